@@ -1,0 +1,6 @@
+//! axum routers for loupe-runs.
+
+#[cfg(feature = "mcp")]
+mod mcp;
+#[cfg(feature = "pages")]
+pub mod pages;

@@ -1,0 +1,25 @@
+//! Where the time of day comes from.
+
+use std::{sync::Arc, time::SystemTime};
+
+use crate::value::Timestamp;
+
+/// The time of day. Every decision that depends on it asks this, never a database.
+pub trait Clock: Send + Sync + 'static {
+    /// The present moment.
+    fn now(&self) -> Timestamp;
+}
+
+impl<C: Clock + ?Sized> Clock for Arc<C> {
+    fn now(&self) -> Timestamp {
+        C::now(self)
+    }
+}
+
+pub(crate) struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> Timestamp {
+        SystemTime::now().into()
+    }
+}

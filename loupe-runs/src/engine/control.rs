@@ -1,0 +1,88 @@
+//! Which controls apply, and the life of a command.
+
+use crate::{
+    Error, Refusal,
+    record::{Bridge, Command, CommandKind, CommandState, Control, Flags, Run},
+    value::{BridgeId, CommandId, ProjectId, RunKind, State, Timestamp},
+};
+
+/// The run's bridge, if `control` applies; else the first reason why not.
+pub(crate) fn check(
+    control: Control,
+    run: &Run,
+    bridge: Option<&Bridge>,
+    card_held: bool,
+) -> Result<BridgeId, Refusal> {
+    use State::*;
+    let require = |holds: bool, otherwise: Refusal| holds.then_some(()).ok_or(otherwise);
+
+    require(run.bridge.is_some(), Refusal::NoBridge)?;
+    require(run.kind != RunKind::Interactive, Refusal::Interactive)?;
+    match control {
+        Control::Stop => require(matches!(run.state, Queued | Resumed | Running), Refusal::CannotStop)?,
+        Control::Resume => {
+            require(run.session.is_some(), Refusal::NoSession)?;
+            let nothing_to_resume =
+                matches!(run.state, Succeeded | WaitingOnForge | Dropped | Replaced | Skipped | NotStarted | Closed);
+            require(run.state.is_closed() && !nothing_to_resume, Refusal::CannotResume)?;
+            require(!card_held, Refusal::CardHeld)?;
+        }
+        Control::Rerun => {
+            require(run.kind == RunKind::Command, Refusal::NotACommandRun)?;
+            require(matches!(run.state, Failed | TimedOut | Lost), Refusal::CannotRerun)?;
+        }
+    }
+    let bridge = bridge.ok_or(Refusal::BridgeNotConnected)?;
+    let capable = bridge.can("commands") && (control != Control::Rerun || bridge.can("rerun-command"));
+    require(capable, Refusal::BridgeCannotControl)?;
+    require(run.pending_command.is_none(), Refusal::CommandWaits)?;
+    Ok(bridge.id)
+}
+
+/// A new command about `run`.
+pub(crate) fn ask(kind: CommandKind, run: &mut Run, bridge: BridgeId, flags: &Flags, now: Timestamp) -> Command {
+    let id = CommandId::random();
+    run.dependents += 1.into();
+    if kind != CommandKind::CollectSessionUsage {
+        run.pending_command = Some(id);
+    }
+    Command {
+        id,
+        kind,
+        state: CommandState::Pending,
+        reason: None,
+        requested_at: now,
+        expires_at: flags.command_expiry(now),
+        settled_at: None,
+        account: run.owner,
+        bridge,
+        project: run.project,
+        run: run.id,
+        run_key: run.key,
+        session: run.session,
+        work: run.work.clone(),
+        started_at: run.started_at,
+        ended_at: run.ended_at,
+    }
+}
+
+/// Ends a pending command, which frees its run for the next.
+pub(crate) fn settle(command: &mut Command, run: Option<&mut Run>, state: CommandState, now: Timestamp) {
+    command.state = state;
+    command.settled_at = Some(now);
+    if let Some(run) = run {
+        run.pending_command.take_if(|pending| *pending == command.id);
+    }
+}
+
+/// The bridge after a person in `project` asked for a pause, or for its end.
+pub(crate) fn request_pause(bridge: Option<Bridge>, project: ProjectId, paused: bool) -> Result<Bridge, Error> {
+    let bridge = bridge.ok_or(Refusal::BridgeNotConnected)?;
+    if !bridge.projects.contains(&project) {
+        Err(Error::BridgeNotInProject)
+    } else if paused && !bridge.pause_requested && !bridge.can("commands") {
+        Err(Refusal::BridgeCannotPause.into())
+    } else {
+        Ok(Bridge { pause_requested: paused, ..bridge })
+    }
+}

@@ -1,0 +1,48 @@
+//! The life of an interactive run.
+
+use crate::{
+    Project,
+    record::{Bridge, Outcome, Run, Work},
+    report::InteractiveReport,
+    value::{RunKind, SessionId, State, Subject, Timestamp},
+};
+
+/// The run that a first launch report creates.
+pub(crate) fn create(project: &Project, session: SessionId, report: &InteractiveReport, now: Timestamp) -> Run {
+    let work = Work {
+        subject: Subject::card(report.card, report.card_number),
+        kind: Some(report.work_kind.to_string()),
+        request: report.work_request,
+        rule: report.rule.clone(),
+    };
+    let mut run = Run::new(project, RunKind::Interactive, work, State::Running, now);
+    run.bridge = report.bridge;
+    run.session = Some(session);
+    run.harness = report.harness.clone();
+    match &report.failure {
+        None => run.started_at = Some(now),
+        Some((at, reason)) => {
+            run.state = State::NotStarted;
+            run.ended_at = Some(at.whole_second());
+            run.outcome = Some(Outcome { failure_reason: Some(reason.clone()), ..Outcome::default() });
+        }
+    }
+    run.write_history(run.state, run.ended_at.unwrap_or(now), now);
+    run
+}
+
+/// Closes the run if it is open, and returns whether it did.
+pub(crate) fn close(run: &mut Run, now: Timestamp) -> bool {
+    let was_open = run.state.is_open();
+    if was_open {
+        run.take_state(State::Closed, now);
+        run.ended_at = Some(now);
+    }
+    was_open
+}
+
+/// Whether one of the owner's bridges is asked for the usage of a run that has just closed.
+pub(crate) fn asks_for_usage(run: &Run, bridge: &Bridge) -> bool {
+    let may_hold_transcript = run.bridge.map_or(bridge.projects.contains(&run.project), |own| own == bridge.id);
+    run.usage.is_none() && may_hold_transcript && bridge.can("commands") && bridge.can("session-usage")
+}

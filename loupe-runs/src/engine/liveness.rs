@@ -1,0 +1,38 @@
+//! How the server closes the runs of a bridge that died.
+
+use crate::{
+    record::{Bridge, Flags, Run},
+    report::Inventory,
+    value::{RunKind, State, Timestamp},
+};
+
+/// The most runs that one pass times out.
+pub(crate) const TIME_OUTS_PER_PASS: usize = 500;
+
+/// Whether a bridge that was last heard of at `last_sign` is quiet.
+pub(crate) fn is_quiet(last_sign: Timestamp, flags: &Flags, now: Timestamp) -> bool {
+    now.since(last_sign) > flags.quiet_period()
+}
+
+/// Times the run out if it is open and its bridge is quiet, and returns whether it did.
+pub(crate) fn time_out(run: &mut Run, bridge: Option<&Bridge>, flags: &Flags, now: Timestamp) -> bool {
+    let last_sign = bridge.map_or(run.received_at, |bridge| bridge.last_seen_at);
+    let due = run.state.is_open() && run.kind != RunKind::Interactive && is_quiet(last_sign, flags, now);
+    if due {
+        run.take_state(State::TimedOut, now);
+    }
+    due
+}
+
+/// Compares a run with what its bridge says that it holds, and returns whether the run changed.
+pub(crate) fn reconcile(run: &mut Run, inventory: &Inventory, now: Timestamp) -> bool {
+    // An interactive run has no key: no bridge holds it.
+    let Some(key) = run.key else { return false };
+    let state = match (run.state, inventory.state_of(run.project, key)) {
+        (State::TimedOut, Some(listed)) => listed,
+        (held, None) if held.is_open() || held == State::TimedOut => State::Lost,
+        _ => return false,
+    };
+    run.take_state(state, now);
+    true
+}

@@ -1,0 +1,13 @@
+//! The rules, as pure functions of what was read, the input and the time. No I/O, no clock, no async.
+
+pub(crate) mod buckets;
+pub(crate) mod control;
+pub(crate) mod events;
+pub(crate) mod heartbeat;
+pub(crate) mod interactive;
+pub(crate) mod liveness;
+pub(crate) mod measure;
+pub(crate) mod pin;
+pub(crate) mod tool_calls;
+pub(crate) mod transition;
+pub(crate) mod usage;

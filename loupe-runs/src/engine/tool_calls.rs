@@ -1,0 +1,41 @@
+//! What a batch of tool calls adds to a run.
+
+use crate::{
+    Project,
+    record::{CallKind, CallTally, Run, ToolCall},
+    value::{CallSeq, Count},
+};
+
+/// The calls of a batch as they would be stored: by `seq`, the first of each, with full text only where it is collected.
+pub(crate) fn admit(mut calls: Vec<ToolCall>, project: &Project) -> Vec<ToolCall> {
+    calls.sort_by_key(|call| call.seq);
+    calls.dedup_by_key(|call| call.seq);
+    if !project.collect_full_text {
+        calls.iter_mut().for_each(|call| call.full_text = None);
+    }
+    calls
+}
+
+/// Whether the run can hold a call of this `seq` already. Batches come in order, so as a rule it cannot.
+pub(crate) fn may_hold(run: &Run, seq: CallSeq) -> bool {
+    run.calls.is_some_and(|tally| seq <= tally.highest_seq)
+}
+
+/// Counts a call that the run did not hold.
+pub(crate) fn count(run: &mut Run, call: &ToolCall) {
+    let none = Count::ZERO;
+    let empty =
+        CallTally { count: none, failed: none, highest_seq: call.seq, longest_ms: None, subagent_ms: Some(none) };
+    let tally = run.calls.get_or_insert(empty);
+    tally.count += 1.into();
+    tally.failed += u32::from(call.is_error == Some(true)).into();
+    tally.highest_seq = tally.highest_seq.max(call.seq);
+    tally.longest_ms = tally.longest_ms.max(call.duration_ms);
+    tally.subagent_ms = match call.kind {
+        _ if call.in_subagent => tally.subagent_ms,
+        None => None,
+        Some(CallKind::Subagent) => tally.subagent_ms.map(|sum| sum + call.duration_ms.unwrap_or_default()),
+        Some(_) => tally.subagent_ms,
+    };
+    run.buckets = None;
+}

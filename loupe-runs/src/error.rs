@@ -1,0 +1,85 @@
+//! Why a call of the service did not succeed.
+
+use crate::store::StoreError;
+
+/// The result of a call of [`Runs`](crate::Runs).
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call of [`Runs`](crate::Runs) did not succeed. After any but [`Error::Store`], nothing was written.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The project, or the account that owned it, was deleted.
+    #[error("the project was deleted")]
+    ProjectDeleted,
+    /// The account was deleted.
+    #[error("the account was deleted")]
+    AccountDeleted,
+    /// The project has no such run, or two of its runs share the key.
+    #[error("the project has no such run")]
+    RunNotFound,
+    /// The bridge was given no such command.
+    #[error("the bridge has no such command")]
+    CommandNotFound,
+    /// The bridge does not follow the project.
+    #[error("the bridge does not follow the project")]
+    BridgeNotInProject,
+    /// A session's usage names another number of processes than the session has.
+    #[error("the session has another number of processes")]
+    ProcessCountMismatch,
+    /// Two processes of a session started in the same second, so their usage cannot be told apart.
+    #[error("two processes of the session started in the same second")]
+    AmbiguousStartOrder,
+    /// A control does not apply.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The store failed. The change was applied whole or not at all, and the call is safe to repeat.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// Why a control does not apply. The message is written for the person who used it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The run names no bridge.
+    #[error("No bridge runs this session")]
+    NoBridge,
+    /// The owner's account has had no heartbeat from the bridge.
+    #[error("The bridge of this run is no longer connected to your account")]
+    BridgeNotConnected,
+    /// A stop, resume or rerun waits on the run already.
+    #[error("This run already has a command that waits for its bridge")]
+    CommandWaits,
+    /// The run is interactive.
+    #[error("You cannot control an interactive session from here")]
+    Interactive,
+    /// The run has no session.
+    #[error("This run has no session to resume")]
+    NoSession,
+    /// The run's state allows no resume.
+    #[error("Only an ended run can resume")]
+    CannotResume,
+    /// The run's card is held.
+    #[error("The agents on this card are paused")]
+    CardHeld,
+    /// The run's state allows no stop.
+    #[error("Only a queued or running run can stop")]
+    CannotStop,
+    /// The run is no command run.
+    #[error("Only a command run can run again")]
+    NotACommandRun,
+    /// The run's state allows no rerun.
+    #[error("Only a failed, timed-out or lost command run can run again")]
+    CannotRerun,
+    /// The bridge lacks the capability for this command.
+    #[error("Update the bridge to control its runs")]
+    BridgeCannotControl,
+    /// There is nothing to cancel.
+    #[error("This run has no command that waits")]
+    NothingWaits,
+    /// The bridge lacks the capability to pause.
+    #[error("Update the bridge to pause it")]
+    BridgeCannotPause,
+}

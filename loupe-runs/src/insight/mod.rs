@@ -1,0 +1,1 @@
+//! What runs cost, and which variant of an experiment is better.

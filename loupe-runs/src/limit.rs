@@ -1,0 +1,139 @@
+//! Rate limits: no more than so many requests within any 60 seconds.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    num::NonZeroU32,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::{store::StoreError, value::Timestamp};
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+/// Keeps one [`Window`] for each key. Replicas that share a limiter share their limits.
+#[async_trait]
+pub trait RateLimiter: Send + Sync + 'static {
+    /// Calls [`Window::admit`] on the window of `key`, as one atomic step. A key is never a secret.
+    async fn admit(&self, key: &str, per_minute: NonZeroU32, now: Timestamp) -> Result<Admission, StoreError>;
+}
+
+/// Whether a request may go on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[must_use]
+#[expect(clippy::exhaustive_enums, reason = "a request is admitted or it is not")]
+pub enum Admission {
+    /// It may, and it was counted.
+    Admitted,
+    /// It may not, and it was not counted. One sent after this many whole seconds would be admitted.
+    RetryAfter(Duration),
+}
+
+/// The requests that one key was granted in the last minute.
+///
+/// Those of one second share an entry and leave with the last of them, so its size does not depend on the limit.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Window(VecDeque<(i64, u32)>);
+
+impl Window {
+    /// Counts a request if fewer than `per_minute` were counted in the last 60 seconds.
+    pub fn admit(&mut self, per_minute: NonZeroU32, now: Timestamp) -> Admission {
+        self.forget_expired(now);
+        let mut counted = 0_u32;
+        for &(last, count) in self.0.iter().rev() {
+            counted = counted.saturating_add(count);
+            if counted >= per_minute.get() {
+                let wait = Timestamp::from_unix_millis(last).plus_seconds(60).since(now);
+                return Admission::RetryAfter(Duration::from_secs(wait.as_secs() + u64::from(wait.subsec_nanos() > 0)));
+            }
+        }
+        match self.0.back_mut() {
+            // Also where the clock is behind, as another replica's can be.
+            Some((last, count)) if last.div_euclid(1000) >= now.unix_seconds() => {
+                *last = now.unix_millis().max(*last);
+                *count += 1;
+            }
+            _ => self.0.push_back((now.unix_millis(), 1)),
+        }
+        Admission::Admitted
+    }
+
+    /// An entry over a minute ahead is from before the clock was set back, and would block the key until then.
+    fn forget_expired(&mut self, now: Timestamp) {
+        self.0.retain(|&(last, _)| u128::from(last.abs_diff(now.unix_millis())) < MINUTE.as_millis());
+    }
+}
+
+/// A [`RateLimiter`] for one process. It forgets a key that has been idle for a minute.
+#[derive(Debug, Default)]
+pub struct MemoryRateLimiter(Mutex<HashMap<String, Window>>);
+
+impl MemoryRateLimiter {
+    /// A limiter that has counted nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+#[async_trait]
+impl RateLimiter for MemoryRateLimiter {
+    async fn admit(&self, key: &str, per_minute: NonZeroU32, now: Timestamp) -> Result<Admission, StoreError> {
+        let mut windows = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // Tidying only where the map would have to grow keeps the cost per request constant.
+        if windows.len() == windows.capacity() && !windows.contains_key(key) {
+            windows.retain(|_, window| {
+                window.forget_expired(now);
+                !window.0.is_empty()
+            });
+            let active = windows.len();
+            windows.reserve(active);
+        }
+        Ok(windows.entry(key.to_owned()).or_default().admit(per_minute, now))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const THREE: NonZeroU32 = NonZeroU32::new(3).unwrap();
+
+    fn admit(window: &mut Window, millis: i64) -> Admission {
+        window.admit(THREE, Timestamp::from_unix_millis(millis))
+    }
+
+    #[test]
+    fn the_limit_holds_within_any_60_seconds_and_a_refusal_does_not_count() {
+        let mut window = Window::default();
+        for millis in [900, 30_000, 59_000] {
+            assert_eq!(admit(&mut window, millis), Admission::Admitted);
+        }
+        assert_eq!(admit(&mut window, 59_500), Admission::RetryAfter(Duration::from_secs(2)));
+        assert_eq!(admit(&mut window, 60_899), Admission::RetryAfter(Duration::from_secs(1)));
+        assert_eq!(admit(&mut window, 60_900), Admission::Admitted);
+        assert_eq!(admit(&mut window, 61_000), Admission::RetryAfter(Duration::from_secs(29)));
+    }
+
+    #[test]
+    fn a_clock_that_is_set_back_does_not_lock_a_key_out() {
+        let mut window = Window::default();
+        for _ in 0..3 {
+            assert_eq!(admit(&mut window, 3_600_000), Admission::Admitted);
+        }
+        assert_eq!(admit(&mut window, 0), Admission::Admitted);
+    }
+
+    #[tokio::test]
+    async fn idle_keys_are_forgotten() {
+        let limiter = MemoryRateLimiter::new();
+        for minute in 0..1000 {
+            let now = Timestamp::from_unix_seconds(minute * 60);
+            assert_eq!(limiter.admit(&minute.to_string(), THREE, now).await.unwrap(), Admission::Admitted);
+        }
+        assert!(limiter.0.lock().unwrap().len() < 10);
+    }
+}

@@ -1,0 +1,54 @@
+//! What the library needs to know of the host's projects.
+
+use serde::{Deserialize, Serialize};
+
+use crate::value::{AccountId, ProjectId};
+
+/// A project of the host. The library keeps no projects: the host passes one to each call.
+///
+/// ```
+/// use loupe_runs::{BucketRule, Project};
+/// use loupe_runs::value::{AccountId, ProjectId};
+///
+/// let mut project = Project::new(ProjectId::random(), AccountId::random(), "Website");
+/// project.buckets.push(BucketRule::new("git *", "git"));
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Project {
+    /// The project's id.
+    pub id: ProjectId,
+    /// The account whose bridges report to it. A run stays with the account that owned the project when it arrived.
+    pub owner: AccountId,
+    /// The name that pages and the export show.
+    pub name: String,
+    /// Whether the full input of each tool call is stored. Off by default.
+    pub collect_full_text: bool,
+    /// How tool time is split into buckets. The first rule that matches a call takes it.
+    pub buckets: Vec<BucketRule>,
+}
+
+impl Project {
+    /// A project that collects no full text and has no bucket rules.
+    pub fn new(id: ProjectId, owner: AccountId, name: impl Into<String>) -> Self {
+        Self { id, owner, name: name.into(), collect_full_text: false, buckets: Vec::new() }
+    }
+}
+
+/// Puts the tool calls that have a matching signature into a bucket.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct BucketRule {
+    /// Matches a whole signature, case-sensitively: `*` is any characters, `?` one, and every other character itself.
+    pub glob: String,
+    /// The bucket's name.
+    pub bucket: String,
+}
+
+impl BucketRule {
+    /// A rule that gives the calls matching `glob` to `bucket`.
+    pub fn new(glob: impl Into<String>, bucket: impl Into<String>) -> Self {
+        Self { glob: glob.into(), bucket: bucket.into() }
+    }
+}

@@ -1,0 +1,51 @@
+//! What a reader asks for, and what comes back.
+
+mod filter;
+mod page;
+
+use std::collections::BTreeMap;
+
+pub use filter::RunFilter;
+pub(crate) use filter::Search;
+pub use page::{Cursor, Page, PageRequest};
+
+use crate::{
+    record::{Bridge, Command, Run},
+    value::{Count, RunId},
+};
+
+/// A run as a list shows it.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ListedRun {
+    /// The run.
+    pub run: Run,
+    /// The stop, resume or rerun that waits on it.
+    pub pending_command: Option<Command>,
+}
+
+/// A run with everything around it.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct RunDetail {
+    /// The run.
+    pub run: Run,
+    /// The stop, resume or rerun that waits on it.
+    pub pending_command: Option<Command>,
+    /// Its whole tree of resumes, itself included, in order of arrival.
+    pub series: Vec<RunId>,
+    /// The milliseconds that its tool calls took in each of the project's buckets. Empty where it has no call.
+    pub bucket_times: BTreeMap<String, Count>,
+    /// Every command about it, oldest first.
+    pub commands: Vec<Command>,
+}
+
+/// A bridge, and whether it is alive.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BridgeStatus {
+    /// The bridge.
+    pub bridge: Bridge,
+    /// Whether its last heartbeat is within the [quiet period](crate::record::Flags::quiet_period).
+    pub live: bool,
+}

@@ -1,0 +1,114 @@
+//! A bridge and the samples of its machine.
+
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+use crate::value::{AccountId, BridgeId, Count, Percent, ProjectId, Slug, Timestamp, Trimmed};
+
+/// A bridge, as its heartbeats describe it. It is the pair of `account` and `id`: two accounts may use one id.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Bridge {
+    /// The account whose token it uses.
+    pub account: AccountId,
+    /// The id that it gave itself.
+    pub id: BridgeId,
+    /// The name that it gave itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: Option<Trimmed<40>>,
+    /// The version of its program.
+    pub cli_version: Trimmed<100>,
+    /// The account's projects that it follows.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub projects: Vec<ProjectId>,
+    /// Its last heartbeat, on the server's clock.
+    pub last_seen_at: Timestamp,
+    /// Whether a person asked it to take no new work.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pause_requested: bool,
+    /// Whether it says that it is paused.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paused: bool,
+    /// What it can do: `commands`, `rerun-command`, `session-usage`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub capabilities: Vec<Slug>,
+    /// Its worker pools.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pools: Vec<WorkerPool>,
+    /// The time of its newest sample, so that a run which started later need not look for any.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) last_sampled_at: Option<Timestamp>,
+    /// How many samples it ever delivered. Counting them makes each new one change the bridge's version.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) samples_taken: Count,
+}
+
+impl Bridge {
+    pub(crate) fn count_sample(&mut self, sampled_at: Timestamp) {
+        self.last_sampled_at = self.last_sampled_at.max(Some(sampled_at));
+        self.samples_taken += 1.into();
+    }
+
+    pub(crate) fn can(&self, capability: &str) -> bool {
+        self.capabilities.iter().any(|held| held.as_str() == capability)
+    }
+}
+
+/// A bridge's slots for one kind of work.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WorkerPool {
+    /// Its name.
+    pub name: Slug,
+    /// How many workers it runs at most.
+    pub size: u16,
+    /// How many it runs now.
+    pub in_use: u16,
+    /// How many runs wait for it.
+    pub queued: u16,
+}
+
+impl WorkerPool {
+    /// A pool of `size` slots, with `in_use` taken and `queued` runs waiting.
+    pub fn new(name: Slug, size: u16, in_use: u16, queued: u16) -> Self {
+        Self { name, size, in_use, queued }
+    }
+}
+
+/// The load of a bridge's machine at one moment.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HostSample {
+    /// When, on the bridge's clock. It is stored to the second.
+    pub sampled_at: Timestamp,
+    /// The use of each core.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cpu_pct: Vec<Percent>,
+    /// Bytes of memory in use.
+    pub mem_used: Count,
+    /// Bytes of memory in all.
+    pub mem_total: Count,
+    /// Bytes of swap in use.
+    pub swap_used: Count,
+    /// The battery's charge.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub battery_pct: Option<Percent>,
+    /// Whether the machine is on mains power.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub on_ac: Option<bool>,
+}
+
+impl HostSample {
+    /// A sample of memory alone.
+    pub fn new(sampled_at: Timestamp, mem_used: Count, mem_total: Count, swap_used: Count) -> Self {
+        Self { sampled_at, cpu_pct: Vec::new(), mem_used, mem_total, swap_used, battery_pct: None, on_ac: None }
+    }
+}
+
+/// A [`HostSample`] as it is stored.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct BridgeSample {
+    pub(crate) account: AccountId,
+    pub(crate) bridge: BridgeId,
+    pub(crate) sample: HostSample,
+}

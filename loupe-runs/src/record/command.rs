@@ -1,0 +1,104 @@
+//! Commands to a bridge.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Work, is_default};
+use crate::value::{
+    AccountId, BridgeId, CommandId, ProjectId, RunId, RunKey, SessionId, Timestamp, Trimmed, named_enum,
+};
+
+named_enum! {
+    /// What a person can ask a bridge to do with a run.
+    pub enum Control {
+        /// Stop a queued or running run.
+        Stop = "stop",
+        /// Resume the session of an ended run, as a new run.
+        Resume = "resume",
+        /// Run the command of a failed command run again, as a new run.
+        Rerun = "rerun",
+    }
+}
+
+named_enum! {
+    /// What a command asks for.
+    pub enum CommandKind {
+        /// [`Control::Stop`].
+        StopRun = "stop-run",
+        /// [`Control::Resume`].
+        ResumeRun = "resume-run",
+        /// [`Control::Rerun`].
+        RerunCommand = "rerun-command",
+        /// Report the usage of an interactive run that has closed.
+        CollectSessionUsage = "collect-session-usage",
+    }
+}
+
+impl From<Control> for CommandKind {
+    fn from(control: Control) -> Self {
+        match control {
+            Control::Stop => Self::StopRun,
+            Control::Resume => Self::ResumeRun,
+            Control::Rerun => Self::RerunCommand,
+        }
+    }
+}
+
+named_enum! {
+    /// Where a command stands. It leaves `pending` once.
+    pub enum CommandState {
+        /// It waits for the bridge.
+        Pending = "pending",
+        /// The bridge carried it out.
+        Done = "done",
+        /// The bridge would not.
+        Refused = "refused",
+        /// The bridge did not answer in time.
+        Expired = "expired",
+        /// A person withdrew it.
+        Cancelled = "cancelled",
+    }
+}
+
+/// A request to a bridge about one run, with that run as it was when the request was made.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Command {
+    /// Its id.
+    pub id: CommandId,
+    /// What it asks for.
+    pub kind: CommandKind,
+    /// Where it stands.
+    pub state: CommandState,
+    /// What the bridge said with its answer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: Option<Trimmed<1000>>,
+    /// When it was asked for.
+    pub requested_at: Timestamp,
+    /// When it stops being offered to the bridge.
+    pub expires_at: Timestamp,
+    /// When it left `pending`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settled_at: Option<Timestamp>,
+    /// The account of the bridge.
+    pub account: AccountId,
+    /// The bridge that it is for.
+    pub bridge: BridgeId,
+    /// The run's project.
+    pub project: ProjectId,
+    /// The run.
+    pub run: RunId,
+    /// The bridge's id of the run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run_key: Option<RunKey>,
+    /// The run's session.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub session: Option<SessionId>,
+    /// What the run works on.
+    pub work: Work,
+    /// The run's start.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub started_at: Option<Timestamp>,
+    /// The run's end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ended_at: Option<Timestamp>,
+}

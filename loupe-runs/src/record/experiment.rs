@@ -1,0 +1,74 @@
+//! Experiments, and the variants that cards and runs have in them.
+
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+use crate::value::{Label, MetricKey, ModelName, ProjectId, SubjectId, Timestamp};
+
+/// A run's place in an experiment.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Assignment {
+    /// The experiment.
+    pub name: Label,
+    /// The variant that the run's card runs with.
+    pub variant: Label,
+    /// The model that the variant asked for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub requested_model: Option<ModelName>,
+    /// The variant that the card had before, which the rule no longer offers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub switched_from: Option<Label>,
+}
+
+impl Assignment {
+    /// The variant `variant` of the experiment `name`.
+    pub fn new(name: Label, variant: Label) -> Self {
+        Self { name, variant, requested_model: None, switched_from: None }
+    }
+}
+
+/// The variant that a card keeps for all of its runs in one experiment.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pin {
+    /// The card's project.
+    pub project: ProjectId,
+    /// The experiment.
+    pub experiment: Label,
+    /// The card.
+    pub card: SubjectId,
+    /// Its variant.
+    pub variant: Label,
+    /// When it was first resolved.
+    pub created_at: Timestamp,
+    /// When it was last resolved. Retention counts from here.
+    pub updated_at: Timestamp,
+}
+
+/// The latest valid weights of an experiment, and the metrics that came with them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Experiment {
+    /// Its project.
+    pub project: ProjectId,
+    /// Its name.
+    pub name: Label,
+    /// Its variants, in the rule's order.
+    pub weights: Vec<Weight>,
+    /// The metrics to compare, in order; `None` for the default ones.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metrics: Option<Vec<MetricKey>>,
+    /// When a bridge last sent them.
+    pub reported_at: Timestamp,
+}
+
+/// A variant's share of an experiment's cards.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Weight {
+    /// The variant.
+    pub name: Label,
+    /// Its weight against the others', from 1 to 1,000,000.
+    pub weight: u32,
+}

@@ -1,0 +1,34 @@
+//! Cards whose agents are paused.
+
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+use crate::value::{AccountId, ProjectId, RunId, SubjectId, Timestamp, named_enum};
+
+/// A pause of the agents on one card. It refuses a resume and nothing else; bridges read it to start no new work.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Hold {
+    /// The card's project.
+    pub project: ProjectId,
+    /// The card.
+    pub card: SubjectId,
+    /// The run that it stopped, where the host named one. The retention sweep may have taken that run since.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run: Option<RunId>,
+    /// Who placed it; `None` once that account is deleted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held_by: Option<AccountId>,
+    /// When it began.
+    pub held_at: Timestamp,
+}
+
+named_enum! {
+    /// Whether a person acted, or an agent on a person's behalf.
+    pub enum Actor {
+        /// A person.
+        Human = "human",
+        /// An agent.
+        Agent = "agent",
+    }
+}

@@ -1,0 +1,248 @@
+//! A run and its parts.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{Assignment, HostLoad, Timing, Usage, is_default};
+use crate::{
+    Project,
+    value::{
+        AccountId, BridgeId, CallSeq, CommandId, Count, ExitCode, HarnessAccount, HarnessSessionId, ModelName,
+        ProjectId, ResultFields, ResultReason, ResultStatus, RuleId, RunId, RunKey, RunKind, SessionId, Slug, State,
+        Subject, Text, Timestamp, Trimmed, WorkRequestId, without_escapes,
+    },
+};
+
+/// One attempt of a worker, a command or an interactive session: all that the server was told of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Run {
+    /// The server's id.
+    pub id: RunId,
+    /// The project that it belongs to.
+    pub project: ProjectId,
+    /// The account that owns the project and the bridge.
+    pub owner: AccountId,
+    /// The bridge's id of the run. An interactive run has none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub key: Option<RunKey>,
+    /// The bridge that reported it. An interactive run that the host opened has none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub bridge: Option<BridgeId>,
+    /// What kind of process it is.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kind: RunKind,
+    /// Where it stands.
+    pub state: State,
+    /// What it works on.
+    pub work: Work,
+    /// The run that it resumes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub continues: Option<RunId>,
+    /// The session that it runs as.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub session: Option<SessionId>,
+    /// When its first report arrived, on the server's clock.
+    pub received_at: Timestamp,
+    /// When the process started, on the bridge's clock.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub started_at: Option<Timestamp>,
+    /// When it ended. Only an outcome, `stopped` and `closed` set this.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ended_at: Option<Timestamp>,
+    /// How the process ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub outcome: Option<Outcome>,
+    /// What the worker printed, ANSI escapes included. It may hold anything that the agent chose to say.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub output: Text<4000>,
+    /// The worker pool that the last report named.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pool: Option<Slug>,
+    /// What runs the worker.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub harness: Harness,
+    /// Its place in an experiment.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub experiment: Option<Assignment>,
+    /// What it spent; `None` is unknown, not nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usage: Option<Usage>,
+    /// Every state that it was said to reach, in the order written.
+    pub history: Vec<HistoryEntry>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) peak_context_tokens: Option<Count>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) timing: Timing,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) calls: Option<CallTally>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) buckets: Option<BucketCache>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) host: Option<HostLoad>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) concurrent_runs: Option<Count>,
+    /// The stop, resume or rerun that waits. Because the run points at it, the run's version decides between two
+    /// controls.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) pending_command: Option<CommandId>,
+    /// How many commands and how many other runs were ever made to point at this run. Counting them changes the
+    /// run's version, so none can be added unseen while the sweep takes the run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) dependents: Count,
+}
+
+impl Run {
+    /// A run of which nothing else is known yet. Its history is still empty.
+    pub(crate) fn new(project: &Project, kind: RunKind, work: Work, state: State, now: Timestamp) -> Self {
+        Self {
+            id: RunId::received_at(now),
+            project: project.id,
+            owner: project.owner,
+            key: None,
+            bridge: None,
+            kind,
+            state,
+            work,
+            continues: None,
+            session: None,
+            received_at: now,
+            started_at: None,
+            ended_at: None,
+            outcome: None,
+            output: Text::default(),
+            pool: None,
+            harness: Harness::default(),
+            experiment: None,
+            usage: None,
+            history: Vec::new(),
+            peak_context_tokens: None,
+            timing: Timing::default(),
+            calls: None,
+            buckets: None,
+            host: None,
+            concurrent_runs: None,
+            pending_command: None,
+            dependents: Count::ZERO,
+        }
+    }
+
+    /// The output without ANSI escapes.
+    pub fn plain_output(&self) -> Cow<'_, str> {
+        without_escapes(&self.output)
+    }
+
+    /// Why it ended, in a line: the failure reason, else the last line of the output that is not blank, cut to 300
+    /// characters.
+    pub fn reason(&self) -> Option<String> {
+        let cut = |line: &str| line.trim().chars().take(300).collect();
+        match self.failure_reason() {
+            Some(reason) => Some(cut(&without_escapes(reason))),
+            None => self.plain_output().lines().rfind(|line| !line.trim().is_empty()).map(cut),
+        }
+    }
+
+    pub(crate) fn failure_reason(&self) -> Option<&str> {
+        self.outcome.as_ref()?.failure_reason.as_deref()
+    }
+
+    /// The start and the end, once both are known.
+    pub(crate) fn span(&self) -> Option<(Timestamp, Timestamp)> {
+        self.started_at.zip(self.ended_at)
+    }
+}
+
+/// What a run works on, as its first report said.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Work {
+    /// The card or other subject.
+    pub subject: Subject,
+    /// The kind of work, such as `implement`. It is a [`Slug`], except on an interactive run, where it is free text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kind: Option<String>,
+    /// The host's work request.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub request: Option<WorkRequestId>,
+    /// The rule that opened the request.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rule: Option<RuleId>,
+}
+
+/// How a process ended.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The exit code; `None` where the process never started.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exit_code: Option<ExitCode>,
+    /// Whether the worker gave a structured result.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_result: Option<bool>,
+    /// The result's status.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub result_status: Option<ResultStatus>,
+    /// The result's reason.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub result_reason: Option<ResultReason>,
+    /// The result's further fields.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub result_fields: Option<ResultFields>,
+    /// Why the process never started.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failure_reason: Option<Trimmed<1000>>,
+    /// Why the bridge did not resume a run that did not finish.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resume_skipped: Option<Text<50>>,
+}
+
+/// What runs a worker. Each part can become known late.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Harness {
+    /// The harness, such as `claude-code` or `codex`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: Option<Slug>,
+    /// The harness account.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub account: Option<HarnessAccount>,
+    /// The model that it runs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub model: Option<ModelName>,
+    /// Its own id of the session.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub session: Option<HarnessSessionId>,
+}
+
+/// One row of a run's history.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HistoryEntry {
+    /// The state.
+    pub state: State,
+    /// When the run reached it: on the bridge's clock for a state's first report, else on the server's.
+    pub at: Timestamp,
+    /// When the row was written, on the server's clock.
+    pub received_at: Timestamp,
+}
+
+/// Running totals over a run's tool calls, so that a batch never rereads the earlier ones.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct CallTally {
+    pub(crate) count: Count,
+    pub(crate) failed: Count,
+    pub(crate) highest_seq: CallSeq,
+    pub(crate) longest_ms: Option<Count>,
+    /// `None` once a call of the main session has no kind.
+    pub(crate) subagent_ms: Option<Count>,
+}
+
+/// Bucket times as last computed. A new call clears them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct BucketCache {
+    /// A digest of the rules that they were computed under.
+    pub(crate) rules: Uuid,
+    pub(crate) ms: BTreeMap<String, Count>,
+}

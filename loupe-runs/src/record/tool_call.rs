@@ -1,0 +1,100 @@
+//! The tool calls of a run.
+
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+use crate::value::{CallSeq, Count, ProjectId, RunId, Text, Timestamp, named_enum};
+
+named_enum! {
+    /// What a tool call does, as the bridge's harness adapter says.
+    pub enum CallKind {
+        /// Runs shell commands.
+        Shell = "shell",
+        /// Starts a subagent.
+        Subagent = "subagent",
+        /// Anything else.
+        Tool = "tool",
+    }
+}
+
+/// One call of a tool by a worker.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// Its place in the run.
+    pub seq: CallSeq,
+    /// The tool, such as `Bash`.
+    pub tool: Text<64, 1>,
+    /// What it does; `None` from a bridge older than call kinds.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kind: Option<CallKind>,
+    /// When it started, to the millisecond.
+    pub started_at: Timestamp,
+    /// How long it took; `None` where the stream holds no result of it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub duration_ms: Option<Count>,
+    /// Whether the tool answered with an error; `None` where the stream holds no result of it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_error: Option<bool>,
+    /// Whether a subagent made it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub in_subagent: bool,
+    /// The background task that it started.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub background_id: Option<Text<64>>,
+    /// The background task that it reads.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub waits_on: Option<Text<64>>,
+    /// For a shell call, each command's program and subcommand; for any other, the tool.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub signatures: Vec<Text<120>>,
+    /// Its whole input. Stored only where the project collects it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub full_text: Option<Text<20_000>>,
+}
+
+impl ToolCall {
+    /// A call of the main session, of which nothing more is known.
+    pub fn new(seq: CallSeq, tool: Text<64, 1>, started_at: Timestamp) -> Self {
+        Self {
+            seq,
+            tool,
+            kind: None,
+            started_at,
+            duration_ms: None,
+            is_error: None,
+            in_subagent: false,
+            background_id: None,
+            waits_on: None,
+            signatures: Vec::new(),
+            full_text: None,
+        }
+    }
+}
+
+/// A [`ToolCall`] as it is stored.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunToolCall {
+    pub(crate) project: ProjectId,
+    pub(crate) run: RunId,
+    pub(crate) call: ToolCall,
+}
+
+/// Where a run's time went, as its bridge measured it. `None` is unknown.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The time that the main session spent in tool calls, overlaps counted once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tool_time_ms: Option<Count>,
+    /// The sum of the pauses of more than 300 seconds.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idle_gap_ms: Option<Count>,
+}
+
+impl Timing {
+    /// Both values.
+    pub fn new(tool_time_ms: Option<Count>, idle_gap_ms: Option<Count>) -> Self {
+        Self { tool_time_ms, idle_gap_ms }
+    }
+}

@@ -1,0 +1,44 @@
+//! A bridge's answer to a command.
+
+use super::{
+    Fault, ReportError,
+    json::{self, Json},
+};
+use crate::{record::CommandState, value::Trimmed};
+
+/// Whether a bridge carried a command out, and what it has to say.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CommandAnswer {
+    pub(crate) state: CommandState,
+    pub(crate) reason: Option<Trimmed<1000>>,
+}
+
+impl CommandAnswer {
+    /// The bridge carried the command out.
+    pub fn done(reason: Option<Trimmed<1000>>) -> Self {
+        Self { state: CommandState::Done, reason }
+    }
+
+    /// The bridge would not.
+    pub fn refused(reason: Option<Trimmed<1000>>) -> Self {
+        Self { state: CommandState::Refused, reason }
+    }
+
+    /// Reads the body of `PUT /api/bridges/{bridgeId}/commands/{commandId}`.
+    ///
+    /// # Errors
+    /// The body is not JSON, or has a [`Fault`] in its state or its reason.
+    pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
+        json::parse(json::or_empty_object(body), |answer| {
+            let with_reason = match answer.field("state").and_then(Json::as_str) {
+                Some("done") => Self::done,
+                Some("refused") => Self::refused,
+                _ => return Err(Fault::InvalidState.into()),
+            };
+            let reason =
+                answer.field("reason").map(|reason| reason.as_str().ok_or(Fault::InvalidReason)).transpose()?;
+            let reason = reason.filter(|reason| !reason.trim().is_empty()).map(str::parse);
+            Ok(with_reason(reason.transpose().map_err(|_| Fault::ReasonTooLong)?))
+        })
+    }
+}

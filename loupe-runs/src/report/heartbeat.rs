@@ -1,0 +1,93 @@
+//! A bridge's sign of life.
+
+use super::{
+    ReportError,
+    read::{self, Node, Read},
+};
+use crate::{
+    record::{HostSample, WorkerPool},
+    value::{ProjectId, Slug, Trimmed},
+};
+
+/// A bridge says that it is alive, and how it is. Where a field is `None`, the stored value stays.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Heartbeat {
+    /// The projects that it follows. Those that its account does not own are dropped.
+    pub projects: Vec<ProjectId>,
+    /// The version of its program.
+    pub cli_version: Trimmed<100>,
+    /// Its name; `Some(None)` clears it.
+    pub name: Option<Option<Trimmed<40>>>,
+    /// Whether it is paused now.
+    pub paused: Option<bool>,
+    /// What it can do: `commands`, `rerun-command`, `session-usage`.
+    pub capabilities: Option<Vec<Slug>>,
+    /// Its worker pools.
+    pub pools: Option<Vec<WorkerPool>>,
+    /// The samples of its machine that no heartbeat has delivered yet.
+    pub samples: Vec<HostSample>,
+}
+
+impl Heartbeat {
+    /// A heartbeat that says nothing more than it must.
+    pub fn new(projects: Vec<ProjectId>, cli_version: Trimmed<100>) -> Self {
+        Self { projects, cli_version, name: None, paused: None, capabilities: None, pools: None, samples: Vec::new() }
+    }
+
+    /// Reads the body of `PUT /api/bridges/{bridgeId}/heartbeat`.
+    ///
+    /// A sample that breaks a rule is dropped, not refused: the bridge resends its samples until a heartbeat is taken.
+    ///
+    /// # Errors
+    /// The body is not JSON, or breaks rules.
+    pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
+        read::body(body, |report| {
+            let projects = report.required_field("projects").and_then(|projects| projects.list(0..=500));
+            let cli_version = report.required("cliVersion");
+            let name = report.field("name").and_then(|name| read_name(&name));
+            let paused = report.optional("paused");
+            let capabilities = report.field("capabilities").and_then(|capabilities| capabilities.list(0..=20));
+            let pools = report.field("workerPools").and_then(|pools| pools.list(0..=50));
+            let samples = report.field("hostSamples").and_then(|samples| {
+                Some(samples.items(0..=720)?.filter_map(|sample| sample.leniently(HostSample::read)).collect())
+            });
+            let samples = samples.unwrap_or_default();
+            Some(Self { projects: projects?, cli_version: cli_version?, name, paused, capabilities, pools, samples })
+        })
+    }
+}
+
+fn read_name(name: &Node<'_>) -> Option<Option<Trimmed<40>>> {
+    if name.is_blank() {
+        Some(None)
+    } else if name.json.as_str().is_some_and(|text| text.trim().contains(char::is_control)) {
+        name.refuse("must have no control character")
+    } else {
+        Trimmed::read(name).map(Some)
+    }
+}
+
+impl Read for WorkerPool {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        let pool = node.object()?;
+        let name = pool.required("name");
+        let [size, in_use, queued] = ["size", "inUse", "queued"]
+            .map(|field| u16::try_from(pool.required_field(field)?.integer_in(0..=1000)?).ok());
+        Some(Self::new(name?, size?, in_use?, queued?))
+    }
+}
+
+impl Read for HostSample {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        Some(Self {
+            sampled_at: node.required("sampledAt")?,
+            cpu_pct: node.required_field("cpuPct")?.list(0..=1024)?,
+            mem_used: node.required("memUsed")?,
+            mem_total: node.required("memTotal")?,
+            swap_used: node.required("swapUsed")?,
+            battery_pct: node.optional("batteryPct"),
+            on_ac: node.optional("onAc"),
+        })
+    }
+}

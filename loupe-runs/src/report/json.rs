@@ -1,0 +1,172 @@
+//! A request body as a JSON tree whose size is bounded.
+//!
+//! `serde_json::Value` would let 80 MiB of `[{"":0},…]` take gigabytes. This tree counts its values, and borrows its
+//! strings from the body.
+
+use std::{borrow::Cow, cell::Cell, fmt};
+
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::{Number, Value};
+
+use super::ReportError;
+
+/// The largest valid body, a heartbeat with 720 samples of 1024 cores, has three quarters of this.
+const MAX_VALUES: usize = 1_000_000;
+
+#[derive(Debug)]
+pub(super) enum Json<'a> {
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(Cow<'a, str>),
+    List(Vec<Json<'a>>),
+    Object(Vec<(Cow<'a, str>, Json<'a>)>),
+}
+
+/// Hands the tree of `body` to `read`.
+pub(super) fn parse<T>(body: &[u8], read: impl FnOnce(&Json<'_>) -> Result<T, ReportError>) -> Result<T, ReportError> {
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(body);
+    if malformed {
+        return Err(ReportError::Malformed(format!("the body is not valid {}", encoding.name())));
+    }
+    let mut parser = serde_json::Deserializer::from_str(&text);
+    let tree = Builder { values: &Cell::new(0) }.deserialize(&mut parser).and_then(|tree| parser.end().map(|()| tree));
+    read(&tree.map_err(|cause| ReportError::Malformed(format!("the body cannot be read as JSON: {cause}")))?)
+}
+
+/// The body, or `{}` for an empty one.
+pub(super) fn or_empty_object(body: &[u8]) -> &[u8] {
+    if body.is_empty() { b"{}" } else { body }
+}
+
+impl Json<'_> {
+    /// A named field. `null` is the same as missing, and of two with one name the last counts.
+    pub(super) fn field(&self, name: &str) -> Option<&Self> {
+        let Self::Object(fields) = self else { return None };
+        fields.iter().rfind(|(key, _)| key == name).map(|(_, value)| value).filter(|value| !matches!(value, Self::Null))
+    }
+
+    pub(super) fn as_str(&self) -> Option<&str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    pub(super) fn as_i64(&self) -> Option<i64> {
+        if let Self::Number(number) = self { number.as_i64() } else { None }
+    }
+
+    pub(super) fn as_f64(&self) -> Option<f64> {
+        if let Self::Number(number) = self { number.as_f64() } else { None }
+    }
+
+    pub(super) fn as_list(&self) -> Option<&[Self]> {
+        if let Self::List(items) = self { Some(items) } else { None }
+    }
+
+    pub(super) fn to_value(&self) -> Value {
+        match self {
+            Self::Null => Value::Null,
+            Self::Bool(value) => (*value).into(),
+            Self::Number(number) => number.clone().into(),
+            Self::String(text) => text.as_ref().into(),
+            Self::List(items) => items.iter().map(Self::to_value).collect(),
+            Self::Object(fields) => fields.iter().map(|(key, value)| (key.as_ref(), value.to_value())).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Builder<'a> {
+    values: &'a Cell<usize>,
+}
+
+impl<'de> DeserializeSeed<'de> for Builder<'_> {
+    type Value = Json<'de>;
+
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Json<'de>, D::Error> {
+        if self.values.replace(self.values.get() + 1) == MAX_VALUES {
+            return Err(D::Error::custom(format_args!("more than {MAX_VALUES} values")));
+        }
+        parser.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Builder<'_> {
+    type Value = Json<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Json<'de>, E> {
+        Ok(Json::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Json<'de>, E> {
+        Ok(Json::Bool(value))
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Json<'de>, E> {
+        Ok(Json::Number(value.into()))
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Json<'de>, E> {
+        Ok(Json::Number(value.into()))
+    }
+
+    fn visit_f64<E: Error>(self, value: f64) -> Result<Json<'de>, E> {
+        Number::from_f64(value).map(Json::Number).ok_or_else(|| E::custom("a number is out of range"))
+    }
+
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Json<'de>, E> {
+        Ok(Json::String(text.into()))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Json<'de>, E> {
+        Ok(Json::String(text.to_owned().into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Json<'de>, A::Error> {
+        std::iter::from_fn(|| list.next_element_seed(self).transpose()).collect::<Result<_, _>>().map(Json::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Json<'de>, A::Error> {
+        let mut fields = Vec::new();
+        while let Some((Json::String(key), value)) = object.next_entry_seed(self, self)? {
+            fields.push((key, value));
+        }
+        Ok(Json::Object(fields))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn value_of(body: &[u8]) -> Result<Value, String> {
+        parse(body, |tree| Ok(tree.to_value())).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_byte_order_mark_is_honoured() {
+        let utf16: Vec<u8> = "\u{feff}[\"é\"]".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for body in ["\u{feff}[\"é\"]\r\n".as_bytes(), &utf16] {
+            assert_eq!(value_of(body), Ok(serde_json::json!(["é"])));
+        }
+    }
+
+    #[test]
+    fn each_refusal_names_its_cause() {
+        let many = format!("[{}0]", "0,".repeat(MAX_VALUES));
+        for (body, cause) in [
+            (&b"\"\xff\""[..], "UTF-8"),
+            (b"", "EOF"),
+            (b"{} x", "trailing"),
+            (br#""\ud83d""#, "escape"),
+            ("[".repeat(200).as_bytes(), "recursion limit"),
+            (many.as_bytes(), "more than 1000000 values"),
+        ] {
+            let refusal = value_of(body).unwrap_err();
+            assert!(refusal.contains(cause), "{refusal}");
+        }
+    }
+}

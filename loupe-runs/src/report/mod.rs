@@ -1,0 +1,31 @@
+//! What a bridge reports. A report that exists is valid.
+//!
+//! Each report comes either from a request body, through its `from_json`, which lists every broken rule at once, or
+//! from Rust, through its constructor or builder.
+
+mod answer;
+mod error;
+mod heartbeat;
+mod interactive;
+mod inventory;
+mod json;
+mod one_time;
+mod parts;
+mod pin;
+mod read;
+mod session_usage;
+mod state;
+mod state_rules;
+mod tool_calls;
+
+pub use answer::CommandAnswer;
+pub use error::{Fault, ReportError, Violation, Violations};
+pub use heartbeat::Heartbeat;
+pub use interactive::InteractiveReport;
+pub use inventory::Inventory;
+pub use one_time::OneTimeReport;
+pub use pin::PinRequest;
+pub use session_usage::SessionUsage;
+pub(crate) use state::Ending;
+pub use state::{StateReport, StateReportBuilder};
+pub use tool_calls::ToolCallBatch;

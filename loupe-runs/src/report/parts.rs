@@ -1,0 +1,68 @@
+//! The parts that several reports share.
+
+use super::{
+    json::Json,
+    read::{Node, Read},
+};
+use crate::{
+    record::{Harness, ModelUsage, Tokens, Usage},
+    value::{Text, Timestamp},
+};
+
+/// A value that is one of a few names.
+pub(super) fn one_of<T>(node: &Node<'_>, allowed: impl Iterator<Item = T> + Clone) -> Option<T>
+where
+    T: std::str::FromStr + std::fmt::Display + PartialEq,
+{
+    let named = node.json.as_str().and_then(|name| name.parse().ok());
+    named.filter(|named| allowed.clone().any(|value| value == *named)).or_else(|| {
+        let names: Vec<_> = allowed.map(|value| value.to_string()).collect();
+        node.refuse(format_args!("must be one of {}", names.join(", ")))
+    })
+}
+
+/// The four harness fields of `report`.
+pub(super) fn harness(report: &Node<'_>) -> Harness {
+    Harness {
+        name: report.optional("harness"),
+        account: report.optional("account"),
+        model: report.optional("model"),
+        session: report.optional("harnessSessionId"),
+    }
+}
+
+/// Whether both are known, and the end's second is before the start's.
+pub(super) fn ends_before_start(started_at: Option<Timestamp>, ended_at: Option<Timestamp>) -> bool {
+    started_at.zip(ended_at).is_some_and(|(start, end)| end.whole_second() < start.whole_second())
+}
+
+impl Read for Usage {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        let usage = node.object()?;
+        let source = usage.required("source");
+        let models = usage.required_field("models")?;
+        let entries = match models.json {
+            Json::Object(entries) => entries.as_slice(),
+            // PHP writes an empty map so.
+            Json::List(items) if items.is_empty() => &[],
+            _ => return models.refuse(Usage::MODELS_RULE),
+        };
+        if entries.len() > Usage::MAX_MODELS || entries.iter().any(|(name, _)| name.parse::<Text<100, 1>>().is_err()) {
+            return models.refuse(Usage::MODELS_RULE);
+        }
+        let shares: Vec<_> = entries.iter().map(|(name, json)| ModelUsage::read(&models.entry(name, json))).collect();
+        let mut named = entries.iter().zip(shares);
+        named.try_fold(Usage::new(source?), |usage, ((name, _), share)| models.accept(usage.with_model(name, share?)))
+    }
+}
+
+impl Read for ModelUsage {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        let model = node.object()?;
+        let [input, output, cache_read, cache_write] =
+            ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"].map(|name| model.required(name));
+        let cost = model.optional("costUsd");
+        let tokens = Tokens { input: input?, output: output?, cache_read: cache_read?, cache_write: cache_write? };
+        Some(Self { tokens, cost })
+    }
+}

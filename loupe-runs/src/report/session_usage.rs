@@ -1,0 +1,36 @@
+//! The usage of a session, learned after its runs closed.
+
+use super::{Fault, ReportError, read};
+use crate::{record::Usage, value::RunId};
+
+/// The usage of each process of a session, such as from its transcript.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SessionUsage {
+    pub(crate) processes: Vec<Usage>,
+    pub(crate) interactive_run: Option<RunId>,
+}
+
+impl SessionUsage {
+    /// One usage for each worker process of the session, in the order in which they started.
+    pub fn of_workers(processes: Vec<Usage>) -> Self {
+        Self { processes, interactive_run: None }
+    }
+
+    /// The usage of one interactive run that has ended.
+    pub fn of_interactive_run(run: RunId, usage: Usage) -> Self {
+        Self { processes: vec![usage], interactive_run: Some(run) }
+    }
+
+    /// Reads the body of `PUT /api/projects/{handle}/worker-runs/sessions/{sessionId}/usage`.
+    ///
+    /// # Errors
+    /// The body is not JSON, or breaks rules, or else has the fault [`Fault::InvalidRunId`].
+    pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
+        let (processes, run) = read::body(body, |report| {
+            let run = report.field("runId");
+            let run = run.and_then(|run| run.json.as_str().map(str::parse).or_else(|| run.refuse("must be a string")));
+            Some((report.required_field("processes")?.list(1..=100)?, run))
+        })?;
+        Ok(Self { processes, interactive_run: run.transpose().map_err(|_| Fault::InvalidRunId)? })
+    }
+}

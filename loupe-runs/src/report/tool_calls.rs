@@ -1,0 +1,67 @@
+//! A batch of the tool calls of a run.
+
+use super::{
+    ReportError,
+    read::{self, Node, Read},
+};
+use crate::record::{Timing, ToolCall};
+
+/// Some tool calls of one run. A bridge sends at most 500 at a time, and the timing with the last of them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ToolCallBatch {
+    /// The calls, in any order. Of two with one `seq`, the first counts.
+    pub calls: Vec<ToolCall>,
+    /// The run's timing, which replaces both stored values.
+    pub timing: Option<Timing>,
+}
+
+impl ToolCallBatch {
+    /// These calls, with no timing.
+    pub fn new(calls: Vec<ToolCall>) -> Self {
+        Self { calls, timing: None }
+    }
+
+    /// Reads the body of `PUT /api/projects/{handle}/worker-runs/{runId}/tool-calls`.
+    ///
+    /// # Errors
+    /// The body is not JSON, or breaks rules.
+    pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
+        read::body(body, |report| {
+            let timing = report.optional("timing");
+            Some(Self { calls: report.required_field("calls")?.list(0..=500)?, timing })
+        })
+    }
+}
+
+impl Read for ToolCall {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        let call = node.object()?;
+        let (seq, tool, started_at) = (call.required("seq"), call.required("tool"), call.required("startedAt"));
+        let (kind, duration_ms, is_error) =
+            (call.optional("kind"), call.optional("durationMs"), call.optional("isError"));
+        let (background_id, waits_on) = (call.optional("backgroundId"), call.optional("waitsOn"));
+        let (in_subagent, full_text) = (call.required("inSubagent"), call.optional("fullText"));
+        let signatures = call.required_field("signatures")?.list(0..=20)?;
+        Some(Self {
+            seq: seq?,
+            tool: tool?,
+            kind,
+            started_at: started_at?,
+            duration_ms,
+            is_error,
+            in_subagent: in_subagent?,
+            background_id,
+            waits_on,
+            signatures,
+            full_text,
+        })
+    }
+}
+
+impl Read for Timing {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        let timing = node.object()?;
+        Some(Self::new(timing.optional("toolTimeMs"), timing.optional("idleGapMs")))
+    }
+}

@@ -1,0 +1,166 @@
+//! Asking bridges for things, and settling what was asked.
+
+use futures_util::TryStreamExt;
+
+use super::{
+    Runs,
+    tx::{Abort, Tx, unless_deleted},
+};
+use crate::{
+    Error, Project, Refusal, Result,
+    engine::control,
+    record::{Command, CommandState, Control, EventBody, Hold, Owner, Run},
+    report::CommandAnswer,
+    store::{Index, Key, Scan, StoreError},
+    value::{AccountId, BridgeId, CommandId, RunId},
+};
+
+impl Runs {
+    /// Asks a run's bridge to stop, resume or rerun it. The command travels in the answer to the bridge's next
+    /// heartbeat, and the run changes only when the bridge reports so.
+    ///
+    /// ```
+    /// # use loupe_runs::{Error, Project, Refusal, Runs, record::Control, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, card) = (BridgeId::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// # let queued = StateReport::builder(bridge, card, State::Queued, runs.now()).build()?;
+    /// # let run = runs.report_state(&project, RunKey::random(), &queued).await?.id;
+    /// let refused = runs.control(&project, run, Control::Stop).await;
+    /// assert!(matches!(refused, Err(Error::Refused(Refusal::BridgeNotConnected))));
+    ///
+    /// let mut beat = Heartbeat::new(vec![project.id], "1.4.0".parse()?);
+    /// beat.capabilities = Some(vec!["commands".parse()?]);
+    /// runs.heartbeat(project.owner, bridge, &beat, &[project.id]).await?;
+    /// let stop = runs.control(&project, run, Control::Stop).await?;
+    /// assert_eq!(runs.heartbeat(project.owner, bridge, &beat, &[project.id]).await?.commands, [stop]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Refused`], [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
+    pub async fn control(&self, project: &Project, run: RunId, control: Control) -> Result<Command> {
+        let flags = self.flags().await?;
+        self.retry(|| async {
+            let mut tx = self.begin_in(project.id, project.owner);
+            let mut run = tx.run_by_id(project.id, run).await?.ok_or(Error::RunNotFound)?;
+            let (bridge, held) = (tx.bridge_of(&run).await?, tx.card_is_held(&run).await?);
+            let bridge = control::check(control, &run, bridge.as_ref(), held)?;
+            let command = control::ask(control.into(), &mut run, bridge, &flags, tx.now);
+            tx.put(run);
+            tx.send(command.clone());
+            tx.commit(command).await
+        })
+        .await
+    }
+
+    /// The controls that [`control`](Self::control) would accept for `run` now.
+    pub async fn available_controls(&self, run: &Run) -> Result<Vec<Control>> {
+        let mut tx = self.begin();
+        let (bridge, held) = (tx.bridge_of(run).await?, tx.card_is_held(run).await?);
+        let applies = |&control: &Control| control::check(control, run, bridge.as_ref(), held).is_ok();
+        Ok(Control::ALL.iter().copied().filter(applies).collect())
+    }
+
+    /// Withdraws the stop, resume or rerun that waits on a run.
+    ///
+    /// # Errors
+    /// [`Refusal::NothingWaits`], [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
+    pub async fn cancel_command(&self, project: &Project, run: RunId) -> Result<Command> {
+        self.retry(|| async {
+            let mut tx = self.begin();
+            let run = tx.run_by_id(project.id, run).await?.ok_or(Error::RunNotFound)?;
+            let command: Option<Command> = tx.get(pending_command_key(&run).ok_or(Refusal::NothingWaits)?).await?;
+            let pending = command.filter(|command| command.state == CommandState::Pending);
+            settle(tx, pending.ok_or(Refusal::NothingWaits)?, CommandState::Cancelled).await
+        })
+        .await
+    }
+
+    /// Takes a bridge's answer to a command, and returns the command. One that was settled already keeps its state.
+    ///
+    /// # Errors
+    /// [`Error::CommandNotFound`], or the store failed.
+    pub async fn answer_command(
+        &self,
+        account: AccountId,
+        bridge: BridgeId,
+        id: CommandId,
+        answer: &CommandAnswer,
+    ) -> Result<Command> {
+        let answered = self.retry(|| async {
+            let mut tx = self.begin();
+            let command: Command = tx.get(Key::command(account, bridge, id)).await?.ok_or(Error::CommandNotFound)?;
+            if command.state != CommandState::Pending {
+                return Ok(Some(command));
+            }
+            settle(tx, Command { reason: answer.reason.clone(), ..command }, answer.state).await.map(Some)
+        });
+        unless_deleted(answered.await)?.ok_or(Error::CommandNotFound)
+    }
+
+    /// The expiry pass: marks as `expired` the pending commands whose time is up, and returns how many. Run it each
+    /// minute.
+    pub async fn expire_commands(&self) -> Result<u64> {
+        let (now, mut count) = (self.this_second(), 0);
+        let mut pending = self.walk::<Command>(Scan::new(Index::COMMANDS_BY_EXPIRY, []));
+        while let Some(found) =
+            pending.try_next().await?.map(|found| found.record).filter(|found| found.expires_at <= now)
+        {
+            let expired = self.retry(|| async {
+                let mut tx = self.begin();
+                let command = tx.get::<Command>(Key::command(found.account, found.bridge, found.id)).await?;
+                let Some(command) = command.filter(|command| command.state == CommandState::Pending) else {
+                    return Ok(0);
+                };
+                settle(tx, command, CommandState::Expired).await.map(|_| 1)
+            });
+            count += unless_deleted(expired.await)?;
+        }
+        self.pass_succeeded("expire-commands");
+        Ok(count)
+    }
+
+    /// Asks a bridge of the project's owner to take no new work, or with `false` ends that. A pause never expires.
+    ///
+    /// # Errors
+    /// [`Error::Refused`], [`Error::BridgeNotInProject`], [`Error::ProjectDeleted`], or the store failed.
+    pub async fn pause_bridge(&self, project: &Project, bridge: BridgeId, paused: bool) -> Result<()> {
+        self.retry(|| async {
+            let mut tx = self.begin_in(project.id, project.owner);
+            let held = tx.get(Key::bridge(project.owner, bridge)).await?;
+            tx.put(control::request_pause(held, project.id, paused)?);
+            tx.commit(()).await
+        })
+        .await
+    }
+}
+
+impl Tx<'_> {
+    /// Writes a new command and its event.
+    pub(super) fn send(&mut self, command: Command) {
+        self.raise(command.project, EventBody::Command(Box::new(command.clone())));
+        self.put(command);
+    }
+
+    async fn card_is_held(&mut self, run: &Run) -> Result<bool, StoreError> {
+        let subject = &run.work.subject;
+        Ok(subject.is_card() && self.get::<Hold>(Key::hold(run.project, subject.id())).await?.is_some())
+    }
+}
+
+pub(super) fn pending_command_key(run: &Run) -> Option<Key> {
+    Some(Key::command(run.owner, run.bridge?, run.pending_command?))
+}
+
+/// Settles a pending command that `tx` has read.
+async fn settle(mut tx: Tx<'_>, mut command: Command, state: CommandState) -> Result<Command, Abort> {
+    tx.require(Owner::Project(command.project));
+    let mut run = tx.run_by_id(command.project, command.run).await?;
+    control::settle(&mut command, run.as_mut(), state, tx.now);
+    if let Some(run) = run {
+        tx.put(run);
+    }
+    tx.put(command.clone());
+    tx.commit(command).await
+}

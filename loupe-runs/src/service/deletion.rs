@@ -1,0 +1,127 @@
+//! Deleting a project or an account: first a tombstone, which stops every write, then the records in steps.
+
+use futures_util::TryStreamExt;
+
+use super::{Runs, tx::unless_deleted};
+use crate::{
+    Project, Result,
+    record::{Hold, Owner, Tombstone},
+    store::{Index, Key, Scan, Table, Write},
+    value::{AccountId, ProjectId},
+};
+
+/// How many records one commit deletes.
+const STEP: usize = 64;
+
+impl Runs {
+    /// Deletes everything of a project, and returns when it is gone.
+    ///
+    /// The store remembers the deletion: a report that races it or follows it is refused, and leaves nothing. If the
+    /// call is cut short, repeat it, or leave the rest to [`finish_deletions`](Self::finish_deletions).
+    pub async fn delete_project(&self, project: ProjectId) -> Result<()> {
+        self.delete(&[Owner::Project(project)]).await
+    }
+
+    /// Deletes an account as [`delete_project`](Self::delete_project) does a project: the projects that it `owned`,
+    /// its bridges and their samples, and its name on the holds that it placed elsewhere.
+    pub async fn delete_account(&self, account: AccountId, owned: &[ProjectId]) -> Result<()> {
+        let owners: Vec<_> = owned.iter().copied().map(Owner::Project).chain([Owner::Account(account)]).collect();
+        self.delete(&owners).await
+    }
+
+    /// Finishes the deletions that a crash cut short, and returns how many there were. The retention sweep does so too.
+    pub async fn finish_deletions(&self) -> Result<u64> {
+        let mut tombstones = self.walk::<Tombstone>(Scan::new(Table::TOMBSTONES.key(), []));
+        let mut count = 0;
+        while let Some(tombstone) = tombstones.try_next().await?.map(|found| found.record) {
+            if !tombstone.erased {
+                self.erase_all_of(tombstone.of).await?;
+                count += 1;
+            }
+        }
+        Ok(count)
+    }
+
+    /// Succeeds unless the project, or the account that owns it, was deleted.
+    ///
+    /// # Errors
+    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
+    pub async fn ensure_project_exists(&self, project: &Project) -> Result<()> {
+        self.ensure_exist(&[Owner::Project(project.id), Owner::Account(project.owner)]).await
+    }
+
+    async fn delete(&self, owners: &[Owner]) -> Result<()> {
+        self.mark(owners, false).await?;
+        for &owner in owners {
+            self.erase_all_of(owner).await?;
+        }
+        Ok(())
+    }
+
+    async fn mark(&self, owners: &[Owner], erased: bool) -> Result<()> {
+        self.retry(|| async {
+            let mut tx = self.begin();
+            for (place, &of) in owners.iter().enumerate() {
+                if !owners[..place].contains(&of) {
+                    tx.get::<Tombstone>(Key::tombstone(of)).await?;
+                    tx.put(Tombstone { of, erased });
+                }
+            }
+            tx.commit(()).await
+        })
+        .await
+    }
+
+    async fn erase_all_of(&self, owner: Owner) -> Result<()> {
+        match owner {
+            Owner::Project(project) => {
+                let by_key =
+                    [Table::EVENTS, Table::HOLDS, Table::RUNS, Table::TOOL_CALLS, Table::PINS, Table::EXPERIMENTS];
+                for index in [Index::COMMANDS_BY_RUN, Index::FACTS_BY_PROJECT].into_iter().chain(by_key.map(Table::key))
+                {
+                    self.erase(Scan::new(index, [project.into()])).await?;
+                }
+            }
+            Owner::Account(account) => {
+                for table in [Table::BRIDGES, Table::SAMPLES] {
+                    self.erase(Scan::new(table.key(), [account.into()])).await?;
+                }
+                self.unsign_holds(account).await?;
+            }
+        }
+        self.mark(&[owner], true).await
+    }
+
+    async fn unsign_holds(&self, account: AccountId) -> Result<()> {
+        let mut signed = self.walk::<Hold>(Scan::new(Index::HOLDS_BY_HOLDER, [account.into()]));
+        while let Some(found) = signed.try_next().await?.map(|found| found.record) {
+            let unsigned = self.retry(|| async {
+                let mut tx = self.begin();
+                tx.require(Owner::Project(found.project));
+                let hold = tx.get::<Hold>(Key::hold(found.project, found.card)).await?;
+                if let Some(hold) = hold.filter(|hold| hold.held_by == Some(account)) {
+                    tx.put(Hold { held_by: None, ..hold });
+                }
+                tx.commit(()).await
+            });
+            unless_deleted(unsigned.await)?;
+        }
+        Ok(())
+    }
+
+    /// Deletes all records of a scan, in commits small enough to let reports through.
+    pub(super) async fn erase(&self, scan: Scan) -> Result<()> {
+        let mut next = Some(scan);
+        while let Some(scan) = next.map(|scan| scan.limited_to(STEP)) {
+            let page = self.store.scan(&scan).await?;
+            self.retry(|| {
+                let mut tx = self.begin();
+                page.iter().for_each(|stored| tx.write(Write::Delete(stored.record.key())));
+                tx.commit(())
+            })
+            .await?;
+            next = scan.following(&page)?;
+        }
+        Ok(())
+    }
+}

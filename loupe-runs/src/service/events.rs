@@ -1,0 +1,145 @@
+//! Handing events to the host.
+
+use std::{
+    collections::HashSet,
+    fmt::Display,
+    future::ready,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+use futures_util::TryStreamExt;
+
+use super::{
+    CONCURRENCY, Runs,
+    tx::{Abort, unless_deleted},
+};
+use crate::{
+    Result,
+    record::{Event, Owner, QueuedEvent},
+    store::{Index, Key, Scan, Write},
+    value::Timestamp,
+};
+
+/// How long one replica has an event to itself.
+const LEASE_SECONDS: i64 = 60;
+/// A pass gives up after this many failures: the receiver is probably down.
+const FAILURES_PER_PASS: u64 = 32;
+/// So many failures of one event are each retried by the very next pass.
+const PROMPT_RETRIES: u32 = 10;
+
+/// What one pass of [`Runs::deliver_events`] did.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Delivery {
+    /// How many events the handler took.
+    pub delivered: u64,
+    /// How many it refused. They stay queued.
+    pub failed: u64,
+}
+
+impl Runs {
+    /// The delivery pass: hands each due event to `handler`, and forgets it once that succeeds. Run it about once a
+    /// second.
+    ///
+    /// Delivery is at least once, so de-duplicate by [`Event::id`]. The events of one run, or of one card's holds, come
+    /// in order, each only after the one before succeeded; those of others come concurrently. An event that fails is
+    /// offered again by the next pass, and after ten failures at growing intervals of up to ten minutes, for ever. One
+    /// whose handler has not returned after 60 seconds, or whose process died, is offered again too.
+    ///
+    /// ```
+    /// # use loupe_runs::{Project, Runs, record::{Actor, EventType}, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> loupe_runs::Result<()> {
+    /// # let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
+    /// let runs = Runs::new(MemoryStore::new()).with_events([EventType::CardHeld]);
+    /// runs.hold_card(&project, SubjectId::random(), project.owner, Actor::Human, None).await?;
+    ///
+    /// let delivery = runs.deliver_events(|event| async move {
+    ///     println!("{}", event.to_json());
+    ///     Ok::<(), std::io::Error>(())
+    /// });
+    /// assert_eq!(delivery.await?.delivered, 1);
+    /// # Ok(()) }
+    /// ```
+    pub async fn deliver_events<F, E>(&self, handler: impl Fn(Event) -> F) -> Result<Delivery>
+    where
+        F: Future<Output = Result<(), E>>,
+        E: Display,
+    {
+        let now = self.this_second();
+        let failures = AtomicU64::new(0);
+        let may_go_on = || failures.load(Relaxed) < FAILURES_PER_PASS;
+        let mut visited = HashSet::new();
+        // Each pass reads from the start: following a sequence would miss an event that is committed late.
+        let streams = self
+            .walk::<QueuedEvent>(Scan::new(Index::EVENTS_BY_DUE_DATE, []))
+            .try_take_while(|found| ready(Ok(found.record.due_at <= now && may_go_on())))
+            .map_ok(|found| (found.record.event.body.stream(), found.record.event.project))
+            .try_filter(|&stream| ready(visited.insert(stream)))
+            .map_ok(|(stream, project)| {
+                Scan::new(Index::EVENTS_BY_STREAM, [stream.into(), project.into()]).limited_to(1)
+            });
+        let deliveries =
+            streams.err_into().map_ok(|oldest| async { unless_deleted(self.drain(oldest, &handler).await) });
+        let delivered = deliveries.try_buffer_unordered(CONCURRENCY).try_fold(0, |delivered, one: Delivery| {
+            failures.fetch_add(one.failed, Relaxed);
+            ready(Ok(delivered + one.delivered))
+        });
+        let delivered = delivered.await?;
+        self.pass_succeeded("deliver-events");
+        Ok(Delivery { delivered, failed: failures.into_inner() })
+    }
+
+    /// When the oldest event that is not yet delivered was raised.
+    pub async fn oldest_undelivered_event(&self) -> Result<Option<Timestamp>> {
+        let oldest = self.walk::<QueuedEvent>(Scan::new(Index::EVENTS_BY_AGE, []).limited_to(1)).try_next().await?;
+        Ok(oldest.map(|oldest| oldest.record.event.raised_at))
+    }
+
+    /// Delivers the events of one stream, which `oldest` finds the first of, until one fails or is someone else's.
+    async fn drain<F, E>(&self, oldest: Scan, handler: &impl Fn(Event) -> F) -> Result<Delivery>
+    where
+        F: Future<Output = Result<(), E>>,
+        E: Display,
+    {
+        let mut delivery = Delivery::default();
+        while let Some(event) = self.retry(|| self.lease(oldest.clone())).await? {
+            let (project, id) = (event.project, event.id);
+            let taken = handler(event)
+                .await
+                .inspect_err(|cause| tracing::warn!(event = %id, %cause, "delivery failed"))
+                .is_ok();
+            self.retry(|| async {
+                let mut tx = self.begin();
+                tx.require(Owner::Project(project));
+                match tx.get::<QueuedEvent>(Key::event(project, id)).await? {
+                    Some(_) if taken => tx.write(Write::Delete(Key::event(project, id))),
+                    Some(queued) => tx.put(postponed(queued, tx.now)),
+                    None => {}
+                }
+                tx.commit(()).await
+            })
+            .await?;
+            if !taken {
+                return Ok(Delivery { failed: 1, ..delivery });
+            }
+            delivery.delivered += 1;
+        }
+        Ok(delivery)
+    }
+
+    async fn lease(&self, oldest: Scan) -> Result<Option<Event>, Abort> {
+        let mut tx = self.begin();
+        let found = self.walk::<QueuedEvent>(oldest).try_next().await?;
+        let Some(found) = found.filter(|found| found.record.due_at <= tx.now) else { return Ok(None) };
+        let queued = tx.adopt(found);
+        let event = queued.event.clone();
+        tx.require(Owner::Project(event.project));
+        tx.put(QueuedEvent { due_at: tx.now.plus_seconds(LEASE_SECONDS), ..queued });
+        tx.commit(Some(event)).await
+    }
+}
+
+fn postponed(queued: QueuedEvent, now: Timestamp) -> QueuedEvent {
+    let wait = queued.failures.checked_sub(PROMPT_RETRIES).map_or(0, |late| (5 << late.min(7)).min(600));
+    QueuedEvent { failures: queued.failures.saturating_add(1), due_at: now.plus_seconds(wait), ..queued }
+}

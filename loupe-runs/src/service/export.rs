@@ -1,0 +1,196 @@
+//! The export of an account's data, as a stream of files.
+
+use std::{fmt, future::ready, sync::Arc};
+
+use futures_util::{
+    Stream, StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
+use serde_json::Value;
+
+use super::{Runs, facts::FactsOf, tool_calls::calls_of};
+use crate::{
+    Project, Result,
+    record::{Bridge, BridgeSample, Command, Experiment, Facts, Hold, Pin, Record, Run, RunToolCall},
+    store::{Index, Key, Rows, Scan, StoreError, Stored, Table},
+    value::{AccountId, ProjectId, RunId, RunKey},
+    wire::export as row,
+};
+
+/// An account's data as eleven JSON files, each a list, read from the store as they are asked for.
+///
+/// It holds a page of records in memory, however large the account. It is no snapshot: what is written meanwhile may
+/// or may not be in it.
+pub struct Export(BoxStream<'static, Result<ExportPart>>);
+
+/// The next piece of an [`Export`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "a writer that skipped a new kind of part would lose data")]
+pub enum ExportPart {
+    /// A file of this name begins, and the one before it is complete.
+    File(&'static str),
+    /// More text of the present file.
+    Text(String),
+}
+
+impl Export {
+    /// The next piece, or `None` once all files are complete.
+    pub async fn next_part(&mut self) -> Result<Option<ExportPart>> {
+        self.0.try_next().await
+    }
+}
+
+impl fmt::Debug for Export {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Export").finish_non_exhaustive()
+    }
+}
+
+impl Runs {
+    /// The export of `account`, which owns the projects `owned`.
+    ///
+    /// ```
+    /// # use loupe_runs::{ExportPart, Project, Runs, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> loupe_runs::Result<()> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// let mut export = runs.export(project.owner, vec![project]);
+    /// while let Some(part) = export.next_part().await? {
+    ///     match part {
+    ///         ExportPart::File(name) => println!("--- {name}"),
+    ///         ExportPart::Text(text) => print!("{text}"),
+    ///     }
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn export(&self, account: AccountId, owned: Vec<Project>) -> Export {
+        let sources: Vec<_> =
+            owned.into_iter().map(|project| Source { runs: self.clone(), project: project.into() }).collect();
+        let of_projects = |rows: fn(Source) -> Rows<Value>| stream::iter(sources.clone()).flat_map(rows).boxed();
+        let samples = self.walk::<BridgeSample>(Scan::new(Table::SAMPLES.key(), [account.into()]));
+        let files = [
+            ("worker_runs.json", of_projects(Source::runs)),
+            ("worker_run_usage.json", of_projects(Source::usage)),
+            ("worker_run_tool_calls.json", of_projects(Source::tool_calls)),
+            ("worker_run_bucket_times.json", of_projects(Source::bucket_times)),
+            ("worker_run_facts.json", of_projects(Source::facts)),
+            ("experiment_pins.json", of_projects(|source| source.plain::<Pin>(Table::PINS.key(), row::pin))),
+            (
+                "experiment_definitions.json",
+                of_projects(|source| source.plain::<Experiment>(Table::EXPERIMENTS.key(), row::experiment)),
+            ),
+            ("bridge_card_holds.json", of_projects(Source::holds)),
+            ("bridges.json", self.exported_bridges(account)),
+            (
+                "bridge_commands.json",
+                of_projects(|source| source.plain::<Command>(Index::COMMANDS_BY_RUN, row::command)),
+            ),
+            ("bridge_host_samples.json", samples.map_ok(|found| row::sample(&found.record)).boxed()),
+        ];
+        Export(stream::iter(files).flat_map(|(name, rows)| file(name, rows)).err_into().boxed())
+    }
+
+    fn exported_bridges(&self, account: AccountId) -> Rows<Value> {
+        let runs = self.clone();
+        let rows = self.walk::<Bridge>(Scan::new(Table::BRIDGES.key(), [account.into()])).and_then(move |found| {
+            let runs = runs.clone();
+            async move {
+                let flags = runs.get(Key::flags()).await?.unwrap_or_default();
+                Ok(runs.status_of(found.record, &flags).to_json())
+            }
+        });
+        rows.boxed()
+    }
+}
+
+fn file(name: &'static str, rows: Rows<Value>) -> impl Stream<Item = Result<ExportPart, StoreError>> {
+    let rows = rows.enumerate().map(|(place, row)| Ok(format!("{}\n{}", if place == 0 { "" } else { "," }, row?)));
+    let text = stream::once(ready(Ok("[".to_owned()))).chain(rows).chain(stream::once(ready(Ok("\n]\n".to_owned()))));
+    stream::once(ready(Ok(ExportPart::File(name)))).chain(text.map_ok(ExportPart::Text))
+}
+
+/// The rows that one project adds to each file.
+#[derive(Clone)]
+struct Source {
+    runs: Runs,
+    project: Arc<Project>,
+}
+
+impl Source {
+    fn runs(self) -> Rows<Value> {
+        self.each_run(|source, found| async move {
+            let parent = source.key_of(found.record.continues).await?;
+            Ok(stream::iter([Ok(row::run(&source.project, &found.record, parent))]).boxed())
+        })
+    }
+
+    fn usage(self) -> Rows<Value> {
+        self.expand(self.all_facts(), |source, facts: Facts| async move {
+            let key = source.key_of(facts.usage.as_ref().map(|_| facts.run)).await?;
+            Ok(stream::iter(row::usage(&source.project, &facts, key)).map(Ok).boxed())
+        })
+    }
+
+    fn tool_calls(self) -> Rows<Value> {
+        self.each_run(|Self { runs, project }, Stored { record: run, .. }| async move {
+            let calls =
+                stream::iter(run.calls).flat_map(move |_| runs.walk::<RunToolCall>(calls_of(run.project, run.id)));
+            Ok(calls.map_ok(move |found| row::tool_call(&project, run.key, &found.record.call)).boxed())
+        })
+    }
+
+    fn bucket_times(self) -> Rows<Value> {
+        self.each_run(|Self { runs, project }, found| async move {
+            let (times, key) = (runs.bucket_times(&project, &found).await?, found.record.key);
+            Ok(stream::iter(times).map(move |(bucket, ms)| Ok(row::bucket_time(&project, key, &bucket, ms))).boxed())
+        })
+    }
+
+    fn facts(self) -> Rows<Value> {
+        self.all_facts().map_ok(move |facts| row::facts(&self.project, &facts)).boxed()
+    }
+
+    fn holds(self) -> Rows<Value> {
+        self.expand(self.walk::<Hold>(Table::HOLDS.key()), |source, found| async move {
+            let stopped = source.key_of(found.record.run).await?;
+            Ok(stream::iter([Ok(row::hold(&source.project, &found.record, stopped))]).boxed())
+        })
+    }
+
+    fn plain<T: TryFrom<Record> + Send + 'static>(self, index: Index, row: fn(&Project, &T) -> Value) -> Rows<Value> {
+        self.walk::<T>(index).map_ok(move |found| row(&self.project, &found.record)).boxed()
+    }
+
+    fn each_run<F>(&self, rows: fn(Self, Stored<Run>) -> F) -> Rows<Value>
+    where
+        F: Future<Output = Result<Rows<Value>, StoreError>> + Send + 'static,
+    {
+        self.expand(self.walk(Index::RUNS_BY_PROJECT), rows)
+    }
+
+    /// The rows of each of `items` in turn.
+    fn expand<T: Send + 'static, F>(&self, items: Rows<T>, rows: fn(Self, T) -> F) -> Rows<Value>
+    where
+        F: Future<Output = Result<Rows<Value>, StoreError>> + Send + 'static,
+    {
+        let source = self.clone();
+        items.map_ok(move |item| rows(source.clone(), item)).try_buffered(super::CONCURRENCY).try_flatten().boxed()
+    }
+
+    fn walk<T: TryFrom<Record> + Send + 'static>(&self, index: Index) -> Rows<Stored<T>> {
+        self.runs.walk(Scan::new(index, [self.id().into()]))
+    }
+
+    fn all_facts(&self) -> Rows<Facts> {
+        self.runs.facts(self.id(), FactsOf::Project).map_ok(|found| found.record).boxed()
+    }
+
+    /// The bridge's id of a run, until the sweep takes it.
+    async fn key_of(&self, run: Option<RunId>) -> Result<Option<RunKey>, StoreError> {
+        let Some(run) = run else { return Ok(None) };
+        Ok(self.runs.run_by_id(self.id(), run).await?.and_then(|found| found.record.key))
+    }
+
+    fn id(&self) -> ProjectId {
+        self.project.id
+    }
+}

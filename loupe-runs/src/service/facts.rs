@@ -1,0 +1,71 @@
+//! Reading the facts of live and swept runs as one list.
+
+use std::{collections::HashSet, future::ready, sync::Arc};
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::Runs;
+use crate::{
+    record::{Facts, Record, Run},
+    store::{self, Index, Rows, Scan, Store, StoreError, Stored},
+    value::{Label, ProjectId, SubjectId, Timestamp},
+};
+
+/// Which facts of a project to read.
+pub(crate) enum FactsOf<'a> {
+    Project,
+    Subject(SubjectId),
+    Experiment(&'a Label),
+    /// Those that count as spend, from the first time on. Some from the second time on may be among them.
+    Spend(Timestamp, Timestamp),
+}
+
+impl Runs {
+    /// The facts of live and swept runs, in no stated order, each once even while the sweep is at work.
+    pub(crate) fn facts(&self, project: ProjectId, of: FactsOf<'_>) -> Rows<Stored<Facts>> {
+        let scan = |live, swept| {
+            [live, swept].map(|index| match of {
+                FactsOf::Project => Scan::new(index, [project.into()]),
+                FactsOf::Subject(subject) => Scan::new(index, [project.into(), subject.into()]),
+                FactsOf::Experiment(name) => Scan::new(index, [project.into(), name.into()]),
+                FactsOf::Spend(from, _) => Scan::new(index, [project.into()]).since(from),
+            })
+        };
+        let [live, swept] = match of {
+            FactsOf::Project => scan(Index::RUNS_BY_PROJECT, Index::FACTS_BY_PROJECT),
+            FactsOf::Subject(_) => scan(Index::RUNS_BY_SUBJECT, Index::FACTS_BY_SUBJECT),
+            FactsOf::Experiment(_) => scan(Index::RUNS_BY_EXPERIMENT, Index::FACTS_BY_EXPERIMENT),
+            FactsOf::Spend(..) => scan(Index::RUNS_BY_SPEND_DATE, Index::FACTS_BY_SPEND_DATE),
+        };
+        let end = if let FactsOf::Spend(_, to) = of { Some(vec![to.into()]) } else { None };
+        merge(Arc::clone(&self.store), live, swept, end)
+    }
+}
+
+/// Reads a page of live runs, and then the swept ones of the same stretch of the order, until the position `end`.
+///
+/// The sweep moves a run from the first index to the same position in the second. So a run that moves between the two
+/// reads is never missed, and is known by its sequence when it shows up again.
+fn merge(store: Arc<dyn Store>, live: Scan, swept: Scan, end: Option<Vec<store::Value>>) -> Rows<Stored<Facts>> {
+    let stretches = stream::try_unfold(Some(live), move |live| {
+        let (store, swept, end) = (Arc::clone(&store), swept.clone(), end.clone());
+        async move {
+            let Some(live) = live else { return Ok::<_, StoreError>(None) };
+            let page = store.scan(&live).await?;
+            let next = live.following(&page)?.filter(|next| end.is_none() || next.after() < end.as_deref());
+            let until = next.as_ref().and_then(Scan::after).map(<[_]>::to_vec).or(end);
+
+            let seen: HashSet<_> = page.iter().map(|run| run.sequence).collect();
+            let swept = swept.starting_after(live.after().map(<[_]>::to_vec));
+            let swept = store::walk::<Record>(&store, swept.clone())
+                .try_take_while(move |facts| ready(Ok(until.is_none() || swept.position_of(facts) <= until)))
+                .try_filter(move |facts| ready(!seen.contains(&facts.sequence)))
+                .and_then(|facts| ready(facts.downcast()));
+            let live = stream::iter(page).map(|run| {
+                run.downcast::<Run>().map(|run| Stored::new(Facts::from(run.record), run.version, run.sequence))
+            });
+            Ok(Some((swept.chain(live), next)))
+        }
+    });
+    stretches.try_flatten().boxed()
+}

@@ -1,0 +1,1 @@
+//! Spend and experiments, folded from facts.

@@ -1,0 +1,111 @@
+//! [`Runs`]: each call reads what it needs, lets the engine decide, and commits under the versions that it read.
+
+mod controls;
+mod deletion;
+mod events;
+mod export;
+mod facts;
+mod flags;
+mod heartbeat;
+mod holds;
+mod insight;
+mod interactive;
+mod listing;
+mod liveness;
+mod measure;
+mod pins;
+mod reading;
+mod reports;
+mod retention;
+mod tool_calls;
+mod tx;
+
+use std::{fmt, sync::Arc};
+
+pub use events::Delivery;
+pub use export::{Export, ExportPart};
+pub(crate) use facts::FactsOf;
+pub use heartbeat::HeartbeatAnswer;
+pub use reports::{Receipt, UsageReceipt};
+
+use crate::{
+    Clock,
+    clock::SystemClock,
+    record::{EventType, Record},
+    store::{self, Rows, Scan, Store, Stored},
+    value::Timestamp,
+};
+
+/// The service: the one type that a host calls. A clone is cheap and shares everything.
+///
+/// A call that returns `Ok` is durable, and every call that a bridge causes is safe to repeat. Any number of services
+/// may share one store. None starts a timer or a task: the host runs the passes ([`time_out_runs`],
+/// [`expire_commands`], [`purge_expired`], [`deliver_events`]) when it likes, on any number of replicas.
+///
+/// It checks no permission. The host decides who may call what for which [`Project`](crate::Project).
+///
+/// [`time_out_runs`]: Self::time_out_runs
+/// [`expire_commands`]: Self::expire_commands
+/// [`purge_expired`]: Self::purge_expired
+/// [`deliver_events`]: Self::deliver_events
+#[derive(Clone)]
+pub struct Runs {
+    store: Arc<dyn Store>,
+    clock: Arc<dyn Clock>,
+    wanted_events: Arc<[EventType]>,
+    flags: Arc<flags::Cache>,
+}
+
+impl Runs {
+    /// A service on `store` that reads the system's clock and writes no events.
+    pub fn new(store: impl Store) -> Self {
+        Self {
+            store: Arc::new(store),
+            clock: Arc::new(SystemClock),
+            wanted_events: Arc::new([]),
+            flags: Arc::default(),
+        }
+    }
+
+    /// Reads the time of day from `clock`.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Clock) -> Self {
+        Self { clock: Arc::new(clock), ..self }
+    }
+
+    /// Writes events of these types, which then stay in the store until [`deliver_events`](Self::deliver_events) has
+    /// handed them over.
+    #[must_use]
+    pub fn with_events(self, types: impl IntoIterator<Item = EventType>) -> Self {
+        Self { wanted_events: types.into_iter().collect(), ..self }
+    }
+
+    /// The present moment on the service's clock.
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    /// The time as decisions see it.
+    fn this_second(&self) -> Timestamp {
+        self.now().whole_second()
+    }
+
+    pub(crate) fn walk<T: TryFrom<Record> + Send + 'static>(&self, scan: Scan) -> Rows<Stored<T>> {
+        store::walk(&self.store, scan)
+    }
+
+    /// Notes that a pass came to its end.
+    fn pass_succeeded(&self, pass: &'static str) {
+        metrics::gauge!("loupe_runs_pass_last_success_timestamp_seconds", "pass" => pass)
+            .set(self.now().unix_seconds() as f64);
+    }
+}
+
+impl fmt::Debug for Runs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Runs").field("wanted_events", &self.wanted_events).finish_non_exhaustive()
+    }
+}
+
+/// How many runs a pass works on at once, each in a commit of its own. Stores can then commit them in one batch.
+const CONCURRENCY: usize = 16;

@@ -1,0 +1,139 @@
+//! Taking state reports and the usage of sessions.
+
+use futures_util::TryStreamExt;
+
+use super::{
+    Runs,
+    tx::{Abort, Tx},
+};
+use crate::{
+    Project, Result,
+    engine::{transition, usage},
+    record::Run,
+    report::{OneTimeReport, SessionUsage, StateReport},
+    store::{Index, Key, Scan},
+    value::{RunId, RunKey, SessionId},
+};
+
+/// A report was taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// The server's id of the run.
+    pub id: RunId,
+    /// Whether the report wrote a history row (HTTP 201), as opposed to being a repeat (200).
+    pub is_new: bool,
+}
+
+/// The usage of a session was taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UsageReceipt {
+    /// How many runs it was for.
+    pub runs: usize,
+    /// How many of them went from unknown usage to known, or from estimated to reported.
+    pub updated: usize,
+}
+
+impl Runs {
+    /// Takes the report that the run which its bridge calls `key` reached a state.
+    ///
+    /// Reports may come in any order and any number of times: the first creates the run, and a run only moves forward.
+    /// See the [crate's example](crate).
+    ///
+    /// # Errors
+    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
+    pub async fn report_state(&self, project: &Project, key: RunKey, report: &StateReport) -> Result<Receipt> {
+        let receipt = self.retry(|| async {
+            let mut tx = self.begin_in(project.id, project.owner);
+            let (run, is_new) = match tx.get(Key::run(project.id, key, report.bridge)).await? {
+                Some(mut run) => {
+                    let is_new = transition::apply(&mut run, report, tx.now);
+                    (run, is_new)
+                }
+                None => {
+                    let mut run = transition::create(project, key, report, tx.now);
+                    if let Some(parent) = report.continues {
+                        link(&mut tx, &mut run, Key::run(project.id, parent, report.bridge)).await?;
+                    }
+                    (run, true)
+                }
+            };
+            self.commit_report(tx, run, is_new).await
+        });
+        counted(receipt.await)
+    }
+
+    /// Takes the single report of an old bridge. A repeat changes nothing.
+    ///
+    /// # Errors
+    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
+    pub async fn report_once(&self, project: &Project, report: &OneTimeReport) -> Result<Receipt> {
+        let OneTimeReport { key, running, outcome } = report;
+        let receipt = self.retry(|| async {
+            let mut tx = self.begin_in(project.id, project.owner);
+            if let Some(run) = tx.get::<Run>(Key::run(project.id, *key, outcome.bridge)).await? {
+                return Ok(Receipt { id: run.id, is_new: false });
+            }
+            let mut run = transition::create(project, *key, running.as_ref().unwrap_or(outcome), tx.now);
+            transition::apply(&mut run, outcome, tx.now);
+            self.commit_report(tx, run, true).await
+        });
+        counted(receipt.await)
+    }
+
+    /// Gives each process of a session its usage, all in one commit. Reported counts are never replaced.
+    ///
+    /// # Errors
+    /// [`ProcessCountMismatch`](crate::Error::ProcessCountMismatch),
+    /// [`AmbiguousStartOrder`](crate::Error::AmbiguousStartOrder), [`ProjectDeleted`](crate::Error::ProjectDeleted), or
+    /// the store failed.
+    pub async fn report_session_usage(
+        &self,
+        project: &Project,
+        session: SessionId,
+        report: &SessionUsage,
+    ) -> Result<UsageReceipt> {
+        self.ensure_project_exists(project).await?;
+        self.retry(|| async {
+            let mut tx = self.begin_in(project.id, project.owner);
+            let of_session = self.walk::<Run>(Scan::new(Index::RUNS_BY_SESSION, [project.id.into(), session.into()]));
+            let runs = usage::processes(of_session.map_ok(|run| tx.adopt(run)).try_collect().await?, report)?;
+            let mut receipt = UsageReceipt { runs: runs.len(), updated: 0 };
+            for (mut run, usage) in runs.into_iter().zip(&report.processes) {
+                receipt.updated += usize::from(run.offer_usage(usage));
+                tx.put(run);
+            }
+            tx.commit(receipt).await
+        })
+        .await
+    }
+
+    pub(super) async fn commit_report(&self, mut tx: Tx<'_>, mut run: Run, is_new: bool) -> Result<Receipt, Abort> {
+        self.measure_once(&mut tx, &mut run).await?;
+        let receipt = Receipt { id: run.id, is_new };
+        tx.put(run);
+        tx.commit(receipt).await
+    }
+}
+
+/// Makes a new run continue the one under `parent`, if there is one.
+async fn link(tx: &mut Tx<'_>, run: &mut Run, parent: Key) -> Result<(), Abort> {
+    if let Some(mut parent) = tx.get::<Run>(parent).await? {
+        run.continues = Some(parent.id);
+        parent.dependents += 1.into();
+        tx.put(parent);
+    }
+    Ok(())
+}
+
+pub(super) fn counted(receipt: Result<Receipt>) -> Result<Receipt> {
+    let result = match &receipt {
+        Ok(Receipt { is_new: true, .. }) => "new",
+        Ok(_) => "repeat",
+        Err(crate::Error::Store(_)) => "unavailable",
+        Err(_) => "refused",
+    };
+    metrics::counter!("loupe_runs_reports_total", "result" => result).increment(1);
+    receipt
+}

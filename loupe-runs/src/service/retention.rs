@@ -1,0 +1,93 @@
+//! The retention sweep.
+
+use std::future::ready;
+
+use futures_util::TryStreamExt;
+
+use super::{
+    Runs,
+    tool_calls::calls_of,
+    tx::{Abort, unless_deleted},
+};
+use crate::{
+    Result,
+    record::{Command, Facts, Record, Run},
+    store::{Column, Index, Key, Scan, Stored, Write},
+    value::{Count, Timestamp},
+};
+
+/// How many runs the sweep takes at once. Few, so that they are a small part of each batch that a store commits.
+const SWEEP_WIDTH: usize = 8;
+
+impl Runs {
+    /// The retention sweep: deletes the runs that arrived before the retention window, open ones too, and returns how
+    /// many, telling `progress` that count as it grows. Run it each hour.
+    ///
+    /// History, tool calls and commands go with a run. Its [`Facts`] stay, so spend and experiments do not change.
+    /// Idle pins and old host samples go too, and a deletion that was cut short is finished.
+    pub async fn purge_expired(&self, mut progress: impl FnMut(u64)) -> Result<u64> {
+        self.finish_deletions().await?;
+        let cutoff = self.stored_flags().await?.retention_cutoff(self.this_second());
+
+        // A run's id sorts by its time of arrival.
+        let expired = self.walk::<Run>(Scan::new(Index::RUNS_BY_ID, []));
+        let expired = expired.try_take_while(|found| ready(Ok(found.record.received_at < cutoff))).err_into();
+        let sweep = |found: Stored<Run>| async move { unless_deleted(self.retry(|| self.sweep(&found.record)).await) };
+        let mut swept = std::pin::pin!(expired.map_ok(sweep).try_buffer_unordered(SWEEP_WIDTH));
+        let mut count = 0;
+        while let Some(more) = swept.try_next().await? {
+            count += more;
+            progress(count);
+        }
+
+        self.purge_older(Index::PINS_BY_AGE, Column::UPDATED_AT, cutoff).await?;
+        self.purge_older(Index::SAMPLES_BY_AGE, Column::SAMPLED_AT, cutoff).await?;
+        self.pass_succeeded("purge-worker-runs");
+        Ok(count)
+    }
+
+    /// Replaces a run by its facts, in one commit.
+    async fn sweep(&self, expired: &Run) -> Result<u64, Abort> {
+        let mut tx = self.begin_in(expired.project, expired.owner);
+        let Some(found) = self.run_by_id(expired.project, expired.id).await? else { return Ok(0) };
+        let sequence = found.sequence;
+        let run = tx.adopt(found);
+
+        // There can be any number of calls, so they go first, in steps. One that arrives meanwhile changes the run.
+        if run.calls.is_some() {
+            self.erase(calls_of(run.project, run.id)).await?;
+        }
+        if run.dependents > Count::ZERO {
+            let mut commands =
+                self.walk::<Command>(Scan::new(Index::COMMANDS_BY_RUN, [run.project.into(), run.id.into()]));
+            while let Some(command) = commands.try_next().await?.map(|found| tx.adopt(found)) {
+                tx.write(Write::Delete(Key::command(command.account, command.bridge, command.id)));
+            }
+            let mut children = self.walk::<Run>(Scan::new(Index::RUNS_BY_PARENT, [run.id.into()]));
+            while let Some(child) = children.try_next().await?.map(|found| tx.adopt(found)) {
+                tx.put(Run { continues: None, ..child });
+            }
+        }
+        tx.write(Write::Delete(run.store_key()));
+        // With the run's sequence, the facts have its place in every order.
+        tx.write(Write::Restore(Facts::from(run).into(), sequence));
+        tx.commit(1).await
+    }
+
+    /// Deletes the records of `index` whose `age` is before `cutoff`. One that is refreshed meanwhile stays.
+    async fn purge_older(&self, index: Index, age: Column, cutoff: Timestamp) -> Result<()> {
+        let step = || async {
+            let mut tx = self.begin();
+            let old = self.store.scan(&Scan::new(index, [])).await?.into_iter();
+            let mut deleted = false;
+            for stored in old.take_while(|stored| stored.record.value(age) < Some(cutoff.into())) {
+                let record: Record = tx.adopt(stored);
+                tx.write(Write::Delete(record.key()));
+                deleted = true;
+            }
+            tx.commit(deleted).await
+        };
+        while self.retry(step).await? {}
+        Ok(())
+    }
+}

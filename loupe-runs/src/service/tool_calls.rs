@@ -1,0 +1,88 @@
+//! Taking tool calls, and the bucket times that come of them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use futures_util::TryStreamExt;
+
+use super::Runs;
+use crate::{
+    Error, Project, Result,
+    engine::{buckets, tool_calls},
+    record::{BucketCache, Run, RunToolCall, ToolCall},
+    report::ToolCallBatch,
+    store::{Key, Scan, StoreError, Stored, Table},
+    value::{CallSeq, Count, ProjectId, RunId, RunKey},
+};
+
+impl Runs {
+    /// Stores each call whose `seq` the run does not hold yet, and returns how many those were. The run may be of any
+    /// bridge, and in any state.
+    ///
+    /// # Errors
+    /// [`Error::RunNotFound`], also where two runs of the project share `key`; [`Error::ProjectDeleted`]; or the store
+    /// failed.
+    pub async fn report_tool_calls(&self, project: &Project, key: RunKey, batch: ToolCallBatch) -> Result<usize> {
+        self.ensure_project_exists(project).await?;
+        let calls = tool_calls::admit(batch.calls, project);
+        self.retry(|| async {
+            let mut tx = self.begin_in(project.id, project.owner);
+            let mut run = tx.adopt(self.only_run_with_key(project.id, key).await?.ok_or(Error::RunNotFound)?);
+            // The run's guard covers its calls: each new one changes the run's tally.
+            let held = self.held_seqs(&run, &calls).await?;
+            let mut stored = 0;
+            for call in calls.iter().filter(|call| !held.contains(&call.seq)) {
+                tool_calls::count(&mut run, call);
+                tx.put(RunToolCall { project: project.id, run: run.id, call: call.clone() });
+                stored += 1;
+            }
+            run.timing = batch.timing.unwrap_or(run.timing);
+            tx.put(run);
+            tx.commit(stored).await
+        })
+        .await
+    }
+
+    /// Which of the `seq`s of `calls` the run holds.
+    async fn held_seqs(&self, run: &Run, calls: &[ToolCall]) -> Result<HashSet<CallSeq>, StoreError> {
+        let doubtful: Vec<_> =
+            calls.iter().map(|call| call.seq).filter(|&seq| tool_calls::may_hold(run, seq)).collect();
+        let keys: Vec<_> = doubtful.iter().map(|&seq| Key::tool_call(run.project, run.id, seq)).collect();
+        Ok(doubtful.into_iter().zip(self.store.get(&keys).await?).filter_map(|(seq, held)| held.map(|_| seq)).collect())
+    }
+
+    /// A run's time in each bucket under the project's present rules.
+    ///
+    /// They take all of its calls to compute, so that happens when they are first read, and not for each batch.
+    pub(super) async fn bucket_times(
+        &self,
+        project: &Project,
+        found: &Stored<Run>,
+    ) -> Result<BTreeMap<String, Count>, StoreError> {
+        let mut tx = self.begin_in(project.id, project.owner);
+        let mut run = tx.adopt(found.clone());
+        self.fill_bucket_times(project, &mut run).await?;
+        let times = run.buckets.as_ref().map(|cache| cache.ms.clone()).unwrap_or_default();
+        tx.put(run);
+        // Keeping them only saves the next reader work, so a read does not fail with the write.
+        let _ = tx.commit(()).await;
+        Ok(times)
+    }
+
+    pub(super) async fn fill_bucket_times(&self, project: &Project, run: &mut Run) -> Result<(), StoreError> {
+        let rules = buckets::digest(&project.buckets);
+        if run.calls.is_none() || run.buckets.as_ref().is_some_and(|cache| cache.rules == rules) {
+            return Ok(());
+        }
+        let mut times = buckets::BucketTimes::new(&project.buckets);
+        let mut calls = self.walk::<RunToolCall>(calls_of(run.project, run.id));
+        while let Some(row) = calls.try_next().await? {
+            times.add(&row.record.call);
+        }
+        run.buckets = Some(BucketCache { rules, ms: times.finish() });
+        Ok(())
+    }
+}
+
+pub(super) fn calls_of(project: ProjectId, run: RunId) -> Scan {
+    Scan::new(Table::TOOL_CALLS.key(), [project.into(), run.into()])
+}

@@ -1,0 +1,128 @@
+//! The value that each kind of record has in each column.
+
+use super::{
+    Column, Index, Key, Value,
+    key::{FLAGS_SCOPE, interactive_identity, owner_values},
+};
+use crate::{
+    record::{Command, CommandState, Facts, Record, Run},
+    value::{BridgeId, RunKey, State, Timestamp},
+};
+
+impl Record {
+    /// The key under which it is stored.
+    pub fn key(&self) -> Key {
+        let table = self.table();
+        Key::new(table, table.key().columns().iter().filter_map(|&column| self.value(column)).collect::<Vec<_>>())
+    }
+
+    /// Its place in `index`, given its sequence: a value for each column. `None` where it is not in that index.
+    pub fn position(&self, index: Index, sequence: i64) -> Option<Vec<Value>> {
+        let value = |&column| if column == Column::SEQUENCE { Some(sequence.into()) } else { self.value(column) };
+        (index.table() == self.table()).then(|| index.columns().iter().map(value).collect())?
+    }
+
+    /// Its value in one of its [table's columns](super::Table::columns), if it has one.
+    pub fn value(&self, column: Column) -> Option<Value> {
+        Some(match (self, column) {
+            (Self::Run(run), _) => of_run(run, column)?,
+            (Self::Facts(facts), _) => of_facts(facts, column)?,
+            (Self::Command(command), _) => of_command(command, column)?,
+
+            (Self::RunToolCall(row), Column::PROJECT) => row.project.into(),
+            (Self::RunToolCall(row), Column::RUN) => row.run.into(),
+            (Self::RunToolCall(row), Column::SEQ) => row.call.seq.into(),
+
+            (Self::Bridge(bridge), Column::ACCOUNT) => bridge.account.into(),
+            (Self::Bridge(bridge), Column::BRIDGE) => bridge.id.into(),
+
+            (Self::BridgeSample(row), Column::ACCOUNT) => row.account.into(),
+            (Self::BridgeSample(row), Column::BRIDGE) => row.bridge.into(),
+            (Self::BridgeSample(row), Column::SAMPLED_AT) => row.sample.sampled_at.into(),
+
+            (Self::Pin(pin), Column::PROJECT) => pin.project.into(),
+            (Self::Pin(pin), Column::EXPERIMENT) => (&pin.experiment).into(),
+            (Self::Pin(pin), Column::SUBJECT) => pin.card.into(),
+            (Self::Pin(pin), Column::UPDATED_AT) => pin.updated_at.into(),
+
+            (Self::Experiment(experiment), Column::PROJECT) => experiment.project.into(),
+            (Self::Experiment(experiment), Column::EXPERIMENT) => (&experiment.name).into(),
+
+            (Self::Hold(hold), Column::PROJECT) => hold.project.into(),
+            (Self::Hold(hold), Column::SUBJECT) => hold.card.into(),
+            (Self::Hold(hold), Column::HELD_BY) => hold.held_by?.into(),
+
+            (Self::QueuedEvent(queued), Column::PROJECT) => queued.event.project.into(),
+            (Self::QueuedEvent(queued), Column::ID) => queued.event.id.into(),
+            (Self::QueuedEvent(queued), Column::STREAM) => queued.event.body.stream().into(),
+            (Self::QueuedEvent(queued), Column::RAISED_AT) => queued.event.raised_at.into(),
+            (Self::QueuedEvent(queued), Column::DUE_AT) => queued.due_at.into(),
+
+            (Self::Flags(_), Column::SCOPE) => FLAGS_SCOPE.into(),
+
+            (Self::Tombstone(tombstone), Column::SCOPE | Column::ID) => {
+                let [scope, id] = owner_values(tombstone.of);
+                if column == Column::SCOPE { scope } else { id }
+            }
+
+            _ => return None,
+        })
+    }
+}
+
+impl Run {
+    /// The key under which it is stored.
+    pub(crate) fn store_key(&self) -> Key {
+        let (key, bridge) = identity(self);
+        Key::run(self.project, key, bridge)
+    }
+}
+
+fn of_run(run: &Run, column: Column) -> Option<Value> {
+    Some(match column {
+        Column::PROJECT => run.project.into(),
+        Column::RUN_KEY => identity(run).0.into(),
+        Column::REPORTER => identity(run).1.into(),
+        Column::ID => run.id.into(),
+        Column::PHASE => run.state.phase().into(),
+        Column::SUBJECT => run.work.subject.id().into(),
+        Column::CARD_NUMBER => run.work.subject.card_number()?.into(),
+        Column::SESSION => run.session?.into(),
+        Column::ACCOUNT => run.owner.into(),
+        Column::BRIDGE => run.bridge?.into(),
+        Column::BUSY_UNTIL if run.state.is_open() || run.state == State::TimedOut => Timestamp::MAX.into(),
+        Column::BUSY_UNTIL => run.ended_at?.into(),
+        Column::SPENT_AT => run.spent_at()?.into(),
+        Column::EXPERIMENT => (&run.experiment.as_ref()?.name).into(),
+        Column::CONTINUES => run.continues?.into(),
+        _ => return None,
+    })
+}
+
+fn identity(run: &Run) -> (RunKey, BridgeId) {
+    let interactive = || interactive_identity(run.work.subject.id(), run.session.unwrap_or(uuid::Uuid::nil().into()));
+    run.key.zip(run.bridge).unwrap_or_else(interactive)
+}
+
+fn of_facts(facts: &Facts, column: Column) -> Option<Value> {
+    Some(match column {
+        Column::ID => facts.run.into(),
+        Column::PROJECT => facts.project.into(),
+        Column::SUBJECT => facts.work.subject.id().into(),
+        Column::SPENT_AT => facts.spent_at()?.into(),
+        Column::EXPERIMENT => (&facts.experiment.as_ref()?.name).into(),
+        _ => return None,
+    })
+}
+
+fn of_command(command: &Command, column: Column) -> Option<Value> {
+    Some(match column {
+        Column::ACCOUNT => command.account.into(),
+        Column::BRIDGE => command.bridge.into(),
+        Column::ID => command.id.into(),
+        Column::PROJECT => command.project.into(),
+        Column::RUN => command.run.into(),
+        Column::PENDING_UNTIL if command.state == CommandState::Pending => command.expires_at.into(),
+        _ => return None,
+    })
+}

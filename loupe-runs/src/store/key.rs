@@ -1,0 +1,148 @@
+//! The values by which records are found.
+
+use uuid::Uuid;
+
+use super::Table;
+use crate::{
+    record::Owner,
+    value::{
+        AccountId, BridgeId, CallSeq, CardNumber, CommandId, EventId, Label, ProjectId, RunId, RunKey, SessionId,
+        SubjectId, Timestamp,
+    },
+};
+
+/// The value of a [`Column`](super::Column). Values of one kind sort as their Rust types do: uuids and text by bytes.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[expect(clippy::exhaustive_enums, reason = "a store must be able to encode every value")]
+pub enum Value {
+    /// A uuid.
+    Uuid(Uuid),
+    /// An integer.
+    Integer(i64),
+    /// A point in time, to the millisecond.
+    Time(Timestamp),
+    /// Short text with no NUL.
+    Text(String),
+}
+
+/// Which variant of [`Value`] a column holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[expect(clippy::exhaustive_enums, reason = "it mirrors `Value`")]
+pub enum ValueKind {
+    /// [`Value::Uuid`].
+    Uuid,
+    /// [`Value::Integer`].
+    Integer,
+    /// [`Value::Time`].
+    Time,
+    /// [`Value::Text`].
+    Text,
+}
+
+macro_rules! into_value {
+    ($($variant:ident($convert:expr): $($type:ty),+;)+) => {$($(
+        impl From<$type> for Value {
+            fn from(value: $type) -> Self {
+                Self::$variant($convert(value))
+            }
+        }
+    )+)+};
+}
+
+into_value! {
+    Uuid(Uuid::from): Uuid, AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SessionId, SubjectId;
+    Integer(|number: CardNumber| number.get().into()): CardNumber;
+    Integer(|seq: CallSeq| seq.get().into()): CallSeq;
+    Integer(i64::from): i64;
+    Time(Timestamp::from): Timestamp;
+    Text(String::from): &str;
+    Text(|label: &Label| label.to_string()): &Label;
+}
+
+/// Names one record: its table, and a value for each column of the [table's key](Table::key).
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    table: Table,
+    values: Vec<Value>,
+}
+
+impl Key {
+    /// The record's table.
+    pub fn table(&self) -> Table {
+        self.table
+    }
+
+    /// The values of the key's columns.
+    pub fn values(&self) -> &[Value] {
+        &self.values
+    }
+
+    pub(super) fn new(table: Table, values: impl Into<Vec<Value>>) -> Self {
+        Self { table, values: values.into() }
+    }
+
+    pub(crate) fn run(project: ProjectId, key: RunKey, bridge: BridgeId) -> Self {
+        Self::new(Table::RUNS, [project.into(), key.into(), bridge.into()])
+    }
+
+    pub(crate) fn interactive_run(project: ProjectId, card: SubjectId, session: SessionId) -> Self {
+        let (key, bridge) = interactive_identity(card, session);
+        Self::run(project, key, bridge)
+    }
+
+    pub(crate) fn tool_call(project: ProjectId, run: RunId, seq: CallSeq) -> Self {
+        Self::new(Table::TOOL_CALLS, [project.into(), run.into(), seq.into()])
+    }
+
+    pub(crate) fn bridge(account: AccountId, bridge: BridgeId) -> Self {
+        Self::new(Table::BRIDGES, [account.into(), bridge.into()])
+    }
+
+    pub(crate) fn sample(account: AccountId, bridge: BridgeId, sampled_at: Timestamp) -> Self {
+        Self::new(Table::SAMPLES, [account.into(), bridge.into(), sampled_at.into()])
+    }
+
+    pub(crate) fn pin(project: ProjectId, experiment: &Label, card: SubjectId) -> Self {
+        Self::new(Table::PINS, [project.into(), experiment.into(), card.into()])
+    }
+
+    pub(crate) fn experiment(project: ProjectId, name: &Label) -> Self {
+        Self::new(Table::EXPERIMENTS, [project.into(), name.into()])
+    }
+
+    pub(crate) fn command(account: AccountId, bridge: BridgeId, id: CommandId) -> Self {
+        Self::new(Table::COMMANDS, [account.into(), bridge.into(), id.into()])
+    }
+
+    pub(crate) fn hold(project: ProjectId, card: SubjectId) -> Self {
+        Self::new(Table::HOLDS, [project.into(), card.into()])
+    }
+
+    pub(crate) fn event(project: ProjectId, id: EventId) -> Self {
+        Self::new(Table::EVENTS, [project.into(), id.into()])
+    }
+
+    pub(crate) fn flags() -> Self {
+        Self::new(Table::FLAGS, [FLAGS_SCOPE.into()])
+    }
+
+    pub(crate) fn tombstone(of: Owner) -> Self {
+        Self::new(Table::TOMBSTONES, owner_values(of))
+    }
+}
+
+pub(super) const FLAGS_SCOPE: &str = "instance";
+
+pub(super) fn owner_values(owner: Owner) -> [Value; 2] {
+    match owner {
+        Owner::Project(id) => ["project".into(), id.into()],
+        Owner::Account(id) => ["account".into(), id.into()],
+    }
+}
+
+/// What stands in an interactive run's key where other runs have their run key and bridge. Both are hashes, so that no
+/// id which a bridge picks meets them. Stored keys depend on this: it must never change.
+pub(super) fn interactive_identity(card: SubjectId, session: SessionId) -> (RunKey, BridgeId) {
+    let key = Uuid::new_v5(&card.to_uuid(), session.to_uuid().as_bytes());
+    (key.into(), Uuid::new_v5(&key, b"interactive").into())
+}

@@ -1,0 +1,97 @@
+//! The contract between the service and a database, and a store in memory.
+//!
+//! A store knows no rule and no kind of record. It keeps [`Record`]s whole in [`Table`]s, orders them by
+//! [`Index`]es, and applies a [`ChangeSet`] whole or not at all. Tables and indexes are data that it reads from
+//! [`Table::ALL`], so a store written against that list takes later kinds of record with no new code.
+//!
+//! The `testkit` feature has a conformance case for each duty that [`Store`] states.
+
+mod change;
+mod columns;
+mod copy;
+mod error;
+mod key;
+mod memory;
+mod scan;
+mod schema;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+pub use change::{ChangeSet, Commit, Guard, Write};
+pub use copy::{CopyError, copy};
+pub use error::{StoreError, StoreErrorKind};
+pub use key::{Key, Value, ValueKind};
+pub use memory::MemoryStore;
+pub use scan::Scan;
+pub(crate) use scan::{Rows, walk};
+pub use schema::{Column, Index, Table};
+
+use crate::record::Record;
+
+/// A database that can keep records, in order, under optimistic locking.
+///
+/// Every read sees each commit that was acknowledged before the read began, in any process. Dropping a future at any
+/// point must leave the store usable.
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// The record under each key, in the order of `keys`.
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError>;
+
+    /// The first [`Scan::limit`] records that the scan covers, in its order, from one snapshot. Fewer than that many
+    /// means that there are no more.
+    async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError>;
+
+    /// Applies all writes of `changes` if all of its guards hold, and none otherwise.
+    ///
+    /// - [`Commit::Applied`] is answered only once the writes are durable.
+    /// - Two change sets that guard the same key, where at least one also writes it, take effect one after the other,
+    ///   and the guard of the later is checked against what the earlier wrote. This holds for an absent record too.
+    /// - [`Commit::Conflict`] may be answered needlessly, as after a deadlock, but never once anything was written.
+    /// - After an error, or a dropped future, the change set was applied whole or not at all, and may still land.
+    async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError>;
+}
+
+#[async_trait]
+impl<S: Store + ?Sized> Store for Arc<S> {
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
+        S::get(self, keys).await
+    }
+
+    async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
+        S::scan(self, scan).await
+    }
+
+    async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
+        S::commit(self, changes).await
+    }
+}
+
+/// A record with the two numbers that its store gave it. One counter can supply both.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Stored<T = Record> {
+    /// The record.
+    pub record: T,
+    /// Changes with every write, and never comes back for the same key, not even after a delete.
+    pub version: i64,
+    /// Its place in the order of creation: above 0, unique in its table, higher than that of each record that was in
+    /// the store or earlier in the same change set when it was created, and kept by every later write.
+    pub sequence: i64,
+}
+
+impl<T> Stored<T> {
+    /// A record as a store holds it.
+    pub fn new(record: T, version: i64, sequence: i64) -> Self {
+        Self { record, version, sequence }
+    }
+}
+
+impl Stored {
+    /// The record as the kind that its table holds.
+    pub(crate) fn downcast<T: TryFrom<Record>>(self) -> Result<Stored<T>, StoreError> {
+        let table = self.record.table();
+        let misplaced = |_| StoreError::corrupt(format!("a record of `{}` was read from another table", table.name()));
+        Ok(Stored::new(self.record.try_into().map_err(misplaced)?, self.version, self.sequence))
+    }
+}

@@ -1,0 +1,112 @@
+//! Reading an index in order.
+
+use std::sync::Arc;
+
+use futures_util::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
+
+use super::{Column, Index, Store, StoreError, Stored, Value};
+use crate::{record::Record, value::Timestamp};
+
+/// One page of an index: the records whose first columns equal a prefix, from a position on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Scan {
+    index: Index,
+    prefix: Vec<Value>,
+    after: Option<Vec<Value>>,
+    descending: bool,
+    limit: usize,
+}
+
+impl Scan {
+    /// The index to read.
+    pub fn index(&self) -> Index {
+        self.index
+    }
+
+    /// The values that the index's first columns must have. At least one column is left over.
+    pub fn prefix(&self) -> &[Value] {
+        &self.prefix
+    }
+
+    /// A value for each column after the prefix. The page starts strictly beyond that position, in the scan's
+    /// direction; no record need be there.
+    pub fn after(&self) -> Option<&[Value]> {
+        self.after.as_deref()
+    }
+
+    /// Whether the page goes from higher positions to lower ones.
+    pub fn is_descending(&self) -> bool {
+        self.descending
+    }
+
+    /// How many records the page has, unless fewer are left. At least 1.
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
+    /// The first 32 records of `index`, ascending, whose first columns equal `prefix`.
+    pub fn new(index: Index, prefix: impl Into<Vec<Value>>) -> Self {
+        Self { index, prefix: prefix.into(), after: None, descending: false, limit: FIRST_PAGE }
+    }
+
+    /// Sets [`Scan::after`].
+    #[must_use]
+    pub fn starting_after(self, position: Option<Vec<Value>>) -> Self {
+        Self { after: position, ..self }
+    }
+
+    /// Turns the scan from higher positions to lower ones.
+    #[must_use]
+    pub fn descending(self) -> Self {
+        Self { descending: true, ..self }
+    }
+
+    /// Sets [`Scan::limit`].
+    #[must_use]
+    pub fn limited_to(self, limit: usize) -> Self {
+        Self { limit: limit.max(1), ..self }
+    }
+
+    /// Starts an ascending scan at `time`, inclusive. The column after the prefix must be a time.
+    pub(crate) fn since(self, time: Timestamp) -> Self {
+        let position = match self.index.columns().last() {
+            Some(&Column::SEQUENCE) => Some(vec![time.into(), 0.into()]),
+            _ => time.just_before().map(|before| vec![before.into()]),
+        };
+        self.starting_after(position)
+    }
+
+    /// Where a record of this scan stands, as a value for [`Scan::starting_after`].
+    pub(crate) fn position_of(&self, stored: &Stored) -> Option<Vec<Value>> {
+        let position = stored.record.position(self.index, stored.sequence)?;
+        position.strip_prefix(self.prefix.as_slice()).map(<[_]>::to_vec)
+    }
+
+    /// The scan of the page that follows `page`, unless that was the last.
+    pub(crate) fn following(&self, page: &[Stored]) -> Result<Option<Self>, StoreError> {
+        let Some(last) = page.last().filter(|_| page.len() >= self.limit) else { return Ok(None) };
+        let misplaced = || StoreError::corrupt(format!("`{}` holds a record that is not its own", self.index.name()));
+        let position = self.position_of(last).ok_or_else(misplaced)?;
+        Ok(Some(self.clone().starting_after(Some(position)).limited_to((self.limit * 4).min(LARGEST_PAGE))))
+    }
+}
+
+/// Most walks end within a few records, so pages start small and grow.
+const FIRST_PAGE: usize = 32;
+const LARGEST_PAGE: usize = 256;
+
+pub(crate) type Rows<T> = BoxStream<'static, Result<T, StoreError>>;
+
+/// Every record from the start of `scan` on, a page in memory at a time.
+pub(crate) fn walk<T: TryFrom<Record> + Send + 'static>(store: &Arc<dyn Store>, scan: Scan) -> Rows<Stored<T>> {
+    let pages = stream::try_unfold((Arc::clone(store), Some(scan)), |(store, scan)| async move {
+        let Some(scan) = scan else { return Ok::<_, StoreError>(None) };
+        let page = store.scan(&scan).await?;
+        let next = scan.following(&page)?;
+        Ok(Some((stream::iter(page).map(Stored::downcast), (store, next))))
+    });
+    pages.try_flatten().boxed()
+}

@@ -1,0 +1,195 @@
+//! The tables, columns and indexes that every store keeps. Their names are part of each stored format.
+
+use super::ValueKind;
+
+/// The records of one kind.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Table(&'static str);
+
+impl Table {
+    /// Its name: lower-case letters and underscores.
+    pub const fn name(self) -> &'static str {
+        self.0
+    }
+
+    /// Its key, then its other indexes.
+    pub fn indexes(self) -> impl Iterator<Item = Index> + Clone {
+        std::iter::once(self.key()).chain(SECONDARY.iter().copied().filter(move |index| index.table == self))
+    }
+
+    /// Each column of its indexes, once, the key's first. [`Column::SEQUENCE`] is left out: every table has it.
+    pub fn columns(self) -> Vec<Column> {
+        let mut columns = Vec::new();
+        for &column in self.indexes().flat_map(Index::columns) {
+            if column != Column::SEQUENCE && !columns.contains(&column) {
+                columns.push(column);
+            }
+        }
+        columns
+    }
+}
+
+/// A value that is drawn from a record so that records can be found by it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Column {
+    name: &'static str,
+    kind: ValueKind,
+}
+
+impl Column {
+    /// The record's [sequence](super::Stored::sequence), which the store supplies.
+    pub const SEQUENCE: Self = Self { name: "sequence", kind: ValueKind::Integer };
+
+    /// Its name: lower-case letters and underscores.
+    pub const fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// The kind of its values.
+    pub const fn kind(self) -> ValueKind {
+        self.kind
+    }
+}
+
+/// An order of a table's records, by the values of some columns.
+///
+/// A record that has no value for one of the columns is not in the index. No two records have the same place in it:
+/// an index is the table's key, or ends in [`Column::SEQUENCE`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Index {
+    name: &'static str,
+    table: Table,
+    columns: &'static [Column],
+}
+
+impl Index {
+    /// Its name, which no other index or table has: lower-case letters and underscores.
+    pub const fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// Its table.
+    pub const fn table(self) -> Table {
+        self.table
+    }
+
+    /// The columns that it sorts by, the most significant first.
+    pub const fn columns(self) -> &'static [Column] {
+        self.columns
+    }
+}
+
+macro_rules! columns {
+    ($($(#[$doc:meta])* $constant:ident = $name:ident: $kind:ident,)+) => {
+        impl Column {
+            $($(#[$doc])* pub(crate) const $constant: Self = Self { name: stringify!($name), kind: ValueKind::$kind };)+
+        }
+    };
+}
+
+columns! {
+    ACCOUNT = account_id: Uuid,
+    BRIDGE = bridge_id: Uuid,
+    /// Until when a run may overlap others of its bridge: its end, or for ever while the bridge may still hold it.
+    BUSY_UNTIL = busy_until: Time,
+    CARD_NUMBER = card_number: Integer,
+    CONTINUES = continues: Uuid,
+    DUE_AT = due_at: Time,
+    EXPERIMENT = experiment: Text,
+    HELD_BY = held_by: Uuid,
+    ID = id: Uuid,
+    /// A command's expiry, while it is pending.
+    PENDING_UNTIL = pending_until: Time,
+    /// A run's state, or `open` for any of the open ones.
+    PHASE = phase: Text,
+    PROJECT = project_id: Uuid,
+    RAISED_AT = raised_at: Time,
+    /// The bridge, as part of a run's identity. An interactive run has a stand-in here and in `RUN_KEY`.
+    REPORTER = reporter_id: Uuid,
+    RUN = run_id: Uuid,
+    RUN_KEY = run_key: Uuid,
+    SAMPLED_AT = sampled_at: Time,
+    SCOPE = scope: Text,
+    SEQ = seq: Integer,
+    SESSION = session_id: Uuid,
+    SPENT_AT = spent_at: Time,
+    STREAM = stream_id: Uuid,
+    SUBJECT = subject_id: Uuid,
+    UPDATED_AT = updated_at: Time,
+}
+
+macro_rules! tables {
+    ($($table:ident = $name:ident($($key:ident),+) { $($index:ident = $index_name:ident($($column:ident),+),)* })+) => {
+        impl Table {
+            /// Every table. A later release may add tables and indexes.
+            pub const ALL: &'static [Self] = &[$(Self::$table),+];
+
+            $(pub(crate) const $table: Self = Self(stringify!($name));)+
+
+            /// The index whose columns identify a record. Every record is in it.
+            pub fn key(self) -> Index {
+                let (name, columns): (_, &[_]) = match self {
+                    $(Self::$table => (concat!(stringify!($name), "_key"), &[$(Column::$key),+]),)+
+                    _ => unreachable!("no other table can be named"),
+                };
+                Index { name, table: self, columns }
+            }
+        }
+
+        impl Index {
+            $($(pub(crate) const $index: Self = Self {
+                name: stringify!($index_name),
+                table: Table::$table,
+                columns: &[$(Column::$column,)+ Column::SEQUENCE],
+            };)*)+
+        }
+
+        const SECONDARY: &[Index] = &[$($(Index::$index,)*)+];
+    };
+}
+
+tables! {
+    // Tombstones come first, so that a copy which is cut short has forgotten no deletion.
+    TOMBSTONES = tombstones(SCOPE, ID) {}
+    FLAGS = flags(SCOPE) {}
+    RUNS = runs(PROJECT, RUN_KEY, REPORTER) {
+        RUNS_BY_ID = runs_by_id(ID),
+        RUNS_BY_PROJECT = runs_by_project(PROJECT),
+        RUNS_BY_PHASE = runs_by_phase(PHASE, PROJECT),
+        RUNS_BY_SUBJECT = runs_by_subject(PROJECT, SUBJECT),
+        RUNS_BY_CARD_NUMBER = runs_by_card_number(PROJECT, CARD_NUMBER),
+        RUNS_BY_SESSION = runs_by_session(PROJECT, SESSION),
+        RUNS_BY_BRIDGE = runs_by_bridge(ACCOUNT, BRIDGE, BUSY_UNTIL),
+        RUNS_BY_SPEND_DATE = runs_by_spend_date(PROJECT, SPENT_AT),
+        RUNS_BY_EXPERIMENT = runs_by_experiment(PROJECT, EXPERIMENT),
+        RUNS_BY_PARENT = runs_by_parent(CONTINUES),
+    }
+    FACTS = swept_runs(ID) {
+        FACTS_BY_PROJECT = swept_runs_by_project(PROJECT),
+        FACTS_BY_SUBJECT = swept_runs_by_subject(PROJECT, SUBJECT),
+        FACTS_BY_SPEND_DATE = swept_runs_by_spend_date(PROJECT, SPENT_AT),
+        FACTS_BY_EXPERIMENT = swept_runs_by_experiment(PROJECT, EXPERIMENT),
+    }
+    TOOL_CALLS = tool_calls(PROJECT, RUN, SEQ) {}
+    BRIDGES = bridges(ACCOUNT, BRIDGE) {}
+    SAMPLES = host_samples(ACCOUNT, BRIDGE, SAMPLED_AT) {
+        SAMPLES_BY_AGE = host_samples_by_age(SAMPLED_AT),
+    }
+    PINS = pins(PROJECT, EXPERIMENT, SUBJECT) {
+        PINS_BY_AGE = pins_by_age(UPDATED_AT),
+    }
+    EXPERIMENTS = experiments(PROJECT, EXPERIMENT) {}
+    COMMANDS = commands(ACCOUNT, BRIDGE, ID) {
+        COMMANDS_BY_RUN = commands_by_run(PROJECT, RUN),
+        COMMANDS_BY_BRIDGE = commands_by_bridge(ACCOUNT, BRIDGE, PENDING_UNTIL),
+        COMMANDS_BY_EXPIRY = commands_by_expiry(PENDING_UNTIL),
+    }
+    HOLDS = holds(PROJECT, SUBJECT) {
+        HOLDS_BY_HOLDER = holds_by_holder(HELD_BY),
+    }
+    EVENTS = events(PROJECT, ID) {
+        EVENTS_BY_STREAM = events_by_stream(STREAM, PROJECT),
+        EVENTS_BY_DUE_DATE = events_by_due_date(DUE_AT),
+        EVENTS_BY_AGE = events_by_age(RAISED_AT),
+    }
+}

@@ -1,0 +1,1 @@
+//! Property tests that compare a store with an oracle.

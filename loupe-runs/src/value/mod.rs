@@ -1,0 +1,42 @@
+//! The small values that reports and records are made of. None of them can hold what its rule forbids.
+//!
+//! Text and ids come from [`str::parse`], and the error states the rule:
+//!
+//! ```
+//! use loupe_runs::value::Slug;
+//!
+//! assert!("claude-code".parse::<Slug>().is_ok());
+//! assert!("Claude Code".parse::<Slug>().unwrap_err().to_string().contains("lower-case"));
+//! ```
+
+mod id;
+mod named;
+mod number;
+mod result;
+mod state;
+mod subject;
+mod text;
+mod time;
+
+use std::borrow::Cow;
+
+pub use id::{AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SessionId, SubjectId, WorkRequestId};
+pub(crate) use named::named_enum;
+pub use number::{CallSeq, CardNumber, Count, ExitCode, MicroUsd, Percent};
+pub use result::{ResultFields, ResultReason, ResultStatus};
+pub use state::{RunKind, State};
+pub use subject::Subject;
+pub use text::{HarnessAccount, HarnessSessionId, Label, MetricKey, ModelName, RuleId, Slug, Text, Trimmed};
+pub(crate) use text::{folded, without_escapes, without_nul};
+pub use time::Timestamp;
+
+/// A value broke its rule. The message states the rule, as in "must be a uuid".
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidValue(Cow<'static, str>);
+
+impl InvalidValue {
+    pub(crate) fn new(rule: impl Into<Cow<'static, str>>) -> Self {
+        Self(rule.into())
+    }
+}

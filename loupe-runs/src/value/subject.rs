@@ -1,0 +1,54 @@
+//! What a run is about.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CardNumber, InvalidValue, Slug, SubjectId};
+
+/// What a run is about: a card, which has a number, or something else, which has none.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Subject {
+    #[serde(rename = "type")]
+    kind: Slug,
+    id: SubjectId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    number: Option<CardNumber>,
+}
+
+impl Subject {
+    /// A card.
+    pub fn card(id: SubjectId, number: CardNumber) -> Self {
+        Self { kind: Slug::card(), id, number: Some(number) }
+    }
+
+    /// A subject of any type.
+    ///
+    /// # Errors
+    /// A `card` has no number, or another subject has one.
+    pub fn new(kind: Slug, id: SubjectId, number: Option<CardNumber>) -> Result<Self, InvalidValue> {
+        match (kind.as_str() == "card", number) {
+            (true, None) => Err(InvalidValue::new("is required for a card")),
+            (false, Some(_)) => Err(InvalidValue::new("is only for a card")),
+            _ => Ok(Self { kind, id, number }),
+        }
+    }
+
+    /// The subject's type, such as `card`.
+    pub fn kind(&self) -> &Slug {
+        &self.kind
+    }
+
+    /// The subject's id.
+    pub fn id(&self) -> SubjectId {
+        self.id
+    }
+
+    /// The card's number; `None` for any other subject.
+    pub fn card_number(&self) -> Option<CardNumber> {
+        self.number
+    }
+
+    /// Whether the subject is a card.
+    pub fn is_card(&self) -> bool {
+        self.number.is_some()
+    }
+}
