@@ -8,7 +8,7 @@ use super::Runs;
 use crate::{
     record::{Facts, Record, Run},
     store::{self, Index, Rows, Scan, Store, StoreError, Stored},
-    value::{Label, ProjectId, SubjectId, Timestamp},
+    value::{Label, ProjectId, State, SubjectId, Timestamp},
 };
 
 /// Which facts of a project to read.
@@ -16,6 +16,8 @@ pub(crate) enum FactsOf<'a> {
     Project,
     Subject(SubjectId),
     Experiment(&'a Label),
+    /// Those of all experiments.
+    Experiments,
     /// Those that count as spend, from the first time on. Some from the second time on may be among them.
     Spend(Timestamp, Timestamp),
 }
@@ -25,7 +27,7 @@ impl Runs {
     pub(crate) fn facts(&self, project: ProjectId, of: FactsOf<'_>) -> Rows<Stored<Facts>> {
         let scan = |live, swept| {
             [live, swept].map(|index| match of {
-                FactsOf::Project => Scan::new(index, [project.into()]),
+                FactsOf::Project | FactsOf::Experiments => Scan::new(index, [project.into()]),
                 FactsOf::Subject(subject) => Scan::new(index, [project.into(), subject.into()]),
                 FactsOf::Experiment(name) => Scan::new(index, [project.into(), name.into()]),
                 FactsOf::Spend(from, _) => Scan::new(index, [project.into()]).since(from),
@@ -34,12 +36,31 @@ impl Runs {
         let [live, swept] = match of {
             FactsOf::Project => scan(Index::RUNS_BY_PROJECT, Index::FACTS_BY_PROJECT),
             FactsOf::Subject(_) => scan(Index::RUNS_BY_SUBJECT, Index::FACTS_BY_SUBJECT),
-            FactsOf::Experiment(_) => scan(Index::RUNS_BY_EXPERIMENT, Index::FACTS_BY_EXPERIMENT),
+            FactsOf::Experiment(_) | FactsOf::Experiments => {
+                scan(Index::RUNS_BY_EXPERIMENT, Index::FACTS_BY_EXPERIMENT)
+            }
             FactsOf::Spend(..) => scan(Index::RUNS_BY_SPEND_DATE, Index::FACTS_BY_SPEND_DATE),
         };
-        let end = if let FactsOf::Spend(_, to) = of { Some(vec![to.into()]) } else { None };
-        merge(Arc::clone(&self.store), live, swept, end)
+        let store = Arc::clone(&self.store);
+        match of {
+            FactsOf::Spend(_, to) => without_redated(merge(store, live, swept, Some(vec![to.into()]))),
+            _ => merge(store, live, swept, None),
+        }
     }
+}
+
+/// A run that ends during a walk by spend date moves from its arrival to its end, where the walk would meet it again.
+fn without_redated(rows: Rows<Stored<Facts>>) -> Rows<Stored<Facts>> {
+    let mut may_move = HashSet::new();
+    let is_new = move |facts: &Stored<Facts>| {
+        let state = facts.record.state;
+        ready(if state.is_open() || matches!(state, State::TimedOut | State::Lost) {
+            may_move.insert(facts.sequence)
+        } else {
+            !may_move.contains(&facts.sequence)
+        })
+    };
+    rows.try_filter(is_new).boxed()
 }
 
 /// Reads a page of live runs, and then the swept ones of the same stretch of the order, until the position `end`.

@@ -1,0 +1,95 @@
+//! One card's runs in one experiment, and the value that they give it for each metric.
+
+use std::ops::AddAssign;
+
+use super::{CardOutcome, Metric};
+use crate::{
+    record::{Assignment, Facts, Tokens},
+    value::{Count, Label, MicroUsd, RunKind, State},
+};
+
+pub(super) struct Card {
+    /// The variant of one of its runs, and so of all unless it switched.
+    pub(super) variant: Label,
+    pub(super) switched: bool,
+    pub(super) runs: u64,
+    outcomes: u64,
+    stops: u64,
+    cost: Total<MicroUsd>,
+    tokens: Total<Tokens>,
+    duration_ms: Total<Count>,
+}
+
+/// What one card adds to a metric.
+pub(super) enum Observation {
+    Amount(f64),
+    Rate { hits: u64, trials: u64 },
+}
+
+impl Card {
+    pub(super) fn new(variant: Label) -> Self {
+        let (cost, tokens, duration_ms) = (Total::Empty, Total::Empty, Total::Empty);
+        Self { variant, switched: false, runs: 0, outcomes: 0, stops: 0, cost, tokens, duration_ms }
+    }
+
+    pub(super) fn add(&mut self, run: &Facts, assignment: &Assignment) {
+        use State::*;
+        self.switched |= assignment.switched_from.is_some() || assignment.variant != self.variant;
+        self.runs += 1;
+        self.outcomes += u64::from(run.state.is_outcome());
+        self.stops += u64::from(matches!(run.state, Blocked | Failed | NoResult | GaveUp));
+
+        if run.state.is_open() {
+            // Whatever it has spent so far is only a part.
+            (self.cost, self.tokens, self.duration_ms) = (Total::Unknown, Total::Unknown, Total::Unknown);
+        } else if run.started_at.is_some() || run.usage.is_some() || (run.state.is_outcome() && run.state != NotStarted)
+        {
+            self.duration_ms.add(run.metrics.duration_ms);
+            if run.kind != RunKind::Command {
+                self.cost.add(run.metrics.cost);
+                self.tokens.add(run.metrics.tokens);
+            }
+        }
+    }
+
+    /// `None` where the card's value is unknown.
+    pub(super) fn observe(&self, metric: Metric, board: CardOutcome) -> Option<Observation> {
+        let amount = |count: Count| Observation::Amount(count.get() as f64);
+        Some(match metric {
+            Metric::Cost => Observation::Amount(self.cost.known()?.to_dollars()),
+            Metric::InputTokens => amount(self.tokens.known()?.input),
+            Metric::OutputTokens => amount(self.tokens.known()?.output),
+            Metric::CacheReadTokens => amount(self.tokens.known()?.cache_read),
+            Metric::CacheWriteTokens => amount(self.tokens.known()?.cache_write),
+            Metric::Duration => amount(self.duration_ms.known()?),
+            Metric::Runs => Observation::Amount(self.runs as f64),
+            Metric::StopRate if self.outcomes == 0 => return None,
+            Metric::StopRate => Observation::Rate { hits: self.stops, trials: self.outcomes },
+            Metric::MergeRate => Observation::Rate { hits: board.merged?.into(), trials: 1 },
+            Metric::FixRounds => Observation::Amount(board.fix_rounds?.into()),
+            Metric::HoursToMerge => Observation::Amount(board.time_to_merge?.as_secs_f64() / 3600.0),
+        })
+    }
+}
+
+/// A sum that one unknown part makes unknown. So is a sum of nothing: a card on which nothing ran is not a cheap one.
+#[derive(Clone, Copy)]
+enum Total<T> {
+    Empty,
+    Known(T),
+    Unknown,
+}
+
+impl<T: AddAssign + Copy> Total<T> {
+    fn add(&mut self, part: Option<T>) {
+        match (&mut *self, part) {
+            (Self::Empty, Some(part)) => *self = Self::Known(part),
+            (Self::Known(sum), Some(part)) => *sum += part,
+            (Self::Unknown, _) | (_, None) => *self = Self::Unknown,
+        }
+    }
+
+    fn known(self) -> Option<T> {
+        if let Self::Known(sum) = self { Some(sum) } else { None }
+    }
+}

@@ -1,0 +1,111 @@
+//! An experiment's cards, by variant.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::card::Card;
+use crate::{
+    record::{Experiment, Facts},
+    value::{Label, ModelName, SubjectId, Timestamp},
+};
+
+/// An experiment that has weights, runs or both.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExperimentSummary {
+    /// Its name.
+    pub name: Label,
+    /// Its variants: those with a weight in the rule's order, then the others that have cards, by name.
+    pub variants: Vec<VariantSummary>,
+    /// The cards that switched variant. They and their runs count for no variant.
+    pub switched_cards: u64,
+    /// When its latest run arrived.
+    pub last_run_at: Option<Timestamp>,
+}
+
+/// One variant of an experiment.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct VariantSummary {
+    /// Its name.
+    pub name: Label,
+    /// Its weight among the latest that a bridge sent.
+    pub weight: Option<u32>,
+    /// The model that it last asked for.
+    pub requested_model: Option<ModelName>,
+    /// The cards that ran with it and with no other. A subject of another type counts as a card.
+    pub cards: u64,
+    /// The runs of those cards in the experiment.
+    pub runs: u64,
+}
+
+/// The fold over the runs of one experiment. Their order makes no difference.
+#[derive(Default)]
+pub(crate) struct Trial {
+    pub(crate) definition: Option<Experiment>,
+    cards: HashMap<SubjectId, Card>,
+    /// By variant, with the place in the order of arrival of the run that asked for it.
+    requested_models: HashMap<Label, (i64, ModelName)>,
+    last_run_at: Option<Timestamp>,
+}
+
+impl Trial {
+    pub(crate) fn add(&mut self, run: &Facts, arrival: i64) {
+        let Some(assignment) = &run.experiment else { return };
+        let card = self.cards.entry(run.work.subject.id()).or_insert_with(|| Card::new(assignment.variant.clone()));
+        card.add(run, assignment);
+        self.last_run_at = self.last_run_at.max(Some(run.received_at));
+        if let Some(model) = &assignment.requested_model
+            && self.requested_models.get(&assignment.variant).is_none_or(|&(latest, _)| arrival > latest)
+        {
+            self.requested_models.insert(assignment.variant.clone(), (arrival, model.clone()));
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.definition.is_none() && self.cards.is_empty()
+    }
+
+    /// The cards that kept their variant.
+    pub(crate) fn card_ids(&self) -> Vec<SubjectId> {
+        self.cards.iter().filter(|(_, card)| !card.switched).map(|(&id, _)| id).collect()
+    }
+
+    pub(crate) fn summary(&self, name: Label) -> ExperimentSummary {
+        let variant = |Cohort { variant, weight, cards }: Cohort<'_>| VariantSummary {
+            name: variant.clone(),
+            weight,
+            requested_model: self.requested_models.get(variant).map(|(_, model)| model.clone()),
+            cards: cards.len() as u64,
+            runs: cards.iter().map(|(_, card)| card.runs).sum(),
+        };
+        ExperimentSummary {
+            name,
+            variants: self.cohorts().into_iter().map(variant).collect(),
+            switched_cards: self.cards.values().filter(|card| card.switched).count() as u64,
+            last_run_at: self.last_run_at,
+        }
+    }
+
+    /// In the order of [`ExperimentSummary::variants`].
+    pub(super) fn cohorts(&self) -> Vec<Cohort<'_>> {
+        let mut by_variant = BTreeMap::<_, Vec<_>>::new();
+        for (id, card) in self.cards.iter().filter(|(_, card)| !card.switched) {
+            by_variant.entry(&card.variant).or_default().push((id, card));
+        }
+        let offered = self.definition.iter().flat_map(|definition| &definition.weights).map(|offer| Cohort {
+            variant: &offer.name,
+            weight: Some(offer.weight),
+            cards: by_variant.remove(&offer.name).unwrap_or_default(),
+        });
+        let mut cohorts: Vec<_> = offered.collect();
+        cohorts.extend(by_variant.into_iter().map(|(variant, cards)| Cohort { variant, weight: None, cards }));
+        cohorts
+    }
+}
+
+/// The cards that ran with one variant alone.
+pub(super) struct Cohort<'a> {
+    pub(super) variant: &'a Label,
+    weight: Option<u32>,
+    pub(super) cards: Vec<(&'a SubjectId, &'a Card)>,
+}
