@@ -1,1 +1,51 @@
-//! x
+//! The embedded store for [`loupe_runs`]: one file, no server.
+//!
+//! ```
+//! use loupe_runs::Runs;
+//! use loupe_runs_redb::RedbStore;
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("loupe-runs.redb");
+//! let runs = Runs::new(RedbStore::open(&path)?);
+//! runs.update_flags(|flags| flags.run_retention_days = 30).await?;
+//! drop(runs);
+//!
+//! let runs = Runs::new(RedbStore::open(&path)?);
+//! assert_eq!(runs.flags().await?.run_retention_days, 30);
+//! # Ok(()) }
+//! ```
+//!
+//! # How it works
+//!
+//! - One thread writes. It commits all change sets that wait in one transaction, and answers them once that is on the
+//!   disk. It never waits for more: a lone report costs one flush, and many share one.
+//! - Reads come from a snapshot of the last commit, and do not wait for the writer.
+//! - The writer's queue is bounded by bytes. When it is full, a commit fails at once as unavailable. Small change sets
+//!   have room of their own, so large ones cannot crowd them out.
+//! - After an I/O error, such as a full disk, calls fail as unavailable. Each tries to open the file again, so service
+//!   returns once the fault is gone.
+//!
+//! The histogram `loupe_runs_commit_batch_size` of the `metrics` crate has the change sets of each transaction.
+
+#![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
+
+mod error;
+mod file;
+mod format;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
+mod options;
+mod queue;
+mod request;
+mod snapshot;
+mod store;
+#[cfg(test)]
+mod tests;
+mod transaction;
+mod writer;
+
+pub use error::{OpenError, OpenErrorKind};
+pub use options::Options;
+pub use store::RedbStore;

@@ -1,0 +1,108 @@
+//! How the store fails.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use loupe_runs::store::StoreError;
+
+use crate::format;
+
+/// The file could not be opened. The message is one line that names the file, the cause and the mend.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot open the store {}: {reason}", path.display())]
+pub struct OpenError {
+    path: PathBuf,
+    reason: Reason,
+}
+
+/// Why a file could not be opened.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OpenErrorKind {
+    /// Another process, or another [`RedbStore`](crate::RedbStore), has it open.
+    Held,
+    /// It is not a store of loupe-runs.
+    Foreign,
+    /// A later release wrote it, in a format that this one does not know.
+    Newer,
+    /// Its contents are damaged.
+    Damaged,
+    /// The operating system refused, as for a missing folder or a full disk.
+    Io,
+}
+
+impl OpenError {
+    /// Why the file could not be opened.
+    pub fn kind(&self) -> OpenErrorKind {
+        match self.reason {
+            Reason::Held => OpenErrorKind::Held,
+            Reason::Foreign => OpenErrorKind::Foreign,
+            Reason::NewerFormat(_) | Reason::UnknownTree(_) => OpenErrorKind::Newer,
+            Reason::Damaged(_) => OpenErrorKind::Damaged,
+            Reason::Io(_) => OpenErrorKind::Io,
+        }
+    }
+
+    pub(crate) fn new(path: &Path, reason: impl Into<Reason>) -> Self {
+        Self { path: path.to_owned(), reason: reason.into() }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Reason {
+    #[error("another process has it open; stop that process, or name another file")]
+    Held,
+    #[error("it is not a loupe-runs store; name another file, or move this one away")]
+    Foreign,
+    #[error("it has format {0}, newer than this release's format {known}; upgrade loupe-runs", known = format::VERSION)]
+    NewerFormat(i64),
+    #[error("it holds `{0}`, which a newer release added; upgrade loupe-runs")]
+    UnknownTree(String),
+    #[error("it is damaged ({0}); restore it from a backup")]
+    Damaged(String),
+    #[error("{0}; check that its folder exists, can be written and has room")]
+    Io(redb::Error),
+}
+
+impl<E: Into<Fault>> From<E> for Reason {
+    fn from(error: E) -> Self {
+        match error.into() {
+            Fault::Data(cause) | Fault::File(redb::Error::Corrupted(cause)) => Self::Damaged(cause),
+            Fault::File(redb::Error::DatabaseAlreadyOpen | redb::Error::LockProtocolMismatch) => Self::Held,
+            Fault::File(redb::Error::UpgradeRequired(_) | redb::Error::TableTypeMismatch(_)) => Self::Foreign,
+            Fault::File(redb::Error::Io(error)) => match error.kind() {
+                // This is how redb says that its magic number is missing.
+                io::ErrorKind::InvalidData => Self::Foreign,
+                io::ErrorKind::UnexpectedEof => Self::Damaged(error.to_string()),
+                _ => Self::Io(error.into()),
+            },
+            Fault::File(error) => Self::Io(error),
+        }
+    }
+}
+
+/// A failure of an open store.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    /// One record is unreadable. The others are not affected.
+    Data(String),
+    /// redb failed. After an I/O error it refuses all work until the file is opened again.
+    File(redb::Error),
+}
+
+impl<E: Into<redb::Error>> From<E> for Fault {
+    fn from(error: E) -> Self {
+        Self::File(error.into())
+    }
+}
+
+impl From<Fault> for StoreError {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Data(cause) | Fault::File(redb::Error::Corrupted(cause)) => Self::corrupt(cause),
+            Fault::File(error) => Self::unavailable(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! What a host can tune.
+
+use std::path::Path;
+
+use crate::{OpenError, RedbStore, file::StoreFile};
+
+/// How a [`RedbStore`] is opened. No option weakens durability.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("loupe-runs.redb");
+/// let store = loupe_runs_redb::Options::new().cache_bytes(256 << 20).quick_repair(true).open(path)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Options {
+    pub(crate) cache_bytes: usize,
+    pub(crate) quick_repair: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { cache_bytes: 32 << 20, quick_repair: false }
+    }
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The most memory that pages of the file may take. The operating system caches the rest. Default: 32 MiB.
+    pub fn cache_bytes(self, bytes: usize) -> Self {
+        Self { cache_bytes: bytes, ..self }
+    }
+
+    /// Whether each commit does extra work so that the start after a crash need not read the whole file.
+    /// Default: `false`.
+    pub fn quick_repair(self, enabled: bool) -> Self {
+        Self { quick_repair: enabled, ..self }
+    }
+
+    /// [`RedbStore::open`] with these options.
+    ///
+    /// # Errors
+    /// See [`OpenErrorKind`](crate::OpenErrorKind).
+    pub fn open(self, path: impl AsRef<Path>) -> Result<RedbStore, OpenError> {
+        RedbStore::start(StoreFile::at(path.as_ref(), self))
+    }
+}
