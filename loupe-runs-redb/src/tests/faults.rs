@@ -84,14 +84,15 @@ async fn change_sets_that_wait_share_one_flush_and_see_each_other() {
     disk.wait_until_stalled();
 
     let if_absent = |n| ChangeSet::new(vec![Guard { key: flags(0).key(), version: None }], put_flags(n).writes);
-    let mut waiting = join_all((0..10).map(|n| store.commit(if_absent(n))));
+    let mut waiting = join_all((0..10).map(if_absent).chain((0..20).map(put_flags)).map(|set| store.commit(set)));
     assert!((&mut waiting).now_or_never().is_none());
     let flushes = disk.state().flushes;
     disk.stall(false);
 
     let answers: Vec<_> = waiting.await.into_iter().map(Result::unwrap).collect();
-    assert_eq!((answers[0], &answers[1..]), (Commit::Applied, &[Commit::Conflict; 9][..]));
-    assert_eq!(disk.state().flushes, flushes + 2);
+    assert_eq!(answers, [&[Commit::Applied][..], &[Commit::Conflict; 9], &[Commit::Applied; 20]].concat());
+    // Two commits, each of which may also resize the file.
+    assert!(disk.state().flushes <= flushes + 4);
 }
 
 #[tokio::test]
