@@ -50,7 +50,7 @@ use crate::{
 /// [`deliver_events`]: Self::deliver_events
 #[derive(Clone)]
 pub struct Runs {
-    store: Arc<dyn Store>,
+    pub(crate) store: Arc<dyn Store>,
     clock: Arc<dyn Clock>,
     wanted_events: Arc<[EventType]>,
     flags: Arc<flags::Cache>,

@@ -7,7 +7,7 @@ mod run;
 use serde_json::Value;
 
 /// One object with the keys of all of `objects`.
-fn merged<const N: usize>(objects: [Value; N]) -> Value {
+pub(crate) fn merged<const N: usize>(objects: [Value; N]) -> Value {
     let fields = |object| if let Value::Object(fields) = object { Some(fields) } else { None };
     objects.into_iter().filter_map(fields).flatten().collect()
 }
