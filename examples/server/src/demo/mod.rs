@@ -1,0 +1,93 @@
+//! Made-up runs for `serve --demo`, so that a newcomer sees every page in use.
+//!
+//! No model, price or result in here is real. Everything goes through the calls that a bridge's reports go through.
+
+mod calls;
+mod cast;
+mod history;
+mod job;
+mod live;
+mod script;
+mod today;
+
+use std::sync::Arc;
+
+use loupe_runs::{
+    Project,
+    store::{self, MemoryStore, Store},
+    value::Timestamp,
+};
+
+pub(crate) use live::keep_alive;
+
+/// Fills the empty `store` with the four weeks before `now`.
+pub(crate) async fn fill(store: Arc<dyn Store>, project: &Project, now: Timestamp) -> anyhow::Result<()> {
+    let mut script = script::Script::new(now);
+    history::write(&mut script)?;
+    today::write(&mut script)?;
+
+    // A durable commit for each report would take many times as long as one copy.
+    let rehearsal = Arc::new(MemoryStore::new());
+    script.play(Arc::clone(&rehearsal), project).await?;
+    store::copy(&rehearsal, &*store, |_| ()).await?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use loupe_runs::{
+        Clock, Runs,
+        insight::Verdict,
+        query::{ListedRun, PageRequest, RunFilter},
+        record::Control,
+        testkit::ManualClock,
+        value::{AccountId, ProjectId, State},
+    };
+
+    use super::*;
+
+    async fn listed(runs: &Runs, project: &Project, states: &[State]) -> Vec<ListedRun> {
+        let mut filter = RunFilter::default();
+        filter.states = states.to_vec();
+        runs.list(project, &filter, PageRequest::new(500).unwrap()).await.unwrap().items
+    }
+
+    #[tokio::test]
+    async fn the_demo_shows_every_state_and_goes_on_living() {
+        let clock = ManualClock::new("2026-09-15T14:00:00Z".parse().unwrap());
+        let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
+        let store = Arc::new(MemoryStore::new());
+        fill(store.clone(), &project, clock.now()).await.unwrap();
+        let runs = Runs::new(store).with_clock(clock.clone());
+
+        let all = listed(&runs, &project, &[]).await;
+        for state in State::ALL {
+            let passed_through = |listed: &ListedRun| listed.run.history.iter().any(|entry| entry.state == *state);
+            assert!(all.iter().any(passed_through), "no run was ever {state}");
+        }
+        assert!(all.iter().all(|listed| listed.run.history.iter().all(|entry| entry.at <= clock.now())));
+        assert!(all.iter().any(|listed| listed.pending_command.is_some()));
+        for (experiment, on_cost) in
+            [("implement-model", Verdict::Winner("medium".parse().unwrap())), ("review-prompt", Verdict::TooFewCards)]
+        {
+            let comparison = runs.comparison(&project, &experiment.parse().unwrap(), None).await.unwrap().unwrap();
+            assert_eq!(comparison.metrics[0].verdict, on_cost);
+        }
+
+        let running = listed(&runs, &project, &[State::Running]).await;
+        let stopped = running.iter().find(|listed| listed.run.key.is_some()).unwrap().run.id;
+        runs.control(&project, stopped, Control::Stop).await.unwrap();
+        for _ in 0..90 {
+            clock.advance_seconds(60);
+            live::tick(&runs, &project).await.unwrap();
+            assert_eq!(runs.time_out_runs().await.unwrap(), 0);
+        }
+        assert_eq!(runs.run(&project, stopped).await.unwrap().state, State::Stopped);
+        let still_running = listed(&runs, &project, &[State::Running]).await;
+        assert!(still_running.iter().any(|listed| listed.run.received_at > clock.now().plus_seconds(-3600)));
+
+        runs.control(&project, stopped, Control::Resume).await.unwrap();
+        live::tick(&runs, &project).await.unwrap();
+        assert_eq!(runs.run_detail(&project, stopped).await.unwrap().series.len(), 2);
+    }
+}
