@@ -1,1 +1,48 @@
-//! x
+//! The Postgres store for [`loupe_runs`], on the host's own [`PgPool`](sqlx::PgPool).
+//!
+//! ```no_run
+//! use loupe_runs::Runs;
+//! use loupe_runs_pg::PgStore;
+//!
+//! # async fn start() -> Result<(), Box<dyn std::error::Error>> {
+//! let pool = sqlx::PgPool::connect("postgres://localhost/app").await?;
+//! let runs = Runs::new(PgStore::open(pool).await?);
+//! # Ok(()) }
+//! ```
+//!
+//! Any number of processes can use one database, with no leader. It needs Postgres 13 or later, encoded in UTF-8.
+//!
+//! # In the host's database
+//!
+//! - Everything is in the schema `loupe_runs`, which has its own migration table.
+//! - No session state is set, so a transaction pooler that supports prepared statements works.
+//! - A [`PgStore`] uses at most four connections at a time and a [`PgRateLimiter`] one. None waits for a connection
+//!   while it holds another, and each gives its connection back between batches, so a pool of one works.
+//! - A commit is durable before it is acknowledged, also where the database has `synchronous_commit = off`.
+//! - A commit takes an advisory lock for each record that it guards or writes, up to 256 for a table, and above that
+//!   one for the table. Their keys are 64-bit hashes.
+//!
+//! # Limits
+//!
+//! A call fails as [unavailable](loupe_runs::store::StoreErrorKind::Unavailable) at once where its queue is full,
+//! after the pool's own `acquire_timeout` where there is no connection, after 10 s of waiting for a lock, and after
+//! 60 s without an answer. Postgres ends the transaction of a process that stalls for 30 s, which frees its locks.
+//!
+//! # Features
+//!
+//! - `testkit`: throwaway databases for tests, on Unix.
+
+mod commit;
+mod lane;
+mod limiter;
+mod migrate;
+mod read;
+mod sql;
+mod store;
+#[cfg(all(feature = "testkit", unix))]
+pub mod testkit;
+mod transaction;
+
+pub use limiter::PgRateLimiter;
+pub use migrate::MigrateError;
+pub use store::PgStore;

@@ -1,0 +1,90 @@
+//! The store, which sorts calls into lanes.
+
+use std::{fmt, sync::Arc};
+
+use async_trait::async_trait;
+use loupe_runs::store::{ChangeSet, Commit, Key, Scan, Store, StoreError, Stored};
+use sqlx::PgPool;
+
+use crate::{
+    MigrateError,
+    commit::EncodedSet,
+    lane::{Job, Lane},
+    migrate,
+    read::{self, Read},
+};
+
+/// A [`Store`] in Postgres.
+///
+/// Calls that wait at the same time share their statements and their commit, so the cost of each falls as the load
+/// grows. Clones share the queues. The tasks that serve them end with the last clone.
+#[derive(Clone)]
+pub struct PgStore {
+    reads: Arc<BySize<Read>>,
+    commits: Arc<BySize<EncodedSet>>,
+}
+
+impl PgStore {
+    /// [Migrates](Self::migrate) the database, and opens the store on it. See the [crate's example](crate).
+    ///
+    /// # Errors
+    /// See [`MigrateError`].
+    pub async fn open(pool: PgPool) -> Result<Self, MigrateError> {
+        Self::migrate(&pool).await?;
+        Ok(Self { reads: BySize::new(&pool), commits: BySize::new(&pool) })
+    }
+
+    /// Creates the schema `loupe_runs` or brings it up to date, in one transaction.
+    ///
+    /// Several processes may call it at once. With nothing to do it needs no right to create anything, so a host can
+    /// migrate as one role and serve as another.
+    ///
+    /// # Errors
+    /// See [`MigrateError`].
+    pub async fn migrate(pool: &PgPool) -> Result<(), MigrateError> {
+        migrate::run(pool).await
+    }
+}
+
+#[async_trait]
+impl Store for PgStore {
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        let rows = self.reads.submit(Read::Get(keys.to_vec())).await?;
+        rows.into_iter().map(|row| row.as_ref().map(read::decode).transpose()).collect()
+    }
+
+    async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
+        let rows = self.reads.submit(Read::Scan(scan.clone())).await?;
+        rows.into_iter().flatten().map(|row| read::decode(&row)).collect()
+    }
+
+    async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
+        self.commits.submit(EncodedSet::new(changes)?).await
+    }
+}
+
+impl fmt::Debug for PgStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PgStore").finish_non_exhaustive()
+    }
+}
+
+/// Two lanes, so that a state report never queues behind an export or a batch of tool calls.
+struct BySize<J: Job> {
+    small: Lane<J>,
+    large: Lane<J>,
+}
+
+impl<J: Job> BySize<J> {
+    fn new(pool: &PgPool) -> Arc<Self> {
+        Arc::new(Self { small: Lane::new(pool.clone()), large: Lane::new(pool.clone()) })
+    }
+
+    async fn submit(&self, job: J) -> Result<J::Answer, StoreError> {
+        let lane = if job.weight() <= J::BATCH_WEIGHT / 16 { &self.small } else { &self.large };
+        lane.submit(job).await
+    }
+}

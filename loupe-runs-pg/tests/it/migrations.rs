@@ -1,0 +1,109 @@
+//! The schema, and how it comes about.
+
+use futures_util::future::try_join_all;
+use loupe_runs::store::{Column, Table, ValueKind};
+use loupe_runs_pg::{
+    MigrateError, PgStore,
+    testkit::{Cluster, Fsync, TestDatabase},
+};
+use sqlx::{PgPool, postgres::PgPoolOptions};
+
+use crate::support::{execute, open};
+
+async fn sorted(pool: &PgPool, query: &'static str) -> Vec<String> {
+    let mut lines: Vec<String> = sqlx::query_scalar(query).fetch_all(pool).await.unwrap();
+    lines.sort();
+    lines
+}
+
+/// That each index has the right condition shows in the plans.
+#[tokio::test]
+async fn the_migrations_make_the_tables_and_indexes_that_the_core_declares() {
+    let Some((_database, pool, _)) = open().await else { return };
+    let (mut columns, mut indexes) = (Vec::new(), Vec::new());
+    for table in Table::ALL {
+        let declared = table.columns().into_iter().chain([Column::SEQUENCE]).map(|column| {
+            let kind = match column.kind() {
+                ValueKind::Uuid => "uuid",
+                ValueKind::Integer => "int8",
+                ValueKind::Time => "timestamptz",
+                ValueKind::Text => "text C",
+            };
+            (column.name(), kind)
+        });
+        let all = declared.chain([("version", "int8"), ("record", "json")]);
+        columns.extend(all.map(|(name, kind)| format!("{} {name} {kind}", table.name())));
+        indexes.extend(table.indexes().map(|index| {
+            let names: Vec<_> = index.columns().iter().map(|column| column.name()).collect();
+            format!("{} {} {}", table.name(), index.name(), names.join(", "))
+        }));
+    }
+    columns.sort();
+    indexes.sort();
+
+    let made = "SELECT concat_ws(' ', table_name, column_name, udt_name, collation_name) FROM information_schema.columns \
+        WHERE table_schema = 'loupe_runs' AND table_name NOT IN ('migrations', 'rate_limits')";
+    assert_eq!(sorted(&pool, made).await, columns);
+    let made = r"SELECT concat_ws(' ', tablename, indexname, substring(indexdef FROM '\(([^)]*)\)')) FROM pg_indexes
+        WHERE schemaname = 'loupe_runs' AND tablename NOT IN ('migrations', 'rate_limits')";
+    assert_eq!(sorted(&pool, made).await, indexes);
+}
+
+#[tokio::test]
+async fn replicas_migrate_at_once_and_touch_nothing_of_the_hosts() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let pools: Vec<_> = (0..6).map(|_| database.pool()).collect();
+
+    try_join_all(pools.iter().map(PgStore::migrate)).await.unwrap();
+
+    assert_eq!(sorted(&pools[0], "SELECT version::text FROM loupe_runs.migrations").await, ["1"]);
+    let of_the_host = "SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace";
+    assert_eq!(sorted(&pools[0], of_the_host).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_newer_format_is_refused_by_name() {
+    let Some((_database, pool, _)) = open().await else { return };
+    execute(&pool, "INSERT INTO loupe_runs.migrations (version) VALUES (99)").await;
+
+    let error = PgStore::open(pool).await.unwrap_err();
+
+    assert!(matches!(error, MigrateError::NewerFormat { found: 99, .. }));
+    assert!(error.to_string().contains("has format 99"), "{error}");
+}
+
+#[tokio::test]
+async fn a_failed_migration_leaves_no_table_and_no_lock() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let pool = database.pool();
+    execute(&pool, "CREATE SCHEMA loupe_runs; CREATE TABLE loupe_runs.events ()").await;
+
+    let error = PgStore::migrate(&pool).await.unwrap_err();
+
+    assert!(error.to_string().contains(r#""events" already exists"#), "{error}");
+    assert_eq!(
+        sorted(&pool, "SELECT tablename::text FROM pg_tables WHERE schemaname = 'loupe_runs'").await,
+        ["events"]
+    );
+    execute(&pool, "DROP TABLE loupe_runs.events").await;
+    PgStore::migrate(&database.pool()).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_database_that_is_up_to_date_is_opened_without_a_write() {
+    let Some((_database, pool, _)) = open().await else { return };
+    execute(&pool, "SET default_transaction_read_only = on").await;
+    PgStore::open(pool).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_encoding_that_cannot_hold_all_text_is_refused() {
+    let Some(cluster) = Cluster::start(Fsync::Off) else { return };
+    let pool = PgPool::connect(cluster.url()).await.unwrap();
+    execute(&pool, "CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0").await;
+    let latin = PgPoolOptions::new().connect_lazy_with((*pool.connect_options()).clone().database("latin"));
+
+    let error = PgStore::migrate(&latin).await.unwrap_err();
+
+    assert!(matches!(&error, MigrateError::Encoding(name) if name == "LATIN1"), "{error}");
+}

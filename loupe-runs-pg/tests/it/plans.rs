@@ -1,0 +1,74 @@
+//! Every new database starts empty, and a connection keeps the plans that it made then.
+
+use loupe_runs::{
+    store::{ChangeSet, Column, Commit, Guard, Scan, Store, Table, Value, ValueKind, Write},
+    value::Timestamp,
+};
+use sqlx::{AssertSqlSafe, PgPool, Row};
+use uuid::Uuid;
+
+use crate::support::{execute, hold, open};
+
+fn any_values(columns: &[Column]) -> Vec<Value> {
+    let any = |column: &Column| match column.kind() {
+        ValueKind::Uuid => Value::Uuid(Uuid::nil()),
+        ValueKind::Integer => Value::Integer(0),
+        ValueKind::Time => Value::Time(Timestamp::MIN),
+        ValueKind::Text => Value::Text(String::new()),
+    };
+    columns.iter().map(any).collect()
+}
+
+/// The plan that the pool's one connection has cached for its latest statement that is like `pattern`.
+async fn cached_plan(pool: &PgPool, pattern: &str) -> String {
+    let latest = "SELECT name, cardinality(parameter_types) FROM pg_prepared_statements \
+        WHERE statement LIKE $1 ORDER BY prepare_time DESC";
+    let (name, parameters): (String, i32) = sqlx::query_as(latest).bind(pattern).fetch_one(pool).await.unwrap();
+    let nulls = vec!["NULL"; parameters as usize].join(", ");
+    let explain =
+        format!("SET LOCAL plan_cache_mode = force_generic_plan; EXPLAIN (COSTS OFF) EXECUTE {name}({nulls})");
+    let lines = sqlx::raw_sql(AssertSqlSafe(explain)).fetch_all(pool).await.unwrap();
+    lines.iter().map(|line| line.get::<String, _>(0) + "\n").collect()
+}
+
+/// The plan is one loop that goes straight to its rows in `index`, by each of `columns`.
+fn assert_seeks(plan: &str, index: &str, columns: &[Column]) {
+    assert!(plan.contains(&format!(" using {index} on ")), "not by {index}:\n{plan}");
+    assert!(!["Seq Scan", "Sort", "Filter", "Join"].iter().any(|waste| plan.contains(waste)), "{index}:\n{plan}");
+    let condition = plan.lines().find(|line| line.contains("Index Cond")).unwrap_or_default();
+    assert!(columns.iter().all(|column| condition.contains(&format!("wanted.{}", column.name()))), "{index}:\n{plan}");
+}
+
+#[tokio::test]
+async fn each_scan_of_an_empty_table_walks_its_own_index() {
+    for statistics in ["", "VACUUM ANALYZE"] {
+        let Some((_database, pool, store)) = open().await else { return };
+        execute(&pool, statistics).await;
+        for index in Table::ALL.iter().flat_map(|table| table.indexes()) {
+            for (fixed, ordered) in (0..index.columns().len()).map(|length| index.columns().split_at(length)) {
+                let first = Scan::new(index, any_values(fixed));
+                let later = first.clone().starting_after(Some(any_values(ordered)));
+                for scan in [first.clone().descending(), first, later.clone().descending(), later] {
+                    assert_eq!(store.scan(&scan).await.unwrap(), []);
+                    let given = if scan.after().is_some() { index.columns() } else { fixed };
+                    assert_seeks(&cached_plan(&pool, "%wanted.page%").await, index.name(), given);
+                }
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_get_a_guard_and_a_delete_go_by_the_key_of_an_empty_table() {
+    let Some((_database, pool, store)) = open().await else { return };
+    execute(&pool, "VACUUM ANALYZE").await;
+    let key = hold(1).key();
+    let delete = ChangeSet::new(vec![Guard { key: key.clone(), version: None }], vec![Write::Delete(key.clone())]);
+
+    assert_eq!(store.get(std::slice::from_ref(&key)).await.unwrap(), [None]);
+    assert_eq!(store.commit(delete).await.unwrap(), Commit::Applied);
+
+    for statement in ["SELECT place, found%", "%nextval%", "WITH delete%"] {
+        assert_seeks(&cached_plan(&pool, statement).await, "holds_key", key.table().key().columns());
+    }
+}
