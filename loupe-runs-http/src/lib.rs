@@ -1,6 +1,63 @@
-//! axum routers for loupe-runs.
+//! [axum] routers for [`loupe_runs`]: the API that bridges report to, the JSON reads, the pages and the MCP tools.
+//!
+//! The host says whose a token is ([`Tokens`]) and who may reach which project ([`Projects`]). An [`Api`] then gives
+//! routers, which the host merges into its own or nests under any prefix.
+//!
+//! ```
+//! use loupe_runs::{Project, Runs, store::MemoryStore, value::{AccountId, ProjectId}};
+//! use loupe_runs_http::{Access, Api, Grant, Handle, HostError, Projects, Role, Tokens, async_trait};
+//!
+//! /// A host with one token and one project.
+//! #[derive(Clone)]
+//! struct Host { token: String, project: Project }
+//!
+//! #[async_trait]
+//! impl Tokens for Host {
+//!     async fn grant(&self, token: &str) -> Result<Option<Grant>, HostError> {
+//!         Ok((token == self.token).then(|| Grant::new("token-1", self.project.owner, ["agent", "read"])))
+//!     }
+//! }
+//!
+//! #[async_trait]
+//! impl Projects for Host {
+//!     async fn find(&self, _: AccountId, handle: Handle<'_>) -> Result<Option<Access>, HostError> {
+//!         let known = handle == Handle::Id(self.project.id) || handle == Handle::Slug("website");
+//!         Ok(known.then(|| Access::new(self.project.clone(), Role::Owner)))
+//!     }
+//!
+//!     async fn owned_by(&self, _: AccountId) -> Result<Vec<ProjectId>, HostError> {
+//!         Ok(vec![self.project.id])
+//!     }
+//! }
+//!
+//! let project = Project::new(ProjectId::random(), AccountId::random(), "Website");
+//! let host = Host { token: "a long random text".into(), project };
+//! let api = Api::new(Runs::new(MemoryStore::new()), host.clone(), host);
+//! let app: axum::Router = axum::Router::new().nest("/agents", api.bridge_routes().merge(api.read_routes()));
+//! ```
+//!
+//! # Features
+//!
+//! - `pages`: the web pages and their controls.
+//! - `mcp`: the MCP tools.
 
-#[cfg(feature = "mcp")]
-mod mcp;
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 #[cfg(feature = "pages")]
 pub mod pages;
+
+mod api;
+mod bridge;
+mod error;
+mod host;
+#[cfg(feature = "mcp")]
+mod mcp;
+mod openapi;
+mod params;
+mod reads;
+
+pub use api::{Api, RateLimits};
+/// The attribute that an implementation of a host's trait needs.
+pub use async_trait::async_trait;
+pub use error::ApiError;
+pub use host::{Access, Grant, Handle, HostError, Projects, Role, Tokens};

@@ -1,0 +1,115 @@
+//! What all routers share: the service, the host's lookups and the limits.
+
+use std::{fmt, sync::Arc};
+
+use axum::http::{HeaderMap, header::AUTHORIZATION};
+use loupe_runs::{
+    Error, Project, Runs,
+    insight::Board,
+    limit::{MemoryRateLimiter, RateLimiter},
+    value::AccountId,
+};
+use serde::Deserialize;
+
+use crate::{ApiError, Grant, Handle, Projects, Role, Tokens, bridge::BodyBudget};
+
+/// The source of the routers. See the [crate's example](crate).
+///
+/// A clone shares the rate limits and the memory for large bodies, and so do all routers of one `Api`.
+#[derive(Clone)]
+pub struct Api {
+    pub(crate) runs: Runs,
+    tokens: Arc<dyn Tokens>,
+    pub(crate) projects: Arc<dyn Projects>,
+    pub(crate) board: Option<Arc<dyn Board>>,
+    pub(crate) limiter: Arc<dyn RateLimiter>,
+    pub(crate) limits: RateLimits,
+    pub(crate) bodies: BodyBudget,
+}
+
+impl Api {
+    /// An API with the default rate limits, counted in this process.
+    pub fn new(runs: Runs, tokens: impl Tokens, projects: impl Projects) -> Self {
+        Self {
+            runs,
+            tokens: Arc::new(tokens),
+            projects: Arc::new(projects),
+            board: None,
+            limiter: Arc::new(MemoryRateLimiter::new()),
+            limits: RateLimits::default(),
+            bodies: BodyBudget::new(),
+        }
+    }
+
+    /// Lets experiments compare what only the host's board knows, such as the merge rate.
+    #[must_use]
+    pub fn with_board(self, board: impl Board) -> Self {
+        Self { board: Some(Arc::new(board)), ..self }
+    }
+
+    /// Sets the rate limits.
+    #[must_use]
+    pub fn with_rate_limits(self, limits: RateLimits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Counts requests in `limiter`, such as one that several replicas share.
+    #[must_use]
+    pub fn with_rate_limiter(self, limiter: impl RateLimiter) -> Self {
+        Self { limiter: Arc::new(limiter), ..self }
+    }
+
+    /// The grant of a request's bearer token, which must have `scope`. A host can guard its own routes with it.
+    ///
+    /// # Errors
+    /// 401 for a missing or unknown token, 403 for one without the scope, 503 where the lookup fails.
+    pub async fn authorize(&self, headers: &HeaderMap, scope: &str) -> Result<Grant, ApiError> {
+        let token = bearer_token(headers).ok_or_else(ApiError::unauthorized)?;
+        let grant = self.tokens.grant(token).await?.ok_or_else(ApiError::unauthorized)?;
+        if grant.allows(scope) { Ok(grant) } else { Err(ApiError::insufficient_scope()) }
+    }
+
+    /// The project that `handle` names, by id or else by slug, among those in which `account` has at least `role`.
+    pub(crate) async fn project(&self, account: AccountId, handle: &str, role: Role) -> Result<Project, ApiError> {
+        let id = handle.parse().ok().map(Handle::Id);
+        // A NUL would fail the query of a host on Postgres.
+        let slug = (!handle.contains(char::is_control)).then_some(Handle::Slug(handle));
+        for handle in [id, slug].into_iter().flatten() {
+            if let Some(access) = self.projects.find(account, handle).await?.filter(|access| access.role >= role) {
+                return Ok(access.project);
+            }
+        }
+        // Another account's project must not be told from one that is gone.
+        Err(Error::ProjectDeleted.into())
+    }
+}
+
+impl fmt::Debug for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Api").field("runs", &self.runs).field("limits", &self.limits).finish_non_exhaustive()
+    }
+}
+
+/// How many requests one token is granted within any 60 seconds. 0 turns a limit off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RateLimits {
+    /// Reports, pins, inventories and answers to commands, together. Default: 240.
+    pub worker_runs_per_minute: u32,
+    /// Heartbeats. Default: 60.
+    pub heartbeats_per_minute: u32,
+    /// Reads of the card holds. Default: 60.
+    pub card_holds_per_minute: u32,
+}
+
+impl Default for RateLimits {
+    fn default() -> Self {
+        Self { worker_runs_per_minute: 240, heartbeats_per_minute: 60, card_holds_per_minute: 60 }
+    }
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    Some(token.trim()).filter(|token| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty())
+}

@@ -1,0 +1,88 @@
+//! The checks that every request of a bridge passes.
+
+use std::{num::NonZeroU32, str::FromStr};
+
+use axum::{
+    extract::Request,
+    http::{HeaderMap, StatusCode},
+};
+use loupe_runs::{
+    Project,
+    limit::Admission,
+    report::{Fault, ReportError},
+    value::AccountId,
+};
+
+use super::body::{Reservation, Unread};
+use crate::{Api, ApiError, Role, params::Segments};
+
+/// Which rate limit a request counts against.
+#[derive(Clone, Copy)]
+pub(super) enum Quota {
+    WorkerRuns,
+    Heartbeats,
+    CardHolds,
+}
+
+/// Checks the token, its scope and its rate limit.
+pub(super) async fn admit(api: &Api, headers: &HeaderMap, quota: Quota) -> Result<AccountId, ApiError> {
+    let grant = api.authorize(headers, "agent").await?;
+    let (name, per_minute) = match quota {
+        Quota::WorkerRuns => ("worker-runs", api.limits.worker_runs_per_minute),
+        Quota::Heartbeats => ("heartbeats", api.limits.heartbeats_per_minute),
+        Quota::CardHolds => ("card-holds", api.limits.card_holds_per_minute),
+    };
+    if let Some(limit) = NonZeroU32::new(per_minute)
+        && let Admission::RetryAfter(wait) =
+            api.limiter.admit(&format!("{name}:{}", grant.token_id), limit, api.runs.now()).await?
+    {
+        return Err(ApiError::rate_limited(per_minute, wait));
+    }
+    Ok(grant.account)
+}
+
+/// A request that was admitted while agent push is on.
+pub(super) struct Call<'a> {
+    api: &'a Api,
+    pub(super) account: AccountId,
+    path: Segments,
+    /// Held to the end of the request: what was parsed takes about as much memory as the body did.
+    reservation: Reservation,
+}
+
+impl<'a> Call<'a> {
+    pub(super) async fn admit(api: &'a Api, request: Request, quota: Quota) -> Result<(Self, Unread), ApiError> {
+        let (mut head, body) = request.into_parts();
+        let account = admit(api, &head.headers, quota).await?;
+        if !api.runs.flags().await?.push_enabled {
+            return Err(ApiError::problem(StatusCode::NOT_FOUND, "agent push is switched off on this instance"));
+        }
+        let call = Self { api, account, path: Segments::of(&mut head).await?, reservation: None };
+        Ok((call, Unread::new(&head.headers, body)))
+    }
+
+    pub(super) async fn read<T: Send + 'static>(
+        &mut self,
+        body: Unread,
+        limit: usize,
+        parse: fn(&[u8]) -> Result<T, ReportError>,
+    ) -> Result<T, ApiError> {
+        let (parsed, reservation) = body.parse(limit, &self.api.bodies, parse).await?;
+        self.reservation = reservation;
+        Ok(parsed)
+    }
+
+    /// An id without which the path names nothing.
+    pub(super) fn id<T: FromStr>(&self, name: &str) -> Result<T, ApiError> {
+        let no_id = |_| ApiError::problem(StatusCode::NOT_FOUND, format!("the {name} in the path is not a uuid"));
+        self.path.get(name).parse().map_err(no_id)
+    }
+
+    pub(super) fn segment<T: FromStr>(&self, name: &str, otherwise: Fault) -> Result<T, Fault> {
+        self.path.get(name).parse().map_err(|_| otherwise)
+    }
+
+    pub(super) async fn project(&self) -> Result<Project, ApiError> {
+        self.api.project(self.account, self.path.get("handle"), Role::Owner).await
+    }
+}

@@ -1,0 +1,143 @@
+//! The routes that a bridge calls. Each handler reads as the order of its checks.
+
+mod body;
+mod call;
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    extract::{Request, State},
+    http::StatusCode,
+    routing::{get, post, put},
+};
+pub(crate) use body::BodyBudget;
+use body::{HEARTBEAT_LIMIT, REPORT_LIMIT, TOOL_CALLS_LIMIT};
+use call::{Call, Quota, admit};
+use loupe_runs::{
+    Receipt,
+    record::Command,
+    report::{
+        CommandAnswer, Fault, Heartbeat, InteractiveReport, Inventory, OneTimeReport, PinRequest, ReportError,
+        SessionUsage, StateReport, ToolCallBatch,
+    },
+};
+use serde_json::{Value, json};
+
+use crate::{Api, ApiError};
+
+impl Api {
+    /// The routes below `/api` that a bridge calls: its reports, heartbeats, pins, answers and the card holds.
+    ///
+    /// They need the scope `agent`, and reach only the projects that the token's account owns. They set their own
+    /// limits on a body's size and pace, and read no body before its token is checked.
+    pub fn bridge_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
+        Router::new()
+            .route("/api/projects/{handle}/worker-runs", post(one_time_report))
+            .route("/api/projects/{handle}/worker-runs/{runId}", put(state_report))
+            .route("/api/projects/{handle}/worker-runs/{runId}/tool-calls", put(tool_calls))
+            .route("/api/projects/{handle}/worker-runs/sessions/{sessionId}/usage", put(session_usage))
+            .route("/api/projects/{handle}/interactive-runs/{sessionId}", put(interactive_run))
+            .route("/api/projects/{handle}/experiments/{experiment}/pins/{cardId}", put(pin))
+            .route("/api/bridges/{bridgeId}/runs", put(inventory))
+            .route("/api/bridges/{bridgeId}/heartbeat", put(heartbeat))
+            .route("/api/bridges/{bridgeId}/commands/{commandId}", put(command_answer))
+            .route("/api/card-holds", get(card_holds))
+            .with_state(Arc::new(self.clone()))
+    }
+}
+
+type Answer<T = Json<Value>> = Result<T, ApiError>;
+type Shared = State<Arc<Api>>;
+
+async fn state_report(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Value>)> {
+    let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
+    let report = call.read(body, REPORT_LIMIT, StateReport::from_json).await?;
+    let key = call.segment("runId", Fault::InvalidRunId)?;
+    Ok(receipt(api.runs.report_state(&call.project().await?, key, &report).await?))
+}
+
+async fn one_time_report(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Value>)> {
+    let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
+    let report = call.read(body, REPORT_LIMIT, OneTimeReport::from_json).await?;
+    Ok(receipt(api.runs.report_once(&call.project().await?, &report).await?))
+}
+
+async fn interactive_run(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Value>)> {
+    let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
+    let report = call.read(body, REPORT_LIMIT, InteractiveReport::from_json).await?;
+    let session = call.segment("sessionId", Fault::InvalidSessionId)?;
+    Ok(receipt(api.runs.report_interactive(&call.project().await?, session, &report).await?))
+}
+
+async fn tool_calls(State(api): Shared, request: Request) -> Answer {
+    let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
+    let batch = call.read(body, TOOL_CALLS_LIMIT, ToolCallBatch::from_json).await?;
+    let key = call.segment("runId", Fault::InvalidRunId)?;
+    let stored = api.runs.report_tool_calls(&call.project().await?, key, batch).await?;
+    Ok(Json(json!({ "stored": stored })))
+}
+
+async fn session_usage(State(api): Shared, request: Request) -> Answer {
+    let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
+    let report = call.read(body, REPORT_LIMIT, |body| fault_deferred(SessionUsage::from_json(body))).await?;
+    let session = call.segment("sessionId", Fault::InvalidSessionId)?;
+    let report = report?;
+    let receipt = api.runs.report_session_usage(&call.project().await?, session, &report).await?;
+    Ok(Json(json!({ "runs": receipt.runs, "updated": receipt.updated })))
+}
+
+async fn pin(State(api): Shared, request: Request) -> Answer {
+    let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
+    let offer = call.read(body, REPORT_LIMIT, |body| fault_deferred(PinRequest::from_json(body))).await?;
+    let card = call.segment("cardId", Fault::InvalidCardId)?;
+    let experiment = call.segment("experiment", Fault::InvalidExperiment)?;
+    let offer = offer?;
+    let pinned = api.runs.resolve_pin(&call.project().await?, &experiment, card, &offer).await?;
+    Ok(Json(json!({ "variant": pinned.variant, "switchedFrom": pinned.switched_from })))
+}
+
+async fn inventory(State(api): Shared, request: Request) -> Answer<StatusCode> {
+    let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
+    let bridge = call.id("bridgeId")?;
+    let inventory = call.read(body, REPORT_LIMIT, Inventory::from_json).await?;
+    api.runs.report_inventory(call.account, bridge, &inventory).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn heartbeat(State(api): Shared, request: Request) -> Answer {
+    let (mut call, body) = Call::admit(&api, request, Quota::Heartbeats).await?;
+    let bridge = call.id("bridgeId")?;
+    let beat = call.read(body, HEARTBEAT_LIMIT, Heartbeat::from_json).await?;
+    let owned = api.projects.owned_by(call.account).await?;
+    let answer = api.runs.heartbeat(call.account, bridge, &beat, &owned).await?;
+    let commands: Value = answer.commands.iter().map(Command::to_json).collect();
+    Ok(Json(json!({ "paused": answer.paused, "commands": commands })))
+}
+
+async fn command_answer(State(api): Shared, request: Request) -> Answer {
+    let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
+    let (bridge, command) = (call.id("bridgeId")?, call.id("commandId")?);
+    let answer = call.read(body, REPORT_LIMIT, CommandAnswer::from_json).await?;
+    let command = api.runs.answer_command(call.account, bridge, command, &answer).await?;
+    Ok(Json(json!({ "commandId": command.id, "state": command.state })))
+}
+
+async fn card_holds(State(api): Shared, request: Request) -> Answer {
+    let account = admit(&api, &request.into_parts().0.headers, Quota::CardHolds).await?;
+    let holds = api.runs.card_holds(&api.projects.owned_by(account).await?).await?;
+    let holds: Value = holds.iter().map(|hold| json!({ "projectId": hold.project, "cardId": hold.card })).collect();
+    Ok(Json(json!({ "holds": holds })))
+}
+
+fn receipt(receipt: Receipt) -> (StatusCode, Json<Value>) {
+    (if receipt.is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(json!({ "id": receipt.id })))
+}
+
+/// A coded fault of the body is answered only after those of the path.
+fn fault_deferred<T>(parsed: Result<T, ReportError>) -> Result<Result<T, Fault>, ReportError> {
+    match parsed {
+        Err(ReportError::Fault(fault)) => Ok(Err(fault)),
+        other => other.map(Ok),
+    }
+}

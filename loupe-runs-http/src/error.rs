@@ -1,0 +1,163 @@
+//! The answers to requests that do not succeed.
+
+use std::{fmt, time::Duration};
+
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use loupe_runs::{
+    Error,
+    report::{Fault, ReportError, Violations},
+    store::StoreError,
+};
+use serde_json::json;
+
+use crate::HostError;
+
+/// How long a client should wait after a 503.
+const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
+
+/// A refusal in the API's own shape, which a host can also return from its routes.
+///
+/// It is `{"error": code}` where a bridge branches on the code, and a problem object otherwise. A fault of a store or
+/// of the host is logged and answered 503, because a bridge retries that and drops its report on a 4xx.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ApiError {
+    status: StatusCode,
+    body: Body,
+    retry_after: Option<Duration>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Body {
+    Code(&'static str),
+    Problem(String),
+    Violations(Violations),
+}
+
+impl ApiError {
+    /// A problem object with this status, whose `detail` names the cause.
+    pub fn problem(status: StatusCode, detail: impl Into<String>) -> Self {
+        Self { status, body: Body::Problem(detail.into()), retry_after: None }
+    }
+
+    /// The status of the answer.
+    pub fn status(&self) -> StatusCode {
+        self.status
+    }
+
+    pub(crate) fn code(status: StatusCode, code: &'static str) -> Self {
+        Self { status, body: Body::Code(code), retry_after: None }
+    }
+
+    pub(crate) fn unauthorized() -> Self {
+        Self::code(StatusCode::UNAUTHORIZED, "unauthorized")
+    }
+
+    pub(crate) fn insufficient_scope() -> Self {
+        Self::code(StatusCode::FORBIDDEN, "insufficient_scope")
+    }
+
+    pub(crate) fn rate_limited(per_minute: u32, wait: Duration) -> Self {
+        let detail = format!("the token is over its limit of {per_minute} requests a minute");
+        Self { retry_after: Some(wait), ..Self::problem(StatusCode::TOO_MANY_REQUESTS, detail) }
+    }
+
+    pub(crate) fn unavailable(detail: &str) -> Self {
+        Self { retry_after: Some(PAUSE_AFTER_FAULT), ..Self::problem(StatusCode::SERVICE_UNAVAILABLE, detail) }
+    }
+
+    /// The cause can name a file or a host, so only the log gets it.
+    fn fault(cause: &dyn fmt::Display) -> Self {
+        tracing::warn!(cause = ?cause.to_string(), "answering 503");
+        Self::unavailable("the server cannot answer now; send the request again")
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let body = if let Body::Code(code) = self.body {
+            json!({ "error": code })
+        } else {
+            let (title, status) = (self.status.canonical_reason(), self.status.as_u16());
+            let mut problem =
+                json!({ "type": "about:blank", "title": title, "status": status, "detail": self.to_string() });
+            if let Body::Violations(violations) = &self.body {
+                problem["violations"] = json!(violations);
+            }
+            problem
+        };
+        let mut response = (self.status, Json(body)).into_response();
+        if self.status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if let Some(wait) = self.retry_after {
+            response.headers_mut().insert(header::RETRY_AFTER, wait.as_secs().max(1).into());
+        }
+        response
+    }
+}
+
+impl fmt::Display for ApiError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.body {
+            Body::Code(code) => f.write_str(code),
+            Body::Problem(detail) => f.write_str(detail),
+            Body::Violations(violations) => violations.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for ApiError {}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::ProjectDeleted => Self::code(StatusCode::NOT_FOUND, "project_not_found"),
+            Error::AccountDeleted => Self::unauthorized(),
+            Error::RunNotFound => Self::code(StatusCode::NOT_FOUND, "run_not_found"),
+            Error::CommandNotFound => Self::code(StatusCode::NOT_FOUND, "command_not_found"),
+            Error::BridgeNotInProject => Self::problem(StatusCode::NOT_FOUND, error.to_string()),
+            Error::ProcessCountMismatch => Self::code(StatusCode::CONFLICT, "process_count_mismatch"),
+            Error::AmbiguousStartOrder => Self::code(StatusCode::CONFLICT, "ambiguous_start_order"),
+            Error::Refused(refusal) => Self::problem(StatusCode::CONFLICT, refusal.to_string()),
+            _ => Self::fault(&error),
+        }
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        Self::fault(&error)
+    }
+}
+
+impl From<HostError> for ApiError {
+    fn from(error: HostError) -> Self {
+        Self::fault(&error)
+    }
+}
+
+impl From<ReportError> for ApiError {
+    fn from(error: ReportError) -> Self {
+        match error {
+            ReportError::Invalid(violations) => violations.into(),
+            ReportError::Fault(fault) => fault.into(),
+            malformed => Self::problem(StatusCode::BAD_REQUEST, malformed.to_string()),
+        }
+    }
+}
+
+impl From<Violations> for ApiError {
+    fn from(violations: Violations) -> Self {
+        Self { status: StatusCode::UNPROCESSABLE_ENTITY, body: Body::Violations(violations), retry_after: None }
+    }
+}
+
+impl From<Fault> for ApiError {
+    fn from(fault: Fault) -> Self {
+        Self::code(StatusCode::UNPROCESSABLE_ENTITY, fault.as_str())
+    }
+}

@@ -1,0 +1,117 @@
+//! What the host supplies: its tokens and its projects.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use loupe_runs::{
+    Project,
+    value::{AccountId, ProjectId},
+};
+
+/// A lookup of the host failed. It is logged, so it must not hold a token. The client gets a 503 and tries again.
+pub type HostError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The host's bearer tokens.
+#[async_trait]
+pub trait Tokens: Send + Sync + 'static {
+    /// What `token` allows; `None` if it is unknown, expired or revoked.
+    ///
+    /// Never answer `None` for a lookup that failed: a bridge throws its report away on the 401.
+    async fn grant(&self, token: &str) -> Result<Option<Grant>, HostError>;
+}
+
+/// What a token allows.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Grant {
+    /// Names the token to the rate limiter, which may store it. It is never the token itself.
+    pub token_id: String,
+    /// The account that the token acts for.
+    pub account: AccountId,
+    /// `agent` opens the bridge routes, `read` the reads and `mcp` the tools. Other names may stand beside them.
+    pub scopes: Vec<String>,
+}
+
+impl Grant {
+    /// The grant of the token that the host calls `token_id`.
+    pub fn new(
+        token_id: impl Into<String>,
+        account: AccountId,
+        scopes: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        Self { token_id: token_id.into(), account, scopes: scopes.into_iter().map(Into::into).collect() }
+    }
+
+    /// Whether `scope` is among its scopes.
+    pub fn allows(&self, scope: &str) -> bool {
+        self.scopes.iter().any(|held| held == scope)
+    }
+}
+
+/// The host's projects.
+#[async_trait]
+pub trait Projects: Send + Sync + 'static {
+    /// The project that `handle` names, if `account` may at least view it. Where several that it may view share a
+    /// slug, its own comes first.
+    async fn find(&self, account: AccountId, handle: Handle<'_>) -> Result<Option<Access>, HostError>;
+
+    /// Every project that `account` owns.
+    async fn owned_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError>;
+}
+
+/// How a path names a project.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "the API names a project in these two ways")]
+pub enum Handle<'a> {
+    /// By its id.
+    Id(ProjectId),
+    /// By its slug: any text that a client sent, other than one with a control character.
+    Slug(&'a str),
+}
+
+/// A project, and what one account may do in it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Access {
+    /// The project.
+    pub project: Project,
+    /// The account's role in it.
+    pub role: Role,
+}
+
+impl Access {
+    /// Access to `project` in `role`.
+    pub fn new(project: Project, role: Role) -> Self {
+        Self { project, role }
+    }
+}
+
+/// What an account may do in a project. Each role includes those before it, and they compare so.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// Reads runs, their output included.
+    Viewer,
+    /// Also uses the controls.
+    Manager,
+    /// Also has its bridges report to the project.
+    Owner,
+}
+
+#[async_trait]
+impl<T: Tokens + ?Sized> Tokens for Arc<T> {
+    async fn grant(&self, token: &str) -> Result<Option<Grant>, HostError> {
+        T::grant(self, token).await
+    }
+}
+
+#[async_trait]
+impl<P: Projects + ?Sized> Projects for Arc<P> {
+    async fn find(&self, account: AccountId, handle: Handle<'_>) -> Result<Option<Access>, HostError> {
+        P::find(self, account, handle).await
+    }
+
+    async fn owned_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
+        P::owned_by(self, account).await
+    }
+}

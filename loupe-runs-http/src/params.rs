@@ -1,0 +1,115 @@
+//! The named values of a request: those of its path, and those of a query string or of a tool's arguments.
+
+use std::{collections::HashMap, fmt::Display, str::FromStr};
+
+use axum::{
+    extract::{FromRequestParts, RawPathParams},
+    http::{StatusCode, request::Parts},
+};
+use loupe_runs::{
+    query::{PageRequest, RunFilter},
+    report::Violations,
+    value::{InvalidValue, State},
+};
+
+use crate::ApiError;
+
+/// The segments of a path, by name, so that the host's prefix may have segments of its own.
+pub(crate) struct Segments(RawPathParams);
+
+impl Segments {
+    pub(crate) async fn of(request: &mut Parts) -> Result<Self, ApiError> {
+        let found = RawPathParams::from_request_parts(request, &()).await;
+        found.map(Self).map_err(|_| ApiError::problem(StatusCode::NOT_FOUND, "the path is not valid UTF-8"))
+    }
+
+    pub(crate) fn get(&self, name: &str) -> &str {
+        self.0.iter().filter(|(key, _)| *key == name).last().map_or("", |(_, value)| value)
+    }
+}
+
+/// Parameters as text. An empty one is absent, since forms send those, and an unknown one is ignored.
+///
+/// A parameter that breaks its rule reads as absent and is noted: [`Params::check`] then refuses all of them at once.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Params {
+    values: HashMap<String, Vec<String>>,
+    violations: Violations,
+}
+
+impl Params {
+    pub(crate) fn of_query(query: Option<&str>) -> Self {
+        form_urlencoded::parse(query.unwrap_or_default().as_bytes()).into_owned().collect()
+    }
+
+    /// Of a parameter that is given twice, the last counts.
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        self.values.get(name)?.last().map(String::as_str)
+    }
+
+    pub(crate) fn parse<T: FromStr<Err: Display>>(&mut self, name: &str) -> Option<T> {
+        self.read(name, str::parse)
+    }
+
+    /// `read` gets the text without the white space that pasting brings along, and its error states the rule.
+    pub(crate) fn read<T, E: Display>(&mut self, name: &str, read: impl FnOnce(&str) -> Result<T, E>) -> Option<T> {
+        let value = read(self.text(name)?.trim());
+        value.map_err(|rule| self.violations.add(name, rule)).ok()
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Violations> {
+        if self.violations.is_empty() { Ok(()) } else { Err(self.violations.clone()) }
+    }
+
+    pub(crate) fn page(&mut self) -> PageRequest {
+        // What is no number breaks the same rule as 0.
+        let first = self.read("limit", |limit| PageRequest::new(limit.parse().unwrap_or(0)));
+        first.unwrap_or_default().at(self.parse("cursor"))
+    }
+
+    pub(crate) fn run_filter(&mut self) -> RunFilter {
+        let mut filter = RunFilter::default();
+        filter.states = self.states();
+        filter.kind = self.parse("kind");
+        filter.subject = self.parse("subjectId");
+        filter.card_number = self.read("cardNumber", |number| number.strip_prefix('#').unwrap_or(number).parse());
+        filter.bridge = self.parse("bridgeId");
+        filter.session = self.parse("sessionId");
+        filter.received_after = self.parse("receivedAfter");
+        filter.received_before = self.parse("receivedBefore");
+        let switch = |text: &str| text.parse().map_err(|_| "must be true or false");
+        filter.needs_attention = self.read("needsAttention", switch).unwrap_or(false);
+
+        let text = |name| self.text(name).map(str::to_owned);
+        filter.work_kind = text("workKind");
+        filter.pool = text("workerPool");
+        filter.harness = text("harness");
+        filter.account = text("account");
+        filter.model = text("model");
+        filter.experiment = text("experiment");
+        filter.variant = text("variant");
+        filter.search = text("search");
+        filter
+    }
+
+    /// A comma list, which check boxes send as several parameters.
+    fn states(&mut self) -> Vec<State> {
+        let names = self.values.get("state").into_iter().flatten().flat_map(|list| list.split(',')).map(str::trim);
+        let named = names.filter(|name| !name.is_empty()).map(|name| match name {
+            "open" => Ok(State::ALL.iter().copied().filter(|state| state.is_open()).collect()),
+            name => Ok(vec![name.parse()?]),
+        });
+        let named: Result<Vec<_>, InvalidValue> = named.collect();
+        named.map_err(|rule| self.violations.add("state", format_args!("{rule}, open"))).unwrap_or_default().concat()
+    }
+}
+
+impl FromIterator<(String, String)> for Params {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(pairs: I) -> Self {
+        let mut params = Self::default();
+        for (name, value) in pairs.into_iter().filter(|(_, value)| !value.is_empty()) {
+            params.values.entry(name).or_default().push(value);
+        }
+        params
+    }
+}

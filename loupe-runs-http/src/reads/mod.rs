@@ -1,0 +1,112 @@
+//! The JSON reads of a project. The MCP tools give the same answers through [`Reader`].
+
+mod insight;
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    extract::FromRequestParts,
+    http::request::Parts,
+    routing::{MethodRouter, get},
+};
+use loupe_runs::{
+    Error, Project,
+    query::{BridgeStatus, ListedRun, Page},
+    record::ToolCall,
+    value::{AccountId, RunId},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    Api, ApiError, Role,
+    params::{Params, Segments},
+};
+
+impl Api {
+    /// The `GET` routes below `/api/projects/{handle}`: runs, tool calls, bridges, spend and experiments.
+    ///
+    /// They need the scope `read` and at least [`Role::Viewer`]. They have no rate limit.
+    pub fn read_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
+        Router::new()
+            .route("/api/projects/{handle}/worker-runs", read(async |ask: Ask| ask.reader.runs(ask.params).await))
+            .route(
+                "/api/projects/{handle}/worker-runs/{runId}",
+                read(async |ask: Ask| ask.reader.run(ask.path.get("runId")).await),
+            )
+            .route(
+                "/api/projects/{handle}/worker-runs/{runId}/tool-calls",
+                read(async |ask: Ask| ask.reader.tool_calls(ask.path.get("runId"), ask.params).await),
+            )
+            .route("/api/projects/{handle}/bridges", read(async |ask: Ask| ask.reader.bridges().await))
+            .merge(insight::routes())
+            .with_state(Arc::new(self.clone()))
+    }
+}
+
+/// Answers for one project, which its reader may view.
+pub(crate) struct Reader {
+    pub(crate) api: Arc<Api>,
+    pub(crate) project: Project,
+}
+
+impl Reader {
+    pub(crate) async fn new(api: &Arc<Api>, account: AccountId, handle: &str) -> Result<Self, ApiError> {
+        Ok(Self { project: api.project(account, handle, Role::Viewer).await?, api: Arc::clone(api) })
+    }
+
+    pub(crate) async fn runs(&self, mut params: Params) -> Result<Value, ApiError> {
+        let (filter, page) = (params.run_filter(), params.page());
+        params.check()?;
+        Ok(paged("runs", &self.api.runs.list(&self.project, &filter, page).await?, ListedRun::to_json))
+    }
+
+    pub(crate) async fn run(&self, id: &str) -> Result<Value, ApiError> {
+        Ok(self.api.runs.run_detail(&self.project, run_id(id)?).await?.to_json())
+    }
+
+    pub(crate) async fn tool_calls(&self, id: &str, mut params: Params) -> Result<Value, ApiError> {
+        let page = params.page();
+        params.check()?;
+        Ok(paged("calls", &self.api.runs.tool_calls(&self.project, run_id(id)?, page).await?, ToolCall::to_json))
+    }
+
+    pub(crate) async fn bridges(&self) -> Result<Value, ApiError> {
+        let bridges = self.api.runs.bridges(&self.project).await?;
+        Ok(json!({ "bridges": bridges.iter().map(BridgeStatus::to_json).collect::<Value>() }))
+    }
+}
+
+/// A request whose token may read the project in its path.
+struct Ask {
+    reader: Reader,
+    path: Segments,
+    params: Params,
+}
+
+impl FromRequestParts<Arc<Api>> for Ask {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, api: &Arc<Api>) -> Result<Self, ApiError> {
+        let grant = api.authorize(&request.headers, "read").await?;
+        let path = Segments::of(request).await?;
+        let reader = Reader::new(api, grant.account, path.get("handle")).await?;
+        Ok(Self { reader, path, params: Params::of_query(request.uri.query()) })
+    }
+}
+
+fn read<F>(answer: impl Fn(Ask) -> F + Copy + Send + Sync + 'static) -> MethodRouter<Arc<Api>>
+where
+    F: Future<Output = Result<Value, ApiError>> + Send + 'static,
+{
+    get(move |ask: Ask| async move { answer(ask).await.map(Json) })
+}
+
+fn run_id(text: &str) -> Result<RunId, Error> {
+    text.parse().map_err(|_| Error::RunNotFound)
+}
+
+fn paged<T>(name: &str, page: &Page<T>, row: fn(&T) -> Value) -> Value {
+    let next = json!(page.next.map(|cursor| cursor.to_string()));
+    [(name, page.items.iter().map(row).collect()), ("next", next)].into_iter().collect()
+}
