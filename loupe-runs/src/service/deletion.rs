@@ -50,6 +50,14 @@ impl Runs {
         self.ensure_exist(&[Owner::Project(project.id), Owner::Account(project.owner)]).await
     }
 
+    /// Succeeds unless the account was deleted.
+    ///
+    /// # Errors
+    /// [`AccountDeleted`](crate::Error::AccountDeleted), or the store failed.
+    pub async fn ensure_account_exists(&self, account: AccountId) -> Result<()> {
+        self.ensure_exist(&[Owner::Account(account)]).await
+    }
+
     async fn delete(&self, owners: &[Owner]) -> Result<()> {
         self.mark(owners, false).await?;
         for &owner in owners {
@@ -96,8 +104,7 @@ impl Runs {
         let mut signed = self.walk::<Hold>(Scan::new(Index::HOLDS_BY_HOLDER, [account.into()]));
         while let Some(found) = signed.try_next().await?.map(|found| found.record) {
             let unsigned = self.retry(|| async {
-                let mut tx = self.begin();
-                tx.require(Owner::Project(found.project));
+                let mut tx = self.begin_within(found.project);
                 let hold = tx.get::<Hold>(Key::hold(found.project, found.card)).await?;
                 if let Some(hold) = hold.filter(|hold| hold.held_by == Some(account)) {
                     tx.put(Hold { held_by: None, ..hold });

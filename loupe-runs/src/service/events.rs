@@ -109,8 +109,7 @@ impl Runs {
                 .inspect_err(|cause| tracing::warn!(event = %id, %cause, "delivery failed"))
                 .is_ok();
             self.retry(|| async {
-                let mut tx = self.begin();
-                tx.require(Owner::Project(project));
+                let mut tx = self.begin_within(project);
                 match tx.get::<QueuedEvent>(Key::event(project, id)).await? {
                     Some(_) if taken => tx.write(Write::Delete(Key::event(project, id))),
                     Some(queued) => tx.put(postponed(queued, tx.now)),

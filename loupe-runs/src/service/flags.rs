@@ -8,7 +8,7 @@ use std::{
 use tokio::time::Instant;
 
 use super::Runs;
-use crate::{Result, record::Flags, store::Key};
+use crate::{Result, record::Flags, store::Key, value::without_nul};
 
 /// How long another replica's change can go unseen.
 const FRESH_FOR: Duration = Duration::from_secs(2);
@@ -36,7 +36,7 @@ impl Runs {
             let mut tx = self.begin();
             let mut flags: Flags = tx.get(Key::flags()).await?.unwrap_or_default();
             change(&mut flags);
-            tx.put(flags);
+            tx.put(Flags { subcommand_programs: without_nul(flags.subcommand_programs), ..flags });
             tx.commit(()).await
         })
         .await?;

@@ -29,7 +29,7 @@ impl Runs {
         let unsettled = self.runs_busy_since(account, bridge, Timestamp::MAX);
         let candidates: Vec<Run> = unsettled.map_ok(|found| found.record).try_collect().await?;
         self.for_each_alone(candidates, |found| async move {
-            let mut tx = self.begin_in(found.project, found.owner);
+            let mut tx = self.begin_within(found.project);
             let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };
             let changed = liveness::reconcile(&mut run, inventory, tx.now);
             tx.put(run);
@@ -46,7 +46,7 @@ impl Runs {
     pub async fn time_out_runs(&self) -> Result<u64> {
         let flags = &*self.stored_flags().await?;
         let count = self.for_each_alone(self.quiet_runs(flags).await?, |found| async move {
-            let mut tx = self.begin_in(found.project, found.owner);
+            let mut tx = self.begin_within(found.project);
             let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };
             // Read in the transaction, so that a heartbeat which lands meanwhile wins.
             let bridge = tx.bridge_of(&run).await?;
@@ -88,7 +88,7 @@ impl Runs {
     {
         let attempt = &attempt;
         let changes = stream::iter(runs).map(|run| async move {
-            let found = || Found { key: run.store_key(), project: run.project, owner: run.owner };
+            let found = || Found { key: run.store_key(), project: run.project };
             unless_deleted(self.retry(|| attempt(found())).await)
         });
         changes.buffer_unordered(CONCURRENCY).try_fold(0, |count, changed| ready(Ok(count + u64::from(changed)))).await
@@ -99,5 +99,4 @@ impl Runs {
 struct Found {
     key: Key,
     project: ProjectId,
-    owner: AccountId,
 }

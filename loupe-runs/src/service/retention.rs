@@ -48,7 +48,7 @@ impl Runs {
 
     /// Replaces a run by its facts, in one commit.
     async fn sweep(&self, expired: &Run) -> Result<u64, Abort> {
-        let mut tx = self.begin_in(expired.project, expired.owner);
+        let mut tx = self.begin_within(expired.project);
         let Some(found) = self.run_by_id(expired.project, expired.id).await? else { return Ok(0) };
         let sequence = found.sequence;
         let run = tx.adopt(found);

@@ -59,10 +59,17 @@ impl Runs {
         Tx { runs: self, now: self.this_second(), owners: Vec::new(), read: HashMap::new(), writes: Vec::new() }
     }
 
-    /// Begins a transaction that commits only while the project and its account exist.
-    pub(super) fn begin_in(&self, project: ProjectId, account: AccountId) -> Tx<'_> {
+    /// Begins a change of what a project holds already. It asks for no account: a run's owner may have handed the
+    /// project on, and been deleted since.
+    pub(super) fn begin_within(&self, project: ProjectId) -> Tx<'_> {
         let mut tx = self.begin();
         tx.require(Owner::Project(project));
+        tx
+    }
+
+    /// Begins a transaction that commits only while the project and its account exist.
+    pub(super) fn begin_in(&self, project: ProjectId, account: AccountId) -> Tx<'_> {
+        let mut tx = self.begin_within(project);
         tx.require(Owner::Account(account));
         tx
     }

@@ -23,6 +23,98 @@ macro_rules! __with_cases {
                 a_dropped_call_is_whole_or_nothing_and_leaves_the_store_usable
                 a_large_change_set_and_a_large_page_are_whole
             }
+            reports {
+                a_run_keeps_all_that_its_reports_say
+                a_retried_report_costs_one_read_and_changes_nothing
+                late_reports_fill_gaps_and_never_move_a_run_back
+                each_state_and_kind_keeps_only_its_own_fields
+                a_run_is_known_by_its_project_its_bridge_and_its_key
+                resumes_form_a_series_within_one_bridge
+                an_old_bridge_reports_a_whole_run_once
+            }
+            liveness {
+                a_heartbeat_replaces_what_it_says_and_keeps_the_rest
+                a_run_times_out_once_its_bridge_is_quiet
+                the_interval_flag_lengthens_the_wait_and_never_shortens_it
+                a_pass_takes_the_500_quiet_runs_that_arrived_first
+                a_report_corrects_a_time_out_unless_the_run_had_got_further
+                an_inventory_loses_the_runs_that_it_does_not_name
+                an_inventory_settles_timed_out_runs_either_way
+            }
+            usage {
+                session_usage_fills_and_upgrades_in_order_of_start
+                session_usage_that_cannot_be_matched_writes_nothing
+                an_outcome_upgrades_usage_and_unknown_is_never_free
+                host_values_come_from_the_samples_within_a_run_late_ones_too
+                samples_from_too_long_ago_or_too_far_ahead_are_dropped
+                concurrent_runs_are_counted_once_and_again_by_a_rebuild
+            }
+            tool_calls {
+                each_seq_is_stored_once_and_read_back_in_order
+                calls_need_exactly_one_run_of_their_key
+                full_text_is_stored_only_where_the_project_collects_it
+                the_metrics_of_calls_add_up_across_batches
+                bucket_times_follow_new_calls_and_new_rules
+                earlier_calls_are_reread_only_once_and_only_for_bucket_times
+            }
+            pins {
+                a_card_keeps_its_variant_while_the_rule_offers_it
+                the_latest_valid_weights_are_kept_with_their_metrics
+            }
+            listing {
+                every_filter_narrows_the_list_and_all_combine
+                a_search_finds_ids_numbers_and_text_in_any_letter_case
+                a_run_needs_attention_until_a_later_one_takes_its_subject_over
+                a_walk_meets_each_run_once_whatever_is_written_meanwhile
+            }
+            controls {
+                a_command_rides_on_heartbeats_until_it_is_answered
+                a_command_is_cancelled_or_expires_and_so_frees_its_run
+                a_control_that_does_not_apply_names_the_first_reason
+                a_pause_reaches_the_bridge_and_never_expires
+                a_card_has_one_hold_and_holds_are_listed_oldest_first
+            }
+            interactive {
+                an_interactive_run_opens_once_and_never_reopens
+                closing_a_card_closes_its_interactive_runs_and_no_other
+                closing_asks_the_bridges_that_can_hold_the_transcript_for_usage
+            }
+            events {
+                each_cause_raises_its_event_once_and_in_order
+                only_the_wanted_types_are_written
+                a_failing_event_is_kept_and_holds_up_only_its_own_card
+                the_event_of_a_replica_that_died_is_offered_again_after_its_lease
+            }
+            lifecycle {
+                the_sweep_takes_old_runs_and_leaves_their_facts_and_usage
+                the_sweep_takes_idle_pins_and_old_samples
+                an_export_during_the_sweep_has_the_facts_of_each_run_once
+                the_passes_look_after_a_project_whose_former_owner_is_deleted
+                a_deleted_project_leaves_nothing_and_stays_deleted
+                a_deleted_account_takes_its_bridges_and_its_name_on_holds
+                a_deletion_that_a_crash_cuts_short_is_finished_by_the_sweep
+                the_export_has_eleven_files_of_one_account
+                a_copy_in_and_out_again_changes_nothing
+            }
+            races {
+                two_first_reports_make_one_run
+                a_crowd_of_equal_reports_gets_one_201_for_each_state
+                two_first_pins_get_the_same_variant
+                a_heartbeat_that_overtakes_the_time_out_saves_the_run
+                a_closing_report_that_overtakes_a_time_out_or_an_inventory_stands
+                a_closing_report_and_a_late_sample_never_miss_each_other
+                a_write_that_a_deletion_overtakes_leaves_nothing
+                a_deletion_amid_a_stream_of_reports_leaves_nothing
+                of_two_controls_or_two_settlements_only_one_counts
+                a_hold_stops_a_resume_and_a_pause_outlives_a_heartbeat_that_it_overtakes
+                overlapping_batches_count_each_call_once
+                an_estimate_never_replaces_the_reported_usage_that_overtook_it
+                what_overtakes_the_sweep_is_neither_lost_nor_left_behind
+                a_pin_that_is_refreshed_during_the_sweep_stays
+                replicas_that_run_the_same_pass_do_nothing_twice
+                an_event_that_is_committed_late_is_still_delivered
+                a_retry_heals_a_commit_that_failed_or_lost_its_answer
+            }
         }
     };
 }

@@ -3,9 +3,20 @@
 #![expect(clippy::unwrap_used, reason = "these are tests, though they are compiled into the library")]
 
 mod cases;
+mod controls;
 mod duties;
+mod events;
+mod interactive;
+mod lifecycle;
+mod listing;
+mod liveness;
+mod pins;
+mod races;
+mod reports;
 mod rig;
 mod specimens;
+mod tool_calls;
+mod usage;
 mod world;
 
 use std::{fmt, panic::Location, time::Duration};

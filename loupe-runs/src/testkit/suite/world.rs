@@ -16,10 +16,12 @@ use super::{
     rig::{Before, Rig},
 };
 use crate::{
-    BucketRule, ExportPart, HeartbeatAnswer, Project, Receipt, Result, Runs,
+    BucketRule, ExportPart, HeartbeatAnswer, Project, Receipt, Result, Runs, UsageReceipt,
     query::{PageRequest, RunFilter},
-    record::{Assignment, EventType, Record},
-    report::{Heartbeat, InteractiveReport, Inventory, PinRequest, ReportError, StateReport, ToolCallBatch},
+    record::{Actor, Assignment, Command, Control, EventType, Record},
+    report::{
+        Heartbeat, InteractiveReport, Inventory, PinRequest, ReportError, SessionUsage, StateReport, ToolCallBatch,
+    },
     store::{self, Scan, Store, Stored, Table},
     testkit::{Fixture, ManualClock},
     value::*,
@@ -164,6 +166,26 @@ impl World {
         self.report_tool_calls(&self.project, job.key, parsed(ToolCallBatch::from_json, &batch)).await
     }
 
+    pub(super) async fn send_usage(&self, job: Job, report: Value) -> Result<UsageReceipt> {
+        self.report_session_usage(&self.project, job.session, &parsed(SessionUsage::from_json, &report)).await
+    }
+
+    pub(super) async fn send_samples(&self, samples: impl IntoIterator<Item = Value>) -> Result<HeartbeatAnswer> {
+        self.beat_with(json!({ "hostSamples": samples.into_iter().collect::<Value>() })).await
+    }
+
+    pub(super) async fn ask(&self, run: RunId, control: Control) -> Result<Command> {
+        self.control(&self.project, run, control).await
+    }
+
+    pub(super) async fn hold(&self, card: SubjectId) -> Result<bool> {
+        self.hold_card(&self.project, card, self.project.owner, Actor::Human, None).await
+    }
+
+    pub(super) async fn purge(&self) -> Result<u64> {
+        self.purge_expired(|_| ()).await
+    }
+
     pub(super) async fn pin(&self, card: SubjectId, request: Value) -> Result<Assignment> {
         let request = parsed(PinRequest::from_json, &request);
         self.resolve_pin(&self.project, &"impl-model".parse().unwrap(), card, &request).await
@@ -272,6 +294,11 @@ pub(super) fn call(seq: i64, fields: Value) -> Value {
 
 pub(super) fn calls(seqs: impl IntoIterator<Item = i64>) -> Value {
     json!({ "calls": seqs.into_iter().map(|seq| call(seq, json!({}))).collect::<Value>() })
+}
+
+/// The request for a pin, by a rule that offers `a` and `b`.
+pub(super) fn offer(candidate: &str) -> Value {
+    json!({ "candidate": candidate, "variants": ["a", "b"] })
 }
 
 /// A host sample of one idle core.

@@ -1,0 +1,47 @@
+//! Experiment pins, weights and metric keys.
+
+use serde_json::json;
+
+use super::{Checked, world::*};
+use crate::value::SubjectId;
+
+pub(super) async fn a_card_keeps_its_variant_while_the_rule_offers_it(w: World) -> Checked {
+    let card = SubjectId::random();
+    for (candidate, variants, expected) in [
+        ("a", ["a", "b"], json!(["a", null])),
+        ("b", ["a", "b"], json!(["a", null])),
+        ("c", ["b", "c"], json!(["c", "a"])),
+        ("a", ["a", "c"], json!(["c", null])),
+    ] {
+        let pinned = w.pin(card, json!({ "candidate": candidate, "variants": variants })).await?;
+        assert_eq!(json!([pinned.variant, pinned.switched_from]), expected);
+        w.clock.advance_seconds(1);
+    }
+    assert_eq!(w.other_project().pin(card, offer("a")).await?.variant.as_str(), "a");
+    assert_eq!(
+        w.exported().await?["experiment_pins.json"],
+        json!([{
+            "project": "Website", "cardId": card, "experiment": "impl-model", "variant": "c",
+            "createdAt": at(0), "updatedAt": at(3),
+        }]),
+    );
+    Ok(())
+}
+
+pub(super) async fn the_latest_valid_weights_are_kept_with_their_metrics(w: World) -> Checked {
+    let kept = |a, metrics, second| {
+        let weights = json!([{ "name": "a", "weight": a }, { "name": "b", "weight": 1 }]);
+        json!([{ "experiment": "impl-model", "weights": weights, "metrics": metrics, "reportedAt": at(second) }])
+    };
+    for (sent, expected) in [
+        (json!({ "weights": [], "metrics": ["cost"] }), json!([])),
+        (json!({ "weights": [3, 1], "metrics": ["runs", "own:key"] }), kept(3, json!(["runs", "own:key"]), 1)),
+        (json!({ "weights": [0, 1], "metrics": ["cost"] }), kept(3, json!(["runs", "own:key"]), 1)),
+        (json!({ "weights": [5, 1], "metrics": ["cost", "cost"] }), kept(5, json!(null), 3)),
+    ] {
+        w.pin(SubjectId::random(), with(offer("a"), sent)).await?;
+        assert_like!(w.exported().await?["experiment_definitions.json"], expected);
+        w.clock.advance_seconds(1);
+    }
+    Ok(())
+}

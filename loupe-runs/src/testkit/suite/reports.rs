@@ -1,0 +1,169 @@
+//! State reports, and the one-time report of an old bridge.
+
+use serde_json::json;
+
+use super::{Checked, rig::Traffic, world::*};
+use crate::{
+    Error, Receipt,
+    report::OneTimeReport,
+    value::{State::*, *},
+};
+
+pub(super) async fn a_run_keeps_all_that_its_reports_say(w: World) -> Checked {
+    let job = Job::new();
+    let work = json!({ "workRequestId": WorkRequestId::random(), "workKind": "fix", "ruleId": "fix-on-red" });
+    let start = json!({
+        "sessionId": job.session, "startedAt": at(5), "workerPool": "default",
+        "harness": "codex", "account": "work", "model": "gpt", "harnessSessionId": "thread:1",
+        "experiment": "impl-model", "variant": "a", "requestedModel": "gpt-6", "switchedFrom": "b",
+    });
+    let end = json!({
+        "endedAt": at(65), "exitCode": 0, "hasResult": true, "resultStatus": "blocked", "resultReason": "stacked",
+        "resultFields": { "pr": 12, "note": null }, "resumeSkipped": "card_moved", "usage": usage("reported", 0.4321),
+        "output": "first\n \u{1b}[31mlast\u{1b}[0m \n\n",
+    });
+    let id = w.report_with(job, Queued, work.clone()).await?.id;
+    w.clock.advance_seconds(7);
+    w.report_with(job, Running, with(start.clone(), json!({ "at": "2026-09-13T12:00:05.9+02:00" }))).await?;
+    w.report_with(job, Blocked, with(end.clone(), json!({ "at": at(65), "peakContextTokens": 9000 }))).await?;
+
+    let shown = w.rival().shown(id).await?;
+    assert_like!(shown, with(work, with(start, end)));
+    assert_like!(shown, {
+        "id": id, "runKey": job.key, "projectId": w.project.id, "bridgeId": w.bridge, "kind": "worker",
+        "state": "blocked", "subjectType": "card", "subjectId": job.card, "cardNumber": 7, "receivedAt": at(0),
+        "failureReason": null, "continues": null, "reason": "last", "series": [id], "pendingCommand": null,
+        "metrics": { "durationMs": 60_000, "costMicroUsd": 432_100, "tokensIn": 1200, "peakContextTokens": 9000 },
+        "history": [
+            { "state": "queued", "at": at(0), "receivedAt": at(0) },
+            { "state": "running", "at": at(5), "receivedAt": at(7) },
+            { "state": "blocked", "at": at(65), "receivedAt": at(7) },
+        ],
+    });
+    Ok(())
+}
+
+pub(super) async fn a_retried_report_costs_one_read_and_changes_nothing(w: World) -> Checked {
+    for &state in State::ALL.iter().filter(|state| state.is_set_by_bridge()) {
+        let (job, id) = w.job_in(state).await?;
+        w.clock.advance_seconds(1);
+        w.store.traffic();
+        assert_eq!(w.report(job, state).await?, Receipt { id, is_new: false });
+        assert_eq!(w.store.traffic(), Traffic { gets: 1, ..Traffic::default() });
+        assert_eq!((w.state(id).await?, w.history(id).await?), (state, vec![state]));
+    }
+    Ok(())
+}
+
+pub(super) async fn late_reports_fill_gaps_and_never_move_a_run_back(w: World) -> Checked {
+    let job = Job::new();
+    let id = w.report_with(job, Failed, json!({ "output": "boom", "workerPool": "a", "model": "m1" })).await?.id;
+    let late = json!({ "workKind": "fix", "cardNumber": 8, "kind": "command", "experiment": "e", "variant": "a" });
+    assert!(w.report_with(job, Running, late).await?.is_new);
+    let second_outcome = json!({ "output": "fine", "endedAt": at(99), "usage": usage("reported", 1.0) });
+    assert!(w.report_with(job, Succeeded, second_outcome).await?.is_new);
+    let repeat = json!({
+        "sessionId": SessionId::random(), "startedAt": at(9), "workerPool": "b", "harness": "codex",
+        "experiment": "f", "variant": "b",
+    });
+    assert!(!w.report_with(job, Running, repeat).await?.is_new);
+
+    assert_eq!(w.history(id).await?, [Failed, Running, Succeeded]);
+    assert_like!(w.shown(id).await?, {
+        "state": "failed", "exitCode": 1, "output": "boom", "endedAt": at(60), "usage": null,
+        "workKind": null, "cardNumber": 7, "kind": "worker",
+        "sessionId": job.session, "startedAt": at(0), "experiment": "e", "variant": "a",
+        "workerPool": "b", "harness": "codex", "model": "m1", "metrics": { "concurrentRuns": 1 },
+    });
+    Ok(())
+}
+
+pub(super) async fn each_state_and_kind_keeps_only_its_own_fields(w: World) -> Checked {
+    let much = json!({
+        "at": at(30), "sessionId": SessionId::random(), "startedAt": at(0), "harness": "codex", "output": "text",
+        "usage": usage("estimated", 1.0),
+    });
+    for (state, more, expected) in [
+        (
+            Stopped,
+            json!({ "exitCode": 3 }),
+            json!({ "endedAt": at(30), "output": "text", "exitCode": null, "usage": { "source": "estimated" } }),
+        ),
+        (Dropped, json!({ "endedAt": at(9) }), json!({ "endedAt": null, "output": "", "usage": null })),
+        (NotStarted, json!({}), json!({ "sessionId": null, "startedAt": null, "reason": "no such program" })),
+        (
+            Succeeded,
+            json!({ "kind": "command", "hasResult": false }),
+            json!({ "hasResult": null, "sessionId": null, "usage": null, "harness": null, "startedAt": at(0) }),
+        ),
+    ] {
+        let id = w.report_with(Job::new(), state, with(much.clone(), more)).await?.id;
+        assert_like!(w.shown(id).await?, expected);
+    }
+    Ok(())
+}
+
+pub(super) async fn a_run_is_known_by_its_project_its_bridge_and_its_key(w: World) -> Checked {
+    let (job, id) = w.job_in(Running).await?;
+    let elsewhere = w.other_project();
+    let twin = elsewhere.report(job, Failed).await?.id;
+    assert_eq!((w.run(&w.project, job.key).await?.id, w.run(&elsewhere.project, job.key).await?.id), (id, twin));
+    assert_fails!(w.run(&w.project, twin).await, Error::RunNotFound);
+
+    let namesake = w.other_bridge().report(job, Queued).await?.id;
+    assert_eq!((w.state(id).await?, w.state(namesake).await?), (Running, Queued));
+    assert_fails!(w.run(&w.project, job.key).await, Error::RunNotFound);
+    Ok(())
+}
+
+pub(super) async fn resumes_form_a_series_within_one_bridge(w: World) -> Checked {
+    let continuing = |parent: Job| json!({ "continues": parent.key });
+    let (first, root) = w.job_in(Unfinished).await?;
+    let second = first.again();
+    let child = w.report_with(second, Failed, continuing(first)).await?.id;
+    let grandchild = w.report_with(first.again(), Queued, continuing(second)).await?.id;
+    let sibling = w.report_with(first.again(), Queued, continuing(first)).await?.id;
+    let series = [root, child, grandchild, sibling];
+    for (id, parent) in series.into_iter().zip([None, Some(root), Some(child), Some(root)]) {
+        assert_like!(w.shown(id).await?, { "continues": parent, "series": series });
+    }
+
+    let (itself, early, late) = (Job::new(), Job::new(), Job::new());
+    let unlinked = [
+        w.other_bridge().report_with(Job::new(), Queued, continuing(first)).await?.id,
+        w.report_with(itself, Queued, continuing(itself)).await?.id,
+        w.report_with(early, Queued, continuing(late)).await?.id,
+    ];
+    w.report(late, Failed).await?;
+    w.report_with(early, Running, continuing(late)).await?;
+    for id in unlinked {
+        assert_like!(w.shown(id).await?, { "continues": null, "series": [id] });
+    }
+    Ok(())
+}
+
+pub(super) async fn an_old_bridge_reports_a_whole_run_once(w: World) -> Checked {
+    let job = Job::new();
+    let report = |start, fields| {
+        let common = json!({
+            "bridgeId": w.bridge, "cardId": job.card, "cardNumber": 7, "ruleName": " fix ", "sessionId": job.session,
+            "startedAt": at(start), "endedAt": at(60), "output": "",
+        });
+        parsed(OneTimeReport::from_json, &with(common, fields))
+    };
+    let Receipt { id, is_new } = w.report_once(&w.project, &report(0, json!({ "exitCode": 2 }))).await?;
+    assert!(is_new);
+    let retry = report(0, json!({ "exitCode": 0 }));
+    assert_eq!(w.report_once(&w.project, &retry).await?, Receipt { id, is_new: false });
+    assert_like!(w.shown(id).await?, {
+        "state": "failed", "exitCode": 2, "workKind": "fix", "sessionId": job.session,
+        "history": [{ "state": "running", "at": at(0) }, { "state": "failed", "at": at(60) }],
+    });
+
+    let never_ran = report(1, json!({ "failureReason": "no claude", "ruleName": "Fix it" }));
+    let id = w.report_once(&w.project, &never_ran).await?.id;
+    assert_like!(w.shown(id).await?, {
+        "workKind": null, "sessionId": null, "startedAt": null, "history": [{ "state": "not-started" }],
+    });
+    Ok(())
+}
