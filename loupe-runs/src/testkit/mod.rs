@@ -2,10 +2,12 @@
 
 mod clock;
 mod fixture;
-pub mod properties;
+mod properties;
 mod suite;
 
 pub use clock::ManualClock;
 pub use fixture::Fixture;
+#[doc(hidden)]
+pub use properties::{Properties as __Properties, fuzz_operations as __fuzz_operations};
 #[doc(hidden)]
 pub use suite::__run_case;

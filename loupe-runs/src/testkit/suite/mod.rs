@@ -48,6 +48,7 @@ use super::Fixture;
 macro_rules! conformance_suite {
     ($fresh:path) => {
         $crate::__with_cases!($crate::__test_each_case, $fresh);
+        $crate::__property_tests!($fresh);
     };
 }
 

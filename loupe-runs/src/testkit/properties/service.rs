@@ -1,0 +1,102 @@
+//! Takes steps on the real service, and reads it in the oracle's terms.
+
+use serde_json::{Value, json};
+
+use super::{
+    oracle::GIT_BUCKET,
+    step::{Id, Step, owner_of, uuid},
+};
+use crate::{
+    BucketRule, Error, Project, Result, Runs,
+    insight::{GroupBy, SpendQuery},
+    query::{PageRequest, RunFilter},
+    record::ToolCall,
+    report::{Heartbeat, Inventory, ReportError, SessionUsage, StateReport, ToolCallBatch},
+};
+
+fn project(id: Id) -> Project {
+    let mut project = Project::new(uuid(id).into(), uuid(owner_of(id)).into(), "Properties");
+    project.buckets.push(BucketRule::new(format!("{GIT_BUCKET} *"), GIT_BUCKET));
+    project
+}
+
+fn parse<T>(from_json: fn(&[u8]) -> Result<T, ReportError>, body: &Value) -> T {
+    from_json(body.to_string().as_bytes()).unwrap_or_else(|refusal| panic!("{body} is valid, but: {refusal}"))
+}
+
+/// The service's answer to `step`. Only a failure of the store is an error.
+pub(super) async fn take(runs: &Runs, step: &Step) -> Result<Value> {
+    match call(runs, step).await {
+        Err(Error::RunNotFound) => Ok(json!("run_not_found")),
+        Err(Error::ProcessCountMismatch) => Ok(json!("process_count_mismatch")),
+        Err(Error::AmbiguousStartOrder) => Ok(json!("ambiguous_start_order")),
+        answer => answer,
+    }
+}
+
+async fn call(runs: &Runs, step: &Step) -> Result<Value> {
+    Ok(match *step {
+        Step::Report { run, ref body } => {
+            let report = parse(StateReport::from_json, body);
+            let receipt = runs.report_state(&project(run.project), uuid(run.key).into(), &report).await?;
+            json!(if receipt.is_new { 201 } else { 200 })
+        }
+        Step::Inventory { account, bridge, ref body } => {
+            let inventory = parse(Inventory::from_json, body);
+            json!(runs.report_inventory(uuid(account).into(), uuid(bridge).into(), &inventory).await?)
+        }
+        Step::Heartbeat { account, bridge } => {
+            let beat = parse(Heartbeat::from_json, &json!({"projects": [], "cliVersion": "1"}));
+            runs.heartbeat(uuid(account).into(), uuid(bridge).into(), &beat, &[]).await?;
+            Value::Null
+        }
+        Step::SessionUsage { project: id, session, ref body } => {
+            let usage = parse(SessionUsage::from_json, body);
+            let receipt = runs.report_session_usage(&project(id), uuid(session).into(), &usage).await?;
+            json!({"runs": receipt.runs, "updated": receipt.updated})
+        }
+        Step::ToolCalls { project: id, key, ref body } => {
+            json!(runs.report_tool_calls(&project(id), uuid(key).into(), parse(ToolCallBatch::from_json, body)).await?)
+        }
+        Step::SetFlags { heartbeat_seconds, retention_days } => {
+            runs.update_flags(|flags| {
+                flags.heartbeat_interval_seconds = heartbeat_seconds;
+                flags.run_retention_days = retention_days;
+            })
+            .await?;
+            Value::Null
+        }
+        Step::Wait { .. } => Value::Null,
+        Step::TimeOut => json!(runs.time_out_runs().await?),
+        Step::Sweep => json!(runs.purge_expired(|_| ()).await?),
+    })
+}
+
+/// Every run of a project in order of arrival: its detail, its `calls`, and the `parentKey` of the run it continues.
+pub(super) async fn runs_of(runs: &Runs, id: Id) -> Result<Vec<Value>> {
+    let (project, all) = (project(id), PageRequest::new(PageRequest::MAX_LIMIT).unwrap_or_default());
+    let mut found = Vec::new();
+    for listed in runs.list(&project, &RunFilter::default(), all).await?.items.into_iter().rev() {
+        let mut run = runs.run_detail(&project, listed.run.id).await?.to_json();
+        run["calls"] = runs.tool_calls(&project, listed.run.id, all).await?.items.iter().map(as_sent).collect();
+        run["parentKey"] = match listed.run.continues {
+            Some(parent) => json!(runs.run(&project, parent).await?.key),
+            None => Value::Null,
+        };
+        found.push(run);
+    }
+    Ok(found)
+}
+
+fn as_sent(call: &ToolCall) -> Value {
+    let mut sent = call.to_json();
+    sent["startedAt"] = json!(call.started_at);
+    sent
+}
+
+/// What each card of a project has cost, by its id.
+pub(super) async fn spend_of(runs: &Runs, id: Id) -> Result<Value> {
+    let spend = runs.spend(&project(id), &SpendQuery::new(GroupBy::Subject)).await?.to_json();
+    let groups = spend["groups"].as_array().into_iter().flatten();
+    Ok(groups.map(|group| (group["key"].as_str().unwrap_or_default(), group.clone())).collect())
+}
