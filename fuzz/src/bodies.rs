@@ -1,0 +1,123 @@
+//! Request bodies: each is refused with a cause, or is stored, reads back, and is safe to send again.
+
+use loupe_runs::{
+    Error,
+    query::PageRequest,
+    record::{CommandState, Control},
+    report::*,
+    value::State,
+};
+
+use crate::host::Host;
+
+fn if_accepted<T>(parsed: Result<T, ReportError>, scenario: impl AsyncFnOnce(&Host, T)) {
+    match parsed {
+        Ok(report) => Host::with(async |host| scenario(host, report).await),
+        Err(refusal) => assert_ne!(refusal.to_string(), ""),
+    }
+}
+
+/// Sends a report that creates a run, twice.
+async fn creates_one_run(host: &Host, send: impl AsyncFn() -> loupe_runs::Result<loupe_runs::Receipt>) -> State {
+    let first = send().await.unwrap();
+    let run = host.run(first.id).await;
+    let second = send().await.unwrap();
+    assert_eq!((first.is_new, second.is_new, second.id), (true, false, first.id));
+    assert_eq!(host.run(first.id).await, run);
+    run.state
+}
+
+pub fn state_report(body: &[u8]) {
+    if_accepted(StateReport::from_json(body), async |host, report| {
+        let state = creates_one_run(host, async || host.runs.report_state(&host.project, host.key, &report).await);
+        assert_eq!(state.await, report.state());
+    });
+}
+
+pub fn one_time_report(body: &[u8]) {
+    if_accepted(OneTimeReport::from_json(body), async |host, report| {
+        let state = creates_one_run(host, async || host.runs.report_once(&host.project, &report).await);
+        assert!(state.await.is_outcome());
+    });
+}
+
+pub fn interactive_report(body: &[u8]) {
+    if_accepted(InteractiveReport::from_json(body), async |host, report| {
+        let send = async || host.runs.report_interactive(&host.project, host.session, &report).await;
+        let expected = if report.failure.is_some() { State::NotStarted } else { State::Running };
+        assert_eq!(creates_one_run(host, send).await, expected);
+    });
+}
+
+pub fn inventory(body: &[u8]) {
+    if_accepted(Inventory::from_json(body), async |host, inventory| {
+        let run = host.report(State::Running).await;
+        let send = async || host.runs.report_inventory(host.project.owner, host.bridge, &inventory).await.unwrap();
+        let expected = if send().await == 0 { State::Running } else { State::Lost };
+        assert_eq!((send().await, host.run(run).await.state), (0, expected));
+    });
+}
+
+pub fn heartbeat(body: &[u8]) {
+    if_accepted(Heartbeat::from_json(body), async |host, beat| {
+        host.runs.update_flags(|flags| flags.host_sampling_enabled = true).await.unwrap();
+        let run = host.report(State::Stopped).await;
+        let send = async || {
+            host.runs.heartbeat(host.project.owner, host.bridge, &beat, &[host.project.id]).await.unwrap();
+            host.run(run).await
+        };
+        let measured = send().await;
+        assert_eq!(send().await, measured);
+        assert_eq!(host.runs.bridge_of(&measured).await.unwrap().unwrap().bridge.cli_version, beat.cli_version);
+    });
+}
+
+pub fn session_usage(body: &[u8]) {
+    if_accepted(SessionUsage::from_json(body), async |host, usage| {
+        let run = host.report(State::Stopped).await;
+        let send = async || match host.runs.report_session_usage(&host.project, host.session, &usage).await {
+            Err(Error::ProcessCountMismatch) => None,
+            answer => Some(answer.unwrap().updated),
+        };
+        let expected = if send().await.is_some() { (Some(0), true) } else { (None, false) };
+        assert_eq!((send().await, host.run(run).await.usage.is_some()), expected);
+    });
+}
+
+pub fn tool_calls(body: &[u8]) {
+    if_accepted(ToolCallBatch::from_json(body), async |host, batch| {
+        let run = host.report(State::Stopped).await;
+        let send = async || host.runs.report_tool_calls(&host.project, host.key, batch.clone()).await.unwrap();
+        let mut expected = batch.calls.clone();
+        expected.sort_by_key(|call| call.seq);
+        expected.dedup_by_key(|call| call.seq);
+        assert_eq!((send().await, send().await), (expected.len(), 0));
+
+        let page = PageRequest::new(PageRequest::MAX_LIMIT).unwrap();
+        assert_eq!(host.runs.tool_calls(&host.project, run, page).await.unwrap().items, expected);
+        assert_eq!(host.run(run).await.metrics().tool_calls.unwrap_or_default().get(), expected.len() as u64);
+    });
+}
+
+pub fn pin_request(body: &[u8]) {
+    if_accepted(PinRequest::from_json(body), async |host, request| {
+        let experiment = "impl-model".parse().unwrap();
+        let send = async || host.runs.resolve_pin(&host.project, &experiment, host.card, &request).await.unwrap();
+        assert_eq!(send().await, send().await);
+    });
+}
+
+pub fn command_answer(body: &[u8]) {
+    if_accepted(CommandAnswer::from_json(body), async |host, answer| {
+        let mut beat = Heartbeat::new(vec![host.project.id], "1".parse().unwrap());
+        beat.capabilities = Some(vec!["commands".parse().unwrap()]);
+        host.runs.heartbeat(host.project.owner, host.bridge, &beat, &beat.projects).await.unwrap();
+        let run = host.report(State::Running).await;
+        let stop = host.runs.control(&host.project, run, Control::Stop).await.unwrap();
+
+        let send = async || host.runs.answer_command(host.project.owner, host.bridge, stop.id, &answer).await.unwrap();
+        let settled = send().await;
+        assert!(matches!(settled.state, CommandState::Done | CommandState::Refused));
+        assert_eq!(send().await, settled);
+    });
+}
