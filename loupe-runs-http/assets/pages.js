@@ -1,0 +1,167 @@
+// @ts-check
+// Keeps a page current, sends its controls without leaving it, and shows times in the reader's zone.
+// Every page works without this file.
+
+const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/** The ETag of what the page shows. */
+let etag = "";
+/** Counts refreshes, so that a slow answer never replaces a later one. */
+let latest = 0;
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let timer;
+
+/**
+ * @param {Document} page
+ * @returns {void}
+ */
+function localize(page) {
+  for (const time of page.querySelectorAll("time")) {
+    time.title = localTime.format(new Date(time.dateTime));
+    if ("exact" in time.dataset) time.textContent = time.title;
+  }
+}
+
+/**
+ * @param {Response} response
+ * @returns {Promise<Document>}
+ */
+async function read(response) {
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  localize(page);
+  return page;
+}
+
+/**
+ * What makes a node the same node in two versions of a page. Not `id`, which a form's field can shadow.
+ * @param {Node} node
+ * @returns {string | null}
+ */
+function key(node) {
+  return node instanceof Element ? node.getAttribute("id") : null;
+}
+
+/**
+ * Makes `shown` look like `fresh`. A node that stays is never moved or replaced, so focus, selected text and
+ * opened details stay too. Whatever is marked `data-keep` is the person's, and is left alone.
+ * @param {Node} shown
+ * @param {Node} fresh
+ * @returns {void}
+ */
+function morph(shown, fresh) {
+  if (!(shown instanceof Element && fresh instanceof Element)) {
+    if (shown.nodeValue !== fresh.nodeValue) shown.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (shown.hasAttribute("data-keep")) return;
+  for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === shown.getAttribute(name)) continue;
+    if (value === null) shown.removeAttribute(name);
+    else shown.setAttribute(name, value);
+  }
+  const rest = [...shown.childNodes];
+  const wantedKeys = new Set([...fresh.childNodes].map(key));
+  for (const wanted of [...fresh.childNodes]) {
+    while (rest[0] && key(rest[0]) && !wantedKeys.has(key(rest[0]))) rest.shift()?.remove();
+    const candidates = key(wanted) ? rest : rest.slice(0, 1);
+    const place = candidates.findIndex((node) => node.nodeName === wanted.nodeName && key(node) === key(wanted));
+    if (place < 0) {
+      shown.insertBefore(wanted, rest[0] ?? null);
+    } else {
+      for (const passed of rest.splice(0, place)) passed.remove();
+      morph(rest[0], wanted);
+      rest.shift();
+    }
+  }
+  for (const gone of rest) gone.remove();
+}
+
+/**
+ * Says something about the connection, or with "" nothing.
+ * @param {string} text
+ * @returns {void}
+ */
+function tell(text) {
+  const status = document.getElementById("connection");
+  if (!status || status.textContent === text) return;
+  status.textContent = text;
+  status.className = text && "notice tone-warn";
+}
+
+/** @returns {void} */
+function schedule() {
+  clearTimeout(timer);
+  const seconds = Number(document.getElementById("content")?.dataset.refresh);
+  if (seconds > 0 && !document.hidden) timer = setTimeout(refresh, seconds * 1000);
+}
+
+/** @returns {Promise<void>} */
+async function refresh() {
+  const turn = ++latest;
+  try {
+    const headers = { "If-None-Match": etag, "Loupe-Refresh": "1" };
+    const response = await fetch(location.href, { headers, redirect: "manual", signal: AbortSignal.timeout(20_000) });
+    const fresh = response.status === 304 ? null : (await read(response)).getElementById("content");
+    const shown = document.getElementById("content");
+    if (turn !== latest) return;
+    if (shown && fresh) {
+      morph(shown, fresh);
+      etag = response.headers.get("ETag") ?? "";
+    }
+    if (response.type === "opaqueredirect") tell("You are signed out. Reload the page to sign in again.");
+    else if (response.status === 404) tell("This page no longer exists. You see what it last showed.");
+    else tell(fresh || response.status === 304 ? "" : "The server cannot answer now. This page may be out of date.");
+  } catch {
+    if (turn === latest) tell("The server cannot be reached. This page may be out of date.");
+  }
+  schedule();
+}
+
+/**
+ * An alert with the explanation that an error page gives.
+ * @param {Document} page
+ * @returns {HTMLElement}
+ */
+function failure(page) {
+  const textContent = page.getElementById("explanation")?.textContent ?? "The server did not take the request.";
+  return Object.assign(document.createElement("p"), { className: "notice tone-bad", role: "alert", textContent });
+}
+
+/**
+ * Uses a control, and shows here any refusal from the page that it leads to.
+ * @param {HTMLFormElement} form
+ * @returns {Promise<void>}
+ */
+async function send(form) {
+  const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+  const [around, hadFocus] = [form.closest("[tabindex]"), form.contains(document.activeElement)];
+  form.setAttribute("aria-busy", "true");
+  try {
+    const response = await fetch(form.action, { method: "POST", body });
+    const page = await read(response);
+    const refusal = page.querySelector("[role=alert]") ?? (response.ok ? "" : failure(page));
+    document.getElementById("refusal")?.replaceChildren(refusal);
+    await refresh();
+    // The button has usually given way to another, and the keyboard must not start again from the top.
+    if (hadFocus && !form.isConnected && around instanceof HTMLElement) around.focus({ preventScroll: true });
+  } catch {
+    tell("The server cannot be reached, so your request may not have arrived.");
+  } finally {
+    form.removeAttribute("aria-busy");
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!(form instanceof HTMLFormElement && "control" in form.dataset)) return;
+  event.preventDefault();
+  if (!form.hasAttribute("aria-busy")) void send(form);
+});
+
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden && document.getElementById("content")?.dataset.refresh) void refresh();
+});
+
+localize(document);
+schedule();

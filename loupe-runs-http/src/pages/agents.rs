@@ -1,0 +1,35 @@
+//! The bridges of a project: their health, their pools and their pause.
+
+use askama::Template;
+use axum::response::Response;
+use loupe_runs::{query::BridgeStatus, record::WorkerPool};
+
+use super::{Failure, Visit, format, row};
+
+#[derive(Template)]
+#[template(path = "agents.html")]
+struct AgentsPage<'a> {
+    visit: &'a Visit,
+    bridges: Vec<BridgeStatus>,
+    quiet_after: String,
+}
+
+pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
+    let bridges = visit.api.runs.bridges(&visit.project).await?;
+    let quiet_after = format::plural(visit.api.runs.flags().await?.quiet_period().as_secs().div_ceil(60), "minute");
+    visit.show(&AgentsPage { visit: &visit, bridges, quiet_after })
+}
+
+/// What was asked and what the bridge does differ until its next heartbeat, or where it paused by itself.
+fn pause(status: &BridgeStatus) -> Option<(&'static str, &'static str)> {
+    match (status.bridge.pause_requested, status.bridge.paused) {
+        (false, false) => None,
+        (true, true) => Some(("Paused", "It takes no new work. Runs that have started go on.")),
+        (true, false) => Some(("Pausing", "It learns of the pause with its next heartbeat.")),
+        (false, true) => Some(("Paused", "It still reports a pause, though none is asked of it.")),
+    }
+}
+
+fn percent_in_use(pool: &WorkerPool) -> u32 {
+    (u32::from(pool.in_use) * 100).checked_div(pool.size.into()).unwrap_or(0).min(100)
+}

@@ -1,0 +1,123 @@
+//! What the buttons do. [`admit`](super::visit::admit) has checked the person and the CSRF token by now.
+
+use axum::{
+    Router,
+    http::{HeaderMap, HeaderName, header},
+    response::{AppendHeaders, IntoResponse, Redirect, Response},
+    routing::post,
+};
+use loupe_runs::{
+    Error, Refusal,
+    record::{Actor, Control},
+    value::{BridgeId, RunId},
+};
+
+use super::{Failure, Visit};
+
+/// Carries a refusal across the redirect. It holds only the name of one, so a forged cookie can put no words on a page.
+const COOKIE: &str = "loupe_runs_refusal";
+
+/// What a person can do with a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Action {
+    Ask(Control),
+    Cancel,
+    Close,
+}
+
+impl Action {
+    /// The last segment of its path.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Ask(control) => control.as_str(),
+            Self::Cancel => "cancel-command",
+            Self::Close => "close",
+        }
+    }
+
+    pub(super) fn label(self) -> &'static str {
+        match self {
+            Self::Ask(Control::Stop) => "Stop",
+            Self::Ask(Control::Resume) => "Resume",
+            Self::Ask(Control::Rerun) => "Run again",
+            Self::Ask(other) => other.as_str(),
+            Self::Cancel => "Cancel request",
+            Self::Close => "Close session",
+        }
+    }
+
+    pub(super) fn class(self) -> &'static str {
+        if matches!(self, Self::Ask(Control::Stop) | Self::Close) { "danger" } else { "" }
+    }
+}
+
+pub(super) fn routes() -> Router {
+    let cards_and_bridges = Router::new()
+        .route("/worker-runs/card/{card}/pause", post(|visit| hold_card(visit, true)))
+        .route("/worker-runs/card/{card}/release", post(|visit| hold_card(visit, false)))
+        .route("/agents/{bridge}/pause", post(|visit| pause_bridge(visit, true)))
+        .route("/agents/{bridge}/unpause", post(|visit| pause_bridge(visit, false)));
+    let actions = Control::ALL.iter().copied().map(Action::Ask).chain([Action::Cancel, Action::Close]);
+    actions.fold(cards_and_bridges, |router, action| {
+        router.route(&format!("/worker-runs/{{run}}/{}", action.name()), post(move |visit| steer_run(visit, action)))
+    })
+}
+
+async fn steer_run(visit: Visit, action: Action) -> Result<Response, Failure> {
+    let (runs, project, id) = (&visit.api.runs, &visit.project, visit.segment::<RunId>("run")?);
+    let target = if visit.field("from").is_some_and(|from| from == "card") {
+        format!("{}/worker-runs/card/{}", visit.base, runs.run(project, id).await?.work.subject.id())
+    } else {
+        format!("{}/worker-runs?search={id}", visit.base)
+    };
+    let result = match action {
+        Action::Ask(control) => runs.control(project, id, control).await.map(drop),
+        Action::Cancel => runs.cancel_command(project, id).await.map(drop),
+        Action::Close => runs.close_interactive(project, id).await.map(drop),
+    };
+    lead_to(&target, result)
+}
+
+async fn hold_card(visit: Visit, held: bool) -> Result<Response, Failure> {
+    let (runs, project, card) = (&visit.api.runs, &visit.project, visit.segment("card")?);
+    let result = if held {
+        runs.hold_card(project, card, visit.person.account, Actor::Human, None).await
+    } else {
+        runs.release_card(project, card, Actor::Human).await
+    };
+    lead_to(&format!("{}/worker-runs/card/{card}", visit.base), result.map(drop))
+}
+
+async fn pause_bridge(visit: Visit, paused: bool) -> Result<Response, Failure> {
+    let bridge: BridgeId = visit.segment("bridge")?;
+    let result = visit.api.runs.pause_bridge(&visit.project, bridge, paused).await;
+    lead_to(&format!("{}/agents#agent-connection-{bridge}", visit.base), result)
+}
+
+fn lead_to(target: &str, result: Result<(), Error>) -> Result<Response, Failure> {
+    let carried = match result {
+        Ok(()) => None,
+        Err(Error::Refused(refusal)) => serde_json::json!(refusal).as_str().map(|name| set_cookie(name, 60)),
+        Err(error) => return Err(error.into()),
+    };
+    Ok((carried, Redirect::to(target)).into_response())
+}
+
+pub(super) fn carried_refusal(request: &HeaderMap) -> Option<Refusal> {
+    let cookies = request.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
+    let mut texts = cookies.filter_map(|cookie| str::from_utf8(cookie).ok());
+    serde_json::from_value(texts.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))?.into()).ok()
+}
+
+pub(super) fn forget_refusal() -> SetCookie {
+    set_cookie("", 0)
+}
+
+type SetCookie = AppendHeaders<[(HeaderName, String); 1]>;
+
+fn set_cookie(value: &str, seconds: u32) -> SetCookie {
+    AppendHeaders([(
+        header::SET_COOKIE,
+        format!("{COOKIE}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax"),
+    )])
+}

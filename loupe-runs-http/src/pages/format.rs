@@ -1,0 +1,150 @@
+//! Numbers, times and states as people read them. Each function takes a value or a reference, as templates pass both.
+
+use std::{borrow::Borrow, time::Duration};
+
+use askama::{Template, filters::HtmlSafe};
+use loupe_runs::value::{Count, MicroUsd, State, Timestamp};
+
+/// Stands where there is no value.
+pub(super) const NONE: &str = "–";
+
+/// `$1,234.50`. An amount that would round to nothing is `<$0.01`, so that it never reads as free.
+pub(super) fn money(amount: impl Borrow<MicroUsd>) -> String {
+    let micros = amount.borrow().get();
+    match (micros + 5_000) / 10_000 {
+        0 if micros > 0 => "<$0.01".to_owned(),
+        cents => format!("${}.{:02}", grouped(cents / 100), cents % 100),
+    }
+}
+
+/// `1,234,567`.
+pub(super) fn count(count: impl Borrow<Count>) -> String {
+    grouped(count.borrow().get())
+}
+
+/// `1,234,567`.
+pub(super) fn grouped(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
+}
+
+/// `1 run`, `2 runs`.
+pub(super) fn plural(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// Milliseconds in their two largest units: `850ms`, `4.2s`, `3m 05s`, `2h 10m`, `3d 4h`.
+pub(super) fn millis(span: impl Borrow<Count>) -> String {
+    let ms = span.borrow().get();
+    let seconds = ms / 1000;
+    match seconds {
+        0 if ms > 0 => format!("{ms}ms"),
+        1..10 if ms % 1000 >= 100 => format!("{seconds}.{}s", ms % 1000 / 100),
+        0..60 => format!("{seconds}s"),
+        60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        3600..86_400 => format!("{}h {:02}m", seconds / 3600, seconds % 3600 / 60),
+        _ => format!("{}d {}h", seconds / 86_400, seconds % 86_400 / 3600),
+    }
+}
+
+/// A span that is still growing, to the minute: a page that shows it changes once a minute, not with each refresh.
+pub(super) fn so_far(span: Duration) -> String {
+    match span.as_secs() / 60 {
+        0 => "<1m".to_owned(),
+        minutes @ 1..60 => format!("{minutes}m"),
+        minutes => millis(Count::new(minutes.saturating_mul(60_000))),
+    }
+}
+
+pub(super) fn bytes(size: Count) -> String {
+    match size.get() as f64 / f64::from(1 << 20) {
+        mib @ ..1024.0 => format!("{mib:.0} MiB"),
+        mib => format!("{:.1} GiB", mib / 1024.0),
+    }
+}
+
+/// A name of the API as words: `waiting-on-forge` is `Waiting on forge`.
+pub(super) fn words(name: &str) -> String {
+    let mut letters = name.chars().map(|letter| if letter == '-' { ' ' } else { letter });
+    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
+}
+
+/// The last eight digits of a uuid. Its first ones are often a time, which many ids share.
+pub(super) fn short(id: impl ToString) -> String {
+    id.to_string().chars().skip(28).collect()
+}
+
+/// The class that gives a state its colour.
+pub(super) fn tone(state: impl Borrow<State>) -> &'static str {
+    use State::*;
+    match state.borrow() {
+        Preparing | Running | Stopping => "tone-busy",
+        Queued | Resumed | WaitingOnForge => "tone-accent",
+        Succeeded => "tone-good",
+        Failed | NotStarted | GaveUp | Lost => "tone-bad",
+        NoResult | Unfinished | Blocked | WaitingForPerson | TimedOut => "tone-warn",
+        _ => "tone-quiet",
+    }
+}
+
+/// A `<time>` element. The script puts an exact one, and the tooltip of both kinds, into the reader's zone.
+#[derive(Template)]
+#[template(
+    ext = "html",
+    source = r#"<time datetime="{{ at }}" title="{{ self.utc() }}"
+    {%- if let Some(text) = relative %}>{{ text }}{% else %} data-exact>{{ self.utc() }}{% endif %}</time>"#
+)]
+pub(super) struct Time {
+    at: Timestamp,
+    relative: Option<String>,
+}
+
+impl HtmlSafe for Time {}
+
+impl Time {
+    pub(super) fn exact(at: impl Borrow<Timestamp>) -> Self {
+        Self { at: *at.borrow(), relative: None }
+    }
+
+    pub(super) fn relative(at: Timestamp, now: Timestamp) -> Self {
+        let text = match now.since(at).as_secs() / 60 {
+            0 => "just now".to_owned(),
+            minutes @ 1..60 => format!("{minutes} min ago"),
+            minutes @ 60..1440 => format!("{} ago", plural(minutes / 60, "hour")),
+            minutes => format!("{} ago", plural(minutes / 1440, "day")),
+        };
+        Self { at, relative: Some(text) }
+    }
+
+    fn utc(&self) -> String {
+        format!("{:.19} UTC", self.at.to_string().replace('T', " "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn money_is_rounded_to_the_cent_but_never_to_free() {
+        let shown = [0, 1, 4_999, 5_000, 1_234_495_000, u64::MAX].map(|micros| money(MicroUsd::new(micros)));
+        assert_eq!(shown, ["$0.00", "<$0.01", "<$0.01", "$0.01", "$1,234.50", "$9,223,372,036,854.78"]);
+    }
+
+    #[test]
+    fn a_span_shows_its_two_largest_units() {
+        let shown = [0, 850, 4_000, 4_250, 59_999, 185_000, 7_800_000, 273_600_000].map(|ms| millis(Count::new(ms)));
+        assert_eq!(shown, ["0s", "850ms", "4s", "4.2s", "59s", "3m 05s", "2h 10m", "3d 4h"]);
+    }
+
+    #[test]
+    fn a_time_reads_without_the_script() {
+        let at = Timestamp::from_unix_millis(1_789_293_600_250);
+        assert!(Time::exact(at).to_string().ends_with(">2026-09-13 10:00:00 UTC</time>"));
+        for (seconds, text) in [(-5, "just now"), (60, "1 min ago"), (3600, "1 hour ago"), (200_000, "2 days ago")] {
+            assert!(Time::relative(at, at.plus_seconds(seconds)).to_string().contains(text), "{text}");
+        }
+    }
+}

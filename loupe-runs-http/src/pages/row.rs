@@ -1,0 +1,122 @@
+//! A run as every page shows it: its name, its state in words, and the controls that apply.
+
+use loupe_runs::{
+    query::{BridgeStatus, ListedRun},
+    record::{Command, CommandKind, Run, UsageSource},
+    value::{MicroUsd, RunKind, State},
+};
+
+use super::{Failure, Visit, controls::Action, format};
+
+pub(super) struct Row {
+    pub(super) run: Run,
+    pub(super) pending: Option<Command>,
+    /// `None` where the bridge never sent a heartbeat.
+    pub(super) bridge: Option<BridgeStatus>,
+    /// Empty for a person who may only view.
+    pub(super) actions: Vec<Action>,
+}
+
+impl Row {
+    pub(super) async fn read(visit: &Visit, run: Run, pending: Option<Command>) -> Result<Self, Failure> {
+        let (runs, mut actions) = (&visit.api.runs, Vec::new());
+        if visit.may_control {
+            actions.extend(runs.available_controls(&run).await?.into_iter().map(Action::Ask));
+            actions.extend(pending.is_some().then_some(Action::Cancel));
+            actions.extend((run.kind == RunKind::Interactive && run.state.is_open()).then_some(Action::Close));
+        }
+        Ok(Self { bridge: runs.bridge_of(&run).await?, run, pending, actions })
+    }
+
+    pub(super) async fn read_all(visit: &Visit, listed: Vec<ListedRun>) -> Result<Vec<Self>, Failure> {
+        let mut rows = Vec::with_capacity(listed.len());
+        for ListedRun { run, pending_command, .. } in listed {
+            rows.push(Self::read(visit, run, pending_command).await?);
+        }
+        Ok(rows)
+    }
+
+    /// `Card #42`, or for another subject its type and the end of its id.
+    pub(super) fn title(&self) -> String {
+        let subject = &self.run.work.subject;
+        let name = subject.card_number().map_or_else(|| format::short(subject.id()), |number| format!("#{number}"));
+        format!("{} {name}", format::words(subject.kind()))
+    }
+
+    /// The kind of work, and the kind of run unless it is the usual one.
+    pub(super) fn work(&self) -> String {
+        let unusual = (self.run.kind != RunKind::Worker).then_some(self.run.kind.as_str());
+        [self.run.work.kind.as_deref(), unusual].into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    }
+
+    /// The model that it reported, else those of its usage.
+    pub(super) fn model(&self) -> String {
+        let used = self.run.usage.iter().flat_map(|usage| usage.models()).map(|(name, _)| name);
+        self.run.harness.model.as_deref().map_or_else(|| used.collect::<Vec<_>>().join(", "), str::to_owned)
+    }
+
+    pub(super) fn waits_for_paused_bridge(&self) -> bool {
+        self.run.state == State::Queued && self.bridge.as_ref().is_some_and(|status| status.bridge.paused)
+    }
+
+    /// What must be said of the bridge to read the state rightly. The pages follow it with the last heartbeat.
+    pub(super) fn liveness(&self) -> Option<&'static str> {
+        let is_quiet = self.bridge.as_ref().is_some_and(|status| !status.live);
+        match self.run.state {
+            State::TimedOut => Some("Its bridge went quiet, so it may still be running."),
+            State::Lost => Some("Its bridge came back without it, so it is gone."),
+            state if state.is_open() && is_quiet && self.run.kind != RunKind::Interactive => {
+                Some("Its bridge is quiet.")
+            }
+            _ => None,
+        }
+    }
+
+    /// Why it ended: its own last words, else its result's reason or its exit code.
+    pub(super) fn reason(&self) -> Option<String> {
+        self.run.reason().or_else(|| {
+            let outcome = self.run.outcome.as_ref()?;
+            let code = outcome.exit_code.filter(|code| code.get() != 0).map(|code| format!("Exit code {code}"));
+            code.or(outcome.result_reason.map(|reason| format::words(reason.as_str())))
+        })
+    }
+
+    /// How long it took, or has taken so far; `None` is unknown.
+    pub(super) fn duration(&self, visit: &Visit) -> Option<String> {
+        let running_since = self.run.started_at.filter(|_| self.run.state.is_open());
+        let so_far = running_since.map(|start| format::so_far(visit.now.since(start)));
+        self.run.metrics().duration_ms.map(format::millis).or(so_far)
+    }
+
+    /// Its cost, and a remark where that is not the whole truth. Unknown never reads as free.
+    pub(super) fn cost(&self) -> (String, Option<&'static str>) {
+        let Some(usage) = &self.run.usage else {
+            let spent =
+                self.run.state.is_closed() && self.run.started_at.is_some() && self.run.kind != RunKind::Command;
+            return (if spent { "Unknown" } else { format::NONE }.to_owned(), None);
+        };
+        let known: MicroUsd = usage.models().filter_map(|(_, share)| share.cost).sum();
+        let estimated = (usage.source() == UsageSource::Estimated).then_some("estimated");
+        match usage.cost() {
+            Some(cost) => (format::money(cost), estimated),
+            None if known.get() == 0 => ("Unknown".to_owned(), Some("no price")),
+            None => (format!("≥ {}", format::money(known)), estimated.or(Some("part priced"))),
+        }
+    }
+}
+
+/// What a command asks for, in a word or two.
+pub(super) fn request(command: &Command) -> &'static str {
+    match command.kind {
+        CommandKind::StopRun => "Stop",
+        CommandKind::ResumeRun => "Resume",
+        CommandKind::RerunCommand => "Rerun",
+        CommandKind::CollectSessionUsage => "Usage report",
+        other => other.as_str(),
+    }
+}
+
+/// The name that a bridge gave itself, else the end of its id.
+pub(super) fn bridge_name(status: &BridgeStatus) -> String {
+    status.bridge.name.as_deref().map_or_else(|| format!("Bridge {}", format::short(status.bridge.id)), str::to_owned)
+}

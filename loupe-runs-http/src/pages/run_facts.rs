@@ -1,0 +1,82 @@
+//! The side panels of a run's page. What is unknown is left out, and so is a panel with nothing to say.
+
+use loupe_runs::record::Metrics;
+
+use super::{Visit, format, row, row::Row};
+
+pub(super) struct Fact {
+    pub(super) name: &'static str,
+    pub(super) value: String,
+    pub(super) link: Option<String>,
+    pub(super) is_id: bool,
+}
+
+fn fact(name: &'static str, value: Option<impl ToString>) -> Option<Fact> {
+    Some(Fact { name, value: value?.to_string(), link: None, is_id: false })
+}
+
+fn id(name: &'static str, value: Option<impl ToString>) -> Option<Fact> {
+    Some(Fact { is_id: true, ..fact(name, value)? })
+}
+
+/// Each panel's heading and facts.
+pub(super) fn of(visit: &Visit, row: &Row, metrics: &Metrics) -> Vec<(&'static str, Vec<Fact>)> {
+    let (run, base) = (&row.run, &visit.base);
+    let (outcome, experiment, host) = (run.outcome.as_ref(), run.experiment.as_ref(), metrics.host);
+    let linked = |fact: Option<Fact>, link: Option<String>| Some(Fact { link, ..fact? });
+    let yes_or_no = |yes| if yes { "Yes" } else { "No" };
+
+    let result = vec![
+        fact("Exit code", outcome.and_then(|outcome| outcome.exit_code)),
+        fact("Gave a result", outcome.and_then(|outcome| outcome.has_result).map(yes_or_no)),
+        fact("Status", outcome.and_then(|outcome| outcome.result_status)),
+        fact("Reason", outcome.and_then(|outcome| outcome.result_reason)),
+        fact("Not resumed because", outcome.and_then(|outcome| outcome.resume_skipped.as_ref())),
+    ];
+    let agent = vec![
+        linked(
+            fact("Bridge", row.bridge.as_ref().map(row::bridge_name)),
+            run.bridge.map(|bridge| format!("{base}/agents#agent-connection-{bridge}")),
+        ),
+        fact("Worker pool", run.pool.as_ref()),
+        fact("Harness", run.harness.name.as_ref()),
+        fact("Account", run.harness.account.as_ref()),
+        fact("Model", run.harness.model.as_ref()),
+        fact("Rule", run.work.rule.as_ref()),
+        linked(
+            fact("Experiment", experiment.map(|experiment| &experiment.name)),
+            experiment.map(|experiment| format!("{base}/experiments/{}", experiment.name)),
+        ),
+        fact("Variant", experiment.map(|experiment| &experiment.variant)),
+        fact("Requested model", experiment.and_then(|experiment| experiment.requested_model.as_ref())),
+        fact("Switched from", experiment.and_then(|experiment| experiment.switched_from.as_ref())),
+    ];
+    let measures = vec![
+        fact("Tool time", metrics.tool_time_ms.map(format::millis)),
+        fact("Idle time", metrics.idle_gap_ms.map(format::millis)),
+        fact("Longest call", metrics.longest_call_ms.map(format::millis)),
+        fact("In subagents", metrics.subagent_ms.map(format::millis)),
+        fact("Peak context", metrics.peak_context_tokens.map(|tokens| format::plural(tokens.get(), "token"))),
+        fact("Runs at once", metrics.concurrent_runs),
+        fact("Mean CPU", host.and_then(|host| host.mean_cpu_pct).map(|share| format!("{share:.0}%"))),
+        fact("Peak memory", host.map(|host| format::bytes(host.peak_mem_bytes))),
+        fact("Peak swap", host.map(|host| format::bytes(host.peak_swap_bytes))),
+        fact("On battery", host.and_then(|host| host.on_battery).map(yes_or_no)),
+        fact("Host samples", host.map(|host| format::count(host.samples))),
+    ];
+    let ids = vec![
+        id("Run", Some(run.id)),
+        id("Run key", run.key),
+        linked(
+            id("Session", run.session),
+            run.session.map(|session| format!("{base}/worker-runs?sessionId={session}")),
+        ),
+        id("Harness", run.harness.session.as_ref()),
+        id("Subject", Some(run.work.subject.id())),
+        id("Request", run.work.request),
+        id("Bridge", run.bridge),
+    ];
+    let panels = [("Outcome", result), ("Agent", agent), ("Metrics", measures), ("Ids", ids)];
+    let known = panels.map(|(heading, facts)| (heading, facts.into_iter().flatten().collect::<Vec<_>>()));
+    known.into_iter().filter(|(_, facts)| !facts.is_empty()).collect()
+}

@@ -1,0 +1,107 @@
+//! What the pages need to know of the host's sign-in.
+
+use std::fmt;
+
+use async_trait::async_trait;
+use axum::http::request::Parts;
+use loupe_runs::value::AccountId;
+use subtle::ConstantTimeEq;
+
+use crate::HostError;
+
+/// The host's sign-in: who is at the browser, and whether a form came from a page that they were given.
+///
+/// ```
+/// use axum::{Router, http::request::Parts};
+/// use loupe_runs::value::AccountId;
+/// use loupe_runs_http::{Api, HostError, async_trait, pages::{Person, Sessions}};
+///
+/// /// What the host's own middleware puts on a request.
+/// #[derive(Clone)]
+/// struct User { id: AccountId, name: String, csrf_token: String }
+///
+/// struct SignIn;
+///
+/// #[async_trait]
+/// impl Sessions for SignIn {
+///     async fn person(&self, request: &Parts) -> Result<Option<Person>, HostError> {
+///         let user = request.extensions.get::<User>();
+///         Ok(user.map(|user| Person::new(user.id, &user.name, &user.csrf_token)))
+///     }
+///
+///     fn sign_in_url(&self, _wanted: &str) -> String {
+///         "/login".to_owned()
+///     }
+/// }
+///
+/// fn app(api: &Api) -> Router {
+///     Router::new().nest("/ops", api.page_routes(SignIn))
+/// }
+/// ```
+#[async_trait]
+pub trait Sessions: Send + Sync + 'static {
+    /// Who sent `request`; `None` where nobody is signed in.
+    ///
+    /// # Errors
+    /// The host cannot tell now. The page answers 503.
+    async fn person(&self, request: &Parts) -> Result<Option<Person>, HostError>;
+
+    /// Whether `sent`, the `_csrf_token` of a form, is valid for `person`. By default it must equal the token that
+    /// [`person`](Self::person) gave, and an empty one never does.
+    ///
+    /// # Errors
+    /// The host cannot tell now. The control answers 503.
+    async fn accepts_csrf_token(&self, request: &Parts, person: &Person, sent: &str) -> Result<bool, HostError> {
+        let _ = request;
+        Ok(!sent.is_empty() && sent.as_bytes().ct_eq(person.csrf_token.as_bytes()).into())
+    }
+
+    /// Where a page leads when nobody is signed in. `wanted` is that page's path and query, prefix included.
+    fn sign_in_url(&self, wanted: &str) -> String;
+
+    /// Where the "Sign out" button posts its `_csrf_token`. By default there is no such button.
+    fn sign_out_url(&self) -> Option<String> {
+        None
+    }
+
+    /// Where the logo leads. By default `/`.
+    fn home_url(&self) -> String {
+        "/".to_owned()
+    }
+}
+
+/// Someone who is signed in.
+#[derive(Clone)]
+pub struct Person {
+    pub(super) account: AccountId,
+    pub(super) name: String,
+    pub(super) csrf_token: String,
+}
+
+impl Person {
+    /// The holder of `account`, shown as `name`. Their pages carry `csrf_token`, which nobody else may be able to guess.
+    pub fn new(account: AccountId, name: impl Into<String>, csrf_token: impl Into<String>) -> Self {
+        Self { account, name: name.into(), csrf_token: csrf_token.into() }
+    }
+
+    /// Their account.
+    pub fn account(&self) -> AccountId {
+        self.account
+    }
+
+    /// The name that the pages show.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The token that their forms carry.
+    pub fn csrf_token(&self) -> &str {
+        &self.csrf_token
+    }
+}
+
+impl fmt::Debug for Person {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Person").field("account", &self.account).field("name", &self.name).finish_non_exhaustive()
+    }
+}

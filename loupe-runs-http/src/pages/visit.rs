@@ -1,0 +1,159 @@
+//! The one door to every page and control: who is there, for which project, and whether they may.
+
+use std::{borrow::Borrow, str::FromStr, sync::Arc, time::Duration};
+
+use askama::Template;
+use axum::{
+    body::{Body, to_bytes},
+    extract::{FromRequestParts, OriginalUri, Request, State},
+    http::{HeaderMap, HeaderValue, header, request::Parts},
+    middleware::Next,
+    response::{IntoResponse, Redirect, Response},
+};
+use loupe_runs::{Project, Refusal, value::Timestamp};
+use tokio::time::timeout;
+
+use super::{Failure, Person, Sessions, assets, controls, format};
+use crate::{Api, Handle, Role, params::Segments};
+
+/// The script sends this header with a refresh, which must leave a refusal for the page that the control led to.
+const REFRESH: &str = "loupe-refresh";
+const MAX_FORM_BYTES: usize = 16 * 1024;
+const FORM_WAIT: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub(super) struct Site {
+    pub(super) api: Api,
+    pub(super) sessions: Arc<dyn Sessions>,
+}
+
+/// A request that was let in. A handler takes it as an extractor, and a template has it as the field `visit`.
+#[derive(Clone)]
+pub(super) struct Visit {
+    pub(super) api: Api,
+    pub(super) sessions: Arc<dyn Sessions>,
+    pub(super) person: Person,
+    pub(super) project: Project,
+    pub(super) may_control: bool,
+    /// The path of the project's pages, with the host's prefix and no slash at the end.
+    pub(super) base: String,
+    /// The path of the assets, likewise.
+    pub(super) assets: String,
+    /// The query string of a page, or the form of a control.
+    pub(super) query: String,
+    /// Why the control that led here was refused.
+    pub(super) refusal: Option<Refusal>,
+    pub(super) now: Timestamp,
+    section: String,
+    path: Arc<Segments>,
+    headers: HeaderMap,
+}
+
+/// The middleware around every route of a project. Any method that is not safe is treated as a control.
+pub(super) async fn admit(State(site): State<Site>, request: Request, next: Next) -> Response {
+    let whole = request.extensions().get::<OriginalUri>().map_or(request.uri(), |original| &original.0).clone();
+    // `NestedPath` would not do: it gives a prefix such as `/{tenant}` as a pattern.
+    let prefix = whole.path().strip_suffix(request.uri().path()).unwrap_or_default();
+    let is_page = request.method().is_safe();
+
+    let mut response = enter(&site, prefix, request, next).await.into_response();
+    response = match response.extensions_mut().remove::<Failure>() {
+        Some(Failure::SignedOut) if is_page => {
+            let wanted = whole.path_and_query().map_or("/", |wanted| wanted.as_str());
+            Redirect::to(&site.sessions.sign_in_url(wanted)).into_response()
+        }
+        Some(failure) => failure.page(&format!("{prefix}{}", assets::PATH), &site.sessions.home_url()),
+        None => response,
+    };
+    response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response
+}
+
+async fn enter(site: &Site, prefix: &str, request: Request, next: Next) -> Result<Response, Failure> {
+    let (mut parts, body) = request.into_parts();
+    let is_page = parts.method.is_safe();
+    let person = site.sessions.person(&parts).await?.ok_or(Failure::SignedOut)?;
+
+    let path = Arc::new(Segments::of(&mut parts).await.map_err(|_| Failure::NotFound)?);
+    let access = match path.get("project").parse() {
+        Ok(id) => site.api.projects.find(person.account, &Handle::Id(id)).await?,
+        Err(_) => None,
+    };
+    let access = access.ok_or(if is_page { Failure::NotFound } else { Failure::MayNotControl })?;
+    let mut visit = Visit {
+        api: site.api.clone(),
+        sessions: Arc::clone(&site.sessions),
+        person,
+        may_control: access.role >= Role::Manager,
+        base: format!("{prefix}/projects/{}", access.project.id),
+        project: access.project,
+        assets: format!("{prefix}{}", assets::PATH),
+        query: parts.uri.query().unwrap_or_default().to_owned(),
+        refusal: controls::carried_refusal(&parts.headers).filter(|_| is_page && !parts.headers.contains_key(REFRESH)),
+        now: site.api.runs.now(),
+        section: parts.uri.path().split('/').nth(3).unwrap_or_default().to_owned(),
+        path,
+        headers: parts.headers.clone(),
+    };
+    if !is_page {
+        if !visit.may_control {
+            return Err(Failure::MayNotControl);
+        }
+        let form = timeout(FORM_WAIT, to_bytes(body, MAX_FORM_BYTES)).await;
+        let form = form.ok().and_then(Result::ok).ok_or(Failure::BadCsrfToken)?;
+        visit.query = String::from_utf8_lossy(&form).into_owned();
+        let token = visit.field("_csrf_token").ok_or(Failure::BadCsrfToken)?;
+        if !site.sessions.accepts_csrf_token(&parts, &visit.person, &token).await? {
+            return Err(Failure::BadCsrfToken);
+        }
+    }
+    parts.extensions.insert(visit);
+    Ok(next.run(Request::from_parts(parts, Body::empty())).await)
+}
+
+impl<S: Sync> FromRequestParts<S> for Visit {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
+        parts.extensions.remove().ok_or(Failure::SignedOut)
+    }
+}
+
+impl Visit {
+    /// The `{name}` of the route's path. One that does not parse names nothing.
+    pub(super) fn segment<T: FromStr>(&self, name: &str) -> Result<T, Failure> {
+        self.path.get(name).parse().map_err(|_| Failure::NotFound)
+    }
+
+    /// The fields of the query string or form that are not empty.
+    pub(super) fn fields(&self) -> impl Iterator<Item = (String, String)> {
+        form_urlencoded::parse(self.query.as_bytes()).into_owned().filter(|(_, value)| !value.is_empty())
+    }
+
+    pub(super) fn field(&self, name: &str) -> Option<String> {
+        self.fields().filter(|(held, _)| held == name).last().map(|(_, value)| value)
+    }
+
+    /// A link to this page with `name` set to `value`, or taken out for `""`, from the start of the list.
+    pub(super) fn link_with(&self, name: &str, value: impl ToString) -> String {
+        let others = self.fields().filter(|(held, _)| held != name && held != "cursor");
+        let changed = Some((name.to_owned(), value.to_string())).filter(|(_, value)| !value.is_empty());
+        format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(others.chain(changed)).finish())
+    }
+
+    pub(super) fn is_in(&self, section: &str) -> bool {
+        self.section == section
+    }
+
+    /// A `<time>` that says how long ago `at` was.
+    pub(super) fn ago(&self, at: impl Borrow<Timestamp>) -> format::Time {
+        format::Time::relative(*at.borrow(), self.now)
+    }
+
+    /// Answers with `page`, or with 304 where the browser holds just that.
+    pub(super) fn show(&self, page: &impl Template) -> Result<Response, Failure> {
+        let shown = self.refusal.map(|_| controls::forget_refusal());
+        let html = [(header::CONTENT_TYPE, "text/html; charset=utf-8")];
+        Ok((shown, html, assets::unless_held(&self.headers, page.render()?)).into_response())
+    }
+}
