@@ -1,1 +1,88 @@
+//! Spend and experiments, from reports to answers.
 
+mod comparison;
+mod simulation;
+mod spend;
+
+use crate::{
+    Clock, Project, Runs,
+    record::{Assignment, ModelUsage, Tokens, Usage, UsageSource},
+    report::{StateReport, StateReportBuilder},
+    store::MemoryStore,
+    value::*,
+};
+
+const NOON: &str = "2026-09-13T12:00:00Z";
+
+struct StandsAt(Timestamp);
+
+impl Clock for StandsAt {
+    fn now(&self) -> Timestamp {
+        self.0
+    }
+}
+
+struct World {
+    runs: Runs,
+    project: Project,
+}
+
+impl World {
+    fn new() -> Self {
+        let runs = Runs::new(MemoryStore::new()).with_clock(StandsAt(noon()));
+        Self { runs, project: Project::new(ProjectId::random(), AccountId::random(), "Demo") }
+    }
+
+    async fn report(&self, report: StateReportBuilder) -> RunId {
+        self.runs.report_state(&self.project, RunKey::random(), &report.build().unwrap()).await.unwrap().id
+    }
+
+    fn move_to_day(&mut self, day: i64) {
+        self.runs = self.runs.clone().with_clock(StandsAt(noon().plus_seconds(day * 86_400)));
+    }
+
+    async fn sweep(&self) -> u64 {
+        self.runs.purge_expired(|_| {}).await.unwrap()
+    }
+}
+
+fn noon() -> Timestamp {
+    NOON.parse().unwrap()
+}
+
+fn card(number: i64) -> Subject {
+    Subject::card(uuid::Uuid::from_u128(number.unsigned_abs().into()).into(), number.try_into().unwrap())
+}
+
+/// A report of a run that starts at noon and, where the state ends it, takes a minute.
+fn run(card_number: i64, state: State) -> StateReportBuilder {
+    let report = StateReport::builder(BridgeId::random(), card(card_number), state, noon())
+        .session(SessionId::random())
+        .started_at(noon())
+        .ended_at(noon().plus_seconds(60))
+        .output(Text::default());
+    match state {
+        State::NotStarted => report.failure_reason("no such program".parse().unwrap()),
+        State::Failed => report.exit_code(1.try_into().unwrap()),
+        _ => report.exit_code(ExitCode::SUCCESS),
+    }
+}
+
+fn usage(source: UsageSource, prices: &[(&str, Option<f64>)]) -> Usage {
+    prices.iter().fold(Usage::new(source), |usage, &(model, dollars)| {
+        let cost = dollars.map(|dollars| MicroUsd::from_dollars(dollars).unwrap());
+        usage.with_model(model, ModelUsage::new(Tokens::new(1, 20, 300, 4000), cost)).unwrap()
+    })
+}
+
+fn costing(dollars: f64) -> Usage {
+    usage(UsageSource::Reported, &[("opus", Some(dollars))])
+}
+
+fn label(text: &str) -> Label {
+    text.parse().unwrap()
+}
+
+fn variant(name: &str) -> Assignment {
+    Assignment::new(label("model"), label(name))
+}

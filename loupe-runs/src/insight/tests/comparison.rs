@@ -1,0 +1,162 @@
+use std::{collections::HashMap, error::Error, time::Duration};
+
+use super::*;
+use crate::{
+    insight::{Board, CardOutcome, Comparison, MetricComparison, Verdict},
+    report::PinRequest,
+};
+
+impl World {
+    async fn define(&self, variants: &[&str], metrics: &[&str]) {
+        let request = PinRequest::new(label(variants[0]), variants.iter().map(|name| label(name)).collect()).unwrap();
+        let request = request
+            .with_weights(&[3, 2, 1][..variants.len()])
+            .with_metrics(metrics.iter().map(|key| key.parse().unwrap()).collect());
+        self.runs.resolve_pin(&self.project, &label("model"), SubjectId::random(), &request).await.unwrap();
+    }
+
+    /// One card for each price, numbered from `first`.
+    async fn arm(&self, name: &str, first: i64, prices: &[f64]) {
+        for (number, &dollars) in (first..).zip(prices) {
+            self.report(run(number, State::Succeeded).experiment(variant(name)).usage(costing(dollars))).await;
+        }
+    }
+
+    async fn compare(&self, board: Option<&dyn Board>) -> Comparison {
+        self.runs.comparison(&self.project, &label("model"), board).await.unwrap().unwrap()
+    }
+}
+
+/// Each arm's cards, left-out cards and value.
+fn arms(metric: &MetricComparison) -> Vec<(u64, u64, Option<f64>)> {
+    metric.arms.iter().map(|arm| (arm.cards, arm.left_out, arm.estimate.map(|estimate| estimate.value))).collect()
+}
+
+#[tokio::test]
+async fn runs_are_summed_for_each_card_and_then_averaged() {
+    let world = World::new();
+    let keys = ["cost", "input-tokens", "output-tokens", "cache-read-tokens", "cache-write-tokens", "duration", "runs"];
+    world.define(&["a"], &[&keys[..], &["stop-rate"]].concat()).await;
+    for (card, state) in [(1, State::Failed), (1, State::Blocked), (1, State::Succeeded), (2, State::Succeeded)] {
+        world.report(run(card, state).experiment(variant("a")).usage(costing(1.5))).await;
+    }
+    let values: Vec<_> = world.compare(None).await.metrics.iter().flat_map(arms).collect();
+    assert_eq!(values, [3.0, 2.0, 40.0, 600.0, 8000.0, 120_000.0, 2.0, 0.5].map(|value| (2, 0, Some(value))));
+}
+
+#[tokio::test]
+async fn a_card_whose_value_is_unknown_is_left_out_of_that_metric_alone() {
+    let world = World::new();
+    world.arm("a", 1, &[1.0, 3.0, 100.0, 100.0, 100.0]).await;
+    for report in [
+        run(2, State::NotStarted),
+        run(3, State::Succeeded),
+        run(4, State::Succeeded).usage(usage(UsageSource::Reported, &[("local", None)])),
+        run(5, State::Running),
+        run(6, State::NotStarted),
+    ] {
+        world.report(report.experiment(variant("a"))).await;
+    }
+    let comparison = world.compare(None).await;
+    let found: Vec<_> = comparison.metrics.iter().map(|metric| (metric.key.as_str(), arms(metric)[0])).collect();
+    let expected = [
+        ("cost", (2, 4, Some(2.0))),
+        ("stop-rate", (6, 0, Some(0.0))),
+        ("duration", (4, 2, Some(90_000.0))),
+        ("output-tokens", (3, 3, Some(80.0 / 3.0))),
+    ];
+    assert_eq!(found, expected);
+}
+
+#[tokio::test]
+async fn a_card_that_switched_variant_counts_for_none() {
+    let world = World::new();
+    world.arm("a", 1, &[1.0, 50.0]).await;
+    world.arm("b", 2, &[50.0, 2.0]).await;
+    let switched = Assignment { switched_from: Some(label("retired")), ..variant("b") };
+    world.report(run(4, State::Succeeded).experiment(switched).usage(costing(50.0))).await;
+
+    let comparison = world.compare(None).await;
+    assert_eq!(comparison.experiment.switched_cards, 2);
+    assert_eq!(arms(&comparison.metrics[0]), [(1, 0, Some(1.0)), (1, 0, Some(2.0))]);
+}
+
+#[tokio::test]
+async fn a_winner_needs_five_cards_in_each_arm_and_an_interval_clear_of_all_others() {
+    let world = World::new();
+    let verdict = async || world.compare(None).await.metrics.remove(0).verdict;
+    world.arm("dear", 10, &[10.0, 11.0, 12.0, 10.0, 11.0]).await;
+    assert_eq!(verdict().await, Verdict::TooFewVariants);
+    world.arm("cheap", 20, &[1.0, 1.1, 1.2, 1.3]).await;
+    assert_eq!(verdict().await, Verdict::TooFewCards);
+    world.arm("cheap", 24, &[1.4]).await;
+    assert_eq!(verdict().await, Verdict::Winner(label("cheap")));
+    world.arm("middling", 30, &[5.0; 5]).await;
+    assert_eq!(verdict().await, Verdict::Winner(label("cheap")));
+    world.arm("erratic", 40, &[0.1, 0.2, 0.1, 20.0, 30.0]).await;
+    assert_eq!(verdict().await, Verdict::Overlap);
+    assert_eq!(world.compare(None).await.metrics[2].verdict, Verdict::Overlap, "equal durations");
+}
+
+struct Outcomes(Option<HashMap<SubjectId, CardOutcome>>);
+
+#[async_trait::async_trait]
+impl Board for Outcomes {
+    async fn outcomes(
+        &self,
+        _: &Project,
+        _: &[SubjectId],
+    ) -> Result<HashMap<SubjectId, CardOutcome>, Box<dyn Error + Send + Sync>> {
+        Ok(self.0.clone().ok_or("the board is down")?)
+    }
+}
+
+#[tokio::test]
+async fn the_board_supplies_its_metrics_and_the_others_do_without_it() {
+    let world = World::new();
+    world.define(&["a", "b"], &["merge-rate", "fix-rounds", "hours-to-merge", "joy", "runs"]).await;
+    world.arm("a", 1, &[1.0; 7]).await;
+    world.arm("b", 11, &[1.0; 6]).await;
+    let merged = CardOutcome::default().merged_after(Duration::from_secs(5400)).fix_rounds(2);
+    let abandoned = CardOutcome::default().merged(false);
+    let outcomes = (1..=6).flat_map(|n| [(card(n).id(), abandoned), (card(n + 10).id(), merged)]).collect();
+
+    let metrics = world.compare(Some(&Outcomes(Some(outcomes)))).await.metrics;
+    assert_eq!(arms(&metrics[0]), [(6, 1, Some(0.0)), (6, 0, Some(1.0))]);
+    assert_eq!(metrics[0].verdict, Verdict::Winner(label("b")));
+    assert_eq!(arms(&metrics[1]), [(0, 7, None), (6, 0, Some(2.0))]);
+    assert_eq!(arms(&metrics[2]), [(0, 7, None), (6, 0, Some(1.5))]);
+
+    for (board, why) in [(None, Verdict::NeedsBoard), (Some(&Outcomes(None) as &dyn Board), Verdict::BoardFailed)] {
+        let verdicts: Vec<_> = world.compare(board).await.metrics.into_iter().map(|metric| metric.verdict).collect();
+        assert_eq!(verdicts, [why.clone(), why.clone(), why, Verdict::UnknownMetric, Verdict::Overlap]);
+    }
+}
+
+#[tokio::test]
+async fn experiments_are_known_by_their_weights_or_their_runs_and_outlive_the_sweep() {
+    let mut world = World::new();
+    assert_eq!(world.runs.comparison(&world.project, &label("model"), None).await.unwrap(), None);
+    world.define(&["z", "unused"], &[]).await;
+    world.arm("a", 1, &[1.0, 2.0, 4.0]).await;
+    for model in ["old", "new"] {
+        let asked = Assignment { requested_model: model.parse().ok(), ..variant("z") };
+        world.report(run(9, State::Succeeded).experiment(asked)).await;
+    }
+    for number in 1..=40 {
+        world.report(run(number, State::Running).experiment(Assignment::new(label("effort"), label("low")))).await;
+    }
+
+    let (listed, compared) = (world.runs.experiments(&world.project).await.unwrap(), world.compare(None).await);
+    assert_eq!((listed.len(), listed[0].variants[0].cards, &listed[1]), (2, 40, &compared.experiment));
+    let variants = serde_json::json!([
+        { "name": "z", "weight": 3, "requestedModel": "new", "cards": 1, "runs": 2 },
+        { "name": "unused", "weight": 2, "requestedModel": null, "cards": 0, "runs": 0 },
+        { "name": "a", "weight": null, "requestedModel": null, "cards": 3, "runs": 3 },
+    ]);
+    assert_eq!(compared.to_json()["variants"], variants);
+
+    world.move_to_day(181);
+    assert_eq!(world.sweep().await, 45);
+    assert_eq!((world.runs.experiments(&world.project).await.unwrap(), world.compare(None).await), (listed, compared));
+}

@@ -1,0 +1,84 @@
+//! How often the comparison is wrong, on made-up cards whose truth is known. `--nocapture` shows the rates.
+
+use fastrand::Rng;
+
+use super::*;
+use crate::{
+    insight::{Trial, Verdict},
+    record::{Experiment, Facts},
+};
+
+/// Quick by default. `LOUPE_RUNS_TRIALS` asks for more.
+fn trials() -> u32 {
+    std::env::var("LOUPE_RUNS_TRIALS").map_or(200, |trials| trials.parse().unwrap())
+}
+
+/// Two variants. A card has one to three runs, each of which stops one time in five. Its cost is log-normal with the
+/// spread `sigma`, and in the variant `b` multiplied by `factor`.
+struct Scenario {
+    cards: i64,
+    sigma: f64,
+    factor: f64,
+}
+
+impl Scenario {
+    /// The shares of trials in which `a` and `b` win on `metric`.
+    async fn wins(&self, metric: &str) -> [f64; 2] {
+        let world = World::new();
+        let id = world.report(run(1, State::Succeeded)).await;
+        let mut facts = Facts::from(world.runs.run(&world.project, id).await.unwrap());
+        let (project, metrics) = (world.project.id, Some(vec![metric.parse().unwrap()]));
+        let definition = Experiment { project, name: label("model"), weights: vec![], metrics, reported_at: noon() };
+
+        let (mut random, mut wins) = (Rng::with_seed(5), [0, 0]);
+        for _ in 0..trials() {
+            let mut trial = Trial::default();
+            trial.definition = Some(definition.clone());
+            for number in 1..=self.cards * 2 {
+                let (name, factor) = if number % 2 == 0 { ("a", 1.0) } else { ("b", self.factor) };
+                let (cost, runs) = (factor * (self.sigma * normal(&mut random)).exp(), random.u8(1..=3));
+                (facts.work.subject, facts.experiment) = (card(number), Some(variant(name)));
+                facts.metrics.cost = MicroUsd::from_dollars(cost / f64::from(runs)).ok();
+                for _ in 0..runs {
+                    facts.state = if random.f64() < 0.2 { State::Failed } else { State::Succeeded };
+                    trial.add(&facts, number);
+                }
+            }
+            if let Verdict::Winner(name) = &trial.compare(label("model"), &Err(Verdict::NeedsBoard)).metrics[0].verdict
+            {
+                wins[usize::from(name.as_str() == "b")] += 1;
+            }
+        }
+        let shares = wins.map(|wins| f64::from(wins) / f64::from(trials()));
+        let Self { cards, sigma, factor } = self;
+        println!("{metric}, {cards} cards an arm, sigma {sigma}, b costs {factor} of a: a and b win {shares:?}");
+        shares
+    }
+}
+
+/// Box and Muller's transform.
+fn normal(random: &mut Rng) -> f64 {
+    (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
+}
+
+#[tokio::test]
+async fn identical_variants_get_a_winner_in_at_most_one_trial_of_twenty() {
+    for (metric, sigma) in [("cost", 0.5), ("cost", 1.0), ("stop-rate", 0.5)] {
+        for cards in [5, 30] {
+            let [a, b] = Scenario { cards, sigma, factor: 1.0 }.wins(metric).await;
+            assert!(a + b <= 0.05, "{metric} with {cards} cards");
+        }
+    }
+}
+
+#[tokio::test]
+async fn half_the_cost_is_found_at_thirty_cards_an_arm() {
+    let [dear, cheap] = Scenario { cards: 30, sigma: 0.5, factor: 0.5 }.wins("cost").await;
+    assert!(cheap >= 0.9 && dear == 0.0);
+}
+
+#[tokio::test]
+async fn costs_that_vary_widely_hide_the_winner_but_do_not_reverse_it() {
+    let [dear, cheap] = Scenario { cards: 30, sigma: 1.0, factor: 0.5 }.wins("cost").await;
+    assert!(cheap >= 0.15 && dear <= 0.005);
+}
