@@ -1,0 +1,67 @@
+//! Reading and changing the feature flags.
+
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    body::Body,
+    extract::{Request, State},
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use loupe_runs::{Runs, record::Flags, report::Violations};
+use loupe_runs_http::ApiError;
+use serde_json::{Map, Value, json};
+
+use super::Admin;
+use crate::{app::App, web};
+
+const BODY_LIMIT: usize = 64 * 1024;
+
+/// JSON for a token, and a page for a browser.
+pub(super) async fn show(State(app): State<Arc<App>>, request: Request) -> Result<Response, ApiError> {
+    let headers = request.headers();
+    let accepts_html = headers.get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
+    if !headers.contains_key(header::AUTHORIZATION) && (accepts_html || headers.contains_key(header::COOKIE)) {
+        return Ok(web::flags_page(app, request).await);
+    }
+    app.api.authorize(&request.into_parts().0.headers, "admin").await?;
+    Ok(Json(&*app.runs.flags().await?).into_response())
+}
+
+pub(super) async fn put(Admin(app): Admin, body: Body) -> Result<Response, ApiError> {
+    let too_large = |_| ApiError::problem(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 64 KiB");
+    let bytes = axum::body::to_bytes(body, BODY_LIMIT).await.map_err(too_large)?;
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed {
+        return Err(ApiError::problem(StatusCode::BAD_REQUEST, format!("the body is not valid {}", encoding.name())));
+    }
+    let changes = serde_json::from_str(&text)
+        .map_err(|cause| ApiError::problem(StatusCode::BAD_REQUEST, format!("the body is no JSON object: {cause}")))?;
+    Ok(Json(&*change(&app.runs, &changes).await?).into_response())
+}
+
+/// Sets the flags that `changes` names, all of them or none.
+pub(crate) async fn change(runs: &Runs, changes: &Map<String, Value>) -> Result<Arc<Flags>, ApiError> {
+    let (defaults, mut violations) = (json!(Flags::default()), Violations::default());
+    for (name, value) in changes {
+        match defaults.get(name) {
+            None => violations.add(name, "is no flag"),
+            Some(Value::Bool(_)) if !value.is_boolean() => violations.add(name, "must be true or false"),
+            Some(Value::Number(_)) if !value.is_i64() => violations.add(name, "must be an integer"),
+            Some(Value::String(_)) if !value.is_string() => violations.add(name, "must be a string"),
+            Some(_) => {}
+        }
+    }
+    if !violations.is_empty() {
+        return Err(violations.into());
+    }
+    let flags = runs.update_flags(|flags| {
+        let mut all = json!(flags);
+        changes.iter().for_each(|(name, value)| all[name] = value.clone());
+        *flags = serde_json::from_value(all).expect("each value has the type of its flag");
+    });
+    let flags = flags.await?;
+    tracing::info!(?flags, "flags changed");
+    Ok(flags)
+}

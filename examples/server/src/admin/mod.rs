@@ -1,0 +1,87 @@
+//! The operating routes, which need the scope `admin`.
+
+pub(crate) mod flags;
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    extract::{FromRequestParts, Path, State},
+    http::{StatusCode, header, request::Parts},
+    response::IntoResponse,
+    routing::{delete, get, post},
+};
+use loupe_runs::value::AccountId;
+use loupe_runs_http::{ApiError, HostError};
+use serde_json::{Value, json};
+
+use crate::{app::App, export, task::Task, telemetry};
+
+pub(crate) fn routes() -> Router<Arc<App>> {
+    Router::new()
+        .route("/admin/tasks/{task}", post(run_task))
+        .route("/admin/feature-flags", get(flags::show).put(flags::put))
+        .route("/admin/accounts/{id}/export", get(export_account))
+        .route("/admin/accounts/{id}", delete(delete_account))
+        .route("/admin/projects/{id}", delete(delete_project))
+        .route("/metrics", get(metrics))
+}
+
+/// A request whose token has the scope `admin`.
+struct Admin(Arc<App>);
+
+impl FromRequestParts<Arc<App>> for Admin {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, ApiError> {
+        app.api.authorize(&request.headers, "admin").await?;
+        Ok(Self(Arc::clone(app)))
+    }
+}
+
+async fn run_task(Admin(app): Admin, Path(name): Path<String>) -> Result<Json<Value>, ApiError> {
+    let task =
+        Task::ALL.into_iter().find(|task| task.name() == name).ok_or_else(|| not_found("there is no such task"))?;
+    // On a task of its own, so that a long pass outlives a proxy that gives up on the answer.
+    let count = tokio::spawn(async move { task.run(&app, |_| ()).await }).await.map_err(HostError::from)??;
+    Ok(Json(json!({ "count": count })))
+}
+
+async fn export_account(Admin(app): Admin, Path(id): Path<String>) -> Result<impl IntoResponse, ApiError> {
+    let account = account_id(&id)?;
+    let listed = app.config.accounts.iter().any(|listed| listed.id == account);
+    if !listed || !app.directory.account_exists(account).await? {
+        return Err(not_found("there is no such account"));
+    }
+    let disposition = format!("attachment; filename=\"loupe-runs-{account}.zip\"");
+    let headers = [(header::CONTENT_TYPE, "application/zip".to_owned()), (header::CONTENT_DISPOSITION, disposition)];
+    Ok((headers, export::body(&app, account)))
+}
+
+/// An id that the config no longer lists is taken too: its data may still be in the store.
+async fn delete_project(Admin(app): Admin, Path(id): Path<String>) -> Result<StatusCode, ApiError> {
+    let project = id.parse().map_err(|_| not_found("the project's id is not a uuid"))?;
+    app.runs.delete_project(project).await?;
+    tracing::info!(%project, "project deleted");
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn delete_account(Admin(app): Admin, Path(id): Path<String>) -> Result<StatusCode, ApiError> {
+    let account = account_id(&id)?;
+    let owned: Vec<_> = app.config.projects_of(account).map(|project| project.id).collect();
+    app.runs.delete_account(account, &owned).await?;
+    tracing::info!(%account, "account deleted");
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn metrics(_: Admin, State(app): State<Arc<App>>) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], telemetry::render_metrics(&app.runs).await)
+}
+
+fn account_id(text: &str) -> Result<AccountId, ApiError> {
+    text.parse().map_err(|_| not_found("the account's id is not a uuid"))
+}
+
+fn not_found(detail: &str) -> ApiError {
+    ApiError::problem(StatusCode::NOT_FOUND, detail)
+}

@@ -1,0 +1,52 @@
+//! The server's state, and all of its routes.
+
+use std::sync::Arc;
+
+use axum::{Router, extract::State, http::StatusCode, routing::get};
+use loupe_runs::Runs;
+use loupe_runs_http::{Api, ApiError};
+use loupe_runs_pg::PgRateLimiter;
+
+use crate::{admin, config::Config, directory::Directory, openapi, storage::Storage, web};
+
+/// Shared as an `Arc<App>`.
+pub(crate) struct App {
+    pub(crate) config: Arc<Config>,
+    pub(crate) runs: Runs,
+    pub(crate) directory: Arc<Directory>,
+    pub(crate) api: Api,
+}
+
+impl App {
+    pub(crate) fn new(config: Config, storage: &Storage) -> Arc<Self> {
+        let config = Arc::new(config);
+        let runs = Runs::new(Arc::clone(&storage.store)).with_events(config.events.wanted().iter().copied());
+        let directory = Arc::new(Directory::new(Arc::clone(&config), runs.clone()));
+        let mut api =
+            Api::new(runs.clone(), Arc::clone(&directory), Arc::clone(&directory)).with_rate_limits(config.rate_limit);
+        if let Some(pool) = &storage.pool {
+            api = api.with_rate_limiter(PgRateLimiter::new(pool.clone()));
+        }
+        Arc::new(Self { config, runs, directory, api })
+    }
+
+    pub(crate) fn router(self: &Arc<Self>) -> Router {
+        Router::new()
+            .merge(self.api.bridge_routes())
+            .merge(self.api.read_routes())
+            .merge(admin::routes())
+            .merge(web::routes(self))
+            .merge(openapi::routes())
+            .route("/healthz", get(health))
+            .fallback(async || ApiError::problem(StatusCode::NOT_FOUND, "the server has no such route"))
+            .method_not_allowed_fallback(async || {
+                ApiError::problem(StatusCode::METHOD_NOT_ALLOWED, "the route takes another method")
+            })
+            .with_state(Arc::clone(self))
+    }
+}
+
+async fn health(State(app): State<Arc<App>>) -> Result<&'static str, ApiError> {
+    app.runs.check_health().await?;
+    Ok("ok\n")
+}

@@ -1,0 +1,57 @@
+//! The rules of a config that its types do not state.
+
+use std::{collections::HashSet, fmt::Display, hash::Hash};
+
+use anyhow::{Result, bail, ensure};
+use reqwest::Url;
+
+use super::Config;
+
+pub(super) fn all(config: &Config) -> Result<()> {
+    let Config { cookie_secret, schedule, events, accounts, projects, tokens, .. } = config;
+    ensure!(
+        cookie_secret.chars().count() >= 64,
+        "`cookie_secret` must have 64 or more random characters, such as `openssl rand -hex 32` prints"
+    );
+    for (key, cron) in [("time_out", &schedule.time_out), ("purge", &schedule.purge)] {
+        let comes = |cron: &croner::Cron| {
+            cron.find_next_occurrence(&jiff::civil::date(2000, 1, 1).at(0, 0, 0, 0), true).is_ok()
+        };
+        ensure!(cron.as_ref().is_none_or(comes), "`schedule.{key}` names a time that never comes");
+    }
+    let is_http = |url: &str| Url::parse(url).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
+    ensure!(events.webhook.as_deref().is_none_or(is_http), "`events.webhook` must be an http:// or https:// URL");
+
+    unique("accounts have the id", accounts.iter().map(|account| account.id))?;
+    unique("projects have the id", projects.iter().map(|project| project.id))?;
+    unique("projects have the slug", projects.iter().map(|project| &project.slug))?;
+    unique("tokens have the digest", tokens.iter().map(|token| token.sha256))?;
+
+    let known: HashSet<_> = accounts.iter().map(|account| account.id).collect();
+    for project in projects {
+        let slug = &project.slug;
+        ensure!(
+            !slug.is_empty()
+                && slug.chars().all(|letter| !letter.is_whitespace() && !letter.is_control() && letter != '/'),
+            "the slug {slug:?} cannot stand in a path; use a word such as \"my-project\""
+        );
+        for account in [&project.owner].into_iter().chain(&project.managers).chain(&project.viewers) {
+            ensure!(
+                known.contains(account),
+                "the project {slug:?} names the account {account}; add it to [[accounts]]"
+            );
+        }
+    }
+    for account in tokens.iter().map(|token| token.account) {
+        ensure!(known.contains(&account), "a token names the account {account}; add it to [[accounts]]");
+    }
+    Ok(())
+}
+
+fn unique<T: Copy + Eq + Hash + Display>(what: &str, mut values: impl Iterator<Item = T>) -> Result<()> {
+    let mut seen = HashSet::new();
+    match values.find(|&value| !seen.insert(value)) {
+        Some(twice) => bail!("two {what} `{twice}`; remove or change one"),
+        None => Ok(()),
+    }
+}

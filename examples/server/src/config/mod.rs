@@ -1,0 +1,136 @@
+//! The config file.
+
+mod check;
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use croner::Cron;
+use loupe_runs::{
+    BucketRule,
+    record::EventType,
+    value::{AccountId, ProjectId},
+};
+use loupe_runs_http::RateLimits;
+use serde::Deserialize;
+
+use crate::token::Digest;
+
+/// It has no `Debug`, so that the secret cannot reach a log.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Config {
+    pub(crate) cookie_secret: String,
+    #[serde(default)]
+    pub(crate) rate_limit: RateLimits,
+    #[serde(default)]
+    pub(crate) schedule: Schedule,
+    #[serde(default)]
+    pub(crate) events: Events,
+    #[serde(default)]
+    pub(crate) accounts: Vec<Account>,
+    #[serde(default)]
+    pub(crate) projects: Vec<Project>,
+    #[serde(default)]
+    pub(crate) tokens: Vec<Token>,
+}
+
+/// Cron expressions, in UTC.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Schedule {
+    pub(crate) time_out: Option<Cron>,
+    pub(crate) purge: Option<Cron>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Events {
+    pub(crate) webhook: Option<String>,
+    types: Option<Vec<EventType>>,
+}
+
+impl Events {
+    /// Events that nothing would deliver are not written.
+    pub(crate) fn wanted(&self) -> &[EventType] {
+        if self.webhook.is_some() { self.types.as_deref().unwrap_or(EventType::ALL) } else { &[] }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Account {
+    pub(crate) id: AccountId,
+    pub(crate) name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Project {
+    pub(crate) id: ProjectId,
+    pub(crate) slug: String,
+    pub(crate) name: String,
+    pub(crate) owner: AccountId,
+    #[serde(default)]
+    pub(crate) managers: Vec<AccountId>,
+    #[serde(default)]
+    pub(crate) viewers: Vec<AccountId>,
+    #[serde(default)]
+    collect_full_text: bool,
+    #[serde(default)]
+    buckets: Vec<BucketRule>,
+}
+
+impl From<&Project> for loupe_runs::Project {
+    fn from(listed: &Project) -> Self {
+        let mut project = Self::new(listed.id, listed.owner, &listed.name);
+        project.collect_full_text = listed.collect_full_text;
+        project.buckets.clone_from(&listed.buckets);
+        project
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Token {
+    pub(crate) sha256: Digest,
+    pub(crate) account: AccountId,
+    pub(crate) scopes: Vec<String>,
+}
+
+impl Config {
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        let name = path.display();
+        let bytes = fs::read(path).map_err(|cause| {
+            anyhow!("cannot read the config {name}: {cause}; check --config, or run `serve` without it to write one")
+        })?;
+        Self::parse(&bytes).with_context(|| format!("the config {name} needs mending"))
+    }
+
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
+        let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+        ensure!(!malformed, "it is not valid {}; save it as UTF-8", encoding.name());
+        // The parser's own message quotes the line, which can hold the secret.
+        let config: Self = toml::from_str(&text).map_err(|error| {
+            let start = error.span().map_or(0, |span| span.start);
+            let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
+            anyhow!("line {line}: {}", error.message())
+        })?;
+        check::all(&config)?;
+        Ok(config)
+    }
+
+    /// The account that a person names by its id or its name.
+    pub(crate) fn account(&self, id_or_name: &str) -> Result<AccountId> {
+        let is_named = |account: &&Account| id_or_name.trim().parse() == Ok(account.id) || account.name == id_or_name;
+        match self.accounts.iter().filter(is_named).collect::<Vec<_>>()[..] {
+            [account] => Ok(account.id),
+            [] => bail!("the config has no account with the id or name {id_or_name:?}"),
+            _ => bail!("several accounts are named {id_or_name:?}; give the id"),
+        }
+    }
+
+    pub(crate) fn projects_of(&self, owner: AccountId) -> impl Iterator<Item = &Project> {
+        self.projects.iter().filter(move |project| project.owner == owner)
+    }
+}

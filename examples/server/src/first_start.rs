@@ -1,0 +1,97 @@
+//! The first start in a folder: a config that works, and what a newcomer needs to use it.
+
+use std::{fs::OpenOptions, io::Write, path::Path};
+
+use anyhow::{Context, Result};
+use loupe_runs::value::{AccountId, BridgeId, ProjectId, RunKey, SubjectId, Timestamp};
+use serde_json::json;
+
+use crate::{config::Config, token};
+
+/// A config that was just written, with the only copies of its tokens.
+pub(crate) struct Welcome {
+    project: ProjectId,
+    bridge_token: String,
+    owner_token: String,
+}
+
+/// Writes a config with one account, the project `demo` and two tokens, which only its owner can read.
+pub(crate) fn write_config(path: &Path, is_demo: bool) -> Result<(Config, Welcome)> {
+    let (account, project, secret) = (AccountId::random(), ProjectId::random(), token::random_hex()?);
+    let (bridge_token, bridge_entry) = token::generate(account, &["agent", "read"])?;
+    let (owner_token, owner_entry) = token::generate(account, &["web", "admin", "read", "mcp"])?;
+    let name = if is_demo { "Demo (made-up data)" } else { "Demo" };
+    let text = format!(
+        r#"# The config of loupe-runs-server. A change takes effect at the next start.
+
+# Signs the session cookie. Keep it secret, and the same on every replica.
+cookie_secret = "{secret}"
+
+[[accounts]]
+id = "{account}"
+name = "Owner"
+
+[[projects]]
+id = "{project}"
+slug = "demo"
+name = "{name}"
+owner = "{account}"
+buckets = [
+    {{ glob = "* test", bucket = "tests" }},
+    {{ glob = "cargo *", bucket = "build" }},
+    {{ glob = "git *", bucket = "git" }},
+    {{ glob = "gh *", bucket = "git" }},
+]
+
+# Only a token's digest is kept. `loupe-runs-server token new --scope agent` makes another.
+{bridge_entry}
+{owner_entry}"#
+    );
+
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let written = options.write(true).create_new(true).open(path).and_then(|mut file| {
+        file.write_all(text.as_bytes())?;
+        file.sync_all()
+    });
+    written.with_context(|| format!("start in a folder of your own, since {} cannot be written", path.display()))?;
+    Ok((Config::parse(text.as_bytes())?, Welcome { project, bridge_token, owner_token }))
+}
+
+impl Welcome {
+    /// The text for standard output, for a server at `origin`.
+    pub(crate) fn text(&self, origin: &str, now: Timestamp) -> String {
+        let Self { project, bridge_token, owner_token } = self;
+        let (runs, key) = (format!("{origin}/api/projects/demo/worker-runs"), RunKey::random());
+        let report = json!({
+            "bridgeId": BridgeId::random(), "state": "succeeded", "at": now,
+            "subjectType": "card", "subjectId": SubjectId::random(), "cardNumber": 1, "workKind": "hello",
+            "startedAt": now.plus_seconds(-42), "endedAt": now, "exitCode": 0, "output": "Hello from curl",
+        });
+        let curl = format!("curl -H 'Authorization: Bearer {bridge_token}'");
+        format!(
+            "Wrote loupe-runs.toml. Keep these tokens: they are shown only this once.
+
+  Bridge token (agent, read):           {bridge_token}
+  Owner token (web, admin, read, mcp):  {owner_token}
+
+Sign in with the owner token:
+
+  {origin}/projects/{project}/worker-runs
+
+Report a run:
+
+  {curl} -X PUT {runs}/{key} -H 'Content-Type: application/json' -d '{report}'
+
+Read it back:
+
+  {curl} {runs}/{key}
+
+Or, in the repository, let the example bridge run a command:
+
+  cargo run -p loupe-runs-bridge -- --url {origin} --project {project} --token {bridge_token} -- sleep 60
+"
+        )
+    }
+}

@@ -1,0 +1,51 @@
+//! The passes that the schedule, the operating routes and the console run.
+
+use crate::app::App;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Task {
+    TimeOut,
+    Purge,
+    ExpireCommands,
+    RebuildFacts,
+}
+
+impl Task {
+    pub(crate) const ALL: [Self; 4] = [Self::TimeOut, Self::Purge, Self::ExpireCommands, Self::RebuildFacts];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::TimeOut => "time-out-worker-runs",
+            Self::Purge => "purge-worker-runs",
+            Self::ExpireCommands => "expire-commands",
+            Self::RebuildFacts => "rebuild-run-facts",
+        }
+    }
+
+    /// What its count counts.
+    pub(crate) fn counted(self) -> &'static str {
+        match self {
+            Self::TimeOut => "runs timed out",
+            Self::Purge => "runs deleted",
+            Self::ExpireCommands => "commands expired",
+            Self::RebuildFacts => "runs rebuilt",
+        }
+    }
+
+    /// Returns its count, and tells `progress` that count as it grows.
+    pub(crate) async fn run(self, app: &App, progress: impl Fn(u64)) -> loupe_runs::Result<u64> {
+        let count = match self {
+            Self::TimeOut => app.runs.time_out_runs().await?,
+            Self::Purge => app.runs.purge_expired(progress).await?,
+            Self::ExpireCommands => app.runs.expire_commands().await?,
+            Self::RebuildFacts => {
+                let mut done = 0;
+                for project in &app.config.projects {
+                    done += app.runs.rebuild_facts(&project.into(), |more| progress(done + more)).await?;
+                }
+                done
+            }
+        };
+        Ok(count)
+    }
+}

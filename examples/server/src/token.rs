@@ -1,0 +1,53 @@
+//! Tokens. Only their digests are kept.
+
+use std::fmt;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use sha2::{Digest as _, Sha256};
+
+/// The scopes that this server knows.
+pub(crate) const SCOPES: [&str; 5] = ["agent", "read", "mcp", "web", "admin"];
+
+/// The SHA-256 of a token's text. A token is random, so it needs no salt and no slow hash.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Digest([u8; 32]);
+
+impl Digest {
+    pub(crate) fn of(token: &str) -> Self {
+        Self(Sha256::digest(token).into())
+    }
+}
+
+impl TryFrom<String> for Digest {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let bytes = hex::FromHex::from_hex(text.trim());
+        bytes.map(Self).map_err(|_| "must be the token's SHA-256 as 64 hex digits, which `token new` prints")
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}
+
+/// A new token, and the config's entry for it.
+pub(crate) fn generate(account: impl fmt::Display, scopes: &[impl AsRef<str>]) -> Result<(String, String)> {
+    // The prefix keeps a token from being taken for its digest.
+    let token = format!("lr_{}", random_hex()?);
+    let scopes = toml::Value::from(scopes.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+    let entry =
+        format!("[[tokens]]\nsha256 = \"{}\"\naccount = \"{account}\"\nscopes = {scopes}\n", Digest::of(&token));
+    Ok((token, entry))
+}
+
+/// 256 random bits.
+pub(crate) fn random_hex() -> Result<String> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).ok().context("the system gives no random numbers")?;
+    Ok(hex::encode(bytes))
+}

@@ -1,0 +1,99 @@
+//! The console commands.
+
+use std::{collections::BTreeMap, fs, io::read_to_string};
+
+use loupe_runs_pg::testkit::TestDatabase;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::{ACCOUNT, BRIDGE, CARD, Folder, PROJECT, RUNS, Server, TOKEN, answer, config, report};
+
+/// Sends one of everything that a bridge reports.
+async fn fill(server: &Server) {
+    server.put("/admin/feature-flags", &json!({ "bridge.host_sampling_enabled": true })).await;
+    let now = jiff::Timestamp::now().to_string();
+    let sample = json!({ "sampledAt": now, "cpuPct": [12.5], "memUsed": 1, "memTotal": 2, "swapUsed": 0 });
+    let tokens =
+        json!({ "inputTokens": 1, "outputTokens": 2, "cacheReadTokens": 3, "cacheWriteTokens": 4, "costUsd": 0.5 });
+    let mut outcome = report("succeeded");
+    outcome["usage"] = json!({ "source": "reported", "models": { "opus": tokens } });
+    let call = json!({ "seq": 1, "tool": "Bash", "startedAt": now, "durationMs": 5, "inSubagent": false, "signatures": ["ls"] });
+    for (path, body) in [
+        (
+            format!("/api/bridges/{BRIDGE}/heartbeat"),
+            json!({ "projects": [PROJECT], "cliVersion": "1", "hostSamples": [sample] }),
+        ),
+        (format!("{RUNS}/{CARD}"), outcome),
+        (format!("{RUNS}/{CARD}/tool-calls"), json!({ "calls": [call] })),
+        (format!("{RUNS}/{BRIDGE}"), report("queued")),
+        (
+            format!("/api/projects/demo/experiments/x/pins/{CARD}"),
+            json!({ "candidate": "a", "variants": ["a"], "weights": [1] }),
+        ),
+    ] {
+        let (status, answer) = server.put(&path, &body).await;
+        assert!(status < 300, "{path}: {answer}");
+    }
+}
+
+fn export(folder: &Folder, name: &str, options: &[&str]) -> BTreeMap<String, Value> {
+    folder.run(&[&["export", ACCOUNT, name], options].concat());
+    let mut zip = zip::ZipArchive::new(fs::File::open(folder.join(name)).expect("it is written")).expect("a zip");
+    let file = |place| {
+        let file = zip.by_index(place).expect("eleven files");
+        let name = file.enclosed_name().expect("a plain name").display().to_string();
+        (name, serde_json::from_str(&read_to_string(file).expect("text")).expect("JSON"))
+    };
+    (0..11).map(file).collect()
+}
+
+#[tokio::test]
+async fn a_copy_to_postgres_and_back_gives_the_same_export() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let folder = Folder::with_config(config(""));
+    let server = folder.serve(&[]).await;
+    fill(&server).await;
+    let served = export(&folder, "served.zip", &["--url", &server.origin, "--token", TOKEN]);
+    drop(server);
+    assert_eq!(served.values().filter(|rows| rows != &&json!([])).count(), 9, "all but holds and commands: {served:?}");
+
+    let copied = folder.run(&["copy", "--from", "loupe-runs.redb", "--to", database.url()]);
+    assert_eq!(folder.run(&["copy", "--from", database.url(), "--to", "back.redb"]), copied);
+    for (name, store) in [("1.zip", "loupe-runs.redb"), ("2.zip", database.url()), ("3.zip", "back.redb")] {
+        assert_eq!(export(&folder, name, &["--store", store]), served, "{store}");
+    }
+    assert!(folder.refusal(&["copy", "--from", database.url(), "--to", "back.redb"]).contains("not empty"));
+    assert!(folder.refusal(&["export", ACCOUNT, "1.zip"]).contains("exists already"));
+}
+
+#[tokio::test]
+async fn a_pass_runs_through_the_server_that_holds_the_file_or_on_the_file_itself() {
+    let folder = Folder::with_config(config(""));
+    assert!(folder.refusal(&["rebuild-run-facts"]).contains("no store at loupe-runs.redb"));
+    let server = folder.serve(&[]).await;
+    fill(&server).await;
+
+    assert!(folder.refusal(&["rebuild-run-facts"]).contains("--url"));
+    assert!(folder.refusal(&["rebuild-run-facts", "--url", &server.origin, "--token", "wrong"]).contains("--token"));
+    assert_eq!(folder.run(&["rebuild-run-facts", "--url", &server.origin, "--token", TOKEN]), "runs rebuilt: 2\n");
+    drop(server);
+    for (command, printed) in [
+        ("rebuild-run-facts", "runs rebuilt: 2\n"),
+        ("time-out-worker-runs", "runs timed out: 0\n"),
+        ("purge-worker-runs", "runs deleted: 0\n"),
+        ("expire-commands", "commands expired: 0\n"),
+    ] {
+        assert_eq!(folder.run(&[command]), printed);
+    }
+}
+
+#[tokio::test]
+async fn a_new_token_works_once_its_lines_are_in_the_config() {
+    let printed = Folder::with_config(config("")).run(&["token", "new", "--scope", "read,mcp"]);
+    let token = printed.lines().find(|line| line.starts_with("lr_")).unwrap();
+    let folder = Folder::with_config(config(&printed[printed.find("[[tokens]]").unwrap()..]));
+    let server = folder.serve(&[]).await;
+
+    assert_eq!(answer(server.anonymous(Method::GET, RUNS).bearer_auth(token)).await.0, 200);
+    assert_eq!(answer(server.anonymous(Method::GET, "/metrics").bearer_auth(token)).await.0, 403);
+}

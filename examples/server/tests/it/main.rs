@@ -1,0 +1,9 @@
+//! The server as its users meet it: a process, a config file and HTTP.
+
+#![cfg(unix)]
+
+mod console;
+mod faults;
+mod operating;
+mod starting;
+mod support;
