@@ -60,6 +60,10 @@ impl ApiError {
         Self::code(StatusCode::FORBIDDEN, "insufficient_scope")
     }
 
+    pub(crate) fn experiment_not_found() -> Self {
+        Self::code(StatusCode::NOT_FOUND, "experiment_not_found")
+    }
+
     pub(crate) fn rate_limited(per_minute: u32, wait: Duration) -> Self {
         let detail = format!("the token is over its limit of {per_minute} requests a minute");
         Self { retry_after: Some(wait), ..Self::problem(StatusCode::TOO_MANY_REQUESTS, detail) }

@@ -52,12 +52,16 @@ mod error;
 mod host;
 #[cfg(feature = "mcp")]
 mod mcp;
-mod openapi;
 mod params;
 mod reads;
+mod zone;
 
 pub use api::{Api, RateLimits};
 /// The attribute that an implementation of a host's trait needs.
 pub use async_trait::async_trait;
 pub use error::ApiError;
 pub use host::{Access, Grant, Handle, HostError, Projects, Role, Tokens};
+
+/// The OpenAPI 3.1 description of the [bridge routes](Api::bridge_routes) and the [reads](Api::read_routes), as JSON.
+/// A host that nests them adds its prefix as a `servers` entry.
+pub const OPENAPI: &str = include_str!("../openapi.json");

@@ -7,12 +7,16 @@ use axum::{
     http::{StatusCode, request::Parts},
 };
 use loupe_runs::{
+    insight::SpendQuery,
     query::{PageRequest, RunFilter},
     report::Violations,
-    value::{InvalidValue, State},
+    value::{InvalidValue, State, Timestamp},
 };
 
-use crate::ApiError;
+use crate::{ApiError, zone::Zone};
+
+/// The most groups that one answer about spend has.
+const MOST_GROUPS: usize = 500;
 
 /// The segments of a path, by name, so that the host's prefix may have segments of its own.
 pub(crate) struct Segments(RawPathParams);
@@ -90,6 +94,33 @@ impl Params {
         filter.variant = text("variant");
         filter.search = text("search");
         filter
+    }
+
+    pub(crate) fn zone(&mut self) -> Zone {
+        self.parse("timeZone").unwrap_or_default()
+    }
+
+    pub(crate) fn spend_query(&mut self) -> SpendQuery {
+        let zone = self.zone();
+        let mut query = SpendQuery::new(self.parse("groupBy").unwrap_or_default())
+            .since(self.parse("from").unwrap_or(Timestamp::MIN))
+            .before(self.parse("to").unwrap_or(Timestamp::MAX))
+            .in_time_zone(move |at| zone.offset_at(at));
+        if let Some(subject) = self.parse("subjectId") {
+            query = query.of_subject(subject);
+        }
+        match self.number("limit", MOST_GROUPS) {
+            Some(limit) => query.limited_to(limit),
+            None => query,
+        }
+    }
+
+    /// A whole number from 1 to `most`.
+    pub(crate) fn number(&mut self, name: &str, most: usize) -> Option<usize> {
+        self.read(name, |text| {
+            let number = text.parse().ok().filter(|number| (1..=most).contains(number));
+            number.ok_or_else(|| format!("must be an integer from 1 to {most}"))
+        })
     }
 
     /// A comma list, which check boxes send as several parameters.

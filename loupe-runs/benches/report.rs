@@ -1,8 +1,6 @@
 //! The part of a report's cost that no store and no transport can save: parsing it, and deciding what it changes.
 
-#![expect(missing_docs, reason = "criterion's macro makes a public function")]
-#![expect(clippy::unwrap_used, reason = "the input is fixed")]
-
+#![expect(clippy::unwrap_used, reason = "a benchmark of a failure would mislead")]
 use std::hint::black_box;
 
 use async_trait::async_trait;
@@ -54,7 +52,9 @@ fn parse(criterion: &mut Criterion) {
     };
     let body = json!({"calls": (1..=500).map(call).collect::<Value>()}).to_string().into_bytes();
     group.throughput(Throughput::Bytes(body.len() as u64));
-    group.bench_function("500 tool calls", |bencher| bencher.iter(|| ToolCallBatch::from_json(black_box(&body)).unwrap()));
+    group.bench_function("500 tool calls", |bencher| {
+        bencher.iter(|| ToolCallBatch::from_json(black_box(&body)).unwrap())
+    });
 }
 
 /// Each report meets the run as the reports before it left it.

@@ -171,7 +171,8 @@ async fn arguments_reach_the_command_as_they_are_and_its_output_is_reported() {
 #[tokio::test]
 async fn a_failure_keeps_its_code_and_the_end_of_a_long_output() {
     let server = Server::start().await;
-    let ended = server.bridge(1, &["sh", "-c", r"(yes é | head -n 20000; printf '\377\000end') >&2; exit 3"]).end().await;
+    let ended =
+        server.bridge(1, &["sh", "-c", r"(yes é | head -n 20000; printf '\377\000end') >&2; exit 3"]).end().await;
     let run = server.run(1, Failed).await;
     assert_eq!((ended.status.code(), exit_code(&run)), (Some(3), Some(3)));
     assert_eq!(run.output.chars().count(), 4000);

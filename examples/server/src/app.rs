@@ -7,13 +7,21 @@ use loupe_runs::Runs;
 use loupe_runs_http::{Api, ApiError};
 use loupe_runs_pg::PgRateLimiter;
 
-use crate::{admin, config::Config, directory::Directory, openapi, storage::Storage, web};
+use crate::{
+    admin,
+    config::Config,
+    directory::Directory,
+    openapi,
+    storage::Storage,
+    web::{self, CookieSessions},
+};
 
 /// Shared as an `Arc<App>`.
 pub(crate) struct App {
     pub(crate) config: Arc<Config>,
     pub(crate) runs: Runs,
     pub(crate) directory: Arc<Directory>,
+    pub(crate) sessions: CookieSessions,
     pub(crate) api: Api,
 }
 
@@ -27,16 +35,19 @@ impl App {
         if let Some(pool) = &storage.pool {
             api = api.with_rate_limiter(PgRateLimiter::new(pool.clone()));
         }
-        Arc::new(Self { config, runs, directory, api })
+        let sessions = CookieSessions::new(Arc::clone(&config), Arc::clone(&directory));
+        Arc::new(Self { config, runs, directory, sessions, api })
     }
 
     pub(crate) fn router(self: &Arc<Self>) -> Router {
         Router::new()
             .merge(self.api.bridge_routes())
             .merge(self.api.read_routes())
+            .merge(self.api.mcp_routes())
+            .merge(self.api.page_routes(self.sessions.clone()))
             .merge(admin::routes())
-            .merge(web::routes(self))
-            .merge(openapi::routes())
+            .merge(web::routes())
+            .route("/openapi.json", get(openapi::document))
             .route("/healthz", get(health))
             .fallback(async || ApiError::problem(StatusCode::NOT_FOUND, "the server has no such route"))
             .method_not_allowed_fallback(async || {

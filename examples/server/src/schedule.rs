@@ -53,7 +53,7 @@ async fn run_if_fair(app: &App, task: Task, up_since: Instant) -> loupe_runs::Re
 }
 
 fn until_next(cron: &Cron, now: Timestamp) -> Option<Duration> {
-    let this_second = jiff::Timestamp::from_second(now.unix_seconds()).ok()?.to_zoned(TimeZone::UTC);
+    let this_second = jiff::Timestamp::from_second(now.unix_seconds()).ok()?.to_zoned_datetime(TimeZone::UTC);
     let next = cron.find_next_occurrence(&this_second, false).ok()?;
     Some(Timestamp::from_unix_seconds(next.timestamp().as_second()).since(now))
 }

@@ -15,6 +15,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 /// A client that follows no redirect, which would turn a `POST` into a `GET` or carry a token elsewhere.
 pub(crate) fn http_client() -> ClientBuilder {
     // It fails only where a provider is installed already.
+    #[allow(deprecated, reason = "the other provider takes minutes to build, and sqlx brings this one")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     Client::builder().redirect(Policy::none()).user_agent(concat!("loupe-runs-server/", env!("CARGO_PKG_VERSION")))
 }

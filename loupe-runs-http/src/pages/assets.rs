@@ -1,4 +1,4 @@
-//! The stylesheets, the script and the icon, and answers that a browser can revalidate.
+//! The stylesheet, the script and the icon, and answers that a browser can revalidate.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -13,9 +13,8 @@ use axum::{
 /// Where they are, below the host's prefix.
 pub(super) const PATH: &str = "/loupe-runs/assets";
 
-const FILES: [(&str, &str, &str); 4] = [
+const FILES: [(&str, &str, &str); 3] = [
     ("pages.css", "text/css; charset=utf-8", include_str!("../../assets/pages.css")),
-    ("insight.css", "text/css; charset=utf-8", include_str!("../../assets/insight.css")),
     ("pages.js", "text/javascript; charset=utf-8", include_str!("../../assets/pages.js")),
     ("icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
 ];

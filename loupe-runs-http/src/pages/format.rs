@@ -3,7 +3,10 @@
 use std::{borrow::Borrow, time::Duration};
 
 use askama::{Template, filters::HtmlSafe};
-use loupe_runs::value::{Count, MicroUsd, State, Timestamp};
+use loupe_runs::{
+    insight::Sums,
+    value::{Count, MicroUsd, State, Subject, Timestamp},
+};
 
 /// Stands where there is no value.
 pub(super) const NONE: &str = "–";
@@ -14,6 +17,15 @@ pub(super) fn money(amount: impl Borrow<MicroUsd>) -> String {
     match (micros + 5_000) / 10_000 {
         0 if micros > 0 => "<$0.01".to_owned(),
         cents => format!("${}.{:02}", grouped(cents / 100), cents % 100),
+    }
+}
+
+/// The cost of some runs: `≥ $1.20` for a lower bound, and `Unknown` where that bound is nothing.
+pub(super) fn cost(sums: &Sums) -> String {
+    match (sums.is_lower_bound(), sums.cost.get()) {
+        (true, 0) => "Unknown".to_owned(),
+        (true, _) => format!("≥\u{a0}{}", money(sums.cost)),
+        (false, _) => money(sums.cost),
     }
 }
 
@@ -74,6 +86,12 @@ pub(super) fn words(name: &str) -> String {
 /// The last eight digits of a uuid. Its first ones are often a time, which many ids share.
 pub(super) fn short(id: impl ToString) -> String {
     id.to_string().chars().skip(28).collect()
+}
+
+/// `Card #42`.
+pub(super) fn subject(subject: &Subject) -> String {
+    let name = subject.card_number().map_or_else(|| short(subject.id()), |number| format!("#{number}"));
+    format!("{} {name}", words(subject.kind()))
 }
 
 /// The class that gives a state its colour.

@@ -5,15 +5,16 @@ mod assets;
 mod call_chart;
 mod card;
 mod controls;
+mod experiments;
 mod failure;
 mod filters;
 mod format;
-mod insight;
 mod list;
 mod row;
 mod run;
 mod run_facts;
 mod sessions;
+mod spend;
 #[cfg(test)]
 mod tests;
 mod visit;
@@ -49,8 +50,10 @@ impl Api {
             .route("/worker-runs/{run}", get(run::page))
             .route("/worker-runs/card/{card}", get(card::page))
             .route("/agents", get(agents::page))
-            .merge(controls::routes())
-            .merge(insight::routes());
+            .route("/spend", get(spend::page))
+            .route("/experiments", get(experiments::list))
+            .route("/experiments/{name}", get(experiments::comparison))
+            .merge(controls::routes());
         let site = Site { api: self.clone(), sessions: Arc::new(sessions) };
         Router::new()
             .nest("/projects/{project}", of_a_project)

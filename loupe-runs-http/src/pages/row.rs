@@ -38,9 +38,7 @@ impl Row {
 
     /// `Card #42`, or for another subject its type and the end of its id.
     pub(super) fn title(&self) -> String {
-        let subject = &self.run.work.subject;
-        let name = subject.card_number().map_or_else(|| format::short(subject.id()), |number| format!("#{number}"));
-        format!("{} {name}", format::words(subject.kind()))
+        format::subject(&self.run.work.subject)
     }
 
     /// The kind of work, and the kind of run unless it is the usual one.

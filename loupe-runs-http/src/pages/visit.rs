@@ -76,7 +76,7 @@ async fn enter(site: &Site, prefix: &str, request: Request, next: Next) -> Resul
 
     let path = Arc::new(Segments::of(&mut parts).await.map_err(|_| Failure::NotFound)?);
     let access = match path.get("project").parse() {
-        Ok(id) => site.api.projects.find(person.account, &Handle::Id(id)).await?,
+        Ok(id) => site.api.projects.find(person.account, Handle::Id(id)).await?,
         Err(_) => None,
     };
     let access = access.ok_or(if is_page { Failure::NotFound } else { Failure::MayNotControl })?;

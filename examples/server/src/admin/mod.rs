@@ -15,12 +15,12 @@ use loupe_runs::value::AccountId;
 use loupe_runs_http::{ApiError, HostError};
 use serde_json::{Value, json};
 
-use crate::{app::App, export, task::Task, telemetry};
+use crate::{app::App, export, task::Task, telemetry, web};
 
 pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new()
         .route("/admin/tasks/{task}", post(run_task))
-        .route("/admin/feature-flags", get(flags::show).put(flags::put))
+        .route("/admin/feature-flags", get(flags::show).put(flags::put).post(web::flags::save))
         .route("/admin/accounts/{id}/export", get(export_account))
         .route("/admin/accounts/{id}", delete(delete_account))
         .route("/admin/projects/{id}", delete(delete_project))

@@ -116,6 +116,7 @@ impl Server {
         let output = tempfile::NamedTempFile::new().expect("a file for the log");
         let sink = || File::options().append(true).open(&output).expect("the log opens");
         let process = command.stdout(sink()).stderr(sink()).spawn().expect("the binary runs");
+        #[allow(deprecated, reason = "it is the provider of the server")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
         let mut server = Self { process, origin: String::new(), output, client: client.build().expect("a client") };

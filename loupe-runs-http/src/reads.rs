@@ -1,7 +1,5 @@
 //! The JSON reads of a project. The MCP tools give the same answers through [`Reader`].
 
-mod insight;
-
 use std::sync::Arc;
 
 use axum::{
@@ -12,6 +10,7 @@ use axum::{
 };
 use loupe_runs::{
     Error, Project,
+    insight::ExperimentSummary,
     query::{BridgeStatus, ListedRun, Page},
     record::ToolCall,
     value::{AccountId, RunId},
@@ -39,15 +38,20 @@ impl Api {
                 read(async |ask: Ask| ask.reader.tool_calls(ask.path.get("runId"), ask.params).await),
             )
             .route("/api/projects/{handle}/bridges", read(async |ask: Ask| ask.reader.bridges().await))
-            .merge(insight::routes())
+            .route("/api/projects/{handle}/spend", read(async |ask: Ask| ask.reader.spend(ask.params).await))
+            .route("/api/projects/{handle}/experiments", read(async |ask: Ask| ask.reader.experiments().await))
+            .route(
+                "/api/projects/{handle}/experiments/{name}",
+                read(async |ask: Ask| ask.reader.comparison(ask.path.get("name")).await),
+            )
             .with_state(Arc::new(self.clone()))
     }
 }
 
 /// Answers for one project, which its reader may view.
 pub(crate) struct Reader {
-    pub(crate) api: Arc<Api>,
-    pub(crate) project: Project,
+    api: Arc<Api>,
+    project: Project,
 }
 
 impl Reader {
@@ -74,6 +78,23 @@ impl Reader {
     pub(crate) async fn bridges(&self) -> Result<Value, ApiError> {
         let bridges = self.api.runs.bridges(&self.project).await?;
         Ok(json!({ "bridges": bridges.iter().map(BridgeStatus::to_json).collect::<Value>() }))
+    }
+
+    pub(crate) async fn spend(&self, mut params: Params) -> Result<Value, ApiError> {
+        let query = params.spend_query();
+        params.check()?;
+        Ok(self.api.runs.spend(&self.project, &query).await?.to_json())
+    }
+
+    pub(crate) async fn experiments(&self) -> Result<Value, ApiError> {
+        let experiments = self.api.runs.experiments(&self.project).await?;
+        Ok(json!({ "experiments": experiments.iter().map(ExperimentSummary::to_json).collect::<Value>() }))
+    }
+
+    pub(crate) async fn comparison(&self, name: &str) -> Result<Value, ApiError> {
+        let name = name.parse().map_err(|_| ApiError::experiment_not_found())?;
+        let comparison = self.api.runs.comparison(&self.project, &name, self.api.board.as_deref()).await?;
+        Ok(comparison.ok_or_else(ApiError::experiment_not_found)?.to_json())
     }
 }
 

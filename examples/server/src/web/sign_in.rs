@@ -1,0 +1,95 @@
+//! Signing in with a token, and out again.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::{
+    Form,
+    extract::{Query, State},
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Redirect, Response},
+};
+use loupe_runs_http::ApiError;
+use serde::Deserialize;
+
+use super::{forbidden, show};
+use crate::app::App;
+
+pub(super) const PATH: &str = "/sign-in";
+pub(super) const SIGN_OUT_PATH: &str = "/sign-out";
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Fields {
+    token: String,
+    next: String,
+    #[serde(rename = "_csrf_token")]
+    csrf_token: String,
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct Page<'a> {
+    next: &'a str,
+    was_refused: bool,
+}
+
+/// The sign-in that leads on to the path `next`.
+pub(super) fn url(next: &str) -> String {
+    format!("{PATH}?next={}", form_urlencoded::byte_serialize(next.as_bytes()).collect::<String>())
+}
+
+pub(super) fn redirect(next: &str) -> Response {
+    Redirect::to(&url(next)).into_response()
+}
+
+pub(super) async fn form(Query(fields): Query<Fields>) -> Result<Response, ApiError> {
+    show(StatusCode::OK, &Page { next: local(&fields.next), was_refused: false })
+}
+
+pub(super) async fn submit(
+    State(app): State<Arc<App>>,
+    headers: HeaderMap,
+    Form(fields): Form<Fields>,
+) -> Result<Response, ApiError> {
+    // Another site could otherwise sign a person in to an account of its own.
+    if headers.get("sec-fetch-site").is_some_and(|site| site == "cross-site") {
+        return Err(forbidden("sign in on this server's own form"));
+    }
+    let is_https = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
+    let next = local(&fields.next);
+    match app.sessions.begin(fields.token.trim(), is_https).await? {
+        Some(cookie) => Ok((cookie, Redirect::to(next)).into_response()),
+        None => show(StatusCode::FORBIDDEN, &Page { next, was_refused: true }),
+    }
+}
+
+pub(super) async fn sign_out(
+    State(app): State<Arc<App>>,
+    headers: HeaderMap,
+    Form(fields): Form<Fields>,
+) -> Result<impl IntoResponse, ApiError> {
+    if app.sessions.of(&headers).await?.is_some_and(|session| !session.accepts(&fields.csrf_token)) {
+        return Err(forbidden("the form is out of date; reload the page"));
+    }
+    Ok((app.sessions.end(&headers), Redirect::to(PATH)))
+}
+
+/// `next` if it is a path on this server, else the home page. A browser reads `//host` and `/\host` as another site.
+fn local(next: &str) -> &str {
+    let is_plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    if is_plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sign_in_leads_to_no_other_site() {
+        assert_eq!(local("/projects/1/spend?days=7"), "/projects/1/spend?days=7");
+        for next in ["", "https://example.com", "//example.com", "/\\example.com", "/\t/example.com", "/é"] {
+            assert_eq!(local(next), "/", "{next:?}");
+        }
+    }
+}

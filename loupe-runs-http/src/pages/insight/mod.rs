@@ -1,8 +1,0 @@
-//! The spend and experiment pages.
-
-use axum::Router;
-
-/// The routes below `/projects/{project}`.
-pub(super) fn routes() -> Router {
-    Router::new()
-}
