@@ -31,7 +31,6 @@ impl Store for StrictStore {
 }
 
 fn assert_storable(record: &Record) {
-    if let Ok(d) = std::env::var("DUMP") { std::fs::write(format!("{d}/{}", record.table().name()), loupe_runs_redb::fuzzing::encode(record).unwrap()).unwrap(); } // TEMP
     let json = serde_json::to_string(record).unwrap();
     assert_eq!(serde_json::from_str::<Record>(&json).unwrap(), *record);
     assert!(!json.replace(r"\\", "").contains(r"\u0000"), "Postgres cannot store a NUL: {json}");

@@ -70,7 +70,10 @@ impl Api {
     }
 
     /// The project that `handle` names, by id or else by slug, among those in which `account` has at least `role`.
-    pub(crate) async fn project(&self, account: AccountId, handle: &str, role: Role) -> Result<Project, ApiError> {
+    ///
+    /// # Errors
+    /// 404 `project_not_found`, or 503 where the lookup fails.
+    pub async fn project(&self, account: AccountId, handle: &str, role: Role) -> Result<Project, ApiError> {
         let id = handle.parse().ok().map(Handle::Id);
         // A NUL would fail the query of a host on Postgres.
         let slug = (!handle.contains(char::is_control)).then_some(Handle::Slug(handle));

@@ -69,6 +69,18 @@ pub enum Handle<'a> {
     Slug(&'a str),
 }
 
+impl<'a> Handle<'a> {
+    /// The id, if it is one. With [`slug`](Self::slug), one query can take either.
+    pub fn id(self) -> Option<ProjectId> {
+        if let Self::Id(id) = self { Some(id) } else { None }
+    }
+
+    /// The slug, if it is one.
+    pub fn slug(self) -> Option<&'a str> {
+        if let Self::Slug(slug) = self { Some(slug) } else { None }
+    }
+}
+
 /// A project, and what one account may do in it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

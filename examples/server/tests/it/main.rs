@@ -3,7 +3,6 @@
 #![cfg(unix)]
 
 mod console;
-mod faults;
 mod operating;
 mod starting;
 mod support;
