@@ -11,7 +11,7 @@ use loupe_runs::{
 };
 use serde::Deserialize;
 
-use crate::{ApiError, Grant, Handle, Projects, Role, Tokens, bridge::BodyBudget};
+use crate::{ApiError, Grant, Handle, Projects, Role, Tokens, body::BodyBudget};
 
 /// The source of the routers. See the [crate's example](crate).
 ///

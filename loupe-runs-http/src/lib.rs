@@ -47,6 +47,7 @@
 pub mod pages;
 
 mod api;
+mod body;
 mod bridge;
 mod error;
 mod host;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::{Router, extract::State, http::StatusCode, routing::get};
+use axum::{Router, extract::State, http::StatusCode, middleware::from_fn, routing::get};
 use loupe_runs::Runs;
 use loupe_runs_http::{Api, ApiError};
 use loupe_runs_pg::PgRateLimiter;
@@ -11,7 +11,7 @@ use crate::{
     admin,
     config::Config,
     directory::Directory,
-    openapi,
+    openapi, small_body,
     storage::Storage,
     web::{self, CookieSessions},
 };
@@ -45,8 +45,7 @@ impl App {
             .merge(self.api.read_routes())
             .merge(self.api.mcp_routes())
             .merge(self.api.page_routes(self.sessions.clone()))
-            .merge(admin::routes())
-            .merge(web::routes())
+            .merge(admin::routes().merge(web::routes()).route_layer(from_fn(small_body::read)))
             .route("/openapi.json", get(openapi::document))
             .route("/healthz", get(health))
             .fallback(async || ApiError::problem(StatusCode::NOT_FOUND, "the server has no such route"))

@@ -13,6 +13,7 @@ mod listen;
 mod openapi;
 mod schedule;
 mod serve;
+mod small_body;
 mod storage;
 mod task;
 mod telemetry;

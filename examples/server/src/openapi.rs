@@ -25,3 +25,55 @@ fn merge(into: &mut Value, more: Value) {
         (into, more) => *into = more,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{collections::BTreeSet, sync::Arc};
+
+    use axum::{body::Body, extract::Request, http::StatusCode};
+    use loupe_runs::store::MemoryStore;
+    use tower::ServiceExt;
+
+    use super::*;
+    use crate::{app::App, config::Config, storage::Storage};
+
+    /// What a browser gets, and the MCP endpoint, which describes itself.
+    fn is_no_json_route(method: &str, path: &str) -> bool {
+        ["/projects/", "/loupe-runs/assets/", "/sign-", "/mcp"].iter().any(|prefix| path.starts_with(prefix))
+            || path == "/"
+            || (method, path) == ("post", "/admin/feature-flags")
+    }
+
+    #[tokio::test]
+    async fn the_document_has_exactly_the_routes_of_the_server() {
+        let config = Config::parse(format!("cookie_secret = '{:064}'", 0).as_bytes()).unwrap();
+        let router = App::new(config, &Storage { store: Arc::new(MemoryStore::new()), pool: None }).router();
+        // A router lists its paths nowhere else.
+        let listing = format!("{router:?}");
+        let paths = listing.split('"').filter(|text| text.starts_with('/') && !text.contains("__private__"));
+
+        let mut served = BTreeSet::new();
+        for path in paths {
+            for method in ["get", "put", "post", "patch", "delete"] {
+                let request = Request::builder().method(&*method.to_uppercase()).uri(path.replace(['{', '}'], ""));
+                let status = router.clone().oneshot(request.body(Body::empty()).unwrap()).await.unwrap().status();
+                if status != StatusCode::METHOD_NOT_ALLOWED && !is_no_json_route(method, path) {
+                    served.insert(format!("{method} {path}"));
+                }
+            }
+        }
+        let documented = DOCUMENT["paths"].as_object().unwrap().iter().flat_map(|(path, item)| {
+            let methods = item.as_object().unwrap().keys().filter(|key| *key != "parameters");
+            methods.map(move |method| format!("{method} {path}"))
+        });
+        assert_eq!(served, documented.collect());
+    }
+
+    #[test]
+    fn every_reference_leads_somewhere() {
+        let text = DOCUMENT.to_string();
+        let references: Vec<_> = text.split(r##""$ref":"#"##).skip(1).filter_map(|rest| rest.split('"').next()).collect();
+        assert!(!references.is_empty());
+        assert_eq!(references.iter().find(|pointer| DOCUMENT.pointer(pointer).is_none()), None);
+    }
+}

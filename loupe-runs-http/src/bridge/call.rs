@@ -13,8 +13,7 @@ use loupe_runs::{
     value::AccountId,
 };
 
-use super::body::{Reservation, Unread};
-use crate::{Api, ApiError, Role, params::Segments};
+use crate::{Api, ApiError, Role, body::{Reservation, Unread}, params::Segments};
 
 /// Which rate limit a request counts against.
 #[derive(Clone, Copy)]

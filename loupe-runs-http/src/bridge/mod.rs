@@ -1,6 +1,5 @@
 //! The routes that a bridge calls. Each handler reads as the order of its checks.
 
-mod body;
 mod call;
 
 use std::sync::Arc;
@@ -11,8 +10,6 @@ use axum::{
     http::StatusCode,
     routing::{get, post, put},
 };
-pub(crate) use body::BodyBudget;
-use body::{HEARTBEAT_LIMIT, REPORT_LIMIT, TOOL_CALLS_LIMIT};
 use call::{Call, Quota, admit};
 use loupe_runs::{
     Receipt,
@@ -24,7 +21,7 @@ use loupe_runs::{
 };
 use serde_json::{Value, json};
 
-use crate::{Api, ApiError};
+use crate::{Api, ApiError, body::{HEARTBEAT_LIMIT, REPORT_LIMIT, TOOL_CALLS_LIMIT}};
 
 impl Api {
     /// The routes below `/api` that a bridge calls: its reports, heartbeats, pins, answers and the card holds.

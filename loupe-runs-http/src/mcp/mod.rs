@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use axum::{
     Router,
+    body::Body,
     extract::Request,
     http::request::Parts,
     response::{IntoResponse, Response},
@@ -26,7 +27,7 @@ use rmcp::{
 };
 use serde_json::Value;
 
-use crate::{Api, ApiError, reads::Reader};
+use crate::{Api, ApiError, body, reads::Reader};
 
 const BODY_LIMIT: usize = 64 * 1024;
 
@@ -43,7 +44,6 @@ impl Api {
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
-            .with_max_request_body_bytes(BODY_LIMIT)
             .disable_allowed_hosts();
         let api = Arc::new(self.clone());
         let tools = Tools(Arc::clone(&api));
@@ -53,7 +53,8 @@ impl Api {
         let serve = async move |request: Request| -> Result<Response, ApiError> {
             let (mut head, body) = request.into_parts();
             head.extensions.insert(api.authorize(&head.headers, "mcp").await?.account);
-            Ok(service.handle(Request::from_parts(head, body)).await.into_response())
+            let (bytes, _) = body::collect(body, BODY_LIMIT, &api.bodies).await?;
+            Ok(service.handle(Request::from_parts(head, Body::from(bytes))).await.into_response())
         };
         Router::new().route("/mcp", any(serve))
     }

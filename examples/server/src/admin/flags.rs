@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     Json,
-    body::Body,
+    body::Bytes,
     extract::{Request, State},
     http::{StatusCode, header},
     response::{IntoResponse, Response},
@@ -15,8 +15,6 @@ use serde_json::{Map, Value, json};
 
 use super::Admin;
 use crate::{app::App, web};
-
-const BODY_LIMIT: usize = 64 * 1024;
 
 /// JSON for a token, and a page for a browser.
 pub(super) async fn show(State(app): State<Arc<App>>, request: Request) -> Result<Response, ApiError> {
@@ -29,9 +27,7 @@ pub(super) async fn show(State(app): State<Arc<App>>, request: Request) -> Resul
     Ok(Json(&*app.runs.flags().await?).into_response())
 }
 
-pub(super) async fn put(Admin(app): Admin, body: Body) -> Result<Response, ApiError> {
-    let too_large = |_| ApiError::problem(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 64 KiB");
-    let bytes = axum::body::to_bytes(body, BODY_LIMIT).await.map_err(too_large)?;
+pub(super) async fn put(Admin(app): Admin, bytes: Bytes) -> Result<Response, ApiError> {
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
         return Err(ApiError::problem(StatusCode::BAD_REQUEST, format!("the body is not valid {}", encoding.name())));

@@ -1,8 +1,15 @@
 //! The server as its users meet it: a process, a config file and HTTP.
 
 #![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "the helpers are test code too")]
 
+mod browser;
 mod console;
+mod faults;
+mod load;
 mod operating;
+mod replicas;
 mod starting;
 mod support;
+mod web;
+mod webdriver;

@@ -116,10 +116,7 @@ impl Server {
         let output = tempfile::NamedTempFile::new().expect("a file for the log");
         let sink = || File::options().append(true).open(&output).expect("the log opens");
         let process = command.stdout(sink()).stderr(sink()).spawn().expect("the binary runs");
-        #[allow(deprecated, reason = "it is the provider of the server")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let client = Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
-        let mut server = Self { process, origin: String::new(), output, client: client.build().expect("a client") };
+        let mut server = Self { process, origin: String::new(), output, client: client() };
         server.origin = eventually(async || {
             let output = server.output();
             assert!(matches!(server.process.try_wait(), Ok(None)), "the server ended: {output}");
@@ -167,6 +164,14 @@ impl Drop for Server {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
+}
+
+/// A client that follows no redirect.
+pub(crate) fn client() -> Client {
+    #[allow(deprecated, reason = "it is the provider of the server")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let client = Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
+    client.build().expect("a client")
 }
 
 /// The status of the answer, and its JSON or null.

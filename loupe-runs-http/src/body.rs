@@ -16,10 +16,10 @@ use tokio::{
 use crate::{ApiError, HostError};
 
 const MIB: usize = 1 << 20;
-pub(super) const REPORT_LIMIT: usize = MIB;
-pub(super) const HEARTBEAT_LIMIT: usize = 8 * MIB;
+pub(crate) const REPORT_LIMIT: usize = MIB;
+pub(crate) const HEARTBEAT_LIMIT: usize = 8 * MIB;
 /// A valid batch reaches 68 MB.
-pub(super) const TOOL_CALLS_LIMIT: usize = 80 * MIB;
+pub(crate) const TOOL_CALLS_LIMIT: usize = 80 * MIB;
 
 /// A body up to this size needs no reservation, so no report waits behind a large batch.
 const UNRESERVED: usize = REPORT_LIMIT;
@@ -36,7 +36,7 @@ const PARSED_IN_PLACE: usize = 256 * 1024;
 #[derive(Clone)]
 pub(crate) struct BodyBudget(Arc<Semaphore>);
 
-pub(super) type Reservation = Option<OwnedSemaphorePermit>;
+pub(crate) type Reservation = Option<OwnedSemaphorePermit>;
 
 impl BodyBudget {
     pub(crate) fn new() -> Self {
@@ -51,18 +51,18 @@ impl BodyBudget {
 }
 
 /// A body of which nothing was read yet.
-pub(super) struct Unread {
+pub(crate) struct Unread {
     is_json: bool,
     body: Body,
 }
 
 impl Unread {
-    pub(super) fn new(headers: &HeaderMap, body: Body) -> Self {
+    pub(crate) fn new(headers: &HeaderMap, body: Body) -> Self {
         let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
         Self { is_json: media_type.is_some_and(|name| name.trim().eq_ignore_ascii_case("application/json")), body }
     }
 
-    pub(super) async fn parse<T: Send + 'static>(
+    pub(crate) async fn parse<T: Send + 'static>(
         self,
         limit: usize,
         budget: &BodyBudget,
@@ -80,14 +80,15 @@ impl Unread {
     }
 }
 
-async fn collect(body: Body, limit: usize, budget: &BodyBudget) -> Result<(Vec<u8>, Reservation), ApiError> {
+pub(crate) async fn collect(body: Body, limit: usize, budget: &BodyBudget) -> Result<(Vec<u8>, Reservation), ApiError> {
     let announced = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
     let (mut chunks, mut bytes, mut reservation) = (body.into_data_stream(), Vec::new(), None);
     let (mut began, mut chunk) = (Instant::now(), Bytes::new());
     loop {
         let expected = announced.unwrap_or(0).max(bytes.len() + chunk.len());
         if expected > limit {
-            let detail = format!("the body is over this route's limit of {} MiB", limit / MIB);
+            let (amount, unit) = if limit < MIB { (limit / 1024, "KiB") } else { (limit / MIB, "MiB") };
+            let detail = format!("the body is over this route's limit of {amount} {unit}");
             return Err(ApiError::problem(StatusCode::PAYLOAD_TOO_LARGE, detail));
         }
         if expected > UNRESERVED && reservation.is_none() {

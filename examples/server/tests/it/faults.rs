@@ -1,0 +1,83 @@
+//! Real processes that are killed, and real stores that fail, while bridges report.
+
+use loupe_runs_pg::testkit::{Cluster, Fsync, TestDatabase};
+
+use crate::{
+    load::{Load, NO_LIMITS},
+    support::{Folder, config, eventually},
+};
+
+async fn survives_kills(store: &str) {
+    let kills = std::env::var("LOUPE_RUNS_KILLS").map_or(5, |kills| kills.parse().expect("a number of kills"));
+    let folder = Folder::with_config(config(NO_LIMITS));
+    let mut server = folder.serve(&["--store", store]).await;
+    let load = Load::on(&server);
+    for kill in 0..kills {
+        load.progress(20 + kill * 7 % 50).await;
+        drop(server);
+        server = folder.serve(&["--store", store]).await;
+        load.follow(&server);
+    }
+    println!("{kills} kills, {} reports acknowledged, none lost", load.verify(&server).await);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn kill_9_loses_no_acknowledged_report_on_redb() {
+    survives_kills("loupe-runs.redb").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn kill_9_loses_no_acknowledged_report_on_postgres() {
+    let Some(database) = TestDatabase::create().await else { return };
+    survives_kills(database.url()).await;
+}
+
+/// A limit on the size of files stands in for the disk: writes beyond it fail, and it can be lifted from outside.
+#[cfg(target_os = "linux")]
+#[tokio::test(flavor = "multi_thread")]
+async fn a_full_disk_gives_503_and_service_returns_with_room() {
+    use std::process::Command;
+
+    use crate::support::Server;
+
+    let folder = Folder::with_config(config(NO_LIMITS));
+    let mut command = Command::new("/bin/sh");
+    let script = r#"trap '' XFSZ; exec "$0" --listen 127.0.0.1:0"#;
+    command.current_dir(folder.join("")).args(["-c", script, env!("CARGO_BIN_EXE_loupe-runs-server")]);
+    let server = Server::start(command).await;
+    let limit_files_to = |bytes: &str| {
+        let limit = Command::new("prlimit").args([format!("--pid={}", server.pid()), format!("--fsize={bytes}:")]).status();
+        assert!(limit.expect("util-linux is installed").success());
+    };
+
+    let load = Load::on(&server);
+    for _ in 0..3 {
+        load.progress(50).await;
+        limit_files_to("65536");
+        load.outage().await;
+        limit_files_to("unlimited");
+    }
+    load.progress(50).await;
+    assert_eq!(server.get("/healthz").await.0, 200);
+    load.verify(&server).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_crash_of_postgres_gives_503_and_service_returns_with_it() {
+    let Some(postgres) = Cluster::start(Fsync::Off) else { return };
+    let folder = Folder::with_config(config(NO_LIMITS));
+    let server = folder.serve(&["--store", postgres.url()]).await;
+    let load = Load::on(&server);
+    load.progress(50).await;
+
+    postgres.stop();
+    load.outage().await;
+    assert_eq!(server.get("/healthz").await.0, 503);
+
+    postgres.restart();
+    load.progress(50).await;
+    postgres.restart();
+    load.progress(50).await;
+    eventually(async || (server.get("/healthz").await.0 == 200).then_some(())).await;
+    load.verify(&server).await;
+}

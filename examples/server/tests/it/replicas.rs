@@ -1,0 +1,71 @@
+//! Several servers on one Postgres.
+
+use futures_util::future::join_all;
+use loupe_runs::{
+    Project, Runs,
+    report::StateReport,
+    testkit::ManualClock,
+    value::{BridgeId, RunKey, State, Subject, Timestamp},
+};
+use loupe_runs_pg::{PgStore, testkit::TestDatabase};
+use reqwest::Method;
+use uuid::Uuid;
+
+use crate::{
+    load::NO_LIMITS,
+    support::{ACCOUNT, CARD, Folder, PROJECT, RUNS, Server, answer, config, report},
+};
+
+/// They start together, so they also migrate together.
+async fn three_servers(folder: &Folder, database: &TestDatabase) -> Vec<Server> {
+    let options = ["--store", database.url(), "--no-schedule"];
+    join_all((0..3).map(|_| folder.serve(&options))).await
+}
+
+#[tokio::test]
+async fn one_of_them_answers_201_for_each_new_state() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let folder = Folder::with_config(config(NO_LIMITS));
+    let servers = three_servers(&folder, &database).await;
+    for _ in 0..20 {
+        let path = format!("{RUNS}/{}", Uuid::new_v4());
+        for body in ["queued", "running", "succeeded"].map(report) {
+            let mut answers = join_all(servers.iter().map(|server| server.put(&path, &body))).await;
+            answers.sort_by_key(|&(status, _)| status);
+            let receipt = &answers[0].1;
+            assert_eq!(answers, [200, 200, 201].map(|status| (status, receipt.clone())));
+        }
+    }
+}
+
+#[tokio::test]
+async fn their_passes_do_nothing_twice() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let store = PgStore::open(database.pool()).await.unwrap();
+    let long_ago = Runs::new(store).with_clock(ManualClock::new(Timestamp::from_unix_seconds(0)));
+    let project = Project::new(PROJECT.parse().unwrap(), ACCOUNT.parse().unwrap(), "Demo");
+    let card = Subject::card(CARD.parse().unwrap(), 1.try_into().unwrap());
+    let queued = StateReport::builder(BridgeId::random(), card, State::Queued, long_ago.now()).build().unwrap();
+    for _ in 0..100 {
+        long_ago.report_state(&project, RunKey::random(), &queued).await.unwrap();
+    }
+
+    let folder = Folder::with_config(config(""));
+    let servers = three_servers(&folder, &database).await;
+    for path in ["/admin/tasks/time-out-worker-runs", "/admin/tasks/purge-worker-runs"] {
+        let answers = join_all(servers.iter().map(|server| answer(server.request(Method::POST, path)))).await;
+        assert_eq!(answers.iter().map(|(_, body)| body["count"].as_u64().unwrap()).sum::<u64>(), 100, "{path}");
+    }
+    assert_eq!(servers[0].get("/api/projects/demo/spend").await.1["total"]["runs"], 100);
+}
+
+#[tokio::test]
+async fn they_share_a_rate_limit() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let folder = Folder::with_config(config("[rate_limit]\nworker_runs_per_minute = 10"));
+    let servers = three_servers(&folder, &database).await;
+    let (path, body) = (format!("{RUNS}/{CARD}"), report("queued"));
+    let answers = join_all(servers.iter().cycle().take(30).map(|server| server.put(&path, &body))).await;
+    let count = |wanted| answers.iter().filter(|(status, _)| *status == wanted).count();
+    assert_eq!([201, 200, 429].map(count), [1, 9, 20]);
+}

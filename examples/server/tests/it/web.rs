@@ -1,0 +1,74 @@
+//! Signing in and out, and the form of the feature flags.
+
+use reqwest::{Method, Response, header};
+
+use crate::support::{Folder, Server, TOKEN, config};
+
+const FLAGS: &str = "/admin/feature-flags";
+
+async fn post(server: &Server, path: &str, cookie: &str, form: String) -> Response {
+    let request = server.anonymous(Method::POST, path).header(header::COOKIE, cookie);
+    request.header(header::CONTENT_TYPE, "application/x-www-form-urlencoded").body(form).send().await.unwrap()
+}
+
+async fn page(server: &Server, path: &str, cookie: &str) -> Response {
+    server.anonymous(Method::GET, path).header(header::COOKIE, cookie).send().await.unwrap()
+}
+
+/// The cookie and the CSRF token of a new session.
+async fn sign_in(server: &Server) -> (String, String) {
+    let answer = post(server, "/sign-in", "", format!("token=+{TOKEN}%0D%0A&next=/spend")).await;
+    assert_eq!((answer.status().as_u16(), &answer.headers()[header::LOCATION]), (303, &"/spend".parse().unwrap()));
+    let (cookie, attributes) = answer.headers()[header::SET_COOKIE].to_str().unwrap().split_once(';').unwrap();
+    assert!(attributes.contains("HttpOnly") && attributes.contains("SameSite") && !cookie.contains(TOKEN));
+    let home = page(server, "/", cookie).await.text().await.unwrap();
+    let csrf_token = home.split_once(r#"name="csrf-token" content=""#).unwrap().1.split('"').next().unwrap();
+    (cookie.to_owned(), csrf_token.to_owned())
+}
+
+#[tokio::test]
+async fn a_session_outlives_a_restart_but_not_its_token() {
+    let folder = Folder::with_config(config(""));
+    let server = folder.serve(&[]).await;
+    assert_eq!(post(&server, "/sign-in", "", "token=wrong".into()).await.status(), 403);
+    let (cookie, csrf_token) = sign_in(&server).await;
+    drop(server);
+
+    let server = folder.serve(&[]).await;
+    assert_eq!(page(&server, "/", &cookie).await.status(), 200);
+    assert_eq!(page(&server, "/", &format!("{cookie}0")).await.status(), 303);
+    assert_eq!(post(&server, "/sign-out", &cookie, String::new()).await.status(), 403);
+    let signed_out = post(&server, "/sign-out", &cookie, format!("_csrf_token={csrf_token}")).await;
+    assert!(signed_out.headers()[header::SET_COOKIE].to_str().unwrap().contains("Max-Age=0"));
+
+    let without_the_scope = Folder::with_config(config("").replace(r#""web", "#, ""));
+    assert_eq!(page(&without_the_scope.serve(&[]).await, "/", &cookie).await.status(), 303);
+}
+
+#[tokio::test]
+async fn an_admin_changes_the_flags_in_a_form() {
+    let folder = Folder::with_config(config(""));
+    let server = folder.serve(&[]).await;
+    let (cookie, csrf_token) = sign_in(&server).await;
+    let form = |csrf_token: &str, days: &str| {
+        format!(
+            "_csrf_token={csrf_token}&bridge.run_retention_days={days}&bridge.heartbeat_interval_seconds=60\
+             &bridge.command_ttl_minutes=15&insights.subcommand_programs=%22%3E%3Cb%3E"
+        )
+    };
+    assert_eq!(post(&server, FLAGS, &cookie, form("wrong", "30")).await.status(), 403);
+    assert_eq!(post(&server, FLAGS, &cookie, form(&csrf_token, "soon")).await.status(), 422);
+    assert_eq!(server.get(FLAGS).await.1["bridge.run_retention_days"], 180);
+
+    assert_eq!(post(&server, FLAGS, &cookie, form(&csrf_token, "+30")).await.status(), 200);
+    let (_, flags) = server.get(FLAGS).await;
+    assert_eq!((&flags["bridge.run_retention_days"], &flags["agent.push.enabled"]), (&30.into(), &false.into()));
+    assert!(!page(&server, FLAGS, &cookie).await.text().await.unwrap().contains("<b>"));
+}
+
+#[tokio::test]
+async fn a_form_over_64_kib_is_refused() {
+    let folder = Folder::with_config(config(""));
+    let server = folder.serve(&[]).await;
+    assert_eq!(post(&server, "/sign-in", "", format!("token={}", "x".repeat(64 * 1024))).await.status(), 413);
+}
