@@ -22,7 +22,9 @@ use uuid::Uuid;
 use crate::App;
 
 pub(crate) fn routes() -> Router<App> {
-    Router::new().route("/boards/{project}/cards", post(add_card)).route("/boards/{project}/cards/{card}", put(move_card))
+    Router::new()
+        .route("/boards/{project}/cards", post(add_card))
+        .route("/boards/{project}/cards/{card}", put(move_card))
 }
 
 /// The host guards its own routes with the same lookups.
@@ -31,7 +33,11 @@ async fn managed(app: &App, headers: &HeaderMap, handle: &str) -> Result<Project
     app.api.project(grant.account, handle, Role::Manager).await
 }
 
-async fn add_card(State(app): State<App>, Path(handle): Path<String>, headers: HeaderMap) -> Result<Json<Uuid>, ApiError> {
+async fn add_card(
+    State(app): State<App>,
+    Path(handle): Path<String>,
+    headers: HeaderMap,
+) -> Result<Json<Uuid>, ApiError> {
     let project = managed(&app, &headers, &handle).await?;
     let insert = sqlx::query_scalar("INSERT INTO cards (project) VALUES ($1) RETURNING id").bind(project.id.to_uuid());
     Ok(Json(insert.fetch_one(&app.pool).await.map_err(HostError::from)?))
@@ -84,7 +90,11 @@ pub(crate) struct Cards(pub(crate) PgPool);
 
 #[async_trait]
 impl Board for Cards {
-    async fn outcomes(&self, project: &Project, cards: &[SubjectId]) -> Result<HashMap<SubjectId, CardOutcome>, HostError> {
+    async fn outcomes(
+        &self,
+        project: &Project,
+        cards: &[SubjectId],
+    ) -> Result<HashMap<SubjectId, CardOutcome>, HostError> {
         let query = sqlx::query_as(
             "SELECT id, lane = 'merged', (SELECT count(*)::int FROM fix_comments WHERE card = id),
                 extract(epoch FROM moved_at - created_at)::bigint
@@ -94,7 +104,10 @@ impl Board for Cards {
         let rows: Vec<(Uuid, bool, i32, i64)> = query.bind(project.id.to_uuid()).bind(cards).fetch_all(&self.0).await?;
         let outcome = |(card, merged, fixes, seconds): (Uuid, bool, i32, i64)| {
             let outcome = CardOutcome::default().merged(false).fix_rounds(fixes.unsigned_abs());
-            (card.into(), if merged { outcome.merged_after(Duration::from_secs(seconds.unsigned_abs())) } else { outcome })
+            (
+                card.into(),
+                if merged { outcome.merged_after(Duration::from_secs(seconds.unsigned_abs())) } else { outcome },
+            )
         };
         Ok(rows.into_iter().map(outcome).collect())
     }

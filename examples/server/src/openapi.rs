@@ -72,7 +72,8 @@ mod tests {
     #[test]
     fn every_reference_leads_somewhere() {
         let text = DOCUMENT.to_string();
-        let references: Vec<_> = text.split(r##""$ref":"#"##).skip(1).filter_map(|rest| rest.split('"').next()).collect();
+        let references: Vec<_> =
+            text.split(r##""$ref":"#"##).skip(1).filter_map(|rest| rest.split('"').next()).collect();
         assert!(!references.is_empty());
         assert_eq!(references.iter().find(|pointer| DOCUMENT.pointer(pointer).is_none()), None);
     }

@@ -2,13 +2,7 @@
 
 use std::time::Duration;
 
-use axum::{
-    body::to_bytes,
-    extract::Request,
-    http::StatusCode,
-    middleware::Next,
-    response::Response,
-};
+use axum::{body::to_bytes, extract::Request, http::StatusCode, middleware::Next, response::Response};
 use loupe_runs_http::ApiError;
 
 const LIMIT: usize = 64 * 1024;
@@ -20,6 +14,8 @@ pub(crate) async fn read(request: Request, next: Next) -> Result<Response, ApiEr
     let bytes = tokio::time::timeout(WITHIN, to_bytes(body, LIMIT))
         .await
         .map_err(|_| ApiError::problem(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))?
-        .map_err(|_| ApiError::problem(StatusCode::PAYLOAD_TOO_LARGE, "the body is over this route's limit of 64 KiB"))?;
+        .map_err(|_| {
+            ApiError::problem(StatusCode::PAYLOAD_TOO_LARGE, "the body is over this route's limit of 64 KiB")
+        })?;
     Ok(next.run(Request::from_parts(head, bytes.into())).await)
 }

@@ -13,7 +13,11 @@ use loupe_runs::{
     value::AccountId,
 };
 
-use crate::{Api, ApiError, Role, body::{Reservation, Unread}, params::Segments};
+use crate::{
+    Api, ApiError, Role,
+    body::{Reservation, Unread},
+    params::Segments,
+};
 
 /// Which rate limit a request counts against.
 #[derive(Clone, Copy)]

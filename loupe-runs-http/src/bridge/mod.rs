@@ -21,7 +21,10 @@ use loupe_runs::{
 };
 use serde_json::{Value, json};
 
-use crate::{Api, ApiError, body::{HEARTBEAT_LIMIT, REPORT_LIMIT, TOOL_CALLS_LIMIT}};
+use crate::{
+    Api, ApiError,
+    body::{HEARTBEAT_LIMIT, REPORT_LIMIT, TOOL_CALLS_LIMIT},
+};
 
 impl Api {
     /// The routes below `/api` that a bridge calls: its reports, heartbeats, pins, answers and the card holds.

@@ -17,7 +17,8 @@ async fn a_person_signs_in_and_stops_a_running_command() {
     let server = folder.serve(&[]).await;
     let state_dir = folder.join("bridge");
     let options = ["bridge", "--url", &server.origin, "--token", TOKEN, "--project", PROJECT, "--heartbeat", "2"];
-    let command = ["--state-dir", state_dir.to_str().unwrap(), "--", "sh", "-c", r#"echo "$0"; exec sleep 120"#, SCRIPT];
+    let command =
+        ["--state-dir", state_dir.to_str().unwrap(), "--", "sh", "-c", r#"echo "$0"; exec sleep 120"#, SCRIPT];
     let bridge = loupe_runs_bridge::run(Parser::parse_from(options.into_iter().chain(command)));
 
     let person = async {

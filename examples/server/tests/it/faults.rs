@@ -46,7 +46,8 @@ async fn a_full_disk_gives_503_and_service_returns_with_room() {
     command.current_dir(folder.join("")).args(["-c", script, env!("CARGO_BIN_EXE_loupe-runs-server")]);
     let server = Server::start(command).await;
     let limit_files_to = |bytes: &str| {
-        let limit = Command::new("prlimit").args([format!("--pid={}", server.pid()), format!("--fsize={bytes}:")]).status();
+        let limit =
+            Command::new("prlimit").args([format!("--pid={}", server.pid()), format!("--fsize={bytes}:")]).status();
         assert!(limit.expect("util-linux is installed").success());
     };
 

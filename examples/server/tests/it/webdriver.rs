@@ -45,7 +45,8 @@ impl Browser {
         })
         .await;
 
-        let mut args = vec!["--headless", "--disable-gpu", "--disable-dev-shm-usage", "--disable-quic", "--no-first-run"];
+        let mut args =
+            vec!["--headless", "--disable-gpu", "--disable-dev-shm-usage", "--disable-quic", "--no-first-run"];
         args.extend(["--disable-background-networking", "--disable-component-update", "--disable-sync"]);
         // Chromium cannot have its sandbox as root.
         args.extend(Uid::effective().is_root().then_some("--no-sandbox"));
