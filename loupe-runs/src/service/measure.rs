@@ -48,7 +48,8 @@ impl Runs {
     pub(super) async fn measure_once(&self, tx: &mut Tx<'_>, run: &mut Run) -> Result<(), StoreError> {
         let (Some(bridge), Some(span), None) = (run.bridge, run.span(), run.concurrent_runs) else { return Ok(()) };
         let id = run.id;
-        let others = self.runs_busy_since(run.owner, bridge, span.0);
+        // Times are whole seconds, and a run that ended as this one started does not count.
+        let others = self.runs_busy_since(run.owner, bridge, span.0.plus_seconds(1));
         let count = others.try_fold(1, |count, other| {
             ready(Ok(count + u64::from(other.record.id != id && overlaps(&other.record, span))))
         });

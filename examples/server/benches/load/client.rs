@@ -1,0 +1,61 @@
+//! The least HTTP that will do. A full client would take a third of the machine from the server.
+
+use std::{io::Write, net::SocketAddr, time::Instant};
+
+use anyhow::{Context, Result, ensure};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::TcpStream,
+};
+
+/// One connection, kept alive.
+pub(crate) struct Client {
+    stream: BufReader<TcpStream>,
+    pub(crate) token: String,
+    buffer: Vec<u8>,
+}
+
+impl Client {
+    pub(crate) async fn connect(address: SocketAddr, token: String) -> Result<Self> {
+        let stream = TcpStream::connect(address).await?;
+        stream.set_nodelay(true)?;
+        Ok(Self { stream: BufReader::new(stream), token, buffer: Vec::new() })
+    }
+
+    /// Returns the status of the answer.
+    pub(crate) async fn send(&mut self, method: &str, path: &str, body: &str) -> Result<u16> {
+        self.buffer.clear();
+        write!(self.buffer, "{method} {path} HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer {}\r\n", self.token)?;
+        write!(self.buffer, "Content-Type: application/json\r\nContent-Length: {}\r\n\r\n", body.len())?;
+        // A small body shares its packet with the head, and a large one is not copied.
+        let (start, rest) = body.as_bytes().split_at(body.len().min(4096));
+        self.buffer.extend(start);
+        self.stream.write_all(&self.buffer).await?;
+        self.stream.write_all(rest).await?;
+
+        let (mut line, mut length) = (String::new(), 0);
+        self.stream.read_line(&mut line).await?;
+        let status = line.get(9..12).context("the server hung up")?.parse()?;
+        while line.len() > 2 {
+            line.clear();
+            self.stream.read_line(&mut line).await?;
+            length = line.strip_prefix("content-length: ").map_or(Ok(length), |value| value.trim().parse())?;
+        }
+        self.buffer.resize(length, 0);
+        self.stream.read_exact(&mut self.buffer).await?;
+        Ok(status)
+    }
+
+    /// Sends a request that must get `status`, and returns how many milliseconds it took.
+    pub(crate) async fn time(&mut self, method: &str, path: &str, body: &str, status: u16) -> Result<f64> {
+        let began = Instant::now();
+        let answered = self.send(method, path, body).await?;
+        ensure!(answered == status, "{method} {path}: {answered} {}", String::from_utf8_lossy(&self.buffer));
+        Ok(began.elapsed().as_secs_f64() * 1000.0)
+    }
+
+    /// The body of the last answer.
+    pub(crate) fn answer(&self) -> Result<serde_json::Value> {
+        Ok(serde_json::from_slice(&self.buffer)?)
+    }
+}

@@ -1,0 +1,66 @@
+//! State reports while the server does something heavy.
+
+use std::convert::Infallible;
+
+use anyhow::Result;
+
+use crate::{
+    Bench, Stages, median, show,
+    stage::Stage,
+    traffic::{BRIDGES, report, tool_calls},
+};
+
+pub(crate) async fn run(bench: &Bench, stages: &mut [Stages]) -> Result<()> {
+    for Stages { usual, .. } in stages {
+        beside_tool_calls(bench, usual).await?;
+        beside_the_sweep(bench, usual).await?;
+    }
+    Ok(())
+}
+
+async fn beside_tool_calls(bench: &Bench, stage: &mut Stage) -> Result<()> {
+    let (mut ratios, mut batches) = (Vec::new(), 0);
+    let bodies: Vec<_> =
+        (0..10).map(|nth| tool_calls(1 + nth * 500, &["git status".to_owned()], "git status")).collect();
+    for _ in 0..bench.rounds {
+        let usual = report(stage, BRIDGES, bench.period).await?;
+        let (mut client, mut run) = (stage.client().await?, stage.bridges[0].next_run());
+        let send_batches = async {
+            loop {
+                run.key = uuid::Uuid::new_v4();
+                client.time("PUT", &run.path(), &run.reports[0], 201).await?;
+                for body in &bodies {
+                    client.time("PUT", &format!("{}/tool-calls", run.path()), body, 200).await?;
+                    batches += 1;
+                }
+            }
+        };
+        let beside = tokio::select! {
+            rate = report(stage, BRIDGES, bench.period) => rate?,
+            Err::<Infallible, anyhow::Error>(failure) = send_batches => return Err(failure),
+        };
+        ratios.push(beside.per_second / usual.per_second);
+    }
+    let (ratio, pace) = (median(ratios), f64::from(batches) / f64::from(bench.rounds) / bench.period.as_secs_f64());
+    show(&stage, "reports/s beside 500-call batches", format_args!("{ratio:.2} × the usual, at {pace:.0} batches/s"));
+    Ok(())
+}
+
+/// With a window of one day, the sweep takes nearly all of the seeded runs.
+async fn beside_the_sweep(bench: &Bench, stage: &mut Stage) -> Result<()> {
+    let (usual, mut client) = (report(stage, BRIDGES, bench.period).await?, stage.client().await?);
+    client.time("PUT", "/admin/feature-flags", r#"{"bridge.run_retention_days":1}"#, 200).await?;
+    let mut rates = Vec::new();
+    let keep_reporting = async {
+        loop {
+            rates.push(report(stage, BRIDGES, bench.period / 4).await?.per_second);
+        }
+    };
+    let seconds = tokio::select! {
+        ms = client.time("POST", "/admin/tasks/purge-worker-runs", "", 200) => ms? / 1000.0,
+        Err::<Infallible, anyhow::Error>(failure) = keep_reporting => return Err(failure),
+    };
+    let (ratio, swept) = (median(rates) / usual.per_second, client.answer()?["count"].take());
+    show(&stage, "reports/s beside the sweep", format_args!("{ratio:.2} × the usual; {swept} runs in {seconds:.0} s"));
+    Ok(())
+}

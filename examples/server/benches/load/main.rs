@@ -1,0 +1,109 @@
+//! Measures the whole server, on both stores, beside hand-written SQL. `docs/performance.md` has the method.
+
+mod baseline;
+mod client;
+mod footprint;
+mod interference;
+mod reads;
+mod seed;
+mod stage;
+mod throughput;
+mod traffic;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{Parser, ValueEnum};
+use loupe_runs_pg::testkit::{Cluster, Fsync};
+use stage::{Backend, Stage};
+
+/// Starts Postgres and the servers that it needs, on 127.0.0.1 and in temporary folders. It needs Linux.
+#[derive(Parser)]
+struct Options {
+    /// Also measure at 1,000,000 runs, which takes about 10 GB of disk
+    #[arg(long)]
+    large: bool,
+    /// How often each rate is measured
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    rounds: u8,
+    /// How long each rate is measured
+    #[arg(long, default_value_t = 8, value_parser = clap::value_parser!(u64).range(1..=600))]
+    seconds: u64,
+    /// The parts to run [default: all]
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Part>,
+    /// The stores to measure
+    #[arg(long, value_delimiter = ',', default_value = "redb,postgres")]
+    stores: Vec<Backend>,
+    /// Cargo passes it
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+/// In the order in which they run: the reads want the seeded stores as they are, and the sweep empties one.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Reads,
+    Throughput,
+    Footprint,
+    Interference,
+}
+
+/// What every part works with.
+struct Bench {
+    postgres: Cluster,
+    rounds: u8,
+    period: Duration,
+}
+
+/// The seeded servers of one backend.
+struct Stages {
+    usual: Stage,
+    large: Option<Stage>,
+}
+
+impl Stages {
+    fn all(&mut self) -> impl Iterator<Item = &mut Stage> {
+        std::iter::once(&mut self.usual).chain(&mut self.large)
+    }
+}
+
+/// One thread drives all clients, which leaves the rest of the machine to what is measured.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let options = Options::parse();
+    let postgres = Cluster::start(Fsync::On).context("the baseline needs Postgres")?;
+    let bench = Bench { postgres, rounds: options.rounds, period: Duration::from_secs(options.seconds) };
+
+    let mut stages = Vec::new();
+    for &backend in &options.stores {
+        let usual = Stage::start(&bench, backend, 100_000).await?;
+        let large = if options.large { Some(Stage::start(&bench, backend, 1_000_000).await?) } else { None };
+        stages.push(Stages { usual, large });
+    }
+    for part in Part::value_variants().iter().filter(|part| options.only.is_empty() || options.only.contains(part)) {
+        match part {
+            Part::Reads => reads::run(&mut stages).await?,
+            Part::Throughput => throughput::run(&bench, &mut stages).await?,
+            Part::Footprint => footprint::run(&bench, &mut stages).await?,
+            Part::Interference => interference::run(&bench, &mut stages).await?,
+        }
+    }
+    Ok(())
+}
+
+/// Prints one figure.
+fn show(subject: impl std::fmt::Display, what: &str, figure: std::fmt::Arguments) {
+    println!("{:<24} {what:<44} {figure}", subject.to_string());
+}
+
+/// The value that `share` of all are at or below.
+fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values.get((values.len() as f64 * share) as usize).copied().unwrap_or(f64::NAN)
+}
+
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    quantile(values, 0.5)
+}

@@ -1,0 +1,158 @@
+//! A server process on a store of its own.
+
+use std::{
+    fmt::{self, Write},
+    fs,
+    net::SocketAddr,
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+    time::{Duration, SystemTime},
+};
+
+use anyhow::{Context, Result, ensure};
+use loupe_runs::value::Timestamp;
+use loupe_runs_pg::PgStore;
+use sha2::{Digest, Sha256};
+use sqlx::{AssertSqlSafe, Executor, PgPool};
+use tempfile::TempDir;
+use uuid::Uuid;
+
+use crate::{
+    Bench,
+    client::Client,
+    seed,
+    traffic::{self, ACCOUNT, BRIDGES, Bridge, PROJECTS},
+};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum Backend {
+    Redb,
+    Postgres,
+}
+
+pub(crate) struct Stage {
+    pub(crate) backend: Backend,
+    pub(crate) address: SocketAddr,
+    pub(crate) bridges: Vec<Bridge>,
+    /// How many runs it holds by now.
+    pub(crate) runs: usize,
+    /// When the seeded history ends.
+    pub(crate) seeded_at: Timestamp,
+    pub(crate) store: String,
+    seeded: usize,
+    server: Option<Process>,
+    folder: TempDir,
+}
+
+impl Stage {
+    /// Starts a server on a new store that holds `runs` runs, with its rate limits off.
+    pub(crate) async fn start(bench: &Bench, backend: Backend, runs: usize) -> Result<Self> {
+        let (folder, now) = (TempDir::new()?, Timestamp::from(SystemTime::now()));
+        let (store, bridges);
+        if backend == Backend::Redb {
+            store = folder.path().join("runs.redb").display().to_string();
+            let file = loupe_runs_redb::Options::new().cache_bytes(2 << 30).open(&store)?;
+            bridges = seed::fill(&file, runs, now).await?;
+        } else {
+            store = create_database(bench).await?;
+            let pool = PgPool::connect(&store).await?;
+            bridges = seed::fill(&PgStore::open(pool.clone()).await?, runs, now).await?;
+            if runs > 0 {
+                pool.execute("VACUUM ANALYZE").await?;
+                pool.execute("CHECKPOINT").await?;
+            }
+            pool.close().await;
+        }
+        let address = ([127, 0, 0, 1], 0).into();
+        let mut stage =
+            Self { backend, address, bridges, runs, seeded_at: now, store, seeded: runs, server: None, folder };
+        stage.restart(0).await?;
+        Ok(stage)
+    }
+
+    /// Ends the server with `kill -9`, and starts one with this rate limit.
+    pub(crate) async fn restart(&mut self, reports_per_minute: u32) -> Result<()> {
+        self.server = None;
+        fs::write(self.file("loupe-runs.toml"), config(reports_per_minute)?)?;
+        let mut command = self.command(&["serve", "--listen", "127.0.0.1:0", "--no-schedule", "--store", &self.store]);
+        let mut server = Process(command.stderr(fs::File::create(self.file("log"))?).spawn()?);
+        self.address = loop {
+            let log = fs::read_to_string(self.file("log"))?;
+            ensure!(server.0.try_wait()?.is_none(), "the server ended: {log}");
+            match log.split_once("listening on http://").and_then(|(_, rest)| rest.split_once('\n')) {
+                Some((address, _)) => break address.parse()?,
+                None => tokio::time::sleep(Duration::from_millis(5)).await,
+            }
+        };
+        self.server = Some(server);
+        Ok(())
+    }
+
+    pub(crate) fn kill(&mut self) {
+        self.server = None;
+    }
+
+    pub(crate) fn server(&self) -> Result<&Process> {
+        self.server.as_ref().context("the server is not running")
+    }
+
+    pub(crate) async fn client(&self) -> Result<Client> {
+        Client::connect(self.address, traffic::token(0)).await
+    }
+
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_loupe-runs-server"));
+        command.current_dir(&self.folder).env_clear().args(arguments).stdout(Stdio::null());
+        command
+    }
+
+    pub(crate) fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, {} runs", if self.backend == Backend::Redb { "redb" } else { "Postgres" }, self.seeded)
+    }
+}
+
+/// Dropping it is a `kill -9`.
+pub(crate) struct Process(pub(crate) Child);
+
+impl Process {
+    /// The most memory that it has held so far, in MiB.
+    pub(crate) fn peak_mib(&self) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
+        let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        Ok(kib.context("the process has ended")?.trim().parse::<f64>()? / 1024.0)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+/// Returns its URL.
+pub(crate) async fn create_database(bench: &Bench) -> Result<String> {
+    let name = format!("bench_{}", Uuid::new_v4().simple());
+    PgPool::connect(bench.postgres.url()).await?.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await?;
+    let mut url = reqwest::Url::parse(bench.postgres.url())?;
+    url.set_path(&name);
+    Ok(url.into())
+}
+
+fn config(reports_per_minute: u32) -> Result<String> {
+    let mut text = format!("cookie_secret = '{:064}'\nrate_limit.worker_runs_per_minute = {reports_per_minute}\n", 0);
+    writeln!(text, "[[accounts]]\nid = '{ACCOUNT}'\nname = 'Bench'")?;
+    for id in (0..PROJECTS).map(traffic::project) {
+        writeln!(text, "[[projects]]\nid = '{id}'\nslug = 'p{id}'\nname = 'Bench'\nowner = '{ACCOUNT}'")?;
+        writeln!(text, "collect_full_text = true\nbuckets = [{{ glob = 'git *', bucket = 'git' }}]")?;
+    }
+    for digest in (0..BRIDGES).map(|bridge| hex::encode(Sha256::digest(traffic::token(bridge)))) {
+        writeln!(text, "[[tokens]]\nsha256 = '{digest}'\naccount = '{ACCOUNT}'\nscopes = ['agent', 'read', 'admin']")?;
+    }
+    Ok(text)
+}
