@@ -15,6 +15,7 @@ use loupe_runs::{
     testkit::ManualClock,
     value::{AccountId, BridgeId, ProjectId, RunId, RunKey, SessionId, State, Subject, SubjectId, Timestamp},
 };
+use serde_json::json;
 use tower::ServiceExt;
 
 use super::{Person, Sessions};
@@ -340,4 +341,46 @@ async fn the_picture_of_very_many_calls_is_bounded_and_leads_on() {
     assert!(first.body.contains("Calls 1 to 2000") && first.body.len() < 30_000);
     let onward = first.attributes("href").into_iter().find(|link| link.contains("cursor=")).unwrap();
     assert!(site.page(&format!("/worker-runs/{run}{onward}")).await.body.contains("Calls 2001 to 2500"));
+}
+
+/// A run of a card of its own in the experiment `model`. Its one model is named [`MARKUP`].
+async fn priced_run(site: &Site, variant: &str, dollars: f64) {
+    let tokens =
+        json!({ "inputTokens": 1, "outputTokens": 1, "cacheReadTokens": 0, "cacheWriteTokens": 0, "costUsd": dollars });
+    let report = json!({
+        "bridgeId": site.bridge, "state": "succeeded", "at": site.runs.now(), "endedAt": site.runs.now(), "exitCode": 0,
+        "output": "", "subjectType": "card", "subjectId": SubjectId::random(), "cardNumber": 1, "experiment": "model",
+        "variant": variant, "requestedModel": MARKUP, "usage": { "source": "reported", "models": { MARKUP: tokens } },
+    });
+    let report = StateReport::from_json(report.to_string().as_bytes()).unwrap();
+    site.runs.report_state(&site.project, RunKey::random(), &report).await.unwrap();
+}
+
+#[tokio::test]
+async fn the_spend_page_sums_its_period_and_marks_a_lower_bound() {
+    let site = Site::new().await;
+    priced_run(&site, "a", 1.25).await;
+    site.clock.advance_seconds(10 * 86_400);
+    priced_run(&site, "a", 2.5).await;
+    let page = site.page("/spend").await.body;
+    assert!(page.contains("$3.75") && !page.contains("lower bound:") && !page.contains("<script>"));
+    assert!(!site.page("/spend?days=7").await.body.contains("$3.75"));
+
+    site.failed_run("").await;
+    assert!(site.page("/spend").await.body.contains("A lower bound: 1 run with no usage"));
+    assert_eq!(site.get("owner", "/spend?days=0", &[]).await.status, StatusCode::UNPROCESSABLE_ENTITY);
+}
+
+#[tokio::test]
+async fn a_comparison_names_a_winner_only_from_five_cards_an_arm() {
+    let site = Site::new().await;
+    for cards in 1..=5 {
+        priced_run(&site, "cheap", 1.0).await;
+        priced_run(&site, "dear", 9.0).await;
+        let page = site.page("/experiments/model").await.body.to_lowercase();
+        assert_eq!(page.matches("not enough evidence").count(), if cards < 5 { 4 } else { 3 }, "of four metrics");
+        assert!(!page.contains("<script>"));
+    }
+    assert!(site.page("/experiments").await.body.contains(&format!("{}/experiments/model", site.base)));
+    assert_eq!(site.get("owner", "/experiments/other", &[]).await.status, StatusCode::NOT_FOUND);
 }

@@ -1,0 +1,11 @@
+//! The JSON routes and the MCP tools, through a router that a small host has nested under a prefix.
+
+#![allow(clippy::unwrap_used, reason = "the helpers are test code too")]
+
+mod bodies;
+mod bridge;
+mod checks;
+mod host;
+#[cfg(feature = "mcp")]
+mod mcp;
+mod reads;

@@ -1,0 +1,60 @@
+//! The MCP tools.
+
+use axum::http::header;
+use serde_json::{Value, json};
+
+use crate::host::{Answer, Host, ID, RUN, RUNS, report, request};
+
+async fn ask(host: &Host, token: &str, method: &str, params: Value) -> Answer {
+    let request = request("POST", "/mcp", token).header(header::ACCEPT, "application/json, text/event-stream");
+    host.send(request, json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string()).await
+}
+
+async fn call(host: &Host, tool: &str, arguments: Value) -> Value {
+    ask(host, "viewer", "tools/call", json!({ "name": tool, "arguments": arguments })).await.json["result"].take()
+}
+
+#[tokio::test]
+async fn each_tool_answers_as_its_route_does() {
+    let host = Host::new();
+    host.put(RUN, report("succeeded")).await;
+    let tools = [
+        ("worker_run_list", json!({ "state": "succeeded", "limit": 1 }), RUNS),
+        ("worker_run_get", json!({ "runId": ID }), RUN),
+        ("worker_run_tool_calls", json!({ "runId": ID }), &format!("{RUN}/tool-calls")),
+        ("spend_get", json!({ "groupBy": "model" }), "/api/projects/demo/spend?groupBy=model"),
+        ("experiment_get", json!({ "name": "model" }), "/api/projects/demo/experiments/model"),
+        ("bridge_list", json!({}), "/api/projects/demo/bridges"),
+    ];
+    let listed = ask(&host, "viewer", "tools/list", json!({})).await.json["result"]["tools"].take();
+    assert_eq!(listed.as_array().unwrap().len(), tools.len());
+    assert!(!listed.to_string().contains("$ref"), "a schema must stand alone");
+
+    for (tool, mut arguments, path) in tools {
+        arguments["project"] = json!("demo");
+        assert_eq!((200, call(&host, tool, arguments).await["structuredContent"].take()), host.get(path).await, "{tool}");
+    }
+}
+
+#[tokio::test]
+async fn a_mistake_is_a_tool_error_that_says_what_to_mend() {
+    let host = Host::new();
+    host.put(RUN, report("succeeded")).await;
+    for (tool, arguments, hint) in [
+        ("worker_run_list", json!({}), "project"),
+        ("worker_run_list", json!({ "project": "demo", "status": "failed" }), "status"),
+        ("worker_run_list", json!({ "project": "demo", "state": "done" }), "succeeded"),
+        ("experiment_get", json!({ "project": "demo", "name": "prompt" }), r#"["model"]"#),
+    ] {
+        let result = call(&host, tool, arguments).await;
+        assert!(result["isError"] == true && result["content"][0]["text"].as_str().unwrap().contains(hint), "{result}");
+    }
+}
+
+#[tokio::test]
+async fn the_route_needs_its_scope_and_a_small_body() {
+    let host = Host::new();
+    for (token, padding, status) in [("unknown", 0, 401), ("scopeless", 0, 403), ("owner", 64 * 1024, 413)] {
+        assert_eq!(ask(&host, token, "tools/list", json!({ "cursor": " ".repeat(padding) })).await.status, status);
+    }
+}

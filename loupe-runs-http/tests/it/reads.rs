@@ -1,0 +1,55 @@
+//! The JSON reads, which a viewer may make.
+
+use loupe_runs::value::RunKey;
+use serde_json::{Value, json};
+
+use crate::host::{Host, ID, RUN, RUNS, paths, report, request};
+
+#[tokio::test]
+async fn a_filtered_list_is_walked_by_its_cursor() {
+    let (host, mut queued) = (Host::new(), Vec::new());
+    for state in ["queued", "succeeded", "queued", "queued"] {
+        let (_, receipt) = host.put(&format!("{RUNS}/{}", RunKey::random()), report(state)).await;
+        queued.splice(..0, (state == "queued").then(|| receipt["id"].clone()));
+    }
+    let (mut walked, mut cursor) = (Vec::new(), json!(""));
+    while let Value::String(next) = cursor {
+        let mut page = host.get(&format!("{RUNS}?state=open&cardNumber=%237&model=&limit=2&cursor={next}")).await.1;
+        walked.extend(page["runs"].as_array().unwrap().iter().map(|run| run["id"].clone()));
+        cursor = page["next"].take();
+    }
+    assert_eq!(walked, queued);
+}
+
+#[tokio::test]
+async fn every_bad_parameter_is_named() {
+    let host = Host::new();
+    let (status, problem) = host.get(&format!("{RUNS}?state=done&limit=501&cursor=%00&receivedAfter=today")).await;
+    assert_eq!((status, paths(&problem)), (422, vec!["cursor", "limit", "receivedAfter", "state"]));
+    let (_, problem) = host.get("/api/projects/demo/spend?groupBy=week&timeZone=Mars/Olympus").await;
+    assert_eq!(paths(&problem), ["groupBy", "timeZone"]);
+}
+
+#[tokio::test]
+async fn spend_is_dated_in_the_zone_that_is_asked_for() {
+    let host = Host::new();
+    host.put(RUN, report("succeeded")).await;
+    for (zone, day) in [("", "2026-09-13"), ("Europe/Berlin", "2026-09-14")] {
+        let (_, spend) = host.get(&format!("/api/projects/demo/spend?groupBy=day&timeZone={zone}")).await;
+        assert_eq!((&spend["groups"][0]["key"], &spend["total"]["costMicroUsd"]), (&json!(day), &json!(500_000)));
+    }
+}
+
+#[tokio::test]
+async fn what_is_not_there_is_a_404_with_a_code() {
+    let host = Host::new();
+    for (path, code) in [
+        ("/api/projects/other/bridges", "project_not_found"),
+        (RUN, "run_not_found"),
+        (&format!("{RUNS}/{ID}/tool-calls"), "run_not_found"),
+        ("/api/projects/demo/experiments/model", "experiment_not_found"),
+    ] {
+        assert_eq!(host.get(path).await, (404, json!({ "error": code })));
+    }
+    assert_eq!(host.send(request("GET", RUNS, "scopeless"), ()).await.status, 403);
+}
