@@ -9,7 +9,8 @@ use crate::host::{Host, ID, RUN, RUNS, report, request, usage};
 async fn a_run_is_reported_with_its_calls_and_its_usage() {
     let host = Host::new();
     let (calls, session) = (format!("{RUN}/tool-calls"), format!("{RUNS}/sessions/{ID}/usage"));
-    let call = json!({ "seq": 1, "tool": "Bash", "startedAt": "2026-09-13T10:00:00Z", "inSubagent": false, "signatures": [] });
+    let call =
+        json!({ "seq": 1, "tool": "Bash", "startedAt": "2026-09-13T10:00:00Z", "inSubagent": false, "signatures": [] });
     let (batch, processes) = (json!({ "calls": [call] }), json!({ "processes": [usage("reported")] }));
     assert_eq!(host.put(&calls, batch.clone()).await, (404, json!({ "error": "run_not_found" })));
     assert_eq!(host.put(&session, processes.clone()).await, (409, json!({ "error": "process_count_mismatch" })));
@@ -44,8 +45,11 @@ async fn a_command_rides_on_a_heartbeat_and_an_inventory_loses_a_run() {
 #[tokio::test]
 async fn a_pin_names_a_fault_of_its_path_before_one_of_its_body() {
     let host = Host::new();
-    let pin = async |name, card, body| host.put(&format!("/api/projects/demo/experiments/{name}/pins/{card}"), body).await;
-    for (name, card, code) in [("!", "7", "invalid_card_id"), ("!", ID, "invalid_experiment"), ("x", ID, "invalid_variants")] {
+    let pin =
+        async |name, card, body| host.put(&format!("/api/projects/demo/experiments/{name}/pins/{card}"), body).await;
+    for (name, card, code) in
+        [("!", "7", "invalid_card_id"), ("!", ID, "invalid_experiment"), ("x", ID, "invalid_variants")]
+    {
         assert_eq!(pin(name, card, json!({})).await, (422, json!({ "error": code })));
     }
     let offer = |variant| json!({ "candidate": variant, "variants": [variant] });

@@ -71,7 +71,8 @@ impl Host {
         let clock = ManualClock::new("2026-09-13T10:00:00Z".parse().unwrap());
         let runs = Runs::new(MemoryStore::new()).with_clock(clock.clone());
         let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
-        let api = Api::new(runs.clone(), Directory(project.clone()), Directory(project.clone())).with_rate_limits(limits);
+        let api =
+            Api::new(runs.clone(), Directory(project.clone()), Directory(project.clone())).with_rate_limits(limits);
         let routes = api.bridge_routes().merge(api.read_routes());
         #[cfg(feature = "mcp")]
         let routes = routes.merge(api.mcp_routes());
@@ -118,7 +119,8 @@ pub(crate) fn report(state: &str) -> Value {
 }
 
 pub(crate) fn usage(source: &str) -> Value {
-    let opus = json!({ "inputTokens": 1, "outputTokens": 2, "cacheReadTokens": 3, "cacheWriteTokens": 4, "costUsd": 0.5 });
+    let opus =
+        json!({ "inputTokens": 1, "outputTokens": 2, "cacheReadTokens": 3, "cacheWriteTokens": 4, "costUsd": 0.5 });
     json!({ "source": source, "models": { "opus": opus } })
 }
 

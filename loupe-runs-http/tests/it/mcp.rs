@@ -32,7 +32,11 @@ async fn each_tool_answers_as_its_route_does() {
 
     for (tool, mut arguments, path) in tools {
         arguments["project"] = json!("demo");
-        assert_eq!((200, call(&host, tool, arguments).await["structuredContent"].take()), host.get(path).await, "{tool}");
+        assert_eq!(
+            (200, call(&host, tool, arguments).await["structuredContent"].take()),
+            host.get(path).await,
+            "{tool}"
+        );
     }
 }
 

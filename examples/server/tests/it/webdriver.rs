@@ -35,7 +35,7 @@ impl Browser {
         let Ok(driver) = command.stdout(fs::File::create(folder.join("log")).unwrap()).spawn() else {
             assert!(env::var_os("CI").is_none(), "{MISSING}");
             // The test harness would hide what `eprintln!` writes.
-            writeln!(io::stderr(), "\n*** SKIPPING THE BROWSER TEST: {MISSING}. ***\n").unwrap();
+            let _ = writeln!(io::stderr(), "\n*** SKIPPING THE BROWSER TEST: {MISSING}. ***\n");
             return None;
         };
         let mut browser = Self { driver, client: client(), url: String::new(), folder };
