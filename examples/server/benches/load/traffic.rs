@@ -109,8 +109,7 @@ pub(crate) async fn report(stage: &mut Stage, bridges: u8, period: Duration) -> 
         }
         anyhow::Ok(latencies)
     };
-    let latencies =
-        try_join_all(stage.bridges.iter_mut().take(bridges.into()).map(send)).await?.concat();
+    let latencies = try_join_all(stage.bridges.iter_mut().take(bridges.into()).map(send)).await?.concat();
     let per_second = latencies.len() as f64 / began.elapsed().as_secs_f64();
     stage.runs += latencies.len() / 3;
     Ok(Rate { per_second, median: median(latencies.clone()), p99: quantile(latencies, 0.99) })

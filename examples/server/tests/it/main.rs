@@ -6,6 +6,7 @@
 mod browser;
 mod console;
 mod faults;
+mod formats;
 mod load;
 mod operating;
 mod replicas;

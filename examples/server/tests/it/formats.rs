@@ -1,0 +1,68 @@
+//! Stores that an earlier release wrote. See `tests/formats/README.md`.
+
+use loupe_runs::store::{ChangeSet, Commit, Scan, Store, Stored, Table, Write};
+use loupe_runs_pg::{PgStore, testkit::TestDatabase};
+use loupe_runs_redb::RedbStore;
+use serde_json::{Value, json};
+use sqlx::Executor;
+
+use crate::support::Folder;
+
+const RECORDS_OF_FORMAT_1: &str = include_str!("../formats/1.json");
+
+#[tokio::test]
+async fn a_redb_file_of_format_1_opens_whole() {
+    let folder = Folder::empty();
+    std::fs::write(folder.join("1.redb"), include_bytes!("../formats/1.redb")).unwrap();
+    check(&RedbStore::open(folder.join("1.redb")).unwrap(), RECORDS_OF_FORMAT_1).await;
+}
+
+#[tokio::test]
+async fn a_postgres_dump_of_format_1_opens_whole() {
+    let Some(database) = TestDatabase::create().await else { return };
+    database.pool().execute(include_str!("../formats/1.sql")).await.unwrap();
+    check(&PgStore::open(database.pool()).await.unwrap(), RECORDS_OF_FORMAT_1).await;
+}
+
+async fn check(store: &dyn Store, expected: &str) {
+    let mut all = Vec::new();
+    for &table in Table::ALL {
+        let records = store.scan(&Scan::new(table.key(), []).limited_to(1000)).await.unwrap();
+        check_indexes(store, table, &records).await;
+        all.extend(records);
+    }
+    // The expected records stay raw JSON, so that a field which this release forgets is missed on one side only.
+    let found = all.iter().map(|stored| json!({ "sequence": stored.sequence, "record": stored.record }));
+    assert_eq!(found.collect::<Value>(), serde_json::from_str::<Value>(expected).unwrap());
+    check_numbers_go_on(store, &all).await;
+}
+
+/// Each record is found under the key and at the places that this release computes for it.
+async fn check_indexes(store: &dyn Store, table: Table, records: &[Stored]) {
+    let keys: Vec<_> = records.iter().map(|stored| stored.record.key()).collect();
+    assert!(store.get(&keys).await.unwrap().iter().flatten().eq(records), "{}", table.name());
+
+    for index in table.indexes() {
+        let mut placed: Vec<_> = records
+            .iter()
+            .filter_map(|stored| Some((stored.record.position(index, stored.sequence)?, stored)))
+            .collect();
+        placed.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let scanned = store.scan(&Scan::new(index, []).limited_to(1000)).await.unwrap();
+        assert!(scanned.iter().eq(placed.iter().map(|(_, stored)| *stored)), "{}", index.name());
+        for (position, stored) in placed {
+            let prefix = &position[..position.len() - 1];
+            assert!(store.scan(&Scan::new(index, prefix)).await.unwrap().contains(stored), "{}", index.name());
+        }
+    }
+}
+
+/// A new record gets a sequence above all the old ones.
+async fn check_numbers_go_on(store: &dyn Store, all: &[Stored]) {
+    let (record, key) = (all[0].record.clone(), all[0].record.key());
+    for write in [Write::Delete(key.clone()), Write::Put(record)] {
+        assert_eq!(store.commit(ChangeSet::new(Vec::new(), vec![write])).await.unwrap(), Commit::Applied);
+    }
+    let new = store.get(&[key]).await.unwrap().remove(0).unwrap();
+    assert!(all.iter().all(|old| old.sequence < new.sequence));
+}
