@@ -52,7 +52,8 @@ pub fn interactive_report(body: &[u8]) {
 pub fn inventory(body: &[u8]) {
     if_accepted(Inventory::from_json(body), async |host, inventory| {
         let run = host.report(State::Running).await;
-        let send = async || host.runs.report_inventory(host.project.owner, host.bridge, &inventory).await.unwrap();
+        let (account, owned) = (host.project.owner, [host.project.id]);
+        let send = async || host.runs.report_inventory(account, host.bridge, &inventory, &owned).await.unwrap();
         let expected = if send().await == 0 { State::Running } else { State::Lost };
         assert_eq!((send().await, host.run(run).await.state), (0, expected));
     });

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use loupe_runs::{
-    record::{Facts, Record},
+    record::{Facts, Run},
     store::StoreErrorKind,
 };
 use loupe_runs_redb::fuzzing::{decode, encode};
@@ -22,7 +22,7 @@ pub fn redb_record(row: &[u8]) {
     for index in record.table().indexes() {
         black_box(record.position(index, 1));
     }
-    if let Record::Run(run) = record {
-        black_box((run.reason(), Facts::from(*run)));
+    if let Ok(run) = Run::try_from(record) {
+        black_box((run.reason(), Facts::from(run)));
     }
 }

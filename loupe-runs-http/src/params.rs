@@ -127,7 +127,7 @@ impl Params {
     fn states(&mut self) -> Vec<State> {
         let names = self.values.get("state").into_iter().flatten().flat_map(|list| list.split(',')).map(str::trim);
         let named = names.filter(|name| !name.is_empty()).map(|name| match name {
-            "open" => Ok(State::ALL.iter().copied().filter(|state| state.is_open()).collect()),
+            "open" => Ok(State::OPEN.to_vec()),
             name => Ok(vec![name.parse()?]),
         });
         let named: Result<Vec<_>, InvalidValue> = named.collect();

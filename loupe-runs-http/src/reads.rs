@@ -11,9 +11,9 @@ use axum::{
 use loupe_runs::{
     Error, Project,
     insight::ExperimentSummary,
-    query::{BridgeStatus, ListedRun, Page},
+    query::{BridgeStatus, ListedRun, Page, RunRef},
     record::ToolCall,
-    value::{AccountId, RunId},
+    value::AccountId,
 };
 use serde_json::{Value, json};
 
@@ -123,7 +123,7 @@ where
     get(move |ask: Ask| async move { answer(ask).await.map(Json) })
 }
 
-fn run_id(text: &str) -> Result<RunId, Error> {
+fn run_id(text: &str) -> Result<RunRef, Error> {
     text.parse().map_err(|_| Error::RunNotFound)
 }
 

@@ -6,6 +6,7 @@ use sqlx::{Executor, PgPool};
 
 /// The nth of them turns format n - 1 into format n.
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_create.sql")];
+const _: () = assert!(loupe_runs::store::FORMAT == 1, "a new format of the core needs a migration");
 
 /// The lock's key is "louperun" in ASCII. It never changes.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(x'6c6f75706572756e'::bigint)";

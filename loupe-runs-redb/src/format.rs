@@ -18,6 +18,7 @@ use redb::TableDefinition;
 use crate::error::Fault;
 
 pub(crate) const VERSION: i64 = 1;
+const _: () = assert!(loupe_runs::store::FORMAT == 1, "a new format of the core needs an upgrade of the file");
 
 pub(crate) const META: TableDefinition<&str, i64> = TableDefinition::new("loupe_runs");
 pub(crate) const META_FORMAT: &str = "format";

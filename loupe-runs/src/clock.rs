@@ -16,6 +16,13 @@ impl<C: Clock + ?Sized> Clock for Arc<C> {
     }
 }
 
+/// A clock that stands still.
+impl Clock for Timestamp {
+    fn now(&self) -> Timestamp {
+        *self
+    }
+}
+
 pub(crate) struct SystemClock;
 
 impl Clock for SystemClock {

@@ -33,12 +33,13 @@ pub enum Error {
     /// A control does not apply.
     #[error(transparent)]
     Refused(#[from] Refusal),
-    /// The store failed. The change was applied whole or not at all, and the call is safe to repeat.
+    /// The store failed. Each commit of the call was applied whole or not at all. Repeating the call finishes it.
     #[error(transparent)]
     Store(#[from] StoreError),
 }
 
-/// Why a control does not apply. The message is written for the person who used it.
+/// Why a control does not apply. The message is written for the person who used it, and the serde form
+/// is a stable code, such as `card-held`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]

@@ -53,6 +53,8 @@ mod project;
 mod service;
 mod wire;
 
+/// The attribute that an implementation of one of this crate's traits needs.
+pub use async_trait::async_trait;
 pub use clock::Clock;
 pub use error::{Error, Refusal, Result};
 pub use project::{BucketRule, Project};

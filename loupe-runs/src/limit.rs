@@ -3,7 +3,7 @@
 use std::{
     collections::{HashMap, VecDeque},
     num::NonZeroU32,
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
@@ -19,6 +19,13 @@ const MINUTE: Duration = Duration::from_secs(60);
 pub trait RateLimiter: Send + Sync + 'static {
     /// Calls [`Window::admit`] on the window of `key`, as one atomic step. A key is never a secret.
     async fn admit(&self, key: &str, per_minute: NonZeroU32, now: Timestamp) -> Result<Admission, StoreError>;
+}
+
+#[async_trait]
+impl<L: RateLimiter + ?Sized> RateLimiter for Arc<L> {
+    async fn admit(&self, key: &str, per_minute: NonZeroU32, now: Timestamp) -> Result<Admission, StoreError> {
+        L::admit(self, key, per_minute, now).await
+    }
 }
 
 /// Whether a request may go on.

@@ -18,7 +18,7 @@ use crate::value::{AccountId, ProjectId};
 pub struct Project {
     /// The project's id.
     pub id: ProjectId,
-    /// The account whose bridges report to it. A run stays with the account that owned the project when it arrived.
+    /// The account whose bridges report to it. Where it changes, a run goes over with its next state report.
     pub owner: AccountId,
     /// The name that pages and the export show.
     pub name: String,

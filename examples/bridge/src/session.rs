@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::Context;
-use loupe_runs::value::{CommandId, State, Text};
+use loupe_runs::value::{CommandId, State};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 use tokio::{
@@ -113,7 +113,8 @@ impl Session {
             Err(cause) => {
                 let reason = format!("cannot start {}: {cause}", self.options.command[0].display());
                 say(&reason);
-                self.report(State::NotStarted, json!({ "failureReason": Text::<1000>::tail(&reason), "output": "" }));
+                let reason: String = reason.chars().take(1000).collect();
+                self.report(State::NotStarted, json!({ "failureReason": reason, "output": "" }));
                 return Ok(NOT_STARTED);
             }
         };

@@ -10,15 +10,14 @@ use std::{
     thread,
 };
 
-use loupe_runs::value::Text;
+use loupe_runs::value::Output;
 use nix::{
     sys::signal::{Signal, killpg},
     unistd::Pid,
 };
 use tokio::sync::watch;
 
-const OUTPUT_CHARACTERS: usize = 4000;
-const OUTPUT_BYTES: usize = OUTPUT_CHARACTERS * 4;
+const OUTPUT_BYTES: usize = 4000 * 4;
 
 /// A command in a process group of its own, so that a stop also reaches whatever it started.
 pub(crate) struct Worker {
@@ -69,8 +68,10 @@ impl Worker {
     }
 
     /// The end of what it printed, on both streams.
-    pub(crate) fn output(&self) -> Text<OUTPUT_CHARACTERS> {
-        Text::tail(&String::from_utf8_lossy(self.tail.lock().unwrap_or_else(PoisonError::into_inner).make_contiguous()))
+    pub(crate) fn output(&self) -> Output {
+        Output::tail(&String::from_utf8_lossy(
+            self.tail.lock().unwrap_or_else(PoisonError::into_inner).make_contiguous(),
+        ))
     }
 
     fn copy(&self, mut from: io::PipeReader, mut to: impl Write + Send + 'static) {

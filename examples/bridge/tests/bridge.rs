@@ -228,13 +228,13 @@ async fn a_paused_bridge_keeps_its_run_queued() {
     let server = Server::start().await;
     server.bridge(1, &["true"]).end().await;
     let id = server.run(1, Succeeded).await.bridge.unwrap();
-    server.runs.pause_bridge(&server.project, id, true).await.unwrap();
+    server.runs.pause_bridge(&server.project, id).await.unwrap();
 
     let bridge = server.bridge(2, &["true"]);
     let says_paused = async || server.runs.bridges(&server.project).await.unwrap()[0].bridge.paused.then_some(());
     eventually("the bridge says that it is paused", says_paused).await;
     server.run(2, Queued).await;
-    server.runs.pause_bridge(&server.project, id, false).await.unwrap();
+    server.runs.unpause_bridge(&server.project, id).await.unwrap();
     assert!(bridge.end().await.status.success());
 }
 

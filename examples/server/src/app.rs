@@ -20,7 +20,6 @@ use crate::{
 pub(crate) struct App {
     pub(crate) config: Arc<Config>,
     pub(crate) runs: Runs,
-    pub(crate) directory: Arc<Directory>,
     pub(crate) sessions: CookieSessions,
     pub(crate) api: Api,
 }
@@ -35,8 +34,8 @@ impl App {
         if let Some(pool) = &storage.pool {
             api = api.with_rate_limiter(PgRateLimiter::new(pool.clone()));
         }
-        let sessions = CookieSessions::new(Arc::clone(&config), Arc::clone(&directory));
-        Arc::new(Self { config, runs, directory, sessions, api })
+        let sessions = CookieSessions::new(Arc::clone(&config), directory);
+        Arc::new(Self { config, runs, sessions, api })
     }
 
     pub(crate) fn router(self: &Arc<Self>) -> Router {

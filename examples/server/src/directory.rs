@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use loupe_runs::{
-    Error, Runs,
+    Runs,
     value::{AccountId, ProjectId},
 };
 use loupe_runs_http::{Access, Grant, Handle, HostError, Projects, Role, Tokens, async_trait};
@@ -15,7 +15,7 @@ use crate::{
 
 pub(crate) struct Directory {
     config: Arc<Config>,
-    runs: Runs,
+    pub(crate) runs: Runs,
     grants: HashMap<Digest, Grant>,
 }
 
@@ -29,14 +29,6 @@ impl Directory {
 
     pub(crate) fn grant_of(&self, digest: &Digest) -> Option<&Grant> {
         self.grants.get(digest)
-    }
-
-    /// Whether the store holds no deletion of the account, which the config may list all the same.
-    pub(crate) async fn account_exists(&self, account: AccountId) -> loupe_runs::Result<bool> {
-        match self.runs.ensure_account_exists(account).await {
-            Err(Error::AccountDeleted) => Ok(false),
-            other => other.map(|()| true),
-        }
     }
 }
 
@@ -66,7 +58,7 @@ impl Projects for Directory {
             return Ok(None);
         };
         // The service itself refuses the projects of a deleted owner.
-        let exists = role == Role::Owner || self.account_exists(account).await?;
+        let exists = role == Role::Owner || !self.runs.is_account_deleted(account).await?;
         Ok(exists.then(|| Access::new(project.into(), role)))
     }
 

@@ -1,4 +1,4 @@
-//! Connections. `axum::serve` would wait for ever on a client that never finishes its headers.
+//! Connections. `axum::serve` would wait for ever on a client that never finishes its headers, or never reads.
 
 use std::{pin::pin, time::Duration};
 
@@ -11,11 +11,14 @@ use tokio::{
     task::JoinSet,
     time::timeout,
 };
+use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
 /// Also how long an idle connection stays open.
 const HEADERS_WITHIN: Duration = Duration::from_secs(30);
+/// How long a client may leave its answer unread.
+const READS_WITHIN: Duration = Duration::from_secs(60);
 /// The most that one connection buffers, and so the limit on a request's headers.
 const BUFFER: usize = 64 * 1024;
 const LINGER: Duration = Duration::from_secs(5);
@@ -46,7 +49,9 @@ async fn converse(mut stream: TcpStream, router: Router, stop: CancellationToken
     {
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(HEADERS_WITHIN).max_buf_size(BUFFER);
-        let mut connection = pin!(http.serve_connection(TokioIo::new(&mut stream), answer));
+        let mut stream = TimeoutWriter::new(&mut stream);
+        stream.set_timeout(Some(READS_WITHIN));
+        let mut connection = pin!(http.serve_connection(TokioIo::new(Box::pin(stream)), answer));
         if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;

@@ -7,13 +7,14 @@ use jiff::tz::TimeZone;
 use loupe_runs::value::Timestamp;
 use tokio::{
     task::JoinSet,
-    time::{Instant, sleep},
+    time::{Instant, sleep, timeout},
 };
 
 use crate::{app::App, task::Task};
 
 const EACH_MINUTE: &str = "* * * * *";
 const HOURLY: &str = "20 * * * *";
+const LOOK_EVERY: Duration = Duration::from_secs(10);
 
 pub(crate) fn start(app: &Arc<App>, tasks: &mut JoinSet<()>) {
     let schedule = &app.config.schedule;
@@ -32,7 +33,11 @@ async fn repeat(app: Arc<App>, task: Task, cron: Cron) {
     let mut up_since = Instant::now();
     // The clock says how long to wait, and the monotonic timer waits, so a clock that stands still stops nothing.
     while let Some(wait) = until_next(&cron, app.runs.now()) {
-        sleep(wait).await;
+        if task == Task::TimeOut {
+            let _ = timeout(wait, watch_store(&app, &mut up_since)).await;
+        } else {
+            sleep(wait).await;
+        }
         match run_if_fair(&app, task, up_since).await {
             Ok(0) => {}
             Ok(count) => tracing::info!(task = task.name(), count, "pass done"),
@@ -40,6 +45,16 @@ async fn repeat(app: Arc<App>, task: Task, cron: Cron) {
                 tracing::warn!(task = task.name(), %cause, "pass failed");
                 up_since = Instant::now();
             }
+        }
+    }
+}
+
+/// Notices an outage that begins and ends between two passes. It never returns.
+async fn watch_store(app: &App, up_since: &mut Instant) {
+    loop {
+        sleep(LOOK_EVERY).await;
+        if !matches!(timeout(LOOK_EVERY, app.runs.check_health()).await, Ok(Ok(()))) {
+            *up_since = Instant::now();
         }
     }
 }
@@ -60,11 +75,12 @@ fn until_next(cron: &Cron, now: Timestamp) -> Option<Duration> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
     use loupe_runs::{
         Project, Runs,
         report::StateReport,
-        store::MemoryStore,
-        testkit::ManualClock,
+        store::{ChangeSet, Commit, Key, MemoryStore, Scan, Store, StoreError, Stored},
         value::{AccountId, BridgeId, ProjectId, RunKey, State, Subject, SubjectId},
     };
 
@@ -79,21 +95,62 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn after_a_start_no_run_times_out_for_one_quiet_period() {
-        let storage = Storage { store: Arc::new(MemoryStore::new()), pool: None };
-        let long_ago =
-            Runs::new(Arc::clone(&storage.store)).with_clock(ManualClock::new(Timestamp::from_unix_seconds(0)));
+        let state = a_quiet_run(Arc::default(), EACH_MINUTE).await;
+        sleep(Duration::from_secs(179)).await;
+        assert_eq!(state().await, State::Queued);
+        sleep(Duration::from_secs(62)).await;
+        assert_eq!(state().await, State::TimedOut);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn nor_after_an_outage_between_two_passes() {
+        let store = Arc::<Flaky>::default();
+        let state = a_quiet_run(Arc::clone(&store), "*/5 * * * *").await;
+        for is_down in [true, false] {
+            store.is_down.store(is_down, Relaxed);
+            sleep(Duration::from_secs(170)).await;
+        }
+        assert_eq!(state().await, State::Queued);
+        sleep(Duration::from_secs(300)).await;
+        assert_eq!(state().await, State::TimedOut);
+    }
+
+    #[derive(Default)]
+    struct Flaky {
+        memory: MemoryStore,
+        is_down: AtomicBool,
+    }
+
+    #[loupe_runs::async_trait]
+    impl Store for Flaky {
+        async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
+            if self.is_down.load(Relaxed) { Err(StoreError::unavailable("down")) } else { self.memory.get(keys).await }
+        }
+
+        async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
+            self.memory.scan(scan).await
+        }
+
+        async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
+            self.memory.commit(changes).await
+        }
+    }
+
+    /// Starts the time-out pass on a store with one old open run, whose state the answer reads.
+    async fn a_quiet_run(store: Arc<Flaky>, cron: &str) -> impl AsyncFn() -> State {
+        let storage = Storage { store, pool: None };
+        let long_ago = Runs::new(Arc::clone(&storage.store)).with_clock(Timestamp::from_unix_seconds(0));
         let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
         let card = Subject::card(SubjectId::random(), 1.try_into().unwrap());
         let queued = StateReport::builder(BridgeId::random(), card, State::Queued, long_ago.now()).build().unwrap();
         let run = long_ago.report_state(&project, RunKey::random(), &queued).await.unwrap().id;
 
         let config = Config::parse(format!("cookie_secret = '{:064}'", 0).as_bytes()).unwrap();
-        let app = App::new(config, &storage);
-        tokio::spawn(repeat(Arc::clone(&app), Task::TimeOut, EACH_MINUTE.parse().unwrap()));
-
-        sleep(Duration::from_secs(179)).await;
-        assert_eq!(app.runs.run(&project, run).await.unwrap().state, State::Queued);
-        sleep(Duration::from_secs(62)).await;
-        assert_eq!(app.runs.run(&project, run).await.unwrap().state, State::TimedOut);
+        let mut app = App::new(config, &storage);
+        // On a full hour, so that the first pass is one whole period away.
+        let clock = Timestamp::from_unix_seconds(3600);
+        Arc::get_mut(&mut app).unwrap().runs = long_ago.with_clock(clock);
+        tokio::spawn(repeat(Arc::clone(&app), Task::TimeOut, cron.parse().unwrap()));
+        async move || app.runs.run(&project, run).await.unwrap().state
     }
 }

@@ -101,7 +101,8 @@ async fn inventory(State(api): Shared, request: Request) -> Answer<StatusCode> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let bridge = call.id("bridgeId")?;
     let inventory = call.read(body, REPORT_LIMIT, Inventory::from_json).await?;
-    api.runs.report_inventory(call.account, bridge, &inventory).await?;
+    let owned = api.projects.owned_by(call.account).await?;
+    api.runs.report_inventory(call.account, bridge, &inventory, &owned).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

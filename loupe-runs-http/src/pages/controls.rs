@@ -8,7 +8,7 @@ use axum::{
 };
 use loupe_runs::{
     Error, Refusal,
-    record::{Actor, Control},
+    record::{Actor, Control, HoldRequest},
     value::{BridgeId, RunId},
 };
 
@@ -81,7 +81,7 @@ async fn steer_run(visit: Visit, action: Action) -> Result<Response, Failure> {
 async fn hold_card(visit: Visit, held: bool) -> Result<Response, Failure> {
     let (runs, project, card) = (&visit.api.runs, &visit.project, visit.segment("card")?);
     let result = if held {
-        runs.hold_card(project, card, visit.person.account, Actor::Human, None).await
+        runs.hold_card(project, card, HoldRequest::new(visit.person.account, Actor::Human)).await
     } else {
         runs.release_card(project, card, Actor::Human).await
     };
@@ -90,7 +90,9 @@ async fn hold_card(visit: Visit, held: bool) -> Result<Response, Failure> {
 
 async fn pause_bridge(visit: Visit, paused: bool) -> Result<Response, Failure> {
     let bridge: BridgeId = visit.segment("bridge")?;
-    let result = visit.api.runs.pause_bridge(&visit.project, bridge, paused).await;
+    let (runs, project) = (&visit.api.runs, &visit.project);
+    let result =
+        if paused { runs.pause_bridge(project, bridge).await } else { runs.unpause_bridge(project, bridge).await };
     lead_to(&format!("{}/agents#agent-connection-{bridge}", visit.base), result)
 }
 

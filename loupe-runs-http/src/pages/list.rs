@@ -4,9 +4,9 @@ use askama::Template;
 use axum::{http::StatusCode, response::Response};
 use loupe_runs::{
     Error,
-    query::{BridgeStatus, Cursor, ListedRun, Page, PageRequest, RunFilter},
+    query::{BridgeStatus, Cursor, ListedRun, Page, PageRequest, RunFilter, RunRef},
     report::Violations,
-    value::{RunId, State},
+    value::State,
 };
 
 use super::{
@@ -39,7 +39,7 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     let (summary, form) = (Summary::read(&visit).await?, Form::of(&visit, filter.needs_attention));
     let page = ListPage { visit: &visit, summary, form, mistakes, rows, next };
     let mut response = visit.show(&page)?;
-    if page.mistakes.is_some() {
+    if page.mistakes.is_some() && response.status() == StatusCode::OK {
         *response.status_mut() = StatusCode::UNPROCESSABLE_ENTITY;
     }
     Ok(response)
@@ -52,7 +52,7 @@ async fn find(visit: &Visit, filter: &RunFilter, request: PageRequest) -> Result
 
     // A page looks at a limited number of runs, yet a control leads to a search for its run, however old that is.
     let is_plain_search = visit.fields().all(|(name, _)| name == "search");
-    if let Some(id) = filter.search.as_ref().and_then(|text| text.trim().parse::<RunId>().ok())
+    if let Some(id) = filter.search.as_ref().and_then(|text| text.trim().parse::<RunRef>().ok())
         && is_plain_search
         && page.next.is_some()
     {
@@ -76,7 +76,7 @@ impl Summary {
     async fn read(visit: &Visit) -> Result<Self, Failure> {
         let (runs, project) = (&visit.api.runs, &visit.project);
         let (mut open, mut attention) = (RunFilter::default(), RunFilter::default());
-        open.states = State::ALL.iter().copied().filter(|state| state.is_open()).collect();
+        open.states = State::OPEN.to_vec();
         attention.needs_attention = true;
         let request = PageRequest::new(MOST_COUNTED).unwrap_or_default();
         Ok(Self {

@@ -6,7 +6,7 @@ use askama::Template;
 use axum::response::Response;
 use loupe_runs::{
     Error,
-    query::{Cursor, RunDetail},
+    query::{Cursor, RunDetail, RunRef},
     record::{Command, CommandState, Metrics, Run},
     value::{Count, RunId, State, Timestamp},
 };
@@ -49,7 +49,7 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     params.check().map_err(|mistakes| Failure::BadQuery(mistakes.to_string()))?;
 
     let RunDetail { run, pending_command, series, bucket_times, commands, .. } =
-        runs.run_detail(project, visit.segment::<RunId>("run")?).await?;
+        runs.run_detail(project, visit.segment::<RunRef>("run")?).await?;
     let (metrics, subject) = (run.metrics(), &run.work.subject);
     let card_is_held = subject.is_card() && runs.card_hold(project, subject.id()).await?.is_some();
     let (chart, later_calls) = CallChart::read(&visit, run.id, cursor).await?;

@@ -70,6 +70,29 @@ pub trait Sessions: Send + Sync + 'static {
     }
 }
 
+#[async_trait]
+impl<S: Sessions + ?Sized> Sessions for std::sync::Arc<S> {
+    async fn person(&self, request: &Parts) -> Result<Option<Person>, HostError> {
+        S::person(self, request).await
+    }
+
+    async fn accepts_csrf_token(&self, request: &Parts, person: &Person, sent: &str) -> Result<bool, HostError> {
+        S::accepts_csrf_token(self, request, person, sent).await
+    }
+
+    fn sign_in_url(&self, wanted: &str) -> String {
+        S::sign_in_url(self, wanted)
+    }
+
+    fn sign_out_url(&self) -> Option<String> {
+        S::sign_out_url(self)
+    }
+
+    fn home_url(&self) -> String {
+        S::home_url(self)
+    }
+}
+
 /// Someone who is signed in.
 #[derive(Clone)]
 pub struct Person {

@@ -305,7 +305,10 @@ async fn unknown_usage_never_reads_as_free() {
 
 #[tokio::test]
 async fn a_bad_filter_is_named_and_what_was_typed_is_kept() {
-    let page = Site::new().await.get("owner", "/worker-runs?cardNumber=seven&search=flaky", &[]).await;
+    let (site, path) = (Site::new().await, "/worker-runs?cardNumber=seven&search=flaky");
+    let page = site.get("owner", path, &[]).await;
+    let refreshed = site.get("owner", path, &[("if-none-match", page.header(header::ETAG))]).await;
+    assert_eq!(refreshed.status, StatusCode::NOT_MODIFIED);
     assert_eq!(page.status, StatusCode::UNPROCESSABLE_ENTITY);
     assert!(page.body.contains("cardNumber must be an integer"));
     assert!(["seven", "flaky"].iter().all(|typed| page.attributes("value").contains(&(*typed).to_owned())));

@@ -1,6 +1,6 @@
 //! What each bridge route answers. The rules behind them have their cases in the conformance suite.
 
-use loupe_runs::record::{Actor, Control};
+use loupe_runs::record::{Actor, Control, HoldRequest};
 use serde_json::json;
 
 use crate::host::{Host, ID, RUN, RUNS, report, request, usage};
@@ -70,7 +70,10 @@ async fn an_old_bridge_and_an_interactive_session_each_get_one_201() {
 #[tokio::test]
 async fn card_holds_are_served_with_push_off() {
     let host = Host::new();
-    host.runs.hold_card(&host.project, ID.parse().unwrap(), host.project.owner, Actor::Human, None).await.unwrap();
+    host.runs
+        .hold_card(&host.project, ID.parse().unwrap(), HoldRequest::new(host.project.owner, Actor::Human))
+        .await
+        .unwrap();
     host.runs.update_flags(|flags| flags.push_enabled = false).await.unwrap();
     let answer = host.send(request("GET", "/api/card-holds", "owner"), ()).await;
     assert_eq!(answer.json, json!({ "holds": [{ "projectId": host.project.id, "cardId": ID }] }));

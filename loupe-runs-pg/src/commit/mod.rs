@@ -30,7 +30,7 @@ pub(crate) struct EncodedSet {
 }
 
 impl EncodedSet {
-    pub(crate) fn new(ChangeSet { guards, writes, .. }: ChangeSet) -> Result<Self, StoreError> {
+    pub(crate) fn new(ChangeSet { guards, writes }: ChangeSet) -> Result<Self, StoreError> {
         let writes: Vec<_> = writes.into_iter().map(EncodedWrite::new).collect::<Result<_, _>>()?;
         let bytes = writes.iter().map(EncodedWrite::bytes).sum::<usize>();
         let weight = bytes + KEY_WEIGHT * (guards.len() + writes.len()).max(1);

@@ -20,7 +20,7 @@ pub struct TestDatabase {
 
 impl TestDatabase {
     /// Creates one on the server that `DATABASE_URL` names, whose role must be allowed to. Without that variable it is
-    /// on a private [`Cluster`], which the tests of a process share.
+    /// on a private cluster, which the tests of a process share.
     ///
     /// # Panics
     /// See the [module](super).

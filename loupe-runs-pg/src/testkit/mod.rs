@@ -15,5 +15,7 @@
 mod cluster;
 mod database;
 
+// For this project's own crash tests and benchmark: no part of the stable API.
+#[doc(hidden)]
 pub use cluster::{Cluster, Fsync};
 pub use database::TestDatabase;

@@ -30,7 +30,7 @@ pub(crate) fn reconcile(run: &mut Run, inventory: &Inventory, now: Timestamp) ->
     let Some(key) = run.key else { return false };
     let state = match (run.state, inventory.state_of(run.project, key)) {
         (State::TimedOut, Some(listed)) => listed,
-        (held, None) if held.is_open() || held == State::TimedOut => State::Lost,
+        (held, None) if held.may_be_held() => State::Lost,
         _ => return false,
     };
     run.take_state(state, now);

@@ -2,15 +2,44 @@
 
 use crate::{
     record::{HostLoad, HostSample, Run},
-    value::{Count, State, Timestamp},
+    value::{Count, RunId, State, Timestamp},
 };
 
-/// Whether `other` was under way at some time within the span from `start` to `end`.
-pub(crate) fn overlaps(other: &Run, (start, end): (Timestamp, Timestamp)) -> bool {
-    // Without the check on its state, a lost run would overlap everything that came after it.
-    let under_way = matches!(other.state, State::Preparing | State::Running | State::Stopping);
-    other.started_at.is_some_and(|its_start| its_start < end)
-        && other.ended_at.map_or(under_way, |its_end| its_end > start)
+/// When a run was under way. One that still is lasts for ever.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Activity {
+    end: Timestamp,
+    start: Timestamp,
+    run: RunId,
+}
+
+impl Activity {
+    pub(crate) fn of(run: &Run) -> Option<Self> {
+        // Without the check on its state, a lost run would overlap everything that came after it.
+        let under_way = matches!(run.state, State::Preparing | State::Running | State::Stopping);
+        Some(Self { end: run.ended_at.or(under_way.then_some(Timestamp::MAX))?, start: run.started_at?, run: run.id })
+    }
+
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.run != other.run && other.start < self.end && other.end > self.start
+    }
+}
+
+/// The activities of all runs of one bridge, by their ends.
+pub(crate) struct Timeline(Vec<Activity>);
+
+impl Timeline {
+    pub(crate) fn new(mut activities: Vec<Activity>) -> Self {
+        activities.sort_unstable();
+        Self(activities)
+    }
+
+    /// How many runs overlap an ended `run`, itself included; `None` if it ended after the timeline was read.
+    pub(crate) fn concurrent_runs(&self, run: &Run) -> Option<Count> {
+        let own = Activity::of(run).filter(|own| run.ended_at.is_some() && self.0.binary_search(own).is_ok())?;
+        let ending_later = &self.0[self.0.partition_point(|other| other.end <= own.start)..];
+        Some(Count::new(1 + ending_later.iter().filter(|other| own.overlaps(other)).count() as u64))
+    }
 }
 
 /// Folds the host samples within a run.

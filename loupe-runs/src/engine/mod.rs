@@ -1,4 +1,5 @@
-//! The rules, as pure functions of what was read, the input and the time. No I/O, no clock, no async.
+//! The rules, as functions of what was read, the input and the time. No I/O, no clock, no async: only new ids are
+//! random.
 
 pub(crate) mod buckets;
 pub(crate) mod control;
@@ -8,6 +9,8 @@ pub(crate) mod interactive;
 pub(crate) mod liveness;
 pub(crate) mod measure;
 pub(crate) mod pin;
+#[cfg(test)]
+mod tests;
 pub(crate) mod tool_calls;
 pub(crate) mod transition;
 pub(crate) mod usage;

@@ -32,6 +32,14 @@ pub(crate) fn apply(run: &mut Run, report: &StateReport, now: Timestamp) -> bool
 }
 
 impl Run {
+    /// A bridge of the project's present owner has spoken for the run. A command that waits keeps it where it is: the
+    /// command is stored under the account that it was sent to.
+    pub(crate) fn follow_owner(&mut self, project: &Project) {
+        if self.pending_command.is_none() {
+            self.owner = project.owner;
+        }
+    }
+
     /// Moves the run on the server's own word.
     pub(super) fn take_state(&mut self, state: State, now: Timestamp) {
         self.state = state;

@@ -1,6 +1,6 @@
 //! What only the host knows of a card.
 
-use std::{collections::HashMap, error::Error, time::Duration};
+use std::{collections::HashMap, error::Error, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 
@@ -10,11 +10,11 @@ use crate::{Project, value::SubjectId};
 ///
 /// ```
 /// use std::{collections::{HashMap, HashSet}, error::Error};
-/// use loupe_runs::{Project, insight::{Board, CardOutcome}, value::SubjectId};
+/// use loupe_runs::{Project, async_trait, insight::{Board, CardOutcome}, value::SubjectId};
 ///
 /// struct Merged(HashSet<SubjectId>);
 ///
-/// #[async_trait::async_trait]
+/// #[async_trait]
 /// impl Board for Merged {
 ///     async fn outcomes(
 ///         &self,
@@ -39,6 +39,17 @@ pub trait Board: Send + Sync + 'static {
         project: &Project,
         cards: &[SubjectId],
     ) -> Result<HashMap<SubjectId, CardOutcome>, Box<dyn Error + Send + Sync>>;
+}
+
+#[async_trait]
+impl<B: Board + ?Sized> Board for Arc<B> {
+    async fn outcomes(
+        &self,
+        project: &Project,
+        cards: &[SubjectId],
+    ) -> Result<HashMap<SubjectId, CardOutcome>, Box<dyn Error + Send + Sync>> {
+        B::outcomes(self, project, cards).await
+    }
 }
 
 /// What became of a card. What is not set is unknown, and leaves the card out of that metric.

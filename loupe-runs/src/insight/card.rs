@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use super::{CardOutcome, Metric};
 use crate::{
-    record::{Assignment, Facts, Tokens},
+    record::{Assignment, Facts, TokenCounts},
     value::{Count, Label, MicroUsd, RunKind, State},
 };
 
@@ -16,7 +16,7 @@ pub(super) struct Card {
     outcomes: u64,
     stops: u64,
     cost: Total<MicroUsd>,
-    tokens: Total<Tokens>,
+    tokens: Total<TokenCounts>,
     duration_ms: Total<Count>,
 }
 

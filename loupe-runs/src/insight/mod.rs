@@ -9,7 +9,6 @@ mod card;
 mod comparison;
 mod estimate;
 mod experiment;
-mod json;
 mod metric;
 mod spend;
 #[cfg(test)]

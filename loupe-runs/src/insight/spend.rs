@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap, fmt, ops::AddAssign, sync::Arc};
 
 use crate::{
-    record::{Facts, ModelUsage, Tokens, Usage, UsageSource},
+    record::{Facts, ModelUsage, TokenCounts, Usage, UsageSource},
     value::{MicroUsd, Subject, SubjectId, Timestamp, named_enum},
 };
 
@@ -48,14 +48,14 @@ impl SpendQuery {
         Self { group_by, from, to, subject: None, limit: 100, utc_offset: Arc::new(|_| 0) }
     }
 
-    /// Only the runs dated at `from` or later.
+    /// Only the runs dated at `from` or later. Like every date of a run, it is cut to the second.
     pub fn since(self, from: Timestamp) -> Self {
-        Self { from, ..self }
+        Self { from: from.whole_second(), ..self }
     }
 
     /// Only the runs dated before `to`.
     pub fn before(self, to: Timestamp) -> Self {
-        Self { to, ..self }
+        Self { to: to.whole_second(), ..self }
     }
 
     /// Only the runs of one card or other subject.
@@ -131,7 +131,7 @@ pub struct Sums {
     /// The sum of every known price. See [`is_lower_bound`](Self::is_lower_bound).
     pub cost: MicroUsd,
     /// Their tokens, priced or not.
-    pub tokens: Tokens,
+    pub tokens: TokenCounts,
     /// The runs whose usage the bridge counted for itself.
     pub estimated_runs: u64,
     /// The runs that used a model with no price.

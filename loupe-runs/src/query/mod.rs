@@ -2,12 +2,14 @@
 
 mod filter;
 mod page;
+mod run_ref;
 
 use std::collections::BTreeMap;
 
 pub use filter::RunFilter;
 pub(crate) use filter::Search;
 pub use page::{Cursor, Page, PageRequest};
+pub use run_ref::RunRef;
 
 use crate::{
     record::{Bridge, Command, Run},

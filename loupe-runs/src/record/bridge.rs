@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
-use crate::value::{AccountId, BridgeId, Count, Percent, ProjectId, Slug, Timestamp, Trimmed};
+use crate::value::{AccountId, BridgeId, BridgeName, CliVersion, Count, Percent, ProjectId, Slug, Timestamp};
 
 /// A bridge, as its heartbeats describe it. It is the pair of `account` and `id`: two accounts may use one id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,9 +15,9 @@ pub struct Bridge {
     pub id: BridgeId,
     /// The name that it gave itself.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub name: Option<Trimmed<40>>,
+    pub name: Option<BridgeName>,
     /// The version of its program.
-    pub cli_version: Trimmed<100>,
+    pub cli_version: CliVersion,
     /// The account's projects that it follows.
     #[serde(default, skip_serializing_if = "is_default")]
     pub projects: Vec<ProjectId>,
@@ -69,9 +69,9 @@ pub struct WorkerPool {
 }
 
 impl WorkerPool {
-    /// A pool of `size` slots, with `in_use` taken and `queued` runs waiting.
-    pub fn new(name: Slug, size: u16, in_use: u16, queued: u16) -> Self {
-        Self { name, size, in_use, queued }
+    /// An idle pool of `size` slots.
+    pub fn new(name: Slug, size: u16) -> Self {
+        Self { name, size, in_use: 0, queued: 0 }
     }
 }
 
@@ -99,15 +99,16 @@ pub struct HostSample {
 }
 
 impl HostSample {
-    /// A sample of memory alone.
-    pub fn new(sampled_at: Timestamp, mem_used: Count, mem_total: Count, swap_used: Count) -> Self {
+    /// A sample of `mem_used` bytes in use out of `mem_total`, with no swap and nothing more known.
+    pub fn new(sampled_at: Timestamp, mem_used: Count, mem_total: Count) -> Self {
+        let swap_used = Count::ZERO;
         Self { sampled_at, cpu_pct: Vec::new(), mem_used, mem_total, swap_used, battery_pct: None, on_ac: None }
     }
 }
 
 /// A [`HostSample`] as it is stored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct BridgeSample {
+pub(crate) struct BridgeSample {
     pub(crate) account: AccountId,
     pub(crate) bridge: BridgeId,
     pub(crate) sample: HostSample,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Work, is_default};
 use crate::value::{
-    AccountId, BridgeId, CommandId, ProjectId, RunId, RunKey, SessionId, Timestamp, Trimmed, named_enum,
+    AccountId, BridgeId, CommandId, ProjectId, Reason, RunId, RunKey, SessionId, Timestamp, named_enum,
 };
 
 named_enum! {
@@ -71,7 +71,7 @@ pub struct Command {
     pub state: CommandState,
     /// What the bridge said with its answer.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub reason: Option<Trimmed<1000>>,
+    pub reason: Option<Reason>,
     /// When it was asked for.
     pub requested_at: Timestamp,
     /// When it stops being offered to the bridge.

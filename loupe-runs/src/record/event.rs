@@ -105,7 +105,7 @@ named_enum! {
 
 /// An [`Event`] as it is stored until the host has taken it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct QueuedEvent {
+pub(crate) struct QueuedEvent {
     pub(crate) event: Event,
     pub(crate) failures: u32,
     /// Until then it is leased to someone, or waits for its next try.

@@ -30,45 +30,42 @@ impl Assignment {
 
 /// The variant that a card keeps for all of its runs in one experiment.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Pin {
+pub(crate) struct Pin {
     /// The card's project.
-    pub project: ProjectId,
+    pub(crate) project: ProjectId,
     /// The experiment.
-    pub experiment: Label,
+    pub(crate) experiment: Label,
     /// The card.
-    pub card: SubjectId,
+    pub(crate) card: SubjectId,
     /// Its variant.
-    pub variant: Label,
+    pub(crate) variant: Label,
     /// When it was first resolved.
-    pub created_at: Timestamp,
+    pub(crate) created_at: Timestamp,
     /// When it was last resolved. Retention counts from here.
-    pub updated_at: Timestamp,
+    pub(crate) updated_at: Timestamp,
 }
 
 /// The latest valid weights of an experiment, and the metrics that came with them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Experiment {
+pub(crate) struct Experiment {
     /// Its project.
-    pub project: ProjectId,
+    pub(crate) project: ProjectId,
     /// Its name.
-    pub name: Label,
+    pub(crate) name: Label,
     /// Its variants, in the rule's order.
-    pub weights: Vec<Weight>,
+    pub(crate) weights: Vec<Weight>,
     /// The metrics to compare, in order; `None` for the default ones.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub metrics: Option<Vec<MetricKey>>,
+    pub(crate) metrics: Option<Vec<MetricKey>>,
     /// When a bridge last sent them.
-    pub reported_at: Timestamp,
+    pub(crate) reported_at: Timestamp,
 }
 
 /// A variant's share of an experiment's cards.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Weight {
+pub(crate) struct Weight {
     /// The variant.
-    pub name: Label,
+    pub(crate) name: Label,
     /// Its weight against the others', from 1 to 1,000,000.
-    pub weight: u32,
+    pub(crate) weight: u32,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, Harness, Run, Tokens, Usage, Work, is_default};
+use super::{Assignment, Harness, Run, TokenCounts, Usage, Work, is_default};
 use crate::value::{BridgeId, Count, MicroUsd, ProjectId, RunId, RunKind, State, Timestamp};
 
 /// What spend and experiments are computed from. A live run yields them; the retention sweep stores them in its place.
@@ -93,7 +93,7 @@ pub struct Metrics {
     pub cost: Option<MicroUsd>,
     /// The sums over its models.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub tokens: Option<Tokens>,
+    pub tokens: Option<TokenCounts>,
     /// The time that the main session spent in tool calls, as the bridge measured it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tool_time_ms: Option<Count>,

@@ -11,7 +11,7 @@ use crate::value::Timestamp;
 #[serde(default)]
 #[non_exhaustive]
 pub struct Flags {
-    /// Whether the bridge routes are served. Default: `true`.
+    /// Whether the bridge routes are served, bar that of the card holds, which always is. Default: `true`.
     #[serde(rename = "agent.push.enabled")]
     pub push_enabled: bool,
     /// How often bridges send a heartbeat. Under 60, the default, it reads as 60.

@@ -23,6 +23,27 @@ pub struct Hold {
     pub held_at: Timestamp,
 }
 
+/// Who asks for a [`Hold`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub struct HoldRequest {
+    pub(crate) by: AccountId,
+    pub(crate) actor: Actor,
+    pub(crate) stopped: Option<RunId>,
+}
+
+impl HoldRequest {
+    /// The account `by` asks, in person or through an agent.
+    pub fn new(by: AccountId, actor: Actor) -> Self {
+        Self { by, actor, stopped: None }
+    }
+
+    /// Remembers the run that the host stopped for the hold. The hold itself stops none.
+    pub fn stopped(self, run: RunId) -> Self {
+        Self { stopped: Some(run), ..self }
+    }
+}
+
 named_enum! {
     /// Whether a person acted, or an agent on a person's behalf.
     pub enum Actor {

@@ -16,38 +16,44 @@ mod tombstone;
 mod tool_call;
 mod usage;
 
-pub use bridge::{Bridge, BridgeSample, HostSample, WorkerPool};
+pub(crate) use bridge::BridgeSample;
+pub use bridge::{Bridge, HostSample, WorkerPool};
 pub use command::{Command, CommandKind, CommandState, Control};
-pub use event::{Event, EventBody, EventType, QueuedEvent};
-pub use experiment::{Assignment, Experiment, Pin, Weight};
+pub(crate) use event::QueuedEvent;
+pub use event::{Event, EventBody, EventType};
+pub use experiment::Assignment;
+pub(crate) use experiment::{Experiment, Pin, Weight};
 pub use facts::{Facts, HostLoad, Metrics};
 pub use flags::Flags;
-pub use hold::{Actor, Hold};
+pub use hold::{Actor, Hold, HoldRequest};
 pub(crate) use run::{BucketCache, CallTally};
 pub use run::{Harness, HistoryEntry, Outcome, Run, Work};
 use serde::{Deserialize, Serialize};
-pub(crate) use tombstone::Owner;
-pub use tombstone::Tombstone;
-pub use tool_call::{CallKind, RunToolCall, Timing, ToolCall};
-pub use usage::{ModelUsage, Tokens, Usage, UsageSource};
+pub(crate) use tombstone::{Owner, Tombstone};
+pub(crate) use tool_call::RunToolCall;
+pub use tool_call::{CallKind, Timing, ToolCall};
+pub use usage::{ModelUsage, TokenCounts, Usage, UsageSource};
 
 use crate::store::Table;
 
+/// Any record. A store keeps it whole, and never needs to know of which kind it is.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Record(pub(crate) Kind);
+
 macro_rules! records {
     ($($(#[$doc:meta])* $name:ident in $table:ident,)+) => {
-        /// Any record. A store keeps it whole, and needs to know none of the variants.
         #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
-        #[non_exhaustive]
-        pub enum Record {
+        pub(crate) enum Kind {
             $($(#[$doc])* $name(Box<$name>),)+
         }
 
         impl Record {
             /// The table that holds records of this kind.
             pub fn table(&self) -> Table {
-                match self {
-                    $(Self::$name(_) => Table::$table,)+
+                match self.0 {
+                    $(Kind::$name(_) => Table::$table,)+
                 }
             }
         }
@@ -55,7 +61,7 @@ macro_rules! records {
         $(
             impl From<$name> for Record {
                 fn from(record: $name) -> Self {
-                    Self::$name(Box::new(record))
+                    Self(Kind::$name(Box::new(record)))
                 }
             }
 
@@ -63,9 +69,9 @@ macro_rules! records {
                 type Error = Record;
 
                 fn try_from(record: Record) -> Result<Self, Record> {
-                    match record {
-                        Record::$name(record) => Ok(*record),
-                        other => Err(other),
+                    match record.0 {
+                        Kind::$name(record) => Ok(*record),
+                        other => Err(Record(other)),
                     }
                 }
             }

@@ -9,9 +9,9 @@ use super::{Assignment, HostLoad, Timing, Usage, is_default};
 use crate::{
     Project,
     value::{
-        AccountId, BridgeId, CallSeq, CommandId, Count, ExitCode, HarnessAccount, HarnessSessionId, ModelName,
-        ProjectId, ResultFields, ResultReason, ResultStatus, RuleId, RunId, RunKey, RunKind, SessionId, Slug, State,
-        Subject, Text, Timestamp, Trimmed, WorkRequestId, without_escapes,
+        AccountId, BridgeId, CallSeq, CommandId, Count, ExitCode, HarnessAccount, HarnessSessionId, ModelName, Output,
+        ProjectId, Reason, ResultFields, ResultReason, ResultStatus, RuleId, RunId, RunKey, RunKind, SessionId,
+        SkipReason, Slug, State, Subject, Timestamp, WorkRequestId, without_escapes,
     },
 };
 
@@ -23,7 +23,7 @@ pub struct Run {
     pub id: RunId,
     /// The project that it belongs to.
     pub project: ProjectId,
-    /// The account that owns the project and the bridge.
+    /// The account that owned the project and the bridge when the run was last reported.
     pub owner: AccountId,
     /// The bridge's id of the run. An interactive run has none.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -57,7 +57,7 @@ pub struct Run {
     pub outcome: Option<Outcome>,
     /// What the worker printed, ANSI escapes included. It may hold anything that the agent chose to say.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub output: Text<4000>,
+    pub output: Output,
     /// The worker pool that the last report named.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pool: Option<Slug>,
@@ -112,7 +112,7 @@ impl Run {
             started_at: None,
             ended_at: None,
             outcome: None,
-            output: Text::default(),
+            output: Output::default(),
             pool: None,
             harness: Harness::default(),
             experiment: None,
@@ -192,10 +192,10 @@ pub struct Outcome {
     pub result_fields: Option<ResultFields>,
     /// Why the process never started.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub failure_reason: Option<Trimmed<1000>>,
+    pub failure_reason: Option<Reason>,
     /// Why the bridge did not resume a run that did not finish.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub resume_skipped: Option<Text<50>>,
+    pub resume_skipped: Option<SkipReason>,
 }
 
 /// What runs a worker. Each part can become known late.

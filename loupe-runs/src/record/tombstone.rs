@@ -6,7 +6,7 @@ use crate::value::{AccountId, ProjectId};
 
 /// Marks a project or an account as deleted for good. Every write checks that its owners have none.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tombstone {
+pub(crate) struct Tombstone {
     pub(crate) of: Owner,
     /// Whether all of its records are gone yet.
     pub(crate) erased: bool,

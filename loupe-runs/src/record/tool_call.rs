@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
-use crate::value::{CallSeq, Count, ProjectId, RunId, Text, Timestamp, named_enum};
+use crate::value::{
+    BackgroundId, CallSeq, Count, ProjectId, RunId, Signature, Timestamp, ToolInput, ToolName, named_enum,
+};
 
 named_enum! {
     /// What a tool call does, as the bridge's harness adapter says.
@@ -24,7 +26,7 @@ pub struct ToolCall {
     /// Its place in the run.
     pub seq: CallSeq,
     /// The tool, such as `Bash`.
-    pub tool: Text<64, 1>,
+    pub tool: ToolName,
     /// What it does; `None` from a bridge older than call kinds.
     #[serde(default, skip_serializing_if = "is_default")]
     pub kind: Option<CallKind>,
@@ -41,21 +43,21 @@ pub struct ToolCall {
     pub in_subagent: bool,
     /// The background task that it started.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub background_id: Option<Text<64>>,
+    pub background_id: Option<BackgroundId>,
     /// The background task that it reads.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub waits_on: Option<Text<64>>,
+    pub waits_on: Option<BackgroundId>,
     /// For a shell call, each command's program and subcommand; for any other, the tool.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub signatures: Vec<Text<120>>,
+    pub signatures: Vec<Signature>,
     /// Its whole input. Stored only where the project collects it.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub full_text: Option<Text<20_000>>,
+    pub full_text: Option<ToolInput>,
 }
 
 impl ToolCall {
     /// A call of the main session, of which nothing more is known.
-    pub fn new(seq: CallSeq, tool: Text<64, 1>, started_at: Timestamp) -> Self {
+    pub fn new(seq: CallSeq, tool: ToolName, started_at: Timestamp) -> Self {
         Self {
             seq,
             tool,
@@ -74,7 +76,7 @@ impl ToolCall {
 
 /// A [`ToolCall`] as it is stored.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RunToolCall {
+pub(crate) struct RunToolCall {
     pub(crate) project: ProjectId,
     pub(crate) run: RunId,
     pub(crate) call: ToolCall,
@@ -90,11 +92,4 @@ pub struct Timing {
     /// The sum of the pauses of more than 300 seconds.
     #[serde(default, skip_serializing_if = "is_default")]
     pub idle_gap_ms: Option<Count>,
-}
-
-impl Timing {
-    /// Both values.
-    pub fn new(tool_time_ms: Option<Count>, idle_gap_ms: Option<Count>) -> Self {
-        Self { tool_time_ms, idle_gap_ms }
-    }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::AddAssign};
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
-use crate::value::{Count, InvalidValue, MicroUsd, Text, named_enum};
+use crate::value::{Count, InvalidValue, MicroUsd, UsageModel, named_enum};
 
 named_enum! {
     /// Who counted.
@@ -20,10 +20,10 @@ named_enum! {
 /// What a run spent, by model. With no model, it spent nothing.
 ///
 /// ```
-/// use loupe_runs::record::{ModelUsage, Tokens, Usage, UsageSource};
+/// use loupe_runs::record::{ModelUsage, TokenCounts, Usage, UsageSource};
 /// use loupe_runs::value::MicroUsd;
 ///
-/// let opus = ModelUsage::new(Tokens::new(1200, 340, 56_000, 7800), Some(MicroUsd::from_dollars(0.4321)?));
+/// let opus = ModelUsage::new(TokenCounts::new(1200, 340).cache_read(56_000).cache_write(7800), Some(MicroUsd::from_dollars(0.4321)?));
 /// let usage = Usage::new(UsageSource::Reported).with_model("claude-opus-5-5", opus)?;
 /// assert_eq!(usage.cost(), Some(MicroUsd::new(432_100)));
 /// # Ok::<(), loupe_runs::value::InvalidValue>(())
@@ -31,7 +31,7 @@ named_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     source: UsageSource,
-    models: BTreeMap<Text<100, 1>, ModelUsage>,
+    models: BTreeMap<UsageModel, ModelUsage>,
 }
 
 impl Usage {
@@ -68,8 +68,8 @@ impl Usage {
     }
 
     /// The tokens of all models.
-    pub fn tokens(&self) -> Tokens {
-        let mut sum = Tokens::default();
+    pub fn tokens(&self) -> TokenCounts {
+        let mut sum = TokenCounts::default();
         self.models.values().for_each(|spent| sum += spent.tokens);
         sum
     }
@@ -85,7 +85,7 @@ impl Usage {
 #[non_exhaustive]
 pub struct ModelUsage {
     /// Its tokens.
-    pub tokens: Tokens,
+    pub tokens: TokenCounts,
     /// Their cost; `None` where the bridge knows no price.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cost: Option<MicroUsd>,
@@ -93,7 +93,7 @@ pub struct ModelUsage {
 
 impl ModelUsage {
     /// These tokens at this cost.
-    pub fn new(tokens: Tokens, cost: Option<MicroUsd>) -> Self {
+    pub fn new(tokens: TokenCounts, cost: Option<MicroUsd>) -> Self {
         Self { tokens, cost }
     }
 }
@@ -101,7 +101,7 @@ impl ModelUsage {
 /// Token counts. Cached tokens are not part of `input`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Tokens {
+pub struct TokenCounts {
     /// Tokens read afresh.
     pub input: Count,
     /// Tokens written.
@@ -112,15 +112,26 @@ pub struct Tokens {
     pub cache_write: Count,
 }
 
-impl Tokens {
-    /// The four counts, each cut to 2⁶³−1.
-    pub fn new(input: u64, output: u64, cache_read: u64, cache_write: u64) -> Self {
-        let [input, output, cache_read, cache_write] = [input, output, cache_read, cache_write].map(Count::new);
-        Self { input, output, cache_read, cache_write }
+impl TokenCounts {
+    /// This much input and output, and nothing cached. Each count is cut to 2⁶³−1.
+    pub fn new(input: u64, output: u64) -> Self {
+        Self { input: Count::new(input), output: Count::new(output), ..Self::default() }
+    }
+
+    /// Sets the tokens read from the cache.
+    #[must_use]
+    pub fn cache_read(self, count: u64) -> Self {
+        Self { cache_read: Count::new(count), ..self }
+    }
+
+    /// Sets the tokens written to the cache.
+    #[must_use]
+    pub fn cache_write(self, count: u64) -> Self {
+        Self { cache_write: Count::new(count), ..self }
     }
 }
 
-impl AddAssign for Tokens {
+impl AddAssign for TokenCounts {
     fn add_assign(&mut self, other: Self) {
         self.input += other.input;
         self.output += other.output;

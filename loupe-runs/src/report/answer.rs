@@ -4,23 +4,23 @@ use super::{
     Fault, ReportError,
     json::{self, Json},
 };
-use crate::{record::CommandState, value::Trimmed};
+use crate::{record::CommandState, value::Reason};
 
 /// Whether a bridge carried a command out, and what it has to say.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CommandAnswer {
     pub(crate) state: CommandState,
-    pub(crate) reason: Option<Trimmed<1000>>,
+    pub(crate) reason: Option<Reason>,
 }
 
 impl CommandAnswer {
     /// The bridge carried the command out.
-    pub fn done(reason: Option<Trimmed<1000>>) -> Self {
+    pub fn done(reason: Option<Reason>) -> Self {
         Self { state: CommandState::Done, reason }
     }
 
     /// The bridge would not.
-    pub fn refused(reason: Option<Trimmed<1000>>) -> Self {
+    pub fn refused(reason: Option<Reason>) -> Self {
         Self { state: CommandState::Refused, reason }
     }
 

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     record::{HostSample, WorkerPool},
-    value::{ProjectId, Slug, Trimmed},
+    value::{BridgeName, CliVersion, ProjectId, Slug},
 };
 
 /// A bridge says that it is alive, and how it is. Where a field is `None`, the stored value stays.
@@ -16,9 +16,9 @@ pub struct Heartbeat {
     /// The projects that it follows. Those that its account does not own are dropped.
     pub projects: Vec<ProjectId>,
     /// The version of its program.
-    pub cli_version: Trimmed<100>,
+    pub cli_version: CliVersion,
     /// Its name; `Some(None)` clears it.
-    pub name: Option<Option<Trimmed<40>>>,
+    pub name: Option<Option<BridgeName>>,
     /// Whether it is paused now.
     pub paused: Option<bool>,
     /// What it can do: `commands`, `rerun-command`, `session-usage`.
@@ -31,7 +31,7 @@ pub struct Heartbeat {
 
 impl Heartbeat {
     /// A heartbeat that says nothing more than it must.
-    pub fn new(projects: Vec<ProjectId>, cli_version: Trimmed<100>) -> Self {
+    pub fn new(projects: Vec<ProjectId>, cli_version: CliVersion) -> Self {
         Self { projects, cli_version, name: None, paused: None, capabilities: None, pools: None, samples: Vec::new() }
     }
 
@@ -58,13 +58,13 @@ impl Heartbeat {
     }
 }
 
-fn read_name(name: &Node<'_>) -> Option<Option<Trimmed<40>>> {
+fn read_name(name: &Node<'_>) -> Option<Option<BridgeName>> {
     if name.is_blank() {
         Some(None)
     } else if name.json.as_str().is_some_and(|text| text.trim().contains(char::is_control)) {
         name.refuse("must have no control character")
     } else {
-        Trimmed::read(name).map(Some)
+        BridgeName::read(name).map(Some)
     }
 }
 
@@ -74,7 +74,7 @@ impl Read for WorkerPool {
         let name = pool.required("name");
         let [size, in_use, queued] = ["size", "inUse", "queued"]
             .map(|field| u16::try_from(pool.required_field(field)?.integer_in(0..=1000)?).ok());
-        Some(Self::new(name?, size?, in_use?, queued?))
+        Some(Self { name: name?, size: size?, in_use: in_use?, queued: queued? })
     }
 }
 

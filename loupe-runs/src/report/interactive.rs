@@ -3,7 +3,7 @@
 use super::{ReportError, parts, read};
 use crate::{
     record::Harness,
-    value::{BridgeId, CardNumber, RuleId, State, SubjectId, Timestamp, Trimmed, WorkRequestId},
+    value::{BridgeId, CardNumber, Purpose, Reason, RuleId, State, SubjectId, Timestamp, WorkRequestId},
 };
 
 /// An interactive session was launched on a card, or could not be.
@@ -15,7 +15,7 @@ pub struct InteractiveReport {
     /// Its number.
     pub card_number: CardNumber,
     /// What the session is for, in free text.
-    pub work_kind: Trimmed<100>,
+    pub work_kind: Purpose,
     /// The bridge that launched it; `None` where the host did.
     pub bridge: Option<BridgeId>,
     /// The host's work request.
@@ -25,12 +25,12 @@ pub struct InteractiveReport {
     /// What runs the session.
     pub harness: Harness,
     /// When and why the launch failed; `None` where the session runs.
-    pub failure: Option<(Timestamp, Trimmed<1000>)>,
+    pub failure: Option<(Timestamp, Reason)>,
 }
 
 impl InteractiveReport {
     /// A session that the host launched, and that runs.
-    pub fn new(card: SubjectId, card_number: CardNumber, work_kind: Trimmed<100>) -> Self {
+    pub fn new(card: SubjectId, card_number: CardNumber, work_kind: Purpose) -> Self {
         let harness = Harness::default();
         Self { card, card_number, work_kind, bridge: None, work_request: None, rule: None, harness, failure: None }
     }

@@ -32,13 +32,12 @@ impl Inventory {
     /// # Errors
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        let open_states = State::ALL.iter().copied().filter(|state| state.is_open());
         read::body(body, |report| {
             let runs = report.required_field("runs")?;
             let entries = runs.items(0..=1000)?.filter_map(|entry| {
                 let entry = entry.object()?;
                 let run = entry.required("projectId").zip(entry.required("runId"));
-                run.zip(parts::one_of(&entry.required_field("state")?, open_states.clone()))
+                run.zip(parts::one_of(&entry.required_field("state")?, State::OPEN.iter().copied()))
             });
             Some(Self(entries.collect()))
         })

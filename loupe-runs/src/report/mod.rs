@@ -1,7 +1,8 @@
-//! What a bridge reports. A report that exists is valid.
+//! What a bridge reports.
 //!
 //! Each report comes either from a request body, through its `from_json`, which lists every broken rule at once, or
-//! from Rust, through its constructor or builder.
+//! from Rust, through its constructor or builder. The rules of its values hold either way. The limits on the length
+//! of a list, such as 500 tool calls, and on the size of a pool are those of a request, so only `from_json` has them.
 
 mod answer;
 mod error;
@@ -15,6 +16,7 @@ mod pin;
 mod read;
 mod session_usage;
 mod state;
+mod state_body;
 mod state_rules;
 mod tool_calls;
 

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     record::Outcome,
-    value::{ExitCode, RunKey, State, Subject, Timestamp, Trimmed},
+    value::{ExitCode, Purpose, RunKey, State, Subject, Timestamp},
 };
 
 /// An old bridge reports each run once, when it ends. This is that report, as the state reports that it stands for.
@@ -74,7 +74,7 @@ fn read_draft(report: &Node<'_>) -> Draft {
             .required("cardId")
             .zip(report.required("cardNumber"))
             .map(|(id, number)| Subject::card(id, number)),
-        work_kind: report.required::<Trimmed<100>>("ruleName").and_then(|name| name.parse().ok()),
+        work_kind: report.required::<Purpose>("ruleName").and_then(|name| name.parse().ok()),
         session: report.unless_empty("sessionId"),
         started_at: report.required("startedAt"),
         ended_at,

@@ -5,8 +5,8 @@ use super::{
     read::{Node, Read},
 };
 use crate::{
-    record::{Harness, ModelUsage, Tokens, Usage},
-    value::{Text, Timestamp},
+    record::{Harness, ModelUsage, TokenCounts, Usage},
+    value::{Timestamp, UsageModel},
 };
 
 /// A value that is one of a few names.
@@ -47,7 +47,7 @@ impl Read for Usage {
             Json::List(items) if items.is_empty() => &[],
             _ => return models.refuse(Usage::MODELS_RULE),
         };
-        if entries.len() > Usage::MAX_MODELS || entries.iter().any(|(name, _)| name.parse::<Text<100, 1>>().is_err()) {
+        if entries.len() > Usage::MAX_MODELS || entries.iter().any(|(name, _)| name.parse::<UsageModel>().is_err()) {
             return models.refuse(Usage::MODELS_RULE);
         }
         let shares: Vec<_> = entries.iter().map(|(name, json)| ModelUsage::read(&models.entry(name, json))).collect();
@@ -62,7 +62,7 @@ impl Read for ModelUsage {
         let [input, output, cache_read, cache_write] =
             ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"].map(|name| model.required(name));
         let cost = model.optional("costUsd");
-        let tokens = Tokens { input: input?, output: output?, cache_read: cache_read?, cache_write: cache_write? };
+        let tokens = TokenCounts { input: input?, output: output?, cache_read: cache_read?, cache_write: cache_write? };
         Some(Self { tokens, cost })
     }
 }

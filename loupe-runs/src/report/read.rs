@@ -180,18 +180,7 @@ macro_rules! read_text {
 read_text!(BridgeId, ProjectId, RunKey, SessionId, SubjectId, WorkRequestId);
 read_text!(HarnessAccount, HarnessSessionId, Label, MetricKey, ModelName, RuleId, Slug);
 read_text!(CallKind, ResultStatus, Timestamp, UsageSource);
-
-impl<const MAX: usize, const MIN: usize> Read for Text<MAX, MIN> {
-    fn read(node: &Node<'_>) -> Option<Self> {
-        text(node)
-    }
-}
-
-impl<const MAX: usize> Read for Trimmed<MAX> {
-    fn read(node: &Node<'_>) -> Option<Self> {
-        text(node)
-    }
-}
+read_text!(BackgroundId, BridgeName, CliVersion, Output, Purpose, Reason, Signature, SkipReason, ToolInput, ToolName);
 
 macro_rules! read_number {
     ($($type:ty: $number:ident => $convert:ident),+) => {$(

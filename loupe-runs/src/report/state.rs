@@ -1,8 +1,9 @@
 //! The report of one state of one run.
 
 use super::{
-    ReportError, Violations, parts,
-    read::{self, Between, Node, Read},
+    ReportError, Violations,
+    read::{self, Between},
+    state_body,
     state_rules::Draft,
 };
 use crate::{
@@ -48,7 +49,7 @@ pub struct StateReport {
 pub(crate) struct Ending {
     pub(crate) at: Timestamp,
     pub(crate) outcome: Option<Outcome>,
-    pub(crate) output: Option<Text<4000>>,
+    pub(crate) output: Option<Output>,
     pub(crate) usage: Option<Usage>,
     pub(crate) peak_context_tokens: Option<Count>,
 }
@@ -66,8 +67,7 @@ impl StateReport {
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         read::body(body, |report| {
-            check_unstored_fields(report);
-            let draft = read_draft(report);
+            let draft = state_body::draft(report);
             report.between_fields(|rules| draft.finish(rules))
         })
     }
@@ -110,7 +110,7 @@ impl StateReportBuilder {
         /// When the process ended. An outcome needs it.
         ended_at(Timestamp) => ended_at;
         /// What the process printed. An outcome needs it, though it may be empty.
-        output(Text<4000>) => output;
+        output(Output) => output;
         /// The exit code. Every outcome but `not-started` needs it.
         exit_code(ExitCode) => outcome.exit_code;
         /// Whether the worker gave a structured result.
@@ -122,9 +122,9 @@ impl StateReportBuilder {
         /// The result's further fields.
         result_fields(ResultFields) => outcome.result_fields;
         /// Why the process never started. `not-started` needs it, and no other outcome may have it.
-        failure_reason(Trimmed<1000>) => outcome.failure_reason;
+        failure_reason(Reason) => outcome.failure_reason;
         /// Why the bridge did not resume a run that did not finish.
-        resume_skipped(Text<50>) => outcome.resume_skipped;
+        resume_skipped(SkipReason) => outcome.resume_skipped;
         /// What the worker spent.
         usage(Usage) => usage;
         /// The largest context of the main session.
@@ -157,96 +157,5 @@ impl StateReportBuilder {
         let mut violations = Violations::default();
         let report = self.0.finish(&mut Between::new(&mut violations));
         violations.or(report)
-    }
-}
-
-fn read_draft(report: &Node<'_>) -> Draft {
-    let bridge_states = State::ALL.iter().copied().filter(|state| state.is_set_by_bridge());
-    let kind =
-        report.field("kind").and_then(|kind| parts::one_of(&kind, [RunKind::Worker, RunKind::Command].into_iter()));
-    let kind = kind.unwrap_or_default();
-    Draft {
-        bridge: report.required("bridgeId"),
-        state: report.required_field("state").and_then(|state| parts::one_of(&state, bridge_states)),
-        at: report.required("at"),
-        subject: read_subject(report),
-        kind,
-        work_request: report.unless_empty("workRequestId"),
-        work_kind: report.optional("workKind"),
-        rule: report.optional("ruleId"),
-        continues: report.unless_empty("continues"),
-        session: report.unless_empty("sessionId"),
-        started_at: report.optional("startedAt"),
-        ended_at: report.optional("endedAt"),
-        output: report.optional("output"),
-        outcome: Outcome {
-            exit_code: report.optional("exitCode"),
-            has_result: if kind == RunKind::Command { None } else { report.optional("hasResult") },
-            result_status: report.optional("resultStatus"),
-            result_reason: report.unless_empty("resultReason"),
-            result_fields: report.optional("resultFields"),
-            failure_reason: report.unless_blank("failureReason"),
-            resume_skipped: report.optional("resumeSkipped"),
-        },
-        usage: report.optional("usage"),
-        peak_context_tokens: report.optional("peakContextTokens"),
-        pool: report.optional("workerPool"),
-        harness: parts::harness(report),
-        experiment: read_experiment(report),
-    }
-}
-
-fn read_subject(report: &Node<'_>) -> Option<Subject> {
-    let (kind, id) = (report.required("subjectType"), report.required::<SubjectId>("subjectId"));
-    let number = match report.field("cardNumber") {
-        Some(number) => Some(CardNumber::read(&number)?),
-        None => None,
-    };
-    // The rule on the number does not read the id, so it is checked even where the id is broken.
-    let subject = Subject::new(kind?, id.unwrap_or(uuid::Uuid::nil().into()), number);
-    subject.map_or_else(|rule| report.refuse_field("cardNumber", rule), Some)
-}
-
-fn read_experiment(report: &Node<'_>) -> Option<Assignment> {
-    let (name, variant) = (report.optional::<Label>("experiment"), report.optional::<Label>("variant"));
-    let requested_model = report.optional::<ModelName>("requestedModel");
-    let switched_from = report.optional::<Label>("switchedFrom");
-
-    let lacks = |field| report.field(field).is_none();
-    for (broken, field, rule) in [
-        (name.is_some() && lacks("variant"), "variant", "is required with an experiment"),
-        (variant.is_some() && lacks("experiment"), "experiment", "is required with a variant"),
-        (requested_model.is_some() && lacks("experiment"), "requestedModel", "needs an experiment"),
-        (switched_from.is_some() && lacks("experiment"), "switchedFrom", "needs an experiment"),
-    ] {
-        if broken {
-            report.refuse_field::<()>(field, rule);
-        }
-    }
-    Some(Assignment { name: name?, variant: variant?, requested_model, switched_from })
-}
-
-fn check_unstored_fields(report: &Node<'_>) {
-    report.optional::<Text<100>>("askId");
-    report.unless_empty::<RunKey>("replacedBy");
-    if let Some(cap) = report.field("maxChain") {
-        cap.integer_in(1..=i64::MAX);
-    }
-    if let Some(reason) = report.field("reason")
-        && !matches!(reason.json.as_str(), Some("shutdown" | "rule_dead" | "reload"))
-    {
-        reason.refuse::<()>("must be one of shutdown, rule_dead, reload");
-    }
-}
-
-impl Read for ResultReason {
-    fn read(node: &Node<'_>) -> Option<Self> {
-        Some(Slug::read(node)?.parse().unwrap_or(Self::Other))
-    }
-}
-
-impl Read for ResultFields {
-    fn read(node: &Node<'_>) -> Option<Self> {
-        node.accept(node.json.to_value().try_into())
     }
 }

@@ -21,7 +21,7 @@ pub(super) struct Draft {
     pub(super) session: Option<SessionId>,
     pub(super) started_at: Option<Timestamp>,
     pub(super) ended_at: Option<Timestamp>,
-    pub(super) output: Option<Text<4000>>,
+    pub(super) output: Option<Output>,
     pub(super) outcome: Outcome,
     pub(super) usage: Option<Usage>,
     pub(super) peak_context_tokens: Option<Count>,

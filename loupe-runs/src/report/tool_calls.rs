@@ -62,6 +62,6 @@ impl Read for ToolCall {
 impl Read for Timing {
     fn read(node: &Node<'_>) -> Option<Self> {
         let timing = node.object()?;
-        Some(Self::new(timing.optional("toolTimeMs"), timing.optional("idleGapMs")))
+        Some(Self { tool_time_ms: timing.optional("toolTimeMs"), idle_gap_ms: timing.optional("idleGapMs") })
     }
 }

@@ -42,7 +42,7 @@ impl Runs {
     pub async fn control(&self, project: &Project, run: RunId, control: Control) -> Result<Command> {
         let flags = self.flags().await?;
         self.retry(|| async {
-            let mut tx = self.begin_in(project.id, project.owner);
+            let mut tx = self.begin_as_owner(project);
             let mut run = tx.run_by_id(project.id, run).await?.ok_or(Error::RunNotFound)?;
             let (bridge, held) = (tx.bridge_of(&run).await?, tx.card_is_held(&run).await?);
             let bridge = control::check(control, &run, bridge.as_ref(), held)?;
@@ -101,6 +101,9 @@ impl Runs {
 
     /// The expiry pass: marks as `expired` the pending commands whose time is up, and returns how many. Run it each
     /// minute.
+    ///
+    /// # Errors
+    /// The store failed. The next pass takes the commands that this one left.
     pub async fn expire_commands(&self) -> Result<u64> {
         let (now, mut count) = (self.this_second(), 0);
         let mut pending = self.walk::<Command>(Scan::new(Index::COMMANDS_BY_EXPIRY, []));
@@ -121,13 +124,25 @@ impl Runs {
         Ok(count)
     }
 
-    /// Asks a bridge of the project's owner to take no new work, or with `false` ends that. A pause never expires.
+    /// Asks a bridge of the project's owner to take no new work. A pause never expires.
     ///
     /// # Errors
     /// [`Error::Refused`], [`Error::BridgeNotInProject`], [`Error::ProjectDeleted`], or the store failed.
-    pub async fn pause_bridge(&self, project: &Project, bridge: BridgeId, paused: bool) -> Result<()> {
+    pub async fn pause_bridge(&self, project: &Project, bridge: BridgeId) -> Result<()> {
+        self.request_pause(project, bridge, true).await
+    }
+
+    /// Ends the pause of a bridge.
+    ///
+    /// # Errors
+    /// As for [`pause_bridge`](Self::pause_bridge).
+    pub async fn unpause_bridge(&self, project: &Project, bridge: BridgeId) -> Result<()> {
+        self.request_pause(project, bridge, false).await
+    }
+
+    async fn request_pause(&self, project: &Project, bridge: BridgeId, paused: bool) -> Result<()> {
         self.retry(|| async {
-            let mut tx = self.begin_in(project.id, project.owner);
+            let mut tx = self.begin_as_owner(project);
             let held = tx.get(Key::bridge(project.owner, bridge)).await?;
             tx.put(control::request_pause(held, project.id, paused)?);
             tx.commit(()).await

@@ -4,9 +4,9 @@ use futures_util::TryStreamExt;
 
 use super::{Runs, tx::unless_deleted};
 use crate::{
-    Project, Result,
+    Error, Project, Result,
     record::{Hold, Owner, Tombstone},
-    store::{Index, Key, Scan, Table, Write},
+    store::{Index, Key, Scan, StoreError, Table, Write},
     value::{AccountId, ProjectId},
 };
 
@@ -18,12 +18,31 @@ impl Runs {
     ///
     /// The store remembers the deletion: a report that races it or follows it is refused, and leaves nothing. If the
     /// call is cut short, repeat it, or leave the rest to [`finish_deletions`](Self::finish_deletions).
+    ///
+    /// ```
+    /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, key, card) = (BridgeId::random(), RunKey::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// # let (session, now) = (SessionId::random(), runs.now());
+    /// # let running = StateReport::builder(bridge, card.clone(), State::Running, now).session(session).started_at(now);
+    /// # runs.report_state(&project, key, &running.build()?).await?;
+    /// runs.delete_project(project.id).await?;
+    /// assert!(matches!(runs.run(&project, key).await, Err(Error::ProjectDeleted)));
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// The store failed. Some of the data may be left.
     pub async fn delete_project(&self, project: ProjectId) -> Result<()> {
         self.delete(&[Owner::Project(project)]).await
     }
 
     /// Deletes an account as [`delete_project`](Self::delete_project) does a project: the projects that it `owned`,
     /// its bridges and their samples, and its name on the holds that it placed elsewhere.
+    ///
+    /// # Errors
+    /// The store failed. Some of the data may be left.
     pub async fn delete_account(&self, account: AccountId, owned: &[ProjectId]) -> Result<()> {
         let owners: Vec<_> = owned.iter().copied().map(Owner::Project).chain([Owner::Account(account)]).collect();
         self.delete(&owners).await
@@ -42,20 +61,23 @@ impl Runs {
         Ok(count)
     }
 
-    /// Succeeds unless the project, or the account that owns it, was deleted.
-    ///
-    /// # Errors
-    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
-    pub async fn ensure_project_exists(&self, project: &Project) -> Result<()> {
-        self.ensure_exist(&[Owner::Project(project.id), Owner::Account(project.owner)]).await
+    /// Whether the store remembers a deletion of the project, or of the account that owns it.
+    pub async fn is_project_deleted(&self, project: &Project) -> Result<bool> {
+        Ok(self.any_deleted(&[Owner::Project(project.id), Owner::Account(project.owner)]).await?)
     }
 
-    /// Succeeds unless the account was deleted.
-    ///
-    /// # Errors
-    /// [`AccountDeleted`](crate::Error::AccountDeleted), or the store failed.
-    pub async fn ensure_account_exists(&self, account: AccountId) -> Result<()> {
-        self.ensure_exist(&[Owner::Account(account)]).await
+    /// Whether the store remembers a deletion of the account.
+    pub async fn is_account_deleted(&self, account: AccountId) -> Result<bool> {
+        Ok(self.any_deleted(&[Owner::Account(account)]).await?)
+    }
+
+    pub(super) async fn ensure_not_deleted(&self, project: &Project) -> Result<()> {
+        if self.is_project_deleted(project).await? { Err(Error::ProjectDeleted) } else { Ok(()) }
+    }
+
+    pub(super) async fn any_deleted(&self, owners: &[Owner]) -> Result<bool, StoreError> {
+        let keys: Vec<_> = owners.iter().map(|&owner| Key::tombstone(owner)).collect();
+        Ok(self.store.get(&keys).await?.iter().any(Option::is_some))
     }
 
     async fn delete(&self, owners: &[Owner]) -> Result<()> {
@@ -104,7 +126,7 @@ impl Runs {
         let mut signed = self.walk::<Hold>(Scan::new(Index::HOLDS_BY_HOLDER, [account.into()]));
         while let Some(found) = signed.try_next().await?.map(|found| found.record) {
             let unsigned = self.retry(|| async {
-                let mut tx = self.begin_within(found.project);
+                let mut tx = self.begin_in_project(found.project);
                 let hold = tx.get::<Hold>(Key::hold(found.project, found.card)).await?;
                 if let Some(hold) = hold.filter(|hold| hold.held_by == Some(account)) {
                     tx.put(Hold { held_by: None, ..hold });

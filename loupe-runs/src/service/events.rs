@@ -47,11 +47,11 @@ impl Runs {
     /// whose handler has not returned after 60 seconds, or whose process died, is offered again too.
     ///
     /// ```
-    /// # use loupe_runs::{Project, Runs, record::{Actor, EventType}, store::MemoryStore, value::*};
+    /// # use loupe_runs::{Project, Runs, record::{Actor, HoldRequest, EventType}, store::MemoryStore, value::*};
     /// # #[tokio::main(flavor = "current_thread")] async fn main() -> loupe_runs::Result<()> {
     /// # let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
     /// let runs = Runs::new(MemoryStore::new()).with_events([EventType::CardHeld]);
-    /// runs.hold_card(&project, SubjectId::random(), project.owner, Actor::Human, None).await?;
+    /// runs.hold_card(&project, SubjectId::random(), HoldRequest::new(project.owner, Actor::Human)).await?;
     ///
     /// let delivery = runs.deliver_events(|event| async move {
     ///     println!("{}", event.to_json());
@@ -60,6 +60,10 @@ impl Runs {
     /// assert_eq!(delivery.await?.delivered, 1);
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    /// The store failed, so an event that the handler took may come again. An error of the handler is none of the
+    /// call's: it is counted in the [`Delivery`].
     pub async fn deliver_events<F, E>(&self, handler: impl Fn(Event) -> F) -> Result<Delivery>
     where
         F: Future<Output = Result<(), E>>,
@@ -109,7 +113,7 @@ impl Runs {
                 .inspect_err(|cause| tracing::warn!(event = %id, %cause, "delivery failed"))
                 .is_ok();
             self.retry(|| async {
-                let mut tx = self.begin_within(project);
+                let mut tx = self.begin_in_project(project);
                 match tx.get::<QueuedEvent>(Key::event(project, id)).await? {
                     Some(_) if taken => tx.write(Write::Delete(Key::event(project, id))),
                     Some(queued) => tx.put(postponed(queued, tx.now)),

@@ -8,7 +8,7 @@ use super::Runs;
 use crate::{
     record::{Facts, Record, Run},
     store::{self, Index, Rows, Scan, Store, StoreError, Stored},
-    value::{Label, ProjectId, State, SubjectId, Timestamp},
+    value::{Label, ProjectId, SubjectId, Timestamp},
 };
 
 /// Which facts of a project to read.
@@ -53,11 +53,10 @@ impl Runs {
 fn without_redated(rows: Rows<Stored<Facts>>) -> Rows<Stored<Facts>> {
     let mut may_move = HashSet::new();
     let is_new = move |facts: &Stored<Facts>| {
-        let state = facts.record.state;
-        ready(if state.is_open() || matches!(state, State::TimedOut | State::Lost) {
-            may_move.insert(facts.sequence)
-        } else {
+        ready(if facts.record.state.is_final() {
             !may_move.contains(&facts.sequence)
+        } else {
+            may_move.insert(facts.sequence)
         })
     };
     rows.try_filter(is_new).boxed()

@@ -83,7 +83,7 @@ impl Runs {
                 return Ok(());
             }
             let remeasured = self.retry(|| async {
-                let mut tx = self.begin_within(found.project);
+                let mut tx = self.begin_in_project(found.project);
                 if let Some(mut run) = tx.get::<Run>(found.store_key()).await? {
                     self.measure_host(&mut tx, &mut run).await?;
                     tx.put(run);

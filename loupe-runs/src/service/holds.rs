@@ -4,28 +4,35 @@ use futures_util::TryStreamExt;
 
 use super::Runs;
 use crate::{
-    Project, Result,
-    record::{Actor, EventBody, Hold, Owner},
+    Error, Project, Result,
+    record::{Actor, EventBody, Hold, HoldRequest, Owner},
     store::{Key, Scan, Stored, Table, Write},
-    value::{AccountId, ProjectId, RunId, SubjectId},
+    value::{ProjectId, SubjectId},
 };
 
 impl Runs {
-    /// Pauses the agents on a card, for the account `by`. `stopped` is the run that the hold stopped, if the host wants
-    /// that remembered. Returns whether the card was free; holding a held card changes nothing.
+    /// Pauses the agents on a card. Returns whether the card was free; holding a held card changes nothing.
+    ///
+    /// ```
+    /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, key, card) = (BridgeId::random(), RunKey::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// # let (session, now) = (SessionId::random(), runs.now());
+    /// # let running = StateReport::builder(bridge, card.clone(), State::Running, now).session(session).started_at(now);
+    /// # runs.report_state(&project, key, &running.build()?).await?;
+    /// assert!(runs.hold_card(&project, card.id(), HoldRequest::new(project.owner, Actor::Human)).await?);
+    /// assert_eq!(runs.card_holds(&[project.id]).await?[0].card, card.id());
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
-    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), also where `by` was deleted; or the store failed.
-    pub async fn hold_card(
-        &self,
-        project: &Project,
-        card: SubjectId,
-        by: AccountId,
-        actor: Actor,
-        stopped: Option<RunId>,
-    ) -> Result<bool> {
-        self.retry(|| async {
-            let mut tx = self.begin_in(project.id, project.owner);
+    /// [`Error::ProjectDeleted`], [`Error::AccountDeleted`] for the
+    /// holder, or the store failed.
+    pub async fn hold_card(&self, project: &Project, card: SubjectId, request: HoldRequest) -> Result<bool> {
+        let HoldRequest { by, actor, stopped } = request;
+        let held = self.retry(|| async {
+            let mut tx = self.begin_as_owner(project);
             tx.require(Owner::Account(by));
             let was_free = tx.get::<Hold>(Key::hold(project.id, card)).await?.is_none();
             if was_free {
@@ -33,17 +40,20 @@ impl Runs {
                 tx.raise(project.id, EventBody::CardHeld { card, actor });
             }
             tx.commit(was_free).await
-        })
-        .await
+        });
+        match held.await {
+            Err(Error::ProjectDeleted) if !self.is_project_deleted(project).await? => Err(Error::AccountDeleted),
+            held => held,
+        }
     }
 
     /// Lets the agents on a card run again. Returns whether it was held.
     ///
     /// # Errors
-    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
+    /// [`Error::ProjectDeleted`], or the store failed.
     pub async fn release_card(&self, project: &Project, card: SubjectId, actor: Actor) -> Result<bool> {
         self.retry(|| async {
-            let mut tx = self.begin_in(project.id, project.owner);
+            let mut tx = self.begin_as_owner(project);
             let key = Key::hold(project.id, card);
             let was_held = tx.get::<Hold>(key.clone()).await?.is_some();
             if was_held {

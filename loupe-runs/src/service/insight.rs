@@ -23,7 +23,7 @@ impl Runs {
     /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
     /// # let card = Subject::card(SubjectId::random(), 42.try_into()?);
     /// # let stopped = StateReport::builder(BridgeId::random(), card, State::Stopped, runs.now());
-    /// let tokens = Tokens::new(1200, 340, 0, 0);
+    /// let tokens = TokenCounts::new(1200, 340);
     /// let usage = Usage::new(UsageSource::Reported)
     ///     .with_model("opus", ModelUsage::new(tokens, Some(MicroUsd::new(432_100))))?
     ///     .with_model("local", ModelUsage::new(tokens, None))?;
@@ -40,7 +40,7 @@ impl Runs {
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn spend(&self, project: &Project, query: &SpendQuery) -> Result<Spend> {
-        self.ensure_project_exists(project).await?;
+        self.ensure_not_deleted(project).await?;
         let mut ledger = Ledger::new(query);
         let mut runs =
             self.facts(project.id, query.subject.map_or(FactsOf::Spend(query.from, query.to), FactsOf::Subject));
@@ -55,7 +55,7 @@ impl Runs {
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn experiments(&self, project: &Project) -> Result<Vec<ExperimentSummary>> {
-        self.ensure_project_exists(project).await?;
+        self.ensure_not_deleted(project).await?;
         let mut trials = BTreeMap::<Label, Trial>::new();
         let mut definitions = self.walk::<Experiment>(Scan::new(Table::EXPERIMENTS.key(), [project.id.into()]));
         while let Some(Stored { record, .. }) = definitions.try_next().await? {
@@ -100,7 +100,7 @@ impl Runs {
         experiment: &Label,
         board: Option<&dyn Board>,
     ) -> Result<Option<Comparison>> {
-        self.ensure_project_exists(project).await?;
+        self.ensure_not_deleted(project).await?;
         let mut trial = Trial::default();
         trial.definition = self.begin().get(Key::experiment(project.id, experiment)).await?;
         let mut runs = self.facts(project.id, FactsOf::Experiment(experiment));

@@ -37,7 +37,7 @@ impl Runs {
         report: &InteractiveReport,
     ) -> Result<Receipt> {
         let receipt = self.retry(|| async {
-            let mut tx = self.begin_in(project.id, project.owner);
+            let mut tx = self.begin_as_owner(project);
             let held = tx.get(Key::interactive_run(project.id, report.card, session)).await?;
             let is_new = held.is_none();
             let mut run = held.unwrap_or_else(|| interactive::create(project, session, report, tx.now));
@@ -55,7 +55,7 @@ impl Runs {
     pub async fn close_interactive(&self, project: &Project, run: RunId) -> Result<bool> {
         let flags = self.flags().await?;
         self.retry(|| async {
-            let mut tx = self.begin_in(project.id, project.owner);
+            let mut tx = self.begin_as_owner(project);
             let run = tx.run_by_id(project.id, run).await?;
             let mut run = run.filter(|run| run.kind == RunKind::Interactive).ok_or(Error::RunNotFound)?;
             if !interactive::close(&mut run, tx.now) {

@@ -47,7 +47,7 @@ impl Runs {
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn list(&self, project: &Project, filter: &RunFilter, page: PageRequest) -> Result<Page<ListedRun>> {
-        self.ensure_project_exists(project).await?;
+        self.ensure_not_deleted(project).await?;
         let (scans, search) = (plan(project.id, filter), filter.search.as_deref().map(Search::new));
         let (mut kept, mut spent) = (Vec::new(), 0);
         let (mut cursor, mut stride) = (page.cursor, page.limit + 1);
@@ -140,10 +140,8 @@ fn plan(project: ProjectId, filter: &RunFilter) -> Vec<Scan> {
 /// The phases that `filter` admits, in the order in which a run can pass through them: one that moves on between two
 /// scans is then met by the later.
 fn phases(filter: &RunFilter) -> Vec<&'static str> {
-    let open = State::ALL.iter().filter(|state| state.is_open());
-    let ended =
-        State::ALL.iter().filter(|&&state| state.is_closed() && !matches!(state, State::TimedOut | State::Lost));
-    let journey = open.clone().chain(&[State::TimedOut]).chain(open).chain(&[State::Lost]).chain(ended);
+    let ended = State::ALL.iter().filter(|state| state.is_final());
+    let journey = [State::OPEN, &[State::TimedOut], State::OPEN, &[State::Lost]].into_iter().flatten().chain(ended);
     let mut phases: Vec<_> = journey.filter(|&&state| filter.admits_state(state)).map(|state| state.phase()).collect();
     phases.dedup();
     phases

@@ -17,19 +17,44 @@ use crate::{
     record::{Bridge, Flags, Run},
     report::Inventory,
     store::{Index, Key, Scan},
-    value::{AccountId, BridgeId, ProjectId, State, Timestamp},
+    value::{AccountId, BridgeId, ProjectId, State},
 };
 
 impl Runs {
-    /// Compares the open and timed-out runs of a bridge with what it says that it holds. A run that it does not name
-    /// is lost, and a timed-out one that it names is open again. Returns how many runs changed.
-    pub async fn report_inventory(&self, account: AccountId, bridge: BridgeId, inventory: &Inventory) -> Result<u64> {
-        // The candidates come from this one read. A retry that looked again would find runs which the bridge accepted
-        // after it made the list, and call them lost.
-        let unsettled = self.runs_busy_since(account, bridge, Timestamp::MAX);
-        let candidates: Vec<Run> = unsettled.map_ok(|found| found.record).try_collect().await?;
+    /// Compares the open and timed-out runs of a bridge of `account`, in the projects that the account has `owned`, with
+    /// what the bridge says that it holds. A run that it does not name is lost, and a timed-out one that it names is open
+    /// again. Returns how many runs changed.
+    ///
+    /// ```
+    /// # use loupe_runs::{Project, Runs, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, key, card) = (BridgeId::random(), RunKey::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// runs.report_state(&project, key, &StateReport::builder(bridge, card, State::Queued, runs.now()).build()?).await?;
+    ///
+    /// // The bridge comes back from a crash, and holds nothing.
+    /// runs.report_inventory(project.owner, bridge, &Inventory::new(), &[project.id]).await?;
+    /// assert_eq!(runs.run(&project, key).await?.state, State::Lost);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// The store failed. Each run is a commit of its own, so some may have changed.
+    pub async fn report_inventory(
+        &self,
+        account: AccountId,
+        bridge: BridgeId,
+        inventory: &Inventory,
+        owned: &[ProjectId],
+    ) -> Result<u64> {
+        // The candidates come from this one walk, newest first. A later page or a retry that found newer runs would call
+        // those lost which the bridge accepted after it made the list.
+        let of_bridge =
+            self.walk::<Run>(Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).descending());
+        let unsettled = of_bridge.map_ok(|found| found.record).try_take_while(|run| ready(Ok(run.state.may_be_held())));
+        let candidates = unsettled.try_filter(|run| ready(owned.contains(&run.project))).try_collect().await?;
         self.for_each_alone(candidates, |found| async move {
-            let mut tx = self.begin_within(found.project);
+            let mut tx = self.begin_in_project(found.project);
             let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };
             let changed = liveness::reconcile(&mut run, inventory, tx.now);
             tx.put(run);
@@ -43,10 +68,27 @@ impl Runs {
     ///
     /// After a start, wait one [quiet period](Flags::quiet_period) before the first pass. No heartbeat could arrive
     /// while the host was down, so every bridge looks quiet.
+    ///
+    /// ```
+    /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, key, card) = (BridgeId::random(), RunKey::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// # let (session, now) = (SessionId::random(), runs.now());
+    /// # let running = StateReport::builder(bridge, card.clone(), State::Running, now).session(session).started_at(now);
+    /// # runs.report_state(&project, key, &running.build()?).await?;
+    /// let ten_minutes_on = runs.with_clock(now.plus_seconds(600));
+    /// assert_eq!(ten_minutes_on.time_out_runs().await?, 1);
+    /// assert_eq!(ten_minutes_on.run(&project, key).await?.state, State::TimedOut);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// The store failed. The next pass takes the runs that this one left.
     pub async fn time_out_runs(&self) -> Result<u64> {
         let flags = &*self.stored_flags().await?;
         let count = self.for_each_alone(self.quiet_runs(flags).await?, |found| async move {
-            let mut tx = self.begin_within(found.project);
+            let mut tx = self.begin_in_project(found.project);
             let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };
             // Read in the transaction, so that a heartbeat which lands meanwhile wins.
             let bridge = tx.bridge_of(&run).await?;

@@ -15,6 +15,7 @@ mod liveness;
 mod measure;
 mod pins;
 mod reading;
+mod rebuild;
 mod reports;
 mod retention;
 mod tool_calls;

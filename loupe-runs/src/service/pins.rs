@@ -35,7 +35,7 @@ impl Runs {
         request: &PinRequest,
     ) -> Result<Assignment> {
         self.retry(|| async {
-            let mut tx = self.begin_in(project.id, project.owner);
+            let mut tx = self.begin_as_owner(project);
             let now = tx.now;
             let mut pin = tx.get(Key::pin(project.id, experiment, card)).await?.unwrap_or_else(|| Pin {
                 project: project.id,

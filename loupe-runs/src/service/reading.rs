@@ -3,32 +3,45 @@
 use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt};
-use uuid::Uuid;
 
 use super::{Runs, tool_calls::calls_of};
 use crate::{
     Error, Project, Result,
     engine::liveness::is_quiet,
-    query::{BridgeStatus, Cursor, Page, PageRequest, RunDetail},
+    query::{BridgeStatus, Cursor, Page, PageRequest, RunDetail, RunRef},
     record::{Bridge, Command, Flags, Record, Run, RunToolCall, ToolCall},
     store::{Index, Scan, StoreError, Stored, Table},
     value::{Count, ProjectId, RunId, RunKey},
 };
 
 impl Runs {
-    /// One run. `id` is its [`RunId`], or a [`RunKey`] that only one run of the project has.
+    /// One run. `id` is its [`RunId`] or its [`RunKey`]: see [`RunRef`].
     ///
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
-    pub async fn run(&self, project: &Project, id: impl Into<Uuid>) -> Result<Run> {
+    pub async fn run(&self, project: &Project, id: impl Into<RunRef>) -> Result<Run> {
         Ok(self.find(project, id.into()).await?.record)
     }
 
     /// One run, named as for [`run`](Self::run), with its series, bucket times and commands.
     ///
+    /// ```
+    /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, key, card) = (BridgeId::random(), RunKey::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// # let (session, now) = (SessionId::random(), runs.now());
+    /// # let running = StateReport::builder(bridge, card.clone(), State::Running, now).session(session).started_at(now);
+    /// # runs.report_state(&project, key, &running.build()?).await?;
+    /// let detail = runs.run_detail(&project, key).await?;
+    /// assert_eq!(detail.series, [detail.run.id]);
+    /// assert_eq!(detail.to_json()["state"], "running");
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
-    pub async fn run_detail(&self, project: &Project, id: impl Into<Uuid>) -> Result<RunDetail> {
+    pub async fn run_detail(&self, project: &Project, id: impl Into<RunRef>) -> Result<RunDetail> {
         let found = self.find(project, id.into()).await?;
         let (series, bucket_times) = (self.series(&found).await?, self.bucket_times(project, &found).await?);
         let run = found.record;
@@ -45,7 +58,7 @@ impl Runs {
     pub async fn tool_calls(
         &self,
         project: &Project,
-        id: impl Into<Uuid>,
+        id: impl Into<RunRef>,
         page: PageRequest,
     ) -> Result<Page<ToolCall>> {
         let run = self.run(project, id).await?;
@@ -63,7 +76,7 @@ impl Runs {
     /// # Errors
     /// [`Error::ProjectDeleted`], or the store failed.
     pub async fn bridges(&self, project: &Project) -> Result<Vec<BridgeStatus>> {
-        self.ensure_project_exists(project).await?;
+        self.ensure_not_deleted(project).await?;
         let flags = self.flags().await?;
         let all: Vec<Bridge> =
             self.in_order_of_creation(Scan::new(Table::BRIDGES.key(), [project.owner.into()])).await?;
@@ -103,12 +116,14 @@ impl Runs {
         Ok(only.filter(|only| only.record.key == Some(key)))
     }
 
-    async fn find(&self, project: &Project, id: Uuid) -> Result<Stored<Run>> {
-        self.ensure_project_exists(project).await?;
-        match self.run_by_id(project.id, id.into()).await? {
-            Some(found) => Ok(found),
-            None => self.only_run_with_key(project.id, id.into()).await?.ok_or(Error::RunNotFound),
+    async fn find(&self, project: &Project, name: RunRef) -> Result<Stored<Run>> {
+        self.ensure_not_deleted(project).await?;
+        if let Some(id) = name.id
+            && let Some(found) = self.run_by_id(project.id, id).await?
+        {
+            return Ok(found);
         }
+        self.only_run_with_key(project.id, name.key.ok_or(Error::RunNotFound)?).await?.ok_or(Error::RunNotFound)
     }
 
     /// Climbs to the first run, then gathers all that continue it. A parent arrived before its child, so there is no

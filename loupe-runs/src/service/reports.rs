@@ -45,9 +45,10 @@ impl Runs {
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn report_state(&self, project: &Project, key: RunKey, report: &StateReport) -> Result<Receipt> {
         let receipt = self.retry(|| async {
-            let mut tx = self.begin_in(project.id, project.owner);
-            let (run, is_new) = match tx.get(Key::run(project.id, key, report.bridge)).await? {
+            let mut tx = self.begin_as_owner(project);
+            let (run, is_new) = match tx.get::<Run>(Key::run(project.id, key, report.bridge)).await? {
                 Some(mut run) => {
+                    run.follow_owner(project);
                     let is_new = transition::apply(&mut run, report, tx.now);
                     (run, is_new)
                 }
@@ -71,7 +72,7 @@ impl Runs {
     pub async fn report_once(&self, project: &Project, report: &OneTimeReport) -> Result<Receipt> {
         let OneTimeReport { key, running, outcome } = report;
         let receipt = self.retry(|| async {
-            let mut tx = self.begin_in(project.id, project.owner);
+            let mut tx = self.begin_as_owner(project);
             if let Some(run) = tx.get::<Run>(Key::run(project.id, *key, outcome.bridge)).await? {
                 return Ok(Receipt { id: run.id, is_new: false });
             }
@@ -84,6 +85,21 @@ impl Runs {
 
     /// Gives each process of a session its usage, all in one commit. Reported counts are never replaced.
     ///
+    /// ```
+    /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, key, card) = (BridgeId::random(), RunKey::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// # let (session, now) = (SessionId::random(), runs.now());
+    /// # let running = StateReport::builder(bridge, card.clone(), State::Running, now).session(session).started_at(now);
+    /// # runs.report_state(&project, key, &running.build()?).await?;
+    /// let spent = ModelUsage::new(TokenCounts::new(1200, 340), Some(MicroUsd::from_dollars(0.25)?));
+    /// let usage = Usage::new(UsageSource::Reported).with_model("claude-opus-5-5", spent)?;
+    /// runs.report_session_usage(&project, session, &SessionUsage::of_workers(vec![usage])).await?;
+    /// assert_eq!(runs.run(&project, key).await?.metrics().cost, Some(MicroUsd::new(250_000)));
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`ProcessCountMismatch`](crate::Error::ProcessCountMismatch),
     /// [`AmbiguousStartOrder`](crate::Error::AmbiguousStartOrder), [`ProjectDeleted`](crate::Error::ProjectDeleted), or
@@ -94,9 +110,9 @@ impl Runs {
         session: SessionId,
         report: &SessionUsage,
     ) -> Result<UsageReceipt> {
-        self.ensure_project_exists(project).await?;
+        self.ensure_not_deleted(project).await?;
         self.retry(|| async {
-            let mut tx = self.begin_in(project.id, project.owner);
+            let mut tx = self.begin_as_owner(project);
             let of_session = self.walk::<Run>(Scan::new(Index::RUNS_BY_SESSION, [project.id.into(), session.into()]));
             let runs = usage::processes(of_session.map_ok(|run| tx.adopt(run)).try_collect().await?, report)?;
             let mut receipt = UsageReceipt { runs: runs.len(), updated: 0 };

@@ -25,6 +25,22 @@ impl Runs {
     ///
     /// History, tool calls and commands go with a run. Its [`Facts`] stay, so spend and experiments do not change.
     /// Idle pins and old host samples go too, and a deletion that was cut short is finished.
+    ///
+    /// ```
+    /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, key, card) = (BridgeId::random(), RunKey::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// # let (session, now) = (SessionId::random(), runs.now());
+    /// # let running = StateReport::builder(bridge, card.clone(), State::Running, now).session(session).started_at(now);
+    /// # runs.report_state(&project, key, &running.build()?).await?;
+    /// let next_year = runs.with_clock(now.plus_seconds(365 * 86_400));
+    /// assert_eq!(next_year.purge_expired(|so_far| println!("{so_far} runs swept")).await?, 1);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// The store failed. The next sweep goes on where this one ended.
     pub async fn purge_expired(&self, mut progress: impl FnMut(u64)) -> Result<u64> {
         self.finish_deletions().await?;
         let cutoff = self.stored_flags().await?.retention_cutoff(self.this_second());
@@ -48,7 +64,7 @@ impl Runs {
 
     /// Replaces a run by its facts, in one commit.
     async fn sweep(&self, expired: &Run) -> Result<u64, Abort> {
-        let mut tx = self.begin_within(expired.project);
+        let mut tx = self.begin_in_project(expired.project);
         let Some(found) = self.run_by_id(expired.project, expired.id).await? else { return Ok(0) };
         let sequence = found.sequence;
         let run = tx.adopt(found);

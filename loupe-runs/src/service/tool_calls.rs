@@ -18,14 +18,28 @@ impl Runs {
     /// Stores each call whose `seq` the run does not hold yet, and returns how many those were. The run may be of any
     /// bridge, and in any state.
     ///
+    /// ```
+    /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, key, card) = (BridgeId::random(), RunKey::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// # let (session, now) = (SessionId::random(), runs.now());
+    /// # let running = StateReport::builder(bridge, card.clone(), State::Running, now).session(session).started_at(now);
+    /// # runs.report_state(&project, key, &running.build()?).await?;
+    /// let batch = ToolCallBatch::new(vec![ToolCall::new(1.try_into()?, "Bash".parse()?, now)]);
+    /// assert_eq!(runs.report_tool_calls(&project, key, batch.clone()).await?, 1);
+    /// assert_eq!(runs.report_tool_calls(&project, key, batch).await?, 0);
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`Error::RunNotFound`], also where two runs of the project share `key`; [`Error::ProjectDeleted`]; or the store
     /// failed.
     pub async fn report_tool_calls(&self, project: &Project, key: RunKey, batch: ToolCallBatch) -> Result<usize> {
-        self.ensure_project_exists(project).await?;
+        self.ensure_not_deleted(project).await?;
         let calls = tool_calls::admit(batch.calls, project);
         self.retry(|| async {
-            let mut tx = self.begin_in(project.id, project.owner);
+            let mut tx = self.begin_as_owner(project);
             let mut run = tx.adopt(self.only_run_with_key(project.id, key).await?.ok_or(Error::RunNotFound)?);
             // The run's guard covers its calls: each new one changes the run's tally.
             let held = self.held_seqs(&run, &calls).await?;
@@ -58,7 +72,7 @@ impl Runs {
         project: &Project,
         found: &Stored<Run>,
     ) -> Result<BTreeMap<String, Count>, StoreError> {
-        let mut tx = self.begin_in(project.id, project.owner);
+        let mut tx = self.begin_as_owner(project);
         let mut run = tx.adopt(found.clone());
         self.fill_bucket_times(project, &mut run).await?;
         let times = run.buckets.as_ref().map(|cache| cache.ms.clone()).unwrap_or_default();

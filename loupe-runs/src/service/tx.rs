@@ -10,14 +10,16 @@ use tokio::time::Instant;
 
 use super::Runs;
 use crate::{
-    Error, Result, engine,
-    record::{Bridge, Event, EventBody, Owner, QueuedEvent, Record, Run},
+    Error, Project, Result, engine,
+    record::{Bridge, Event, EventBody, Kind, Owner, QueuedEvent, Record, Run},
     store::{ChangeSet, Commit, Guard, Index, Key, Scan, StoreError, Stored, Write},
-    value::{AccountId, EventId, ProjectId, RunId, Timestamp},
+    value::{EventId, ProjectId, RunId, Timestamp},
 };
 
 /// How long a call keeps losing races before the store counts as unavailable.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// A slow attempt gets this many tries all the same.
+const FEWEST_ATTEMPTS: u32 = 3;
 
 /// Why an attempt ended early.
 pub(super) enum Abort {
@@ -38,14 +40,15 @@ impl Runs {
     where
         F: Future<Output = Result<T, Abort>>,
     {
-        let (started, mut longest_pause_ms) = (Instant::now(), 0);
+        let (started, mut attempts, mut longest_pause_ms) = (Instant::now(), 0, 0);
         loop {
+            attempts += 1;
             match attempt().await {
                 Ok(answer) => return Ok(answer),
                 Err(Abort::Failed(error)) => return Err(error),
                 Err(Abort::Conflict) => metrics::counter!("loupe_runs_conflicts_total").increment(1),
             }
-            if started.elapsed() > PATIENCE {
+            if attempts >= FEWEST_ATTEMPTS && started.elapsed() > PATIENCE {
                 return Err(StoreError::unavailable("other writers kept changing the same records").into());
             }
             if longest_pause_ms > 0 {
@@ -61,16 +64,16 @@ impl Runs {
 
     /// Begins a change of what a project holds already. It asks for no account: a run's owner may have handed the
     /// project on, and been deleted since.
-    pub(super) fn begin_within(&self, project: ProjectId) -> Tx<'_> {
+    pub(super) fn begin_in_project(&self, project: ProjectId) -> Tx<'_> {
         let mut tx = self.begin();
         tx.require(Owner::Project(project));
         tx
     }
 
     /// Begins a transaction that commits only while the project and its account exist.
-    pub(super) fn begin_in(&self, project: ProjectId, account: AccountId) -> Tx<'_> {
-        let mut tx = self.begin_within(project);
-        tx.require(Owner::Account(account));
+    pub(super) fn begin_as_owner(&self, project: &Project) -> Tx<'_> {
+        let mut tx = self.begin_in_project(project.id);
+        tx.require(Owner::Account(project.owner));
         tx
     }
 
@@ -83,18 +86,6 @@ impl Runs {
     pub(super) async fn run_by_id(&self, project: ProjectId, id: RunId) -> Result<Option<Stored<Run>>, StoreError> {
         let found = self.walk::<Run>(Scan::new(Index::RUNS_BY_ID, [id.into()])).try_next().await?;
         Ok(found.filter(|found| found.record.project == project))
-    }
-
-    /// Fails if any of `owners` was deleted.
-    pub(super) async fn ensure_exist(&self, owners: &[Owner]) -> Result<()> {
-        let keys: Vec<_> = owners.iter().map(|&owner| Key::tombstone(owner)).collect();
-        if self.store.get(&keys).await?.iter().all(Option::is_none) {
-            Ok(())
-        } else if let [Owner::Project(_), ..] = owners {
-            Err(Error::ProjectDeleted)
-        } else {
-            Err(Error::AccountDeleted)
-        }
     }
 }
 
@@ -150,8 +141,8 @@ impl Tx<'_> {
         if before == Some(&record) {
             return;
         }
-        if let Record::Run(run) = &record {
-            let state_before = if let Some(Record::Run(before)) = before { Some(before.state) } else { None };
+        if let Kind::Run(run) = &record.0 {
+            let state_before = if let Some(Record(Kind::Run(before))) = before { Some(before.state) } else { None };
             engine::events::of_run(state_before, run).for_each(|body| self.raise(run.project, body));
         }
         self.writes.push(Write::Put(record));
@@ -180,9 +171,9 @@ impl Tx<'_> {
         let not_deleted = self.owners.iter().map(|&owner| Guard { key: Key::tombstone(owner), version: None });
         match self.runs.store.commit(ChangeSet::new(read.chain(not_deleted).collect(), self.writes)).await? {
             Commit::Applied => Ok(answer),
-            Commit::Conflict => {
-                Err(self.runs.ensure_exist(&self.owners).await.map_or_else(Abort::Failed, |()| Abort::Conflict))
-            }
+            Commit::Conflict if !self.runs.any_deleted(&self.owners).await? => Err(Abort::Conflict),
+            Commit::Conflict if matches!(self.owners[..], [Owner::Project(_), ..]) => Err(Error::ProjectDeleted.into()),
+            Commit::Conflict => Err(Error::AccountDeleted.into()),
         }
     }
 }

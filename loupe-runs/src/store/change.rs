@@ -7,7 +7,7 @@ use crate::record::Record;
 ///
 /// It writes each key at most once.
 #[derive(Debug, Clone, Default, PartialEq)]
-#[non_exhaustive]
+#[expect(clippy::exhaustive_structs, reason = "a store that missed a new part would be wrong")]
 pub struct ChangeSet {
     /// What must hold.
     pub guards: Vec<Guard>,
@@ -38,8 +38,8 @@ pub struct Guard {
 pub enum Write {
     /// Creates the record under its key, or replaces the one that is there.
     Put(Record),
-    /// Creates a record under a free key with a [sequence](super::Stored::sequence) that it had elsewhere. Sequences
-    /// that the store hands out afterwards are higher.
+    /// Creates a record with a [sequence](super::Stored::sequence) that it had elsewhere. Sequences that the store hands
+    /// out afterwards are higher. The caller sees to it that the key is free.
     Restore(Record, i64),
     /// Removes the record, if there is one.
     Delete(Key),

@@ -5,8 +5,8 @@ use super::{
     key::{FLAGS_SCOPE, interactive_identity, owner_values},
 };
 use crate::{
-    record::{Command, CommandState, Facts, Record, Run},
-    value::{BridgeId, RunKey, State, Timestamp},
+    record::{Command, CommandState, Facts, Kind, Record, Run},
+    value::{BridgeId, RunKey, Timestamp},
 };
 
 impl Record {
@@ -24,43 +24,43 @@ impl Record {
 
     /// Its value in one of its [table's columns](super::Table::columns), if it has one.
     pub fn value(&self, column: Column) -> Option<Value> {
-        Some(match (self, column) {
-            (Self::Run(run), _) => of_run(run, column)?,
-            (Self::Facts(facts), _) => of_facts(facts, column)?,
-            (Self::Command(command), _) => of_command(command, column)?,
+        Some(match (&self.0, column) {
+            (Kind::Run(run), _) => of_run(run, column)?,
+            (Kind::Facts(facts), _) => of_facts(facts, column)?,
+            (Kind::Command(command), _) => of_command(command, column)?,
 
-            (Self::RunToolCall(row), Column::PROJECT) => row.project.into(),
-            (Self::RunToolCall(row), Column::RUN) => row.run.into(),
-            (Self::RunToolCall(row), Column::SEQ) => row.call.seq.into(),
+            (Kind::RunToolCall(row), Column::PROJECT) => row.project.into(),
+            (Kind::RunToolCall(row), Column::RUN) => row.run.into(),
+            (Kind::RunToolCall(row), Column::SEQ) => row.call.seq.into(),
 
-            (Self::Bridge(bridge), Column::ACCOUNT) => bridge.account.into(),
-            (Self::Bridge(bridge), Column::BRIDGE) => bridge.id.into(),
+            (Kind::Bridge(bridge), Column::ACCOUNT) => bridge.account.into(),
+            (Kind::Bridge(bridge), Column::BRIDGE) => bridge.id.into(),
 
-            (Self::BridgeSample(row), Column::ACCOUNT) => row.account.into(),
-            (Self::BridgeSample(row), Column::BRIDGE) => row.bridge.into(),
-            (Self::BridgeSample(row), Column::SAMPLED_AT) => row.sample.sampled_at.into(),
+            (Kind::BridgeSample(row), Column::ACCOUNT) => row.account.into(),
+            (Kind::BridgeSample(row), Column::BRIDGE) => row.bridge.into(),
+            (Kind::BridgeSample(row), Column::SAMPLED_AT) => row.sample.sampled_at.into(),
 
-            (Self::Pin(pin), Column::PROJECT) => pin.project.into(),
-            (Self::Pin(pin), Column::EXPERIMENT) => (&pin.experiment).into(),
-            (Self::Pin(pin), Column::SUBJECT) => pin.card.into(),
-            (Self::Pin(pin), Column::UPDATED_AT) => pin.updated_at.into(),
+            (Kind::Pin(pin), Column::PROJECT) => pin.project.into(),
+            (Kind::Pin(pin), Column::EXPERIMENT) => (&pin.experiment).into(),
+            (Kind::Pin(pin), Column::SUBJECT) => pin.card.into(),
+            (Kind::Pin(pin), Column::UPDATED_AT) => pin.updated_at.into(),
 
-            (Self::Experiment(experiment), Column::PROJECT) => experiment.project.into(),
-            (Self::Experiment(experiment), Column::EXPERIMENT) => (&experiment.name).into(),
+            (Kind::Experiment(experiment), Column::PROJECT) => experiment.project.into(),
+            (Kind::Experiment(experiment), Column::EXPERIMENT) => (&experiment.name).into(),
 
-            (Self::Hold(hold), Column::PROJECT) => hold.project.into(),
-            (Self::Hold(hold), Column::SUBJECT) => hold.card.into(),
-            (Self::Hold(hold), Column::HELD_BY) => hold.held_by?.into(),
+            (Kind::Hold(hold), Column::PROJECT) => hold.project.into(),
+            (Kind::Hold(hold), Column::SUBJECT) => hold.card.into(),
+            (Kind::Hold(hold), Column::HELD_BY) => hold.held_by?.into(),
 
-            (Self::QueuedEvent(queued), Column::PROJECT) => queued.event.project.into(),
-            (Self::QueuedEvent(queued), Column::ID) => queued.event.id.into(),
-            (Self::QueuedEvent(queued), Column::STREAM) => queued.event.body.stream().into(),
-            (Self::QueuedEvent(queued), Column::RAISED_AT) => queued.event.raised_at.into(),
-            (Self::QueuedEvent(queued), Column::DUE_AT) => queued.due_at.into(),
+            (Kind::QueuedEvent(queued), Column::PROJECT) => queued.event.project.into(),
+            (Kind::QueuedEvent(queued), Column::ID) => queued.event.id.into(),
+            (Kind::QueuedEvent(queued), Column::STREAM) => queued.event.body.stream().into(),
+            (Kind::QueuedEvent(queued), Column::RAISED_AT) => queued.event.raised_at.into(),
+            (Kind::QueuedEvent(queued), Column::DUE_AT) => queued.due_at.into(),
 
-            (Self::Flags(_), Column::SCOPE) => FLAGS_SCOPE.into(),
+            (Kind::Flags(_), Column::SCOPE) => FLAGS_SCOPE.into(),
 
-            (Self::Tombstone(tombstone), Column::SCOPE | Column::ID) => {
+            (Kind::Tombstone(tombstone), Column::SCOPE | Column::ID) => {
                 let [scope, id] = owner_values(tombstone.of);
                 if column == Column::SCOPE { scope } else { id }
             }
@@ -90,7 +90,7 @@ fn of_run(run: &Run, column: Column) -> Option<Value> {
         Column::SESSION => run.session?.into(),
         Column::ACCOUNT => run.owner.into(),
         Column::BRIDGE => run.bridge?.into(),
-        Column::BUSY_UNTIL if run.state.is_open() || run.state == State::TimedOut => Timestamp::MAX.into(),
+        Column::BUSY_UNTIL if run.state.may_be_held() => Timestamp::MAX.into(),
         Column::BUSY_UNTIL => run.ended_at?.into(),
         Column::SPENT_AT => run.spent_at()?.into(),
         Column::EXPERIMENT => (&run.experiment.as_ref()?.name).into(),

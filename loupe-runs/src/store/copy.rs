@@ -1,6 +1,6 @@
 //! Moving everything from one store into another.
 
-use super::{ChangeSet, Commit, Scan, Store, StoreError, Table, Write};
+use super::{ChangeSet, Commit, Guard, Scan, Store, StoreError, Table, Write};
 
 /// Why [`copy`] did not finish.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -50,8 +50,9 @@ pub async fn copy(from: &dyn Store, to: &dyn Store, mut progress: impl FnMut(u64
             let page = from.scan(&scan).await.map_err(CopyError::Source)?;
             next = scan.following(&page).map_err(CopyError::Source)?;
             copied += page.len() as u64;
+            let guards = page.iter().map(|stored| Guard { key: stored.record.key(), version: None }).collect();
             let writes = page.into_iter().map(|stored| Write::Restore(stored.record, stored.sequence)).collect();
-            if to.commit(ChangeSet::new(Vec::new(), writes)).await.map_err(CopyError::Target)? == Commit::Conflict {
+            if to.commit(ChangeSet::new(guards, writes)).await.map_err(CopyError::Target)? == Commit::Conflict {
                 return Err(CopyError::Target(StoreError::unavailable("something else writes to it")));
             }
             progress(copied);

@@ -38,7 +38,7 @@ impl StoreError {
     }
 
     /// The store's own error. The message includes it already.
-    pub fn cause(&self) -> &(dyn Error + Send + Sync + 'static) {
+    pub fn get_ref(&self) -> &(dyn Error + Send + Sync + 'static) {
         &*self.cause
     }
 }

@@ -25,7 +25,7 @@ pub use key::{Key, Value, ValueKind};
 pub use memory::MemoryStore;
 pub use scan::Scan;
 pub(crate) use scan::{Rows, walk};
-pub use schema::{Column, Index, Table};
+pub use schema::{Column, FORMAT, Index, Table};
 
 use crate::record::Record;
 
@@ -33,6 +33,9 @@ use crate::record::Record;
 ///
 /// Every read sees each commit that was acknowledged before the read began, in any process. Dropping a future at any
 /// point must leave the store usable.
+///
+/// A method fails with [`StoreError::corrupt`] where stored data cannot be decoded, and with
+/// [`StoreError::unavailable`] for all else.
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// The record under each key, in the order of `keys`.

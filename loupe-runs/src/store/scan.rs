@@ -11,6 +11,8 @@ use super::{Column, Index, Store, StoreError, Stored, Value};
 use crate::{record::Record, value::Timestamp};
 
 /// One page of an index: the records whose first columns equal a prefix, from a position on.
+///
+/// It will never gain another condition, so a store that follows its five accessors stays right.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Scan {
     index: Index,
@@ -48,13 +50,23 @@ impl Scan {
     }
 
     /// The first 32 records of `index`, ascending, whose first columns equal `prefix`.
+    ///
+    /// # Panics
+    /// `prefix` leaves no column over.
     pub fn new(index: Index, prefix: impl Into<Vec<Value>>) -> Self {
-        Self { index, prefix: prefix.into(), after: None, descending: false, limit: FIRST_PAGE }
+        let prefix = prefix.into();
+        assert!(prefix.len() < index.columns().len(), "the prefix leaves no column of `{}` over", index.name());
+        Self { index, prefix, after: None, descending: false, limit: FIRST_PAGE }
     }
 
     /// Sets [`Scan::after`].
+    ///
+    /// # Panics
+    /// `position` has not one value for each column after the prefix.
     #[must_use]
     pub fn starting_after(self, position: Option<Vec<Value>>) -> Self {
+        let left_over = self.index.columns().len() - self.prefix.len();
+        assert!(position.as_ref().is_none_or(|values| values.len() == left_over), "a position has {left_over} values");
         Self { after: position, ..self }
     }
 

@@ -1,6 +1,13 @@
-//! The tables, columns and indexes that every store keeps. Their names are part of each stored format.
+//! The tables, columns and indexes that every store keeps. Their names and their order are part of each
+//! stored format, so a new one goes last.
 
 use super::ValueKind;
+
+/// The version of the tables, the indexes and the serde form of records. It rises with each change that an older
+/// release could not read, or would undo with its next write.
+///
+/// A store keeps it with its data, and refuses data of a higher one.
+pub const FORMAT: u32 = 1;
 
 /// The records of one kind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,7 +19,7 @@ impl Table {
         self.0
     }
 
-    /// Its key, then its other indexes.
+    /// Its key, then its other indexes. A later release adds only to the end.
     pub fn indexes(self) -> impl Iterator<Item = Index> + Clone {
         std::iter::once(self.key()).chain(SECONDARY.iter().copied().filter(move |index| index.table == self))
     }

@@ -26,8 +26,11 @@ pub use number::{CallSeq, CardNumber, Count, ExitCode, MicroUsd, Percent};
 pub use result::{ResultFields, ResultReason, ResultStatus};
 pub use state::{RunKind, State};
 pub use subject::Subject;
-pub use text::{HarnessAccount, HarnessSessionId, Label, MetricKey, ModelName, RuleId, Slug, Text, Trimmed};
-pub(crate) use text::{folded, without_escapes, without_nul};
+pub use text::{
+    BackgroundId, BridgeName, CliVersion, HarnessAccount, HarnessSessionId, Label, MetricKey, ModelName, Output,
+    Purpose, Reason, RuleId, Signature, SkipReason, Slug, ToolInput, ToolName,
+};
+pub(crate) use text::{UsageModel, folded, without_escapes, without_nul};
 pub use time::Timestamp;
 
 /// A value broke its rule. The message states the rule, as in "must be a uuid".

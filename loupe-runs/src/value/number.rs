@@ -65,6 +65,26 @@ bounded! {
     Count(u64) = 0..=9_223_372_036_854_775_807;
 }
 
+/// With `i32` among them, a literal converts without a suffix.
+macro_rules! try_from_narrower {
+    ($($name:ident: $($int:ty),+;)+) => {$($(
+        impl TryFrom<$int> for $name {
+            type Error = InvalidValue;
+
+            fn try_from(number: $int) -> Result<Self, InvalidValue> {
+                i64::from(number).try_into()
+            }
+        }
+    )+)+};
+}
+
+try_from_narrower! {
+    CardNumber: i32, u32;
+    CallSeq: i32, u32;
+    ExitCode: i16, i32;
+    Count: i32;
+}
+
 impl ExitCode {
     /// The code 0.
     pub const SUCCESS: Self = Self(0);

@@ -51,6 +51,9 @@ named_enum! {
 }
 
 impl State {
+    /// The states of a run that is still under way, by rank.
+    pub const OPEN: &'static [Self] = &[Self::Queued, Self::Resumed, Self::Preparing, Self::Running, Self::Stopping];
+
     const CLOSED_RANK: u8 = 5;
 
     /// Whether the run is still under way.
@@ -79,6 +82,16 @@ impl State {
     pub const fn needs_attention(self) -> bool {
         use State::*;
         matches!(self, Failed | NoResult | Blocked | GaveUp | NotStarted | TimedOut | Lost)
+    }
+
+    /// Whether the bridge may still hold the run. A stored index depends on this.
+    pub(crate) const fn may_be_held(self) -> bool {
+        self.is_open() || matches!(self, Self::TimedOut)
+    }
+
+    /// Whether no report can move the run any more.
+    pub(crate) const fn is_final(self) -> bool {
+        !self.may_be_held() && !matches!(self, Self::Lost)
     }
 
     /// A run moves only towards a higher rank.

@@ -6,11 +6,12 @@ use super::{CardNumber, InvalidValue, Slug, SubjectId};
 
 /// What a run is about: a card, which has a number, or something else, which has none.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
 pub struct Subject {
     #[serde(rename = "type")]
     kind: Slug,
     id: SubjectId,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     number: Option<CardNumber>,
 }
 
@@ -50,5 +51,20 @@ impl Subject {
     /// Whether the subject is a card.
     pub fn is_card(&self) -> bool {
         self.number.is_some()
+    }
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    r#type: Slug,
+    id: SubjectId,
+    number: Option<CardNumber>,
+}
+
+impl TryFrom<Unchecked> for Subject {
+    type Error = InvalidValue;
+
+    fn try_from(subject: Unchecked) -> Result<Self, InvalidValue> {
+        Self::new(subject.r#type, subject.id, subject.number)
     }
 }

@@ -1,6 +1,12 @@
 //! Names that follow a pattern, and free text of a bounded length. A length counts Unicode code points.
 
-use std::{borrow::Cow, fmt, ops::Deref, str::FromStr};
+use std::{
+    borrow::Cow,
+    convert::identity,
+    fmt,
+    ops::{Deref, RangeInclusive},
+    str::FromStr,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,15 +14,15 @@ use super::InvalidValue;
 
 /// The conversions that all text types share. Each type supplies `TryFrom<String>`, which holds its rule.
 macro_rules! text_conversions {
-    ([$($generics:tt)*] $type:ty) => {
-        impl<$($generics)*> $type {
+    ($vis:vis $type:ident) => {
+        impl $type {
             /// The text.
-            pub fn as_str(&self) -> &str {
+            $vis fn as_str(&self) -> &str {
                 &self.0
             }
         }
 
-        impl<$($generics)*> FromStr for $type {
+        impl FromStr for $type {
             type Err = InvalidValue;
 
             fn from_str(text: &str) -> Result<Self, InvalidValue> {
@@ -24,7 +30,7 @@ macro_rules! text_conversions {
             }
         }
 
-        impl<$($generics)*> Deref for $type {
+        impl Deref for $type {
             type Target = str;
 
             fn deref(&self) -> &str {
@@ -32,13 +38,13 @@ macro_rules! text_conversions {
             }
         }
 
-        impl<$($generics)*> From<$type> for String {
+        impl From<$type> for String {
             fn from(text: $type) -> String {
                 text.0
             }
         }
 
-        impl<$($generics)*> fmt::Display for $type {
+        impl fmt::Display for $type {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.pad(&self.0)
             }
@@ -62,7 +68,7 @@ macro_rules! names {
             }
         }
 
-        text_conversions!([] $name);
+        text_conversions!(pub $name);
     )+};
 }
 
@@ -96,53 +102,72 @@ impl Slug {
     }
 }
 
-/// Free text of `MIN` to `MAX` characters. A NUL, which Postgres cannot hold, becomes U+FFFD.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Text<const MAX: usize, const MIN: usize = 0>(String);
+macro_rules! free_texts {
+    ($($(#[$doc:meta])* $vis:vis $name:ident = $trim:expr, $min:literal ..= $max:literal;)+) => {$(
+        $(#[$doc])*
+        #[doc = concat!("\n\nIt has ", $min, " to ", $max, " characters. A NUL becomes U+FFFD.")]
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        $vis struct $name(String);
 
-impl<const MAX: usize> Text<MAX> {
-    /// The last `MAX` characters of `text`: the end of an output is what says how the work went.
+        impl TryFrom<String> for $name {
+            type Error = InvalidValue;
+
+            fn try_from(text: String) -> Result<Self, InvalidValue> {
+                bounded($trim(text), $min..=$max).map(Self)
+            }
+        }
+
+        text_conversions!($vis $name);
+    )+};
+}
+
+free_texts! {
+    /// What a process printed.
+    #[derive(Default)]
+    pub Output = identity, 0..=4000;
+    /// Why a process never started, or what a bridge says of a command. It is trimmed.
+    pub Reason = trimmed, 1..=1000;
+    /// Why a bridge did not resume a run, such as `card_moved`.
+    pub SkipReason = identity, 0..=50;
+    /// What an interactive session is for. It is trimmed.
+    pub Purpose = trimmed, 1..=100;
+    /// The name that a bridge gave itself. It is trimmed.
+    pub BridgeName = trimmed, 1..=40;
+    /// The version of a bridge's program. It is trimmed.
+    pub CliVersion = trimmed, 1..=100;
+    /// A tool, such as `Bash`.
+    pub ToolName = identity, 1..=64;
+    /// A harness's id of a background task.
+    pub BackgroundId = identity, 0..=64;
+    /// A command's program and subcommand, such as `git status`.
+    pub Signature = identity, 0..=120;
+    /// The whole input of a tool call.
+    pub ToolInput = identity, 0..=20_000;
+    /// A model, as a usage names it.
+    pub(crate) UsageModel = identity, 1..=100;
+}
+
+impl Output {
+    /// The last 4000 characters of `text`: the end of an output is what says how the work went.
     pub fn tail(text: &str) -> Self {
-        let excess = text.chars().count().saturating_sub(MAX);
+        let excess = text.chars().count().saturating_sub(4000);
         Self(without_nul(text.chars().skip(excess).collect()))
     }
 }
 
-impl<const MAX: usize> Default for Text<MAX> {
-    fn default() -> Self {
-        Self(String::new())
-    }
+fn trimmed(text: String) -> String {
+    text.trim().to_owned()
 }
 
-impl<const MAX: usize, const MIN: usize> TryFrom<String> for Text<MAX, MIN> {
-    type Error = InvalidValue;
-
-    fn try_from(text: String) -> Result<Self, InvalidValue> {
-        match text.chars().count() {
-            length if (MIN..=MAX).contains(&length) => Ok(Self(without_nul(text))),
-            _ if MIN == 0 => Err(InvalidValue::new(format!("must be at most {MAX} characters"))),
-            _ => Err(InvalidValue::new(format!("must be {MIN} to {MAX} characters"))),
-        }
+/// Postgres cannot hold a NUL.
+fn bounded(text: String, lengths: RangeInclusive<usize>) -> Result<String, InvalidValue> {
+    match (lengths.start(), lengths.end()) {
+        _ if lengths.contains(&text.chars().count()) => Ok(without_nul(text)),
+        (0, most) => Err(InvalidValue::new(format!("must be at most {most} characters"))),
+        (least, most) => Err(InvalidValue::new(format!("must be {least} to {most} characters"))),
     }
 }
-
-text_conversions!([const MAX: usize, const MIN: usize] Text<MAX, MIN>);
-
-/// Free text that has 1 to `MAX` characters once the white space around it is gone. A NUL becomes U+FFFD.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Trimmed<const MAX: usize>(String);
-
-impl<const MAX: usize> TryFrom<String> for Trimmed<MAX> {
-    type Error = InvalidValue;
-
-    fn try_from(text: String) -> Result<Self, InvalidValue> {
-        text.trim().parse::<Text<MAX, 1>>().map(|text| Self(text.0))
-    }
-}
-
-text_conversions!([const MAX: usize] Trimmed<MAX>);
 
 pub(crate) fn without_nul(text: String) -> String {
     if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
@@ -183,15 +208,17 @@ mod tests {
 
     #[test]
     fn a_length_counts_code_points_and_a_nul_is_replaced() {
-        assert_eq!("é\0é".parse::<Text<3>>().unwrap().as_str(), "é\u{fffd}é");
-        assert!("éééé".parse::<Text<3>>().is_err());
-        assert_eq!(Text::<3>::tail("abcdé").as_str(), "cdé");
+        assert_eq!("é\0é".parse::<ToolName>().unwrap().as_str(), "é\u{fffd}é");
+        assert_eq!([64, 65].map(|length| "é".repeat(length).parse::<ToolName>().is_ok()), [true, false]);
+        let end = "é".repeat(4000);
+        assert_eq!(Output::tail(&format!("start {end}")).as_str(), end);
     }
 
     #[test]
     fn trimmed_text_is_measured_after_trimming() {
-        assert_eq!("  abc\n".parse::<Trimmed<3>>().unwrap().as_str(), "abc");
-        assert!(" \t".parse::<Trimmed<3>>().is_err());
+        let name = "a".repeat(40);
+        assert_eq!(format!("  {name}\n").parse::<BridgeName>().unwrap().as_str(), name);
+        assert!(" \t".parse::<BridgeName>().is_err());
     }
 
     #[test]

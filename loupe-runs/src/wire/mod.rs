@@ -2,6 +2,7 @@
 
 mod bridge;
 pub(crate) mod export;
+mod insight;
 mod run;
 
 use serde_json::Value;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::merged;
 use crate::{
     query::{ListedRun, RunDetail},
-    record::{Command, Harness, HistoryEntry, Metrics, Run, Tokens, ToolCall, Usage, Work},
+    record::{Command, Harness, HistoryEntry, Metrics, Run, TokenCounts, ToolCall, Usage, Work},
     value::{MicroUsd, ResultFields},
 };
 
@@ -117,7 +117,7 @@ fn usage(usage: &Usage) -> Value {
     json!({ "source": usage.source(), "models": models.collect::<Value>() })
 }
 
-pub(super) fn model_tokens(tokens: &Tokens) -> Value {
+pub(super) fn model_tokens(tokens: &TokenCounts) -> Value {
     json!({
         "inputTokens": tokens.input,
         "outputTokens": tokens.output,
@@ -126,7 +126,7 @@ pub(super) fn model_tokens(tokens: &Tokens) -> Value {
     })
 }
 
-pub(super) fn token_sums(tokens: Option<Tokens>) -> Value {
+pub(super) fn token_sums(tokens: Option<TokenCounts>) -> Value {
     json!({
         "tokensIn": tokens.map(|tokens| tokens.input),
         "tokensOut": tokens.map(|tokens| tokens.output),

@@ -48,10 +48,9 @@ async fn run_task(Admin(app): Admin, Path(name): Path<String>) -> Result<Json<Va
 }
 
 async fn export_account(Admin(app): Admin, Path(id): Path<String>) -> Result<impl IntoResponse, ApiError> {
-    let account = account_id(&id)?;
-    let listed = app.config.accounts.iter().any(|listed| listed.id == account);
-    if !listed || !app.directory.account_exists(account).await? {
-        return Err(not_found("there is no such account"));
+    let account = listed_account(&app, &id)?;
+    if app.runs.is_account_deleted(account).await? {
+        return Err(not_found("the account was deleted"));
     }
     let disposition = format!("attachment; filename=\"loupe-runs-{account}.zip\"");
     let headers = [(header::CONTENT_TYPE, "application/zip".to_owned()), (header::CONTENT_DISPOSITION, disposition)];
@@ -67,7 +66,7 @@ async fn delete_project(Admin(app): Admin, Path(id): Path<String>) -> Result<Sta
 }
 
 async fn delete_account(Admin(app): Admin, Path(id): Path<String>) -> Result<StatusCode, ApiError> {
-    let account = account_id(&id)?;
+    let account = listed_account(&app, &id)?;
     let owned: Vec<_> = app.config.projects_of(account).map(|project| project.id).collect();
     app.runs.delete_account(account, &owned).await?;
     tracing::info!(%account, "account deleted");
@@ -78,8 +77,10 @@ async fn metrics(_: Admin, State(app): State<Arc<App>>) -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], telemetry::render_metrics(&app.runs).await)
 }
 
-fn account_id(text: &str) -> Result<AccountId, ApiError> {
-    text.parse().map_err(|_| not_found("the account's id is not a uuid"))
+/// Only the config says which projects an account owns, so one that it lacks could be neither exported nor deleted whole.
+fn listed_account(app: &App, id: &str) -> Result<AccountId, ApiError> {
+    let listed = id.parse().ok().filter(|&id| app.config.accounts.iter().any(|account| account.id == id));
+    listed.ok_or_else(|| not_found("the config lists no such account"))
 }
 
 fn not_found(detail: &str) -> ApiError {

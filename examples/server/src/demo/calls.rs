@@ -69,6 +69,8 @@ pub(super) fn between(start: Timestamp, end: Timestamp, thinking_ms: u64, mut rn
         (offset, tool_time, idle_time) = (offset + duration, tool_time + duration, idle_time + idle);
     }
     let mut batch = ToolCallBatch::new(calls);
-    batch.timing = Some(Timing::new(Some(Count::new(tool_time)), Some(Count::new(idle_time))));
+    let timing = batch.timing.insert(Timing::default());
+    timing.tool_time_ms = Some(Count::new(tool_time));
+    timing.idle_gap_ms = Some(Count::new(idle_time));
     Ok(batch)
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use fastrand::Rng;
 use loupe_runs::{
-    record::{HostSample, ModelUsage, Tokens},
+    record::{HostSample, ModelUsage, TokenCounts},
     report::Heartbeat,
     value::{BridgeId, Count, MicroUsd, Percent, Timestamp},
 };
@@ -75,7 +75,8 @@ impl Machine {
         let memory = self.memory_gib << 30;
         let swap = if self.memory_gib <= 16 { rng.u64(..1 << 30) } else { 0 };
         let used = Count::new(rng.u64(memory / 3..memory * 4 / 5));
-        let mut sample = HostSample::new(at, used, Count::new(memory), Count::new(swap));
+        let mut sample = HostSample::new(at, used, Count::new(memory));
+        sample.swap_used = Count::new(swap);
         sample.cpu_pct = (0..4).map(|_| Percent::try_from(f64::from(rng.u8(10..95)))).collect::<Result<_, _>>()?;
         sample.on_ac = Some(!self.on_battery);
         Ok(sample)
@@ -104,7 +105,7 @@ impl Model {
             [8..16, 18..32, 1400..2600, 60..110].map(|a_second| seconds * rng.u64(a_second) + rng.u64(..100));
         let as_input_tokens = input + output * 5 + read / 10 + write * 5 / 4;
         let cost = self.price.map(|price| MicroUsd::new(as_input_tokens * price / 100));
-        ModelUsage::new(Tokens::new(input, output, read, write), cost)
+        ModelUsage::new(TokenCounts::new(input, output).cache_read(read).cache_write(write), cost)
     }
 }
 

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use loupe_runs::{
     record::{Assignment, Run, Usage, UsageSource},
     report::{StateReport, StateReportBuilder, ToolCallBatch},
-    value::{ExitCode, ResultReason, ResultStatus, RunKey, RunKind, SessionId, State, Subject, Text, Timestamp},
+    value::{ExitCode, Output, ResultReason, ResultStatus, RunKey, RunKind, SessionId, State, Subject, Timestamp},
 };
 use serde_json::json;
 
@@ -181,7 +181,7 @@ impl Job {
             }
             _ => (report, "Rewriting the whole checkout module instead.".into()),
         };
-        Ok(report.output(Text::tail(&format!("{LABEL}\n{output}"))))
+        Ok(report.output(Output::tail(&format!("{LABEL}\n{output}"))))
     }
 
     fn with_usage(&self, report: StateReportBuilder, end: Timestamp) -> Result<StateReportBuilder> {

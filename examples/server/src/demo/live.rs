@@ -62,7 +62,7 @@ impl Bridge<'_> {
     async fn tick(&self) -> Result<()> {
         let mut filter = RunFilter::default();
         filter.bridge = Some(self.machine.id);
-        filter.states = State::ALL.iter().copied().filter(|state| state.is_open()).collect();
+        filter.states = State::OPEN.to_vec();
         let open = self.runs.list(self.project, &filter, PageRequest::new(100)?).await?.items;
         let mut jobs: Vec<_> =
             open.iter().filter_map(|open| Some((Job::of(&open.run, self.machine)?, open.run.state))).collect();
@@ -72,7 +72,7 @@ impl Bridge<'_> {
             self.take_new_card().await?;
         }
 
-        let pool = |name: &str| anyhow::Ok(WorkerPool::new(name.parse()?, self.machine.slots, 0, 0));
+        let pool = |name: &str| anyhow::Ok(WorkerPool::new(name.parse()?, self.machine.slots));
         let mut pools = vec![pool(AGENTS)?, pool(CHECKS)?];
         for (mut job, state) in jobs {
             let pool = &mut pools[usize::from(job.is_command())];

@@ -9,7 +9,7 @@ use anyhow::Result;
 use fastrand::Rng;
 use loupe_runs::{
     Clock, Project, Runs,
-    record::{Actor, Control},
+    record::{Actor, Control, HoldRequest},
     report::{CommandAnswer, Heartbeat, InteractiveReport, Inventory, PinRequest, StateReport, ToolCallBatch},
     store::Store,
     value::{BridgeId, Label, RunKey, State, Subject, SubjectId, Timestamp},
@@ -127,11 +127,11 @@ async fn perform(runs: &Runs, project: &Project, step: Step, rng: &mut Rng) -> R
         }
         Step::Pin(experiment, card, request) => _ = runs.resolve_pin(project, &experiment, card, &request).await?,
         Step::Control(key, control) => _ = runs.control(project, runs.run(project, key).await?.id, control).await?,
-        Step::Hold(card) => _ = runs.hold_card(project, card, owner, Actor::Human, None).await?,
-        Step::Pause(bridge) => runs.pause_bridge(project, bridge, true).await?,
+        Step::Hold(card) => _ = runs.hold_card(project, card, HoldRequest::new(owner, Actor::Human)).await?,
+        Step::Pause(bridge) => runs.pause_bridge(project, bridge).await?,
         Step::OpenInteractive(launch) => _ = runs.report_interactive(project, cast::id(rng), &launch).await?,
         Step::CloseInteractive(card) => _ = runs.close_interactive_of_card(project, card).await?,
-        Step::Restart(bridge) => _ = runs.report_inventory(owner, bridge, &Inventory::new()).await?,
+        Step::Restart(bridge) => _ = runs.report_inventory(owner, bridge, &Inventory::new(), &[project.id]).await?,
         Step::TimeOutPass => {
             // The script leaves out the heartbeats that make no difference. Here they do.
             for machine in LIVE {

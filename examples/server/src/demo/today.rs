@@ -87,7 +87,9 @@ fn bridge_died(script: &mut Script) -> Result<()> {
     script.start(&mut timed_out, script.minutes_ago(60))?;
     script.observe(&timed_out, script.minutes_ago(47))?;
     let mut last_beat = SPARE.heartbeat()?;
-    last_beat.pools = Some(vec![WorkerPool::new(AGENTS.parse()?, SPARE.slots, 1, 0)]);
+    let mut pool = WorkerPool::new(AGENTS.parse()?, SPARE.slots);
+    pool.in_use = 1;
+    last_beat.pools = Some(vec![pool]);
     script.add(script.minutes_ago(47), Step::Beat(SPARE.id, last_beat));
     script.add(script.minutes_ago(43), Step::TimeOutPass);
     script.add(script.minutes_ago(1), Step::Control(timed_out.key, Control::Resume));

@@ -31,14 +31,22 @@ const FLAGS: [(&str, &str); 6] = [
 struct Page {
     session: Session,
     values: Map<String, Value>,
+    /// The flags as they were stored when the form was first shown.
+    shown: Value,
     /// What became of the form, once it is sent.
     outcome: Option<Result<(), ApiError>>,
+}
+
+impl Page {
+    fn of(session: Session, flags: &Flags) -> Self {
+        Self { session, values: values_of(flags), shown: json!(flags), outcome: None }
+    }
 }
 
 pub(crate) async fn show(app: &App, headers: &HeaderMap) -> Result<Response, ApiError> {
     let Some(session) = app.sessions.of(headers).await? else { return Ok(sign_in::redirect("/admin/feature-flags")) };
     let (session, flags) = (admin_only(session)?, app.runs.flags().await?);
-    super::show(StatusCode::OK, &Page { session, values: values_of(&flags), outcome: None })
+    super::show(StatusCode::OK, &Page::of(session, &flags))
 }
 
 pub(crate) async fn save(
@@ -59,9 +67,15 @@ pub(crate) async fn save(
             _ => field(name).into(),
         };
     }
-    let outcome = admin::flags::change(&app.runs, &values).await.map(drop);
-    let status = outcome.as_ref().map_or_else(ApiError::status, |()| StatusCode::OK);
-    super::show(status, &Page { session, values, outcome: Some(outcome) })
+    // Only what was edited, so that a form left open undoes nobody's later change.
+    let shown: Map<String, Value> = serde_json::from_str(field("_shown")).unwrap_or_default();
+    let edits = values.clone().into_iter().filter(|(name, value)| shown.get(name) != Some(value)).collect();
+    let page = match admin::flags::change(&app.runs, &edits).await {
+        Ok(flags) => Page { outcome: Some(Ok(())), ..Page::of(session, &flags) },
+        Err(error) => Page { session, values, shown: shown.into(), outcome: Some(Err(error)) },
+    };
+    let failure = page.outcome.as_ref().and_then(|outcome| outcome.as_ref().err());
+    super::show(failure.map_or(StatusCode::OK, ApiError::status), &page)
 }
 
 fn admin_only(session: Session) -> Result<Session, ApiError> {

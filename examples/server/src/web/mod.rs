@@ -14,7 +14,6 @@ use axum::{
     response::{Html, IntoResponse, Response},
     routing::{get, post},
 };
-use loupe_runs::Error;
 use loupe_runs_http::{ApiError, HostError, Role, pages::CONTENT_SECURITY_POLICY};
 pub(crate) use session::CookieSessions;
 use session::Session;
@@ -45,9 +44,8 @@ async fn home(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<Respons
             Some(Role::Manager) => "Manager",
             Some(_) => "Viewer",
         };
-        match app.runs.ensure_project_exists(&project.into()).await {
-            Err(Error::ProjectDeleted) => {}
-            exists => projects.push(exists.map(|()| (project, role))?),
+        if !app.runs.is_project_deleted(&project.into()).await? {
+            projects.push((project, role));
         }
     }
     show(StatusCode::OK, &Home { session, projects })

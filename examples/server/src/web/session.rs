@@ -73,7 +73,7 @@ impl CookieSessions {
     async fn open(&self, token: Digest, csrf_token: &str) -> Result<Option<Session>, HostError> {
         let Some(grant) = self.directory.grant_of(&token).filter(|grant| grant.allows("web")) else { return Ok(None) };
         let account = self.config.accounts.iter().find(|account| account.id == grant.account);
-        let exists = self.directory.account_exists(grant.account).await?;
+        let exists = !self.directory.runs.is_account_deleted(grant.account).await?;
         Ok(account.filter(|_| exists).map(|account| Session {
             person: Person::new(account.id, &account.name, csrf_token),
             is_admin: grant.allows("admin"),

@@ -84,6 +84,7 @@ async fn a_deletion_holds_whatever_the_config_lists() {
     let server = folder.serve(&[]).await;
     let viewed = async || answer(server.anonymous(Method::GET, RUNS).bearer_auth("viewer")).await.0;
     assert_eq!(viewed().await, 200);
+    assert_eq!(answer(server.request(Method::DELETE, &format!("/admin/accounts/{PROJECT}"))).await.0, 404);
     assert_eq!(answer(server.request(Method::DELETE, &format!("/admin/accounts/{viewer}"))).await.0, 204);
     assert_eq!((viewed().await, server.get(RUNS).await.0), (404, 200));
 

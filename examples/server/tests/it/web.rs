@@ -64,6 +64,11 @@ async fn an_admin_changes_the_flags_in_a_form() {
     let (_, flags) = server.get(FLAGS).await;
     assert_eq!((&flags["bridge.run_retention_days"], &flags["agent.push.enabled"]), (&30.into(), &false.into()));
     assert!(!page(&server, FLAGS, &cookie).await.text().await.unwrap().contains("<b>"));
+
+    // A form that was shown at 180 days, and left alone there.
+    let stale = form(&csrf_token, "180") + r#"&_shown={"bridge.run_retention_days":180}"#;
+    assert_eq!(post(&server, FLAGS, &cookie, stale).await.status(), 200);
+    assert_eq!(server.get(FLAGS).await.1["bridge.run_retention_days"], 30);
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ mod spend;
 
 use crate::{
     Clock, Project, Runs,
-    record::{Assignment, ModelUsage, Tokens, Usage, UsageSource},
+    record::{Assignment, ModelUsage, TokenCounts, Usage, UsageSource},
     report::{StateReport, StateReportBuilder},
     store::MemoryStore,
     value::*,
@@ -60,7 +60,7 @@ fn run(card_number: i64, state: State) -> StateReportBuilder {
         .session(SessionId::random())
         .started_at(noon())
         .ended_at(noon().plus_seconds(60))
-        .output(Text::default());
+        .output(Output::default());
     match state {
         State::NotStarted => report.failure_reason("no such program".parse().unwrap()),
         State::Failed => report.exit_code(1.try_into().unwrap()),
@@ -71,7 +71,9 @@ fn run(card_number: i64, state: State) -> StateReportBuilder {
 fn usage(source: UsageSource, prices: &[(&str, Option<f64>)]) -> Usage {
     prices.iter().fold(Usage::new(source), |usage, &(model, dollars)| {
         let cost = dollars.map(|dollars| MicroUsd::from_dollars(dollars).unwrap());
-        usage.with_model(model, ModelUsage::new(Tokens::new(1, 20, 300, 4000), cost)).unwrap()
+        usage
+            .with_model(model, ModelUsage::new(TokenCounts::new(1, 20).cache_read(300).cache_write(4000), cost))
+            .unwrap()
     })
 }
 

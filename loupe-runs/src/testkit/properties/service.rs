@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     oracle::GIT_BUCKET,
-    step::{Id, Step, owner_of, uuid},
+    step::{Id, PROJECTS, Step, owner_of, uuid},
 };
 use crate::{
     BucketRule, Error, Project, Result, Runs,
@@ -43,7 +43,9 @@ async fn call(runs: &Runs, step: &Step) -> Result<Value> {
         }
         Step::Inventory { account, bridge, ref body } => {
             let inventory = parse(Inventory::from_json, body);
-            json!(runs.report_inventory(uuid(account).into(), uuid(bridge).into(), &inventory).await?)
+            let owned = PROJECTS.into_iter().filter(|&id| owner_of(id) == account).map(|id| uuid(id).into());
+            let owned: Vec<_> = owned.collect();
+            json!(runs.report_inventory(uuid(account).into(), uuid(bridge).into(), &inventory, &owned).await?)
         }
         Step::Heartbeat { account, bridge } => {
             let beat = parse(Heartbeat::from_json, &json!({"projects": [], "cliVersion": "1"}));

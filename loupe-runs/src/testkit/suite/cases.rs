@@ -40,6 +40,7 @@ macro_rules! __with_cases {
                 a_report_corrects_a_time_out_unless_the_run_had_got_further
                 an_inventory_loses_the_runs_that_it_does_not_name
                 an_inventory_settles_timed_out_runs_either_way
+                a_run_follows_its_project_to_a_new_owner
             }
             usage {
                 session_usage_fills_and_upgrades_in_order_of_start

@@ -7,7 +7,7 @@ use crate::{
     Error,
     Refusal::*,
     query::{PageRequest, RunFilter},
-    record::{Actor, CommandState, Control::*},
+    record::{Actor, CommandState, Control::*, HoldRequest},
     report::CommandAnswer,
     value::{State::*, *},
 };
@@ -121,12 +121,14 @@ pub(super) async fn a_control_that_does_not_apply_names_the_first_reason(w: Worl
 }
 
 pub(super) async fn a_pause_reaches_the_bridge_and_never_expires(w: World) -> Checked {
-    let pause = |paused| w.pause_bridge(&w.project, w.bridge, paused);
+    let pause = async |paused| {
+        if paused { w.pause_bridge(&w.project, w.bridge).await } else { w.unpause_bridge(&w.project, w.bridge).await }
+    };
     assert_fails!(pause(false).await, Error::Refused(BridgeNotConnected));
     w.beat_with(json!({})).await?;
     assert_fails!(pause(true).await, Error::Refused(BridgeCannotPause));
     w.beat().await?;
-    assert_fails!(w.pause_bridge(&w.other_project().project, w.bridge, false).await, Error::BridgeNotInProject);
+    assert_fails!(w.unpause_bridge(&w.other_project().project, w.bridge).await, Error::BridgeNotInProject);
 
     pause(true).await?;
     w.clock.advance_seconds(400 * DAY);
@@ -147,7 +149,7 @@ pub(super) async fn a_card_has_one_hold_and_holds_are_listed_oldest_first(w: Wor
     let (other, cards) = (w.other_project(), [(); 3].map(|()| SubjectId::random()));
     assert!(w.hold(cards[0]).await? && other.hold(cards[1]).await? && w.hold(cards[2]).await?);
     w.clock.advance_seconds(5);
-    assert!(!w.hold_card(&w.project, cards[0], AccountId::random(), Actor::Agent, None).await?);
+    assert!(!w.hold_card(&w.project, cards[0], HoldRequest::new(AccountId::random(), Actor::Agent)).await?);
     let first = w.card_hold(&w.project, cards[0]).await?.unwrap();
     assert_eq!((first.held_by, first.held_at), (Some(w.project.owner), at(0)));
 

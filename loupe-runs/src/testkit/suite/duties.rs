@@ -61,7 +61,7 @@ pub(super) async fn values_sort_as_their_rust_types_do(w: World) -> Checked {
         records.push(pin(project, "a", card, at(0)));
     }
     for millis in [i64::MIN, -1001, -1, 0, 1, 256, i64::MAX] {
-        let sample = HostSample::new(Timestamp::from_unix_millis(millis), Count::ZERO, Count::ZERO, Count::ZERO);
+        let sample = HostSample::new(Timestamp::from_unix_millis(millis), Count::ZERO, Count::ZERO);
         records.push(BridgeSample { account: Uuid::max().into(), bridge: Uuid::max().into(), sample }.into());
     }
     for seq in [1, 9, 10, 255, 256, 65_536, i32::MAX] {

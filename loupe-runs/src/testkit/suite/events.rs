@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use super::{Checked, world::*};
 use crate::{
     Delivery, Runs,
-    record::{Actor, Control, EventType},
+    record::{Actor, Control, EventType, HoldRequest},
     value::{State::*, *},
 };
 
@@ -56,7 +56,7 @@ pub(super) async fn each_cause_raises_its_event_once_and_in_order(w: World) -> C
 pub(super) async fn only_the_wanted_types_are_written(w: World) -> Checked {
     let card = SubjectId::random();
     let picky = Runs::clone(&w).with_events([EventType::CardReleased]);
-    picky.hold_card(&w.project, card, w.project.owner, Actor::Human, None).await?;
+    picky.hold_card(&w.project, card, HoldRequest::new(w.project.owner, Actor::Human)).await?;
     picky.release_card(&w.project, card, Actor::Human).await?;
     assert_like!(w.events().await?, [{ "type": "board.card_released" }]);
     Ok(())

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Checked, rig::Before, world::*};
 use crate::{
     Error, Project,
-    record::{Actor, Control, Record},
+    record::{Actor, Control, HoldRequest, Kind},
     store::{CopyError, Index, MemoryStore, Store, Stored, copy},
     value::{State::*, *},
 };
@@ -20,7 +20,7 @@ pub(super) async fn the_sweep_takes_old_runs_and_leaves_their_facts_and_usage(w:
     w.ask(old, Control::Stop).await?;
     w.report_with(job, Failed, json!({ "usage": usage("reported", 0.4321) })).await?;
     w.send_calls(job, calls(1..=70)).await?;
-    w.hold_card(&w.project, job.card, w.project.owner, Actor::Human, Some(old)).await?;
+    w.hold_card(&w.project, job.card, HoldRequest::new(w.project.owner, Actor::Human).stopped(old)).await?;
     w.job_in(Queued).await?;
     w.clock.advance_seconds(1);
     let child = w.report_with(job.again(), Queued, json!({ "continues": job.key })).await?.id;
@@ -38,7 +38,7 @@ pub(super) async fn the_sweep_takes_old_runs_and_leaves_their_facts_and_usage(w:
         "worker_run_usage.json": [with(before["worker_run_usage.json"][0].clone(), json!({ "runKey": null }))],
         "bridge_card_holds.json": [{ "runKey": null }], "bridge_commands.json": [],
     });
-    assert!(!w.contents().await?.iter().any(|stored| matches!(stored.record, Record::RunToolCall(_))));
+    assert!(!w.contents().await?.iter().any(|stored| matches!(stored.record.0, Kind::RunToolCall(_))));
     assert_like!(w.shown(child).await?, { "continues": null, "series": [child] });
     assert_eq!(w.listed(|_| ()).await?, [child]);
     assert_ne!(w.report(job, Failed).await?.id, old, "a swept run is forgotten");
@@ -104,7 +104,7 @@ pub(super) async fn a_deleted_project_leaves_nothing_and_stays_deleted(w: World)
     assert_fails!(w.hold(job.card).await, Error::ProjectDeleted);
     assert_fails!(w.listed(|_| ()).await, Error::ProjectDeleted);
     assert_eq!(without_tombstones(&w).await?, others);
-    w.ensure_project_exists(&neighbour.project).await?;
+    assert!(w.is_project_deleted(&w.project).await? && !w.is_project_deleted(&neighbour.project).await?);
     Ok(())
 }
 
@@ -112,12 +112,13 @@ pub(super) async fn a_deleted_account_takes_its_bridges_and_its_name_on_holds(w:
     let (host, card) = (w.other_account(), SubjectId::random());
     w.fill().await?;
     host.beat().await?;
-    w.hold_card(&host.project, card, w.project.owner, Actor::Human, None).await?;
+    w.hold_card(&host.project, card, HoldRequest::new(w.project.owner, Actor::Human)).await?;
     w.delete_account(w.project.owner, &[w.project.id]).await?;
 
     assert_fails!(w.beat().await, Error::AccountDeleted);
-    assert_fails!(w.ensure_account_exists(w.project.owner).await, Error::AccountDeleted);
-    w.ensure_account_exists(host.project.owner).await?;
+    assert!(w.is_account_deleted(w.project.owner).await? && !w.is_account_deleted(host.project.owner).await?);
+    let by_the_deleted = HoldRequest::new(w.project.owner, Actor::Human);
+    assert_fails!(w.hold_card(&host.project, SubjectId::random(), by_the_deleted).await, Error::AccountDeleted);
     assert_fails!(w.other_project().job_in(Queued).await.map(drop), Error::ProjectDeleted);
     assert_like!(host.exported().await?, { "bridge_card_holds.json": [{ "heldBy": null }], "bridges.json": [{ "live": true }] });
     let left = json!(without_tombstones(&w).await?.iter().map(|stored| &stored.record).collect::<Vec<_>>()).to_string();
@@ -211,9 +212,9 @@ fn rows(file: &Value) -> usize {
 
 /// A bridge names the projects that it follows, but belongs to its account.
 fn belongs_to(stored: &Stored, project: &Project) -> bool {
-    !matches!(stored.record, Record::Bridge(_)) && json!(stored.record).to_string().contains(&project.id.to_string())
+    !matches!(stored.record.0, Kind::Bridge(_)) && json!(stored.record).to_string().contains(&project.id.to_string())
 }
 
 pub(super) async fn without_tombstones(w: &World) -> Checked<Vec<Stored>> {
-    Ok(w.contents().await?.into_iter().filter(|stored| !matches!(stored.record, Record::Tombstone(_))).collect())
+    Ok(w.contents().await?.into_iter().filter(|stored| !matches!(stored.record.0, Kind::Tombstone(_))).collect())
 }

@@ -143,3 +143,16 @@ pub(super) async fn an_inventory_settles_timed_out_runs_either_way(w: World) -> 
     assert_eq!(w.history(named).await?, [Running, TimedOut, Queued, Running]);
     Ok(())
 }
+
+pub(super) async fn a_run_follows_its_project_to_a_new_owner(w: World) -> Checked {
+    let (job, id) = w.job_in(Queued).await?;
+    let heir = w.handed_on();
+    assert_eq!(w.inventory(&[]).await?, 0);
+
+    heir.report(job, Running).await?;
+    w.clock.advance_seconds(DAY);
+    heir.beat().await?;
+    assert_eq!(w.time_out_runs().await?, 0);
+    assert_eq!((heir.inventory(&[]).await?, heir.state(id).await?), (1, Lost));
+    Ok(())
+}

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Checked, lifecycle::without_tombstones, world::*};
 use crate::{
     Error, Receipt, Refusal,
-    record::{CommandState, Control, Record},
+    record::{CommandState, Control, Kind},
     report::CommandAnswer,
     value::{State::*, *},
 };
@@ -171,7 +171,7 @@ pub(super) async fn a_hold_stops_a_resume_and_a_pause_outlives_a_heartbeat_that_
     assert_fails!(resumed, Error::Refused(Refusal::CardHeld));
 
     w.clock.advance_seconds(1);
-    let (answer, paused) = w.race(w.beat(), rival.pause_bridge(&w.project, w.bridge, true)).await;
+    let (answer, paused) = w.race(w.beat(), rival.pause_bridge(&w.project, w.bridge)).await;
     paused?;
     assert!(answer?.paused);
     Ok(())
@@ -212,7 +212,7 @@ pub(super) async fn what_overtakes_the_sweep_is_neither_lost_nor_left_behind(w: 
     let (swept, child) = w.race(w.purge(), meanwhile).await;
     assert_eq!((swept?, w.run(&w.project, child?.id).await?.continues), (1, None));
     assert_like!(w.exported().await?["worker_run_usage.json"], [{ "costUsd": "2.000000" }]);
-    assert!(!w.contents().await?.iter().any(|left| matches!(left.record, Record::RunToolCall(_) | Record::Command(_))));
+    assert!(!w.contents().await?.iter().any(|left| matches!(left.record.0, Kind::RunToolCall(_) | Kind::Command(_))));
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Checked, world::*};
 use crate::{
-    record::{Actor, Control},
+    record::{Actor, Control, HoldRequest},
     report::CommandAnswer,
     value::State,
 };
@@ -39,7 +39,7 @@ impl World {
             "workerPools": [{ "name": "default", "size": 4, "inUse": 1, "queued": 2 }],
         }))
         .await?;
-        w.pause_bridge(&w.project, w.bridge, true).await?;
+        w.pause_bridge(&w.project, w.bridge).await?;
 
         let parent = w.ran(first, (second - 60, second), everything).await?;
         let full = json!({ "backgroundId": "", "waitsOn": "b1", "fullText": AWKWARD, "signatures": [AWKWARD, ""] });
@@ -51,7 +51,7 @@ impl World {
         let stop = w.control(&w.project, child, Control::Stop).await?;
         w.answer_command(w.project.owner, w.bridge, stop.id, &CommandAnswer::refused(Some(AWKWARD.parse()?))).await?;
         w.control(&w.project, child, Control::Stop).await?;
-        w.hold_card(&w.project, first.card, w.project.owner, Actor::Agent, Some(child)).await?;
+        w.hold_card(&w.project, first.card, HoldRequest::new(w.project.owner, Actor::Agent).stopped(child)).await?;
 
         let other =
             json!({ "kind": "command", "subjectType": "release", "cardNumber": null, "failureReason": AWKWARD });

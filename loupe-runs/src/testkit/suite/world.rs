@@ -18,7 +18,7 @@ use super::{
 use crate::{
     BucketRule, ExportPart, HeartbeatAnswer, Project, Receipt, Result, Runs, UsageReceipt,
     query::{PageRequest, RunFilter},
-    record::{Actor, Assignment, Command, Control, EventType, Record},
+    record::{Actor, Assignment, Command, Control, EventType, HoldRequest, Record},
     report::{
         Heartbeat, InteractiveReport, Inventory, PinRequest, ReportError, SessionUsage, StateReport, ToolCallBatch,
     },
@@ -39,6 +39,8 @@ pub(super) fn at(seconds: i64) -> Timestamp {
 pub(super) struct World {
     runs: Runs,
     pub(super) project: Project,
+    /// Every project of its owner.
+    owned: Arc<Mutex<Vec<ProjectId>>>,
     pub(super) bridge: BridgeId,
     pub(super) clock: ManualClock,
     /// The store under test, as the service reaches it.
@@ -79,7 +81,8 @@ impl World {
         let mut project = Project::new(ProjectId::random(), AccountId::random(), "Website");
         project.buckets = vec![BucketRule::new("git *", "git"), BucketRule::new("* test", "tests")];
         let runs = service(Arc::clone(&store), &clock);
-        Self { runs, project, bridge: BridgeId::random(), clock, store, replica: Arc::clone(&fixture.replica) }
+        let owned = Arc::new(Mutex::new(vec![project.id]));
+        Self { runs, project, owned, bridge: BridgeId::random(), clock, store, replica: Arc::clone(&fixture.replica) }
     }
 
     /// The same project and bridge, served from `store`.
@@ -97,13 +100,22 @@ impl World {
     }
 
     pub(super) fn other_project(&self) -> Self {
-        Self { project: Project { id: ProjectId::random(), ..self.project.clone() }, ..self.clone() }
+        let id = ProjectId::random();
+        self.owned.lock().unwrap().push(id);
+        Self { project: Project { id, ..self.project.clone() }, ..self.clone() }
     }
 
     /// A project of another account, whose bridge has chosen the same id.
     pub(super) fn other_account(&self) -> Self {
         let project = Project { id: ProjectId::random(), owner: AccountId::random(), ..self.project.clone() };
-        Self { project, ..self.clone() }
+        Self { owned: Arc::new(Mutex::new(vec![project.id])), project, ..self.clone() }
+    }
+
+    /// The same project, after its owner has handed it to another account.
+    pub(super) fn handed_on(&self) -> Self {
+        self.owned.lock().unwrap().retain(|&id| id != self.project.id);
+        let project = Project { owner: AccountId::random(), ..self.project.clone() };
+        Self { owned: Arc::new(Mutex::new(vec![project.id])), project, ..self.clone() }
     }
 
     /// Runs all of `rival` between the reads of `slow` and its first commit.
@@ -159,7 +171,8 @@ impl World {
     pub(super) async fn inventory(&self, held: &[(Job, State)]) -> Result<u64> {
         let add = |list: Inventory, &(job, state): &(Job, State)| list.with_run(self.project.id, job.key, state);
         let inventory = held.iter().try_fold(Inventory::new(), add).unwrap();
-        self.report_inventory(self.project.owner, self.bridge, &inventory).await
+        let owned = self.owned.lock().unwrap().clone();
+        self.report_inventory(self.project.owner, self.bridge, &inventory, &owned).await
     }
 
     pub(super) async fn send_calls(&self, job: Job, batch: Value) -> Result<usize> {
@@ -179,7 +192,7 @@ impl World {
     }
 
     pub(super) async fn hold(&self, card: SubjectId) -> Result<bool> {
-        self.hold_card(&self.project, card, self.project.owner, Actor::Human, None).await
+        self.hold_card(&self.project, card, HoldRequest::new(self.project.owner, Actor::Human)).await
     }
 
     pub(super) async fn purge(&self) -> Result<u64> {

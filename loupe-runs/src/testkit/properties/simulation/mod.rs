@@ -19,7 +19,12 @@ use super::{
     step::{DAY, Name, OPEN, Step, uuid},
     trial::{Trial, Verdict, ensure},
 };
-use crate::{Error, Runs, record::Record, store::Store, testkit::Fixture};
+use crate::{
+    Error, Runs,
+    record::{Kind, Record},
+    store::Store,
+    testkit::Fixture,
+};
 
 const ROUNDS: usize = 16;
 
@@ -160,9 +165,9 @@ impl World {
 /// Whether `record` is the run `name`, or what a sweep leaves of it. That has no key, but each work request has the
 /// number of its run.
 fn is_about(record: &Record, name: Name) -> bool {
-    let (project, work) = match record {
-        Record::Run(run) => (run.project, &run.work),
-        Record::Facts(facts) => (facts.project, &facts.work),
+    let (project, work) = match &record.0 {
+        Kind::Run(run) => (run.project, &run.work),
+        Kind::Facts(facts) => (facts.project, &facts.work),
         _ => return false,
     };
     project == uuid(name.project).into() && work.request == Some(uuid(name.key).into())

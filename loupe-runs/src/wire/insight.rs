@@ -1,9 +1,12 @@
-//! Spend and experiments as JSON. Every key is present, and is null where its value is unknown.
+//! Spend and experiments.
 
 use serde_json::{Value, json};
 
-use super::{Arm, Comparison, ExperimentSummary, Metric, MetricComparison, Spend, Sums, Verdict};
-use crate::value::Subject;
+use super::{merged, run::token_sums};
+use crate::{
+    insight::{Arm, Comparison, ExperimentSummary, Metric, MetricComparison, Spend, Sums, Verdict},
+    value::Subject,
+};
 
 impl Spend {
     /// The spend as `GET …/spend` shows it.
@@ -49,17 +52,14 @@ impl Comparison {
 }
 
 fn sums(sums: &Sums) -> Value {
-    json!({
+    let own = json!({
         "runs": sums.runs,
         "costMicroUsd": sums.cost,
-        "tokensIn": sums.tokens.input,
-        "tokensOut": sums.tokens.output,
-        "tokensCacheRead": sums.tokens.cache_read,
-        "tokensCacheWrite": sums.tokens.cache_write,
         "estimatedRuns": sums.estimated_runs,
         "unpricedRuns": sums.unpriced_runs,
         "unknownRuns": sums.unknown_runs,
-    })
+    });
+    merged([own, token_sums(Some(sums.tokens))])
 }
 
 fn metric(compared: &MetricComparison) -> Value {

@@ -1,0 +1,107 @@
+//! The fields of a state report's body, each by its own rule.
+
+use super::{
+    parts,
+    read::{Node, Read},
+    state_rules::Draft,
+};
+use crate::{
+    record::{Assignment, Outcome},
+    value::*,
+};
+
+pub(super) fn draft(report: &Node<'_>) -> Draft {
+    check_unstored_fields(report);
+    let bridge_states = State::ALL.iter().copied().filter(|state| state.is_set_by_bridge());
+    let kind =
+        report.field("kind").and_then(|kind| parts::one_of(&kind, [RunKind::Worker, RunKind::Command].into_iter()));
+    let kind = kind.unwrap_or_default();
+    Draft {
+        bridge: report.required("bridgeId"),
+        state: report.required_field("state").and_then(|state| parts::one_of(&state, bridge_states)),
+        at: report.required("at"),
+        subject: read_subject(report),
+        kind,
+        work_request: report.unless_empty("workRequestId"),
+        work_kind: report.optional("workKind"),
+        rule: report.optional("ruleId"),
+        continues: report.unless_empty("continues"),
+        session: report.unless_empty("sessionId"),
+        started_at: report.optional("startedAt"),
+        ended_at: report.optional("endedAt"),
+        output: report.optional("output"),
+        outcome: Outcome {
+            exit_code: report.optional("exitCode"),
+            has_result: if kind == RunKind::Command { None } else { report.optional("hasResult") },
+            result_status: report.optional("resultStatus"),
+            result_reason: report.unless_empty("resultReason"),
+            result_fields: report.optional("resultFields"),
+            failure_reason: report.unless_blank("failureReason"),
+            resume_skipped: report.optional("resumeSkipped"),
+        },
+        usage: report.optional("usage"),
+        peak_context_tokens: report.optional("peakContextTokens"),
+        pool: report.optional("workerPool"),
+        harness: parts::harness(report),
+        experiment: read_experiment(report),
+    }
+}
+
+fn read_subject(report: &Node<'_>) -> Option<Subject> {
+    let (kind, id) = (report.required("subjectType"), report.required::<SubjectId>("subjectId"));
+    let number = match report.field("cardNumber") {
+        Some(number) => Some(CardNumber::read(&number)?),
+        None => None,
+    };
+    // The rule on the number does not read the id, so it is checked even where the id is broken.
+    let subject = Subject::new(kind?, id.unwrap_or(uuid::Uuid::nil().into()), number);
+    subject.map_or_else(|rule| report.refuse_field("cardNumber", rule), Some)
+}
+
+fn read_experiment(report: &Node<'_>) -> Option<Assignment> {
+    let (name, variant) = (report.optional::<Label>("experiment"), report.optional::<Label>("variant"));
+    let requested_model = report.optional::<ModelName>("requestedModel");
+    let switched_from = report.optional::<Label>("switchedFrom");
+
+    let lacks = |field| report.field(field).is_none();
+    for (broken, field, rule) in [
+        (name.is_some() && lacks("variant"), "variant", "is required with an experiment"),
+        (variant.is_some() && lacks("experiment"), "experiment", "is required with a variant"),
+        (requested_model.is_some() && lacks("experiment"), "requestedModel", "needs an experiment"),
+        (switched_from.is_some() && lacks("experiment"), "switchedFrom", "needs an experiment"),
+    ] {
+        if broken {
+            report.refuse_field::<()>(field, rule);
+        }
+    }
+    Some(Assignment { name: name?, variant: variant?, requested_model, switched_from })
+}
+
+fn check_unstored_fields(report: &Node<'_>) {
+    if let Some(ask) = report.field("askId")
+        && ask.json.as_str().is_none_or(|id| id.chars().count() > 100)
+    {
+        ask.refuse::<()>("must be a string of at most 100 characters");
+    }
+    report.unless_empty::<RunKey>("replacedBy");
+    if let Some(cap) = report.field("maxChain") {
+        cap.integer_in(1..=i64::MAX);
+    }
+    if let Some(reason) = report.field("reason")
+        && !matches!(reason.json.as_str(), Some("shutdown" | "rule_dead" | "reload"))
+    {
+        reason.refuse::<()>("must be one of shutdown, rule_dead, reload");
+    }
+}
+
+impl Read for ResultReason {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        Some(Slug::read(node)?.parse().unwrap_or(Self::Other))
+    }
+}
+
+impl Read for ResultFields {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        node.accept(node.json.to_value().try_into())
+    }
+}
