@@ -157,5 +157,7 @@ fn find_programs() -> Option<PathBuf> {
     versions.sort_by_key(|version| version.file_name().to_str().and_then(|name| name.parse::<u32>().ok()));
     let path = env::var_os("PATH").unwrap_or_default();
     let mut folders = env::split_paths(&path).chain(versions.iter().rev().map(|version| version.path().join("bin")));
-    folders.find(|folder| ["initdb", "pg_ctl", "postgres"].iter().all(|program| folder.join(program).is_file()))
+    // A folder on `PATH` may hold links to only some of the programs.
+    let initdb = folders.find_map(|folder| folder.join("initdb").canonicalize().ok())?;
+    initdb.parent().map(Path::to_path_buf)
 }
