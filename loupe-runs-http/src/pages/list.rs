@@ -110,5 +110,5 @@ fn by_state(page: &Page<ListedRun>) -> String {
     counts.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
     let parts: Vec<_> =
         counts.iter().map(|(count, state)| format!("{count} {state}").replace([' ', '-'], "\u{a0}")).collect();
-    parts.join(" · ")
+    parts.join("\u{a0}· ")
 }
