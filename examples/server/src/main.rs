@@ -27,6 +27,10 @@ use clap::Parser;
 use cli::{Cli, Command, TokenCommand};
 use task::Task;
 
+/// It takes about a tenth more reports a second than the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main]
 async fn main() -> ExitCode {
     let Cli { command, serve } = Cli::parse();

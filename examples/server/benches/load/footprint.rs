@@ -3,6 +3,7 @@
 use std::{
     cell::Cell,
     fs,
+    os::unix::fs::MetadataExt,
     time::{Duration, Instant},
 };
 
@@ -14,8 +15,8 @@ use crate::{
     Bench, Stages,
     client::Client,
     show,
-    stage::{Backend, Process, Stage},
-    traffic::{ACCOUNT, BRIDGES, report, token, tool_calls},
+    stage::{Backend, Stage},
+    traffic::{BRIDGES, report, token, tool_calls},
 };
 
 pub(crate) async fn run(bench: &Bench, stages: &mut [Stages]) -> Result<()> {
@@ -82,20 +83,10 @@ async fn as_history_grows(bench: &Bench, stage: &mut Stage) -> Result<()> {
     stage.restart(0).await?;
     show(&stage, "the start after kill -9", format_args!("{:.2} s", began.elapsed().as_secs_f64()));
     if stage.backend == Backend::Redb {
-        show(&stage, "disk", format_args!("{} bytes a run", fs::metadata(&stage.store)?.len() / stage.runs as u64));
+        // redb grows its file in large steps, and what it has not written to takes no room.
+        let file = fs::metadata(&stage.store)?;
+        let [used, long] = [file.blocks() * 512, file.len()].map(|bytes| bytes / stage.runs as u64);
+        show(&stage, "disk", format_args!("{used} bytes a run; by the file's length, {long}"));
     }
-
-    stage.kill();
-    let (account, store) = (ACCOUNT.to_string(), stage.store.as_str());
-    for arguments in [["export", &account, "--store", store, "made"], ["copy", "--from", store, "--to", "made"]] {
-        let (mut process, began, mut mib) = (Process(stage.command(&arguments).spawn()?), Instant::now(), 0.0);
-        while process.0.try_wait()?.is_none() {
-            mib = process.peak_mib().unwrap_or(mib);
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-        ensure!(process.0.wait()?.success(), "{} failed", arguments[0]);
-        show(&stage, arguments[0], format_args!("{mib:.0} MiB; {} runs in {:.0?}", stage.runs, began.elapsed()));
-        fs::remove_file(stage.file("made"))?;
-    }
-    stage.restart(0).await
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::{
     Bench, Stages, median, show,
@@ -46,21 +46,22 @@ async fn beside_tool_calls(bench: &Bench, stage: &mut Stage) -> Result<()> {
     Ok(())
 }
 
-/// With a window of one day, the sweep takes nearly all of the seeded runs.
+/// With a window of one day, nearly all of the seeded runs are due. A restart ends each sweep.
 async fn beside_the_sweep(bench: &Bench, stage: &mut Stage) -> Result<()> {
-    let (usual, mut client) = (report(stage, BRIDGES, bench.period).await?, stage.client().await?);
-    client.time("PUT", "/admin/feature-flags", r#"{"bridge.run_retention_days":1}"#, 200).await?;
-    let mut rates = Vec::new();
-    let keep_reporting = async {
-        loop {
-            rates.push(report(stage, BRIDGES, bench.period / 4).await?.per_second);
-        }
-    };
-    let seconds = tokio::select! {
-        ms = client.time("POST", "/admin/tasks/purge-worker-runs", "", 200) => ms? / 1000.0,
-        Err::<Infallible, anyhow::Error>(failure) = keep_reporting => return Err(failure),
-    };
-    let (ratio, swept) = (median(rates) / usual.per_second, client.answer()?["count"].take());
-    show(&stage, "reports/s beside the sweep", format_args!("{ratio:.2} × the usual; {swept} runs in {seconds:.0} s"));
+    let mut ratios = Vec::new();
+    for _ in 0..bench.rounds {
+        let (usual, mut client) = (report(stage, BRIDGES, bench.period).await?, stage.client().await?);
+        client.time("PUT", "/admin/feature-flags", r#"{"bridge.run_retention_days":1}"#, 200).await?;
+        let beside = tokio::select! {
+            rate = report(stage, BRIDGES, bench.period) => rate?,
+            swept = client.time("POST", "/admin/tasks/purge-worker-runs", "", 200) => {
+                bail!("the sweep ended after {:.0} ms: take fewer rounds or seconds", swept?)
+            }
+        };
+        ratios.push(beside.per_second / usual.per_second);
+        stage.restart(0).await?;
+        report(stage, BRIDGES, bench.period / 4).await?;
+    }
+    show(&stage, "reports/s beside the sweep", format_args!("{:.2} × the usual", median(ratios)));
     Ok(())
 }

@@ -9,6 +9,7 @@ mod seed;
 mod stage;
 mod throughput;
 mod traffic;
+mod transfer;
 
 use std::time::Duration;
 
@@ -40,13 +41,14 @@ struct Options {
     bench: bool,
 }
 
-/// In the order in which they run: the reads want the seeded stores as they are, and the sweep empties one.
+/// In the order in which they run: the reads want the seeded stores as they are, and the last part stops the servers.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Reads,
     Throughput,
     Footprint,
     Interference,
+    Transfer,
 }
 
 /// What every part works with.
@@ -87,6 +89,7 @@ async fn main() -> Result<()> {
             Part::Throughput => throughput::run(&bench, &mut stages).await?,
             Part::Footprint => footprint::run(&bench, &mut stages).await?,
             Part::Interference => interference::run(&bench, &mut stages).await?,
+            Part::Transfer => transfer::run(&mut stages).await?,
         }
     }
     Ok(())

@@ -59,7 +59,7 @@ async fn times(stage: &Stage) -> Result<Vec<(&'static str, f64)>> {
 /// The milliseconds that it takes to send a run's calls and then to read the run, with its bucket times.
 async fn long_run(stage: &mut Stage, calls: u32) -> Result<f64> {
     let (mut client, mut times) = (stage.client().await?, Vec::new());
-    for _ in 0..3 {
+    for _ in 0..5 {
         let run = stage.bridges[0].next_run();
         let mut total = client.time("PUT", &run.path(), &run.reports[2], 201).await?;
         for first in (1..=calls).step_by(500) {

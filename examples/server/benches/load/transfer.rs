@@ -1,0 +1,41 @@
+//! The memory of `export` and `copy` as history grows.
+
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, ensure};
+
+use crate::{
+    Stages, show,
+    stage::{Process, Stage},
+    traffic::ACCOUNT,
+};
+
+pub(crate) async fn run(stages: &mut [Stages]) -> Result<()> {
+    for stage in stages.iter_mut().flat_map(Stages::all) {
+        export_and_copy(stage).await?;
+    }
+    Ok(())
+}
+
+async fn export_and_copy(stage: &mut Stage) -> Result<()> {
+    stage.kill();
+    let (account, store) = (ACCOUNT.to_string(), stage.store.as_str());
+    for arguments in [["export", &account, "--store", store, "made"], ["copy", "--from", store, "--to", "made"]] {
+        let (mut process, began, mut mib) = (
+            Process(stage.command(&arguments).stderr(fs::File::create(stage.file("log"))?).spawn()?),
+            Instant::now(),
+            0.0,
+        );
+        while process.0.try_wait()?.is_none() {
+            mib = process.peak_mib().unwrap_or(mib);
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        ensure!(process.0.wait()?.success(), "{}", fs::read_to_string(stage.file("log"))?);
+        show(&stage, arguments[0], format_args!("{mib:.0} MiB; {} runs in {:.0?}", stage.runs, began.elapsed()));
+        fs::remove_file(stage.file("made"))?;
+    }
+    Ok(())
+}
