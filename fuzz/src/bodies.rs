@@ -100,6 +100,20 @@ pub fn tool_calls(body: &[u8]) {
     });
 }
 
+pub fn progress(body: &[u8]) {
+    if_accepted(ProgressReport::from_json(body), async |host, mut progress| {
+        progress.bridge = host.bridge;
+        let run = host.report(State::Running).await;
+        let send = async || {
+            host.runs.report_progress(&host.project, host.key, &progress).await.unwrap();
+            host.run(run).await
+        };
+        let read = send().await;
+        assert_eq!((&read.activity, read.usage.is_some()), (&progress.activity, progress.usage.is_some()));
+        assert_eq!(send().await, read);
+    });
+}
+
 pub fn pin_request(body: &[u8]) {
     if_accepted(PinRequest::from_json(body), async |host, request| {
         let experiment = "impl-model".parse().unwrap();

@@ -2,13 +2,10 @@
 
 use std::hint::black_box;
 
-use loupe_runs::{
-    record::{Facts, Run},
-    store::StoreErrorKind,
-};
+use loupe_runs::store::StoreErrorKind;
 use loupe_runs_redb::fuzzing::{decode, encode};
 
-/// A row is refused as corrupt, or is a record that can be indexed, measured and written again.
+/// A row is refused as corrupt, or is a record that can be indexed and written again.
 pub fn redb_record(row: &[u8]) {
     let record = match decode(row) {
         Ok(record) => record,
@@ -21,8 +18,5 @@ pub fn redb_record(row: &[u8]) {
     black_box(record.key());
     for index in record.table().indexes() {
         black_box(record.position(index, 1));
-    }
-    if let Ok(run) = Run::try_from(record) {
-        black_box((run.reason(), Facts::from(run)));
     }
 }

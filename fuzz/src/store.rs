@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use loupe_runs::{
     record::Record,
-    store::{ChangeSet, Commit, Key, MemoryStore, Scan, Store, StoreError, Stored, Write},
+    store::{ChangeSet, Commit, Key, MemoryStore, Scan, Snapshot, Store, StoreError, Stored, Write},
 };
 
 /// A store in memory that panics on a record which redb or Postgres could not give back as it was.
@@ -27,6 +27,10 @@ impl Store for StrictStore {
             }
         }
         self.0.commit(changes).await
+    }
+
+    async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        self.0.snapshot().await
     }
 }
 

@@ -64,9 +64,13 @@ impl Api {
     /// # Errors
     /// 401 for a missing or unknown token, 403 for one without the scope, 503 where the lookup fails.
     pub async fn authorize(&self, headers: &HeaderMap, scope: &str) -> Result<Grant, ApiError> {
-        let token = bearer_token(headers).ok_or_else(ApiError::unauthorized)?;
-        let grant = self.tokens.grant(token).await?.ok_or_else(ApiError::unauthorized)?;
+        let grant = self.grant(headers).await?;
         if grant.allows(scope) { Ok(grant) } else { Err(ApiError::insufficient_scope()) }
+    }
+
+    pub(crate) async fn grant(&self, headers: &HeaderMap) -> Result<Grant, ApiError> {
+        let token = bearer_token(headers).ok_or_else(ApiError::unauthorized)?;
+        self.tokens.grant(token).await?.ok_or_else(ApiError::unauthorized)
     }
 
     /// The project that `handle` names, by id or else by slug, among those in which `account` has at least `role`.
@@ -104,11 +108,18 @@ pub struct RateLimits {
     pub heartbeats_per_minute: u32,
     /// Reads of the card holds. Default: 60.
     pub card_holds_per_minute: u32,
+    /// Progress of runs. Default: 6000.
+    pub progress_per_minute: u32,
 }
 
 impl Default for RateLimits {
     fn default() -> Self {
-        Self { worker_runs_per_minute: 240, heartbeats_per_minute: 60, card_holds_per_minute: 60 }
+        Self {
+            worker_runs_per_minute: 240,
+            heartbeats_per_minute: 60,
+            card_holds_per_minute: 60,
+            progress_per_minute: 6000,
+        }
     }
 }
 

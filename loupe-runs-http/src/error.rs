@@ -21,7 +21,8 @@ const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
 
 /// A refusal in the API's own shape, which a host can also return from its routes.
 ///
-/// It is `{"error": code}` where a bridge branches on the code, and a problem object otherwise. A fault of a store or
+/// It is `{"error": code, "code": code}` where a bridge branches on the code (older ones read the first key, newer ones
+/// the second), and a problem object otherwise. A fault of a store or
 /// of the host is logged and answered 503, because a bridge retries that and drops its report on a 4xx.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ApiError {
@@ -83,7 +84,7 @@ impl ApiError {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let body = if let Body::Code(code) = self.body {
-            json!({ "error": code })
+            json!({ "error": code, "code": code })
         } else {
             let (title, status) = (self.status.canonical_reason(), self.status.as_u16());
             let mut problem =

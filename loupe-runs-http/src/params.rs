@@ -10,7 +10,7 @@ use loupe_runs::{
     insight::SpendQuery,
     query::{PageRequest, RunFilter},
     report::Violations,
-    value::{InvalidValue, State, Timestamp},
+    value::{InvalidValue, LabelKey, LabelValue, State, Timestamp},
 };
 
 use crate::{ApiError, zone::Zone};
@@ -79,6 +79,8 @@ impl Params {
         filter.card_number = self.read("cardNumber", |number| number.strip_prefix('#').unwrap_or(number).parse());
         filter.bridge = self.parse("bridgeId");
         filter.session = self.parse("sessionId");
+        filter.cause = self.parse("cause");
+        filter.labels = self.labels();
         filter.received_after = self.parse("receivedAfter");
         filter.received_before = self.parse("receivedBefore");
         let switch = |text: &str| text.parse().map_err(|_| "must be true or false");
@@ -121,6 +123,17 @@ impl Params {
             let number = text.parse().ok().filter(|number| (1..=most).contains(number));
             number.ok_or_else(|| format!("must be an integer from 1 to {most}"))
         })
+    }
+
+    /// Each `label=KEY:VALUE`.
+    fn labels(&mut self) -> Vec<(LabelKey, LabelValue)> {
+        let read = |text: &String| {
+            let (key, value) = text.split_once(':').ok_or("must be KEY:VALUE, such as repo:site")?;
+            let key = key.trim().parse().map_err(|rule| format!("has a key that {rule}"))?;
+            Ok((key, value.parse().map_err(|rule| format!("has a value that {rule}"))?))
+        };
+        let labels: Result<_, String> = self.values.get("label").into_iter().flatten().map(read).collect();
+        labels.map_err(|rule| self.violations.add("label", rule)).unwrap_or_default()
     }
 
     /// A comma list, which check boxes send as several parameters.

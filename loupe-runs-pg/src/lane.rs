@@ -17,7 +17,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 const TURN: Duration = Duration::from_millis(20);
 
 /// A connection to a host that has vanished never fails by itself.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Work that can be done together with others of its kind.
 pub(crate) trait Job: Sized + Send + Sync + 'static {

@@ -18,6 +18,8 @@
 //! - No session state is set, so a transaction pooler that supports prepared statements works.
 //! - A [`PgStore`] uses at most four connections at a time and a [`PgRateLimiter`] one. None waits for a connection
 //!   while it holds another, and each gives its connection back between batches, so a pool of one works.
+//! - A snapshot, as for an export, takes one more connection out of the pool, and closes it when it is dropped.
+//! - Each commit checks the format, so a replica stops writing once a newer release has migrated the database.
 //! - A commit is durable before it is acknowledged, also where the database has `synchronous_commit = off`.
 //! - A commit takes an advisory lock for each record that it guards or writes, up to 256 for a table, and above that
 //!   one for the table. Their keys are 64-bit hashes.
@@ -37,6 +39,7 @@ mod lane;
 mod limiter;
 mod migrate;
 mod read;
+mod snapshot;
 mod sql;
 mod store;
 #[cfg(all(feature = "testkit", unix))]

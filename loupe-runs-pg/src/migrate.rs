@@ -2,11 +2,14 @@
 //!
 //! sqlx's migrator is not used: its lock belongs to a session, which a transaction pooler does not keep.
 
-use sqlx::{Executor, PgPool};
+use loupe_runs::store::FORMAT;
+use sqlx::{Executor, PgConnection, PgPool};
+
+use crate::commit;
 
 /// The nth of them turns format n - 1 into format n.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_create.sql")];
-const _: () = assert!(loupe_runs::store::FORMAT == 1, "a new format of the core needs a migration");
+const MIGRATIONS: [&str; FORMAT as usize] =
+    [include_str!("../migrations/0001_create.sql"), include_str!("../migrations/0002_progress_and_swept_keys.sql")];
 
 /// The lock's key is "louperun" in ASCII. It never changes.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(x'6c6f75706572756e'::bigint)";
@@ -27,11 +30,14 @@ pub enum MigrateError {
         /// The newest format that this release knows.
         supported: u32,
     },
+    /// The database holds no store, and was only to be read.
+    #[error("the database has no schema `loupe_runs`: check its name")]
+    NoStore,
     /// The database has this encoding, which cannot hold all text.
     #[error("the database is encoded in {0}, which cannot hold all text: create one with ENCODING 'UTF8'")]
     Encoding(String),
     /// Postgres could not be reached, or refused a statement. The message includes the cause.
-    #[error("the schema `loupe_runs` could not be migrated: {0}")]
+    #[error("the schema `loupe_runs` could not be opened: {0}")]
     Database(sqlx::Error),
 }
 
@@ -43,34 +49,41 @@ impl From<sqlx::Error> for MigrateError {
 
 pub(crate) async fn run(pool: &PgPool) -> Result<(), MigrateError> {
     let mut transaction = pool.begin_with(BEGIN).await?;
-    // `IF NOT EXISTS` would need the right to create even where there is nothing to create.
+    let found = format_of(&mut transaction).await?;
+    if found < FORMAT {
+        // No commit that has checked the format is then still under way.
+        let lock = sqlx::query("SELECT pg_advisory_xact_lock($1)");
+        lock.bind(commit::counter_lock()).execute(&mut *transaction).await?;
+    }
+    // `IF NOT EXISTS` would need the right to create even where the schema was made beforehand.
+    let lacks_schema = "SELECT NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'loupe_runs')";
+    if found == 0 && sqlx::query_scalar(lacks_schema).fetch_one(&mut *transaction).await? {
+        transaction.execute("CREATE SCHEMA loupe_runs").await?;
+    }
+    for (version, migration) in (1_i32..).zip(MIGRATIONS).skip(found as usize) {
+        tracing::info!(format = version, "migrating the schema `loupe_runs`");
+        transaction.execute(migration).await?;
+        let record = sqlx::query("INSERT INTO loupe_runs.migrations (version) VALUES ($1)");
+        record.bind(version).execute(&mut *transaction).await?;
+    }
+    Ok(transaction.commit().await?)
+}
+
+/// The format of a database that this release can read, or 0 for one with no store.
+pub(crate) async fn format_of(connection: &mut PgConnection) -> Result<u32, MigrateError> {
     let survey = "SELECT current_setting('server_encoding'), \
-        EXISTS (SELECT FROM pg_namespace WHERE nspname = 'loupe_runs'), \
         EXISTS (SELECT FROM pg_tables WHERE schemaname = 'loupe_runs' AND tablename = 'migrations')";
-    let (encoding, has_schema, has_format): (String, bool, bool) =
-        sqlx::query_as(survey).fetch_one(&mut *transaction).await?;
+    let (encoding, has_format): (String, bool) = sqlx::query_as(survey).fetch_one(&mut *connection).await?;
     // `SQL_ASCII` keeps whatever bytes it is given.
     if !matches!(encoding.as_str(), "UTF8" | "SQL_ASCII") {
         return Err(MigrateError::Encoding(encoding));
     }
-
-    let mut found = 0;
-    if has_format {
-        let newest = sqlx::query_scalar("SELECT coalesce(max(version), 0) FROM loupe_runs.migrations");
-        found = i32::unsigned_abs(newest.fetch_one(&mut *transaction).await?);
-    } else if !has_schema {
-        transaction.execute("CREATE SCHEMA loupe_runs").await?;
+    if !has_format {
+        return Ok(0);
     }
-    let supported = MIGRATIONS.len() as u32;
-    if found > supported {
-        return Err(MigrateError::NewerFormat { found, supported });
+    let newest = sqlx::query_scalar("SELECT coalesce(max(version), 0) FROM loupe_runs.migrations");
+    match i32::unsigned_abs(newest.fetch_one(connection).await?) {
+        found if found > FORMAT => Err(MigrateError::NewerFormat { found, supported: FORMAT }),
+        found => Ok(found),
     }
-
-    for (version, &migration) in (1_i32..).zip(MIGRATIONS).skip(found as usize) {
-        transaction.execute(migration).await?;
-        let record = sqlx::query("INSERT INTO loupe_runs.migrations (version) VALUES ($1)");
-        record.bind(version).execute(&mut *transaction).await?;
-        tracing::info!(format = version, "migrating the schema `loupe_runs`");
-    }
-    Ok(transaction.commit().await?)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use loupe_runs::store::{Index, Key, Scan, StoreError, Stored};
-use sqlx::{PgConnection, Row, postgres::PgRow};
+use sqlx::{PgConnection, Row, error::BoxDynError, postgres::PgRow};
 
 use crate::{
     lane::{Job, Turn},
@@ -16,11 +16,15 @@ const COLUMNS: &str = "version, sequence, record";
 pub(crate) enum Read {
     Get(Vec<Key>),
     Scan(Scan),
+    /// A scan whose rows have all their columns, which tell where a record stands that cannot be decoded.
+    Locate(Scan),
 }
+
+pub(crate) type Rows = Vec<Option<PgRow>>;
 
 impl Job for Read {
     /// The caller decodes the rows: that work is then spread over the threads, and a bad record fails only its reader.
-    type Answer = Vec<Option<PgRow>>;
+    type Answer = Rows;
 
     const BATCH_WEIGHT: u32 = 1024;
     const QUEUE_WEIGHT: u32 = 1024 * Self::BATCH_WEIGHT;
@@ -29,7 +33,7 @@ impl Job for Read {
     fn weight(&self) -> u32 {
         let rows = match self {
             Self::Get(keys) => keys.len(),
-            Self::Scan(scan) => scan.limit(),
+            Self::Scan(scan) | Self::Locate(scan) => scan.limit(),
         };
         rows.min(Self::BATCH_WEIGHT as usize) as u32
     }
@@ -45,28 +49,61 @@ impl Job for Read {
     }
 }
 
-pub(crate) fn decode(row: &PgRow) -> Result<Stored, StoreError> {
-    // `json` is sent as its text.
-    let columns = || Ok::<_, sqlx::Error>((row.try_get(1)?, row.try_get(2)?, row.try_get_unchecked::<&str, _>(3)?));
-    let (version, sequence, json) = columns().map_err(StoreError::corrupt)?;
-    let unreadable = |error| StoreError::corrupt(format!("the record with sequence {sequence}: {error}"));
-    Ok(Stored::new(serde_json::from_str(json).map_err(unreadable)?, version, sequence))
+/// Something that answers a [`Read`], and so a store's reads.
+pub(crate) trait Reader: Sync {
+    fn rows(&self, read: Read) -> impl Future<Output = Result<Rows, StoreError>> + Send;
 }
 
-async fn read(connection: &mut PgConnection, batch: &[Read]) -> sqlx::Result<Vec<Vec<Option<PgRow>>>> {
+pub(crate) async fn by_keys(reader: &impl Reader, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
+    if keys.is_empty() {
+        return Ok(Vec::new());
+    }
+    let decode = |(row, key): (Option<PgRow>, &Key)| {
+        row.as_ref()
+            .map(decode)
+            .transpose()
+            .map_err(|cause| StoreError::damaged(key.clone(), key.values().into(), cause))
+    };
+    reader.rows(Read::Get(keys.to_vec())).await?.into_iter().zip(keys).map(decode).collect()
+}
+
+pub(crate) async fn by_scan(reader: &impl Reader, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
+    let rows = reader.rows(Read::Scan(scan.clone())).await?;
+    if let Ok(page) = rows.into_iter().flatten().map(|row| decode(&row)).collect() {
+        return Ok(page);
+    }
+    let (index, table) = (scan.index(), scan.index().table());
+    let decode = |row: PgRow| {
+        decode(&row).or_else(|cause| {
+            let [key, position] =
+                [table.key(), index].map(|of| sql::values(&row, of.columns()).map_err(StoreError::corrupt));
+            Err(StoreError::damaged(Key::new(table, key?), position?, cause))
+        })
+    };
+    reader.rows(Read::Locate(scan.clone())).await?.into_iter().flatten().map(decode).collect()
+}
+
+fn decode(row: &PgRow) -> Result<Stored, BoxDynError> {
+    // `json` is sent as its text.
+    Ok(Stored::new(serde_json::from_str(row.try_get_unchecked(3)?)?, row.try_get(1)?, row.try_get(2)?))
+}
+
+pub(crate) async fn read(connection: &mut PgConnection, batch: &[Read]) -> sqlx::Result<Vec<Rows>> {
     let mut keys = Vec::new();
     let mut scans = BTreeMap::<_, Vec<_>>::new();
     for (place, read) in (0..).zip(batch) {
         match read {
             Read::Get(wanted) => keys.extend(wanted),
-            Read::Scan(scan) => scans.entry(Shape::of(scan)).or_default().push((place, scan)),
+            Read::Scan(scan) | Read::Locate(scan) => {
+                scans.entry(Shape::of(scan, matches!(read, Read::Locate(_)))).or_default().push((place, scan));
+            }
         }
     }
 
     let mut found = get(connection, &keys).await?.into_iter();
     let answer = |read: &Read| match read {
         Read::Get(wanted) => found.by_ref().take(wanted.len()).collect(),
-        Read::Scan(_) => Vec::new(),
+        Read::Scan(_) | Read::Locate(_) => Vec::new(),
     };
     let mut answers: Vec<_> = batch.iter().map(answer).collect();
     for (shape, scans) in scans {
@@ -105,12 +142,13 @@ struct Shape {
     prefix: usize,
     continues: bool,
     descending: bool,
+    locates: bool,
 }
 
 impl Shape {
-    fn of(scan: &Scan) -> Self {
+    fn of(scan: &Scan, locates: bool) -> Self {
         let (index, prefix) = (scan.index(), scan.prefix().len());
-        Self { index, prefix, continues: scan.after().is_some(), descending: scan.is_descending() }
+        Self { index, prefix, continues: scan.after().is_some(), descending: scan.is_descending(), locates }
     }
 
     /// The only plan for it is a loop over the scans, which passes each one's rows on in their order.
@@ -133,7 +171,11 @@ impl Shape {
         }
 
         let (table, predicate) = (self.index.table().name(), sql::predicate(self.index));
-        sql.push(format_args!("page, place), LATERAL (SELECT {COLUMNS} FROM loupe_runs.{table} WHERE {predicate}"));
+        sql.push(format_args!("page, place), LATERAL (SELECT {COLUMNS}"));
+        if self.locates {
+            sql.push(", ").push(list("", &self.index.table().columns(), ""));
+        }
+        sql.push(format_args!(" FROM loupe_runs.{table} WHERE {predicate}"));
         if !fixed.is_empty() {
             sql.push(format_args!(" AND ({}) = ({})", list("", fixed, ""), list("wanted.", fixed, "")));
         }

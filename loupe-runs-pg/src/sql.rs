@@ -10,10 +10,10 @@ use loupe_runs::{
     value::Timestamp,
 };
 use sqlx::{
-    Encode, Postgres, QueryBuilder, Type,
+    Decode, Encode, Postgres, QueryBuilder, Row, Type,
     encode::IsNull,
     error::BoxDynError,
-    postgres::{PgArgumentBuffer, PgHasArrayType, PgTypeInfo, types::Oid},
+    postgres::{PgArgumentBuffer, PgHasArrayType, PgRow, PgTypeInfo, PgValueRef, types::Oid},
 };
 
 pub(crate) type Sql = QueryBuilder<Postgres>;
@@ -36,6 +36,17 @@ pub(crate) fn push_array<'a>(sql: &mut Sql, kind: ValueKind, values: impl Iterat
     .push(", ");
 }
 
+/// What `row` has in `columns`.
+pub(crate) fn values(row: &PgRow, columns: &[Column]) -> sqlx::Result<Vec<Value>> {
+    let value = |column: &Column| match column.kind() {
+        ValueKind::Uuid => row.try_get(column.name()).map(Value::Uuid),
+        ValueKind::Integer => row.try_get(column.name()).map(Value::Integer),
+        ValueKind::Time => row.try_get(column.name()).map(|Time(time)| Value::Time(time)),
+        ValueKind::Text => row.try_get(column.name()).map(Value::Text),
+    };
+    columns.iter().map(value).collect()
+}
+
 /// The names of `columns`, each between `before` and `after`, with commas between them.
 pub(crate) fn list(before: &str, columns: &[Column], after: &str) -> String {
     columns.iter().map(|column| [before, column.name(), after].concat()).collect::<Vec<_>>().join(", ")
@@ -43,10 +54,10 @@ pub(crate) fn list(before: &str, columns: &[Column], after: &str) -> String {
 
 /// The condition of a partial index, as the migrations state it. They say why it is what it is.
 pub(crate) fn predicate(index: Index) -> String {
-    let table = index.table();
-    let Some(number) = table.indexes().position(|other| other == index).filter(|&number| number > 0) else {
+    let (table, number) = (index.table(), index.number());
+    if index == table.key() {
         return "true".to_owned();
-    };
+    }
     let nullable = |column: &&Column| **column != Column::SEQUENCE && !table.key().columns().contains(column);
     let present = index.columns().iter().filter(nullable).map(|column| format!("{} IS NOT NULL AND ", column.name()));
     format!("{}sequence <> -{number}", present.collect::<String>())
@@ -80,6 +91,8 @@ pub(crate) fn push_lookup(sql: &mut Sql, table: Table, keys: &[(i64, &Key)], col
 /// A `timestamptz`. sqlx has that type only with a date crate, whose feature would spread to the host.
 pub(crate) struct Time(pub(crate) Timestamp);
 
+const YEAR_2000_IN_UNIX_MILLIS: i64 = 946_684_800_000;
+
 impl Type<Postgres> for Time {
     fn type_info() -> PgTypeInfo {
         PgTypeInfo::with_oid(Oid(1184))
@@ -94,7 +107,13 @@ impl PgHasArrayType for Time {
 
 impl Encode<'_, Postgres> for Time {
     fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxDynError> {
-        const YEAR_2000_IN_UNIX_MILLIS: i64 = 946_684_800_000;
         Encode::<Postgres>::encode((self.0.unix_millis() - YEAR_2000_IN_UNIX_MILLIS) * 1000, buffer)
+    }
+}
+
+impl Decode<'_, Postgres> for Time {
+    fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
+        let micros: i64 = Decode::<Postgres>::decode(value)?;
+        Ok(Self(Timestamp::from_unix_millis(micros / 1000 + YEAR_2000_IN_UNIX_MILLIS)))
     }
 }

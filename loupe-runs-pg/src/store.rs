@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
-use loupe_runs::store::{ChangeSet, Commit, Key, Scan, Store, StoreError, Stored};
+use loupe_runs::store::{ChangeSet, Commit, Key, Scan, Snapshot, Store, StoreError, Stored};
 use sqlx::PgPool;
 
 use crate::{
@@ -11,7 +11,8 @@ use crate::{
     commit::EncodedSet,
     lane::{Job, Lane},
     migrate,
-    read::{self, Read},
+    read::{self, Read, Reader, Rows},
+    snapshot,
 };
 
 /// A [`Store`] in Postgres.
@@ -20,6 +21,7 @@ use crate::{
 /// grows. Clones share the queues. The tasks that serve them end with the last clone.
 #[derive(Clone)]
 pub struct PgStore {
+    pool: PgPool,
     reads: Arc<BySize<Read>>,
     commits: Arc<BySize<EncodedSet>>,
 }
@@ -31,7 +33,15 @@ impl PgStore {
     /// See [`MigrateError`].
     pub async fn open(pool: PgPool) -> Result<Self, MigrateError> {
         Self::migrate(&pool).await?;
-        Ok(Self { reads: BySize::new(&pool), commits: BySize::new(&pool) })
+        Ok(Self { reads: BySize::new(&pool), commits: BySize::new(&pool), pool })
+    }
+
+    /// The store in the database as it is now, for reading alone. Nothing is created or migrated.
+    ///
+    /// # Errors
+    /// See [`MigrateError`].
+    pub async fn open_snapshot(pool: &PgPool) -> Result<Snapshot, MigrateError> {
+        snapshot::begin(pool).await
     }
 
     /// Creates the schema `loupe_runs` or brings it up to date, in one transaction.
@@ -49,20 +59,25 @@ impl PgStore {
 #[async_trait]
 impl Store for PgStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
-        if keys.is_empty() {
-            return Ok(Vec::new());
-        }
-        let rows = self.reads.submit(Read::Get(keys.to_vec())).await?;
-        rows.into_iter().map(|row| row.as_ref().map(read::decode).transpose()).collect()
+        read::by_keys(self, keys).await
     }
 
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
-        let rows = self.reads.submit(Read::Scan(scan.clone())).await?;
-        rows.into_iter().flatten().map(|row| read::decode(&row)).collect()
+        read::by_scan(self, scan).await
     }
 
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
         self.commits.submit(EncodedSet::new(changes)?).await
+    }
+
+    async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        snapshot::begin(&self.pool).await.map_err(StoreError::unavailable)
+    }
+}
+
+impl Reader for PgStore {
+    async fn rows(&self, read: Read) -> Result<Rows, StoreError> {
+        self.reads.submit(read).await
     }
 }
 

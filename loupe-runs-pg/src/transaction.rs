@@ -5,16 +5,30 @@ use std::collections::BTreeMap;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, PgTransaction};
 use uuid::Uuid;
 
-/// Whatever the host's default is, each statement must see what was committed before it, or a check that follows a
-/// lock would prove nothing.
-///
 /// Every statement is meant to walk one index. Its plan is made once for a connection, often while the tables are
 /// empty and any plan looks cheap, so the other ways are ruled out.
-const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
-    SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off; \
-    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \
-    SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off; \
-    SET LOCAL lock_timeout = '10s'; SET LOCAL idle_in_transaction_session_timeout = '30s'";
+macro_rules! settings {
+    () => {
+        "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off; \
+         SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \
+         SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off; SET LOCAL lock_timeout = '10s'; "
+    };
+}
+
+/// Whatever the host's default is, each statement must see what was committed before it, or a check that follows a
+/// lock would prove nothing.
+const BEGIN: &str = concat!(
+    "BEGIN ISOLATION LEVEL READ COMMITTED; ",
+    settings!(),
+    "SET LOCAL idle_in_transaction_session_timeout = '30s'"
+);
+
+/// Its reader may wait for a slow client. It holds up no commit, only the vacuum.
+pub(crate) const BEGIN_SNAPSHOT: &str = concat!(
+    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ",
+    settings!(),
+    "SET LOCAL idle_in_transaction_session_timeout = '10min'"
+);
 
 /// Every other value waits for the local disk, and says how the host wants its standbys treated.
 const BE_DURABLE: &str = "CASE current_setting('synchronous_commit') \
@@ -36,7 +50,7 @@ pub(crate) enum Mode {
 
 impl Locks {
     pub(crate) fn add(&mut self, name: &[u8], mode: Mode) {
-        let held = self.0.entry(hash(name).as_u64_pair().1.cast_signed()).or_insert(mode);
+        let held = self.0.entry(lock_id(name)).or_insert(mode);
         *held = mode.max(*held);
     }
 
@@ -54,6 +68,10 @@ impl Locks {
         );
         connection.begin_with(AssertSqlSafe(statement)).await
     }
+}
+
+pub(crate) fn lock_id(name: &[u8]) -> i64 {
+    hash(name).as_u64_pair().1.cast_signed()
 }
 
 /// Replicas of different releases must agree on it, so it never changes.

@@ -5,9 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loupe_runs::store::StoreError;
-
-use crate::format;
+use loupe_runs::store::{FORMAT, StoreError};
 
 /// The file could not be opened. The message is one line that names the file, the cause and the mend.
 #[derive(Debug, thiserror::Error)]
@@ -56,7 +54,7 @@ pub(crate) enum Reason {
     Held,
     #[error("it is not a loupe-runs store; name another file, or move this one away")]
     Foreign,
-    #[error("it has format {0}, newer than this release's format {known}; upgrade loupe-runs", known = format::VERSION)]
+    #[error("it has format {0}, newer than this release's format {FORMAT}; upgrade loupe-runs")]
     NewerFormat(i64),
     #[error("it holds `{0}`, which a newer release added; upgrade loupe-runs")]
     UnknownTree(String),
@@ -70,6 +68,7 @@ impl<E: Into<Fault>> From<E> for Reason {
     fn from(error: E) -> Self {
         match error.into() {
             Fault::Data(cause) | Fault::File(redb::Error::Corrupted(cause)) => Self::Damaged(cause),
+            Fault::Named(error) => Self::Damaged(error.to_string()),
             Fault::File(redb::Error::DatabaseAlreadyOpen | redb::Error::LockProtocolMismatch) => Self::Held,
             Fault::File(redb::Error::UpgradeRequired(_) | redb::Error::TableTypeMismatch(_)) => Self::Foreign,
             Fault::File(redb::Error::Io(error)) => match error.kind() {
@@ -88,6 +87,8 @@ impl<E: Into<Fault>> From<E> for Reason {
 pub(crate) enum Fault {
     /// One record is unreadable. The others are not affected.
     Data(String),
+    /// The same, where the record can be named.
+    Named(StoreError),
     /// redb failed. After an I/O error it refuses all work until the file is opened again.
     File(redb::Error),
 }
@@ -102,6 +103,7 @@ impl From<Fault> for StoreError {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::Data(cause) | Fault::File(redb::Error::Corrupted(cause)) => Self::corrupt(cause),
+            Fault::Named(error) => error,
             Fault::File(error) => Self::unavailable(error.to_string()),
         }
     }

@@ -9,16 +9,20 @@
 //!
 //! Rows lie in order of creation, so the ones that still change share a few pages.
 
+use std::ffi::CStr;
+
 use loupe_runs::{
     record::Record,
-    store::{Index, Table, Value},
+    store::{Column, Index, Table, Value, ValueKind},
+    value::Timestamp,
 };
 use redb::TableDefinition;
+use uuid::Uuid;
 
 use crate::error::Fault;
 
-pub(crate) const VERSION: i64 = 1;
-const _: () = assert!(loupe_runs::store::FORMAT == 1, "a new format of the core needs an upgrade of the file");
+pub(crate) const VERSION: i64 = 2;
+const _: () = assert!(loupe_runs::store::FORMAT == 2, "a new format of the core needs an upgrade of the file");
 
 pub(crate) const META: TableDefinition<&str, i64> = TableDefinition::new("loupe_runs");
 pub(crate) const META_FORMAT: &str = "format";
@@ -57,6 +61,27 @@ pub(crate) fn position<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<u
     bytes
 }
 
+/// The values that a [position] in `columns` was made of.
+pub(crate) fn values(mut position: &[u8], columns: &[Column]) -> Option<Vec<Value>> {
+    let mut take = |kind| {
+        let (value, rest) = match kind {
+            ValueKind::Uuid => position.split_first_chunk().map(|(id, rest)| (Uuid::from_bytes(*id).into(), rest))?,
+            ValueKind::Integer => position.split_first_chunk().map(|(bytes, rest)| (number(*bytes).into(), rest))?,
+            ValueKind::Time => {
+                let (bytes, rest) = position.split_first_chunk()?;
+                (Timestamp::from_unix_millis(number(*bytes)).into(), rest)
+            }
+            ValueKind::Text => {
+                let text = CStr::from_bytes_until_nul(position).ok()?.to_str().ok()?;
+                (text.into(), &position[text.len() + 1..])
+            }
+        };
+        position = rest;
+        Some(value)
+    };
+    columns.iter().map(|column| take(column.kind())).collect()
+}
+
 /// The lowest bytes that sort above all that begin with `prefix`, if there are any.
 pub(crate) fn beyond(prefix: &[u8]) -> Option<Vec<u8>> {
     let last = prefix.iter().rposition(|&byte| byte < u8::MAX)?;
@@ -86,12 +111,16 @@ impl Place {
 /// The sequence in which an [entry](Place::entry) ends.
 pub(crate) fn sequence_of(entry: &[u8]) -> Result<i64, Fault> {
     let bytes = entry.last_chunk().ok_or_else(|| Fault::Data("an index entry is cut short".to_owned()))?;
-    Ok(i64::from_be_bytes(*bytes) ^ i64::MIN)
+    Ok(number(*bytes))
 }
 
 /// With the sign bit flipped, negative numbers sort first.
 fn sortable(number: i64) -> [u8; 8] {
     (number ^ i64::MIN).to_be_bytes()
+}
+
+fn number(sortable: [u8; 8]) -> i64 {
+    i64::from_be_bytes(sortable) ^ i64::MIN
 }
 
 const MESSAGE_PACK: u8 = 1;
@@ -156,8 +185,6 @@ pub(crate) fn row_at(
 
 #[cfg(test)]
 mod tests {
-    use loupe_runs::value::Timestamp;
-
     use super::*;
 
     #[test]
@@ -175,6 +202,21 @@ mod tests {
     }
 
     #[test]
+    fn a_position_in_any_index_reads_back() {
+        for columns in Table::ALL.iter().flat_map(|table| table.indexes()).map(Index::columns) {
+            let value = |column: &Column| match column.kind() {
+                ValueKind::Uuid => Uuid::new_v4().into(),
+                ValueKind::Integer => Value::Integer(-7),
+                ValueKind::Time => Timestamp::MAX.into(),
+                ValueKind::Text => "é".into(),
+            };
+            let given: Vec<_> = columns.iter().map(value).collect();
+            let bytes = position(&given);
+            assert_eq!((values(&bytes, columns), values(&bytes[..bytes.len() - 1], columns)), (Some(given), None));
+        }
+    }
+
+    #[test]
     fn the_end_of_a_prefix_carries_over_full_bytes() {
         assert_eq!(beyond(&[1, 2]), Some(vec![1, 3]));
         assert_eq!(beyond(&[1, 255, 255]), Some(vec![2]));
@@ -184,7 +226,7 @@ mod tests {
 
     #[test]
     fn a_row_that_is_cut_short_anywhere_is_an_error() {
-        let record = Record::from(loupe_runs::record::Flags::default());
+        let record = serde_json::from_str::<Record>(r#"{"flags": {}}"#).unwrap();
         let row = NewRow::encode(&record).unwrap().with_version(7);
         let whole = Row::parse(&row).unwrap();
         assert_eq!((whole.version, whole.record().unwrap()), (7, record));

@@ -36,14 +36,17 @@ mod format;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
+mod migrate;
 mod options;
 mod queue;
+mod reading;
 mod request;
 mod snapshot;
 mod store;
 #[cfg(test)]
 mod tests;
 mod transaction;
+mod untouched;
 mod writer;
 
 pub use error::{OpenError, OpenErrorKind};

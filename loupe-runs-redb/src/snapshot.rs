@@ -1,89 +1,41 @@
-//! Reading.
+//! Snapshots: of an open store, and of a file that must stay as it is.
 
-use std::{
-    ops::Bound,
-    sync::{Arc, PoisonError, RwLock},
-};
+use std::{path::Path, sync::Arc};
 
-use loupe_runs::store::{Key, Scan, Stored};
-use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition};
+use async_trait::async_trait;
+use loupe_runs::store::{Key, Scan, Snapshot, SnapshotReader, StoreError, Stored};
+use redb::{Database, ReadableDatabase};
 
-use crate::{
-    error::Fault,
-    format::{self, Bytes, Row},
-};
+use crate::{Options, error::Reason, file, migrate, reading::Reading, untouched::Untouched};
 
-/// The snapshot of the last commit, or none while the file is closed.
-#[derive(Clone, Default)]
-pub(crate) struct Latest(Arc<RwLock<Option<Arc<Snapshot>>>>);
-
-impl Latest {
-    pub(crate) fn get(&self) -> Option<Arc<Snapshot>> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    pub(crate) fn set(&self, snapshot: Option<Snapshot>) {
-        let mut latest = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        *latest = snapshot.map(Arc::new);
-    }
+struct Reader {
+    reading: Arc<Reading>,
+    // Declared last, so that it closes after the reading has ended.
+    _own_file: Option<Database>,
 }
 
-/// The store as one commit left it.
-pub(crate) struct Snapshot(ReadTransaction);
+pub(crate) fn of_reading(reading: Arc<Reading>) -> Snapshot {
+    Snapshot::new(Reader { reading, _own_file: None })
+}
 
-impl Snapshot {
-    pub(crate) fn of(database: &Database) -> Result<Self, Fault> {
-        Ok(Self(database.begin_read()?))
-    }
-
-    pub(crate) fn get(&self, key: &Key) -> Result<Option<Stored>, Fault> {
-        let keys = self.0.open_table(format::keys_of(key.table()))?;
-        let Some(sequence) = keys.get(format::position(key.values()).as_slice())? else { return Ok(None) };
-        stored(&self.0.open_table(format::rows_of(key.table()))?, sequence.value()).map(Some)
-    }
-
-    pub(crate) fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, Fault> {
-        let (index, table) = (scan.index(), scan.index().table());
-        let sequences = if index == table.key() {
-            self.page(format::keys_of(table), scan, |_, sequence| Ok(sequence))?
-        } else {
-            self.page(format::entries_of(index), scan, |entry, ()| format::sequence_of(entry))?
-        };
-        let rows = self.0.open_table(format::rows_of(table))?;
-        sequences.into_iter().map(|sequence| stored(&rows, sequence)).collect()
-    }
-
-    /// The sequences of the records that `scan` covers in `tree`.
-    fn page<V: redb::Value>(
-        &self,
-        tree: TableDefinition<Bytes, V>,
-        scan: &Scan,
-        sequence_of: impl Fn(&[u8], V::SelfType<'_>) -> Result<i64, Fault>,
-    ) -> Result<Vec<i64>, Fault> {
-        let prefix = format::position(scan.prefix());
-        let beyond = format::beyond(&prefix);
-        let after = scan.after().map(|after| format::position(scan.prefix().iter().chain(after)));
-        let after = after.as_deref().map(Bound::Excluded);
-        let (first, last) =
-            (Bound::Included(prefix.as_slice()), beyond.as_deref().map_or(Bound::Unbounded, Bound::Excluded));
-
-        let tree = self.0.open_table(tree)?;
-        let entries: &mut dyn Iterator<Item = _> = if scan.is_descending() {
-            &mut tree.range((first, after.unwrap_or(last)))?.rev()
-        } else {
-            &mut tree.range((after.unwrap_or(first), last))?
-        };
-        let mut sequences = Vec::new();
-        for entry in entries.take(scan.limit()) {
-            let (position, value) = entry?;
-            sequences.push(sequence_of(position.value(), value.value())?);
+pub(crate) fn of_file(path: &Path) -> Result<Snapshot, Reason> {
+    let database = file::builder(&Options::new()).create_with_backend(Untouched::open(path)?)?;
+    match migrate::format_of(&database.begin_read()?)? {
+        0 => Err(Reason::Foreign),
+        format => {
+            let reading = Arc::new(Reading::of(&database, format)?);
+            Ok(Snapshot::new(Reader { reading, _own_file: Some(database) }))
         }
-        Ok(sequences)
     }
 }
 
-fn stored(rows: &ReadOnlyTable<i64, Bytes>, sequence: i64) -> Result<Stored, Fault> {
-    let row = format::row_at(rows, sequence)?;
-    let row = Row::parse(row.value())?;
-    Ok(Stored::new(row.record()?, row.version, sequence))
+#[async_trait]
+impl SnapshotReader for Reader {
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
+        Ok(self.reading.get(keys).await?)
+    }
+
+    async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
+        Ok(self.reading.scan(scan).await?)
+    }
 }

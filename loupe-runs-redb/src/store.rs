@@ -7,20 +7,18 @@ use std::{
 };
 
 use async_trait::async_trait;
-use loupe_runs::store::{ChangeSet, Commit, Key, Scan, Store, StoreError, Stored};
+use loupe_runs::store::{ChangeSet, Commit, Key, Scan, Snapshot, Store, StoreError, Stored};
 
 use crate::{
     OpenError, Options,
     error::Fault,
     file::StoreFile,
     queue::Queue,
+    reading::{Latest, Reading},
     request::Request,
-    snapshot::{Latest, Snapshot},
+    snapshot,
     writer::WriterThread,
 };
-
-/// A read of up to this many records takes less time than handing it to another thread would.
-const LARGEST_INLINE_READ: usize = 32;
 
 /// A [`Store`] in one file, which it locks against all other processes.
 ///
@@ -35,7 +33,8 @@ pub struct RedbStore {
 }
 
 impl RedbStore {
-    /// Opens the store at `path`, and creates it if there is none. See the [crate's example](crate), and [`Options`].
+    /// Opens the store at `path`, creates it if there is none, and migrates one of an earlier format.
+    /// See the [crate's example](crate), and [`Options`].
     ///
     /// It blocks: for a moment, or after a crash for as long as it takes to read the file.
     ///
@@ -45,31 +44,24 @@ impl RedbStore {
         Options::new().open(path)
     }
 
+    /// The store at `path`, for reading alone. The file is neither created, migrated nor repaired: not a byte of it
+    /// changes. Until the snapshot is dropped, no store can open the file.
+    ///
+    /// # Errors
+    /// See [`OpenErrorKind`](crate::OpenErrorKind).
+    pub fn open_snapshot(path: impl AsRef<Path>) -> Result<Snapshot, OpenError> {
+        snapshot::of_file(path.as_ref()).map_err(|reason| OpenError::new(path.as_ref(), reason))
+    }
+
     pub(crate) fn start(file: StoreFile) -> Result<Self, OpenError> {
         let (path, latest, (queue, jobs)) = (file.path.clone(), Latest::default(), Queue::new());
         let writer = WriterThread::spawn(file, latest.clone(), jobs)?;
         Ok(Self { path, latest, queue, _writer: writer })
     }
 
-    async fn read_inline<T>(&self, read: impl FnOnce(&Snapshot) -> Result<T, Fault>) -> Result<T, StoreError> {
-        // Nothing else here yields, and a loop of reads must not keep its thread from other tasks.
-        tokio::task::coop::consume_budget().await;
-        let result = read(&*self.snapshot().await?);
-        self.settle(result).await
-    }
-
-    async fn read_aside<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(&Snapshot) -> Result<T, Fault> + Send + 'static,
-    ) -> Result<T, StoreError> {
-        let snapshot = self.snapshot().await?;
-        let result = tokio::task::spawn_blocking(move || read(&snapshot)).await.map_err(StoreError::unavailable)?;
-        self.settle(result).await
-    }
-
-    async fn snapshot(&self) -> Result<Arc<Snapshot>, StoreError> {
-        if let Some(snapshot) = self.latest.get() {
-            return Ok(snapshot);
+    async fn reading(&self) -> Result<Arc<Reading>, StoreError> {
+        if let Some(reading) = self.latest.get() {
+            return Ok(reading);
         }
         self.rouse_writer().await?;
         self.latest.get().ok_or_else(|| StoreError::unavailable("its file is closed after a failure"))
@@ -92,24 +84,21 @@ impl RedbStore {
 #[async_trait]
 impl Store for RedbStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
-        let read = |snapshot: &Snapshot, keys: &[Key]| keys.iter().map(|key| snapshot.get(key)).collect();
-        if keys.len() <= LARGEST_INLINE_READ {
-            return self.read_inline(|snapshot| read(snapshot, keys)).await;
-        }
-        let keys = keys.to_vec();
-        self.read_aside(move |snapshot| read(snapshot, &keys)).await
+        let read = self.reading().await?.get(keys).await;
+        self.settle(read).await
     }
 
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
-        if scan.limit() <= LARGEST_INLINE_READ {
-            return self.read_inline(|snapshot| snapshot.scan(scan)).await;
-        }
-        let scan = scan.clone();
-        self.read_aside(move |snapshot| snapshot.scan(&scan)).await
+        let read = self.reading().await?.scan(scan).await;
+        self.settle(read).await
     }
 
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
         self.queue.submit(Request::encode(changes)?).await
+    }
+
+    async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        self.reading().await.map(snapshot::of_reading)
     }
 }
 

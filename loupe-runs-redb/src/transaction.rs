@@ -32,7 +32,8 @@ struct Transaction<'a> {
 /// The record that a change replaces.
 struct Held {
     sequence: i64,
-    places: Vec<Option<Place>>,
+    /// `None` for a damaged record, whose places cannot be known.
+    places: Option<Vec<Option<Place>>>,
 }
 
 impl<'a> Transaction<'a> {
@@ -55,7 +56,7 @@ impl<'a> Transaction<'a> {
     /// What each change replaces, or `None` for a conflict.
     fn check(&mut self, request: &Request) -> Result<Option<Vec<Option<Held>>>, Fault> {
         for (address, version) in &request.guards {
-            if self.trees(address.table)?.read(address, |_, row| Ok(row.version))? != *version {
+            if self.trees(address.table)?.version(address)? != *version {
                 return Ok(None);
             }
         }
@@ -99,16 +100,29 @@ impl<'a> Trees<'a> {
         })
     }
 
-    fn read<T>(&self, address: &Address, with: impl Fn(i64, Row) -> Result<T, Fault>) -> Result<Option<T>, Fault> {
-        let Some(sequence) = self.keys.get(address.key.as_slice())?.map(|found| found.value()) else { return Ok(None) };
-        with(sequence, Row::parse(format::row_at(&self.rows, sequence)?.value())?).map(Some)
+    fn sequence(&self, address: &Address) -> Result<Option<i64>, Fault> {
+        Ok(self.keys.get(address.key.as_slice())?.map(|found| found.value()))
+    }
+
+    fn version(&self, address: &Address) -> Result<Option<i64>, Fault> {
+        let version = |sequence| Ok(Row::parse(format::row_at(&self.rows, sequence)?.value())?.version);
+        self.sequence(address)?.map(version).transpose()
     }
 
     fn held(&self, address: &Address) -> Result<Option<Held>, Fault> {
-        self.read(address, |sequence, row| {
-            let places = if self.secondary.is_empty() { Vec::new() } else { Place::all_of(&row.record()?) };
-            Ok(Held { sequence, places })
-        })
+        let Some(sequence) = self.sequence(address)? else { return Ok(None) };
+        let places = match self.places(sequence) {
+            Err(Fault::Data(_)) => None,
+            places => Some(places?),
+        };
+        Ok(Some(Held { sequence, places }))
+    }
+
+    fn places(&self, sequence: i64) -> Result<Vec<Option<Place>>, Fault> {
+        if self.secondary.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(Place::all_of(&Row::parse(format::row_at(&self.rows, sequence)?.value())?.record()?))
     }
 
     /// `number` becomes the version, and the sequence too where the record is new.
@@ -124,14 +138,23 @@ impl<'a> Trees<'a> {
             }
             (Some(held), Some(put)) => {
                 self.rows.insert(held.sequence, put.row.with_version(number).as_slice())?;
-                self.move_entries(held.sequence, &held.places, &put.places)
+                self.move_held(held, &put.places)
             }
             (Some(held), None) => {
                 self.keys.remove(key)?;
                 self.rows.remove(held.sequence)?;
-                self.move_entries(held.sequence, &held.places, &[])
+                self.move_held(held, &[])
             }
         }
+    }
+
+    fn move_held(&mut self, Held { sequence, places }: Held, to: &[Option<Place>]) -> Result<(), Fault> {
+        if places.is_none() {
+            for entries in &mut self.secondary {
+                entries.retain(|entry, ()| format::sequence_of(entry).ok() != Some(sequence))?;
+            }
+        }
+        self.move_entries(sequence, &places.unwrap_or_default(), to)
     }
 
     /// Each page that is touched is written out whole, so an index in which the record stays put is left alone.

@@ -13,9 +13,10 @@ use crate::{
     OpenError,
     error::Fault,
     file::StoreFile,
+    format::VERSION,
     queue::{Answer, Job},
+    reading::{Latest, Reading},
     request::Request,
-    snapshot::{Latest, Snapshot},
     transaction,
 };
 
@@ -80,7 +81,7 @@ impl Writer {
         let answers = transaction::apply(&write, requests)?;
         if iter::zip(writes, &answers).any(|(writes, answer)| writes && matches!(answer, Ok(Commit::Applied))) {
             write.commit()?;
-            self.latest.set(Some(Snapshot::of(database)?));
+            self.latest.set(Some(Reading::of(database, VERSION)?));
             metrics::histogram!("loupe_runs_commit_batch_size").record(answers.len() as f64);
         } else {
             write.abort()?;
@@ -90,7 +91,7 @@ impl Writer {
 
     fn open(&mut self) -> Result<Database, OpenError> {
         let database = self.file.open()?;
-        self.latest.set(Some(Snapshot::of(&database).map_err(|fault| OpenError::new(&self.file.path, fault))?));
+        self.latest.set(Some(Reading::of(&database, VERSION).map_err(|fault| OpenError::new(&self.file.path, fault))?));
         Ok(database)
     }
 }

@@ -8,7 +8,7 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use loupe_runs::{
     Project, Runs,
     report::{StateReport, ToolCallBatch},
-    store::{ChangeSet, Commit, Key, MemoryStore, Scan, Store, StoreError, Stored},
+    store::{ChangeSet, Commit, Key, MemoryStore, Scan, Snapshot, Store, StoreError, Stored},
     value::{AccountId, ProjectId, RunKey},
 };
 use serde_json::{Value, json};
@@ -89,6 +89,10 @@ impl<S: Store> Store for Frozen<S> {
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
         black_box(changes);
         Ok(Commit::Applied)
+    }
+
+    async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        self.0.snapshot().await
     }
 }
 

@@ -43,7 +43,8 @@ pub(crate) enum Command {
     },
     /// Copy every record into an empty store, as a backup or to move between redb and Postgres
     ///
-    /// Stop every server on both stores first: the copy is no snapshot.
+    /// It copies one moment of the source, and never changes it. A server may go on using a Postgres source, but
+    /// holds a redb file for itself.
     Copy {
         /// The store to read: a redb file or a postgres:// URL
         #[arg(long, env = "LOUPE_RUNS_FROM", value_name = "STORE", hide_env_values = true)]

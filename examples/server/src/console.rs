@@ -28,7 +28,7 @@ pub(crate) async fn run_task(task: Task, target: Target) -> Result<()> {
             answer["count"].as_u64().context("the answer holds no count; is --url a loupe-runs server?")?
         }
         None => {
-            let app = open(&target).await?;
+            let app = open(&target, Storage::open_existing).await?;
             let bar = progress(&format!("{{spinner}} {{human_pos}} {}, {{elapsed}}", task.counted()));
             task.run(&app, |count| bar.set_position(count)).await?
         }
@@ -53,7 +53,7 @@ pub(crate) async fn export(account: &str, file: &Path, target: Target) -> Result
             sink.write_all(&chunk)?;
         }
     } else {
-        let app = open(&target).await?;
+        let app = open(&target, Storage::read).await?;
         export::write(&app, app.config.account(account)?, sink).await??;
     }
     draft.persist_noclobber(file).with_context(|| format!("cannot write {name}"))?.sync_all()?;
@@ -63,7 +63,7 @@ pub(crate) async fn export(account: &str, file: &Path, target: Target) -> Result
 }
 
 pub(crate) async fn copy(from: &str, to: &str) -> Result<()> {
-    let (from, to) = (Storage::open_existing(from).await?, Storage::open(to).await?);
+    let (from, to) = (Storage::read(from).await?, Storage::open(to).await?);
     let bar = progress("{spinner} {human_pos} records copied, {elapsed}");
     let count = match loupe_runs::store::copy(&*from.store, &*to.store, |count| bar.set_position(count)).await {
         Ok(count) => count,
@@ -90,9 +90,9 @@ pub(crate) fn new_token(scopes: &[String], account: Option<&str>, file: &ConfigF
     Ok(())
 }
 
-async fn open(target: &Target) -> Result<Arc<App>> {
+async fn open(target: &Target, how: impl AsyncFn(&str) -> Result<Storage>) -> Result<Arc<App>> {
     let config = Config::load(target.data.config.path())?;
-    let storage = Storage::open_existing(&target.data.store).await;
+    let storage = how(&target.data.store).await;
     let storage = storage.map_err(|cause| match cause.downcast_ref().map(OpenError::kind) {
         Some(OpenErrorKind::Held) => anyhow!("{cause}, or go through it with --url and --token"),
         _ => cause,

@@ -66,7 +66,7 @@ impl Welcome {
         let (runs, key) = (format!("{origin}/api/projects/demo/worker-runs"), RunKey::random());
         let report = json!({
             "bridgeId": BridgeId::random(), "state": "succeeded", "at": now,
-            "subjectType": "card", "subjectId": SubjectId::random(), "cardNumber": 1, "workKind": "hello",
+            "subjectType": "card", "subjectId": SubjectId::random(), "cardNumber": 1, "title": "Hello",
             "startedAt": now.plus_seconds(-42), "endedAt": now, "exitCode": 0, "output": "Hello from curl",
         });
         let curl = format!("curl -H 'Authorization: Bearer {bridge_token}'");
@@ -76,21 +76,22 @@ impl Welcome {
   Bridge token (agent, read):           {bridge_token}
   Owner token (web, admin, read, mcp):  {owner_token}
 
-Sign in with the owner token:
+Record an agent. In another terminal, log in once, and paste the bridge token when it asks:
+
+  loupe-runs-bridge login --url {origin} --project demo
+
+Then put the wrapper before Claude Code, Codex or any other command:
+
+  loupe-runs-bridge run -- claude -p 'Say hello'
+
+See what it did and cost, after signing in with the owner token:
 
   {origin}/projects/{project}/worker-runs
 
-Report a run:
+Or report a run yourself, and read it back:
 
   {curl} -X PUT {runs}/{key} -H 'Content-Type: application/json' -d '{report}'
-
-Read it back:
-
   {curl} {runs}/{key}
-
-Or, in the repository, let the example bridge run a command:
-
-  cargo run -p loupe-runs-bridge -- --url {origin} --project {project} --token {bridge_token} -- sleep 60
 "
         )
     }

@@ -63,8 +63,11 @@ mod tests {
             }
         }
         let documented = DOCUMENT["paths"].as_object().unwrap().iter().flat_map(|(path, item)| {
-            let methods = item.as_object().unwrap().keys().filter(|key| *key != "parameters");
-            methods.map(move |method| format!("{method} {path}"))
+            let methods = item.as_object().unwrap().iter().filter(|(key, _)| *key != "parameters");
+            methods.flat_map(move |(method, operation)| {
+                let newer = (operation["tags"][0] == "bridge").then(|| path.replacen("/api", "/api/v1/bridge", 1));
+                newer.into_iter().chain([path.clone()]).map(move |path| format!("{method} {path}"))
+            })
         });
         assert_eq!(served, documented.collect());
     }

@@ -80,7 +80,7 @@ mod tests {
     use loupe_runs::{
         Project, Runs,
         report::StateReport,
-        store::{ChangeSet, Commit, Key, MemoryStore, Scan, Store, StoreError, Stored},
+        store::{ChangeSet, Commit, Key, MemoryStore, Scan, Snapshot, Store, StoreError, Stored},
         value::{AccountId, BridgeId, ProjectId, RunKey, State, Subject, SubjectId},
     };
 
@@ -133,6 +133,10 @@ mod tests {
 
         async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
             self.memory.commit(changes).await
+        }
+
+        async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+            self.memory.snapshot().await
         }
     }
 

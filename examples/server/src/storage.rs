@@ -23,20 +23,28 @@ pub(crate) struct Storage {
 impl Storage {
     /// Opens the store, creating and migrating it as needed.
     pub(crate) async fn open(location: &str) -> Result<Self> {
-        let Some((scheme, _)) = location.split_once("://") else {
-            return Ok(Self { store: Arc::new(RedbStore::open(location)?), pool: None });
-        };
-        let is_postgres = ["postgres", "postgresql"].contains(&scheme.trim());
-        ensure!(is_postgres, "no store speaks {scheme}://; give a redb file or a postgres:// URL");
-        let pool = connect(location).await?;
-        Ok(Self { store: Arc::new(PgStore::open(pool.clone()).await?), pool: Some(pool) })
+        Ok(match connect(location).await? {
+            Some(pool) => Self { store: Arc::new(PgStore::open(pool.clone()).await?), pool: Some(pool) },
+            None => Self { store: Arc::new(RedbStore::open(location)?), pool: None },
+        })
     }
 
-    /// For a command that would do nothing on a new file, so that a slip in the path does not pass for success.
+    /// For a command that would do nothing on a new store, so that a slip in its name does not pass for success.
     pub(crate) async fn open_existing(location: &str) -> Result<Self> {
-        let may_exist = location.contains("://") || Path::new(location).exists();
-        ensure!(may_exist, "there is no store at {location}; check the path");
+        match connect(location).await? {
+            Some(pool) => drop(PgStore::open_snapshot(&pool).await?),
+            None => ensure_exists(location)?,
+        }
         Self::open(location).await
+    }
+
+    /// The store as it is now, for a command that only reads. Nothing is created, migrated or repaired.
+    pub(crate) async fn read(location: &str) -> Result<Self> {
+        let snapshot = match connect(location).await? {
+            Some(pool) => PgStore::open_snapshot(&pool).await?,
+            None => ensure_exists(location).and_then(|()| Ok(RedbStore::open_snapshot(location)?))?,
+        };
+        Ok(Self { store: Arc::new(snapshot), pool: None })
     }
 
     pub(crate) async fn is_empty(&self) -> Result<bool> {
@@ -49,8 +57,16 @@ impl Storage {
     }
 }
 
-/// No message shows the URL, which can hold a password.
-async fn connect(url: &str) -> Result<PgPool> {
+fn ensure_exists(file: &str) -> Result<()> {
+    ensure!(Path::new(file).exists(), "there is no store at {file}; check the path");
+    Ok(())
+}
+
+/// `None` for a location that is a file. No message shows a URL, which can hold a password.
+async fn connect(url: &str) -> Result<Option<PgPool>> {
+    let Some((scheme, _)) = url.split_once("://") else { return Ok(None) };
+    let is_postgres = ["postgres", "postgresql"].contains(&scheme.trim());
+    ensure!(is_postgres, "no store speaks {scheme}://; give a redb file or a postgres:// URL");
     let options: PgConnectOptions =
         url.parse().context("the store's URL must read postgres://USER:PASSWORD@HOST:PORT/DATABASE")?;
     let options = options.disable_statement_logging();
@@ -62,5 +78,6 @@ async fn connect(url: &str) -> Result<PgPool> {
     })?;
     first.close().await?;
     // A dead connection fails one request, which is retried. Testing each first would cost every request a round trip.
-    Ok(PgPoolOptions::new().acquire_timeout(CONNECT_TIMEOUT).test_before_acquire(false).connect_lazy_with(options))
+    let pool = PgPoolOptions::new().acquire_timeout(CONNECT_TIMEOUT).test_before_acquire(false);
+    Ok(Some(pool.connect_lazy_with(options)))
 }

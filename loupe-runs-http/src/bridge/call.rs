@@ -25,6 +25,7 @@ pub(super) enum Quota {
     WorkerRuns,
     Heartbeats,
     CardHolds,
+    Progress,
 }
 
 /// Checks the token, its scope and its rate limit.
@@ -34,6 +35,7 @@ pub(super) async fn admit(api: &Api, headers: &HeaderMap, quota: Quota) -> Resul
         Quota::WorkerRuns => ("worker-runs", api.limits.worker_runs_per_minute),
         Quota::Heartbeats => ("heartbeats", api.limits.heartbeats_per_minute),
         Quota::CardHolds => ("card-holds", api.limits.card_holds_per_minute),
+        Quota::Progress => ("progress", api.limits.progress_per_minute),
     };
     if let Some(limit) = NonZeroU32::new(per_minute)
         && let Admission::RetryAfter(wait) =

@@ -12,43 +12,61 @@ use axum::{
 };
 use call::{Call, Quota, admit};
 use loupe_runs::{
-    Receipt,
+    Error, Receipt,
     record::Command,
     report::{
-        CommandAnswer, Fault, Heartbeat, InteractiveReport, Inventory, OneTimeReport, PinRequest, ReportError,
-        SessionUsage, StateReport, ToolCallBatch,
+        CommandAnswer, Fault, Heartbeat, InteractiveReport, Inventory, OneTimeReport, PinRequest, ProgressReport,
+        ReportError, SessionUsage, StateReport, ToolCallBatch,
     },
 };
 use serde_json::{Value, json};
 
 use crate::{
-    Api, ApiError,
+    Api, ApiError, Role,
     body::{HEARTBEAT_LIMIT, REPORT_LIMIT, TOOL_CALLS_LIMIT},
+    params::Segments,
 };
 
 impl Api {
-    /// The routes below `/api` that a bridge calls: its reports, heartbeats, pins, answers and the card holds.
+    /// The routes below `/api` that a bridge calls: its reports, progress, heartbeats, pins, answers, the card holds
+    /// and a project's id. Each is also served below `/api/v1/bridge`, where Loupe's newer bridge calls it.
     ///
     /// They need the scope `agent`, and reach only the projects that the token's account owns. They set their own
     /// limits on a body's size and pace, and read no body before its token is checked.
     pub fn bridge_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
-        Router::new()
-            .route("/api/projects/{handle}/worker-runs", post(one_time_report))
-            .route("/api/projects/{handle}/worker-runs/{runId}", put(state_report))
-            .route("/api/projects/{handle}/worker-runs/{runId}/tool-calls", put(tool_calls))
-            .route("/api/projects/{handle}/worker-runs/sessions/{sessionId}/usage", put(session_usage))
-            .route("/api/projects/{handle}/interactive-runs/{sessionId}", put(interactive_run))
-            .route("/api/projects/{handle}/experiments/{experiment}/pins/{cardId}", put(pin))
-            .route("/api/bridges/{bridgeId}/runs", put(inventory))
-            .route("/api/bridges/{bridgeId}/heartbeat", put(heartbeat))
-            .route("/api/bridges/{bridgeId}/commands/{commandId}", put(command_answer))
-            .route("/api/card-holds", get(card_holds))
-            .with_state(Arc::new(self.clone()))
+        let routes = Router::new()
+            .route("/projects/{handle}", get(project))
+            .route("/projects/{handle}/worker-runs", post(one_time_report))
+            .route("/projects/{handle}/worker-runs/{runId}", put(state_report))
+            .route("/projects/{handle}/worker-runs/{runId}/tool-calls", put(tool_calls))
+            .route("/projects/{handle}/worker-runs/{runId}/progress", put(progress))
+            .route("/projects/{handle}/worker-runs/sessions/{sessionId}/usage", put(session_usage))
+            .route("/projects/{handle}/interactive-runs/{sessionId}", put(interactive_run))
+            .route("/projects/{handle}/experiments/{experiment}/pins/{cardId}", put(pin))
+            .route("/bridges/{bridgeId}/runs", put(inventory))
+            .route("/bridges/{bridgeId}/heartbeat", put(heartbeat))
+            .route("/bridges/{bridgeId}/commands/{commandId}", put(command_answer))
+            .route("/card-holds", get(card_holds));
+        Router::new().nest("/api", routes.clone()).nest("/api/v1/bridge", routes).with_state(Arc::new(self.clone()))
     }
 }
 
 type Answer<T = Json<Value>> = Result<T, ApiError>;
 type Shared = State<Arc<Api>>;
+
+/// Heartbeats and inventories name a project by its id alone, and people know it by its slug.
+async fn project(State(api): Shared, request: Request) -> Answer {
+    let (mut head, _) = request.into_parts();
+    let grant = api.grant(&head.headers).await?;
+    let scopes = [("read", Role::Viewer), ("agent", Role::Owner)];
+    let (_, role) =
+        scopes.into_iter().find(|(scope, _)| grant.allows(scope)).ok_or_else(ApiError::insufficient_scope)?;
+    let project = api.project(grant.account, Segments::of(&mut head).await?.get("handle"), role).await?;
+    if api.runs.is_project_deleted(&project).await? {
+        return Err(Error::ProjectDeleted.into());
+    }
+    Ok(Json(json!({ "id": project.id, "name": project.name })))
+}
 
 async fn state_report(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Value>)> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
@@ -76,6 +94,15 @@ async fn tool_calls(State(api): Shared, request: Request) -> Answer {
     let key = call.segment("runId", Fault::InvalidRunId)?;
     let stored = api.runs.report_tool_calls(&call.project().await?, key, batch).await?;
     Ok(Json(json!({ "stored": stored })))
+}
+
+async fn progress(State(api): Shared, request: Request) -> Answer {
+    let (mut call, body) = Call::admit(&api, request, Quota::Progress).await?;
+    let report = call.read(body, REPORT_LIMIT, ProgressReport::from_json).await?;
+    let key = call.segment("runId", Fault::InvalidRunId)?;
+    let answer = api.runs.report_progress(&call.project().await?, key, &report).await?;
+    let commands: Value = answer.commands.iter().map(Command::to_json).collect();
+    Ok(Json(json!({ "commands": commands, "stop": answer.stop })))
 }
 
 async fn session_usage(State(api): Shared, request: Request) -> Answer {

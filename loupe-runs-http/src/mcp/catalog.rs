@@ -60,7 +60,12 @@ pub(super) fn params(tool: &Tool, arguments: JsonObject) -> Result<Params, Viola
         let names: Vec<_> = known.into_iter().flat_map(JsonObject::keys).map(String::as_str).collect();
         violations.add(name, format_args!("is not a parameter of this tool, which takes {}", names.join(", ")));
     }
-    let params: Params = arguments.into_iter().map(|(name, value)| (name, as_text(value))).collect();
+    let repeats = |name: &str| known.and_then(|known| known.get(name)).is_some_and(|schema| schema["type"] == "array");
+    let pairs = arguments.into_iter().flat_map(|(name, value)| match value {
+        Value::Array(items) if repeats(&name) => items.into_iter().map(|item| (name.clone(), as_text(item))).collect(),
+        value => vec![(name, as_text(value))],
+    });
+    let params: Params = pairs.collect();
     let required = tool.input_schema.get("required").and_then(Value::as_array).into_iter().flatten();
     for name in required.filter_map(Value::as_str).filter(|name| params.text(name).is_none()) {
         violations.add(name, "is required");

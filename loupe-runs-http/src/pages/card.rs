@@ -37,7 +37,7 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     filter.subject = Some(card);
     let page = runs.list(project, &filter, request).await?;
     let rows = Row::read_all(&visit, page.items).await?;
-    let title = rows.first().map_or_else(|| format!("Card {}", format::short(card)), Row::title);
+    let title = rows.first().map_or_else(|| format!("Card {}", format::short(card)), Row::subject);
     let hold = runs.card_hold(project, card).await?;
     let spent = runs.spend(project, &SpendQuery::default().of_subject(card)).await?.total;
     visit.show(&CardPage { visit: &visit, card, title, hold, spent, rows, next: page.next })

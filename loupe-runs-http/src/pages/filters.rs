@@ -7,7 +7,8 @@ use super::{Visit, format};
 const EXAMPLE_TIME: &str = "2026-09-13T10:00:00Z";
 
 /// Each field behind "More filters": its parameter, its label and an example.
-const FIELDS: [(&str, &str, &str); 14] = [
+const FIELDS: [(&str, &str, &str); 15] = [
+    ("cause", "Cause", "usage-limit"),
     ("cardNumber", "Card number", "42"),
     ("workKind", "Kind of work", "implement"),
     ("kind", "Kind of run", ""),
@@ -49,7 +50,10 @@ impl Form {
             Field { name, label, example, value: visit.field(name).unwrap_or_default(), choices }
         };
         let search = visit.field("search").unwrap_or_default();
-        Self { search, state: states.join(","), needs_attention, more: FIELDS.map(field).into() }
+        // A field for each label that is asked for, and one to add another.
+        let labels = visit.fields().filter(|(name, _)| name == "label").map(|(_, value)| value).chain([String::new()]);
+        let labels = labels.map(|value| Field { value, ..field(("label", "Label", "repo:site")) });
+        Self { search, state: states.join(","), needs_attention, more: labels.chain(FIELDS.map(field)).collect() }
     }
 
     /// The values and labels of the state menu. A list of states from the URL is one more, so that it survives a submit.

@@ -5,7 +5,7 @@ use std::{borrow::Borrow, time::Duration};
 use askama::{Template, filters::HtmlSafe};
 use loupe_runs::{
     insight::Sums,
-    value::{Count, MicroUsd, State, Subject, Timestamp},
+    value::{Count, Labels, MicroUsd, State, Subject, Timestamp},
 };
 
 /// Stands where there is no value.
@@ -88,8 +88,11 @@ pub(super) fn short(id: impl ToString) -> String {
     id.to_string().chars().skip(28).collect()
 }
 
-/// `Card #42`.
-pub(super) fn subject(subject: &Subject) -> String {
+/// `Card #42`; or the name that the label of its type gives it, as `job` does a job; or its type and the end of its id.
+pub(super) fn subject(subject: &Subject, labels: &Labels) -> String {
+    if let Some(name) = labels.get(subject.kind()).filter(|_| !subject.is_card()) {
+        return name.to_owned();
+    }
     let name = subject.card_number().map_or_else(|| short(subject.id()), |number| format!("#{number}"));
     format!("{} {name}", words(subject.kind()))
 }

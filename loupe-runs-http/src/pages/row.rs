@@ -36,15 +36,24 @@ impl Row {
         Ok(rows)
     }
 
-    /// `Card #42`, or for another subject its type and the end of its id.
+    /// Its own title, else the name of its subject.
     pub(super) fn title(&self) -> String {
-        format::subject(&self.run.work.subject)
+        self.run.title.as_deref().map_or_else(|| self.subject(), str::to_owned)
     }
 
-    /// The kind of work, and the kind of run unless it is the usual one.
+    pub(super) fn subject(&self) -> String {
+        format::subject(&self.run.work.subject, &self.run.labels)
+    }
+
+    /// What the title leaves out: its card, its repository, the kind of work, and the kind of run unless it is the usual
+    /// one.
     pub(super) fn work(&self) -> String {
+        let card = (self.run.title.is_some() && self.run.work.subject.is_card()).then(|| self.subject());
         let unusual = (self.run.kind != RunKind::Worker).then_some(self.run.kind.as_str());
-        [self.run.work.kind.as_deref(), unusual].into_iter().flatten().collect::<Vec<_>>().join(" · ")
+        let parts = [card.as_deref(), self.run.labels.get("repo"), self.run.work.kind.as_deref(), unusual];
+        let mut parts: Vec<_> = parts.into_iter().flatten().collect();
+        parts.dedup();
+        parts.join(" · ")
     }
 
     /// The model that it reported, else those of its usage.
@@ -70,9 +79,9 @@ impl Row {
         }
     }
 
-    /// Why it ended: its own last words, else its result's reason or its exit code.
+    /// What it is doing, or why it ended: its own last words, else its result's reason or its exit code.
     pub(super) fn reason(&self) -> Option<String> {
-        self.run.reason().or_else(|| {
+        self.run.activity.as_deref().map(str::to_owned).or_else(|| self.run.reason()).or_else(|| {
             let outcome = self.run.outcome.as_ref()?;
             let code = outcome.exit_code.filter(|code| code.get() != 0).map(|code| format!("Exit code {code}"));
             code.or(outcome.result_reason.map(|reason| format::words(reason.as_str())))
@@ -89,8 +98,7 @@ impl Row {
     /// Its cost, and a remark where that is not the whole truth. Unknown never reads as free.
     pub(super) fn cost(&self) -> (String, Option<&'static str>) {
         let Some(usage) = &self.run.usage else {
-            let spent =
-                self.run.state.is_closed() && self.run.started_at.is_some() && self.run.kind != RunKind::Command;
+            let spent = self.run.state.is_closed() && self.run.has_unknown_usage();
             return (if spent { "Unknown" } else { format::NONE }.to_owned(), None);
         };
         let known: MicroUsd = usage.models().filter_map(|(_, share)| share.cost).sum();

@@ -147,8 +147,8 @@ struct Table {
 
 struct Row {
     name: Option<String>,
-    /// The subject's id, where the group is one.
-    subject: Option<String>,
+    /// Where the group is a subject, the address of its runs below that of the list.
+    runs: Option<String>,
     sums: Sums,
     /// Of the dearest group.
     percent: f64,
@@ -158,12 +158,12 @@ impl Table {
     fn new(spend: Spend, names: &HashMap<String, String>) -> Self {
         let dearest = spend.groups.iter().map(|group| group.sums.cost).max().unwrap_or_default();
         let cheaper = (spend.group_count - spend.groups.len()) as u64;
-        let row = |SpendGroup { key, subject, sums, .. }| Row {
+        let row = |SpendGroup { key, subject, labels, sums, .. }| Row {
             name: match &subject {
-                Some(subject) => Some(format::subject(subject)),
+                Some(subject) => Some(format::subject(subject, &labels)),
                 None => key.as_ref().map(|key| names.get(key).unwrap_or(key).clone()),
             },
-            subject: subject.and(key),
+            runs: subject.map(|it| format!("{}{}", if it.is_card() { "/card/" } else { "?subjectId=" }, it.id())),
             sums,
             percent: percent(sums.cost, dearest),
         };

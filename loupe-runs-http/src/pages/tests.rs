@@ -13,7 +13,9 @@ use loupe_runs::{
     report::{Heartbeat, StateReport, StateReportBuilder, ToolCallBatch},
     store::MemoryStore,
     testkit::ManualClock,
-    value::{AccountId, BridgeId, ProjectId, RunId, RunKey, SessionId, State, Subject, SubjectId, Timestamp},
+    value::{
+        AccountId, BridgeId, Cause, Labels, ProjectId, RunId, RunKey, SessionId, State, Subject, SubjectId, Timestamp,
+    },
 };
 use serde_json::json;
 use tower::ServiceExt;
@@ -183,6 +185,34 @@ async fn text_from_users_is_text_and_nothing_is_inline() {
     }
     let escaped = "<pre id=\"output\">&#34;&#39;&#62;&#60;script&#62;alert(1)";
     assert!(site.page(&format!("/worker-runs/{run}")).await.body.contains(escaped));
+}
+
+#[tokio::test]
+async fn a_run_without_a_card_is_known_by_its_title_labels_and_cause() {
+    let site = Site::new().await;
+    let job = Subject::new("job".parse().unwrap(), SubjectId::random(), None).unwrap();
+    let labels: Labels = [("job", "nightly"), ("repo", MARKUP)]
+        .into_iter()
+        .map(|(k, v)| (k.parse().unwrap(), v.parse().unwrap()))
+        .collect();
+    let report = StateReport::builder(site.bridge, job, State::Stopped, site.runs.now()).labels(&labels);
+    let cause = Cause::usage_limit().with_message(MARKUP);
+    let (run, _) = site.run(report.title(format!("Mend {MARKUP}").parse().unwrap()).cause(cause)).await;
+    let (other, _) = site.failed_run("").await;
+
+    let page = site.page(&format!("/worker-runs/{run}")).await;
+    for page in [&page, &site.page("/worker-runs").await] {
+        assert!(
+            page.body.contains(">Mend &#34;") && page.body.contains("Usage limit") && !page.body.contains("<script>")
+        );
+    }
+    let by_label: Vec<_> = page.attributes("href").into_iter().filter(|link| link.contains("?label=")).collect();
+    assert_eq!(by_label.len(), 2);
+    for link in by_label {
+        let list = site.send(Request::get(link), "owner", "").await.body;
+        assert!(list.contains(&run.to_string()) && !list.contains(&other.to_string()));
+    }
+    assert!(site.page("/spend").await.body.contains(">nightly</a>"));
 }
 
 #[tokio::test]

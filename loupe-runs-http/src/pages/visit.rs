@@ -141,6 +141,18 @@ impl Visit {
         format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(others.chain(changed)).finish())
     }
 
+    /// A link to this page without one value of a field that can have several, from the start of the list.
+    pub(super) fn link_without(&self, name: &str, value: &str) -> String {
+        let others = self.fields().filter(|(held, its_value)| (held != name || its_value != value) && held != "cursor");
+        format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(others).finish())
+    }
+
+    /// A link to the list of the runs for which the filter `name` has `value`.
+    pub(super) fn runs_with(&self, name: &str, value: &str) -> String {
+        let filter = form_urlencoded::Serializer::new(String::new()).append_pair(name, value).finish();
+        format!("{}/worker-runs?{filter}", self.base)
+    }
+
     pub(super) fn is_in(&self, section: &str) -> bool {
         self.section == section
     }

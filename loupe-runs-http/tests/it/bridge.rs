@@ -3,7 +3,7 @@
 use loupe_runs::record::{Actor, Control, HoldRequest};
 use serde_json::json;
 
-use crate::host::{Host, ID, RUN, RUNS, report, request, usage};
+use crate::host::{Host, ID, RUN, RUNS, paths, report, request, usage};
 
 #[tokio::test]
 async fn a_run_is_reported_with_its_calls_and_its_usage() {
@@ -12,8 +12,14 @@ async fn a_run_is_reported_with_its_calls_and_its_usage() {
     let call =
         json!({ "seq": 1, "tool": "Bash", "startedAt": "2026-09-13T10:00:00Z", "inSubagent": false, "signatures": [] });
     let (batch, processes) = (json!({ "calls": [call] }), json!({ "processes": [usage("reported")] }));
-    assert_eq!(host.put(&calls, batch.clone()).await, (404, json!({ "error": "run_not_found" })));
-    assert_eq!(host.put(&session, processes.clone()).await, (409, json!({ "error": "process_count_mismatch" })));
+    assert_eq!(
+        host.put(&calls, batch.clone()).await,
+        (404, json!({ "error": "run_not_found", "code": "run_not_found" }))
+    );
+    assert_eq!(
+        host.put(&session, processes.clone()).await,
+        (409, json!({ "error": "process_count_mismatch", "code": "process_count_mismatch" }))
+    );
 
     let (status, receipt) = host.put(RUN, report("succeeded")).await;
     assert_eq!((status, host.put(RUN, report("succeeded")).await), (201, (200, receipt)));
@@ -34,7 +40,7 @@ async fn a_command_rides_on_a_heartbeat_and_an_inventory_loses_a_run() {
     let stop = host.runs.control(&host.project, run, Control::Stop).await.unwrap();
     assert_eq!(heartbeat().await.1["commands"], json!([stop.to_json()]));
     let answer = async |state| host.put(&format!("{bridge}/commands/{}", stop.id), json!({ "state": state })).await;
-    assert_eq!(answer("maybe").await, (422, json!({ "error": "invalid_state" })));
+    assert_eq!(answer("maybe").await, (422, json!({ "error": "invalid_state", "code": "invalid_state" })));
     assert_eq!(answer("done").await, (200, json!({ "commandId": stop.id, "state": "done" })));
 
     assert_eq!(host.put(&format!("{bridge}/runs"), json!({ "runs": [] })).await.0, 204);
@@ -50,7 +56,7 @@ async fn a_pin_names_a_fault_of_its_path_before_one_of_its_body() {
     for (name, card, code) in
         [("!", "7", "invalid_card_id"), ("!", ID, "invalid_experiment"), ("x", ID, "invalid_variants")]
     {
-        assert_eq!(pin(name, card, json!({})).await, (422, json!({ "error": code })));
+        assert_eq!(pin(name, card, json!({})).await, (422, json!({ "error": code, "code": code })));
     }
     let offer = |variant| json!({ "candidate": variant, "variants": [variant] });
     assert_eq!(pin("x", ID, offer("a")).await, (200, json!({ "variant": "a", "switchedFrom": null })));
@@ -77,4 +83,44 @@ async fn card_holds_are_served_with_push_off() {
     host.runs.update_flags(|flags| flags.push_enabled = false).await.unwrap();
     let answer = host.send(request("GET", "/api/card-holds", "owner"), ()).await;
     assert_eq!(answer.json, json!({ "holds": [{ "projectId": host.project.id, "cardId": ID }] }));
+}
+
+#[tokio::test]
+async fn a_newer_bridge_is_served_below_its_own_prefix() {
+    let host = Host::new();
+    let run = RUN.replace("/api/", "/api/v1/bridge/");
+    let (status, receipt) = host.put(&run, report("running")).await;
+    assert_eq!((status, host.put(RUN, report("running")).await), (201, (200, receipt)));
+    let beat = json!({ "projects": [], "cliVersion": "2" });
+    assert_eq!(host.put(&format!("/api/v1/bridge/bridges/{ID}/heartbeat"), beat).await.0, 200);
+    assert_eq!(host.get("/api/v1/bridge/card-holds").await, (200, json!({ "holds": [] })));
+}
+
+#[tokio::test]
+async fn progress_has_a_limit_of_its_own_and_is_only_for_the_runs_bridge() {
+    let mut limits = loupe_runs_http::RateLimits::default();
+    (limits.worker_runs_per_minute, limits.progress_per_minute) = (1, 3);
+    let (host, path) = (Host::with_limits(limits), format!("{RUN}/progress"));
+    host.put(RUN, report("running")).await;
+
+    let progress = json!({ "bridgeId": ID, "seq": 1, "usage": usage("reported"), "activity": "cargo test" });
+    assert_eq!(host.put(&path, progress.clone()).await, (200, json!({ "commands": [], "stop": null })));
+    let run = host.get(RUN).await.1;
+    assert_eq!((&run["usage"], &run["activity"]), (&usage("estimated"), &progress["activity"]));
+
+    assert_eq!(paths(&host.put(&path, json!({ "seq": -1 })).await.1), ["bridgeId", "seq"]);
+    let foreign = json!({ "bridgeId": host.project.id, "seq": 2 });
+    assert_eq!(host.put(&path, foreign).await.1["code"], "run_not_found");
+    assert_eq!(host.put(&path, progress).await.0, 429);
+}
+
+#[tokio::test]
+async fn a_project_tells_its_id_to_its_bridges_and_its_readers() {
+    let host = Host::new();
+    assert_eq!(host.get("/api/projects/demo").await, (200, json!({ "id": host.project.id, "name": "Demo" })));
+    for (token, status) in [("bridge", 200), ("strange-bridge", 404), ("scopeless", 403), ("unknown", 401)] {
+        assert_eq!(host.send(request("GET", "/api/projects/demo", token), ()).await.status, status, "{token}");
+    }
+    host.runs.delete_project(host.project.id).await.unwrap();
+    assert_eq!(host.get("/api/projects/demo").await.0, 404);
 }

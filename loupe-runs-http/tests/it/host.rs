@@ -30,6 +30,8 @@ impl Tokens for Directory {
         Ok(match token {
             "owner" | "second" => Some(Grant::new(token, self.0.owner, all)),
             "viewer" => Some(Grant::new(token, AccountId::random(), all)),
+            "bridge" => Some(Grant::new(token, self.0.owner, ["agent"])),
+            "strange-bridge" => Some(Grant::new(token, AccountId::random(), ["agent"])),
             "scopeless" => Some(Grant::new(token, self.0.owner, ["web"])),
             "unlucky" => return Err("the table `secret_tokens` is locked".into()),
             _ => None,
@@ -114,7 +116,7 @@ pub(crate) fn report(state: &str) -> Value {
         "bridgeId": ID, "state": state, "at": "2026-09-13T10:00:00Z", "subjectType": "card", "subjectId": ID,
         "cardNumber": 7, "workKind": "fix", "sessionId": ID, "startedAt": "2026-09-13T10:00:00Z",
         "endedAt": "2026-09-13T23:05:00Z", "exitCode": 0, "output": "Готово 完了", "experiment": "model", "variant": "a",
-        "usage": usage("estimated"),
+        "usage": usage("estimated"), "labels": { "repo": "a:b,c", "user": "ci" }, "cause": { "kind": "auth" },
     })
 }
 

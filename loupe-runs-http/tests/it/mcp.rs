@@ -19,7 +19,7 @@ async fn each_tool_answers_as_its_route_does() {
     let host = Host::new();
     host.put(RUN, report("succeeded")).await;
     let tools = [
-        ("worker_run_list", json!({ "state": "succeeded", "limit": 1 }), RUNS),
+        ("worker_run_list", json!({ "state": "succeeded", "label": ["repo:a:b,c", "user:ci"], "limit": 1 }), RUNS),
         ("worker_run_get", json!({ "runId": ID }), RUN),
         ("worker_run_tool_calls", json!({ "runId": ID }), &format!("{RUN}/tool-calls")),
         ("spend_get", json!({ "groupBy": "model" }), "/api/projects/demo/spend?groupBy=model"),

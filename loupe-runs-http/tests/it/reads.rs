@@ -49,7 +49,17 @@ async fn what_is_not_there_is_a_404_with_a_code() {
         (&format!("{RUNS}/{ID}/tool-calls"), "run_not_found"),
         ("/api/projects/demo/experiments/model", "experiment_not_found"),
     ] {
-        assert_eq!(host.get(path).await, (404, json!({ "error": code })));
+        assert_eq!(host.get(path).await, (404, json!({ "error": code, "code": code })));
     }
     assert_eq!(host.send(request("GET", RUNS, "scopeless"), ()).await.status, 403);
+}
+
+#[tokio::test]
+async fn the_label_filter_repeats_and_combines_with_the_cause() {
+    let host = Host::new();
+    host.put(RUN, report("succeeded")).await;
+    for (query, found) in [("label=repo:a:b,c&label=user:ci&cause=auth", 1), ("label=user:x&label=repo:a:b,c", 0)] {
+        assert_eq!(host.get(&format!("{RUNS}?{query}")).await.1["runs"].as_array().unwrap().len(), found, "{query}");
+    }
+    assert_eq!(paths(&host.get(&format!("{RUNS}?label=repo&cause=No")).await.1), ["cause", "label"]);
 }

@@ -5,10 +5,17 @@ use std::collections::HashMap;
 use loupe_runs::store::{Key, Table, Value};
 
 use super::EncodedSet;
-use crate::transaction::{Locks, Mode};
+use crate::transaction::{self, Locks, Mode};
 
 /// All transactions share room for a few thousand locks, so above this many keys a batch locks their table.
 const MOST_KEYS_OF_A_TABLE: usize = 256;
+
+/// Every commit holds this one.
+const COUNTER: &[u8] = b"counter";
+
+pub(crate) fn counter_lock() -> i64 {
+    transaction::lock_id(COUNTER)
+}
 
 /// Shared on what is only guarded, since every report guards its project's tombstone, and exclusive on what is written.
 pub(super) fn of(batch: &[EncodedSet], moves_counter: bool) -> Locks {
@@ -21,7 +28,7 @@ pub(super) fn of(batch: &[EncodedSet], moves_counter: bool) -> Locks {
 
     let mut locks = Locks::default();
     // `setval` beside another's `nextval` could set the counter back.
-    locks.add(b"counter", if moves_counter { Mode::Exclusive } else { Mode::Shared });
+    locks.add(COUNTER, if moves_counter { Mode::Exclusive } else { Mode::Shared });
     for (table, keys) in tables {
         if keys.len() > MOST_KEYS_OF_A_TABLE {
             locks.add(table.name().as_bytes(), Mode::Exclusive);

@@ -1,7 +1,8 @@
 //! Commits: all change sets of a batch in one transaction of four round trips.
 //!
 //! 1. Begin, and lock each key that a set guards or writes.
-//! 2. Read the versions under the guards, which can no longer change, and draw a number for each write.
+//! 2. Read the versions under the guards, which can no longer change, draw a number for each write, and check that no
+//!    newer release has migrated the database.
 //! 3. Write the sets whose guards hold, as if one after the other.
 //! 4. Commit. Only then is anyone answered.
 
@@ -10,11 +11,13 @@ mod write;
 
 use std::collections::{HashMap, HashSet};
 
-use loupe_runs::store::{ChangeSet, Commit, Guard, Key, StoreError};
+use loupe_runs::store::{ChangeSet, Commit, FORMAT, Guard, Key, StoreError};
 use sqlx::PgConnection;
 
+pub(crate) use self::locks::counter_lock;
 use self::write::{EncodedWrite, Statement};
 use crate::{
+    MigrateError,
     lane::{Job, Turn},
     sql::{self, Sql},
 };
@@ -91,7 +94,7 @@ async fn apply(connection: &mut PgConnection, batch: &[EncodedSet]) -> sqlx::Res
     let highest_restored = writes().filter_map(EncodedWrite::restored_sequence).max();
     let mut transaction = locks::of(batch, highest_restored.is_some()).begin(connection).await?;
     if let Some(sequence) = highest_restored {
-        let advance = "SELECT setval('loupe_runs.counter', greatest($1, nextval('loupe_runs.counter')))";
+        let advance = "SELECT setval('loupe_runs.numbers', greatest($1, nextval('loupe_runs.numbers')))";
         sqlx::query(advance).bind(sequence).execute(&mut *transaction).await?;
     }
     let (versions, numbers) = versions_and_numbers(&mut transaction, batch).await?;
@@ -127,15 +130,20 @@ async fn versions_and_numbers<'a>(
 ) -> sqlx::Result<(HashMap<&'a Key, i64>, Vec<i64>)> {
     let guarded: HashSet<_> = batch.iter().flat_map(|set| &set.guards).map(|guard| &guard.key).collect();
     let guarded: Vec<_> = guarded.into_iter().collect();
-    let mut sql = Sql::new("SELECT NULL::bigint, nextval('loupe_runs.counter') FROM generate_series(1, ");
+    let mut sql = Sql::new("SELECT NULL::bigint, nextval('loupe_runs.numbers') FROM generate_series(1, ");
     sql.push_bind(batch.iter().map(|set| set.writes.len() as i64).sum::<i64>()).push(")");
     for (table, keys) in sql::by_table(guarded.iter().copied()) {
         sql::push_lookup(sql.push(" UNION ALL SELECT place, version"), table, &keys, "version");
     }
+    sql.push(format_args!(" UNION ALL SELECT -1, version FROM loupe_runs.migrations WHERE version > {FORMAT}"));
 
     let (mut versions, mut numbers) = (HashMap::new(), Vec::new());
     for (place, number) in sql.build_query_as::<(Option<i64>, i64)>().fetch_all(connection).await? {
         match place {
+            Some(-1) => {
+                let newer = MigrateError::NewerFormat { found: number as u32, supported: FORMAT };
+                return Err(sqlx::Error::Configuration(newer.into()));
+            }
             Some(place) => versions.extend([(guarded[place as usize], number)]),
             None => numbers.push(number),
         }

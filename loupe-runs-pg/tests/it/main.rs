@@ -7,4 +7,5 @@ mod conformance;
 mod limiter;
 mod migrations;
 mod plans;
+mod reads;
 mod support;

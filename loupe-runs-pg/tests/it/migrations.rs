@@ -1,14 +1,14 @@
 //! The schema, and how it comes about.
 
 use futures_util::future::try_join_all;
-use loupe_runs::store::{Column, Table, ValueKind};
+use loupe_runs::store::{Column, Commit, Scan, Store, Table, ValueKind};
 use loupe_runs_pg::{
     MigrateError, PgStore,
     testkit::{Cluster, Fsync, TestDatabase},
 };
 use sqlx::{PgPool, postgres::PgPoolOptions};
 
-use crate::support::{execute, open};
+use crate::support::{execute, hold, open, put};
 
 async fn sorted(pool: &PgPool, query: &'static str) -> Vec<String> {
     let mut lines: Vec<String> = sqlx::query_scalar(query).fetch_all(pool).await.unwrap();
@@ -56,7 +56,7 @@ async fn replicas_migrate_at_once_and_touch_nothing_of_the_hosts() {
 
     try_join_all(pools.iter().map(PgStore::migrate)).await.unwrap();
 
-    assert_eq!(sorted(&pools[0], "SELECT version::text FROM loupe_runs.migrations").await, ["1"]);
+    assert_eq!(sorted(&pools[0], "SELECT version::text FROM loupe_runs.migrations").await, ["1", "2"]);
     let of_the_host = "SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace";
     assert_eq!(sorted(&pools[0], of_the_host).await, [""; 0]);
 }
@@ -70,6 +70,67 @@ async fn a_newer_format_is_refused_by_name() {
 
     assert!(matches!(error, MigrateError::NewerFormat { found: 99, .. }));
     assert!(error.to_string().contains("has format 99"), "{error}");
+}
+
+#[tokio::test]
+async fn a_running_store_stops_writing_once_a_newer_release_has_migrated() {
+    let Some((_database, pool, store)) = open().await else { return };
+    assert_eq!(store.commit(put([1])).await.unwrap(), Commit::Applied);
+    execute(&pool, "INSERT INTO loupe_runs.migrations (version) VALUES (99)").await;
+
+    let error = store.commit(put([2])).await.unwrap_err();
+
+    assert!(error.to_string().contains("has format 99"), "{error}");
+    assert_eq!(store.get(&[hold(2).key()]).await.unwrap(), [None]);
+}
+
+const FORMAT_1: &str = concat!(
+    "CREATE SCHEMA loupe_runs;",
+    include_str!("../../migrations/0001_create.sql"),
+    "INSERT INTO loupe_runs.migrations (version) VALUES (1)"
+);
+
+#[tokio::test]
+async fn a_replica_of_format_1_cannot_commit_after_the_migration() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let old = PgPoolOptions::new().max_connections(1).connect(database.url()).await.unwrap();
+    execute(&old, FORMAT_1).await;
+    // Each commit of such a replica draws its numbers with a prepared statement like this one.
+    let draw = || sqlx::query("SELECT nextval('loupe_runs.counter')").execute(&old);
+    draw().await.unwrap();
+
+    PgStore::migrate(&database.pool()).await.unwrap();
+
+    assert!(draw().await.unwrap_err().to_string().contains("does not exist"));
+}
+
+#[tokio::test]
+async fn a_role_that_only_serves_has_its_rights_on_the_new_tables() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let pool = database.pool();
+    execute(&pool, FORMAT_1).await;
+    execute(&pool, "GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA loupe_runs TO pg_monitor").await;
+
+    PgStore::migrate(&pool).await.unwrap();
+
+    let rights = "SELECT right_ FROM unnest('{SELECT,INSERT,DELETE}'::text[]) AS right_ \
+        WHERE has_table_privilege('pg_monitor', 'loupe_runs.progress', right_)";
+    assert_eq!(sorted(&pool, rights).await, ["INSERT", "SELECT"]);
+}
+
+#[tokio::test]
+async fn a_snapshot_neither_creates_nor_migrates() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let pool = database.pool();
+    assert!(matches!(PgStore::open_snapshot(&pool).await, Err(MigrateError::NoStore)));
+    execute(&pool, FORMAT_1).await;
+
+    let snapshot = PgStore::open_snapshot(&pool).await.unwrap();
+
+    for table in Table::ALL {
+        assert_eq!(snapshot.scan(&Scan::new(table.key(), [])).await.unwrap(), []);
+    }
+    assert_eq!(sorted(&pool, "SELECT version::text FROM loupe_runs.migrations").await, ["1"]);
 }
 
 #[tokio::test]

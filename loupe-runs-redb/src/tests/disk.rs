@@ -7,7 +7,7 @@ use std::{
 
 use redb::{BackendError, StorageBackend};
 
-use crate::{Options, RedbStore, file::StoreFile};
+use crate::{OpenError, Options, RedbStore, file::StoreFile};
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Disk(Arc<(Mutex<State>, Condvar)>);
@@ -29,16 +29,23 @@ impl Disk {
         self.0.0.lock().unwrap()
     }
 
-    /// With no cache, every read reaches the disk.
+    pub(super) fn holding(flushed: Vec<u8>) -> Self {
+        Self(Arc::new((Mutex::new(State { written: flushed.clone(), flushed, ..State::default() }), Condvar::new())))
+    }
+
     pub(super) fn open(&self) -> RedbStore {
+        self.try_open().unwrap()
+    }
+
+    /// With no cache, every read reaches the disk.
+    pub(super) fn try_open(&self) -> Result<RedbStore, OpenError> {
         let disk = self.clone();
         let opener = Box::new(move |builder: &redb::Builder| builder.create_with_backend(disk.clone()));
-        RedbStore::start(StoreFile { path: "test".into(), options: Options::new().cache_bytes(0), opener }).unwrap()
+        RedbStore::start(StoreFile { path: "test".into(), options: Options::new().cache_bytes(0), opener })
     }
 
     pub(super) fn after_power_cut(&self) -> Self {
-        let flushed = self.state().flushed.clone();
-        Self(Arc::new((Mutex::new(State { written: flushed.clone(), flushed, ..State::default() }), Condvar::new())))
+        Self::holding(self.state().flushed.clone())
     }
 
     /// Makes flushes hang, or lets them go on.

@@ -12,7 +12,7 @@ use super::{disk::Disk, project, queue_a_run};
 fn flags(bytes: usize) -> Record {
     let mut flags = Flags::default();
     flags.subcommand_programs = "x".repeat(bytes);
-    flags.into()
+    serde_json::from_value(serde_json::json!({ "flags": flags })).unwrap()
 }
 
 fn put_flags(bytes: usize) -> ChangeSet {

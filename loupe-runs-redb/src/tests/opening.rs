@@ -1,15 +1,15 @@
 //! Files that are held, foreign, newer, older or damaged.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, sync::Arc};
 
 use loupe_runs::{
     Error, Runs,
-    store::{ChangeSet, Scan, Store, StoreErrorKind, Table, Write},
+    store::{Scan, Store, StoreErrorKind, Table},
 };
 use redb::{Database, ReadableTable, TableDefinition, WriteTransaction};
 use tempfile::NamedTempFile;
 
-use super::{project, queue_a_run};
+use super::{disk::Disk, project, queue_a_run};
 use crate::{OpenErrorKind, Options, RedbStore, format};
 
 #[track_caller]
@@ -90,22 +90,18 @@ fn a_missing_folder_is_named() {
     assert_refused(&folder.path().join("absent/runs.redb"), OpenErrorKind::Io, "check that its folder exists");
 }
 
-#[tokio::test]
-async fn an_index_that_an_older_file_lacks_is_built() {
-    let (file, project) = (empty_store(), project());
-    let id = queue_a_run(&Runs::new(RedbStore::open(&file).unwrap()), &project).await.unwrap();
-    edit(file.path(), |write| {
-        for index in format::secondary(runs_table()) {
-            assert!(write.delete_table(format::entries_of(index)).unwrap());
-        }
-    });
-    assert_eq!(Runs::new(RedbStore::open(&file).unwrap()).run(&project, id).await.unwrap().id, id);
+#[test]
+fn a_file_that_lacks_an_index_is_damaged() {
+    let file = empty_store();
+    let index = format::secondary(runs_table()).next().unwrap();
+    edit(file.path(), |write| assert!(write.delete_table(format::entries_of(index)).unwrap()));
+    assert_refused(file.path(), OpenErrorKind::Damaged, index.name());
 }
 
 #[tokio::test]
-async fn one_unreadable_record_fails_only_the_calls_that_need_it() {
+async fn an_unreadable_record_is_named_in_every_index_and_can_be_deleted() {
     let (file, project) = (empty_store(), project());
-    let store = std::sync::Arc::new(RedbStore::open(&file).unwrap());
+    let store = Arc::new(RedbStore::open(&file).unwrap());
     let broken = queue_a_run(&Runs::new(store.clone()), &project).await.unwrap();
     let stored = store.scan(&Scan::new(runs_table().key(), [])).await.unwrap().remove(0);
     drop(store);
@@ -115,11 +111,76 @@ async fn one_unreadable_record_fails_only_the_calls_that_need_it() {
         rows.insert(stored.sequence, half.as_slice()).unwrap();
     });
 
-    let store = RedbStore::open(&file).unwrap();
-    let overwrite = store.commit(ChangeSet::new(Vec::new(), vec![Write::Put(stored.record)])).await;
-    assert_eq!(overwrite.unwrap_err().kind(), StoreErrorKind::Corrupt);
-    let runs = Runs::new(store);
+    let (store, key) = (Arc::new(RedbStore::open(&file).unwrap()), stored.record.key());
+    assert_eq!(store.get(std::slice::from_ref(&key)).await.unwrap_err().damaged_key(), Some(&key));
+    for index in runs_table().indexes() {
+        let Some(position) = stored.record.position(index, stored.sequence) else { continue };
+        let error = store.scan(&Scan::new(index, [])).await.unwrap_err();
+        assert_eq!((error.damaged_key(), error.damaged_position()), (Some(&key), Some(&position[..])));
+    }
+    let runs = Runs::new(store.clone());
     let read = runs.run(&project, broken).await;
     assert!(matches!(read, Err(Error::Store(error)) if error.kind() == StoreErrorKind::Corrupt));
     queue_a_run(&runs, &project).await.unwrap();
+
+    runs.delete_project(project.id).await.unwrap();
+    for index in runs_table().indexes() {
+        assert_eq!(store.scan(&Scan::new(index, [])).await.unwrap(), [], "{}", index.name());
+    }
+}
+
+#[tokio::test]
+async fn a_snapshot_reads_a_file_that_was_not_closed_and_changes_no_byte() {
+    let (file, crashed, project) = (empty_store(), NamedTempFile::new().unwrap(), project());
+    let runs = Runs::new(RedbStore::open(&file).unwrap());
+    let id = queue_a_run(&runs, &project).await.unwrap();
+    assert_eq!(RedbStore::open_snapshot(&file).unwrap_err().kind(), OpenErrorKind::Held);
+    let bytes = fs::read(&file).unwrap();
+    fs::write(&crashed, &bytes).unwrap();
+
+    let snapshot = Runs::new(RedbStore::open_snapshot(&crashed).unwrap());
+    assert_eq!(snapshot.run(&project, id).await.unwrap().id, id);
+    assert!(queue_a_run(&snapshot, &project).await.is_err());
+    assert_refused(crashed.path(), OpenErrorKind::Held, "stop that process");
+    drop(snapshot);
+    assert!(fs::read(&crashed).unwrap() == bytes);
+}
+
+#[test]
+fn a_snapshot_creates_no_store() {
+    let empty = NamedTempFile::new().unwrap();
+    let absent = empty.path().with_extension("absent");
+    assert_eq!(RedbStore::open_snapshot(&empty).unwrap_err().kind(), OpenErrorKind::Foreign);
+    assert_eq!(RedbStore::open_snapshot(&absent).unwrap_err().kind(), OpenErrorKind::Io);
+    assert_eq!((fs::read(&empty).unwrap().len(), absent.exists()), (0, false));
+}
+
+#[tokio::test]
+async fn a_power_cut_at_any_step_of_the_migration_loses_nothing() {
+    let (file, project) = (empty_store(), project());
+    let id = queue_a_run(&Runs::new(RedbStore::open(&file).unwrap()), &project).await.unwrap();
+    edit(file.path(), |write| {
+        for &table in Table::ALL.iter().filter(|table| table.first_format() > 1) {
+            assert!(write.delete_table(format::rows_of(table)).unwrap());
+            assert!(write.delete_table(format::keys_of(table)).unwrap());
+        }
+        write.open_table(format::META).unwrap().insert(format::META_FORMAT, 1).unwrap();
+    });
+    let of_format_1 = fs::read(&file).unwrap();
+
+    for steps in 0.. {
+        let disk = Disk::holding(of_format_1.clone());
+        disk.state().full_after = Some(steps);
+        let migrated = disk.try_open().is_ok();
+        disk.state().full_after = None;
+        // What a power cut leaves, and what a kill does.
+        for left in [disk.after_power_cut(), disk] {
+            let runs = Runs::new(left.open());
+            assert_eq!(runs.run(&project, id).await.unwrap().id, id);
+            queue_a_run(&runs, &project).await.unwrap();
+        }
+        if migrated {
+            return assert!(steps > 2);
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     Error, Refusal,
-    record::{Bridge, Command, CommandKind, CommandState, Control, Flags, Run},
+    record::{Bridge, Command, CommandKind, CommandState, Control, Flags, Harness, Run},
     value::{BridgeId, CommandId, ProjectId, RunKind, State, Timestamp},
 };
 
@@ -61,6 +61,7 @@ pub(crate) fn ask(kind: CommandKind, run: &mut Run, bridge: BridgeId, flags: &Fl
         run_key: run.key,
         session: run.session,
         work: run.work.clone(),
+        harness: Harness { session: None, ..run.harness.clone() },
         started_at: run.started_at,
         ended_at: run.ended_at,
     }

@@ -4,13 +4,13 @@ use crate::{
     Project,
     record::{Bridge, Outcome, Run, Work},
     report::InteractiveReport,
-    value::{RunKind, SessionId, State, Subject, Timestamp},
+    value::{RunKind, SessionId, State, Timestamp},
 };
 
 /// The run that a first launch report creates.
 pub(crate) fn create(project: &Project, session: SessionId, report: &InteractiveReport, now: Timestamp) -> Run {
     let work = Work {
-        subject: Subject::card(report.card, report.card_number),
+        subject: report.subject.clone(),
         kind: Some(report.work_kind.to_string()),
         request: report.work_request,
         rule: report.rule.clone(),

@@ -1,7 +1,7 @@
 //! How the server closes the runs of a bridge that died.
 
 use crate::{
-    record::{Bridge, Flags, Run},
+    record::{Bridge, Flags, Progress, Run},
     report::Inventory,
     value::{RunKind, State, Timestamp},
 };
@@ -14,9 +14,17 @@ pub(crate) fn is_quiet(last_sign: Timestamp, flags: &Flags, now: Timestamp) -> b
     now.since(last_sign) > flags.quiet_period()
 }
 
-/// Times the run out if it is open and its bridge is quiet, and returns whether it did.
-pub(crate) fn time_out(run: &mut Run, bridge: Option<&Bridge>, flags: &Flags, now: Timestamp) -> bool {
-    let last_sign = bridge.map_or(run.received_at, |bridge| bridge.last_seen_at);
+/// Times the run out if it is open, and neither a heartbeat nor progress came within the quiet period. Returns whether
+/// it did.
+pub(crate) fn time_out(
+    run: &mut Run,
+    bridge: Option<&Bridge>,
+    progress: Option<&Progress>,
+    flags: &Flags,
+    now: Timestamp,
+) -> bool {
+    let heartbeat = bridge.map_or(run.received_at, |bridge| bridge.last_seen_at);
+    let last_sign = progress.map_or(heartbeat, |progress| progress.at.max(heartbeat));
     let due = run.state.is_open() && run.kind != RunKind::Interactive && is_quiet(last_sign, flags, now);
     if due {
         run.take_state(State::TimedOut, now);

@@ -9,6 +9,7 @@ pub(crate) mod interactive;
 pub(crate) mod liveness;
 pub(crate) mod measure;
 pub(crate) mod pin;
+pub(crate) mod progress;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tool_calls;

@@ -2,7 +2,7 @@
 
 use crate::{
     Project,
-    record::{Harness, HistoryEntry, Outcome, Run},
+    record::{Facts, Harness, HistoryEntry, Outcome, Run},
     report::{Ending, StateReport},
     value::{RunKey, RunKind, State, Timestamp},
 };
@@ -29,6 +29,27 @@ pub(crate) fn apply(run: &mut Run, report: &StateReport, now: Timestamp) -> bool
     // A state that the run takes again gets the server's time: the report's own is that of the first occasion.
     let row_at = if seen { moves.then_some(now) } else { Some(report.at) };
     row_at.inspect(|&at| run.write_history(report.state, at, now)).is_some()
+}
+
+/// Applies a report of a run that the sweep has taken. Only the end that the run never got is news, and it leaves no
+/// text.
+pub(crate) fn apply_to_swept(facts: &mut Facts, report: &StateReport) {
+    if facts.state.is_final() || report.state.is_open() {
+        return;
+    }
+    facts.state = report.state;
+    facts.cause = report.cause.as_ref().map(|cause| cause.kind.clone());
+    if report.state != State::NotStarted {
+        facts.started_at = facts.started_at.or(report.started_at);
+    }
+    if let Some(Ending { at, usage, peak_context_tokens, .. }) = &report.ending {
+        facts.ended_at = Some(*at);
+        take_if_sent(&mut facts.metrics.peak_context_tokens, peak_context_tokens);
+        if let Some(usage) = usage.as_ref().filter(|_| facts.kind != RunKind::Command) {
+            facts.offer_usage(usage);
+        }
+    }
+    facts.metrics = facts.metrics.derive(facts.started_at.zip(facts.ended_at), facts.usage.as_ref());
 }
 
 impl Run {
@@ -77,6 +98,8 @@ impl Run {
         if self.experiment.is_none() {
             self.experiment.clone_from(&report.experiment);
         }
+        take_if_sent(&mut self.title, &report.title);
+        self.labels.merge(&report.labels);
         take_if_sent(&mut self.pool, &report.pool);
         if has_agent {
             self.harness.update(&report.harness);
@@ -86,6 +109,7 @@ impl Run {
     /// Takes the state, and the fields that only a report which moves the run can bring.
     fn move_by(&mut self, report: &StateReport) {
         self.state = report.state;
+        self.cause.clone_from(&report.cause);
         let Some(Ending { at, outcome, output, usage, peak_context_tokens }) = &report.ending else { return };
         let has_agent = self.kind != RunKind::Command;
         self.ended_at = Some(*at);

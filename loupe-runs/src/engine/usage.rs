@@ -2,21 +2,32 @@
 
 use crate::{
     Error,
-    record::{Run, Usage, UsageSource},
+    record::{Facts, Run, Usage, UsageSource},
     report::SessionUsage,
-    value::RunKind,
+    value::{RunKind, Timestamp},
 };
 
 impl Run {
-    /// Takes `usage` where the run's is unknown, or is estimated and this is reported. Returns whether it did.
+    /// Takes `usage` if it is [better](offer), and returns whether it did.
     pub(crate) fn offer_usage(&mut self, usage: &Usage) -> bool {
-        let better = |held: &Usage| held.source() == UsageSource::Estimated && usage.source() == UsageSource::Reported;
-        let takes = self.usage.as_ref().is_none_or(better);
-        if takes {
-            self.usage = Some(usage.clone());
-        }
-        takes
+        offer(usage, &mut self.usage, &mut self.progress_at)
     }
+}
+
+impl Facts {
+    pub(super) fn offer_usage(&mut self, usage: &Usage) {
+        offer(usage, &mut self.usage, &mut self.progress_at);
+    }
+}
+
+/// A report's usage replaces one that is unknown or from progress, and reported counts replace estimated ones.
+fn offer(usage: &Usage, held: &mut Option<Usage>, progress_at: &mut Option<Timestamp>) -> bool {
+    let upgrades = |held: &Usage| held.source() == UsageSource::Estimated && usage.source() == UsageSource::Reported;
+    let takes = progress_at.take().is_some() || held.as_ref().is_none_or(upgrades);
+    if takes {
+        *held = Some(usage.clone());
+    }
+    takes
 }
 
 /// Of the runs of a session, those that `report` is about, in the order of its processes.

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::HashMap, fmt, ops::AddAssign, sync::Arc};
 
 use crate::{
     record::{Facts, ModelUsage, TokenCounts, Usage, UsageSource},
-    value::{MicroUsd, Subject, SubjectId, Timestamp, named_enum},
+    value::{Labels, MicroUsd, Subject, SubjectId, Timestamp, named_enum},
 };
 
 named_enum! {
@@ -118,6 +118,8 @@ pub struct SpendGroup {
     pub key: Option<String>,
     /// For [`GroupBy::Subject`], the subject as its latest run names it.
     pub subject: Option<Subject>,
+    /// For [`GroupBy::Subject`], the labels of that run. A subject that is no card is known by them.
+    pub labels: Labels,
     /// What they spent.
     pub sums: Sums,
 }
@@ -192,6 +194,7 @@ pub(crate) struct Ledger<'a> {
 struct Entry {
     sums: Sums,
     subject: Option<Subject>,
+    labels: Labels,
     /// The place, in the order of arrival, of the run that `subject` is from.
     named_by: i64,
 }
@@ -225,12 +228,12 @@ impl<'a> Ledger<'a> {
         let entry = self.groups.entry(key).or_default();
         entry.sums += whole;
         if self.query.group_by == GroupBy::Subject && arrival > entry.named_by {
-            (entry.subject, entry.named_by) = (Some(run.work.subject), arrival);
+            (entry.subject, entry.labels, entry.named_by) = (Some(run.work.subject), run.labels, arrival);
         }
     }
 
     pub(crate) fn finish(self) -> Spend {
-        let group = |(key, Entry { sums, subject, .. })| SpendGroup { key, subject, sums };
+        let group = |(key, Entry { sums, subject, labels, .. })| SpendGroup { key, subject, labels, sums };
         let mut groups: Vec<_> = self.groups.into_iter().map(group).collect();
         let rank = |group: &SpendGroup| {
             (self.query.group_by != GroupBy::Day).then_some((Reverse(group.sums.cost), group.key.is_none()))

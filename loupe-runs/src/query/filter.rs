@@ -5,7 +5,8 @@ use uuid::Uuid;
 use crate::{
     record::Run,
     value::{
-        BridgeId, CardNumber, RunKind, SessionId, State, SubjectId, Timestamp, folded, without_escapes, without_nul,
+        BridgeId, CardNumber, LabelKey, LabelValue, RunKind, SessionId, Slug, State, SubjectId, Timestamp, folded,
+        without_escapes, without_nul,
     },
 };
 
@@ -39,12 +40,16 @@ pub struct RunFilter {
     pub experiment: Option<String>,
     /// Its variant.
     pub variant: Option<String>,
+    /// The kind of its cause.
+    pub cause: Option<Slug>,
+    /// It has each of these labels.
+    pub labels: Vec<(LabelKey, LabelValue)>,
     /// It arrived at this time or later.
     pub received_after: Option<Timestamp>,
     /// It arrived at this time or earlier.
     pub received_before: Option<Timestamp>,
-    /// Its id, run key or card number (`42` or `#42`) is this text, or its work kind, failure reason or output contains
-    /// it, whatever the letter case.
+    /// Its id, run key or card number (`42` or `#42`) is this text, or its title, a label's value, its work kind,
+    /// cause, failure reason or output contains it, whatever the letter case.
     pub search: Option<String>,
     /// It [needs attention](State::needs_attention), and its subject has no later run other than `replaced` and
     /// `skipped` ones.
@@ -75,6 +80,8 @@ impl RunFilter {
             && is(self.model.as_deref(), run.harness.model.as_deref())
             && is(self.experiment.as_deref(), experiment.map(|experiment| experiment.name.as_str()))
             && is(self.variant.as_deref(), experiment.map(|experiment| experiment.variant.as_str()))
+            && is(self.cause.as_ref(), run.cause.as_ref().map(|cause| &cause.kind))
+            && self.labels.iter().all(|(key, value)| run.labels.get(key) == Some(value))
             && self.received_after.is_none_or(|earliest| run.received_at >= earliest.whole_second())
             && self.received_before.is_none_or(|latest| run.received_at <= latest)
     }
@@ -99,9 +106,12 @@ impl Search {
     }
 
     pub(crate) fn finds(&self, run: &Run) -> bool {
-        let texts = [run.work.kind.as_deref(), run.failure_reason(), Some(&run.output)];
+        let (title, cause) = (run.title.as_deref(), run.cause.as_ref().map(|cause| cause.kind.as_str()));
+        let texts =
+            [title, run.work.kind.as_deref(), cause, run.cause_message(), run.failure_reason(), Some(&run.output)];
+        let mut texts = texts.into_iter().flatten().chain(run.labels.iter().map(|(_, value)| value.as_str()));
         self.id.is_some_and(|id| run.id == id.into() || run.key == Some(id.into()))
             || self.card_number.is_some_and(|number| run.work.subject.card_number() == Some(number))
-            || texts.into_iter().flatten().any(|text| folded(&without_escapes(text)).contains(&self.folded))
+            || texts.any(|text| folded(&without_escapes(text)).contains(&self.folded))
     }
 }

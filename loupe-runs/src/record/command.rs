@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Work, is_default};
+use super::{Harness, Work, is_default};
 use crate::value::{
     AccountId, BridgeId, CommandId, ProjectId, Reason, RunId, RunKey, SessionId, Timestamp, named_enum,
 };
@@ -95,6 +95,9 @@ pub struct Command {
     pub session: Option<SessionId>,
     /// What the run works on.
     pub work: Work,
+    /// What runs the run's worker, without the harness's session id.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub harness: Harness,
     /// The run's start.
     #[serde(default, skip_serializing_if = "is_default")]
     pub started_at: Option<Timestamp>,

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, Harness, Run, TokenCounts, Usage, Work, is_default};
-use crate::value::{BridgeId, Count, MicroUsd, ProjectId, RunId, RunKind, State, Timestamp};
+use super::{Assignment, Harness, Identity, Run, TokenCounts, Usage, Work, is_default};
+use crate::value::{BridgeId, Count, Labels, MicroUsd, ProjectId, RunId, RunKind, Slug, State, Timestamp};
 
 /// What spend and experiments are computed from. A live run yields them; the retention sweep stores them in its place.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Facts {
     /// The run that they are of.
@@ -14,34 +14,33 @@ pub struct Facts {
     /// Its project.
     pub project: ProjectId,
     /// Its bridge.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub bridge: Option<BridgeId>,
     /// Its kind.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub kind: RunKind,
     /// Its latest state.
     pub state: State,
     /// What it worked on.
     pub work: Work,
+    /// Its labels.
+    pub labels: Labels,
+    /// The kind of its cause.
+    pub cause: Option<Slug>,
     /// When its first report arrived.
     pub received_at: Timestamp,
     /// When it started.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub started_at: Option<Timestamp>,
     /// When it ended.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub ended_at: Option<Timestamp>,
     /// What ran the worker, without the harness's session id.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub harness: Harness,
     /// Its place in an experiment.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub experiment: Option<Assignment>,
     /// What it spent; `None` is unknown.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub usage: Option<Usage>,
     /// Its metrics.
     pub metrics: Metrics,
+    /// The time of the progress that `usage` is from, unless it is from a report.
+    pub(crate) progress_at: Option<Timestamp>,
 }
 
 impl Facts {
@@ -52,13 +51,21 @@ impl Facts {
 
     /// Whether an agent ran and nobody said what it spent.
     pub fn has_unknown_usage(&self) -> bool {
-        self.started_at.is_some() && self.kind != RunKind::Command && self.usage.is_none()
+        self.usage.is_none() && had_agent(self.kind, self.state, self.started_at)
     }
 
-    /// When the run counts as spend: once it is closed or has usage, at its end, else its arrival.
+    /// When the run counts as spend: once it is closed or has usage, at its end, else at the progress that its usage
+    /// is from, else at its arrival.
     pub fn spent_at(&self) -> Option<Timestamp> {
-        spent_at(self.state, self.usage.as_ref(), self.ended_at, self.received_at)
+        spent_at(self.state, self.usage.as_ref(), self.ended_at.or(self.progress_at), self.received_at)
     }
+}
+
+/// What the sweep leaves under a run's identity, so that a report which comes months later is known as a repeat.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SweptKey {
+    pub(crate) of: Identity,
+    pub(crate) run: RunId,
 }
 
 impl From<Run> for Facts {
@@ -71,18 +78,21 @@ impl From<Run> for Facts {
             kind: run.kind,
             state: run.state,
             work: run.work,
+            labels: run.labels,
+            cause: run.cause.map(|cause| cause.kind),
             received_at: run.received_at,
             started_at: run.started_at,
             ended_at: run.ended_at,
             harness: Harness { session: None, ..run.harness },
             experiment: run.experiment,
             usage: run.usage,
+            progress_at: run.progress_at,
         }
     }
 }
 
 /// The numbers of one run. `None` is unknown.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Metrics {
     /// The end less the start, never below 0.
@@ -144,18 +154,27 @@ pub struct HostLoad {
     pub on_battery: Option<bool>,
 }
 
+impl Metrics {
+    /// Sets the numbers that follow from a run's start and end, and from its usage.
+    pub(crate) fn derive(self, span: Option<(Timestamp, Timestamp)>, usage: Option<&Usage>) -> Self {
+        let duration_ms = span.map(|(start, end)| Count::millis(end.since(start)));
+        let outside_the_model = self.tool_time_ms.zip(self.idle_gap_ms).map(|(tools, idle)| tools + idle);
+        Self {
+            duration_ms,
+            cost: usage.and_then(Usage::cost),
+            tokens: usage.map(Usage::tokens),
+            model_time_ms: duration_ms.zip(outside_the_model).map(|(whole, part)| whole.saturating_sub(part)),
+            ..self
+        }
+    }
+}
+
 impl Run {
     /// The run's numbers.
     pub fn metrics(&self) -> Metrics {
-        let duration_ms = self.span().map(|(start, end)| Count::millis(end.since(start)));
-        let outside_the_model = self.timing.tool_time_ms.zip(self.timing.idle_gap_ms).map(|(tools, idle)| tools + idle);
-        Metrics {
-            duration_ms,
-            cost: self.usage.as_ref().and_then(Usage::cost),
-            tokens: self.usage.as_ref().map(Usage::tokens),
+        let held = Metrics {
             tool_time_ms: self.timing.tool_time_ms,
             idle_gap_ms: self.timing.idle_gap_ms,
-            model_time_ms: duration_ms.zip(outside_the_model).map(|(whole, part)| whole.saturating_sub(part)),
             tool_calls: self.calls.map(|calls| calls.count),
             failed_calls: self.calls.map(|calls| calls.failed),
             longest_call_ms: self.calls.and_then(|calls| calls.longest_ms),
@@ -163,12 +182,24 @@ impl Run {
             peak_context_tokens: self.peak_context_tokens,
             host: self.host,
             concurrent_runs: self.concurrent_runs,
-        }
+            ..Metrics::default()
+        };
+        held.derive(self.span(), self.usage.as_ref())
+    }
+
+    /// Whether an agent ran and nobody said what it spent.
+    pub fn has_unknown_usage(&self) -> bool {
+        self.usage.is_none() && had_agent(self.kind, self.state, self.started_at)
     }
 
     pub(crate) fn spent_at(&self) -> Option<Timestamp> {
-        spent_at(self.state, self.usage.as_ref(), self.ended_at, self.received_at)
+        spent_at(self.state, self.usage.as_ref(), self.ended_at.or(self.progress_at), self.received_at)
     }
+}
+
+/// An outcome shows that the process ran, also where the report of its start was lost.
+fn had_agent(kind: RunKind, state: State, start: Option<Timestamp>) -> bool {
+    kind != RunKind::Command && state != State::NotStarted && (start.is_some() || state.is_outcome())
 }
 
 fn spent_at(state: State, usage: Option<&Usage>, end: Option<Timestamp>, arrival: Timestamp) -> Option<Timestamp> {

@@ -9,14 +9,14 @@ use super::{Assignment, HostLoad, Timing, Usage, is_default};
 use crate::{
     Project,
     value::{
-        AccountId, BridgeId, CallSeq, CommandId, Count, ExitCode, HarnessAccount, HarnessSessionId, ModelName, Output,
-        ProjectId, Reason, ResultFields, ResultReason, ResultStatus, RuleId, RunId, RunKey, RunKind, SessionId,
-        SkipReason, Slug, State, Subject, Timestamp, WorkRequestId, without_escapes,
+        AccountId, BridgeId, CallSeq, Cause, CommandId, Count, ExitCode, HarnessAccount, HarnessSessionId, Labels,
+        ModelName, Output, ProjectId, Reason, ResultFields, ResultReason, ResultStatus, RuleId, RunId, RunKey, RunKind,
+        SessionId, SkipReason, Slug, State, Subject, Timestamp, Title, WorkRequestId, without_escapes,
     },
 };
 
 /// One attempt of a worker, a command or an interactive session: all that the server was told of it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Run {
     /// The server's id.
@@ -26,71 +26,60 @@ pub struct Run {
     /// The account that owned the project and the bridge when the run was last reported.
     pub owner: AccountId,
     /// The bridge's id of the run. An interactive run has none.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub key: Option<RunKey>,
     /// The bridge that reported it. An interactive run that the host opened has none.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub bridge: Option<BridgeId>,
     /// What kind of process it is.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub kind: RunKind,
     /// Where it stands.
     pub state: State,
     /// What it works on.
     pub work: Work,
+    /// What it is about, in a line.
+    pub title: Option<Title>,
+    /// What its reports were tagged with.
+    pub labels: Labels,
+    /// What it is doing, as its latest progress says. Only an open run has this.
+    pub activity: Option<Title>,
     /// The run that it resumes.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub continues: Option<RunId>,
     /// The session that it runs as.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub session: Option<SessionId>,
     /// When its first report arrived, on the server's clock.
     pub received_at: Timestamp,
     /// When the process started, on the bridge's clock.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub started_at: Option<Timestamp>,
     /// When it ended. Only an outcome, `stopped` and `closed` set this.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub ended_at: Option<Timestamp>,
     /// How the process ended.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub outcome: Option<Outcome>,
+    /// Why it failed or was stopped, as the report that closed it said.
+    pub cause: Option<Cause>,
     /// What the worker printed, ANSI escapes included. It may hold anything that the agent chose to say.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub output: Output,
     /// The worker pool that the last report named.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub pool: Option<Slug>,
     /// What runs the worker.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub harness: Harness,
     /// Its place in an experiment.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub experiment: Option<Assignment>,
     /// What it spent; `None` is unknown, not nothing.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub usage: Option<Usage>,
     /// Every state that it was said to reach, in the order written.
     pub history: Vec<HistoryEntry>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// The time of the progress that `usage` is from, unless it is from a report.
+    pub(crate) progress_at: Option<Timestamp>,
     pub(crate) peak_context_tokens: Option<Count>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) timing: Timing,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) calls: Option<CallTally>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) buckets: Option<BucketCache>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) host: Option<HostLoad>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) concurrent_runs: Option<Count>,
     /// The stop, resume or rerun that waits. Because the run points at it, the run's version decides between two
     /// controls.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) pending_command: Option<CommandId>,
     /// How many commands and how many other runs were ever made to point at this run. Counting them changes the
     /// run's version, so none can be added unseen while the sweep takes the run.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) dependents: Count,
 }
 
@@ -106,18 +95,23 @@ impl Run {
             kind,
             state,
             work,
+            title: None,
+            labels: Labels::new(),
+            activity: None,
             continues: None,
             session: None,
             received_at: now,
             started_at: None,
             ended_at: None,
             outcome: None,
+            cause: None,
             output: Output::default(),
             pool: None,
             harness: Harness::default(),
             experiment: None,
             usage: None,
             history: Vec::new(),
+            progress_at: None,
             peak_context_tokens: None,
             timing: Timing::default(),
             calls: None,
@@ -134,14 +128,18 @@ impl Run {
         without_escapes(&self.output)
     }
 
-    /// Why it ended, in a line: the failure reason, else the last line of the output that is not blank, cut to 300
-    /// characters.
+    /// Why it ended, in a line: the cause's message, else the failure reason, else the last line of the output that is
+    /// not blank, cut to 300 characters.
     pub fn reason(&self) -> Option<String> {
         let cut = |line: &str| line.trim().chars().take(300).collect();
-        match self.failure_reason() {
+        match self.cause_message().or(self.failure_reason()) {
             Some(reason) => Some(cut(&without_escapes(reason))),
             None => self.plain_output().lines().rfind(|line| !line.trim().is_empty()).map(cut),
         }
+    }
+
+    pub(crate) fn cause_message(&self) -> Option<&str> {
+        self.cause.as_ref()?.message.as_deref()
     }
 
     pub(crate) fn failure_reason(&self) -> Option<&str> {

@@ -74,6 +74,10 @@ impl Usage {
         sum
     }
 
+    pub(crate) fn as_estimate(&self) -> Self {
+        Self { source: UsageSource::Estimated, ..self.clone() }
+    }
+
     /// Of models that cost the same, the first by name.
     pub(crate) fn dearest_model(&self) -> Option<&str> {
         self.models.iter().rev().max_by_key(|(_, spent)| spent.cost).map(|(name, _)| name.as_str())

@@ -3,17 +3,15 @@
 use super::{ReportError, parts, read};
 use crate::{
     record::Harness,
-    value::{BridgeId, CardNumber, Purpose, Reason, RuleId, State, SubjectId, Timestamp, WorkRequestId},
+    value::{BridgeId, CardNumber, Purpose, Reason, RuleId, State, Subject, SubjectId, Timestamp, WorkRequestId},
 };
 
-/// An interactive session was launched on a card, or could not be.
+/// An interactive session was launched, or could not be.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct InteractiveReport {
-    /// The card.
-    pub card: SubjectId,
-    /// Its number.
-    pub card_number: CardNumber,
+    /// The card or other subject.
+    pub subject: Subject,
     /// What the session is for, in free text.
     pub work_kind: Purpose,
     /// The bridge that launched it; `None` where the host did.
@@ -29,10 +27,15 @@ pub struct InteractiveReport {
 }
 
 impl InteractiveReport {
-    /// A session that the host launched, and that runs.
+    /// A session that the host launched on a card, and that runs.
     pub fn new(card: SubjectId, card_number: CardNumber, work_kind: Purpose) -> Self {
+        Self::about(Subject::card(card, card_number), work_kind)
+    }
+
+    /// A session that the host launched on any subject, and that runs.
+    pub fn about(subject: Subject, work_kind: Purpose) -> Self {
         let harness = Harness::default();
-        Self { card, card_number, work_kind, bridge: None, work_request: None, rule: None, harness, failure: None }
+        Self { subject, work_kind, bridge: None, work_request: None, rule: None, harness, failure: None }
     }
 
     /// Reads the body of `PUT /api/projects/{handle}/interactive-runs/{sessionId}`.
@@ -41,10 +44,7 @@ impl InteractiveReport {
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         read::body(body, |report| {
-            if let Some(kind) = report.required_field("subjectType").filter(|kind| kind.json.as_str() != Some("card")) {
-                kind.refuse::<()>("must be card");
-            }
-            let (card, card_number) = (report.required("subjectId"), report.required("cardNumber"));
+            let subject = parts::subject(report);
             let (bridge, at, work_kind) =
                 (report.required("bridgeId"), report.required("at"), report.required("workKind"));
             let (work_request, rule) = (report.unless_empty("workRequestId"), report.optional("ruleId"));
@@ -55,7 +55,7 @@ impl InteractiveReport {
                 let fits = reason.is_some() == (state == State::NotStarted);
                 rules.refuse_if(!fits, ["failureReason"], "is required for not-started, and refused for running");
             });
-            let launch = Self::new(card?, card_number?, work_kind?);
+            let launch = Self::about(subject?, work_kind?);
             Some(Self { bridge, work_request, rule, harness, failure: at.zip(reason), ..launch })
         })
     }

@@ -43,6 +43,10 @@ impl Inventory {
         })
     }
 
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (ProjectId, RunKey, State)> {
+        self.0.iter().map(|(&(project, key), &state)| (project, key, state))
+    }
+
     pub(crate) fn state_of(&self, project: ProjectId, key: RunKey) -> Option<State> {
         self.0.get(&(project, key)).copied()
     }

@@ -3,6 +3,8 @@
 //! Each report comes either from a request body, through its `from_json`, which lists every broken rule at once, or
 //! from Rust, through its constructor or builder. The rules of its values hold either way. The limits on the length
 //! of a list, such as 500 tool calls, and on the size of a pool are those of a request, so only `from_json` has them.
+//!
+//! A bridge in Rust builds its reports the same way, and sends their `to_json`.
 
 mod answer;
 mod error;
@@ -13,6 +15,7 @@ mod json;
 mod one_time;
 mod parts;
 mod pin;
+mod progress;
 mod read;
 mod session_usage;
 mod state;
@@ -27,6 +30,7 @@ pub use interactive::InteractiveReport;
 pub use inventory::Inventory;
 pub use one_time::OneTimeReport;
 pub use pin::PinRequest;
+pub use progress::ProgressReport;
 pub use session_usage::SessionUsage;
 pub(crate) use state::Ending;
 pub use state::{StateReport, StateReportBuilder};

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     record::{Harness, ModelUsage, TokenCounts, Usage},
-    value::{Timestamp, UsageModel},
+    value::{CardNumber, Subject, SubjectId, Timestamp, UsageModel},
 };
 
 /// A value that is one of a few names.
@@ -19,6 +19,18 @@ where
         let names: Vec<_> = allowed.map(|value| value.to_string()).collect();
         node.refuse(format_args!("must be one of {}", names.join(", ")))
     })
+}
+
+/// The three fields of `report` that name its subject.
+pub(super) fn subject(report: &Node<'_>) -> Option<Subject> {
+    let (kind, id) = (report.required("subjectType"), report.required::<SubjectId>("subjectId"));
+    let number = match report.field("cardNumber") {
+        Some(number) => Some(CardNumber::read(&number)?),
+        None => None,
+    };
+    // The rule on the number does not read the id, so it is checked even where the id is broken.
+    let subject = Subject::new(kind?, id.unwrap_or(uuid::Uuid::nil().into()), number);
+    subject.map_or_else(|rule| report.refuse_field("cardNumber", rule), Some)
 }
 
 /// The four harness fields of `report`.

@@ -65,6 +65,11 @@ impl<'a> Node<'a> {
         T::read(&self.field(name).filter(|node| !node.is_blank())?)
     }
 
+    /// A field that is left out, and not refused, where it is no string.
+    pub(super) fn text(&self, name: &str) -> Option<&'a str> {
+        self.json.field(name)?.as_str()
+    }
+
     pub(super) fn is_blank(&self) -> bool {
         self.json.as_str().is_some_and(|text| text.trim().is_empty())
     }

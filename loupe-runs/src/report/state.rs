@@ -35,6 +35,9 @@ pub struct StateReport {
     pub(crate) at: Timestamp,
     pub(crate) kind: RunKind,
     pub(crate) work: Work,
+    pub(crate) title: Option<Title>,
+    pub(crate) labels: Labels,
+    pub(crate) cause: Option<Cause>,
     pub(crate) continues: Option<RunKey>,
     pub(crate) session: Option<SessionId>,
     pub(crate) started_at: Option<Timestamp>,
@@ -101,6 +104,10 @@ impl StateReportBuilder {
         work_request(WorkRequestId) => work_request;
         /// The rule that opened the request.
         rule(RuleId) => rule;
+        /// What the run is about, in a line.
+        title(Title) => title;
+        /// Why it failed or was stopped. Only a closed state carries this.
+        cause(Cause) => cause;
         /// The bridge's id of the run that this one resumes.
         continues(RunKey) => continues;
         /// The worker's session. `running` needs it, except on a command run.
@@ -141,6 +148,12 @@ impl StateReportBuilder {
         harness_session(HarnessSessionId) => harness.session;
         /// The run's place in an experiment.
         experiment(Assignment) => experiment;
+    }
+
+    /// Adds labels, which are merged into those that the run has.
+    pub fn labels(mut self, labels: &Labels) -> Self {
+        self.0.labels.merge(labels);
+        self
     }
 
     /// Makes it the report of a command run, which has no session, result or usage.

@@ -1,6 +1,7 @@
 //! The fields of a state report's body, each by its own rule.
 
 use super::{
+    json::Json,
     parts,
     read::{Node, Read},
     state_rules::Draft,
@@ -16,15 +17,22 @@ pub(super) fn draft(report: &Node<'_>) -> Draft {
     let kind =
         report.field("kind").and_then(|kind| parts::one_of(&kind, [RunKind::Worker, RunKind::Command].into_iter()));
     let kind = kind.unwrap_or_default();
-    Draft {
+    let named_cause = cause_as_state(report);
+    let draft = Draft {
         bridge: report.required("bridgeId"),
-        state: report.required_field("state").and_then(|state| parts::one_of(&state, bridge_states)),
+        state: match named_cause {
+            Some(_) => Some(State::Failed),
+            None => report.required_field("state").and_then(|state| parts::one_of(&state, bridge_states)),
+        },
         at: report.required("at"),
-        subject: read_subject(report),
+        subject: parts::subject(report),
         kind,
         work_request: report.unless_empty("workRequestId"),
         work_kind: report.optional("workKind"),
         rule: report.optional("ruleId"),
+        title: report.text("title").and_then(Title::cut),
+        labels: read_labels(report),
+        cause: report.leniently(|report| read_cause(&report.field("cause")?)),
         continues: report.unless_empty("continues"),
         session: report.unless_empty("sessionId"),
         started_at: report.optional("startedAt"),
@@ -44,18 +52,36 @@ pub(super) fn draft(report: &Node<'_>) -> Draft {
         pool: report.optional("workerPool"),
         harness: parts::harness(report),
         experiment: read_experiment(report),
+    };
+    match named_cause {
+        Some(cause) => ended_by(cause, draft),
+        None => draft,
     }
 }
 
-fn read_subject(report: &Node<'_>) -> Option<Subject> {
-    let (kind, id) = (report.required("subjectType"), report.required::<SubjectId>("subjectId"));
-    let number = match report.field("cardNumber") {
-        Some(number) => Some(CardNumber::read(&number)?),
-        None => None,
-    };
-    // The rule on the number does not read the id, so it is checked even where the id is broken.
-    let subject = Subject::new(kind?, id.unwrap_or(uuid::Uuid::nil().into()), number);
-    subject.map_or_else(|rule| report.refuse_field("cardNumber", rule), Some)
+/// Loupe's newer bridge sends two causes as outcomes of their own.
+fn cause_as_state(report: &Node<'_>) -> Option<Cause> {
+    [Cause::usage_limit(), Cause::network()].into_iter().find(|cause| report.text("state") == Some(&cause.kind))
+}
+
+/// Such an outcome is `failed`, or `no-result` where the exit code is 0, whatever it says of a result.
+fn ended_by(cause: Cause, mut draft: Draft) -> Draft {
+    draft.cause = Some(Cause { message: draft.cause.and_then(|sent| sent.message), ..cause });
+    if draft.outcome.exit_code == Some(ExitCode::SUCCESS) {
+        draft.state = Some(State::NoResult);
+        draft.outcome = Outcome { has_result: Some(false), result_status: None, result_reason: None, ..draft.outcome };
+    }
+    draft
+}
+
+/// No label is ever refused: a bridge would throw the whole report away.
+fn read_labels(report: &Node<'_>) -> Labels {
+    let Some(Json::Object(sent)) = report.json.field("labels") else { return Labels::new() };
+    sent.iter().filter_map(|(key, value)| Some((key.parse().ok()?, LabelValue::cut(value.as_str()?)?))).collect()
+}
+
+fn read_cause(cause: &Node<'_>) -> Option<Cause> {
+    Some(Cause::new(cause.required("kind")?).with_message(cause.text("message").unwrap_or_default()))
 }
 
 fn read_experiment(report: &Node<'_>) -> Option<Assignment> {

@@ -3,7 +3,7 @@
 use futures_util::TryStreamExt;
 
 use super::{
-    Runs,
+    Runs, damage,
     tx::{Abort, Tx, unless_deleted},
 };
 use crate::{
@@ -106,7 +106,7 @@ impl Runs {
     /// The store failed. The next pass takes the commands that this one left.
     pub async fn expire_commands(&self) -> Result<u64> {
         let (now, mut count) = (self.this_second(), 0);
-        let mut pending = self.walk::<Command>(Scan::new(Index::COMMANDS_BY_EXPIRY, []));
+        let mut pending = self.walk_sound::<Command>(Scan::new(Index::COMMANDS_BY_EXPIRY, []));
         while let Some(found) =
             pending.try_next().await?.map(|found| found.record).filter(|found| found.expires_at <= now)
         {
@@ -118,7 +118,7 @@ impl Runs {
                 };
                 settle(tx, command, CommandState::Expired).await.map(|_| 1)
             });
-            count += unless_deleted(expired.await)?;
+            count += damage::step(expired.await)?;
         }
         self.pass_succeeded("expire-commands");
         Ok(count)

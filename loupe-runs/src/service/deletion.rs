@@ -1,12 +1,12 @@
 //! Deleting a project or an account: first a tombstone, which stops every write, then the records in steps.
 
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 
-use super::{Runs, tx::unless_deleted};
+use super::{Runs, damage};
 use crate::{
     Error, Project, Result,
-    record::{Hold, Owner, Tombstone},
-    store::{Index, Key, Scan, StoreError, Table, Write},
+    record::{Hold, Owner, Record, Tombstone},
+    store::{Column, Index, Key, Scan, StoreError, Table},
     value::{AccountId, ProjectId},
 };
 
@@ -50,7 +50,7 @@ impl Runs {
 
     /// Finishes the deletions that a crash cut short, and returns how many there were. The retention sweep does so too.
     pub async fn finish_deletions(&self) -> Result<u64> {
-        let mut tombstones = self.walk::<Tombstone>(Scan::new(Table::TOMBSTONES.key(), []));
+        let mut tombstones = self.walk_sound::<Tombstone>(Scan::new(Table::TOMBSTONES.key(), []));
         let mut count = 0;
         while let Some(tombstone) = tombstones.try_next().await?.map(|found| found.record) {
             if !tombstone.erased {
@@ -75,7 +75,7 @@ impl Runs {
         if self.is_project_deleted(project).await? { Err(Error::ProjectDeleted) } else { Ok(()) }
     }
 
-    pub(super) async fn any_deleted(&self, owners: &[Owner]) -> Result<bool, StoreError> {
+    async fn any_deleted(&self, owners: &[Owner]) -> Result<bool, StoreError> {
         let keys: Vec<_> = owners.iter().map(|&owner| Key::tombstone(owner)).collect();
         Ok(self.store.get(&keys).await?.iter().any(Option::is_some))
     }
@@ -105,10 +105,7 @@ impl Runs {
     async fn erase_all_of(&self, owner: Owner) -> Result<()> {
         match owner {
             Owner::Project(project) => {
-                let by_key =
-                    [Table::EVENTS, Table::HOLDS, Table::RUNS, Table::TOOL_CALLS, Table::PINS, Table::EXPERIMENTS];
-                for index in [Index::COMMANDS_BY_RUN, Index::FACTS_BY_PROJECT].into_iter().chain(by_key.map(Table::key))
-                {
+                for index in Table::ALL.iter().filter_map(|&table| by_project(table)) {
                     self.erase(Scan::new(index, [project.into()])).await?;
                 }
             }
@@ -123,7 +120,7 @@ impl Runs {
     }
 
     async fn unsign_holds(&self, account: AccountId) -> Result<()> {
-        let mut signed = self.walk::<Hold>(Scan::new(Index::HOLDS_BY_HOLDER, [account.into()]));
+        let mut signed = self.walk_sound::<Hold>(Scan::new(Index::HOLDS_BY_HOLDER, [account.into()]));
         while let Some(found) = signed.try_next().await?.map(|found| found.record) {
             let unsigned = self.retry(|| async {
                 let mut tx = self.begin_in_project(found.project);
@@ -133,24 +130,47 @@ impl Runs {
                 }
                 tx.commit(()).await
             });
-            unless_deleted(unsigned.await)?;
+            damage::step(unsigned.await)?;
         }
         Ok(())
     }
 
-    /// Deletes all records of a scan, in commits small enough to let reports through.
+    /// Deletes all records of a scan, damaged ones too, in commits small enough to let reports through.
     pub(super) async fn erase(&self, scan: Scan) -> Result<()> {
-        let mut next = Some(scan);
-        while let Some(scan) = next.map(|scan| scan.limited_to(STEP)) {
-            let page = self.store.scan(&scan).await?;
+        let keys = self.walk::<Record>(scan).map(|row| match row {
+            Ok(stored) => Ok(stored.record.key()),
+            Err(error) => error.damaged_key().cloned().ok_or(error),
+        });
+        let mut steps = keys.try_chunks(STEP);
+        while let Some(keys) = steps.try_next().await.map_err(|failed| failed.1)? {
             self.retry(|| {
                 let mut tx = self.begin();
-                page.iter().for_each(|stored| tx.write(Write::Delete(stored.record.key())));
+                keys.iter().for_each(|key| tx.delete(key.clone()));
                 tx.commit(())
             })
             .await?;
-            next = scan.following(&page)?;
         }
         Ok(())
+    }
+}
+
+/// An index that has all of a project's records in `table` under the project's id, if the table has any such records.
+fn by_project(table: Table) -> Option<Index> {
+    match table {
+        Table::FACTS => Some(Index::FACTS_BY_PROJECT),
+        Table::COMMANDS => Some(Index::COMMANDS_BY_RUN),
+        _ => Some(table.key()).filter(|key| key.columns()[0] == Column::PROJECT),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_table_of_projects_is_left_out_of_a_deletion() {
+        for &table in Table::ALL {
+            assert_eq!(by_project(table).is_some(), table.columns().contains(&Column::PROJECT), "{}", table.name());
+        }
     }
 }

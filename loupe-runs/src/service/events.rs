@@ -9,14 +9,11 @@ use std::{
 
 use futures_util::TryStreamExt;
 
-use super::{
-    CONCURRENCY, Runs,
-    tx::{Abort, unless_deleted},
-};
+use super::{CONCURRENCY, Runs, damage, tx::Abort};
 use crate::{
     Result,
     record::{Event, Owner, QueuedEvent},
-    store::{Index, Key, Scan, Write},
+    store::{Index, Key, Scan},
     value::Timestamp,
 };
 
@@ -75,15 +72,14 @@ impl Runs {
         let mut visited = HashSet::new();
         // Each pass reads from the start: following a sequence would miss an event that is committed late.
         let streams = self
-            .walk::<QueuedEvent>(Scan::new(Index::EVENTS_BY_DUE_DATE, []))
+            .walk_sound::<QueuedEvent>(Scan::new(Index::EVENTS_BY_DUE_DATE, []))
             .try_take_while(|found| ready(Ok(found.record.due_at <= now && may_go_on())))
             .map_ok(|found| (found.record.event.body.stream(), found.record.event.project))
             .try_filter(|&stream| ready(visited.insert(stream)))
             .map_ok(|(stream, project)| {
                 Scan::new(Index::EVENTS_BY_STREAM, [stream.into(), project.into()]).limited_to(1)
             });
-        let deliveries =
-            streams.err_into().map_ok(|oldest| async { unless_deleted(self.drain(oldest, &handler).await) });
+        let deliveries = streams.err_into().map_ok(|oldest| async { damage::step(self.drain(oldest, &handler).await) });
         let delivered = deliveries.try_buffer_unordered(CONCURRENCY).try_fold(0, |delivered, one: Delivery| {
             failures.fetch_add(one.failed, Relaxed);
             ready(Ok(delivered + one.delivered))
@@ -115,7 +111,7 @@ impl Runs {
             self.retry(|| async {
                 let mut tx = self.begin_in_project(project);
                 match tx.get::<QueuedEvent>(Key::event(project, id)).await? {
-                    Some(_) if taken => tx.write(Write::Delete(Key::event(project, id))),
+                    Some(_) if taken => tx.delete(Key::event(project, id)),
                     Some(queued) => tx.put(postponed(queued, tx.now)),
                     None => {}
                 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{Runs, facts::FactsOf, tool_calls::calls_of};
 use crate::{
     Project, Result,
-    record::{Bridge, BridgeSample, Command, Experiment, Facts, Hold, Pin, Record, Run, RunToolCall},
+    record::{Bridge, BridgeSample, Command, Content, Experiment, Facts, Hold, Pin, Run, RunToolCall},
     store::{Index, Key, Rows, Scan, StoreError, Stored, Table},
     value::{AccountId, ProjectId, RunId, RunKey},
     wire::export as row,
@@ -19,8 +19,8 @@ use crate::{
 
 /// An account's data as eleven JSON files, each a list, read from the store as they are asked for.
 ///
-/// It holds a page of records in memory, however large the account. It is no snapshot: what is written meanwhile may
-/// or may not be in it.
+/// It holds a page of records in memory, however large the account. All files are of one
+/// [snapshot](crate::store::Store::snapshot), which is taken when the first part is asked for.
 pub struct Export(BoxStream<'static, Result<ExportPart>>);
 
 /// The next piece of an [`Export`].
@@ -63,6 +63,12 @@ impl Runs {
     /// # Ok(()) }
     /// ```
     pub fn export(&self, account: AccountId, owned: Vec<Project>) -> Export {
+        let runs = self.clone();
+        let files = async move { runs.at_this_moment().await.map(|runs| runs.exported_files(account, owned)) };
+        Export(stream::once(files).try_flatten().err_into().boxed())
+    }
+
+    fn exported_files(&self, account: AccountId, owned: Vec<Project>) -> Rows<ExportPart> {
         let sources: Vec<_> =
             owned.into_iter().map(|project| Source { runs: self.clone(), project: project.into() }).collect();
         let of_projects = |rows: fn(Source) -> Rows<Value>| stream::iter(sources.clone()).flat_map(rows).boxed();
@@ -86,7 +92,7 @@ impl Runs {
             ),
             ("bridge_host_samples.json", samples.map_ok(|found| row::sample(&found.record)).boxed()),
         ];
-        Export(stream::iter(files).flat_map(|(name, rows)| file(name, rows)).err_into().boxed())
+        stream::iter(files).flat_map(|(name, rows)| file(name, rows)).boxed()
     }
 
     fn exported_bridges(&self, account: AccountId) -> Rows<Value> {
@@ -156,7 +162,7 @@ impl Source {
         })
     }
 
-    fn plain<T: TryFrom<Record> + Send + 'static>(self, index: Index, row: fn(&Project, &T) -> Value) -> Rows<Value> {
+    fn plain<T: Content>(self, index: Index, row: fn(&Project, &T) -> Value) -> Rows<Value> {
         self.walk::<T>(index).map_ok(move |found| row(&self.project, &found.record)).boxed()
     }
 
@@ -176,7 +182,7 @@ impl Source {
         items.map_ok(move |item| rows(source.clone(), item)).try_buffered(super::CONCURRENCY).try_flatten().boxed()
     }
 
-    fn walk<T: TryFrom<Record> + Send + 'static>(&self, index: Index) -> Rows<Stored<T>> {
+    fn walk<T: Content>(&self, index: Index) -> Rows<Stored<T>> {
         self.runs.walk(Scan::new(index, [self.id().into()]))
     }
 

@@ -4,9 +4,9 @@ use futures_util::TryStreamExt;
 
 use super::Runs;
 use crate::{
-    Error, Project, Result,
+    Project, Result,
     record::{Actor, EventBody, Hold, HoldRequest, Owner},
-    store::{Key, Scan, Stored, Table, Write},
+    store::{Key, Scan, Stored, Table},
     value::{ProjectId, SubjectId},
 };
 
@@ -27,11 +27,11 @@ impl Runs {
     /// ```
     ///
     /// # Errors
-    /// [`Error::ProjectDeleted`], [`Error::AccountDeleted`] for the
+    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), [`AccountDeleted`](crate::Error::AccountDeleted) for the
     /// holder, or the store failed.
     pub async fn hold_card(&self, project: &Project, card: SubjectId, request: HoldRequest) -> Result<bool> {
         let HoldRequest { by, actor, stopped } = request;
-        let held = self.retry(|| async {
+        self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
             tx.require(Owner::Account(by));
             let was_free = tx.get::<Hold>(Key::hold(project.id, card)).await?.is_none();
@@ -40,24 +40,21 @@ impl Runs {
                 tx.raise(project.id, EventBody::CardHeld { card, actor });
             }
             tx.commit(was_free).await
-        });
-        match held.await {
-            Err(Error::ProjectDeleted) if !self.is_project_deleted(project).await? => Err(Error::AccountDeleted),
-            held => held,
-        }
+        })
+        .await
     }
 
     /// Lets the agents on a card run again. Returns whether it was held.
     ///
     /// # Errors
-    /// [`Error::ProjectDeleted`], or the store failed.
+    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn release_card(&self, project: &Project, card: SubjectId, actor: Actor) -> Result<bool> {
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
             let key = Key::hold(project.id, card);
             let was_held = tx.get::<Hold>(key.clone()).await?.is_some();
             if was_held {
-                tx.write(Write::Delete(key));
+                tx.delete(key);
                 tx.raise(project.id, EventBody::CardReleased { card, actor });
             }
             tx.commit(was_held).await

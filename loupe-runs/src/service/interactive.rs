@@ -2,18 +2,21 @@
 
 use futures_util::TryStreamExt;
 
-use super::{Receipt, Runs, reports::counted};
+use super::{
+    Receipt, Runs,
+    reports::{Known, counted},
+};
 use crate::{
     Error, Project, Result,
     engine::{control, interactive},
-    record::{Bridge, CommandKind, Run},
+    record::{Bridge, CommandKind, Identity, Run},
     report::InteractiveReport,
-    store::{Index, Key, Scan, Table},
+    store::{Index, Scan, Table},
     value::{RunId, RunKind, SessionId, SubjectId},
 };
 
 impl Runs {
-    /// Opens the interactive run of a card and a session. A repeat takes only the harness fields, and never reopens.
+    /// Opens the interactive run of a subject and a session. A repeat takes only the harness fields, and never reopens.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, report::InteractiveReport, store::MemoryStore, value::*};
@@ -38,9 +41,12 @@ impl Runs {
     ) -> Result<Receipt> {
         let receipt = self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
-            let held = tx.get(Key::interactive_run(project.id, report.card, session)).await?;
-            let is_new = held.is_none();
-            let mut run = held.unwrap_or_else(|| interactive::create(project, session, report, tx.now));
+            let (mut run, is_new) =
+                match tx.find(Identity::interactive(project.id, report.subject.id(), session)).await? {
+                    Known::Live(run) => (*run, false),
+                    Known::Swept(id) => return Ok(Receipt::repeat(id)),
+                    Known::Not => (interactive::create(project, session, report, tx.now), true),
+                };
             run.harness.update(&report.harness);
             self.commit_report(tx, run, is_new).await
         });

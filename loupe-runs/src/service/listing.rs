@@ -73,6 +73,7 @@ impl Runs {
             }
             stride = STRIDE;
         };
+        self.show_progress(&mut kept).await?;
         Ok(Page { items: self.with_pending_commands(kept).await?, next })
     }
 

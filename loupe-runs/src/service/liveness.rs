@@ -7,17 +7,14 @@ use std::{
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::{
-    CONCURRENCY, Runs,
-    tx::{Abort, unless_deleted},
-};
+use super::{CONCURRENCY, Runs, damage, tx::Abort};
 use crate::{
     Result,
     engine::liveness::{self, TIME_OUTS_PER_PASS},
     record::{Bridge, Flags, Run},
     report::Inventory,
     store::{Index, Key, Scan},
-    value::{AccountId, BridgeId, ProjectId, State},
+    value::{AccountId, BridgeId, ProjectId, State, Timestamp},
 };
 
 impl Runs {
@@ -50,20 +47,23 @@ impl Runs {
         // The candidates come from this one walk, newest first. A later page or a retry that found newer runs would call
         // those lost which the bridge accepted after it made the list.
         let of_bridge =
-            self.walk::<Run>(Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).descending());
+            self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).descending());
         let unsettled = of_bridge.map_ok(|found| found.record).try_take_while(|run| ready(Ok(run.state.may_be_held())));
         let candidates = unsettled.try_filter(|run| ready(owned.contains(&run.project))).try_collect().await?;
         self.for_each_alone(candidates, |found| async move {
             let mut tx = self.begin_in_project(found.project);
             let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };
             let changed = liveness::reconcile(&mut run, inventory, tx.now);
+            if changed {
+                tx.keep_progress(&mut run).await?;
+            }
             tx.put(run);
             tx.commit(changed).await
         })
         .await
     }
 
-    /// The time-out pass: marks as `timed-out` the open runs whose bridge is quiet, at most the 500 that arrived
+    /// The time-out pass: marks as `timed-out` the open runs whose bridge is quiet and that send no progress, at most the 500 that arrived
     /// first, and returns how many. Run it each minute.
     ///
     /// After a start, wait one [quiet period](Flags::quiet_period) before the first pass. No heartbeat could arrive
@@ -90,9 +90,12 @@ impl Runs {
         let count = self.for_each_alone(self.quiet_runs(flags).await?, |found| async move {
             let mut tx = self.begin_in_project(found.project);
             let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };
-            // Read in the transaction, so that a heartbeat which lands meanwhile wins.
-            let bridge = tx.bridge_of(&run).await?;
-            let timed_out = liveness::time_out(&mut run, bridge.as_ref(), flags, tx.now);
+            // Read in the transaction, so that a heartbeat or progress which lands meanwhile wins.
+            let (bridge, progress) = (tx.bridge_of(&run).await?, tx.progress_of(&run).await?);
+            let timed_out = liveness::time_out(&mut run, bridge.as_ref(), progress.as_ref(), flags, tx.now);
+            if timed_out {
+                tx.keep_progress(&mut run).await?;
+            }
             tx.put(run);
             tx.commit(timed_out).await
         });
@@ -104,16 +107,11 @@ impl Runs {
 
     async fn quiet_runs(&self, flags: &Flags) -> Result<Vec<Run>> {
         let now = self.this_second();
-        let mut bridges = HashMap::<_, Option<Bridge>>::new();
+        let mut bridges = Bridges::new();
         let mut by_arrival = BTreeMap::new();
-        let mut open = self.walk::<Run>(Scan::new(Index::RUNS_BY_PHASE, [State::Running.phase().into()]));
+        let mut open = self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_PHASE, [State::Running.phase().into()]));
         while let Some(mut found) = open.try_next().await? {
-            let Some(bridge) = found.record.bridge else { continue };
-            let bridge = match bridges.entry((found.record.owner, bridge)) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(unknown) => unknown.insert(self.get(Key::bridge(found.record.owner, bridge)).await?),
-            };
-            if liveness::time_out(&mut found.record, bridge.as_ref(), flags, now) {
+            if damage::step(self.is_quiet(&mut found.record, &mut bridges, flags, now).await)? {
                 by_arrival.insert(found.sequence, found.record);
             }
             if by_arrival.len() > TIME_OUTS_PER_PASS {
@@ -121,6 +119,20 @@ impl Runs {
             }
         }
         Ok(by_arrival.into_values().collect())
+    }
+
+    /// Tries the time-out on a copy of a run. Its progress is read only where its bridge does not vouch for it.
+    async fn is_quiet(&self, run: &mut Run, bridges: &mut Bridges, flags: &Flags, now: Timestamp) -> Result<bool> {
+        let Some(bridge) = run.bridge else { return Ok(false) };
+        let bridge = match bridges.entry((run.owner, bridge)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown.insert(self.get(Key::bridge(run.owner, bridge)).await?),
+        };
+        if bridge.as_ref().is_some_and(|bridge| !liveness::is_quiet(bridge.last_seen_at, flags, now)) {
+            return Ok(false);
+        }
+        let progress = self.get(Key::progress(run.identity())).await?;
+        Ok(liveness::time_out(run, bridge.as_ref(), progress.as_ref(), flags, now))
     }
 
     /// Commits and retries the change of each run alone, so that one busy run holds up no other. Counts the changes.
@@ -131,11 +143,13 @@ impl Runs {
         let attempt = &attempt;
         let changes = stream::iter(runs).map(|run| async move {
             let found = || Found { key: run.store_key(), project: run.project };
-            unless_deleted(self.retry(|| attempt(found())).await)
+            damage::step(self.retry(|| attempt(found())).await)
         });
         changes.buffer_unordered(CONCURRENCY).try_fold(0, |count, changed| ready(Ok(count + u64::from(changed)))).await
     }
 }
+
+type Bridges = HashMap<(AccountId, BridgeId), Option<Bridge>>;
 
 /// Where to find a candidate again.
 struct Found {

@@ -37,8 +37,8 @@ impl Runs {
         if bridge.and_then(|bridge| bridge.last_sampled_at) < Some(start) {
             return Ok(());
         }
-        let mut samples =
-            self.walk::<BridgeSample>(Scan::new(Table::SAMPLES.key(), [run.owner.into(), id.into()]).since(start));
+        let mut samples = self
+            .walk_sound::<BridgeSample>(Scan::new(Table::SAMPLES.key(), [run.owner.into(), id.into()]).since(start));
         let mut meter = LoadMeter::default();
         while let Some(row) = samples.try_next().await?.filter(|row| row.record.sample.sampled_at <= end) {
             meter.add(&row.record.sample);
@@ -47,8 +47,9 @@ impl Runs {
         Ok(())
     }
 
-    /// The runs of a bridge that ended at `since` or later, and then those that are open or timed out.
+    /// The runs of a bridge that ended at `since` or later, and then those that are open or timed out. A damaged one
+    /// is left out: it would keep every later run of the bridge from closing.
     pub(super) fn runs_busy_since(&self, account: AccountId, bridge: BridgeId, since: Timestamp) -> Rows<Stored<Run>> {
-        self.walk(Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).since(since))
+        self.walk_sound(Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).since(since))
     }
 }

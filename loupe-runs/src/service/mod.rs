@@ -1,6 +1,7 @@
 //! [`Runs`]: each call reads what it needs, lets the engine decide, and commits under the versions that it read.
 
 mod controls;
+mod damage;
 mod deletion;
 mod events;
 mod export;
@@ -14,6 +15,7 @@ mod listing;
 mod liveness;
 mod measure;
 mod pins;
+mod progress;
 mod reading;
 mod rebuild;
 mod reports;
@@ -27,13 +29,14 @@ pub use events::Delivery;
 pub use export::{Export, ExportPart};
 pub(crate) use facts::FactsOf;
 pub use heartbeat::HeartbeatAnswer;
+pub use progress::ProgressAnswer;
 pub use reports::{Receipt, UsageReceipt};
 
 use crate::{
     Clock,
     clock::SystemClock,
-    record::{EventType, Record},
-    store::{self, Rows, Scan, Store, Stored},
+    record::{Content, EventType},
+    store::{self, Rows, Scan, Store, StoreError, Stored},
     value::Timestamp,
 };
 
@@ -91,8 +94,13 @@ impl Runs {
         self.now().whole_second()
     }
 
-    pub(crate) fn walk<T: TryFrom<Record> + Send + 'static>(&self, scan: Scan) -> Rows<Stored<T>> {
+    pub(crate) fn walk<T: Content>(&self, scan: Scan) -> Rows<Stored<T>> {
         store::walk(&self.store, scan)
+    }
+
+    /// The same service on a snapshot of its store.
+    async fn at_this_moment(&self) -> Result<Self, StoreError> {
+        Ok(Self { store: Arc::new(self.store.snapshot().await?), flags: Arc::default(), ..self.clone() })
     }
 
     /// Notes that a pass came to its end.

@@ -1,6 +1,6 @@
 //! Reading one run, its tool calls, and a project's bridges.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, slice};
 
 use futures_util::{StreamExt, TryStreamExt};
 
@@ -9,7 +9,7 @@ use crate::{
     Error, Project, Result,
     engine::liveness::is_quiet,
     query::{BridgeStatus, Cursor, Page, PageRequest, RunDetail, RunRef},
-    record::{Bridge, Command, Flags, Record, Run, RunToolCall, ToolCall},
+    record::{Bridge, Command, Content, Flags, Run, RunToolCall, ToolCall},
     store::{Index, Scan, StoreError, Stored, Table},
     value::{Count, ProjectId, RunId, RunKey},
 };
@@ -20,7 +20,9 @@ impl Runs {
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn run(&self, project: &Project, id: impl Into<RunRef>) -> Result<Run> {
-        Ok(self.find(project, id.into()).await?.record)
+        let mut run = self.find(project, id.into()).await?.record;
+        self.show_progress(slice::from_mut(&mut run)).await?;
+        Ok(run)
     }
 
     /// One run, named as for [`run`](Self::run), with its series, bucket times and commands.
@@ -44,7 +46,8 @@ impl Runs {
     pub async fn run_detail(&self, project: &Project, id: impl Into<RunRef>) -> Result<RunDetail> {
         let found = self.find(project, id.into()).await?;
         let (series, bucket_times) = (self.series(&found).await?, self.bucket_times(project, &found).await?);
-        let run = found.record;
+        let mut run = found.record;
+        self.show_progress(slice::from_mut(&mut run)).await?;
         let commands: Vec<Command> =
             self.in_order_of_creation(Scan::new(Index::COMMANDS_BY_RUN, [project.id.into(), run.id.into()])).await?;
         let pending_command = commands.iter().find(|command| Some(command.id) == run.pending_command).cloned();
@@ -61,7 +64,7 @@ impl Runs {
         id: impl Into<RunRef>,
         page: PageRequest,
     ) -> Result<Page<ToolCall>> {
-        let run = self.run(project, id).await?;
+        let run = self.find(project, id.into()).await?.record;
         let scan = calls_of(project.id, run.id).starting_after(page.cursor.map(|cursor| vec![cursor.0.into()]));
         let rows = self.walk::<RunToolCall>(scan.limited_to(page.limit + 1)).take(page.limit + 1);
         let mut items: Vec<_> = rows.map_ok(|row| row.record.call).try_collect().await?;
@@ -97,7 +100,7 @@ impl Runs {
     /// All records of a scan that covers few.
     pub(super) async fn in_order_of_creation<T>(&self, scan: Scan) -> Result<Vec<T>, StoreError>
     where
-        T: TryFrom<Record> + Send + 'static,
+        T: Content,
     {
         let by_sequence: BTreeMap<_, _> =
             self.walk(scan).map_ok(|found| (found.sequence, found.record)).try_collect().await?;

@@ -7,10 +7,7 @@ use std::{
 
 use futures_util::{TryStreamExt, future::try_join_all};
 
-use super::{
-    CONCURRENCY, Runs,
-    tx::{Abort, unless_deleted},
-};
+use super::{CONCURRENCY, Runs, damage, tx::Abort};
 use crate::{
     Project, Result,
     engine::measure::{Activity, Timeline},
@@ -32,7 +29,7 @@ impl Runs {
     /// # Errors
     /// The store failed. The runs before that are rebuilt.
     pub async fn rebuild_facts(&self, project: &Project, mut progress: impl FnMut(u64)) -> Result<u64> {
-        let runs = self.walk::<Run>(Scan::new(Index::RUNS_BY_PROJECT, [project.id.into()]));
+        let runs = self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_PROJECT, [project.id.into()]));
         let mut chunks = runs.map_ok(|found| found.record).try_chunks(CONCURRENCY);
         let (mut timelines, mut count) = (Timelines::new(), 0);
         while let Some(chunk) = chunks.try_next().await.map_err(|failed| failed.1)? {
@@ -46,7 +43,7 @@ impl Runs {
             let timelines = &timelines;
             let rebuilt = chunk
                 .iter()
-                .map(|run| async move { unless_deleted(self.retry(|| self.rebuild(project, run, timelines)).await) });
+                .map(|run| async move { damage::step(self.retry(|| self.rebuild(project, run, timelines)).await) });
             count += try_join_all(rebuilt).await?.iter().sum::<u64>();
             progress(count);
         }

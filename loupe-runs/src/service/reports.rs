@@ -9,9 +9,9 @@ use super::{
 use crate::{
     Project, Result,
     engine::{transition, usage},
-    record::Run,
+    record::{Facts, Identity, Run, SweptKey},
     report::{OneTimeReport, SessionUsage, StateReport},
-    store::{Index, Key, Scan},
+    store::{Index, Key, Scan, StoreError},
     value::{RunId, RunKey, SessionId},
 };
 
@@ -23,6 +23,12 @@ pub struct Receipt {
     pub id: RunId,
     /// Whether the report wrote a history row (HTTP 201), as opposed to being a repeat (200).
     pub is_new: bool,
+}
+
+impl Receipt {
+    pub(super) fn repeat(id: RunId) -> Self {
+        Self { id, is_new: false }
+    }
 }
 
 /// The usage of a session was taken.
@@ -39,23 +45,34 @@ impl Runs {
     /// Takes the report that the run which its bridge calls `key` reached a state.
     ///
     /// Reports may come in any order and any number of times: the first creates the run, and a run only moves forward.
-    /// See the [crate's example](crate).
+    /// A run that the sweep has taken is remembered, so its report is a repeat however late it comes. See the
+    /// [crate's example](crate).
     ///
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn report_state(&self, project: &Project, key: RunKey, report: &StateReport) -> Result<Receipt> {
         let receipt = self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
-            let (run, is_new) = match tx.get::<Run>(Key::run(project.id, key, report.bridge)).await? {
-                Some(mut run) => {
+            let (run, is_new) = match tx.find(Identity::new(project.id, key, report.bridge)).await? {
+                Known::Live(mut run) => {
                     run.follow_owner(project);
+                    if report.state.is_closed() {
+                        tx.end_progress(&mut run).await?;
+                    }
                     let is_new = transition::apply(&mut run, report, tx.now);
-                    (run, is_new)
+                    (*run, is_new)
                 }
-                None => {
+                Known::Swept(id) => {
+                    if let Some(mut facts) = tx.get::<Facts>(Key::facts(id)).await? {
+                        transition::apply_to_swept(&mut facts, report);
+                        tx.put(facts);
+                    }
+                    return tx.commit(Receipt::repeat(id)).await;
+                }
+                Known::Not => {
                     let mut run = transition::create(project, key, report, tx.now);
                     if let Some(parent) = report.continues {
-                        link(&mut tx, &mut run, Key::run(project.id, parent, report.bridge)).await?;
+                        link(&mut tx, &mut run, Key::run(Identity::new(project.id, parent, report.bridge))).await?;
                     }
                     (run, true)
                 }
@@ -73,8 +90,10 @@ impl Runs {
         let OneTimeReport { key, running, outcome } = report;
         let receipt = self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
-            if let Some(run) = tx.get::<Run>(Key::run(project.id, *key, outcome.bridge)).await? {
-                return Ok(Receipt { id: run.id, is_new: false });
+            match tx.find(Identity::new(project.id, *key, outcome.bridge)).await? {
+                Known::Live(run) => return Ok(Receipt::repeat(run.id)),
+                Known::Swept(id) => return Ok(Receipt::repeat(id)),
+                Known::Not => {}
             }
             let mut run = transition::create(project, *key, running.as_ref().unwrap_or(outcome), tx.now);
             transition::apply(&mut run, outcome, tx.now);
@@ -130,6 +149,26 @@ impl Runs {
         let receipt = Receipt { id: run.id, is_new };
         tx.put(run);
         tx.commit(receipt).await
+    }
+}
+
+/// What the store knows of the run that a report names.
+pub(super) enum Known {
+    Live(Box<Run>),
+    Swept(RunId),
+    Not,
+}
+
+impl Tx<'_> {
+    /// Costs one read of the store, which also brings the run's progress for a report that closes it.
+    pub(super) async fn find(&mut self, run: Identity) -> Result<Known, StoreError> {
+        self.fetch(&[Key::run(run), Key::swept_key(run), Key::progress(run)]).await?;
+        Ok(match self.get(Key::run(run)).await? {
+            Some(run) => Known::Live(Box::new(run)),
+            None => {
+                self.get::<SweptKey>(Key::swept_key(run)).await?.map_or(Known::Not, |swept| Known::Swept(swept.run))
+            }
+        })
     }
 }
 

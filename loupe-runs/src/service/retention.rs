@@ -2,17 +2,13 @@
 
 use std::future::ready;
 
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 
-use super::{
-    Runs,
-    tool_calls::calls_of,
-    tx::{Abort, unless_deleted},
-};
+use super::{Runs, damage, tool_calls::calls_of, tx::Abort};
 use crate::{
     Result,
-    record::{Command, Facts, Record, Run},
-    store::{Column, Index, Key, Scan, Stored, Write},
+    record::{Command, Facts, Record, Run, SweptKey},
+    store::{Column, Index, Key, Scan, Stored},
     value::{Count, Timestamp},
 };
 
@@ -23,7 +19,8 @@ impl Runs {
     /// The retention sweep: deletes the runs that arrived before the retention window, open ones too, and returns how
     /// many, telling `progress` that count as it grows. Run it each hour.
     ///
-    /// History, tool calls and commands go with a run. Its [`Facts`] stay, so spend and experiments do not change.
+    /// History, tool calls and commands go with a run. Its [`Facts`] stay, so spend and experiments do not change,
+    /// and so does its key, so that a late report of it is known as a repeat.
     /// Idle pins and old host samples go too, and a deletion that was cut short is finished.
     ///
     /// ```
@@ -46,9 +43,9 @@ impl Runs {
         let cutoff = self.stored_flags().await?.retention_cutoff(self.this_second());
 
         // A run's id sorts by its time of arrival.
-        let expired = self.walk::<Run>(Scan::new(Index::RUNS_BY_ID, []));
+        let expired = self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_ID, []));
         let expired = expired.try_take_while(|found| ready(Ok(found.record.received_at < cutoff))).err_into();
-        let sweep = |found: Stored<Run>| async move { unless_deleted(self.retry(|| self.sweep(&found.record)).await) };
+        let sweep = |found: Stored<Run>| async move { damage::step(self.retry(|| self.sweep(&found.record)).await) };
         let mut swept = std::pin::pin!(expired.map_ok(sweep).try_buffer_unordered(SWEEP_WIDTH));
         let mut count = 0;
         while let Some(more) = swept.try_next().await? {
@@ -67,7 +64,8 @@ impl Runs {
         let mut tx = self.begin_in_project(expired.project);
         let Some(found) = self.run_by_id(expired.project, expired.id).await? else { return Ok(0) };
         let sequence = found.sequence;
-        let run = tx.adopt(found);
+        let mut run = tx.adopt(found);
+        tx.end_progress(&mut run).await?;
 
         // There can be any number of calls, so they go first, in steps. One that arrives meanwhile changes the run.
         if run.calls.is_some() {
@@ -77,16 +75,16 @@ impl Runs {
             let mut commands =
                 self.walk::<Command>(Scan::new(Index::COMMANDS_BY_RUN, [run.project.into(), run.id.into()]));
             while let Some(command) = commands.try_next().await?.map(|found| tx.adopt(found)) {
-                tx.write(Write::Delete(Key::command(command.account, command.bridge, command.id)));
+                tx.delete(Key::command(command.account, command.bridge, command.id));
             }
             let mut children = self.walk::<Run>(Scan::new(Index::RUNS_BY_PARENT, [run.id.into()]));
             while let Some(child) = children.try_next().await?.map(|found| tx.adopt(found)) {
                 tx.put(Run { continues: None, ..child });
             }
         }
-        tx.write(Write::Delete(run.store_key()));
-        // With the run's sequence, the facts have its place in every order.
-        tx.write(Write::Restore(Facts::from(run).into(), sequence));
+        tx.delete(run.store_key());
+        tx.put(SweptKey { of: run.identity(), run: run.id });
+        tx.restore(Facts::from(run), sequence);
         tx.commit(1).await
     }
 
@@ -94,11 +92,13 @@ impl Runs {
     async fn purge_older(&self, index: Index, age: Column, cutoff: Timestamp) -> Result<()> {
         let step = || async {
             let mut tx = self.begin();
-            let old = self.store.scan(&Scan::new(index, [])).await?.into_iter();
+            let old = self.walk_sound::<Record>(Scan::new(index, []));
+            let mut old =
+                old.try_take_while(|stored| ready(Ok(stored.record.value(age) < Some(cutoff.into())))).take(32);
             let mut deleted = false;
-            for stored in old.take_while(|stored| stored.record.value(age) < Some(cutoff.into())) {
+            while let Some(stored) = old.try_next().await? {
                 let record: Record = tx.adopt(stored);
-                tx.write(Write::Delete(record.key()));
+                tx.delete(record.key());
                 deleted = true;
             }
             tx.commit(deleted).await

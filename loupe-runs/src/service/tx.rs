@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::Runs;
 use crate::{
     Error, Project, Result, engine,
-    record::{Bridge, Event, EventBody, Kind, Owner, QueuedEvent, Record, Run},
+    record::{Bridge, Content, Event, EventBody, Kind, Owner, QueuedEvent, Record, Run},
     store::{ChangeSet, Commit, Guard, Index, Key, Scan, StoreError, Stored, Write},
     value::{EventId, ProjectId, RunId, Timestamp},
 };
@@ -59,7 +59,8 @@ impl Runs {
     }
 
     pub(super) fn begin(&self) -> Tx<'_> {
-        Tx { runs: self, now: self.this_second(), owners: Vec::new(), read: HashMap::new(), writes: Vec::new() }
+        let (fetched, read) = Default::default();
+        Tx { runs: self, now: self.this_second(), owners: Vec::new(), fetched, read, writes: Vec::new() }
     }
 
     /// Begins a change of what a project holds already. It asks for no account: a run's owner may have handed the
@@ -73,12 +74,12 @@ impl Runs {
     /// Begins a transaction that commits only while the project and its account exist.
     pub(super) fn begin_as_owner(&self, project: &Project) -> Tx<'_> {
         let mut tx = self.begin_in_project(project.id);
-        tx.require(Owner::Account(project.owner));
+        tx.owners.push((Owner::Account(project.owner), Error::ProjectDeleted));
         tx
     }
 
     /// One record, unguarded.
-    pub(crate) async fn get<T: TryFrom<Record>>(&self, key: Key) -> Result<Option<T>, StoreError> {
+    pub(crate) async fn get<T: Content>(&self, key: Key) -> Result<Option<T>, StoreError> {
         record_of(self.store.get(&[key]).await?.pop().flatten())
     }
 
@@ -94,7 +95,9 @@ pub(super) struct Tx<'a> {
     runs: &'a Runs,
     /// The second in which the attempt began.
     pub(super) now: Timestamp,
-    owners: Vec<Owner>,
+    /// Those that must not be deleted, each with what it means if it is.
+    owners: Vec<(Owner, Error)>,
+    fetched: HashMap<Key, Option<Stored>>,
     read: HashMap<Key, Option<Stored>>,
     writes: Vec<Write>,
 }
@@ -102,16 +105,27 @@ pub(super) struct Tx<'a> {
 impl Tx<'_> {
     /// Lets the commit through only while `owner` is not deleted.
     pub(super) fn require(&mut self, owner: Owner) {
-        if !self.owners.contains(&owner) {
-            self.owners.push(owner);
+        if !self.owners.iter().any(|(held, _)| *held == owner) {
+            let deleted =
+                if matches!(owner, Owner::Project(_)) { Error::ProjectDeleted } else { Error::AccountDeleted };
+            self.owners.push((owner, deleted));
         }
     }
 
-    pub(super) async fn get<T: TryFrom<Record>>(&mut self, key: Key) -> Result<Option<T>, StoreError> {
+    /// Asks the store at once for records that may be needed. Only one that [`get`](Self::get) then takes is guarded.
+    pub(super) async fn fetch(&mut self, keys: &[Key]) -> Result<(), StoreError> {
+        self.fetched.extend(keys.iter().cloned().zip(self.runs.store.get(keys).await?));
+        Ok(())
+    }
+
+    pub(super) async fn get<T: Content>(&mut self, key: Key) -> Result<Option<T>, StoreError> {
         let stored = match self.read.entry(key) {
             Entry::Occupied(read) => read.get().clone(),
             Entry::Vacant(unread) => {
-                let stored = self.runs.store.get(std::slice::from_ref(unread.key())).await?.pop().flatten();
+                let stored = match self.fetched.remove(unread.key()) {
+                    Some(fetched) => fetched,
+                    None => self.runs.store.get(std::slice::from_ref(unread.key())).await?.pop().flatten(),
+                };
                 unread.insert(stored).clone()
             }
         };
@@ -119,8 +133,8 @@ impl Tx<'_> {
     }
 
     /// Counts a record that came from a scan as read.
-    pub(super) fn adopt<T: Clone + Into<Record>>(&mut self, stored: Stored<T>) -> T {
-        let copy = Stored::new(stored.record.clone().into(), stored.version, stored.sequence);
+    pub(super) fn adopt<T: Content + Clone>(&mut self, stored: Stored<T>) -> T {
+        let copy = Stored::new(stored.record.clone().into_record(), stored.version, stored.sequence);
         self.read.entry(copy.record.key()).or_insert(Some(copy));
         stored.record
     }
@@ -135,8 +149,8 @@ impl Tx<'_> {
     }
 
     /// Writes a record, unless it is just as it was read. The change of a run raises its events.
-    pub(super) fn put(&mut self, record: impl Into<Record>) {
-        let record = record.into();
+    pub(super) fn put(&mut self, record: impl Content) {
+        let record = record.into_record();
         let before = self.read.get(&record.key()).and_then(Option::as_ref).map(|stored| &stored.record);
         if before == Some(&record) {
             return;
@@ -148,8 +162,13 @@ impl Tx<'_> {
         self.writes.push(Write::Put(record));
     }
 
-    pub(super) fn write(&mut self, write: Write) {
-        self.writes.push(write);
+    /// Creates a record with the sequence of another, whose place in every order it thereby has.
+    pub(super) fn restore(&mut self, record: impl Content, sequence: i64) {
+        self.writes.push(Write::Restore(record.into_record(), sequence));
+    }
+
+    pub(super) fn delete(&mut self, key: Key) {
+        self.writes.push(Write::Delete(key));
     }
 
     /// Writes an event, if the host wants its type.
@@ -157,7 +176,7 @@ impl Tx<'_> {
         if self.runs.wanted_events.contains(&body.event_type()) {
             let event = Event { id: EventId::random(), project, raised_at: self.now, body };
             // Due whatever any replica's clock says.
-            self.writes.push(Write::Put(QueuedEvent { event, failures: 0, due_at: Timestamp::MIN }.into()));
+            self.writes.push(Write::Put(QueuedEvent { event, failures: 0, due_at: Timestamp::MIN }.into_record()));
         }
     }
 
@@ -168,12 +187,15 @@ impl Tx<'_> {
         }
         let read =
             self.read.into_iter().map(|(key, stored)| Guard { key, version: stored.map(|stored| stored.version) });
-        let not_deleted = self.owners.iter().map(|&owner| Guard { key: Key::tombstone(owner), version: None });
+        let tombstones = || self.owners.iter().map(|&(owner, _)| Key::tombstone(owner));
+        let not_deleted = tombstones().map(|key| Guard { key, version: None });
         match self.runs.store.commit(ChangeSet::new(read.chain(not_deleted).collect(), self.writes)).await? {
             Commit::Applied => Ok(answer),
-            Commit::Conflict if !self.runs.any_deleted(&self.owners).await? => Err(Abort::Conflict),
-            Commit::Conflict if matches!(self.owners[..], [Owner::Project(_), ..]) => Err(Error::ProjectDeleted.into()),
-            Commit::Conflict => Err(Error::AccountDeleted.into()),
+            Commit::Conflict => {
+                let found = self.runs.store.get(&tombstones().collect::<Vec<_>>()).await?;
+                let deleted = self.owners.into_iter().zip(found).find(|(_, tombstone)| tombstone.is_some());
+                Err(deleted.map_or(Abort::Conflict, |((_, error), _)| error.into()))
+            }
         }
     }
 }
@@ -186,6 +208,6 @@ pub(super) fn unless_deleted<T: Default>(result: Result<T>) -> Result<T> {
     }
 }
 
-fn record_of<T: TryFrom<Record>>(stored: Option<Stored>) -> Result<Option<T>, StoreError> {
+fn record_of<T: Content>(stored: Option<Stored>) -> Result<Option<T>, StoreError> {
     stored.map(|stored| Ok(stored.downcast()?.record)).transpose()
 }

@@ -1,15 +1,35 @@
 //! The value that each kind of record has in each column.
 
 use super::{
-    Column, Index, Key, Value,
-    key::{FLAGS_SCOPE, interactive_identity, owner_values},
+    Column, Index, Key, Table, Value,
+    key::{FLAGS_SCOPE, owner_values},
 };
 use crate::{
-    record::{Command, CommandState, Facts, Kind, Record, Run},
-    value::{BridgeId, RunKey, Timestamp},
+    record::{Command, CommandState, Facts, Identity, Kind, Record, Run},
+    value::Timestamp,
 };
 
 impl Record {
+    /// The table that holds records of this kind.
+    pub fn table(&self) -> Table {
+        match self.0 {
+            Kind::Run(_) => Table::RUNS,
+            Kind::Facts(_) => Table::FACTS,
+            Kind::SweptKey(_) => Table::SWEPT_KEYS,
+            Kind::Progress(_) => Table::PROGRESS,
+            Kind::RunToolCall(_) => Table::TOOL_CALLS,
+            Kind::Bridge(_) => Table::BRIDGES,
+            Kind::BridgeSample(_) => Table::SAMPLES,
+            Kind::Pin(_) => Table::PINS,
+            Kind::Experiment(_) => Table::EXPERIMENTS,
+            Kind::Command(_) => Table::COMMANDS,
+            Kind::Hold(_) => Table::HOLDS,
+            Kind::QueuedEvent(_) => Table::EVENTS,
+            Kind::Flags(_) => Table::FLAGS,
+            Kind::Tombstone(_) => Table::TOMBSTONES,
+        }
+    }
+
     /// The key under which it is stored.
     pub fn key(&self) -> Key {
         let table = self.table();
@@ -28,6 +48,8 @@ impl Record {
             (Kind::Run(run), _) => of_run(run, column)?,
             (Kind::Facts(facts), _) => of_facts(facts, column)?,
             (Kind::Command(command), _) => of_command(command, column)?,
+            (Kind::SweptKey(swept), _) => of_identity(swept.of, column)?,
+            (Kind::Progress(progress), _) => of_identity(progress.of, column)?,
 
             (Kind::RunToolCall(row), Column::PROJECT) => row.project.into(),
             (Kind::RunToolCall(row), Column::RUN) => row.run.into(),
@@ -73,16 +95,14 @@ impl Record {
 impl Run {
     /// The key under which it is stored.
     pub(crate) fn store_key(&self) -> Key {
-        let (key, bridge) = identity(self);
-        Key::run(self.project, key, bridge)
+        Key::run(self.identity())
     }
 }
 
 fn of_run(run: &Run, column: Column) -> Option<Value> {
     Some(match column {
         Column::PROJECT => run.project.into(),
-        Column::RUN_KEY => identity(run).0.into(),
-        Column::REPORTER => identity(run).1.into(),
+        Column::RUN_KEY | Column::REPORTER => of_identity(run.identity(), column)?,
         Column::ID => run.id.into(),
         Column::PHASE => run.state.phase().into(),
         Column::SUBJECT => run.work.subject.id().into(),
@@ -99,9 +119,13 @@ fn of_run(run: &Run, column: Column) -> Option<Value> {
     })
 }
 
-fn identity(run: &Run) -> (RunKey, BridgeId) {
-    let interactive = || interactive_identity(run.work.subject.id(), run.session.unwrap_or(uuid::Uuid::nil().into()));
-    run.key.zip(run.bridge).unwrap_or_else(interactive)
+fn of_identity(run: Identity, column: Column) -> Option<Value> {
+    Some(match column {
+        Column::PROJECT => run.project.into(),
+        Column::RUN_KEY => run.key.into(),
+        Column::REPORTER => run.reporter.into(),
+        _ => return None,
+    })
 }
 
 fn of_facts(facts: &Facts, column: Column) -> Option<Value> {

@@ -19,8 +19,8 @@ pub enum CopyError {
 
 /// Copies every record of `from` into the empty store `to`, and returns how many there were.
 ///
-/// It holds one page in memory, and tells `progress` the count after each. It takes no snapshot, so nothing may write
-/// to either store meanwhile.
+/// It reads a [snapshot](Store::snapshot), so `from` may be in use. It holds one page in memory, and tells `progress`
+/// the count after each.
 ///
 /// ```
 /// # use loupe_runs::{Runs, store::{MemoryStore, copy}};
@@ -43,6 +43,7 @@ pub async fn copy(from: &dyn Store, to: &dyn Store, mut progress: impl FnMut(u64
         }
     }
 
+    let from = from.snapshot().await.map_err(CopyError::Source)?;
     let mut copied = 0;
     for &table in Table::ALL {
         let mut next = Some(whole(table));

@@ -2,6 +2,8 @@
 
 use std::{error::Error, fmt, sync::Arc};
 
+use super::{Key, Value};
+
 type Cause = Box<dyn Error + Send + Sync>;
 
 /// A store could not answer. It can be cloned, since one failed batch fails many callers.
@@ -9,6 +11,7 @@ type Cause = Box<dyn Error + Send + Sync>;
 pub struct StoreError {
     kind: StoreErrorKind,
     cause: Arc<dyn Error + Send + Sync>,
+    damaged: Option<Arc<(Key, Vec<Value>)>>,
 }
 
 /// What a caller can do about a [`StoreError`].
@@ -24,17 +27,33 @@ pub enum StoreErrorKind {
 impl StoreError {
     /// A passing fault.
     pub fn unavailable(cause: impl Into<Cause>) -> Self {
-        Self { kind: StoreErrorKind::Unavailable, cause: cause.into().into() }
+        Self { kind: StoreErrorKind::Unavailable, cause: cause.into().into(), damaged: None }
     }
 
-    /// Stored data that cannot be read.
+    /// Stored data that cannot be read. Where one record is to blame, [`damaged`](Self::damaged) says more.
     pub fn corrupt(cause: impl Into<Cause>) -> Self {
-        Self { kind: StoreErrorKind::Corrupt, cause: cause.into().into() }
+        Self { kind: StoreErrorKind::Corrupt, cause: cause.into().into(), damaged: None }
+    }
+
+    /// The record under `key` cannot be read. `position` has its value for each column of the index that was scanned,
+    /// or of its key where it was asked for by that. With the two, a pass can go on behind it and a deletion remove it.
+    pub fn damaged(key: Key, position: Vec<Value>, cause: impl Into<Cause>) -> Self {
+        Self { damaged: Some(Arc::new((key, position))), ..Self::corrupt(cause) }
     }
 
     /// What can be done about it.
     pub fn kind(&self) -> StoreErrorKind {
         self.kind
+    }
+
+    /// The key of the record that cannot be read, where one is to blame.
+    pub fn damaged_key(&self) -> Option<&Key> {
+        self.damaged.as_deref().map(|(key, _)| key)
+    }
+
+    /// The position that was given to [`damaged`](Self::damaged).
+    pub fn damaged_position(&self) -> Option<&[Value]> {
+        self.damaged.as_deref().map(|(_, position)| position.as_slice())
     }
 
     /// The store's own error. The message includes it already.
@@ -45,9 +64,10 @@ impl StoreError {
 
 impl fmt::Display for StoreError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.kind {
-            StoreErrorKind::Unavailable => write!(f, "the store is unavailable: {}", self.cause),
-            StoreErrorKind::Corrupt => write!(f, "the store holds unreadable data: {}", self.cause),
+        match (self.kind, self.damaged_key()) {
+            (StoreErrorKind::Unavailable, _) => write!(f, "the store is unavailable: {}", self.cause),
+            (StoreErrorKind::Corrupt, None) => write!(f, "the store holds unreadable data: {}", self.cause),
+            (StoreErrorKind::Corrupt, Some(key)) => write!(f, "the record {key} is damaged: {}", self.cause),
         }
     }
 }

@@ -1,10 +1,12 @@
 //! The values by which records are found.
 
+use std::fmt;
+
 use uuid::Uuid;
 
 use super::Table;
 use crate::{
-    record::Owner,
+    record::{Identity, Owner},
     value::{
         AccountId, BridgeId, CallSeq, CardNumber, CommandId, EventId, Label, ProjectId, RunId, RunKey, SessionId,
         SubjectId, Timestamp,
@@ -67,6 +69,11 @@ pub struct Key {
 }
 
 impl Key {
+    /// The key that has these values in the columns of [`Table::key`].
+    pub fn new(table: Table, values: impl Into<Vec<Value>>) -> Self {
+        Self { table, values: values.into() }
+    }
+
     /// The record's table.
     pub fn table(&self) -> Table {
         self.table
@@ -77,17 +84,24 @@ impl Key {
         &self.values
     }
 
-    pub(super) fn new(table: Table, values: impl Into<Vec<Value>>) -> Self {
-        Self { table, values: values.into() }
+    pub(crate) fn run(run: Identity) -> Self {
+        Self::by_identity(Table::RUNS, run)
     }
 
-    pub(crate) fn run(project: ProjectId, key: RunKey, bridge: BridgeId) -> Self {
-        Self::new(Table::RUNS, [project.into(), key.into(), bridge.into()])
+    pub(crate) fn swept_key(run: Identity) -> Self {
+        Self::by_identity(Table::SWEPT_KEYS, run)
     }
 
-    pub(crate) fn interactive_run(project: ProjectId, card: SubjectId, session: SessionId) -> Self {
-        let (key, bridge) = interactive_identity(card, session);
-        Self::run(project, key, bridge)
+    pub(crate) fn progress(run: Identity) -> Self {
+        Self::by_identity(Table::PROGRESS, run)
+    }
+
+    fn by_identity(table: Table, Identity { project, key, reporter }: Identity) -> Self {
+        Self::new(table, [project.into(), key.into(), reporter.into()])
+    }
+
+    pub(crate) fn facts(run: RunId) -> Self {
+        Self::new(Table::FACTS, [run.into()])
     }
 
     pub(crate) fn tool_call(project: ProjectId, run: RunId, seq: CallSeq) -> Self {
@@ -131,6 +145,19 @@ impl Key {
     }
 }
 
+/// As `table(value, …)`.
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |value: &Value| match value {
+            Value::Uuid(uuid) => uuid.to_string(),
+            Value::Integer(number) => number.to_string(),
+            Value::Time(time) => time.to_string(),
+            Value::Text(text) => format!("{text:?}"),
+        };
+        write!(f, "{}({})", self.table.name(), self.values.iter().map(text).collect::<Vec<_>>().join(", "))
+    }
+}
+
 pub(super) const FLAGS_SCOPE: &str = "instance";
 
 pub(super) fn owner_values(owner: Owner) -> [Value; 2] {
@@ -138,11 +165,4 @@ pub(super) fn owner_values(owner: Owner) -> [Value; 2] {
         Owner::Project(id) => ["project".into(), id.into()],
         Owner::Account(id) => ["account".into(), id.into()],
     }
-}
-
-/// What stands in an interactive run's key where other runs have their run key and bridge. Both are hashes, so that no
-/// id which a bridge picks meets them. Stored keys depend on this: it must never change.
-pub(super) fn interactive_identity(card: SubjectId, session: SessionId) -> (RunKey, BridgeId) {
-    let key = Uuid::new_v5(&card.to_uuid(), session.to_uuid().as_bytes());
-    (key.into(), Uuid::new_v5(&key, b"interactive").into())
 }

@@ -8,7 +8,7 @@ use std::{
 
 use async_trait::async_trait;
 
-use super::{ChangeSet, Commit, Index, Key, Scan, Store, StoreError, Stored, Value, Write};
+use super::{ChangeSet, Commit, Index, Key, Scan, Snapshot, SnapshotReader, Store, StoreError, Stored, Value, Write};
 use crate::record::Record;
 
 /// A [`Store`] in memory, for tests and trials. It is also the shortest statement of what a store must do.
@@ -29,28 +29,16 @@ impl MemoryStore {
 #[async_trait]
 impl Store for MemoryStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
-        let contents = self.contents();
-        Ok(keys.iter().map(|key| contents.get(key).cloned()).collect())
+        Ok(self.contents().get_all(keys))
     }
 
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
-        let contents = self.contents();
-        let Some(index) = contents.indexes.get(&scan.index()) else { return Ok(Vec::new()) };
-        let prefix = scan.prefix();
-        let after = scan.after().map(|after| Bound::Excluded([prefix, after].concat()));
-        let rows: Box<dyn Iterator<Item = _>> = if scan.is_descending() {
-            let rows = index.range((Bound::Unbounded, after.unwrap_or(Bound::Unbounded))).rev();
-            Box::new(rows.skip_while(|(position, _)| position[..prefix.len()] > *prefix))
-        } else {
-            Box::new(index.range((after.unwrap_or(Bound::Included(prefix.to_vec())), Bound::Unbounded)))
-        };
-        let rows = rows.take_while(|(position, _)| position.starts_with(prefix));
-        Ok(rows.take(scan.limit()).map(|(_, stored)| Stored::clone(stored)).collect())
+        Ok(self.contents().page(scan))
     }
 
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
         let mut contents = self.contents();
-        if changes.guards.iter().any(|guard| contents.get(&guard.key).map(|held| held.version) != guard.version) {
+        if changes.guards.iter().any(|guard| contents.held(&guard.key).map(|held| held.version) != guard.version) {
             return Ok(Commit::Conflict);
         }
         for write in changes.writes {
@@ -63,9 +51,24 @@ impl Store for MemoryStore {
         }
         Ok(Commit::Applied)
     }
+
+    async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        Ok(Snapshot::new(self.contents().clone()))
+    }
 }
 
-#[derive(Debug, Default)]
+#[async_trait]
+impl SnapshotReader for Contents {
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
+        Ok(self.get_all(keys))
+    }
+
+    async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
+        Ok(self.page(scan))
+    }
+}
+
+#[derive(Debug, Clone, Default)]
 struct Contents {
     /// The source of versions and sequences.
     counter: i64,
@@ -73,7 +76,25 @@ struct Contents {
 }
 
 impl Contents {
-    fn get(&self, key: &Key) -> Option<&Stored> {
+    fn get_all(&self, keys: &[Key]) -> Vec<Option<Stored>> {
+        keys.iter().map(|key| self.held(key).cloned()).collect()
+    }
+
+    fn page(&self, scan: &Scan) -> Vec<Stored> {
+        let Some(index) = self.indexes.get(&scan.index()) else { return Vec::new() };
+        let prefix = scan.prefix();
+        let after = scan.after().map(|after| Bound::Excluded([prefix, after].concat()));
+        let rows: Box<dyn Iterator<Item = _>> = if scan.is_descending() {
+            let rows = index.range((Bound::Unbounded, after.unwrap_or(Bound::Unbounded))).rev();
+            Box::new(rows.skip_while(|(position, _)| position[..prefix.len()] > *prefix))
+        } else {
+            Box::new(index.range((after.unwrap_or(Bound::Included(prefix.to_vec())), Bound::Unbounded)))
+        };
+        let rows = rows.take_while(|(position, _)| position.starts_with(prefix));
+        rows.take(scan.limit()).map(|(_, stored)| Stored::clone(stored)).collect()
+    }
+
+    fn held(&self, key: &Key) -> Option<&Stored> {
         self.indexes.get(&key.table().key())?.get(key.values()).map(Arc::as_ref)
     }
 

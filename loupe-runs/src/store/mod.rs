@@ -14,6 +14,7 @@ mod key;
 mod memory;
 mod scan;
 mod schema;
+mod snapshot;
 
 use std::sync::Arc;
 
@@ -26,16 +27,17 @@ pub use memory::MemoryStore;
 pub use scan::Scan;
 pub(crate) use scan::{Rows, walk};
 pub use schema::{Column, FORMAT, Index, Table};
+pub use snapshot::{Snapshot, SnapshotReader};
 
-use crate::record::Record;
+use crate::record::{Content, Record};
 
 /// A database that can keep records, in order, under optimistic locking.
 ///
 /// Every read sees each commit that was acknowledged before the read began, in any process. Dropping a future at any
 /// point must leave the store usable.
 ///
-/// A method fails with [`StoreError::corrupt`] where stored data cannot be decoded, and with
-/// [`StoreError::unavailable`] for all else.
+/// A read fails with [`StoreError::damaged`] at the first record that it cannot decode, with [`StoreError::corrupt`]
+/// for other unreadable data, and with [`StoreError::unavailable`] for all else.
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// The record under each key, in the order of `keys`.
@@ -52,7 +54,11 @@ pub trait Store: Send + Sync + 'static {
     ///   and the guard of the later is checked against what the earlier wrote. This holds for an absent record too.
     /// - [`Commit::Conflict`] may be answered needlessly, as after a deadlock, but never once anything was written.
     /// - After an error, or a dropped future, the change set was applied whole or not at all, and may still land.
+    /// - A [`Write::Delete`] removes a damaged record too.
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError>;
+
+    /// All tables as they are now, however long it is read and whatever is committed meanwhile. It holds up no commit.
+    async fn snapshot(&self) -> Result<Snapshot, StoreError>;
 }
 
 #[async_trait]
@@ -67,6 +73,10 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
         S::commit(self, changes).await
+    }
+
+    async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        S::snapshot(self).await
     }
 }
 
@@ -92,9 +102,9 @@ impl<T> Stored<T> {
 
 impl Stored {
     /// The record as the kind that its table holds.
-    pub(crate) fn downcast<T: TryFrom<Record>>(self) -> Result<Stored<T>, StoreError> {
+    pub(crate) fn downcast<T: Content>(self) -> Result<Stored<T>, StoreError> {
         let table = self.record.table();
-        let misplaced = |_| StoreError::corrupt(format!("a record of `{}` was read from another table", table.name()));
-        Ok(Stored::new(self.record.try_into().map_err(misplaced)?, self.version, self.sequence))
+        let misplaced = || StoreError::corrupt(format!("a record of `{}` was read from another table", table.name()));
+        Ok(Stored::new(T::from_record(self.record).ok_or_else(misplaced)?, self.version, self.sequence))
     }
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use futures_util::{
-    StreamExt, TryStreamExt,
+    StreamExt,
     stream::{self, BoxStream},
 };
 
 use super::{Column, Index, Store, StoreError, Stored, Value};
-use crate::{record::Record, value::Timestamp};
+use crate::{record::Content, value::Timestamp};
 
 /// One page of an index: the records whose first columns equal a prefix, from a position on.
 ///
@@ -113,12 +113,49 @@ const LARGEST_PAGE: usize = 256;
 pub(crate) type Rows<T> = BoxStream<'static, Result<T, StoreError>>;
 
 /// Every record from the start of `scan` on, a page in memory at a time.
-pub(crate) fn walk<T: TryFrom<Record> + Send + 'static>(store: &Arc<dyn Store>, scan: Scan) -> Rows<Stored<T>> {
-    let pages = stream::try_unfold((Arc::clone(store), Some(scan)), |(store, scan)| async move {
-        let Some(scan) = scan else { return Ok::<_, StoreError>(None) };
-        let page = store.scan(&scan).await?;
-        let next = scan.following(&page)?;
-        Ok(Some((stream::iter(page).map(Stored::downcast), (store, next))))
+///
+/// A [damaged](StoreError::damaged) record is an error in its own place, behind which the stream goes on. Any other
+/// error ends it.
+pub(crate) fn walk<T: Content>(store: &Arc<dyn Store>, scan: Scan) -> Rows<Stored<T>> {
+    let walk = Walk { store: Arc::clone(store), next: Some(scan), singly: 0 };
+    let pages = stream::unfold(walk, |mut walk| async move {
+        let scan = walk.next.take()?;
+        let rows = match walk.read(scan).await {
+            Ok(page) => stream::iter(page).map(Stored::downcast).left_stream(),
+            Err(error) => stream::iter([Err(error)]).right_stream(),
+        };
+        Some((rows, walk))
     });
-    pages.try_flatten().boxed()
+    pages.flatten().boxed()
+}
+
+struct Walk {
+    store: Arc<dyn Store>,
+    next: Option<Scan>,
+    /// How many records are still to be read one at a time. Damage fails its whole page, sound records and all.
+    singly: usize,
+}
+
+impl Walk {
+    async fn read(&mut self, scan: Scan) -> Result<Vec<Stored>, StoreError> {
+        let scan = if self.singly > 0 { scan.limited_to(1) } else { scan };
+        self.singly = self.singly.saturating_sub(1);
+        let error = match self.store.scan(&scan).await {
+            Ok(page) => {
+                self.next = scan.following(&page)?;
+                return Ok(page);
+            }
+            Err(error) => error,
+        };
+        let position = error.damaged_position().filter(|position| position.len() == scan.index.columns().len());
+        match position.and_then(|position| position.strip_prefix(scan.prefix())) {
+            Some(_) if scan.limit > 1 => {
+                (self.singly, self.next) = (scan.limit, Some(scan));
+                return Ok(Vec::new());
+            }
+            Some(damaged) => (self.singly, self.next) = (0, Some(scan.starting_after(Some(damaged.to_vec())))),
+            None => {}
+        }
+        Err(error)
+    }
 }

@@ -1,5 +1,4 @@
-//! The tables, columns and indexes that every store keeps. Their names and their order are part of each
-//! stored format, so a new one goes last.
+//! The tables, columns and indexes that every store keeps. Their names and numbers are part of each stored format.
 
 use super::ValueKind;
 
@@ -7,19 +6,28 @@ use super::ValueKind;
 /// release could not read, or would undo with its next write.
 ///
 /// A store keeps it with its data, and refuses data of a higher one.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The records of one kind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Table(&'static str);
+pub struct Table {
+    name: &'static str,
+    first_format: u32,
+}
 
 impl Table {
     /// Its name: lower-case letters and underscores.
     pub const fn name(self) -> &'static str {
-        self.0
+        self.name
     }
 
-    /// Its key, then its other indexes. A later release adds only to the end.
+    /// The [`FORMAT`] that added it. In data of a lower one it is missing, and counts as empty.
+    pub const fn first_format(self) -> u32 {
+        self.first_format
+    }
+
+    /// Its key, then its other indexes. A later release may add and drop indexes: know one by its name or
+    /// [number](Index::number), never by its place here.
     pub fn indexes(self) -> impl Iterator<Item = Index> + Clone {
         std::iter::once(self.key()).chain(SECONDARY.iter().copied().filter(move |index| index.table == self))
     }
@@ -65,6 +73,7 @@ impl Column {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Index {
     name: &'static str,
+    number: u8,
     table: Table,
     columns: &'static [Column],
 }
@@ -73,6 +82,11 @@ impl Index {
     /// Its name, which no other index or table has: lower-case letters and underscores.
     pub const fn name(self) -> &'static str {
         self.name
+    }
+
+    /// Its number, which no other index of its table ever had or will have. A table's key has 0.
+    pub const fn number(self) -> u8 {
+        self.number
     }
 
     /// Its table.
@@ -126,12 +140,14 @@ columns! {
 }
 
 macro_rules! tables {
-    ($($table:ident = $name:ident($($key:ident),+) { $($index:ident = $index_name:ident($($column:ident),+),)* })+) => {
+    ($($table:ident = $name:ident($($key:ident),+) since $format:literal {
+        $($number:literal: $index:ident = $index_name:ident($($column:ident),+),)*
+    })+) => {
         impl Table {
             /// Every table. A later release may add tables and indexes.
             pub const ALL: &'static [Self] = &[$(Self::$table),+];
 
-            $(pub(crate) const $table: Self = Self(stringify!($name));)+
+            $(pub(crate) const $table: Self = Self { name: stringify!($name), first_format: $format };)+
 
             /// The index whose columns identify a record. Every record is in it.
             pub fn key(self) -> Index {
@@ -139,13 +155,14 @@ macro_rules! tables {
                     $(Self::$table => (concat!(stringify!($name), "_key"), &[$(Column::$key),+]),)+
                     _ => unreachable!("no other table can be named"),
                 };
-                Index { name, table: self, columns }
+                Index { name, number: 0, table: self, columns }
             }
         }
 
         impl Index {
             $($(pub(crate) const $index: Self = Self {
                 name: stringify!($index_name),
+                number: $number,
                 table: Table::$table,
                 columns: &[$(Column::$column,)+ Column::SEQUENCE],
             };)*)+
@@ -157,46 +174,48 @@ macro_rules! tables {
 
 tables! {
     // Tombstones come first, so that a copy which is cut short has forgotten no deletion.
-    TOMBSTONES = tombstones(SCOPE, ID) {}
-    FLAGS = flags(SCOPE) {}
-    RUNS = runs(PROJECT, RUN_KEY, REPORTER) {
-        RUNS_BY_ID = runs_by_id(ID),
-        RUNS_BY_PROJECT = runs_by_project(PROJECT),
-        RUNS_BY_PHASE = runs_by_phase(PHASE, PROJECT),
-        RUNS_BY_SUBJECT = runs_by_subject(PROJECT, SUBJECT),
-        RUNS_BY_CARD_NUMBER = runs_by_card_number(PROJECT, CARD_NUMBER),
-        RUNS_BY_SESSION = runs_by_session(PROJECT, SESSION),
-        RUNS_BY_BRIDGE = runs_by_bridge(ACCOUNT, BRIDGE, BUSY_UNTIL),
-        RUNS_BY_SPEND_DATE = runs_by_spend_date(PROJECT, SPENT_AT),
-        RUNS_BY_EXPERIMENT = runs_by_experiment(PROJECT, EXPERIMENT),
-        RUNS_BY_PARENT = runs_by_parent(CONTINUES),
+    TOMBSTONES = tombstones(SCOPE, ID) since 1 {}
+    FLAGS = flags(SCOPE) since 1 {}
+    RUNS = runs(PROJECT, RUN_KEY, REPORTER) since 1 {
+        1: RUNS_BY_ID = runs_by_id(ID),
+        2: RUNS_BY_PROJECT = runs_by_project(PROJECT),
+        3: RUNS_BY_PHASE = runs_by_phase(PHASE, PROJECT),
+        4: RUNS_BY_SUBJECT = runs_by_subject(PROJECT, SUBJECT),
+        5: RUNS_BY_CARD_NUMBER = runs_by_card_number(PROJECT, CARD_NUMBER),
+        6: RUNS_BY_SESSION = runs_by_session(PROJECT, SESSION),
+        7: RUNS_BY_BRIDGE = runs_by_bridge(ACCOUNT, BRIDGE, BUSY_UNTIL),
+        8: RUNS_BY_SPEND_DATE = runs_by_spend_date(PROJECT, SPENT_AT),
+        9: RUNS_BY_EXPERIMENT = runs_by_experiment(PROJECT, EXPERIMENT),
+        10: RUNS_BY_PARENT = runs_by_parent(CONTINUES),
     }
-    FACTS = swept_runs(ID) {
-        FACTS_BY_PROJECT = swept_runs_by_project(PROJECT),
-        FACTS_BY_SUBJECT = swept_runs_by_subject(PROJECT, SUBJECT),
-        FACTS_BY_SPEND_DATE = swept_runs_by_spend_date(PROJECT, SPENT_AT),
-        FACTS_BY_EXPERIMENT = swept_runs_by_experiment(PROJECT, EXPERIMENT),
+    FACTS = swept_runs(ID) since 1 {
+        1: FACTS_BY_PROJECT = swept_runs_by_project(PROJECT),
+        2: FACTS_BY_SUBJECT = swept_runs_by_subject(PROJECT, SUBJECT),
+        3: FACTS_BY_SPEND_DATE = swept_runs_by_spend_date(PROJECT, SPENT_AT),
+        4: FACTS_BY_EXPERIMENT = swept_runs_by_experiment(PROJECT, EXPERIMENT),
     }
-    TOOL_CALLS = tool_calls(PROJECT, RUN, SEQ) {}
-    BRIDGES = bridges(ACCOUNT, BRIDGE) {}
-    SAMPLES = host_samples(ACCOUNT, BRIDGE, SAMPLED_AT) {
-        SAMPLES_BY_AGE = host_samples_by_age(SAMPLED_AT),
+    SWEPT_KEYS = swept_keys(PROJECT, RUN_KEY, REPORTER) since 2 {}
+    PROGRESS = progress(PROJECT, RUN_KEY, REPORTER) since 2 {}
+    TOOL_CALLS = tool_calls(PROJECT, RUN, SEQ) since 1 {}
+    BRIDGES = bridges(ACCOUNT, BRIDGE) since 1 {}
+    SAMPLES = host_samples(ACCOUNT, BRIDGE, SAMPLED_AT) since 1 {
+        1: SAMPLES_BY_AGE = host_samples_by_age(SAMPLED_AT),
     }
-    PINS = pins(PROJECT, EXPERIMENT, SUBJECT) {
-        PINS_BY_AGE = pins_by_age(UPDATED_AT),
+    PINS = pins(PROJECT, EXPERIMENT, SUBJECT) since 1 {
+        1: PINS_BY_AGE = pins_by_age(UPDATED_AT),
     }
-    EXPERIMENTS = experiments(PROJECT, EXPERIMENT) {}
-    COMMANDS = commands(ACCOUNT, BRIDGE, ID) {
-        COMMANDS_BY_RUN = commands_by_run(PROJECT, RUN),
-        COMMANDS_BY_BRIDGE = commands_by_bridge(ACCOUNT, BRIDGE, PENDING_UNTIL),
-        COMMANDS_BY_EXPIRY = commands_by_expiry(PENDING_UNTIL),
+    EXPERIMENTS = experiments(PROJECT, EXPERIMENT) since 1 {}
+    COMMANDS = commands(ACCOUNT, BRIDGE, ID) since 1 {
+        1: COMMANDS_BY_RUN = commands_by_run(PROJECT, RUN),
+        2: COMMANDS_BY_BRIDGE = commands_by_bridge(ACCOUNT, BRIDGE, PENDING_UNTIL),
+        3: COMMANDS_BY_EXPIRY = commands_by_expiry(PENDING_UNTIL),
     }
-    HOLDS = holds(PROJECT, SUBJECT) {
-        HOLDS_BY_HOLDER = holds_by_holder(HELD_BY),
+    HOLDS = holds(PROJECT, SUBJECT) since 1 {
+        1: HOLDS_BY_HOLDER = holds_by_holder(HELD_BY),
     }
-    EVENTS = events(PROJECT, ID) {
-        EVENTS_BY_STREAM = events_by_stream(STREAM, PROJECT),
-        EVENTS_BY_DUE_DATE = events_by_due_date(DUE_AT),
-        EVENTS_BY_AGE = events_by_age(RAISED_AT),
+    EVENTS = events(PROJECT, ID) since 1 {
+        1: EVENTS_BY_STREAM = events_by_stream(STREAM, PROJECT),
+        2: EVENTS_BY_DUE_DATE = events_by_due_date(DUE_AT),
+        3: EVENTS_BY_AGE = events_by_age(RAISED_AT),
     }
 }

@@ -9,6 +9,7 @@
 //! assert!("Claude Code".parse::<Slug>().unwrap_err().to_string().contains("lower-case"));
 //! ```
 
+mod about;
 mod id;
 mod named;
 mod number;
@@ -20,6 +21,7 @@ mod time;
 
 use std::borrow::Cow;
 
+pub use about::{Cause, Labels};
 pub use id::{AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SessionId, SubjectId, WorkRequestId};
 pub(crate) use named::named_enum;
 pub use number::{CallSeq, CardNumber, Count, ExitCode, MicroUsd, Percent};
@@ -27,8 +29,8 @@ pub use result::{ResultFields, ResultReason, ResultStatus};
 pub use state::{RunKind, State};
 pub use subject::Subject;
 pub use text::{
-    BackgroundId, BridgeName, CliVersion, HarnessAccount, HarnessSessionId, Label, MetricKey, ModelName, Output,
-    Purpose, Reason, RuleId, Signature, SkipReason, Slug, ToolInput, ToolName,
+    BackgroundId, BridgeName, CliVersion, HarnessAccount, HarnessSessionId, Label, LabelKey, LabelValue, MetricKey,
+    ModelName, Output, Purpose, Reason, RuleId, Signature, SkipReason, Slug, Title, ToolInput, ToolName,
 };
 pub(crate) use text::{UsageModel, folded, without_escapes, without_nul};
 pub use time::Timestamp;

@@ -18,7 +18,7 @@ pub struct Subject {
 impl Subject {
     /// A card.
     pub fn card(id: SubjectId, number: CardNumber) -> Self {
-        Self { kind: Slug::card(), id, number: Some(number) }
+        Self { kind: Slug::known("card"), id, number: Some(number) }
     }
 
     /// A subject of any type.

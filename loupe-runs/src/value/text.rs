@@ -91,14 +91,17 @@ names! {
     /// A harness's own id of a session, such as a Codex thread id.
     HarnessSessionId("must be 1 to 100 letters, digits, dots, colons, underscores and hyphens, and start with a letter or digit")
         = pattern(u8::is_ascii_alphanumeric, u8::is_ascii_alphanumeric, ".:_-", 100);
+    /// The name of one of a run's [`Labels`](super::Labels), such as `repo`.
+    LabelKey("must be 1 to 40 lower-case letters, digits, dots, underscores and hyphens, and start with a letter")
+        = pattern(u8::is_ascii_lowercase, lower_or_digit, "._-", 40);
     /// The model that a harness runs or that a variant asks for.
     ModelName("must be 1 to 100 characters, not blank, with no control character")
         = |text: &str| !text.trim().is_empty() && text.chars().count() <= 100 && !text.contains(char::is_control);
 }
 
 impl Slug {
-    pub(super) fn card() -> Self {
-        Self("card".to_owned())
+    pub(super) fn known(slug: &'static str) -> Self {
+        Self(slug.to_owned())
     }
 }
 
@@ -136,6 +139,10 @@ free_texts! {
     pub BridgeName = trimmed, 1..=40;
     /// The version of a bridge's program. It is trimmed.
     pub CliVersion = trimmed, 1..=100;
+    /// A line that says what a run is about, or what it is doing. Control characters become spaces, and it is trimmed.
+    pub Title = flattened, 1..=200;
+    /// The value of one of a run's [`Labels`](super::Labels). It is trimmed.
+    pub LabelValue = trimmed, 1..=100;
     /// A tool, such as `Bash`.
     pub ToolName = identity, 1..=64;
     /// A harness's id of a background task.
@@ -154,6 +161,38 @@ impl Output {
         let excess = text.chars().count().saturating_sub(4000);
         Self(without_nul(text.chars().skip(excess).collect()))
     }
+}
+
+impl Title {
+    /// The first line of `text` that is not blank, cut to 200 characters.
+    pub fn cut(text: &str) -> Option<Self> {
+        let text = without_escapes(text);
+        text.split(['\n', '\r']).find_map(|line| head(line, 200).parse().ok())
+    }
+}
+
+impl LabelValue {
+    /// `text`, cut to 100 characters, unless it is blank.
+    pub fn cut(text: &str) -> Option<Self> {
+        head(text, 100).parse().ok()
+    }
+}
+
+impl Reason {
+    /// `text`, cut to 1000 characters, unless it is blank.
+    pub fn cut(text: &str) -> Option<Self> {
+        head(text, 1000).parse().ok()
+    }
+}
+
+/// The first `length` characters after any white space.
+fn head(text: &str, length: usize) -> &str {
+    let text = text.trim_start();
+    &text[..text.char_indices().nth(length).map_or(text.len(), |(end, _)| end)]
+}
+
+fn flattened(text: String) -> String {
+    trimmed(without_nul(text).replace(char::is_control, " "))
 }
 
 fn trimmed(text: String) -> String {

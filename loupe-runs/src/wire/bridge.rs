@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{merged, run::work};
 use crate::{
     query::BridgeStatus,
-    record::{Command, Event, EventBody, EventType},
+    record::{Command, Event, EventBody, EventType, HostSample, WorkerPool},
     value::Slug,
 };
 
@@ -13,9 +13,6 @@ impl BridgeStatus {
     /// The bridge as `GET …/bridges` shows it.
     pub fn to_json(&self) -> Value {
         let bridge = &self.bridge;
-        let pools = bridge.pools.iter();
-        let pools = pools
-            .map(|pool| json!({ "name": pool.name, "size": pool.size, "inUse": pool.in_use, "queued": pool.queued }));
         json!({
             "bridgeId": bridge.id,
             "name": bridge.name,
@@ -25,7 +22,7 @@ impl BridgeStatus {
             "pauseRequested": bridge.pause_requested,
             "paused": bridge.paused,
             "capabilities": bridge.capabilities,
-            "workerPools": pools.collect::<Value>(),
+            "workerPools": pools(&bridge.pools),
         })
     }
 }
@@ -46,6 +43,9 @@ impl Command {
             "workRequestId": self.work.request,
             // An interactive run's is free text, which the bridge would refuse.
             "workKind": self.work.kind.as_deref().and_then(|kind| kind.parse::<Slug>().ok()),
+            "harness": self.harness.name,
+            "account": self.harness.account,
+            "runModel": self.harness.model,
             "startedAt": self.started_at,
             "endedAt": self.ended_at,
             "expiresAt": self.expires_at,
@@ -85,4 +85,21 @@ impl Event {
         };
         merged([json!({ "id": self.id, "type": self.body.event_type(), "projectId": self.project }), body])
     }
+}
+
+pub(super) fn pools(pools: &[WorkerPool]) -> Value {
+    let pool = |pool: &WorkerPool| json!({ "name": pool.name, "size": pool.size, "inUse": pool.in_use, "queued": pool.queued });
+    pools.iter().map(pool).collect()
+}
+
+pub(super) fn sample(sample: &HostSample) -> Value {
+    json!({
+        "sampledAt": sample.sampled_at,
+        "cpuPct": sample.cpu_pct,
+        "memUsed": sample.mem_used,
+        "memTotal": sample.mem_total,
+        "swapUsed": sample.swap_used,
+        "batteryPct": sample.battery_pct,
+        "onAc": sample.on_ac,
+    })
 }

@@ -60,6 +60,8 @@ pub(crate) fn facts(project: &Project, facts: &Facts) -> Value {
         "model": facts.model(),
         "bridgeId": facts.bridge,
         "outcome": facts.state,
+        "labels": facts.labels,
+        "cause": facts.cause,
         "startedAt": facts.started_at,
         "endedAt": facts.ended_at,
         "receivedAt": facts.received_at,
@@ -98,14 +100,5 @@ pub(crate) fn command(_: &Project, command: &Command) -> Value {
 }
 
 pub(crate) fn sample(BridgeSample { bridge, sample, .. }: &BridgeSample) -> Value {
-    json!({
-        "bridgeId": bridge,
-        "sampledAt": sample.sampled_at,
-        "cpuPct": sample.cpu_pct,
-        "memUsed": sample.mem_used,
-        "memTotal": sample.mem_total,
-        "swapUsed": sample.swap_used,
-        "batteryPct": sample.battery_pct,
-        "onAc": sample.on_ac,
-    })
+    merged([json!({ "bridgeId": bridge }), super::bridge::sample(sample)])
 }

@@ -3,6 +3,7 @@
 mod bridge;
 pub(crate) mod export;
 mod insight;
+mod report;
 mod run;
 
 use serde_json::Value;

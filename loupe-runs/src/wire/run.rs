@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::merged;
 use crate::{
     query::{ListedRun, RunDetail},
-    record::{Command, Harness, HistoryEntry, Metrics, Run, TokenCounts, ToolCall, Usage, Work},
+    record::{Assignment, Command, Harness, HistoryEntry, Metrics, Outcome, Run, TokenCounts, ToolCall, Usage, Work},
     value::{MicroUsd, ResultFields},
 };
 
@@ -56,6 +56,7 @@ fn listed(run: &Run, pending_command: Option<&Command>) -> Value {
         "usage": run.usage.as_ref().map(usage),
         "metrics": metrics(&run.metrics()),
         "reason": run.reason(),
+        "activity": run.activity,
         "pendingCommand": pending_command.map(Command::to_status_json),
     });
     merged([reported(run), derived])
@@ -63,7 +64,6 @@ fn listed(run: &Run, pending_command: Option<&Command>) -> Value {
 
 /// The keys that a run has in the API and in the export alike.
 pub(super) fn reported(run: &Run) -> Value {
-    let (outcome, experiment) = (run.outcome.clone().unwrap_or_default(), run.experiment.as_ref());
     let own = json!({
         "id": run.id,
         "runKey": run.key,
@@ -75,6 +75,25 @@ pub(super) fn reported(run: &Run) -> Value {
         "startedAt": run.started_at,
         "endedAt": run.ended_at,
         "receivedAt": run.received_at,
+        "title": run.title,
+        "labels": run.labels,
+        "cause": run.cause,
+        "workerPool": run.pool,
+        "harnessSessionId": run.harness.session,
+    });
+    merged([
+        own,
+        work(&run.work),
+        harness(&run.harness),
+        outcome(run.outcome.as_ref()),
+        assignment(run.experiment.as_ref()),
+    ])
+}
+
+pub(super) fn outcome(outcome: Option<&Outcome>) -> Value {
+    let unknown = Outcome::default();
+    let outcome = outcome.unwrap_or(&unknown);
+    json!({
         "exitCode": outcome.exit_code,
         "hasResult": outcome.has_result,
         "failureReason": outcome.failure_reason,
@@ -82,14 +101,16 @@ pub(super) fn reported(run: &Run) -> Value {
         "resultReason": outcome.result_reason,
         "resultFields": outcome.result_fields.as_ref().map(ResultFields::to_json),
         "resumeSkipped": outcome.resume_skipped,
-        "workerPool": run.pool,
+    })
+}
+
+pub(super) fn assignment(experiment: Option<&Assignment>) -> Value {
+    json!({
         "experiment": experiment.map(|experiment| &experiment.name),
         "variant": experiment.map(|experiment| &experiment.variant),
         "requestedModel": experiment.map(|experiment| &experiment.requested_model),
         "switchedFrom": experiment.map(|experiment| &experiment.switched_from),
-        "harnessSessionId": run.harness.session,
-    });
-    merged([own, work(&run.work), harness(&run.harness)])
+    })
 }
 
 pub(super) fn work(work: &Work) -> Value {
@@ -110,7 +131,7 @@ pub(super) fn history(rows: &[HistoryEntry]) -> Value {
     rows.iter().map(|row| json!({ "state": row.state, "at": row.at, "receivedAt": row.received_at })).collect()
 }
 
-fn usage(usage: &Usage) -> Value {
+pub(super) fn usage(usage: &Usage) -> Value {
     let models = usage.models().map(|(name, spent)| {
         (name, merged([model_tokens(&spent.tokens), json!({ "costUsd": spent.cost.map(MicroUsd::to_dollars) })]))
     });

@@ -5,7 +5,10 @@ use fastrand::Rng;
 use loupe_runs::{
     record::{Assignment, Run, Usage, UsageSource},
     report::{StateReport, StateReportBuilder, ToolCallBatch},
-    value::{ExitCode, Output, ResultReason, ResultStatus, RunKey, RunKind, SessionId, State, Subject, Timestamp},
+    value::{
+        Cause, ExitCode, Labels, Output, ResultReason, ResultStatus, RunKey, RunKind, SessionId, State, Subject,
+        Timestamp,
+    },
 };
 use serde_json::json;
 
@@ -19,6 +22,17 @@ pub(super) const CHECKS: &str = "checks";
 pub(super) const AGENTS: &str = "agents";
 
 const LABEL: &str = "[made-up demo data]";
+/// What each of the changes is about.
+const TOPICS: [&str; CHANGES.len()] = [
+    "paging of orders",
+    "invoice totals",
+    "errors of the CSV import",
+    "mailer's retries",
+    "dark theme",
+    "cache of shipping rates",
+    "rounding of refunds",
+    "search index",
+];
 const CHANGES: [&str; 8] = [
     "Added paging to the orders list",
     "Moved the invoice totals into one query",
@@ -103,6 +117,8 @@ impl Job {
 
     pub(super) fn report(&mut self, state: State, at: Timestamp) -> Result<StateReport> {
         let mut report = StateReport::builder(self.machine.id, self.card.clone(), state, at)
+            .title(format!("{} the {}", self.verb(), TOPICS[self.number() as usize % TOPICS.len()]).parse()?)
+            .labels(&self.labels()?)
             .work_kind(self.kind.parse()?)
             .rule(format!("demo.{}", self.kind).parse()?);
         if state == State::Running {
@@ -131,8 +147,27 @@ impl Job {
         Ok(report.build()?)
     }
 
+    fn number(&self) -> u32 {
+        self.card.card_number().map_or(0, |number| number.get())
+    }
+
+    fn verb(&self) -> &'static str {
+        match self.kind.as_str() {
+            CHECKS => "Test",
+            "review" => "Review",
+            "fix" => "Fix",
+            _ => "Build",
+        }
+    }
+
+    fn labels(&self) -> Result<Labels> {
+        let repo = if self.number().is_multiple_of(3) { "demo/billing" } else { "demo/shop" };
+        let labels = [("repo", repo.to_owned()), ("branch", format!("card-{}", self.number()))];
+        labels.into_iter().map(|(key, value)| Ok((key.parse()?, value.parse()?))).collect()
+    }
+
     fn with_outcome(&self, report: StateReportBuilder, state: State) -> Result<StateReportBuilder> {
-        let number = self.card.card_number().map_or(0, |number| number.get());
+        let number = self.number();
         let (change, pull_request) = (CHANGES[number as usize % CHANGES.len()], number + 300);
         let clean = report.clone().exit_code(ExitCode::SUCCESS);
         let result = |status, reason| clean.clone().has_result(true).result_status(status).result_reason(reason);
@@ -167,14 +202,14 @@ impl Job {
                 "The card and the design disagree.\nShould a refund include the shipping cost?".into(),
             ),
             State::NoResult => (clean.has_result(false), "Let me look at the remaining test next.".into()),
-            State::Failed => (
-                report.exit_code(1.try_into()?).has_result(false),
-                cast::weighted(
-                    &mut self.rng(),
-                    [(1, "API error 529: overloaded, after 10 retries"), (1, "error: no space left on device")],
-                )
-                .into(),
-            ),
+            State::Failed => {
+                let (cause, said) = if self.rng().bool() {
+                    (Cause::provider(), "API error 529: overloaded, after 10 retries")
+                } else {
+                    (Cause::usage_limit(), "This account has used up its allowance")
+                };
+                (report.exit_code(1.try_into()?).has_result(false).cause(cause.with_message(said)), said.into())
+            }
             State::NotStarted => {
                 let reason = "git worktree add failed: the branch is checked out elsewhere";
                 (report.failure_reason(reason.parse()?), String::new())

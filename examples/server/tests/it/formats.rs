@@ -6,7 +6,7 @@ use loupe_runs_redb::RedbStore;
 use serde_json::{Value, json};
 use sqlx::Executor;
 
-use crate::support::Folder;
+use crate::support::{ACCOUNT, Folder, config};
 
 const RECORDS_OF_FORMAT_1: &str = include_str!("../formats/1.json");
 
@@ -22,6 +22,27 @@ async fn a_postgres_dump_of_format_1_opens_whole() {
     let Some(database) = TestDatabase::create().await else { return };
     database.pool().execute(include_str!("../formats/1.sql")).await.unwrap();
     check(&PgStore::open(database.pool()).await.unwrap(), RECORDS_OF_FORMAT_1).await;
+}
+
+#[tokio::test]
+async fn a_copy_and_an_export_read_format_1_and_leave_it_as_it_is() {
+    let (folder, file) = (Folder::with_config(config("")), include_bytes!("../formats/1.redb"));
+    std::fs::write(folder.join("1.redb"), file).unwrap();
+    let database = TestDatabase::create().await;
+    if let Some(database) = &database {
+        database.pool().execute(include_str!("../formats/1.sql")).await.unwrap();
+    }
+    for (place, source) in ["1.redb"].into_iter().chain(database.as_ref().map(TestDatabase::url)).enumerate() {
+        let copy = format!("copy-{place}.redb");
+        folder.run(&["copy", "--from", source, "--to", &copy]);
+        folder.run(&["export", ACCOUNT, &format!("{place}.zip"), "--store", source]);
+        check(&RedbStore::open(folder.join(copy)).unwrap(), RECORDS_OF_FORMAT_1).await;
+    }
+    assert!(std::fs::read(folder.join("1.redb")).unwrap() == file);
+    if let Some(database) = &database {
+        let format = sqlx::query_scalar::<_, i32>("SELECT max(version) FROM loupe_runs.migrations");
+        assert_eq!(format.fetch_one(&database.pool()).await.unwrap(), 1);
+    }
 }
 
 async fn check(store: &dyn Store, expected: &str) {

@@ -93,7 +93,7 @@ async fn a_deletion_holds_whatever_the_config_lists() {
     let server = folder.serve(&[]).await;
     assert_eq!(
         server.put(&format!("{RUNS}/{CARD}"), &report("queued")).await,
-        (404, json!({ "error": "project_not_found" }))
+        (404, json!({ "error": "project_not_found", "code": "project_not_found" }))
     );
     assert_eq!(server.get(&format!("/admin/accounts/{ACCOUNT}/export")).await.0, 200);
     assert_eq!(server.get(&format!("/admin/accounts/{viewer}/export")).await.0, 404);

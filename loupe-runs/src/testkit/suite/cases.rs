@@ -22,6 +22,7 @@ macro_rules! __with_cases {
                 a_read_sees_every_acknowledged_commit
                 a_dropped_call_is_whole_or_nothing_and_leaves_the_store_usable
                 a_large_change_set_and_a_large_page_are_whole
+                a_snapshot_sees_no_later_commit_and_holds_none_up
             }
             reports {
                 a_run_keeps_all_that_its_reports_say
@@ -31,6 +32,24 @@ macro_rules! __with_cases {
                 a_run_is_known_by_its_project_its_bridge_and_its_key
                 resumes_form_a_series_within_one_bridge
                 an_old_bridge_reports_a_whole_run_once
+            }
+            about {
+                the_last_title_holds_and_labels_are_merged
+                long_text_is_cut_and_what_is_malformed_is_left_out
+                the_cause_is_that_of_the_report_that_closes_the_run
+                runs_are_found_by_title_label_and_cause
+                a_cause_that_is_sent_as_an_outcome_keeps_its_cost
+                an_outcome_without_usage_is_unknown_though_it_has_no_start
+                a_command_names_the_harness_and_a_session_can_be_on_any_subject
+            }
+            progress {
+                progress_keeps_its_own_run_from_timing_out
+                progress_that_overtakes_the_time_out_saves_the_run
+                the_answer_brings_the_stop_of_that_run_until_it_is_settled
+                the_highest_seq_holds_and_reads_as_estimated
+                any_usage_of_a_report_replaces_it_and_without_one_it_stays
+                a_run_that_is_timed_out_or_lost_keeps_its_cost
+                progress_that_a_closing_report_overtakes_leaves_nothing
             }
             liveness {
                 a_heartbeat_replaces_what_it_says_and_keeps_the_rest
@@ -89,7 +108,11 @@ macro_rules! __with_cases {
             lifecycle {
                 the_sweep_takes_old_runs_and_leaves_their_facts_and_usage
                 the_sweep_takes_idle_pins_and_old_samples
-                an_export_during_the_sweep_has_the_facts_of_each_run_once
+                a_swept_run_is_remembered_and_counts_once
+                a_run_that_was_swept_open_still_gets_its_end_and_its_cost
+                spend_during_the_sweep_counts_each_run_once
+                the_files_of_an_export_are_of_one_moment
+                a_damaged_record_stops_no_pass_and_no_deletion
                 the_passes_look_after_a_project_whose_former_owner_is_deleted
                 a_deleted_project_leaves_nothing_and_stays_deleted
                 a_deleted_account_takes_its_bridges_and_its_name_on_holds

@@ -25,6 +25,7 @@ pub(super) async fn a_command_rides_on_heartbeats_until_it_is_answered(w: World)
             "sessionId": job.session, "subjectType": "card", "subjectId": job.card, "cardNumber": 7,
             "workRequestId": null, "workKind": "fix", "ruleId": "fix-on-red", "startedAt": at(0), "endedAt": null,
             "expiresAt": at(900), "cause": "person",
+            "harness": null, "account": null, "runModel": null,
         }),
     );
     let listed = w.list(&w.project, &RunFilter::default(), PageRequest::default()).await?;

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{Checked, world::*};
 use crate::{
-    record::{BridgeSample, Hold, HostSample, Pin, Record, RunToolCall, ToolCall},
+    record::{BridgeSample, Content, Hold, HostSample, Pin, Record, RunToolCall, ToolCall},
     store::{Write::*, *},
     value::*,
 };
@@ -62,11 +62,11 @@ pub(super) async fn values_sort_as_their_rust_types_do(w: World) -> Checked {
     }
     for millis in [i64::MIN, -1001, -1, 0, 1, 256, i64::MAX] {
         let sample = HostSample::new(Timestamp::from_unix_millis(millis), Count::ZERO, Count::ZERO);
-        records.push(BridgeSample { account: Uuid::max().into(), bridge: Uuid::max().into(), sample }.into());
+        records.push(BridgeSample { account: Uuid::max().into(), bridge: Uuid::max().into(), sample }.into_record());
     }
     for seq in [1, 9, 10, 255, 256, 65_536, i32::MAX] {
         let call = ToolCall::new(i64::from(seq).try_into()?, "Read".parse()?, at(0));
-        records.push(RunToolCall { project, run, call }.into());
+        records.push(RunToolCall { project, run, call }.into_record());
     }
     write(&*w.store, records.iter().rev().cloned().map(Put)).await?;
 
@@ -82,7 +82,7 @@ pub(super) async fn a_write_moves_a_record_within_into_and_out_of_an_index(w: Wo
     let [first, second] = [1, 2].map(|id| AccountId::from(Uuid::from_u128(id)));
     let hold = |card, held_by| {
         Put(Hold { project: w.project.id, card: Uuid::from_u128(card).into(), run: None, held_by, held_at: at(0) }
-            .into())
+            .into_record())
     };
     for (writes, in_index) in [
         ([hold(1, Some(first)), hold(2, None)], &[1][..]),
@@ -146,7 +146,8 @@ pub(super) async fn one_failed_guard_stops_every_write(w: World) -> Checked {
     let created = Guard { key: key(1), version: None };
 
     let before = w.contents().await?;
-    let others = vec![Put(cell(2, 9)), Put(cell(5, 9)), Delete(key(3)), Put(crate::record::Flags::default().into())];
+    let others =
+        vec![Put(cell(2, 9)), Put(cell(5, 9)), Delete(key(3)), Put(crate::record::Flags::default().into_record())];
     for (failed, id) in [(changed, 1), (created, 1), (deleted, 4)] {
         // The key of the failed guard is only read, then put, then deleted; alone, and among others.
         for own in [None, Some(Put(cell(id, 9))), Some(Delete(key(id)))] {
@@ -276,6 +277,25 @@ pub(super) async fn a_large_change_set_and_a_large_page_are_whole(w: World) -> C
     Ok(())
 }
 
+pub(super) async fn a_snapshot_sees_no_later_commit_and_holds_none_up(w: World) -> Checked {
+    let flags = crate::record::Flags::default().into_record();
+    write(&*w.replica, [Put(cell(1, 1)), Put(cell(2, 1))]).await?;
+    let before = w.contents().await?;
+
+    // Nothing is read before the writes: a database may begin its snapshot only with the first read.
+    let snapshot = w.store.snapshot().await?;
+    for store in handles(&w) {
+        write(&*store, [Put(cell(1, 2)), Delete(key(2)), Put(cell(3, 2)), Put(flags.clone())]).await?;
+    }
+    let found = snapshot.get(&[key(1), key(2), key(3), flags.key()]).await?;
+    assert_eq!(found, [Some(before[0].clone()), Some(before[1].clone()), None, None]);
+    for index in [Table::PINS.key(), Index::PINS_BY_AGE] {
+        assert_eq!(snapshot.scan(&Scan::new(index, [])).await?, before);
+    }
+    assert_eq!(read(&w.store.snapshot().await?, 1).await?.0, 2);
+    Ok(())
+}
+
 /// Every kind of record, of two accounts.
 async fn specimens(w: &World) -> Checked<Vec<Stored>> {
     let source = w.on(MemoryStore::new());
@@ -330,7 +350,8 @@ fn handles(w: &World) -> [Arc<dyn Store>; 2] {
 
 fn pin(project: ProjectId, experiment: &str, card: u128, updated_at: Timestamp) -> Record {
     let (experiment, variant) = (experiment.parse().unwrap(), "opus".parse().unwrap());
-    Pin { project, experiment, card: Uuid::from_u128(card).into(), variant, created_at: at(0), updated_at }.into()
+    Pin { project, experiment, card: Uuid::from_u128(card).into(), variant, created_at: at(0), updated_at }
+        .into_record()
 }
 
 /// A record that serves as the counter `id`.
@@ -343,7 +364,7 @@ fn key(id: u128) -> Key {
 }
 
 fn count_of(cell: &Stored) -> i64 {
-    Pin::try_from(cell.record.clone()).unwrap().updated_at.unix_millis()
+    Pin::from_record(cell.record.clone()).unwrap().updated_at.unix_millis()
 }
 
 async fn stored(store: &dyn Store, id: u128) -> Checked<Stored> {

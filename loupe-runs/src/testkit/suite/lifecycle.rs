@@ -9,6 +9,7 @@ use super::{Checked, rig::Before, world::*};
 use crate::{
     Error, Project,
     record::{Actor, Control, HoldRequest, Kind},
+    report::OneTimeReport,
     store::{CopyError, Index, MemoryStore, Store, Stored, copy},
     value::{State::*, *},
 };
@@ -41,7 +42,6 @@ pub(super) async fn the_sweep_takes_old_runs_and_leaves_their_facts_and_usage(w:
     assert!(!w.contents().await?.iter().any(|stored| matches!(stored.record.0, Kind::RunToolCall(_))));
     assert_like!(w.shown(child).await?, { "continues": null, "series": [child] });
     assert_eq!(w.listed(|_| ()).await?, [child]);
-    assert_ne!(w.report(job, Failed).await?.id, old, "a swept run is forgotten");
     Ok(())
 }
 
@@ -69,13 +69,102 @@ pub(super) async fn the_sweep_takes_idle_pins_and_old_samples(w: World) -> Check
     Ok(())
 }
 
-pub(super) async fn an_export_during_the_sweep_has_the_facts_of_each_run_once(w: World) -> Checked {
+pub(super) async fn a_swept_run_is_remembered_and_counts_once(w: World) -> Checked {
+    let (job, session) = (Job::new(), Job::new());
+    let sent = json!({
+        "usage": usage("estimated", 2.0), "title": "secret", "labels": { "repo": "site" }, "output": "secret",
+        "cause": { "kind": "auth", "message": "secret" },
+    });
+    let once = json!({
+        "bridgeId": w.bridge, "cardId": job.card, "cardNumber": 7, "ruleName": "fix", "startedAt": at(0),
+        "endedAt": at(9), "exitCode": 0, "output": "secret",
+    });
+    let once = parsed(OneTimeReport::from_json, &once);
+    let send_all = async || {
+        let failed = w.report_with(job, Failed, sent.clone()).await?;
+        Ok::<_, Error>([failed, w.launch(session, json!({})).await?, w.report_once(&w.project, &once).await?])
+    };
+    let first = send_all().await?;
+    w.clock.advance_seconds(181 * DAY);
+    assert_eq!(w.purge().await?, 3);
+    let swept = w.contents().await?;
+
+    assert_eq!(send_all().await?.map(|again| (again.id, again.is_new)), first.map(|first| (first.id, false)));
+    for state in [Queued, Succeeded] {
+        assert!(!w.report_with(job, state, json!({ "usage": usage("reported", 5.0) })).await?.is_new);
+    }
+    assert_eq!(w.contents().await?, swept);
+    assert!(!json!(swept.iter().map(|stored| &stored.record).collect::<Vec<_>>()).to_string().contains("secret"));
+    assert_like!(w.exported().await?["worker_run_facts.json"][0], { "labels": { "repo": "site" }, "cause": "auth" });
+    assert!(w.other_bridge().report(job, Queued).await?.is_new, "the key of another bridge is another run");
+    Ok(())
+}
+
+pub(super) async fn a_run_that_was_swept_open_still_gets_its_end_and_its_cost(w: World) -> Checked {
+    let (job, id) = w.job_in(Running).await?;
+    w.progress(job, 1, json!({ "usage": usage("estimated", 1.0) })).await?;
+    w.clock.advance_seconds(181 * DAY);
+    w.purge().await?;
+    assert_like!(w.spent().await?, { "runs": 1, "costMicroUsd": 1_000_000 });
+    assert_fails!(w.progress(job, 2, json!({})).await, Error::RunNotFound);
+
+    let sent = json!({ "usage": usage("estimated", 3.0), "output": "secret", "cause": { "kind": "auth" } });
+    for _ in 0..2 {
+        let receipt = w.report_with(job, Failed, sent.clone()).await?;
+        assert_eq!((receipt.id, receipt.is_new), (id, false));
+        assert_like!(w.spent().await?, { "runs": 1, "costMicroUsd": 3_000_000 });
+    }
+    assert_like!(w.exported().await?, { "worker_runs.json": [], "worker_run_facts.json": [{
+        "outcome": "failed", "endedAt": at(60), "durationMs": 60_000, "costMicroUsd": 3_000_000, "cause": "auth",
+    }]});
+    Ok(())
+}
+
+pub(super) async fn spend_during_the_sweep_counts_each_run_once(w: World) -> Checked {
     try_join_all((0..40).map(|_| w.ran(Job::new(), (0, 9), json!({ "usage": usage("reported", 1.0) })))).await?;
     w.clock.advance_seconds(181 * DAY);
     let rival = w.rival();
     // The first page of live runs has been read when the sweep moves them all.
-    let (export, swept) = w.store.overtake(Before::ScanOf(Index::FACTS_BY_PROJECT), w.exported(), rival.purge()).await;
-    assert_eq!((rows(&export?["worker_run_usage.json"]), swept?), (40, 40));
+    let (spent, swept) = w.store.overtake(Before::ScanOf(Index::FACTS_BY_SPEND_DATE), w.spent(), rival.purge()).await;
+    assert_eq!((&spent?["runs"], swept?), (&json!(40), 40));
+    Ok(())
+}
+
+pub(super) async fn the_files_of_an_export_are_of_one_moment(w: World) -> Checked {
+    w.ran(Job::new(), (0, 9), json!({ "usage": usage("reported", 1.0) })).await?;
+    let (mut undisturbed, mut parts) = (w.export(w.project.owner, vec![w.project.clone()]), Vec::new());
+    while let Some(part) = undisturbed.next_part().await? {
+        parts.push(part);
+    }
+    let mut export = w.export(w.project.owner, vec![w.project.clone()]);
+    for part in parts {
+        assert_eq!(export.next_part().await?, Some(part));
+        w.rival().ran(Job::new(), (0, 9), json!({ "usage": usage("reported", 1.0) })).await?;
+    }
+    assert_eq!(export.next_part().await?, None);
+    Ok(())
+}
+
+pub(super) async fn a_damaged_record_stops_no_pass_and_no_deletion(w: World) -> Checked {
+    let neighbour = w.other_project();
+    w.beat().await?;
+    let mut runs = Vec::new();
+    for world in [&neighbour, &w, &neighbour] {
+        let id = world.job_in(Running).await?.1;
+        world.ask(id, Control::Stop).await?;
+        runs.push(world.run(&world.project, id).await?);
+    }
+    w.store.damage(runs[1].store_key());
+
+    assert_fails!(w.listed(|_| ()).await, Error::Store(_));
+    let named = w.run(&w.project, runs[1].id).await.unwrap_err().to_string();
+    assert!(named.contains(&format!("runs({}, {}", w.project.id, runs[1].key.unwrap())), "{named}");
+    neighbour.ran(Job::new(), (0, 9), json!({})).await?;
+
+    w.clock.advance_seconds(181 * DAY);
+    assert_eq!((w.time_out_runs().await?, w.expire_commands().await?, w.purge().await?), (2, 2, 3));
+    w.delete_project(w.project.id).await?;
+    assert_eq!(w.replica.get(&[runs[1].store_key()]).await?, [None]);
     Ok(())
 }
 
@@ -159,11 +248,11 @@ pub(super) async fn the_export_has_eleven_files_of_one_account(w: World) -> Chec
 
     let export = w.exported().await?;
     for (file, count, keys) in [
-        ("worker_runs.json", 4, 39),
+        ("worker_runs.json", 4, 42),
         ("worker_run_usage.json", 2, 12),
         ("worker_run_tool_calls.json", 3, 13),
         ("worker_run_bucket_times.json", 2, 4),
-        ("worker_run_facts.json", 5, 38),
+        ("worker_run_facts.json", 5, 40),
         ("experiment_pins.json", 1, 6),
         ("experiment_definitions.json", 1, 5),
         ("bridge_card_holds.json", 1, 5),

@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "these are tests, though they are compiled into the library")]
 
+mod about;
 mod cases;
 mod controls;
 mod duties;
@@ -11,6 +12,7 @@ mod lifecycle;
 mod listing;
 mod liveness;
 mod pins;
+mod progress;
 mod races;
 mod reports;
 mod rig;

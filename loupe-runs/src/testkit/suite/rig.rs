@@ -1,4 +1,4 @@
-//! A store around another, which can hold a call back, fail commits, and count what passes.
+//! A store around another, which can hold a call back, fail commits, feign damage, and count what passes.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures_util::future::{Either, select};
 use tokio::sync::oneshot;
 
-use crate::store::{ChangeSet, Commit, Index, Key, Scan, Store, StoreError, Stored};
+use crate::store::{ChangeSet, Commit, Index, Key, Scan, Snapshot, Store, StoreError, Stored};
 
 /// The call before which a [`Rig`] pauses.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -34,6 +34,7 @@ struct Plan {
     pause: Option<(Before, oneshot::Sender<oneshot::Sender<()>>)>,
     commits_until_crash: Option<usize>,
     lose_answer: bool,
+    damaged: Vec<Key>,
     traffic: Traffic,
 }
 
@@ -70,6 +71,22 @@ impl Rig {
         self.plan().lose_answer = true;
     }
 
+    /// Fails each read that meets the record under `key`, as a store does that cannot decode it.
+    pub(super) fn damage(&self, key: Key) {
+        self.plan().damaged.push(key);
+    }
+
+    fn decode<'a>(&self, found: impl IntoIterator<Item = &'a Stored>, index: Option<Index>) -> Result<(), StoreError> {
+        let plan = self.plan();
+        let Some(Stored { record, sequence, .. }) =
+            found.into_iter().find(|it| plan.damaged.contains(&it.record.key()))
+        else {
+            return Ok(());
+        };
+        let position = record.position(index.unwrap_or(record.table().key()), *sequence).unwrap();
+        Err(StoreError::damaged(record.key(), position, "the rig says so"))
+    }
+
     /// The calls since this was last asked.
     pub(super) fn traffic(&self) -> Traffic {
         std::mem::take(&mut self.plan().traffic)
@@ -91,13 +108,15 @@ impl Rig {
 impl Store for Rig {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
         self.plan().traffic.gets += 1;
-        self.store.get(keys).await
+        let found = self.store.get(keys).await?;
+        self.decode(found.iter().flatten(), None).map(|()| found)
     }
 
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
         self.pause_if(Before::ScanOf(scan.index())).await;
         self.plan().traffic.scans.push(scan.index());
-        self.store.scan(scan).await
+        let found = self.store.scan(scan).await?;
+        self.decode(&found, Some(scan.index())).map(|()| found)
     }
 
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
@@ -112,5 +131,9 @@ impl Store for Rig {
         };
         let answer = self.store.commit(changes).await?;
         if lose_answer { Err(StoreError::unavailable("the rig lost the answer")) } else { Ok(answer) }
+    }
+
+    async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        self.store.snapshot().await
     }
 }

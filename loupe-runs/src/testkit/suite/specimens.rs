@@ -25,6 +25,7 @@ impl World {
             "experiment": "impl-model", "variant": "opus", "requestedModel": "opus-5", "switchedFrom": "sonnet",
             "hasResult": true, "resultStatus": "finished", "resultReason": "done", "resumeSkipped": "card_moved",
             "resultFields": { "z": [1, null, 0.1], "a": { AWKWARD: AWKWARD }, "big": u64::MAX },
+            "title": AWKWARD, "labels": { "a.b": AWKWARD }, "cause": { "kind": "auth", "message": AWKWARD },
             "output": AWKWARD, "usage": usage("reported", 999_999.999_999), "peakContextTokens": i64::MAX,
         });
         w.ran(Job::new(), (0, 60), everything.clone()).await?;
@@ -47,7 +48,9 @@ impl World {
         w.send_calls(first, json!({ "calls": calls, "timing": { "toolTimeMs": 200, "idleGapMs": 0 } })).await?;
         w.shown(parent).await?;
 
-        let child = w.report_with(first.again(), State::Running, json!({ "continues": first.key })).await?.id;
+        let resume = first.again();
+        let child = w.report_with(resume, State::Running, json!({ "continues": first.key })).await?.id;
+        w.progress(resume, 1, json!({ "usage": usage("estimated", 0.1), "activity": AWKWARD })).await?;
         let stop = w.control(&w.project, child, Control::Stop).await?;
         w.answer_command(w.project.owner, w.bridge, stop.id, &CommandAnswer::refused(Some(AWKWARD.parse()?))).await?;
         w.control(&w.project, child, Control::Stop).await?;

@@ -16,11 +16,13 @@ use super::{
     rig::{Before, Rig},
 };
 use crate::{
-    BucketRule, ExportPart, HeartbeatAnswer, Project, Receipt, Result, Runs, UsageReceipt,
+    BucketRule, ExportPart, HeartbeatAnswer, ProgressAnswer, Project, Receipt, Result, Runs, UsageReceipt,
+    insight::SpendQuery,
     query::{PageRequest, RunFilter},
     record::{Actor, Assignment, Command, Control, EventType, HoldRequest, Record},
     report::{
-        Heartbeat, InteractiveReport, Inventory, PinRequest, ReportError, SessionUsage, StateReport, ToolCallBatch,
+        Heartbeat, InteractiveReport, Inventory, PinRequest, ProgressReport, ReportError, SessionUsage, StateReport,
+        ToolCallBatch,
     },
     store::{self, Scan, Store, Stored, Table},
     testkit::{Fixture, ManualClock},
@@ -166,6 +168,16 @@ impl World {
     pub(super) async fn beat_with(&self, fields: Value) -> Result<HeartbeatAnswer> {
         let beat = with(json!({ "projects": [self.project.id], "cliVersion": "1.4.0" }), fields);
         self.heartbeat(self.project.owner, self.bridge, &parsed(Heartbeat::from_json, &beat), &[self.project.id]).await
+    }
+
+    pub(super) async fn progress(&self, job: Job, seq: u32, fields: Value) -> Result<ProgressAnswer> {
+        let report = with(json!({ "bridgeId": self.bridge, "seq": seq }), fields);
+        self.report_progress(&self.project, job.key, &parsed(ProgressReport::from_json, &report)).await
+    }
+
+    /// The sums over all of the project's runs.
+    pub(super) async fn spent(&self) -> Result<Value> {
+        Ok(self.spend(&self.project, &SpendQuery::default()).await?.to_json()["total"].take())
     }
 
     pub(super) async fn inventory(&self, held: &[(Job, State)]) -> Result<u64> {

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::{Run, text};
-use crate::{testkit::properties::step::owner_of, value::Timestamp};
+use crate::{
+    testkit::properties::step::{OUTCOMES, owner_of},
+    value::Timestamp,
+};
 
 /// The one bucket rule of every project: this word, a space, and anything.
 pub(crate) const GIT_BUCKET: &str = "git";
@@ -87,7 +90,8 @@ pub(super) fn bucket_times(run: &Run) -> Value {
 pub(super) fn spend<'a>(runs: impl Iterator<Item = &'a Run>) -> Value {
     let mut cards: BTreeMap<&str, BTreeMap<&str, i64>> = BTreeMap::new();
     for run in runs.filter(|run| !run.is_open() || !run.fields["usage"].is_null()) {
-        let is_a_process = run.second("startedAt").is_some() && run.fields["kind"] != "command";
+        let has_run = run.second("startedAt").is_some() || OUTCOMES.contains(&run.state.as_str());
+        let is_a_process = has_run && run.state != "not-started" && run.fields["kind"] != "command";
         let shares = [
             ("runs", 1),
             ("costMicroUsd", models(run).filter_map(micro_usd).sum()),

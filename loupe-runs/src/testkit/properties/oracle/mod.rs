@@ -101,6 +101,10 @@ impl Oracle {
     }
 
     fn report(&mut self, name: Name, body: &Value, now: i64) -> u16 {
+        if let Some(swept) = self.swept.iter_mut().find(|run| run.name == name) {
+            swept.take_report_after_the_sweep(body, now);
+            return 200;
+        }
         let place = self.place_of(name).unwrap_or_else(|| {
             let parent = self.runs.iter().map(|run| run.name).find(|other| {
                 (other.project, other.bridge) == (name.project, name.bridge)

@@ -112,6 +112,14 @@ impl Run {
         moves || !seen
     }
 
+    /// Only the closing report that the run never had counts.
+    pub(super) fn take_report_after_the_sweep(&mut self, report: &Value, now: i64) {
+        let is_unclosed = self.is_open() || ["timed-out", "lost"].contains(&self.state.as_str());
+        if is_unclosed && !OPEN.contains(&text(&report["state"])) {
+            self.take_report(report, now);
+        }
+    }
+
     fn take_fields(&mut self, report: &Value) {
         for field in FROM_THE_FIRST {
             if self.fields[field].is_null() && report["state"] != "not-started" {

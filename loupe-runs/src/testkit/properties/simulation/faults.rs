@@ -8,7 +8,7 @@ use tokio::task;
 
 use crate::{
     record::Record,
-    store::{ChangeSet, Commit, Key, Scan, Store, StoreError, Stored, Write},
+    store::{ChangeSet, Commit, Key, Scan, Snapshot, Store, StoreError, Stored, Write},
 };
 
 /// The truth about all calls, which none of the callers has.
@@ -110,5 +110,10 @@ impl Store for FaultyStore {
             _ => return self.land(changes).await,
         }
         self.fail_or_hang_up().await
+    }
+
+    async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        self.before_reading().await?;
+        self.inner.snapshot().await
     }
 }

@@ -1,0 +1,41 @@
+-- Format 2. It rewrites no row, so it takes a moment however many runs there are.
+
+-- A server of format 1 checks the format only at its start, and would drop the new fields of each run that it writes.
+-- Without the sequence that it knows, its next commit fails.
+ALTER SEQUENCE loupe_runs.counter RENAME TO numbers;
+
+CREATE TABLE loupe_runs.swept_keys (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    run_key uuid,
+    reporter_id uuid,
+    record json NOT NULL,
+    CONSTRAINT swept_keys_key PRIMARY KEY (project_id, run_key, reporter_id)
+);
+
+-- Each row is rewritten every few seconds. With room in its page, that touches no index.
+CREATE TABLE loupe_runs.progress (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    run_key uuid,
+    reporter_id uuid,
+    record json NOT NULL,
+    CONSTRAINT progress_key PRIMARY KEY (project_id, run_key, reporter_id)
+) WITH (fillfactor = 50);
+
+-- A host may migrate as one role and serve as another. Each role gets the rights on the new tables that it has on
+-- `runs`, and may read `migrations` already, since it could open the store.
+DO $$
+DECLARE
+    held record;
+BEGIN
+    FOR held IN
+        SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
+        FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
+        WHERE pg_class.oid = 'loupe_runs.runs'::regclass
+    LOOP
+        EXECUTE format('GRANT %s ON loupe_runs.swept_keys, loupe_runs.progress TO %s', held.privilege_type, held.role);
+    END LOOP;
+END $$;

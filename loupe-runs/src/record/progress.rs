@@ -1,0 +1,22 @@
+//! How far a run has got.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Identity, Usage, is_default};
+use crate::value::{Count, Timestamp, Title};
+
+/// The latest progress of a run that its bridge has not closed. It changes every few seconds, so it is a small record
+/// of its own, in no index.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    pub(crate) of: Identity,
+    pub(crate) seq: Count,
+    /// When it arrived, on the server's clock.
+    pub(crate) at: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) usage: Option<Usage>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) peak_context_tokens: Option<Count>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) activity: Option<Title>,
+}

@@ -1,0 +1,43 @@
+//! How far a run has got.
+
+use super::{ReportError, read};
+use crate::{
+    record::Usage,
+    value::{BridgeId, Count, Title},
+};
+
+/// A bridge says that a run is alive, and what it has spent so far. Where a field is `None`, the last value stays.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProgressReport {
+    /// The run's bridge.
+    pub bridge: BridgeId,
+    /// Its place among the run's progress reports. The highest holds.
+    pub seq: Count,
+    /// All that the run has spent so far. It reads as estimated, whatever its source.
+    pub usage: Option<Usage>,
+    /// The largest context of the main session so far.
+    pub peak_context_tokens: Option<Count>,
+    /// What the run is doing.
+    pub activity: Option<Title>,
+}
+
+impl ProgressReport {
+    /// A sign of life that says nothing more.
+    pub fn new(bridge: BridgeId, seq: Count) -> Self {
+        Self { bridge, seq, usage: None, peak_context_tokens: None, activity: None }
+    }
+
+    /// Reads the body of `PUT /api/projects/{handle}/worker-runs/{runId}/progress`.
+    ///
+    /// # Errors
+    /// The body is not JSON, or breaks rules.
+    pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
+        read::body(body, |report| {
+            let (bridge, seq) = (report.required("bridgeId"), report.required("seq"));
+            let (usage, peak_context_tokens) = (report.optional("usage"), report.optional("peakContextTokens"));
+            let activity = report.text("activity").and_then(Title::cut);
+            Some(Self { bridge: bridge?, seq: seq?, usage, peak_context_tokens, activity })
+        })
+    }
+}

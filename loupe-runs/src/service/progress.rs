@@ -1,0 +1,110 @@
+//! Taking progress, and showing it on the runs that it is of.
+
+use super::{Runs, controls::pending_command_key, tx::Tx};
+use crate::{
+    Error, Project, Result, engine,
+    record::{Command, Identity, Progress, Run},
+    report::ProgressReport,
+    store::{Key, StoreError, Stored},
+    value::{Cause, RunKey},
+};
+
+/// What a bridge learns from a run's progress.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProgressAnswer {
+    /// The commands that wait on the run and have not run out of time.
+    pub commands: Vec<Command>,
+    /// Why the run must stop though no person asked for it. The service itself has no such reason yet.
+    pub stop: Option<Cause>,
+}
+
+impl Runs {
+    /// Takes the progress of the run that its bridge calls `key`. It keeps the run from timing out, as a heartbeat
+    /// would, and its answer brings a stop within seconds.
+    ///
+    /// Until a report gives the run usage, it reads with that of its progress, as estimated. Progress that is late or
+    /// repeated, or of a run that its bridge has closed, changes nothing.
+    ///
+    /// ```
+    /// # use loupe_runs::{Project, Runs, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, key, card) = (BridgeId::random(), RunKey::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// # runs.report_state(&project, key, &StateReport::builder(bridge, card, State::Preparing, runs.now()).build()?).await?;
+    /// let mut progress = ProgressReport::new(bridge, 1.into());
+    /// progress.activity = Title::cut("npm install");
+    /// assert!(runs.report_progress(&project, key, &progress).await?.commands.is_empty());
+    /// assert_eq!(runs.run(&project, key).await?.activity, progress.activity);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::RunNotFound`], also for the run of another bridge; [`Error::ProjectDeleted`]; or the store failed.
+    pub async fn report_progress(
+        &self,
+        project: &Project,
+        key: RunKey,
+        report: &ProgressReport,
+    ) -> Result<ProgressAnswer> {
+        let identity = Identity::new(project.id, key, report.bridge);
+        let pending = self.retry(|| async {
+            let mut tx = self.begin_as_owner(project);
+            tx.fetch(&[Key::run(identity), Key::progress(identity)]).await?;
+            let Some(mut run) = tx.get::<Run>(Key::run(identity)).await? else {
+                self.ensure_not_deleted(project).await?;
+                return Err(Error::RunNotFound.into());
+            };
+            let pending = pending_command_key(&run);
+            if let Some(progress) = engine::progress::apply(&run, tx.progress_of(&run).await?, report, tx.now) {
+                if run.state.is_closed() {
+                    run.take_progress(&progress);
+                    tx.put(run);
+                }
+                tx.put(progress);
+            }
+            tx.commit(pending).await
+        });
+        let pending: Option<Command> = match pending.await? {
+            Some(key) => self.get(key).await?,
+            None => None,
+        };
+        let commands = pending.filter(|command| command.expires_at > self.this_second()).into_iter().collect();
+        Ok(ProgressAnswer { commands, stop: None })
+    }
+
+    /// Gives each open run the figures and the activity of its progress.
+    pub(super) async fn show_progress(&self, runs: &mut [Run]) -> Result<(), StoreError> {
+        let open: Vec<_> = runs.iter_mut().filter(|run| run.state.is_open()).collect();
+        if open.is_empty() {
+            return Ok(());
+        }
+        let keys: Vec<_> = open.iter().map(|run| Key::progress(run.identity())).collect();
+        for (run, found) in open.into_iter().zip(self.store.get(&keys).await?) {
+            if let Some(Stored { record: progress, .. }) = found.map(Stored::downcast::<Progress>).transpose()? {
+                run.take_progress(&progress);
+                run.activity = progress.activity;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Tx<'_> {
+    pub(super) async fn progress_of(&mut self, run: &Run) -> Result<Option<Progress>, StoreError> {
+        self.get(Key::progress(run.identity())).await
+    }
+
+    /// Gives a run that the server closes the figures of its progress. The record stays, since more may follow.
+    pub(super) async fn keep_progress(&mut self, run: &mut Run) -> Result<bool, StoreError> {
+        Ok(self.progress_of(run).await?.inspect(|progress| run.take_progress(progress)).is_some())
+    }
+
+    /// Moves the figures of a run's progress into the run, which takes no more of it.
+    pub(super) async fn end_progress(&mut self, run: &mut Run) -> Result<(), StoreError> {
+        if !run.state.is_final() && self.keep_progress(run).await? {
+            self.delete(Key::progress(run.identity()));
+        }
+        Ok(())
+    }
+}

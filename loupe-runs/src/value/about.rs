@@ -1,0 +1,135 @@
+//! What a run is tagged with, and why it failed.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{LabelKey, LabelValue, Reason, Slug};
+
+/// Up to 16 named values, by which runs are found and their spend is split.
+///
+/// ```
+/// use loupe_runs::value::Labels;
+///
+/// let mut labels = Labels::new();
+/// labels.insert("repo".parse()?, "acme/site".parse()?);
+/// assert_eq!(labels.get("repo"), Some("acme/site"));
+/// # Ok::<(), loupe_runs::value::InvalidValue>(())
+/// ```
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Labels(BTreeMap<LabelKey, LabelValue>);
+
+impl Labels {
+    /// The most labels that a run has.
+    pub const MAX: usize = 16;
+
+    /// No labels.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets a label, and returns whether it did: a 17th key is left out.
+    pub fn insert(&mut self, key: LabelKey, value: LabelValue) -> bool {
+        let has_room = self.0.len() < Self::MAX || self.0.contains_key(&key);
+        if has_room {
+            self.0.insert(key, value);
+        }
+        has_room
+    }
+
+    /// The value of the label `key`.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.iter().find(|(held, _)| held.as_str() == key).map(|(_, value)| value.as_str())
+    }
+
+    /// The labels, by key.
+    pub fn iter(&self) -> impl Iterator<Item = (&LabelKey, &LabelValue)> {
+        self.0.iter()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn merge(&mut self, later: &Self) {
+        self.extend(later.0.clone());
+    }
+}
+
+/// [Inserts](Labels::insert) each.
+impl Extend<(LabelKey, LabelValue)> for Labels {
+    fn extend<I: IntoIterator<Item = (LabelKey, LabelValue)>>(&mut self, labels: I) {
+        for (key, value) in labels {
+            self.insert(key, value);
+        }
+    }
+}
+
+impl FromIterator<(LabelKey, LabelValue)> for Labels {
+    fn from_iter<I: IntoIterator<Item = (LabelKey, LabelValue)>>(labels: I) -> Self {
+        let mut all = Self::new();
+        all.extend(labels);
+        all
+    }
+}
+
+/// Why a run failed or was stopped.
+///
+/// ```
+/// use loupe_runs::value::Cause;
+///
+/// let cause = Cause::usage_limit().with_message("The limit resets at noon.");
+/// assert_eq!(cause.kind.as_str(), "usage-limit");
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cause {
+    /// What runs are grouped by. The known kinds each have a constructor, and a bridge may send any other.
+    pub kind: Slug,
+    /// What happened, in words. It goes with the sweep.
+    pub message: Option<Reason>,
+}
+
+macro_rules! known_causes {
+    ($($(#[$doc:meta])* $name:ident = $kind:literal,)+) => {$(
+        #[doc = concat!("`", $kind, "`:")]
+        $(#[$doc])*
+        pub fn $name() -> Self {
+            Self::new(Slug::known($kind))
+        }
+    )+};
+}
+
+impl Cause {
+    /// A cause with no message.
+    pub fn new(kind: Slug) -> Self {
+        Self { kind, message: None }
+    }
+
+    /// Sets the message, cut to 1000 characters.
+    #[must_use]
+    pub fn with_message(self, message: &str) -> Self {
+        Self { message: Reason::cut(message), ..self }
+    }
+
+    known_causes! {
+        /// the account's allowance or rate limit is used up.
+        usage_limit = "usage-limit",
+        /// the model's provider refused the key or the login.
+        auth = "auth",
+        /// the provider could not be reached.
+        network = "network",
+        /// the provider answered with an error.
+        provider = "provider",
+        /// the agent reached its limit of turns.
+        max_turns = "max-turns",
+        /// a signal ended the process.
+        killed = "killed",
+        /// the run took longer than it was allowed.
+        timeout = "timeout",
+        /// the run, or its project, cost more than it was allowed.
+        budget = "budget",
+    }
+}
