@@ -1,31 +1,34 @@
-//! A small bridge: it runs one command, reports its states, and obeys a stop and a pause.
+//! The wrapper that records what an agent did and cost: `loupe-runs-bridge run -- claude -p …`.
+//!
+//! - [`client`] reports to a server from your own Rust code.
+//! - [`agents`] reads what Claude Code and Codex print and store, and [`prices`] says what that costs.
+//! - [`main`] is the whole program. With a reader of your own, it records a third agent:
+//!
+//! ```no_run
+//! # use loupe_runs_bridge::agents::Codex as MyAgent;
+//! use loupe_runs_bridge::agents;
+//!
+//! fn main() -> std::process::ExitCode {
+//!     loupe_runs_bridge::main(|| {
+//!         let mut agents = agents::known();
+//!         agents.push(Box::<MyAgent>::default());
+//!         agents
+//!     })
+//! }
+//! ```
+#![cfg(unix)]
 
-mod client;
-mod identity;
-mod messages;
-mod options;
-mod session;
-mod worker;
+pub mod agents;
+mod cli;
+pub mod client;
+mod job;
+mod notice;
+pub mod prices;
+mod secrets;
+mod state;
 
-use std::{env::home_dir, fmt::Display, io::Write};
+pub use cli::main;
 
-use anyhow::Context;
-
-pub use options::Options;
-
-/// Runs the command to its end, and returns the exit code for the bridge's own process.
-///
-/// # Errors
-/// The server did not take the first report, in which case the command was not started.
-pub async fn run(options: Options) -> anyhow::Result<u8> {
-    let folder = options.state_dir.clone().or_else(|| Some(home_dir()?.join(".local/state/loupe-runs-bridge")));
-    let folder = folder.context("there is no home folder to keep the bridge's id in: give --state-dir")?;
-    let identity = identity::Identity::claim(&folder)
-        .with_context(|| format!("cannot keep the bridge's id in {}: give another --state-dir", folder.display()))?;
-    session::Session::open(&identity, options).await?.run().await
-}
-
-/// Unlike `eprintln!`, it does not panic once the terminal is gone: the stop must still be reported then.
-fn say(message: impl Display) {
-    writeln!(std::io::stderr(), "bridge: {message}").ok();
+fn now() -> loupe_runs::value::Timestamp {
+    std::time::SystemTime::now().into()
 }

@@ -1,10 +1,15 @@
-//! A person in a real browser, the example bridge and the server, together.
+//! A person in a real browser, a bridge and the server, together.
 
-use clap::Parser;
+use loupe_runs::{
+    record::CommandKind,
+    report::{CommandAnswer, Heartbeat, ProgressReport, StateReport},
+    value::*,
+};
+use loupe_runs_bridge::client::Client;
 use serde_json::json;
 
 use crate::{
-    support::{Folder, PROJECT, TOKEN, config},
+    support::{Folder, PROJECT, TOKEN, config, eventually},
     webdriver::Browser,
 };
 
@@ -15,11 +20,7 @@ async fn a_person_signs_in_and_stops_a_running_command() {
     let Some(browser) = Browser::start().await else { return };
     let folder = Folder::with_config(config(""));
     let server = folder.serve(&[]).await;
-    let state_dir = folder.join("bridge");
-    let options = ["bridge", "--url", &server.origin, "--token", TOKEN, "--project", PROJECT, "--heartbeat", "2"];
-    let command =
-        ["--state-dir", state_dir.to_str().unwrap(), "--", "sh", "-c", r#"echo "$0"; exec sleep 120"#, SCRIPT];
-    let bridge = loupe_runs_bridge::run(Parser::parse_from(options.into_iter().chain(command)));
+    let bridge = run_until_stopped(Client::new(server.origin.parse().unwrap(), TOKEN).unwrap());
 
     let person = async {
         browser.open(&format!("{}/projects/{PROJECT}/worker-runs", server.origin)).await;
@@ -38,6 +39,24 @@ async fn a_person_signs_in_and_stops_a_running_command() {
         assert_ne!(browser.evaluate("document.title").await, "ran");
         assert_eq!(browser.complaints().await, json!([]));
     };
-    let (exit_code, ()) = tokio::join!(bridge, person);
-    assert_eq!(exit_code.unwrap(), 128 + 15, "the command ends by SIGTERM");
+    tokio::join!(bridge, person);
+}
+
+async fn run_until_stopped(client: Client) {
+    let (bridge, key, now) = (BridgeId::random(), RunKey::random(), Timestamp::from(std::time::SystemTime::now()));
+    let mut beat = Heartbeat::new(vec![client.project_id("demo").await.unwrap()], "1".parse().unwrap());
+    beat.capabilities = Some(vec!["commands".parse().unwrap()]);
+    client.heartbeat(bridge, &beat).await.unwrap();
+    let job = Subject::new("job".parse().unwrap(), SubjectId::random(), None).unwrap();
+    let report = |state| {
+        let report = StateReport::builder(bridge, job.clone(), state, now).command_run().started_at(now);
+        report.title(SCRIPT.parse().unwrap()).output(SCRIPT.parse().unwrap()).build().unwrap()
+    };
+    client.report_state("demo", key, &report(State::Running)).await.unwrap();
+
+    let progress = ProgressReport::new(bridge, 1.into());
+    let stop = eventually(async || client.report_progress("demo", key, &progress).await.unwrap().commands.pop()).await;
+    assert_eq!((stop.kind, stop.run_key), (Some(CommandKind::StopRun), Some(key)));
+    client.answer_command(bridge, stop.id, &CommandAnswer::done(None)).await.unwrap();
+    client.report_state("demo", key, &report(State::Stopped)).await.unwrap();
 }

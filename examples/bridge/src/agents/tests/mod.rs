@@ -1,0 +1,136 @@
+//! The readers, on made-up sessions in the shapes of the real ones.
+
+mod claude;
+mod codex;
+
+use std::{collections::BTreeMap, fs, io::Write};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::*;
+
+const SESSION: &str = "0199a0e2-0000-7000-8000-00000000000a";
+const OTHER: &str = "0199a0e2-ffff-7000-8000-00000000000b";
+
+/// The run starts at second 100.
+fn at(second: i64) -> Timestamp {
+    Timestamp::from_unix_seconds(1_790_000_000 + second)
+}
+
+struct Reading {
+    agent: Box<dyn Agent>,
+    home: TempDir,
+    files: Files,
+}
+
+impl Reading {
+    fn of(agent: impl Agent + 'static, arguments: &[&str]) -> Self {
+        let mut reading = Self { agent: Box::new(agent), home: TempDir::new().unwrap(), files: Files::default() };
+        reading
+            .begin(Launch { arguments: arguments.iter().map(|&word| word.into()).collect(), ..Launch::new(at(100)) });
+        reading
+    }
+
+    fn begin(&mut self, launch: Launch) {
+        let variables = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"].map(|name| (name, self.home.path())).into_iter().collect();
+        self.agent.begin(&Launch { variables, ..launch });
+    }
+
+    fn append(&self, path: &str, bytes: &[u8]) {
+        let path = self.home.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::File::options().append(true).create(true).open(path).unwrap().write_all(bytes).unwrap();
+    }
+
+    fn store(&self, path: &str, lines: &[Value]) {
+        lines.iter().for_each(|line| self.append(path, format!("{line}\n").as_bytes()));
+    }
+
+    fn print(&mut self, lines: &[Value]) {
+        lines.iter().for_each(|line| assert!(self.agent.read_printed(&line.to_string(), at(150)), "{line}"));
+    }
+
+    fn read(&mut self, sighted: &[&str]) -> Transcript {
+        let session = |&id: &&str| Session { id: id.to_owned(), home: self.home.path().to_owned() };
+        self.agent.read_stored(&sighted.iter().map(session).collect::<Vec<_>>(), &mut self.files);
+        self.agent.transcript()
+    }
+}
+
+/// Each model's input and output, and whether they are exact.
+fn spent(transcript: &Transcript) -> (Vec<(&str, u64, u64)>, bool) {
+    let (spend, mut models) = (transcript.spend.as_ref().unwrap(), BTreeMap::<_, Tokens>::new());
+    for charge in &spend.charges {
+        let sum = models.entry(charge.model.as_str()).or_default();
+        *sum = *sum + charge.tokens;
+    }
+    (models.into_iter().map(|(model, tokens)| (model, tokens.input, tokens.output)).collect(), spend.is_exact)
+}
+
+/// Each call's signatures, seconds, and whether it failed or was a subagent's.
+fn calls(transcript: &Transcript) -> Vec<String> {
+    let describe = |call: &Call| {
+        let seconds =
+            call.ended_at.map_or("open".to_owned(), |end| format!("{}s", end.since(call.started_at).as_secs()));
+        let marks = [(call.is_error == Some(true), " failed"), (call.in_subagent, " in subagent")];
+        let marks: String = marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
+        format!("{} {} {seconds}{marks}", call.kind, call.signatures().join("+"))
+    };
+    transcript.calls.by_start().into_iter().map(describe).collect()
+}
+
+fn cause(transcript: &Transcript) -> Option<&str> {
+    transcript.failure.as_ref().map(|cause| cause.kind.as_str())
+}
+
+/// Replaces one value somewhere in `line` with one of another type or size.
+fn mangle(line: &mut Value, random: &mut fastrand::Rng) {
+    let children: Vec<_> = match line {
+        Value::Object(fields) => fields.values_mut().collect(),
+        Value::Array(items) => items.iter_mut().collect(),
+        _ => Vec::new(),
+    };
+    if let Some(child) = random.choice(children).filter(|_| random.u8(..5) > 0) {
+        return mangle(child, random);
+    }
+    let odd = serde_json::json!([null, -1, u64::MAX, 1e300, "", "é\0", "0001-01-01T00:00:00Z", true, [], [[]], {}]);
+    *line = random.choice(odd.as_array().unwrap()).unwrap().clone();
+}
+
+#[test]
+fn no_change_of_shape_makes_a_reader_or_the_pricing_panic() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for round in 0..300 {
+        let (mut reading, path, mut lines) = match round % 2 {
+            0 => (Reading::of(ClaudeCode::default(), &[]), claude::file(SESSION), claude::whole_session()),
+            _ => (Reading::of(Codex::default(), &[]), codex::file(SESSION), codex::whole_session()),
+        };
+        for _ in 0..8 {
+            mangle(random.choice(&mut lines).unwrap(), &mut random);
+        }
+        reading.store(&path, &lines);
+        for line in &lines {
+            reading.agent.read_printed(&line.to_string(), at(150));
+        }
+        let transcript = reading.read(&[SESSION]);
+        transcript.calls.timing();
+        let usage = transcript.spend.map(|spend| crate::prices::Prices::default().usage(&spend));
+        assert!(usage.is_none_or(|usage| usage.models().len() <= 20), "round {round}");
+    }
+}
+
+#[test]
+fn a_file_is_read_as_it_grows_past_bad_bytes_and_a_huge_line() {
+    let mut reading = Reading::of(ClaudeCode::default(), &[]);
+    let (path, mut seen) = (reading.home.path().join("file"), Vec::new());
+    for part in [&b"one\ntw"[..], b"o \xff\n", &vec![b'x'; 5 << 20], b"\nthree"] {
+        reading.append("file", part);
+        reading.files.new_lines(&path, |line| seen.push(line.to_owned()));
+    }
+    assert_eq!(seen, ["one", "two \u{fffd}"]);
+    reading.files.end();
+    reading.files.new_lines(&path, |line| seen.push(line.to_owned()));
+    assert_eq!(seen[2..], ["three"]);
+    assert!(reading.files.warnings().first().unwrap().contains("over 4 MiB"));
+}

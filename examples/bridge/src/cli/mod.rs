@@ -1,0 +1,91 @@
+//! The command line.
+
+mod connection;
+mod flush;
+mod login;
+mod run;
+
+use std::{env, ffi::OsString, process::ExitCode};
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{
+    agents::Agent,
+    job::{Exit, OWN_FAILURE, monitor},
+    notice,
+};
+
+type Agents = fn() -> Vec<Box<dyn Agent>>;
+
+/// Records what Claude Code, Codex or any other command did and cost, in a loupe-runs server.
+///
+/// Log in once, then put `loupe-runs-bridge run --` before the command.
+#[derive(Parser)]
+#[command(name = "loupe-runs-bridge", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    #[command(flatten)]
+    connection: connection::Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check a token, and save it with the server's address and the project
+    ///
+    /// It asks for the token, or reads it from stdin.
+    Login,
+    Run(Box<run::Options>),
+    Flush(flush::Options),
+    #[command(name = monitor::SUBCOMMAND, hide = true)]
+    Monitor {
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+}
+
+/// The whole program, with the readers that `agents` makes.
+///
+/// Call it first in `main`: it takes over the process's arguments, signals and children, and may start the program
+/// again for a job at a terminal. It does not return where the job was ended by a signal.
+pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
+    let Cli { command, connection } = parse(env::args_os().collect());
+    let on_failure = if matches!(command, Command::Run(_)) { OWN_FAILURE } else { 1 };
+    let ended = match command {
+        Command::Login => block_on(login::login(connection)),
+        Command::Run(options) => block_on(run::run(*options, connection, agents)),
+        Command::Flush(options) => block_on(flush::flush(options, connection, agents)),
+        Command::Monitor { command } => monitor::run(&command),
+    };
+    let exit = ended.unwrap_or_else(|error| {
+        notice::error(format_args!("{error:#}"));
+        Exit::Code(on_failure)
+    });
+    exit.perform()
+}
+
+/// With no subcommand before `--`, it is `run`.
+fn parse(mut words: Vec<OsString>) -> Cli {
+    // An option's value can be a subcommand's name, so the parser has the first word.
+    Cli::try_parse_from(&words).unwrap_or_else(|_| {
+        let before = words.iter().position(|word| word == "--").map(|end| &words[..end]);
+        let names_none = |before: &[OsString]| {
+            let is_free =
+                |pair: &&[OsString]| !pair[0].to_str().is_some_and(|it| it.starts_with("--") && !it.contains('='));
+            before.windows(2).filter(is_free).all(|pair| Cli::command().find_subcommand(&pair[1]).is_none())
+        };
+        if before.is_some_and(names_none) {
+            words.insert(1, "run".into());
+        }
+        Cli::parse_from(words)
+    })
+}
+
+fn block_on(work: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let ended = runtime.block_on(work);
+    // The lookup of a name may hang for minutes.
+    runtime.shutdown_background();
+    ended
+}

@@ -1,0 +1,140 @@
+//! `run`.
+
+use std::{
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Context;
+use loupe_runs::value::{CardNumber, LabelKey, Slug};
+
+use super::{Agents, connection};
+use crate::{
+    agents::{Agent, Invocation},
+    job::{self, Exit, Job, Naming},
+    notice,
+    prices::Prices,
+};
+
+/// Run a command as it would run without the wrapper, and record it
+///
+/// It exits as the command does, with 127 or 126 if that cannot start, and with 125 if the wrapper does not start it.
+#[derive(clap::Args)]
+#[group(id = "run")]
+pub(super) struct Options {
+    /// The job's name. A later run of a job clears the failure of an earlier one [default: the program, with a hash of
+    /// the folder and the command line]
+    #[arg(long, value_name = "NAME")]
+    job: Option<String>,
+
+    /// The number of the card that the run is about, in place of a job
+    #[arg(long, env = "LOUPE_RUNS_CARD", value_name = "NUMBER")]
+    card: Option<CardNumber>,
+
+    /// The run's title [default: the job's name, else an agent's prompt, else the program]
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+
+    /// A label, besides `job`, `repo`, `branch`, `host` and `user`. An empty value leaves one of the last four out
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    label: Vec<(LabelKey, String)>,
+
+    /// The kind of work, such as `review` [default: `agent` or `command`]
+    #[arg(long, env = "LOUPE_RUNS_WORK_KIND", value_name = "KIND")]
+    work_kind: Option<Slug>,
+
+    /// `claude-code`, `codex` or `none`. Give it for a script that starts agents [default: told from the program]
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+
+    /// A file in LiteLLM's format, which adds to the built-in prices or overrides them
+    #[arg(long, env = "LOUPE_RUNS_PRICES", value_name = "FILE")]
+    prices: Option<PathBuf>,
+
+    /// How long delivery may go on after the command [default: 10s; 4m in CI, or where this run made the state folder]
+    #[arg(long, env = "LOUPE_RUNS_LINGER", value_name = "TIME", value_parser = duration)]
+    linger: Option<Duration>,
+
+    /// Do not start the command unless the server has taken the run
+    #[arg(long)]
+    require_server: bool,
+
+    /// Print only warnings
+    #[arg(long, short)]
+    quiet: bool,
+
+    /// How long a stopped command has between SIGTERM and SIGKILL
+    #[arg(long, env = "LOUPE_RUNS_GRACE", value_name = "TIME", default_value = "10s", value_parser = duration)]
+    grace: Duration,
+
+    /// Seconds between heartbeats, of which a token may send 60 a minute
+    #[arg(long, env = "LOUPE_RUNS_HEARTBEAT", value_name = "SECONDS", default_value_t = 60)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=60))]
+    heartbeat: u64,
+
+    /// The program and its arguments. No shell reads them
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+pub(super) async fn run(options: Options, connection: connection::Options, agents: Agents) -> anyhow::Result<Exit> {
+    let Options { job, card, title, label, work_kind, command, linger, grace, .. } = options;
+    if options.quiet {
+        notice::be_quiet();
+    }
+    let Invocation { variables, words } = Invocation::of(&command);
+    let job = Job {
+        agent: agent(options.agent.as_deref(), &words[0], agents())?,
+        naming: Naming {
+            card,
+            job: job.map(|job| job.trim().to_owned()).filter(|job| !job.is_empty()),
+            title,
+            labels: label,
+            work_kind,
+        },
+        requires_server: options.require_server,
+        heartbeat: Duration::from_secs(options.heartbeat),
+        command,
+        linger,
+        grace,
+    };
+    job::run(job, &connection.setting(variables, prices(options.prices.as_deref()), agents)).await
+}
+
+/// The built-in prices with those of `file`. A bad file costs a warning.
+pub(super) fn prices(file: Option<&Path>) -> Prices {
+    let Some(file) = file else { return Prices::default() };
+    let read = || anyhow::Ok(Prices::with_overrides(&fs::read(file)?)?);
+    read()
+        .map_err(|why| notice::warn(format_args!("the prices in {} are not used: {why}", file.display())))
+        .unwrap_or_default()
+}
+
+fn agent(named: Option<&str>, program: &str, known: Vec<Box<dyn Agent>>) -> anyhow::Result<Option<Box<dyn Agent>>> {
+    let names: Vec<_> = known.iter().map(|agent| agent.harness()).collect();
+    let mut known = known.into_iter();
+    match named {
+        None => Ok(known.find(|agent| agent.programs().contains(&program))),
+        Some("none") => Ok(None),
+        Some(name) => {
+            let found = known.find(|agent| agent.harness() == name || agent.programs().contains(&name));
+            found.map(Some).with_context(|| format!("--agent must be {} or none", names.join(", ")))
+        }
+    }
+}
+
+fn label(text: &str) -> Result<(LabelKey, String), String> {
+    let (key, value) = text.split_once('=').ok_or("must be KEY=VALUE")?;
+    Ok((key.trim().parse().map_err(|rule| format!("the key {rule}"))?, value.to_owned()))
+}
+
+/// A bare number is seconds.
+fn duration(text: &str) -> Result<Duration, String> {
+    let duration = text.trim().parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
+    duration
+        .ok()
+        .filter(|it| it.as_secs() <= 86_400)
+        .ok_or_else(|| "must be a time such as 30s or 4m, of a day at most".into())
+}

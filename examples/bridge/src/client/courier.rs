@@ -1,0 +1,181 @@
+//! Taking reports from the spool to the server.
+
+use std::{cell::RefCell, collections::HashMap, time::Duration};
+
+use loupe_runs::value::{CardNumber, ProjectId, RunId, RunKey, SubjectId};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::{
+    Client, Failure,
+    spool::{Claim, Destination, Journal, Report, Spool},
+};
+use crate::notice;
+
+/// Delivers with one login.
+pub(crate) struct Courier {
+    pub(crate) client: Client,
+    /// The id or the slug.
+    pub(crate) project: String,
+    /// Whether reports that cannot go where they were meant to go are sent to this project.
+    pub(crate) redirects: bool,
+    ids: RefCell<HashMap<String, ProjectId>>,
+}
+
+/// Why a run's reports stay in the spool.
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum Obstacle {
+    #[error(transparent)]
+    Server(#[from] Failure),
+    #[error("{0}: log in there and flush, or send them to this project with `flush --redirect`")]
+    Elsewhere(String),
+    #[error("{0}")]
+    Disk(String),
+}
+
+/// What a pass over the spool came to, in reports.
+#[derive(Debug, Default)]
+pub(crate) struct Tally {
+    pub(crate) delivered: usize,
+    pub(crate) left: usize,
+    /// Those that another wrapper is delivering.
+    pub(crate) held: usize,
+    pub(crate) obstacles: Vec<Obstacle>,
+}
+
+impl Tally {
+    /// The failure that ended the sending, which every other report would have met too.
+    pub(crate) fn outage(&self) -> Option<&Failure> {
+        self.obstacles.iter().find_map(|obstacle| match obstacle {
+            Obstacle::Server(failure) if !matches!(failure, Failure::Refused { status: 400 | 413, .. }) => {
+                Some(failure)
+            }
+            _ => None,
+        })
+    }
+}
+
+impl Courier {
+    pub(crate) fn new(client: Client, project: String) -> Self {
+        Self { client, project, redirects: false, ids: RefCell::default() }
+    }
+
+    pub(crate) async fn project_id(&self) -> Result<ProjectId, Failure> {
+        self.id_of(&self.project).await
+    }
+
+    /// The address of a run's page, where both ids are known by now.
+    pub(crate) fn page_of(&self, run: RunId) -> Option<String> {
+        let project = self.known_id(&self.project)?;
+        Some(format!("{}/projects/{project}/worker-runs/{run}", self.client.address()))
+    }
+
+    /// Sends a journal's reports in order, until none waits.
+    pub(crate) async fn deliver(&self, journal: &RefCell<Journal>) -> Result<(), Obstacle> {
+        let key = journal.borrow().key;
+        loop {
+            let Some(report) = journal.borrow().next().cloned() else { return Ok(()) };
+            match self.send(key, &report).await {
+                Ok(id) => journal.borrow_mut().settle(report.number, id),
+                Err(Obstacle::Server(failure)) if failure.is_of_the_report() => {
+                    let rejected = journal.borrow_mut().reject(&report, &failure.to_string());
+                    rejected
+                        .map_err(|cause| Obstacle::Disk(format!("{failure}, and it cannot be set aside: {cause}")))?;
+                }
+                Err(obstacle) => return Err(obstacle),
+            }
+        }
+    }
+
+    /// Delivers what ended wrappers have left of the runs `keys`. `close` gets each journal first.
+    pub(crate) async fn deliver_left(
+        &self,
+        spool: &Spool,
+        keys: &[RunKey],
+        close: impl AsyncFn(&mut Journal),
+    ) -> Tally {
+        let mut tally = Tally::default();
+        for &key in keys {
+            match spool.claim(key) {
+                Ok(Claim::Taken(mut journal)) => {
+                    close(&mut journal).await;
+                    let (before, journal) = (journal.waiting(), RefCell::new(*journal));
+                    if tally.outage().is_none() {
+                        tally.obstacles.extend(self.deliver(&journal).await.err());
+                    }
+                    let mut journal = journal.into_inner();
+                    tally.delivered += before - journal.waiting();
+                    tally.left += journal.waiting();
+                    journal.release();
+                }
+                Ok(Claim::Held(waiting)) => tally.held += waiting,
+                Ok(Claim::Gone) => {}
+                Err(cause) => {
+                    tally.obstacles.push(Obstacle::Disk(format!("cannot open the journal of {key}: {cause}")))
+                }
+            }
+            // A long spool must not keep a signal from the job.
+            tokio::task::yield_now().await;
+        }
+        tally
+    }
+
+    async fn send(&self, key: RunKey, report: &Report) -> Result<Option<RunId>, Obstacle> {
+        let Destination { url, project } = &report.to;
+        let (here, project) = (self.client.address().to_string(), project.as_ref().unwrap_or(&self.project));
+        let url = url.as_ref().unwrap_or(&here);
+        // A server can move. Its projects' ids move with it, but a slug says nothing.
+        let is_here =
+            *url == here || (project.parse::<ProjectId>().is_ok() && project == &self.project_id().await?.to_string());
+        if is_here {
+            match self.send_to(project, key, report).await {
+                Err(failure) if failure.is("project_not_found") && *project != self.project => {}
+                sent => return Ok(sent?),
+            }
+        }
+        if !self.redirects {
+            return Err(Obstacle::Elsewhere(format!("reports wait for the project {project} at {url}")));
+        }
+        Ok(self.send_to(&self.project, key, report).await?)
+    }
+
+    async fn send_to(&self, project: &str, key: RunKey, report: &Report) -> Result<Option<RunId>, Failure> {
+        let mut body = report.body.clone();
+        // A card's id follows from the project's, which a wrapper may not know while the server is down.
+        if let Ok(card) = serde_json::from_value(body["cardNumber"].clone()) {
+            body["subjectId"] = json!(card_id(self.id_of(project).await?, card));
+        }
+        let answer: Value = self.client.report(project, key, report.route, &body).await?;
+        Ok(answer["id"].as_str().and_then(|id| id.parse().ok()))
+    }
+
+    async fn id_of(&self, project: &str) -> Result<ProjectId, Failure> {
+        if let Some(id) = self.known_id(project) {
+            return Ok(id);
+        }
+        let id = self.client.project_id(project).await?;
+        self.ids.borrow_mut().insert(project.to_owned(), id);
+        Ok(id)
+    }
+
+    fn known_id(&self, project: &str) -> Option<ProjectId> {
+        project.parse().ok().or_else(|| self.ids.borrow().get(project).copied())
+    }
+}
+
+/// There is no board to ask for a card's id, so its number gives one.
+pub(crate) fn card_id(project: ProjectId, card: CardNumber) -> SubjectId {
+    SubjectId::from_uuid(Uuid::new_v5(&project.to_uuid(), card.to_string().as_bytes()))
+}
+
+/// The waits between tries: a quarter of a second at first, and 5 s at most, unless the server asks for more.
+pub(crate) fn wait_after(failure: &Failure, failures_before: u32) -> Duration {
+    let growing = Duration::from_millis(250 << failures_before.min(5)).min(Duration::from_secs(5));
+    if failure.is_passing() { growing.max(failure.retry_after()) } else { Duration::from_secs(30) }
+}
+
+/// The runs in the spool, with a warning where it cannot be listed.
+pub(crate) fn keys_in(spool: &Spool) -> Vec<RunKey> {
+    let unlisted = |cause| notice::warn(format_args!("cannot list the spool in {}: {cause}", spool.folder.display()));
+    spool.keys().map_err(unlisted).unwrap_or_default()
+}

@@ -1,0 +1,107 @@
+//! Why a call failed, in words that say what to do about it.
+
+use std::time::Duration;
+
+use reqwest::{Response, header::RETRY_AFTER};
+use serde_json::Value;
+
+use super::Address;
+
+/// A call of a [`Client`](super::Client) failed.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Failure {
+    /// No answer came. The request may have been taken all the same.
+    #[error("no answer from {address} ({cause}): check that the server runs, and --url")]
+    #[non_exhaustive]
+    Unreachable {
+        /// The server.
+        address: String,
+        /// What the system said.
+        cause: String,
+    },
+    /// The server answered 408, 429 or 5xx.
+    #[error("the server is busy or failing: it answered {status}")]
+    #[non_exhaustive]
+    Busy {
+        /// The HTTP status.
+        status: u16,
+        /// How long it asks to be left alone, up to a minute.
+        retry_after: Duration,
+    },
+    /// The server would refuse it again, until the token, the project or the server's settings change.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Refused {
+        /// The HTTP status.
+        status: u16,
+        /// The name of the error, such as `project_not_found`.
+        code: Option<String>,
+        /// The cause.
+        message: String,
+    },
+    /// Something answered 2xx, but not as the ledger does.
+    #[error("the answer is not that of a loupe-runs server: check --url")]
+    NoLedger,
+}
+
+impl Failure {
+    /// Whether the same call may succeed later, with nobody's help.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::Unreachable { .. } | Self::Busy { .. })
+    }
+
+    /// Whether the fault is in this one report, so that no setting would make the server take it.
+    pub(crate) fn is_of_the_report(&self) -> bool {
+        matches!(self, Self::Refused { status: 422, .. }) || self.is("run_not_found") || self.is("command_not_found")
+    }
+
+    pub(crate) fn is(&self, name: &str) -> bool {
+        matches!(self, Self::Refused { code: Some(code), .. } if code == name)
+    }
+
+    pub(crate) fn retry_after(&self) -> Duration {
+        if let Self::Busy { retry_after, .. } = self { *retry_after } else { Duration::ZERO }
+    }
+
+    pub(crate) fn timed_out(address: &Address) -> Self {
+        Self::Unreachable { address: address.to_string(), cause: "timed out".to_owned() }
+    }
+
+    pub(super) fn unreachable(address: &Address, error: reqwest::Error) -> Self {
+        if error.is_timeout() {
+            return Self::timed_out(address);
+        }
+        Self::Unreachable { address: address.to_string(), cause: root_cause(error) }
+    }
+
+    pub(super) fn of_answer(answer: &Response, body: &[u8]) -> Self {
+        let status = answer.status().as_u16();
+        if matches!(status, 408 | 429 | 500..) {
+            let seconds = answer.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            return Self::Busy { status, retry_after: Duration::from_secs(seconds.unwrap_or(0).min(60)) };
+        }
+        let body: Value = serde_json::from_slice(body).unwrap_or_default();
+        let code = body["error"].as_str().or(body["code"].as_str());
+        let message = match (status, code) {
+            (401, _) => "the server does not know the token (401): log in again, or check LOUPE_RUNS_TOKEN".to_owned(),
+            (403, Some("insufficient_scope")) => "the token lacks the scope `agent` (403)".to_owned(),
+            (404, Some("project_not_found")) => {
+                "the token's account owns no such project (404): check --project".to_owned()
+            }
+            (300..=399 | 404 | 405, None) => {
+                format!(
+                    "the server answered {}: check --url, and that the flag agent.push.enabled is on",
+                    answer.status()
+                )
+            }
+            _ if body.is_null() => format!("the server answered {}", answer.status()),
+            _ => format!("the server answered {}: {:.500}", answer.status(), body.to_string()),
+        };
+        Self::Refused { status, code: code.map(str::to_owned), message }
+    }
+}
+
+pub(super) fn root_cause(error: reqwest::Error) -> String {
+    anyhow::Error::from(error).root_cause().to_string()
+}

@@ -1,0 +1,232 @@
+//! Typed calls to a server's bridge routes, for anyone who reports from Rust.
+//!
+//! ```no_run
+//! use loupe_runs::{report::StateReport, value::*};
+//! use loupe_runs_bridge::client::Client;
+//!
+//! # async fn report(token: &str) -> Result<(), Box<dyn std::error::Error>> {
+//! let client = Client::new("http://127.0.0.1:8080".parse()?, token)?;
+//! let job = Subject::new("job".parse()?, SubjectId::random(), None)?;
+//! let queued = StateReport::builder(BridgeId::random(), job, State::Queued, std::time::SystemTime::now().into());
+//! client.report_state("demo", RunKey::random(), &queued.title("Nightly review".parse()?).build()?).await?;
+//! # Ok(()) }
+//! ```
+
+mod address;
+pub(crate) mod courier;
+mod failure;
+pub(crate) mod spool;
+
+use std::time::Duration;
+
+pub use address::{Address, InvalidAddress};
+pub use failure::Failure;
+use loupe_runs::{
+    record::CommandKind,
+    report::{CommandAnswer, Heartbeat, ProgressReport, StateReport, ToolCallBatch},
+    value::{BridgeId, Cause, CommandId, ProjectId, RunId, RunKey, SubjectId},
+};
+use reqwest::{RequestBuilder, header::HeaderValue, redirect::Policy};
+use serde::{Deserialize, Serialize, de::DeserializeOwned, de::IgnoredAny};
+use serde_json::Value;
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_ANSWER: usize = 4 << 20;
+
+/// One server and one token. Each call tries once, waits up to 10 s, and is safe to repeat.
+///
+/// A project is named by its id or its slug. Every call fails with a [`Failure`].
+#[derive(Debug, Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    address: Address,
+    authorization: HeaderValue,
+}
+
+/// A [`Client`] cannot be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SetupError {
+    /// The token cannot be sent in a header.
+    #[error("the token holds a space, a control character or one that is not ASCII")]
+    Token,
+    /// HTTPS cannot be used, as a rule since the system has no certificates.
+    #[error("cannot set up HTTPS: {0}")]
+    Https(String),
+}
+
+/// What the server asks of a bridge.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Orders {
+    /// Whether to start nothing new. Only the answer to a heartbeat says so.
+    pub paused: bool,
+    /// The commands that wait for an answer.
+    pub commands: Vec<Command>,
+    /// Why the run must stop though no person asked. Only the answer to progress says so.
+    pub stop: Option<Cause>,
+}
+
+/// A command, which comes again until it is [answered](Client::answer_command).
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Command {
+    /// Its id.
+    #[serde(rename = "commandId")]
+    pub id: CommandId,
+    /// What to do; `None` for a kind that is newer than this crate.
+    #[serde(deserialize_with = "known_kind")]
+    pub kind: Option<CommandKind>,
+    /// The bridge's id of the run.
+    pub run_key: Option<RunKey>,
+}
+
+fn known_kind<'de, D: serde::Deserializer<'de>>(kind: D) -> Result<Option<CommandKind>, D::Error> {
+    Ok(String::deserialize(kind)?.parse().ok())
+}
+
+/// Where a report goes that must not be lost.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Route {
+    State,
+    ToolCalls,
+    Answer(BridgeId, CommandId),
+}
+
+#[derive(Deserialize)]
+struct Identified<T> {
+    id: T,
+}
+
+impl Client {
+    /// A client that follows no redirect, and never reaches this machine through a proxy.
+    ///
+    /// # Errors
+    /// See [`SetupError`].
+    pub fn new(address: Address, token: &str) -> Result<Self, SetupError> {
+        let header = HeaderValue::try_from(format!("Bearer {token}")).ok();
+        let is_plain = token.bytes().all(|letter| letter.is_ascii_graphic());
+        let mut authorization = header.filter(|_| is_plain).ok_or(SetupError::Token)?;
+        authorization.set_sensitive(true);
+
+        // It fails only where the process has chosen a provider already.
+        #[allow(deprecated, reason = "the other provider takes minutes to build, and sqlx brings this one")]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        let mut http = reqwest::Client::builder().redirect(Policy::none()).timeout(TIMEOUT);
+        if !address.is_https() {
+            http = http.tls_certs_only([]);
+        }
+        if address.is_loopback() {
+            http = http.no_proxy();
+        }
+        let http = http.build().map_err(|error| SetupError::Https(failure::root_cause(error)))?;
+        Ok(Self { http, address, authorization })
+    }
+
+    /// The server's address.
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// The id of a project.
+    pub async fn project_id(&self, project: &str) -> Result<ProjectId, Failure> {
+        self.get(&["projects", project]).await.map(|project: Identified<_>| project.id)
+    }
+
+    /// Reports a state of the run that the bridge calls `key`, and returns the server's id of it.
+    pub async fn report_state(&self, project: &str, key: RunKey, report: &StateReport) -> Result<RunId, Failure> {
+        self.report(project, key, Route::State, &report.to_json()).await.map(|run: Identified<_>| run.id)
+    }
+
+    /// Reports up to 500 tool calls.
+    pub async fn report_tool_calls(&self, project: &str, key: RunKey, batch: &ToolCallBatch) -> Result<(), Failure> {
+        self.report(project, key, Route::ToolCalls, &batch.to_json()).await.map(|IgnoredAny| ())
+    }
+
+    /// Says that a run is alive, and what it has spent.
+    pub async fn report_progress(
+        &self,
+        project: &str,
+        key: RunKey,
+        report: &ProgressReport,
+    ) -> Result<Orders, Failure> {
+        self.put(&["projects", project, "worker-runs", &key.to_string(), "progress"], &report.to_json()).await
+    }
+
+    /// Says that a bridge is alive, and what it can do.
+    pub async fn heartbeat(&self, bridge: BridgeId, beat: &Heartbeat) -> Result<Orders, Failure> {
+        self.put(&["bridges", &bridge.to_string(), "heartbeat"], &beat.to_json()).await
+    }
+
+    /// Answers a command.
+    pub async fn answer_command(&self, bridge: BridgeId, id: CommandId, answer: &CommandAnswer) -> Result<(), Failure> {
+        self.put_answer(bridge, id, &answer.to_json()).await.map(|IgnoredAny| ())
+    }
+
+    /// The cards whose agents are paused, in all of the account's projects.
+    pub async fn card_holds(&self) -> Result<Vec<(ProjectId, SubjectId)>, Failure> {
+        #[derive(Deserialize)]
+        struct Holds {
+            holds: Vec<Hold>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Hold {
+            project_id: ProjectId,
+            card_id: SubjectId,
+        }
+        let Holds { holds } = self.get(&["card-holds"]).await?;
+        Ok(holds.into_iter().map(|hold| (hold.project_id, hold.card_id)).collect())
+    }
+
+    async fn report<T: DeserializeOwned>(
+        &self,
+        project: &str,
+        key: RunKey,
+        route: Route,
+        body: &Value,
+    ) -> Result<T, Failure> {
+        let key = key.to_string();
+        match route {
+            Route::State => self.put(&["projects", project, "worker-runs", &key], body).await,
+            Route::ToolCalls => self.put(&["projects", project, "worker-runs", &key, "tool-calls"], body).await,
+            Route::Answer(bridge, command) => self.put_answer(bridge, command, body).await,
+        }
+    }
+
+    async fn put_answer<T: DeserializeOwned>(
+        &self,
+        bridge: BridgeId,
+        id: CommandId,
+        body: &Value,
+    ) -> Result<T, Failure> {
+        self.put(&["bridges", &bridge.to_string(), "commands", &id.to_string()], body).await
+    }
+
+    async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, Failure> {
+        self.send(self.http.get(self.address.api(path))).await
+    }
+
+    async fn put<T: DeserializeOwned>(&self, path: &[&str], body: &Value) -> Result<T, Failure> {
+        self.send(self.http.put(self.address.api(path)).json(body)).await
+    }
+
+    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
+        let unreachable = |error| Failure::unreachable(&self.address, error);
+        let mut answer = request.header("authorization", &self.authorization).send().await.map_err(unreachable)?;
+        let mut body = Vec::new();
+        while body.len() <= LONGEST_ANSWER
+            && let Some(chunk) = answer.chunk().await.map_err(unreachable)?
+        {
+            body.extend_from_slice(&chunk);
+        }
+        if !answer.status().is_success() {
+            return Err(Failure::of_answer(&answer, &body));
+        }
+        // A sign-in page answers 200 too, and has stored nothing.
+        serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }).map_err(|_| Failure::NoLedger)
+    }
+}

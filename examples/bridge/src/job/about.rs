@@ -1,0 +1,103 @@
+//! What a run is called: its subject, title and labels.
+
+use std::{env, ffi::OsString, os::unix::ffi::OsStrExt, path::Path};
+
+use loupe_runs::value::{
+    BridgeId, InvalidValue, LabelValue, Labels, RunKey, Slug, Subject, SubjectId, Timestamp, Title,
+};
+use nix::unistd::{Uid, User};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{Job, Naming, Setting, repository::Repository};
+use crate::{
+    agents::{Invocation, Session, signature_of_words},
+    notice,
+    state::host_name,
+};
+
+/// All that the reports of a run say besides what its agent tells. It holds no secret, and is kept in the spool.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct About {
+    pub(super) key: RunKey,
+    pub(super) bridge: BridgeId,
+    pub(super) wrapper_pid: u32,
+    pub(super) subject: Subject,
+    pub(super) given_title: Option<Title>,
+    /// An agent's prompt, else the program.
+    pub(super) default_title: Option<Title>,
+    pub(super) labels: Labels,
+    pub(super) work_kind: Slug,
+    pub(super) harness: Option<Slug>,
+    pub(super) started_at: Option<Timestamp>,
+    pub(super) sessions: Vec<Session>,
+}
+
+impl About {
+    pub(super) fn of(job: &Job, setting: &Setting) -> Result<Self, InvalidValue> {
+        let Naming { card, job: given_name, title, labels, work_kind } = &job.naming;
+        let (folder, words) = (env::current_dir().unwrap_or_default(), Invocation::of(&job.command).words);
+        let program = words.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default();
+        let name = given_name.clone().or_else(|| card.is_none().then(|| default_name(program, &folder, &job.command)));
+        let subject = match card {
+            // The courier puts in the id.
+            Some(card) => Subject::card(SubjectId::from_uuid(Uuid::nil()), *card),
+            None => Subject::new(
+                "job".parse()?,
+                SubjectId::from_uuid(hash(name.as_deref().unwrap_or_default().as_bytes())),
+                None,
+            )?,
+        };
+
+        let repository = Repository::around(&folder);
+        let user = || env::var("USER").ok().or_else(|| Some(User::from_uid(Uid::effective()).ok()??.name));
+        let known = [
+            ("repo", repository.as_ref().and_then(Repository::name)),
+            ("branch", repository.as_ref().and_then(Repository::branch)),
+            ("host", host_name()),
+            ("user", user()),
+        ];
+        let (mask, mut all) = (|text: &str| setting.secrets.mask(text), Labels::new());
+        for (key, value) in name.map(|name| "job".parse().map(|key| (key, name))).transpose()?.iter().chain(labels) {
+            if LabelValue::cut(&mask(value)).is_some_and(|value| !all.insert(key.clone(), value)) {
+                notice::warn(format_args!("the label `{key}` is left out: a run has at most {}", Labels::MAX));
+            }
+        }
+        for (key, value) in known {
+            // An empty label of the user's says to leave it out.
+            if let Some(value) = value.filter(|_| labels.iter().all(|(given, _)| given.as_str() != key)) {
+                all.extend(
+                    LabelValue::cut(&mask(&value)).map(|value| key.parse().map(|key| (key, value))).transpose()?,
+                );
+            }
+        }
+        let harness = job.agent.as_ref().map(|agent| agent.harness().parse()).transpose()?;
+        Ok(Self {
+            // In order of time, as the spool is delivered.
+            key: RunKey::from_uuid(Uuid::now_v7()),
+            bridge: setting.state.bridge(),
+            wrapper_pid: std::process::id(),
+            subject,
+            given_title: [title, given_name].into_iter().flatten().find_map(|title| Title::cut(&mask(title))),
+            default_title: Title::cut(&mask(&signature_of_words(&words).unwrap_or_else(|| program.to_owned()))),
+            labels: all,
+            work_kind: work_kind
+                .clone()
+                .map_or_else(|| if harness.is_some() { "agent" } else { "command" }.parse(), Ok)?,
+            harness,
+            started_at: None,
+            sessions: Vec::new(),
+        })
+    }
+}
+
+/// The same for each run of one command in one folder.
+fn default_name(program: &str, folder: &Path, command: &[OsString]) -> String {
+    let parts: Vec<_> =
+        [folder.as_os_str()].into_iter().chain(command.iter().map(AsRef::as_ref)).map(OsStrExt::as_bytes).collect();
+    format!("{program:.80}-{:.12}", hash(&parts.join(&0)).simple().to_string())
+}
+
+fn hash(bytes: &[u8]) -> Uuid {
+    Uuid::new_v5(&Uuid::NAMESPACE_OID, bytes)
+}

@@ -1,0 +1,139 @@
+//! What the wrapper keeps of a job's output: its end, and what an agent's reader makes of it.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Mutex, PoisonError},
+};
+
+use crate::{
+    agents::{Agent, Files, Line, Lines, Session, Transcript},
+    notice, now,
+};
+
+/// Twice what an outcome's 4000 characters can take, so that a secret which this cuts is as a rule not in them.
+const TAIL: usize = 32 << 10;
+
+pub(super) struct Capture {
+    /// Up to twice [`TAIL`], so that it is seldom moved.
+    tail: Mutex<Vec<u8>>,
+    reader: Option<Mutex<Reader>>,
+}
+
+pub(super) struct Reader {
+    pub(super) agent: Box<dyn Agent>,
+    pub(super) files: Files,
+    pub(super) sighted: Vec<Session>,
+}
+
+impl Reader {
+    pub(super) fn read(&mut self) -> Transcript {
+        self.agent.read_stored(&self.sighted, &mut self.files);
+        let mut transcript = self.agent.transcript();
+        transcript.warnings.extend(self.files.warnings().iter().cloned());
+        transcript
+    }
+}
+
+impl Capture {
+    pub(super) fn new(agent: Option<Box<dyn Agent>>, sighted: Vec<Session>) -> Self {
+        let reader = agent.map(|agent| Mutex::new(Reader { agent, files: Files::default(), sighted }));
+        Self { tail: Mutex::default(), reader }
+    }
+
+    pub(super) fn has_agent(&self) -> bool {
+        self.reader.is_some()
+    }
+
+    /// `None` where there is no reader, or it has panicked, which must not end the thread that passes the output on.
+    pub(super) fn with_reader<T>(&self, work: impl FnOnce(&mut Reader) -> T) -> Option<T> {
+        let reader = self.reader.as_ref()?;
+        catch_unwind(AssertUnwindSafe(|| reader.lock().ok().map(|mut reader| work(&mut reader)))).ok()?
+    }
+
+    /// Reads the sessions to their ends.
+    pub(super) fn last_transcript(&self) -> Option<Transcript> {
+        self.with_reader(|reader| {
+            reader.files.end();
+            reader.read()
+        })
+    }
+
+    /// The end of the output, without an agent's data.
+    pub(super) fn tail(&self) -> String {
+        let tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = &tail[tail.len().saturating_sub(TAIL)..];
+        if kept.len() == TAIL {
+            let first_line = memchr::memchr(b'\n', kept).map_or(TAIL, |end| end + 1);
+            kept = &kept[first_line.min(TAIL / 2)..];
+        }
+        String::from_utf8_lossy(kept).replace("\r\n", "\n")
+    }
+
+    fn keep(&self, bytes: &[u8]) {
+        let mut tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let bytes = &bytes[bytes.len().saturating_sub(TAIL)..];
+        if tail.len() + bytes.len() > 2 * TAIL {
+            let excess = tail.len() + bytes.len() - TAIL;
+            tail.drain(..excess);
+        }
+        tail.extend_from_slice(bytes);
+    }
+}
+
+/// One stream's way into the [`Capture`].
+pub(super) struct Intake<'a> {
+    capture: &'a Capture,
+    lines: Lines,
+    text: Vec<u8>,
+}
+
+impl<'a> Intake<'a> {
+    pub(super) fn new(capture: &'a Capture) -> Self {
+        Self { capture, lines: Lines::default(), text: Vec::new() }
+    }
+
+    pub(super) fn take(&mut self, bytes: &[u8]) {
+        let (Self { capture, lines, text }, now) = (self, now());
+        text.clear();
+        let sorted = capture.with_reader(|reader| lines.push(bytes, |line| sort(&mut *reader.agent, line, now, text)));
+        capture.keep(if sorted.is_some() { text } else { bytes });
+    }
+
+    pub(super) fn finish(mut self) {
+        self.text.clear();
+        self.capture
+            .with_reader(|reader| self.lines.finish(|line| sort(&mut *reader.agent, line, now(), &mut self.text)));
+        self.capture.keep(self.text.strip_suffix(b"\n").unwrap_or_default());
+    }
+}
+
+/// Hands a line to the agent's reader, and adds it to `text` unless it is data.
+fn sort(agent: &mut dyn Agent, line: Line<'_>, now: loupe_runs::value::Timestamp, text: &mut Vec<u8>) {
+    match line {
+        Line::Whole(bytes) => {
+            let line = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+            if !agent.read_printed(line.trim_end_matches('\r'), now) {
+                text.extend_from_slice(bytes);
+                text.push(b'\n');
+            }
+        }
+        Line::TooLong => notice::warn("the command printed a line of over 4 MiB, which is passed on but not read"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tail_is_the_same_however_the_output_was_cut() {
+        let output: String = (0..40_000).map(|number| format!("{number} é\n")).collect();
+        let tails = [1, 1000, TAIL, 5 * TAIL].map(|size| {
+            let capture = Capture::new(None, Vec::new());
+            output.as_bytes().chunks(size).for_each(|chunk| Intake::new(&capture).take(chunk));
+            capture.tail()
+        });
+        assert!(tails[0].len() > TAIL - 20 && output.ends_with(&format!("\n{}", tails[0])));
+        assert!(tails.iter().all(|tail| *tail == tails[0]));
+    }
+}

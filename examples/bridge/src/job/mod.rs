@@ -1,0 +1,102 @@
+//! `run`: one command, from its admission to its last report.
+//!
+//! The job comes first. Nothing that it reads or writes passes through the task that talks to the server, and no fault
+//! of the wrapper's keeps it from running.
+//!
+//! | Thread | Does |
+//! |---|---|
+//! | The main one | [`life`] decides, and [`uplink`] delivers |
+//! | [`signals`] | Waits for those that are sent to the wrapper |
+//! | [`output`], one for each stream | Passes it on, and shows it to the [`capture`] |
+//! | [`terminal`] | Passes on what is typed |
+//! | [`watch`] | Looks for an agent's sessions, and reads them |
+
+mod about;
+mod admission;
+mod capture;
+mod child;
+mod ending;
+mod inbox;
+mod life;
+pub(crate) mod monitor;
+pub(crate) mod orphans;
+mod output;
+mod process;
+mod record;
+mod repository;
+mod signals;
+mod supervision;
+mod terminal;
+mod tree;
+mod uplink;
+mod watch;
+
+use std::{ffi::OsString, time::Duration};
+
+pub(crate) use life::run;
+use loupe_runs::value::{CardNumber, Cause, LabelKey, Slug};
+use nix::sys::signal::Signal;
+pub(crate) use process::Exit;
+
+use crate::{
+    agents::{Agent, Session, Transcript},
+    client::{courier::Courier, spool::Destination},
+    prices::Prices,
+    secrets::Secrets,
+    state::StateDir,
+};
+
+/// As `env` and `timeout` do, so that it is not taken for the command's own exit code.
+pub(crate) const OWN_FAILURE: u8 = 125;
+
+/// What to run, and how.
+pub(crate) struct Job {
+    pub(crate) command: Vec<OsString>,
+    pub(crate) agent: Option<Box<dyn Agent>>,
+    pub(crate) naming: Naming,
+    pub(crate) requires_server: bool,
+    pub(crate) linger: Option<Duration>,
+    pub(crate) grace: Duration,
+    pub(crate) heartbeat: Duration,
+}
+
+/// What the user calls a run.
+#[derive(Default)]
+pub(crate) struct Naming {
+    pub(crate) card: Option<CardNumber>,
+    pub(crate) job: Option<String>,
+    pub(crate) title: Option<String>,
+    pub(crate) labels: Vec<(LabelKey, String)>,
+    pub(crate) work_kind: Option<Slug>,
+}
+
+/// What every run of this process is recorded with.
+pub(crate) struct Setting {
+    pub(crate) state: StateDir,
+    pub(crate) destination: Destination,
+    /// Or why there is none.
+    pub(crate) courier: anyhow::Result<Courier>,
+    pub(crate) secrets: Secrets,
+    pub(crate) prices: Prices,
+    pub(crate) agents: fn() -> Vec<Box<dyn Agent>>,
+}
+
+/// What the life of a run waits for.
+enum Event {
+    /// The wrapper got a signal, alone or with its whole process group.
+    Signal { signal: Signal, to_group: bool },
+    /// A key was typed that sends the job this signal.
+    Typed(Signal),
+    /// The job has ended or was suspended.
+    Changed(process::Status),
+    /// An agent's sessions were read.
+    Read(Box<Transcript>, Vec<Session>),
+    /// The server asks for a stop.
+    Stop(Option<Cause>),
+    /// The server answers again after a long silence.
+    Reconnected,
+    /// All that the job wrote to one stream is passed on, or could not be.
+    Drained { has_lost_stdout: bool },
+}
+
+type Events = tokio::sync::mpsc::UnboundedSender<Event>;

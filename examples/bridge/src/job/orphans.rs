@@ -1,0 +1,50 @@
+//! Closing the run of a wrapper that was killed.
+
+use nix::{sys::signal::kill, unistd::Pid};
+
+use super::{Setting, about::About, capture::Capture, ending::End, record::Record};
+use crate::{
+    agents::{Launch, Transcript},
+    client::spool::Journal,
+    notice, now,
+};
+
+/// Adds the last report to a journal that has none, with the usage that the agent's sessions hold.
+pub(crate) async fn close(journal: &mut Journal, setting: &Setting) {
+    let Some((will, is_original)) = journal.open_will() else { return };
+    let Ok(about) = serde_json::from_value::<About>(will.run) else {
+        return notice::warn(format_args!(
+            "the run {} cannot be closed: its note in the spool is damaged",
+            journal.key
+        ));
+    };
+    // The lock of a copy says nothing of the wrapper, which may be at work here or on another machine.
+    let has_died_here = || {
+        about.bridge == setting.state.bridge() && kill(Pid::from_raw(about.wrapper_pid.cast_signed()), None).is_err()
+    };
+    if !is_original && !has_died_here() {
+        return;
+    }
+    let last_alive_at = journal.touched_at().unwrap_or_else(now);
+    let end = if about.started_at.is_some() {
+        End::Unseen
+    } else {
+        End::NotStarted("Its wrapper was killed before it could start".into())
+    };
+    let agent = (setting.agents)().into_iter().find(|agent| Some(agent.harness()) == about.harness.as_deref());
+    let reading = agent.zip(about.started_at).map(|(mut agent, started_at)| {
+        let sessions = about.sessions.clone();
+        tokio::task::spawn_blocking(move || {
+            agent.begin(&Launch { last_alive_at: Some(last_alive_at), ..Launch::new(started_at) });
+            Capture::new(Some(agent), sessions).last_transcript()
+        })
+    });
+    let mut record = Record::new(about, will.to, setting);
+    if let Some(reading) = reading
+        && let Ok(Some(transcript)) = reading.await
+    {
+        // The secrets in that job's environment are unknown here, so nothing that it said can be masked.
+        record.learn_late(Transcript { final_message: None, ..transcript });
+    }
+    record.close(journal, &end, last_alive_at, "");
+}

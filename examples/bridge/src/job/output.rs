@@ -1,0 +1,144 @@
+//! Passing on a job's stdout and stderr, byte for byte.
+
+use std::{
+    env,
+    fs::File,
+    io::{self, IsTerminal, PipeReader, Read, stderr, stdout},
+    os::fd::{AsFd, BorrowedFd, OwnedFd},
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    fs::fstat,
+    io::Errno,
+};
+
+use super::{
+    Event, Events,
+    capture::{Capture, Intake},
+    process, terminal,
+};
+use crate::notice;
+
+/// The most that a pipe can hold. So once this much is read after a job's end, nothing of the job's is left.
+const PIPE_CAPACITY: usize = 1 << 20;
+/// How long a process that the job has left, such as a `tee`, is waited for.
+const LAST_WORDS: Duration = Duration::from_millis(100);
+
+/// A pipe or a pseudo-terminal between the job and one of the wrapper's own streams.
+pub(super) struct Stream {
+    pub(super) from: File,
+    pub(super) to: OwnedFd,
+    is_stdout: bool,
+}
+
+/// The streams, stdout first, and the job's ends for its stdout and stderr. `is_attended` gives stdout a terminal that
+/// takes over from the real one.
+pub(super) fn open(is_attended: bool) -> io::Result<(Vec<Stream>, [OwnedFd; 2])> {
+    let open = |to: BorrowedFd<'_>, is_stdout| -> io::Result<_> {
+        let pipe = || io::pipe().map(|(from, its)| (from.into(), its.into()));
+        let (from, its) = if to.is_terminal() { terminal::open_like(to, is_attended && is_stdout)? } else { pipe()? };
+        Ok((Stream { from: from.into(), to: to.try_clone_to_owned()?, is_stdout }, its))
+    };
+    let (first, its_stdout) = open(stdout().as_fd(), true)?;
+    let (out, err) = (fstat(stdout())?, fstat(stderr())?);
+    // Only in one stream do the two keep their order.
+    if (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino) {
+        return Ok((vec![first], [its_stdout.try_clone()?, its_stdout]));
+    }
+    let (second, its_stderr) = open(stderr().as_fd(), false)?;
+    Ok((vec![first, second], [its_stdout, its_stderr]))
+}
+
+impl Stream {
+    /// Passes it on in a thread, which sends [`Event::Drained`] in the end. `ended` closes when the job has ended.
+    pub(super) fn pump(self, capture: Arc<Capture>, ended: PipeReader, events: Events) -> io::Result<()> {
+        let pump = move || {
+            let has_lost_stdout = self.is_stdout & self.pass_on(Intake::new(&capture), &ended);
+            events.send(Event::Drained { has_lost_stdout }).ok();
+        };
+        thread::Builder::new().spawn(pump).map(drop)
+    }
+
+    /// Returns whether any of it could not be written.
+    fn pass_on(mut self, mut intake: Intake<'_>, ended: &PipeReader) -> bool {
+        let (mut buffer, mut has_lost) = (vec![0; 128 << 10], false);
+        // The end of the wait for more, and how much has been read, since the job ended.
+        let mut since_end: Option<(Instant, usize)> = None;
+        loop {
+            let wait = since_end.map(|(until, _)| until.saturating_duration_since(Instant::now()));
+            let [has_more, has_ended] = readable([self.from.as_fd(), ended.as_fd()], wait);
+            match since_end {
+                None if has_ended => since_end = Some((Instant::now() + LAST_WORDS, 0)),
+                Some((until, read)) if Instant::now() >= until && (!has_more || read >= PIPE_CAPACITY) => {
+                    self.hand_over();
+                    break;
+                }
+                _ => {}
+            }
+            if !has_more {
+                continue;
+            }
+            let bytes = match self.from.read(&mut buffer) {
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+                // A pseudo-terminal ends with an error.
+                Ok(0) | Err(_) => break,
+                Ok(length) => &buffer[..length],
+            };
+            since_end.iter_mut().for_each(|(_, read)| *read += bytes.len());
+            let written = write_all(self.to.as_fd(), bytes);
+            intake.take(bytes);
+            match written {
+                Ok(()) => {}
+                // With its pipe closed, the job learns of it too.
+                Err(Errno::PIPE) => break,
+                Err(cause) => {
+                    notice::warn(format_args!("some of the command's output cannot be written: {cause}"));
+                    has_lost = true;
+                }
+            }
+        }
+        intake.finish();
+        has_lost
+    }
+
+    /// What the job has left running must be able to write on when the wrapper is gone.
+    fn hand_over(&self) {
+        let started = File::create("/dev/null").and_then(|nowhere| {
+            let stdio = [self.from.as_fd(), self.to.as_fd(), nowhere.as_fd()].map(Some);
+            let path = env::vars_os().filter(|(name, _)| name == "PATH").collect();
+            ["/bin/cat", "cat"]
+                .iter()
+                .map(|cat| process::spawn(&[cat.into()], &path, stdio, None))
+                .find(Result::is_ok)
+                .transpose()
+        });
+        if !matches!(started, Ok(Some(_))) {
+            notice::warn("cannot start `cat` for the output of what the command has left running");
+        }
+    }
+}
+
+/// Waits until either can be read. With a `wait`, only for that long, and only for the first.
+fn readable(fds: [BorrowedFd<'_>; 2], wait: Option<Duration>) -> [bool; 2] {
+    let mut fds = fds.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+    let (watched, wait) = (if wait.is_some() { 1 } else { 2 }, wait.and_then(|wait| Timespec::try_from(wait).ok()));
+    rustix::io::retry_on_intr(|| poll(&mut fds[..watched], wait.as_ref())).ok();
+    fds.map(|fd| !fd.revents().is_empty())
+}
+
+fn write_all(to: BorrowedFd<'_>, mut bytes: &[u8]) -> Result<(), Errno> {
+    while !bytes.is_empty() {
+        match rustix::io::write(to, bytes) {
+            Ok(written) => bytes = &bytes[written..],
+            Err(Errno::INTR) => {}
+            // Node, for one, hands its children streams that do not block.
+            Err(Errno::AGAIN) => drop(poll(&mut [PollFd::from_borrowed_fd(to, PollFlags::OUT)], None)),
+            Err(cause) => return Err(cause),
+        }
+    }
+    Ok(())
+}

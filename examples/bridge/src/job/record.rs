@@ -1,0 +1,188 @@
+//! The reports of a run. Every text in them is masked here, or was in [`About`].
+
+use loupe_runs::{
+    record::{ToolCall, Usage},
+    report::{ProgressReport, StateReport, StateReportBuilder, ToolCallBatch},
+    value::{Count, Output, Reason, RunKey, SessionId, State, Timestamp, Title},
+};
+
+use super::{
+    Setting,
+    about::About,
+    ending::{End, Verdict},
+};
+use crate::{
+    agents::{Call, Transcript},
+    client::{
+        Route,
+        spool::{Destination, Journal, Spool},
+    },
+    notice, now,
+};
+
+/// While the spool holds more than this, it takes no tool calls.
+const ROOM_FOR_TOOL_CALLS: u64 = 64 << 20;
+const CALLS_IN_A_BATCH: usize = 500;
+
+pub(super) struct Record<'a> {
+    pub(super) about: About,
+    pub(super) to: Destination,
+    /// Empty for a command that is no agent.
+    transcript: Transcript,
+    continues: Option<RunKey>,
+    setting: &'a Setting,
+}
+
+impl<'a> Record<'a> {
+    pub(super) fn new(about: About, to: Destination, setting: &'a Setting) -> Self {
+        Self { about, to, transcript: Transcript::default(), continues: None, setting }
+    }
+
+    pub(super) fn transcript(&self) -> &Transcript {
+        &self.transcript
+    }
+
+    /// Takes what is now known of the agent's work.
+    pub(super) fn learn(&mut self, transcript: Transcript) {
+        let (state, key) = (&self.setting.state, self.about.key);
+        let before = transcript.continues.as_deref().and_then(|session| state.run_of_session(session));
+        self.continues = self.continues.or(before.filter(|&before| before != key));
+        for session in transcript.sessions.iter().filter(|session| !self.transcript.sessions.contains(session)) {
+            state.note_session(&session.id, key);
+        }
+        let title = transcript.prompt.as_deref().filter(|_| transcript.prompt != self.transcript.prompt);
+        let title = title.and_then(|prompt| Title::cut(&self.mask(prompt)));
+        self.about.default_title = title.or(self.about.default_title.take());
+        self.transcript = transcript;
+    }
+
+    /// Takes what another wrapper's agent did. A later run may have worked in its sessions since.
+    pub(super) fn learn_late(&mut self, transcript: Transcript) {
+        self.transcript = transcript;
+    }
+
+    /// Notes what another wrapper would need to close the run.
+    pub(super) fn leave_will(&self, journal: &mut Journal) {
+        journal.leave_will(&self.to, serde_json::json!(self.about));
+    }
+
+    /// Reports an open state.
+    pub(super) fn post(&self, journal: &mut Journal, state: State) {
+        let at = self.about.started_at.filter(|_| state == State::Running).unwrap_or_else(now);
+        self.post_built(journal, self.builder(state, at));
+    }
+
+    /// Reports the end, then the tool calls. `printed` is the end of the output.
+    pub(super) fn close(&self, journal: &mut Journal, end: &End, at: Timestamp, printed: &str) -> State {
+        let transcript = self.about.harness.as_ref().map(|_| &self.transcript);
+        let Verdict { state, cause, exit_code } = end.verdict(transcript);
+        // The server refuses an end before the start, and the clock may have been set back.
+        let at = at.max(self.about.started_at.unwrap_or(at));
+        let output = match &self.transcript.final_message {
+            // A message's point is at its beginning, and a log's at its end.
+            Some(message) => Output::tail(&format!("{:.4000}", self.mask(message))),
+            None => Output::tail(&self.mask(printed)),
+        };
+        let mut report = self.builder(state, at).ended_at(at).output(output);
+        report = with(report, exit_code.and_then(|code| code.try_into().ok()), StateReportBuilder::exit_code);
+        report = with(report, cause, |report, cause| {
+            let message = self.mask(cause.message.as_deref().unwrap_or_default());
+            report.cause(cause.with_message(&message))
+        });
+        report = match (end, state) {
+            (End::NotStarted(why), _) => with(report, Reason::cut(&self.mask(why)), StateReportBuilder::failure_reason),
+            (_, State::NoResult) => report.has_result(false),
+            _ => report,
+        };
+        report = with(report, self.usage(), StateReportBuilder::usage);
+        report = with(report, self.transcript.peak_context.map(Count::new), StateReportBuilder::peak_context_tokens);
+        self.post_built(journal, report);
+        self.post_tool_calls(journal);
+        state
+    }
+
+    /// Its `seq` is for the sender to set.
+    pub(super) fn progress(&self) -> ProgressReport {
+        let mut progress = ProgressReport::new(self.about.bridge, Count::ZERO);
+        let under_way = self.transcript.calls.by_start().into_iter().rfind(|call| call.ended_at.is_none());
+        progress.activity = under_way.and_then(|call| Title::cut(&self.mask(&call.signatures().join(", "))));
+        (progress.usage, progress.peak_context_tokens) = (self.usage(), self.transcript.peak_context.map(Count::new));
+        progress
+    }
+
+    pub(super) fn usage(&self) -> Option<Usage> {
+        self.transcript.spend.as_ref().map(|spend| self.setting.prices.usage(spend))
+    }
+
+    fn builder(&self, state: State, at: Timestamp) -> StateReportBuilder {
+        let (about, transcript) = (&self.about, &self.transcript);
+        let title = about.given_title.clone().or_else(|| about.default_title.clone());
+        let mut report = StateReport::builder(about.bridge, about.subject.clone(), state, at);
+        report =
+            with(report.labels(&about.labels).work_kind(about.work_kind.clone()), title, StateReportBuilder::title);
+        report = with(report, about.started_at, StateReportBuilder::started_at);
+        let Some(harness) = about.harness.clone() else { return report.command_run() };
+
+        let session = transcript.sessions.first().map(|session| session.id.as_str());
+        // A running worker must have a session, also where its agent has named none yet.
+        let stand_in = about.started_at.map(|_| SessionId::from_uuid(about.key.to_uuid()));
+        report = with(report, session.and_then(|id| id.parse().ok()).or(stand_in), StateReportBuilder::session);
+        report = with(report, session.and_then(|id| id.parse().ok()), StateReportBuilder::harness_session);
+        report =
+            with(report, transcript.model.as_ref().and_then(|model| model.parse().ok()), StateReportBuilder::model);
+        with(report.harness(harness), self.continues, StateReportBuilder::continues)
+    }
+
+    fn post_built(&self, journal: &mut Journal, report: StateReportBuilder) {
+        match report.build() {
+            Ok(report) => journal.post(&self.to, Route::State, report.to_json()),
+            Err(violations) => notice::warn(format_args!("a report of the run breaks a rule: {violations}")),
+        }
+    }
+
+    fn post_tool_calls(&self, journal: &mut Journal) {
+        let calls = &self.transcript.calls;
+        let numbered = (1..).zip(calls.by_start());
+        let mut listed: Vec<_> = numbered.filter_map(|(seq, call)| self.tool_call(seq, call)).collect();
+        if calls.is_full() {
+            notice::warn(format_args!("only the first {} tool calls are recorded", listed.len()));
+        }
+        if !listed.is_empty() && Spool::of(&self.setting.state).bytes() > ROOM_FOR_TOOL_CALLS {
+            notice::warn("the spool holds over 64 MiB, so this run's tool calls are left out");
+            listed.clear();
+        }
+        let mut batches: Vec<_> =
+            listed.chunks(CALLS_IN_A_BATCH).map(|calls| ToolCallBatch::new(calls.into())).collect();
+        if let Some(timing) = calls.timing() {
+            batches.resize_with(batches.len().max(1), || ToolCallBatch::new(Vec::new()));
+            batches[0].timing = Some(timing);
+        }
+        batches.iter().for_each(|batch| journal.post(&self.to, Route::ToolCalls, batch.to_json()));
+    }
+
+    fn tool_call(&self, seq: u32, call: &Call) -> Option<ToolCall> {
+        let cut = |text: &str, length: usize| format!("{:.length$}", self.mask(text));
+        let mut sent = ToolCall::new(seq.try_into().ok()?, cut(&call.tool, 64).parse().ok()?, call.started_at);
+        sent.duration_ms = call.ended_at.map(|end| Count::new(end.since(call.started_at).as_millis() as u64));
+        (sent.kind, sent.is_error, sent.in_subagent) = (Some(call.kind), call.is_error, call.in_subagent);
+        sent.background_id = call.background_id.as_ref().and_then(|id| cut(id, 64).parse().ok());
+        sent.waits_on = call.waits_on.as_ref().and_then(|id| cut(id, 64).parse().ok());
+        sent.signatures = call.signatures().iter().take(20).filter_map(|it| cut(it, 120).parse().ok()).collect();
+        Some(sent)
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.setting.secrets.mask(text)
+    }
+}
+
+fn with<T>(
+    report: StateReportBuilder,
+    value: Option<T>,
+    set: impl FnOnce(StateReportBuilder, T) -> StateReportBuilder,
+) -> StateReportBuilder {
+    match value {
+        Some(value) => set(report, value),
+        None => report,
+    }
+}

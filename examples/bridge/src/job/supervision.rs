@@ -1,0 +1,207 @@
+//! A job from its start to its end.
+
+use std::{fs::File, io, sync::Arc, time::Duration};
+
+use loupe_runs::value::{Cause, State, Timestamp};
+use nix::sys::signal::Signal;
+use tokio::time::{Instant, timeout_at};
+
+use super::{
+    Event, Exit, Job,
+    capture::Capture,
+    child::Child,
+    ending::End,
+    inbox::Inbox,
+    process::Status,
+    record::Record,
+    signals::{self, ENDING},
+    uplink::Uplink,
+};
+use crate::{
+    agents::{Session, Transcript},
+    now,
+};
+
+/// How long the report of an agent's start waits for its session, which no later report can change.
+const WAIT_FOR_SESSION: Duration = Duration::from_secs(5);
+/// A job that fails later than this after a signal has failed by itself.
+const EFFECT_OF_A_SIGNAL: Duration = Duration::from_secs(30);
+/// How long a killed process is waited for. One that hangs in the kernel may never go.
+const WAIT_AFTER_KILL: Duration = Duration::from_secs(2);
+
+pub(super) struct Ended {
+    pub(super) end: End,
+    pub(super) at: Timestamp,
+    pub(super) exit: Exit,
+    pub(super) is_signalled: bool,
+    pub(super) has_lost_stdout: bool,
+}
+
+pub(super) struct Supervision<'a, 'b> {
+    record: &'a mut Record<'b>,
+    uplink: &'a Uplink<'b>,
+    child: Child,
+    grace: Duration,
+    started: Instant,
+    /// Whether `running` was reported, and if so, whether with the agent's model.
+    announced: Option<bool>,
+    signalled: Option<(Signal, Instant)>,
+    /// The cause of a stop, and when to kill.
+    stop: Option<(Option<Cause>, Instant)>,
+    exited: Option<(Exit, Timestamp, Instant)>,
+    has_lost_stdout: bool,
+}
+
+impl<'a, 'b> Supervision<'a, 'b> {
+    /// Starts the job. `record` has its start already.
+    pub(super) fn start(
+        job: &Job,
+        record: &'a mut Record<'b>,
+        uplink: &'a Uplink<'b>,
+        capture: &Arc<Capture>,
+        inbox: &mut Inbox,
+    ) -> io::Result<Self> {
+        uplink.with_journal(|journal| record.leave_will(journal));
+        let child = Child::start(&job.command, record.about.key, capture, &inbox.sender)?;
+        inbox.set_job(Some(child.pid));
+        let (grace, started) = (job.grace, Instant::now());
+        let (announced, signalled, stop, exited) = Default::default();
+        Ok(Self { record, uplink, child, grace, started, announced, signalled, stop, exited, has_lost_stdout: false })
+    }
+
+    /// Returns when the job has ended and its output is passed on.
+    pub(super) async fn finish(mut self, inbox: &mut Inbox) -> Ended {
+        let (exit, at, when) = loop {
+            self.announce();
+            let is_gone = self.enforce_stop();
+            if let Some(exited) = self.exited.filter(|_| is_gone) {
+                break exited;
+            }
+            let pause = Duration::from_millis(if self.stop.is_some() { 50 } else { 1000 });
+            if let Ok(event) = timeout_at(Instant::now() + pause, inbox.next()).await {
+                self.take(event);
+            }
+            if self.exited.is_some() {
+                inbox.set_job(None);
+            }
+        };
+        self.child.note_end();
+        // A reader may take as long as it likes, as it could have without the wrapper.
+        while self.child.open_streams > 0 {
+            match inbox.next().await {
+                Event::Signal { signal, .. } if ENDING.contains(&signal) && !self.child.is_echo(signal) => {
+                    self.signalled.get_or_insert((signal, Instant::now() + EFFECT_OF_A_SIGNAL));
+                    if timeout_at(Instant::now() + Duration::from_millis(500), self.drain(inbox)).await.is_err() {
+                        break;
+                    }
+                }
+                Event::Signal { signal: Signal::SIGTSTP, .. } => signals::suspend(false),
+                event @ Event::Drained { .. } => self.take(event),
+                _ => {}
+            }
+        }
+        let (is_signalled, has_lost_stdout) = (self.signalled.is_some(), self.has_lost_stdout);
+        let signal = self.signalled.filter(|&(_, then)| {
+            then < when + Duration::from_secs(1) && when.duration_since(then) < EFFECT_OF_A_SIGNAL
+        });
+        let (end, exit) = match self.stop.take() {
+            // The caller has sent no signal, and must not take the stop for one.
+            Some((cause, _)) => (End::Stopped(cause), Exit::Code(exit.code())),
+            None => (End::Exited(exit, signal.map(|(signal, _)| signal)), exit),
+        };
+        drop(self.child);
+        // Those before and after it in a pipeline need not wait for the last reports.
+        if let Ok(nowhere) = File::options().read(true).write(true).open("/dev/null") {
+            rustix::stdio::dup2_stdin(&nowhere).and_then(|()| rustix::stdio::dup2_stdout(&nowhere)).ok();
+        }
+        Ended { end, at, exit, is_signalled, has_lost_stdout }
+    }
+
+    async fn drain(&mut self, inbox: &mut Inbox) {
+        while self.child.open_streams > 0 {
+            if let event @ Event::Drained { .. } = inbox.next().await {
+                self.take(event);
+            }
+        }
+    }
+
+    fn take(&mut self, event: Event) {
+        match event {
+            Event::Signal { signal, to_group } => {
+                if ENDING.contains(&signal) {
+                    self.signalled = Some((signal, Instant::now()));
+                    // Whoever sends one during a stop has run out of patience.
+                    self.stop.iter_mut().for_each(|(_, kill_at)| *kill_at = Instant::now().min(*kill_at));
+                }
+                if self.exited.is_none() {
+                    self.child.pass_on(signal, to_group);
+                }
+            }
+            Event::Typed(signal) => {
+                self.signalled = Some((signal, Instant::now()));
+                self.child.echo(signal);
+            }
+            Event::Changed(Status::Suspended(signal)) => self.child.follow_suspension(signal),
+            Event::Changed(Status::Ended(exit)) => self.exited = Some((exit, now(), Instant::now())),
+            Event::Read(transcript, sighted) => self.learn(*transcript, sighted),
+            Event::Stop(cause) if self.stop.is_none() && self.exited.is_none() => {
+                // A suspended process acts on no signal but SIGKILL.
+                self.child.tree.signal(&[Signal::SIGTERM, Signal::SIGCONT]);
+                self.stop = Some((cause, Instant::now() + self.grace));
+                self.announce();
+                self.post_state();
+            }
+            Event::Stop(_) => {}
+            Event::Reconnected => self.post_state(),
+            Event::Drained { has_lost_stdout } => {
+                self.child.open_streams -= 1;
+                self.has_lost_stdout |= has_lost_stdout;
+            }
+        }
+    }
+
+    fn learn(&mut self, transcript: Transcript, sighted: Vec<Session>) {
+        let before = self.record.about.clone();
+        for session in sighted.iter().chain(&transcript.sessions) {
+            if !self.record.about.sessions.contains(session) {
+                self.record.about.sessions.push(session.clone());
+            }
+        }
+        self.record.learn(transcript);
+        if self.record.about != before {
+            self.uplink.with_journal(|journal| self.record.leave_will(journal));
+        }
+        self.uplink.progress.replace(self.record.progress());
+    }
+
+    /// Reports `running` once enough is known, and once more for an agent's model.
+    fn announce(&mut self) {
+        let transcript = self.record.transcript();
+        let has_model = transcript.model.is_some();
+        let is_due = match self.announced {
+            None if self.record.about.harness.is_none() || self.stop.is_some() => true,
+            None => {
+                (has_model || transcript.prompt.is_some() && self.started.elapsed().as_secs() >= 1)
+                    && !transcript.sessions.is_empty()
+                    || self.started.elapsed() >= WAIT_FOR_SESSION
+            }
+            Some(had_model) => has_model && !had_model && self.stop.is_none(),
+        };
+        if is_due {
+            self.announced = Some(has_model);
+            self.uplink.with_journal(|journal| self.record.post(journal, State::Running));
+        }
+    }
+
+    fn post_state(&self) {
+        let state = if self.stop.is_some() { State::Stopping } else { State::Running };
+        self.uplink.with_journal(|journal| self.record.post(journal, state));
+    }
+
+    /// Kills what is left after a stop's grace. Returns whether there is nothing more to wait for.
+    fn enforce_stop(&mut self) -> bool {
+        let Some((_, kill_at)) = self.stop else { return true };
+        let signals: &[_] = if Instant::now() >= kill_at { &[Signal::SIGKILL] } else { &[] };
+        !self.child.tree.signal(signals) || Instant::now() >= kill_at + WAIT_AFTER_KILL
+    }
+}

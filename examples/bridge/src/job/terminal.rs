@@ -1,0 +1,169 @@
+//! A pseudo-terminal that stands in for the real one, so that the job has a terminal and its output is still seen.
+
+use std::{
+    fs::File,
+    io::{self, IsTerminal, PipeReader, Write, stdin, stdout},
+    os::fd::{AsFd, BorrowedFd, OwnedFd},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    thread,
+    time::Duration,
+};
+
+use nix::{sys::signal::Signal, unistd::Pid};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    fs::{Mode, OFlags},
+    io::{FdFlags, fcntl_setfd},
+    process::getpgrp,
+    pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt},
+    termios::*,
+};
+
+use super::{Event, Events};
+use crate::notice;
+
+/// A pseudo-terminal with the size and the modes of `real`: the wrapper's end, and the job's.
+///
+/// Unless it `takes_over`, it leaves the bytes as they are, for the real terminal to process.
+pub(super) fn open_like(real: BorrowedFd<'_>, takes_over: bool) -> io::Result<(OwnedFd, OwnedFd)> {
+    let ours = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+    fcntl_setfd(&ours, FdFlags::CLOEXEC)?;
+    grantpt(&ours)?;
+    unlockpt(&ours)?;
+    let its = rustix::fs::open(ptsname(&ours, [])?, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
+    let mut modes = tcgetattr(real)?;
+    if !takes_over {
+        modes.output_modes -= OutputModes::OPOST;
+    }
+    tcsetattr(&its, OptionalActions::Now, &modes)?;
+    copy_size(real, ours.as_fd());
+    Ok((ours, its))
+}
+
+pub(super) fn copy_size(real: BorrowedFd<'_>, pseudo: BorrowedFd<'_>) {
+    tcgetwinsize(real).and_then(|size| tcsetwinsize(pseudo, size)).ok();
+}
+
+/// Whether a person's keys would reach the job, and its output their screen.
+pub(super) fn is_attended() -> bool {
+    stdout().is_terminal() && is_in_foreground()
+}
+
+fn is_in_foreground() -> bool {
+    tcgetpgrp(stdin()) == Ok(getpgrp())
+}
+
+/// Passes every key to the job's terminal, for which the real one is raw while the wrapper is in the foreground.
+#[derive(Clone)]
+pub(super) struct Keyboard(Arc<Mutex<Hold>>);
+
+enum Hold {
+    /// In the background, or not yet.
+    Waiting,
+    /// With the modes to put back.
+    Raw(Termios),
+    Ended,
+}
+
+impl Keyboard {
+    /// Makes the real terminal raw.
+    pub(super) fn take() -> Self {
+        let keyboard = Self(Arc::new(Mutex::new(Hold::Waiting)));
+        keyboard.retake();
+        keyboard
+    }
+
+    /// Passes keys on until `ended` closes. `job` is the job's process group.
+    pub(super) fn connect(&self, pseudo: OwnedFd, job: Pid, ended: PipeReader, events: Events) -> io::Result<()> {
+        let (keyboard, mut pseudo) = (self.clone(), File::from(pseudo));
+        let pass = move || -> io::Result<()> {
+            let (real, mut keys) = (stdin(), [0; 4096]);
+            loop {
+                let mut ready = [PollFd::new(&ended, PollFlags::IN), PollFd::new(&real, PollFlags::IN)];
+                poll(&mut ready, Some(&Timespec { tv_sec: 0, tv_nsec: 100_000_000 })).ok();
+                match ready.map(|fd| !fd.revents().is_empty()) {
+                    [true, _] => return Ok(()),
+                    // What is typed now is the shell's.
+                    _ if !keyboard.ensure_raw() => thread::sleep(Duration::from_millis(50)),
+                    [_, false] => {}
+                    [_, true] => {
+                        let length @ 1.. = rustix::io::retry_on_intr(|| rustix::io::read(&real, &mut keys))? else {
+                            return Ok(());
+                        };
+                        signal_in(&keys[..length], &pseudo, job).map(|signal| events.send(Event::Typed(signal)));
+                        pseudo.write_all(&keys[..length])?;
+                    }
+                }
+            }
+        };
+        thread::Builder::new().spawn(pass).map(drop)
+    }
+
+    /// Makes the terminal raw again, as is due after a shell has had it.
+    pub(super) fn retake(&self) {
+        self.hold().make_raw();
+    }
+
+    /// Gives the terminal back for as long as `during` takes.
+    pub(super) fn lend(&self, during: impl FnOnce()) {
+        let mut hold = self.hold();
+        hold.restore();
+        during();
+        hold.make_raw();
+    }
+
+    /// Gives the terminal back for good.
+    pub(super) fn release(&self) {
+        let mut hold = self.hold();
+        hold.restore();
+        *hold = Hold::Ended;
+    }
+
+    fn ensure_raw(&self) -> bool {
+        let mut hold = self.hold();
+        if matches!(*hold, Hold::Waiting) {
+            hold.make_raw();
+        }
+        matches!(*hold, Hold::Raw(_)) && is_in_foreground()
+    }
+
+    fn hold(&self) -> MutexGuard<'_, Hold> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Hold {
+    fn make_raw(&mut self) {
+        let modes = match self {
+            Self::Waiting => tcgetattr(stdin()).ok(),
+            Self::Raw(modes) => Some(modes.clone()),
+            Self::Ended => None,
+        };
+        if let Some(modes) = modes.filter(|_| is_in_foreground()) {
+            let mut raw = modes.clone();
+            raw.make_raw();
+            notice::hold();
+            tcsetattr(stdin(), OptionalActions::Now, &raw).ok();
+            *self = Self::Raw(modes);
+        }
+    }
+
+    fn restore(&mut self) {
+        if let Self::Raw(modes) = self {
+            if is_in_foreground() {
+                tcsetattr(stdin(), OptionalActions::Now, modes).ok();
+            }
+            notice::release();
+            *self = Self::Waiting;
+        }
+    }
+}
+
+/// The signal that one of `keys` will send the job, and that without the wrapper its caller would get too.
+fn signal_in(keys: &[u8], pseudo: &File, job: Pid) -> Option<Signal> {
+    let modes = tcgetattr(pseudo).ok().filter(|modes| modes.local_modes.contains(LocalModes::ISIG))?;
+    let is_typed = |&(code, _): &_| keys.contains(&modes.special_codes[code]) && modes.special_codes[code] != 0;
+    let signals = [(SpecialCodeIndex::VINTR, Signal::SIGINT), (SpecialCodeIndex::VQUIT, Signal::SIGQUIT)];
+    let (_, signal) = signals.into_iter().find(is_typed)?;
+    (tcgetpgrp(pseudo).ok()?.as_raw_pid() == job.as_raw()).then_some(signal)
+}

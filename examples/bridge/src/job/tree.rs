@@ -1,0 +1,120 @@
+//! All that a job has started, in whatever process group or session.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    fs, io,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+
+#[derive(Debug, Clone)]
+pub(super) struct Tree {
+    /// The wrapper's children from before the job.
+    outsiders: BTreeSet<Pid>,
+    /// It stands between the wrapper and the job.
+    pub(super) monitor: Option<Pid>,
+    /// Those that were signalled. Only on Linux does a process that loses its parent stay below the wrapper.
+    signalled: BTreeSet<Pid>,
+}
+
+impl Tree {
+    /// Call it just before the job is started.
+    pub(super) fn plant() -> Self {
+        #[cfg(target_os = "linux")]
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid())).ok();
+        let outsiders = Parents::read().children_of(Pid::this()).into_iter().collect();
+        Self { outsiders, monitor: None, signalled: BTreeSet::new() }
+    }
+
+    pub(super) fn members(&self) -> BTreeSet<Pid> {
+        let (parents, mut members) = (Parents::read(), BTreeSet::new());
+        let mut unseen = parents.children_of(Pid::this());
+        unseen.retain(|child| !self.outsiders.contains(child));
+        unseen.extend(self.signalled.iter().filter(|&&pid| kill(pid, None).is_ok()));
+        while let Some(pid) = unseen.pop() {
+            if members.insert(pid) {
+                unseen.extend(parents.children_of(pid));
+            }
+        }
+        members.retain(|&pid| Some(pid) != self.monitor);
+        members
+    }
+
+    /// Returns whether any member got them. With no signal, it only looks.
+    pub(super) fn signal(&mut self, signals: &[Signal]) -> bool {
+        self.signalled = self.members();
+        self.signalled.retain(|&pid| kill(pid, None).is_ok());
+        for &pid in &self.signalled {
+            signals.iter().try_for_each(|&signal| kill(pid, signal)).ok();
+        }
+        !self.signalled.is_empty()
+    }
+}
+
+enum Parents {
+    /// Linux lists each thread's children.
+    InProc,
+    Listed(HashMap<Pid, Vec<Pid>>),
+}
+
+impl Parents {
+    fn read() -> Self {
+        if Path::new("/proc/thread-self/children").exists() {
+            Self::InProc
+        } else {
+            Self::by_ps().unwrap_or(Self::InProc)
+        }
+    }
+
+    fn by_ps() -> io::Result<Self> {
+        let mut ps =
+            Command::new("ps").args(["-Ao", "ppid=,pid="]).stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
+        let listing = ps.stdout.take().map(io::read_to_string).transpose()?.unwrap_or_default();
+        // The wrapper may have reaped it with its other children.
+        ps.wait().ok();
+        let mut children = HashMap::<_, Vec<_>>::new();
+        for line in listing.lines() {
+            if let [parent, child] = pids(line)[..]
+                && child.as_raw().cast_unsigned() != ps.id()
+            {
+                children.entry(parent).or_default().push(child);
+            }
+        }
+        Ok(Self::Listed(children))
+    }
+
+    fn children_of(&self, pid: Pid) -> Vec<Pid> {
+        match self {
+            Self::Listed(children) => children.get(&pid).cloned().unwrap_or_default(),
+            Self::InProc => {
+                let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+                let lists = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
+                lists.flat_map(|list| pids(&list)).collect()
+            }
+        }
+    }
+}
+
+fn pids(text: &str) -> Vec<Pid> {
+    text.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_ways_find_a_child() {
+        let mut child = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let pid = Pid::from_raw(child.id().cast_signed());
+        for parents in [Parents::read(), Parents::by_ps().unwrap()] {
+            assert!(parents.children_of(Pid::this()).contains(&pid));
+        }
+        child.wait().unwrap();
+    }
+}

@@ -1,0 +1,258 @@
+//! All that a run says to the server and hears from it, beside the job and never in its way.
+
+use std::{
+    cell::{Cell, RefCell},
+    convert::Infallible,
+    future::pending,
+    time::{Duration, SystemTime},
+};
+
+use loupe_runs::{
+    record::CommandKind,
+    report::{CommandAnswer, Heartbeat, ProgressReport},
+    value::{BridgeId, BridgeName, CardNumber, CommandId, Count, Reason, RunKey},
+};
+use tokio::{
+    select,
+    sync::{Mutex, Notify},
+    time::{Instant, sleep, sleep_until},
+};
+
+use super::{Event, Events, Setting, about::About, orphans};
+use crate::{
+    client::{
+        Failure, Orders, Route,
+        courier::{Courier, Obstacle, card_id, keys_in, wait_after},
+        spool::{Journal, Spool},
+    },
+    notice,
+    state::host_name,
+};
+
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
+/// After this, the server may have timed the run out, which only a report of its state undoes.
+const LONG_SILENCE: Duration = Duration::from_secs(30);
+
+/// Why a run may not start yet.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Hold {
+    Bridge,
+    Card(CardNumber),
+}
+
+pub(super) struct Uplink<'a> {
+    setting: &'a Setting,
+    spool: Spool,
+    key: RunKey,
+    bridge: BridgeId,
+    events: Events,
+    journal: RefCell<Journal>,
+    posted: Notify,
+    /// Held while the run's own reports are sent, with the time until which the server has asked for none.
+    own_turn: Mutex<Instant>,
+    backlog_turn: Mutex<()>,
+    pub(super) progress: RefCell<ProgressReport>,
+    heartbeat_every: Duration,
+    next_heartbeat: Cell<Instant>,
+    answered: Cell<Option<CommandId>>,
+    is_ending: Cell<bool>,
+}
+
+impl<'a> Uplink<'a> {
+    pub(super) fn new(about: &About, heartbeat_every: Duration, setting: &'a Setting, events: Events) -> Self {
+        let spool = Spool::of(&setting.state);
+        Self {
+            setting,
+            key: about.key,
+            bridge: about.bridge,
+            events,
+            journal: RefCell::new(spool.begin(about.key)),
+            spool,
+            posted: Notify::new(),
+            own_turn: Mutex::new(Instant::now()),
+            backlog_turn: Mutex::new(()),
+            progress: RefCell::new(ProgressReport::new(about.bridge, Count::ZERO)),
+            heartbeat_every,
+            next_heartbeat: Cell::new(Instant::now()),
+            answered: Cell::new(None),
+            is_ending: Cell::new(false),
+        }
+    }
+
+    /// Lends the run's journal. What is posted to it is delivered.
+    pub(super) fn with_journal<T>(&self, work: impl FnOnce(&mut Journal) -> T) -> T {
+        self.posted.notify_one();
+        work(&mut self.journal.borrow_mut())
+    }
+
+    /// Does its work for as long as it is polled.
+    pub(super) async fn work(&self) -> Infallible {
+        select! {
+            never = self.keep_delivering() => never,
+            never = self.keep_in_touch() => never,
+            never = self.keep_clearing_the_backlog() => never,
+            never = self.keep_the_journal_fresh() => never,
+        }
+    }
+
+    /// Asks whether the run must wait. While the server is too busy to say, its last word holds.
+    pub(super) async fn hold(&self, courier: &Courier, card: Option<CardNumber>) -> Result<Option<Hold>, Failure> {
+        let is_paused = match self.heartbeat(courier).await {
+            Err(Failure::Busy { status: 429, .. }) => self.setting.state.is_paused(),
+            answered => answered?,
+        };
+        let Some(card) = card.filter(|_| !is_paused) else { return Ok(is_paused.then_some(Hold::Bridge)) };
+        let project = courier.project_id().await?;
+        Ok(courier.client.card_holds().await?.contains(&(project, card_id(project, card))).then_some(Hold::Card(card)))
+    }
+
+    /// Tries once to deliver all of the run's own reports.
+    pub(super) async fn deliver(&self, courier: &Courier) -> Result<(), Obstacle> {
+        let mut not_before = self.own_turn.lock().await;
+        if *not_before > Instant::now() {
+            sleep_until(*not_before).await;
+        }
+        // The server links a resume only to a run that it has.
+        let first = self.journal.borrow().next().and_then(|report| report.body["continues"].as_str()?.parse().ok());
+        self.deliver_left(courier, first.as_slice()).await;
+        let delivered = courier.deliver(&self.journal).await;
+        if let Err(Obstacle::Server(failure)) = &delivered {
+            *not_before = Instant::now() + failure.retry_after();
+        }
+        delivered
+    }
+
+    /// Delivers the run's last reports, for as long as their failures may pass, and then what others have left.
+    pub(super) async fn finish(&self, courier: &Courier, on_first_failure: impl Fn()) {
+        self.is_ending.set(true);
+        let mut failures = 0;
+        while let Err(obstacle) = self.deliver(courier).await {
+            notice::warn(&obstacle);
+            let Obstacle::Server(failure) = obstacle else { return };
+            if !failure.is_passing() {
+                return;
+            }
+            if failures == 0 {
+                on_first_failure();
+            }
+            sleep(wait_after(&failure, failures)).await;
+            failures += 1;
+        }
+        self.clear_the_backlog(courier).await;
+    }
+
+    async fn courier(&self) -> &'a Courier {
+        match &self.setting.courier {
+            Ok(courier) if !self.is_ending.get() => courier,
+            _ => pending().await,
+        }
+    }
+
+    async fn keep_delivering(&self) -> Infallible {
+        loop {
+            self.posted.notified().await;
+            let mut failures = 0;
+            while let Err(obstacle) = self.deliver(self.courier().await).await {
+                notice::warn(&obstacle);
+                let Obstacle::Server(failure) = obstacle else { break };
+                sleep(wait_after(&failure, failures)).await;
+                failures += 1;
+            }
+        }
+    }
+
+    async fn keep_in_touch(&self) -> Infallible {
+        // On the wall clock, which goes on while a laptop sleeps.
+        let (mut heard_at, mut seq) = (SystemTime::now(), 0);
+        loop {
+            sleep(PROGRESS_EVERY.min(self.heartbeat_every)).await;
+            let courier = self.courier().await;
+            if self.journal.borrow().id.is_some() {
+                let mut progress = self.progress.borrow().clone();
+                seq += 1;
+                progress.seq = Count::new(seq);
+                if let Ok(orders) = courier.client.report_progress(&courier.project, self.key, &progress).await {
+                    if std::mem::replace(&mut heard_at, SystemTime::now()).elapsed().is_ok_and(|it| it > LONG_SILENCE) {
+                        self.events.send(Event::Reconnected).ok();
+                    }
+                    self.obey(courier, orders).await;
+                }
+            }
+            if Instant::now() >= self.next_heartbeat.get() {
+                self.heartbeat(courier).await.ok();
+            }
+        }
+    }
+
+    async fn keep_clearing_the_backlog(&self) -> Infallible {
+        loop {
+            sleep(Duration::from_millis(500)).await;
+            // The run's own reports come first, and show that the server takes any.
+            if self.journal.borrow().id.is_some() && self.journal.borrow().waiting() == 0 {
+                self.clear_the_backlog(self.courier().await).await;
+                sleep(Duration::from_secs(60)).await;
+            }
+        }
+    }
+
+    /// Its time tells another wrapper how long the run lived.
+    async fn keep_the_journal_fresh(&self) -> Infallible {
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            self.journal.borrow().touch();
+        }
+    }
+
+    async fn clear_the_backlog(&self, courier: &Courier) {
+        let _turn = self.backlog_turn.lock().await;
+        let mut keys = keys_in(&self.spool);
+        keys.retain(|&key| key != self.key);
+        self.deliver_left(courier, &keys).await;
+    }
+
+    async fn deliver_left(&self, courier: &Courier, keys: &[RunKey]) {
+        let tally =
+            courier.deliver_left(&self.spool, keys, async |journal| orphans::close(journal, self.setting).await);
+        tally.await.obstacles.iter().for_each(notice::warn);
+    }
+
+    /// Returns whether the bridge is paused.
+    async fn heartbeat(&self, courier: &Courier) -> Result<bool, Failure> {
+        let state = &self.setting.state;
+        // Without one, the server offers no stop. So one that fails is soon tried again.
+        self.next_heartbeat.set(Instant::now() + self.heartbeat_every.min(Duration::from_secs(5)));
+        let projects = state.projects_with(courier.project_id().await?);
+        let mut beat = Heartbeat::new(projects, env!("CARGO_PKG_VERSION").parse().expect("Cargo checks the version"));
+        beat.name = Some(
+            host_name().and_then(|host| format!("{:.40}", self.setting.secrets.mask(&host)).parse::<BridgeName>().ok()),
+        );
+        (beat.capabilities, beat.paused) = (Some("commands".parse().into_iter().collect()), Some(state.is_paused()));
+        let orders = courier.client.heartbeat(self.bridge, &beat).await.inspect_err(|failure| {
+            self.next_heartbeat.set(self.next_heartbeat.get() + failure.retry_after());
+        })?;
+        let is_paused = orders.paused;
+        state.set_paused(is_paused);
+        // The Agents page waits for the bridge to confirm a change.
+        let wait = if beat.paused == Some(is_paused) { self.heartbeat_every } else { Duration::ZERO };
+        self.next_heartbeat.set(Instant::now() + wait);
+        self.obey(courier, orders).await;
+        Ok(is_paused)
+    }
+
+    async fn obey(&self, courier: &Courier, orders: Orders) {
+        if orders.stop.is_some() {
+            self.events.send(Event::Stop(orders.stop)).ok();
+        }
+        for command in orders.commands {
+            if command.kind != Some(CommandKind::StopRun) {
+                let refusal = CommandAnswer::refused(Reason::cut("A wrapper only stops its command: start that again"));
+                courier.client.answer_command(self.bridge, command.id, &refusal).await.ok();
+            // The stop of another run is for the wrapper of that run.
+            } else if command.run_key == Some(self.key) && self.answered.replace(Some(command.id)) != Some(command.id) {
+                let (route, done) = (Route::Answer(self.bridge, command.id), CommandAnswer::done(None).to_json());
+                self.with_journal(|journal| journal.post(&self.setting.destination, route, done));
+                self.events.send(Event::Stop(None)).ok();
+            }
+        }
+    }
+}

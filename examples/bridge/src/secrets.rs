@@ -1,0 +1,148 @@
+//! Masking secrets in what leaves the machine.
+
+use std::{cmp::Reverse, sync::LazyLock};
+
+use regex_lite::Regex;
+
+const MASK: &str = "[masked]";
+
+/// A word that holds one of these, in a variable's name, suggests a secret.
+const TELLING_PARTS: [&str; 8] =
+    ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY", "COOKIE", "WEBHOOK"];
+/// These suggest one only as a whole word: `AUTHOR` and `KEYBOARD` do not.
+const TELLING_WORDS: [&str; 10] = ["KEY", "KEYS", "PASS", "PW", "PWD", "AUTH", "AUTHORIZATION", "PAT", "DSN", "JWT"];
+
+/// Each pattern keeps its group, which only leads up to the secret.
+static SHAPES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+    [
+        r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\z)",
+        r"(://[^\s/:@]*:)[^\s/]+(@)",
+        r#"(?i)((?:\bbearer|authorization"?: *"?(?:basic|token)) +)[\w.~+/=-]{12,}"#,
+        concat!(
+            r"()\b(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}",
+            r"|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-[\w-]{40,}",
+            r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|hooks\.slack\.com/services/[\w/]+)",
+        ),
+    ]
+    .map(|pattern| Regex::new(pattern).expect("a test uses each pattern"))
+});
+
+/// `password=…` and its like, in a query, a dump of the environment or JSON.
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i)((?:password|passwd|secret|token|(?:api|access|secret)[_-]?key)(?:=["']?|": ?"))[^\s"'&]{6,}"#)
+        .expect("a test uses the pattern")
+});
+
+/// The values to mask, the longest first.
+#[derive(Default)]
+pub(crate) struct Secrets(Vec<String>);
+
+impl Secrets {
+    /// Takes the values of the variables whose names suggest a secret, and the password of any that is a URL.
+    pub(crate) fn among(variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        let mut secrets = Vec::new();
+        for (name, value) in variables {
+            let name = name.to_ascii_uppercase();
+            let password = url::Url::parse(&value).ok().and_then(|url| url.password().map(str::to_owned));
+            secrets.extend(password.filter(|password| is_distinct(password, 8)));
+            if suggests_a_secret(&name) && !(value.starts_with('/') && std::path::Path::new(&value).exists()) {
+                let shortest = if name.contains("PASS") { 4 } else { 6 };
+                // By lines, since a terminal or a logger may change what is between them.
+                for line in value.lines().map(str::trim).filter(|line| is_distinct(line, shortest)) {
+                    let in_json = serde_json::Value::from(line).to_string();
+                    secrets.extend([line, &in_json[1..in_json.len() - 1]].map(str::to_owned));
+                }
+            }
+        }
+        secrets.sort_by_key(|secret| Reverse(secret.len()));
+        secrets.dedup();
+        Self(secrets)
+    }
+
+    /// `text` without its secrets, and without the escape sequences that could hide one. Mask before cutting: a part of
+    /// a secret is not found.
+    pub(crate) fn mask(&self, text: &str) -> String {
+        let mut text = anstream::adapter::strip_str(text).to_string();
+        for secret in &self.0 {
+            if text.contains(secret) {
+                text = text.replace(secret, MASK);
+            }
+        }
+        for shape in SHAPES.iter().chain([&*ASSIGNMENT]) {
+            text = shape.replace_all(&text, format!("${{1}}{MASK}${{2}}")).into_owned();
+        }
+        text
+    }
+}
+
+fn suggests_a_secret(name: &str) -> bool {
+    name != "PWD"
+        && name.split(['_', '-', '.']).any(|word| {
+            word.ends_with("TOKEN")
+                || TELLING_WORDS.contains(&word)
+                || TELLING_PARTS.iter().any(|part| word.contains(part))
+        })
+}
+
+/// Masking a switch such as `USE_AUTH=true` would garble ordinary text.
+fn is_distinct(value: &str, shortest: usize) -> bool {
+    value.len() >= shortest && !["true", "false", "none", "enabled", "disabled"].contains(&&*value.to_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn among(variables: &[(&str, &str)]) -> Secrets {
+        Secrets::among(variables.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())))
+    }
+
+    #[test]
+    fn a_value_is_masked_where_its_name_suggests_a_secret() {
+        for name in ["GH_TOKEN", "npm_config__authToken", "OPENAI_API_KEY", "PGPASSWORD", "MYSQL_PWD", "MY_SECRETS"] {
+            assert_eq!(among(&[(name, "hunter22")]).mask("is hunter22."), "is [masked].", "{name}");
+        }
+        for (name, value) in [
+            ("GIT_AUTHOR_NAME", "someone"),
+            ("MAX_TOKENS", "100000"),
+            ("PWD", "/no/such/folder"),
+            ("SSH_AUTH_SOCK", "/dev/null"),
+            ("ASK_PASS", "false"),
+        ] {
+            assert_eq!(among(&[(name, value)]).mask(value), value);
+        }
+    }
+
+    #[test]
+    fn a_value_is_found_in_the_forms_in_which_it_is_printed() {
+        let secrets = among(&[
+            ("A_KEY", "first-line\nsecond\"line\n"),
+            ("B_KEY", "first-line-and-more"),
+            ("DATABASE_URL", "postgres://app:hunter2000@db/app"),
+        ]);
+        for text in ["first-line", "first-line-and-more", "first\x1b[1m-line", r#"second\"line"#, "hunter2000"] {
+            assert_eq!(secrets.mask(text), MASK);
+        }
+    }
+
+    #[test]
+    fn the_usual_shapes_are_masked_and_ordinary_text_is_not() {
+        let long = "a1B2".repeat(9);
+        for (text, masked) in [
+            (format!("key sk-ant-api03-{long}!"), "key [masked]!"),
+            (format!("ghp_{long} eyJ{long}.{long}.{long}"), "[masked] [masked]"),
+            (format!("AKIA{}", "A1".repeat(8)), "[masked]"),
+            (format!("Authorization: Bearer {long}"), "Authorization: Bearer [masked]"),
+            (
+                format!(r#"?access_token={long}&a=1 "password": "{long}""#),
+                r#"?access_token=[masked]&a=1 "password": "[masked]""#,
+            ),
+            ("redis://:p@ss@host:1/0".to_owned(), "redis://:[masked]@host:1/0"),
+            (format!("-----BEGIN RSA PRIVATE KEY-----\n{long}\n-----END RSA PRIVATE KEY-----\nok"), "[masked]\nok"),
+        ] {
+            assert_eq!(Secrets::default().mask(&text), masked);
+        }
+        let ordinary = "task-runner-of-the-month at http://host:8080/a@b used 5 tokens: the password is wrong";
+        assert_eq!(Secrets::default().mask(ordinary), ordinary);
+    }
+}

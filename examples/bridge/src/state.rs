@@ -1,0 +1,115 @@
+//! The state folder: what wrappers on one machine share.
+//!
+//! Only the login's faults are errors. Without any other file a run is still recorded, if less well.
+
+use std::{
+    fs::{self, DirBuilder},
+    io::{self, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+use loupe_runs::value::{BridgeId, ProjectId, RunKey};
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+use uuid::Uuid;
+
+/// What `login` saves.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Login {
+    pub(crate) url: String,
+    pub(crate) project: ProjectId,
+    pub(crate) token: String,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct StateDir {
+    pub(crate) path: PathBuf,
+}
+
+impl StateDir {
+    pub(crate) fn login(&self) -> anyhow::Result<Option<Login>> {
+        let path = self.path.join("login.json");
+        let text = match fs::read(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+            read => read.with_context(|| format!("cannot read {}", path.display()))?,
+        };
+        // The parser's own message could quote the token.
+        let login = serde_json::from_str(&encoding_rs::UTF_8.decode(&text).0).ok();
+        login.map(Some).with_context(|| format!("{} is damaged: log in again", path.display()))
+    }
+
+    /// Returns where it is.
+    pub(crate) fn save_login(&self, login: &Login) -> io::Result<PathBuf> {
+        let path = self.path.join("login.json");
+        let file = self.draft(&serde_json::to_string_pretty(login)?)?;
+        file.as_file().sync_all()?;
+        file.persist(&path)?;
+        Ok(path)
+    }
+
+    /// The same for all wrappers of this folder, and another for a copy of it on another machine.
+    pub(crate) fn bridge(&self) -> BridgeId {
+        let path = self.path.join("id");
+        if !path.exists() {
+            // Of several first runs at once, one wins.
+            self.draft(&Uuid::new_v4().to_string()).and_then(|file| Ok(file.persist_noclobber(&path)?)).ok();
+        }
+        let [own, machine] = [&path, Path::new("/etc/machine-id")].map(|path| fs::read(path).unwrap_or_default());
+        let name = [own, machine, host_name().unwrap_or_default().into_bytes()].join(&0);
+        BridgeId::from_uuid(Uuid::new_v5(&Uuid::NAMESPACE_OID, &name))
+    }
+
+    /// `project` and the others that this folder's wrappers report to, since each heartbeat replaces the bridge's list.
+    pub(crate) fn projects_with(&self, project: ProjectId) -> Vec<ProjectId> {
+        let folder = self.path.join("projects");
+        make_folder(&folder).and_then(|()| fs::write(folder.join(project.to_string()), "")).ok();
+        let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let others = names.filter_map(|name| name.to_str()?.parse().ok()).filter(|&other| other != project);
+        others.take(499).chain([project]).collect()
+    }
+
+    /// Whether the last answer to any wrapper's heartbeat was a pause.
+    pub(crate) fn is_paused(&self) -> bool {
+        self.path.join("paused").exists()
+    }
+
+    pub(crate) fn set_paused(&self, is_paused: bool) {
+        let path = self.path.join("paused");
+        if is_paused { fs::write(path, "") } else { fs::remove_file(path) }.ok();
+    }
+
+    /// The latest run that worked in an agent's session.
+    pub(crate) fn run_of_session(&self, session: &str) -> Option<RunKey> {
+        fs::read_to_string(self.session_file(session)?).ok()?.parse().ok()
+    }
+
+    pub(crate) fn note_session(&self, session: &str, run: RunKey) {
+        if let Some(file) = self.session_file(session) {
+            make_folder(&self.path.join("sessions")).and_then(|()| fs::write(file, run.to_string())).ok();
+        }
+    }
+
+    fn session_file(&self, session: &str) -> Option<PathBuf> {
+        let is_plain = session.bytes().all(|letter| letter.is_ascii_alphanumeric() || b"-_".contains(&letter));
+        is_plain.then(|| self.path.join("sessions").join(session))
+    }
+
+    /// A file of mode 0600 that has no name of its own yet.
+    fn draft(&self, text: &str) -> io::Result<NamedTempFile> {
+        make_folder(&self.path)?;
+        let mut file = NamedTempFile::new_in(&self.path)?;
+        writeln!(file, "{text}")?;
+        Ok(file)
+    }
+}
+
+/// Makes a folder that only its user can enter.
+pub(crate) fn make_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub(crate) fn host_name() -> Option<String> {
+    nix::unistd::gethostname().ok()?.into_string().ok()
+}

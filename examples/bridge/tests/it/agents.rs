@@ -1,0 +1,129 @@
+//! An agent's run, from its process to the ledger. The agent is a script that does what Claude Code does.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use loupe_runs::{
+    query::PageRequest,
+    record::{Control, Run, UsageSource},
+    value::{RunKind, State::*},
+};
+use nix::sys::signal::Signal;
+
+use crate::support::*;
+
+const SESSION: &str = "0199a0e2-0000-7000-8000-00000000000a";
+
+/// It spends 1000 and 10 tokens in one message with one call, and ends when told to.
+const CLAUDE: &str = r#"#!/bin/sh
+mkdir -p ~/.claude/sessions ~/.claude/projects/here
+echo "{\"sessionId\": \"$SESSION\"}" > ~/.claude/sessions/$$.json
+sleep 1
+now=$(date -u +%Y-%m-%dT%H:%M:%SZ)
+cat >> ~/.claude/projects/here/$SESSION.jsonl <<END
+{"type":"user","timestamp":"$now","message":{"content":"Deploy with $API_KEY\nand more"}}
+{"type":"assistant","timestamp":"$now","message":{"id":"$$","model":"made-up","usage":{"input_tokens":1000,"output_tokens":10,"cache_read_input_tokens":0,"cache_creation_input_tokens":0},"content":[{"text":"I used $API_KEY"},{"id":"t$$","name":"Bash","input":{"command":"git push $API_KEY"}}]}}
+END
+until [ -e go ]; do sleep 0.1; done
+"#;
+
+async fn with_agent() -> Server {
+    let server = Server::start().await;
+    fs::write(server.path("claude"), CLAUDE).unwrap();
+    fs::set_permissions(server.path("claude"), PermissionsExt::from_mode(0o755)).unwrap();
+    fs::write(server.path("prices"), r#"{"made-up": {"input_cost_per_token": 1e-3, "output_cost_per_token": 0.1}}"#)
+        .unwrap();
+    server
+}
+
+fn start(server: &Server, job: &str, rest: &str) -> Started {
+    server.shell(&format!(
+        "export API_KEY=hunter22 SESSION={SESSION} LOUPE_RUNS_PRICES=prices; exec $WRAPPER --label job={job} {rest}"
+    ))
+}
+
+fn dollars(run: &Run) -> Option<f64> {
+    Some(run.usage.as_ref()?.cost()?.to_dollars())
+}
+
+async fn has_spent(server: &Server, job: &str, expected: f64) -> Run {
+    eventually("progress has come", async || {
+        Some(server.run(job, Running).await).filter(|run| dollars(run) == Some(expected))
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_run_shows_its_cost_while_it_goes_and_keeps_it_when_it_is_stopped() {
+    let server = with_agent().await;
+    let wrapper = start(&server, "a", "-- env A=1 ./claude");
+    let run = has_spent(&server, "a", 2.0).await;
+    assert_eq!((run.title.as_deref(), run.activity.as_deref()), (Some("Deploy with [masked]"), Some("git push")));
+    server.runs.control(&server.project, run.id, Control::Stop).await.unwrap();
+    wrapper.end().await;
+
+    let run = server.run("a", Stopped).await;
+    assert_eq!((run.kind, dollars(&run), run.output.as_str()), (RunKind::Worker, Some(2.0), "I used [masked]"));
+    assert_eq!(
+        (run.session.unwrap().to_string(), run.metrics().peak_context_tokens.unwrap().get()),
+        (SESSION.to_owned(), 1000)
+    );
+    let harness = [run.harness.name.as_deref(), run.harness.model.as_deref(), run.harness.session.as_deref()];
+    assert_eq!(harness, ["claude-code", "made-up", SESSION].map(Some));
+    let calls = server.runs.tool_calls(&server.project, run.id, PageRequest::default()).await.unwrap().items;
+    assert_eq!(
+        calls.iter().map(|call| (&*call.tool, &*call.signatures[0])).collect::<Vec<_>>(),
+        [("Bash", "git push")]
+    );
+    assert!(!server.heard.lock().unwrap().contains("hunter22"));
+}
+
+#[tokio::test]
+async fn a_killed_wrapper_is_closed_with_its_own_usage_and_a_resume_continues_it() {
+    let server = with_agent().await;
+    server.decide(|body| if body["seq"].is_number() { Fate::Answered(503) } else { Fate::Served });
+    let killed = start(&server, "a", "-- ./claude");
+    eventually("its model is known", async || server.run("a", Running).await.harness.model).await;
+    killed.signal_group(Signal::SIGKILL);
+    killed.end().await;
+
+    fs::write(server.path("go"), "").unwrap();
+    start(&server, "b", &format!("-- ./claude --resume {SESSION}")).end().await.assert_said("succeeded, $2.0000");
+    let (first, second) = (server.run("a", Failed).await, server.run("b", Succeeded).await);
+    assert_eq!(
+        (dollars(&first), cause(&first), first.title.as_deref()),
+        (Some(2.0), Some("killed"), Some("Deploy with [masked]"))
+    );
+    assert_eq!(
+        (first.usage.unwrap().source(), dollars(&second), second.continues),
+        (UsageSource::Estimated, Some(2.0), Some(first.id))
+    );
+}
+
+#[tokio::test]
+async fn a_script_adds_up_its_own_sessions_and_no_others() {
+    let server = with_agent().await;
+    let other = |number: u8| format!("SESSION={}{number} ./claude", &SESSION[..35]);
+    let outside = start(&server, "outside", "-- ./claude");
+    let script = format!("{} & {} & wait", other(1), other(2));
+    let wrapper = start(&server, "script", &format!("--agent claude-code -- sh -c '{script}'"));
+    has_spent(&server, "script", 4.0).await;
+    fs::write(server.path("go"), "").unwrap();
+    tokio::join!(outside.end(), wrapper.end());
+    assert_eq!(
+        [dollars(&server.run("script", Succeeded).await), dollars(&server.run("outside", Succeeded).await)],
+        [Some(4.0), Some(2.0)]
+    );
+}
+
+#[tokio::test]
+async fn output_that_no_reader_knows_passes_whole_and_leaves_the_cost_unknown() {
+    let server = Server::start().await;
+    let script = r#"printf '{"type": "new"}\n\377\n'; head -c 20000000 /dev/zero; echo; echo end"#;
+    let ended = server.wrap("a", &["--agent=codex", "--prices=missing"], script).end().await;
+    for warning in ["a line of over 4 MiB", "found no usage of codex", "the prices in missing are not used"] {
+        ended.assert_said(warning);
+    }
+    assert_eq!((ended.status.code(), ended.stdout.len()), (Some(0), 20_000_023));
+    let run = server.run("a", Succeeded).await;
+    assert!(run.usage.is_none() && run.output.ends_with("\nend\n"));
+}

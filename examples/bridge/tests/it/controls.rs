@@ -1,0 +1,87 @@
+//! Stops and pauses.
+
+use std::fs;
+
+use loupe_runs::{
+    record::{Actor, CommandState, Control, HoldRequest},
+    value::State::*,
+};
+
+use crate::support::*;
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_stop_gives_all_that_the_job_started_the_grace_and_then_kills_it() {
+    let server = Server::start().await;
+    let script = r#"
+        (setsid sh -c 'trap "" TERM; echo $$ > stubborn; exec sleep 100' &)
+        setsid sh -c 'trap "sleep 0.5; echo > tidied; exit" TERM; echo > ready; sleep 100 & wait' &
+        wait"#;
+    fs::write(server.path("job"), script).unwrap();
+    let wrapper = server.shell("sleep 100 >&- 2>&- & echo $! > outsider; exec $WRAPPER --job a --grace 3 -- sh job");
+    let (stubborn, _) = (server.line_in("stubborn").await, server.line_in("ready").await);
+    let run = server.run("a", Running).await;
+    server.runs.control(&server.project, run.id, Control::Stop).await.unwrap();
+    assert_eq!(wrapper.end().await.status.code(), Some(143));
+
+    gone(&stubborn).await;
+    assert!(server.path("tidied").exists());
+    assert!(server.shell("kill $(cat outsider)").end().await.status.success(), "it was no part of the job");
+    let detail = server.runs.run_detail(&server.project, run.id).await.unwrap();
+    assert_eq!(
+        (history(&detail.run), detail.commands[0].state),
+        (vec![Running, Stopping, Stopped], CommandState::Done)
+    );
+}
+
+#[tokio::test]
+async fn a_stop_ends_only_its_own_run_of_a_shared_bridge() {
+    let server = Server::start().await;
+    let [first, second] =
+        ["a", "b"].map(|job| server.wrap(job, &["--heartbeat=1"], "until [ -e go ]; do sleep 0.1; done"));
+    let (a, b) = (server.run("a", Running).await, server.run("b", Running).await);
+    assert_eq!(a.bridge, b.bridge);
+    server.runs.control(&server.project, a.id, Control::Stop).await.unwrap();
+    first.end().await;
+    fs::write(server.path("go"), "").unwrap();
+    second.end().await;
+    assert_eq!(history(&server.run("b", Succeeded).await), [Running, Succeeded]);
+}
+
+#[tokio::test]
+async fn a_paused_bridge_holds_a_run_also_at_its_rate_limit() {
+    let server = Server::start().await;
+    server.wrap("first", &[], "true").end().await;
+    let bridge = server.run("first", Succeeded).await.bridge.unwrap();
+    server.runs.pause_bridge(&server.project, bridge).await.unwrap();
+
+    let held = server.wrap("held", &["--heartbeat=1"], "true");
+    let has_confirmed = async || server.runs.bridges(&server.project).await.unwrap()[0].bridge.paused.then_some(());
+    eventually("the bridge says that it is paused", has_confirmed).await;
+    server.decide(|body| if body["cliVersion"].is_string() { Fate::Answered(429) } else { Fate::Served });
+    let stopped = server.wrap("stopped", &[], "touch ran");
+    let run = server.run("stopped", Queued).await;
+    server.runs.control(&server.project, run.id, Control::Stop).await.unwrap();
+    assert_eq!((stopped.end().await.status.code(), server.path("ran").exists()), (Some(143), false));
+
+    server.decide(|_| Fate::Served);
+    server.run("held", Queued).await;
+    server.runs.unpause_bridge(&server.project, bridge).await.unwrap();
+    held.end().await.assert_said("this bridge is paused");
+    assert_eq!(history(&server.run("held", Succeeded).await), [Queued, Running, Succeeded]);
+}
+
+#[tokio::test]
+async fn a_paused_card_holds_its_runs_alone() {
+    let server = Server::start().await;
+    server.wrap("first", &["--card=7"], "true").end().await;
+    let card = server.run("first", Succeeded).await.work.subject.id();
+    assert_eq!(card.to_uuid(), uuid::Uuid::new_v5(&server.project.id.to_uuid(), b"7"));
+    server.runs.hold_card(&server.project, card, HoldRequest::new(server.project.owner, Actor::Human)).await.unwrap();
+
+    let held = server.wrap("held", &["--card=7", "--heartbeat=1"], "true");
+    server.run("held", Queued).await;
+    assert!(server.wrap("other", &["--card=8"], "true").end().await.status.success());
+    server.runs.release_card(&server.project, card, Actor::Human).await.unwrap();
+    held.end().await.assert_said("card #7 is paused");
+}

@@ -1,0 +1,166 @@
+//! The wrapper changes nothing that a command or its caller can see.
+
+use std::{fs, os::unix::process::ExitStatusExt};
+
+use loupe_runs::{
+    query::{PageRequest, RunFilter},
+    value::State::*,
+};
+use nix::sys::signal::Signal::*;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn stdin_arguments_and_both_streams_pass_as_they_are() {
+    let server = Server::start().await;
+    let script = r#"printf 'in\377\0' | $WRAPPER run -q --job a -- sh -c 'cat; printf %s "$0" >&2; exit 3' '$HOME; *'"#;
+    let ended = server.shell(script).end().await;
+    assert_eq!((ended.status.code(), &*ended.stdout, &*ended.said), (Some(3), &b"in\xff\0"[..], "$HOME; *"));
+    let run = server.run("a", Failed).await;
+    assert_eq!((history(&run), exit_code(&run), cause(&run)), (vec![Running, Failed], Some(3), None));
+    assert!(run.output.contains("$HOME; *"));
+}
+
+#[tokio::test]
+async fn two_streams_into_one_keep_their_order_and_stdin_keeps_what_is_not_read() {
+    let server = Server::start().await;
+    let script =
+        "seq 2 | { $WRAPPER -q -- sh -c 'read x; for i in $(seq 500); do echo o; echo e >&2; done' 2>&1; cat; }";
+    assert_eq!(server.shell(script).end().await.code_and_stdout(), (Some(0), &*("o\ne\n".repeat(500) + "2\n")));
+}
+
+#[tokio::test]
+async fn a_late_reader_gets_every_byte_and_one_that_leaves_ends_the_job() {
+    let server = Server::start().await;
+    let late = server.shell("$WRAPPER run -- head -c 100000 /dev/zero | { sleep 2; wc -c; }").end().await;
+    assert_eq!(late.code_and_stdout().1.trim(), "100000");
+    server.shell("$WRAPPER run --job yes -- yes | head -n 1").end().await;
+    assert_eq!(exit_code(&server.run("yes", Failed).await), Some(-(SIGPIPE as i16)));
+}
+
+#[tokio::test]
+async fn what_the_job_leaves_running_neither_holds_up_the_wrapper_nor_loses_its_output() {
+    let server = Server::start().await;
+    let daemon = "(until [ -e go ]; do sleep 0.1; done; echo late) & echo early";
+    let ended = server.shell(&format!("$WRAPPER run -- sh -c '{daemon}'; echo ended; touch go")).end().await;
+    assert_eq!(ended.code_and_stdout().1, "early\nended\nlate\n");
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn output_that_cannot_be_written_is_named_and_fails_the_caller_but_not_the_job() {
+    let server = Server::start().await;
+    let ended = server.shell("$WRAPPER run -- sh -c 'seq 100000; echo > done' > /dev/full").end().await;
+    ended.assert_said("No space left on device");
+    assert_eq!((ended.status.code(), server.path("done").exists()), (Some(1), true));
+}
+
+#[tokio::test]
+async fn a_death_by_signal_and_a_program_that_cannot_start_end_the_wrapper_as_in_a_shell() {
+    let server = Server::start().await;
+    assert_eq!(server.wrap("killed", &[], "kill -9 $$").end().await.status.signal(), Some(9));
+    let run = server.run("killed", Failed).await;
+    assert_eq!((exit_code(&run), cause(&run)), (Some(-9), Some("killed")));
+
+    let script = "echo 'exit 7' > bare; for i in missing bare; do $WRAPPER --job $i -- ./$i; echo $?; done
+        chmod +x bare; $WRAPPER -- ./bare";
+    assert_eq!(server.shell(script).end().await.code_and_stdout(), (Some(7), "127\n126\n"));
+    assert!(
+        server.run("missing", NotStarted).await.reason().unwrap().starts_with("cannot start ./missing: No such file")
+    );
+}
+
+#[tokio::test]
+async fn a_signal_reaches_the_job_once_whether_it_is_sent_to_the_wrapper_or_its_group() {
+    let server = Server::start().await;
+    let script = "trap 'echo >> count' USR1; trap 'echo > marked' USR2; echo > ready; while :; do sleep 0.05; done";
+    let wrapper = server.wrap("a", &[], script);
+    server.line_in("ready").await;
+    for (round, send) in [Started::signal, Started::signal_group, Started::signal].into_iter().enumerate() {
+        send(&wrapper, SIGUSR1);
+        server.line_in("count").await;
+        // Signals are passed on in order, so a second one would have come before this.
+        wrapper.signal(SIGUSR2);
+        server.line_in("marked").await;
+        assert_eq!(fs::read_to_string(server.path("count")).unwrap(), "\n", "round {round}");
+        ["count", "marked"].iter().for_each(|file| fs::remove_file(server.path(file)).unwrap());
+    }
+    wrapper.signal(SIGTERM);
+    assert_eq!(wrapper.end().await.status.signal(), Some(SIGTERM as i32));
+    assert_eq!(cause(&server.run("a", Stopped).await), Some("killed"));
+}
+
+#[tokio::test]
+async fn nohup_holds() {
+    let server = Server::start().await;
+    let job = "echo > ready; until [ -e go ]; do sleep 0.05; done; exit 3";
+    let wrapper = server.shell(&format!("exec nohup $WRAPPER run --job a -- sh -c '{job}'"));
+    server.line_in("ready").await;
+    wrapper.signal_group(SIGHUP);
+    fs::write(server.path("go"), "").unwrap();
+    assert_eq!(wrapper.end().await.status.code(), Some(3));
+    assert_eq!(exit_code(&server.run("a", Failed).await), Some(3));
+}
+
+#[tokio::test]
+async fn the_environment_gains_the_run_and_loses_the_token() {
+    let server = Server::start().await;
+    let ended =
+        server.wrap("a", &[], r#"echo "$LOUPE_RUNS_RUN_ID ${LOUPE_RUNS_TOKEN-none} $LOUPE_RUNS_PROJECT""#).end().await;
+    let key = server.run("a", Succeeded).await.key.unwrap();
+    assert_eq!(ended.code_and_stdout(), (Some(0), &*format!("{key} none demo\n")));
+}
+
+#[tokio::test]
+async fn no_secret_and_no_argument_leaves_the_machine_or_enters_the_spool() {
+    let server = Server::start().await;
+    server.decide(|_| Fate::Answered(401));
+    let job = format!(r#"sh -c 'echo "$DB_PASSWORD $B_KEY {TOKEN} http://me:pw-in-url@host"' pw-argument"#);
+    let options = "--title 'Use pw-of-env' --label note=pw-of-env";
+    let ended =
+        server.shell(&format!("DB_PASSWORD=pw-of-env $WRAPPER run {options} -- env B_KEY=pw-given {job}")).end().await;
+    assert_eq!(ended.code_and_stdout().1, format!("pw-of-env pw-given {TOKEN} http://me:pw-in-url@host\n"));
+    let spooled = fs::read_to_string(&server.files_in("state/spool")[0]).unwrap();
+
+    server.decide(|_| Fate::Served);
+    server.wrapper(&["flush"]).end().await;
+    let run = server.all().await.remove(0);
+    assert_eq!(run.output.as_str(), "[masked] [masked] [masked] http://me:[masked]@host\n");
+    assert_eq!((run.title.as_deref(), run.labels.get("note")), (Some("Use [masked]"), Some("[masked]")));
+    for text in [spooled, server.heard.lock().unwrap().clone()] {
+        assert!(!text.contains("pw-") && !text.contains(TOKEN), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn only_a_later_run_of_the_same_command_clears_a_failure() {
+    let server = Server::start().await;
+    let mut filter = RunFilter::default();
+    filter.needs_attention = true;
+    let needing =
+        async || server.runs.list(&server.project, &filter, PageRequest::default()).await.unwrap().items.len();
+    for (script, expected) in [
+        ("$WRAPPER -- test -e there", 1),
+        ("sleep 1; $WRAPPER -- test -e .; mkdir -p sub/there; cd sub; $WRAPPER -- test -e there", 1),
+        ("touch there; $WRAPPER -- test -e there", 0),
+    ] {
+        server.shell(script).end().await;
+        assert_eq!(needing().await, expected, "{script}");
+    }
+}
+
+#[tokio::test]
+async fn a_run_is_named_by_its_program_and_labelled_with_its_surroundings() {
+    let server = Server::start().await;
+    let script = "mkdir -p site/.git; cd site; echo 'ref: refs/heads/main' > .git/HEAD; echo > make; chmod +x make
+        USER=someone $WRAPPER run --label team=web --label host= -- ./make deploy hunter2";
+    server
+        .shell(script)
+        .end()
+        .await
+        .assert_said(&format!("succeeded: {}/projects/{}/worker-runs/", server.url, server.project.id));
+    let run = server.all().await.remove(0);
+    let labels = ["repo", "branch", "user", "team", "host"].map(|key| run.labels.get(key).unwrap_or("-"));
+    assert_eq!((run.title.as_deref(), labels), (Some("make deploy"), ["site", "main", "someone", "web", "-"]));
+    assert!(run.labels.get("job").unwrap().starts_with("make-") && run.work.subject.kind().as_str() == "job");
+}

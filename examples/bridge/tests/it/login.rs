@@ -1,0 +1,65 @@
+//! The saved login.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use loupe_runs::value::State::*;
+
+use crate::support::*;
+
+const UNSET: &str =
+    "url=$LOUPE_RUNS_URL; unset LOUPE_RUNS_URL LOUPE_RUNS_TOKEN LOUPE_RUNS_PROJECT LOUPE_RUNS_STATE_DIR";
+const SAVED: &str = ".local/state/loupe-runs-bridge/login.json";
+
+#[tokio::test]
+async fn a_login_is_private_and_delivers_what_ran_before_it() {
+    let server = Server::start().await;
+    let login = format!(r"printf '\357\273\277{TOKEN}\r\n' | $WRAPPER login --url $url/ --project demo");
+    let script = format!("{UNSET}; $WRAPPER run --job before -- true && {login} && $WRAPPER run --job after -- true");
+    let ended = server.shell(&script).end().await;
+    ended.assert_said("there is no token: run `loupe-runs-bridge login`");
+    assert!(ended.status.success() && !ended.said.contains(TOKEN));
+    for job in ["before", "after"] {
+        server.run(job, Succeeded).await;
+    }
+    assert_eq!(fs::metadata(server.path(SAVED)).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[tokio::test]
+async fn a_login_that_would_not_work_is_not_saved() {
+    let server = Server::start().await;
+    for (token, project, error) in [
+        ("wrong", "demo", "does not know the token"),
+        ("", "demo", "the token is empty"),
+        ("made-up-read", "demo", "lacks the scope `agent`"),
+        (TOKEN, "other", "no such project"),
+    ] {
+        let ended =
+            server.shell(&format!("{UNSET}; echo {token} | $WRAPPER login --url $url --project {project}")).end().await;
+        ended.assert_said(error);
+        assert_eq!((ended.status.code(), server.path(SAVED).exists()), (Some(1), false));
+    }
+}
+
+#[tokio::test]
+async fn a_saved_token_goes_to_no_other_server() {
+    let (server, other) = (Server::start().await, Server::start().await);
+    let login = format!("{UNSET}; echo {TOKEN} | $WRAPPER login --url $url --project demo");
+    let ended = server.shell(&format!("{login}; $WRAPPER --url {} -- true", other.url)).end().await;
+    ended.assert_said(&format!("is not sent to {}", other.url));
+    assert_eq!((ended.status.code(), &**other.heard.lock().unwrap()), (Some(0), ""));
+}
+
+#[tokio::test]
+async fn a_mistyped_option_is_refused_and_a_subcommand_is_told_from_a_value() {
+    let server = Server::start().await;
+    for (words, error) in [
+        (&["run", "--label", "Team=web", "--", "true"][..], "the key must be"),
+        (&["--project", "demo", "run", "--linger", "soon", "--", "true"], "such as 30s"),
+        (&["--agent", "other", "--", "true"], "claude-code, codex or none"),
+        (&["run", "true"], "-- <COMMAND>"),
+    ] {
+        server.wrapper(words).end().await.assert_said(error);
+    }
+    server.wrapper(&["--job", "flush", "--", "true"]).end().await;
+    assert_eq!(server.all().await.iter().map(|run| run.labels.get("job")).collect::<Vec<_>>(), [Some("flush")]);
+}
