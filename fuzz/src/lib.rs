@@ -6,15 +6,23 @@ mod host;
 #[cfg(fuzzing)]
 mod row;
 mod store;
+#[cfg(fuzzing)]
+mod wrapper;
 
 pub use bodies::*;
 pub use cursor::cursor;
 pub use loupe_runs::testkit::__fuzz_operations as operations;
 #[cfg(fuzzing)]
-pub use row::redb_record;
+pub use {row::redb_record, wrapper::*};
 
-/// The redb store shows its rows only to a build by cargo-fuzz.
+/// Their crates show these readers only to a build by cargo-fuzz.
 #[cfg(not(fuzzing))]
-pub fn redb_record(_: &[u8]) {
+pub use {
+    unavailable as agent_lines, unavailable as prices, unavailable as redb_record, unavailable as secrets,
+    unavailable as spool,
+};
+
+#[cfg(not(fuzzing))]
+pub fn unavailable(_: &[u8]) {
     panic!("run this target with `cargo fuzz run`");
 }

@@ -32,6 +32,10 @@ impl Store for StrictStore {
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {
         self.0.snapshot().await
     }
+
+    async fn erase_deleted(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
 }
 
 fn assert_storable(record: &Record) {

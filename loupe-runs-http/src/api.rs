@@ -11,11 +11,11 @@ use loupe_runs::{
 };
 use serde::Deserialize;
 
-use crate::{ApiError, Grant, Handle, Projects, Role, Tokens, body::BodyBudget};
+use crate::{ApiError, Grant, Handle, Projects, Role, Tokens, room::Room};
 
 /// The source of the routers. See the [crate's example](crate).
 ///
-/// A clone shares the rate limits and the memory for large bodies, and so do all routers of one `Api`.
+/// A clone shares the rate limits and the budget of memory, and so do all routers of one `Api`.
 #[derive(Clone)]
 pub struct Api {
     pub(crate) runs: Runs,
@@ -24,7 +24,7 @@ pub struct Api {
     pub(crate) board: Option<Arc<dyn Board>>,
     pub(crate) limiter: Arc<dyn RateLimiter>,
     pub(crate) limits: RateLimits,
-    pub(crate) bodies: BodyBudget,
+    pub(crate) room: Room,
 }
 
 impl Api {
@@ -37,7 +37,7 @@ impl Api {
             board: None,
             limiter: Arc::new(MemoryRateLimiter::new()),
             limits: RateLimits::default(),
-            bodies: BodyBudget::new(),
+            room: Room::new(),
         }
     }
 

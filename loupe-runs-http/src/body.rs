@@ -1,6 +1,6 @@
-//! Reading a body within bounds on its size, on its pace, and on the memory that all large bodies take together.
+//! Reading a body within bounds on its size, on its pace, and on [memory](crate::room).
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use axum::{
     body::{Body, Bytes, HttpBody},
@@ -8,47 +8,25 @@ use axum::{
 };
 use futures_util::TryStreamExt;
 use loupe_runs::report::ReportError;
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
-    time::{Instant, timeout, timeout_at},
+use tokio::time::{Instant, timeout_at};
+
+use crate::{
+    ApiError, HostError,
+    room::{self, KIB, MIB, Room, Taken},
 };
 
-use crate::{ApiError, HostError};
-
-const MIB: usize = 1 << 20;
 pub(crate) const REPORT_LIMIT: usize = MIB;
 pub(crate) const HEARTBEAT_LIMIT: usize = 8 * MIB;
 /// A valid batch reaches 68 MB.
 pub(crate) const TOOL_CALLS_LIMIT: usize = 80 * MIB;
 
-/// A body up to this size needs no reservation, so no report waits behind a large batch.
-const UNRESERVED: usize = REPORT_LIMIT;
-/// Two of the largest bodies. Parsing and storing one takes about three times its size.
-const BUDGET: usize = 2 * TOOL_CALLS_LIMIT;
-const WAIT_FOR_ROOM: Duration = Duration::from_secs(30);
+/// What a body that does not state its length is taken for, until it is longer.
+const USUAL: usize = 64 * KIB;
 /// A body has this long, and a second more for each [`SLOWEST_PACE`] bytes that have come.
 const GRACE: Duration = Duration::from_secs(10);
 const SLOWEST_PACE: usize = 64 * 1024;
 /// A larger body would keep the runtime's thread from other requests for over a millisecond.
 const PARSED_IN_PLACE: usize = 256 * 1024;
-
-/// The bytes that large bodies may take at once.
-#[derive(Clone)]
-pub(crate) struct BodyBudget(Arc<Semaphore>);
-
-pub(crate) type Reservation = Option<OwnedSemaphorePermit>;
-
-impl BodyBudget {
-    pub(crate) fn new() -> Self {
-        Self(Arc::new(Semaphore::new(BUDGET)))
-    }
-
-    async fn reserve(&self, bytes: usize) -> Result<OwnedSemaphorePermit, ApiError> {
-        let room = Arc::clone(&self.0).acquire_many_owned(u32::try_from(bytes).unwrap_or(u32::MAX));
-        let room = timeout(WAIT_FOR_ROOM, room).await.ok().and_then(Result::ok);
-        room.ok_or_else(|| ApiError::unavailable("too many large bodies are being read; send the request again"))
-    }
-}
 
 /// A body of which nothing was read yet.
 pub(crate) struct Unread {
@@ -65,14 +43,14 @@ impl Unread {
     pub(crate) async fn parse<T: Send + 'static>(
         self,
         limit: usize,
-        budget: &BodyBudget,
+        (room, holder): (&Room, &str),
         parse: fn(&[u8]) -> Result<T, ReportError>,
-    ) -> Result<(T, Reservation), ApiError> {
+    ) -> Result<(T, Taken), ApiError> {
         if !self.is_json {
             let detail = "the Content-Type must be application/json";
             return Err(ApiError::problem(StatusCode::UNSUPPORTED_MEDIA_TYPE, detail));
         }
-        let (bytes, reservation) = collect(self.body, limit, budget).await?;
+        let (bytes, reservation) = collect(self.body, limit, room, holder).await?;
         let is_small = bytes.len() <= PARSED_IN_PLACE;
         // The reservation travels with the bytes, which outlive a request that is cancelled.
         let parse = move || Ok((parse(&bytes)?, reservation));
@@ -80,22 +58,24 @@ impl Unread {
     }
 }
 
-pub(crate) async fn collect(body: Body, limit: usize, budget: &BodyBudget) -> Result<(Vec<u8>, Reservation), ApiError> {
+pub(crate) async fn collect(body: Body, limit: usize, room: &Room, holder: &str) -> Result<(Vec<u8>, Taken), ApiError> {
     let announced = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
-    let (mut chunks, mut bytes, mut reservation) = (body.into_data_stream(), Vec::new(), None);
+    let within_limit = |length: usize| {
+        let (amount, unit) = if limit < MIB { (limit / KIB, "KiB") } else { (limit / MIB, "MiB") };
+        let detail = || format!("the body is over this route's limit of {amount} {unit}");
+        (length <= limit).then_some(length).ok_or_else(|| ApiError::problem(StatusCode::PAYLOAD_TOO_LARGE, detail()))
+    };
+    let mut room_for = within_limit(announced.unwrap_or(USUAL.min(limit)))?;
+    let mut reservation = room.take(holder, room::for_body(room_for)).await?;
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(announced.unwrap_or(0)));
     let (mut began, mut chunk) = (Instant::now(), Bytes::new());
     loop {
-        let expected = announced.unwrap_or(0).max(bytes.len() + chunk.len());
-        if expected > limit {
-            let (amount, unit) = if limit < MIB { (limit / 1024, "KiB") } else { (limit / MIB, "MiB") };
-            let detail = format!("the body is over this route's limit of {amount} {unit}");
-            return Err(ApiError::problem(StatusCode::PAYLOAD_TOO_LARGE, detail));
+        let length = within_limit(bytes.len() + chunk.len())?;
+        if length > room_for {
+            room_for = if length <= REPORT_LIMIT { REPORT_LIMIT.min(limit) } else { limit };
+            (reservation, began) = (room.take(holder, room::for_body(room_for)).await?, Instant::now());
+            bytes.reserve_exact(room_for - bytes.len());
         }
-        if expected > UNRESERVED && reservation.is_none() {
-            reservation = Some(budget.reserve(announced.unwrap_or(limit)).await?);
-            began = Instant::now();
-        }
-        bytes.reserve(expected - bytes.len());
         bytes.extend_from_slice(&chunk);
 
         let deadline = began + GRACE + Duration::from_secs((bytes.len() / SLOWEST_PACE) as u64);

@@ -70,7 +70,8 @@ impl ApiError {
         Self { retry_after: Some(wait), ..Self::problem(StatusCode::TOO_MANY_REQUESTS, detail) }
     }
 
-    pub(crate) fn unavailable(detail: &str) -> Self {
+    /// A 503 with `Retry-After`, which a client sends again.
+    pub fn unavailable(detail: &str) -> Self {
         Self { retry_after: Some(PAUSE_AFTER_FAULT), ..Self::problem(StatusCode::SERVICE_UNAVAILABLE, detail) }
     }
 

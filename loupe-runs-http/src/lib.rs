@@ -55,6 +55,7 @@ mod host;
 mod mcp;
 mod params;
 mod reads;
+mod room;
 mod zone;
 
 pub use api::{Api, RateLimits};

@@ -1,6 +1,10 @@
 //! The named values of a request: those of its path, and those of a query string or of a tool's arguments.
 
-use std::{collections::HashMap, fmt::Display, str::FromStr};
+use std::{
+    collections::{BTreeSet, HashMap},
+    fmt::Display,
+    str::FromStr,
+};
 
 use axum::{
     extract::{FromRequestParts, RawPathParams},
@@ -32,18 +36,25 @@ impl Segments {
     }
 }
 
-/// Parameters as text. An empty one is absent, since forms send those, and an unknown one is ignored.
+/// Parameters as text. An empty one is absent, since forms send those.
 ///
 /// A parameter that breaks its rule reads as absent and is noted: [`Params::check`] then refuses all of them at once.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Params {
     values: HashMap<String, Vec<String>>,
     violations: Violations,
+    /// The names that were asked for, where any other is refused.
+    known: Option<BTreeSet<String>>,
 }
 
 impl Params {
     pub(crate) fn of_query(query: Option<&str>) -> Self {
         form_urlencoded::parse(query.unwrap_or_default().as_bytes()).into_owned().collect()
+    }
+
+    /// A mistyped filter must not answer with everyone's bill.
+    pub(crate) fn refusing_unknown(self) -> Self {
+        Self { known: Some(BTreeSet::new()), ..self }
     }
 
     /// Of a parameter that is given twice, the last counts.
@@ -57,12 +68,33 @@ impl Params {
 
     /// `read` gets the text without the white space that pasting brings along, and its error states the rule.
     pub(crate) fn read<T, E: Display>(&mut self, name: &str, read: impl FnOnce(&str) -> Result<T, E>) -> Option<T> {
-        let value = read(self.text(name)?.trim());
+        let value = read(self.all(name).last()?.trim());
         value.map_err(|rule| self.violations.add(name, rule)).ok()
     }
 
     pub(crate) fn check(&self) -> Result<(), Violations> {
-        if self.violations.is_empty() { Ok(()) } else { Err(self.violations.clone()) }
+        let mut violations = self.violations.clone();
+        if let Some(known) = &self.known {
+            let taken =
+                if known.is_empty() { "none".to_owned() } else { Vec::from_iter(known.iter().cloned()).join(", ") };
+            for name in self.values.keys().filter(|&name| !known.contains(name)).collect::<BTreeSet<_>>() {
+                violations.add(name, format_args!("is no parameter of this route, which takes {taken}"));
+            }
+        }
+        if violations.is_empty() { Ok(()) } else { Err(violations) }
+    }
+
+    fn all(&mut self, name: &str) -> &[String] {
+        self.known.as_mut().map(|known| known.insert(name.to_owned()));
+        self.values.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// A `+` that is pasted into a query reads as a space.
+    fn time(&mut self, name: &str) -> Option<Timestamp> {
+        self.read(name, |text| {
+            let with_plus = text.rsplit_once(' ').and_then(|(time, offset)| format!("{time}+{offset}").parse().ok());
+            with_plus.map_or_else(|| text.parse(), Ok)
+        })
     }
 
     pub(crate) fn page(&mut self) -> PageRequest {
@@ -81,12 +113,12 @@ impl Params {
         filter.session = self.parse("sessionId");
         filter.cause = self.parse("cause");
         filter.labels = self.labels();
-        filter.received_after = self.parse("receivedAfter");
-        filter.received_before = self.parse("receivedBefore");
+        filter.received_after = self.time("receivedAfter");
+        filter.received_before = self.time("receivedBefore");
         let switch = |text: &str| text.parse().map_err(|_| "must be true or false");
         filter.needs_attention = self.read("needsAttention", switch).unwrap_or(false);
 
-        let text = |name| self.text(name).map(str::to_owned);
+        let mut text = |name| self.all(name).last().cloned();
         filter.work_kind = text("workKind");
         filter.pool = text("workerPool");
         filter.harness = text("harness");
@@ -105,8 +137,8 @@ impl Params {
     pub(crate) fn spend_query(&mut self) -> SpendQuery {
         let zone = self.zone();
         let mut query = SpendQuery::new(self.parse("groupBy").unwrap_or_default())
-            .since(self.parse("from").unwrap_or(Timestamp::MIN))
-            .before(self.parse("to").unwrap_or(Timestamp::MAX))
+            .since(self.time("from").unwrap_or(Timestamp::MIN))
+            .before(self.time("to").unwrap_or(Timestamp::MAX))
             .in_time_zone(move |at| zone.offset_at(at));
         if let Some(subject) = self.parse("subjectId") {
             query = query.of_subject(subject);
@@ -132,13 +164,13 @@ impl Params {
             let key = key.trim().parse().map_err(|rule| format!("has a key that {rule}"))?;
             Ok((key, value.parse().map_err(|rule| format!("has a value that {rule}"))?))
         };
-        let labels: Result<_, String> = self.values.get("label").into_iter().flatten().map(read).collect();
+        let labels: Result<_, String> = self.all("label").iter().map(read).collect();
         labels.map_err(|rule| self.violations.add("label", rule)).unwrap_or_default()
     }
 
     /// A comma list, which check boxes send as several parameters.
     fn states(&mut self) -> Vec<State> {
-        let names = self.values.get("state").into_iter().flatten().flat_map(|list| list.split(',')).map(str::trim);
+        let names = self.all("state").iter().flat_map(|list| list.split(',')).map(str::trim);
         let named = names.filter(|name| !name.is_empty()).map(|name| match name {
             "open" => Ok(State::OPEN.to_vec()),
             name => Ok(vec![name.parse()?]),

@@ -6,6 +6,7 @@ use axum::{
     Json, Router,
     extract::FromRequestParts,
     http::request::Parts,
+    response::IntoResponse,
     routing::{MethodRouter, get},
 };
 use loupe_runs::{
@@ -20,6 +21,7 @@ use serde_json::{Value, json};
 use crate::{
     Api, ApiError, Role,
     params::{Params, Segments},
+    room,
 };
 
 impl Api {
@@ -31,18 +33,18 @@ impl Api {
             .route("/api/projects/{handle}/worker-runs", read(async |ask: Ask| ask.reader.runs(ask.params).await))
             .route(
                 "/api/projects/{handle}/worker-runs/{runId}",
-                read(async |ask: Ask| ask.reader.run(ask.path.get("runId")).await),
+                read(async |ask: Ask| ask.plain()?.run(ask.path.get("runId")).await),
             )
             .route(
                 "/api/projects/{handle}/worker-runs/{runId}/tool-calls",
                 read(async |ask: Ask| ask.reader.tool_calls(ask.path.get("runId"), ask.params).await),
             )
-            .route("/api/projects/{handle}/bridges", read(async |ask: Ask| ask.reader.bridges().await))
+            .route("/api/projects/{handle}/bridges", read(async |ask: Ask| ask.plain()?.bridges().await))
             .route("/api/projects/{handle}/spend", read(async |ask: Ask| ask.reader.spend(ask.params).await))
-            .route("/api/projects/{handle}/experiments", read(async |ask: Ask| ask.reader.experiments().await))
+            .route("/api/projects/{handle}/experiments", read(async |ask: Ask| ask.plain()?.experiments().await))
             .route(
                 "/api/projects/{handle}/experiments/{name}",
-                read(async |ask: Ask| ask.reader.comparison(ask.path.get("name")).await),
+                read(async |ask: Ask| ask.plain()?.comparison(ask.path.get("name")).await),
             )
             .with_state(Arc::new(self.clone()))
     }
@@ -103,6 +105,16 @@ struct Ask {
     reader: Reader,
     path: Segments,
     params: Params,
+    token_id: String,
+    /// The most that its answer can take.
+    bytes: usize,
+}
+
+impl Ask {
+    /// For a route that takes no parameter.
+    fn plain(&self) -> Result<&Reader, ApiError> {
+        Ok(self.params.check().map(|()| &self.reader)?)
+    }
 }
 
 impl FromRequestParts<Arc<Api>> for Ask {
@@ -112,7 +124,13 @@ impl FromRequestParts<Arc<Api>> for Ask {
         let grant = api.authorize(&request.headers, "read").await?;
         let path = Segments::of(request).await?;
         let reader = Reader::new(api, grant.account, path.get("handle")).await?;
-        Ok(Self { reader, path, params: Params::of_query(request.uri.query()) })
+        let params = Params::of_query(request.uri.query()).refusing_unknown();
+        let bytes = match request.uri.path().rsplit('/').next() {
+            Some("worker-runs") => room::for_runs(params.text("limit")),
+            Some("tool-calls") => room::for_tool_calls(params.text("limit"), reader.project.collect_full_text),
+            _ => room::FOR_OTHERS,
+        };
+        Ok(Self { reader, path, params, token_id: grant.token_id, bytes })
     }
 }
 
@@ -120,7 +138,11 @@ fn read<F>(answer: impl Fn(Ask) -> F + Copy + Send + Sync + 'static) -> MethodRo
 where
     F: Future<Output = Result<Value, ApiError>> + Send + 'static,
 {
-    get(move |ask: Ask| async move { answer(ask).await.map(Json) })
+    get(move |ask: Ask| async move {
+        let room = ask.reader.api.room.take(&ask.token_id, ask.bytes).await?;
+        let answer = Json(answer(ask).await?).into_response();
+        Ok::<_, ApiError>(room.keep_for(answer).await)
+    })
 }
 
 fn run_id(text: &str) -> Result<RunRef, Error> {

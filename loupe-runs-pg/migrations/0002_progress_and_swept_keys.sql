@@ -25,6 +25,25 @@ CREATE TABLE loupe_runs.progress (
     CONSTRAINT progress_key PRIMARY KEY (project_id, run_key, reporter_id)
 ) WITH (fillfactor = 50);
 
+CREATE TABLE loupe_runs.marks (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    scope text COLLATE "C",
+    record json NOT NULL,
+    CONSTRAINT marks_key PRIMARY KEY (scope)
+);
+
+CREATE TABLE loupe_runs.revocations (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    id uuid,
+    due_at timestamptz,
+    record json NOT NULL,
+    CONSTRAINT revocations_key PRIMARY KEY (id)
+);
+CREATE INDEX revocations_by_due_date ON loupe_runs.revocations (due_at, sequence)
+    WHERE due_at IS NOT NULL AND sequence <> -1;
+
 -- A host may migrate as one role and serve as another. Each role gets the rights on the new tables that it has on
 -- `runs`, and may read `migrations` already, since it could open the store.
 DO $$
@@ -36,6 +55,8 @@ BEGIN
         FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
         WHERE pg_class.oid = 'loupe_runs.runs'::regclass
     LOOP
-        EXECUTE format('GRANT %s ON loupe_runs.swept_keys, loupe_runs.progress TO %s', held.privilege_type, held.role);
+        EXECUTE format(
+            'GRANT %s ON loupe_runs.swept_keys, loupe_runs.progress, loupe_runs.marks, loupe_runs.revocations TO %s',
+            held.privilege_type, held.role);
     END LOOP;
 END $$;

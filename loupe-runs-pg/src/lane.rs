@@ -4,20 +4,29 @@
 //! dropping its future cannot interrupt a statement.
 
 use std::{
+    io,
+    pin::pin,
     sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
 use loupe_runs::store::StoreError;
 use sqlx::{PgConnection, PgPool};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot},
+    time::timeout,
+};
+
+use crate::recovery;
 
 /// How long a lane goes on taking batches on one connection. The pool checks a connection on its way out and in, which
 /// costs as much as a read, but the host wants its turn too.
 const TURN: Duration = Duration::from_millis(20);
 
-/// A connection to a host that has vanished never fails by itself.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+/// How long a batch may take. A connection to a host that has vanished never fails by itself.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+/// After this, the pool's other connections are tested, so that none of them costs the same wait again.
+const SUSPICION: Duration = Duration::from_secs(2);
 
 /// Work that can be done together with others of its kind.
 pub(crate) trait Job: Sized + Send + Sync + 'static {
@@ -133,7 +142,7 @@ async fn work<J: Job>(pool: PgPool, waiting: mpsc::UnboundedReceiver<(J, Ticket<
     let mut turn = Turn { waiting, jobs: Vec::new(), tickets: Vec::new(), began: Instant::now() };
     while let Some(first) = turn.waiting.recv().await {
         turn.add(first);
-        let mut connection = match pool.acquire().await {
+        let mut connection = match patiently(&pool, pool.acquire()).await {
             Ok(connection) => connection,
             Err(error) => {
                 turn.fail_all(StoreError::unavailable(error));
@@ -141,13 +150,44 @@ async fn work<J: Job>(pool: PgPool, waiting: mpsc::UnboundedReceiver<(J, Ticket<
             }
         };
         turn.began = Instant::now();
-        match tokio::time::timeout(PATIENCE, J::serve(&mut connection, &mut turn)).await {
-            Ok(Ok(())) => {}
-            Ok(Err(error)) => turn.fail(StoreError::unavailable(error)),
-            Err(_) => {
+        match patiently(&pool, J::serve(&mut connection, &mut turn)).await {
+            Ok(()) => recovery::give_back(connection),
+            Err(error) if is_of_the_statement(&error) => {
+                turn.fail(StoreError::unavailable(error));
+                recovery::give_back(connection);
+            }
+            Err(error) => {
                 drop(connection.detach());
-                turn.fail_all(StoreError::unavailable(format!("Postgres gave no answer in {PATIENCE:?}")));
+                recovery::weed(&pool).await;
+                if matches!(&error, sqlx::Error::Io(cause) if cause.kind() == io::ErrorKind::TimedOut) {
+                    tokio::spawn(recovery::end_abandoned_commits(pool.clone()));
+                    turn.fail_all(StoreError::unavailable(error));
+                } else {
+                    turn.fail(StoreError::unavailable(error));
+                }
             }
         }
     }
+}
+
+/// Waits for `work`, but not for ever.
+pub(crate) async fn patiently<T, E: From<sqlx::Error>>(
+    pool: &PgPool,
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let mut work = pin!(work);
+    if let Ok(done) = timeout(SUSPICION, &mut work).await {
+        return done;
+    }
+    let pool = pool.clone();
+    tokio::spawn(async move { recovery::weed(&pool).await });
+    let silence = || io::Error::new(io::ErrorKind::TimedOut, format!("Postgres gave no answer in {PATIENCE:?}"));
+    timeout(PATIENCE - SUSPICION, work).await.unwrap_or_else(|_| Err(sqlx::Error::Io(silence()).into()))
+}
+
+/// Whether the connection is still good. One that is read-only (25006), or whose server is going down (57), is not.
+fn is_of_the_statement(error: &sqlx::Error) -> bool {
+    let state = error.as_database_error().and_then(|error| error.code());
+    state.is_some_and(|state| state != "25006" && !state.starts_with("57"))
+        || matches!(error, sqlx::Error::Configuration(_))
 }

@@ -27,8 +27,13 @@
 //! # Limits
 //!
 //! A call fails as [unavailable](loupe_runs::store::StoreErrorKind::Unavailable) at once where its queue is full,
-//! after the pool's own `acquire_timeout` where there is no connection, after 10 s of waiting for a lock, and after
-//! 60 s without an answer. Postgres ends the transaction of a process that stalls for 30 s, which frees its locks.
+//! after the pool's own `acquire_timeout` where there is no connection, after 5 s of waiting for a lock, and after 10 s
+//! without an answer. Postgres ends the transaction of a process that stalls for 10 s, which frees its locks. Opening
+//! waits a minute for another's migration.
+//!
+//! Where a connection is silent for 2 s, fails or turns out to be read-only, all idle ones of the pool are tested, and
+//! those that cannot write are closed. So after a failover service returns within one time-out. A session of the same
+//! role that has waited 8 s inside one of the store's commits, as for an absent standby, is ended.
 //!
 //! # Features
 //!
@@ -39,6 +44,7 @@ mod lane;
 mod limiter;
 mod migrate;
 mod read;
+mod recovery;
 mod snapshot;
 mod sql;
 mod store;

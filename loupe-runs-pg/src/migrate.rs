@@ -2,17 +2,24 @@
 //!
 //! sqlx's migrator is not used: its lock belongs to a session, which a transaction pooler does not keep.
 
-use loupe_runs::store::FORMAT;
+use loupe_runs::store::{FORMAT, Key};
 use sqlx::{Executor, PgConnection, PgPool};
 
-use crate::commit;
+use crate::{
+    commit,
+    lane::patiently,
+    read::{self, Read},
+};
 
 /// The nth of them turns format n - 1 into format n.
 const MIGRATIONS: [&str; FORMAT as usize] =
     [include_str!("../migrations/0001_create.sql"), include_str!("../migrations/0002_progress_and_swept_keys.sql")];
 
 /// The lock's key is "louperun" in ASCII. It never changes.
-const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(x'6c6f75706572756e'::bigint)";
+const LOCK: &str = "SELECT pg_advisory_xact_lock(x'6c6f75706572756e'::bigint)";
+/// Commits queue behind a migration that waits for a lock, so it steps back before they would time out.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '3s'";
+const TRIES: u32 = 20;
 
 /// Why a database could not be made ready. It was left as it was.
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +40,12 @@ pub enum MigrateError {
     /// The database holds no store, and was only to be read.
     #[error("the database has no schema `loupe_runs`: check its name")]
     NoStore,
+    /// A copy into the database was cut short, or is under way.
+    #[error("the schema `loupe_runs` is the target of a copy that has not ended: drop it, and copy again")]
+    UnfinishedCopy,
+    /// Another session has held a lock that the migration needs, for a minute.
+    #[error("the schema `loupe_runs` stayed locked by another session: look for it in pg_locks, and end it")]
+    Locked,
     /// The database has this encoding, which cannot hold all text.
     #[error("the database is encoded in {0}, which cannot hold all text: create one with ENCODING 'UTF8'")]
     Encoding(String),
@@ -48,7 +61,20 @@ impl From<sqlx::Error> for MigrateError {
 }
 
 pub(crate) async fn run(pool: &PgPool) -> Result<(), MigrateError> {
+    for _ in 0..TRIES {
+        match patiently(pool, try_once(pool)).await {
+            Err(MigrateError::Database(sqlx::Error::Database(error))) if error.code().as_deref() == Some("55P03") => {
+                tracing::warn!("waiting for another session's lock, to check or migrate the schema `loupe_runs`");
+            }
+            done => return done,
+        }
+    }
+    Err(MigrateError::Locked)
+}
+
+async fn try_once(pool: &PgPool) -> Result<(), MigrateError> {
     let mut transaction = pool.begin_with(BEGIN).await?;
+    transaction.execute(LOCK).await?;
     let found = format_of(&mut transaction).await?;
     if found < FORMAT {
         // No commit that has checked the format is then still under way.
@@ -82,8 +108,16 @@ pub(crate) async fn format_of(connection: &mut PgConnection) -> Result<u32, Migr
         return Ok(0);
     }
     let newest = sqlx::query_scalar("SELECT coalesce(max(version), 0) FROM loupe_runs.migrations");
-    match i32::unsigned_abs(newest.fetch_one(connection).await?) {
-        found if found > FORMAT => Err(MigrateError::NewerFormat { found, supported: FORMAT }),
-        found => Ok(found),
+    let found = i32::unsigned_abs(newest.fetch_one(&mut *connection).await?);
+    if found > FORMAT {
+        return Err(MigrateError::NewerFormat { found, supported: FORMAT });
     }
+    let mark = Key::unfinished_copy();
+    if found >= mark.table().first_format() {
+        let held = read::read(connection, &[Read::Get(vec![mark])]).await?;
+        if held.iter().flatten().any(Option::is_some) {
+            return Err(MigrateError::UnfinishedCopy);
+        }
+    }
+    Ok(found)
 }

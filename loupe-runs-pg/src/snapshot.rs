@@ -10,7 +10,7 @@ use tokio::{
 
 use crate::{
     MigrateError,
-    lane::PATIENCE,
+    lane::{PATIENCE, patiently},
     migrate,
     read::{self, Read, Reader, Rows},
     transaction::BEGIN_SNAPSHOT,
@@ -35,7 +35,7 @@ pub(crate) async fn begin(pool: &PgPool) -> Result<Snapshot, MigrateError> {
         // This first query also fixes what the transaction sees.
         migrate::format_of(&mut connection).await
     };
-    let format = timeout(PATIENCE, begun).await.map_err(|elapsed| sqlx::Error::Io(elapsed.into()))??;
+    let format = patiently(pool, begun).await?;
     if format == 0 {
         return Err(MigrateError::NoStore);
     }

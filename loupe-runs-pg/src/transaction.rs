@@ -11,7 +11,7 @@ macro_rules! settings {
     () => {
         "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off; \
          SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \
-         SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off; SET LOCAL lock_timeout = '10s'; "
+         SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off; SET LOCAL lock_timeout = '5s'; "
     };
 }
 
@@ -20,7 +20,7 @@ macro_rules! settings {
 const BEGIN: &str = concat!(
     "BEGIN ISOLATION LEVEL READ COMMITTED; ",
     settings!(),
-    "SET LOCAL idle_in_transaction_session_timeout = '30s'"
+    "SET LOCAL idle_in_transaction_session_timeout = '10s'"
 );
 
 /// Its reader may wait for a slow client. It holds up no commit, only the vacuum.

@@ -25,7 +25,7 @@ pub enum OpenErrorKind {
     Foreign,
     /// A later release wrote it, in a format that this one does not know.
     Newer,
-    /// Its contents are damaged.
+    /// Its contents are damaged, or are a part of a copy.
     Damaged,
     /// The operating system refused, as for a missing folder or a full disk.
     Io,
@@ -38,7 +38,7 @@ impl OpenError {
             Reason::Held => OpenErrorKind::Held,
             Reason::Foreign => OpenErrorKind::Foreign,
             Reason::NewerFormat(_) | Reason::UnknownTree(_) => OpenErrorKind::Newer,
-            Reason::Damaged(_) => OpenErrorKind::Damaged,
+            Reason::Damaged(_) | Reason::UnfinishedCopy => OpenErrorKind::Damaged,
             Reason::Io(_) => OpenErrorKind::Io,
         }
     }
@@ -60,6 +60,8 @@ pub(crate) enum Reason {
     UnknownTree(String),
     #[error("it is damaged ({0}); restore it from a backup")]
     Damaged(String),
+    #[error("it is the target of a copy that was cut short; delete it, and copy again")]
+    UnfinishedCopy,
     #[error("{0}; check that its folder exists, can be written and has room")]
     Io(redb::Error),
 }
@@ -80,6 +82,12 @@ impl<E: Into<Fault>> From<E> for Reason {
             Fault::File(error) => Self::Io(error),
         }
     }
+}
+
+/// Turns a panic into an error. redb panics on a page that is damaged while the file is open.
+pub(crate) fn contained<T, E: From<redb::Error>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    let unreadable = |_| Err(redb::Error::Corrupted("redb cannot read one of its pages".to_owned()).into());
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(unreadable)
 }
 
 /// A failure of an open store.

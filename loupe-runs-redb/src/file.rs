@@ -1,10 +1,18 @@
 //! Opening the file for writing.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+};
 
 use redb::{Builder, Database, DatabaseError};
 
-use crate::{OpenError, Options, error::Reason, migrate};
+use crate::{
+    OpenError, Options,
+    error::{Reason, contained},
+    migrate,
+};
 
 type Opener = Box<dyn FnMut(&Builder) -> Result<Database, DatabaseError> + Send>;
 
@@ -16,40 +24,50 @@ pub(crate) struct StoreFile {
 }
 
 impl StoreFile {
-    pub(crate) fn at(path: &Path, options: Options) -> Self {
-        // Where the file was first found. Only the first opening may create it: if it vanishes later, an empty one in
-        // its place would hide the loss.
-        let mut found: Option<PathBuf> = None;
-        let given = path.to_owned();
-        let opener = move |builder: &Builder| match &found {
-            Some(path) => builder.open(path),
-            None => {
-                let database = builder.create(&given)?;
-                flush_name(found.insert(given.canonicalize()?))?;
-                Ok(database)
-            }
+    pub(crate) fn at(path: &Path, options: Options) -> Result<Self, OpenError> {
+        // Only now may it be created: if it vanishes later, an empty one in its place would hide the loss.
+        let create = || {
+            private().create(true).open(path)?;
+            let found = path.canonicalize()?;
+            flush_name(&found).map(|()| found)
         };
-        Self { path: path.to_owned(), options, opener: Box::new(opener) }
+        let found = create().map_err(|cause| OpenError::new(path, cause))?;
+        let path = found.clone();
+        let mut may_be_new = true;
+        let opener = move |builder: &Builder| {
+            if std::mem::take(&mut may_be_new) { builder.create(&found) } else { builder.open(&found) }
+        };
+        Ok(Self { path, options, opener: Box::new(opener) })
     }
 
     pub(crate) fn open(&mut self) -> Result<Database, OpenError> {
-        let opened = (self.opener)(&builder(&self.options)).map_err(Reason::from).and_then(migrate::run);
-        opened.map_err(|reason| OpenError::new(&self.path, reason))
+        let open = || (self.opener)(&builder(&self.options)).map_err(Reason::from).and_then(migrate::run);
+        contained(open).map_err(|reason| OpenError::new(&self.path, reason))
     }
 }
 
 pub(crate) fn builder(options: &Options) -> Builder {
     let mut builder = Builder::new();
-    builder.set_cache_size(options.cache_bytes).set_repair_callback(|repair| {
-        tracing::info!("the store was not closed cleanly; checking it: {:.0}%", repair.progress() * 100.0);
+    // Otherwise redb trusts a file that was closed cleanly, and serves its damage as data.
+    builder.set_cache_size(options.cache_bytes).set_check_integrity_on_open(true).set_repair_callback(|repair| {
+        tracing::debug!("checking the store: {:.0}%", repair.progress() * 100.0);
     });
     builder
 }
 
-/// A new file survives a power cut only once its folder is flushed too.
-fn flush_name(path: &Path) -> std::io::Result<()> {
+/// A file that is created with these is its user's alone: it holds all that the agents printed.
+pub(crate) fn private() -> std::fs::OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true);
+    options
+}
+
+/// A new name survives a power cut only once its folder is flushed too.
+pub(crate) fn flush_name(path: &Path) -> io::Result<()> {
     match path.parent() {
-        Some(folder) if cfg!(unix) => std::fs::File::open(folder)?.sync_all(),
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
         _ => Ok(()),
     }
 }

@@ -3,11 +3,12 @@
 //! | Tree | Key | Value |
 //! |---|---|---|
 //! | `loupe_runs` | `format`, `counter` | the format's version; the last version or sequence handed out |
-//! | a table's name | sequence | a row: an encoding byte, the version, the record as MessagePack with field names |
+//! | a table's name | sequence | a row: an encoding byte, the version, the record as MessagePack with field names, and a CRC-32 of the record |
 //! | the name of a table's key | position | sequence |
 //! | the name of any other index | position, which ends in the sequence | nothing |
 //!
-//! Rows lie in order of creation, so the ones that still change share a few pages.
+//! Rows lie in order of creation, so the ones that still change share a few pages. redb checks its own sums only when the
+//! file is opened, so a row has one too. Those that format 1 wrote have the encoding 1, and no sum.
 
 use std::ffi::CStr;
 
@@ -89,7 +90,7 @@ pub(crate) fn beyond(prefix: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Where a record stands in a secondary index, but for its sequence, which only the writer knows.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Place(Vec<u8>);
 
 impl Place {
@@ -123,7 +124,8 @@ fn number(sortable: [u8; 8]) -> i64 {
     i64::from_be_bytes(sortable) ^ i64::MIN
 }
 
-const MESSAGE_PACK: u8 = 1;
+const UNSUMMED: u8 = 1;
+const SUMMED: u8 = 2;
 const HEADER_BYTES: usize = 9;
 /// Far deeper than any record, and far shallower than a thread's stack.
 const DEEPEST_NESTING: usize = 160;
@@ -132,18 +134,28 @@ const DEEPEST_NESTING: usize = 160;
 pub(crate) struct Row<'a> {
     pub(crate) version: i64,
     body: &'a [u8],
+    sum: Option<u32>,
 }
 
 impl<'a> Row<'a> {
     pub(crate) fn parse(row: &'a [u8]) -> Result<Self, Fault> {
-        match row.split_first_chunk::<HEADER_BYTES>() {
-            Some(([MESSAGE_PACK, version @ ..], body)) => Ok(Self { version: i64::from_be_bytes(*version), body }),
-            Some(([encoding, ..], _)) => Err(Fault::Data(format!("a record has the unknown encoding {encoding}"))),
-            None => Err(Fault::Data("a record is cut short".to_owned())),
-        }
+        let cut_short = || Fault::Data("a record is cut short".to_owned());
+        let ([encoding, version @ ..], rest) = row.split_first_chunk::<HEADER_BYTES>().ok_or_else(cut_short)?;
+        let (body, sum) = match *encoding {
+            UNSUMMED => (rest, None),
+            SUMMED => rest
+                .split_last_chunk()
+                .map(|(body, sum)| (body, Some(u32::from_be_bytes(*sum))))
+                .ok_or_else(cut_short)?,
+            _ => return Err(Fault::Data(format!("a record has the unknown encoding {encoding}"))),
+        };
+        Ok(Self { version: i64::from_be_bytes(*version), body, sum })
     }
 
     pub(crate) fn record(&self) -> Result<Record, Fault> {
+        if self.sum.is_some_and(|sum| sum != crc32fast::hash(self.body)) {
+            return Err(Fault::Data("a record does not match its checksum".to_owned()));
+        }
         let mut decoder = rmp_serde::Deserializer::from_read_ref(self.body);
         decoder.set_max_depth(DEEPEST_NESTING);
         serde::Deserialize::deserialize(&mut decoder)
@@ -152,14 +164,16 @@ impl<'a> Row<'a> {
 }
 
 /// A row that lacks only its version.
+#[derive(Clone)]
 pub(crate) struct NewRow(Vec<u8>);
 
 impl NewRow {
     pub(crate) fn encode(record: &Record) -> Result<Self, Fault> {
         let mut row = Vec::with_capacity(1024);
-        row.resize(HEADER_BYTES, MESSAGE_PACK);
+        row.resize(HEADER_BYTES, SUMMED);
         rmp_serde::encode::write_named(&mut row, record)
             .map_err(|error| Fault::Data(format!("a record cannot be encoded: {error}")))?;
+        row.extend(crc32fast::hash(&row[HEADER_BYTES..]).to_be_bytes());
         // A long text doubles the buffer, and the queue counts only what is used.
         row.shrink_to_fit();
         Ok(Self(row))
@@ -225,11 +239,16 @@ mod tests {
     }
 
     #[test]
-    fn a_row_that_is_cut_short_anywhere_is_an_error() {
+    fn a_row_that_is_cut_short_or_changed_anywhere_is_an_error() {
         let record = serde_json::from_str::<Record>(r#"{"flags": {}}"#).unwrap();
         let row = NewRow::encode(&record).unwrap().with_version(7);
         let whole = Row::parse(&row).unwrap();
         assert_eq!((whole.version, whole.record().unwrap()), (7, record));
+        for place in HEADER_BYTES..row.len() {
+            let mut changed = row.clone();
+            changed[place] ^= 1;
+            assert!(matches!(Row::parse(&changed).unwrap().record(), Err(Fault::Data(_))));
+        }
         for length in 0..row.len() {
             assert!(matches!(Row::parse(&row[..length]).and_then(|row| row.record()), Err(Fault::Data(_))));
         }

@@ -23,8 +23,11 @@
 //! - Reads come from a snapshot of the last commit, and do not wait for the writer.
 //! - The writer's queue is bounded by bytes. When it is full, a commit fails at once as unavailable. Small change sets
 //!   have room of their own, so large ones cannot crowd them out.
-//! - After an I/O error, such as a full disk, calls fail as unavailable. Each tries to open the file again, so service
-//!   returns once the fault is gone.
+//! - After an I/O error, such as a full disk, commits fail as unavailable, and reads go on if they can. It tries again
+//!   after pauses of up to 10 s, so service returns once the fault is gone.
+//! - Opening checks the sum of every page, and a read that of each record. Damage is an error, never an answer.
+//! - A new file can be read only by its user. After a deletion it is written afresh beside the old one, which takes room
+//!   for a second copy, so that nothing deleted stays in it.
 //!
 //! The histogram `loupe_runs_commit_batch_size` of the `metrics` crate has the change sets of each transaction.
 
@@ -41,6 +44,7 @@ mod options;
 mod queue;
 mod reading;
 mod request;
+mod rewrite;
 mod snapshot;
 mod store;
 #[cfg(test)]

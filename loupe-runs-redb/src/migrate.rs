@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use loupe_runs::store::{Index, Table};
+use loupe_runs::store::{Index, Key, Table};
 use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableHandle};
 
 use crate::{
@@ -33,10 +33,16 @@ pub(crate) fn format_of(read: &ReadTransaction) -> Result<i64, Reason> {
     if let Some(unknown) = present.difference(&expected).next() {
         return Err(Reason::UnknownTree(unknown.clone()));
     }
-    match expected.difference(&present).next() {
-        Some(missing) => Err(Reason::Damaged(format!("it lacks `{missing}`"))),
-        None => Ok(found),
+    if let Some(missing) = expected.difference(&present).next() {
+        return Err(Reason::Damaged(format!("it lacks `{missing}`")));
     }
+    let mark = Key::unfinished_copy();
+    if present.contains(mark.table().name())
+        && read.open_table(format::keys_of(mark.table()))?.get(format::position(mark.values()).as_slice())?.is_some()
+    {
+        return Err(Reason::UnfinishedCopy);
+    }
+    Ok(found)
 }
 
 pub(crate) fn run(database: Database) -> Result<Database, Reason> {

@@ -36,7 +36,8 @@ impl Options {
         Self { cache_bytes: bytes, ..self }
     }
 
-    /// Whether each commit does extra work so that the start after a crash need not read the whole file.
+    /// Whether each commit does extra work so that the start after a crash need not repair the file. Each start still
+    /// reads it, to check its sums.
     /// Default: `false`.
     pub fn quick_repair(self, enabled: bool) -> Self {
         Self { quick_repair: enabled, ..self }
@@ -47,6 +48,6 @@ impl Options {
     /// # Errors
     /// See [`OpenErrorKind`](crate::OpenErrorKind).
     pub fn open(self, path: impl AsRef<Path>) -> Result<RedbStore, OpenError> {
-        RedbStore::start(StoreFile::at(path.as_ref(), self))
+        RedbStore::start(StoreFile::at(path.as_ref(), self)?)
     }
 }

@@ -15,9 +15,10 @@ const ROOM_FOR_LARGE: u32 = 144 << 20;
 
 pub(crate) type Answer = Result<Commit, StoreError>;
 
-pub(crate) struct Job {
-    pub(crate) request: Request,
-    pub(crate) caller: Caller,
+pub(crate) enum Job {
+    Commit(Request, Caller),
+    /// See [`rewrite`](crate::rewrite).
+    Rewrite(Caller),
 }
 
 /// Whoever waits for a job. It keeps the job's room until the job is done, also where the caller has gone.
@@ -48,10 +49,18 @@ impl Queue {
     }
 
     pub(crate) async fn submit(&self, request: Request) -> Answer {
-        let room = self.reserve(request.bytes())?;
+        self.ask(request.bytes(), |caller| Job::Commit(request, caller)).await
+    }
+
+    pub(crate) async fn rewrite(&self) -> Result<(), StoreError> {
+        self.ask(1, Job::Rewrite).await.map(drop)
+    }
+
+    async fn ask(&self, bytes: usize, job: impl FnOnce(Caller) -> Job) -> Answer {
+        let room = self.reserve(bytes)?;
         let (answer, answered) = oneshot::channel();
         // A job that cannot be sent is dropped, which its caller learns on the next line.
-        let _ = self.jobs.send(Job { request, caller: Caller { answer, room } });
+        let _ = self.jobs.send(job(Caller { answer, room }));
         answered.await.map_err(|_| StoreError::unavailable("its writer has stopped"))?
     }
 

@@ -2,14 +2,14 @@
 
 use std::{
     ops::Bound,
-    sync::{Arc, PoisonError, RwLock},
+    sync::{Arc, OnceLock, PoisonError, RwLock},
 };
 
 use loupe_runs::store::{Index, Key, Scan, StoreError, Stored, Table};
 use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition};
 
 use crate::{
-    error::Fault,
+    error::{Fault, contained},
     format::{self, Bytes, Row},
 };
 
@@ -36,11 +36,16 @@ pub(crate) struct Reading {
     transaction: ReadTransaction,
     /// A table of a later format than this is missing, and reads as empty.
     format: i64,
+    // Declared last, so that it closes after the transaction has ended.
+    _retired: Retired,
 }
 
+/// Where a file that another has replaced stays open for as long as anyone reads it.
+pub(crate) type Retired = Arc<OnceLock<Database>>;
+
 impl Reading {
-    pub(crate) fn of(database: &Database, format: i64) -> Result<Self, Fault> {
-        Ok(Self { transaction: database.begin_read()?, format })
+    pub(crate) fn of(database: &Database, format: i64, retired: &Retired) -> Result<Self, Fault> {
+        Ok(Self { transaction: database.begin_read()?, format, _retired: Arc::clone(retired) })
     }
 
     pub(crate) async fn get(self: &Arc<Self>, keys: &[Key]) -> Result<Vec<Option<Stored>>, Fault> {
@@ -146,12 +151,12 @@ fn stored(rows: &ReadOnlyTable<i64, Bytes>, sequence: i64) -> Result<Stored, Fau
     Ok(Stored::new(row.record()?, row.version, sequence))
 }
 
-async fn inline<T>(read: impl FnOnce() -> T) -> T {
+async fn inline<T>(read: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
     // Nothing else here yields, and a loop of reads must not keep its thread from other tasks.
     tokio::task::coop::consume_budget().await;
-    read()
+    contained(read)
 }
 
 async fn aside<T: Send + 'static>(read: impl FnOnce() -> Result<T, Fault> + Send + 'static) -> Result<T, Fault> {
-    tokio::task::spawn_blocking(read).await.map_err(std::io::Error::other)?
+    tokio::task::spawn_blocking(|| contained(read)).await.map_err(std::io::Error::other)?
 }

@@ -13,7 +13,7 @@ use crate::{
 /// About what a guard or a change takes in memory, beside its row.
 const OVERHEAD_BYTES: usize = 256;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Request {
     pub(crate) guards: Vec<(Address, Option<i64>)>,
     pub(crate) changes: Vec<Change>,
@@ -35,6 +35,7 @@ impl Request {
 }
 
 /// A [`Key`] as bytes.
+#[derive(Clone)]
 pub(crate) struct Address {
     pub(crate) table: Table,
     pub(crate) key: Vec<u8>,
@@ -46,6 +47,7 @@ impl Address {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Change {
     pub(crate) address: Address,
     /// `None` deletes.
@@ -64,6 +66,7 @@ impl Change {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Put {
     pub(crate) row: NewRow,
     pub(crate) places: Vec<Option<Place>>,

@@ -6,7 +6,13 @@ use async_trait::async_trait;
 use loupe_runs::store::{Key, Scan, Snapshot, SnapshotReader, StoreError, Stored};
 use redb::{Database, ReadableDatabase};
 
-use crate::{Options, error::Reason, file, migrate, reading::Reading, untouched::Untouched};
+use crate::{
+    Options,
+    error::{Reason, contained},
+    file, migrate,
+    reading::Reading,
+    untouched::Untouched,
+};
 
 struct Reader {
     reading: Arc<Reading>,
@@ -19,11 +25,12 @@ pub(crate) fn of_reading(reading: Arc<Reading>) -> Snapshot {
 }
 
 pub(crate) fn of_file(path: &Path) -> Result<Snapshot, Reason> {
-    let database = file::builder(&Options::new()).create_with_backend(Untouched::open(path)?)?;
+    let open = || Ok(file::builder(&Options::new()).create_with_backend(Untouched::open(path)?)?);
+    let database = contained::<_, Reason>(open)?;
     match migrate::format_of(&database.begin_read()?)? {
         0 => Err(Reason::Foreign),
         format => {
-            let reading = Arc::new(Reading::of(&database, format)?);
+            let reading = Arc::new(Reading::of(&database, format, &Arc::default())?);
             Ok(Snapshot::new(Reader { reading, _own_file: Some(database) }))
         }
     }

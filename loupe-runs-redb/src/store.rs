@@ -23,7 +23,7 @@ use crate::{
 /// A [`Store`] in one file, which it locks against all other processes.
 ///
 /// Dropping it blocks until the commits under way are done and the file is closed. A process that ends without that
-/// loses nothing that was acknowledged, but its next start checks the whole file.
+/// loses nothing that was acknowledged, but its next start takes longer.
 pub struct RedbStore {
     path: PathBuf,
     latest: Latest,
@@ -36,7 +36,7 @@ impl RedbStore {
     /// Opens the store at `path`, creates it if there is none, and migrates one of an earlier format.
     /// See the [crate's example](crate), and [`Options`].
     ///
-    /// It blocks: for a moment, or after a crash for as long as it takes to read the file.
+    /// It blocks for as long as it takes to read the file and check its sums.
     ///
     /// # Errors
     /// See [`OpenErrorKind`](crate::OpenErrorKind).
@@ -99,6 +99,10 @@ impl Store for RedbStore {
 
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {
         self.reading().await.map(snapshot::of_reading)
+    }
+
+    async fn erase_deleted(&self) -> Result<(), StoreError> {
+        self.queue.rewrite().await
     }
 }
 

@@ -94,6 +94,10 @@ impl<S: Store> Store for Frozen<S> {
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {
         self.0.snapshot().await
     }
+
+    async fn erase_deleted(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
 }
 
 criterion_group!(benches, parse, decide);

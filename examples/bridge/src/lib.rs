@@ -17,10 +17,14 @@
 //! }
 //! ```
 #![cfg(unix)]
+#![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
 
 pub mod agents;
 mod cli;
 pub mod client;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod job;
 mod notice;
 pub mod prices;

@@ -7,30 +7,34 @@ use regex_lite::Regex;
 const MASK: &str = "[masked]";
 
 /// A word that holds one of these, in a variable's name, suggests a secret.
-const TELLING_PARTS: [&str; 8] =
-    ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY", "COOKIE", "WEBHOOK"];
-/// These suggest one only as a whole word: `AUTHOR` and `KEYBOARD` do not.
-const TELLING_WORDS: [&str; 10] = ["KEY", "KEYS", "PASS", "PW", "PWD", "AUTH", "AUTHORIZATION", "PAT", "DSN", "JWT"];
+const TELLING_PARTS: [&str; 7] = ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "COOKIE", "WEBHOOK"];
+/// These suggest one only at a word's end: `MAX_TOKENS` and `KEYBOARD` do not.
+const TELLING_ENDS: [&str; 6] = ["TOKEN", "KEY", "KEYS", "PASS", "PWD", "AUTH"];
+const TELLING_WORDS: [&str; 5] = ["PW", "AUTHORIZATION", "PAT", "DSN", "JWT"];
 
-/// Each pattern keeps its group, which only leads up to the secret.
-static SHAPES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+/// How a secret is named where it is assigned, in a query, a dump of the environment, JSON, YAML or a header.
+const NAME: &str = r#"(?:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)\\?["']?"#;
+
+/// Each pattern keeps its groups, which are what stands before the secret and after it.
+static SHAPES: LazyLock<[Regex; 8]> = LazyLock::new(|| {
     [
         r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\z)",
-        r"(://[^\s/:@]*:)[^\s/]+(@)",
+        // What has only digits before a slash is a port.
+        r"(://[^\s/:@]*:)(?:\d*[^\s\d/]\S*|\d+)(@)",
+        r"(://)[\w-]{20,}(@)",
         r#"(?i)((?:\bbearer|authorization"?: *"?(?:basic|token)) +)[\w.~+/=-]{12,}"#,
         concat!(
-            r"()\b(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}",
-            r"|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-[\w-]{40,}",
-            r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|hooks\.slack\.com/services/[\w/]+)",
+            // In JSON, a line begins behind a letter.
+            r"(\b|\\[nrt]|%3D)(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}",
+            r"|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|(?:npm|hf|lr)_[A-Za-z0-9]{30,}",
+            r"|pypi-[\w-]{40,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|hooks\.slack\.com/services/[\w/]+)",
         ),
+        &format!(r#"(?i)({NAME} *[=:] *\\?["'])[^"'\n]{{3,}}[^"'\n\\]"#),
+        &format!(r#"(?i)({NAME}=)[^\s"'&]{{6,}}"#),
+        // In a sentence, such as "invalid token: expired", what follows has no digit.
+        &format!(r#"(?i)({NAME} *[=:] +)[^\s"'\d]*\d[^\s"']{{0,200}}"#),
     ]
     .map(|pattern| Regex::new(pattern).expect("a test uses each pattern"))
-});
-
-/// `password=…` and its like, in a query, a dump of the environment or JSON.
-static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)((?:password|passwd|secret|token|(?:api|access|secret)[_-]?key)(?:=["']?|": ?"))[^\s"'&]{6,}"#)
-        .expect("a test uses the pattern")
 });
 
 /// The values to mask, the longest first.
@@ -62,13 +66,15 @@ impl Secrets {
     /// `text` without its secrets, and without the escape sequences that could hide one. Mask before cutting: a part of
     /// a secret is not found.
     pub(crate) fn mask(&self, text: &str) -> String {
-        let mut text = anstream::adapter::strip_str(text).to_string();
+        // By lines, so that a sequence which never ends does not take the rest with it.
+        let lines: Vec<_> = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string()).collect();
+        let mut text = lines.join("\n");
         for secret in &self.0 {
             if text.contains(secret) {
                 text = text.replace(secret, MASK);
             }
         }
-        for shape in SHAPES.iter().chain([&*ASSIGNMENT]) {
+        for shape in SHAPES.iter() {
             text = shape.replace_all(&text, format!("${{1}}{MASK}${{2}}")).into_owned();
         }
         text
@@ -76,9 +82,9 @@ impl Secrets {
 }
 
 fn suggests_a_secret(name: &str) -> bool {
-    name != "PWD"
+    !["PWD", "OLDPWD"].contains(&name)
         && name.split(['_', '-', '.']).any(|word| {
-            word.ends_with("TOKEN")
+            TELLING_ENDS.iter().any(|end| word.ends_with(end))
                 || TELLING_WORDS.contains(&word)
                 || TELLING_PARTS.iter().any(|part| word.contains(part))
         })
@@ -99,7 +105,9 @@ mod tests {
 
     #[test]
     fn a_value_is_masked_where_its_name_suggests_a_secret() {
-        for name in ["GH_TOKEN", "npm_config__authToken", "OPENAI_API_KEY", "PGPASSWORD", "MYSQL_PWD", "MY_SECRETS"] {
+        for name in
+            ["GH_TOKEN", "npm_config__authToken", "OPENAI_API_KEY", "PGPASSWORD", "MYSQL_PWD", "MY_SECRETS", "SSHPASS"]
+        {
             assert_eq!(among(&[(name, "hunter22")]).mask("is hunter22."), "is [masked].", "{name}");
         }
         for (name, value) in [
@@ -137,12 +145,23 @@ mod tests {
                 format!(r#"?access_token={long}&a=1 "password": "{long}""#),
                 r#"?access_token=[masked]&a=1 "password": "[masked]""#,
             ),
+            (format!(r#""key:\nsk-ant-{long}\nlr_{long}""#), r#""key:\n[masked]\n[masked]""#),
+            (format!("https://{long}@host pg://app:a/b@db"), "https://[masked]@host pg://app:[masked]@db"),
+            (
+                r#"PASSWORD='a b c' {\"secret\":\"a b c\"}"#.to_owned(),
+                r#"PASSWORD='[masked]' {\"secret\":\"[masked]\"}"#,
+            ),
+            (
+                format!("x-api-key: {long}\nSECRET_ACCESS_KEY = {long}"),
+                "x-api-key: [masked]\nSECRET_ACCESS_KEY = [masked]",
+            ),
+            ("a\x1b]0;never ended\nerror".to_owned(), "a\nerror"),
             ("redis://:p@ss@host:1/0".to_owned(), "redis://:[masked]@host:1/0"),
             (format!("-----BEGIN RSA PRIVATE KEY-----\n{long}\n-----END RSA PRIVATE KEY-----\nok"), "[masked]\nok"),
         ] {
             assert_eq!(Secrets::default().mask(&text), masked);
         }
-        let ordinary = "task-runner-of-the-month at http://host:8080/a@b used 5 tokens: the password is wrong";
+        let ordinary = "task-runner-of-the-month at http://host:8080/a@b used 5 tokens: the password is wrong, invalid token: expired";
         assert_eq!(Secrets::default().mask(ordinary), ordinary);
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use axum::{Router, extract::State, http::StatusCode, middleware::from_fn, routing::get};
-use loupe_runs::Runs;
+use loupe_runs::{Export, Project, Runs, value::AccountId};
 use loupe_runs_http::{Api, ApiError};
 use loupe_runs_pg::PgRateLimiter;
+use tokio::sync::Semaphore;
 
 use crate::{
     admin,
@@ -22,6 +23,8 @@ pub(crate) struct App {
     pub(crate) runs: Runs,
     pub(crate) sessions: CookieSessions,
     pub(crate) api: Api,
+    /// Each export holds a snapshot, a thread and pages of records.
+    pub(crate) exports: Arc<Semaphore>,
 }
 
 impl App {
@@ -35,7 +38,19 @@ impl App {
             api = api.with_rate_limiter(PgRateLimiter::new(pool.clone()));
         }
         let sessions = CookieSessions::new(Arc::clone(&config), directory);
-        Arc::new(Self { config, runs, sessions, api })
+        Arc::new(Self { config, runs, sessions, api, exports: Arc::new(Semaphore::new(2)) })
+    }
+
+    /// The projects that the config gives an account, and those of its runs that the config no longer lists.
+    pub(crate) async fn projects_of(&self, account: AccountId) -> loupe_runs::Result<Vec<Project>> {
+        let mut unlisted = self.runs.projects_held_for(account).await?;
+        unlisted.retain(|&id| self.config.projects.iter().all(|listed| listed.id != id));
+        let unlisted = unlisted.into_iter().map(|id| Project::new(id, account, id.to_string()));
+        Ok(self.config.projects_of(account).map(Into::into).chain(unlisted).collect())
+    }
+
+    pub(crate) async fn export(&self, account: AccountId) -> loupe_runs::Result<Export> {
+        Ok(self.runs.export(account, self.projects_of(account).await?))
     }
 
     pub(crate) fn router(self: &Arc<Self>) -> Router {

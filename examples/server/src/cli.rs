@@ -53,6 +53,12 @@ pub(crate) enum Command {
         #[arg(long, env = "LOUPE_RUNS_TO", value_name = "STORE", hide_env_values = true)]
         to: String,
     },
+    /// Read a whole store and name its damage, without changing it
+    Check {
+        /// A redb file that no server holds, or a postgres:// URL
+        #[arg(long, env = "LOUPE_RUNS_STORE", default_value = "loupe-runs.redb", hide_env_values = true)]
+        store: String,
+    },
     /// Make tokens
     #[command(subcommand)]
     Token(TokenCommand),

@@ -54,7 +54,7 @@ pub(crate) async fn export(account: &str, file: &Path, target: Target) -> Result
         }
     } else {
         let app = open(&target, Storage::read).await?;
-        export::write(&app, app.config.account(account)?, sink).await??;
+        export::write(app.export(app.config.account(account)?).await?, sink).await??;
     }
     draft.persist_noclobber(file).with_context(|| format!("cannot write {name}"))?.sync_all()?;
     bar.finish_and_clear();
@@ -68,10 +68,26 @@ pub(crate) async fn copy(from: &str, to: &str) -> Result<()> {
     let count = match loupe_runs::store::copy(&*from.store, &*to.store, |count| bar.set_position(count)).await {
         Ok(count) => count,
         Err(error @ CopyError::TargetNotEmpty(_)) => bail!("{error}; give a new file or an empty database"),
-        Err(error) => bail!("{error}; the target holds only a part, so delete it before you try again"),
+        Err(error) => {
+            bail!("{error}; the target holds only a part and will not open, so delete it before you try again")
+        }
     };
     bar.finish_and_clear();
     println!("records copied: {count}");
+    Ok(())
+}
+
+pub(crate) async fn check(store: &str) -> Result<()> {
+    let storage = Storage::read(store).await?;
+    let (bar, mut faults) = (progress("{spinner} {human_pos} records checked, {elapsed}"), 0_u64);
+    let damage = |fault| {
+        faults += 1;
+        bar.suspend(|| eprintln!("{}", crate::telemetry::one_line(&anyhow::Error::from(fault))));
+    };
+    let count = loupe_runs::store::check(&*storage.store, damage, |count| bar.set_position(count)).await?;
+    bar.finish_and_clear();
+    ensure!(faults == 0, "the store is damaged (faults: {faults}, sound records: {count}); restore it from a backup");
+    println!("records checked: {count}; the store is sound");
     Ok(())
 }
 
@@ -105,7 +121,7 @@ async fn ask(target: &Target, url: &Url, method: Method, route: &str) -> Result<
     ensure!(["http", "https"].contains(&url.scheme()), "--url must start with http:// or https://");
     let address = format!("{}/admin/{route}", url.as_str().trim_end_matches('/'));
     let token = target.token.as_deref().unwrap_or_default().trim();
-    let request = webhook::http_client().build()?.request(method, address).bearer_auth(token);
+    let request = webhook::http_client(url).build()?.request(method, address).bearer_auth(token);
     let answer = request.send().await.map_err(reqwest::Error::without_url).context("no server answers at --url")?;
     match answer.status() {
         StatusCode::OK => Ok(answer),

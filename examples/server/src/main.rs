@@ -43,6 +43,7 @@ async fn main() -> ExitCode {
         Command::RebuildRunFacts(target) => console::run_task(Task::RebuildFacts, target).await,
         Command::Export { account, file, target } => console::export(&account, &file, target).await,
         Command::Copy { from, to } => console::copy(&from, &to).await,
+        Command::Check { store } => console::check(&store).await,
         Command::Token(TokenCommand::New { scopes, account, config }) => {
             console::new_token(&scopes, account.as_deref(), &config)
         }

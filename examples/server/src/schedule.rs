@@ -115,6 +115,20 @@ mod tests {
         assert_eq!(state().await, State::TimedOut);
     }
 
+    /// The loop of a host that knows nothing of outages.
+    #[tokio::test(start_paused = true)]
+    async fn nor_does_the_pass_by_itself_after_an_outage_that_it_has_seen() {
+        let store = Arc::<Flaky>::default();
+        let _ = a_quiet_run(Arc::clone(&store), "0 0 * * *").await;
+        let (runs, mut counts) = (Runs::new(Arc::clone(&store)), Vec::new());
+        for minute in 0..7 {
+            store.is_down.store(minute < 4, Relaxed);
+            counts.push(runs.time_out_runs().await.ok());
+            sleep(Duration::from_secs(61)).await;
+        }
+        assert_eq!(counts[3..], [None, Some(0), Some(0), Some(1)]);
+    }
+
     #[derive(Default)]
     struct Flaky {
         memory: MemoryStore,
@@ -137,6 +151,10 @@ mod tests {
 
         async fn snapshot(&self) -> Result<Snapshot, StoreError> {
             self.memory.snapshot().await
+        }
+
+        async fn erase_deleted(&self) -> Result<(), StoreError> {
+            Ok(())
         }
     }
 

@@ -46,7 +46,7 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     let stop = CancellationToken::new();
     let mut work = JoinSet::new();
     if let Some(url) = &app.config.events.webhook {
-        work.spawn(webhook::deliver(app.runs.clone(), url.clone(), stop.clone())?);
+        work.spawn(webhook::deliver(app.runs.clone(), url, stop.clone())?);
     }
     let stop_signal = stop_signal()?;
     work.spawn(listen::serve(listener, app.router(), stop.clone()));

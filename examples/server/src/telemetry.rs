@@ -17,6 +17,12 @@ const OLDEST_EVENT_AGE: &str = "loupe_runs_oldest_undelivered_event_age_seconds"
 pub(crate) fn start_logging() {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,sqlx=warn,rmcp=warn".into());
     tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).with_ansi(stderr().is_terminal()).init();
+    // redb panics on a damaged page, and the store turns that into an error that says so.
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| match panic.location() {
+        Some(place) if place.file().contains("/redb-") => tracing::debug!("{panic}"),
+        _ => usual(panic),
+    }));
 }
 
 /// An error with its causes, leaving out those that an earlier message quotes.

@@ -1,42 +1,97 @@
 //! Posting events to the config's webhook.
 
-use std::time::Duration;
+use std::{
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
 use loupe_runs::{Runs, record::Event};
-use reqwest::{Client, ClientBuilder, redirect::Policy};
-use tokio::time::sleep;
+use reqwest::{Client, ClientBuilder, Url, header::RETRY_AFTER, redirect::Policy};
+use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(250);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
-/// A client that follows no redirect, which would turn a `POST` into a `GET` or carry a token elsewhere.
-pub(crate) fn http_client() -> ClientBuilder {
+/// A client for `url`. It follows no redirect, which would turn a `POST` into a `GET` or carry a token elsewhere.
+pub(crate) fn http_client(url: &Url) -> ClientBuilder {
     // It fails only where a provider is installed already.
     #[allow(deprecated, reason = "the other provider takes minutes to build, and sqlx brings this one")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    Client::builder().redirect(Policy::none()).user_agent(concat!("loupe-runs-server/", env!("CARGO_PKG_VERSION")))
+    let name = concat!("loupe-runs-server/", env!("CARGO_PKG_VERSION"));
+    let client = Client::builder().redirect(Policy::none()).user_agent(name);
+    // A bare container has no certificates to load.
+    let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
+    if url.host_str().is_some_and(is_this_machine) { client.no_proxy() } else { client }
+}
+
+pub(crate) fn is_this_machine(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+    host.eq_ignore_ascii_case("localhost")
+        || address.is_ok_and(|it| it.to_canonical().is_loopback() || it.is_unspecified())
 }
 
 /// Delivers until `stop`, and then finishes the pass under way, so that no event stays leased.
-pub(crate) fn deliver(runs: Runs, url: String, stop: CancellationToken) -> Result<impl Future<Output = ()>> {
-    let client = http_client().timeout(ANSWER_WITHIN).build()?;
+pub(crate) fn deliver(runs: Runs, url: &str, stop: CancellationToken) -> Result<impl Future<Output = ()> + use<>> {
+    let url: Url = url.parse()?;
+    let client = http_client(&url).timeout(ANSWER_WITHIN).build()?;
+    let receiver = Receiver { client, url, not_before: Mutex::new(Instant::now()) };
     Ok(async move {
         while !stop.is_cancelled() {
-            let pass = runs.deliver_events(|event| post(&client, &url, event)).await;
+            let pass = runs.deliver_events(|event| receiver.post(event)).await;
             let pass = pass.inspect_err(|cause| tracing::warn!(%cause, "events cannot be read"));
             let pause = if pass.is_ok_and(|pass| pass.failed == 0) { POLL } else { PAUSE_AFTER_FAILURE };
-            stop.run_until_cancelled(sleep(pause)).await;
+            stop.run_until_cancelled(sleep_until(receiver.wait_for(Duration::ZERO).max(Instant::now() + pause))).await;
         }
     })
 }
 
-async fn post(client: &Client, url: &str, event: Event) -> Result<()> {
-    // A webhook's URL is often its secret, and the error is logged.
-    let sent = client.post(url).json(&event.to_json()).send().await.map_err(reqwest::Error::without_url);
-    let status = sent.map_err(|cause| anyhow::anyhow!(crate::telemetry::one_line(&cause.into())))?.status();
-    ensure!(status.is_success(), "the webhook answered {status}");
-    Ok(())
+struct Receiver {
+    client: Client,
+    url: Url,
+    /// A chat service turns a webhook off that does not wait when it is told to.
+    not_before: Mutex<Instant>,
+}
+
+impl Receiver {
+    async fn post(&self, event: Event) -> Result<()> {
+        ensure!(self.wait_for(Duration::ZERO) <= Instant::now(), "the webhook has asked for a pause");
+        // A webhook's URL is often its secret, and the error is logged.
+        let sent = self.client.post(self.url.clone()).json(&event.to_json()).send().await;
+        let answer = sent.map_err(|cause| anyhow::anyhow!(crate::telemetry::one_line(&cause.without_url().into())))?;
+        let asked = answer.headers().get(RETRY_AFTER).and_then(|value| pause_of(value.to_str().ok()?));
+        self.wait_for(asked.unwrap_or_default().min(LONGEST_PAUSE));
+        ensure!(answer.status().is_success(), "the webhook answered {}", answer.status());
+        Ok(())
+    }
+
+    /// Holds all posts back for at least `pause`, and returns until when.
+    fn wait_for(&self, pause: Duration) -> Instant {
+        let mut not_before = self.not_before.lock().unwrap_or_else(PoisonError::into_inner);
+        *not_before = (*not_before).max(Instant::now() + pause);
+        *not_before
+    }
+}
+
+/// `Retry-After` is seconds or a date.
+fn pause_of(retry_after: &str) -> Option<Duration> {
+    let seconds = retry_after.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.or_else(|| httpdate::parse_http_date(retry_after).ok()?.duration_since(std::time::SystemTime::now()).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn a_pause_is_seconds_or_a_date() {
+        assert_eq!([" 60", "-1", "soon"].map(pause_of), [Some(Duration::from_secs(60)), None, None]);
+        let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
+        assert!(pause_of(&in_an_hour).unwrap() > Duration::from_secs(1800));
+    }
 }

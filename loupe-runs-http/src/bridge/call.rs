@@ -13,11 +13,7 @@ use loupe_runs::{
     value::AccountId,
 };
 
-use crate::{
-    Api, ApiError, Role,
-    body::{Reservation, Unread},
-    params::Segments,
-};
+use crate::{Api, ApiError, Grant, Role, body::Unread, params::Segments, room::Taken};
 
 /// Which rate limit a request counts against.
 #[derive(Clone, Copy)]
@@ -29,7 +25,7 @@ pub(super) enum Quota {
 }
 
 /// Checks the token, its scope and its rate limit.
-pub(super) async fn admit(api: &Api, headers: &HeaderMap, quota: Quota) -> Result<AccountId, ApiError> {
+pub(super) async fn admit(api: &Api, headers: &HeaderMap, quota: Quota) -> Result<Grant, ApiError> {
     let grant = api.authorize(headers, "agent").await?;
     let (name, per_minute) = match quota {
         Quota::WorkerRuns => ("worker-runs", api.limits.worker_runs_per_minute),
@@ -43,26 +39,27 @@ pub(super) async fn admit(api: &Api, headers: &HeaderMap, quota: Quota) -> Resul
     {
         return Err(ApiError::rate_limited(per_minute, wait));
     }
-    Ok(grant.account)
+    Ok(grant)
 }
 
 /// A request that was admitted while agent push is on.
 pub(super) struct Call<'a> {
     api: &'a Api,
     pub(super) account: AccountId,
+    token_id: String,
     path: Segments,
     /// Held to the end of the request: what was parsed takes about as much memory as the body did.
-    reservation: Reservation,
+    reservation: Option<Taken>,
 }
 
 impl<'a> Call<'a> {
     pub(super) async fn admit(api: &'a Api, request: Request, quota: Quota) -> Result<(Self, Unread), ApiError> {
         let (mut head, body) = request.into_parts();
-        let account = admit(api, &head.headers, quota).await?;
+        let Grant { account, token_id, .. } = admit(api, &head.headers, quota).await?;
         if !api.runs.flags().await?.push_enabled {
             return Err(ApiError::problem(StatusCode::NOT_FOUND, "agent push is switched off on this instance"));
         }
-        let call = Self { api, account, path: Segments::of(&mut head).await?, reservation: None };
+        let call = Self { api, account, token_id, path: Segments::of(&mut head).await?, reservation: None };
         Ok((call, Unread::new(&head.headers, body)))
     }
 
@@ -72,8 +69,8 @@ impl<'a> Call<'a> {
         limit: usize,
         parse: fn(&[u8]) -> Result<T, ReportError>,
     ) -> Result<T, ApiError> {
-        let (parsed, reservation) = body.parse(limit, &self.api.bodies, parse).await?;
-        self.reservation = reservation;
+        let (parsed, reservation) = body.parse(limit, (&self.api.room, &self.token_id), parse).await?;
+        self.reservation = Some(reservation);
         Ok(parsed)
     }
 

@@ -152,7 +152,7 @@ async fn command_answer(State(api): Shared, request: Request) -> Answer {
 }
 
 async fn card_holds(State(api): Shared, request: Request) -> Answer {
-    let account = admit(&api, &request.into_parts().0.headers, Quota::CardHolds).await?;
+    let account = admit(&api, &request.into_parts().0.headers, Quota::CardHolds).await?.account;
     let holds = api.runs.card_holds(&api.projects.owned_by(account).await?).await?;
     let holds: Value = holds.iter().map(|hold| json!({ "projectId": hold.project, "cardId": hold.card })).collect();
     Ok(Json(json!({ "holds": holds })))

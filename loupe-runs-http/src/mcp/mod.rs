@@ -27,7 +27,7 @@ use rmcp::{
 };
 use serde_json::Value;
 
-use crate::{Api, ApiError, body, reads::Reader};
+use crate::{Api, ApiError, body, reads::Reader, room};
 
 const BODY_LIMIT: usize = 64 * 1024;
 
@@ -52,12 +52,30 @@ impl Api {
 
         let serve = async move |request: Request| -> Result<Response, ApiError> {
             let (mut head, body) = request.into_parts();
-            head.extensions.insert(api.authorize(&head.headers, "mcp").await?.account);
-            let (bytes, _) = body::collect(body, BODY_LIMIT, &api.bodies).await?;
-            Ok(service.handle(Request::from_parts(head, Body::from(bytes))).await.into_response())
+            let grant = api.authorize(&head.headers, "mcp").await?;
+            head.extensions.insert(grant.account);
+            let (bytes, _body_room) = body::collect(body, BODY_LIMIT, &api.room, &grant.token_id).await?;
+            let needed = room_for_answer(&bytes);
+            let answer_room = api.room.take(&grant.token_id, needed).await?;
+            let answer = service.handle(Request::from_parts(head, Body::from(bytes))).await;
+            Ok(answer_room.keep_for(answer.into_response()).await)
         };
         Router::new().route("/mcp", any(serve))
     }
+}
+
+/// An answer holds its JSON twice, once of them escaped as text. It is never of the budget's part for small bodies, where
+/// requests could wait for each other's room.
+fn room_for_answer(request: &[u8]) -> usize {
+    let call = &serde_json::from_slice::<Value>(request).unwrap_or_default()["params"];
+    let limit = call["arguments"]["limit"].to_string();
+    let limit = Some(limit.trim_matches('"'));
+    let once = match call["name"].as_str() {
+        Some("worker_run_list") => room::for_runs(limit),
+        Some("worker_run_tool_calls") => room::for_tool_calls(limit, true),
+        _ => 0,
+    };
+    (3 * once).max(room::FOR_OTHERS)
 }
 
 #[derive(Clone)]

@@ -11,7 +11,9 @@ use loupe_runs::{
 use super::{Failure, Visit};
 
 /// How many pages of calls one picture covers. A link leads to the calls after them.
-const PAGES: usize = 4;
+const PAGES: usize = 40;
+/// Few, since a call's full text is cut only once it is read.
+const PAGE: usize = 50;
 /// The width of a lane's `viewBox`. Calls that fall into one column are drawn as one.
 pub(super) const COLUMNS: usize = 240;
 const MOST_LANES: usize = 8;
@@ -57,7 +59,7 @@ impl CallChart {
         run: RunId,
         mut cursor: Option<Cursor>,
     ) -> Result<(Option<Self>, Option<Cursor>), Failure> {
-        let (request, mut calls) = (PageRequest::new(PageRequest::MAX_LIMIT).unwrap_or_default(), Vec::new());
+        let (request, mut calls) = (PageRequest::new(PAGE).unwrap_or_default(), Vec::new());
         for _ in 0..PAGES {
             let page = visit.api.runs.tool_calls(&visit.project, run, request.at(cursor)).await?;
             calls.extend(page.items.into_iter().map(with_text_cut));

@@ -21,7 +21,7 @@ impl Row {
     pub(super) async fn read(visit: &Visit, run: Run, pending: Option<Command>) -> Result<Self, Failure> {
         let (runs, mut actions) = (&visit.api.runs, Vec::new());
         if visit.may_control {
-            actions.extend(runs.available_controls(&run).await?.into_iter().map(Action::Ask));
+            actions.extend(runs.available_controls(&visit.project, &run).await?.into_iter().map(Action::Ask));
             actions.extend(pending.is_some().then_some(Action::Cancel));
             actions.extend((run.kind == RunKind::Interactive && run.state.is_open()).then_some(Action::Close));
         }

@@ -14,7 +14,7 @@ use loupe_runs::{Project, Refusal, value::Timestamp};
 use tokio::time::timeout;
 
 use super::{Failure, Person, Sessions, assets, controls, format};
-use crate::{Api, Handle, Role, params::Segments};
+use crate::{Api, Handle, Role, params::Segments, room};
 
 /// The script sends this header with a refresh, which must leave a refusal for the page that the control led to.
 const REFRESH: &str = "loupe-refresh";
@@ -107,8 +107,12 @@ async fn enter(site: &Site, prefix: &str, request: Request, next: Next) -> Resul
             return Err(Failure::BadCsrfToken);
         }
     }
+    // A control must go through whatever its person is reading.
+    let needed =
+        if is_page { room::FOR_OTHERS.max(room::for_runs(visit.field("limit").as_deref())) } else { room::MIB };
+    let room = site.api.room.take(&visit.person.account.to_string(), needed).await.map_err(|_| Failure::Unavailable)?;
     parts.extensions.insert(visit);
-    Ok(next.run(Request::from_parts(parts, Body::empty())).await)
+    Ok(room.keep_for(next.run(Request::from_parts(parts, Body::empty())).await).await)
 }
 
 impl<S: Sync> FromRequestParts<S> for Visit {

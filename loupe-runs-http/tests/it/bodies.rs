@@ -97,10 +97,10 @@ async fn a_body_that_trickles_is_a_408() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_third_large_body_waits_for_room_while_reports_get_through() {
+async fn a_second_large_body_waits_for_room_while_reports_get_through() {
     let (host, calls) = (Host::new(), format!("{RUN}/tool-calls"));
     let large = || host.send(request("PUT", &calls, "owner"), endless(2 * MIB, Duration::from_secs(20)));
-    let (first, _second) = (tokio::spawn(large()), tokio::spawn(large()));
+    let first = tokio::spawn(large());
     sleep(Duration::from_secs(1)).await;
 
     assert_eq!(host.put(RUN, report("queued")).await.0, 201);
@@ -109,4 +109,15 @@ async fn a_third_large_body_waits_for_room_while_reports_get_through() {
     first.abort();
     let padded = format!("{}{}", json!({ "calls": [] }), " ".repeat(2 * MIB));
     assert_eq!(host.send(request("PUT", &calls, "owner"), padded).await.status, 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_token_cannot_take_the_room_of_another() {
+    let host = Host::new();
+    let stalled = || host.send(request("PUT", RUN, "owner"), endless(1, Duration::from_secs(1)));
+    let _flood: Vec<_> = (0..500).map(|_| tokio::spawn(stalled())).collect();
+    sleep(Duration::from_secs(1)).await;
+    let began = tokio::time::Instant::now();
+    assert_eq!(host.send(request("PUT", RUN, "second"), report("queued").to_string()).await.status, 201);
+    assert_eq!(began.elapsed(), Duration::ZERO);
 }

@@ -63,3 +63,20 @@ async fn the_label_filter_repeats_and_combines_with_the_cause() {
     }
     assert_eq!(paths(&host.get(&format!("{RUNS}?label=repo&cause=No")).await.1), ["cause", "label"]);
 }
+
+#[tokio::test]
+async fn a_parameter_that_a_route_does_not_know_is_refused_and_a_pasted_time_is_read() {
+    let host = Host::new();
+    host.put(RUN, report("queued")).await;
+    for (path, known) in [("spend", "groupBy"), ("worker-runs", "account"), ("bridges", "none")] {
+        let (status, answer) = host.get(&format!("/api/projects/demo/{path}?acount=work")).await;
+        assert_eq!((status, &answer["violations"][0]["propertyPath"]), (422, &"acount".into()));
+        assert!(answer["violations"][0]["title"].as_str().unwrap().contains(known), "{answer}");
+    }
+    for (time, found) in
+        [("2026-09-13T12:00:00+02:00", 1), ("2026-09-13+12:00:01+02:00", 0), ("2026-09-13+10:00:00Z", 1)]
+    {
+        let (_, answer) = host.get(&format!("{RUNS}?receivedAfter={time}")).await;
+        assert_eq!(answer["runs"].as_array().map(Vec::len), Some(found), "{time}: {answer}");
+    }
+}

@@ -91,7 +91,13 @@ fn sql_state(error: &sqlx::Error) -> Option<std::borrow::Cow<'_, str>> {
 
 async fn apply(connection: &mut PgConnection, batch: &[EncodedSet]) -> sqlx::Result<Vec<Commit>> {
     let writes = || batch.iter().flat_map(|set| &set.writes);
-    let highest_restored = writes().filter_map(EncodedWrite::restored_sequence).max();
+    let mut highest_restored = writes().filter_map(EncodedWrite::restored_sequence).max();
+    // Moving the counter stops every other writer, and the sweep restores only what the counter has long passed.
+    if highest_restored.is_some() {
+        let reached = sqlx::query_scalar::<_, Option<i64>>("SELECT pg_sequence_last_value('loupe_runs.numbers')");
+        let reached = reached.fetch_one(&mut *connection).await?;
+        highest_restored.take_if(|&mut highest| Some(highest) <= reached);
+    }
     let mut transaction = locks::of(batch, highest_restored.is_some()).begin(connection).await?;
     if let Some(sequence) = highest_restored {
         let advance = "SELECT setval('loupe_runs.numbers', greatest($1, nextval('loupe_runs.numbers')))";

@@ -189,3 +189,24 @@ async fn a_full_queue_refuses_at_once_and_recovers() {
     assert_eq!(last.await.unwrap(), []);
     assert_eq!(store.scan(&scan).await.unwrap(), []);
 }
+
+/// The sweep restores each run's facts under a number that is long past.
+#[tokio::test]
+async fn restoring_an_old_sequence_waits_for_no_other_commit() {
+    let Some((database, _, store)) = open().await else { return };
+    assert_eq!(store.commit(put(1..=3)).await.unwrap(), Commit::Applied);
+    let pool = database.pool();
+    execute(&pool, "DELETE FROM loupe_runs.holds").await;
+    let other = PgStore::open(pool.clone()).await.unwrap();
+    let mut blocker = pool.begin().await.unwrap();
+    sqlx::raw_sql("LOCK loupe_runs.marks").execute(&mut *blocker).await.unwrap();
+    let probe = Write::Put(serde_json::from_value(serde_json::json!({ "mark": "probe" })).unwrap());
+    let under_way = tokio::spawn(async move { other.commit(ChangeSet::new(Vec::new(), vec![probe])).await });
+    until(&pool, "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND relation = 'loupe_runs.marks'::regclass)")
+        .await;
+
+    let restored = store.commit(ChangeSet::new(Vec::new(), vec![Write::Restore(hold(1), 2)])).await;
+    assert_eq!(restored.unwrap(), Commit::Applied);
+    blocker.rollback().await.unwrap();
+    assert_eq!(under_way.await.unwrap().unwrap(), Commit::Applied);
+}

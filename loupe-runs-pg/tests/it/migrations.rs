@@ -1,7 +1,7 @@
 //! The schema, and how it comes about.
 
 use futures_util::future::try_join_all;
-use loupe_runs::store::{Column, Commit, Scan, Store, Table, ValueKind};
+use loupe_runs::store::{ChangeSet, Column, Commit, Scan, Store, Table, ValueKind, Write};
 use loupe_runs_pg::{
     MigrateError, PgStore,
     testkit::{Cluster, Fsync, TestDatabase},
@@ -167,4 +167,14 @@ async fn an_encoding_that_cannot_hold_all_text_is_refused() {
     let error = PgStore::migrate(&latin).await.unwrap_err();
 
     assert!(matches!(&error, MigrateError::Encoding(name) if name == "LATIN1"), "{error}");
+}
+
+#[tokio::test]
+async fn the_target_of_a_copy_that_has_not_ended_does_not_open() {
+    let Some((_database, pool, store)) = open().await else { return };
+    let mark = serde_json::from_value(serde_json::json!({ "mark": "copying" })).unwrap();
+    assert_eq!(store.commit(ChangeSet::new(Vec::new(), vec![Write::Put(mark)])).await.unwrap(), Commit::Applied);
+
+    assert!(matches!(PgStore::open(pool.clone()).await, Err(MigrateError::UnfinishedCopy)));
+    assert!(matches!(PgStore::open_snapshot(&pool).await, Err(MigrateError::UnfinishedCopy)));
 }

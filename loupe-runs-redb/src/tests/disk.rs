@@ -14,7 +14,8 @@ pub(super) struct Disk(Arc<(Mutex<State>, Condvar)>);
 
 #[derive(Debug, Default)]
 pub(super) struct State {
-    written: Vec<u8>,
+    pub(super) written: Vec<u8>,
+    pub(super) openings: usize,
     flushed: Vec<u8>,
     pub(super) flushes: usize,
     /// How many more writes, resizes and flushes succeed.
@@ -40,7 +41,10 @@ impl Disk {
     /// With no cache, every read reaches the disk.
     pub(super) fn try_open(&self) -> Result<RedbStore, OpenError> {
         let disk = self.clone();
-        let opener = Box::new(move |builder: &redb::Builder| builder.create_with_backend(disk.clone()));
+        let opener = Box::new(move |builder: &redb::Builder| {
+            disk.state().openings += 1;
+            builder.create_with_backend(disk.clone())
+        });
         RedbStore::start(StoreFile { path: "test".into(), options: Options::new().cache_bytes(0), opener })
     }
 

@@ -7,7 +7,7 @@ use loupe_runs::{
     store::{ChangeSet, Commit, Guard, Store, StoreErrorKind, Write},
 };
 
-use super::{disk::Disk, project, queue_a_run};
+use super::{disk::Disk, once_it_is_back, project, queue_a_run};
 
 fn flags(bytes: usize) -> Record {
     let mut flags = Flags::default();
@@ -50,7 +50,7 @@ async fn a_disk_that_fills_at_any_step_of_a_commit_loses_nothing_and_service_ret
         assert!(is_unavailable(&queue_a_run(&runs, &project).await.unwrap_err()));
 
         disk.state().full_after = None;
-        let after = queue_a_run(&runs, &project).await.unwrap();
+        let after = once_it_is_back(async || queue_a_run(&runs, &project).await).await;
         for runs in [&runs, &Runs::new(disk.after_power_cut().open())] {
             for id in [before, after] {
                 assert_eq!(runs.run(&project, id).await.unwrap().id, id);
@@ -70,7 +70,14 @@ async fn reads_alone_bring_the_store_back_after_a_read_error() {
     assert_eq!(store.get(&[]).await.unwrap_err().kind(), StoreErrorKind::Unavailable);
 
     disk.state().unreadable = false;
-    assert_eq!(store.get(&key).await.unwrap().remove(0).unwrap().record, flags(1));
+    // The writer pauses between its tries.
+    let found = loop {
+        match store.get(&key).await {
+            Ok(mut found) => break found.remove(0),
+            Err(_) => std::thread::sleep(std::time::Duration::from_millis(50)),
+        }
+    };
+    assert_eq!(found.unwrap().record, flags(1));
 }
 
 #[tokio::test]
@@ -121,4 +128,15 @@ async fn dropping_the_store_waits_for_the_commits_under_way() {
     drop(store);
     let found = disk.after_power_cut().open().get(&[flags(0).key()]).await.unwrap();
     assert_eq!(found[0].as_ref().unwrap().record, flags(3));
+}
+
+#[tokio::test]
+async fn a_full_disk_is_not_read_over_again_for_each_report() {
+    let (disk, project) = (Disk::default(), project());
+    let runs = Runs::new(disk.open());
+    disk.state().full_after = Some(0);
+    for _ in 0..60 {
+        assert!(is_unavailable(&queue_a_run(&runs, &project).await.unwrap_err()));
+    }
+    assert!(disk.state().openings < 10 && runs.check_health().await.is_err());
 }

@@ -163,6 +163,7 @@ async fn a_power_cut_at_any_step_of_the_migration_loses_nothing() {
         for &table in Table::ALL.iter().filter(|table| table.first_format() > 1) {
             assert!(write.delete_table(format::rows_of(table)).unwrap());
             assert!(write.delete_table(format::keys_of(table)).unwrap());
+            format::secondary(table).for_each(|index| assert!(write.delete_table(format::entries_of(index)).unwrap()));
         }
         write.open_table(format::META).unwrap().insert(format::META_FORMAT, 1).unwrap();
     });

@@ -14,6 +14,11 @@ pub(crate) fn is_quiet(last_sign: Timestamp, flags: &Flags, now: Timestamp) -> b
     now.since(last_sign) > flags.quiet_period()
 }
 
+/// Whether a bridge is gone for good, as that of a container is. A pause must still hold should it come back.
+pub(crate) fn is_forgotten(bridge: &Bridge, now: Timestamp) -> bool {
+    !bridge.pause_requested && now.since(bridge.last_seen_at).as_secs() > 365 * 86_400
+}
+
 /// Times the run out if it is open, and neither a heartbeat nor progress came within the quiet period. Returns whether
 /// it did.
 pub(crate) fn time_out(

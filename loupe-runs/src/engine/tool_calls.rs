@@ -16,6 +16,11 @@ pub(crate) fn admit(mut calls: Vec<ToolCall>, project: &Project) -> Vec<ToolCall
     calls
 }
 
+/// To a batch, a run whose calls the sweep has begun to take is gone already.
+pub(crate) fn takes_more(run: &Run) -> bool {
+    run.calls.is_none_or(|tally| !tally.is_sealed)
+}
+
 /// Whether the run can hold a call of this `seq` already. Batches come in order, so as a rule it cannot.
 pub(crate) fn may_hold(run: &Run, seq: CallSeq) -> bool {
     run.calls.is_some_and(|tally| seq <= tally.highest_seq)
@@ -24,8 +29,14 @@ pub(crate) fn may_hold(run: &Run, seq: CallSeq) -> bool {
 /// Counts a call that the run did not hold.
 pub(crate) fn count(run: &mut Run, call: &ToolCall) {
     let none = Count::ZERO;
-    let empty =
-        CallTally { count: none, failed: none, highest_seq: call.seq, longest_ms: None, subagent_ms: Some(none) };
+    let empty = CallTally {
+        count: none,
+        failed: none,
+        highest_seq: call.seq,
+        longest_ms: None,
+        subagent_ms: Some(none),
+        is_sealed: false,
+    };
     let tally = run.calls.get_or_insert(empty);
     tally.count += 1.into();
     tally.failed += u32::from(call.is_error == Some(true)).into();

@@ -53,7 +53,7 @@ pub(crate) fn apply_to_swept(facts: &mut Facts, report: &StateReport) {
 }
 
 impl Run {
-    /// A bridge of the project's present owner has spoken for the run. A command that waits keeps it where it is: the
+    /// A bridge of the project's present owner speaks for the run. A command that waits keeps it where it is: the
     /// command is stored under the account that it was sent to.
     pub(crate) fn follow_owner(&mut self, project: &Project) {
         if self.pending_command.is_none() {

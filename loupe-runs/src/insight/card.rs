@@ -23,7 +23,8 @@ pub(super) struct Card {
 /// What one card adds to a metric.
 pub(super) enum Observation {
     Amount(f64),
-    Rate { hits: u64, trials: u64 },
+    /// From 0 to 1. Each card counts once, however many runs it has: the card is what was drawn.
+    Share(f64),
 }
 
 impl Card {
@@ -64,8 +65,8 @@ impl Card {
             Metric::Duration => amount(self.duration_ms.known()?),
             Metric::Runs => Observation::Amount(self.runs as f64),
             Metric::StopRate if self.outcomes == 0 => return None,
-            Metric::StopRate => Observation::Rate { hits: self.stops, trials: self.outcomes },
-            Metric::MergeRate => Observation::Rate { hits: board.merged?.into(), trials: 1 },
+            Metric::StopRate => Observation::Share(self.stops as f64 / self.outcomes as f64),
+            Metric::MergeRate => Observation::Share(u8::from(board.merged?).into()),
             Metric::FixRounds => Observation::Amount(board.fix_rounds?.into()),
             Metric::HoursToMerge => Observation::Amount(board.time_to_merge?.as_secs_f64() / 3600.0),
         })

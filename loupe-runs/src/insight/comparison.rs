@@ -102,16 +102,16 @@ impl Trial {
 }
 
 fn measure(cohort: &Cohort<'_>, metric: Metric, board: &BoardAnswer) -> Arm {
-    let (mut amounts, mut all_hits, mut all_trials, mut left_out) = (Vec::new(), 0, 0, 0);
+    let (mut amounts, mut shares, mut left_out) = (Vec::new(), Vec::new(), 0);
     for (id, card) in &cohort.cards {
         let outcome = board.as_ref().ok().and_then(|outcomes| outcomes.get(id)).copied().unwrap_or_default();
         match card.observe(metric, outcome) {
             Some(Observation::Amount(amount)) => amounts.push(amount),
-            Some(Observation::Rate { hits, trials }) => (all_hits, all_trials) = (all_hits + hits, all_trials + trials),
+            Some(Observation::Share(share)) => shares.push(share),
             None => left_out += 1,
         }
     }
-    let estimate = Estimate::rate(all_hits, all_trials).or_else(|| Estimate::mean(amounts));
+    let estimate = Estimate::rate(shares).or_else(|| Estimate::mean(amounts));
     Arm { variant: cohort.variant.clone(), cards: cohort.cards.len() as u64 - left_out, left_out, estimate }
 }
 

@@ -20,9 +20,12 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// The share `hits` of `trials`, with Wilson's score interval.
-    pub(super) fn rate(hits: u64, trials: u64) -> Option<Self> {
-        let (hits, n) = (hits as f64, (trials > 0).then_some(trials as f64)?);
+    /// The mean of `shares`, with Wilson's score interval.
+    ///
+    /// Each share is one trial. One between 0 and 1 varies less than Wilson assumes, so the interval errs on the wide side.
+    pub(super) fn rate(mut shares: Vec<f64>) -> Option<Self> {
+        shares.sort_unstable_by(f64::total_cmp);
+        let (hits, n) = (shares.iter().sum::<f64>(), (!shares.is_empty()).then_some(shares.len() as f64)?);
         let value = hits / n;
         let centre = (hits + Z * Z / 2.0) / (n + Z * Z);
         let reach = Z * (hits * (n - hits) / n + Z * Z / 4.0).sqrt() / (n + Z * Z);
@@ -72,10 +75,10 @@ mod tests {
 
     #[test]
     fn wilson_intervals_have_their_known_values() {
-        assert_eq!(rounded(Estimate::rate(3, 5)), "0.2307 to 0.8824");
-        assert_eq!(rounded(Estimate::rate(0, 5)), "0.0000 to 0.4345");
-        assert_eq!(rounded(Estimate::rate(5, 5)), "0.5655 to 1.0000");
-        assert_eq!(Estimate::rate(0, 0), None);
+        assert_eq!(rounded(Estimate::rate(vec![1.0, 0.0, 1.0, 0.0, 1.0])), "0.2307 to 0.8824");
+        assert_eq!(rounded(Estimate::rate(vec![0.0; 5])), "0.0000 to 0.4345");
+        assert_eq!(rounded(Estimate::rate(vec![1.0; 5])), "0.5655 to 1.0000");
+        assert_eq!(Estimate::rate(vec![]), None);
     }
 
     #[test]

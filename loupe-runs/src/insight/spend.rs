@@ -42,10 +42,11 @@ pub struct SpendQuery {
 }
 
 impl SpendQuery {
-    /// All spend of a project, in at most 100 groups, with days in UTC.
+    /// All spend of a project, with days in UTC. It lists every day, and of other groups the 100 dearest.
     pub fn new(group_by: GroupBy) -> Self {
         let (from, to) = (Timestamp::MIN, Timestamp::MAX);
-        Self { group_by, from, to, subject: None, limit: 100, utc_offset: Arc::new(|_| 0) }
+        let limit = if group_by == GroupBy::Day { usize::MAX } else { 100 };
+        Self { group_by, from, to, subject: None, limit, utc_offset: Arc::new(|_| 0) }
     }
 
     /// Only the runs dated at `from` or later. Like every date of a run, it is cut to the second.

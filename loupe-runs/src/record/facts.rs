@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Assignment, Harness, Identity, Run, TokenCounts, Usage, Work, is_default};
-use crate::value::{BridgeId, Count, Labels, MicroUsd, ProjectId, RunId, RunKind, Slug, State, Timestamp};
+use crate::value::{AccountId, BridgeId, Count, Labels, MicroUsd, ProjectId, RunId, RunKind, Slug, State, Timestamp};
 
 /// What spend and experiments are computed from. A live run yields them; the retention sweep stores them in its place.
 #[derive(Debug, Clone, PartialEq)]
@@ -41,6 +41,8 @@ pub struct Facts {
     pub metrics: Metrics,
     /// The time of the progress that `usage` is from, unless it is from a report.
     pub(crate) progress_at: Option<Timestamp>,
+    /// The account that reported it. Format 1 did not keep that.
+    pub(crate) owner: Option<AccountId>,
 }
 
 impl Facts {
@@ -87,6 +89,7 @@ impl From<Run> for Facts {
             experiment: run.experiment,
             usage: run.usage,
             progress_at: run.progress_at,
+            owner: Some(run.owner),
         }
     }
 }

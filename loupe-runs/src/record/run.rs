@@ -134,7 +134,8 @@ impl Run {
         let cut = |line: &str| line.trim().chars().take(300).collect();
         match self.cause_message().or(self.failure_reason()) {
             Some(reason) => Some(cut(&without_escapes(reason))),
-            None => self.plain_output().lines().rfind(|line| !line.trim().is_empty()).map(cut),
+            // A progress bar draws each state over the last, behind a carriage return.
+            None => self.plain_output().split(['\n', '\r']).rfind(|line| !line.trim().is_empty()).map(cut),
         }
     }
 
@@ -235,9 +236,12 @@ pub(crate) struct CallTally {
     pub(crate) longest_ms: Option<Count>,
     /// `None` once a call of the main session has no kind.
     pub(crate) subagent_ms: Option<Count>,
+    /// The sweep has begun to delete the calls, so one that is sent again could not be told from a new one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_sealed: bool,
 }
 
-/// Bucket times as last computed. A new call clears them.
+/// Bucket times as a rebuild has computed them. A new call clears them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct BucketCache {
     /// A digest of the rules that they were computed under.

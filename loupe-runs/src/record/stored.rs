@@ -68,6 +68,8 @@ kinds! {
     QueuedEvent,
     Flags,
     Tombstone,
+    Mark,
+    Revocation,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -139,6 +141,8 @@ struct RunForm {
 struct FactsForm {
     run: RunId,
     project: ProjectId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    owner: Option<AccountId>,
     #[serde(default, skip_serializing_if = "is_default")]
     bridge: Option<BridgeId>,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -19,8 +19,8 @@ pub(super) enum Json<'a> {
     Bool(bool),
     Number(Number),
     String(Cow<'a, str>),
-    List(Vec<Json<'a>>),
-    Object(Vec<(Cow<'a, str>, Json<'a>)>),
+    List(Box<[Json<'a>]>),
+    Object(Box<[(Cow<'a, str>, Json<'a>)]>),
 }
 
 /// Hands the tree of `body` to `read`.
@@ -134,7 +134,7 @@ impl<'de> Visitor<'de> for Builder<'_> {
         while let Some((Json::String(key), value)) = object.next_entry_seed(self, self)? {
             fields.push((key, value));
         }
-        Ok(Json::Object(fields))
+        Ok(Json::Object(fields.into()))
     }
 }
 

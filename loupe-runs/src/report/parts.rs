@@ -54,7 +54,7 @@ impl Read for Usage {
         let source = usage.required("source");
         let models = usage.required_field("models")?;
         let entries = match models.json {
-            Json::Object(entries) => entries.as_slice(),
+            Json::Object(entries) => &**entries,
             // PHP writes an empty map so.
             Json::List(items) if items.is_empty() => &[],
             _ => return models.refuse(Usage::MODELS_RULE),

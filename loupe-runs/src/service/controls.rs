@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Error, Project, Refusal, Result,
     engine::control,
-    record::{Command, CommandState, Control, EventBody, Hold, Owner, Run},
+    record::{Bridge, Command, CommandState, Control, EventBody, Hold, Owner, Run},
     report::CommandAnswer,
     store::{Index, Key, Scan, StoreError},
     value::{AccountId, BridgeId, CommandId, RunId},
@@ -44,8 +44,9 @@ impl Runs {
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
             let mut run = tx.run_by_id(project.id, run).await?.ok_or(Error::RunNotFound)?;
-            let (bridge, held) = (tx.bridge_of(&run).await?, tx.card_is_held(&run).await?);
+            let (bridge, held) = (tx.bridge_to_ask(project, &run).await?, tx.card_is_held(&run).await?);
             let bridge = control::check(control, &run, bridge.as_ref(), held)?;
+            run.follow_owner(project);
             let command = control::ask(control.into(), &mut run, bridge, &flags, tx.now);
             tx.put(run);
             tx.send(command.clone());
@@ -55,9 +56,9 @@ impl Runs {
     }
 
     /// The controls that [`control`](Self::control) would accept for `run` now.
-    pub async fn available_controls(&self, run: &Run) -> Result<Vec<Control>> {
+    pub async fn available_controls(&self, project: &Project, run: &Run) -> Result<Vec<Control>> {
         let mut tx = self.begin();
-        let (bridge, held) = (tx.bridge_of(run).await?, tx.card_is_held(run).await?);
+        let (bridge, held) = (tx.bridge_to_ask(project, run).await?, tx.card_is_held(run).await?);
         let applies = |&control: &Control| control::check(control, run, bridge.as_ref(), held).is_ok();
         Ok(Control::ALL.iter().copied().filter(applies).collect())
     }
@@ -156,6 +157,12 @@ impl Tx<'_> {
     pub(super) fn send(&mut self, command: Command) {
         self.raise(command.project, EventBody::Command(Box::new(command.clone())));
         self.put(command);
+    }
+
+    /// The run's bridge among those of the project's present owner. A former owner's machine takes no orders.
+    async fn bridge_to_ask(&mut self, project: &Project, run: &Run) -> Result<Option<Bridge>, StoreError> {
+        let Some(bridge) = run.bridge else { return Ok(None) };
+        self.get(Key::bridge(project.owner, bridge)).await
     }
 
     async fn card_is_held(&mut self, run: &Run) -> Result<bool, StoreError> {

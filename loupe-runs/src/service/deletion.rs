@@ -1,11 +1,13 @@
 //! Deleting a project or an account: first a tombstone, which stops every write, then the records in steps.
 
+use std::collections::BTreeMap;
+
 use futures_util::{StreamExt, TryStreamExt};
 
 use super::{Runs, damage};
 use crate::{
     Error, Project, Result,
-    record::{Hold, Owner, Record, Tombstone},
+    record::{Hold, Kind, Owner, Record, Tombstone},
     store::{Column, Index, Key, Scan, StoreError, Table},
     value::{AccountId, ProjectId},
 };
@@ -14,7 +16,7 @@ use crate::{
 const STEP: usize = 64;
 
 impl Runs {
-    /// Deletes everything of a project, and returns when it is gone.
+    /// Deletes everything of a project, and returns when it is gone, also from the store's own files.
     ///
     /// The store remembers the deletion: a report that races it or follows it is refused, and leaves nothing. If the
     /// call is cut short, repeat it, or leave the rest to [`finish_deletions`](Self::finish_deletions).
@@ -51,14 +53,34 @@ impl Runs {
     /// Finishes the deletions that a crash cut short, and returns how many there were. The retention sweep does so too.
     pub async fn finish_deletions(&self) -> Result<u64> {
         let mut tombstones = self.walk_sound::<Tombstone>(Scan::new(Table::TOMBSTONES.key(), []));
-        let mut count = 0;
+        let mut unfinished = Vec::new();
         while let Some(tombstone) = tombstones.try_next().await?.map(|found| found.record) {
-            if !tombstone.erased {
-                self.erase_all_of(tombstone.of).await?;
-                count += 1;
+            unfinished.extend((!tombstone.erased).then_some(tombstone.of));
+        }
+        if !unfinished.is_empty() {
+            self.erase_owners(&unfinished).await?;
+        }
+        Ok(unfinished.len() as u64)
+    }
+
+    /// The projects whose latest run `account` reported. A host that no longer lists one learns here that it is still to
+    /// be exported or deleted with the account, unless the host has given it to another since.
+    pub async fn projects_held_for(&self, account: AccountId) -> Result<Vec<ProjectId>> {
+        let mut owners = BTreeMap::new();
+        // A live run is later than any that is swept.
+        for index in [Index::FACTS_BY_PROJECT, Index::RUNS_BY_PROJECT] {
+            let mut scan = Scan::new(index, []).descending().limited_to(1);
+            while let Some(latest) = self.walk_sound::<Record>(scan.clone()).try_next().await? {
+                let (project, owner) = match latest.record.0 {
+                    Kind::Run(run) => (run.project, Some(run.owner)),
+                    Kind::Facts(facts) => (facts.project, facts.owner),
+                    _ => break,
+                };
+                owners.insert(project, owner);
+                scan = scan.starting_after(Some(vec![project.into(), 0.into()]));
             }
         }
-        Ok(count)
+        Ok(owners.into_iter().filter(|&(_, owner)| owner == Some(account)).map(|(project, _)| project).collect())
     }
 
     /// Whether the store remembers a deletion of the project, or of the account that owns it.
@@ -82,10 +104,15 @@ impl Runs {
 
     async fn delete(&self, owners: &[Owner]) -> Result<()> {
         self.mark(owners, false).await?;
+        self.erase_owners(owners).await
+    }
+
+    async fn erase_owners(&self, owners: &[Owner]) -> Result<()> {
         for &owner in owners {
             self.erase_all_of(owner).await?;
         }
-        Ok(())
+        self.store.erase_deleted().await?;
+        self.mark(owners, true).await
     }
 
     async fn mark(&self, owners: &[Owner], erased: bool) -> Result<()> {
@@ -116,7 +143,7 @@ impl Runs {
                 self.unsign_holds(account).await?;
             }
         }
-        self.mark(&[owner], true).await
+        Ok(())
     }
 
     async fn unsign_holds(&self, account: AccountId) -> Result<()> {

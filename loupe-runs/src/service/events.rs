@@ -4,10 +4,12 @@ use std::{
     collections::HashSet,
     fmt::Display,
     future::ready,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    time::Duration,
 };
 
-use futures_util::TryStreamExt;
+use futures_util::{TryStreamExt, stream::FuturesUnordered};
+use tokio::time::timeout;
 
 use super::{CONCURRENCY, Runs, damage, tx::Abort};
 use crate::{
@@ -19,6 +21,10 @@ use crate::{
 
 /// How long one replica has an event to itself.
 const LEASE_SECONDS: i64 = 60;
+/// It leaves time to note the failure within the lease.
+const HANDLER_WITHIN: Duration = Duration::from_secs(50);
+/// How often a pass that waits for a handler looks for new events.
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
 /// A pass gives up after this many failures: the receiver is probably down.
 const FAILURES_PER_PASS: u64 = 32;
 /// So many failures of one event are each retried by the very next pass.
@@ -34,14 +40,23 @@ pub struct Delivery {
     pub failed: u64,
 }
 
+#[derive(Default)]
+struct Tally {
+    delivered: AtomicU64,
+    failed: AtomicU64,
+    /// The events that handlers are at.
+    in_hand: AtomicUsize,
+}
+
 impl Runs {
     /// The delivery pass: hands each due event to `handler`, and forgets it once that succeeds. Run it about once a
     /// second.
     ///
     /// Delivery is at least once, so de-duplicate by [`Event::id`]. The events of one run, or of one card's holds, come
     /// in order, each only after the one before succeeded; those of others come concurrently. An event that fails is
-    /// offered again by the next pass, and after ten failures at growing intervals of up to ten minutes, for ever. One
-    /// whose handler has not returned after 60 seconds, or whose process died, is offered again too.
+    /// offered again by the next pass, and after ten failures at growing intervals of up to ten minutes, for ever. A
+    /// handler that has not returned after 50 seconds is dropped, which is a failure; until then the pass goes on with
+    /// the events that others raise. That of a process which died is offered again after 60 seconds.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, record::{Actor, HoldRequest, EventType}, store::MemoryStore, value::*};
@@ -66,9 +81,33 @@ impl Runs {
         F: Future<Output = Result<(), E>>,
         E: Display,
     {
+        let tally = Tally::default();
+        let mut rounds = FuturesUnordered::from_iter([self.deliver_due(&handler, &tally)]);
+        loop {
+            match timeout(LOOK_AGAIN, rounds.try_next()).await {
+                Ok(round) => {
+                    if round?.is_none() {
+                        break;
+                    }
+                }
+                // Leases keep a second round away from what the first is at.
+                Err(_) if rounds.len() < CONCURRENCY && (1..CONCURRENCY).contains(&tally.in_hand.load(Relaxed)) => {
+                    rounds.push(self.deliver_due(&handler, &tally));
+                }
+                Err(_) => {}
+            }
+        }
+        self.pass_succeeded("deliver-events");
+        Ok(Delivery { delivered: tally.delivered.load(Relaxed), failed: tally.failed.load(Relaxed) })
+    }
+
+    async fn deliver_due<F, E>(&self, handler: &impl Fn(Event) -> F, tally: &Tally) -> Result<()>
+    where
+        F: Future<Output = Result<(), E>>,
+        E: Display,
+    {
         let now = self.this_second();
-        let failures = AtomicU64::new(0);
-        let may_go_on = || failures.load(Relaxed) < FAILURES_PER_PASS;
+        let may_go_on = || tally.failed.load(Relaxed) < FAILURES_PER_PASS;
         let mut visited = HashSet::new();
         // Each pass reads from the start: following a sequence would miss an event that is committed late.
         let streams = self
@@ -79,14 +118,8 @@ impl Runs {
             .map_ok(|(stream, project)| {
                 Scan::new(Index::EVENTS_BY_STREAM, [stream.into(), project.into()]).limited_to(1)
             });
-        let deliveries = streams.err_into().map_ok(|oldest| async { damage::step(self.drain(oldest, &handler).await) });
-        let delivered = deliveries.try_buffer_unordered(CONCURRENCY).try_fold(0, |delivered, one: Delivery| {
-            failures.fetch_add(one.failed, Relaxed);
-            ready(Ok(delivered + one.delivered))
-        });
-        let delivered = delivered.await?;
-        self.pass_succeeded("deliver-events");
-        Ok(Delivery { delivered, failed: failures.into_inner() })
+        let drain = |oldest| async { damage::step(self.drain(oldest, handler, tally).await) };
+        streams.err_into().try_for_each_concurrent(CONCURRENCY, drain).await
     }
 
     /// When the oldest event that is not yet delivered was raised.
@@ -96,18 +129,19 @@ impl Runs {
     }
 
     /// Delivers the events of one stream, which `oldest` finds the first of, until one fails or is someone else's.
-    async fn drain<F, E>(&self, oldest: Scan, handler: &impl Fn(Event) -> F) -> Result<Delivery>
+    async fn drain<F, E>(&self, oldest: Scan, handler: &impl Fn(Event) -> F, tally: &Tally) -> Result<()>
     where
         F: Future<Output = Result<(), E>>,
         E: Display,
     {
-        let mut delivery = Delivery::default();
         while let Some(event) = self.retry(|| self.lease(oldest.clone())).await? {
             let (project, id) = (event.project, event.id);
-            let taken = handler(event)
-                .await
-                .inspect_err(|cause| tracing::warn!(event = %id, %cause, "delivery failed"))
-                .is_ok();
+            tally.in_hand.fetch_add(1, Relaxed);
+            let handled =
+                timeout(HANDLER_WITHIN, async { handler(event).await.map_err(|cause| cause.to_string()) }).await;
+            tally.in_hand.fetch_sub(1, Relaxed);
+            let handled = handled.unwrap_or_else(|_| Err(format!("the handler took over {HANDLER_WITHIN:?}")));
+            let taken = handled.inspect_err(|cause| tracing::warn!(event = %id, %cause, "delivery failed")).is_ok();
             self.retry(|| async {
                 let mut tx = self.begin_in_project(project);
                 match tx.get::<QueuedEvent>(Key::event(project, id)).await? {
@@ -118,12 +152,12 @@ impl Runs {
                 tx.commit(()).await
             })
             .await?;
+            if taken { &tally.delivered } else { &tally.failed }.fetch_add(1, Relaxed);
             if !taken {
-                return Ok(Delivery { failed: 1, ..delivery });
+                break;
             }
-            delivery.delivered += 1;
         }
-        Ok(delivery)
+        Ok(())
     }
 
     async fn lease(&self, oldest: Scan) -> Result<Option<Event>, Abort> {
@@ -141,4 +175,26 @@ impl Runs {
 fn postponed(queued: QueuedEvent, now: Timestamp) -> QueuedEvent {
     let wait = queued.failures.checked_sub(PROMPT_RETRIES).map_or(0, |late| (5 << late.min(7)).min(600));
     QueuedEvent { failures: queued.failures.saturating_add(1), due_at: now.plus_seconds(wait), ..queued }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Project,
+        record::{Actor, EventType, HoldRequest},
+        store::MemoryStore,
+        value::{AccountId, ProjectId, SubjectId},
+    };
+
+    #[tokio::test(start_paused = true)]
+    async fn a_handler_that_never_returns_has_failed_and_its_event_comes_again() -> Result<()> {
+        let runs = Runs::new(MemoryStore::new()).with_events([EventType::CardHeld]);
+        let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
+        runs.hold_card(&project, SubjectId::random(), HoldRequest::new(project.owner, Actor::Human)).await?;
+
+        assert_eq!(runs.deliver_events(|_| std::future::pending::<Result<()>>()).await?.failed, 1);
+        assert_eq!(runs.deliver_events(|_| ready(Ok::<_, String>(()))).await?.delivered, 1);
+        Ok(())
+    }
 }

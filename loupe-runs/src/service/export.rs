@@ -146,7 +146,7 @@ impl Source {
 
     fn bucket_times(self) -> Rows<Value> {
         self.each_run(|Self { runs, project }, found| async move {
-            let (times, key) = (runs.bucket_times(&project, &found).await?, found.record.key);
+            let (times, key) = (runs.bucket_times(&project, &found.record).await?, found.record.key);
             Ok(stream::iter(times).map(move |(bucket, ms)| Ok(row::bucket_time(&project, key, &bucket, ms))).boxed())
         })
     }

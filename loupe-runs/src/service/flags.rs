@@ -43,15 +43,10 @@ impl Runs {
         self.stored_flags().await
     }
 
-    /// Succeeds if the store answers now.
-    pub async fn check_health(&self) -> Result<()> {
-        self.stored_flags().await.map(drop)
-    }
-
     /// The flags as they are in the store at this moment, which a pass that deletes must go by.
     pub(super) async fn stored_flags(&self) -> Result<Arc<Flags>> {
         let asked_at = Instant::now();
-        let flags = Arc::new(self.get::<Flags>(Key::flags()).await?.unwrap_or_default());
+        let flags = Arc::new(self.health.watch(self.get::<Flags>(Key::flags()).await)?.unwrap_or_default());
         self.flags.offer(asked_at, &flags);
         Ok(flags)
     }

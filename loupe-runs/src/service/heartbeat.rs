@@ -71,7 +71,10 @@ impl Runs {
         self.remeasure_around(account, bridge, &samples).await?;
 
         let waiting = Scan::new(Index::COMMANDS_BY_BRIDGE, [account.into(), bridge.into()]).since(now.plus_seconds(1));
-        Ok(HeartbeatAnswer { paused, commands: self.in_order_of_creation(waiting).await? })
+        let mut commands: Vec<Command> = self.in_order_of_creation(waiting).await?;
+        // A project may have changed hands since one was asked for.
+        commands.retain(|command| owned.contains(&command.project));
+        Ok(HeartbeatAnswer { paused, commands })
     }
 
     /// Updates the host values of the ended runs that any of `samples`, which are in order of time, falls in.

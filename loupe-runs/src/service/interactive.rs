@@ -68,6 +68,7 @@ impl Runs {
                 return Ok(false);
             }
             self.measure_once(&mut tx, &mut run).await?;
+            run.follow_owner(project);
             let mut commands = Vec::new();
             for bridge in
                 self.in_order_of_creation::<Bridge>(Scan::new(Table::BRIDGES.key(), [run.owner.into()])).await?

@@ -63,11 +63,11 @@ impl Runs {
         .await
     }
 
-    /// The time-out pass: marks as `timed-out` the open runs whose bridge is quiet and that send no progress, at most the 500 that arrived
-    /// first, and returns how many. Run it each minute.
+    /// The time-out pass: marks as `timed-out` the open runs whose bridge is quiet and that send no progress, at most the
+    /// 500 that arrived first, and returns how many. Run it each minute.
     ///
     /// After a start, wait one [quiet period](Flags::quiet_period) before the first pass. No heartbeat could arrive
-    /// while the host was down, so every bridge looks quiet.
+    /// while the host was down, so every bridge looks quiet. After an outage of the store, the pass waits so by itself.
     ///
     /// ```
     /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
@@ -87,6 +87,9 @@ impl Runs {
     /// The store failed. The next pass takes the runs that this one left.
     pub async fn time_out_runs(&self) -> Result<u64> {
         let flags = &*self.stored_flags().await?;
+        if self.health.had_outage_within(flags.quiet_period()) {
+            return Ok(0);
+        }
         let count = self.for_each_alone(self.quiet_runs(flags).await?, |found| async move {
             let mut tx = self.begin_in_project(found.project);
             let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };

@@ -7,6 +7,7 @@ mod events;
 mod export;
 mod facts;
 mod flags;
+mod health;
 mod heartbeat;
 mod holds;
 mod insight;
@@ -20,6 +21,7 @@ mod reading;
 mod rebuild;
 mod reports;
 mod retention;
+mod revocations;
 mod tool_calls;
 mod tx;
 
@@ -58,6 +60,7 @@ pub struct Runs {
     clock: Arc<dyn Clock>,
     wanted_events: Arc<[EventType]>,
     flags: Arc<flags::Cache>,
+    health: Arc<health::Health>,
 }
 
 impl Runs {
@@ -68,6 +71,7 @@ impl Runs {
             clock: Arc::new(SystemClock),
             wanted_events: Arc::new([]),
             flags: Arc::default(),
+            health: Arc::default(),
         }
     }
 

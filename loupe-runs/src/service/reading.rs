@@ -45,7 +45,7 @@ impl Runs {
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn run_detail(&self, project: &Project, id: impl Into<RunRef>) -> Result<RunDetail> {
         let found = self.find(project, id.into()).await?;
-        let (series, bucket_times) = (self.series(&found).await?, self.bucket_times(project, &found).await?);
+        let (series, bucket_times) = (self.series(&found).await?, self.bucket_times(project, &found.record).await?);
         let mut run = found.record;
         self.show_progress(slice::from_mut(&mut run)).await?;
         let commands: Vec<Command> =

@@ -7,8 +7,9 @@ use futures_util::{StreamExt, TryStreamExt};
 use super::{Runs, damage, tool_calls::calls_of, tx::Abort};
 use crate::{
     Result,
-    record::{Command, Facts, Record, Run, SweptKey},
-    store::{Column, Index, Key, Scan, Stored},
+    engine::liveness::is_forgotten,
+    record::{Bridge, Command, Facts, Record, Run, SweptKey},
+    store::{Column, Index, Key, Scan, Stored, Table},
     value::{Count, Timestamp},
 };
 
@@ -21,7 +22,8 @@ impl Runs {
     ///
     /// History, tool calls and commands go with a run. Its [`Facts`] stay, so spend and experiments do not change,
     /// and so does its key, so that a late report of it is known as a repeat.
-    /// Idle pins and old host samples go too, and a deletion that was cut short is finished.
+    /// Idle pins, old host samples and bridges that were not seen for a year go too, and a deletion that was cut short
+    /// is finished.
     ///
     /// ```
     /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
@@ -39,13 +41,19 @@ impl Runs {
     /// # Errors
     /// The store failed. The next sweep goes on where this one ended.
     pub async fn purge_expired(&self, mut progress: impl FnMut(u64)) -> Result<u64> {
-        self.finish_deletions().await?;
+        // A deletion may fail for want of the room that the sweep is about to make.
+        let finished = self.finish_deletions().await;
         let cutoff = self.stored_flags().await?.retention_cutoff(self.this_second());
 
         // A run's id sorts by its time of arrival.
         let expired = self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_ID, []));
         let expired = expired.try_take_while(|found| ready(Ok(found.record.received_at < cutoff))).err_into();
-        let sweep = |found: Stored<Run>| async move { damage::step(self.retry(|| self.sweep(&found.record)).await) };
+        let sweep = |found: Stored<Run>| async move {
+            if found.record.calls.is_some() {
+                damage::step(self.retry(|| self.seal_calls(&found.record)).await)?;
+            }
+            damage::step(self.retry(|| self.sweep(&found.record)).await)
+        };
         let mut swept = std::pin::pin!(expired.map_ok(sweep).try_buffer_unordered(SWEEP_WIDTH));
         let mut count = 0;
         while let Some(more) = swept.try_next().await? {
@@ -55,8 +63,20 @@ impl Runs {
 
         self.purge_older(Index::PINS_BY_AGE, Column::UPDATED_AT, cutoff).await?;
         self.purge_older(Index::SAMPLES_BY_AGE, Column::SAMPLED_AT, cutoff).await?;
+        self.purge_older(Index::REVOCATIONS_BY_DUE_DATE, Column::DUE_AT, self.now()).await?;
+        self.purge_bridges().await?;
+        finished?;
         self.pass_succeeded("purge-worker-runs");
         Ok(count)
+    }
+
+    async fn seal_calls(&self, expired: &Run) -> Result<(), Abort> {
+        let mut tx = self.begin_in_project(expired.project);
+        if let Some(mut run) = tx.run_by_id(expired.project, expired.id).await? {
+            run.calls.iter_mut().for_each(|tally| tally.is_sealed = true);
+            tx.put(run);
+        }
+        tx.commit(()).await
     }
 
     /// Replaces a run by its facts, in one commit.
@@ -67,9 +87,11 @@ impl Runs {
         let mut run = tx.adopt(found);
         tx.end_progress(&mut run).await?;
 
-        // There can be any number of calls, so they go first, in steps. One that arrives meanwhile changes the run.
-        if run.calls.is_some() {
-            self.erase(calls_of(run.project, run.id)).await?;
+        // There can be any number of calls, so they go first, in steps.
+        match run.calls {
+            Some(tally) if tally.is_sealed => self.erase(calls_of(run.project, run.id)).await?,
+            Some(_) => return self.seal_calls(expired).await.and(Err(Abort::Conflict)),
+            None => {}
         }
         if run.dependents > Count::ZERO {
             let mut commands =
@@ -86,6 +108,23 @@ impl Runs {
         tx.put(SweptKey { of: run.identity(), run: run.id });
         tx.restore(Facts::from(run), sequence);
         tx.commit(1).await
+    }
+
+    async fn purge_bridges(&self) -> Result<()> {
+        let (now, mut bridges) = (self.this_second(), self.walk_sound::<Bridge>(Scan::new(Table::BRIDGES.key(), [])));
+        while let Some(found) = bridges.try_next().await?.map(|found| found.record) {
+            let forget = || async {
+                let (mut tx, key) = (self.begin(), Key::bridge(found.account, found.id));
+                if tx.get(key.clone()).await?.is_some_and(|bridge| is_forgotten(&bridge, now)) {
+                    tx.delete(key);
+                }
+                tx.commit(()).await
+            };
+            if is_forgotten(&found, now) {
+                self.retry(forget).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Deletes the records of `index` whose `age` is before `cutoff`. One that is refreshed meanwhile stays.

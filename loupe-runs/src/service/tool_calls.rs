@@ -10,7 +10,7 @@ use crate::{
     engine::{buckets, tool_calls},
     record::{BucketCache, Run, RunToolCall, ToolCall},
     report::ToolCallBatch,
-    store::{Key, Scan, StoreError, Stored, Table},
+    store::{Key, Scan, StoreError, Table},
     value::{CallSeq, Count, ProjectId, RunId, RunKey},
 };
 
@@ -40,7 +40,9 @@ impl Runs {
         let calls = tool_calls::admit(batch.calls, project);
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
-            let mut run = tx.adopt(self.only_run_with_key(project.id, key).await?.ok_or(Error::RunNotFound)?);
+            let found = self.only_run_with_key(project.id, key).await?;
+            let mut run =
+                tx.adopt(found.filter(|found| tool_calls::takes_more(&found.record)).ok_or(Error::RunNotFound)?);
             // The run's guard covers its calls: each new one changes the run's tally.
             let held = self.held_seqs(&run, &calls).await?;
             let mut stored = 0;
@@ -66,20 +68,15 @@ impl Runs {
 
     /// A run's time in each bucket under the project's present rules.
     ///
-    /// They take all of its calls to compute, so that happens when they are first read, and not for each batch.
+    /// They take all of its calls to compute, so that happens when they are read, and not for each batch.
     pub(super) async fn bucket_times(
         &self,
         project: &Project,
-        found: &Stored<Run>,
+        run: &Run,
     ) -> Result<BTreeMap<String, Count>, StoreError> {
-        let mut tx = self.begin_as_owner(project);
-        let mut run = tx.adopt(found.clone());
+        let mut run = run.clone();
         self.fill_bucket_times(project, &mut run).await?;
-        let times = run.buckets.as_ref().map(|cache| cache.ms.clone()).unwrap_or_default();
-        tx.put(run);
-        // Keeping them only saves the next reader work, so a read does not fail with the write.
-        let _ = tx.commit(()).await;
-        Ok(times)
+        Ok(run.buckets.map(|cache| cache.ms).unwrap_or_default())
     }
 
     pub(super) async fn fill_bucket_times(&self, project: &Project, run: &mut Run) -> Result<(), StoreError> {

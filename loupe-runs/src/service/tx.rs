@@ -180,16 +180,17 @@ impl Tx<'_> {
         }
     }
 
-    /// Commits, and hands `answer` through. With nothing to write, it costs nothing.
+    /// Commits, and hands `answer` through. With nothing to write, it costs nothing as a rule.
     pub(super) async fn commit<T>(self, answer: T) -> Result<T, Abort> {
         if self.writes.is_empty() {
+            self.runs.confirm().await?;
             return Ok(answer);
         }
         let read =
             self.read.into_iter().map(|(key, stored)| Guard { key, version: stored.map(|stored| stored.version) });
         let tombstones = || self.owners.iter().map(|&(owner, _)| Key::tombstone(owner));
         let not_deleted = tombstones().map(|key| Guard { key, version: None });
-        match self.runs.store.commit(ChangeSet::new(read.chain(not_deleted).collect(), self.writes)).await? {
+        match self.runs.commit(ChangeSet::new(read.chain(not_deleted).collect(), self.writes)).await? {
             Commit::Applied => Ok(answer),
             Commit::Conflict => {
                 let found = self.runs.store.get(&tombstones().collect::<Vec<_>>()).await?;

@@ -27,6 +27,8 @@ impl Record {
             Kind::QueuedEvent(_) => Table::EVENTS,
             Kind::Flags(_) => Table::FLAGS,
             Kind::Tombstone(_) => Table::TOMBSTONES,
+            Kind::Mark(_) => Table::MARKS,
+            Kind::Revocation(_) => Table::REVOCATIONS,
         }
     }
 
@@ -81,6 +83,10 @@ impl Record {
             (Kind::QueuedEvent(queued), Column::DUE_AT) => queued.due_at.into(),
 
             (Kind::Flags(_), Column::SCOPE) => FLAGS_SCOPE.into(),
+            (Kind::Mark(mark), Column::SCOPE) => mark.scope().into(),
+
+            (Kind::Revocation(revocation), Column::ID) => revocation.id.into(),
+            (Kind::Revocation(revocation), Column::DUE_AT) => revocation.until.into(),
 
             (Kind::Tombstone(tombstone), Column::SCOPE | Column::ID) => {
                 let [scope, id] = owner_values(tombstone.of);

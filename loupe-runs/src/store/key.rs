@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::Table;
 use crate::{
-    record::{Identity, Owner},
+    record::{Identity, Mark, Owner},
     value::{
         AccountId, BridgeId, CallSeq, CardNumber, CommandId, EventId, Label, ProjectId, RunId, RunKey, SessionId,
         SubjectId, Timestamp,
@@ -82,6 +82,16 @@ impl Key {
     /// The values of the key's columns.
     pub fn values(&self) -> &[Value] {
         &self.values
+    }
+
+    /// The key of a record that is there only while a [`copy`](super::copy) into the store is unfinished. A store that
+    /// holds it must refuse to open.
+    pub fn unfinished_copy() -> Self {
+        Self::new(Table::MARKS, [Mark::Copying.scope().into()])
+    }
+
+    pub(crate) fn revocation(id: Uuid) -> Self {
+        Self::new(Table::REVOCATIONS, [id.into()])
     }
 
     pub(crate) fn run(run: Identity) -> Self {

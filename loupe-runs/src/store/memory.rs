@@ -55,6 +55,10 @@ impl Store for MemoryStore {
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {
         Ok(Snapshot::new(self.contents().clone()))
     }
+
+    async fn erase_deleted(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
 }
 
 #[async_trait]

@@ -7,6 +7,7 @@
 //! The `testkit` feature has a conformance case for each duty that [`Store`] states.
 
 mod change;
+mod check;
 mod columns;
 mod copy;
 mod error;
@@ -20,7 +21,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use change::{ChangeSet, Commit, Guard, Write};
-pub use copy::{CopyError, copy};
+pub use check::check;
+pub use copy::{CopyError, copy, is_empty};
 pub use error::{StoreError, StoreErrorKind};
 pub use key::{Key, Value, ValueKind};
 pub use memory::MemoryStore;
@@ -59,6 +61,12 @@ pub trait Store: Send + Sync + 'static {
 
     /// All tables as they are now, however long it is read and whatever is committed meanwhile. It holds up no commit.
     async fn snapshot(&self) -> Result<Snapshot, StoreError>;
+
+    /// Leaves nothing of what was deleted or replaced so far in the files that the store itself keeps. It is called
+    /// after a person has had data deleted, so it may be slow, but should hold up no other call.
+    ///
+    /// A store whose files are a database server's has nothing to do.
+    async fn erase_deleted(&self) -> Result<(), StoreError>;
 }
 
 #[async_trait]
@@ -77,6 +85,10 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {
         S::snapshot(self).await
+    }
+
+    async fn erase_deleted(&self) -> Result<(), StoreError> {
+        S::erase_deleted(self).await
     }
 }
 

@@ -173,9 +173,12 @@ macro_rules! tables {
 }
 
 tables! {
-    // Tombstones come first, so that a copy which is cut short has forgotten no deletion.
     TOMBSTONES = tombstones(SCOPE, ID) since 1 {}
     FLAGS = flags(SCOPE) since 1 {}
+    MARKS = marks(SCOPE) since 2 {}
+    REVOCATIONS = revocations(ID) since 2 {
+        1: REVOCATIONS_BY_DUE_DATE = revocations_by_due_date(DUE_AT),
+    }
     RUNS = runs(PROJECT, RUN_KEY, REPORTER) since 1 {
         1: RUNS_BY_ID = runs_by_id(ID),
         2: RUNS_BY_PROJECT = runs_by_project(PROJECT),

@@ -47,6 +47,10 @@ impl Store for Snapshot {
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {
         Ok(self.clone())
     }
+
+    async fn erase_deleted(&self) -> Result<(), StoreError> {
+        self.commit(ChangeSet::default()).await.map(drop)
+    }
 }
 
 impl fmt::Debug for Snapshot {

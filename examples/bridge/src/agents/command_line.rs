@@ -51,7 +51,13 @@ fn takes_a_value(launcher: &str, option: &str) -> bool {
     }
 }
 
+/// The program in a word that may be a whole command line, as after `env -S` or a slip with quotes.
+pub(crate) fn program_in(word: &str) -> &str {
+    if std::path::Path::new(word).exists() { word } else { word.split_whitespace().next().unwrap_or_default() }
+}
+
 fn name_of(word: &str) -> String {
+    let word = program_in(word);
     let name = if word.starts_with('@') { word } else { word.rsplit('/').next().unwrap_or(word) };
     name.rfind('@').filter(|&version| version > 0).map_or(name, |version| &name[..version]).to_owned()
 }
@@ -90,6 +96,7 @@ mod tests {
             ("npm run claude", "npm run claude"),
             ("echo claude", "echo claude"),
             ("env", "env"),
+            ("env -S mysql\t-pa/hunter2", "mysql"),
         ] {
             let command: Vec<_> = line.split(' ').map(OsString::from).collect();
             assert_eq!(Invocation::of(&command).words, words(found));

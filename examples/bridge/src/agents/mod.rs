@@ -24,7 +24,7 @@ use std::{
 pub use calls::{Call, Calls};
 pub use claude::ClaudeCode;
 pub use codex::Codex;
-pub(crate) use command_line::Invocation;
+pub(crate) use command_line::{Invocation, program_in};
 pub use files::Files;
 pub(crate) use lines::{Line, Lines};
 use loupe_runs::value::Timestamp;

@@ -86,7 +86,7 @@ fn saved_token(login: anyhow::Result<Option<Login>>, address: &Address) -> anyho
     Ok(login.token)
 }
 
-/// An empty value is none, as CI gives for a secret that is not set.
+/// An empty value is none.
 fn text(value: &Option<OsString>) -> Option<String> {
     Some(value.as_ref()?.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty())
 }

@@ -7,7 +7,7 @@ mod run;
 
 use std::{env, ffi::OsString, process::ExitCode};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::{
     agents::Agent,
@@ -68,7 +68,7 @@ pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
 /// With no subcommand before `--`, it is `run`.
 fn parse(mut words: Vec<OsString>) -> Cli {
     // An option's value can be a subcommand's name, so the parser has the first word.
-    Cli::try_parse_from(&words).unwrap_or_else(|_| {
+    let matches = command().try_get_matches_from(&words).unwrap_or_else(|_| {
         let before = words.iter().position(|word| word == "--").map(|end| &words[..end]);
         let names_none = |before: &[OsString]| {
             let is_free =
@@ -78,8 +78,15 @@ fn parse(mut words: Vec<OsString>) -> Cli {
         if before.is_some_and(names_none) {
             words.insert(1, "run".into());
         }
-        Cli::parse_from(words)
-    })
+        command().get_matches_from(words)
+    });
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+/// An empty variable is none, as CI gives for one that is not set.
+fn command() -> clap::Command {
+    let is_empty = |option: &Arg| option.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
+    Cli::command().mut_subcommands(|it| it.mut_args(|option| if is_empty(&option) { option.env(None) } else { option }))
 }
 
 fn block_on(work: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {

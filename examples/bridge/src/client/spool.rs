@@ -173,7 +173,7 @@ pub(crate) struct Journal {
     last_number: u32,
     will: Option<Will>,
     is_closed: bool,
-    is_damaged: bool,
+    pub(crate) is_damaged: bool,
 }
 
 impl Journal {

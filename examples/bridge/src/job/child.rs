@@ -42,6 +42,7 @@ pub(super) struct Child {
     /// A typed signal that was repeated for the wrapper's caller, and so will reach the wrapper too.
     echoed: Option<Signal>,
     is_asked_to_suspend: bool,
+    _claim: Option<terminal::Claim>,
 }
 
 impl Child {
@@ -53,7 +54,8 @@ impl Child {
     ) -> io::Result<Self> {
         let inherited = env::vars_os().filter(|(name, _)| name != "LOUPE_RUNS_TOKEN" && name != RUN_ID);
         let environment: Environment = inherited.chain([(RUN_ID.into(), key.to_string().into())]).collect();
-        let is_attended = terminal::is_attended();
+        let claim = terminal::claim();
+        let is_attended = claim.is_some();
         let unrecorded = |cause| notice::warn(format_args!("the command's output is not recorded: {cause}"));
         let (streams, its) = output::open(is_attended).map_err(unrecorded).ok().unzip();
         let (streams, (ended, alive)) = (streams.unwrap_or_default(), io::pipe()?);
@@ -68,9 +70,9 @@ impl Child {
         let (mut tree, its) = (Tree::plant(), its.as_ref().map(|its| its.each_ref().map(AsFd::as_fd)));
         let (pid, keyboard) = match (its, terminals.first()) {
             (Some(its), Some([_, pseudo])) if is_attended => {
-                let (pseudo, keyboard) = (pseudo.try_clone()?, Keyboard::take());
+                let (pseudo, first, keyboard) = (pseudo.try_clone()?, terminal::typed_ahead(), Keyboard::take());
                 let started = monitor::start(command, &environment, its, events.clone()).and_then(|started| {
-                    keyboard.connect(pseudo, started.group, ended, events.clone()).map(|()| started)
+                    keyboard.connect(first, pseudo, started.group, ended, events.clone()).map(|()| started)
                 });
                 let started = started.inspect_err(|_| keyboard.release())?;
                 tree.monitor = Some(started.monitor);
@@ -84,7 +86,17 @@ impl Child {
         let watching =
             capture.has_agent().then(|| watch::start(key, tree.clone(), Arc::clone(capture), events.clone()));
         let alive = Some((alive, watching.and_then(Result::ok)));
-        Ok(Self { pid, tree, open_streams, keyboard, terminals, alive, echoed: None, is_asked_to_suspend: false })
+        Ok(Self {
+            pid,
+            tree,
+            open_streams,
+            keyboard,
+            terminals,
+            alive,
+            echoed: None,
+            is_asked_to_suspend: false,
+            _claim: claim,
+        })
     }
 
     /// Passes on a signal that the wrapper got, unless the job has it already.

@@ -16,6 +16,8 @@ pub(super) enum End {
     Exited(Exit, Option<Signal>),
     /// Its wrapper was killed.
     Unseen,
+    /// Its last report may be among the damaged lines of the spool.
+    Unreadable,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -36,6 +38,11 @@ impl End {
             Self::Unseen => {
                 let why = "The wrapper left no last report: it was killed, or its machine went down";
                 return closed(State::Failed, Some(Cause::killed().with_message(why)), Some(-1));
+            }
+            Self::Unreadable => {
+                let why = "How it ended is unknown: its reports were damaged in the spool";
+                let cause = "unknown".parse().ok().map(|kind| Cause::new(kind).with_message(why));
+                return closed(State::Failed, cause, Some(-1));
             }
             Self::Exited(exit, signal) => (*exit, *signal),
         };

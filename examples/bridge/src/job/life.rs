@@ -18,7 +18,7 @@ use super::{
     uplink::Uplink,
 };
 use crate::{
-    agents::{Invocation, Launch},
+    agents::{Invocation, Launch, program_in},
     client::spool::{Journal, Spool},
     notice, now,
 };
@@ -70,7 +70,7 @@ impl Life<'_> {
         };
         let ended = match admitted {
             Ok(()) => self.supervise(&capture).await.unwrap_or_else(|cause| {
-                let why = format!("cannot start {}: {cause}", self.job.command[0].display());
+                let why = format!("cannot start {}: {cause}", program_in(&self.job.command[0].to_string_lossy()));
                 notice::error(&why);
                 self.record.about.started_at = None;
                 unstarted(

@@ -26,10 +26,10 @@ pub(crate) async fn close(journal: &mut Journal, setting: &Setting) {
         return;
     }
     let last_alive_at = journal.touched_at().unwrap_or_else(now);
-    let end = if about.started_at.is_some() {
-        End::Unseen
-    } else {
-        End::NotStarted("Its wrapper was killed before it could start".into())
+    let end = match about.started_at {
+        _ if journal.is_damaged => End::Unreadable,
+        Some(_) => End::Unseen,
+        None => End::NotStarted("Its wrapper was killed before it could start".into()),
     };
     let agent = (setting.agents)().into_iter().find(|agent| Some(agent.harness()) == about.harness.as_deref());
     let reading = agent.zip(about.started_at).map(|(mut agent, started_at)| {

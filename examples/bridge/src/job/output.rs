@@ -10,9 +10,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use nix::unistd::Pid;
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
-    fs::fstat,
+    fs::{FileType, fstat},
     io::Errno,
 };
 
@@ -33,31 +34,45 @@ pub(super) struct Stream {
     pub(super) from: File,
     pub(super) to: OwnedFd,
     is_stdout: bool,
+    is_to_a_pipe: bool,
 }
 
 /// The streams, stdout first, and the job's ends for its stdout and stderr. `is_attended` gives stdout a terminal that
 /// takes over from the real one.
 pub(super) fn open(is_attended: bool) -> io::Result<(Vec<Stream>, [OwnedFd; 2])> {
-    let open = |to: BorrowedFd<'_>, is_stdout| -> io::Result<_> {
+    let mut streams = Vec::new();
+    let mut open = |to: BorrowedFd<'_>, is_stdout| {
+        // A pager reads its keys from there, and only the real terminal has them.
+        if !is_attended && terminal::is_controlling(to) {
+            return to.try_clone_to_owned();
+        }
         let pipe = || io::pipe().map(|(from, its)| (from.into(), its.into()));
         let (from, its) = if to.is_terminal() { terminal::open_like(to, is_attended && is_stdout)? } else { pipe()? };
-        Ok((Stream { from: from.into(), to: to.try_clone_to_owned()?, is_stdout }, its))
+        let is_to_a_pipe = FileType::from_raw_mode(fstat(to)?.st_mode) == FileType::Fifo;
+        streams.push(Stream { from: from.into(), to: to.try_clone_to_owned()?, is_stdout, is_to_a_pipe });
+        Ok(its)
     };
-    let (first, its_stdout) = open(stdout().as_fd(), true)?;
-    let (out, err) = (fstat(stdout())?, fstat(stderr())?);
+    let (its_stdout, out, err) = (open(stdout().as_fd(), true)?, fstat(stdout())?, fstat(stderr())?);
     // Only in one stream do the two keep their order.
-    if (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino) {
-        return Ok((vec![first], [its_stdout.try_clone()?, its_stdout]));
-    }
-    let (second, its_stderr) = open(stderr().as_fd(), false)?;
-    Ok((vec![first, second], [its_stdout, its_stderr]))
+    let is_one = (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino);
+    let its_stderr = if is_one { its_stdout.try_clone()? } else { open(stderr().as_fd(), false)? };
+    Ok((streams, [its_stdout, its_stderr]))
+}
+
+/// Puts `/dev/null` in the place of the wrapper's stdin or stdout, so that a pipeline sees its end as without it.
+pub(super) fn let_go(replace: fn(File) -> rustix::io::Result<()>) {
+    File::options().read(true).write(true).open("/dev/null").map(replace).ok();
 }
 
 impl Stream {
     /// Passes it on in a thread, which sends [`Event::Drained`] in the end. `ended` closes when the job has ended.
     pub(super) fn pump(self, capture: Arc<Capture>, ended: PipeReader, events: Events) -> io::Result<()> {
         let pump = move || {
-            let has_lost_stdout = self.is_stdout & self.pass_on(Intake::new(&capture), &ended);
+            let is_stdout = self.is_stdout;
+            let has_lost_stdout = is_stdout & self.pass_on(Intake::new(&capture), &ended);
+            if is_stdout {
+                let_go(rustix::stdio::dup2_stdout);
+            }
             events.send(Event::Drained { has_lost_stdout }).ok();
         };
         thread::Builder::new().spawn(pump).map(drop)
@@ -70,7 +85,11 @@ impl Stream {
         let mut since_end: Option<(Instant, usize)> = None;
         loop {
             let wait = since_end.map(|(until, _)| until.saturating_duration_since(Instant::now()));
-            let [has_more, has_ended] = readable([self.from.as_fd(), ended.as_fd()], wait);
+            let [has_more, is_unread, has_ended] = self.wait(ended, wait);
+            // With its pipe closed, the job learns of it at its next write.
+            if is_unread && !has_more {
+                break;
+            }
             match since_end {
                 None if has_ended => since_end = Some((Instant::now() + LAST_WORDS, 0)),
                 Some((until, read)) if Instant::now() >= until && (!has_more || read >= PIPE_CAPACITY) => {
@@ -93,7 +112,6 @@ impl Stream {
             intake.take(bytes);
             match written {
                 Ok(()) => {}
-                // With its pipe closed, the job learns of it too.
                 Err(Errno::PIPE) => break,
                 Err(cause) => {
                     notice::warn(format_args!("some of the command's output cannot be written: {cause}"));
@@ -105,14 +123,15 @@ impl Stream {
         has_lost
     }
 
-    /// What the job has left running must be able to write on when the wrapper is gone.
+    /// What the job has left running must be able to write on when the wrapper is gone, and whatever is sent to its
+    /// group.
     fn hand_over(&self) {
         let started = File::create("/dev/null").and_then(|nowhere| {
             let stdio = [self.from.as_fd(), self.to.as_fd(), nowhere.as_fd()].map(Some);
             let path = env::vars_os().filter(|(name, _)| name == "PATH").collect();
             ["/bin/cat", "cat"]
                 .iter()
-                .map(|cat| process::spawn(&[cat.into()], &path, stdio, None))
+                .map(|cat| process::spawn(&[cat.into()], &path, stdio, Some(Pid::from_raw(0))))
                 .find(Result::is_ok)
                 .transpose()
         });
@@ -120,14 +139,22 @@ impl Stream {
             notice::warn("cannot start `cat` for the output of what the command has left running");
         }
     }
-}
 
-/// Waits until either can be read. With a `wait`, only for that long, and only for the first.
-fn readable(fds: [BorrowedFd<'_>; 2], wait: Option<Duration>) -> [bool; 2] {
-    let mut fds = fds.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
-    let (watched, wait) = (if wait.is_some() { 1 } else { 2 }, wait.and_then(|wait| Timespec::try_from(wait).ok()));
-    rustix::io::retry_on_intr(|| poll(&mut fds[..watched], wait.as_ref())).ok();
-    fds.map(|fd| !fd.revents().is_empty())
+    /// Waits until there is more, the reader has left or the job has ended, and says which. After its end, only for `wait`.
+    fn wait(&self, ended: &PipeReader, wait: Option<Duration>) -> [bool; 3] {
+        let mut fds = [
+            PollFd::new(&self.from, PollFlags::IN),
+            PollFd::new(&self.to, PollFlags::empty()),
+            PollFd::new(ended, PollFlags::IN),
+        ];
+        let (watched, wait) = (if wait.is_some() { 2 } else { 3 }, wait.and_then(|wait| Timespec::try_from(wait).ok()));
+        // A terminal that has hung up always says so, and its job may well go on. macOS cannot poll every file.
+        if !self.is_to_a_pipe {
+            fds[1] = PollFd::new(&self.from, PollFlags::empty());
+        }
+        rustix::io::retry_on_intr(|| poll(&mut fds[..watched], wait.as_ref())).ok();
+        fds.map(|fd| !fd.revents().is_empty())
+    }
 }
 
 fn write_all(to: BorrowedFd<'_>, mut bytes: &[u8]) -> Result<(), Errno> {

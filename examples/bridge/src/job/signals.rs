@@ -26,7 +26,7 @@ use super::{Event, Events};
 
 /// Those that ask a program to end.
 pub(super) const ENDING: [Signal; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
-const OTHERS: [Signal; 6] = [SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH];
+const OTHERS: [Signal; 8] = [SIGUSR1, SIGUSR2, SIGALRM, SIGABRT, SIGXCPU, SIGTSTP, SIGCONT, SIGWINCH];
 
 const WITNESS: &str = r#"
 for name; do trap "got_$name=yes interrupted=yes" "$name"; done

@@ -1,6 +1,6 @@
 //! A job from its start to its end.
 
-use std::{fs::File, io, sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use loupe_runs::value::{Cause, State, Timestamp};
 use nix::sys::signal::Signal;
@@ -12,6 +12,7 @@ use super::{
     child::Child,
     ending::End,
     inbox::Inbox,
+    output,
     process::Status,
     record::Record,
     signals::{self, ENDING},
@@ -86,8 +87,11 @@ impl<'a, 'b> Supervision<'a, 'b> {
             }
         };
         self.child.note_end();
-        // A reader may take as long as it likes, as it could have without the wrapper.
-        while self.child.open_streams > 0 {
+        if self.stop.is_some() {
+            timeout_at(Instant::now() + WAIT_AFTER_KILL, self.drain(inbox)).await.ok();
+        }
+        // Otherwise a reader may take as long as it likes, as it could have without the wrapper.
+        while self.child.open_streams > 0 && self.stop.is_none() {
             match inbox.next().await {
                 Event::Signal { signal, .. } if ENDING.contains(&signal) && !self.child.is_echo(signal) => {
                     self.signalled.get_or_insert((signal, Instant::now() + EFFECT_OF_A_SIGNAL));
@@ -110,10 +114,7 @@ impl<'a, 'b> Supervision<'a, 'b> {
             None => (End::Exited(exit, signal.map(|(signal, _)| signal)), exit),
         };
         drop(self.child);
-        // Those before and after it in a pipeline need not wait for the last reports.
-        if let Ok(nowhere) = File::options().read(true).write(true).open("/dev/null") {
-            rustix::stdio::dup2_stdin(&nowhere).and_then(|()| rustix::stdio::dup2_stdout(&nowhere)).ok();
-        }
+        output::let_go(rustix::stdio::dup2_stdin);
         Ended { end, at, exit, is_signalled, has_lost_stdout }
     }
 

@@ -1,7 +1,7 @@
 //! A pseudo-terminal that stands in for the real one, so that the job has a terminal and its output is still seen.
 
 use std::{
-    fs::File,
+    fs::{File, TryLockError},
     io::{self, IsTerminal, PipeReader, Write, stdin, stdout},
     os::fd::{AsFd, BorrowedFd, OwnedFd},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -44,9 +44,41 @@ pub(super) fn copy_size(real: BorrowedFd<'_>, pseudo: BorrowedFd<'_>) {
     tcgetwinsize(real).and_then(|size| tcsetwinsize(pseudo, size)).ok();
 }
 
-/// Whether a person's keys would reach the job, and its output their screen.
-pub(super) fn is_attended() -> bool {
-    stdout().is_terminal() && is_in_foreground()
+pub(super) fn is_controlling(terminal: BorrowedFd<'_>) -> bool {
+    tcgetsid(terminal).ok().is_some_and(|session| rustix::process::getsid(None) == Ok(session))
+}
+
+/// The right to the keyboard, for as long as it is kept.
+pub(super) struct Claim {
+    _lock: Option<File>,
+}
+
+/// `None` unless a person's keys would reach the job and its output their screen, and no other wrapper has them.
+pub(super) fn claim() -> Option<Claim> {
+    (stdout().is_terminal() && is_in_foreground()).then_some(())?;
+    // `/dev/tty` is one file for every terminal.
+    let name = [ttyname(stdin(), []), ttyname(stdout(), [])].into_iter().flatten().find(|name| **name != *c"/dev/tty");
+    // After `su` the terminal's file is another user's.
+    let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file = name.and_then(|name| rustix::fs::open(name, flags, Mode::empty()).ok()).map(File::from);
+    let is_taken = file.as_ref().is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)));
+    (!is_taken).then_some(Claim { _lock: file })
+}
+
+/// The whole lines that were typed ahead. Once the terminal is raw, a Ctrl-D among them would read as a NUL.
+pub(super) fn typed_ahead() -> Vec<u8> {
+    let (real, mut keys, mut line) = (stdin(), Vec::new(), [0; 4096]);
+    let Some(modes) = tcgetattr(&real).ok().filter(|modes| modes.local_modes.contains(LocalModes::ICANON)) else {
+        return keys;
+    };
+    while keys.len() < line.len()
+        && poll(&mut [PollFd::new(&real, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
+        && let Ok(length) = rustix::io::read(&real, &mut line)
+    {
+        keys.extend(&line[..length]);
+        keys.extend((!line[..length].ends_with(b"\n")).then_some(modes.special_codes[SpecialCodeIndex::VEOF]));
+    }
+    keys
 }
 
 fn is_in_foreground() -> bool {
@@ -73,11 +105,19 @@ impl Keyboard {
         keyboard
     }
 
-    /// Passes keys on until `ended` closes. `job` is the job's process group.
-    pub(super) fn connect(&self, pseudo: OwnedFd, job: Pid, ended: PipeReader, events: Events) -> io::Result<()> {
+    /// Passes `first` on, and then all keys until `ended` closes. `job` is the job's process group.
+    pub(super) fn connect(
+        &self,
+        first: Vec<u8>,
+        pseudo: OwnedFd,
+        job: Pid,
+        ended: PipeReader,
+        events: Events,
+    ) -> io::Result<()> {
         let (keyboard, mut pseudo) = (self.clone(), File::from(pseudo));
         let pass = move || -> io::Result<()> {
             let (real, mut keys) = (stdin(), [0; 4096]);
+            pseudo.write_all(&first)?;
             loop {
                 let mut ready = [PollFd::new(&ended, PollFlags::IN), PollFd::new(&real, PollFlags::IN)];
                 poll(&mut ready, Some(&Timespec { tv_sec: 0, tv_nsec: 100_000_000 })).ok();

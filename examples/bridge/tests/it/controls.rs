@@ -85,3 +85,11 @@ async fn a_paused_card_holds_its_runs_alone() {
     server.runs.release_card(&server.project, card, Actor::Human).await.unwrap();
     held.end().await.assert_said("card #7 is paused");
 }
+
+#[tokio::test]
+async fn a_stop_does_not_wait_for_a_reader_that_has_stalled() {
+    let server = Server::start().await;
+    let _pipeline = server.shell("$WRAPPER --job a -- yes | sleep 100");
+    server.runs.control(&server.project, server.run("a", Running).await.id, Control::Stop).await.unwrap();
+    assert!(server.run("a", Stopped).await.output.starts_with("y\n"));
+}

@@ -109,19 +109,22 @@ async fn a_first_run_lingers_until_the_server_is_back_or_a_signal_comes() {
 async fn damage_in_the_spool_costs_only_what_is_damaged() {
     let server = Server::start().await;
     server.decide(|_| Fate::Answered(401));
-    for job in ["torn", "whole"] {
+    for job in ["torn", "whole", "endless"] {
         server.wrap(job, &[], "true").end().await;
     }
     assert!(!flush(&server).await);
     let first = server.files_in("state/spool").into_iter().min().unwrap();
     let lines = fs::read_to_string(&first).unwrap().replace(r#""state":"running""#, "\0\0");
     fs::write(&first, [lines.as_bytes(), b"\xff{\"rep"].concat()).unwrap();
+    let last = server.files_in("state/spool").into_iter().max().unwrap();
+    fs::write(&last, fs::read_to_string(&last).unwrap().replace(r#""succeeded""#, "?")).unwrap();
     fs::write(server.path("state/spool/stray"), "?").unwrap();
 
     server.decide(|_| Fate::Served);
     let ended = server.wrapper(&["flush"]).end().await;
     ended.assert_said("has damaged lines, and is set aside as state/rejected/");
-    assert_eq!((ended.status.code(), server.files_in("state/rejected").len()), (Some(0), 2));
+    assert_eq!((ended.status.code(), server.files_in("state/rejected").len()), (Some(0), 3));
+    assert_eq!(cause(&server.run("endless", Failed).await), Some("unknown"));
     assert_eq!(history(&server.run("torn", Succeeded).await), [Succeeded]);
     assert_eq!(history(&server.run("whole", Succeeded).await), [Running, Succeeded]);
 }

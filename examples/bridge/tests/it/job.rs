@@ -35,7 +35,12 @@ async fn a_late_reader_gets_every_byte_and_one_that_leaves_ends_the_job() {
     let late = server.shell("$WRAPPER run -- head -c 100000 /dev/zero | { sleep 2; wc -c; }").end().await;
     assert_eq!(late.code_and_stdout().1.trim(), "100000");
     server.shell("$WRAPPER run --job yes -- yes | head -n 1").end().await;
-    assert_eq!(exit_code(&server.run("yes", Failed).await), Some(-(SIGPIPE as i16)));
+    server.shell("$WRAPPER run --job late -- sh -c 'sleep 1; echo' | true").end().await;
+    for job in ["yes", "late"] {
+        assert_eq!(exit_code(&server.run(job, Failed).await), Some(-(SIGPIPE as i16)));
+    }
+    let closes_early = "$WRAPPER run -- sh -c 'exec >&-; until [ -e seen ]; do sleep 0.1; done' | { cat; touch seen; }";
+    assert!(server.shell(closes_early).end().await.status.success());
 }
 
 #[tokio::test]
@@ -127,6 +132,8 @@ async fn no_secret_and_no_argument_leaves_the_machine_or_enters_the_spool() {
     let run = server.all().await.remove(0);
     assert_eq!(run.output.as_str(), "[masked] [masked] [masked] http://me:[masked]@host\n");
     assert_eq!((run.title.as_deref(), run.labels.get("note")), (Some("Use [masked]"), Some("[masked]")));
+    server.shell("LOUPE_RUNS_CARD= $WRAPPER -- 'mysql -ppw-1'; $WRAPPER -- env -S 'true -ppw-2'").end().await;
+    assert_eq!(server.all().await.len(), 3);
     for text in [spooled, server.heard.lock().unwrap().clone()] {
         assert!(!text.contains("pw-") && !text.contains(TOKEN), "{text}");
     }

@@ -140,3 +140,17 @@ async fn ctrl_c_ends_the_loop_around_the_wrapper_too() {
 
     assert!(terminal.enter("$WRAPPER run -- ./missing; echo $?\n", "\r\n127\r\n").await.contains("No such file"));
 }
+
+#[tokio::test]
+async fn a_pager_gets_its_keys_and_wrappers_that_overlap_leave_the_terminal_as_it_was() {
+    let server = Server::start().await;
+    let terminal = Terminal::open(&server).await;
+    let modes = terminal.enter("stty -g\n", "prompt> ").await;
+    terminal.enter("echo text | $WRAPPER -q -- sh -c 'cat; read -r key <&2; echo got $key'\n", "\ntext\r\n").await;
+    assert!(terminal.enter("q\n", "prompt> ").await.contains("got q"));
+
+    fs::write(server.path("two"), "$WRAPPER -- sleep 1 < /dev/tty & sleep 0.5; $WRAPPER -- sleep 1.5; wait").unwrap();
+    terminal.enter("sh two\n", "prompt> ").await;
+    assert_eq!(terminal.enter("stty -g\n", "prompt> ").await, modes);
+    terminal.enter("sleep 0.5; $WRAPPER -q -- wc -c; echo ended $?\nab\n\x04", "3\r\nended 0").await;
+}

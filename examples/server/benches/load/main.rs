@@ -2,6 +2,7 @@
 
 mod baseline;
 mod client;
+mod exhaustion;
 mod footprint;
 mod interference;
 mod reads;
@@ -42,8 +43,9 @@ struct Options {
 }
 
 /// In the order in which they run: the reads want the seeded stores as they are, and the last part stops the servers.
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]
 enum Part {
+    Exhaustion,
     Reads,
     Throughput,
     Footprint,
@@ -77,14 +79,18 @@ async fn main() -> Result<()> {
     let postgres = Cluster::start(Fsync::On).context("the baseline needs Postgres")?;
     let bench = Bench { postgres, rounds: options.rounds, period: Duration::from_secs(options.seconds) };
 
+    let is_wanted = |part: &&Part| options.only.is_empty() || options.only.contains(part);
     let mut stages = Vec::new();
-    for &backend in &options.stores {
-        let usual = Stage::start(&bench, backend, 100_000).await?;
-        let large = if options.large { Some(Stage::start(&bench, backend, 1_000_000).await?) } else { None };
-        stages.push(Stages { usual, large });
-    }
-    for part in Part::value_variants().iter().filter(|part| options.only.is_empty() || options.only.contains(part)) {
+    for part in Part::value_variants().iter().filter(is_wanted) {
+        if *part >= Part::Reads && stages.is_empty() {
+            for &backend in &options.stores {
+                let usual = Stage::start(&bench, backend, 100_000).await?;
+                let large = if options.large { Some(Stage::start(&bench, backend, 1_000_000).await?) } else { None };
+                stages.push(Stages { usual, large });
+            }
+        }
         match part {
+            Part::Exhaustion => exhaustion::run(&bench, &options.stores).await?,
             Part::Reads => reads::run(&mut stages).await?,
             Part::Throughput => throughput::run(&bench, &mut stages).await?,
             Part::Footprint => footprint::run(&bench, &mut stages).await?,

@@ -121,6 +121,13 @@ impl fmt::Display for Stage {
 pub(crate) struct Process(pub(crate) Child);
 
 impl Process {
+    pub(crate) fn cap_memory(&self, bytes: u64) -> Result<()> {
+        let capped =
+            Command::new("prlimit").args([format!("--pid={}", self.0.id()), format!("--data={bytes}")]).status();
+        ensure!(capped?.success(), "prlimit failed");
+        Ok(())
+    }
+
     /// The most memory that it has held so far, in MiB.
     pub(crate) fn peak_mib(&self) -> Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;

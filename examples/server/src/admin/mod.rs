@@ -54,7 +54,9 @@ async fn export_account(Admin(app): Admin, Path(id): Path<String>) -> Result<imp
     }
     let disposition = format!("attachment; filename=\"loupe-runs-{account}.zip\"");
     let headers = [(header::CONTENT_TYPE, "application/zip".to_owned()), (header::CONTENT_DISPOSITION, disposition)];
-    Ok((headers, export::body(&app, account)))
+    let turn = Arc::clone(&app.exports).try_acquire_owned();
+    let turn = turn.map_err(|_| ApiError::unavailable("two exports are under way; ask again when one has ended"))?;
+    Ok((headers, export::body(app.export(account).await?, turn)))
 }
 
 /// An id that the config no longer lists is taken too: its data may still be in the store.
@@ -67,7 +69,7 @@ async fn delete_project(Admin(app): Admin, Path(id): Path<String>) -> Result<Sta
 
 async fn delete_account(Admin(app): Admin, Path(id): Path<String>) -> Result<StatusCode, ApiError> {
     let account = listed_account(&app, &id)?;
-    let owned: Vec<_> = app.config.projects_of(account).map(|project| project.id).collect();
+    let owned: Vec<_> = app.projects_of(account).await?.iter().map(|project| project.id).collect();
     app.runs.delete_account(account, &owned).await?;
     tracing::info!(%account, "account deleted");
     Ok(StatusCode::NO_CONTENT)
@@ -77,7 +79,7 @@ async fn metrics(_: Admin, State(app): State<Arc<App>>) -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], telemetry::render_metrics(&app.runs).await)
 }
 
-/// Only the config says which projects an account owns, so one that it lacks could be neither exported nor deleted whole.
+/// An id that is mistyped must not pass for an account with no data.
 fn listed_account(app: &App, id: &str) -> Result<AccountId, ApiError> {
     let listed = id.parse().ok().filter(|&id| app.config.accounts.iter().any(|account| account.id == id));
     listed.ok_or_else(|| not_found("the config lists no such account"))

@@ -1,15 +1,17 @@
-//! A session is one signed cookie, so it outlives a restart and holds on every replica.
+//! A session is one signed cookie, so it outlives a restart and holds on every replica. Only a sign-out is stored.
 
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, request::Parts};
 use axum_extra::extract::cookie::{Cookie, Key, SameSite, SignedCookieJar};
+use loupe_runs::value::Timestamp;
 use loupe_runs_http::{
     HostError, async_trait,
     pages::{Person, Sessions},
 };
 use sha2::{Digest as _, Sha512};
 use subtle::ConstantTimeEq;
+use uuid::Uuid;
 
 use super::sign_in;
 use crate::{
@@ -18,12 +20,13 @@ use crate::{
     token::{self, Digest},
 };
 
-const COOKIE: &str = "loupe_runs_session";
 const LIFETIME: std::time::Duration = std::time::Duration::from_secs(30 * 86_400);
 
 #[derive(Clone)]
 pub(crate) struct CookieSessions {
     key: Key,
+    /// Browsers keep cookies by host alone, so a server on another port must use another name.
+    cookie: String,
     config: Arc<Config>,
     directory: Arc<Directory>,
 }
@@ -31,6 +34,7 @@ pub(crate) struct CookieSessions {
 pub(super) struct Session {
     pub(super) person: Person,
     pub(super) is_admin: bool,
+    ends_at: Timestamp,
 }
 
 impl Session {
@@ -41,44 +45,66 @@ impl Session {
 
 impl CookieSessions {
     pub(crate) fn new(config: Arc<Config>, directory: Arc<Directory>) -> Self {
-        Self { key: Key::from(&Sha512::digest(&config.cookie_secret)), config, directory }
+        let key = Sha512::digest(&config.cookie_secret);
+        let cookie = format!("loupe_runs_session_{}", hex::encode(&Sha512::digest(key)[..4]));
+        Self { key: Key::from(&key), cookie, config, directory }
     }
 
     /// The cookie for whoever holds `token`, unless it may not sign in.
     pub(super) async fn begin(&self, token: &str, is_https: bool) -> Result<Option<SignedCookieJar>, HostError> {
         let (digest, csrf_token) = (Digest::of(token), token::random_hex()?);
-        if self.open(digest, &csrf_token).await?.is_none() {
+        let ends_at = self.directory.runs.now().plus_seconds(LIFETIME.as_secs().cast_signed());
+        if self.open(digest, &csrf_token, ends_at).await?.is_none() {
             return Ok(None);
         }
-        let cookie = Cookie::build((COOKIE, format!("{digest}.{csrf_token}")));
+        let cookie = Cookie::build((self.cookie.clone(), format!("{digest}.{csrf_token}.{}", ends_at.unix_seconds())));
         let cookie = cookie.path("/").http_only(true).same_site(SameSite::Lax).secure(is_https);
         Ok(Some(SignedCookieJar::new(self.key.clone()).add(cookie.max_age(LIFETIME.try_into()?))))
     }
 
-    pub(super) fn end(&self, headers: &HeaderMap) -> SignedCookieJar {
-        SignedCookieJar::from_headers(headers, self.key.clone()).remove(Cookie::build(COOKIE).path("/"))
+    /// Ends a session for every copy of its cookie, and removes this one.
+    pub(super) async fn end(
+        &self,
+        session: Option<Session>,
+        headers: &HeaderMap,
+    ) -> Result<SignedCookieJar, HostError> {
+        if let Some(session) = session {
+            self.directory.runs.revoke(id_of(session.person.csrf_token()), session.ends_at).await?;
+        }
+        Ok(SignedCookieJar::from_headers(headers, self.key.clone())
+            .remove(Cookie::build(self.cookie.clone()).path("/")))
     }
 
     pub(super) async fn of(&self, headers: &HeaderMap) -> Result<Option<Session>, HostError> {
-        let cookie = SignedCookieJar::from_headers(headers, self.key.clone()).get(COOKIE);
-        if let Some((digest, csrf_token)) = cookie.as_ref().and_then(|cookie| cookie.value().split_once('.'))
-            && let Ok(digest) = digest.to_owned().try_into()
+        let cookie = SignedCookieJar::from_headers(headers, self.key.clone()).get(&self.cookie);
+        if let [digest, csrf_token, ends_at] =
+            cookie.iter().flat_map(|it| it.value().split('.')).collect::<Vec<_>>()[..]
+            && let (Ok(digest), Ok(ends_at)) = (digest.to_owned().try_into(), ends_at.parse())
         {
-            return self.open(digest, csrf_token).await;
+            return self.open(digest, csrf_token, Timestamp::from_unix_seconds(ends_at)).await;
         }
         Ok(None)
     }
 
     /// The token is looked up for each request, so taking it out of the config ends its sessions.
-    async fn open(&self, token: Digest, csrf_token: &str) -> Result<Option<Session>, HostError> {
+    async fn open(&self, token: Digest, csrf_token: &str, ends_at: Timestamp) -> Result<Option<Session>, HostError> {
         let Some(grant) = self.directory.grant_of(&token).filter(|grant| grant.allows("web")) else { return Ok(None) };
         let account = self.config.accounts.iter().find(|account| account.id == grant.account);
-        let exists = !self.directory.runs.is_account_deleted(grant.account).await?;
-        Ok(account.filter(|_| exists).map(|account| Session {
+        let runs = &self.directory.runs;
+        let has_ended = runs.now() >= ends_at
+            || runs.is_revoked(id_of(csrf_token)).await?
+            || runs.is_account_deleted(grant.account).await?;
+        Ok(account.filter(|_| !has_ended).map(|account| Session {
             person: Person::new(account.id, &account.name, csrf_token),
             is_admin: grant.allows("admin"),
+            ends_at,
         }))
     }
+}
+
+/// Each session has a random CSRF token of its own.
+fn id_of(csrf_token: &str) -> Uuid {
+    Uuid::new_v5(&Uuid::NAMESPACE_OID, csrf_token.as_bytes())
 }
 
 #[async_trait]
@@ -93,5 +119,37 @@ impl Sessions for CookieSessions {
 
     fn sign_out_url(&self) -> Option<String> {
         Some(sign_in::SIGN_OUT_PATH.to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::{
+        http::header::{COOKIE, SET_COOKIE},
+        response::IntoResponse,
+    };
+    use loupe_runs::{Runs, store::MemoryStore, testkit::ManualClock};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_cookie_that_is_kept_past_its_30_days_is_refused() {
+        let (account, digest) = (Uuid::nil(), Digest::of("token"));
+        let config = format!(
+            "cookie_secret = '{:064}'\naccounts = [{{ id = '{account}', name = 'Owner' }}]\n\
+             tokens = [{{ sha256 = '{digest}', account = '{account}', scopes = ['web'] }}]",
+            0
+        );
+        let config = Arc::new(Config::parse(config.as_bytes()).unwrap());
+        let clock = ManualClock::new(Timestamp::from_unix_seconds(0));
+        let directory = Directory::new(Arc::clone(&config), Runs::new(MemoryStore::new()).with_clock(clock.clone()));
+        let sessions = CookieSessions::new(config, Arc::new(directory));
+        let answer = sessions.begin("token", false).await.unwrap().unwrap().into_response();
+        let headers = HeaderMap::from_iter([(COOKIE, answer.headers()[SET_COOKIE].clone())]);
+
+        clock.advance_seconds(30 * 86_400 - 1);
+        assert!(sessions.of(&headers).await.unwrap().is_some());
+        clock.advance_seconds(1);
+        assert!(sessions.of(&headers).await.unwrap().is_none());
     }
 }

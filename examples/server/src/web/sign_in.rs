@@ -69,10 +69,11 @@ pub(super) async fn sign_out(
     headers: HeaderMap,
     Form(fields): Form<Fields>,
 ) -> Result<impl IntoResponse, ApiError> {
-    if app.sessions.of(&headers).await?.is_some_and(|session| !session.accepts(&fields.csrf_token)) {
+    let session = app.sessions.of(&headers).await?;
+    if session.as_ref().is_some_and(|session| !session.accepts(&fields.csrf_token)) {
         return Err(forbidden("the form is out of date; reload the page"));
     }
-    Ok((app.sessions.end(&headers), Redirect::to(PATH)))
+    Ok((app.sessions.end(session, &headers).await?, Redirect::to(PATH)))
 }
 
 /// `next` if it is a path on this server, else the home page. A browser reads `//host` and `/\host` as another site.

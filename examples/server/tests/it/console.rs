@@ -97,3 +97,49 @@ async fn a_new_token_works_once_its_lines_are_in_the_config() {
     assert_eq!(answer(server.anonymous(Method::GET, RUNS).bearer_auth(token)).await.0, 200);
     assert_eq!(answer(server.anonymous(Method::GET, "/metrics").bearer_auth(token)).await.0, 403);
 }
+
+#[tokio::test]
+async fn one_flipped_bit_fails_the_check_the_copy_and_the_start() {
+    let folder = Folder::with_config(config(""));
+    let mut server = folder.serve(&[]).await;
+    let mut outcome = report("succeeded");
+    outcome["output"] = "paid 100 dollars".into();
+    server.put(&format!("{RUNS}/{CARD}"), &outcome).await;
+    server.stop().await;
+    assert!(folder.run(&["check"]).contains("the store is sound"));
+
+    let mut bytes = fs::read(folder.join("loupe-runs.redb")).unwrap();
+    while let Some(place) = bytes.windows(8).position(|window| window == b"paid 100") {
+        bytes[place + 5] = b'9';
+    }
+    fs::write(folder.join("loupe-runs.redb"), bytes).unwrap();
+    let copy = ["copy", "--from", "loupe-runs.redb", "--to", "copy.redb"];
+    for command in [&["check"][..], &copy, &["--listen", "127.0.0.1:0"]] {
+        assert!(folder.refusal(command).contains("damaged"), "{command:?}");
+    }
+    assert!(!folder.join("copy.redb").exists());
+}
+
+#[test]
+fn a_mistyped_store_is_never_created_and_shows_no_password() {
+    let folder = Folder::with_config(config(""));
+    assert!(folder.refusal(&["check", "--store", "typo.redb"]).contains("no store at typo.redb"));
+    let refusal = folder.refusal(&["--listen", "127.0.0.1:0", "--store", "host=127.0.0.1 password=made-up"]);
+    assert!(refusal.contains("postgres://") && !refusal.contains("made-up"), "{refusal}");
+    assert_eq!(fs::read_dir(folder.join("")).unwrap().count(), 1);
+}
+
+#[tokio::test]
+async fn a_project_that_left_the_config_is_exported_and_deleted_with_its_owner() {
+    let folder = Folder::with_config(config(""));
+    let mut outcome = report("succeeded");
+    outcome["output"] = "a-text-to-erase".into();
+    folder.serve(&[]).await.put(&format!("{RUNS}/{CARD}"), &outcome).await;
+    fs::write(folder.join("loupe-runs.toml"), config("").replace(PROJECT, BRIDGE)).unwrap();
+
+    assert!(json!(export(&folder, "all.zip", &[])).to_string().contains("a-text-to-erase"));
+    let server = folder.serve(&[]).await;
+    assert_eq!(answer(server.request(Method::DELETE, &format!("/admin/accounts/{ACCOUNT}"))).await.0, 204);
+    let file = fs::read(folder.join("loupe-runs.redb")).unwrap();
+    assert!(!file.windows(15).any(|window| window == b"a-text-to-erase"));
+}

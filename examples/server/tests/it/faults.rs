@@ -82,3 +82,19 @@ async fn a_crash_of_postgres_gives_503_and_service_returns_with_it() {
     eventually(async || (server.get("/healthz").await.0 == 200).then_some(())).await;
     load.verify(&server).await;
 }
+
+#[tokio::test]
+async fn a_start_says_that_it_waits_for_the_lock_of_a_migration() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let mut other = database.pool().begin().await.unwrap();
+    sqlx::raw_sql("SELECT pg_advisory_xact_lock(x'6c6f75706572756e'::bigint)").execute(&mut *other).await.unwrap();
+    let (folder, log) = (Folder::with_config(config("")), tempfile::NamedTempFile::new().unwrap());
+    let mut command = folder.command(&["--listen", "127.0.0.1:0", "--store", database.url()]);
+    let mut server = command.stderr(log.reopen().unwrap()).spawn().unwrap();
+    let logs = async |text| eventually(async || std::fs::read_to_string(&log).unwrap().find(text)).await;
+
+    logs("waiting for another session's lock").await;
+    other.rollback().await.unwrap();
+    logs("listening on").await;
+    server.kill().and_then(|()| server.wait()).unwrap();
+}

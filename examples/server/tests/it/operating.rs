@@ -1,8 +1,15 @@
 //! The operating routes, the schedule and the webhook.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
 
-use axum::{Json, Router, http::StatusCode, routing::post};
+use axum::{
+    Json, Router,
+    http::StatusCode,
+    routing::{MethodRouter, post},
+};
 use reqwest::Method;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -22,11 +29,7 @@ async fn an_event_is_posted_again_until_the_webhook_takes_it() {
         received.push(event);
         if received.len() == 1 { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::NO_CONTENT }
     });
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let folder =
-        Folder::with_config(config(&format!("[events]\nwebhook = 'http://{}/'", listener.local_addr().unwrap())));
-    tokio::spawn(axum::serve(listener, Router::new().route("/", hook)).into_future());
-
+    let folder = posting_to(hook).await;
     let server = folder.serve(&[]).await;
     let (_, receipt) = server.put(&format!("{RUNS}/{CARD}"), &report("succeeded")).await;
     let posts = eventually(async || Some(posts.lock().unwrap().clone()).filter(|posts| posts.len() == 2)).await;
@@ -97,4 +100,46 @@ async fn a_deletion_holds_whatever_the_config_lists() {
     );
     assert_eq!(server.get(&format!("/admin/accounts/{ACCOUNT}/export")).await.0, 200);
     assert_eq!(server.get(&format!("/admin/accounts/{viewer}/export")).await.0, 404);
+}
+
+/// Serves `hook`, and returns a config that posts events to it.
+async fn posting_to(hook: MethodRouter) -> Folder {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+    let address = listener.local_addr().expect("an address");
+    tokio::spawn(axum::serve(listener, Router::new().route("/", hook)).into_future());
+    Folder::with_config(config(&format!("[events]\nwebhook = 'http://{address}/'")))
+}
+
+#[tokio::test]
+async fn plain_http_to_this_machine_needs_no_certificate_and_uses_no_proxy() {
+    let (posted, mut posts) = tokio::sync::mpsc::unbounded_channel();
+    let folder = posting_to(post(async move || posted.send(()).unwrap())).await;
+    // It takes connections and never answers.
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let bare = |arguments: &[&str]| {
+        let mut command = folder.command(arguments);
+        command.env("http_proxy", format!("http://{}", proxy.local_addr().unwrap()));
+        command.env("SSL_CERT_FILE", "/dev/null").env("SSL_CERT_DIR", folder.join("none"));
+        command
+    };
+    let server = Server::start(bare(&["--listen", "127.0.0.1:0"])).await;
+    server.put(&format!("{RUNS}/{CARD}"), &report("succeeded")).await;
+
+    eventually(async || posts.try_recv().ok()).await;
+    assert!(bare(&["expire-commands", "--url", &server.origin, "--token", TOKEN]).output().unwrap().status.success());
+}
+
+#[tokio::test]
+async fn a_webhook_that_asks_for_a_pause_gets_it() {
+    let (posted, mut posts) = tokio::sync::mpsc::unbounded_channel();
+    let hook = post(async move || {
+        posted.send(Instant::now()).unwrap();
+        (StatusCode::TOO_MANY_REQUESTS, [("Retry-After", "3")])
+    });
+    let folder = posting_to(hook).await;
+    let server = folder.serve(&[]).await;
+    server.put(&format!("{RUNS}/{CARD}"), &report("succeeded")).await;
+
+    let first = eventually(async || posts.try_recv().ok()).await;
+    assert!(eventually(async || posts.try_recv().ok()).await >= first + Duration::from_secs(3));
 }

@@ -77,3 +77,26 @@ async fn a_form_over_64_kib_is_refused() {
     let server = folder.serve(&[]).await;
     assert_eq!(post(&server, "/sign-in", "", format!("token={}", "x".repeat(64 * 1024))).await.status(), 413);
 }
+
+#[tokio::test]
+async fn a_copy_of_the_cookie_ends_with_the_sign_out_also_across_a_restart() {
+    let folder = Folder::with_config(config(""));
+    let server = folder.serve(&[]).await;
+    let ((cookie, csrf_token), (other, _)) = (sign_in(&server).await, sign_in(&server).await);
+    post(&server, "/sign-out", &cookie, format!("_csrf_token={csrf_token}")).await;
+    drop(server);
+
+    let server = folder.serve(&[]).await;
+    assert_eq!(page(&server, "/", &cookie).await.status(), 303);
+    assert_eq!(page(&server, "/", &other).await.status(), 200);
+}
+
+#[tokio::test]
+async fn two_servers_on_one_host_name_their_cookies_differently() {
+    let mut names = Vec::new();
+    for secret in ["ssss", "tttt"] {
+        let folder = Folder::with_config(config("").replace("ssss", secret));
+        names.push(sign_in(&folder.serve(&[]).await).await.0.split('=').next().unwrap().to_owned());
+    }
+    assert_ne!(names[0], names[1]);
+}

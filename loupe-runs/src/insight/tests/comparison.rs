@@ -41,7 +41,7 @@ async fn runs_are_summed_for_each_card_and_then_averaged() {
         world.report(run(card, state).experiment(variant("a")).usage(costing(1.5))).await;
     }
     let values: Vec<_> = world.compare(None).await.metrics.iter().flat_map(arms).collect();
-    assert_eq!(values, [3.0, 2.0, 40.0, 600.0, 8000.0, 120_000.0, 2.0, 0.5].map(|value| (2, 0, Some(value))));
+    assert_eq!(values, [3.0, 2.0, 40.0, 600.0, 8000.0, 120_000.0, 2.0, 1.0 / 3.0].map(|value| (2, 0, Some(value))));
 }
 
 #[tokio::test]

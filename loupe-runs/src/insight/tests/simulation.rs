@@ -19,6 +19,8 @@ struct Scenario {
     cards: i64,
     sigma: f64,
     factor: f64,
+    /// The share of cards that fail 30 times more, in either variant.
+    stuck: f64,
 }
 
 impl Scenario {
@@ -43,6 +45,10 @@ impl Scenario {
                     facts.state = if random.f64() < 0.2 { State::Failed } else { State::Succeeded };
                     trial.add(&facts, number);
                 }
+                facts.state = State::Failed;
+                if self.stuck > 0.0 && random.f64() < self.stuck {
+                    (0..30).for_each(|_| trial.add(&facts, number));
+                }
             }
             if let Verdict::Winner(name) = &trial.compare(label("model"), &Err(Verdict::NeedsBoard)).metrics[0].verdict
             {
@@ -50,8 +56,10 @@ impl Scenario {
             }
         }
         let shares = wins.map(|wins| f64::from(wins) / f64::from(trials()));
-        let Self { cards, sigma, factor } = self;
-        println!("{metric}, {cards} cards an arm, sigma {sigma}, b costs {factor} of a: a and b win {shares:?}");
+        let Self { cards, sigma, factor, stuck } = self;
+        println!(
+            "{metric}, {cards} cards an arm, sigma {sigma}, {stuck} stuck, b costs {factor} of a: a and b win {shares:?}"
+        );
         shares
     }
 }
@@ -63,9 +71,11 @@ fn normal(random: &mut Rng) -> f64 {
 
 #[tokio::test]
 async fn identical_variants_get_a_winner_in_at_most_one_trial_of_twenty() {
-    for (metric, sigma) in [("cost", 0.5), ("cost", 1.0), ("stop-rate", 0.5)] {
+    for (metric, sigma, stuck) in
+        [("cost", 0.5, 0.0), ("cost", 1.0, 0.0), ("stop-rate", 0.5, 0.0), ("stop-rate", 0.5, 0.1)]
+    {
         for cards in [5, 30] {
-            let [a, b] = Scenario { cards, sigma, factor: 1.0 }.wins(metric).await;
+            let [a, b] = Scenario { cards, sigma, factor: 1.0, stuck }.wins(metric).await;
             assert!(a + b <= 0.05, "{metric} with {cards} cards");
         }
     }
@@ -73,12 +83,12 @@ async fn identical_variants_get_a_winner_in_at_most_one_trial_of_twenty() {
 
 #[tokio::test]
 async fn half_the_cost_is_found_at_thirty_cards_an_arm() {
-    let [dear, cheap] = Scenario { cards: 30, sigma: 0.5, factor: 0.5 }.wins("cost").await;
+    let [dear, cheap] = Scenario { cards: 30, sigma: 0.5, factor: 0.5, stuck: 0.0 }.wins("cost").await;
     assert!(cheap >= 0.9 && dear == 0.0);
 }
 
 #[tokio::test]
 async fn costs_that_vary_widely_hide_the_winner_but_do_not_reverse_it() {
-    let [dear, cheap] = Scenario { cards: 30, sigma: 1.0, factor: 0.5 }.wins("cost").await;
+    let [dear, cheap] = Scenario { cards: 30, sigma: 1.0, factor: 0.5, stuck: 0.0 }.wins("cost").await;
     assert!(cheap >= 0.15 && dear <= 0.005);
 }

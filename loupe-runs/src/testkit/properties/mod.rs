@@ -141,7 +141,8 @@ impl Drop for Properties {
 /// Compares the service in memory with the oracle, on the operations that a fuzzer's bytes choose.
 #[doc(hidden)]
 pub fn fuzz_operations(input: &[u8]) {
-    let steps: Vec<_> = input.as_chunks().0.iter().map(|&throw| Dice::new(throw).step()).collect();
+    // The oracle's time grows with the square of the steps, and a fault seldom needs many.
+    let steps: Vec<_> = input.as_chunks().0.iter().take(16).map(|&throw| Dice::new(throw).step()).collect();
     let store: Arc<dyn Store> = Arc::new(MemoryStore::new());
     let verdict = runtime().block_on(laws::steps_match_the_oracle(&store, &steps));
     verdict.unwrap_or_else(|fault| panic!("{fault}, after {steps:#?}"));

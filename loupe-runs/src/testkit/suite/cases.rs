@@ -75,7 +75,7 @@ macro_rules! __with_cases {
                 full_text_is_stored_only_where_the_project_collects_it
                 the_metrics_of_calls_add_up_across_batches
                 bucket_times_follow_new_calls_and_new_rules
-                earlier_calls_are_reread_only_once_and_only_for_bucket_times
+                earlier_calls_are_reread_only_for_bucket_times
             }
             pins {
                 a_card_keeps_its_variant_while_the_rule_offers_it
@@ -119,6 +119,18 @@ macro_rules! __with_cases {
                 a_deletion_that_a_crash_cuts_short_is_finished_by_the_sweep
                 the_export_has_eleven_files_of_one_account
                 a_copy_in_and_out_again_changes_nothing
+            }
+            upkeep {
+                a_former_owners_machine_takes_no_orders
+                the_store_knows_whose_projects_it_holds_also_after_the_sweep
+                calls_that_are_sent_again_during_the_sweep_count_once
+                the_sweep_forgets_a_bridge_after_a_year_unless_it_is_paused
+                no_retry_and_no_health_check_succeeds_while_commits_fail
+                no_read_commits
+                a_handler_that_hangs_holds_up_no_later_event
+                a_check_counts_what_is_sound_and_a_cut_copy_passes_for_nothing
+                erasing_what_was_deleted_keeps_all_else_and_every_snapshot
+                spend_by_day_has_every_day_and_a_reason_is_what_a_terminal_shows
             }
             races {
                 two_first_reports_make_one_run

@@ -112,7 +112,7 @@ pub(super) async fn a_control_that_does_not_apply_names_the_first_reason(w: Worl
     ] {
         w.beat_with(json!({ "capabilities": capabilities })).await?;
         for (id, available) in [worker, command].into_iter().zip(available) {
-            assert_eq!(w.available_controls(&w.run(&w.project, id).await?).await?, available);
+            assert_eq!(w.available_controls(&w.project, &w.run(&w.project, id).await?).await?, available);
         }
     }
     assert_like!(w.ask(command, Rerun).await?.to_json(), { "kind": "rerun-command", "sessionId": null });

@@ -7,7 +7,8 @@ use uuid::Uuid;
 
 use super::{Checked, world::*};
 use crate::{
-    record::{BridgeSample, Content, Hold, HostSample, Pin, Record, RunToolCall, ToolCall},
+    Runs,
+    record::{BridgeSample, Content, Hold, HostSample, Mark, Pin, Record, RunToolCall, ToolCall},
     store::{Write::*, *},
     value::*,
 };
@@ -303,6 +304,8 @@ async fn specimens(w: &World) -> Checked<Vec<Stored>> {
     let other = source.other_account();
     other.clock.advance_seconds(-200 * DAY);
     other.fill().await?;
+    source.revoke(uuid::Uuid::new_v4(), at(DAY)).await?;
+    write(&*Runs::clone(&source).store, [Put(Mark::Probe.into_record())]).await?;
     source.delete_account(AccountId::random(), &[ProjectId::random()]).await?;
     source.contents().await
 }

@@ -18,6 +18,7 @@ mod reports;
 mod rig;
 mod specimens;
 mod tool_calls;
+mod upkeep;
 mod usage;
 mod world;
 

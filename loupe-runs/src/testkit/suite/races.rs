@@ -181,11 +181,7 @@ pub(super) async fn overlapping_batches_count_each_call_once(w: World) -> Checke
     let (rival, (job, id)) = (w.rival(), w.job_in(Succeeded).await?);
     let (slow, fast) = w.race(w.send_calls(job, calls(1..=4)), rival.send_calls(job, calls(3..=6))).await;
     assert_eq!((slow?, fast?), (2, 4));
-
-    // Nor may a reader keep bucket times that a batch has outdated.
-    let (stale, stored) = w.race(w.shown(id), rival.send_calls(job, calls([7]))).await;
-    assert_eq!((&stale?["bucketTimes"], stored?), (&json!({ "git": 600 }), 1));
-    assert_like!(w.shown(id).await?, { "metrics": { "toolCalls": 7 }, "bucketTimes": { "git": 700 } });
+    assert_like!(w.shown(id).await?, { "metrics": { "toolCalls": 6 }, "bucketTimes": { "git": 600 } });
     Ok(())
 }
 

@@ -136,4 +136,8 @@ impl Store for Rig {
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {
         self.store.snapshot().await
     }
+
+    async fn erase_deleted(&self) -> Result<(), StoreError> {
+        self.store.erase_deleted().await
+    }
 }

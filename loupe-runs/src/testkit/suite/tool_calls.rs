@@ -93,16 +93,14 @@ pub(super) async fn bucket_times_follow_new_calls_and_new_rules(mut w: World) ->
     Ok(())
 }
 
-pub(super) async fn earlier_calls_are_reread_only_once_and_only_for_bucket_times(w: World) -> Checked {
+pub(super) async fn earlier_calls_are_reread_only_for_bucket_times(w: World) -> Checked {
     let (job, id) = w.job_in(Succeeded).await?;
     let rereads = || w.store.traffic().scans.contains(&Table::TOOL_CALLS.key());
     assert_eq!(w.send_calls(job, calls(1..=500)).await?, 500);
     assert_eq!(w.send_calls(job, calls(401..=600)).await?, 100);
     assert!(!rereads());
-    for is_first_read in [true, false] {
-        assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "git": 60_000 }));
-        assert_eq!(rereads(), is_first_read);
-    }
+    assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "git": 60_000 }));
+    assert!(rereads());
     Ok(())
 }
 

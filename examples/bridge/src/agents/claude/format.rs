@@ -1,9 +1,12 @@
 //! The lines that Claude Code stores and prints. The two differ only in the spelling of some keys.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use loupe_runs::value::{Cause, Timestamp};
-use serde::Deserialize;
+use serde::{
+    Deserialize,
+    de::{SeqAccess, Visitor, value::SeqAccessDeserializer},
+};
 
 use crate::agents::{
     Tokens,
@@ -71,7 +74,7 @@ pub(super) struct Message {
     pub(super) id: String,
     pub(super) model: String,
     pub(super) usage: Usage,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "any_content")]
     pub(super) content: Content,
 }
 
@@ -119,12 +122,34 @@ impl Content {
     }
 }
 
+/// In one pass, since a tool's result is most of what an agent prints.
 impl<'de> Deserialize<'de> for Content {
     fn deserialize<D: serde::Deserializer<'de>>(field: D) -> Result<Self, D::Error> {
-        let content = <&serde_json::value::RawValue>::deserialize(field)?.get();
-        let one_text = |_| serde_json::from_str(content).map(|text| vec![Block { text, ..Block::default() }]);
-        Ok(Self(serde_json::from_str(content).or_else(one_text).unwrap_or_default()))
+        struct Either;
+
+        impl<'de> Visitor<'de> for Either {
+            type Value = Vec<Block>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string or a list of blocks")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Vec<Block>, E> {
+                let text = Maybe(Some(Text(String::from_utf8_lossy(bytes).into_owned())));
+                Ok(vec![Block { text, ..Block::default() }])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Vec<Block>, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(blocks))
+            }
+        }
+        field.deserialize_bytes(Either).map(Self)
     }
+}
+
+/// An answer's usage must not be lost over the shape of its content.
+fn any_content<'de, D: serde::Deserializer<'de>>(field: D) -> Result<Content, D::Error> {
+    Ok(Maybe::deserialize(field)?.0.unwrap_or_default())
 }
 
 #[derive(Default, Deserialize)]

@@ -91,6 +91,11 @@ impl Oracle {
         self.runs.iter().find(|run| run.name == name)
     }
 
+    /// Also one that is swept.
+    pub(super) fn run_ever(&self, name: Name) -> Option<&Run> {
+        self.run(name).or(self.swept.iter().find(|run| run.name == name))
+    }
+
     /// What each card of a project has cost, by its id.
     pub(super) fn spend(&self, project: Id) -> Value {
         figures::spend(self.runs.iter().chain(&self.swept).filter(|run| run.name.project == project))

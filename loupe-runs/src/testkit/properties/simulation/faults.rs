@@ -116,4 +116,8 @@ impl Store for FaultyStore {
         self.before_reading().await?;
         self.inner.snapshot().await
     }
+
+    async fn erase_deleted(&self) -> Result<(), StoreError> {
+        self.inner.erase_deleted().await
+    }
 }

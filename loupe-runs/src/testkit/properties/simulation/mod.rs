@@ -31,7 +31,8 @@ const ROUNDS: usize = 16;
 /// Far more rounds than retries need, unless one can never succeed.
 const PATIENCE: usize = 200;
 
-/// Bridges work, and then retry until all is answered. At last the sweep takes every run, with the same faults.
+/// Bridges work, and then retry until all is answered. At last the sweep takes every run, with the same faults, while
+/// what was answered long ago is sent again.
 pub(super) async fn simulate(fixture: &Fixture, seed: u64) -> Verdict {
     let mut rng = Rng::with_seed(seed);
     // Two accounts have a bridge with the same id.
@@ -40,7 +41,8 @@ pub(super) async fn simulate(fixture: &Fixture, seed: u64) -> Verdict {
     // It counts the runs that one call happened to see.
     trial.ignored = Some("concurrentRuns");
     let replicas = [Arc::clone(&fixture.store), Arc::clone(&fixture.replica)];
-    let mut world = World { trial, replicas, bridges, rng, journal: Arc::default(), calls: Vec::new() };
+    let mut world =
+        World { trial, replicas, bridges, rng, journal: Arc::default(), calls: Vec::new(), answered: Vec::new() };
 
     for _ in 0..ROUNDS {
         let beats: Vec<_> = world.bridges.iter_mut().filter_map(Bridge::work).collect();
@@ -66,6 +68,8 @@ struct World {
     journal: Arc<tokio::sync::Mutex<Journal>>,
     /// Every call so far, with the second at which it was made.
     calls: Vec<(Step, i64)>,
+    /// The reports and tool calls that the server has taken.
+    answered: Vec<Step>,
 }
 
 impl World {
@@ -84,6 +88,9 @@ impl World {
     /// Makes the calls `steps`, and those of the bridges, all at once.
     async fn round(&mut self, mut steps: Vec<Step>) -> Verdict {
         self.trial.clock.advance_seconds(self.rng.i64(1..150));
+        if steps.contains(&Step::Sweep) {
+            steps.extend(self.rng.choose_multiple(self.answered.iter().cloned(), 12));
+        }
         steps.extend(self.bridges.iter_mut().flat_map(Bridge::send));
         self.rng.shuffle(&mut steps);
 
@@ -101,6 +108,9 @@ impl World {
                 ensure(answer == 200 || expected.contains_key(&call), || format!("201 with no commit for {step:?}"))?;
                 self.ensure_kept(*run, body["state"].as_str().unwrap_or_default())?;
             }
+            if matches!(step, Step::Report { .. } | Step::ToolCalls { .. }) && answer.is_number() {
+                self.answered.push(step.clone());
+            }
             self.bridges.iter_mut().for_each(|bridge| bridge.answered(step));
         }
         Ok(())
@@ -108,7 +118,7 @@ impl World {
 
     /// An acknowledged state is in the history. A run closes only once here, so a closing state is also the run's.
     fn ensure_kept(&self, name: Name, state: &str) -> Verdict {
-        let run = self.trial.oracle.run(name);
+        let run = self.trial.oracle.run_ever(name);
         let is_kept = run.is_some_and(|run| run.has_seen(state) && (OPEN.contains(&state) || run.state == state));
         ensure(is_kept, || format!("{state} of {name:?} was acknowledged, and is lost"))
     }
@@ -152,7 +162,7 @@ impl World {
                 continue;
             }
             // These commit run by run, so a fault can leave them half done.
-            for record in records {
+            for record in records.into_iter().filter(|it| *step != Step::Sweep || matches!(it.0, Kind::Facts(_))) {
                 if let Some(name) = oracle.runs.iter().map(|run| run.name).find(|&name| is_about(&record, name)) {
                     ensure(oracle.visit(step, name, *now), || format!("{name:?} was wrongly changed by {step:?}"))?;
                 }

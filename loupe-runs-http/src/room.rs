@@ -1,0 +1,122 @@
+//! The one budget of memory for bodies and answers in flight.
+//!
+//! A request takes room for the most that it can need, before it reads or builds anything. Three sizes of request have a
+//! part of the budget each, so a report never waits behind a large batch. Within a part, each token first waits for its
+//! own share, so one cannot take all of it, or every place in its queue.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError, Weak},
+    time::Duration,
+};
+
+use axum::{
+    body::{Body, Bytes, to_bytes},
+    response::{IntoResponse, Response},
+};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
+
+use crate::{ApiError, HostError};
+
+pub(crate) const KIB: usize = 1 << 10;
+pub(crate) const MIB: usize = 1 << 20;
+const WAIT: Duration = Duration::from_secs(10);
+
+/// For each size: the largest request, the whole part, and one token's share. A larger one than the last goes alone.
+const PARTS: [[usize; 3]; 3] = [[2 * MIB, 16 * MIB, 10 * MIB], [32 * MIB, 48 * MIB, 32 * MIB], [128 * MIB; 3]];
+
+#[derive(Clone)]
+pub(crate) struct Room(Arc<Inner>);
+
+struct Inner {
+    parts: [Arc<Semaphore>; 3],
+    /// Of those who have a request in flight.
+    shares: Mutex<HashMap<(String, usize), Weak<Semaphore>>>,
+}
+
+/// Room that is taken, of a token's share and of the whole.
+pub(crate) struct Taken([OwnedSemaphorePermit; 2]);
+
+impl Room {
+    pub(crate) fn new() -> Self {
+        Self(Arc::new(Inner {
+            parts: PARTS.map(|[_, whole, _]| Arc::new(Semaphore::new(whole))),
+            shares: Mutex::default(),
+        }))
+    }
+
+    /// `holder` is a token's id, or a person's.
+    pub(crate) async fn take(&self, holder: &str, bytes: usize) -> Result<Taken, ApiError> {
+        let part = PARTS.iter().position(|&[largest, ..]| bytes <= largest).unwrap_or(PARTS.len() - 1);
+        let bytes = bytes.min(PARTS[part][0]) as u32;
+        let (share, whole) = (self.share(holder, part), Arc::clone(&self.0.parts[part]));
+        let both =
+            async { Some([share.acquire_many_owned(bytes).await.ok()?, whole.acquire_many_owned(bytes).await.ok()?]) };
+        let taken = timeout(WAIT, both).await.ok().flatten().map(Taken);
+        taken.ok_or_else(|| ApiError::unavailable("too many large requests are under way; send this one again"))
+    }
+
+    fn share(&self, holder: &str, part: usize) -> Arc<Semaphore> {
+        let mut shares = self.0.shares.lock().unwrap_or_else(PoisonError::into_inner);
+        if shares.len() == shares.capacity() {
+            shares.retain(|_, share| share.strong_count() > 0);
+        }
+        let known = shares.entry((holder.to_owned(), part)).or_default();
+        known.upgrade().unwrap_or_else(|| {
+            let share = Arc::new(Semaphore::new(PARTS[part][2]));
+            *known = Arc::downgrade(&share);
+            share
+        })
+    }
+}
+
+impl Taken {
+    /// Keeps the room for an answer's bytes until the client has read them, and gives back the rest.
+    pub(crate) async fn keep_for(mut self, answer: Response) -> Response {
+        struct Kept {
+            bytes: Bytes,
+            _room: Taken,
+        }
+        impl AsRef<[u8]> for Kept {
+            fn as_ref(&self) -> &[u8] {
+                &self.bytes
+            }
+        }
+
+        let (head, body) = answer.into_parts();
+        let bytes = match to_bytes(body, usize::MAX).await {
+            Ok(bytes) => bytes,
+            Err(cause) => return ApiError::from(HostError::from(cause)).into_response(),
+        };
+        for permit in &mut self.0 {
+            // A buffer that has grown by doubling may be twice its length.
+            drop(permit.split(permit.num_permits().saturating_sub(2 * bytes.len())));
+        }
+        Response::from_parts(head, Body::from(Bytes::from_owner(Kept { bytes, _room: self })))
+    }
+}
+
+/// The most that a body takes: itself, its texts twice more, and a tree of up to a million values while it is parsed.
+pub(crate) fn for_body(length: usize) -> usize {
+    16 * KIB + 3 * length + (20 * length).min(64 * MIB)
+}
+
+/// The most that a list of up to `limit` runs takes to answer, where that is a parameter's text.
+pub(crate) fn for_runs(limit: Option<&str>) -> usize {
+    rows(limit) * 64 * KIB
+}
+
+/// Likewise for tool calls.
+pub(crate) fn for_tool_calls(limit: Option<&str>, has_full_text: bool) -> usize {
+    rows(limit) * if has_full_text { 320 * KIB } else { 32 * KIB }
+}
+
+/// For an answer that has no `limit`, or whose rows are small.
+pub(crate) const FOR_OTHERS: usize = 4 * MIB;
+
+fn rows(limit: Option<&str>) -> usize {
+    limit.and_then(|limit| limit.trim().parse::<usize>().ok()).filter(|&limit| limit <= 500).unwrap_or(20)
+}

@@ -1,0 +1,116 @@
+//! Writing the store afresh, which alone rids it of what was deleted.
+//!
+//! redb leaves old bytes in free pages and in the slack of live ones. So a thread copies a snapshot into a new file while
+//! the writer goes on. The writer then repeats its commits of that time in the new file, which takes the old one's name.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    thread::{self, JoinHandle},
+};
+
+use loupe_runs::store::Table;
+use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition};
+
+use crate::{
+    Options,
+    error::{Fault, contained},
+    file,
+    format::{self, META},
+    request::Request,
+    transaction,
+};
+
+/// Beyond this, commits wait for the copy.
+const MOST_NOTED: usize = 16 << 20;
+const ENTRIES_IN_A_COMMIT: usize = 100_000;
+
+pub(crate) struct Rewrite {
+    draft: PathBuf,
+    copying: JoinHandle<Result<Database, Fault>>,
+    /// The requests of each commit since the snapshot.
+    noted: Vec<Vec<Request>>,
+    noted_bytes: usize,
+}
+
+/// The new file's name until it is whole.
+pub(crate) fn draft_of(path: &Path) -> PathBuf {
+    path.with_added_extension("rewriting")
+}
+
+impl Rewrite {
+    pub(crate) fn begin(database: &Database, path: &Path, options: &Options) -> Result<Self, Fault> {
+        let (draft, held) = (draft_of(path), fs::metadata(path)?);
+        let file = file::private().create(true).truncate(true).open(&draft)?;
+        file.set_permissions(held.permissions())?;
+        // As where root runs a command on a service's store.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            fchown(&file, Some(held.uid()), Some(held.gid())).ok();
+        }
+        let (from, to) = (database.begin_read()?, file::builder(options).create(&draft)?);
+        let copying = thread::Builder::new().spawn(move || contained(|| copy(&from, &to)).map(|()| to))?;
+        Ok(Self { draft, copying, noted: Vec::new(), noted_bytes: 0 })
+    }
+
+    /// Notes the requests of a commit. The same requests change the same records in the same way.
+    pub(crate) fn note(&mut self, requests: Vec<Request>) {
+        self.noted_bytes += requests.iter().map(Request::bytes).sum::<usize>();
+        self.noted.push(requests);
+    }
+
+    pub(crate) fn is_due(&self) -> bool {
+        self.copying.is_finished() || self.noted_bytes > MOST_NOTED
+    }
+
+    /// Waits for the copy, and gives it the name `path`. On an error, the old file has it still.
+    pub(crate) fn finish(self, path: &Path) -> Result<Database, Fault> {
+        let finish = || {
+            let database = self.copying.join().map_err(|_| io::Error::other("the copy has panicked"))??;
+            let write = database.begin_write()?;
+            self.noted.into_iter().try_for_each(|requests| transaction::apply(&write, requests).map(drop))?;
+            write.commit()?;
+            fs::rename(&self.draft, path)?;
+            Ok(database)
+        };
+        finish().inspect_err(|_| drop(fs::remove_file(&self.draft)))
+    }
+
+    pub(crate) fn abandon(self) {
+        drop(self.copying.join());
+        fs::remove_file(&self.draft).ok();
+    }
+}
+
+fn copy(from: &ReadTransaction, to: &Database) -> Result<(), Fault> {
+    copy_tree(from, to, META)?;
+    for &table in Table::ALL {
+        copy_tree(from, to, format::rows_of(table))?;
+        copy_tree(from, to, format::keys_of(table))?;
+        format::secondary(table).try_for_each(|index| copy_tree(from, to, format::entries_of(index)))?;
+    }
+    Ok(())
+}
+
+fn copy_tree<K: redb::Key + 'static, V: redb::Value + 'static>(
+    from: &ReadTransaction,
+    to: &Database,
+    tree: TableDefinition<'_, K, V>,
+) -> Result<(), Fault> {
+    let source = from.open_table(tree)?;
+    let mut entries = source.iter()?.peekable();
+    loop {
+        let write = to.begin_write()?;
+        let mut target = write.open_table(tree)?;
+        for entry in entries.by_ref().take(ENTRIES_IN_A_COMMIT) {
+            let (key, value) = entry?;
+            target.insert(key.value(), value.value())?;
+        }
+        drop(target);
+        write.commit()?;
+        if entries.peek().is_none() {
+            return Ok(());
+        }
+    }
+}

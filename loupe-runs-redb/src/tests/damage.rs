@@ -1,0 +1,60 @@
+//! Bytes that have changed on the disk.
+
+use std::{fs, sync::Arc};
+
+use loupe_runs::{
+    Error, Runs,
+    store::{ChangeSet, Key, Store, StoreErrorKind, Write},
+};
+
+use super::{disk::Disk, project, report_output};
+use crate::{OpenErrorKind, RedbStore};
+
+/// Changes a word of an output, or the head of its page.
+fn spoil(bytes: &mut [u8], whole_page: bool) {
+    let places: Vec<_> = (0..bytes.len()).filter(|&place| bytes[place..].starts_with(b"paid 100")).collect();
+    assert_ne!(places.len(), 0);
+    for place in places {
+        if whole_page { bytes[place / 4096 * 4096..][..16].fill(0xff) } else { bytes[place + 5] = b'9' }
+    }
+}
+
+#[tokio::test]
+async fn a_closed_file_that_was_changed_opens_neither_for_writing_nor_for_a_copy() {
+    for whole_page in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("runs.redb");
+        report_output(&Runs::new(RedbStore::open(&path).unwrap()), &project(), "paid 100 dollars").await;
+        let mut bytes = fs::read(&path).unwrap();
+        spoil(&mut bytes, whole_page);
+        fs::write(&path, bytes).unwrap();
+        assert_eq!(RedbStore::open_snapshot(&path).unwrap_err().kind(), OpenErrorKind::Damaged);
+        for _ in 0..2 {
+            assert_eq!(RedbStore::open(&path).unwrap_err().kind(), OpenErrorKind::Damaged);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_change_under_an_open_store_is_an_error_and_no_answer() {
+    for whole_page in [false, true] {
+        let (disk, project) = (Disk::default(), project());
+        let runs = Runs::new(disk.open());
+        let id = report_output(&runs, &project, "paid 100 dollars").await;
+        spoil(&mut disk.state().written, whole_page);
+        let read = runs.run(&project, id).await;
+        assert!(matches!(&read, Err(Error::Store(error)) if error.kind() == StoreErrorKind::Corrupt), "{read:?}");
+    }
+}
+
+#[tokio::test]
+async fn the_target_of_a_copy_opens_only_once_the_copy_has_ended() {
+    let disk = Disk::default();
+    let store = Arc::new(disk.open());
+    let mark = serde_json::from_str(r#"{"mark": "copying"}"#).unwrap();
+    for (write, opens) in [(Write::Put(mark), false), (Write::Delete(Key::unfinished_copy()), true)] {
+        let _ = store.commit(ChangeSet::new(Vec::new(), vec![write])).await.unwrap();
+        let refusal = disk.after_power_cut().try_open().err().map(|error| error.to_string());
+        assert_eq!(refusal.map(|it| it.contains("cut short")), (!opens).then_some(true));
+    }
+}

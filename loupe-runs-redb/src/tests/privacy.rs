@@ -1,0 +1,39 @@
+//! What a file gives away.
+
+use std::{
+    fs,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use loupe_runs::{Runs, store};
+
+use super::{project, queue_a_run, report_output};
+use crate::RedbStore;
+
+#[tokio::test]
+async fn a_deleted_project_leaves_no_text_in_the_file_and_reports_go_on_meanwhile() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, deleted, kept) = (folder.path().join("runs.redb"), project(), project());
+    let runs = Runs::new(RedbStore::open(&path).unwrap());
+    for _ in 0..100 {
+        report_output(&runs, &deleted, "a leaked secret").await;
+        queue_a_run(&runs, &kept).await.unwrap();
+    }
+    let (is_done, mut meanwhile) = (AtomicBool::new(false), Vec::new());
+    let delete = async { runs.delete_project(deleted.id).await.map(|()| is_done.store(true, Relaxed)).unwrap() };
+    let report = async {
+        while !is_done.load(Relaxed) {
+            meanwhile.push(queue_a_run(&runs, &kept).await.unwrap());
+        }
+    };
+    tokio::join!(delete, report);
+
+    assert!(!fs::read(&path).unwrap().windows(13).any(|bytes| bytes == b"leaked secret"));
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    assert_eq!(RedbStore::open(&path).unwrap_err().kind(), crate::OpenErrorKind::Held);
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path).unwrap()) & 0o777, 0o600);
+    drop(runs);
+    let sound = store::check(&RedbStore::open(&path).unwrap(), |fault| panic!("{fault}"), |_| ()).await.unwrap();
+    assert_eq!(sound as usize, 100 + meanwhile.len() + 1);
+}
