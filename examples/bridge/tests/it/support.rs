@@ -128,7 +128,9 @@ impl Server {
 
     /// Any program, in the test's folder, with the variables of a wrapper and no others.
     pub(crate) fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+        // Tests that run in the background of a script inherit an ignored SIGINT.
+        let mut command = Command::new("env");
+        command.args(cfg!(target_os = "linux").then_some("--default-signal")).arg(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.folder.path());
         command.env("LOUPE_RUNS_URL", &self.url).env("LOUPE_RUNS_TOKEN", TOKEN).env("LOUPE_RUNS_PROJECT", "demo");
         command.env("LOUPE_RUNS_STATE_DIR", "state").env("WRAPPER", WRAPPER).current_dir(&self.folder);

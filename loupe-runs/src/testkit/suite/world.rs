@@ -167,7 +167,8 @@ impl World {
 
     pub(super) async fn beat_with(&self, fields: Value) -> Result<HeartbeatAnswer> {
         let beat = with(json!({ "projects": [self.project.id], "cliVersion": "1.4.0" }), fields);
-        self.heartbeat(self.project.owner, self.bridge, &parsed(Heartbeat::from_json, &beat), &[self.project.id]).await
+        let owned = Vec::from_iter(self.owned.lock().unwrap().iter().copied().filter(|&id| id == self.project.id));
+        self.heartbeat(self.project.owner, self.bridge, &parsed(Heartbeat::from_json, &beat), &owned).await
     }
 
     pub(super) async fn progress(&self, job: Job, seq: u32, fields: Value) -> Result<ProgressAnswer> {
