@@ -11,7 +11,7 @@ mod wrapper;
 
 pub use bodies::*;
 pub use cursor::cursor;
-pub use loupe_runs::testkit::__fuzz_operations as operations;
+pub use loupe_runs::testkit::{__fuzz_operations as operations, __fuzz_view as view};
 #[cfg(fuzzing)]
 pub use {row::redb_record, wrapper::*};
 

@@ -11,7 +11,7 @@ use loupe_runs::{
 };
 use serde::Deserialize;
 
-use crate::{ApiError, Grant, Handle, Projects, Role, Tokens, room::Room};
+use crate::{ApiError, Grant, Handle, HostError, Projects, Role, Tokens, room::Room};
 
 /// The source of the routers. See the [crate's example](crate).
 ///
@@ -88,6 +88,19 @@ impl Api {
         }
         // Another account's project must not be told from one that is gone.
         Err(Error::ProjectDeleted.into())
+    }
+
+    /// Every project that `account` may view.
+    pub(crate) async fn viewable_by(&self, account: AccountId) -> Result<Vec<Project>, HostError> {
+        let mut projects = Vec::new();
+        for id in self.projects.viewable_by(account).await? {
+            if let Some(access) = self.projects.find(account, Handle::Id(id)).await?
+                && !self.runs.is_project_deleted(&access.project).await?
+            {
+                projects.push(access.project);
+            }
+        }
+        Ok(projects)
     }
 }
 

@@ -57,6 +57,12 @@ pub trait Projects: Send + Sync + 'static {
 
     /// Every project that `account` owns.
     async fn owned_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError>;
+
+    /// The projects that spend across projects covers for `account`: all that it may view. By default, those that it
+    /// owns. Each such answer names its projects.
+    async fn viewable_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
+        self.owned_by(account).await
+    }
 }
 
 /// How a path names a project.
@@ -125,5 +131,9 @@ impl<P: Projects + ?Sized> Projects for Arc<P> {
 
     async fn owned_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
         P::owned_by(self, account).await
+    }
+
+    async fn viewable_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
+        P::viewable_by(self, account).await
     }
 }

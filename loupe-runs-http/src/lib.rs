@@ -49,11 +49,13 @@ pub mod pages;
 mod api;
 mod body;
 mod bridge;
+mod download;
 mod error;
 mod host;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod params;
+mod questions;
 mod reads;
 mod room;
 mod zone;

@@ -10,17 +10,9 @@ use axum::{
     extract::{FromRequestParts, RawPathParams},
     http::{StatusCode, request::Parts},
 };
-use loupe_runs::{
-    insight::SpendQuery,
-    query::{PageRequest, RunFilter},
-    report::Violations,
-    value::{InvalidValue, LabelKey, LabelValue, State, Timestamp},
-};
+use loupe_runs::{query::PageRequest, report::Violations};
 
-use crate::{ApiError, zone::Zone};
-
-/// The most groups that one answer about spend has.
-const MOST_GROUPS: usize = 500;
+use crate::ApiError;
 
 /// The segments of a path, by name, so that the host's prefix may have segments of its own.
 pub(crate) struct Segments(RawPathParams);
@@ -89,12 +81,20 @@ impl Params {
         self.values.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// A `+` that is pasted into a query reads as a space.
-    fn time(&mut self, name: &str) -> Option<Timestamp> {
-        self.read(name, |text| {
-            let with_plus = text.rsplit_once(' ').and_then(|(time, offset)| format!("{time}+{offset}").parse().ok());
-            with_plus.map_or_else(|| text.parse(), Ok)
-        })
+    /// Each value of a parameter that may repeat.
+    pub(crate) fn read_each<T, E: Display>(&mut self, name: &str, read: impl Fn(&str) -> Result<T, E>) -> Vec<T> {
+        let values: Result<_, _> = self.all(name).iter().map(|text| read(text.trim())).collect();
+        values.map_err(|rule| self.violations.add(name, rule)).unwrap_or_default()
+    }
+
+    /// Each item of a comma list, which check boxes send as several parameters.
+    pub(crate) fn read_list<T, E: Display>(&mut self, name: &str, read: impl Fn(&str) -> Result<T, E>) -> Vec<T> {
+        let items = |list: &str| list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(&read).collect();
+        self.read_each::<Vec<T>, E>(name, items).into_iter().flatten().collect()
+    }
+
+    pub(crate) fn refuse(&mut self, name: &str, rule: impl Display) {
+        self.violations.add(name, rule);
     }
 
     pub(crate) fn page(&mut self) -> PageRequest {
@@ -103,80 +103,12 @@ impl Params {
         first.unwrap_or_default().at(self.parse("cursor"))
     }
 
-    pub(crate) fn run_filter(&mut self) -> RunFilter {
-        let mut filter = RunFilter::default();
-        filter.states = self.states();
-        filter.kind = self.parse("kind");
-        filter.subject = self.parse("subjectId");
-        filter.card_number = self.read("cardNumber", |number| number.strip_prefix('#').unwrap_or(number).parse());
-        filter.bridge = self.parse("bridgeId");
-        filter.session = self.parse("sessionId");
-        filter.cause = self.parse("cause");
-        filter.labels = self.labels();
-        filter.received_after = self.time("receivedAfter");
-        filter.received_before = self.time("receivedBefore");
-        let switch = |text: &str| text.parse().map_err(|_| "must be true or false");
-        filter.needs_attention = self.read("needsAttention", switch).unwrap_or(false);
-
-        let mut text = |name| self.all(name).last().cloned();
-        filter.work_kind = text("workKind");
-        filter.pool = text("workerPool");
-        filter.harness = text("harness");
-        filter.account = text("account");
-        filter.model = text("model");
-        filter.experiment = text("experiment");
-        filter.variant = text("variant");
-        filter.search = text("search");
-        filter
-    }
-
-    pub(crate) fn zone(&mut self) -> Zone {
-        self.parse("timeZone").unwrap_or_default()
-    }
-
-    pub(crate) fn spend_query(&mut self) -> SpendQuery {
-        let zone = self.zone();
-        let mut query = SpendQuery::new(self.parse("groupBy").unwrap_or_default())
-            .since(self.time("from").unwrap_or(Timestamp::MIN))
-            .before(self.time("to").unwrap_or(Timestamp::MAX))
-            .in_time_zone(move |at| zone.offset_at(at));
-        if let Some(subject) = self.parse("subjectId") {
-            query = query.of_subject(subject);
-        }
-        match self.number("limit", MOST_GROUPS) {
-            Some(limit) => query.limited_to(limit),
-            None => query,
-        }
-    }
-
     /// A whole number from 1 to `most`.
     pub(crate) fn number(&mut self, name: &str, most: usize) -> Option<usize> {
         self.read(name, |text| {
             let number = text.parse().ok().filter(|number| (1..=most).contains(number));
             number.ok_or_else(|| format!("must be an integer from 1 to {most}"))
         })
-    }
-
-    /// Each `label=KEY:VALUE`.
-    fn labels(&mut self) -> Vec<(LabelKey, LabelValue)> {
-        let read = |text: &String| {
-            let (key, value) = text.split_once(':').ok_or("must be KEY:VALUE, such as repo:site")?;
-            let key = key.trim().parse().map_err(|rule| format!("has a key that {rule}"))?;
-            Ok((key, value.parse().map_err(|rule| format!("has a value that {rule}"))?))
-        };
-        let labels: Result<_, String> = self.all("label").iter().map(read).collect();
-        labels.map_err(|rule| self.violations.add("label", rule)).unwrap_or_default()
-    }
-
-    /// A comma list, which check boxes send as several parameters.
-    fn states(&mut self) -> Vec<State> {
-        let names = self.all("state").iter().flat_map(|list| list.split(',')).map(str::trim);
-        let named = names.filter(|name| !name.is_empty()).map(|name| match name {
-            "open" => Ok(State::OPEN.to_vec()),
-            name => Ok(vec![name.parse()?]),
-        });
-        let named: Result<Vec<_>, InvalidValue> = named.collect();
-        named.map_err(|rule| self.violations.add("state", format_args!("{rule}, open"))).unwrap_or_default().concat()
     }
 }
 

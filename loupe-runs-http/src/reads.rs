@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use axum::{
     Json, Router,
-    extract::FromRequestParts,
-    http::request::Parts,
-    response::IntoResponse,
+    extract::{FromRequestParts, State},
+    http::{HeaderMap, Uri, request::Parts},
+    response::{IntoResponse, Response},
     routing::{MethodRouter, get},
 };
 use loupe_runs::{
     Error, Project,
-    insight::ExperimentSummary,
+    insight::{ExperimentSummary, GroupBy, SpendQuery, ToolStats},
     query::{BridgeStatus, ListedRun, Page, RunRef},
     record::ToolCall,
     value::AccountId,
@@ -20,34 +20,85 @@ use serde_json::{Value, json};
 
 use crate::{
     Api, ApiError, Role,
+    download::{self, Scope},
     params::{Params, Segments},
+    questions::MOST_GROUPS,
     room,
 };
 
 impl Api {
-    /// The `GET` routes below `/api/projects/{handle}`: runs, tool calls, bridges, spend and experiments.
+    /// The `GET` routes below `/api/projects/{handle}`: runs, tool calls, bridges, the summary, spend, tools and
+    /// experiments. And `/api/spend`, over all projects.
     ///
     /// They need the scope `read` and at least [`Role::Viewer`]. They have no rate limit.
     pub fn read_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
-        Router::new()
-            .route("/api/projects/{handle}/worker-runs", read(async |ask: Ask| ask.reader.runs(ask.params).await))
-            .route(
-                "/api/projects/{handle}/worker-runs/{runId}",
-                read(async |ask: Ask| ask.plain()?.run(ask.path.get("runId")).await),
-            )
-            .route(
-                "/api/projects/{handle}/worker-runs/{runId}/tool-calls",
+        let of_a_project = [
+            ("worker-runs", answer(list)),
+            ("worker-runs/{runId}", read(async |ask: Ask| ask.plain()?.run(ask.path.get("runId")).await)),
+            (
+                "worker-runs/{runId}/tool-calls",
                 read(async |ask: Ask| ask.reader.tool_calls(ask.path.get("runId"), ask.params).await),
-            )
-            .route("/api/projects/{handle}/bridges", read(async |ask: Ask| ask.plain()?.bridges().await))
-            .route("/api/projects/{handle}/spend", read(async |ask: Ask| ask.reader.spend(ask.params).await))
-            .route("/api/projects/{handle}/experiments", read(async |ask: Ask| ask.plain()?.experiments().await))
-            .route(
-                "/api/projects/{handle}/experiments/{name}",
-                read(async |ask: Ask| ask.plain()?.comparison(ask.path.get("name")).await),
-            )
-            .with_state(Arc::new(self.clone()))
+            ),
+            ("bridges", read(async |ask: Ask| ask.plain()?.bridges().await)),
+            ("summary", read(async |ask: Ask| ask.plain()?.summary().await)),
+            ("spend", answer(async |ask: Ask| spend(&ask.reader.api, ask.reader.scope(), ask.params).await)),
+            ("tool-stats", read(async |ask: Ask| ask.reader.tool_stats(ask.params).await)),
+            ("experiments", read(async |ask: Ask| ask.plain()?.experiments().await)),
+            ("experiments/{name}", read(async |ask: Ask| ask.plain()?.comparison(ask.path.get("name")).await)),
+        ];
+        let add = |router: Router<_>, (path, route)| router.route(&format!("/api/projects/{{handle}}/{path}"), route);
+        let router = of_a_project.into_iter().fold(Router::new(), add);
+        router.route("/api/spend", get(spend_across_projects)).with_state(Arc::new(self.clone()))
     }
+
+    /// One page of groups.
+    pub(crate) async fn spend_page(&self, scope: &Scope, mut params: Params) -> Result<Value, ApiError> {
+        let query = spend_query(&mut params);
+        let by_default = if query.group_by().iter().any(GroupBy::is_time) { MOST_GROUPS } else { 100 };
+        let query = query.limited_to(params.number("limit", MOST_GROUPS).unwrap_or(by_default));
+        params.check()?;
+        Ok(scope.to_json(&scope.spend(&self.runs, &query).await?))
+    }
+}
+
+async fn list(Ask { reader, mut params, .. }: Ask) -> Result<Response, ApiError> {
+    if !params.wants_csv() {
+        return Ok(Json(reader.runs(params).await?).into_response());
+    }
+    let (filter, page) = (params.run_filter(), params.page());
+    params.check()?;
+    // With a limit, the file is that one page.
+    let is_whole = params.text("limit").is_none();
+    Ok(download::runs_as_csv(&reader.api.runs, &reader.project, filter, page, is_whole).await?)
+}
+
+async fn spend(api: &Api, scope: Scope, mut params: Params) -> Result<Response, ApiError> {
+    let (is_csv, mut whole) = (params.wants_csv(), params.clone());
+    let (query, limit) = (spend_query(&mut whole), whole.number("limit", MOST_GROUPS));
+    whole.check()?;
+    Ok(if is_csv {
+        download::spend_as_csv(&api.runs, scope, query).await?
+    } else if limit.is_none() && query.group_by().iter().any(GroupBy::is_time) {
+        download::spend_as_json(&api.runs, scope, query).await?
+    } else {
+        Json(api.spend_page(&scope, params).await?).into_response()
+    })
+}
+
+async fn spend_across_projects(
+    State(api): State<Arc<Api>>,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Result<Response, ApiError> {
+    let grant = api.authorize(&headers, "read").await?;
+    let room = api.room.take(&grant.token_id, room::FOR_SUMS).await?;
+    let scope = Scope::Several(api.viewable_by(grant.account).await?);
+    Ok(room.keep_for(spend(&api, scope, Params::of_query(uri.query()).refusing_unknown()).await?).await)
+}
+
+fn spend_query(params: &mut Params) -> SpendQuery {
+    let zone = params.zone();
+    params.spend_query(&zone, GroupBy::default())
 }
 
 /// Answers for one project, which its reader may view.
@@ -82,10 +133,20 @@ impl Reader {
         Ok(json!({ "bridges": bridges.iter().map(BridgeStatus::to_json).collect::<Value>() }))
     }
 
-    pub(crate) async fn spend(&self, mut params: Params) -> Result<Value, ApiError> {
-        let query = params.spend_query();
+    pub(crate) async fn summary(&self) -> Result<Value, ApiError> {
+        Ok(self.api.runs.summary(&self.project).await?.to_json())
+    }
+
+    pub(crate) fn scope(&self) -> Scope {
+        Scope::One(self.project.clone())
+    }
+
+    pub(crate) async fn tool_stats(&self, mut params: Params) -> Result<Value, ApiError> {
+        let zone = params.zone();
+        let filter = params.spend_filter(&zone);
         params.check()?;
-        Ok(self.api.runs.spend(&self.project, &query).await?.to_json())
+        let tools = self.api.runs.tool_stats(&self.project, &filter).await?;
+        Ok(json!({ "tools": tools.iter().map(ToolStats::to_json).collect::<Value>() }))
     }
 
     pub(crate) async fn experiments(&self) -> Result<Value, ApiError> {
@@ -126,6 +187,10 @@ impl FromRequestParts<Arc<Api>> for Ask {
         let reader = Reader::new(api, grant.account, path.get("handle")).await?;
         let params = Params::of_query(request.uri.query()).refusing_unknown();
         let bytes = match request.uri.path().rsplit('/').next() {
+            Some("spend") => room::FOR_SUMS,
+            Some("worker-runs") if params.text("format").is_some() => {
+                room::FOR_SUMS.max(room::for_runs(params.text("limit")))
+            }
             Some("worker-runs") => room::for_runs(params.text("limit")),
             Some("tool-calls") => room::for_tool_calls(params.text("limit"), reader.project.collect_full_text),
             _ => room::FOR_OTHERS,
@@ -134,14 +199,20 @@ impl FromRequestParts<Arc<Api>> for Ask {
     }
 }
 
-fn read<F>(answer: impl Fn(Ask) -> F + Copy + Send + Sync + 'static) -> MethodRouter<Arc<Api>>
+fn read<F>(json: impl Fn(Ask) -> F + Copy + Send + Sync + 'static) -> MethodRouter<Arc<Api>>
 where
     F: Future<Output = Result<Value, ApiError>> + Send + 'static,
 {
+    answer(move |ask| async move { Ok(Json(json(ask).await?).into_response()) })
+}
+
+fn answer<F>(respond: impl Fn(Ask) -> F + Copy + Send + Sync + 'static) -> MethodRouter<Arc<Api>>
+where
+    F: Future<Output = Result<Response, ApiError>> + Send + 'static,
+{
     get(move |ask: Ask| async move {
         let room = ask.reader.api.room.take(&ask.token_id, ask.bytes).await?;
-        let answer = Json(answer(ask).await?).into_response();
-        Ok::<_, ApiError>(room.keep_for(answer).await)
+        Ok::<_, ApiError>(room.keep_for(respond(ask).await?).await)
     })
 }
 

@@ -11,9 +11,10 @@ use std::{
 };
 
 use axum::{
-    body::{Body, Bytes, to_bytes},
+    body::{Body, Bytes, HttpBody, to_bytes},
     response::{IntoResponse, Response},
 };
+use futures_util::StreamExt;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     time::timeout,
@@ -74,7 +75,8 @@ impl Room {
 }
 
 impl Taken {
-    /// Keeps the room for an answer's bytes until the client has read them, and gives back the rest.
+    /// Keeps the room for an answer's bytes until the client has read them, and gives back the rest. One that is
+    /// made as it is sent keeps all.
     pub(crate) async fn keep_for(mut self, answer: Response) -> Response {
         struct Kept {
             bytes: Bytes,
@@ -87,6 +89,10 @@ impl Taken {
         }
 
         let (head, body) = answer.into_parts();
+        if body.size_hint().exact().is_none() {
+            let pieces = body.into_data_stream().inspect(move |_| _ = &self);
+            return Response::from_parts(head, Body::from_stream(pieces));
+        }
         let bytes = match to_bytes(body, usize::MAX).await {
             Ok(bytes) => bytes,
             Err(cause) => return ApiError::from(HostError::from(cause)).into_response(),
@@ -116,6 +122,9 @@ pub(crate) fn for_tool_calls(limit: Option<&str>, has_full_text: bool) -> usize 
 
 /// For an answer that has no `limit`, or whose rows are small.
 pub(crate) const FOR_OTHERS: usize = 4 * MIB;
+
+/// For a page of the groups of spend with what it takes to sum them, or a page of a download.
+pub(crate) const FOR_SUMS: usize = 8 * MIB;
 
 fn rows(limit: Option<&str>) -> usize {
     limit.and_then(|limit| limit.trim().parse::<usize>().ok()).filter(|&limit| limit <= 500).unwrap_or(20)

@@ -2,17 +2,23 @@
 
 use std::str::FromStr;
 
-use jiff::tz::TimeZone;
-use loupe_runs::value::Timestamp;
+use jiff::{civil::Date, tz::TimeZone};
+use loupe_runs::{insight::SpendQuery, value::Timestamp};
 
 /// A zone of the machine's IANA database. The default is UTC.
 #[derive(Debug, Clone)]
 pub(crate) struct Zone(pub(crate) TimeZone);
 
 impl Zone {
-    /// In seconds east of UTC.
-    pub(crate) fn offset_at(&self, at: Timestamp) -> i32 {
-        self.0.to_offset(instant(at)).seconds()
+    pub(crate) fn apply_to(&self, query: SpendQuery) -> SpendQuery {
+        let zone = self.0.clone();
+        query.in_time_zone(move |at| zone.to_offset(instant(at)).seconds())
+    }
+
+    pub(crate) fn start_of(&self, day: Date) -> Timestamp {
+        let beyond = if day.year() < 0 { Timestamp::MIN } else { Timestamp::MAX };
+        day.to_zoned_datetime(self.0.clone())
+            .map_or(beyond, |start| Timestamp::from_unix_seconds(start.timestamp().as_second()))
     }
 }
 
@@ -23,11 +29,12 @@ impl Default for Zone {
 }
 
 impl FromStr for Zone {
-    type Err = &'static str;
+    type Err = String;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let zone = TimeZone::get(name).ok().filter(|zone| !zone.is_unknown());
-        zone.map(Self).ok_or("must be the IANA name of a time zone, such as Europe/Berlin")
+        zone.map(Self)
+            .ok_or_else(|| format!("is {name:?}, but must be the IANA name of a time zone, such as Europe/Berlin"))
     }
 }
 

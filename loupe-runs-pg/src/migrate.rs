@@ -13,7 +13,7 @@ use crate::{
 
 /// The nth of them turns format n - 1 into format n.
 const MIGRATIONS: [&str; FORMAT as usize] =
-    [include_str!("../migrations/0001_create.sql"), include_str!("../migrations/0002_progress_and_swept_keys.sql")];
+    [include_str!("../migrations/0001_create.sql"), include_str!("../migrations/0002_progress_and_view.sql")];
 
 /// The lock's key is "louperun" in ASCII. It never changes.
 const LOCK: &str = "SELECT pg_advisory_xact_lock(x'6c6f75706572756e'::bigint)";

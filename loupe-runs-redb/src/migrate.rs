@@ -1,17 +1,27 @@
 //! Telling a file's format, and bringing it up to date.
 //!
-//! Format 2 added tables and left all records as they were. So the migration is one small commit, however many runs
-//! there are, and a kill leaves the file in either format.
+//! Format 2 added tables, dropped indexes, and left all records as they were. So the migration is one commit, and a kill
+//! leaves the file in either format.
 
 use std::collections::BTreeSet;
 
 use loupe_runs::store::{Index, Key, Table};
-use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableHandle};
+use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition, TableHandle};
 
 use crate::{
     error::Reason,
-    format::{self, META, META_FORMAT, VERSION},
+    format::{self, Bytes, META, META_FORMAT, VERSION},
 };
+
+pub(crate) const INDEXES_OF_FORMAT_1_ALONE: [&str; 7] = [
+    "runs_by_subject",
+    "runs_by_card_number",
+    "runs_by_spend_date",
+    "runs_by_experiment",
+    "swept_runs_by_subject",
+    "swept_runs_by_spend_date",
+    "swept_runs_by_experiment",
+];
 
 /// The format of a file that is ours and has all its trees, or 0 for one that holds nothing.
 pub(crate) fn format_of(read: &ReadTransaction) -> Result<i64, Reason> {
@@ -28,7 +38,8 @@ pub(crate) fn format_of(read: &ReadTransaction) -> Result<i64, Reason> {
 
     let tables = Table::ALL.iter().filter(|table| i64::from(table.first_format()) <= found);
     let trees = tables.flat_map(|table| table.indexes().map(Index::name).chain([table.name()]));
-    let expected: BTreeSet<_> = trees.chain([META.name()]).map(str::to_owned).collect();
+    let dropped = INDEXES_OF_FORMAT_1_ALONE.into_iter().filter(|_| found == 1);
+    let expected: BTreeSet<_> = trees.chain(dropped).chain([META.name()]).map(str::to_owned).collect();
     // Writing on would leave an index that this release does not know out of date.
     if let Some(unknown) = present.difference(&expected).next() {
         return Err(Reason::UnknownTree(unknown.clone()));
@@ -60,6 +71,9 @@ pub(crate) fn run(database: Database) -> Result<Database, Reason> {
         for index in format::secondary(table) {
             write.open_table(format::entries_of(index))?;
         }
+    }
+    for name in INDEXES_OF_FORMAT_1_ALONE {
+        write.delete_table(TableDefinition::<Bytes, ()>::new(name))?;
     }
     write.open_table(META)?.insert(META_FORMAT, VERSION)?;
     write.commit()?;

@@ -51,6 +51,7 @@ mod engine;
 mod error;
 mod project;
 mod service;
+mod view;
 mod wire;
 
 /// The attribute that an implementation of one of this crate's traits needs.

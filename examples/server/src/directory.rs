@@ -65,4 +65,9 @@ impl Projects for Directory {
     async fn owned_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
         Ok(self.config.projects_of(account).map(|project| project.id).collect())
     }
+
+    async fn viewable_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
+        let viewable = self.config.projects.iter().filter(|project| role_in(project, account).is_some());
+        Ok(viewable.map(|project| project.id).collect())
+    }
 }

@@ -14,6 +14,7 @@ use crate::{app::App, task::Task};
 
 const EACH_MINUTE: &str = "* * * * *";
 const HOURLY: &str = "20 * * * *";
+const FOLD_EVERY: Duration = Duration::from_secs(2);
 const LOOK_EVERY: Duration = Duration::from_secs(10);
 
 pub(crate) fn start(app: &Arc<App>, tasks: &mut JoinSet<()>) {
@@ -26,6 +27,16 @@ pub(crate) fn start(app: &Arc<App>, tasks: &mut JoinSet<()>) {
     for (task, cron, default) in timetable {
         let cron = cron.unwrap_or_else(|| default.parse().expect("the defaults are cron expressions"));
         tasks.spawn(repeat(Arc::clone(app), task, cron));
+    }
+}
+
+/// The fold changes no answer, so it runs under `--no-schedule` too. It never returns.
+pub(crate) async fn keep_folding(runs: loupe_runs::Runs) {
+    loop {
+        if let Err(cause) = runs.fold().await {
+            tracing::warn!(%cause, "the fold failed");
+        }
+        sleep(FOLD_EVERY).await;
     }
 }
 

@@ -41,6 +41,7 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     if !options.no_schedule {
         schedule::start(&app, &mut background);
     }
+    background.spawn(schedule::keep_folding(app.runs.clone()));
     background.spawn(finish_deletions(Arc::clone(&app)));
 
     let stop = CancellationToken::new();

@@ -11,8 +11,17 @@ use crate::{OPENAPI, params::Params};
 /// What a tool calls the `{handle}` of its route.
 pub(super) const PROJECT: &str = "project";
 
-const OPERATIONS: [&str; 6] =
-    ["worker_run_list", "worker_run_get", "worker_run_tool_calls", "spend_get", "experiment_get", "bridge_list"];
+const OPERATIONS: [&str; 9] = [
+    "worker_run_list",
+    "worker_run_get",
+    "worker_run_tool_calls",
+    "summary_get",
+    "spend_get",
+    "spend_across_projects",
+    "tool_stats_get",
+    "experiment_get",
+    "bridge_list",
+];
 
 pub(super) static CATALOG: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let document: Value = serde_json::from_str(OPENAPI).expect("the OpenAPI file is JSON");
@@ -31,6 +40,8 @@ fn tool(document: &Value, name: &'static str, operation: &Value) -> Tool {
         required.extend((parameter["required"] == true).then(|| name.to_owned()));
         properties.insert(name.to_owned(), schema);
     }
+    // A tool answers in JSON alone.
+    properties.remove("format");
     let schema = [
         ("type", json!("object")),
         ("properties", properties.into()),

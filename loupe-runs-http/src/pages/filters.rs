@@ -1,29 +1,49 @@
-//! The filter form of the list. Its fields are the query parameters of the JSON list, so a filter lives in the URL.
+//! The filter forms. Their fields are the query parameters of the JSON reads, so a filter lives in the URL.
 
-use loupe_runs::value::{RunKind, State};
+use loupe_runs::{
+    query::{Order, RunFilter},
+    value::{RunKind, State},
+};
 
 use super::{Visit, format};
 
-const EXAMPLE_TIME: &str = "2026-09-13T10:00:00Z";
+/// A field's parameter, its label and an example.
+pub(super) type Described = (&'static str, &'static str, &'static str);
 
-/// Each field behind "More filters": its parameter, its label and an example.
-const FIELDS: [(&str, &str, &str); 15] = [
+const EXAMPLE_TIME: &str = "2026-09-13";
+
+/// Those that the list and spend share.
+pub(super) const SHARED: [Described; 12] = [
+    ("label", "Label", "repo:site"),
     ("cause", "Cause", "usage-limit"),
     ("cardNumber", "Card number", "42"),
     ("workKind", "Kind of work", "implement"),
     ("kind", "Kind of run", ""),
     ("harness", "Harness", "claude-code"),
-    ("model", "Model", ""),
     ("account", "Harness account", ""),
-    ("workerPool", "Worker pool", ""),
     ("experiment", "Experiment", ""),
     ("variant", "Variant", ""),
+    ("bridgeId", "Bridge id", ""),
+    ("subjectId", "Subject id", ""),
+    ("without", "Without", "label:repo"),
+];
+
+const OF_THE_LIST: [Described; 11] = [
+    ("model", "Reported model", ""),
+    ("usedModel", "Used model", ""),
+    ("workerPool", "Worker pool", ""),
+    ("sessionId", "Session id", ""),
     ("receivedAfter", "Arrived from", EXAMPLE_TIME),
     ("receivedBefore", "Arrived until", EXAMPLE_TIME),
-    ("bridgeId", "Bridge id", ""),
-    ("sessionId", "Session id", ""),
-    ("subjectId", "Subject id", ""),
+    ("endedAfter", "Ended from", EXAMPLE_TIME),
+    ("endedBefore", "Ended until", EXAMPLE_TIME),
+    ("from", "Spent from", EXAMPLE_TIME),
+    ("to", "Spent before", EXAMPLE_TIME),
+    ("timeZone", "Time zone", "Europe/Berlin"),
 ];
+
+pub(super) const ORDERS: [(Order, &str); 3] =
+    [(Order::Arrival, "Latest first"), (Order::Cost, "Dearest first"), (Order::Duration, "Longest first")];
 
 pub(super) struct Field {
     pub(super) name: &'static str,
@@ -34,26 +54,38 @@ pub(super) struct Field {
     pub(super) choices: Vec<&'static str>,
 }
 
+impl Field {
+    /// A field for each value that is asked for, and an empty one where there is none or a label can be added.
+    pub(super) fn all(visit: &Visit, described: &[Described]) -> Vec<Self> {
+        let fields = |&(name, label, example): &Described| {
+            let mut values: Vec<_> = visit.values(name).collect();
+            values.extend((values.is_empty() || name == "label").then(String::new));
+            let choices = move || RunKind::ALL.iter().filter(|_| name == "kind").map(|kind| kind.as_str()).collect();
+            values.into_iter().map(move |value| Self { name, label, example, value, choices: choices() })
+        };
+        described.iter().flat_map(fields).collect()
+    }
+}
+
+/// That of the list.
 pub(super) struct Form {
     pub(super) search: String,
     /// A comma list.
     pub(super) state: String,
+    pub(super) order: Order,
     pub(super) needs_attention: bool,
     pub(super) more: Vec<Field>,
 }
 
 impl Form {
-    pub(super) fn of(visit: &Visit, needs_attention: bool) -> Self {
-        let states: Vec<_> = visit.fields().filter(|(name, _)| name == "state").map(|(_, value)| value).collect();
-        let field = |(name, label, example)| {
-            let choices = RunKind::ALL.iter().filter(|_| name == "kind").map(|kind| kind.as_str()).collect();
-            Field { name, label, example, value: visit.field(name).unwrap_or_default(), choices }
-        };
-        let search = visit.field("search").unwrap_or_default();
-        // A field for each label that is asked for, and one to add another.
-        let labels = visit.fields().filter(|(name, _)| name == "label").map(|(_, value)| value).chain([String::new()]);
-        let labels = labels.map(|value| Field { value, ..field(("label", "Label", "repo:site")) });
-        Self { search, state: states.join(","), needs_attention, more: labels.chain(FIELDS.map(field)).collect() }
+    pub(super) fn of(visit: &Visit, filter: &RunFilter) -> Self {
+        Self {
+            search: visit.field("search").unwrap_or_default(),
+            state: visit.values("state").collect::<Vec<_>>().join(","),
+            order: filter.order,
+            needs_attention: filter.needs_attention,
+            more: Field::all(visit, &[&SHARED[..], &OF_THE_LIST].concat()),
+        }
     }
 
     /// The values and labels of the state menu. A list of states from the URL is one more, so that it survives a submit.
@@ -66,9 +98,9 @@ impl Form {
         options
     }
 
-    /// The label of the link to the next page.
-    pub(super) fn onward(&self) -> &'static str {
-        if self.is_set() { "Search older runs" } else { "Older runs" }
+    /// The labels of the links to the first page and to the next.
+    pub(super) fn pager(&self) -> (&'static str, &'static str) {
+        if self.order == Order::Arrival { ("Latest runs", "Older runs") } else { ("First runs", "More runs") }
     }
 
     pub(super) fn is_set(&self) -> bool {

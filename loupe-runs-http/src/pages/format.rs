@@ -5,7 +5,7 @@ use std::{borrow::Borrow, time::Duration};
 use askama::{Template, filters::HtmlSafe};
 use loupe_runs::{
     insight::Sums,
-    value::{Count, Labels, MicroUsd, State, Subject, Timestamp},
+    value::{Count, MicroUsd, State, Subject, Timestamp},
 };
 
 /// Stands where there is no value.
@@ -22,10 +22,24 @@ pub(super) fn money(amount: impl Borrow<MicroUsd>) -> String {
 
 /// The cost of some runs: `≥ $1.20` for a lower bound, and `Unknown` where that bound is nothing.
 pub(super) fn cost(sums: &Sums) -> String {
-    match (sums.is_lower_bound(), sums.cost.get()) {
+    at_least(sums.is_lower_bound(), sums.cost.get(), money(sums.cost))
+}
+
+/// Likewise, of the failed ones. Which of the runs are unknown is not, so any makes it a lower bound.
+pub(super) fn failed_cost(sums: &Sums) -> String {
+    at_least(sums.is_lower_bound(), sums.failed_cost.get(), money(sums.failed_cost))
+}
+
+/// Likewise, of one of their sums of tokens.
+pub(super) fn tokens(sums: &Sums, sum: impl Borrow<Count>) -> String {
+    at_least(sums.unknown_runs > 0, sum.borrow().get(), count(sum))
+}
+
+fn at_least(is_lower_bound: bool, amount: u64, text: String) -> String {
+    match (is_lower_bound, amount) {
         (true, 0) => "Unknown".to_owned(),
-        (true, _) => format!("≥\u{a0}{}", money(sums.cost)),
-        (false, _) => money(sums.cost),
+        (true, _) => format!("≥\u{a0}{text}"),
+        (false, _) => text,
     }
 }
 
@@ -89,8 +103,8 @@ pub(super) fn short(id: impl ToString) -> String {
 }
 
 /// `Card #42`; or the name that the label of its type gives it, as `job` does a job; or its type and the end of its id.
-pub(super) fn subject(subject: &Subject, labels: &Labels) -> String {
-    if let Some(name) = labels.get(subject.kind()).filter(|_| !subject.is_card()) {
+pub(super) fn subject(subject: &Subject, label: Option<&str>) -> String {
+    if let Some(name) = label.filter(|_| !subject.is_card()) {
         return name.to_owned();
     }
     let name = subject.card_number().map_or_else(|| short(subject.id()), |number| format!("#{number}"));

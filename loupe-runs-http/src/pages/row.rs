@@ -42,7 +42,7 @@ impl Row {
     }
 
     pub(super) fn subject(&self) -> String {
-        format::subject(&self.run.work.subject, &self.run.labels)
+        format::subject(&self.run.work.subject, self.run.labels.get(self.run.work.subject.kind()))
     }
 
     /// What the title leaves out: its card, its repository, the kind of work, and the kind of run unless it is the usual

@@ -345,19 +345,16 @@ async fn a_bad_filter_is_named_and_what_was_typed_is_kept() {
 }
 
 #[tokio::test]
-async fn a_run_beyond_the_reach_of_one_page_is_found_by_its_id_or_by_searching_on() {
+async fn a_run_behind_thousands_is_on_the_first_page_of_its_search() {
     let site = Site::new().await;
     let (run, _) = site.failed_run("a needle").await;
     for _ in 0..4100 {
         site.run(site.report(State::Replaced)).await;
     }
     let row = format!("id=\"run-{run}\"");
-    assert!(site.page(&format!("/worker-runs?search={run}")).await.body.contains(&row));
-
-    let first = site.page("/worker-runs?search=needle").await;
-    assert!(first.body.contains("No match so far"));
-    let onward = first.attributes("href").into_iter().find(|link| link.contains("cursor=")).unwrap();
-    assert!(site.page(&format!("/worker-runs{}", onward.replace("&#38;", "&"))).await.body.contains(&row));
+    for search in [&run.to_string(), "needle"] {
+        assert!(site.page(&format!("/worker-runs?search={search}")).await.body.contains(&row));
+    }
 }
 
 #[tokio::test]
@@ -402,6 +399,29 @@ async fn the_spend_page_sums_its_period_and_marks_a_lower_bound() {
     site.failed_run("").await;
     assert!(site.page("/spend").await.body.contains("A lower bound: 1 run with no usage"));
     assert_eq!(site.get("owner", "/spend?days=0", &[]).await.status, StatusCode::UNPROCESSABLE_ENTITY);
+}
+
+#[tokio::test]
+async fn every_group_of_spend_can_be_reached_and_leads_to_its_runs() {
+    let site = Site::new().await;
+    for _ in 0..21 {
+        priced_run(&site, "a", 1.25).await;
+        site.clock.advance_seconds(40 * 86_400);
+    }
+    site.failed_run("").await;
+    let link_after = |page: &str, mark: &str| {
+        let link = page.split_once(mark).unwrap().1.split_once("href=\"").unwrap().1;
+        link.split(['"']).next().unwrap().replace("&#38;", "&").replace("#breakdown", "")
+    };
+    let first = site.page("/spend?days=all&groupBy=month,model&variant=a").await.body;
+    assert!(first.contains("Cost by month</h2>") && first.contains("21 in all"));
+    let last = site.page(&format!("/spend{}", link_after(&first, "rel=\"next\""))).await.body;
+    let runs = link_after(&last, "<table class=\"shares\">");
+    let runs = site.page(&runs[runs.find("/worker-runs").unwrap()..]).await.body;
+    assert_eq!(runs.matches("class=\"run-link\"").count(), 1);
+
+    assert_eq!(site.page("/spend?days=all&groupBy=month&variant=a&format=csv").await.body.lines().count(), 22);
+    assert!(site.page("/spend?days=all&projects=all").await.body.contains("Spend across 1 project"));
 }
 
 #[tokio::test]

@@ -108,8 +108,7 @@ async fn enter(site: &Site, prefix: &str, request: Request, next: Next) -> Resul
         }
     }
     // A control must go through whatever its person is reading.
-    let needed =
-        if is_page { room::FOR_OTHERS.max(room::for_runs(visit.field("limit").as_deref())) } else { room::MIB };
+    let needed = if is_page { room::FOR_SUMS.max(room::for_runs(visit.field("limit").as_deref())) } else { room::MIB };
     let room = site.api.room.take(&visit.person.account.to_string(), needed).await.map_err(|_| Failure::Unavailable)?;
     parts.extensions.insert(visit);
     Ok(room.keep_for(next.run(Request::from_parts(parts, Body::empty())).await).await)
@@ -135,14 +134,27 @@ impl Visit {
     }
 
     pub(super) fn field(&self, name: &str) -> Option<String> {
-        self.fields().filter(|(held, _)| held == name).last().map(|(_, value)| value)
+        self.values(name).last()
+    }
+
+    pub(super) fn values(&self, name: &str) -> impl Iterator<Item = String> {
+        self.fields().filter(move |(held, _)| held == name).map(|(_, value)| value)
     }
 
     /// A link to this page with `name` set to `value`, or taken out for `""`, from the start of the list.
     pub(super) fn link_with(&self, name: &str, value: impl ToString) -> String {
-        let others = self.fields().filter(|(held, _)| held != name && held != "cursor");
-        let changed = Some((name.to_owned(), value.to_string())).filter(|(_, value)| !value.is_empty());
-        format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(others.chain(changed)).finish())
+        self.link_with_all(&[(name, value.to_string())])
+    }
+
+    pub(super) fn link_with_all(&self, changes: &[(&str, String)]) -> String {
+        let others = self.fields().filter(|(held, _)| held != "cursor" && changes.iter().all(|(name, _)| name != held));
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        format!("?{}", query.extend_pairs(others).extend_pairs(changes.iter().filter(|it| !it.1.is_empty())).finish())
+    }
+
+    /// As [`base`](Self::base), of the project that has this id.
+    pub(super) fn base_of(&self, project: &str) -> String {
+        format!("{}/{project}", self.base.rsplit_once('/').unwrap_or_default().0)
     }
 
     /// A link to this page without one value of a field that can have several, from the start of the list.

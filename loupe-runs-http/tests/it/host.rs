@@ -61,6 +61,7 @@ pub(crate) struct Host {
 pub(crate) struct Answer {
     pub(crate) status: u16,
     pub(crate) headers: HeaderMap,
+    pub(crate) text: String,
     pub(crate) json: Value,
 }
 
@@ -85,8 +86,9 @@ impl Host {
         let response = self.router.clone().oneshot(request.body(body.into()).unwrap());
         async {
             let (head, body) = response.await.unwrap().into_parts();
-            let json = serde_json::from_slice(&to_bytes(body, usize::MAX).await.unwrap()).unwrap_or_default();
-            Answer { status: head.status.as_u16(), headers: head.headers, json }
+            let text = String::from_utf8(to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();
+            let json = serde_json::from_str(&text).unwrap_or_default();
+            Answer { status: head.status.as_u16(), headers: head.headers, text, json }
         }
     }
 

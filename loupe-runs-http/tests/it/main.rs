@@ -9,3 +9,4 @@ mod host;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod reads;
+mod spend;

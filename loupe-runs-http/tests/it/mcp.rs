@@ -23,11 +23,15 @@ async fn each_tool_answers_as_its_route_does() {
         ("worker_run_get", json!({ "runId": ID }), RUN),
         ("worker_run_tool_calls", json!({ "runId": ID }), &format!("{RUN}/tool-calls")),
         ("spend_get", json!({ "groupBy": "model" }), "/api/projects/demo/spend?groupBy=model"),
+        ("summary_get", json!({}), "/api/projects/demo/summary"),
+        ("tool_stats_get", json!({ "from": "2026-09-01" }), "/api/projects/demo/tool-stats"),
         ("experiment_get", json!({ "name": "model" }), "/api/projects/demo/experiments/model"),
         ("bridge_list", json!({}), "/api/projects/demo/bridges"),
     ];
     let listed = ask(&host, "viewer", "tools/list", json!({})).await.json["result"]["tools"].take();
-    assert_eq!(listed.as_array().unwrap().len(), tools.len());
+    assert_eq!(listed.as_array().unwrap().len(), tools.len() + 1);
+    let across = call(&host, "spend_across_projects", json!({ "groupBy": ["project", "label:repo"] })).await;
+    assert_eq!(across["structuredContent"]["groups"][0]["key"], json!([host.project.id, "a:b,c"]));
     assert!(!listed.to_string().contains("$ref"), "a schema must stand alone");
 
     for (tool, mut arguments, path) in tools {

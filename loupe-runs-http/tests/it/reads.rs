@@ -26,7 +26,7 @@ async fn every_bad_parameter_is_named() {
     let host = Host::new();
     let (status, problem) = host.get(&format!("{RUNS}?state=done&limit=501&cursor=%00&receivedAfter=today")).await;
     assert_eq!((status, paths(&problem)), (422, vec!["cursor", "limit", "receivedAfter", "state"]));
-    let (_, problem) = host.get("/api/projects/demo/spend?groupBy=week&timeZone=Mars/Olympus").await;
+    let (_, problem) = host.get("/api/projects/demo/spend?groupBy=year&timeZone=Mars/Olympus").await;
     assert_eq!(paths(&problem), ["groupBy", "timeZone"]);
 }
 

@@ -165,6 +165,9 @@ async fn a_power_cut_at_any_step_of_the_migration_loses_nothing() {
             assert!(write.delete_table(format::keys_of(table)).unwrap());
             format::secondary(table).for_each(|index| assert!(write.delete_table(format::entries_of(index)).unwrap()));
         }
+        for name in crate::migrate::INDEXES_OF_FORMAT_1_ALONE {
+            write.open_table(TableDefinition::<&[u8], ()>::new(name)).unwrap();
+        }
         write.open_table(format::META).unwrap().insert(format::META_FORMAT, 1).unwrap();
     });
     let of_format_1 = fs::read(&file).unwrap();

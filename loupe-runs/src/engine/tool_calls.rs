@@ -2,9 +2,13 @@
 
 use crate::{
     Project,
-    record::{CallKind, CallTally, Run, ToolCall},
+    record::{CallKind, CallTally, Run, ToolCall, ToolTallies},
     value::{CallSeq, Count},
 };
+
+/// A run's tallies are in its record, so the calls of any further tools are counted under one name.
+const MOST_TOOLS: usize = 256;
+const OTHER_TOOLS: &str = "(other tools)";
 
 /// The calls of a batch as they would be stored: by `seq`, the first of each, with full text only where it is collected.
 pub(crate) fn admit(mut calls: Vec<ToolCall>, project: &Project) -> Vec<ToolCall> {
@@ -49,4 +53,14 @@ pub(crate) fn count(run: &mut Run, call: &ToolCall) {
         Some(_) => tally.subagent_ms,
     };
     run.buckets = None;
+    count_by_tool(&mut run.tools, call);
+}
+
+pub(crate) fn count_by_tool(tools: &mut ToolTallies, call: &ToolCall) {
+    let has_room = tools.len() < MOST_TOOLS || tools.contains_key(call.tool.as_str());
+    let tally = tools.entry(if has_room { call.tool.as_str() } else { OTHER_TOOLS }.to_owned()).or_default();
+    tally.calls += 1.into();
+    tally.errors += u32::from(call.is_error == Some(true)).into();
+    tally.ms += call.duration_ms.unwrap_or_default();
+    tally.longest_ms = tally.longest_ms.max(call.duration_ms);
 }

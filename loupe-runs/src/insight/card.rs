@@ -4,8 +4,9 @@ use std::ops::AddAssign;
 
 use super::{CardOutcome, Metric};
 use crate::{
-    record::{Assignment, Facts, TokenCounts},
+    record::TokenCounts,
     value::{Count, Label, MicroUsd, RunKind, State},
+    view::{Field, Flag, Segment},
 };
 
 pub(super) struct Card {
@@ -33,22 +34,25 @@ impl Card {
         Self { variant, switched: false, runs: 0, outcomes: 0, stops: 0, cost, tokens, duration_ms }
     }
 
-    pub(super) fn add(&mut self, run: &Facts, assignment: &Assignment) {
+    pub(super) fn add(&mut self, segment: &Segment, row: usize, state: State) {
         use State::*;
-        self.switched |= assignment.switched_from.is_some() || assignment.variant != self.variant;
+        let [flags, duration_ms, cost] =
+            [Field::Flags, Field::Duration, Field::Cost].map(|it| segment.column(it).get(row));
+        let is = |flag: Flag| flag.is_in(flags);
+        self.switched |=
+            is(Flag::SwitchedVariant) || segment.column(Field::Variant).text(row) != self.variant.as_bytes();
         self.runs += 1;
-        self.outcomes += u64::from(run.state.is_outcome());
-        self.stops += u64::from(matches!(run.state, Blocked | Failed | NoResult | GaveUp));
+        self.outcomes += u64::from(state.is_outcome());
+        self.stops += u64::from(matches!(state, Blocked | Failed | NoResult | GaveUp));
 
-        if run.state.is_open() {
+        if state.is_open() {
             // Whatever it has spent so far is only a part.
             (self.cost, self.tokens, self.duration_ms) = (Total::Unknown, Total::Unknown, Total::Unknown);
-        } else if run.started_at.is_some() || run.usage.is_some() || (run.state.is_outcome() && run.state != NotStarted)
-        {
-            self.duration_ms.add(run.metrics.duration_ms);
-            if run.kind != RunKind::Command {
-                self.cost.add(run.metrics.cost);
-                self.tokens.add(run.metrics.tokens);
+        } else if is(Flag::HasStarted) || is(Flag::HasUsage) || (state.is_outcome() && state != NotStarted) {
+            self.duration_ms.add(duration_ms.checked_sub(1).map(Count::new));
+            if segment.parse(Field::Kind, row) != Some(RunKind::Command) {
+                self.cost.add(cost.checked_sub(1).map(MicroUsd::new));
+                self.tokens.add(is(Flag::HasUsage).then(|| tokens_of(segment, row)));
             }
         }
     }
@@ -71,6 +75,16 @@ impl Card {
             Metric::HoursToMerge => Observation::Amount(board.time_to_merge?.as_secs_f64() / 3600.0),
         })
     }
+}
+
+fn tokens_of(segment: &Segment, row: usize) -> TokenCounts {
+    let mut sum = TokenCounts::default();
+    for share in segment.items(Field::ShareOf, row) {
+        let [input, output, read, written] =
+            [Field::Input, Field::Output, Field::CacheRead, Field::CacheWrite].map(|it| segment.column(it).get(share));
+        sum += TokenCounts::new(input, output).cache_read(read).cache_write(written);
+    }
+    sum
 }
 
 /// A sum that one unknown part makes unknown. So is a sum of nothing: a card on which nothing ran is not a cheap one.

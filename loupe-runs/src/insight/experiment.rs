@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use uuid::Uuid;
+
 use super::card::Card;
 use crate::{
-    record::{Experiment, Facts},
+    record::Experiment,
     value::{Label, ModelName, SubjectId, Timestamp},
+    view::{Field, Part, Parts, Segment, time_of},
 };
 
 /// An experiment that has weights, runs or both.
@@ -49,15 +52,24 @@ pub(crate) struct Trial {
 }
 
 impl Trial {
-    pub(crate) fn add(&mut self, run: &Facts, arrival: i64) {
-        let Some(assignment) = &run.experiment else { return };
-        let card = self.cards.entry(run.work.subject.id()).or_insert_with(|| Card::new(assignment.variant.clone()));
-        card.add(run, assignment);
-        self.last_run_at = self.last_run_at.max(Some(run.received_at));
-        if let Some(model) = &assignment.requested_model
-            && self.requested_models.get(&assignment.variant).is_none_or(|&(latest, _)| arrival > latest)
+    pub(crate) fn parts() -> Parts {
+        Part::Figures | Part::Subjects | Part::Names | Part::Shares
+    }
+
+    /// Adds a run that is in the experiment.
+    pub(crate) fn add(&mut self, segment: &Segment, row: usize) {
+        let Some((variant, state)) = segment.parse::<Label>(Field::Variant, row).zip(segment.parse(Field::State, row))
+        else {
+            return;
+        };
+        let card = Uuid::from_slice(segment.column(Field::SubjectId).text(row)).unwrap_or_default();
+        self.cards.entry(card.into()).or_insert_with(|| Card::new(variant.clone())).add(segment, row, state);
+        self.last_run_at = self.last_run_at.max(Some(time_of(segment.column(Field::Received).get(row))));
+        let arrival = segment.sequence(row);
+        if self.requested_models.get(&variant).is_none_or(|&(latest, _)| arrival > latest)
+            && let Some(model) = segment.parse(Field::RequestedModel, row)
         {
-            self.requested_models.insert(assignment.variant.clone(), (arrival, model.clone()));
+            self.requested_models.insert(variant, (arrival, model));
         }
     }
 

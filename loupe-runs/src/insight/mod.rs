@@ -1,18 +1,21 @@
-//! What the runs cost, and which variant of an experiment is better.
+//! What the runs cost, where their time went, and which variant of an experiment is better.
 //!
-//! Both answers are folds over [`Facts`](crate::record::Facts), so the retention sweep changes neither. Ask with
-//! [`Runs::spend`](crate::Runs::spend), [`Runs::experiments`](crate::Runs::experiments) and
-//! [`Runs::comparison`](crate::Runs::comparison).
+//! All three come from what [`Facts`](crate::record::Facts) keep, so the retention sweep changes none. Ask with
+//! [`Runs::spend`](crate::Runs::spend), [`Runs::tool_stats`](crate::Runs::tool_stats),
+//! [`Runs::experiments`](crate::Runs::experiments) and [`Runs::comparison`](crate::Runs::comparison).
 
 mod board;
+mod calendar;
 mod card;
 mod comparison;
 mod estimate;
 mod experiment;
+mod ledger;
 mod metric;
 mod spend;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 pub use board::{Board, CardOutcome};
 pub(crate) use comparison::BoardAnswer;
@@ -20,6 +23,11 @@ pub use comparison::{Arm, Comparison, MetricComparison, Verdict};
 pub use estimate::Estimate;
 pub(crate) use experiment::Trial;
 pub use experiment::{ExperimentSummary, VariantSummary};
+pub(crate) use ledger::{Ledger, Shard};
 pub use metric::{Metric, Unit};
-pub(crate) use spend::Ledger;
-pub use spend::{GroupBy, Spend, SpendGroup, SpendQuery, Sums};
+pub use spend::{GroupCursor, Spend, SpendGroup, SpendQuery, Sums};
+pub(crate) use tools::ToolLedger;
+pub use tools::ToolStats;
+
+#[doc(no_inline)]
+pub use crate::query::GroupBy;

@@ -1,16 +1,13 @@
-//! Which runs a list shows.
+//! Which runs a question is about.
 
-use uuid::Uuid;
-
-use crate::{
-    record::Run,
-    value::{
-        BridgeId, CardNumber, LabelKey, LabelValue, RunKind, SessionId, Slug, State, SubjectId, Timestamp, folded,
-        without_escapes, without_nul,
-    },
+use super::GroupBy;
+use crate::value::{
+    BridgeId, CardNumber, LabelKey, LabelValue, RunKind, SessionId, Slug, State, SubjectId, Timestamp, named_enum,
 };
 
 /// Conditions on runs, all of which must hold. The default keeps every run.
+///
+/// A swept run has no session, pool or text any more, and needs no attention.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RunFilter {
@@ -36,6 +33,8 @@ pub struct RunFilter {
     pub account: Option<String>,
     /// The model that it reported, not those of its usage.
     pub model: Option<String>,
+    /// A model of its usage. Spend then counts only that model's share.
+    pub used_model: Option<String>,
     /// Its experiment.
     pub experiment: Option<String>,
     /// Its variant.
@@ -44,74 +43,42 @@ pub struct RunFilter {
     pub cause: Option<Slug>,
     /// It has each of these labels.
     pub labels: Vec<(LabelKey, LabelValue)>,
+    /// It has no value for any of these, as the runs of a group of spend whose key is `None`.
+    pub without: Vec<GroupBy>,
     /// It arrived at this time or later.
     pub received_after: Option<Timestamp>,
     /// It arrived at this time or earlier.
     pub received_before: Option<Timestamp>,
-    /// Its id, run key or card number (`42` or `#42`) is this text, or its title, a label's value, its work kind,
-    /// cause, failure reason or output contains it, whatever the letter case.
+    /// It ended at this time or later.
+    pub ended_after: Option<Timestamp>,
+    /// It ended at this time or earlier.
+    pub ended_before: Option<Timestamp>,
+    /// Spend [dates](crate::record::Facts::spent_at) it at this time or later. One that is no spend yet has its arrival.
+    pub dated_from: Option<Timestamp>,
+    /// Spend dates it before this time.
+    pub dated_before: Option<Timestamp>,
+    /// It matches each word and each `"quoted phrase"` of this text, whatever the letter case.
+    ///
+    /// A word matches within its title, labels' values, work kind, cause, failure reason or output. So does its card's
+    /// number (`42`, `#42` or `Card #42`), its key, its session, its id, and 8 or more characters at an end of its id.
     pub search: Option<String>,
-    /// It [needs attention](State::needs_attention), and its subject has no later run other than `replaced` and
-    /// `skipped` ones.
+    /// It [needs attention](State::needs_attention), and its subject has no later run but ones that closed without ever
+    /// starting: `dropped`, `replaced`, `skipped`, or `stopped` with no start.
     pub needs_attention: bool,
+    /// What a list is sorted by.
+    pub order: Order,
 }
 
-impl RunFilter {
-    pub(crate) fn admits_state(&self, state: State) -> bool {
-        (self.states.is_empty() || self.states.contains(&state)) && (!self.needs_attention || state.needs_attention())
-    }
-
-    /// Every condition but the search, and the look for a later run.
-    pub(crate) fn admits(&self, run: &Run) -> bool {
-        fn is<T: PartialEq>(wanted: Option<T>, held: Option<T>) -> bool {
-            wanted.is_none() || wanted == held
-        }
-        let experiment = run.experiment.as_ref();
-        self.admits_state(run.state)
-            && is(self.kind, Some(run.kind))
-            && is(self.subject, Some(run.work.subject.id()))
-            && is(self.card_number, run.work.subject.card_number())
-            && is(self.work_kind.as_deref(), run.work.kind.as_deref())
-            && is(self.bridge, run.bridge)
-            && is(self.session, run.session)
-            && is(self.pool.as_deref(), run.pool.as_deref())
-            && is(self.harness.as_deref(), run.harness.name.as_deref())
-            && is(self.account.as_deref(), run.harness.account.as_deref())
-            && is(self.model.as_deref(), run.harness.model.as_deref())
-            && is(self.experiment.as_deref(), experiment.map(|experiment| experiment.name.as_str()))
-            && is(self.variant.as_deref(), experiment.map(|experiment| experiment.variant.as_str()))
-            && is(self.cause.as_ref(), run.cause.as_ref().map(|cause| &cause.kind))
-            && self.labels.iter().all(|(key, value)| run.labels.get(key) == Some(value))
-            && self.received_after.is_none_or(|earliest| run.received_at >= earliest.whole_second())
-            && self.received_before.is_none_or(|latest| run.received_at <= latest)
-    }
-}
-
-/// A search text, read once in each of the ways that it can match.
-pub(crate) struct Search {
-    id: Option<Uuid>,
-    card_number: Option<CardNumber>,
-    folded: String,
-}
-
-impl Search {
-    pub(crate) fn new(text: &str) -> Self {
-        // An id or a number that was pasted often brings a space along.
-        let name = text.trim();
-        Self {
-            id: Uuid::try_parse(name).ok(),
-            card_number: name.strip_prefix('#').unwrap_or(name).parse().ok(),
-            folded: folded(&without_nul(text.to_owned())),
-        }
-    }
-
-    pub(crate) fn finds(&self, run: &Run) -> bool {
-        let (title, cause) = (run.title.as_deref(), run.cause.as_ref().map(|cause| cause.kind.as_str()));
-        let texts =
-            [title, run.work.kind.as_deref(), cause, run.cause_message(), run.failure_reason(), Some(&run.output)];
-        let mut texts = texts.into_iter().flatten().chain(run.labels.iter().map(|(_, value)| value.as_str()));
-        self.id.is_some_and(|id| run.id == id.into() || run.key == Some(id.into()))
-            || self.card_number.is_some_and(|number| run.work.subject.card_number() == Some(number))
-            || texts.any(|text| folded(&without_escapes(text)).contains(&self.folded))
+named_enum! {
+    /// The order of a list of runs. Of two that are level, the later to arrive comes first.
+    #[derive(Default)]
+    pub enum Order {
+        /// The latest to arrive first.
+        #[default]
+        Arrival = "arrival",
+        /// The dearest first, and those whose cost is unknown last. A run whose cost changes during a walk may move.
+        Cost = "cost",
+        /// The longest first, and those that lack a start or an end last.
+        Duration = "duration",
     }
 }

@@ -1,19 +1,21 @@
 //! What a reader asks for, and what comes back.
 
 mod filter;
+mod group_by;
 mod page;
 mod run_ref;
 
 use std::collections::BTreeMap;
 
-pub use filter::RunFilter;
-pub(crate) use filter::Search;
+pub use filter::{Order, RunFilter};
+pub use group_by::GroupBy;
+pub(crate) use page::NOT_A_CURSOR;
 pub use page::{Cursor, Page, PageRequest};
 pub use run_ref::RunRef;
 
 use crate::{
     record::{Bridge, Command, Run},
-    value::{Count, RunId},
+    value::{Count, RunId, State},
 };
 
 /// A run as a list shows it.
@@ -40,6 +42,18 @@ pub struct RunDetail {
     pub bucket_times: BTreeMap<String, Count>,
     /// Every command about it, oldest first.
     pub commands: Vec<Command>,
+}
+
+/// How many of a project's runs are under way, and how many need a person.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The open runs.
+    pub open: u64,
+    /// The runs that [need attention](RunFilter::needs_attention).
+    pub needs_attention: u64,
+    /// Both of these by their state, the commonest first.
+    pub by_state: Vec<(State, u64)>,
 }
 
 /// A bridge, and whether it is alive.

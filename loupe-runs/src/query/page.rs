@@ -8,7 +8,7 @@ use crate::value::InvalidValue;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Page<T> {
-    /// Its rows. There may be fewer than were asked for, or none, and yet more to come.
+    /// Its rows. Only the last page has fewer than were asked for.
     pub items: Vec<T>,
     /// Where the next page starts. Only `None` ends the list.
     pub next: Option<Cursor>,
@@ -48,12 +48,23 @@ impl Default for PageRequest {
 }
 
 /// A place in a list. Its text is safe in a URL, and means nothing to a client.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Cursor(pub(crate) i64);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Cursor {
+    /// What the list is sorted by, where that is not the sequence alone.
+    pub(crate) value: u64,
+    pub(crate) sequence: i64,
+}
+
+impl Cursor {
+    pub(crate) fn at(sequence: i64) -> Self {
+        Self { value: 0, sequence }
+    }
+}
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "c{:x}", self.0)
+        write!(f, "c{:x}", self.sequence)?;
+        if self.value > 0 { write!(f, "_{:x}", self.value) } else { Ok(()) }
     }
 }
 
@@ -61,10 +72,13 @@ impl FromStr for Cursor {
     type Err = InvalidValue;
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        let position = text.strip_prefix('c').and_then(|digits| i64::from_str_radix(digits, 16).ok());
-        position
-            .filter(|&position| position > 0)
-            .map(Self)
-            .ok_or(InvalidValue::new("must be the `next` of an earlier page"))
+        let read = || {
+            let (sequence, value) = text.split_once('_').unwrap_or((text, "0"));
+            let sequence = i64::from_str_radix(sequence.strip_prefix('c')?, 16).ok().filter(|&it| it > 0)?;
+            Some(Self { value: u64::from_str_radix(value, 16).ok()?, sequence })
+        };
+        read().ok_or(InvalidValue::new(NOT_A_CURSOR))
     }
 }
+
+pub(crate) const NOT_A_CURSOR: &str = "must be the `next` of an earlier page";

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, Harness, Identity, Run, TokenCounts, Usage, Work, is_default};
+use super::{Assignment, Harness, Identity, Run, TokenCounts, ToolTallies, Usage, Work, is_default};
 use crate::value::{AccountId, BridgeId, Count, Labels, MicroUsd, ProjectId, RunId, RunKind, Slug, State, Timestamp};
 
 /// What spend and experiments are computed from. A live run yields them; the retention sweep stores them in its place.
@@ -39,6 +39,7 @@ pub struct Facts {
     pub usage: Option<Usage>,
     /// Its metrics.
     pub metrics: Metrics,
+    pub(crate) tools: ToolTallies,
     /// The time of the progress that `usage` is from, unless it is from a report.
     pub(crate) progress_at: Option<Timestamp>,
     /// The account that reported it. Format 1 did not keep that.
@@ -59,7 +60,18 @@ impl Facts {
     /// When the run counts as spend: once it is closed or has usage, at its end, else at the progress that its usage
     /// is from, else at its arrival.
     pub fn spent_at(&self) -> Option<Timestamp> {
-        spent_at(self.state, self.usage.as_ref(), self.ended_at.or(self.progress_at), self.received_at)
+        let date = self.ended_at.or(self.progress_at).unwrap_or(self.received_at);
+        (self.state.is_closed() || self.usage.is_some()).then_some(date)
+    }
+
+    /// Whether it ends the need for attention of its subject's earlier runs. One that closed without ever starting has
+    /// done nothing about them.
+    pub(crate) fn takes_over(&self) -> bool {
+        match self.state {
+            State::Dropped | State::Replaced | State::Skipped => false,
+            State::Stopped => self.started_at.is_some(),
+            _ => true,
+        }
     }
 }
 
@@ -88,6 +100,7 @@ impl From<Run> for Facts {
             harness: Harness { session: None, ..run.harness },
             experiment: run.experiment,
             usage: run.usage,
+            tools: run.tools,
             progress_at: run.progress_at,
             owner: Some(run.owner),
         }
@@ -194,17 +207,9 @@ impl Run {
     pub fn has_unknown_usage(&self) -> bool {
         self.usage.is_none() && had_agent(self.kind, self.state, self.started_at)
     }
-
-    pub(crate) fn spent_at(&self) -> Option<Timestamp> {
-        spent_at(self.state, self.usage.as_ref(), self.ended_at.or(self.progress_at), self.received_at)
-    }
 }
 
 /// An outcome shows that the process ran, also where the report of its start was lost.
 fn had_agent(kind: RunKind, state: State, start: Option<Timestamp>) -> bool {
     kind != RunKind::Command && state != State::NotStarted && (start.is_some() || state.is_outcome())
-}
-
-fn spent_at(state: State, usage: Option<&Usage>, end: Option<Timestamp>, arrival: Timestamp) -> Option<Timestamp> {
-    (state.is_closed() || usage.is_some()).then(|| end.unwrap_or(arrival))
 }

@@ -17,6 +17,7 @@ mod stored;
 mod tombstone;
 mod tool_call;
 mod usage;
+mod view;
 
 pub(crate) use bridge::BridgeSample;
 pub use bridge::{Bridge, HostSample, WorkerPool};
@@ -37,9 +38,10 @@ pub use run::{Harness, HistoryEntry, Outcome, Run, Work};
 pub use stored::Record;
 pub(crate) use stored::{Content, Kind};
 pub(crate) use tombstone::{Owner, Tombstone};
-pub(crate) use tool_call::RunToolCall;
 pub use tool_call::{CallKind, Timing, ToolCall};
+pub(crate) use tool_call::{RunToolCall, ToolTallies};
 pub use usage::{ModelUsage, TokenCounts, Usage, UsageSource};
+pub(crate) use view::{Unfolded, ViewChunk};
 
 /// Keeps a field that has its default out of the serde form.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Assignment, HostLoad, Timing, Usage, is_default};
+use super::{Assignment, HostLoad, Timing, ToolTallies, Usage, is_default};
 use crate::{
     Project,
     value::{
@@ -72,6 +72,8 @@ pub struct Run {
     pub(crate) peak_context_tokens: Option<Count>,
     pub(crate) timing: Timing,
     pub(crate) calls: Option<CallTally>,
+    /// Empty beside some `calls` where format 1 stored those.
+    pub(crate) tools: ToolTallies,
     pub(crate) buckets: Option<BucketCache>,
     pub(crate) host: Option<HostLoad>,
     pub(crate) concurrent_runs: Option<Count>,
@@ -115,6 +117,7 @@ impl Run {
             peak_context_tokens: None,
             timing: Timing::default(),
             calls: None,
+            tools: ToolTallies::new(),
             buckets: None,
             host: None,
             concurrent_runs: None,
@@ -145,6 +148,11 @@ impl Run {
 
     pub(crate) fn failure_reason(&self) -> Option<&str> {
         self.outcome.as_ref()?.failure_reason.as_deref()
+    }
+
+    /// Whether it needs attention, unless a later run of its subject [takes over](super::Facts::takes_over).
+    pub(crate) fn calls_for_attention(&self) -> bool {
+        self.state.needs_attention()
     }
 
     /// The start and the end, once both are known.

@@ -70,6 +70,8 @@ kinds! {
     Tombstone,
     Mark,
     Revocation,
+    Unfolded,
+    ViewChunk,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -125,6 +127,8 @@ struct RunForm {
     #[serde(default, skip_serializing_if = "is_default")]
     calls: Option<CallTally>,
     #[serde(default, skip_serializing_if = "is_default")]
+    tools: ToolTallies,
+    #[serde(default, skip_serializing_if = "is_default")]
     buckets: Option<BucketCache>,
     #[serde(default, skip_serializing_if = "is_default")]
     host: Option<HostLoad>,
@@ -165,6 +169,8 @@ struct FactsForm {
     #[serde(default, skip_serializing_if = "is_default")]
     usage: Option<Usage>,
     metrics: Metrics,
+    #[serde(default, skip_serializing_if = "is_default")]
+    tools: ToolTallies,
     #[serde(default, skip_serializing_if = "is_default")]
     progress_at: Option<Timestamp>,
 }

@@ -1,5 +1,7 @@
 //! The tool calls of a run.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
@@ -80,6 +82,31 @@ pub(crate) struct RunToolCall {
     pub(crate) project: ProjectId,
     pub(crate) run: RunId,
     pub(crate) call: ToolCall,
+}
+
+/// What a run's calls of each tool add up to.
+pub(crate) type ToolTallies = BTreeMap<String, ToolTally>;
+
+/// It is stored as a list, since a run has one for each of its tools.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "(Count, Count, Count, Option<Count>)", into = "(Count, Count, Count, Option<Count>)")]
+pub(crate) struct ToolTally {
+    pub(crate) calls: Count,
+    pub(crate) errors: Count,
+    pub(crate) ms: Count,
+    pub(crate) longest_ms: Option<Count>,
+}
+
+impl From<(Count, Count, Count, Option<Count>)> for ToolTally {
+    fn from((calls, errors, ms, longest_ms): (Count, Count, Count, Option<Count>)) -> Self {
+        Self { calls, errors, ms, longest_ms }
+    }
+}
+
+impl From<ToolTally> for (Count, Count, Count, Option<Count>) {
+    fn from(tally: ToolTally) -> Self {
+        (tally.calls, tally.errors, tally.ms, tally.longest_ms)
+    }
 }
 
 /// Where a run's time went, as its bridge measured it. `None` is unknown.

@@ -170,14 +170,18 @@ impl Runs {
         });
         let mut steps = keys.try_chunks(STEP);
         while let Some(keys) = steps.try_next().await.map_err(|failed| failed.1)? {
-            self.retry(|| {
-                let mut tx = self.begin();
-                keys.iter().for_each(|key| tx.delete(key.clone()));
-                tx.commit(())
-            })
-            .await?;
+            self.erase_keys(&keys).await?;
         }
         Ok(())
+    }
+
+    pub(super) async fn erase_keys(&self, keys: &[Key]) -> Result<()> {
+        self.retry(|| {
+            let mut tx = self.begin();
+            keys.iter().for_each(|key| tx.delete(key.clone()));
+            tx.commit(())
+        })
+        .await
     }
 }
 

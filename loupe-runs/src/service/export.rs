@@ -8,7 +8,7 @@ use futures_util::{
 };
 use serde_json::Value;
 
-use super::{Runs, facts::FactsOf, tool_calls::calls_of};
+use super::{Runs, tool_calls::calls_of};
 use crate::{
     Project, Result,
     record::{Bridge, BridgeSample, Command, Content, Experiment, Facts, Hold, Pin, Run, RunToolCall},
@@ -187,7 +187,7 @@ impl Source {
     }
 
     fn all_facts(&self) -> Rows<Facts> {
-        self.runs.facts(self.id(), FactsOf::Project).map_ok(|found| found.record).boxed()
+        self.runs.facts(self.id())
     }
 
     /// The bridge's id of a run, until the sweep takes it.

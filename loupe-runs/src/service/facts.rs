@@ -1,91 +1,85 @@
-//! Reading the facts of live and swept runs as one list.
-
-use std::{collections::HashSet, future::ready, sync::Arc};
+//! Reading live and swept runs as one list, in the order of their arrival.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::Runs;
 use crate::{
-    record::{Facts, Record, Run},
-    store::{self, Index, Rows, Scan, Store, StoreError, Stored},
-    value::{Label, ProjectId, SubjectId, Timestamp},
+    record::{Facts, Kind, Record},
+    store::{Index, Rows, Scan, StoreError, Stored, Value},
+    value::ProjectId,
 };
 
-/// Which facts of a project to read.
-pub(crate) enum FactsOf<'a> {
-    Project,
-    Subject(SubjectId),
-    Experiment(&'a Label),
-    /// Those of all experiments.
-    Experiments,
-    /// Those that count as spend, from the first time on. Some from the second time on may be among them.
-    Spend(Timestamp, Timestamp),
+const LONGEST_STRETCH: usize = 256;
+
+/// A run or the facts of a swept one, with its sequence. It is an error where its record is damaged.
+pub(super) type Arrival = (i64, Result<Stored, StoreError>);
+
+/// A walk over a project's runs that meets each once, even while the sweep is at work.
+pub(super) struct Arrivals {
+    project: ProjectId,
+    /// The sequence beyond which it goes on; `None` at the end.
+    after: Option<i64>,
+    is_descending: bool,
+    /// How many live and how many swept runs to read next. Each follows how many of its kind the last stretch had.
+    limits: [usize; 2],
 }
 
-impl Runs {
-    /// The facts of live and swept runs, in no stated order, each once even while the sweep is at work.
-    pub(crate) fn facts(&self, project: ProjectId, of: FactsOf<'_>) -> Rows<Stored<Facts>> {
-        let scan = |live, swept| {
-            [live, swept].map(|index| match of {
-                FactsOf::Project | FactsOf::Experiments => Scan::new(index, [project.into()]),
-                FactsOf::Subject(subject) => Scan::new(index, [project.into(), subject.into()]),
-                FactsOf::Experiment(name) => Scan::new(index, [project.into(), name.into()]),
-                FactsOf::Spend(from, _) => Scan::new(index, [project.into()]).since(from),
-            })
-        };
-        let [live, swept] = match of {
-            FactsOf::Project => scan(Index::RUNS_BY_PROJECT, Index::FACTS_BY_PROJECT),
-            FactsOf::Subject(_) => scan(Index::RUNS_BY_SUBJECT, Index::FACTS_BY_SUBJECT),
-            FactsOf::Experiment(_) | FactsOf::Experiments => {
-                scan(Index::RUNS_BY_EXPERIMENT, Index::FACTS_BY_EXPERIMENT)
-            }
-            FactsOf::Spend(..) => scan(Index::RUNS_BY_SPEND_DATE, Index::FACTS_BY_SPEND_DATE),
-        };
-        let store = Arc::clone(&self.store);
-        match of {
-            FactsOf::Spend(_, to) => without_redated(merge(store, live, swept, Some(vec![to.into()]))),
-            _ => merge(store, live, swept, None),
+impl Arrivals {
+    pub(super) fn after(project: ProjectId, sequence: i64) -> Self {
+        Self { project, after: Some(sequence), is_descending: false, limits: [32; 2] }
+    }
+
+    pub(super) fn before(project: ProjectId, sequence: i64) -> Self {
+        Self { is_descending: true, ..Self::after(project, sequence) }
+    }
+
+    /// The next few, or `None` at the end.
+    ///
+    /// The sweep moves a run from the first index to the same position in the second. So one that moves between the two
+    /// reads is never missed, and is known by its sequence when it shows up again.
+    pub(super) async fn next(&mut self, runs: &Runs) -> Result<Option<Vec<Arrival>>, StoreError> {
+        let Some(after) = self.after else { return Ok(None) };
+        let rank = |sequence: i64| if self.is_descending { -sequence } else { sequence };
+        let mut pages = [Vec::new(), Vec::new()];
+        for (nth, index) in [Index::RUNS_BY_PROJECT, Index::FACTS_BY_PROJECT].into_iter().enumerate() {
+            let scan = Scan::new(index, [self.project.into()]).starting_after(Some(vec![after.into()]));
+            let scan = if self.is_descending { scan.descending() } else { scan }.limited_to(self.limits[nth]);
+            pages[nth] = runs.walk(scan).take(self.limits[nth]).map(with_sequence).try_collect().await?;
         }
+        // Beyond the end of a full page, the other index alone is known.
+        let full = pages.iter().zip(self.limits).filter(|(page, limit)| page.len() == *limit);
+        let end = full.filter_map(|(page, _)| Some(page.last()?.0)).min_by_key(|&end| rank(end));
+        for (page, limit) in pages.iter_mut().zip(&mut self.limits) {
+            page.retain(|&(sequence, _)| end.is_none_or(|end| rank(sequence) <= rank(end)));
+            *limit = (page.len() * 4).clamp(1, LONGEST_STRETCH);
+        }
+        let mut stretch: Vec<_> = pages.into_iter().flatten().collect();
+        stretch.sort_by_key(|&(sequence, _)| rank(sequence));
+        stretch.dedup_by_key(|&mut (sequence, _)| sequence);
+        self.after = end;
+        Ok(Some(stretch))
     }
 }
 
-/// A run that ends during a walk by spend date moves from its arrival to its end, where the walk would meet it again.
-fn without_redated(rows: Rows<Stored<Facts>>) -> Rows<Stored<Facts>> {
-    let mut may_move = HashSet::new();
-    let is_new = move |facts: &Stored<Facts>| {
-        ready(if facts.record.state.is_final() {
-            !may_move.contains(&facts.sequence)
-        } else {
-            may_move.insert(facts.sequence)
-        })
-    };
-    rows.try_filter(is_new).boxed()
+fn with_sequence(row: Result<Stored, StoreError>) -> Result<Arrival, StoreError> {
+    match &row {
+        Ok(stored) => Ok((stored.sequence, row)),
+        Err(error) => match error.damaged_position() {
+            Some(&[_, Value::Integer(sequence)]) => Ok((sequence, row)),
+            _ => Err(error.clone()),
+        },
+    }
 }
 
-/// Reads a page of live runs, and then the swept ones of the same stretch of the order, until the position `end`.
-///
-/// The sweep moves a run from the first index to the same position in the second. So a run that moves between the two
-/// reads is never missed, and is known by its sequence when it shows up again.
-fn merge(store: Arc<dyn Store>, live: Scan, swept: Scan, end: Option<Vec<store::Value>>) -> Rows<Stored<Facts>> {
-    let stretches = stream::try_unfold(Some(live), move |live| {
-        let (store, swept, end) = (Arc::clone(&store), swept.clone(), end.clone());
-        async move {
-            let Some(live) = live else { return Ok::<_, StoreError>(None) };
-            let page = store.scan(&live).await?;
-            let next = live.following(&page)?.filter(|next| end.is_none() || next.after() < end.as_deref());
-            let until = next.as_ref().and_then(Scan::after).map(<[_]>::to_vec).or(end);
-
-            let seen: HashSet<_> = page.iter().map(|run| run.sequence).collect();
-            let swept = swept.starting_after(live.after().map(<[_]>::to_vec));
-            let swept = store::walk::<Record>(&store, swept.clone())
-                .try_take_while(move |facts| ready(Ok(until.is_none() || swept.position_of(facts) <= until)))
-                .try_filter(move |facts| ready(!seen.contains(&facts.sequence)))
-                .and_then(|facts| ready(facts.downcast()));
-            let live = stream::iter(page).map(|run| {
-                run.downcast::<Run>().map(|run| Stored::new(Facts::from(run.record), run.version, run.sequence))
-            });
-            Ok(Some((swept.chain(live), next)))
-        }
-    });
-    stretches.try_flatten().boxed()
+impl Runs {
+    pub(crate) fn facts(&self, project: ProjectId) -> Rows<Facts> {
+        let stretches = stream::try_unfold((self.clone(), Arrivals::after(project, 0)), |(runs, mut walk)| async {
+            Ok::<_, StoreError>(walk.next(&runs).await?.map(|stretch| (stream::iter(stretch), (runs, walk))))
+        });
+        let facts = |(_, found): Arrival| match found? {
+            Stored { record: Record(Kind::Run(run)), .. } => Ok(Facts::from(*run)),
+            swept => Ok(swept.downcast()?.record),
+        };
+        stretches.map_ok(move |stretch| stretch.map(facts)).try_flatten().boxed()
+    }
 }

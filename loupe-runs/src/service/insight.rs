@@ -1,56 +1,22 @@
-//! Spend and experiments.
+//! Experiments.
 
 use std::collections::BTreeMap;
 
 use futures_util::TryStreamExt;
 
-use super::{FactsOf, Runs};
+use super::Runs;
 use crate::{
     Project, Result,
-    insight::{Board, BoardAnswer, Comparison, ExperimentSummary, Ledger, Spend, SpendQuery, Trial, Verdict},
+    insight::{Board, BoardAnswer, Comparison, ExperimentSummary, Trial, Verdict},
+    query::RunFilter,
     record::Experiment,
     store::{Key, Scan, Stored, Table},
     value::Label,
+    view::{Field, Selection},
 };
 
 impl Runs {
-    /// What the project's runs spent, swept ones too. It reads only the runs of the query's time span or subject.
-    ///
-    /// ```
-    /// # use loupe_runs::{Project, Runs, record::*, report::StateReport, store::MemoryStore, value::*};
-    /// use loupe_runs::insight::{GroupBy, SpendQuery};
-    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
-    /// # let card = Subject::card(SubjectId::random(), 42.try_into()?);
-    /// # let stopped = StateReport::builder(BridgeId::random(), card, State::Stopped, runs.now());
-    /// let tokens = TokenCounts::new(1200, 340);
-    /// let usage = Usage::new(UsageSource::Reported)
-    ///     .with_model("opus", ModelUsage::new(tokens, Some(MicroUsd::new(432_100))))?
-    ///     .with_model("local", ModelUsage::new(tokens, None))?;
-    /// runs.report_state(&project, RunKey::random(), &stopped.usage(usage).build()?).await?;
-    ///
-    /// let last_week = SpendQuery::new(GroupBy::Model).since(runs.now().plus_seconds(-7 * 86_400));
-    /// let spend = runs.spend(&project, &last_week).await?;
-    /// assert_eq!(spend.groups[0].key.as_deref(), Some("opus"));
-    /// assert_eq!(spend.total.cost.to_string(), "0.432100");
-    /// assert!(spend.total.is_lower_bound(), "one model has no price");
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
-    pub async fn spend(&self, project: &Project, query: &SpendQuery) -> Result<Spend> {
-        self.ensure_not_deleted(project).await?;
-        let mut ledger = Ledger::new(query);
-        let mut runs =
-            self.facts(project.id, query.subject.map_or(FactsOf::Spend(query.from, query.to), FactsOf::Subject));
-        while let Some(run) = runs.try_next().await? {
-            ledger.add(run.record, run.sequence);
-        }
-        Ok(ledger.finish())
-    }
-
-    /// The project's experiments, by name. It reads every run that is in one.
+    /// The project's experiments, by name.
     ///
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
@@ -62,10 +28,14 @@ impl Runs {
             let trial = trials.entry(record.name.clone()).or_default();
             trial.definition = Some(record);
         }
-        let mut runs = self.facts(project.id, FactsOf::Experiments);
-        while let Some(run) = runs.try_next().await? {
-            if let Some(assignment) = &run.record.experiment {
-                trials.entry(assignment.name.clone()).or_default().add(&run.record, run.sequence);
+        let (view, all) = (self.view(project.id, Trial::parts()).await?, Selection::default());
+        let mut walk = view.walk(&all, Trial::parts());
+        while let Some(matches) = walk.next().await? {
+            let names = matches.segment.column(Field::Experiment);
+            for &row in matches.rows.iter().filter(|&&row| !names.text(row).is_empty()) {
+                if let Some(name) = matches.segment.parse(Field::Experiment, row) {
+                    trials.entry(name).or_default().add(&matches.segment, row);
+                }
             }
         }
         Ok(trials.into_iter().map(|(name, trial)| trial.summary(name)).collect())
@@ -103,9 +73,11 @@ impl Runs {
         self.ensure_not_deleted(project).await?;
         let mut trial = Trial::default();
         trial.definition = self.begin().get(Key::experiment(project.id, experiment)).await?;
-        let mut runs = self.facts(project.id, FactsOf::Experiment(experiment));
-        while let Some(run) = runs.try_next().await? {
-            trial.add(&run.record, run.sequence);
+        let of_it = Selection::of(&RunFilter { experiment: Some(experiment.to_string()), ..RunFilter::default() });
+        let view = self.view(project.id, Trial::parts()).await?;
+        let mut walk = view.walk(&of_it, Trial::parts());
+        while let Some(matches) = walk.next().await? {
+            matches.rows.iter().for_each(|&row| trial.add(&matches.segment, row));
         }
         if trial.is_empty() {
             return Ok(None);

@@ -5,13 +5,14 @@ use futures_util::TryStreamExt;
 use super::{
     Receipt, Runs,
     reports::{Known, counted},
+    view::open_runs_of,
 };
 use crate::{
     Error, Project, Result,
     engine::{control, interactive},
     record::{Bridge, CommandKind, Identity, Run},
     report::InteractiveReport,
-    store::{Index, Scan, Table},
+    store::{Scan, Table},
     value::{RunId, RunKind, SessionId, SubjectId},
 };
 
@@ -89,10 +90,10 @@ impl Runs {
     /// # Errors
     /// [`Error::ProjectDeleted`], or the store failed.
     pub async fn close_interactive_of_card(&self, project: &Project, card: SubjectId) -> Result<u64> {
-        let mut runs = self.walk::<Run>(Scan::new(Index::RUNS_BY_SUBJECT, [project.id.into(), card.into()]));
+        let mut runs = self.walk_sound::<Run>(open_runs_of(project.id));
         let mut count = 0;
         while let Some(run) = runs.try_next().await?.map(|found| found.record) {
-            if run.kind == RunKind::Interactive && run.state.is_open() {
+            if run.kind == RunKind::Interactive && run.work.subject.id() == card {
                 count += match self.close_interactive(project, run.id).await {
                     // The sweep took it meanwhile.
                     Err(Error::RunNotFound) => 0,

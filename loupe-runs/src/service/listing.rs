@@ -1,30 +1,21 @@
 //! The list of a project's runs.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BinaryHeap};
 
-use futures_util::TryStreamExt;
+use futures_util::future::try_join_all;
 
-use super::{Runs, controls::pending_command_key};
+use super::{Runs, controls::pending_command_key, view::View};
 use crate::{
     Project, Result,
-    query::{Cursor, ListedRun, Page, PageRequest, RunFilter, Search},
+    query::{Cursor, ListedRun, Order, Page, PageRequest, RunFilter},
     record::Run,
-    store::{Index, Scan, StoreError, Stored, Value},
-    value::{ProjectId, State},
+    store::{Index, Scan, StoreError, Stored},
+    value::ProjectId,
+    view::{Attention, Field, Flag, Parts, Selection},
 };
 
-/// How many runs one page may look at, so that a filter which matches nothing still answers soon.
-const BUDGET: usize = 4000;
-/// What the look for a later run of the same subject counts for.
-const LOOKUP_COST: usize = 7;
-/// How many runs are read at a time once the first read has not filled the page.
-const STRIDE: usize = 256;
-
 impl Runs {
-    /// A page of the project's runs, latest arrival first.
-    ///
-    /// One page looks at about 4000 runs at most, so it can be short or empty and still have a
-    /// [`next`](Page::next). Filters by subject, card number, session and state use an index.
+    /// A page of the project's runs that `filter` keeps, in its order. Only the last page is short.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, query::{PageRequest, RunFilter}, store::MemoryStore, value::*};
@@ -48,62 +39,123 @@ impl Runs {
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn list(&self, project: &Project, filter: &RunFilter, page: PageRequest) -> Result<Page<ListedRun>> {
         self.ensure_not_deleted(project).await?;
-        let (scans, search) = (plan(project.id, filter), filter.search.as_deref().map(Search::new));
-        let (mut kept, mut spent) = (Vec::new(), 0);
-        let (mut cursor, mut stride) = (page.cursor, page.limit + 1);
-        let next = 'page: loop {
-            let candidates = self.candidates(&scans, cursor, stride).await?;
-            let is_last = candidates.len() < stride;
-            for found in candidates {
-                if kept.len() == page.limit || spent >= BUDGET {
-                    break 'page cursor;
-                }
-                cursor = Some(Cursor(found.sequence));
-                spent += 1;
-                let mut keep =
-                    filter.admits(&found.record) && search.as_ref().is_none_or(|search| search.finds(&found.record));
-                if keep && filter.needs_attention {
-                    spent += LOOKUP_COST;
-                    keep = !self.has_successor(&found).await?;
-                }
-                kept.extend(keep.then_some(found.record));
+        let (mut kept, mut after) = (Vec::new(), page.cursor);
+        // A run may change between being found and being read, which leaves a gap to fill.
+        let next = loop {
+            let wanted = page.limit - kept.len();
+            let (mut found, mut places) = if *filter == RunFilter::default() {
+                self.latest(project.id, after, wanted).await?
+            } else {
+                self.first_matches(project.id, filter, after, wanted).await?
+            };
+            kept.append(&mut found);
+            let has_more = places.len() > wanted;
+            places.truncate(wanted);
+            after = places.pop().filter(|_| has_more);
+            if after.is_none() || kept.len() == page.limit {
+                break after;
             }
-            if is_last {
-                break None;
-            }
-            stride = STRIDE;
         };
         self.show_progress(&mut kept).await?;
         Ok(Page { items: self.with_pending_commands(kept).await?, next })
     }
 
-    /// The `count` latest runs before `cursor` that any of `scans` covers.
-    async fn candidates(
-        &self,
-        scans: &[Scan],
-        cursor: Option<Cursor>,
-        count: usize,
-    ) -> Result<Vec<Stored<Run>>, StoreError> {
-        let mut by_arrival = BTreeMap::new();
-        for scan in scans {
-            let scan = scan.clone().descending().starting_after(cursor.map(|cursor| vec![cursor.0.into()]));
-            by_arrival
-                .extend(self.store.scan(&scan.limited_to(count)).await?.into_iter().map(|run| (run.sequence, run)));
-        }
-        by_arrival.into_values().rev().take(count).map(Stored::downcast).collect()
+    /// Up to `count` runs, and their places with that of the next.
+    async fn latest(&self, project: ProjectId, after: Option<Cursor>, count: usize) -> Result<(Vec<Run>, Vec<Cursor>)> {
+        let scan = by_arrival(project).descending().starting_after(after.map(|it| vec![it.sequence.into()]));
+        let found = self.store.scan(&scan.limited_to(count + 1)).await?;
+        let places = found.iter().map(|run| Cursor::at(run.sequence)).collect();
+        Ok((found.into_iter().take(count).map(|run| Ok(run.downcast()?.record)).collect::<Result<_>>()?, places))
     }
 
-    /// Whether a later run has taken over the subject of `earlier`.
-    async fn has_successor(&self, earlier: &Stored<Run>) -> Result<bool, StoreError> {
-        let subject = &earlier.record.work.subject;
-        let scan = Scan::new(Index::RUNS_BY_SUBJECT, [earlier.record.project.into(), subject.id().into()]);
-        let mut later = self.walk::<Run>(scan.starting_after(Some(vec![earlier.sequence.into()])).limited_to(1));
-        while let Some(run) = later.try_next().await?.map(|found| found.record) {
-            if run.work.subject.kind() == subject.kind() && !matches!(run.state, State::Replaced | State::Skipped) {
-                return Ok(true);
+    /// As [`latest`](Self::latest), under a filter.
+    async fn first_matches(
+        &self,
+        project: ProjectId,
+        filter: &RunFilter,
+        after: Option<Cursor>,
+        count: usize,
+    ) -> Result<(Vec<Run>, Vec<Cursor>)> {
+        let selection = Selection::of(filter).with(Flag::Live);
+        let places = self.first_places(project, filter, selection.clone(), after, count + 1).await?;
+        let read = places.iter().take(count).map(|place| async {
+            let scan = by_arrival(project).starting_after(Some(vec![(place.sequence - 1).into()])).limited_to(1);
+            Ok::<_, StoreError>(self.store.scan(&scan).await?.pop().filter(|run| run.sequence == place.sequence))
+        });
+        let found: Vec<Stored> = try_join_all(read).await?.into_iter().flatten().collect();
+
+        let segment = self.segment_of(found.clone(), selection.all_parts()).await?;
+        let mut rows = (0..segment.rows()).collect();
+        selection.narrow(&segment, &mut rows);
+        selection.search(&segment, &mut rows);
+        let still_match: Vec<_> = rows.into_iter().map(|row| segment.sequence(row)).collect();
+        let found = found.into_iter().filter(|run| still_match.binary_search(&run.sequence).is_ok());
+        Ok((found.map(|run| Ok(run.downcast()?.record)).collect::<Result<_>>()?, places))
+    }
+
+    async fn first_places(
+        &self,
+        project: ProjectId,
+        filter: &RunFilter,
+        selection: Selection,
+        after: Option<Cursor>,
+        count: usize,
+    ) -> Result<Vec<Cursor>, StoreError> {
+        let sorted_by = match filter.order {
+            Order::Arrival => None,
+            Order::Cost => Some(Field::Cost),
+            Order::Duration => Some(Field::Duration),
+        };
+        let parts = sorted_by.map_or(Parts::NONE, |field| field.part().into());
+        let (view, selection) = self.view_for(project, filter, selection, parts).await?;
+        let mut walk = view.walk(&selection, parts);
+        if let (None, Some(after)) = (sorted_by, after) {
+            walk.left.end = after.sequence;
+        }
+
+        let mut best = BinaryHeap::<Reverse<Cursor>>::new();
+        let bar = |best: &BinaryHeap<Reverse<Cursor>>| best.peek().filter(|_| best.len() == count).map(|worst| worst.0);
+        while let Some(matches) = walk.next().await? {
+            let (values, sequences) =
+                (sorted_by.map(|it| matches.segment.column(it)), matches.segment.column(Field::Sequence));
+            if values.zip(bar(&best)).is_some_and(|(values, bar)| *values.span().end() < bar.value) {
+                continue;
+            }
+            for &row in matches.rows.iter().rev() {
+                let place =
+                    Cursor { value: values.map_or(0, |it| it.get(row)), sequence: sequences.get(row).cast_signed() };
+                if Some(place) > bar(&best) && after.is_none_or(|after| place < after) {
+                    best.push(Reverse(place));
+                    if best.len() > count {
+                        best.pop();
+                    }
+                }
+            }
+            if sorted_by.is_none()
+                && walk.is_past_the_hot()
+                && bar(&best).is_some_and(|it| it.sequence >= walk.left.end)
+            {
+                break;
             }
         }
-        Ok(false)
+        Ok(best.into_sorted_vec().into_iter().map(|Reverse(place)| place).collect())
+    }
+
+    /// The view with which to ask `selection`, which is of `filter`, and that with the look for later runs added.
+    pub(super) async fn view_for(
+        &self,
+        project: ProjectId,
+        filter: &RunFilter,
+        selection: Selection,
+        parts: Parts,
+    ) -> Result<(View<'_>, Selection), StoreError> {
+        let parts = parts | selection.all_parts();
+        if !filter.needs_attention {
+            return Ok((self.view(project, parts).await?, selection));
+        }
+        let view = self.view(project, parts | Attention::parts()).await?;
+        let calls = self.needing_attention(&view).await?;
+        Ok((view, selection.among(calls.into_iter().map(|(sequence, _)| sequence).collect())))
     }
 
     async fn with_pending_commands(&self, runs: Vec<Run>) -> Result<Vec<ListedRun>, StoreError> {
@@ -119,31 +171,6 @@ impl Runs {
     }
 }
 
-/// The narrowest scans that together cover every run which `filter` can keep. Each is in order of arrival.
-fn plan(project: ProjectId, filter: &RunFilter) -> Vec<Scan> {
-    let by = |index, value: Value| vec![Scan::new(index, [project.into(), value])];
-    if let Some(session) = filter.session {
-        by(Index::RUNS_BY_SESSION, session.into())
-    } else if let Some(subject) = filter.subject {
-        by(Index::RUNS_BY_SUBJECT, subject.into())
-    } else if let Some(number) = filter.card_number {
-        by(Index::RUNS_BY_CARD_NUMBER, number.into())
-    } else if filter.states.is_empty() && !filter.needs_attention {
-        vec![Scan::new(Index::RUNS_BY_PROJECT, [project.into()])]
-    } else {
-        phases(filter)
-            .into_iter()
-            .map(|phase| Scan::new(Index::RUNS_BY_PHASE, [phase.into(), project.into()]))
-            .collect()
-    }
-}
-
-/// The phases that `filter` admits, in the order in which a run can pass through them: one that moves on between two
-/// scans is then met by the later.
-fn phases(filter: &RunFilter) -> Vec<&'static str> {
-    let ended = State::ALL.iter().filter(|state| state.is_final());
-    let journey = [State::OPEN, &[State::TimedOut], State::OPEN, &[State::Lost]].into_iter().flatten().chain(ended);
-    let mut phases: Vec<_> = journey.filter(|&&state| filter.admits_state(state)).map(|state| state.phase()).collect();
-    phases.dedup();
-    phases
+fn by_arrival(project: ProjectId) -> Scan {
+    Scan::new(Index::RUNS_BY_PROJECT, [project.into()])
 }

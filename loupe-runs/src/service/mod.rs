@@ -1,5 +1,6 @@
 //! [`Runs`]: each call reads what it needs, lets the engine decide, and commits under the versions that it read.
 
+mod attention;
 mod controls;
 mod damage;
 mod deletion;
@@ -7,6 +8,7 @@ mod events;
 mod export;
 mod facts;
 mod flags;
+mod fold;
 mod health;
 mod heartbeat;
 mod holds;
@@ -22,14 +24,15 @@ mod rebuild;
 mod reports;
 mod retention;
 mod revocations;
+mod spend;
 mod tool_calls;
 mod tx;
+mod view;
 
 use std::{fmt, sync::Arc};
 
 pub use events::Delivery;
 pub use export::{Export, ExportPart};
-pub(crate) use facts::FactsOf;
 pub use heartbeat::HeartbeatAnswer;
 pub use progress::ProgressAnswer;
 pub use reports::{Receipt, UsageReceipt};
@@ -45,11 +48,12 @@ use crate::{
 /// The service: the one type that a host calls. A clone is cheap and shares everything.
 ///
 /// A call that returns `Ok` is durable, and every call that a bridge causes is safe to repeat. Any number of services
-/// may share one store. None starts a timer or a task: the host runs the passes ([`time_out_runs`],
+/// may share one store. None starts a timer or a task: the host runs the passes ([`fold`], [`time_out_runs`],
 /// [`expire_commands`], [`purge_expired`], [`deliver_events`]) when it likes, on any number of replicas.
 ///
 /// It checks no permission. The host decides who may call what for which [`Project`](crate::Project).
 ///
+/// [`fold`]: Self::fold
 /// [`time_out_runs`]: Self::time_out_runs
 /// [`expire_commands`]: Self::expire_commands
 /// [`purge_expired`]: Self::purge_expired
@@ -61,9 +65,36 @@ pub struct Runs {
     wanted_events: Arc<[EventType]>,
     flags: Arc<flags::Cache>,
     health: Arc<health::Health>,
+    sizes: Sizes,
+    segments: Arc<crate::view::Cache>,
+    attention: Arc<attention::Memory>,
+    surveyed: Arc<fold::Surveyed>,
+    /// The turn of the one sum at a time that may hold very many groups.
+    large_sum: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// The bytes at which the derived view and its sums are split.
+#[derive(Clone, Copy)]
+struct Sizes {
+    /// The weight of a full segment. With little text, the usual one is 2,048 runs.
+    segment: usize,
+    /// A sum whose groups take more waits for its turn.
+    large_sum: usize,
+    /// One that reaches this is taken in shards.
+    largest_sum: usize,
+}
+
+impl Sizes {
+    const USUAL: Self = Self { segment: 2 << 20, large_sum: 2 << 20, largest_sum: 32 << 20 };
 }
 
 impl Runs {
+    /// Lets a test with a few dozen runs meet many segments and shards.
+    #[cfg(feature = "testkit")]
+    pub(crate) fn with_tiny_sizes(self) -> Self {
+        Self { sizes: Sizes { segment: 3 << 10, large_sum: 1 << 10, largest_sum: 3 << 10 }, ..self }
+    }
+
     /// A service on `store` that reads the system's clock and writes no events.
     pub fn new(store: impl Store) -> Self {
         Self {
@@ -72,6 +103,11 @@ impl Runs {
             wanted_events: Arc::new([]),
             flags: Arc::default(),
             health: Arc::default(),
+            sizes: Sizes::USUAL,
+            segments: Arc::default(),
+            attention: Arc::default(),
+            surveyed: Arc::default(),
+            large_sum: Arc::default(),
         }
     }
 
@@ -102,8 +138,12 @@ impl Runs {
         store::walk(&self.store, scan)
     }
 
-    /// The same service on a snapshot of its store.
-    async fn at_this_moment(&self) -> Result<Self, StoreError> {
+    /// The same service on a [snapshot](Store::snapshot) of its store, for several reads that must fit together. It
+    /// takes no writes. Drop it when it has served.
+    ///
+    /// # Errors
+    /// The store failed.
+    pub async fn at_this_moment(&self) -> Result<Self, StoreError> {
         Ok(Self { store: Arc::new(self.store.snapshot().await?), flags: Arc::default(), ..self.clone() })
     }
 

@@ -74,8 +74,8 @@ impl Runs {
     }
 
     /// Gives each open run the figures and the activity of its progress.
-    pub(super) async fn show_progress(&self, runs: &mut [Run]) -> Result<(), StoreError> {
-        let open: Vec<_> = runs.iter_mut().filter(|run| run.state.is_open()).collect();
+    pub(super) async fn show_progress(&self, runs: impl IntoIterator<Item = &mut Run>) -> Result<(), StoreError> {
+        let open: Vec<_> = runs.into_iter().filter(|run| run.state.is_open()).collect();
         if open.is_empty() {
             return Ok(());
         }

@@ -1,6 +1,6 @@
 //! Reading one run, its tool calls, and a project's bridges.
 
-use std::{collections::BTreeMap, slice};
+use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt};
 
@@ -21,7 +21,7 @@ impl Runs {
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn run(&self, project: &Project, id: impl Into<RunRef>) -> Result<Run> {
         let mut run = self.find(project, id.into()).await?.record;
-        self.show_progress(slice::from_mut(&mut run)).await?;
+        self.show_progress([&mut run]).await?;
         Ok(run)
     }
 
@@ -47,7 +47,7 @@ impl Runs {
         let found = self.find(project, id.into()).await?;
         let (series, bucket_times) = (self.series(&found).await?, self.bucket_times(project, &found.record).await?);
         let mut run = found.record;
-        self.show_progress(slice::from_mut(&mut run)).await?;
+        self.show_progress([&mut run]).await?;
         let commands: Vec<Command> =
             self.in_order_of_creation(Scan::new(Index::COMMANDS_BY_RUN, [project.id.into(), run.id.into()])).await?;
         let pending_command = commands.iter().find(|command| Some(command.id) == run.pending_command).cloned();
@@ -65,12 +65,12 @@ impl Runs {
         page: PageRequest,
     ) -> Result<Page<ToolCall>> {
         let run = self.find(project, id.into()).await?.record;
-        let scan = calls_of(project.id, run.id).starting_after(page.cursor.map(|cursor| vec![cursor.0.into()]));
+        let scan = calls_of(project.id, run.id).starting_after(page.cursor.map(|cursor| vec![cursor.sequence.into()]));
         let rows = self.walk::<RunToolCall>(scan.limited_to(page.limit + 1)).take(page.limit + 1);
         let mut items: Vec<_> = rows.map_ok(|row| row.record.call).try_collect().await?;
         let has_more = items.len() > page.limit;
         items.truncate(page.limit);
-        let next = items.last().filter(|_| has_more).map(|last| Cursor(last.seq.get().into()));
+        let next = items.last().filter(|_| has_more).map(|last| Cursor::at(last.seq.get().into()));
         Ok(Page { items, next })
     }
 

@@ -20,7 +20,8 @@ use crate::{
 type Timelines = HashMap<(AccountId, BridgeId), Timeline>;
 
 impl Runs {
-    /// Counts the concurrent runs of each run of `project` afresh, and recomputes its host values and bucket times.
+    /// Counts the concurrent runs of each run of `project` afresh, and recomputes its host values and bucket times. Then
+    /// it makes the project's derived view anew.
     /// Returns how many runs it looked at, and tells `progress` that count as it grows.
     ///
     /// The facts of swept runs stay as they are, and so do host values whose samples are gone. It holds about 40 bytes
@@ -47,6 +48,7 @@ impl Runs {
             count += try_join_all(rebuilt).await?.iter().sum::<u64>();
             progress(count);
         }
+        damage::step(self.rebuild_view(project.id).await)?;
         Ok(count)
     }
 

@@ -15,6 +15,7 @@ use crate::{
 
 /// How many runs the sweep takes at once. Few, so that they are a small part of each batch that a store commits.
 const SWEEP_WIDTH: usize = 8;
+const RUNS_BETWEEN_FOLDS: u64 = 4096;
 
 impl Runs {
     /// The retention sweep: deletes the runs that arrived before the retention window, open ones too, and returns how
@@ -23,7 +24,7 @@ impl Runs {
     /// History, tool calls and commands go with a run. Its [`Facts`] stay, so spend and experiments do not change,
     /// and so does its key, so that a late report of it is known as a repeat.
     /// Idle pins, old host samples and bridges that were not seen for a year go too, and a deletion that was cut short
-    /// is finished.
+    /// is finished. It ends with a [fold](Self::fold).
     ///
     /// ```
     /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
@@ -59,7 +60,12 @@ impl Runs {
         while let Some(more) = swept.try_next().await? {
             count += more;
             progress(count);
+            if more > 0 && count.is_multiple_of(RUNS_BETWEEN_FOLDS) {
+                self.fold_now().await?;
+            }
         }
+        // Swept text leaves the view only so.
+        self.fold_now().await?;
 
         self.purge_older(Index::PINS_BY_AGE, Column::UPDATED_AT, cutoff).await?;
         self.purge_older(Index::SAMPLES_BY_AGE, Column::SAMPLED_AT, cutoff).await?;
@@ -73,6 +79,7 @@ impl Runs {
     async fn seal_calls(&self, expired: &Run) -> Result<(), Abort> {
         let mut tx = self.begin_in_project(expired.project);
         if let Some(mut run) = tx.run_by_id(expired.project, expired.id).await? {
+            self.fill_tool_tallies(&mut run).await?;
             run.calls.iter_mut().for_each(|tally| tally.is_sealed = true);
             tx.put(run);
         }

@@ -45,6 +45,7 @@ impl Runs {
                 tx.adopt(found.filter(|found| tool_calls::takes_more(&found.record)).ok_or(Error::RunNotFound)?);
             // The run's guard covers its calls: each new one changes the run's tally.
             let held = self.held_seqs(&run, &calls).await?;
+            self.fill_tool_tallies(&mut run).await?;
             let mut stored = 0;
             for call in calls.iter().filter(|call| !held.contains(&call.seq)) {
                 tool_calls::count(&mut run, call);
@@ -64,6 +65,17 @@ impl Runs {
             calls.iter().map(|call| call.seq).filter(|&seq| tool_calls::may_hold(run, seq)).collect();
         let keys: Vec<_> = doubtful.iter().map(|&seq| Key::tool_call(run.project, run.id, seq)).collect();
         Ok(doubtful.into_iter().zip(self.store.get(&keys).await?).filter_map(|(seq, held)| held.map(|_| seq)).collect())
+    }
+
+    /// Gives its tallies to a run whose calls format 1 stored.
+    pub(super) async fn fill_tool_tallies(&self, run: &mut Run) -> Result<(), StoreError> {
+        if run.calls.is_some() && run.tools.is_empty() {
+            let mut calls = self.walk_sound::<RunToolCall>(calls_of(run.project, run.id));
+            while let Some(row) = calls.try_next().await? {
+                tool_calls::count_by_tool(&mut run.tools, &row.record.call);
+            }
+        }
+        Ok(())
     }
 
     /// A run's time in each bucket under the project's present rules.

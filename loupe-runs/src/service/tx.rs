@@ -11,9 +11,9 @@ use tokio::time::Instant;
 use super::Runs;
 use crate::{
     Error, Project, Result, engine,
-    record::{Bridge, Content, Event, EventBody, Kind, Owner, QueuedEvent, Record, Run},
+    record::{Bridge, Content, Event, EventBody, Kind, Owner, QueuedEvent, Record, Run, Unfolded},
     store::{ChangeSet, Commit, Guard, Index, Key, Scan, StoreError, Stored, Write},
-    value::{EventId, ProjectId, RunId, Timestamp},
+    value::{EventId, ProjectId, RunId, State, Timestamp},
 };
 
 /// How long a call keeps losing races before the store counts as unavailable.
@@ -155,16 +155,31 @@ impl Tx<'_> {
         if before == Some(&record) {
             return;
         }
+        let state_before = if let Some(Record(Kind::Run(before))) = before { Some(before.state) } else { None };
         if let Kind::Run(run) = &record.0 {
-            let state_before = if let Some(Record(Kind::Run(before))) = before { Some(before.state) } else { None };
             engine::events::of_run(state_before, run).for_each(|body| self.raise(run.project, body));
         }
+        self.tell_the_view(&record, state_before);
         self.writes.push(Write::Put(record));
     }
 
     /// Creates a record with the sequence of another, whose place in every order it thereby has.
     pub(super) fn restore(&mut self, record: impl Content, sequence: i64) {
-        self.writes.push(Write::Restore(record.into_record(), sequence));
+        let record = record.into_record();
+        self.tell_the_view(&record, None);
+        self.writes.push(Write::Restore(record, sequence));
+    }
+
+    /// Every question reads the open runs as they are, so the view hears of a run only from its close on.
+    fn tell_the_view(&mut self, record: &Record, state_before: Option<State>) {
+        let (project, run, of) = match &record.0 {
+            Kind::Run(run) if run.state.is_closed() || state_before.is_some_and(State::is_closed) => {
+                (run.project, run.id, Some(run.identity()))
+            }
+            Kind::Facts(facts) => (facts.project, facts.run, None),
+            _ => return,
+        };
+        self.writes.push(Write::Put(Unfolded { project, run, of, at: self.now }.into_record()));
     }
 
     pub(super) fn delete(&mut self, key: Key) {

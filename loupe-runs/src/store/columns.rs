@@ -27,6 +27,8 @@ impl Record {
             Kind::QueuedEvent(_) => Table::EVENTS,
             Kind::Flags(_) => Table::FLAGS,
             Kind::Tombstone(_) => Table::TOMBSTONES,
+            Kind::Unfolded(_) => Table::UNFOLDED,
+            Kind::ViewChunk(_) => Table::VIEW,
             Kind::Mark(_) => Table::MARKS,
             Kind::Revocation(_) => Table::REVOCATIONS,
         }
@@ -56,6 +58,13 @@ impl Record {
             (Kind::RunToolCall(row), Column::PROJECT) => row.project.into(),
             (Kind::RunToolCall(row), Column::RUN) => row.run.into(),
             (Kind::RunToolCall(row), Column::SEQ) => row.call.seq.into(),
+
+            (Kind::Unfolded(note), Column::PROJECT) => note.project.into(),
+            (Kind::Unfolded(note), Column::ID) => note.run.into(),
+
+            (Kind::ViewChunk(chunk), Column::PROJECT) => chunk.project.into(),
+            (Kind::ViewChunk(chunk), Column::ID) => chunk.segment.into(),
+            (Kind::ViewChunk(chunk), Column::SEQ) => chunk.place.into(),
 
             (Kind::Bridge(bridge), Column::ACCOUNT) => bridge.account.into(),
             (Kind::Bridge(bridge), Column::BRIDGE) => bridge.id.into(),
@@ -111,15 +120,11 @@ fn of_run(run: &Run, column: Column) -> Option<Value> {
         Column::RUN_KEY | Column::REPORTER => of_identity(run.identity(), column)?,
         Column::ID => run.id.into(),
         Column::PHASE => run.state.phase().into(),
-        Column::SUBJECT => run.work.subject.id().into(),
-        Column::CARD_NUMBER => run.work.subject.card_number()?.into(),
         Column::SESSION => run.session?.into(),
         Column::ACCOUNT => run.owner.into(),
         Column::BRIDGE => run.bridge?.into(),
         Column::BUSY_UNTIL if run.state.may_be_held() => Timestamp::MAX.into(),
         Column::BUSY_UNTIL => run.ended_at?.into(),
-        Column::SPENT_AT => run.spent_at()?.into(),
-        Column::EXPERIMENT => (&run.experiment.as_ref()?.name).into(),
         Column::CONTINUES => run.continues?.into(),
         _ => return None,
     })
@@ -138,9 +143,6 @@ fn of_facts(facts: &Facts, column: Column) -> Option<Value> {
     Some(match column {
         Column::ID => facts.run.into(),
         Column::PROJECT => facts.project.into(),
-        Column::SUBJECT => facts.work.subject.id().into(),
-        Column::SPENT_AT => facts.spent_at()?.into(),
-        Column::EXPERIMENT => (&facts.experiment.as_ref()?.name).into(),
         _ => return None,
     })
 }

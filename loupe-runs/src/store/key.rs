@@ -8,8 +8,8 @@ use super::Table;
 use crate::{
     record::{Identity, Mark, Owner},
     value::{
-        AccountId, BridgeId, CallSeq, CardNumber, CommandId, EventId, Label, ProjectId, RunId, RunKey, SessionId,
-        SubjectId, Timestamp,
+        AccountId, BridgeId, CallSeq, CommandId, EventId, Label, ProjectId, RunId, RunKey, SessionId, SubjectId,
+        Timestamp,
     },
 };
 
@@ -53,7 +53,6 @@ macro_rules! into_value {
 
 into_value! {
     Uuid(Uuid::from): Uuid, AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SessionId, SubjectId;
-    Integer(|number: CardNumber| number.get().into()): CardNumber;
     Integer(|seq: CallSeq| seq.get().into()): CallSeq;
     Integer(i64::from): i64;
     Time(Timestamp::from): Timestamp;
@@ -112,6 +111,14 @@ impl Key {
 
     pub(crate) fn facts(run: RunId) -> Self {
         Self::new(Table::FACTS, [run.into()])
+    }
+
+    pub(crate) fn unfolded(project: ProjectId, run: RunId) -> Self {
+        Self::new(Table::UNFOLDED, [project.into(), run.into()])
+    }
+
+    pub(crate) fn view_chunk(project: ProjectId, segment: Uuid, place: i64) -> Self {
+        Self::new(Table::VIEW, [project.into(), segment.into(), place.into()])
     }
 
     pub(crate) fn tool_call(project: ProjectId, run: RunId, seq: CallSeq) -> Self {

@@ -7,7 +7,7 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 
-use super::{Column, Index, Store, StoreError, Stored, Value};
+use super::{Column, Index, Store, StoreError, Stored, Table, Value};
 use crate::{record::Content, value::Timestamp};
 
 /// One page of an index: the records whose first columns equal a prefix, from a position on.
@@ -49,14 +49,14 @@ impl Scan {
         self.limit
     }
 
-    /// The first 32 records of `index`, ascending, whose first columns equal `prefix`.
+    /// The first few records of `index`, ascending, whose first columns equal `prefix`.
     ///
     /// # Panics
     /// `prefix` leaves no column over.
     pub fn new(index: Index, prefix: impl Into<Vec<Value>>) -> Self {
         let prefix = prefix.into();
         assert!(prefix.len() < index.columns().len(), "the prefix leaves no column of `{}` over", index.name());
-        Self { index, prefix, after: None, descending: false, limit: FIRST_PAGE }
+        Self { index, prefix, after: None, descending: false, limit: FIRST_PAGE.min(largest_page(index)) }
     }
 
     /// Sets [`Scan::after`].
@@ -102,13 +102,16 @@ impl Scan {
         let Some(last) = page.last().filter(|_| page.len() >= self.limit) else { return Ok(None) };
         let misplaced = || StoreError::corrupt(format!("`{}` holds a record that is not its own", self.index.name()));
         let position = self.position_of(last).ok_or_else(misplaced)?;
-        Ok(Some(self.clone().starting_after(Some(position)).limited_to((self.limit * 4).min(LARGEST_PAGE))))
+        Ok(Some(self.clone().starting_after(Some(position)).limited_to((self.limit * 4).min(largest_page(self.index)))))
     }
 }
 
 /// Most walks end within a few records, so pages start small and grow.
 const FIRST_PAGE: usize = 32;
-const LARGEST_PAGE: usize = 256;
+
+fn largest_page(index: Index) -> usize {
+    if index.table() == Table::VIEW { 16 } else { 256 }
+}
 
 pub(crate) type Rows<T> = BoxStream<'static, Result<T, StoreError>>;
 

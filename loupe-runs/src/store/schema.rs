@@ -113,7 +113,6 @@ columns! {
     BRIDGE = bridge_id: Uuid,
     /// Until when a run may overlap others of its bridge: its end, or for ever while the bridge may still hold it.
     BUSY_UNTIL = busy_until: Time,
-    CARD_NUMBER = card_number: Integer,
     CONTINUES = continues: Uuid,
     DUE_AT = due_at: Time,
     EXPERIMENT = experiment: Text,
@@ -133,7 +132,6 @@ columns! {
     SCOPE = scope: Text,
     SEQ = seq: Integer,
     SESSION = session_id: Uuid,
-    SPENT_AT = spent_at: Time,
     STREAM = stream_id: Uuid,
     SUBJECT = subject_id: Uuid,
     UPDATED_AT = updated_at: Time,
@@ -179,26 +177,23 @@ tables! {
     REVOCATIONS = revocations(ID) since 2 {
         1: REVOCATIONS_BY_DUE_DATE = revocations_by_due_date(DUE_AT),
     }
+    // Format 1 had the indexes 4, 5, 8 and 9 too.
     RUNS = runs(PROJECT, RUN_KEY, REPORTER) since 1 {
         1: RUNS_BY_ID = runs_by_id(ID),
         2: RUNS_BY_PROJECT = runs_by_project(PROJECT),
         3: RUNS_BY_PHASE = runs_by_phase(PHASE, PROJECT),
-        4: RUNS_BY_SUBJECT = runs_by_subject(PROJECT, SUBJECT),
-        5: RUNS_BY_CARD_NUMBER = runs_by_card_number(PROJECT, CARD_NUMBER),
         6: RUNS_BY_SESSION = runs_by_session(PROJECT, SESSION),
         7: RUNS_BY_BRIDGE = runs_by_bridge(ACCOUNT, BRIDGE, BUSY_UNTIL),
-        8: RUNS_BY_SPEND_DATE = runs_by_spend_date(PROJECT, SPENT_AT),
-        9: RUNS_BY_EXPERIMENT = runs_by_experiment(PROJECT, EXPERIMENT),
         10: RUNS_BY_PARENT = runs_by_parent(CONTINUES),
     }
+    // Format 1 had the indexes 2 to 4 too.
     FACTS = swept_runs(ID) since 1 {
         1: FACTS_BY_PROJECT = swept_runs_by_project(PROJECT),
-        2: FACTS_BY_SUBJECT = swept_runs_by_subject(PROJECT, SUBJECT),
-        3: FACTS_BY_SPEND_DATE = swept_runs_by_spend_date(PROJECT, SPENT_AT),
-        4: FACTS_BY_EXPERIMENT = swept_runs_by_experiment(PROJECT, EXPERIMENT),
     }
     SWEPT_KEYS = swept_keys(PROJECT, RUN_KEY, REPORTER) since 2 {}
     PROGRESS = progress(PROJECT, RUN_KEY, REPORTER) since 2 {}
+    UNFOLDED = unfolded(PROJECT, ID) since 2 {}
+    VIEW = view_chunks(PROJECT, ID, SEQ) since 2 {}
     TOOL_CALLS = tool_calls(PROJECT, RUN, SEQ) since 1 {}
     BRIDGES = bridges(ACCOUNT, BRIDGE) since 1 {}
     SAMPLES = host_samples(ACCOUNT, BRIDGE, SAMPLED_AT) since 1 {

@@ -11,3 +11,6 @@ pub use fixture::Fixture;
 pub use properties::{Properties as __Properties, fuzz_operations as __fuzz_operations};
 #[doc(hidden)]
 pub use suite::__run_case;
+
+#[doc(hidden)]
+pub use crate::view::fuzz as __fuzz_view;

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use chrono::{DateTime, FixedOffset, NaiveDateTime, SecondsFormat};
+use chrono::{DateTime, Datelike, FixedOffset, NaiveDateTime, SecondsFormat};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 
 use super::InvalidValue;
@@ -66,6 +66,11 @@ impl Timestamp {
     /// The start of this moment's second.
     pub(crate) const fn whole_second(self) -> Self {
         Self(self.unix_seconds() * 1000)
+    }
+
+    /// In UTC, from 1.
+    pub(crate) fn day_of_month(self) -> u32 {
+        DateTime::from_timestamp_millis(self.0).map_or(1, |time| time.day())
     }
 
     /// The millisecond before, as the exclusive start of a scan that should include this moment.

@@ -1,23 +1,72 @@
-//! Spend and experiments.
+//! Spend, tools, the summary and experiments.
 
 use serde_json::{Value, json};
 
 use super::{merged, run::token_sums};
 use crate::{
-    insight::{Arm, Comparison, ExperimentSummary, Metric, MetricComparison, Spend, Sums, Verdict},
+    insight::{
+        Arm, Comparison, ExperimentSummary, Metric, MetricComparison, Spend, SpendGroup, Sums, ToolStats, Verdict,
+    },
+    query::Summary,
     value::Subject,
 };
 
 impl Spend {
     /// The spend as `GET …/spend` shows it.
     pub fn to_json(&self) -> Value {
-        let groups = self.groups.iter().map(|group| {
-            let mut json = sums(&group.sums);
-            json["key"] = json!(group.key);
-            json["cardNumber"] = json!(group.subject.as_ref().and_then(Subject::card_number));
-            json
+        json!({
+            "total": self.total.to_json(),
+            "groups": self.groups.iter().map(SpendGroup::to_json).collect::<Value>(),
+            "groupCount": self.group_count,
+            "next": self.next.as_ref().map(ToString::to_string),
+        })
+    }
+}
+
+impl SpendGroup {
+    /// The group as `GET …/spend` shows it.
+    pub fn to_json(&self) -> Value {
+        let mut json = self.sums.to_json();
+        json["key"] = if self.further_keys.is_empty() { json!(self.key) } else { self.keys().collect() };
+        json["cardNumber"] = json!(self.subject.as_ref().and_then(Subject::card_number));
+        json["subjectName"] = json!(self.subject_name);
+        json
+    }
+}
+
+impl Sums {
+    /// The sums as `GET …/spend` shows them.
+    pub fn to_json(&self) -> Value {
+        let own = json!({
+            "runs": self.runs,
+            "costMicroUsd": self.cost,
+            "estimatedRuns": self.estimated_runs,
+            "unpricedRuns": self.unpriced_runs,
+            "unknownRuns": self.unknown_runs,
+            "failedRuns": self.failed_runs,
+            "failedCostMicroUsd": self.failed_cost,
         });
-        json!({ "total": sums(&self.total), "groups": groups.collect::<Value>(), "groupCount": self.group_count })
+        merged([own, token_sums(Some(self.tokens))])
+    }
+}
+
+impl ToolStats {
+    /// The tool as `GET …/tool-stats` shows it.
+    pub fn to_json(&self) -> Value {
+        json!({
+            "tool": self.tool,
+            "calls": self.calls,
+            "errors": self.errors,
+            "durationMs": self.duration_ms,
+            "longestMs": self.longest_ms,
+        })
+    }
+}
+
+impl Summary {
+    /// The summary as `GET …/summary` shows it.
+    pub fn to_json(&self) -> Value {
+        json!({ "open": self.open, "needsAttention": self.needs_attention })
     }
 }
 
@@ -49,17 +98,6 @@ impl Comparison {
         json["metrics"] = self.metrics.iter().map(metric).collect();
         json
     }
-}
-
-fn sums(sums: &Sums) -> Value {
-    let own = json!({
-        "runs": sums.runs,
-        "costMicroUsd": sums.cost,
-        "estimatedRuns": sums.estimated_runs,
-        "unpricedRuns": sums.unpriced_runs,
-        "unknownRuns": sums.unknown_runs,
-    });
-    merged([own, token_sums(Some(sums.tokens))])
 }
 
 fn metric(compared: &MetricComparison) -> Value {

@@ -5,12 +5,14 @@ mod client;
 mod exhaustion;
 mod footprint;
 mod interference;
+mod questions;
 mod reads;
 mod seed;
 mod stage;
 mod throughput;
 mod traffic;
 mod transfer;
+mod year;
 
 use std::time::Duration;
 
@@ -46,6 +48,7 @@ struct Options {
 #[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]
 enum Part {
     Exhaustion,
+    Questions,
     Reads,
     Throughput,
     Footprint,
@@ -91,6 +94,11 @@ async fn main() -> Result<()> {
         }
         match part {
             Part::Exhaustion => exhaustion::run(&bench, &options.stores).await?,
+            Part::Questions => {
+                for count in [200_000].into_iter().chain(options.large.then_some(1_000_000)) {
+                    questions::run(&bench, &options.stores, count).await?;
+                }
+            }
             Part::Reads => reads::run(&mut stages).await?,
             Part::Throughput => throughput::run(&bench, &mut stages).await?,
             Part::Footprint => footprint::run(&bench, &mut stages).await?,

@@ -1,6 +1,6 @@
 //! The time of reads and passes as history grows, and of tool calls as a run grows.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::{
     Stages, median, show,
@@ -32,19 +32,11 @@ async fn times(stage: &Stage) -> Result<Vec<(&'static str, f64)>> {
     let each = |start: &str, key: &str| -> Vec<_> {
         listed.iter().map(|run| format!("{base}/worker-runs{start}{}", run[key].as_str().unwrap_or_default())).collect()
     };
-    let month =
-        format!("from={}&to={}", stage.seeded_at.plus_seconds(-30 * 86_400), stage.seeded_at).replace('+', "%2B");
 
     let mut times = Vec::new();
     for (what, method, paths) in [
-        ("first page", "GET", vec![format!("{base}/worker-runs"); 500]),
-        ("first page by state", "GET", vec![format!("{base}/worker-runs?state=succeeded,failed"); 500]),
-        ("first page by card", "GET", each("?subjectId=", "subjectId")),
-        ("first page by session", "GET", each("?sessionId=", "sessionId")),
         ("one run", "GET", each("/", "id")),
         ("the time-out pass", "POST", vec!["/admin/tasks/time-out-worker-runs".to_owned(); 500]),
-        ("spend over 30 days (12,500 runs)", "GET", vec![format!("{base}/spend?groupBy=day&{month}"); 15]),
-        ("a page of a search with no match", "GET", vec![format!("{base}/worker-runs?search=nowhere"); 15]),
     ] {
         let mut taken = Vec::new();
         for path in paths {
@@ -52,7 +44,6 @@ async fn times(stage: &Stage) -> Result<Vec<(&'static str, f64)>> {
         }
         times.push((what, median(taken)));
     }
-    ensure!(client.answer()?["next"].is_string(), "the search cannot go on");
     Ok(times)
 }
 

@@ -33,7 +33,7 @@ pub(crate) async fn fill(store: &dyn Store, count: usize, now: Timestamp) -> Res
             }
         }
         let mut records = Vec::new();
-        for table in Table::ALL {
+        for table in Table::ALL.iter().filter(|table| table.name() == "runs") {
             records.extend(memory.scan(&Scan::new(table.key(), []).limited_to(RUNS_A_COMMIT)).await?);
         }
         records.sort_by_key(|stored| stored.sequence);

@@ -6,11 +6,12 @@ use std::{
     net::SocketAddr,
     path::PathBuf,
     process::{Child, Command, Stdio},
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use anyhow::{Context, Result, ensure};
-use loupe_runs::value::Timestamp;
+use loupe_runs::{Runs, store::Store, value::Timestamp};
 use loupe_runs_pg::PgStore;
 use sha2::{Digest, Sha256};
 use sqlx::{AssertSqlSafe, Executor, PgPool};
@@ -47,27 +48,43 @@ pub(crate) struct Stage {
 impl Stage {
     /// Starts a server on a new store that holds `runs` runs, with its rate limits off.
     pub(crate) async fn start(bench: &Bench, backend: Backend, runs: usize) -> Result<Self> {
-        let (folder, now) = (TempDir::new()?, Timestamp::from(SystemTime::now()));
-        let (store, bridges);
-        if backend == Backend::Redb {
-            store = folder.path().join("runs.redb").display().to_string();
-            let file = loupe_runs_redb::Options::new().cache_bytes(2 << 30).open(&store)?;
-            bridges = seed::fill(&file, runs, now).await?;
-        } else {
-            store = create_database(bench).await?;
-            let pool = PgPool::connect(&store).await?;
-            bridges = seed::fill(&PgStore::open(pool.clone()).await?, runs, now).await?;
-            if runs > 0 {
-                pool.execute("VACUUM ANALYZE").await?;
-                pool.execute("CHECKPOINT").await?;
-            }
-            pool.close().await;
+        let mut stage = Self::without_server(bench, backend, runs).await?;
+        let store = stage.open().await?;
+        stage.bridges = seed::fill(&store, runs, stage.seeded_at).await?;
+        Runs::new(store).fold().await?;
+        if runs > 0 {
+            stage.tidy().await?;
         }
-        let address = ([127, 0, 0, 1], 0).into();
-        let mut stage =
-            Self { backend, address, bridges, runs, seeded_at: now, store, seeded: runs, server: None, folder };
         stage.restart(0).await?;
         Ok(stage)
+    }
+
+    /// With an empty store, which is to get `runs` runs.
+    pub(crate) async fn without_server(bench: &Bench, backend: Backend, runs: usize) -> Result<Self> {
+        let (folder, seeded_at) = (TempDir::new()?, Timestamp::from(SystemTime::now()));
+        let store = match backend {
+            Backend::Redb => folder.path().join("runs.redb").display().to_string(),
+            Backend::Postgres => create_database(bench).await?,
+        };
+        let (address, bridges) = (([127, 0, 0, 1], 0).into(), Vec::new());
+        Ok(Self { backend, address, bridges, runs, seeded_at, store, seeded: runs, server: None, folder })
+    }
+
+    pub(crate) async fn open(&self) -> Result<Arc<dyn Store>> {
+        Ok(match self.backend {
+            Backend::Redb => Arc::new(loupe_runs_redb::Options::new().cache_bytes(2 << 30).open(&self.store)?),
+            Backend::Postgres => Arc::new(PgStore::open(PgPool::connect(&self.store).await?).await?),
+        })
+    }
+
+    /// Does what Postgres would have done over the time that the runs took.
+    pub(crate) async fn tidy(&self) -> Result<()> {
+        if self.backend == Backend::Postgres {
+            let pool = PgPool::connect(&self.store).await?;
+            pool.execute("VACUUM ANALYZE").await?;
+            pool.execute("CHECKPOINT").await?;
+        }
+        Ok(())
     }
 
     /// Ends the server with `kill -9`, and starts one with this rate limit.

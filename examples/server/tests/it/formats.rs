@@ -1,6 +1,11 @@
 //! Stores that an earlier release wrote. See `tests/formats/README.md`.
 
-use loupe_runs::store::{ChangeSet, Commit, Scan, Store, Stored, Table, Write};
+use loupe_runs::{
+    Project, Runs,
+    insight::SpendQuery,
+    store::{ChangeSet, Commit, Scan, Store, Stored, Table, Write},
+    value::AccountId,
+};
 use loupe_runs_pg::{PgStore, testkit::TestDatabase};
 use loupe_runs_redb::RedbStore;
 use serde_json::{Value, json};
@@ -42,6 +47,33 @@ async fn a_copy_and_an_export_read_format_1_and_leave_it_as_it_is() {
     if let Some(database) = &database {
         let format = sqlx::query_scalar::<_, i32>("SELECT max(version) FROM loupe_runs.migrations");
         assert_eq!(format.fetch_one(&database.pool()).await.unwrap(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_store_of_format_1_gives_the_same_sums_before_and_after_its_view_is_filled_in() {
+    let folder = Folder::empty();
+    std::fs::write(folder.join("1.redb"), include_bytes!("../formats/1.redb")).unwrap();
+    let mut services = vec![Runs::new(RedbStore::open(folder.join("1.redb")).unwrap())];
+    let database = TestDatabase::create().await;
+    if let Some(database) = &database {
+        database.pool().execute(include_str!("../formats/1.sql")).await.unwrap();
+        services.push(Runs::new(PgStore::open(database.pool()).await.unwrap()));
+    }
+    // The sums of the live and the swept runs in `1.json`.
+    let before = json!({
+        "model": [["opus", 3, 2_000_000_249_998_u64, 1020], [null, 1, 0, 0]],
+        "day": [["2026-09-13", 3, 1_000_000_249_999_u64, 680], ["2027-04-01", 1, 999_999_999_999_u64, 340]],
+    });
+    let project = Project::new("e19568a6-b832-4ea5-98bc-732351acaefa".parse().unwrap(), AccountId::random(), "Old");
+    for (runs, is_filled) in services.iter().flat_map(|runs| [(runs, false), (runs, true)]) {
+        for (group_by, expected) in before.as_object().unwrap() {
+            let spend = runs.spend(&project, &SpendQuery::new(group_by.parse().unwrap())).await.unwrap();
+            let sums = spend.groups.iter().map(|it| json!([it.key, it.sums.runs, it.sums.cost, it.sums.tokens.output]));
+            assert_eq!(sums.collect::<Value>(), *expected, "{group_by}");
+        }
+        assert_eq!(runs.tool_stats(&project, &Default::default()).await.unwrap()[0].calls.get(), 3);
+        assert_eq!(runs.fold().await.unwrap() == 0, is_filled);
     }
 }
 

@@ -6,6 +6,7 @@ use super::*;
 use crate::{
     insight::{Trial, Verdict},
     record::{Experiment, Facts},
+    view::Draft,
 };
 
 /// Quick by default. `LOUPE_RUNS_TRIALS` asks for more.
@@ -34,7 +35,7 @@ impl Scenario {
 
         let (mut random, mut wins) = (Rng::with_seed(5), [0, 0]);
         for _ in 0..trials() {
-            let mut trial = Trial::default();
+            let (mut trial, mut runs_so_far) = (Trial::default(), Draft::new(Trial::parts()));
             trial.definition = Some(definition.clone());
             for number in 1..=self.cards * 2 {
                 let (name, factor) = if number % 2 == 0 { ("a", 1.0) } else { ("b", self.factor) };
@@ -43,13 +44,15 @@ impl Scenario {
                 facts.metrics.cost = MicroUsd::from_dollars(cost / f64::from(runs)).ok();
                 for _ in 0..runs {
                     facts.state = if random.f64() < 0.2 { State::Failed } else { State::Succeeded };
-                    trial.add(&facts, number);
+                    runs_so_far.add_swept(number, &facts);
                 }
                 facts.state = State::Failed;
                 if self.stuck > 0.0 && random.f64() < self.stuck {
-                    (0..30).for_each(|_| trial.add(&facts, number));
+                    (0..30).for_each(|_| runs_so_far.add_swept(number, &facts));
                 }
             }
+            let segment = runs_so_far.finish();
+            (0..segment.rows()).for_each(|row| trial.add(&segment, row));
             if let Verdict::Winner(name) = &trial.compare(label("model"), &Err(Verdict::NeedsBoard)).metrics[0].verdict
             {
                 wins[usize::from(name.as_str() == "b")] += 1;

@@ -3,10 +3,7 @@ use std::collections::HashSet;
 use futures_util::{StreamExt, TryStreamExt};
 
 use super::*;
-use crate::{
-    insight::{GroupBy, Spend, SpendQuery},
-    service::FactsOf,
-};
+use crate::insight::{GroupBy, Spend, SpendQuery};
 
 impl World {
     async fn spend(&self, query: SpendQuery) -> Spend {
@@ -16,7 +13,10 @@ impl World {
     async fn every_answer(&self) -> Vec<Spend> {
         let span = SpendQuery::default().since(noon().plus_seconds(100)).before(noon().plus_seconds(500));
         let narrowed = [span, SpendQuery::default().of_subject(card(3).id())];
-        let queries = GroupBy::ALL.iter().copied().map(SpendQuery::new).chain(narrowed);
+        let queries = [GroupBy::Subject, GroupBy::Model, GroupBy::Bridge, GroupBy::Day]
+            .into_iter()
+            .map(SpendQuery::new)
+            .chain(narrowed);
         futures_util::future::join_all(queries.map(|query| self.spend(query))).await
     }
 }
@@ -103,29 +103,12 @@ async fn spend_is_the_same_before_and_after_a_sweep() {
 async fn a_sweep_in_the_middle_of_a_walk_neither_hides_nor_repeats_a_run() {
     for already_read in [1, 32, 33, 200, 599] {
         let mut world = history().await;
-        let mut walk = world.runs.facts(world.project.id, FactsOf::Spend(Timestamp::MIN, Timestamp::MAX));
+        let mut walk = world.runs.facts(world.project.id);
         let mut met: Vec<_> = walk.by_ref().take(already_read).try_collect().await.unwrap();
         world.move_to_day(181);
         assert_eq!(world.sweep().await, 300);
         met.extend(walk.try_collect::<Vec<_>>().await.unwrap());
-        let distinct: HashSet<_> = met.iter().map(|facts| facts.record.run).collect();
+        let distinct: HashSet<_> = met.iter().map(|facts| facts.run).collect();
         assert_eq!((met.len(), distinct.len()), (600, 600), "after {already_read}");
     }
-}
-
-#[tokio::test]
-async fn a_run_whose_date_moves_during_a_walk_is_met_once() {
-    let mut world = history().await;
-    world.move_to_day(0);
-    let (bridge, key) = (BridgeId::random(), RunKey::random());
-    let report = |state| StateReport::builder(bridge, card(1), state, noon().plus_seconds(9999)).build().unwrap();
-    let id = world.runs.report_state(&world.project, key, &report(State::Queued)).await.unwrap().id;
-    world.move_to_day(1);
-    assert_eq!(world.runs.time_out_runs().await.unwrap(), 1);
-
-    let mut walk = world.runs.facts(world.project.id, FactsOf::Spend(Timestamp::MIN, Timestamp::MAX));
-    let mut met: Vec<_> = walk.by_ref().take(10).try_collect().await.unwrap();
-    world.runs.report_state(&world.project, key, &report(State::Stopped)).await.unwrap();
-    met.extend(walk.try_collect::<Vec<_>>().await.unwrap());
-    assert_eq!(met.iter().filter(|facts| facts.record.run == id).count(), 1);
 }

@@ -6,6 +6,7 @@
 
 mod laws;
 mod oracle;
+mod questions;
 mod service;
 mod simulation;
 mod step;
@@ -38,6 +39,7 @@ macro_rules! __property_tests {
             a_retry_changes_nothing
             every_order_of_reports_ends_in_the_same_state
             spend_is_the_same_before_and_after_a_sweep
+            every_answer_is_that_of_a_plain_fold_over_the_runs
             simulated_faults_lose_nothing_and_count_no_cost_twice
         }
     };
@@ -96,9 +98,17 @@ impl Properties {
         self.check(8, steps(1..50), async |store, steps| laws::spend_outlives_the_sweep(store, steps).await);
     }
 
+    pub fn every_answer_is_that_of_a_plain_fold_over_the_runs(&self) {
+        self.for_each_seed(2, questions::ask_amid_changes);
+    }
+
     pub fn simulated_faults_lose_nothing_and_count_no_cost_twice(&self) {
-        for seed in (0..setting(CASES, 3)).map(|case: u64| case.wrapping_add(setting(SEED, 0))) {
-            let verdict = self.runtime.block_on(simulation::simulate(self.fixture(), seed));
+        self.for_each_seed(3, simulation::simulate);
+    }
+
+    fn for_each_seed(&self, cases: u64, law: impl AsyncFn(&Fixture, u64) -> Verdict) {
+        for seed in (0..setting(CASES, cases)).map(|case| case.wrapping_add(setting(SEED, 0))) {
+            let verdict = self.runtime.block_on(law(self.fixture(), seed));
             verdict.unwrap_or_else(|fault| panic!("with {SEED}={seed}, {fault}"));
         }
     }

@@ -70,6 +70,7 @@ async fn call(runs: &Runs, step: &Step) -> Result<Value> {
         }
         Step::Wait { .. } => Value::Null,
         Step::TimeOut => json!(runs.time_out_runs().await?),
+        Step::Fold => runs.fold().await.map(|_| Value::Null)?,
         Step::Sweep => json!(runs.purge_expired(|_| ()).await?),
     })
 }

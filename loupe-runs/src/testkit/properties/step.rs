@@ -52,6 +52,7 @@ pub(super) enum Step {
     Wait { seconds: i64 },
     TimeOut,
     Sweep,
+    Fold,
 }
 
 impl Step {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Runs,
-    store::{ChangeSet, Scan, Store, Table, Write},
+    store::{ChangeSet, Scan, Store, Stored, Table, Write},
     testkit::ManualClock,
     value::Timestamp,
 };
@@ -30,15 +30,9 @@ pub(super) struct Trial {
 impl Trial {
     /// Empties `store` and begins. A new store for each case would take longer than the case.
     pub(super) async fn on(store: &Arc<dyn Store>) -> Verdict<Self> {
-        let mut deletes = Vec::new();
-        for table in Table::ALL {
-            let rows = store.scan(&Scan::new(table.key(), []).limited_to(100_000)).await?;
-            deletes.extend(rows.iter().map(|row| Write::Delete(row.record.key())));
-        }
-        let _ = store.commit(ChangeSet::new(Vec::new(), deletes)).await?;
-
+        empty(&**store, Table::ALL).await?;
         let clock = ManualClock::new(Timestamp::from_unix_seconds(START));
-        let runs = Runs::new(Arc::clone(store)).with_clock(clock.clone());
+        let runs = Runs::new(Arc::clone(store)).with_tiny_sizes().with_clock(clock.clone());
         Ok(Self { runs, clock, oracle: Oracle::new(), ignored: None })
     }
 
@@ -101,4 +95,23 @@ impl Trial {
 
 pub(super) fn ensure(holds: bool, fault: impl FnOnce() -> String) -> Verdict {
     if holds { Ok(()) } else { Err(fault().into()) }
+}
+
+pub(super) async fn empty(store: &dyn Store, tables: &[Table]) -> Verdict {
+    let deletes = records_in(store, tables).await?.into_iter().map(|row| Write::Delete(row.record.key()));
+    let _ = store.commit(ChangeSet::new(Vec::new(), deletes.collect())).await?;
+    Ok(())
+}
+
+pub(super) async fn records_in(store: &dyn Store, tables: &[Table]) -> Verdict<Vec<Stored>> {
+    let mut all = Vec::new();
+    for table in tables {
+        all.append(&mut store.scan(&Scan::new(table.key(), []).limited_to(100_000)).await?);
+    }
+    Ok(all)
+}
+
+/// Leaves a store as the migration from format 1 does: with no view, and no word of what that lacks.
+pub(super) async fn as_if_just_migrated(store: &dyn Store) -> Verdict {
+    empty(store, &[Table::VIEW, Table::UNFOLDED]).await
 }

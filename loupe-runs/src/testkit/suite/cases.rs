@@ -87,6 +87,17 @@ macro_rules! __with_cases {
                 a_run_needs_attention_until_a_later_one_takes_its_subject_over
                 a_walk_meets_each_run_once_whatever_is_written_meanwhile
             }
+            view {
+                a_record_of_256_kib_with_every_byte_reads_back
+                a_failure_and_an_id_are_found_behind_any_number_of_runs
+                a_run_that_changes_while_it_is_folded_is_folded_again
+                a_sum_that_runs_change_and_folds_overtake_counts_each_once
+                a_run_that_closes_during_a_sum_never_seems_free
+                swept_text_leaves_the_view_and_tool_statistics_stay
+                a_fold_that_a_deletion_overtakes_leaves_nothing
+                a_damaged_view_fails_its_answers_until_a_rebuild
+                a_damaged_run_from_before_the_view_is_never_left_out_in_silence
+            }
             controls {
                 a_command_rides_on_heartbeats_until_it_is_answered
                 a_command_is_cancelled_or_expires_and_so_frees_its_run

@@ -125,7 +125,7 @@ pub(super) async fn spend_during_the_sweep_counts_each_run_once(w: World) -> Che
     w.clock.advance_seconds(181 * DAY);
     let rival = w.rival();
     // The first page of live runs has been read when the sweep moves them all.
-    let (spent, swept) = w.store.overtake(Before::ScanOf(Index::FACTS_BY_SPEND_DATE), w.spent(), rival.purge()).await;
+    let (spent, swept) = w.store.overtake(Before::ScanOf(Index::FACTS_BY_PROJECT), w.spent(), rival.purge()).await;
     assert_eq!((&spent?["runs"], swept?), (&json!(40), 40));
     Ok(())
 }

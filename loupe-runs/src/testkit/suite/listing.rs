@@ -58,11 +58,15 @@ pub(super) async fn a_search_finds_ids_numbers_and_text_in_any_letter_case(w: Wo
     let printed = w.ran(job, (0, 9), json!({ "cardNumber": 42, "output": output })).await?;
     let refused = w.report_with(Job::new(), NotStarted, json!({ "workKind": "review", "cardNumber": 421 })).await?.id;
 
+    let (session, end) = (job.session.to_string(), refused.to_string()[28..].to_owned());
     let (id, key) = (refused.to_string().to_uppercase(), job.key.to_string());
     for (expected, texts) in [
-        (&[printed][..], &[&key, "42", "#42", "STRASSE", "οδος", "%_", "\0"][..]),
-        (&[refused], &[&id, "VIEW", "Such Program"]),
-        (&[], &[&key[..18], "#4", "[1m", "1%e", "d_ne", "' OR 1=1 --"]),
+        (
+            &[printed][..],
+            &[&key, &session, "42", "#42", " Card #42 ", "done STRASSE", "“straße  οδος”", "οδος", "%_", "\0"][..],
+        ),
+        (&[refused], &[&id, &end, "VIEW", "Such Program"]),
+        (&[], &[&key[..18], &end[1..], "\"done strasse\"", "#4", "[1m", "1%e", "d_ne", "' OR 1=1 --"]),
     ] {
         for &text in texts {
             assert_eq!(w.listed(|filter| filter.search = Some(text.to_owned())).await?, expected, "{text:?}");
@@ -79,7 +83,9 @@ pub(super) async fn a_run_needs_attention_until_a_later_one_takes_its_subject_ov
     w.job_in(Unfinished).await?;
 
     w.report(job.again(), Replaced).await?;
-    w.report(job.again(), Skipped).await?;
+    for never_started in [Skipped, Dropped, Stopped] {
+        w.report(job.again(), never_started).await?;
+    }
     w.report_with(job.again(), Queued, json!({ "subjectType": "release", "cardNumber": null })).await?;
     w.other_project().report(job, Queued).await?;
     assert_eq!(needy().await?, [lost, failed]);

@@ -20,6 +20,7 @@ mod specimens;
 mod tool_calls;
 mod upkeep;
 mod usage;
+mod view;
 mod world;
 
 use std::{fmt, panic::Location, time::Duration};

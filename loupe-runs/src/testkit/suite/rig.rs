@@ -6,13 +6,15 @@ use async_trait::async_trait;
 use futures_util::future::{Either, select};
 use tokio::sync::oneshot;
 
-use crate::store::{ChangeSet, Commit, Index, Key, Scan, Snapshot, Store, StoreError, Stored};
+use crate::store::{ChangeSet, Commit, Index, Key, Scan, Snapshot, Store, StoreError, Stored, Table};
 
 /// The call before which a [`Rig`] pauses.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Before {
     Commit,
     ScanOf(Index),
+    GetOf(Table),
+    SecondGetOf(Table),
 }
 
 /// The calls that have passed a [`Rig`].
@@ -107,6 +109,12 @@ impl Rig {
 #[async_trait]
 impl Store for Rig {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
+        if let Some(table) = keys.first().map(Key::table) {
+            self.pause_if(Before::GetOf(table)).await;
+            if let Some((before, _)) = self.plan().pause.as_mut().filter(|it| it.0 == Before::SecondGetOf(table)) {
+                *before = Before::GetOf(table);
+            }
+        }
         self.plan().traffic.gets += 1;
         let found = self.store.get(keys).await?;
         self.decode(found.iter().flatten(), None).map(|()| found)

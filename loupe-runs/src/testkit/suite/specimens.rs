@@ -48,6 +48,8 @@ impl World {
         w.send_calls(first, json!({ "calls": calls, "timing": { "toolTimeMs": 200, "idleGapMs": 0 } })).await?;
         w.shown(parent).await?;
 
+        w.fold_now().await?;
+
         let resume = first.again();
         let child = w.report_with(resume, State::Running, json!({ "continues": first.key })).await?.id;
         w.progress(resume, 1, json!({ "usage": usage("estimated", 0.1), "activity": AWKWARD })).await?;

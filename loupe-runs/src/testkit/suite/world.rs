@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     BucketRule, ExportPart, HeartbeatAnswer, ProgressAnswer, Project, Receipt, Result, Runs, UsageReceipt,
-    insight::SpendQuery,
+    insight::{GroupBy, SpendQuery},
     query::{PageRequest, RunFilter},
     record::{Actor, Assignment, Command, Control, EventType, HoldRequest, Record},
     report::{
@@ -178,7 +178,7 @@ impl World {
 
     /// The sums over all of the project's runs.
     pub(super) async fn spent(&self) -> Result<Value> {
-        Ok(self.spend(&self.project, &SpendQuery::default()).await?.to_json()["total"].take())
+        Ok(self.spend(&self.project, &SpendQuery::new(GroupBy::Model)).await?.to_json()["total"].take())
     }
 
     pub(super) async fn inventory(&self, held: &[(Job, State)]) -> Result<u64> {
@@ -288,7 +288,7 @@ impl World {
 }
 
 fn service(store: impl Store, clock: &ManualClock) -> Runs {
-    Runs::new(store).with_clock(clock.clone()).with_events(EventType::ALL.iter().copied())
+    Runs::new(store).with_tiny_sizes().with_clock(clock.clone()).with_events(EventType::ALL.iter().copied())
 }
 
 pub(super) fn parsed<T>(from_json: fn(&[u8]) -> Result<T, ReportError>, body: &Value) -> T {

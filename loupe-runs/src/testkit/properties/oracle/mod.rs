@@ -33,6 +33,7 @@ impl Oracle {
     pub(super) fn take(&mut self, step: &Step, now: i64) -> Value {
         match *step {
             Step::Report { run, ref body } => json!(self.report(run, body, now)),
+            Step::Fold => Value::Null,
             Step::Inventory { .. } | Step::TimeOut | Step::Sweep => {
                 let names: Vec<_> = self.runs.iter().map(|run| run.name).collect();
                 json!(names.into_iter().filter(|&name| self.visit(step, name, now)).count())

@@ -17,7 +17,7 @@ use serde_json::Value;
 use super::{
     service,
     step::{DAY, Name, OPEN, Step, uuid},
-    trial::{Trial, Verdict, ensure},
+    trial::{Trial, Verdict, as_if_just_migrated, ensure},
 };
 use crate::{
     Error, Runs,
@@ -31,7 +31,7 @@ const ROUNDS: usize = 16;
 /// Far more rounds than retries need, unless one can never succeed.
 const PATIENCE: usize = 200;
 
-/// Bridges work, and then retry until all is answered. At last the sweep takes every run, with the same faults, while
+/// Bridges work, through a migration, and then retry until all is answered. At last the sweep takes every run, with the same faults, while
 /// what was answered long ago is sent again.
 pub(super) async fn simulate(fixture: &Fixture, seed: u64) -> Verdict {
     let mut rng = Rng::with_seed(seed);
@@ -44,9 +44,14 @@ pub(super) async fn simulate(fixture: &Fixture, seed: u64) -> Verdict {
     let mut world =
         World { trial, replicas, bridges, rng, journal: Arc::default(), calls: Vec::new(), answered: Vec::new() };
 
-    for _ in 0..ROUNDS {
+    let migration = world.rng.usize(..ROUNDS);
+    for round in 0..ROUNDS {
+        if round == migration {
+            world.repeat(&[], |_| true).await?;
+            as_if_just_migrated(&*fixture.store).await?;
+        }
         let beats: Vec<_> = world.bridges.iter_mut().filter_map(Bridge::work).collect();
-        world.round([beats, vec![Step::TimeOut; 2]].concat()).await?;
+        world.round([beats, vec![Step::TimeOut; 2], vec![Step::Fold; 2]].concat()).await?;
     }
     world.bridges.iter_mut().for_each(Bridge::reconnect);
     world.repeat(&[Step::TimeOut], |world| world.bridges.iter().all(Bridge::is_drained)).await?;
@@ -133,7 +138,7 @@ impl World {
             hang_up,
             rng: self.rng.fork().into(),
         };
-        let runs = Runs::new(store).with_clock(self.trial.clock.clone());
+        let runs = Runs::new(store).with_tiny_sizes().with_clock(self.trial.clock.clone());
         self.calls.push((step.clone(), self.trial.now()));
         async move {
             match Abortable::new(service::take(&runs, &step), registration).await {

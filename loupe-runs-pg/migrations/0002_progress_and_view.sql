@@ -25,6 +25,32 @@ CREATE TABLE loupe_runs.progress (
     CONSTRAINT progress_key PRIMARY KEY (project_id, run_key, reporter_id)
 ) WITH (fillfactor = 50);
 
+-- The derived view answers what these columns and their indexes served.
+ALTER TABLE loupe_runs.runs DROP subject_id, DROP card_number, DROP spent_at, DROP experiment;
+ALTER TABLE loupe_runs.swept_runs DROP subject_id, DROP spent_at, DROP experiment;
+
+-- Its rows live for seconds, and every question reads through what is left of them.
+CREATE TABLE loupe_runs.unfolded (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    id uuid,
+    record json NOT NULL,
+    CONSTRAINT unfolded_key PRIMARY KEY (project_id, id)
+) WITH (autovacuum_vacuum_scale_factor = 0);
+
+CREATE TABLE loupe_runs.view_chunks (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    id uuid,
+    seq bigint,
+    record json NOT NULL,
+    CONSTRAINT view_chunks_key PRIMARY KEY (project_id, id, seq)
+);
+-- They are packed already.
+ALTER TABLE loupe_runs.view_chunks ALTER record SET STORAGE EXTERNAL;
+
 CREATE TABLE loupe_runs.marks (
     version bigint NOT NULL,
     sequence bigint NOT NULL,
@@ -56,7 +82,8 @@ BEGIN
         WHERE pg_class.oid = 'loupe_runs.runs'::regclass
     LOOP
         EXECUTE format(
-            'GRANT %s ON loupe_runs.swept_keys, loupe_runs.progress, loupe_runs.marks, loupe_runs.revocations TO %s',
+            'GRANT %s ON loupe_runs.swept_keys, loupe_runs.progress, loupe_runs.unfolded, loupe_runs.view_chunks, '
+            'loupe_runs.marks, loupe_runs.revocations TO %s',
             held.privilege_type, held.role);
     END LOOP;
 END $$;

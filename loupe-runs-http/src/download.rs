@@ -1,0 +1,252 @@
+//! Answers of any length, which are sent as they are read: every group of spend, and every run of a list.
+//!
+//! Where the store fails midway the body breaks off, so that no client takes a part for the whole.
+
+use std::{future::ready, sync::Arc};
+
+use axum::{
+    Json,
+    body::Body,
+    http::header,
+    response::{IntoResponse, Response},
+};
+use futures_util::{
+    Stream, StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
+use loupe_runs::{
+    Project, Result, Runs,
+    insight::{GroupBy, Spend, SpendGroup, SpendQuery},
+    query::{PageRequest, RunFilter},
+    record::{Run, TokenCounts},
+    value::Subject,
+};
+use serde_json::Value;
+
+use crate::questions::MOST_GROUPS;
+
+const ROWS_A_PIECE: usize = 100;
+
+/// Whose spend is asked for.
+#[derive(Clone)]
+pub(crate) enum Scope {
+    One(Project),
+    Several(Vec<Project>),
+}
+
+impl Scope {
+    pub(crate) fn projects(&self) -> &[Project] {
+        match self {
+            Self::One(project) => std::slice::from_ref(project),
+            Self::Several(projects) => projects,
+        }
+    }
+
+    pub(crate) async fn spend(&self, runs: &Runs, query: &SpendQuery) -> Result<Spend> {
+        match self {
+            Self::One(project) => runs.spend(project, query).await,
+            Self::Several(projects) => runs.spend_across(projects, query).await,
+        }
+    }
+
+    /// An answer about several projects says which.
+    pub(crate) fn to_json(&self, spend: &Spend) -> Value {
+        let mut json = spend.to_json();
+        if let Self::Several(projects) = self {
+            json["projects"] = projects.iter().map(|it| serde_json::json!({ "id": it.id, "name": it.name })).collect();
+        }
+        json
+    }
+
+    /// The first page with its groups taken out, and all groups. More than a page of them come from one snapshot.
+    async fn all_groups(
+        self,
+        runs: &Runs,
+        query: SpendQuery,
+    ) -> Result<(Spend, BoxStream<'static, Result<SpendGroup>>)> {
+        let (mut runs, query) = (runs.clone(), query.limited_to(SpendQuery::MAX_LIMIT));
+        let mut first = self.spend(&runs, &query).await?;
+        if first.next.is_some() {
+            drop(first);
+            runs = runs.at_this_moment().await?;
+            first = self.spend(&runs, &query).await?;
+        }
+        let asked = Arc::new((self, runs, query));
+        let later = stream::try_unfold(first.next.take(), move |cursor| {
+            let asked = Arc::clone(&asked);
+            async move {
+                let ((scope, runs, query), Some(_)) = (&*asked, &cursor) else { return Result::<_>::Ok(None) };
+                let page = scope.spend(runs, &query.clone().at(cursor)).await?;
+                Ok(Some((stream::iter(page.groups).map(Ok), page.next)))
+            }
+        });
+        let groups = stream::iter(std::mem::take(&mut first.groups)).map(Ok).chain(later.try_flatten());
+        Ok((first, groups.boxed()))
+    }
+}
+
+pub(crate) async fn spend_as_json(runs: &Runs, scope: Scope, query: SpendQuery) -> Result<Response> {
+    let (mut spend, groups) = scope.clone().all_groups(runs, query).await?;
+    if spend.group_count <= MOST_GROUPS {
+        spend.groups = groups.try_collect().await?;
+        return Ok(Json(scope.to_json(&spend)).into_response());
+    }
+    let mut rest = scope.to_json(&spend);
+    rest.as_object_mut().map(|fields| fields.remove("groups"));
+    let rows =
+        groups.enumerate().map(|(nth, group)| Ok(format!("{}{}", if nth == 0 { "" } else { "," }, group?.to_json())));
+    let body = framed(r#"{"groups":["#.into(), rows, format!("],{}", &rest.to_string()[1..]));
+    Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
+}
+
+pub(crate) async fn spend_as_csv(runs: &Runs, scope: Scope, query: SpendQuery) -> Result<Response> {
+    let group_by = query.group_by().to_vec();
+    let names = group_by.iter().flat_map(|by| match by {
+        GroupBy::Subject => vec!["subject".into(), "cardNumber".into(), "subjectName".into()],
+        GroupBy::Project => vec!["project".into(), "projectName".into()],
+        other => vec![other.to_string()],
+    });
+    let sums = [
+        &["runs", "costUsd"][..],
+        &TOKENS,
+        &["estimatedRuns", "unpricedRuns", "unknownRuns", "failedRuns", "failedCostUsd"],
+    ];
+    let header = line(names.chain(sums.concat().into_iter().map(String::from)));
+    let (_, groups) = scope.clone().all_groups(runs, query).await?;
+    let rows = groups.map_ok(move |group| {
+        let keys = group_by.iter().zip(group.keys()).flat_map(|(by, key)| match by {
+            GroupBy::Subject => {
+                vec![
+                    cell(key),
+                    cell(group.subject.as_ref().and_then(Subject::card_number)),
+                    cell(group.subject_name.as_ref()),
+                ]
+            }
+            GroupBy::Project => {
+                vec![
+                    cell(key),
+                    cell(scope.projects().iter().find(|it| Some(&*it.id.to_string()) == key).map(|it| &it.name)),
+                ]
+            }
+            _ => vec![cell(key)],
+        });
+        let sums = group.sums;
+        let counts =
+            [sums.estimated_runs, sums.unpriced_runs, sums.unknown_runs, sums.failed_runs].map(|it| it.to_string());
+        let figures = [sums.runs.to_string(), sums.cost.to_string()].into_iter().chain(tokens(Some(sums.tokens)));
+        line(keys.chain(figures).chain(counts).chain([sums.failed_cost.to_string()]))
+    });
+    Ok(csv_file("attachment; filename=\"spend.csv\"", header, rows))
+}
+
+/// The page `first`, and where it `is_whole` all that follow. The first is read at once, so that it can fail as a whole.
+pub(crate) async fn runs_as_csv(
+    runs: &Runs,
+    project: &Project,
+    filter: RunFilter,
+    first: PageRequest,
+    is_whole: bool,
+) -> Result<Response> {
+    let asked = Arc::new((runs.clone(), project.clone(), filter));
+    let read = move |request: PageRequest| {
+        let asked = Arc::clone(&asked);
+        async move {
+            let page = asked.0.list(&asked.1, &asked.2, request).await?;
+            let lines: String = page.items.iter().map(|listed| line_of(&listed.run)).collect();
+            Result::<_>::Ok((
+                lines,
+                page.next.map(|next| PageRequest::new(ROWS_A_PIECE).unwrap_or(first).at(Some(next))),
+            ))
+        }
+    };
+    let (lines, next) = read(first).await?;
+    let later = stream::try_unfold(next.filter(|_| is_whole), move |next| {
+        let page = next.map(&read);
+        async { if let Some(page) = page { page.await.map(Some) } else { Ok(None) } }
+    });
+    let header = line(RUN_COLUMNS.iter().map(|(name, _)| *name).chain(TOKENS).map(String::from));
+    Ok(csv_file("attachment; filename=\"worker-runs.csv\"", header + &lines, later))
+}
+
+const TOKENS: [&str; 4] = ["tokensIn", "tokensOut", "tokensCacheRead", "tokensCacheWrite"];
+
+type Cell = fn(&Run) -> String;
+
+const RUN_COLUMNS: [(&str, Cell); 21] = [
+    ("id", |run| run.id.to_string()),
+    ("title", |run| cell(run.title.as_ref())),
+    ("state", |run| run.state.to_string()),
+    ("cause", |run| cell(run.cause.as_ref().map(|cause| &cause.kind))),
+    ("reason", |run| cell(run.reason())),
+    ("kind", |run| run.kind.to_string()),
+    ("subjectType", |run| run.work.subject.kind().to_string()),
+    ("subjectId", |run| run.work.subject.id().to_string()),
+    ("cardNumber", |run| cell(run.work.subject.card_number())),
+    ("workKind", |run| cell(run.work.kind.as_ref())),
+    ("labels", |run| Vec::from_iter(run.labels.iter().map(|(key, value)| format!("{key}:{value}"))).join("; ")),
+    ("harness", |run| cell(run.harness.name.as_ref())),
+    ("account", |run| cell(run.harness.account.as_ref())),
+    ("model", |run| cell(run.harness.model.as_ref())),
+    ("bridgeId", |run| cell(run.bridge)),
+    ("receivedAt", |run| run.received_at.to_string()),
+    ("startedAt", |run| cell(run.started_at)),
+    ("endedAt", |run| cell(run.ended_at)),
+    ("durationMs", |run| cell(run.metrics().duration_ms)),
+    ("costUsd", |run| cell(run.metrics().cost)),
+    ("usageSource", |run| cell(run.usage.as_ref().map(|usage| usage.source()))),
+];
+
+fn line_of(run: &Run) -> String {
+    line(RUN_COLUMNS.iter().map(|(_, cell)| cell(run)).chain(tokens(run.metrics().tokens)))
+}
+
+fn tokens(tokens: Option<TokenCounts>) -> [String; 4] {
+    tokens
+        .map(|it| [it.input, it.output, it.cache_read, it.cache_write].map(|count| count.to_string()))
+        .unwrap_or_default()
+}
+
+/// An empty one is unknown.
+fn cell(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// A cell that a spreadsheet would take for a formula gets an apostrophe before it. So does what follows a semicolon, a
+/// tab or a line break, since some split a cell there.
+fn line(cells: impl Iterator<Item = String>) -> String {
+    let as_text = |cell: String| {
+        let guard = |piece: &str| {
+            if piece.trim_start().trim_start_matches('"').starts_with(['=', '+', '-', '@']) { "'" } else { "" }
+        };
+        cell.split_inclusive([';', '\t', '\r', '\n']).flat_map(|piece| [guard(piece), piece]).collect::<String>()
+    };
+    let mut writer =
+        csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).buffer_capacity(256).from_writer(Vec::new());
+    let written = writer.write_record(cells.map(as_text)).ok().and_then(|()| writer.into_inner().ok());
+    written.and_then(|bytes| String::from_utf8(bytes).ok()).expect("text can be written to memory")
+}
+
+fn csv_file(
+    disposition: &'static str,
+    start: String,
+    rows: impl Stream<Item = Result<String>> + Send + 'static,
+) -> Response {
+    let headers = [(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, disposition)];
+    (headers, framed(start, rows, String::new())).into_response()
+}
+
+fn framed(start: String, rows: impl Stream<Item = Result<String>> + Send + 'static, end: String) -> Body {
+    // Rows that are at hand go out together, up to a size.
+    let pieces = stream::unfold(Box::pin(rows.peekable()), |mut rows| async {
+        let mut piece = rows.next().await?;
+        while let Ok(text) = &mut piece
+            && text.len() < 64 << 10
+            && let Some(Ok(more)) = rows.as_mut().next_if(Result::is_ok).await
+        {
+            text.push_str(&more);
+        }
+        Some((piece, rows))
+    });
+    let pieces = pieces.inspect_err(|cause| tracing::warn!(%cause, "breaking a download off"));
+    Body::from_stream(stream::once(ready(Ok(start))).chain(pieces).chain(stream::once(ready(Ok(end)))))
+}

@@ -1,0 +1,101 @@
+//! What was spent in a period: over time, and split by whatever the reader chooses.
+
+mod chart;
+mod period;
+mod table;
+
+use askama::Template;
+use axum::response::Response;
+use chart::Chart;
+use loupe_runs::insight::{GroupBy, SpendQuery, Sums};
+use period::Period;
+use table::Table;
+
+use super::{
+    Failure, Visit,
+    filters::{Described, Field, SHARED},
+    format,
+};
+use crate::{
+    download::{self, Scope},
+    params::Params,
+};
+
+const ROWS: usize = 20;
+const DEAREST_SUBJECTS: usize = 10;
+const OWN_FILTERS: [Described; 2] = [("model", "Model", ""), ("state", "State", "failed,lost")];
+/// The splits that are one click away. The form takes any.
+const SPLITS: [&str; 12] = [
+    "model",
+    "subject",
+    "label:repo",
+    "label:user",
+    "harness",
+    "account",
+    "workKind",
+    "cause",
+    "state",
+    "bridge",
+    "week",
+    "month",
+];
+
+#[derive(Template)]
+#[template(path = "spend.html")]
+struct SpendPage<'a> {
+    visit: &'a Visit,
+    period: Period,
+    /// How many projects it is about, unless it is about the one that it is under.
+    projects: Option<u64>,
+    filters: Vec<Field>,
+    split: String,
+    total: Sums,
+    chart: Chart,
+    breakdown: Table,
+    subjects: Option<Table>,
+}
+
+pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
+    let (runs, mut params) = (&visit.api.runs, Params::of_query(Some(&visit.query)));
+    let is_across = params.read("projects", |text| (text == "all").then_some(()).ok_or("must be all")).is_some();
+    let (period, is_csv) = (Period::read(&mut params, visit.now), params.wants_csv());
+    let query =
+        period.apply_to(params.spend_query(&period.zone, if is_across { GroupBy::Project } else { GroupBy::Model }));
+    let filter = params.spend_filter(&period.zone);
+    params.check().map_err(|mistakes| Failure::BadQuery(mistakes.to_string()))?;
+
+    let scope = if is_across {
+        Scope::Several(visit.api.viewable_by(visit.person.account).await?)
+    } else {
+        Scope::One(visit.project.clone())
+    };
+    if is_csv {
+        return Ok(download::spend_as_csv(runs, scope, query).await?);
+    }
+    let by = |group_by| period.apply_to(period.zone.apply_to(SpendQuery::new(group_by)).matching(filter.clone()));
+    let by_day = scope.spend(runs, &by(GroupBy::Day)).await?;
+    let subjects = if query.group_by().contains(&GroupBy::Subject) {
+        None
+    } else {
+        Some(Table::read(&visit, &scope, &period, by(GroupBy::Subject).limited_to(DEAREST_SUBJECTS)).await?)
+    };
+    visit.show(&SpendPage {
+        visit: &visit,
+        projects: is_across.then(|| scope.projects().len() as u64),
+        filters: Field::all(&visit, &[&OWN_FILTERS[..], &SHARED].concat()),
+        split: query.group_by().iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
+        total: by_day.total,
+        chart: Chart::new(&period, &by_day),
+        breakdown: Table::read(&visit, &scope, &period, query.limited_to(ROWS)).await?,
+        subjects,
+        period,
+    })
+}
+
+impl SpendPage<'_> {
+    /// Each one's value and label.
+    fn splits(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let splits = self.projects.map(|_| "project").into_iter().chain(SPLITS);
+        splits.filter_map(|split| Some((split, table::heading(&split.parse().ok()?))))
+    }
+}

@@ -1,0 +1,104 @@
+//! The period that the spend page is about.
+
+use jiff::{ToSpan, civil::Date};
+use loupe_runs::{insight::SpendQuery, value::Timestamp};
+
+use crate::{
+    pages::Visit,
+    params::Params,
+    zone::{Zone, instant},
+};
+
+const DEFAULT_DAYS: usize = 30;
+const MOST_DAYS: usize = 36_600;
+
+pub(super) struct Period {
+    pub(super) zone: Zone,
+    pub(super) from: Option<Timestamp>,
+    pub(super) before: Option<Timestamp>,
+    pub(super) today: Date,
+}
+
+pub(super) struct Preset {
+    pub(super) label: &'static str,
+    pub(super) link: String,
+    pub(super) is_chosen: bool,
+}
+
+impl Period {
+    /// `from` and `to`, of which either may be open; or else the last so many `days`, or `all`.
+    pub(super) fn read(params: &mut Params, now: Timestamp) -> Self {
+        let zone = params.zone();
+        let (from, before) = (params.time("from", &zone), params.time("to", &zone));
+        let mut period = Self { today: zone.0.to_datetime(instant(now)).date(), zone, from, before };
+        if from.or(before).is_none() && params.text("days") != Some("all") {
+            (period.from, period.before) = period.last_days(params.number("days", MOST_DAYS).unwrap_or(DEFAULT_DAYS));
+        }
+        period
+    }
+
+    pub(super) fn apply_to(&self, query: SpendQuery) -> SpendQuery {
+        query.since(self.from.unwrap_or(Timestamp::MIN)).before(self.before.unwrap_or(Timestamp::MAX))
+    }
+
+    pub(super) fn first_day(&self) -> Option<Date> {
+        self.from.map(|from| self.day_of(from))
+    }
+
+    pub(super) fn last_day(&self) -> Option<Date> {
+        self.before.map(|before| self.day_of(before.plus_seconds(-1)))
+    }
+
+    pub(super) fn zone_name(&self) -> &str {
+        self.zone.0.iana_name().unwrap_or("UTC")
+    }
+
+    /// As a parameter has it: a date where it is the start of one.
+    pub(super) fn text(&self, time: &Option<Timestamp>) -> String {
+        let as_text = |time| {
+            if self.zone.start_of(self.day_of(time)) == time { self.day_of(time).to_string() } else { time.to_string() }
+        };
+        time.map(as_text).unwrap_or_default()
+    }
+
+    pub(super) fn in_words(&self) -> String {
+        match [self.first_day(), self.last_day()].map(|day| day.map(|day| day.strftime("%-d %b %Y"))) {
+            [Some(first), Some(last)] => format!("{first} to {last}"),
+            [Some(first), None] => format!("Since {first}"),
+            [None, Some(last)] => format!("Up to {last}"),
+            [None, None] => "All time".to_owned(),
+        }
+    }
+
+    pub(super) fn presets(&self, visit: &Visit) -> Vec<Preset> {
+        let preset = |label, span, set: &[(&str, String)]| Preset {
+            label,
+            link: visit.link_with_all(&[&["from", "to", "days"].map(|name| (name, String::new())), set].concat()),
+            is_chosen: span == (self.from, self.before),
+        };
+        let days = |label, days: usize| preset(label, self.last_days(days), &[("days", days.to_string())]);
+        let month = |label, first: Date| {
+            let [from, to] = [first, first.saturating_add(1.month())];
+            let span = (Some(self.zone.start_of(from)), Some(self.zone.start_of(to)));
+            preset(label, span, &[("from", from.to_string()), ("to", to.to_string())])
+        };
+        let this_month = self.today.first_of_month();
+        vec![
+            days("7 days", 7),
+            days("30 days", 30),
+            month("This month", this_month),
+            month("Last month", this_month.saturating_sub(1.month())),
+            days("365 days", 365),
+            preset("All time", (None, None), &[("days", "all".to_owned())]),
+        ]
+    }
+
+    fn last_days(&self, days: usize) -> (Option<Timestamp>, Option<Timestamp>) {
+        let start = |after_today: i64| Some(self.zone.start_of(self.today.saturating_add(after_today.days())));
+        (start(1 - days as i64), start(1))
+    }
+
+    fn day_of(&self, time: Timestamp) -> Date {
+        self.zone.0.to_datetime(instant(time)).date()
+    }
+}

@@ -1,0 +1,218 @@
+//! The answers, each by one loop over whole records. It shares no code with the view.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use super::dice::Question;
+use crate::{
+    Project,
+    insight::{Sums, ToolStats},
+    query::{GroupBy, Order, RunFilter},
+    record::{Facts, Kind, ModelUsage, Run, UsageSource},
+    store::Stored,
+    value::{ProjectId, RunId, State, Subject, Timestamp, folded, without_escapes},
+};
+
+/// A zone whose clocks change every five days, at no full hour.
+pub(super) fn utc_offset(at: Timestamp) -> i32 {
+    if at.unix_seconds() / 433_333 % 2 == 0 { 5400 } else { -3600 }
+}
+
+/// Every run, the latest to arrive first.
+pub(super) struct Plain(Vec<Known>);
+
+struct Known {
+    facts: Facts,
+    live: Option<Run>,
+}
+
+pub(super) type Group = (Vec<Option<String>>, Option<Subject>, Sums);
+
+impl Plain {
+    pub(super) fn of(mut records: Vec<Stored>) -> Self {
+        records.sort_by_key(|stored| Reverse(stored.sequence));
+        let known = records.iter().filter_map(|stored| match &stored.record.0 {
+            Kind::Run(run) => {
+                let mut run = Run::clone(run);
+                for other in &records {
+                    match &other.record.0 {
+                        Kind::Progress(it) if it.of == run.identity() && run.state.is_open() => run.take_progress(it),
+                        _ => {}
+                    }
+                }
+                Some(Known { facts: run.clone().into(), live: Some(run) })
+            }
+            Kind::Facts(facts) => Some(Known { facts: Facts::clone(facts), live: None }),
+            _ => None,
+        });
+        Self(known.collect())
+    }
+
+    pub(super) fn summary(&self, project: ProjectId) -> (u64, u64) {
+        let open = RunFilter { states: State::OPEN.to_vec(), ..RunFilter::default() };
+        let needy = RunFilter { needs_attention: true, ..RunFilter::default() };
+        (self.list(project, &open).len() as u64, self.list(project, &needy).len() as u64)
+    }
+
+    pub(super) fn list(&self, project: ProjectId, filter: &RunFilter) -> Vec<RunId> {
+        let mut found: Vec<_> =
+            self.kept(&[project], filter).filter(|it| it.live.is_some()).map(|it| &it.facts).collect();
+        found.sort_by_key(|run| match filter.order {
+            Order::Arrival => Reverse(None),
+            Order::Cost => Reverse(run.metrics.cost.map(|it| it.get())),
+            Order::Duration => Reverse(run.metrics.duration_ms.map(|it| it.get())),
+        });
+        found.iter().map(|run| run.run).collect()
+    }
+
+    /// The runs in an experiment whose card has kept to one variant.
+    pub(super) fn runs_of_steady_cards(&self, project: ProjectId) -> u64 {
+        let runs = self.0.iter().map(|it| &it.facts).filter(|run| run.project == project);
+        let runs: Vec<_> =
+            runs.filter_map(|run| Some((run.work.subject.id(), &run.experiment.as_ref()?.variant))).collect();
+        runs.iter().filter(|run| runs.iter().all(|other| other.0 != run.0 || other.1 == run.1)).count() as u64
+    }
+
+    pub(super) fn tools(&self, project: ProjectId, filter: &RunFilter) -> Vec<ToolStats> {
+        let mut tools = BTreeMap::new();
+        for (tool, tally) in self.kept(&[project], filter).flat_map(|it| &it.facts.tools) {
+            let stats = tools.entry(tool).or_insert_with(|| ToolStats { tool: tool.clone(), ..ToolStats::default() });
+            stats.calls += tally.calls;
+            stats.errors += tally.errors;
+            stats.duration_ms += tally.ms;
+            stats.longest_ms = stats.longest_ms.max(tally.longest_ms);
+        }
+        let mut tools: Vec<_> = tools.into_values().collect();
+        tools.sort_by_key(|stats| Reverse(stats.duration_ms));
+        tools
+    }
+
+    pub(super) fn spend(&self, projects: &[Project], question: &Question) -> (Sums, Vec<Group>) {
+        let (Question { filter, group_by, .. }, ids) = (question, Vec::from_iter(projects.iter().map(|it| it.id)));
+        let (mut total, mut groups) = (Sums::default(), BTreeMap::new());
+        for run in self.kept(&ids, filter).map(|it| &it.facts).filter(|run| run.spent_at().is_some()) {
+            let shares = run.usage.iter().flat_map(|usage| usage.models());
+            let shares: Vec<_> =
+                shares.filter(|(name, _)| filter.used_model.as_ref().is_none_or(|it| it == name)).collect();
+            total += sums(run, &shares);
+            let is_split = group_by.contains(&GroupBy::Model) && !shares.is_empty();
+            for shares in if is_split { shares.chunks(1).collect() } else { vec![&shares[..]] } {
+                let keys: Vec<_> = group_by.iter().map(|by| key(run, by, shares.first().map(|it| it.0))).collect();
+                let subject = group_by.contains(&GroupBy::Subject).then(|| run.work.subject.clone());
+                groups.entry(keys).or_insert((subject, Sums::default())).1 += sums(run, shares);
+            }
+        }
+        let mut groups: Vec<_> = groups.into_iter().map(|(keys, (subject, sums))| (keys, subject, sums)).collect();
+        groups.sort_by_cached_key(|(keys, _, sums): &Group| {
+            let periods = group_by.iter().zip(keys).filter(|(by, _)| by.is_time()).flat_map(|(_, key)| key);
+            let start = periods.map(|key| format!("{key}-01")[..10].to_owned()).max();
+            (start, Reverse(sums.cost), Vec::from_iter(keys.iter().map(|key| (key.is_none(), key.clone()))))
+        });
+        (total, groups)
+    }
+
+    fn kept<'a>(&'a self, projects: &[ProjectId], filter: &'a RunFilter) -> impl Iterator<Item = &'a Known> + use<'a> {
+        let projects = projects.to_vec();
+        let is_needy = |place: usize, run: &Known| {
+            let subject = |run: &Facts| (run.project, run.work.subject.id(), run.work.subject.kind().clone());
+            let has_started = |run: &Facts| match run.state {
+                State::Stopped => run.started_at.is_some(),
+                state => ![State::Dropped, State::Replaced, State::Skipped].contains(&state),
+            };
+            let mut later = self.0[..place].iter().filter(|later| subject(&later.facts) == subject(&run.facts));
+            run.live.is_some() && run.facts.state.needs_attention() && !later.any(|later| has_started(&later.facts))
+        };
+        let kept = self.0.iter().enumerate().filter(move |&(place, run)| {
+            projects.contains(&run.facts.project)
+                && admits(filter, run)
+                && (!filter.needs_attention || is_needy(place, run))
+        });
+        kept.map(|(_, run)| run)
+    }
+}
+
+fn admits(filter: &RunFilter, Known { facts: run, live }: &Known) -> bool {
+    fn is<T: PartialEq>(wanted: Option<T>, held: Option<T>) -> bool {
+        wanted.is_none() || wanted == held
+    }
+    let within = |first: Option<Timestamp>, last: Option<Timestamp>, time: Option<Timestamp>| {
+        first.is_none_or(|first| time >= Some(first)) && last.is_none_or(|last| time.is_some_and(|time| time <= last))
+    };
+    let (experiment, live) = (run.experiment.as_ref(), live.as_ref());
+    let (models, dated) = (|| run.usage.iter().flat_map(|it| it.models()), run.spent_at().unwrap_or(run.received_at));
+    (filter.states.is_empty() || filter.states.contains(&run.state))
+        && is(filter.kind, Some(run.kind))
+        && is(filter.subject, Some(run.work.subject.id()))
+        && is(filter.card_number, run.work.subject.card_number())
+        && is(filter.work_kind.as_deref(), run.work.kind.as_deref())
+        && is(filter.bridge, run.bridge)
+        && is(filter.session, live.and_then(|run| run.session))
+        && is(filter.pool.as_deref(), live.and_then(|run| run.pool.as_deref()))
+        && is(filter.harness.as_deref(), run.harness.name.as_deref())
+        && is(filter.account.as_deref(), run.harness.account.as_deref())
+        && is(filter.model.as_deref(), run.harness.model.as_deref())
+        && filter.used_model.as_ref().is_none_or(|wanted| models().any(|(name, _)| name == wanted))
+        && is(filter.experiment.as_deref(), experiment.map(|it| it.name.as_str()))
+        && is(filter.variant.as_deref(), experiment.map(|it| it.variant.as_str()))
+        && is(filter.cause.as_ref(), run.cause.as_ref())
+        && filter.labels.iter().all(|(key, value)| run.labels.get(key) == Some(value))
+        && filter.without.iter().all(|by| key(run, by, models().next().map(|it| it.0)).is_none())
+        && within(filter.received_after, filter.received_before, Some(run.received_at))
+        && within(filter.ended_after, filter.ended_before, run.ended_at)
+        && Some(dated) >= filter.dated_from
+        && filter.dated_before.is_none_or(|end| dated < end)
+        && filter.search.as_ref().is_none_or(|search| live.is_some_and(|run| finds(search, run)))
+}
+
+/// Of the searches that the dice make.
+fn finds(search: &str, run: &Run) -> bool {
+    let plain = |text: &str| folded(&without_escapes(text)).split_whitespace().collect::<Vec<_>>().join(" ");
+    let (cause, labels) = (run.cause.as_ref(), run.labels.iter().map(|(_, value)| value.as_str()));
+    let texts = [run.title.as_deref(), run.work.kind.as_deref(), cause.map(|it| it.kind.as_str()), run.cause_message()];
+    let texts: Vec<_> = texts.into_iter().flatten().chain([run.output.as_str()]).chain(labels).map(plain).collect();
+    let (id, card) = (run.id.to_string(), run.work.subject.card_number().map(|number| number.to_string()));
+    let matches = |term: &str| {
+        texts.iter().any(|text| text.contains(&plain(term)))
+            || card.as_deref() == Some(term.trim_start_matches("Card ").trim_start_matches('#'))
+            || term.len() >= 8 && (id.starts_with(term) || id.ends_with(term))
+            || [run.key.map(|it| it.to_string()), run.session.map(|it| it.to_string())].contains(&Some(term.into()))
+    };
+    if search.starts_with(['"', 'C']) { matches(search.trim_matches('"')) } else { search.split(' ').all(matches) }
+}
+
+fn key(run: &Facts, by: &GroupBy, model: Option<&str>) -> Option<String> {
+    let at = run.spent_at().unwrap_or(run.received_at);
+    let local = at.plus_seconds(utc_offset(at).into());
+    // 5 January 1970 was a Monday.
+    let monday = local.plus_seconds(-(local.unix_seconds() - 4 * 86_400).rem_euclid(7 * 86_400));
+    match by {
+        GroupBy::Subject => Some(run.work.subject.id().to_string()),
+        GroupBy::WorkKind => run.work.kind.clone(),
+        GroupBy::Harness => run.harness.name.as_deref().map(String::from),
+        GroupBy::Account => run.harness.account.as_deref().map(String::from),
+        GroupBy::Bridge => run.bridge.map(|bridge| bridge.to_string()),
+        GroupBy::Model => model.map(String::from),
+        GroupBy::Day => Some(local.to_string()[..10].into()),
+        GroupBy::Week => Some(monday.to_string()[..10].into()),
+        GroupBy::Month => Some(local.to_string()[..7].into()),
+        GroupBy::State => Some(run.state.to_string()),
+        GroupBy::Cause => run.cause.as_deref().map(String::from),
+        GroupBy::Project => Some(run.project.to_string()),
+        GroupBy::Label(key) => run.labels.get(key).map(String::from),
+    }
+}
+
+fn sums(run: &Facts, shares: &[(&str, &ModelUsage)]) -> Sums {
+    let mut sums = Sums {
+        runs: 1,
+        cost: shares.iter().filter_map(|(_, share)| share.cost).sum(),
+        estimated_runs: run.usage.as_ref().is_some_and(|usage| usage.source() == UsageSource::Estimated).into(),
+        unpriced_runs: shares.iter().any(|(_, share)| share.cost.is_none()).into(),
+        unknown_runs: run.has_unknown_usage().into(),
+        ..Sums::default()
+    };
+    shares.iter().for_each(|(_, share)| sums.tokens += share.tokens);
+    if run.state.needs_attention() {
+        (sums.failed_runs, sums.failed_cost) = (1, sums.cost);
+    }
+    sums
+}

@@ -1,0 +1,153 @@
+//! The derived view: answers that are whole, and a fold that races with everything.
+
+use futures_util::future::try_join_all;
+use serde_json::json;
+
+use super::{Checked, rig::Before, world::*};
+use crate::{
+    Error,
+    query::RunFilter,
+    record::{Content, Kind, Run, ViewChunk},
+    store::{ChangeSet, Commit, Index, Key, Store, Table, Write},
+    value::State::*,
+    view::Manifest,
+};
+
+async fn apply(w: &World, writes: Vec<Write>) -> Checked {
+    assert_eq!(w.replica.commit(ChangeSet::new(Vec::new(), writes)).await?, Commit::Applied);
+    Ok(())
+}
+
+async fn keys_in(w: &World, tables: &[Table]) -> Checked<Vec<Key>> {
+    let keys = w.rival().contents().await?.into_iter().map(|stored| stored.record.key());
+    Ok(keys.filter(|key| tables.contains(&key.table())).collect())
+}
+
+async fn a_dollar_each(w: &World, runs: usize) -> Checked {
+    try_join_all((0..runs).map(|_| w.ran(Job::new(), (0, 9), json!({ "usage": usage("reported", 1.0) })))).await?;
+    Ok(())
+}
+
+pub(super) async fn a_record_of_256_kib_with_every_byte_reads_back(w: World) -> Checked {
+    let bytes = (0..=u8::MAX).cycle().take(256 << 10).collect();
+    let chunk = ViewChunk { project: w.project.id, segment: uuid::Uuid::max(), place: 1, bytes }.into_record();
+    apply(&w, vec![Write::Put(chunk.clone())]).await?;
+    assert!(w.store.get(&[chunk.key()]).await?.remove(0).is_some_and(|found| found.record == chunk));
+    Ok(())
+}
+
+pub(super) async fn a_failure_and_an_id_are_found_behind_any_number_of_runs(w: World) -> Checked {
+    let (_, failed) = w.job_in(Failed).await?;
+    let answered: Vec<_> = (0..40).map(|_| Job::new()).collect();
+    try_join_all(answered.iter().map(|&job| w.report(job, Failed))).await?;
+    try_join_all(answered.iter().map(|job| w.report(job.again(), Succeeded))).await?;
+    for is_folded in [false, true] {
+        assert_eq!(w.summary(&w.project).await?.to_json(), json!({ "open": 0, "needsAttention": 1 }));
+        assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, [failed]);
+        w.store.traffic();
+        assert_eq!(w.listed(|filter| filter.search = Some(failed.to_string())).await?, [failed]);
+        let walked = w.store.traffic().scans.contains(&Index::FACTS_BY_PROJECT);
+        assert_eq!((walked, w.fold().await? > 0), (!is_folded, !is_folded));
+    }
+    Ok(())
+}
+
+pub(super) async fn a_run_that_changes_while_it_is_folded_is_folded_again(w: World) -> Checked {
+    w.job_in(Queued).await?;
+    w.fold().await?;
+    let (job, _) = w.job_in(Running).await?;
+    w.inventory(&[]).await?;
+    let outcome = json!({ "usage": usage("reported", 2.0), "endedAt": at(-DAY), "startedAt": at(-DAY) });
+    let (folded, reported) = w.race(w.fold_now(), w.rival().report_with(job, Failed, outcome)).await;
+    assert_eq!((folded?, reported?.is_new), (2, true));
+    for left in [1, 0] {
+        assert_like!(w.spent().await?, { "runs": 2, "costMicroUsd": 2_000_000, "failedRuns": 2 });
+        assert_eq!(w.fold_now().await?, left);
+    }
+    Ok(())
+}
+
+pub(super) async fn a_sum_that_runs_change_and_folds_overtake_counts_each_once(w: World) -> Checked {
+    let jobs: Vec<_> = (0..12).map(|_| Job::new()).collect();
+    try_join_all(jobs.iter().map(|&job| w.report(job, Running))).await?;
+    w.inventory(&[]).await?;
+    a_dollar_each(&w, 12).await?;
+    w.fold().await?;
+    let rival = w.rival();
+    let meanwhile = async {
+        // They move to an earlier date, and into other segments.
+        try_join_all(jobs.iter().map(|&job| rival.report_with(job, Stopped, json!({ "endedAt": at(-DAY) })))).await?;
+        rival.fold_now().await
+    };
+    let (spent, folded) = w.store.overtake(Before::SecondGetOf(Table::VIEW), w.spent(), meanwhile).await;
+    assert_eq!((&spent?["runs"], folded?), (&json!(24), 12));
+    Ok(())
+}
+
+pub(super) async fn a_run_that_closes_during_a_sum_never_seems_free(w: World) -> Checked {
+    let (job, _) = w.job_in(Running).await?;
+    w.progress(job, 1, json!({ "usage": usage("estimated", 2.0) })).await?;
+    let (spent, closed) =
+        w.store.overtake(Before::GetOf(Table::PROGRESS), w.spent(), w.rival().report(job, Failed)).await;
+    assert_eq!((&spent?["costMicroUsd"], closed?.is_new), (&json!(2_000_000), true));
+    Ok(())
+}
+
+pub(super) async fn swept_text_leaves_the_view_and_tool_statistics_stay(w: World) -> Checked {
+    let job = Job::new();
+    let id = w.ran(job, (0, 9), json!({ "output": "Zyxwvutsrq" })).await?;
+    w.send_calls(job, json!({ "calls": [call(1, json!({ "isError": true })), call(2, json!({ "durationMs": 7 }))] }))
+        .await?;
+    // As format 1 stored it.
+    apply(&w, vec![Write::Put(Run { tools: Default::default(), ..w.run(&w.project, id).await? }.into_record())])
+        .await?;
+    w.fold().await?;
+    for is_swept in [false, true] {
+        let tools = w.tool_stats(&w.project, &RunFilter::default()).await?;
+        assert_eq!(
+            tools[0].to_json(),
+            json!({ "tool": "Bash", "calls": 2, "errors": 1, "durationMs": 107, "longestMs": 100 })
+        );
+        let holds_it = w.contents().await?.iter().any(|stored| match &stored.record.0 {
+            Kind::ViewChunk(chunk) => memchr::memmem::find(&chunk.bytes, b"zyxwvutsrq").is_some(),
+            _ => false,
+        });
+        assert_eq!(holds_it, !is_swept);
+        w.clock.advance_seconds(181 * DAY);
+        w.purge().await?;
+    }
+    Ok(())
+}
+
+pub(super) async fn a_fold_that_a_deletion_overtakes_leaves_nothing(w: World) -> Checked {
+    a_dollar_each(&w, 3).await?;
+    let (folded, deleted) = w.race(w.fold(), w.rival().delete_project(w.project.id)).await;
+    assert_eq!((folded?, deleted?), (0, ()));
+    assert_eq!(keys_in(&w, &[Table::VIEW, Table::UNFOLDED]).await?, []);
+    Ok(())
+}
+
+pub(super) async fn a_damaged_view_fails_its_answers_until_a_rebuild(w: World) -> Checked {
+    a_dollar_each(&w, 9).await?;
+    w.fold().await?;
+    let sound = keys_in(&w, &[Table::VIEW]).await?.len();
+    let garbled = ViewChunk { bytes: vec![7; 99], ..Manifest::default().to_record(w.project.id) };
+    for damage in [Write::Delete(keys_in(&w, &[Table::VIEW]).await?.remove(1)), Write::Put(garbled.into_record())] {
+        apply(&w, vec![damage]).await?;
+        assert!(w.rival().spent().await.unwrap_err().to_string().contains("rebuild-run-facts"));
+        w.rebuild_facts(&w.project, |_| ()).await?;
+        assert_like!(w.rival().spent().await?, { "costMicroUsd": 9_000_000 });
+        assert_eq!(keys_in(&w, &[Table::VIEW]).await?.len(), sound);
+    }
+    Ok(())
+}
+
+pub(super) async fn a_damaged_run_from_before_the_view_is_never_left_out_in_silence(w: World) -> Checked {
+    a_dollar_each(&w, 3).await?;
+    apply(&w, keys_in(&w, &[Table::UNFOLDED]).await?.into_iter().map(Write::Delete).collect()).await?;
+    w.store.damage(keys_in(&w, &[Table::RUNS]).await?.remove(1));
+    assert_eq!(w.fold().await?, 2);
+    assert_fails!(w.spent().await, Error::Store(_));
+    assert_like!(w.rival().spent().await?, { "runs": 3 });
+    Ok(())
+}

@@ -1,0 +1,199 @@
+//! Making a segment: from runs, and from the rows of other segments.
+
+use std::{borrow::Cow, sync::Arc};
+
+use uuid::Uuid;
+
+use super::{
+    Field, Flag, Part, Parts, Segment, block::BlockWriter, layout::Holds, number_of, search::searchable, sieve,
+};
+use crate::{
+    record::{Facts, Run, UsageSource},
+    value::{Count, MicroUsd},
+};
+
+const LEAST_ROW_WEIGHT: usize = 1024;
+const TOOL_WEIGHT: usize = 24;
+
+/// A segment that grows by a run at a time, in the order of their sequences.
+pub(crate) struct Draft<'a> {
+    parts: Parts,
+    numbers: [Vec<u64>; Field::COUNT],
+    texts: [Vec<Cow<'a, [u8]>>; Field::COUNT],
+    weight: usize,
+}
+
+impl<'a> Draft<'a> {
+    /// It leaves out what is in none of `parts`.
+    pub(crate) fn new(parts: Parts) -> Self {
+        let (numbers, texts) = ([const { Vec::new() }; _], [const { Vec::new() }; _]);
+        Self { parts: parts | Part::Runs, numbers, texts, weight: 0 }
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.numbers[Field::Sequence as usize].len()
+    }
+
+    /// About how many bytes its rows take, where none counts for under a kilobyte.
+    pub(crate) fn weight(&self) -> usize {
+        self.weight
+    }
+
+    pub(crate) fn add_run(&mut self, sequence: i64, run: Run) {
+        let words = if self.parts.has(Part::Text) { searchable(&run) } else { String::new() };
+        self.weight += weigh(words.len(), run.tools.len());
+        self.texts[Field::Words as usize].push(words.into_bytes().into());
+        self.text(Field::Pool, run.pool.as_deref());
+        self.id(Field::Id, Some(run.id));
+        self.id(Field::Key, run.key);
+        self.id(Field::Session, run.session);
+        let live = [(Flag::Live, true), (Flag::CallsForAttention, run.calls_for_attention())];
+        self.add(sequence, &run.into(), bits(live));
+    }
+
+    pub(crate) fn add_swept(&mut self, sequence: i64, facts: &Facts) {
+        self.weight += weigh(0, facts.tools.len());
+        for field in [Field::Words, Field::Pool, Field::Id, Field::Key, Field::Session] {
+            self.text(field, None);
+        }
+        self.add(sequence, facts, 0);
+    }
+
+    /// Adds a row of a segment that has all parts.
+    pub(super) fn copy(&mut self, from: &'a Segment, row: usize) {
+        let own_row = self.rows() as u64;
+        for part in from.parts().without(Part::Sieve.into()).iter() {
+            let first = part.fields()[0];
+            let items = if first.holds() == Holds::Owner { from.items(first, row) } else { row..row + 1 };
+            for &field in part.fields() {
+                let (column, items) = (from.column(field), items.clone());
+                match field.holds() {
+                    Holds::Number => self.numbers[field as usize].extend(items.map(|item| column.get(item))),
+                    Holds::Text => self.texts[field as usize].extend(items.map(|item| column.text(item).into())),
+                    Holds::Owner => self.numbers[field as usize].extend(items.map(|_| own_row)),
+                }
+            }
+        }
+        let words = self.texts[Field::Words as usize].last().map_or(0, |words| words.len());
+        self.weight += weigh(words, from.items(Field::ToolOf, row).len());
+    }
+
+    pub(crate) fn finish(mut self) -> Segment {
+        if self.parts.has(Part::Sieve) {
+            let texts = |field: Field| self.texts[field as usize].iter().map(AsRef::as_ref);
+            let others = texts(Field::Key).chain(texts(Field::Session));
+            self.numbers[Field::SieveBits as usize] = sieve::bits(texts(Field::Words), texts(Field::Id), others);
+        }
+        let mut segment = Segment::default();
+        for part in self.parts.iter() {
+            let mut block = BlockWriter::default();
+            for &field in part.fields() {
+                match field.holds() {
+                    Holds::Text => block.texts(&self.texts[field as usize]),
+                    Holds::Number | Holds::Owner => block.numbers(&self.numbers[field as usize]),
+                }
+            }
+            segment.blocks[part as usize] = Some(Arc::new(block.finish()));
+        }
+        segment
+    }
+
+    fn add(&mut self, sequence: i64, run: &Facts, flags: u64) {
+        let (row, subject, experiment) = (self.rows() as u64, &run.work.subject, run.experiment.as_ref());
+        self.number(Field::Sequence, sequence.cast_unsigned());
+        self.number(Field::Flags, flags | flags_of(run));
+        self.number(Field::Dated, number_of(run.spent_at().unwrap_or(run.received_at)));
+        self.number(Field::Received, number_of(run.received_at));
+        self.known(Field::Cost, run.metrics.cost.map(MicroUsd::get));
+        self.known(Field::Duration, run.metrics.duration_ms.map(Count::get));
+
+        self.id(Field::SubjectId, Some(subject.id()));
+        self.text(Field::SubjectKind, Some(subject.kind()));
+        self.number(Field::CardNumber, subject.card_number().map_or(0, |number| number.get().into()));
+        self.text(Field::SubjectName, run.labels.get(subject.kind()).filter(|_| !subject.is_card()));
+
+        self.text(Field::State, Some(run.state.as_str()));
+        self.text(Field::Kind, Some(run.kind.as_str()));
+        self.text(Field::WorkKind, run.work.kind.as_deref());
+        self.text(Field::Harness, run.harness.name.as_deref());
+        self.text(Field::Account, run.harness.account.as_deref());
+        self.text(Field::ReportedModel, run.harness.model.as_deref());
+        self.id(Field::Bridge, run.bridge);
+        self.text(Field::Cause, run.cause.as_deref());
+        self.text(Field::Experiment, experiment.map(|it| it.name.as_str()));
+        self.text(Field::Variant, experiment.map(|it| it.variant.as_str()));
+        self.text(Field::RequestedModel, experiment.and_then(|it| it.requested_model.as_deref()));
+
+        for (model, share) in run.usage.iter().flat_map(|usage| usage.models()) {
+            self.number(Field::ShareOf, row);
+            self.text(Field::Model, Some(model));
+            self.number(Field::Input, share.tokens.input.get());
+            self.number(Field::Output, share.tokens.output.get());
+            self.number(Field::CacheRead, share.tokens.cache_read.get());
+            self.number(Field::CacheWrite, share.tokens.cache_write.get());
+            self.known(Field::ShareCost, share.cost.map(MicroUsd::get));
+        }
+        for (key, value) in run.labels.iter() {
+            self.number(Field::LabelOf, row);
+            self.texts[Field::Label as usize].push([key.as_bytes(), value.as_bytes()].join(&0).into());
+        }
+        for (tool, tally) in &run.tools {
+            self.number(Field::ToolOf, row);
+            self.text(Field::Tool, Some(tool));
+            self.number(Field::Calls, tally.calls.get());
+            self.number(Field::Errors, tally.errors.get());
+            self.number(Field::ToolMs, tally.ms.get());
+            self.known(Field::LongestMs, tally.longest_ms.map(Count::get));
+        }
+    }
+
+    fn number(&mut self, field: Field, number: u64) {
+        self.numbers[field as usize].push(number);
+    }
+
+    fn known(&mut self, field: Field, number: Option<u64>) {
+        self.number(field, number.map_or(0, |number| number + 1));
+    }
+
+    fn text(&mut self, field: Field, text: Option<&str>) {
+        self.bytes(field, text.unwrap_or_default().as_bytes());
+    }
+
+    fn id(&mut self, field: Field, id: Option<impl Into<Uuid>>) {
+        self.bytes(field, id.map(Into::into).as_ref().map_or(&[], |id| id.as_bytes()));
+    }
+
+    fn bytes(&mut self, field: Field, bytes: &[u8]) {
+        if self.parts.has(field.part()) {
+            self.texts[field as usize].push(bytes.to_vec().into());
+        }
+    }
+}
+
+/// What a row adds to the [weight](Draft::weight) of its segment.
+pub(super) fn weight_of(segment: &Segment, row: usize) -> usize {
+    weigh(segment.column(Field::Words).text(row).len(), segment.items(Field::ToolOf, row).len())
+}
+
+fn weigh(words: usize, tools: usize) -> usize {
+    (words + tools * TOOL_WEIGHT).max(LEAST_ROW_WEIGHT)
+}
+
+fn flags_of(run: &Facts) -> u64 {
+    bits([
+        (Flag::Open, run.state.is_open()),
+        (Flag::CountsAsSpend, run.spent_at().is_some()),
+        (Flag::HasStarted, run.started_at.is_some()),
+        (Flag::HasEnded, run.ended_at.is_some()),
+        (Flag::HasUsage, run.usage.is_some()),
+        (Flag::Estimated, run.usage.as_ref().is_some_and(|usage| usage.source() == UsageSource::Estimated)),
+        (Flag::UnknownUsage, run.has_unknown_usage()),
+        (Flag::Failed, run.state.needs_attention()),
+        (Flag::TakesOver, run.takes_over()),
+        (Flag::SwitchedVariant, run.experiment.as_ref().is_some_and(|it| it.switched_from.is_some())),
+    ])
+}
+
+fn bits<const N: usize>(flags: [(Flag, bool); N]) -> u64 {
+    flags.into_iter().filter(|&(_, is_set)| is_set).map(|(flag, _)| flag.bit()).sum()
+}

@@ -1,0 +1,258 @@
+//! A filter, as conditions on columns.
+
+use std::{ops::RangeInclusive, sync::Arc};
+
+use uuid::Uuid;
+
+use super::{Entry, Field, Flag, Part, Parts, Segment, number_of, search::Term, sieve::Sieve};
+use crate::{
+    query::{GroupBy, RunFilter},
+    value::Timestamp,
+};
+
+/// The rows of one segment that a [`Selection`] keeps, in order.
+pub(crate) struct Matches {
+    pub(crate) segment: Segment,
+    pub(crate) rows: Vec<usize>,
+}
+
+/// Conditions that must all hold. The default keeps every run, swept ones too.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Selection {
+    /// All of these [`Flag`]s are set.
+    flags: u64,
+    conditions: Vec<Condition>,
+    session: Option<Uuid>,
+    terms: Vec<Term>,
+}
+
+#[derive(Debug, Clone)]
+enum Condition {
+    /// The text is one of these.
+    Is(Field, Vec<Vec<u8>>),
+    Within(Field, RangeInclusive<u64>),
+    /// The run has an item with this text in a list.
+    Has(Field, Vec<u8>),
+    /// It has no item whose text begins so.
+    Lacks(Field, Vec<u8>),
+    /// Its sequence is one of these, which are in order.
+    Among(Arc<[i64]>),
+}
+
+impl Selection {
+    /// All of `filter` but the look for a later run, which takes an [`Attention`](super::Attention).
+    pub(crate) fn of(filter: &RunFilter) -> Self {
+        let mut selection = Self { session: filter.session.map(Into::into), ..Self::default() };
+        selection.terms = filter.search.as_deref().map(Term::all_of).unwrap_or_default();
+        selection.add_names(filter);
+        selection.add_times(filter);
+        let conditions = &mut selection.conditions;
+        conditions.extend(
+            filter.card_number.map(|it| Condition::Within(Field::CardNumber, it.get().into()..=it.get().into())),
+        );
+        conditions.extend(filter.used_model.iter().map(|model| Condition::Has(Field::Model, model.clone().into())));
+        for (key, value) in &filter.labels {
+            conditions.push(Condition::Has(Field::Label, [key.as_bytes(), value.as_bytes()].join(&0)));
+        }
+        conditions.extend(filter.without.iter().map(Condition::without));
+        if filter.needs_attention {
+            selection = selection.with(Flag::CallsForAttention);
+        }
+        if selection.terms.is_empty() { selection } else { selection.with(Flag::Live) }
+    }
+
+    pub(crate) fn with(self, flag: Flag) -> Self {
+        Self { flags: self.flags | flag.bit(), ..self }
+    }
+
+    pub(crate) fn among(mut self, sequences: Arc<[i64]>) -> Self {
+        self.conditions.insert(0, Condition::Among(sequences));
+        self
+    }
+
+    /// The parts that it needs of every segment.
+    pub(crate) fn parts(&self) -> Parts {
+        let of_conditions = self.conditions.iter().map(|condition| condition.field().part().into());
+        let of_searches = self.terms.iter().map(Term::parts).chain(self.session.map(|_| Part::Sieve.into()));
+        of_conditions.chain(of_searches).fold(Part::Runs.into(), |all: Parts, parts| all | parts)
+    }
+
+    /// The parts that it needs of a segment that is searched with no sieve.
+    pub(crate) fn all_parts(&self) -> Parts {
+        let parts = self.parts();
+        if parts.has(Part::Sieve) { parts.without(Part::Sieve.into()) | Part::Ids | Part::Text } else { parts }
+    }
+
+    /// Whether a segment is worth reading.
+    pub(crate) fn may_match(&self, entry: &Entry) -> bool {
+        let needs_live = [Flag::Live, Flag::CallsForAttention].iter().any(|flag| flag.is_in(self.flags));
+        let is_in_period = |condition: &Condition| match condition {
+            Condition::Within(Field::Dated, period) => overlap(period, &entry.dated),
+            _ => true,
+        };
+        (entry.live_rows > 0 || !needs_live) && self.conditions.iter().all(is_in_period)
+    }
+
+    /// The parts that [`search`](Self::search) needs of this segment; `None` where no row can match.
+    pub(crate) fn further_parts(&self, segment: &Segment) -> Option<Parts> {
+        let mut parts = Parts::NONE;
+        if let Some(session) = self.session {
+            parts =
+                Sieve(segment.column(Field::SieveBits)).may_hold_id(session.as_bytes()).then_some(Part::Ids.into())?;
+        }
+        self.terms.iter().try_fold(parts, |parts, term| Some(parts | term.further_parts(segment)?))
+    }
+
+    /// Applies all but the search.
+    pub(crate) fn narrow(&self, segment: &Segment, rows: &mut Vec<usize>) {
+        for condition in &self.conditions {
+            if !rows.is_empty() {
+                condition.narrow(segment, rows);
+            }
+        }
+        if self.flags != 0 {
+            let flags = segment.column(Field::Flags);
+            keep(rows, |row| flags.get(row) & self.flags == self.flags);
+        }
+    }
+
+    pub(crate) fn search(&self, segment: &Segment, rows: &mut Vec<usize>) {
+        if let Some(session) = self.session {
+            Condition::Is(Field::Session, vec![session.as_bytes().into()]).narrow(segment, rows);
+        }
+        self.terms.iter().for_each(|term| term.narrow(segment, rows));
+    }
+
+    fn add_names(&mut self, filter: &RunFilter) {
+        for (field, name) in [
+            (Field::WorkKind, filter.work_kind.as_deref()),
+            (Field::Pool, filter.pool.as_deref()),
+            (Field::Harness, filter.harness.as_deref()),
+            (Field::Account, filter.account.as_deref()),
+            (Field::ReportedModel, filter.model.as_deref()),
+            (Field::Experiment, filter.experiment.as_deref()),
+            (Field::Variant, filter.variant.as_deref()),
+            (Field::Cause, filter.cause.as_deref()),
+            (Field::Kind, filter.kind.map(|kind| kind.as_str())),
+        ] {
+            // No run has an empty name: in a column, that stands for none.
+            let any_of = |name: &str| Vec::from_iter((!name.is_empty()).then(|| name.into()));
+            self.conditions.extend(name.map(|name| Condition::Is(field, any_of(name))));
+        }
+        for (field, id) in
+            [(Field::SubjectId, filter.subject.map(Uuid::from)), (Field::Bridge, filter.bridge.map(Uuid::from))]
+        {
+            self.conditions.extend(id.map(|id| Condition::Is(field, vec![id.as_bytes().into()])));
+        }
+        if !filter.states.is_empty() {
+            self.conditions
+                .push(Condition::Is(Field::State, filter.states.iter().map(|it| it.as_str().into()).collect()));
+        }
+    }
+
+    fn add_times(&mut self, filter: &RunFilter) {
+        self.add_period(Field::Received, filter.received_after, filter.received_before);
+        if self.add_period(Field::Dated, filter.ended_after, filter.ended_before) {
+            self.flags |= Flag::HasEnded.bit();
+        }
+        self.add_period(Field::Dated, filter.dated_from, None);
+        if let Some(end) = filter.dated_before {
+            let before = number_of(end).checked_sub(1).map(|last| Condition::Within(Field::Dated, 0..=last));
+            self.conditions.push(before.unwrap_or(Condition::NEVER));
+        }
+    }
+
+    /// Returns whether there is one.
+    fn add_period(&mut self, field: Field, first: Option<Timestamp>, last: Option<Timestamp>) -> bool {
+        let period = first.map_or(0, number_of)..=last.map_or(u64::MAX, number_of);
+        self.conditions.extend(first.or(last).map(|_| Condition::Within(field, period)));
+        first.or(last).is_some()
+    }
+}
+
+impl Condition {
+    const NEVER: Self = Self::Is(Field::State, Vec::new());
+
+    /// The run has no value for `dimension`.
+    fn without(dimension: &GroupBy) -> Self {
+        match (dimension, Field::of(dimension)) {
+            (GroupBy::Label(key), _) => Self::Lacks(Field::Label, [key.as_bytes(), &[0]].concat()),
+            (GroupBy::Model, _) => Self::Lacks(Field::Model, Vec::new()),
+            (_, Some(field)) => Self::Is(field, vec![Vec::new()]),
+            (_, None) => Self::NEVER,
+        }
+    }
+
+    fn field(&self) -> Field {
+        match *self {
+            Self::Is(field, _) | Self::Within(field, _) | Self::Has(field, _) | Self::Lacks(field, _) => field,
+            Self::Among(_) => Field::Sequence,
+        }
+    }
+
+    fn narrow(&self, segment: &Segment, rows: &mut Vec<usize>) {
+        let column = segment.column(self.field());
+        let owners_of = |codes: std::ops::Range<u64>| {
+            let (owners, mut has) = (segment.column(self.field().part().fields()[0]), vec![false; segment.rows()]);
+            for item in (0..column.len()).filter(|&item| codes.contains(&column.get(item))) {
+                has.get_mut(owners.get(item) as usize).into_iter().for_each(|has| *has = true);
+            }
+            has
+        };
+        match self {
+            Self::Is(_, texts) => match &Vec::from_iter(texts.iter().filter_map(|text| column.code_of(text)))[..] {
+                [] => rows.clear(),
+                &[code] => keep(rows, |row| column.get(row) == code),
+                codes => keep(rows, |row| codes.contains(&column.get(row))),
+            },
+            Self::Within(_, range) if !overlap(range, &column.span()) => rows.clear(),
+            Self::Within(_, range) if range.contains(column.span().start()) && range.contains(column.span().end()) => {}
+            Self::Within(_, range) => keep(rows, |row| range.contains(&column.get(row))),
+            Self::Has(_, text) => match column.code_of(text).map(|code| owners_of(code..code + 1)) {
+                Some(has) => keep(rows, |row| has[row]),
+                None => rows.clear(),
+            },
+            Self::Lacks(_, start) => {
+                let has = owners_of(column.codes_from(start));
+                keep(rows, |row| !has[row]);
+            }
+            Self::Among(sequences) => {
+                let wanted = segment.rows_of(sequences);
+                if wanted.is_empty() { rows.clear() } else { rows.retain(|row| wanted.binary_search(row).is_ok()) }
+            }
+        }
+    }
+}
+
+impl Field {
+    /// The column that has a run's value for `dimension`, unless that is of its date or its project.
+    pub(crate) fn of(dimension: &GroupBy) -> Option<Self> {
+        Some(match dimension {
+            GroupBy::Subject => Self::SubjectId,
+            GroupBy::WorkKind => Self::WorkKind,
+            GroupBy::Harness => Self::Harness,
+            GroupBy::Account => Self::Account,
+            GroupBy::Bridge => Self::Bridge,
+            GroupBy::Model => Self::Model,
+            GroupBy::State => Self::State,
+            GroupBy::Cause => Self::Cause,
+            GroupBy::Label(_) => Self::Label,
+            GroupBy::Day | GroupBy::Week | GroupBy::Month | GroupBy::Project => return None,
+        })
+    }
+}
+
+/// As `retain`, with no branch for the processor to guess at.
+#[inline]
+fn keep(rows: &mut Vec<usize>, is_kept: impl Fn(usize) -> bool) {
+    let mut kept = 0;
+    for place in 0..rows.len() {
+        rows[kept] = rows[place];
+        kept += usize::from(is_kept(rows[place]));
+    }
+    rows.truncate(kept);
+}
+
+fn overlap(a: &RangeInclusive<u64>, b: &RangeInclusive<u64>) -> bool {
+    a.start() <= b.end() && b.start() <= a.end()
+}
