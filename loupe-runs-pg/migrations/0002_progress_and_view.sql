@@ -26,7 +26,7 @@ CREATE TABLE loupe_runs.progress (
 ) WITH (fillfactor = 50);
 
 -- The derived view answers what these columns and their indexes served.
-ALTER TABLE loupe_runs.runs DROP subject_id, DROP card_number, DROP spent_at, DROP experiment;
+ALTER TABLE loupe_runs.runs DROP subject_id, DROP card_number, DROP session_id, DROP spent_at, DROP experiment;
 ALTER TABLE loupe_runs.swept_runs DROP subject_id, DROP spent_at, DROP experiment;
 
 -- Its rows live for seconds, and every question reads through what is left of them.

@@ -1,6 +1,6 @@
 //! A bounded queue whose jobs one task serves in batches.
 //!
-//! There is no timer: a batch is whatever arrived while the one before it ran. A caller only waits for its answer, so
+//! No job waits for a timer: a batch is whatever arrived while the one before it ran. A caller only waits for its answer, so
 //! dropping its future cannot interrupt a statement.
 
 use std::{
@@ -22,6 +22,11 @@ use crate::recovery;
 /// How long a lane goes on taking batches on one connection. The pool checks a connection on its way out and in, which
 /// costs as much as a read, but the host wants its turn too.
 const TURN: Duration = Duration::from_millis(20);
+
+/// How long a lane with nothing to do keeps its connection, where the pool has so many that no one will miss it. It
+/// delays no job, and saves the three round trips between two turns.
+const LINGER: Duration = Duration::from_millis(3);
+const ROOMY_POOL: u32 = 8;
 
 /// How long a batch may take. A connection to a host that has vanished never fails by itself.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
@@ -89,6 +94,7 @@ pub(crate) struct Turn<J: Job> {
     jobs: Vec<J>,
     tickets: Vec<Ticket<J>>,
     began: Instant,
+    may_linger: bool,
 }
 
 impl<J: Job> Turn<J> {
@@ -100,6 +106,10 @@ impl<J: Job> Turn<J> {
             }
             // Those who were just answered often have a next job.
             tokio::task::yield_now().await;
+            if self.may_linger && self.waiting.is_empty() {
+                let next = timeout(LINGER, self.waiting.recv()).await.ok()??;
+                self.add(next);
+            }
         }
         let mut weight: u32 = self.jobs.iter().map(J::weight).sum();
         while weight < J::BATCH_WEIGHT
@@ -139,7 +149,8 @@ impl<J: Job> Turn<J> {
 }
 
 async fn work<J: Job>(pool: PgPool, waiting: mpsc::UnboundedReceiver<(J, Ticket<J>)>) {
-    let mut turn = Turn { waiting, jobs: Vec::new(), tickets: Vec::new(), began: Instant::now() };
+    let may_linger = pool.options().get_max_connections() >= ROOMY_POOL;
+    let mut turn = Turn { may_linger, waiting, jobs: Vec::new(), tickets: Vec::new(), began: Instant::now() };
     while let Some(first) = turn.waiting.recv().await {
         turn.add(first);
         let mut connection = match patiently(&pool, pool.acquire()).await {

@@ -4,7 +4,10 @@ use std::{
     collections::{BTreeMap, HashMap},
     fmt,
     num::NonZeroU32,
-    sync::atomic::{AtomicI64, Ordering},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicI64, Ordering},
+    },
 };
 
 use async_trait::async_trait;
@@ -22,9 +25,15 @@ use crate::{
     transaction::{Locks, Mode, hash},
 };
 
+const ONE_AHEAD_FOR_EACH: u32 = 1200;
+const MOST_AHEAD: u32 = 32;
+
 /// A [`RateLimiter`] whose counts are in Postgres, so that a limit holds across replicas.
 ///
 /// The counts are not durable: a crash of Postgres forgets them. A key that has been idle for two minutes is removed.
+///
+/// Under a limit of 1,200 a minute or more, a few requests are counted ahead, and admitted within the next second with
+/// no statement. Those that do not come still count, so each replica can bring the limit about 5% nearer.
 ///
 /// ```no_run
 /// # use loupe_runs_pg::{PgRateLimiter, PgStore};
@@ -36,22 +45,40 @@ use crate::{
 pub struct PgRateLimiter {
     lane: Lane<Request>,
     tidied_in_minute: AtomicI64,
+    /// By key: when requests were counted ahead, and how many of them are left.
+    ahead: Mutex<HashMap<String, (Timestamp, u32)>>,
 }
 
 impl PgRateLimiter {
     /// A limiter on a database that is [migrated](crate::PgStore::migrate) before the first request.
     pub fn new(pool: PgPool) -> Self {
-        Self { lane: Lane::new(pool), tidied_in_minute: AtomicI64::new(i64::MIN) }
+        Self { lane: Lane::new(pool), tidied_in_minute: AtomicI64::new(i64::MIN), ahead: Mutex::default() }
     }
 }
 
 #[async_trait]
 impl RateLimiter for PgRateLimiter {
     async fn admit(&self, key: &str, per_minute: NonZeroU32, now: Timestamp) -> Result<Admission, StoreError> {
+        let ahead = || self.ahead.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_valid = |counted_at: Timestamp| (counted_at..counted_at.plus_seconds(1)).contains(&now);
+        if let Some((_, left @ 1..)) = ahead().get_mut(key).filter(|(counted_at, _)| is_valid(*counted_at)) {
+            *left -= 1;
+            return Ok(Admission::Admitted);
+        }
         let minute = now.unix_seconds().div_euclid(60);
         let tidies = self.tidied_in_minute.swap(minute, Ordering::Relaxed) != minute;
+        if tidies {
+            ahead().retain(|_, &mut (counted_at, _)| is_valid(counted_at));
+        }
         // A hash fits the column whatever the key's length and characters.
-        self.lane.submit(Request { key: hash(key.as_bytes()), per_minute, now, tidies }).await
+        let (admission, more) =
+            self.lane.submit(Request { key: hash(key.as_bytes()), per_minute, now, tidies }).await?;
+        if more > 0 {
+            let mut ahead = ahead();
+            let held = ahead.entry(key.to_owned()).or_insert((now, 0));
+            *held = (now, more + if is_valid(held.0) { held.1 } else { 0 });
+        }
+        Ok(admission)
     }
 }
 
@@ -69,7 +96,8 @@ struct Request {
 }
 
 impl Job for Request {
-    type Answer = Admission;
+    /// With how many more were counted ahead.
+    type Answer = (Admission, u32);
 
     const BATCH_WEIGHT: u32 = 128;
     const QUEUE_WEIGHT: u32 = 16_384;
@@ -90,7 +118,7 @@ impl Job for Request {
     }
 }
 
-async fn admit(connection: &mut PgConnection, batch: &[Request]) -> sqlx::Result<Vec<Admission>> {
+async fn admit(connection: &mut PgConnection, batch: &[Request]) -> sqlx::Result<Vec<(Admission, u32)>> {
     let mut locks = Locks::default();
     batch.iter().for_each(|request| locks.add(request.key.as_bytes(), Mode::Exclusive));
     let mut transaction = locks.begin(connection).await?;
@@ -104,11 +132,14 @@ async fn admit(connection: &mut PgConnection, batch: &[Request]) -> sqlx::Result
 
     let mut used = BTreeMap::new();
     let admit = |request: &Request| {
-        let admission = windows.entry(request.key).or_default().admit(request.per_minute, request.now);
+        let window = windows.entry(request.key).or_default();
+        let mut admit = || window.admit(request.per_minute, request.now);
+        let admission = admit();
         if admission == Admission::Admitted {
             used.insert(request.key, Time(request.now));
         }
-        admission
+        let ahead = (request.per_minute.get() / ONE_AHEAD_FOR_EACH).min(MOST_AHEAD);
+        (admission, (0..ahead).take_while(|_| admit() == Admission::Admitted).count() as u32)
     };
     let admissions = batch.iter().map(admit).collect();
 

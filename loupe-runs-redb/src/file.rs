@@ -49,9 +49,8 @@ impl StoreFile {
 pub(crate) fn builder(options: &Options) -> Builder {
     let mut builder = Builder::new();
     // Otherwise redb trusts a file that was closed cleanly, and serves its damage as data.
-    builder.set_cache_size(options.cache_bytes).set_check_integrity_on_open(true).set_repair_callback(|repair| {
-        tracing::debug!("checking the store: {:.0}%", repair.progress() * 100.0);
-    });
+    builder.set_check_integrity_on_open(!options.quick_repair).set_cache_size(options.cache_bytes);
+    builder.set_repair_callback(|repair| tracing::debug!("checking the store: {:.0}%", repair.progress() * 100.0));
     builder
 }
 

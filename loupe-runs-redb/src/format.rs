@@ -6,6 +6,7 @@
 //! | a table's name | sequence | a row: an encoding byte, the version, the record as MessagePack with field names, and a CRC-32 of the record |
 //! | the name of a table's key | position | sequence |
 //! | the name of any other index | position, which ends in the sequence | nothing |
+//! | `pending_entries` | a commit's number | its changes of those two, [until they are merged](crate::pending) |
 //!
 //! Rows lie in order of creation, so the ones that still change share a few pages. redb checks its own sums only when the
 //! file is opened, so a row has one too. Those that format 1 wrote have the encoding 1, and no sum.
@@ -28,6 +29,10 @@ const _: () = assert!(loupe_runs::store::FORMAT == 2, "a new format of the core 
 pub(crate) const META: TableDefinition<&str, i64> = TableDefinition::new("loupe_runs");
 pub(crate) const META_FORMAT: &str = "format";
 pub(crate) const META_COUNTER: &str = "counter";
+
+/// An index's name, an entry, and its record's sequence unless the entry is removed.
+type Changes = Vec<(&'static str, Bytes, Option<i64>)>;
+pub(crate) const PENDING: TableDefinition<u64, Changes> = TableDefinition::new("pending_entries");
 
 pub(crate) type Bytes = &'static [u8];
 

@@ -41,6 +41,7 @@ mod format;
 pub mod fuzzing;
 mod migrate;
 mod options;
+mod pending;
 mod queue;
 mod reading;
 mod request;

@@ -10,12 +10,15 @@ use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableDefi
 
 use crate::{
     error::Reason,
-    format::{self, Bytes, META, META_FORMAT, VERSION},
+    format::{self, Bytes, META, META_FORMAT, PENDING, VERSION},
+    pending::Pending,
+    reading,
 };
 
-pub(crate) const INDEXES_OF_FORMAT_1_ALONE: [&str; 7] = [
+pub(crate) const INDEXES_OF_FORMAT_1_ALONE: [&str; 8] = [
     "runs_by_subject",
     "runs_by_card_number",
+    "runs_by_session",
     "runs_by_spend_date",
     "runs_by_experiment",
     "swept_runs_by_subject",
@@ -38,8 +41,8 @@ pub(crate) fn format_of(read: &ReadTransaction) -> Result<i64, Reason> {
 
     let tables = Table::ALL.iter().filter(|table| i64::from(table.first_format()) <= found);
     let trees = tables.flat_map(|table| table.indexes().map(Index::name).chain([table.name()]));
-    let dropped = INDEXES_OF_FORMAT_1_ALONE.into_iter().filter(|_| found == 1);
-    let expected: BTreeSet<_> = trees.chain(dropped).chain([META.name()]).map(str::to_owned).collect();
+    let own = if found == 1 { &INDEXES_OF_FORMAT_1_ALONE[..] } else { &[PENDING.name()] };
+    let expected: BTreeSet<_> = trees.chain(own.iter().copied()).chain([META.name()]).map(str::to_owned).collect();
     // Writing on would leave an index that this release does not know out of date.
     if let Some(unknown) = present.difference(&expected).next() {
         return Err(Reason::UnknownTree(unknown.clone()));
@@ -48,9 +51,7 @@ pub(crate) fn format_of(read: &ReadTransaction) -> Result<i64, Reason> {
         return Err(Reason::Damaged(format!("it lacks `{missing}`")));
     }
     let mark = Key::unfinished_copy();
-    if present.contains(mark.table().name())
-        && read.open_table(format::keys_of(mark.table()))?.get(format::position(mark.values()).as_slice())?.is_some()
-    {
+    if found > 1 && reading::sequence_of(read, &Pending::of(read)?, &mark)?.is_some() {
         return Err(Reason::UnfinishedCopy);
     }
     Ok(found)
@@ -75,6 +76,7 @@ pub(crate) fn run(database: Database) -> Result<Database, Reason> {
     for name in INDEXES_OF_FORMAT_1_ALONE {
         write.delete_table(TableDefinition::<Bytes, ()>::new(name))?;
     }
+    write.open_table(PENDING)?;
     write.open_table(META)?.insert(META_FORMAT, VERSION)?;
     write.commit()?;
     Ok(database)

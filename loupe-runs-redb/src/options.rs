@@ -36,9 +36,9 @@ impl Options {
         Self { cache_bytes: bytes, ..self }
     }
 
-    /// Whether each commit does extra work so that the start after a crash need not repair the file. Each start still
-    /// reads it, to check its sums.
-    /// Default: `false`.
+    /// Whether a start takes the file on trust, and so the same short time at any size, also after a crash. Each commit
+    /// is slower for it, and damage is found only where it is read, or by a snapshot of the closed file.
+    /// Default: `false`, with which each start checks the sums of the whole file.
     pub fn quick_repair(self, enabled: bool) -> Self {
         Self { quick_repair: enabled, ..self }
     }

@@ -11,6 +11,7 @@ use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableT
 use crate::{
     error::{Fault, contained},
     format::{self, Bytes, Row},
+    pending::Pending,
 };
 
 /// A read of up to this many records takes less time than handing it to another thread would.
@@ -34,6 +35,7 @@ impl Latest {
 /// The store as one commit left it.
 pub(crate) struct Reading {
     transaction: ReadTransaction,
+    pub(crate) pending: Pending,
     /// A table of a later format than this is missing, and reads as empty.
     format: i64,
     // Declared last, so that it closes after the transaction has ended.
@@ -45,7 +47,18 @@ pub(crate) type Retired = Arc<OnceLock<Database>>;
 
 impl Reading {
     pub(crate) fn of(database: &Database, format: i64, retired: &Retired) -> Result<Self, Fault> {
-        Ok(Self { transaction: database.begin_read()?, format, _retired: Arc::clone(retired) })
+        let transaction = database.begin_read()?;
+        Ok(Self { pending: Pending::of(&transaction)?, transaction, format, _retired: Arc::clone(retired) })
+    }
+
+    /// That of the commit which has just left `pending`.
+    pub(crate) fn following(&self, database: &Database, pending: Pending) -> Result<Self, Fault> {
+        Ok(Self {
+            transaction: database.begin_read()?,
+            pending,
+            format: self.format,
+            _retired: Arc::clone(&self._retired),
+        })
     }
 
     pub(crate) async fn get(self: &Arc<Self>, keys: &[Key]) -> Result<Vec<Option<Stored>>, Fault> {
@@ -87,9 +100,8 @@ impl Reading {
         if self.lacks(key.table()) {
             return Ok(None);
         }
-        let keys = self.transaction.open_table(format::keys_of(key.table()))?;
-        let Some(sequence) = keys.get(format::position(key.values()).as_slice())? else { return Ok(None) };
-        match stored(&self.transaction.open_table(format::rows_of(key.table()))?, sequence.value()) {
+        let Some(sequence) = sequence_of(&self.transaction, &self.pending, key)? else { return Ok(None) };
+        match stored(&self.transaction.open_table(format::rows_of(key.table()))?, sequence) {
             Err(Fault::Data(cause)) => Err(Fault::Named(StoreError::damaged(key.clone(), key.values().into(), cause))),
             found => found.map(Some),
         }
@@ -109,21 +121,37 @@ impl Reading {
         let (first, last) =
             (Bound::Included(prefix.as_slice()), beyond.as_deref().map_or(Bound::Unbounded, Bound::Excluded));
 
+        let range = if scan.is_descending() { [first, after.unwrap_or(last)] } else { [after.unwrap_or(first), last] };
         let tree = self.transaction.open_table(tree)?;
+        let mut merged = tree.range((range[0], range[1]))?;
+        let mut next_merged = || if scan.is_descending() { merged.next_back() } else { merged.next() }.transpose();
+        let mut pending =
+            self.pending.within(scan.index(), range, scan.is_descending(), scan.limit()).into_iter().peekable();
+
         let rows = self.transaction.open_table(format::rows_of(scan.index().table()))?;
-        let entries: &mut dyn Iterator<Item = _> = if scan.is_descending() {
-            &mut tree.range((first, after.unwrap_or(last)))?.rev()
-        } else {
-            &mut tree.range((after.unwrap_or(first), last))?
+        let read = |position: &[u8], sequence| match stored(&rows, sequence) {
+            Err(Fault::Data(cause)) => Err(self.name(scan.index(), position, sequence, cause)?),
+            found => found,
         };
-        let mut page = Vec::new();
-        for entry in entries.take(scan.limit()) {
-            let (position, value) = entry?;
-            let sequence = sequence_of(position.value(), value.value())?;
-            page.push(match stored(&rows, sequence) {
-                Err(Fault::Data(cause)) => return Err(self.name(scan.index(), position.value(), sequence, cause)?),
-                found => found?,
-            });
+        let (mut page, mut merged) = (Vec::new(), next_merged()?);
+        while page.len() < scan.limit() {
+            let position = merged.as_ref().map(|(position, _)| position.value());
+            let comes_first =
+                |entry: &[u8]| position.is_none_or(|it| if scan.is_descending() { entry >= it } else { entry <= it });
+            let is_passed = match (pending.next_if(|(entry, _)| comes_first(entry)), &merged) {
+                (Some((entry, sequence)), _) => {
+                    page.extend(sequence.map(|sequence| read(&entry, sequence)).transpose()?);
+                    position == Some(&entry)
+                }
+                (None, Some((position, value))) => {
+                    page.push(read(position.value(), sequence_of(position.value(), value.value())?)?);
+                    true
+                }
+                (None, None) => break,
+            };
+            if is_passed {
+                merged = next_merged()?;
+            }
         }
         Ok(page)
     }
@@ -132,16 +160,28 @@ impl Reading {
     /// searches the table's keys.
     fn name(&self, index: Index, position: &[u8], sequence: i64, cause: String) -> Result<Fault, Fault> {
         let table = index.table();
-        for entry in self.transaction.open_table(format::keys_of(table))?.iter()? {
-            let (key, its_sequence) = entry?;
-            if its_sequence.value() == sequence
-                && let Some(key) = format::values(key.value(), table.key().columns())
-                && let Some(position) = format::values(position, index.columns())
-            {
-                return Ok(Fault::Named(StoreError::damaged(Key::new(table, key), position, cause)));
-            }
+        let pending = self.pending.within(table.key(), [Bound::Unbounded; 2], false, usize::MAX);
+        let mut key = pending.into_iter().find(|&(_, held)| held == Some(sequence)).map(|(key, _)| key);
+        let keys = self.transaction.open_table(format::keys_of(table))?;
+        let mut merged = keys.iter()?;
+        while key.is_none()
+            && let Some((merged, held)) = merged.next().transpose()?
+        {
+            key = (held.value() == sequence).then(|| merged.value().to_vec());
         }
-        Ok(Fault::Data(cause))
+        let key = key.and_then(|key| format::values(&key, table.key().columns()));
+        Ok(match key.zip(format::values(position, index.columns())) {
+            Some((key, position)) => Fault::Named(StoreError::damaged(Key::new(table, key), position, cause)),
+            None => Fault::Data(cause),
+        })
+    }
+}
+
+pub(crate) fn sequence_of(read: &ReadTransaction, pending: &Pending, key: &Key) -> Result<Option<i64>, Fault> {
+    let position = format::position(key.values());
+    match pending.get(key.table().key(), &position) {
+        Some(sequence) => Ok(sequence),
+        None => Ok(read.open_table(format::keys_of(key.table()))?.get(position.as_slice())?.map(|found| found.value())),
     }
 }
 

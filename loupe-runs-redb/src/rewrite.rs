@@ -17,6 +17,7 @@ use crate::{
     error::{Fault, contained},
     file,
     format::{self, META},
+    pending::Pending,
     request::Request,
     transaction,
 };
@@ -68,8 +69,10 @@ impl Rewrite {
     pub(crate) fn finish(self, path: &Path) -> Result<Database, Fault> {
         let finish = || {
             let database = self.copying.join().map_err(|_| io::Error::other("the copy has panicked"))??;
-            let write = database.begin_write()?;
-            self.noted.into_iter().try_for_each(|requests| transaction::apply(&write, requests).map(drop))?;
+            let (mut pending, write) = (Pending::of(&database.begin_read()?)?, database.begin_write()?);
+            for requests in self.noted {
+                pending = transaction::apply(&write, &pending, requests)?.1;
+            }
             write.commit()?;
             fs::rename(&self.draft, path)?;
             Ok(database)
@@ -85,6 +88,7 @@ impl Rewrite {
 
 fn copy(from: &ReadTransaction, to: &Database) -> Result<(), Fault> {
     copy_tree(from, to, META)?;
+    copy_tree(from, to, format::PENDING)?;
     for &table in Table::ALL {
         copy_tree(from, to, format::rows_of(table))?;
         copy_tree(from, to, format::keys_of(table))?;

@@ -1,30 +1,41 @@
 //! Applying requests within one redb transaction.
 
-use std::collections::{BTreeMap, btree_map::Entry};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    ops::Bound,
+};
 
-use loupe_runs::store::{Commit, Table};
+use loupe_runs::store::{Commit, Index, Table};
 use redb::{ReadableTable, WriteTransaction};
 
 use crate::{
     error::Fault,
     format::{self, Bytes, META, META_COUNTER, Place, Row},
+    pending::{Draft, Pending},
     queue::Answer,
     request::{Address, Change, Request},
 };
 
-/// Applies each request whose guards hold, in order. After an error the transaction must not be committed.
-pub(crate) fn apply(write: &WriteTransaction, requests: Vec<Request>) -> Result<Vec<Answer>, Fault> {
+/// Applies each request whose guards hold, in order, and returns what is pending then. After an error the transaction
+/// must not be committed, and `pending` not be used again.
+pub(crate) fn apply(
+    write: &WriteTransaction,
+    pending: &Pending,
+    requests: Vec<Request>,
+) -> Result<(Vec<Answer>, Pending), Fault> {
     let mut meta = write.open_table(META)?;
     let counter = meta.get(META_COUNTER)?.map_or(0, |counter| counter.value());
-    let mut transaction = Transaction { write, tables: BTreeMap::new(), counter };
+    let mut transaction = Transaction { write, tables: BTreeMap::new(), entries: Draft::after(pending), counter };
     let answers = requests.into_iter().map(|request| transaction.apply(request)).collect::<Result<_, _>>()?;
     meta.insert(META_COUNTER, transaction.counter)?;
-    Ok(answers)
+    drop(transaction.tables);
+    Ok((answers, transaction.entries.finish(write)?))
 }
 
 struct Transaction<'a> {
     write: &'a WriteTransaction,
     tables: BTreeMap<Table, Trees<'a>>,
+    entries: Draft,
     /// The source of versions and sequences.
     counter: i64,
 }
@@ -48,7 +59,7 @@ impl<'a> Transaction<'a> {
         for (change, held) in request.changes.into_iter().zip(held) {
             self.counter += 1;
             let number = self.counter;
-            self.trees(change.address.table)?.write(change, held, number)?;
+            self.open(change.address.table)?.write(change, held, number)?;
         }
         Ok(Ok(Commit::Applied))
     }
@@ -56,16 +67,16 @@ impl<'a> Transaction<'a> {
     /// What each change replaces, or `None` for a conflict.
     fn check(&mut self, request: &Request) -> Result<Option<Vec<Option<Held>>>, Fault> {
         for (address, version) in &request.guards {
-            if self.trees(address.table)?.version(address)? != *version {
+            if self.open(address.table)?.version(address)? != *version {
                 return Ok(None);
             }
         }
         let mut all_held = Vec::with_capacity(request.changes.len());
         for Change { address, put } in &request.changes {
-            let trees = self.trees(address.table)?;
-            let held = trees.held(address)?;
+            let table = self.open(address.table)?;
+            let held = table.held(address)?;
             if let Some(sequence) = put.as_ref().and_then(|put| put.restored) {
-                if held.is_some() || trees.rows.get(sequence)?.is_some() {
+                if held.is_some() || table.trees.rows.get(sequence)?.is_some() {
                     return Ok(None);
                 }
                 self.counter = self.counter.max(sequence);
@@ -75,37 +86,42 @@ impl<'a> Transaction<'a> {
         Ok(Some(all_held))
     }
 
-    fn trees(&mut self, table: Table) -> Result<&mut Trees<'a>, Fault> {
-        Ok(match self.tables.entry(table) {
+    fn open(&mut self, table: Table) -> Result<OpenTable<'_, 'a>, Fault> {
+        let trees = match self.tables.entry(table) {
             Entry::Occupied(open) => open.into_mut(),
-            Entry::Vacant(closed) => closed.insert(Trees::open(self.write, table)?),
-        })
+            Entry::Vacant(closed) => closed.insert(Trees {
+                rows: self.write.open_table(format::rows_of(table))?,
+                keys: self.write.open_table(format::keys_of(table))?,
+                secondary: format::secondary(table).collect(),
+            }),
+        };
+        Ok(OpenTable { write: self.write, table, trees, entries: &mut self.entries })
     }
 }
 
-/// All that one table is kept in.
 struct Trees<'a> {
     rows: redb::Table<'a, i64, Bytes>,
     keys: redb::Table<'a, Bytes, i64>,
-    secondary: Vec<redb::Table<'a, Bytes, ()>>,
+    secondary: Vec<Index>,
 }
 
-impl<'a> Trees<'a> {
-    fn open(write: &'a WriteTransaction, table: Table) -> Result<Self, Fault> {
-        let secondary = format::secondary(table).map(|index| write.open_table(format::entries_of(index)));
-        Ok(Self {
-            rows: write.open_table(format::rows_of(table))?,
-            keys: write.open_table(format::keys_of(table))?,
-            secondary: secondary.collect::<Result<_, _>>()?,
-        })
-    }
+struct OpenTable<'b, 'a> {
+    write: &'a WriteTransaction,
+    table: Table,
+    trees: &'b mut Trees<'a>,
+    entries: &'b mut Draft,
+}
 
+impl OpenTable<'_, '_> {
     fn sequence(&self, address: &Address) -> Result<Option<i64>, Fault> {
-        Ok(self.keys.get(address.key.as_slice())?.map(|found| found.value()))
+        match self.entries.pending.get(self.table.key(), &address.key) {
+            Some(sequence) => Ok(sequence),
+            None => Ok(self.trees.keys.get(address.key.as_slice())?.map(|found| found.value())),
+        }
     }
 
     fn version(&self, address: &Address) -> Result<Option<i64>, Fault> {
-        let version = |sequence| Ok(Row::parse(format::row_at(&self.rows, sequence)?.value())?.version);
+        let version = |sequence| Ok(Row::parse(format::row_at(&self.trees.rows, sequence)?.value())?.version);
         self.sequence(address)?.map(version).transpose()
     }
 
@@ -119,30 +135,31 @@ impl<'a> Trees<'a> {
     }
 
     fn places(&self, sequence: i64) -> Result<Vec<Option<Place>>, Fault> {
-        if self.secondary.is_empty() {
+        if self.trees.secondary.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(Place::all_of(&Row::parse(format::row_at(&self.rows, sequence)?.value())?.record()?))
+        Ok(Place::all_of(&Row::parse(format::row_at(&self.trees.rows, sequence)?.value())?.record()?))
     }
 
     /// `number` becomes the version, and the sequence too where the record is new.
     fn write(&mut self, change: Change, held: Option<Held>, number: i64) -> Result<(), Fault> {
-        let key = change.address.key.as_slice();
+        let key = change.address.key;
         match (held, change.put) {
             (None, None) => Ok(()),
             (None, Some(put)) => {
                 let sequence = put.restored.unwrap_or(number);
-                self.keys.insert(key, sequence)?;
-                self.rows.insert(sequence, put.row.with_version(number).as_slice())?;
-                self.move_entries(sequence, &[], &put.places)
+                self.entries.set(self.table.key(), key, Some(sequence));
+                self.trees.rows.insert(sequence, put.row.with_version(number).as_slice())?;
+                self.move_entries(sequence, &[], &put.places);
+                Ok(())
             }
             (Some(held), Some(put)) => {
-                self.rows.insert(held.sequence, put.row.with_version(number).as_slice())?;
+                self.trees.rows.insert(held.sequence, put.row.with_version(number).as_slice())?;
                 self.move_held(held, &put.places)
             }
             (Some(held), None) => {
-                self.keys.remove(key)?;
-                self.rows.remove(held.sequence)?;
+                self.entries.set(self.table.key(), key, None);
+                self.trees.rows.remove(held.sequence)?;
                 self.move_held(held, &[])
             }
         }
@@ -150,27 +167,32 @@ impl<'a> Trees<'a> {
 
     fn move_held(&mut self, Held { sequence, places }: Held, to: &[Option<Place>]) -> Result<(), Fault> {
         if places.is_none() {
-            for entries in &mut self.secondary {
-                entries.retain(|entry, ()| format::sequence_of(entry).ok() != Some(sequence))?;
-            }
+            self.remove_every_entry_of(sequence)?;
         }
-        self.move_entries(sequence, &places.unwrap_or_default(), to)
+        self.move_entries(sequence, &places.unwrap_or_default(), to);
+        Ok(())
     }
 
-    /// Each page that is touched is written out whole, so an index in which the record stays put is left alone.
-    fn move_entries(&mut self, sequence: i64, from: &[Option<Place>], to: &[Option<Place>]) -> Result<(), Fault> {
-        for (nth, entries) in self.secondary.iter_mut().enumerate() {
-            let [from, to] = [from, to].map(|places| places.get(nth).and_then(Option::as_ref));
-            if from == to {
-                continue;
+    fn remove_every_entry_of(&mut self, sequence: i64) -> Result<(), Fault> {
+        let is_its = |entry: &[u8]| format::sequence_of(entry).ok() == Some(sequence);
+        for &index in &self.trees.secondary {
+            let pending = self.entries.pending.within(index, [Bound::Unbounded; 2], false, usize::MAX);
+            let mut found: Vec<_> = pending.into_iter().map(|(entry, _)| entry).filter(|entry| is_its(entry)).collect();
+            for entry in self.write.open_table(format::entries_of(index))?.iter()? {
+                found.extend(Some(entry?.0.value()).filter(|entry| is_its(entry)).map(<[u8]>::to_vec));
             }
-            if let Some(from) = from {
-                entries.remove(from.entry(sequence).as_slice())?;
-            }
-            if let Some(to) = to {
-                entries.insert(to.entry(sequence).as_slice(), ())?;
-            }
+            found.into_iter().for_each(|entry| self.entries.set(index, entry, None));
         }
         Ok(())
+    }
+
+    fn move_entries(&mut self, sequence: i64, from: &[Option<Place>], to: &[Option<Place>]) {
+        for (nth, &index) in self.trees.secondary.iter().enumerate() {
+            let [from, to] = [from, to].map(|places| places.get(nth).and_then(Option::as_ref));
+            if from != to {
+                from.into_iter().for_each(|from| self.entries.set(index, from.entry(sequence), None));
+                to.into_iter().for_each(|to| self.entries.set(index, to.entry(sequence), Some(sequence)));
+            }
+        }
     }
 }

@@ -177,10 +177,11 @@ impl Writer {
         // Its durability is redb's default, `Immediate`.
         let mut write = database.begin_write()?;
         write.set_quick_repair(self.file.options.quick_repair);
-        let answers = transaction::apply(&write, requests)?;
+        let before = self.latest.get().ok_or_else(|| std::io::Error::other("it is closed after a failure"))?;
+        let (answers, pending) = transaction::apply(&write, &before.pending, requests)?;
         if iter::zip(writes, &answers).any(|(writes, answer)| writes && matches!(answer, Ok(Commit::Applied))) {
             write.commit()?;
-            self.latest.set(Some(Reading::of(database, VERSION, &self.retired)?));
+            self.latest.set(Some(before.following(database, pending)?));
             metrics::histogram!("loupe_runs_commit_batch_size").record(answers.len() as f64);
         } else {
             write.abort()?;

@@ -46,6 +46,8 @@ pub(crate) fn start_metrics() -> impl Future<Output = ()> {
     describe_counter!("loupe_runs_reports_total", "Reports of runs, by result");
     describe_counter!("loupe_runs_conflicts_total", "Commits that lost a race and were decided again");
     describe_counter!("loupe_runs_time_outs_total", "Runs marked as timed out");
+    describe_counter!("loupe_runs_swept_runs_total", "Runs that the retention sweep took");
+    describe_counter!("loupe_runs_folded_runs_total", "Runs that were folded into the derived view");
     describe_histogram!("loupe_runs_commit_batch_size", "Change sets in one transaction of the store");
     describe_gauge!("loupe_runs_pass_last_success_timestamp_seconds", "When each pass last came to its end");
     describe_gauge!(OLDEST_EVENT_AGE, "How long the oldest undelivered event has waited; 0 with none");

@@ -4,7 +4,7 @@ use std::{fs, path::Path, sync::Arc};
 
 use loupe_runs::{
     Error, Runs,
-    store::{Scan, Store, StoreErrorKind, Table},
+    store::{ChangeSet, Commit, Scan, Store, StoreErrorKind, Table, Write},
 };
 use redb::{Database, ReadableTable, TableDefinition, WriteTransaction};
 use tempfile::NamedTempFile;
@@ -31,6 +31,40 @@ fn empty_store() -> NamedTempFile {
     let file = NamedTempFile::new().unwrap();
     RedbStore::open(&file).unwrap();
     file
+}
+
+/// A commit that changes thousands of entries does.
+async fn merge_what_is_pending(store: &RedbStore) {
+    let tombstone = |_| serde_json::json!({"tombstone": {"of": {"project": uuid::Uuid::new_v4()}, "erased": true}});
+    let writes = (0..5000).map(tombstone).map(|json| Write::Put(serde_json::from_value(json).unwrap()));
+    assert_eq!(store.commit(ChangeSet::new(Vec::new(), writes.collect())).await.unwrap(), Commit::Applied);
+}
+
+#[tokio::test]
+async fn entries_read_alike_before_and_after_they_are_merged_and_the_file_is_opened_again() {
+    let (file, project) = (empty_store(), project());
+    let mut store = Arc::new(RedbStore::open(&file).unwrap());
+    let (mut random, mut keys) = (fastrand::Rng::with_seed(1), Vec::new());
+    for round in 0..6 {
+        for _ in 0..20 {
+            queue_a_run(&Runs::new(store.clone()), &project).await.unwrap();
+        }
+        let all = store.scan(&Scan::new(runs_table().key(), []).limited_to(999)).await.unwrap();
+        assert!(all.len() == keys.len() + 20 && all.is_sorted_by_key(|run| run.record.key()));
+        let (gone, kept): (Vec<_>, _) = all.iter().map(|run| run.record.key()).partition(|_| random.u8(..3) == 0);
+        let (before, deletes) = (store.snapshot().await.unwrap(), gone.into_iter().map(Write::Delete).collect());
+        assert_eq!(store.commit(ChangeSet::new(Vec::new(), deletes)).await.unwrap(), Commit::Applied);
+        if round % 2 == 0 {
+            merge_what_is_pending(&store).await;
+        }
+        assert_eq!(before.scan(&Scan::new(runs_table().key(), []).limited_to(999)).await.unwrap(), all);
+        drop((before, store));
+        (store, keys) = (Arc::new(RedbStore::open(&file).unwrap()), kept);
+
+        let last = store.scan(&Scan::new(runs_table().key(), []).descending().limited_to(7)).await.unwrap();
+        assert!(last.iter().map(|run| run.record.key()).eq(keys.iter().rev().take(7).cloned()));
+        loupe_runs::store::check(&store, |fault| panic!("{fault}"), |_| ()).await.unwrap();
+    }
 }
 
 fn runs_table() -> Table {
@@ -158,13 +192,17 @@ fn a_snapshot_creates_no_store() {
 #[tokio::test]
 async fn a_power_cut_at_any_step_of_the_migration_loses_nothing() {
     let (file, project) = (empty_store(), project());
-    let id = queue_a_run(&Runs::new(RedbStore::open(&file).unwrap()), &project).await.unwrap();
+    let store = Arc::new(RedbStore::open(&file).unwrap());
+    let id = queue_a_run(&Runs::new(store.clone()), &project).await.unwrap();
+    merge_what_is_pending(&store).await;
+    drop(store);
     edit(file.path(), |write| {
         for &table in Table::ALL.iter().filter(|table| table.first_format() > 1) {
             assert!(write.delete_table(format::rows_of(table)).unwrap());
             assert!(write.delete_table(format::keys_of(table)).unwrap());
             format::secondary(table).for_each(|index| assert!(write.delete_table(format::entries_of(index)).unwrap()));
         }
+        write.delete_table(format::PENDING).unwrap();
         for name in crate::migrate::INDEXES_OF_FORMAT_1_ALONE {
             write.open_table(TableDefinition::<&[u8], ()>::new(name)).unwrap();
         }

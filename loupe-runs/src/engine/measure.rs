@@ -2,7 +2,7 @@
 
 use crate::{
     record::{HostLoad, HostSample, Run},
-    value::{Count, RunId, State, Timestamp},
+    value::{Count, RunId, Timestamp},
 };
 
 /// When a run was under way. One that still is lasts for ever.
@@ -10,13 +10,13 @@ use crate::{
 pub(crate) struct Activity {
     end: Timestamp,
     start: Timestamp,
-    run: RunId,
+    pub(crate) run: RunId,
 }
 
 impl Activity {
     pub(crate) fn of(run: &Run) -> Option<Self> {
         // Without the check on its state, a lost run would overlap everything that came after it.
-        let under_way = matches!(run.state, State::Preparing | State::Running | State::Stopping);
+        let under_way = run.is_under_way();
         Some(Self { end: run.ended_at.or(under_way.then_some(Timestamp::MAX))?, start: run.started_at?, run: run.id })
     }
 
@@ -30,6 +30,9 @@ pub(crate) struct Timeline(Vec<Activity>);
 
 impl Timeline {
     pub(crate) fn new(mut activities: Vec<Activity>) -> Self {
+        // One that ended while they were read is there twice, and its end sorts before none.
+        activities.sort_unstable_by_key(|activity| (activity.run, activity.end));
+        activities.dedup_by_key(|activity| activity.run);
         activities.sort_unstable();
         Self(activities)
     }

@@ -3,23 +3,16 @@
 use std::{cmp::Reverse, hash::BuildHasher, ops::Range};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
-use uuid::Uuid;
 
 use super::{
     GroupBy, GroupCursor, Spend, SpendGroup, SpendQuery, Sums,
-    calendar::{self, Calendar},
+    keys::{self, Codes},
 };
 use crate::{
     record::TokenCounts,
     value::{MicroUsd, ProjectId, Subject},
-    view::{Column, Field, Flag, Matches, Part, Parts, Segment, time_of},
+    view::{Column, Field, Flag, Matches, Part, Parts},
 };
-
-const DIMENSIONS: usize = SpendQuery::MOST_DIMENSIONS;
-/// Stands for a label or a model that a run does not have.
-const NO_CODE: u64 = u32::MAX as u64;
-/// Keeps the periods before 1970 above 0.
-const PERIOD_BIAS: i64 = 1 << 20;
 
 /// Some of the groups: those whose key's hash ends in certain bits. Too many for memory are summed a shard at a time.
 #[derive(Clone, Default)]
@@ -43,41 +36,45 @@ impl Shard {
 pub(crate) struct Ledger<'a> {
     query: &'a SpendQuery,
     shard: &'a Shard,
-    total: Sums,
+    /// Of all shards. A run can be in several groups, so these are no sums over groups.
+    runs: RunCounts,
+    /// The first takes whatever is of no group of this shard.
     groups: Vec<Group>,
     /// Places in `groups`, by key.
     places: HashTable<u32>,
-    /// The groups' keys and subjects.
+    /// The groups' [keys] and subjects.
     bytes: Vec<u8>,
 }
 
+#[derive(Default)]
 struct Group {
-    sums: Sums,
-    /// For each grouping: 0, its value and 0; or 1 where it has none. So keys sort as their values do, with none last.
+    runs: RunCounts,
+    /// The four sums of tokens, the cost, and that of the failed runs.
+    amounts: [u64; 6],
     key: Range<u32>,
     /// The card number, type and name of the subject, as the run with the sequence `named_by` has them.
     subject: Range<u32>,
     named_by: u64,
 }
 
-/// One grouping, over one segment: a small number for each row, which stands for its value.
-enum Codes<'a> {
-    Names(Column<'a>),
-    /// For a label, whose texts begin with so many bytes of its key; and for a period, with no column.
-    Listed(Vec<u64>, Option<(Column<'a>, usize)>),
-    Models(Column<'a>),
-    Project(Uuid),
-}
+/// All runs, and those with each of [`COUNTED`].
+#[derive(Default, Clone, Copy)]
+struct RunCounts(u64, [u32; 4]);
 
-/// Finds the group of a row. Most rows have the codes of one shortly before, and so need no key and no hash.
+const COUNTED: [Flag; 4] = [Flag::Estimated, Flag::Unpriced, Flag::UnknownUsage, Flag::Failed];
+
+/// Finds the group of a row. Most rows have the code of one shortly before, and so need no key and no hash.
 struct Finder<'a> {
-    codes: Vec<Codes<'a>>,
-    recent: Vec<([u64; DIMENSIONS], Option<u32>)>,
+    codes: Codes<'a>,
+    recent: Vec<(u64, u32)>,
+    /// The sequence, and what names a subject, where that is one of the groupings.
+    subjects: Option<[Column<'a>; 4]>,
 }
 
 impl<'a> Ledger<'a> {
     pub(crate) fn new(query: &'a SpendQuery, shard: &'a Shard) -> Self {
-        Self { query, shard, total: Sums::default(), groups: Vec::new(), places: HashTable::new(), bytes: Vec::new() }
+        let (runs, places, bytes) = Default::default();
+        Self { query, shard, runs, groups: vec![Group::default()], places, bytes }
     }
 
     pub(crate) fn parts(query: &SpendQuery) -> Parts {
@@ -89,123 +86,160 @@ impl<'a> Ledger<'a> {
         self.groups.len() * (size_of::<Group>() + 8) + self.bytes.len()
     }
 
+    /// It goes from the latest row on, so that a subject is named once.
     pub(crate) fn add(&mut self, project: ProjectId, Matches { segment, rows }: &Matches) {
-        let [flags, owners, models, cost] =
-            [Field::Flags, Field::ShareOf, Field::Model, Field::ShareCost].map(|field| segment.column(field));
-        let [input, output, read, written] =
-            [Field::Input, Field::Output, Field::CacheRead, Field::CacheWrite].map(|field| segment.column(field));
-        let only_model = self.query.filter.used_model.as_ref().map(|model| models.code_of(model.as_bytes()));
-        let is_by_model = self.query.group_by.contains(&GroupBy::Model);
-        let subjects = self.query.group_by.contains(&GroupBy::Subject).then(|| Subjects::of(segment));
-        let mut finder = Finder::new(self.query, project, segment, rows);
+        let naming = [Field::Sequence, Field::CardNumber, Field::SubjectKind, Field::SubjectName];
+        let mut finder = Finder {
+            codes: Codes::new(self.query, project, segment, rows),
+            recent: vec![(u64::MAX, 0); rows.len().next_power_of_two()],
+            subjects: self.query.group_by.contains(&GroupBy::Subject).then(|| naming.map(|it| segment.column(it))),
+        };
+        let only_model =
+            self.query.filter.used_model.as_ref().map(|it| segment.column(Field::Model).code_of(it.as_bytes()));
+        let is_by_share = only_model.is_some() || self.query.group_by.contains(&GroupBy::Model);
 
-        // From the latest on, so that a subject is named once.
-        let (mut shares_left, mut total) = (owners.len(), Sums::default());
+        // The group of each row; where shares go to their own, anything but 0 for a row that is kept.
+        let (mut flags, mut places) = (segment.column(Field::Flags).all(), vec![0; segment.rows()]);
+        let owners = segment.column(Field::ShareOf).all();
+        flags.resize(places.len(), 0);
+        if is_by_share {
+            owners.iter().for_each(|&row| flags.get_mut(row as usize).into_iter().for_each(|it| *it |= HAS_SHARES));
+        }
+        let mut runs = self.runs;
         for &row in rows.iter().rev() {
-            let bare = bare_sums(flags.get(row));
-            let (mut whole, mut has_share) = (bare, false);
-            while let Some(share) = shares_left.checked_sub(1).filter(|&share| owners.get(share) >= row as u64) {
-                shares_left = share;
-                if owners.get(share) > row as u64 || only_model.is_some_and(|only| only != Some(models.get(share))) {
+            if only_model.is_none() {
+                runs.add(flags[row]);
+            }
+            places[row] = if flags[row] & HAS_SHARES == 0 { self.count(&mut finder, row, None, flags[row]) } else { 1 };
+        }
+
+        let [models, input, output, read, written, costs] =
+            [Field::Model, Field::Input, Field::Output, Field::CacheRead, Field::CacheWrite, Field::ShareCost].map(
+                |field| {
+                    let mut all =
+                        if field == Field::Model && !is_by_share { Vec::new() } else { segment.column(field).all() };
+                    all.resize(owners.len(), 0);
+                    all
+                },
+            );
+        for share in (0..owners.len()).rev() {
+            let row = owners[share] as usize;
+            let Some(mut place) = places.get(row).copied().filter(|&place| place > 0) else { continue };
+            if is_by_share {
+                if only_model.is_some_and(|only| only != Some(models[share])) {
                     continue;
                 }
-                let tokens = TokenCounts::new(input.get(share), output.get(share));
-                let tokens = tokens.cache_read(read.get(share)).cache_write(written.get(share));
-                let price = cost.get(share).checked_sub(1).map(MicroUsd::new);
-                whole = with_share(whole, tokens, price);
-                has_share = true;
-                if is_by_model {
-                    self.book(&mut finder, (row, models.get(share)), with_share(bare, tokens, price), &subjects);
+                let own = Flag::Unpriced.set_in(flags[row], costs[share] == 0);
+                if only_model.is_some() {
+                    runs.add(own);
                 }
+                place = self.count(&mut finder, row, Some(models[share]), own);
             }
-            total += whole;
-            if !(is_by_model && has_share) {
-                self.book(&mut finder, (row, NO_CODE), whole, &subjects);
+            let cost = costs[share].saturating_sub(1);
+            let failed_cost = cost * u64::from(Flag::Failed.is_in(flags[row]));
+            let amounts = [input[share], output[share], read[share], written[share], cost, failed_cost];
+            for (sum, more) in self.groups[place as usize].amounts.iter_mut().zip(amounts) {
+                *sum = sum.saturating_add(more);
             }
         }
-        self.total += total;
+        self.runs = runs;
     }
 
     /// Adds its groups to `spend`, which keeps the first few after the query's cursor, and one more.
     pub(crate) fn settle(self, spend: &mut Spend) {
+        let (groups, is_by_time) = (&self.groups[1..], self.query.group_by.iter().any(GroupBy::is_time));
+        let mut total = Sums {
+            cost: spend.total.cost,
+            tokens: spend.total.tokens,
+            failed_cost: spend.total.failed_cost,
+            ..self.runs.sums()
+        };
+        groups.iter().for_each(|group| total += group.amounts());
+        (spend.total, spend.group_count) = (total, spend.group_count + groups.len());
+
         let rank = |group: &Group| {
             let key = self.slice(&group.key);
-            let periods = values(&self.query.group_by, key).filter(|(by, _)| by.is_time());
-            (periods.filter_map(|(_, value)| period_of(value?)).max().unwrap_or(0), Reverse(group.sums.cost.get()), key)
+            (
+                if is_by_time { keys::period(&self.query.group_by, key) } else { 0 },
+                Reverse(group.amounts().cost.get()),
+                key,
+            )
         };
-        let after = self.query.after.as_ref().map(|it| (it.period, it.cost, it.key.as_slice()));
-        let mut ranked: Vec<_> =
-            self.groups.iter().map(|group| (rank(group), group)).filter(|it| Some(it.0) > after).collect();
-        let kept = self.query.limit() + 1;
-        if ranked.len() > kept {
-            ranked.select_nth_unstable_by_key(kept, |&(rank, _)| rank);
-            ranked.truncate(kept);
+        let (after, kept) =
+            (self.query.after.as_ref().map(|it| (it.period, it.cost, &it.key[..])), self.query.limit() + 1);
+        let (mut ranked, mut bar) = (Vec::new(), None);
+        for (rank, group) in groups.iter().map(|group| (rank(group), group)) {
+            ranked.extend((Some(rank) > after && bar.is_none_or(|bar| rank < bar)).then_some((rank, group)));
+            if ranked.len() > 2 * kept {
+                bar = Some(ranked.select_nth_unstable_by_key(kept, |&(rank, _)| rank).1.0);
+                ranked.truncate(kept);
+            }
         }
-        spend.groups.extend(
-            ranked
-                .into_iter()
-                .map(|((period, cost, key), group)| self.publish(group, GroupCursor { period, cost, key: key.into() })),
-        );
+        for ((period, cost, key), group) in ranked {
+            spend.groups.push(self.publish(group, GroupCursor { period, cost, key: key.into() }));
+        }
         spend.groups.sort_unstable_by(|a, b| a.place.cmp(&b.place));
         spend.groups.truncate(kept);
-        (spend.total, spend.group_count) = (self.total, spend.group_count + self.groups.len());
     }
 
-    #[inline]
-    fn book(
-        &mut self,
-        finder: &mut Finder<'_>,
-        (row, model): (usize, u64),
-        sums: Sums,
-        subjects: &Option<Subjects<'_>>,
-    ) {
-        let Some(place) = finder.find(row, model, self) else { return };
-        let group = &mut self.groups[place as usize];
-        group.sums += sums;
-        if let Some(subjects) = subjects.as_ref().filter(|it| it.sequences.get(row) > group.named_by) {
-            let start = self.bytes.len() as u32;
-            self.bytes.extend((subjects.numbers.get(row) as u32).to_le_bytes());
-            self.bytes.extend_from_slice(subjects.kinds.text(row));
-            self.bytes.push(0);
-            self.bytes.extend_from_slice(subjects.names.text(row));
-            (group.subject, group.named_by) = (start..self.bytes.len() as u32, subjects.sequences.get(row));
+    /// Counts a run for its group, and returns the place of that.
+    #[inline(always)]
+    fn count(&mut self, finder: &mut Finder<'_>, row: usize, model: Option<u64>, flags: u64) -> u32 {
+        let code = finder.codes.of(row, model);
+        let slot = Codes::mixed(code) & (finder.recent.len() - 1);
+        if finder.recent[slot].0 != code {
+            finder.recent[slot] = (code, self.look_up(finder, code, row));
         }
+        let place = finder.recent[slot].1;
+        self.groups[place as usize].runs.add(flags);
+        place
     }
 
-    /// The place of the group whose key is at the end of the bytes, from `start` on; `None` where it is another shard's.
-    fn place_of_last_key(&mut self, start: usize) -> Option<u32> {
-        let Self { groups, bytes, places, shard, .. } = self;
-        let key_of =
-            |&place: &u32| &bytes[groups[place as usize].key.start as usize..groups[place as usize].key.end as usize];
-        let hash = shard.hasher.hash_one(&bytes[start..]);
-        let held = places.find(hash, |place| key_of(place) == &bytes[start..]).copied();
-        if held.is_some() || !shard.has(hash) {
-            bytes.truncate(start);
-            return held;
+    #[inline(never)]
+    fn look_up(&mut self, finder: &Finder<'_>, code: u64, row: usize) -> u32 {
+        let (Self { groups, bytes, places, shard, .. }, at) =
+            (self, |range: &Range<u32>| range.start as usize..range.end as usize);
+        let start = bytes.len();
+        finder.codes.write_key(code, bytes);
+        let (hash, key_of) =
+            (shard.hasher.hash_one(&bytes[start..]), |&place: &u32| &bytes[at(&groups[place as usize].key)]);
+        let place = match places.find(hash, |place| key_of(place) == &bytes[start..]).copied() {
+            None if shard.has(hash) => {
+                places.insert_unique(hash, groups.len() as u32, |place| shard.hasher.hash_one(key_of(place)));
+                groups.push(Group { key: start as u32..bytes.len() as u32, ..Group::default() });
+                groups.len() as u32 - 1
+            }
+            held => {
+                bytes.truncate(start);
+                held.unwrap_or(0)
+            }
+        };
+        let group = &mut groups[place as usize];
+        if let Some([sequences, numbers, kinds, names]) = &finder.subjects
+            && place > 0
+            && sequences.get(row) > group.named_by
+        {
+            let start = bytes.len() as u32;
+            for piece in [&(numbers.get(row) as u32).to_le_bytes(), kinds.text(row), &[0], names.text(row)] {
+                bytes.extend_from_slice(piece);
+            }
+            (group.subject, group.named_by) = (start..bytes.len() as u32, sequences.get(row));
         }
-        let place = groups.len() as u32;
-        places.insert_unique(hash, place, |place| shard.hasher.hash_one(key_of(place)));
-        groups.push(Group { sums: Sums::default(), key: start as u32..bytes.len() as u32, subject: 0..0, named_by: 0 });
-        Some(place)
+        place
     }
 
     fn publish(&self, group: &Group, place: GroupCursor) -> SpendGroup {
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        let values = || values(&self.query.group_by, self.slice(&group.key));
-        let mut keys = values().map(|(by, value)| match by {
-            _ if by.is_time() => Some(calendar::name(by, period_of(value?)?)),
-            _ if is_id(by) => Some(Uuid::from_slice(value?).ok()?.to_string()),
-            _ => value.map(text),
-        });
+        let (group_by, key) = (&self.query.group_by, self.slice(&group.key));
         let named = || {
-            let id = Uuid::from_slice(values().find(|(by, _)| **by == GroupBy::Subject)?.1?).ok()?;
             let (number, names) = self.slice(&group.subject).split_first_chunk()?;
             let (kind, name) = str::from_utf8(names).ok()?.split_once('\0')?;
-            let subject = Subject::new(kind.parse().ok()?, id.into(), u32::from_le_bytes(*number).try_into().ok());
-            Some((subject.ok(), (!name.is_empty()).then(|| name.to_owned())))
+            let (id, number) = (keys::subject(group_by, key)?.into(), u32::from_le_bytes(*number).try_into().ok());
+            Some((Subject::new(kind.parse().ok()?, id, number).ok(), (!name.is_empty()).then(|| name.to_owned())))
         };
-        let (key, (subject, subject_name)) = (keys.next().flatten(), named().unwrap_or_default());
-        SpendGroup { key, further_keys: keys.collect(), subject, subject_name, sums: group.sums, place }
+        let (mut keys, mut sums, (subject, subject_name)) =
+            (keys::texts(group_by, key), group.runs.sums(), named().unwrap_or_default());
+        sums += group.amounts();
+        SpendGroup { key: keys.next().flatten(), further_keys: keys.collect(), subject, subject_name, sums, place }
     }
 
     fn slice(&self, range: &Range<u32>) -> &[u8] {
@@ -213,130 +247,27 @@ impl<'a> Ledger<'a> {
     }
 }
 
-struct Subjects<'a> {
-    sequences: Column<'a>,
-    numbers: Column<'a>,
-    kinds: Column<'a>,
-    names: Column<'a>,
-}
+/// A bit beside the [`Flag`]s.
+const HAS_SHARES: u64 = 1 << 63;
 
-impl<'a> Subjects<'a> {
-    fn of(segment: &'a Segment) -> Self {
-        let [sequences, numbers, kinds, names] =
-            [Field::Sequence, Field::CardNumber, Field::SubjectKind, Field::SubjectName].map(|it| segment.column(it));
-        Self { sequences, numbers, kinds, names }
-    }
-}
-
-impl<'a> Finder<'a> {
-    fn new(query: &SpendQuery, project: ProjectId, segment: &'a Segment, rows: &[usize]) -> Self {
-        let codes = query.group_by.iter().map(|by| match (by, Field::of(by)) {
-            (GroupBy::Model, _) => Codes::Models(segment.column(Field::Model)),
-            (GroupBy::Project, _) => Codes::Project(project.into()),
-            (GroupBy::Label(key), _) => Codes::of_label(segment, key),
-            (_, Some(field)) => Codes::Names(segment.column(field)),
-            (_, None) => {
-                let (mut calendar, dated) = (Calendar::new(by, &*query.utc_offset), segment.column(Field::Dated));
-                let mut periods = vec![0; segment.rows()];
-                for &row in rows {
-                    periods[row] = (calendar.period_of(time_of(dated.get(row))) + PERIOD_BIAS).cast_unsigned();
-                }
-                Codes::Listed(periods, None)
-            }
-        });
-        let unmet = ([u64::MAX; DIMENSIONS], None);
-        Self { codes: codes.collect(), recent: vec![unmet; rows.len().next_power_of_two()] }
-    }
-
+impl Group {
     #[inline]
-    fn find(&mut self, row: usize, model: u64, ledger: &mut Ledger<'_>) -> Option<u32> {
-        let mut codes = [0; DIMENSIONS];
-        for (code, of) in codes.iter_mut().zip(&self.codes) {
-            *code = match of {
-                Codes::Names(column) => column.get(row),
-                Codes::Listed(codes, _) => codes[row],
-                Codes::Models(_) => model,
-                Codes::Project(_) => 0,
-            };
-        }
-        let mixed = codes[0].wrapping_add(codes[1].wrapping_mul(67)).wrapping_add(codes[2].wrapping_mul(521));
-        let slot = mixed as usize & (self.recent.len() - 1);
-        if self.recent[slot].0 != codes {
-            self.recent[slot] = (codes, self.look_up(codes, ledger));
-        }
-        self.recent[slot].1
-    }
-
-    fn look_up(&self, codes: [u64; DIMENSIONS], ledger: &mut Ledger<'_>) -> Option<u32> {
-        let start = ledger.bytes.len();
-        for (of, code) in self.codes.iter().zip(codes) {
-            let value = match of {
-                _ if code == NO_CODE => &[],
-                Codes::Names(column) | Codes::Models(column) => column.entry(code),
-                Codes::Listed(_, Some((labels, key))) => labels.entry(code).get(*key..).unwrap_or_default(),
-                Codes::Listed(_, None) => &code.to_be_bytes()[..],
-                Codes::Project(id) => id.as_bytes(),
-            };
-            ledger.bytes.push(value.is_empty().into());
-            if !value.is_empty() {
-                ledger.bytes.extend_from_slice(value);
-                ledger.bytes.push(0);
-            }
-        }
-        ledger.place_of_last_key(start)
+    fn amounts(&self) -> Sums {
+        let [input, output, read, written, cost, failed_cost] = self.amounts;
+        let tokens = TokenCounts::new(input, output).cache_read(read).cache_write(written);
+        Sums { tokens, cost: MicroUsd::new(cost), failed_cost: MicroUsd::new(failed_cost), ..Sums::default() }
     }
 }
 
-impl<'a> Codes<'a> {
-    fn of_label(segment: &'a Segment, key: &str) -> Self {
-        let (owners, labels) = (segment.column(Field::LabelOf), segment.column(Field::Label));
-        let (wanted, mut codes) = (labels.codes_from(&[key.as_bytes(), &[0]].concat()), vec![NO_CODE; segment.rows()]);
-        for item in (0..labels.len()).filter(|&item| wanted.contains(&labels.get(item))) {
-            codes.get_mut(owners.get(item) as usize).into_iter().for_each(|code| *code = labels.get(item));
-        }
-        Self::Listed(codes, Some((labels, key.len() + 1)))
+impl RunCounts {
+    #[inline]
+    fn add(&mut self, flags: u64) {
+        self.0 += 1;
+        self.1.iter_mut().zip(COUNTED).for_each(|(count, flag)| *count += u32::from(flag.is_in(flags)));
     }
-}
 
-/// One run, before any of its usage.
-#[inline]
-fn bare_sums(flags: u64) -> Sums {
-    let [estimated_runs, unknown_runs, failed_runs] =
-        [Flag::Estimated, Flag::UnknownUsage, Flag::Failed].map(|flag| flag.is_in(flags).into());
-    Sums { runs: 1, estimated_runs, unknown_runs, failed_runs, ..Sums::default() }
-}
-
-#[inline]
-fn with_share(mut run: Sums, tokens: TokenCounts, price: Option<MicroUsd>) -> Sums {
-    run.tokens += tokens;
-    run.cost += price.unwrap_or_default();
-    run.unpriced_runs |= u64::from(price.is_none());
-    run.failed_cost = MicroUsd::new(run.cost.get() * run.failed_runs);
-    run
-}
-
-/// The value of each grouping in a [key](Group::key).
-fn values<'a>(group_by: &'a [GroupBy], mut key: &'a [u8]) -> impl Iterator<Item = (&'a GroupBy, Option<&'a [u8]>)> {
-    group_by.iter().map(move |by| {
-        let mut take = || {
-            key.split_off_first().filter(|&&tag| tag == 0)?;
-            let length = if by.is_time() {
-                8
-            } else if is_id(by) {
-                16
-            } else {
-                memchr::memchr(0, key)?
-            };
-            key.split_off(..=length)?.get(..length)
-        };
-        (by, take())
-    })
-}
-
-fn is_id(by: &GroupBy) -> bool {
-    matches!(by, GroupBy::Subject | GroupBy::Bridge | GroupBy::Project)
-}
-
-fn period_of(value: &[u8]) -> Option<i64> {
-    Some(i64::from_be_bytes(value.try_into().ok()?).wrapping_sub(PERIOD_BIAS))
+    fn sums(self) -> Sums {
+        let [estimated_runs, unpriced_runs, unknown_runs, failed_runs] = self.1.map(u64::from);
+        Sums { runs: self.0, estimated_runs, unpriced_runs, unknown_runs, failed_runs, ..Sums::default() }
+    }
 }

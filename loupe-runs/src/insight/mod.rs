@@ -10,6 +10,7 @@ mod card;
 mod comparison;
 mod estimate;
 mod experiment;
+mod keys;
 mod ledger;
 mod metric;
 mod spend;

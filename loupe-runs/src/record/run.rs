@@ -83,9 +83,13 @@ pub struct Run {
     /// How many commands and how many other runs were ever made to point at this run. Counting them changes the
     /// run's version, so none can be added unseen while the sweep takes the run.
     pub(crate) dependents: Count,
+    /// Format 1 wrote it last, so it has the places in the indexes that format 1 gave it.
+    pub(crate) is_filed_as_in_format_1: bool,
 }
 
 impl Run {
+    pub(crate) const BRIEF_SECONDS: i64 = 3600;
+
     /// A run of which nothing else is known yet. Its history is still empty.
     pub(crate) fn new(project: &Project, kind: RunKind, work: Work, state: State, now: Timestamp) -> Self {
         Self {
@@ -123,6 +127,7 @@ impl Run {
             concurrent_runs: None,
             pending_command: None,
             dependents: Count::ZERO,
+            is_filed_as_in_format_1: false,
         }
     }
 
@@ -153,6 +158,17 @@ impl Run {
     /// Whether it needs attention, unless a later run of its subject [takes over](super::Facts::takes_over).
     pub(crate) fn calls_for_attention(&self) -> bool {
         self.state.needs_attention()
+    }
+
+    /// Whether its process has started, and is not known or thought to have ended.
+    pub(crate) fn is_under_way(&self) -> bool {
+        self.started_at.is_some() && matches!(self.state, State::Preparing | State::Running | State::Stopping)
+    }
+
+    /// Whether it has ended, at most [`BRIEF_SECONDS`](Self::BRIEF_SECONDS) after its start. Stored indexes depend on this.
+    pub(crate) fn is_brief(&self) -> bool {
+        self.ended_at
+            .is_some_and(|end| self.started_at.is_none_or(|start| end <= start.plus_seconds(Self::BRIEF_SECONDS)))
     }
 
     /// The start and the end, once both are known.

@@ -138,6 +138,12 @@ struct RunForm {
     pending_command: Option<CommandId>,
     #[serde(default, skip_serializing_if = "is_default")]
     dependents: Count,
+    #[serde(rename = "v1", default = "yes", skip_serializing_if = "bool::clone")]
+    is_filed_as_in_format_1: bool,
+}
+
+fn yes() -> bool {
+    true
 }
 
 #[derive(Serialize, Deserialize)]

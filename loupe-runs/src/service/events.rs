@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{TryStreamExt, stream::FuturesUnordered};
+use futures_util::{StreamExt, TryStreamExt, stream::FuturesUnordered};
 use tokio::time::timeout;
 
 use super::{CONCURRENCY, Runs, damage, tx::Abort};
@@ -116,7 +116,7 @@ impl Runs {
             .map_ok(|found| (found.record.event.body.stream(), found.record.event.project))
             .try_filter(|&stream| ready(visited.insert(stream)))
             .map_ok(|(stream, project)| {
-                Scan::new(Index::EVENTS_BY_STREAM, [stream.into(), project.into()]).limited_to(1)
+                Scan::new(Index::EVENTS_BY_STREAM, [stream.into(), project.into()]).limited_to(2)
             });
         let drain = |oldest| async { damage::step(self.drain(oldest, handler, tally).await) };
         streams.err_into().try_for_each_concurrent(CONCURRENCY, drain).await
@@ -134,7 +134,7 @@ impl Runs {
         F: Future<Output = Result<(), E>>,
         E: Display,
     {
-        while let Some(event) = self.retry(|| self.lease(oldest.clone())).await? {
+        while let Some((event, is_last)) = self.retry(|| self.lease(oldest.clone())).await? {
             let (project, id) = (event.project, event.id);
             tally.in_hand.fetch_add(1, Relaxed);
             let handled =
@@ -143,32 +143,34 @@ impl Runs {
             let handled = handled.unwrap_or_else(|_| Err(format!("the handler took over {HANDLER_WITHIN:?}")));
             let taken = handled.inspect_err(|cause| tracing::warn!(event = %id, %cause, "delivery failed")).is_ok();
             self.retry(|| async {
-                let mut tx = self.begin_in_project(project);
-                match tx.get::<QueuedEvent>(Key::event(project, id)).await? {
-                    Some(_) if taken => tx.delete(Key::event(project, id)),
-                    Some(queued) => tx.put(postponed(queued, tx.now)),
-                    None => {}
+                let (mut tx, key) = (self.begin_in_project(project), Key::event(project, id));
+                if taken {
+                    tx.delete(key);
+                } else if let Some(queued) = tx.get::<QueuedEvent>(key).await? {
+                    tx.put(postponed(queued, tx.now));
                 }
                 tx.commit(()).await
             })
             .await?;
             if taken { &tally.delivered } else { &tally.failed }.fetch_add(1, Relaxed);
-            if !taken {
+            if !taken || is_last {
                 break;
             }
         }
         Ok(())
     }
 
-    async fn lease(&self, oldest: Scan) -> Result<Option<Event>, Abort> {
+    /// Also tells whether the event is the last of its stream.
+    async fn lease(&self, oldest: Scan) -> Result<Option<(Event, bool)>, Abort> {
         let mut tx = self.begin();
-        let found = self.walk::<QueuedEvent>(oldest).try_next().await?;
+        let mut stream = self.walk::<QueuedEvent>(oldest);
+        let found = stream.try_next().await?;
         let Some(found) = found.filter(|found| found.record.due_at <= tx.now) else { return Ok(None) };
         let queued = tx.adopt(found);
         let event = queued.event.clone();
         tx.require(Owner::Project(event.project));
         tx.put(QueuedEvent { due_at: tx.now.plus_seconds(LEASE_SECONDS), ..queued });
-        tx.commit(Some(event)).await
+        tx.commit(Some((event, stream.next().await.is_none()))).await
     }
 }
 

@@ -79,7 +79,7 @@ impl Runs {
 
     /// Updates the host values of the ended runs that any of `samples`, which are in order of time, falls in.
     async fn remeasure_around(&self, account: AccountId, bridge: BridgeId, samples: &[HostSample]) -> Result<()> {
-        let Some(first) = samples.first() else { return Ok(()) };
+        let [first, ..] = samples else { return Ok(()) };
         let remeasure = |Stored { record: found, .. }: Stored<Run>| async move {
             let has_sample = |(start, end)| samples.iter().any(|sample| (start..=end).contains(&sample.sampled_at));
             if !found.span().is_some_and(has_sample) {
@@ -95,7 +95,7 @@ impl Runs {
             });
             unless_deleted(remeasured.await)
         };
-        self.runs_busy_since(account, bridge, first.sampled_at)
+        self.runs_busy_between(account, bridge, first.sampled_at, samples.last().unwrap_or(first).sampled_at)
             .err_into()
             .try_for_each_concurrent(CONCURRENCY, remeasure)
             .await

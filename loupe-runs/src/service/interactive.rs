@@ -43,7 +43,7 @@ impl Runs {
         let receipt = self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
             let (mut run, is_new) =
-                match tx.find(Identity::interactive(project.id, report.subject.id(), session)).await? {
+                match tx.find(Identity::interactive(project.id, report.subject.id(), session), &[]).await? {
                     Known::Live(run) => (*run, false),
                     Known::Swept(id) => return Ok(Receipt::repeat(id)),
                     Known::Not => (interactive::create(project, session, report, tx.now), true),

@@ -10,7 +10,7 @@ use crate::{
     query::{Cursor, ListedRun, Order, Page, PageRequest, RunFilter},
     record::Run,
     store::{Index, Scan, StoreError, Stored},
-    value::ProjectId,
+    value::{ProjectId, SessionId},
     view::{Attention, Field, Flag, Parts, Selection},
 };
 
@@ -78,11 +78,7 @@ impl Runs {
     ) -> Result<(Vec<Run>, Vec<Cursor>)> {
         let selection = Selection::of(filter).with(Flag::Live);
         let places = self.first_places(project, filter, selection.clone(), after, count + 1).await?;
-        let read = places.iter().take(count).map(|place| async {
-            let scan = by_arrival(project).starting_after(Some(vec![(place.sequence - 1).into()])).limited_to(1);
-            Ok::<_, StoreError>(self.store.scan(&scan).await?.pop().filter(|run| run.sequence == place.sequence))
-        });
-        let found: Vec<Stored> = try_join_all(read).await?.into_iter().flatten().collect();
+        let found = self.runs_at(project, places.iter().take(count)).await?;
 
         let segment = self.segment_of(found.clone(), selection.all_parts()).await?;
         let mut rows = (0..segment.rows()).collect();
@@ -91,6 +87,29 @@ impl Runs {
         let still_match: Vec<_> = rows.into_iter().map(|row| segment.sequence(row)).collect();
         let found = found.into_iter().filter(|run| still_match.binary_search(&run.sequence).is_ok());
         Ok((found.map(|run| Ok(run.downcast()?.record)).collect::<Result<_>>()?, places))
+    }
+
+    pub(super) async fn runs_of_session(
+        &self,
+        project: ProjectId,
+        session: SessionId,
+    ) -> Result<Vec<Stored<Run>>, StoreError> {
+        let filter = RunFilter { session: Some(session), ..RunFilter::default() };
+        let places = self.first_places(project, &filter, Selection::of(&filter), None, usize::MAX).await?;
+        self.runs_at(project, places.iter().rev()).await?.into_iter().map(Stored::downcast).collect()
+    }
+
+    /// Those that are not swept by now.
+    async fn runs_at(
+        &self,
+        project: ProjectId,
+        places: impl Iterator<Item = &Cursor>,
+    ) -> Result<Vec<Stored>, StoreError> {
+        let read = places.map(|place| async {
+            let scan = by_arrival(project).starting_after(Some(vec![(place.sequence - 1).into()])).limited_to(1);
+            Ok::<_, StoreError>(self.store.scan(&scan).await?.pop().filter(|run| run.sequence == place.sequence))
+        });
+        Ok(try_join_all(read).await?.into_iter().flatten().collect())
     }
 
     async fn first_places(

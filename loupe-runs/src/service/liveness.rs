@@ -44,12 +44,18 @@ impl Runs {
         inventory: &Inventory,
         owned: &[ProjectId],
     ) -> Result<u64> {
-        // The candidates come from this one walk, newest first. A later page or a retry that found newer runs would call
-        // those lost which the bridge accepted after it made the list.
-        let of_bridge =
-            self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).descending());
-        let unsettled = of_bridge.map_ok(|found| found.record).try_take_while(|run| ready(Ok(run.state.may_be_held())));
-        let candidates = unsettled.try_filter(|run| ready(owned.contains(&run.project))).try_collect().await?;
+        // The candidates come from these two walks, begun at once, each newest first. A later page or a retry that found
+        // newer runs would call those lost which the bridge accepted after it made the list.
+        let held = |before: Option<Timestamp>| {
+            let scan = Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).descending();
+            let runs =
+                self.walk_sound::<Run>(scan.starting_after(before.map(|time| vec![time.into(), i64::MAX.into()])));
+            let unsettled = move |run: &Run| ready(Ok(before.is_some() || run.busy_until() == Some(Timestamp::MAX)));
+            runs.map_ok(|found| found.record).try_take_while(unsettled)
+        };
+        let all = stream::select(held(Some(Timestamp::MIN)), held(None));
+        let candidates =
+            all.try_filter(|run| ready(run.state.may_be_held() && owned.contains(&run.project))).try_collect().await?;
         self.for_each_alone(candidates, |found| async move {
             let mut tx = self.begin_in_project(found.project);
             let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };

@@ -1,31 +1,31 @@
 //! Gathering the metrics that a run takes from its surroundings.
 
-use std::future::ready;
+use std::{collections::HashSet, future::ready};
 
-use futures_util::{TryStreamExt, future::try_join};
+use futures_util::{StreamExt, TryStreamExt, future::try_join, stream};
 
 use super::{Runs, tx::Tx};
 use crate::{
     engine::measure::{Activity, LoadMeter},
     record::{Bridge, BridgeSample, Run},
-    store::{Index, Key, Rows, Scan, StoreError, Stored, Table},
+    store::{Index, Key, Rows, Scan, StoreError, Stored, Table, lane_of_brief_runs},
     value::{AccountId, BridgeId, Count, Timestamp},
 };
 
 impl Runs {
     /// Measures a run that has both its start and its end for the first time.
     pub(super) async fn measure_once(&self, tx: &mut Tx<'_>, run: &mut Run) -> Result<(), StoreError> {
-        let (Some(bridge), Some((start, _)), None) = (run.bridge, run.span(), run.concurrent_runs) else {
+        let (Some(bridge), Some((start, end)), None) = (run.bridge, run.span(), run.concurrent_runs) else {
             return Ok(());
         };
         let Some(own) = Activity::of(run) else { return Ok(()) };
         // Times are whole seconds, and a run that ended as this one started does not count.
-        let others = self.runs_busy_since(run.owner, bridge, start.plus_seconds(1));
-        let count = others.try_fold(1, |count, other| {
-            ready(Ok(count + u64::from(Activity::of(&other.record).is_some_and(|other| own.overlaps(&other)))))
-        });
-        let (count, ()) = try_join(count, self.measure_host(tx, run)).await?;
-        run.concurrent_runs = Some(Count::new(count));
+        let others = self.runs_busy_between(run.owner, bridge, start.plus_seconds(1), end);
+        let others =
+            others.try_filter_map(|other| ready(Ok(Activity::of(&other.record).filter(|it| own.overlaps(it)))));
+        let others = others.map_ok(|other| other.run).try_collect::<HashSet<_>>();
+        let (others, ()) = try_join(others, self.measure_host(tx, run)).await?;
+        run.concurrent_runs = Some(Count::new(1 + others.len() as u64));
         Ok(())
     }
 
@@ -47,9 +47,24 @@ impl Runs {
         Ok(())
     }
 
-    /// The runs of a bridge that ended at `since` or later, and then those that are open or timed out. A damaged one
-    /// is left out: it would keep every later run of the bridge from closing.
-    pub(super) fn runs_busy_since(&self, account: AccountId, bridge: BridgeId, since: Timestamp) -> Rows<Stored<Run>> {
-        self.walk_sound(Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).since(since))
+    /// At least the runs of a bridge that were under way between two times. One that ends meanwhile may come twice.
+    ///
+    /// A damaged one is left out: it would keep every later run of the bridge from closing.
+    pub(super) fn runs_busy_between(
+        &self,
+        account: AccountId,
+        bridge: BridgeId,
+        first: Timestamp,
+        last: Timestamp,
+    ) -> Rows<Stored<Run>> {
+        let lane = |lane: BridgeId| {
+            self.walk_sound::<Run>(
+                Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), lane.into()]).since(first).limited_to(8),
+            )
+        };
+        let latest_end = Some(last.plus_seconds(Run::BRIEF_SECONDS));
+        let brief =
+            lane(lane_of_brief_runs(bridge)).try_take_while(move |run| ready(Ok(run.record.ended_at <= latest_end)));
+        stream::select(lane(bridge), brief).try_filter(move |run| ready(run.record.bridge == Some(bridge))).boxed()
     }
 }

@@ -36,7 +36,7 @@ impl Runs {
         while let Some(chunk) = chunks.try_next().await.map_err(|failed| failed.1)? {
             for (account, bridge) in chunk.iter().filter_map(bridge_of) {
                 if let Entry::Vacant(unread) = timelines.entry((account, bridge)) {
-                    let all = self.runs_busy_since(account, bridge, Timestamp::MIN);
+                    let all = self.runs_busy_between(account, bridge, Timestamp::MIN, Timestamp::MAX);
                     let activities = all.try_filter_map(|found| ready(Ok(Activity::of(&found.record))));
                     unread.insert(Timeline::new(activities.try_collect().await?));
                 }

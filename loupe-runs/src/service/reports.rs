@@ -1,7 +1,5 @@
 //! Taking state reports and the usage of sessions.
 
-use futures_util::TryStreamExt;
-
 use super::{
     Runs,
     tx::{Abort, Tx},
@@ -11,7 +9,7 @@ use crate::{
     engine::{transition, usage},
     record::{Facts, Identity, Run, SweptKey},
     report::{OneTimeReport, SessionUsage, StateReport},
-    store::{Index, Key, Scan, StoreError},
+    store::{Key, StoreError},
     value::{RunId, RunKey, SessionId},
 };
 
@@ -53,7 +51,9 @@ impl Runs {
     pub async fn report_state(&self, project: &Project, key: RunKey, report: &StateReport) -> Result<Receipt> {
         let receipt = self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
-            let (run, is_new) = match tx.find(Identity::new(project.id, key, report.bridge)).await? {
+            let identity = Identity::new(project.id, key, report.bridge);
+            let to_close = [Key::progress(identity), Key::bridge(project.owner, report.bridge)];
+            let (run, is_new) = match tx.find(identity, if report.state.is_closed() { &to_close } else { &[] }).await? {
                 Known::Live(mut run) => {
                     run.follow_owner(project);
                     if report.state.is_closed() {
@@ -90,7 +90,7 @@ impl Runs {
         let OneTimeReport { key, running, outcome } = report;
         let receipt = self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
-            match tx.find(Identity::new(project.id, *key, outcome.bridge)).await? {
+            match tx.find(Identity::new(project.id, *key, outcome.bridge), &[]).await? {
                 Known::Live(run) => return Ok(Receipt::repeat(run.id)),
                 Known::Swept(id) => return Ok(Receipt::repeat(id)),
                 Known::Not => {}
@@ -132,8 +132,8 @@ impl Runs {
         self.ensure_not_deleted(project).await?;
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
-            let of_session = self.walk::<Run>(Scan::new(Index::RUNS_BY_SESSION, [project.id.into(), session.into()]));
-            let runs = usage::processes(of_session.map_ok(|run| tx.adopt(run)).try_collect().await?, report)?;
+            let of_session = self.runs_of_session(project.id, session).await?.into_iter().map(|run| tx.adopt(run));
+            let runs = usage::processes(of_session.collect(), report)?;
             let mut receipt = UsageReceipt { runs: runs.len(), updated: 0 };
             for (mut run, usage) in runs.into_iter().zip(&report.processes) {
                 receipt.updated += usize::from(run.offer_usage(usage));
@@ -160,9 +160,9 @@ pub(super) enum Known {
 }
 
 impl Tx<'_> {
-    /// Costs one read of the store, which also brings the run's progress for a report that closes it.
-    pub(super) async fn find(&mut self, run: Identity) -> Result<Known, StoreError> {
-        self.fetch(&[Key::run(run), Key::swept_key(run), Key::progress(run)]).await?;
+    /// Costs one read of the store, which also fetches `more`.
+    pub(super) async fn find(&mut self, run: Identity, more: &[Key]) -> Result<Known, StoreError> {
+        self.fetch(&[&[Key::run(run), Key::swept_key(run)], more].concat()).await?;
         Ok(match self.get(Key::run(run)).await? {
             Some(run) => Known::Live(Box::new(run)),
             None => {

@@ -13,8 +13,8 @@ use crate::{
     value::{Count, Timestamp},
 };
 
-/// How many runs the sweep takes at once. Few, so that they are a small part of each batch that a store commits.
-const SWEEP_WIDTH: usize = 8;
+/// How many runs the sweep takes at once: about half of a batch that a store commits under load.
+const SWEEP_WIDTH: usize = 24;
 const RUNS_BETWEEN_FOLDS: u64 = 4096;
 
 impl Runs {
@@ -50,15 +50,23 @@ impl Runs {
         let expired = self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_ID, []));
         let expired = expired.try_take_while(|found| ready(Ok(found.record.received_at < cutoff))).err_into();
         let sweep = |found: Stored<Run>| async move {
-            if found.record.calls.is_some() {
-                damage::step(self.retry(|| self.seal_calls(&found.record)).await)?;
-            }
-            damage::step(self.retry(|| self.sweep(&found.record)).await)
+            // As a rule it is still as the walk found it.
+            let (project, id) = (found.record.project, found.record.id);
+            let afresh = || async move {
+                let Some(found) = self.run_by_id(project, id).await? else { return Ok(0) };
+                self.sweep(found).await
+            };
+            damage::step(match self.sweep(found).await {
+                Ok(swept) => Ok(swept),
+                Err(Abort::Conflict) => self.retry(afresh).await,
+                Err(Abort::Failed(error)) => Err(error),
+            })
         };
         let mut swept = std::pin::pin!(expired.map_ok(sweep).try_buffer_unordered(SWEEP_WIDTH));
         let mut count = 0;
         while let Some(more) = swept.try_next().await? {
             count += more;
+            metrics::counter!("loupe_runs_swept_runs_total").increment(more);
             progress(count);
             if more > 0 && count.is_multiple_of(RUNS_BETWEEN_FOLDS) {
                 self.fold_now().await?;
@@ -87,9 +95,8 @@ impl Runs {
     }
 
     /// Replaces a run by its facts, in one commit.
-    async fn sweep(&self, expired: &Run) -> Result<u64, Abort> {
-        let mut tx = self.begin_in_project(expired.project);
-        let Some(found) = self.run_by_id(expired.project, expired.id).await? else { return Ok(0) };
+    async fn sweep(&self, found: Stored<Run>) -> Result<u64, Abort> {
+        let mut tx = self.begin_in_project(found.record.project);
         let sequence = found.sequence;
         let mut run = tx.adopt(found);
         tx.end_progress(&mut run).await?;
@@ -97,7 +104,7 @@ impl Runs {
         // There can be any number of calls, so they go first, in steps.
         match run.calls {
             Some(tally) if tally.is_sealed => self.erase(calls_of(run.project, run.id)).await?,
-            Some(_) => return self.seal_calls(expired).await.and(Err(Abort::Conflict)),
+            Some(_) => return self.seal_calls(&run).await.and(Err(Abort::Conflict)),
             None => {}
         }
         if run.dependents > Count::ZERO {

@@ -13,7 +13,7 @@ use crate::{
     Error, Project, Result, engine,
     record::{Bridge, Content, Event, EventBody, Kind, Owner, QueuedEvent, Record, Run, Unfolded},
     store::{ChangeSet, Commit, Guard, Index, Key, Scan, StoreError, Stored, Write},
-    value::{EventId, ProjectId, RunId, State, Timestamp},
+    value::{ProjectId, RunId, State, Timestamp},
 };
 
 /// How long a call keeps losing races before the store counts as unavailable.
@@ -150,13 +150,14 @@ impl Tx<'_> {
 
     /// Writes a record, unless it is just as it was read. The change of a run raises its events.
     pub(super) fn put(&mut self, record: impl Content) {
-        let record = record.into_record();
+        let mut record = record.into_record();
         let before = self.read.get(&record.key()).and_then(Option::as_ref).map(|stored| &stored.record);
         if before == Some(&record) {
             return;
         }
         let state_before = if let Some(Record(Kind::Run(before))) = before { Some(before.state) } else { None };
-        if let Kind::Run(run) = &record.0 {
+        if let Kind::Run(run) = &mut record.0 {
+            run.is_filed_as_in_format_1 = false;
             engine::events::of_run(state_before, run).for_each(|body| self.raise(run.project, body));
         }
         self.tell_the_view(&record, state_before);
@@ -189,7 +190,7 @@ impl Tx<'_> {
     /// Writes an event, if the host wants its type.
     pub(super) fn raise(&mut self, project: ProjectId, body: EventBody) {
         if self.runs.wanted_events.contains(&body.event_type()) {
-            let event = Event { id: EventId::random(), project, raised_at: self.now, body };
+            let event = Event { id: uuid::Uuid::now_v7().into(), project, raised_at: self.now, body };
             // Due whatever any replica's clock says.
             self.writes.push(Write::Put(QueuedEvent { event, failures: 0, due_at: Timestamp::MIN }.into_record()));
         }

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     record::{Command, CommandState, Facts, Identity, Kind, Record, Run},
-    value::Timestamp,
+    value::{BridgeId, Timestamp},
 };
 
 impl Record {
@@ -112,6 +112,19 @@ impl Run {
     pub(crate) fn store_key(&self) -> Key {
         Key::run(self.identity())
     }
+
+    /// Its value in [`Column::BUSY_UNTIL`].
+    pub(crate) fn busy_until(&self) -> Option<Timestamp> {
+        let while_held =
+            if self.is_under_way() || self.is_filed_as_in_format_1 { Timestamp::MAX } else { Timestamp::MIN };
+        if self.state.may_be_held() { Some(while_held) } else { self.ended_at }
+    }
+}
+
+/// What stands for a bridge in the index of its runs, for those that [were brief](Run::is_brief). They are apart from the
+/// others so that a look for overlaps can end soon after the run that it is for.
+pub(crate) fn lane_of_brief_runs(bridge: BridgeId) -> BridgeId {
+    uuid::Uuid::from_u128(!bridge.to_uuid().as_u128()).into()
 }
 
 fn of_run(run: &Run, column: Column) -> Option<Value> {
@@ -119,12 +132,11 @@ fn of_run(run: &Run, column: Column) -> Option<Value> {
         Column::PROJECT => run.project.into(),
         Column::RUN_KEY | Column::REPORTER => of_identity(run.identity(), column)?,
         Column::ID => run.id.into(),
-        Column::PHASE => run.state.phase().into(),
-        Column::SESSION => run.session?.into(),
+        Column::PHASE if run.state.is_open() || run.is_filed_as_in_format_1 => run.state.phase().into(),
         Column::ACCOUNT => run.owner.into(),
+        Column::BRIDGE if run.is_brief() && !run.is_filed_as_in_format_1 => lane_of_brief_runs(run.bridge?).into(),
         Column::BRIDGE => run.bridge?.into(),
-        Column::BUSY_UNTIL if run.state.may_be_held() => Timestamp::MAX.into(),
-        Column::BUSY_UNTIL => run.ended_at?.into(),
+        Column::BUSY_UNTIL => run.busy_until()?.into(),
         Column::CONTINUES => run.continues?.into(),
         _ => return None,
     })

@@ -7,10 +7,7 @@ use uuid::Uuid;
 use super::Table;
 use crate::{
     record::{Identity, Mark, Owner},
-    value::{
-        AccountId, BridgeId, CallSeq, CommandId, EventId, Label, ProjectId, RunId, RunKey, SessionId, SubjectId,
-        Timestamp,
-    },
+    value::{AccountId, BridgeId, CallSeq, CommandId, EventId, Label, ProjectId, RunId, RunKey, SubjectId, Timestamp},
 };
 
 /// The value of a [`Column`](super::Column). Values of one kind sort as their Rust types do: uuids and text by bytes.
@@ -52,7 +49,7 @@ macro_rules! into_value {
 }
 
 into_value! {
-    Uuid(Uuid::from): Uuid, AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SessionId, SubjectId;
+    Uuid(Uuid::from): Uuid, AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SubjectId;
     Integer(|seq: CallSeq| seq.get().into()): CallSeq;
     Integer(i64::from): i64;
     Time(Timestamp::from): Timestamp;

@@ -22,6 +22,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub use change::{ChangeSet, Commit, Guard, Write};
 pub use check::check;
+pub(crate) use columns::lane_of_brief_runs;
 pub use copy::{CopyError, copy, is_empty};
 pub use error::{StoreError, StoreErrorKind};
 pub use key::{Key, Value, ValueKind};

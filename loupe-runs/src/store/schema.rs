@@ -111,7 +111,8 @@ macro_rules! columns {
 columns! {
     ACCOUNT = account_id: Uuid,
     BRIDGE = bridge_id: Uuid,
-    /// Until when a run may overlap others of its bridge: its end, or for ever while the bridge may still hold it.
+    /// Until when a run may overlap others of its bridge: its end, or for ever while it is under way. One that the bridge may
+    /// hold and that overlaps nothing, as a queued one, has the earliest time.
     BUSY_UNTIL = busy_until: Time,
     CONTINUES = continues: Uuid,
     DUE_AT = due_at: Time,
@@ -120,7 +121,7 @@ columns! {
     ID = id: Uuid,
     /// A command's expiry, while it is pending.
     PENDING_UNTIL = pending_until: Time,
-    /// A run's state, or `open` for any of the open ones.
+    /// `open` for an open run. Format 1 gave the others their state.
     PHASE = phase: Text,
     PROJECT = project_id: Uuid,
     RAISED_AT = raised_at: Time,
@@ -131,7 +132,6 @@ columns! {
     SAMPLED_AT = sampled_at: Time,
     SCOPE = scope: Text,
     SEQ = seq: Integer,
-    SESSION = session_id: Uuid,
     STREAM = stream_id: Uuid,
     SUBJECT = subject_id: Uuid,
     UPDATED_AT = updated_at: Time,
@@ -177,12 +177,11 @@ tables! {
     REVOCATIONS = revocations(ID) since 2 {
         1: REVOCATIONS_BY_DUE_DATE = revocations_by_due_date(DUE_AT),
     }
-    // Format 1 had the indexes 4, 5, 8 and 9 too.
+    // Format 1 had the indexes 4 to 6, 8 and 9 too.
     RUNS = runs(PROJECT, RUN_KEY, REPORTER) since 1 {
         1: RUNS_BY_ID = runs_by_id(ID),
         2: RUNS_BY_PROJECT = runs_by_project(PROJECT),
         3: RUNS_BY_PHASE = runs_by_phase(PHASE, PROJECT),
-        6: RUNS_BY_SESSION = runs_by_session(PROJECT, SESSION),
         7: RUNS_BY_BRIDGE = runs_by_bridge(ACCOUNT, BRIDGE, BUSY_UNTIL),
         10: RUNS_BY_PARENT = runs_by_parent(CONTINUES),
     }

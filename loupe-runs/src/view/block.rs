@@ -107,6 +107,28 @@ impl<'a> Column<'a> {
         self.values.get(row)
     }
 
+    /// Every row's. A loop over many rows is faster with these than with [`get`](Self::get).
+    pub(crate) fn all(&self) -> Vec<u64> {
+        let Numbers { packing: Packing { length, least, bits, .. }, mask, bytes } = self.values;
+        let mut all = vec![least; length];
+        if bits > 0 {
+            // Eight numbers take `bits` bytes, so each of them lies alike in every eight.
+            let places: [_; 8] = std::array::from_fn(|nth| ((nth * bits / 8) % 64, (nth * bits % 8) as u32));
+            let (mut eights, mut done) = (all.as_chunks_mut::<8>().0.iter_mut(), 0);
+            while let Some((window, eight)) =
+                bytes.get(done / 8 * bits..).and_then(<[u8]>::first_chunk::<72>).zip(eights.next())
+            {
+                for (number, (byte, shift)) in eight.iter_mut().zip(places) {
+                    let word = window[byte % 64..].first_chunk().copied().unwrap_or_default();
+                    *number = least.wrapping_add((u64::from_le_bytes(word) >> shift) & mask);
+                }
+                done += 8;
+            }
+            (done..length).for_each(|row| all[row] = self.get(row));
+        }
+        all
+    }
+
     /// From the least number or code to the most.
     pub(crate) fn span(&self) -> RangeInclusive<u64> {
         self.values.packing.least..=self.values.packing.most
@@ -237,13 +259,14 @@ mod tests {
     #[test]
     fn numbers_of_every_width_read_back() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (bits, length) in (0..=64).flat_map(|bits| [0, 1, 7, 67].map(|length| (bits, length))) {
+        for (bits, length) in (0..=64).flat_map(|bits| [0, 1, 7, 667].map(|length| (bits, length))) {
             let most = u64::MAX.checked_shr(64 - bits).unwrap_or(0);
             let least = random.u64(..=u64::MAX - most);
             let numbers: Vec<_> = (0..length).map(|_| least + random.u64(..=most)).collect();
             let block = block(&numbers, &[]);
             let column = block.column(0);
             assert_eq!(Vec::from_iter((0..column.len()).map(|row| column.get(row))), numbers, "{bits} bits");
+            assert_eq!(column.all(), numbers, "{bits} bits");
         }
     }
 

@@ -188,6 +188,7 @@ fn flags_of(run: &Facts) -> u64 {
         (Flag::HasUsage, run.usage.is_some()),
         (Flag::Estimated, run.usage.as_ref().is_some_and(|usage| usage.source() == UsageSource::Estimated)),
         (Flag::UnknownUsage, run.has_unknown_usage()),
+        (Flag::Unpriced, run.usage.as_ref().is_some_and(|usage| usage.cost().is_none())),
         (Flag::Failed, run.state.needs_attention()),
         (Flag::TakesOver, run.takes_over()),
         (Flag::SwitchedVariant, run.experiment.as_ref().is_some_and(|it| it.switched_from.is_some())),

@@ -190,6 +190,8 @@ pub(crate) enum Flag {
     HasUsage,
     Estimated,
     UnknownUsage,
+    /// It used a model with no price.
+    Unpriced,
     /// Its state is one that can need attention.
     Failed,
     /// It needs attention unless a later run takes over.
@@ -208,6 +210,11 @@ impl Flag {
     pub(crate) fn is_in(self, flags: u64) -> bool {
         flags & self.bit() != 0
     }
+
+    #[inline]
+    pub(crate) fn set_in(self, flags: u64, is_set: bool) -> u64 {
+        flags & !self.bit() | u64::from(is_set) << self as u8
+    }
 }
 
 /// A time as a column holds it. Every time of a run is a whole second.
@@ -215,6 +222,7 @@ pub(crate) fn number_of(time: Timestamp) -> u64 {
     time.unix_seconds().abs_diff(Timestamp::MIN.unix_seconds())
 }
 
+#[inline]
 pub(crate) fn time_of(number: u64) -> Timestamp {
     Timestamp::MIN.plus_seconds(number.try_into().unwrap_or(i64::MAX))
 }

@@ -1,10 +1,13 @@
 //! A filter, as conditions on columns.
 
-use std::{ops::RangeInclusive, sync::Arc};
+use std::{
+    ops::{Range, RangeInclusive},
+    sync::Arc,
+};
 
 use uuid::Uuid;
 
-use super::{Entry, Field, Flag, Part, Parts, Segment, number_of, search::Term, sieve::Sieve};
+use super::{Column, Entry, Field, Flag, Part, Parts, Segment, number_of, search::Term, sieve::Sieve};
 use crate::{
     query::{GroupBy, RunFilter},
     value::Timestamp,
@@ -111,8 +114,7 @@ impl Selection {
             }
         }
         if self.flags != 0 {
-            let flags = segment.column(Field::Flags);
-            keep(rows, |row| flags.get(row) & self.flags == self.flags);
+            keep(rows, segment.column(Field::Flags), |flags| flags & self.flags == self.flags);
         }
     }
 
@@ -192,30 +194,20 @@ impl Condition {
 
     fn narrow(&self, segment: &Segment, rows: &mut Vec<usize>) {
         let column = segment.column(self.field());
-        let owners_of = |codes: std::ops::Range<u64>| {
-            let (owners, mut has) = (segment.column(self.field().part().fields()[0]), vec![false; segment.rows()]);
-            for item in (0..column.len()).filter(|&item| codes.contains(&column.get(item))) {
-                has.get_mut(owners.get(item) as usize).into_iter().for_each(|has| *has = true);
-            }
-            has
-        };
         match self {
             Self::Is(_, texts) => match &Vec::from_iter(texts.iter().filter_map(|text| column.code_of(text)))[..] {
                 [] => rows.clear(),
-                &[code] => keep(rows, |row| column.get(row) == code),
-                codes => keep(rows, |row| codes.contains(&column.get(row))),
+                &[code] => keep(rows, column, |held| held == code),
+                codes => keep(rows, column, |held| codes.contains(&held)),
             },
             Self::Within(_, range) if !overlap(range, &column.span()) => rows.clear(),
             Self::Within(_, range) if range.contains(column.span().start()) && range.contains(column.span().end()) => {}
-            Self::Within(_, range) => keep(rows, |row| range.contains(&column.get(row))),
-            Self::Has(_, text) => match column.code_of(text).map(|code| owners_of(code..code + 1)) {
-                Some(has) => keep(rows, |row| has[row]),
+            Self::Within(_, range) => keep(rows, column, |held| range.contains(&held)),
+            Self::Has(field, text) => match column.code_of(text) {
+                Some(code) => keep_by_items(segment, *field, code..code + 1, true, rows),
                 None => rows.clear(),
             },
-            Self::Lacks(_, start) => {
-                let has = owners_of(column.codes_from(start));
-                keep(rows, |row| !has[row]);
-            }
+            Self::Lacks(field, start) => keep_by_items(segment, *field, column.codes_from(start), false, rows),
             Self::Among(sequences) => {
                 let wanted = segment.rows_of(sequences);
                 if wanted.is_empty() { rows.clear() } else { rows.retain(|row| wanted.binary_search(row).is_ok()) }
@@ -244,13 +236,29 @@ impl Field {
 
 /// As `retain`, with no branch for the processor to guess at.
 #[inline]
-fn keep(rows: &mut Vec<usize>, is_kept: impl Fn(usize) -> bool) {
-    let mut kept = 0;
-    for place in 0..rows.len() {
-        rows[kept] = rows[place];
-        kept += usize::from(is_kept(rows[place]));
+fn keep(rows: &mut Vec<usize>, column: Column<'_>, is_kept: impl Fn(u64) -> bool) {
+    let all = if rows.len() * 2 > column.len() { column.all() } else { Vec::new() };
+    let (slots, mut kept) = (rows.as_mut_slice(), 0);
+    for place in 0..slots.len() {
+        let row = slots[place];
+        slots[kept] = row;
+        kept += usize::from(is_kept(all.get(row).copied().unwrap_or_else(|| column.get(row))));
     }
     rows.truncate(kept);
+}
+
+/// Keeps the runs that have an item with one of `codes` in a list, or those that have none.
+fn keep_by_items(segment: &Segment, field: Field, codes: Range<u64>, must_have: bool, rows: &mut Vec<usize>) {
+    let (column, owner) = (segment.column(field), field.part().fields()[0]);
+    if rows.len() * 64 < column.len() {
+        return rows
+            .retain(|&row| segment.items(owner, row).any(|item| codes.contains(&column.get(item))) == must_have);
+    }
+    let (owners, mut has) = (segment.column(owner), vec![false; segment.rows()]);
+    for (item, _) in column.all().into_iter().enumerate().filter(|(_, code)| codes.contains(code)) {
+        has.get_mut(owners.get(item) as usize).into_iter().for_each(|has| *has = true);
+    }
+    rows.retain(|&row| has[row] == must_have);
 }
 
 fn overlap(a: &RangeInclusive<u64>, b: &RangeInclusive<u64>) -> bool {

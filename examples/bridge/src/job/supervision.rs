@@ -27,6 +27,8 @@ use crate::{
 const WAIT_FOR_SESSION: Duration = Duration::from_secs(5);
 /// A job that fails later than this after a signal has failed by itself.
 const EFFECT_OF_A_SIGNAL: Duration = Duration::from_secs(30);
+/// A signal to the whole group can end the job before the wrapper has heard of it.
+const WAIT_FOR_SIGNAL: Duration = Duration::from_millis(200);
 /// How long a killed process is waited for. One that hangs in the kernel may never go.
 const WAIT_AFTER_KILL: Duration = Duration::from_secs(2);
 
@@ -87,6 +89,9 @@ impl<'a, 'b> Supervision<'a, 'b> {
             }
         };
         self.child.note_end();
+        if self.signalled.is_none() && ENDING.iter().any(|&signal| exit.code() == 128 + signal as u8) {
+            timeout_at(Instant::now() + WAIT_FOR_SIGNAL, self.hear_signal(inbox)).await.ok();
+        }
         if self.stop.is_some() {
             timeout_at(Instant::now() + WAIT_AFTER_KILL, self.drain(inbox)).await.ok();
         }
@@ -116,6 +121,12 @@ impl<'a, 'b> Supervision<'a, 'b> {
         drop(self.child);
         output::let_go(rustix::stdio::dup2_stdin);
         Ended { end, at, exit, is_signalled, has_lost_stdout }
+    }
+
+    async fn hear_signal(&mut self, inbox: &mut Inbox) {
+        while self.signalled.is_none() {
+            self.take(inbox.next().await);
+        }
     }
 
     async fn drain(&mut self, inbox: &mut Inbox) {

@@ -54,6 +54,10 @@ impl Client {
         Ok(began.elapsed().as_secs_f64() * 1000.0)
     }
 
+    pub(crate) fn text(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.buffer)
+    }
+
     /// The body of the last answer.
     pub(crate) fn answer(&self) -> Result<serde_json::Value> {
         Ok(serde_json::from_slice(&self.buffer)?)

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use crate::{
     Bench, Stages, median, show,
@@ -48,7 +48,7 @@ async fn beside_tool_calls(bench: &Bench, stage: &mut Stage) -> Result<()> {
 
 /// With a window of one day, nearly all of the seeded runs are due. A restart ends each sweep.
 async fn beside_the_sweep(bench: &Bench, stage: &mut Stage) -> Result<()> {
-    let mut ratios = Vec::new();
+    let (mut ratios, mut paces) = (Vec::new(), Vec::new());
     for _ in 0..bench.rounds {
         let (usual, mut client) = (report(stage, BRIDGES, bench.period).await?, stage.client().await?);
         client.time("PUT", "/admin/feature-flags", r#"{"bridge.run_retention_days":1}"#, 200).await?;
@@ -59,9 +59,19 @@ async fn beside_the_sweep(bench: &Bench, stage: &mut Stage) -> Result<()> {
             }
         };
         ratios.push(beside.per_second / usual.per_second);
+        paces.push(swept(stage).await? / bench.period.as_secs_f64());
         stage.restart(0).await?;
         report(stage, BRIDGES, bench.period / 4).await?;
     }
-    show(&stage, "reports/s beside the sweep", format_args!("{:.2} × the usual", median(ratios)));
+    let (ratio, pace) = (median(ratios), median(paces));
+    show(&stage, "reports/s beside the sweep", format_args!("{ratio:.2} × the usual, at {pace:.0} runs swept/s"));
     Ok(())
+}
+
+/// Since the server's start.
+async fn swept(stage: &Stage) -> Result<f64> {
+    let mut client = stage.client().await?;
+    client.time("GET", "/metrics", "", 200).await?;
+    let count = client.text().lines().find_map(|line| line.strip_prefix("loupe_runs_swept_runs_total ")?.parse().ok());
+    count.context("the metrics lack the swept runs")
 }

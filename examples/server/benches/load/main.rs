@@ -12,6 +12,7 @@ mod stage;
 mod throughput;
 mod traffic;
 mod transfer;
+mod variations;
 mod year;
 
 use std::time::Duration;
@@ -52,6 +53,7 @@ enum Part {
     Reads,
     Throughput,
     Footprint,
+    Variations,
     Interference,
     Transfer,
 }
@@ -102,6 +104,7 @@ async fn main() -> Result<()> {
             Part::Reads => reads::run(&mut stages).await?,
             Part::Throughput => throughput::run(&bench, &mut stages).await?,
             Part::Footprint => footprint::run(&bench, &mut stages).await?,
+            Part::Variations => variations::run(&bench, &mut stages).await?,
             Part::Interference => interference::run(&bench, &mut stages).await?,
             Part::Transfer => transfer::run(&mut stages).await?,
         }

@@ -155,13 +155,14 @@ async fn beside(client: &mut Client, path: &str, baseline: &mut PgConnection, sq
 /// The same sums in DuckDB's memory, where its program is installed.
 fn duckdb(rows: &NamedTempFile, count: usize) -> Result<()> {
     let load = format!(
-        "SET TimeZone = 'UTC'; {} COPY runs FROM '{}' (DELIMITER '\t');",
+        "{} COPY runs FROM '{}' (DELIMITER '\t');",
         TABLES.replace("timestamptz", "timestamp"),
         rows.path().display()
     );
     for (group_by, sql) in GROUPINGS {
-        let asks = vec![format!("SELECT {SUMS} {sql}"); ROUNDS];
-        let Ok(answer) = Command::new("duckdb").args([":memory:", &load, ".timer on"]).args(asks).output() else {
+        let mut script = NamedTempFile::new()?;
+        write!(script, "{load}\n.timer on\n{}", format!("SELECT {SUMS} {sql};\n").repeat(ROUNDS))?;
+        let Ok(answer) = Command::new("duckdb").stdin(script.reopen()?).output() else {
             break;
         };
         let printed = String::from_utf8(answer.stdout)?;

@@ -89,20 +89,29 @@ impl Stage {
 
     /// Ends the server with `kill -9`, and starts one with this rate limit.
     pub(crate) async fn restart(&mut self, reports_per_minute: u32) -> Result<()> {
+        self.restart_with(reports_per_minute, "").await
+    }
+
+    /// Likewise, with one more line of config.
+    pub(crate) async fn restart_with(&mut self, reports_per_minute: u32, setting: &str) -> Result<()> {
         self.server = None;
-        fs::write(self.file("loupe-runs.toml"), config(reports_per_minute)?)?;
+        fs::write(self.file("loupe-runs.toml"), format!("{setting}\n{}", config(reports_per_minute)?))?;
+        let (server, address) = self.start_server().await?;
+        (self.server, self.address) = (Some(server), address);
+        Ok(())
+    }
+
+    pub(crate) async fn start_server(&self) -> Result<(Process, SocketAddr)> {
         let mut command = self.command(&["serve", "--listen", "127.0.0.1:0", "--no-schedule", "--store", &self.store]);
         let mut server = Process(command.stderr(fs::File::create(self.file("log"))?).spawn()?);
-        self.address = loop {
+        loop {
             let log = fs::read_to_string(self.file("log"))?;
             ensure!(server.0.try_wait()?.is_none(), "the server ended: {log}");
             match log.split_once("listening on http://").and_then(|(_, rest)| rest.split_once('\n')) {
-                Some((address, _)) => break address.parse()?,
+                Some((address, _)) => return Ok((server, address.parse()?)),
                 None => tokio::time::sleep(Duration::from_millis(5)).await,
             }
-        };
-        self.server = Some(server);
-        Ok(())
+        }
     }
 
     pub(crate) fn kill(&mut self) {

@@ -9,7 +9,7 @@ use crate::{
     baseline::Baseline,
     median, show,
     stage::Stage,
-    traffic::{BRIDGES, RUN_SECONDS, Rate, report},
+    traffic::{BRIDGES, Rate, report},
 };
 
 pub(crate) async fn run(bench: &Bench, stages: &mut [Stages]) -> Result<()> {
@@ -45,25 +45,6 @@ pub(crate) async fn run(bench: &Bench, stages: &mut [Stages]) -> Result<()> {
     for Stages { usual, .. } in stages {
         let alone = report(usual, 1, bench.period).await?;
         show(&usual, "latency of one client, ms", format_args!("median {:.2}, p99 {:.2}", alone.median, alone.p99));
-        variations(bench, usual).await?;
     }
-    Ok(())
-}
-
-async fn variations(bench: &Bench, stage: &mut Stage) -> Result<()> {
-    let (mut limited, mut overlapping) = (Vec::new(), Vec::new());
-    for _ in 0..bench.rounds {
-        stage.restart(1_000_000).await?;
-        let with_limit = report(stage, BRIDGES, bench.period / 2).await?.per_second;
-        stage.restart(0).await?;
-        let plain = report(stage, BRIDGES, bench.period / 2).await?.per_second;
-        limited.push(with_limit / plain);
-
-        stage.bridges.iter_mut().for_each(|bridge| bridge.seconds_between_runs = RUN_SECONDS / 10);
-        overlapping.push(report(stage, BRIDGES, bench.period / 2).await?.per_second / plain);
-        stage.bridges.iter_mut().for_each(|bridge| bridge.seconds_between_runs = RUN_SECONDS);
-    }
-    show(&stage, "reports/s with a rate limit on", format_args!("{:.2} × the usual", median(limited)));
-    show(&stage, "reports/s with 10 workers a bridge", format_args!("{:.2} × the usual", median(overlapping)));
     Ok(())
 }

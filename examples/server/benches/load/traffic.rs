@@ -1,6 +1,9 @@
 //! What the bridges send. All of it is made up.
 
-use std::time::{Duration, Instant};
+use std::{
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
@@ -50,6 +53,11 @@ impl Bridge {
         Self { number, now, seconds_between_runs, random: fastrand::Rng::with_seed(number.into()) }
     }
 
+    /// One that makes other runs than the first of its number.
+    pub(crate) fn with_seed(self, seed: u64) -> Self {
+        Self { random: fastrand::Rng::with_seed(seed), ..self }
+    }
+
     /// A fresh run of one of 100,000 cards. Its ids are random, which is the hardest case for an index.
     pub(crate) fn next_run(&mut self) -> Run {
         let [key, request, session] = [(); 3].map(|()| Uuid::from_u128(self.random.u128(..)));
@@ -61,7 +69,8 @@ impl Bridge {
         let work = format!(
             r#""bridgeId":"{bridge}","subjectType":"card","subjectId":"{card}","cardNumber":{number},
             "workRequestId":"{request}","workKind":"implement","ruleId":"implement-on-entry","workerPool":"default",
-            "harness":"claude-code","model":"claude-opus-5-5""#
+            "harness":"claude-code","model":"claude-opus-5-5","title":"Implement card {number} and open a pull request",
+            "labels":{{"repo":"acme/site","branch":"card-{number}","user":"ci"}}"#
         );
         let process = format!(r#"{work},"sessionId":"{session}","startedAt":"{start}""#);
         let outcome = r#""exitCode":0,"output":"Implemented the card and opened a pull request. All checks pass.",
@@ -97,8 +106,19 @@ pub(crate) struct Rate {
 
 /// Each of `bridges` reports one run after another for `period`. Every answer must be 201.
 pub(crate) async fn report(stage: &mut Stage, bridges: u8, period: Duration) -> Result<Rate> {
-    let (address, began) = (stage.address, Instant::now());
+    report_to(&[stage.address], stage, bridges, period).await
+}
+
+/// Likewise, with the bridges spread over several replicas.
+pub(crate) async fn report_to(
+    replicas: &[SocketAddr],
+    stage: &mut Stage,
+    bridges: u8,
+    period: Duration,
+) -> Result<Rate> {
+    let began = Instant::now();
     let send = async |bridge: &mut Bridge| {
+        let address = replicas[usize::from(bridge.number) % replicas.len()];
         let (mut client, mut latencies) = (Client::connect(address, token(bridge.number)).await?, Vec::new());
         while began.elapsed() < period {
             let run = bridge.next_run();

@@ -163,6 +163,9 @@ impl Drop for Server {
     fn drop(&mut self) {
         let _ = self.process.kill();
         let _ = self.process.wait();
+        if std::thread::panicking() {
+            eprintln!("the server's log:\n{}", fs::read_to_string(&self.output).unwrap_or_default());
+        }
     }
 }
 
