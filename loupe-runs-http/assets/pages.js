@@ -89,6 +89,37 @@ function tell(text) {
   status.className = text && "notice tone-warn";
 }
 
+/** Whether a request for more of the log is under way. */
+let isFollowing = false;
+
+/**
+ * Adds what is new to a run's log. It scrolls along only for a reader who is at the end and has selected nothing there.
+ * @returns {Promise<void>}
+ */
+async function follow() {
+  const log = document.getElementById("log");
+  if (!log || isFollowing) return;
+  isFollowing = true;
+  try {
+    for (let hasMore = true; hasMore; ) {
+      const address = `${log.dataset.source}?offset=${log.dataset.next}`;
+      const response = await fetch(address, { redirect: "manual", signal: AbortSignal.timeout(20_000) });
+      if (!response.ok) return;
+      /** @type {{ text: string, next: number, length: number }} */
+      const { text, next, length } = await response.json();
+      const selection = getSelection();
+      const isSelected = selection && !selection.isCollapsed && selection.containsNode(log, true);
+      const keepsUp = log.scrollHeight - log.scrollTop - log.clientHeight < 8 && !isSelected;
+      if (text) log.append(text);
+      if (keepsUp) log.scrollTop = log.scrollHeight;
+      log.dataset.next = String(next);
+      hasMore = next < length && text !== "";
+    }
+  } finally {
+    isFollowing = false;
+  }
+}
+
 /** @returns {void} */
 function schedule() {
   clearTimeout(timer);
@@ -109,6 +140,7 @@ async function refresh() {
       morph(shown, fresh);
       etag = response.headers.get("ETag") ?? "";
     }
+    await follow();
     if (response.type === "opaqueredirect") tell("You are signed out. Reload the page to sign in again.");
     else if (response.status === 404) tell("This page no longer exists. You see what it last showed.");
     else tell(fresh || response.status === 304 ? "" : "The server cannot answer now. This page may be out of date.");
@@ -156,12 +188,16 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement && "control" in form.dataset)) return;
   event.preventDefault();
-  if (!form.hasAttribute("aria-busy")) void send(form);
+  if (!form.hasAttribute("aria-busy") && (!form.dataset.confirm || confirm(form.dataset.confirm))) void send(form);
 });
 
 document.addEventListener("visibilitychange", () => {
   if (!document.hidden && document.getElementById("content")?.dataset.refresh) void refresh();
 });
 
+for (const field of document.querySelectorAll("input[data-zone]")) {
+  if (field instanceof HTMLInputElement) field.value ||= localTime.resolvedOptions().timeZone;
+}
+if (!new URLSearchParams(location.search).has("logFrom")) document.getElementById("log")?.scrollTo(0, 1e9);
 localize(document);
 schedule();

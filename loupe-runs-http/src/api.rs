@@ -11,7 +11,7 @@ use loupe_runs::{
 };
 use serde::Deserialize;
 
-use crate::{ApiError, Grant, Handle, HostError, Projects, Role, Tokens, room::Room};
+use crate::{Access, ApiError, Grant, Handle, HostError, Projects, Role, Tokens, room::Room};
 
 /// The source of the routers. See the [crate's example](crate).
 ///
@@ -78,12 +78,16 @@ impl Api {
     /// # Errors
     /// 404 `project_not_found`, or 503 where the lookup fails.
     pub async fn project(&self, account: AccountId, handle: &str, role: Role) -> Result<Project, ApiError> {
+        Ok(self.access(account, handle, role).await?.project)
+    }
+
+    pub(crate) async fn access(&self, account: AccountId, handle: &str, role: Role) -> Result<Access, ApiError> {
         let id = handle.parse().ok().map(Handle::Id);
         // A NUL would fail the query of a host on Postgres.
         let slug = (!handle.contains(char::is_control)).then_some(Handle::Slug(handle));
         for handle in [id, slug].into_iter().flatten() {
             if let Some(access) = self.projects.find(account, handle).await?.filter(|access| access.role >= role) {
-                return Ok(access.project);
+                return Ok(access);
             }
         }
         // Another account's project must not be told from one that is gone.
@@ -121,7 +125,7 @@ pub struct RateLimits {
     pub heartbeats_per_minute: u32,
     /// Reads of the card holds. Default: 60.
     pub card_holds_per_minute: u32,
-    /// Progress of runs. Default: 6000.
+    /// Progress and output of runs, and questions for admission, together. Default: 6000.
     pub progress_per_minute: u32,
 }
 

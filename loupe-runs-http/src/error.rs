@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use loupe_runs::{
-    Error,
+    Error, Refusal,
     report::{Fault, ReportError, Violations},
     store::StoreError,
 };
@@ -36,6 +36,7 @@ enum Body {
     Code(&'static str),
     Problem(String),
     Violations(Violations),
+    Refusal(Refusal),
 }
 
 impl ApiError {
@@ -93,6 +94,9 @@ impl IntoResponse for ApiError {
             if let Body::Violations(violations) = &self.body {
                 problem["violations"] = json!(violations);
             }
+            if let Body::Refusal(refusal) = &self.body {
+                (problem["error"], problem["code"]) = (json!(refusal), json!(refusal));
+            }
             problem
         };
         let mut response = (self.status, Json(body)).into_response();
@@ -112,6 +116,7 @@ impl fmt::Display for ApiError {
             Body::Code(code) => f.write_str(code),
             Body::Problem(detail) => f.write_str(detail),
             Body::Violations(violations) => violations.fmt(f),
+            Body::Refusal(refusal) => refusal.fmt(f),
         }
     }
 }
@@ -128,7 +133,10 @@ impl From<Error> for ApiError {
             Error::BridgeNotInProject => Self::problem(StatusCode::NOT_FOUND, error.to_string()),
             Error::ProcessCountMismatch => Self::code(StatusCode::CONFLICT, "process_count_mismatch"),
             Error::AmbiguousStartOrder => Self::code(StatusCode::CONFLICT, "ambiguous_start_order"),
-            Error::Refused(refusal) => Self::problem(StatusCode::CONFLICT, refusal.to_string()),
+            Error::Refused(refusal) => {
+                Self { status: StatusCode::CONFLICT, body: Body::Refusal(refusal), retry_after: None }
+            }
+            Error::BudgetNotFound => Self::code(StatusCode::NOT_FOUND, "budget_not_found"),
             _ => Self::fault(&error),
         }
     }

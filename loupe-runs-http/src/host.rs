@@ -28,7 +28,8 @@ pub struct Grant {
     pub token_id: String,
     /// The account that the token acts for.
     pub account: AccountId,
-    /// `agent` opens the bridge routes, `read` the reads and `mcp` the tools. Other names may stand beside them.
+    /// `agent` opens the bridge routes, `read` the reads, `control` the controls and `mcp` the tools. Other names may
+    /// stand beside them.
     pub scopes: Vec<String>,
 }
 

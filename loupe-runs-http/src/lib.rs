@@ -1,4 +1,4 @@
-//! [axum] routers for [`loupe_runs`]: the API that bridges report to, the JSON reads, the pages and the MCP tools.
+//! [axum] routers for [`loupe_runs`]: the API that bridges report to, the JSON reads and controls, the pages and the MCP tools.
 //!
 //! The host says whose a token is ([`Tokens`]) and who may reach which project ([`Projects`]). An [`Api`] then gives
 //! routers, which the host merges into its own or nests under any prefix.
@@ -49,6 +49,7 @@ pub mod pages;
 mod api;
 mod body;
 mod bridge;
+mod controls;
 mod download;
 mod error;
 mod host;
@@ -66,6 +67,6 @@ pub use async_trait::async_trait;
 pub use error::ApiError;
 pub use host::{Access, Grant, Handle, HostError, Projects, Role, Tokens};
 
-/// The OpenAPI 3.1 description of the [bridge routes](Api::bridge_routes) and the [reads](Api::read_routes), as JSON.
-/// A host that nests them adds its prefix as a `servers` entry.
+/// The OpenAPI 3.1 description of the [bridge routes](Api::bridge_routes), the [reads](Api::read_routes) and the
+/// [controls](Api::control_routes), as JSON. A host that nests them adds its prefix as a `servers` entry.
 pub const OPENAPI: &str = include_str!("../openapi.json");

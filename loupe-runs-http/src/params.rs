@@ -103,6 +103,11 @@ impl Params {
         first.unwrap_or_default().at(self.parse("cursor"))
     }
 
+    /// A place in a run's output.
+    pub(crate) fn offset(&mut self, name: &str) -> Option<u64> {
+        self.read(name, |text| text.parse().map_err(|_| "must be a number of bytes, from 0"))
+    }
+
     /// A whole number from 1 to `most`.
     pub(crate) fn number(&mut self, name: &str, most: usize) -> Option<usize> {
         self.read(name, |text| {

@@ -13,7 +13,7 @@ use loupe_runs::{
     Error, Project,
     insight::{ExperimentSummary, GroupBy, SpendQuery, ToolStats},
     query::{BridgeStatus, ListedRun, Page, RunRef},
-    record::ToolCall,
+    record::{BudgetStatus, ToolCall},
     value::AccountId,
 };
 use serde_json::{Value, json};
@@ -27,8 +27,8 @@ use crate::{
 };
 
 impl Api {
-    /// The `GET` routes below `/api/projects/{handle}`: runs, tool calls, bridges, the summary, spend, tools and
-    /// experiments. And `/api/spend`, over all projects.
+    /// The `GET` routes below `/api/projects/{handle}`: runs, their output and tool calls, bridges, the summary, spend,
+    /// budgets, tools and experiments. And `/api/spend`, over all projects.
     ///
     /// They need the scope `read` and at least [`Role::Viewer`]. They have no rate limit.
     pub fn read_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
@@ -39,6 +39,11 @@ impl Api {
                 "worker-runs/{runId}/tool-calls",
                 read(async |ask: Ask| ask.reader.tool_calls(ask.path.get("runId"), ask.params).await),
             ),
+            (
+                "worker-runs/{runId}/output",
+                read(async |ask: Ask| ask.reader.output(ask.path.get("runId"), ask.params).await),
+            ),
+            ("budgets", read(async |ask: Ask| ask.plain()?.budgets().await)),
             ("bridges", read(async |ask: Ask| ask.plain()?.bridges().await)),
             ("summary", read(async |ask: Ask| ask.plain()?.summary().await)),
             ("spend", answer(async |ask: Ask| spend(&ask.reader.api, ask.reader.scope(), ask.params).await)),
@@ -126,6 +131,17 @@ impl Reader {
         let page = params.page();
         params.check()?;
         Ok(paged("calls", &self.api.runs.tool_calls(&self.project, run_id(id)?, page).await?, ToolCall::to_json))
+    }
+
+    pub(crate) async fn output(&self, id: &str, mut params: Params) -> Result<Value, ApiError> {
+        let offset = params.offset("offset");
+        params.check()?;
+        Ok(self.api.runs.output(&self.project, run_id(id)?, offset.unwrap_or(0)).await?.to_json())
+    }
+
+    pub(crate) async fn budgets(&self) -> Result<Value, ApiError> {
+        let budgets = self.api.runs.budgets(&self.project).await?;
+        Ok(json!({ "budgets": budgets.iter().map(BudgetStatus::to_json).collect::<Value>() }))
     }
 
     pub(crate) async fn bridges(&self) -> Result<Value, ApiError> {
@@ -216,7 +232,7 @@ where
     })
 }
 
-fn run_id(text: &str) -> Result<RunRef, Error> {
+pub(crate) fn run_id(text: &str) -> Result<RunRef, Error> {
     text.parse().map_err(|_| Error::RunNotFound)
 }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use jiff::{civil::Date, tz::TimeZone};
 use loupe_runs::{insight::SpendQuery, value::Timestamp};
 
-/// A zone of the machine's IANA database. The default is UTC.
+/// A zone of the IANA database. The default is UTC.
 #[derive(Debug, Clone)]
 pub(crate) struct Zone(pub(crate) TimeZone);
 

@@ -25,6 +25,50 @@ CREATE TABLE loupe_runs.progress (
     CONSTRAINT progress_key PRIMARY KEY (project_id, run_key, reporter_id)
 ) WITH (fillfactor = 50);
 
+CREATE TABLE loupe_runs.output (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    run_key uuid,
+    reporter_id uuid,
+    seq bigint,
+    record json NOT NULL,
+    CONSTRAINT output_key PRIMARY KEY (project_id, run_key, reporter_id, seq)
+);
+
+CREATE TABLE loupe_runs.output_heads (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    run_key uuid,
+    reporter_id uuid,
+    record json NOT NULL,
+    CONSTRAINT output_heads_key PRIMARY KEY (project_id, run_key, reporter_id)
+) WITH (fillfactor = 70);
+
+CREATE TABLE loupe_runs.budgets (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    record json NOT NULL,
+    CONSTRAINT budgets_key PRIMARY KEY (project_id)
+);
+
+CREATE TABLE loupe_runs.alerts (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    id uuid,
+    stream_id uuid,
+    raised_at timestamptz,
+    record json NOT NULL,
+    CONSTRAINT alerts_key PRIMARY KEY (project_id, id)
+);
+CREATE INDEX alerts_by_receiver ON loupe_runs.alerts (stream_id, sequence)
+    WHERE stream_id IS NOT NULL AND sequence <> -1;
+CREATE INDEX alerts_by_age ON loupe_runs.alerts (raised_at, sequence)
+    WHERE raised_at IS NOT NULL AND sequence <> -2;
+
 -- The derived view answers what these columns and their indexes served.
 ALTER TABLE loupe_runs.runs DROP subject_id, DROP card_number, DROP session_id, DROP spent_at, DROP experiment;
 ALTER TABLE loupe_runs.swept_runs DROP subject_id, DROP spent_at, DROP experiment;
@@ -83,6 +127,7 @@ BEGIN
     LOOP
         EXECUTE format(
             'GRANT %s ON loupe_runs.swept_keys, loupe_runs.progress, loupe_runs.unfolded, loupe_runs.view_chunks, '
+            'loupe_runs.output, loupe_runs.output_heads, loupe_runs.budgets, loupe_runs.alerts, '
             'loupe_runs.marks, loupe_runs.revocations TO %s',
             held.privilege_type, held.role);
     END LOOP;

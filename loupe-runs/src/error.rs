@@ -21,6 +21,9 @@ pub enum Error {
     /// The bridge was given no such command.
     #[error("the bridge has no such command")]
     CommandNotFound,
+    /// The project has no budget of that name.
+    #[error("the project has no such budget")]
+    BudgetNotFound,
     /// The bridge does not follow the project.
     #[error("the bridge does not follow the project")]
     BridgeNotInProject,
@@ -83,4 +86,13 @@ pub enum Refusal {
     /// The bridge lacks the capability to pause.
     #[error("Update the bridge to pause it")]
     BridgeCannotPause,
+    /// The run's state never needs attention.
+    #[error("This run needs no attention")]
+    CannotDismiss,
+    /// The run is open.
+    #[error("Only an ended run can be deleted")]
+    CannotDelete,
+    /// The project has as many budgets as it can.
+    #[error("A project has at most 100 budgets")]
+    TooManyBudgets,
 }

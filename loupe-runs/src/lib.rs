@@ -59,4 +59,6 @@ pub use async_trait::async_trait;
 pub use clock::Clock;
 pub use error::{Error, Refusal, Result};
 pub use project::{BucketRule, Project};
-pub use service::{Delivery, Export, ExportPart, HeartbeatAnswer, ProgressAnswer, Receipt, Runs, UsageReceipt};
+pub use service::{
+    Delivery, Export, ExportPart, HeartbeatAnswer, OutputReceipt, ProgressAnswer, Receipt, Runs, UsageReceipt,
+};

@@ -26,6 +26,7 @@ pub mod client;
 #[doc(hidden)]
 pub mod fuzzing;
 mod job;
+mod ledger;
 mod notice;
 pub mod prices;
 mod secrets;

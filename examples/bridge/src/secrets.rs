@@ -1,8 +1,8 @@
 //! Masking secrets in what leaves the machine.
 
-use std::{cmp::Reverse, sync::LazyLock};
+use std::{borrow::Cow, cmp::Reverse, sync::LazyLock};
 
-use regex_lite::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 
 const MASK: &str = "[masked]";
 
@@ -34,7 +34,7 @@ static SHAPES: LazyLock<[Regex; 8]> = LazyLock::new(|| {
         // In a sentence, such as "invalid token: expired", what follows has no digit.
         &format!(r#"(?i)({NAME} *[=:] +)[^\s"'\d]*\d[^\s"']{{0,200}}"#),
     ]
-    .map(|pattern| Regex::new(pattern).expect("a test uses each pattern"))
+    .map(|pattern| RegexBuilder::new(pattern).unicode(false).build().expect("a test uses each pattern"))
 });
 
 /// The values to mask, the longest first.
@@ -63,6 +63,12 @@ impl Secrets {
         Self(secrets)
     }
 
+    /// Whether `text` begins a private key and does not end it, so that the lines which follow are secret too.
+    pub(crate) fn ends_in_a_key(text: &str) -> bool {
+        let last = SHAPES[0].find_iter(text.as_bytes()).last();
+        last.is_some_and(|key| memchr::memmem::find(key.as_bytes(), b"-----END ").is_none())
+    }
+
     /// `text` without its secrets, and without the escape sequences that could hide one. Mask before cutting: a part of
     /// a secret is not found.
     pub(crate) fn mask(&self, text: &str) -> String {
@@ -75,7 +81,9 @@ impl Secrets {
             }
         }
         for shape in SHAPES.iter() {
-            text = shape.replace_all(&text, format!("${{1}}{MASK}${{2}}")).into_owned();
+            if let Cow::Owned(masked) = shape.replace_all(text.as_bytes(), format!("${{1}}{MASK}${{2}}").as_bytes()) {
+                text = String::from_utf8_lossy(&masked).into_owned();
+            }
         }
         text
     }

@@ -31,6 +31,7 @@ impl App {
     pub(crate) fn new(config: Config, storage: &Storage) -> Arc<Self> {
         let config = Arc::new(config);
         let runs = Runs::new(Arc::clone(&storage.store)).with_events(config.events.wanted().iter().copied());
+        let runs = runs.with_alerts(config.alerts.iter().map(|alerts| &alerts.webhook.0));
         let directory = Arc::new(Directory::new(Arc::clone(&config), runs.clone()));
         let mut api =
             Api::new(runs.clone(), Arc::clone(&directory), Arc::clone(&directory)).with_rate_limits(config.rate_limit);
@@ -57,6 +58,7 @@ impl App {
         Router::new()
             .merge(self.api.bridge_routes())
             .merge(self.api.read_routes())
+            .merge(self.api.control_routes())
             .merge(self.api.mcp_routes())
             .merge(self.api.page_routes(self.sessions.clone()))
             .merge(admin::routes().merge(web::routes()).route_layer(from_fn(small_body::read)))

@@ -68,8 +68,8 @@ pub(crate) enum Command {
 pub(crate) enum TokenCommand {
     /// Print a new token, and the lines to add to the config
     New {
-        /// What it opens: the bridge routes, the JSON reads, /mcp, the pages, the operating routes. Repeat the option
-        /// or use commas
+        /// What it opens: the bridge routes, the JSON reads, the JSON controls, /mcp, the pages, the operating routes.
+        /// Repeat the option or use commas
         #[arg(long = "scope", env = "LOUPE_RUNS_SCOPE", value_name = "SCOPE", required = true)]
         #[arg(value_delimiter = ',', value_parser = SCOPES)]
         scopes: Vec<String>,
@@ -88,7 +88,7 @@ pub(crate) struct Serve {
     /// The address to listen on
     #[arg(long, env = "LOUPE_RUNS_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
     pub(crate) listen: String,
-    /// Run no timed pass, since your own cron does. Events are still delivered
+    /// Run no timed pass, since your own cron does. Budgets are still checked, and events delivered
     #[arg(long, env = "LOUPE_RUNS_NO_SCHEDULE", value_parser = BoolishValueParser::new())]
     pub(crate) no_schedule: bool,
     /// Fill an empty store with a few weeks of made-up runs, in the project `demo`

@@ -18,8 +18,8 @@ pub(crate) struct Welcome {
 /// Writes a config with one account, the project `demo` and two tokens, which only its owner can read.
 pub(crate) fn write_config(path: &Path, is_demo: bool) -> Result<(Config, Welcome)> {
     let (account, project, secret) = (AccountId::random(), ProjectId::random(), token::random_hex()?);
-    let (bridge_token, bridge_entry) = token::generate(account, &["agent", "read"])?;
-    let (owner_token, owner_entry) = token::generate(account, &["web", "admin", "read", "mcp"])?;
+    let (bridge_token, bridge_entry) = token::generate(account, &["agent", "read", "control"])?;
+    let (owner_token, owner_entry) = token::generate(account, &["web", "admin", "read", "control", "mcp"])?;
     let name = if is_demo { "Demo (made-up data)" } else { "Demo" };
     let text = format!(
         r#"# The config of loupe-runs-server. A change takes effect at the next start.
@@ -73,8 +73,8 @@ impl Welcome {
         format!(
             "Wrote loupe-runs.toml. Keep these tokens: they are shown only this once.
 
-  Bridge token (agent, read):           {bridge_token}
-  Owner token (web, admin, read, mcp):  {owner_token}
+  Bridge token (agent, read, control):           {bridge_token}
+  Owner token (web, admin, read, control, mcp):  {owner_token}
 
 Record an agent. In another terminal, log in once, and paste the bridge token when it asks:
 

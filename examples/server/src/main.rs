@@ -1,6 +1,7 @@
 //! The smallest real host of loupe-runs: its accounts, projects and tokens come from one config file.
 
 mod admin;
+mod alerts;
 mod app;
 mod cli;
 mod config;
@@ -33,6 +34,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
+    // By default it keeps what was freed for a second, in which a few large requests can pile up.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
     let Cli { command, serve } = Cli::parse();
     telemetry::start_logging();
     let outcome = match command.unwrap_or(Command::Serve(serve)) {

@@ -40,6 +40,16 @@ pub(crate) async fn keep_folding(runs: loupe_runs::Runs) {
     }
 }
 
+/// Its events are due within seconds, which no cron can do, so it runs under `--no-schedule` too. It never returns.
+pub(crate) async fn keep_checking_budgets(runs: loupe_runs::Runs) {
+    loop {
+        if let Err(cause) = runs.check_budgets().await {
+            tracing::warn!(%cause, "the budgets cannot be checked");
+        }
+        sleep(FOLD_EVERY).await;
+    }
+}
+
 async fn repeat(app: Arc<App>, task: Task, cron: Cron) {
     let mut up_since = Instant::now();
     // The clock says how long to wait, and the monotonic timer waits, so a clock that stands still stops nothing.

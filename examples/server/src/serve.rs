@@ -7,7 +7,8 @@ use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    app::App, cli::Serve, config::Config, demo, first_start, listen, schedule, storage::Storage, telemetry, webhook,
+    alerts, app::App, cli::Serve, config::Config, demo, first_start, listen, schedule, storage::Storage, telemetry,
+    webhook,
 };
 
 /// How long a stop waits for the requests under way. One that is cut off was not acknowledged, and is sent again.
@@ -42,12 +43,16 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
         schedule::start(&app, &mut background);
     }
     background.spawn(schedule::keep_folding(app.runs.clone()));
+    background.spawn(schedule::keep_checking_budgets(app.runs.clone()));
     background.spawn(finish_deletions(Arc::clone(&app)));
 
     let stop = CancellationToken::new();
     let mut work = JoinSet::new();
     if let Some(url) = &app.config.events.webhook {
-        work.spawn(webhook::deliver(app.runs.clone(), url, stop.clone())?);
+        work.spawn(webhook::deliver(app.runs.clone(), &url.0, stop.clone())?);
+    }
+    for alerts in &app.config.alerts {
+        work.spawn(alerts::deliver(Arc::clone(&app), alerts, &origin, stop.clone())?);
     }
     let stop_signal = stop_signal()?;
     work.spawn(listen::serve(listener, app.router(), stop.clone()));

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use sha2::{Digest as _, Sha256};
 
 /// The scopes that this server knows.
-pub(crate) const SCOPES: [&str; 5] = ["agent", "read", "mcp", "web", "admin"];
+pub(crate) const SCOPES: [&str; 6] = ["agent", "read", "control", "mcp", "web", "admin"];
 
 /// The SHA-256 of a token's text. A token is random, so it needs no salt and no slow hash.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]

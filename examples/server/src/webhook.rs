@@ -1,4 +1,4 @@
-//! Posting events to the config's webhook.
+//! Posting to webhooks, and the events to theirs.
 
 use std::{
     sync::{Mutex, PoisonError},
@@ -6,8 +6,9 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use loupe_runs::{Runs, record::Event};
+use loupe_runs::Runs;
 use reqwest::{Client, ClientBuilder, Url, header::RETRY_AFTER, redirect::Policy};
+use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
@@ -35,21 +36,19 @@ pub(crate) fn is_this_machine(host: &str) -> bool {
 }
 
 /// Delivers until `stop`, and then finishes the pass under way, so that no event stays leased.
-pub(crate) fn deliver(runs: Runs, url: &str, stop: CancellationToken) -> Result<impl Future<Output = ()> + use<>> {
-    let url: Url = url.parse()?;
-    let client = http_client(&url).timeout(ANSWER_WITHIN).build()?;
-    let receiver = Receiver { client, url, not_before: Mutex::new(Instant::now()) };
+pub(crate) fn deliver(runs: Runs, url: &Url, stop: CancellationToken) -> Result<impl Future<Output = ()> + use<>> {
+    let receiver = Receiver::at(url)?;
     Ok(async move {
         while !stop.is_cancelled() {
-            let pass = runs.deliver_events(|event| receiver.post(event)).await;
+            let pass = runs.deliver_events(|event| receiver.post(event.to_json())).await;
             let pass = pass.inspect_err(|cause| tracing::warn!(%cause, "events cannot be read"));
             let pause = if pass.is_ok_and(|pass| pass.failed == 0) { POLL } else { PAUSE_AFTER_FAILURE };
-            stop.run_until_cancelled(sleep_until(receiver.wait_for(Duration::ZERO).max(Instant::now() + pause))).await;
+            stop.run_until_cancelled(receiver.rest(pause)).await;
         }
     })
 }
 
-struct Receiver {
+pub(crate) struct Receiver {
     client: Client,
     url: Url,
     /// A chat service turns a webhook off that does not wait when it is told to.
@@ -57,10 +56,20 @@ struct Receiver {
 }
 
 impl Receiver {
-    async fn post(&self, event: Event) -> Result<()> {
+    pub(crate) fn at(url: &Url) -> Result<Self> {
+        let client = http_client(url).timeout(ANSWER_WITHIN).build()?;
+        Ok(Self { client, url: url.clone(), not_before: Mutex::new(Instant::now()) })
+    }
+
+    /// Waits for `pause`, or as much longer as the receiver has asked for.
+    pub(crate) async fn rest(&self, pause: Duration) {
+        sleep_until(self.wait_for(Duration::ZERO).max(Instant::now() + pause)).await;
+    }
+
+    pub(crate) async fn post(&self, body: Value) -> Result<()> {
         ensure!(self.wait_for(Duration::ZERO) <= Instant::now(), "the webhook has asked for a pause");
         // A webhook's URL is often its secret, and the error is logged.
-        let sent = self.client.post(self.url.clone()).json(&event.to_json()).send().await;
+        let sent = self.client.post(self.url.clone()).json(&body).send().await;
         let answer = sent.map_err(|cause| anyhow::anyhow!(crate::telemetry::one_line(&cause.without_url().into())))?;
         let asked = answer.headers().get(RETRY_AFTER).and_then(|value| pause_of(value.to_str().ok()?));
         self.wait_for(asked.unwrap_or_default().min(LONGEST_PAUSE));

@@ -15,20 +15,20 @@ use loupe_runs::{
     Error, Receipt,
     record::Command,
     report::{
-        CommandAnswer, Fault, Heartbeat, InteractiveReport, Inventory, OneTimeReport, PinRequest, ProgressReport,
-        ReportError, SessionUsage, StateReport, ToolCallBatch,
+        AdmissionRequest, CommandAnswer, Fault, Heartbeat, InteractiveReport, Inventory, OneTimeReport, OutputReport,
+        PinRequest, ProgressReport, ReportError, SessionUsage, StateReport, ToolCallBatch,
     },
 };
 use serde_json::{Value, json};
 
 use crate::{
     Api, ApiError, Role,
-    body::{HEARTBEAT_LIMIT, REPORT_LIMIT, TOOL_CALLS_LIMIT},
+    body::{HEARTBEAT_LIMIT, OUTPUT_LIMIT, REPORT_LIMIT, TOOL_CALLS_LIMIT},
     params::Segments,
 };
 
 impl Api {
-    /// The routes below `/api` that a bridge calls: its reports, progress, heartbeats, pins, answers, the card holds
+    /// The routes below `/api` that a bridge calls: its reports, progress, output, heartbeats, pins, answers, the card holds
     /// and a project's id. Each is also served below `/api/v1/bridge`, where Loupe's newer bridge calls it.
     ///
     /// They need the scope `agent`, and reach only the projects that the token's account owns. They set their own
@@ -40,6 +40,8 @@ impl Api {
             .route("/projects/{handle}/worker-runs/{runId}", put(state_report))
             .route("/projects/{handle}/worker-runs/{runId}/tool-calls", put(tool_calls))
             .route("/projects/{handle}/worker-runs/{runId}/progress", put(progress))
+            .route("/projects/{handle}/worker-runs/{runId}/output", put(output))
+            .route("/projects/{handle}/admission", post(admission))
             .route("/projects/{handle}/worker-runs/sessions/{sessionId}/usage", put(session_usage))
             .route("/projects/{handle}/interactive-runs/{sessionId}", put(interactive_run))
             .route("/projects/{handle}/experiments/{experiment}/pins/{cardId}", put(pin))
@@ -103,6 +105,20 @@ async fn progress(State(api): Shared, request: Request) -> Answer {
     let answer = api.runs.report_progress(&call.project().await?, key, &report).await?;
     let commands: Value = answer.commands.iter().map(Command::to_json).collect();
     Ok(Json(json!({ "commands": commands, "stop": answer.stop })))
+}
+
+async fn output(State(api): Shared, request: Request) -> Answer {
+    let (mut call, body) = Call::admit(&api, request, Quota::Progress).await?;
+    let report = call.read(body, OUTPUT_LIMIT, OutputReport::from_json).await?;
+    let key = call.segment("runId", Fault::InvalidRunId)?;
+    let receipt = api.runs.report_output(&call.project().await?, key, &report).await?;
+    Ok(Json(json!({ "length": receipt.length, "capped": receipt.is_capped })))
+}
+
+async fn admission(State(api): Shared, request: Request) -> Answer {
+    let (mut call, body) = Call::admit(&api, request, Quota::Progress).await?;
+    let asked = call.read(body, REPORT_LIMIT, AdmissionRequest::from_json).await?;
+    Ok(Json(json!({ "stop": api.runs.budget_stop(&call.project().await?, &asked.labels).await? })))
 }
 
 async fn session_usage(State(api): Shared, request: Request) -> Answer {

@@ -11,11 +11,13 @@ use crate::{OPENAPI, params::Params};
 /// What a tool calls the `{handle}` of its route.
 pub(super) const PROJECT: &str = "project";
 
-const OPERATIONS: [&str; 9] = [
+const OPERATIONS: [&str; 11] = [
     "worker_run_list",
     "worker_run_get",
     "worker_run_tool_calls",
+    "worker_run_output",
     "summary_get",
+    "budget_list",
     "spend_get",
     "spend_across_projects",
     "tool_stats_get",

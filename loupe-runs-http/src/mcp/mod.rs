@@ -74,6 +74,7 @@ fn room_for_answer(request: &[u8]) -> usize {
         Some("worker_run_list") => room::for_runs(limit),
         Some("worker_run_tool_calls") => room::for_tool_calls(limit, true),
         Some("spend_get" | "spend_across_projects") => room::FOR_SUMS / 3,
+        Some("worker_run_output") => room::FOR_OTHERS / 2,
         _ => 0,
     };
     (3 * once).max(room::FOR_OTHERS)
@@ -94,6 +95,8 @@ impl Tools {
             "worker_run_list" => reader.runs(params).await,
             "worker_run_get" => reader.run(&text("runId")).await,
             "worker_run_tool_calls" => reader.tool_calls(&text("runId"), params).await,
+            "worker_run_output" => reader.output(&text("runId"), params).await,
+            "budget_list" => reader.budgets().await,
             "summary_get" => reader.summary().await,
             "spend_get" => self.0.spend_page(&reader.scope(), params).await,
             "tool_stats_get" => reader.tool_stats(params).await,

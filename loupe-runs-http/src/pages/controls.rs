@@ -23,6 +23,7 @@ pub(super) enum Action {
     Ask(Control),
     Cancel,
     Close,
+    Dismiss,
 }
 
 impl Action {
@@ -32,6 +33,7 @@ impl Action {
             Self::Ask(control) => control.as_str(),
             Self::Cancel => "cancel-command",
             Self::Close => "close",
+            Self::Dismiss => "dismiss",
         }
     }
 
@@ -43,6 +45,7 @@ impl Action {
             Self::Ask(other) => other.as_str(),
             Self::Cancel => "Cancel request",
             Self::Close => "Close session",
+            Self::Dismiss => "Dismiss",
         }
     }
 
@@ -52,13 +55,15 @@ impl Action {
 }
 
 pub(super) fn routes() -> Router {
-    let cards_and_bridges = Router::new()
+    let others = Router::new()
+        .route("/worker-runs/{run}/delete", post(delete_run))
+        .route("/budgets/remove", post(remove_budget))
         .route("/worker-runs/card/{card}/pause", post(|visit| hold_card(visit, true)))
         .route("/worker-runs/card/{card}/release", post(|visit| hold_card(visit, false)))
         .route("/agents/{bridge}/pause", post(|visit| pause_bridge(visit, true)))
         .route("/agents/{bridge}/unpause", post(|visit| pause_bridge(visit, false)));
-    let actions = Control::ALL.iter().copied().map(Action::Ask).chain([Action::Cancel, Action::Close]);
-    actions.fold(cards_and_bridges, |router, action| {
+    let actions = Control::ALL.iter().copied().map(Action::Ask).chain([Action::Cancel, Action::Close, Action::Dismiss]);
+    actions.fold(others, |router, action| {
         router.route(&format!("/worker-runs/{{run}}/{}", action.name()), post(move |visit| steer_run(visit, action)))
     })
 }
@@ -74,8 +79,27 @@ async fn steer_run(visit: Visit, action: Action) -> Result<Response, Failure> {
         Action::Ask(control) => runs.control(project, id, control).await.map(drop),
         Action::Cancel => runs.cancel_command(project, id).await.map(drop),
         Action::Close => runs.close_interactive(project, id).await.map(drop),
+        Action::Dismiss => runs.dismiss(project, id).await,
     };
     lead_to(&target, result)
+}
+
+async fn delete_run(visit: Visit) -> Result<Response, Failure> {
+    let deleted = match visit.api.runs.delete_run(&visit.project, visit.segment("run")?).await {
+        // A second click has found it gone.
+        Err(Error::RunNotFound) => Ok(()),
+        other => other,
+    };
+    lead_to(&format!("{}/worker-runs", visit.base), deleted)
+}
+
+async fn remove_budget(visit: Visit) -> Result<Response, Failure> {
+    let name = visit.field("name").and_then(|name| name.parse().ok()).ok_or(Failure::NotFound)?;
+    let removed = match visit.api.runs.remove_budget(&visit.project, &name).await {
+        Err(Error::BudgetNotFound) => Ok(()),
+        other => other,
+    };
+    lead_to(&format!("{}/budgets", visit.base), removed)
 }
 
 async fn hold_card(visit: Visit, held: bool) -> Result<Response, Failure> {
@@ -96,7 +120,7 @@ async fn pause_bridge(visit: Visit, paused: bool) -> Result<Response, Failure> {
     lead_to(&format!("{}/agents#agent-connection-{bridge}", visit.base), result)
 }
 
-fn lead_to(target: &str, result: Result<(), Error>) -> Result<Response, Failure> {
+pub(super) fn lead_to(target: &str, result: Result<(), Error>) -> Result<Response, Failure> {
     let carried = match result {
         Ok(()) => None,
         Err(Error::Refused(refusal)) => serde_json::json!(refusal).as_str().map(|name| set_cookie(name, 60)),

@@ -35,7 +35,7 @@ pub(super) fn tokens(sums: &Sums, sum: impl Borrow<Count>) -> String {
     at_least(sums.unknown_runs > 0, sum.borrow().get(), count(sum))
 }
 
-fn at_least(is_lower_bound: bool, amount: u64, text: String) -> String {
+pub(super) fn at_least(is_lower_bound: bool, amount: u64, text: String) -> String {
     match (is_lower_bound, amount) {
         (true, 0) => "Unknown".to_owned(),
         (true, _) => format!("≥\u{a0}{text}"),

@@ -37,6 +37,9 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     } else if mistakes.is_none() {
         let page = runs.list(project, &filter, request).await?;
         (rows, next) = (Row::read_all(&visit, page.items).await?, page.next);
+        if filter.needs_attention {
+            rows = rows.into_iter().map(|row| row.with_dismissal(&visit)).collect();
+        }
     }
     let (summary, bridges) = (runs.summary(project).await?, runs.bridges(project).await?);
     let page = ListPage { visit: &visit, summary, bridges, form: Form::of(&visit, &filter), mistakes, rows, next };

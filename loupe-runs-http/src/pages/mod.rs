@@ -2,6 +2,7 @@
 
 mod agents;
 mod assets;
+mod budgets;
 mod call_chart;
 mod card;
 mod controls;
@@ -10,6 +11,7 @@ mod failure;
 mod filters;
 mod format;
 mod list;
+mod log;
 mod row;
 mod run;
 mod run_facts;
@@ -48,6 +50,8 @@ impl Api {
         let of_a_project = Router::new()
             .route("/worker-runs", get(list::page))
             .route("/worker-runs/{run}", get(run::page))
+            .route("/worker-runs/{run}/log", get(log::more))
+            .route("/budgets", get(budgets::page).post(budgets::set))
             .route("/worker-runs/card/{card}", get(card::page))
             .route("/agents", get(agents::page))
             .route("/spend", get(spend::page))

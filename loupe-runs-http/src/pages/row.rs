@@ -36,6 +36,13 @@ impl Row {
         Ok(rows)
     }
 
+    /// Offers to dismiss it, where that could change anything.
+    pub(super) fn with_dismissal(mut self, visit: &Visit) -> Self {
+        let applies = visit.may_control && self.run.state.needs_attention() && !self.run.is_dismissed;
+        self.actions.extend(applies.then_some(Action::Dismiss));
+        self
+    }
+
     /// Its own title, else the name of its subject.
     pub(super) fn title(&self) -> String {
         self.run.title.as_deref().map_or_else(|| self.subject(), str::to_owned)
@@ -103,6 +110,7 @@ impl Row {
         };
         let known: MicroUsd = usage.models().filter_map(|(_, share)| share.cost).sum();
         let estimated = (usage.source() == UsageSource::Estimated).then_some("estimated");
+        let estimated = self.run.state.is_open().then_some("so far").or(estimated);
         match usage.cost() {
             Some(cost) => (format::money(cost), estimated),
             None if known.get() == 0 => ("Unknown".to_owned(), Some("no price")),

@@ -16,6 +16,7 @@ use super::{
     Failure, Visit,
     call_chart::{self, CallChart},
     format::{self, Time},
+    log::Log,
     row::{self, Row},
     run_facts::{self, Fact},
 };
@@ -31,6 +32,7 @@ struct RunPage<'a> {
     row: Row,
     metrics: Metrics,
     card_is_held: bool,
+    log: Option<Log>,
     timeline: Vec<Moment>,
     /// Each with its place in the chain, from 1.
     chain: Vec<(usize, Run)>,
@@ -45,7 +47,7 @@ struct RunPage<'a> {
 pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     let (runs, project) = (&visit.api.runs, &visit.project);
     let mut params = Params::of_query(Some(&visit.query));
-    let cursor = params.parse("cursor");
+    let (cursor, log_from) = (params.parse("cursor"), params.offset("logFrom"));
     params.check().map_err(|mistakes| Failure::BadQuery(mistakes.to_string()))?;
 
     let RunDetail { run, pending_command, series, bucket_times, commands, .. } =
@@ -53,10 +55,11 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     let (metrics, subject) = (run.metrics(), &run.work.subject);
     let card_is_held = subject.is_card() && runs.card_hold(project, subject.id()).await?.is_some();
     let (chart, later_calls) = CallChart::read(&visit, run.id, cursor).await?;
-    let row = Row::read(&visit, run, pending_command).await?;
+    let row = Row::read(&visit, run, pending_command).await?.with_dismissal(&visit);
     let page = RunPage {
         visit: &visit,
         card_is_held,
+        log: Log::read(&visit, row.run.id, log_from).await?,
         timeline: timeline(&row.run, &commands),
         chain: chain(&visit, row.run.id, &series).await?,
         chain_length: series.len(),
@@ -74,7 +77,7 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
 impl RunPage<'_> {
     /// An ended run changes seldom, and its tool calls are the dearest thing that a page reads.
     fn refresh_seconds(&self) -> u32 {
-        if self.row.run.state.is_open() || self.row.pending.is_some() { 3 } else { 15 }
+        if self.row.run.state.is_open() || self.row.pending.is_some() { 2 } else { 15 }
     }
 
     /// The further fields of the result. A string is shown bare, and anything else as JSON.

@@ -44,6 +44,8 @@ pub(super) struct Visit {
     /// Why the control that led here was refused.
     pub(super) refusal: Option<Refusal>,
     pub(super) now: Timestamp,
+    /// Whether the script asks, for a page that it shows already.
+    pub(super) is_refresh: bool,
     section: String,
     path: Arc<Segments>,
     headers: HeaderMap,
@@ -91,6 +93,7 @@ async fn enter(site: &Site, prefix: &str, request: Request, next: Next) -> Resul
         query: parts.uri.query().unwrap_or_default().to_owned(),
         refusal: controls::carried_refusal(&parts.headers).filter(|_| is_page && !parts.headers.contains_key(REFRESH)),
         now: site.api.runs.now(),
+        is_refresh: parts.headers.contains_key(REFRESH),
         section: parts.uri.path().split('/').nth(3).unwrap_or_default().to_owned(),
         path,
         headers: parts.headers.clone(),

@@ -26,7 +26,7 @@ struct Directory(Project);
 #[async_trait]
 impl Tokens for Directory {
     async fn grant(&self, token: &str) -> Result<Option<Grant>, HostError> {
-        let all = ["agent", "read", "mcp"];
+        let all = ["agent", "read", "control", "mcp"];
         Ok(match token {
             "owner" | "second" => Some(Grant::new(token, self.0.owner, all)),
             "viewer" => Some(Grant::new(token, AccountId::random(), all)),
@@ -76,7 +76,7 @@ impl Host {
         let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
         let api =
             Api::new(runs.clone(), Directory(project.clone()), Directory(project.clone())).with_rate_limits(limits);
-        let routes = api.bridge_routes().merge(api.read_routes());
+        let routes = api.bridge_routes().merge(api.read_routes()).merge(api.control_routes());
         #[cfg(feature = "mcp")]
         let routes = routes.merge(api.mcp_routes());
         Self { router: Router::new().nest("/teams/{handle_of_team}", routes), runs, clock, project }
@@ -94,6 +94,12 @@ impl Host {
 
     pub(crate) async fn put(&self, path: &str, body: Value) -> (u16, Value) {
         let answer = self.send(request("PUT", path, "owner"), body.to_string()).await;
+        (answer.status, answer.json)
+    }
+
+    /// A request of the owner's with no body.
+    pub(crate) async fn order(&self, method: &str, path: &str) -> (u16, Value) {
+        let answer = self.send(request(method, path, "owner"), ()).await;
         (answer.status, answer.json)
     }
 

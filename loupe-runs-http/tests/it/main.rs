@@ -5,6 +5,7 @@
 mod bodies;
 mod bridge;
 mod checks;
+mod controls;
 mod host;
 #[cfg(feature = "mcp")]
 mod mcp;

@@ -2,8 +2,8 @@
 
 use crate::{
     Error, Refusal,
-    record::{Bridge, Command, CommandKind, CommandState, Control, Flags, Harness, Run},
-    value::{BridgeId, CommandId, ProjectId, RunKind, State, Timestamp},
+    record::{Bridge, Command, CommandKind, CommandState, Control, Facts, Flags, Harness, Run},
+    value::{BridgeId, CommandId, Labels, ProjectId, RunKind, State, Timestamp},
 };
 
 /// The run's bridge, if `control` applies; else the first reason why not.
@@ -37,6 +37,18 @@ pub(crate) fn check(
     require(capable, Refusal::BridgeCannotControl)?;
     require(run.pending_command.is_none(), Refusal::CommandWaits)?;
     Ok(bridge.id)
+}
+
+/// Says that a run needs no attention, until its state changes.
+pub(crate) fn dismiss(run: &mut Run) -> Result<(), Refusal> {
+    run.is_dismissed = run.state.needs_attention();
+    run.is_dismissed.then_some(()).ok_or(Refusal::CannotDismiss)
+}
+
+/// What is left of a run that a person has deleted: its figures, and none of the words that were sent with it.
+pub(crate) fn redact(facts: &mut Facts) {
+    facts.labels = Labels::new();
+    facts.work.kind.take_if(|_| facts.kind == RunKind::Interactive);
 }
 
 /// A new command about `run`.

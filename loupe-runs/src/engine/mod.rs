@@ -2,12 +2,14 @@
 //! random.
 
 pub(crate) mod buckets;
+pub(crate) mod budget;
 pub(crate) mod control;
 pub(crate) mod events;
 pub(crate) mod heartbeat;
 pub(crate) mod interactive;
 pub(crate) mod liveness;
 pub(crate) mod measure;
+pub(crate) mod output;
 pub(crate) mod pin;
 pub(crate) mod progress;
 #[cfg(test)]

@@ -63,7 +63,7 @@ impl Run {
 
     /// Moves the run on the server's own word.
     pub(super) fn take_state(&mut self, state: State, now: Timestamp) {
-        self.state = state;
+        (self.state, self.is_dismissed) = (state, false);
         self.write_history(state, now, now);
     }
 
@@ -108,7 +108,7 @@ impl Run {
 
     /// Takes the state, and the fields that only a report which moves the run can bring.
     fn move_by(&mut self, report: &StateReport) {
-        self.state = report.state;
+        (self.state, self.is_dismissed) = (report.state, false);
         self.cause.clone_from(&report.cause);
         let Some(Ending { at, outcome, output, usage, peak_context_tokens }) = &report.ending else { return };
         let has_agent = self.kind != RunKind::Command;

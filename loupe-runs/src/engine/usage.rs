@@ -2,7 +2,7 @@
 
 use crate::{
     Error,
-    record::{Facts, Run, Usage, UsageSource},
+    record::{Estimates, Facts, Run, Usage, UsageSource},
     report::SessionUsage,
     value::{RunKind, Timestamp},
 };
@@ -10,21 +10,27 @@ use crate::{
 impl Run {
     /// Takes `usage` if it is [better](offer), and returns whether it did.
     pub(crate) fn offer_usage(&mut self, usage: &Usage) -> bool {
-        offer(usage, &mut self.usage, &mut self.progress_at)
+        offer(usage, &mut self.usage, &mut self.progress_at, &mut self.estimates)
     }
 }
 
 impl Facts {
     pub(super) fn offer_usage(&mut self, usage: &Usage) {
-        offer(usage, &mut self.usage, &mut self.progress_at);
+        offer(usage, &mut self.usage, &mut self.progress_at, &mut self.estimates);
     }
 }
 
 /// A report's usage replaces one that is unknown or from progress, and reported counts replace estimated ones.
-fn offer(usage: &Usage, held: &mut Option<Usage>, progress_at: &mut Option<Timestamp>) -> bool {
+fn offer(
+    usage: &Usage,
+    held: &mut Option<Usage>,
+    progress_at: &mut Option<Timestamp>,
+    estimates: &mut Estimates,
+) -> bool {
     let upgrades = |held: &Usage| held.source() == UsageSource::Estimated && usage.source() == UsageSource::Reported;
     let takes = progress_at.take().is_some() || held.as_ref().is_none_or(upgrades);
     if takes {
+        *estimates = usage.estimates(held.as_ref(), estimates);
         *held = Some(usage.clone());
     }
     takes

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::GroupBy;
-use crate::value::Timestamp;
+use crate::value::{TimeZone, Timestamp};
 
 const DAY: i64 = 86_400;
 
@@ -49,4 +49,18 @@ pub(super) fn name(unit: &GroupBy, period: i64) -> String {
     let mut name = Timestamp::from_unix_seconds(period.saturating_mul(DAY)).to_string();
     name.truncate(if *unit == GroupBy::Month { "YYYY-MM".len() } else { "YYYY-MM-DD".len() });
     name
+}
+
+/// The day, week or month of `zone` that `at` is in.
+pub(crate) fn period_around(at: Timestamp, unit: &GroupBy, zone: &TimeZone) -> Range<Timestamp> {
+    let first_day = |day: i64| Calendar::new(unit, &|_| 0).period_of(Timestamp::from_unix_seconds(day * DAY));
+    let first = first_day(at.plus_seconds(zone.utc_offset(at).into()).unix_seconds().div_euclid(DAY));
+    let longest = match unit {
+        GroupBy::Week => 7,
+        GroupBy::Month => 31,
+        _ => 1,
+    };
+    let (next, end) = (first_day(first + longest), zone.start_of_day(first_day(first + longest)));
+    // Clocks that are set back over midnight show the old day once more, though the new one has begun.
+    if at < end { zone.start_of_day(first)..end } else { end..zone.start_of_day(first_day(next + longest)) }
 }

@@ -19,6 +19,7 @@ mod tests;
 mod tools;
 
 pub use board::{Board, CardOutcome};
+pub(crate) use calendar::period_around;
 pub(crate) use comparison::BoardAnswer;
 pub use comparison::{Arm, Comparison, MetricComparison, Verdict};
 pub use estimate::Estimate;

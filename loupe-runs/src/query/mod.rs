@@ -44,6 +44,27 @@ pub struct RunDetail {
     pub commands: Vec<Command>,
 }
 
+/// A stretch of what a run has printed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OutputPage {
+    /// The text.
+    pub text: String,
+    /// The offset to ask for next.
+    pub next: u64,
+    /// How many bytes are stored. Where `next` is less, there is more already.
+    pub length: u64,
+    /// Whether the output has reached the most that is kept.
+    pub is_capped: bool,
+    /// Whether the run is closed, so that as a rule nothing more is added.
+    pub is_closed: bool,
+}
+
+impl OutputPage {
+    /// The most bytes of text that one has.
+    pub const MOST_BYTES: usize = 256 << 10;
+}
+
 /// How many of a project's runs are under way, and how many need a person.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]

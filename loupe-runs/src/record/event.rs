@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Actor, Command};
+use super::{Actor, BudgetStatus, Command};
 use crate::value::{EventId, ProjectId, RunId, State, Subject, SubjectId, Timestamp, WorkRequestId, named_enum};
 
 /// Something that the host may want to act on. It is committed with its cause, and delivered at least once.
@@ -63,6 +63,10 @@ pub enum EventBody {
         /// Who did it.
         actor: Actor,
     },
+    /// A budget reached 80% of its limit. It comes once in a period.
+    BudgetWarning(Box<BudgetStatus>),
+    /// A budget reached its limit. It comes once in a period.
+    BudgetExceeded(Box<BudgetStatus>),
 }
 
 impl EventBody {
@@ -74,15 +78,20 @@ impl EventBody {
             Self::Command(_) => EventType::Command,
             Self::CardHeld { .. } => EventType::CardHeld,
             Self::CardReleased { .. } => EventType::CardReleased,
+            Self::BudgetWarning(_) => EventType::BudgetWarning,
+            Self::BudgetExceeded(_) => EventType::BudgetExceeded,
         }
     }
 
-    /// The run or the card whose events are delivered in order.
+    /// The run, the card or the budget whose events are delivered in order.
     pub(crate) fn stream(&self) -> Uuid {
         match self {
             Self::FixOpened { run, .. } | Self::RunClosed { run, .. } => run.to_uuid(),
             Self::Command(command) => command.run.to_uuid(),
             Self::CardHeld { card, .. } | Self::CardReleased { card, .. } => card.to_uuid(),
+            Self::BudgetWarning(status) | Self::BudgetExceeded(status) => {
+                Uuid::new_v5(&status.project.to_uuid(), status.name.as_bytes())
+            }
         }
     }
 }
@@ -100,6 +109,10 @@ named_enum! {
         CardHeld = "board.card_held",
         /// [`EventBody::CardReleased`].
         CardReleased = "board.card_released",
+        /// [`EventBody::BudgetWarning`].
+        BudgetWarning = "budget.warning",
+        /// [`EventBody::BudgetExceeded`].
+        BudgetExceeded = "budget.exceeded",
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, Harness, Identity, Run, TokenCounts, ToolTallies, Usage, Work, is_default};
+use super::{Assignment, Estimates, Harness, Identity, Run, TokenCounts, ToolTallies, Usage, Work, is_default};
 use crate::value::{AccountId, BridgeId, Count, Labels, MicroUsd, ProjectId, RunId, RunKind, Slug, State, Timestamp};
 
 /// What spend and experiments are computed from. A live run yields them; the retention sweep stores them in its place.
@@ -40,6 +40,7 @@ pub struct Facts {
     /// Its metrics.
     pub metrics: Metrics,
     pub(crate) tools: ToolTallies,
+    pub(crate) estimates: Estimates,
     /// The time of the progress that `usage` is from, unless it is from a report.
     pub(crate) progress_at: Option<Timestamp>,
     /// The account that reported it. Format 1 did not keep that.
@@ -62,6 +63,11 @@ impl Facts {
     pub fn spent_at(&self) -> Option<Timestamp> {
         let date = self.ended_at.or(self.progress_at).unwrap_or(self.received_at);
         (self.state.is_closed() || self.usage.is_some()).then_some(date)
+    }
+
+    /// What it takes from a budget.
+    pub(crate) fn counted_cost(&self) -> MicroUsd {
+        self.usage.iter().map(Usage::known_cost).chain(self.estimates.values().copied()).sum()
     }
 
     /// Whether it ends the need for attention of its subject's earlier runs. One that closed without ever starting has
@@ -101,6 +107,7 @@ impl From<Run> for Facts {
             experiment: run.experiment,
             usage: run.usage,
             tools: run.tools,
+            estimates: run.estimates,
             progress_at: run.progress_at,
             owner: Some(run.owner),
         }

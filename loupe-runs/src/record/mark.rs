@@ -13,6 +13,8 @@ pub(crate) enum Mark {
     Copying,
     /// It is written only to learn whether the store takes writes.
     Probe,
+    /// A run was deleted, and its text may still be in the view or in the store's files.
+    Erasing,
 }
 
 impl Mark {
@@ -20,6 +22,7 @@ impl Mark {
         match self {
             Self::Copying => "copying",
             Self::Probe => "probe",
+            Self::Erasing => "erasing",
         }
     }
 }

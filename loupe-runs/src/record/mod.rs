@@ -2,7 +2,10 @@
 //!
 //! A store sees each as a [`Record`], which it only encodes. The JSON of the HTTP API comes from the `to_json` methods.
 
+mod alert;
 mod bridge;
+mod budget;
+mod bytes;
 mod command;
 mod event;
 mod experiment;
@@ -11,6 +14,7 @@ mod flags;
 mod hold;
 mod identity;
 mod mark;
+mod output;
 mod progress;
 mod run;
 mod stored;
@@ -19,8 +23,12 @@ mod tool_call;
 mod usage;
 mod view;
 
+pub use alert::Alert;
+pub(crate) use alert::QueuedAlert;
 pub(crate) use bridge::BridgeSample;
 pub use bridge::{Bridge, HostSample, WorkerPool};
+pub use budget::{Budget, BudgetAction, BudgetPeriod, BudgetStatus};
+pub(crate) use budget::{Budgets, KeptBudget};
 pub use command::{Command, CommandKind, CommandState, Control};
 pub(crate) use event::QueuedEvent;
 pub use event::{Event, EventBody, EventType};
@@ -32,6 +40,7 @@ pub use flags::Flags;
 pub use hold::{Actor, Hold, HoldRequest};
 pub(crate) use identity::Identity;
 pub(crate) use mark::{Mark, Revocation};
+pub(crate) use output::{OutputHead, OutputPiece};
 pub(crate) use progress::Progress;
 pub(crate) use run::{BucketCache, CallTally};
 pub use run::{Harness, HistoryEntry, Outcome, Run, Work};
@@ -40,6 +49,7 @@ pub(crate) use stored::{Content, Kind};
 pub(crate) use tombstone::{Owner, Tombstone};
 pub use tool_call::{CallKind, Timing, ToolCall};
 pub(crate) use tool_call::{RunToolCall, ToolTallies};
+pub(crate) use usage::Estimates;
 pub use usage::{ModelUsage, TokenCounts, Usage, UsageSource};
 pub(crate) use view::{Unfolded, ViewChunk};
 

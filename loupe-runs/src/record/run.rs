@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Assignment, HostLoad, Timing, ToolTallies, Usage, is_default};
+use super::{Assignment, Estimates, HostLoad, Timing, ToolTallies, Usage, is_default};
 use crate::{
     Project,
     value::{
@@ -67,6 +67,9 @@ pub struct Run {
     pub usage: Option<Usage>,
     /// Every state that it was said to reach, in the order written.
     pub history: Vec<HistoryEntry>,
+    /// Whether a person has said that its present state needs no attention.
+    pub is_dismissed: bool,
+    pub(crate) estimates: Estimates,
     /// The time of the progress that `usage` is from, unless it is from a report.
     pub(crate) progress_at: Option<Timestamp>,
     pub(crate) peak_context_tokens: Option<Count>,
@@ -117,6 +120,8 @@ impl Run {
             experiment: None,
             usage: None,
             history: Vec::new(),
+            is_dismissed: false,
+            estimates: Estimates::new(),
             progress_at: None,
             peak_context_tokens: None,
             timing: Timing::default(),
@@ -157,7 +162,7 @@ impl Run {
 
     /// Whether it needs attention, unless a later run of its subject [takes over](super::Facts::takes_over).
     pub(crate) fn calls_for_attention(&self) -> bool {
-        self.state.needs_attention()
+        self.state.needs_attention() && !self.is_dismissed
     }
 
     /// Whether its process has started, and is not known or thought to have ended.

@@ -72,6 +72,10 @@ kinds! {
     Revocation,
     Unfolded,
     ViewChunk,
+    OutputHead,
+    OutputPiece,
+    Budgets,
+    QueuedAlert,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -118,6 +122,10 @@ struct RunForm {
     #[serde(default, skip_serializing_if = "is_default")]
     usage: Option<Usage>,
     history: Vec<HistoryEntry>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    is_dismissed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    estimates: Estimates,
     #[serde(default, skip_serializing_if = "is_default")]
     progress_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -175,6 +183,8 @@ struct FactsForm {
     #[serde(default, skip_serializing_if = "is_default")]
     usage: Option<Usage>,
     metrics: Metrics,
+    #[serde(default, skip_serializing_if = "is_default")]
+    estimates: Estimates,
     #[serde(default, skip_serializing_if = "is_default")]
     tools: ToolTallies,
     #[serde(default, skip_serializing_if = "is_default")]

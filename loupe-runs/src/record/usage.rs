@@ -78,11 +78,26 @@ impl Usage {
         Self { source: UsageSource::Estimated, ..self.clone() }
     }
 
+    /// The cost of the models that have a price.
+    pub(crate) fn known_cost(&self) -> MicroUsd {
+        self.models.values().filter_map(|spent| spent.cost).sum()
+    }
+
+    /// For its models that have no price, what an `earlier` usage or the estimates beside that put on them.
+    pub(crate) fn estimates(&self, earlier: Option<&Self>, beside_it: &Estimates) -> Estimates {
+        let estimate = |model| earlier.and_then(|it| it.models.get(model)?.cost).or(beside_it.get(model).copied());
+        let unpriced = self.models.iter().filter(|(_, spent)| spent.cost.is_none());
+        unpriced.filter_map(|(model, _)| Some((model.clone(), estimate(model)?))).collect()
+    }
+
     /// Of models that cost the same, the first by name.
     pub(crate) fn dearest_model(&self) -> Option<&str> {
         self.models.iter().rev().max_by_key(|(_, spent)| spent.cost).map(|(name, _)| name.as_str())
     }
 }
+
+/// What progress last put on each model that a run's usage has no price for.
+pub(crate) type Estimates = BTreeMap<UsageModel, MicroUsd>;
 
 /// One model's share of a run's usage.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,6 +13,9 @@ use super::ReportError;
 /// The largest valid body, a heartbeat with 720 samples of 1024 cores, has three quarters of this.
 const MAX_VALUES: usize = 1_000_000;
 
+/// The parser holds a text with escapes three times over, and no field takes one nearly as long.
+const LONGEST_TEXT: usize = 8 << 20;
+
 #[derive(Debug)]
 pub(super) enum Json<'a> {
     Null,
@@ -29,9 +32,18 @@ pub(super) fn parse<T>(body: &[u8], read: impl FnOnce(&Json<'_>) -> Result<T, Re
     if malformed {
         return Err(ReportError::Malformed(format!("the body is not valid {}", encoding.name())));
     }
+    if text.len() > LONGEST_TEXT && longest_stretch(text.as_bytes()) > LONGEST_TEXT {
+        return Err(ReportError::Malformed("the body holds a text of over 8 MiB".to_owned()));
+    }
     let mut parser = serde_json::Deserializer::from_str(&text);
     let tree = Builder { values: &Cell::new(0) }.deserialize(&mut parser).and_then(|tree| parser.end().map(|()| tree));
     read(&tree.map_err(|cause| ReportError::Malformed(format!("the body cannot be read as JSON: {cause}")))?)
+}
+
+/// The most bytes between two quotes that no backslash precedes. No string is longer.
+fn longest_stretch(text: &[u8]) -> usize {
+    let quotes = memchr::memchr_iter(b'"', text).filter(|&at| !text[..at].ends_with(b"\\"));
+    quotes.chain([text.len()]).fold((0, 0), |(longest, last), at| (longest.max(at - last), at)).0
 }
 
 /// The body, or `{}` for an empty one.
@@ -163,6 +175,7 @@ mod tests {
             (b"{} x", "trailing"),
             (br#""\ud83d""#, "escape"),
             ("[".repeat(200).as_bytes(), "recursion limit"),
+            (format!("\"{}\"", r#"\""#.repeat(LONGEST_TEXT / 2)).as_bytes(), "a text of over 8 MiB"),
             (many.as_bytes(), "more than 1000000 values"),
         ] {
             let refusal = value_of(body).unwrap_err();

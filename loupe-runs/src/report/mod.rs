@@ -7,12 +7,14 @@
 //! A bridge in Rust builds its reports the same way, and sends their `to_json`.
 
 mod answer;
+mod budget;
 mod error;
 mod heartbeat;
 mod interactive;
 mod inventory;
 mod json;
 mod one_time;
+mod output;
 mod parts;
 mod pin;
 mod progress;
@@ -24,11 +26,13 @@ mod state_rules;
 mod tool_calls;
 
 pub use answer::CommandAnswer;
+pub use budget::AdmissionRequest;
 pub use error::{Fault, ReportError, Violation, Violations};
 pub use heartbeat::Heartbeat;
 pub use interactive::InteractiveReport;
 pub use inventory::Inventory;
 pub use one_time::OneTimeReport;
+pub use output::OutputReport;
 pub use pin::PinRequest;
 pub use progress::ProgressReport;
 pub use session_usage::SessionUsage;

@@ -7,7 +7,7 @@ use super::{
     json::{self, Json},
 };
 use crate::{
-    record::{CallKind, UsageSource},
+    record::{BudgetAction, BudgetPeriod, CallKind, UsageSource},
     value::*,
 };
 
@@ -184,6 +184,7 @@ macro_rules! read_text {
 
 read_text!(BridgeId, ProjectId, RunKey, SessionId, SubjectId, WorkRequestId);
 read_text!(HarnessAccount, HarnessSessionId, Label, MetricKey, ModelName, RuleId, Slug);
+read_text!(BudgetAction, BudgetPeriod, LabelValue, TimeZone);
 read_text!(CallKind, ResultStatus, Timestamp, UsageSource);
 read_text!(BackgroundId, BridgeName, CliVersion, Output, Purpose, Reason, Signature, SkipReason, ToolInput, ToolName);
 

@@ -78,6 +78,22 @@ impl Runs {
         .await
     }
 
+    /// Says that a run needs no attention. That holds until its state changes, as when the outcome of one that timed out
+    /// arrives after all.
+    ///
+    /// # Errors
+    /// [`Refusal::CannotDismiss`], [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
+    pub async fn dismiss(&self, project: &Project, run: RunId) -> Result<()> {
+        self.retry(|| async {
+            let mut tx = self.begin_as_owner(project);
+            let mut run = tx.run_by_id(project.id, run).await?.ok_or(Error::RunNotFound)?;
+            control::dismiss(&mut run)?;
+            tx.put(run);
+            tx.commit(()).await
+        })
+        .await
+    }
+
     /// Takes a bridge's answer to a command, and returns the command. One that was settled already keeps its state.
     ///
     /// # Errors

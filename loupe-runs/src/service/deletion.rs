@@ -1,15 +1,16 @@
-//! Deleting a project or an account: first a tombstone, which stops every write, then the records in steps.
+//! Deleting a run, a project or an account. For the last two: first a tombstone, which stops every write, then the records in steps.
 
 use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt};
 
-use super::{Runs, damage};
+use super::{Runs, damage, tx::Abort};
 use crate::{
-    Error, Project, Result,
-    record::{Hold, Kind, Owner, Record, Tombstone},
+    Error, Project, Refusal, Result,
+    engine::control,
+    record::{Facts, Hold, Kind, Mark, Owner, Record, Tombstone},
     store::{Column, Index, Key, Scan, StoreError, Table},
-    value::{AccountId, ProjectId},
+    value::{AccountId, ProjectId, RunId},
 };
 
 /// How many records one commit deletes.
@@ -50,6 +51,37 @@ impl Runs {
         self.delete(&owners).await
     }
 
+    /// Deletes a closed run at once, as for a secret that has leaked into it, and returns when its text is gone from the
+    /// store's own files too. Its cost still counts, as that of a swept run does, but its labels go. So do those of a run
+    /// that is swept already.
+    ///
+    /// # Errors
+    /// [`Refusal::CannotDelete`] for an open run, [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
+    /// Then repeat the call, or leave the rest to [`finish_deletions`](Self::finish_deletions).
+    pub async fn delete_run(&self, project: &Project, run: RunId) -> Result<()> {
+        self.ensure_not_deleted(project).await?;
+        self.retry(|| async {
+            let mut tx = self.begin_as_owner(project);
+            if let Some(found) = self.run_by_id(project.id, run).await? {
+                found.record.state.is_closed().then_some(()).ok_or(Refusal::CannotDelete)?;
+                let (mut facts, sequence) = self.take_away(&mut tx, found).await?;
+                control::redact(&mut facts);
+                tx.restore(facts, sequence);
+            } else {
+                let swept = tx.get::<Facts>(Key::facts(run)).await?.filter(|facts| facts.project == project.id);
+                let (swept, is_unfinished) = (swept.ok_or(Error::RunNotFound)?, self.is_erasing().await?);
+                let mut facts = swept.clone();
+                control::redact(&mut facts);
+                (facts != swept || is_unfinished).then_some(()).ok_or(Error::RunNotFound)?;
+                tx.put(facts);
+            }
+            tx.put(Mark::Erasing);
+            tx.commit(()).await
+        })
+        .await?;
+        self.erase_deleted_runs().await
+    }
+
     /// Finishes the deletions that a crash cut short, and returns how many there were. The retention sweep does so too.
     pub async fn finish_deletions(&self) -> Result<u64> {
         let mut tombstones = self.walk_sound::<Tombstone>(Scan::new(Table::TOMBSTONES.key(), []));
@@ -60,7 +92,28 @@ impl Runs {
         if !unfinished.is_empty() {
             self.erase_owners(&unfinished).await?;
         }
-        Ok(unfinished.len() as u64)
+        let is_erasing = self.is_erasing().await?;
+        if is_erasing {
+            self.erase_deleted_runs().await?;
+        }
+        Ok(unfinished.len() as u64 + u64::from(is_erasing))
+    }
+
+    async fn is_erasing(&self) -> Result<bool, StoreError> {
+        Ok(self.get::<Mark>(Key::mark(Mark::Erasing)).await?.is_some())
+    }
+
+    async fn erase_deleted_runs(&self) -> Result<()> {
+        let (mut tx, mark) = (self.begin(), Key::mark(Mark::Erasing));
+        tx.get::<Mark>(mark.clone()).await?;
+        self.fold_now().await?;
+        self.store.erase_deleted().await?;
+        tx.delete(mark);
+        match tx.commit(()).await {
+            Err(Abort::Failed(error)) => Err(error),
+            // The mark is a later deletion's by now.
+            Ok(()) | Err(Abort::Conflict) => Ok(()),
+        }
     }
 
     /// The projects whose latest run `account` reported. A host that no longer lists one learns here that it is still to

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// How long one replica has an event to itself.
-const LEASE_SECONDS: i64 = 60;
+pub(super) const LEASE_SECONDS: i64 = 60;
 /// It leaves time to note the failure within the lease.
 const HANDLER_WITHIN: Duration = Duration::from_secs(50);
 /// How often a pass that waits for a handler looks for new events.
@@ -137,11 +137,8 @@ impl Runs {
         while let Some((event, is_last)) = self.retry(|| self.lease(oldest.clone())).await? {
             let (project, id) = (event.project, event.id);
             tally.in_hand.fetch_add(1, Relaxed);
-            let handled =
-                timeout(HANDLER_WITHIN, async { handler(event).await.map_err(|cause| cause.to_string()) }).await;
+            let taken = is_taken(id, handler(event)).await;
             tally.in_hand.fetch_sub(1, Relaxed);
-            let handled = handled.unwrap_or_else(|_| Err(format!("the handler took over {HANDLER_WITHIN:?}")));
-            let taken = handled.inspect_err(|cause| tracing::warn!(event = %id, %cause, "delivery failed")).is_ok();
             self.retry(|| async {
                 let (mut tx, key) = (self.begin_in_project(project), Key::event(project, id));
                 if taken {
@@ -172,6 +169,13 @@ impl Runs {
         tx.put(QueuedEvent { due_at: tx.now.plus_seconds(LEASE_SECONDS), ..queued });
         tx.commit(Some((event, stream.next().await.is_none()))).await
     }
+}
+
+/// Waits for a handler, though not for ever. `of` names the event or the receiver in the log.
+pub(super) async fn is_taken<E: Display>(of: impl Display, handled: impl Future<Output = Result<(), E>>) -> bool {
+    let handled = timeout(HANDLER_WITHIN, async { handled.await.map_err(|cause| cause.to_string()) }).await;
+    let handled = handled.unwrap_or_else(|_| Err(format!("the handler took over {HANDLER_WITHIN:?}")));
+    handled.inspect_err(|cause| tracing::warn!(%of, %cause, "delivery failed")).is_ok()
 }
 
 fn postponed(queued: QueuedEvent, now: Timestamp) -> QueuedEvent {

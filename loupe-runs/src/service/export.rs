@@ -11,13 +11,16 @@ use serde_json::Value;
 use super::{Runs, tool_calls::calls_of};
 use crate::{
     Project, Result,
-    record::{Bridge, BridgeSample, Command, Content, Experiment, Facts, Hold, Pin, Run, RunToolCall},
+    record::{
+        Bridge, BridgeSample, Budgets, Command, Content, Experiment, Facts, Hold, OutputPiece, Pin, Run, RunToolCall,
+    },
     store::{Index, Key, Rows, Scan, StoreError, Stored, Table},
     value::{AccountId, ProjectId, RunId, RunKey},
     wire::export as row,
 };
 
-/// An account's data as eleven JSON files, each a list, read from the store as they are asked for.
+/// An account's data as eleven JSON files, and one each for output and budgets where it has any. Each is a list, read
+/// from the store as it is asked for.
 ///
 /// It holds a page of records in memory, however large the account. All files are of one
 /// [snapshot](crate::store::Store::snapshot), which is taken when the first part is asked for.
@@ -92,7 +95,12 @@ impl Runs {
             ),
             ("bridge_host_samples.json", samples.map_ok(|found| row::sample(&found.record)).boxed()),
         ];
-        stream::iter(files).flat_map(|(name, rows)| file(name, rows)).boxed()
+        let further =
+            [("worker_run_output.json", of_projects(Source::output)), ("budgets.json", of_projects(Source::budgets))];
+        let further = stream::iter(further).then(|(name, mut rows)| async move {
+            stream::iter(rows.next().await.map(|first| file(name, stream::iter([first]).chain(rows).boxed()))).flatten()
+        });
+        stream::iter(files).flat_map(|(name, rows)| file(name, rows)).chain(further.flatten()).boxed()
     }
 
     fn exported_bridges(&self, account: AccountId) -> Rows<Value> {
@@ -142,6 +150,17 @@ impl Source {
                 stream::iter(run.calls).flat_map(move |_| runs.walk::<RunToolCall>(calls_of(run.project, run.id)));
             Ok(calls.map_ok(move |found| row::tool_call(&project, run.key, &found.record.call)).boxed())
         })
+    }
+
+    fn output(self) -> Rows<Value> {
+        self.walk::<OutputPiece>(Table::OUTPUT.key())
+            .map_ok(move |found| row::output(&self.project, &found.record))
+            .boxed()
+    }
+
+    fn budgets(self) -> Rows<Value> {
+        let kept = self.walk::<Budgets>(Table::BUDGETS.key()).map_ok(|found| stream::iter(found.record.list).map(Ok));
+        kept.try_flatten().map_ok(move |kept| row::budget(&self.project, &kept)).boxed()
     }
 
     fn bucket_times(self) -> Rows<Value> {

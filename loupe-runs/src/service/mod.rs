@@ -1,6 +1,9 @@
 //! [`Runs`]: each call reads what it needs, lets the engine decide, and commits under the versions that it read.
 
+mod alerts;
 mod attention;
+mod budget_sums;
+mod budgets;
 mod controls;
 mod damage;
 mod deletion;
@@ -17,6 +20,7 @@ mod interactive;
 mod listing;
 mod liveness;
 mod measure;
+mod output;
 mod pins;
 mod progress;
 mod reading;
@@ -34,6 +38,7 @@ use std::{fmt, sync::Arc};
 pub use events::Delivery;
 pub use export::{Export, ExportPart};
 pub use heartbeat::HeartbeatAnswer;
+pub use output::OutputReceipt;
 pub use progress::ProgressAnswer;
 pub use reports::{Receipt, UsageReceipt};
 
@@ -63,6 +68,8 @@ pub struct Runs {
     pub(crate) store: Arc<dyn Store>,
     clock: Arc<dyn Clock>,
     wanted_events: Arc<[EventType]>,
+    alert_receivers: Arc<[uuid::Uuid]>,
+    budget_sums: Arc<budget_sums::Memory>,
     flags: Arc<flags::Cache>,
     health: Arc<health::Health>,
     sizes: Sizes,
@@ -101,6 +108,8 @@ impl Runs {
             store: Arc::new(store),
             clock: Arc::new(SystemClock),
             wanted_events: Arc::new([]),
+            alert_receivers: Arc::new([]),
+            budget_sums: Arc::default(),
             flags: Arc::default(),
             health: Arc::default(),
             sizes: Sizes::USUAL,
@@ -124,6 +133,14 @@ impl Runs {
         Self { wanted_events: types.into_iter().collect(), ..self }
     }
 
+    /// Writes an [alert](crate::record::Alert) for each of these receivers, which stays in the store until
+    /// [`deliver_alerts`](Self::deliver_alerts) has handed it over. A name is stored only as a hash, so it may be a
+    /// webhook's secret address.
+    #[must_use]
+    pub fn with_alerts(self, receivers: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self { alert_receivers: receivers.into_iter().map(|name| alerts::receiver_id(name.as_ref())).collect(), ..self }
+    }
+
     /// The present moment on the service's clock.
     pub fn now(&self) -> Timestamp {
         self.clock.now()
@@ -144,7 +161,8 @@ impl Runs {
     /// # Errors
     /// The store failed.
     pub async fn at_this_moment(&self) -> Result<Self, StoreError> {
-        Ok(Self { store: Arc::new(self.store.snapshot().await?), flags: Arc::default(), ..self.clone() })
+        let (flags, budget_sums) = Default::default();
+        Ok(Self { store: Arc::new(self.store.snapshot().await?), flags, budget_sums, ..self.clone() })
     }
 
     /// Notes that a pass came to its end.

@@ -3,7 +3,7 @@
 use super::{Runs, controls::pending_command_key, tx::Tx};
 use crate::{
     Error, Project, Result, engine,
-    record::{Command, Identity, Progress, Run},
+    record::{Budgets, Command, Identity, Progress, Run},
     report::ProgressReport,
     store::{Key, StoreError, Stored},
     value::{Cause, RunKey},
@@ -15,7 +15,7 @@ use crate::{
 pub struct ProgressAnswer {
     /// The commands that wait on the run and have not run out of time.
     pub commands: Vec<Command>,
-    /// Why the run must stop though no person asked for it. The service itself has no such reason yet.
+    /// Why the run must stop though no person asked for it: a blocking budget that covers it is exceeded.
     pub stop: Option<Cause>,
 }
 
@@ -48,14 +48,16 @@ impl Runs {
         report: &ProgressReport,
     ) -> Result<ProgressAnswer> {
         let identity = Identity::new(project.id, key, report.bridge);
-        let pending = self.retry(|| async {
+        let budgets = Key::budgets(project.id);
+        let taken = self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
-            tx.fetch(&[Key::run(identity), Key::progress(identity)]).await?;
+            tx.fetch(&[Key::run(identity), Key::progress(identity), budgets.clone()]).await?;
             let Some(mut run) = tx.get::<Run>(Key::run(identity)).await? else {
                 self.ensure_not_deleted(project).await?;
                 return Err(Error::RunNotFound.into());
             };
-            let pending = pending_command_key(&run);
+            let budgets = tx.peek::<Budgets>(&budgets)?.filter(|_| !run.state.is_final());
+            let found = (pending_command_key(&run), budgets.map(|budgets| (budgets.list, run.labels.clone())));
             if let Some(progress) = engine::progress::apply(&run, tx.progress_of(&run).await?, report, tx.now) {
                 if run.state.is_closed() {
                     run.take_progress(&progress);
@@ -63,14 +65,19 @@ impl Runs {
                 }
                 tx.put(progress);
             }
-            tx.commit(pending).await
+            tx.commit(found).await
         });
-        let pending: Option<Command> = match pending.await? {
+        let (pending, budgets) = taken.await?;
+        let stop = match budgets {
+            Some((budgets, labels)) => self.stop_among(project.id, &budgets, &labels).await?,
+            None => None,
+        };
+        let pending: Option<Command> = match pending {
             Some(key) => self.get(key).await?,
             None => None,
         };
         let commands = pending.filter(|command| command.expires_at > self.this_second()).into_iter().collect();
-        Ok(ProgressAnswer { commands, stop: None })
+        Ok(ProgressAnswer { commands, stop })
     }
 
     /// Gives each open run the figures and the activity of its progress.

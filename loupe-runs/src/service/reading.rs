@@ -119,7 +119,7 @@ impl Runs {
         Ok(only.filter(|only| only.record.key == Some(key)))
     }
 
-    async fn find(&self, project: &Project, name: RunRef) -> Result<Stored<Run>> {
+    pub(super) async fn find(&self, project: &Project, name: RunRef) -> Result<Stored<Run>> {
         self.ensure_not_deleted(project).await?;
         if let Some(id) = name.id
             && let Some(found) = self.run_by_id(project.id, id).await?

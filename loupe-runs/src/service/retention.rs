@@ -4,7 +4,11 @@ use std::future::ready;
 
 use futures_util::{StreamExt, TryStreamExt};
 
-use super::{Runs, damage, tool_calls::calls_of, tx::Abort};
+use super::{
+    Runs, damage,
+    tool_calls::calls_of,
+    tx::{Abort, Tx},
+};
 use crate::{
     Result,
     engine::liveness::is_forgotten,
@@ -21,7 +25,7 @@ impl Runs {
     /// The retention sweep: deletes the runs that arrived before the retention window, open ones too, and returns how
     /// many, telling `progress` that count as it grows. Run it each hour.
     ///
-    /// History, tool calls and commands go with a run. Its [`Facts`] stay, so spend and experiments do not change,
+    /// History, output, tool calls and commands go with a run. Its [`Facts`] stay, so spend and experiments do not change,
     /// and so does its key, so that a late report of it is known as a repeat.
     /// Idle pins, old host samples and bridges that were not seen for a year go too, and a deletion that was cut short
     /// is finished. It ends with a [fold](Self::fold).
@@ -77,6 +81,7 @@ impl Runs {
 
         self.purge_older(Index::PINS_BY_AGE, Column::UPDATED_AT, cutoff).await?;
         self.purge_older(Index::SAMPLES_BY_AGE, Column::SAMPLED_AT, cutoff).await?;
+        self.purge_older(Index::ALERTS_BY_AGE, Column::RAISED_AT, cutoff).await?;
         self.purge_older(Index::REVOCATIONS_BY_DUE_DATE, Column::DUE_AT, self.now()).await?;
         self.purge_bridges().await?;
         finished?;
@@ -94,9 +99,15 @@ impl Runs {
         tx.commit(()).await
     }
 
-    /// Replaces a run by its facts, in one commit.
     async fn sweep(&self, found: Stored<Run>) -> Result<u64, Abort> {
         let mut tx = self.begin_in_project(found.record.project);
+        let (facts, sequence) = self.take_away(&mut tx, found).await?;
+        tx.restore(facts, sequence);
+        tx.commit(1).await
+    }
+
+    /// Makes `tx` delete a run with all that hangs on it. Returns its facts and its sequence, which `tx` must restore.
+    pub(super) async fn take_away(&self, tx: &mut Tx<'_>, found: Stored<Run>) -> Result<(Facts, i64), Abort> {
         let sequence = found.sequence;
         let mut run = tx.adopt(found);
         tx.end_progress(&mut run).await?;
@@ -107,6 +118,7 @@ impl Runs {
             Some(_) => return self.seal_calls(&run).await.and(Err(Abort::Conflict)),
             None => {}
         }
+        self.erase_output(tx, run.identity()).await?;
         if run.dependents > Count::ZERO {
             let mut commands =
                 self.walk::<Command>(Scan::new(Index::COMMANDS_BY_RUN, [run.project.into(), run.id.into()]));
@@ -120,8 +132,7 @@ impl Runs {
         }
         tx.delete(run.store_key());
         tx.put(SweptKey { of: run.identity(), run: run.id });
-        tx.restore(Facts::from(run), sequence);
-        tx.commit(1).await
+        Ok((run.into(), sequence))
     }
 
     async fn purge_bridges(&self) -> Result<()> {

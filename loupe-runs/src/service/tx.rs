@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::Runs;
 use crate::{
     Error, Project, Result, engine,
-    record::{Bridge, Content, Event, EventBody, Kind, Owner, QueuedEvent, Record, Run, Unfolded},
+    record::{Bridge, Content, Event, EventBody, Kind, Owner, QueuedAlert, QueuedEvent, Record, Run, Unfolded},
     store::{ChangeSet, Commit, Guard, Index, Key, Scan, StoreError, Stored, Write},
     value::{ProjectId, RunId, State, Timestamp},
 };
@@ -60,7 +60,7 @@ impl Runs {
 
     pub(super) fn begin(&self) -> Tx<'_> {
         let (fetched, read) = Default::default();
-        Tx { runs: self, now: self.this_second(), owners: Vec::new(), fetched, read, writes: Vec::new() }
+        Tx { runs: self, now: self.this_second(), owners: Vec::new(), fetched, read, writes: Vec::new(), growth: None }
     }
 
     /// Begins a change of what a project holds already. It asks for no account: a run's owner may have handed the
@@ -100,6 +100,8 @@ pub(super) struct Tx<'a> {
     fetched: HashMap<Key, Option<Stored>>,
     read: HashMap<Key, Option<Stored>>,
     writes: Vec<Write>,
+    /// At least what the writes add to a project's spend.
+    growth: Option<(ProjectId, u64)>,
 }
 
 impl Tx<'_> {
@@ -132,6 +134,11 @@ impl Tx<'_> {
         record_of(stored)
     }
 
+    /// A record that was [fetched](Self::fetch), and that the commit does not depend on.
+    pub(super) fn peek<T: Content>(&mut self, key: &Key) -> Result<Option<T>, StoreError> {
+        record_of(self.fetched.remove(key).flatten())
+    }
+
     /// Counts a record that came from a scan as read.
     pub(super) fn adopt<T: Content + Clone>(&mut self, stored: Stored<T>) -> T {
         let copy = Stored::new(stored.record.clone().into_record(), stored.version, stored.sequence);
@@ -155,10 +162,21 @@ impl Tx<'_> {
         if before == Some(&record) {
             return;
         }
-        let state_before = if let Some(Record(Kind::Run(before))) = before { Some(before.state) } else { None };
+        if let Some((project, cost)) = cost_of(&record).filter(|&(_, cost)| cost > 0) {
+            let grown = cost.saturating_sub(before.and_then(cost_of).map_or(0, |(_, cost)| cost));
+            self.growth = Some((project, self.growth.map_or(0, |(_, so_far)| so_far).saturating_add(grown)));
+        }
+        let before = if let Some(Record(Kind::Run(before))) = before { Some(before) } else { None };
+        let (state_before, called_before) =
+            (before.map(|run| run.state), before.is_some_and(|run| run.calls_for_attention()));
         if let Kind::Run(run) = &mut record.0 {
             run.is_filed_as_in_format_1 = false;
-            engine::events::of_run(state_before, run).for_each(|body| self.raise(run.project, body));
+            for body in engine::events::of_run(state_before, run) {
+                if matches!(body, EventBody::RunClosed { .. }) && run.calls_for_attention() && !called_before {
+                    self.alert(run.project, &body);
+                }
+                self.raise(run.project, body);
+            }
         }
         self.tell_the_view(&record, state_before);
         self.writes.push(Write::Put(record));
@@ -196,6 +214,14 @@ impl Tx<'_> {
         }
     }
 
+    /// Writes an alert for each of the host's receivers.
+    pub(super) fn alert(&mut self, project: ProjectId, body: &EventBody) {
+        for &receiver in self.runs.alert_receivers.iter() {
+            let event = Event { id: uuid::Uuid::now_v7().into(), project, raised_at: self.now, body: body.clone() };
+            self.writes.push(Write::Put(QueuedAlert { receiver, event, leased_until: Timestamp::MIN }.into_record()));
+        }
+    }
+
     /// Commits, and hands `answer` through. With nothing to write, it costs nothing as a rule.
     pub(super) async fn commit<T>(self, answer: T) -> Result<T, Abort> {
         if self.writes.is_empty() {
@@ -207,7 +233,10 @@ impl Tx<'_> {
         let tombstones = || self.owners.iter().map(|&(owner, _)| Key::tombstone(owner));
         let not_deleted = tombstones().map(|key| Guard { key, version: None });
         match self.runs.commit(ChangeSet::new(read.chain(not_deleted).collect(), self.writes)).await? {
-            Commit::Applied => Ok(answer),
+            Commit::Applied => {
+                self.growth.inspect(|&(project, micros)| self.runs.budget_sums.note_growth(project, micros));
+                Ok(answer)
+            }
             Commit::Conflict => {
                 let found = self.runs.store.get(&tombstones().collect::<Vec<_>>()).await?;
                 let deleted = self.owners.into_iter().zip(found).find(|(_, tombstone)| tombstone.is_some());
@@ -223,6 +252,16 @@ pub(super) fn unless_deleted<T: Default>(result: Result<T>) -> Result<T> {
         Err(Error::ProjectDeleted | Error::AccountDeleted) => Ok(T::default()),
         other => other,
     }
+}
+
+fn cost_of(record: &Record) -> Option<(ProjectId, u64)> {
+    let (project, usage) = match &record.0 {
+        Kind::Run(run) => (run.project, &run.usage),
+        Kind::Facts(facts) => (facts.project, &facts.usage),
+        Kind::Progress(progress) => (progress.of.project, &progress.usage),
+        _ => return None,
+    };
+    Some((project, usage.as_ref()?.known_cost().get()))
 }
 
 fn record_of<T: Content>(stored: Option<Stored>) -> Result<Option<T>, StoreError> {

@@ -202,6 +202,11 @@ impl Walk<'_> {
         Self { hot: [].iter(), masks: false, ..self }
     }
 
+    /// Leaves the hot runs out, and all others but those with these sequences.
+    pub(super) fn of_the_cold(self, sequences: Range<i64>) -> Self {
+        Self { hot: [].iter(), left: sequences, ..self }
+    }
+
     /// Whether it has kept to the view's own manifest.
     pub(super) fn met_no_change(&self) -> bool {
         Arc::ptr_eq(&self.manifest, &self.view.manifest)

@@ -83,7 +83,23 @@ impl Key {
     /// The key of a record that is there only while a [`copy`](super::copy) into the store is unfinished. A store that
     /// holds it must refuse to open.
     pub fn unfinished_copy() -> Self {
-        Self::new(Table::MARKS, [Mark::Copying.scope().into()])
+        Self::mark(Mark::Copying)
+    }
+
+    pub(crate) fn mark(mark: Mark) -> Self {
+        Self::new(Table::MARKS, [mark.scope().into()])
+    }
+
+    pub(crate) fn budgets(project: ProjectId) -> Self {
+        Self::new(Table::BUDGETS, [project.into()])
+    }
+
+    pub(crate) fn alert(project: ProjectId, id: EventId) -> Self {
+        Self::new(Table::ALERTS, [project.into(), id.into()])
+    }
+
+    pub(crate) fn output_head(run: Identity) -> Self {
+        Self::by_identity(Table::OUTPUT_HEADS, run)
     }
 
     pub(crate) fn revocation(id: Uuid) -> Self {

@@ -110,7 +110,11 @@ impl Scan {
 const FIRST_PAGE: usize = 32;
 
 fn largest_page(index: Index) -> usize {
-    if index.table() == Table::VIEW { 16 } else { 256 }
+    match index.table() {
+        Table::VIEW => 16,
+        Table::OUTPUT => 32,
+        _ => 256,
+    }
 }
 
 pub(crate) type Rows<T> = BoxStream<'static, Result<T, StoreError>>;

@@ -16,7 +16,7 @@ use super::{LabelKey, LabelValue, Reason, Slug};
 /// assert_eq!(labels.get("repo"), Some("acme/site"));
 /// # Ok::<(), loupe_runs::value::InvalidValue>(())
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Labels(BTreeMap<LabelKey, LabelValue>);
 
@@ -51,6 +51,11 @@ impl Labels {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether it has each of `others`, with the same value.
+    pub fn includes(&self, others: &Self) -> bool {
+        others.iter().all(|(key, value)| self.0.get(key) == Some(value))
     }
 
     pub(crate) fn merge(&mut self, later: &Self) {

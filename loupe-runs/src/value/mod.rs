@@ -18,6 +18,7 @@ mod state;
 mod subject;
 mod text;
 mod time;
+mod zone;
 
 use std::borrow::Cow;
 
@@ -29,11 +30,12 @@ pub use result::{ResultFields, ResultReason, ResultStatus};
 pub use state::{RunKind, State};
 pub use subject::Subject;
 pub use text::{
-    BackgroundId, BridgeName, CliVersion, HarnessAccount, HarnessSessionId, Label, LabelKey, LabelValue, MetricKey,
-    ModelName, Output, Purpose, Reason, RuleId, Signature, SkipReason, Slug, Title, ToolInput, ToolName,
+    BackgroundId, BridgeName, BudgetName, CliVersion, HarnessAccount, HarnessSessionId, Label, LabelKey, LabelValue,
+    MetricKey, ModelName, Output, Purpose, Reason, RuleId, Signature, SkipReason, Slug, Title, ToolInput, ToolName,
 };
 pub(crate) use text::{UsageModel, folded, without_escapes, without_nul};
 pub use time::Timestamp;
+pub use zone::TimeZone;
 
 /// A value broke its rule. The message states the rule, as in "must be a uuid".
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

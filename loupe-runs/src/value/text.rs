@@ -143,6 +143,8 @@ free_texts! {
     pub Title = flattened, 1..=200;
     /// The value of one of a run's [`Labels`](super::Labels). It is trimmed.
     pub LabelValue = trimmed, 1..=100;
+    /// The name of a budget. Control characters become spaces, and it is trimmed.
+    pub BudgetName = flattened, 1..=64;
     /// A tool, such as `Bash`.
     pub ToolName = identity, 1..=64;
     /// A harness's id of a background task.

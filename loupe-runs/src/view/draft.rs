@@ -106,6 +106,7 @@ impl<'a> Draft<'a> {
         self.number(Field::Received, number_of(run.received_at));
         self.known(Field::Cost, run.metrics.cost.map(MicroUsd::get));
         self.known(Field::Duration, run.metrics.duration_ms.map(Count::get));
+        self.number(Field::CountedCost, run.counted_cost().get());
 
         self.id(Field::SubjectId, Some(subject.id()));
         self.text(Field::SubjectKind, Some(subject.kind()));

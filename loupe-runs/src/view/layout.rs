@@ -70,6 +70,8 @@ layout! {
         Cost: Number,
         /// One more than its milliseconds, or 0 where they are unknown.
         Duration: Number,
+        /// What it takes from a budget.
+        CountedCost: Number,
     }
     Subjects {
         SubjectId: Text,

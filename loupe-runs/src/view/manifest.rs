@@ -33,7 +33,7 @@ pub(crate) struct Entry {
     pub(crate) id: Uuid,
     pub(crate) start: i64,
     /// The sequence of its last row.
-    last: i64,
+    pub(crate) last: i64,
     weight: u64,
     pub(super) live_rows: u64,
     /// The span of [`Field::Dated`].

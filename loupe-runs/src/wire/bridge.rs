@@ -82,6 +82,7 @@ impl Event {
             EventBody::CardHeld { card, actor } | EventBody::CardReleased { card, actor } => {
                 json!({ "subject": { "type": "card", "id": card }, "actor": actor })
             }
+            EventBody::BudgetWarning(status) | EventBody::BudgetExceeded(status) => status.to_json(),
         };
         merged([json!({ "id": self.id, "type": self.body.event_type(), "projectId": self.project }), body])
     }

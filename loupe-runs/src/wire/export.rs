@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{merged, run as part};
 use crate::{
     Project,
-    record::{BridgeSample, Command, Experiment, Facts, Hold, Pin, Run, ToolCall, Usage},
+    record::{BridgeSample, Command, Experiment, Facts, Hold, KeptBudget, OutputPiece, Pin, Run, ToolCall, Usage},
     value::{Count, RunKey},
 };
 
@@ -44,6 +44,15 @@ pub(crate) fn usage(project: &Project, facts: &Facts, key: Option<RunKey>) -> Ve
 
 pub(crate) fn tool_call(project: &Project, key: Option<RunKey>, call: &ToolCall) -> Value {
     merged([json!({ "project": project.name, "runKey": key }), call.to_json()])
+}
+
+pub(crate) fn output(project: &Project, piece: &OutputPiece) -> Value {
+    let (offset, text) = ((piece.end as usize).saturating_sub(piece.text.len()), String::from_utf8_lossy(&piece.text));
+    json!({ "project": project.name, "runKey": piece.of.key, "bridgeId": piece.of.reporter, "offset": offset, "text": text })
+}
+
+pub(crate) fn budget(project: &Project, kept: &KeptBudget) -> Value {
+    merged([json!({ "project": project.name, "name": kept.name }), kept.budget.to_json()])
 }
 
 pub(crate) fn bucket_time(project: &Project, key: Option<RunKey>, bucket: &str, ms: Count) -> Value {

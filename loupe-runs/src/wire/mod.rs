@@ -1,6 +1,7 @@
 //! The JSON of the API, the events and the export. Every key is present, and is null where its value is unknown.
 
 mod bridge;
+mod budget;
 pub(crate) mod export;
 mod insight;
 mod report;

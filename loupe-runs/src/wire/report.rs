@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{bridge, merged, run as part};
 use crate::{
     record::ToolCall,
-    report::{CommandAnswer, Heartbeat, Inventory, ProgressReport, StateReport, ToolCallBatch},
+    report::{CommandAnswer, Heartbeat, Inventory, OutputReport, ProgressReport, StateReport, ToolCallBatch},
 };
 
 impl StateReport {
@@ -50,6 +50,13 @@ impl ProgressReport {
             "peakContextTokens": self.peak_context_tokens,
             "activity": self.activity,
         }))
+    }
+}
+
+impl OutputReport {
+    /// The body that [`from_json`](Self::from_json) reads as this report.
+    pub fn to_json(&self) -> Value {
+        json!({ "bridgeId": self.bridge, "offset": self.offset, "text": self.text })
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::merged;
 use crate::{
-    query::{ListedRun, RunDetail},
+    query::{ListedRun, OutputPage, RunDetail},
     record::{Assignment, Command, Harness, HistoryEntry, Metrics, Outcome, Run, TokenCounts, ToolCall, Usage, Work},
     value::{MicroUsd, ResultFields},
 };
@@ -27,6 +27,14 @@ impl RunDetail {
             "commands": self.commands.iter().map(Command::to_status_json).collect::<Value>(),
         });
         merged([listed(&self.run, self.pending_command.as_ref()), details])
+    }
+}
+
+impl OutputPage {
+    /// As `GET …/output` shows it.
+    pub fn to_json(&self) -> Value {
+        let Self { text, next, length, is_capped, is_closed } = self;
+        json!({ "text": text, "next": next, "length": length, "capped": is_capped, "closed": is_closed })
     }
 }
 
@@ -57,6 +65,7 @@ fn listed(run: &Run, pending_command: Option<&Command>) -> Value {
         "metrics": metrics(&run.metrics()),
         "reason": run.reason(),
         "activity": run.activity,
+        "dismissed": run.is_dismissed,
         "pendingCommand": pending_command.map(Command::to_status_json),
     });
     merged([reported(run), derived])

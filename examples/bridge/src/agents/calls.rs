@@ -101,6 +101,11 @@ impl Calls {
         self.in_order.len() >= MOST_CALLS
     }
 
+    /// The calls as they became known, so each keeps its place.
+    pub(crate) fn as_found(&self) -> &[Call] {
+        &self.in_order
+    }
+
     /// The calls, by their starts.
     pub fn by_start(&self) -> Vec<&Call> {
         let mut calls: Vec<_> = self.in_order.iter().collect();

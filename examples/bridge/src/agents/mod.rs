@@ -56,6 +56,9 @@ pub trait Agent: Send {
     /// Takes what is new in the files of the `sighted` sessions, and of any that it has learnt of itself.
     fn read_stored(&mut self, sighted: &[Session], files: &mut Files);
 
+    /// What the agent has said since this was last called, each with its time, for the run's log.
+    fn take_messages(&mut self) -> Vec<(Timestamp, String)>;
+
     /// All that is known so far. It must hold only this run's own work, never that of a session's past.
     fn transcript(&self) -> Transcript;
 }

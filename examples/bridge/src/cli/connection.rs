@@ -8,6 +8,7 @@ use super::Agents;
 use crate::{
     client::{Address, Client, courier::Courier, spool::Destination},
     job::Setting,
+    ledger::Ledger,
     prices::Prices,
     secrets::Secrets,
     state::{Login, StateDir},
@@ -28,7 +29,7 @@ pub(super) struct Options {
     #[arg(long, env = "LOUPE_RUNS_PROJECT", global = true, value_name = "SLUG_OR_ID")]
     project: Option<OsString>,
 
-    /// A token with the scope `agent`. Prefer `login` or the variable: `ps` shows a command line to every user
+    /// A token with the scope `agent`; `ps`, `logs` and `spend` need `read`, and `stop` also `control`. Prefer `login` or the variable: `ps` shows a command line to every user
     #[arg(long, env = "LOUPE_RUNS_TOKEN", global = true, hide_env_values = true)]
     token: Option<OsString>,
 
@@ -54,6 +55,10 @@ impl Options {
 
     pub(super) fn token(&self) -> Option<String> {
         text(&self.token)
+    }
+
+    pub(super) fn ledger(&self) -> anyhow::Result<Ledger> {
+        self.setting(Vec::new(), Prices::default(), Vec::new).courier.map(Ledger)
     }
 
     /// `variables` are those that the command line sets for the job.

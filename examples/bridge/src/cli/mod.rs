@@ -3,7 +3,11 @@
 mod connection;
 mod flush;
 mod login;
+mod logs;
+mod ps;
 mod run;
+mod spend;
+mod stop;
 
 use std::{env, ffi::OsString, process::ExitCode};
 
@@ -38,6 +42,10 @@ enum Command {
     Login,
     Run(Box<run::Options>),
     Flush(flush::Options),
+    Ps(ps::Options),
+    Logs(logs::Options),
+    Stop(stop::Options),
+    Spend(spend::Options),
     #[command(name = monitor::SUBCOMMAND, hide = true)]
     Monitor {
         #[arg(last = true, required = true)]
@@ -56,6 +64,10 @@ pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
         Command::Login => block_on(login::login(connection)),
         Command::Run(options) => block_on(run::run(*options, connection, agents)),
         Command::Flush(options) => block_on(flush::flush(options, connection, agents)),
+        Command::Ps(options) => block_on(async { ps::ps(options, connection.ledger()?).await }),
+        Command::Logs(options) => block_on(async { logs::logs(options, connection.ledger()?).await }),
+        Command::Stop(options) => block_on(async { stop::stop(options, connection.ledger()?).await }),
+        Command::Spend(options) => block_on(async { spend::spend(options, connection.ledger()?).await }),
         Command::Monitor { command } => monitor::run(&command),
     };
     let exit = ended.unwrap_or_else(|error| {

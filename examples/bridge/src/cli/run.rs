@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::Context;
-use loupe_runs::value::{CardNumber, LabelKey, Slug};
+use loupe_runs::value::{CardNumber, LabelKey, MicroUsd, Slug};
 
 use super::{Agents, connection};
 use crate::{
@@ -20,7 +20,8 @@ use crate::{
 
 /// Run a command as it would run without the wrapper, and record it
 ///
-/// It exits as the command does, with 127 or 126 if that cannot start, and with 125 if the wrapper does not start it.
+/// It exits as the command does, with 127 or 126 if that cannot start, with 125 if the wrapper does not start it, and
+/// with 124 if a limit or a budget stops it.
 #[derive(clap::Args)]
 #[group(id = "run")]
 pub(super) struct Options {
@@ -48,6 +49,18 @@ pub(super) struct Options {
     /// `claude-code`, `codex` or `none`. Give it for a script that starts agents [default: told from the program]
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+
+    /// Stop the command after this long, such as 30m
+    #[arg(long, env = "LOUPE_RUNS_TIMEOUT", value_name = "TIME", value_parser = time_limit)]
+    timeout: Option<Duration>,
+
+    /// Stop the agent once it has cost this many US dollars, such as 2.50
+    #[arg(long, env = "LOUPE_RUNS_MAX_COST", value_name = "DOLLARS", value_parser = dollars)]
+    max_cost: Option<MicroUsd>,
+
+    /// Send no log while the command runs. The end of its output is still reported
+    #[arg(long, env = "LOUPE_RUNS_NO_LOG", value_parser = clap::builder::BoolishValueParser::new())]
+    no_log: bool,
 
     /// A file in LiteLLM's format, which adds to the built-in prices or overrides them
     #[arg(long, env = "LOUPE_RUNS_PRICES", value_name = "FILE")]
@@ -96,10 +109,18 @@ pub(super) async fn run(options: Options, connection: connection::Options, agent
         },
         requires_server: options.require_server,
         heartbeat: Duration::from_secs(options.heartbeat),
+        timeout: options.timeout,
+        max_cost: options.max_cost,
+        keeps_log: !options.no_log,
         command,
         linger,
         grace,
     };
+    if job.max_cost.is_some() && job.agent.is_none() {
+        notice::warn(
+            "--max-cost cannot hold, since the command is no known agent: for a script that starts one, give --agent",
+        );
+    }
     job::run(job, &connection.setting(variables, prices(options.prices.as_deref()), agents)).await
 }
 
@@ -130,11 +151,21 @@ fn label(text: &str) -> Result<(LabelKey, String), String> {
     Ok((key.trim().parse().map_err(|rule| format!("the key {rule}"))?, value.to_owned()))
 }
 
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    any_duration(text).filter(|it| it.as_secs() <= 86_400).ok_or("must be a time such as 30s or 4m, of a day at most")
+}
+
+fn time_limit(text: &str) -> Result<Duration, &'static str> {
+    any_duration(text).filter(|it| !it.is_zero()).ok_or("must be a time above 0, such as 90s, 30m or 2h")
+}
+
 /// A bare number is seconds.
-fn duration(text: &str) -> Result<Duration, String> {
-    let duration = text.trim().parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
-    duration
-        .ok()
-        .filter(|it| it.as_secs() <= 86_400)
-        .ok_or_else(|| "must be a time such as 30s or 4m, of a day at most".into())
+fn any_duration(text: &str) -> Option<Duration> {
+    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.or_else(|| humantime::parse_duration(text).ok())
+}
+
+fn dollars(text: &str) -> Result<MicroUsd, &'static str> {
+    let amount = text.trim().trim_start_matches('$').parse().ok().and_then(|it| MicroUsd::from_dollars(it).ok());
+    amount.filter(|amount| amount.get() > 0).ok_or("must be a number of dollars above 0, such as 2.50")
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{
-    Client, Failure,
+    Client, Failure, Route,
     spool::{Claim, Destination, Journal, Report, Spool},
 };
 use crate::notice;
@@ -77,6 +77,13 @@ impl Courier {
             let Some(report) = journal.borrow().next().cloned() else { return Ok(()) };
             match self.send(key, &report).await {
                 Ok(id) => journal.borrow_mut().settle(report.number, id),
+                // What only adds to the picture must not keep the run's end from the server.
+                Err(Obstacle::Server(failure @ Failure::Refused { status: 400 | 413 | 422, .. }))
+                    if matches!(report.route, Route::Output | Route::Progress) =>
+                {
+                    notice::warn(format_args!("some of a run's log or progress is left out, since {failure}"));
+                    journal.borrow_mut().settle(report.number, None);
+                }
                 Err(Obstacle::Server(failure)) if failure.is_of_the_report() => {
                     let rejected = journal.borrow_mut().reject(&report, &failure.to_string());
                     rejected

@@ -64,6 +64,20 @@ impl Failure {
         if let Self::Busy { retry_after, .. } = self { *retry_after } else { Duration::ZERO }
     }
 
+    /// The same of a route that needs `scope`, and not that of a bridge.
+    pub(super) fn of_the_scope(mut self, scope: &str) -> Self {
+        if let Self::Refused { code, message, .. } = &mut self {
+            match code.as_deref() {
+                Some("insufficient_scope") => *message = format!("the token lacks the scope `{scope}` (403)"),
+                Some("project_not_found") => {
+                    *message = "the token reaches no such project (404): check --project".into()
+                }
+                _ => {}
+            }
+        }
+        self
+    }
+
     pub(crate) fn timed_out(address: &Address) -> Self {
         Self::Unreachable { address: address.to_string(), cause: "timed out".to_owned() }
     }
@@ -88,6 +102,11 @@ impl Failure {
             (403, Some("insufficient_scope")) => "the token lacks the scope `agent` (403)".to_owned(),
             (404, Some("project_not_found")) => {
                 "the token's account owns no such project (404): check --project".to_owned()
+            }
+            (403, Some("forbidden")) => "the token's account may only view the project (403)".to_owned(),
+            (404, Some("run_not_found")) => "the project has no such run (404)".to_owned(),
+            (409 | 422, _) if body["detail"].is_string() => {
+                format!("the server answered {}: {:.500}", answer.status(), body["detail"].as_str().unwrap_or_default())
             }
             (300..=399 | 404 | 405, None) => {
                 format!(

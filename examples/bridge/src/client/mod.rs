@@ -23,8 +23,8 @@ pub use address::{Address, InvalidAddress};
 pub use failure::Failure;
 use loupe_runs::{
     record::CommandKind,
-    report::{CommandAnswer, Heartbeat, ProgressReport, StateReport, ToolCallBatch},
-    value::{BridgeId, Cause, CommandId, ProjectId, RunId, RunKey, SubjectId},
+    report::{CommandAnswer, Heartbeat, OutputReport, ProgressReport, StateReport, ToolCallBatch},
+    value::{BridgeId, Cause, CommandId, Labels, ProjectId, RunId, RunKey, SubjectId},
 };
 use reqwest::{RequestBuilder, header::HeaderValue, redirect::Policy};
 use serde::{Deserialize, Serialize, de::DeserializeOwned, de::IgnoredAny};
@@ -93,6 +93,8 @@ fn known_kind<'de, D: serde::Deserializer<'de>>(kind: D) -> Result<Option<Comman
 pub(crate) enum Route {
     State,
     ToolCalls,
+    Output,
+    Progress,
     Answer(BridgeId, CommandId),
 }
 
@@ -153,7 +155,22 @@ impl Client {
         key: RunKey,
         report: &ProgressReport,
     ) -> Result<Orders, Failure> {
-        self.put(&["projects", project, "worker-runs", &key.to_string(), "progress"], &report.to_json()).await
+        self.report(project, key, Route::Progress, &report.to_json()).await
+    }
+
+    /// Adds to a run's output, and returns the offset at which the server takes more.
+    pub async fn report_output(&self, project: &str, key: RunKey, report: &OutputReport) -> Result<u64, Failure> {
+        #[derive(Deserialize)]
+        struct Stored {
+            length: u64,
+        }
+        self.report(project, key, Route::Output, &report.to_json()).await.map(|Stored { length }| length)
+    }
+
+    /// Why a run with these labels should not start, if a budget says so.
+    pub async fn budget_stop(&self, project: &str, labels: &Labels) -> Result<Option<Cause>, Failure> {
+        let request = self.http.post(self.address.api(&["projects", project, "admission"]));
+        self.send(request.json(&serde_json::json!({ "labels": labels }))).await.map(|orders: Orders| orders.stop)
     }
 
     /// Says that a bridge is alive, and what it can do.
@@ -193,6 +210,8 @@ impl Client {
         match route {
             Route::State => self.put(&["projects", project, "worker-runs", &key], body).await,
             Route::ToolCalls => self.put(&["projects", project, "worker-runs", &key, "tool-calls"], body).await,
+            Route::Output => self.put(&["projects", project, "worker-runs", &key, "output"], body).await,
+            Route::Progress => self.put(&["projects", project, "worker-runs", &key, "progress"], body).await,
             Route::Answer(bridge, command) => self.put_answer(bridge, command, body).await,
         }
     }
@@ -204,6 +223,19 @@ impl Client {
         body: &Value,
     ) -> Result<T, Failure> {
         self.put(&["bridges", &bridge.to_string(), "commands", &id.to_string()], body).await
+    }
+
+    /// One of the JSON reads of a project.
+    pub(crate) async fn read<T: DeserializeOwned>(&self, path: &[&str], query: &[(&str, &str)]) -> Result<T, Failure> {
+        let mut url = self.address.api(&[&["projects"], path].concat());
+        url.query_pairs_mut().extend_pairs(query);
+        self.send(self.http.get(url)).await.map_err(|failure| failure.of_the_scope("read"))
+    }
+
+    /// One of the JSON controls of a project.
+    pub(crate) async fn control(&self, path: &[&str]) -> Result<Value, Failure> {
+        let url = self.address.api(&[&["projects"], path].concat());
+        self.send(self.http.post(url)).await.map_err(|failure| failure.of_the_scope("control"))
     }
 
     async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, Failure> {

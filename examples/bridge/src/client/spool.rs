@@ -197,7 +197,8 @@ impl Journal {
     pub(crate) fn post(&mut self, to: &Destination, route: Route, body: Value) {
         let number = self.last_number.saturating_add(1);
         self.add(Line::Report(Report { number, to: to.clone(), route, body }));
-        if let Some(Err(cause)) = self.file.as_ref().map(File::sync_data) {
+        // A log comes every few seconds, and is not worth a wait for the disk each time.
+        if let Some(Err(cause)) = self.file.as_ref().filter(|_| route != Route::Output).map(File::sync_data) {
             self.note_failure(&cause);
         }
     }
@@ -228,6 +229,10 @@ impl Journal {
 
     pub(crate) fn waiting(&self) -> usize {
         self.waiting.len()
+    }
+
+    pub(crate) fn has_had_reports(&self) -> bool {
+        self.last_number > 0
     }
 
     pub(crate) fn is_on_disk(&self) -> bool {

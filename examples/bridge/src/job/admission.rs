@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use loupe_runs::value::State;
+use loupe_runs::value::{Cause, State};
 use tokio::time::{sleep, timeout};
 
 use super::{
@@ -21,14 +21,17 @@ const PATIENCE: Duration = Duration::from_millis(1500);
 const PATIENCE_IF_REQUIRED: Duration = Duration::from_secs(5);
 const ASK_EVERY: Duration = Duration::from_secs(5);
 
-/// Why a job that requires the server is not started.
-pub(super) struct Refusal {
-    pub(super) why: String,
-    /// The server may hold the run as `queued`.
-    pub(super) may_be_known: bool,
+/// Why a job is not started.
+pub(super) enum Refusal {
+    /// It requires the server, which may hold the run as `queued` all the same.
+    NoServer {
+        why: String,
+        may_be_known: bool,
+    },
+    Budget(Cause),
 }
 
-/// Returns when the job may start: at once, unless a person has paused its bridge or card.
+/// Returns when the job may start: at once, unless a person has paused its bridge or card, or a budget is used up.
 pub(super) async fn admit(
     job: &Job,
     record: &Record<'_>,
@@ -37,7 +40,9 @@ pub(super) async fn admit(
 ) -> Result<(), Refusal> {
     let courier = match &setting.courier {
         Ok(courier) => courier,
-        Err(why) if job.requires_server => return Err(Refusal { why: format!("{why:#}"), may_be_known: false }),
+        Err(why) if job.requires_server => {
+            return Err(Refusal::NoServer { why: format!("{why:#}"), may_be_known: false });
+        }
         Err(why) => {
             notice::warn(format_args!("{why:#}"));
             return Ok(());
@@ -61,13 +66,18 @@ pub(super) async fn admit(
             ),
             Err(_) => (Some(timed_out().to_string()), true),
         };
-        why.map_or(Ok(()), |why| Err(Refusal { why, may_be_known }))?;
+        why.map_or(Ok(()), |why| Err(Refusal::NoServer { why, may_be_known }))?;
     }
 
     let ask = || uplink.hold(courier, job.naming.card);
-    let answer = timeout(PATIENCE, ask()).await.unwrap_or_else(|_| Err(timed_out()));
-    match answer.map_err(notice::warn) {
-        Ok(None) | Err(()) => return Ok(()),
+    // A server that cannot say holds no job back.
+    let ask_budgets = async || {
+        let stop = timeout(PATIENCE, courier.client.budget_stop(&courier.project, &record.about.labels)).await;
+        stop.ok().and_then(Result::ok).flatten().map_or(Ok(()), |cause| Err(Refusal::Budget(cause)))
+    };
+    let (answer, within_budget) = tokio::join!(timeout(PATIENCE, ask()), ask_budgets());
+    match answer.unwrap_or_else(|_| Err(timed_out())).map_err(notice::warn) {
+        Ok(None) | Err(()) => return within_budget,
         Ok(Some(Hold::Bridge)) => {
             notice::warn("this bridge is paused: the command waits until it is resumed on the Agents page")
         }
@@ -82,7 +92,7 @@ pub(super) async fn admit(
         sleep(ASK_EVERY.min(job.heartbeat)).await;
         // Only the server's word ends a pause.
         if matches!(ask().await, Ok(None)) {
-            return Ok(());
+            return ask_budgets().await;
         }
     }
 }

@@ -1,10 +1,14 @@
-//! What the wrapper keeps of a job's output: its end, and what an agent's reader makes of it.
+//! What the wrapper keeps of a job's output: its end, its log, and what an agent's reader makes of it.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Mutex, PoisonError},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
+use super::log::{Begun, Log};
 use crate::{
     agents::{Agent, Files, Line, Lines, Session, Transcript},
     notice, now,
@@ -17,6 +21,9 @@ pub(super) struct Capture {
     /// Up to twice [`TAIL`], so that it is seldom moved.
     tail: Mutex<Vec<u8>>,
     reader: Option<Mutex<Reader>>,
+    log: Option<Mutex<Log>>,
+    /// An agent at a keyboard draws a screen, which is no log.
+    pub(super) is_attended: AtomicBool,
 }
 
 pub(super) struct Reader {
@@ -25,19 +32,19 @@ pub(super) struct Reader {
     pub(super) sighted: Vec<Session>,
 }
 
-impl Reader {
-    pub(super) fn read(&mut self) -> Transcript {
-        self.agent.read_stored(&self.sighted, &mut self.files);
-        let mut transcript = self.agent.transcript();
-        transcript.warnings.extend(self.files.warnings().iter().cloned());
-        transcript
-    }
-}
-
 impl Capture {
     pub(super) fn new(agent: Option<Box<dyn Agent>>, sighted: Vec<Session>) -> Self {
         let reader = agent.map(|agent| Mutex::new(Reader { agent, files: Files::default(), sighted }));
-        Self { tail: Mutex::default(), reader }
+        Self { tail: Mutex::default(), reader, log: None, is_attended: AtomicBool::new(false) }
+    }
+
+    pub(super) fn keeping_log(self, keeps: bool) -> Self {
+        Self { log: keeps.then(Mutex::default), ..self }
+    }
+
+    /// `None` where no log is kept.
+    pub(super) fn with_log<T>(&self, work: impl FnOnce(&mut Log) -> T) -> Option<T> {
+        Some(work(&mut self.log.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
     pub(super) fn has_agent(&self) -> bool {
@@ -50,11 +57,17 @@ impl Capture {
         catch_unwind(AssertUnwindSafe(|| reader.lock().ok().map(|mut reader| work(&mut reader)))).ok()?
     }
 
-    /// Reads the sessions to their ends.
-    pub(super) fn last_transcript(&self) -> Option<Transcript> {
-        self.with_reader(|reader| {
-            reader.files.end();
-            reader.read()
+    /// Reads what is new in the sessions. `is_last` reads them to their ends.
+    pub(super) fn transcript(&self, is_last: bool) -> Option<Transcript> {
+        self.with_reader(|Reader { agent, files, sighted }| {
+            if is_last {
+                files.end();
+            }
+            agent.read_stored(sighted, files);
+            let (mut transcript, messages) = (agent.transcript(), agent.take_messages());
+            self.with_log(|log| log.tell(messages, transcript.calls.as_found(), is_last));
+            transcript.warnings.extend(files.warnings().iter().cloned());
+            transcript
         })
     }
 
@@ -67,6 +80,12 @@ impl Capture {
             kept = &kept[first_line.min(TAIL / 2)..];
         }
         String::from_utf8_lossy(kept).replace("\r\n", "\n")
+    }
+
+    fn log_lines(&self, text: &[u8]) {
+        if !self.is_attended.load(Relaxed) {
+            self.with_log(|log| log.print_lines(text));
+        }
     }
 
     fn keep(&self, bytes: &[u8]) {
@@ -85,18 +104,24 @@ pub(super) struct Intake<'a> {
     capture: &'a Capture,
     lines: Lines,
     text: Vec<u8>,
+    begun: Begun,
 }
 
 impl<'a> Intake<'a> {
     pub(super) fn new(capture: &'a Capture) -> Self {
-        Self { capture, lines: Lines::default(), text: Vec::new() }
+        Self { capture, lines: Lines::default(), text: Vec::new(), begun: Begun::default() }
     }
 
     pub(super) fn take(&mut self, bytes: &[u8]) {
-        let (Self { capture, lines, text }, now) = (self, now());
+        let (Self { capture, lines, text, begun }, now) = (self, now());
         text.clear();
         let sorted = capture.with_reader(|reader| lines.push(bytes, |line| sort(&mut *reader.agent, line, now, text)));
         capture.keep(if sorted.is_some() { text } else { bytes });
+        if capture.has_agent() {
+            capture.log_lines(text);
+        } else {
+            capture.with_log(|log| log.print(begun, bytes));
+        }
     }
 
     pub(super) fn finish(mut self) {
@@ -104,6 +129,8 @@ impl<'a> Intake<'a> {
         self.capture
             .with_reader(|reader| self.lines.finish(|line| sort(&mut *reader.agent, line, now(), &mut self.text)));
         self.capture.keep(self.text.strip_suffix(b"\n").unwrap_or_default());
+        self.capture.log_lines(&self.text);
+        self.capture.with_log(|log| log.finish(self.begun));
     }
 }
 

@@ -5,7 +5,7 @@ use std::{
     ffi::OsString,
     io::{self, IsTerminal, PipeWriter},
     os::fd::{AsFd, OwnedFd},
-    sync::{Arc, mpsc},
+    sync::{Arc, atomic::Ordering::Relaxed, mpsc},
 };
 
 use loupe_runs::value::RunKey;
@@ -56,6 +56,7 @@ impl Child {
         let environment: Environment = inherited.chain([(RUN_ID.into(), key.to_string().into())]).collect();
         let claim = terminal::claim();
         let is_attended = claim.is_some();
+        capture.is_attended.store(is_attended, Relaxed);
         let unrecorded = |cause| notice::warn(format_args!("the command's output is not recorded: {cause}"));
         let (streams, its) = output::open(is_attended).map_err(unrecorded).ok().unzip();
         let (streams, (ended, alive)) = (streams.unwrap_or_default(), io::pipe()?);

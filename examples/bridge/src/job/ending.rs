@@ -12,6 +12,8 @@ pub(super) enum End {
     NotStarted(String),
     /// The wrapper stopped it, or never started it since it was asked not to.
     Stopped(Option<Cause>),
+    /// A budget was exceeded before it could start.
+    Skipped(Cause),
     /// With the signal that the wrapper had just passed on.
     Exited(Exit, Option<Signal>),
     /// Its wrapper was killed.
@@ -35,6 +37,7 @@ impl End {
         let (exit, signal) = match self {
             Self::NotStarted(_) => return closed(State::NotStarted, None, None),
             Self::Stopped(cause) => return closed(State::Stopped, cause.clone(), None),
+            Self::Skipped(cause) => return closed(State::Skipped, Some(cause.clone()), None),
             Self::Unseen => {
                 let why = "The wrapper left no last report: it was killed, or its machine went down";
                 return closed(State::Failed, Some(Cause::killed().with_message(why)), Some(-1));

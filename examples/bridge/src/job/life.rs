@@ -55,7 +55,7 @@ struct Life<'a> {
 
 impl Life<'_> {
     async fn live(mut self) -> Exit {
-        let capture = Arc::new(Capture::new(self.job.agent.take(), Vec::new()));
+        let capture = Arc::new(Capture::new(self.job.agent.take(), Vec::new()).keeping_log(self.job.keeps_log));
         self.begin_reading(&capture);
         let admitted = select! {
             admitted = admit(&self.job, &self.record, self.uplink, self.setting) => admitted.map_err(Ok),
@@ -78,7 +78,12 @@ impl Life<'_> {
                     Exit::Code(if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 }),
                 )
             }),
-            Err(Ok(Refusal { why, may_be_known })) => {
+            Err(Ok(Refusal::Budget(cause)) | Err(Interrupt::Stop(Some(cause)))) => {
+                let why = cause.message.as_deref().unwrap_or("A budget is used up");
+                notice::error(format_args!("the command was not started. {why}"));
+                unstarted(End::Skipped(cause), Exit::Code(OWN_FAILURE))
+            }
+            Err(Ok(Refusal::NoServer { why, may_be_known })) => {
                 notice::error(format_args!("the command was not started: {why}"));
                 self.uplink.with_journal(|journal| {
                     if may_be_known {
@@ -92,7 +97,7 @@ impl Life<'_> {
             Err(Err(Interrupt::Signal(signal))) => {
                 unstarted(End::Stopped(Some(killed_by(signal as i32))), Exit::Signal(signal as i32))
             }
-            Err(Err(Interrupt::Stop(cause))) => unstarted(End::Stopped(cause), Exit::Code(128 + Signal::SIGTERM as u8)),
+            Err(Err(Interrupt::Stop(None))) => unstarted(End::Stopped(None), Exit::Code(128 + Signal::SIGTERM as u8)),
         };
         let state = self.close(&ended, &capture);
         self.linger(ended.is_signalled).await;
@@ -124,7 +129,7 @@ impl Life<'_> {
 
     fn close(&mut self, ended: &Ended, capture: &Capture) -> State {
         if let Some(harness) = self.record.about.harness.clone().filter(|_| self.record.about.started_at.is_some()) {
-            capture.last_transcript().into_iter().for_each(|transcript| self.record.learn(transcript));
+            capture.transcript(true).into_iter().for_each(|transcript| self.record.learn(transcript));
             self.record.transcript().warnings.iter().for_each(notice::warn);
             let usage = self.record.usage();
             if usage.is_none() {
@@ -134,7 +139,10 @@ impl Life<'_> {
                 notice::warn(format_args!("{model} has no price, so its cost is unknown: give one with --prices"));
             }
         }
-        self.uplink.with_journal(|journal| self.record.close(journal, &ended.end, ended.at, &capture.tail()))
+        self.uplink.with_journal(|journal| {
+            self.record.post_log(journal, capture);
+            self.record.close(journal, &ended.end, ended.at, &capture.tail())
+        })
     }
 
     async fn linger(&mut self, is_signalled: bool) {

@@ -18,6 +18,7 @@ mod child;
 mod ending;
 mod inbox;
 mod life;
+mod log;
 pub(crate) mod monitor;
 pub(crate) mod orphans;
 mod output;
@@ -34,7 +35,7 @@ mod watch;
 use std::{ffi::OsString, time::Duration};
 
 pub(crate) use life::run;
-use loupe_runs::value::{CardNumber, Cause, LabelKey, Slug};
+use loupe_runs::value::{CardNumber, Cause, LabelKey, MicroUsd, Slug};
 use nix::sys::signal::Signal;
 pub(crate) use process::Exit;
 
@@ -49,6 +50,9 @@ use crate::{
 /// As `env` and `timeout` do, so that it is not taken for the command's own exit code.
 pub(crate) const OWN_FAILURE: u8 = 125;
 
+/// As `timeout` does, for a job that a limit of time or of money has stopped.
+const AT_A_LIMIT: u8 = 124;
+
 /// What to run, and how.
 pub(crate) struct Job {
     pub(crate) command: Vec<OsString>,
@@ -57,6 +61,9 @@ pub(crate) struct Job {
     pub(crate) requires_server: bool,
     pub(crate) linger: Option<Duration>,
     pub(crate) grace: Duration,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) max_cost: Option<MicroUsd>,
+    pub(crate) keeps_log: bool,
     pub(crate) heartbeat: Duration,
 }
 
@@ -91,7 +98,7 @@ enum Event {
     Changed(process::Status),
     /// An agent's sessions were read.
     Read(Box<Transcript>, Vec<Session>),
-    /// The server asks for a stop.
+    /// A person has asked for a stop, or a limit has with this cause.
     Stop(Option<Cause>),
     /// The server answers again after a long silence.
     Reconnected,

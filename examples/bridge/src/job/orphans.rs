@@ -36,7 +36,7 @@ pub(crate) async fn close(journal: &mut Journal, setting: &Setting) {
         let sessions = about.sessions.clone();
         tokio::task::spawn_blocking(move || {
             agent.begin(&Launch { last_alive_at: Some(last_alive_at), ..Launch::new(started_at) });
-            Capture::new(Some(agent), sessions).last_transcript()
+            Capture::new(Some(agent), sessions).transcript(true)
         })
     });
     let mut record = Record::new(about, will.to, setting);

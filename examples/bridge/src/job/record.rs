@@ -2,14 +2,16 @@
 
 use loupe_runs::{
     record::{ToolCall, Usage},
-    report::{ProgressReport, StateReport, StateReportBuilder, ToolCallBatch},
+    report::{OutputReport, ProgressReport, StateReport, StateReportBuilder, ToolCallBatch},
     value::{Count, Output, Reason, RunKey, SessionId, State, Timestamp, Title},
 };
 
 use super::{
     Setting,
     about::About,
+    capture::Capture,
     ending::{End, Verdict},
+    log::{Log, Masking},
 };
 use crate::{
     agents::{Call, Transcript},
@@ -20,8 +22,10 @@ use crate::{
     notice, now,
 };
 
-/// While the spool holds more than this, it takes no tool calls.
-const ROOM_FOR_TOOL_CALLS: u64 = 64 << 20;
+/// While the spool holds more than this, it takes no tool calls and no log.
+const ROOM_FOR_DETAILS: u64 = 64 << 20;
+/// As JSON it stays below the megabyte that proxies let through by default.
+pub(super) const LOG_IN_A_REPORT: usize = 256 << 10;
 const CALLS_IN_A_BATCH: usize = 500;
 
 pub(super) struct Record<'a> {
@@ -30,12 +34,23 @@ pub(super) struct Record<'a> {
     /// Empty for a command that is no agent.
     transcript: Transcript,
     continues: Option<RunKey>,
+    /// How many bytes of the log are posted; `None` once it has had to end.
+    logged: Option<usize>,
+    masking: Masking,
     setting: &'a Setting,
 }
 
 impl<'a> Record<'a> {
     pub(super) fn new(about: About, to: Destination, setting: &'a Setting) -> Self {
-        Self { about, to, transcript: Transcript::default(), continues: None, setting }
+        Self {
+            about,
+            to,
+            transcript: Transcript::default(),
+            continues: None,
+            logged: Some(0),
+            masking: Masking::default(),
+            setting,
+        }
     }
 
     pub(super) fn transcript(&self) -> &Transcript {
@@ -72,12 +87,45 @@ impl<'a> Record<'a> {
         self.post_built(journal, self.builder(state, at));
     }
 
+    /// Reports more of the log.
+    pub(super) fn post_log(&mut self, journal: &mut Journal, capture: &Capture) {
+        let text = self.masking.apply(&capture.with_log(Log::take).unwrap_or_default(), &self.setting.secrets);
+        let Some(mut offset) = self.logged.filter(|_| !text.is_empty()) else { return };
+        if journal.waiting() > 0 && Spool::of(&self.setting.state).bytes() > ROOM_FOR_DETAILS {
+            self.logged = None;
+            return notice::warn("the spool holds over 64 MiB, so the rest of this run's log is left out");
+        }
+        self.make_known(journal);
+        let mut rest = text.as_str();
+        while !rest.is_empty() {
+            let piece;
+            (piece, rest) = rest.split_at(rest.floor_char_boundary(LOG_IN_A_REPORT));
+            journal.post(&self.to, Route::Output, OutputReport::new(self.about.bridge, offset as u64, piece).to_json());
+            offset += piece.len();
+        }
+        self.logged = Some(offset);
+    }
+
+    /// The server takes progress and output only of a run that it has.
+    fn make_known(&self, journal: &mut Journal) {
+        if !journal.has_had_reports() {
+            self.post(journal, State::Running);
+        }
+    }
+
     /// Reports the end, then the tool calls. `printed` is the end of the output.
     pub(super) fn close(&self, journal: &mut Journal, end: &End, at: Timestamp, printed: &str) -> State {
         let transcript = self.about.harness.as_ref().map(|_| &self.transcript);
         let Verdict { state, cause, exit_code } = end.verdict(transcript);
         // The server refuses an end before the start, and the clock may have been set back.
         let at = at.max(self.about.started_at.unwrap_or(at));
+        // Budgets go on counting the last estimate for a model that has no price.
+        if self.usage().is_some_and(|usage| usage.cost().is_none()) {
+            let mut last = self.progress();
+            last.seq = Count::new(u32::MAX.into());
+            self.make_known(journal);
+            journal.post(&self.to, Route::Progress, last.to_json());
+        }
         let output = match &self.transcript.final_message {
             // A message's point is at its beginning, and a log's at its end.
             Some(message) => Output::tail(&format!("{:.4000}", self.mask(message))),
@@ -106,12 +154,22 @@ impl<'a> Record<'a> {
         let mut progress = ProgressReport::new(self.about.bridge, Count::ZERO);
         let under_way = self.transcript.calls.by_start().into_iter().rfind(|call| call.ended_at.is_none());
         progress.activity = under_way.and_then(|call| Title::cut(&self.mask(&call.signatures().join(", "))));
-        (progress.usage, progress.peak_context_tokens) = (self.usage(), self.transcript.peak_context.map(Count::new));
+        (progress.usage, progress.peak_context_tokens) =
+            (self.estimate(), self.transcript.peak_context.map(Count::new));
         progress
     }
 
     pub(super) fn usage(&self) -> Option<Usage> {
         self.transcript.spend.as_ref().map(|spend| self.setting.prices.usage(spend))
+    }
+
+    /// The usage with a cost for every model.
+    fn estimate(&self) -> Option<Usage> {
+        let (usage, stand_ins) = self.setting.prices.estimate(self.transcript.spend.as_ref()?);
+        for (model, stand_in) in stand_ins {
+            notice::warn(format_args!("{model} has no known price, so progress and limits count it as {stand_in}"));
+        }
+        Some(usage)
     }
 
     fn builder(&self, state: State, at: Timestamp) -> StateReportBuilder {
@@ -147,7 +205,7 @@ impl<'a> Record<'a> {
         if calls.is_full() {
             notice::warn(format_args!("only the first {} tool calls are recorded", listed.len()));
         }
-        if !listed.is_empty() && Spool::of(&self.setting.state).bytes() > ROOM_FOR_TOOL_CALLS {
+        if !listed.is_empty() && Spool::of(&self.setting.state).bytes() > ROOM_FOR_DETAILS {
             notice::warn("the spool holds over 64 MiB, so this run's tool calls are left out");
             listed.clear();
         }

@@ -2,29 +2,34 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use loupe_runs::value::{Cause, State, Timestamp};
+use loupe_runs::{
+    record::Usage,
+    value::{Cause, MicroUsd, State, Timestamp},
+};
 use nix::sys::signal::Signal;
 use tokio::time::{Instant, timeout_at};
 
 use super::{
-    Event, Exit, Job,
+    AT_A_LIMIT, Event, Exit, Job,
     capture::Capture,
     child::Child,
     ending::End,
     inbox::Inbox,
     output,
     process::Status,
-    record::Record,
+    record::{LOG_IN_A_REPORT, Record},
     signals::{self, ENDING},
     uplink::Uplink,
 };
 use crate::{
     agents::{Session, Transcript},
-    now,
+    notice, now,
 };
 
 /// How long the report of an agent's start waits for its session, which no later report can change.
 const WAIT_FOR_SESSION: Duration = Duration::from_secs(5);
+const LOG_EVERY: Duration = Duration::from_millis(1500);
+const LOG_AT_LEAST_EVERY: Duration = Duration::from_secs(30);
 /// A job that fails later than this after a signal has failed by itself.
 const EFFECT_OF_A_SIGNAL: Duration = Duration::from_secs(30);
 /// A signal to the whole group can end the job before the wrapper has heard of it.
@@ -44,7 +49,9 @@ pub(super) struct Supervision<'a, 'b> {
     record: &'a mut Record<'b>,
     uplink: &'a Uplink<'b>,
     child: Child,
-    grace: Duration,
+    job: &'a Job,
+    capture: &'a Capture,
+    logged_at: Instant,
     started: Instant,
     /// Whether `running` was reported, and if so, whether with the agent's model.
     announced: Option<bool>,
@@ -58,29 +65,49 @@ pub(super) struct Supervision<'a, 'b> {
 impl<'a, 'b> Supervision<'a, 'b> {
     /// Starts the job. `record` has its start already.
     pub(super) fn start(
-        job: &Job,
+        job: &'a Job,
         record: &'a mut Record<'b>,
         uplink: &'a Uplink<'b>,
-        capture: &Arc<Capture>,
+        capture: &'a Arc<Capture>,
         inbox: &mut Inbox,
     ) -> io::Result<Self> {
         uplink.with_journal(|journal| record.leave_will(journal));
         let child = Child::start(&job.command, record.about.key, capture, &inbox.sender)?;
         inbox.set_job(Some(child.pid));
-        let (grace, started) = (job.grace, Instant::now());
+        let (started, logged_at) = (Instant::now(), Instant::now());
         let (announced, signalled, stop, exited) = Default::default();
-        Ok(Self { record, uplink, child, grace, started, announced, signalled, stop, exited, has_lost_stdout: false })
+        Ok(Self {
+            record,
+            uplink,
+            child,
+            job,
+            capture,
+            logged_at,
+            started,
+            announced,
+            signalled,
+            stop,
+            exited,
+            has_lost_stdout: false,
+        })
     }
 
     /// Returns when the job has ended and its output is passed on.
     pub(super) async fn finish(mut self, inbox: &mut Inbox) -> Ended {
         let (exit, at, when) = loop {
             self.announce();
+            self.post_log();
+            let left = self.job.timeout.map_or(Duration::MAX, |limit| limit.saturating_sub(self.started.elapsed()));
+            if let Some(limit) = self.job.timeout.filter(|_| left.is_zero()) {
+                let why = format!("It ran for {}, which --timeout allows", humantime::format_duration(limit));
+                self.take(Event::Stop(Some(Cause::timeout().with_message(&why))));
+            }
             let is_gone = self.enforce_stop();
             if let Some(exited) = self.exited.filter(|_| is_gone) {
                 break exited;
             }
-            let pause = Duration::from_millis(if self.stop.is_some() { 50 } else { 1000 });
+            let pause =
+                if self.stop.is_some() { Duration::from_millis(50) } else { left.min(Duration::from_millis(500)) };
             if let Ok(event) = timeout_at(Instant::now() + pause, inbox.next()).await {
                 self.take(event);
             }
@@ -115,7 +142,8 @@ impl<'a, 'b> Supervision<'a, 'b> {
         });
         let (end, exit) = match self.stop.take() {
             // The caller has sent no signal, and must not take the stop for one.
-            Some((cause, _)) => (End::Stopped(cause), Exit::Code(exit.code())),
+            Some((None, _)) => (End::Stopped(None), Exit::Code(exit.code())),
+            Some((cause, _)) => (End::Stopped(cause), Exit::Code(AT_A_LIMIT)),
             None => (End::Exited(exit, signal.map(|(signal, _)| signal)), exit),
         };
         drop(self.child);
@@ -157,9 +185,12 @@ impl<'a, 'b> Supervision<'a, 'b> {
             Event::Changed(Status::Ended(exit)) => self.exited = Some((exit, now(), Instant::now())),
             Event::Read(transcript, sighted) => self.learn(*transcript, sighted),
             Event::Stop(cause) if self.stop.is_none() && self.exited.is_none() => {
+                cause.iter().filter_map(|cause| cause.message.as_ref()).for_each(|why| {
+                    notice::warn(format_args!("stopping the command. {why}"));
+                });
                 // A suspended process acts on no signal but SIGKILL.
                 self.child.tree.signal(&[Signal::SIGTERM, Signal::SIGCONT]);
-                self.stop = Some((cause, Instant::now() + self.grace));
+                self.stop = Some((cause, Instant::now() + self.job.grace));
                 self.announce();
                 self.post_state();
             }
@@ -183,7 +214,25 @@ impl<'a, 'b> Supervision<'a, 'b> {
         if self.record.about != before {
             self.uplink.with_journal(|journal| self.record.leave_will(journal));
         }
-        self.uplink.progress.replace(self.record.progress());
+        let progress = self.record.progress();
+        let spent = progress.usage.iter().flat_map(Usage::models).filter_map(|(_, spent)| spent.cost).sum::<MicroUsd>();
+        self.uplink.progress.replace(progress);
+        if let Some(limit) = self.job.max_cost.filter(|&limit| spent >= limit && self.stop.is_none()) {
+            let why = format!("It had cost ${:.4}, and --max-cost is ${}", spent.to_dollars(), limit.to_dollars());
+            self.take(Event::Stop(Some(Cause::budget().with_message(&why))));
+        }
+    }
+
+    /// While earlier reports wait, it gathers more into one.
+    fn post_log(&mut self) {
+        if self.announced.is_none() || self.logged_at.elapsed() < LOG_EVERY {
+            return;
+        }
+        let may_gather = self.logged_at.elapsed() < LOG_AT_LEAST_EVERY && self.uplink.is_behind();
+        if self.capture.with_log(|log| log.waiting()) > Some(if may_gather { LOG_IN_A_REPORT } else { 0 }) {
+            self.uplink.with_journal(|journal| self.record.post_log(journal, self.capture));
+            self.logged_at = Instant::now();
+        }
     }
 
     /// Reports `running` once enough is known, and once more for an agent's model.

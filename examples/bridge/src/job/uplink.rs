@@ -85,6 +85,11 @@ impl<'a> Uplink<'a> {
         work(&mut self.journal.borrow_mut())
     }
 
+    /// Whether reports of the run wait.
+    pub(super) fn is_behind(&self) -> bool {
+        self.journal.borrow().waiting() > 0
+    }
+
     /// Does its work for as long as it is polled.
     pub(super) async fn work(&self) -> Infallible {
         select! {

@@ -49,7 +49,9 @@ pub(super) fn start(key: RunKey, tree: Tree, capture: Arc<Capture>, events: Even
             if has_sighted == Some(true)
                 || read_at.elapsed() >= Duration::from_millis(if has_model { 1000 } else { 250 })
             {
-                let Some((transcript, sighted)) = capture.with_reader(|it| (it.read(), it.sighted.clone())) else {
+                let Some((transcript, sighted)) =
+                    capture.transcript(false).zip(capture.with_reader(|it| it.sighted.clone()))
+                else {
                     break;
                 };
                 (has_model, read_at) = (transcript.model.is_some(), Instant::now());

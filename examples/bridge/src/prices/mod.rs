@@ -3,8 +3,10 @@
 //! The built-in table is an excerpt of [LiteLLM](https://github.com/BerriAI/litellm)'s (MIT, © 2023 Berri AI).
 //! `rebuild.py` beside it makes a new one, and writes the version and the date into its first entry.
 
+mod family;
+
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::LazyLock,
 };
 
@@ -63,12 +65,30 @@ impl Prices {
 
     /// What was spent, by model. A model of which any part has no price has none.
     pub fn usage(&self, spend: &Spend) -> Usage {
+        self.usage_with(spend, &BTreeMap::new())
+    }
+
+    /// The same with a cost for every model, for a limit that must hold whatever runs. One with no price takes that of
+    /// the newest of its family, else of the dearest current model of an agent. Also returns each such model, with its
+    /// stand-in.
+    pub fn estimate<'a>(&'a self, spend: &'a Spend) -> (Usage, BTreeMap<&'a str, &'a str>) {
+        let needs_a_price = |it: &&Charge| !matches!(it.cost, Cost::Stated(_)) && it.tokens != Tokens::default();
+        let models: BTreeSet<_> = spend.charges.iter().filter(needs_a_price).map(|it| it.model.as_str()).collect();
+        let unpriced = models.into_iter().filter(|model| self.of_request(model, Tokens::default()).is_none());
+        let stand_ins = unpriced
+            .filter_map(|model| Some((model, family::stand_in(model, [&self.overrides, &BUILT_IN])?)))
+            .collect();
+        (self.usage_with(spend, &stand_ins), stand_ins)
+    }
+
+    fn usage_with(&self, spend: &Spend, stand_ins: &BTreeMap<&str, &str>) -> Usage {
         let mut models = BTreeMap::<&str, (Tokens, Option<f64>)>::new();
         for Charge { model, tokens, cost } in spend.charges.iter().filter(|charge| charge.tokens != Tokens::default()) {
+            let priced_as = stand_ins.get(model.as_str()).copied().unwrap_or(model);
             let dollars = match *cost {
                 Cost::Stated(dollars) => Some(dollars),
-                Cost::OfOneRequest => self.of_request(model, *tokens),
-                Cost::OfSeveralRequests => self.at_size(model, *tokens, 0),
+                Cost::OfOneRequest => self.of_request(priced_as, *tokens),
+                Cost::OfSeveralRequests => self.at_size(priced_as, *tokens, 0),
             };
             // A usage has at most 20 models.
             let has_room = models.len() < 19 || models.contains_key(model.as_str());

@@ -4,8 +4,8 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use loupe_runs::{
     query::PageRequest,
-    record::{Control, Run, UsageSource},
-    value::{RunKind, State::*},
+    record::{Budget, BudgetAction, BudgetPeriod, Control, Run, UsageSource},
+    value::{MicroUsd, RunKind, State::*},
 };
 use nix::sys::signal::Signal;
 
@@ -126,4 +126,43 @@ async fn output_that_no_reader_knows_passes_whole_and_leaves_the_cost_unknown() 
     assert_eq!((ended.status.code(), ended.stdout.len()), (Some(0), 20_000_023));
     let run = server.run("a", Succeeded).await;
     assert!(run.usage.is_none() && run.output.ends_with("\nend\n"));
+}
+
+async fn set_blocking_budget(server: &Server, dollars: f64) {
+    let mut budget = Budget::new(MicroUsd::from_dollars(dollars).unwrap(), BudgetPeriod::Month).unwrap();
+    budget.action = BudgetAction::Block;
+    server.runs.set_budget(&server.project, "cap".parse().unwrap(), budget).await.unwrap();
+}
+
+#[tokio::test]
+async fn max_cost_stops_an_agent_whose_log_tells_what_it_said_and_did() {
+    let server = with_agent().await;
+    assert_eq!(start(&server, "a", "--max-cost 1.50 -- ./claude").end().await.status.code(), Some(124));
+    let run = server.run("a", Stopped).await;
+    assert_eq!((cause(&run), dollars(&run)), (Some("budget"), Some(2.0)));
+    assert_eq!(server.log(&run).await, "I used [masked]\n› git push (no result)\n");
+}
+
+#[tokio::test]
+async fn a_blocking_budget_stops_one_run_and_lets_no_other_start() {
+    let server = with_agent().await;
+    set_blocking_budget(&server, 1.0).await;
+    assert_eq!(start(&server, "a", "-- ./claude").end().await.status.code(), Some(124));
+    assert_eq!(cause(&server.run("a", Stopped).await), Some("budget"));
+
+    let refused = server.wrap("b", &[], "touch ran").end().await;
+    refused.assert_said("The budget \"cap\" is used up");
+    assert_eq!((refused.status.code(), server.path("ran").exists()), (Some(125), false));
+    assert_eq!(cause(&server.run("b", Skipped).await), Some("budget"));
+}
+
+#[tokio::test]
+async fn a_model_with_no_price_is_not_free_to_a_budget_however_short_its_run() {
+    let server = with_agent().await;
+    set_blocking_budget(&server, 100.0).await;
+    fs::write(server.path("prices"), r#"{"other": {"input_cost_per_token": 1}}"#).unwrap();
+    fs::write(server.path("go"), "").unwrap();
+    start(&server, "a", "-- ./claude").end().await.assert_said("progress and limits count it as");
+    assert_eq!(dollars(&server.run("a", Succeeded).await), None);
+    assert!(server.runs.budgets(&server.project).await.unwrap()[0].spent.get() > 0);
 }

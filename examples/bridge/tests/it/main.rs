@@ -9,3 +9,4 @@ mod login;
 mod support;
 #[cfg(target_os = "linux")]
 mod terminal;
+mod watching;

@@ -42,7 +42,7 @@ struct Host(Project);
 #[async_trait]
 impl Tokens for Host {
     async fn grant(&self, token: &str) -> Result<Option<Grant>, HostError> {
-        Ok(token.strip_prefix("made-up-").map(|scope| Grant::new("id", self.0.owner, [scope])))
+        Ok(token.strip_prefix("made-up-").map(|scope| Grant::new("id", self.0.owner, scope.split('+'))))
     }
 }
 
@@ -104,7 +104,8 @@ impl Server {
             }
         });
         let api = Api::new(runs.clone(), Host(project.clone()), Host(project.clone()));
-        let app = Router::new().nest("/prefix", api.bridge_routes().layer(interfere));
+        let app = Router::new()
+            .nest("/prefix", api.bridge_routes().merge(api.read_routes()).merge(api.control_routes()).layer(interfere));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/prefix", listener.local_addr().unwrap());
         tokio::spawn(axum::serve(listener, app).into_future());
@@ -162,6 +163,10 @@ impl Server {
     pub(crate) async fn run(&self, job: &str, state: State) -> Run {
         let is_it = |run: &Run| run.labels.get("job") == Some(job) && run.state == state;
         eventually(&format!("{job} is {state}"), async || self.all().await.into_iter().find(is_it)).await
+    }
+
+    pub(crate) async fn log(&self, run: &Run) -> String {
+        self.runs.output(&self.project, run.id, 0).await.unwrap().text
     }
 
     /// Waits until the job has written a line to a file.

@@ -29,7 +29,7 @@ pub(crate) async fn run(bench: &Bench, backends: &[Backend]) -> Result<()> {
     let names = [
         "100 reports of 1 MiB, all small arrays",
         "12 batches of 67 MB",
-        "12 bodies that are one text of 80 MiB",
+        "12 bodies of ten texts of 8 MB",
         "60 pages of 500 long runs",
         "12 pages of 500 long calls",
         "all of these at once",
@@ -68,11 +68,11 @@ async fn prepare(stage: &mut Stage) -> Result<Vec<Flood>> {
     client.time("PUT", &calls, &batch, 200).await?;
 
     let flood = |clients, method, path: &str, body: String| Flood { clients, method, path: path.into(), body };
-    let one_text = json!({ "calls": [], "unknown": "é\n".repeat(20_900_000) }).to_string();
+    let texts = json!({ "calls": [], "unknown": vec!["a".repeat(8_000_000) + "\n"; 10] }).to_string();
     Ok(vec![
         flood(100, "PUT", &run.path(), with("unknown", json!(vec![[0]; 260_000]))?),
         flood(12, "PUT", &calls, batch),
-        flood(12, "PUT", &calls, one_text),
+        flood(12, "PUT", &calls, texts),
         flood(60, "GET", &format!("{list}?limit=500"), String::new()),
         flood(12, "GET", &format!("{calls}?limit=500"), String::new()),
     ])

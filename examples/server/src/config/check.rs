@@ -3,12 +3,11 @@
 use std::{collections::HashSet, fmt::Display, hash::Hash};
 
 use anyhow::{Result, bail, ensure};
-use reqwest::Url;
 
 use super::Config;
 
 pub(super) fn all(config: &Config) -> Result<()> {
-    let Config { cookie_secret, schedule, events, accounts, projects, tokens, .. } = config;
+    let Config { cookie_secret, schedule, alerts, accounts, projects, tokens, .. } = config;
     ensure!(
         cookie_secret.chars().count() >= 64,
         "`cookie_secret` must have 64 or more random characters, such as `openssl rand -hex 32` prints"
@@ -19,8 +18,14 @@ pub(super) fn all(config: &Config) -> Result<()> {
         };
         ensure!(cron.as_ref().is_none_or(comes), "`schedule.{key}` names a time that never comes");
     }
-    let is_http = |url: &str| Url::parse(url).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
-    ensure!(events.webhook.as_deref().is_none_or(is_http), "`events.webhook` must be an http:// or https:// URL");
+    let webhooks: HashSet<_> = alerts.iter().map(|alerts| &alerts.webhook.0).collect();
+    ensure!(webhooks.len() == alerts.len(), "two `[[alerts]]` have the same webhook; give one all of their `projects`");
+    for handle in alerts.iter().flat_map(|alerts| alerts.projects.iter().flatten()) {
+        ensure!(
+            config.project(handle).is_some(),
+            "an `[[alerts]]` names the project {handle:?}, which is not in [[projects]]"
+        );
+    }
 
     unique("accounts have the id", accounts.iter().map(|account| account.id))?;
     unique("projects have the id", projects.iter().map(|project| project.id))?;

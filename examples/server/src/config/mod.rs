@@ -12,6 +12,7 @@ use loupe_runs::{
     value::{AccountId, ProjectId},
 };
 use loupe_runs_http::RateLimits;
+use reqwest::Url;
 use serde::Deserialize;
 
 use crate::token::Digest;
@@ -21,12 +22,16 @@ use crate::token::Digest;
 #[serde(deny_unknown_fields)]
 pub(crate) struct Config {
     pub(crate) cookie_secret: String,
+    /// Where people reach the server.
+    pub(crate) public_url: Option<WebAddress>,
     #[serde(default)]
     pub(crate) rate_limit: RateLimits,
     #[serde(default)]
     pub(crate) schedule: Schedule,
     #[serde(default)]
     pub(crate) events: Events,
+    #[serde(default)]
+    pub(crate) alerts: Vec<Alerts>,
     #[serde(default)]
     pub(crate) accounts: Vec<Account>,
     #[serde(default)]
@@ -46,7 +51,7 @@ pub(crate) struct Schedule {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Events {
-    pub(crate) webhook: Option<String>,
+    pub(crate) webhook: Option<WebAddress>,
     types: Option<Vec<EventType>>,
 }
 
@@ -54,6 +59,28 @@ impl Events {
     /// Events that nothing would deliver are not written.
     pub(crate) fn wanted(&self) -> &[EventType] {
         if self.webhook.is_some() { self.types.as_deref().unwrap_or(EventType::ALL) } else { &[] }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Alerts {
+    pub(crate) webhook: WebAddress,
+    /// Slugs or ids; without them, every project.
+    pub(crate) projects: Option<Vec<String>>,
+}
+
+/// An `http` or `https` URL. Its error does not quote it, since a webhook's is often a secret.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct WebAddress(pub(crate) Url);
+
+impl TryFrom<String> for WebAddress {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let url = Url::parse(&text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+        url.map(Self).ok_or("a `webhook` or `public_url` must be an http:// or https:// URL")
     }
 }
 
@@ -128,6 +155,11 @@ impl Config {
             [] => bail!("the config has no account with the id or name {id_or_name:?}"),
             _ => bail!("several accounts are named {id_or_name:?}; give the id"),
         }
+    }
+
+    /// The project with this slug or id.
+    pub(crate) fn project(&self, handle: &str) -> Option<&Project> {
+        self.projects.iter().find(|project| project.slug == handle || handle.parse() == Ok(project.id))
     }
 
     pub(crate) fn projects_of(&self, owner: AccountId) -> impl Iterator<Item = &Project> {

@@ -21,7 +21,7 @@ use super::{
 pub(super) const CHECKS: &str = "checks";
 pub(super) const AGENTS: &str = "agents";
 
-const LABEL: &str = "[made-up demo data]";
+pub(super) const LABEL: &str = "[made-up demo data]";
 /// What each of the changes is about.
 const TOPICS: [&str; CHANGES.len()] = [
     "paging of orders",
@@ -220,8 +220,14 @@ impl Job {
     }
 
     fn with_usage(&self, report: StateReportBuilder, end: Timestamp) -> Result<StateReportBuilder> {
+        let Some((usage, peak_context)) = self.spent_until(end)? else { return Ok(report) };
+        Ok(report.usage(usage).peak_context_tokens(peak_context.into()))
+    }
+
+    /// Its usage, and the largest of its prompts.
+    pub(super) fn spent_until(&self, end: Timestamp) -> Result<Option<(Usage, u32)>> {
         let (Some(start), Some(source), false) = (self.started_at, self.counted, self.is_command()) else {
-            return Ok(report);
+            return Ok(None);
         };
         let (seconds, mut rng) = (end.since(start).as_secs(), self.rng());
         let mut usage = Usage::new(source);
@@ -229,6 +235,6 @@ impl Job {
             usage = usage.with_model(SMALL.name, SMALL.usage(seconds / 5, &mut rng))?;
         }
         usage = usage.with_model(self.model.name, self.model.usage(seconds, &mut rng))?;
-        Ok(report.usage(usage).peak_context_tokens(rng.u32(45_000..185_000).into()))
+        Ok(Some((usage, rng.u32(45_000..185_000))))
     }
 }

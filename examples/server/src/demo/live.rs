@@ -18,6 +18,7 @@ use super::{
     cast::{self, LIVE, Machine},
     job::{AGENTS, CHECKS, Job},
     script::MINUTE,
+    work,
 };
 
 const TICK: Duration = Duration::from_secs(3);
@@ -109,7 +110,7 @@ impl Bridge<'_> {
             (_, None) => self.report(job, State::Running).await,
             // Not now: the server may have been off for days.
             (_, Some(due)) if due <= self.runs.now() => self.report_at(job, State::Succeeded, due).await,
-            _ => Ok(()),
+            _ => work::report(self.runs, self.project, job).await,
         }
     }
 

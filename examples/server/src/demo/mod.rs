@@ -9,13 +9,15 @@ mod job;
 mod live;
 mod script;
 mod today;
+mod work;
 
 use std::sync::Arc;
 
 use loupe_runs::{
-    Project,
+    Project, Runs,
+    record::{Budget, BudgetAction, BudgetPeriod},
     store::{self, MemoryStore, Store},
-    value::Timestamp,
+    value::{MicroUsd, Timestamp},
 };
 
 pub(crate) use live::keep_alive;
@@ -29,14 +31,34 @@ pub(crate) async fn fill(store: Arc<dyn Store>, project: &Project, now: Timestam
     // A durable commit for each report would take many times as long as one copy.
     let rehearsal = Arc::new(MemoryStore::new());
     script.play(Arc::clone(&rehearsal), project).await?;
+    set_budgets(&Runs::new(Arc::clone(&rehearsal)).with_clock(now), project).await?;
     store::copy(&rehearsal, &*store, |_| ()).await?;
+    Ok(())
+}
+
+/// Each limit follows from what is spent by now, so that on any day one bar is low, one warns and one is full.
+async fn set_budgets(runs: &Runs, project: &Project) -> anyhow::Result<()> {
+    for (name, period, repo, action, used) in [
+        ("all agents", BudgetPeriod::Month, None, BudgetAction::Block, 0.45),
+        ("daily", BudgetPeriod::Day, None, BudgetAction::Alert, 0.85),
+        ("shop", BudgetPeriod::Week, Some("demo/shop"), BudgetAction::Alert, 1.1),
+    ] {
+        let budget = |dollars: f64| {
+            let mut budget = Budget::new(MicroUsd::from_dollars(dollars.round().max(1.0))?, period)?;
+            budget.labels.extend(repo.map(|repo| anyhow::Ok(("repo".parse()?, repo.parse()?))).transpose()?);
+            budget.action = action;
+            anyhow::Ok(budget)
+        };
+        let spent = runs.set_budget(project, name.parse()?, budget(1.0)?).await?.spent;
+        runs.set_budget(project, name.parse()?, budget(spent.to_dollars() / used)?).await?;
+    }
     Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use loupe_runs::{
-        Clock, Runs,
+        Clock,
         insight::Verdict,
         query::{ListedRun, PageRequest, RunFilter},
         record::Control,
@@ -73,6 +95,10 @@ mod tests {
             let comparison = runs.comparison(&project, &experiment.parse().unwrap(), None).await.unwrap().unwrap();
             assert_eq!(comparison.metrics[0].verdict, on_cost);
         }
+
+        let budgets = runs.budgets(&project).await.unwrap();
+        let marks: Vec<_> = budgets.iter().map(|status| (status.is_at_warning(), status.is_exceeded())).collect();
+        assert_eq!(marks, [(false, false), (true, false), (true, true)]);
 
         let running = listed(&runs, &project, &[State::Running]).await;
         let stopped = running.iter().find(|listed| listed.run.key.is_some()).unwrap().run.id;

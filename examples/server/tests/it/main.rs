@@ -3,6 +3,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "the helpers are test code too")]
 
+mod alerts;
 mod browser;
 mod console;
 mod faults;

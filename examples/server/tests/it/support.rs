@@ -42,7 +42,7 @@ collect_full_text = true
 [[tokens]]
 sha256 = "{digest}"
 account = "{ACCOUNT}"
-scopes = ["agent", "read", "mcp", "web", "admin"]
+scopes = ["agent", "read", "control", "mcp", "web", "admin"]
 {more}
 "#
     )

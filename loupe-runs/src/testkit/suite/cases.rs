@@ -51,6 +51,23 @@ macro_rules! __with_cases {
                 a_run_that_is_timed_out_or_lost_keeps_its_cost
                 progress_that_a_closing_report_overtakes_leaves_nothing
             }
+            output {
+                output_is_added_only_at_its_stored_length
+                of_two_texts_at_one_offset_one_is_taken
+                output_ends_at_its_cap_with_a_whole_character
+                output_is_exported_and_swept_with_its_run
+                a_deleted_run_leaves_its_cost_and_none_of_its_words
+                deleting_a_swept_run_drops_its_labels
+            }
+            budgets {
+                a_budget_counts_what_spend_does_in_its_period_and_labels
+                a_blocking_budget_stops_the_runs_that_it_covers_and_refuses_no_report
+                a_model_with_no_price_keeps_counting_with_its_last_estimate
+                two_replicas_raise_each_event_once_in_each_day_of_any_length
+                a_changed_budget_speaks_again_only_after_it_was_below_the_mark
+                a_dismissal_holds_until_the_state_changes
+                each_receiver_hears_once_of_a_run_that_comes_to_need_attention
+            }
             liveness {
                 a_heartbeat_replaces_what_it_says_and_keeps_the_rest
                 a_run_times_out_once_its_bridge_is_quiet

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "these are tests, though they are compiled into the library")]
 
 mod about;
+mod budgets;
 mod cases;
 mod controls;
 mod duties;
@@ -11,6 +12,7 @@ mod interactive;
 mod lifecycle;
 mod listing;
 mod liveness;
+mod output;
 mod pins;
 mod progress;
 mod races;

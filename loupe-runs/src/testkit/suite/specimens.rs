@@ -15,7 +15,7 @@ const AWKWARD: &str = "'; --\" \\u0000 \\ %_ \0 \r\n\t\u{1b}[31m Ünï 日本語
 impl World {
     /// Gives the project and its account a record in every table and every index, bar the tombstones. It takes 200 days.
     pub(super) async fn fill(&self) -> Checked {
-        let mut w = self.clone();
+        let mut w = self.alerting(&["on-call"]);
         w.project.collect_full_text = true;
         w.update_flags(|flags| flags.host_sampling_enabled = true).await?;
 
@@ -53,6 +53,14 @@ impl World {
         let resume = first.again();
         let child = w.report_with(resume, State::Running, json!({ "continues": first.key })).await?.id;
         w.progress(resume, 1, json!({ "usage": usage("estimated", 0.1), "activity": AWKWARD })).await?;
+        w.print(resume, 0, AWKWARD).await?;
+        w.budget(
+            AWKWARD,
+            0.1,
+            json!({ "timeZone": "Asia/Kathmandu", "action": "block", "labels": { "a.b": AWKWARD } }),
+        )
+        .await?;
+        w.check_budgets().await?;
         let stop = w.control(&w.project, child, Control::Stop).await?;
         w.answer_command(w.project.owner, w.bridge, stop.id, &CommandAnswer::refused(Some(AWKWARD.parse()?))).await?;
         w.control(&w.project, child, Control::Stop).await?;

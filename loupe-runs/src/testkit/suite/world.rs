@@ -19,10 +19,10 @@ use crate::{
     BucketRule, ExportPart, HeartbeatAnswer, ProgressAnswer, Project, Receipt, Result, Runs, UsageReceipt,
     insight::{GroupBy, SpendQuery},
     query::{PageRequest, RunFilter},
-    record::{Actor, Assignment, Command, Control, EventType, HoldRequest, Record},
+    record::{Actor, Assignment, Budget, Command, Control, EventType, HoldRequest, Record},
     report::{
-        Heartbeat, InteractiveReport, Inventory, PinRequest, ProgressReport, ReportError, SessionUsage, StateReport,
-        ToolCallBatch,
+        Heartbeat, InteractiveReport, Inventory, OutputReport, PinRequest, ProgressReport, ReportError, SessionUsage,
+        StateReport, ToolCallBatch,
     },
     store::{self, Scan, Store, Stored, Table},
     testkit::{Fixture, ManualClock},
@@ -95,6 +95,10 @@ impl World {
     /// Another replica, which passes no rig.
     pub(super) fn rival(&self) -> Self {
         self.on(Arc::clone(&self.replica))
+    }
+
+    pub(super) fn alerting(&self, receivers: &[&str]) -> Self {
+        Self { runs: self.runs.clone().with_alerts(receivers), ..self.clone() }
     }
 
     pub(super) fn other_bridge(&self) -> Self {
@@ -174,6 +178,19 @@ impl World {
     pub(super) async fn progress(&self, job: Job, seq: u32, fields: Value) -> Result<ProgressAnswer> {
         let report = with(json!({ "bridgeId": self.bridge, "seq": seq }), fields);
         self.report_progress(&self.project, job.key, &parsed(ProgressReport::from_json, &report)).await
+    }
+
+    /// Returns the stored length, and whether that is the cap.
+    pub(super) async fn print(&self, job: Job, offset: usize, text: &str) -> Result<(usize, bool)> {
+        let receipt =
+            self.report_output(&self.project, job.key, &OutputReport::new(self.bridge, offset as u64, text)).await?;
+        Ok((receipt.length as usize, receipt.is_capped))
+    }
+
+    /// Sets a daily budget of so many dollars.
+    pub(super) async fn budget(&self, name: &str, dollars: f64, fields: Value) -> Result<Value> {
+        let budget = parsed(Budget::from_json, &with(json!({ "limitUsd": dollars, "period": "day" }), fields));
+        Ok(self.set_budget(&self.project, name.parse().unwrap(), budget).await?.to_json())
     }
 
     /// The sums over all of the project's runs.

@@ -8,7 +8,8 @@ mod format;
 mod spend;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
+    hash::BuildHasher,
     path::{Path, PathBuf},
 };
 
@@ -40,6 +41,9 @@ pub struct ClaudeCode {
     requests: HashMap<String, (usize, Request)>,
     peak_context: Option<u64>,
     calls: Calls,
+    messages: Vec<(Timestamp, String)>,
+    /// The hashes of all messages, since each is both printed and stored.
+    known_messages: HashSet<u64>,
     is_interactive: bool,
     unread: Unread,
 }
@@ -129,6 +133,10 @@ impl Agent for ClaudeCode {
             self.read_conversation(place, files);
             place += 1;
         }
+    }
+
+    fn take_messages(&mut self) -> Vec<(Timestamp, String)> {
+        std::mem::take(&mut self.messages)
     }
 
     fn transcript(&self) -> Transcript {
@@ -267,6 +275,11 @@ impl ClaudeCode {
         if !in_subagent && (is_of_the_model || failure.is_some()) {
             let conversation = &mut self.conversations[place];
             conversation.failure = failure;
+            if let Some(text) = message.content.text()
+                && self.known_messages.insert(self.known_messages.hasher().hash_one((&message.id, text)))
+            {
+                self.messages.push((at, text.to_owned()));
+            }
             conversation.said = message.content.text().map(str::to_owned).or(conversation.said.take());
             if is_of_the_model {
                 conversation.answered_at.get_or_insert(at);

@@ -36,6 +36,7 @@ pub struct Codex {
     threads: Vec<Thread>,
     printed: Printed,
     calls: Calls,
+    messages: Vec<(Timestamp, String)>,
     unread: Unread,
 }
 
@@ -64,6 +65,8 @@ struct Thread {
     model: Option<String>,
     prompt: Option<String>,
     said: Option<String>,
+    /// Of the present request.
+    last_message: Option<String>,
     failure: Option<Cause>,
 }
 
@@ -141,6 +144,11 @@ impl Agent for Codex {
             subagents.into_iter().for_each(|id| self.add(Session { id, home: home.clone() }, true, files));
             place += 1;
         }
+    }
+
+    fn take_messages(&mut self) -> Vec<(Timestamp, String)> {
+        let (stored, printed) = (std::mem::take(&mut self.messages), std::mem::take(&mut self.printed.messages));
+        if self.threads.iter().any(|thread| thread.began_at.is_some()) { stored } else { printed }
     }
 
     fn transcript(&self) -> Transcript {
@@ -257,9 +265,14 @@ impl Codex {
             }
             ("agent_message", _) | (_, "AgentMessage") => {
                 let said = event.message.text().or_else(|| item?.text())?;
+                // A release may store a message in both forms.
+                if !thread.is_subagent() && thread.last_message.replace(said.to_owned()).as_deref() != Some(said) {
+                    self.messages.push((at, said.to_owned()));
+                }
                 (thread.said, thread.has_answered) = (Some(said.to_owned()), true);
             }
             ("token_count", _) => {
+                thread.last_message = None;
                 let count = event.info.0.as_ref()?;
                 let request = one_request(thread.model.as_deref(), count.last_token_usage.tokens());
                 // One that comes before any answer repeats the last count of the thread's past.

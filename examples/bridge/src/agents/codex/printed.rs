@@ -12,6 +12,7 @@ use crate::agents::{Call, Calls, Tokens};
 pub(super) struct Printed {
     pub(super) threads: Vec<PrintedThread>,
     pub(super) calls: Calls,
+    pub(super) messages: Vec<(Timestamp, String)>,
     /// How many lines more may be of the head that plain output begins with.
     head_lines_left: u8,
     head_model: Option<String>,
@@ -44,6 +45,7 @@ impl Printed {
             ("turn.failed", _) => thread.failure = Some(event.error.0.unwrap_or_default().cause()),
             ("item.completed", Some(item)) if item.r#type == "agent_message" => {
                 thread.said = item.text().map(str::to_owned);
+                self.messages.extend(thread.said.clone().map(|said| (now, said)));
             }
             (kind @ ("item.started" | "item.completed"), Some(item)) => {
                 self.take_call(item, kind == "item.completed", now);

@@ -1,0 +1,181 @@
+//! A run's log: what its command prints, and for an agent what that says and does, as lines for people.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    hash::BuildHasher,
+};
+
+use loupe_runs::{report::OutputReport, value::Timestamp};
+
+use crate::{agents::Call, secrets::Secrets};
+
+/// A longer line is sent in parts, which end between two words.
+const LONGEST_LINE: usize = 64 << 10;
+/// How many lines are remembered, so that one which an agent both prints and stores comes once.
+const REMEMBERED_LINES: usize = 4096;
+
+/// The lines that wait to be sent. It takes no more than the server keeps.
+#[derive(Default)]
+pub(super) struct Log {
+    waiting: Vec<u8>,
+    taken: usize,
+    /// How many calls have been looked at, and those of them that had not ended.
+    calls_seen: usize,
+    open_calls: BTreeSet<usize>,
+    /// For each line's hash, how many times more it was printed than told.
+    balance: HashMap<u64, i32>,
+}
+
+/// One stream's line that has only begun. A secret is found only in a whole one.
+#[derive(Default)]
+pub(super) struct Begun(Vec<u8>);
+
+impl Log {
+    fn is_full(&self) -> bool {
+        self.taken >= OutputReport::MOST_BYTES
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// Takes output of a command that is no agent.
+    pub(super) fn print(&mut self, Begun(begun): &mut Begun, bytes: &[u8]) {
+        if self.is_full() {
+            return;
+        }
+        begun.extend_from_slice(bytes);
+        let within_a_line = || {
+            let too_long = begun.len().checked_sub(LONGEST_LINE)?;
+            Some(
+                begun[too_long..].iter().rposition(u8::is_ascii_whitespace).map_or(begun.len() - 1, |at| too_long + at),
+            )
+        };
+        // A carriage return at the very end may be half of a line's end.
+        let whole = begun.strip_suffix(b"\r").unwrap_or(begun);
+        if let Some(end) = memchr::memrchr2(b'\n', b'\r', whole).or_else(within_a_line) {
+            self.add(begun.drain(..=end).as_slice());
+        }
+    }
+
+    pub(super) fn finish(&mut self, Begun(begun): Begun) {
+        if !begun.is_empty() {
+            self.add(&[&begun[..], b"\n"].concat());
+        }
+    }
+
+    /// Takes whole lines that an agent has printed.
+    pub(super) fn print_lines(&mut self, text: &[u8]) {
+        text.split_inclusive(|&byte| byte == b'\n').for_each(|line| self.add_once(line, 1));
+    }
+
+    /// Takes what an agent has said since the last time, and each call that has ended since. `is_last` takes all calls.
+    pub(super) fn tell(&mut self, mut news: Vec<(Timestamp, String)>, calls: &[Call], is_last: bool) {
+        self.open_calls.extend(self.calls_seen..calls.len());
+        self.calls_seen = self.calls_seen.max(calls.len());
+        let is_due = |&place: &usize| calls.get(place).is_some_and(|call| is_last || call.ended_at.is_some());
+        let due = self.open_calls.extract_if(.., is_due).map(|place| &calls[place]);
+        news.extend(due.map(|call| (call.ended_at.unwrap_or(Timestamp::MAX), line_of(call))));
+        news.sort_by_key(|&(at, _)| at);
+        for line in news.iter().flat_map(|(_, text)| text.trim().lines()) {
+            self.add_once(format!("{line}\n").as_bytes(), -1);
+        }
+    }
+
+    pub(super) fn take(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.waiting)
+    }
+
+    fn add_once(&mut self, line: &[u8], source: i32) {
+        if self.is_full() {
+            return;
+        }
+        if self.balance.len() >= REMEMBERED_LINES {
+            self.balance.clear();
+        }
+        let hash = self.balance.hasher().hash_one(line.trim_ascii());
+        let balance = self.balance.entry(hash).or_default();
+        let is_new = *balance * source >= 0;
+        *balance += source;
+        if is_new {
+            self.add(line);
+        }
+    }
+
+    fn add(&mut self, lines: &[u8]) {
+        if !self.is_full() {
+            self.taken += lines.len();
+            self.waiting.extend_from_slice(lines);
+        }
+    }
+}
+
+/// Makes a log's lines fit to leave the machine.
+#[derive(Default)]
+pub(super) struct Masking {
+    /// Whether the lines so far have begun a private key and not ended it.
+    is_in_key: bool,
+}
+
+impl Masking {
+    pub(super) fn apply(&mut self, lines: &[u8], secrets: &Secrets) -> String {
+        if lines.is_empty() {
+            return String::new();
+        }
+        let begun = if self.is_in_key { "-----BEGIN PRIVATE KEY-----\n" } else { "" };
+        let text = begun.to_owned() + &String::from_utf8_lossy(lines).replace("\r\n", "\n").replace('\r', "\n");
+        self.is_in_key = Secrets::ends_in_a_key(&text);
+        secrets.mask(&text) + if self.is_in_key { "\n" } else { "" }
+    }
+}
+
+/// Only its programs and their subcommands: other arguments, and what it answered, stay on the machine.
+fn line_of(call: &Call) -> String {
+    let took = call.ended_at.map(|end| format!("{:.1}s", end.since(call.started_at).as_secs_f64()));
+    let (indent, failed) =
+        (if call.in_subagent { "  " } else { "" }, if call.is_error == Some(true) { "failed, " } else { "" });
+    format!("›{indent} {} ({failed}{})", call.signatures().join(", "), took.as_deref().unwrap_or("no result"))
+}
+
+#[cfg(test)]
+mod tests {
+    use loupe_runs::record::CallKind;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_masked_however_the_output_was_cut_and_sent() {
+        let secrets = Secrets::among([("A_TOKEN".to_owned(), "hunter22".to_owned())]);
+        let output =
+            "é hunter22\r\n-----BEGIN EC PRIVATE KEY-----\nAAAA\nBBBB\n-----END EC PRIVATE KEY-----\n1%\r2%\nhunter22";
+        for size in 1..output.len() {
+            let (mut log, mut begun, mut sent) = (Log::default(), Begun::default(), String::new());
+            let mut masking = Masking::default();
+            for chunk in output.as_bytes().chunks(size) {
+                log.print(&mut begun, chunk);
+                sent += &masking.apply(&log.take(), &secrets);
+            }
+            log.finish(begun);
+            sent += &masking.apply(&log.take(), &secrets);
+            let mut lines: Vec<_> = sent.lines().collect();
+            lines.dedup();
+            assert_eq!(lines, ["é [masked]", "[masked]", "1%", "2%", "[masked]"], "{size}");
+        }
+    }
+
+    #[test]
+    fn an_agents_words_and_calls_come_once_and_in_order() {
+        let at = Timestamp::from_unix_seconds;
+        let (mut log, mut call) = (Log::default(), Call::new("Bash", CallKind::Tool, at(2)));
+        call.ran("git push --password hunter22");
+        log.tell(vec![(at(1), "Pushing.".into())], std::slice::from_ref(&call), false);
+        (call.ended_at, call.is_error) = (Some(at(4)), Some(true));
+        log.print_lines(b"a warning\n");
+        let calls = [call, Call::new("Read", CallKind::Tool, at(6))];
+        log.tell(vec![(at(5), "It failed.".into())], &calls, false);
+        log.print_lines(b"It failed.\n");
+        log.tell(Vec::new(), &calls, true);
+        let expected = "Pushing.\na warning\n› git push (failed, 2.0s)\nIt failed.\n› Read (no result)\n";
+        assert_eq!(String::from_utf8(log.take()).unwrap(), expected);
+    }
+}

@@ -1,0 +1,105 @@
+//! Alerts and the events of budgets, from a real server to a receiver that fails.
+
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+};
+
+use axum::{Json, Router, http::StatusCode, routing::post};
+use loupe_runs::value::Timestamp;
+use loupe_runs_pg::testkit::TestDatabase;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use uuid::Uuid;
+
+use crate::support::*;
+
+#[derive(Default)]
+struct Receiver {
+    is_down: AtomicBool,
+    refused: AtomicUsize,
+    taken: Mutex<Vec<Value>>,
+}
+
+impl Receiver {
+    /// With its URL.
+    async fn start() -> (Arc<Self>, String) {
+        let (receiver, listener) = (Arc::<Self>::default(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+        let (own, url) = (Arc::clone(&receiver), format!("http://{}/secret-hook", listener.local_addr().unwrap()));
+        let take = async move |Json(body)| {
+            if own.is_down.load(SeqCst) {
+                own.refused.fetch_add(1, SeqCst);
+                return StatusCode::BAD_GATEWAY;
+            }
+            own.taken.lock().unwrap().push(body);
+            StatusCode::OK
+        };
+        tokio::spawn(axum::serve(listener, Router::new().route("/secret-hook", post(take))).into_future());
+        (receiver, url)
+    }
+
+    async fn has(&self, count: usize) -> Vec<Value> {
+        eventually(async || Some(self.taken.lock().unwrap().clone()).filter(|taken| taken.len() >= count)).await
+    }
+}
+
+/// A run of its own subject that has just failed, for a dollar.
+async fn fail(server: &Server, title: &str) {
+    let (mut body, key, now) = (report("failed"), Uuid::new_v4(), Timestamp::from(std::time::SystemTime::now()));
+    let tokens =
+        json!({ "inputTokens": 1, "outputTokens": 1, "cacheReadTokens": 0, "cacheWriteTokens": 0, "costUsd": 1 });
+    body["usage"] = json!({ "source": "reported", "models": { "opus": tokens } });
+    (body["exitCode"], body["title"], body["subjectId"]) = (json!(1), json!(title), json!(key));
+    (body["startedAt"], body["endedAt"], body["cause"]) =
+        (json!(now), json!(now), json!({ "kind": "auth", "message": "No key." }));
+    assert_eq!(server.put(&format!("{RUNS}/{key}"), &body).await.0, 201);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_burst_is_one_digest_after_an_outage_and_a_restart_and_another_receiver_does_not_wait() {
+    let ((down, down_url), (up, up_url)) = (Receiver::start().await, Receiver::start().await);
+    down.is_down.store(true, SeqCst);
+    let alerts = format!("[[alerts]]\nwebhook = '{down_url}'\n[[alerts]]\nwebhook = '{up_url}'\nprojects = ['demo']");
+    let folder = Folder::with_config(format!("public_url = 'https://runs.test/agents/'\n{}", config(&alerts)));
+    let mut server = folder.serve(&["--no-schedule"]).await;
+    fail(&server, "<!channel> deploy").await;
+    let text = up.has(1).await[0]["text"].take();
+    let expected = format!(
+        "Demo: “&lt;!channel&gt; deploy” ended as failed (auth): No key. It cost $1.00. <https://runs.test/agents/projects/{PROJECT}/worker-runs/"
+    );
+    assert!(text.as_str().unwrap().starts_with(&expected), "{text}");
+
+    for _ in 0..29 {
+        fail(&server, "again").await;
+    }
+    eventually(async || (down.refused.load(SeqCst) > 1).then_some(())).await;
+    assert!(server.stop().await.success() && !server.output().contains("secret-hook"));
+    down.is_down.store(false, SeqCst);
+    let _server = folder.serve(&["--no-schedule"]).await;
+    let digest = down.has(1).await[0]["text"].take();
+    let lines: Vec<_> = digest.as_str().unwrap().lines().collect();
+    assert_eq!((lines.len(), lines[0]), (12, "30 runs need attention:"));
+    assert!(lines[11].starts_with("Demo: and 20 more."));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn two_replicas_raise_each_event_of_a_budget_once() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let (receiver, url) = Receiver::start().await;
+    let folder = Folder::with_config(config(&format!(
+        "[events]\nwebhook = '{url}'\ntypes = ['budget.warning', 'budget.exceeded']"
+    )));
+    let options = ["--no-schedule", "--store", database.url()];
+    let replicas = [folder.serve(&options).await, folder.serve(&options).await];
+    for (name, server) in ["a", "b"].into_iter().zip(&replicas) {
+        server.put(&format!("/api/projects/demo/budgets/{name}"), &json!({ "limitUsd": 1, "period": "month" })).await;
+        fail(server, name).await;
+        receiver.has(if name == "a" { 2 } else { 4 }).await;
+    }
+    let events =
+        receiver.has(4).await.into_iter().map(|event| format!("{} {}", event["name"], event["type"]).replace('"', ""));
+    assert_eq!(
+        Vec::from_iter(events),
+        ["a budget.warning", "a budget.exceeded", "b budget.warning", "b budget.exceeded"]
+    );
+}

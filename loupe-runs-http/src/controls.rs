@@ -1,0 +1,117 @@
+//! The JSON routes with which people steer runs and set budgets.
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    extract::{FromRequestParts, Request, State},
+    http::{StatusCode, request::Parts},
+    routing::{delete, post, put},
+};
+use loupe_runs::{
+    Error, Project,
+    record::{Budget, Control},
+    report::Violations,
+    value::RunId,
+};
+use serde_json::Value;
+
+use crate::{Api, ApiError, Grant, Role, body::Unread, params::Segments, reads::run_id, room::KIB};
+
+const BUDGET_LIMIT: usize = 64 * KIB;
+
+impl Api {
+    /// The routes below `/api/projects/{handle}` that stop, resume, rerun, dismiss and delete a run, and that set and
+    /// remove a budget.
+    ///
+    /// They need the scope `control` and at least [`Role::Manager`]. They have no rate limit.
+    pub fn control_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
+        let mut routes = Router::new()
+            .route("/worker-runs/{runId}", delete(delete_run))
+            .route("/worker-runs/{runId}/cancel-command", post(cancel_command))
+            .route("/worker-runs/{runId}/dismiss", post(dismiss))
+            .route("/budgets/{name}", put(set_budget).delete(remove_budget));
+        for &control in Control::ALL {
+            routes = routes.route(&format!("/worker-runs/{{runId}}/{control}"), post(move |order| ask(order, control)));
+        }
+        Router::new().nest("/api/projects/{handle}", routes).with_state(Arc::new(self.clone()))
+    }
+}
+
+async fn ask(order: Order, control: Control) -> Result<Json<Value>, ApiError> {
+    let run = order.run().await?;
+    order.api.runs.control(&order.project, run, control).await?;
+    order.shown(run).await
+}
+
+async fn cancel_command(order: Order) -> Result<Json<Value>, ApiError> {
+    let run = order.run().await?;
+    order.api.runs.cancel_command(&order.project, run).await?;
+    order.shown(run).await
+}
+
+async fn dismiss(order: Order) -> Result<Json<Value>, ApiError> {
+    let run = order.run().await?;
+    order.api.runs.dismiss(&order.project, run).await?;
+    order.shown(run).await
+}
+
+async fn delete_run(order: Order) -> Result<StatusCode, ApiError> {
+    let run = match order.run().await {
+        // It may be swept, and still have its labels.
+        Err(Error::RunNotFound) => order.path.get("runId").parse().map_err(|_| Error::RunNotFound)?,
+        found => found?,
+    };
+    order.api.runs.delete_run(&order.project, run).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn set_budget(State(api): State<Arc<Api>>, order: Order, request: Request) -> Result<Json<Value>, ApiError> {
+    let (head, body) = request.into_parts();
+    let body = Unread::new(&head.headers, body);
+    let (budget, _room) = body.parse(BUDGET_LIMIT, (&api.room, &order.grant.token_id), Budget::from_json).await?;
+    let name = order.path.get("name").parse().map_err(|rule| {
+        let mut violations = Violations::default();
+        violations.add("name", rule);
+        violations
+    })?;
+    Ok(Json(api.runs.set_budget(&order.project, name, budget).await?.to_json()))
+}
+
+async fn remove_budget(order: Order) -> Result<StatusCode, ApiError> {
+    let name = order.path.get("name").parse().map_err(|_| Error::BudgetNotFound)?;
+    order.api.runs.remove_budget(&order.project, &name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// A request whose token may control the project in its path.
+struct Order {
+    api: Arc<Api>,
+    grant: Grant,
+    project: Project,
+    path: Segments,
+}
+
+impl Order {
+    async fn run(&self) -> Result<RunId, Error> {
+        Ok(self.api.runs.run(&self.project, run_id(self.path.get("runId"))?).await?.id)
+    }
+
+    async fn shown(&self, run: RunId) -> Result<Json<Value>, ApiError> {
+        Ok(Json(self.api.runs.run_detail(&self.project, run).await?.to_json()))
+    }
+}
+
+impl FromRequestParts<Arc<Api>> for Order {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, api: &Arc<Api>) -> Result<Self, ApiError> {
+        let grant = api.authorize(&request.headers, "control").await?;
+        let path = Segments::of(request).await?;
+        let access = api.access(grant.account, path.get("handle"), Role::Viewer).await?;
+        if access.role < Role::Manager {
+            return Err(ApiError::code(StatusCode::FORBIDDEN, "forbidden"));
+        }
+        Ok(Self { api: Arc::clone(api), grant, project: access.project, path })
+    }
+}

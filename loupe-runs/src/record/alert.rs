@@ -1,0 +1,37 @@
+//! What a person should hear of.
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{BudgetStatus, Event, Run};
+use crate::value::{ProjectId, Timestamp};
+
+/// Something that a person should hear of. See [`Runs::deliver_alerts`](crate::Runs::deliver_alerts).
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Alert {
+    /// A run came to need attention. It is as it stands at the delivery.
+    Run(Box<Run>),
+    /// A budget reached 80% of its limit.
+    BudgetWarning(BudgetStatus),
+    /// A budget reached its limit.
+    BudgetExceeded(BudgetStatus),
+}
+
+impl Alert {
+    /// The project in which it happened.
+    pub fn project(&self) -> ProjectId {
+        match self {
+            Self::Run(run) => run.project,
+            Self::BudgetWarning(status) | Self::BudgetExceeded(status) => status.project,
+        }
+    }
+}
+
+/// The event of an alert, until one receiver has taken it. It holds no text of a run, which may be deleted meanwhile.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct QueuedAlert {
+    pub(crate) receiver: Uuid,
+    pub(crate) event: Event,
+    pub(crate) leased_until: Timestamp,
+}

@@ -1,0 +1,39 @@
+//! What a run prints while it goes.
+
+use super::{ReportError, read};
+use crate::value::{BridgeId, Count};
+
+/// A bridge sends more of a run's output.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OutputReport {
+    /// The run's bridge.
+    pub bridge: BridgeId,
+    /// How many bytes of UTF-8 come before the text.
+    pub offset: Count,
+    /// The text, which is kept as it is.
+    pub text: String,
+}
+
+impl OutputReport {
+    /// How much of a run's output is kept.
+    pub const MOST_BYTES: usize = 8 << 20;
+
+    /// `text` as what follows the first `offset` bytes.
+    pub fn new(bridge: BridgeId, offset: u64, text: impl Into<String>) -> Self {
+        Self { bridge, offset: Count::new(offset), text: text.into() }
+    }
+
+    /// Reads the body of `PUT /api/projects/{handle}/worker-runs/{runId}/output`.
+    ///
+    /// # Errors
+    /// The body is not JSON, or breaks rules.
+    pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
+        read::body(body, |report| {
+            let (bridge, offset) = (report.required("bridgeId"), report.required("offset"));
+            let text = report.required_field("text")?;
+            let text = text.json.as_str().or_else(|| text.refuse("must be a string"))?.to_owned();
+            Some(Self { bridge: bridge?, offset: offset?, text })
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! Time zones.
+
+use std::{fmt, str::FromStr, sync::LazyLock};
+
+use jiff::tz::TimeZoneDatabase;
+use serde::{Deserialize, Serialize};
+
+use super::{InvalidValue, Timestamp};
+
+static ZONES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundled);
+
+/// A zone of the IANA database, by its name in any letter case. The default is UTC.
+///
+/// The database is compiled in, so replicas agree on when a day begins whatever their machines hold.
+///
+/// ```
+/// use loupe_runs::value::TimeZone;
+///
+/// let berlin: TimeZone = "europe/berlin".parse()?;
+/// assert_eq!(berlin.name(), "Europe/Berlin");
+/// assert_eq!(berlin.utc_offset("2026-07-01T00:00:00Z".parse()?), 2 * 3600);
+/// # Ok::<(), loupe_runs::value::InvalidValue>(())
+/// ```
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct TimeZone(jiff::tz::TimeZone);
+
+impl TimeZone {
+    /// Its name, such as `Europe/Berlin`.
+    pub fn name(&self) -> &str {
+        self.0.iana_name().unwrap_or("UTC")
+    }
+
+    /// How many seconds its clocks are ahead of UTC at a moment.
+    pub fn utc_offset(&self, at: Timestamp) -> i32 {
+        self.0.to_offset(jiff::Timestamp::from_second(at.unix_seconds()).unwrap_or(jiff::Timestamp::MAX)).seconds()
+    }
+
+    /// The first moment of a day that is counted from 1970. A change of the clocks can make that later than midnight.
+    pub(crate) fn start_of_day(&self, day: i64) -> Timestamp {
+        let in_utc = Timestamp::from_unix_seconds(day.saturating_mul(86_400));
+        let start = || {
+            let date =
+                jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_second(in_utc.unix_seconds()).ok()?).date();
+            Some(date.to_zoned_datetime(self.0.clone()).ok()?.timestamp().as_second())
+        };
+        start().map_or(in_utc, Timestamp::from_unix_seconds)
+    }
+}
+
+impl Default for TimeZone {
+    fn default() -> Self {
+        Self(jiff::tz::TimeZone::UTC)
+    }
+}
+
+impl FromStr for TimeZone {
+    type Err = InvalidValue;
+
+    fn from_str(name: &str) -> Result<Self, InvalidValue> {
+        let zone = ZONES.get(name.trim()).ok().filter(|zone| !zone.is_unknown());
+        zone.map(Self).ok_or(InvalidValue::new("must be the IANA name of a time zone, such as Europe/Berlin"))
+    }
+}
+
+impl TryFrom<String> for TimeZone {
+    type Error = InvalidValue;
+
+    fn try_from(name: String) -> Result<Self, InvalidValue> {
+        name.parse()
+    }
+}
+
+impl From<TimeZone> for String {
+    fn from(zone: TimeZone) -> Self {
+        zone.name().to_owned()
+    }
+}
+
+impl PartialEq for TimeZone {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for TimeZone {}
+
+impl fmt::Display for TimeZone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for TimeZone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
