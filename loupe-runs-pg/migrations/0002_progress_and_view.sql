@@ -50,8 +50,9 @@ CREATE TABLE loupe_runs.budgets (
     version bigint NOT NULL,
     sequence bigint NOT NULL,
     project_id uuid,
+    scope text COLLATE "C",
     record json NOT NULL,
-    CONSTRAINT budgets_key PRIMARY KEY (project_id)
+    CONSTRAINT budgets_key PRIMARY KEY (project_id, scope)
 );
 
 CREATE TABLE loupe_runs.alerts (

@@ -27,10 +27,13 @@ pub(crate) type Change = (Vec<u8>, Option<i64>);
 /// What each commit, by its number, made of an entry.
 type History = Vec<(u64, Option<i64>)>;
 
+/// The changed entries of one index.
+type Entries = BTreeMap<Vec<u8>, History>;
+
 /// The changes up to one commit. Later commits add to the same maps, unseen.
 #[derive(Clone, Default)]
 pub(crate) struct Pending {
-    indexes: Arc<RwLock<BTreeMap<Index, BTreeMap<Vec<u8>, History>>>>,
+    indexes: Arc<RwLock<BTreeMap<Index, Entries>>>,
     commit: u64,
     count: usize,
 }
@@ -138,13 +141,10 @@ impl Draft {
     }
 }
 
-fn merge<'a, V: redb::Value>(
+fn merge<'a, V: redb::Value + 'static>(
     mut tree: redb::Table<'_, format::Bytes, V>,
     changes: impl Iterator<Item = (&'a [u8], Option<V::SelfType<'a>>)>,
-) -> Result<(), Fault>
-where
-    V: 'static,
-{
+) -> Result<(), Fault> {
     for (entry, value) in changes {
         match value {
             Some(value) => drop(tree.insert(entry, value)?),

@@ -46,6 +46,7 @@ impl App {
         let agents = Router::new()
             .merge(self.api.bridge_routes())
             .merge(self.api.read_routes())
+            .merge(self.api.control_routes())
             .merge(self.api.mcp_routes())
             .merge(self.api.page_routes(login::Cookies(self.pool.clone())));
         Router::new().nest(PREFIX, agents).merge(board::routes()).merge(login::routes()).with_state(self.clone())

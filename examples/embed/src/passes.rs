@@ -17,6 +17,7 @@ pub(crate) fn start(app: &App) {
     });
     every(MINUTE, app, |app| async move { app.runs.expire_commands().await });
     every(Duration::from_secs(2), app, |app| async move { app.runs.fold().await });
+    every(Duration::from_secs(2), app, |app| async move { app.runs.check_budgets().await });
     every(60 * MINUTE, app, |app| async move { app.runs.purge_expired(|_| ()).await });
     every(Duration::from_secs(1), app, |app| async move {
         app.runs.deliver_events(|event| board::on_event(&app.pool, event)).await

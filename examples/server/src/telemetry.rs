@@ -16,7 +16,9 @@ const OLDEST_EVENT_AGE: &str = "loupe_runs_oldest_undelivered_event_age_seconds"
 /// Logs to standard error, as `RUST_LOG` says.
 pub(crate) fn start_logging() {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,sqlx=warn,rmcp=warn".into());
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).with_ansi(stderr().is_terminal()).init();
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).with_ansi(stderr().is_terminal());
+    // It would tell of a log that cannot be written, as on a full disk, by `eprintln!`, which then panics.
+    log.log_internal_errors(false).init();
     // redb panics on a damaged page, and the store turns that into an error that says so.
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| match panic.location() {

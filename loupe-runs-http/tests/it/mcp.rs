@@ -26,6 +26,7 @@ async fn each_tool_answers_as_its_route_does() {
         ("summary_get", json!({}), "/api/projects/demo/summary"),
         ("tool_stats_get", json!({ "from": "2026-09-01" }), "/api/projects/demo/tool-stats"),
         ("experiment_get", json!({ "name": "model" }), "/api/projects/demo/experiments/model"),
+        ("budget_list", json!({}), "/api/projects/demo/budgets"),
         ("bridge_list", json!({}), "/api/projects/demo/bridges"),
     ];
     let listed = ask(&host, "viewer", "tools/list", json!({})).await.json["result"]["tools"].take();

@@ -37,3 +37,18 @@ async fn a_deleted_project_leaves_no_text_in_the_file_and_reports_go_on_meanwhil
     let sound = store::check(&RedbStore::open(&path).unwrap(), |fault| panic!("{fault}"), |_| ()).await.unwrap();
     assert_eq!(sound as usize, 100 + meanwhile.len() + 1);
 }
+
+#[tokio::test]
+async fn a_deleted_run_leaves_no_text_in_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, project) = (folder.path().join("runs.redb"), project());
+    let runs = Runs::new(RedbStore::open(&path).unwrap());
+    let holds = |text: &[u8]| fs::read(&path).unwrap().windows(text.len()).any(|bytes| bytes == text);
+    report_output(&runs, &project, "harmless words").await;
+    let leaked = report_output(&runs, &project, "a leakedsecret").await;
+    runs.fold().await.unwrap();
+    assert!(holds(b"leakedsecret"));
+
+    runs.delete_run(&project, leaked).await.unwrap();
+    assert!(!holds(b"leakedsecret") && holds(b"harmless words"));
+}

@@ -45,7 +45,11 @@ pub async fn check(
         for expected in expected {
             let mut found = Digest::of(expected.index);
             // A damaged record is in several indexes, and was named already.
-            let others = |error: StoreError| error.damaged_key().is_none().then(|| damage(error)).unwrap_or_default();
+            let others = |error: StoreError| {
+                if error.damaged_key().is_none() {
+                    damage(error);
+                }
+            };
             read(&store, expected.index, |stored| found.add(stored), others).await?;
             if found != expected {
                 damage(StoreError::corrupt(format!("`{}` does not fit its table", expected.index.name())));

@@ -2,7 +2,7 @@
 
 use super::{
     Column, Index, Key, Table, Value,
-    key::{FLAGS_SCOPE, owner_values},
+    key::{BUDGETS_SCOPE, FLAGS_SCOPE, owner_values},
 };
 use crate::{
     record::{Command, CommandState, Facts, Identity, Kind, Record, Run},
@@ -62,6 +62,7 @@ impl Record {
             (Kind::OutputPiece(piece), Column::SEQ) => i64::from(piece.end).into(),
             (Kind::OutputPiece(piece), _) => of_identity(piece.of, column)?,
             (Kind::Budgets(budgets), Column::PROJECT) => budgets.project.into(),
+            (Kind::Budgets(_), Column::SCOPE) => BUDGETS_SCOPE.into(),
 
             (Kind::QueuedAlert(queued), Column::PROJECT) => queued.event.project.into(),
             (Kind::QueuedAlert(queued), Column::ID) => queued.event.id.into(),

@@ -91,7 +91,7 @@ impl Key {
     }
 
     pub(crate) fn budgets(project: ProjectId) -> Self {
-        Self::new(Table::BUDGETS, [project.into()])
+        Self::new(Table::BUDGETS, [project.into(), BUDGETS_SCOPE.into()])
     }
 
     pub(crate) fn alert(project: ProjectId, id: EventId) -> Self {
@@ -189,6 +189,9 @@ impl fmt::Display for Key {
 }
 
 pub(super) const FLAGS_SCOPE: &str = "instance";
+
+/// A project has one such record, but a scan of a project needs a column beside it.
+pub(super) const BUDGETS_SCOPE: &str = "project";
 
 pub(super) fn owner_values(owner: Owner) -> [Value; 2] {
     match owner {

@@ -193,7 +193,7 @@ tables! {
     PROGRESS = progress(PROJECT, RUN_KEY, REPORTER) since 2 {}
     OUTPUT = output(PROJECT, RUN_KEY, REPORTER, SEQ) since 2 {}
     OUTPUT_HEADS = output_heads(PROJECT, RUN_KEY, REPORTER) since 2 {}
-    BUDGETS = budgets(PROJECT) since 2 {}
+    BUDGETS = budgets(PROJECT, SCOPE) since 2 {}
     ALERTS = alerts(PROJECT, ID) since 2 {
         1: ALERTS_BY_RECEIVER = alerts_by_receiver(STREAM),
         2: ALERTS_BY_AGE = alerts_by_age(RAISED_AT),

@@ -166,3 +166,22 @@ async fn a_model_with_no_price_is_not_free_to_a_budget_however_short_its_run() {
     assert_eq!(dollars(&server.run("a", Succeeded).await), None);
     assert!(server.runs.budgets(&server.project).await.unwrap()[0].spent.get() > 0);
 }
+
+#[tokio::test]
+async fn a_run_keeps_its_log_and_its_cost_so_far_when_its_wrapper_is_killed() {
+    let server = with_agent().await;
+    let killed = start(&server, "a", "-- ./claude");
+    let run = eventually("its cost is known", async || {
+        Some(server.run("a", Running).await).filter(|run| dollars(run).is_some())
+    })
+    .await;
+    eventually("its log has come", async || server.log(&run).await.contains("I used [masked]").then_some(())).await;
+    killed.signal_group(Signal::SIGKILL);
+    killed.end().await;
+    assert_eq!(dollars(&server.run("a", Running).await), Some(2.0));
+
+    assert!(server.wrapper(&["flush"]).end().await.status.success());
+    let run = server.run("a", Failed).await;
+    assert_eq!((dollars(&run), cause(&run)), (Some(2.0), Some("killed")));
+    assert_eq!(server.log(&run).await.matches("I used [masked]").count(), 1);
+}

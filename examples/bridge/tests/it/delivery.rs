@@ -24,7 +24,7 @@ async fn the_job_runs_whatever_the_server_does_and_its_reports_wait() {
     ] {
         let server = Server::start().await;
         server.decide(move |_| fate);
-        let ended = server.wrap("a", &["--linger=300ms", "--card=7"], "echo ran; exit 3").end().await;
+        let ended = server.wrap("a", &["--linger=300ms", "--card=7", "--no-log"], "echo ran; exit 3").end().await;
         assert_eq!(ended.code_and_stdout(), (Some(3), "ran\n"));
         ended.assert_said(warning);
         ended.assert_said("delivers 2 reports from state/spool");

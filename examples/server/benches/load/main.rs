@@ -5,6 +5,7 @@ mod client;
 mod exhaustion;
 mod footprint;
 mod interference;
+mod live;
 mod questions;
 mod reads;
 mod seed;
@@ -54,6 +55,7 @@ enum Part {
     Throughput,
     Footprint,
     Variations,
+    Live,
     Interference,
     Transfer,
 }
@@ -105,6 +107,7 @@ async fn main() -> Result<()> {
             Part::Throughput => throughput::run(&bench, &mut stages).await?,
             Part::Footprint => footprint::run(&bench, &mut stages).await?,
             Part::Variations => variations::run(&bench, &mut stages).await?,
+            Part::Live => live::run(&bench, &mut stages).await?,
             Part::Interference => interference::run(&bench, &mut stages).await?,
             Part::Transfer => transfer::run(&mut stages).await?,
         }

@@ -2,7 +2,7 @@
 
 use loupe_runs::{
     record::CommandKind,
-    report::{CommandAnswer, Heartbeat, ProgressReport, StateReport},
+    report::{CommandAnswer, Heartbeat, OutputReport, ProgressReport, StateReport},
     value::*,
 };
 use loupe_runs_bridge::client::Client;
@@ -40,6 +40,36 @@ async fn a_person_signs_in_and_stops_a_running_command() {
         assert_eq!(browser.complaints().await, json!([]));
     };
     tokio::join!(bridge, person);
+}
+
+#[tokio::test]
+async fn a_log_grows_in_place_and_scrolls_only_for_a_reader_at_its_end() {
+    let Some(browser) = Browser::start().await else { return };
+    let folder = Folder::with_config(config(""));
+    let server = folder.serve(&[]).await;
+    let client = Client::new(server.origin.parse().unwrap(), TOKEN).unwrap();
+    let (bridge, key, now) = (BridgeId::random(), RunKey::random(), Timestamp::from(std::time::SystemTime::now()));
+    let job = Subject::new("job".parse().unwrap(), SubjectId::random(), None).unwrap();
+    let report = StateReport::builder(bridge, job, State::Running, now).command_run().started_at(now).build().unwrap();
+    let run = client.report_state("demo", key, &report).await.unwrap();
+    browser.open(&format!("{}/projects/{PROJECT}/worker-runs/{run}", server.origin)).await;
+    browser.type_into("[name=token]", TOKEN).await;
+    browser.click("button").await;
+    browser.find("#content[data-refresh]").await;
+
+    let mut log = String::new();
+    let mut write = async |text: &str| {
+        client.report_output("demo", key, &OutputReport::new(bridge, log.len() as u64, text)).await.unwrap();
+        log += text;
+        let shown = "document.getElementById('log')?.textContent";
+        eventually(async || (browser.evaluate(shown).await == log).then_some(())).await;
+        browser.evaluate("log.scrollHeight - log.scrollTop - log.clientHeight < 8").await
+    };
+    assert_eq!(write(&format!("{SCRIPT}\n").repeat(200)).await, true);
+    assert_eq!(write(&"more\n".repeat(50)).await, true);
+    browser.evaluate("log.scrollTop = 0").await;
+    assert_eq!(write("the end\n").await, false);
+    assert_eq!(browser.complaints().await, json!([]));
 }
 
 async fn run_until_stopped(client: Client) {

@@ -42,7 +42,8 @@ async fn a_full_disk_gives_503_and_service_returns_with_room() {
 
     let folder = Folder::with_config(config(NO_LIMITS));
     let mut command = Command::new("/bin/sh");
-    let script = r#"trap '' XFSZ; exec "$0" --listen 127.0.0.1:0"#;
+    // The log is past the limit too, as it would be on the same disk.
+    let script = r#"trap '' XFSZ; printf '%70000s\n' ''; exec "$0" --listen 127.0.0.1:0"#;
     command.current_dir(folder.join("")).args(["-c", script, env!("CARGO_BIN_EXE_loupe-runs-server")]);
     let server = Server::start(command).await;
     let limit_files_to = |bytes: &str| {

@@ -1,0 +1,207 @@
+//! The list, a run, a card and the machines.
+
+use super::*;
+
+#[tokio::test]
+async fn text_from_users_is_text_and_nothing_is_inline() {
+    let site = Site::new().await;
+    let (run, key) = site.failed_run(&format!("\u{1b}[31m{MARKUP}")).await;
+    let call = ToolCall::new(1.try_into().unwrap(), MARKUP.parse().unwrap(), site.runs.now());
+    site.runs.report_tool_calls(&site.project, key, ToolCallBatch::new(vec![call])).await.unwrap();
+    let text: String = form_urlencoded::byte_serialize(MARKUP.as_bytes()).collect();
+    for path in site.pages(run).into_iter().chain([format!("/worker-runs?search={text}&model={text}")]) {
+        let page = site.page(&path).await;
+        for banned in ["<script>", "<style", " style=", "\u{1b}"] {
+            assert!(!page.body.contains(banned), "{path} holds {banned:?}");
+        }
+        assert!(page.header(header::CONTENT_SECURITY_POLICY).starts_with("default-src 'none'"));
+    }
+    let escaped = "<pre id=\"output\">&#34;&#39;&#62;&#60;script&#62;alert(1)";
+    assert!(site.page(&format!("/worker-runs/{run}")).await.body.contains(escaped));
+}
+
+#[tokio::test]
+async fn a_run_without_a_card_is_known_by_its_title_labels_and_cause() {
+    let site = Site::new().await;
+    let job = Subject::new("job".parse().unwrap(), SubjectId::random(), None).unwrap();
+    let labels: Labels = [("job", "nightly"), ("repo", MARKUP)]
+        .into_iter()
+        .map(|(k, v)| (k.parse().unwrap(), v.parse().unwrap()))
+        .collect();
+    let report = StateReport::builder(site.bridge, job, State::Stopped, site.runs.now()).labels(&labels);
+    let cause = Cause::usage_limit().with_message(MARKUP);
+    let (run, _) = site.run(report.title(format!("Mend {MARKUP}").parse().unwrap()).cause(cause)).await;
+    let (other, _) = site.failed_run("").await;
+
+    let page = site.page(&format!("/worker-runs/{run}")).await;
+    for page in [&page, &site.page("/worker-runs").await] {
+        assert!(
+            page.body.contains(">Mend &#34;") && page.body.contains("Usage limit") && !page.body.contains("<script>")
+        );
+    }
+    let by_label: Vec<_> = page.attributes("href").into_iter().filter(|link| link.contains("?label=")).collect();
+    assert_eq!(by_label.len(), 2);
+    for link in by_label {
+        let list = site.send(Request::get(link), "owner", "").await.body;
+        assert!(list.contains(&run.to_string()) && !list.contains(&other.to_string()));
+    }
+    assert!(site.page("/spend").await.body.contains(">nightly</a>"));
+}
+
+#[tokio::test]
+async fn every_link_asset_and_form_stays_under_the_prefix_and_works() {
+    let site = Site::new().await;
+    let (run, _) = site.run(site.report(State::Running)).await;
+    for path in site.pages(run) {
+        let page = site.page(&path).await;
+        let links = [page.attributes("href"), page.attributes("src")].concat();
+        for link in links.iter().filter(|link| link.starts_with('/') && *link != "/") {
+            assert_eq!(site.send(Request::get(link), "owner", "").await.status, StatusCode::OK, "{link}");
+        }
+        assert!(!page.attributes("action").is_empty(), "{path}");
+        for action in page.attributes("action") {
+            let answer = site.send(Request::post(&action), "owner", "_csrf_token=csrf-owner").await;
+            assert!(answer.header(header::LOCATION).starts_with(&site.base), "{action}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_page_needs_a_person_who_may_view_the_project() {
+    let site = Site::new().await;
+    let (run, _) = site.run(site.report(State::Running)).await;
+    for path in site.pages(run) {
+        let signed_out = site.get("nobody", &path, &[]).await;
+        assert_eq!(signed_out.header(header::LOCATION), format!("/login#{}{path}", site.base));
+        assert_eq!(site.get("stranger", &path, &[]).await.status, StatusCode::NOT_FOUND);
+
+        let viewed = site.get("viewer", &path, &[]).await;
+        assert_eq!((viewed.status, viewed.attributes("action")), (StatusCode::OK, vec![]));
+
+        let unlucky = site.get("unlucky", &path, &[]).await;
+        assert_eq!((unlucky.status, unlucky.body.contains("locked")), (StatusCode::SERVICE_UNAVAILABLE, false));
+    }
+}
+
+#[tokio::test]
+async fn a_control_needs_a_manager_and_their_own_csrf_token() {
+    let site = Site::new().await;
+    let (run, _) = site.run(site.report(State::Running)).await;
+    let stop = format!("/worker-runs/{run}/stop");
+    let oversized = format!("_csrf_token=csrf-owner&padding={}", "x".repeat(20_000));
+    for (person, form) in [
+        ("nobody", "_csrf_token=csrf-nobody"),
+        ("stranger", "_csrf_token=csrf-stranger"),
+        ("viewer", "_csrf_token=csrf-viewer"),
+        ("owner", "_csrf_token=csrf-manager"),
+        ("owner", "_csrf_token="),
+        ("owner", &oversized),
+    ] {
+        assert_eq!(site.post(person, &stop, form).await.status, StatusCode::FORBIDDEN, "{person} {form:.30}");
+    }
+    let in_the_url = site.post("owner", &format!("{stop}?_csrf_token=csrf-owner"), "").await;
+    assert_eq!(in_the_url.status, StatusCode::FORBIDDEN);
+    assert!(!site.has_pending_command(run).await);
+
+    let answer = site.post("manager", &stop, "_csrf_token=csrf-manager").await;
+    assert_eq!(answer.header(header::LOCATION), format!("{}/worker-runs?search={run}", site.base));
+    assert!(site.has_pending_command(run).await);
+}
+
+#[tokio::test]
+async fn a_refusal_is_shown_once_and_a_refresh_does_not_use_it_up() {
+    let site = Site::new().await;
+    let (run, _) = site.failed_run("").await;
+    let refused = site.post("owner", &format!("/worker-runs/{run}/stop"), "_csrf_token=csrf-owner").await;
+    let cookie = format!("other=1; {}", refused.header(header::SET_COOKIE).split(';').next().unwrap());
+
+    let refresh = site.get("owner", "/worker-runs", &[("cookie", &cookie), ("loupe-refresh", "1")]).await;
+    assert!(!refresh.body.contains("role=\"alert\"") && !refresh.headers.contains_key(header::SET_COOKIE));
+
+    let page = site.get("owner", "/worker-runs", &[("cookie", &cookie)]).await;
+    assert!(page.body.contains("role=\"alert\">Only a queued or running run can stop"));
+    assert!(page.header(header::SET_COOKIE).contains("Max-Age=0"));
+
+    let forged = site.get("owner", "/worker-runs", &[("cookie", "loupe_runs_refusal=call-this-number")]).await;
+    assert!(!forged.body.contains("role=\"alert\""));
+}
+
+#[tokio::test]
+async fn a_page_answers_304_until_it_changes() {
+    let site = Site::new().await;
+    site.run(site.report(State::Running)).await;
+    let first = site.page("/worker-runs").await;
+    let weakened = format!("W/{}", first.header(header::ETAG));
+    let held = [("if-none-match", weakened.as_str())];
+
+    site.clock.advance_seconds(30);
+    let same = site.get("owner", "/worker-runs", &held).await;
+    assert_eq!((same.status, same.body.as_str()), (StatusCode::NOT_MODIFIED, ""));
+
+    site.run(site.report(State::Queued)).await;
+    assert_eq!(site.get("owner", "/worker-runs", &held).await.status, StatusCode::OK);
+}
+
+#[tokio::test]
+async fn a_state_that_depends_on_the_bridge_says_so() {
+    let site = Site::new().await;
+    site.run(site.report(State::Queued)).await;
+    assert!(!site.page("/worker-runs").await.body.contains("Waiting: bridge paused"));
+    site.heartbeat(true).await;
+    assert!(site.page("/worker-runs").await.body.contains("Waiting: bridge paused"));
+
+    site.clock.advance_seconds(600);
+    site.runs.time_out_runs().await.unwrap();
+    let page = site.page("/worker-runs").await.body;
+    assert!(page.contains("may still be running. Last heartbeat <time") && page.contains("10 min ago"));
+}
+
+#[tokio::test]
+async fn unknown_usage_never_reads_as_free() {
+    let site = Site::new().await;
+    let (run, _) = site.failed_run("").await;
+    for path in &site.pages(run)[..3] {
+        let page = site.page(path).await.body;
+        assert!(page.contains("Unknown") && !page.contains("$0.00"), "{path}");
+    }
+}
+
+#[tokio::test]
+async fn a_bad_filter_is_named_and_what_was_typed_is_kept() {
+    let (site, path) = (Site::new().await, "/worker-runs?cardNumber=seven&search=flaky");
+    let page = site.get("owner", path, &[]).await;
+    let refreshed = site.get("owner", path, &[("if-none-match", page.header(header::ETAG))]).await;
+    assert_eq!(refreshed.status, StatusCode::NOT_MODIFIED);
+    assert_eq!(page.status, StatusCode::UNPROCESSABLE_ENTITY);
+    assert!(page.body.contains("cardNumber must be an integer"));
+    assert!(["seven", "flaky"].iter().all(|typed| page.attributes("value").contains(&(*typed).to_owned())));
+}
+
+#[tokio::test]
+async fn a_run_behind_thousands_is_on_the_first_page_of_its_search() {
+    let site = Site::new().await;
+    let (run, _) = site.failed_run("a needle").await;
+    for _ in 0..4100 {
+        site.run(site.report(State::Replaced)).await;
+    }
+    let row = format!("id=\"run-{run}\"");
+    for search in [&run.to_string(), "needle"] {
+        assert!(site.page(&format!("/worker-runs?search={search}")).await.body.contains(&row));
+    }
+}
+
+#[tokio::test]
+async fn the_picture_of_very_many_calls_is_bounded_and_leads_on() {
+    let site = Site::new().await;
+    let (run, key) = site.failed_run("").await;
+    let call =
+        |seq| ToolCall::new(i64::try_into(seq).unwrap(), "Bash".parse().unwrap(), site.runs.now().plus_seconds(seq));
+    for batch in 0..5 {
+        let calls = (1..=500).map(|seq| call(batch * 500 + seq)).collect();
+        site.runs.report_tool_calls(&site.project, key, ToolCallBatch::new(calls)).await.unwrap();
+    }
+    let first = site.page(&format!("/worker-runs/{run}")).await;
+    assert!(first.body.contains("Calls 1 to 2000") && first.body.len() < 30_000);
+    let onward = first.attributes("href").into_iter().find(|link| link.contains("cursor=")).unwrap();
+    assert!(site.page(&format!("/worker-runs/{run}{onward}")).await.body.contains("Calls 2001 to 2500"));
+}

@@ -1,0 +1,68 @@
+//! Spend and experiments.
+
+use super::*;
+
+/// A run of a card of its own in the experiment `model`. Its one model is named [`MARKUP`].
+pub(super) async fn priced_run(site: &Site, variant: &str, dollars: f64) {
+    let tokens =
+        json!({ "inputTokens": 1, "outputTokens": 1, "cacheReadTokens": 0, "cacheWriteTokens": 0, "costUsd": dollars });
+    let report = json!({
+        "bridgeId": site.bridge, "state": "succeeded", "at": site.runs.now(), "endedAt": site.runs.now(), "exitCode": 0,
+        "output": "", "subjectType": "card", "subjectId": SubjectId::random(), "cardNumber": 1, "experiment": "model",
+        "variant": variant, "requestedModel": MARKUP, "usage": { "source": "reported", "models": { MARKUP: tokens } },
+    });
+    let report = StateReport::from_json(report.to_string().as_bytes()).unwrap();
+    site.runs.report_state(&site.project, RunKey::random(), &report).await.unwrap();
+}
+
+#[tokio::test]
+async fn the_spend_page_sums_its_period_and_marks_a_lower_bound() {
+    let site = Site::new().await;
+    priced_run(&site, "a", 1.25).await;
+    site.clock.advance_seconds(10 * 86_400);
+    priced_run(&site, "a", 2.5).await;
+    let page = site.page("/spend").await.body;
+    assert!(page.contains("$3.75") && !page.contains("lower bound:") && !page.contains("<script>"));
+    assert!(!site.page("/spend?days=7").await.body.contains("$3.75"));
+
+    site.failed_run("").await;
+    assert!(site.page("/spend").await.body.contains("A lower bound: 1 run with no usage"));
+    assert_eq!(site.get("owner", "/spend?days=0", &[]).await.status, StatusCode::UNPROCESSABLE_ENTITY);
+}
+
+#[tokio::test]
+async fn every_group_of_spend_can_be_reached_and_leads_to_its_runs() {
+    let site = Site::new().await;
+    for _ in 0..21 {
+        priced_run(&site, "a", 1.25).await;
+        site.clock.advance_seconds(40 * 86_400);
+    }
+    site.failed_run("").await;
+    let link_after = |page: &str, mark: &str| {
+        let link = page.split_once(mark).unwrap().1.split_once("href=\"").unwrap().1;
+        link.split(['"']).next().unwrap().replace("&#38;", "&").replace("#breakdown", "")
+    };
+    let first = site.page("/spend?days=all&groupBy=month,model&variant=a").await.body;
+    assert!(first.contains("Cost by month</h2>") && first.contains("21 in all"));
+    let last = site.page(&format!("/spend{}", link_after(&first, "rel=\"next\""))).await.body;
+    let runs = link_after(&last, "<table class=\"shares\">");
+    let runs = site.page(&runs[runs.find("/worker-runs").unwrap()..]).await.body;
+    assert_eq!(runs.matches("class=\"run-link\"").count(), 1);
+
+    assert_eq!(site.page("/spend?days=all&groupBy=month&variant=a&format=csv").await.body.lines().count(), 22);
+    assert!(site.page("/spend?days=all&projects=all").await.body.contains("Spend across 1 project"));
+}
+
+#[tokio::test]
+async fn a_comparison_names_a_winner_only_from_five_cards_an_arm() {
+    let site = Site::new().await;
+    for cards in 1..=5 {
+        priced_run(&site, "cheap", 1.0).await;
+        priced_run(&site, "dear", 9.0).await;
+        let page = site.page("/experiments/model").await.body.to_lowercase();
+        assert_eq!(page.matches("not enough evidence").count(), if cards < 5 { 4 } else { 3 }, "of four metrics");
+        assert!(!page.contains("<script>"));
+    }
+    assert!(site.page("/experiments").await.body.contains(&format!("{}/experiments/model", site.base)));
+    assert_eq!(site.get("owner", "/experiments/other", &[]).await.status, StatusCode::NOT_FOUND);
+}
