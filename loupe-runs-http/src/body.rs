@@ -17,6 +17,7 @@ use crate::{
 
 pub(crate) const REPORT_LIMIT: usize = MIB;
 pub(crate) const OUTPUT_LIMIT: usize = 4 * MIB;
+pub(crate) const IMPORT_LIMIT: usize = 4 * MIB;
 pub(crate) const HEARTBEAT_LIMIT: usize = 8 * MIB;
 /// A valid batch reaches 68 MB.
 pub(crate) const TOOL_CALLS_LIMIT: usize = 80 * MIB;

@@ -25,10 +25,12 @@ pub mod client;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
+mod import;
 mod job;
 mod ledger;
 mod notice;
 pub mod prices;
+mod repository;
 mod secrets;
 mod state;
 

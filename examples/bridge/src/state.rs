@@ -11,6 +11,7 @@ use std::{
 
 use anyhow::Context;
 use loupe_runs::value::{BridgeId, ProjectId, RunKey};
+use nix::unistd::{Uid, User};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use uuid::Uuid;
@@ -97,7 +98,7 @@ impl StateDir {
     }
 
     /// A file of mode 0600 that has no name of its own yet.
-    fn draft(&self, text: &str) -> io::Result<NamedTempFile> {
+    pub(crate) fn draft(&self, text: &str) -> io::Result<NamedTempFile> {
         make_folder(&self.path)?;
         let mut file = NamedTempFile::new_in(&self.path)?;
         writeln!(file, "{text}")?;
@@ -112,4 +113,8 @@ pub(crate) fn make_folder(path: &Path) -> io::Result<()> {
 
 pub(crate) fn host_name() -> Option<String> {
     nix::unistd::gethostname().ok()?.into_string().ok()
+}
+
+pub(crate) fn user_name() -> Option<String> {
+    std::env::var("USER").ok().or_else(|| Some(User::from_uid(Uid::effective()).ok()??.name))
 }

@@ -12,24 +12,24 @@ use axum::{
 };
 use call::{Call, Quota, admit};
 use loupe_runs::{
-    Error, Receipt,
+    Error, Imported, Receipt,
     record::Command,
     report::{
-        AdmissionRequest, CommandAnswer, Fault, Heartbeat, InteractiveReport, Inventory, OneTimeReport, OutputReport,
-        PinRequest, ProgressReport, ReportError, SessionUsage, StateReport, ToolCallBatch,
+        AdmissionRequest, CommandAnswer, CoverReport, Fault, Heartbeat, ImportBatch, InteractiveReport, Inventory,
+        OneTimeReport, OutputReport, PinRequest, ProgressReport, ReportError, SessionUsage, StateReport, ToolCallBatch,
     },
 };
 use serde_json::{Value, json};
 
 use crate::{
     Api, ApiError, Role,
-    body::{HEARTBEAT_LIMIT, OUTPUT_LIMIT, REPORT_LIMIT, TOOL_CALLS_LIMIT},
+    body::{HEARTBEAT_LIMIT, IMPORT_LIMIT, OUTPUT_LIMIT, REPORT_LIMIT, TOOL_CALLS_LIMIT},
     params::Segments,
 };
 
 impl Api {
-    /// The routes below `/api` that a bridge calls: its reports, progress, output, heartbeats, pins, answers, the card holds
-    /// and a project's id. Each is also served below `/api/v1/bridge`, where Loupe's newer bridge calls it.
+    /// The routes below `/api` that a bridge calls: its reports, progress, output, imports, heartbeats, pins, answers,
+    /// the card holds and a project's id. Each is also served below `/api/v1/bridge`, where Loupe's newer bridge calls it.
     ///
     /// They need the scope `agent`, and reach only the projects that the token's account owns. They set their own
     /// limits on a body's size and pace, and read no body before its token is checked.
@@ -41,6 +41,8 @@ impl Api {
             .route("/projects/{handle}/worker-runs/{runId}/tool-calls", put(tool_calls))
             .route("/projects/{handle}/worker-runs/{runId}/progress", put(progress))
             .route("/projects/{handle}/worker-runs/{runId}/output", put(output))
+            .route("/projects/{handle}/worker-runs/{runId}/covers", put(covers))
+            .route("/projects/{handle}/imports", post(import))
             .route("/projects/{handle}/admission", post(admission))
             .route("/projects/{handle}/worker-runs/sessions/{sessionId}/usage", put(session_usage))
             .route("/projects/{handle}/interactive-runs/{sessionId}", put(interactive_run))
@@ -113,6 +115,21 @@ async fn output(State(api): Shared, request: Request) -> Answer {
     let key = call.segment("runId", Fault::InvalidRunId)?;
     let receipt = api.runs.report_output(&call.project().await?, key, &report).await?;
     Ok(Json(json!({ "length": receipt.length, "capped": receipt.is_capped })))
+}
+
+async fn import(State(api): Shared, request: Request) -> Answer {
+    let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
+    let batch = call.read(body, IMPORT_LIMIT, ImportBatch::from_json).await?;
+    let answers = api.runs.import(&call.project().await?, &batch).await?;
+    Ok(Json(json!({ "runs": answers.iter().map(Imported::to_json).collect::<Value>() })))
+}
+
+async fn covers(State(api): Shared, request: Request) -> Answer<StatusCode> {
+    let (mut call, body) = Call::admit(&api, request, Quota::Progress).await?;
+    let report = call.read(body, REPORT_LIMIT, CoverReport::from_json).await?;
+    let key = call.segment("runId", Fault::InvalidRunId)?;
+    api.runs.report_covers(&call.project().await?, key, &report).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 async fn admission(State(api): Shared, request: Request) -> Answer {

@@ -6,6 +6,7 @@ pub(crate) mod budget;
 pub(crate) mod control;
 pub(crate) mod events;
 pub(crate) mod heartbeat;
+pub(crate) mod import;
 pub(crate) mod interactive;
 pub(crate) mod liveness;
 pub(crate) mod measure;

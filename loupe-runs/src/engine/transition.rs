@@ -34,22 +34,31 @@ pub(crate) fn apply(run: &mut Run, report: &StateReport, now: Timestamp) -> bool
 /// Applies a report of a run that the sweep has taken. Only the end that the run never got is news, and it leaves no
 /// text.
 pub(crate) fn apply_to_swept(facts: &mut Facts, report: &StateReport) {
-    if facts.state.is_final() || report.state.is_open() {
-        return;
+    if !facts.state.is_final() && report.state.is_closed() {
+        facts.end_by(report);
     }
-    facts.state = report.state;
-    facts.cause = report.cause.as_ref().map(|cause| cause.kind.clone());
-    if report.state != State::NotStarted {
-        facts.started_at = facts.started_at.or(report.started_at);
-    }
-    if let Some(Ending { at, usage, peak_context_tokens, .. }) = &report.ending {
-        facts.ended_at = Some(*at);
-        take_if_sent(&mut facts.metrics.peak_context_tokens, peak_context_tokens);
-        if let Some(usage) = usage.as_ref().filter(|_| facts.kind != RunKind::Command) {
-            facts.offer_usage(usage);
+}
+
+impl Facts {
+    pub(super) fn end_by(&mut self, report: &StateReport) {
+        self.state = report.state;
+        self.cause = report.cause.as_ref().map(|cause| cause.kind.clone());
+        if report.state != State::NotStarted {
+            self.started_at = self.started_at.or(report.started_at);
         }
+        if let Some(Ending { at, usage, peak_context_tokens, .. }) = &report.ending {
+            self.ended_at = Some(*at);
+            take_if_sent(&mut self.metrics.peak_context_tokens, peak_context_tokens);
+            if let Some(usage) = usage.as_ref().filter(|_| self.kind != RunKind::Command) {
+                self.offer_usage(usage);
+            }
+        }
+        self.derive_metrics();
     }
-    facts.metrics = facts.metrics.derive(facts.started_at.zip(facts.ended_at), facts.usage.as_ref());
+
+    pub(crate) fn derive_metrics(&mut self) {
+        self.metrics = self.metrics.derive(self.started_at.zip(self.ended_at), self.usage.as_ref());
+    }
 }
 
 impl Run {
@@ -107,7 +116,7 @@ impl Run {
     }
 
     /// Takes the state, and the fields that only a report which moves the run can bring.
-    fn move_by(&mut self, report: &StateReport) {
+    pub(super) fn move_by(&mut self, report: &StateReport) {
         (self.state, self.is_dismissed) = (report.state, false);
         self.cause.clone_from(&report.cause);
         let Some(Ending { at, outcome, output, usage, peak_context_tokens }) = &report.ending else { return };

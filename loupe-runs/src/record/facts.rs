@@ -82,6 +82,7 @@ impl Facts {
 }
 
 /// What the sweep leaves under a run's identity, so that a report which comes months later is known as a repeat.
+/// Under a [covered](Identity::covered) identity, it names the run that has recorded an import's work.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SweptKey {
     pub(crate) of: Identity,

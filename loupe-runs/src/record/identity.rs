@@ -19,6 +19,12 @@ impl Identity {
         Self { project, key, reporter }
     }
 
+    /// Where a mark stands if a bridge's run has recorded the work that an import calls `key`. Stored keys depend on
+    /// this.
+    pub(crate) fn covered(project: ProjectId, key: RunKey) -> Self {
+        Self::new(project, key, Uuid::new_v5(&key.to_uuid(), b"covered").into())
+    }
+
     /// An interactive run has hashes where other runs have their key and bridge, so that no id which a bridge picks
     /// meets them. Stored keys depend on this: it must never change.
     pub(crate) fn interactive(project: ProjectId, subject: SubjectId, session: SessionId) -> Self {

@@ -99,9 +99,14 @@ impl<'a> Node<'a> {
 
     /// Reads a value that is dropped, and not refused, where it breaks a rule.
     pub(super) fn leniently<T>(&self, read: impl FnOnce(&Node<'_>) -> Option<T>) -> Option<T> {
+        self.on_its_own(read).ok()
+    }
+
+    /// Reads a value as if it were the whole body, so that the rules which it breaks are its own.
+    pub(super) fn on_its_own<T>(&self, read: impl FnOnce(&Node<'_>) -> Option<T>) -> Result<T, Violations> {
         let violations = RefCell::default();
         let value = read(&Node { json: self.json, path: Path::Root, violations: &violations });
-        violations.into_inner().or(value).ok()
+        violations.into_inner().or(value)
     }
 
     pub(super) fn accept<T>(&self, value: Result<T, InvalidValue>) -> Option<T> {

@@ -70,7 +70,7 @@ impl StateReport {
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         read::body(body, |report| {
-            let draft = state_body::draft(report);
+            let draft = state_body::draft(report, || report.required("bridgeId"));
             report.between_fields(|rules| draft.finish(rules))
         })
     }

@@ -11,7 +11,7 @@ use crate::{
     value::*,
 };
 
-pub(super) fn draft(report: &Node<'_>) -> Draft {
+pub(super) fn draft(report: &Node<'_>, bridge: impl FnOnce() -> Option<BridgeId>) -> Draft {
     check_unstored_fields(report);
     let bridge_states = State::ALL.iter().copied().filter(|state| state.is_set_by_bridge());
     let kind =
@@ -19,7 +19,7 @@ pub(super) fn draft(report: &Node<'_>) -> Draft {
     let kind = kind.unwrap_or_default();
     let named_cause = cause_as_state(report);
     let draft = Draft {
-        bridge: report.required("bridgeId"),
+        bridge: bridge(),
         state: match named_cause {
             Some(_) => Some(State::Failed),
             None => report.required_field("state").and_then(|state| parts::one_of(&state, bridge_states)),

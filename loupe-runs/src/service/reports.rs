@@ -163,6 +163,10 @@ impl Tx<'_> {
     /// Costs one read of the store, which also fetches `more`.
     pub(super) async fn find(&mut self, run: Identity, more: &[Key]) -> Result<Known, StoreError> {
         self.fetch(&[&[Key::run(run), Key::swept_key(run)], more].concat()).await?;
+        self.known(run).await
+    }
+
+    pub(super) async fn known(&mut self, run: Identity) -> Result<Known, StoreError> {
         Ok(match self.get(Key::run(run)).await? {
             Some(run) => Known::Live(Box::new(run)),
             None => {

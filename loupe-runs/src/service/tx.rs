@@ -157,7 +157,15 @@ impl Tx<'_> {
 
     /// Writes a record, unless it is just as it was read. The change of a run raises its events.
     pub(super) fn put(&mut self, record: impl Content) {
-        let mut record = record.into_record();
+        self.write(record.into_record(), true);
+    }
+
+    /// Writes a run, and tells nobody.
+    pub(super) fn put_quietly(&mut self, run: Run) {
+        self.write(run.into_record(), false);
+    }
+
+    fn write(&mut self, mut record: Record, is_news: bool) {
         let before = self.read.get(&record.key()).and_then(Option::as_ref).map(|stored| &stored.record);
         if before == Some(&record) {
             return;
@@ -171,7 +179,7 @@ impl Tx<'_> {
             (before.map(|run| run.state), before.is_some_and(|run| run.calls_for_attention()));
         if let Kind::Run(run) = &mut record.0 {
             run.is_filed_as_in_format_1 = false;
-            for body in engine::events::of_run(state_before, run) {
+            for body in engine::events::of_run(state_before, run).filter(|_| is_news) {
                 if matches!(body, EventBody::RunClosed { .. }) && run.calls_for_attention() && !called_before {
                     self.alert(run.project, &body);
                 }

@@ -3,6 +3,7 @@
 mod bridge;
 mod budget;
 pub(crate) mod export;
+mod import;
 mod insight;
 mod report;
 mod run;

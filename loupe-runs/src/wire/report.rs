@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 use super::{bridge, merged, run as part};
 use crate::{
     record::ToolCall,
-    report::{CommandAnswer, Heartbeat, Inventory, OutputReport, ProgressReport, StateReport, ToolCallBatch},
+    report::{
+        CommandAnswer, CoverReport, Heartbeat, ImportBatch, ImportedRun, Inventory, OutputReport, ProgressReport,
+        StateReport, ToolCallBatch,
+    },
 };
 
 impl StateReport {
@@ -37,6 +40,23 @@ impl StateReport {
         });
         let (work, harness) = (part::work(&self.work), part::harness(&self.harness));
         without_nulls(merged([own, work, harness, part::assignment(self.experiment.as_ref()), ending.into()]))
+    }
+}
+
+impl ImportBatch {
+    /// The body that [`from_json`](Self::from_json) reads as this batch, if it has at most 500 runs.
+    pub fn to_json(&self) -> Value {
+        let item = |run: &ImportedRun| {
+            without_nulls(merged([run.report.to_json(), json!({ "runId": run.key, "bridgeId": null })]))
+        };
+        json!({ "runs": self.runs.iter().flatten().map(item).collect::<Value>() })
+    }
+}
+
+impl CoverReport {
+    /// The body that [`from_json`](Self::from_json) reads as this report, if it has at most 500 keys.
+    pub fn to_json(&self) -> Value {
+        json!({ "bridgeId": self.bridge, "runIds": self.keys })
     }
 }
 
@@ -180,6 +200,13 @@ mod tests {
             "workerPools": [{ "name": "default", "size": 3, "inUse": 2, "queued": 1 }], "hostSamples": [sample],
         });
         assert_round_trip(Heartbeat::from_json, Heartbeat::to_json, beat);
+
+        let run = json!({
+            "runId": ID, "state": "stopped", "at": NOON, "endedAt": NOON, "kind": "worker", "labels": {},
+            "subjectType": "session", "subjectId": ID, "usage": usage(),
+        });
+        assert_round_trip(ImportBatch::from_json, ImportBatch::to_json, json!({ "runs": [run] }));
+        assert_round_trip(CoverReport::from_json, CoverReport::to_json, json!({ "bridgeId": ID, "runIds": [ID] }));
 
         let inventory = json!({ "runs": [{ "projectId": ID, "runId": ID, "state": "running" }] });
         assert_round_trip(Inventory::from_json, Inventory::to_json, inventory);

@@ -91,6 +91,6 @@ impl Files {
 }
 
 /// Opening a named pipe would wait for ever.
-fn open(path: &Path) -> io::Result<File> {
+pub(super) fn open(path: &Path) -> io::Result<File> {
     if fs::metadata(path)?.is_file() { File::open(path) } else { Err(io::Error::other("it is no plain file")) }
 }

@@ -8,6 +8,7 @@ mod claude;
 mod codex;
 mod command_line;
 mod files;
+mod history;
 mod json;
 mod lines;
 mod signature;
@@ -26,6 +27,8 @@ pub use claude::ClaudeCode;
 pub use codex::Codex;
 pub(crate) use command_line::{Invocation, program_in};
 pub use files::Files;
+pub(crate) use history::key_of_turn;
+pub use history::{Archive, History, Turn};
 pub(crate) use lines::{Line, Lines};
 use loupe_runs::value::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -61,6 +64,11 @@ pub trait Agent: Send {
 
     /// All that is known so far. It must hold only this run's own work, never that of a session's past.
     fn transcript(&self) -> Transcript;
+
+    /// The reader of its stored sessions, if `import` is to find them.
+    fn history(&self) -> Option<&dyn History> {
+        None
+    }
 }
 
 /// A new reader for each agent that this crate knows.

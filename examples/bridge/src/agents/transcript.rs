@@ -15,6 +15,8 @@ pub struct Transcript {
     pub sessions: Vec<Session>,
     /// The id of the session that it resumed or forked.
     pub continues: Option<String>,
+    /// The [ids](super::Turn::id) of its turns, which an import must not count again.
+    pub turns: BTreeSet<String>,
     /// The model of its main conversation.
     pub model: Option<String>,
     /// Its first prompt.

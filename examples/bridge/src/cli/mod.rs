@@ -2,6 +2,7 @@
 
 mod connection;
 mod flush;
+mod import;
 mod login;
 mod logs;
 mod ps;
@@ -41,6 +42,7 @@ enum Command {
     /// It asks for the token, or reads it from stdin.
     Login,
     Run(Box<run::Options>),
+    Import(import::Options),
     Flush(flush::Options),
     Ps(ps::Options),
     Logs(logs::Options),
@@ -63,6 +65,7 @@ pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
     let ended = match command {
         Command::Login => block_on(login::login(connection)),
         Command::Run(options) => block_on(run::run(*options, connection, agents)),
+        Command::Import(options) => block_on(import::import(options, connection, agents)),
         Command::Flush(options) => block_on(flush::flush(options, connection, agents)),
         Command::Ps(options) => block_on(async { ps::ps(options, connection.ledger()?).await }),
         Command::Logs(options) => block_on(async { logs::logs(options, connection.ledger()?).await }),

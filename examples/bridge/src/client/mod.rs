@@ -23,7 +23,7 @@ pub use address::{Address, InvalidAddress};
 pub use failure::Failure;
 use loupe_runs::{
     record::CommandKind,
-    report::{CommandAnswer, Heartbeat, OutputReport, ProgressReport, StateReport, ToolCallBatch},
+    report::{CommandAnswer, Heartbeat, ImportBatch, OutputReport, ProgressReport, StateReport, ToolCallBatch},
     value::{BridgeId, Cause, CommandId, Labels, ProjectId, RunId, RunKey, SubjectId},
 };
 use reqwest::{RequestBuilder, header::HeaderValue, redirect::Policy};
@@ -95,6 +95,7 @@ pub(crate) enum Route {
     ToolCalls,
     Output,
     Progress,
+    Covers,
     Answer(BridgeId, CommandId),
 }
 
@@ -167,6 +168,16 @@ impl Client {
         self.report(project, key, Route::Output, &report.to_json()).await.map(|Stored { length }| length)
     }
 
+    /// Imports up to 500 closed runs, and returns an answer for each.
+    pub(crate) async fn import(&self, project: &str, batch: &ImportBatch) -> Result<Vec<Value>, Failure> {
+        #[derive(Deserialize)]
+        struct Answers {
+            runs: Vec<Value>,
+        }
+        let request = self.http.post(self.address.api(&["projects", project, "imports"]));
+        self.send(request.json(&batch.to_json())).await.map(|Answers { runs }| runs)
+    }
+
     /// Why a run with these labels should not start, if a budget says so.
     pub async fn budget_stop(&self, project: &str, labels: &Labels) -> Result<Option<Cause>, Failure> {
         let request = self.http.post(self.address.api(&["projects", project, "admission"]));
@@ -212,6 +223,7 @@ impl Client {
             Route::ToolCalls => self.put(&["projects", project, "worker-runs", &key, "tool-calls"], body).await,
             Route::Output => self.put(&["projects", project, "worker-runs", &key, "output"], body).await,
             Route::Progress => self.put(&["projects", project, "worker-runs", &key, "progress"], body).await,
+            Route::Covers => self.put(&["projects", project, "worker-runs", &key, "covers"], body).await,
             Route::Answer(bridge, command) => self.put_answer(bridge, command, body).await,
         }
     }

@@ -5,15 +5,15 @@ use std::{env, ffi::OsString, os::unix::ffi::OsStrExt, path::Path};
 use loupe_runs::value::{
     BridgeId, InvalidValue, LabelValue, Labels, RunKey, Slug, Subject, SubjectId, Timestamp, Title,
 };
-use nix::unistd::{Uid, User};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Job, Naming, Setting, repository::Repository};
+use super::{Job, Naming, Setting};
 use crate::{
     agents::{Invocation, Session, signature_of_words},
     notice,
-    state::host_name,
+    repository::Repository,
+    state::{host_name, user_name},
 };
 
 /// All that the reports of a run say besides what its agent tells. It holds no secret, and is kept in the spool.
@@ -50,12 +50,11 @@ impl About {
         };
 
         let repository = Repository::around(&folder);
-        let user = || env::var("USER").ok().or_else(|| Some(User::from_uid(Uid::effective()).ok()??.name));
         let known = [
             ("repo", repository.as_ref().and_then(Repository::name)),
             ("branch", repository.as_ref().and_then(Repository::branch)),
             ("host", host_name()),
-            ("user", user()),
+            ("user", user_name()),
         ];
         let (mask, mut all) = (|text: &str| setting.secrets.mask(text), Labels::new());
         for (key, value) in name.map(|name| "job".parse().map(|key| (key, name))).transpose()?.iter().chain(labels) {

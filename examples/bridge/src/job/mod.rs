@@ -24,7 +24,6 @@ pub(crate) mod orphans;
 mod output;
 mod process;
 mod record;
-mod repository;
 mod signals;
 mod supervision;
 mod terminal;

@@ -1,8 +1,10 @@
 //! The reports of a run. Every text in them is masked here, or was in [`About`].
 
+use std::collections::BTreeSet;
+
 use loupe_runs::{
     record::{ToolCall, Usage},
-    report::{OutputReport, ProgressReport, StateReport, StateReportBuilder, ToolCallBatch},
+    report::{CoverReport, ImportBatch, OutputReport, ProgressReport, StateReport, StateReportBuilder, ToolCallBatch},
     value::{Count, Output, Reason, RunKey, SessionId, State, Timestamp, Title},
 };
 
@@ -14,7 +16,7 @@ use super::{
     log::{Log, Masking},
 };
 use crate::{
-    agents::{Call, Transcript},
+    agents::{Call, Transcript, key_of_turn},
     client::{
         Route,
         spool::{Destination, Journal, Spool},
@@ -34,6 +36,8 @@ pub(super) struct Record<'a> {
     /// Empty for a command that is no agent.
     transcript: Transcript,
     continues: Option<RunKey>,
+    /// The turns that the server has been told to leave out of imports.
+    covered: BTreeSet<String>,
     /// How many bytes of the log are posted; `None` once it has had to end.
     logged: Option<usize>,
     masking: Masking,
@@ -47,6 +51,7 @@ impl<'a> Record<'a> {
             to,
             transcript: Transcript::default(),
             continues: None,
+            covered: BTreeSet::new(),
             logged: Some(0),
             masking: Masking::default(),
             setting,
@@ -106,6 +111,20 @@ impl<'a> Record<'a> {
         self.logged = Some(offset);
     }
 
+    pub(super) fn has_new_turns(&self) -> bool {
+        !self.transcript.turns.is_subset(&self.covered)
+    }
+
+    /// Says which turns are this run's, so that no import counts them again.
+    pub(super) fn post_covers(&mut self, journal: &mut Journal) {
+        let harness = self.about.harness.as_deref().unwrap_or_default();
+        let new = self.transcript.turns.iter().filter(|&turn| self.covered.insert(turn.clone()));
+        for keys in new.map(|turn| key_of_turn(harness, turn)).collect::<Vec<_>>().chunks(ImportBatch::MAX) {
+            self.make_known(journal);
+            journal.post(&self.to, Route::Covers, CoverReport::new(self.about.bridge, keys.into()).to_json());
+        }
+    }
+
     /// The server takes progress and output only of a run that it has.
     fn make_known(&self, journal: &mut Journal) {
         if !journal.has_had_reports() {
@@ -114,7 +133,8 @@ impl<'a> Record<'a> {
     }
 
     /// Reports the end, then the tool calls. `printed` is the end of the output.
-    pub(super) fn close(&self, journal: &mut Journal, end: &End, at: Timestamp, printed: &str) -> State {
+    pub(super) fn close(&mut self, journal: &mut Journal, end: &End, at: Timestamp, printed: &str) -> State {
+        self.post_covers(journal);
         let transcript = self.about.harness.as_ref().map(|_| &self.transcript);
         let Verdict { state, cause, exit_code } = end.verdict(transcript);
         // The server refuses an end before the start, and the clock may have been set back.
@@ -152,8 +172,12 @@ impl<'a> Record<'a> {
     /// Its `seq` is for the sender to set.
     pub(super) fn progress(&self) -> ProgressReport {
         let mut progress = ProgressReport::new(self.about.bridge, Count::ZERO);
-        let under_way = self.transcript.calls.by_start().into_iter().rfind(|call| call.ended_at.is_none());
-        progress.activity = under_way.and_then(|call| Title::cut(&self.mask(&call.signatures().join(", "))));
+        let calls = self.transcript.calls.by_start();
+        // The server keeps the last activity until it hears of another.
+        progress.activity = match calls.iter().rfind(|call| call.ended_at.is_none()) {
+            Some(under_way) => Title::cut(&self.mask(&under_way.signatures().join(", "))),
+            None => Title::cut("between tool calls").filter(|_| !calls.is_empty()),
+        };
         (progress.usage, progress.peak_context_tokens) =
             (self.estimate(), self.transcript.peak_context.map(Count::new));
         progress

@@ -97,6 +97,9 @@ impl<'a, 'b> Supervision<'a, 'b> {
         let (exit, at, when) = loop {
             self.announce();
             self.post_log();
+            if self.announced.is_some() && self.record.has_new_turns() {
+                self.uplink.with_journal(|journal| self.record.post_covers(journal));
+            }
             let left = self.job.timeout.map_or(Duration::MAX, |limit| limit.saturating_sub(self.started.elapsed()));
             if let Some(limit) = self.job.timeout.filter(|_| left.is_zero()) {
                 let why = format!("It ran for {}, which --timeout allows", humantime::format_duration(limit));

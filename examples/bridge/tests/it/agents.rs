@@ -20,7 +20,7 @@ echo "{\"sessionId\": \"$SESSION\"}" > ~/.claude/sessions/$$.json
 sleep 1
 now=$(date -u +%Y-%m-%dT%H:%M:%SZ)
 cat >> ~/.claude/projects/here/$SESSION.jsonl <<END
-{"type":"user","timestamp":"$now","message":{"content":"Deploy with $API_KEY\nand more"}}
+{"type":"user","uuid":"u$$","timestamp":"$now","message":{"content":"Deploy with $API_KEY\nand more"}}
 {"type":"assistant","timestamp":"$now","message":{"id":"$$","model":"made-up","usage":{"input_tokens":1000,"output_tokens":10,"cache_read_input_tokens":0,"cache_creation_input_tokens":0},"content":[{"text":"I used $API_KEY"},{"id":"t$$","name":"Bash","input":{"command":"git push $API_KEY"}}]}}
 END
 until [ -e go ]; do sleep 0.1; done
@@ -184,4 +184,14 @@ async fn a_run_keeps_its_log_and_its_cost_so_far_when_its_wrapper_is_killed() {
     let run = server.run("a", Failed).await;
     assert_eq!((dollars(&run), cause(&run)), (Some(2.0), Some("killed")));
     assert_eq!(server.log(&run).await.matches("I used [masked]").count(), 1);
+}
+
+#[tokio::test]
+async fn an_import_leaves_out_what_a_wrapper_has_recorded() {
+    let server = with_agent().await;
+    fs::write(server.path("go"), "").unwrap();
+    start(&server, "a", "-- ./claude").end().await;
+    let import = "touch -t 202601010000 .claude/projects/here/*; $WRAPPER import --state-dir another";
+    server.shell(import).end().await.assert_said("1 run recorded by the wrapper");
+    assert_eq!(server.all().await.len(), 1);
 }

@@ -148,6 +148,13 @@ macro_rules! __with_cases {
                 the_export_has_eleven_files_of_one_account
                 a_copy_in_and_out_again_changes_nothing
             }
+            import {
+                each_run_of_a_batch_has_its_own_answer
+                the_most_complete_import_holds_in_any_order_and_after_the_sweep
+                old_runs_raise_nothing_and_need_no_attention
+                what_a_bridge_recorded_counts_once_whichever_comes_first
+                two_imports_at_once_make_one_run
+            }
             upkeep {
                 a_former_owners_machine_takes_no_orders
                 the_store_knows_whose_projects_it_holds_also_after_the_sweep

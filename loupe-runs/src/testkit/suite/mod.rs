@@ -8,6 +8,7 @@ mod cases;
 mod controls;
 mod duties;
 mod events;
+mod import;
 mod interactive;
 mod lifecycle;
 mod listing;

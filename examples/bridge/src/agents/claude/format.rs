@@ -1,6 +1,6 @@
 //! The lines that Claude Code stores and prints. The two differ only in the spelling of some keys.
 
-use std::{collections::BTreeMap, fmt};
+use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use loupe_runs::value::{Cause, Timestamp};
 use serde::{
@@ -10,6 +10,7 @@ use serde::{
 
 use crate::agents::{
     Tokens,
+    history::id_by_time,
     json::{Maybe, Text},
     transcript::cause_of_status,
 };
@@ -77,6 +78,37 @@ pub(super) struct Message {
     #[serde(default, deserialize_with = "any_content")]
     pub(super) content: Content,
 }
+
+/// Of a stored line, what a sum over a whole history needs: a [`Head`] and an [`Assistant`] in one pass, without the
+/// content.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Answer<'a> {
+    pub(super) r#type: &'a str,
+    pub(super) timestamp: Timestamp,
+    #[serde(borrow)]
+    pub(super) message: Billed<'a>,
+    #[serde(default)]
+    pub(super) is_sidechain: Maybe<bool>,
+    #[serde(default)]
+    pub(super) is_api_error_message: Maybe<bool>,
+    #[serde(default, borrow, rename = "requestSessionId")]
+    pub(super) copied_from: Maybe<&'a str>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Billed<'a> {
+    #[serde(borrow)]
+    pub(super) id: Cow<'a, str>,
+    #[serde(borrow)]
+    pub(super) model: Cow<'a, str>,
+    pub(super) usage: Usage,
+    #[serde(default, borrow)]
+    pub(super) stop_reason: Maybe<&'a str>,
+}
+
+/// The model of a message that Claude Code has written itself.
+pub(super) const NO_MODEL: &str = "<synthetic>";
 
 #[derive(Deserialize)]
 pub(super) struct Usage {
@@ -178,6 +210,9 @@ pub(super) struct Input {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct User {
     pub(super) message: UserMessage,
+    uuid: Maybe<Text>,
+    pub(super) cwd: Maybe<Text>,
+    pub(super) git_branch: Maybe<Text>,
     is_meta: Maybe<bool>,
     is_compact_summary: Maybe<bool>,
     prompt_source: Maybe<Text>,
@@ -216,6 +251,11 @@ impl User {
         let text = self.message.content.text().filter(|text| !is_own_note && !text.starts_with("<local-command-"))?;
         let command = text.split_once("<command-name>").filter(|_| text.starts_with("<command-"));
         Some(command.and_then(|(_, rest)| rest.split('<').next()).unwrap_or(text))
+    }
+
+    /// A fork keeps the `uuid` of a line that it copies.
+    pub(super) fn turn_id(&self, session: &str, at: Timestamp) -> String {
+        self.uuid.text().map_or_else(|| id_by_time(session, at), str::to_owned)
     }
 
     pub(super) fn background_id(&self) -> Option<&str> {

@@ -4,11 +4,13 @@
 //! a process runs, `sessions/PID.json` names its session. A resume appends to the file, and a fork copies the old lines
 //! with their old times into a new one.
 
+mod billing;
 mod format;
+mod history;
 mod spend;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     hash::BuildHasher,
     path::{Path, PathBuf},
 };
@@ -23,7 +25,7 @@ use spend::{Request, Span};
 use uuid::Uuid;
 
 use super::{
-    Agent, Call, Calls, Files, Launch, Process, Session, Spend, Transcript, Window, command_line, json::Unread,
+    Agent, Call, Calls, Files, History, Launch, Process, Session, Spend, Transcript, Window, command_line, json::Unread,
 };
 
 /// The reader of Claude Code, in every output format.
@@ -39,6 +41,7 @@ pub struct ClaudeCode {
     conversations: Vec<Conversation>,
     /// By the message's id, each with the place of its conversation.
     requests: HashMap<String, (usize, Request)>,
+    turns: BTreeSet<String>,
     peak_context: Option<u64>,
     calls: Calls,
     messages: Vec<(Timestamp, String)>,
@@ -88,7 +91,7 @@ impl Agent for ClaudeCode {
     fn begin(&mut self, launch: &Launch) {
         let switches = ["-p", "--print", "--", "-c", "--continue", "--verbose", "--no-session-persistence"];
         self.window = Window::of(launch);
-        self.home = launch.variables.folder("CLAUDE_CONFIG_DIR", ".claude").unwrap_or_default();
+        self.home = self.home(&launch.variables).unwrap_or_default();
         self.prompt = command_line::prompt(&launch.arguments, &switches).map(str::to_owned);
         let resumes = command_line::option(&launch.arguments, &["-r", "--resume"]);
         self.resumes = resumes.filter(|id| Uuid::try_parse(id).is_ok()).map(str::to_owned);
@@ -96,7 +99,7 @@ impl Agent for ClaudeCode {
     }
 
     fn sessions_of(&self, process: &Process, files: &Files) -> Vec<Session> {
-        let home = process.variables.folder("CLAUDE_CONFIG_DIR", ".claude").unwrap_or_else(|| self.home.clone());
+        let home = self.home(&process.variables).unwrap_or_else(|| self.home.clone());
         let entry = files.beginning(&home.join(format!("sessions/{}.json", process.pid))).unwrap_or_default();
         let entry: serde_json::Value = serde_json::from_str(&entry).unwrap_or_default();
         // A process that was killed leaves its entry, and another may get its pid.
@@ -148,6 +151,7 @@ impl Agent for ClaudeCode {
         Transcript {
             sessions: own.iter().map(|(_, it)| Session { id: it.id.clone(), home: it.home.clone() }).collect(),
             continues: continues.or_else(|| self.resumes.clone()),
+            turns: self.turns.clone(),
             model: first.and_then(|first| first.model.clone()),
             prompt: first.and_then(|first| first.prompt.clone()).or_else(|| self.prompt.clone()),
             final_message: result.or_else(|| last?.said.clone()),
@@ -162,6 +166,10 @@ impl Agent for ClaudeCode {
             calls: self.calls.clone(),
             warnings: self.unread.warnings.clone(),
         }
+    }
+
+    fn history(&self) -> Option<&dyn History> {
+        Some(self)
     }
 }
 
@@ -271,7 +279,7 @@ impl ClaudeCode {
 
     fn take_assistant(&mut self, place: usize, assistant: &Assistant, at: Timestamp, in_subagent: bool) {
         let (message, failure) = (&assistant.message, assistant.failure());
-        let is_of_the_model = message.model != "<synthetic>";
+        let is_of_the_model = message.model != format::NO_MODEL;
         if !in_subagent && (is_of_the_model || failure.is_some()) {
             let conversation = &mut self.conversations[place];
             conversation.failure = failure;
@@ -324,6 +332,7 @@ impl ClaudeCode {
             if self.window.holds(at) {
                 conversation.prompt.get_or_insert_with(|| prompt.to_owned());
                 conversation.uncounted_from.get_or_insert(at);
+                self.turns.insert(user.turn_id(&conversation.id, at));
             }
         }
     }

@@ -38,21 +38,29 @@ pub(super) fn of(requests: &[&Request], span: Option<Span<'_>>) -> Spend {
     by_totals.unwrap_or_else(|| Spend { charges: requests.iter().copied().map(charge).collect(), is_exact: false })
 }
 
-/// What the totals grew by; `None` where that cannot be right, being less than `requests`.
-fn difference(span: &Span<'_>, requests: &[&Request]) -> Option<Vec<Charge>> {
-    let mut grown = BTreeMap::<&str, (Tokens, Option<f64>)>::new();
-    for (key, after) in &span.after.model_usage {
-        let before = span.before.model_usage.get(key);
-        let tokens = after.tokens().checked_sub(before.map(|before| before.tokens()).unwrap_or_default())?;
-        let is_price = [span.printed, Some(span.after)].into_iter().flatten().find_map(|it| it.knows_price_of(key));
-        let cost =
-            after.cost.0.zip(before.map_or(Some(0.0), |before| before.cost.0)).filter(|_| is_price != Some(false));
+/// Each model's tokens, with their cost where that is a price.
+pub(super) type Growth<'a> = BTreeMap<&'a str, (Tokens, Option<f64>)>;
+
+/// What the totals grew by; `None` where they shrank.
+pub(super) fn growth<'a>(before: &Totals, after: &'a Totals, printed: Option<&Totals>) -> Option<Growth<'a>> {
+    let mut grown = Growth::new();
+    for (key, now) in &after.model_usage {
+        let then = before.model_usage.get(key);
+        let tokens = now.tokens().checked_sub(then.map(|then| then.tokens()).unwrap_or_default())?;
+        let is_price = [printed, Some(after)].into_iter().flatten().find_map(|it| it.knows_price_of(key));
+        let cost = now.cost.0.zip(then.map_or(Some(0.0), |then| then.cost.0)).filter(|_| is_price != Some(false));
         // A suffix such as `[1m]` names the size of the context, and no other model.
         let (all_tokens, all_cost) =
             grown.entry(key.split('[').next().unwrap_or(key)).or_insert((Tokens::default(), Some(0.0)));
         *all_tokens = *all_tokens + tokens;
-        *all_cost = all_cost.zip(cost).map(|(sum, (after, before))| sum + (after - before).max(0.0));
+        *all_cost = all_cost.zip(cost).map(|(sum, (now, then))| sum + (now - then).max(0.0));
     }
+    Some(grown)
+}
+
+/// The growth as charges; `None` where that cannot be right, being less than `requests`.
+fn difference(span: &Span<'_>, requests: &[&Request]) -> Option<Vec<Charge>> {
+    let grown = growth(span.before, span.after, span.printed)?;
     let whole: Tokens = grown.values().map(|&(tokens, _)| tokens).sum();
     whole.checked_sub(requests.iter().map(|request| request.tokens).sum())?;
 
@@ -70,6 +78,6 @@ fn difference(span: &Span<'_>, requests: &[&Request]) -> Option<Vec<Charge>> {
     Some(charges.collect())
 }
 
-fn charge(request: &Request) -> Charge {
+pub(super) fn charge(request: &Request) -> Charge {
     Charge { model: request.model.clone(), tokens: request.tokens, cost: Cost::OfOneRequest }
 }

@@ -3,6 +3,7 @@
 use loupe_runs::value::{Cause, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
+use uuid::Uuid;
 
 use crate::agents::{
     Tokens,
@@ -36,12 +37,26 @@ impl Stored<'_> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct SessionMeta {
+    pub(super) id: Maybe<Text>,
+    session_id: Maybe<Text>,
+    pub(super) cwd: Maybe<Text>,
+    git: Value,
     pub(super) forked_from_id: Maybe<Text>,
     parent_thread_id: Maybe<Text>,
     source: Value,
 }
 
 impl SessionMeta {
+    /// The thread that a person or a script began, which for a subagent is an ancestor.
+    pub(super) fn root(&self) -> Option<&str> {
+        let ancestor = self.session_id.text().or(self.parent_thread_id.text());
+        ancestor.filter(|_| self.is_subagent()).or(self.id.text())
+    }
+
+    pub(super) fn branch(&self) -> Option<&str> {
+        self.git["branch"].as_str()
+    }
+
     pub(super) fn is_subagent(&self) -> bool {
         self.parent_thread_id.0.is_some() || self.source.get("subagent").is_some()
     }
@@ -60,6 +75,8 @@ pub(super) struct UsageRecord {
     pub(super) model: Maybe<Text>,
     #[serde(default)]
     pub(super) thread_token_usage: Maybe<Usage>,
+    #[serde(default)]
+    pub(super) root_turn_id: Maybe<Text>,
 }
 
 /// `input_tokens` includes both counts of the cache.
@@ -182,6 +199,16 @@ impl Failure {
         };
         cause.with_message(message)
     }
+}
+
+pub(super) fn interrupted() -> Cause {
+    Cause::killed().with_message("Codex was interrupted")
+}
+
+/// Whether a turn is older than a thread, and so a copy of its parent's. Both ids begin with their time.
+pub(super) fn is_inherited(turn: Option<&str>, thread: &str) -> bool {
+    let time = |id: &str| Some(Uuid::try_parse(id).ok()?.get_timestamp()?.to_unix());
+    turn.and_then(time).zip(time(thread)).is_some_and(|(turn, thread)| turn < thread)
 }
 
 /// A printed failure has only its message, and a stored one can be of the kind `other`.

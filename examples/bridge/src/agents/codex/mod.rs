@@ -4,10 +4,11 @@
 //! resume appends to the file. A fork and a subagent each have a file of their own, and copy no usage into it.
 
 mod format;
+mod history;
 mod printed;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
 };
 
@@ -20,8 +21,8 @@ use printed::{Printed, PrintedThread};
 use uuid::Uuid;
 
 use super::{
-    Agent, Call, Calls, Charge, Cost, Files, Launch, Process, Session, Spend, Tokens, Transcript, Window, command_line,
-    json::Unread,
+    Agent, Call, Calls, Charge, Cost, Files, History, Launch, Process, Session, Spend, Tokens, Transcript, Window,
+    command_line, history::id_by_time, json::Unread,
 };
 
 /// The reader of Codex, with and without `--json`.
@@ -34,6 +35,7 @@ pub struct Codex {
     model: Option<String>,
     resumes: Option<String>,
     threads: Vec<Thread>,
+    turns: BTreeSet<String>,
     printed: Printed,
     calls: Calls,
     messages: Vec<(Timestamp, String)>,
@@ -103,7 +105,7 @@ impl Agent for Codex {
         let model = command_line::option(arguments, &["-m", "--model"]).or(configured);
         let is_id = |word: &&str| Uuid::try_parse(word).is_ok();
         self.window = Window::of(launch);
-        self.home = launch.variables.folder("CODEX_HOME", ".codex").unwrap_or_default();
+        self.home = self.home(&launch.variables).unwrap_or_default();
         self.prompt = command_line::prompt(arguments, &switches).filter(|word| !is_id(word)).map(str::to_owned);
         self.model = model.map(|model| model.trim_matches(['"', '\'']).to_owned());
         let mut after_the_verb =
@@ -170,6 +172,7 @@ impl Agent for Codex {
         Transcript {
             sessions: sessions.map(|(id, home)| Session { id: id.clone(), home: home.clone() }).collect(),
             continues: continues.or_else(|| self.resumes.clone()),
+            turns: self.turns.clone(),
             model: first.map_or_else(|| self.model_of(unstored.first()?), |first| first.model.clone()),
             prompt: first.and_then(|first| first.prompt.clone()).or_else(|| self.prompt.clone()),
             final_message: last.map_or_else(|| unstored.last()?.said.clone(), |last| last.said.clone()),
@@ -180,6 +183,10 @@ impl Agent for Codex {
             calls: if main.is_empty() { self.printed.calls.clone() } else { self.calls.clone() },
             warnings: self.unread.warnings.clone(),
         }
+    }
+
+    fn history(&self) -> Option<&dyn History> {
+        Some(self)
     }
 }
 
@@ -235,7 +242,8 @@ impl Codex {
     fn take_event(&mut self, place: usize, event: &Event, at: Timestamp) -> Option<String> {
         let thread = &mut self.threads[place];
         if event.r#type == "task_started" {
-            thread.turn = if thread.is_heir_to(event.turn_id.text()) { Turn::Inherited } else { Turn::UnderWay };
+            let is_inherited = thread.is_subagent() && format::is_inherited(event.turn_id.text(), &thread.id);
+            thread.turn = if is_inherited { Turn::Inherited } else { Turn::UnderWay };
             if !thread.is_subagent() {
                 self.window.note_prompt(at);
             }
@@ -249,18 +257,21 @@ impl Codex {
             ("task_started", _) => {
                 thread.began_at.get_or_insert(at);
                 thread.failure = None;
+                if !thread.is_subagent() {
+                    self.turns.insert(event.turn_id.text().map_or_else(|| id_by_time(&thread.id, at), str::to_owned));
+                }
             }
             ("task_complete", _) => {
                 (thread.turn, thread.failure) = (Turn::Ended, event.error.0.as_ref().map(|error| error.cause()));
                 thread.said = event.last_agent_message.text().map(str::to_owned).or(thread.said.take());
             }
-            ("turn_aborted", _) => {
-                (thread.turn, thread.failure) =
-                    (Turn::Ended, Some(Cause::killed().with_message("Codex was interrupted")));
-            }
+            ("turn_aborted", _) => (thread.turn, thread.failure) = (Turn::Ended, Some(format::interrupted())),
             // A `turn_context` has no type.
             ("", _) => thread.model = event.model.text().map(str::to_owned).or(thread.model.take()),
             ("user_message", _) | (_, "UserMessage") if thread.prompt.is_none() => {
+                if thread.began_at.is_none() {
+                    self.turns.insert(id_by_time(&thread.id, at));
+                }
                 thread.prompt = event.message.text().or_else(|| item?.text()).map(str::to_owned);
             }
             ("agent_message", _) | (_, "AgentMessage") => {
@@ -316,12 +327,6 @@ impl Codex {
 impl Thread {
     fn is_subagent(&self) -> bool {
         self.meta.as_ref().is_some_and(|meta| meta.is_subagent)
-    }
-
-    /// Whether a turn is older than this thread. Both ids begin with their time.
-    fn is_heir_to(&self, turn: Option<&str>) -> bool {
-        let time = |id: &str| Some(Uuid::try_parse(id).ok()?.get_timestamp()?.to_unix());
-        self.is_subagent() && turn.and_then(time).zip(time(&self.id)).is_some_and(|(turn, thread)| turn < thread)
     }
 
     fn take_call(&mut self, event: &Event, at: Timestamp, calls: &mut Calls) -> Option<()> {

@@ -201,3 +201,41 @@ fn a_process_is_known_by_its_entry_unless_an_older_one_left_it() {
         [7, 8, 9].map(|pid| reading.agent.sessions_of(&Process { pid, ..Process::default() }, &reading.files).len());
     assert_eq!(found, [1, 0, 0]);
 }
+
+fn done(second: i64, input: u64) -> Value {
+    let mut line = answer(second, "big", [input, 0], says("Done"));
+    line["message"]["stop_reason"] = "end_turn".into();
+    line
+}
+
+#[test]
+fn a_history_shares_each_processs_totals_out_among_its_turns() {
+    let (reading, main) = (Reading::of(ClaudeCode::default(), &[]), file(SESSION));
+    let subagent = main.replace(".jsonl", "/subagents/agent-1.jsonl");
+    reading.store(&subagent, &[with(done(12, 50), json!({ "isSidechain": true }))]);
+    reading.store(&main, &[prompt(10, "One"), done(11, 50), prompt(20, "Two\nlines"), done(21, 200)]);
+    assert_eq!(reading.turns(&[&subagent, &main]), ["One 100 estimated", "Two 200 estimated"]);
+
+    // 100 of them were a compaction's.
+    reading.store(&main, &[prompt(25, "<command-name>/exit</command-name>"), totals(9, &[("big", 400, 0, 8.0)])]);
+    let killed = [prompt(30, "Killed"), answer(31, "big", [5000, 0], uses("a", "Bash", json!({})))];
+    reading.store(&main, &killed);
+    reading.store(&main, &[prompt(40, "Resumed"), done(41, 10), totals(9, &[("big", 410, 0, 9.0)]), prompt(50, "Now")]);
+    assert_eq!(
+        reading.turns(&[&main, &subagent]),
+        ["One 100 $2.00", "Two 300 $6.00", "Killed 5000 killed estimated", "Resumed 10 $1.00", "Now 0 estimated open"]
+    );
+}
+
+#[test]
+fn in_a_history_a_fork_pays_only_for_its_own_turns() {
+    let reading = Reading::of(ClaudeCode::default(), &[]);
+    let copy = with(done(11, 900), json!({ "requestSessionId": OTHER }));
+    let forked = [prompt(10, "Before"), copy, prompt(20, "Own"), done(21, 30), totals(9, &[("big", 935, 0, 4.5)])];
+    reading.store(&file(SESSION), &forked);
+    assert_eq!(reading.turns(&[&file(SESSION)]), ["Before 900 estimated", "Own 30 estimated"], "with no parent");
+
+    reading.store(&file(OTHER), &[prompt(10, "Before"), done(11, 900), totals(9, &[("big", 900, 0, 4.0)])]);
+    reading.store(&file(OTHER), &[prompt(30, "Later"), done(31, 1), totals(9, &[("big", 901, 0, 4.1)])]);
+    assert_eq!(reading.turns(&[&file(SESSION)]), ["Before 900 estimated", "Own 35 $0.50"]);
+}

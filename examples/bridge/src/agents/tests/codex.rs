@@ -147,3 +147,39 @@ fn a_shape_that_is_not_known_is_a_warning_and_never_a_cost_of_zero() {
     let read = reading.read(&[SESSION]);
     assert_eq!((read.spend, read.warnings.len()), (None, 1));
 }
+
+#[test]
+fn a_history_has_a_turn_for_each_prompt_with_its_subagents_and_compactions() {
+    let reading = Reading::of(Codex::default(), &[]);
+    let mut compaction = turn(140, "big", &[request(141, [7, 0])], json!({}));
+    compaction.remove(2);
+    let failed = json!({ "error": { "codex_error_info": "usage_limit_exceeded" } });
+    let turns = [
+        vec![line(99, "session_meta", json!({ "id": SESSION }))],
+        turn(100, "big", &[request(101, [10, 0]), request(101, [10, 0])], json!({})),
+        compaction,
+        turn(200, "big", &[], failed),
+        turn(300, "big", &[request(301, [3, 0])], json!({}))[..4].to_vec(),
+    ];
+    reading.store(&file(SESSION), &turns.concat());
+    let meta = line(102, "session_meta", json!({ "id": OTHER, "session_id": SESSION, "parent_thread_id": SESSION }));
+    reading.store(&file(OTHER), &[vec![meta], turn(102, "small", &[request(103, [100, 0])], json!({}))].concat());
+    assert_eq!(
+        reading.turns(&[&file(OTHER), &file(SESSION)]),
+        ["Prompt 100 117", "Prompt 200 0 usage-limit", "Prompt 300 3 estimated open"]
+    );
+}
+
+#[test]
+fn a_history_without_usage_records_goes_by_the_running_count() {
+    let reading = Reading::of(Codex::default(), &[]);
+    let asked = |second, text: &str| line(second, "event_msg", json!({ "type": "user_message", "message": text }));
+    let count = |second, total, last| {
+        let info = json!({ "total_token_usage": usage([total, 0]), "last_token_usage": usage([last, 0]) });
+        line(second, "event_msg", json!({ "type": "token_count", "info": info }))
+    };
+    let lines =
+        [asked(1, "One"), count(2, 10, 10), count(3, 10, 10), count(4, 30, 20), asked(5, "Two"), count(6, 35, 5)];
+    reading.store(&file(SESSION), &lines);
+    assert_eq!(reading.turns(&[&file(SESSION)]), ["One 30 estimated", "Two 5 estimated"]);
+}

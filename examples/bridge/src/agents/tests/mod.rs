@@ -51,6 +51,25 @@ impl Reading {
         lines.iter().for_each(|line| assert!(self.agent.read_printed(&line.to_string(), at(150)), "{line}"));
     }
 
+    /// Each turn of the session in `files`: its prompt, input, stated cost, and marks.
+    fn turns(&self, files: &[&str]) -> Vec<String> {
+        let files: Vec<_> = files.iter().map(|file| self.home.path().join(file)).collect();
+        let (history, mut archive) = (self.agent.history().unwrap(), Archive::default());
+        let sessions: std::collections::HashSet<_> =
+            files.iter().map(|it| history.session_of(it, &mut archive)).collect();
+        assert_eq!(sessions.len(), 1);
+        let describe = |turn: Turn| {
+            let input: u64 = turn.spend.charges.iter().map(|charge| charge.tokens.input).sum();
+            let stated = |charge: &Charge| if let Cost::Stated(dollars) = charge.cost { Some(dollars) } else { None };
+            let cost = turn.spend.charges.iter().filter_map(stated).reduce(|a, b| a + b).map(|it| format!("${it:.2}"));
+            let marks = [(!turn.spend.is_exact, "estimated"), (!turn.has_ended, "open")];
+            let marks = marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| mark.to_owned());
+            let words = [turn.prompt, Some(input.to_string()), cost, turn.failure.map(|cause| cause.kind.to_string())];
+            words.into_iter().flatten().chain(marks).collect::<Vec<_>>().join(" ")
+        };
+        history.turns(&files, &mut archive).into_iter().map(describe).collect()
+    }
+
     fn read(&mut self, sighted: &[&str]) -> Transcript {
         let session = |&id: &&str| Session { id: id.to_owned(), home: self.home.path().to_owned() };
         self.agent.read_stored(&sighted.iter().map(session).collect::<Vec<_>>(), &mut self.files);
@@ -115,6 +134,7 @@ fn no_change_of_shape_makes_a_reader_or_the_pricing_panic() {
         }
         let transcript = reading.read(&[SESSION]);
         transcript.calls.timing();
+        reading.turns(&[&path]);
         let usage = transcript.spend.map(|spend| crate::prices::Prices::default().usage(&spend));
         assert!(usage.is_none_or(|usage| usage.models().len() <= 20), "round {round}");
     }

@@ -5,13 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(super) struct Repository {
+pub(crate) struct Repository {
     root: PathBuf,
     git: PathBuf,
 }
 
 impl Repository {
-    pub(super) fn around(folder: &Path) -> Option<Self> {
+    pub(crate) fn around(folder: &Path) -> Option<Self> {
         let root = folder.ancestors().find(|folder| folder.join(".git").exists())?.to_owned();
         // A worktree or a submodule has a file there, which names the folder.
         let pointer = fs::read_to_string(root.join(".git")).unwrap_or_default();
@@ -20,7 +20,7 @@ impl Repository {
     }
 
     /// `owner/name` of its origin, which leaves out any password. Without an origin, its folder's name.
-    pub(super) fn name(&self) -> Option<String> {
+    pub(crate) fn name(&self) -> Option<String> {
         let common = self.git.join(self.read("commondir").trim());
         let config = fs::read_to_string(common.join("config")).unwrap_or_default();
         let origin = config.split("[remote \"origin\"]").nth(1).and_then(|rest| rest.split("\n[").next());
@@ -30,7 +30,7 @@ impl Repository {
     }
 
     /// CI checks out a commit, and names the branch in a variable.
-    pub(super) fn branch(&self) -> Option<String> {
+    pub(crate) fn branch(&self) -> Option<String> {
         let head = self.read("HEAD");
         let checked_out = head.trim().strip_prefix("ref: refs/heads/").filter(|&branch| branch != ".invalid");
         let mut of_ci = ["GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME"].into_iter().flat_map(env::var);

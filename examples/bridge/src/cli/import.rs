@@ -1,0 +1,181 @@
+//! `import`.
+
+use std::{collections::HashSet, env, path::PathBuf, time::Duration};
+
+use anyhow::Context;
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::{civil::Date, tz::TimeZone};
+use loupe_runs::value::Timestamp;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    time::{Instant, sleep},
+};
+
+use super::{Agents, connection, run::prices};
+use crate::{
+    agents::{Agent, Variables},
+    client::{courier::Courier, spool::Spool},
+    import::{Import, Memory, Scope, Source, Tally},
+    job::{Exit, Setting, orphans},
+    ledger::table::print,
+    notice::{self, counted},
+};
+
+/// Record the sessions that Claude Code and Codex have left on this machine
+///
+/// One run is one prompt and the work that followed. Nothing counts twice, however often and from wherever it is
+/// imported. With neither folder, it reads both agents' usual homes.
+#[derive(clap::Args)]
+#[group(id = "import")]
+pub(super) struct Options {
+    /// The home of Claude Code [default: $CLAUDE_CONFIG_DIR, else ~/.claude]
+    #[arg(long, value_name = "FOLDER")]
+    claude: Option<PathBuf>,
+
+    /// The home of Codex [default: $CODEX_HOME, else ~/.codex]
+    #[arg(long, value_name = "FOLDER")]
+    codex: Option<PathBuf>,
+
+    /// Leave out what ended before this day of this machine's time zone, such as 2026-09-01
+    #[arg(long, value_name = "DATE")]
+    since: Option<Date>,
+
+    /// Send each prompt's first line as its run's title. Otherwise no prompt leaves this machine
+    #[arg(long)]
+    titles: bool,
+
+    /// Keep going, and record each turn as it ends
+    #[arg(long)]
+    follow: bool,
+
+    /// Only add up. It needs no server
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Also read the sessions that have not changed, as for a server that has lost its data
+    #[arg(long)]
+    again: bool,
+
+    /// End with one line of JSON, in place of the table
+    #[arg(long)]
+    json: bool,
+
+    /// Prices in LiteLLM's format, over the built-in ones
+    #[arg(long, env = "LOUPE_RUNS_PRICES", value_name = "FILE")]
+    prices: Option<PathBuf>,
+}
+
+pub(super) async fn import(options: Options, connection: connection::Options, agents: Agents) -> anyhow::Result<Exit> {
+    let (setting, agents) = (connection.setting(Vec::new(), prices(options.prices.as_deref()), agents), agents());
+    let midnight = options.since.map(|day| day.to_zoned_datetime(TimeZone::system())).transpose()?;
+    let scope = Scope {
+        sources: options.sources(&agents)?,
+        since: midnight.map_or(Timestamp::MIN, |it| Timestamp::from_unix_seconds(it.timestamp().as_second())),
+        has_titles: options.titles,
+        follows: options.follow,
+    };
+    let (courier, mut memory) = match &setting.courier {
+        _ if options.dry_run => (None, Memory::default()),
+        Ok(courier) => (Some(courier), connect(courier, &setting, &scope).await?),
+        Err(why) => anyhow::bail!("{why:#}. To add up without a server, use --dry-run"),
+    };
+    if options.again {
+        memory.keep_only(&HashSet::new());
+    }
+
+    let mut import = Import::new(&scope, &setting, courier, memory);
+    let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?);
+    let first = import.pass(&bar).await;
+    bar.finish_and_clear();
+    first?;
+    say_results(&import.tally, &scope, courier);
+    if options.follow {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        notice::say("following the sessions as they grow");
+        tokio::select! {
+            failure = follow(&mut import) => return Err(failure),
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+    if options.json {
+        print(&format!("{}\n", import.tally.to_json()))?;
+    } else if import.tally.runs() > 0 {
+        print(&import.tally.to_table())?;
+    }
+    Ok(Exit::Code(import.tally.results.contains_key("refused").into()))
+}
+
+impl Options {
+    fn sources<'a>(&self, agents: &'a [Box<dyn Agent>]) -> anyhow::Result<Vec<Source<'a>>> {
+        let given = [("claude-code", &self.claude), ("codex", &self.codex)];
+        let given: Vec<_> = given.into_iter().filter_map(|(harness, home)| Some((harness, home.as_ref()?))).collect();
+        let (variables, mut sources) = (env::vars_os().collect::<Variables>(), Vec::new());
+        for (harness, history) in agents.iter().filter_map(|agent| Some((agent.harness(), agent.history()?))) {
+            let home = match given.iter().find(|(of, _)| *of == harness) {
+                None if given.is_empty() => history.home(&variables),
+                None => None,
+                Some((_, home)) => (home.canonicalize())
+                    .inspect_err(|cause| notice::warn(format_args!("cannot read {}: {cause}", home.display())))
+                    .ok(),
+            };
+            sources.extend(home.map(|home| Source { harness, history, home }));
+        }
+        Some(sources).filter(|sources| !sources.is_empty()).context("there is no folder to import from")
+    }
+}
+
+/// Checks the login, and returns what earlier imports of the same kind have sent there.
+async fn connect(courier: &Courier, setting: &Setting, scope: &Scope<'_>) -> anyhow::Result<Memory> {
+    let project = courier.project_id().await?;
+    // The reports of wrapped runs say which turns are recorded already.
+    let spool = Spool::of(&setting.state);
+    let close = async |journal: &mut _| orphans::close(journal, setting).await;
+    courier
+        .deliver_left(&spool, &spool.keys().unwrap_or_default(), close)
+        .await
+        .obstacles
+        .iter()
+        .for_each(notice::warn);
+
+    let homes: Vec<_> = scope.sources.iter().map(|source| &source.home).collect();
+    let (address, since) = (courier.client.address(), scope.since.unix_seconds());
+    Ok(Memory::load(&setting.state, &format!("{address} {project} {homes:?} {since} {}", scope.has_titles)))
+}
+
+/// Takes at most a twentieth of a core.
+async fn follow(import: &mut Import<'_>) -> anyhow::Error {
+    loop {
+        let began = Instant::now();
+        if let Err(failure) = import.pass(&ProgressBar::hidden()).await {
+            return failure;
+        }
+        sleep((began.elapsed() * 20).clamp(Duration::from_secs(2), Duration::from_secs(60))).await;
+    }
+}
+
+fn say_results(tally: &Tally, scope: &Scope<'_>, courier: Option<&Courier>) {
+    let result = |name: &str| tally.results.get(name).copied().unwrap_or(0);
+    let parts = [
+        (result("created"), "run", "new"),
+        (result("revised"), "run", "brought up to date"),
+        (result("known"), "run", "imported before"),
+        (result("covered"), "run", "recorded by the wrapper"),
+        (result("refused"), "run", "refused"),
+        (if courier.is_none() { tally.runs() } else { 0 }, "run", "found, and none sent"),
+        (tally.under_way, "run", "still under way"),
+        (tally.unchanged_sessions, "session", "unchanged since the last import"),
+        (tally.skipped_lines, "line", "skipped"),
+        (tally.unreadable_files, "file", "unreadable"),
+    ];
+    let parts = parts.into_iter().filter(|&(count, ..)| count > 0);
+    let parts: Vec<_> = parts.map(|(count, noun, what)| format!("{} {what}", counted(count, noun))).collect();
+    if parts.is_empty() {
+        let homes: Vec<_> = scope.sources.iter().map(|source| source.home.display().to_string()).collect();
+        return notice::say(format_args!("found no run in {}", homes.join(" or ")));
+    }
+    notice::say(parts.join("; "));
+    if let Some(courier) = courier.filter(|_| result("created") > 0) {
+        notice::say(format_args!("see {}/projects/{}/spend", courier.client.address(), courier.project));
+    }
+}

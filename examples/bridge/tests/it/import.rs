@@ -1,0 +1,119 @@
+//! `import`, on made-up sessions of Claude Code.
+
+use std::{fs, io::Write, os::unix::fs::symlink};
+
+use loupe_runs::value::{State::*, Timestamp};
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const FILE: &str = ".claude/projects/here/0199a0e2-0000-7000-8000-00000000000a.jsonl";
+
+/// The lines of the `nth` turn, which reads 1000 tokens.
+fn turn(nth: i64, stop_reason: &str) -> String {
+    let at = Timestamp::from_unix_seconds(1_780_000_000 + nth * 86_400);
+    let prompt = json!({
+        "type": "user", "uuid": format!("u{nth}"), "timestamp": at, "cwd": "/gone/site", "gitBranch": "main",
+        "message": { "content": format!("Secret plan {nth} with hunter22\nand more") },
+    });
+    let message = json!({
+        "id": format!("m{nth}"), "model": "claude-haiku-4-5", "stop_reason": stop_reason,
+        "usage": { "input_tokens": 1000, "output_tokens": 0 }, "content": [{ "text": "Secret answer" }],
+    });
+    format!("{prompt}\n{}\n", json!({ "type": "assistant", "timestamp": at, "message": message }))
+}
+
+fn turns(nths: std::ops::Range<i64>) -> String {
+    nths.map(|nth| turn(nth, "end_turn")).collect()
+}
+
+fn append(server: &Server, file: &str, text: &str) {
+    let path = server.path(file);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::File::options().append(true).create(true).open(path).unwrap().write_all(text.as_bytes()).unwrap();
+}
+
+async fn import(server: &Server, options: &str) -> Ended {
+    server.shell(&format!("API_KEY=hunter22 $WRAPPER import {options}")).end().await
+}
+
+async fn input(server: &Server) -> Value {
+    let spend = server.wrapper(&["spend", "--days", "36500", "--json", "--token", "made-up-read"]).end().await;
+    serde_json::from_slice::<Value>(&spend.stdout).unwrap()["totals"]["inputTokens"].take()
+}
+
+#[tokio::test]
+async fn nothing_counts_twice_and_no_prompt_leaves_unasked() {
+    let server = Server::start().await;
+    append(&server, FILE, &turns(0..2));
+    import(&server, "").await.assert_said("2 runs new");
+    import(&server, "").await.assert_said("1 session unchanged");
+    server.shell("cp -R .claude copy").end().await;
+    import(&server, "--claude copy --state-dir another").await.assert_said("2 runs imported before");
+    append(&server, FILE, &turns(2..3));
+    import(&server, "").await.assert_said("1 run new; 2 runs imported before");
+    assert!(!server.heard.lock().unwrap().contains("Secret"));
+
+    import(&server, "--titles").await.assert_said("3 runs brought up to date");
+    let run = server.all().await.remove(0);
+    assert_eq!((run.state, run.title.as_deref()), (Succeeded, Some("Secret plan 2 with [masked]")));
+    assert_eq!(["source", "repo", "branch"].map(|key| run.labels.get(key)), ["import", "site", "main"].map(Some));
+
+    let next_year = server.runs.clone().with_clock(server.runs.now().plus_seconds(365 * 86_400));
+    assert_eq!(next_year.purge_expired(|_| ()).await.unwrap(), 3);
+    import(&server, "--again").await.assert_said("3 runs imported before");
+    assert_eq!(input(&server).await, 3000);
+}
+
+#[tokio::test]
+async fn bad_input_is_counted_or_named_and_the_rest_is_found_without_a_server() {
+    let server = Server::start().await;
+    let huge = format!("{{\"type\":\"user\",\"text\":\"{}\"}}\n", "x".repeat(5 << 20));
+    let text =
+        ["\u{feff}", &turns(0..2).replace('\n', "\r\n"), "not JSON\n\n", &huge, &turns(2..3), "{\"type\":\"assis"];
+    append(&server, FILE, &text.concat());
+    symlink("..", server.path(".claude/projects/here/loop")).unwrap();
+    server.shell("mkfifo .claude/projects/here/pipe.jsonl").end().await;
+
+    let ended = import(&server, "--claude .claude --codex missing --dry-run --json --url http://127.0.0.1:1").await;
+    for words in ["skipped 3 lines of", "loop", "pipe.jsonl: it is no plain file", "cannot read missing"] {
+        ended.assert_said(words);
+    }
+    let counts = json!({
+        "inputTokens": 3000, "outputTokens": 0, "cacheReadTokens": 0, "cacheWriteTokens": 0, "costUsd": 0.003,
+    });
+    let found = json!({ "runs": 3, "models": { "claude-haiku-4-5": counts }, "skippedLines": 3 });
+    assert_eq!(ended.code_and_stdout(), (Some(0), format!("{found}\n").as_str()));
+    import(&server, "--dry-run --since 2026-05-30").await.assert_said("1 run found");
+    assert_eq!(import(&server, "--claude missing").await.status.code(), Some(1));
+}
+
+#[tokio::test]
+async fn an_import_that_breaks_off_goes_on_from_there() {
+    let server = Server::start().await;
+    for nth in 0..3 {
+        append(&server, &format!(".claude/projects/here/{nth}.jsonl"), &turns(nth * 250..(nth + 1) * 250));
+    }
+    let mut fates = [Fate::Unconfirmed, Fate::Served, Fate::Answered(403)].into_iter();
+    server.decide(move |body| fates.by_ref().take(body["runs"].is_array().into()).next().unwrap_or(Fate::Served));
+    assert_eq!(import(&server, "").await.status.code(), Some(1));
+    import(&server, "").await.assert_said("500 runs new; 1 session unchanged");
+    assert_eq!(input(&server).await, 750_000);
+}
+
+#[tokio::test]
+async fn following_records_a_turn_once_it_has_ended() {
+    let server = Server::start().await;
+    append(&server, FILE, &(turns(0..1) + &turn(1, "tool_use")));
+    let following = server.wrapper(&["import", "--follow", "--json"]);
+    let has =
+        async |count| eventually("it has come", async || Some(server.all().await).filter(|it| it.len() == count)).await;
+    has(1).await;
+    append(&server, FILE, turn(1, "end_turn").replace("m1", "last").split_inclusive('\n').next_back().unwrap());
+    assert_eq!(has(2).await[0].state, Succeeded);
+    following.signal(Signal::SIGTERM);
+    let ended = following.end().await;
+    ended.assert_said("1 run still under way");
+    assert_eq!((ended.status.code(), input(&server).await), (Some(0), json!(3000)));
+}

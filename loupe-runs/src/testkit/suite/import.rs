@@ -1,0 +1,116 @@
+//! Imports: nothing counts twice.
+
+use serde_json::{Value, json};
+
+use super::{Checked, world::*};
+use crate::{
+    Error, Imported, Result,
+    report::{CoverReport, ImportBatch},
+    value::{RunKey, State::*, SubjectId},
+};
+
+/// A run that failed `ago` seconds before the world's first moment.
+fn failed(key: RunKey, ago: i64, fields: Value) -> Value {
+    let run = json!({
+        "runId": key, "state": "failed", "exitCode": 1, "output": "", "at": at(-ago), "endedAt": at(-ago),
+        "startedAt": at(-ago - 60), "subjectType": "session", "subjectId": SubjectId::from(key.to_uuid()),
+    });
+    with(run, fields)
+}
+
+/// It costs a dollar for each token.
+fn spending(source: &str, tokens: u32) -> Value {
+    let counts = json!({
+        "inputTokens": tokens, "outputTokens": 0, "cacheReadTokens": 0, "cacheWriteTokens": 0, "costUsd": tokens,
+    });
+    json!({ "usage": { "source": source, "models": { "opus": counts } } })
+}
+
+impl World {
+    async fn take(&self, runs: &[Value]) -> Result<Vec<Imported>> {
+        self.import(&self.project, &parsed(ImportBatch::from_json, &json!({ "runs": runs }))).await
+    }
+
+    async fn results(&self, runs: &[Value]) -> Result<Value> {
+        Ok(self.take(runs).await?.iter().map(|answer| answer.to_json()["result"].take()).collect())
+    }
+
+    async fn dollars(&self) -> Result<f64> {
+        let mut facts = self.facts(self.project.id);
+        let mut sum = 0.0;
+        while let Some(facts) = futures_util::TryStreamExt::try_next(&mut facts).await? {
+            sum += facts.metrics.cost.unwrap_or_default().to_dollars();
+        }
+        Ok(sum)
+    }
+}
+
+pub(super) async fn each_run_of_a_batch_has_its_own_answer(w: World) -> Checked {
+    let mut runs: Vec<_> = (0..150).map(|_| failed(RunKey::random(), DAY, spending("reported", 1))).collect();
+    runs[1] = runs[0].clone();
+    runs[2]["state"] = json!("queued");
+    runs[3]["exitCode"] = json!(0);
+    runs[4] = json!(7);
+    let answers = w.take(&runs).await?;
+    assert!(matches!(answers[..2], [Imported::Created(first), Imported::Known(again)] if first == again));
+    let blamed = |nth: usize| answers[nth].to_json()["violations"][0]["propertyPath"].take();
+    assert_eq!([blamed(2), blamed(3), blamed(4)], ["state", "exitCode", "runId"]);
+    assert_eq!((answers.len(), w.dollars().await?), (150, 146.0));
+    Ok(())
+}
+
+pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sweep(w: World) -> Checked {
+    let key = RunKey::random();
+    let run = |source, tokens| failed(key, DAY, spending(source, tokens));
+    let grown = with(run("estimated", 3), json!({ "state": "succeeded", "exitCode": 0 }));
+    let imports = [run("estimated", 2), run("reported", 2), run("estimated", 2), grown, run("reported", 1)];
+    assert_eq!(w.results(&imports).await?, json!(["created", "revised", "known", "revised", "known"]));
+    let titled = [with(run("reported", 1), json!({ "title": "Fix it" }))];
+    let [Imported::Revised(id)] = w.take(&titled).await?[..] else { panic!("a title is news") };
+    assert_like!(w.shown(id).await?, json!({ "state": "succeeded", "title": "Fix it" }));
+    assert_eq!((w.history(id).await?, w.dollars().await?), (vec![Failed, Succeeded], 3.0));
+
+    w.clock.advance_seconds(400 * DAY);
+    assert_eq!(w.purge().await?, 1);
+    assert_eq!((w.results(&titled).await?, w.dollars().await?), (json!(["known"]), 3.0));
+    assert_eq!((w.results(&[run("reported", 5)]).await?, w.dollars().await?), (json!(["revised"]), 5.0));
+    assert_eq!(w.listed(|_| {}).await?, []);
+    Ok(())
+}
+
+pub(super) async fn old_runs_raise_nothing_and_need_no_attention(w: World) -> Checked {
+    let runs = [3601, 3600].map(|ago| failed(RunKey::random(), ago, json!({})));
+    let [_, Imported::Created(recent)] = w.take(&runs).await?[..] else { panic!("both are new") };
+    assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, [recent]);
+    assert_eq!(w.events().await?.len(), 1);
+    Ok(())
+}
+
+pub(super) async fn what_a_bridge_recorded_counts_once_whichever_comes_first(w: World) -> Checked {
+    let ([swept, early, late], job) = ([(); 3].map(|()| RunKey::random()), Job::new());
+    let run = |key| failed(key, DAY, spending("reported", 1));
+    w.take(&[run(swept)]).await?;
+    w.clock.advance_seconds(400 * DAY);
+    w.purge().await?;
+    w.take(&[run(early)]).await?;
+
+    let covers = CoverReport::new(w.bridge, vec![swept, early, late, late]);
+    assert_fails!(w.report_covers(&w.project, job.key, &covers).await, Error::RunNotFound);
+    let id = w.report_with(job, Succeeded, spending("reported", 3)).await?.id;
+    for _ in 0..2 {
+        w.report_covers(&w.project, job.key, &covers).await?;
+        assert_eq!(w.take(&[swept, early, late].map(run)).await?, vec![Imported::Covered(id); 3]);
+        assert_eq!(w.dollars().await?, 3.0);
+        w.clock.advance_seconds(400 * DAY);
+        w.purge().await?;
+    }
+    assert_eq!(w.other_project().results(&[run(late)]).await?, json!(["created"]));
+    Ok(())
+}
+
+pub(super) async fn two_imports_at_once_make_one_run(w: World) -> Checked {
+    let runs = [failed(RunKey::random(), DAY, spending("reported", 1))];
+    let (slow, rival) = w.race(w.results(&runs), w.rival().results(&runs)).await;
+    assert_eq!((slow?, rival?, w.dollars().await?), (json!(["known"]), json!(["created"]), 1.0));
+    Ok(())
+}
