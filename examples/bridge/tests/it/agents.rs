@@ -180,7 +180,7 @@ async fn a_run_keeps_its_log_and_its_cost_so_far_when_its_wrapper_is_killed() {
     killed.end().await;
     assert_eq!(dollars(&server.run("a", Running).await), Some(2.0));
 
-    assert!(server.wrapper(&["flush"]).end().await.status.success());
+    assert!(server.wrapper(&["flush", "--prices", "prices"]).end().await.status.success());
     let run = server.run("a", Failed).await;
     assert_eq!((dollars(&run), cause(&run)), (Some(2.0), Some("killed")));
     assert_eq!(server.log(&run).await.matches("I used [masked]").count(), 1);

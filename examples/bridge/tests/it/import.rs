@@ -40,7 +40,7 @@ async fn import(server: &Server, options: &str) -> Ended {
 
 async fn input(server: &Server) -> Value {
     let spend = server.wrapper(&["spend", "--days", "36500", "--json", "--token", "made-up-read"]).end().await;
-    serde_json::from_slice::<Value>(&spend.stdout).unwrap()["totals"]["inputTokens"].take()
+    serde_json::from_slice::<Value>(&spend.stdout).unwrap()["total"]["inputTokens"].take()
 }
 
 #[tokio::test]

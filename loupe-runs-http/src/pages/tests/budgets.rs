@@ -2,7 +2,7 @@
 
 use super::{spend::priced_run, *};
 
-const DAILY: &str = "csrf=csrf-owner&name=Daily&limitUsd=%242.00&period=day&timeZone=UTC&labels=&action=block";
+const DAILY: &str = "_csrf_token=csrf-owner&name=Daily&limitUsd=%242.00&period=day&timeZone=UTC&labels=&action=block";
 
 #[tokio::test]
 async fn a_budget_is_set_shows_what_is_spent_and_is_removed() {
@@ -13,11 +13,11 @@ async fn a_budget_is_set_shows_what_is_spent_and_is_removed() {
     priced_run(&site, "a", 0.3).await;
     assert!(site.page("/budgets").await.body.contains("Used up: stops runs"));
 
-    let as_viewer = site.post("viewer", "/budgets/remove", "csrf=csrf-viewer&name=Daily").await;
+    let as_viewer = site.post("viewer", "/budgets/remove", "_csrf_token=csrf-viewer&name=Daily").await;
     assert_eq!(as_viewer.status, StatusCode::FORBIDDEN);
     for _click in 0..2 {
         assert_eq!(
-            site.post("owner", "/budgets/remove", "csrf=csrf-owner&name=Daily").await.status,
+            site.post("owner", "/budgets/remove", "_csrf_token=csrf-owner&name=Daily").await.status,
             StatusCode::SEE_OTHER
         );
     }

@@ -33,9 +33,12 @@ async fn only_a_manager_deletes_a_run_and_a_second_click_is_no_error() {
     let (run, _) = site.failed_run("a leaked secret").await;
     let path = format!("/worker-runs/{run}");
     assert!(!site.get("viewer", &path, &[]).await.body.contains("/delete"));
-    assert_eq!(site.post("viewer", &format!("{path}/delete"), "csrf=csrf-viewer").await.status, StatusCode::FORBIDDEN);
+    assert_eq!(
+        site.post("viewer", &format!("{path}/delete"), "_csrf_token=csrf-viewer").await.status,
+        StatusCode::FORBIDDEN
+    );
     for _click in 0..2 {
-        let answer = site.post("manager", &format!("{path}/delete"), "csrf=csrf-manager").await;
+        let answer = site.post("manager", &format!("{path}/delete"), "_csrf_token=csrf-manager").await;
         assert_eq!(answer.header(header::LOCATION), format!("{}/worker-runs", site.base));
     }
     assert_eq!(site.get("owner", &path, &[]).await.status, StatusCode::NOT_FOUND);

@@ -76,12 +76,12 @@ pub(super) async fn output_ends_at_its_cap_with_a_whole_character(w: World) -> C
 
 pub(super) async fn output_is_exported_and_swept_with_its_run(w: World) -> Checked {
     let ((job, _), rival) = (w.job_in(Running).await?, w.rival());
-    w.print(job, 0, "one").await?;
-    assert_like!(w.exported().await?["worker_run_output.json"], [{ "runKey": job.key, "offset": 0, "text": "one" }]);
+    w.print(job, 0, "zip").await?;
+    assert_like!(w.exported().await?["worker_run_output.json"], [{ "runKey": job.key, "offset": 0, "text": "zip" }]);
     w.clock.advance_seconds(200 * DAY);
     let (late, swept) = w.race(w.print(job, 3, "two"), rival.purge()).await;
     assert_fails!(late, Error::RunNotFound);
-    assert_eq!((swept?, w.holds("one").await?), (1, false));
+    assert_eq!((swept?, w.holds("zip").await?), (1, false));
     Ok(())
 }
 

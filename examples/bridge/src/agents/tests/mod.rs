@@ -59,7 +59,7 @@ impl Reading {
             files.iter().map(|it| history.session_of(it, &mut archive)).collect();
         assert_eq!(sessions.len(), 1);
         let describe = |turn: Turn| {
-            let input: u64 = turn.spend.charges.iter().map(|charge| charge.tokens.input).sum();
+            let input = turn.spend.charges.iter().map(|charge| charge.tokens).sum::<Tokens>().input;
             let stated = |charge: &Charge| if let Cost::Stated(dollars) = charge.cost { Some(dollars) } else { None };
             let cost = turn.spend.charges.iter().filter_map(stated).reduce(|a, b| a + b).map(|it| format!("${it:.2}"));
             let marks = [(!turn.spend.is_exact, "estimated"), (!turn.has_ended, "open")];
