@@ -7,7 +7,7 @@ use loupe_runs::{
     Error, Project, Runs,
     insight::Board,
     limit::{MemoryRateLimiter, RateLimiter},
-    value::AccountId,
+    value::ProjectId,
 };
 use serde::Deserialize;
 
@@ -20,7 +20,7 @@ use crate::{Access, ApiError, Grant, Handle, HostError, Projects, Role, Tokens, 
 pub struct Api {
     pub(crate) runs: Runs,
     tokens: Arc<dyn Tokens>,
-    pub(crate) projects: Arc<dyn Projects>,
+    projects: Arc<dyn Projects>,
     pub(crate) board: Option<Arc<dyn Board>>,
     pub(crate) limiter: Arc<dyn RateLimiter>,
     pub(crate) limits: RateLimits,
@@ -73,20 +73,21 @@ impl Api {
         self.tokens.grant(token).await?.ok_or_else(ApiError::unauthorized)
     }
 
-    /// The project that `handle` names, by id or else by slug, among those in which `account` has at least `role`.
+    /// The project that `handle` names, by id or else by slug, among those that `grant` reaches with at least `role`. Its
+    /// [stamp](Project::stamp) is the grant's labels.
     ///
     /// # Errors
     /// 404 `project_not_found`, or 503 where the lookup fails.
-    pub async fn project(&self, account: AccountId, handle: &str, role: Role) -> Result<Project, ApiError> {
-        Ok(self.access(account, handle, role).await?.project)
+    pub async fn project(&self, grant: &Grant, handle: &str, role: Role) -> Result<Project, ApiError> {
+        Ok(self.access(grant, handle, role).await?.project)
     }
 
-    pub(crate) async fn access(&self, account: AccountId, handle: &str, role: Role) -> Result<Access, ApiError> {
+    pub(crate) async fn access(&self, grant: &Grant, handle: &str, role: Role) -> Result<Access, ApiError> {
         let id = handle.parse().ok().map(Handle::Id);
         // A NUL would fail the query of a host on Postgres.
         let slug = (!handle.contains(char::is_control)).then_some(Handle::Slug(handle));
         for handle in [id, slug].into_iter().flatten() {
-            if let Some(access) = self.projects.find(account, handle).await?.filter(|access| access.role >= role) {
+            if let Some(access) = self.find(grant, handle).await?.filter(|access| access.role >= role) {
                 return Ok(access);
             }
         }
@@ -94,11 +95,25 @@ impl Api {
         Err(Error::ProjectDeleted.into())
     }
 
-    /// Every project that `account` may view.
-    pub(crate) async fn viewable_by(&self, account: AccountId) -> Result<Vec<Project>, HostError> {
+    /// Every lookup of one project goes through this, so that none can forget the grant's limit.
+    pub(crate) async fn find(&self, grant: &Grant, handle: Handle<'_>) -> Result<Option<Access>, HostError> {
+        let found = self.projects.find(grant.account, handle).await?;
+        Ok(found.filter(|access| grant.reaches(access.project.id)).map(|mut access| {
+            access.project.stamp = grant.labels.clone();
+            access
+        }))
+    }
+
+    /// The projects that the grant's account owns: those that it reaches, and the others.
+    pub(crate) async fn owned_by(&self, grant: &Grant) -> Result<(Vec<ProjectId>, Vec<ProjectId>), HostError> {
+        Ok(self.projects.owned_by(grant.account).await?.into_iter().partition(|&project| grant.reaches(project)))
+    }
+
+    /// Every project that `grant` may view.
+    pub(crate) async fn viewable_by(&self, grant: &Grant) -> Result<Vec<Project>, HostError> {
         let mut projects = Vec::new();
-        for id in self.projects.viewable_by(account).await? {
-            if let Some(access) = self.projects.find(account, Handle::Id(id)).await?
+        for id in self.projects.viewable_by(grant.account).await? {
+            if let Some(access) = self.find(grant, Handle::Id(id)).await?
                 && !self.runs.is_project_deleted(&access.project).await?
             {
                 projects.push(access.project);

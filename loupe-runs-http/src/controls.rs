@@ -108,7 +108,7 @@ impl FromRequestParts<Arc<Api>> for Order {
     async fn from_request_parts(request: &mut Parts, api: &Arc<Api>) -> Result<Self, ApiError> {
         let grant = api.authorize(&request.headers, "control").await?;
         let path = Segments::of(request).await?;
-        let access = api.access(grant.account, path.get("handle"), Role::Viewer).await?;
+        let access = api.access(&grant, path.get("handle"), Role::Viewer).await?;
         if access.role < Role::Manager {
             return Err(ApiError::code(StatusCode::FORBIDDEN, "forbidden"));
         }

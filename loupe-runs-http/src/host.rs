@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use loupe_runs::{
     Project,
-    value::{AccountId, ProjectId},
+    value::{AccountId, Labels, ProjectId},
 };
 
 /// A lookup of the host failed. It is logged, so it must not hold a token. The client gets a 503 and tries again.
@@ -31,6 +31,10 @@ pub struct Grant {
     /// `agent` opens the bridge routes, `read` the reads, `control` the controls and `mcp` the tools. Other names may
     /// stand beside them.
     pub scopes: Vec<String>,
+    /// The only projects that it reaches, of those that its account does; `None` is all of them.
+    pub projects: Option<Vec<ProjectId>>,
+    /// The labels that each run gets which it reports, over the report's own.
+    pub labels: Labels,
 }
 
 impl Grant {
@@ -40,7 +44,25 @@ impl Grant {
         account: AccountId,
         scopes: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
-        Self { token_id: token_id.into(), account, scopes: scopes.into_iter().map(Into::into).collect() }
+        let scopes = scopes.into_iter().map(Into::into).collect();
+        Self { token_id: token_id.into(), account, scopes, projects: None, labels: Labels::new() }
+    }
+
+    /// Sets [`projects`](Self::projects).
+    #[must_use]
+    pub fn limited_to(self, projects: impl IntoIterator<Item = ProjectId>) -> Self {
+        Self { projects: Some(projects.into_iter().collect()), ..self }
+    }
+
+    /// Sets [`labels`](Self::labels).
+    #[must_use]
+    pub fn stamping(self, labels: Labels) -> Self {
+        Self { labels, ..self }
+    }
+
+    /// Whether its own limit lets it reach `project`. Its account must do so too.
+    pub fn reaches(&self, project: ProjectId) -> bool {
+        self.projects.as_ref().is_none_or(|projects| projects.contains(&project))
     }
 
     /// Whether `scope` is among its scopes.

@@ -14,12 +14,11 @@ use loupe_runs::{
     insight::{ExperimentSummary, GroupBy, SpendQuery, ToolStats},
     query::{BridgeStatus, ListedRun, Page, RunRef},
     record::{BudgetStatus, ToolCall},
-    value::AccountId,
 };
 use serde_json::{Value, json};
 
 use crate::{
-    Api, ApiError, Role,
+    Api, ApiError, Grant, Role,
     download::{self, Scope},
     params::{Params, Segments},
     questions::MOST_GROUPS,
@@ -97,7 +96,7 @@ async fn spend_across_projects(
 ) -> Result<Response, ApiError> {
     let grant = api.authorize(&headers, "read").await?;
     let room = api.room.take(&grant.token_id, room::FOR_SUMS).await?;
-    let scope = Scope::Several(api.viewable_by(grant.account).await?);
+    let scope = Scope::Several(api.viewable_by(&grant).await?);
     Ok(room.keep_for(spend(&api, scope, Params::of_query(uri.query()).refusing_unknown()).await?).await)
 }
 
@@ -113,8 +112,8 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    pub(crate) async fn new(api: &Arc<Api>, account: AccountId, handle: &str) -> Result<Self, ApiError> {
-        Ok(Self { project: api.project(account, handle, Role::Viewer).await?, api: Arc::clone(api) })
+    pub(crate) async fn new(api: &Arc<Api>, grant: &Grant, handle: &str) -> Result<Self, ApiError> {
+        Ok(Self { project: api.project(grant, handle, Role::Viewer).await?, api: Arc::clone(api) })
     }
 
     pub(crate) async fn runs(&self, mut params: Params) -> Result<Value, ApiError> {
@@ -200,7 +199,7 @@ impl FromRequestParts<Arc<Api>> for Ask {
     async fn from_request_parts(request: &mut Parts, api: &Arc<Api>) -> Result<Self, ApiError> {
         let grant = api.authorize(&request.headers, "read").await?;
         let path = Segments::of(request).await?;
-        let reader = Reader::new(api, grant.account, path.get("handle")).await?;
+        let reader = Reader::new(api, &grant, path.get("handle")).await?;
         let params = Params::of_query(request.uri.query()).refusing_unknown();
         let bytes = match request.uri.path().rsplit('/').next() {
             Some("spend") => room::FOR_SUMS,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::value::{AccountId, ProjectId};
+use crate::value::{AccountId, Labels, ProjectId};
 
 /// A project of the host. The library keeps no projects: the host passes one to each call.
 ///
@@ -26,12 +26,15 @@ pub struct Project {
     pub collect_full_text: bool,
     /// How tool time is split into buckets. The first rule that matches a call takes it.
     pub buckets: Vec<BucketRule>,
+    /// The labels that each run gets which is reported with this value, over the report's own. They are those of the
+    /// caller's token, so that spend by them can be trusted.
+    pub stamp: Labels,
 }
 
 impl Project {
-    /// A project that collects no full text and has no bucket rules.
+    /// A project that collects no full text, and has no bucket rules and no stamp.
     pub fn new(id: ProjectId, owner: AccountId, name: impl Into<String>) -> Self {
-        Self { id, owner, name: name.into(), collect_full_text: false, buckets: Vec::new() }
+        Self { id, owner, name: name.into(), collect_full_text: false, buckets: Vec::new(), stamp: Labels::new() }
     }
 }
 

@@ -30,7 +30,7 @@ pub(crate) fn routes() -> Router<App> {
 /// The host guards its own routes with the same lookups.
 async fn managed(app: &App, headers: &HeaderMap, handle: &str) -> Result<Project, ApiError> {
     let grant = app.api.authorize(headers, "board").await?;
-    app.api.project(grant.account, handle, Role::Manager).await
+    app.api.project(&grant, handle, Role::Manager).await
 }
 
 async fn add_card(

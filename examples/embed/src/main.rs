@@ -7,11 +7,10 @@
 mod board;
 mod directory;
 mod login;
-mod passes;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result};
 use axum::Router;
@@ -58,6 +57,15 @@ async fn migrate(pool: &PgPool) -> Result<()> {
     Ok(Migrator::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("migrations")).await?.run(pool).await?)
 }
 
+async fn deliver_events(app: App) {
+    loop {
+        if let Err(cause) = app.runs.deliver_events(|event| board::on_event(&app.pool, event)).await {
+            tracing::warn!(%cause, "events cannot be read");
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
 #[tokio::main]
 async fn main() -> Result<()> {
     tracing_subscriber::fmt::init();
@@ -73,6 +81,7 @@ async fn main() -> Result<()> {
     println!("  {address}/projects/{project}/worker-runs");
     println!("  cargo run -p loupe-runs-bridge -- --url {address} --project {project} --token {token} -- sleep 60");
 
-    passes::start(&app);
+    tokio::spawn(app.runs.passes().run());
+    tokio::spawn(deliver_events(app.clone()));
     Ok(axum::serve(listener, app.router()).await?)
 }

@@ -31,7 +31,7 @@ pub(crate) fn deliver(
     origin: &str,
     stop: CancellationToken,
 ) -> Result<impl Future<Output = ()> + use<>> {
-    let (url, config) = (alerts.webhook.0.clone(), &app.config);
+    let (url, config) = (alerts.webhook.0.clone(), app.config());
     let base = config.public_url.as_ref().map_or(origin, |url| url.0.as_str()).trim_end_matches('/').to_owned();
     let only: Option<Vec<_>> =
         alerts.projects.as_ref().map(|handles| handles.iter().filter_map(|it| Some(config.project(it)?.id)).collect());
@@ -44,7 +44,8 @@ pub(crate) fn deliver(
                 if alerts.is_empty() {
                     return Ok(());
                 }
-                receiver.post(json!({ "text": Message { config: &app.config, base: &base }.of(&alerts) })).await
+                let text = Message { config: &app.config(), base: &base }.of(&alerts);
+                receiver.post(json!({ "text": text })).await
             });
             let pass = pass.await.inspect_err(|cause| tracing::warn!(%cause, "alerts cannot be read"));
             let pause;

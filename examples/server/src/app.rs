@@ -2,16 +2,23 @@
 
 use std::sync::Arc;
 
-use axum::{Router, extract::State, http::StatusCode, middleware::from_fn, routing::get};
-use loupe_runs::{Export, Project, Runs, value::AccountId};
+use axum::{
+    Router,
+    extract::{OriginalUri, Request, State},
+    http::StatusCode,
+    middleware::{from_fn, from_fn_with_state},
+    routing::get,
+};
+use loupe_runs::{Export, Project, Runs, store::Store, value::AccountId};
 use loupe_runs_http::{Api, ApiError};
 use loupe_runs_pg::PgRateLimiter;
 use tokio::sync::Semaphore;
+use tower::ServiceExt;
 
 use crate::{
     admin,
     config::Config,
-    directory::Directory,
+    directory::{Directory, Listing},
     openapi, small_body,
     storage::Storage,
     web::{self, CookieSessions},
@@ -19,35 +26,42 @@ use crate::{
 
 /// Shared as an `Arc<App>`.
 pub(crate) struct App {
-    pub(crate) config: Arc<Config>,
+    pub(crate) directory: Arc<Directory>,
+    /// The path below which people reach it, with no slash at its end.
+    pub(crate) root: String,
+    pub(crate) store: Arc<dyn Store>,
     pub(crate) runs: Runs,
     pub(crate) sessions: CookieSessions,
     pub(crate) api: Api,
-    /// Each export holds a snapshot, a thread and pages of records.
+    /// Each export or backup holds a snapshot, a thread and pages of records.
     pub(crate) exports: Arc<Semaphore>,
 }
 
 impl App {
     pub(crate) fn new(config: Config, storage: &Storage) -> Arc<Self> {
-        let config = Arc::new(config);
         let runs = Runs::new(Arc::clone(&storage.store)).with_events(config.events.wanted().iter().copied());
         let runs = runs.with_alerts(config.alerts.iter().map(|alerts| &alerts.webhook.0));
-        let directory = Arc::new(Directory::new(Arc::clone(&config), runs.clone()));
-        let mut api =
-            Api::new(runs.clone(), Arc::clone(&directory), Arc::clone(&directory)).with_rate_limits(config.rate_limit);
+        let (root, limits) = (config.root().to_owned(), config.rate_limit);
+        let directory = Arc::new(Directory::new(config, runs.clone()));
+        let mut api = Api::new(runs.clone(), Arc::clone(&directory), Arc::clone(&directory)).with_rate_limits(limits);
         if let Some(pool) = &storage.pool {
             api = api.with_rate_limiter(PgRateLimiter::new(pool.clone()));
         }
-        let sessions = CookieSessions::new(Arc::clone(&config), directory);
-        Arc::new(Self { config, runs, sessions, api, exports: Arc::new(Semaphore::new(2)) })
+        let (sessions, store) = (CookieSessions::new(Arc::clone(&directory)), Arc::clone(&storage.store));
+        Arc::new(Self { directory, root, store, runs, sessions, api, exports: Arc::new(Semaphore::new(2)) })
+    }
+
+    /// As it was last loaded.
+    pub(crate) fn config(&self) -> Arc<Listing> {
+        self.directory.config()
     }
 
     /// The projects that the config gives an account, and those of its runs that the config no longer lists.
     pub(crate) async fn projects_of(&self, account: AccountId) -> loupe_runs::Result<Vec<Project>> {
-        let mut unlisted = self.runs.projects_held_for(account).await?;
-        unlisted.retain(|&id| self.config.projects.iter().all(|listed| listed.id != id));
+        let (config, mut unlisted) = (self.config(), self.runs.projects_held_for(account).await?);
+        unlisted.retain(|&id| config.projects.iter().all(|listed| listed.id != id));
         let unlisted = unlisted.into_iter().map(|id| Project::new(id, account, id.to_string()));
-        Ok(self.config.projects_of(account).map(Into::into).chain(unlisted).collect())
+        Ok(config.projects_of(account).map(Into::into).chain(unlisted).collect())
     }
 
     pub(crate) async fn export(&self, account: AccountId) -> loupe_runs::Result<Export> {
@@ -55,21 +69,39 @@ impl App {
     }
 
     pub(crate) fn router(self: &Arc<Self>) -> Router {
-        Router::new()
+        let own = (admin::routes().merge(web::routes()).route_layer(from_fn(small_body::read)))
+            .fallback(async || ApiError::problem(StatusCode::NOT_FOUND, "the server has no such route"))
+            .layer(from_fn_with_state(Arc::clone(self), web::explain));
+        let routes = own
             .merge(self.api.bridge_routes())
             .merge(self.api.read_routes())
             .merge(self.api.control_routes())
             .merge(self.api.mcp_routes())
             .merge(self.api.page_routes(self.sessions.clone()))
-            .merge(admin::routes().merge(web::routes()).route_layer(from_fn(small_body::read)))
             .route("/openapi.json", get(openapi::document))
             .route("/healthz", get(health))
-            .fallback(async || ApiError::problem(StatusCode::NOT_FOUND, "the server has no such route"))
             .method_not_allowed_fallback(async || {
                 ApiError::problem(StatusCode::METHOD_NOT_ALLOWED, "the route takes another method")
             })
-            .with_state(Arc::clone(self))
+            .with_state(Arc::clone(self));
+        if self.root.is_empty() {
+            return routes;
+        }
+        let root = self.root.clone();
+        Router::new().fallback_service(routes.map_request(move |request| below(&root, request)))
     }
+}
+
+/// Serves a path with or without `root` before it, as the proxy likes. Links have it either way.
+fn below(root: &str, mut request: Request) -> Request {
+    let whole = request.uri().path_and_query().map_or("/", |whole| whole.as_str());
+    let rest = whole.strip_prefix(root).filter(|rest| rest.is_empty() || rest.starts_with(['/', '?'])).unwrap_or(whole);
+    let rest = format!("/{}", rest.strip_prefix('/').unwrap_or(rest));
+    if let (Ok(own), Ok(public)) = (rest.parse(), format!("{root}{rest}").parse()) {
+        *request.uri_mut() = own;
+        request.extensions_mut().insert(OriginalUri(public));
+    }
+    request
 }
 
 async fn health(State(app): State<Arc<App>>) -> Result<&'static str, ApiError> {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, builder::BoolishValueParser};
+use loupe_runs::value::{LabelKey, LabelValue};
 use reqwest::Url;
 
 use crate::token::SCOPES;
@@ -41,7 +42,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         target: Target,
     },
-    /// Copy every record into an empty store, as a backup or to move between redb and Postgres
+    /// Copy every record into an empty store, to move between redb and Postgres
     ///
     /// It copies one moment of the source, and never changes it. A server may go on using a Postgres source, but
     /// holds a redb file for itself.
@@ -59,21 +60,98 @@ pub(crate) enum Command {
         #[arg(long, env = "LOUPE_RUNS_STORE", default_value = "loupe-runs.redb", hide_env_values = true)]
         store: String,
     },
-    /// Make tokens
+    /// Save one moment of the whole store in a file, while reports flow
+    ///
+    /// A running server holds its redb file, so go through it with --url and --token. Keep the config too.
+    Backup {
+        /// The file to write, which must not exist
+        file: PathBuf,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Fill an empty store of either kind from a backup
+    Restore {
+        /// The backup
+        file: PathBuf,
+        /// A new redb file, or the postgres:// URL of an empty database
+        #[arg(long, env = "LOUPE_RUNS_STORE", default_value = "loupe-runs.redb", hide_env_values = true)]
+        store: String,
+    },
+    /// Make, list and revoke tokens
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Add projects
+    #[command(subcommand)]
+    Project(ProjectCommand),
+    /// Print the completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages
+    Man {
+        /// The folder to write them to
+        folder: PathBuf,
+    },
 }
 
 #[derive(Subcommand)]
 pub(crate) enum TokenCommand {
-    /// Print a new token, and the lines to add to the config
-    New {
-        /// What it opens: the bridge routes, the JSON reads, the JSON controls, /mcp, the pages, the operating routes.
-        /// Repeat the option or use commas
-        #[arg(long = "scope", env = "LOUPE_RUNS_SCOPE", value_name = "SCOPE", required = true)]
-        #[arg(value_delimiter = ',', value_parser = SCOPES)]
-        scopes: Vec<String>,
-        /// The id or name of its account [default: the config's only account]
+    /// Make a token. The config holds only its digest
+    New(NewToken),
+    /// Show the config's tokens
+    List(ConfigFile),
+    /// Take a token out of the config
+    Revoke {
+        /// Its name, as `token list` shows it
+        name: String,
+        #[command(flatten)]
+        config: ConfigFile,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct NewToken {
+    /// What it opens: the bridge routes, the JSON reads, the JSON controls, /mcp, the pages, the operating routes.
+    /// Repeat the option or use commas
+    #[arg(long = "scope", env = "LOUPE_RUNS_SCOPE", value_name = "SCOPE", required = true)]
+    #[arg(value_delimiter = ',', value_parser = SCOPES)]
+    pub(crate) scopes: Vec<String>,
+    /// The name to list and revoke it by, such as its holder's
+    #[arg(long)]
+    pub(crate) name: Option<String>,
+    /// A project that it reaches, and then it reaches no other. Repeat the option or use commas
+    #[arg(long = "project", value_name = "SLUG_OR_ID", value_delimiter = ',')]
+    pub(crate) projects: Vec<String>,
+    /// A label that each run gets which it reports, over the run's own. Repeat the option for more
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
+    pub(crate) labels: Vec<(LabelKey, LabelValue)>,
+    /// The id or name of its account [default: the owner of its project, or the config's only account]
+    #[arg(long, env = "LOUPE_RUNS_ACCOUNT")]
+    pub(crate) account: Option<String>,
+    /// Add it to the config, in place of printing the lines for that
+    #[arg(long)]
+    pub(crate) write: bool,
+    #[command(flatten)]
+    pub(crate) config: ConfigFile,
+}
+
+fn label(text: &str) -> Result<(LabelKey, LabelValue), String> {
+    let (key, value) = text.split_once(['=', ':']).ok_or("it must be KEY=VALUE, such as user=ci")?;
+    let key = key.trim().parse().map_err(|rule| format!("its key {rule}"))?;
+    Ok((key, value.parse().map_err(|rule| format!("its value {rule}"))?))
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ProjectCommand {
+    /// Add a project to the config
+    Add {
+        /// The word that names it in addresses and for the wrapper
+        slug: String,
+        /// The name that pages show [default: the slug]
+        #[arg(long)]
+        name: Option<String>,
+        /// The id or name of its owner [default: the config's only account]
         #[arg(long, env = "LOUPE_RUNS_ACCOUNT")]
         account: Option<String>,
         #[command(flatten)]

@@ -1,6 +1,10 @@
 //! The config's tokens and projects, as the routers ask for them.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    ops::Deref,
+    sync::{Arc, PoisonError, RwLock},
+};
 
 use loupe_runs::{
     Runs,
@@ -9,26 +13,61 @@ use loupe_runs::{
 use loupe_runs_http::{Access, Grant, Handle, HostError, Projects, Role, Tokens, async_trait};
 
 use crate::{
-    config::{Config, Project},
+    config::{Config, Project, Token},
     token::Digest,
 };
 
 pub(crate) struct Directory {
-    config: Arc<Config>,
+    listing: RwLock<Arc<Listing>>,
     pub(crate) runs: Runs,
-    grants: HashMap<Digest, Grant>,
+}
+
+/// One version of the config.
+pub(crate) struct Listing {
+    config: Config,
+    /// Each with its place among the config's tokens.
+    grants: HashMap<Digest, (usize, Grant)>,
 }
 
 impl Directory {
-    pub(crate) fn new(config: Arc<Config>, runs: Runs) -> Self {
-        let grants = config.tokens.iter();
-        let grants =
-            grants.map(|token| (token.sha256, Grant::new(token.sha256.to_string(), token.account, &token.scopes)));
-        Self { grants: grants.collect(), config, runs }
+    pub(crate) fn new(config: Config, runs: Runs) -> Self {
+        Self { listing: RwLock::new(Listing::of(config)), runs }
     }
 
-    pub(crate) fn grant_of(&self, digest: &Digest) -> Option<&Grant> {
-        self.grants.get(digest)
+    pub(crate) fn replace(&self, config: Config) {
+        *self.listing.write().unwrap_or_else(PoisonError::into_inner) = Listing::of(config);
+    }
+
+    pub(crate) fn config(&self) -> Arc<Listing> {
+        Arc::clone(&self.listing.read().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Listing {
+    fn of(config: Config) -> Arc<Self> {
+        let grant = |(place, token): (usize, &Token)| {
+            let mut grant = Grant::new(token.sha256.to_string(), token.account, &token.scopes)
+                .stamping(token.labels.clone().into_iter().collect());
+            if let Some(handles) = &token.projects {
+                grant = grant.limited_to(handles.iter().filter_map(|handle| Some(config.project(handle)?.id)));
+                // That scope reaches every project.
+                grant.scopes.retain(|scope| scope != "admin");
+            }
+            (token.sha256, (place, grant))
+        };
+        Arc::new(Self { grants: config.tokens.iter().enumerate().map(grant).collect(), config })
+    }
+
+    pub(crate) fn token(&self, digest: &Digest) -> Option<(&Token, &Grant)> {
+        self.grants.get(digest).map(|(place, grant)| (&self.tokens[*place], grant))
+    }
+}
+
+impl Deref for Listing {
+    type Target = Config;
+
+    fn deref(&self) -> &Config {
+        &self.config
     }
 }
 
@@ -45,7 +84,7 @@ pub(crate) fn role_in(project: &Project, account: AccountId) -> Option<Role> {
 #[async_trait]
 impl Tokens for Directory {
     async fn grant(&self, token: &str) -> Result<Option<Grant>, HostError> {
-        Ok(self.grant_of(&Digest::of(token)).cloned())
+        Ok(self.config().token(&Digest::of(token)).map(|(_, grant)| grant.clone()))
     }
 }
 
@@ -53,7 +92,8 @@ impl Tokens for Directory {
 impl Projects for Directory {
     async fn find(&self, account: AccountId, handle: Handle<'_>) -> Result<Option<Access>, HostError> {
         let is_named = |project: &&Project| handle == Handle::Id(project.id) || handle == Handle::Slug(&project.slug);
-        let found = self.config.projects.iter().find(is_named);
+        let config = self.config();
+        let found = config.projects.iter().find(is_named);
         let Some((project, role)) = found.and_then(|project| Some((project, role_in(project, account)?))) else {
             return Ok(None);
         };
@@ -63,11 +103,12 @@ impl Projects for Directory {
     }
 
     async fn owned_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
-        Ok(self.config.projects_of(account).map(|project| project.id).collect())
+        Ok(self.config().projects_of(account).map(|project| project.id).collect())
     }
 
     async fn viewable_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
-        let viewable = self.config.projects.iter().filter(|project| role_in(project, account).is_some());
+        let config = self.config();
+        let viewable = config.projects.iter().filter(|project| role_in(project, account).is_some());
         Ok(viewable.map(|project| project.id).collect())
     }
 }

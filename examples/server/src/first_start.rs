@@ -18,11 +18,12 @@ pub(crate) struct Welcome {
 /// Writes a config with one account, the project `demo` and two tokens, which only its owner can read.
 pub(crate) fn write_config(path: &Path, is_demo: bool) -> Result<(Config, Welcome)> {
     let (account, project, secret) = (AccountId::random(), ProjectId::random(), token::random_hex()?);
-    let (bridge_token, bridge_entry) = token::generate(account, &["agent", "read", "control"])?;
-    let (owner_token, owner_entry) = token::generate(account, &["web", "admin", "read", "control", "mcp"])?;
+    let (bridge_token, bridge_entry) = token::generate(Some("bridge"), account, &["agent", "read", "control"])?;
+    let (owner_token, owner_entry) =
+        token::generate(Some("owner"), account, &["web", "admin", "read", "control", "mcp"])?;
     let name = if is_demo { "Demo (made-up data)" } else { "Demo" };
     let text = format!(
-        r#"# The config of loupe-runs-server. A change takes effect at the next start.
+        r#"# The config of loupe-runs-server. SIGHUP reloads the accounts, projects and tokens; the rest needs a restart.
 
 # Signs the session cookie. Keep it secret, and the same on every replica.
 cookie_secret = "{secret}"
@@ -43,8 +44,10 @@ buckets = [
     {{ glob = "gh *", bucket = "git" }},
 ]
 
-# Only a token's digest is kept. `loupe-runs-server token new --scope agent` makes another.
+# Only a token's digest is kept. `loupe-runs-server token new --write` adds another.
+[[tokens]]
 {bridge_entry}
+[[tokens]]
 {owner_entry}"#
     );
 
@@ -84,7 +87,11 @@ Then put the wrapper before Claude Code, Codex or any other command:
 
   loupe-runs-bridge run -- claude -p 'Say hello'
 
-See what it did and cost, after signing in with the owner token:
+Bring in the sessions that your agents have left on this machine:
+
+  loupe-runs-bridge import
+
+See what they did and cost, after signing in with the owner token:
 
   {origin}/projects/{project}/worker-runs
 

@@ -12,8 +12,10 @@ mod export;
 mod first_start;
 mod listen;
 mod openapi;
+mod people;
 mod schedule;
 mod serve;
+mod service;
 mod small_body;
 mod storage;
 mod task;
@@ -22,10 +24,11 @@ mod token;
 mod web;
 mod webhook;
 
-use std::process::ExitCode;
+use std::{io::Write, process::ExitCode};
 
-use clap::Parser;
-use cli::{Cli, Command, TokenCommand};
+use anyhow::Context;
+use clap::{CommandFactory, Parser};
+use cli::{Cli, Command, ProjectCommand, TokenCommand};
 use task::Task;
 
 /// It takes about a tenth more reports a second than the system's allocator.
@@ -47,8 +50,21 @@ async fn main() -> ExitCode {
         Command::Export { account, file, target } => console::export(&account, &file, target).await,
         Command::Copy { from, to } => console::copy(&from, &to).await,
         Command::Check { store } => console::check(&store).await,
-        Command::Token(TokenCommand::New { scopes, account, config }) => {
-            console::new_token(&scopes, account.as_deref(), &config)
+        Command::Backup { file, target } => console::backup(&file, target).await,
+        Command::Restore { file, store } => console::restore(&file, &store).await,
+        Command::Token(TokenCommand::New(new)) => people::new_token(&new),
+        Command::Token(TokenCommand::List(config)) => people::list_tokens(&config),
+        Command::Token(TokenCommand::Revoke { name, config }) => people::revoke_token(&name, &config),
+        Command::Project(ProjectCommand::Add { slug, name, account, config }) => {
+            people::add_project(&slug, name.as_deref(), account.as_deref(), &config)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+            std::io::stdout().write_all(&script).map_err(Into::into)
+        }
+        Command::Man { folder } => {
+            clap_mangen::generate_to(Cli::command(), &folder).with_context(|| format!("cannot write in {folder:?}"))
         }
     };
     match outcome {

@@ -1,9 +1,11 @@
 //! The description of the server's JSON routes: the library's, and the operating routes.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use axum::Json;
-use serde_json::Value;
+use axum::{Json, extract::State};
+use serde_json::{Value, json};
+
+use crate::app::App;
 
 static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     let parse = |text| serde_json::from_str(text).expect("the OpenAPI files are JSON");
@@ -12,8 +14,12 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     document
 });
 
-pub(crate) async fn document() -> Json<&'static Value> {
-    Json(&DOCUMENT)
+pub(crate) async fn document(State(app): State<Arc<App>>) -> Json<Value> {
+    let mut document = DOCUMENT.clone();
+    if !app.root.is_empty() {
+        document["servers"] = json!([{ "url": app.root }]);
+    }
+    Json(document)
 }
 
 fn merge(into: &mut Value, more: Value) {
@@ -28,18 +34,18 @@ fn merge(into: &mut Value, more: Value) {
 
 #[cfg(test)]
 mod tests {
-    use std::{collections::BTreeSet, sync::Arc};
+    use std::collections::BTreeSet;
 
     use axum::{body::Body, extract::Request, http::StatusCode};
     use loupe_runs::store::MemoryStore;
     use tower::ServiceExt;
 
     use super::*;
-    use crate::{app::App, config::Config, storage::Storage};
+    use crate::{config::Config, storage::Storage};
 
     /// What a browser gets, and the MCP endpoint, which describes itself.
     fn is_no_json_route(method: &str, path: &str) -> bool {
-        ["/projects/", "/loupe-runs/assets/", "/sign-", "/mcp"].iter().any(|prefix| path.starts_with(prefix))
+        ["/projects", "/loupe-runs/assets/", "/sign-", "/mcp"].iter().any(|prefix| path.starts_with(prefix))
             || path == "/"
             || (method, path) == ("post", "/admin/feature-flags")
     }

@@ -1,21 +1,23 @@
 //! The `serve` command, from the start to a graceful stop.
 
-use std::{io::Write, sync::Arc, time::Duration};
+use std::{io::Write, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
+use futures_util::{Stream, StreamExt};
 use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    alerts, app::App, cli::Serve, config::Config, demo, first_start, listen, schedule, storage::Storage, telemetry,
-    webhook,
+    alerts, app::App, cli::Serve, config::Config, demo, first_start, listen, schedule, service, storage::Storage,
+    telemetry, webhook,
 };
 
 /// How long a stop waits for the requests under way. One that is cut off was not acknowledged, and is sent again.
 const STOP_WITHIN: Duration = Duration::from_secs(25);
 
 pub(crate) async fn run(options: Serve) -> Result<()> {
-    let file = &options.data.config;
+    // At once, since a SIGHUP that nobody waits for ends the process.
+    let (file, reloads) = (&options.data.config, service::reloads()?);
     let config = (!file.is_yet_to_be_written()).then(|| Config::load(file.path())).transpose()?;
     let listener = TcpListener::bind(&options.listen).await.map_err(|cause| {
         anyhow!("cannot listen on {}: {cause}; choose another address, such as --listen 127.0.0.1:8081", options.listen)
@@ -39,24 +41,25 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     if options.demo {
         background.spawn(start_demo(&app, &storage).await?);
     }
-    if !options.no_schedule {
-        schedule::start(&app, &mut background);
-    }
-    background.spawn(schedule::keep_folding(app.runs.clone()));
-    background.spawn(schedule::keep_checking_budgets(app.runs.clone()));
+    let (config, passes) = (app.config(), app.runs.passes());
+    let passes =
+        if options.no_schedule { passes.only_the_frequent() } else { schedule::apply(&config.schedule, passes) };
+    background.spawn(async { match passes.run().await {} });
+    background.spawn(keep_reloading(Arc::clone(&app), file.path().to_owned(), reloads));
     background.spawn(finish_deletions(Arc::clone(&app)));
 
     let stop = CancellationToken::new();
     let mut work = JoinSet::new();
-    if let Some(url) = &app.config.events.webhook {
+    if let Some(url) = &config.events.webhook {
         work.spawn(webhook::deliver(app.runs.clone(), &url.0, stop.clone())?);
     }
-    for alerts in &app.config.alerts {
+    for alerts in &config.alerts {
         work.spawn(alerts::deliver(Arc::clone(&app), alerts, &origin, stop.clone())?);
     }
-    let stop_signal = stop_signal()?;
+    let stop_signal = service::stop()?;
     work.spawn(listen::serve(listener, app.router(), stop.clone()));
     tracing::info!("listening on {origin}");
+    service::say_ready();
 
     stop_signal.await;
     tracing::info!("stopping");
@@ -70,7 +73,8 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
 
 /// Returns the task that plays the demo's bridges.
 async fn start_demo(app: &App, storage: &Storage) -> Result<impl Future<Output = ()> + use<>> {
-    let project = app.config.projects.iter().find(|project| project.slug == "demo");
+    let config = app.config();
+    let project = config.projects.iter().find(|project| project.slug == "demo");
     let project =
         project.context("--demo needs a project with the slug `demo`; add one, or start in an empty folder")?;
     if storage.is_empty().await? {
@@ -89,20 +93,21 @@ async fn finish_deletions(app: Arc<App>) {
     }
 }
 
-/// Resolves at SIGTERM or Ctrl-C.
-#[cfg(unix)]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+/// Requests under way keep the config that they began with.
+async fn keep_reloading(app: Arc<App>, file: PathBuf, mut reloads: impl Stream<Item = ()> + Unpin) {
+    let fixed = app.config().fixed.clone();
+    while reloads.next().await.is_some() {
+        let loaded = Config::load(&file);
+        telemetry::note_reload(loaded.is_ok());
+        match loaded {
+            Ok(config) => {
+                if config.fixed != fixed {
+                    tracing::warn!("the config has changes beyond accounts, projects and tokens, which need a restart");
+                }
+                app.directory.replace(config);
+                tracing::info!("reloaded the accounts, projects and tokens");
+            }
+            Err(cause) => tracing::error!("the old config stays, since {}", telemetry::one_line(&cause)),
         }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+    }
 }

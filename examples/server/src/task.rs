@@ -40,7 +40,7 @@ impl Task {
             Self::ExpireCommands => app.runs.expire_commands().await?,
             Self::RebuildFacts => {
                 let mut done = 0;
-                for project in &app.config.projects {
+                for project in &app.config().projects {
                     done += app.runs.rebuild_facts(&project.into(), |more| progress(done + more)).await?;
                 }
                 done

@@ -6,11 +6,15 @@ use std::{
     time::Duration,
 };
 
-use loupe_runs::Runs;
+use loupe_runs::{Runs, value::Timestamp};
 use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use tracing_subscriber::EnvFilter;
 
+use crate::config::Config;
+
+const LAST_BACKUP: &str = "loupe_runs_last_backup_timestamp_seconds";
+const RELOADED: &str = "loupe_runs_last_reload_succeeded";
 const OLDEST_EVENT_AGE: &str = "loupe_runs_oldest_undelivered_event_age_seconds";
 
 /// Logs to standard error, as `RUST_LOG` says.
@@ -52,7 +56,10 @@ pub(crate) fn start_metrics() -> impl Future<Output = ()> {
     describe_counter!("loupe_runs_folded_runs_total", "Runs that were folded into the derived view");
     describe_histogram!("loupe_runs_commit_batch_size", "Change sets in one transaction of the store");
     describe_gauge!("loupe_runs_pass_last_success_timestamp_seconds", "When each pass last came to its end");
-    describe_gauge!(OLDEST_EVENT_AGE, "How long the oldest undelivered event has waited; 0 with none");
+    describe_gauge!(LAST_BACKUP, "When the last whole backup through this process began; 0 with none");
+    describe_gauge!(RELOADED, "Whether the config was valid when it was last read");
+    gauge!(LAST_BACKUP).set(0);
+    note_reload(true);
     // A rate needs the zero before the first increase.
     counter!("loupe_runs_conflicts_total").increment(0);
     counter!("loupe_runs_time_outs_total").increment(0);
@@ -64,10 +71,50 @@ pub(crate) fn start_metrics() -> impl Future<Output = ()> {
     }
 }
 
+pub(crate) fn note_backup(began: Timestamp) {
+    gauge!(LAST_BACKUP).set(began.unix_seconds() as f64);
+}
+
+pub(crate) fn note_reload(has_succeeded: bool) {
+    gauge!(RELOADED).set(u8::from(has_succeeded));
+}
+
 /// It answers while the store is down too, which is when the counters matter most.
-pub(crate) async fn render_metrics(runs: &Runs) -> String {
-    let oldest = runs.oldest_undelivered_event().await;
-    let age = oldest.map(|oldest| oldest.map_or(Duration::ZERO, |raised_at| runs.now().since(raised_at)));
-    gauge!(OLDEST_EVENT_AGE).set(age.map_or(f64::NAN, |age| age.as_secs_f64()));
-    METRICS.render()
+pub(crate) async fn render_metrics(runs: &Runs, config: &Config) -> String {
+    // A recorder of its own, so that a budget or a project that has gone leaves no series behind.
+    let scrape = PrometheusBuilder::new().build_recorder();
+    let set = |name: &'static str, help: &'static str, labels: &[(&'static str, String)], value: f64| {
+        metrics::with_local_recorder(&scrape, || {
+            describe_gauge!(name, help);
+            gauge!(name, labels).set(value);
+        });
+    };
+    let read = async {
+        let age = runs.oldest_undelivered_event().await?.map_or(0.0, |raised| runs.now().since(raised).as_secs_f64());
+        set(OLDEST_EVENT_AGE, "How long the oldest undelivered event has waited; 0 with none", &[], age);
+        set("loupe_runs_fold_lag_runs", "Runs that wait for the fold, up to 10000", &[], runs.fold_lag().await? as f64);
+        for listed in &config.projects {
+            let (project, of) = (listed.into(), [("project", listed.slug.clone())]);
+            if runs.is_project_deleted(&project).await? {
+                continue;
+            }
+            let summary = runs.summary(&project).await?;
+            set("loupe_runs_open_runs", "Runs that are under way", &of, summary.open as f64);
+            set(
+                "loupe_runs_runs_needing_attention",
+                "Runs that wait for a person",
+                &of,
+                summary.needs_attention as f64,
+            );
+            for status in runs.budgets(&project).await? {
+                let of = [of[0].clone(), ("budget", status.name.to_string())];
+                set("loupe_runs_budget_spent_usd", "The spend in a budget's period", &of, status.spent.to_dollars());
+                set("loupe_runs_budget_limit_usd", "A budget's limit", &of, status.budget.limit().to_dollars());
+            }
+        }
+        Ok::<_, loupe_runs::Error>(())
+    };
+    let is_read = matches!(tokio::time::timeout(Duration::from_secs(5), read).await, Ok(Ok(())));
+    set("loupe_runs_store_up", "Whether this scrape could read the store", &[], u8::from(is_read).into());
+    METRICS.render() + &scrape.handle().render()
 }

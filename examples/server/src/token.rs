@@ -5,6 +5,7 @@ use std::fmt;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use sha2::{Digest as _, Sha256};
+use toml_edit::{Array, Table, value};
 
 /// The scopes that this server knows.
 pub(crate) const SCOPES: [&str; 6] = ["agent", "read", "control", "mcp", "web", "admin"];
@@ -36,12 +37,17 @@ impl fmt::Display for Digest {
 }
 
 /// A new token, and the config's entry for it.
-pub(crate) fn generate(account: impl fmt::Display, scopes: &[impl AsRef<str>]) -> Result<(String, String)> {
+pub(crate) fn generate(
+    name: Option<&str>,
+    account: impl fmt::Display,
+    scopes: &[impl AsRef<str>],
+) -> Result<(String, Table)> {
     // The prefix keeps a token from being taken for its digest.
     let token = format!("lr_{}", random_hex()?);
-    let scopes = toml::Value::from(scopes.iter().map(AsRef::as_ref).collect::<Vec<_>>());
-    let entry =
-        format!("[[tokens]]\nsha256 = \"{}\"\naccount = \"{account}\"\nscopes = {scopes}\n", Digest::of(&token));
+    let mut entry = Table::from_iter(name.map(|name| ("name", name)));
+    entry["sha256"] = value(Digest::of(&token).to_string());
+    entry["account"] = value(account.to_string());
+    entry["scopes"] = value(scopes.iter().map(AsRef::as_ref).collect::<Array>());
     Ok((token, entry))
 }
 

@@ -10,7 +10,6 @@ use loupe_runs::{
     Project,
     limit::Admission,
     report::{Fault, ReportError},
-    value::AccountId,
 };
 
 use crate::{Api, ApiError, Grant, Role, body::Unread, params::Segments, room::Taken};
@@ -45,8 +44,7 @@ pub(super) async fn admit(api: &Api, headers: &HeaderMap, quota: Quota) -> Resul
 /// A request that was admitted while agent push is on.
 pub(super) struct Call<'a> {
     api: &'a Api,
-    pub(super) account: AccountId,
-    token_id: String,
+    pub(super) grant: Grant,
     path: Segments,
     /// Held to the end of the request: what was parsed takes about as much memory as the body did.
     reservation: Option<Taken>,
@@ -55,11 +53,11 @@ pub(super) struct Call<'a> {
 impl<'a> Call<'a> {
     pub(super) async fn admit(api: &'a Api, request: Request, quota: Quota) -> Result<(Self, Unread), ApiError> {
         let (mut head, body) = request.into_parts();
-        let Grant { account, token_id, .. } = admit(api, &head.headers, quota).await?;
+        let grant = admit(api, &head.headers, quota).await?;
         if !api.runs.flags().await?.push_enabled {
             return Err(ApiError::problem(StatusCode::NOT_FOUND, "agent push is switched off on this instance"));
         }
-        let call = Self { api, account, token_id, path: Segments::of(&mut head).await?, reservation: None };
+        let call = Self { api, grant, path: Segments::of(&mut head).await?, reservation: None };
         Ok((call, Unread::new(&head.headers, body)))
     }
 
@@ -69,7 +67,7 @@ impl<'a> Call<'a> {
         limit: usize,
         parse: fn(&[u8]) -> Result<T, ReportError>,
     ) -> Result<T, ApiError> {
-        let (parsed, reservation) = body.parse(limit, (&self.api.room, &self.token_id), parse).await?;
+        let (parsed, reservation) = body.parse(limit, (&self.api.room, &self.grant.token_id), parse).await?;
         self.reservation = Some(reservation);
         Ok(parsed)
     }
@@ -85,6 +83,6 @@ impl<'a> Call<'a> {
     }
 
     pub(super) async fn project(&self) -> Result<Project, ApiError> {
-        self.api.project(self.account, self.path.get("handle"), Role::Owner).await
+        self.api.project(&self.grant, self.path.get("handle"), Role::Owner).await
     }
 }

@@ -31,7 +31,7 @@ impl Api {
     /// The routes below `/api` that a bridge calls: its reports, progress, output, imports, heartbeats, pins, answers,
     /// the card holds and a project's id. Each is also served below `/api/v1/bridge`, where Loupe's newer bridge calls it.
     ///
-    /// They need the scope `agent`, and reach only the projects that the token's account owns. They set their own
+    /// They need the scope `agent`, and reach only the grant's projects that its account owns. They set their own
     /// limits on a body's size and pace, and read no body before its token is checked.
     pub fn bridge_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         let routes = Router::new()
@@ -65,7 +65,7 @@ async fn project(State(api): Shared, request: Request) -> Answer {
     let scopes = [("read", Role::Viewer), ("agent", Role::Owner)];
     let (_, role) =
         scopes.into_iter().find(|(scope, _)| grant.allows(scope)).ok_or_else(ApiError::insufficient_scope)?;
-    let project = api.project(grant.account, Segments::of(&mut head).await?.get("handle"), role).await?;
+    let project = api.project(&grant, Segments::of(&mut head).await?.get("handle"), role).await?;
     if api.runs.is_project_deleted(&project).await? {
         return Err(Error::ProjectDeleted.into());
     }
@@ -161,17 +161,18 @@ async fn inventory(State(api): Shared, request: Request) -> Answer<StatusCode> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let bridge = call.id("bridgeId")?;
     let inventory = call.read(body, REPORT_LIMIT, Inventory::from_json).await?;
-    let owned = api.projects.owned_by(call.account).await?;
-    api.runs.report_inventory(call.account, bridge, &inventory, &owned).await?;
+    let (owned, _) = api.owned_by(&call.grant).await?;
+    api.runs.report_inventory(call.grant.account, bridge, &inventory, &owned).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 async fn heartbeat(State(api): Shared, request: Request) -> Answer {
     let (mut call, body) = Call::admit(&api, request, Quota::Heartbeats).await?;
     let bridge = call.id("bridgeId")?;
-    let beat = call.read(body, HEARTBEAT_LIMIT, Heartbeat::from_json).await?;
-    let owned = api.projects.owned_by(call.account).await?;
-    let answer = api.runs.heartbeat(call.account, bridge, &beat, &owned).await?;
+    let mut beat = call.read(body, HEARTBEAT_LIMIT, Heartbeat::from_json).await?;
+    let owned;
+    (owned, beat.out_of_reach) = api.owned_by(&call.grant).await?;
+    let answer = api.runs.heartbeat(call.grant.account, bridge, &beat, &owned).await?;
     let commands: Value = answer.commands.iter().map(Command::to_json).collect();
     Ok(Json(json!({ "paused": answer.paused, "commands": commands })))
 }
@@ -180,13 +181,16 @@ async fn command_answer(State(api): Shared, request: Request) -> Answer {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let (bridge, command) = (call.id("bridgeId")?, call.id("commandId")?);
     let answer = call.read(body, REPORT_LIMIT, CommandAnswer::from_json).await?;
-    let command = api.runs.answer_command(call.account, bridge, command, &answer).await?;
+    if !call.grant.reaches(api.runs.command(call.grant.account, bridge, command).await?.project) {
+        return Err(Error::CommandNotFound.into());
+    }
+    let command = api.runs.answer_command(call.grant.account, bridge, command, &answer).await?;
     Ok(Json(json!({ "commandId": command.id, "state": command.state })))
 }
 
 async fn card_holds(State(api): Shared, request: Request) -> Answer {
-    let account = admit(&api, &request.into_parts().0.headers, Quota::CardHolds).await?.account;
-    let holds = api.runs.card_holds(&api.projects.owned_by(account).await?).await?;
+    let grant = admit(&api, &request.into_parts().0.headers, Quota::CardHolds).await?;
+    let holds = api.runs.card_holds(&api.owned_by(&grant).await?.0).await?;
     let holds: Value = holds.iter().map(|hold| json!({ "projectId": hold.project, "cardId": hold.card })).collect();
     Ok(Json(json!({ "holds": holds })))
 }

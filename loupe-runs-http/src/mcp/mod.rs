@@ -13,7 +13,6 @@ use axum::{
     routing::any,
 };
 use catalog::{CATALOG, PROJECT};
-use loupe_runs::value::AccountId;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -27,7 +26,7 @@ use rmcp::{
 };
 use serde_json::Value;
 
-use crate::{Api, ApiError, body, download::Scope, reads::Reader, room};
+use crate::{Api, ApiError, Grant, body, download::Scope, reads::Reader, room};
 
 const BODY_LIMIT: usize = 64 * 1024;
 
@@ -53,7 +52,7 @@ impl Api {
         let serve = async move |request: Request| -> Result<Response, ApiError> {
             let (mut head, body) = request.into_parts();
             let grant = api.authorize(&head.headers, "mcp").await?;
-            head.extensions.insert(grant.account);
+            head.extensions.insert(grant.clone());
             let (bytes, _body_room) = body::collect(body, BODY_LIMIT, &api.room, &grant.token_id).await?;
             let needed = room_for_answer(&bytes);
             let answer_room = api.room.take(&grant.token_id, needed).await?;
@@ -84,13 +83,13 @@ fn room_for_answer(request: &[u8]) -> usize {
 struct Tools(Arc<Api>);
 
 impl Tools {
-    async fn answer(&self, account: AccountId, tool: &Tool, arguments: JsonObject) -> Result<Value, ApiError> {
+    async fn answer(&self, grant: &Grant, tool: &Tool, arguments: JsonObject) -> Result<Value, ApiError> {
         let params = catalog::params(tool, arguments)?;
         let text = |name| params.text(name).unwrap_or_default().trim().to_owned();
         if tool.name == "spend_across_projects" {
-            return self.0.spend_page(&Scope::Several(self.0.viewable_by(account).await?), params).await;
+            return self.0.spend_page(&Scope::Several(self.0.viewable_by(grant).await?), params).await;
         }
-        let reader = Reader::new(&self.0, account, &text(PROJECT)).await?;
+        let reader = Reader::new(&self.0, grant, &text(PROJECT)).await?;
         match &*tool.name {
             "worker_run_list" => reader.runs(params).await,
             "worker_run_get" => reader.run(&text("runId")).await,
@@ -138,9 +137,9 @@ impl ServerHandler for Tools {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = self.get_tool(&call.name).ok_or(ErrorData::invalid_params("there is no such tool", None))?;
-        let account = context.extensions.get::<Parts>().and_then(|head| head.extensions.get().copied());
-        let account = account.ok_or(ErrorData::internal_error("the request lost its account", None))?;
-        Ok(match self.answer(account, &tool, call.arguments.unwrap_or_default()).await {
+        let grant = context.extensions.get::<Parts>().and_then(|head| head.extensions.get());
+        let grant = grant.ok_or(ErrorData::internal_error("the request lost its grant", None))?;
+        Ok(match self.answer(grant, &tool, call.arguments.unwrap_or_default()).await {
             Ok(answer) => CallToolResult::structured(answer).into(),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]).into(),
         })

@@ -105,7 +105,7 @@ async fn remove_budget(visit: Visit) -> Result<Response, Failure> {
 async fn hold_card(visit: Visit, held: bool) -> Result<Response, Failure> {
     let (runs, project, card) = (&visit.api.runs, &visit.project, visit.segment("card")?);
     let result = if held {
-        runs.hold_card(project, card, HoldRequest::new(visit.person.account, Actor::Human)).await
+        runs.hold_card(project, card, HoldRequest::new(visit.person.account(), Actor::Human)).await
     } else {
         runs.release_card(project, card, Actor::Human).await
     };

@@ -4,10 +4,10 @@ use std::fmt;
 
 use async_trait::async_trait;
 use axum::http::request::Parts;
-use loupe_runs::value::AccountId;
+use loupe_runs::value::{AccountId, ProjectId};
 use subtle::ConstantTimeEq;
 
-use crate::HostError;
+use crate::{Grant, HostError};
 
 /// The host's sign-in: who is at the browser, and whether a form came from a page that they were given.
 ///
@@ -96,7 +96,7 @@ impl<S: Sessions + ?Sized> Sessions for std::sync::Arc<S> {
 /// Someone who is signed in.
 #[derive(Clone)]
 pub struct Person {
-    pub(super) account: AccountId,
+    pub(super) grant: Grant,
     pub(super) name: String,
     pub(super) csrf_token: String,
 }
@@ -104,12 +104,24 @@ pub struct Person {
 impl Person {
     /// The holder of `account`, shown as `name`. Their pages carry `csrf_token`, which nobody else may be able to guess.
     pub fn new(account: AccountId, name: impl Into<String>, csrf_token: impl Into<String>) -> Self {
-        Self { account, name: name.into(), csrf_token: csrf_token.into() }
+        let grant = Grant::new(account.to_string(), account, ["web"]);
+        Self { grant, name: name.into(), csrf_token: csrf_token.into() }
+    }
+
+    /// Lets them see only these projects, of those that their account may.
+    #[must_use]
+    pub fn limited_to(self, projects: impl IntoIterator<Item = ProjectId>) -> Self {
+        Self { grant: self.grant.limited_to(projects), ..self }
+    }
+
+    /// Whether their own limit lets them see `project`.
+    pub fn reaches(&self, project: ProjectId) -> bool {
+        self.grant.reaches(project)
     }
 
     /// Their account.
     pub fn account(&self) -> AccountId {
-        self.account
+        self.grant.account
     }
 
     /// The name that the pages show.
@@ -125,6 +137,6 @@ impl Person {
 
 impl fmt::Debug for Person {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Person").field("account", &self.account).field("name", &self.name).finish_non_exhaustive()
+        f.debug_struct("Person").field("account", &self.account()).field("name", &self.name).finish_non_exhaustive()
     }
 }

@@ -78,7 +78,7 @@ async fn enter(site: &Site, prefix: &str, request: Request, next: Next) -> Resul
 
     let path = Arc::new(Segments::of(&mut parts).await.map_err(|_| Failure::NotFound)?);
     let access = match path.get("project").parse() {
-        Ok(id) => site.api.projects.find(person.account, Handle::Id(id)).await?,
+        Ok(id) => site.api.find(&person.grant, Handle::Id(id)).await?,
         Err(_) => None,
     };
     let access = access.ok_or(if is_page { Failure::NotFound } else { Failure::MayNotControl })?;
@@ -112,7 +112,7 @@ async fn enter(site: &Site, prefix: &str, request: Request, next: Next) -> Resul
     }
     // A control must go through whatever its person is reading.
     let needed = if is_page { room::FOR_SUMS.max(room::for_runs(visit.field("limit").as_deref())) } else { room::MIB };
-    let room = site.api.room.take(&visit.person.account.to_string(), needed).await.map_err(|_| Failure::Unavailable)?;
+    let room = site.api.room.take(&visit.person.grant.token_id, needed).await.map_err(|_| Failure::Unavailable)?;
     parts.extensions.insert(visit);
     Ok(room.keep_for(next.run(Request::from_parts(parts, Body::empty())).await).await)
 }

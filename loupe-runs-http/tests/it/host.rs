@@ -32,6 +32,11 @@ impl Tokens for Directory {
             "viewer" => Some(Grant::new(token, AccountId::random(), all)),
             "bridge" => Some(Grant::new(token, self.0.owner, ["agent"])),
             "strange-bridge" => Some(Grant::new(token, AccountId::random(), ["agent"])),
+            "elsewhere" => Some(Grant::new(token, self.0.owner, all).limited_to([ProjectId::random()])),
+            "stamping" => {
+                let labels = [("user".parse()?, "intern".parse()?)].into_iter().collect();
+                Some(Grant::new(token, self.0.owner, all).limited_to([self.0.id]).stamping(labels))
+            }
             "scopeless" => Some(Grant::new(token, self.0.owner, ["web"])),
             "unlucky" => return Err("the table `secret_tokens` is locked".into()),
             _ => None,
@@ -83,11 +88,14 @@ impl Host {
     }
 
     pub(crate) fn send<B: Into<Body>>(&self, request: Builder, body: B) -> impl Future<Output = Answer> + use<B> {
-        let response = self.router.clone().oneshot(request.body(body.into()).unwrap());
-        async {
+        let request = request.body(body.into()).unwrap();
+        let (method, uri) = (request.method().clone(), request.uri().clone());
+        let response = self.router.clone().oneshot(request);
+        async move {
             let (head, body) = response.await.unwrap().into_parts();
             let text = String::from_utf8(to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();
             let json = serde_json::from_str(&text).unwrap_or_default();
+            crate::schemas::check(&method, uri.path().trim_start_matches("/teams/red"), head.status, &json);
             Answer { status: head.status.as_u16(), headers: head.headers, text, json }
         }
     }

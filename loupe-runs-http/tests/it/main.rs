@@ -6,8 +6,10 @@ mod bodies;
 mod bridge;
 mod checks;
 mod controls;
+mod grants;
 mod host;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod reads;
+mod schemas;
 mod spend;

@@ -19,6 +19,7 @@ pub(crate) fn apply(
 ) -> Bridge {
     let held = held.as_ref();
     let mut projects: Vec<_> = beat.projects.iter().copied().filter(|project| owned.contains(project)).collect();
+    projects.extend(held.iter().flat_map(|held| &held.projects).filter(|project| beat.out_of_reach.contains(project)));
     projects.sort_unstable();
     projects.dedup();
     Bridge {

@@ -17,6 +17,7 @@ pub(crate) fn is_history(run: &Run, now: Timestamp) -> bool {
 
 pub(crate) fn create(project: &Project, imported: &ImportedRun, now: Timestamp) -> Run {
     let mut run = transition::create(project, imported.key, &imported.report, now);
+    run.labels.stamp(&project.stamp);
     run.is_dismissed = run.state.needs_attention() && is_history(&run, now);
     run
 }

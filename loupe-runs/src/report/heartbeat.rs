@@ -27,12 +27,15 @@ pub struct Heartbeat {
     pub pools: Option<Vec<WorkerPool>>,
     /// The samples of its machine that no heartbeat has delivered yet.
     pub samples: Vec<HostSample>,
+    /// The account's projects that its token does not reach, which the host sets. The bridge follows these as before.
+    pub out_of_reach: Vec<ProjectId>,
 }
 
 impl Heartbeat {
     /// A heartbeat that says nothing more than it must.
     pub fn new(projects: Vec<ProjectId>, cli_version: CliVersion) -> Self {
-        Self { projects, cli_version, name: None, paused: None, capabilities: None, pools: None, samples: Vec::new() }
+        let (name, paused, capabilities, pools, samples, out_of_reach) = Default::default();
+        Self { projects, cli_version, name, paused, capabilities, pools, samples, out_of_reach }
     }
 
     /// Reads the body of `PUT /api/bridges/{bridgeId}/heartbeat`.
@@ -53,7 +56,7 @@ impl Heartbeat {
                 Some(samples.items(0..=720)?.filter_map(|sample| sample.leniently(HostSample::read)).collect())
             });
             let samples = samples.unwrap_or_default();
-            Some(Self { projects: projects?, cli_version: cli_version?, name, paused, capabilities, pools, samples })
+            Some(Self { name, paused, capabilities, pools, samples, ..Self::new(projects?, cli_version?) })
         })
     }
 }

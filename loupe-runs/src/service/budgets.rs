@@ -89,7 +89,9 @@ impl Runs {
     /// [`Error::ProjectDeleted`], or the store failed.
     pub async fn budget_stop(&self, project: &Project, labels: &Labels) -> Result<Option<Cause>> {
         self.ensure_not_deleted(project).await?;
-        Ok(self.stop_among(project.id, &self.kept_budgets(project.id).await?, labels).await?)
+        let mut labels = labels.clone();
+        labels.stamp(&project.stamp);
+        Ok(self.stop_among(project.id, &self.kept_budgets(project.id).await?, &labels).await?)
     }
 
     /// The budget pass: raises `budget.warning` and `budget.exceeded` where they are due, and returns how many. Run it

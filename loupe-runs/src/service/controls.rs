@@ -94,6 +94,14 @@ impl Runs {
         .await
     }
 
+    /// A command that was given to a bridge of `account`.
+    ///
+    /// # Errors
+    /// [`Error::CommandNotFound`], or the store failed.
+    pub async fn command(&self, account: AccountId, bridge: BridgeId, id: CommandId) -> Result<Command> {
+        self.get(Key::command(account, bridge, id)).await?.ok_or(Error::CommandNotFound)
+    }
+
     /// Takes a bridge's answer to a command, and returns the command. One that was settled already keeps its state.
     ///
     /// # Errors

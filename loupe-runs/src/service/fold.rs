@@ -48,7 +48,7 @@ impl Runs {
     /// The fold: brings the derived view up to date, and returns how many runs that took. Run it every few seconds.
     ///
     /// It changes no answer. Each question reads whole the runs that have not been folded, so a fold that lags only
-    /// makes them slow. After an upgrade it fills in the older runs, some 20,000 a second.
+    /// makes them slow. After an upgrade it fills in the older runs, tens of thousands a second.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, report::StateReport, store::MemoryStore, value::*};
@@ -70,6 +70,15 @@ impl Runs {
         self.surveyed.0.store(true, Relaxed);
         self.pass_succeeded("fold");
         Ok(count)
+    }
+
+    /// How many runs wait for the [fold](Self::fold), counted up to 10,000. A few dozen for each project are usual.
+    ///
+    /// # Errors
+    /// The store failed.
+    pub async fn fold_lag(&self) -> Result<u64> {
+        let notes = self.walk_sound::<Unfolded>(Scan::new(Table::UNFOLDED.key(), [])).take(10_000);
+        Ok(notes.try_fold(0, |count, _| std::future::ready(Ok(count + 1))).await?)
     }
 
     /// Leaves nothing unfolded of what was committed before.

@@ -49,7 +49,7 @@ impl Runs {
                     Known::Not => (interactive::create(project, session, report, tx.now), true),
                 };
             run.harness.update(&report.harness);
-            self.commit_report(tx, run, is_new).await
+            self.commit_report(tx, project, run, is_new).await
         });
         counted(receipt.await)
     }

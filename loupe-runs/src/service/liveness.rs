@@ -73,7 +73,7 @@ impl Runs {
     /// 500 that arrived first, and returns how many. Run it each minute.
     ///
     /// After a start, wait one [quiet period](Flags::quiet_period) before the first pass. No heartbeat could arrive
-    /// while the host was down, so every bridge looks quiet. After an outage of the store, the pass waits so by itself.
+    /// while the host was down, so every bridge looks quiet. [`passes`](Self::passes) sees to that.
     ///
     /// ```
     /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};

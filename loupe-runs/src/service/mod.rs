@@ -22,6 +22,7 @@ mod listing;
 mod liveness;
 mod measure;
 mod output;
+mod passes;
 mod pins;
 mod progress;
 mod reading;
@@ -41,6 +42,7 @@ pub use export::{Export, ExportPart};
 pub use heartbeat::HeartbeatAnswer;
 pub use import::Imported;
 pub use output::OutputReceipt;
+pub use passes::Passes;
 pub use progress::ProgressAnswer;
 pub use reports::{Receipt, UsageReceipt};
 
@@ -55,16 +57,10 @@ use crate::{
 /// The service: the one type that a host calls. A clone is cheap and shares everything.
 ///
 /// A call that returns `Ok` is durable, and every call that a bridge causes is safe to repeat. Any number of services
-/// may share one store. None starts a timer or a task: the host runs the passes ([`fold`], [`time_out_runs`],
-/// [`expire_commands`], [`purge_expired`], [`deliver_events`]) when it likes, on any number of replicas.
+/// may share one store. None starts a timer or a task: the host spawns the [passes](Self::passes), on any number of
+/// replicas.
 ///
 /// It checks no permission. The host decides who may call what for which [`Project`](crate::Project).
-///
-/// [`fold`]: Self::fold
-/// [`time_out_runs`]: Self::time_out_runs
-/// [`expire_commands`]: Self::expire_commands
-/// [`purge_expired`]: Self::purge_expired
-/// [`deliver_events`]: Self::deliver_events
 #[derive(Clone)]
 pub struct Runs {
     pub(crate) store: Arc<dyn Store>,

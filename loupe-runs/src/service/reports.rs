@@ -77,7 +77,7 @@ impl Runs {
                     (run, true)
                 }
             };
-            self.commit_report(tx, run, is_new).await
+            self.commit_report(tx, project, run, is_new).await
         });
         counted(receipt.await)
     }
@@ -97,7 +97,7 @@ impl Runs {
             }
             let mut run = transition::create(project, *key, running.as_ref().unwrap_or(outcome), tx.now);
             transition::apply(&mut run, outcome, tx.now);
-            self.commit_report(tx, run, true).await
+            self.commit_report(tx, project, run, true).await
         });
         counted(receipt.await)
     }
@@ -144,7 +144,14 @@ impl Runs {
         .await
     }
 
-    pub(super) async fn commit_report(&self, mut tx: Tx<'_>, mut run: Run, is_new: bool) -> Result<Receipt, Abort> {
+    pub(super) async fn commit_report(
+        &self,
+        mut tx: Tx<'_>,
+        project: &Project,
+        mut run: Run,
+        is_new: bool,
+    ) -> Result<Receipt, Abort> {
+        run.labels.stamp(&project.stamp);
         self.measure_once(&mut tx, &mut run).await?;
         let receipt = Receipt { id: run.id, is_new };
         tx.put(run);

@@ -1,7 +1,11 @@
 //! Moving everything from one store into another.
 
-use super::{ChangeSet, Commit, Guard, Key, Scan, Store, StoreError, Table, Write, check::ensure_finished};
-use crate::record::{Content, Mark};
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::{
+    ChangeSet, Commit, Guard, Key, Rows, Scan, Store, StoreError, Stored, Table, Write, check::ensure_finished,
+};
+use crate::record::{Content, Mark, Record};
 
 /// Why [`copy`] did not finish.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -38,26 +42,55 @@ pub enum CopyError {
 /// # Errors
 /// See [`CopyError`].
 pub async fn copy(from: &dyn Store, to: &dyn Store, mut progress: impl FnMut(u64)) -> Result<u64, CopyError> {
-    if let Some(table) = first_in_use(to).await.map_err(CopyError::Target)? {
-        return Err(CopyError::TargetNotEmpty(table));
+    let mut pages = pages_of(from).await.map_err(CopyError::Source)?;
+    let mut target = Target::begin(to).await?;
+    while let Some(page) = pages.try_next().await.map_err(CopyError::Source)? {
+        progress(target.add(page.into_iter().map(|stored| (stored.sequence, stored.record))).await?);
     }
-    let from = from.snapshot().await.map_err(CopyError::Source)?;
-    ensure_finished(&from).await.map_err(CopyError::Source)?;
+    target.finish().await
+}
 
-    create(to, vec![Write::Put(Mark::Copying.into_record())]).await?;
-    let mut copied = 0;
-    for table in tables_of_data() {
-        let mut next = Some(Scan::new(table.key(), []));
-        while let Some(scan) = next {
-            let page = from.scan(&scan).await.map_err(CopyError::Source)?;
-            next = scan.following(&page).map_err(CopyError::Source)?;
-            copied += page.len() as u64;
-            create(to, page.into_iter().map(|stored| Write::Restore(stored.record, stored.sequence)).collect()).await?;
-            progress(copied);
+/// All data of one moment.
+pub(super) async fn pages_of(store: &dyn Store) -> Result<Rows<Vec<Stored>>, StoreError> {
+    let snapshot = store.snapshot().await?;
+    ensure_finished(&snapshot).await?;
+    let of_table = move |table: Table| {
+        stream::try_unfold((snapshot.clone(), Some(Scan::new(table.key(), []))), |(snapshot, scan)| async {
+            let Some(scan) = scan else { return Ok(None) };
+            let page = snapshot.scan(&scan).await?;
+            let next = scan.following(&page)?;
+            Ok(Some((page, (snapshot, next))))
+        })
+    };
+    Ok(stream::iter(tables_of_data().collect::<Vec<_>>()).flat_map(of_table).boxed())
+}
+
+/// An empty store that is being filled, and does not open until it is finished.
+pub(super) struct Target<'a> {
+    store: &'a dyn Store,
+    count: u64,
+}
+
+impl<'a> Target<'a> {
+    pub(super) async fn begin(store: &'a dyn Store) -> Result<Self, CopyError> {
+        if let Some(table) = first_in_use(store).await.map_err(CopyError::Target)? {
+            return Err(CopyError::TargetNotEmpty(table));
         }
+        create(store, vec![Write::Put(Mark::Copying.into_record())]).await?;
+        Ok(Self { store, count: 0 })
     }
-    commit(to, ChangeSet::new(Vec::new(), vec![Write::Delete(Key::unfinished_copy())])).await?;
-    Ok(copied)
+
+    /// Takes records with their sequences in one commit, and returns how many there are so far.
+    pub(super) async fn add(&mut self, page: impl IntoIterator<Item = (i64, Record)>) -> Result<u64, CopyError> {
+        let writes: Vec<_> = page.into_iter().map(|(sequence, record)| Write::Restore(record, sequence)).collect();
+        self.count += writes.len() as u64;
+        create(self.store, writes).await.map(|()| self.count)
+    }
+
+    pub(super) async fn finish(self) -> Result<u64, CopyError> {
+        commit(self.store, ChangeSet::new(Vec::new(), vec![Write::Delete(Key::unfinished_copy())])).await?;
+        Ok(self.count)
+    }
 }
 
 /// Whether a store holds no data, as the target of a [`copy`] must.

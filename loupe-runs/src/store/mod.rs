@@ -6,6 +6,7 @@
 //!
 //! The `testkit` feature has a conformance case for each duty that [`Store`] states.
 
+mod backup;
 mod change;
 mod check;
 mod columns;
@@ -20,6 +21,7 @@ mod snapshot;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub use backup::{RestoreError, backup, restore, verify_backup};
 pub use change::{ChangeSet, Commit, Guard, Write};
 pub use check::check;
 pub(crate) use columns::lane_of_brief_runs;

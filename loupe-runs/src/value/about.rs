@@ -58,6 +58,14 @@ impl Labels {
         others.iter().all(|(key, value)| self.0.get(key) == Some(value))
     }
 
+    /// Sets all of `stamp`. Where there is no room for that, others give way.
+    pub(crate) fn stamp(&mut self, stamp: &Self) {
+        if !self.includes(stamp) {
+            let own = std::mem::replace(self, stamp.clone());
+            self.extend(own.0.into_iter().filter(|(key, _)| !stamp.0.contains_key(key)));
+        }
+    }
+
     pub(crate) fn merge(&mut self, later: &Self) {
         self.extend(later.0.clone());
     }

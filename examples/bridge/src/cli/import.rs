@@ -175,7 +175,7 @@ fn say_results(tally: &Tally, scope: &Scope<'_>, courier: Option<&Courier>) {
         return notice::say(format_args!("found no run in {}", homes.join(" or ")));
     }
     notice::say(parts.join("; "));
-    if let Some(courier) = courier.filter(|_| result("created") > 0) {
-        notice::say(format_args!("see {}/projects/{}/spend", courier.client.address(), courier.project));
+    if let Some(page) = courier.filter(|_| result("created") > 0).and_then(|courier| courier.page("spend?days=all")) {
+        notice::say(format_args!("see {page}"));
     }
 }

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod connection;
+mod doctor;
 mod flush;
 mod import;
 mod login;
@@ -10,8 +11,15 @@ mod run;
 mod spend;
 mod stop;
 
-use std::{env, ffi::OsString, process::ExitCode};
+use std::{
+    env,
+    ffi::OsString,
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
 
+use anyhow::Context;
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::{
@@ -48,6 +56,21 @@ enum Command {
     Logs(logs::Options),
     Stop(stop::Options),
     Spend(spend::Options),
+    /// Say why runs do not arrive
+    ///
+    /// It checks the address, TLS, the clock, the token, the project, the spool and the agents' folders, and exits with 1
+    /// if any is wrong.
+    Doctor,
+    /// Print the completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages
+    Man {
+        /// The folder to write them to
+        folder: PathBuf,
+    },
     #[command(name = monitor::SUBCOMMAND, hide = true)]
     Monitor {
         #[arg(last = true, required = true)]
@@ -71,6 +94,14 @@ pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
         Command::Logs(options) => block_on(async { logs::logs(options, connection.ledger()?).await }),
         Command::Stop(options) => block_on(async { stop::stop(options, connection.ledger()?).await }),
         Command::Spend(options) => block_on(async { spend::spend(options, connection.ledger()?).await }),
+        Command::Doctor => block_on(doctor::doctor(connection, agents)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+            io::stdout().write_all(&script).map(|()| Exit::Code(0)).map_err(Into::into)
+        }
+        Command::Man { folder } => (clap_mangen::generate_to(Cli::command(), &folder).map(|()| Exit::Code(0)))
+            .with_context(|| format!("cannot write in {}", folder.display())),
         Command::Monitor { command } => monitor::run(&command),
     };
     let exit = ended.unwrap_or_else(|error| {

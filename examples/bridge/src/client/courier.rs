@@ -66,8 +66,11 @@ impl Courier {
 
     /// The address of a run's page, where both ids are known by now.
     pub(crate) fn page_of(&self, run: RunId) -> Option<String> {
-        let project = self.known_id(&self.project)?;
-        Some(format!("{}/projects/{project}/worker-runs/{run}", self.client.address()))
+        self.page(&format!("worker-runs/{run}"))
+    }
+
+    pub(crate) fn page(&self, path: &str) -> Option<String> {
+        Some(format!("{}/projects/{}/{path}", self.client.address(), self.known_id(&self.project)?))
     }
 
     /// Sends a journal's reports in order, until none waits.

@@ -17,7 +17,7 @@ pub(crate) mod courier;
 mod failure;
 pub(crate) mod spool;
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 pub use address::{Address, InvalidAddress};
 pub use failure::Failure;
@@ -26,7 +26,7 @@ use loupe_runs::{
     report::{CommandAnswer, Heartbeat, ImportBatch, OutputReport, ProgressReport, StateReport, ToolCallBatch},
     value::{BridgeId, Cause, CommandId, Labels, ProjectId, RunId, RunKey, SubjectId},
 };
-use reqwest::{RequestBuilder, header::HeaderValue, redirect::Policy};
+use reqwest::{Certificate, RequestBuilder, header::HeaderValue, redirect::Policy};
 use serde::{Deserialize, Serialize, de::DeserializeOwned, de::IgnoredAny};
 use serde_json::Value;
 
@@ -50,7 +50,7 @@ pub enum SetupError {
     /// The token cannot be sent in a header.
     #[error("the token holds a space, a control character or one that is not ASCII")]
     Token,
-    /// HTTPS cannot be used, as a rule since the system has no certificates.
+    /// HTTPS cannot be used.
     #[error("cannot set up HTTPS: {0}")]
     Https(String),
 }
@@ -119,9 +119,9 @@ impl Client {
         #[allow(deprecated, reason = "the other provider takes minutes to build, and sqlx brings this one")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let mut http = reqwest::Client::builder().redirect(Policy::none()).timeout(TIMEOUT);
-        if !address.is_https() {
-            http = http.tls_certs_only([]);
-        }
+        // A bare container has no certificates of its own.
+        let built_in = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().flat_map(|root| Certificate::from_der(root));
+        http = if address.is_https() { http.tls_certs_merge(built_in) } else { http.tls_certs_only([]) };
         if address.is_loopback() {
             http = http.no_proxy();
         }
@@ -132,6 +132,13 @@ impl Client {
     /// The server's address.
     pub fn address(&self) -> &Address {
         &self.address
+    }
+
+    /// The server's clock, from whatever it answers to a request with no token.
+    pub(crate) async fn clock(&self) -> Result<Option<SystemTime>, Failure> {
+        let answer = self.http.get(self.address.api(&["card-holds"])).send().await;
+        let answer = answer.map_err(|error| Failure::unreachable(&self.address, error))?;
+        Ok(answer.headers().get("date").and_then(|date| httpdate::parse_http_date(date.to_str().ok()?).ok()))
     }
 
     /// The id of a project.

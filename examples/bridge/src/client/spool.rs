@@ -65,7 +65,7 @@ enum Line {
 #[derive(Debug, Clone)]
 pub(crate) struct Spool {
     pub(crate) folder: PathBuf,
-    rejected: PathBuf,
+    pub(crate) rejected: PathBuf,
 }
 
 /// What came of asking for a journal.

@@ -63,3 +63,23 @@ async fn a_mistyped_option_is_refused_and_a_subcommand_is_told_from_a_value() {
     server.wrapper(&["--job", "flush", "--", "true"]).end().await;
     assert_eq!(server.all().await.iter().map(|run| run.labels.get("job")).collect::<Vec<_>>(), [Some("flush")]);
 }
+
+#[tokio::test]
+async fn the_doctor_names_what_is_wrong() {
+    let server = Server::start().await;
+    let wrong = async |options: &[&str]| {
+        let ended = server.wrapper(&[&["doctor"], options].concat()).end().await;
+        let (code, table) = ended.code_and_stdout();
+        let wrong: Vec<_> = table.lines().filter(|line| line.contains("WRONG")).collect();
+        assert_eq!((code, table.contains(TOKEN)), (Some((!wrong.is_empty()).into()), false));
+        wrong.iter().filter_map(|line| line.split(' ').next()).collect::<String>()
+    };
+    assert_eq!(wrong(&[]).await, "");
+    assert_eq!(wrong(&["--url", "http://127.0.0.1:1"]).await, "address");
+    assert_eq!(wrong(&["--url", &server.url.replace("http:", "https:")]).await, "TLS");
+    assert_eq!(wrong(&["--token", "made-up-read"]).await, "token");
+    assert_eq!(wrong(&["--project", "another"]).await, "project");
+    server.wrap("a", &["--token", "unknown"], "true").end().await;
+    fs::write(server.path(".codex"), "").unwrap();
+    assert_eq!(wrong(&[]).await, "spoolcodex");
+}

@@ -21,7 +21,7 @@ pub(super) async fn show(State(app): State<Arc<App>>, request: Request) -> Resul
     let headers = request.headers();
     let accepts_html = headers.get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
     if !headers.contains_key(header::AUTHORIZATION) && (accepts_html || headers.contains_key(header::COOKIE)) {
-        return Ok(web::flags::show(&app, &request.into_parts().0.headers).await.into_response());
+        return Ok(web::flags::show(&app, &request.into_parts().0).await.into_response());
     }
     app.api.authorize(&request.into_parts().0.headers, "admin").await?;
     Ok(Json(&*app.runs.flags().await?).into_response())

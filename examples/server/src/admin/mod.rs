@@ -6,14 +6,17 @@ use std::sync::Arc;
 
 use axum::{
     Json, Router,
+    body::Body,
     extract::{FromRequestParts, Path, State},
     http::{StatusCode, header, request::Parts},
     response::IntoResponse,
     routing::{delete, get, post},
 };
-use loupe_runs::value::AccountId;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use loupe_runs::{store, value::AccountId};
 use loupe_runs_http::{ApiError, HostError};
 use serde_json::{Value, json};
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::{app::App, export, task::Task, telemetry, web};
 
@@ -21,6 +24,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new()
         .route("/admin/tasks/{task}", post(run_task))
         .route("/admin/feature-flags", get(flags::show).put(flags::put).post(web::flags::save))
+        .route("/admin/backup", get(backup))
         .route("/admin/accounts/{id}/export", get(export_account))
         .route("/admin/accounts/{id}", delete(delete_account))
         .route("/admin/projects/{id}", delete(delete_project))
@@ -54,9 +58,33 @@ async fn export_account(Admin(app): Admin, Path(id): Path<String>) -> Result<imp
     }
     let disposition = format!("attachment; filename=\"loupe-runs-{account}.zip\"");
     let headers = [(header::CONTENT_TYPE, "application/zip".to_owned()), (header::CONTENT_DISPOSITION, disposition)];
-    let turn = Arc::clone(&app.exports).try_acquire_owned();
-    let turn = turn.map_err(|_| ApiError::unavailable("two exports are under way; ask again when one has ended"))?;
+    let turn = turn(&app)?;
     Ok((headers, export::body(app.export(account).await?, turn)))
+}
+
+/// If the store fails midway the body breaks off, and what has arrived does not restore.
+async fn backup(Admin(app): Admin) -> Result<impl IntoResponse, ApiError> {
+    let (turn, began) = (turn(&app)?, app.runs.now());
+    let chunks = store::backup(&*app.store).await.map_err(loupe_runs::Error::from)?;
+    // After an error this is not reached.
+    let end = stream::once(async move {
+        drop(turn);
+        telemetry::note_backup(began);
+        Ok(Vec::new())
+    });
+    let chunks = chunks.inspect_err(|cause| tracing::error!(%cause, "a backup broke off")).chain(end);
+    let disposition = format!("attachment; filename=\"loupe-runs-{:.10}.backup\"", began.to_string());
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
+        (header::CONTENT_DISPOSITION, disposition),
+        (header::CACHE_CONTROL, "no-store".to_owned()),
+    ];
+    Ok((headers, Body::from_stream(chunks)))
+}
+
+fn turn(app: &App) -> Result<OwnedSemaphorePermit, ApiError> {
+    let turn = Arc::clone(&app.exports).try_acquire_owned();
+    turn.map_err(|_| ApiError::unavailable("two exports or backups are under way; ask again when one has ended"))
 }
 
 /// An id that the config no longer lists is taken too: its data may still be in the store.
@@ -76,12 +104,15 @@ async fn delete_account(Admin(app): Admin, Path(id): Path<String>) -> Result<Sta
 }
 
 async fn metrics(_: Admin, State(app): State<Arc<App>>) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], telemetry::render_metrics(&app.runs).await)
+    (
+        [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        telemetry::render_metrics(&app.runs, &app.config()).await,
+    )
 }
 
 /// An id that is mistyped must not pass for an account with no data.
 fn listed_account(app: &App, id: &str) -> Result<AccountId, ApiError> {
-    let listed = id.parse().ok().filter(|&id| app.config.accounts.iter().any(|account| account.id == id));
+    let listed = id.parse().ok().filter(|&id| app.config().accounts.iter().any(|account| account.id == id));
     listed.ok_or_else(|| not_found("the config lists no such account"))
 }
 

@@ -3,6 +3,7 @@
 use std::{collections::HashSet, fmt::Display, hash::Hash};
 
 use anyhow::{Result, bail, ensure};
+use loupe_runs::value::Labels;
 
 use super::Config;
 
@@ -18,6 +19,11 @@ pub(super) fn all(config: &Config) -> Result<()> {
         };
         ensure!(cron.as_ref().is_none_or(comes), "`schedule.{key}` names a time that never comes");
     }
+    let first = config.root().split('/').nth(1);
+    ensure!(
+        first.is_none_or(|first| !["", "api", "admin", "projects", "loupe-runs", "mcp", "metrics"].contains(&first)),
+        "the path of `public_url` begins as the server's own routes do; choose another, such as /runs"
+    );
     let webhooks: HashSet<_> = alerts.iter().map(|alerts| &alerts.webhook.0).collect();
     ensure!(webhooks.len() == alerts.len(), "two `[[alerts]]` have the same webhook; give one all of their `projects`");
     for handle in alerts.iter().flat_map(|alerts| alerts.projects.iter().flatten()) {
@@ -31,6 +37,18 @@ pub(super) fn all(config: &Config) -> Result<()> {
     unique("projects have the id", projects.iter().map(|project| project.id))?;
     unique("projects have the slug", projects.iter().map(|project| &project.slug))?;
     unique("tokens have the digest", tokens.iter().map(|token| token.sha256))?;
+    unique("tokens have the name", tokens.iter().filter_map(|token| token.name.as_ref()))?;
+    for token in tokens {
+        let name = token.handle();
+        ensure!(
+            !name.is_empty() && name.trim() == name && !name.contains(char::is_control),
+            "the token's name {name:?} is empty, has a space at an end, or has a control character"
+        );
+        ensure!(token.labels.len() <= Labels::MAX, "the token {name:?} has over {} labels", Labels::MAX);
+        if let Some(handle) = token.projects.iter().flatten().find(|handle| config.project(handle).is_none()) {
+            bail!("the token {name:?} names the project {handle:?}, which is not in [[projects]]");
+        }
+    }
 
     let known: HashSet<_> = accounts.iter().map(|account| account.id).collect();
     for project in projects {

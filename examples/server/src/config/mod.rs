@@ -1,15 +1,16 @@
 //! The config file.
 
 mod check;
+pub(crate) mod edit;
 
-use std::{fs, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use croner::Cron;
 use loupe_runs::{
     BucketRule,
     record::EventType,
-    value::{AccountId, ProjectId},
+    value::{AccountId, LabelKey, LabelValue, ProjectId},
 };
 use loupe_runs_http::RateLimits;
 use reqwest::Url;
@@ -38,6 +39,9 @@ pub(crate) struct Config {
     pub(crate) projects: Vec<Project>,
     #[serde(default)]
     pub(crate) tokens: Vec<Token>,
+    /// All that a reload leaves as it is.
+    #[serde(skip)]
+    pub(crate) fixed: toml::Table,
 }
 
 /// Cron expressions, in UTC.
@@ -120,9 +124,21 @@ impl From<&Project> for loupe_runs::Project {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Token {
+    pub(crate) name: Option<String>,
     pub(crate) sha256: Digest,
     pub(crate) account: AccountId,
     pub(crate) scopes: Vec<String>,
+    /// Slugs or ids; without them, all that its account reaches.
+    pub(crate) projects: Option<Vec<String>>,
+    #[serde(default)]
+    pub(crate) labels: BTreeMap<LabelKey, LabelValue>,
+}
+
+impl Token {
+    /// Its name, else the beginning of its digest.
+    pub(crate) fn handle(&self) -> String {
+        self.name.clone().unwrap_or_else(|| format!("{:.12}", self.sha256.to_string()))
+    }
 }
 
 impl Config {
@@ -138,13 +154,30 @@ impl Config {
         let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
         ensure!(!malformed, "it is not valid {}; save it as UTF-8", encoding.name());
         // The parser's own message quotes the line, which can hold the secret.
-        let config: Self = toml::from_str(&text).map_err(|error| {
+        let mut config: Self = toml::from_str(&text).map_err(|error| {
             let start = error.span().map_or(0, |span| span.start);
             let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
             anyhow!("line {line}: {}", error.message())
         })?;
         check::all(&config)?;
+        config.fixed = toml::from_str(&text)?;
+        config.fixed.retain(|key, _| !["accounts", "projects", "tokens"].contains(&key));
         Ok(config)
+    }
+
+    /// The path below which people reach the server, with no slash at its end.
+    pub(crate) fn root(&self) -> &str {
+        self.public_url.as_ref().map_or("", |url| url.0.path().trim_end_matches('/'))
+    }
+
+    /// The account that a person names. Otherwise the owner of the project with the slug or id `project`, or the only one.
+    pub(crate) fn account_or_default(&self, named: Option<&str>, project: Option<&str>) -> Result<AccountId> {
+        match (named, project.and_then(|project| self.project(project)), &self.accounts[..]) {
+            (Some(named), ..) => self.account(named),
+            (_, Some(project), _) => Ok(project.owner),
+            (.., [only]) => Ok(only.id),
+            _ => bail!("the config has not just one account; say which with --account"),
+        }
     }
 
     /// The account that a person names by its id or its name.

@@ -15,7 +15,6 @@ use uuid::Uuid;
 
 use super::sign_in;
 use crate::{
-    config::Config,
     directory::Directory,
     token::{self, Digest},
 };
@@ -27,7 +26,8 @@ pub(crate) struct CookieSessions {
     key: Key,
     /// Browsers keep cookies by host alone, so a server on another port must use another name.
     cookie: String,
-    config: Arc<Config>,
+    root: String,
+    is_https: bool,
     directory: Arc<Directory>,
 }
 
@@ -44,13 +44,20 @@ impl Session {
 }
 
 impl CookieSessions {
-    pub(crate) fn new(config: Arc<Config>, directory: Arc<Directory>) -> Self {
+    pub(crate) fn new(directory: Arc<Directory>) -> Self {
+        let config = directory.config();
         let key = Sha512::digest(&config.cookie_secret);
         let cookie = format!("loupe_runs_session_{}", hex::encode(&Sha512::digest(key)[..4]));
-        Self { key: Key::from(&key), cookie, config, directory }
+        let is_https = config.public_url.as_ref().is_some_and(|url| url.0.scheme() == "https");
+        Self { key: Key::from(&key), cookie, root: config.root().to_owned(), is_https, directory }
     }
 
-    /// The cookie for whoever holds `token`, unless it may not sign in.
+    fn cookie_path(&self) -> String {
+        if self.root.is_empty() { "/" } else { &self.root }.to_owned()
+    }
+
+    /// The cookie for whoever holds `token`, unless it may not sign in. It is for HTTPS alone where `public_url` or the
+    /// browser says that the server has that.
     pub(super) async fn begin(&self, token: &str, is_https: bool) -> Result<Option<SignedCookieJar>, HostError> {
         let (digest, csrf_token) = (Digest::of(token), token::random_hex()?);
         let ends_at = self.directory.runs.now().plus_seconds(LIFETIME.as_secs().cast_signed());
@@ -58,7 +65,8 @@ impl CookieSessions {
             return Ok(None);
         }
         let cookie = Cookie::build((self.cookie.clone(), format!("{digest}.{csrf_token}.{}", ends_at.unix_seconds())));
-        let cookie = cookie.path("/").http_only(true).same_site(SameSite::Lax).secure(is_https);
+        let cookie =
+            cookie.path(self.cookie_path()).http_only(true).same_site(SameSite::Lax).secure(self.is_https || is_https);
         Ok(Some(SignedCookieJar::new(self.key.clone()).add(cookie.max_age(LIFETIME.try_into()?))))
     }
 
@@ -72,7 +80,7 @@ impl CookieSessions {
             self.directory.runs.revoke(id_of(session.person.csrf_token()), session.ends_at).await?;
         }
         Ok(SignedCookieJar::from_headers(headers, self.key.clone())
-            .remove(Cookie::build(self.cookie.clone()).path("/")))
+            .remove(Cookie::build(self.cookie.clone()).path(self.cookie_path())))
     }
 
     pub(super) async fn of(&self, headers: &HeaderMap) -> Result<Option<Session>, HostError> {
@@ -88,16 +96,19 @@ impl CookieSessions {
 
     /// The token is looked up for each request, so taking it out of the config ends its sessions.
     async fn open(&self, token: Digest, csrf_token: &str, ends_at: Timestamp) -> Result<Option<Session>, HostError> {
-        let Some(grant) = self.directory.grant_of(&token).filter(|grant| grant.allows("web")) else { return Ok(None) };
-        let account = self.config.accounts.iter().find(|account| account.id == grant.account);
+        let config = self.directory.config();
+        let Some((token, grant)) = config.token(&token).filter(|(_, it)| it.allows("web")) else { return Ok(None) };
+        let account = config.accounts.iter().find(|account| account.id == grant.account);
         let runs = &self.directory.runs;
         let has_ended = runs.now() >= ends_at
             || runs.is_revoked(id_of(csrf_token)).await?
             || runs.is_account_deleted(grant.account).await?;
-        Ok(account.filter(|_| !has_ended).map(|account| Session {
-            person: Person::new(account.id, &account.name, csrf_token),
-            is_admin: grant.allows("admin"),
-            ends_at,
+        Ok(account.filter(|_| !has_ended).map(|account| {
+            let mut person = Person::new(account.id, token.name.as_ref().unwrap_or(&account.name), csrf_token);
+            if let Some(projects) = grant.projects.clone() {
+                person = person.limited_to(projects);
+            }
+            Session { person, is_admin: grant.allows("admin"), ends_at }
         }))
     }
 }
@@ -114,11 +125,15 @@ impl Sessions for CookieSessions {
     }
 
     fn sign_in_url(&self, wanted: &str) -> String {
-        sign_in::url(wanted)
+        sign_in::url(&self.root, wanted)
     }
 
     fn sign_out_url(&self) -> Option<String> {
-        Some(sign_in::SIGN_OUT_PATH.to_owned())
+        Some(format!("{}{}", self.root, sign_in::SIGN_OUT_PATH))
+    }
+
+    fn home_url(&self) -> String {
+        format!("{}/projects", self.root)
     }
 }
 
@@ -131,6 +146,7 @@ mod tests {
     use loupe_runs::{Runs, store::MemoryStore, testkit::ManualClock};
 
     use super::*;
+    use crate::config::Config;
 
     #[tokio::test]
     async fn a_cookie_that_is_kept_past_its_30_days_is_refused() {
@@ -140,10 +156,10 @@ mod tests {
              tokens = [{{ sha256 = '{digest}', account = '{account}', scopes = ['web'] }}]",
             0
         );
-        let config = Arc::new(Config::parse(config.as_bytes()).unwrap());
+        let config = Config::parse(config.as_bytes()).unwrap();
         let clock = ManualClock::new(Timestamp::from_unix_seconds(0));
-        let directory = Directory::new(Arc::clone(&config), Runs::new(MemoryStore::new()).with_clock(clock.clone()));
-        let sessions = CookieSessions::new(config, Arc::new(directory));
+        let directory = Directory::new(config, Runs::new(MemoryStore::new()).with_clock(clock.clone()));
+        let sessions = CookieSessions::new(Arc::new(directory));
         let answer = sessions.begin("token", false).await.unwrap().unwrap().into_response();
         let headers = HeaderMap::from_iter([(COOKIE, answer.headers()[SET_COOKIE].clone())]);
 

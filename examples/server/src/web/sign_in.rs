@@ -30,21 +30,23 @@ pub(super) struct Fields {
 #[derive(Template)]
 #[template(path = "sign_in.html")]
 struct Page<'a> {
+    root: &'a str,
     next: &'a str,
     was_refused: bool,
 }
 
 /// The sign-in that leads on to the path `next`.
-pub(super) fn url(next: &str) -> String {
-    format!("{PATH}?next={}", form_urlencoded::byte_serialize(next.as_bytes()).collect::<String>())
+pub(super) fn url(root: &str, next: &str) -> String {
+    format!("{root}{PATH}?next={}", form_urlencoded::byte_serialize(next.as_bytes()).collect::<String>())
 }
 
-pub(super) fn redirect(next: &str) -> Response {
-    Redirect::to(&url(next)).into_response()
+/// To the sign-in that leads on to the server's own `route`.
+pub(super) fn redirect(app: &App, route: &str) -> Response {
+    Redirect::to(&url(&app.root, &format!("{}{route}", app.root))).into_response()
 }
 
-pub(super) async fn form(Query(fields): Query<Fields>) -> Result<Response, ApiError> {
-    show(StatusCode::OK, &Page { next: local(&fields.next), was_refused: false })
+pub(super) async fn form(State(app): State<Arc<App>>, Query(fields): Query<Fields>) -> Result<Response, ApiError> {
+    show(StatusCode::OK, &Page { root: &app.root, next: &local(&app.root, &fields.next), was_refused: false })
 }
 
 pub(super) async fn submit(
@@ -57,10 +59,10 @@ pub(super) async fn submit(
         return Err(forbidden("sign in on this server's own form"));
     }
     let is_https = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
-    let next = local(&fields.next);
+    let next = &local(&app.root, &fields.next);
     match app.sessions.begin(fields.token.trim(), is_https).await? {
         Some(cookie) => Ok((cookie, Redirect::to(next)).into_response()),
-        None => show(StatusCode::FORBIDDEN, &Page { next, was_refused: true }),
+        None => show(StatusCode::FORBIDDEN, &Page { root: &app.root, next, was_refused: true }),
     }
 }
 
@@ -73,13 +75,14 @@ pub(super) async fn sign_out(
     if session.as_ref().is_some_and(|session| !session.accepts(&fields.csrf_token)) {
         return Err(forbidden("the form is out of date; reload the page"));
     }
-    Ok((app.sessions.end(session, &headers).await?, Redirect::to(PATH)))
+    Ok((app.sessions.end(session, &headers).await?, Redirect::to(&format!("{}{PATH}", app.root))))
 }
 
 /// `next` if it is a path on this server, else the home page. A browser reads `//host` and `/\host` as another site.
-fn local(next: &str) -> &str {
+fn local(root: &str, next: &str) -> String {
     let is_plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
-    if is_plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }
+    let home = format!("{root}/");
+    if is_plain && next.starts_with(&home) && !next.starts_with("//") { next.to_owned() } else { home }
 }
 
 #[cfg(test)]
@@ -88,9 +91,10 @@ mod tests {
 
     #[test]
     fn a_sign_in_leads_to_no_other_site() {
-        assert_eq!(local("/projects/1/spend?days=7"), "/projects/1/spend?days=7");
+        assert_eq!(local("", "/projects/1/spend?days=7"), "/projects/1/spend?days=7");
         for next in ["", "https://example.com", "//example.com", "/\\example.com", "/\t/example.com", "/é"] {
-            assert_eq!(local(next), "/", "{next:?}");
+            assert_eq!(local("", next), "/", "{next:?}");
         }
+        assert_eq!(local("/runs", "/another/app"), "/runs/");
     }
 }

@@ -34,6 +34,8 @@ struct Shared {
     ledger: Mutex<HashMap<Uuid, String>>,
     acknowledged: AtomicUsize,
     unavailable: AtomicUsize,
+    /// The requests that got no 2xx.
+    failed: AtomicUsize,
     ending: AtomicBool,
 }
 
@@ -60,6 +62,15 @@ impl Load {
     /// Waits until the bridges have been answered 503 a few more times.
     pub(crate) async fn outage(&self) {
         grows(&self.shared.unavailable, BRIDGES).await;
+    }
+
+    pub(crate) fn failures(&self) -> usize {
+        self.shared.failed.load(SeqCst)
+    }
+
+    /// The keys of the runs so far, with the server's ids.
+    pub(crate) fn ledger(&self) -> HashMap<Uuid, String> {
+        self.shared.ledger.lock().unwrap().clone()
     }
 
     /// Lets the runs under way end, and checks that each acknowledged report is stored once. Returns their number.
@@ -112,6 +123,7 @@ async fn deliver(client: &Client, shared: &Shared, key: Uuid, state: &str) -> St
                 (status, _) => panic!("under a fault the answer is right or 503, never {status}"),
             }
         }
+        shared.failed.fetch_add(1, SeqCst);
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }

@@ -4,14 +4,17 @@
 #![allow(clippy::unwrap_used, reason = "the helpers are test code too")]
 
 mod alerts;
+mod backup;
 mod browser;
 mod console;
 mod faults;
 mod formats;
 mod load;
 mod operating;
+mod proxy;
 mod replicas;
 mod starting;
 mod support;
+mod team;
 mod web;
 mod webdriver;

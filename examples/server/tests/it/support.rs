@@ -152,6 +152,14 @@ impl Server {
         answer(self.request(Method::PUT, path).json(body)).await
     }
 
+    /// Sends SIGHUP, and waits until it has read the config.
+    pub(crate) async fn reload(&self) {
+        let count = || ["reloaded the", "the old config stays"].map(|words| self.output().matches(words).count());
+        let before = count();
+        kill(self.pid(), Signal::SIGHUP).expect("the server runs");
+        eventually(async || (count() != before).then_some(())).await;
+    }
+
     /// Sends SIGTERM, and waits for the end.
     pub(crate) async fn stop(&mut self) -> ExitStatus {
         kill(self.pid(), Signal::SIGTERM).expect("the server runs");

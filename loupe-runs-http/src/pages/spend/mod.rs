@@ -65,7 +65,7 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     params.check().map_err(|mistakes| Failure::BadQuery(mistakes.to_string()))?;
 
     let scope = if is_across {
-        Scope::Several(visit.api.viewable_by(visit.person.account).await?)
+        Scope::Several(visit.api.viewable_by(&visit.person.grant).await?)
     } else {
         Scope::One(visit.project.clone())
     };

@@ -10,7 +10,7 @@ use crate::{
     Error, Project,
     record::{Actor, Control, HoldRequest, Kind},
     report::OneTimeReport,
-    store::{CopyError, Index, MemoryStore, Store, Stored, copy},
+    store::{CopyError, Index, MemoryStore, Store, Stored, backup, copy, restore},
     value::{State::*, *},
 };
 
@@ -270,7 +270,7 @@ pub(super) async fn the_export_has_eleven_files_of_one_account(w: World) -> Chec
 }
 
 pub(super) async fn a_copy_in_and_out_again_changes_nothing(w: World) -> Checked {
-    let (source, backup) = (Arc::new(MemoryStore::new()), Arc::new(MemoryStore::new()));
+    let (source, copied) = (Arc::new(MemoryStore::new()), Arc::new(MemoryStore::new()));
     let (original, deleted) = (w.on(Arc::clone(&source)), w.other_project());
     original.fill().await?;
     let (job, _) = original.job_in(Failed).await?;
@@ -281,9 +281,12 @@ pub(super) async fn a_copy_in_and_out_again_changes_nothing(w: World) -> Checked
     let count = copy(&source, &w.store, |_| ()).await?;
     assert_fails!(copy(&source, &w.store, |_| ()).await, CopyError::TargetNotEmpty(_));
     let mut told = 0;
-    assert_eq!((copy(&w.replica as &dyn Store, &backup, |count| told = count).await?, told), (count, count));
+    assert_eq!((copy(&w.replica as &dyn Store, &copied, |count| told = count).await?, told), (count, count));
+    let (restored, bytes) = (Arc::new(MemoryStore::new()), backup(&w.replica).await?);
+    let bytes = futures_util::TryStreamExt::map_err(bytes, std::io::Error::other);
+    assert_eq!(restore(bytes, &restored, drop).await?, count);
     let unversioned = |all: Vec<Stored>| all.into_iter().map(|one| (one.record, one.sequence)).collect::<Vec<_>>();
-    for copied in [w.clone(), w.on(backup)] {
+    for copied in [w.clone(), w.on(copied), w.on(restored)] {
         assert_eq!(unversioned(copied.contents().await?), unversioned(original.contents().await?));
         assert_eq!(copied.exported().await?, export);
     }

@@ -1,0 +1,125 @@
+//! `doctor`.
+
+use std::{
+    env, fs,
+    time::{Duration, SystemTime},
+};
+
+use loupe_runs::value::Labels;
+
+use super::{Agents, connection};
+use crate::{
+    agents::Variables,
+    client::{
+        Address, Client, Failure,
+        courier::Courier,
+        spool::{Claim, Spool},
+    },
+    job::{Exit, Setting},
+    ledger::table::{print, table},
+    notice::counted,
+    prices::Prices,
+};
+
+/// Beyond this, runs fall on the wrong minute, and a budget's period may miss them.
+const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
+
+/// What was looked at, and what is well or wrong with it.
+#[derive(Default)]
+struct Findings(Vec<(&'static str, Result<String, String>)>);
+
+pub(super) async fn doctor(connection: connection::Options, agents: Agents) -> anyhow::Result<Exit> {
+    let (setting, mut findings) = (connection.setting(Vec::new(), Prices::default(), agents), Findings::default());
+    let saved = setting.state.login().ok().flatten();
+    let is_reached = match connection.address(saved.as_ref()) {
+        Ok(address) => findings.reach(address).await?,
+        Err(why) => findings.note("address", Err(why.to_string())),
+    };
+    match &setting.courier {
+        Ok(courier) if is_reached => findings.log_in(courier).await,
+        Ok(_) => {}
+        Err(why) => drop(findings.note("login", Err(format!("{why:#}")))),
+    }
+    findings.note("spool", spool(&setting));
+    findings.look_for_sessions(agents);
+
+    let is_well = findings.0.iter().all(|(_, finding)| finding.is_ok());
+    let row = |(what, finding): (&str, Result<_, _>)| {
+        let (Ok(words) | Err(words)) = finding.clone();
+        vec![what.to_owned(), if finding.is_ok() { "ok" } else { "WRONG" }.to_owned(), words]
+    };
+    print(&table(&["CHECK", "RESULT", "DETAIL"], findings.0.into_iter().map(row), &[]))?;
+    Ok(Exit::Code((!is_well).into()))
+}
+
+impl Findings {
+    /// Returns whether it is well.
+    fn note(&mut self, what: &'static str, finding: Result<String, String>) -> bool {
+        let is_well = finding.is_ok();
+        self.0.push((what, finding));
+        is_well
+    }
+
+    async fn reach(&mut self, address: Address) -> anyhow::Result<bool> {
+        let is_of_tls = |cause: &str| ["certificate", "corrupt message", "alert"].iter().any(|it| cause.contains(it));
+        let clock = match Client::new(address.clone(), "")?.clock().await {
+            Ok(clock) => clock,
+            Err(Failure::Unreachable { cause, .. }) if is_of_tls(&cause) => {
+                let advice = "check that it speaks HTTPS, and name your own authority's file in SSL_CERT_FILE";
+                return Ok(self.note("TLS", Err(format!("no secure connection to {address} ({cause}): {advice}"))));
+            }
+            Err(failure) => return Ok(self.note("address", Err(failure.to_string()))),
+        };
+        self.note("address", Ok(format!("{address} answers")));
+        let tls = match (address.is_https(), address.is_loopback()) {
+            (true, _) => "its certificate verifies",
+            (_, true) => "none, and none is needed on this machine",
+            _ => "none, so the token crosses the network in clear",
+        };
+        self.note("TLS", Ok(tls.to_owned()));
+        if let Some(theirs) = clock {
+            let apart = SystemTime::now().duration_since(theirs).unwrap_or_else(|behind| behind.duration());
+            let words = format!("{} s from the server's", apart.as_secs());
+            self.note("clock", if apart <= CLOCK_TOLERANCE { Ok(words) } else { Err(words + ": set one of them") });
+        }
+        Ok(true)
+    }
+
+    async fn log_in(&mut self, Courier { client, project, .. }: &Courier) {
+        let token = client.card_holds().await.map(|_| "it is known, and has the scope `agent`".to_owned());
+        if self.note("token", token.map_err(|failure| failure.to_string())) {
+            let finding = match client.budget_stop(project, &Labels::new()).await {
+                Ok(None) => Ok(format!("{project} takes its reports")),
+                Ok(Some(stop)) => Err(format!("no run starts. {}", stop.message.as_deref().unwrap_or_default())),
+                Err(failure) => Err(failure.to_string()),
+            };
+            self.note("project", finding);
+        }
+    }
+
+    fn look_for_sessions(&mut self, agents: Agents) {
+        let variables: Variables = env::vars_os().collect();
+        for agent in agents() {
+            let Some(home) = agent.history().and_then(|history| history.home(&variables)) else { continue };
+            let finding = match fs::read_dir(&home) {
+                Ok(_) => Ok(format!("its sessions are in {}", home.display())),
+                Err(_) if !home.exists() => Ok(format!("it has not run here: there is no {}", home.display())),
+                Err(cause) => Err(format!("runs have no usage, since {} cannot be read: {cause}", home.display())),
+            };
+            self.note(agent.harness(), finding);
+        }
+    }
+}
+
+fn spool(setting: &Setting) -> Result<String, String> {
+    let (spool, state) = (Spool::of(&setting.state), setting.state.path.display());
+    setting.state.draft("").map_err(|cause| format!("cannot write in {state}: {cause}; set --state-dir"))?;
+    let keys = spool.keys().map_err(|cause| format!("cannot list {}: {cause}", spool.folder.display()))?;
+    let is_left = |key: &&_| !matches!(spool.claim(**key), Ok(Claim::Held(_) | Claim::Gone));
+    let rejected = fs::read_dir(&spool.rejected).map_or(0, Iterator::count);
+    match (keys.iter().filter(is_left).count(), rejected) {
+        (0, 0) => Ok(format!("nothing waits in {}", spool.folder.display())),
+        (0, _) => Err(format!("the server has refused reports; see why in {}", spool.rejected.display())),
+        (left, _) => Err(format!("the reports of {} wait: run `flush`", counted(left, "run"))),
+    }
+}

@@ -1,0 +1,62 @@
+//! A token's projects and labels.
+
+use serde_json::{Value, json};
+
+use crate::host::*;
+
+async fn send(host: &Host, token: &str, method: &str, path: &str, body: Value) -> (u16, Value) {
+    let answer = host.send(request(method, path, token), body.to_string()).await;
+    (answer.status, answer.json)
+}
+
+#[tokio::test]
+async fn a_token_for_another_project_can_neither_see_nor_touch_this_one() {
+    let (host, bridge) = (Host::new(), format!("/api/bridges/{ID}"));
+    let beat = json!({ "projects": [host.project.id], "cliVersion": "1", "capabilities": ["commands"] });
+    host.put(&format!("{bridge}/heartbeat"), beat.clone()).await;
+    host.put(RUN, report("running")).await;
+    let stop = host.order("POST", &format!("{RUN}/stop")).await.1["pendingCommand"]["commandId"].take();
+    let hold = loupe_runs::record::HoldRequest::new(host.project.owner, loupe_runs::record::Actor::Human);
+    host.runs.hold_card(&host.project, ID.parse().unwrap(), hold).await.unwrap();
+
+    let ask = async |method, path: &str, body| send(&host, "elsewhere", method, path, body).await;
+    for (method, path, body) in [
+        ("GET", RUN, Value::Null),
+        ("PUT", RUN, report("succeeded")),
+        ("POST", &format!("{RUN}/cancel-command"), Value::Null),
+        ("POST", "/api/projects/demo/imports", json!({ "runs": [] })),
+        ("PUT", &format!("{bridge}/commands/{}", stop.as_str().unwrap()), json!({ "state": "done" })),
+    ] {
+        assert_eq!(ask(method, path, body).await.0, 404, "{method} {path}");
+    }
+    assert_eq!(ask("PUT", &format!("{bridge}/heartbeat"), beat).await.1["commands"], json!([]));
+    assert_eq!(ask("PUT", &format!("{bridge}/runs"), json!({ "runs": [] })).await.0, 204);
+    assert_eq!(ask("GET", "/api/card-holds", Value::Null).await.1["holds"], json!([]));
+    assert!(!ask("GET", "/api/spend", Value::Null).await.1.to_string().contains(&host.project.id.to_string()));
+
+    let run = host.get(RUN).await.1;
+    assert_eq!((&run["state"], &run["pendingCommand"]["commandId"]), (&json!("running"), &stop));
+    assert_eq!(host.runs.bridges(&host.project).await.unwrap().len(), 1, "the bridge still follows it");
+}
+
+#[tokio::test]
+async fn a_tokens_labels_are_on_each_run_that_it_reports_and_count_for_admission() {
+    let (host, mut run) = (Host::new(), report("succeeded"));
+    run["labels"] = (0..16).map(|nth| (format!("a{nth}"), "crowded")).collect();
+    send(&host, "stamping", "PUT", RUN, run.clone()).await;
+    (run["runId"], run["labels"]) = (json!(host.project.id), json!({ "user": "owner" }));
+    run["endedAt"] = run["startedAt"].clone();
+    send(&host, "stamping", "POST", "/api/projects/demo/imports", json!({ "runs": [run, 7] })).await;
+    let launch = json!({ "bridgeId": ID, "state": "running", "at": run["at"], "subjectType": "card", "subjectId": ID, "cardNumber": 7, "workKind": "Pair" });
+    let launched = send(&host, "stamping", "PUT", &format!("/api/projects/demo/interactive-runs/{ID}"), launch).await;
+    assert_eq!(launched.0, 201, "{}", launched.1);
+    assert_eq!(host.get(&format!("{RUNS}?label=user:intern")).await.1["runs"].as_array().unwrap().len(), 3);
+
+    let budget = json!({ "limitUsd": 0.1, "period": "day", "action": "block", "labels": { "user": "intern" } });
+    host.put("/api/projects/demo/budgets/intern", budget).await;
+    let claim = json!({ "labels": { "user": "owner" } });
+    let admitted = send(&host, "stamping", "POST", "/api/projects/demo/admission", claim).await;
+    assert_eq!(admitted.1["stop"]["kind"], "budget");
+    let covers = json!({ "bridgeId": ID, "runIds": [host.project.id] });
+    assert_eq!(host.put(&format!("{RUN}/covers"), covers).await.0, 204);
+}

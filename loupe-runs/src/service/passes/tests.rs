@@ -1,0 +1,96 @@
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use super::*;
+use crate::{
+    Project,
+    report::StateReport,
+    store::{ChangeSet, Commit, Key, MemoryStore, Scan, Snapshot, Store, StoreError, Stored},
+    value::{AccountId, BridgeId, ProjectId, RunKey, State, Subject, SubjectId},
+};
+
+#[test]
+fn the_sweep_is_due_at_minute_20() {
+    let wait = |now: &str| (Runs::new(MemoryStore::new()).passes().purge)(now.parse().unwrap()).unwrap().as_secs();
+    assert_eq!(["2026-09-13T12:19:00Z", "2026-09-13T12:20:00Z"].map(wait), [60, 3600]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_a_start_no_run_times_out_for_one_quiet_period() {
+    let state = a_quiet_run(Arc::default(), 1).await;
+    sleep(Duration::from_secs(179)).await;
+    assert_eq!(state().await, State::Queued);
+    sleep(Duration::from_secs(62)).await;
+    assert_eq!(state().await, State::TimedOut);
+}
+
+#[tokio::test(start_paused = true)]
+async fn nor_after_an_outage_between_two_passes() {
+    let store = Arc::<Flaky>::default();
+    let state = a_quiet_run(Arc::clone(&store), 5).await;
+    for is_down in [true, false] {
+        store.is_down.store(is_down, Relaxed);
+        sleep(Duration::from_secs(170)).await;
+    }
+    assert_eq!(state().await, State::Queued);
+    sleep(Duration::from_secs(300)).await;
+    assert_eq!(state().await, State::TimedOut);
+}
+
+/// The loop of a host that knows nothing of outages.
+#[tokio::test(start_paused = true)]
+async fn nor_does_the_pass_by_itself_after_an_outage_that_it_has_seen() {
+    let store = Arc::<Flaky>::default();
+    let _ = a_quiet_run(Arc::clone(&store), 1440).await;
+    let (runs, mut counts) = (Runs::new(Arc::clone(&store)), Vec::new());
+    for minute in 0..7 {
+        store.is_down.store(minute < 4, Relaxed);
+        counts.push(runs.time_out_runs().await.ok());
+        sleep(Duration::from_secs(61)).await;
+    }
+    assert_eq!(counts[3..], [None, Some(0), Some(0), Some(1)]);
+}
+
+#[derive(Default)]
+struct Flaky {
+    memory: MemoryStore,
+    is_down: AtomicBool,
+}
+
+#[crate::async_trait]
+impl Store for Flaky {
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
+        if self.is_down.load(Relaxed) { Err(StoreError::unavailable("down")) } else { self.memory.get(keys).await }
+    }
+
+    async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
+        self.memory.scan(scan).await
+    }
+
+    async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
+        self.memory.commit(changes).await
+    }
+
+    async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        self.memory.snapshot().await
+    }
+
+    async fn erase_deleted(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+}
+
+/// Starts the passes on a store with one old open run, whose state the answer reads.
+async fn a_quiet_run(store: Arc<Flaky>, minutes_between: u32) -> impl AsyncFn() -> State {
+    let long_ago = Runs::new(store).with_clock(Timestamp::from_unix_seconds(0));
+    let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
+    let card = Subject::card(SubjectId::random(), 1.try_into().unwrap());
+    let queued = StateReport::builder(BridgeId::random(), card, State::Queued, long_ago.now()).build().unwrap();
+    let run = long_ago.report_state(&project, RunKey::random(), &queued).await.unwrap().id;
+
+    let runs = long_ago.with_clock(Timestamp::from_unix_seconds(3600));
+    tokio::spawn(runs.passes().time_out_after(move |_| Some(MINUTE * minutes_between)).run());
+    async move || runs.run(&project, run).await.unwrap().state
+}
