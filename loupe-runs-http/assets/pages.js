@@ -78,6 +78,59 @@ function morph(shown, fresh) {
 }
 
 /**
+ * The row that a person has the pointer or the keyboard on.
+ * @returns {Element | null}
+ */
+function aimedAt() {
+  const focused = "[data-rows] > :focus-visible, [data-rows] > :has(:focus-visible)";
+  return document.querySelector("[data-rows] > :hover") ?? document.querySelector(focused);
+}
+
+/**
+ * As `morph`, but `row` stays where it is on the screen, so that a control meant for it cannot hit another. No row comes
+ * or goes: one that has left the list is dimmed.
+ * @param {Element} shown
+ * @param {Element} fresh
+ * @param {Element} row
+ * @returns {number} How many new rows wait.
+ */
+function morphAround(shown, fresh, row) {
+  const list = /** @type {Element} */ (row.parentElement);
+  const freshList = fresh.querySelector(`#${list.id}`);
+  const waiting = new Map([...(freshList?.children ?? [])].map((it) => [key(it), it]));
+  const kept = [...list.childNodes].map((old) => {
+    const same = waiting.get(key(old)) ?? old.cloneNode(true);
+    if (!waiting.delete(key(old)) && same instanceof Element) same.setAttribute("data-stale", "");
+    return same;
+  });
+  const [before, top, scrolled] = [shown.cloneNode(true), row.getBoundingClientRect().top, scrollY];
+  const own = (kept.find((it) => key(it) === key(row)) ?? row).cloneNode(true);
+  freshList?.replaceChildren(...kept);
+  if (freshList) morph(shown, fresh);
+  scrollBy(0, row.getBoundingClientRect().top - top);
+  if (!freshList || Math.abs(row.getBoundingClientRect().top - top) > 1) {
+    // What is above it has shrunk by more than scrolling can make up for.
+    morph(shown, before);
+    morph(row, own);
+    scrollTo(scrollX, scrolled);
+  }
+  return waiting.size;
+}
+
+/**
+ * Offers the rows that wait, if there are any.
+ * @param {number} count
+ * @returns {void}
+ */
+function announce(count) {
+  const [status, textContent] = [document.getElementById("arrivals"), count ? `Show ${count} new` : ""];
+  if (!status || status.textContent === textContent) return;
+  const button = Object.assign(document.createElement("button"), { className: "button primary", textContent });
+  button.addEventListener("click", () => void refresh());
+  status.replaceChildren(...(count ? [button] : []));
+}
+
+/**
  * Says something about the connection, or with "" nothing.
  * @param {string} text
  * @returns {void}
@@ -137,8 +190,10 @@ async function refresh() {
     const shown = document.getElementById("content");
     if (turn !== latest) return;
     if (shown && fresh) {
-      morph(shown, fresh);
-      etag = response.headers.get("ETag") ?? "";
+      const row = aimedAt();
+      if (!row) morph(shown, fresh);
+      announce(row ? morphAround(shown, fresh, row) : 0);
+      etag = row ? "" : (response.headers.get("ETag") ?? "");
     }
     await follow();
     if (response.type === "opaqueredirect") tell("You are signed out. Reload the page to sign in again.");
@@ -160,6 +215,10 @@ function failure(page) {
   return Object.assign(document.createElement("p"), { className: "notice tone-bad", role: "alert", textContent });
 }
 
+/** A control often turns into its opposite, which the second half of a double click must not reach. */
+const DOUBLE_CLICK_MS = 700;
+let quietUntil = 0;
+
 /**
  * Uses a control, and shows here any refusal from the page that it leads to.
  * @param {HTMLFormElement} form
@@ -169,6 +228,7 @@ async function send(form) {
   const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
   const [around, hadFocus] = [form.closest("[tabindex]"), form.contains(document.activeElement)];
   form.setAttribute("aria-busy", "true");
+  quietUntil = performance.now() + DOUBLE_CLICK_MS;
   try {
     const response = await fetch(form.action, { method: "POST", body });
     const page = await read(response);
@@ -188,16 +248,42 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement && "control" in form.dataset)) return;
   event.preventDefault();
-  if (!form.hasAttribute("aria-busy") && (!form.dataset.confirm || confirm(form.dataset.confirm))) void send(form);
+  if (form.hasAttribute("aria-busy") || performance.now() < quietUntil) return;
+  if (!form.dataset.confirm || confirm(form.dataset.confirm)) void send(form);
+});
+
+// However slow a double click is set to be.
+document.addEventListener("click", (event) => {
+  const isOnControl = event.target instanceof Element && event.target.closest("[data-control]");
+  if (event.detail > 1 && isOnControl) event.preventDefault();
 });
 
 document.addEventListener("visibilitychange", () => {
   if (!document.hidden && document.getElementById("content")?.dataset.refresh) void refresh();
 });
 
-for (const field of document.querySelectorAll("input[data-zone]")) {
-  if (field instanceof HTMLInputElement) field.value ||= localTime.resolvedOptions().timeZone;
+/**
+ * Has the server count days in the zone that this person last chose, else in the browser's.
+ * @returns {void}
+ */
+function keepZone() {
+  const stored = () => document.cookie.match(/(?:^|; )loupe_runs_zone=([^;]*)/)?.[1];
+  const [page, before] = [document.querySelector("[data-zone]"), stored()];
+  const [shown, own] = [page?.getAttribute("data-zone"), localTime.resolvedOptions().timeZone];
+  const isChosen = Boolean(new URLSearchParams(location.search).get("timeZone"));
+  const zone = isChosen && page?.hasAttribute("data-remember") ? shown : before || own;
+  const path = document.getElementById("main")?.dataset.projects;
+  document.cookie = `loupe_runs_zone=${zone}; Path=${path}; Max-Age=31536000; SameSite=Lax`;
+  if (page && !isChosen && !before && stored() && shown !== own) location.reload();
+  for (const field of document.querySelectorAll("input[data-own-zone]")) {
+    if (field instanceof HTMLInputElement) field.value ||= zone ?? own;
+  }
 }
+
+keepZone();
+// The way back keeps the filters of the list that led here.
+const back = document.getElementById("back");
+if (back instanceof HTMLAnchorElement && document.referrer.startsWith(`${back.href}?`)) back.href = document.referrer;
 if (!new URLSearchParams(location.search).has("logFrom")) document.getElementById("log")?.scrollTo(0, 1e9);
 localize(document);
 schedule();

@@ -15,6 +15,11 @@ impl Zone {
         query.in_time_zone(move |at| zone.to_offset(instant(at)).seconds())
     }
 
+    #[cfg(feature = "pages")]
+    pub(crate) fn name(&self) -> &str {
+        self.0.iana_name().unwrap_or("UTC")
+    }
+
     pub(crate) fn start_of(&self, day: Date) -> Timestamp {
         let beyond = if day.year() < 0 { Timestamp::MIN } else { Timestamp::MAX };
         day.to_zoned_datetime(self.0.clone())

@@ -51,7 +51,7 @@ pub enum Refusal {
     #[error("No bridge runs this session")]
     NoBridge,
     /// The owner's account has had no heartbeat from the bridge.
-    #[error("The bridge of this run is no longer connected to your account")]
+    #[error("The bridge of this run is no longer connected to your account, or has never sent a heartbeat")]
     BridgeNotConnected,
     /// A stop, resume or rerun waits on the run already.
     #[error("This run already has a command that waits for its bridge")]
@@ -63,8 +63,11 @@ pub enum Refusal {
     #[error("This run has no session to resume")]
     NoSession,
     /// The run's state allows no resume.
-    #[error("Only an ended run can resume")]
+    #[error("Only an ended run can resume, and only one that began its work and did not finish it")]
     CannotResume,
+    /// A later run continues this one.
+    #[error("This run has been resumed already, and a later run continues it")]
+    AlreadyResumed,
     /// The run's card is held.
     #[error("The agents on this card are paused")]
     CardHeld,
@@ -78,7 +81,7 @@ pub enum Refusal {
     #[error("Only a failed, timed-out or lost command run can run again")]
     CannotRerun,
     /// The bridge lacks the capability for this command.
-    #[error("Update the bridge to control its runs")]
+    #[error("Update the bridge to control its runs: it does not say that it takes this request")]
     BridgeCannotControl,
     /// There is nothing to cancel.
     #[error("This run has no command that waits")]

@@ -2,7 +2,11 @@
 
 use askama::Template;
 use axum::response::Response;
-use loupe_runs::{query::BridgeStatus, record::WorkerPool};
+use loupe_runs::{
+    query::{BridgeStatus, PageRequest, RunFilter},
+    record::WorkerPool,
+    value::State,
+};
 
 use super::{Failure, Visit, format, row};
 
@@ -10,12 +14,20 @@ use super::{Failure, Visit, format, row};
 #[template(path = "agents.html")]
 struct AgentsPage<'a> {
     visit: &'a Visit,
-    bridges: Vec<BridgeStatus>,
+    /// Each with whether it has ended with its last run.
+    bridges: Vec<(BridgeStatus, bool)>,
     quiet_after: String,
 }
 
 pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
-    let bridges = visit.api.runs.bridges(&visit.project).await?;
+    let (runs, mut bridges) = (&visit.api.runs, Vec::new());
+    for status in runs.bridges(&visit.project).await? {
+        let mut open = RunFilter::default();
+        (open.states, open.bridge) = (State::OPEN.to_vec(), Some(status.bridge.id));
+        let has_ended = status.bridge.capabilities.iter().any(|capability| capability.as_str() == "per-run")
+            && (!status.live || runs.list(&visit.project, &open, PageRequest::default()).await?.items.is_empty());
+        bridges.push((status, has_ended));
+    }
     let quiet_after = format::plural(visit.api.runs.flags().await?.quiet_period().as_secs().div_ceil(60), "minute");
     visit.show(&AgentsPage { visit: &visit, bridges, quiet_after })
 }

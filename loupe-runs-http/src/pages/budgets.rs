@@ -1,7 +1,7 @@
 //! A project's budgets as bars, and the form that sets one.
 
 use askama::Template;
-use axum::{http::StatusCode, response::Response};
+use axum::response::Response;
 use loupe_runs::{
     record::{Budget, BudgetAction, BudgetPeriod, BudgetStatus},
     report::ReportError,
@@ -48,13 +48,11 @@ pub(super) async fn set(visit: Visit) -> Result<Response, Failure> {
     match form.read() {
         Ok((name, budget)) => {
             let set = runs.set_budget(&visit.project, name, budget).await;
-            controls::lead_to(&format!("{}/budgets", visit.base), set.map(drop))
+            controls::lead_to(&visit, "budgets", set.map(drop))
         }
         Err(mistakes) => {
             let budgets = runs.budgets(&visit.project).await?;
-            let mut response = visit.show(&BudgetsPage { visit: &visit, budgets, form, mistakes })?;
-            *response.status_mut() = StatusCode::UNPROCESSABLE_ENTITY;
-            Ok(response)
+            visit.show_mistakes(&BudgetsPage { visit: &visit, budgets, form, mistakes })
         }
     }
 }

@@ -2,20 +2,16 @@
 
 use axum::{
     Router,
-    http::{HeaderMap, HeaderName, header},
-    response::{AppendHeaders, IntoResponse, Redirect, Response},
+    response::{IntoResponse, Redirect, Response},
     routing::post,
 };
 use loupe_runs::{
-    Error, Refusal,
+    Error,
     record::{Actor, Control, HoldRequest},
     value::{BridgeId, RunId},
 };
 
-use super::{Failure, Visit};
-
-/// Carries a refusal across the redirect. It holds only the name of one, so a forged cookie can put no words on a page.
-const COOKIE: &str = "loupe_runs_refusal";
+use super::{Failure, Visit, cookies};
 
 /// What a person can do with a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,9 +67,9 @@ pub(super) fn routes() -> Router {
 async fn steer_run(visit: Visit, action: Action) -> Result<Response, Failure> {
     let (runs, project, id) = (&visit.api.runs, &visit.project, visit.segment::<RunId>("run")?);
     let target = if visit.field("from").is_some_and(|from| from == "card") {
-        format!("{}/worker-runs/card/{}", visit.base, runs.run(project, id).await?.work.subject.id())
+        format!("worker-runs/card/{}", runs.run(project, id).await?.work.subject.id())
     } else {
-        format!("{}/worker-runs?search={id}", visit.base)
+        format!("worker-runs?search={id}")
     };
     let result = match action {
         Action::Ask(control) => runs.control(project, id, control).await.map(drop),
@@ -81,7 +77,7 @@ async fn steer_run(visit: Visit, action: Action) -> Result<Response, Failure> {
         Action::Close => runs.close_interactive(project, id).await.map(drop),
         Action::Dismiss => runs.dismiss(project, id).await,
     };
-    lead_to(&target, result)
+    lead_to(&visit, &target, result)
 }
 
 async fn delete_run(visit: Visit) -> Result<Response, Failure> {
@@ -90,7 +86,7 @@ async fn delete_run(visit: Visit) -> Result<Response, Failure> {
         Err(Error::RunNotFound) => Ok(()),
         other => other,
     };
-    lead_to(&format!("{}/worker-runs", visit.base), deleted)
+    lead_to(&visit, "worker-runs", deleted)
 }
 
 async fn remove_budget(visit: Visit) -> Result<Response, Failure> {
@@ -99,7 +95,7 @@ async fn remove_budget(visit: Visit) -> Result<Response, Failure> {
         Err(Error::BudgetNotFound) => Ok(()),
         other => other,
     };
-    lead_to(&format!("{}/budgets", visit.base), removed)
+    lead_to(&visit, "budgets", removed)
 }
 
 async fn hold_card(visit: Visit, held: bool) -> Result<Response, Failure> {
@@ -109,7 +105,7 @@ async fn hold_card(visit: Visit, held: bool) -> Result<Response, Failure> {
     } else {
         runs.release_card(project, card, Actor::Human).await
     };
-    lead_to(&format!("{}/worker-runs/card/{card}", visit.base), result.map(drop))
+    lead_to(&visit, &format!("worker-runs/card/{card}"), result.map(drop))
 }
 
 async fn pause_bridge(visit: Visit, paused: bool) -> Result<Response, Failure> {
@@ -117,33 +113,15 @@ async fn pause_bridge(visit: Visit, paused: bool) -> Result<Response, Failure> {
     let (runs, project) = (&visit.api.runs, &visit.project);
     let result =
         if paused { runs.pause_bridge(project, bridge).await } else { runs.unpause_bridge(project, bridge).await };
-    lead_to(&format!("{}/agents#agent-connection-{bridge}", visit.base), result)
+    lead_to(&visit, &format!("agents#agent-connection-{bridge}"), result)
 }
 
-pub(super) fn lead_to(target: &str, result: Result<(), Error>) -> Result<Response, Failure> {
+/// `target` is below the project's pages.
+pub(super) fn lead_to(visit: &Visit, target: &str, result: Result<(), Error>) -> Result<Response, Failure> {
     let carried = match result {
         Ok(()) => None,
-        Err(Error::Refused(refusal)) => serde_json::json!(refusal).as_str().map(|name| set_cookie(name, 60)),
+        Err(Error::Refused(refusal)) => Some(cookies::carry(Some(refusal), &visit.base)),
         Err(error) => return Err(error.into()),
     };
-    Ok((carried, Redirect::to(target)).into_response())
-}
-
-pub(super) fn carried_refusal(request: &HeaderMap) -> Option<Refusal> {
-    let cookies = request.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
-    let mut texts = cookies.filter_map(|cookie| str::from_utf8(cookie).ok());
-    serde_json::from_value(texts.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))?.into()).ok()
-}
-
-pub(super) fn forget_refusal() -> SetCookie {
-    set_cookie("", 0)
-}
-
-type SetCookie = AppendHeaders<[(HeaderName, String); 1]>;
-
-fn set_cookie(value: &str, seconds: u32) -> SetCookie {
-    AppendHeaders([(
-        header::SET_COOKIE,
-        format!("{COOKIE}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax"),
-    )])
+    Ok((carried, Redirect::to(&format!("{}/{target}", visit.base))).into_response())
 }

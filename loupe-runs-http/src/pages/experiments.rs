@@ -76,6 +76,9 @@ impl Plot {
             Verdict::TooFewCards => {
                 undecided(&format!("Each variant needs {} cards whose value is known.", Comparison::MIN_CARDS))
             }
+            Verdict::MissingValues => {
+                missing("Too much is unknown", "Cards that lack this value could turn the result.")
+            }
             Verdict::NeedsBoard => missing("Needs the board", "Runs do not tell this, and this server has no board."),
             Verdict::BoardFailed => missing("Unavailable", "The board did not answer. Try again in a moment."),
             Verdict::UnknownMetric => {
@@ -86,7 +89,11 @@ impl Plot {
     }
 
     fn tone(&self, arm: &Arm) -> &'static str {
-        if self.compared.verdict == Verdict::Winner(arm.variant.clone()) { "tone-good" } else { "tone-accent" }
+        match &self.compared.verdict {
+            Verdict::Winner(variant) if *variant == arm.variant => "tone-good",
+            _ if arm.is_set_apart => "tone-quiet",
+            _ => "tone-accent",
+        }
     }
 
     fn x(&self, value: &f64) -> String {

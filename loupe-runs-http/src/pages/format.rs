@@ -11,13 +11,15 @@ use loupe_runs::{
 /// Stands where there is no value.
 pub(super) const NONE: &str = "–";
 
-/// `$1,234.50`. An amount that would round to nothing is `<$0.01`, so that it never reads as free.
+/// `$1,234.50`. A small amount has three significant digits, such as `$0.00125`, so that two can be compared.
 pub(super) fn money(amount: impl Borrow<MicroUsd>) -> String {
     let micros = amount.borrow().get();
-    match (micros + 5_000) / 10_000 {
-        0 if micros > 0 => "<$0.01".to_owned(),
-        cents => format!("${}.{:02}", grouped(cents / 100), cents % 100),
+    if (1..100_000).contains(&micros) {
+        let digits = format!("{:.*}", (8 - micros.ilog10() as usize).min(6), amount.borrow().to_dollars());
+        return format!("${:0<4}", digits.trim_end_matches('0'));
     }
+    let cents = (micros + 5_000) / 10_000;
+    format!("${}.{:02}", grouped(cents / 100), cents % 100)
 }
 
 /// The cost of some runs: `≥ $1.20` for a lower bound, and `Unknown` where that bound is nothing.
@@ -163,9 +165,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn money_is_rounded_to_the_cent_but_never_to_free() {
-        let shown = [0, 1, 4_999, 5_000, 1_234_495_000, u64::MAX].map(|micros| money(MicroUsd::new(micros)));
-        assert_eq!(shown, ["$0.00", "<$0.01", "<$0.01", "$0.01", "$1,234.50", "$9,223,372,036,854.78"]);
+    fn money_is_rounded_to_the_cent_unless_it_is_small() {
+        let small = [0, 1, 1_254, 50_000, 43_216, 99_999].map(|micros| money(MicroUsd::new(micros)));
+        assert_eq!(small, ["$0.00", "$0.000001", "$0.00125", "$0.05", "$0.0432", "$0.10"]);
+        let large = [1_234_495_000, u64::MAX].map(|micros| money(MicroUsd::new(micros)));
+        assert_eq!(large, ["$1,234.50", "$9,223,372,036,854.78"]);
     }
 
     #[test]

@@ -1,27 +1,24 @@
-//! The list of runs, under a summary of what is open and what needs a person.
+//! The list of runs, under what there is to know at a glance.
 
 use askama::Template;
-use axum::{http::StatusCode, response::Response};
-use loupe_runs::{
-    query::{BridgeStatus, Cursor, Summary},
-    report::Violations,
-    value::State,
-};
+use axum::response::Response;
+use loupe_runs::{query::Cursor, report::Violations};
 
 use super::{
-    Failure, Visit,
+    Failure, Visit, budgets,
     filters::{Form, ORDERS},
     format,
+    glance::Glance,
     row::{self, Row},
 };
-use crate::{download, params::Params};
+use crate::{download, zone::Zone};
 
 #[derive(Template)]
 #[template(path = "list.html")]
 struct ListPage<'a> {
     visit: &'a Visit,
-    summary: Summary,
-    bridges: Vec<BridgeStatus>,
+    glance: Glance,
+    zone: Zone,
     form: Form,
     mistakes: Option<Violations>,
     rows: Vec<Row>,
@@ -29,7 +26,8 @@ struct ListPage<'a> {
 }
 
 pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
-    let (runs, project, mut params) = (&visit.api.runs, &visit.project, Params::of_query(Some(&visit.query)));
+    let (runs, project, mut params) = (&visit.api.runs, &visit.project, visit.params());
+    let zone = params.clone().zone();
     let (filter, request, is_csv) = (params.run_filter(), params.page(), params.wants_csv());
     let (mistakes, mut rows, mut next) = (params.check().err(), Vec::new(), None);
     if mistakes.is_none() && is_csv {
@@ -41,34 +39,8 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
             rows = rows.into_iter().map(|row| row.with_dismissal(&visit)).collect();
         }
     }
-    let (summary, bridges) = (runs.summary(project).await?, runs.bridges(project).await?);
-    let page = ListPage { visit: &visit, summary, bridges, form: Form::of(&visit, &filter), mistakes, rows, next };
-    let mut response = visit.show(&page)?;
-    if page.mistakes.is_some() && response.status() == StatusCode::OK {
-        *response.status_mut() = StatusCode::UNPROCESSABLE_ENTITY;
-    }
-    Ok(response)
-}
-
-impl ListPage<'_> {
-    fn bridges_that(&self, are: fn(&BridgeStatus) -> bool) -> usize {
-        self.bridges.iter().filter(|status| are(status)).count()
-    }
-
-    fn online(&self) -> usize {
-        self.bridges_that(|status| status.live)
-    }
-
-    fn paused(&self) -> usize {
-        self.bridges_that(|status| status.bridge.paused)
-    }
-
-    /// `3 running · 1 queued`, of the open runs or of the others.
-    fn by_state(&self, open: bool) -> String {
-        let counts = self.summary.by_state.iter().filter(|(state, _)| state.is_open() == open);
-        let part = |&(state, count): &(State, u64)| {
-            format!("{} {state}", format::grouped(count)).replace([' ', '-'], "\u{a0}")
-        };
-        counts.map(part).collect::<Vec<_>>().join("\u{a0}· ")
-    }
+    let form = Form::of(&visit, &filter);
+    let glance = Glance::read(&visit, &zone, visit.fields().next().is_none()).await?;
+    let page = ListPage { visit: &visit, glance, zone, form, mistakes, rows, next };
+    if page.mistakes.is_some() { visit.show_mistakes(&page) } else { visit.show(&page) }
 }

@@ -2,8 +2,8 @@
 
 use loupe_runs::{
     query::{BridgeStatus, ListedRun},
-    record::{Command, CommandKind, Run, UsageSource},
-    value::{MicroUsd, RunKind, State},
+    record::{Command, CommandKind, CommandState, Run, UsageSource},
+    value::{MicroUsd, RunKind, State, Timestamp},
 };
 
 use super::{Failure, Visit, controls::Action, format};
@@ -11,6 +11,7 @@ use super::{Failure, Visit, controls::Action, format};
 pub(super) struct Row {
     pub(super) run: Run,
     pub(super) pending: Option<Command>,
+    pub(super) failed_request: Option<Command>,
     /// `None` where the bridge never sent a heartbeat.
     pub(super) bridge: Option<BridgeStatus>,
     /// Empty for a person who may only view.
@@ -25,7 +26,8 @@ impl Row {
             actions.extend(pending.is_some().then_some(Action::Cancel));
             actions.extend((run.kind == RunKind::Interactive && run.state.is_open()).then_some(Action::Close));
         }
-        Ok(Self { bridge: runs.bridge_of(&run).await?, run, pending, actions })
+        let (bridge, failed_request) = (runs.bridge_of(&run).await?, runs.failed_request(&run).await?);
+        Ok(Self { bridge, failed_request, run, pending, actions })
     }
 
     pub(super) async fn read_all(visit: &Visit, listed: Vec<ListedRun>) -> Result<Vec<Self>, Failure> {
@@ -43,13 +45,17 @@ impl Row {
         self
     }
 
-    /// Its own title, else the name of its subject.
     pub(super) fn title(&self) -> String {
-        self.run.title.as_deref().map_or_else(|| self.subject(), str::to_owned)
+        title(&self.run)
     }
 
     pub(super) fn subject(&self) -> String {
-        format::subject(&self.run.work.subject, self.run.labels.get(self.run.work.subject.kind()))
+        subject(&self.run)
+    }
+
+    /// When it arrived; but an import, or a report that waited, is of what began earlier.
+    pub(super) fn began_at(&self) -> Timestamp {
+        self.run.started_at.map_or(self.run.received_at, |start| start.min(self.run.received_at))
     }
 
     /// What the title leaves out: its card, its repository, the kind of work, and the kind of run unless it is the usual
@@ -77,10 +83,10 @@ impl Row {
     pub(super) fn liveness(&self) -> Option<&'static str> {
         let is_quiet = self.bridge.as_ref().is_some_and(|status| !status.live);
         match self.run.state {
-            State::TimedOut => Some("Its bridge went quiet, so it may still be running."),
-            State::Lost => Some("Its bridge came back without it, so it is gone."),
+            State::TimedOut => Some("Its machine went quiet, so it may still be running."),
+            State::Lost => Some("Its machine came back without it, so it is gone."),
             state if state.is_open() && is_quiet && self.run.kind != RunKind::Interactive => {
-                Some("Its bridge is quiet.")
+                Some("Its machine is quiet.")
             }
             _ => None,
         }
@@ -88,7 +94,7 @@ impl Row {
 
     /// What it is doing, or why it ended: its own last words, else its result's reason or its exit code.
     pub(super) fn reason(&self) -> Option<String> {
-        self.run.activity.as_deref().map(str::to_owned).or_else(|| self.run.reason()).or_else(|| {
+        self.run.activity.as_deref().map(str::to_owned).or_else(|| self.run.likeliest_reason()).or_else(|| {
             let outcome = self.run.outcome.as_ref()?;
             let code = outcome.exit_code.filter(|code| code.get() != 0).map(|code| format!("Exit code {code}"));
             code.or(outcome.result_reason.map(|reason| format::words(reason.as_str())))
@@ -117,6 +123,28 @@ impl Row {
             None => (format!("≥ {}", format::money(known)), estimated.or(Some("part priced"))),
         }
     }
+}
+
+/// Its own title, else the name of its subject.
+pub(super) fn title(run: &Run) -> String {
+    run.title.as_deref().map_or_else(|| subject(run), str::to_owned)
+}
+
+fn subject(run: &Run) -> String {
+    format::subject(&run.work.subject, run.labels.get(run.work.subject.kind()))
+}
+
+/// What became of a command.
+pub(super) fn fate(command: &Command) -> String {
+    let fate = match command.state {
+        CommandState::Pending => "Waits for the bridge",
+        CommandState::Done => "The bridge carried it out",
+        CommandState::Refused => "The bridge refused",
+        CommandState::Expired => "The bridge did not answer in time",
+        CommandState::Cancelled => "Cancelled",
+        other => other.as_str(),
+    };
+    command.reason.as_ref().map_or_else(|| fate.to_owned(), |reason| format!("{fate}: {reason}"))
 }
 
 /// What a command asks for, in a word or two.

@@ -7,14 +7,16 @@ use axum::response::Response;
 use loupe_runs::{
     Error,
     query::{Cursor, RunDetail, RunRef},
-    record::{Command, CommandState, Metrics, Run},
-    value::{Count, RunId, State, Timestamp},
+    record::{Command, CommandState, Control, Metrics, Run},
+    report::ImportedRun,
+    value::{Count, RunId, RunKind, State, Timestamp},
 };
 use serde_json::Value;
 
 use super::{
     Failure, Visit,
     call_chart::{self, CallChart},
+    controls::Action,
     format::{self, Time},
     log::Log,
     row::{self, Row},
@@ -32,6 +34,8 @@ struct RunPage<'a> {
     row: Row,
     metrics: Metrics,
     card_is_held: bool,
+    /// The control that one would look for, where it is not offered, and why.
+    withheld: Option<(Action, String)>,
     log: Option<Log>,
     timeline: Vec<Moment>,
     /// Each with its place in the chain, from 1.
@@ -59,6 +63,7 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     let page = RunPage {
         visit: &visit,
         card_is_held,
+        withheld: withheld(&visit, &row).await?,
         log: Log::read(&visit, row.run.id, log_from).await?,
         timeline: timeline(&row.run, &commands),
         chain: chain(&visit, row.run.id, &series).await?,
@@ -74,7 +79,27 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     visit.show(&page)
 }
 
+async fn withheld(visit: &Visit, Row { run, pending, .. }: &Row) -> Result<Option<(Action, String)>, Failure> {
+    let control = match run.kind {
+        _ if pending.is_some() => return Ok(None),
+        _ if run.state.is_open() => Control::Stop,
+        RunKind::Command => Control::Rerun,
+        _ => Control::Resume,
+    };
+    let why = match visit.api.runs.refusal(&visit.project, run, control).await? {
+        _ if run.bridge == Some(ImportedRun::BRIDGE) => Some("It was imported from the agent's own records".to_owned()),
+        None if !visit.may_control => Some("Only the owner and the managers of a project can use its controls".into()),
+        refusal => refusal.map(|refusal| refusal.to_string()),
+    };
+    Ok(why.map(|why| (Action::Ask(control), why)))
+}
+
 impl RunPage<'_> {
+    /// The latest run that resumes this one.
+    fn sequel(&self) -> Option<&Run> {
+        self.chain.iter().map(|(_, run)| run).rfind(|run| run.continues == Some(self.row.run.id))
+    }
+
     /// An ended run changes seldom, and its tool calls are the dearest thing that a page reads.
     fn refresh_seconds(&self) -> u32 {
         if self.row.run.state.is_open() || self.row.pending.is_some() { 2 } else { 15 }
@@ -123,20 +148,16 @@ fn timeline(run: &Run, commands: &[Command]) -> Vec<Moment> {
         Moment { at: entry.at, title: format::words(entry.state.as_str()), tone: format::tone(entry.state), note }
     });
     let requests = commands.iter().map(|command| {
-        let (tone, fate) = match command.state {
-            CommandState::Pending => ("tone-accent", "Waits for the bridge"),
-            CommandState::Done => ("tone-quiet", "The bridge carried it out"),
-            CommandState::Refused => ("tone-warn", "The bridge refused"),
-            CommandState::Expired => ("tone-warn", "The bridge did not answer in time"),
-            CommandState::Cancelled => ("tone-quiet", "Cancelled"),
-            other => ("tone-quiet", other.as_str()),
+        let tone = match command.state {
+            CommandState::Pending => "tone-accent",
+            CommandState::Refused | CommandState::Expired => "tone-warn",
+            _ => "tone-quiet",
         };
-        let note = command.reason.as_ref().map_or_else(|| fate.to_owned(), |reason| format!("{fate}: {reason}"));
         Moment {
             at: command.requested_at,
             title: format!("{} requested", row::request(command)),
             tone,
-            note: Some(note),
+            note: Some(row::fate(command)),
         }
     });
     let mut moments: Vec<_> = states.chain(requests).collect();

@@ -6,15 +6,19 @@ use askama::Template;
 use axum::{
     body::{Body, to_bytes},
     extract::{FromRequestParts, OriginalUri, Request, State},
-    http::{HeaderMap, HeaderValue, header, request::Parts},
+    http::{HeaderMap, HeaderValue, StatusCode, header, request::Parts},
     middleware::Next,
     response::{IntoResponse, Redirect, Response},
 };
 use loupe_runs::{Project, Refusal, value::Timestamp};
 use tokio::time::timeout;
 
-use super::{Failure, Person, Sessions, assets, controls, format};
-use crate::{Api, Handle, Role, params::Segments, room};
+use super::{Failure, Person, Sessions, assets, cookies, format};
+use crate::{
+    Api, Handle, Role,
+    params::{Params, Segments},
+    room,
+};
 
 /// The script sends this header with a refresh, which must leave a refusal for the page that the control led to.
 const REFRESH: &str = "loupe-refresh";
@@ -91,7 +95,7 @@ async fn enter(site: &Site, prefix: &str, request: Request, next: Next) -> Resul
         project: access.project,
         assets: format!("{prefix}{}", assets::PATH),
         query: parts.uri.query().unwrap_or_default().to_owned(),
-        refusal: controls::carried_refusal(&parts.headers).filter(|_| is_page && !parts.headers.contains_key(REFRESH)),
+        refusal: cookies::refusal(&parts.headers).filter(|_| is_page && !parts.headers.contains_key(REFRESH)),
         now: site.api.runs.now(),
         is_refresh: parts.headers.contains_key(REFRESH),
         section: parts.uri.path().split('/').nth(3).unwrap_or_default().to_owned(),
@@ -134,6 +138,15 @@ impl Visit {
     /// The fields of the query string or form that are not empty.
     pub(super) fn fields(&self) -> impl Iterator<Item = (String, String)> {
         form_urlencoded::parse(self.query.as_bytes()).into_owned().filter(|(_, value)| !value.is_empty())
+    }
+
+    /// The same, with the browser's time zone unless they name one.
+    pub(super) fn params(&self) -> Params {
+        cookies::zone(&self.headers)
+            .map(|zone| ("timeZone".to_owned(), zone))
+            .into_iter()
+            .chain(self.fields())
+            .collect()
     }
 
     pub(super) fn field(&self, name: &str) -> Option<String> {
@@ -181,9 +194,18 @@ impl Visit {
         format::Time::relative(*at.borrow(), self.now)
     }
 
+    /// Answers with a page that names what is wrong with the request, and still has its form.
+    pub(super) fn show_mistakes(&self, page: &impl Template) -> Result<Response, Failure> {
+        let mut response = self.show(page)?;
+        if response.status() == StatusCode::OK {
+            *response.status_mut() = StatusCode::UNPROCESSABLE_ENTITY;
+        }
+        Ok(response)
+    }
+
     /// Answers with `page`, or with 304 where the browser holds just that.
     pub(super) fn show(&self, page: &impl Template) -> Result<Response, Failure> {
-        let shown = self.refusal.map(|_| controls::forget_refusal());
+        let shown = self.refusal.map(|_| cookies::carry(None, &self.base));
         let html = [(header::CONTENT_TYPE, "text/html; charset=utf-8")];
         Ok((shown, html, assets::unless_held(&self.headers, page.render()?)).into_response())
     }

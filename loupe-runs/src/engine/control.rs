@@ -6,13 +6,22 @@ use crate::{
     value::{BridgeId, CommandId, Labels, ProjectId, RunKind, State, Timestamp},
 };
 
+/// What decides about a run's controls, besides the run.
+pub(crate) struct Circumstances {
+    pub(crate) bridge: Option<Bridge>,
+    pub(crate) is_card_held: bool,
+    /// Whether a later run [continues](continues) it.
+    pub(crate) is_continued: bool,
+}
+
+/// Whether a run that names another as its parent has taken up the work, or is about to.
+pub(crate) fn continues(child: &Run) -> bool {
+    child.state.is_open()
+        || (child.state != State::NotStarted && (child.started_at.is_some() || child.state.is_outcome()))
+}
+
 /// The run's bridge, if `control` applies; else the first reason why not.
-pub(crate) fn check(
-    control: Control,
-    run: &Run,
-    bridge: Option<&Bridge>,
-    card_held: bool,
-) -> Result<BridgeId, Refusal> {
+pub(crate) fn check(control: Control, run: &Run, around: &Circumstances) -> Result<BridgeId, Refusal> {
     use State::*;
     let require = |holds: bool, otherwise: Refusal| holds.then_some(()).ok_or(otherwise);
 
@@ -25,14 +34,15 @@ pub(crate) fn check(
             let nothing_to_resume =
                 matches!(run.state, Succeeded | WaitingOnForge | Dropped | Replaced | Skipped | NotStarted | Closed);
             require(run.state.is_closed() && !nothing_to_resume, Refusal::CannotResume)?;
-            require(!card_held, Refusal::CardHeld)?;
+            require(!around.is_continued, Refusal::AlreadyResumed)?;
+            require(!around.is_card_held, Refusal::CardHeld)?;
         }
         Control::Rerun => {
             require(run.kind == RunKind::Command, Refusal::NotACommandRun)?;
             require(matches!(run.state, Failed | TimedOut | Lost), Refusal::CannotRerun)?;
         }
     }
-    let bridge = bridge.ok_or(Refusal::BridgeNotConnected)?;
+    let bridge = around.bridge.as_ref().ok_or(Refusal::BridgeNotConnected)?;
     let capable = bridge.can("commands") && (control != Control::Rerun || bridge.can("rerun-command"));
     require(capable, Refusal::BridgeCannotControl)?;
     require(run.pending_command.is_none(), Refusal::CommandWaits)?;

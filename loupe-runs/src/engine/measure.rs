@@ -8,8 +8,8 @@ use crate::{
 /// When a run was under way. One that still is lasts for ever.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Activity {
-    end: Timestamp,
-    start: Timestamp,
+    pub(crate) end: Timestamp,
+    pub(crate) start: Timestamp,
     pub(crate) run: RunId,
 }
 

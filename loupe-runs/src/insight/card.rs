@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use super::{CardOutcome, Metric};
+use super::{CardOutcome, Metric, Unit};
 use crate::{
     record::TokenCounts,
     value::{Count, Label, MicroUsd, RunKind, State},
@@ -47,13 +47,24 @@ impl Card {
 
         if state.is_open() {
             // Whatever it has spent so far is only a part.
-            (self.cost, self.tokens, self.duration_ms) = (Total::Unknown, Total::Unknown, Total::Unknown);
+            (self.cost, self.tokens, self.duration_ms) = (Total::Growing, Total::Growing, Total::Growing);
         } else if is(Flag::HasStarted) || is(Flag::HasUsage) || (state.is_outcome() && state != NotStarted) {
             self.duration_ms.add(duration_ms.checked_sub(1).map(Count::new));
             if segment.parse(Field::Kind, row) != Some(RunKind::Command) {
                 self.cost.add(cost.checked_sub(1).map(MicroUsd::new));
                 self.tokens.add(is(Flag::HasUsage).then(|| tokens_of(segment, row)));
             }
+        }
+    }
+
+    /// Whether its runs have ended, and one of them did not say this. Such cards are no random sample: the dearest model
+    /// may be the one with no price.
+    pub(super) fn lacks(&self, metric: Metric) -> bool {
+        match metric.unit() {
+            Unit::Usd => matches!(self.cost, Total::Unknown),
+            Unit::Tokens => matches!(self.tokens, Total::Unknown),
+            Unit::Milliseconds => matches!(self.duration_ms, Total::Unknown),
+            _ => false,
         }
     }
 
@@ -92,6 +103,7 @@ fn tokens_of(segment: &Segment, row: usize) -> TokenCounts {
 enum Total<T> {
     Empty,
     Known(T),
+    Growing,
     Unknown,
 }
 
@@ -100,6 +112,7 @@ impl<T: AddAssign + Copy> Total<T> {
         match (&mut *self, part) {
             (Self::Empty, Some(part)) => *self = Self::Known(part),
             (Self::Known(sum), Some(part)) => *sum += part,
+            (Self::Growing, _) => {}
             (Self::Unknown, _) | (_, None) => *self = Self::Unknown,
         }
     }

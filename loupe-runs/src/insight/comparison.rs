@@ -44,6 +44,11 @@ pub struct Arm {
     pub cards: u64,
     /// Its cards whose value is unknown.
     pub left_out: u64,
+    /// Those of them that have ended, and lack a usage, a price or a time.
+    pub missing: u64,
+    /// Whether it has no part in the verdict, since it is [withdrawn](super::VariantSummary::is_withdrawn) and two others
+    /// are not.
+    pub is_set_apart: bool,
     /// The value over the known ones, if there are any.
     pub estimate: Option<Estimate>,
 }
@@ -58,6 +63,8 @@ pub enum Verdict {
     TooFewVariants,
     /// Not enough evidence: a variant has fewer than [`Comparison::MIN_CARDS`] cards with a known value.
     TooFewCards,
+    /// Not enough evidence: over a twentieth of a variant's ended cards are [missing](Arm::missing).
+    MissingValues,
     /// Not enough evidence: the interval of the best variant overlaps another.
     Overlap,
     /// The metric needs a [`Board`](super::Board), and the host gave none.
@@ -78,13 +85,18 @@ impl Trial {
 
     pub(crate) fn compare(&self, name: Label, board: &BoardAnswer) -> Comparison {
         let cohorts = self.cohorts();
+        let has_two_offered = cohorts.iter().filter(|cohort| !cohort.is_withdrawn).count() >= 2;
         let compare = |key: &str| {
             let metric = key.parse::<Metric>().ok();
             let (verdict, arms) = match (metric, board) {
                 (None, _) => (Verdict::UnknownMetric, Vec::new()),
                 (Some(metric), Err(verdict)) if metric.needs_board() => (verdict.clone(), Vec::new()),
                 (Some(metric), _) => {
-                    let arms: Vec<_> = cohorts.iter().map(|cohort| measure(cohort, metric, board)).collect();
+                    let arm = |it: &Cohort<'_>| Arm {
+                        is_set_apart: it.is_withdrawn && has_two_offered,
+                        ..measure(it, metric, board)
+                    };
+                    let arms: Vec<_> = cohorts.iter().map(arm).collect();
                     (judge(&arms, metric), arms)
                 }
             };
@@ -112,19 +124,25 @@ fn measure(cohort: &Cohort<'_>, metric: Metric, board: &BoardAnswer) -> Arm {
         }
     }
     let estimate = Estimate::rate(shares).or_else(|| Estimate::mean(amounts));
-    Arm { variant: cohort.variant.clone(), cards: cohort.cards.len() as u64 - left_out, left_out, estimate }
+    let (variant, cards) = (cohort.variant.clone(), cohort.cards.len() as u64 - left_out);
+    let missing = cohort.cards.iter().filter(|(_, card)| card.lacks(metric)).count() as u64;
+    Arm { variant, cards, left_out, missing, is_set_apart: false, estimate }
 }
 
 fn judge(arms: &[Arm], metric: Metric) -> Verdict {
+    let arms: Vec<_> = arms.iter().filter(|arm| !arm.is_set_apart).collect();
     if arms.len() < 2 {
         return Verdict::TooFewVariants;
+    }
+    if arms.iter().any(|arm| arm.missing * 20 > arm.cards + arm.missing) {
+        return Verdict::MissingValues;
     }
     // Each interval as (its best end, its worst end), on a scale where less is better.
     let ends = |arm: &Arm| {
         let (low, high) = arm.estimate.filter(|_| arm.cards >= Comparison::MIN_CARDS)?.interval?;
         Some((if metric.higher_is_better() { (-high, -low) } else { (low, high) }, arm.variant.clone()))
     };
-    let Some(mut ranked) = arms.iter().map(ends).collect::<Option<Vec<_>>>() else { return Verdict::TooFewCards };
+    let Some(mut ranked) = arms.into_iter().map(ends).collect::<Option<Vec<_>>>() else { return Verdict::TooFewCards };
     ranked.sort_by(|((a, _), _), ((b, _), _)| a.total_cmp(b));
     match ranked.as_slice() {
         [((_, worst), first), ((best_of_the_rest, _), _), ..] if worst < best_of_the_rest => {

@@ -6,18 +6,18 @@ use uuid::Uuid;
 
 use super::card::Card;
 use crate::{
-    record::Experiment,
+    record::{Experiment, Pin},
     value::{Label, ModelName, SubjectId, Timestamp},
     view::{Field, Part, Parts, Segment, time_of},
 };
 
-/// An experiment that has weights, runs or both.
+/// An experiment that has weights, pins or runs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ExperimentSummary {
     /// Its name.
     pub name: Label,
-    /// Its variants: those with a weight in the rule's order, then the others that have cards, by name.
+    /// Its variants: those with a weight in the rule's order, then the others that have cards or pins, by name.
     pub variants: Vec<VariantSummary>,
     /// The cards that switched variant. They and their runs count for no variant.
     pub switched_cards: u64,
@@ -39,6 +39,10 @@ pub struct VariantSummary {
     pub cards: u64,
     /// The runs of those cards in the experiment.
     pub runs: u64,
+    /// The cards that are pinned to it, whether or not they have run.
+    pub pinned_cards: u64,
+    /// Whether the latest weights leave it out, and no card has been pinned to it since.
+    pub is_withdrawn: bool,
 }
 
 /// The fold over the runs of one experiment. Their order makes no difference.
@@ -48,6 +52,8 @@ pub(crate) struct Trial {
     cards: HashMap<SubjectId, Card>,
     /// By variant, with the place in the order of arrival of the run that asked for it.
     requested_models: HashMap<Label, (i64, ModelName)>,
+    /// By variant, how many pins it has, and when the latest was made.
+    pins: BTreeMap<Label, (u64, Timestamp)>,
     last_run_at: Option<Timestamp>,
 }
 
@@ -73,8 +79,13 @@ impl Trial {
         }
     }
 
+    pub(crate) fn add_pin(&mut self, pin: Pin) {
+        let (count, latest) = self.pins.entry(pin.variant).or_insert((0, pin.created_at));
+        (*count, *latest) = (*count + 1, pin.created_at.max(*latest));
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
-        self.definition.is_none() && self.cards.is_empty()
+        self.definition.is_none() && self.cards.is_empty() && self.pins.is_empty()
     }
 
     /// The cards that kept their variant.
@@ -83,12 +94,14 @@ impl Trial {
     }
 
     pub(crate) fn summary(&self, name: Label) -> ExperimentSummary {
-        let variant = |Cohort { variant, weight, cards }: Cohort<'_>| VariantSummary {
+        let variant = |Cohort { variant, weight, is_withdrawn, cards }: Cohort<'_>| VariantSummary {
             name: variant.clone(),
             weight,
             requested_model: self.requested_models.get(variant).map(|(_, model)| model.clone()),
             cards: cards.len() as u64,
             runs: cards.iter().map(|(_, card)| card.runs).sum(),
+            pinned_cards: self.pins.get(variant).map_or(0, |&(count, _)| count),
+            is_withdrawn,
         };
         ExperimentSummary {
             name,
@@ -100,17 +113,22 @@ impl Trial {
 
     /// In the order of [`ExperimentSummary::variants`].
     pub(super) fn cohorts(&self) -> Vec<Cohort<'_>> {
-        let mut by_variant = BTreeMap::<_, Vec<_>>::new();
+        let mut by_variant: BTreeMap<_, _> = self.pins.keys().map(|variant| (variant, Vec::new())).collect();
         for (id, card) in self.cards.iter().filter(|(_, card)| !card.switched) {
             by_variant.entry(&card.variant).or_default().push((id, card));
         }
         let offered = self.definition.iter().flat_map(|definition| &definition.weights).map(|offer| Cohort {
             variant: &offer.name,
             weight: Some(offer.weight),
+            is_withdrawn: false,
             cards: by_variant.remove(&offer.name).unwrap_or_default(),
         });
         let mut cohorts: Vec<_> = offered.collect();
-        cohorts.extend(by_variant.into_iter().map(|(variant, cards)| Cohort { variant, weight: None, cards }));
+        cohorts.extend(by_variant.into_iter().map(|(variant, cards)| {
+            let last_pinned_at = self.pins.get(variant).map(|&(_, at)| at);
+            let is_withdrawn = self.definition.as_ref().is_some_and(|it| Some(it.reported_at) >= last_pinned_at);
+            Cohort { variant, weight: None, is_withdrawn, cards }
+        }));
         cohorts
     }
 }
@@ -119,5 +137,6 @@ impl Trial {
 pub(super) struct Cohort<'a> {
     pub(super) variant: &'a Label,
     weight: Option<u32>,
+    pub(super) is_withdrawn: bool,
     pub(super) cards: Vec<(&'a SubjectId, &'a Card)>,
 }

@@ -152,6 +152,24 @@ impl Run {
         }
     }
 
+    /// The same, for people. Of a process that failed and gave no cause, it is the last line of the output that reads
+    /// as an error, since a harmless one often follows that.
+    pub fn likeliest_reason(&self) -> Option<String> {
+        const STATES_AN_ERROR: [&str; 6] = ["error:", "error[", "fatal", "exception:", "panicked at", "err!"];
+        const HINTS_AT_ONE: [&str; 7] = ["error", "fail", "denied", "not found", "cannot", "refused", "no such"];
+        const DENIES_ONE: [&str; 4] = [" 0 error", " 0 fail", " no error", " no fail"];
+        let output = self.plain_output();
+        let last_with = |marks: &[&str]| {
+            output.split(['\n', '\r']).rfind(|line| {
+                let line = format!(" {}", line.to_lowercase());
+                marks.iter().any(|mark| line.contains(mark)) && !DENIES_ONE.iter().any(|mark| line.contains(mark))
+            })
+        };
+        let is_unexplained = self.state == State::Failed && self.cause_message().is_none();
+        let error = is_unexplained.then(|| last_with(&STATES_AN_ERROR).or_else(|| last_with(&HINTS_AT_ONE))).flatten();
+        error.map(|line| line.trim().chars().take(300).collect()).or_else(|| self.reason())
+    }
+
     pub(crate) fn cause_message(&self) -> Option<&str> {
         self.cause.as_ref()?.message.as_deref()
     }

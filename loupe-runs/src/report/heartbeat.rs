@@ -21,7 +21,7 @@ pub struct Heartbeat {
     pub name: Option<Option<BridgeName>>,
     /// Whether it is paused now.
     pub paused: Option<bool>,
-    /// What it can do: `commands`, `rerun-command`, `session-usage`.
+    /// What it can do: `commands`, `rerun-command`, `session-usage`. With `per-run` it lives only as long as its runs.
     pub capabilities: Option<Vec<Slug>>,
     /// Its worker pools.
     pub pools: Option<Vec<WorkerPool>>,

@@ -191,7 +191,19 @@ read_text!(BridgeId, ProjectId, RunKey, SessionId, SubjectId, WorkRequestId);
 read_text!(HarnessAccount, HarnessSessionId, Label, MetricKey, ModelName, RuleId, Slug);
 read_text!(BudgetAction, BudgetPeriod, LabelValue, TimeZone);
 read_text!(CallKind, ResultStatus, Timestamp, UsageSource);
-read_text!(BackgroundId, BridgeName, CliVersion, Output, Purpose, Reason, Signature, SkipReason, ToolInput, ToolName);
+read_text!(
+    AskId,
+    BackgroundId,
+    BridgeName,
+    CliVersion,
+    Output,
+    Purpose,
+    Reason,
+    Signature,
+    SkipReason,
+    ToolInput,
+    ToolName
+);
 
 macro_rules! read_number {
     ($($type:ty: $number:ident => $convert:ident),+) => {$(

@@ -104,11 +104,7 @@ fn read_experiment(report: &Node<'_>) -> Option<Assignment> {
 }
 
 fn check_unstored_fields(report: &Node<'_>) {
-    if let Some(ask) = report.field("askId")
-        && ask.json.as_str().is_none_or(|id| id.chars().count() > 100)
-    {
-        ask.refuse::<()>("must be a string of at most 100 characters");
-    }
+    report.optional::<AskId>("askId");
     report.unless_empty::<RunKey>("replacedBy");
     if let Some(cap) = report.field("maxChain") {
         cap.integer_in(1..=i64::MAX);

@@ -8,11 +8,11 @@ use super::{
 };
 use crate::{
     Error, Project, Refusal, Result,
-    engine::control,
-    record::{Bridge, Command, CommandState, Control, EventBody, Hold, Owner, Run},
+    engine::control::{self, Circumstances},
+    record::{Bridge, Command, CommandKind, CommandState, Control, EventBody, Hold, Owner, Run},
     report::CommandAnswer,
     store::{Index, Key, Scan, StoreError},
-    value::{AccountId, BridgeId, CommandId, RunId},
+    value::{AccountId, BridgeId, CommandId, Count, RunId},
 };
 
 impl Runs {
@@ -44,8 +44,7 @@ impl Runs {
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
             let mut run = tx.run_by_id(project.id, run).await?.ok_or(Error::RunNotFound)?;
-            let (bridge, held) = (tx.bridge_to_ask(project, &run).await?, tx.card_is_held(&run).await?);
-            let bridge = control::check(control, &run, bridge.as_ref(), held)?;
+            let bridge = control::check(control, &run, &self.circumstances(&mut tx, project, &run).await?)?;
             run.follow_owner(project);
             let command = control::ask(control.into(), &mut run, bridge, &flags, tx.now);
             tx.put(run);
@@ -57,10 +56,36 @@ impl Runs {
 
     /// The controls that [`control`](Self::control) would accept for `run` now.
     pub async fn available_controls(&self, project: &Project, run: &Run) -> Result<Vec<Control>> {
-        let mut tx = self.begin();
-        let (bridge, held) = (tx.bridge_to_ask(project, run).await?, tx.card_is_held(run).await?);
-        let applies = |&control: &Control| control::check(control, run, bridge.as_ref(), held).is_ok();
-        Ok(Control::ALL.iter().copied().filter(applies).collect())
+        let around = self.circumstances(&mut self.begin(), project, run).await?;
+        Ok(Control::ALL.iter().copied().filter(|&control| control::check(control, run, &around).is_ok()).collect())
+    }
+
+    /// Why [`control`](Self::control) would refuse this now; `None` where it would not.
+    pub async fn refusal(&self, project: &Project, run: &Run, control: Control) -> Result<Option<Refusal>> {
+        Ok(control::check(control, run, &self.circumstances(&mut self.begin(), project, run).await?).err())
+    }
+
+    /// The run's latest stop, resume or rerun, if its bridge refused that or never answered, and the run has not moved
+    /// since.
+    pub async fn failed_request(&self, run: &Run) -> Result<Option<Command>> {
+        if run.dependents == Count::ZERO {
+            return Ok(None);
+        }
+        let all = Scan::new(Index::COMMANDS_BY_RUN, [run.project.into(), run.id.into()]);
+        let all: Vec<Command> = self.in_order_of_creation(all).await?;
+        Ok(all.into_iter().rfind(|command| command.kind != CommandKind::CollectSessionUsage).filter(|latest| {
+            matches!(latest.state, CommandState::Refused | CommandState::Expired)
+                && run.history.iter().all(|entry| entry.received_at <= latest.requested_at)
+        }))
+    }
+
+    /// A run that is made to continue this one changes its version, so `tx` cannot miss one.
+    async fn circumstances(&self, tx: &mut Tx<'_>, project: &Project, run: &Run) -> Result<Circumstances, StoreError> {
+        let children = || self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_PARENT, [run.id.into()]));
+        let is_continued = run.dependents > Count::ZERO
+            && children().try_any(|child| std::future::ready(control::continues(&child.record))).await?;
+        let (bridge, is_card_held) = (tx.bridge_to_ask(project, run).await?, tx.card_is_held(run).await?);
+        Ok(Circumstances { bridge, is_card_held, is_continued })
     }
 
     /// Withdraws the stop, resume or rerun that waits on a run.

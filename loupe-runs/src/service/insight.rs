@@ -9,7 +9,7 @@ use crate::{
     Project, Result,
     insight::{Board, BoardAnswer, Comparison, ExperimentSummary, Trial, Verdict},
     query::RunFilter,
-    record::Experiment,
+    record::{Experiment, Pin},
     store::{Key, Scan, Stored, Table},
     value::Label,
     view::{Field, Selection},
@@ -28,6 +28,10 @@ impl Runs {
             let trial = trials.entry(record.name.clone()).or_default();
             trial.definition = Some(record);
         }
+        let mut pins = self.walk::<Pin>(Scan::new(Table::PINS.key(), [project.id.into()]));
+        while let Some(Stored { record: pin, .. }) = pins.try_next().await? {
+            trials.entry(pin.experiment.clone()).or_default().add_pin(pin);
+        }
         let (view, all) = (self.view(project.id, Trial::parts()).await?, Selection::default());
         let mut walk = view.walk(&all, Trial::parts());
         while let Some(matches) = walk.next().await? {
@@ -41,7 +45,7 @@ impl Runs {
         Ok(trials.into_iter().map(|(name, trial)| trial.summary(name)).collect())
     }
 
-    /// Compares the variants of an experiment; `None` where it has neither weights nor a run.
+    /// Compares the variants of an experiment; `None` where it has no weights, pin or run.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, record::*, report::StateReport, store::MemoryStore, value::*};
@@ -73,6 +77,10 @@ impl Runs {
         self.ensure_not_deleted(project).await?;
         let mut trial = Trial::default();
         trial.definition = self.begin().get(Key::experiment(project.id, experiment)).await?;
+        let mut pins = self.walk::<Pin>(Scan::new(Table::PINS.key(), [project.id.into(), experiment.as_str().into()]));
+        while let Some(pin) = pins.try_next().await? {
+            trial.add_pin(pin.record);
+        }
         let of_it = Selection::of(&RunFilter { experiment: Some(experiment.to_string()), ..RunFilter::default() });
         let view = self.view(project.id, Trial::parts()).await?;
         let mut walk = view.walk(&of_it, Trial::parts());

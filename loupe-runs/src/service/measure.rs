@@ -15,12 +15,10 @@ use crate::{
 impl Runs {
     /// Measures a run that has both its start and its end for the first time.
     pub(super) async fn measure_once(&self, tx: &mut Tx<'_>, run: &mut Run) -> Result<(), StoreError> {
-        let (Some(bridge), Some((start, end)), None) = (run.bridge, run.span(), run.concurrent_runs) else {
-            return Ok(());
-        };
-        let Some(own) = Activity::of(run) else { return Ok(()) };
+        let ended = Activity::of(run).filter(|_| run.ended_at.is_some());
+        let (Some(bridge), Some(own), None) = (run.bridge, ended, run.concurrent_runs) else { return Ok(()) };
         // Times are whole seconds, and a run that ended as this one started does not count.
-        let others = self.runs_busy_between(run.owner, bridge, start.plus_seconds(1), end);
+        let others = self.runs_busy_between(run.owner, bridge, own.start.plus_seconds(1), own.end);
         let others =
             others.try_filter_map(|other| ready(Ok(Activity::of(&other.record).filter(|it| own.overlaps(it)))));
         let others = others.map_ok(|other| other.run).try_collect::<HashSet<_>>();

@@ -29,11 +29,11 @@ pub use number::{CallSeq, CardNumber, Count, ExitCode, MicroUsd, Percent};
 pub use result::{ResultFields, ResultReason, ResultStatus};
 pub use state::{RunKind, State};
 pub use subject::Subject;
+pub(crate) use text::{AskId, UsageModel, folded, without_escapes, without_nul};
 pub use text::{
     BackgroundId, BridgeName, BudgetName, CliVersion, HarnessAccount, HarnessSessionId, Label, LabelKey, LabelValue,
     MetricKey, ModelName, Output, Purpose, Reason, RuleId, Signature, SkipReason, Slug, Title, ToolInput, ToolName,
 };
-pub(crate) use text::{UsageModel, folded, without_escapes, without_nul};
 pub use time::Timestamp;
 pub use zone::TimeZone;
 

@@ -50,15 +50,59 @@ named_enum! {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Class {
+    Open {
+        rank: u8,
+    },
+    /// The bridge says how the process ended.
+    Outcome,
+    /// The bridge closed the run, with no outcome.
+    ClosedByBridge,
+    /// The server has heard nothing, and the bridge may still hold the run.
+    Guessed,
+    /// The bridge does not hold the run, and may yet say how it ended.
+    Gone,
+    ClosedByServer,
+}
+
 impl State {
     /// The states of a run that is still under way, by rank.
     pub const OPEN: &'static [Self] = &[Self::Queued, Self::Resumed, Self::Preparing, Self::Running, Self::Stopping];
 
     const CLOSED_RANK: u8 = 5;
 
+    /// All that the rules know of a state: how it comes about, and whether it needs a person.
+    const fn meaning(self) -> (Class, bool) {
+        use Class::*;
+        match self {
+            Self::Queued => (Open { rank: 0 }, false),
+            Self::Resumed => (Open { rank: 1 }, false),
+            Self::Preparing => (Open { rank: 2 }, false),
+            Self::Running => (Open { rank: 3 }, false),
+            Self::Stopping => (Open { rank: 4 }, false),
+            Self::Succeeded => (Outcome, false),
+            Self::NoResult => (Outcome, true),
+            Self::Unfinished => (Outcome, false),
+            Self::Blocked => (Outcome, true),
+            Self::WaitingOnForge => (Outcome, false),
+            Self::GaveUp => (Outcome, true),
+            Self::Failed => (Outcome, true),
+            Self::NotStarted => (Outcome, true),
+            Self::Stopped => (ClosedByBridge, false),
+            Self::Replaced => (ClosedByBridge, false),
+            Self::Skipped => (ClosedByBridge, false),
+            Self::WaitingForPerson => (ClosedByBridge, false),
+            Self::Dropped => (ClosedByBridge, false),
+            Self::TimedOut => (Guessed, true),
+            Self::Lost => (Gone, true),
+            Self::Closed => (ClosedByServer, false),
+        }
+    }
+
     /// Whether the run is still under way.
     pub const fn is_open(self) -> bool {
-        self.rank() < Self::CLOSED_RANK
+        matches!(self.meaning().0, Class::Open { .. })
     }
 
     /// Whether this state closes the run. `timed-out` and `lost` do.
@@ -69,41 +113,32 @@ impl State {
     /// Whether this is one of the eight states that tell how the process ended, and so carry an
     /// [`Outcome`](crate::record::Outcome).
     pub const fn is_outcome(self) -> bool {
-        use State::*;
-        matches!(self, Succeeded | NoResult | Unfinished | Blocked | WaitingOnForge | GaveUp | Failed | NotStarted)
+        matches!(self.meaning().0, Class::Outcome)
     }
 
     /// Whether a bridge may report this state. The server sets the others.
     pub const fn is_set_by_bridge(self) -> bool {
-        !matches!(self, Self::TimedOut | Self::Lost | Self::Closed)
+        matches!(self.meaning().0, Class::Open { .. } | Class::Outcome | Class::ClosedByBridge)
     }
 
     /// Whether a run that ended so needs a person, until a later run of its subject takes over.
     pub const fn needs_attention(self) -> bool {
-        use State::*;
-        matches!(self, Failed | NoResult | Blocked | GaveUp | NotStarted | TimedOut | Lost)
+        self.meaning().1
     }
 
     /// Whether the bridge may still hold the run. A stored index depends on this.
     pub(crate) const fn may_be_held(self) -> bool {
-        self.is_open() || matches!(self, Self::TimedOut)
+        matches!(self.meaning().0, Class::Open { .. } | Class::Guessed)
     }
 
     /// Whether no report can move the run any more.
     pub(crate) const fn is_final(self) -> bool {
-        !self.may_be_held() && !matches!(self, Self::Lost)
+        matches!(self.meaning().0, Class::Outcome | Class::ClosedByBridge | Class::ClosedByServer)
     }
 
     /// A run moves only towards a higher rank.
     pub(crate) const fn rank(self) -> u8 {
-        match self {
-            Self::Queued => 0,
-            Self::Resumed => 1,
-            Self::Preparing => 2,
-            Self::Running => 3,
-            Self::Stopping => 4,
-            _ => Self::CLOSED_RANK,
-        }
+        if let Class::Open { rank } = self.meaning().0 { rank } else { Self::CLOSED_RANK }
     }
 
     /// The name under which stores index the state. The open states share one, so that a single scan sees every open

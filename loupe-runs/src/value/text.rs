@@ -34,7 +34,7 @@ macro_rules! text_conversions {
             type Target = str;
 
             fn deref(&self) -> &str {
-                &self.0
+                self.as_str()
             }
         }
 
@@ -133,6 +133,8 @@ free_texts! {
     pub Reason = trimmed, 1..=1000;
     /// Why a bridge did not resume a run, such as `card_moved`.
     pub SkipReason = identity, 0..=50;
+    /// The question that a session waits on. It is checked, and not kept.
+    pub(crate) AskId = identity, 0..=100;
     /// What an interactive session is for. It is trimmed.
     pub Purpose = trimmed, 1..=100;
     /// The name that a bridge gave itself. It is trimmed.

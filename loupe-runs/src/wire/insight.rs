@@ -80,6 +80,8 @@ impl ExperimentSummary {
                 "requestedModel": variant.requested_model,
                 "cards": variant.cards,
                 "runs": variant.runs,
+                "pinnedCards": variant.pinned_cards,
+                "withdrawn": variant.is_withdrawn,
             })
         });
         json!({
@@ -105,6 +107,7 @@ fn metric(compared: &MetricComparison) -> Value {
         Verdict::Winner(variant) => ("winner", Some(variant)),
         Verdict::TooFewVariants => ("too-few-variants", None),
         Verdict::TooFewCards => ("too-few-cards", None),
+        Verdict::MissingValues => ("missing-values", None),
         Verdict::Overlap => ("overlap", None),
         Verdict::NeedsBoard => ("needs-board", None),
         Verdict::BoardFailed => ("board-failed", None),
@@ -126,6 +129,8 @@ fn arm(arm: &Arm) -> Value {
         "variant": arm.variant,
         "cards": arm.cards,
         "leftOut": arm.left_out,
+        "missing": arm.missing,
+        "setApart": arm.is_set_apart,
         "value": arm.estimate.map(|estimate| estimate.value),
         "low": low,
         "high": high,

@@ -231,7 +231,8 @@ impl<'a> Uplink<'a> {
         beat.name = Some(
             host_name().and_then(|host| format!("{:.40}", self.setting.secrets.mask(&host)).parse::<BridgeName>().ok()),
         );
-        (beat.capabilities, beat.paused) = (Some("commands".parse().into_iter().collect()), Some(state.is_paused()));
+        (beat.capabilities, beat.paused) =
+            (Some(["commands", "per-run"].into_iter().flat_map(str::parse).collect()), Some(state.is_paused()));
         let orders = courier.client.heartbeat(self.bridge, &beat).await.inspect_err(|failure| {
             self.next_heartbeat.set(self.next_heartbeat.get() + failure.retry_after());
         })?;

@@ -9,7 +9,7 @@ use loupe_runs_bridge::client::Client;
 use serde_json::json;
 
 use crate::{
-    support::{Folder, PROJECT, TOKEN, config, eventually},
+    support::{BRIDGE, Folder, PROJECT, RUNS, Server, TOKEN, config, eventually, report},
     webdriver::Browser,
 };
 
@@ -70,6 +70,65 @@ async fn a_log_grows_in_place_and_scrolls_only_for_a_reader_at_its_end() {
     browser.evaluate("log.scrollTop = 0").await;
     assert_eq!(write("the end\n").await, false);
     assert_eq!(browser.complaints().await, json!([]));
+}
+
+/// Signed in, on the list, with a bridge that takes commands.
+async fn at_the_list(browser: &Browser, folder: &Folder, query: &str) -> Server {
+    let server = folder.serve(&[]).await;
+    let beat = json!({ "projects": [PROJECT], "cliVersion": "1", "capabilities": ["commands"] });
+    server.put(&format!("/api/bridges/{BRIDGE}/heartbeat"), &beat).await;
+    browser.open(&format!("{}/projects/{PROJECT}/worker-runs{query}", server.origin)).await;
+    browser.type_into("[name=token]", &format!("{TOKEN}\n")).await;
+    browser.find("[data-zone='Asia/Tokyo']").await;
+    server
+}
+
+/// The selector of its row.
+async fn start_a_run(server: &Server) -> String {
+    let (_, receipt) = server.put(&format!("{RUNS}/{}", RunKey::random()), &report("running")).await;
+    format!("#run-{}", receipt["id"].as_str().unwrap())
+}
+
+#[tokio::test]
+async fn rows_hold_still_under_the_pointer_and_a_double_click_counts_once() {
+    let (Some(browser), folder) = (Browser::start().await, Folder::with_config(config(""))) else { return };
+    let server = at_the_list(&browser, &folder, "").await;
+    let row = start_a_run(&server).await;
+    let stop = format!("{row} button");
+    browser.point_at(&stop, &[]).await;
+    let top = format!("Math.round(document.querySelector('{stop}').getBoundingClientRect().top)");
+    let before = browser.evaluate(&top).await;
+
+    let newer = start_a_run(&server).await;
+    browser.wait_until("arrivals.textContent == 'Show 1 new'").await;
+    assert_eq!(browser.evaluate(&top).await, before);
+    browser.point_at(&stop, &[350, 1000]).await;
+    browser.find(&format!("{row} [action$=cancel-command]")).await;
+    let commands = server.get(&format!("{RUNS}/{}", &row[5..])).await.1["commands"].take();
+    assert_eq!((commands.as_array().unwrap().len(), &commands[0]["state"]), (1, &json!("pending")));
+
+    browser.click("#arrivals button").await;
+    browser.find(&newer).await;
+    assert_eq!(browser.complaints().await, json!([]));
+}
+
+#[tokio::test]
+async fn the_focus_the_filter_and_a_chosen_zone_are_kept() {
+    let (Some(browser), folder) = (Browser::start().await, Folder::with_config(config(""))) else { return };
+    let server = at_the_list(&browser, &folder, "?state=running&limit=1").await;
+    let link = format!("{} a.run-link", start_a_run(&server).await);
+    // A key that does nothing, so that the focus is the keyboard's.
+    browser.type_into(&link, "x").await;
+    start_a_run(&server).await;
+    browser.find("[data-stale]").await;
+    assert_eq!(browser.evaluate(&format!("document.activeElement.matches('{link}')")).await, true);
+
+    browser.type_into(&link, "\n").await;
+    browser.find("#back[href$='?state=running&limit=1']").await;
+    for query in ["?timeZone=Europe/Berlin", ""] {
+        browser.open(&format!("{}/projects/{PROJECT}/spend{query}", server.origin)).await;
+        browser.find("[data-zone='Europe/Berlin']").await;
+    }
 }
 
 async fn run_until_stopped(client: Client) {

@@ -31,7 +31,7 @@ impl Browser {
     pub(crate) async fn start() -> Option<Self> {
         let folder = Folder::empty();
         let mut command = Command::new("chromedriver");
-        command.arg("--port=0").env("TMPDIR", folder.join("")).process_group(0);
+        command.arg("--port=0").env("TMPDIR", folder.join("")).env("TZ", "Asia/Tokyo").process_group(0);
         let Ok(driver) = command.stdout(fs::File::create(folder.join("log")).unwrap()).spawn() else {
             assert!(env::var_os("CI").is_none(), "{MISSING}");
             // The test harness would hide what `eprintln!` writes.
@@ -48,6 +48,7 @@ impl Browser {
         let mut args =
             vec!["--headless", "--disable-gpu", "--disable-dev-shm-usage", "--disable-quic", "--no-first-run"];
         args.extend(["--disable-background-networking", "--disable-component-update", "--disable-sync"]);
+        args.push("--window-size=1280,900");
         // Chromium cannot have its sandbox as root.
         args.extend(Uid::effective().is_root().then_some("--no-sandbox"));
         let wanted = json!({
@@ -72,6 +73,25 @@ impl Browser {
 
     pub(crate) async fn click(&self, selector: &str) {
         self.post(&format!("{}/click", self.find(selector).await), json!({})).await;
+    }
+
+    /// Moves the mouse to the middle of an element, and clicks there with each of `pauses` after it, in milliseconds.
+    pub(crate) async fn point_at(&self, selector: &str, pauses: &[u32]) {
+        self.find(selector).await;
+        let middle = "(it => [it.x + it.width / 2, it.y + it.height / 2].map(Math.round))";
+        let place =
+            self.evaluate(&format!("{middle}(document.querySelector({selector:?}).getBoundingClientRect())")).await;
+        let click = |pause| {
+            let press = ["pointerDown", "pointerUp"].map(|kind| json!({ "type": kind, "button": 0 }));
+            press.into_iter().chain([json!({ "type": "pause", "duration": pause })])
+        };
+        let moved = json!({ "type": "pointerMove", "x": place[0], "y": place[1] });
+        let actions: Value = [moved].into_iter().chain(pauses.iter().flat_map(click)).collect();
+        self.post("actions", json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": actions }] })).await;
+    }
+
+    pub(crate) async fn wait_until(&self, expression: &str) {
+        eventually(async || (self.evaluate(expression).await == true).then_some(())).await;
     }
 
     pub(crate) async fn type_into(&self, selector: &str, text: &str) {

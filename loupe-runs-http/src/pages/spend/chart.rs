@@ -69,10 +69,10 @@ impl Chart {
     }
 }
 
-/// The next amount that reads well on a scale, and whose half does too: at least two cents.
+/// The next amount that reads well on a scale, and whose half does too.
 fn round_up(micros: u64) -> u64 {
-    let steps = (4..19).flat_map(|power| [2, 4, 6, 8, 10].map(|digit| 10_u64.pow(power).saturating_mul(digit)));
-    steps.into_iter().find(|&step| step >= micros).unwrap_or(micros)
+    let steps = (0..19).flat_map(|power| [2, 4, 6, 8, 10].map(|digit| 10_u64.pow(power).saturating_mul(digit)));
+    steps.into_iter().find(|&step| step >= micros && (micros > 0 || step > 10_000)).unwrap_or(micros)
 }
 
 pub(super) fn percent(part: MicroUsd, whole: MicroUsd) -> f64 {
@@ -85,8 +85,8 @@ mod tests {
 
     #[test]
     fn the_scale_ends_at_a_round_amount_above_the_dearest_day() {
-        let tops = [0, 20_001, 7_100_000, 10_000_000, 123_000_000].map(round_up);
-        assert_eq!(tops, [20_000, 40_000, 8_000_000, 10_000_000, 200_000_000]);
+        let tops = [0, 450, 20_001, 7_100_000, 10_000_000, 123_000_000].map(round_up);
+        assert_eq!(tops, [20_000, 600, 40_000, 8_000_000, 10_000_000, 200_000_000]);
         assert!(round_up(i64::MAX as u64) >= i64::MAX as u64);
     }
 }

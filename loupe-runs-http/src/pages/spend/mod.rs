@@ -7,7 +7,10 @@ mod table;
 use askama::Template;
 use axum::response::Response;
 use chart::Chart;
-use loupe_runs::insight::{GroupBy, SpendQuery, Sums};
+use loupe_runs::{
+    insight::{GroupBy, SpendQuery, Sums},
+    report::Violations,
+};
 use period::Period;
 use table::Table;
 
@@ -16,10 +19,7 @@ use super::{
     filters::{Described, Field, SHARED},
     format,
 };
-use crate::{
-    download::{self, Scope},
-    params::Params,
-};
+use crate::download::{self, Scope};
 
 const ROWS: usize = 20;
 const DEAREST_SUBJECTS: usize = 10;
@@ -49,6 +49,10 @@ struct SpendPage<'a> {
     projects: Option<u64>,
     filters: Vec<Field>,
     split: String,
+    shown: Result<Figures, Violations>,
+}
+
+struct Figures {
     total: Sums,
     chart: Chart,
     breakdown: Table,
@@ -56,20 +60,28 @@ struct SpendPage<'a> {
 }
 
 pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
-    let (runs, mut params) = (&visit.api.runs, Params::of_query(Some(&visit.query)));
+    let (runs, mut params) = (&visit.api.runs, visit.params());
     let is_across = params.read("projects", |text| (text == "all").then_some(()).ok_or("must be all")).is_some();
     let (period, is_csv) = (Period::read(&mut params, visit.now), params.wants_csv());
     let query =
         period.apply_to(params.spend_query(&period.zone, if is_across { GroupBy::Project } else { GroupBy::Model }));
     let filter = params.spend_filter(&period.zone);
-    params.check().map_err(|mistakes| Failure::BadQuery(mistakes.to_string()))?;
-
     let scope = if is_across {
         Scope::Several(visit.api.viewable_by(&visit.person.grant).await?)
     } else {
         Scope::One(visit.project.clone())
     };
-    if is_csv {
+    let page = |period, shown| SpendPage {
+        visit: &visit,
+        period,
+        projects: is_across.then(|| scope.projects().len() as u64),
+        filters: Field::all(&visit, &[&OWN_FILTERS[..], &SHARED].concat()),
+        split: query.group_by().iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
+        shown,
+    };
+    if let Err(mistakes) = params.check() {
+        return visit.show_mistakes(&page(period, Err(mistakes)));
+    } else if is_csv {
         return Ok(download::spend_as_csv(runs, scope, query).await?);
     }
     let by = |group_by| period.apply_to(period.zone.apply_to(SpendQuery::new(group_by)).matching(filter.clone()));
@@ -79,20 +91,17 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     } else {
         Some(Table::read(&visit, &scope, &period, by(GroupBy::Subject).limited_to(DEAREST_SUBJECTS)).await?)
     };
-    visit.show(&SpendPage {
-        visit: &visit,
-        projects: is_across.then(|| scope.projects().len() as u64),
-        filters: Field::all(&visit, &[&OWN_FILTERS[..], &SHARED].concat()),
-        split: query.group_by().iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
-        total: by_day.total,
-        chart: Chart::new(&period, &by_day),
-        breakdown: Table::read(&visit, &scope, &period, query.limited_to(ROWS)).await?,
-        subjects,
-        period,
-    })
+    let breakdown = Table::read(&visit, &scope, &period, query.clone().limited_to(ROWS)).await?;
+    let figures = Figures { total: by_day.total, chart: Chart::new(&period, &by_day), breakdown, subjects };
+    visit.show(&page(period, Ok(figures)))
 }
 
 impl SpendPage<'_> {
+    /// A field as it was typed where the form has a mistake, and otherwise as it was understood.
+    fn typed_or(&self, name: &str, understood: &str) -> String {
+        self.visit.field(name).filter(|_| self.shown.is_err()).unwrap_or_else(|| understood.to_owned())
+    }
+
     /// Each one's value and label.
     fn splits(&self) -> impl Iterator<Item = (&'static str, String)> {
         let splits = self.projects.map(|_| "project").into_iter().chain(SPLITS);

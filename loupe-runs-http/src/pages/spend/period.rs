@@ -49,10 +49,6 @@ impl Period {
         self.before.map(|before| self.day_of(before.plus_seconds(-1)))
     }
 
-    pub(super) fn zone_name(&self) -> &str {
-        self.zone.0.iana_name().unwrap_or("UTC")
-    }
-
     /// As a parameter has it: a date where it is the start of one.
     pub(super) fn text(&self, time: &Option<Timestamp>) -> String {
         let as_text = |time| {

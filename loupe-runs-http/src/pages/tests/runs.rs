@@ -205,3 +205,34 @@ async fn the_picture_of_very_many_calls_is_bounded_and_leads_on() {
     let onward = first.attributes("href").into_iter().find(|link| link.contains("cursor=")).unwrap();
     assert!(site.page(&format!("/worker-runs/{run}{onward}")).await.body.contains("Calls 2001 to 2500"));
 }
+
+#[tokio::test]
+async fn a_request_that_fails_and_a_control_that_is_not_offered_say_why() {
+    let site = Site::new().await;
+    let (run, key) = site.failed_run("error: no such crate\nSummary: 0 errors fixed\nCleaning up").await;
+    let page = format!("/worker-runs/{run}");
+    assert!(site.page("/worker-runs").await.attributes("title").contains(&"error: no such crate".to_owned()));
+    assert!(site.get("viewer", &page, &[]).await.body.contains("is not offered. Only the owner"));
+
+    let resume = site.runs.control(&site.project, run, loupe_runs::record::Control::Resume).await.unwrap();
+    let refusal = loupe_runs::report::CommandAnswer::refused(Some("Its folder is gone".parse().unwrap()));
+    site.runs.answer_command(site.project.owner, site.bridge, resume.id, &refusal).await.unwrap();
+    for path in [&page, "/worker-runs"] {
+        let body = site.page(path).await.body;
+        assert!(body.contains("Resume did not happen.") && body.contains("refused: Its folder is gone"), "{path}");
+    }
+    let (sequel, _) = site.run(site.report(State::Running).continues(key)).await;
+    let body = site.page(&page).await.body;
+    assert!(body.contains(&format!("{sequel}\">Open the run that continues it")) && !body.contains("/resume"));
+}
+
+#[tokio::test]
+async fn a_bridge_that_lives_as_long_as_its_runs_is_not_online_without_one() {
+    let site = Site::new().await;
+    let mut beat = Heartbeat::new(vec![site.project.id], "1".parse().unwrap());
+    beat.capabilities = Some(vec!["per-run".parse().unwrap()]);
+    site.runs.heartbeat(site.project.owner, site.bridge, &beat, &[site.project.id]).await.unwrap();
+    assert!(!site.page("/agents").await.body.contains("Online"));
+    site.run(site.report(State::Running)).await;
+    assert!(site.page("/agents").await.body.contains("Online"));
+}

@@ -66,3 +66,29 @@ async fn a_comparison_names_a_winner_only_from_five_cards_an_arm() {
     assert!(site.page("/experiments").await.body.contains(&format!("{}/experiments/model", site.base)));
     assert_eq!(site.get("owner", "/experiments/other", &[]).await.status, StatusCode::NOT_FOUND);
 }
+
+#[tokio::test]
+async fn the_first_screen_has_the_cost_of_the_browsers_day_and_month_against_the_budget() {
+    let site = Site::new().await;
+    let budget = loupe_runs::record::Budget::from_json(br#"{"limitUsd": 10, "period": "month"}"#).unwrap();
+    site.runs.set_budget(&site.project, "Monthly".parse().unwrap(), budget).await.unwrap();
+    priced_run(&site, "a", 1.25).await;
+    site.clock.advance_seconds(6 * 3600);
+    priced_run(&site, "a", 2.5).await;
+    for (zone, today) in [("UTC", "$3.75"), ("Asia/Tokyo", "$2.50"), ("Mars", "$3.75")] {
+        let page = site.get("owner", "/worker-runs", &[("cookie", &format!("loupe_runs_zone={zone}"))]).await.body;
+        let figures: Vec<_> =
+            page.split("tile-value").skip(1).filter_map(|rest| rest.split(['>', '<']).nth(1)).collect();
+        assert_eq!(figures, ["0", "0", today, "$3.75"]);
+        assert!(page.contains("37% of the budget of $10.00"));
+    }
+}
+
+#[tokio::test]
+async fn a_wrong_zone_is_named_and_the_form_is_kept() {
+    let page = Site::new().await.get("owner", "/spend?timeZone=Mars&from=2026-09-01&label=repo:site", &[]).await;
+    assert_eq!((page.status, page.body.contains("IANA name")), (StatusCode::UNPROCESSABLE_ENTITY, true));
+    assert!(
+        ["Mars", "2026-09-01", "repo:site"].iter().all(|typed| page.attributes("value").contains(&(*typed).into()))
+    );
+}

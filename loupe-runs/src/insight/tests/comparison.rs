@@ -160,3 +160,37 @@ async fn experiments_are_known_by_their_weights_or_their_runs_and_outlive_the_sw
     assert_eq!(world.sweep().await, 45);
     assert_eq!((world.runs.experiments(&world.project).await.unwrap(), world.compare(None).await), (listed, compared));
 }
+
+#[tokio::test]
+async fn no_variant_wins_by_the_costs_that_it_lacks() {
+    let world = World::new();
+    world.arm("a", 1, &[1.0; 19]).await;
+    world.arm("b", 101, &[9.0; 19]).await;
+    world.report(run(50, State::Running).experiment(variant("a"))).await;
+    for (card, verdict) in [(51, Verdict::Winner(label("a"))), (52, Verdict::MissingValues)] {
+        let unpriced = usage(UsageSource::Reported, &[("local", None)]);
+        world.report(run(card, State::Succeeded).experiment(variant("a")).usage(unpriced)).await;
+        assert_eq!(world.compare(None).await.metrics[0].verdict, verdict);
+    }
+}
+
+#[tokio::test]
+async fn a_withdrawn_variant_is_set_apart_and_one_that_only_a_pin_names_is_counted() {
+    let mut world = World::new();
+    let pin = async |world: &World, name| {
+        let request = PinRequest::new(label(name), vec![label(name)]).unwrap();
+        world.runs.resolve_pin(&world.project, &label("model"), SubjectId::random(), &request).await.unwrap();
+    };
+    pin(&world, "old").await;
+    assert_eq!(world.runs.experiments(&world.project).await.unwrap()[0].variants[0].pinned_cards, 1);
+
+    world.define(&["a", "b"], &["cost"]).await;
+    for (name, first, prices) in [("a", 1, &[1.0; 5][..]), ("b", 11, &[9.0; 5]), ("old", 21, &[0.5; 2])] {
+        world.arm(name, first, prices).await;
+    }
+    let cost = world.compare(None).await.metrics.remove(0);
+    assert_eq!((cost.verdict, cost.arms[2].is_set_apart), (Verdict::Winner(label("a")), true));
+    world.move_to_day(1);
+    pin(&world, "new").await;
+    assert_eq!(world.compare(None).await.metrics[0].verdict, Verdict::TooFewCards);
+}

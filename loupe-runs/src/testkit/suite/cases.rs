@@ -116,6 +116,7 @@ macro_rules! __with_cases {
                 a_damaged_run_from_before_the_view_is_never_left_out_in_silence
             }
             controls {
+                a_run_is_resumed_once_unless_that_never_started
                 a_command_rides_on_heartbeats_until_it_is_answered
                 a_command_is_cancelled_or_expires_and_so_frees_its_run
                 a_control_that_does_not_apply_names_the_first_reason

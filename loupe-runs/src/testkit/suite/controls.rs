@@ -162,3 +162,15 @@ pub(super) async fn a_card_has_one_hold_and_holds_are_listed_oldest_first(w: Wor
     assert_eq!(holds.iter().map(|hold| hold.card).collect::<Vec<_>>(), [cards[1], cards[2], cards[0]]);
     Ok(())
 }
+
+pub(super) async fn a_run_is_resumed_once_unless_that_never_started(w: World) -> Checked {
+    w.beat().await?;
+    let (job, id) = w.job_in(Failed).await?;
+    for (state, refusal) in [(NotStarted, None), (Dropped, None), (Succeeded, Some(AlreadyResumed))] {
+        let started_at = (state == Succeeded).then(|| at(0));
+        w.report_with(job.again(), state, json!({ "continues": job.key, "startedAt": started_at })).await?;
+        assert_eq!(w.refusal(&w.project, &w.run(&w.project, id).await?, Resume).await?, refusal, "{state}");
+    }
+    assert_fails!(w.ask(id, Resume).await, Error::Refused(AlreadyResumed));
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! The top of the first screen: what runs, what needs a person, and what today and this month have cost.
+
+use loupe_runs::{
+    insight::{GroupBy, SpendQuery, Sums},
+    query::{PageRequest, RunFilter, Summary},
+    record::{BudgetPeriod, BudgetStatus, Run},
+    value::State,
+};
+
+use super::{Failure, Visit, budgets, format};
+use crate::zone::{Zone, instant};
+
+/// How many runs a tile names.
+const NAMED: usize = 3;
+
+pub(super) struct Glance {
+    pub(super) counts: [Counted; 2],
+    pub(super) costs: [Cost; 2],
+    /// The budgets that are nearly used up, and that no tile has.
+    pub(super) warnings: Vec<BudgetStatus>,
+}
+
+pub(super) struct Counted {
+    pub(super) label: &'static str,
+    /// The query string of its list.
+    pub(super) filter: &'static str,
+    pub(super) count: u64,
+    pub(super) tone: &'static str,
+    pub(super) note: String,
+    pub(super) latest: Vec<Run>,
+}
+
+pub(super) struct Cost {
+    pub(super) label: &'static str,
+    /// The query string of its spend page.
+    pub(super) period: String,
+    pub(super) sums: Sums,
+    /// The tightest one over all runs of such a period.
+    pub(super) budget: Option<BudgetStatus>,
+}
+
+impl Glance {
+    /// Above a list that is narrowed down, it names no runs.
+    pub(super) async fn read(visit: &Visit, zone: &Zone, names_runs: bool) -> Result<Self, Failure> {
+        let (runs, project) = (&visit.api.runs, &visit.project);
+        let summary = runs.summary(project).await?;
+        let latest = async |count: u64, narrow: fn(&mut RunFilter)| -> Result<Vec<Run>, Failure> {
+            let (mut filter, page) = (RunFilter::default(), PageRequest::new(NAMED).unwrap_or_default());
+            narrow(&mut filter);
+            if count == 0 || !names_runs {
+                return Ok(Vec::new());
+            }
+            Ok(runs.list(project, &filter, page).await?.items.into_iter().map(|listed| listed.run).collect())
+        };
+        let counts = [
+            Counted {
+                label: "Running now",
+                filter: "state=open",
+                count: summary.open,
+                tone: "",
+                note: by_state(&summary, true).unwrap_or_else(|| "No agent is at work".to_owned()),
+                latest: latest(summary.open, |filter| filter.states = State::OPEN.to_vec()).await?,
+            },
+            Counted {
+                label: "Needs attention",
+                filter: "needsAttention=true",
+                count: summary.needs_attention,
+                tone: if summary.needs_attention > 0 { "tone-bad" } else { "" },
+                note: by_state(&summary, false).unwrap_or_else(|| "Nothing waits for you".to_owned()),
+                latest: latest(summary.needs_attention, |filter| filter.needs_attention = true).await?,
+            },
+        ];
+
+        let today = zone.0.to_datetime(instant(visit.now)).date();
+        let (first, tomorrow) = (today.first_of_month(), today.tomorrow().unwrap_or(today));
+        let by_day = zone.apply_to(SpendQuery::new(GroupBy::Day)).since(zone.start_of(first));
+        let month = runs.spend(project, &by_day.before(zone.start_of(tomorrow))).await?;
+        let of_today = month.groups.iter().find(|day| day.key == Some(today.to_string())).map(|day| day.sums);
+
+        let mut warnings = runs.budgets(project).await?;
+        warnings.sort_by_key(|status| std::cmp::Reverse(budgets::percent(status)));
+        let mut cost = |label, from, sums, period| {
+            let place = warnings.iter().position(|it| it.budget.period == period && it.budget.labels.is_empty());
+            Cost { label, period: format!("from={from}"), sums, budget: place.map(|place| warnings.remove(place)) }
+        };
+        let costs = [
+            cost("Cost today", today, of_today.unwrap_or_default(), BudgetPeriod::Day),
+            cost("Cost this month", first, month.total, BudgetPeriod::Month),
+        ];
+        warnings.retain(BudgetStatus::is_at_warning);
+        Ok(Self { counts, costs, warnings })
+    }
+}
+
+/// `3 running · 1 queued`, of the open runs or of the others.
+fn by_state(summary: &Summary, open: bool) -> Option<String> {
+    let counts = summary.by_state.iter().filter(|(state, _)| state.is_open() == open);
+    let part =
+        |&(state, count): &(State, u64)| format!("{} {state}", format::grouped(count)).replace([' ', '-'], "\u{a0}");
+    counts.map(part).reduce(|all, part| format!("{all}\u{a0}· {part}"))
+}
