@@ -3,7 +3,7 @@
 use loupe_runs::{
     Error,
     query::PageRequest,
-    record::{CommandState, Control},
+    record::{Budget, CommandState, Control},
     report::*,
     value::State,
 };
@@ -134,5 +134,40 @@ pub fn command_answer(body: &[u8]) {
         let settled = send().await;
         assert!(matches!(settled.state, CommandState::Done | CommandState::Refused));
         assert_eq!(send().await, settled);
+    });
+}
+
+pub fn output(body: &[u8]) {
+    if_accepted(OutputReport::from_json(body), async |host, mut output| {
+        output.bridge = host.bridge;
+        let run = host.report(State::Running).await;
+        let send = async || {
+            host.runs.report_output(&host.project, host.key, &output).await.unwrap();
+            host.runs.output(&host.project, run, 0).await.unwrap().text
+        };
+        assert_eq!(send().await, send().await);
+    });
+}
+
+pub fn import(body: &[u8]) {
+    if_accepted(ImportBatch::from_json(body), async |host, batch| {
+        let first = host.runs.import(&host.project, &batch).await.unwrap();
+        let again = host.runs.import(&host.project, &batch).await.unwrap();
+        assert_eq!(first.len(), again.len());
+        assert!(again.iter().all(|answer| matches!(answer, Imported::Known(_) | Imported::Refused(_))));
+    });
+    if_accepted(CoverReport::from_json(body), async |host, covers| {
+        let refusal = host.runs.report_covers(&host.project, host.key, &covers).await;
+        assert!(matches!(refusal, Err(Error::RunNotFound)));
+    });
+}
+
+/// With nothing spent, no budget stops a run.
+pub fn budget(body: &[u8]) {
+    if_accepted(Budget::from_json(body), async |host, budget| {
+        host.runs.set_budget(&host.project, "Fuzzed".parse().unwrap(), budget.clone()).await.unwrap();
+        assert_eq!(host.runs.budgets(&host.project).await.unwrap()[0].budget, budget);
+        let labels = AdmissionRequest::from_json(body).map(|request| request.labels).unwrap_or_default();
+        assert_eq!(host.runs.budget_stop(&host.project, &labels).await.unwrap(), None);
     });
 }

@@ -4,7 +4,7 @@ use std::{fs, hint::black_box, sync::LazyLock};
 
 use loupe_runs::value::Timestamp;
 use loupe_runs_bridge::{
-    agents::{self, Files, Launch, Session, Tokens},
+    agents::{self, Archive, Files, Launch, Session, Tokens},
     fuzzing,
     prices::Prices,
 };
@@ -14,10 +14,11 @@ const SESSION: &str = "0199a0e2-9d4c-7c5e-9f2a-3b1c6d7e8f90";
 
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 
-/// Each reader gets the lines as output, and as its session's file.
+/// Each reader gets the lines as output, as its session's file, and as history.
 pub fn agent_lines(lines: &[u8]) {
     let files = [format!("projects/p/{SESSION}.jsonl"), format!("sessions/2026/09/13/rollout-0-{SESSION}.jsonl")];
-    for file in files.map(|file| FOLDER.path().join(file)) {
+    let files = files.map(|file| FOLDER.path().join(file));
+    for file in &files {
         fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, lines)).unwrap();
     }
     let mut launch = Launch::new(Timestamp::from_unix_seconds(0));
@@ -31,6 +32,9 @@ pub fn agent_lines(lines: &[u8]) {
         let transcript = agent.transcript();
         black_box(transcript.spend.map(|spend| Prices::default().usage(&spend)));
         black_box(transcript.calls.by_start().into_iter().map(|call| call.signatures()).collect::<Vec<_>>());
+        for turn in agent.history().unwrap().turns(&files, &mut Archive::default()) {
+            black_box(Prices::default().usage(&turn.spend));
+        }
     }
 }
 
