@@ -1,12 +1,17 @@
-//! What the wrapper costs its job, beside the same work without it. `docs/performance.md` has the method.
+//! Measures the wrapper against a server in this process. `docs/performance.md` has the method.
+
+mod import;
+mod overhead;
 
 use std::{
     net::TcpListener,
+    path::PathBuf,
     process::{Command, Stdio},
     time::Instant,
 };
 
 use anyhow::{Result, ensure};
+use clap::Parser;
 use loupe_runs::{
     Project, Runs,
     value::{AccountId, ProjectId},
@@ -15,17 +20,19 @@ use loupe_runs_http::{Access, Api, Grant, Handle, HostError, Projects, Role, Tok
 use loupe_runs_redb::RedbStore;
 use tempfile::TempDir;
 
-/// Each is the source of 1 GB, with the wrapper's options for it.
-const OUTPUTS: [(&str, &str, &str); 4] = [
-    ("bytes without a line feed", "", "cat /dev/zero"),
-    ("lines of text", "", "yes 'Compiling a crate whose name is rather long v0.1.0 (/work/crates/it)'"),
-    (
-        "lines of text, from an agent",
-        "--agent codex",
-        "yes 'Compiling a crate whose name is rather long v0.1.0 (/work/crates/it)'",
-    ),
-    ("JSON lines of 4 KB, from an agent", "--agent claude-code", r#"yes "$TOOL_RESULT""#),
-];
+/// It needs Linux.
+#[derive(Parser)]
+struct Options {
+    /// Measure `import` in place of `run`, on the .claude and .codex in this folder. It needs GNU time
+    #[arg(long, value_name = "FOLDER")]
+    history: Option<PathBuf>,
+    /// The ccusage to compare `import` with
+    #[arg(long, value_name = "PROGRAM", default_value = "ccusage")]
+    ccusage: PathBuf,
+    /// Cargo passes it
+    #[arg(long, hide = true)]
+    bench: bool,
+}
 
 #[derive(Clone)]
 struct Host(Project);
@@ -91,6 +98,7 @@ impl Bench {
 }
 
 fn main() -> Result<()> {
+    let options = Options::parse();
     let (folder, listener) = (TempDir::new()?, TcpListener::bind("127.0.0.1:0")?);
     let project = Project::new(ProjectId::random(), AccountId::random(), "Bench");
     let bench = Bench { url: format!("http://{}", listener.local_addr()?), project: project.id, folder };
@@ -101,21 +109,8 @@ fn main() -> Result<()> {
     listener.set_nonblocking(true)?;
     runtime.spawn(axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).into_future());
 
-    let [bare, wrapped] = bench.race(101, ["exec env true", "exec $WRAPPER run -- true"])?.map(|seconds| seconds * 1e3);
-    println!("{:<42} {:.1} ms more than {bare:.1} ms ({:.0} times)", "around `true`", wrapped - bare, wrapped / bare);
-
-    for (what, options, source) in OUTPUTS {
-        let job = format!("{source} | head -c 1000000000");
-        std::fs::write(bench.folder.path().join("job"), format!("{job}; grep VmHWM /proc/$PPID/status > peak"))?;
-        let wrapped = format!("$WRAPPER run {options} -- sh job | cat > /dev/null");
-        let [cat, wrapped] = bench.race(5, ["sh job | cat | cat > /dev/null", &wrapped])?;
-        let peak = bench.time("tr -dc 0-9 < peak")?.1.parse::<f64>()? / 1024.0;
-        println!(
-            "{:<42} {:.2} of `cat`'s {:.0} MB/s, in {peak:.1} MiB",
-            format!("1 GB of {what}"),
-            cat / wrapped,
-            1e3 / cat
-        );
+    match options.history {
+        Some(home) => import::run(&bench, &home, &options.ccusage),
+        None => overhead::run(&bench),
     }
-    Ok(())
 }

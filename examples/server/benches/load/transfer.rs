@@ -1,4 +1,4 @@
-//! The memory of `export` and `copy` as history grows.
+//! The memory of `export`, `copy`, `backup` and `restore` as history grows.
 
 use std::{
     fs,
@@ -15,17 +15,23 @@ use crate::{
 
 pub(crate) async fn run(stages: &mut [Stages]) -> Result<()> {
     for stage in stages.iter_mut().flat_map(Stages::all) {
-        export_and_copy(stage).await?;
+        transfer(stage).await?;
     }
     Ok(())
 }
 
-async fn export_and_copy(stage: &mut Stage) -> Result<()> {
+async fn transfer(stage: &mut Stage) -> Result<()> {
     stage.kill();
     let (account, store) = (ACCOUNT.to_string(), stage.store.as_str());
-    for arguments in [["export", &account, "--store", store, "made"], ["copy", "--from", store, "--to", "made"]] {
+    let commands: [&[&str]; 4] = [
+        &["export", &account, "--store", store, "made"],
+        &["copy", "--from", store, "--to", "made"],
+        &["backup", "--store", store, "backup"],
+        &["restore", "backup", "--store", "made"],
+    ];
+    for arguments in commands {
         let (mut process, began, mut mib) = (
-            Process(stage.command(&arguments).stderr(fs::File::create(stage.file("log"))?).spawn()?),
+            Process(stage.command(arguments).stderr(fs::File::create(stage.file("log"))?).spawn()?),
             Instant::now(),
             0.0,
         );
@@ -35,7 +41,9 @@ async fn export_and_copy(stage: &mut Stage) -> Result<()> {
         }
         ensure!(process.0.wait()?.success(), "{}", fs::read_to_string(stage.file("log"))?);
         show(&stage, arguments[0], format_args!("{mib:.0} MiB; {} runs in {:.0?}", stage.runs, began.elapsed()));
-        fs::remove_file(stage.file("made"))?;
+        if arguments[0] != "backup" {
+            fs::remove_file(stage.file("made"))?;
+        }
     }
-    Ok(())
+    Ok(fs::remove_file(stage.file("backup"))?)
 }
