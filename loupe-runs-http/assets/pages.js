@@ -217,7 +217,8 @@ function failure(page) {
 
 /** A control often turns into its opposite, which the second half of a double click must not reach. */
 const DOUBLE_CLICK_MS = 700;
-let quietUntil = 0;
+/** @type {{ around: Element | null, until: number }} */
+let quiet = { around: null, until: 0 };
 
 /**
  * Uses a control, and shows here any refusal from the page that it leads to.
@@ -228,7 +229,7 @@ async function send(form) {
   const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
   const [around, hadFocus] = [form.closest("[tabindex]"), form.contains(document.activeElement)];
   form.setAttribute("aria-busy", "true");
-  quietUntil = performance.now() + DOUBLE_CLICK_MS;
+  quiet = { around, until: performance.now() + DOUBLE_CLICK_MS };
   try {
     const response = await fetch(form.action, { method: "POST", body });
     const page = await read(response);
@@ -248,7 +249,8 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement && "control" in form.dataset)) return;
   event.preventDefault();
-  if (form.hasAttribute("aria-busy") || performance.now() < quietUntil) return;
+  const isEcho = performance.now() < quiet.until && form.closest("[tabindex]") === quiet.around;
+  if (form.hasAttribute("aria-busy") || isEcho) return;
   if (!form.dataset.confirm || confirm(form.dataset.confirm)) void send(form);
 });
 
@@ -267,16 +269,19 @@ document.addEventListener("visibilitychange", () => {
  * @returns {void}
  */
 function keepZone() {
-  const stored = () => document.cookie.match(/(?:^|; )loupe_runs_zone=([^;]*)/)?.[1];
+  const stored = (name = "zone") => document.cookie.match(`(?:^|; )loupe_runs_${name}=([^;]*)`)?.[1];
   const [page, before] = [document.querySelector("[data-zone]"), stored()];
   const [shown, own] = [page?.getAttribute("data-zone"), localTime.resolvedOptions().timeZone];
-  const isChosen = Boolean(new URLSearchParams(location.search).get("timeZone"));
-  const zone = isChosen && page?.hasAttribute("data-remember") ? shown : before || own;
-  const path = document.getElementById("main")?.dataset.projects;
-  document.cookie = `loupe_runs_zone=${zone}; Path=${path}; Max-Age=31536000; SameSite=Lax`;
-  if (page && !isChosen && !before && stored() && shown !== own) location.reload();
+  const isNamed = Boolean(new URLSearchParams(location.search).get("timeZone"));
+  const chosen = isNamed && page?.hasAttribute("data-remember") ? shown : stored("chosen_zone");
+  const zone = chosen || own;
+  const lasting = `Path=${document.getElementById("main")?.dataset.projects}; Max-Age=31536000; SameSite=Lax`;
+  // Whoever has chosen no other zone takes the browser's along on a journey.
+  document.cookie = `loupe_runs_chosen_zone=${zone === own ? "" : zone}; ${lasting}`;
+  document.cookie = `loupe_runs_zone=${zone}; ${lasting}`;
+  if (page && !isNamed && before !== stored() && shown !== zone) location.reload();
   for (const field of document.querySelectorAll("input[data-own-zone]")) {
-    if (field instanceof HTMLInputElement) field.value ||= zone ?? own;
+    if (field instanceof HTMLInputElement) field.value ||= zone;
   }
 }
 

@@ -60,6 +60,5 @@ pub use clock::Clock;
 pub use error::{Error, Refusal, Result};
 pub use project::{BucketRule, Project};
 pub use service::{
-    Delivery, Export, ExportPart, HeartbeatAnswer, Imported, OutputReceipt, Passes, ProgressAnswer, Receipt, Runs,
-    UsageReceipt,
+    Delivery, Export, ExportPart, HeartbeatAnswer, OutputReceipt, Passes, ProgressAnswer, Receipt, Runs, UsageReceipt,
 };

@@ -1,7 +1,5 @@
 //! Asking the server about runs, and showing its answers to someone at a terminal.
 
-pub(crate) mod table;
-
 use anyhow::{Result, bail, ensure};
 use loupe_runs::value::RunKey;
 use serde_json::Value;

@@ -32,7 +32,9 @@ mod notice;
 pub mod prices;
 mod repository;
 mod secrets;
+mod setting;
 mod state;
+mod table;
 
 pub use cli::main;
 

@@ -3,7 +3,9 @@
 //! Only the login's faults are errors. Without any other file a run is still recorded, if less well.
 
 use std::{
-    fs::{self, DirBuilder},
+    collections::HashSet,
+    fmt::Display,
+    fs::{self, DirBuilder, File},
     io::{self, Write},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
@@ -95,6 +97,22 @@ impl StateDir {
     fn session_file(&self, session: &str) -> Option<PathBuf> {
         let is_plain = session.bytes().all(|letter| letter.is_ascii_alphanumeric() || b"-_".contains(&letter));
         is_plain.then(|| self.path.join("sessions").join(session))
+    }
+
+    /// The keys of the imports whose work a wrapper has reported to `server`, which knows that only within a project.
+    pub(crate) fn wrapped_turns(&self, server: &impl Display) -> HashSet<RunKey> {
+        let keys = fs::read_to_string(self.turns_file(server)).unwrap_or_default();
+        keys.lines().filter_map(|key| key.parse().ok()).collect()
+    }
+
+    pub(crate) fn note_wrapped_turns(&self, server: &impl Display, keys: &[RunKey]) {
+        let lines: String = keys.iter().flat_map(|key| ["\n".to_owned(), key.to_string()]).collect();
+        let file = File::options().append(true).create(true).open(self.turns_file(server));
+        file.and_then(|mut file| file.write_all(lines.as_bytes())).ok();
+    }
+
+    fn turns_file(&self, server: &impl Display) -> PathBuf {
+        self.path.join(format!("turns-{}", Uuid::new_v5(&Uuid::NAMESPACE_URL, server.to_string().as_bytes()).simple()))
     }
 
     /// A file of mode 0600 that has no name of its own yet.

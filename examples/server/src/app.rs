@@ -71,6 +71,7 @@ impl App {
     pub(crate) fn router(self: &Arc<Self>) -> Router {
         let own = (admin::routes().merge(web::routes()).route_layer(from_fn(small_body::read)))
             .fallback(async || ApiError::problem(StatusCode::NOT_FOUND, "the server has no such route"))
+            .method_not_allowed_fallback(wrong_method)
             .layer(from_fn_with_state(Arc::clone(self), web::explain));
         let routes = own
             .merge(self.api.bridge_routes())
@@ -80,9 +81,7 @@ impl App {
             .merge(self.api.page_routes(self.sessions.clone()))
             .route("/openapi.json", get(openapi::document))
             .route("/healthz", get(health))
-            .method_not_allowed_fallback(async || {
-                ApiError::problem(StatusCode::METHOD_NOT_ALLOWED, "the route takes another method")
-            })
+            .method_not_allowed_fallback(wrong_method)
             .with_state(Arc::clone(self));
         if self.root.is_empty() {
             return routes;
@@ -102,6 +101,10 @@ fn below(root: &str, mut request: Request) -> Request {
         request.extensions_mut().insert(OriginalUri(public));
     }
     request
+}
+
+async fn wrong_method() -> ApiError {
+    ApiError::problem(StatusCode::METHOD_NOT_ALLOWED, "the route takes another method")
 }
 
 async fn health(State(app): State<Arc<App>>) -> Result<&'static str, ApiError> {

@@ -21,7 +21,7 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 use tokio_util::io::ReaderStream;
 
-use crate::{app::App, cli::Target, config::Config, export, storage::Storage, task::Task, webhook};
+use crate::{app::App, cli::Target, config::Config, export, outbound, storage::Storage, task::Task};
 
 pub(crate) async fn run_task(task: Task, target: Target) -> Result<()> {
     let count = match &target.url {
@@ -162,7 +162,7 @@ async fn ask(target: &Target, url: &Url, method: Method, route: &str) -> Result<
     ensure!(["http", "https"].contains(&url.scheme()), "--url must start with http:// or https://");
     let address = format!("{}/admin/{route}", url.as_str().trim_end_matches('/'));
     let token = target.token.as_deref().unwrap_or_default().trim();
-    let request = webhook::http_client(url).build()?.request(method, address).bearer_auth(token);
+    let request = outbound::http_client(url).build()?.request(method, address).bearer_auth(token);
     let answer = request.send().await.map_err(reqwest::Error::without_url).context("no server answers at --url")?;
     match answer.status() {
         StatusCode::OK => Ok(answer),

@@ -12,6 +12,7 @@ mod export;
 mod first_start;
 mod listen;
 mod openapi;
+mod outbound;
 mod people;
 mod schedule;
 mod serve;

@@ -11,7 +11,7 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions, PgSslMode},
 };
 
-use crate::webhook::is_this_machine;
+use crate::outbound::is_this_machine;
 
 /// How long a request waits for Postgres before it is answered 503.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);

@@ -7,33 +7,17 @@ use std::{
 
 use anyhow::{Result, ensure};
 use loupe_runs::Runs;
-use reqwest::{Client, ClientBuilder, Url, header::RETRY_AFTER, redirect::Policy};
+use reqwest::{Client, Url, header::RETRY_AFTER};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
+
+use crate::outbound::http_client;
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(250);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
-
-/// A client for `url`. It follows no redirect, which would turn a `POST` into a `GET` or carry a token elsewhere.
-pub(crate) fn http_client(url: &Url) -> ClientBuilder {
-    // It fails only where a provider is installed already.
-    #[allow(deprecated, reason = "the other provider takes minutes to build, and sqlx brings this one")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let name = concat!("loupe-runs-server/", env!("CARGO_PKG_VERSION"));
-    let client = Client::builder().redirect(Policy::none()).user_agent(name);
-    // A bare container has no certificates to load.
-    let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
-    if url.host_str().is_some_and(is_this_machine) { client.no_proxy() } else { client }
-}
-
-pub(crate) fn is_this_machine(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-    host.eq_ignore_ascii_case("localhost")
-        || address.is_ok_and(|it| it.to_canonical().is_loopback() || it.is_unspecified())
-}
 
 /// Delivers until `stop`, and then finishes the pass under way, so that no event stays leased.
 pub(crate) fn deliver(runs: Runs, url: &Url, stop: CancellationToken) -> Result<impl Future<Output = ()> + use<>> {

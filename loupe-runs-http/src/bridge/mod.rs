@@ -12,11 +12,12 @@ use axum::{
 };
 use call::{Call, Quota, admit};
 use loupe_runs::{
-    Error, Imported, Receipt,
+    Error, Receipt,
     record::Command,
     report::{
-        AdmissionRequest, CommandAnswer, CoverReport, Fault, Heartbeat, ImportBatch, InteractiveReport, Inventory,
-        OneTimeReport, OutputReport, PinRequest, ProgressReport, ReportError, SessionUsage, StateReport, ToolCallBatch,
+        AdmissionRequest, CommandAnswer, CoverReport, Fault, Heartbeat, ImportBatch, Imported, InteractiveReport,
+        Inventory, OneTimeReport, OutputReport, PinRequest, ProgressReport, ReportError, SessionUsage, StateReport,
+        ToolCallBatch,
     },
 };
 use serde_json::{Value, json};

@@ -14,7 +14,7 @@ pub(crate) const MOST_BUDGETS: usize = 100;
 
 impl Budget {
     /// The period that `at` is in.
-    pub fn period_at(&self, at: Timestamp) -> Range<Timestamp> {
+    pub(crate) fn period_at(&self, at: Timestamp) -> Range<Timestamp> {
         let unit = match self.period {
             BudgetPeriod::Day => GroupBy::Day,
             BudgetPeriod::Week => GroupBy::Week,

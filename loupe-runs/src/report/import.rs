@@ -9,8 +9,24 @@ use super::{
 };
 use crate::{
     record::{Usage, UsageSource},
-    value::{BridgeId, Count, RunKey, Timestamp},
+    value::{BridgeId, Count, RunId, RunKey, Timestamp},
 };
+
+/// What became of one run of an import.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Imported {
+    /// It is new.
+    Created(RunId),
+    /// An earlier import knew less of it.
+    Revised(RunId),
+    /// An earlier import knew as much.
+    Known(RunId),
+    /// This run of a bridge has recorded its work, so it is not stored.
+    Covered(RunId),
+    /// It breaks rules.
+    Refused(Violations),
+}
 
 /// Closed runs from an agent's own records, each with its own answer.
 #[derive(Debug, Clone, PartialEq, Eq)]

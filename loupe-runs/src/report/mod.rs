@@ -30,7 +30,7 @@ pub use answer::CommandAnswer;
 pub use budget::AdmissionRequest;
 pub use error::{Fault, ReportError, Violation, Violations};
 pub use heartbeat::Heartbeat;
-pub use import::{Completeness, CoverReport, ImportBatch, ImportedRun};
+pub use import::{Completeness, CoverReport, ImportBatch, Imported, ImportedRun};
 pub use interactive::InteractiveReport;
 pub use inventory::Inventory;
 pub use one_time::OneTimeReport;

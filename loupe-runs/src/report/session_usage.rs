@@ -34,3 +34,17 @@ impl SessionUsage {
         Ok(Self { processes, interactive_run: run.transpose().map_err(|_| Fault::InvalidRunId)? })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::UsageSource;
+
+    #[test]
+    fn the_usage_of_an_interactive_run_is_the_same_built_or_read() {
+        let run = RunId::from_uuid(uuid::Uuid::from_u128(7));
+        let body = serde_json::json!({ "runId": run, "processes": [{ "source": "reported", "models": {} }] });
+        let built = SessionUsage::of_interactive_run(run, Usage::new(UsageSource::Reported));
+        assert_eq!(SessionUsage::from_json(body.to_string().as_bytes()).unwrap(), built);
+    }
+}

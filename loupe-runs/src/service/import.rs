@@ -11,7 +11,7 @@ use crate::{
     Error, Project, Result,
     engine::import,
     record::{Facts, Identity, Run, SweptKey},
-    report::{CoverReport, ImportBatch, ImportedRun, Violations},
+    report::{CoverReport, ImportBatch, Imported, ImportedRun, Violations},
     store::{Key, StoreError},
     value::{RunId, RunKey},
 };
@@ -19,31 +19,15 @@ use crate::{
 /// How many runs one commit takes, so that live reports get their turn in between.
 const STEP: usize = 64;
 
-/// What became of one run of an import.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Imported {
-    /// It is new.
-    Created(RunId),
-    /// An earlier import knew less of it.
-    Revised(RunId),
-    /// An earlier import knew as much.
-    Known(RunId),
-    /// This run of a bridge has recorded its work, so it is not stored.
-    Covered(RunId),
-    /// It breaks rules.
-    Refused(Violations),
-}
-
 impl Runs {
     /// Takes closed runs, and says for each what became of it, in their order.
     ///
     /// A key names one run of the project for good, whoever sends it and also after the sweep. The most
     /// [complete](crate::report::Completeness) import of it holds. A run that ended over an hour ago raises no event or
-    /// alert, and needs no attention.
+    /// alert, and needs no attention. A caller changes only the runs that bear its [`Project::stamp`].
     ///
     /// ```
-    /// # use loupe_runs::{Imported, Project, Runs, report::*, store::MemoryStore, value::*};
+    /// # use loupe_runs::{Project, Runs, report::*, store::MemoryStore, value::*};
     /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
     /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
     /// let session = Subject::new("session".parse()?, SubjectId::random(), None)?;
@@ -132,13 +116,14 @@ impl Tx<'_> {
         let answer = |is_revised, id| if is_revised { Imported::Revised(id) } else { Imported::Known(id) };
         Ok(match self.known(own).await? {
             Known::Not => Imported::Created(self.put_imported(import::create(project, imported, self.now))),
+            Known::Live(run) if !run.labels.includes(&project.stamp) => Imported::Known(run.id),
             Known::Live(mut run) => {
                 let is_revised = import::revise(&mut run, imported, self.now);
                 answer(is_revised, self.put_imported(*run))
             }
             Known::Swept(id) => {
                 let Some(mut facts) = self.get::<Facts>(Key::facts(id)).await? else { return Ok(Imported::Known(id)) };
-                let is_revised = import::revise_swept(&mut facts, imported);
+                let is_revised = facts.labels.includes(&project.stamp) && import::revise_swept(&mut facts, imported);
                 self.put(facts);
                 answer(is_revised, id)
             }
@@ -162,10 +147,13 @@ impl Tx<'_> {
         }
         self.put(SweptKey { of: covered, run: by });
         match self.known(own).await? {
-            Known::Not => {}
-            Known::Live(run) => self.put(Run { usage: Some(import::counted_elsewhere()), is_dismissed: true, ..*run }),
+            Known::Live(run) if run.labels.includes(&project.stamp) => {
+                self.put(Run { usage: Some(import::counted_elsewhere()), is_dismissed: true, ..*run });
+            }
+            Known::Not | Known::Live(_) => {}
             Known::Swept(id) => {
-                if let Some(mut facts) = self.get::<Facts>(Key::facts(id)).await? {
+                let facts = self.get::<Facts>(Key::facts(id)).await?;
+                if let Some(mut facts) = facts.filter(|facts| facts.labels.includes(&project.stamp)) {
                     facts.usage = Some(import::counted_elsewhere());
                     facts.derive_metrics();
                     self.put(facts);

@@ -40,7 +40,6 @@ use std::{fmt, sync::Arc};
 pub use events::Delivery;
 pub use export::{Export, ExportPart};
 pub use heartbeat::HeartbeatAnswer;
-pub use import::Imported;
 pub use output::OutputReceipt;
 pub use passes::Passes;
 pub use progress::ProgressAnswer;

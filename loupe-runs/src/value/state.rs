@@ -117,7 +117,7 @@ impl State {
     }
 
     /// Whether a bridge may report this state. The server sets the others.
-    pub const fn is_set_by_bridge(self) -> bool {
+    pub(crate) const fn is_set_by_bridge(self) -> bool {
         matches!(self.meaning().0, Class::Open { .. } | Class::Outcome | Class::ClosedByBridge)
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::Imported;
+use crate::report::Imported;
 
 impl Imported {
     /// As an item of the `runs` that `POST /api/projects/{handle}/imports` answers with.

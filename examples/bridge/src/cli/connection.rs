@@ -7,10 +7,10 @@ use anyhow::Context;
 use super::Agents;
 use crate::{
     client::{Address, Client, courier::Courier, spool::Destination},
-    job::Setting,
     ledger::Ledger,
     prices::Prices,
     secrets::Secrets,
+    setting::Setting,
     state::{Login, StateDir},
 };
 

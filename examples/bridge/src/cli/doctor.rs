@@ -15,10 +15,11 @@ use crate::{
         courier::Courier,
         spool::{Claim, Spool},
     },
-    job::{Exit, Setting},
-    ledger::table::{print, table},
+    job::Exit,
     notice::counted,
     prices::Prices,
+    setting::Setting,
+    table::{print, table},
 };
 
 /// Beyond this, runs fall on the wrong minute, and a budget's period may miss them.

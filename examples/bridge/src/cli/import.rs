@@ -16,9 +16,10 @@ use crate::{
     agents::{Agent, Variables},
     client::{courier::Courier, spool::Spool},
     import::{Import, Memory, Scope, Source, Tally},
-    job::{Exit, Setting, orphans},
-    ledger::table::print,
+    job::{Exit, orphans},
     notice::{self, counted},
+    setting::Setting,
+    table::print,
 };
 
 /// Record the sessions that Claude Code and Codex have left on this machine
@@ -73,6 +74,7 @@ pub(super) async fn import(options: Options, connection: connection::Options, ag
         since: midnight.map_or(Timestamp::MIN, |it| Timestamp::from_unix_seconds(it.timestamp().as_second())),
         has_titles: options.titles,
         follows: options.follow,
+        is_anew: options.again,
     };
     let (courier, mut memory) = match &setting.courier {
         _ if options.dry_run => (None, Memory::default()),
@@ -140,7 +142,8 @@ async fn connect(courier: &Courier, setting: &Setting, scope: &Scope<'_>) -> any
 
     let homes: Vec<_> = scope.sources.iter().map(|source| &source.home).collect();
     let (address, since) = (courier.client.address(), scope.since.unix_seconds());
-    Ok(Memory::load(&setting.state, &format!("{address} {project} {homes:?} {since} {}", scope.has_titles)))
+    let (has_titles, prices) = (scope.has_titles, setting.prices.edition());
+    Ok(Memory::load(&setting.state, &format!("{address} {project} {homes:?} {since} {has_titles} {prices}")))
 }
 
 /// Takes at most a twentieth of a core.

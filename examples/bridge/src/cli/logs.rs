@@ -7,11 +7,9 @@ use tokio::time::sleep;
 use crate::{
     client::Failure,
     job::Exit,
-    ledger::{
-        Ledger,
-        table::{harmless, print},
-    },
+    ledger::Ledger,
     notice,
+    table::{harmless, print},
 };
 
 const ASK_EVERY: Duration = Duration::from_secs(1);

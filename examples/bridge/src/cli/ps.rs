@@ -7,11 +7,9 @@ use serde_json::Value;
 
 use crate::{
     job::Exit,
-    ledger::{
-        Ledger, items,
-        table::{cut, dollars, print, table},
-    },
+    ledger::{Ledger, items},
     notice, now,
+    table::{cut, dollars, print, table},
 };
 
 /// List the open runs, with what each has cost and is doing

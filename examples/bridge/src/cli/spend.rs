@@ -6,11 +6,9 @@ use serde_json::Value;
 
 use crate::{
     job::Exit,
-    ledger::{
-        Ledger, items,
-        table::{dollars, print, table},
-    },
+    ledger::{Ledger, items},
     notice,
+    table::{dollars, print, table},
 };
 
 /// Show what the project's runs have cost

@@ -1,11 +1,6 @@
 //! `stop`.
 
-use crate::{
-    client::Failure,
-    job::Exit,
-    ledger::{Ledger, table::print},
-    notice,
-};
+use crate::{client::Failure, job::Exit, ledger::Ledger, notice, table::print};
 
 /// Ask a run's wrapper to stop it, which that does within seconds
 #[derive(clap::Args)]

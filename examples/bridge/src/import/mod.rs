@@ -13,7 +13,7 @@ use std::{collections::HashSet, time::Duration};
 use indicatif::ProgressBar;
 use loupe_runs::{
     report::{ImportBatch, ImportedRun},
-    value::Timestamp,
+    value::{RunKey, Timestamp},
 };
 pub(crate) use memory::Memory;
 use report::Reporter;
@@ -26,9 +26,10 @@ use uuid::Uuid;
 use crate::{
     agents::Archive,
     client::courier::{Courier, wait_after},
-    job::Setting,
     notice::{self, counted},
     now,
+    setting::Setting,
+    state::StateDir,
 };
 
 /// As JSON they stay below the megabyte that proxies let through by default.
@@ -45,6 +46,8 @@ pub(crate) struct Scope<'a> {
     pub(crate) has_titles: bool,
     /// Whether to wait out an outage of any length.
     pub(crate) follows: bool,
+    /// Whether the server may have lost what this machine has sent it.
+    pub(crate) is_anew: bool,
 }
 
 pub(crate) struct Import<'a> {
@@ -53,6 +56,9 @@ pub(crate) struct Import<'a> {
     courier: Option<&'a Courier>,
     reporter: Reporter<'a>,
     memory: Memory,
+    /// The turns that this machine's wrappers have recorded on the server, in whichever project.
+    wrapped: HashSet<RunKey>,
+    state: &'a StateDir,
     /// The sessions that this process has read and not remembered, each as it was then.
     left_open: HashSet<Uuid>,
     unsent: Vec<ImportedRun>,
@@ -68,9 +74,9 @@ impl<'a> Import<'a> {
         courier: Option<&'a Courier>,
         memory: Memory,
     ) -> Self {
-        let (left_open, unsent, unconfirmed, tally) = Default::default();
+        let (wrapped, left_open, unsent, unconfirmed, tally) = Default::default();
         let reporter = Reporter::new(setting, scope.has_titles);
-        Self { scope, courier, reporter, memory, left_open, unsent, unconfirmed, tally }
+        Self { scope, courier, reporter, memory, wrapped, state: &setting.state, left_open, unsent, unconfirmed, tally }
     }
 
     /// Imports what has changed, and shows on `bar` how many of its bytes are read.
@@ -81,6 +87,9 @@ impl<'a> Import<'a> {
         let (found, left_open) = (sessions.len(), std::mem::take(&mut self.left_open));
         sessions.retain(|session| session.stamps.iter().any(|&stamp| self.memory.session_of(stamp).is_none()));
         self.tally.unchanged_sessions = found - sessions.len();
+        if let Some(courier) = self.courier.filter(|_| !sessions.is_empty() && !self.scope.is_anew) {
+            self.wrapped = self.state.wrapped_turns(courier.client.address());
+        }
         bar.set_length(sessions.iter().map(|session| session.bytes).sum());
 
         for session in sessions {
@@ -102,12 +111,18 @@ impl<'a> Import<'a> {
     /// Returns whether the session has nothing more to give, as it stands.
     fn read(&mut self, session: &Session<'_>, is_silent: bool, bar: &ProgressBar) -> anyhow::Result<bool> {
         let (mut archive, mut is_done) = (Archive::default(), true);
-        for turn in session.source.history.turns(&session.files, &mut archive) {
+        let turns = session.source.history.turns(&session.files, &mut archive);
+        // The totals of a session would put the work in a missing file on the wrong turn, where it would stay.
+        for turn in turns.into_iter().filter(|_| archive.unreadable.is_empty()) {
             if !turn.has_ended && !is_silent {
                 (self.tally.under_way, is_done) = (self.tally.under_way + 1, false);
             } else if turn.ended_at >= self.scope.since {
                 let run = self.reporter.report(session.source.harness, turn)?;
-                self.unsent.extend(self.tally.add(&run).then_some(run));
+                match (self.tally.add(&run), self.wrapped.contains(&run.key())) {
+                    (true, true) => *self.tally.results.entry("covered".to_owned()).or_default() += 1,
+                    (true, false) => self.unsent.push(run),
+                    (false, _) => {}
+                }
             }
         }
         for (file, &count) in &archive.skipped {

@@ -11,8 +11,8 @@ use loupe_runs::{
 use super::survey::digest;
 use crate::{
     agents::{Turn, key_of_turn},
-    job::Setting,
     repository::Repository,
+    setting::Setting,
     state::{host_name, user_name},
 };
 

@@ -9,7 +9,7 @@ use loupe_runs::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::ledger::table::{dollars, table};
+use crate::table::{dollars, table};
 
 #[derive(Default)]
 pub(crate) struct Tally {

@@ -40,10 +40,7 @@ pub(crate) use process::Exit;
 
 use crate::{
     agents::{Agent, Session, Transcript},
-    client::{courier::Courier, spool::Destination},
-    prices::Prices,
-    secrets::Secrets,
-    state::StateDir,
+    setting::Setting,
 };
 
 /// As `env` and `timeout` do, so that it is not taken for the command's own exit code.
@@ -74,17 +71,6 @@ pub(crate) struct Naming {
     pub(crate) title: Option<String>,
     pub(crate) labels: Vec<(LabelKey, String)>,
     pub(crate) work_kind: Option<Slug>,
-}
-
-/// What every run of this process is recorded with.
-pub(crate) struct Setting {
-    pub(crate) state: StateDir,
-    pub(crate) destination: Destination,
-    /// Or why there is none.
-    pub(crate) courier: anyhow::Result<Courier>,
-    pub(crate) secrets: Secrets,
-    pub(crate) prices: Prices,
-    pub(crate) agents: fn() -> Vec<Box<dyn Agent>>,
 }
 
 /// What the life of a run waits for.

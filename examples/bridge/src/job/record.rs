@@ -121,6 +121,9 @@ impl<'a> Record<'a> {
         let new = self.transcript.turns.iter().filter(|&turn| self.covered.insert(turn.clone()));
         for keys in new.map(|turn| key_of_turn(harness, turn)).collect::<Vec<_>>().chunks(ImportBatch::MAX) {
             self.make_known(journal);
+            if let Some(courier) = self.setting.courier.as_ref().ok().filter(|_| self.to == self.setting.destination) {
+                self.setting.state.note_wrapped_turns(courier.client.address(), keys);
+            }
             journal.post(&self.to, Route::Covers, CoverReport::new(self.about.bridge, keys.into()).to_json());
         }
     }

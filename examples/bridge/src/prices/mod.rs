@@ -15,6 +15,7 @@ use loupe_runs::{
     value::MicroUsd,
 };
 use serde_json::{Map, Value};
+use uuid::Uuid;
 
 use crate::agents::{Charge, Cost, Spend, Tokens};
 
@@ -38,6 +39,8 @@ static BUILT_IN: LazyLock<Table> =
 #[derive(Debug, Clone, Default)]
 pub struct Prices {
     overrides: Table,
+    /// A digest of the file that they are from.
+    source: Uuid,
 }
 
 /// A file of prices is not in LiteLLM's format.
@@ -55,7 +58,12 @@ impl Prices {
         if overrides.is_empty() {
             return Err(InvalidPrices("no model in it has an `input_cost_per_token`".to_owned()));
         }
-        Ok(Self { overrides })
+        Ok(Self { overrides, source: Uuid::new_v5(&Uuid::NAMESPACE_OID, file) })
+    }
+
+    /// Changes when a price may have.
+    pub(crate) fn edition(&self) -> String {
+        format!("{} {}", env!("CARGO_PKG_VERSION"), self.source)
     }
 
     /// The dollars for one request. One whose prompt is above a tier's size pays that tier's prices for all its tokens.

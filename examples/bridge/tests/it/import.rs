@@ -40,7 +40,7 @@ async fn import(server: &Server, options: &str) -> Ended {
 
 async fn input(server: &Server) -> Value {
     let spend = server.wrapper(&["spend", "--days", "36500", "--json", "--token", "made-up-read"]).end().await;
-    serde_json::from_slice::<Value>(&spend.stdout).unwrap()["total"]["inputTokens"].take()
+    serde_json::from_slice::<Value>(&spend.stdout).unwrap()["total"]["tokensIn"].take()
 }
 
 #[tokio::test]
@@ -116,4 +116,16 @@ async fn following_records_a_turn_once_it_has_ended() {
     let ended = following.end().await;
     ended.assert_said("1 run still under way");
     assert_eq!((ended.status.code(), input(&server).await), (Some(0), json!(3000)));
+}
+
+#[tokio::test]
+async fn totals_that_fall_short_of_the_messages_add_nothing_to_them() {
+    let server = Server::start().await;
+    let counts =
+        json!({ "inputTokens": 2900, "outputTokens": 0, "cacheReadInputTokens": 0, "cacheCreationInputTokens": 0 });
+    let totals = json!({ "type": "cost-state", "modelUsage": { "claude-haiku-4-5": counts } });
+    append(&server, FILE, &format!("{}{totals}\n", turns(0..3)));
+    let ended = import(&server, "--dry-run --json").await;
+    let found: Value = serde_json::from_slice(&ended.stdout).unwrap();
+    assert_eq!([&found["models"]["claude-haiku-4-5"]["inputTokens"], &found["skippedLines"]], [3000, 0]);
 }

@@ -18,12 +18,12 @@ use loupe_runs_http::{ApiError, HostError};
 use serde_json::{Value, json};
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::{app::App, export, task::Task, telemetry, web};
+use crate::{app::App, export, task::Task, telemetry};
 
 pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new()
         .route("/admin/tasks/{task}", post(run_task))
-        .route("/admin/feature-flags", get(flags::show).put(flags::put).post(web::flags::save))
+        .route("/admin/feature-flags", get(flags::show).put(flags::put))
         .route("/admin/backup", get(backup))
         .route("/admin/accounts/{id}/export", get(export_account))
         .route("/admin/accounts/{id}", delete(delete_account))

@@ -59,7 +59,7 @@ fn card(script: &mut Script, mut at: Timestamp, place: usize, reviewed: bool) ->
     }
     implement.counted = match place % 25 {
         4 | 13 | 22 => Some(UsageSource::Estimated),
-        10 => None,
+        _ if place % 36 == 5 => None,
         _ => Some(UsageSource::Reported),
     };
     at = until_finished(script, implement, at)?;

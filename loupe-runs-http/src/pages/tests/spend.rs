@@ -9,6 +9,7 @@ pub(super) async fn priced_run(site: &Site, variant: &str, dollars: f64) {
     let report = json!({
         "bridgeId": site.bridge, "state": "succeeded", "at": site.runs.now(), "endedAt": site.runs.now(), "exitCode": 0,
         "output": "", "subjectType": "card", "subjectId": SubjectId::random(), "cardNumber": 1, "experiment": "model",
+        "startedAt": site.runs.now(),
         "variant": variant, "requestedModel": MARKUP, "usage": { "source": "reported", "models": { MARKUP: tokens } },
     });
     let report = StateReport::from_json(report.to_string().as_bytes()).unwrap();

@@ -147,17 +147,22 @@ async fn experiments_are_known_by_their_weights_or_their_runs_and_outlive_the_sw
         world.report(run(number, State::Running).experiment(Assignment::new(label("effort"), label("low")))).await;
     }
 
-    let (listed, compared) = (world.runs.experiments(&world.project).await.unwrap(), world.compare(None).await);
+    let (mut listed, mut compared) = (world.runs.experiments(&world.project).await.unwrap(), world.compare(None).await);
     assert_eq!((listed.len(), listed[0].variants[0].cards, &listed[1]), (2, 40, &compared.experiment));
     let variants = serde_json::json!([
-        { "name": "z", "weight": 3, "requestedModel": "new", "cards": 1, "runs": 2 },
-        { "name": "unused", "weight": 2, "requestedModel": null, "cards": 0, "runs": 0 },
-        { "name": "a", "weight": null, "requestedModel": null, "cards": 3, "runs": 3 },
+        { "name": "z", "weight": 3, "requestedModel": "new", "cards": 1, "runs": 2,
+          "pinnedCards": 1, "withdrawn": false },
+        { "name": "unused", "weight": 2, "requestedModel": null, "cards": 0, "runs": 0,
+          "pinnedCards": 0, "withdrawn": false },
+        { "name": "a", "weight": null, "requestedModel": null, "cards": 3, "runs": 3,
+          "pinnedCards": 0, "withdrawn": true },
     ]);
     assert_eq!(compared.to_json()["variants"], variants);
 
     world.move_to_day(181);
     assert_eq!(world.sweep().await, 45);
+    // Only the old pin has gone.
+    (listed[1].variants[0].pinned_cards, compared.experiment.variants[0].pinned_cards) = (0, 0);
     assert_eq!((world.runs.experiments(&world.project).await.unwrap(), world.compare(None).await), (listed, compared));
 }
 

@@ -155,6 +155,7 @@ macro_rules! __with_cases {
                 old_runs_raise_nothing_and_need_no_attention
                 what_a_bridge_recorded_counts_once_whichever_comes_first
                 two_imports_at_once_make_one_run
+                nobody_changes_the_import_of_another_stamp
             }
             upkeep {
                 a_former_owners_machine_takes_no_orders

@@ -165,7 +165,8 @@ pub(super) async fn a_card_has_one_hold_and_holds_are_listed_oldest_first(w: Wor
 
 pub(super) async fn a_run_is_resumed_once_unless_that_never_started(w: World) -> Checked {
     w.beat().await?;
-    let (job, id) = w.job_in(Failed).await?;
+    let (job, id) = w.job_in(Running).await?;
+    w.report(job, Failed).await?;
     for (state, refusal) in [(NotStarted, None), (Dropped, None), (Succeeded, Some(AlreadyResumed))] {
         let started_at = (state == Succeeded).then(|| at(0));
         w.report_with(job.again(), state, json!({ "continues": job.key, "startedAt": started_at })).await?;

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Checked, world::*};
 use crate::{
-    Error, Imported, Result,
-    report::{CoverReport, ImportBatch},
+    Error, Result,
+    report::{CoverReport, ImportBatch, Imported},
     value::{RunKey, State::*, SubjectId},
 };
 
@@ -112,5 +112,19 @@ pub(super) async fn two_imports_at_once_make_one_run(w: World) -> Checked {
     let runs = [failed(RunKey::random(), DAY, spending("reported", 1))];
     let (slow, rival) = w.race(w.results(&runs), w.rival().results(&runs)).await;
     assert_eq!((slow?, rival?, w.dollars().await?), (json!(["known"]), json!(["created"]), 1.0));
+    Ok(())
+}
+
+pub(super) async fn nobody_changes_the_import_of_another_stamp(mut w: World) -> Checked {
+    let stamp = |user: &str| serde_json::from_value(json!({ "user": user })).expect("it is a label");
+    let (key, job) = (RunKey::random(), Job::new());
+    w.project.stamp = stamp("first");
+    w.take(&[failed(key, DAY, spending("reported", 1))]).await?;
+
+    w.project.stamp = stamp("second");
+    assert_eq!(w.results(&[failed(key, DAY, spending("reported", 9))]).await?, json!(["known"]));
+    w.report_with(job, Succeeded, spending("reported", 3)).await?;
+    w.report_covers(&w.project, job.key, &CoverReport::new(w.bridge, vec![key])).await?;
+    assert_eq!(w.dollars().await?, 4.0);
     Ok(())
 }

@@ -12,7 +12,7 @@ use super::{
 use crate::agents::{Charge, Cost, Tokens, Turn};
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct Billing {
     pub(super) entries: Vec<Entry>,
     pub(super) stated: Vec<Stated>,
 }
@@ -40,7 +40,7 @@ pub(super) struct Stated {
     pub(super) totals: Totals,
 }
 
-impl Ledger {
+impl Billing {
     /// `inherited` are the totals of the session that this one is a fork of.
     pub(super) fn into_turns(mut self, inherited: Option<&[Stated]>) -> Vec<Turn> {
         let (nothing, mut last) = (Totals::default(), None::<&Stated>);
@@ -64,7 +64,10 @@ impl Ledger {
                 let is_counted = |entry: &Entry| start.is_none_or(|start| start <= entry.turn.started_at.unix_millis());
                 let first = from + entries[from..].iter().position(is_counted).unwrap_or(0);
                 let latest = if has_sequel { first } else { until.saturating_sub(1).max(first) };
-                let fitting = (first..=latest).find_map(|first| Some((first, rest_of(&grown, &entries[first..])?)));
+                let fitting = (first..=latest).find_map(|later| {
+                    let rest = rest_of(&grown, &entries[later..])?;
+                    (later == first || !is_in(&entries[first..later], &rest)).then_some((later, rest))
+                });
                 fitting.map(|(first, rest)| bill(entries, first, &grown, rest)).is_some()
             });
             if is_billed || !has_sequel {
@@ -101,6 +104,12 @@ fn rest_of<'a>(grown: &Growth<'a>, entries: &[Entry]) -> Option<Growth<'a>> {
         *tokens = tokens.checked_sub(request.tokens)?;
     }
     Some(rest)
+}
+
+/// Whether `rest` is so large that it is most likely the work of the turns that were left out, which would count twice.
+fn is_in(left_out: &[Entry], rest: &Growth<'_>) -> bool {
+    let left_out: f64 = left_out.iter().flat_map(|entry| &entry.requests).map(|it| weight(it.tokens)).sum();
+    2.0 * rest.values().map(|&(tokens, _)| weight(tokens)).sum::<f64>() >= left_out
 }
 
 /// Turns the requests of the entries from `first` on into charges.

@@ -12,7 +12,7 @@ use regex::bytes::Regex;
 
 use super::{
     ClaudeCode,
-    billing::{Entry, Ledger, Stated},
+    billing::{Billing, Entry, Stated},
     format::{self, Answer, Assistant, Attachment, Head, NO_MODEL, User},
     spend::Request,
 };
@@ -47,9 +47,9 @@ impl History for ClaudeCode {
             // Its faults are counted where it is read for itself.
             let (mut read, file) = (Session::named(Path::new(parent)), stem.with_file_name(format!("{parent}.jsonl")));
             Archive::default().lines(&file, |line| read.take(line));
-            read.ledger.stated
+            read.billing.stated
         });
-        session.ledger.into_turns(inherited.as_deref())
+        session.billing.into_turns(inherited.as_deref())
     }
 }
 
@@ -62,7 +62,7 @@ fn stem_of_session(file: &Path) -> PathBuf {
 #[derive(Default)]
 struct Session {
     id: String,
-    ledger: Ledger,
+    billing: Billing,
     prompts: HashSet<String>,
     /// By the message's id, the place of its turn and its own place there.
     requests: HashMap<String, (usize, usize)>,
@@ -88,7 +88,7 @@ impl Session {
             return self.take_answer(&answer, &line);
         }
         let head: Head<'_> = serde_json::from_str(&line).ok()?;
-        let last = self.ledger.entries.last_mut().map(|entry| &mut entry.turn);
+        let last = self.billing.entries.last_mut().map(|entry| &mut entry.turn);
         match head.r#type {
             "assistant" => self.take_answer(&answer()?, &line)?,
             _ if head.is_of_subagent() => {}
@@ -96,7 +96,7 @@ impl Session {
             "cost-state" => {
                 let at = last.map_or(Timestamp::MIN, |turn| turn.ended_at);
                 let totals = serde_json::from_str(&line).ok()?;
-                self.ledger.stated.push(Stated { turns: self.ledger.entries.len(), at, totals });
+                self.billing.stated.push(Stated { turns: self.billing.entries.len(), at, totals });
             }
             "attachment" => {
                 if let Some((turn, failure)) = last.zip(serde_json::from_str::<Attachment>(&line).ok()?.failure()) {
@@ -114,16 +114,16 @@ impl Session {
             turn.note_prompt(prompt);
             (turn.folder, turn.branch) = (user.cwd.text().map(Into::into), user.git_branch.text().map(Into::into));
             if self.prompts.insert(turn.id.clone()) {
-                self.ledger.entries.push(Entry::new(turn));
+                self.billing.entries.push(Entry::new(turn));
             }
-        } else if let Some(Entry { turn, .. }) = self.ledger.entries.last_mut().filter(|_| user.is_interrupt()) {
+        } else if let Some(Entry { turn, .. }) = self.billing.entries.last_mut().filter(|_| user.is_interrupt()) {
             turn.note_work(at);
             (turn.failure, turn.has_ended) = (Some(format::interrupted()), true);
         }
     }
 
     fn take_answer(&mut self, answer: &Answer<'_>, line: &str) -> Option<()> {
-        let (message, at, entries) = (&answer.message, answer.timestamp, &mut self.ledger.entries);
+        let (message, at, entries) = (&answer.message, answer.timestamp, &mut self.billing.entries);
         let is_error = answer.is_api_error_message.is_true();
         if message.model == NO_MODEL && !is_error {
             return Some(());

@@ -88,7 +88,7 @@ impl Session {
             if place + 1 < count && !std::mem::replace(&mut turn.has_ended, true) {
                 turn.failure = Some(format::interrupted());
             }
-            match turns.last_mut().filter(|_| turn.prompt.is_none() && is_all_read) {
+            match turns.last_mut().filter(|_| turn.prompt.is_none()) {
                 Some(before) => {
                     before.note_work(turn.ended_at);
                     before.has_ended = turn.has_ended;

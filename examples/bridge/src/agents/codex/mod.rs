@@ -268,11 +268,12 @@ impl Codex {
             ("turn_aborted", _) => (thread.turn, thread.failure) = (Turn::Ended, Some(format::interrupted())),
             // A `turn_context` has no type.
             ("", _) => thread.model = event.model.text().map(str::to_owned).or(thread.model.take()),
-            ("user_message", _) | (_, "UserMessage") if thread.prompt.is_none() => {
+            ("user_message", _) | (_, "UserMessage") => {
                 if thread.began_at.is_none() {
                     self.turns.insert(id_by_time(&thread.id, at));
                 }
-                thread.prompt = event.message.text().or_else(|| item?.text()).map(str::to_owned);
+                let prompt = event.message.text().or_else(|| item?.text());
+                thread.prompt = thread.prompt.take().or_else(|| prompt.map(str::to_owned));
             }
             ("agent_message", _) | (_, "AgentMessage") => {
                 let said = event.message.text().or_else(|| item?.text())?;
