@@ -1,5 +1,7 @@
 //! Stores that an earlier release wrote. See `tests/formats/README.md`.
 
+use std::sync::Arc;
+
 use loupe_runs::{
     Project, Runs,
     insight::SpendQuery,
@@ -27,6 +29,40 @@ async fn a_postgres_dump_of_format_1_opens_whole() {
     let Some(database) = TestDatabase::create().await else { return };
     database.pool().execute(include_str!("../formats/1.sql")).await.unwrap();
     check(&PgStore::open(database.pool()).await.unwrap(), RECORDS_OF_FORMAT_1).await;
+}
+
+#[tokio::test]
+async fn a_redb_file_of_format_2_opens_whole() {
+    let folder = Folder::empty();
+    std::fs::write(folder.join("2.redb"), include_bytes!("../formats/2.redb")).unwrap();
+    check_format_2(Arc::new(RedbStore::open(folder.join("2.redb")).unwrap())).await;
+}
+
+#[tokio::test]
+async fn a_postgres_dump_of_format_2_opens_whole() {
+    let Some(database) = TestDatabase::create().await else { return };
+    database.pool().execute(include_str!("../formats/2.sql")).await.unwrap();
+    check_format_2(Arc::new(PgStore::open(database.pool()).await.unwrap())).await;
+}
+
+#[tokio::test]
+async fn a_backup_of_format_2_restores_whole() {
+    let folder = Folder::empty();
+    std::fs::write(folder.join("2.backup"), include_bytes!("../formats/2.backup")).unwrap();
+    folder.run(&["restore", "2.backup", "--store", "2.redb"]);
+    check_format_2(Arc::new(RedbStore::open(folder.join("2.redb")).unwrap())).await;
+}
+
+/// The records of the view are opaque bytes, so only its answers show that they are still understood.
+async fn check_format_2(store: Arc<dyn Store>) {
+    let project = Project::new("831d46c8-2c3a-413f-9a3c-1fc016ac6167".parse().unwrap(), AccountId::random(), "Old");
+    let runs = Runs::new(Arc::clone(&store));
+    let spend = runs.spend(&project, &SpendQuery::new("label:source".parse().unwrap())).await.unwrap();
+    let sums = spend.groups.iter().map(|it| json!([it.key, it.sums.cost])).collect::<Value>();
+    // A swept run, a folded one and the progress of an open one; then an import.
+    assert_eq!(sums, json!([[null, 2 * 999_999_999_999_u64 + 100_000], ["import", 1_500_000]]));
+    assert_eq!(runs.tool_stats(&project, &Default::default()).await.unwrap()[0].calls.get(), 3);
+    check(&*store, include_str!("../formats/2.json")).await;
 }
 
 #[tokio::test]
