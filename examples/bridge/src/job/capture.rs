@@ -138,7 +138,7 @@ impl<'a> Intake<'a> {
 fn sort(agent: &mut dyn Agent, line: Line<'_>, now: loupe_runs::value::Timestamp, text: &mut Vec<u8>) {
     match line {
         Line::Whole(bytes) => {
-            let line = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+            let (line, _) = encoding_rs::UTF_8.decode_without_bom_handling(bytes);
             if !agent.read_printed(line.trim_end_matches('\r'), now) {
                 text.extend_from_slice(bytes);
                 text.push(b'\n');

@@ -1,7 +1,7 @@
 //! A run's log: what its command prints, and for an agent what that says and does, as lines for people.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, VecDeque},
     hash::BuildHasher,
 };
 
@@ -9,6 +9,8 @@ use loupe_runs::{report::OutputReport, value::Timestamp};
 
 use crate::{agents::Call, secrets::Secrets};
 
+/// As JSON it stays below the megabyte that proxies let through by default.
+pub(super) const LOG_IN_A_REPORT: usize = 256 << 10;
 /// A longer line is sent in parts, which end between two words.
 const LONGEST_LINE: usize = 64 << 10;
 /// How many lines are remembered, so that one which an agent both prints and stores comes once.
@@ -17,7 +19,8 @@ const REMEMBERED_LINES: usize = 4096;
 /// The lines that wait to be sent. It takes no more than the server keeps.
 #[derive(Default)]
 pub(super) struct Log {
-    waiting: Vec<u8>,
+    /// In pieces of about one report, since masking makes several copies of what it is given.
+    waiting: VecDeque<Vec<u8>>,
     taken: usize,
     /// How many calls have been looked at, and those of them that had not ended.
     calls_seen: usize,
@@ -36,7 +39,7 @@ impl Log {
     }
 
     pub(super) fn waiting(&self) -> usize {
-        self.waiting.len()
+        self.waiting.iter().map(Vec::len).sum()
     }
 
     /// Takes output of a command that is no agent.
@@ -82,8 +85,9 @@ impl Log {
         }
     }
 
-    pub(super) fn take(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.waiting)
+    /// Takes the oldest piece.
+    pub(super) fn take(&mut self) -> Option<Vec<u8>> {
+        self.waiting.pop_front()
     }
 
     fn add_once(&mut self, line: &[u8], source: i32) {
@@ -103,9 +107,13 @@ impl Log {
     }
 
     fn add(&mut self, lines: &[u8]) {
-        if !self.is_full() {
-            self.taken += lines.len();
-            self.waiting.extend_from_slice(lines);
+        if self.is_full() {
+            return;
+        }
+        self.taken += lines.len();
+        match self.waiting.back_mut() {
+            Some(piece) if piece.len() + lines.len() <= LOG_IN_A_REPORT => piece.extend_from_slice(lines),
+            _ => self.waiting.push_back(lines.to_vec()),
         }
     }
 }
@@ -153,14 +161,25 @@ mod tests {
             let mut masking = Masking::default();
             for chunk in output.as_bytes().chunks(size) {
                 log.print(&mut begun, chunk);
-                sent += &masking.apply(&log.take(), &secrets);
+                sent += &masking.apply(&log.take().unwrap_or_default(), &secrets);
             }
             log.finish(begun);
-            sent += &masking.apply(&log.take(), &secrets);
+            sent += &masking.apply(&log.take().unwrap_or_default(), &secrets);
             let mut lines: Vec<_> = sent.lines().collect();
             lines.dedup();
             assert_eq!(lines, ["é [masked]", "[masked]", "1%", "2%", "[masked]"], "{size}");
         }
+    }
+
+    #[test]
+    fn a_burst_of_output_is_taken_in_small_pieces_of_whole_lines() {
+        let output: String = (0..300_000).map(|number| format!("line {number}\n")).collect();
+        let (mut log, mut begun) = (Log::default(), Begun::default());
+        output.as_bytes().chunks(100_000).for_each(|chunk| log.print(&mut begun, chunk));
+        assert_eq!(log.waiting(), output.len());
+        let pieces: Vec<_> = std::iter::from_fn(|| log.take()).collect();
+        assert!(pieces.iter().all(|piece| piece.len() <= LOG_IN_A_REPORT && piece.ends_with(b"\n")));
+        assert!(pieces.concat() == output.as_bytes());
     }
 
     #[test]
@@ -176,6 +195,6 @@ mod tests {
         log.print_lines(b"It failed.\n");
         log.tell(Vec::new(), &calls, true);
         let expected = "Pushing.\na warning\n› git push (failed, 2.0s)\nIt failed.\n› Read (no result)\n";
-        assert_eq!(String::from_utf8(log.take()).unwrap(), expected);
+        assert_eq!(String::from_utf8(log.take().unwrap()).unwrap(), expected);
     }
 }

@@ -13,7 +13,7 @@ use super::{
     about::About,
     capture::Capture,
     ending::{End, Verdict},
-    log::{Log, Masking},
+    log::{LOG_IN_A_REPORT, Log, Masking},
 };
 use crate::{
     agents::{Call, Transcript, key_of_turn},
@@ -26,8 +26,6 @@ use crate::{
 
 /// While the spool holds more than this, it takes no tool calls and no log.
 const ROOM_FOR_DETAILS: u64 = 64 << 20;
-/// As JSON it stays below the megabyte that proxies let through by default.
-pub(super) const LOG_IN_A_REPORT: usize = 256 << 10;
 const CALLS_IN_A_BATCH: usize = 500;
 
 pub(super) struct Record<'a> {
@@ -94,14 +92,22 @@ impl<'a> Record<'a> {
 
     /// Reports more of the log.
     pub(super) fn post_log(&mut self, journal: &mut Journal, capture: &Capture) {
-        let text = self.masking.apply(&capture.with_log(Log::take).unwrap_or_default(), &self.setting.secrets);
-        let Some(mut offset) = self.logged.filter(|_| !text.is_empty()) else { return };
+        while let Some(lines) = capture.with_log(Log::take).flatten() {
+            let text = self.masking.apply(&lines, &self.setting.secrets);
+            self.post_text(journal, &text);
+        }
+    }
+
+    /// Bytes that are no UTF-8 have grown as text, so the server's limit can come before the end.
+    fn post_text(&mut self, journal: &mut Journal, text: &str) {
+        let is_wanted = |&offset: &usize| !text.is_empty() && offset <= OutputReport::MOST_BYTES;
+        let Some(mut offset) = self.logged.filter(is_wanted) else { return };
         if journal.waiting() > 0 && Spool::of(&self.setting.state).bytes() > ROOM_FOR_DETAILS {
             self.logged = None;
             return notice::warn("the spool holds over 64 MiB, so the rest of this run's log is left out");
         }
         self.make_known(journal);
-        let mut rest = text.as_str();
+        let mut rest = text;
         while !rest.is_empty() {
             let piece;
             (piece, rest) = rest.split_at(rest.floor_char_boundary(LOG_IN_A_REPORT));

@@ -15,9 +15,10 @@ use super::{
     child::Child,
     ending::End,
     inbox::Inbox,
+    log::LOG_IN_A_REPORT,
     output,
     process::Status,
-    record::{LOG_IN_A_REPORT, Record},
+    record::Record,
     signals::{self, ENDING},
     uplink::Uplink,
 };
