@@ -38,8 +38,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    // By default it keeps what was freed for a second, in which a few large requests can pile up.
+    // By default it keeps what was freed for seconds, in which large requests pile up. These are milliseconds and KiB.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 128);
     let Cli { command, serve } = Cli::parse();
     telemetry::start_logging();
     let outcome = match command.unwrap_or(Command::Serve(serve)) {

@@ -11,7 +11,7 @@ use crate::{
     client::Client,
     median, show,
     stage::Stage,
-    traffic::{BRIDGES, Bridge, PROJECTS, project, report},
+    traffic::{BRIDGES, Bridge, PROJECTS, project, report, token},
 };
 
 const OPEN_RUNS: u32 = 1_000;
@@ -117,7 +117,9 @@ async fn beside_open_runs(bench: &Bench, stage: &mut Stage) -> Result<()> {
     let mut ratios = Vec::new();
     for _ in 0..bench.rounds {
         let usual = report(stage, BRIDGES, bench.period).await?;
-        let clients = try_join_all(connections.iter().map(|_| stage.client())).await?;
+        // One token may not send progress for so many.
+        let tokens = (0..BRIDGES).cycle().take(connections.len()).map(token);
+        let clients = try_join_all(tokens.map(|token| Client::connect(stage.address, token))).await?;
         let began = tokio::time::Instant::now();
         let send = async |(nth, (runs, mut client)): (u32, (&mut Vec<OpenRun>, Client))| {
             let mut ticks = tokio::time::interval_at(began + BEAT * nth / OPEN_RUNS, BEAT * CONNECTIONS / OPEN_RUNS);

@@ -129,6 +129,8 @@ impl Stage {
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_loupe-runs-server"));
         command.current_dir(&self.folder).env_clear().args(arguments).stdout(Stdio::null());
+        // By default the allocator reserves a GiB at its start, which would count against a cap.
+        command.env("MIMALLOC_ARENA_RESERVE", "32MiB");
         command
     }
 
@@ -178,6 +180,7 @@ pub(crate) async fn create_database(bench: &Bench) -> Result<String> {
 }
 
 fn config(reports_per_minute: u32) -> Result<String> {
+    const SCOPES: [&str; 4] = ["agent", "read", "control", "admin"];
     let mut text = format!("cookie_secret = '{:064}'\nrate_limit.worker_runs_per_minute = {reports_per_minute}\n", 0);
     writeln!(text, "[[accounts]]\nid = '{ACCOUNT}'\nname = 'Bench'")?;
     for id in (0..PROJECTS).map(traffic::project) {
@@ -185,7 +188,7 @@ fn config(reports_per_minute: u32) -> Result<String> {
         writeln!(text, "collect_full_text = true\nbuckets = [{{ glob = 'git *', bucket = 'git' }}]")?;
     }
     for digest in (0..BRIDGES).map(|bridge| hex::encode(Sha256::digest(traffic::token(bridge)))) {
-        writeln!(text, "[[tokens]]\nsha256 = '{digest}'\naccount = '{ACCOUNT}'\nscopes = ['agent', 'read', 'admin']")?;
+        writeln!(text, "[[tokens]]\nsha256 = '{digest}'\naccount = '{ACCOUNT}'\nscopes = {SCOPES:?}")?;
     }
     Ok(text)
 }
