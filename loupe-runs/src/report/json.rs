@@ -32,7 +32,7 @@ pub(super) fn parse<T>(body: &[u8], read: impl FnOnce(&Json<'_>) -> Result<T, Re
     if malformed {
         return Err(ReportError::Malformed(format!("the body is not valid {}", encoding.name())));
     }
-    if text.len() > LONGEST_TEXT && longest_stretch(text.as_bytes()) > LONGEST_TEXT {
+    if text.len() > LONGEST_TEXT && has_too_long_a_text(text.as_bytes()) {
         return Err(ReportError::Malformed("the body holds a text of over 8 MiB".to_owned()));
     }
     let mut parser = serde_json::Deserializer::from_str(&text);
@@ -40,10 +40,15 @@ pub(super) fn parse<T>(body: &[u8], read: impl FnOnce(&Json<'_>) -> Result<T, Re
     read(&tree.map_err(|cause| ReportError::Malformed(format!("the body cannot be read as JSON: {cause}")))?)
 }
 
-/// The most bytes between two quotes that no backslash precedes. No string is longer.
-fn longest_stretch(text: &[u8]) -> usize {
-    let quotes = memchr::memchr_iter(b'"', text).filter(|&at| !text[..at].ends_with(b"\\"));
-    quotes.chain([text.len()]).fold((0, 0), |(longest, last), at| (longest.max(at - last), at)).0
+/// Whether a string or a number is over [`LONGEST_TEXT`].
+fn has_too_long_a_text(json: &[u8]) -> bool {
+    let is_unescaped = |&at: &usize| json[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0;
+    let is_too_long = |text: &[u8]| text.len() > LONGEST_TEXT;
+    let mut start = 0;
+    memchr::memchr_iter(b'"', json).filter(is_unescaped).chain([json.len()]).enumerate().any(|(nth, end)| {
+        let (stretch, is_string) = (&json[std::mem::replace(&mut start, end)..end], nth % 2 == 1);
+        is_too_long(stretch) && (is_string || stretch.split(|byte| !byte.is_ascii_digit()).any(is_too_long))
+    })
 }
 
 /// The body, or `{}` for an empty one.
@@ -167,6 +172,13 @@ mod tests {
     }
 
     #[test]
+    fn white_space_is_no_text() {
+        let space = " ".repeat(LONGEST_TEXT + 1);
+        let body = format!(r#"["\\",{space}"\""]{space}"#);
+        assert_eq!(value_of(body.as_bytes()), Ok(serde_json::json!(["\\", "\""])));
+    }
+
+    #[test]
     fn each_refusal_names_its_cause() {
         let many = format!("[{}0]", "0,".repeat(MAX_VALUES));
         for (body, cause) in [
@@ -176,6 +188,7 @@ mod tests {
             (br#""\ud83d""#, "escape"),
             ("[".repeat(200).as_bytes(), "recursion limit"),
             (format!("\"{}\"", r#"\""#.repeat(LONGEST_TEXT / 2)).as_bytes(), "a text of over 8 MiB"),
+            (format!("0.{}1", "0".repeat(LONGEST_TEXT)).as_bytes(), "a text of over 8 MiB"),
             (many.as_bytes(), "more than 1000000 values"),
         ] {
             let refusal = value_of(body).unwrap_err();
