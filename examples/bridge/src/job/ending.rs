@@ -10,7 +10,7 @@ use crate::agents::Transcript;
 #[derive(Debug, Clone)]
 pub(super) enum End {
     NotStarted(String),
-    /// The wrapper stopped it, or never started it since it was asked not to.
+    /// The wrapper stopped it, or never started it since it was asked not to. With no cause, a person asked.
     Stopped(Option<Cause>),
     /// A budget was exceeded before it could start.
     Skipped(Cause),
@@ -36,7 +36,10 @@ impl End {
         let closed = |state, cause, exit_code| Verdict { state, cause, exit_code };
         let (exit, signal) = match self {
             Self::NotStarted(_) => return closed(State::NotStarted, None, None),
-            Self::Stopped(cause) => return closed(State::Stopped, cause.clone(), None),
+            Self::Stopped(cause) => {
+                let asked = || Cause::killed().with_message("Someone asked for it to be stopped");
+                return closed(State::Stopped, Some(cause.clone().unwrap_or_else(asked)), None);
+            }
             Self::Skipped(cause) => return closed(State::Skipped, Some(cause.clone()), None),
             Self::Unseen => {
                 let why = "The wrapper left no last report: it was killed, or its machine went down";
@@ -75,6 +78,12 @@ pub(super) fn killed_by(signal: i32) -> Cause {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stop_always_has_a_cause() {
+        let kind = |cause| End::Stopped(cause).verdict(None).cause.unwrap().kind.to_string();
+        assert_eq!([kind(None), kind(Some(Cause::timeout()))], ["killed", "timeout"]);
+    }
 
     #[test]
     fn each_end_has_its_state_cause_and_code() {
