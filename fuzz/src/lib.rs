@@ -1,5 +1,6 @@
 //! What each fuzz target does with its input. A panic is a finding.
 
+mod backup;
 mod bodies;
 mod cursor;
 mod host;
@@ -9,6 +10,7 @@ mod store;
 #[cfg(fuzzing)]
 mod wrapper;
 
+pub use backup::backup;
 pub use bodies::*;
 pub use cursor::cursor;
 pub use loupe_runs::testkit::{__fuzz_operations as operations, __fuzz_view as view};
