@@ -7,11 +7,11 @@ use crate::Bench;
 /// Each is the source of 1 GB, with the wrapper's options for it.
 const OUTPUTS: [(&str, &str, &str); 4] = [
     ("bytes without a line feed", "", "cat /dev/zero"),
-    ("lines of text", "", "yes 'Compiling a crate whose name is rather long v0.1.0 (/work/crates/it)'"),
+    ("lines of text", "", "yes 'Compiling a crate whose name is rather long v0.1.0 (/src/crates/it)'"),
     (
         "lines of text, from an agent",
         "--agent codex",
-        "yes 'Compiling a crate whose name is rather long v0.1.0 (/work/crates/it)'",
+        "yes 'Compiling a crate whose name is rather long v0.1.0 (/src/crates/it)'",
     ),
     ("JSON lines of 4 KB, from an agent", "--agent claude-code", r#"yes "$TOOL_RESULT""#),
 ];
