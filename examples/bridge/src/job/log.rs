@@ -127,9 +127,6 @@ pub(super) struct Masking {
 
 impl Masking {
     pub(super) fn apply(&mut self, lines: &[u8], secrets: &Secrets) -> String {
-        if lines.is_empty() {
-            return String::new();
-        }
         let begun = if self.is_in_key { "-----BEGIN PRIVATE KEY-----\n" } else { "" };
         let text = begun.to_owned() + &String::from_utf8_lossy(lines).replace("\r\n", "\n").replace('\r', "\n");
         self.is_in_key = Secrets::ends_in_a_key(&text);
@@ -161,10 +158,10 @@ mod tests {
             let mut masking = Masking::default();
             for chunk in output.as_bytes().chunks(size) {
                 log.print(&mut begun, chunk);
-                sent += &masking.apply(&log.take().unwrap_or_default(), &secrets);
+                sent.extend(log.take().map(|lines| masking.apply(&lines, &secrets)));
             }
             log.finish(begun);
-            sent += &masking.apply(&log.take().unwrap_or_default(), &secrets);
+            sent.extend(log.take().map(|lines| masking.apply(&lines, &secrets)));
             let mut lines: Vec<_> = sent.lines().collect();
             lines.dedup();
             assert_eq!(lines, ["é [masked]", "[masked]", "1%", "2%", "[masked]"], "{size}");
