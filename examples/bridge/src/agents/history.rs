@@ -104,6 +104,8 @@ pub struct Archive {
     /// How many lines of each file were cut, not JSON, of an unknown shape or over 4 MiB long.
     pub(crate) skipped: BTreeMap<PathBuf, usize>,
     pub(crate) unreadable: BTreeMap<PathBuf, io::Error>,
+    /// Files that a session should have, and that are missing or cut short.
+    pub(crate) lacking: Vec<PathBuf>,
 }
 
 impl Archive {

@@ -131,6 +131,10 @@ impl<'a> Import<'a> {
             let why = "cut, not JSON, of another shape, or over 4 MiB";
             bar.suspend(|| notice::warn(format_args!("skipped {lines} of {file}: {why}")));
         }
+        if let Some(file) = archive.lacking.first() {
+            let (files, file) = (counted(archive.lacking.len(), "file"), file.display());
+            bar.suspend(|| notice::warn(format_args!("a session lacks {files} and may count too little: {file}")));
+        }
         for (file, cause) in &archive.unreadable {
             self.tally.unreadable_files += 1;
             bar.suspend(|| notice::warn(format_args!("cannot read {}: {cause}", file.display())));

@@ -129,3 +129,54 @@ async fn totals_that_fall_short_of_the_messages_add_nothing_to_them() {
     let found: Value = serde_json::from_slice(&ended.stdout).unwrap();
     assert_eq!([&found["models"]["claude-haiku-4-5"]["inputTokens"], &found["skippedLines"]], [3000, 0]);
 }
+
+/// The main file of a process whose turns each read 1000 tokens, and the file of each turn's subagent, which reads 200.
+/// Its totals have 5 more, which are in no message.
+fn delegating(statuses: &[Option<&str>]) -> (String, Vec<(String, String)>) {
+    let (mut main, mut subagents) = (String::new(), Vec::new());
+    for (nth, status) in (0..).zip(statuses) {
+        main += &turn(nth, "end_turn");
+        let Some(status) = status else { continue };
+        let result = format!(r#""toolUseResult":{{"status":"{status}","agentId":"a{nth}"}}"#);
+        main += &format!("{{\"type\":\"user\",\"message\":{{\"content\":[{{\"tool_use_id\":\"t\"}}]}},{result}}}\n");
+        // One in the background ends during the next turn.
+        let answers =
+            [("tool_use", nth), ("end_turn", nth + i64::from(*status != "completed"))].map(|(reason, day)| {
+                let mut answer: Value = serde_json::from_str(turn(day, reason).lines().last().unwrap()).unwrap();
+                answer["isSidechain"] = true.into();
+                answer["message"]["id"] = format!("{reason}{nth}").into();
+                answer["message"]["usage"]["input_tokens"] = 100.into();
+                format!("{answer}\n")
+            });
+        subagents.push((FILE.replace(".jsonl", &format!("/subagents/agent-a{nth}.jsonl")), answers.concat()));
+    }
+    let input = 1000 * statuses.len() + 200 * subagents.len() + 5;
+    let counts =
+        json!({ "inputTokens": input, "outputTokens": 0, "cacheReadInputTokens": 0, "cacheCreationInputTokens": 0 });
+    (format!("{main}{}\n", json!({ "type": "cost-state", "modelUsage": { "claude-haiku-4-5": counts } })), subagents)
+}
+
+#[tokio::test]
+async fn a_copy_that_lacks_files_counts_nothing_again() {
+    let (over, background) = (Some("completed"), Some("async_launched"));
+    for (statuses, damage, alone, whole) in [
+        ([over, None], "rm */*/agent-a0.jsonl", 2205, 2205),
+        ([over, over], "rm */*/agent-a1.jsonl", 2405, 2405),
+        ([over, over], "rm */*/agent-a0.jsonl", 2200, 2405),
+        ([over, over], "for it in */*/agent-a0.jsonl; do head -n 1 $it >cut; mv cut $it; done", 2300, 2405),
+        ([background, None], "rm */*/agent-a0.jsonl", 2000, 2205),
+        ([over, None], "rm *.jsonl", 0, 2205),
+    ] {
+        let (server, (main, subagents)) = (Server::start().await, delegating(&statuses));
+        append(&server, FILE, &main);
+        subagents.iter().for_each(|(file, text)| append(&server, file, text));
+        server.shell(&format!("cp -R .claude copy; cd copy/projects/here; {damage}")).end().await;
+
+        import(&server, "--claude copy").await.assert_said("a session lacks 1 file");
+        assert_eq!(input(&server).await, alone, "{statuses:?} {damage}");
+        for options in ["--state-dir second", "--claude copy --state-dir third"] {
+            import(&server, options).await;
+            assert_eq!(input(&server).await, whole, "{statuses:?} {damage}");
+        }
+    }
+}

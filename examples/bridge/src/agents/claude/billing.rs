@@ -1,13 +1,14 @@
 //! Sharing a session's totals out among its turns.
 //!
 //! A process writes totals as it ends, for all of its turns together. Each turn keeps the tokens of its own messages,
-//! and gets its part of the stated cost. What has no message, such as a compaction, goes to the last turn that did work.
+//! and gets its part of the stated cost. What has no message, such as a compaction, goes to [one turn](heir).
 
 use loupe_runs::value::Timestamp;
 
 use super::{
     format::Totals,
     spend::{Growth, Request, charge, growth},
+    subagents::Launch,
 };
 use crate::agents::{Charge, Cost, Tokens, Turn};
 
@@ -23,11 +24,14 @@ pub(super) struct Entry {
     pub(super) requests: Vec<Request>,
     /// Those that a fork has copied. Its parent's totals have them.
     pub(super) copies: Vec<Request>,
+    pub(super) launches: Vec<Launch>,
+    /// Whether the file of one of its subagents is missing, or cut short.
+    pub(super) lacks_work: bool,
 }
 
 impl Entry {
     pub(super) fn new(turn: Turn) -> Self {
-        Self { turn, requests: Vec::new(), copies: Vec::new() }
+        Self { turn, requests: Vec::new(), copies: Vec::new(), launches: Vec::new(), lacks_work: false }
     }
 }
 
@@ -75,7 +79,7 @@ impl Billing {
             }
         }
         let ended = self.stated.last().map_or(0, |last| last.turns).max(self.entries.len().saturating_sub(1));
-        let finish = |(place, Entry { mut turn, requests, copies }): (usize, Entry)| {
+        let finish = |(place, Entry { mut turn, requests, copies, .. }): (usize, Entry)| {
             turn.spend.charges.extend(requests.iter().chain(&copies).map(charge));
             turn.spend.is_exact &= copies.is_empty();
             if place < ended && !std::mem::replace(&mut turn.has_ended, true) {
@@ -122,19 +126,26 @@ fn bill(entries: &mut [Entry], first: usize, grown: &Growth<'_>, rest: Growth<'_
             cost: grown.get(model).and_then(share).map_or(otherwise, Cost::Stated),
         }
     };
-    let last_at_work = entries[first..].iter().rposition(|entry| !entry.requests.is_empty()).map(|nth| first + nth);
-    for Entry { turn, requests, .. } in &mut entries[first..] {
+    let heir = heir(&entries[first..]).map_or(entries.len().saturating_sub(1), |nth| first + nth);
+    // A server keeps the most that it was ever told of a turn, so the heir must not get another turn's work.
+    let has_others_work = entries.iter().take(heir).skip(first).any(|entry| entry.lacks_work);
+    for Entry { turn, requests, lacks_work, .. } in &mut entries[first..] {
         turn.spend.charges.extend(requests.drain(..).map(|it| priced(&it.model, it.tokens, Cost::OfOneRequest)));
-        turn.spend.is_exact = true;
+        turn.spend.is_exact = !(has_others_work && *lacks_work);
     }
-    if let Some(entry) = entries.get_mut(last_at_work.unwrap_or(entries.len().saturating_sub(1))) {
+    if let Some(Entry { turn, .. }) = entries.get_mut(heir).filter(|_| !has_others_work) {
         let rest = rest.into_iter().filter(|&(_, (tokens, _))| tokens != Tokens::default());
-        entry
-            .turn
-            .spend
-            .charges
-            .extend(rest.map(|(model, (tokens, _))| priced(model, tokens, Cost::OfSeveralRequests)));
+        turn.spend.charges.extend(rest.map(|(model, (tokens, _))| priced(model, tokens, Cost::OfSeveralRequests)));
     }
+}
+
+/// The place of the turn that gets what is in no message. It is the last in which a subagent may have worked, and else
+/// the last that did work, so it is the same in a copy that lacks that subagent's file.
+fn heir(entries: &[Entry]) -> Option<usize> {
+    let mut at_work = entries.iter().enumerate().filter(|(_, entry)| !entry.requests.is_empty());
+    let none_works_on = at_work.clone().flat_map(|(_, entry)| &entry.launches).all(Launch::is_over);
+    let last_launch = at_work.clone().rfind(|(_, entry)| none_works_on && !entry.launches.is_empty());
+    last_launch.or(at_work.next_back()).map(|(place, _)| place)
 }
 
 /// The prices of Anthropic's models stand in about these proportions.

@@ -15,6 +15,7 @@ use super::{
     billing::{Billing, Entry, Stated},
     format::{self, Answer, Assistant, Attachment, Head, NO_MODEL, User},
     spend::Request,
+    subagents::{Filed, Launch},
 };
 use crate::agents::{Archive, History, Turn, Variables, history::text_of};
 
@@ -39,9 +40,28 @@ impl History for ClaudeCode {
     fn turns(&self, files: &[PathBuf], archive: &mut Archive) -> Vec<Turn> {
         let Some(stem) = files.first().map(|file| stem_of_session(file)) else { return Vec::new() };
         let (main, subagents): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.with_extension("") == stem);
-        let mut session = Session::named(&stem);
-        for file in main.into_iter().chain(subagents) {
+        if main.is_empty() {
+            // Only the main file has the keys of the turns that this work is part of.
+            archive.lacking.push(stem.with_extension("jsonl"));
+            return Vec::new();
+        }
+        let (mut session, mut filed) = (Session::named(&stem), Filed::default());
+        for file in main {
             archive.lines(file, |line| session.take(line));
+        }
+        session.is_past_main = true;
+        for file in subagents {
+            session.has_answered = false;
+            archive.lines(file, |line| session.take(line));
+            let name = file.file_stem().unwrap_or_default().display().to_string();
+            filed.0.insert(name.trim_start_matches("agent-").to_owned(), session.has_answered);
+        }
+        // A fork's copies name the subagents of its parent.
+        for entry in session.billing.entries.iter_mut().filter(|entry| !entry.requests.is_empty()) {
+            for launch in entry.launches.iter().filter(|launch| filed.lacks(launch)) {
+                entry.lacks_work = true;
+                archive.lacking.push(stem.join(format!("subagents/agent-{}.jsonl", launch.agent_id)));
+            }
         }
         let inherited = session.forked_from.as_ref().map(|parent| {
             // Its faults are counted where it is read for itself.
@@ -67,6 +87,9 @@ struct Session {
     /// By the message's id, the place of its turn and its own place there.
     requests: HashMap<String, (usize, usize)>,
     forked_from: Option<String>,
+    is_past_main: bool,
+    /// Whether the last message that was read asks for no tool.
+    has_answered: bool,
 }
 
 impl Session {
@@ -78,6 +101,9 @@ impl Session {
         let Some(mark) = MARK.find(line) else { return Some(()) };
         let beginning = &line[..line.len().min(mark.end() + 100)];
         if mark.as_bytes() == br#""user""# && TOOL_RESULT.find(beginning).is_some() {
+            if let Some(entry) = self.billing.entries.last_mut().filter(|_| !self.is_past_main) {
+                entry.launches.extend(Launch::read(line));
+            }
             return Some(());
         }
         let line = text_of(line);
@@ -125,6 +151,7 @@ impl Session {
     fn take_answer(&mut self, answer: &Answer<'_>, line: &str) -> Option<()> {
         let (message, at, entries) = (&answer.message, answer.timestamp, &mut self.billing.entries);
         let is_error = answer.is_api_error_message.is_true();
+        self.has_answered = message.stop_reason.0 != Some("tool_use");
         if message.model == NO_MODEL && !is_error {
             return Some(());
         }
@@ -138,7 +165,7 @@ impl Session {
             None if answer.is_sidechain.is_true() => by_time(),
             None => entries.len() - 1,
         };
-        let Entry { turn, requests, copies } = &mut entries[place];
+        let Entry { turn, requests, copies, .. } = &mut entries[place];
         turn.note_work(at);
         // An old release kept a subagent's lines in a session of their own.
         if !answer.is_sidechain.is_true() || turn.prompt.is_none() {

@@ -8,6 +8,7 @@ mod billing;
 mod format;
 mod history;
 mod spend;
+mod subagents;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},

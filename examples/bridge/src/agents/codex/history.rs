@@ -45,10 +45,13 @@ impl History for Codex {
         rollouts.sort_by_key(|(meta, _)| meta.is_subagent());
         let mut session = Session::default();
         for (meta, file) in rollouts {
-            let root = meta.root().or(thread_of(file)).unwrap_or_default().to_owned();
+            let (root, is_main) = (meta.root().or(thread_of(file)).unwrap_or_default().to_owned(), !meta.is_subagent());
             let mut rollout = Rollout { meta, root, ..Rollout::default() };
             archive.lines(file, |line| rollout.take(line, &mut session));
             rollout.settle_counts(&mut session);
+            if is_main {
+                session.main_turns = session.turns.len();
+            }
         }
         session.into_turns(files.iter().all(|file| !archive.skipped.contains_key(file)))
     }
@@ -63,6 +66,8 @@ fn meta_of(file: &Path, archive: &mut Archive) -> SessionMeta {
 #[derive(Default)]
 struct Session {
     turns: Vec<Turn>,
+    /// Those after so many are known from a subagent alone, so their prompts are not.
+    main_turns: usize,
     places: HashMap<String, usize>,
     responses: HashSet<String>,
     /// The turns whose requests are known only from a running count.
@@ -88,7 +93,7 @@ impl Session {
             if place + 1 < count && !std::mem::replace(&mut turn.has_ended, true) {
                 turn.failure = Some(format::interrupted());
             }
-            match turns.last_mut().filter(|_| turn.prompt.is_none()) {
+            match turns.last_mut().filter(|_| turn.prompt.is_none() && place < self.main_turns) {
                 Some(before) => {
                     before.note_work(turn.ended_at);
                     before.has_ended = turn.has_ended;

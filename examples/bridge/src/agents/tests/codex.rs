@@ -183,3 +183,16 @@ fn a_history_without_usage_records_goes_by_the_running_count() {
     reading.store(&file(SESSION), &lines);
     assert_eq!(reading.turns(&[&file(SESSION)]), ["One 30 estimated", "Two 5 estimated"]);
 }
+
+#[test]
+fn a_subagent_without_its_main_thread_keeps_each_turns_work_apart() {
+    let reading = Reading::of(Codex::default(), &[]);
+    let meta = line(102, "session_meta", json!({ "id": OTHER, "session_id": SESSION, "parent_thread_id": SESSION }));
+    let [first, second] = [(103, "first"), (203, "second")].map(|(second, turn)| {
+        let mut request = request(second, [second.cast_unsigned(), 0]);
+        request["payload"]["root_turn_id"] = turn.into();
+        request
+    });
+    reading.store(&file(OTHER), &[meta, first, second]);
+    assert_eq!(reading.turns(&[&file(OTHER)]), ["103 killed estimated", "203 estimated open"]);
+}
