@@ -67,15 +67,16 @@ impl Runs {
         Ok(doubtful.into_iter().zip(self.store.get(&keys).await?).filter_map(|(seq, held)| held.map(|_| seq)).collect())
     }
 
-    /// Gives its tallies to a run whose calls format 1 stored.
-    pub(super) async fn fill_tool_tallies(&self, run: &mut Run) -> Result<(), StoreError> {
-        if run.calls.is_some() && run.tools.is_empty() {
+    /// Gives its tallies to a run whose calls format 1 stored, and returns whether it was one.
+    pub(super) async fn fill_tool_tallies(&self, run: &mut Run) -> Result<bool, StoreError> {
+        let lacks_them = run.calls.is_some() && run.tools.is_empty();
+        if lacks_them {
             let mut calls = self.walk_sound::<RunToolCall>(calls_of(run.project, run.id));
             while let Some(row) = calls.try_next().await? {
                 tool_calls::count_by_tool(&mut run.tools, &row.record.call);
             }
         }
-        Ok(())
+        Ok(lacks_them)
     }
 
     /// A run's time in each bucket under the project's present rules.

@@ -104,17 +104,18 @@ impl Runs {
     ) -> Result<(), StoreError> {
         found.sort_unstable_by_key(|stored| stored.sequence);
         self.show_progress(found.iter_mut().filter_map(as_run)).await?;
-        if parts.has(Part::Shares) || parts.has(Part::Figures) {
-            self.replace_just_closed(&mut found).await?;
+        let (needs_usage, mut doubtful) = (parts.has(Part::Shares) || parts.has(Part::Figures), Vec::new());
+        for stored in &mut found {
+            let Some(run) = as_run(stored) else { continue };
+            let seems_free = needs_usage && run.state.is_open() && run.state != State::Queued && run.usage.is_none();
+            if (parts.has(Part::Tools) && self.fill_tool_tallies(run).await?) || seems_free {
+                doubtful.push(stored);
+            }
         }
+        self.replace_overtaken(doubtful).await?;
         for Stored { record: Record(kind), sequence, .. } in found {
             match kind {
-                Kind::Run(mut run) => {
-                    if parts.has(Part::Tools) {
-                        self.fill_tool_tallies(&mut run).await?;
-                    }
-                    draft.add_run(sequence, *run);
-                }
+                Kind::Run(run) => draft.add_run(sequence, *run),
                 Kind::Facts(facts) => draft.add_swept(sequence, &facts),
                 _ => return Err(StoreError::corrupt("a table of runs holds a record of another kind")),
             }
@@ -122,17 +123,23 @@ impl Runs {
         Ok(())
     }
 
-    /// A run that closed between its own read and that of its progress has taken that along, and would seem free.
-    async fn replace_just_closed(&self, found: &mut [Stored]) -> Result<(), StoreError> {
-        let may_have = |run: &Run| run.state.is_open() && run.state != State::Queued && run.usage.is_none();
-        let doubtful: Vec<_> = found.iter_mut().filter_map(as_run).filter(|run| may_have(run)).collect();
-        let keys: Vec<_> = doubtful.iter().map(|run| run.store_key()).collect();
+    /// A run that closed or was swept since its own read has taken its progress or its calls along, and would seem free.
+    async fn replace_overtaken(&self, doubtful: Vec<&mut Stored>) -> Result<(), StoreError> {
+        let keys: Vec<_> = doubtful.iter().map(|stored| stored.record.key()).collect();
         let again = if keys.is_empty() { Vec::new() } else { self.store.get(&keys).await? };
-        for (run, again) in doubtful.into_iter().zip(again) {
-            if let Some(again) =
-                again.map(Stored::downcast::<Run>).transpose()?.filter(|it| it.record.state.is_closed())
-            {
-                *run = again.record;
+        for (stored, again) in doubtful.into_iter().zip(again) {
+            let (version, Some(run)) = (stored.version, as_run(stored)) else { continue };
+            match again.map(Stored::downcast::<Run>).transpose()? {
+                Some(again) if again.version == version => {}
+                Some(Stored { record: mut again, .. }) => {
+                    self.show_progress([&mut again]).await?;
+                    self.fill_tool_tallies(&mut again).await?;
+                    *run = again;
+                }
+                None => {
+                    let facts = self.store.get(&[Key::facts(run.id)]).await?.pop().flatten();
+                    facts.into_iter().for_each(|facts| *stored = facts);
+                }
             }
         }
         Ok(())

@@ -110,6 +110,8 @@ macro_rules! __with_cases {
                 a_run_that_changes_while_it_is_folded_is_folded_again
                 a_sum_that_runs_change_and_folds_overtake_counts_each_once
                 a_run_that_closes_during_a_sum_never_seems_free
+                a_run_that_is_swept_during_a_sum_never_seems_free
+                a_run_of_format_1_that_is_swept_during_a_count_keeps_its_calls
                 swept_text_leaves_the_view_and_tool_statistics_stay
                 a_fold_that_a_deletion_overtakes_leaves_nothing
                 a_damaged_view_fails_its_answers_until_a_rebuild

@@ -93,6 +93,28 @@ pub(super) async fn a_run_that_closes_during_a_sum_never_seems_free(w: World) ->
     Ok(())
 }
 
+pub(super) async fn a_run_that_is_swept_during_a_sum_never_seems_free(w: World) -> Checked {
+    let (job, _) = w.job_in(Running).await?;
+    w.progress(job, 1, json!({ "usage": usage("estimated", 2.0) })).await?;
+    w.clock.advance_seconds(181 * DAY);
+    let (spent, swept) = w.store.overtake(Before::GetOf(Table::PROGRESS), w.spent(), w.rival().purge()).await;
+    assert_eq!((&spent?["costMicroUsd"], swept?), (&json!(2_000_000), 1));
+    Ok(())
+}
+
+pub(super) async fn a_run_of_format_1_that_is_swept_during_a_count_keeps_its_calls(w: World) -> Checked {
+    let job = Job::new();
+    let id = w.ran(job, (0, 9), json!({})).await?;
+    w.send_calls(job, json!({ "calls": [call(1, json!({}))] })).await?;
+    apply(&w, vec![Write::Put(Run { tools: Default::default(), ..w.run(&w.project, id).await? }.into_record())])
+        .await?;
+    w.clock.advance_seconds(181 * DAY);
+    let count = async { w.tool_stats(&w.project, &RunFilter::default()).await };
+    let (tools, swept) = w.store.overtake(Before::ScanOf(Table::TOOL_CALLS.key()), count, w.rival().purge()).await;
+    assert_eq!((tools?.iter().map(|tool| tool.calls.get()).collect(), swept?), (vec![1], 1));
+    Ok(())
+}
+
 pub(super) async fn swept_text_leaves_the_view_and_tool_statistics_stay(w: World) -> Checked {
     let job = Job::new();
     let id = w.ran(job, (0, 9), json!({ "output": "Zyxwvutsrq" })).await?;
