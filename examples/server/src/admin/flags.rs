@@ -5,8 +5,7 @@ use std::sync::Arc;
 use axum::{
     Json,
     body::Bytes,
-    extract::{Request, State},
-    http::{StatusCode, header},
+    http::{HeaderMap, StatusCode},
     response::{IntoResponse, Response},
 };
 use loupe_runs::{Runs, record::Flags, report::Violations};
@@ -14,16 +13,10 @@ use loupe_runs_http::ApiError;
 use serde_json::{Map, Value, json};
 
 use super::Admin;
-use crate::{app::App, web};
+use crate::app::App;
 
-/// JSON for a token, and a page for a browser.
-pub(super) async fn show(State(app): State<Arc<App>>, request: Request) -> Result<Response, ApiError> {
-    let headers = request.headers();
-    let accepts_html = headers.get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
-    if !headers.contains_key(header::AUTHORIZATION) && (accepts_html || headers.contains_key(header::COOKIE)) {
-        return Ok(web::flags::show(&app, &request.into_parts().0).await.into_response());
-    }
-    app.api.authorize(&request.into_parts().0.headers, "admin").await?;
+pub(crate) async fn show(app: &App, headers: &HeaderMap) -> Result<Response, ApiError> {
+    app.api.authorize(headers, "admin").await?;
     Ok(Json(&*app.runs.flags().await?).into_response())
 }
 

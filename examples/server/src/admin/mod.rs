@@ -10,7 +10,7 @@ use axum::{
     extract::{FromRequestParts, Path, State},
     http::{StatusCode, header, request::Parts},
     response::IntoResponse,
-    routing::{delete, get, post},
+    routing::{delete, get, post, put},
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
 use loupe_runs::{store, value::AccountId};
@@ -23,7 +23,7 @@ use crate::{app::App, export, task::Task, telemetry};
 pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new()
         .route("/admin/tasks/{task}", post(run_task))
-        .route("/admin/feature-flags", get(flags::show).put(flags::put))
+        .route("/admin/feature-flags", put(flags::put))
         .route("/admin/backup", get(backup))
         .route("/admin/accounts/{id}/export", get(export_account))
         .route("/admin/accounts/{id}", delete(delete_account))

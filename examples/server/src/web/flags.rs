@@ -6,7 +6,7 @@ use askama::Template;
 use axum::{
     Form,
     extract::State,
-    http::{HeaderMap, StatusCode, request::Parts},
+    http::{HeaderMap, StatusCode, Uri, header},
     response::{IntoResponse, Redirect, Response},
 };
 use loupe_runs::{
@@ -57,15 +57,20 @@ enum Outcome {
     WouldDelete(i64),
 }
 
-pub(crate) async fn show(app: &App, request: &Parts) -> Result<Response, ApiError> {
-    let Some(session) = app.sessions.of(&request.headers).await? else { return Ok(sign_in::redirect(app, ROUTE)) };
+/// A page for a browser, and JSON for a token.
+pub(super) async fn show(State(app): State<Arc<App>>, uri: Uri, headers: HeaderMap) -> Result<Response, ApiError> {
+    let accepts_html = headers.get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
+    if headers.contains_key(header::AUTHORIZATION) || !(accepts_html || headers.contains_key(header::COOKIE)) {
+        return admin::flags::show(&app, &headers).await;
+    }
+    let Some(session) = app.sessions.of(&headers).await? else { return Ok(sign_in::redirect(&app, ROUTE)) };
     let (session, flags) = (admin_only(session)?, app.runs.flags().await?);
-    let outcome = if request.uri.query() == Some("saved") { Outcome::Saved } else { Outcome::Unsent };
+    let outcome = if uri.query() == Some("saved") { Outcome::Saved } else { Outcome::Unsent };
     let page = Page { root: &app.root, session, values: values_of(&flags), shown: json!(*flags), outcome };
     super::show(StatusCode::OK, &page)
 }
 
-pub(crate) async fn save(
+pub(super) async fn save(
     State(app): State<Arc<App>>,
     headers: HeaderMap,
     Form(form): Form<HashMap<String, String>>,

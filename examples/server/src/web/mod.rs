@@ -1,6 +1,6 @@
 //! What a browser gets around the library's pages: sign-in, the home page and the feature flags.
 
-pub(crate) mod flags;
+mod flags;
 mod session;
 mod sign_in;
 
@@ -30,7 +30,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new()
         .route("/", get(front_door))
         .route("/projects", get(home))
-        .route("/admin/feature-flags", post(flags::save))
+        .route("/admin/feature-flags", get(flags::show).post(flags::save))
         .route(sign_in::PATH, get(sign_in::form).post(sign_in::submit))
         .route(sign_in::SIGN_OUT_PATH, post(sign_in::sign_out))
 }
