@@ -31,13 +31,13 @@ impl Api {
     /// An API with the default rate limits, counted in this process.
     pub fn new(runs: Runs, tokens: impl Tokens, projects: impl Projects) -> Self {
         Self {
+            room: Room::new(runs.clone()),
             runs,
             tokens: Arc::new(tokens),
             projects: Arc::new(projects),
             board: None,
             limiter: Arc::new(MemoryRateLimiter::new()),
             limits: RateLimits::default(),
-            room: Room::new(),
         }
     }
 

@@ -2,7 +2,8 @@
 //!
 //! A request takes room for the most that it can need, before it reads or builds anything. Three sizes of request have a
 //! part of the budget each, so a report never waits behind a large batch. Within a part, each token first waits for its
-//! own share, so one cannot take all of it, or every place in its queue.
+//! own share, so one cannot take all of it, or every place in its queue. The service's cache gives up as much as
+//! the two larger sizes take.
 
 use std::{
     collections::HashMap,
@@ -15,6 +16,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::StreamExt;
+use loupe_runs::{MemoryLoan, Runs};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     time::timeout,
@@ -33,17 +35,22 @@ const PARTS: [[usize; 3]; 3] = [[2 * MIB, 16 * MIB, 10 * MIB], [32 * MIB, 48 * M
 pub(crate) struct Room(Arc<Inner>);
 
 struct Inner {
+    runs: Runs,
     parts: [Arc<Semaphore>; 3],
     /// Of those who have a request in flight.
     shares: Mutex<HashMap<(String, usize), Weak<Semaphore>>>,
 }
 
-/// Room that is taken, of a token's share and of the whole.
-pub(crate) struct Taken([OwnedSemaphorePermit; 2]);
+pub(crate) struct Taken {
+    /// Of a token's share, and of the whole.
+    permits: [OwnedSemaphorePermit; 2],
+    loan: Option<MemoryLoan>,
+}
 
 impl Room {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(runs: Runs) -> Self {
         Self(Arc::new(Inner {
+            runs,
             parts: PARTS.map(|[_, whole, _]| Arc::new(Semaphore::new(whole))),
             shares: Mutex::default(),
         }))
@@ -56,8 +63,9 @@ impl Room {
         let (share, whole) = (self.share(holder, part), Arc::clone(&self.0.parts[part]));
         let both =
             async { Some([share.acquire_many_owned(bytes).await.ok()?, whole.acquire_many_owned(bytes).await.ok()?]) };
-        let taken = timeout(WAIT, both).await.ok().flatten().map(Taken);
-        taken.ok_or_else(|| ApiError::unavailable("too many large requests are under way; send this one again"))
+        let busy = || ApiError::unavailable("too many large requests are under way; send this one again");
+        let permits = timeout(WAIT, both).await.ok().flatten().ok_or_else(busy)?;
+        Ok(Taken { permits, loan: (part > 0).then(|| self.0.runs.lend_memory(bytes as usize)) })
     }
 
     fn share(&self, holder: &str, part: usize) -> Arc<Semaphore> {
@@ -97,10 +105,12 @@ impl Taken {
             Ok(bytes) => bytes,
             Err(cause) => return ApiError::from(HostError::from(cause)).into_response(),
         };
-        for permit in &mut self.0 {
-            // A buffer that has grown by doubling may be twice its length.
-            drop(permit.split(permit.num_permits().saturating_sub(2 * bytes.len())));
+        // A buffer that has grown by doubling may be twice its length.
+        let kept = 2 * bytes.len();
+        for permit in &mut self.permits {
+            drop(permit.split(permit.num_permits().saturating_sub(kept)));
         }
+        self.loan.iter_mut().for_each(|loan| loan.shrink_to(kept));
         Response::from_parts(head, Body::from(Bytes::from_owner(Kept { bytes, _room: self })))
     }
 }

@@ -62,3 +62,4 @@ pub use project::{BucketRule, Project};
 pub use service::{
     Delivery, Export, ExportPart, HeartbeatAnswer, OutputReceipt, Passes, ProgressAnswer, Receipt, Runs, UsageReceipt,
 };
+pub use view::MemoryLoan;

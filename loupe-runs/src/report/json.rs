@@ -1,10 +1,11 @@
 //! A request body as a JSON tree whose size is bounded.
 //!
-//! `serde_json::Value` would let 80 MiB of `[{"":0},…]` take gigabytes. This tree counts its values, and borrows its
-//! strings from the body.
+//! `serde_json::Value` would let 80 MiB of `[{"":0},…]` take gigabytes. This tree counts its values and its text,
+//! and borrows its strings from the body.
 
-use std::{borrow::Cow, cell::Cell, fmt};
+use std::{borrow::Cow, cell::Cell, fmt, sync::Arc};
 
+use encoding_rs::{Encoding, UTF_8};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Number, Value};
 
@@ -12,6 +13,13 @@ use super::ReportError;
 
 /// The largest valid body, a heartbeat with 720 samples of 1024 cores, has three quarters of this.
 const MAX_VALUES: usize = 1_000_000;
+
+/// The most that the values and their texts take. The largest valid batch of tool calls takes 45 MiB.
+const MOST_BYTES: usize = 48 << 20;
+const BYTES_OF_A_VALUE: usize = 48;
+
+/// It is held beside its text as UTF-8, which can be half as long again.
+const LONGEST_UTF_16: usize = 24 << 20;
 
 /// The parser holds a text with escapes three times over, and no field takes one nearly as long.
 const LONGEST_TEXT: usize = 8 << 20;
@@ -21,22 +29,27 @@ pub(super) enum Json<'a> {
     Null,
     Bool(bool),
     Number(Number),
-    String(Cow<'a, str>),
+    String(&'a str),
+    /// One that was written with escapes.
+    Unescaped(Arc<str>),
     List(Box<[Json<'a>]>),
     Object(Box<[(Cow<'a, str>, Json<'a>)]>),
 }
 
 /// Hands the tree of `body` to `read`.
 pub(super) fn parse<T>(body: &[u8], read: impl FnOnce(&Json<'_>) -> Result<T, ReportError>) -> Result<T, ReportError> {
-    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(body);
-    if malformed {
-        return Err(ReportError::Malformed(format!("the body is not valid {}", encoding.name())));
+    let (encoding, mark) = Encoding::for_bom(body).unwrap_or((UTF_8, 0));
+    if encoding != UTF_8 && body.len() > LONGEST_UTF_16 {
+        return Err(ReportError::Malformed("a body of over 24 MiB must be UTF-8".to_owned()));
     }
+    let text = (encoding.decode_without_bom_handling_and_without_replacement(&body[mark..]))
+        .ok_or_else(|| ReportError::Malformed(format!("the body is not valid {}", encoding.name())))?;
     if text.len() > LONGEST_TEXT && has_too_long_a_text(text.as_bytes()) {
         return Err(ReportError::Malformed("the body holds a text of over 8 MiB".to_owned()));
     }
     let mut parser = serde_json::Deserializer::from_str(&text);
-    let tree = Builder { values: &Cell::new(0) }.deserialize(&mut parser).and_then(|tree| parser.end().map(|()| tree));
+    let builder = Builder { values: &Cell::new(0), bytes: &Cell::new(0) };
+    let tree = builder.deserialize(&mut parser).and_then(|tree| parser.end().map(|()| tree));
     read(&tree.map_err(|cause| ReportError::Malformed(format!("the body cannot be read as JSON: {cause}")))?)
 }
 
@@ -64,7 +77,11 @@ impl Json<'_> {
     }
 
     pub(super) fn as_str(&self) -> Option<&str> {
-        if let Self::String(text) = self { Some(text) } else { None }
+        match self {
+            Self::String(text) => Some(text),
+            Self::Unescaped(text) => Some(text),
+            _ => None,
+        }
     }
 
     pub(super) fn as_i64(&self) -> Option<i64> {
@@ -84,7 +101,7 @@ impl Json<'_> {
             Self::Null => Value::Null,
             Self::Bool(value) => (*value).into(),
             Self::Number(number) => number.clone().into(),
-            Self::String(text) => text.as_ref().into(),
+            Self::String(_) | Self::Unescaped(_) => self.as_str().into(),
             Self::List(items) => items.iter().map(Self::to_value).collect(),
             Self::Object(fields) => fields.iter().map(|(key, value)| (key.as_ref(), value.to_value())).collect(),
         }
@@ -94,6 +111,14 @@ impl Json<'_> {
 #[derive(Clone, Copy)]
 struct Builder<'a> {
     values: &'a Cell<usize>,
+    bytes: &'a Cell<usize>,
+}
+
+impl Builder<'_> {
+    fn count<E: Error>(self, bytes: usize) -> Result<(), E> {
+        self.bytes.update(|before| before + bytes);
+        if self.bytes.get() > MOST_BYTES { Err(E::custom("more than 48 MiB of values and text")) } else { Ok(()) }
+    }
 }
 
 impl<'de> DeserializeSeed<'de> for Builder<'_> {
@@ -103,6 +128,7 @@ impl<'de> DeserializeSeed<'de> for Builder<'_> {
         if self.values.replace(self.values.get() + 1) == MAX_VALUES {
             return Err(D::Error::custom(format_args!("more than {MAX_VALUES} values")));
         }
+        self.count(BYTES_OF_A_VALUE)?;
         parser.deserialize_any(self)
     }
 }
@@ -134,12 +160,12 @@ impl<'de> Visitor<'de> for Builder<'_> {
         Number::from_f64(value).map(Json::Number).ok_or_else(|| E::custom("a number is out of range"))
     }
 
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Json<'de>, E> {
-        Ok(Json::String(text.into()))
+    fn visit_borrowed_str<E: Error>(self, text: &'de str) -> Result<Json<'de>, E> {
+        self.count(text.len()).map(|()| Json::String(text))
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<Json<'de>, E> {
-        Ok(Json::String(text.to_owned().into()))
+    fn visit_str<E: Error>(self, text: &str) -> Result<Json<'de>, E> {
+        self.count(text.len()).map(|()| Json::Unescaped(text.into()))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Json<'de>, A::Error> {
@@ -148,8 +174,11 @@ impl<'de> Visitor<'de> for Builder<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Json<'de>, A::Error> {
         let mut fields = Vec::new();
-        while let Some((Json::String(key), value)) = object.next_entry_seed(self, self)? {
-            fields.push((key, value));
+        while let Some((key, value)) = object.next_entry_seed(self, self)? {
+            match key {
+                Json::String(key) => fields.push((key.into(), value)),
+                escaped => fields.extend(escaped.as_str().map(|key| (key.to_owned().into(), value))),
+            }
         }
         Ok(Json::Object(fields.into()))
     }
@@ -172,6 +201,11 @@ mod tests {
     }
 
     #[test]
+    fn a_name_may_have_escapes() {
+        assert_eq!(value_of(br#"{"\u0061":1,"b":2}"#), Ok(serde_json::json!({ "a": 1, "b": 2 })));
+    }
+
+    #[test]
     fn white_space_is_no_text() {
         let space = " ".repeat(LONGEST_TEXT + 1);
         let body = format!(r#"["\\",{space}"\""]{space}"#);
@@ -181,7 +215,10 @@ mod tests {
     #[test]
     fn each_refusal_names_its_cause() {
         let many = format!("[{}0]", "0,".repeat(MAX_VALUES));
+        let long = format!("[{}0]", format!("\"{}\",", "a".repeat(7 << 20)).repeat(7));
         for (body, cause) in [
+            (long.as_bytes(), "more than 48 MiB"),
+            (&[&[0xff, 0xfe], long.as_bytes()].concat(), "must be UTF-8"),
             (&b"\"\xff\""[..], "UTF-8"),
             (b"", "EOF"),
             (b"{} x", "trailing"),

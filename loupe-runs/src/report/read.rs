@@ -191,19 +191,13 @@ read_text!(BridgeId, ProjectId, RunKey, SessionId, SubjectId, WorkRequestId);
 read_text!(HarnessAccount, HarnessSessionId, Label, MetricKey, ModelName, RuleId, Slug);
 read_text!(BudgetAction, BudgetPeriod, LabelValue, TimeZone);
 read_text!(CallKind, ResultStatus, Timestamp, UsageSource);
-read_text!(
-    AskId,
-    BackgroundId,
-    BridgeName,
-    CliVersion,
-    Output,
-    Purpose,
-    Reason,
-    Signature,
-    SkipReason,
-    ToolInput,
-    ToolName
-);
+read_text!(AskId, BackgroundId, BridgeName, CliVersion, Output, Purpose, Reason, Signature, SkipReason, ToolName);
+
+impl Read for ToolInput {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        if let Json::Unescaped(shared) = node.json { node.accept(Self::shared(shared)) } else { text(node) }
+    }
+}
 
 macro_rules! read_number {
     ($($type:ty: $number:ident => $convert:ident),+) => {$(

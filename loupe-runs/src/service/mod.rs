@@ -51,6 +51,7 @@ use crate::{
     record::{Content, EventType},
     store::{self, Rows, Scan, Store, StoreError, Stored},
     value::Timestamp,
+    view::MemoryLoan,
 };
 
 /// The service: the one type that a host calls. A clone is cheap and shares everything.
@@ -141,6 +142,12 @@ impl Runs {
     /// The present moment on the service's clock.
     pub fn now(&self) -> Timestamp {
         self.clock.now()
+    }
+
+    /// Takes `bytes` from the 80 MiB that the service caches for its questions, for as long as the loan is held. A host
+    /// that is about to hold a large body or answer can so keep both under one bound. Answers stay the same.
+    pub fn lend_memory(&self, bytes: usize) -> MemoryLoan {
+        self.segments.lend(bytes)
     }
 
     /// The time as decisions see it.

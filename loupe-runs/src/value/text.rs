@@ -6,9 +6,10 @@ use std::{
     fmt,
     ops::{Deref, RangeInclusive},
     str::FromStr,
+    sync::Arc,
 };
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::InvalidValue;
 
@@ -40,7 +41,7 @@ macro_rules! text_conversions {
 
         impl From<$type> for String {
             fn from(text: $type) -> String {
-                text.0
+                text.as_str().to_owned()
             }
         }
 
@@ -153,11 +154,39 @@ free_texts! {
     pub BackgroundId = identity, 0..=64;
     /// A command's program and subcommand, such as `git status`.
     pub Signature = identity, 0..=120;
-    /// The whole input of a tool call.
-    pub ToolInput = identity, 0..=20_000;
     /// A model, as a usage names it.
     pub(crate) UsageModel = identity, 1..=100;
 }
+
+/// The whole input of a tool call.
+///
+/// It has 0 to 20000 characters. A NUL becomes U+FFFD. Clones share the text, since a batch holds up to 40 MB of it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ToolInput(Arc<str>);
+
+impl ToolInput {
+    pub(crate) fn shared(text: &Arc<str>) -> Result<Self, InvalidValue> {
+        let checked: Self = text.parse()?;
+        Ok(if checked.0 == *text { Self(Arc::clone(text)) } else { checked })
+    }
+}
+
+impl TryFrom<String> for ToolInput {
+    type Error = InvalidValue;
+
+    fn try_from(text: String) -> Result<Self, InvalidValue> {
+        bounded(text, 0..=20_000).map(|text| Self(text.into()))
+    }
+}
+
+impl Serialize for ToolInput {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self)
+    }
+}
+
+text_conversions!(pub ToolInput);
 
 impl Output {
     /// The last 4000 characters of `text`: the end of an output is what says how the work went.

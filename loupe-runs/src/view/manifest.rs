@@ -157,7 +157,9 @@ impl Entry {
         std::array::from_fn(|place| own.get(place).copied().unwrap_or_else(|| self.sizes[place - own.len()]))
     }
 
-    fn from_figures([high, low, start, last, weight, live_rows, earliest, latest, sizes @ ..]: [u64; FIGURES]) -> Self {
+    pub(super) fn from_figures(
+        [high, low, start, last, weight, live_rows, earliest, latest, sizes @ ..]: [u64; FIGURES],
+    ) -> Self {
         let (id, [start, last]) = (Uuid::from_u64_pair(high, low), [start, last].map(u64::cast_signed));
         Self { id, start, last, weight, live_rows, dated: earliest..=latest, sizes }
     }

@@ -18,6 +18,7 @@ mod sieve;
 pub(crate) use attention::Attention;
 pub(crate) use block::Column;
 pub(crate) use cache::Cache;
+pub use cache::MemoryLoan;
 pub(crate) use draft::Draft;
 pub(crate) use layout::{Field, Flag, Part, Parts, number_of, time_of};
 pub(crate) use manifest::{Entry, Manifest};

@@ -11,7 +11,7 @@ use crate::{
     client::Client,
     show,
     stage::{Backend, Stage},
-    traffic::{Run, report, token, tool_calls},
+    traffic::{Run, project, report, token, tool_calls},
 };
 
 /// On the server's data segment, which counts what the allocator has reserved and never touched.
@@ -23,12 +23,14 @@ struct Flood {
     method: &'static str,
     path: String,
     body: String,
+    status: u16,
 }
 
 pub(crate) async fn run(bench: &Bench, backends: &[Backend]) -> Result<()> {
     let names = [
         "100 reports of 1 MiB, all small arrays",
         "12 batches of 67 MB",
+        "12 batches of emoji, padded to 80 MiB",
         "12 bodies of ten texts of 8 MB",
         "60 pages of 500 long runs",
         "12 pages of 500 long calls",
@@ -41,11 +43,37 @@ pub(crate) async fn run(bench: &Bench, backends: &[Backend]) -> Result<()> {
             floods = vec![floods.swap_remove(place)];
         }
         stage.restart(0).await?;
-        stage.server()?.cap_memory(CAP)?;
-        let p99 = beside_reports(&mut stage, &floods).await?;
-        let mib = stage.server()?.peak_mib()?;
-        show(&stage, name, format_args!("{mib:.0} MiB; another token's reports had a p99 of at most {p99:.0} ms"));
+        measure(&mut stage, name, &floods).await?;
     }
+    Ok(())
+}
+
+/// On a server whose caches are full, with the largest sums added: each mix in turn, and then all at once.
+pub(crate) async fn when_warm(stage: &mut Stage) -> Result<()> {
+    let mut floods = prepare(stage).await?;
+    let sums = ["card", "card,model"].map(|group_by| Flood {
+        clients: 3,
+        method: "GET",
+        path: format!("/api/projects/{}/spend?groupBy={group_by}&from=2000-01-01", project(0)),
+        body: String::new(),
+        status: 200,
+    });
+    let mixes = floods.len();
+    floods.extend(sums);
+    for mix in &floods[..mixes] {
+        for flood in &floods[mixes..] {
+            stage.client().await?.time("GET", &flood.path, "", 200).await?;
+        }
+        beside_reports(stage, &floods[mixes..].iter().chain([mix]).collect::<Vec<_>>()).await?;
+    }
+    measure(stage, "the worst requests beside the largest sums", &floods).await
+}
+
+async fn measure(stage: &mut Stage, name: &str, floods: &[Flood]) -> Result<()> {
+    stage.server()?.cap_memory(CAP)?;
+    let p99 = beside_reports(stage, &Vec::from_iter(floods)).await?;
+    let mib = stage.server()?.peak_mib()?;
+    show(&stage, name, format_args!("{mib:.0} MiB; another token's reports had a p99 of at most {p99:.0} ms"));
     Ok(())
 }
 
@@ -67,26 +95,31 @@ async fn prepare(stage: &mut Stage) -> Result<Vec<Flood>> {
     }
     client.time("PUT", &calls, &batch, 200).await?;
 
-    let flood = |clients, method, path: &str, body: String| Flood { clients, method, path: path.into(), body };
+    let flood = |clients, method, path: &str, body| Flood { clients, method, path: path.into(), body, status: 200 };
+    // Four bytes each, and one escape makes the parser copy the text.
+    let wide = |length: usize| "🔎".repeat(length - 1) + "\n";
+    let mut widest = tool_calls(501, &vec![wide(120); 20], &wide(20_000));
+    widest += &" ".repeat((80 << 20) - widest.len());
     let texts = json!({ "calls": [], "unknown": vec!["a".repeat(8_000_000) + "\n"; 10] }).to_string();
     Ok(vec![
         flood(100, "PUT", &run.path(), with("unknown", json!(vec![[0]; 260_000]))?),
         flood(12, "PUT", &calls, batch),
-        flood(12, "PUT", &calls, texts),
+        flood(12, "PUT", &calls, widest),
+        Flood { status: 400, ..flood(12, "PUT", &calls, texts) },
         flood(60, "GET", &format!("{list}?limit=500"), String::new()),
         flood(12, "GET", &format!("{calls}?limit=500"), String::new()),
     ])
 }
 
 /// Sends the floods with eight tokens, and returns the worst p99 of a ninth's reports meanwhile.
-async fn beside_reports(stage: &mut Stage, floods: &[Flood]) -> Result<f64> {
-    let senders: Vec<_> = floods.iter().flat_map(|flood| std::iter::repeat_n(flood, flood.clients)).collect();
+async fn beside_reports(stage: &mut Stage, floods: &[&Flood]) -> Result<f64> {
+    let senders: Vec<_> = floods.iter().flat_map(|&flood| std::iter::repeat_n(flood, flood.clients)).collect();
     let (address, left) = (stage.address, Cell::new(senders.len()));
-    let send = senders.iter().zip((1..=8).cycle()).map(async |(Flood { method, path, body, .. }, bridge)| {
+    let send = senders.iter().zip((1..=8).cycle()).map(async |(Flood { method, path, body, status, .. }, bridge)| {
         // The server may close the connection on a body that it has no room for.
         loop {
             match Client::connect(address, token(bridge)).await?.send(method, path, body).await {
-                Ok(200) => break,
+                Ok(answered) if answered == *status => break,
                 Ok(answered) => ensure!(answered == 503, "{method} {path} was answered {answered}"),
                 Err(_) => {}
             }

@@ -18,7 +18,7 @@ use tempfile::NamedTempFile;
 use crate::{
     Bench,
     client::Client,
-    median, show,
+    exhaustion, median, seed, show,
     stage::{Backend, Stage, create_database},
     traffic::project,
     year::{RARE_WORD, Year},
@@ -95,6 +95,7 @@ pub(crate) async fn run(bench: &Bench, backends: &[Backend], count: usize) -> Re
             "memory with all of this warm",
             format_args!("{:.0} MiB at the most", stage.server()?.peak_mib()?),
         );
+        exhaustion::when_warm(stage).await?;
         stage.kill();
     }
     duckdb(&rows, count)
@@ -110,8 +111,10 @@ async fn seed(
 ) -> Result<Vec<Stage>> {
     let mut stages = Vec::new();
     for &backend in backends {
-        let stage = Stage::without_server(bench, backend, count).await?;
-        stages.push((stage.open().await?, stage));
+        let mut stage = Stage::without_server(bench, backend, count).await?;
+        let store = stage.open().await?;
+        stage.bridges = seed::fill(&store, 0, stage.seeded_at).await?;
+        stages.push((store, stage));
     }
     baseline.execute(TABLES).await?;
     let mut year = Year::ending(SystemTime::now().into(), count);
