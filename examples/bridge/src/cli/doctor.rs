@@ -11,7 +11,7 @@ use super::{Agents, connection};
 use crate::{
     agents::Variables,
     client::{
-        Address, Client, Failure,
+        Address, Client,
         courier::Courier,
         spool::{Claim, Spool},
     },
@@ -62,14 +62,11 @@ impl Findings {
     }
 
     async fn reach(&mut self, address: Address) -> anyhow::Result<bool> {
-        let is_of_tls = |cause: &str| ["certificate", "corrupt message", "alert"].iter().any(|it| cause.contains(it));
         let clock = match Client::new(address.clone(), "")?.clock().await {
             Ok(clock) => clock,
-            Err(Failure::Unreachable { cause, .. }) if is_of_tls(&cause) => {
-                let advice = "check that it speaks HTTPS, and name your own authority's file in SSL_CERT_FILE";
-                return Ok(self.note("TLS", Err(format!("no secure connection to {address} ({cause}): {advice}"))));
+            Err(failure) => {
+                return Ok(self.note(if failure.is_of_tls() { "TLS" } else { "address" }, Err(failure.to_string())));
             }
-            Err(failure) => return Ok(self.note("address", Err(failure.to_string()))),
         };
         self.note("address", Ok(format!("{address} answers")));
         let tls = match (address.is_https(), address.is_loopback()) {

@@ -12,7 +12,7 @@ use super::Address;
 #[non_exhaustive]
 pub enum Failure {
     /// No answer came. The request may have been taken all the same.
-    #[error("no answer from {address} ({cause}): check that the server runs, and --url")]
+    #[error("no answer from {address} ({cause}): {}", advice_on_tls(cause).unwrap_or("check that the server runs, and --url"))]
     #[non_exhaustive]
     Unreachable {
         /// The server.
@@ -54,6 +54,10 @@ impl Failure {
     /// Whether the fault is in this one report, so that no setting would make the server take it.
     pub(crate) fn is_of_the_report(&self) -> bool {
         matches!(self, Self::Refused { status: 422, .. }) || self.is("run_not_found") || self.is("command_not_found")
+    }
+
+    pub(crate) fn is_of_tls(&self) -> bool {
+        matches!(self, Self::Unreachable { cause, .. } if advice_on_tls(cause).is_some())
     }
 
     pub(crate) fn is(&self, name: &str) -> bool {
@@ -121,6 +125,38 @@ impl Failure {
     }
 }
 
+/// `None` where `cause` is no fault of TLS.
+fn advice_on_tls(cause: &str) -> Option<&'static str> {
+    let advice = [
+        (
+            "CaUsedAsEndEntity",
+            "its certificate is marked as an authority's, so make one with basicConstraints=CA:FALSE",
+        ),
+        ("UnknownIssuer", "to trust your own authority or a self-signed certificate, name its file in SSL_CERT_FILE"),
+        ("certificate", "check the host name in --url, the certificate's dates, and this machine's clock"),
+        ("corrupt message", "check that it speaks HTTPS"),
+        ("alert", "check that it speaks HTTPS"),
+    ];
+    advice.into_iter().find(|(sign, _)| cause.contains(sign)).map(|(_, advice)| advice)
+}
+
 pub(super) fn root_cause(error: reqwest::Error) -> String {
     anyhow::Error::from(error).root_cause().to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use rustls::{CertificateError, Error};
+
+    use super::*;
+
+    #[test]
+    fn a_certificate_that_does_not_verify_is_not_taken_for_a_server_that_is_down() {
+        for (fault, advice) in
+            [(CertificateError::UnknownIssuer, "SSL_CERT_FILE"), (CertificateError::Expired, "dates")]
+        {
+            let failure = Failure::Unreachable { address: String::new(), cause: Error::from(fault).to_string() };
+            assert!(failure.to_string().contains(advice), "{failure}");
+        }
+    }
 }
