@@ -13,7 +13,7 @@ use crate::{
     token,
 };
 
-const RELOAD: &str = "A running server takes it in at SIGHUP, which `systemctl reload` sends.";
+const RELOAD: &str = "A running server goes by the old config until SIGHUP, which `systemctl reload` sends.";
 
 pub(crate) fn new_token(new: &NewToken) -> Result<()> {
     let (file, mut out) = (new.config.path(), stdout());

@@ -77,6 +77,9 @@ async fn connect(url: &str) -> Result<Option<PgPool>> {
     let first = tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await;
     let first = first.unwrap_or_else(|elapsed| Err(sqlx::Error::Io(elapsed.into()))).map_err(|cause| {
         let (host, port) = (options.get_host(), options.get_port());
+        if let Some(refusal) = cause.as_database_error() {
+            return anyhow!("Postgres at {host}:{port} refuses the connection: {}", refusal.message());
+        }
         let advice = if is_verified_by_default {
             ". Off this machine its certificate must verify: add ?sslrootcert=FILE for your own authority, or \
              ?sslmode=disable on a network that you trust"
