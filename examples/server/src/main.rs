@@ -38,9 +38,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    // By default it keeps what was freed for seconds, in which large requests pile up. These are milliseconds and KiB.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
-    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 128);
+    give_memory_back_promptly();
     let Cli { command, serve } = Cli::parse();
     telemetry::start_logging();
     let outcome = match command.unwrap_or(Command::Serve(serve)) {
@@ -76,4 +74,16 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// By default the allocator keeps what was freed for seconds, and what another thread freed for longer. Large requests
+/// would pile up in that time.
+fn give_memory_back_promptly() {
+    use mimalloc::{option_set, sys::*};
+    option_set(mi_option_purge_delay, 10);
+    option_set(mi_option_arena_purge_mult, 1);
+    option_set(mi_option_generic_collect, 100);
+    option_set(mi_option_page_reclaim_on_free, -1);
+    // In KiB. With less, a search spends its time on page faults.
+    option_set(mi_option_arena_purge_immediate_size, 4096);
 }
