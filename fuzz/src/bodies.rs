@@ -86,6 +86,7 @@ pub fn session_usage(body: &[u8]) {
 }
 
 pub fn tool_calls(body: &[u8]) {
+    assert_eq!(ToolCallBatch::from_json_stream(&mut &*body).ok(), ToolCallBatch::from_json(body).ok());
     if_accepted(ToolCallBatch::from_json(body), async |host, batch| {
         let run = host.report(State::Stopped).await;
         let send = async || host.runs.report_tool_calls(&host.project, host.key, batch.clone()).await.unwrap();

@@ -103,6 +103,15 @@ impl Params {
         first.unwrap_or_default().at(self.parse("cursor"))
     }
 
+    /// A limit that breaks its rule stays, to be refused.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn with_limit_up_to(mut self, most: usize) -> Self {
+        let is_above =
+            |limit: &&mut String| limit.trim().parse().is_ok_and(|it| (most..=PageRequest::MAX_LIMIT).contains(&it));
+        self.values.get_mut("limit").into_iter().flatten().filter(is_above).for_each(|limit| *limit = most.to_string());
+        self
+    }
+
     /// A place in a run's output.
     pub(crate) fn offset(&mut self, name: &str) -> Option<u64> {
         self.read(name, |text| text.parse().map_err(|_| "must be a number of bytes, from 0"))

@@ -1,14 +1,16 @@
 //! The JSON reads of a project. The MCP tools give the same answers through [`Reader`].
 
-use std::sync::Arc;
+use std::{convert::Infallible, iter, sync::Arc};
 
 use axum::{
     Json, Router,
+    body::Body,
     extract::{FromRequestParts, State},
-    http::{HeaderMap, Uri, request::Parts},
+    http::{HeaderMap, Uri, header::CONTENT_TYPE, request::Parts},
     response::{IntoResponse, Response},
     routing::{MethodRouter, get},
 };
+use futures_util::stream;
 use loupe_runs::{
     Error, Project,
     insight::{ExperimentSummary, GroupBy, SpendQuery, ToolStats},
@@ -34,10 +36,7 @@ impl Api {
         let of_a_project = [
             ("worker-runs", answer(list)),
             ("worker-runs/{runId}", read(async |ask: Ask| ask.plain()?.run(ask.path.get("runId")).await)),
-            (
-                "worker-runs/{runId}/tool-calls",
-                read(async |ask: Ask| ask.reader.tool_calls(ask.path.get("runId"), ask.params).await),
-            ),
+            ("worker-runs/{runId}/tool-calls", answer(tool_calls)),
             (
                 "worker-runs/{runId}/output",
                 read(async |ask: Ask| ask.reader.output(ask.path.get("runId"), ask.params).await),
@@ -89,6 +88,15 @@ async fn spend(api: &Api, scope: Scope, mut params: Params) -> Result<Response, 
     })
 }
 
+/// It is made as it is sent, since escapes can make it six times as large as the calls.
+async fn tool_calls(ask: Ask) -> Result<Response, ApiError> {
+    let Page { items, next, .. } = ask.reader.tool_calls(ask.path.get("runId"), ask.params).await?;
+    let calls = items.into_iter().enumerate().map(|(nth, call)| format!("{}{}", &","[..nth.min(1)], call.to_json()));
+    let end = format!(r#"],"next":{}}}"#, json!(next.map(|cursor| cursor.to_string())));
+    let pieces = iter::once(r#"{"calls":["#.to_owned()).chain(calls).chain([end]).map(Ok::<_, Infallible>);
+    Ok(([(CONTENT_TYPE, "application/json")], Body::from_stream(stream::iter(pieces))).into_response())
+}
+
 async fn spend_across_projects(
     State(api): State<Arc<Api>>,
     headers: HeaderMap,
@@ -108,7 +116,7 @@ fn spend_query(params: &mut Params) -> SpendQuery {
 /// Answers for one project, which its reader may view.
 pub(crate) struct Reader {
     api: Arc<Api>,
-    project: Project,
+    pub(crate) project: Project,
 }
 
 impl Reader {
@@ -126,10 +134,10 @@ impl Reader {
         Ok(self.api.runs.run_detail(&self.project, run_id(id)?).await?.to_json())
     }
 
-    pub(crate) async fn tool_calls(&self, id: &str, mut params: Params) -> Result<Value, ApiError> {
+    pub(crate) async fn tool_calls(&self, id: &str, mut params: Params) -> Result<Page<ToolCall>, ApiError> {
         let page = params.page();
         params.check()?;
-        Ok(paged("calls", &self.api.runs.tool_calls(&self.project, run_id(id)?, page).await?, ToolCall::to_json))
+        Ok(self.api.runs.tool_calls(&self.project, run_id(id)?, page).await?)
     }
 
     pub(crate) async fn output(&self, id: &str, mut params: Params) -> Result<Value, ApiError> {
@@ -235,7 +243,7 @@ pub(crate) fn run_id(text: &str) -> Result<RunRef, Error> {
     text.parse().map_err(|_| Error::RunNotFound)
 }
 
-fn paged<T>(name: &str, page: &Page<T>, row: fn(&T) -> Value) -> Value {
+pub(crate) fn paged<T>(name: &str, page: &Page<T>, row: fn(&T) -> Value) -> Value {
     let next = json!(page.next.map(|cursor| cursor.to_string()));
     [(name, page.items.iter().map(row).collect()), ("next", next)].into_iter().collect()
 }

@@ -29,7 +29,7 @@ pub(crate) const MIB: usize = 1 << 20;
 const WAIT: Duration = Duration::from_secs(10);
 
 /// For each size: the largest request, the whole part, and one token's share. A larger one than the last goes alone.
-const PARTS: [[usize; 3]; 3] = [[2 * MIB, 16 * MIB, 10 * MIB], [32 * MIB, 48 * MIB, 32 * MIB], [128 * MIB; 3]];
+const PARTS: [[usize; 3]; 3] = [[2 * MIB, 16 * MIB, 10 * MIB], [32 * MIB, 48 * MIB, 32 * MIB], [80 * MIB; 3]];
 
 #[derive(Clone)]
 pub(crate) struct Room(Arc<Inner>);
@@ -116,8 +116,9 @@ impl Taken {
 }
 
 /// The most that a body takes: itself, its texts twice more, and a tree of up to a million values while it is parsed.
+/// One that is too large for any part is not held whole, so it takes only its tree.
 pub(crate) fn for_body(length: usize) -> usize {
-    16 * KIB + 3 * length + (20 * length).min(64 * MIB)
+    16 * KIB + 3 * length + (20 * length).min(48 * MIB)
 }
 
 /// The most that a list of up to `limit` runs takes to answer, where that is a parameter's text.
@@ -127,7 +128,7 @@ pub(crate) fn for_runs(limit: Option<&str>) -> usize {
 
 /// Likewise for tool calls.
 pub(crate) fn for_tool_calls(limit: Option<&str>, has_full_text: bool) -> usize {
-    rows(limit) * if has_full_text { 320 * KIB } else { 32 * KIB }
+    rows(limit) * if has_full_text { 160 * KIB } else { 32 * KIB }
 }
 
 /// For an answer that has no `limit`, or whose rows are small.

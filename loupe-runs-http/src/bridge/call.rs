@@ -9,7 +9,7 @@ use axum::{
 use loupe_runs::{
     Project,
     limit::Admission,
-    report::{Fault, ReportError},
+    report::{Fault, ReportError, ToolCallBatch},
 };
 
 use crate::{Api, ApiError, Grant, Role, body::Unread, params::Segments, room::Taken};
@@ -68,6 +68,12 @@ impl<'a> Call<'a> {
         parse: fn(&[u8]) -> Result<T, ReportError>,
     ) -> Result<T, ApiError> {
         let (parsed, reservation) = body.parse(limit, (&self.api.room, &self.grant.token_id), parse).await?;
+        self.reservation = Some(reservation);
+        Ok(parsed)
+    }
+
+    pub(super) async fn read_tool_calls(&mut self, body: Unread) -> Result<ToolCallBatch, ApiError> {
+        let (parsed, reservation) = body.parse_tool_calls((&self.api.room, &self.grant.token_id)).await?;
         self.reservation = Some(reservation);
         Ok(parsed)
     }

@@ -17,14 +17,13 @@ use loupe_runs::{
     report::{
         AdmissionRequest, CommandAnswer, CoverReport, Fault, Heartbeat, ImportBatch, Imported, InteractiveReport,
         Inventory, OneTimeReport, OutputReport, PinRequest, ProgressReport, ReportError, SessionUsage, StateReport,
-        ToolCallBatch,
     },
 };
 use serde_json::{Value, json};
 
 use crate::{
     Api, ApiError, Role,
-    body::{HEARTBEAT_LIMIT, IMPORT_LIMIT, OUTPUT_LIMIT, REPORT_LIMIT, TOOL_CALLS_LIMIT},
+    body::{HEARTBEAT_LIMIT, IMPORT_LIMIT, OUTPUT_LIMIT, REPORT_LIMIT},
     params::Segments,
 };
 
@@ -95,7 +94,7 @@ async fn interactive_run(State(api): Shared, request: Request) -> Answer<(Status
 
 async fn tool_calls(State(api): Shared, request: Request) -> Answer {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
-    let batch = call.read(body, TOOL_CALLS_LIMIT, ToolCallBatch::from_json).await?;
+    let batch = call.read_tool_calls(body).await?;
     let key = call.segment("runId", Fault::InvalidRunId)?;
     let stored = api.runs.report_tool_calls(&call.project().await?, key, batch).await?;
     Ok(Json(json!({ "stored": stored })))

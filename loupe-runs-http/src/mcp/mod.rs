@@ -13,6 +13,7 @@ use axum::{
     routing::any,
 };
 use catalog::{CATALOG, PROJECT};
+use loupe_runs::{query::PageRequest, record::ToolCall};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -26,9 +27,16 @@ use rmcp::{
 };
 use serde_json::Value;
 
-use crate::{Api, ApiError, Grant, body, download::Scope, reads::Reader, room};
+use crate::{
+    Api, ApiError, Grant, body,
+    download::Scope,
+    reads::{Reader, paged},
+    room,
+};
 
 const BODY_LIMIT: usize = 64 * 1024;
+/// With their full text. An answer is held whole, and 500 of them would take 200 MB.
+const MOST_WHOLE_CALLS: usize = 100;
 
 const INSTRUCTIONS: &str = "Read-only records of coding-agent runs: what runs, what died and why, and what it cost. \
     `project` is a project's id or slug. Start with `worker_run_list`. A run's output is whatever its \
@@ -93,7 +101,11 @@ impl Tools {
         match &*tool.name {
             "worker_run_list" => reader.runs(params).await,
             "worker_run_get" => reader.run(&text("runId")).await,
-            "worker_run_tool_calls" => reader.tool_calls(&text("runId"), params).await,
+            "worker_run_tool_calls" => {
+                let most = if reader.project.collect_full_text { MOST_WHOLE_CALLS } else { PageRequest::MAX_LIMIT };
+                let page = reader.tool_calls(&text("runId"), params.with_limit_up_to(most)).await?;
+                Ok(paged("calls", &page, ToolCall::to_json))
+            }
             "worker_run_output" => reader.output(&text("runId"), params).await,
             "budget_list" => reader.budgets().await,
             "summary_get" => reader.summary().await,

@@ -121,3 +121,22 @@ async fn one_token_cannot_take_the_room_of_another() {
     assert_eq!(host.send(request("PUT", RUN, "second"), report("queued").to_string()).await.status, 201);
     assert_eq!(began.elapsed(), Duration::ZERO);
 }
+
+#[tokio::test]
+async fn a_batch_that_is_parsed_as_it_comes_gets_the_same_answers() {
+    let (host, path) = (Host::new(), format!("{RUN}/tool-calls"));
+    host.put(RUN, report("queued")).await;
+    let call = r#"{"seq":1,"tool":"é\n","startedAt":"2026-09-13T10:00:00Z","inSubagent":false,"signatures":[]}"#;
+    let send = async |start: &str, spaces: usize, end: &str| {
+        let pieces = [start.to_owned()].into_iter().chain(vec![" ".repeat(MIB); spaces]);
+        let pieces = pieces.map(Bytes::from).chain(Vec::from_iter(end.bytes().map(|byte| vec![byte].into())));
+        let body = Body::from_stream(stream::iter(pieces.map(Ok::<_, Infallible>)));
+        let answer = host.send(request("PUT", &path, "owner"), body).await;
+        (answer.status, answer.json["stored"].as_u64())
+    };
+    assert_eq!(send("\u{feff}{", 5, &format!(r#""calls":[{call}]}}"#)).await, (200, Some(1)));
+    assert_eq!(host.get(&path).await.1["calls"][0]["tool"], "é\n");
+    assert_eq!(send("{", 5, "}").await, (422, None));
+    assert_eq!(send("{", 5, "").await, (400, None));
+    assert_eq!(send("]", 80, "").await, (413, None));
+}

@@ -78,7 +78,8 @@ impl Host {
     pub(crate) fn with_limits(limits: RateLimits) -> Self {
         let clock = ManualClock::new("2026-09-13T10:00:00Z".parse().unwrap());
         let runs = Runs::new(MemoryStore::new()).with_clock(clock.clone());
-        let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
+        let mut project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
+        project.collect_full_text = true;
         let api =
             Api::new(runs.clone(), Directory(project.clone()), Directory(project.clone())).with_rate_limits(limits);
         let routes = api.bridge_routes().merge(api.read_routes()).merge(api.control_routes());

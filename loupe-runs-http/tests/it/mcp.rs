@@ -68,3 +68,16 @@ async fn the_route_needs_its_scope_and_a_small_body() {
         assert_eq!(ask(&host, token, "tools/list", json!({ "cursor": " ".repeat(padding) })).await.status, status);
     }
 }
+
+#[tokio::test]
+async fn calls_with_their_full_text_come_a_hundred_at_a_time() {
+    let host = Host::new();
+    host.put(RUN, report("succeeded")).await;
+    let one = |seq| json!({ "seq": seq, "tool": "Bash", "startedAt": host.runs.now(), "inSubagent": false, "signatures": [] });
+    host.put(&format!("{RUN}/tool-calls"), json!({ "calls": (1..=101).map(one).collect::<Value>() })).await;
+    let page = async |limit| {
+        call(&host, "worker_run_tool_calls", json!({ "project": "demo", "runId": ID, "limit": limit })).await
+    };
+    assert_eq!(page(500).await["structuredContent"], host.get(&format!("{RUN}/tool-calls?limit=100")).await.1);
+    assert_eq!(page(501).await["isError"], true);
+}

@@ -9,6 +9,8 @@ use crate::{
 /// A run's tallies are in its record, so the calls of any further tools are counted under one name.
 const MOST_TOOLS: usize = 256;
 const OTHER_TOOLS: &str = "(other tools)";
+/// A store holds a commit's text once or twice more, and takes no other report meanwhile.
+const TEXT_OF_A_COMMIT: usize = 4 << 20;
 
 /// The calls of a batch as they would be stored: by `seq`, the first of each, with full text only where it is collected.
 pub(crate) fn admit(mut calls: Vec<ToolCall>, project: &Project) -> Vec<ToolCall> {
@@ -18,6 +20,16 @@ pub(crate) fn admit(mut calls: Vec<ToolCall>, project: &Project) -> Vec<ToolCall
         calls.iter_mut().for_each(|call| call.full_text = None);
     }
     calls
+}
+
+/// How many of `calls` the next commit takes.
+pub(crate) fn in_one_commit(calls: &[ToolCall]) -> usize {
+    let mut text = 0;
+    let fits = |call: &&ToolCall| {
+        text += call.full_text.as_ref().map_or(0, |input| input.len());
+        text <= TEXT_OF_A_COMMIT
+    };
+    calls.iter().take_while(fits).count()
 }
 
 /// To a batch, a run whose calls the sweep has begun to take is gone already.

@@ -3,7 +3,13 @@
 //! `serde_json::Value` would let 80 MiB of `[{"":0},…]` take gigabytes. This tree counts its values and its text,
 //! and borrows its strings from the body.
 
-use std::{borrow::Cow, cell::Cell, fmt, sync::Arc};
+use std::{
+    borrow::Cow,
+    cell::Cell,
+    fmt,
+    io::{self, Read},
+    sync::Arc,
+};
 
 use encoding_rs::{Encoding, UTF_8};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
@@ -30,8 +36,8 @@ pub(super) enum Json<'a> {
     Bool(bool),
     Number(Number),
     String(&'a str),
-    /// One that was written with escapes.
-    Unescaped(Arc<str>),
+    /// One that was written with escapes, or comes from a stream.
+    Copied(Arc<str>),
     List(Box<[Json<'a>]>),
     Object(Box<[(Cow<'a, str>, Json<'a>)]>),
 }
@@ -44,24 +50,69 @@ pub(super) fn parse<T>(body: &[u8], read: impl FnOnce(&Json<'_>) -> Result<T, Re
     }
     let text = (encoding.decode_without_bom_handling_and_without_replacement(&body[mark..]))
         .ok_or_else(|| ReportError::Malformed(format!("the body is not valid {}", encoding.name())))?;
-    if text.len() > LONGEST_TEXT && has_too_long_a_text(text.as_bytes()) {
-        return Err(ReportError::Malformed("the body holds a text of over 8 MiB".to_owned()));
+    if text.len() > LONGEST_TEXT {
+        Gauge::default().pass(text.as_bytes()).map_err(malformed)?;
     }
-    let mut parser = serde_json::Deserializer::from_str(&text);
-    let builder = Builder { values: &Cell::new(0), bytes: &Cell::new(0) };
-    let tree = builder.deserialize(&mut parser).and_then(|tree| parser.end().map(|()| tree));
-    read(&tree.map_err(|cause| ReportError::Malformed(format!("the body cannot be read as JSON: {cause}")))?)
+    read(&tree(serde_json::Deserializer::from_str(&text))?)
 }
 
-/// Whether a string or a number is over [`LONGEST_TEXT`].
-fn has_too_long_a_text(json: &[u8]) -> bool {
-    let is_unescaped = |&at: &usize| json[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0;
-    let is_too_long = |text: &[u8]| text.len() > LONGEST_TEXT;
-    let mut start = 0;
-    memchr::memchr_iter(b'"', json).filter(is_unescaped).chain([json.len()]).enumerate().any(|(nth, end)| {
-        let (stretch, is_string) = (&json[std::mem::replace(&mut start, end)..end], nth % 2 == 1);
-        is_too_long(stretch) && (is_string || stretch.split(|byte| !byte.is_ascii_digit()).any(is_too_long))
-    })
+/// The same, with only the tree in memory.
+pub(super) fn parse_stream<T>(
+    body: &mut dyn io::Read,
+    read: impl FnOnce(&Json<'_>) -> Result<T, ReportError>,
+) -> Result<T, ReportError> {
+    let mut start = Vec::new();
+    body.take(3).read_to_end(&mut start).map_err(malformed)?;
+    match Encoding::for_bom(&start).unwrap_or((UTF_8, 0)) {
+        (encoding, mark) if encoding == UTF_8 => {
+            let gauged = Gauged(start[mark..].chain(body), Gauge::default());
+            read(&tree(serde_json::Deserializer::from_reader(io::BufReader::new(gauged)))?)
+        }
+        _ => {
+            body.take(LONGEST_UTF_16 as u64).read_to_end(&mut start).map_err(malformed)?;
+            parse(&start, read)
+        }
+    }
+}
+
+fn tree<'a>(mut parser: serde_json::Deserializer<impl serde_json::de::Read<'a>>) -> Result<Json<'a>, ReportError> {
+    let tree = Builder { values: &Cell::new(0), bytes: &Cell::new(0) }.deserialize(&mut parser);
+    tree.and_then(|tree| parser.end().map(|()| tree)).map_err(malformed)
+}
+
+fn malformed(cause: impl fmt::Display) -> ReportError {
+    ReportError::Malformed(format!("the body cannot be read as JSON: {cause}"))
+}
+
+/// Finds a string or a number of over [`LONGEST_TEXT`], before the parser has copied it.
+#[derive(Default)]
+struct Gauge {
+    is_in_string: bool,
+    is_escaped: bool,
+    length: usize,
+}
+
+impl Gauge {
+    fn pass(&mut self, json: &[u8]) -> io::Result<()> {
+        for &byte in json {
+            self.is_in_string ^= byte == b'"' && !self.is_escaped;
+            self.is_escaped = byte == b'\\' && !self.is_escaped;
+            self.length = if self.is_in_string || byte.is_ascii_digit() { self.length + 1 } else { 0 };
+            if self.length > LONGEST_TEXT {
+                return Err(io::Error::other("it holds a text of over 8 MiB"));
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Gauged<R>(R, Gauge);
+
+impl<R: io::Read> io::Read for Gauged<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        self.1.pass(&buffer[..length]).map(|()| length)
+    }
 }
 
 /// The body, or `{}` for an empty one.
@@ -79,7 +130,7 @@ impl Json<'_> {
     pub(super) fn as_str(&self) -> Option<&str> {
         match self {
             Self::String(text) => Some(text),
-            Self::Unescaped(text) => Some(text),
+            Self::Copied(text) => Some(text),
             _ => None,
         }
     }
@@ -101,7 +152,7 @@ impl Json<'_> {
             Self::Null => Value::Null,
             Self::Bool(value) => (*value).into(),
             Self::Number(number) => number.clone().into(),
-            Self::String(_) | Self::Unescaped(_) => self.as_str().into(),
+            Self::String(_) | Self::Copied(_) => self.as_str().into(),
             Self::List(items) => items.iter().map(Self::to_value).collect(),
             Self::Object(fields) => fields.iter().map(|(key, value)| (key.as_ref(), value.to_value())).collect(),
         }
@@ -165,7 +216,7 @@ impl<'de> Visitor<'de> for Builder<'_> {
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Json<'de>, E> {
-        self.count(text.len()).map(|()| Json::Unescaped(text.into()))
+        self.count(text.len()).map(|()| Json::Copied(text.into()))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Json<'de>, A::Error> {
@@ -189,7 +240,9 @@ mod tests {
     use super::*;
 
     fn value_of(body: &[u8]) -> Result<Value, String> {
-        parse(body, |tree| Ok(tree.to_value())).map_err(|error| error.to_string())
+        let whole = parse(body, |tree| Ok(tree.to_value()));
+        assert_eq!(parse_stream(&mut &*body, |tree| Ok(tree.to_value())).ok().as_ref(), whole.as_ref().ok());
+        whole.map_err(|error| error.to_string())
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Reading typed values out of a JSON tree, noting each broken rule and going on.
 
-use std::{cell::RefCell, fmt, ops::RangeInclusive};
+use std::{cell::RefCell, fmt, io, ops::RangeInclusive};
 
 use super::{
     ReportError, Violations,
@@ -13,11 +13,18 @@ use crate::{
 
 /// Reads `body` with `read`, which returns `None` only after noting a violation. JSON that is no object counts as `{}`.
 pub(super) fn body<T>(body: &[u8], read: impl FnOnce(&Node<'_>) -> Option<T>) -> Result<T, ReportError> {
-    json::parse(body, |json| {
-        let violations = RefCell::default();
-        let report = read(&Node { json, path: Path::Root, violations: &violations });
-        Ok(violations.into_inner().or(report)?)
-    })
+    json::parse(body, |json| root(json, read))
+}
+
+/// The same for a body that is not held whole.
+pub(super) fn stream<T>(body: &mut dyn io::Read, read: impl FnOnce(&Node<'_>) -> Option<T>) -> Result<T, ReportError> {
+    json::parse_stream(body, |json| root(json, read))
+}
+
+fn root<T>(json: &Json<'_>, read: impl FnOnce(&Node<'_>) -> Option<T>) -> Result<T, ReportError> {
+    let violations = RefCell::default();
+    let report = read(&Node { json, path: Path::Root, violations: &violations });
+    Ok(violations.into_inner().or(report)?)
 }
 
 /// A type that can be read from one JSON value.
@@ -195,7 +202,7 @@ read_text!(AskId, BackgroundId, BridgeName, CliVersion, Output, Purpose, Reason,
 
 impl Read for ToolInput {
     fn read(node: &Node<'_>) -> Option<Self> {
-        if let Json::Unescaped(shared) = node.json { node.accept(Self::shared(shared)) } else { text(node) }
+        if let Json::Copied(shared) = node.json { node.accept(Self::shared(shared)) } else { text(node) }
     }
 }
 

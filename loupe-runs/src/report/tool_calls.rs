@@ -1,5 +1,7 @@
 //! A batch of the tool calls of a run.
 
+use std::io;
+
 use super::{
     ReportError,
     read::{self, Node, Read},
@@ -27,10 +29,20 @@ impl ToolCallBatch {
     /// # Errors
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(body, |report| {
-            let timing = report.optional("timing");
-            Some(Self { calls: report.required_field("calls")?.list(0..=500)?, timing })
-        })
+        read::body(body, Self::read)
+    }
+
+    /// The same as it arrives, which is slower. A valid body reaches 68 MB, and this holds only what it says.
+    ///
+    /// # Errors
+    /// The body cannot be read, is not JSON, or breaks rules.
+    pub fn from_json_stream(body: &mut dyn io::Read) -> Result<Self, ReportError> {
+        read::stream(body, Self::read)
+    }
+
+    fn read(report: &Node<'_>) -> Option<Self> {
+        let timing = report.optional("timing");
+        Some(Self { calls: report.required_field("calls")?.list(0..=500)?, timing })
     }
 }
 

@@ -14,6 +14,9 @@ use crate::{
     value::{Count, ProjectId, RunId, RunKey},
 };
 
+/// A store holds what it reads once more, and a call can take 130 KB there.
+const CALLS_A_READ: usize = 128;
+
 impl Runs {
     /// One run. `id` is its [`RunId`] or its [`RunKey`]: see [`RunRef`].
     ///
@@ -66,7 +69,7 @@ impl Runs {
     ) -> Result<Page<ToolCall>> {
         let run = self.find(project, id.into()).await?.record;
         let scan = calls_of(project.id, run.id).starting_after(page.cursor.map(|cursor| vec![cursor.sequence.into()]));
-        let rows = self.walk::<RunToolCall>(scan.limited_to(page.limit + 1)).take(page.limit + 1);
+        let rows = self.walk::<RunToolCall>(scan.limited_to(CALLS_A_READ.min(page.limit + 1))).take(page.limit + 1);
         let mut items: Vec<_> = rows.map_ok(|row| row.record.call).try_collect().await?;
         let has_more = items.len() > page.limit;
         items.truncate(page.limit);

@@ -8,7 +8,7 @@ use super::Runs;
 use crate::{
     Error, Project, Result,
     engine::{buckets, tool_calls},
-    record::{BucketCache, Run, RunToolCall, ToolCall},
+    record::{BucketCache, Run, RunToolCall, Timing, ToolCall},
     report::ToolCallBatch,
     store::{Key, Scan, StoreError, Table},
     value::{CallSeq, Count, ProjectId, RunId, RunKey},
@@ -16,7 +16,8 @@ use crate::{
 
 impl Runs {
     /// Stores each call whose `seq` the run does not hold yet, and returns how many those were. The run may be of any
-    /// bridge, and in any state.
+    /// bridge, and in any state. Over 4 MiB of full text takes several commits, so after a failure some calls may be
+    /// stored, and a repeat adds the others.
     ///
     /// ```
     /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
@@ -37,14 +38,30 @@ impl Runs {
     /// failed.
     pub async fn report_tool_calls(&self, project: &Project, key: RunKey, batch: ToolCallBatch) -> Result<usize> {
         self.ensure_not_deleted(project).await?;
-        let calls = tool_calls::admit(batch.calls, project);
+        let (mut calls, mut stored) = (tool_calls::admit(batch.calls, project), 0);
+        loop {
+            let step: Vec<_> = calls.drain(..tool_calls::in_one_commit(&calls)).collect();
+            stored += self.store_calls(project, key, &step, batch.timing.filter(|_| calls.is_empty())).await?;
+            if calls.is_empty() {
+                return Ok(stored);
+            }
+        }
+    }
+
+    async fn store_calls(
+        &self,
+        project: &Project,
+        key: RunKey,
+        calls: &[ToolCall],
+        timing: Option<Timing>,
+    ) -> Result<usize> {
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
             let found = self.only_run_with_key(project.id, key).await?;
             let mut run =
                 tx.adopt(found.filter(|found| tool_calls::takes_more(&found.record)).ok_or(Error::RunNotFound)?);
             // The run's guard covers its calls: each new one changes the run's tally.
-            let held = self.held_seqs(&run, &calls).await?;
+            let held = self.held_seqs(&run, calls).await?;
             self.fill_tool_tallies(&mut run).await?;
             let mut stored = 0;
             for call in calls.iter().filter(|call| !held.contains(&call.seq)) {
@@ -52,7 +69,7 @@ impl Runs {
                 tx.put(RunToolCall { project: project.id, run: run.id, call: call.clone() });
                 stored += 1;
             }
-            run.timing = batch.timing.unwrap_or(run.timing);
+            run.timing = timing.unwrap_or(run.timing);
             tx.put(run);
             tx.commit(stored).await
         })

@@ -26,6 +26,9 @@ impl Client {
     pub(crate) async fn send(&mut self, method: &str, path: &str, body: &str) -> Result<u16> {
         self.buffer.clear();
         write!(self.buffer, "{method} {path} HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer {}\r\n", self.token)?;
+        if path == "/mcp" {
+            write!(self.buffer, "Accept: application/json, text/event-stream\r\n")?;
+        }
         write!(self.buffer, "Content-Type: application/json\r\nContent-Length: {}\r\n\r\n", body.len())?;
         // A small body shares its packet with the head, and a large one is not copied.
         let (start, rest) = body.as_bytes().split_at(body.len().min(4096));
@@ -33,16 +36,25 @@ impl Client {
         self.stream.write_all(&self.buffer).await?;
         self.stream.write_all(rest).await?;
 
-        let (mut line, mut length) = (String::new(), 0);
+        let (mut line, mut length, mut is_chunked) = (String::new(), 0, false);
         self.stream.read_line(&mut line).await?;
         let status = line.get(9..12).context("the server hung up")?.parse()?;
         while line.len() > 2 {
             line.clear();
             self.stream.read_line(&mut line).await?;
             length = line.strip_prefix("content-length: ").map_or(Ok(length), |value| value.trim().parse())?;
+            is_chunked |= line.starts_with("transfer-encoding: chunked");
         }
         self.buffer.resize(length, 0);
         self.stream.read_exact(&mut self.buffer).await?;
+        while is_chunked {
+            line.clear();
+            self.stream.read_line(&mut line).await?;
+            let length = u64::from_str_radix(line.trim(), 16)?;
+            (&mut self.stream).take(length).read_to_end(&mut self.buffer).await?;
+            self.stream.read_line(&mut line).await?;
+            is_chunked = length > 0;
+        }
         Ok(status)
     }
 

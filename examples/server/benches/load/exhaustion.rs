@@ -33,7 +33,9 @@ pub(crate) async fn run(bench: &Bench, backends: &[Backend]) -> Result<()> {
         "12 batches of emoji, padded to 80 MiB",
         "12 bodies of ten texts of 8 MB",
         "60 pages of 500 long runs",
-        "12 pages of 500 long calls",
+        "12 pages of 500 calls with control characters",
+        "12 pages of 500 calls with emoji",
+        "12 such pages through MCP",
         "all of these at once",
     ];
     for (&backend, (place, name)) in backends.iter().flat_map(|it| names.iter().enumerate().map(move |mix| (it, mix))) {
@@ -51,7 +53,7 @@ pub(crate) async fn run(bench: &Bench, backends: &[Backend]) -> Result<()> {
 /// On a server whose caches are full, with the largest sums added: each mix in turn, and then all at once.
 pub(crate) async fn when_warm(stage: &mut Stage) -> Result<()> {
     let mut floods = prepare(stage).await?;
-    let sums = ["card", "card,model"].map(|group_by| Flood {
+    let sums = ["subject", "subject,model"].map(|group_by| Flood {
         clients: 3,
         method: "GET",
         path: format!("/api/projects/{}/spend?groupBy={group_by}&from=2000-01-01", project(0)),
@@ -94,12 +96,20 @@ async fn prepare(stage: &mut Stage) -> Result<Vec<Flood>> {
         client.time("PUT", &Run { key, project: run.project, reports: Default::default() }.path(), &long, 201).await?;
     }
     client.time("PUT", &calls, &batch, 200).await?;
+    client.time("GET", &format!("{calls}?limit=499"), "", 200).await?;
+    let after_them = client.answer()?["next"].as_str().unwrap_or_default().to_owned();
 
     let flood = |clients, method, path: &str, body| Flood { clients, method, path: path.into(), body, status: 200 };
     // Four bytes each, and one escape makes the parser copy the text.
     let wide = |length: usize| "🔎".repeat(length - 1) + "\n";
     let mut widest = tool_calls(501, &vec![wide(120); 20], &wide(20_000));
     widest += &" ".repeat((80 << 20) - widest.len());
+    client.time("PUT", &calls, &widest, 200).await?;
+    let arguments = json!({ "project": run.project, "runId": run.key, "limit": 500 });
+    let params = json!({ "name": "worker_run_tool_calls", "arguments": arguments });
+    let mcp = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }).to_string();
+    client.time("POST", "/mcp", &mcp, 200).await?;
+    ensure!(client.answer()?["result"]["structuredContent"]["next"].is_string(), "the tool gave no page");
     let texts = json!({ "calls": [], "unknown": vec!["a".repeat(8_000_000) + "\n"; 10] }).to_string();
     Ok(vec![
         flood(100, "PUT", &run.path(), with("unknown", json!(vec![[0]; 260_000]))?),
@@ -108,6 +118,8 @@ async fn prepare(stage: &mut Stage) -> Result<Vec<Flood>> {
         Flood { status: 400, ..flood(12, "PUT", &calls, texts) },
         flood(60, "GET", &format!("{list}?limit=500"), String::new()),
         flood(12, "GET", &format!("{calls}?limit=500"), String::new()),
+        flood(12, "GET", &format!("{calls}?limit=500&cursor={after_them}"), String::new()),
+        flood(12, "POST", "/mcp", mcp),
     ])
 }
 

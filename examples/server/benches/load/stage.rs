@@ -180,7 +180,7 @@ pub(crate) async fn create_database(bench: &Bench) -> Result<String> {
 }
 
 fn config(reports_per_minute: u32) -> Result<String> {
-    const SCOPES: [&str; 4] = ["agent", "read", "control", "admin"];
+    const SCOPES: [&str; 5] = ["agent", "read", "control", "admin", "mcp"];
     let mut text = format!("cookie_secret = '{:064}'\nrate_limit.worker_runs_per_minute = {reports_per_minute}\n", 0);
     writeln!(text, "[[accounts]]\nid = '{ACCOUNT}'\nname = 'Bench'")?;
     for id in (0..PROJECTS).map(traffic::project) {

@@ -90,6 +90,7 @@ macro_rules! __with_cases {
                 each_seq_is_stored_once_and_read_back_in_order
                 calls_need_exactly_one_run_of_their_key
                 full_text_is_stored_only_where_the_project_collects_it
+                a_large_batch_that_breaks_off_is_made_whole_by_its_repeat
                 the_metrics_of_calls_add_up_across_batches
                 bucket_times_follow_new_calls_and_new_rules
                 earlier_calls_are_reread_only_for_bucket_times

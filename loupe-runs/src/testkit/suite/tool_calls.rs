@@ -47,6 +47,20 @@ pub(super) async fn full_text_is_stored_only_where_the_project_collects_it(mut w
     Ok(())
 }
 
+pub(super) async fn a_large_batch_that_breaks_off_is_made_whole_by_its_repeat(mut w: World) -> Checked {
+    w.project.collect_full_text = true;
+    let (job, id) = w.job_in(Succeeded).await?;
+    let calls: Value = (1..=60).map(|seq| call(seq, json!({ "fullText": "🦀".repeat(20_000) }))).collect();
+    let batch = json!({ "calls": calls, "timing": { "toolTimeMs": 7 } });
+    w.store.crash_after(Some(1));
+    assert_fails!(w.send_calls(job, batch.clone()).await, Error::Store(_));
+    assert_like!(w.shown(id).await?["metrics"], { "toolCalls": 52, "toolTimeMs": null });
+    w.store.crash_after(None);
+    assert_eq!(w.send_calls(job, batch).await?, 8);
+    assert_like!(w.shown(id).await?["metrics"], { "toolCalls": 60, "toolTimeMs": 7 });
+    Ok(())
+}
+
 pub(super) async fn the_metrics_of_calls_add_up_across_batches(w: World) -> Checked {
     let job = Job::new();
     let id = w.ran(job, (0, 60), json!({})).await?;
