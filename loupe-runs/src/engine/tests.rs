@@ -1,9 +1,11 @@
-//! The ranking of states, one decision at a time. The conformance suite has the other rules, through the service.
+//! The ranking of states, and rules at their edges, one decision at a time.
+//!
+//! The conformance suite has the other rules, through the service.
 
-use super::{liveness, transition};
+use super::{control, liveness, measure::Activity, tool_calls, transition};
 use crate::{
     Project,
-    record::{Flags, Run},
+    record::{Facts, Flags, Progress, Run, ToolCall, ToolTallies, Usage},
     report::{Inventory, StateReport},
     value::{State::*, *},
 };
@@ -75,4 +77,59 @@ fn a_late_queued_does_not_reopen_a_run_that_ran() {
 fn only_a_closing_report_replaces_lost() {
     assert_eq!(after(&[Queued, Lost], Running), (Lost, Some(1)));
     assert_eq!(after(&[Queued, Lost], Stopped), (Stopped, Some(1)));
+}
+
+#[test]
+fn runs_that_only_touch_do_not_overlap() {
+    let during = |start, end| {
+        Activity::of(&Run { started_at: Some(at(start)), ended_at: Some(at(end)), ..run_through(&[Stopped]) }).unwrap()
+    };
+    let others = [during(0, 10), during(0, 11), during(19, 30), during(20, 30)];
+    assert_eq!(others.map(|other| during(10, 20).overlaps(&other)), [false, true, true, false]);
+}
+
+#[test]
+fn a_swept_run_takes_its_start_from_a_late_outcome() {
+    let mut facts = Facts { started_at: None, ..run_through(&[Queued]).into() };
+    transition::apply_to_swept(&mut facts, &report(Stopped));
+    assert_eq!((facts.state, facts.started_at), (Stopped, Some(at(0))));
+}
+
+#[test]
+fn a_deleted_run_keeps_its_kind_of_work_unless_a_person_typed_that() {
+    for (kind, kept) in [(RunKind::Worker, Some("fix")), (RunKind::Interactive, None)] {
+        let mut facts = Facts { kind, ..run_through(&[Stopped]).into() };
+        facts.work.kind = Some("fix".into());
+        control::redact(&mut facts);
+        assert_eq!(facts.work.kind.as_deref(), kept);
+    }
+}
+
+#[test]
+fn the_calls_of_any_tool_past_the_256th_share_a_tally() {
+    let mut tools = ToolTallies::default();
+    for nth in (0..258).chain([0]) {
+        let call = ToolCall::new(1.try_into().unwrap(), format!("t{nth}").parse().unwrap(), at(0));
+        tool_calls::count_by_tool(&mut tools, &call);
+    }
+    assert_eq!((tools.len(), tools["t0"].calls.get(), tools["(other tools)"].calls.get()), (257, 2, 2));
+}
+
+#[test]
+fn progress_replaces_only_the_usage_of_earlier_progress() {
+    let usage =
+        |source| serde_json::from_value::<Usage>(serde_json::json!({ "source": source, "models": {} })).unwrap();
+    let told = |second, usage| {
+        let (of, seq) = (run_through(&[Running]).identity(), Count::ZERO);
+        Progress { of, seq, at: at(second), usage, peak_context_tokens: None, activity: None }
+    };
+    let mut run = run_through(&[Running]);
+    for progress in [told(1, Some(usage("estimated"))), told(2, Some(usage("estimated"))), told(3, None)] {
+        run.take_progress(&progress);
+    }
+    assert_eq!((run.usage.is_some(), run.progress_at), (true, Some(at(2))));
+
+    let mut run = Run { usage: Some(usage("reported")), ..run_through(&[Running]) };
+    run.take_progress(&told(1, Some(usage("estimated"))));
+    assert_eq!((run.usage, run.progress_at), (Some(usage("reported")), None));
 }

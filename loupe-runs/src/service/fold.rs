@@ -303,3 +303,6 @@ fn note_of_damaged(project: ProjectId, error: &StoreError, tx: &Tx<'_>) -> Optio
     };
     Some(Unfolded { project, run: RunId::from(run), of, at: tx.now })
 }
+
+#[cfg(test)]
+mod tests;

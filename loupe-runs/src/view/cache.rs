@@ -128,6 +128,21 @@ mod tests {
         assert_eq!((fill(), spare.bytes), (80, 8 << 20));
     }
 
+    #[test]
+    fn a_segment_takes_the_place_of_the_one_that_it_replaces_without_its_large_parts() {
+        let (cache, project, segment) = (Cache::default(), ProjectId::random(), Draft::new(Parts::ALL).finish());
+        let [old, new] = [Uuid::nil(), Uuid::max()].map(|id| {
+            let mut entry = Entry::from_figures(Default::default());
+            entry.id = id;
+            cache.put(project, &entry, &segment);
+            entry
+        });
+        let held = cache.get(project, &new);
+        assert!(held.has(Part::Shares.into()) && !held.has(Part::Text.into()));
+        assert!(cache.get(project, &old).parts() == Parts::NONE);
+        assert_eq!(cache.held().bytes, size_of(&held));
+    }
+
     fn mebibytes(cache: &Cache) -> usize {
         cache.held().segments.values().map(|(_, segment)| size_of(segment)).sum::<usize>().div_ceil(1 << 20)
     }

@@ -102,6 +102,13 @@ pub(super) async fn a_blocking_budget_stops_the_runs_that_it_covers_and_refuses_
     assert!(w.progress(job, 4, json!({})).await?.stop.is_some());
     w.clock.advance_seconds(DAY);
     assert_eq!(w.progress(job, 4, json!({})).await?.stop, None, "a new day has begun");
+
+    w.spend_now(1.0, json!({})).await?;
+    for (limit, words) in [(1.0, "$1.00 of $1.00"), (0.004, "$1.0000 of $0.0040")] {
+        w.budget("small", limit, json!({ "action": "block" })).await?;
+        let stop = w.budget_stop(&w.project, &Labels::new()).await?;
+        assert!(stop.and_then(|stop| stop.message).is_some_and(|it| it.ends_with(words)));
+    }
     Ok(())
 }
 

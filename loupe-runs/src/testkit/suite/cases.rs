@@ -116,6 +116,7 @@ macro_rules! __with_cases {
                 swept_text_leaves_the_view_and_tool_statistics_stay
                 a_fold_that_a_deletion_overtakes_leaves_nothing
                 a_damaged_view_fails_its_answers_until_a_rebuild
+                a_damaged_view_keeps_no_other_project_from_its_fold
                 a_damaged_run_from_before_the_view_is_never_left_out_in_silence
             }
             controls {

@@ -173,5 +173,13 @@ pub(super) async fn a_run_is_resumed_once_unless_that_never_started(w: World) ->
         assert_eq!(w.refusal(&w.project, &w.run(&w.project, id).await?, Resume).await?, refusal, "{state}");
     }
     assert_fails!(w.ask(id, Resume).await, Error::Refused(AlreadyResumed));
+
+    // It has run if it has a start or an outcome, even without the other.
+    for (state, started_at) in [(Stopped, Some(at(0))), (Failed, None)] {
+        let job = Job::new();
+        let id = w.report_with(job, Failed, json!({ "sessionId": job.session })).await?.id;
+        w.report_with(job.again(), state, json!({ "continues": job.key, "startedAt": started_at })).await?;
+        assert_fails!(w.ask(id, Resume).await, Error::Refused(AlreadyResumed));
+    }
     Ok(())
 }

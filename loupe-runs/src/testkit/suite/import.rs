@@ -73,7 +73,9 @@ pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sw
     w.clock.advance_seconds(400 * DAY);
     assert_eq!(w.purge().await?, 1);
     assert_eq!((w.results(&titled).await?, w.dollars().await?), (json!(["known"]), 3.0));
-    assert_eq!((w.results(&[run("reported", 5)]).await?, w.dollars().await?), (json!(["revised"]), 5.0));
+    for result in ["revised", "known"] {
+        assert_eq!((w.results(&[run("reported", 5)]).await?, w.dollars().await?), (json!([result]), 5.0));
+    }
     assert_eq!(w.listed(|_| {}).await?, []);
     Ok(())
 }
@@ -83,6 +85,15 @@ pub(super) async fn old_runs_raise_nothing_and_need_no_attention(w: World) -> Ch
     let [_, Imported::Created(recent)] = w.take(&runs).await?[..] else { panic!("both are new") };
     assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, [recent]);
     assert_eq!(w.events().await?.len(), 1);
+
+    // The same where only a later import knows that they failed. One that knows no more changes nothing.
+    let keys = [(RunKey::random(), 3601), (RunKey::random(), 3600)];
+    let stopped = |more| with(json!({ "state": "stopped" }), more);
+    w.take(&keys.map(|(key, ago)| failed(key, ago, stopped(json!({}))))).await?;
+    let grown = keys.map(|(key, ago)| failed(key, ago, spending("reported", 1)));
+    let [_, Imported::Revised(revised)] = w.take(&grown).await?[..] else { panic!("both know more") };
+    w.take(&keys.map(|(key, ago)| failed(key, ago, stopped(spending("reported", 1))))).await?;
+    assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, [revised, recent]);
     Ok(())
 }
 

@@ -102,6 +102,8 @@ pub(super) async fn bucket_times_follow_new_calls_and_new_rules(mut w: World) ->
     w.send_calls(job, json!({ "calls": batch })).await?;
     assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "git": 2000, "tests": 70 }));
 
+    // A rebuild stores the times, with a digest of their rules.
+    w.rebuild_facts(&w.project, |_| ()).await?;
     w.project.buckets = vec![BucketRule::new("g? test", "go")];
     assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "go": 70, "other": 2000 }));
     Ok(())

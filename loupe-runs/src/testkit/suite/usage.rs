@@ -82,6 +82,14 @@ pub(super) async fn host_values_come_from_the_samples_within_a_run_late_ones_too
     w.send_samples([15, 20].map(|second| sample(second, with(heavy.clone(), json!({ "memUsed": second }))))).await?;
     assert_like!(w.shown(id).await?["metrics"], { "meanCpuPct": 60.0, "peakMemBytes": 15, "peakSwapBytes": 63, "onBattery": true });
     assert_like!(w.shown(unsampled).await?["metrics"], { "meanCpuPct": null, "peakMemBytes": null, "onBattery": null });
+
+    let same_second = [(30_250, 7), (30_750, 8)].map(|(ms, used)| {
+        let at = crate::value::Timestamp::from_unix_millis(at(0).unix_millis() + ms);
+        sample(0, json!({ "sampledAt": at, "cpuPct": [], "memUsed": used }))
+    });
+    w.send_samples(same_second).await?;
+    let run = w.run(&w.project, w.ran(Job::new(), (30, 40), json!({})).await?).await?;
+    assert_eq!(run.host.map(|host| (host.mean_cpu_pct, host.peak_mem_bytes.get())), Some((None, 7)));
     Ok(())
 }
 

@@ -164,6 +164,25 @@ pub(super) async fn a_damaged_view_fails_its_answers_until_a_rebuild(w: World) -
     Ok(())
 }
 
+pub(super) async fn a_damaged_view_keeps_no_other_project_from_its_fold(w: World) -> Checked {
+    a_dollar_each(&w, 1).await?;
+    w.fold().await?;
+    let lost = Write::Delete(keys_in(&w, &[Table::VIEW]).await?.remove(1));
+    let garbled = ViewChunk { bytes: vec![7; 99], ..Manifest::default().to_record(w.project.id) };
+    for damage in [lost, Write::Put(garbled.into_record())] {
+        apply(&w, vec![damage]).await?;
+        a_dollar_each(&w, 1).await?;
+        a_dollar_each(&w.other_project(), 2).await?;
+        let waiting = w.fold_lag().await?;
+        w.fold_now().await?;
+        assert_eq!(w.fold_lag().await?, waiting - 2);
+    }
+    w.store.crash_after(Some(0));
+    a_dollar_each(&w.rival().other_project(), 1).await?;
+    assert_fails!(w.fold_now().await, Error::Store(_));
+    Ok(())
+}
+
 pub(super) async fn a_damaged_run_from_before_the_view_is_never_left_out_in_silence(w: World) -> Checked {
     a_dollar_each(&w, 3).await?;
     apply(&w, keys_in(&w, &[Table::UNFOLDED]).await?.into_iter().map(Write::Delete).collect()).await?;
