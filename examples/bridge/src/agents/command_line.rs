@@ -93,6 +93,7 @@ mod tests {
             ("env -u X A=1 npx -y @anthropic-ai/claude-code@2.1 -p x", "@anthropic-ai/claude-code -p x"),
             ("timeout -k 5 30m nice -n 10 pnpm dlx @openai/codex exec", "@openai/codex exec"),
             ("npx -p @openai/codex@latest -- codex exec", "codex exec"),
+            ("timeout -s KILL 5 time -o times claude", "claude"),
             ("npm run claude", "npm run claude"),
             ("echo claude", "echo claude"),
             ("env", "env"),
@@ -110,6 +111,6 @@ mod tests {
         {
             assert_eq!(prompt(&words(line), &["-p"]), found);
         }
-        assert_eq!(option(&words("-m a exec --model=b"), &["-m", "--model"]), Some("b"));
+        assert_eq!(option(&words("-m a exec --model=b --color=never"), &["-m", "--model"]), Some("b"));
     }
 }

@@ -154,6 +154,11 @@ mod tests {
             ("cd x && RUST_LOG=1 /usr/bin/cargo test -q 2>&1 | tail -n 5", "cd, cargo test, tail"),
             ("for f in a b; do (wc -l $f) || true; done", "wc, true"),
             ("if git diff --quiet; then echo same; fi # rm all", "git diff, echo"),
+            (
+                "docker cherry-pick; _tool 1 <in; 2>out ls; ca\\\nrgo te\\st",
+                "docker cherry-pick, _tool, ls, cargo test",
+            ),
+            ("cat>out; '' ls; echo '\\'; wc \"(\"; echo $(sort <in\n); pwd", "cat, ls, echo, wc, echo, pwd"),
             ("git -C x \\\n  log\nnpm run build &> out", "git, npm run"),
         ] {
             assert_eq!(of_script(script).join(", "), signatures);
@@ -168,6 +173,8 @@ mod tests {
             ("cat > .env <<'EOF'\nhunter2\nit's\nEOF\nls", "cat, ls"),
             ("git commit -m \"$(cat <<'EOF'\nA \"quote\n\nhunter2 (it's\nEOF\n)\" && git push", "git commit, git push"),
             ("KEYS=(hunter2 b) TOKEN=$(cat x; hunter2) curl x", "curl"),
+            ("make hunter2; go Hunter; go -hunter; go a-secret-of-many-plain-words; .hunter2", "make, go, go, go"),
+            ("ls # first; hunter2\necho $( (a); hunter2 ) $(cat <<END\n); hunter2\nEND\n)", "ls, echo"),
             ("$SECRET --now; 'never closed; hunter2", ""),
         ] {
             assert_eq!(of_script(script).join(", "), signatures);

@@ -18,6 +18,11 @@ fn at(second: i64) -> Timestamp {
     Timestamp::from_unix_seconds(1_790_000_000 + second)
 }
 
+fn with(mut line: Value, more: Value) -> Value {
+    more.as_object().unwrap().iter().for_each(|(key, value)| line[key] = value.clone());
+    line
+}
+
 struct Reading {
     agent: Box<dyn Agent>,
     home: TempDir,
@@ -51,13 +56,17 @@ impl Reading {
         lines.iter().for_each(|line| assert!(self.agent.read_printed(&line.to_string(), at(150)), "{line}"));
     }
 
-    /// Each turn of the session in `files`: its prompt, input, stated cost, and marks.
-    fn turns(&self, files: &[&str]) -> Vec<String> {
+    fn whole_turns(&self, files: &[&str]) -> Vec<Turn> {
         let files: Vec<_> = files.iter().map(|file| self.home.path().join(file)).collect();
         let (history, mut archive) = (self.agent.history().unwrap(), Archive::default());
         let sessions: std::collections::HashSet<_> =
             files.iter().map(|it| history.session_of(it, &mut archive)).collect();
         assert_eq!(sessions.len(), 1);
+        history.turns(&files, &mut archive)
+    }
+
+    /// Each turn of the session in `files`: its prompt, input, stated cost, and marks.
+    fn turns(&self, files: &[&str]) -> Vec<String> {
         let describe = |turn: Turn| {
             let input = turn.spend.charges.iter().map(|charge| charge.tokens).sum::<Tokens>().input;
             let stated = |charge: &Charge| if let Cost::Stated(dollars) = charge.cost { Some(dollars) } else { None };
@@ -67,7 +76,11 @@ impl Reading {
             let words = [turn.prompt, Some(input.to_string()), cost, turn.failure.map(|cause| cause.kind.to_string())];
             words.into_iter().flatten().chain(marks).collect::<Vec<_>>().join(" ")
         };
-        history.turns(&files, &mut archive).into_iter().map(describe).collect()
+        self.whole_turns(files).into_iter().map(describe).collect()
+    }
+
+    fn messages(&mut self) -> Vec<String> {
+        self.agent.take_messages().into_iter().map(|(_, text)| text).collect()
     }
 
     fn read(&mut self, sighted: &[&str]) -> Transcript {
@@ -153,4 +166,59 @@ fn a_file_is_read_as_it_grows_past_bad_bytes_and_a_huge_line() {
     reading.files.new_lines(&path, |line| seen.push(line.to_owned()));
     assert_eq!(seen[2..], ["three"]);
     assert!(reading.files.warnings().first().unwrap().contains("over 4 MiB"));
+
+    reading.append("file", &vec![b'x'; 4 << 20]);
+    reading.files.new_lines(&path, |line| seen.push(line.to_owned()));
+    assert_eq!(seen[3].len(), 4 << 20);
+}
+
+#[test]
+fn each_agent_is_known_by_its_program_and_has_its_usual_folders() {
+    let variables = Variables::from_iter([("HOME", "/home"), ("CODEX_HOME", ""), ("TOKEN", "hunter2")]);
+    let describe = |agent: Box<dyn Agent>| {
+        let history = agent.history().unwrap();
+        format!(
+            "{} {} {}",
+            agent.programs()[0],
+            history.home(&variables).unwrap().display(),
+            history.folders().join("+")
+        )
+    };
+    assert_eq!(
+        known().into_iter().map(describe).collect::<Vec<_>>(),
+        ["claude /home/.claude projects", "codex /home/.codex sessions+archived_sessions"]
+    );
+    let shown = format!("{variables:?}");
+    assert!(shown.contains("TOKEN") && !shown.contains("hunter2"));
+}
+
+#[test]
+fn files_are_found_down_to_a_depth_and_only_a_missing_one_is_no_warning() {
+    let mut reading = Reading::of(ClaudeCode::default(), &[]);
+    ["a", "b/c", "b/d/e"].iter().for_each(|path| reading.append(path, b"\n"));
+    let within = |path| reading.home.path().join(path);
+    assert_eq!(reading.files.below(reading.home.path(), 2), ["a", "b/c"].map(within));
+    for path in ["missing", "b"] {
+        reading.files.new_lines(&within(path), |_| panic!("it has no line"));
+    }
+    let warning = format!("cannot read {}: it is no plain file", within("b").display());
+    assert_eq!(Vec::from_iter(reading.files.warnings()), [&warning]);
+}
+
+#[test]
+fn a_warning_says_what_is_wrong_with_a_line_and_there_are_ten_at_most() {
+    let mut unread = json::Unread::default();
+    for (nth, line) in [r#"{"id": 7}"#, r#"{"id": "hunter2"#].into_iter().cycle().take(11).enumerate() {
+        assert_eq!(unread.parse::<Session>(line, nth), None);
+    }
+    let warnings = Vec::from_iter(unread.warnings);
+    assert_eq!(warnings[..2], ["0 cannot be read: a field has another type", "1 cannot be read: it is not JSON"]);
+    assert_eq!(warnings.len(), 10);
+}
+
+#[test]
+fn a_pause_is_idle_only_when_it_is_over_five_minutes() {
+    let mut calls = Calls::default();
+    [0, 300, 601].into_iter().for_each(|second| calls.note_work(at(second)));
+    assert_eq!(calls.timing().unwrap().idle_gap_ms.unwrap().get(), 301_000);
 }
