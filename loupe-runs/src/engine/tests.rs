@@ -5,7 +5,7 @@
 use super::{control, liveness, measure::Activity, tool_calls, transition};
 use crate::{
     Project,
-    record::{Facts, Flags, Progress, Run, ToolCall, ToolTallies, Usage},
+    record::{CommandKind, Facts, Flags, Progress, Run, ToolCall, ToolTallies, Usage},
     report::{Inventory, StateReport},
     value::{State::*, *},
 };
@@ -113,6 +113,7 @@ fn the_calls_of_any_tool_past_the_256th_share_a_tally() {
         tool_calls::count_by_tool(&mut tools, &call);
     }
     assert_eq!((tools.len(), tools["t0"].calls.get(), tools["(other tools)"].calls.get()), (257, 2, 2));
+    assert_eq!(tools["t0"].errors.get(), 0, "a call with no result is no error");
 }
 
 #[test]
@@ -132,4 +133,13 @@ fn progress_replaces_only_the_usage_of_earlier_progress() {
     let mut run = Run { usage: Some(usage("reported")), ..run_through(&[Running]) };
     run.take_progress(&told(1, Some(usage("estimated"))));
     assert_eq!((run.usage, run.progress_at), (Some(usage("reported")), None));
+}
+
+#[test]
+fn a_command_carries_the_harness_without_its_session() {
+    let mut run = run_through(&[Running]);
+    (run.harness.name, run.harness.session) = ("codex".parse().ok(), "thread".parse().ok());
+    let command =
+        control::ask(CommandKind::CollectSessionUsage, &mut run, BridgeId::random(), &Flags::default(), at(20));
+    assert_eq!((command.harness.name.is_some(), command.harness.session), (true, None));
 }

@@ -170,3 +170,13 @@ const CHUNKS_OF_A_PART: usize = 1000;
 fn place(part: Part, nth: usize) -> i64 {
     (part as usize * CHUNKS_OF_A_PART + nth) as i64
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_part_has_a_thousand_places_in_stored_keys() {
+        assert_eq!([place(Part::ALL[0], 999), place(Part::ALL[1], 0), place(Part::ALL[3], 2)], [999, 1000, 3002]);
+    }
+}

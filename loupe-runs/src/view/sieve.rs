@@ -64,3 +64,30 @@ fn of_id(id: &[u8]) -> impl Iterator<Item = usize> {
 fn mix(number: u64) -> usize {
     (number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 45) as usize
 }
+
+#[cfg(test)]
+mod tests {
+    use std::iter::empty;
+
+    use super::{super::block::BlockWriter, *};
+
+    #[test]
+    fn the_hashes_are_those_of_stored_sieves() {
+        assert_eq!(Vec::from_iter(of_text(b"tests")), [164_186, 433_771]);
+        assert_eq!(Vec::from_iter(of_id(&Vec::from_iter(1..=16))), [15_095, 150_305, 467_355, 261_222]);
+    }
+
+    #[test]
+    fn a_small_sieve_has_all_that_was_put_in_and_little_else() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let [held, other] = [(); 2].map(|()| Vec::from_iter((0..200).map(|_| random.u64(..).to_le_bytes())));
+        let each = || held.iter().map(|bytes| &bytes[..]);
+        let (words, mut block) = (bits(each(), empty(), each()), BlockWriter::default());
+        assert_eq!(words.len(), 128, "1,800 bits would fill over a third of half as many");
+        block.numbers(&words);
+        let block = block.finish();
+        let sieve = Sieve(block.column(0));
+        assert!(each().all(|bytes| sieve.may_hold_text(bytes) && sieve.may_hold_id(bytes)));
+        assert!(other.iter().filter(|bytes| sieve.may_hold_text(*bytes) || sieve.may_hold_id(*bytes)).count() < 4);
+    }
+}

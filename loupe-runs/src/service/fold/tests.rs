@@ -114,3 +114,21 @@ async fn words_are_found_apart_and_never_run_together() {
     scene.report(["the \t tests passed".to_owned()]).await;
     assert_eq!([scene.found("\"the tests\"").await, scene.found("thetests").await], [1, 0]);
 }
+
+#[tokio::test]
+async fn a_fold_takes_more_runs_than_fit_in_a_step_and_a_label_is_found_among_few_of_them() {
+    let scene = Scene::new();
+    scene.report(vec![String::new(); NOTES_A_STEP]).await;
+    for (number, repo) in [(2, "shop"), (2, "site"), (2, "site")].into_iter().chain([(1, "shop"); 200]) {
+        let card = Subject::card(SubjectId::random(), number.try_into().unwrap());
+        let labels = serde_json::from_value(serde_json::json!({ "repo": repo })).unwrap();
+        let report = StateReport::builder(BridgeId::random(), card, State::Queued, scene.runs.now()).labels(&labels);
+        scene.runs.report_state(&scene.project, RunKey::random(), &report.build().unwrap()).await.unwrap();
+    }
+    scene.runs.fold().await.unwrap();
+    assert_eq!(scene.runs.fold_lag().await.unwrap(), 0);
+
+    let labels = vec![("repo".parse().unwrap(), "shop".parse().unwrap())];
+    let filter = RunFilter { card_number: 2.try_into().ok(), labels, ..RunFilter::default() };
+    assert_eq!(scene.runs.list(&scene.project, &filter, PageRequest::default()).await.unwrap().items.len(), 1);
+}

@@ -115,6 +115,8 @@ macro_rules! __with_cases {
                 a_run_of_format_1_that_is_swept_during_a_count_keeps_its_calls
                 swept_text_leaves_the_view_and_tool_statistics_stay
                 a_fold_that_a_deletion_overtakes_leaves_nothing
+                a_fold_that_must_be_whole_goes_on_after_a_lost_race
+                a_rebuild_that_is_cut_short_changes_no_answer
                 a_damaged_view_fails_its_answers_until_a_rebuild
                 a_damaged_view_keeps_no_other_project_from_its_fold
                 a_damaged_run_from_before_the_view_is_never_left_out_in_silence

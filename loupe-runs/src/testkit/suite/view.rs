@@ -149,6 +149,30 @@ pub(super) async fn a_fold_that_a_deletion_overtakes_leaves_nothing(w: World) ->
     Ok(())
 }
 
+pub(super) async fn a_fold_that_must_be_whole_goes_on_after_a_lost_race(w: World) -> Checked {
+    a_dollar_each(&w, 1).await?;
+    w.fold().await?;
+    a_dollar_each(&w, 1).await?;
+    let manifest = w.store.get(&[Manifest::key(w.project.id)]).await?.remove(0).unwrap().record;
+    let (folded, rewritten) = w.race(w.fold_now(), apply(&w, vec![Write::Put(manifest)])).await;
+    assert_eq!((folded?, rewritten?, keys_in(&w, &[Table::UNFOLDED]).await?), (1, (), vec![]));
+    Ok(())
+}
+
+pub(super) async fn a_rebuild_that_is_cut_short_changes_no_answer(w: World) -> Checked {
+    a_dollar_each(&w, 20).await?;
+    for commits in 0.. {
+        w.rival().fold_now().await?;
+        w.store.crash_after(Some(commits));
+        let rebuilt = w.rebuild_facts(&w.project, |_| ()).await;
+        assert_like!(w.rival().spent().await?, { "runs": 20 });
+        if rebuilt.is_ok() {
+            break;
+        }
+    }
+    Ok(())
+}
+
 pub(super) async fn a_damaged_view_fails_its_answers_until_a_rebuild(w: World) -> Checked {
     a_dollar_each(&w, 9).await?;
     w.fold().await?;
