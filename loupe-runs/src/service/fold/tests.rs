@@ -118,7 +118,7 @@ async fn words_are_found_apart_and_never_run_together() {
 #[tokio::test]
 async fn a_fold_takes_more_runs_than_fit_in_a_step_and_a_label_is_found_among_few_of_them() {
     let scene = Scene::new();
-    scene.report(vec![String::new(); NOTES_A_STEP]).await;
+    scene.report(vec![String::new(); NOTES_A_STEP + 1]).await;
     for (number, repo) in [(2, "shop"), (2, "site"), (2, "site")].into_iter().chain([(1, "shop"); 200]) {
         let card = Subject::card(SubjectId::random(), number.try_into().unwrap());
         let labels = serde_json::from_value(serde_json::json!({ "repo": repo })).unwrap();
