@@ -120,6 +120,7 @@ macro_rules! __with_cases {
                 a_damaged_view_fails_its_answers_until_a_rebuild
                 a_damaged_view_keeps_no_other_project_from_its_fold
                 a_damaged_run_from_before_the_view_is_never_left_out_in_silence
+                a_damaged_swept_run_is_not_left_out_of_a_rebuilt_view_in_silence
             }
             controls {
                 a_run_is_resumed_once_unless_that_never_started
@@ -173,6 +174,7 @@ macro_rules! __with_cases {
                 a_handler_that_hangs_holds_up_no_later_event
                 a_check_counts_what_is_sound_and_a_cut_copy_passes_for_nothing
                 erasing_what_was_deleted_keeps_all_else_and_every_snapshot
+                spend_names_a_job_by_its_label_and_a_card_by_its_number_alone
                 spend_by_day_has_every_day_and_a_reason_is_what_a_terminal_shows
             }
             races {

@@ -154,6 +154,16 @@ pub(super) async fn erasing_what_was_deleted_keeps_all_else_and_every_snapshot(w
     Ok(())
 }
 
+pub(super) async fn spend_names_a_job_by_its_label_and_a_card_by_its_number_alone(w: World) -> Checked {
+    let labelled = json!({ "labels": { "job": "nightly", "card": "other" } });
+    let job = json!({ "subjectType": "job", "cardNumber": null, "usage": usage("reported", 1.0) });
+    w.ran(Job::new(), (0, 9), with(job, labelled.clone())).await?;
+    w.ran(Job::new(), (0, 9), labelled).await?;
+    let groups = w.spend(&w.project, &SpendQuery::new(GroupBy::Subject)).await?.groups;
+    assert_eq!(Vec::from_iter(groups.iter().map(|group| group.subject_name.as_deref())), [Some("nightly"), None]);
+    Ok(())
+}
+
 pub(super) async fn spend_by_day_has_every_day_and_a_reason_is_what_a_terminal_shows(w: World) -> Checked {
     let output = json!({ "output": "\rfetching 2% [#   ]".repeat(31) + "\rerror: the disk is full\r\n" });
     let mut last = None;

@@ -216,3 +216,16 @@ pub(super) async fn a_damaged_run_from_before_the_view_is_never_left_out_in_sile
     assert_like!(w.rival().spent().await?, { "runs": 3 });
     Ok(())
 }
+
+pub(super) async fn a_damaged_swept_run_is_not_left_out_of_a_rebuilt_view_in_silence(w: World) -> Checked {
+    a_dollar_each(&w, 3).await?;
+    w.clock.advance_seconds(400 * DAY);
+    w.purge().await?;
+    w.fold_now().await?;
+    w.store.damage(keys_in(&w, &[Table::FACTS]).await?.remove(1));
+    w.rebuild_facts(&w.project, |_| ()).await?;
+    assert_eq!(w.fold_lag().await?, 1);
+    assert_fails!(w.spent().await, Error::Store(_));
+    assert_like!(w.rival().spent().await?, { "runs": 3 });
+    Ok(())
+}
