@@ -1,7 +1,7 @@
 //! All that a job has started, in whatever process group or session.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, VecDeque},
     fs, io,
     path::Path,
     process::{Command, Stdio},
@@ -19,7 +19,7 @@ pub(super) struct Tree {
     /// It stands between the wrapper and the job.
     pub(super) monitor: Option<Pid>,
     /// Those that were signalled. Only on Linux does a process that loses its parent stay below the wrapper.
-    signalled: BTreeSet<Pid>,
+    signalled: Vec<Pid>,
 }
 
 impl Tree {
@@ -28,19 +28,16 @@ impl Tree {
         #[cfg(target_os = "linux")]
         rustix::process::set_child_subreaper(Some(rustix::process::getpid())).ok();
         let outsiders = Parents::read().children_of(Pid::this()).into_iter().collect();
-        Self { outsiders, monitor: None, signalled: BTreeSet::new() }
+        Self { outsiders, monitor: None, signalled: Vec::new() }
     }
 
-    pub(super) fn members(&self) -> BTreeSet<Pid> {
-        let (parents, mut members) = (Parents::read(), BTreeSet::new());
-        let mut unseen = parents.children_of(Pid::this());
-        unseen.retain(|child| !self.outsiders.contains(child));
-        unseen.extend(self.signalled.iter().filter(|&&pid| kill(pid, None).is_ok()));
-        while let Some(pid) = unseen.pop() {
-            if members.insert(pid) {
-                unseen.extend(parents.children_of(pid));
-            }
-        }
+    /// Parents come first, whatever their ids. A script whose step is ended before it would go on to its next step.
+    pub(super) fn members(&self) -> Vec<Pid> {
+        let parents = Parents::read();
+        let mut roots = parents.children_of(Pid::this());
+        roots.retain(|child| !self.outsiders.contains(child));
+        roots.extend(self.signalled.iter().filter(|&&pid| kill(pid, None).is_ok()));
+        let mut members = parents.with_descendants(roots);
         members.retain(|&pid| Some(pid) != self.monitor);
         members
     }
@@ -88,6 +85,17 @@ impl Parents {
         Ok(Self::Listed(children))
     }
 
+    fn with_descendants(&self, roots: Vec<Pid>) -> Vec<Pid> {
+        let (mut unseen, mut seen, mut found) = (VecDeque::from(roots), BTreeSet::new(), Vec::new());
+        while let Some(pid) = unseen.pop_front() {
+            if seen.insert(pid) {
+                found.push(pid);
+                unseen.extend(self.children_of(pid));
+            }
+        }
+        found
+    }
+
     fn children_of(&self, pid: Pid) -> Vec<Pid> {
         match self {
             Self::Listed(children) => children.get(&pid).cloned().unwrap_or_default(),
@@ -116,5 +124,12 @@ mod tests {
             assert!(parents.children_of(Pid::this()).contains(&pid));
         }
         child.wait().unwrap();
+    }
+
+    #[test]
+    fn a_parent_comes_before_its_children_also_where_the_ids_have_wrapped_around() {
+        let children =
+            [(32_000, "7 32001"), (7, "3")].map(|(parent, children)| (Pid::from_raw(parent), pids(children)));
+        assert_eq!(Parents::Listed(children.into()).with_descendants(pids("32000 7")), pids("32000 7 32001 3"));
     }
 }

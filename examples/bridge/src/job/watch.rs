@@ -26,7 +26,7 @@ pub(super) fn start(key: RunKey, tree: Tree, capture: Arc<Capture>, events: Even
         let mut has_model = false;
         loop {
             let began = processor_time();
-            let before = std::mem::replace(&mut members, tree.members());
+            let before = std::mem::replace(&mut members, BTreeSet::from_iter(tree.members()));
             if !members.is_subset(&before) {
                 changed_at = Instant::now();
             }

@@ -14,7 +14,8 @@ fn ask(server: &Server, arguments: &[&str]) -> Started {
 #[tokio::test]
 async fn a_run_is_listed_followed_and_stopped_from_a_terminal() {
     let server = Server::start().await;
-    let script = r#"printf '\033[31mone\033[0m %s\n' "$MY_TOKEN"; trap 'echo two >&2; exit' TERM; sleep 100 & wait"#;
+    let script =
+        r#"printf '\033[31mone\033[0m %s\n' "$MY_TOKEN"; trap 'echo two >&2; exit 143' TERM; sleep 100 & wait"#;
     let job = Started::new(
         server.command(WRAPPER).env("MY_TOKEN", "hunter22").args(["--job", "a", "--", "sh", "-c", script]),
     );
