@@ -107,6 +107,9 @@ pub(super) struct Billed<'a> {
     pub(super) stop_reason: Maybe<&'a str>,
 }
 
+/// The tool that starts a subagent, by its new and its old name.
+pub(super) const SUBAGENT_TOOLS: [&str; 2] = ["Agent", "Task"];
+
 /// The model of a message that Claude Code has written itself.
 pub(super) const NO_MODEL: &str = "<synthetic>";
 

@@ -15,7 +15,7 @@ use super::{
     billing::{Billing, Entry, Stated},
     format::{self, Answer, Assistant, Attachment, Head, NO_MODEL, User},
     spend::Request,
-    subagents::{Filed, Launch},
+    subagents::{Filed, Launch, Nested},
 };
 use crate::agents::{Archive, History, Turn, Variables, history::text_of};
 
@@ -50,11 +50,20 @@ impl History for ClaudeCode {
             archive.lines(file, |line| session.take(line));
         }
         session.is_past_main = true;
+        let mut endings = Vec::new();
         for file in subagents {
             session.has_answered = false;
             archive.lines(file, |line| session.take(line));
             let name = file.file_stem().unwrap_or_default().display().to_string();
             filed.0.insert(name.trim_start_matches("agent-").to_owned(), session.has_answered);
+            endings.push((file, session.has_answered));
+        }
+        for (file, has_ended) in endings {
+            session.nested.take_file(file, has_ended, archive);
+        }
+        for &place in session.nested.0.values() {
+            session.billing.entries[place].lacks_work = true;
+            archive.lacking.push(stem.join("subagents"));
         }
         // A fork's copies name the subagents of its parent.
         for entry in session.billing.entries.iter_mut().filter(|entry| !entry.requests.is_empty()) {
@@ -88,6 +97,7 @@ struct Session {
     requests: HashMap<String, (usize, usize)>,
     forked_from: Option<String>,
     is_past_main: bool,
+    nested: Nested,
     /// Whether the last message that was read asks for no tool.
     has_answered: bool,
 }
@@ -101,7 +111,9 @@ impl Session {
         let Some(mark) = MARK.find(line) else { return Some(()) };
         let beginning = &line[..line.len().min(mark.end() + 100)];
         if mark.as_bytes() == br#""user""# && TOOL_RESULT.find(beginning).is_some() {
-            if let Some(entry) = self.billing.entries.last_mut().filter(|_| !self.is_past_main) {
+            if self.is_past_main {
+                self.nested.take_result(line);
+            } else if let Some(entry) = self.billing.entries.last_mut() {
                 entry.launches.extend(Launch::read(line));
             }
             return Some(());
@@ -165,6 +177,9 @@ impl Session {
             None if answer.is_sidechain.is_true() => by_time(),
             None => entries.len() - 1,
         };
+        if self.is_past_main {
+            self.nested.take_answer(line, place);
+        }
         let Entry { turn, requests, copies, .. } = &mut entries[place];
         turn.note_work(at);
         // An old release kept a subagent's lines in a session of their own.

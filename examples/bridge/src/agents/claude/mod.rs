@@ -306,7 +306,7 @@ impl ClaudeCode {
         }
         for block in &message.content.0 {
             let Some((id, tool)) = block.id.text().zip(block.name.text()) else { continue };
-            let kind = if ["Agent", "Task"].contains(&tool) { CallKind::Subagent } else { CallKind::Tool };
+            let kind = if format::SUBAGENT_TOOLS.contains(&tool) { CallKind::Subagent } else { CallKind::Tool };
             let (mut call, input) = (Call::new(tool, kind, at), block.input.0.as_ref());
             if tool == "Bash" {
                 call.ran(input.and_then(|input| input.command.text()).unwrap_or_default());

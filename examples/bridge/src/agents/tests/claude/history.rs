@@ -106,3 +106,35 @@ fn a_slash_command_is_a_turn_only_if_it_spent_something() {
     reading.store(&file(SESSION), &[command(10, "model"), command(20, "compact"), totals(9, &[("big", 70, 0, 1.0)])]);
     assert_eq!(reading.turns(&[&file(SESSION)]), ["/compact 70 $1.00"]);
 }
+
+#[test]
+fn the_work_of_a_subagents_subagent_goes_to_no_other_turn_where_its_file_is_lacking() {
+    let launched = |second, id| {
+        with(result(second, id, false), json!({ "toolUseResult": { "agentId": id, "status": "completed" } }))
+    };
+    let mut under_way = done(13, 20);
+    under_way["message"]["stop_reason"] = "tool_use".into();
+    for (is_refused, nested, expected) in [
+        (false, vec![under_way.clone(), done(14, 30)], ["One 170 $1.70", "Two 110 $1.10"]),
+        (false, vec![under_way], ["One 140 $1.40 estimated", "Two 110 $1.10"]),
+        (false, vec![], ["One 120 $1.20 estimated", "Two 110 $1.10"]),
+        // It started none, so the rest is a compaction's.
+        (true, vec![], ["One 120 $1.20", "Two 160 $1.60"]),
+    ] {
+        let reading = Reading::of(ClaudeCode::default(), &[]);
+        let main = [prompt(10, "One"), done(11, 100), launched(17, "a"), prompt(20, "Two"), done(21, 100)];
+        let mut files = vec![file(SESSION)];
+        reading.store(&files[0], &[&main[..], &[launched(23, "b"), totals(9, &[("big", 280, 0, 2.8)])]].concat());
+        let delegates = answer(12, "big", [10, 0], uses("call", "Agent", json!({})));
+        let first = vec![delegates, result(15, "call", is_refused), done(16, 10)];
+        for (id, lines) in [("a", first), ("b", vec![done(22, 10)]), ("c", nested)] {
+            let stem = files[0].replace(".jsonl", &format!("/subagents/agent-{id}"));
+            let meta = json!({ "toolUseId": if id == "c" { "call" } else { id }, "finished": true });
+            reading.store(&format!("{stem}.meta.json"), &[meta]);
+            files.extend((!lines.is_empty()).then(|| format!("{stem}.jsonl")));
+            let lines = lines.into_iter().map(|line| with(line, json!({ "isSidechain": true })));
+            reading.store(&format!("{stem}.jsonl"), &Vec::from_iter(lines));
+        }
+        assert_eq!(reading.turns(&Vec::from_iter(files.iter().map(String::as_str))), expected);
+    }
+}
