@@ -7,7 +7,7 @@ use crate::{
     report::StateReport,
     store::MemoryStore,
     value::*,
-    view::{Field, Part, Selection},
+    view::{Part, Selection},
 };
 
 struct Scene {
@@ -30,13 +30,13 @@ impl Scene {
         }
     }
 
-    async fn rows_of_segments(&self) -> Vec<u64> {
+    async fn rows_of_segments(&self) -> Vec<usize> {
         let entries = self.runs.manifest(self.project.id).await.unwrap().entries.clone();
         let mut rows = Vec::new();
         for entry in &entries {
             let mut segment = Segment::default();
             assert!(self.runs.read_parts(self.project.id, vec![(entry, &mut segment)], Parts::ALL).await.unwrap());
-            rows.push(segment.column(Field::Sequence).len() as u64);
+            rows.push(segment.rows());
         }
         rows
     }

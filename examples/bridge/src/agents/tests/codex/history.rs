@@ -27,7 +27,7 @@ fn a_history_has_a_turn_for_each_prompt_with_its_subagents_and_compactions() {
 #[test]
 fn a_history_without_usage_records_goes_by_the_running_count() {
     let reading = Reading::of(Codex::default(), &[]);
-    let asked = |second, text: &str| line(second, "event_msg", json!({ "type": "user_message", "message": text }));
+    let asked = |second, text: &str| event(second, "user_message", json!({ "message": text }));
     let lines =
         [asked(1, "One"), count(2, 10, 10), count(3, 10, 10), count(4, 30, 20), asked(5, "Two"), count(6, 35, 5)];
     reading.store(&file(SESSION), &lines);

@@ -29,14 +29,14 @@ fn count(second: i64, total: u64, last: u64) -> Value {
 fn subagent_with_a_copy() -> Vec<Value> {
     let metas = [json!({ "id": OTHER, "parent_thread_id": SESSION }), json!({ "id": SESSION })];
     // An id begins with its time.
-    let work = [(SESSION, 107, 900), (OTHER, 108, 5000)].map(|(turn, second, input)| {
+    let [copied, own] = [(SESSION, 107, 900), (OTHER, 108, 5000)].map(|(turn, second, input)| {
         [event(second, "task_started", json!({ "turn_id": turn })), request(second, [input, 0])]
     });
-    [metas.map(|meta| line(107, "session_meta", meta)), work[0].clone(), work[1].clone()].concat()
+    [metas.map(|meta| line(107, "session_meta", meta)), copied, own].concat()
 }
 
 fn item(second: i64, item: Value) -> Value {
-    line(second, "event_msg", json!({ "type": "item_completed", "item": item }))
+    event(second, "item_completed", json!({ "item": item }))
 }
 
 /// 100 more of the input are cached.
@@ -52,7 +52,7 @@ fn request(second: i64, counts: [u64; 2]) -> Value {
 fn turn(second: i64, model: &str, work: &[Value], ending: Value) -> Vec<Value> {
     let complete = event(second + 30, "task_complete", ending);
     let begun = [
-        line(second, "event_msg", json!({ "type": "task_started" })),
+        event(second, "task_started", json!({})),
         line(second, "turn_context", json!({ "model": model })),
         item(second, json!({ "type": "UserMessage", "content": [{ "text": format!("Prompt {second}") }] })),
     ];
