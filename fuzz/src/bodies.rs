@@ -2,6 +2,7 @@
 
 use loupe_runs::{
     Error,
+    answer::{Imported, Receipt},
     query::PageRequest,
     record::{Budget, CommandState, Control},
     report::*,
@@ -18,7 +19,7 @@ fn if_accepted<T>(parsed: Result<T, ReportError>, scenario: impl AsyncFnOnce(&Ho
 }
 
 /// Sends a report that creates a run, twice.
-async fn creates_one_run(host: &Host, send: impl AsyncFn() -> loupe_runs::Result<loupe_runs::Receipt>) -> State {
+async fn creates_one_run(host: &Host, send: impl AsyncFn() -> loupe_runs::Result<Receipt>) -> State {
     let first = send().await.unwrap();
     let run = host.run(first.id).await;
     let second = send().await.unwrap();
@@ -36,14 +37,14 @@ pub fn state_report(body: &[u8]) {
 
 pub fn one_time_report(body: &[u8]) {
     if_accepted(OneTimeReport::from_json(body), async |host, report| {
-        let state = creates_one_run(host, async || host.runs.report_once(&host.project, &report).await);
+        let state = creates_one_run(host, async || host.runs.reports().one_time(&host.project, &report).await);
         assert!(state.await.is_outcome());
     });
 }
 
 pub fn interactive_report(body: &[u8]) {
     if_accepted(InteractiveReport::from_json(body), async |host, report| {
-        let send = async || host.runs.report_interactive(&host.project, host.session, &report).await;
+        let send = async || host.runs.reports().interactive(&host.project, host.session, &report).await;
         let expected = if report.failure.is_some() { State::NotStarted } else { State::Running };
         assert_eq!(creates_one_run(host, send).await, expected);
     });
@@ -53,7 +54,7 @@ pub fn inventory(body: &[u8]) {
     if_accepted(Inventory::from_json(body), async |host, inventory| {
         let run = host.report(State::Running).await;
         let (account, owned) = (host.project.owner, [host.project.id]);
-        let send = async || host.runs.report_inventory(account, host.bridge, &inventory, &owned).await.unwrap();
+        let send = async || host.runs.bridges().inventory(account, host.bridge, &inventory, &owned).await.unwrap();
         let expected = if send().await == 0 { State::Running } else { State::Lost };
         assert_eq!((send().await, host.run(run).await.state), (0, expected));
     });
@@ -61,22 +62,25 @@ pub fn inventory(body: &[u8]) {
 
 pub fn heartbeat(body: &[u8]) {
     if_accepted(Heartbeat::from_json(body), async |host, beat| {
-        host.runs.update_flags(|flags| flags.host_sampling_enabled = true).await.unwrap();
+        host.runs.upkeep().update_flags(|flags| flags.host_sampling_enabled = true).await.unwrap();
         let run = host.report(State::Stopped).await;
         let send = async || {
-            host.runs.heartbeat(host.project.owner, host.bridge, &beat, &[host.project.id]).await.unwrap();
+            host.runs.bridges().heartbeat(host.project.owner, host.bridge, &beat, &[host.project.id]).await.unwrap();
             host.run(run).await
         };
         let measured = send().await;
         assert_eq!(send().await, measured);
-        assert_eq!(host.runs.bridge_of(&measured).await.unwrap().unwrap().bridge.cli_version, beat.cli_version);
+        assert_eq!(
+            host.runs.controls().standing(&host.project, run).await.unwrap().bridge.unwrap().cli_version,
+            beat.cli_version
+        );
     });
 }
 
 pub fn session_usage(body: &[u8]) {
     if_accepted(SessionUsage::from_json(body), async |host, usage| {
         let run = host.report(State::Stopped).await;
-        let send = async || match host.runs.report_session_usage(&host.project, host.session, &usage).await {
+        let send = async || match host.runs.reports().session_usage(&host.project, host.session, &usage).await {
             Err(Error::ProcessCountMismatch) => None,
             answer => Some(answer.unwrap().updated),
         };
@@ -89,14 +93,15 @@ pub fn tool_calls(body: &[u8]) {
     assert_eq!(ToolCallBatch::from_json_stream(&mut &*body).ok(), ToolCallBatch::from_json(body).ok());
     if_accepted(ToolCallBatch::from_json(body), async |host, batch| {
         let run = host.report(State::Stopped).await;
-        let send = async || host.runs.report_tool_calls(&host.project, host.key, batch.clone()).await.unwrap();
+        let send =
+            async || host.runs.reports().tool_calls(&host.project, host.key, batch.clone()).await.unwrap().stored;
         let mut expected = batch.calls.clone();
         expected.sort_by_key(|call| call.seq);
         expected.dedup_by_key(|call| call.seq);
         assert_eq!((send().await, send().await), (expected.len(), 0));
 
         let page = PageRequest::new(PageRequest::MAX_LIMIT).unwrap();
-        assert_eq!(host.runs.tool_calls(&host.project, run, page).await.unwrap().items, expected);
+        assert_eq!(host.runs.questions().tool_calls(&host.project, run, page).await.unwrap().items, expected);
         assert_eq!(host.run(run).await.metrics().tool_calls.unwrap_or_default().get(), expected.len() as u64);
     });
 }
@@ -110,7 +115,7 @@ pub fn progress(body: &[u8]) {
             host.run(run).await
         };
         let read = send().await;
-        assert_eq!((&read.activity, read.usage.is_some()), (&progress.activity, progress.usage.is_some()));
+        assert_eq!((&read.detail.activity, read.usage.is_some()), (&progress.activity, progress.usage.is_some()));
         assert_eq!(send().await, read);
     });
 }
@@ -118,7 +123,8 @@ pub fn progress(body: &[u8]) {
 pub fn pin_request(body: &[u8]) {
     if_accepted(PinRequest::from_json(body), async |host, request| {
         let experiment = "impl-model".parse().unwrap();
-        let send = async || host.runs.resolve_pin(&host.project, &experiment, host.card, &request).await.unwrap();
+        let send =
+            async || host.runs.reports().resolve_pin(&host.project, &experiment, host.card, &request).await.unwrap();
         assert_eq!(send().await, send().await);
     });
 }
@@ -127,11 +133,13 @@ pub fn command_answer(body: &[u8]) {
     if_accepted(CommandAnswer::from_json(body), async |host, answer| {
         let mut beat = Heartbeat::new(vec![host.project.id], "1".parse().unwrap());
         beat.capabilities = Some(vec!["commands".parse().unwrap()]);
-        host.runs.heartbeat(host.project.owner, host.bridge, &beat, &beat.projects).await.unwrap();
+        host.runs.bridges().heartbeat(host.project.owner, host.bridge, &beat, &beat.projects).await.unwrap();
         let run = host.report(State::Running).await;
         let stop = host.runs.control(&host.project, run, Control::Stop).await.unwrap();
 
-        let send = async || host.runs.answer_command(host.project.owner, host.bridge, stop.id, &answer).await.unwrap();
+        let send = async || {
+            host.runs.bridges().answer_command(host.project.owner, host.bridge, stop.id, &answer).await.unwrap()
+        };
         let settled = send().await;
         assert!(matches!(settled.state, CommandState::Done | CommandState::Refused));
         assert_eq!(send().await, settled);
@@ -152,13 +160,13 @@ pub fn output(body: &[u8]) {
 
 pub fn import(body: &[u8]) {
     if_accepted(ImportBatch::from_json(body), async |host, batch| {
-        let first = host.runs.import(&host.project, &batch).await.unwrap();
-        let again = host.runs.import(&host.project, &batch).await.unwrap();
+        let first = host.runs.reports().import(&host.project, &batch).await.unwrap();
+        let again = host.runs.reports().import(&host.project, &batch).await.unwrap();
         assert_eq!(first.len(), again.len());
-        assert!(again.iter().all(|answer| matches!(answer, Imported::Known(_) | Imported::Refused(_))));
+        assert!(again.iter().all(|answer| matches!(answer, Imported::Known { .. } | Imported::Refused { .. })));
     });
     if_accepted(CoverReport::from_json(body), async |host, covers| {
-        let refusal = host.runs.report_covers(&host.project, host.key, &covers).await;
+        let refusal = host.runs.reports().covers(&host.project, host.key, &covers).await;
         assert!(matches!(refusal, Err(Error::RunNotFound)));
     });
 }

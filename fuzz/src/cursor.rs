@@ -14,6 +14,6 @@ pub fn cursor(input: &[u8]) {
     Host::with(async |host| {
         let (run, page) = (host.report(State::Running).await, PageRequest::default().at(Some(cursor)));
         assert_eq!(host.runs.list(&host.project, &RunFilter::default(), page).await.unwrap().next, None);
-        assert_eq!(host.runs.tool_calls(&host.project, run, page).await.unwrap().items, []);
+        assert_eq!(host.runs.questions().tool_calls(&host.project, run, page).await.unwrap().items, []);
     });
 }

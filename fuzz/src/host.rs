@@ -53,8 +53,9 @@ impl Host {
     /// Reads a run back, with all that a page derives from it.
     pub(crate) async fn run(&self, id: RunId) -> Run {
         let detail = self.runs.run_detail(&self.project, id).await.unwrap();
-        std::hint::black_box((detail.to_json(), detail.run.plain_output(), detail.run.reason()));
-        detail.run
+        let run = self.runs.run(&self.project, id).await.unwrap();
+        std::hint::black_box((serde_json::json!(detail), detail.output.plain(), run.likeliest_reason()));
+        run
     }
 
     async fn check_export(&self) {

@@ -4,14 +4,14 @@ use std::{fmt, sync::Arc};
 
 use axum::http::{HeaderMap, header::AUTHORIZATION};
 use loupe_runs::{
-    Error, Project, Runs,
+    Project, Runs,
     insight::Board,
     limit::{MemoryRateLimiter, RateLimiter},
     value::ProjectId,
 };
 use serde::Deserialize;
 
-use crate::{Access, ApiError, Grant, Handle, HostError, Projects, Role, Tokens, room::Room};
+use crate::{Access, ApiError, Grant, Handle, HostError, Projects, Role, Scope, Tokens, room::Room};
 
 /// The source of the routers. See the [crate's example](crate).
 ///
@@ -29,6 +29,9 @@ pub struct Api {
 
 impl Api {
     /// An API with the default rate limits, counted in this process.
+    ///
+    /// While large requests are under way it lowers the [size of the service's cache](loupe_runs::Upkeep::cache_size),
+    /// so that both stay under one bound. Set that size before this call: it is the one that the API comes back to.
     pub fn new(runs: Runs, tokens: impl Tokens, projects: impl Projects) -> Self {
         Self {
             room: Room::new(runs.clone()),
@@ -63,7 +66,7 @@ impl Api {
     ///
     /// # Errors
     /// 401 for a missing or unknown token, 403 for one without the scope, 503 where the lookup fails.
-    pub async fn authorize(&self, headers: &HeaderMap, scope: &str) -> Result<Grant, ApiError> {
+    pub async fn authorize(&self, headers: &HeaderMap, scope: impl Into<Scope>) -> Result<Grant, ApiError> {
         let grant = self.grant(headers).await?;
         if grant.allows(scope) { Ok(grant) } else { Err(ApiError::insufficient_scope()) }
     }
@@ -92,7 +95,7 @@ impl Api {
             }
         }
         // Another account's project must not be told from one that is gone.
-        Err(Error::ProjectDeleted.into())
+        Err(ApiError::project_not_found())
     }
 
     /// Every lookup of one project goes through this, so that none can forget the grant's limit.
@@ -114,7 +117,7 @@ impl Api {
         let mut projects = Vec::new();
         for id in self.projects.viewable_by(grant.account).await? {
             if let Some(access) = self.find(grant, Handle::Id(id)).await?
-                && !self.runs.is_project_deleted(&access.project).await?
+                && !self.runs.upkeep().is_project_deleted(&access.project).await?
             {
                 projects.push(access.project);
             }

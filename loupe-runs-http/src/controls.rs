@@ -10,13 +10,13 @@ use axum::{
 };
 use loupe_runs::{
     Error, Project,
-    record::{Budget, Control},
+    answer::RunDetail,
+    record::{Budget, BudgetStatus, Control},
     report::Violations,
     value::RunId,
 };
-use serde_json::Value;
 
-use crate::{Api, ApiError, Grant, Role, body::Unread, params::Segments, reads::run_id, room::KIB};
+use crate::{Api, ApiError, Grant, Role, Scope, body::Unread, params::Segments, reads::run_id, room::KIB};
 
 const BUDGET_LIMIT: usize = 64 * KIB;
 
@@ -38,19 +38,19 @@ impl Api {
     }
 }
 
-async fn ask(order: Order, control: Control) -> Result<Json<Value>, ApiError> {
+async fn ask(order: Order, control: Control) -> Result<Json<RunDetail>, ApiError> {
     let run = order.run().await?;
     order.api.runs.control(&order.project, run, control).await?;
     order.shown(run).await
 }
 
-async fn cancel_command(order: Order) -> Result<Json<Value>, ApiError> {
+async fn cancel_command(order: Order) -> Result<Json<RunDetail>, ApiError> {
     let run = order.run().await?;
     order.api.runs.cancel_command(&order.project, run).await?;
     order.shown(run).await
 }
 
-async fn dismiss(order: Order) -> Result<Json<Value>, ApiError> {
+async fn dismiss(order: Order) -> Result<Json<RunDetail>, ApiError> {
     let run = order.run().await?;
     order.api.runs.dismiss(&order.project, run).await?;
     order.shown(run).await
@@ -66,7 +66,11 @@ async fn delete_run(order: Order) -> Result<StatusCode, ApiError> {
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn set_budget(State(api): State<Arc<Api>>, order: Order, request: Request) -> Result<Json<Value>, ApiError> {
+async fn set_budget(
+    State(api): State<Arc<Api>>,
+    order: Order,
+    request: Request,
+) -> Result<Json<BudgetStatus>, ApiError> {
     let (head, body) = request.into_parts();
     let body = Unread::new(&head.headers, body);
     let (budget, _room) = body.parse(BUDGET_LIMIT, (&api.room, &order.grant.token_id), Budget::from_json).await?;
@@ -75,7 +79,7 @@ async fn set_budget(State(api): State<Arc<Api>>, order: Order, request: Request)
         violations.add("name", rule);
         violations
     })?;
-    Ok(Json(api.runs.set_budget(&order.project, name, budget).await?.to_json()))
+    Ok(Json(api.runs.set_budget(&order.project, name, budget).await?))
 }
 
 async fn remove_budget(order: Order) -> Result<StatusCode, ApiError> {
@@ -97,8 +101,8 @@ impl Order {
         Ok(self.api.runs.run(&self.project, run_id(self.path.get("runId"))?).await?.id)
     }
 
-    async fn shown(&self, run: RunId) -> Result<Json<Value>, ApiError> {
-        Ok(Json(self.api.runs.run_detail(&self.project, run).await?.to_json()))
+    async fn shown(&self, run: RunId) -> Result<Json<RunDetail>, ApiError> {
+        Ok(Json(self.api.runs.run_detail(&self.project, run).await?))
     }
 }
 
@@ -106,7 +110,7 @@ impl FromRequestParts<Arc<Api>> for Order {
     type Rejection = ApiError;
 
     async fn from_request_parts(request: &mut Parts, api: &Arc<Api>) -> Result<Self, ApiError> {
-        let grant = api.authorize(&request.headers, "control").await?;
+        let grant = api.authorize(&request.headers, Scope::Control).await?;
         let path = Segments::of(request).await?;
         let access = api.access(&grant, path.get("handle"), Role::Viewer).await?;
         if access.role < Role::Manager {

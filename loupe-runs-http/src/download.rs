@@ -15,13 +15,13 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 use loupe_runs::{
-    Project, Result, Runs,
+    Moment, Project, Result, Runs,
+    answer::{ListedRun, SpendAcrossProjects},
     insight::{GroupBy, Spend, SpendGroup, SpendQuery},
     query::{PageRequest, RunFilter},
-    record::{Run, TokenCounts},
-    value::Subject,
 };
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::json;
 
 use crate::questions::MOST_GROUPS;
 
@@ -29,12 +29,20 @@ const ROWS_A_PIECE: usize = 100;
 
 /// Whose spend is asked for.
 #[derive(Clone)]
-pub(crate) enum Scope {
+pub(crate) enum SpendScope {
     One(Project),
     Several(Vec<Project>),
 }
 
-impl Scope {
+/// An answer about several projects says which.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum SpendAnswer {
+    One(Spend),
+    Several(SpendAcrossProjects),
+}
+
+impl SpendScope {
     pub(crate) fn projects(&self) -> &[Project] {
         match self {
             Self::One(project) => std::slice::from_ref(project),
@@ -45,17 +53,22 @@ impl Scope {
     pub(crate) async fn spend(&self, runs: &Runs, query: &SpendQuery) -> Result<Spend> {
         match self {
             Self::One(project) => runs.spend(project, query).await,
-            Self::Several(projects) => runs.spend_across(projects, query).await,
+            Self::Several(projects) => runs.questions().spend_across(projects, query).await,
         }
     }
 
-    /// An answer about several projects says which.
-    pub(crate) fn to_json(&self, spend: &Spend) -> Value {
-        let mut json = spend.to_json();
-        if let Self::Several(projects) = self {
-            json["projects"] = projects.iter().map(|it| serde_json::json!({ "id": it.id, "name": it.name })).collect();
+    pub(crate) fn answer(&self, spend: Spend) -> SpendAnswer {
+        match self {
+            Self::One(_) => SpendAnswer::One(spend),
+            Self::Several(projects) => SpendAnswer::Several(SpendAcrossProjects::new(spend, projects)),
         }
-        json
+    }
+
+    async fn spend_at(&self, moment: &Moment, query: &SpendQuery) -> Result<Spend> {
+        match self {
+            Self::One(project) => moment.spend(project, query).await,
+            Self::Several(projects) => moment.spend_across(projects, query).await,
+        }
     }
 
     /// The first page with its groups taken out, and all groups. More than a page of them come from one snapshot.
@@ -64,19 +77,21 @@ impl Scope {
         runs: &Runs,
         query: SpendQuery,
     ) -> Result<(Spend, BoxStream<'static, Result<SpendGroup>>)> {
-        let (mut runs, query) = (runs.clone(), query.limited_to(SpendQuery::MAX_LIMIT));
-        let mut first = self.spend(&runs, &query).await?;
-        if first.next.is_some() {
-            drop(first);
-            runs = runs.at_this_moment().await?;
-            first = self.spend(&runs, &query).await?;
+        let query = query.limited_to(SpendQuery::MAX_LIMIT);
+        let mut first = self.spend(runs, &query).await?;
+        if first.next.is_none() {
+            let groups = std::mem::take(&mut first.groups);
+            return Ok((first, stream::iter(groups).map(Ok).boxed()));
         }
-        let asked = Arc::new((self, runs, query));
+        drop(first);
+        let moment = runs.questions().at_this_moment().await?;
+        let mut first = self.spend_at(&moment, &query).await?;
+        let asked = Arc::new((self, moment, query));
         let later = stream::try_unfold(first.next.take(), move |cursor| {
             let asked = Arc::clone(&asked);
             async move {
-                let ((scope, runs, query), Some(_)) = (&*asked, &cursor) else { return Result::<_>::Ok(None) };
-                let page = scope.spend(runs, &query.clone().at(cursor)).await?;
+                let ((scope, moment, query), Some(_)) = (&*asked, &cursor) else { return Result::<_>::Ok(None) };
+                let page = scope.spend_at(moment, &query.clone().at(cursor)).await?;
                 Ok(Some((stream::iter(page.groups).map(Ok), page.next)))
             }
         });
@@ -85,21 +100,28 @@ impl Scope {
     }
 }
 
-pub(crate) async fn spend_as_json(runs: &Runs, scope: Scope, query: SpendQuery) -> Result<Response> {
+pub(crate) async fn spend_as_json(runs: &Runs, scope: SpendScope, query: SpendQuery) -> Result<Response> {
     let (mut spend, groups) = scope.clone().all_groups(runs, query).await?;
     if spend.group_count <= MOST_GROUPS {
         spend.groups = groups.try_collect().await?;
-        return Ok(Json(scope.to_json(&spend)).into_response());
+        return Ok(Json(scope.answer(spend)).into_response());
     }
-    let mut rest = scope.to_json(&spend);
-    rest.as_object_mut().map(|fields| fields.remove("groups"));
-    let rows =
-        groups.enumerate().map(|(nth, group)| Ok(format!("{}{}", if nth == 0 { "" } else { "," }, group?.to_json())));
-    let body = framed(r#"{"groups":["#.into(), rows, format!("],{}", &rest.to_string()[1..]));
+    let mut other_keys = json!(scope.answer(spend));
+    if let Some(keys) = other_keys.as_object_mut() {
+        keys.remove("groups");
+    }
+    let rows = groups.enumerate().map(|(place, group)| Ok(list_item(place, &group?)));
+    let body = framed(r#"{"groups":["#.into(), rows, format!("],{}", &other_keys.to_string()[1..]));
     Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }
 
-pub(crate) async fn spend_as_csv(runs: &Runs, scope: Scope, query: SpendQuery) -> Result<Response> {
+/// An item of a JSON list that is sent piece by piece, with the comma before it.
+pub(crate) fn list_item(place: usize, item: &impl Serialize) -> String {
+    let item = serde_json::to_string(item).expect("the keys of an answer are text");
+    if place == 0 { item } else { format!(",{item}") }
+}
+
+pub(crate) async fn spend_as_csv(runs: &Runs, scope: SpendScope, query: SpendQuery) -> Result<Response> {
     let group_by = query.group_by().to_vec();
     let names = group_by.iter().flat_map(|by| match by {
         GroupBy::Subject => vec!["subject".into(), "cardNumber".into(), "subjectName".into()],
@@ -114,13 +136,9 @@ pub(crate) async fn spend_as_csv(runs: &Runs, scope: Scope, query: SpendQuery) -
     let header = line(names.chain(sums.concat().into_iter().map(String::from)));
     let (_, groups) = scope.clone().all_groups(runs, query).await?;
     let rows = groups.map_ok(move |group| {
-        let keys = group_by.iter().zip(group.keys()).flat_map(|(by, key)| match by {
+        let keys = group_by.iter().zip(group.keys.iter().map(Option::as_deref)).flat_map(|(by, key)| match by {
             GroupBy::Subject => {
-                vec![
-                    cell(key),
-                    cell(group.subject.as_ref().and_then(Subject::card_number)),
-                    cell(group.subject_name.as_ref()),
-                ]
+                vec![cell(key), cell(group.card_number), cell(group.subject_name.as_ref())]
             }
             GroupBy::Project => {
                 vec![
@@ -133,7 +151,8 @@ pub(crate) async fn spend_as_csv(runs: &Runs, scope: Scope, query: SpendQuery) -
         let sums = group.sums;
         let counts =
             [sums.estimated_runs, sums.unpriced_runs, sums.unknown_runs, sums.failed_runs].map(|it| it.to_string());
-        let figures = [sums.runs.to_string(), sums.cost.to_string()].into_iter().chain(tokens(Some(sums.tokens)));
+        let tokens = [sums.tokens.input, sums.tokens.output, sums.tokens.cache_read, sums.tokens.cache_write];
+        let figures = [sums.runs.to_string(), sums.cost.to_string()].into_iter().chain(tokens.map(|it| it.to_string()));
         line(keys.chain(figures).chain(counts).chain([sums.failed_cost.to_string()]))
     });
     Ok(csv_file("attachment; filename=\"spend.csv\"", header, rows))
@@ -152,7 +171,7 @@ pub(crate) async fn runs_as_csv(
         let asked = Arc::clone(&asked);
         async move {
             let page = asked.0.list(&asked.1, &asked.2, request).await?;
-            let lines: String = page.items.iter().map(|listed| line_of(&listed.run)).collect();
+            let lines: String = page.items.iter().map(line_of).collect();
             Result::<_>::Ok((
                 lines,
                 page.next.map(|next| PageRequest::new(ROWS_A_PIECE).unwrap_or(first).at(Some(next))),
@@ -170,18 +189,18 @@ pub(crate) async fn runs_as_csv(
 
 const TOKENS: [&str; 4] = ["tokensIn", "tokensOut", "tokensCacheRead", "tokensCacheWrite"];
 
-type Cell = fn(&Run) -> String;
+type Cell = fn(&ListedRun) -> String;
 
 const RUN_COLUMNS: [(&str, Cell); 21] = [
     ("id", |run| run.id.to_string()),
     ("title", |run| cell(run.title.as_ref())),
     ("state", |run| run.state.to_string()),
     ("cause", |run| cell(run.cause.as_ref().map(|cause| &cause.kind))),
-    ("reason", |run| cell(run.reason())),
+    ("reason", |run| cell(run.reason.as_ref())),
     ("kind", |run| run.kind.to_string()),
-    ("subjectType", |run| run.work.subject.kind().to_string()),
-    ("subjectId", |run| run.work.subject.id().to_string()),
-    ("cardNumber", |run| cell(run.work.subject.card_number())),
+    ("subjectType", |run| run.subject.kind().to_string()),
+    ("subjectId", |run| run.subject.id().to_string()),
+    ("cardNumber", |run| cell(run.subject.card_number())),
     ("workKind", |run| cell(run.work.kind.as_ref())),
     ("labels", |run| Vec::from_iter(run.labels.iter().map(|(key, value)| format!("{key}:{value}"))).join("; ")),
     ("harness", |run| cell(run.harness.name.as_ref())),
@@ -191,19 +210,15 @@ const RUN_COLUMNS: [(&str, Cell); 21] = [
     ("receivedAt", |run| run.received_at.to_string()),
     ("startedAt", |run| cell(run.started_at)),
     ("endedAt", |run| cell(run.ended_at)),
-    ("durationMs", |run| cell(run.metrics().duration_ms)),
-    ("costUsd", |run| cell(run.metrics().cost)),
+    ("durationMs", |run| cell(run.metrics.duration_ms)),
+    ("costUsd", |run| cell(run.metrics.cost)),
     ("usageSource", |run| cell(run.usage.as_ref().map(|usage| usage.source()))),
 ];
 
-fn line_of(run: &Run) -> String {
-    line(RUN_COLUMNS.iter().map(|(_, cell)| cell(run)).chain(tokens(run.metrics().tokens)))
-}
-
-fn tokens(tokens: Option<TokenCounts>) -> [String; 4] {
-    tokens
-        .map(|it| [it.input, it.output, it.cache_read, it.cache_write].map(|count| count.to_string()))
-        .unwrap_or_default()
+fn line_of(run: &ListedRun) -> String {
+    let metrics = &run.metrics;
+    let tokens = [metrics.tokens_in, metrics.tokens_out, metrics.tokens_cache_read, metrics.tokens_cache_write];
+    line(RUN_COLUMNS.iter().map(|(_, cell)| cell(run)).chain(tokens.map(cell)))
 }
 
 /// An empty one is unknown.

@@ -9,10 +9,11 @@ use axum::{
 };
 use loupe_runs::{
     Error, Refusal,
+    answer::{ErrorCode, Problem},
     report::{Fault, ReportError, Violations},
     store::StoreError,
+    value::InvalidValue,
 };
-use serde_json::json;
 
 use crate::HostError;
 
@@ -62,6 +63,11 @@ impl ApiError {
         Self::code(StatusCode::FORBIDDEN, "insufficient_scope")
     }
 
+    /// The 404 for a project that does not exist, is deleted, or is out of the token's reach. The three look the same.
+    pub fn project_not_found() -> Self {
+        Self::code(StatusCode::NOT_FOUND, "project_not_found")
+    }
+
     pub(crate) fn experiment_not_found() -> Self {
         Self::code(StatusCode::NOT_FOUND, "experiment_not_found")
     }
@@ -85,21 +91,21 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let body = if let Body::Code(code) = self.body {
-            json!({ "error": code, "code": code })
-        } else {
-            let (title, status) = (self.status.canonical_reason(), self.status.as_u16());
-            let mut problem =
-                json!({ "type": "about:blank", "title": title, "status": status, "detail": self.to_string() });
-            if let Body::Violations(violations) = &self.body {
-                problem["violations"] = json!(violations);
+        let mut problem =
+            Problem::new(self.status.as_u16(), self.status.canonical_reason().unwrap_or_default(), self.to_string());
+        let body = match self.body {
+            Body::Code(code) => Json(ErrorCode::new(code)).into_response(),
+            Body::Problem(_) => Json(problem).into_response(),
+            Body::Violations(violations) => {
+                problem.violations = violations;
+                Json(problem).into_response()
             }
-            if let Body::Refusal(refusal) = &self.body {
-                (problem["error"], problem["code"]) = (json!(refusal), json!(refusal));
+            Body::Refusal(refusal) => {
+                problem.refusal = Some(refusal.into());
+                Json(problem).into_response()
             }
-            problem
         };
-        let mut response = (self.status, Json(body)).into_response();
+        let mut response = (self.status, body).into_response();
         if self.status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
@@ -126,7 +132,7 @@ impl std::error::Error for ApiError {}
 impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         match error {
-            Error::ProjectDeleted => Self::code(StatusCode::NOT_FOUND, "project_not_found"),
+            Error::ProjectDeleted => Self::project_not_found(),
             Error::AccountDeleted => Self::unauthorized(),
             Error::RunNotFound => Self::code(StatusCode::NOT_FOUND, "run_not_found"),
             Error::CommandNotFound => Self::code(StatusCode::NOT_FOUND, "command_not_found"),
@@ -167,6 +173,13 @@ impl From<ReportError> for ApiError {
 impl From<Violations> for ApiError {
     fn from(violations: Violations) -> Self {
         Self { status: StatusCode::UNPROCESSABLE_ENTITY, body: Body::Violations(violations), retry_after: None }
+    }
+}
+
+/// A 422 that states the rule.
+impl From<InvalidValue> for ApiError {
+    fn from(rule: InvalidValue) -> Self {
+        Self::problem(StatusCode::UNPROCESSABLE_ENTITY, format!("a value {rule}"))
     }
 }
 

@@ -8,6 +8,8 @@ use loupe_runs::{
     value::{AccountId, Labels, ProjectId},
 };
 
+use crate::Scope;
+
 /// A lookup of the host failed. It is logged, so it must not hold a token. The client gets a 503 and tries again.
 pub type HostError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -28,9 +30,8 @@ pub struct Grant {
     pub token_id: String,
     /// The account that the token acts for.
     pub account: AccountId,
-    /// `agent` opens the bridge routes, `read` the reads, `control` the controls and `mcp` the tools. Other names may
-    /// stand beside them.
-    pub scopes: Vec<String>,
+    /// What it may be used for.
+    pub scopes: Vec<Scope>,
     /// The only projects that it reaches, of those that its account does; `None` is all of them.
     pub projects: Option<Vec<ProjectId>>,
     /// The labels that each run gets which it reports, over the report's own.
@@ -42,7 +43,7 @@ impl Grant {
     pub fn new(
         token_id: impl Into<String>,
         account: AccountId,
-        scopes: impl IntoIterator<Item = impl Into<String>>,
+        scopes: impl IntoIterator<Item = impl Into<Scope>>,
     ) -> Self {
         let scopes = scopes.into_iter().map(Into::into).collect();
         Self { token_id: token_id.into(), account, scopes, projects: None, labels: Labels::new() }
@@ -66,8 +67,8 @@ impl Grant {
     }
 
     /// Whether `scope` is among its scopes.
-    pub fn allows(&self, scope: &str) -> bool {
-        self.scopes.iter().any(|held| held == scope)
+    pub fn allows(&self, scope: impl Into<Scope>) -> bool {
+        self.scopes.contains(&scope.into())
     }
 }
 

@@ -5,7 +5,7 @@
 //!
 //! ```
 //! use loupe_runs::{Project, Runs, store::MemoryStore, value::{AccountId, ProjectId}};
-//! use loupe_runs_http::{Access, Api, Grant, Handle, HostError, Projects, Role, Tokens, async_trait};
+//! use loupe_runs_http::{Access, Api, Grant, Handle, HostError, Projects, Role, Scope, Tokens, async_trait};
 //!
 //! /// A host with one token and one project.
 //! #[derive(Clone)]
@@ -14,7 +14,7 @@
 //! #[async_trait]
 //! impl Tokens for Host {
 //!     async fn grant(&self, token: &str) -> Result<Option<Grant>, HostError> {
-//!         Ok((token == self.token).then(|| Grant::new("token-1", self.project.owner, ["agent", "read"])))
+//!         Ok((token == self.token).then(|| Grant::new("token-1", self.project.owner, [Scope::Agent, Scope::Read])))
 //!     }
 //! }
 //!
@@ -55,10 +55,12 @@ mod error;
 mod host;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod openapi;
 mod params;
 mod questions;
 mod reads;
 mod room;
+mod scope;
 mod zone;
 
 pub use api::{Api, RateLimits};
@@ -66,7 +68,5 @@ pub use api::{Api, RateLimits};
 pub use async_trait::async_trait;
 pub use error::ApiError;
 pub use host::{Access, Grant, Handle, HostError, Projects, Role, Tokens};
-
-/// The OpenAPI 3.1 description of the [bridge routes](Api::bridge_routes), the [reads](Api::read_routes) and the
-/// [controls](Api::control_routes), as JSON. A host that nests them adds its prefix as a `servers` entry.
-pub const OPENAPI: &str = include_str!("../openapi.json");
+pub use openapi::openapi;
+pub use scope::Scope;

@@ -43,7 +43,11 @@ impl Params {
         let mut groupings = self.read_list("groupBy", str::parse).into_iter();
         let first = SpendQuery::new(groupings.next().unwrap_or(by_default));
         let query = groupings.try_fold(first, SpendQuery::then_by).map_err(|rule| self.refuse("groupBy", rule));
-        zone.apply_to(query.unwrap_or_default()).matching(self.spend_filter(zone)).at(self.parse("cursor"))
+        query
+            .unwrap_or_default()
+            .in_time_zone(zone.0.clone())
+            .matching(self.spend_filter(zone))
+            .at(self.parse("cursor"))
     }
 
     pub(crate) fn zone(&mut self) -> Zone {

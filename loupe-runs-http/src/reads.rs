@@ -13,15 +13,16 @@ use axum::{
 use futures_util::stream;
 use loupe_runs::{
     Error, Project,
-    insight::{ExperimentSummary, GroupBy, SpendQuery, ToolStats},
-    query::{BridgeStatus, ListedRun, Page, RunRef},
-    record::{BudgetStatus, ToolCall},
+    answer::{BridgeList, BudgetList, ExperimentList, OutputPage, RunDetail, RunPage, Summary, ToolCallPage, ToolList},
+    insight::{Comparison, GroupBy, SpendQuery},
+    query::RunRef,
 };
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use crate::{
-    Api, ApiError, Grant, Role,
-    download::{self, Scope},
+    Api, ApiError, Grant, Role, Scope,
+    download::{self, SpendAnswer, SpendScope},
     params::{Params, Segments},
     questions::MOST_GROUPS,
     room,
@@ -55,12 +56,12 @@ impl Api {
     }
 
     /// One page of groups.
-    pub(crate) async fn spend_page(&self, scope: &Scope, mut params: Params) -> Result<Value, ApiError> {
+    pub(crate) async fn spend_page(&self, scope: &SpendScope, mut params: Params) -> Result<SpendAnswer, ApiError> {
         let query = spend_query(&mut params);
         let by_default = if query.group_by().iter().any(GroupBy::is_time) { MOST_GROUPS } else { 100 };
         let query = query.limited_to(params.number("limit", MOST_GROUPS).unwrap_or(by_default));
         params.check()?;
-        Ok(scope.to_json(&scope.spend(&self.runs, &query).await?))
+        Ok(scope.answer(scope.spend(&self.runs, &query).await?))
     }
 }
 
@@ -75,7 +76,7 @@ async fn list(Ask { reader, mut params, .. }: Ask) -> Result<Response, ApiError>
     Ok(download::runs_as_csv(&reader.api.runs, &reader.project, filter, page, is_whole).await?)
 }
 
-async fn spend(api: &Api, scope: Scope, mut params: Params) -> Result<Response, ApiError> {
+async fn spend(api: &Api, scope: SpendScope, mut params: Params) -> Result<Response, ApiError> {
     let (is_csv, mut whole) = (params.wants_csv(), params.clone());
     let (query, limit) = (spend_query(&mut whole), whole.number("limit", MOST_GROUPS));
     whole.check()?;
@@ -90,9 +91,9 @@ async fn spend(api: &Api, scope: Scope, mut params: Params) -> Result<Response, 
 
 /// It is made as it is sent, since escapes can make it six times as large as the calls.
 async fn tool_calls(ask: Ask) -> Result<Response, ApiError> {
-    let Page { items, next, .. } = ask.reader.tool_calls(ask.path.get("runId"), ask.params).await?;
-    let calls = items.into_iter().enumerate().map(|(nth, call)| format!("{}{}", &","[..nth.min(1)], call.to_json()));
-    let end = format!(r#"],"next":{}}}"#, json!(next.map(|cursor| cursor.to_string())));
+    let ToolCallPage { items, next, .. } = ask.reader.tool_calls(ask.path.get("runId"), ask.params).await?;
+    let calls = items.into_iter().enumerate().map(|(place, call)| download::list_item(place, &call));
+    let end = format!(r#"],"next":{}}}"#, json!(next));
     let pieces = iter::once(r#"{"calls":["#.to_owned()).chain(calls).chain([end]).map(Ok::<_, Infallible>);
     Ok(([(CONTENT_TYPE, "application/json")], Body::from_stream(stream::iter(pieces))).into_response())
 }
@@ -102,9 +103,9 @@ async fn spend_across_projects(
     headers: HeaderMap,
     uri: Uri,
 ) -> Result<Response, ApiError> {
-    let grant = api.authorize(&headers, "read").await?;
+    let grant = api.authorize(&headers, Scope::Read).await?;
     let room = api.room.take(&grant.token_id, room::FOR_SUMS).await?;
-    let scope = Scope::Several(api.viewable_by(&grant).await?);
+    let scope = SpendScope::Several(api.viewable_by(&grant).await?);
     Ok(room.keep_for(spend(&api, scope, Params::of_query(uri.query()).refusing_unknown()).await?).await)
 }
 
@@ -124,63 +125,59 @@ impl Reader {
         Ok(Self { project: api.project(grant, handle, Role::Viewer).await?, api: Arc::clone(api) })
     }
 
-    pub(crate) async fn runs(&self, mut params: Params) -> Result<Value, ApiError> {
+    pub(crate) async fn runs(&self, mut params: Params) -> Result<RunPage, ApiError> {
         let (filter, page) = (params.run_filter(), params.page());
         params.check()?;
-        Ok(paged("runs", &self.api.runs.list(&self.project, &filter, page).await?, ListedRun::to_json))
+        Ok(self.api.runs.list(&self.project, &filter, page).await?)
     }
 
-    pub(crate) async fn run(&self, id: &str) -> Result<Value, ApiError> {
-        Ok(self.api.runs.run_detail(&self.project, run_id(id)?).await?.to_json())
+    pub(crate) async fn run(&self, id: &str) -> Result<RunDetail, ApiError> {
+        Ok(self.api.runs.run_detail(&self.project, run_id(id)?).await?)
     }
 
-    pub(crate) async fn tool_calls(&self, id: &str, mut params: Params) -> Result<Page<ToolCall>, ApiError> {
+    pub(crate) async fn tool_calls(&self, id: &str, mut params: Params) -> Result<ToolCallPage, ApiError> {
         let page = params.page();
         params.check()?;
-        Ok(self.api.runs.tool_calls(&self.project, run_id(id)?, page).await?)
+        Ok(self.api.runs.questions().tool_calls(&self.project, run_id(id)?, page).await?)
     }
 
-    pub(crate) async fn output(&self, id: &str, mut params: Params) -> Result<Value, ApiError> {
+    pub(crate) async fn output(&self, id: &str, mut params: Params) -> Result<OutputPage, ApiError> {
         let offset = params.offset("offset");
         params.check()?;
-        Ok(self.api.runs.output(&self.project, run_id(id)?, offset.unwrap_or(0)).await?.to_json())
+        Ok(self.api.runs.output(&self.project, run_id(id)?, offset.unwrap_or(0)).await?)
     }
 
-    pub(crate) async fn budgets(&self) -> Result<Value, ApiError> {
-        let budgets = self.api.runs.budgets(&self.project).await?;
-        Ok(json!({ "budgets": budgets.iter().map(BudgetStatus::to_json).collect::<Value>() }))
+    pub(crate) async fn budgets(&self) -> Result<BudgetList, ApiError> {
+        Ok(self.api.runs.budgets(&self.project).await?.into())
     }
 
-    pub(crate) async fn bridges(&self) -> Result<Value, ApiError> {
-        let bridges = self.api.runs.bridges(&self.project).await?;
-        Ok(json!({ "bridges": bridges.iter().map(BridgeStatus::to_json).collect::<Value>() }))
+    pub(crate) async fn bridges(&self) -> Result<BridgeList, ApiError> {
+        Ok(self.api.runs.bridges().list(&self.project).await?.into())
     }
 
-    pub(crate) async fn summary(&self) -> Result<Value, ApiError> {
-        Ok(self.api.runs.summary(&self.project).await?.to_json())
+    pub(crate) async fn summary(&self) -> Result<Summary, ApiError> {
+        Ok(self.api.runs.questions().summary(&self.project).await?)
     }
 
-    pub(crate) fn scope(&self) -> Scope {
-        Scope::One(self.project.clone())
+    pub(crate) fn scope(&self) -> SpendScope {
+        SpendScope::One(self.project.clone())
     }
 
-    pub(crate) async fn tool_stats(&self, mut params: Params) -> Result<Value, ApiError> {
+    pub(crate) async fn tool_stats(&self, mut params: Params) -> Result<ToolList, ApiError> {
         let zone = params.zone();
         let filter = params.spend_filter(&zone);
         params.check()?;
-        let tools = self.api.runs.tool_stats(&self.project, &filter).await?;
-        Ok(json!({ "tools": tools.iter().map(ToolStats::to_json).collect::<Value>() }))
+        Ok(self.api.runs.tool_stats(&self.project, &filter).await?.into())
     }
 
-    pub(crate) async fn experiments(&self) -> Result<Value, ApiError> {
-        let experiments = self.api.runs.experiments(&self.project).await?;
-        Ok(json!({ "experiments": experiments.iter().map(ExperimentSummary::to_json).collect::<Value>() }))
+    pub(crate) async fn experiments(&self) -> Result<ExperimentList, ApiError> {
+        Ok(self.api.runs.questions().experiments(&self.project).await?.into())
     }
 
-    pub(crate) async fn comparison(&self, name: &str) -> Result<Value, ApiError> {
+    pub(crate) async fn comparison(&self, name: &str) -> Result<Comparison, ApiError> {
         let name = name.parse().map_err(|_| ApiError::experiment_not_found())?;
         let comparison = self.api.runs.comparison(&self.project, &name, self.api.board.as_deref()).await?;
-        Ok(comparison.ok_or_else(ApiError::experiment_not_found)?.to_json())
+        comparison.ok_or_else(ApiError::experiment_not_found)
     }
 }
 
@@ -205,7 +202,7 @@ impl FromRequestParts<Arc<Api>> for Ask {
     type Rejection = ApiError;
 
     async fn from_request_parts(request: &mut Parts, api: &Arc<Api>) -> Result<Self, ApiError> {
-        let grant = api.authorize(&request.headers, "read").await?;
+        let grant = api.authorize(&request.headers, Scope::Read).await?;
         let path = Segments::of(request).await?;
         let reader = Reader::new(api, &grant, path.get("handle")).await?;
         let params = Params::of_query(request.uri.query()).refusing_unknown();
@@ -222,9 +219,9 @@ impl FromRequestParts<Arc<Api>> for Ask {
     }
 }
 
-fn read<F>(json: impl Fn(Ask) -> F + Copy + Send + Sync + 'static) -> MethodRouter<Arc<Api>>
+fn read<F, T: Serialize>(json: impl Fn(Ask) -> F + Copy + Send + Sync + 'static) -> MethodRouter<Arc<Api>>
 where
-    F: Future<Output = Result<Value, ApiError>> + Send + 'static,
+    F: Future<Output = Result<T, ApiError>> + Send + 'static,
 {
     answer(move |ask| async move { Ok(Json(json(ask).await?).into_response()) })
 }
@@ -241,9 +238,4 @@ where
 
 pub(crate) fn run_id(text: &str) -> Result<RunRef, Error> {
     text.parse().map_err(|_| Error::RunNotFound)
-}
-
-pub(crate) fn paged<T>(name: &str, page: &Page<T>, row: fn(&T) -> Value) -> Value {
-    let next = json!(page.next.map(|cursor| cursor.to_string()));
-    [(name, page.items.iter().map(row).collect()), ("next", next)].into_iter().collect()
 }

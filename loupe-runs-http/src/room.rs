@@ -16,7 +16,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::StreamExt;
-use loupe_runs::{MemoryLoan, Runs};
+use loupe_runs::Runs;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     time::timeout,
@@ -35,22 +35,60 @@ const PARTS: [[usize; 3]; 3] = [[2 * MIB, 16 * MIB, 10 * MIB], [32 * MIB, 48 * M
 pub(crate) struct Room(Arc<Inner>);
 
 struct Inner {
-    runs: Runs,
+    cache: Arc<CacheShare>,
     parts: [Arc<Semaphore>; 3],
-    /// Of those who have a request in flight.
+    /// Each token's share of each part, while that token has a request in flight.
     shares: Mutex<HashMap<(String, usize), Weak<Semaphore>>>,
 }
 
 pub(crate) struct Taken {
     /// Of a token's share, and of the whole.
     permits: [OwnedSemaphorePermit; 2],
-    loan: Option<MemoryLoan>,
+    from_cache: Option<FromCache>,
+}
+
+/// The service's cache, whose size is lowered by what the larger requests take.
+struct CacheShare {
+    runs: Runs,
+    full_size: usize,
+    taken: Mutex<usize>,
+}
+
+/// What one request takes from the cache's size, until this is dropped.
+struct FromCache {
+    cache: Arc<CacheShare>,
+    bytes: usize,
+}
+
+impl FromCache {
+    /// So much is taken before the cache gives anything up, so that one usual read costs it nothing.
+    const FREE_BYTES: usize = 8 * MIB;
+
+    fn take(cache: &Arc<CacheShare>, bytes: usize) -> Self {
+        let mut from_cache = Self { cache: Arc::clone(cache), bytes: 0 };
+        from_cache.resize(bytes);
+        from_cache
+    }
+
+    fn resize(&mut self, bytes: usize) {
+        let mut taken = self.cache.taken.lock().unwrap_or_else(PoisonError::into_inner);
+        *taken = *taken - self.bytes + bytes;
+        self.bytes = bytes;
+        let size = self.cache.full_size.saturating_sub(taken.saturating_sub(Self::FREE_BYTES));
+        self.cache.runs.upkeep().set_cache_size(size);
+    }
+}
+
+impl Drop for FromCache {
+    fn drop(&mut self) {
+        self.resize(0);
+    }
 }
 
 impl Room {
     pub(crate) fn new(runs: Runs) -> Self {
         Self(Arc::new(Inner {
-            runs,
+            cache: Arc::new(CacheShare { full_size: runs.upkeep().cache_size(), taken: Mutex::new(0), runs }),
             parts: PARTS.map(|[_, whole, _]| Arc::new(Semaphore::new(whole))),
             shares: Mutex::default(),
         }))
@@ -65,7 +103,7 @@ impl Room {
             async { Some([share.acquire_many_owned(bytes).await.ok()?, whole.acquire_many_owned(bytes).await.ok()?]) };
         let busy = || ApiError::unavailable("too many large requests are under way; send this one again");
         let permits = timeout(WAIT, both).await.ok().flatten().ok_or_else(busy)?;
-        Ok(Taken { permits, loan: (part > 0).then(|| self.0.runs.lend_memory(bytes as usize)) })
+        Ok(Taken { permits, from_cache: (part > 0).then(|| FromCache::take(&self.0.cache, bytes as usize)) })
     }
 
     fn share(&self, holder: &str, part: usize) -> Arc<Semaphore> {
@@ -110,7 +148,9 @@ impl Taken {
         for permit in &mut self.permits {
             drop(permit.split(permit.num_permits().saturating_sub(kept)));
         }
-        self.loan.iter_mut().for_each(|loan| loan.shrink_to(kept));
+        if let Some(from_cache) = &mut self.from_cache {
+            from_cache.resize(kept.min(from_cache.bytes));
+        }
         Response::from_parts(head, Body::from(Bytes::from_owner(Kept { bytes, _room: self })))
     }
 }
@@ -139,4 +179,28 @@ pub(crate) const FOR_SUMS: usize = 8 * MIB;
 
 fn rows(limit: Option<&str>) -> usize {
     limit.and_then(|limit| limit.trim().parse::<usize>().ok()).filter(|&limit| limit <= 500).unwrap_or(20)
+}
+
+#[cfg(test)]
+mod tests {
+    use loupe_runs::store::MemoryStore;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_cache_is_smaller_by_what_large_requests_take() {
+        let runs = Runs::new(MemoryStore::new());
+        runs.upkeep().set_cache_size(60 * MIB);
+        let room = Room::new(runs.clone());
+        let cache_mib = || runs.upkeep().cache_size() / MIB;
+
+        let _usual = [room.take("a", 2 * MIB).await.unwrap(), room.take("a", FOR_SUMS).await.unwrap()];
+        assert_eq!(cache_mib(), 60);
+        let large = room.take("b", 30 * MIB).await.unwrap();
+        assert_eq!(cache_mib(), 30);
+        let largest = room.take("c", 80 * MIB).await.unwrap();
+        assert_eq!(cache_mib(), 0);
+        drop((large, largest));
+        assert_eq!(cache_mib(), 60);
+    }
 }

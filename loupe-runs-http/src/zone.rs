@@ -1,35 +1,30 @@
-//! Time zones, in which spend is counted by day.
+//! Time zones, with the calendar in which plain dates are read.
 
 use std::str::FromStr;
 
-use jiff::{civil::Date, tz::TimeZone};
-use loupe_runs::{insight::SpendQuery, value::Timestamp};
+use jiff::civil::Date;
+use loupe_runs::value::{TimeZone, Timestamp};
 
 /// A zone of the IANA database. The default is UTC.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Zone(pub(crate) TimeZone);
 
 impl Zone {
-    pub(crate) fn apply_to(&self, query: SpendQuery) -> SpendQuery {
-        let zone = self.0.clone();
-        query.in_time_zone(move |at| zone.to_offset(instant(at)).seconds())
-    }
-
     #[cfg(feature = "pages")]
     pub(crate) fn name(&self) -> &str {
-        self.0.iana_name().unwrap_or("UTC")
+        self.0.name()
+    }
+
+    /// The local day of a moment.
+    #[cfg(feature = "pages")]
+    pub(crate) fn day_of(&self, at: Timestamp) -> Date {
+        let local = at.plus_seconds(self.0.utc_offset(at).into());
+        jiff::tz::Offset::UTC.to_datetime(instant(local)).date()
     }
 
     pub(crate) fn start_of(&self, day: Date) -> Timestamp {
         let beyond = if day.year() < 0 { Timestamp::MIN } else { Timestamp::MAX };
-        day.to_zoned_datetime(self.0.clone())
-            .map_or(beyond, |start| Timestamp::from_unix_seconds(start.timestamp().as_second()))
-    }
-}
-
-impl Default for Zone {
-    fn default() -> Self {
-        Self(TimeZone::UTC)
+        day.in_tz(self.0.name()).map_or(beyond, |start| Timestamp::from_unix_seconds(start.timestamp().as_second()))
     }
 }
 
@@ -37,13 +32,12 @@ impl FromStr for Zone {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let zone = TimeZone::get(name).ok().filter(|zone| !zone.is_unknown());
-        zone.map(Self)
-            .ok_or_else(|| format!("is {name:?}, but must be the IANA name of a time zone, such as Europe/Berlin"))
+        name.parse().map(Self).map_err(|rule| format!("is {name:?}, but {rule}"))
     }
 }
 
 /// jiff's range ends a day before ours.
+#[cfg(feature = "pages")]
 pub(crate) fn instant(at: Timestamp) -> jiff::Timestamp {
     jiff::Timestamp::from_second(at.unix_seconds()).unwrap_or(jiff::Timestamp::MAX)
 }

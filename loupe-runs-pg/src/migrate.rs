@@ -2,7 +2,7 @@
 //!
 //! sqlx's migrator is not used: its lock belongs to a session, which a transaction pooler does not keep.
 
-use loupe_runs::store::{FORMAT, Key};
+use loupe_runs::store::{FORMAT, Key, Upgrade};
 use sqlx::{Executor, PgConnection, PgPool};
 
 use crate::{
@@ -12,8 +12,11 @@ use crate::{
 };
 
 /// The nth of them turns format n - 1 into format n.
-const MIGRATIONS: [&str; FORMAT as usize] =
-    [include_str!("../migrations/0001_create.sql"), include_str!("../migrations/0002_progress_and_view.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] = [
+    include_str!("../migrations/0001_create.sql"),
+    include_str!("../migrations/0002_progress_and_view.sql"),
+    include_str!("../migrations/0003_facts_and_detail.sql"),
+];
 
 /// The lock's key is "louperun" in ASCII. It never changes.
 const LOCK: &str = "SELECT pg_advisory_xact_lock(x'6c6f75706572756e'::bigint)";
@@ -109,9 +112,7 @@ pub(crate) async fn format_of(connection: &mut PgConnection) -> Result<u32, Migr
     }
     let newest = sqlx::query_scalar("SELECT coalesce(max(version), 0) FROM loupe_runs.migrations");
     let found = i32::unsigned_abs(newest.fetch_one(&mut *connection).await?);
-    if found > FORMAT {
-        return Err(MigrateError::NewerFormat { found, supported: FORMAT });
-    }
+    Upgrade::from_format(found).map_err(|newer| MigrateError::NewerFormat { found: newer.found, supported: FORMAT })?;
     let mark = Key::unfinished_copy();
     if found >= mark.table().first_format() {
         let held = read::read(connection, &[Read::Get(vec![mark])]).await?;

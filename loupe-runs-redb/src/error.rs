@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loupe_runs::store::{FORMAT, StoreError};
+use loupe_runs::store::{NewerFormat, StoreError};
 
 /// The file could not be opened. The message is one line that names the file, the cause and the mend.
 #[derive(Debug, thiserror::Error)]
@@ -54,8 +54,8 @@ pub(crate) enum Reason {
     Held,
     #[error("it is not a loupe-runs store; name another file, or move this one away")]
     Foreign,
-    #[error("it has format {0}, newer than this release's format {FORMAT}; upgrade loupe-runs")]
-    NewerFormat(i64),
+    #[error(transparent)]
+    NewerFormat(NewerFormat),
     #[error("it holds `{0}`, which a newer release added; upgrade loupe-runs")]
     UnknownTree(String),
     #[error("it is damaged ({0}); restore it from a backup")]

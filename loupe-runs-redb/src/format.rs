@@ -1,4 +1,4 @@
-//! The stored format. Files outlive releases, so nothing here may change without a new [`VERSION`].
+//! The stored format. Files outlive releases, so nothing here may change without a new [`FORMAT`](loupe_runs::store::FORMAT).
 //!
 //! | Tree | Key | Value |
 //! |---|---|---|
@@ -8,23 +8,16 @@
 //! | the name of any other index | position, which ends in the sequence | nothing |
 //! | `pending_entries` | a commit's number | its changes of those two, [until they are merged](crate::pending) |
 //!
-//! Rows lie in order of creation, so the ones that still change share a few pages. redb checks its own sums only when the
+//! A position is encoded by the core's [`codec`]. Rows lie in order of creation, so the ones that still change share a few pages. redb checks its own sums only when the
 //! file is opened, so a row has one too. Those that format 1 wrote have the encoding 1, and no sum.
-
-use std::ffi::CStr;
 
 use loupe_runs::{
     record::Record,
-    store::{Column, Index, Table, Value, ValueKind},
-    value::Timestamp,
+    store::{Index, Table, codec},
 };
 use redb::TableDefinition;
-use uuid::Uuid;
 
 use crate::error::Fault;
-
-pub(crate) const VERSION: i64 = 2;
-const _: () = assert!(loupe_runs::store::FORMAT == 2, "a new format of the core needs an upgrade of the file");
 
 pub(crate) const META: TableDefinition<&str, i64> = TableDefinition::new("loupe_runs");
 pub(crate) const META_FORMAT: &str = "format";
@@ -53,47 +46,6 @@ pub(crate) fn secondary(table: Table) -> impl Iterator<Item = Index> {
     table.indexes().skip(1)
 }
 
-/// Bytes that sort as `values` do. No value's bytes begin with another's, so a prefix of values is a prefix of bytes.
-pub(crate) fn position<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(48);
-    for value in values {
-        match value {
-            Value::Uuid(uuid) => bytes.extend_from_slice(uuid.as_bytes()),
-            Value::Integer(number) => bytes.extend_from_slice(&sortable(*number)),
-            Value::Time(time) => bytes.extend_from_slice(&sortable(time.unix_millis())),
-            Value::Text(text) => bytes.extend(text.bytes().chain([0])),
-        }
-    }
-    bytes
-}
-
-/// The values that a [position] in `columns` was made of.
-pub(crate) fn values(mut position: &[u8], columns: &[Column]) -> Option<Vec<Value>> {
-    let mut take = |kind| {
-        let (value, rest) = match kind {
-            ValueKind::Uuid => position.split_first_chunk().map(|(id, rest)| (Uuid::from_bytes(*id).into(), rest))?,
-            ValueKind::Integer => position.split_first_chunk().map(|(bytes, rest)| (number(*bytes).into(), rest))?,
-            ValueKind::Time => {
-                let (bytes, rest) = position.split_first_chunk()?;
-                (Timestamp::from_unix_millis(number(*bytes)).into(), rest)
-            }
-            ValueKind::Text => {
-                let text = CStr::from_bytes_until_nul(position).ok()?.to_str().ok()?;
-                (text.into(), &position[text.len() + 1..])
-            }
-        };
-        position = rest;
-        Some(value)
-    };
-    columns.iter().map(|column| take(column.kind())).collect()
-}
-
-/// The lowest bytes that sort above all that begin with `prefix`, if there are any.
-pub(crate) fn beyond(prefix: &[u8]) -> Option<Vec<u8>> {
-    let last = prefix.iter().rposition(|&byte| byte < u8::MAX)?;
-    Some([&prefix[..last], &[prefix[last] + 1]].concat())
-}
-
 /// Where a record stands in a secondary index, but for its sequence, which only the writer knows.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Place(Vec<u8>);
@@ -101,7 +53,7 @@ pub(crate) struct Place(Vec<u8>);
 impl Place {
     pub(crate) fn of(record: &Record, index: Index) -> Option<Self> {
         let values = record.position(index, 0)?;
-        Some(Self(position(values.split_last()?.1)))
+        Some(Self(codec::encode(values.split_last()?.1)))
     }
 
     /// The place of `record` in each [secondary] index of its table.
@@ -110,23 +62,14 @@ impl Place {
     }
 
     pub(crate) fn entry(&self, sequence: i64) -> Vec<u8> {
-        [self.0.as_slice(), &sortable(sequence)].concat()
+        [self.0.as_slice(), &codec::encode_integer(sequence)].concat()
     }
 }
 
 /// The sequence in which an [entry](Place::entry) ends.
 pub(crate) fn sequence_of(entry: &[u8]) -> Result<i64, Fault> {
     let bytes = entry.last_chunk().ok_or_else(|| Fault::Data("an index entry is cut short".to_owned()))?;
-    Ok(number(*bytes))
-}
-
-/// With the sign bit flipped, negative numbers sort first.
-fn sortable(number: i64) -> [u8; 8] {
-    (number ^ i64::MIN).to_be_bytes()
-}
-
-fn number(sortable: [u8; 8]) -> i64 {
-    i64::from_be_bytes(sortable) ^ i64::MIN
+    Ok(codec::decode_integer(*bytes))
 }
 
 const UNSUMMED: u8 = 1;
@@ -205,43 +148,6 @@ pub(crate) fn row_at(
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn positions_sort_as_their_values_do() {
-        let integers = [i64::MIN, -256, -1, 0, 1, 255, 256, i64::MAX].map(Value::Integer).to_vec();
-        let times = [i64::MIN, -1, 0, 1, i64::MAX].map(|ms| Value::Time(Timestamp::from_unix_millis(ms))).to_vec();
-        let texts = ["", "\u{1}", "B", "a", "a\u{1}", "a b", "ab", "é", "\u{10ffff}"].map(Value::from).to_vec();
-        for first in [&integers, &times, &texts] {
-            for second in [&integers, &times, &texts] {
-                let pairs: Vec<_> = first.iter().flat_map(|a| second.iter().map(move |b| [a, b])).collect();
-                assert!(pairs.is_sorted());
-                assert!(pairs.into_iter().map(position).is_sorted_by(|a, b| a < b));
-            }
-        }
-    }
-
-    #[test]
-    fn a_position_in_any_index_reads_back() {
-        for columns in Table::ALL.iter().flat_map(|table| table.indexes()).map(Index::columns) {
-            let value = |column: &Column| match column.kind() {
-                ValueKind::Uuid => Uuid::new_v4().into(),
-                ValueKind::Integer => Value::Integer(-7),
-                ValueKind::Time => Timestamp::MAX.into(),
-                ValueKind::Text => "é".into(),
-            };
-            let given: Vec<_> = columns.iter().map(value).collect();
-            let bytes = position(&given);
-            assert_eq!((values(&bytes, columns), values(&bytes[..bytes.len() - 1], columns)), (Some(given), None));
-        }
-    }
-
-    #[test]
-    fn the_end_of_a_prefix_carries_over_full_bytes() {
-        assert_eq!(beyond(&[1, 2]), Some(vec![1, 3]));
-        assert_eq!(beyond(&[1, 255, 255]), Some(vec![2]));
-        assert_eq!(beyond(&[255, 255]), None);
-        assert_eq!(beyond(&[]), None);
-    }
 
     #[test]
     fn a_row_that_is_cut_short_or_changed_anywhere_is_an_error() {

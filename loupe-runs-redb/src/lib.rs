@@ -8,7 +8,7 @@
 //! # let folder = tempfile::tempdir()?;
 //! # let path = folder.path().join("loupe-runs.redb");
 //! let runs = Runs::new(RedbStore::open(&path)?);
-//! runs.update_flags(|flags| flags.run_retention_days = 30).await?;
+//! runs.upkeep().update_flags(|flags| flags.run_retention_days = 30).await?;
 //! drop(runs);
 //!
 //! let runs = Runs::new(RedbStore::open(&path)?);

@@ -1,48 +1,36 @@
-//! Telling a file's format, and bringing it up to date.
+//! Telling a file's format, and bringing its trees up to date.
 //!
-//! Format 2 added tables, dropped indexes, and left all records as they were. So the migration is one commit, and a kill
-//! leaves the file in either format.
+//! That adds and drops trees and touches no record, so it is one commit, and a kill leaves the file in either format.
+//! The records are the core's to migrate.
 
 use std::collections::BTreeSet;
 
-use loupe_runs::store::{Index, Key, Table};
+use loupe_runs::store::{FORMAT, Index, Key, Table, Upgrade};
 use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition, TableHandle};
 
 use crate::{
     error::Reason,
-    format::{self, Bytes, META, META_FORMAT, PENDING, VERSION},
+    format::{self, Bytes, META, META_FORMAT, PENDING},
     pending::Pending,
     reading,
 };
 
-pub(crate) const INDEXES_OF_FORMAT_1_ALONE: [&str; 8] = [
-    "runs_by_subject",
-    "runs_by_card_number",
-    "runs_by_session",
-    "runs_by_spend_date",
-    "runs_by_experiment",
-    "swept_runs_by_subject",
-    "swept_runs_by_spend_date",
-    "swept_runs_by_experiment",
-];
+/// The format that added the tree of pending entries.
+const FORMAT_OF_PENDING: u32 = 2;
 
 /// The format of a file that is ours and has all its trees, or 0 for one that holds nothing.
-pub(crate) fn format_of(read: &ReadTransaction) -> Result<i64, Reason> {
+pub(crate) fn format_of(read: &ReadTransaction) -> Result<u32, Reason> {
     let present: BTreeSet<_> = read.list_tables()?.map(|tree| tree.name().to_owned()).collect();
     if !present.contains(META.name()) {
         let is_empty = present.is_empty() && read.list_multimap_tables()?.next().is_none();
         return if is_empty { Ok(0) } else { Err(Reason::Foreign) };
     }
-    let found = match read.open_table(META)?.get(META_FORMAT)?.map(|version| version.value()) {
-        Some(version @ 1..=VERSION) => version,
-        Some(version) if version > VERSION => return Err(Reason::NewerFormat(version)),
+    let found = match read.open_table(META)?.get(META_FORMAT)?.map(|format| format.value()) {
+        Some(format @ 1..) => u32::try_from(format).unwrap_or(u32::MAX),
         _ => return Err(Reason::Foreign),
     };
 
-    let tables = Table::ALL.iter().filter(|table| i64::from(table.first_format()) <= found);
-    let trees = tables.flat_map(|table| table.indexes().map(Index::name).chain([table.name()]));
-    let own = if found == 1 { &INDEXES_OF_FORMAT_1_ALONE[..] } else { &[PENDING.name()] };
-    let expected: BTreeSet<_> = trees.chain(own.iter().copied()).chain([META.name()]).map(str::to_owned).collect();
+    let expected = trees_of(found)?;
     // Writing on would leave an index that this release does not know out of date.
     if let Some(unknown) = present.difference(&expected).next() {
         return Err(Reason::UnknownTree(unknown.clone()));
@@ -51,33 +39,52 @@ pub(crate) fn format_of(read: &ReadTransaction) -> Result<i64, Reason> {
         return Err(Reason::Damaged(format!("it lacks `{missing}`")));
     }
     let mark = Key::unfinished_copy();
-    if found > 1 && reading::sequence_of(read, &Pending::of(read)?, &mark)?.is_some() {
+    if found >= mark.table().first_format() && reading::sequence_of(read, &Pending::of(read)?, &mark)?.is_some() {
         return Err(Reason::UnfinishedCopy);
     }
     Ok(found)
 }
 
 pub(crate) fn run(database: Database) -> Result<Database, Reason> {
-    let found = format_of(&database.begin_read()?)?;
-    if found == VERSION {
+    let read = database.begin_read()?;
+    let found = format_of(&read)?;
+    let upgrade = Upgrade::from_format(found).map_err(Reason::NewerFormat)?;
+    if !upgrade.is_needed() {
         return Ok(database);
     }
     if found > 0 {
-        tracing::info!("migrating the store from format {found} to format {VERSION}");
+        tracing::info!("migrating the store from format {found} to format {FORMAT}");
     }
     let write = database.begin_write()?;
-    for &table in Table::ALL.iter().filter(|table| i64::from(table.first_format()) > found) {
+    for table in upgrade.new_tables() {
         write.open_table(format::rows_of(table))?;
         write.open_table(format::keys_of(table))?;
-        for index in format::secondary(table) {
-            write.open_table(format::entries_of(index))?;
-        }
     }
-    for name in INDEXES_OF_FORMAT_1_ALONE {
+    for index in upgrade.new_indexes() {
+        write.open_table(format::entries_of(index))?;
+    }
+    // The log of pending entries may name an index that is dropped.
+    Pending::of(&read)?.merge(&write)?;
+    for name in upgrade.dropped_tables().chain(upgrade.dropped_indexes()) {
         write.delete_table(TableDefinition::<Bytes, ()>::new(name))?;
     }
-    write.open_table(PENDING)?;
-    write.open_table(META)?.insert(META_FORMAT, VERSION)?;
+    write.open_table(META)?.insert(META_FORMAT, i64::from(FORMAT))?;
     write.commit()?;
+    drop(read);
     Ok(database)
+}
+
+/// The names of all trees that a file of the format `found` has.
+fn trees_of(found: u32) -> Result<BTreeSet<String>, Reason> {
+    let upgrade = Upgrade::from_format(found).map_err(Reason::NewerFormat)?;
+    let mut names = vec![META.name().to_owned()];
+    if found >= FORMAT_OF_PENDING {
+        names.push(PENDING.name().to_owned());
+    }
+    for table in Table::ALL.iter().filter(|table| table.first_format() <= found) {
+        names.push(table.name().to_owned());
+        names.extend(table.indexes().map(Index::name).map(str::to_owned));
+    }
+    names.extend(upgrade.dropped_tables().chain(upgrade.dropped_indexes()).map(str::to_owned));
+    Ok(names.into_iter().collect())
 }

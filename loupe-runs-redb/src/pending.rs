@@ -49,12 +49,11 @@ impl Pending {
             let (commit, changes) = row?;
             pending.commit = commit.value();
             for (name, entry, sequence) in changes.value() {
-                let index = Table::ALL.iter().flat_map(|table| table.indexes()).find(|index| index.name() == name);
-                pending.note(
-                    index.ok_or_else(|| Fault::Data(format!("there is no index `{name}`")))?,
-                    entry.into(),
-                    sequence,
-                );
+                // A file of an earlier format may have changes of an index that this one has dropped.
+                let mut indexes = Table::ALL.iter().flat_map(|table| table.indexes());
+                if let Some(index) = indexes.find(|index| index.name() == name) {
+                    pending.note(index, entry.into(), sequence);
+                }
             }
         }
         Ok(pending)
@@ -86,6 +85,21 @@ impl Pending {
             }
         }
         found
+    }
+
+    /// Writes all changes into their trees, and empties the log.
+    pub(crate) fn merge(&self, write: &WriteTransaction) -> Result<(), Fault> {
+        for (&index, entries) in &*self.indexes.read().unwrap_or_else(PoisonError::into_inner) {
+            let changes = entries.iter().map(|(entry, history)| (entry.as_slice(), self.latest(history).flatten()));
+            if index == index.table().key() {
+                merge(write.open_table(format::keys_of(index.table()))?, changes)?;
+            } else {
+                merge(write.open_table(format::entries_of(index))?, changes.map(|(entry, it)| (entry, it.map(drop))))?;
+            }
+        }
+        write.delete_table(PENDING)?;
+        write.open_table(PENDING)?;
+        Ok(())
     }
 
     fn latest(&self, history: &History) -> Option<Option<i64>> {
@@ -127,16 +141,7 @@ impl Draft {
             write.open_table(PENDING)?.insert(pending.commit, changes.collect::<Vec<_>>())?;
             return Ok(pending);
         }
-        for (&index, entries) in &*pending.indexes.read().unwrap_or_else(PoisonError::into_inner) {
-            let changes = entries.iter().map(|(entry, history)| (entry.as_slice(), pending.latest(history).flatten()));
-            if index == index.table().key() {
-                merge(write.open_table(format::keys_of(index.table()))?, changes)?;
-            } else {
-                merge(write.open_table(format::entries_of(index))?, changes.map(|(entry, it)| (entry, it.map(drop))))?;
-            }
-        }
-        write.delete_table(PENDING)?;
-        write.open_table(PENDING)?;
+        pending.merge(write)?;
         Ok(Pending::default())
     }
 }

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock, PoisonError, RwLock},
 };
 
-use loupe_runs::store::{Index, Key, Scan, StoreError, Stored, Table};
+use loupe_runs::store::{Index, Key, Scan, StoreError, Stored, Table, codec};
 use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition};
 
 use crate::{
@@ -37,7 +37,7 @@ pub(crate) struct Reading {
     transaction: ReadTransaction,
     pub(crate) pending: Pending,
     /// A table of a later format than this is missing, and reads as empty.
-    format: i64,
+    format: u32,
     // Declared last, so that it closes after the transaction has ended.
     _retired: Retired,
 }
@@ -46,7 +46,7 @@ pub(crate) struct Reading {
 pub(crate) type Retired = Arc<OnceLock<Database>>;
 
 impl Reading {
-    pub(crate) fn of(database: &Database, format: i64, retired: &Retired) -> Result<Self, Fault> {
+    pub(crate) fn of(database: &Database, format: u32, retired: &Retired) -> Result<Self, Fault> {
         let transaction = database.begin_read()?;
         Ok(Self { pending: Pending::of(&transaction)?, transaction, format, _retired: Arc::clone(retired) })
     }
@@ -93,7 +93,7 @@ impl Reading {
     }
 
     fn lacks(&self, table: Table) -> bool {
-        i64::from(table.first_format()) > self.format
+        table.first_format() > self.format
     }
 
     fn get_one(&self, key: &Key) -> Result<Option<Stored>, Fault> {
@@ -114,9 +114,9 @@ impl Reading {
         scan: &Scan,
         sequence_of: impl Fn(&[u8], V::SelfType<'_>) -> Result<i64, Fault>,
     ) -> Result<Vec<Stored>, Fault> {
-        let prefix = format::position(scan.prefix());
-        let beyond = format::beyond(&prefix);
-        let after = scan.after().map(|after| format::position(scan.prefix().iter().chain(after)));
+        let prefix = codec::encode(scan.prefix());
+        let beyond = codec::end_of_prefix(&prefix);
+        let after = scan.after().map(|after| codec::encode(scan.prefix().iter().chain(after)));
         let after = after.as_deref().map(Bound::Excluded);
         let (first, last) =
             (Bound::Included(prefix.as_slice()), beyond.as_deref().map_or(Bound::Unbounded, Bound::Excluded));
@@ -169,8 +169,8 @@ impl Reading {
         {
             key = (held.value() == sequence).then(|| merged.value().to_vec());
         }
-        let key = key.and_then(|key| format::values(&key, table.key().columns()));
-        Ok(match key.zip(format::values(position, index.columns())) {
+        let key = key.and_then(|key| codec::decode(&key, table.key().columns()));
+        Ok(match key.zip(codec::decode(position, index.columns())) {
             Some((key, position)) => Fault::Named(StoreError::damaged(Key::new(table, key), position, cause)),
             None => Fault::Data(cause),
         })
@@ -178,7 +178,7 @@ impl Reading {
 }
 
 pub(crate) fn sequence_of(read: &ReadTransaction, pending: &Pending, key: &Key) -> Result<Option<i64>, Fault> {
-    let position = format::position(key.values());
+    let position = codec::encode(key.values());
     match pending.get(key.table().key(), &position) {
         Some(sequence) => Ok(sequence),
         None => Ok(read.open_table(format::keys_of(key.table()))?.get(position.as_slice())?.map(|found| found.value())),

@@ -2,12 +2,12 @@
 
 use loupe_runs::{
     record::Record,
-    store::{ChangeSet, Key, Table, Write},
+    store::{ChangeSet, Key, Table, Write, codec},
 };
 
 use crate::{
     error::Fault,
-    format::{self, NewRow, Place},
+    format::{NewRow, Place},
 };
 
 /// About what a guard or a change takes in memory, beside its row.
@@ -43,7 +43,7 @@ pub(crate) struct Address {
 
 impl Address {
     pub(crate) fn of(key: &Key) -> Self {
-        Self { table: key.table(), key: format::position(key.values()) }
+        Self { table: key.table(), key: codec::encode(key.values()) }
     }
 }
 

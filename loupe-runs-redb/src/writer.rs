@@ -7,14 +7,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use loupe_runs::store::{Commit, StoreError};
+use loupe_runs::store::{Commit, FORMAT, StoreError};
 use redb::Database;
 
 use crate::{
     OpenError,
     error::{Fault, contained},
     file::{StoreFile, flush_name},
-    format::VERSION,
     queue::{Answer, Caller, Job},
     reading::{Latest, Reading, Retired},
     request::Request,
@@ -159,7 +158,7 @@ impl Writer {
         self.database.take().map(|old| retired.set(old));
         let reading = flush_name(&self.file.path)
             .map_err(Fault::from)
-            .and_then(|()| Reading::of(&database, VERSION, &self.retired));
+            .and_then(|()| Reading::of(&database, FORMAT, &self.retired));
         self.latest.set(Some(reading.inspect_err(|_| self.latest.set(None))?));
         self.database = Some(database);
         Ok(())
@@ -192,7 +191,7 @@ impl Writer {
     fn open(&mut self) -> Result<Database, OpenError> {
         let database = self.file.open()?;
         self.latest.set(Some(
-            Reading::of(&database, VERSION, &self.retired).map_err(|fault| OpenError::new(&self.file.path, fault))?,
+            Reading::of(&database, FORMAT, &self.retired).map_err(|fault| OpenError::new(&self.file.path, fault))?,
         ));
         Ok(database)
     }

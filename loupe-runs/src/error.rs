@@ -33,7 +33,7 @@ pub enum Error {
     /// Two processes of a session started in the same second, so their usage cannot be told apart.
     #[error("two processes of the session started in the same second")]
     AmbiguousStartOrder,
-    /// A control does not apply.
+    /// A control or a report does not apply.
     #[error(transparent)]
     Refused(#[from] Refusal),
     /// The store failed. Each commit of the call was applied whole or not at all. Repeating the call finishes it.
@@ -41,7 +41,7 @@ pub enum Error {
     Store(#[from] StoreError),
 }
 
-/// Why a control does not apply. The message is written for the person who used it, and the serde form
+/// Why a control or a report does not apply. The message is written for the person who used it, and the serde form
 /// is a stable code, such as `card-held`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -98,4 +98,7 @@ pub enum Refusal {
     /// The project has as many budgets as it can.
     #[error("A project has at most 100 budgets")]
     TooManyBudgets,
+    /// A report that was built in Rust has a usage, which the run would drop.
+    #[error("The run was first reported as a command run, which has no usage")]
+    CommandRunHasNoUsage,
 }

@@ -2,7 +2,7 @@
 //!
 //! A *bridge* on someone's machine starts workers, such as Claude Code or Codex, and reports their states: late, twice
 //! or never. [`Runs`] takes those [reports](report), keeps one [record](record::Run) for each run in a
-//! [`Store`](store::Store), and answers [queries](query) about them.
+//! [`Store`](store::Store), and [answers](answer) [queries](query) about them.
 //!
 //! ```
 //! use loupe_runs::{Project, Runs, report::StateReport, store::MemoryStore};
@@ -12,7 +12,7 @@
 //! let runs = Runs::new(MemoryStore::new());
 //! let project = Project::new(ProjectId::random(), AccountId::random(), "Website");
 //!
-//! let (bridge, key) = (BridgeId::random(), RunKey::random());
+//! let (bridge, key) = (BridgeId::named("build-1"), RunKey::named("job-7"));
 //! let card = Subject::card(SubjectId::random(), 42.try_into()?);
 //! let report = |state| StateReport::builder(bridge, card.clone(), state, runs.now());
 //! let failed = report(State::Failed).exit_code(1.try_into()?).ended_at(runs.now()).output("2 tests fail".parse()?);
@@ -28,7 +28,7 @@
 //!
 //! This crate has no database and no HTTP. `loupe-runs-redb` and `loupe-runs-pg` are stores, and `loupe-runs-http` has
 //! the routes, the pages and the MCP tools. Calls need a tokio runtime with its timer enabled. Any of them can fail
-//! with [`Error::Store`].
+//! with [`Error::Store`], and any can be dropped while it runs.
 //!
 //! # Features
 //!
@@ -36,6 +36,7 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+pub mod answer;
 pub mod insight;
 pub mod limit;
 pub mod query;
@@ -46,13 +47,13 @@ pub mod store;
 pub mod testkit;
 pub mod value;
 
+mod body;
 mod clock;
 mod engine;
 mod error;
 mod project;
 mod service;
 mod view;
-mod wire;
 
 /// The attribute that an implementation of one of this crate's traits needs.
 pub use async_trait::async_trait;
@@ -60,6 +61,8 @@ pub use clock::Clock;
 pub use error::{Error, Refusal, Result};
 pub use project::{BucketRule, Project};
 pub use service::{
-    Delivery, Export, ExportPart, HeartbeatAnswer, OutputReceipt, Passes, ProgressAnswer, Receipt, Runs, UsageReceipt,
+    Bridges, Controls, Delivery, Export, ExportPart, Health, Moment, Pass, Passes, Questions, Reports, Runs, Standing,
+    Upkeep,
 };
-pub use view::MemoryLoan;
+/// The crate whose `Uuid` every id converts to and from.
+pub use uuid;

@@ -1,45 +1,57 @@
-//! Asking the server about runs, and showing its answers to someone at a terminal.
+//! Asking the server about runs, for someone at a terminal.
 
 use anyhow::{Result, bail, ensure};
-use loupe_runs::value::RunKey;
-use serde_json::Value;
+use loupe_runs::{
+    answer::{OutputPage, RunDetail, RunPage},
+    insight::Spend,
+    value::RunKey,
+};
+use serde::de::DeserializeOwned;
 
 use crate::client::courier::Courier;
 
 const PAGE: usize = 200;
 
-/// One project of one server. Its answers are the API's JSON.
+/// One project of one server.
 pub(crate) struct Ledger(pub(crate) Courier);
 
+type Query<'a> = [(&'a str, &'a str)];
+
 impl Ledger {
-    pub(crate) async fn read(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Value> {
-        Ok(self.0.client.read(&[&[self.0.project.as_str()], path].concat(), query).await?)
+    pub(crate) async fn run(&self, run: &str) -> Result<RunDetail> {
+        self.read(&["worker-runs", run], &[]).await
     }
 
-    pub(crate) async fn control(&self, run: &str, control: &str) -> Result<Value> {
-        Ok(self.0.client.control(&[&self.0.project, "worker-runs", run, control]).await?)
+    pub(crate) async fn output(&self, run: &str, offset: u64) -> Result<OutputPage> {
+        self.read(&["worker-runs", run, "output"], &[("offset", &offset.to_string())]).await
     }
 
-    /// Up to `most` items of a route's pages, and the rest of its first answer.
-    pub(crate) async fn pages(&self, route: &str, items: &str, query: &[(&str, &str)], most: usize) -> Result<Value> {
-        let (mut whole, mut all, mut cursor) = (Value::Null, Vec::new(), String::new());
-        loop {
-            let limit = PAGE.min(most - all.len()).to_string();
-            let mut page = self.read(&[route], &[query, &[("limit", &limit), ("cursor", &cursor)]].concat()).await?;
-            let Some(found) = page.get_mut(items).and_then(Value::as_array_mut) else {
-                bail!("the answer is not that of a loupe-runs server: check --url");
-            };
-            all.append(found);
-            let next = page["next"].take();
-            whole = if whole.is_null() { page } else { whole };
-            match next.as_str().filter(|_| all.len() < most) {
-                Some(next) => next.clone_into(&mut cursor),
-                None => {
-                    (whole[items], whole["next"]) = (all.into(), next);
-                    return Ok(whole);
-                }
-            }
+    pub(crate) async fn stop(&self, run: &str) -> Result<RunDetail> {
+        Ok(self.0.client.control(&[&self.0.project, "worker-runs", run, "stop"]).await?)
+    }
+
+    /// Up to `most` runs, as one page.
+    pub(crate) async fn runs(&self, query: &Query<'_>, most: usize) -> Result<RunPage> {
+        let mut all: RunPage = self.page("worker-runs", query, most, "").await?;
+        while all.items.len() < most
+            && let Some(cursor) = all.next.take()
+        {
+            let page: RunPage = self.page("worker-runs", query, most - all.items.len(), &cursor.to_string()).await?;
+            all.items.extend(page.items);
+            all.next = page.next;
         }
+        Ok(all)
+    }
+
+    /// All groups, as one page.
+    pub(crate) async fn spend(&self, query: &Query<'_>) -> Result<Spend> {
+        let mut all: Spend = self.page("spend", query, PAGE, "").await?;
+        while let Some(cursor) = all.next.take() {
+            let page: Spend = self.page("spend", query, PAGE, &cursor.to_string()).await?;
+            all.groups.extend(page.groups);
+            all.next = page.next;
+        }
+        Ok(all)
     }
 
     /// The id of the one run whose id begins or ends with `name`. A whole id or key is taken as it is.
@@ -51,18 +63,22 @@ impl Ledger {
         let is_part = name.len() >= 8 && name.bytes().all(|letter| letter.is_ascii_hexdigit() || letter == b'-');
         ensure!(is_part, "a run is named by its id, or by 8 or more characters from the id's start or end");
         // A search also finds the runs that only mention it.
-        let found = self.pages("worker-runs", "runs", &[("search", &name)], 10 * PAGE).await?;
-        let ids = items(&found["runs"]).filter_map(|run| run["id"].as_str());
-        match ids.filter(|id| id.starts_with(&name) || id.ends_with(&name)).collect::<Vec<_>>()[..] {
-            [id] => Ok(id.to_owned()),
-            [] => bail!("no run of the project has an id that begins or ends with {name}"),
-            ref ids => {
-                bail!("{} runs have an id that begins or ends with {name}: give its end, as `ps` prints it", ids.len())
-            }
+        let found = self.runs(&[("search", &name)], 10 * PAGE).await?;
+        let mut ids: Vec<_> = found.items.iter().map(|run| run.id.to_string()).collect();
+        ids.retain(|id| id.starts_with(&name) || id.ends_with(&name));
+        match ids.len() {
+            1 => Ok(ids.remove(0)),
+            0 => bail!("no run of the project has an id that begins or ends with {name}"),
+            count => bail!("{count} runs have an id that begins or ends with {name}: give its end, as `ps` prints it"),
         }
     }
-}
 
-pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+    async fn page<T: DeserializeOwned>(&self, route: &str, query: &Query<'_>, most: usize, cursor: &str) -> Result<T> {
+        let limit = most.min(PAGE).to_string();
+        self.read(&[route], &[query, &[("limit", &limit), ("cursor", cursor)]].concat()).await
+    }
+
+    async fn read<T: DeserializeOwned>(&self, path: &[&str], query: &Query<'_>) -> Result<T> {
+        Ok(self.0.client.read(&[&[self.0.project.as_str()], path].concat(), query).await?)
+    }
 }

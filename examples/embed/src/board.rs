@@ -74,13 +74,13 @@ async fn move_card(
 }
 
 /// Stands for the comment on the card's pull request. An error keeps the event for the next pass.
-pub(crate) async fn on_event(pool: &PgPool, event: Event) -> sqlx::Result<()> {
+pub(crate) async fn on_event(pool: PgPool, event: Event) -> sqlx::Result<()> {
     if let EventBody::FixOpened { run, card, .. } = event.body {
         let insert = sqlx::query(
             "INSERT INTO fix_comments SELECT $1, id, $2 FROM cards WHERE id = $3 AND project = $4 ON CONFLICT DO NOTHING",
         );
         let insert = insert.bind(event.id.to_uuid()).bind(format!("An agent is fixing this, in the run {run}."));
-        insert.bind(card.to_uuid()).bind(event.project.to_uuid()).execute(pool).await?;
+        insert.bind(card.to_uuid()).bind(event.project.to_uuid()).execute(&pool).await?;
     }
     Ok(())
 }

@@ -10,13 +10,13 @@ mod login;
 #[cfg(test)]
 mod tests;
 
-use std::{path::Path, time::Duration};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use axum::Router;
 use board::Cards;
 use directory::Directory;
-use loupe_runs::{Runs, record::EventType};
+use loupe_runs::{Passes, Runs, record::EventType};
 use loupe_runs_http::Api;
 use loupe_runs_pg::{PgRateLimiter, PgStore};
 use sqlx::{PgPool, migrate::Migrator};
@@ -41,6 +41,12 @@ impl App {
         Ok(Self { pool, runs, api })
     }
 
+    /// The timed work, with the delivery of events to the board.
+    fn passes(&self) -> Passes {
+        let pool = self.pool.clone();
+        self.runs.passes().deliver_events(move |event| board::on_event(pool.clone(), event))
+    }
+
     fn router(&self) -> Router {
         let agents = Router::new()
             .merge(self.api.bridge_routes())
@@ -57,15 +63,6 @@ async fn migrate(pool: &PgPool) -> Result<()> {
     Ok(Migrator::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("migrations")).await?.run(pool).await?)
 }
 
-async fn deliver_events(app: App) {
-    loop {
-        if let Err(cause) = app.runs.deliver_events(|event| board::on_event(&app.pool, event)).await {
-            tracing::warn!(%cause, "events cannot be read");
-        }
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
-}
-
 #[tokio::main]
 async fn main() -> Result<()> {
     tracing_subscriber::fmt::init();
@@ -79,9 +76,8 @@ async fn main() -> Result<()> {
     let address = format!("http://{}{PREFIX}", listener.local_addr()?);
     println!("A made-up account, new with each start, has the token {token}\n");
     println!("  {address}/projects/{project}/worker-runs");
-    println!("  cargo run -p loupe-runs-bridge -- --url {address} --project {project} --token {token} -- sleep 60");
+    println!("  cargo run -p loupe-runs-bridge -- run --url {address} --project {project} --token {token} -- sleep 60");
 
-    tokio::spawn(app.runs.passes().run());
-    tokio::spawn(deliver_events(app.clone()));
+    tokio::spawn(app.passes().run());
     Ok(axum::serve(listener, app.router()).await?)
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tower::ServiceExt;
 use uuid::Uuid;
 
-use crate::{App, deliver_events, directory, migrate};
+use crate::{App, directory, migrate};
 
 const PROJECT: &str = "/agents/api/projects/demo";
 
@@ -44,7 +44,7 @@ impl Client {
 async fn a_card_is_fixed_and_merged(app: App) {
     let (project, token) = directory::sign_up(&app.pool).await.unwrap();
     let client = Client { router: app.router(), token };
-    tokio::spawn(deliver_events(app.clone()));
+    tokio::spawn(app.passes().run());
 
     let card = client.json("POST", "/boards/demo/cards", Value::Null).await;
     let card = card.as_str().unwrap();

@@ -70,8 +70,11 @@ impl Message<'_> {
             match alert {
                 Alert::Run(run) => runs.push(run),
                 // That it is exceeded says more.
-                Alert::BudgetWarning(status) if alerts.contains(&Alert::BudgetExceeded(status.clone())) => {}
-                Alert::BudgetWarning(status) | Alert::BudgetExceeded(status) => lines.push(self.budget(status)),
+                Alert::BudgetWarning(project, status)
+                    if alerts.contains(&Alert::BudgetExceeded(*project, status.clone())) => {}
+                Alert::BudgetWarning(project, status) | Alert::BudgetExceeded(project, status) => {
+                    lines.push(self.budget(*project, status));
+                }
                 _ => {}
             }
         }
@@ -87,11 +90,11 @@ impl Message<'_> {
     }
 
     fn run(&self, run: &Run) -> String {
-        let card = run.work.subject.card_number().map(|number| format!("Card #{number}"));
-        let title = run.title.as_deref().or(run.labels.get("job")).or(card.as_deref()).unwrap_or("A run");
-        let cause = run.cause.as_ref().map(|cause| format!(" ({})", cause.kind)).unwrap_or_default();
+        let card = run.subject.card_number().map(|number| format!("Card #{number}"));
+        let title = run.detail.title.as_deref().or(run.labels.get("job")).or(card.as_deref()).unwrap_or("A run");
+        let cause = run.cause_kind.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
         // Its output stays on the server, where only the project's people read it.
-        let why = run.cause.as_ref().and_then(|cause| cause.message.as_deref());
+        let why = run.detail.cause_message.as_deref();
         let why = why.map(|why| format!(": {}", plain(&format!("{why:.300}")))).unwrap_or_default();
         let cost = match run.usage.as_ref().map(|usage| usage.cost()) {
             Some(Some(cost)) => format!(" It cost {}.", dollars(cost)),
@@ -107,15 +110,15 @@ impl Message<'_> {
         )
     }
 
-    fn budget(&self, status: &BudgetStatus) -> String {
-        let BudgetStatus { project, name, budget, spent, .. } = status;
+    fn budget(&self, project: ProjectId, status: &BudgetStatus) -> String {
+        let BudgetStatus { name, budget, spent, .. } = status;
         let standing = match budget.action {
             _ if !status.is_exceeded() => "has reached 80%",
             BudgetAction::Block => "is exceeded, and stops runs",
             _ => "is exceeded",
         };
-        let (spent, limit, page) = (dollars(*spent), dollars(budget.limit()), self.link(*project, "budgets"));
-        let (project, name) = (self.project(*project), plain(name));
+        let (spent, limit, page) = (dollars(*spent), dollars(budget.limit()), self.link(project, "budgets"));
+        let (project, name) = (self.project(project), plain(name));
         format!("{project}: the budget “{name}” {standing}: {spent} of {limit} a {}. {page}", budget.period)
     }
 

@@ -47,7 +47,8 @@ impl App {
         if let Some(pool) = &storage.pool {
             api = api.with_rate_limiter(PgRateLimiter::new(pool.clone()));
         }
-        let (sessions, store) = (CookieSessions::new(Arc::clone(&directory)), Arc::clone(&storage.store));
+        let sessions = CookieSessions::new(Arc::clone(&directory), storage.sign_ins.clone());
+        let store = Arc::clone(&storage.store);
         Arc::new(Self { directory, root, store, runs, sessions, api, exports: Arc::new(Semaphore::new(2)) })
     }
 
@@ -58,7 +59,7 @@ impl App {
 
     /// The projects that the config gives an account, and those of its runs that the config no longer lists.
     pub(crate) async fn projects_of(&self, account: AccountId) -> loupe_runs::Result<Vec<Project>> {
-        let (config, mut unlisted) = (self.config(), self.runs.projects_held_for(account).await?);
+        let (config, mut unlisted) = (self.config(), self.runs.upkeep().projects_held_for(account).await?);
         unlisted.retain(|&id| config.projects.iter().all(|listed| listed.id != id));
         let unlisted = unlisted.into_iter().map(|id| Project::new(id, account, id.to_string()));
         Ok(config.projects_of(account).map(Into::into).chain(unlisted).collect())
@@ -107,7 +108,11 @@ async fn wrong_method() -> ApiError {
     ApiError::problem(StatusCode::METHOD_NOT_ALLOWED, "the route takes another method")
 }
 
-async fn health(State(app): State<Arc<App>>) -> Result<&'static str, ApiError> {
-    app.runs.check_health().await?;
-    Ok("ok\n")
+/// An overdue pass is named and no failure: the replica serves, and a restart would not help.
+async fn health(State(app): State<Arc<App>>) -> Result<String, ApiError> {
+    let mut text = "ok\n".to_owned();
+    for pass in app.runs.upkeep().check_health().await?.overdue_passes {
+        text += &format!("overdue: {pass}\n");
+    }
+    Ok(text)
 }

@@ -46,12 +46,12 @@ impl Directory {
 impl Listing {
     fn of(config: Config) -> Arc<Self> {
         let grant = |(place, token): (usize, &Token)| {
-            let mut grant = Grant::new(token.sha256.to_string(), token.account, &token.scopes)
-                .stamping(token.labels.clone().into_iter().collect());
+            let mut grant =
+                Grant::new(token.sha256.to_string(), token.account, &token.scopes).stamping(token.labels.clone());
             if let Some(handles) = &token.projects {
                 grant = grant.limited_to(handles.iter().filter_map(|handle| Some(config.project(handle)?.id)));
                 // That scope reaches every project.
-                grant.scopes.retain(|scope| scope != "admin");
+                grant.scopes.retain(|scope| scope.as_str() != "admin");
             }
             (token.sha256, (place, grant))
         };
@@ -98,7 +98,7 @@ impl Projects for Directory {
             return Ok(None);
         };
         // The service itself refuses the projects of a deleted owner.
-        let exists = role == Role::Owner || !self.runs.is_account_deleted(account).await?;
+        let exists = role == Role::Owner || !self.runs.upkeep().is_account_deleted(account).await?;
         Ok(exists.then(|| Access::new(project.into(), role)))
     }
 

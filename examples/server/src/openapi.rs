@@ -3,14 +3,19 @@
 use std::sync::{Arc, LazyLock};
 
 use axum::{Json, extract::State};
+use loupe_runs::record::Flags;
 use serde_json::{Value, json};
 
 use crate::app::App;
 
 static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
-    let parse = |text| serde_json::from_str(text).expect("the OpenAPI files are JSON");
-    let mut document = parse(loupe_runs_http::OPENAPI);
-    merge(&mut document, parse(include_str!("../openapi.json")));
+    let mut document = loupe_runs_http::openapi();
+    merge(&mut document, serde_json::from_str(include_str!("../openapi.json")).expect("the file is JSON"));
+    let mut flags = schemars::schema_for!(Flags);
+    flags.remove("$schema");
+    flags.insert("additionalProperties".to_owned(), false.into());
+    flags.insert("description".to_owned(), "Settings that an operator changes while the server runs.".into());
+    document["components"]["schemas"]["Flags"] = flags.into();
     document
 });
 
@@ -41,7 +46,7 @@ mod tests {
     use tower::ServiceExt;
 
     use super::*;
-    use crate::{config::Config, storage::Storage};
+    use crate::{config::Config, storage::Storage, web::SignIns};
 
     /// What a browser gets, and the MCP endpoint, which describes itself.
     fn is_no_json_route(method: &str, path: &str) -> bool {
@@ -53,7 +58,8 @@ mod tests {
     #[tokio::test]
     async fn the_document_has_exactly_the_routes_of_the_server() {
         let config = Config::parse(format!("cookie_secret = '{:064}'", 0).as_bytes()).unwrap();
-        let router = App::new(config, &Storage { store: Arc::new(MemoryStore::new()), pool: None }).router();
+        let storage = Storage { store: Arc::new(MemoryStore::new()), pool: None, sign_ins: SignIns::beside("none") };
+        let router = App::new(config, &storage).router();
         // A router lists its paths nowhere else.
         let listing = format!("{router:?}");
         let paths = listing.split('"').filter(|text| text.starts_with('/') && !text.contains("__private__"));

@@ -38,6 +38,7 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     if let Some(welcome) = welcome {
         writeln!(std::io::stdout(), "{}", welcome.text(&origin, app.runs.now()))?;
     }
+    app.runs.upkeep().migrate(drop).await?;
     if options.demo {
         background.spawn(start_demo(&app, &storage).await?);
     }
@@ -88,7 +89,7 @@ async fn start_demo(app: &App, storage: &Storage) -> Result<impl Future<Output =
 
 /// A crash can have cut a deletion short.
 async fn finish_deletions(app: Arc<App>) {
-    if let Err(cause) = app.runs.finish_deletions().await {
+    if let Err(cause) = app.runs.upkeep().finish_deletions().await {
         tracing::warn!(%cause, "unfinished deletions are left to the retention sweep");
     }
 }

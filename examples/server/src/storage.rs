@@ -11,7 +11,7 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions, PgSslMode},
 };
 
-use crate::outbound::is_this_machine;
+use crate::{outbound::is_this_machine, web::SignIns};
 
 /// How long a request waits for Postgres before it is answered 503.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -22,14 +22,21 @@ pub(crate) struct Storage {
     pub(crate) store: Arc<dyn Store>,
     /// On Postgres, the pool through which replicas also share their rate limits.
     pub(crate) pool: Option<PgPool>,
+    pub(crate) sign_ins: SignIns,
 }
 
 impl Storage {
     /// Opens the store, creating and migrating it as needed.
     pub(crate) async fn open(location: &str) -> Result<Self> {
         Ok(match connect(location).await? {
-            Some(pool) => Self { store: Arc::new(PgStore::open(pool.clone()).await?), pool: Some(pool) },
-            None => Self { store: Arc::new(RedbStore::open(location)?), pool: None },
+            Some(pool) => Self {
+                store: Arc::new(PgStore::open(pool.clone()).await?),
+                sign_ins: SignIns::Table(pool.clone()),
+                pool: Some(pool),
+            },
+            None => {
+                Self { store: Arc::new(RedbStore::open(location)?), pool: None, sign_ins: SignIns::beside(location) }
+            }
         })
     }
 
@@ -44,11 +51,14 @@ impl Storage {
 
     /// The store as it is now, for a command that only reads. Nothing is created, migrated or repaired.
     pub(crate) async fn read(location: &str) -> Result<Self> {
-        let snapshot = match connect(location).await? {
-            Some(pool) => PgStore::open_snapshot(&pool).await?,
-            None => ensure_exists(location).and_then(|()| Ok(RedbStore::open_snapshot(location)?))?,
+        let (snapshot, sign_ins) = match connect(location).await? {
+            Some(pool) => (PgStore::open_snapshot(&pool).await?, SignIns::Table(pool)),
+            None => {
+                ensure_exists(location)?;
+                (RedbStore::open_snapshot(location)?, SignIns::beside(location))
+            }
         };
-        Ok(Self { store: Arc::new(snapshot), pool: None })
+        Ok(Self { store: Arc::new(snapshot), pool: None, sign_ins })
     }
 
     pub(crate) async fn is_empty(&self) -> Result<bool> {

@@ -41,7 +41,7 @@ impl Task {
             Self::RebuildFacts => {
                 let mut done = 0;
                 for project in &app.config().projects {
-                    done += app.runs.rebuild_facts(&project.into(), |more| progress(done + more)).await?;
+                    done += app.runs.upkeep().rebuild_facts(&project.into(), |more| progress(done + more)).await?;
                 }
                 done
             }

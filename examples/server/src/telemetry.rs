@@ -90,15 +90,24 @@ pub(crate) async fn render_metrics(runs: &Runs, config: &Config) -> String {
         });
     };
     let read = async {
-        let age = runs.oldest_undelivered_event().await?.map_or(0.0, |raised| runs.now().since(raised).as_secs_f64());
+        let age = runs
+            .upkeep()
+            .oldest_undelivered_event()
+            .await?
+            .map_or(0.0, |raised| runs.now().since(raised).as_secs_f64());
         set(OLDEST_EVENT_AGE, "How long the oldest undelivered event has waited; 0 with none", &[], age);
-        set("loupe_runs_fold_lag_runs", "Runs that wait for the fold, up to 10000", &[], runs.fold_lag().await? as f64);
+        set(
+            "loupe_runs_fold_lag_runs",
+            "Runs that wait for the fold, up to 10000",
+            &[],
+            runs.upkeep().fold_lag().await? as f64,
+        );
         for listed in &config.projects {
             let (project, of) = (listed.into(), [("project", listed.slug.clone())]);
-            if runs.is_project_deleted(&project).await? {
+            if runs.upkeep().is_project_deleted(&project).await? {
                 continue;
             }
-            let summary = runs.summary(&project).await?;
+            let summary = runs.questions().summary(&project).await?;
             set("loupe_runs_open_runs", "Runs that are under way", &of, summary.open as f64);
             set(
                 "loupe_runs_runs_needing_attention",

@@ -12,7 +12,7 @@ use loupe_runs::{
     report::{Fault, ReportError, ToolCallBatch},
 };
 
-use crate::{Api, ApiError, Grant, Role, body::Unread, params::Segments, room::Taken};
+use crate::{Api, ApiError, Grant, Role, Scope, body::Unread, params::Segments, room::Taken};
 
 /// Which rate limit a request counts against.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub(super) enum Quota {
 
 /// Checks the token, its scope and its rate limit.
 pub(super) async fn admit(api: &Api, headers: &HeaderMap, quota: Quota) -> Result<Grant, ApiError> {
-    let grant = api.authorize(headers, "agent").await?;
+    let grant = api.authorize(headers, Scope::Agent).await?;
     let (name, per_minute) = match quota {
         Quota::WorkerRuns => ("worker-runs", api.limits.worker_runs_per_minute),
         Quota::Heartbeats => ("heartbeats", api.limits.heartbeats_per_minute),

@@ -12,17 +12,15 @@ use axum::{
 };
 use call::{Call, Quota, admit};
 use loupe_runs::{
-    Error, Receipt,
-    record::Command,
+    answer::*,
     report::{
-        AdmissionRequest, CommandAnswer, CoverReport, Fault, Heartbeat, ImportBatch, Imported, InteractiveReport,
-        Inventory, OneTimeReport, OutputReport, PinRequest, ProgressReport, ReportError, SessionUsage, StateReport,
+        AdmissionRequest, CommandAnswer, CoverReport, Fault, Heartbeat, ImportBatch, InteractiveReport, Inventory,
+        OneTimeReport, OutputReport, PinRequest, ProgressReport, ReportError, SessionUsage, StateReport,
     },
 };
-use serde_json::{Value, json};
 
 use crate::{
-    Api, ApiError, Role,
+    Api, ApiError, Role, Scope,
     body::{HEARTBEAT_LIMIT, IMPORT_LIMIT, OUTPUT_LIMIT, REPORT_LIMIT},
     params::Segments,
 };
@@ -55,106 +53,103 @@ impl Api {
     }
 }
 
-type Answer<T = Json<Value>> = Result<T, ApiError>;
+type Answer<T> = Result<T, ApiError>;
 type Shared = State<Arc<Api>>;
 
 /// Heartbeats and inventories name a project by its id alone, and people know it by its slug.
-async fn project(State(api): Shared, request: Request) -> Answer {
+async fn project(State(api): Shared, request: Request) -> Answer<Json<ProjectName>> {
     let (mut head, _) = request.into_parts();
     let grant = api.grant(&head.headers).await?;
-    let scopes = [("read", Role::Viewer), ("agent", Role::Owner)];
-    let (_, role) =
-        scopes.into_iter().find(|(scope, _)| grant.allows(scope)).ok_or_else(ApiError::insufficient_scope)?;
+    let role = if grant.allows(Scope::Read) {
+        Role::Viewer
+    } else if grant.allows(Scope::Agent) {
+        Role::Owner
+    } else {
+        return Err(ApiError::insufficient_scope());
+    };
     let project = api.project(&grant, Segments::of(&mut head).await?.get("handle"), role).await?;
-    if api.runs.is_project_deleted(&project).await? {
-        return Err(Error::ProjectDeleted.into());
+    if api.runs.upkeep().is_project_deleted(&project).await? {
+        return Err(ApiError::project_not_found());
     }
-    Ok(Json(json!({ "id": project.id, "name": project.name })))
+    Ok(Json(ProjectName::from(&project)))
 }
 
-async fn state_report(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Value>)> {
+async fn state_report(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Receipt>)> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let report = call.read(body, REPORT_LIMIT, StateReport::from_json).await?;
     let key = call.segment("runId", Fault::InvalidRunId)?;
     Ok(receipt(api.runs.report_state(&call.project().await?, key, &report).await?))
 }
 
-async fn one_time_report(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Value>)> {
+async fn one_time_report(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Receipt>)> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let report = call.read(body, REPORT_LIMIT, OneTimeReport::from_json).await?;
-    Ok(receipt(api.runs.report_once(&call.project().await?, &report).await?))
+    Ok(receipt(api.runs.reports().one_time(&call.project().await?, &report).await?))
 }
 
-async fn interactive_run(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Value>)> {
+async fn interactive_run(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Receipt>)> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let report = call.read(body, REPORT_LIMIT, InteractiveReport::from_json).await?;
     let session = call.segment("sessionId", Fault::InvalidSessionId)?;
-    Ok(receipt(api.runs.report_interactive(&call.project().await?, session, &report).await?))
+    Ok(receipt(api.runs.reports().interactive(&call.project().await?, session, &report).await?))
 }
 
-async fn tool_calls(State(api): Shared, request: Request) -> Answer {
+async fn tool_calls(State(api): Shared, request: Request) -> Answer<Json<CallsReceipt>> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let batch = call.read_tool_calls(body).await?;
     let key = call.segment("runId", Fault::InvalidRunId)?;
-    let stored = api.runs.report_tool_calls(&call.project().await?, key, batch).await?;
-    Ok(Json(json!({ "stored": stored })))
+    Ok(Json(api.runs.reports().tool_calls(&call.project().await?, key, batch).await?))
 }
 
-async fn progress(State(api): Shared, request: Request) -> Answer {
+async fn progress(State(api): Shared, request: Request) -> Answer<Json<ProgressAnswer>> {
     let (mut call, body) = Call::admit(&api, request, Quota::Progress).await?;
     let report = call.read(body, REPORT_LIMIT, ProgressReport::from_json).await?;
     let key = call.segment("runId", Fault::InvalidRunId)?;
-    let answer = api.runs.report_progress(&call.project().await?, key, &report).await?;
-    let commands: Value = answer.commands.iter().map(Command::to_json).collect();
-    Ok(Json(json!({ "commands": commands, "stop": answer.stop })))
+    Ok(Json(api.runs.report_progress(&call.project().await?, key, &report).await?))
 }
 
-async fn output(State(api): Shared, request: Request) -> Answer {
+async fn output(State(api): Shared, request: Request) -> Answer<Json<OutputReceipt>> {
     let (mut call, body) = Call::admit(&api, request, Quota::Progress).await?;
     let report = call.read(body, OUTPUT_LIMIT, OutputReport::from_json).await?;
     let key = call.segment("runId", Fault::InvalidRunId)?;
-    let receipt = api.runs.report_output(&call.project().await?, key, &report).await?;
-    Ok(Json(json!({ "length": receipt.length, "capped": receipt.is_capped })))
+    Ok(Json(api.runs.report_output(&call.project().await?, key, &report).await?))
 }
 
-async fn import(State(api): Shared, request: Request) -> Answer {
+async fn import(State(api): Shared, request: Request) -> Answer<Json<ImportAnswer>> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let batch = call.read(body, IMPORT_LIMIT, ImportBatch::from_json).await?;
-    let answers = api.runs.import(&call.project().await?, &batch).await?;
-    Ok(Json(json!({ "runs": answers.iter().map(Imported::to_json).collect::<Value>() })))
+    Ok(Json(api.runs.reports().import(&call.project().await?, &batch).await?.into()))
 }
 
 async fn covers(State(api): Shared, request: Request) -> Answer<StatusCode> {
     let (mut call, body) = Call::admit(&api, request, Quota::Progress).await?;
     let report = call.read(body, REPORT_LIMIT, CoverReport::from_json).await?;
     let key = call.segment("runId", Fault::InvalidRunId)?;
-    api.runs.report_covers(&call.project().await?, key, &report).await?;
+    api.runs.reports().covers(&call.project().await?, key, &report).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn admission(State(api): Shared, request: Request) -> Answer {
+async fn admission(State(api): Shared, request: Request) -> Answer<Json<AdmissionAnswer>> {
     let (mut call, body) = Call::admit(&api, request, Quota::Progress).await?;
     let asked = call.read(body, REPORT_LIMIT, AdmissionRequest::from_json).await?;
-    Ok(Json(json!({ "stop": api.runs.budget_stop(&call.project().await?, &asked.labels).await? })))
+    Ok(Json(api.runs.budget_stop(&call.project().await?, &asked.labels).await?.into()))
 }
 
-async fn session_usage(State(api): Shared, request: Request) -> Answer {
+async fn session_usage(State(api): Shared, request: Request) -> Answer<Json<UsageReceipt>> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let report = call.read(body, REPORT_LIMIT, |body| fault_deferred(SessionUsage::from_json(body))).await?;
     let session = call.segment("sessionId", Fault::InvalidSessionId)?;
     let report = report?;
-    let receipt = api.runs.report_session_usage(&call.project().await?, session, &report).await?;
-    Ok(Json(json!({ "runs": receipt.runs, "updated": receipt.updated })))
+    Ok(Json(api.runs.reports().session_usage(&call.project().await?, session, &report).await?))
 }
 
-async fn pin(State(api): Shared, request: Request) -> Answer {
+async fn pin(State(api): Shared, request: Request) -> Answer<Json<PinnedVariant>> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let offer = call.read(body, REPORT_LIMIT, |body| fault_deferred(PinRequest::from_json(body))).await?;
     let card = call.segment("cardId", Fault::InvalidCardId)?;
     let experiment = call.segment("experiment", Fault::InvalidExperiment)?;
     let offer = offer?;
-    let pinned = api.runs.resolve_pin(&call.project().await?, &experiment, card, &offer).await?;
-    Ok(Json(json!({ "variant": pinned.variant, "switchedFrom": pinned.switched_from })))
+    Ok(Json(api.runs.reports().resolve_pin(&call.project().await?, &experiment, card, &offer).await?))
 }
 
 async fn inventory(State(api): Shared, request: Request) -> Answer<StatusCode> {
@@ -162,41 +157,36 @@ async fn inventory(State(api): Shared, request: Request) -> Answer<StatusCode> {
     let bridge = call.id("bridgeId")?;
     let inventory = call.read(body, REPORT_LIMIT, Inventory::from_json).await?;
     let (owned, _) = api.owned_by(&call.grant).await?;
-    api.runs.report_inventory(call.grant.account, bridge, &inventory, &owned).await?;
+    api.runs.bridges().inventory(call.grant.account, bridge, &inventory, &owned).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn heartbeat(State(api): Shared, request: Request) -> Answer {
+async fn heartbeat(State(api): Shared, request: Request) -> Answer<Json<HeartbeatAnswer>> {
     let (mut call, body) = Call::admit(&api, request, Quota::Heartbeats).await?;
     let bridge = call.id("bridgeId")?;
     let mut beat = call.read(body, HEARTBEAT_LIMIT, Heartbeat::from_json).await?;
     let owned;
     (owned, beat.out_of_reach) = api.owned_by(&call.grant).await?;
-    let answer = api.runs.heartbeat(call.grant.account, bridge, &beat, &owned).await?;
-    let commands: Value = answer.commands.iter().map(Command::to_json).collect();
-    Ok(Json(json!({ "paused": answer.paused, "commands": commands })))
+    Ok(Json(api.runs.bridges().heartbeat(call.grant.account, bridge, &beat, &owned).await?))
 }
 
-async fn command_answer(State(api): Shared, request: Request) -> Answer {
+async fn command_answer(State(api): Shared, request: Request) -> Answer<Json<CommandReceipt>> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let (bridge, command) = (call.id("bridgeId")?, call.id("commandId")?);
     let answer = call.read(body, REPORT_LIMIT, CommandAnswer::from_json).await?;
-    if !call.grant.reaches(api.runs.command(call.grant.account, bridge, command).await?.project) {
-        return Err(Error::CommandNotFound.into());
+    if !call.grant.reaches(api.runs.bridges().command(call.grant.account, bridge, command).await?.project) {
+        return Err(loupe_runs::Error::CommandNotFound.into());
     }
-    let command = api.runs.answer_command(call.grant.account, bridge, command, &answer).await?;
-    Ok(Json(json!({ "commandId": command.id, "state": command.state })))
+    Ok(Json(api.runs.bridges().answer_command(call.grant.account, bridge, command, &answer).await?.into()))
 }
 
-async fn card_holds(State(api): Shared, request: Request) -> Answer {
+async fn card_holds(State(api): Shared, request: Request) -> Answer<Json<HoldList>> {
     let grant = admit(&api, &request.into_parts().0.headers, Quota::CardHolds).await?;
-    let holds = api.runs.card_holds(&api.owned_by(&grant).await?.0).await?;
-    let holds: Value = holds.iter().map(|hold| json!({ "projectId": hold.project, "cardId": hold.card })).collect();
-    Ok(Json(json!({ "holds": holds })))
+    Ok(Json(api.runs.bridges().card_holds(&api.owned_by(&grant).await?.0).await?.into()))
 }
 
-fn receipt(receipt: Receipt) -> (StatusCode, Json<Value>) {
-    (if receipt.is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(json!({ "id": receipt.id })))
+fn receipt(receipt: Receipt) -> (StatusCode, Json<Receipt>) {
+    (if receipt.is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(receipt))
 }
 
 /// A coded fault of the body is answered only after those of the path.

@@ -1,67 +1,48 @@
-//! What the tools are called and what they take. Both come from the OpenAPI file, so that the two cannot drift apart.
+//! What the tools are called, what they take and what they answer. Each is a read of the OpenAPI document, so that the
+//! two cannot drift apart.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use loupe_runs::report::Violations;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
-use crate::{OPENAPI, params::Params};
+use crate::{
+    openapi::{self, Operation},
+    params::Params,
+};
 
 /// What a tool calls the `{handle}` of its route.
 pub(super) const PROJECT: &str = "project";
 
-const OPERATIONS: [&str; 11] = [
-    "worker_run_list",
-    "worker_run_get",
-    "worker_run_tool_calls",
-    "worker_run_output",
-    "summary_get",
-    "budget_list",
-    "spend_get",
-    "spend_across_projects",
-    "tool_stats_get",
-    "experiment_get",
-    "bridge_list",
-];
+pub(super) static CATALOG: LazyLock<Vec<Tool>> =
+    LazyLock::new(|| openapi::reads().iter().filter(|read| read.is_tool).map(tool).collect());
 
-pub(super) static CATALOG: LazyLock<Vec<Tool>> = LazyLock::new(|| {
-    let document: Value = serde_json::from_str(OPENAPI).expect("the OpenAPI file is JSON");
-    let reads = || document["paths"].as_object().into_iter().flatten().map(|(_, path)| &path["get"]);
-    let describe = |name| Some(tool(&document, name, reads().find(|read| read["operationId"] == name)?));
-    OPERATIONS.into_iter().filter_map(describe).collect()
-});
-
-fn tool(document: &Value, name: &'static str, operation: &Value) -> Tool {
-    let (mut properties, mut required) = (JsonObject::new(), Vec::new());
-    for parameter in operation["parameters"].as_array().into_iter().flatten() {
-        let parameter = resolved(document, parameter);
-        let name = parameter["name"].as_str().filter(|&name| name != "handle").unwrap_or(PROJECT);
-        let mut schema = resolved(document, &parameter["schema"]);
-        schema["description"] = parameter["description"].clone();
-        required.extend((parameter["required"] == true).then(|| name.to_owned()));
-        properties.insert(name.to_owned(), schema);
+fn tool(read: &Operation) -> Tool {
+    let mut properties = JsonObject::new();
+    let mut required = Vec::new();
+    for parameter in &read.parameters {
+        let name = match parameter.name.as_str() {
+            // A tool answers in JSON alone.
+            "format" => continue,
+            "handle" => PROJECT,
+            name => name,
+        };
+        if read.has_in_path(parameter) {
+            required.push(name);
+        }
+        properties.insert(name.to_owned(), parameter.schema.clone());
     }
-    // A tool answers in JSON alone.
-    properties.remove("format");
-    let schema = [
-        ("type", json!("object")),
-        ("properties", properties.into()),
-        ("required", required.into()),
-        ("additionalProperties", false.into()),
-    ];
-    let schema: JsonObject = schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-    let text = |key: &str| operation[key].as_str().unwrap_or_default().to_owned();
-    Tool::new(name, text("description"), schema)
-        .with_title(text("summary"))
+    let input =
+        json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
+    Tool::new(read.id, read.description, object(input))
+        .with_title(read.summary)
+        .with_raw_output_schema(Arc::new(object(read.answer_written_out())))
         .with_annotations(ToolAnnotations::new().read_only(true).open_world(false))
 }
 
-/// `object` with its `$ref` written out, since few clients follow one.
-fn resolved(document: &Value, object: &Value) -> Value {
-    let target = object["$ref"].as_str().and_then(|pointer| document.pointer(pointer.strip_prefix('#')?));
-    let entries = target.into_iter().chain([object]).filter_map(Value::as_object).flatten();
-    entries.filter(|(key, _)| *key != "$ref").map(|(key, value)| (key.clone(), value.clone())).collect()
+fn object(schema: Value) -> JsonObject {
+    if let Value::Object(keys) = schema { keys } else { JsonObject::new() }
 }
 
 /// The arguments as a route would get them. An unknown one is refused, or an agent would take the whole list for a

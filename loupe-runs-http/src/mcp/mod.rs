@@ -13,7 +13,7 @@ use axum::{
     routing::any,
 };
 use catalog::{CATALOG, PROJECT};
-use loupe_runs::{query::PageRequest, record::ToolCall};
+use loupe_runs::query::PageRequest;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -25,14 +25,9 @@ use rmcp::{
         StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
     },
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{
-    Api, ApiError, Grant, body,
-    download::Scope,
-    reads::{Reader, paged},
-    room,
-};
+use crate::{Api, ApiError, Grant, Scope, body, download::SpendScope, reads::Reader, room};
 
 const BODY_LIMIT: usize = 64 * 1024;
 /// With their full text. An answer is held whole, and 500 of them would take 200 MB.
@@ -59,7 +54,7 @@ impl Api {
 
         let serve = async move |request: Request| -> Result<Response, ApiError> {
             let (mut head, body) = request.into_parts();
-            let grant = api.authorize(&head.headers, "mcp").await?;
+            let grant = api.authorize(&head.headers, Scope::Mcp).await?;
             head.extensions.insert(grant.clone());
             let (bytes, _body_room) = body::collect(body, BODY_LIMIT, &api.room, &grant.token_id).await?;
             let needed = room_for_answer(&bytes);
@@ -95,32 +90,33 @@ impl Tools {
         let params = catalog::params(tool, arguments)?;
         let text = |name| params.text(name).unwrap_or_default().trim().to_owned();
         if tool.name == "spend_across_projects" {
-            return self.0.spend_page(&Scope::Several(self.0.viewable_by(grant).await?), params).await;
+            let scope = SpendScope::Several(self.0.viewable_by(grant).await?);
+            return Ok(json!(self.0.spend_page(&scope, params).await?));
         }
         let reader = Reader::new(&self.0, grant, &text(PROJECT)).await?;
-        match &*tool.name {
-            "worker_run_list" => reader.runs(params).await,
-            "worker_run_get" => reader.run(&text("runId")).await,
+        Ok(match &*tool.name {
+            "worker_run_list" => json!(reader.runs(params).await?),
+            "worker_run_get" => json!(reader.run(&text("runId")).await?),
             "worker_run_tool_calls" => {
                 let most = if reader.project.collect_full_text { MOST_WHOLE_CALLS } else { PageRequest::MAX_LIMIT };
-                let page = reader.tool_calls(&text("runId"), params.with_limit_up_to(most)).await?;
-                Ok(paged("calls", &page, ToolCall::to_json))
+                json!(reader.tool_calls(&text("runId"), params.with_limit_up_to(most)).await?)
             }
-            "worker_run_output" => reader.output(&text("runId"), params).await,
-            "budget_list" => reader.budgets().await,
-            "summary_get" => reader.summary().await,
-            "spend_get" => self.0.spend_page(&reader.scope(), params).await,
-            "tool_stats_get" => reader.tool_stats(params).await,
+            "worker_run_output" => json!(reader.output(&text("runId"), params).await?),
+            "budget_list" => json!(reader.budgets().await?),
+            "summary_get" => json!(reader.summary().await?),
+            "spend_get" => json!(self.0.spend_page(&reader.scope(), params).await?),
+            "tool_stats_get" => json!(reader.tool_stats(params).await?),
             "experiment_get" => match reader.comparison(&text("name")).await {
                 Err(error) if error == ApiError::experiment_not_found() => {
-                    let known = reader.experiments().await?["experiments"].take();
-                    let names: Value = known.as_array().into_iter().flatten().map(|it| it["name"].clone()).collect();
-                    Err(ApiError::problem(error.status(), format!("{error}: the project's experiments are {names}")))
+                    let known = reader.experiments().await?.experiments;
+                    let names = json!(Vec::from_iter(known.iter().map(|experiment| &experiment.name)));
+                    let detail = format!("{error}: the project's experiments are {names}");
+                    return Err(ApiError::problem(error.status(), detail));
                 }
-                other => other,
+                comparison => json!(comparison?),
             },
-            _ => reader.bridges().await,
-        }
+            _ => json!(reader.bridges().await?),
+        })
     }
 }
 

@@ -3,9 +3,9 @@
 use askama::Template;
 use axum::response::Response;
 use loupe_runs::{
-    query::{BridgeStatus, PageRequest, RunFilter},
+    answer::BridgeStatus,
+    query::{PageRequest, RunFilter},
     record::WorkerPool,
-    value::State,
 };
 
 use super::{Failure, Visit, format, row};
@@ -21,10 +21,9 @@ struct AgentsPage<'a> {
 
 pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     let (runs, mut bridges) = (&visit.api.runs, Vec::new());
-    for status in runs.bridges(&visit.project).await? {
-        let mut open = RunFilter::default();
-        (open.states, open.bridge) = (State::OPEN.to_vec(), Some(status.bridge.id));
-        let has_ended = status.bridge.capabilities.iter().any(|capability| capability.as_str() == "per-run")
+    for status in runs.bridges().list(&visit.project).await? {
+        let open = RunFilter::new().open().bridge(status.id);
+        let has_ended = status.capabilities.iter().any(|capability| capability.as_str() == "per-run")
             && (!status.live || runs.list(&visit.project, &open, PageRequest::default()).await?.items.is_empty());
         bridges.push((status, has_ended));
     }
@@ -34,7 +33,7 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
 
 /// What was asked and what the bridge does differ until its next heartbeat, or where it paused by itself.
 fn pause(status: &BridgeStatus) -> Option<(&'static str, &'static str)> {
-    match (status.bridge.pause_requested, status.bridge.paused) {
+    match (status.pause_requested, status.paused) {
         (false, false) => None,
         (true, true) => Some(("Paused", "It takes no new work. Runs that have started go on.")),
         (true, false) => Some(("Pausing", "It learns of the pause with its next heartbeat.")),

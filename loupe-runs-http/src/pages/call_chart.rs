@@ -61,7 +61,7 @@ impl CallChart {
     ) -> Result<(Option<Self>, Option<Cursor>), Failure> {
         let (request, mut calls) = (PageRequest::new(PAGE).unwrap_or_default(), Vec::new());
         for _ in 0..PAGES {
-            let page = visit.api.runs.tool_calls(&visit.project, run, request.at(cursor)).await?;
+            let page = visit.api.runs.questions().tool_calls(&visit.project, run, request.at(cursor)).await?;
             calls.extend(page.items.into_iter().map(with_text_cut));
             cursor = page.next;
             if cursor.is_none() {

@@ -67,14 +67,14 @@ pub(super) fn routes() -> Router {
 async fn steer_run(visit: Visit, action: Action) -> Result<Response, Failure> {
     let (runs, project, id) = (&visit.api.runs, &visit.project, visit.segment::<RunId>("run")?);
     let target = if visit.field("from").is_some_and(|from| from == "card") {
-        format!("worker-runs/card/{}", runs.run(project, id).await?.work.subject.id())
+        format!("worker-runs/card/{}", runs.run(project, id).await?.subject.id())
     } else {
         format!("worker-runs?search={id}")
     };
     let result = match action {
         Action::Ask(control) => runs.control(project, id, control).await.map(drop),
         Action::Cancel => runs.cancel_command(project, id).await.map(drop),
-        Action::Close => runs.close_interactive(project, id).await.map(drop),
+        Action::Close => runs.controls().close_interactive(project, id).await.map(drop),
         Action::Dismiss => runs.dismiss(project, id).await,
     };
     lead_to(&visit, &target, result)

@@ -25,7 +25,7 @@ struct ComparisonPage<'a> {
 }
 
 pub(super) async fn list(visit: Visit) -> Result<Response, Failure> {
-    let experiments = visit.api.runs.experiments(&visit.project).await?;
+    let experiments = visit.api.runs.questions().experiments(&visit.project).await?;
     visit.show(&ListPage { visit: &visit, experiments })
 }
 
@@ -39,19 +39,19 @@ pub(super) async fn comparison(visit: Visit) -> Result<Response, Failure> {
 /// One metric's intervals on one axis, which starts at zero so that a small difference looks small.
 struct Plot {
     compared: MetricComparison,
+    metric: Option<Metric>,
     end: f64,
 }
 
 impl Plot {
     fn new(compared: MetricComparison) -> Self {
-        let estimates = compared.arms.iter().filter_map(|arm| arm.estimate);
-        let highest = estimates.map(|it| it.interval.map_or(it.value, |(_, high)| high)).fold(0.0, f64::max);
-        let is_share = compared.metric.is_some_and(|metric| metric.unit() == Unit::Share);
-        Self { end: if is_share || highest == 0.0 { 1.0 } else { highest }, compared }
+        let highest = compared.arms.iter().filter_map(|arm| arm.high.or(arm.value)).fold(0.0, f64::max);
+        let end = if compared.unit == Some(Unit::Share) || highest == 0.0 { 1.0 } else { highest };
+        Self { metric: compared.key.parse().ok(), end, compared }
     }
 
     fn title(&self) -> String {
-        match self.compared.metric {
+        match self.metric {
             None => self.compared.key.clone(),
             Some(metric) if metric.unit() == Unit::Share || metric.needs_board() => format::words(metric.as_str()),
             Some(metric) => format!("{} per card", format::words(metric.as_str())),
@@ -59,19 +59,17 @@ impl Plot {
     }
 
     fn direction(&self) -> Option<&'static str> {
-        self.compared
-            .metric
-            .map(|metric| if metric.higher_is_better() { "Higher is better" } else { "Lower is better" })
+        self.compared.higher_is_better.map(|is_higher| if is_higher { "Higher is better" } else { "Lower is better" })
     }
 
     /// The verdict: its tone, its name and its reason.
     fn verdict(&self) -> (&'static str, String, String) {
         let undecided = |reason: &str| ("tone-quiet", "Not enough evidence".to_owned(), reason.to_owned());
         let missing = |name: &str, reason: &str| ("tone-warn", name.to_owned(), reason.to_owned());
-        match &self.compared.verdict {
-            Verdict::Winner(variant) => {
-                ("tone-good", format!("{variant} is ahead"), "Its interval is clear of every other.".to_owned())
-            }
+        if let Some(variant) = &self.compared.winner {
+            return ("tone-good", format!("{variant} is ahead"), "Its interval is clear of every other.".to_owned());
+        }
+        match self.compared.verdict {
             Verdict::TooFewVariants => undecided("There are not two variants to compare."),
             Verdict::TooFewCards => {
                 undecided(&format!("Each variant needs {} cards whose value is known.", Comparison::MIN_CARDS))
@@ -89,8 +87,8 @@ impl Plot {
     }
 
     fn tone(&self, arm: &Arm) -> &'static str {
-        match &self.compared.verdict {
-            Verdict::Winner(variant) if *variant == arm.variant => "tone-good",
+        match &self.compared.winner {
+            Some(variant) if *variant == arm.variant => "tone-good",
             _ if arm.is_set_apart => "tone-quiet",
             _ => "tone-accent",
         }
@@ -101,7 +99,7 @@ impl Plot {
     }
 
     fn amount(&self, value: &f64) -> String {
-        match self.compared.metric.map(Metric::unit) {
+        match self.compared.unit {
             Some(Unit::Usd) => format::money(MicroUsd::new((value * 1e6).round() as u64)),
             Some(Unit::Tokens) => format::grouped(value.round() as u64),
             Some(Unit::Milliseconds) => format::millis(Count::new(value.round() as u64)),

@@ -1,11 +1,12 @@
 //! Numbers, times and states as people read them. Each function takes a value or a reference, as templates pass both.
 
+use std::fmt::Display;
 use std::{borrow::Borrow, time::Duration};
 
 use askama::{Template, filters::HtmlSafe};
 use loupe_runs::{
     insight::Sums,
-    value::{Count, MicroUsd, State, Subject, Timestamp},
+    value::{CardNumber, Count, MicroUsd, State, Timestamp},
 };
 
 /// Stands where there is no value.
@@ -105,12 +106,12 @@ pub(super) fn short(id: impl ToString) -> String {
 }
 
 /// `Card #42`; or the name that the label of its type gives it, as `job` does a job; or its type and the end of its id.
-pub(super) fn subject(subject: &Subject, label: Option<&str>) -> String {
-    if let Some(name) = label.filter(|_| !subject.is_card()) {
-        return name.to_owned();
+pub(super) fn subject(kind: &str, id: impl Display, card: Option<CardNumber>, label: Option<&str>) -> String {
+    match (card, label) {
+        (Some(number), _) => format!("{} #{number}", words(kind)),
+        (None, Some(name)) => name.to_owned(),
+        (None, None) => format!("{} {}", words(kind), short(id)),
     }
-    let name = subject.card_number().map_or_else(|| short(subject.id()), |number| format!("#{number}"));
-    format!("{} {name}", words(subject.kind()))
 }
 
 /// The class that gives a state its colour.

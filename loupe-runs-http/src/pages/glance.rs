@@ -1,14 +1,15 @@
 //! The top of the first screen: what runs, what needs a person, and what today and this month have cost.
 
 use loupe_runs::{
+    answer::{ListedRun, Summary},
     insight::{GroupBy, SpendQuery, Sums},
-    query::{PageRequest, RunFilter, Summary},
-    record::{BudgetPeriod, BudgetStatus, Run},
+    query::{PageRequest, RunFilter},
+    record::{BudgetPeriod, BudgetStatus},
     value::State,
 };
 
 use super::{Failure, Visit, budgets, format};
-use crate::zone::{Zone, instant};
+use crate::zone::Zone;
 
 /// How many runs a tile names.
 const NAMED: usize = 3;
@@ -27,7 +28,7 @@ pub(super) struct Counted {
     pub(super) count: u64,
     pub(super) tone: &'static str,
     pub(super) note: String,
-    pub(super) latest: Vec<Run>,
+    pub(super) latest: Vec<ListedRun>,
 }
 
 pub(super) struct Cost {
@@ -43,14 +44,12 @@ impl Glance {
     /// Above a list that is narrowed down, it names no runs.
     pub(super) async fn read(visit: &Visit, zone: &Zone, names_runs: bool) -> Result<Self, Failure> {
         let (runs, project) = (&visit.api.runs, &visit.project);
-        let summary = runs.summary(project).await?;
-        let latest = async |count: u64, narrow: fn(&mut RunFilter)| -> Result<Vec<Run>, Failure> {
-            let (mut filter, page) = (RunFilter::default(), PageRequest::new(NAMED).unwrap_or_default());
-            narrow(&mut filter);
+        let summary = runs.questions().summary(project).await?;
+        let latest = async |count: u64, filter: RunFilter| -> Result<Vec<ListedRun>, Failure> {
             if count == 0 || !names_runs {
                 return Ok(Vec::new());
             }
-            Ok(runs.list(project, &filter, page).await?.items.into_iter().map(|listed| listed.run).collect())
+            Ok(runs.list(project, &filter, PageRequest::new(NAMED).unwrap_or_default()).await?.items)
         };
         let counts = [
             Counted {
@@ -59,7 +58,7 @@ impl Glance {
                 count: summary.open,
                 tone: "",
                 note: by_state(&summary, true).unwrap_or_else(|| "No agent is at work".to_owned()),
-                latest: latest(summary.open, |filter| filter.states = State::OPEN.to_vec()).await?,
+                latest: latest(summary.open, RunFilter::new().open()).await?,
             },
             Counted {
                 label: "Needs attention",
@@ -67,15 +66,15 @@ impl Glance {
                 count: summary.needs_attention,
                 tone: if summary.needs_attention > 0 { "tone-bad" } else { "" },
                 note: by_state(&summary, false).unwrap_or_else(|| "Nothing waits for you".to_owned()),
-                latest: latest(summary.needs_attention, |filter| filter.needs_attention = true).await?,
+                latest: latest(summary.needs_attention, RunFilter::new().needing_attention()).await?,
             },
         ];
 
-        let today = zone.0.to_datetime(instant(visit.now)).date();
+        let today = zone.day_of(visit.now);
         let (first, tomorrow) = (today.first_of_month(), today.tomorrow().unwrap_or(today));
-        let by_day = zone.apply_to(SpendQuery::new(GroupBy::Day)).since(zone.start_of(first));
+        let by_day = SpendQuery::new(GroupBy::Day).in_time_zone(zone.0.clone()).since(zone.start_of(first));
         let month = runs.spend(project, &by_day.before(zone.start_of(tomorrow))).await?;
-        let of_today = month.groups.iter().find(|day| day.key == Some(today.to_string())).map(|day| day.sums);
+        let of_today = month.groups.iter().find(|day| day.key() == Some(&today.to_string())).map(|day| day.sums);
 
         let mut warnings = runs.budgets(project).await?;
         warnings.sort_by_key(|status| std::cmp::Reverse(budgets::percent(status)));

@@ -4,7 +4,7 @@ use axum::{
     Json,
     response::{IntoResponse, Response},
 };
-use loupe_runs::{query::OutputPage, value::RunId};
+use loupe_runs::{answer::OutputPage, value::RunId};
 
 use super::{Failure, Visit};
 use crate::params::Params;
@@ -49,7 +49,7 @@ pub(super) async fn more(visit: Visit) -> Result<Response, Failure> {
     params.check().map_err(|mistakes| Failure::BadQuery(mistakes.to_string()))?;
     let mut page = visit.api.runs.output(&visit.project, visit.segment::<RunId>("run")?, offset).await?;
     page.text = visible(&page.text);
-    Ok(Json(page.to_json()).into_response())
+    Ok(Json(page).into_response())
 }
 
 /// With a sign in place of each control character, as `␛` for the start of an escape code.

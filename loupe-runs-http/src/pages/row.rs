@@ -1,41 +1,47 @@
 //! A run as every page shows it: its name, its state in words, and the controls that apply.
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use loupe_runs::{
-    query::{BridgeStatus, ListedRun},
-    record::{Command, CommandKind, CommandState, Run, UsageSource},
+    Standing,
+    answer::{BridgeStatus, CommandStatus, ListedRun},
+    record::{CommandKind, CommandState, UsageSource},
     value::{MicroUsd, RunKind, State, Timestamp},
 };
 
 use super::{Failure, Visit, controls::Action, format};
 
+/// How many rows of a page are read at once.
+const ROWS_AT_ONCE: usize = 20;
+
 pub(super) struct Row {
-    pub(super) run: Run,
-    pub(super) pending: Option<Command>,
-    pub(super) failed_request: Option<Command>,
+    pub(super) run: ListedRun,
+    pub(super) failed_request: Option<CommandStatus>,
     /// `None` where the bridge never sent a heartbeat.
     pub(super) bridge: Option<BridgeStatus>,
     /// Empty for a person who may only view.
     pub(super) actions: Vec<Action>,
+    likeliest_reason: Option<String>,
 }
 
 impl Row {
-    pub(super) async fn read(visit: &Visit, run: Run, pending: Option<Command>) -> Result<Self, Failure> {
-        let (runs, mut actions) = (&visit.api.runs, Vec::new());
+    pub(super) async fn read(visit: &Visit, run: ListedRun) -> Result<Self, Failure> {
+        let Standing { controls, bridge, failed_request, likeliest_reason, .. } =
+            visit.api.runs.controls().standing(&visit.project, run.id).await?;
+        let mut actions = Vec::new();
         if visit.may_control {
-            actions.extend(runs.available_controls(&visit.project, &run).await?.into_iter().map(Action::Ask));
-            actions.extend(pending.is_some().then_some(Action::Cancel));
-            actions.extend((run.kind == RunKind::Interactive && run.state.is_open()).then_some(Action::Close));
+            actions.extend(controls.into_iter().map(Action::Ask));
+            if run.pending_command.is_some() {
+                actions.push(Action::Cancel);
+            }
+            if run.kind == RunKind::Interactive && run.state.is_open() {
+                actions.push(Action::Close);
+            }
         }
-        let (bridge, failed_request) = (runs.bridge_of(&run).await?, runs.failed_request(&run).await?);
-        Ok(Self { bridge, failed_request, run, pending, actions })
+        Ok(Self { run, failed_request, bridge, actions, likeliest_reason })
     }
 
     pub(super) async fn read_all(visit: &Visit, listed: Vec<ListedRun>) -> Result<Vec<Self>, Failure> {
-        let mut rows = Vec::with_capacity(listed.len());
-        for ListedRun { run, pending_command, .. } in listed {
-            rows.push(Self::read(visit, run, pending_command).await?);
-        }
-        Ok(rows)
+        stream::iter(listed).map(|run| Self::read(visit, run)).buffered(ROWS_AT_ONCE).try_collect().await
     }
 
     /// Offers to dismiss it, where that could change anything.
@@ -61,7 +67,7 @@ impl Row {
     /// What the title leaves out: its card, its repository, the kind of work, and the kind of run unless it is the usual
     /// one.
     pub(super) fn work(&self) -> String {
-        let card = (self.run.title.is_some() && self.run.work.subject.is_card()).then(|| self.subject());
+        let card = (self.run.title.is_some() && self.run.subject.is_card()).then(|| self.subject());
         let unusual = (self.run.kind != RunKind::Worker).then_some(self.run.kind.as_str());
         let parts = [card.as_deref(), self.run.labels.get("repo"), self.run.work.kind.as_deref(), unusual];
         let mut parts: Vec<_> = parts.into_iter().flatten().collect();
@@ -76,7 +82,7 @@ impl Row {
     }
 
     pub(super) fn waits_for_paused_bridge(&self) -> bool {
-        self.run.state == State::Queued && self.bridge.as_ref().is_some_and(|status| status.bridge.paused)
+        self.run.state == State::Queued && self.bridge.as_ref().is_some_and(|status| status.paused)
     }
 
     /// What must be said of the bridge to read the state rightly. The pages follow it with the last heartbeat.
@@ -94,8 +100,8 @@ impl Row {
 
     /// What it is doing, or why it ended: its own last words, else its result's reason or its exit code.
     pub(super) fn reason(&self) -> Option<String> {
-        self.run.activity.as_deref().map(str::to_owned).or_else(|| self.run.likeliest_reason()).or_else(|| {
-            let outcome = self.run.outcome.as_ref()?;
+        self.run.activity.as_deref().map(str::to_owned).or_else(|| self.likeliest_reason.clone()).or_else(|| {
+            let outcome = &self.run.outcome;
             let code = outcome.exit_code.filter(|code| code.get() != 0).map(|code| format!("Exit code {code}"));
             code.or(outcome.result_reason.map(|reason| format::words(reason.as_str())))
         })
@@ -105,7 +111,7 @@ impl Row {
     pub(super) fn duration(&self, visit: &Visit) -> Option<String> {
         let running_since = self.run.started_at.filter(|_| self.run.state.is_open());
         let so_far = running_since.map(|start| format::so_far(visit.now.since(start)));
-        self.run.metrics().duration_ms.map(format::millis).or(so_far)
+        self.run.metrics.duration_ms.map(format::millis).or(so_far)
     }
 
     /// Its cost, and a remark where that is not the whole truth. Unknown never reads as free.
@@ -126,16 +132,17 @@ impl Row {
 }
 
 /// Its own title, else the name of its subject.
-pub(super) fn title(run: &Run) -> String {
+pub(super) fn title(run: &ListedRun) -> String {
     run.title.as_deref().map_or_else(|| subject(run), str::to_owned)
 }
 
-fn subject(run: &Run) -> String {
-    format::subject(&run.work.subject, run.labels.get(run.work.subject.kind()))
+fn subject(run: &ListedRun) -> String {
+    let subject = &run.subject;
+    format::subject(subject.kind(), subject.id(), subject.card_number(), run.labels.get(subject.kind()))
 }
 
 /// What became of a command.
-pub(super) fn fate(command: &Command) -> String {
+pub(super) fn fate(command: &CommandStatus) -> String {
     let fate = match command.state {
         CommandState::Pending => "Waits for the bridge",
         CommandState::Done => "The bridge carried it out",
@@ -148,7 +155,7 @@ pub(super) fn fate(command: &Command) -> String {
 }
 
 /// What a command asks for, in a word or two.
-pub(super) fn request(command: &Command) -> &'static str {
+pub(super) fn request(command: &CommandStatus) -> &'static str {
     match command.kind {
         CommandKind::StopRun => "Stop",
         CommandKind::ResumeRun => "Resume",
@@ -160,5 +167,5 @@ pub(super) fn request(command: &Command) -> &'static str {
 
 /// The name that a bridge gave itself, else the end of its id.
 pub(super) fn bridge_name(status: &BridgeStatus) -> String {
-    status.bridge.name.as_deref().map_or_else(|| format!("Bridge {}", format::short(status.bridge.id)), str::to_owned)
+    status.name.as_deref().map_or_else(|| format!("Bridge {}", format::short(status.id)), str::to_owned)
 }

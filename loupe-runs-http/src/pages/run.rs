@@ -6,10 +6,11 @@ use askama::Template;
 use axum::response::Response;
 use loupe_runs::{
     Error,
-    query::{Cursor, RunDetail, RunRef},
-    record::{Command, CommandState, Control, Metrics, Run},
+    answer::{CommandStatus, ListedRun, Metrics, RunDetail},
+    query::{Cursor, RunRef},
+    record::{CommandState, Control, HistoryEntry},
     report::ImportedRun,
-    value::{Count, RunId, RunKind, State, Timestamp},
+    value::{Count, Output, RunId, RunKind, State, Timestamp},
 };
 use serde_json::Value;
 
@@ -33,13 +34,14 @@ struct RunPage<'a> {
     visit: &'a Visit,
     row: Row,
     metrics: Metrics,
+    output: Output,
     card_is_held: bool,
     /// The control that one would look for, where it is not offered, and why.
     withheld: Option<(Action, String)>,
     log: Option<Log>,
     timeline: Vec<Moment>,
     /// Each with its place in the chain, from 1.
-    chain: Vec<(usize, Run)>,
+    chain: Vec<(usize, ListedRun)>,
     chain_length: usize,
     time: Vec<Share>,
     buckets: Vec<Share>,
@@ -54,18 +56,18 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     let (cursor, log_from) = (params.parse("cursor"), params.offset("logFrom"));
     params.check().map_err(|mistakes| Failure::BadQuery(mistakes.to_string()))?;
 
-    let RunDetail { run, pending_command, series, bucket_times, commands, .. } =
+    let RunDetail { run, output, history, series, bucket_times, commands, .. } =
         runs.run_detail(project, visit.segment::<RunRef>("run")?).await?;
-    let (metrics, subject) = (run.metrics(), &run.work.subject);
-    let card_is_held = subject.is_card() && runs.card_hold(project, subject.id()).await?.is_some();
+    let (metrics, subject) = (run.metrics, &run.subject);
+    let card_is_held = subject.is_card() && runs.controls().card_hold(project, subject.id()).await?.is_some();
     let (chart, later_calls) = CallChart::read(&visit, run.id, cursor).await?;
-    let row = Row::read(&visit, run, pending_command).await?.with_dismissal(&visit);
+    let row = Row::read(&visit, run).await?.with_dismissal(&visit);
     let page = RunPage {
         visit: &visit,
         card_is_held,
         withheld: withheld(&visit, &row).await?,
         log: Log::read(&visit, row.run.id, log_from).await?,
-        timeline: timeline(&row.run, &commands),
+        timeline: timeline(&history, &commands),
         chain: chain(&visit, row.run.id, &series).await?,
         chain_length: series.len(),
         time: time_split(&metrics),
@@ -74,19 +76,20 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
         later_calls,
         facts: run_facts::of(&visit, &row, &metrics),
         metrics,
+        output,
         row,
     };
     visit.show(&page)
 }
 
-async fn withheld(visit: &Visit, Row { run, pending, .. }: &Row) -> Result<Option<(Action, String)>, Failure> {
+async fn withheld(visit: &Visit, Row { run, .. }: &Row) -> Result<Option<(Action, String)>, Failure> {
     let control = match run.kind {
-        _ if pending.is_some() => return Ok(None),
+        _ if run.pending_command.is_some() => return Ok(None),
         _ if run.state.is_open() => Control::Stop,
         RunKind::Command => Control::Rerun,
         _ => Control::Resume,
     };
-    let why = match visit.api.runs.refusal(&visit.project, run, control).await? {
+    let why = match visit.api.runs.controls().refusal(&visit.project, run.id, control).await? {
         _ if run.bridge == Some(ImportedRun::BRIDGE) => Some("It was imported from the agent's own records".to_owned()),
         None if !visit.may_control => Some("Only the owner and the managers of a project can use its controls".into()),
         refusal => refusal.map(|refusal| refusal.to_string()),
@@ -96,19 +99,20 @@ async fn withheld(visit: &Visit, Row { run, pending, .. }: &Row) -> Result<Optio
 
 impl RunPage<'_> {
     /// The latest run that resumes this one.
-    fn sequel(&self) -> Option<&Run> {
+    fn sequel(&self) -> Option<&ListedRun> {
         self.chain.iter().map(|(_, run)| run).rfind(|run| run.continues == Some(self.row.run.id))
     }
 
     /// An ended run changes seldom, and its tool calls are the dearest thing that a page reads.
     fn refresh_seconds(&self) -> u32 {
-        if self.row.run.state.is_open() || self.row.pending.is_some() { 2 } else { 15 }
+        if self.row.run.state.is_open() || self.row.run.pending_command.is_some() { 2 } else { 15 }
     }
 
     /// The further fields of the result. A string is shown bare, and anything else as JSON.
     fn result_fields(&self) -> Vec<(String, String)> {
-        let fields = self.row.run.outcome.as_ref().and_then(|outcome| outcome.result_fields.as_ref());
-        let Some(Value::Object(fields)) = fields.map(|fields| fields.to_json()) else { return Vec::new() };
+        let Some(Value::Object(fields)) = self.row.run.result_fields.clone().map(Value::from) else {
+            return Vec::new();
+        };
         let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         fields.into_iter().map(|(name, value)| (name, text(value))).collect()
     }
@@ -141,8 +145,8 @@ struct Moment {
 }
 
 /// States and requests together, by time. Reports can arrive in any order, so a state that came late says so.
-fn timeline(run: &Run, commands: &[Command]) -> Vec<Moment> {
-    let states = run.history.iter().map(|entry| {
+fn timeline(history: &[HistoryEntry], commands: &[CommandStatus]) -> Vec<Moment> {
+    let states = history.iter().map(|entry| {
         let delay = entry.received_at.since(entry.at);
         let note = (delay.as_secs() >= 60).then(|| format!("Reported {} later", format::so_far(delay)));
         Moment { at: entry.at, title: format::words(entry.state.as_str()), tone: format::tone(entry.state), note }
@@ -165,12 +169,12 @@ fn timeline(run: &Run, commands: &[Command]) -> Vec<Moment> {
     moments
 }
 
-async fn chain(visit: &Visit, own: RunId, series: &[RunId]) -> Result<Vec<(usize, Run)>, Failure> {
+async fn chain(visit: &Visit, own: RunId, series: &[RunId]) -> Result<Vec<(usize, ListedRun)>, Failure> {
     let place = series.iter().position(|&id| id == own).unwrap_or(0);
     let mut chain = Vec::new();
     for (index, &id) in series.iter().enumerate().filter(|(index, _)| index.abs_diff(place) <= CHAIN_REACH) {
         match visit.api.runs.run(&visit.project, id).await {
-            Ok(run) => chain.push((index + 1, run)),
+            Ok(run) => chain.push((index + 1, run.into())),
             // The sweep took it meanwhile.
             Err(Error::RunNotFound) => {}
             Err(error) => return Err(error.into()),

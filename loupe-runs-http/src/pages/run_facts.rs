@@ -1,6 +1,6 @@
 //! The side panels of a run's page. What is unknown is left out, and so is a panel with nothing to say.
 
-use loupe_runs::record::Metrics;
+use loupe_runs::answer::Metrics;
 
 use super::{Visit, format, row, row::Row};
 
@@ -22,16 +22,16 @@ fn id(name: &'static str, value: Option<impl ToString>) -> Option<Fact> {
 /// Each panel's heading and facts.
 pub(super) fn of(visit: &Visit, row: &Row, metrics: &Metrics) -> Vec<(&'static str, Vec<Fact>)> {
     let (run, base) = (&row.run, &visit.base);
-    let (outcome, experiment, host) = (run.outcome.as_ref(), run.experiment.as_ref(), metrics.host);
+    let (outcome, placement) = (&run.outcome, &run.placement);
     let linked = |fact: Option<Fact>, link: Option<String>| Some(Fact { link, ..fact? });
     let yes_or_no = |yes| if yes { "Yes" } else { "No" };
 
     let result = vec![
-        fact("Exit code", outcome.and_then(|outcome| outcome.exit_code)),
-        fact("Gave a result", outcome.and_then(|outcome| outcome.has_result).map(yes_or_no)),
-        fact("Status", outcome.and_then(|outcome| outcome.result_status)),
-        fact("Reason", outcome.and_then(|outcome| outcome.result_reason)),
-        fact("Not resumed because", outcome.and_then(|outcome| outcome.resume_skipped.as_ref())),
+        fact("Exit code", outcome.exit_code),
+        fact("Gave a result", outcome.has_result.map(yes_or_no)),
+        fact("Status", outcome.result_status),
+        fact("Reason", outcome.result_reason),
+        fact("Not resumed because", outcome.resume_skipped.as_ref()),
     ];
     let agent = vec![
         linked(
@@ -44,12 +44,12 @@ pub(super) fn of(visit: &Visit, row: &Row, metrics: &Metrics) -> Vec<(&'static s
         fact("Model", run.harness.model.as_ref()),
         fact("Rule", run.work.rule.as_ref()),
         linked(
-            fact("Experiment", experiment.map(|experiment| &experiment.name)),
-            experiment.map(|experiment| format!("{base}/experiments/{}", experiment.name)),
+            fact("Experiment", placement.experiment.as_ref()),
+            placement.experiment.as_ref().map(|name| format!("{base}/experiments/{name}")),
         ),
-        fact("Variant", experiment.map(|experiment| &experiment.variant)),
-        fact("Requested model", experiment.and_then(|experiment| experiment.requested_model.as_ref())),
-        fact("Switched from", experiment.and_then(|experiment| experiment.switched_from.as_ref())),
+        fact("Variant", placement.variant.as_ref()),
+        fact("Requested model", placement.requested_model.as_ref()),
+        fact("Switched from", placement.switched_from.as_ref()),
     ];
     let measures = vec![
         fact("Tool time", metrics.tool_time_ms.map(format::millis)),
@@ -58,11 +58,11 @@ pub(super) fn of(visit: &Visit, row: &Row, metrics: &Metrics) -> Vec<(&'static s
         fact("In subagents", metrics.subagent_ms.map(format::millis)),
         fact("Peak context", metrics.peak_context_tokens.map(|tokens| format::plural(tokens.get(), "token"))),
         fact("Runs at once", metrics.concurrent_runs),
-        fact("Mean CPU", host.and_then(|host| host.mean_cpu_pct).map(|share| format!("{share:.0}%"))),
-        fact("Peak memory", host.map(|host| format::bytes(host.peak_mem_bytes))),
-        fact("Peak swap", host.map(|host| format::bytes(host.peak_swap_bytes))),
-        fact("On battery", host.and_then(|host| host.on_battery).map(yes_or_no)),
-        fact("Host samples", host.map(|host| format::count(host.samples))),
+        fact("Mean CPU", metrics.mean_cpu_pct.map(|share| format!("{share:.0}%"))),
+        fact("Peak memory", metrics.peak_mem_bytes.map(format::bytes)),
+        fact("Peak swap", metrics.peak_swap_bytes.map(format::bytes)),
+        fact("On battery", metrics.on_battery.map(yes_or_no)),
+        fact("Host samples", metrics.host_samples.map(format::count)),
     ];
     let ids = vec![
         id("Run", Some(run.id)),
@@ -72,7 +72,7 @@ pub(super) fn of(visit: &Visit, row: &Row, metrics: &Metrics) -> Vec<(&'static s
             run.session.map(|session| format!("{base}/worker-runs?sessionId={session}")),
         ),
         id("Harness", run.harness.session.as_ref()),
-        id("Subject", Some(run.work.subject.id())),
+        id("Subject", Some(run.subject.id())),
         id("Request", run.work.request),
         id("Bridge", run.bridge),
     ];

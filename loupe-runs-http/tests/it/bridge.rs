@@ -38,7 +38,7 @@ async fn a_command_rides_on_a_heartbeat_and_an_inventory_loses_a_run() {
 
     let run = host.put(RUN, report("running")).await.1["id"].as_str().unwrap().parse().unwrap();
     let stop = host.runs.control(&host.project, run, Control::Stop).await.unwrap();
-    assert_eq!(heartbeat().await.1["commands"], json!([stop.to_json()]));
+    assert_eq!(heartbeat().await.1["commands"], json!([json!(stop)]));
     let answer = async |state| host.put(&format!("{bridge}/commands/{}", stop.id), json!({ "state": state })).await;
     assert_eq!(answer("maybe").await, (422, json!({ "error": "invalid_state", "code": "invalid_state" })));
     assert_eq!(answer("done").await, (200, json!({ "commandId": stop.id, "state": "done" })));
@@ -80,7 +80,7 @@ async fn card_holds_are_served_with_push_off() {
         .hold_card(&host.project, ID.parse().unwrap(), HoldRequest::new(host.project.owner, Actor::Human))
         .await
         .unwrap();
-    host.runs.update_flags(|flags| flags.push_enabled = false).await.unwrap();
+    host.runs.upkeep().update_flags(|flags| flags.push_enabled = false).await.unwrap();
     let answer = host.send(request("GET", "/api/card-holds", "owner"), ()).await;
     assert_eq!(answer.json, json!({ "holds": [{ "projectId": host.project.id, "cardId": ID }] }));
 }

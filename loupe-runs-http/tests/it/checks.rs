@@ -10,7 +10,7 @@ use crate::host::{Host, RUN, RUNS, paths, report, request};
 #[tokio::test]
 async fn the_first_check_that_fails_answers() {
     let host = Host::new();
-    let set_push = async |on| host.runs.update_flags(|flags| flags.push_enabled = on).await.unwrap();
+    let set_push = async |on| host.runs.upkeep().update_flags(|flags| flags.push_enabled = on).await.unwrap();
     let send = async |token, media_type: &str, path, body: String| {
         let mut request = request("PUT", path, token);
         request.headers_mut().unwrap().insert(header::CONTENT_TYPE, media_type.parse().unwrap());

@@ -36,7 +36,7 @@ async fn a_token_for_another_project_can_neither_see_nor_touch_this_one() {
 
     let run = host.get(RUN).await.1;
     assert_eq!((&run["state"], &run["pendingCommand"]["commandId"]), (&json!("running"), &stop));
-    assert_eq!(host.runs.bridges(&host.project).await.unwrap().len(), 1, "the bridge still follows it");
+    assert_eq!(host.runs.bridges().list(&host.project).await.unwrap().len(), 1, "the bridge still follows it");
 }
 
 #[tokio::test]

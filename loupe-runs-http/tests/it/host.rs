@@ -34,7 +34,8 @@ impl Tokens for Directory {
             "strange-bridge" => Some(Grant::new(token, AccountId::random(), ["agent"])),
             "elsewhere" => Some(Grant::new(token, self.0.owner, all).limited_to([ProjectId::random()])),
             "stamping" => {
-                let labels = [("user".parse()?, "intern".parse()?)].into_iter().collect();
+                let mut labels = loupe_runs::value::Labels::new();
+                labels.insert("user".parse()?, "intern".parse()?)?;
                 Some(Grant::new(token, self.0.owner, all).limited_to([self.0.id]).stamping(labels))
             }
             "scopeless" => Some(Grant::new(token, self.0.owner, ["web"])),

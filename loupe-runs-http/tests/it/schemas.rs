@@ -9,7 +9,9 @@ use axum::http::{Method, StatusCode};
 use boon::{Compiler, SchemaIndex, Schemas};
 use serde_json::{Value, json};
 
-static DOCUMENT: LazyLock<Value> = LazyLock::new(|| serde_json::from_str(loupe_runs_http::OPENAPI).unwrap());
+use crate::host::{Host, ID, RUN, paths, report};
+
+static DOCUMENT: LazyLock<Value> = LazyLock::new(loupe_runs_http::openapi);
 static COMPILED: LazyLock<Mutex<(Schemas, HashMap<String, SchemaIndex>)>> = LazyLock::new(Mutex::default);
 
 pub(crate) fn check(method: &Method, path: &str, status: StatusCode, body: &Value) {
@@ -60,4 +62,33 @@ fn an_answer_that_the_document_does_not_describe_is_found() {
     assert_eq!(fault(StatusCode::OK, json!({ "runs": [], "next": null })), Ok(()));
     assert!(fault(StatusCode::OK, json!({ "runs": [{ "id": 7 }], "next": null })).is_err());
     assert!(fault(StatusCode::IM_A_TEAPOT, Value::Null).is_err());
+}
+
+#[tokio::test]
+async fn each_read_takes_every_parameter_that_the_document_names_and_no_other() {
+    let host = Host::new();
+    host.put(RUN, report("succeeded")).await;
+    let mut count = 0;
+    for (path, item) in DOCUMENT["paths"].as_object().unwrap() {
+        let parameters = item["get"]["parameters"].as_array().into_iter().flatten();
+        let names: Vec<_> =
+            parameters.filter(|it| it["in"] == "query").map(|it| it["name"].as_str().unwrap()).collect();
+        if names.is_empty() {
+            continue;
+        }
+        count += names.len();
+        let path = path.replace("{handle}", "demo");
+        let path: Vec<_> = path.split('/').map(|part| if part.starts_with('{') { ID } else { part }).collect();
+        let query: String = names.iter().map(|name| format!("{name}=&")).collect();
+        let (status, problem) = host.get(&format!("{}?{query}unheard=1", path.join("/"))).await;
+        assert_eq!((status, paths(&problem)), (422, vec!["unheard"]), "{path:?}");
+    }
+    assert!(count > 50);
+}
+
+#[test]
+fn no_description_has_a_link_that_only_rustdoc_can_follow() {
+    let text = DOCUMENT.to_string();
+    let link = ["[`", "](crate::", "](Self::", "](super::"].iter().find_map(|sign| text.find(sign));
+    assert_eq!(link.map(|at| &text[at..at + 80]), None);
 }

@@ -4,6 +4,7 @@
 mod batches;
 mod cluster;
 mod conformance;
+mod durability;
 mod failover;
 mod limiter;
 mod migrations;

@@ -56,7 +56,7 @@ async fn replicas_migrate_at_once_and_touch_nothing_of_the_hosts() {
 
     try_join_all(pools.iter().map(PgStore::migrate)).await.unwrap();
 
-    assert_eq!(sorted(&pools[0], "SELECT version::text FROM loupe_runs.migrations").await, ["1", "2"]);
+    assert_eq!(sorted(&pools[0], "SELECT version::text FROM loupe_runs.migrations").await, ["1", "2", "3"]);
     let of_the_host = "SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace";
     assert_eq!(sorted(&pools[0], of_the_host).await, [""; 0]);
 }

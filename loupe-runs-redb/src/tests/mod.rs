@@ -2,15 +2,27 @@
 
 mod damage;
 mod disk;
+mod durability;
 mod faults;
 mod opening;
 mod privacy;
+
+use std::path::Path;
 
 use loupe_runs::{
     Project, Runs,
     report::StateReport,
     value::{AccountId, BridgeId, ProjectId, RunId, RunKey, State, Subject, SubjectId},
 };
+use redb::{Database, WriteTransaction};
+
+/// Changes a file that no store has open.
+fn edit(path: &Path, change: impl FnOnce(&WriteTransaction)) {
+    let database = Database::create(path).unwrap();
+    let write = database.begin_write().unwrap();
+    change(&write);
+    write.commit().unwrap();
+}
 
 fn project() -> Project {
     Project::new(ProjectId::random(), AccountId::random(), "Website")

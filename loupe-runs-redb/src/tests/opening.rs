@@ -4,12 +4,12 @@ use std::{fs, path::Path, sync::Arc};
 
 use loupe_runs::{
     Error, Runs,
-    store::{ChangeSet, Commit, Scan, Store, StoreErrorKind, Table, Write},
+    store::{ChangeSet, Commit, Scan, Store, StoreErrorKind, Table, Upgrade, Write},
 };
-use redb::{Database, ReadableTable, TableDefinition, WriteTransaction};
+use redb::{ReadableTable, TableDefinition};
 use tempfile::NamedTempFile;
 
-use super::{disk::Disk, project, queue_a_run};
+use super::{disk::Disk, edit, project, queue_a_run};
 use crate::{OpenErrorKind, Options, RedbStore, format};
 
 #[track_caller]
@@ -18,13 +18,6 @@ fn assert_refused(path: &Path, kind: OpenErrorKind, words: &str) {
     let line = error.to_string();
     assert_eq!(error.kind(), kind, "{line}");
     assert!(line.contains(words) && line.contains(path.to_str().unwrap()) && !line.contains('\n'), "{line}");
-}
-
-fn edit(path: &Path, change: impl FnOnce(&WriteTransaction)) {
-    let database = Database::create(path).unwrap();
-    let write = database.begin_write().unwrap();
-    change(&write);
-    write.commit().unwrap();
 }
 
 fn empty_store() -> NamedTempFile {
@@ -203,7 +196,7 @@ async fn a_power_cut_at_any_step_of_the_migration_loses_nothing() {
             format::secondary(table).for_each(|index| assert!(write.delete_table(format::entries_of(index)).unwrap()));
         }
         write.delete_table(format::PENDING).unwrap();
-        for name in crate::migrate::INDEXES_OF_FORMAT_1_ALONE {
+        for name in Upgrade::from_format(1).unwrap().dropped_indexes() {
             write.open_table(TableDefinition::<&[u8], ()>::new(name)).unwrap();
         }
         write.open_table(format::META).unwrap().insert(format::META_FORMAT, 1).unwrap();

@@ -20,10 +20,15 @@ pub(crate) fn continues(child: &Run) -> bool {
         || (child.state != State::NotStarted && (child.started_at.is_some() || child.state.is_outcome()))
 }
 
+/// The controls that apply.
+pub(crate) fn available(run: &Run, around: &Circumstances) -> Vec<Control> {
+    Control::ALL.iter().copied().filter(|&control| check(control, run, around).is_ok()).collect()
+}
+
 /// The run's bridge, if `control` applies; else the first reason why not.
 pub(crate) fn check(control: Control, run: &Run, around: &Circumstances) -> Result<BridgeId, Refusal> {
     use State::*;
-    let require = |holds: bool, otherwise: Refusal| holds.then_some(()).ok_or(otherwise);
+    let require = |holds: bool, otherwise: Refusal| if holds { Ok(()) } else { Err(otherwise) };
 
     require(run.bridge.is_some(), Refusal::NoBridge)?;
     require(run.kind != RunKind::Interactive, Refusal::Interactive)?;
@@ -45,28 +50,34 @@ pub(crate) fn check(control: Control, run: &Run, around: &Circumstances) -> Resu
     let bridge = around.bridge.as_ref().ok_or(Refusal::BridgeNotConnected)?;
     let capable = bridge.can("commands") && (control != Control::Rerun || bridge.can("rerun-command"));
     require(capable, Refusal::BridgeCannotControl)?;
-    require(run.pending_command.is_none(), Refusal::CommandWaits)?;
+    require(run.detail.pending_command.is_none(), Refusal::CommandWaits)?;
     Ok(bridge.id)
 }
 
 /// Says that a run needs no attention, until its state changes.
 pub(crate) fn dismiss(run: &mut Run) -> Result<(), Refusal> {
-    run.is_dismissed = run.state.needs_attention();
-    run.is_dismissed.then_some(()).ok_or(Refusal::CannotDismiss)
+    if !run.state.needs_attention() {
+        return Err(Refusal::CannotDismiss);
+    }
+    run.detail.is_dismissed = true;
+    Ok(())
 }
 
 /// What is left of a run that a person has deleted: its figures, and none of the words that were sent with it.
 pub(crate) fn redact(facts: &mut Facts) {
     facts.labels = Labels::new();
-    facts.work.kind.take_if(|_| facts.kind == RunKind::Interactive);
+    facts.harness.session = None;
+    if facts.kind == RunKind::Interactive {
+        facts.work.kind = None;
+    }
 }
 
 /// A new command about `run`.
 pub(crate) fn ask(kind: CommandKind, run: &mut Run, bridge: BridgeId, flags: &Flags, now: Timestamp) -> Command {
     let id = CommandId::random();
-    run.dependents += 1.into();
+    run.detail.dependents += 1.into();
     if kind != CommandKind::CollectSessionUsage {
-        run.pending_command = Some(id);
+        run.detail.pending_command = Some(id);
     }
     Command {
         id,
@@ -80,8 +91,9 @@ pub(crate) fn ask(kind: CommandKind, run: &mut Run, bridge: BridgeId, flags: &Fl
         bridge,
         project: run.project,
         run: run.id,
-        run_key: run.key,
+        run_key: run.detail.key,
         session: run.session,
+        subject: run.subject.clone(),
         work: run.work.clone(),
         harness: Harness { session: None, ..run.harness.clone() },
         started_at: run.started_at,
@@ -94,7 +106,7 @@ pub(crate) fn settle(command: &mut Command, run: Option<&mut Run>, state: Comman
     command.state = state;
     command.settled_at = Some(now);
     if let Some(run) = run {
-        run.pending_command.take_if(|pending| *pending == command.id);
+        run.detail.pending_command.take_if(|pending| *pending == command.id);
     }
 }
 

@@ -17,37 +17,41 @@ pub(crate) fn is_history(run: &Run, now: Timestamp) -> bool {
 
 pub(crate) fn create(project: &Project, imported: &ImportedRun, now: Timestamp) -> Run {
     let mut run = transition::create(project, imported.key, &imported.report, now);
-    run.labels.stamp(&project.stamp);
-    run.is_dismissed = run.state.needs_attention() && is_history(&run, now);
+    run.facts.labels.stamp(&project.stamp);
+    run.detail.is_dismissed = run.state.needs_attention() && is_history(&run, now);
     run
 }
 
-/// Takes the end of an import that knows more, and a title where the run has none. Returns whether anything changed.
+/// Takes the end of an import that knows more, and returns whether it did. A swept run takes nothing else.
+pub(crate) fn revise_facts(facts: &mut Facts, imported: &ImportedRun) -> bool {
+    if imported.completeness() <= Completeness::of(facts.usage.as_ref(), facts.ended_at) {
+        return false;
+    }
+    facts.usage = None;
+    facts.harness.update(&imported.report.harness);
+    facts.take_start(&imported.report);
+    facts.move_by(&imported.report);
+    true
+}
+
+/// [Revises the facts](revise_facts) of a run, takes the words of that end, and a title where the run has none. Returns
+/// whether anything changed.
 pub(crate) fn revise(run: &mut Run, imported: &ImportedRun, now: Timestamp) -> bool {
-    let (report, before) = (&imported.report, run.clone());
-    run.title = run.title.take().or_else(|| report.title.clone());
-    if imported.completeness() > Completeness::of(run.usage.as_ref(), run.ended_at) {
-        run.usage = None;
-        run.harness.update(&report.harness);
-        run.move_by(report);
+    let report = &imported.report;
+    let before = run.clone();
+    if run.detail.title.is_none() {
+        run.detail.title.clone_from(&report.title);
+    }
+    if revise_facts(&mut run.facts, imported) {
+        run.detail.move_by(report, run.facts.has_agent());
         if run.state == before.state {
-            run.is_dismissed = before.is_dismissed;
+            run.detail.is_dismissed = before.detail.is_dismissed;
         } else {
-            run.is_dismissed = run.state.needs_attention() && is_history(run, now);
+            run.detail.is_dismissed = run.state.needs_attention() && is_history(run, now);
             run.write_history(report.state, report.at, now);
         }
     }
     *run != before
-}
-
-/// The same for a run that the sweep has taken, which gets no text back.
-pub(crate) fn revise_swept(facts: &mut Facts, imported: &ImportedRun) -> bool {
-    let knows_more = imported.completeness() > Completeness::of(facts.usage.as_ref(), facts.ended_at);
-    if knows_more {
-        facts.usage = None;
-        facts.end_by(&imported.report);
-    }
-    knows_more
 }
 
 /// The usage of an imported run once a bridge's own run turns out to have recorded its work.

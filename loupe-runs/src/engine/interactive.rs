@@ -2,20 +2,16 @@
 
 use crate::{
     Project,
-    record::{Bridge, Outcome, Run, Work},
+    record::{Bridge, Run, Work},
     report::InteractiveReport,
     value::{RunKind, SessionId, State, Timestamp},
 };
 
 /// The run that a first launch report creates.
 pub(crate) fn create(project: &Project, session: SessionId, report: &InteractiveReport, now: Timestamp) -> Run {
-    let work = Work {
-        subject: report.subject.clone(),
-        kind: Some(report.work_kind.to_string()),
-        request: report.work_request,
-        rule: report.rule.clone(),
-    };
-    let mut run = Run::new(project, RunKind::Interactive, work, State::Running, now);
+    let mut run = Run::new(project, RunKind::Interactive, report.subject.clone(), State::Running, now);
+    run.work =
+        Work { kind: Some(report.work_kind.to_string()), request: report.work_request, rule: report.rule.clone() };
     run.bridge = report.bridge;
     run.session = Some(session);
     run.harness = report.harness.clone();
@@ -24,7 +20,7 @@ pub(crate) fn create(project: &Project, session: SessionId, report: &Interactive
         Some((at, reason)) => {
             run.state = State::NotStarted;
             run.ended_at = Some(at.whole_second());
-            run.outcome = Some(Outcome { failure_reason: Some(reason.clone()), ..Outcome::default() });
+            run.detail.outcome.failure_reason = Some(reason.clone());
         }
     }
     run.write_history(run.state, run.ended_at.unwrap_or(now), now);

@@ -40,7 +40,7 @@ pub(crate) fn time_out(
 /// Compares a run with what its bridge says that it holds, and returns whether the run changed.
 pub(crate) fn reconcile(run: &mut Run, inventory: &Inventory, now: Timestamp) -> bool {
     // An interactive run has no key: no bridge holds it.
-    let Some(key) = run.key else { return false };
+    let Some(key) = run.detail.key else { return false };
     let state = match (run.state, inventory.state_of(run.project, key)) {
         (State::TimedOut, Some(listed)) => listed,
         (held, None) if held.may_be_held() => State::Lost,

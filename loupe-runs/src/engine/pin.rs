@@ -1,15 +1,13 @@
 //! Which variant a card runs with.
 
-use crate::{
-    record::{Assignment, Pin},
-    report::PinRequest,
-    value::Timestamp,
-};
+use crate::{answer::PinnedVariant, record::Pin, report::PinRequest, value::Timestamp};
 
 /// Refreshes a pin, and moves it to the candidate if the rule no longer offers its variant.
-pub(crate) fn resolve(pin: &mut Pin, request: &PinRequest, now: Timestamp) -> Assignment {
+pub(crate) fn resolve(pin: &mut Pin, request: &PinRequest, now: Timestamp) -> PinnedVariant {
     pin.updated_at = now;
-    let withdrawn = !request.variants.contains(&pin.variant);
-    let switched_from = withdrawn.then(|| std::mem::replace(&mut pin.variant, request.candidate.clone()));
-    Assignment { switched_from, ..Assignment::new(pin.experiment.clone(), pin.variant.clone()) }
+    let mut switched_from = None;
+    if !request.variants.contains(&pin.variant) {
+        switched_from = Some(std::mem::replace(&mut pin.variant, request.candidate.clone()));
+    }
+    PinnedVariant { variant: pin.variant.clone(), switched_from }
 }

@@ -1,9 +1,10 @@
 //! What progress changes.
 
 use crate::{
-    record::{Progress, Run, Usage},
+    Refusal,
+    record::{Facts, Progress, Run, take_if_sent},
     report::ProgressReport,
-    value::{RunKind, Timestamp},
+    value::Timestamp,
 };
 
 /// The run's progress after `report`; `None` where that is late or a repeat, or the bridge has closed the run.
@@ -11,25 +12,44 @@ pub(crate) fn apply(run: &Run, held: Option<Progress>, report: &ProgressReport, 
     if run.state.is_final() || held.as_ref().is_some_and(|held| held.seq >= report.seq) {
         return None;
     }
-    let (usage, peak, activity) =
-        held.map(|held| (held.usage, held.peak_context_tokens, held.activity)).unwrap_or_default();
-    Some(Progress {
-        of: run.identity(),
-        seq: report.seq,
-        at: now,
-        usage: report.usage.as_ref().filter(|_| run.kind != RunKind::Command).map(Usage::as_estimate).or(usage),
-        peak_context_tokens: report.peak_context_tokens.or(peak),
-        activity: report.activity.clone().or(activity),
-    })
+    let mut progress = match held {
+        Some(held) => Progress { seq: report.seq, at: now, ..held },
+        None => Progress {
+            of: run.identity(),
+            seq: report.seq,
+            at: now,
+            usage: None,
+            peak_context_tokens: None,
+            activity: None,
+        },
+    };
+    if let Some(usage) = &report.usage
+        && run.has_agent()
+    {
+        progress.usage = Some(usage.as_estimate());
+    }
+    take_if_sent(&mut progress.peak_context_tokens, &report.peak_context_tokens);
+    take_if_sent(&mut progress.activity, &report.activity);
+    Some(progress)
 }
 
-impl Run {
-    /// Takes the figures of its progress, unless a report gave it usage. An open run does so only as it is read. One
-    /// that closes does so for good, so that a lost run keeps its cost.
+/// Refuses progress from Rust whose usage the run would drop, because it is a command run.
+pub(crate) fn check_usage_fits(facts: &Facts, report: &ProgressReport) -> Result<(), Refusal> {
+    if report.origin.is_rust() && report.usage.is_some() && !facts.has_agent() {
+        return Err(Refusal::CommandRunHasNoUsage);
+    }
+    Ok(())
+}
+
+impl Facts {
+    /// Takes the figures of the run's progress, unless a report gave it usage. An open run does so only as it is read.
+    /// One that closes does so for good, so that a lost run keeps its cost.
     pub(crate) fn take_progress(&mut self, progress: &Progress) {
-        self.peak_context_tokens = progress.peak_context_tokens.or(self.peak_context_tokens);
-        if progress.usage.is_some() && (self.usage.is_none() || self.progress_at.is_some()) {
-            (self.usage, self.progress_at) = (progress.usage.clone(), Some(progress.at));
+        take_if_sent(&mut self.peak_context_tokens, &progress.peak_context_tokens);
+        let has_usage_of_a_report = self.usage.is_some() && self.progress_at.is_none();
+        if progress.usage.is_some() && !has_usage_of_a_report {
+            self.usage.clone_from(&progress.usage);
+            self.progress_at = Some(progress.at);
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The conformance suite has the other rules, through the service.
 
-use super::{control, liveness, measure::Activity, tool_calls, transition};
+use super::{control, liveness, measure::Activity, transition};
 use crate::{
     Project,
     record::{CommandKind, Facts, Flags, Progress, Run, ToolCall, ToolTallies, Usage},
@@ -40,7 +40,7 @@ fn after(states: &[State], reported: State) -> (State, Option<i64>) {
     let before = run_through(states);
     let mut run = before.clone();
     let is_new = transition::apply(&mut run, &report(reported), at(2000));
-    let written = run.history.strip_prefix(before.history.as_slice()).unwrap();
+    let written = run.detail.history.strip_prefix(before.detail.history.as_slice()).unwrap();
     assert!(written.len() == usize::from(is_new) && written.iter().all(|row| row.state == reported));
     (run.state, written.first().map(|row| row.at.unix_seconds()))
 }
@@ -82,7 +82,10 @@ fn only_a_closing_report_replaces_lost() {
 #[test]
 fn runs_that_only_touch_do_not_overlap() {
     let during = |start, end| {
-        Activity::of(&Run { started_at: Some(at(start)), ended_at: Some(at(end)), ..run_through(&[Stopped]) }).unwrap()
+        let mut run = run_through(&[Stopped]);
+        run.started_at = Some(at(start));
+        run.ended_at = Some(at(end));
+        Activity::of(&run).unwrap()
     };
     let others = [during(0, 10), during(0, 11), during(19, 30), during(20, 30)];
     assert_eq!(others.map(|other| during(10, 20).overlaps(&other)), [false, true, true, false]);
@@ -90,7 +93,7 @@ fn runs_that_only_touch_do_not_overlap() {
 
 #[test]
 fn a_swept_run_takes_its_start_from_a_late_outcome() {
-    let mut facts = Facts { started_at: None, ..run_through(&[Queued]).into() };
+    let mut facts = Facts { started_at: None, ..run_through(&[Queued]).facts };
     transition::apply_to_swept(&mut facts, &report(Stopped));
     assert_eq!((facts.state, facts.started_at), (Stopped, Some(at(0))));
 }
@@ -98,7 +101,7 @@ fn a_swept_run_takes_its_start_from_a_late_outcome() {
 #[test]
 fn a_deleted_run_keeps_its_kind_of_work_unless_a_person_typed_that() {
     for (kind, kept) in [(RunKind::Worker, Some("fix")), (RunKind::Interactive, None)] {
-        let mut facts = Facts { kind, ..run_through(&[Stopped]).into() };
+        let mut facts = Facts { kind, ..run_through(&[Stopped]).facts };
         facts.work.kind = Some("fix".into());
         control::redact(&mut facts);
         assert_eq!(facts.work.kind.as_deref(), kept);
@@ -110,7 +113,7 @@ fn the_calls_of_any_tool_past_the_256th_share_a_tally() {
     let mut tools = ToolTallies::default();
     for nth in (0..258).chain([0]) {
         let call = ToolCall::new(1.try_into().unwrap(), format!("t{nth}").parse().unwrap(), at(0));
-        tool_calls::count_by_tool(&mut tools, &call);
+        crate::record::count_by_tool(&mut tools, &call);
     }
     assert_eq!((tools.len(), tools["t0"].calls.get(), tools["(other tools)"].calls.get()), (257, 2, 2));
     assert_eq!(tools["t0"].errors.get(), 0, "a call with no result is no error");
@@ -130,9 +133,10 @@ fn progress_replaces_only_the_usage_of_earlier_progress() {
     }
     assert_eq!((run.usage.is_some(), run.progress_at), (true, Some(at(2))));
 
-    let mut run = Run { usage: Some(usage("reported")), ..run_through(&[Running]) };
+    let mut run = run_through(&[Running]);
+    run.usage = Some(usage("reported"));
     run.take_progress(&told(1, Some(usage("estimated"))));
-    assert_eq!((run.usage, run.progress_at), (Some(usage("reported")), None));
+    assert_eq!((run.facts.usage, run.facts.progress_at), (Some(usage("reported")), None));
 }
 
 #[test]

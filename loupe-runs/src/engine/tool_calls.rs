@@ -2,13 +2,10 @@
 
 use crate::{
     Project,
-    record::{CallKind, CallTally, Run, ToolCall, ToolTallies},
+    record::{CallKind, CallTally, Run, ToolCall, count_by_tool},
     value::{CallSeq, Count},
 };
 
-/// A run's tallies are in its record, so the calls of any further tools are counted under one name.
-const MOST_TOOLS: usize = 256;
-const OTHER_TOOLS: &str = "(other tools)";
 /// A store holds a commit's text once or twice more, and takes no other report meanwhile.
 const TEXT_OF_A_COMMIT: usize = 4 << 20;
 
@@ -17,7 +14,9 @@ pub(crate) fn admit(mut calls: Vec<ToolCall>, project: &Project) -> Vec<ToolCall
     calls.sort_by_key(|call| call.seq);
     calls.dedup_by_key(|call| call.seq);
     if !project.collect_full_text {
-        calls.iter_mut().for_each(|call| call.full_text = None);
+        for call in &mut calls {
+            call.full_text = None;
+        }
     }
     calls
 }
@@ -34,29 +33,20 @@ pub(crate) fn in_one_commit(calls: &[ToolCall]) -> usize {
 
 /// To a batch, a run whose calls the sweep has begun to take is gone already.
 pub(crate) fn takes_more(run: &Run) -> bool {
-    run.calls.is_none_or(|tally| !tally.is_sealed)
+    !run.detail.calls_are_sealed
 }
 
 /// Whether the run can hold a call of this `seq` already. Batches come in order, so as a rule it cannot.
 pub(crate) fn may_hold(run: &Run, seq: CallSeq) -> bool {
-    run.calls.is_some_and(|tally| seq <= tally.highest_seq)
+    Some(seq) <= run.detail.last_call
 }
 
 /// Counts a call that the run did not hold.
 pub(crate) fn count(run: &mut Run, call: &ToolCall) {
-    let none = Count::ZERO;
-    let empty = CallTally {
-        count: none,
-        failed: none,
-        highest_seq: call.seq,
-        longest_ms: None,
-        subagent_ms: Some(none),
-        is_sealed: false,
-    };
-    let tally = run.calls.get_or_insert(empty);
+    let empty = CallTally { count: Count::ZERO, failed: Count::ZERO, longest_ms: None, subagent_ms: Some(Count::ZERO) };
+    let tally = run.facts.calls.get_or_insert(empty);
     tally.count += 1.into();
     tally.failed += u32::from(call.is_error == Some(true)).into();
-    tally.highest_seq = tally.highest_seq.max(call.seq);
     tally.longest_ms = tally.longest_ms.max(call.duration_ms);
     tally.subagent_ms = match call.kind {
         _ if call.in_subagent => tally.subagent_ms,
@@ -64,15 +54,7 @@ pub(crate) fn count(run: &mut Run, call: &ToolCall) {
         Some(CallKind::Subagent) => tally.subagent_ms.map(|sum| sum + call.duration_ms.unwrap_or_default()),
         Some(_) => tally.subagent_ms,
     };
-    run.buckets = None;
+    run.detail.last_call = run.detail.last_call.max(Some(call.seq));
+    run.detail.buckets = None;
     count_by_tool(&mut run.tools, call);
-}
-
-pub(crate) fn count_by_tool(tools: &mut ToolTallies, call: &ToolCall) {
-    let has_room = tools.len() < MOST_TOOLS || tools.contains_key(call.tool.as_str());
-    let tally = tools.entry(if has_room { call.tool.as_str() } else { OTHER_TOOLS }.to_owned()).or_default();
-    tally.calls += 1.into();
-    tally.errors += u32::from(call.is_error == Some(true)).into();
-    tally.ms += call.duration_ms.unwrap_or_default();
-    tally.longest_ms = tally.longest_ms.max(call.duration_ms);
 }

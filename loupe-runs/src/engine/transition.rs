@@ -1,17 +1,20 @@
 //! How a state report moves a run.
+//!
+//! The rules for a run's facts are those for a swept run too, which is nothing but its facts.
 
 use crate::{
-    Project,
-    record::{Facts, Harness, HistoryEntry, Outcome, Run},
-    report::{Ending, StateReport},
-    value::{RunKey, RunKind, State, Timestamp},
+    Project, Refusal,
+    record::{Detail, Facts, HistoryEntry, Run, take_if_sent},
+    report::StateReport,
+    value::{RunKey, State, Timestamp},
 };
 
 /// The run that a first report creates.
 pub(crate) fn create(project: &Project, key: RunKey, report: &StateReport, now: Timestamp) -> Run {
-    let mut run = Run::new(project, report.kind, report.work.clone(), report.state, now);
-    run.key = Some(key);
-    run.bridge = Some(report.bridge);
+    let mut run = Run::new(project, report.kind, report.subject.clone(), report.state, now);
+    run.facts.work = report.work.clone();
+    run.facts.bridge = Some(report.bridge);
+    run.detail.key = Some(key);
     run.fill_from(report);
     run.move_by(report);
     run.write_history(report.state, report.at, now);
@@ -20,44 +23,80 @@ pub(crate) fn create(project: &Project, key: RunKey, report: &StateReport, now: 
 
 /// Applies a later report, and returns whether it wrote a history row.
 pub(crate) fn apply(run: &mut Run, report: &StateReport, now: Timestamp) -> bool {
-    let seen = run.history.iter().any(|row| row.state == report.state);
+    let was_seen = run.detail.history.iter().any(|row| row.state == report.state);
     let moves = run.moves_to(report.state);
     run.fill_from(report);
     if moves {
         run.move_by(report);
     }
-    // A state that the run takes again gets the server's time: the report's own is that of the first occasion.
-    let row_at = if seen { moves.then_some(now) } else { Some(report.at) };
-    row_at.inspect(|&at| run.write_history(report.state, at, now)).is_some()
+    if !was_seen {
+        run.write_history(report.state, report.at, now);
+    } else if moves {
+        // The report's own time is that of the first occasion, so a state that is taken again gets the server's.
+        run.write_history(report.state, now, now);
+    }
+    !was_seen || moves
 }
 
-/// Applies a report of a run that the sweep has taken. Only the end that the run never got is news, and it leaves no
-/// text.
+/// Applies a report of a run that the sweep has taken. Only the end that the run never got is news, and it brings back
+/// no words.
 pub(crate) fn apply_to_swept(facts: &mut Facts, report: &StateReport) {
     if !facts.state.is_final() && report.state.is_closed() {
-        facts.end_by(report);
+        facts.take_start(report);
+        facts.move_by(report);
     }
+}
+
+/// Refuses a report from Rust whose usage the run would drop, because its first report made it a command run.
+pub(crate) fn check_usage_fits(facts: &Facts, report: &StateReport) -> Result<(), Refusal> {
+    if report.origin.is_rust() && report.usage().is_some() && !facts.has_agent() {
+        return Err(Refusal::CommandRunHasNoUsage);
+    }
+    Ok(())
 }
 
 impl Facts {
-    pub(super) fn end_by(&mut self, report: &StateReport) {
-        self.state = report.state;
-        self.cause = report.cause.as_ref().map(|cause| cause.kind.clone());
-        if report.state != State::NotStarted {
-            self.started_at = self.started_at.or(report.started_at);
+    /// Takes the session and the start, where the run has none yet.
+    pub(super) fn take_start(&mut self, report: &StateReport) {
+        // A bridge sends both on `not-started` too, but such a run is no process of its session.
+        if report.state == State::NotStarted {
+            return;
         }
-        if let Some(Ending { at, usage, peak_context_tokens, .. }) = &report.ending {
-            self.ended_at = Some(*at);
-            take_if_sent(&mut self.metrics.peak_context_tokens, peak_context_tokens);
-            if let Some(usage) = usage.as_ref().filter(|_| self.kind != RunKind::Command) {
-                self.offer_usage(usage);
-            }
+        self.started_at = self.started_at.or(report.started_at);
+        if self.has_agent() {
+            self.session = self.session.or(report.session);
         }
-        self.derive_metrics();
     }
 
-    pub(crate) fn derive_metrics(&mut self) {
-        self.metrics = self.metrics.derive(self.started_at.zip(self.ended_at), self.usage.as_ref());
+    /// Takes the state, and the facts that only a report which moves the run can bring.
+    pub(super) fn move_by(&mut self, report: &StateReport) {
+        self.state = report.state;
+        self.cause_kind = report.cause.as_ref().map(|cause| cause.kind.clone());
+        let Some(ending) = &report.ending else { return };
+        self.ended_at = Some(ending.at);
+        take_if_sent(&mut self.peak_context_tokens, &ending.peak_context_tokens);
+        if let Some(usage) = &ending.usage
+            && self.has_agent()
+        {
+            self.offer_usage(usage);
+        }
+    }
+}
+
+impl Detail {
+    /// Takes the words that only a report which moves the run can bring.
+    pub(super) fn move_by(&mut self, report: &StateReport, has_agent: bool) {
+        self.is_dismissed = false;
+        self.cause_message = report.cause.as_ref().and_then(|cause| cause.message.clone());
+        let Some(ending) = &report.ending else { return };
+        self.outcome.clone_from(&ending.outcome);
+        if !has_agent {
+            self.outcome.has_result = None;
+        }
+        self.result_fields.clone_from(&ending.result_fields);
+        if let Some(output) = &ending.output {
+            self.output.clone_from(output);
+        }
     }
 }
 
@@ -65,19 +104,20 @@ impl Run {
     /// A bridge of the project's present owner speaks for the run. A command that waits keeps it where it is: the
     /// command is stored under the account that it was sent to.
     pub(crate) fn follow_owner(&mut self, project: &Project) {
-        if self.pending_command.is_none() {
-            self.owner = project.owner;
+        if self.detail.pending_command.is_none() {
+            self.facts.owner = project.owner;
         }
     }
 
     /// Moves the run on the server's own word.
     pub(super) fn take_state(&mut self, state: State, now: Timestamp) {
-        (self.state, self.is_dismissed) = (state, false);
+        self.facts.state = state;
+        self.detail.is_dismissed = false;
         self.write_history(state, now, now);
     }
 
     pub(super) fn write_history(&mut self, state: State, at: Timestamp, now: Timestamp) {
-        self.history.push(HistoryEntry { state, at, received_at: now });
+        self.detail.history.push(HistoryEntry { state, at, received_at: now });
     }
 
     /// Whether a report of `reported` moves this run.
@@ -92,60 +132,27 @@ impl Run {
 
     /// The furthest that the bridge ever said the run had got.
     fn peak_rank(&self) -> u8 {
-        let reported = self.history.iter().filter(|row| row.state.is_set_by_bridge());
+        let reported = self.detail.history.iter().filter(|row| row.state.is_set_by_bridge());
         reported.map(|row| row.state.rank()).max().unwrap_or(0)
     }
 
     /// Takes the fields that any report can bring, a repeat or a late one too.
     fn fill_from(&mut self, report: &StateReport) {
-        let has_agent = self.kind != RunKind::Command;
-        // A bridge sends a session and a start on `not-started` too, but such a run is no process of its session.
-        if report.state != State::NotStarted {
-            self.session = self.session.or(report.session.filter(|_| has_agent));
-            self.started_at = self.started_at.or(report.started_at);
+        let Self { facts, detail } = self;
+        facts.take_start(report);
+        facts.labels.insert_what_fits(report.labels.clone());
+        if facts.experiment.is_none() {
+            facts.experiment.clone_from(&report.experiment);
         }
-        if self.experiment.is_none() {
-            self.experiment.clone_from(&report.experiment);
+        if facts.has_agent() {
+            facts.harness.update(&report.harness);
         }
-        take_if_sent(&mut self.title, &report.title);
-        self.labels.merge(&report.labels);
-        take_if_sent(&mut self.pool, &report.pool);
-        if has_agent {
-            self.harness.update(&report.harness);
-        }
+        take_if_sent(&mut detail.title, &report.title);
+        take_if_sent(&mut detail.pool, &report.pool);
     }
 
-    /// Takes the state, and the fields that only a report which moves the run can bring.
-    pub(super) fn move_by(&mut self, report: &StateReport) {
-        (self.state, self.is_dismissed) = (report.state, false);
-        self.cause.clone_from(&report.cause);
-        let Some(Ending { at, outcome, output, usage, peak_context_tokens }) = &report.ending else { return };
-        let has_agent = self.kind != RunKind::Command;
-        self.ended_at = Some(*at);
-        self.outcome =
-            outcome.clone().map(|sent| Outcome { has_result: sent.has_result.filter(|_| has_agent), ..sent });
-        if let Some(output) = output {
-            self.output.clone_from(output);
-        }
-        take_if_sent(&mut self.peak_context_tokens, peak_context_tokens);
-        if let Some(usage) = usage.as_ref().filter(|_| has_agent) {
-            self.offer_usage(usage);
-        }
-    }
-}
-
-impl Harness {
-    /// Takes each part that `sent` has.
-    pub(crate) fn update(&mut self, sent: &Self) {
-        take_if_sent(&mut self.name, &sent.name);
-        take_if_sent(&mut self.account, &sent.account);
-        take_if_sent(&mut self.model, &sent.model);
-        take_if_sent(&mut self.session, &sent.session);
-    }
-}
-
-fn take_if_sent<T: Clone>(held: &mut Option<T>, sent: &Option<T>) {
-    if sent.is_some() {
-        held.clone_from(sent);
+    fn move_by(&mut self, report: &StateReport) {
+        self.facts.move_by(report);
+        self.detail.move_by(report, self.facts.has_agent());
     }
 }

@@ -2,38 +2,27 @@
 
 use crate::{
     Error,
-    record::{Estimates, Facts, Run, Usage, UsageSource},
+    record::{Facts, Run, Usage, UsageSource},
     report::SessionUsage,
-    value::{RunKind, Timestamp},
+    value::RunKind,
 };
 
-impl Run {
-    /// Takes `usage` if it is [better](offer), and returns whether it did.
-    pub(crate) fn offer_usage(&mut self, usage: &Usage) -> bool {
-        offer(usage, &mut self.usage, &mut self.progress_at, &mut self.estimates)
-    }
-}
-
 impl Facts {
-    pub(super) fn offer_usage(&mut self, usage: &Usage) {
-        offer(usage, &mut self.usage, &mut self.progress_at, &mut self.estimates);
+    /// Takes a report's usage in place of one that is unknown or from progress, and reported counts in place of
+    /// estimated ones. Returns whether it did.
+    pub(crate) fn offer_usage(&mut self, usage: &Usage) -> bool {
+        let is_better = match &self.usage {
+            None => true,
+            Some(_) if self.progress_at.is_some() => true,
+            Some(held) => held.source() == UsageSource::Estimated && usage.source() == UsageSource::Reported,
+        };
+        if is_better {
+            self.estimates = usage.estimates(self.usage.as_ref(), &self.estimates);
+            self.usage = Some(usage.clone());
+            self.progress_at = None;
+        }
+        is_better
     }
-}
-
-/// A report's usage replaces one that is unknown or from progress, and reported counts replace estimated ones.
-fn offer(
-    usage: &Usage,
-    held: &mut Option<Usage>,
-    progress_at: &mut Option<Timestamp>,
-    estimates: &mut Estimates,
-) -> bool {
-    let upgrades = |held: &Usage| held.source() == UsageSource::Estimated && usage.source() == UsageSource::Reported;
-    let takes = progress_at.take().is_some() || held.as_ref().is_none_or(upgrades);
-    if takes {
-        *estimates = usage.estimates(held.as_ref(), estimates);
-        *held = Some(usage.clone());
-    }
-    takes
 }
 
 /// Of the runs of a session, those that `report` is about, in the order of its processes.

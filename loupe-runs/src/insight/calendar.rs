@@ -9,14 +9,14 @@ const DAY: i64 = 86_400;
 
 pub(super) struct Calendar<'a> {
     unit: &'a GroupBy,
-    utc_offset: &'a (dyn Fn(Timestamp) -> i32 + Send + Sync),
+    zone: &'a TimeZone,
     /// The seconds of the day that was last asked for, and its period. Runs come nearly in the order of their dates.
     known: (Range<i64>, i64),
 }
 
 impl<'a> Calendar<'a> {
-    pub(super) fn new(unit: &'a GroupBy, utc_offset: &'a (dyn Fn(Timestamp) -> i32 + Send + Sync)) -> Self {
-        Self { unit, utc_offset, known: (0..0, 0) }
+    pub(super) fn new(unit: &'a GroupBy, zone: &'a TimeZone) -> Self {
+        Self { unit, zone, known: (0..0, 0) }
     }
 
     /// The first day of the period, counted from 1970.
@@ -29,11 +29,11 @@ impl<'a> Calendar<'a> {
     }
 
     fn look_up(&self, at: Timestamp) -> (Range<i64>, i64) {
-        let offset = (self.utc_offset)(at);
+        let offset = self.zone.utc_offset(at);
         let day = at.plus_seconds(offset.into()).unix_seconds().div_euclid(DAY);
         let start = day * DAY - i64::from(offset);
         let is_even =
-            [start, start + DAY - 1].iter().all(|&it| (self.utc_offset)(Timestamp::from_unix_seconds(it)) == offset);
+            [start, start + DAY - 1].iter().all(|&it| self.zone.utc_offset(Timestamp::from_unix_seconds(it)) == offset);
         let period = match self.unit {
             // 1970 began on a Thursday.
             GroupBy::Week => day - (day + 3).rem_euclid(7),
@@ -53,7 +53,8 @@ pub(super) fn name(unit: &GroupBy, period: i64) -> String {
 
 /// The day, week or month of `zone` that `at` is in.
 pub(crate) fn period_around(at: Timestamp, unit: &GroupBy, zone: &TimeZone) -> Range<Timestamp> {
-    let first_day = |day: i64| Calendar::new(unit, &|_| 0).period_of(Timestamp::from_unix_seconds(day * DAY));
+    let utc = TimeZone::default();
+    let first_day = |day: i64| Calendar::new(unit, &utc).period_of(Timestamp::from_unix_seconds(day * DAY));
     let first = first_day(at.plus_seconds(zone.utc_offset(at).into()).unix_seconds().div_euclid(DAY));
     let longest = match unit {
         GroupBy::Week => 7,

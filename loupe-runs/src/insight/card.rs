@@ -5,13 +5,13 @@ use std::ops::AddAssign;
 use super::{CardOutcome, Metric, Unit};
 use crate::{
     record::TokenCounts,
-    value::{Count, Label, MicroUsd, RunKind, State},
+    value::{Count, MicroUsd, RunKind, State, VariantName},
     view::{Field, Flag, Segment},
 };
 
 pub(super) struct Card {
     /// The variant of one of its runs, and so of all unless it switched.
-    pub(super) variant: Label,
+    pub(super) variant: VariantName,
     pub(super) switched: bool,
     pub(super) runs: u64,
     outcomes: u64,
@@ -29,7 +29,7 @@ pub(super) enum Observation {
 }
 
 impl Card {
-    pub(super) fn new(variant: Label) -> Self {
+    pub(super) fn new(variant: VariantName) -> Self {
         let (cost, tokens, duration_ms) = (Total::Empty, Total::Empty, Total::Empty);
         Self { variant, switched: false, runs: 0, outcomes: 0, stops: 0, cost, tokens, duration_ms }
     }

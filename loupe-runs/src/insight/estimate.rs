@@ -11,12 +11,11 @@ const SEED: u64 = 1;
 
 /// A value, and how far the truth may lie from it.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
-pub struct Estimate {
+pub(crate) struct Estimate {
     /// The mean or the rate, in the metric's [`Unit`](super::Unit).
-    pub value: f64,
+    pub(crate) value: f64,
     /// The low and the high end of its 95% interval. The mean of a single card has none.
-    pub interval: Option<(f64, f64)>,
+    pub(crate) interval: Option<(f64, f64)>,
 }
 
 impl Estimate {

@@ -2,21 +2,24 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::card::Card;
 use crate::{
     record::{Experiment, Pin},
-    value::{Label, ModelName, SubjectId, Timestamp},
+    value::{ExperimentName, ModelName, SubjectId, Timestamp, VariantName},
     view::{Field, Part, Parts, Segment, time_of},
 };
 
 /// An experiment that has weights, pins or runs.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ExperimentSummary {
     /// Its name.
-    pub name: Label,
+    pub name: ExperimentName,
     /// Its variants: those with a weight in the rule's order, then the others that have cards or pins, by name.
     pub variants: Vec<VariantSummary>,
     /// The cards that switched variant. They and their runs count for no variant.
@@ -26,11 +29,12 @@ pub struct ExperimentSummary {
 }
 
 /// One variant of an experiment.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct VariantSummary {
     /// Its name.
-    pub name: Label,
+    pub name: VariantName,
     /// Its weight among the latest that a bridge sent.
     pub weight: Option<u32>,
     /// The model that it last asked for.
@@ -42,6 +46,7 @@ pub struct VariantSummary {
     /// The cards that are pinned to it, whether or not they have run.
     pub pinned_cards: u64,
     /// Whether the latest weights leave it out, and no card has been pinned to it since.
+    #[serde(rename = "withdrawn")]
     pub is_withdrawn: bool,
 }
 
@@ -51,9 +56,9 @@ pub(crate) struct Trial {
     pub(crate) definition: Option<Experiment>,
     cards: HashMap<SubjectId, Card>,
     /// By variant, with the place in the order of arrival of the run that asked for it.
-    requested_models: HashMap<Label, (i64, ModelName)>,
+    requested_models: HashMap<VariantName, (i64, ModelName)>,
     /// By variant, how many pins it has, and when the latest was made.
-    pins: BTreeMap<Label, (u64, Timestamp)>,
+    pins: BTreeMap<VariantName, (u64, Timestamp)>,
     last_run_at: Option<Timestamp>,
 }
 
@@ -64,7 +69,8 @@ impl Trial {
 
     /// Adds a run that is in the experiment.
     pub(crate) fn add(&mut self, segment: &Segment, row: usize) {
-        let Some((variant, state)) = segment.parse::<Label>(Field::Variant, row).zip(segment.parse(Field::State, row))
+        let Some((variant, state)) =
+            segment.parse::<VariantName>(Field::Variant, row).zip(segment.parse(Field::State, row))
         else {
             return;
         };
@@ -93,7 +99,7 @@ impl Trial {
         self.cards.iter().filter(|(_, card)| !card.switched).map(|(&id, _)| id).collect()
     }
 
-    pub(crate) fn summary(&self, name: Label) -> ExperimentSummary {
+    pub(crate) fn summary(&self, name: ExperimentName) -> ExperimentSummary {
         let variant = |Cohort { variant, weight, is_withdrawn, cards }: Cohort<'_>| VariantSummary {
             name: variant.clone(),
             weight,
@@ -135,7 +141,7 @@ impl Trial {
 
 /// The cards that ran with one variant alone.
 pub(super) struct Cohort<'a> {
-    pub(super) variant: &'a Label,
+    pub(super) variant: &'a VariantName,
     weight: Option<u32>,
     pub(super) is_withdrawn: bool,
     pub(super) cards: Vec<(&'a SubjectId, &'a Card)>,

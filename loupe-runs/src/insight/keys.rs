@@ -50,7 +50,7 @@ impl<'a> Codes<'a> {
                 (GroupBy::Project, _) => (Vec::new(), Values::Project(project.into())),
                 (GroupBy::Label(key), _) => of_label(segment, key),
                 (_, Some(field)) => (segment.column(field).all(), Values::Texts(segment.column(field), 0)),
-                (_, None) => of_periods(Calendar::new(by, &*query.utc_offset), segment, rows),
+                (_, None) => of_periods(Calendar::new(by, &query.zone), segment, rows),
             };
             all.of_rows.iter_mut().zip(codes).for_each(|(whole, code)| *whole |= (code & NONE) << shift);
             all.values.push(values);
@@ -121,10 +121,6 @@ pub(super) fn texts<'a>(group_by: &'a [GroupBy], key: &'a [u8]) -> impl Iterator
 /// The first day of the shortest period in `key`; 0 where it has none.
 pub(super) fn period(group_by: &[GroupBy], key: &[u8]) -> i64 {
     values(group_by, key).filter(|(by, _)| by.is_time()).filter_map(|(_, value)| period_of(value?)).max().unwrap_or(0)
-}
-
-pub(super) fn subject(group_by: &[GroupBy], key: &[u8]) -> Option<Uuid> {
-    Uuid::from_slice(values(group_by, key).find(|(by, _)| **by == GroupBy::Subject)?.1?).ok()
 }
 
 fn values<'a>(group_by: &'a [GroupBy], mut key: &'a [u8]) -> impl Iterator<Item = (&'a GroupBy, Option<&'a [u8]>)> {

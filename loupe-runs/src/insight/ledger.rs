@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     record::TokenCounts,
-    value::{MicroUsd, ProjectId, Subject},
+    value::{MicroUsd, ProjectId},
     view::{Column, Field, Flag, Matches, Part, Parts},
 };
 
@@ -30,6 +30,27 @@ impl Shard {
     /// By bits that a hash table does not use.
     fn has(&self, hash: u64) -> bool {
         (hash >> 28) & ((1 << self.bits) - 1) == self.ending
+    }
+}
+
+/// One page of an answer, as the shards add to it.
+#[derive(Default)]
+pub(crate) struct SpendPage {
+    total: Sums,
+    group_count: usize,
+    /// In order, each with its place among all groups.
+    groups: Vec<(GroupCursor, SpendGroup)>,
+}
+
+impl SpendPage {
+    pub(crate) fn finish(mut self, query: &SpendQuery) -> Spend {
+        let mut next = None;
+        if self.groups.len() > query.limit() {
+            self.groups.truncate(query.limit());
+            next = self.groups.last().map(|(place, _)| place.clone());
+        }
+        let groups = self.groups.into_iter().map(|(_, group)| group).collect();
+        Spend { total: self.total, groups, group_count: self.group_count, next }
     }
 }
 
@@ -94,8 +115,14 @@ impl<'a> Ledger<'a> {
             recent: vec![(u64::MAX, 0); rows.len().next_power_of_two()],
             subjects: self.query.group_by.contains(&GroupBy::Subject).then(|| naming.map(|it| segment.column(it))),
         };
-        let only_model =
-            self.query.filter.used_model.as_ref().map(|it| segment.column(Field::Model).code_of(it.as_bytes()));
+        let only_model = match self.query.used_models()[..] {
+            [] => None,
+            [model, ref others @ ..] if others.iter().all(|other| *other == model) => {
+                Some(segment.column(Field::Model).code_of(model.as_bytes()))
+            }
+            // No share is of two models.
+            _ => Some(None),
+        };
         let is_by_share = only_model.is_some() || self.query.group_by.contains(&GroupBy::Model);
 
         // The group of each row; where shares go to their own, anything but 0 for a row that is kept.
@@ -146,7 +173,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Adds its groups to `spend`, which keeps the first few after the query's cursor, and one more.
-    pub(crate) fn settle(self, spend: &mut Spend) {
+    pub(crate) fn settle(self, spend: &mut SpendPage) {
         let (groups, is_by_time) = (&self.groups[1..], self.query.group_by.iter().any(GroupBy::is_time));
         let mut total = Sums {
             cost: spend.total.cost,
@@ -154,8 +181,11 @@ impl<'a> Ledger<'a> {
             failed_cost: spend.total.failed_cost,
             ..self.runs.sums()
         };
-        groups.iter().for_each(|group| total += group.amounts());
-        (spend.total, spend.group_count) = (total, spend.group_count + groups.len());
+        for group in groups {
+            total += group.amounts();
+        }
+        spend.total = total;
+        spend.group_count += groups.len();
 
         let rank = |group: &Group| {
             let key = self.slice(&group.key);
@@ -176,9 +206,9 @@ impl<'a> Ledger<'a> {
             }
         }
         for ((period, cost, key), group) in ranked {
-            spend.groups.push(self.publish(group, GroupCursor { period, cost, key: key.into() }));
+            spend.groups.push((GroupCursor { period, cost, key: key.into() }, self.publish(group)));
         }
-        spend.groups.sort_unstable_by(|a, b| a.place.cmp(&b.place));
+        spend.groups.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         spend.groups.truncate(kept);
     }
 
@@ -228,18 +258,19 @@ impl<'a> Ledger<'a> {
         place
     }
 
-    fn publish(&self, group: &Group, place: GroupCursor) -> SpendGroup {
-        let (group_by, key) = (&self.query.group_by, self.slice(&group.key));
-        let named = || {
-            let (number, names) = self.slice(&group.subject).split_first_chunk()?;
-            let (kind, name) = str::from_utf8(names).ok()?.split_once('\0')?;
-            let (id, number) = (keys::subject(group_by, key)?.into(), u32::from_le_bytes(*number).try_into().ok());
-            Some((Subject::new(kind.parse().ok()?, id, number).ok(), (!name.is_empty()).then(|| name.to_owned())))
-        };
-        let (mut keys, mut sums, (subject, subject_name)) =
-            (keys::texts(group_by, key), group.runs.sums(), named().unwrap_or_default());
+    fn publish(&self, group: &Group) -> SpendGroup {
+        let keys = keys::texts(&self.query.group_by, self.slice(&group.key)).collect();
+        let mut sums = group.runs.sums();
         sums += group.amounts();
-        SpendGroup { key: keys.next().flatten(), further_keys: keys.collect(), subject, subject_name, sums, place }
+        let mut published = SpendGroup { keys, card_number: None, subject_name: None, subject_type: None, sums };
+        if let Some((number, names)) = self.slice(&group.subject).split_first_chunk()
+            && let Some((kind, name)) = str::from_utf8(names).ok().and_then(|names| names.split_once('\0'))
+        {
+            published.card_number = u32::from_le_bytes(*number).try_into().ok();
+            published.subject_type = kind.parse().ok();
+            published.subject_name = (!name.is_empty()).then(|| name.to_owned());
+        }
+        published
     }
 
     fn slice(&self, range: &Range<u32>) -> &[u8] {

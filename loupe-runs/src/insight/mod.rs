@@ -2,7 +2,7 @@
 //!
 //! All three come from what [`Facts`](crate::record::Facts) keep, so the retention sweep changes none. Ask with
 //! [`Runs::spend`](crate::Runs::spend), [`Runs::tool_stats`](crate::Runs::tool_stats),
-//! [`Runs::experiments`](crate::Runs::experiments) and [`Runs::comparison`](crate::Runs::comparison).
+//! [`Questions::experiments`](crate::Questions::experiments) and [`Runs::comparison`](crate::Runs::comparison).
 
 mod board;
 mod calendar;
@@ -14,6 +14,7 @@ mod keys;
 mod ledger;
 mod metric;
 mod spend;
+mod spend_query;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -22,12 +23,13 @@ pub use board::{Board, CardOutcome};
 pub(crate) use calendar::period_around;
 pub(crate) use comparison::BoardAnswer;
 pub use comparison::{Arm, Comparison, MetricComparison, Verdict};
-pub use estimate::Estimate;
+pub(crate) use estimate::Estimate;
 pub(crate) use experiment::Trial;
 pub use experiment::{ExperimentSummary, VariantSummary};
-pub(crate) use ledger::{Ledger, Shard};
+pub(crate) use ledger::{Ledger, Shard, SpendPage};
 pub use metric::{Metric, Unit};
-pub use spend::{GroupCursor, Spend, SpendGroup, SpendQuery, Sums};
+pub use spend::{GroupCursor, Spend, SpendGroup, Sums};
+pub use spend_query::SpendQuery;
 pub(crate) use tools::ToolLedger;
 pub use tools::ToolStats;
 

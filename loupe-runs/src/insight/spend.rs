@@ -1,132 +1,20 @@
-//! What is asked about spend, and what comes back.
+//! What some runs spent.
 
-use std::{cmp::Reverse, fmt, ops::AddAssign, str::FromStr, sync::Arc};
+use std::{cmp::Reverse, fmt, ops::AddAssign, str::FromStr};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    query::{GroupBy, NOT_A_CURSOR, RunFilter},
+    query::NOT_A_CURSOR,
     record::TokenCounts,
-    value::{InvalidValue, MicroUsd, Subject, SubjectId, Timestamp},
+    value::{CardNumber, InvalidValue, MicroUsd, Slug, inline_schema, serde_as_text},
 };
 
-/// Which spend to sum, and how to group it. A run is dated at its end, else at its latest progress, else at its arrival.
-///
-/// ```
-/// use loupe_runs::{insight::{GroupBy, SpendQuery}, query::RunFilter};
-///
-/// let mut filter = RunFilter::default();
-/// filter.account = Some("team".into());
-/// let by_month_and_repo = SpendQuery::new(GroupBy::Month).then_by("label:repo".parse()?)?.matching(filter);
-/// # Ok::<(), loupe_runs::value::InvalidValue>(())
-/// ```
-#[derive(Clone)]
-#[must_use]
-pub struct SpendQuery {
-    pub(super) group_by: Vec<GroupBy>,
-    pub(crate) filter: RunFilter,
-    limit: Option<usize>,
-    pub(super) after: Option<GroupCursor>,
-    pub(super) utc_offset: Arc<dyn Fn(Timestamp) -> i32 + Send + Sync>,
-}
-
-impl SpendQuery {
-    /// The most groups that one answer has, whatever the limit. [`Spend::next`] leads to the others.
-    pub const MAX_LIMIT: usize = 20_000;
-    pub(super) const MOST_DIMENSIONS: usize = 3;
-
-    /// All spend, with days in UTC. It lists every group by time, and of other groups the 100 dearest.
-    pub fn new(group_by: GroupBy) -> Self {
-        let filter = RunFilter::default();
-        Self { group_by: vec![group_by], filter, limit: None, after: None, utc_offset: Arc::new(|_| 0) }
-    }
-
-    /// Splits each group again.
-    ///
-    /// # Errors
-    /// It is grouped by three things already, or by this one.
-    pub fn then_by(mut self, group_by: GroupBy) -> Result<Self, InvalidValue> {
-        if self.group_by.len() == Self::MOST_DIMENSIONS || self.group_by.contains(&group_by) {
-            return Err(InvalidValue::new("must name at most three groupings, each of them once"));
-        }
-        self.group_by.push(group_by);
-        Ok(self)
-    }
-
-    /// Only the runs that `filter` keeps. A period or a subject that it does not have stays as it is set.
-    pub fn matching(self, filter: RunFilter) -> Self {
-        let filter = RunFilter {
-            dated_from: filter.dated_from.or(self.filter.dated_from),
-            dated_before: filter.dated_before.or(self.filter.dated_before),
-            subject: filter.subject.or(self.filter.subject),
-            ..filter
-        };
-        Self { filter, ..self }
-    }
-
-    /// Only the runs dated at `from` or later. Like every date of a run, it is cut to the second.
-    pub fn since(mut self, from: Timestamp) -> Self {
-        self.filter.dated_from = Some(from);
-        self
-    }
-
-    /// Only the runs dated before `to`.
-    pub fn before(mut self, to: Timestamp) -> Self {
-        self.filter.dated_before = Some(to);
-        self
-    }
-
-    /// Only the runs of one card or other subject.
-    pub fn of_subject(mut self, subject: SubjectId) -> Self {
-        self.filter.subject = Some(subject);
-        self
-    }
-
-    /// Keeps the first `limit` groups. The total still covers all of them.
-    pub fn limited_to(self, limit: usize) -> Self {
-        Self { limit: Some(limit), ..self }
-    }
-
-    /// Lists the groups from the [`next`](Spend::next) of an earlier answer on; from the first for `None`.
-    pub fn at(self, cursor: Option<GroupCursor>) -> Self {
-        Self { after: cursor, ..self }
-    }
-
-    /// Counts days in a time zone, given as its offset at each moment, in seconds east of UTC.
-    pub fn in_time_zone(self, utc_offset: impl Fn(Timestamp) -> i32 + Send + Sync + 'static) -> Self {
-        Self { utc_offset: Arc::new(utc_offset), ..self }
-    }
-
-    /// What it groups by, in order.
-    pub fn group_by(&self) -> &[GroupBy] {
-        &self.group_by
-    }
-
-    pub(crate) fn limit(&self) -> usize {
-        let default = if self.group_by.iter().any(GroupBy::is_time) { Self::MAX_LIMIT } else { 100 };
-        self.limit.unwrap_or(default).min(Self::MAX_LIMIT)
-    }
-}
-
-impl Default for SpendQuery {
-    fn default() -> Self {
-        Self::new(GroupBy::default())
-    }
-}
-
-impl fmt::Debug for SpendQuery {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SpendQuery")
-            .field("group_by", &self.group_by)
-            .field("filter", &self.filter)
-            .field("limit", &self.limit)
-            .field("after", &self.after)
-            .finish_non_exhaustive()
-    }
-}
-
 /// What the runs that are closed, or have usage, spent.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Spend {
     /// The sums over all of them, each run counted once.
@@ -140,26 +28,58 @@ pub struct Spend {
 }
 
 /// The spend of the runs that share a key.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SpendGroup {
-    /// What they share in the first grouping; `None` for the runs that have no such value.
-    pub key: Option<String>,
-    /// The same for each [further grouping](SpendQuery::then_by).
-    pub further_keys: Vec<Option<String>>,
-    /// For [`GroupBy::Subject`], the subject as its latest run names it.
-    pub subject: Option<Subject>,
-    /// For a subject that is no card, the label of that run which has the name of its type, as `job` names a job.
+    /// What they share in each grouping, where they have such a value. In JSON, that of a single grouping is no list.
+    #[serde(rename = "key", with = "one_or_several")]
+    #[schemars(with = "one_or_several::Keys")]
+    pub keys: Vec<Option<String>>,
+    /// In groups by subject, the number of a card, as its latest run names it.
+    pub card_number: Option<CardNumber>,
+    /// In groups by subject, the name of one that is no card: the label that has the name of its type, as `job` names a
+    /// job.
     pub subject_name: Option<String>,
+    /// In groups by subject, its type. It is not in the JSON.
+    #[serde(skip)]
+    pub subject_type: Option<Slug>,
     /// What they spent.
+    #[serde(flatten)]
     pub sums: Sums,
-    pub(crate) place: GroupCursor,
 }
 
 impl SpendGroup {
-    /// What they share in each grouping.
-    pub fn keys(&self) -> impl Iterator<Item = Option<&str>> {
-        [&self.key].into_iter().chain(&self.further_keys).map(Option::as_deref)
+    /// What they share in the first grouping; `None` for the runs that have no such value.
+    pub fn key(&self) -> Option<&str> {
+        self.keys.first()?.as_deref()
+    }
+}
+
+mod one_or_several {
+    use schemars::JsonSchema;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Deserialize, JsonSchema)]
+    #[serde(untagged)]
+    #[schemars(inline)]
+    pub(super) enum Keys {
+        One(Option<String>),
+        Several(Vec<Option<String>>),
+    }
+
+    pub(super) fn serialize<S: Serializer>(keys: &[Option<String>], serializer: S) -> Result<S::Ok, S::Error> {
+        match keys {
+            [key] => key.serialize(serializer),
+            several => several.serialize(serializer),
+        }
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Option<String>>, D::Error> {
+        Ok(match Keys::deserialize(deserializer)? {
+            Keys::One(key) => vec![key],
+            Keys::Several(keys) => keys,
+        })
     }
 }
 
@@ -170,6 +90,9 @@ pub struct GroupCursor {
     pub(super) cost: Reverse<u64>,
     pub(super) key: Vec<u8>,
 }
+
+serde_as_text!(GroupCursor);
+inline_schema!(GroupCursor, { "type": "string" });
 
 impl fmt::Display for GroupCursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -197,14 +120,17 @@ impl FromStr for GroupCursor {
 }
 
 /// What some runs spent, and how much of that is known.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Sums {
     /// How many runs there are.
     pub runs: u64,
-    /// The sum of every known price. See [`is_lower_bound`](Self::is_lower_bound).
+    /// The sum of every known price. It is a lower bound where some runs are unpriced or unknown.
+    #[serde(rename = "costMicroUsd")]
     pub cost: MicroUsd,
     /// Their tokens, priced or not.
+    #[serde(flatten)]
     pub tokens: TokenCounts,
     /// The runs whose usage the bridge counted for itself.
     pub estimated_runs: u64,
@@ -212,9 +138,10 @@ pub struct Sums {
     pub unpriced_runs: u64,
     /// The runs in which an agent started, and that have no usage.
     pub unknown_runs: u64,
-    /// The runs whose state is one that [can need attention](crate::value::State::needs_attention).
+    /// The runs whose state is one that can need attention.
     pub failed_runs: u64,
     /// Their part of the cost.
+    #[serde(rename = "failedCostMicroUsd")]
     pub failed_cost: MicroUsd,
 }
 

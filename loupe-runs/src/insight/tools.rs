@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 
 use hashbrown::HashMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     value::Count,
@@ -10,7 +12,8 @@ use crate::{
 };
 
 /// All calls of one tool, those of subagents too.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ToolStats {
     /// The tool. The calls of a run's 257th and later tools are under `(other tools)`.

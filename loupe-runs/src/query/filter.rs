@@ -7,7 +7,14 @@ use crate::value::{
 
 /// Conditions on runs, all of which must hold. The default keeps every run.
 ///
-/// A swept run has no session, pool or text any more, and needs no attention.
+/// A swept run is not found by its session, its pool or its text any more, and needs no attention.
+///
+/// ```
+/// use loupe_runs::{query::RunFilter, value::State};
+///
+/// let failed_on_site = RunFilter::new().state(State::Failed).label("repo".parse()?, "acme/site".parse()?);
+/// # Ok::<(), loupe_runs::value::InvalidValue>(())
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RunFilter {
@@ -67,6 +74,87 @@ pub struct RunFilter {
     pub needs_attention: bool,
     /// What a list is sorted by.
     pub order: Order,
+}
+
+macro_rules! setters {
+    ($($field:ident: $type:ty,)+) => {$(
+        #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
+        #[must_use]
+        pub fn $field(self, $field: $type) -> Self {
+            Self { $field: Some($field.into()), ..self }
+        }
+    )+};
+}
+
+impl RunFilter {
+    /// A filter that keeps every run.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds to [`states`](Self::states).
+    #[must_use]
+    pub fn state(mut self, state: State) -> Self {
+        self.states.push(state);
+        self
+    }
+
+    /// Adds every open state to [`states`](Self::states).
+    #[must_use]
+    pub fn open(mut self) -> Self {
+        self.states.extend(State::OPEN);
+        self
+    }
+
+    /// Adds to [`labels`](Self::labels).
+    #[must_use]
+    pub fn label(mut self, key: LabelKey, value: LabelValue) -> Self {
+        self.labels.push((key, value));
+        self
+    }
+
+    /// Adds to [`without`](field@Self::without).
+    #[must_use]
+    pub fn without(mut self, dimension: GroupBy) -> Self {
+        self.without.push(dimension);
+        self
+    }
+
+    /// Sets [`needs_attention`](Self::needs_attention).
+    #[must_use]
+    pub fn needing_attention(self) -> Self {
+        Self { needs_attention: true, ..self }
+    }
+
+    /// Sets [`order`](Self::order).
+    #[must_use]
+    pub fn ordered_by(self, order: Order) -> Self {
+        Self { order, ..self }
+    }
+
+    setters! {
+        kind: RunKind,
+        subject: SubjectId,
+        card_number: CardNumber,
+        work_kind: &str,
+        bridge: BridgeId,
+        session: SessionId,
+        pool: &str,
+        harness: &str,
+        account: &str,
+        model: &str,
+        used_model: &str,
+        experiment: &str,
+        variant: &str,
+        cause: Slug,
+        received_after: Timestamp,
+        received_before: Timestamp,
+        ended_after: Timestamp,
+        ended_before: Timestamp,
+        dated_from: Timestamp,
+        dated_before: Timestamp,
+        search: &str,
+    }
 }
 
 named_enum! {

@@ -37,7 +37,7 @@ pub enum GroupBy {
     Label(LabelKey),
 }
 
-const NAMES: [(GroupBy, &str); 12] = [
+const NAMES: &[(GroupBy, &str)] = &[
     (GroupBy::Subject, "subject"),
     (GroupBy::WorkKind, "workKind"),
     (GroupBy::Harness, "harness"),
@@ -53,6 +53,11 @@ const NAMES: [(GroupBy, &str); 12] = [
 ];
 
 impl GroupBy {
+    /// The name of each grouping but that by a label.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        NAMES.iter().map(|&(_, name)| name)
+    }
+
     /// Whether it is the day, the week or the month.
     pub fn is_time(&self) -> bool {
         matches!(self, Self::Day | Self::Week | Self::Month)
@@ -76,11 +81,10 @@ impl FromStr for GroupBy {
             let rule = |rule| InvalidValue::new(format!("has the label {key:?}, whose key {rule}"));
             return key.trim().parse().map(Self::Label).map_err(rule);
         }
-        let rule = || format!("has {text:?}, but must be one of {}, label:KEY", NAMES.map(|(_, name)| name).join(", "));
-        NAMES
-            .into_iter()
-            .find(|&(_, name)| name == text)
-            .map(|(named, _)| named)
-            .ok_or_else(|| InvalidValue::new(rule()))
+        if let Some((named, _)) = NAMES.iter().find(|&&(_, name)| name == text) {
+            return Ok(named.clone());
+        }
+        let names = Vec::from_iter(Self::names()).join(", ");
+        Err(InvalidValue::new(format!("has {text:?}, but must be one of {names}, label:KEY")))
     }
 }

@@ -2,17 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::value::InvalidValue;
-
-/// One page of a list.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Page<T> {
-    /// Its rows. Only the last page has fewer than were asked for.
-    pub items: Vec<T>,
-    /// Where the next page starts. Only `None` ends the list.
-    pub next: Option<Cursor>,
-}
+use crate::value::{InvalidValue, inline_schema, serde_as_text};
 
 /// Which page of a list to read. The default is the first 20 rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,11 +20,13 @@ impl PageRequest {
     /// # Errors
     /// The limit is not from 1 to 500.
     pub fn new(limit: usize) -> Result<Self, InvalidValue> {
-        let in_range = (1..=Self::MAX_LIMIT).contains(&limit);
-        in_range.then_some(Self { limit, cursor: None }).ok_or(InvalidValue::new("must be an integer from 1 to 500"))
+        if !(1..=Self::MAX_LIMIT).contains(&limit) {
+            return Err(InvalidValue::new("must be an integer from 1 to 500"));
+        }
+        Ok(Self { limit, cursor: None })
     }
 
-    /// The page that starts at the [`next`](Page::next) of the one before; the first page for `None`.
+    /// The page that starts at the `next` of the one before; the first page for `None`.
     #[must_use]
     pub fn at(self, cursor: Option<Cursor>) -> Self {
         Self { cursor, ..self }
@@ -54,6 +46,9 @@ pub struct Cursor {
     pub(crate) value: u64,
     pub(crate) sequence: i64,
 }
+
+serde_as_text!(Cursor);
+inline_schema!(Cursor, { "type": "string" });
 
 impl Cursor {
     pub(crate) fn at(sequence: i64) -> Self {

@@ -12,10 +12,10 @@ use crate::value::{ProjectId, Timestamp};
 pub enum Alert {
     /// A run came to need attention. It is as it stands at the delivery.
     Run(Box<Run>),
-    /// A budget reached 80% of its limit.
-    BudgetWarning(BudgetStatus),
-    /// A budget reached its limit.
-    BudgetExceeded(BudgetStatus),
+    /// A project's budget reached 80% of its limit.
+    BudgetWarning(ProjectId, BudgetStatus),
+    /// A project's budget reached its limit.
+    BudgetExceeded(ProjectId, BudgetStatus),
 }
 
 impl Alert {
@@ -23,7 +23,7 @@ impl Alert {
     pub fn project(&self) -> ProjectId {
         match self {
             Self::Run(run) => run.project,
-            Self::BudgetWarning(status) | Self::BudgetExceeded(status) => status.project,
+            Self::BudgetWarning(project, _) | Self::BudgetExceeded(project, _) => *project,
         }
     }
 }
@@ -32,6 +32,8 @@ impl Alert {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct QueuedAlert {
     pub(crate) receiver: Uuid,
+    #[serde(with = "super::json_text")]
     pub(crate) event: Event,
+    pub(crate) raised_at: Timestamp,
     pub(crate) leased_until: Timestamp,
 }

@@ -1,5 +1,6 @@
 //! A bridge and the samples of its machine.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
@@ -7,34 +8,33 @@ use crate::value::{AccountId, BridgeId, BridgeName, CliVersion, Count, Percent, 
 
 /// A bridge, as its heartbeats describe it. It is the pair of `account` and `id`: two accounts may use one id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Bridge {
+pub(crate) struct Bridge {
     /// The account whose token it uses.
-    pub account: AccountId,
+    pub(crate) account: AccountId,
     /// The id that it gave itself.
-    pub id: BridgeId,
+    pub(crate) id: BridgeId,
     /// The name that it gave itself.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub name: Option<BridgeName>,
+    pub(crate) name: Option<BridgeName>,
     /// The version of its program.
-    pub cli_version: CliVersion,
+    pub(crate) cli_version: CliVersion,
     /// The account's projects that it follows.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub projects: Vec<ProjectId>,
+    pub(crate) projects: Vec<ProjectId>,
     /// Its last heartbeat, on the server's clock.
-    pub last_seen_at: Timestamp,
+    pub(crate) last_seen_at: Timestamp,
     /// Whether a person asked it to take no new work.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub pause_requested: bool,
+    pub(crate) pause_requested: bool,
     /// Whether it says that it is paused.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub paused: bool,
+    pub(crate) paused: bool,
     /// What it can do: `commands`, `rerun-command`, `session-usage`.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub capabilities: Vec<Slug>,
+    pub(crate) capabilities: Vec<Slug>,
     /// Its worker pools.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub pools: Vec<WorkerPool>,
+    pub(crate) pools: Vec<WorkerPool>,
     /// The time of its newest sample, so that a run which started later need not look for any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) last_sampled_at: Option<Timestamp>,
@@ -55,7 +55,8 @@ impl Bridge {
 }
 
 /// A bridge's slots for one kind of work.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct WorkerPool {
     /// Its name.
@@ -76,13 +77,13 @@ impl WorkerPool {
 }
 
 /// The load of a bridge's machine at one moment.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct HostSample {
     /// When, on the bridge's clock. It is stored to the second.
     pub sampled_at: Timestamp,
     /// The use of each core.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub cpu_pct: Vec<Percent>,
     /// Bytes of memory in use.
     pub mem_used: Count,
@@ -91,10 +92,8 @@ pub struct HostSample {
     /// Bytes of swap in use.
     pub swap_used: Count,
     /// The battery's charge.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub battery_pct: Option<Percent>,
     /// Whether the machine is on mains power.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub on_ac: Option<bool>,
 }
 

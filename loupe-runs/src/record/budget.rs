@@ -1,9 +1,12 @@
 //! Limits on what a project spends.
 
-use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
 use super::is_default;
-use crate::value::{BudgetName, InvalidValue, Labels, MicroUsd, ProjectId, TimeZone, Timestamp, named_enum};
+use crate::value::{BudgetName, Dollars, InvalidValue, Labels, MicroUsd, ProjectId, TimeZone, Timestamp, named_enum};
 
 /// How much a project's runs may cost in each day, week or month.
 ///
@@ -15,18 +18,23 @@ use crate::value::{BudgetName, InvalidValue, Labels, MicroUsd, ProjectId, TimeZo
 /// daily.action = BudgetAction::Block;
 /// # Ok::<(), loupe_runs::value::InvalidValue>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Budget {
-    limit: MicroUsd,
-    /// How often it begins anew.
+    /// The cost at which it is exceeded, above 0.
+    #[serde(deserialize_with = "above_zero")]
+    limit_usd: Dollars,
+    /// How often it begins anew. A week begins on Monday.
     pub period: BudgetPeriod,
-    /// Whose midnight that is at.
+    /// The zone at whose midnight it begins anew.
+    #[serde(default)]
     pub time_zone: TimeZone,
     /// It covers the runs that have all of these.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub labels: Labels,
     /// What happens once it is exceeded.
+    #[serde(default)]
     pub action: BudgetAction,
 }
 
@@ -34,19 +42,34 @@ impl Budget {
     /// A budget in UTC that covers every run, and only alerts.
     ///
     /// # Errors
-    /// The limit is zero.
+    /// The limit is zero, or a million dollars or more.
     pub fn new(limit: MicroUsd, period: BudgetPeriod) -> Result<Self, InvalidValue> {
-        let (time_zone, labels, action) = Default::default();
-        let budget = (limit.get() > 0).then_some(Self { limit, period, time_zone, labels, action });
-        budget.ok_or(InvalidValue::new(Self::LIMIT_RULE))
+        if limit.get() == 0 || limit > MicroUsd::MAX_STATED {
+            return Err(InvalidValue::new(Self::LIMIT_RULE));
+        }
+        Ok(Self {
+            limit_usd: Dollars(limit),
+            period,
+            time_zone: TimeZone::default(),
+            labels: Labels::new(),
+            action: BudgetAction::default(),
+        })
     }
 
     /// The cost at which it is exceeded.
     pub fn limit(&self) -> MicroUsd {
-        self.limit
+        self.limit_usd.0
     }
 
     pub(crate) const LIMIT_RULE: &str = "must be a number of dollars above 0 and below 1000000";
+}
+
+fn above_zero<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Dollars, D::Error> {
+    let limit = Dollars::deserialize(deserializer)?;
+    if limit.0.get() == 0 {
+        return Err(D::Error::custom(format_args!("limitUsd {}", Budget::LIMIT_RULE)));
+    }
+    Ok(limit)
 }
 
 named_enum! {
@@ -74,37 +97,57 @@ named_enum! {
 }
 
 /// A budget, and how much of it is spent in one period.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct BudgetStatus {
-    /// The project that it is of.
-    pub project: ProjectId,
     /// Its name.
     pub name: BudgetName,
     /// The budget.
+    #[serde(flatten)]
     pub budget: Budget,
+    /// The limit, in the unit of the spend.
+    limit_micro_usd: MicroUsd,
     /// The first moment of the period.
     pub period_start: Timestamp,
-    /// The first moment of the next.
+    /// The first moment of the next period.
     pub period_end: Timestamp,
     /// The period's spend, open runs included. A model that an outcome has no price for counts with the estimate of the
     /// run's last progress.
+    #[serde(rename = "spentMicroUsd")]
     pub spent: MicroUsd,
     /// How many runs of the period have no usage, and so count for nothing.
     pub unknown_runs: u64,
-    /// How many used a model with no price.
+    /// How many runs of the period used a model with no price.
     pub unpriced_runs: u64,
+    /// Whether the spend has reached the limit.
+    exceeded: bool,
 }
 
 impl BudgetStatus {
+    /// With no run that is unknown or unpriced.
+    pub(crate) fn new(name: BudgetName, budget: Budget, period: Range<Timestamp>, spent: MicroUsd) -> Self {
+        Self {
+            name,
+            limit_micro_usd: budget.limit(),
+            exceeded: spent >= budget.limit(),
+            budget,
+            period_start: period.start,
+            period_end: period.end,
+            spent,
+            unknown_runs: 0,
+            unpriced_runs: 0,
+        }
+    }
+
     /// Whether the spend has reached 80% of the limit.
     pub fn is_at_warning(&self) -> bool {
-        u128::from(self.spent.get()) * 5 >= u128::from(self.budget.limit.get()) * 4
+        u128::from(self.spent.get()) * 5 >= u128::from(self.budget.limit().get()) * 4
     }
 
     /// Whether the spend has reached the limit.
     pub fn is_exceeded(&self) -> bool {
-        self.spent >= self.budget.limit
+        self.exceeded
     }
 }
 

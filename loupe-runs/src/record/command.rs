@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Harness, Work, is_default};
 use crate::value::{
-    AccountId, BridgeId, CommandId, ProjectId, Reason, RunId, RunKey, SessionId, Timestamp, named_enum,
+    AccountId, BridgeId, CommandId, ProjectId, Reason, RunId, RunKey, SessionId, Subject, Timestamp, named_enum,
 };
 
 named_enum! {
@@ -61,47 +61,48 @@ named_enum! {
 
 /// A request to a bridge about one run, with that run as it was when the request was made.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Command {
+pub(crate) struct Command {
     /// Its id.
-    pub id: CommandId,
+    pub(crate) id: CommandId,
     /// What it asks for.
-    pub kind: CommandKind,
+    pub(crate) kind: CommandKind,
     /// Where it stands.
-    pub state: CommandState,
+    pub(crate) state: CommandState,
     /// What the bridge said with its answer.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub reason: Option<Reason>,
+    pub(crate) reason: Option<Reason>,
     /// When it was asked for.
-    pub requested_at: Timestamp,
+    pub(crate) requested_at: Timestamp,
     /// When it stops being offered to the bridge.
-    pub expires_at: Timestamp,
+    pub(crate) expires_at: Timestamp,
     /// When it left `pending`.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub settled_at: Option<Timestamp>,
+    pub(crate) settled_at: Option<Timestamp>,
     /// The account of the bridge.
-    pub account: AccountId,
+    pub(crate) account: AccountId,
     /// The bridge that it is for.
-    pub bridge: BridgeId,
+    pub(crate) bridge: BridgeId,
     /// The run's project.
-    pub project: ProjectId,
+    pub(crate) project: ProjectId,
     /// The run.
-    pub run: RunId,
+    pub(crate) run: RunId,
     /// The bridge's id of the run.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub run_key: Option<RunKey>,
+    pub(crate) run_key: Option<RunKey>,
     /// The run's session.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub session: Option<SessionId>,
-    /// What the run works on.
-    pub work: Work,
-    /// What runs the run's worker, without the harness's session id.
+    pub(crate) session: Option<SessionId>,
+    /// What the run is about.
+    pub(crate) subject: Subject,
+    /// What the run was asked to do.
+    pub(crate) work: Work,
+    /// What runs the run's worker.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub harness: Harness,
+    pub(crate) harness: Harness,
     /// The run's start.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub started_at: Option<Timestamp>,
+    pub(crate) started_at: Option<Timestamp>,
     /// The run's end.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub ended_at: Option<Timestamp>,
+    pub(crate) ended_at: Option<Timestamp>,
 }

@@ -1,72 +1,148 @@
 //! Events for the host.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Actor, BudgetStatus, Command};
-use crate::value::{EventId, ProjectId, RunId, State, Subject, SubjectId, Timestamp, WorkRequestId, named_enum};
+use super::{Actor, BridgeCommand, BudgetStatus};
+use crate::value::{EventId, ProjectId, RunId, Slug, State, SubjectId, Timestamp, WorkRequestId, named_enum};
 
 /// Something that the host may want to act on. It is committed with its cause, and delivered at least once.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+///
+/// Its serde form is what a webhook receives.
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Event {
     /// The same on every delivery: de-duplicate by it.
     pub id: EventId,
     /// The project in which it happened.
     pub project: ProjectId,
-    /// When it happened, on the server's clock.
-    pub raised_at: Timestamp,
     /// What happened.
     pub body: EventBody,
 }
 
+impl Event {
+    /// The event as a webhook receives it.
+    pub fn to_json(&self) -> Value {
+        // A command has a `projectId` of its own, which a flattened field would write twice.
+        let mut keys = json!(self.body);
+        keys["id"] = json!(self.id);
+        keys["projectId"] = json!(self.project);
+        keys
+    }
+
+    /// The run, the card or the budget whose events are delivered in order.
+    pub(crate) fn stream(&self) -> Uuid {
+        match &self.body {
+            EventBody::FixOpened { run, .. } | EventBody::RunClosed { run, .. } => run.to_uuid(),
+            EventBody::Command(command) => command.run.to_uuid(),
+            EventBody::CardHeld { card, .. } | EventBody::CardReleased { card, .. } => card.to_uuid(),
+            EventBody::BudgetWarning(status) | EventBody::BudgetExceeded(status) => {
+                Uuid::new_v5(&self.project.to_uuid(), status.name.as_bytes())
+            }
+        }
+    }
+}
+
+impl Serialize for Event {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_json().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Event {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let keys = Value::deserialize(deserializer)?;
+        Ok(Self {
+            id: EventId::deserialize(&keys["id"]).map_err(D::Error::custom)?,
+            project: ProjectId::deserialize(&keys["projectId"]).map_err(D::Error::custom)?,
+            body: EventBody::deserialize(&keys).map_err(D::Error::custom)?,
+        })
+    }
+}
+
 /// What happened.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(tag = "type", rename_all_fields = "camelCase")]
 #[non_exhaustive]
 pub enum EventBody {
     /// A report created a `fix` run of a card. The host comments on the card's pull request.
+    #[serde(rename = "worker_run.fix_opened")]
     #[non_exhaustive]
     FixOpened {
         /// The new run.
+        #[serde(rename = "runId")]
         run: RunId,
         /// Its card.
+        #[serde(rename = "cardId")]
         card: SubjectId,
         /// Its work request.
+        #[serde(rename = "workRequestId")]
         work_request: Option<WorkRequestId>,
     },
     /// A run took a closed state. One run can do so more than once, as when `failed` replaces `timed-out`.
+    #[serde(rename = "worker_run.closed")]
     #[non_exhaustive]
     RunClosed {
         /// The run.
+        #[serde(rename = "runId")]
         run: RunId,
         /// The state that it took.
         state: State,
-        /// Its subject.
-        subject: Subject,
+        /// The type of its subject, such as `card`.
+        subject_type: Slug,
+        /// The id of its subject.
+        subject_id: SubjectId,
     },
-    /// A command was asked for. A host that can push to its bridges need not wait for their next heartbeat.
-    Command(Box<Command>),
     /// The agents on a card were paused.
+    #[serde(rename = "board.card_held")]
     #[non_exhaustive]
     CardHeld {
         /// The card.
+        #[serde(rename = "subject", with = "card_as_subject")]
         card: SubjectId,
         /// Who did it.
         actor: Actor,
     },
     /// The agents on a card may run again.
+    #[serde(rename = "board.card_released")]
     #[non_exhaustive]
     CardReleased {
         /// The card.
+        #[serde(rename = "subject", with = "card_as_subject")]
         card: SubjectId,
         /// Who did it.
         actor: Actor,
     },
     /// A budget reached 80% of its limit. It comes once in a period.
+    #[serde(rename = "budget.warning")]
     BudgetWarning(Box<BudgetStatus>),
     /// A budget reached its limit. It comes once in a period.
+    #[serde(rename = "budget.exceeded")]
     BudgetExceeded(Box<BudgetStatus>),
+    /// A command was asked for. A host that can push to its bridges need not wait for their next heartbeat.
+    // The command writes its own `type`.
+    #[serde(untagged)]
+    Command(Box<BridgeCommand>),
+}
+
+/// A card's id as `{"type": "card", "id": …}`.
+mod card_as_subject {
+    use super::*;
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(tag = "type", rename = "card")]
+    struct Card {
+        id: SubjectId,
+    }
+
+    pub(super) fn serialize<S: Serializer>(card: &SubjectId, serializer: S) -> Result<S::Ok, S::Error> {
+        Card { id: *card }.serialize(serializer)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SubjectId, D::Error> {
+        Ok(Card::deserialize(deserializer)?.id)
+    }
 }
 
 impl EventBody {
@@ -80,18 +156,6 @@ impl EventBody {
             Self::CardReleased { .. } => EventType::CardReleased,
             Self::BudgetWarning(_) => EventType::BudgetWarning,
             Self::BudgetExceeded(_) => EventType::BudgetExceeded,
-        }
-    }
-
-    /// The run, the card or the budget whose events are delivered in order.
-    pub(crate) fn stream(&self) -> Uuid {
-        match self {
-            Self::FixOpened { run, .. } | Self::RunClosed { run, .. } => run.to_uuid(),
-            Self::Command(command) => command.run.to_uuid(),
-            Self::CardHeld { card, .. } | Self::CardReleased { card, .. } => card.to_uuid(),
-            Self::BudgetWarning(status) | Self::BudgetExceeded(status) => {
-                Uuid::new_v5(&status.project.to_uuid(), status.name.as_bytes())
-            }
         }
     }
 }
@@ -119,7 +183,9 @@ named_enum! {
 /// An [`Event`] as it is stored until the host has taken it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct QueuedEvent {
+    #[serde(with = "super::json_text")]
     pub(crate) event: Event,
+    pub(crate) raised_at: Timestamp,
     pub(crate) failures: u32,
     /// Until then it is leased to someone, or waits for its next try.
     pub(crate) due_at: Timestamp,

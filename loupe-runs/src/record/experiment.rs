@@ -3,27 +3,29 @@
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
-use crate::value::{Label, MetricKey, ModelName, ProjectId, SubjectId, Timestamp};
+use crate::value::{ExperimentName, MetricKey, ModelName, ProjectId, SubjectId, Timestamp, VariantName};
 
 /// A run's place in an experiment.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Assignment {
     /// The experiment.
-    pub name: Label,
+    #[serde(rename = "experiment")]
+    pub name: ExperimentName,
     /// The variant that the run's card runs with.
-    pub variant: Label,
+    pub variant: VariantName,
     /// The model that the variant asked for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub requested_model: Option<ModelName>,
     /// The variant that the card had before, which the rule no longer offers.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub switched_from: Option<Label>,
+    pub switched_from: Option<VariantName>,
 }
 
 impl Assignment {
     /// The variant `variant` of the experiment `name`.
-    pub fn new(name: Label, variant: Label) -> Self {
+    pub fn new(name: ExperimentName, variant: VariantName) -> Self {
         Self { name, variant, requested_model: None, switched_from: None }
     }
 }
@@ -34,11 +36,11 @@ pub(crate) struct Pin {
     /// The card's project.
     pub(crate) project: ProjectId,
     /// The experiment.
-    pub(crate) experiment: Label,
+    pub(crate) experiment: ExperimentName,
     /// The card.
     pub(crate) card: SubjectId,
     /// Its variant.
-    pub(crate) variant: Label,
+    pub(crate) variant: VariantName,
     /// When it was first resolved.
     pub(crate) created_at: Timestamp,
     /// When it was last resolved. Retention counts from here.
@@ -51,7 +53,7 @@ pub(crate) struct Experiment {
     /// Its project.
     pub(crate) project: ProjectId,
     /// Its name.
-    pub(crate) name: Label,
+    pub(crate) name: ExperimentName,
     /// Its variants, in the rule's order.
     pub(crate) weights: Vec<Weight>,
     /// The metrics to compare, in order; `None` for the default ones.
@@ -65,7 +67,7 @@ pub(crate) struct Experiment {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Weight {
     /// The variant.
-    pub(crate) name: Label,
+    pub(crate) name: VariantName,
     /// Its weight against the others', from 1 to 1,000,000.
     pub(crate) weight: u32,
 }

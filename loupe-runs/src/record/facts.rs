@@ -2,49 +2,79 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, Estimates, Harness, Identity, Run, TokenCounts, ToolTallies, Usage, Work, is_default};
-use crate::value::{AccountId, BridgeId, Count, Labels, MicroUsd, ProjectId, RunId, RunKind, Slug, State, Timestamp};
+use super::{Assignment, CallTally, Estimates, Harness, Identity, Timing, ToolTallies, Usage, Work, is_default};
+use crate::value::{
+    AccountId, BridgeId, Count, Labels, MicroUsd, ProjectId, RunId, RunKind, SessionId, Slug, State, Subject, Timestamp,
+};
 
-/// What spend and experiments are computed from. A live run yields them; the retention sweep stores them in its place.
-#[derive(Debug, Clone, PartialEq)]
+/// What spend and experiments are computed from: the part of a [`Run`](super::Run) that the retention sweep keeps.
+///
+/// Its serde form is how it is stored, which may change with each [format](crate::store::FORMAT).
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Facts {
-    /// The run that they are of.
-    pub run: RunId,
-    /// Its project.
+    /// The server's id of the run.
+    pub id: RunId,
+    /// The project that it belongs to.
     pub project: ProjectId,
-    /// Its bridge.
+    /// The account that owned the project and the bridge when the run was last reported.
+    pub owner: AccountId,
+    /// The bridge that reported it. An interactive run that the host opened has none.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub bridge: Option<BridgeId>,
-    /// Its kind.
+    /// What kind of process it is.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub kind: RunKind,
-    /// Its latest state.
+    /// Where it stands.
     pub state: State,
-    /// What it worked on.
+    /// The card or other subject that it is about.
+    pub subject: Subject,
+    /// What it was asked to do.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub work: Work,
-    /// Its labels.
+    /// What its reports were tagged with.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub labels: Labels,
-    /// The kind of its cause.
-    pub cause: Option<Slug>,
-    /// When its first report arrived.
+    /// The kind of its [cause](super::Run::cause).
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cause_kind: Option<Slug>,
+    /// The session that it runs as.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub session: Option<SessionId>,
+    /// When its first report arrived, on the server's clock.
     pub received_at: Timestamp,
-    /// When it started.
+    /// When the process started, on the bridge's clock.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub started_at: Option<Timestamp>,
-    /// When it ended.
+    /// When it ended. Only an outcome, `stopped` and `closed` set this.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub ended_at: Option<Timestamp>,
-    /// What ran the worker, without the harness's session id.
+    /// What runs the worker.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub harness: Harness,
     /// Its place in an experiment.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub experiment: Option<Assignment>,
-    /// What it spent; `None` is unknown.
+    /// What it spent; `None` is unknown, not nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub usage: Option<Usage>,
-    /// Its metrics.
-    pub metrics: Metrics,
-    pub(crate) tools: ToolTallies,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) estimates: Estimates,
     /// The time of the progress that `usage` is from, unless it is from a report.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) progress_at: Option<Timestamp>,
-    /// The account that reported it. Format 1 did not keep that.
-    pub(crate) owner: Option<AccountId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) peak_context_tokens: Option<Count>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) timing: Timing,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) calls: Option<CallTally>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) tools: ToolTallies,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) host: Option<HostLoad>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) concurrent_runs: Option<Count>,
 }
 
 impl Facts {
@@ -55,19 +85,48 @@ impl Facts {
 
     /// Whether an agent ran and nobody said what it spent.
     pub fn has_unknown_usage(&self) -> bool {
-        self.usage.is_none() && had_agent(self.kind, self.state, self.started_at)
+        self.usage.is_none() && agent_has_run(self.kind, self.state, self.started_at)
     }
 
     /// When the run counts as spend: once it is closed or has usage, at its end, else at the progress that its usage
     /// is from, else at its arrival.
     pub fn spent_at(&self) -> Option<Timestamp> {
-        let date = self.ended_at.or(self.progress_at).unwrap_or(self.received_at);
-        (self.state.is_closed() || self.usage.is_some()).then_some(date)
+        if self.state.is_open() && self.usage.is_none() {
+            return None;
+        }
+        Some(self.ended_at.or(self.progress_at).unwrap_or(self.received_at))
+    }
+
+    /// Its whole cost; `None` where its usage or a model's price is unknown.
+    pub(crate) fn cost(&self) -> Option<MicroUsd> {
+        self.usage.as_ref()?.cost()
     }
 
     /// What it takes from a budget.
     pub(crate) fn counted_cost(&self) -> MicroUsd {
-        self.usage.iter().map(Usage::known_cost).chain(self.estimates.values().copied()).sum()
+        let known = self.usage.as_ref().map(Usage::known_cost).unwrap_or_default();
+        known + self.estimates.values().copied().sum()
+    }
+
+    /// The start and the end, once both are known.
+    pub(crate) fn span(&self) -> Option<(Timestamp, Timestamp)> {
+        self.started_at.zip(self.ended_at)
+    }
+
+    /// The end less the start, never below 0.
+    pub(crate) fn duration_ms(&self) -> Option<Count> {
+        let (start, end) = self.span()?;
+        Some(Count::millis(end.since(start)))
+    }
+
+    /// Whether it is an agent's run, and so can have a session, a result and a usage.
+    pub(crate) fn has_agent(&self) -> bool {
+        self.kind != RunKind::Command
+    }
+
+    /// Whether its process has started, and is not known or thought to have ended.
+    pub(crate) fn is_under_way(&self) -> bool {
+        self.started_at.is_some() && matches!(self.state, State::Preparing | State::Running | State::Stopping)
     }
 
     /// Whether it ends the need for attention of its subject's earlier runs. One that closed without ever starting has
@@ -81,6 +140,11 @@ impl Facts {
     }
 }
 
+/// An outcome shows that the process ran, also where the report of its start was lost.
+pub(crate) fn agent_has_run(kind: RunKind, state: State, start: Option<Timestamp>) -> bool {
+    kind != RunKind::Command && state != State::NotStarted && (start.is_some() || state.is_outcome())
+}
+
 /// What the sweep leaves under a run's identity, so that a report which comes months later is known as a repeat.
 /// Under a [covered](Identity::covered) identity, it names the run that has recorded an import's work.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,135 +153,16 @@ pub(crate) struct SweptKey {
     pub(crate) run: RunId,
 }
 
-impl From<Run> for Facts {
-    fn from(run: Run) -> Self {
-        Self {
-            metrics: run.metrics(),
-            run: run.id,
-            project: run.project,
-            bridge: run.bridge,
-            kind: run.kind,
-            state: run.state,
-            work: run.work,
-            labels: run.labels,
-            cause: run.cause.map(|cause| cause.kind),
-            received_at: run.received_at,
-            started_at: run.started_at,
-            ended_at: run.ended_at,
-            harness: Harness { session: None, ..run.harness },
-            experiment: run.experiment,
-            usage: run.usage,
-            tools: run.tools,
-            estimates: run.estimates,
-            progress_at: run.progress_at,
-            owner: Some(run.owner),
-        }
-    }
-}
-
-/// The numbers of one run. `None` is unknown.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Metrics {
-    /// The end less the start, never below 0.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub duration_ms: Option<Count>,
-    /// The sum over its models; unknown when any of them has no price.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub cost: Option<MicroUsd>,
-    /// The sums over its models.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub tokens: Option<TokenCounts>,
-    /// The time that the main session spent in tool calls, as the bridge measured it.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub tool_time_ms: Option<Count>,
-    /// The sum of the pauses of more than 300 seconds, as the bridge measured it.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub idle_gap_ms: Option<Count>,
-    /// The duration less tool time and idle gaps, never below 0.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub model_time_ms: Option<Count>,
-    /// How many tool calls it made, its subagents' included.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub tool_calls: Option<Count>,
-    /// How many of them answered with an error.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub failed_calls: Option<Count>,
-    /// The longest of them.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub longest_call_ms: Option<Count>,
-    /// The summed duration of the main session's calls that start a subagent.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub subagent_ms: Option<Count>,
-    /// The largest context of the main session.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub peak_context_tokens: Option<Count>,
-    /// The load of the bridge's machine while it ran.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub host: Option<HostLoad>,
-    /// How many runs of its bridge overlapped it when it ended, itself included.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub concurrent_runs: Option<Count>,
-}
-
 /// The load of a bridge's machine over the host samples within a run.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct HostLoad {
-    /// How many samples there were.
-    pub samples: Count,
+pub(crate) struct HostLoad {
+    pub(crate) samples: Count,
     /// The mean of each sample's mean over its cores, in percent.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub mean_cpu_pct: Option<f64>,
-    /// The most memory in use.
-    pub peak_mem_bytes: Count,
-    /// The most swap in use.
-    pub peak_swap_bytes: Count,
+    pub(crate) mean_cpu_pct: Option<f64>,
+    pub(crate) peak_mem_bytes: Count,
+    pub(crate) peak_swap_bytes: Count,
     /// Whether any sample was on battery; `None` where none knew the power source.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub on_battery: Option<bool>,
-}
-
-impl Metrics {
-    /// Sets the numbers that follow from a run's start and end, and from its usage.
-    pub(crate) fn derive(self, span: Option<(Timestamp, Timestamp)>, usage: Option<&Usage>) -> Self {
-        let duration_ms = span.map(|(start, end)| Count::millis(end.since(start)));
-        let outside_the_model = self.tool_time_ms.zip(self.idle_gap_ms).map(|(tools, idle)| tools + idle);
-        Self {
-            duration_ms,
-            cost: usage.and_then(Usage::cost),
-            tokens: usage.map(Usage::tokens),
-            model_time_ms: duration_ms.zip(outside_the_model).map(|(whole, part)| whole.saturating_sub(part)),
-            ..self
-        }
-    }
-}
-
-impl Run {
-    /// The run's numbers.
-    pub fn metrics(&self) -> Metrics {
-        let held = Metrics {
-            tool_time_ms: self.timing.tool_time_ms,
-            idle_gap_ms: self.timing.idle_gap_ms,
-            tool_calls: self.calls.map(|calls| calls.count),
-            failed_calls: self.calls.map(|calls| calls.failed),
-            longest_call_ms: self.calls.and_then(|calls| calls.longest_ms),
-            subagent_ms: self.calls.and_then(|calls| calls.subagent_ms),
-            peak_context_tokens: self.peak_context_tokens,
-            host: self.host,
-            concurrent_runs: self.concurrent_runs,
-            ..Metrics::default()
-        };
-        held.derive(self.span(), self.usage.as_ref())
-    }
-
-    /// Whether an agent ran and nobody said what it spent.
-    pub fn has_unknown_usage(&self) -> bool {
-        self.usage.is_none() && had_agent(self.kind, self.state, self.started_at)
-    }
-}
-
-/// An outcome shows that the process ran, also where the report of its start was lost.
-fn had_agent(kind: RunKind, state: State, start: Option<Timestamp>) -> bool {
-    kind != RunKind::Command && state != State::NotStarted && (start.is_some() || state.is_outcome())
+    pub(crate) on_battery: Option<bool>,
 }

@@ -1,5 +1,6 @@
 //! The feature flags of an instance.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::value::Timestamp;
@@ -7,7 +8,7 @@ use crate::value::Timestamp;
 /// Settings that an operator changes while the service runs. They live in the store.
 ///
 /// The serde form uses each flag's public name, such as `agent.push.enabled`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Flags {

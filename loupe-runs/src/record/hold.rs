@@ -6,6 +6,8 @@ use super::is_default;
 use crate::value::{AccountId, ProjectId, RunId, SubjectId, Timestamp, named_enum};
 
 /// A pause of the agents on one card. It refuses a resume and nothing else; bridges read it to start no new work.
+///
+/// Its serde form is how it is stored, which may change with each [format](crate::store::FORMAT).
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Hold {

@@ -35,11 +35,9 @@ impl Identity {
 
 impl Run {
     pub(crate) fn identity(&self) -> Identity {
-        match self.key.zip(self.bridge) {
-            Some((key, bridge)) => Identity::new(self.project, key, bridge),
-            None => {
-                Identity::interactive(self.project, self.work.subject.id(), self.session.unwrap_or(Uuid::nil().into()))
-            }
+        match (self.detail.key, self.bridge) {
+            (Some(key), Some(bridge)) => Identity::new(self.project, key, bridge),
+            _ => Identity::interactive(self.project, self.subject.id(), self.session.unwrap_or(Uuid::nil().into())),
         }
     }
 }

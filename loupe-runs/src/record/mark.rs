@@ -1,9 +1,8 @@
-//! What a store holds about itself, and for its host.
+//! What a store holds about itself.
 
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
-use crate::value::Timestamp;
+use crate::value::ProjectId;
 
 /// A note on one store. It is no data, and is never copied.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,9 +26,14 @@ impl Mark {
     }
 }
 
-/// Something that the host has signed and then taken back, such as a session.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Revocation {
-    pub(crate) id: Uuid,
-    pub(crate) until: Timestamp,
+/// How far the [migration](crate::store::migration) of one store has got. Like a [`Mark`], it is never copied.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Migration {
+    /// The format that the records are brought to.
+    pub(crate) format: u32,
+    /// The project and the sequence of the last run that was looked at.
+    pub(crate) after: Option<(ProjectId, i64)>,
+    /// How many runs were looked at.
+    pub(crate) runs: u64,
+    pub(crate) is_finished: bool,
 }

@@ -1,19 +1,26 @@
-//! What the service keeps: runs, bridges, commands and the rest, as its calls return them.
+//! What the service keeps: runs, budgets, events and the rest.
 //!
-//! A store sees each as a [`Record`], which it only encodes. The JSON of the HTTP API comes from the `to_json` methods.
+//! A type here that the API shows, such as a [`Usage`] or an [`Event`], has its JSON there as its serde form. A store
+//! sees only [`Record`]s, which it encodes whole.
 
 mod alert;
 mod bridge;
+mod bridge_command;
 mod budget;
 mod bytes;
 mod command;
+mod detail;
 mod event;
 mod experiment;
 mod facts;
 mod flags;
+mod harness;
 mod hold;
 mod identity;
+mod json_text;
 mod mark;
+mod older;
+mod outcome;
 mod output;
 mod progress;
 mod run;
@@ -22,36 +29,51 @@ mod tombstone;
 mod tool_call;
 mod usage;
 mod view;
+mod work;
 
 pub use alert::Alert;
 pub(crate) use alert::QueuedAlert;
-pub(crate) use bridge::BridgeSample;
-pub use bridge::{Bridge, HostSample, WorkerPool};
+pub(crate) use bridge::{Bridge, BridgeSample};
+pub use bridge::{HostSample, WorkerPool};
+pub use bridge_command::BridgeCommand;
 pub use budget::{Budget, BudgetAction, BudgetPeriod, BudgetStatus};
 pub(crate) use budget::{Budgets, KeptBudget};
-pub use command::{Command, CommandKind, CommandState, Control};
+pub(crate) use command::Command;
+pub use command::{CommandKind, CommandState, Control};
+pub(crate) use detail::BucketCache;
+pub use detail::{Detail, HistoryEntry};
 pub(crate) use event::QueuedEvent;
 pub use event::{Event, EventBody, EventType};
 pub use experiment::Assignment;
 pub(crate) use experiment::{Experiment, Pin, Weight};
-pub(crate) use facts::SweptKey;
-pub use facts::{Facts, HostLoad, Metrics};
+pub use facts::Facts;
+pub(crate) use facts::{HostLoad, SweptKey, agent_has_run};
 pub use flags::Flags;
+pub use harness::Harness;
 pub use hold::{Actor, Hold, HoldRequest};
 pub(crate) use identity::Identity;
-pub(crate) use mark::{Mark, Revocation};
+pub(crate) use mark::{Mark, Migration};
+pub(crate) use older::Unmigrated;
+pub use outcome::Outcome;
 pub(crate) use output::{OutputHead, OutputPiece};
 pub(crate) use progress::Progress;
-pub(crate) use run::{BucketCache, CallTally};
-pub use run::{Harness, HistoryEntry, Outcome, Run, Work};
+pub use run::Run;
 pub use stored::Record;
-pub(crate) use stored::{Content, Kind};
+pub(crate) use stored::{AnyFormat, Content, Kind};
 pub(crate) use tombstone::{Owner, Tombstone};
 pub use tool_call::{CallKind, Timing, ToolCall};
-pub(crate) use tool_call::{RunToolCall, ToolTallies};
+pub(crate) use tool_call::{CallTally, RunToolCall, ToolTallies, count_by_tool};
 pub(crate) use usage::Estimates;
 pub use usage::{ModelUsage, TokenCounts, Usage, UsageSource};
 pub(crate) use view::{Unfolded, ViewChunk};
+pub use work::Work;
+
+/// Replaces a value by the one that a report has, if it has one.
+pub(crate) fn take_if_sent<T: Clone>(held: &mut Option<T>, sent: &Option<T>) {
+    if sent.is_some() {
+        held.clone_from(sent);
+    }
+}
 
 /// Keeps a field that has its default out of the serde form.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

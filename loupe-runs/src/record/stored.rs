@@ -1,17 +1,35 @@
-//! The stored form of records. Nothing in it is public but its being serde, so it can change with a new
+//! Any record, as a store sees it. Nothing of it is public but its being serde, so it can change with a new
 //! [format](crate::store::FORMAT) while the types that calls return stay as they are.
 //!
+//! Each record is tagged with its kind. A kind whose form changes gets a new tag, and [`older`] reads the old one.
 //! Fields go by name, and one that is absent has its default.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
 use super::*;
-use crate::value::*;
 
 /// Any record. A store keeps it whole, in any self-describing serde format, and never needs to know of which kind it is.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+///
+/// It is read from the forms of all earlier formats too.
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(transparent)]
 pub struct Record(pub(crate) Kind);
+
+impl Record {
+    /// The facts of a run, swept or not; `None` for a record of another kind.
+    pub(crate) fn into_facts(self) -> Option<Facts> {
+        match self.0 {
+            Kind::Facts(facts) => Some(*facts),
+            _ => Some(Run::from_record(self)?.facts),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        AnyFormat::deserialize(deserializer)?.into_record().ok_or(D::Error::custom("its table was dropped"))
+    }
+}
 
 /// What a [`Record`] can hold.
 pub(crate) trait Content: Sized + Send + 'static {
@@ -31,12 +49,51 @@ impl Content for Record {
     }
 }
 
+impl Content for Run {
+    fn into_record(self) -> Record {
+        Record(Kind::Run(Box::new(self)))
+    }
+
+    fn from_record(record: Record) -> Option<Self> {
+        match record.0 {
+            Kind::Run(run) => Some(*run),
+            // An export reads a store of any format as it is.
+            Kind::Unmigrated(old) => Some(old.run),
+            _ => None,
+        }
+    }
+}
+
 macro_rules! kinds {
-    ($($(#[$form:meta])* $name:ident,)+) => {
-        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-        #[serde(rename_all = "snake_case")]
+    (now { $($tag:literal => $name:ident,)+ } earlier { $($old_tag:literal => $old:ident,)+ }) => {
+        #[derive(Debug, Clone, PartialEq, Serialize)]
         pub(crate) enum Kind {
-            $($(#[$form])* $name(Box<$name>),)+
+            #[serde(rename = "run3", serialize_with = "FactsAndDetail::serialize")]
+            Run(Box<Run>),
+            $(#[serde(rename = $tag)] $name(Box<$name>),)+
+        }
+
+        /// A record as any format has stored it.
+        #[derive(Deserialize)]
+        pub(crate) enum AnyFormat {
+            #[serde(rename = "run3", deserialize_with = "boxed_run")]
+            Run(Box<Run>),
+            $(#[serde(rename = $tag)] $name(Box<$name>),)+
+            $(#[serde(rename = $old_tag)] $old(Box<older::$old>),)+
+            #[serde(rename = "revocation")]
+            Dropped(serde::de::IgnoredAny),
+        }
+
+        impl AnyFormat {
+            /// `None` for a record whose table this format no longer has.
+            pub(crate) fn into_record(self) -> Option<Record> {
+                match self {
+                    Self::Run(run) => Some(Record(Kind::Run(run))),
+                    $(Self::$name(content) => Some(Record(Kind::$name(content))),)+
+                    $(Self::$old(old) => Some(Record::from(*old)),)+
+                    Self::Dropped(_) => None,
+                }
+            }
         }
 
         $(impl Content for $name {
@@ -52,149 +109,51 @@ macro_rules! kinds {
 }
 
 kinds! {
-    #[serde(serialize_with = "RunForm::serialize", deserialize_with = "boxed_run")]
-    Run,
-    #[serde(serialize_with = "FactsForm::serialize", deserialize_with = "boxed_facts")]
-    Facts,
-    SweptKey,
-    Progress,
-    RunToolCall,
-    Bridge,
-    BridgeSample,
-    Pin,
-    Experiment,
-    Command,
-    Hold,
-    QueuedEvent,
-    Flags,
-    Tombstone,
-    Mark,
-    Revocation,
-    Unfolded,
-    ViewChunk,
-    OutputHead,
-    OutputPiece,
-    Budgets,
-    QueuedAlert,
+    now {
+        "facts3" => Facts,
+        "swept_key" => SweptKey,
+        "progress3" => Progress,
+        "run_tool_call" => RunToolCall,
+        "bridge3" => Bridge,
+        "bridge_sample3" => BridgeSample,
+        "pin" => Pin,
+        "experiment" => Experiment,
+        "command3" => Command,
+        "hold" => Hold,
+        "queued_event3" => QueuedEvent,
+        "flags" => Flags,
+        "tombstone" => Tombstone,
+        "mark" => Mark,
+        "migration" => Migration,
+        "unmigrated" => Unmigrated,
+        "unfolded" => Unfolded,
+        "view_chunk" => ViewChunk,
+        "output_head" => OutputHead,
+        "output_piece" => OutputPiece,
+        "budgets3" => Budgets,
+        "queued_alert3" => QueuedAlert,
+    }
+    earlier {
+        "run" => OldRun,
+        "facts" => OldFacts,
+        "progress" => OldProgress,
+        "bridge" => OldBridge,
+        "bridge_sample" => OldBridgeSample,
+        "command" => OldCommand,
+        "queued_event" => OldQueuedEvent,
+        "budgets" => OldBudgets,
+        "queued_alert" => OldQueuedAlert,
+    }
 }
 
+/// A run is stored as its two halves. Its own serde form is that of the API.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Run")]
-struct RunForm {
-    id: RunId,
-    project: ProjectId,
-    owner: AccountId,
-    #[serde(default, skip_serializing_if = "is_default")]
-    key: Option<RunKey>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    bridge: Option<BridgeId>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    kind: RunKind,
-    state: State,
-    work: Work,
-    #[serde(default, skip_serializing_if = "is_default")]
-    title: Option<Title>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    labels: Labels,
-    #[serde(skip)]
-    activity: Option<Title>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    continues: Option<RunId>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    session: Option<SessionId>,
-    received_at: Timestamp,
-    #[serde(default, skip_serializing_if = "is_default")]
-    started_at: Option<Timestamp>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    ended_at: Option<Timestamp>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    outcome: Option<Outcome>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    cause: Option<Cause>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    output: Output,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pool: Option<Slug>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    harness: Harness,
-    #[serde(default, skip_serializing_if = "is_default")]
-    experiment: Option<Assignment>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    usage: Option<Usage>,
-    history: Vec<HistoryEntry>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    is_dismissed: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
-    estimates: Estimates,
-    #[serde(default, skip_serializing_if = "is_default")]
-    progress_at: Option<Timestamp>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    peak_context_tokens: Option<Count>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    timing: Timing,
-    #[serde(default, skip_serializing_if = "is_default")]
-    calls: Option<CallTally>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    tools: ToolTallies,
-    #[serde(default, skip_serializing_if = "is_default")]
-    buckets: Option<BucketCache>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    host: Option<HostLoad>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    concurrent_runs: Option<Count>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pending_command: Option<CommandId>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    dependents: Count,
-    #[serde(rename = "v1", default = "yes", skip_serializing_if = "bool::clone")]
-    is_filed_as_in_format_1: bool,
+pub(super) struct FactsAndDetail {
+    facts: Facts,
+    detail: Detail,
 }
 
-fn yes() -> bool {
-    true
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Facts")]
-struct FactsForm {
-    run: RunId,
-    project: ProjectId,
-    #[serde(default, skip_serializing_if = "is_default")]
-    owner: Option<AccountId>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    bridge: Option<BridgeId>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    kind: RunKind,
-    state: State,
-    work: Work,
-    #[serde(default, skip_serializing_if = "is_default")]
-    labels: Labels,
-    #[serde(default, skip_serializing_if = "is_default")]
-    cause: Option<Slug>,
-    received_at: Timestamp,
-    #[serde(default, skip_serializing_if = "is_default")]
-    started_at: Option<Timestamp>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    ended_at: Option<Timestamp>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    harness: Harness,
-    #[serde(default, skip_serializing_if = "is_default")]
-    experiment: Option<Assignment>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    usage: Option<Usage>,
-    metrics: Metrics,
-    #[serde(default, skip_serializing_if = "is_default")]
-    estimates: Estimates,
-    #[serde(default, skip_serializing_if = "is_default")]
-    tools: ToolTallies,
-    #[serde(default, skip_serializing_if = "is_default")]
-    progress_at: Option<Timestamp>,
-}
-
-fn boxed_run<'de, D: serde::Deserializer<'de>>(form: D) -> Result<Box<Run>, D::Error> {
-    RunForm::deserialize(form).map(Box::new)
-}
-
-fn boxed_facts<'de, D: serde::Deserializer<'de>>(form: D) -> Result<Box<Facts>, D::Error> {
-    FactsForm::deserialize(form).map(Box::new)
+fn boxed_run<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Box<Run>, D::Error> {
+    FactsAndDetail::deserialize(deserializer).map(Box::new)
 }

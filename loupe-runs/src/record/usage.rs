@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, ops::AddAssign};
 
-use serde::{Deserialize, Serialize};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
-use super::is_default;
-use crate::value::{Count, InvalidValue, MicroUsd, UsageModel, named_enum};
+use crate::value::{Count, Dollars, InvalidValue, MicroUsd, UsageModel, named_enum};
 
 named_enum! {
     /// Who counted.
@@ -28,9 +28,13 @@ named_enum! {
 /// assert_eq!(usage.cost(), Some(MicroUsd::new(432_100)));
 /// # Ok::<(), loupe_runs::value::InvalidValue>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
+    /// Who counted. A reported usage replaces an estimated one, and is never replaced.
     source: UsageSource,
+    /// Each model's share, by the model's name.
+    #[serde(deserialize_with = "at_most_20")]
+    #[schemars(extend("maxProperties" = Usage::MAX_MODELS))]
     models: BTreeMap<UsageModel, ModelUsage>,
 }
 
@@ -43,13 +47,27 @@ impl Usage {
         Self { source, models: BTreeMap::new() }
     }
 
-    /// Adds a model, or replaces the one of the same name.
+    /// Adds a model's share. Where the usage has that model already, the two add up.
     ///
     /// # Errors
-    /// The name does not have 1 to 100 characters, or this is the 21st model.
-    pub fn with_model(mut self, name: &str, spent: ModelUsage) -> Result<Self, InvalidValue> {
-        self.models.insert(name.parse()?, spent);
-        if self.models.len() > Self::MAX_MODELS { Err(InvalidValue::new(Self::MODELS_RULE)) } else { Ok(self) }
+    /// The name does not have 1 to 100 characters, this is the 21st model, or it has cost a million dollars or more.
+    pub fn with_model(mut self, name: &str, mut spent: ModelUsage) -> Result<Self, InvalidValue> {
+        let name: UsageModel = name.parse()?;
+        if let Some(held) = self.models.remove(&name) {
+            if held.cost.is_some() != spent.cost.is_some() {
+                return Err(InvalidValue::new("must have a cost for all shares of one model, or for none"));
+            }
+            spent.tokens += held.tokens;
+            spent.cost = [spent.cost, held.cost].into_iter().sum();
+        }
+        if self.models.len() == Self::MAX_MODELS {
+            return Err(InvalidValue::new(Self::MODELS_RULE));
+        }
+        if spent.cost > Some(MicroUsd::MAX_STATED) {
+            return Err(InvalidValue::new("must cost under 1000000 dollars for each model"));
+        }
+        self.models.insert(name, spent);
+        Ok(self)
     }
 
     /// Who counted.
@@ -70,7 +88,9 @@ impl Usage {
     /// The tokens of all models.
     pub fn tokens(&self) -> TokenCounts {
         let mut sum = TokenCounts::default();
-        self.models.values().for_each(|spent| sum += spent.tokens);
+        for spent in self.models.values() {
+            sum += spent.tokens;
+        }
         sum
     }
 
@@ -83,11 +103,18 @@ impl Usage {
         self.models.values().filter_map(|spent| spent.cost).sum()
     }
 
-    /// For its models that have no price, what an `earlier` usage or the estimates beside that put on them.
-    pub(crate) fn estimates(&self, earlier: Option<&Self>, beside_it: &Estimates) -> Estimates {
-        let estimate = |model| earlier.and_then(|it| it.models.get(model)?.cost).or(beside_it.get(model).copied());
-        let unpriced = self.models.iter().filter(|(_, spent)| spent.cost.is_none());
-        unpriced.filter_map(|(model, _)| Some((model.clone(), estimate(model)?))).collect()
+    /// For each of its models that has no price, the cost that the `earlier` usage had, else the earlier estimate.
+    pub(crate) fn estimates(&self, earlier: Option<&Self>, earlier_estimates: &Estimates) -> Estimates {
+        let mut estimates = Estimates::new();
+        for (model, spent) in &self.models {
+            let earlier_cost = earlier.and_then(|usage| usage.models.get(model)?.cost);
+            if spent.cost.is_none()
+                && let Some(cost) = earlier_cost.or(earlier_estimates.get(model).copied())
+            {
+                estimates.insert(model.clone(), cost);
+            }
+        }
+        estimates
     }
 
     /// Of models that cost the same, the first by name.
@@ -96,17 +123,25 @@ impl Usage {
     }
 }
 
+fn at_most_20<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<UsageModel, ModelUsage>, D::Error> {
+    let models = BTreeMap::deserialize(deserializer)?;
+    if models.len() > Usage::MAX_MODELS {
+        return Err(D::Error::custom(format_args!("models {}", Usage::MODELS_RULE)));
+    }
+    Ok(models)
+}
+
 /// What progress last put on each model that a run's usage has no price for.
 pub(crate) type Estimates = BTreeMap<UsageModel, MicroUsd>;
 
 /// One model's share of a run's usage.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(from = "ModelKeys", into = "ModelKeys")]
 #[non_exhaustive]
 pub struct ModelUsage {
     /// Its tokens.
     pub tokens: TokenCounts,
     /// Their cost; `None` where the bridge knows no price.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub cost: Option<MicroUsd>,
 }
 
@@ -117,17 +152,58 @@ impl ModelUsage {
     }
 }
 
+/// The keys of one model's share.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(inline)]
+struct ModelKeys {
+    input_tokens: Count,
+    output_tokens: Count,
+    cache_read_tokens: Count,
+    cache_write_tokens: Count,
+    /// Null where the bridge knows no price.
+    cost_usd: Option<Dollars>,
+}
+
+impl From<ModelUsage> for ModelKeys {
+    fn from(ModelUsage { tokens, cost }: ModelUsage) -> Self {
+        Self {
+            input_tokens: tokens.input,
+            output_tokens: tokens.output,
+            cache_read_tokens: tokens.cache_read,
+            cache_write_tokens: tokens.cache_write,
+            cost_usd: cost.map(Dollars),
+        }
+    }
+}
+
+impl From<ModelKeys> for ModelUsage {
+    fn from(keys: ModelKeys) -> Self {
+        let tokens = TokenCounts {
+            input: keys.input_tokens,
+            output: keys.output_tokens,
+            cache_read: keys.cache_read_tokens,
+            cache_write: keys.cache_write_tokens,
+        };
+        Self { tokens, cost: keys.cost_usd.map(|cost| cost.0) }
+    }
+}
+
 /// Token counts. Cached tokens are not part of `input`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TokenCounts {
     /// Tokens read afresh.
+    #[serde(rename = "tokensIn")]
     pub input: Count,
     /// Tokens written.
+    #[serde(rename = "tokensOut")]
     pub output: Count,
     /// Tokens read from the cache.
+    #[serde(rename = "tokensCacheRead")]
     pub cache_read: Count,
     /// Tokens written to the cache.
+    #[serde(rename = "tokensCacheWrite")]
     pub cache_write: Count,
 }
 

@@ -23,6 +23,9 @@ pub(crate) struct ViewChunk {
     pub(crate) project: ProjectId,
     pub(crate) segment: Uuid,
     pub(crate) place: i64,
+    /// The [version of the view](crate::view::VERSION) that wrote the bytes.
+    #[serde(default)]
+    pub(crate) layout: u32,
     #[serde(with = "super::bytes")]
     pub(crate) bytes: Vec<u8>,
 }

@@ -1,14 +1,19 @@
 //! A bridge's answer to a command.
 
-use super::{
-    Fault, ReportError,
-    json::{self, Json},
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    body::{self, Fault, Json, ReportError},
+    record::CommandState,
+    value::Reason,
 };
-use crate::{record::CommandState, value::Reason};
 
 /// Whether a bridge carried a command out, and what it has to say.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct CommandAnswer {
+    #[schemars(extend("enum" = ["done", "refused"]), with = "String")]
     pub(crate) state: CommandState,
     pub(crate) reason: Option<Reason>,
 }
@@ -29,7 +34,7 @@ impl CommandAnswer {
     /// # Errors
     /// The body is not JSON, or has a [`Fault`] in its state or its reason.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        json::parse(json::or_empty_object(body), |answer| {
+        body::parse(body::or_empty_object(body), |answer| {
             let with_reason = match answer.field("state").and_then(Json::as_str) {
                 Some("done") => Self::done,
                 Some("refused") => Self::refused,

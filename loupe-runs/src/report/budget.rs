@@ -1,11 +1,10 @@
 //! The bodies that set a budget, and that ask whether one stands in a run's way.
 
-use super::{
-    ReportError,
-    json::{self, Json},
-    read::{self, Node, Read},
-};
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use crate::{
+    body::{self, Json, Node, Read, ReportError},
     record::Budget,
     value::{InvalidValue, LabelKey, LabelValue, Labels, MicroUsd},
 };
@@ -21,7 +20,7 @@ impl Budget {
     /// # Errors
     /// The body is not JSON, or breaks rules. An unknown key does: a mistyped one would make another budget than was meant.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(body, |body| {
+        body::read(body, |body| {
             let keys = if let Json::Object(fields) = body.json { &**fields } else { &[] };
             for (key, _) in keys.iter().filter(|(key, _)| !SETTINGS.iter().chain(&FIGURES).any(|known| known == key)) {
                 body.refuse_field::<()>(
@@ -36,7 +35,8 @@ impl Budget {
             let (period, zone) = (body.required("period"), body.unless_blank("timeZone"));
             let (labels, action) = (body.optional("labels"), body.unless_blank("action"));
             let mut budget = body.accept(Self::new(limit?, period?))?;
-            (budget.time_zone, budget.labels) = (zone.unwrap_or_default(), labels.unwrap_or_default());
+            budget.time_zone = zone.unwrap_or_default();
+            budget.labels = labels.unwrap_or_default();
             budget.action = action.unwrap_or_default();
             Some(budget)
         })
@@ -44,20 +44,27 @@ impl Budget {
 }
 
 /// A bridge asks whether a run may start.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AdmissionRequest {
     /// The labels that the run would have.
+    #[schemars(default)]
     pub labels: Labels,
 }
 
 impl AdmissionRequest {
+    /// Asks about a run with these labels.
+    pub fn new(labels: Labels) -> Self {
+        Self { labels }
+    }
+
     /// Reads the body of `POST /api/projects/{handle}/admission`.
     ///
     /// # Errors
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(json::or_empty_object(body), |body| {
+        body::read(body::or_empty_object(body), |body| {
             Some(Self { labels: body.optional("labels").unwrap_or_default() })
         })
     }
@@ -69,13 +76,16 @@ impl Read for Labels {
         let entries = match node.json {
             Json::Object(entries) if entries.len() <= Self::MAX => &**entries,
             Json::List(items) if items.is_empty() => &[],
-            _ => return node.refuse(format_args!("must be an object of at most {} labels", Self::MAX)),
+            _ => return node.refuse(Self::RULE),
         };
-        let label = |(name, json): &(std::borrow::Cow<'_, str>, Json<'_>)| {
+        let mut labels = Self::new();
+        for (name, json) in entries {
             let entry = node.entry(name, json);
             let key = name.parse::<LabelKey>().map_err(|rule| InvalidValue::new(format!("has a key that {rule}")));
-            entry.accept(key).zip(LabelValue::read(&entry))
-        };
-        Some(entries.iter().filter_map(label).collect())
+            if let (Some(key), Some(value)) = (entry.accept(key), LabelValue::read(&entry)) {
+                node.accept(labels.insert(key, value))?;
+            }
+        }
+        Some(labels)
     }
 }

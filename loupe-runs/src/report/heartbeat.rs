@@ -1,41 +1,59 @@
 //! A bridge's sign of life.
 
-use super::{
-    ReportError,
-    read::{self, Node, Read},
-};
+use schemars::JsonSchema;
+use serde::{Serialize, Serializer};
+
 use crate::{
+    body::{self, Node, Read, ReportError},
     record::{HostSample, WorkerPool},
     value::{BridgeName, CliVersion, ProjectId, Slug},
 };
 
-/// A bridge says that it is alive, and how it is. Where a field is `None`, the stored value stays.
-#[derive(Debug, Clone, PartialEq)]
+/// A bridge says that it is alive, and how it is. Where an optional field is missing, the stored value stays.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Heartbeat {
     /// The projects that it follows. Those that its account does not own are dropped.
+    #[schemars(length(max = 500))]
     pub projects: Vec<ProjectId>,
     /// The version of its program.
     pub cli_version: CliVersion,
     /// Its name; `Some(None)` clears it.
+    #[serde(serialize_with = "name_or_blank")]
+    #[schemars(with = "Option<String>", length(max = 40), description = "Its name. A blank one clears it.")]
     pub name: Option<Option<BridgeName>>,
     /// Whether it is paused now.
     pub paused: Option<bool>,
     /// What it can do: `commands`, `rerun-command`, `session-usage`. With `per-run` it lives only as long as its runs.
+    #[schemars(length(max = 20))]
     pub capabilities: Option<Vec<Slug>>,
     /// Its worker pools.
+    #[serde(rename = "workerPools")]
+    #[schemars(length(max = 50))]
     pub pools: Option<Vec<WorkerPool>>,
-    /// The samples of its machine that no heartbeat has delivered yet.
+    /// The samples of its machine that no heartbeat has delivered yet. In a body, one that breaks a rule is dropped.
+    #[serde(rename = "hostSamples")]
+    #[schemars(default, length(max = 720))]
     pub samples: Vec<HostSample>,
     /// The account's projects that its token does not reach, which the host sets. The bridge follows these as before.
+    #[serde(skip)]
     pub out_of_reach: Vec<ProjectId>,
 }
 
 impl Heartbeat {
     /// A heartbeat that says nothing more than it must.
     pub fn new(projects: Vec<ProjectId>, cli_version: CliVersion) -> Self {
-        let (name, paused, capabilities, pools, samples, out_of_reach) = Default::default();
-        Self { projects, cli_version, name, paused, capabilities, pools, samples, out_of_reach }
+        Self {
+            projects,
+            cli_version,
+            name: None,
+            paused: None,
+            capabilities: None,
+            pools: None,
+            samples: Vec::new(),
+            out_of_reach: Vec::new(),
+        }
     }
 
     /// Reads the body of `PUT /api/bridges/{bridgeId}/heartbeat`.
@@ -45,7 +63,7 @@ impl Heartbeat {
     /// # Errors
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(body, |report| {
+        body::read(body, |report| {
             let projects = report.required_field("projects").and_then(|projects| projects.list(0..=500));
             let cli_version = report.required("cliVersion");
             let name = report.field("name").and_then(|name| read_name(&name));
@@ -59,6 +77,10 @@ impl Heartbeat {
             Some(Self { name, paused, capabilities, pools, samples, ..Self::new(projects?, cli_version?) })
         })
     }
+}
+
+fn name_or_blank<S: Serializer>(name: &Option<Option<BridgeName>>, serializer: S) -> Result<S::Ok, S::Error> {
+    name.as_ref().map(|name| name.as_deref().unwrap_or_default()).serialize(serializer)
 }
 
 fn read_name(name: &Node<'_>) -> Option<Option<BridgeName>> {

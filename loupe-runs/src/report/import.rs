@@ -1,37 +1,23 @@
 //! Runs that ended before anyone reported them.
 
+use schemars::{JsonSchema, Schema};
+use serde::{Serialize, Serializer};
 use uuid::Uuid;
 
-use super::{
-    ReportError, StateReport, Violations,
-    read::{self, Node},
-    state_body,
-};
+use super::{StateReport, state_body};
 use crate::{
+    body::{self, Node, ReportError, Violations},
     record::{Usage, UsageSource},
-    value::{BridgeId, Count, RunId, RunKey, Timestamp},
+    value::{BridgeId, Count, RunKey, Timestamp},
 };
-
-/// What became of one run of an import.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Imported {
-    /// It is new.
-    Created(RunId),
-    /// An earlier import knew less of it.
-    Revised(RunId),
-    /// An earlier import knew as much.
-    Known(RunId),
-    /// This run of a bridge has recorded its work, so it is not stored.
-    Covered(RunId),
-    /// It breaks rules.
-    Refused(Violations),
-}
 
 /// Closed runs from an agent's own records, each with its own answer.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ImportBatch {
     /// One that breaks a rule does not keep the others from being taken.
+    #[serde(serialize_with = "those_that_were_read")]
+    #[schemars(with = "Vec<ImportedRun>", length(max = 500))]
     pub(crate) runs: Vec<Result<ImportedRun, Violations>>,
 }
 
@@ -49,7 +35,7 @@ impl ImportBatch {
     /// # Errors
     /// The body is not JSON, or has no list of at most [`MAX`](Self::MAX) runs.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(body, |batch| {
+        body::read(body, |batch| {
             let runs = batch.required_field("runs")?;
             let runs = runs.items(0..=Self::MAX)?.map(|run| run.on_its_own(ImportedRun::read)).collect();
             Some(Self { runs })
@@ -57,10 +43,28 @@ impl ImportBatch {
     }
 }
 
+fn those_that_were_read<S: Serializer>(
+    runs: &[Result<ImportedRun, Violations>],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(runs.iter().flatten())
+}
+
+/// An imported run needs no `bridgeId`.
+fn without_bridge(schema: &mut Schema) {
+    if let Some(required) = schema.get_mut("required").and_then(|keys| keys.as_array_mut()) {
+        required.retain(|key| key != "bridgeId");
+    }
+}
+
 /// The last report of a run, under a key that is the same wherever and whenever its source is read.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = without_bridge)]
 pub struct ImportedRun {
+    #[serde(rename = "runId")]
     pub(crate) key: RunKey,
+    #[serde(flatten)]
     pub(crate) report: StateReport,
 }
 
@@ -95,7 +99,7 @@ impl ImportedRun {
 
     /// What it spent.
     pub fn usage(&self) -> Option<&Usage> {
-        self.report.ending.as_ref()?.usage.as_ref()
+        self.report.usage()
     }
 
     /// How much of the run this report knows.
@@ -126,12 +130,16 @@ impl Completeness {
 }
 
 /// A bridge names the imports whose work one of its own runs has recorded, so that nothing counts twice.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CoverReport {
     /// The run's bridge.
+    #[serde(rename = "bridgeId")]
     pub bridge: BridgeId,
     /// The keys that an import would give that work.
+    #[serde(rename = "runIds")]
+    #[schemars(length(max = 500))]
     pub keys: Vec<RunKey>,
 }
 
@@ -147,7 +155,7 @@ impl CoverReport {
     /// # Errors
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(body, |report| {
+        body::read(body, |report| {
             let bridge = report.required("bridgeId");
             let keys = report.required_field("runIds")?.list(0..=ImportBatch::MAX)?;
             Some(Self { bridge: bridge?, keys })

@@ -1,13 +1,17 @@
 //! The launch of a session that a person drives.
 
-use super::{ReportError, parts, read};
+use schemars::JsonSchema;
+
+use super::parts;
 use crate::{
+    body::{self, ReportError},
     record::Harness,
-    value::{BridgeId, CardNumber, Purpose, Reason, RuleId, State, Subject, SubjectId, Timestamp, WorkRequestId},
+    value::{BridgeId, Purpose, Reason, RuleId, State, Subject, Timestamp, WorkRequestId},
 };
 
 /// An interactive session was launched, or could not be.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "Keys")]
 #[non_exhaustive]
 pub struct InteractiveReport {
     /// The card or other subject.
@@ -26,13 +30,27 @@ pub struct InteractiveReport {
     pub failure: Option<(Timestamp, Reason)>,
 }
 
-impl InteractiveReport {
-    /// A session that the host launched on a card, and that runs.
-    pub fn new(card: SubjectId, card_number: CardNumber, work_kind: Purpose) -> Self {
-        Self::about(Subject::card(card, card_number), work_kind)
-    }
+/// The keys of an interactive report's body. `not-started` needs a `failureReason`, and `running` may have none.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase", inline)]
+#[expect(dead_code, reason = "it only describes the body")]
+struct Keys {
+    bridge_id: BridgeId,
+    #[schemars(extend("enum" = ["running", "not-started"]))]
+    state: String,
+    at: Timestamp,
+    #[schemars(flatten)]
+    subject: Subject,
+    work_kind: Purpose,
+    work_request_id: Option<WorkRequestId>,
+    rule_id: Option<RuleId>,
+    #[schemars(flatten)]
+    harness: Harness,
+    failure_reason: Option<Reason>,
+}
 
-    /// A session that the host launched on any subject, and that runs.
+impl InteractiveReport {
+    /// A session that the host launched on a card or any other subject, and that runs.
     pub fn about(subject: Subject, work_kind: Purpose) -> Self {
         let harness = Harness::default();
         Self { subject, work_kind, bridge: None, work_request: None, rule: None, harness, failure: None }
@@ -43,12 +61,12 @@ impl InteractiveReport {
     /// # Errors
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(body, |report| {
+        body::read(body, |report| {
             let subject = parts::subject(report);
             let (bridge, at, work_kind) =
                 (report.required("bridgeId"), report.required("at"), report.required("workKind"));
             let (work_request, rule) = (report.unless_empty("workRequestId"), report.optional("ruleId"));
-            let (harness, reason) = (parts::harness(report), report.unless_blank("failureReason"));
+            let (harness, reason) = (Harness::read_from(report), report.unless_blank("failureReason"));
             let state =
                 parts::one_of(&report.required_field("state")?, [State::Running, State::NotStarted].into_iter())?;
             report.between_fields(|rules| {

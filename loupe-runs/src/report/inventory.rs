@@ -2,12 +2,43 @@
 
 use std::collections::HashMap;
 
-use super::{ReportError, parts, read};
-use crate::value::{InvalidValue, ProjectId, RunKey, State};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::parts;
+use crate::{
+    body::{self, ReportError},
+    value::{InvalidValue, ProjectId, RunKey, State},
+};
 
 /// Every open run that a bridge holds, across its projects. It sends this each time it connects.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(into = "Keys")]
+#[schemars(with = "Keys")]
 pub struct Inventory(HashMap<(ProjectId, RunKey), State>);
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Keys {
+    #[schemars(length(max = 1000))]
+    runs: Vec<HeldRun>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct HeldRun {
+    project_id: ProjectId,
+    run_id: RunKey,
+    #[schemars(with = "String", extend("enum" = State::OPEN))]
+    state: State,
+}
+
+impl From<Inventory> for Keys {
+    fn from(inventory: Inventory) -> Self {
+        let held = |((project_id, run_id), state)| HeldRun { project_id, run_id, state };
+        Self { runs: inventory.0.into_iter().map(held).collect() }
+    }
+}
 
 impl Inventory {
     /// The inventory of a bridge that holds nothing.
@@ -32,7 +63,7 @@ impl Inventory {
     /// # Errors
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(body, |report| {
+        body::read(body, |report| {
             let runs = report.required_field("runs")?;
             let entries = runs.items(0..=1000)?.filter_map(|entry| {
                 let entry = entry.object()?;
@@ -41,10 +72,6 @@ impl Inventory {
             });
             Some(Self(entries.collect()))
         })
-    }
-
-    pub(crate) fn entries(&self) -> impl Iterator<Item = (ProjectId, RunKey, State)> {
-        self.0.iter().map(|(&(project, key), &state)| (project, key, state))
     }
 
     pub(crate) fn state_of(&self, project: ProjectId, key: RunKey) -> Option<State> {

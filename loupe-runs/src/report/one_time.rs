@@ -1,23 +1,44 @@
 //! The single report of a bridge from before run states.
 
+use schemars::JsonSchema;
+
 use super::{
-    ReportError, StateReport, parts,
-    read::{self, Node},
+    StateReport, parts,
     state_rules::{Draft, check_outcome},
 };
 use crate::{
-    record::Outcome,
-    value::{ExitCode, Purpose, RunKey, State, Subject, Timestamp},
+    body::{self, Node, ReportError},
+    record::{Outcome, Work},
+    value::*,
 };
 
 /// An old bridge reports each run once, when it ends. This is that report, as the state reports that it stands for.
 ///
-/// It comes only from JSON: a host that has the facts in Rust sends [`StateReport`]s.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// It comes only from JSON: a host that has the facts in Rust sends state reports.
+#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "Keys")]
 pub struct OneTimeReport {
     pub(crate) key: RunKey,
     pub(crate) running: Option<StateReport>,
     pub(crate) outcome: StateReport,
+}
+
+/// The keys of a one-time report's body. It has exactly one of `exitCode` and `failureReason`.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase", inline)]
+#[expect(dead_code, reason = "it only describes the body")]
+struct Keys {
+    bridge_id: BridgeId,
+    card_id: SubjectId,
+    card_number: CardNumber,
+    rule_name: Purpose,
+    session_id: Option<SessionId>,
+    started_at: Timestamp,
+    ended_at: Timestamp,
+    output: Output,
+    exit_code: Option<ExitCode>,
+    has_result: Option<bool>,
+    failure_reason: Option<Reason>,
 }
 
 impl OneTimeReport {
@@ -26,7 +47,7 @@ impl OneTimeReport {
     /// # Errors
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(body, |report| {
+        body::read(body, |report| {
             let draft = read_draft(report);
             let started_at = draft.started_at;
             let outcome = report.between_fields(|rules| {
@@ -48,7 +69,7 @@ impl OneTimeReport {
             ending: None,
             ..outcome.clone()
         });
-        Self { key: RunKey::of_one_time_report(outcome.work.subject.id(), started_at), running, outcome }
+        Self { key: RunKey::of_one_time_report(outcome.subject.id(), started_at), running, outcome }
     }
 }
 
@@ -74,7 +95,7 @@ fn read_draft(report: &Node<'_>) -> Draft {
             .required("cardId")
             .zip(report.required("cardNumber"))
             .map(|(id, number)| Subject::card(id, number)),
-        work_kind: report.required::<Purpose>("ruleName").and_then(|name| name.parse().ok()),
+        work: Work { kind: report.required("ruleName").and_then(as_work_kind), ..Work::default() },
         session: report.unless_empty("sessionId"),
         started_at: report.required("startedAt"),
         ended_at,
@@ -82,4 +103,9 @@ fn read_draft(report: &Node<'_>) -> Draft {
         outcome,
         ..Draft::default()
     }
+}
+
+/// A rule's name is free text, and only one that is a slug counts as the kind of work.
+fn as_work_kind(rule_name: Purpose) -> Option<String> {
+    rule_name.parse::<Slug>().ok().map(String::from)
 }

@@ -1,13 +1,20 @@
 //! What a run prints while it goes.
 
-use super::{ReportError, read};
-use crate::value::{BridgeId, Count};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    body::{self, ReportError},
+    value::{BridgeId, Count},
+};
 
 /// A bridge sends more of a run's output.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct OutputReport {
     /// The run's bridge.
+    #[serde(rename = "bridgeId")]
     pub bridge: BridgeId,
     /// How many bytes of UTF-8 come before the text.
     pub offset: Count,
@@ -29,7 +36,7 @@ impl OutputReport {
     /// # Errors
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(body, |report| {
+        body::read(body, |report| {
             let (bridge, offset) = (report.required("bridgeId"), report.required("offset"));
             let text = report.required_field("text")?;
             let text = text.json.as_str().or_else(|| text.refuse("must be a string"))?.to_owned();

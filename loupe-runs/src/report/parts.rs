@@ -1,13 +1,14 @@
 //! The parts that several reports share.
 
-use super::{
-    json::Json,
-    read::{Node, Read},
-};
+use std::collections::BTreeMap;
+
 use crate::{
-    record::{Harness, ModelUsage, TokenCounts, Usage},
+    body::{Json, Node, Read, read_as_text},
+    record::{BudgetAction, BudgetPeriod, CallKind, ModelUsage, TokenCounts, Usage, UsageSource},
     value::{CardNumber, Subject, SubjectId, Timestamp, UsageModel},
 };
+
+read_as_text!(BudgetAction, BudgetPeriod, CallKind, UsageSource);
 
 /// A value that is one of a few names.
 pub(super) fn one_of<T>(node: &Node<'_>, allowed: impl Iterator<Item = T> + Clone) -> Option<T>
@@ -33,16 +34,6 @@ pub(super) fn subject(report: &Node<'_>) -> Option<Subject> {
     subject.map_or_else(|rule| report.refuse_field("cardNumber", rule), Some)
 }
 
-/// The four harness fields of `report`.
-pub(super) fn harness(report: &Node<'_>) -> Harness {
-    Harness {
-        name: report.optional("harness"),
-        account: report.optional("account"),
-        model: report.optional("model"),
-        session: report.optional("harnessSessionId"),
-    }
-}
-
 /// Whether both are known, and the end's second is before the start's.
 pub(super) fn ends_before_start(started_at: Option<Timestamp>, ended_at: Option<Timestamp>) -> bool {
     started_at.zip(ended_at).is_some_and(|(start, end)| end.whole_second() < start.whole_second())
@@ -62,9 +53,16 @@ impl Read for Usage {
         if entries.len() > Usage::MAX_MODELS || entries.iter().any(|(name, _)| name.parse::<UsageModel>().is_err()) {
             return models.refuse(Usage::MODELS_RULE);
         }
-        let shares: Vec<_> = entries.iter().map(|(name, json)| ModelUsage::read(&models.entry(name, json))).collect();
-        let mut named = entries.iter().zip(shares);
-        named.try_fold(Usage::new(source?), |usage, ((name, _), share)| models.accept(usage.with_model(name, share?)))
+        // Of two with one name the last counts, as for any key.
+        let mut shares = BTreeMap::new();
+        for (name, json) in entries {
+            shares.insert(name, ModelUsage::read(&models.entry(name, json)));
+        }
+        let mut usage = Usage::new(source?);
+        for (name, share) in shares {
+            usage = models.accept(usage.with_model(name, share?))?;
+        }
+        Some(usage)
     }
 }
 

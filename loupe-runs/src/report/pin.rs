@@ -1,17 +1,24 @@
 //! A bridge asks which variant a card runs with.
 
-use super::{Fault, ReportError, json, read};
+use schemars::JsonSchema;
+
 use crate::{
+    body::{self, Fault, ReportError},
     record::Weight,
-    value::{Label, MetricKey},
+    value::{MetricKey, VariantName},
 };
 
 /// The variants that a rule offers now, and the one that the bridge drew for a card.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
 pub struct PinRequest {
-    pub(crate) candidate: Label,
-    pub(crate) variants: Vec<Label>,
+    #[schemars(description = "The variant that the bridge drew. It is one of `variants`.")]
+    pub(crate) candidate: VariantName,
+    #[schemars(length(min = 1, max = 32), extend("uniqueItems" = true))]
+    pub(crate) variants: Vec<VariantName>,
+    #[schemars(with = "Option<Vec<u32>>")]
+    #[schemars(description = "One integer from 1 to 1000000 for each variant. Anything else is ignored.")]
     pub(crate) weights: Option<Vec<Weight>>,
+    #[schemars(description = "1 to 16 different metric keys to compare. Anything else is ignored.")]
     pub(crate) metrics: Option<Vec<MetricKey>>,
 }
 
@@ -20,7 +27,7 @@ impl PinRequest {
     ///
     /// # Errors
     /// [`Fault::InvalidVariants`], unless there are 1 to 32 different variants and the candidate is among them.
-    pub fn new(candidate: Label, variants: Vec<Label>) -> Result<Self, Fault> {
+    pub fn new(candidate: VariantName, variants: Vec<VariantName>) -> Result<Self, Fault> {
         let valid = are_distinct(&variants, 32) && variants.contains(&candidate);
         valid.then_some(Self { candidate, variants, weights: None, metrics: None }).ok_or(Fault::InvalidVariants)
     }
@@ -48,7 +55,7 @@ impl PinRequest {
     /// # Errors
     /// The body is not JSON, or has the fault [`Fault::InvalidVariants`].
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        let request = read::body(json::or_empty_object(body), |report| {
+        let request = body::read(body::or_empty_object(body), |report| {
             let weights: Option<Vec<_>> = report.leniently(|report| {
                 report.field("weights")?.items(1..=32)?.map(|weight| weight.json.as_i64()?.try_into().ok()).collect()
             });

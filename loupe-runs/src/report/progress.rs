@@ -1,16 +1,22 @@
 //! How far a run has got.
 
-use super::{ReportError, read};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Origin;
 use crate::{
+    body::{self, ReportError},
     record::Usage,
     value::{BridgeId, Count, Title},
 };
 
-/// A bridge says that a run is alive, and what it has spent so far. Where a field is `None`, the last value stays.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// A bridge says that a run is alive, and what it has spent so far. Where an optional field is missing, the last value stays.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ProgressReport {
     /// The run's bridge.
+    #[serde(rename = "bridgeId")]
     pub bridge: BridgeId,
     /// Its place among the run's progress reports. The highest holds.
     pub seq: Count,
@@ -18,14 +24,17 @@ pub struct ProgressReport {
     pub usage: Option<Usage>,
     /// The largest context of the main session so far.
     pub peak_context_tokens: Option<Count>,
-    /// What the run is doing.
+    /// What the run is doing. Of a body's text the first line is kept, cut to 200 characters.
+    #[schemars(with = "Option<String>")]
     pub activity: Option<Title>,
+    #[serde(skip)]
+    pub(crate) origin: Origin,
 }
 
 impl ProgressReport {
     /// A sign of life that says nothing more.
     pub fn new(bridge: BridgeId, seq: Count) -> Self {
-        Self { bridge, seq, usage: None, peak_context_tokens: None, activity: None }
+        Self { bridge, seq, usage: None, peak_context_tokens: None, activity: None, origin: Origin::Rust }
     }
 
     /// Reads the body of `PUT /api/projects/{handle}/worker-runs/{runId}/progress`.
@@ -33,11 +42,11 @@ impl ProgressReport {
     /// # Errors
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(body, |report| {
+        body::read(body, |report| {
             let (bridge, seq) = (report.required("bridgeId"), report.required("seq"));
             let (usage, peak_context_tokens) = (report.optional("usage"), report.optional("peakContextTokens"));
             let activity = report.text("activity").and_then(Title::cut);
-            Some(Self { bridge: bridge?, seq: seq?, usage, peak_context_tokens, activity })
+            Some(Self { bridge: bridge?, seq: seq?, usage, peak_context_tokens, activity, origin: Origin::Body })
         })
     }
 }

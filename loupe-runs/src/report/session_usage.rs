@@ -1,12 +1,23 @@
 //! The usage of a session, learned after its runs closed.
 
-use super::{Fault, ReportError, read};
-use crate::{record::Usage, value::RunId};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    body::{self, Fault, ReportError},
+    record::Usage,
+    value::RunId,
+};
 
 /// The usage of each process of a session, such as from its transcript.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct SessionUsage {
+    /// One for each process of the session, in the order of their starts.
+    #[schemars(length(min = 1, max = 100))]
     pub(crate) processes: Vec<Usage>,
+    /// The server's id of an interactive run.
+    #[serde(rename = "runId")]
     pub(crate) interactive_run: Option<RunId>,
 }
 
@@ -26,7 +37,7 @@ impl SessionUsage {
     /// # Errors
     /// The body is not JSON, or breaks rules, or else has the fault [`Fault::InvalidRunId`].
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        let (processes, run) = read::body(body, |report| {
+        let (processes, run) = body::read(body, |report| {
             let run = report.field("runId");
             let run = run.and_then(|run| run.json.as_str().map(str::parse).or_else(|| run.refuse("must be a string")));
             Some((report.required_field("processes")?.list(1..=100)?, run))

@@ -1,19 +1,25 @@
 //! The fields of a state report's body, each by its own rule.
 
-use super::{
-    json::Json,
-    parts,
-    read::{Node, Read},
-    state_rules::Draft,
-};
+use schemars::Schema;
+use serde_json::json;
+
+use super::{Origin, parts, state_rules::Draft};
 use crate::{
-    record::{Assignment, Outcome},
+    body::{Json, Node},
+    record::{Assignment, Harness, Outcome, Work},
     value::*,
 };
 
+/// The rules between the fields, in words.
+pub(super) const RULES: &str = "`running` needs `startedAt` and, except on a command run, `sessionId`. An outcome needs \
+    `endedAt`, `output`, and the `exitCode` and result that fit its state; `not-started` has `failureReason` and no exit \
+    code. `experiment` and `variant` come together. `usage-limit` and `network` are stored as `failed`, or `no-result` \
+    for exit code 0, with that cause. `title`, `labels` and `cause` are never refused: what is too long is cut, and \
+    what is malformed left out. An empty id counts as missing.";
+const DROP_REASONS: [&str; 3] = ["shutdown", "rule_dead", "reload"];
+
 pub(super) fn draft(report: &Node<'_>, bridge: impl FnOnce() -> Option<BridgeId>) -> Draft {
     check_unstored_fields(report);
-    let bridge_states = State::ALL.iter().copied().filter(|state| state.is_set_by_bridge());
     let kind =
         report.field("kind").and_then(|kind| parts::one_of(&kind, [RunKind::Worker, RunKind::Command].into_iter()));
     let kind = kind.unwrap_or_default();
@@ -22,14 +28,12 @@ pub(super) fn draft(report: &Node<'_>, bridge: impl FnOnce() -> Option<BridgeId>
         bridge: bridge(),
         state: match named_cause {
             Some(_) => Some(State::Failed),
-            None => report.required_field("state").and_then(|state| parts::one_of(&state, bridge_states)),
+            None => report.required_field("state").and_then(|state| parts::one_of(&state, bridge_states())),
         },
         at: report.required("at"),
         subject: parts::subject(report),
         kind,
-        work_request: report.unless_empty("workRequestId"),
-        work_kind: report.optional("workKind"),
-        rule: report.optional("ruleId"),
+        work: Work::read_from(report),
         title: report.text("title").and_then(Title::cut),
         labels: read_labels(report),
         cause: report.leniently(|report| read_cause(&report.field("cause")?)),
@@ -38,25 +42,35 @@ pub(super) fn draft(report: &Node<'_>, bridge: impl FnOnce() -> Option<BridgeId>
         started_at: report.optional("startedAt"),
         ended_at: report.optional("endedAt"),
         output: report.optional("output"),
-        outcome: Outcome {
-            exit_code: report.optional("exitCode"),
-            has_result: if kind == RunKind::Command { None } else { report.optional("hasResult") },
-            result_status: report.optional("resultStatus"),
-            result_reason: report.unless_empty("resultReason"),
-            result_fields: report.optional("resultFields"),
-            failure_reason: report.unless_blank("failureReason"),
-            resume_skipped: report.optional("resumeSkipped"),
-        },
+        outcome: Outcome::read_from(report, kind),
+        result_fields: report.optional("resultFields"),
         usage: report.optional("usage"),
         peak_context_tokens: report.optional("peakContextTokens"),
         pool: report.optional("workerPool"),
-        harness: parts::harness(report),
+        harness: Harness::read_from(report),
         experiment: read_experiment(report),
+        origin: Origin::Body,
     };
     match named_cause {
         Some(cause) => ended_by(cause, draft),
         None => draft,
     }
+}
+
+fn bridge_states() -> impl Iterator<Item = State> + Clone {
+    State::ALL.iter().copied().filter(|state| state.is_set_by_bridge())
+}
+
+/// Adds to the schema of a report what only a body has: the states that stand for causes, and the keys that are checked
+/// and not stored.
+pub(super) fn describe(schema: &mut Schema) {
+    let Some(keys) = schema.get_mut("properties") else { return };
+    let states: Vec<_> = bridge_states().map(State::as_str).chain(["usage-limit", "network"]).collect();
+    keys["state"] = json!({ "type": "string", "enum": states });
+    keys["askId"] = json!({ "type": ["string", "null"], "maxLength": 100 });
+    keys["replacedBy"] = json!({ "type": ["string", "null"], "format": "uuid" });
+    keys["maxChain"] = json!({ "type": ["integer", "null"], "minimum": 1 });
+    keys["reason"] = json!({ "anyOf": [{ "enum": DROP_REASONS }, { "type": "null" }] });
 }
 
 /// Loupe's newer bridge sends two causes as outcomes of their own.
@@ -76,8 +90,12 @@ fn ended_by(cause: Cause, mut draft: Draft) -> Draft {
 
 /// No label is ever refused: a bridge would throw the whole report away.
 fn read_labels(report: &Node<'_>) -> Labels {
-    let Some(Json::Object(sent)) = report.json.field("labels") else { return Labels::new() };
-    sent.iter().filter_map(|(key, value)| Some((key.parse().ok()?, LabelValue::cut(value.as_str()?)?))).collect()
+    let mut labels = Labels::new();
+    if let Some(Json::Object(sent)) = report.json.field("labels") {
+        let label = |key: &str, value: &Json<'_>| Some((key.parse().ok()?, LabelValue::cut(value.as_str()?)?));
+        labels.insert_what_fits(sent.iter().filter_map(|(key, value)| label(key, value)));
+    }
+    labels
 }
 
 fn read_cause(cause: &Node<'_>) -> Option<Cause> {
@@ -85,9 +103,10 @@ fn read_cause(cause: &Node<'_>) -> Option<Cause> {
 }
 
 fn read_experiment(report: &Node<'_>) -> Option<Assignment> {
-    let (name, variant) = (report.optional::<Label>("experiment"), report.optional::<Label>("variant"));
+    let name = report.optional::<ExperimentName>("experiment");
+    let variant = report.optional::<VariantName>("variant");
     let requested_model = report.optional::<ModelName>("requestedModel");
-    let switched_from = report.optional::<Label>("switchedFrom");
+    let switched_from = report.optional::<VariantName>("switchedFrom");
 
     let lacks = |field| report.field(field).is_none();
     for (broken, field, rule) in [
@@ -110,20 +129,8 @@ fn check_unstored_fields(report: &Node<'_>) {
         cap.integer_in(1..=i64::MAX);
     }
     if let Some(reason) = report.field("reason")
-        && !matches!(reason.json.as_str(), Some("shutdown" | "rule_dead" | "reload"))
+        && !reason.json.as_str().is_some_and(|reason| DROP_REASONS.contains(&reason))
     {
         reason.refuse::<()>("must be one of shutdown, rule_dead, reload");
-    }
-}
-
-impl Read for ResultReason {
-    fn read(node: &Node<'_>) -> Option<Self> {
-        Some(Slug::read(node)?.parse().unwrap_or(Self::Other))
-    }
-}
-
-impl Read for ResultFields {
-    fn read(node: &Node<'_>) -> Option<Self> {
-        node.accept(node.json.to_value().try_into())
     }
 }

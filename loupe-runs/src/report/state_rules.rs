@@ -1,7 +1,8 @@
 //! The rules between the fields of a state report, for a body and a builder alike.
 
-use super::{Ending, StateReport, parts::ends_before_start, read::Between};
+use super::{Ending, Origin, StateReport, parts::ends_before_start};
 use crate::{
+    body::Between,
     record::{Assignment, Harness, Outcome, Usage, Work},
     value::*,
 };
@@ -14,9 +15,7 @@ pub(super) struct Draft {
     pub(super) at: Option<Timestamp>,
     pub(super) subject: Option<Subject>,
     pub(super) kind: RunKind,
-    pub(super) work_request: Option<WorkRequestId>,
-    pub(super) work_kind: Option<Slug>,
-    pub(super) rule: Option<RuleId>,
+    pub(super) work: Work,
     pub(super) title: Option<Title>,
     pub(super) labels: Labels,
     pub(super) cause: Option<Cause>,
@@ -26,11 +25,13 @@ pub(super) struct Draft {
     pub(super) ended_at: Option<Timestamp>,
     pub(super) output: Option<Output>,
     pub(super) outcome: Outcome,
+    pub(super) result_fields: Option<ResultFields>,
     pub(super) usage: Option<Usage>,
     pub(super) peak_context_tokens: Option<Count>,
     pub(super) pool: Option<Slug>,
     pub(super) harness: Harness,
     pub(super) experiment: Option<Assignment>,
+    pub(super) origin: Origin,
 }
 
 const NOT_BEFORE_START: &str = "must not be before startedAt";
@@ -48,31 +49,38 @@ impl Draft {
 
     /// The report, with its times cut to the second and without the fields that its state does not carry.
     pub(super) fn into_report(self) -> Option<StateReport> {
-        let (state, at) = (self.state?, self.at?.whole_second());
-        let ending = (state.is_outcome() || state == State::Stopped).then(|| Ending {
+        let state = self.state?;
+        let at = self.at?.whole_second();
+        let mut ending = Ending {
             at: self.ended_at.unwrap_or(at).whole_second(),
-            outcome: state.is_outcome().then_some(self.outcome),
+            outcome: Outcome::default(),
+            result_fields: None,
             output: self.output,
             usage: self.usage,
             peak_context_tokens: self.peak_context_tokens,
-        });
-        let (kind, request) = (self.work_kind.map(String::from), self.work_request);
+        };
+        if state.is_outcome() {
+            ending.outcome = self.outcome;
+            ending.result_fields = self.result_fields;
+        }
         Some(StateReport {
             bridge: self.bridge?,
             state,
             at,
             kind: self.kind,
-            work: Work { subject: self.subject?, kind, request, rule: self.rule },
+            subject: self.subject?,
+            work: self.work,
             title: self.title,
             labels: self.labels,
-            cause: self.cause.filter(|_| state.is_closed()),
+            cause: if state.is_closed() { self.cause } else { None },
             continues: self.continues,
             session: self.session,
             started_at: self.started_at.map(Timestamp::whole_second),
             pool: self.pool,
             harness: self.harness,
             experiment: self.experiment,
-            ending,
+            ending: state.has_ending().then_some(ending),
+            origin: self.origin,
         })
     }
 
@@ -87,7 +95,7 @@ impl Draft {
             rules.refuse_if(lacks_session, ["sessionId", "kind"], "is required for running");
             rules.refuse_if(self.started_at.is_none(), ["startedAt"], "is required for running");
         }
-        if state == Stopped || state.is_outcome() {
+        if state.has_ending() {
             rules.refuse_if(ends_before_start(self.started_at, self.ended_at), ["endedAt"], NOT_BEFORE_START);
         }
         if state == Stopped && self.ended_at.is_none() {

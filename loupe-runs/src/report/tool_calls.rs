@@ -2,17 +2,21 @@
 
 use std::io;
 
-use super::{
-    ReportError,
-    read::{self, Node, Read},
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    body::{self, Node, Read, ReportError},
+    record::{Timing, ToolCall},
 };
-use crate::record::{Timing, ToolCall};
 
 /// Some tool calls of one run. A bridge sends at most 500 at a time, and the timing with the last of them.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ToolCallBatch {
     /// The calls, in any order. Of two with one `seq`, the first counts.
+    #[schemars(length(max = 500))]
     pub calls: Vec<ToolCall>,
     /// The run's timing, which replaces both stored values.
     pub timing: Option<Timing>,
@@ -29,7 +33,7 @@ impl ToolCallBatch {
     /// # Errors
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        read::body(body, Self::read)
+        body::read(body, Self::read)
     }
 
     /// The same as it arrives, which is slower. A valid body reaches 68 MB, and this holds only what it says.
@@ -37,7 +41,7 @@ impl ToolCallBatch {
     /// # Errors
     /// The body cannot be read, is not JSON, or breaks rules.
     pub fn from_json_stream(body: &mut dyn io::Read) -> Result<Self, ReportError> {
-        read::stream(body, Self::read)
+        body::read_stream(body, Self::read)
     }
 
     fn read(report: &Node<'_>) -> Option<Self> {

@@ -1,81 +1,73 @@
 //! [`Runs`]: each call reads what it needs, lets the engine decide, and commits under the versions that it read.
+//!
+//! Each folder is one subject. The calls that most hosts make are methods of `Runs` itself, and the others are those of
+//! their subject's handle, such as [`Upkeep`].
 
-mod alerts;
-mod attention;
-mod budget_sums;
+mod bridges;
 mod budgets;
 mod controls;
 mod damage;
-mod deletion;
-mod events;
+mod delivery;
 mod export;
-mod facts;
-mod flags;
-mod fold;
-mod health;
-mod heartbeat;
-mod holds;
-mod import;
-mod insight;
-mod interactive;
-mod listing;
-mod liveness;
-mod measure;
-mod output;
-mod passes;
-mod pins;
-mod progress;
-mod reading;
-mod rebuild;
+mod questions;
 mod reports;
-mod retention;
-mod revocations;
-mod spend;
-mod tool_calls;
 mod tx;
+mod upkeep;
 mod view;
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+};
 
-pub use events::Delivery;
+pub use bridges::Bridges;
+pub use controls::{Controls, Standing};
+pub use delivery::Delivery;
 pub use export::{Export, ExportPart};
-pub use heartbeat::HeartbeatAnswer;
-pub use output::OutputReceipt;
-pub use passes::Passes;
-pub use progress::ProgressAnswer;
-pub use reports::{Receipt, UsageReceipt};
+pub use questions::{Moment, Questions};
+pub use reports::Reports;
+pub use upkeep::{Health, Pass, Passes, Upkeep};
+use uuid::Uuid;
 
 use crate::{
     Clock,
     clock::SystemClock,
     record::{Content, EventType},
-    store::{self, Rows, Scan, Store, StoreError, Stored},
+    store::{self, Rows, Scan, Store, Stored, migration::MigratingStore},
     value::Timestamp,
-    view::MemoryLoan,
 };
 
-/// The service: the one type that a host calls. A clone is cheap and shares everything.
+/// The service: the one type that a host calls. A clone is cheap and shares everything, its settings too: what
+/// [`with_events`](Self::with_events) and its like set on one holds for all.
 ///
-/// A call that returns `Ok` is durable, and every call that a bridge causes is safe to repeat. Any number of services
-/// may share one store. None starts a timer or a task: the host spawns the [passes](Self::passes), on any number of
-/// replicas.
+/// A call that returns `Ok` is durable, and every call that a bridge causes is safe to repeat. Dropping a call's future
+/// is safe at any point: each of its commits lands whole or not at all. Any number of services may share one store. None
+/// starts a timer or a task: the host spawns the [passes](Self::passes), on any number of replicas.
+///
+/// The calls that fewer hosts need are grouped by subject: [`reports`](Self::reports), [`bridges`](Self::bridges),
+/// [`controls`](Self::controls), [`questions`](Self::questions) and [`upkeep`](Self::upkeep).
 ///
 /// It checks no permission. The host decides who may call what for which [`Project`](crate::Project).
 #[derive(Clone)]
 pub struct Runs {
-    pub(crate) store: Arc<dyn Store>,
-    clock: Arc<dyn Clock>,
-    wanted_events: Arc<[EventType]>,
-    alert_receivers: Arc<[uuid::Uuid]>,
-    budget_sums: Arc<budget_sums::Memory>,
-    flags: Arc<flags::Cache>,
-    health: Arc<health::Health>,
+    pub(crate) store: Arc<MigratingStore>,
+    settings: Arc<RwLock<Settings>>,
+    budget_sums: Arc<budgets::BudgetMemory>,
+    flags: Arc<upkeep::FlagCache>,
+    health: Arc<upkeep::StoreHealth>,
     sizes: Sizes,
     segments: Arc<crate::view::Cache>,
-    attention: Arc<attention::Memory>,
-    surveyed: Arc<fold::Surveyed>,
+    attention: Arc<questions::AttentionMemory>,
+    surveyed: Arc<view::Surveyed>,
     /// The turn of the one sum at a time that may hold very many groups.
     large_sum: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// What the host has set.
+struct Settings {
+    clock: Box<dyn Clock>,
+    wanted_events: Vec<EventType>,
+    alert_receivers: Vec<Uuid>,
 }
 
 /// The bytes at which the derived view and its sums are split.
@@ -102,11 +94,11 @@ impl Runs {
 
     /// A service on `store` that reads the system's clock and writes no events.
     pub fn new(store: impl Store) -> Self {
+        let settings =
+            Settings { clock: Box::new(SystemClock), wanted_events: Vec::new(), alert_receivers: Vec::new() };
         Self {
-            store: Arc::new(store),
-            clock: Arc::new(SystemClock),
-            wanted_events: Arc::new([]),
-            alert_receivers: Arc::new([]),
+            store: MigratingStore::new(store),
+            settings: Arc::new(RwLock::new(settings)),
             budget_sums: Arc::default(),
             flags: Arc::default(),
             health: Arc::default(),
@@ -121,33 +113,42 @@ impl Runs {
     /// Reads the time of day from `clock`.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
-        Self { clock: Arc::new(clock), ..self }
+        self.settings_mut().clock = Box::new(clock);
+        self
     }
 
-    /// Writes events of these types, which then stay in the store until [`deliver_events`](Self::deliver_events) has
-    /// handed them over.
+    /// Writes events of these types too, which then stay in the store until they are
+    /// [delivered](Passes::deliver_events).
     #[must_use]
     pub fn with_events(self, types: impl IntoIterator<Item = EventType>) -> Self {
-        Self { wanted_events: types.into_iter().collect(), ..self }
+        for wanted in types {
+            add_once(&mut self.settings_mut().wanted_events, wanted);
+        }
+        self
     }
 
-    /// Writes an [alert](crate::record::Alert) for each of these receivers, which stays in the store until
-    /// [`deliver_alerts`](Self::deliver_alerts) has handed it over. A name is stored only as a hash, so it may be a
-    /// webhook's secret address.
+    /// Writes an [alert](crate::record::Alert) for each of these receivers too, which stays in the store until it is
+    /// [delivered](Passes::deliver_alerts). A name is stored only as a hash, so it may be a webhook's secret address.
     #[must_use]
     pub fn with_alerts(self, receivers: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        Self { alert_receivers: receivers.into_iter().map(|name| alerts::receiver_id(name.as_ref())).collect(), ..self }
+        for name in receivers {
+            let receiver = delivery::receiver_id(name.as_ref());
+            add_once(&mut self.settings_mut().alert_receivers, receiver);
+        }
+        self
     }
 
     /// The present moment on the service's clock.
     pub fn now(&self) -> Timestamp {
-        self.clock.now()
+        self.settings().clock.now()
     }
 
-    /// Takes `bytes` from the 80 MiB that the service caches for its questions, for as long as the loan is held. A host
-    /// that is about to hold a large body or answer can so keep both under one bound. Answers stay the same.
-    pub fn lend_memory(&self, bytes: usize) -> MemoryLoan {
-        self.segments.lend(bytes)
+    fn settings(&self) -> RwLockReadGuard<'_, Settings> {
+        self.settings.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn settings_mut(&self) -> RwLockWriteGuard<'_, Settings> {
+        self.settings.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The time as decisions see it.
@@ -156,29 +157,25 @@ impl Runs {
     }
 
     pub(crate) fn walk<T: Content>(&self, scan: Scan) -> Rows<Stored<T>> {
-        store::walk(&self.store, scan)
-    }
-
-    /// The same service on a [snapshot](Store::snapshot) of its store, for several reads that must fit together. It
-    /// takes no writes. Drop it when it has served.
-    ///
-    /// # Errors
-    /// The store failed.
-    pub async fn at_this_moment(&self) -> Result<Self, StoreError> {
-        let (flags, budget_sums) = Default::default();
-        Ok(Self { store: Arc::new(self.store.snapshot().await?), flags, budget_sums, ..self.clone() })
+        store::walk(Arc::clone(&self.store) as Arc<dyn Store>, scan)
     }
 
     /// Notes that a pass came to its end.
-    fn pass_succeeded(&self, pass: &'static str) {
-        metrics::gauge!("loupe_runs_pass_last_success_timestamp_seconds", "pass" => pass)
+    fn pass_succeeded(&self, pass: Pass) {
+        metrics::gauge!("loupe_runs_pass_last_success_timestamp_seconds", "pass" => pass.as_str())
             .set(self.now().unix_seconds() as f64);
     }
 }
 
 impl fmt::Debug for Runs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Runs").field("wanted_events", &self.wanted_events).finish_non_exhaustive()
+        f.debug_struct("Runs").field("wanted_events", &self.settings().wanted_events).finish_non_exhaustive()
+    }
+}
+
+fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.push(item);
     }
 }
 

@@ -12,17 +12,17 @@ use super::Runs;
 use crate::{
     Error, Project, Result, engine,
     record::{Bridge, Content, Event, EventBody, Kind, Owner, QueuedAlert, QueuedEvent, Record, Run, Unfolded},
-    store::{ChangeSet, Commit, Guard, Index, Key, Scan, StoreError, Stored, Write},
+    store::{ChangeSet, Commit, Guard, Index, Key, Scan, Store, StoreError, Stored, Write},
     value::{ProjectId, RunId, State, Timestamp},
 };
 
 /// How long a call keeps losing races before the store counts as unavailable.
-const PATIENCE: Duration = Duration::from_secs(5);
+const CONFLICT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A slow attempt gets this many tries all the same.
 const FEWEST_ATTEMPTS: u32 = 3;
 
 /// Why an attempt ended early.
-pub(super) enum Abort {
+pub(crate) enum Abort {
     /// Something that it read has changed.
     Conflict,
     Failed(Error),
@@ -36,7 +36,7 @@ impl<E: Into<Error>> From<E> for Abort {
 
 impl Runs {
     /// Repeats `attempt` while it ends in a conflict. Any other failure is the caller's to retry: it may have landed.
-    pub(super) async fn retry<T, F>(&self, attempt: impl Fn() -> F) -> Result<T>
+    pub(crate) async fn retry<T, F>(&self, attempt: impl Fn() -> F) -> Result<T>
     where
         F: Future<Output = Result<T, Abort>>,
     {
@@ -48,7 +48,7 @@ impl Runs {
                 Err(Abort::Failed(error)) => return Err(error),
                 Err(Abort::Conflict) => metrics::counter!("loupe_runs_conflicts_total").increment(1),
             }
-            if attempts >= FEWEST_ATTEMPTS && started.elapsed() > PATIENCE {
+            if attempts >= FEWEST_ATTEMPTS && started.elapsed() > CONFLICT_TIMEOUT {
                 return Err(StoreError::unavailable("other writers kept changing the same records").into());
             }
             if longest_pause_ms > 0 {
@@ -58,21 +58,28 @@ impl Runs {
         }
     }
 
-    pub(super) fn begin(&self) -> Tx<'_> {
-        let (fetched, read) = Default::default();
-        Tx { runs: self, now: self.this_second(), owners: Vec::new(), fetched, read, writes: Vec::new(), growth: None }
+    pub(crate) fn begin(&self) -> Tx<'_> {
+        Tx {
+            runs: self,
+            now: self.this_second(),
+            owners: Vec::new(),
+            fetched: HashMap::new(),
+            read: HashMap::new(),
+            writes: Vec::new(),
+            growth: None,
+        }
     }
 
     /// Begins a change of what a project holds already. It asks for no account: a run's owner may have handed the
     /// project on, and been deleted since.
-    pub(super) fn begin_in_project(&self, project: ProjectId) -> Tx<'_> {
+    pub(crate) fn begin_in_project(&self, project: ProjectId) -> Tx<'_> {
         let mut tx = self.begin();
         tx.require(Owner::Project(project));
         tx
     }
 
     /// Begins a transaction that commits only while the project and its account exist.
-    pub(super) fn begin_as_owner(&self, project: &Project) -> Tx<'_> {
+    pub(crate) fn begin_as_owner(&self, project: &Project) -> Tx<'_> {
         let mut tx = self.begin_in_project(project.id);
         tx.owners.push((Owner::Account(project.owner), Error::ProjectDeleted));
         tx
@@ -84,17 +91,17 @@ impl Runs {
     }
 
     /// The run that has the server's id `id`, if it is in `project`.
-    pub(super) async fn run_by_id(&self, project: ProjectId, id: RunId) -> Result<Option<Stored<Run>>, StoreError> {
+    pub(crate) async fn run_by_id(&self, project: ProjectId, id: RunId) -> Result<Option<Stored<Run>>, StoreError> {
         let found = self.walk::<Run>(Scan::new(Index::RUNS_BY_ID, [id.into()])).try_next().await?;
         Ok(found.filter(|found| found.record.project == project))
     }
 }
 
 /// One attempt at a change. Whatever it reads becomes a guard of its commit.
-pub(super) struct Tx<'a> {
+pub(crate) struct Tx<'a> {
     runs: &'a Runs,
     /// The second in which the attempt began.
-    pub(super) now: Timestamp,
+    pub(crate) now: Timestamp,
     /// Those that must not be deleted, each with what it means if it is.
     owners: Vec<(Owner, Error)>,
     fetched: HashMap<Key, Option<Stored>>,
@@ -106,7 +113,7 @@ pub(super) struct Tx<'a> {
 
 impl Tx<'_> {
     /// Lets the commit through only while `owner` is not deleted.
-    pub(super) fn require(&mut self, owner: Owner) {
+    pub(crate) fn require(&mut self, owner: Owner) {
         if !self.owners.iter().any(|(held, _)| *held == owner) {
             let deleted =
                 if matches!(owner, Owner::Project(_)) { Error::ProjectDeleted } else { Error::AccountDeleted };
@@ -115,12 +122,12 @@ impl Tx<'_> {
     }
 
     /// Asks the store at once for records that may be needed. Only one that [`get`](Self::get) then takes is guarded.
-    pub(super) async fn fetch(&mut self, keys: &[Key]) -> Result<(), StoreError> {
+    pub(crate) async fn fetch(&mut self, keys: &[Key]) -> Result<(), StoreError> {
         self.fetched.extend(keys.iter().cloned().zip(self.runs.store.get(keys).await?));
         Ok(())
     }
 
-    pub(super) async fn get<T: Content>(&mut self, key: Key) -> Result<Option<T>, StoreError> {
+    pub(crate) async fn get<T: Content>(&mut self, key: Key) -> Result<Option<T>, StoreError> {
         let stored = match self.read.entry(key) {
             Entry::Occupied(read) => read.get().clone(),
             Entry::Vacant(unread) => {
@@ -135,37 +142,37 @@ impl Tx<'_> {
     }
 
     /// A record that was [fetched](Self::fetch), and that the commit does not depend on.
-    pub(super) fn peek<T: Content>(&mut self, key: &Key) -> Result<Option<T>, StoreError> {
+    pub(crate) fn peek<T: Content>(&mut self, key: &Key) -> Result<Option<T>, StoreError> {
         record_of(self.fetched.remove(key).flatten())
     }
 
     /// Counts a record that came from a scan as read.
-    pub(super) fn adopt<T: Content + Clone>(&mut self, stored: Stored<T>) -> T {
+    pub(crate) fn adopt<T: Content + Clone>(&mut self, stored: Stored<T>) -> T {
         let copy = Stored::new(stored.record.clone().into_record(), stored.version, stored.sequence);
         self.read.entry(copy.record.key()).or_insert(Some(copy));
         stored.record
     }
 
-    pub(super) async fn run_by_id(&mut self, project: ProjectId, id: RunId) -> Result<Option<Run>, StoreError> {
+    pub(crate) async fn run_by_id(&mut self, project: ProjectId, id: RunId) -> Result<Option<Run>, StoreError> {
         Ok(self.runs.run_by_id(project, id).await?.map(|run| self.adopt(run)))
     }
 
-    pub(super) async fn bridge_of(&mut self, run: &Run) -> Result<Option<Bridge>, StoreError> {
+    pub(crate) async fn bridge_of(&mut self, run: &Run) -> Result<Option<Bridge>, StoreError> {
         let Some(bridge) = run.bridge else { return Ok(None) };
         self.get(Key::bridge(run.owner, bridge)).await
     }
 
     /// Writes a record, unless it is just as it was read. The change of a run raises its events.
-    pub(super) fn put(&mut self, record: impl Content) {
+    pub(crate) fn put(&mut self, record: impl Content) {
         self.write(record.into_record(), true);
     }
 
     /// Writes a run, and tells nobody.
-    pub(super) fn put_quietly(&mut self, run: Run) {
+    pub(crate) fn put_quietly(&mut self, run: Run) {
         self.write(run.into_record(), false);
     }
 
-    fn write(&mut self, mut record: Record, is_news: bool) {
+    fn write(&mut self, record: Record, is_news: bool) {
         let before = self.read.get(&record.key()).and_then(Option::as_ref).map(|stored| &stored.record);
         if before == Some(&record) {
             return;
@@ -174,12 +181,11 @@ impl Tx<'_> {
             let grown = cost.saturating_sub(before.and_then(cost_of).map_or(0, |(_, cost)| cost));
             self.growth = Some((project, self.growth.map_or(0, |(_, so_far)| so_far).saturating_add(grown)));
         }
-        let before = if let Some(Record(Kind::Run(before))) = before { Some(before) } else { None };
-        let (state_before, called_before) =
-            (before.map(|run| run.state), before.is_some_and(|run| run.calls_for_attention()));
-        if let Kind::Run(run) = &mut record.0 {
-            run.is_filed_as_in_format_1 = false;
-            for body in engine::events::of_run(state_before, run).filter(|_| is_news) {
+        let run_before = if let Some(Record(Kind::Run(run))) = before { Some(run) } else { None };
+        let state_before = run_before.map(|run| run.state);
+        let called_before = run_before.is_some_and(|run| run.calls_for_attention());
+        if is_news && let Kind::Run(run) = &record.0 {
+            for body in engine::events::of_run(state_before, run) {
                 if matches!(body, EventBody::RunClosed { .. }) && run.calls_for_attention() && !called_before {
                     self.alert(run.project, &body);
                 }
@@ -191,7 +197,7 @@ impl Tx<'_> {
     }
 
     /// Creates a record with the sequence of another, whose place in every order it thereby has.
-    pub(super) fn restore(&mut self, record: impl Content, sequence: i64) {
+    pub(crate) fn restore(&mut self, record: impl Content, sequence: i64) {
         let record = record.into_record();
         self.tell_the_view(&record, None);
         self.writes.push(Write::Restore(record, sequence));
@@ -203,35 +209,37 @@ impl Tx<'_> {
             Kind::Run(run) if run.state.is_closed() || state_before.is_some_and(State::is_closed) => {
                 (run.project, run.id, Some(run.identity()))
             }
-            Kind::Facts(facts) => (facts.project, facts.run, None),
+            Kind::Facts(facts) => (facts.project, facts.id, None),
             _ => return,
         };
         self.writes.push(Write::Put(Unfolded { project, run, of, at: self.now }.into_record()));
     }
 
-    pub(super) fn delete(&mut self, key: Key) {
+    pub(crate) fn delete(&mut self, key: Key) {
         self.writes.push(Write::Delete(key));
     }
 
     /// Writes an event, if the host wants its type.
-    pub(super) fn raise(&mut self, project: ProjectId, body: EventBody) {
-        if self.runs.wanted_events.contains(&body.event_type()) {
-            let event = Event { id: uuid::Uuid::now_v7().into(), project, raised_at: self.now, body };
+    pub(crate) fn raise(&mut self, project: ProjectId, body: EventBody) {
+        if self.runs.settings().wanted_events.contains(&body.event_type()) {
+            let event = Event { id: uuid::Uuid::now_v7().into(), project, body };
             // Due whatever any replica's clock says.
-            self.writes.push(Write::Put(QueuedEvent { event, failures: 0, due_at: Timestamp::MIN }.into_record()));
+            let queued = QueuedEvent { event, raised_at: self.now, failures: 0, due_at: Timestamp::MIN };
+            self.writes.push(Write::Put(queued.into_record()));
         }
     }
 
     /// Writes an alert for each of the host's receivers.
-    pub(super) fn alert(&mut self, project: ProjectId, body: &EventBody) {
-        for &receiver in self.runs.alert_receivers.iter() {
-            let event = Event { id: uuid::Uuid::now_v7().into(), project, raised_at: self.now, body: body.clone() };
-            self.writes.push(Write::Put(QueuedAlert { receiver, event, leased_until: Timestamp::MIN }.into_record()));
+    pub(crate) fn alert(&mut self, project: ProjectId, body: &EventBody) {
+        for &receiver in &self.runs.settings().alert_receivers {
+            let event = Event { id: uuid::Uuid::now_v7().into(), project, body: body.clone() };
+            let queued = QueuedAlert { receiver, event, raised_at: self.now, leased_until: Timestamp::MIN };
+            self.writes.push(Write::Put(queued.into_record()));
         }
     }
 
     /// Commits, and hands `answer` through. With nothing to write, it costs nothing as a rule.
-    pub(super) async fn commit<T>(self, answer: T) -> Result<T, Abort> {
+    pub(crate) async fn commit<T>(self, answer: T) -> Result<T, Abort> {
         if self.writes.is_empty() {
             self.runs.confirm().await?;
             return Ok(answer);
@@ -242,7 +250,9 @@ impl Tx<'_> {
         let not_deleted = tombstones().map(|key| Guard { key, version: None });
         match self.runs.commit(ChangeSet::new(read.chain(not_deleted).collect(), self.writes)).await? {
             Commit::Applied => {
-                self.growth.inspect(|&(project, micros)| self.runs.budget_sums.note_growth(project, micros));
+                if let Some((project, micros)) = self.growth {
+                    self.runs.budget_sums.note_growth(project, micros);
+                }
                 Ok(answer)
             }
             Commit::Conflict => {
@@ -255,7 +265,7 @@ impl Tx<'_> {
 }
 
 /// For a pass over many projects: one that was deleted meanwhile has nothing to count.
-pub(super) fn unless_deleted<T: Default>(result: Result<T>) -> Result<T> {
+pub(crate) fn unless_deleted<T: Default>(result: Result<T>) -> Result<T> {
     match result {
         Err(Error::ProjectDeleted | Error::AccountDeleted) => Ok(T::default()),
         other => other,

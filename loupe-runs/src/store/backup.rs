@@ -13,7 +13,7 @@ use super::{
     CopyError, FORMAT, Store, StoreError, Stored,
     copy::{Target, pages_of},
 };
-use crate::record::Record;
+use crate::record::{AnyFormat, Record};
 
 const HEADER: &[u8] = b"loupe-runs backup\n";
 /// A frame ends with the record that takes it past this.
@@ -53,7 +53,7 @@ pub enum RestoreError {
 /// use futures_util::TryStreamExt;
 /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// let (live, other) = (std::sync::Arc::new(MemoryStore::new()), MemoryStore::new());
-/// Runs::new(live.clone()).update_flags(|flags| flags.run_retention_days = 30).await?;
+/// Runs::new(live.clone()).upkeep().update_flags(|flags| flags.run_retention_days = 30).await?;
 ///
 /// let bytes = backup(&live).await?.map_err(std::io::Error::other);
 /// assert_eq!(restore(bytes, &other, |_| ()).await?, 1);
@@ -99,7 +99,7 @@ fn frame(bytes: &[u8], sum: &mut Hasher) -> Vec<u8> {
     frame
 }
 
-/// Fills the empty store `to` from a [backup], and returns how many records it had. It tells `progress` that count as it
+/// Fills the empty store `to` from a [backup] of this or any earlier format, and returns how many records it had. It tells `progress` that count as it
 /// grows. After a failure the store does not open, unless it is still empty.
 ///
 /// # Errors
@@ -131,7 +131,12 @@ fn records_of(frame: &[u8]) -> Option<Vec<(i64, Record)>> {
     let (size, block) = frame.split_first_chunk()?;
     let size = Some(u32::from_le_bytes(*size) as usize).filter(|&size| size <= LONGEST_FRAME)?;
     let lines = lz4_flex::block::decompress(block, size).ok()?;
-    serde_json::Deserializer::from_slice(&lines).into_iter().collect::<Result<_, _>>().ok()
+    let mut records = Vec::new();
+    for line in serde_json::Deserializer::from_slice(&lines).into_iter::<(i64, AnyFormat)>() {
+        let (sequence, record) = line.ok()?;
+        records.extend(record.into_record().map(|record| (sequence, record)));
+    }
+    Some(records)
 }
 
 struct Frames<S> {
@@ -201,7 +206,7 @@ mod tests {
     #[tokio::test]
     async fn no_backup_that_is_cut_or_changed_anywhere_fills_a_store_that_opens() {
         let live = Arc::new(MemoryStore::new());
-        Runs::new(Arc::clone(&live)).update_flags(|flags| flags.run_retention_days = 30).await.unwrap();
+        Runs::new(Arc::clone(&live)).upkeep().update_flags(|flags| flags.run_retention_days = 30).await.unwrap();
         let whole: Vec<u8> = backup(&live).await.unwrap().try_concat().await.unwrap();
         let pieces = |bytes: &[u8]| stream::iter(bytes.chunks(7).map(|piece| Ok(piece.to_vec())).collect::<Vec<_>>());
         verify_backup(pieces(&whole)).await.unwrap();

@@ -19,7 +19,7 @@ use crate::record::Record;
 /// # use loupe_runs::{Runs, store::{MemoryStore, check}};
 /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// let store = std::sync::Arc::new(MemoryStore::new());
-/// Runs::new(store.clone()).update_flags(|flags| flags.run_retention_days = 30).await?;
+/// Runs::new(store.clone()).upkeep().update_flags(|flags| flags.run_retention_days = 30).await?;
 /// assert_eq!(check(&store, |fault| panic!("{fault}"), |_| ()).await?, 1);
 /// # Ok(()) }
 /// ```
@@ -72,7 +72,7 @@ async fn read(
     mut each: impl FnMut(&Stored),
     mut damage: impl FnMut(StoreError),
 ) -> Result<(), StoreError> {
-    let mut rows = walk::<Record>(store, Scan::new(index, []));
+    let mut rows = walk::<Record>(Arc::clone(store), Scan::new(index, []));
     while let Some(row) = rows.next().await {
         match row {
             Ok(stored) => each(&stored),

@@ -2,10 +2,10 @@
 
 use super::{
     Column, Index, Key, Table, Value,
-    key::{BUDGETS_SCOPE, FLAGS_SCOPE, owner_values},
+    key::{BUDGETS_SCOPE, FLAGS_SCOPE, MIGRATION_SCOPE, owner_values},
 };
 use crate::{
-    record::{Command, CommandState, Facts, Identity, Kind, Record, Run},
+    record::{Command, CommandState, Facts, Identity, Kind, Record, Run, Unmigrated},
     value::{BridgeId, Timestamp},
 };
 
@@ -13,7 +13,7 @@ impl Record {
     /// The table that holds records of this kind.
     pub fn table(&self) -> Table {
         match self.0 {
-            Kind::Run(_) => Table::RUNS,
+            Kind::Run(_) | Kind::Unmigrated(_) => Table::RUNS,
             Kind::Facts(_) => Table::FACTS,
             Kind::SweptKey(_) => Table::SWEPT_KEYS,
             Kind::Progress(_) => Table::PROGRESS,
@@ -33,8 +33,7 @@ impl Record {
             Kind::Tombstone(_) => Table::TOMBSTONES,
             Kind::Unfolded(_) => Table::UNFOLDED,
             Kind::ViewChunk(_) => Table::VIEW,
-            Kind::Mark(_) => Table::MARKS,
-            Kind::Revocation(_) => Table::REVOCATIONS,
+            Kind::Mark(_) | Kind::Migration(_) => Table::MARKS,
         }
     }
 
@@ -54,6 +53,7 @@ impl Record {
     pub fn value(&self, column: Column) -> Option<Value> {
         Some(match (&self.0, column) {
             (Kind::Run(run), _) => of_run(run, column)?,
+            (Kind::Unmigrated(old), _) => of_unmigrated(old, column)?,
             (Kind::Facts(facts), _) => of_facts(facts, column)?,
             (Kind::Command(command), _) => of_command(command, column)?,
             (Kind::SweptKey(swept), _) => of_identity(swept.of, column)?,
@@ -67,7 +67,7 @@ impl Record {
             (Kind::QueuedAlert(queued), Column::PROJECT) => queued.event.project.into(),
             (Kind::QueuedAlert(queued), Column::ID) => queued.event.id.into(),
             (Kind::QueuedAlert(queued), Column::STREAM) => queued.receiver.into(),
-            (Kind::QueuedAlert(queued), Column::RAISED_AT) => queued.event.raised_at.into(),
+            (Kind::QueuedAlert(queued), Column::RAISED_AT) => queued.raised_at.into(),
 
             (Kind::RunToolCall(row), Column::PROJECT) => row.project.into(),
             (Kind::RunToolCall(row), Column::RUN) => row.run.into(),
@@ -101,15 +101,13 @@ impl Record {
 
             (Kind::QueuedEvent(queued), Column::PROJECT) => queued.event.project.into(),
             (Kind::QueuedEvent(queued), Column::ID) => queued.event.id.into(),
-            (Kind::QueuedEvent(queued), Column::STREAM) => queued.event.body.stream().into(),
-            (Kind::QueuedEvent(queued), Column::RAISED_AT) => queued.event.raised_at.into(),
+            (Kind::QueuedEvent(queued), Column::STREAM) => queued.event.stream().into(),
+            (Kind::QueuedEvent(queued), Column::RAISED_AT) => queued.raised_at.into(),
             (Kind::QueuedEvent(queued), Column::DUE_AT) => queued.due_at.into(),
 
             (Kind::Flags(_), Column::SCOPE) => FLAGS_SCOPE.into(),
             (Kind::Mark(mark), Column::SCOPE) => mark.scope().into(),
-
-            (Kind::Revocation(revocation), Column::ID) => revocation.id.into(),
-            (Kind::Revocation(revocation), Column::DUE_AT) => revocation.until.into(),
+            (Kind::Migration(_), Column::SCOPE) => MIGRATION_SCOPE.into(),
 
             (Kind::Tombstone(tombstone), Column::SCOPE | Column::ID) => {
                 let [scope, id] = owner_values(tombstone.of);
@@ -129,8 +127,7 @@ impl Run {
 
     /// Its value in [`Column::BUSY_UNTIL`].
     pub(crate) fn busy_until(&self) -> Option<Timestamp> {
-        let while_held =
-            if self.is_under_way() || self.is_filed_as_in_format_1 { Timestamp::MAX } else { Timestamp::MIN };
+        let while_held = if self.is_under_way() { Timestamp::MAX } else { Timestamp::MIN };
         if self.state.may_be_held() { Some(while_held) } else { self.ended_at }
     }
 }
@@ -146,14 +143,24 @@ fn of_run(run: &Run, column: Column) -> Option<Value> {
         Column::PROJECT => run.project.into(),
         Column::RUN_KEY | Column::REPORTER => of_identity(run.identity(), column)?,
         Column::ID => run.id.into(),
-        Column::PHASE if run.state.is_open() || run.is_filed_as_in_format_1 => run.state.phase().into(),
+        Column::PHASE if run.state.is_open() => run.state.phase().into(),
         Column::ACCOUNT => run.owner.into(),
-        Column::BRIDGE if run.is_brief() && !run.is_filed_as_in_format_1 => lane_of_brief_runs(run.bridge?).into(),
+        Column::BRIDGE if run.is_brief() => lane_of_brief_runs(run.bridge?).into(),
         Column::BRIDGE => run.bridge?.into(),
         Column::BUSY_UNTIL => run.busy_until()?.into(),
-        Column::CONTINUES => run.continues?.into(),
+        Column::CONTINUES => run.detail.continues?.into(),
         _ => return None,
     })
+}
+
+/// Until the migration has rewritten a run of format 1, it is where that format put it.
+fn of_unmigrated(Unmigrated { run, has_old_places }: &Unmigrated, column: Column) -> Option<Value> {
+    match column {
+        Column::PHASE if *has_old_places => Some(run.state.phase().into()),
+        Column::BRIDGE if *has_old_places => Some(run.bridge?.into()),
+        Column::BUSY_UNTIL if *has_old_places && run.state.may_be_held() => Some(Timestamp::MAX.into()),
+        _ => of_run(run, column),
+    }
 }
 
 fn of_identity(run: Identity, column: Column) -> Option<Value> {
@@ -167,7 +174,7 @@ fn of_identity(run: Identity, column: Column) -> Option<Value> {
 
 fn of_facts(facts: &Facts, column: Column) -> Option<Value> {
     Some(match column {
-        Column::ID => facts.run.into(),
+        Column::ID => facts.id.into(),
         Column::PROJECT => facts.project.into(),
         _ => return None,
     })

@@ -4,8 +4,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{
     ChangeSet, Commit, Guard, Key, Rows, Scan, Store, StoreError, Stored, Table, Write, check::ensure_finished,
+    migration,
 };
-use crate::record::{Content, Mark, Record};
+use crate::record::{Content, Kind, Mark, Record};
 
 /// Why [`copy`] did not finish.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -32,7 +33,7 @@ pub enum CopyError {
 /// # use loupe_runs::{Runs, store::{MemoryStore, copy}};
 /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// let (live, backup) = (std::sync::Arc::new(MemoryStore::new()), MemoryStore::new());
-/// Runs::new(live.clone()).update_flags(|flags| flags.run_retention_days = 30).await?;
+/// Runs::new(live.clone()).upkeep().update_flags(|flags| flags.run_retention_days = 30).await?;
 ///
 /// assert_eq!(copy(&live, &backup, |_| ()).await?, 1);
 /// assert_eq!(Runs::new(backup).flags().await?.run_retention_days, 30);
@@ -69,6 +70,7 @@ pub(super) async fn pages_of(store: &dyn Store) -> Result<Rows<Vec<Stored>>, Sto
 pub(super) struct Target<'a> {
     store: &'a dyn Store,
     count: u64,
+    has_unmigrated: bool,
 }
 
 impl<'a> Target<'a> {
@@ -77,18 +79,28 @@ impl<'a> Target<'a> {
             return Err(CopyError::TargetNotEmpty(table));
         }
         create(store, vec![Write::Put(Mark::Copying.into_record())]).await?;
-        Ok(Self { store, count: 0 })
+        Ok(Self { store, count: 0, has_unmigrated: false })
     }
 
     /// Takes records with their sequences in one commit, and returns how many there are so far.
     pub(super) async fn add(&mut self, page: impl IntoIterator<Item = (i64, Record)>) -> Result<u64, CopyError> {
-        let writes: Vec<_> = page.into_iter().map(|(sequence, record)| Write::Restore(record, sequence)).collect();
+        let mut writes = Vec::new();
+        for (sequence, record) in page {
+            self.has_unmigrated |= matches!(record.0, Kind::Unmigrated(_));
+            writes.push(Write::Restore(record, sequence));
+        }
         self.count += writes.len() as u64;
         create(self.store, writes).await.map(|()| self.count)
     }
 
     pub(super) async fn finish(self) -> Result<u64, CopyError> {
-        commit(self.store, ChangeSet::new(Vec::new(), vec![Write::Delete(Key::unfinished_copy())])).await?;
+        if self.has_unmigrated {
+            // The store may have been marked as migrated while it was empty.
+            commit(self.store, ChangeSet::new(Vec::new(), vec![Write::Delete(Key::migration())])).await?;
+            migration::migrate(self.store, |_| ()).await.map_err(CopyError::Target)?;
+        }
+        let writes = vec![Write::Delete(Key::unfinished_copy()), Write::Put(migration::finished().into_record())];
+        commit(self.store, ChangeSet::new(Vec::new(), writes)).await?;
         Ok(self.count)
     }
 }

@@ -22,6 +22,8 @@ pub enum StoreErrorKind {
     Unavailable,
     /// Stored data cannot be read. An operator must look.
     Corrupt,
+    /// The store is a snapshot, and something was to be written. No later try can succeed.
+    ReadOnly,
 }
 
 impl StoreError {
@@ -39,6 +41,10 @@ impl StoreError {
     /// or of its key where it was asked for by that. With the two, a pass can go on behind it and a deletion remove it.
     pub fn damaged(key: Key, position: Vec<Value>, cause: impl Into<Cause>) -> Self {
         Self { damaged: Some(Arc::new((key, position))), ..Self::corrupt(cause) }
+    }
+
+    pub(crate) fn read_only(cause: &str) -> Self {
+        Self { kind: StoreErrorKind::ReadOnly, ..Self::unavailable(cause) }
     }
 
     /// What can be done about it.
@@ -66,6 +72,7 @@ impl fmt::Display for StoreError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.kind, self.damaged_key()) {
             (StoreErrorKind::Unavailable, _) => write!(f, "the store is unavailable: {}", self.cause),
+            (StoreErrorKind::ReadOnly, _) => write!(f, "the store can only be read: {}", self.cause),
             (StoreErrorKind::Corrupt, None) => write!(f, "the store holds unreadable data: {}", self.cause),
             (StoreErrorKind::Corrupt, Some(key)) => write!(f, "the record {key} is damaged: {}", self.cause),
         }

@@ -7,7 +7,10 @@ use uuid::Uuid;
 use super::Table;
 use crate::{
     record::{Identity, Mark, Owner},
-    value::{AccountId, BridgeId, CallSeq, CommandId, EventId, Label, ProjectId, RunId, RunKey, SubjectId, Timestamp},
+    value::{
+        AccountId, BridgeId, CallSeq, CommandId, EventId, ExperimentName, ProjectId, RunId, RunKey, SubjectId,
+        Timestamp,
+    },
 };
 
 /// The value of a [`Column`](super::Column). Values of one kind sort as their Rust types do: uuids and text by bytes.
@@ -54,7 +57,7 @@ into_value! {
     Integer(i64::from): i64;
     Time(Timestamp::from): Timestamp;
     Text(String::from): &str;
-    Text(|label: &Label| label.to_string()): &Label;
+    Text(|name: &ExperimentName| name.to_string()): &ExperimentName;
 }
 
 /// Names one record: its table, and a value for each column of the [table's key](Table::key).
@@ -80,14 +83,18 @@ impl Key {
         &self.values
     }
 
-    /// The key of a record that is there only while a [`copy`](super::copy) into the store is unfinished. A store that
-    /// holds it must refuse to open.
+    /// The key of a record that is there only while a [`copy`](super::copy) into the store is unfinished. The service
+    /// refuses to use a store that holds it. A store may look for it too, so as to say that as it opens.
     pub fn unfinished_copy() -> Self {
         Self::mark(Mark::Copying)
     }
 
     pub(crate) fn mark(mark: Mark) -> Self {
         Self::new(Table::MARKS, [mark.scope().into()])
+    }
+
+    pub(crate) fn migration() -> Self {
+        Self::new(Table::MARKS, [MIGRATION_SCOPE.into()])
     }
 
     pub(crate) fn budgets(project: ProjectId) -> Self {
@@ -100,10 +107,6 @@ impl Key {
 
     pub(crate) fn output_head(run: Identity) -> Self {
         Self::by_identity(Table::OUTPUT_HEADS, run)
-    }
-
-    pub(crate) fn revocation(id: Uuid) -> Self {
-        Self::new(Table::REVOCATIONS, [id.into()])
     }
 
     pub(crate) fn run(run: Identity) -> Self {
@@ -146,11 +149,11 @@ impl Key {
         Self::new(Table::SAMPLES, [account.into(), bridge.into(), sampled_at.into()])
     }
 
-    pub(crate) fn pin(project: ProjectId, experiment: &Label, card: SubjectId) -> Self {
+    pub(crate) fn pin(project: ProjectId, experiment: &ExperimentName, card: SubjectId) -> Self {
         Self::new(Table::PINS, [project.into(), experiment.into(), card.into()])
     }
 
-    pub(crate) fn experiment(project: ProjectId, name: &Label) -> Self {
+    pub(crate) fn experiment(project: ProjectId, name: &ExperimentName) -> Self {
         Self::new(Table::EXPERIMENTS, [project.into(), name.into()])
     }
 
@@ -189,6 +192,7 @@ impl fmt::Display for Key {
 }
 
 pub(super) const FLAGS_SCOPE: &str = "instance";
+pub(super) const MIGRATION_SCOPE: &str = "migration";
 
 /// A project has one such record, but a scan of a project needs a column beside it.
 pub(super) const BUDGETS_SCOPE: &str = "project";

@@ -4,7 +4,10 @@
 //! [`Index`]es, and applies a [`ChangeSet`] whole or not at all. Tables and indexes are data that it reads from
 //! [`Table::ALL`], so a store written against that list takes later kinds of record with no new code.
 //!
-//! The `testkit` feature has a conformance case for each duty that [`Store`] states.
+//! [`Upgrade`] and [`codec`] are the parts that every store would otherwise write for itself. The `testkit` feature has
+//! a conformance case for each duty that [`Store`] states.
+
+pub mod codec;
 
 mod backup;
 mod change;
@@ -14,9 +17,11 @@ mod copy;
 mod error;
 mod key;
 mod memory;
+pub(crate) mod migration;
 mod scan;
 mod schema;
 mod snapshot;
+mod upgrade;
 
 use std::sync::Arc;
 
@@ -33,6 +38,7 @@ pub use scan::Scan;
 pub(crate) use scan::{Rows, walk};
 pub use schema::{Column, FORMAT, Index, Table};
 pub use snapshot::{Snapshot, SnapshotReader};
+pub use upgrade::{NewerFormat, Upgrade};
 
 use crate::record::{Content, Record};
 
@@ -68,7 +74,9 @@ pub trait Store: Send + Sync + 'static {
     /// Leaves nothing of what was deleted or replaced so far in the files that the store itself keeps. It is called
     /// after a person has had data deleted, so it may be slow, but should hold up no other call.
     ///
-    /// A store whose files are a database server's has nothing to do.
+    /// Where a [snapshot](Self::snapshot) that is still held keeps it from that, it fails as unavailable and does not
+    /// wait: the deletion is then finished later. It never answers `Ok` while such data is left in a file that has a
+    /// name. A store whose files are a database server's has nothing to do.
     async fn erase_deleted(&self) -> Result<(), StoreError>;
 }
 

@@ -1,6 +1,6 @@
 //! Reading an index in order.
 
-use std::sync::Arc;
+use std::ops::Deref;
 
 use futures_util::{
     StreamExt,
@@ -123,8 +123,11 @@ pub(crate) type Rows<T> = BoxStream<'static, Result<T, StoreError>>;
 ///
 /// A [damaged](StoreError::damaged) record is an error in its own place, behind which the stream goes on. Any other
 /// error ends it.
-pub(crate) fn walk<T: Content>(store: &Arc<dyn Store>, scan: Scan) -> Rows<Stored<T>> {
-    let walk = Walk { store: Arc::clone(store), next: Some(scan), singly: 0 };
+pub(crate) fn walk<'a, T: Content>(
+    store: impl Deref<Target = dyn Store> + Send + 'a,
+    scan: Scan,
+) -> BoxStream<'a, Result<Stored<T>, StoreError>> {
+    let walk = Walk { store, next: Some(scan), singly: 0 };
     let pages = stream::unfold(walk, |mut walk| async move {
         let scan = walk.next.take()?;
         let rows = match walk.read(scan).await {
@@ -136,18 +139,19 @@ pub(crate) fn walk<T: Content>(store: &Arc<dyn Store>, scan: Scan) -> Rows<Store
     pages.flatten().boxed()
 }
 
-struct Walk {
-    store: Arc<dyn Store>,
+struct Walk<S> {
+    store: S,
     next: Option<Scan>,
     /// How many records are still to be read one at a time. Damage fails its whole page, sound records and all.
     singly: usize,
 }
 
-impl Walk {
+impl<S: Deref<Target = dyn Store>> Walk<S> {
     async fn read(&mut self, scan: Scan) -> Result<Vec<Stored>, StoreError> {
         let scan = if self.singly > 0 { scan.limited_to(1) } else { scan };
         self.singly = self.singly.saturating_sub(1);
-        let error = match self.store.scan(&scan).await {
+        let store: &dyn Store = &*self.store;
+        let error = match store.scan(&scan).await {
             Ok(page) => {
                 self.next = scan.following(&page)?;
                 return Ok(page);

@@ -5,8 +5,8 @@ use super::ValueKind;
 /// The version of the tables, the indexes and the serde form of records. It rises with each change that an older
 /// release could not read, or would undo with its next write.
 ///
-/// A store keeps it with its data, and refuses data of a higher one.
-pub const FORMAT: u32 = 2;
+/// A store keeps it with its data, and asks [`Upgrade`](super::Upgrade) what the number that it finds there means.
+pub const FORMAT: u32 = 3;
 
 /// The records of one kind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -121,7 +121,7 @@ columns! {
     ID = id: Uuid,
     /// A command's expiry, while it is pending.
     PENDING_UNTIL = pending_until: Time,
-    /// `open` for an open run. Format 1 gave the others their state.
+    /// `open` for an open run.
     PHASE = phase: Text,
     PROJECT = project_id: Uuid,
     RAISED_AT = raised_at: Time,
@@ -174,10 +174,7 @@ tables! {
     TOMBSTONES = tombstones(SCOPE, ID) since 1 {}
     FLAGS = flags(SCOPE) since 1 {}
     MARKS = marks(SCOPE) since 2 {}
-    REVOCATIONS = revocations(ID) since 2 {
-        1: REVOCATIONS_BY_DUE_DATE = revocations_by_due_date(DUE_AT),
-    }
-    // Format 1 had the indexes 4 to 6, 8 and 9 too.
+    // The numbers 4 to 6, 8 and 9 were those of dropped indexes.
     RUNS = runs(PROJECT, RUN_KEY, REPORTER) since 1 {
         1: RUNS_BY_ID = runs_by_id(ID),
         2: RUNS_BY_PROJECT = runs_by_project(PROJECT),
@@ -185,7 +182,7 @@ tables! {
         7: RUNS_BY_BRIDGE = runs_by_bridge(ACCOUNT, BRIDGE, BUSY_UNTIL),
         10: RUNS_BY_PARENT = runs_by_parent(CONTINUES),
     }
-    // Format 1 had the indexes 2 to 4 too.
+    // The numbers 2 to 4 were those of dropped indexes.
     FACTS = swept_runs(ID) since 1 {
         1: FACTS_BY_PROJECT = swept_runs_by_project(PROJECT),
     }

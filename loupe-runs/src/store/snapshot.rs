@@ -16,7 +16,8 @@ pub trait SnapshotReader: Send + Sync + 'static {
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError>;
 }
 
-/// A store as it was at one moment. It is a [`Store`] that refuses every commit, so [`Runs`](crate::Runs) can answer
+/// A store as it was at one moment. It is a [`Store`] that refuses every commit as
+/// [read-only](super::StoreErrorKind::ReadOnly), so [`Runs`](crate::Runs) can answer
 /// from it and [`copy`](super::copy) can read it.
 ///
 /// A database keeps old versions of its records for as long as a snapshot lives, so drop it when it has served.
@@ -41,7 +42,7 @@ impl Store for Snapshot {
     }
 
     async fn commit(&self, _: ChangeSet) -> Result<Commit, StoreError> {
-        Err(StoreError::unavailable("a snapshot cannot be written to"))
+        Err(StoreError::read_only("it is a snapshot"))
     }
 
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LabelKey, LabelValue, Reason, Slug};
+use super::{InvalidValue, LabelKey, LabelValue, Reason, Slug};
 
 /// Up to 16 named values, by which runs are found and their spend is split.
 ///
@@ -12,30 +13,35 @@ use super::{LabelKey, LabelValue, Reason, Slug};
 /// use loupe_runs::value::Labels;
 ///
 /// let mut labels = Labels::new();
-/// labels.insert("repo".parse()?, "acme/site".parse()?);
+/// labels.insert("repo".parse()?, "acme/site".parse()?)?;
 /// assert_eq!(labels.get("repo"), Some("acme/site"));
 /// # Ok::<(), loupe_runs::value::InvalidValue>(())
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "BTreeMap<LabelKey, LabelValue>")]
+#[schemars(extend("maxProperties" = Labels::MAX))]
 pub struct Labels(BTreeMap<LabelKey, LabelValue>);
 
 impl Labels {
     /// The most labels that a run has.
     pub const MAX: usize = 16;
+    pub(crate) const RULE: &str = "must be an object of at most 16 labels";
 
     /// No labels.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sets a label, and returns whether it did: a 17th key is left out.
-    pub fn insert(&mut self, key: LabelKey, value: LabelValue) -> bool {
-        let has_room = self.0.len() < Self::MAX || self.0.contains_key(&key);
-        if has_room {
-            self.0.insert(key, value);
+    /// Sets a label, in place of any with the same key.
+    ///
+    /// # Errors
+    /// It would be the 17th.
+    pub fn insert(&mut self, key: LabelKey, value: LabelValue) -> Result<(), InvalidValue> {
+        if self.0.len() == Self::MAX && !self.0.contains_key(&key) {
+            return Err(InvalidValue::new(Self::RULE));
         }
-        has_room
+        self.0.insert(key, value);
+        Ok(())
     }
 
     /// The value of the label `key`.
@@ -62,29 +68,32 @@ impl Labels {
     pub(crate) fn stamp(&mut self, stamp: &Self) {
         if !self.includes(stamp) {
             let own = std::mem::replace(self, stamp.clone());
-            self.extend(own.0.into_iter().filter(|(key, _)| !stamp.0.contains_key(key)));
+            self.insert_what_fits(own.0.into_iter().filter(|(key, _)| !stamp.0.contains_key(key)));
         }
     }
 
-    pub(crate) fn merge(&mut self, later: &Self) {
-        self.extend(later.0.clone());
-    }
-}
-
-/// [Inserts](Labels::insert) each.
-impl Extend<(LabelKey, LabelValue)> for Labels {
-    fn extend<I: IntoIterator<Item = (LabelKey, LabelValue)>>(&mut self, labels: I) {
+    /// Sets each label for which there is room, as the specification has it for a report's.
+    pub(crate) fn insert_what_fits(&mut self, labels: impl IntoIterator<Item = (LabelKey, LabelValue)>) {
         for (key, value) in labels {
-            self.insert(key, value);
+            self.insert(key, value).ok();
         }
     }
 }
 
-impl FromIterator<(LabelKey, LabelValue)> for Labels {
-    fn from_iter<I: IntoIterator<Item = (LabelKey, LabelValue)>>(labels: I) -> Self {
-        let mut all = Self::new();
-        all.extend(labels);
-        all
+impl TryFrom<BTreeMap<LabelKey, LabelValue>> for Labels {
+    type Error = InvalidValue;
+
+    fn try_from(labels: BTreeMap<LabelKey, LabelValue>) -> Result<Self, InvalidValue> {
+        if labels.len() > Self::MAX { Err(InvalidValue::new(Self::RULE)) } else { Ok(Self(labels)) }
+    }
+}
+
+impl IntoIterator for Labels {
+    type Item = (LabelKey, LabelValue);
+    type IntoIter = std::collections::btree_map::IntoIter<LabelKey, LabelValue>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
     }
 }
 
@@ -96,10 +105,11 @@ impl FromIterator<(LabelKey, LabelValue)> for Labels {
 /// let cause = Cause::usage_limit().with_message("The limit resets at noon.");
 /// assert_eq!(cause.kind.as_str(), "usage-limit");
 /// ```
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Cause {
-    /// What runs are grouped by. The known kinds each have a constructor, and a bridge may send any other.
+    /// What runs are grouped by. The known kinds are `usage-limit`, `auth`, `network`, `provider`, `max-turns`,
+    /// `killed`, `timeout` and `budget`. A bridge may send any other.
     pub kind: Slug,
     /// What happened, in words. It goes with the sweep.
     pub message: Option<Reason>,

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use uuid::{Builder, Uuid};
 
-use super::{InvalidValue, Timestamp};
+use super::{InvalidValue, Timestamp, inline_schema};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)+) => {$(
@@ -20,6 +20,11 @@ macro_rules! ids {
                 Self(Uuid::new_v4())
             }
 
+            /// The id that `name` always gives, in every process and every release.
+            pub fn named(name: &str) -> Self {
+                Self(Uuid::new_v5(&Uuid::NAMESPACE_OID, name.as_bytes()))
+            }
+
             /// The id that is this uuid.
             pub const fn from_uuid(uuid: Uuid) -> Self {
                 Self(uuid)
@@ -30,6 +35,8 @@ macro_rules! ids {
                 self.0
             }
         }
+
+        inline_schema!($name, { "type": "string", "format": "uuid" });
 
         impl From<Uuid> for $name {
             fn from(uuid: Uuid) -> Self {
@@ -65,6 +72,8 @@ ids! {
     /// A project of the host.
     ProjectId;
     /// The id that a bridge gave itself. It names a bridge only together with an [`AccountId`].
+    ///
+    /// A run is known by its bridge and its key, so a bridge must keep its id: see [`BridgeId::named`].
     BridgeId;
     /// The server's id of a run.
     RunId;
@@ -107,6 +116,11 @@ mod tests {
     fn run_ids_sort_by_arrival_time() {
         let ids = [0, 1, 60, 4_000_000_000].map(|second| RunId::received_at(Timestamp::from_unix_seconds(second)));
         assert!(ids.is_sorted());
+    }
+
+    #[test]
+    fn the_id_of_a_name_never_changes() {
+        assert_eq!(BridgeId::named("queue").to_string(), "fb3aa2b2-33e1-59c5-9602-fe9cd08c6668");
     }
 
     #[test]

@@ -13,7 +13,9 @@ mod about;
 mod id;
 mod named;
 mod number;
+mod pattern;
 mod result;
+mod schema;
 mod state;
 mod subject;
 mod text;
@@ -25,14 +27,17 @@ use std::borrow::Cow;
 pub use about::{Cause, Labels};
 pub use id::{AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SessionId, SubjectId, WorkRequestId};
 pub(crate) use named::named_enum;
+pub(crate) use number::Dollars;
 pub use number::{CallSeq, CardNumber, Count, ExitCode, MicroUsd, Percent};
 pub use result::{ResultFields, ResultReason, ResultStatus};
+pub(crate) use schema::{inline_schema, serde_as_text};
 pub use state::{RunKind, State};
 pub use subject::Subject;
 pub(crate) use text::{AskId, UsageModel, folded, without_escapes, without_nul};
 pub use text::{
-    BackgroundId, BridgeName, BudgetName, CliVersion, HarnessAccount, HarnessSessionId, Label, LabelKey, LabelValue,
-    MetricKey, ModelName, Output, Purpose, Reason, RuleId, Signature, SkipReason, Slug, Title, ToolInput, ToolName,
+    BackgroundId, BridgeName, BudgetName, CliVersion, ExperimentName, HarnessAccount, HarnessSessionId, LabelKey,
+    LabelValue, MetricKey, ModelName, Output, Purpose, Reason, RuleId, Signature, SkipReason, Slug, Title, ToolInput,
+    ToolName, VariantName,
 };
 pub use time::Timestamp;
 pub use zone::TimeZone;

@@ -1,6 +1,6 @@
 //! Enums whose variants each have one name, used on the wire and in storage alike.
 
-/// Declares such an enum, with `ALL`, `as_str`, `Display`, `FromStr` and serde.
+/// Declares such an enum, with `ALL`, `as_str`, `Display`, `FromStr`, serde and a JSON schema.
 macro_rules! named_enum {
     ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)+ }) => {
         $(#[$meta])*
@@ -21,6 +21,8 @@ macro_rules! named_enum {
                 }
             }
         }
+
+        $crate::value::inline_schema!($name, { "type": "string", "enum": [$($text),+] });
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

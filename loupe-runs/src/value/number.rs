@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::InvalidValue;
+use super::{InvalidValue, inline_schema};
 
 macro_rules! bounded {
     ($($(#[$meta:meta])* $name:ident($int:ty) = $min:literal ..= $max:literal;)+) => {$(
@@ -27,6 +27,8 @@ macro_rules! bounded {
                 self.0
             }
         }
+
+        inline_schema!($name, { "type": "integer", "minimum": ($min as $int), "maximum": ($max as $int) });
 
         impl TryFrom<i64> for $name {
             type Error = InvalidValue;
@@ -121,8 +123,12 @@ impl From<u32> for Count {
 #[serde(transparent)]
 pub struct MicroUsd(Count);
 
+inline_schema!(MicroUsd, { "type": "integer", "minimum": 0 });
+
 impl MicroUsd {
     pub(crate) const RULE: &str = "must be a number from 0 to 999999.999999";
+    /// The most that the API can state in dollars.
+    pub(crate) const MAX_STATED: Self = Self(Count(999_999_999_999));
 
     /// This many millionths of a dollar.
     pub fn new(micros: u64) -> Self {
@@ -134,8 +140,10 @@ impl MicroUsd {
     /// # Errors
     /// The price is not from 0 to 999999.999999.
     pub fn from_dollars(dollars: f64) -> Result<Self, InvalidValue> {
-        let in_range = (0.0..=999_999.999_999).contains(&dollars);
-        in_range.then(|| Self::new((dollars * 1e6).round() as u64)).ok_or(InvalidValue::new(Self::RULE))
+        if !(0.0..=999_999.999_999).contains(&dollars) {
+            return Err(InvalidValue::new(Self::RULE));
+        }
+        Ok(Self::new((dollars * 1e6).round() as u64))
     }
 
     /// Millionths of a dollar.
@@ -152,6 +160,27 @@ impl MicroUsd {
 impl fmt::Display for MicroUsd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{:06}", self.get() / 1_000_000, self.get() % 1_000_000)
+    }
+}
+
+/// An amount whose serde form is a number of dollars. Up to [`MicroUsd::MAX_STATED`] that is exact.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "f64", into = "f64")]
+pub(crate) struct Dollars(pub(crate) MicroUsd);
+
+inline_schema!(Dollars, { "type": "number", "minimum": 0, "maximum": 999_999.999_999 });
+
+impl TryFrom<f64> for Dollars {
+    type Error = InvalidValue;
+
+    fn try_from(dollars: f64) -> Result<Self, InvalidValue> {
+        MicroUsd::from_dollars(dollars).map(Self)
+    }
+}
+
+impl From<Dollars> for f64 {
+    fn from(amount: Dollars) -> Self {
+        amount.0.to_dollars()
     }
 }
 
@@ -185,6 +214,8 @@ saturating_sums!(Count, MicroUsd);
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Percent(f64);
+
+inline_schema!(Percent, { "type": "number", "minimum": 0, "maximum": 100 });
 
 impl Percent {
     pub(crate) const RULE: &str = "must be a number from 0 to 100";

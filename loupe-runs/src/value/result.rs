@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{InvalidValue, named_enum, without_nul};
+use super::{InvalidValue, inline_schema, named_enum, without_nul};
 
 named_enum! {
     /// What a worker says of its own work.
@@ -64,19 +64,14 @@ named_enum! {
 }
 
 /// The optional fields of a structured result: a JSON object whose compact form has at most 4000 bytes.
-///
-/// Its serde form is that compact text, so that no store has to cope with its nesting or reorders its keys.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[serde(try_from = "Value", into = "Value")]
 pub struct ResultFields(String);
+
+inline_schema!(ResultFields, { "type": "object" });
 
 impl ResultFields {
     const MAX_BYTES: usize = 4000;
-
-    /// The fields as a JSON object.
-    pub fn to_json(&self) -> Value {
-        serde_json::from_str(&self.0).unwrap_or_default()
-    }
 }
 
 impl TryFrom<Value> for ResultFields {
@@ -84,11 +79,19 @@ impl TryFrom<Value> for ResultFields {
 
     fn try_from(fields: Value) -> Result<Self, InvalidValue> {
         let text = fields.to_string();
-        // Reading the text back also refuses a nesting deeper than `to_json` could read.
-        match (text.len() <= Self::MAX_BYTES).then(|| serde_json::from_str::<Map<_, _>>(&text)) {
-            Some(Ok(object)) => Ok(Self(replace_nul(object.into()).to_string())),
-            _ => Err(InvalidValue::new("must be a JSON object of at most 4000 bytes")),
+        // Reading the text back also refuses a nesting that is too deep to be read later.
+        if text.len() <= Self::MAX_BYTES
+            && let Ok(object) = serde_json::from_str::<Map<_, _>>(&text)
+        {
+            return Ok(Self(replace_nul(object.into()).to_string()));
         }
+        Err(InvalidValue::new("must be a JSON object of at most 4000 bytes"))
+    }
+}
+
+impl From<ResultFields> for Value {
+    fn from(fields: ResultFields) -> Self {
+        serde_json::from_str(&fields.0).unwrap_or_default()
     }
 }
 

@@ -116,6 +116,11 @@ impl State {
         matches!(self.meaning().0, Class::Outcome)
     }
 
+    /// Whether a report of this state says how the run ended: with its time, and maybe an output and a usage.
+    pub(crate) const fn has_ending(self) -> bool {
+        self.is_outcome() || matches!(self, Self::Stopped)
+    }
+
     /// Whether a bridge may report this state. The server sets the others.
     pub(crate) const fn is_set_by_bridge(self) -> bool {
         matches!(self.meaning().0, Class::Open { .. } | Class::Outcome | Class::ClosedByBridge)

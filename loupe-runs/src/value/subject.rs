@@ -1,17 +1,19 @@
 //! What a run is about.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CardNumber, InvalidValue, Slug, SubjectId};
 
 /// What a run is about: a card, which has a number, or something else, which has none.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Unchecked")]
 pub struct Subject {
-    #[serde(rename = "type")]
+    #[serde(rename = "subjectType")]
     kind: Slug,
+    #[serde(rename = "subjectId")]
     id: SubjectId,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "cardNumber")]
     number: Option<CardNumber>,
 }
 
@@ -54,17 +56,19 @@ impl Subject {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct Unchecked {
-    r#type: Slug,
-    id: SubjectId,
-    number: Option<CardNumber>,
+    subject_type: Slug,
+    subject_id: SubjectId,
+    /// Required for a `card`, and refused for any other subject.
+    card_number: Option<CardNumber>,
 }
 
 impl TryFrom<Unchecked> for Subject {
     type Error = InvalidValue;
 
     fn try_from(subject: Unchecked) -> Result<Self, InvalidValue> {
-        Self::new(subject.r#type, subject.id, subject.number)
+        Self::new(subject.subject_type, subject.subject_id, subject.card_number)
     }
 }

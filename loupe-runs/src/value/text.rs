@@ -11,7 +11,10 @@ use std::{
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::InvalidValue;
+use super::{
+    InvalidValue, inline_schema,
+    pattern::{Class::*, Pattern},
+};
 
 /// The conversions that all text types share. Each type supplies `TryFrom<String>`, which holds its rule.
 macro_rules! text_conversions {
@@ -54,7 +57,7 @@ macro_rules! text_conversions {
 }
 
 macro_rules! names {
-    ($($(#[$doc:meta])* $name:ident($rule:literal) = $holds:expr;)+) => {$(
+    ($($(#[$doc:meta])* $name:ident($rule:literal) = $pattern:expr;)+) => {$(
         $(#[$doc])*
         #[doc = concat!("\n\nIt ", $rule, ".")]
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -65,40 +68,64 @@ macro_rules! names {
             type Error = InvalidValue;
 
             fn try_from(text: String) -> Result<Self, InvalidValue> {
-                if $holds(&text) { Ok(Self(text)) } else { Err(InvalidValue::new($rule)) }
+                if $pattern.matches(&text) { Ok(Self(text)) } else { Err(InvalidValue::new($rule)) }
             }
         }
 
         text_conversions!(pub $name);
+        inline_schema!($name, { "type": "string", "pattern": ($pattern.regex()) });
     )+};
 }
+
+const EXPERIMENT_NAME: Pattern = Pattern { first: LowerOrDigit, rest: LowerOrDigit, signs: "_-", longest: 64 };
 
 names! {
     /// A subject type, work kind, worker pool, harness or capability, such as `claude-code`.
     Slug("must be 1 to 40 lower-case letters, digits and hyphens, and start with a letter")
-        = pattern(u8::is_ascii_lowercase, lower_or_digit, "-", 40);
+        = Pattern { first: Lower, rest: LowerOrDigit, signs: "-", longest: 40 };
     /// The workflow rule that opened a work request, such as `implement-on-entry`.
     RuleId("must be 1 to 100 lower-case letters, digits, dots, underscores and hyphens, and start with a letter or digit")
-        = pattern(lower_or_digit, lower_or_digit, "._-", 100);
-    /// The name of an experiment or of one of its variants, such as `impl-model`.
-    Label("must be 1 to 64 lower-case letters, digits, underscores and hyphens, and start with a letter or digit")
-        = pattern(lower_or_digit, lower_or_digit, "_-", 64);
+        = Pattern { first: LowerOrDigit, rest: LowerOrDigit, signs: "._-", longest: 100 };
+    /// The name of an experiment, such as `impl-model`.
+    ExperimentName("must be 1 to 64 lower-case letters, digits, underscores and hyphens, and start with a letter or digit")
+        = EXPERIMENT_NAME;
+    /// The name of one variant of an experiment, such as `opus`.
+    VariantName("must be 1 to 64 lower-case letters, digits, underscores and hyphens, and start with a letter or digit")
+        = EXPERIMENT_NAME;
     /// A metric that an experiment wants compared, such as `merge-rate`.
     MetricKey("must be 1 to 64 lower-case letters, digits, colons and hyphens, and start with a letter")
-        = pattern(u8::is_ascii_lowercase, lower_or_digit, ":-", 64);
+        = Pattern { first: Lower, rest: LowerOrDigit, signs: ":-", longest: 64 };
     /// The short name of the harness account that a worker uses: never a path or a key.
     HarnessAccount("must be 1 to 64 letters, digits, dots, underscores and hyphens, and start with a letter or digit")
-        = pattern(u8::is_ascii_alphanumeric, u8::is_ascii_alphanumeric, "._-", 64);
+        = Pattern { first: LetterOrDigit, rest: LetterOrDigit, signs: "._-", longest: 64 };
     /// A harness's own id of a session, such as a Codex thread id.
     HarnessSessionId("must be 1 to 100 letters, digits, dots, colons, underscores and hyphens, and start with a letter or digit")
-        = pattern(u8::is_ascii_alphanumeric, u8::is_ascii_alphanumeric, ".:_-", 100);
+        = Pattern { first: LetterOrDigit, rest: LetterOrDigit, signs: ".:_-", longest: 100 };
     /// The name of one of a run's [`Labels`](super::Labels), such as `repo`.
     LabelKey("must be 1 to 40 lower-case letters, digits, dots, underscores and hyphens, and start with a letter")
-        = pattern(u8::is_ascii_lowercase, lower_or_digit, "._-", 40);
-    /// The model that a harness runs or that a variant asks for.
-    ModelName("must be 1 to 100 characters, not blank, with no control character")
-        = |text: &str| !text.trim().is_empty() && text.chars().count() <= 100 && !text.contains(char::is_control);
+        = Pattern { first: Lower, rest: LowerOrDigit, signs: "._-", longest: 40 };
 }
+
+/// The model that a harness runs or that a variant asks for.
+///
+/// It must be 1 to 100 characters, not blank, with no control character.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ModelName(String);
+
+impl TryFrom<String> for ModelName {
+    type Error = InvalidValue;
+
+    fn try_from(text: String) -> Result<Self, InvalidValue> {
+        if text.trim().is_empty() || text.chars().count() > 100 || text.contains(char::is_control) {
+            return Err(InvalidValue::new("must be 1 to 100 characters, not blank, with no control character"));
+        }
+        Ok(Self(text))
+    }
+}
+
+text_conversions!(pub ModelName);
+inline_schema!(ModelName, { "type": "string", "minLength": 1, "maxLength": 100, "pattern": "\\S" });
 
 impl Slug {
     pub(super) fn known(slug: &'static str) -> Self {
@@ -123,6 +150,7 @@ macro_rules! free_texts {
         }
 
         text_conversions!($vis $name);
+        inline_schema!($name, { "type": "string", "minLength": $min, "maxLength": $max });
     )+};
 }
 
@@ -187,8 +215,14 @@ impl Serialize for ToolInput {
 }
 
 text_conversions!(pub ToolInput);
+inline_schema!(ToolInput, { "type": "string", "maxLength": 20_000 });
 
 impl Output {
+    /// The text without ANSI escapes.
+    pub fn plain(&self) -> Cow<'_, str> {
+        without_escapes(self)
+    }
+
     /// The last 4000 characters of `text`: the end of an output is what says how the work went.
     pub fn tail(text: &str) -> Self {
         let excess = text.chars().count().saturating_sub(4000);
@@ -252,18 +286,6 @@ pub(crate) fn without_escapes(text: &str) -> Cow<'_, str> {
 /// The form in which texts that differ only in letter case are equal.
 pub(crate) fn folded(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { caseless::default_case_fold_str(text) }
-}
-
-fn pattern(first: fn(&u8) -> bool, rest: fn(&u8) -> bool, signs: &str, max: usize) -> impl Fn(&str) -> bool {
-    move |text| {
-        text.len() <= max
-            && text.as_bytes().first().is_some_and(first)
-            && text.bytes().all(|byte| rest(&byte) || signs.as_bytes().contains(&byte))
-    }
-}
-
-fn lower_or_digit(byte: &u8) -> bool {
-    byte.is_ascii_lowercase() || byte.is_ascii_digit()
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use std::{
 use chrono::{DateTime, Datelike, FixedOffset, NaiveDateTime, SecondsFormat};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 
-use super::InvalidValue;
+use super::{InvalidValue, inline_schema};
 
 /// A point in time, to the millisecond, in the years 1 to 9999 of UTC. Arithmetic saturates at those ends.
 ///
@@ -25,6 +25,8 @@ use super::InvalidValue;
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timestamp(i64);
+
+inline_schema!(Timestamp, { "type": "string", "format": "date-time" });
 
 impl Timestamp {
     /// The first moment of the year 1.

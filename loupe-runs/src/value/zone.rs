@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr, sync::LazyLock};
 use jiff::tz::TimeZoneDatabase;
 use serde::{Deserialize, Serialize};
 
-use super::{InvalidValue, Timestamp};
+use super::{InvalidValue, Timestamp, inline_schema};
 
 static ZONES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundled);
 
@@ -24,6 +24,8 @@ static ZONES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundl
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct TimeZone(jiff::tz::TimeZone);
+
+inline_schema!(TimeZone, { "type": "string", "examples": ["Europe/Berlin"] });
 
 impl TimeZone {
     /// Its name, such as `Europe/Berlin`.

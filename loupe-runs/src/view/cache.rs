@@ -1,9 +1,6 @@
 //! The parts of segments that were read lately. A segment never changes, so none can be out of date.
 
-use std::{
-    fmt,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hashbrown::HashMap;
 use uuid::Uuid;
@@ -12,46 +9,20 @@ use super::{Entry, Part, Parts, Segment};
 use crate::value::ProjectId;
 
 /// About what a million runs take.
-const MOST_BYTES: usize = 80 << 20;
-/// So much can be lent before a full cache gives anything up.
-const SPARE_BYTES: usize = 8 << 20;
+const USUAL_CAPACITY: usize = 80 << 20;
 
-#[derive(Default)]
 pub(crate) struct Cache(Mutex<Held>);
 
-#[derive(Default)]
 struct Held {
     /// By the start of their range, so that a segment takes the place of the one that it replaces.
     segments: HashMap<(ProjectId, i64), (Uuid, Segment)>,
     bytes: usize,
-    lent: usize,
+    capacity: usize,
 }
 
-/// Memory that a service's cache does without, until this is dropped. See [`Runs::lend_memory`](crate::Runs::lend_memory).
-#[must_use]
-pub struct MemoryLoan {
-    cache: Arc<Cache>,
-    bytes: usize,
-}
-
-impl MemoryLoan {
-    /// Gives back all but `bytes`.
-    pub fn shrink_to(&mut self, bytes: usize) {
-        let returned = self.bytes.saturating_sub(bytes);
-        self.bytes -= returned;
-        self.cache.held().lent -= returned;
-    }
-}
-
-impl Drop for MemoryLoan {
-    fn drop(&mut self) {
-        self.shrink_to(0);
-    }
-}
-
-impl fmt::Debug for MemoryLoan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("MemoryLoan").field("bytes", &self.bytes).finish_non_exhaustive()
+impl Default for Cache {
+    fn default() -> Self {
+        Self(Mutex::new(Held { segments: HashMap::new(), bytes: 0, capacity: USUAL_CAPACITY }))
     }
 }
 
@@ -70,18 +41,23 @@ impl Cache {
 
     pub(crate) fn put(&self, project: ProjectId, entry: &Entry, segment: &Segment) {
         let (mut segment, mut held) = (segment.clone(), self.held());
-        Self::never_holds().iter().for_each(|part| segment.blocks[part as usize] = None);
+        for part in Self::never_holds().iter() {
+            segment.blocks[part as usize] = None;
+        }
         held.bytes += size_of(&segment);
         let replaced = held.segments.insert((project, entry.start), (entry.id, segment));
         held.bytes -= replaced.map_or(0, |(_, segment)| size_of(&segment));
         held.trim();
     }
 
-    pub(crate) fn lend(self: &Arc<Self>, bytes: usize) -> MemoryLoan {
-        let (bytes, mut held) = (bytes.min(MOST_BYTES + SPARE_BYTES), self.held());
-        held.lent += bytes;
+    pub(crate) fn capacity(&self) -> usize {
+        self.held().capacity
+    }
+
+    pub(crate) fn set_capacity(&self, bytes: usize) {
+        let mut held = self.held();
+        held.capacity = bytes;
         held.trim();
-        MemoryLoan { cache: Arc::clone(self), bytes }
     }
 
     fn held(&self) -> MutexGuard<'_, Held> {
@@ -91,9 +67,8 @@ impl Cache {
 
 impl Held {
     fn trim(&mut self) {
-        let most = MOST_BYTES.saturating_sub(self.lent.saturating_sub(SPARE_BYTES));
         // Any will do. Taking the least recent would leave a scan of more than fits with no hit at all.
-        while self.bytes > most
+        while self.bytes > self.capacity
             && let Some(&any) = self.segments.keys().nth(fastrand::usize(..self.segments.len()))
         {
             self.bytes -= self.segments.remove(&any).map_or(0, |(_, segment)| size_of(&segment));
@@ -112,20 +87,20 @@ mod tests {
     use crate::view::Draft;
 
     #[test]
-    fn it_does_without_what_is_lent() {
-        let (cache, segment) = (Arc::new(Cache::default()), Draft::new(Parts::ALL).finish());
+    fn it_holds_as_much_as_its_capacity() {
+        let (cache, segment) = (Cache::default(), Draft::new(Parts::ALL).finish());
         let entry = Entry::from_figures(Default::default());
         let fill = || {
-            (0..=MOST_BYTES / 4096).for_each(|_| cache.put(ProjectId::random(), &entry, &segment));
+            for _ in 0..=USUAL_CAPACITY / 4096 {
+                cache.put(ProjectId::random(), &entry, &segment);
+            }
             mebibytes(&cache)
         };
         assert_eq!(fill(), 80);
-        let (spare, mut large) = (cache.lend(8 << 20), cache.lend(usize::MAX));
-        assert_eq!((mebibytes(&cache), fill()), (0, 0));
-        large.shrink_to(30 << 20);
-        assert_eq!(fill(), 50);
-        drop(large);
-        assert_eq!((fill(), spare.bytes), (80, 8 << 20));
+        cache.set_capacity(30 << 20);
+        assert_eq!((mebibytes(&cache), fill()), (30, 30));
+        cache.set_capacity(0);
+        assert_eq!(fill(), 0);
     }
 
     #[test]

@@ -39,16 +39,16 @@ impl<'a> Draft<'a> {
         self.weight
     }
 
-    pub(crate) fn add_run(&mut self, sequence: i64, run: Run) {
-        let words = if self.parts.has(Part::Text) { searchable(&run) } else { String::new() };
+    pub(crate) fn add_run(&mut self, sequence: i64, run: &Run) {
+        let words = if self.parts.has(Part::Text) { searchable(run) } else { String::new() };
         self.weight += weigh(words.len(), run.tools.len());
         self.texts[Field::Words as usize].push(words.into_bytes().into());
-        self.text(Field::Pool, run.pool.as_deref());
+        self.text(Field::Pool, run.detail.pool.as_deref());
         self.id(Field::Id, Some(run.id));
-        self.id(Field::Key, run.key);
+        self.id(Field::Key, run.detail.key);
         self.id(Field::Session, run.session);
         let live = [(Flag::Live, true), (Flag::CallsForAttention, run.calls_for_attention())];
-        self.add(sequence, &run.into(), bits(live));
+        self.add(sequence, &run.facts, bits(live));
     }
 
     pub(crate) fn add_swept(&mut self, sequence: i64, facts: &Facts) {
@@ -99,13 +99,14 @@ impl<'a> Draft<'a> {
     }
 
     fn add(&mut self, sequence: i64, run: &Facts, flags: u64) {
-        let (row, subject, experiment) = (self.rows() as u64, &run.work.subject, run.experiment.as_ref());
+        let row = self.rows() as u64;
+        let subject = &run.subject;
         self.number(Field::Sequence, sequence.cast_unsigned());
         self.number(Field::Flags, flags | flags_of(run));
         self.number(Field::Dated, number_of(run.spent_at().unwrap_or(run.received_at)));
         self.number(Field::Received, number_of(run.received_at));
-        self.known(Field::Cost, run.metrics.cost.map(MicroUsd::get));
-        self.known(Field::Duration, run.metrics.duration_ms.map(Count::get));
+        self.known(Field::Cost, run.cost().map(MicroUsd::get));
+        self.known(Field::Duration, run.duration_ms().map(Count::get));
         self.number(Field::CountedCost, run.counted_cost().get());
 
         self.id(Field::SubjectId, Some(subject.id()));
@@ -113,17 +114,14 @@ impl<'a> Draft<'a> {
         self.number(Field::CardNumber, subject.card_number().map_or(0, |number| number.get().into()));
         self.text(Field::SubjectName, run.labels.get(subject.kind()).filter(|_| !subject.is_card()));
 
-        self.text(Field::State, Some(run.state.as_str()));
-        self.text(Field::Kind, Some(run.kind.as_str()));
-        self.text(Field::WorkKind, run.work.kind.as_deref());
-        self.text(Field::Harness, run.harness.name.as_deref());
-        self.text(Field::Account, run.harness.account.as_deref());
-        self.text(Field::ReportedModel, run.harness.model.as_deref());
-        self.id(Field::Bridge, run.bridge);
-        self.text(Field::Cause, run.cause.as_deref());
-        self.text(Field::Experiment, experiment.map(|it| it.name.as_str()));
-        self.text(Field::Variant, experiment.map(|it| it.variant.as_str()));
-        self.text(Field::RequestedModel, experiment.and_then(|it| it.requested_model.as_deref()));
+        for &field in Part::Names.fields() {
+            match field {
+                Field::Bridge => self.id(field, run.bridge),
+                // It is no fact, so the caller has added it.
+                Field::Pool => {}
+                _ => self.bytes(field, field.name_in(run).unwrap_or_default()),
+            }
+        }
 
         for (model, share) in run.usage.iter().flat_map(|usage| usage.models()) {
             self.number(Field::ShareOf, row);

@@ -1,11 +1,21 @@
-//! Which columns a segment has, and in which of its parts. The order of both is part of the stored format.
+//! Which columns a segment has, and in which of its parts.
+//!
+//! Any change of them changes [`VERSION`], and each project's view then fills itself anew.
 
 use std::ops::BitOr;
 
-use crate::value::Timestamp;
+use crate::{query::GroupBy, record::Facts, value::Timestamp};
+
+/// Raise it where stored segments must be made anew though their columns are the same, as when a [`Flag`] changes its
+/// meaning.
+const REVISION: u32 = 1;
 
 macro_rules! layout {
     ($($(#[$doc:meta])* $part:ident { $($(#[$field_doc:meta])* $field:ident: $holds:ident,)+ })+) => {
+        /// Stands for the columns, their order and the [`REVISION`]. A view that was written under another is never read.
+        pub(crate) const VERSION: u32 =
+            fingerprint(concat!($(stringify!($part), ":", $(stringify!($field), " ", stringify!($holds), ",",)+)+));
+
         /// Columns that are stored, read and cached together.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub(crate) enum Part {
@@ -81,6 +91,7 @@ layout! {
         /// The label that has the name of the subject's type.
         SubjectName: Text,
     }
+    /// Each is filled by [`Field::name_in`], but for the bridge and the pool.
     Names {
         State: Text,
         Kind: Text,
@@ -135,6 +146,53 @@ layout! {
     Sieve {
         SieveBits: Number,
     }
+}
+
+impl Field {
+    /// The text that a run has in a column of names.
+    pub(super) fn name_in(self, run: &Facts) -> Option<&[u8]> {
+        let name = match self {
+            Self::State => run.state.as_str(),
+            Self::Kind => run.kind.as_str(),
+            Self::WorkKind => run.work.kind.as_ref()?,
+            Self::Harness => run.harness.name.as_ref()?,
+            Self::Account => run.harness.account.as_ref()?,
+            Self::ReportedModel => run.harness.model.as_ref()?,
+            Self::Cause => run.cause_kind.as_ref()?,
+            Self::Experiment => &run.experiment.as_ref()?.name,
+            Self::Variant => &run.experiment.as_ref()?.variant,
+            Self::RequestedModel => run.experiment.as_ref()?.requested_model.as_ref()?,
+            _ => return None,
+        };
+        Some(name.as_bytes())
+    }
+
+    /// The column that has a run's value for `dimension`, unless that is of its date or its project.
+    pub(crate) fn of(dimension: &GroupBy) -> Option<Self> {
+        Some(match dimension {
+            GroupBy::Subject => Self::SubjectId,
+            GroupBy::WorkKind => Self::WorkKind,
+            GroupBy::Harness => Self::Harness,
+            GroupBy::Account => Self::Account,
+            GroupBy::Bridge => Self::Bridge,
+            GroupBy::Model => Self::Model,
+            GroupBy::State => Self::State,
+            GroupBy::Cause => Self::Cause,
+            GroupBy::Label(_) => Self::Label,
+            GroupBy::Day | GroupBy::Week | GroupBy::Month | GroupBy::Project => return None,
+        })
+    }
+}
+
+/// FNV-1a, seeded with the revision.
+const fn fingerprint(columns: &str) -> u32 {
+    let mut hash = 0x811c_9dc5 ^ REVISION;
+    let mut rest = columns.as_bytes();
+    while let [byte, later @ ..] = rest {
+        hash = (hash ^ *byte as u32).wrapping_mul(0x0100_0193);
+        rest = later;
+    }
+    hash
 }
 
 /// A set of [`Part`]s.

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 use uuid::Uuid;
 
 use super::{
-    Draft, Field, Flag, Part, Parts, Segment,
+    Draft, Field, Flag, Part, Parts, Segment, VERSION,
     block::{Block, BlockWriter},
     draft::weight_of,
 };
@@ -25,6 +25,8 @@ pub(crate) struct Manifest {
     pub(crate) filled: i64,
     /// By sequence. Each one's range reaches to the start of the next, and the first starts at 0.
     pub(crate) entries: Vec<Entry>,
+    /// The stored view has another [`VERSION`], so it counts as empty. The fold deletes it, and fills a new one.
+    pub(crate) is_outdated: bool,
 }
 
 /// What is known of a segment without reading it.
@@ -54,19 +56,24 @@ impl Manifest {
         let (mut block, figures) = (BlockWriter::default(), Vec::from_iter(self.entries.iter().map(Entry::figures)));
         block.numbers(&[self.filled.cast_unsigned()]);
         (0..FIGURES).for_each(|place| block.numbers(&Vec::from_iter(figures.iter().map(|entry| entry[place]))));
-        ViewChunk { project, segment: Uuid::nil(), place: 0, bytes: block.finish().bytes().to_vec() }
+        ViewChunk { project, segment: Uuid::nil(), place: 0, layout: VERSION, bytes: block.finish().bytes().to_vec() }
     }
 
     /// A project that has none has nothing filled in.
     pub(crate) fn of(record: Option<ViewChunk>) -> Result<Self, StoreError> {
-        record.map_or(Ok(Self::default()), |record| Self::decode(record.bytes))
+        match record {
+            None => Ok(Self::default()),
+            Some(record) if record.layout != VERSION => Ok(Self { is_outdated: true, ..Self::default() }),
+            Some(record) => Self::decode(record.bytes),
+        }
     }
 
     pub(super) fn decode(bytes: Vec<u8>) -> Result<Self, StoreError> {
         let block = Block::decode(bytes, 1 + FIGURES)?;
         let columns: [_; FIGURES] = std::array::from_fn(|place| block.column(1 + place));
         let entry = |row| Entry::from_figures(columns.each_ref().map(|column| column.get(row)));
-        Ok(Self { filled: block.column(0).get(0).cast_signed(), entries: (0..columns[0].len()).map(entry).collect() })
+        let entries = (0..columns[0].len()).map(entry).collect();
+        Ok(Self { filled: block.column(0).get(0).cast_signed(), entries, is_outdated: false })
     }
 
     /// The place of the segment whose range has `sequence`, unless there is no segment.
@@ -140,6 +147,7 @@ impl Entry {
                 project,
                 segment: id,
                 place: place(part, nth),
+                layout: VERSION,
                 bytes: bytes.into(),
             };
             records.extend(bytes.chunks(CHUNK).enumerate().map(record));

@@ -2,7 +2,7 @@
 //!
 //! A [`Segment`] holds the runs of one range of sequences, and never changes. It has several [`Part`]s, so that a
 //! question reads only the columns that it needs. A project's [`Manifest`] lists its segments. This module has the
-//! format and the scans; `service::view` reads it, and `service::fold` writes it.
+//! format and the scans; `service::view` reads and writes it.
 
 mod attention;
 mod block;
@@ -18,9 +18,8 @@ mod sieve;
 pub(crate) use attention::Attention;
 pub(crate) use block::Column;
 pub(crate) use cache::Cache;
-pub use cache::MemoryLoan;
 pub(crate) use draft::Draft;
-pub(crate) use layout::{Field, Flag, Part, Parts, number_of, time_of};
+pub(crate) use layout::{Field, Flag, Part, Parts, VERSION, number_of, time_of};
 pub(crate) use manifest::{Entry, Manifest};
 pub(crate) use segment::Segment;
 pub(crate) use selection::{Matches, Selection};

@@ -14,8 +14,14 @@ const SHORTEST_ID_END: usize = 8;
 
 /// The texts of a run that a search looks through, a line for each, so that no phrase runs from one into the next.
 pub(super) fn searchable(run: &Run) -> String {
-    let (title, cause) = (run.title.as_deref(), run.cause.as_ref().map(|cause| cause.kind.as_str()));
-    let texts = [title, run.work.kind.as_deref(), cause, run.cause_message(), run.failure_reason(), Some(&run.output)];
+    let texts = [
+        run.detail.title.as_deref(),
+        run.work.kind.as_deref(),
+        run.cause_kind.as_deref(),
+        run.detail.cause_message.as_deref(),
+        run.detail.outcome.failure_reason.as_deref(),
+        Some(&run.detail.output),
+    ];
     let mut lines = String::new();
     for text in texts.into_iter().flatten().chain(run.labels.iter().map(|(_, value)| value.as_str())) {
         push_comparable(&mut lines, &without_escapes(text));

@@ -25,7 +25,7 @@ pub(crate) struct Selection {
     /// All of these [`Flag`]s are set.
     flags: u64,
     conditions: Vec<Condition>,
-    session: Option<Uuid>,
+    sessions: Vec<Uuid>,
     terms: Vec<Term>,
 }
 
@@ -43,25 +43,37 @@ enum Condition {
 }
 
 impl Selection {
-    /// All of `filter` but the look for a later run, which takes an [`Attention`](super::Attention).
     pub(crate) fn of(filter: &RunFilter) -> Self {
-        let mut selection = Self { session: filter.session.map(Into::into), ..Self::default() };
-        selection.terms = filter.search.as_deref().map(Term::all_of).unwrap_or_default();
-        selection.add_names(filter);
-        selection.add_times(filter);
-        let conditions = &mut selection.conditions;
-        conditions.extend(
-            filter.card_number.map(|it| Condition::Within(Field::CardNumber, it.get().into()..=it.get().into())),
-        );
-        conditions.extend(filter.used_model.iter().map(|model| Condition::Has(Field::Model, model.clone().into())));
+        Self::default().and(filter)
+    }
+
+    /// Adds all of `filter` but the look for a later run, which takes an [`Attention`](super::Attention).
+    pub(crate) fn and(mut self, filter: &RunFilter) -> Self {
+        self.sessions.extend(filter.session.map(Uuid::from));
+        self.add_names(filter);
+        self.add_times(filter);
+        if let Some(number) = filter.card_number {
+            let number = u64::from(number.get());
+            self.conditions.push(Condition::Within(Field::CardNumber, number..=number));
+        }
+        if let Some(model) = &filter.used_model {
+            self.conditions.push(Condition::Has(Field::Model, model.clone().into()));
+        }
         for (key, value) in &filter.labels {
-            conditions.push(Condition::Has(Field::Label, [key.as_bytes(), value.as_bytes()].join(&0)));
+            self.conditions.push(Condition::Has(Field::Label, [key.as_bytes(), value.as_bytes()].join(&0)));
         }
-        conditions.extend(filter.without.iter().map(Condition::without));
-        if filter.needs_attention {
-            selection = selection.with(Flag::CallsForAttention);
+        self.conditions.extend(filter.without.iter().map(Condition::without));
+        if let Some(search) = &filter.search {
+            self.terms.extend(Term::all_of(search));
         }
-        if selection.terms.is_empty() { selection } else { selection.with(Flag::Live) }
+        if !self.terms.is_empty() {
+            self = self.with(Flag::Live);
+        }
+        if filter.needs_attention { self.with(Flag::CallsForAttention) } else { self }
+    }
+
+    pub(crate) fn requires(&self, flag: Flag) -> bool {
+        flag.is_in(self.flags)
     }
 
     pub(crate) fn with(self, flag: Flag) -> Self {
@@ -76,7 +88,7 @@ impl Selection {
     /// The parts that it needs of every segment.
     pub(crate) fn parts(&self) -> Parts {
         let of_conditions = self.conditions.iter().map(|condition| condition.field().part().into());
-        let of_searches = self.terms.iter().map(Term::parts).chain(self.session.map(|_| Part::Sieve.into()));
+        let of_searches = self.terms.iter().map(Term::parts).chain(self.sessions.iter().map(|_| Part::Sieve.into()));
         of_conditions.chain(of_searches).fold(Part::Runs.into(), |all: Parts, parts| all | parts)
     }
 
@@ -99,9 +111,11 @@ impl Selection {
     /// The parts that [`search`](Self::search) needs of this segment; `None` where no row can match.
     pub(crate) fn further_parts(&self, segment: &Segment) -> Option<Parts> {
         let mut parts = Parts::NONE;
-        if let Some(session) = self.session {
-            parts =
-                Sieve(segment.column(Field::SieveBits)).may_hold_id(session.as_bytes()).then_some(Part::Ids.into())?;
+        for session in &self.sessions {
+            if !Sieve(segment.column(Field::SieveBits)).may_hold_id(session.as_bytes()) {
+                return None;
+            }
+            parts = Part::Ids.into();
         }
         self.terms.iter().try_fold(parts, |parts, term| Some(parts | term.further_parts(segment)?))
     }
@@ -119,10 +133,12 @@ impl Selection {
     }
 
     pub(crate) fn search(&self, segment: &Segment, rows: &mut Vec<usize>) {
-        if let Some(session) = self.session {
+        for session in &self.sessions {
             Condition::Is(Field::Session, vec![session.as_bytes().into()]).narrow(segment, rows);
         }
-        self.terms.iter().for_each(|term| term.narrow(segment, rows));
+        for term in &self.terms {
+            term.narrow(segment, rows);
+        }
     }
 
     fn add_names(&mut self, filter: &RunFilter) {
@@ -213,24 +229,6 @@ impl Condition {
                 if wanted.is_empty() { rows.clear() } else { rows.retain(|row| wanted.binary_search(row).is_ok()) }
             }
         }
-    }
-}
-
-impl Field {
-    /// The column that has a run's value for `dimension`, unless that is of its date or its project.
-    pub(crate) fn of(dimension: &GroupBy) -> Option<Self> {
-        Some(match dimension {
-            GroupBy::Subject => Self::SubjectId,
-            GroupBy::WorkKind => Self::WorkKind,
-            GroupBy::Harness => Self::Harness,
-            GroupBy::Account => Self::Account,
-            GroupBy::Bridge => Self::Bridge,
-            GroupBy::Model => Self::Model,
-            GroupBy::State => Self::State,
-            GroupBy::Cause => Self::Cause,
-            GroupBy::Label(_) => Self::Label,
-            GroupBy::Day | GroupBy::Week | GroupBy::Month | GroupBy::Project => return None,
-        })
     }
 }
 

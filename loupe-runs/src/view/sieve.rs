@@ -1,7 +1,7 @@
 //! A Bloom filter over a segment's text and ids, which lets a search pass over most segments unread.
 //!
 //! It has every four bytes in a row of the text, each key and session, and the first and last four bytes of each id.
-//! Stored sieves depend on these hashes: they must never change.
+//! Stored sieves depend on these hashes, so a change needs a new [version](super::VERSION) of the view.
 
 use super::Column;
 

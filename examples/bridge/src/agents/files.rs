@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Line, Lines};
+use super::{Line, Lines, text_of};
 
 /// Reads files that grow, each from where it last ended. A file that is missing has no lines yet.
 #[derive(Debug, Default)]
@@ -23,7 +23,7 @@ impl Files {
         let (offset, lines) = self.read.entry(path.to_owned()).or_default();
         let mut take = |line: Line<'_>| match line {
             Line::Whole(bytes) if bytes.trim_ascii().is_empty() => {}
-            Line::Whole(bytes) => each(&String::from_utf8_lossy(bytes)),
+            Line::Whole(bytes) => each(&text_of(bytes)),
             Line::TooLong => {
                 self.warnings.insert(format!("{} has a line of over 4 MiB, which is skipped", path.display()));
             }
@@ -52,7 +52,7 @@ impl Files {
     pub fn beginning(&self, path: &Path) -> Option<String> {
         let mut bytes = Vec::new();
         open(path).ok()?.take(64 << 10).read_to_end(&mut bytes).ok()?;
-        Some(String::from_utf8_lossy(&bytes).into_owned())
+        Some(text_of(&bytes).into_owned())
     }
 
     /// What a folder holds, by name.

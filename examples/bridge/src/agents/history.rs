@@ -10,7 +10,7 @@ use std::{
 use loupe_runs::value::{Cause, RunKey, Timestamp};
 use uuid::Uuid;
 
-use super::{Line, Lines, Spend, Variables, files::open};
+use super::{Line, Lines, Spend, Variables, files::open, text_of};
 
 /// The reader of an agent's stored sessions, for `import`. Like an [`Agent`](super::Agent), it may not fail or panic.
 pub trait History {
@@ -153,8 +153,4 @@ impl Archive {
         lines.finish(|line| is_done = is_done || each(line).is_break());
         Ok(())
     }
-}
-
-pub(super) fn text_of(line: &[u8]) -> std::borrow::Cow<'_, str> {
-    encoding_rs::UTF_8.decode_with_bom_removal(line).0
 }

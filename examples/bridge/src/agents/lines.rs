@@ -1,5 +1,7 @@
 //! Cutting a stream of bytes into lines, in bounded memory.
 
+use std::borrow::Cow;
+
 /// The lines that hold usage are a few KiB long. Only one with a tool's output can reach this.
 const LONGEST_LINE: usize = 4 << 20;
 
@@ -51,4 +53,9 @@ impl Lines {
             self.begun.extend_from_slice(bytes);
         }
     }
+}
+
+/// Bytes that an agent wrote, as text. A byte order mark is dropped, and what is no UTF-8 is replaced.
+pub(crate) fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode_with_bom_removal(bytes).0
 }

@@ -29,7 +29,7 @@ pub(crate) use command_line::{Invocation, program_in};
 pub use files::Files;
 pub(crate) use history::key_of_turn;
 pub use history::{Archive, History, Turn};
-pub(crate) use lines::{Line, Lines};
+pub(crate) use lines::{Line, Lines, text_of};
 use loupe_runs::value::Timestamp;
 use serde::{Deserialize, Serialize};
 pub(crate) use signature::of_words as signature_of_words;

@@ -130,6 +130,7 @@ impl Options {
 /// Checks the login, and returns what earlier imports of the same kind have sent there.
 async fn connect(courier: &Courier, setting: &Setting, scope: &Scope<'_>) -> anyhow::Result<Memory> {
     let project = courier.project_id().await?;
+    courier.look_for_pages().await;
     // The reports of wrapped runs say which turns are recorded already.
     let spool = Spool::of(&setting.state);
     let close = async |journal: &mut _| orphans::close(journal, setting).await;

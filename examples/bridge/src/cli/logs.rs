@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde_json::json;
 use tokio::time::sleep;
 
 use crate::{
@@ -33,7 +34,7 @@ pub(super) struct Options {
 pub(super) async fn logs(options: Options, ledger: Ledger) -> anyhow::Result<Exit> {
     let (run, mut offset) = (ledger.find(&options.run).await?, 0);
     let last = loop {
-        let page = match ledger.read(&["worker-runs", &run, "output"], &[("offset", &offset.to_string())]).await {
+        let page = match ledger.output(&run, offset).await {
             Err(cause) if options.follow && cause.downcast_ref().is_some_and(Failure::is_passing) => {
                 notice::warn(format_args!("{cause}; trying on"));
                 sleep(ASK_EVERY).await;
@@ -41,24 +42,24 @@ pub(super) async fn logs(options: Options, ledger: Ledger) -> anyhow::Result<Exi
             }
             page => page?,
         };
-        let text = page["text"].as_str().unwrap_or_default();
-        let is_last = text.is_empty() && (page["closed"] == true || !options.follow);
-        if !text.is_empty() && !print(&if options.json { format!("{page}\n") } else { harmless(text) })? {
+        let text = page.text.as_str();
+        let is_last = text.is_empty() && (page.is_closed || !options.follow);
+        if !text.is_empty() && !print(&if options.json { format!("{}\n", json!(page)) } else { harmless(text) })? {
             return Ok(Exit::Code(0));
         }
         if is_last {
             break page;
         }
-        offset = page["next"].as_u64().unwrap_or(offset);
-        if options.follow && page["closed"] != true && page["next"] == page["length"] {
+        offset = page.next;
+        if options.follow && !page.is_closed && page.next == page.length {
             sleep(ASK_EVERY).await;
         }
     };
-    if last["capped"] == true {
+    if last.is_capped {
         notice::warn("only the first 8 MiB of a log are kept");
     } else if offset == 0 && !options.json {
         // A bridge that sends no log reports the end of the output.
-        let output = harmless(ledger.read(&["worker-runs", &run], &[]).await?["output"].as_str().unwrap_or_default());
+        let output = harmless(ledger.run(&run).await?.output.as_str());
         print(&output.lines().map(|line| format!("{line}\n")).collect::<String>())?;
     }
     Ok(Exit::Code(0))

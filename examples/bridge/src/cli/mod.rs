@@ -20,12 +20,13 @@ use std::{
 };
 
 use anyhow::Context;
-use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
 
 use crate::{
-    agents::Agent,
+    agents::{Agent, Invocation},
     job::{Exit, OWN_FAILURE, monitor},
     notice,
+    prices::Prices,
 };
 
 type Agents = fn() -> Vec<Box<dyn Agent>>;
@@ -111,22 +112,26 @@ pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
     exit.perform()
 }
 
-/// With no subcommand before `--`, it is `run`.
-fn parse(mut words: Vec<OsString>) -> Cli {
-    // An option's value can be a subcommand's name, so the parser has the first word.
-    let matches = command().try_get_matches_from(&words).unwrap_or_else(|_| {
-        let before = words.iter().position(|word| word == "--").map(|end| &words[..end]);
-        let names_none = |before: &[OsString]| {
-            let is_free =
-                |pair: &&[OsString]| !pair[0].to_str().is_some_and(|it| it.starts_with("--") && !it.contains('='));
-            before.windows(2).filter(is_free).all(|pair| Cli::command().find_subcommand(&pair[1]).is_none())
-        };
-        if before.is_some_and(names_none) {
-            words.insert(1, "run".into());
+fn parse(words: Vec<OsString>) -> Cli {
+    let matches = command().try_get_matches_from(&words).unwrap_or_else(|error| match with_run(&words) {
+        Some(line) => {
+            command().error(ErrorKind::MissingSubcommand, format!("`run` is missing. Write:\n\n  {line}")).exit()
         }
-        command().get_matches_from(words)
+        None => error.exit(),
     });
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+/// The command line with `run` put in, as a shell takes it, if that is all that it lacks. Secrets are masked.
+fn with_run(words: &[OsString]) -> Option<String> {
+    let mut words = words.to_vec();
+    words.insert(words.len().min(1), "run".into());
+    let cli = Cli::from_arg_matches(&command().try_get_matches_from(&words).ok()?).ok()?;
+    let Command::Run(options) = &cli.command else { return None };
+    let secrets =
+        cli.connection.setting(Invocation::of(&options.command).variables, Prices::default(), Vec::new).secrets;
+    let words: Vec<_> = words.iter().map(|word| secrets.mask(&word.to_string_lossy())).collect();
+    shlex::try_join(words.iter().map(AsRef::as_ref)).ok()
 }
 
 /// An empty variable is none, as CI gives for one that is not set.

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use loupe_runs::value::{MicroUsd, Timestamp};
-use serde_json::Value;
+use loupe_runs::{answer::ListedRun, record::UsageSource, value::RunKind};
+use serde_json::json;
 
 use crate::{
     job::Exit,
-    ledger::{Ledger, items},
+    ledger::Ledger,
     notice, now,
     table::{cut, dollars, print, table},
 };
@@ -31,45 +31,47 @@ pub(super) struct Options {
 
 pub(super) async fn ps(options: Options, ledger: Ledger) -> anyhow::Result<Exit> {
     let (state, most) = if options.all { ("", 50) } else { ("open", usize::MAX) };
-    let answer =
-        ledger.pages("worker-runs", "runs", &[("state", state)], options.limit.map_or(most, Into::into)).await?;
+    let page = ledger.runs(&[("state", state)], options.limit.map_or(most, Into::into)).await?;
     if options.json {
-        print(&format!("{answer}\n"))?;
+        print(&format!("{}\n", json!(page)))?;
         return Ok(Exit::Code(0));
     }
-    print(&table(&["RUN", "STATE", "TIME", "COST", "TITLE", "NOW OR WHY"], items(&answer["runs"]).map(row), &[2, 3]))?;
-    if !answer["next"].is_null() {
+    print(&table(&["RUN", "STATE", "TIME", "COST", "TITLE", "NOW OR WHY"], page.items.iter().map(row), &[2, 3]))?;
+    if page.next.is_some() {
         notice::say("there are more: raise --limit");
-    } else if !options.all && items(&answer["runs"]).next().is_none() {
+    } else if !options.all && page.items.is_empty() {
         notice::say("no run is open; `ps --all` lists those that have ended");
     }
     Ok(Exit::Code(0))
 }
 
-fn row(run: &Value) -> Vec<String> {
-    let text = |value: &Value| value.as_str().map(str::to_owned);
-    let id = run["id"].as_str().unwrap_or_default();
-    let (state, cause) = (text(&run["state"]).unwrap_or_default(), text(&run["cause"]["kind"]));
-    let is_open = state.parse().is_ok_and(loupe_runs::value::State::is_open);
-    let start = run["startedAt"].as_str().and_then(|start| start.parse::<Timestamp>().ok()).filter(|_| is_open);
-    let time =
-        run["metrics"]["durationMs"].as_u64().map(Duration::from_millis).or(start.map(|start| now().since(start)));
-    let cost = match run["metrics"]["costMicroUsd"].as_u64().map(MicroUsd::new) {
-        Some(cost) => format!("{}{}", if run["usage"]["source"] == "estimated" { "~" } else { "" }, dollars(cost)),
-        None if run["kind"] == "command" || (run["usage"].is_null() && (is_open || run["startedAt"].is_null())) => {
-            "-".into()
-        }
-        None => "unknown".into(),
+fn row(run: &ListedRun) -> Vec<String> {
+    let id = run.id.to_string();
+    let state = match &run.cause {
+        Some(cause) => format!("{} ({})", run.state, cause.kind),
+        None => run.state.to_string(),
     };
-    let card = run["cardNumber"].as_u64().map(|number| format!("Card #{number}"));
-    vec![
-        id.get(id.len().saturating_sub(8)..).unwrap_or(id).to_owned(),
-        cause.map_or(state.clone(), |cause| format!("{state} ({cause})")),
-        time.map_or("-".into(), clock),
-        cost,
-        cut(&text(&run["title"]).or(card).unwrap_or_default(), 40),
-        cut(&text(&run["activity"]).or_else(|| text(&run["reason"])).unwrap_or_default(), 40),
-    ]
+    let time = match (run.metrics.duration_ms, run.started_at) {
+        (Some(ms), _) => clock(Duration::from_millis(ms.get())),
+        (None, Some(start)) if run.state.is_open() => clock(now().since(start)),
+        _ => "-".to_owned(),
+    };
+    let card = run.subject.card_number().map(|number| format!("Card #{number}"));
+    let title = run.title.as_deref().or(card.as_deref()).unwrap_or_default();
+    let now_or_why = run.activity.as_deref().or(run.reason.as_deref()).unwrap_or_default();
+    vec![id[id.len() - 8..].to_owned(), state, time, cost(run), cut(title, 40), cut(now_or_why, 40)]
+}
+
+fn cost(run: &ListedRun) -> String {
+    let Some(usage) = &run.usage else {
+        let has_nothing_to_tell = run.kind == RunKind::Command || run.state.is_open() || run.started_at.is_none();
+        return if has_nothing_to_tell { "-" } else { "unknown" }.to_owned();
+    };
+    match usage.cost() {
+        Some(cost) if usage.source() == UsageSource::Estimated => format!("~{}", dollars(cost)),
+        Some(cost) => dollars(cost),
+        None => "unknown".to_owned(),
+    }
 }
 
 fn clock(time: Duration) -> String {

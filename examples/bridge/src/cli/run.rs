@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::Context;
-use loupe_runs::value::{CardNumber, LabelKey, MicroUsd, Slug};
+use loupe_runs::value::{CardNumber, LabelKey, MicroUsd, Slug, SubjectId};
 
 use super::{Agents, connection};
 use crate::{
@@ -33,6 +33,10 @@ pub(super) struct Options {
     /// The number of the card that the run is about, in place of a job
     #[arg(long, env = "LOUPE_RUNS_CARD", value_name = "NUMBER")]
     card: Option<CardNumber>,
+
+    /// The card's id, where the server belongs to a board that has one [default: made from the project and the number]
+    #[arg(long, env = "LOUPE_RUNS_CARD_ID", value_name = "UUID", requires = "card")]
+    card_id: Option<SubjectId>,
 
     /// The run's title [default: the job's name, else an agent's prompt, else the program]
     #[arg(long, value_name = "TEXT")]
@@ -89,11 +93,11 @@ pub(super) struct Options {
 
     /// The program and its arguments. No shell reads them
     #[arg(last = true, required = true)]
-    command: Vec<OsString>,
+    pub(super) command: Vec<OsString>,
 }
 
 pub(super) async fn run(options: Options, connection: connection::Options, agents: Agents) -> anyhow::Result<Exit> {
-    let Options { job, card, title, label, work_kind, command, linger, grace, .. } = options;
+    let Options { job, card, card_id, title, label, work_kind, command, linger, grace, .. } = options;
     if options.quiet {
         notice::be_quiet();
     }
@@ -102,6 +106,7 @@ pub(super) async fn run(options: Options, connection: connection::Options, agent
         agent: agent(options.agent.as_deref(), &words[0], agents())?,
         naming: Naming {
             card,
+            card_id,
             job: job.map(|job| job.trim().to_owned()).filter(|job| !job.is_empty()),
             title,
             labels: label,

@@ -1,12 +1,12 @@
 //! `spend`.
 
 use jiff::{ToSpan, tz::TimeZone};
-use loupe_runs::value::MicroUsd;
-use serde_json::Value;
+use loupe_runs::insight::{SpendGroup, Sums};
+use serde_json::json;
 
 use crate::{
     job::Exit,
-    ledger::{Ledger, items},
+    ledger::Ledger,
     notice,
     table::{dollars, print, table},
 };
@@ -33,42 +33,47 @@ pub(super) async fn spend(options: Options, ledger: Ledger) -> anyhow::Result<Ex
     let from = jiff::Timestamp::now().to_zoned_datetime(zone.clone()).date().checked_sub((options.days - 1).days())?;
     let (from, zone) = (from.to_string(), zone.iana_name().unwrap_or("UTC"));
     let query = [("groupBy", options.by.as_str()), ("from", &from), ("timeZone", zone)];
-    let answer = ledger.pages("spend", "groups", &query, usize::MAX).await?;
+    let spend = ledger.spend(&query).await?;
     if options.json {
-        print(&format!("{answer}\n"))?;
+        print(&format!("{}\n", json!(spend)))?;
         return Ok(Exit::Code(0));
     }
 
     let by: Vec<_> = options.by.split(',').map(|key| key.trim().trim_start_matches("label:").to_uppercase()).collect();
     let head: Vec<_> = by.iter().map(String::as_str).chain(["COST", "RUNS", "FAILED", "INPUT", "OUTPUT"]).collect();
-    let keys = |group: &Value| {
-        let keys = group["key"].as_array().cloned().unwrap_or_else(|| vec![group["key"].clone()]);
-        let name = group["cardNumber"].as_u64().map(|number| format!("Card #{number}"));
-        let name = name.or_else(|| group["subjectName"].as_str().map(str::to_owned));
-        let text = |(key, by): (&Value, &String)| {
-            name.clone().filter(|_| by == "SUBJECT").unwrap_or_else(|| key.as_str().unwrap_or("(none)").to_owned())
-        };
-        keys.iter().zip(&by).map(text).collect::<Vec<_>>()
-    };
-    let total = (0..by.len()).map(|place| if place == 0 { "Total" } else { "" }.to_owned()).collect();
-    let rows = items(&answer["groups"]).map(|group| row(keys(group), group)).chain([row(total, &answer["total"])]);
+    let mut rows = Vec::new();
+    for group in &spend.groups {
+        rows.push(row(names(group, &by), &group.sums));
+    }
+    let mut total = vec![String::new(); by.len()];
+    total[0] = "Total".to_owned();
+    rows.push(row(total, &spend.total));
     print(&table(&head, rows, &Vec::from_iter(by.len()..head.len())))?;
-    let remark =
-        if is_lower_bound(&answer["total"]) { "; ≥ marks a sum with runs whose cost is unknown" } else { "" };
+    let remark = if spend.total.is_lower_bound() { "; ≥ marks a sum with runs whose cost is unknown" } else { "" };
     notice::say(format_args!("since {from}, in {zone}{remark}"));
     Ok(Exit::Code(0))
 }
 
-fn row(mut cells: Vec<String>, sums: &Value) -> Vec<String> {
-    cells.push(match (is_lower_bound(sums), sums["costMicroUsd"].as_u64().unwrap_or(0)) {
-        (true, 0) => "unknown".to_owned(),
-        (true, cost) => format!("≥ {}", dollars(MicroUsd::new(cost))),
-        (false, cost) => dollars(MicroUsd::new(cost)),
-    });
-    cells.extend(["runs", "failedRuns", "tokensIn", "tokensOut"].map(|sum| sums[sum].to_string()));
-    cells
+/// What a group is called in each of the groupings `by`.
+fn names(group: &SpendGroup, by: &[String]) -> Vec<String> {
+    let subject = group.card_number.map(|number| format!("Card #{number}")).or(group.subject_name.clone());
+    let mut names = Vec::new();
+    for (key, by) in group.keys.iter().zip(by) {
+        names.push(match &subject {
+            Some(subject) if by == "SUBJECT" => subject.clone(),
+            _ => key.as_deref().unwrap_or("(none)").to_owned(),
+        });
+    }
+    names
 }
 
-fn is_lower_bound(sums: &Value) -> bool {
-    ["unknownRuns", "unpricedRuns"].iter().any(|count| sums[count].as_u64() > Some(0))
+fn row(mut cells: Vec<String>, sums: &Sums) -> Vec<String> {
+    cells.push(match (sums.is_lower_bound(), sums.cost.get()) {
+        (true, 0) => "unknown".to_owned(),
+        (true, _) => format!("≥ {}", dollars(sums.cost)),
+        (false, _) => dollars(sums.cost),
+    });
+    let counts = [sums.runs, sums.failed_runs, sums.tokens.input.get(), sums.tokens.output.get()];
+    cells.extend(counts.map(|count| count.to_string()));
+    cells
 }

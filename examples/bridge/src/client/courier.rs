@@ -1,9 +1,17 @@
 //! Taking reports from the spool to the server.
 
-use std::{cell::RefCell, collections::HashMap, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    time::Duration,
+};
 
-use loupe_runs::value::{CardNumber, ProjectId, RunId, RunKey, SubjectId};
-use serde_json::{Value, json};
+use loupe_runs::{
+    answer::Receipt,
+    value::{CardNumber, ProjectId, RunId, RunKey, SubjectId},
+};
+use serde::de::IgnoredAny;
+use serde_json::json;
 use uuid::Uuid;
 
 use super::{
@@ -20,6 +28,8 @@ pub(crate) struct Courier {
     /// Whether reports that cannot go where they were meant to go are sent to this project.
     pub(crate) redirects: bool,
     ids: RefCell<HashMap<String, ProjectId>>,
+    /// Whether the server has pages, once it has said.
+    has_pages: Cell<Option<bool>>,
 }
 
 /// Why a run's reports stay in the spool.
@@ -57,19 +67,29 @@ impl Tally {
 
 impl Courier {
     pub(crate) fn new(client: Client, project: String) -> Self {
-        Self { client, project, redirects: false, ids: RefCell::default() }
+        Self { client, project, redirects: false, ids: RefCell::default(), has_pages: Cell::new(None) }
     }
 
     pub(crate) async fn project_id(&self) -> Result<ProjectId, Failure> {
         self.id_of(&self.project).await
     }
 
-    /// The address of a run's page, where both ids are known by now.
+    /// Asks whether the server has pages, unless it has said. Without an answer, no link is shown.
+    pub(crate) async fn look_for_pages(&self) {
+        if self.has_pages.get().is_none() {
+            self.has_pages.set(self.client.has_pages().await.ok());
+        }
+    }
+
+    /// The address of a run's page, where the server is known to have one.
     pub(crate) fn page_of(&self, run: RunId) -> Option<String> {
         self.page(&format!("worker-runs/{run}"))
     }
 
     pub(crate) fn page(&self, path: &str) -> Option<String> {
+        if self.has_pages.get() != Some(true) {
+            return None;
+        }
         Some(format!("{}/projects/{}/{path}", self.client.address(), self.known_id(&self.project)?))
     }
 
@@ -151,12 +171,18 @@ impl Courier {
 
     async fn send_to(&self, project: &str, key: RunKey, report: &Report) -> Result<Option<RunId>, Failure> {
         let mut body = report.body.clone();
-        // A card's id follows from the project's, which a wrapper may not know while the server is down.
-        if let Ok(card) = serde_json::from_value(body["cardNumber"].clone()) {
+        // Unless it was given, a card's id follows from the project's, which is unknown while the server is down.
+        if body["subjectId"] == json!(Uuid::nil())
+            && let Ok(card) = serde_json::from_value(body["cardNumber"].clone())
+        {
             body["subjectId"] = json!(card_id(self.id_of(project).await?, card));
         }
-        let answer: Value = self.client.report(project, key, report.route, &body).await?;
-        Ok(answer["id"].as_str().and_then(|id| id.parse().ok()))
+        if report.route == Route::State {
+            let receipt: Receipt = self.client.report(project, key, report.route, &body).await?;
+            return Ok(Some(receipt.id));
+        }
+        let IgnoredAny = self.client.report(project, key, report.route, &body).await?;
+        Ok(None)
     }
 
     async fn id_of(&self, project: &str) -> Result<ProjectId, Failure> {
@@ -173,7 +199,7 @@ impl Courier {
     }
 }
 
-/// There is no board to ask for a card's id, so its number gives one.
+/// The id of a card that is known only by its number.
 pub(crate) fn card_id(project: ProjectId, card: CardNumber) -> SubjectId {
     SubjectId::from_uuid(Uuid::new_v5(&project.to_uuid(), card.to_string().as_bytes()))
 }

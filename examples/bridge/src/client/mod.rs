@@ -6,9 +6,11 @@
 //!
 //! # async fn report(token: &str) -> Result<(), Box<dyn std::error::Error>> {
 //! let client = Client::new("http://127.0.0.1:8080".parse()?, token)?;
-//! let job = Subject::new("job".parse()?, SubjectId::random(), None)?;
-//! let queued = StateReport::builder(BridgeId::random(), job, State::Queued, std::time::SystemTime::now().into());
-//! client.report_state("demo", RunKey::random(), &queued.title("Nightly review".parse()?).build()?).await?;
+//! let job = Subject::new("job".parse()?, SubjectId::named("nightly-review"), None)?;
+//! // A run is its bridge and its key. With the same two, a report that is sent twice is one run.
+//! let (bridge, key) = (BridgeId::named("build-1"), RunKey::named("nightly-review/1841"));
+//! let queued = StateReport::builder(bridge, job, State::Queued, std::time::SystemTime::now().into());
+//! client.report_state("demo", key, &queued.title("Nightly review".parse()?).build()?).await?;
 //! # Ok(()) }
 //! ```
 
@@ -22,13 +24,18 @@ use std::time::{Duration, SystemTime};
 pub use address::{Address, InvalidAddress};
 pub use failure::Failure;
 use loupe_runs::{
-    record::CommandKind,
-    report::{CommandAnswer, Heartbeat, ImportBatch, OutputReport, ProgressReport, StateReport, ToolCallBatch},
+    answer::{
+        AdmissionAnswer, CallsReceipt, CommandReceipt, HeartbeatAnswer, HoldList, ImportAnswer, Imported,
+        OutputReceipt, ProgressAnswer, ProjectName, Receipt, RunDetail,
+    },
+    report::{
+        AdmissionRequest, CommandAnswer, Heartbeat, ImportBatch, OutputReport, ProgressReport, StateReport,
+        ToolCallBatch,
+    },
     value::{BridgeId, Cause, CommandId, Labels, ProjectId, RunId, RunKey, SubjectId},
 };
 use reqwest::{Certificate, RequestBuilder, header::HeaderValue, redirect::Policy};
-use serde::{Deserialize, Serialize, de::DeserializeOwned, de::IgnoredAny};
-use serde_json::Value;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_ANSWER: usize = 4 << 20;
@@ -55,38 +62,6 @@ pub enum SetupError {
     Https(String),
 }
 
-/// What the server asks of a bridge.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Orders {
-    /// Whether to start nothing new. Only the answer to a heartbeat says so.
-    pub paused: bool,
-    /// The commands that wait for an answer.
-    pub commands: Vec<Command>,
-    /// Why the run must stop though no person asked. Only the answer to progress says so.
-    pub stop: Option<Cause>,
-}
-
-/// A command, which comes again until it is [answered](Client::answer_command).
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Command {
-    /// Its id.
-    #[serde(rename = "commandId")]
-    pub id: CommandId,
-    /// What to do; `None` for a kind that is newer than this crate.
-    #[serde(deserialize_with = "known_kind")]
-    pub kind: Option<CommandKind>,
-    /// The bridge's id of the run.
-    pub run_key: Option<RunKey>,
-}
-
-fn known_kind<'de, D: serde::Deserializer<'de>>(kind: D) -> Result<Option<CommandKind>, D::Error> {
-    Ok(String::deserialize(kind)?.parse().ok())
-}
-
 /// Where a report goes that must not be lost.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -97,11 +72,6 @@ pub(crate) enum Route {
     Progress,
     Covers,
     Answer(BridgeId, CommandId),
-}
-
-#[derive(Deserialize)]
-struct Identified<T> {
-    id: T,
 }
 
 impl Client {
@@ -141,19 +111,29 @@ impl Client {
         Ok(answer.headers().get("date").and_then(|date| httpdate::parse_http_date(date.to_str().ok()?).ok()))
     }
 
-    /// The id of a project.
-    pub async fn project_id(&self, project: &str) -> Result<ProjectId, Failure> {
-        self.get(&["projects", project]).await.map(|project: Identified<_>| project.id)
+    /// Whether the server has the library's pages at its address. A host may serve only the routes.
+    pub(crate) async fn has_pages(&self) -> Result<bool, Failure> {
+        let answer = self.http.head(format!("{}/loupe-runs/assets/icon.svg", self.address)).send().await;
+        Ok(answer.map_err(|error| Failure::unreachable(&self.address, error))?.status().is_success())
     }
 
-    /// Reports a state of the run that the bridge calls `key`, and returns the server's id of it.
+    /// The id of a project.
+    pub async fn project_id(&self, project: &str) -> Result<ProjectId, Failure> {
+        let project: ProjectName = self.get(&["projects", project]).await?;
+        Ok(project.id)
+    }
+
+    /// Reports a state of the run that the bridge calls `key`, and returns the server's id of it. A run is its bridge
+    /// and its key, so a retry must name the same two.
     pub async fn report_state(&self, project: &str, key: RunKey, report: &StateReport) -> Result<RunId, Failure> {
-        self.report(project, key, Route::State, &report.to_json()).await.map(|run: Identified<_>| run.id)
+        let receipt: Receipt = self.report(project, key, Route::State, report).await?;
+        Ok(receipt.id)
     }
 
     /// Reports up to 500 tool calls.
     pub async fn report_tool_calls(&self, project: &str, key: RunKey, batch: &ToolCallBatch) -> Result<(), Failure> {
-        self.report(project, key, Route::ToolCalls, &batch.to_json()).await.map(|IgnoredAny| ())
+        let _: CallsReceipt = self.report(project, key, Route::ToolCalls, batch).await?;
+        Ok(())
     }
 
     /// Says that a run is alive, and what it has spent.
@@ -162,59 +142,44 @@ impl Client {
         project: &str,
         key: RunKey,
         report: &ProgressReport,
-    ) -> Result<Orders, Failure> {
-        self.report(project, key, Route::Progress, &report.to_json()).await
+    ) -> Result<ProgressAnswer, Failure> {
+        self.report(project, key, Route::Progress, report).await
     }
 
     /// Adds to a run's output, and returns the offset at which the server takes more.
     pub async fn report_output(&self, project: &str, key: RunKey, report: &OutputReport) -> Result<u64, Failure> {
-        #[derive(Deserialize)]
-        struct Stored {
-            length: u64,
-        }
-        self.report(project, key, Route::Output, &report.to_json()).await.map(|Stored { length }| length)
+        let receipt: OutputReceipt = self.report(project, key, Route::Output, report).await?;
+        Ok(receipt.length)
     }
 
     /// Imports up to 500 closed runs, and returns an answer for each.
-    pub(crate) async fn import(&self, project: &str, batch: &ImportBatch) -> Result<Vec<Value>, Failure> {
-        #[derive(Deserialize)]
-        struct Answers {
-            runs: Vec<Value>,
-        }
-        let request = self.http.post(self.address.api(&["projects", project, "imports"]));
-        self.send(request.json(&batch.to_json())).await.map(|Answers { runs }| runs)
+    pub(crate) async fn import(&self, project: &str, batch: &ImportBatch) -> Result<Vec<Imported>, Failure> {
+        let answer: ImportAnswer = self.post(&["projects", project, "imports"], batch).await?;
+        Ok(answer.runs)
     }
 
     /// Why a run with these labels should not start, if a budget says so.
     pub async fn budget_stop(&self, project: &str, labels: &Labels) -> Result<Option<Cause>, Failure> {
-        let request = self.http.post(self.address.api(&["projects", project, "admission"]));
-        self.send(request.json(&serde_json::json!({ "labels": labels }))).await.map(|orders: Orders| orders.stop)
+        let request = AdmissionRequest::new(labels.clone());
+        let answer: AdmissionAnswer = self.post(&["projects", project, "admission"], &request).await?;
+        Ok(answer.stop)
     }
 
     /// Says that a bridge is alive, and what it can do.
-    pub async fn heartbeat(&self, bridge: BridgeId, beat: &Heartbeat) -> Result<Orders, Failure> {
-        self.put(&["bridges", &bridge.to_string(), "heartbeat"], &beat.to_json()).await
+    pub async fn heartbeat(&self, bridge: BridgeId, beat: &Heartbeat) -> Result<HeartbeatAnswer, Failure> {
+        self.put(&["bridges", &bridge.to_string(), "heartbeat"], beat).await
     }
 
-    /// Answers a command.
+    /// Answers a command, which comes again until then.
     pub async fn answer_command(&self, bridge: BridgeId, id: CommandId, answer: &CommandAnswer) -> Result<(), Failure> {
-        self.put_answer(bridge, id, &answer.to_json()).await.map(|IgnoredAny| ())
+        let _: CommandReceipt = self.put_answer(bridge, id, answer).await?;
+        Ok(())
     }
 
     /// The cards whose agents are paused, in all of the account's projects.
     pub async fn card_holds(&self) -> Result<Vec<(ProjectId, SubjectId)>, Failure> {
-        #[derive(Deserialize)]
-        struct Holds {
-            holds: Vec<Hold>,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Hold {
-            project_id: ProjectId,
-            card_id: SubjectId,
-        }
-        let Holds { holds } = self.get(&["card-holds"]).await?;
-        Ok(holds.into_iter().map(|hold| (hold.project_id, hold.card_id)).collect())
+        let list: HoldList = self.get(&["card-holds"]).await?;
+        Ok(list.holds.into_iter().map(|hold| (hold.project, hold.card)).collect())
     }
 
     async fn report<T: DeserializeOwned>(
@@ -222,7 +187,7 @@ impl Client {
         project: &str,
         key: RunKey,
         route: Route,
-        body: &Value,
+        body: &impl Serialize,
     ) -> Result<T, Failure> {
         let key = key.to_string();
         match route {
@@ -239,7 +204,7 @@ impl Client {
         &self,
         bridge: BridgeId,
         id: CommandId,
-        body: &Value,
+        body: &impl Serialize,
     ) -> Result<T, Failure> {
         self.put(&["bridges", &bridge.to_string(), "commands", &id.to_string()], body).await
     }
@@ -252,7 +217,7 @@ impl Client {
     }
 
     /// One of the JSON controls of a project.
-    pub(crate) async fn control(&self, path: &[&str]) -> Result<Value, Failure> {
+    pub(crate) async fn control(&self, path: &[&str]) -> Result<RunDetail, Failure> {
         let url = self.address.api(&[&["projects"], path].concat());
         self.send(self.http.post(url)).await.map_err(|failure| failure.of_the_scope("control"))
     }
@@ -261,8 +226,12 @@ impl Client {
         self.send(self.http.get(self.address.api(path))).await
     }
 
-    async fn put<T: DeserializeOwned>(&self, path: &[&str], body: &Value) -> Result<T, Failure> {
+    async fn put<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T, Failure> {
         self.send(self.http.put(self.address.api(path)).json(body)).await
+    }
+
+    async fn post<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T, Failure> {
+        self.send(self.http.post(self.address.api(path)).json(body)).await
     }
 
     async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {

@@ -194,7 +194,8 @@ impl Journal {
     }
 
     /// Adds a report, which is on disk when this returns, unless the disk refuses.
-    pub(crate) fn post(&mut self, to: &Destination, route: Route, body: Value) {
+    pub(crate) fn post(&mut self, to: &Destination, route: Route, body: &impl Serialize) {
+        let body = serde_json::json!(body);
         let number = self.last_number.saturating_add(1);
         self.add(Line::Report(Report { number, to: to.clone(), route, body }));
         // A log comes every few seconds, and is not worth a wait for the disk each time.

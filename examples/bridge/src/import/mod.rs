@@ -12,6 +12,7 @@ use std::{collections::HashSet, time::Duration};
 
 use indicatif::ProgressBar;
 use loupe_runs::{
+    answer::Imported,
     report::{ImportBatch, ImportedRun},
     value::{RunKey, Timestamp},
 };
@@ -146,11 +147,17 @@ impl<'a> Import<'a> {
         let (runs, mut is_all_taken) = (std::mem::take(&mut self.unsent), true);
         for (courier, runs) in self.courier.iter().flat_map(|to| runs.chunks(RUNS_IN_A_BATCH).map(move |it| (to, it))) {
             for answer in self.deliver(courier, &ImportBatch::new(runs.iter().cloned())).await? {
-                let result = answer["result"].as_str().unwrap_or("refused");
-                if result == "refused" {
-                    is_all_taken = false;
-                    notice::warn(format_args!("the server refuses a run: {}", answer["violations"]));
-                }
+                let result = match answer {
+                    Imported::Created { .. } => "created",
+                    Imported::Revised { .. } => "revised",
+                    Imported::Covered { .. } => "covered",
+                    Imported::Refused { violations } => {
+                        is_all_taken = false;
+                        notice::warn(format_args!("the server refuses a run: {violations}"));
+                        "refused"
+                    }
+                    _ => "known",
+                };
                 *self.tally.results.entry(result.to_owned()).or_default() += 1;
             }
         }
@@ -161,7 +168,7 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
-    async fn deliver(&self, courier: &Courier, batch: &ImportBatch) -> anyhow::Result<Vec<serde_json::Value>> {
+    async fn deliver(&self, courier: &Courier, batch: &ImportBatch) -> anyhow::Result<Vec<Imported>> {
         let (began, mut failures) = (Instant::now(), 0);
         loop {
             match courier.client.import(&courier.project, batch).await {

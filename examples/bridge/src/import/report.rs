@@ -89,7 +89,7 @@ impl<'a> Reporter<'a> {
         let mut labels = Labels::new();
         for (key, value) in known {
             if let Some(value) = value.and_then(|value| LabelValue::cut(&self.setting.secrets.mask(value))) {
-                labels.insert(key.parse()?, value);
+                labels.insert(key.parse()?, value)?;
             }
         }
         Ok(labels)

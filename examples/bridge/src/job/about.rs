@@ -22,6 +22,7 @@ pub(super) struct About {
     pub(super) key: RunKey,
     pub(super) bridge: BridgeId,
     pub(super) wrapper_pid: u32,
+    #[serde(with = "spooled_subject")]
     pub(super) subject: Subject,
     pub(super) given_title: Option<Title>,
     /// An agent's prompt, else the program.
@@ -35,13 +36,13 @@ pub(super) struct About {
 
 impl About {
     pub(super) fn of(job: &Job, setting: &Setting) -> Result<Self, InvalidValue> {
-        let Naming { card, job: given_name, title, labels, work_kind } = &job.naming;
+        let Naming { card, card_id, job: given_name, title, labels, work_kind } = &job.naming;
         let (folder, words) = (env::current_dir().unwrap_or_default(), Invocation::of(&job.command).words);
         let program = words.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default();
         let name = given_name.clone().or_else(|| card.is_none().then(|| default_name(program, &folder, &job.command)));
         let subject = match card {
-            // The courier puts in the id.
-            Some(card) => Subject::card(SubjectId::from_uuid(Uuid::nil()), *card),
+            // The courier replaces an id that is nil.
+            Some(card) => Subject::card(card_id.unwrap_or(SubjectId::from_uuid(Uuid::nil())), *card),
             None => Subject::new(
                 "job".parse()?,
                 SubjectId::from_uuid(hash(name.as_deref().unwrap_or_default().as_bytes())),
@@ -58,16 +59,16 @@ impl About {
         ];
         let (mask, mut all) = (|text: &str| setting.secrets.mask(text), Labels::new());
         for (key, value) in name.map(|name| "job".parse().map(|key| (key, name))).transpose()?.iter().chain(labels) {
-            if LabelValue::cut(&mask(value)).is_some_and(|value| !all.insert(key.clone(), value)) {
+            if LabelValue::cut(&mask(value)).is_some_and(|value| all.insert(key.clone(), value).is_err()) {
                 notice::warn(format_args!("the label `{key}` is left out: a run has at most {}", Labels::MAX));
             }
         }
         for (key, value) in known {
             // An empty label of the user's says to leave it out.
-            if let Some(value) = value.filter(|_| labels.iter().all(|(given, _)| given.as_str() != key)) {
-                all.extend(
-                    LabelValue::cut(&mask(&value)).map(|value| key.parse().map(|key| (key, value))).transpose()?,
-                );
+            let is_given = labels.iter().any(|(given, _)| given.as_str() == key);
+            if !is_given && let Some(value) = value.and_then(|value| LabelValue::cut(&mask(&value))) {
+                // Where there is no room, the user's own labels come first.
+                all.insert(key.parse()?, value).ok();
             }
         }
         let harness = job.agent.as_ref().map(|agent| agent.harness().parse()).transpose()?;
@@ -99,4 +100,28 @@ fn default_name(program: &str, folder: &Path, command: &[OsString]) -> String {
 
 fn hash(bytes: &[u8]) -> Uuid {
     Uuid::new_v5(&Uuid::NAMESPACE_OID, bytes)
+}
+
+/// A subject as the spool stores it. A spool outlives an upgrade, so this form stays.
+mod spooled_subject {
+    use loupe_runs::value::{CardNumber, Slug, Subject, SubjectId};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    #[derive(Serialize, Deserialize)]
+    struct Spooled {
+        r#type: Slug,
+        id: SubjectId,
+        #[serde(default)]
+        number: Option<CardNumber>,
+    }
+
+    pub(super) fn serialize<S: Serializer>(subject: &Subject, serializer: S) -> Result<S::Ok, S::Error> {
+        Spooled { r#type: subject.kind().clone(), id: subject.id(), number: subject.card_number() }
+            .serialize(serializer)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Subject, D::Error> {
+        let spooled = Spooled::deserialize(deserializer)?;
+        Subject::new(spooled.r#type, spooled.id, spooled.number).map_err(D::Error::custom)
+    }
 }

@@ -69,13 +69,15 @@ pub(super) async fn admit(
         why.map_or(Ok(()), |why| Err(Refusal::NoServer { why, may_be_known }))?;
     }
 
-    let ask = || uplink.hold(courier, job.naming.card);
+    let ask = || uplink.hold(courier, &record.about.subject);
     // A server that cannot say holds no job back.
     let ask_budgets = async || {
         let stop = timeout(PATIENCE, courier.client.budget_stop(&courier.project, &record.about.labels)).await;
         stop.ok().and_then(Result::ok).flatten().map_or(Ok(()), |cause| Err(Refusal::Budget(cause)))
     };
-    let (answer, within_budget) = tokio::join!(timeout(PATIENCE, ask()), ask_budgets());
+    // Now, so that the job's end need not wait for it.
+    let look_for_pages = timeout(PATIENCE, courier.look_for_pages());
+    let (answer, within_budget, _) = tokio::join!(timeout(PATIENCE, ask()), ask_budgets(), look_for_pages);
     match answer.unwrap_or_else(|_| Err(timed_out())).map_err(notice::warn) {
         Ok(None) | Err(()) => return within_budget,
         Ok(Some(Hold::Bridge)) => {

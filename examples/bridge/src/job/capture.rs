@@ -10,7 +10,7 @@ use std::{
 
 use super::log::{Begun, Log};
 use crate::{
-    agents::{Agent, Files, Line, Lines, Session, Transcript},
+    agents::{Agent, Files, Line, Lines, Session, Transcript, text_of},
     notice, now,
 };
 
@@ -138,8 +138,7 @@ impl<'a> Intake<'a> {
 fn sort(agent: &mut dyn Agent, line: Line<'_>, now: loupe_runs::value::Timestamp, text: &mut Vec<u8>) {
     match line {
         Line::Whole(bytes) => {
-            let (line, _) = encoding_rs::UTF_8.decode_without_bom_handling(bytes);
-            if !agent.read_printed(line.trim_end_matches('\r'), now) {
+            if !agent.read_printed(text_of(bytes).trim_end_matches('\r'), now) {
                 text.extend_from_slice(bytes);
                 text.push(b'\n');
             }

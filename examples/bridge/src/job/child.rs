@@ -109,7 +109,7 @@ impl Child {
             Signal::SIGTSTP => self.is_asked_to_suspend = true,
             Signal::SIGCONT | Signal::SIGWINCH => {
                 self.keyboard.iter().for_each(|(keyboard, _)| keyboard.retake());
-                self.terminals.iter().for_each(|[real, pseudo]| terminal::copy_size(real.as_fd(), pseudo.as_fd()));
+                self.terminals.iter().for_each(|[real, pseudo]| super::system::copy_size(real.as_fd(), pseudo.as_fd()));
             }
             _ => {}
         }

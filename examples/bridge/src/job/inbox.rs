@@ -3,7 +3,6 @@
 use std::io;
 
 use nix::{sys::signal::Signal, unistd::Pid};
-use rustix::process::WaitOptions;
 use tokio::{
     select,
     signal::unix::{self, SignalKind},
@@ -11,8 +10,9 @@ use tokio::{
 };
 
 use super::{
-    Event, Events, process,
+    Event, Events,
     signals::{self, ENDING, Witness},
+    system,
 };
 
 pub(super) struct Inbox {
@@ -45,7 +45,7 @@ impl Inbox {
                 _ = self.children.recv() => {}
             }
             // The others are processes that the job has left to the wrapper.
-            while let Some((pid, status)) = process::next_change(WaitOptions::NOHANG) {
+            while let Some((pid, status)) = system::poll_children() {
                 if Some(pid) == self.job {
                     self.sender.send(Event::Changed(status)).ok();
                 }

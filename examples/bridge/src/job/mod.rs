@@ -26,6 +26,7 @@ mod process;
 mod record;
 mod signals;
 mod supervision;
+mod system;
 mod terminal;
 mod tree;
 mod uplink;
@@ -34,7 +35,7 @@ mod watch;
 use std::{ffi::OsString, time::Duration};
 
 pub(crate) use life::run;
-use loupe_runs::value::{CardNumber, Cause, LabelKey, MicroUsd, Slug};
+use loupe_runs::value::{CardNumber, Cause, LabelKey, MicroUsd, Slug, SubjectId};
 use nix::sys::signal::Signal;
 pub(crate) use process::Exit;
 
@@ -67,6 +68,8 @@ pub(crate) struct Job {
 #[derive(Default)]
 pub(crate) struct Naming {
     pub(crate) card: Option<CardNumber>,
+    /// The card's id on the host's board.
+    pub(crate) card_id: Option<SubjectId>,
     pub(crate) job: Option<String>,
     pub(crate) title: Option<String>,
     pub(crate) labels: Vec<(LabelKey, String)>,

@@ -20,12 +20,12 @@ use nix::{
     sys::signal::{SigSet, Signal},
     unistd::{Pid, getpgrp, setsid, tcsetpgrp},
 };
-use rustix::process::{WaitOptions, ioctl_tiocsctty};
 use serde::{Deserialize, Serialize};
 
 use super::{
     Event, Events, Exit,
     process::{self, Environment, Status},
+    system,
 };
 
 /// The wrapper's hidden subcommand.
@@ -81,7 +81,7 @@ pub(crate) fn run(command: &[OsString]) -> anyhow::Result<Exit> {
         Err(cause) => return Ok(tell(Word::NotStarted { errno: cause.raw_os_error() }).map(|()| Exit::SUCCESS)?),
     };
     tell(Word::Started { job: job.as_raw(), group: group.as_raw() })?;
-    while let Some((pid, status)) = process::next_change(WaitOptions::empty()) {
+    while let Some((pid, status)) = system::wait_for_a_child() {
         if pid == job {
             tell(Word::Changed(status))?;
             if matches!(status, Status::Ended(_)) {
@@ -98,7 +98,7 @@ pub(crate) fn run(command: &[OsString]) -> anyhow::Result<Exit> {
 fn start_in_foreground(command: &[OsString]) -> io::Result<(Pid, Pid)> {
     setsid()?;
     let terminal = stdout();
-    ioctl_tiocsctty(&terminal)?;
+    system::take_control_of(terminal.as_fd())?;
     // Whatever is sent to all processes of the wrapper's name, the job must be reported.
     super::signals::ENDING.into_iter().chain([Signal::SIGTTOU]).collect::<SigSet>().thread_block()?;
     // The job's group must have the terminal before the job runs, so another process holds its place until then.

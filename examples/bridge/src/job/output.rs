@@ -10,11 +10,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nix::unistd::Pid;
-use rustix::{
-    event::{PollFd, PollFlags, Timespec, poll},
-    fs::{FileType, fstat},
-    io::Errno,
+use nix::{
+    errno::Errno,
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+    sys::stat::{SFlag, fstat},
+    unistd::Pid,
 };
 
 use super::{
@@ -48,7 +48,7 @@ pub(super) fn open(is_attended: bool) -> io::Result<(Vec<Stream>, [OwnedFd; 2])>
         }
         let pipe = || io::pipe().map(|(from, its)| (from.into(), its.into()));
         let (from, its) = if to.is_terminal() { terminal::open_like(to, is_attended && is_stdout)? } else { pipe()? };
-        let is_to_a_pipe = FileType::from_raw_mode(fstat(to)?.st_mode) == FileType::Fifo;
+        let is_to_a_pipe = SFlag::from_bits_truncate(fstat(to)?.st_mode) & SFlag::S_IFMT == SFlag::S_IFIFO;
         streams.push(Stream { from: from.into(), to: to.try_clone_to_owned()?, is_stdout, is_to_a_pipe });
         Ok(its)
     };
@@ -60,7 +60,7 @@ pub(super) fn open(is_attended: bool) -> io::Result<(Vec<Stream>, [OwnedFd; 2])>
 }
 
 /// Puts `/dev/null` in the place of the wrapper's stdin or stdout, so that a pipeline sees its end as without it.
-pub(super) fn let_go(replace: fn(File) -> rustix::io::Result<()>) {
+pub(super) fn let_go(replace: fn(File) -> nix::Result<()>) {
     File::options().read(true).write(true).open("/dev/null").map(replace).ok();
 }
 
@@ -71,7 +71,7 @@ impl Stream {
             let is_stdout = self.is_stdout;
             let has_lost_stdout = is_stdout & self.pass_on(Intake::new(&capture), &ended);
             if is_stdout {
-                let_go(rustix::stdio::dup2_stdout);
+                let_go(nix::unistd::dup2_stdout);
             }
             events.send(Event::Drained { has_lost_stdout }).ok();
         };
@@ -112,7 +112,7 @@ impl Stream {
             intake.take(bytes);
             match written {
                 Ok(()) => {}
-                Err(Errno::PIPE) => break,
+                Err(Errno::EPIPE) => break,
                 Err(cause) => {
                     notice::warn(format_args!("some of the command's output cannot be written: {cause}"));
                     has_lost = true;
@@ -143,27 +143,28 @@ impl Stream {
     /// Waits until there is more, the reader has left or the job has ended, and says which. After its end, only for `wait`.
     fn wait(&self, ended: &PipeReader, wait: Option<Duration>) -> [bool; 3] {
         let mut fds = [
-            PollFd::new(&self.from, PollFlags::IN),
-            PollFd::new(&self.to, PollFlags::empty()),
-            PollFd::new(ended, PollFlags::IN),
+            PollFd::new(self.from.as_fd(), PollFlags::POLLIN),
+            PollFd::new(self.to.as_fd(), PollFlags::empty()),
+            PollFd::new(ended.as_fd(), PollFlags::POLLIN),
         ];
-        let (watched, wait) = (if wait.is_some() { 2 } else { 3 }, wait.and_then(|wait| Timespec::try_from(wait).ok()));
+        let watched = if wait.is_some() { 2 } else { 3 };
+        let wait = wait.and_then(|wait| PollTimeout::try_from(wait).ok()).unwrap_or(PollTimeout::NONE);
         // A terminal that has hung up always says so, and its job may well go on. macOS cannot poll every file.
         if !self.is_to_a_pipe {
-            fds[1] = PollFd::new(&self.from, PollFlags::empty());
+            fds[1] = PollFd::new(self.from.as_fd(), PollFlags::empty());
         }
-        rustix::io::retry_on_intr(|| poll(&mut fds[..watched], wait.as_ref())).ok();
-        fds.map(|fd| !fd.revents().is_empty())
+        while poll(&mut fds[..watched], wait) == Err(Errno::EINTR) {}
+        fds.map(|fd| fd.any().unwrap_or(true))
     }
 }
 
 fn write_all(to: BorrowedFd<'_>, mut bytes: &[u8]) -> Result<(), Errno> {
     while !bytes.is_empty() {
-        match rustix::io::write(to, bytes) {
+        match nix::unistd::write(to, bytes) {
             Ok(written) => bytes = &bytes[written..],
-            Err(Errno::INTR) => {}
+            Err(Errno::EINTR) => {}
             // Node, for one, hands its children streams that do not block.
-            Err(Errno::AGAIN) => drop(poll(&mut [PollFd::from_borrowed_fd(to, PollFlags::OUT)], None)),
+            Err(Errno::EAGAIN) => drop(poll(&mut [PollFd::new(to, PollFlags::POLLOUT)], PollTimeout::NONE)),
             Err(cause) => return Err(cause),
         }
     }

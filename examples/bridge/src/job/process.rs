@@ -13,10 +13,12 @@ use std::{
 use nix::{
     errno::Errno,
     spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawnp},
-    sys::signal::{SigSet, Signal, raise},
+    sys::{
+        resource::{Resource, setrlimit},
+        signal::{SigSet, Signal, raise},
+    },
     unistd::Pid,
 };
-use rustix::process::{Resource, Rlimit, WaitOptions, setrlimit, wait};
 use serde::{Deserialize, Serialize};
 
 pub(super) type Environment = Vec<(OsString, OsString)>;
@@ -65,17 +67,6 @@ pub(super) enum Status {
     Suspended(i32),
 }
 
-/// The next change of any child; `None` if there is no child, or no change under `NOHANG`.
-pub(super) fn next_change(options: WaitOptions) -> Option<(Pid, Status)> {
-    let (pid, status) = rustix::io::retry_on_intr(|| wait(options | WaitOptions::UNTRACED)).ok()??;
-    let status = match (status.stopping_signal(), status.terminating_signal()) {
-        (Some(signal), _) => Status::Suspended(signal),
-        (_, Some(signal)) => Status::Ended(Exit::Signal(signal)),
-        _ => Status::Ended(Exit::Code(status.exit_status()? as u8)),
-    };
-    Some((Pid::from_raw(pid.as_raw_pid()), status))
-}
-
 /// How a process ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Exit {
@@ -101,7 +92,7 @@ impl Exit {
             && let Ok(signal) = Signal::try_from(signal)
         {
             // The job's core dump must not be overwritten with the wrapper's.
-            setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }).ok();
+            setrlimit(Resource::RLIMIT_CORE, 0, 0).ok();
             SigSet::from(signal).thread_unblock().ok();
             // Rust's handler of a segmentation fault takes the first.
             raise(signal).and_then(|()| raise(signal)).ok();

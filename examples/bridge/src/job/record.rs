@@ -111,7 +111,7 @@ impl<'a> Record<'a> {
         while !rest.is_empty() {
             let piece;
             (piece, rest) = rest.split_at(rest.floor_char_boundary(LOG_IN_A_REPORT));
-            journal.post(&self.to, Route::Output, OutputReport::new(self.about.bridge, offset as u64, piece).to_json());
+            journal.post(&self.to, Route::Output, &OutputReport::new(self.about.bridge, offset as u64, piece));
             offset += piece.len();
         }
         self.logged = Some(offset);
@@ -130,7 +130,7 @@ impl<'a> Record<'a> {
             if let Some(courier) = self.setting.courier.as_ref().ok().filter(|_| self.to == self.setting.destination) {
                 self.setting.state.note_wrapped_turns(courier.client.address(), keys);
             }
-            journal.post(&self.to, Route::Covers, CoverReport::new(self.about.bridge, keys.into()).to_json());
+            journal.post(&self.to, Route::Covers, &CoverReport::new(self.about.bridge, keys.into()));
         }
     }
 
@@ -153,7 +153,7 @@ impl<'a> Record<'a> {
             let mut last = self.progress();
             last.seq = Count::new(u32::MAX.into());
             self.make_known(journal);
-            journal.post(&self.to, Route::Progress, last.to_json());
+            journal.post(&self.to, Route::Progress, &last);
         }
         let output = match &self.transcript.final_message {
             // A message's point is at its beginning, and a log's at its end.
@@ -161,18 +161,18 @@ impl<'a> Record<'a> {
             None => Output::tail(&self.mask(printed)),
         };
         let mut report = self.builder(state, at).ended_at(at).output(output);
-        report = with(report, exit_code.and_then(|code| code.try_into().ok()), StateReportBuilder::exit_code);
-        report = with(report, cause, |report, cause| {
+        report = report.maybe_exit_code(exit_code.and_then(|code| code.try_into().ok()));
+        if let Some(cause) = cause {
             let message = self.mask(cause.message.as_deref().unwrap_or_default());
-            report.cause(cause.with_message(&message))
-        });
+            report = report.cause(cause.with_message(&message));
+        }
         report = match (end, state) {
-            (End::NotStarted(why), _) => with(report, Reason::cut(&self.mask(why)), StateReportBuilder::failure_reason),
+            (End::NotStarted(why), _) => report.maybe_failure_reason(Reason::cut(&self.mask(why))),
             (_, State::NoResult) => report.has_result(false),
             _ => report,
         };
-        report = with(report, self.usage(), StateReportBuilder::usage);
-        report = with(report, self.transcript.peak_context.map(Count::new), StateReportBuilder::peak_context_tokens);
+        report =
+            report.maybe_usage(self.usage()).maybe_peak_context_tokens(self.transcript.peak_context.map(Count::new));
         self.post_built(journal, report);
         self.post_tool_calls(journal);
         state
@@ -208,25 +208,27 @@ impl<'a> Record<'a> {
     fn builder(&self, state: State, at: Timestamp) -> StateReportBuilder {
         let (about, transcript) = (&self.about, &self.transcript);
         let title = about.given_title.clone().or_else(|| about.default_title.clone());
-        let mut report = StateReport::builder(about.bridge, about.subject.clone(), state, at);
-        report =
-            with(report.labels(&about.labels).work_kind(about.work_kind.clone()), title, StateReportBuilder::title);
-        report = with(report, about.started_at, StateReportBuilder::started_at);
+        let report = StateReport::builder(about.bridge, about.subject.clone(), state, at)
+            .labels(&about.labels)
+            .work_kind(about.work_kind.clone())
+            .maybe_title(title)
+            .maybe_started_at(about.started_at);
         let Some(harness) = about.harness.clone() else { return report.command_run() };
 
         let session = transcript.sessions.first().map(|session| session.id.as_str());
         // A running worker must have a session, also where its agent has named none yet.
         let stand_in = about.started_at.map(|_| SessionId::from_uuid(about.key.to_uuid()));
-        report = with(report, session.and_then(|id| id.parse().ok()).or(stand_in), StateReportBuilder::session);
-        report = with(report, session.and_then(|id| id.parse().ok()), StateReportBuilder::harness_session);
-        report =
-            with(report, transcript.model.as_ref().and_then(|model| model.parse().ok()), StateReportBuilder::model);
-        with(report.harness(harness), self.continues, StateReportBuilder::continues)
+        report
+            .harness(harness)
+            .maybe_session(session.and_then(|id| id.parse().ok()).or(stand_in))
+            .maybe_harness_session(session.and_then(|id| id.parse().ok()))
+            .maybe_model(transcript.model.as_ref().and_then(|model| model.parse().ok()))
+            .maybe_continues(self.continues)
     }
 
     fn post_built(&self, journal: &mut Journal, report: StateReportBuilder) {
         match report.build() {
-            Ok(report) => journal.post(&self.to, Route::State, report.to_json()),
+            Ok(report) => journal.post(&self.to, Route::State, &report),
             Err(violations) => notice::warn(format_args!("a report of the run breaks a rule: {violations}")),
         }
     }
@@ -248,7 +250,7 @@ impl<'a> Record<'a> {
             batches.resize_with(batches.len().max(1), || ToolCallBatch::new(Vec::new()));
             batches[0].timing = Some(timing);
         }
-        batches.iter().for_each(|batch| journal.post(&self.to, Route::ToolCalls, batch.to_json()));
+        batches.iter().for_each(|batch| journal.post(&self.to, Route::ToolCalls, batch));
     }
 
     fn tool_call(&self, seq: u32, call: &Call) -> Option<ToolCall> {
@@ -264,16 +266,5 @@ impl<'a> Record<'a> {
 
     fn mask(&self, text: &str) -> String {
         self.setting.secrets.mask(text)
-    }
-}
-
-fn with<T>(
-    report: StateReportBuilder,
-    value: Option<T>,
-    set: impl FnOnce(StateReportBuilder, T) -> StateReportBuilder,
-) -> StateReportBuilder {
-    match value {
-        Some(value) => set(report, value),
-        None => report,
     }
 }

@@ -151,7 +151,7 @@ impl<'a, 'b> Supervision<'a, 'b> {
             None => (End::Exited(exit, signal.map(|(signal, _)| signal)), exit),
         };
         drop(self.child);
-        output::let_go(rustix::stdio::dup2_stdin);
+        output::let_go(nix::unistd::dup2_stdin);
         Ended { end, at, exit, is_signalled, has_lost_stdout }
     }
 

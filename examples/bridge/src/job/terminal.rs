@@ -9,43 +9,36 @@ use std::{
     time::Duration,
 };
 
-use nix::{sys::signal::Signal, unistd::Pid};
-use rustix::{
-    event::{PollFd, PollFlags, Timespec, poll},
-    fs::{Mode, OFlags},
-    io::{FdFlags, fcntl_setfd},
-    process::getpgrp,
-    pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt},
-    termios::*,
+use nix::{
+    errno::Errno,
+    fcntl::{FcntlArg, FdFlag, OFlag, fcntl, open},
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+    pty::openpty,
+    sys::{signal::Signal, stat::Mode, termios::*},
+    unistd::{Pid, getpgrp, getsid, read, tcgetpgrp, ttyname},
 };
 
-use super::{Event, Events};
+use super::{Event, Events, system::copy_size};
 use crate::notice;
 
 /// A pseudo-terminal with the size and the modes of `real`: the wrapper's end, and the job's.
 ///
 /// Unless it `takes_over`, it leaves the bytes as they are, for the real terminal to process.
 pub(super) fn open_like(real: BorrowedFd<'_>, takes_over: bool) -> io::Result<(OwnedFd, OwnedFd)> {
-    let ours = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
-    fcntl_setfd(&ours, FdFlags::CLOEXEC)?;
-    grantpt(&ours)?;
-    unlockpt(&ours)?;
-    let its = rustix::fs::open(ptsname(&ours, [])?, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
     let mut modes = tcgetattr(real)?;
     if !takes_over {
-        modes.output_modes -= OutputModes::OPOST;
+        modes.output_flags -= OutputFlags::OPOST;
     }
-    tcsetattr(&its, OptionalActions::Now, &modes)?;
-    copy_size(real, ours.as_fd());
-    Ok((ours, its))
-}
-
-pub(super) fn copy_size(real: BorrowedFd<'_>, pseudo: BorrowedFd<'_>) {
-    tcgetwinsize(real).and_then(|size| tcsetwinsize(pseudo, size)).ok();
+    let ends = openpty(None, &modes)?;
+    for end in [&ends.master, &ends.slave] {
+        fcntl(end, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
+    }
+    copy_size(real, ends.master.as_fd());
+    Ok((ends.master, ends.slave))
 }
 
 pub(super) fn is_controlling(terminal: BorrowedFd<'_>) -> bool {
-    tcgetsid(terminal).ok().is_some_and(|session| rustix::process::getsid(None) == Ok(session))
+    tcgetsid(terminal).ok().is_some_and(|session| getsid(None) == Ok(session))
 }
 
 /// The right to the keyboard, for as long as it is kept.
@@ -57,10 +50,10 @@ pub(super) struct Claim {
 pub(super) fn claim() -> Option<Claim> {
     (stdout().is_terminal() && is_in_foreground()).then_some(())?;
     // `/dev/tty` is one file for every terminal.
-    let name = [ttyname(stdin(), []), ttyname(stdout(), [])].into_iter().flatten().find(|name| **name != *c"/dev/tty");
+    let name = [ttyname(stdin()), ttyname(stdout())].into_iter().flatten().find(|name| name.as_os_str() != "/dev/tty");
     // After `su` the terminal's file is another user's.
-    let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let file = name.and_then(|name| rustix::fs::open(name, flags, Mode::empty()).ok()).map(File::from);
+    let flags = OFlag::O_RDONLY | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
+    let file = name.and_then(|name| open(&name, flags, Mode::empty()).ok()).map(File::from);
     let is_taken = file.as_ref().is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)));
     (!is_taken).then_some(Claim { _lock: file })
 }
@@ -68,15 +61,17 @@ pub(super) fn claim() -> Option<Claim> {
 /// The whole lines that were typed ahead. Once the terminal is raw, a Ctrl-D among them would read as a NUL.
 pub(super) fn typed_ahead() -> Vec<u8> {
     let (real, mut keys, mut line) = (stdin(), Vec::new(), [0; 4096]);
-    let Some(modes) = tcgetattr(&real).ok().filter(|modes| modes.local_modes.contains(LocalModes::ICANON)) else {
+    let Some(modes) = tcgetattr(&real).ok().filter(|modes| modes.local_flags.contains(LocalFlags::ICANON)) else {
         return keys;
     };
     while keys.len() < line.len()
-        && poll(&mut [PollFd::new(&real, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
-        && let Ok(length) = rustix::io::read(&real, &mut line)
+        && poll(&mut [PollFd::new(real.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1)
+        && let Ok(length) = read(&real, &mut line)
     {
         keys.extend(&line[..length]);
-        keys.extend((!line[..length].ends_with(b"\n")).then_some(modes.special_codes[SpecialCodeIndex::VEOF]));
+        keys.extend(
+            (!line[..length].ends_with(b"\n")).then_some(modes.control_chars[SpecialCharacterIndices::VEOF as usize]),
+        );
     }
     keys
 }
@@ -119,16 +114,19 @@ impl Keyboard {
             let (real, mut keys) = (stdin(), [0; 4096]);
             pseudo.write_all(&first)?;
             loop {
-                let mut ready = [PollFd::new(&ended, PollFlags::IN), PollFd::new(&real, PollFlags::IN)];
-                poll(&mut ready, Some(&Timespec { tv_sec: 0, tv_nsec: 100_000_000 })).ok();
-                match ready.map(|fd| !fd.revents().is_empty()) {
+                let mut ready =
+                    [PollFd::new(ended.as_fd(), PollFlags::POLLIN), PollFd::new(real.as_fd(), PollFlags::POLLIN)];
+                poll(&mut ready, 100_u8).ok();
+                match ready.map(|fd| fd.any().unwrap_or(true)) {
                     [true, _] => return Ok(()),
                     // What is typed now is the shell's.
                     _ if !keyboard.ensure_raw() => thread::sleep(Duration::from_millis(50)),
                     [_, false] => {}
                     [_, true] => {
-                        let length @ 1.. = rustix::io::retry_on_intr(|| rustix::io::read(&real, &mut keys))? else {
-                            return Ok(());
+                        let length = match read(&real, &mut keys) {
+                            Ok(0) => return Ok(()),
+                            Err(Errno::EINTR) => continue,
+                            length => length?,
                         };
                         signal_in(&keys[..length], &pseudo, job).map(|signal| events.send(Event::Typed(signal)));
                         pseudo.write_all(&keys[..length])?;
@@ -181,9 +179,9 @@ impl Hold {
         };
         if let Some(modes) = modes.filter(|_| is_in_foreground()) {
             let mut raw = modes.clone();
-            raw.make_raw();
+            cfmakeraw(&mut raw);
             notice::hold();
-            tcsetattr(stdin(), OptionalActions::Now, &raw).ok();
+            tcsetattr(stdin(), SetArg::TCSANOW, &raw).ok();
             *self = Self::Raw(modes);
         }
     }
@@ -191,7 +189,7 @@ impl Hold {
     fn restore(&mut self) {
         if let Self::Raw(modes) = self {
             if is_in_foreground() {
-                tcsetattr(stdin(), OptionalActions::Now, modes).ok();
+                tcsetattr(stdin(), SetArg::TCSANOW, modes).ok();
             }
             notice::release();
             *self = Self::Waiting;
@@ -201,9 +199,10 @@ impl Hold {
 
 /// The signal that one of `keys` will send the job, and that without the wrapper its caller would get too.
 fn signal_in(keys: &[u8], pseudo: &File, job: Pid) -> Option<Signal> {
-    let modes = tcgetattr(pseudo).ok().filter(|modes| modes.local_modes.contains(LocalModes::ISIG))?;
-    let is_typed = |&(code, _): &_| keys.contains(&modes.special_codes[code]) && modes.special_codes[code] != 0;
-    let signals = [(SpecialCodeIndex::VINTR, Signal::SIGINT), (SpecialCodeIndex::VQUIT, Signal::SIGQUIT)];
+    let modes = tcgetattr(pseudo).ok().filter(|modes| modes.local_flags.contains(LocalFlags::ISIG))?;
+    let is_typed =
+        |&(code, _): &_| keys.contains(&modes.control_chars[code as usize]) && modes.control_chars[code as usize] != 0;
+    let signals = [(SpecialCharacterIndices::VINTR, Signal::SIGINT), (SpecialCharacterIndices::VQUIT, Signal::SIGQUIT)];
     let (_, signal) = signals.into_iter().find(is_typed)?;
-    (tcgetpgrp(pseudo).ok()?.as_raw_pid() == job.as_raw()).then_some(signal)
+    (tcgetpgrp(pseudo).ok()? == job).then_some(signal)
 }

@@ -26,7 +26,7 @@ impl Tree {
     /// Call it just before the job is started.
     pub(super) fn plant() -> Self {
         #[cfg(target_os = "linux")]
-        rustix::process::set_child_subreaper(Some(rustix::process::getpid())).ok();
+        nix::sys::prctl::set_child_subreaper(true).ok();
         let outsiders = Parents::read().children_of(Pid::this()).into_iter().collect();
         Self { outsiders, monitor: None, signalled: Vec::new() }
     }

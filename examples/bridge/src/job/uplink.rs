@@ -8,9 +8,9 @@ use std::{
 };
 
 use loupe_runs::{
-    record::CommandKind,
+    record::{BridgeCommand, CommandKind},
     report::{CommandAnswer, Heartbeat, ProgressReport},
-    value::{BridgeId, BridgeName, CardNumber, CommandId, Count, Reason, RunKey},
+    value::{BridgeId, BridgeName, CardNumber, CommandId, Count, Reason, RunKey, Subject},
 };
 use tokio::{
     select,
@@ -21,7 +21,7 @@ use tokio::{
 use super::{Event, Events, Setting, about::About, orphans};
 use crate::{
     client::{
-        Failure, Orders, Route,
+        Failure, Route,
         courier::{Courier, Obstacle, card_id, keys_in, wait_after},
         spool::{Journal, Spool},
     },
@@ -101,14 +101,18 @@ impl<'a> Uplink<'a> {
     }
 
     /// Asks whether the run must wait. While the server is too busy to say, its last word holds.
-    pub(super) async fn hold(&self, courier: &Courier, card: Option<CardNumber>) -> Result<Option<Hold>, Failure> {
+    pub(super) async fn hold(&self, courier: &Courier, subject: &Subject) -> Result<Option<Hold>, Failure> {
         let is_paused = match self.heartbeat(courier).await {
             Err(Failure::Busy { status: 429, .. }) => self.setting.state.is_paused(),
             answered => answered?,
         };
-        let Some(card) = card.filter(|_| !is_paused) else { return Ok(is_paused.then_some(Hold::Bridge)) };
+        if is_paused {
+            return Ok(Some(Hold::Bridge));
+        }
+        let Some(number) = subject.card_number() else { return Ok(None) };
         let project = courier.project_id().await?;
-        Ok(courier.client.card_holds().await?.contains(&(project, card_id(project, card))).then_some(Hold::Card(card)))
+        let card = if subject.id().to_uuid().is_nil() { card_id(project, number) } else { subject.id() };
+        Ok(courier.client.card_holds().await?.contains(&(project, card)).then_some(Hold::Card(number)))
     }
 
     /// Tries once to deliver all of the run's own reports.
@@ -143,6 +147,7 @@ impl<'a> Uplink<'a> {
             sleep(wait_after(&failure, failures)).await;
             failures += 1;
         }
+        courier.look_for_pages().await;
         self.clear_the_backlog(courier).await;
     }
 
@@ -176,11 +181,14 @@ impl<'a> Uplink<'a> {
                 let mut progress = self.progress.borrow().clone();
                 seq += 1;
                 progress.seq = Count::new(seq);
-                if let Ok(orders) = courier.client.report_progress(&courier.project, self.key, &progress).await {
+                if let Ok(answer) = courier.client.report_progress(&courier.project, self.key, &progress).await {
                     if std::mem::replace(&mut heard_at, SystemTime::now()).elapsed().is_ok_and(|it| it > LONG_SILENCE) {
                         self.events.send(Event::Reconnected).ok();
                     }
-                    self.obey(courier, orders).await;
+                    if answer.stop.is_some() {
+                        self.events.send(Event::Stop(answer.stop)).ok();
+                    }
+                    self.obey(courier, answer.commands).await;
                 }
             }
             if Instant::now() >= self.next_heartbeat.get() {
@@ -233,30 +241,27 @@ impl<'a> Uplink<'a> {
         );
         (beat.capabilities, beat.paused) =
             (Some(["commands", "per-run"].into_iter().flat_map(str::parse).collect()), Some(state.is_paused()));
-        let orders = courier.client.heartbeat(self.bridge, &beat).await.inspect_err(|failure| {
+        let answer = courier.client.heartbeat(self.bridge, &beat).await.inspect_err(|failure| {
             self.next_heartbeat.set(self.next_heartbeat.get() + failure.retry_after());
         })?;
-        let is_paused = orders.paused;
+        let is_paused = answer.paused;
         state.set_paused(is_paused);
         // The Agents page waits for the bridge to confirm a change.
         let wait = if beat.paused == Some(is_paused) { self.heartbeat_every } else { Duration::ZERO };
         self.next_heartbeat.set(Instant::now() + wait);
-        self.obey(courier, orders).await;
+        self.obey(courier, answer.commands).await;
         Ok(is_paused)
     }
 
-    async fn obey(&self, courier: &Courier, orders: Orders) {
-        if orders.stop.is_some() {
-            self.events.send(Event::Stop(orders.stop)).ok();
-        }
-        for command in orders.commands {
-            if command.kind != Some(CommandKind::StopRun) {
+    async fn obey(&self, courier: &Courier, commands: Vec<BridgeCommand>) {
+        for command in commands {
+            if command.kind != CommandKind::StopRun {
                 let refusal = CommandAnswer::refused(Reason::cut("A wrapper only stops its command: start that again"));
                 courier.client.answer_command(self.bridge, command.id, &refusal).await.ok();
             // The stop of another run is for the wrapper of that run.
             } else if command.run_key == Some(self.key) && self.answered.replace(Some(command.id)) != Some(command.id) {
-                let (route, done) = (Route::Answer(self.bridge, command.id), CommandAnswer::done(None).to_json());
-                self.with_journal(|journal| journal.post(&self.setting.destination, route, done));
+                let (route, done) = (Route::Answer(self.bridge, command.id), CommandAnswer::done(None));
+                self.with_journal(|journal| journal.post(&self.setting.destination, route, &done));
                 self.events.send(Event::Stop(None)).ok();
             }
         }

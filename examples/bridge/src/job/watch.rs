@@ -11,8 +11,7 @@ use std::{
 };
 
 use loupe_runs::value::RunKey;
-use nix::unistd::Pid;
-use rustix::time::{ClockId, clock_gettime};
+use nix::{time::ClockId, unistd::Pid};
 
 use super::{Event, Events, capture::Capture, child::RUN_ID, tree::Tree};
 use crate::agents::{Process, Variables};
@@ -67,7 +66,7 @@ pub(super) fn start(key: RunKey, tree: Tree, capture: Arc<Capture>, events: Even
 
 /// Of this thread. On a busy machine, the time on the clock says nothing of what a look costs.
 fn processor_time() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+    ClockId::CLOCK_THREAD_CPUTIME_ID.now().map(Duration::from).unwrap_or_default()
 }
 
 fn look_at(pid: Pid) -> Process {

@@ -37,7 +37,7 @@ async fn with_agent() -> Server {
 
 fn start(server: &Server, job: &str, rest: &str) -> Started {
     server.shell(&format!(
-        "export API_KEY=hunter22 SESSION={SESSION} LOUPE_RUNS_PRICES=prices; exec $WRAPPER --label job={job} {rest}"
+        "export API_KEY=hunter22 SESSION={SESSION} LOUPE_RUNS_PRICES=prices; exec $WRAPPER run --label job={job} {rest}"
     ))
 }
 
@@ -57,19 +57,23 @@ async fn a_run_shows_its_cost_while_it_goes_and_keeps_it_when_it_is_stopped() {
     let server = with_agent().await;
     let wrapper = start(&server, "a", "-- env A=1 ./claude");
     let run = has_spent(&server, "a", 2.0).await;
-    assert_eq!((run.title.as_deref(), run.activity.as_deref()), (Some("Deploy with [masked]"), Some("git push")));
+    assert_eq!(
+        (run.detail.title.as_deref(), run.detail.activity.as_deref()),
+        (Some("Deploy with [masked]"), Some("git push"))
+    );
     server.runs.control(&server.project, run.id, Control::Stop).await.unwrap();
     wrapper.end().await;
 
     let run = server.run("a", Stopped).await;
-    assert_eq!((run.kind, dollars(&run), run.output.as_str()), (RunKind::Worker, Some(2.0), "I used [masked]"));
+    assert_eq!((run.kind, dollars(&run), run.detail.output.as_str()), (RunKind::Worker, Some(2.0), "I used [masked]"));
     assert_eq!(
         (run.session.unwrap().to_string(), run.metrics().peak_context_tokens.unwrap().get()),
         (SESSION.to_owned(), 1000)
     );
     let harness = [run.harness.name.as_deref(), run.harness.model.as_deref(), run.harness.session.as_deref()];
     assert_eq!(harness, ["claude-code", "made-up", SESSION].map(Some));
-    let calls = server.runs.tool_calls(&server.project, run.id, PageRequest::default()).await.unwrap().items;
+    let calls =
+        server.runs.questions().tool_calls(&server.project, run.id, PageRequest::default()).await.unwrap().items;
     assert_eq!(
         calls.iter().map(|call| (&*call.tool, &*call.signatures[0])).collect::<Vec<_>>(),
         [("Bash", "git push")]
@@ -82,7 +86,7 @@ async fn a_killed_wrapper_is_closed_with_its_own_usage_and_a_resume_continues_it
     let server = with_agent().await;
     server.decide(|body| if body["seq"].is_number() { Fate::Answered(503) } else { Fate::Served });
     let killed = start(&server, "a", "-- ./claude");
-    eventually("its model is known", async || server.run("a", Running).await.harness.model).await;
+    eventually("its model is known", async || server.run("a", Running).await.facts.harness.model).await;
     killed.signal_group(Signal::SIGKILL);
     killed.end().await;
 
@@ -90,11 +94,11 @@ async fn a_killed_wrapper_is_closed_with_its_own_usage_and_a_resume_continues_it
     start(&server, "b", &format!("-- ./claude --resume {SESSION}")).end().await.assert_said("succeeded, $2.0000");
     let (first, second) = (server.run("a", Failed).await, server.run("b", Succeeded).await);
     assert_eq!(
-        (dollars(&first), cause(&first), first.title.as_deref()),
+        (dollars(&first), cause(&first), first.detail.title.as_deref()),
         (Some(2.0), Some("killed"), Some("Deploy with [masked]"))
     );
     assert_eq!(
-        (first.usage.unwrap().source(), dollars(&second), second.continues),
+        (first.usage.clone().unwrap().source(), dollars(&second), second.detail.continues),
         (UsageSource::Estimated, Some(2.0), Some(first.id))
     );
 }
@@ -125,7 +129,7 @@ async fn output_that_no_reader_knows_passes_whole_and_leaves_the_cost_unknown() 
     }
     assert_eq!((ended.status.code(), ended.stdout.len()), (Some(0), 20_000_023));
     let run = server.run("a", Succeeded).await;
-    assert!(run.usage.is_none() && run.output.ends_with("\nend\n"));
+    assert!(run.usage.is_none() && run.detail.output.ends_with("\nend\n"));
 }
 
 async fn set_blocking_budget(server: &Server, dollars: f64) {

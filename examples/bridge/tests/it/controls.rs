@@ -18,7 +18,8 @@ async fn a_stop_gives_all_that_the_job_started_the_grace_and_then_kills_it() {
         setsid sh -c 'trap "sleep 0.5; echo > tidied; exit" TERM; echo > ready; sleep 100 & wait' &
         wait"#;
     fs::write(server.path("job"), script).unwrap();
-    let wrapper = server.shell("sleep 100 >&- 2>&- & echo $! > outsider; exec $WRAPPER --job a --grace 3 -- sh job");
+    let wrapper =
+        server.shell("sleep 100 >&- 2>&- & echo $! > outsider; exec $WRAPPER run --job a --grace 3 -- sh job");
     let (stubborn, _) = (server.line_in("stubborn").await, server.line_in("ready").await);
     let run = server.run("a", Running).await;
     server.runs.control(&server.project, run.id, Control::Stop).await.unwrap();
@@ -29,7 +30,7 @@ async fn a_stop_gives_all_that_the_job_started_the_grace_and_then_kills_it() {
     assert!(server.shell("kill $(cat outsider)").end().await.status.success(), "it was no part of the job");
     let detail = server.runs.run_detail(&server.project, run.id).await.unwrap();
     assert_eq!(
-        (history(&detail.run), detail.commands[0].state),
+        (detail.history.iter().map(|entry| entry.state).collect(), detail.commands[0].state),
         (vec![Running, Stopping, Stopped], CommandState::Done)
     );
 }
@@ -56,7 +57,7 @@ async fn a_paused_bridge_holds_a_run_also_at_its_rate_limit() {
     server.runs.pause_bridge(&server.project, bridge).await.unwrap();
 
     let held = server.wrap("held", &["--heartbeat=1"], "true");
-    let has_confirmed = async || server.runs.bridges(&server.project).await.unwrap()[0].bridge.paused.then_some(());
+    let has_confirmed = async || server.runs.bridges().list(&server.project).await.unwrap()[0].paused.then_some(());
     eventually("the bridge says that it is paused", has_confirmed).await;
     server.decide(|body| if body["cliVersion"].is_string() { Fate::Answered(429) } else { Fate::Served });
     let stopped = server.wrap("stopped", &[], "touch ran");
@@ -75,7 +76,7 @@ async fn a_paused_bridge_holds_a_run_also_at_its_rate_limit() {
 async fn a_paused_card_holds_its_runs_alone() {
     let server = Server::start().await;
     server.wrap("first", &["--card=7"], "true").end().await;
-    let card = server.run("first", Succeeded).await.work.subject.id();
+    let card = server.run("first", Succeeded).await.subject.id();
     assert_eq!(card.to_uuid(), uuid::Uuid::new_v5(&server.project.id.to_uuid(), b"7"));
     server.runs.hold_card(&server.project, card, HoldRequest::new(server.project.owner, Actor::Human)).await.unwrap();
 
@@ -87,9 +88,19 @@ async fn a_paused_card_holds_its_runs_alone() {
 }
 
 #[tokio::test]
+async fn a_card_with_a_given_id_is_the_hosts_own() {
+    let (server, card) = (Server::start().await, loupe_runs::value::SubjectId::random());
+    server.runs.hold_card(&server.project, card, HoldRequest::new(server.project.owner, Actor::Human)).await.unwrap();
+    let held = server.wrap("a", &["--card=42", &format!("--card-id={card}"), "--heartbeat=1"], "true");
+    assert_eq!(server.run("a", Queued).await.subject.id(), card);
+    server.runs.release_card(&server.project, card, Actor::Human).await.unwrap();
+    held.end().await.assert_said("card #42 is paused");
+}
+
+#[tokio::test]
 async fn a_stop_does_not_wait_for_a_reader_that_has_stalled() {
     let server = Server::start().await;
-    let _pipeline = server.shell("$WRAPPER --job a -- yes | sleep 100");
+    let _pipeline = server.shell("$WRAPPER run --job a -- yes | sleep 100");
     server.runs.control(&server.project, server.run("a", Running).await.id, Control::Stop).await.unwrap();
-    assert!(server.run("a", Stopped).await.output.starts_with("y\n"));
+    assert!(server.run("a", Stopped).await.detail.output.starts_with("y\n"));
 }

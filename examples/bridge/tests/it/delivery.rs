@@ -71,8 +71,7 @@ async fn a_bad_setting_is_named_and_keeps_only_a_job_that_requires_the_server_fr
 #[tokio::test]
 async fn plain_http_needs_no_certificate_and_this_machine_no_proxy() {
     let server = Server::start().await;
-    let script =
-        "SSL_CERT_FILE=/dev/null SSL_CERT_DIR=state http_proxy=http://127.0.0.1:1 $WRAPPER --require-server -- true";
+    let script = "SSL_CERT_FILE=/dev/null SSL_CERT_DIR=state http_proxy=http://127.0.0.1:1 $WRAPPER run --require-server -- true";
     assert_eq!(server.shell(script).end().await.status.code(), Some(0));
     assert_eq!(history(&server.all().await[0]), [Queued, Running, Succeeded]);
 }

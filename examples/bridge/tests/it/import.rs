@@ -57,11 +57,11 @@ async fn nothing_counts_twice_and_no_prompt_leaves_unasked() {
 
     import(&server, "--titles").await.assert_said("3 runs brought up to date");
     let run = server.all().await.remove(0);
-    assert_eq!((run.state, run.title.as_deref()), (Succeeded, Some("Secret plan 2 with [masked]")));
+    assert_eq!((run.state, run.detail.title.as_deref()), (Succeeded, Some("Secret plan 2 with [masked]")));
     assert_eq!(["source", "repo", "branch"].map(|key| run.labels.get(key)), ["import", "site", "main"].map(Some));
 
-    let next_year = server.runs.clone().with_clock(server.runs.now().plus_seconds(365 * 86_400));
-    assert_eq!(next_year.purge_expired(|_| ()).await.unwrap(), 3);
+    let a_year_on = server.runs.clone().with_clock(server.runs.now().plus_seconds(365 * 86_400));
+    assert_eq!(a_year_on.purge_expired(|_| ()).await.unwrap(), 3);
     import(&server, "--again").await.assert_said("3 runs imported before");
     assert_eq!(input(&server).await, 3000);
 }

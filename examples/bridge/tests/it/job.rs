@@ -18,14 +18,14 @@ async fn stdin_arguments_and_both_streams_pass_as_they_are() {
     assert_eq!((ended.status.code(), &*ended.stdout, &*ended.said), (Some(3), &b"in\xff\0"[..], "$HOME; *"));
     let run = server.run("a", Failed).await;
     assert_eq!((history(&run), exit_code(&run), cause(&run)), (vec![Running, Failed], Some(3), None));
-    assert!(run.output.contains("$HOME; *"));
+    assert!(run.detail.output.contains("$HOME; *"));
 }
 
 #[tokio::test]
 async fn two_streams_into_one_keep_their_order_and_stdin_keeps_what_is_not_read() {
     let server = Server::start().await;
     let script =
-        "seq 2 | { $WRAPPER -q -- sh -c 'read x; for i in $(seq 500); do echo o; echo e >&2; done' 2>&1; cat; }";
+        "seq 2 | { $WRAPPER run -q -- sh -c 'read x; for i in $(seq 500); do echo o; echo e >&2; done' 2>&1; cat; }";
     assert_eq!(server.shell(script).end().await.code_and_stdout(), (Some(0), &*("o\ne\n".repeat(500) + "2\n")));
 }
 
@@ -67,8 +67,8 @@ async fn a_death_by_signal_and_a_program_that_cannot_start_end_the_wrapper_as_in
     let run = server.run("killed", Failed).await;
     assert_eq!((exit_code(&run), cause(&run)), (Some(-9), Some("killed")));
 
-    let script = "echo 'exit 7' > bare; for i in missing bare; do $WRAPPER --job $i -- ./$i; echo $?; done
-        chmod +x bare; $WRAPPER -- ./bare";
+    let script = "echo 'exit 7' > bare; for i in missing bare; do $WRAPPER run --job $i -- ./$i; echo $?; done
+        chmod +x bare; $WRAPPER run -- ./bare";
     assert_eq!(server.shell(script).end().await.code_and_stdout(), (Some(7), "127\n126\n"));
     assert!(
         server.run("missing", NotStarted).await.reason().unwrap().starts_with("cannot start ./missing: No such file")
@@ -112,7 +112,7 @@ async fn the_environment_gains_the_run_and_loses_the_token() {
     let server = Server::start().await;
     let ended =
         server.wrap("a", &[], r#"echo "$LOUPE_RUNS_RUN_ID ${LOUPE_RUNS_TOKEN-none} $LOUPE_RUNS_PROJECT""#).end().await;
-    let key = server.run("a", Succeeded).await.key.unwrap();
+    let key = server.run("a", Succeeded).await.detail.key.unwrap();
     assert_eq!(ended.code_and_stdout(), (Some(0), &*format!("{key} none demo\n")));
 }
 
@@ -130,9 +130,9 @@ async fn no_secret_and_no_argument_leaves_the_machine_or_enters_the_spool() {
     server.decide(|_| Fate::Served);
     server.wrapper(&["flush"]).end().await;
     let run = server.all().await.remove(0);
-    assert_eq!(run.output.as_str(), "[masked] [masked] [masked] http://me:[masked]@host\n");
-    assert_eq!((run.title.as_deref(), run.labels.get("note")), (Some("Use [masked]"), Some("[masked]")));
-    server.shell("LOUPE_RUNS_CARD= $WRAPPER -- 'mysql -ppw-1'; $WRAPPER -- env -S 'true -ppw-2'").end().await;
+    assert_eq!(run.detail.output.as_str(), "[masked] [masked] [masked] http://me:[masked]@host\n");
+    assert_eq!((run.detail.title.as_deref(), run.labels.get("note")), (Some("Use [masked]"), Some("[masked]")));
+    server.shell("LOUPE_RUNS_CARD= $WRAPPER run -- 'mysql -ppw-1'; $WRAPPER run -- env -S 'true -ppw-2'").end().await;
     assert_eq!(server.all().await.len(), 3);
     for text in [spooled, server.heard.lock().unwrap().clone()] {
         assert!(!text.contains("pw-") && !text.contains(TOKEN), "{text}");
@@ -147,9 +147,9 @@ async fn only_a_later_run_of_the_same_command_clears_a_failure() {
     let needing =
         async || server.runs.list(&server.project, &filter, PageRequest::default()).await.unwrap().items.len();
     for (script, expected) in [
-        ("$WRAPPER -- test -e there", 1),
-        ("sleep 1; $WRAPPER -- test -e .; mkdir -p sub/there; cd sub; $WRAPPER -- test -e there", 1),
-        ("touch there; $WRAPPER -- test -e there", 0),
+        ("$WRAPPER run -- test -e there", 1),
+        ("sleep 1; $WRAPPER run -- test -e .; mkdir -p sub/there; cd sub; $WRAPPER run -- test -e there", 1),
+        ("touch there; $WRAPPER run -- test -e there", 0),
     ] {
         server.shell(script).end().await;
         assert_eq!(needing().await, expected, "{script}");
@@ -161,13 +161,28 @@ async fn a_run_is_named_by_its_program_and_labelled_with_its_surroundings() {
     let server = Server::start().await;
     let script = "mkdir -p site/.git; cd site; echo 'ref: refs/heads/main' > .git/HEAD; echo > make; chmod +x make
         USER=someone $WRAPPER run --label team=web --label host= -- ./make deploy hunter2";
-    server
-        .shell(script)
-        .end()
-        .await
-        .assert_said(&format!("succeeded: {}/projects/{}/worker-runs/", server.url, server.project.id));
+    server.shell(script).end().await.assert_said("succeeded");
     let run = server.all().await.remove(0);
     let labels = ["repo", "branch", "user", "team", "host"].map(|key| run.labels.get(key).unwrap_or("-"));
-    assert_eq!((run.title.as_deref(), labels), (Some("make deploy"), ["site", "main", "someone", "web", "-"]));
-    assert!(run.labels.get("job").unwrap().starts_with("make-") && run.work.subject.kind().as_str() == "job");
+    assert_eq!((run.detail.title.as_deref(), labels), (Some("make deploy"), ["site", "main", "someone", "web", "-"]));
+    assert!(run.labels.get("job").unwrap().starts_with("make-") && run.subject.kind().as_str() == "job");
+}
+
+#[tokio::test]
+async fn a_link_is_printed_only_where_the_server_has_pages() {
+    let server = Server::with_pages().await;
+    let ended = server.wrapper(&["run", "--", "true"]).end().await;
+    let run = server.all().await.remove(0);
+    ended.assert_said(&format!("succeeded: {}/projects/{}/worker-runs/{}", server.url, server.project.id, run.id));
+
+    let ended = Server::start().await.wrapper(&["run", "--", "true"]).end().await;
+    assert!(ended.said.ends_with("succeeded\n"), "{}", ended.said);
+}
+
+#[tokio::test]
+async fn a_command_line_without_run_starts_nothing_and_is_shown_the_right_line() {
+    let server = Server::start().await;
+    let ended = server.wrapper(&["--token", TOKEN, "--job", "my job", "--", "touch", "started"]).end().await;
+    ended.assert_said("loupe-runs-bridge run --token '[masked]' --job 'my job' -- touch started");
+    assert_eq!((ended.status.code(), server.path("started").exists()), (Some(2), false));
 }

@@ -44,7 +44,7 @@ async fn a_login_that_would_not_work_is_not_saved() {
 async fn a_saved_token_goes_to_no_other_server() {
     let (server, other) = (Server::start().await, Server::start().await);
     let login = format!("{UNSET}; echo {TOKEN} | $WRAPPER login --url $url --project demo");
-    let ended = server.shell(&format!("{login}; $WRAPPER --url {} -- true", other.url)).end().await;
+    let ended = server.shell(&format!("{login}; $WRAPPER run --url {} -- true", other.url)).end().await;
     ended.assert_said(&format!("is not sent to {}", other.url));
     assert_eq!((ended.status.code(), &**other.heard.lock().unwrap()), (Some(0), ""));
 }
@@ -55,12 +55,12 @@ async fn a_mistyped_option_is_refused_and_a_subcommand_is_told_from_a_value() {
     for (words, error) in [
         (&["run", "--label", "Team=web", "--", "true"][..], "the key must be"),
         (&["--project", "demo", "run", "--linger", "soon", "--", "true"], "such as 30s"),
-        (&["--agent", "other", "--", "true"], "claude-code, codex or none"),
+        (&["run", "--agent", "other", "--", "true"], "claude-code, codex or none"),
         (&["run", "true"], "-- <COMMAND>"),
     ] {
         server.wrapper(words).end().await.assert_said(error);
     }
-    server.wrapper(&["--job", "flush", "--", "true"]).end().await;
+    server.wrapper(&["run", "--job", "flush", "--", "true"]).end().await;
     assert_eq!(server.all().await.iter().map(|run| run.labels.get("job")).collect::<Vec<_>>(), [Some("flush")]);
 }
 

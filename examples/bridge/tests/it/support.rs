@@ -24,7 +24,10 @@ use loupe_runs::{
     store::MemoryStore,
     value::{AccountId, ProjectId, State},
 };
-use loupe_runs_http::{Access, Api, Grant, Handle, HostError, Projects, Role, Tokens, async_trait};
+use loupe_runs_http::{
+    Access, Api, Grant, Handle, HostError, Projects, Role, Tokens, async_trait,
+    pages::{Person, Sessions},
+};
 use nix::{
     sys::signal::{Signal, kill, killpg},
     unistd::Pid,
@@ -82,6 +85,14 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) async fn start() -> Self {
+        Self::serving(|_| Router::new()).await
+    }
+
+    pub(crate) async fn with_pages() -> Self {
+        Self::serving(|api| api.page_routes(Nobody)).await
+    }
+
+    async fn serving(more: impl FnOnce(&Api) -> Router) -> Self {
         let runs = Runs::new(MemoryStore::new());
         let project = Project::new(ProjectId::random(), AccountId::random(), "Test");
         let rule: Arc<Mutex<Rule>> = Arc::new(Mutex::new(Box::new(|_| Fate::Served)));
@@ -104,8 +115,8 @@ impl Server {
             }
         });
         let api = Api::new(runs.clone(), Host(project.clone()), Host(project.clone()));
-        let app = Router::new()
-            .nest("/prefix", api.bridge_routes().merge(api.read_routes()).merge(api.control_routes()).layer(interfere));
+        let routes = api.bridge_routes().merge(api.read_routes()).merge(api.control_routes()).layer(interfere);
+        let app = Router::new().nest("/prefix", routes.merge(more(&api)));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/prefix", listener.local_addr().unwrap());
         tokio::spawn(axum::serve(listener, app).into_future());
@@ -156,7 +167,11 @@ impl Server {
     /// The newest first.
     pub(crate) async fn all(&self) -> Vec<Run> {
         let listed = self.runs.list(&self.project, &RunFilter::default(), PageRequest::new(100).unwrap()).await;
-        listed.unwrap().items.into_iter().map(|listed| listed.run).collect()
+        let mut all = Vec::new();
+        for listed in listed.unwrap().items {
+            all.push(self.runs.run(&self.project, listed.id).await.unwrap());
+        }
+        all
     }
 
     /// Waits until a run of `job` is in `state`.
@@ -251,13 +266,27 @@ pub(crate) async fn gone(pid: &str) {
 }
 
 pub(crate) fn history(run: &Run) -> Vec<State> {
-    run.history.iter().map(|entry| entry.state).collect()
+    run.detail.history.iter().map(|entry| entry.state).collect()
 }
 
 pub(crate) fn exit_code(run: &Run) -> Option<i16> {
-    Some(run.outcome.as_ref()?.exit_code?.get())
+    Some(run.detail.outcome.exit_code?.get())
 }
 
 pub(crate) fn cause(run: &Run) -> Option<&str> {
-    run.cause.as_ref().map(|cause| cause.kind.as_str())
+    run.cause_kind.as_deref()
+}
+
+/// Nobody is signed in to the pages.
+struct Nobody;
+
+#[loupe_runs_http::async_trait]
+impl Sessions for Nobody {
+    async fn person(&self, _: &axum::http::request::Parts) -> Result<Option<Person>, HostError> {
+        Ok(None)
+    }
+
+    fn sign_in_url(&self, _: &str) -> String {
+        "/sign-in".to_owned()
+    }
 }

@@ -108,7 +108,7 @@ async fn an_interactive_program_gets_its_keys_its_size_ctrl_c_and_ctrl_z() {
     terminal.enter("quit\n", "prompt> ").await;
     assert_eq!(terminal.enter("echo $?\n", "prompt> ").await, "echo $?\r\n3\r\n");
     assert_eq!(terminal.enter("stty -g\n", "prompt> ").await, modes);
-    assert!(server.all().await[0].output.contains("one\ngot one\n"));
+    assert!(server.all().await[0].detail.output.contains("one\ngot one\n"));
 }
 
 #[tokio::test]
@@ -146,11 +146,12 @@ async fn a_pager_gets_its_keys_and_wrappers_that_overlap_leave_the_terminal_as_i
     let server = Server::start().await;
     let terminal = Terminal::open(&server).await;
     let modes = terminal.enter("stty -g\n", "prompt> ").await;
-    terminal.enter("echo text | $WRAPPER -q -- sh -c 'cat; read -r key <&2; echo got $key'\n", "\ntext\r\n").await;
+    terminal.enter("echo text | $WRAPPER run -q -- sh -c 'cat; read -r key <&2; echo got $key'\n", "\ntext\r\n").await;
     assert!(terminal.enter("q\n", "prompt> ").await.contains("got q"));
 
-    fs::write(server.path("two"), "$WRAPPER -- sleep 1 < /dev/tty & sleep 0.5; $WRAPPER -- sleep 1.5; wait").unwrap();
+    fs::write(server.path("two"), "$WRAPPER run -- sleep 1 < /dev/tty & sleep 0.5; $WRAPPER run -- sleep 1.5; wait")
+        .unwrap();
     terminal.enter("sh two\n", "prompt> ").await;
     assert_eq!(terminal.enter("stty -g\n", "prompt> ").await, modes);
-    terminal.enter("sleep 0.5; $WRAPPER -q -- wc -c; echo ended $?\nab\n\x04", "3\r\nended 0").await;
+    terminal.enter("sleep 0.5; $WRAPPER run -q -- wc -c; echo ended $?\nab\n\x04", "3\r\nended 0").await;
 }

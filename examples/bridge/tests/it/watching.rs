@@ -17,7 +17,7 @@ async fn a_run_is_listed_followed_and_stopped_from_a_terminal() {
     let script =
         r#"printf '\033[31mone\033[0m %s\n' "$MY_TOKEN"; trap 'echo two >&2; exit 143' TERM; sleep 100 & wait"#;
     let job = Started::new(
-        server.command(WRAPPER).env("MY_TOKEN", "hunter22").args(["--job", "a", "--", "sh", "-c", script]),
+        server.command(WRAPPER).env("MY_TOKEN", "hunter22").args(["run", "--job", "a", "--", "sh", "-c", script]),
     );
     let run = server.run("a", Running).await;
     eventually("the log has come", async || Some(server.log(&run).await).filter(|log| log == "one [masked]\n")).await;

@@ -13,10 +13,11 @@ mod stage;
 mod throughput;
 mod traffic;
 mod transfer;
+mod upgrade;
 mod variations;
 mod year;
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
@@ -41,6 +42,9 @@ struct Options {
     /// The stores to measure
     #[arg(long, value_delimiter = ',', default_value = "redb,postgres")]
     stores: Vec<Backend>,
+    /// The server program of an earlier release, which the part `upgrade` needs
+    #[arg(long, value_name = "FILE", required_if_eq("only", "upgrade"))]
+    earlier: Option<PathBuf>,
     /// Cargo passes it
     #[arg(long, hide = true)]
     bench: bool,
@@ -51,6 +55,7 @@ struct Options {
 enum Part {
     Exhaustion,
     Questions,
+    Upgrade,
     Reads,
     Throughput,
     Footprint,
@@ -101,6 +106,12 @@ async fn main() -> Result<()> {
             Part::Questions => {
                 for count in [200_000].into_iter().chain(options.large.then_some(1_000_000)) {
                     questions::run(&bench, &options.stores, count).await?;
+                }
+            }
+            Part::Upgrade => {
+                let Some(earlier) = &options.earlier else { continue };
+                for &backend in &options.stores {
+                    upgrade::run(&bench, backend, earlier, if options.large { 1_000_000 } else { 100_000 }).await?;
                 }
             }
             Part::Reads => reads::run(&mut stages).await?,

@@ -42,7 +42,7 @@ const GROUPINGS: [(&str, &str); 3] = [
 ];
 /// A rare word, and a phrase that no run has but whose pieces all do.
 const SEARCHES: [&str; 2] = [RARE_WORD, "the server the store the run"];
-const PAGES: [&str; 13] = [
+pub(crate) const PAGES: [&str; 13] = [
     "summary",
     "worker-runs",
     "worker-runs?needsAttention=true",

@@ -40,6 +40,8 @@ pub(crate) struct Stage {
     /// When the seeded history ends.
     pub(crate) seeded_at: Timestamp,
     pub(crate) store: String,
+    /// The server. By default it is this build.
+    pub(crate) program: PathBuf,
     seeded: usize,
     server: Option<Process>,
     folder: TempDir,
@@ -67,7 +69,24 @@ impl Stage {
             Backend::Postgres => create_database(bench).await?,
         };
         let (address, bridges) = (([127, 0, 0, 1], 0).into(), Vec::new());
-        Ok(Self { backend, address, bridges, runs, seeded_at, store, seeded: runs, server: None, folder })
+        let program = env!("CARGO_BIN_EXE_loupe-runs-server").into();
+        Ok(Self { backend, address, bridges, runs, seeded_at, store, program, seeded: runs, server: None, folder })
+    }
+
+    /// A stage of this build on a copy of the store, byte for byte. No server may be running.
+    pub(crate) async fn copy(&self, bench: &Bench) -> Result<Self> {
+        let copy = Self::without_server(bench, self.backend, self.runs).await?;
+        match self.backend {
+            Backend::Redb => drop(fs::copy(&self.store, &copy.store)?),
+            Backend::Postgres => {
+                let name = |url: &str| url.split(['/', '?']).find(|part| part.starts_with("bench_")).map(String::from);
+                let (from, to) = name(&self.store).zip(name(&copy.store)).context("a database has no name")?;
+                let pool = PgPool::connect(bench.postgres.url()).await?;
+                pool.execute(AssertSqlSafe(format!("DROP DATABASE {to}"))).await?;
+                pool.execute(AssertSqlSafe(format!("CREATE DATABASE {to} TEMPLATE {from}"))).await?;
+            }
+        }
+        Ok(copy)
     }
 
     pub(crate) async fn open(&self) -> Result<Arc<dyn Store>> {
@@ -83,6 +102,7 @@ impl Stage {
             let pool = PgPool::connect(&self.store).await?;
             pool.execute("VACUUM ANALYZE").await?;
             pool.execute("CHECKPOINT").await?;
+            pool.close().await;
         }
         Ok(())
     }
@@ -127,7 +147,7 @@ impl Stage {
     }
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_loupe-runs-server"));
+        let mut command = Command::new(&self.program);
         command.current_dir(&self.folder).env_clear().args(arguments).stdout(Stdio::null());
         // By default the allocator reserves a GiB at its start, which would count against a cap.
         command.env("MIMALLOC_ARENA_RESERVE", "32MiB");

@@ -51,18 +51,16 @@ impl Year {
     /// It has no word of the derived view, as after a migration.
     pub(crate) async fn next_batch(&mut self) -> Result<Option<Batch>> {
         let (memory, mut batch) = (Arc::new(MemoryStore::new()), Batch::default());
-        let (runs, project) =
+        let (mut runs, project) =
             (Runs::new(Arc::clone(&memory)), Project::new(project(0).into(), ACCOUNT.into(), "Bench"));
         for nth in self.made..self.count.min(self.made + 2000) {
-            let start = self.start.plus_seconds((nth * 365 * 86_400 / self.count) as i64);
-            let (runs, key, body) =
-                (runs.clone().with_clock(start), self.id().into(), self.report(nth, start, &mut batch)?);
+            let start = self.start_of(nth);
+            let (key, body) = (self.id().into(), self.report(nth, start, &mut batch)?);
+            runs = runs.with_clock(start);
             runs.report_state(&project, key, &StateReport::from_json(body.to_string().as_bytes())?).await?;
             if nth % 10 == 0 {
-                let call = |(seq, tool)| json!({ "seq": seq, "tool": tool, "startedAt": start, "durationMs": nth % 9000, "inSubagent": false, "signatures": [] });
-                let calls =
-                    json!({ "calls": (1..).zip(["Bash", "Read", "Edit", "Grep"]).map(call).collect::<Value>() });
-                runs.report_tool_calls(&project, key, ToolCallBatch::from_json(calls.to_string().as_bytes())?).await?;
+                let calls = ToolCallBatch::from_json(tool_calls(nth, start).to_string().as_bytes())?;
+                runs.reports().tool_calls(&project, key, calls).await?;
             }
             self.made += 1;
         }
@@ -74,8 +72,12 @@ impl Year {
         Ok((!batch.records.is_empty()).then_some(batch))
     }
 
+    pub(crate) fn start_of(&self, nth: usize) -> Timestamp {
+        self.start.plus_seconds((nth * 365 * 86_400 / self.count) as i64)
+    }
+
     /// A card has five runs on average, within a few days. A run in ten fails, and three in ten use a second model.
-    fn report(&mut self, nth: usize, start: Timestamp, batch: &mut Batch) -> Result<Value> {
+    pub(crate) fn report(&mut self, nth: usize, start: Timestamp, batch: &mut Batch) -> Result<Value> {
         let number = 1 + nth / 5 + self.random.usize(..self.count / 1000 + 1);
         let (card, end) =
             (Uuid::new_v5(&ACCOUNT, &number.to_be_bytes()), start.plus_seconds(self.random.i64(20..1800)));
@@ -131,4 +133,15 @@ impl Year {
     fn id(&mut self) -> Uuid {
         Uuid::from_u128(self.random.u128(..))
     }
+}
+
+/// The batch of a run that has tool calls.
+pub(crate) fn tool_calls(nth: usize, start: Timestamp) -> Value {
+    let mut calls = Vec::new();
+    for (seq, tool) in (1..).zip(["Bash", "Read", "Edit", "Grep"]) {
+        calls.push(json!({
+            "seq": seq, "tool": tool, "startedAt": start, "durationMs": nth % 9000, "inSubagent": false, "signatures": [],
+        }));
+    }
+    json!({ "calls": calls })
 }

@@ -45,7 +45,7 @@ pub(crate) async fn change(runs: &Runs, changes: &Map<String, Value>) -> Result<
     if !violations.is_empty() {
         return Err(violations.into());
     }
-    let flags = runs.update_flags(|flags| {
+    let flags = runs.upkeep().update_flags(|flags| {
         let mut all = json!(flags);
         changes.iter().for_each(|(name, value)| all[name] = value.clone());
         *flags = serde_json::from_value(all).expect("each value has the type of its flag");

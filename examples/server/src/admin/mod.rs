@@ -53,7 +53,7 @@ async fn run_task(Admin(app): Admin, Path(name): Path<String>) -> Result<Json<Va
 
 async fn export_account(Admin(app): Admin, Path(id): Path<String>) -> Result<impl IntoResponse, ApiError> {
     let account = listed_account(&app, &id)?;
-    if app.runs.is_account_deleted(account).await? {
+    if app.runs.upkeep().is_account_deleted(account).await? {
         return Err(not_found("the account was deleted"));
     }
     let disposition = format!("attachment; filename=\"loupe-runs-{account}.zip\"");

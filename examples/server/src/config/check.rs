@@ -3,7 +3,6 @@
 use std::{collections::HashSet, fmt::Display, hash::Hash};
 
 use anyhow::{Result, bail, ensure};
-use loupe_runs::value::Labels;
 
 use super::Config;
 
@@ -44,7 +43,6 @@ pub(super) fn all(config: &Config) -> Result<()> {
             !name.is_empty() && name.trim() == name && !name.contains(char::is_control),
             "the token's name {name:?} is empty, has a space at an end, or has a control character"
         );
-        ensure!(token.labels.len() <= Labels::MAX, "the token {name:?} has over {} labels", Labels::MAX);
         if let Some(handle) = token.projects.iter().flatten().find(|handle| config.project(handle).is_none()) {
             bail!("the token {name:?} names the project {handle:?}, which is not in [[projects]]");
         }

@@ -3,14 +3,14 @@
 mod check;
 pub(crate) mod edit;
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{fs, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use croner::Cron;
 use loupe_runs::{
     BucketRule,
     record::EventType,
-    value::{AccountId, LabelKey, LabelValue, ProjectId},
+    value::{AccountId, Labels, ProjectId},
 };
 use loupe_runs_http::RateLimits;
 use reqwest::Url;
@@ -131,7 +131,7 @@ pub(crate) struct Token {
     /// Slugs or ids; without them, all that its account reaches.
     pub(crate) projects: Option<Vec<String>>,
     #[serde(default)]
-    pub(crate) labels: BTreeMap<LabelKey, LabelValue>,
+    pub(crate) labels: Labels,
 }
 
 impl Token {

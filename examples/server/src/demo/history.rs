@@ -4,7 +4,7 @@ use anyhow::Result;
 use loupe_runs::{
     record::{Assignment, UsageSource},
     report::PinRequest,
-    value::{Label, State, Timestamp},
+    value::{State, Timestamp, VariantName},
 };
 
 use super::{
@@ -104,7 +104,7 @@ fn until_finished(script: &mut Script, mut job: Job, mut at: Timestamp) -> Resul
 fn enrol(script: &mut Script, job: &mut Job, experiment: &Experiment, at: Timestamp) -> Result<()> {
     let Experiment { name, variants, metrics } = experiment;
     let (variant, model) = variants[job.card.card_number().map_or(0, |number| usize::from(number.get() % 2 == 1))];
-    let offered = variants.iter().map(|(name, _)| name.parse()).collect::<Result<Vec<Label>, _>>()?;
+    let offered = variants.iter().map(|(name, _)| name.parse()).collect::<Result<Vec<VariantName>, _>>()?;
     let metrics = metrics.iter().map(|key| key.parse()).collect::<Result<_, _>>()?;
     let request = PinRequest::new(variant.parse()?, offered)?.with_weights(&[1, 1]).with_metrics(metrics);
     script.add(at, Step::Pin(name.parse()?, job.card.id(), request));

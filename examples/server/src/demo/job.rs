@@ -80,9 +80,9 @@ impl Job {
 
     /// The job behind a stored run; `None` for an interactive one.
     pub(super) fn of(run: &Run, machine: &'static Machine) -> Option<Self> {
-        let new = Self::new(machine, &run.work.subject, run.work.kind.as_deref()?, &mut Rng::new());
+        let new = Self::new(machine, &run.subject, run.work.kind.as_deref()?, &mut Rng::new());
         Some(Self {
-            key: run.key?,
+            key: run.detail.key?,
             model: Model::named(run.harness.model.as_deref()),
             experiment: run.experiment.clone(),
             started_at: run.started_at,
@@ -162,8 +162,10 @@ impl Job {
 
     fn labels(&self) -> Result<Labels> {
         let repo = if self.number().is_multiple_of(3) { "demo/billing" } else { "demo/shop" };
-        let labels = [("repo", repo.to_owned()), ("branch", format!("card-{}", self.number()))];
-        labels.into_iter().map(|(key, value)| Ok((key.parse()?, value.parse()?))).collect()
+        let mut labels = Labels::new();
+        labels.insert("repo".parse()?, repo.parse()?)?;
+        labels.insert("branch".parse()?, format!("card-{}", self.number()).parse()?)?;
+        Ok(labels)
     }
 
     fn with_outcome(&self, report: StateReportBuilder, state: State) -> Result<StateReportBuilder> {

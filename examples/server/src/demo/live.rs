@@ -7,9 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use fastrand::Rng;
 use loupe_runs::{
-    HeartbeatAnswer, Project, Runs,
+    Project, Runs,
+    answer::HeartbeatAnswer,
     query::{PageRequest, RunFilter},
-    record::{Command, CommandKind, WorkerPool},
+    record::{BridgeCommand, CommandKind, WorkerPool},
     report::{CommandAnswer, Heartbeat},
     value::{BridgeId, State, Subject, Timestamp},
 };
@@ -34,9 +35,9 @@ pub(crate) async fn keep_alive(runs: Runs, project: Project) {
 }
 
 pub(super) async fn tick(runs: &Runs, project: &Project) -> Result<()> {
-    for status in runs.bridges(project).await? {
-        if let Some(machine) = LIVE.into_iter().find(|machine| machine.id == status.bridge.id) {
-            Bridge { runs, project, machine, paused: status.bridge.pause_requested }.tick().await?;
+    for status in runs.bridges().list(project).await? {
+        if let Some(machine) = LIVE.into_iter().find(|machine| machine.id == status.id) {
+            Bridge { runs, project, machine, paused: status.pause_requested }.tick().await?;
         }
     }
     Ok(())
@@ -49,7 +50,7 @@ pub(super) async fn send(
     mut beat: Heartbeat,
 ) -> Result<HeartbeatAnswer> {
     beat.projects = vec![project.id];
-    Ok(runs.heartbeat(project.owner, bridge, &beat, &beat.projects).await?)
+    Ok(runs.bridges().heartbeat(project.owner, bridge, &beat, &beat.projects).await?)
 }
 
 struct Bridge<'a> {
@@ -65,8 +66,11 @@ impl Bridge<'_> {
         filter.bridge = Some(self.machine.id);
         filter.states = State::OPEN.to_vec();
         let open = self.runs.list(self.project, &filter, PageRequest::new(100)?).await?.items;
-        let mut jobs: Vec<_> =
-            open.iter().filter_map(|open| Some((Job::of(&open.run, self.machine)?, open.run.state))).collect();
+        let mut jobs = Vec::new();
+        for listed in open {
+            let run = self.runs.run(self.project, listed.id).await?;
+            jobs.extend(Job::of(&run, self.machine).map(|job| (job, run.state)));
+        }
         // Those that run come first, so that each slot is counted before it is given away.
         jobs.sort_by_key(|(job, _)| job.started_at.is_none());
         if jobs.is_empty() && !self.paused {
@@ -95,7 +99,7 @@ impl Bridge<'_> {
 
     async fn take_new_card(&self) -> Result<()> {
         let newest = self.runs.list(self.project, &RunFilter::default(), PageRequest::new(100)?).await?.items;
-        let last_number = newest.iter().filter_map(|listed| listed.run.work.subject.card_number()).max();
+        let last_number = newest.iter().filter_map(|listed| listed.subject.card_number()).max();
         let number = last_number.map_or(0, |number| i64::from(number.get())) + 1;
         let mut rng = Rng::new();
         let card = Subject::card(cast::id(&mut rng), number.try_into()?);
@@ -114,9 +118,9 @@ impl Bridge<'_> {
         }
     }
 
-    async fn obey(&self, command: &Command) -> Result<()> {
+    async fn obey(&self, command: &BridgeCommand) -> Result<()> {
         let answer = CommandAnswer::done(None);
-        self.runs.answer_command(self.project.owner, self.machine.id, command.id, &answer).await?;
+        self.runs.bridges().answer_command(self.project.owner, self.machine.id, command.id, &answer).await?;
         let run = self.runs.run(self.project, command.run).await?;
         let Some(mut job) = Job::of(&run, self.machine) else { return Ok(()) };
         if command.kind == CommandKind::StopRun {
@@ -138,7 +142,7 @@ impl Bridge<'_> {
         if state.is_closed()
             && let Some(calls) = job.calls_until(at)?
         {
-            self.runs.report_tool_calls(self.project, job.key, calls).await?;
+            self.runs.reports().tool_calls(self.project, job.key, calls).await?;
         }
         Ok(())
     }

@@ -45,7 +45,9 @@ async fn set_budgets(runs: &Runs, project: &Project) -> anyhow::Result<()> {
     ] {
         let budget = |dollars: f64| {
             let mut budget = Budget::new(MicroUsd::from_dollars(dollars.round().max(1.0))?, period)?;
-            budget.labels.extend(repo.map(|repo| anyhow::Ok(("repo".parse()?, repo.parse()?))).transpose()?);
+            if let Some(repo) = repo {
+                budget.labels.insert("repo".parse()?, repo.parse()?)?;
+            }
             budget.action = action;
             anyhow::Ok(budget)
         };
@@ -59,8 +61,9 @@ async fn set_budgets(runs: &Runs, project: &Project) -> anyhow::Result<()> {
 mod tests {
     use loupe_runs::{
         Clock,
+        answer::ListedRun,
         insight::Verdict,
-        query::{ListedRun, PageRequest, RunFilter},
+        query::{PageRequest, RunFilter},
         record::Control,
         testkit::ManualClock,
         value::{AccountId, ProjectId, State},
@@ -83,15 +86,16 @@ mod tests {
         let runs = Runs::new(store).with_clock(clock.clone());
 
         let all = listed(&runs, &project, &[]).await;
-        for state in State::ALL {
-            let passed_through = |listed: &ListedRun| listed.run.history.iter().any(|entry| entry.state == *state);
-            assert!(all.iter().any(passed_through), "no run was ever {state}");
+        let mut history = Vec::new();
+        for listed in &all {
+            history.extend(runs.run(&project, listed.id).await.unwrap().detail.history);
         }
-        assert!(all.iter().all(|listed| listed.run.history.iter().all(|entry| entry.at <= clock.now())));
+        for state in State::ALL {
+            assert!(history.iter().any(|entry| entry.state == *state), "no run was ever {state}");
+        }
+        assert!(history.iter().all(|entry| entry.at <= clock.now()));
         assert!(all.iter().any(|listed| listed.pending_command.is_some()));
-        for (experiment, on_cost) in
-            [("implement-model", Verdict::Winner("medium".parse().unwrap())), ("review-prompt", Verdict::TooFewCards)]
-        {
+        for (experiment, on_cost) in [("implement-model", Verdict::Winner), ("review-prompt", Verdict::TooFewCards)] {
             let comparison = runs.comparison(&project, &experiment.parse().unwrap(), None).await.unwrap().unwrap();
             assert_eq!(comparison.metrics[0].verdict, on_cost);
         }
@@ -101,7 +105,7 @@ mod tests {
         assert_eq!(marks, [(false, false), (true, false), (true, true)]);
 
         let running = listed(&runs, &project, &[State::Running]).await;
-        let stopped = running.iter().find(|listed| listed.run.key.is_some()).unwrap().run.id;
+        let stopped = running.iter().find(|listed| listed.key.is_some()).unwrap().id;
         runs.control(&project, stopped, Control::Stop).await.unwrap();
         for _ in 0..90 {
             clock.advance_seconds(60);
@@ -110,7 +114,7 @@ mod tests {
         }
         assert_eq!(runs.run(&project, stopped).await.unwrap().state, State::Stopped);
         let still_running = listed(&runs, &project, &[State::Running]).await;
-        assert!(still_running.iter().any(|listed| listed.run.received_at > clock.now().plus_seconds(-3600)));
+        assert!(still_running.iter().any(|listed| listed.received_at > clock.now().plus_seconds(-3600)));
 
         runs.control(&project, stopped, Control::Resume).await.unwrap();
         live::tick(&runs, &project).await.unwrap();

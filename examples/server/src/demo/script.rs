@@ -12,7 +12,7 @@ use loupe_runs::{
     record::{Actor, Control, HoldRequest},
     report::{CommandAnswer, Heartbeat, InteractiveReport, Inventory, PinRequest, StateReport, ToolCallBatch},
     store::Store,
-    value::{BridgeId, Label, RunKey, State, Subject, SubjectId, Timestamp},
+    value::{BridgeId, ExperimentName, RunKey, State, Subject, SubjectId, Timestamp},
 };
 
 use super::{
@@ -33,7 +33,7 @@ pub(super) enum Step {
     Calls(RunKey, ToolCallBatch),
     /// The bridge also carries out the commands that wait for it.
     Beat(BridgeId, Heartbeat),
-    Pin(Label, SubjectId, PinRequest),
+    Pin(ExperimentName, SubjectId, PinRequest),
     Control(RunKey, Control),
     Hold(SubjectId),
     Pause(BridgeId),
@@ -103,7 +103,7 @@ impl Script {
     pub(super) async fn play(mut self, store: impl Store, project: &Project) -> Result<()> {
         let clock = Arc::new(StoryClock::default());
         let runs = Runs::new(store).with_clock(Arc::clone(&clock));
-        runs.update_flags(|flags| flags.host_sampling_enabled = true).await?;
+        runs.upkeep().update_flags(|flags| flags.host_sampling_enabled = true).await?;
 
         self.steps.sort_by_key(|(at, _)| *at);
         for (at, step) in self.steps {
@@ -119,19 +119,21 @@ async fn perform(runs: &Runs, project: &Project, step: Step, rng: &mut Rng) -> R
     let owner = project.owner;
     match step {
         Step::Report(key, report) => _ = runs.report_state(project, key, &report).await?,
-        Step::Calls(key, calls) => _ = runs.report_tool_calls(project, key, calls).await?,
+        Step::Calls(key, calls) => _ = runs.reports().tool_calls(project, key, calls).await?,
         Step::Beat(bridge, beat) => {
             for command in live::send(runs, project, bridge, beat).await?.commands {
-                runs.answer_command(owner, bridge, command.id, &CommandAnswer::done(None)).await?;
+                runs.bridges().answer_command(owner, bridge, command.id, &CommandAnswer::done(None)).await?;
             }
         }
-        Step::Pin(experiment, card, request) => _ = runs.resolve_pin(project, &experiment, card, &request).await?,
+        Step::Pin(experiment, card, request) => {
+            _ = runs.reports().resolve_pin(project, &experiment, card, &request).await?
+        }
         Step::Control(key, control) => _ = runs.control(project, runs.run(project, key).await?.id, control).await?,
         Step::Hold(card) => _ = runs.hold_card(project, card, HoldRequest::new(owner, Actor::Human)).await?,
         Step::Pause(bridge) => runs.pause_bridge(project, bridge).await?,
-        Step::OpenInteractive(launch) => _ = runs.report_interactive(project, cast::id(rng), &launch).await?,
+        Step::OpenInteractive(launch) => _ = runs.reports().interactive(project, cast::id(rng), &launch).await?,
         Step::CloseInteractive(card) => _ = runs.close_interactive_of_card(project, card).await?,
-        Step::Restart(bridge) => _ = runs.report_inventory(owner, bridge, &Inventory::new(), &[project.id]).await?,
+        Step::Restart(bridge) => _ = runs.bridges().inventory(owner, bridge, &Inventory::new(), &[project.id]).await?,
         Step::TimeOutPass => {
             // The script leaves out the heartbeats that make no difference. Here they do.
             for machine in LIVE {

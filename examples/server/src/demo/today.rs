@@ -1,6 +1,6 @@
 //! The last few hours: one card for each thing that can go wrong, and the runs that are open now.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use loupe_runs::{
     record::{Control, UsageSource, WorkerPool},
     report::InteractiveReport,
@@ -111,7 +111,7 @@ fn ended_well(script: &mut Script) -> Result<()> {
 fn interactive(script: &mut Script) -> Result<()> {
     for (purpose, opened, closed) in [("Plan the checkout", 240, Some(195)), ("Pair on the search design", 25, None)] {
         let card = script.new_card()?;
-        let mut launch = InteractiveReport::new(card.id(), card.card_number().context("no card")?, purpose.parse()?);
+        let mut launch = InteractiveReport::about(card.clone(), purpose.parse()?);
         launch.bridge = Some(STUDIO.id);
         launch.rule = Some("demo.interactive".parse()?);
         launch.harness.name = Some(STUDIO.harness.parse()?);

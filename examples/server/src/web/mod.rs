@@ -3,6 +3,7 @@
 mod flags;
 mod session;
 mod sign_in;
+mod sign_ins;
 
 use std::sync::Arc;
 
@@ -15,10 +16,11 @@ use axum::{
     response::{Html, IntoResponse, Redirect, Response},
     routing::{get, post},
 };
-use loupe_runs::query::Summary;
+use loupe_runs::answer::Summary;
 use loupe_runs_http::{ApiError, HostError, Role, pages::CONTENT_SECURITY_POLICY};
 pub(crate) use session::CookieSessions;
 use session::Session;
+pub(crate) use sign_ins::SignIns;
 
 use crate::{
     app::App,
@@ -62,7 +64,7 @@ async fn home(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<Respons
             Role::Manager => "Manager",
             _ => "Viewer",
         };
-        projects.push((project, role, app.runs.summary(&project.into()).await?));
+        projects.push((project, role, app.runs.questions().summary(&project.into()).await?));
     }
     show(StatusCode::OK, &Home { root: &app.root, session, projects })
 }
@@ -75,7 +77,7 @@ async fn projects_of<'a>(
     let mut projects = Vec::new();
     for project in config.projects.iter().filter(|project| session.person.reaches(project.id)) {
         if let Some(role) = role_in(project, session.person.account())
-            && !app.runs.is_project_deleted(&project.into()).await?
+            && !app.runs.upkeep().is_project_deleted(&project.into()).await?
         {
             projects.push((project, role));
         }

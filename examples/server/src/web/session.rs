@@ -1,4 +1,4 @@
-//! A session is one signed cookie, so it outlives a restart and holds on every replica. Only a sign-out is stored.
+//! A session is one signed cookie, and an entry in the [list of sign-ins](SignIns).
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use sha2::{Digest as _, Sha512};
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
-use super::sign_in;
+use super::{SignIns, sign_in};
 use crate::{
     directory::Directory,
     token::{self, Digest},
@@ -29,12 +29,12 @@ pub(crate) struct CookieSessions {
     root: String,
     is_https: bool,
     directory: Arc<Directory>,
+    sign_ins: SignIns,
 }
 
 pub(super) struct Session {
     pub(super) person: Person,
     pub(super) is_admin: bool,
-    ends_at: Timestamp,
 }
 
 impl Session {
@@ -44,12 +44,12 @@ impl Session {
 }
 
 impl CookieSessions {
-    pub(crate) fn new(directory: Arc<Directory>) -> Self {
+    pub(crate) fn new(directory: Arc<Directory>, sign_ins: SignIns) -> Self {
         let config = directory.config();
         let key = Sha512::digest(&config.cookie_secret);
         let cookie = format!("loupe_runs_session_{}", hex::encode(&Sha512::digest(key)[..4]));
         let is_https = config.public_url.as_ref().is_some_and(|url| url.0.scheme() == "https");
-        Self { key: Key::from(&key), cookie, root: config.root().to_owned(), is_https, directory }
+        Self { key: Key::from(&key), cookie, root: config.root().to_owned(), is_https, directory, sign_ins }
     }
 
     fn cookie_path(&self) -> String {
@@ -60,10 +60,12 @@ impl CookieSessions {
     /// browser says that the server has that.
     pub(super) async fn begin(&self, token: &str, is_https: bool) -> Result<Option<SignedCookieJar>, HostError> {
         let (digest, csrf_token) = (Digest::of(token), token::random_hex()?);
-        let ends_at = self.directory.runs.now().plus_seconds(LIFETIME.as_secs().cast_signed());
-        if self.open(digest, &csrf_token, ends_at).await?.is_none() {
+        if self.open(digest, &csrf_token).await?.is_none() {
             return Ok(None);
         }
+        let now = self.directory.runs.now();
+        let ends_at = now.plus_seconds(LIFETIME.as_secs().cast_signed());
+        self.sign_ins.add(id_of(&csrf_token), ends_at, now).await?;
         let cookie = Cookie::build((self.cookie.clone(), format!("{digest}.{csrf_token}.{}", ends_at.unix_seconds())));
         let cookie =
             cookie.path(self.cookie_path()).http_only(true).same_site(SameSite::Lax).secure(self.is_https || is_https);
@@ -77,7 +79,7 @@ impl CookieSessions {
         headers: &HeaderMap,
     ) -> Result<SignedCookieJar, HostError> {
         if let Some(session) = session {
-            self.directory.runs.revoke(id_of(session.person.csrf_token()), session.ends_at).await?;
+            self.sign_ins.remove(id_of(session.person.csrf_token())).await?;
         }
         Ok(SignedCookieJar::from_headers(headers, self.key.clone())
             .remove(Cookie::build(self.cookie.clone()).path(self.cookie_path())))
@@ -88,27 +90,26 @@ impl CookieSessions {
         if let [digest, csrf_token, ends_at] =
             cookie.iter().flat_map(|it| it.value().split('.')).collect::<Vec<_>>()[..]
             && let (Ok(digest), Ok(ends_at)) = (digest.to_owned().try_into(), ends_at.parse())
+            && self.directory.runs.now() < Timestamp::from_unix_seconds(ends_at)
+            && self.sign_ins.contains(id_of(csrf_token)).await?
         {
-            return self.open(digest, csrf_token, Timestamp::from_unix_seconds(ends_at)).await;
+            return self.open(digest, csrf_token).await;
         }
         Ok(None)
     }
 
     /// The token is looked up for each request, so taking it out of the config ends its sessions.
-    async fn open(&self, token: Digest, csrf_token: &str, ends_at: Timestamp) -> Result<Option<Session>, HostError> {
+    async fn open(&self, token: Digest, csrf_token: &str) -> Result<Option<Session>, HostError> {
         let config = self.directory.config();
         let Some((token, grant)) = config.token(&token).filter(|(_, it)| it.allows("web")) else { return Ok(None) };
         let account = config.accounts.iter().find(|account| account.id == grant.account);
-        let runs = &self.directory.runs;
-        let has_ended = runs.now() >= ends_at
-            || runs.is_revoked(id_of(csrf_token)).await?
-            || runs.is_account_deleted(grant.account).await?;
-        Ok(account.filter(|_| !has_ended).map(|account| {
+        let is_deleted = self.directory.runs.upkeep().is_account_deleted(grant.account).await?;
+        Ok(account.filter(|_| !is_deleted).map(|account| {
             let mut person = Person::new(account.id, token.name.as_ref().unwrap_or(&account.name), csrf_token);
             if let Some(projects) = grant.projects.clone() {
                 person = person.limited_to(projects);
             }
-            Session { person, is_admin: grant.allows("admin"), ends_at }
+            Session { person, is_admin: grant.allows("admin") }
         }))
     }
 }
@@ -159,7 +160,8 @@ mod tests {
         let config = Config::parse(config.as_bytes()).unwrap();
         let clock = ManualClock::new(Timestamp::from_unix_seconds(0));
         let directory = Directory::new(config, Runs::new(MemoryStore::new()).with_clock(clock.clone()));
-        let sessions = CookieSessions::new(Arc::new(directory));
+        let folder = tempfile::tempdir().unwrap();
+        let sessions = CookieSessions::new(Arc::new(directory), SignIns::Folder(folder.path().to_owned()));
         let answer = sessions.begin("token", false).await.unwrap().unwrap().into_response();
         let headers = HeaderMap::from_iter([(COOKIE, answer.headers()[SET_COOKIE].clone())]);
 
@@ -167,5 +169,8 @@ mod tests {
         assert!(sessions.of(&headers).await.unwrap().is_some());
         clock.advance_seconds(1);
         assert!(sessions.of(&headers).await.unwrap().is_none());
+
+        let _ = sessions.begin("token", false).await.unwrap();
+        assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1, "the next sign-in forgets the ended one");
     }
 }

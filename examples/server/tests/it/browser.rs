@@ -145,7 +145,7 @@ async fn run_until_stopped(client: Client) {
 
     let progress = ProgressReport::new(bridge, 1.into());
     let stop = eventually(async || client.report_progress("demo", key, &progress).await.unwrap().commands.pop()).await;
-    assert_eq!((stop.kind, stop.run_key), (Some(CommandKind::StopRun), Some(key)));
+    assert_eq!((stop.kind, stop.run_key), (CommandKind::StopRun, Some(key)));
     client.answer_command(bridge, stop.id, &CommandAnswer::done(None)).await.unwrap();
     client.report_state("demo", key, &report(State::Stopped)).await.unwrap();
 }

@@ -1,12 +1,11 @@
 //! Stores that an earlier release wrote. See `tests/formats/README.md`.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use loupe_runs::{
-    Project, Runs,
+    ExportPart, Project, Runs,
     insight::SpendQuery,
-    store::{ChangeSet, Commit, Scan, Store, Stored, Table, Write},
-    value::AccountId,
+    store::{self, ChangeSet, Commit, Scan, Store, Stored, Table, Write},
 };
 use loupe_runs_pg::{PgStore, testkit::TestDatabase};
 use loupe_runs_redb::RedbStore;
@@ -15,115 +14,174 @@ use sqlx::Executor;
 
 use crate::support::{ACCOUNT, Folder, config};
 
-const RECORDS_OF_FORMAT_1: &str = include_str!("../formats/1.json");
-
-#[tokio::test]
-async fn a_redb_file_of_format_1_opens_whole() {
-    let folder = Folder::empty();
-    std::fs::write(folder.join("1.redb"), include_bytes!("../formats/1.redb")).unwrap();
-    check(&RedbStore::open(folder.join("1.redb")).unwrap(), RECORDS_OF_FORMAT_1).await;
+/// The files of one format, and what they hold.
+struct Format {
+    redb: &'static [u8],
+    sql: &'static str,
+    backup: &'static [u8],
+    records: &'static str,
+    answers: &'static str,
 }
 
-#[tokio::test]
-async fn a_postgres_dump_of_format_1_opens_whole() {
-    let Some(database) = TestDatabase::create().await else { return };
-    database.pool().execute(include_str!("../formats/1.sql")).await.unwrap();
-    check(&PgStore::open(database.pool()).await.unwrap(), RECORDS_OF_FORMAT_1).await;
-}
-
-#[tokio::test]
-async fn a_redb_file_of_format_2_opens_whole() {
-    let folder = Folder::empty();
-    std::fs::write(folder.join("2.redb"), include_bytes!("../formats/2.redb")).unwrap();
-    check_format_2(Arc::new(RedbStore::open(folder.join("2.redb")).unwrap())).await;
-}
-
-#[tokio::test]
-async fn a_postgres_dump_of_format_2_opens_whole() {
-    let Some(database) = TestDatabase::create().await else { return };
-    database.pool().execute(include_str!("../formats/2.sql")).await.unwrap();
-    check_format_2(Arc::new(PgStore::open(database.pool()).await.unwrap())).await;
-}
-
-#[tokio::test]
-async fn a_backup_of_format_2_restores_whole() {
-    let folder = Folder::empty();
-    std::fs::write(folder.join("2.backup"), include_bytes!("../formats/2.backup")).unwrap();
-    folder.run(&["restore", "2.backup", "--store", "2.redb"]);
-    check_format_2(Arc::new(RedbStore::open(folder.join("2.redb")).unwrap())).await;
-}
-
-/// The records of the view are opaque bytes, so only its answers show that they are still understood.
-async fn check_format_2(store: Arc<dyn Store>) {
-    let project = Project::new("831d46c8-2c3a-413f-9a3c-1fc016ac6167".parse().unwrap(), AccountId::random(), "Old");
-    let runs = Runs::new(Arc::clone(&store));
-    let spend = runs.spend(&project, &SpendQuery::new("label:source".parse().unwrap())).await.unwrap();
-    let sums = spend.groups.iter().map(|it| json!([it.key, it.sums.cost])).collect::<Value>();
-    // A swept run, a folded one and the progress of an open one; then an import.
-    assert_eq!(sums, json!([[null, 2 * 999_999_999_999_u64 + 100_000], ["import", 1_500_000]]));
-    assert_eq!(runs.tool_stats(&project, &Default::default()).await.unwrap()[0].calls.get(), 3);
-    check(&*store, include_str!("../formats/2.json")).await;
-}
-
-#[tokio::test]
-async fn a_copy_and_an_export_read_format_1_and_leave_it_as_it_is() {
-    let (folder, file) = (Folder::with_config(config("")), include_bytes!("../formats/1.redb"));
-    std::fs::write(folder.join("1.redb"), file).unwrap();
-    let database = TestDatabase::create().await;
-    if let Some(database) = &database {
-        database.pool().execute(include_str!("../formats/1.sql")).await.unwrap();
-    }
-    for (place, source) in ["1.redb"].into_iter().chain(database.as_ref().map(TestDatabase::url)).enumerate() {
-        let copy = format!("copy-{place}.redb");
-        folder.run(&["copy", "--from", source, "--to", &copy]);
-        folder.run(&["export", ACCOUNT, &format!("{place}.zip"), "--store", source]);
-        check(&RedbStore::open(folder.join(copy)).unwrap(), RECORDS_OF_FORMAT_1).await;
-    }
-    assert!(std::fs::read(folder.join("1.redb")).unwrap() == file);
-    if let Some(database) = &database {
-        let format = sqlx::query_scalar::<_, i32>("SELECT max(version) FROM loupe_runs.migrations");
-        assert_eq!(format.fetch_one(&database.pool()).await.unwrap(), 1);
-    }
-}
-
-#[tokio::test]
-async fn a_store_of_format_1_gives_the_same_sums_before_and_after_its_view_is_filled_in() {
-    let folder = Folder::empty();
-    std::fs::write(folder.join("1.redb"), include_bytes!("../formats/1.redb")).unwrap();
-    let mut services = vec![Runs::new(RedbStore::open(folder.join("1.redb")).unwrap())];
-    let database = TestDatabase::create().await;
-    if let Some(database) = &database {
-        database.pool().execute(include_str!("../formats/1.sql")).await.unwrap();
-        services.push(Runs::new(PgStore::open(database.pool()).await.unwrap()));
-    }
-    // The sums of the live and the swept runs in `1.json`.
-    let before = json!({
-        "model": [["opus", 3, 2_000_000_249_998_u64, 1020], [null, 1, 0, 0]],
-        "day": [["2026-09-13", 3, 1_000_000_249_999_u64, 680], ["2027-04-01", 1, 999_999_999_999_u64, 340]],
-    });
-    let project = Project::new("e19568a6-b832-4ea5-98bc-732351acaefa".parse().unwrap(), AccountId::random(), "Old");
-    for (runs, is_filled) in services.iter().flat_map(|runs| [(runs, false), (runs, true)]) {
-        for (group_by, expected) in before.as_object().unwrap() {
-            let spend = runs.spend(&project, &SpendQuery::new(group_by.parse().unwrap())).await.unwrap();
-            let sums = spend.groups.iter().map(|it| json!([it.key, it.sums.runs, it.sums.cost, it.sums.tokens.output]));
-            assert_eq!(sums.collect::<Value>(), *expected, "{group_by}");
+macro_rules! format_files {
+    ($number:literal) => {
+        Format {
+            redb: include_bytes!(concat!("../formats/", $number, ".redb")),
+            sql: include_str!(concat!("../formats/", $number, ".sql")),
+            backup: include_bytes!(concat!("../formats/", $number, ".backup")),
+            records: include_str!(concat!("../formats/", $number, ".json")),
+            answers: include_str!(concat!("../formats/", $number, ".answers.json")),
         }
-        assert_eq!(runs.tool_stats(&project, &Default::default()).await.unwrap()[0].calls.get(), 3);
-        assert_eq!(runs.fold().await.unwrap() == 0, is_filled);
+    };
+}
+
+const FORMATS: [Format; 2] = [format_files!(1), format_files!(2)];
+
+#[tokio::test]
+async fn a_redb_file_of_each_format_opens_whole() {
+    for format in &FORMATS {
+        let folder = Folder::empty();
+        std::fs::write(folder.join("old.redb"), format.redb).unwrap();
+        check(RedbStore::open(folder.join("old.redb")).unwrap(), format).await;
     }
 }
 
-async fn check(store: &dyn Store, expected: &str) {
+#[tokio::test]
+async fn a_postgres_dump_of_each_format_opens_whole() {
+    for format in &FORMATS {
+        let Some(database) = TestDatabase::create().await else { return };
+        database.pool().execute(format.sql).await.unwrap();
+        check(PgStore::open(database.pool()).await.unwrap(), format).await;
+    }
+}
+
+#[tokio::test]
+async fn a_backup_of_each_format_restores_whole_into_both_stores() {
+    for format in &FORMATS {
+        let folder = Folder::empty();
+        std::fs::write(folder.join("old.backup"), format.backup).unwrap();
+        folder.run(&["restore", "old.backup", "--store", "new.redb"]);
+        check(RedbStore::open(folder.join("new.redb")).unwrap(), format).await;
+
+        let Some(database) = TestDatabase::create().await else { continue };
+        folder.run(&["restore", "old.backup", "--store", database.url()]);
+        check(PgStore::open(database.pool()).await.unwrap(), format).await;
+    }
+}
+
+#[tokio::test]
+async fn a_copy_and_an_export_read_each_format_and_leave_it_as_it_is() {
+    for (number, format) in (1..).zip(&FORMATS) {
+        let folder = Folder::with_config(config(""));
+        std::fs::write(folder.join("old.redb"), format.redb).unwrap();
+        let database = TestDatabase::create().await;
+        if let Some(database) = &database {
+            database.pool().execute(format.sql).await.unwrap();
+        }
+        for (place, source) in ["old.redb"].into_iter().chain(database.as_ref().map(TestDatabase::url)).enumerate() {
+            let copy = format!("copy-{place}.redb");
+            folder.run(&["copy", "--from", source, "--to", &copy]);
+            folder.run(&["export", ACCOUNT, &format!("{place}.zip"), "--store", source]);
+            check(RedbStore::open(folder.join(copy)).unwrap(), format).await;
+        }
+        assert!(std::fs::read(folder.join("old.redb")).unwrap() == format.redb);
+        if let Some(database) = &database {
+            let found = sqlx::query_scalar::<_, i32>("SELECT max(version) FROM loupe_runs.migrations");
+            assert_eq!(found.fetch_one(&database.pool()).await.unwrap(), number);
+        }
+    }
+}
+
+async fn check(store: impl Store, format: &Format) {
+    let store: Arc<dyn Store> = Arc::new(store);
+    let runs = Runs::new(Arc::clone(&store));
+    runs.upkeep().migrate(drop).await.unwrap();
+
     let mut all = Vec::new();
     for &table in Table::ALL {
         let records = store.scan(&Scan::new(table.key(), []).limited_to(1000)).await.unwrap();
-        check_indexes(store, table, &records).await;
+        check_indexes(&*store, table, &records).await;
         all.extend(records);
     }
-    // The expected records stay raw JSON, so that a field which this release forgets is missed on one side only.
-    let found = all.iter().map(|stored| json!({ "sequence": stored.sequence, "record": stored.record }));
-    assert_eq!(found.collect::<Value>(), serde_json::from_str::<Value>(expected).unwrap());
-    check_numbers_go_on(store, &all).await;
+    check_records(&all, format);
+    // Before the view is filled again, and after.
+    check_answers(&runs, format).await;
+    assert!(runs.fold().await.unwrap() > 0);
+    check_answers(&runs, format).await;
+    store::check(&*store, |fault| panic!("{fault}"), drop).await.unwrap();
+    check_numbers_go_on(&*store, &all).await;
+}
+
+/// Each old record is there under its sequence, with every value that it had, wherever that now stands.
+fn check_records(all: &[Stored], format: &Format) {
+    let mut old_records: Vec<Value> = serde_json::from_str(format.records).unwrap();
+    // The list of sign-outs is no part of a store any more, and the view is filled again.
+    old_records.retain(|old| old["record"].get("revocation").or(old["record"].get("view_chunk")).is_none());
+    let mut lost = Vec::new();
+    for old in old_records {
+        let found = all.iter().find(|stored| old["sequence"] == stored.sequence);
+        let new = values_in("", &json!(found.unwrap_or_else(|| panic!("{old} is missing")).record));
+        for (path, value) in values_in("", &old["record"]) {
+            // Amounts were in millionths of a dollar.
+            let in_dollars = json!(value.as_f64().map(|micros| micros / 1e6));
+            let is_kept = new.iter().any(|(_, new)| *new == value || *new == in_dollars);
+            if !is_kept && !NO_LONGER_STORED.iter().any(|prefix| path.starts_with(prefix)) {
+                lost.push(format!("{path} = {value}"));
+            }
+        }
+    }
+    assert_eq!(lost, [""; 0]);
+}
+
+/// What is computed now, as the answers show; a mark of the format; and the parts of a waiting event that its JSON never had.
+const NO_LONGER_STORED: &[&str] = &[
+    "/facts/metrics",
+    "/run/v1",
+    "/queued_event/event/body/run_closed/subject/number",
+    "/queued_alert/event/body/run_closed/subject/number",
+    "/queued_event/event/body/command/account",
+    "/queued_event/event/body/command/state",
+];
+
+/// Each with its path. It looks into JSON that is stored as text.
+fn values_in(path: &str, json: &Value) -> Vec<(String, Value)> {
+    match json {
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, value)| values_in(&format!("{path}/{key}"), value)).collect()
+        }
+        Value::Array(items) => items.iter().flat_map(|item| values_in(path, item)).collect(),
+        Value::String(text) if text.starts_with('{') => values_in(path, &text.parse().unwrap()),
+        Value::Null => Vec::new(),
+        value => vec![(path.to_owned(), value.clone())],
+    }
+}
+
+async fn check_answers(runs: &Runs, format: &Format) {
+    let expected: Value = serde_json::from_str(format.answers).unwrap();
+    let id = |name: &str| expected[name].as_str().unwrap();
+    let project = Project::new(id("project").parse().unwrap(), id("owner").parse().unwrap(), "Old");
+
+    for (run, detail) in expected["runs"].as_object().unwrap() {
+        let run: loupe_runs::value::RunId = run.parse().unwrap();
+        assert_eq!(json!(runs.run_detail(&project, run).await.unwrap()), *detail);
+    }
+    for (group_by, spend) in expected["spend"].as_object().unwrap() {
+        let query = SpendQuery::new(group_by.parse().unwrap());
+        assert_eq!(json!(runs.spend(&project, &query).await.unwrap()), *spend, "{group_by}");
+    }
+    assert_eq!(json!(runs.tool_stats(&project, &Default::default()).await.unwrap()), expected["tools"]);
+
+    let mut export = runs.export(project.owner, vec![project.clone()]);
+    let (mut files, mut name) = (BTreeMap::<_, String>::new(), "");
+    while let Some(part) = export.next_part().await.unwrap() {
+        match part {
+            ExportPart::File(next) => name = next,
+            ExportPart::Text(text) => files.entry(name).or_default().push_str(&text),
+        }
+    }
+    for (name, file) in expected["export"].as_object().unwrap() {
+        assert_eq!(files[name.as_str()].parse::<Value>().unwrap(), *file, "{name}");
+    }
 }
 
 /// Each record is found under the key and at the places that this release computes for it.

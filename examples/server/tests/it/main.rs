@@ -10,6 +10,7 @@ mod console;
 mod faults;
 mod formats;
 mod load;
+mod migration;
 mod operating;
 mod proxy;
 mod replicas;

@@ -29,7 +29,7 @@ type Unit = (&'static str, Span, fn(Date) -> Date, &'static str);
 
 impl Chart {
     pub(super) fn new(period: &Period, by_day: &Spend) -> Self {
-        let days = by_day.groups.iter().filter_map(|group| Some((group.key.as_ref()?.parse().ok()?, group.sums)));
+        let days = by_day.groups.iter().filter_map(|group| Some((group.key()?.parse().ok()?, group.sums)));
         let days: Vec<(Date, Sums)> = days.collect();
         let [earliest, latest] = [days.first(), days.last()].map(|day| day.map_or(period.today, |&(day, _)| day));
         let length = |(first, last): (Date, Date)| (last - first).get_days();

@@ -19,7 +19,7 @@ use super::{
     filters::{Described, Field, SHARED},
     format,
 };
-use crate::download::{self, Scope};
+use crate::download::{self, SpendScope};
 
 const ROWS: usize = 20;
 const DEAREST_SUBJECTS: usize = 10;
@@ -67,9 +67,9 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
         period.apply_to(params.spend_query(&period.zone, if is_across { GroupBy::Project } else { GroupBy::Model }));
     let filter = params.spend_filter(&period.zone);
     let scope = if is_across {
-        Scope::Several(visit.api.viewable_by(&visit.person.grant).await?)
+        SpendScope::Several(visit.api.viewable_by(&visit.person.grant).await?)
     } else {
-        Scope::One(visit.project.clone())
+        SpendScope::One(visit.project.clone())
     };
     let page = |period, shown| SpendPage {
         visit: &visit,
@@ -84,7 +84,9 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     } else if is_csv {
         return Ok(download::spend_as_csv(runs, scope, query).await?);
     }
-    let by = |group_by| period.apply_to(period.zone.apply_to(SpendQuery::new(group_by)).matching(filter.clone()));
+    let by = |group_by| {
+        period.apply_to(SpendQuery::new(group_by).in_time_zone(period.zone.0.clone()).matching(filter.clone()))
+    };
     let by_day = scope.spend(runs, &by(GroupBy::Day)).await?;
     let subjects = if query.group_by().contains(&GroupBy::Subject) {
         None

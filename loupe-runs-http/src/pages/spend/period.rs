@@ -3,11 +3,7 @@
 use jiff::{ToSpan, civil::Date};
 use loupe_runs::{insight::SpendQuery, value::Timestamp};
 
-use crate::{
-    pages::Visit,
-    params::Params,
-    zone::{Zone, instant},
-};
+use crate::{pages::Visit, params::Params, zone::Zone};
 
 const DEFAULT_DAYS: usize = 30;
 const MOST_DAYS: usize = 36_600;
@@ -30,7 +26,7 @@ impl Period {
     pub(super) fn read(params: &mut Params, now: Timestamp) -> Self {
         let zone = params.zone();
         let (from, before) = (params.time("from", &zone), params.time("to", &zone));
-        let mut period = Self { today: zone.0.to_datetime(instant(now)).date(), zone, from, before };
+        let mut period = Self { today: zone.day_of(now), zone, from, before };
         if from.or(before).is_none() && params.text("days") != Some("all") {
             (period.from, period.before) = period.last_days(params.number("days", MOST_DAYS).unwrap_or(DEFAULT_DAYS));
         }
@@ -95,6 +91,6 @@ impl Period {
     }
 
     fn day_of(&self, time: Timestamp) -> Date {
-        self.zone.0.to_datetime(instant(time)).date()
+        self.zone.day_of(time)
     }
 }

@@ -7,7 +7,7 @@ use loupe_runs::insight::{GroupBy, GroupCursor, SpendGroup, SpendQuery, Sums};
 
 use super::{Period, chart::percent};
 use crate::{
-    download::Scope,
+    download::SpendScope,
     pages::{Failure, Visit, filters::SHARED, format},
 };
 
@@ -30,28 +30,30 @@ pub(super) struct Row {
 impl Table {
     pub(super) async fn read(
         visit: &Visit,
-        scope: &Scope,
+        scope: &SpendScope,
         period: &Period,
         query: SpendQuery,
     ) -> Result<Self, Failure> {
         let (group_by, spend) = (query.group_by(), scope.spend(&visit.api.runs, &query).await?);
         let mut names: HashMap<_, _> = scope.projects().iter().map(|it| (it.id.to_string(), it.name.clone())).collect();
         for project in scope.projects().iter().filter(|_| group_by.contains(&GroupBy::Bridge)) {
-            let bridges = visit.api.runs.bridges(project).await?.into_iter().map(|status| status.bridge);
+            let bridges = visit.api.runs.bridges().list(project).await?.into_iter();
             names.extend(bridges.filter_map(|bridge| Some((bridge.id.to_string(), bridge.name?.to_string()))));
         }
         let dearest = spend.groups.iter().map(|group| group.sums.cost).max().unwrap_or_default();
         let row = |group: &SpendGroup| {
-            let keys = || group_by.iter().zip(group.keys());
-            let name = keys().map(|(by, key)| match (by, key, &group.subject) {
-                (GroupBy::Subject, _, Some(subject)) => format::subject(subject, group.subject_name.as_deref()),
+            let keys = || group_by.iter().zip(group.keys.iter().map(Option::as_deref));
+            let name = keys().map(|(by, key)| match (by, key, &group.subject_type) {
+                (GroupBy::Subject, Some(id), Some(kind)) => {
+                    format::subject(kind, id, group.card_number, group.subject_name.as_deref())
+                }
                 (GroupBy::Bridge | GroupBy::Project, Some(id), _) => {
                     names.get(id).map_or(id, String::as_str).to_owned()
                 }
                 (_, Some(key), _) => key.to_owned(),
                 (_, None, _) => format!("No {}", heading(by).to_lowercase()),
             });
-            let link = link_to_runs(visit, period, keys(), matches!(scope, Scope::Several(_)));
+            let link = link_to_runs(visit, period, keys(), matches!(scope, SpendScope::Several(_)));
             Row {
                 name: Vec::from_iter(name).join(" · "),
                 link,

@@ -121,7 +121,7 @@ impl Site {
     async fn heartbeat(&self, paused: bool) {
         let mut beat = Heartbeat::new(vec![self.project.id], MARKUP.parse().unwrap());
         (beat.capabilities, beat.paused) = (Some(vec!["commands".parse().unwrap()]), Some(paused));
-        self.runs.heartbeat(self.project.owner, self.bridge, &beat, &[self.project.id]).await.unwrap();
+        self.runs.bridges().heartbeat(self.project.owner, self.bridge, &beat, &[self.project.id]).await.unwrap();
     }
 
     fn report(&self, state: State) -> StateReportBuilder {
@@ -170,6 +170,6 @@ impl Site {
     }
 
     async fn has_pending_command(&self, run: RunId) -> bool {
-        self.runs.run_detail(&self.project, run).await.unwrap().pending_command.is_some()
+        self.runs.run_detail(&self.project, run).await.unwrap().run.pending_command.is_some()
     }
 }

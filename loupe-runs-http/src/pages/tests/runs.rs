@@ -7,7 +7,7 @@ async fn text_from_users_is_text_and_nothing_is_inline() {
     let site = Site::new().await;
     let (run, key) = site.failed_run(&format!("\u{1b}[31m{MARKUP}")).await;
     let call = ToolCall::new(1.try_into().unwrap(), MARKUP.parse().unwrap(), site.runs.now());
-    site.runs.report_tool_calls(&site.project, key, ToolCallBatch::new(vec![call])).await.unwrap();
+    site.runs.reports().tool_calls(&site.project, key, ToolCallBatch::new(vec![call])).await.unwrap();
     let text: String = form_urlencoded::byte_serialize(MARKUP.as_bytes()).collect();
     for path in site.pages(run).into_iter().chain([format!("/worker-runs?search={text}&model={text}")]) {
         let page = site.page(&path).await;
@@ -27,7 +27,9 @@ async fn a_run_without_a_card_is_known_by_its_title_labels_and_cause() {
     let labels: Labels = [("job", "nightly"), ("repo", MARKUP)]
         .into_iter()
         .map(|(k, v)| (k.parse().unwrap(), v.parse().unwrap()))
-        .collect();
+        .collect::<std::collections::BTreeMap<_, _>>()
+        .try_into()
+        .unwrap();
     let report = StateReport::builder(site.bridge, job, State::Stopped, site.runs.now()).labels(&labels);
     let cause = Cause::usage_limit().with_message(MARKUP);
     let (run, _) = site.run(report.title(format!("Mend {MARKUP}").parse().unwrap()).cause(cause)).await;
@@ -198,7 +200,7 @@ async fn the_picture_of_very_many_calls_is_bounded_and_leads_on() {
         |seq| ToolCall::new(i64::try_into(seq).unwrap(), "Bash".parse().unwrap(), site.runs.now().plus_seconds(seq));
     for batch in 0..5 {
         let calls = (1..=500).map(|seq| call(batch * 500 + seq)).collect();
-        site.runs.report_tool_calls(&site.project, key, ToolCallBatch::new(calls)).await.unwrap();
+        site.runs.reports().tool_calls(&site.project, key, ToolCallBatch::new(calls)).await.unwrap();
     }
     let first = site.page(&format!("/worker-runs/{run}")).await;
     assert!(first.body.contains("Calls 1 to 2000") && first.body.len() < 30_000);
@@ -216,7 +218,7 @@ async fn a_request_that_fails_and_a_control_that_is_not_offered_say_why() {
 
     let resume = site.runs.control(&site.project, run, loupe_runs::record::Control::Resume).await.unwrap();
     let refusal = loupe_runs::report::CommandAnswer::refused(Some("Its folder is gone".parse().unwrap()));
-    site.runs.answer_command(site.project.owner, site.bridge, resume.id, &refusal).await.unwrap();
+    site.runs.bridges().answer_command(site.project.owner, site.bridge, resume.id, &refusal).await.unwrap();
     for path in [&page, "/worker-runs"] {
         let body = site.page(path).await.body;
         assert!(body.contains("Resume did not happen.") && body.contains("refused: Its folder is gone"), "{path}");
@@ -231,7 +233,7 @@ async fn a_bridge_that_lives_as_long_as_its_runs_is_not_online_without_one() {
     let site = Site::new().await;
     let mut beat = Heartbeat::new(vec![site.project.id], "1".parse().unwrap());
     beat.capabilities = Some(vec!["per-run".parse().unwrap()]);
-    site.runs.heartbeat(site.project.owner, site.bridge, &beat, &[site.project.id]).await.unwrap();
+    site.runs.bridges().heartbeat(site.project.owner, site.bridge, &beat, &[site.project.id]).await.unwrap();
     assert!(!site.page("/agents").await.body.contains("Online"));
     site.run(site.report(State::Running)).await;
     assert!(site.page("/agents").await.body.contains("Online"));

@@ -12,7 +12,7 @@ impl World {
         let request = request
             .with_weights(&[3, 2, 1][..variants.len()])
             .with_metrics(metrics.iter().map(|key| key.parse().unwrap()).collect());
-        self.runs.resolve_pin(&self.project, &label("model"), SubjectId::random(), &request).await.unwrap();
+        self.runs.reports().resolve_pin(&self.project, &label("model"), SubjectId::random(), &request).await.unwrap();
     }
 
     /// One card for each price, numbered from `first`.
@@ -29,7 +29,7 @@ impl World {
 
 /// Each arm's cards, left-out cards and value.
 fn arms(metric: &MetricComparison) -> Vec<(u64, u64, Option<f64>)> {
-    metric.arms.iter().map(|arm| (arm.cards, arm.left_out, arm.estimate.map(|estimate| estimate.value))).collect()
+    metric.arms.iter().map(|arm| (arm.cards, arm.left_out, arm.value)).collect()
 }
 
 #[tokio::test]
@@ -85,14 +85,15 @@ async fn a_card_that_switched_variant_counts_for_none() {
 async fn a_winner_needs_five_cards_in_each_arm_and_an_interval_clear_of_all_others() {
     let world = World::new();
     let verdict = async || world.compare(None).await.metrics.remove(0).verdict;
+    let winner = async || world.compare(None).await.metrics.remove(0).winner;
     world.arm("dear", 10, &[10.0, 11.0, 12.0, 10.0, 11.0]).await;
     assert_eq!(verdict().await, Verdict::TooFewVariants);
     world.arm("cheap", 20, &[1.0, 1.1, 1.2, 1.3]).await;
     assert_eq!(verdict().await, Verdict::TooFewCards);
     world.arm("cheap", 24, &[1.4]).await;
-    assert_eq!(verdict().await, Verdict::Winner(label("cheap")));
+    assert_eq!((verdict().await, winner().await), (Verdict::Winner, Some(label("cheap"))));
     world.arm("middling", 30, &[5.0; 5]).await;
-    assert_eq!(verdict().await, Verdict::Winner(label("cheap")));
+    assert_eq!((verdict().await, winner().await), (Verdict::Winner, Some(label("cheap"))));
     world.arm("erratic", 40, &[0.1, 0.2, 0.1, 20.0, 30.0]).await;
     assert_eq!(verdict().await, Verdict::Overlap);
     assert_eq!(world.compare(None).await.metrics[2].verdict, Verdict::Overlap, "equal durations");
@@ -123,13 +124,13 @@ async fn the_board_supplies_its_metrics_and_the_others_do_without_it() {
 
     let metrics = world.compare(Some(&Outcomes(Some(outcomes)))).await.metrics;
     assert_eq!(arms(&metrics[0]), [(6, 1, Some(0.0)), (6, 0, Some(1.0))]);
-    assert_eq!(metrics[0].verdict, Verdict::Winner(label("b")));
+    assert_eq!(metrics[0].winner, Some(label("b")));
     assert_eq!(arms(&metrics[1]), [(0, 7, None), (6, 0, Some(2.0))]);
     assert_eq!(arms(&metrics[2]), [(0, 7, None), (6, 0, Some(1.5))]);
 
     for (board, why) in [(None, Verdict::NeedsBoard), (Some(&Outcomes(None) as &dyn Board), Verdict::BoardFailed)] {
         let verdicts: Vec<_> = world.compare(board).await.metrics.into_iter().map(|metric| metric.verdict).collect();
-        assert_eq!(verdicts, [why.clone(), why.clone(), why, Verdict::UnknownMetric, Verdict::Overlap]);
+        assert_eq!(verdicts, [why, why, why, Verdict::UnknownMetric, Verdict::Overlap]);
     }
 }
 
@@ -147,7 +148,8 @@ async fn experiments_are_known_by_their_weights_or_their_runs_and_outlive_the_sw
         world.report(run(number, State::Running).experiment(Assignment::new(label("effort"), label("low")))).await;
     }
 
-    let (mut listed, mut compared) = (world.runs.experiments(&world.project).await.unwrap(), world.compare(None).await);
+    let (mut listed, mut compared) =
+        (world.runs.questions().experiments(&world.project).await.unwrap(), world.compare(None).await);
     assert_eq!((listed.len(), listed[0].variants[0].cards, &listed[1]), (2, 40, &compared.experiment));
     let variants = serde_json::json!([
         { "name": "z", "weight": 3, "requestedModel": "new", "cards": 1, "runs": 2,
@@ -157,13 +159,16 @@ async fn experiments_are_known_by_their_weights_or_their_runs_and_outlive_the_sw
         { "name": "a", "weight": null, "requestedModel": null, "cards": 3, "runs": 3,
           "pinnedCards": 0, "withdrawn": true },
     ]);
-    assert_eq!(compared.to_json()["variants"], variants);
+    assert_eq!(serde_json::json!(compared)["variants"], variants);
 
     world.move_to_day(181);
     assert_eq!(world.sweep().await, 45);
     // Only the old pin has gone.
     (listed[1].variants[0].pinned_cards, compared.experiment.variants[0].pinned_cards) = (0, 0);
-    assert_eq!((world.runs.experiments(&world.project).await.unwrap(), world.compare(None).await), (listed, compared));
+    assert_eq!(
+        (world.runs.questions().experiments(&world.project).await.unwrap(), world.compare(None).await),
+        (listed, compared)
+    );
 }
 
 #[tokio::test]
@@ -172,10 +177,11 @@ async fn no_variant_wins_by_the_costs_that_it_lacks() {
     world.arm("a", 1, &[1.0; 19]).await;
     world.arm("b", 101, &[9.0; 19]).await;
     world.report(run(50, State::Running).experiment(variant("a"))).await;
-    for (card, verdict) in [(51, Verdict::Winner(label("a"))), (52, Verdict::MissingValues)] {
+    for (card, verdict, winner) in [(51, Verdict::Winner, Some(label("a"))), (52, Verdict::MissingValues, None)] {
         let unpriced = usage(UsageSource::Reported, &[("local", None)]);
         world.report(run(card, State::Succeeded).experiment(variant("a")).usage(unpriced)).await;
-        assert_eq!(world.compare(None).await.metrics[0].verdict, verdict);
+        let cost = world.compare(None).await.metrics.remove(0);
+        assert_eq!((cost.verdict, cost.winner), (verdict, winner));
     }
 }
 
@@ -184,17 +190,17 @@ async fn a_withdrawn_variant_is_set_apart_and_one_that_only_a_pin_names_is_count
     let mut world = World::new();
     let pin = async |world: &World, name| {
         let request = PinRequest::new(label(name), vec![label(name)]).unwrap();
-        world.runs.resolve_pin(&world.project, &label("model"), SubjectId::random(), &request).await.unwrap();
+        world.runs.reports().resolve_pin(&world.project, &label("model"), SubjectId::random(), &request).await.unwrap();
     };
     pin(&world, "old").await;
-    assert_eq!(world.runs.experiments(&world.project).await.unwrap()[0].variants[0].pinned_cards, 1);
+    assert_eq!(world.runs.questions().experiments(&world.project).await.unwrap()[0].variants[0].pinned_cards, 1);
 
     world.define(&["a", "b"], &["cost"]).await;
     for (name, first, prices) in [("a", 1, &[1.0; 5][..]), ("b", 11, &[9.0; 5]), ("old", 21, &[0.5; 2])] {
         world.arm(name, first, prices).await;
     }
     let cost = world.compare(None).await.metrics.remove(0);
-    assert_eq!((cost.verdict, cost.arms[2].is_set_apart), (Verdict::Winner(label("a")), true));
+    assert_eq!((cost.winner, cost.arms[2].is_set_apart), (Some(label("a")), true));
     world.move_to_day(1);
     pin(&world, "new").await;
     assert_eq!(world.compare(None).await.metrics[0].verdict, Verdict::TooFewCards);

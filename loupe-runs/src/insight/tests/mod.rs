@@ -81,7 +81,7 @@ fn costing(dollars: f64) -> Usage {
     usage(UsageSource::Reported, &[("opus", Some(dollars))])
 }
 
-fn label(text: &str) -> Label {
+fn label<T: std::str::FromStr<Err = InvalidValue>>(text: &str) -> T {
     text.parse().unwrap()
 }
 

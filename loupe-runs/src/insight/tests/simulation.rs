@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::*;
 use crate::{
     insight::{Trial, Verdict},
-    record::{Experiment, Facts},
+    record::Experiment,
     view::Draft,
 };
 
@@ -29,7 +29,7 @@ impl Scenario {
     async fn wins(&self, metric: &str) -> [f64; 2] {
         let world = World::new();
         let id = world.report(run(1, State::Succeeded)).await;
-        let mut facts = Facts::from(world.runs.run(&world.project, id).await.unwrap());
+        let mut facts = world.runs.run(&world.project, id).await.unwrap().facts;
         let (project, metrics) = (world.project.id, Some(vec![metric.parse().unwrap()]));
         let definition = Experiment { project, name: label("model"), weights: vec![], metrics, reported_at: noon() };
 
@@ -40,8 +40,8 @@ impl Scenario {
             for number in 1..=self.cards * 2 {
                 let (name, factor) = if number % 2 == 0 { ("a", 1.0) } else { ("b", self.factor) };
                 let (cost, runs) = (factor * (self.sigma * normal(&mut random)).exp(), random.u8(1..=3));
-                (facts.work.subject, facts.experiment) = (card(number), Some(variant(name)));
-                facts.metrics.cost = MicroUsd::from_dollars(cost / f64::from(runs)).ok();
+                (facts.subject, facts.experiment) = (card(number), Some(variant(name)));
+                facts.usage = Some(costing(cost / f64::from(runs)));
                 for _ in 0..runs {
                     facts.state = if random.f64() < 0.2 { State::Failed } else { State::Succeeded };
                     runs_so_far.add_swept(number, &facts);
@@ -53,8 +53,7 @@ impl Scenario {
             }
             let segment = runs_so_far.finish();
             (0..segment.rows()).for_each(|row| trial.add(&segment, row));
-            if let Verdict::Winner(name) = &trial.compare(label("model"), &Err(Verdict::NeedsBoard)).metrics[0].verdict
-            {
+            if let Some(name) = &trial.compare(label("model"), &Err(Verdict::NeedsBoard)).metrics[0].winner {
                 wins[usize::from(name.as_str() == "b")] += 1;
             }
         }

@@ -22,7 +22,7 @@ impl World {
 }
 
 fn costs(spend: &Spend) -> Vec<(Option<&str>, f64)> {
-    spend.groups.iter().map(|group| (group.key.as_deref(), group.sums.cost.to_dollars())).collect()
+    spend.groups.iter().map(|group| (group.key(), group.sums.cost.to_dollars())).collect()
 }
 
 #[tokio::test]
@@ -52,8 +52,8 @@ async fn a_limit_keeps_the_dearest_groups_and_the_whole_total() {
         world.report(run(card, State::Succeeded).usage(costing(dollars))).await;
     }
     let spend = world.spend(SpendQuery::default().limited_to(2)).await;
-    let subjects: Vec<_> = spend.groups.into_iter().map(|group| group.subject).collect();
-    assert_eq!((subjects, spend.group_count), (vec![Some(card(2)), Some(card(1))], 3));
+    let subjects: Vec<_> = spend.groups.into_iter().map(|group| group.card_number).collect();
+    assert_eq!((subjects, spend.group_count), (vec![card(2).card_number(), card(1).card_number()], 3));
     assert_eq!(spend.total.cost.to_dollars(), 8.0);
     assert_eq!(world.spend(SpendQuery::default().of_subject(card(2).id())).await.total.cost.to_dollars(), 4.0);
 }
@@ -67,7 +67,10 @@ async fn days_are_local_and_a_span_holds_its_start_but_not_its_end() {
     }
     let days = SpendQuery::new(GroupBy::Day);
     assert_eq!(costs(&world.spend(days.clone()).await), [(Some("2026-09-13"), 1.0), (Some("2026-09-14"), 6.0)]);
-    assert_eq!(costs(&world.spend(days.clone().in_time_zone(|_| -3600)).await), [(Some("2026-09-13"), 7.0)]);
+    assert_eq!(
+        costs(&world.spend(days.clone().in_time_zone("Atlantic/Cape_Verde".parse().unwrap())).await),
+        [(Some("2026-09-13"), 7.0)]
+    );
     for query in [days.clone(), days.of_subject(card(1).id())] {
         let one_second = query.since(midnight).before(midnight.plus_seconds(1));
         assert_eq!(costs(&world.spend(one_second).await), [(Some("2026-09-14"), 2.0)]);
@@ -108,7 +111,7 @@ async fn a_sweep_in_the_middle_of_a_walk_neither_hides_nor_repeats_a_run() {
         world.move_to_day(181);
         assert_eq!(world.sweep().await, 300);
         met.extend(walk.try_collect::<Vec<_>>().await.unwrap());
-        let distinct: HashSet<_> = met.iter().map(|facts| facts.run).collect();
+        let distinct: HashSet<_> = met.iter().map(|facts| facts.id).collect();
         assert_eq!((met.len(), distinct.len()), (600, 600), "after {already_read}");
     }
 }

@@ -45,27 +45,33 @@ async fn call(runs: &Runs, step: &Step) -> Result<Value> {
             let inventory = parse(Inventory::from_json, body);
             let owned = PROJECTS.into_iter().filter(|&id| owner_of(id) == account).map(|id| uuid(id).into());
             let owned: Vec<_> = owned.collect();
-            json!(runs.report_inventory(uuid(account).into(), uuid(bridge).into(), &inventory, &owned).await?)
+            json!(runs.bridges().inventory(uuid(account).into(), uuid(bridge).into(), &inventory, &owned).await?)
         }
         Step::Heartbeat { account, bridge } => {
             let beat = parse(Heartbeat::from_json, &json!({"projects": [], "cliVersion": "1"}));
-            runs.heartbeat(uuid(account).into(), uuid(bridge).into(), &beat, &[]).await?;
+            runs.bridges().heartbeat(uuid(account).into(), uuid(bridge).into(), &beat, &[]).await?;
             Value::Null
         }
         Step::SessionUsage { project: id, session, ref body } => {
             let usage = parse(SessionUsage::from_json, body);
-            let receipt = runs.report_session_usage(&project(id), uuid(session).into(), &usage).await?;
+            let receipt = runs.reports().session_usage(&project(id), uuid(session).into(), &usage).await?;
             json!({"runs": receipt.runs, "updated": receipt.updated})
         }
         Step::ToolCalls { project: id, key, ref body } => {
-            json!(runs.report_tool_calls(&project(id), uuid(key).into(), parse(ToolCallBatch::from_json, body)).await?)
+            json!(
+                runs.reports()
+                    .tool_calls(&project(id), uuid(key).into(), parse(ToolCallBatch::from_json, body))
+                    .await?
+                    .stored
+            )
         }
         Step::SetFlags { heartbeat_seconds, retention_days } => {
-            runs.update_flags(|flags| {
-                flags.heartbeat_interval_seconds = heartbeat_seconds;
-                flags.run_retention_days = retention_days;
-            })
-            .await?;
+            runs.upkeep()
+                .update_flags(|flags| {
+                    flags.heartbeat_interval_seconds = heartbeat_seconds;
+                    flags.run_retention_days = retention_days;
+                })
+                .await?;
             Value::Null
         }
         Step::Wait { .. } => Value::Null,
@@ -80,10 +86,10 @@ pub(super) async fn runs_of(runs: &Runs, id: Id) -> Result<Vec<Value>> {
     let (project, all) = (project(id), PageRequest::new(PageRequest::MAX_LIMIT).unwrap_or_default());
     let mut found = Vec::new();
     for listed in runs.list(&project, &RunFilter::default(), all).await?.items.into_iter().rev() {
-        let mut run = runs.run_detail(&project, listed.run.id).await?.to_json();
-        run["calls"] = runs.tool_calls(&project, listed.run.id, all).await?.items.iter().map(as_sent).collect();
-        run["parentKey"] = match listed.run.continues {
-            Some(parent) => json!(runs.run(&project, parent).await?.key),
+        let mut run = json!(runs.run_detail(&project, listed.id).await?);
+        run["calls"] = runs.questions().tool_calls(&project, listed.id, all).await?.items.iter().map(as_sent).collect();
+        run["parentKey"] = match listed.continues {
+            Some(parent) => json!(runs.run(&project, parent).await?.detail.key),
             None => Value::Null,
         };
         found.push(run);
@@ -92,14 +98,14 @@ pub(super) async fn runs_of(runs: &Runs, id: Id) -> Result<Vec<Value>> {
 }
 
 fn as_sent(call: &ToolCall) -> Value {
-    let mut sent = call.to_json();
+    let mut sent = json!(call);
     sent["startedAt"] = json!(call.started_at);
     sent
 }
 
 /// What each card of a project has cost, by its id.
 pub(super) async fn spend_of(runs: &Runs, id: Id) -> Result<Value> {
-    let spend = runs.spend(&project(id), &SpendQuery::new(GroupBy::Subject)).await?.to_json();
+    let spend = json!(runs.spend(&project(id), &SpendQuery::new(GroupBy::Subject)).await?);
     let groups = spend["groups"].as_array().into_iter().flatten();
     Ok(groups.map(|group| (group["key"].as_str().unwrap_or_default(), group.clone())).collect())
 }

@@ -111,7 +111,7 @@ pub(super) async fn records_in(store: &dyn Store, tables: &[Table]) -> Verdict<V
     Ok(all)
 }
 
-/// Leaves a store as the migration from format 1 does: with no view, and no word of what that lacks.
+/// Leaves a store as a migration may: with no view, and no word of what that lacks.
 pub(super) async fn as_if_just_migrated(store: &dyn Store) -> Verdict {
     empty(store, &[Table::VIEW, Table::UNFOLDED]).await
 }

@@ -17,7 +17,7 @@ pub(super) async fn the_last_title_holds_and_labels_are_merged(w: World) -> Chec
     let many: Value = (10..30).map(|number| (format!("k{number}"), "v")).collect();
     w.report_with(job, Succeeded, json!({ "labels": many })).await?;
     w.report_with(job, Succeeded, json!({ "labels": { "user": "cron" } })).await?;
-    let labels = w.run(&w.project, id).await?.labels;
+    let labels = w.run(&w.project, id).await?.facts.labels;
     assert_eq!((labels.iter().count(), labels.get("repo"), labels.get("user")), (16, Some("b"), Some("cron")));
     Ok(())
 }
@@ -99,7 +99,7 @@ pub(super) async fn a_command_names_the_harness_and_a_session_can_be_on_any_subj
     w.beat().await?;
     let harness = json!({ "harness": "codex", "account": "work", "model": "gpt" });
     let id = w.report_with(Job::new(), Running, harness).await?.id;
-    assert_like!(w.ask(id, Control::Stop).await?.to_json(), { "harness": "codex", "account": "work", "runModel": "gpt" });
+    assert_like!(w.ask(id, Control::Stop).await?, { "harness": "codex", "account": "work", "runModel": "gpt" });
 
     let id = w.launch(Job::new(), json!({ "subjectType": "review", "cardNumber": null })).await?.id;
     assert_like!(w.shown(id).await?, { "kind": "interactive", "subjectType": "review", "cardNumber": null });

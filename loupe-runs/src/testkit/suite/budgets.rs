@@ -8,7 +8,7 @@ use super::{Checked, world::*};
 use crate::{
     Error, Refusal,
     insight::{GroupBy, SpendQuery},
-    record::{Alert, BudgetStatus},
+    record::Alert,
     value::{Labels, State::*},
 };
 
@@ -24,7 +24,7 @@ impl World {
     }
 
     async fn standing(&self) -> Checked<Vec<Value>> {
-        Ok(self.budgets(&self.project).await?.iter().map(BudgetStatus::to_json).collect())
+        Ok(self.budgets(&self.project).await?.iter().map(|status| json!(status)).collect())
     }
 
     /// The types of the budgets' events since this was last asked.
@@ -67,8 +67,9 @@ pub(super) async fn a_budget_counts_what_spend_does_in_its_period_and_labels(w: 
         }
         for status in w.budgets(&w.project).await? {
             let mut query = SpendQuery::new(GroupBy::Model).since(status.period_start);
-            query.filter.labels =
-                status.budget.labels.iter().map(|(key, value)| (key.clone(), value.clone())).collect();
+            for (key, value) in status.budget.labels.iter() {
+                query = query.matching(crate::query::RunFilter::new().label(key.clone(), value.clone()));
+            }
             let spend = w.spend(&w.project, &query).await?.total;
             assert_eq!((status.spent, status.unknown_runs), (spend.cost, spend.unknown_runs), "{seq}: {status:?}");
         }
@@ -121,7 +122,7 @@ pub(super) async fn a_model_with_no_price_keeps_counting_with_its_last_estimate(
     w.report_with(job, Succeeded, json!({ "usage": unpriced })).await?;
     unpriced["source"] = json!("reported");
     w.send_usage(job, json!({ "processes": [unpriced] })).await?;
-    w.update_flags(|flags| flags.run_retention_days = 1).await?;
+    w.upkeep().update_flags(|flags| flags.run_retention_days = 1).await?;
     for _ in 0..2 {
         assert_like!(w.standing().await?, [{ "spentMicroUsd": 5_000_000, "unpricedRuns": 1 }]);
         assert_like!(w.spent().await?, { "costMicroUsd": 1_000_000 });
@@ -175,7 +176,7 @@ pub(super) async fn a_dismissal_holds_until_the_state_changes(w: World) -> Check
     for _ in 0..2 {
         w.dismiss(&w.project, id).await?;
         assert_eq!(
-            (w.summary(&w.project).await?.needs_attention, w.listed(|it| it.needs_attention = true).await?),
+            (w.questions().summary(&w.project).await?.needs_attention, w.listed(|it| it.needs_attention = true).await?),
             (0, vec![])
         );
         w.fold_now().await?;
@@ -203,7 +204,7 @@ pub(super) async fn each_receiver_hears_once_of_a_run_that_comes_to_need_attenti
     assert_eq!(slow?, []);
     for alerts in [fast?, w.alerts("b").await?] {
         assert!(
-            matches!(&alerts[..], [Alert::Run(run), Alert::BudgetWarning(_)] if (run.id, run.state) == (id, Failed))
+            matches!(&alerts[..], [Alert::Run(run), Alert::BudgetWarning(..)] if (run.id, run.state) == (id, Failed))
         );
     }
     assert_eq!([w.alerts("a").await?, w.alerts("b").await?], [[], []]);

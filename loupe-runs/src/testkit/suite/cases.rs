@@ -1,9 +1,9 @@
-//! The list of all cases, by topic.
+//! The lists of all cases, by topic. Each macro calls the macro `$then` with `$argument`, a semicolon, and its list.
 
-/// Calls the macro `$then` with `$argument`, a semicolon, and the list.
+/// What a store alone can get wrong.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __with_cases {
+macro_rules! __with_quick_cases {
     ($then:path, $($argument:tt)*) => {
         $then! {
             $($argument)*;
@@ -24,6 +24,55 @@ macro_rules! __with_cases {
                 a_large_change_set_and_a_large_page_are_whole
                 a_snapshot_sees_no_later_commit_and_holds_none_up
             }
+            races {
+                two_first_reports_make_one_run
+                a_crowd_of_equal_reports_gets_one_201_for_each_state
+                two_first_pins_get_the_same_variant
+                a_heartbeat_that_overtakes_the_time_out_saves_the_run
+                a_closing_report_that_overtakes_a_time_out_or_an_inventory_stands
+                a_closing_report_and_a_late_sample_never_miss_each_other
+                a_write_that_a_deletion_overtakes_leaves_nothing
+                a_deletion_amid_a_stream_of_reports_leaves_nothing
+                of_two_controls_or_two_settlements_only_one_counts
+                a_hold_stops_a_resume_and_a_pause_outlives_a_heartbeat_that_it_overtakes
+                overlapping_batches_count_each_call_once
+                an_estimate_never_replaces_the_reported_usage_that_overtook_it
+                what_overtakes_the_sweep_is_neither_lost_nor_left_behind
+                a_pin_that_is_refreshed_during_the_sweep_stays
+                replicas_that_run_the_same_pass_do_nothing_twice
+                an_event_that_is_committed_late_is_still_delivered
+                a_retry_heals_a_commit_that_failed_or_lost_its_answer
+            }
+        }
+    };
+}
+
+/// What a store whose data outlives it can get wrong.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_durability_cases {
+    ($then:path, $($argument:tt)*) => {
+        $then! {
+            $($argument)*;
+            durability {
+                an_acknowledged_commit_outlives_a_kill
+                every_record_and_its_numbers_outlive_the_store
+                data_of_a_newer_format_is_refused_and_left_as_it_is
+                the_target_of_an_unfinished_copy_never_answers
+                a_damaged_record_is_named_in_every_index_and_can_be_deleted
+                what_was_deleted_or_replaced_is_erased_from_the_files
+            }
+        }
+    };
+}
+
+/// The rules of the service.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_service_cases {
+    ($then:path, $($argument:tt)*) => {
+        $then! {
+            $($argument)*;
             reports {
                 a_run_keeps_all_that_its_reports_say
                 a_retried_report_costs_one_read_and_changes_nothing
@@ -112,7 +161,7 @@ macro_rules! __with_cases {
                 a_sum_that_runs_change_and_folds_overtake_counts_each_once
                 a_run_that_closes_during_a_sum_never_seems_free
                 a_run_that_is_swept_during_a_sum_never_seems_free
-                a_run_of_format_1_that_is_swept_during_a_count_keeps_its_calls
+                a_view_of_another_layout_is_passed_over_and_filled_again
                 swept_text_leaves_the_view_and_tool_statistics_stay
                 a_fold_that_a_deletion_overtakes_leaves_nothing
                 a_fold_that_must_be_whole_goes_on_after_a_lost_race
@@ -176,25 +225,6 @@ macro_rules! __with_cases {
                 erasing_what_was_deleted_keeps_all_else_and_every_snapshot
                 spend_names_a_job_by_its_label_and_a_card_by_its_number_alone
                 spend_by_day_has_every_day_and_a_reason_is_what_a_terminal_shows
-            }
-            races {
-                two_first_reports_make_one_run
-                a_crowd_of_equal_reports_gets_one_201_for_each_state
-                two_first_pins_get_the_same_variant
-                a_heartbeat_that_overtakes_the_time_out_saves_the_run
-                a_closing_report_that_overtakes_a_time_out_or_an_inventory_stands
-                a_closing_report_and_a_late_sample_never_miss_each_other
-                a_write_that_a_deletion_overtakes_leaves_nothing
-                a_deletion_amid_a_stream_of_reports_leaves_nothing
-                of_two_controls_or_two_settlements_only_one_counts
-                a_hold_stops_a_resume_and_a_pause_outlives_a_heartbeat_that_it_overtakes
-                overlapping_batches_count_each_call_once
-                an_estimate_never_replaces_the_reported_usage_that_overtook_it
-                what_overtakes_the_sweep_is_neither_lost_nor_left_behind
-                a_pin_that_is_refreshed_during_the_sweep_stays
-                replicas_that_run_the_same_pass_do_nothing_twice
-                an_event_that_is_committed_late_is_still_delivered
-                a_retry_heals_a_commit_that_failed_or_lost_its_answer
             }
         }
     };

@@ -18,7 +18,7 @@ pub(super) async fn a_command_rides_on_heartbeats_until_it_is_answered(w: World)
     let id = w.report_with(job, Running, json!({ "workKind": "fix", "ruleId": "fix-on-red" })).await?.id;
     let stop = w.ask(id, Stop).await?;
     assert_eq!(
-        stop.to_json(),
+        json!(stop),
         json!({
             "type": "bridge.command", "projectId": w.project.id, "subject": { "type": "bridge-command", "id": stop.id },
             "commandId": stop.id, "kind": "stop-run", "bridgeId": w.bridge, "runId": id, "runKey": job.key,
@@ -29,23 +29,26 @@ pub(super) async fn a_command_rides_on_heartbeats_until_it_is_answered(w: World)
         }),
     );
     let listed = w.list(&w.project, &RunFilter::default(), PageRequest::default()).await?;
-    assert_like!(listed.items[0].to_json(), { "state": "running", "pendingCommand": { "commandId": stop.id } });
+    assert_like!(listed.items[0], { "state": "running", "pendingCommand": { "commandId": stop.id } });
 
     // Oldest first, though the later one expires sooner; and it outlasts its run.
-    w.update_flags(|flags| flags.command_ttl_minutes = 1).await?;
+    w.upkeep().update_flags(|flags| flags.command_ttl_minutes = 1).await?;
     let later = w.ask(w.job_in(Queued).await?.1, Stop).await?;
     w.report(job, Failed).await?;
     assert_eq!(w.beat().await?.commands, [stop.clone(), later.clone()]);
     let refusal = CommandAnswer::refused(Some("it has ended".parse()?));
     for stranger in [w.other_bridge(), w.other_account()] {
         assert_eq!(stranger.beat().await?.commands, []);
-        let answered = w.answer_command(stranger.project.owner, stranger.bridge, stop.id, &refusal).await;
+        let answered = w.bridges().answer_command(stranger.project.owner, stranger.bridge, stop.id, &refusal).await;
         assert_fails!(answered, Error::CommandNotFound);
     }
 
     for answer in [refusal, CommandAnswer::done(None)] {
         w.clock.advance_seconds(5);
-        assert_eq!(w.answer_command(w.project.owner, w.bridge, stop.id, &answer).await?.state, CommandState::Refused);
+        assert_eq!(
+            w.bridges().answer_command(w.project.owner, w.bridge, stop.id, &answer).await?.state,
+            CommandState::Refused
+        );
     }
     assert_eq!(w.beat().await?.commands, [later]);
     assert_like!(w.shown(id).await?, {
@@ -57,7 +60,7 @@ pub(super) async fn a_command_rides_on_heartbeats_until_it_is_answered(w: World)
 
 pub(super) async fn a_command_is_cancelled_or_expires_and_so_frees_its_run(w: World) -> Checked {
     w.beat().await?;
-    w.update_flags(|flags| flags.command_ttl_minutes = 0).await?;
+    w.upkeep().update_flags(|flags| flags.command_ttl_minutes = 0).await?;
     let id = w.report_with(Job::new(), Failed, json!({ "sessionId": SessionId::random() })).await?.id;
     assert_fails!(w.cancel_command(&w.project, id).await, Error::Refused(NothingWaits));
     w.ask(id, Resume).await?;
@@ -115,7 +118,7 @@ pub(super) async fn a_control_that_does_not_apply_names_the_first_reason(w: Worl
             assert_eq!(w.available_controls(&w.project, &w.run(&w.project, id).await?).await?, available);
         }
     }
-    assert_like!(w.ask(command, Rerun).await?.to_json(), { "kind": "rerun-command", "sessionId": null });
+    assert_like!(w.ask(command, Rerun).await?, { "kind": "rerun-command", "sessionId": null });
     w.release_card(&w.project, job.card, Actor::Human).await?;
     w.ask(held, Resume).await?;
     Ok(())
@@ -136,8 +139,8 @@ pub(super) async fn a_pause_reaches_the_bridge_and_never_expires(w: World) -> Ch
     w.purge().await?;
     assert!(w.beat_with(json!({ "capabilities": [] })).await?.paused);
     let (_, id) = w.job_in(Queued).await?;
-    let status = w.bridge_of(&w.run(&w.project, id).await?).await?.unwrap();
-    assert_like!(status.to_json(), { "pauseRequested": true, "paused": false });
+    let status = w.controls().standing(&w.project, id).await?.bridge.unwrap();
+    assert_like!(status, { "pauseRequested": true, "paused": false });
 
     // Neither a repeat nor an unpause needs the capability.
     pause(true).await?;
@@ -151,14 +154,14 @@ pub(super) async fn a_card_has_one_hold_and_holds_are_listed_oldest_first(w: Wor
     assert!(w.hold(cards[0]).await? && other.hold(cards[1]).await? && w.hold(cards[2]).await?);
     w.clock.advance_seconds(5);
     assert!(!w.hold_card(&w.project, cards[0], HoldRequest::new(AccountId::random(), Actor::Agent)).await?);
-    let first = w.card_hold(&w.project, cards[0]).await?.unwrap();
+    let first = w.controls().card_hold(&w.project, cards[0]).await?.unwrap();
     assert_eq!((first.held_by, first.held_at), (Some(w.project.owner), at(0)));
 
     assert!(!w.release_card(&w.project, cards[1], Actor::Human).await?);
     assert!(w.release_card(&w.project, cards[0], Actor::Human).await?);
-    assert_eq!(w.card_hold(&w.project, cards[0]).await?, None);
+    assert_eq!(w.controls().card_hold(&w.project, cards[0]).await?, None);
     w.hold(cards[0]).await?;
-    let holds = w.card_holds(&[w.project.id, other.project.id]).await?;
+    let holds = w.bridges().card_holds(&[w.project.id, other.project.id]).await?;
     assert_eq!(holds.iter().map(|hold| hold.card).collect::<Vec<_>>(), [cards[1], cards[2], cards[0]]);
     Ok(())
 }
@@ -170,7 +173,7 @@ pub(super) async fn a_run_is_resumed_once_unless_that_never_started(w: World) ->
     for (state, refusal) in [(NotStarted, None), (Dropped, None), (Succeeded, Some(AlreadyResumed))] {
         let started_at = (state == Succeeded).then(|| at(0));
         w.report_with(job.again(), state, json!({ "continues": job.key, "startedAt": started_at })).await?;
-        assert_eq!(w.refusal(&w.project, &w.run(&w.project, id).await?, Resume).await?, refusal, "{state}");
+        assert_eq!(w.controls().refusal(&w.project, id, Resume).await?, refusal, "{state}");
     }
     assert_fails!(w.ask(id, Resume).await, Error::Refused(AlreadyResumed));
 

@@ -28,10 +28,10 @@ pub(super) async fn each_cause_raises_its_event_once_and_in_order(w: World) -> C
     for state in [Failed, Failed, Succeeded, Queued] {
         w.report_with(job, state, fix.clone()).await?;
     }
-    assert_eq!(w.oldest_undelivered_event().await?, Some(at(0)));
+    assert_eq!(w.upkeep().oldest_undelivered_event().await?, Some(at(0)));
     assert_like!(w.events().await?, [
         { "type": "worker_run.fix_opened", "projectId": w.project.id, "runId": id, "cardId": job.card, "workRequestId": request },
-        stop.to_json(),
+        json!(stop),
         { "type": "worker_run.closed", "runId": id, "state": "timed-out", "subjectType": "card", "subjectId": job.card },
         { "state": "lost" },
         { "state": "failed" },
@@ -49,13 +49,13 @@ pub(super) async fn each_cause_raises_its_event_once_and_in_order(w: World) -> C
         { "type": "board.card_held", "subject": { "type": "card", "id": job.card }, "actor": "human" },
         { "type": "board.card_released", "actor": "agent" },
     ]);
-    assert_eq!(w.oldest_undelivered_event().await?, None);
+    assert_eq!(w.upkeep().oldest_undelivered_event().await?, None);
     Ok(())
 }
 
 pub(super) async fn only_the_wanted_types_are_written(w: World) -> Checked {
     let card = SubjectId::random();
-    let picky = Runs::clone(&w).with_events([EventType::CardReleased]);
+    let picky = Runs::new(w.replica.clone()).with_clock(w.clock.clone()).with_events([EventType::CardReleased]);
     picky.hold_card(&w.project, card, HoldRequest::new(w.project.owner, Actor::Human)).await?;
     picky.release_card(&w.project, card, Actor::Human).await?;
     assert_like!(w.events().await?, [{ "type": "board.card_released" }]);

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::{Checked, world::*};
 use crate::{
     Error, Result,
-    report::{CoverReport, ImportBatch, Imported},
+    answer::Imported,
+    report::{CoverReport, ImportBatch},
     value::{RunKey, State::*, SubjectId},
 };
 
@@ -28,18 +29,18 @@ fn spending(source: &str, tokens: u32) -> Value {
 
 impl World {
     async fn take(&self, runs: &[Value]) -> Result<Vec<Imported>> {
-        self.import(&self.project, &parsed(ImportBatch::from_json, &json!({ "runs": runs }))).await
+        self.reports().import(&self.project, &parsed(ImportBatch::from_json, &json!({ "runs": runs }))).await
     }
 
     async fn results(&self, runs: &[Value]) -> Result<Value> {
-        Ok(self.take(runs).await?.iter().map(|answer| answer.to_json()["result"].take()).collect())
+        Ok(self.take(runs).await?.iter().map(|answer| json!(answer)["result"].take()).collect())
     }
 
     async fn dollars(&self) -> Result<f64> {
         let mut facts = self.facts(self.project.id);
         let mut sum = 0.0;
         while let Some(facts) = futures_util::TryStreamExt::try_next(&mut facts).await? {
-            sum += facts.metrics.cost.unwrap_or_default().to_dollars();
+            sum += facts.cost().unwrap_or_default().to_dollars();
         }
         Ok(sum)
     }
@@ -52,8 +53,8 @@ pub(super) async fn each_run_of_a_batch_has_its_own_answer(w: World) -> Checked 
     runs[3]["exitCode"] = json!(0);
     runs[4] = json!(7);
     let answers = w.take(&runs).await?;
-    assert!(matches!(answers[..2], [Imported::Created(first), Imported::Known(again)] if first == again));
-    let blamed = |nth: usize| answers[nth].to_json()["violations"][0]["propertyPath"].take();
+    assert!(matches!(answers[..2], [Imported::Created { id: first }, Imported::Known { id: again }] if first == again));
+    let blamed = |nth: usize| json!(answers[nth])["violations"][0]["propertyPath"].take();
     assert_eq!([blamed(2), blamed(3), blamed(4)], ["state", "exitCode", "runId"]);
     assert_eq!((answers.len(), w.dollars().await?), (150, 146.0));
     Ok(())
@@ -66,7 +67,7 @@ pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sw
     let imports = [run("estimated", 2), run("reported", 2), run("estimated", 2), grown, run("reported", 1)];
     assert_eq!(w.results(&imports).await?, json!(["created", "revised", "known", "revised", "known"]));
     let titled = [with(run("reported", 1), json!({ "title": "Fix it" }))];
-    let [Imported::Revised(id)] = w.take(&titled).await?[..] else { panic!("a title is news") };
+    let [Imported::Revised { id }] = w.take(&titled).await?[..] else { panic!("a title is news") };
     assert_like!(w.shown(id).await?, json!({ "state": "succeeded", "title": "Fix it" }));
     assert_eq!((w.history(id).await?, w.dollars().await?), (vec![Failed, Succeeded], 3.0));
 
@@ -82,7 +83,7 @@ pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sw
 
 pub(super) async fn old_runs_raise_nothing_and_need_no_attention(w: World) -> Checked {
     let runs = [3601, 3600].map(|ago| failed(RunKey::random(), ago, json!({})));
-    let [_, Imported::Created(recent)] = w.take(&runs).await?[..] else { panic!("both are new") };
+    let [_, Imported::Created { id: recent }] = w.take(&runs).await?[..] else { panic!("both are new") };
     assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, [recent]);
     assert_eq!(w.events().await?.len(), 1);
 
@@ -91,7 +92,7 @@ pub(super) async fn old_runs_raise_nothing_and_need_no_attention(w: World) -> Ch
     let stopped = |more| with(json!({ "state": "stopped" }), more);
     w.take(&keys.map(|(key, ago)| failed(key, ago, stopped(json!({}))))).await?;
     let grown = keys.map(|(key, ago)| failed(key, ago, spending("reported", 1)));
-    let [_, Imported::Revised(revised)] = w.take(&grown).await?[..] else { panic!("both know more") };
+    let [_, Imported::Revised { id: revised }] = w.take(&grown).await?[..] else { panic!("both know more") };
     w.take(&keys.map(|(key, ago)| failed(key, ago, stopped(spending("reported", 1))))).await?;
     assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, [revised, recent]);
     Ok(())
@@ -106,11 +107,11 @@ pub(super) async fn what_a_bridge_recorded_counts_once_whichever_comes_first(w: 
     w.take(&[run(early)]).await?;
 
     let covers = CoverReport::new(w.bridge, vec![swept, early, late, late]);
-    assert_fails!(w.report_covers(&w.project, job.key, &covers).await, Error::RunNotFound);
+    assert_fails!(w.reports().covers(&w.project, job.key, &covers).await, Error::RunNotFound);
     let id = w.report_with(job, Succeeded, spending("reported", 3)).await?.id;
     for _ in 0..2 {
-        w.report_covers(&w.project, job.key, &covers).await?;
-        assert_eq!(w.take(&[swept, early, late].map(run)).await?, vec![Imported::Covered(id); 3]);
+        w.reports().covers(&w.project, job.key, &covers).await?;
+        assert_eq!(w.take(&[swept, early, late].map(run)).await?, vec![Imported::Covered { id }; 3]);
         assert_eq!(w.dollars().await?, 3.0);
         w.clock.advance_seconds(400 * DAY);
         w.purge().await?;
@@ -135,7 +136,7 @@ pub(super) async fn nobody_changes_the_import_of_another_stamp(mut w: World) -> 
     w.project.stamp = stamp("second");
     assert_eq!(w.results(&[failed(key, DAY, spending("reported", 9))]).await?, json!(["known"]));
     w.report_with(job, Succeeded, spending("reported", 3)).await?;
-    w.report_covers(&w.project, job.key, &CoverReport::new(w.bridge, vec![key])).await?;
+    w.reports().covers(&w.project, job.key, &CoverReport::new(w.bridge, vec![key])).await?;
     assert_eq!(w.dollars().await?, 4.0);
     Ok(())
 }

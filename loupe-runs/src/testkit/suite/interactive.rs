@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::{Checked, world::*};
 use crate::{
-    Error, Receipt, Refusal,
+    Error, Refusal,
+    answer::Receipt,
     record::Control,
     report::InteractiveReport,
     value::{State::*, *},
@@ -15,9 +16,9 @@ pub(super) async fn an_interactive_run_opens_once_and_never_reopens(w: World) ->
     let Receipt { id, is_new } = w.launch(job, json!({ "at": at(-50), "harness": "codex" })).await?;
     assert!(is_new);
     w.clock.advance_seconds(30);
-    assert!(w.close_interactive(&w.project, id).await?);
+    assert!(w.controls().close_interactive(&w.project, id).await?);
     w.clock.advance_seconds(30);
-    assert!(!w.close_interactive(&w.project, id).await?);
+    assert!(!w.controls().close_interactive(&w.project, id).await?);
 
     let repeat = w.other_bridge().launch(job, json!({ "workKind": "Other", "model": "gpt" })).await?;
     assert_eq!(repeat, Receipt { id, is_new: false });
@@ -29,7 +30,7 @@ pub(super) async fn an_interactive_run_opens_once_and_never_reopens(w: World) ->
 
     let failure = json!({ "state": "not-started", "at": at(-5), "failureReason": "no terminal" });
     let failed = w.launch(Job { card: SubjectId::random(), ..job }, failure).await?.id;
-    assert!(!w.close_interactive(&w.project, failed).await?);
+    assert!(!w.controls().close_interactive(&w.project, failed).await?);
     assert_like!(w.shown(failed).await?, {
         "sessionId": job.session, "startedAt": null, "endedAt": at(-5), "reason": "no terminal",
         "history": [{ "state": "not-started", "at": at(-5) }],
@@ -46,7 +47,7 @@ pub(super) async fn closing_a_card_closes_its_interactive_runs_and_no_other(w: W
     for closed in [2, 0] {
         assert_eq!(w.close_interactive_of_card(&w.project, job.card).await?, closed);
     }
-    assert_fails!(w.close_interactive(&w.project, worker).await, Error::RunNotFound);
+    assert_fails!(w.controls().close_interactive(&w.project, worker).await, Error::RunNotFound);
     assert_eq!(w.listed(|filter| filter.states = vec![Running]).await?, [elsewhere, worker]);
     Ok(())
 }
@@ -60,8 +61,8 @@ pub(super) async fn closing_asks_the_bridges_that_can_hold_the_transcript_for_us
 
     let job = Job::new();
     let own = w.launch(job, json!({})).await?.id;
-    let by_host = InteractiveReport::new(job.card, 7.try_into()?, "review".parse()?);
-    let bridgeless = w.report_interactive(&w.project, SessionId::random(), &by_host).await?.id;
+    let by_host = InteractiveReport::about(Subject::card(job.card, 7.try_into()?), "review".parse()?);
+    let bridgeless = w.reports().interactive(&w.project, SessionId::random(), &by_host).await?.id;
     assert_fails!(w.ask(bridgeless, Control::Stop).await, Error::Refused(Refusal::NoBridge));
     let report = |run, count| json!({ "runId": run, "processes": vec![usage("estimated", 1.0); count] });
     assert_fails!(w.send_usage(job, report(own, 1)).await, Error::ProcessCountMismatch);
@@ -70,7 +71,7 @@ pub(super) async fn closing_asks_the_bridges_that_can_hold_the_transcript_for_us
     for (bridge, runs) in [(&w, &[own, bridgeless][..]), (&able, &[bridgeless]), (&unable, &[]), (&astray, &[])] {
         assert_eq!(bridge.beat().await?.commands.iter().map(|command| command.run).collect::<Vec<_>>(), runs);
     }
-    let asked = w.beat().await?.commands[0].to_json();
+    let asked = json!(w.beat().await?.commands[0]);
     assert_like!(asked, { "kind": "collect-session-usage", "workKind": null, "runKey": null, "endedAt": at(0) });
     assert_fails!(w.cancel_command(&w.project, own).await, Error::Refused(Refusal::NothingWaits));
 

@@ -47,7 +47,7 @@ pub(super) async fn the_sweep_takes_old_runs_and_leaves_their_facts_and_usage(w:
 
 pub(super) async fn the_sweep_takes_idle_pins_and_old_samples(w: World) -> Checked {
     // A window of no days reads as one day.
-    w.update_flags(|flags| (flags.host_sampling_enabled, flags.run_retention_days) = (true, 0)).await?;
+    w.upkeep().update_flags(|flags| (flags.host_sampling_enabled, flags.run_retention_days) = (true, 0)).await?;
     let (active, idle) = (SubjectId::random(), SubjectId::random());
     for card in [active, idle] {
         w.pin(card, with(offer("a"), json!({ "weights": [1, 1] }))).await?;
@@ -64,7 +64,7 @@ pub(super) async fn the_sweep_takes_idle_pins_and_old_samples(w: World) -> Check
         "experiment_definitions.json": [{ "reportedAt": at(0) }],
     });
     assert_eq!(w.pin(idle, offer("b")).await?.variant.as_str(), "b");
-    w.rebuild_facts(&w.project, |_| ()).await?;
+    w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
     assert_like!(w.shown(id).await?["metrics"], { "peakMemBytes": 170 });
     Ok(())
 }
@@ -82,7 +82,7 @@ pub(super) async fn a_swept_run_is_remembered_and_counts_once(w: World) -> Check
     let once = parsed(OneTimeReport::from_json, &once);
     let send_all = async || {
         let failed = w.report_with(job, Failed, sent.clone()).await?;
-        Ok::<_, Error>([failed, w.launch(session, json!({})).await?, w.report_once(&w.project, &once).await?])
+        Ok::<_, Error>([failed, w.launch(session, json!({})).await?, w.reports().one_time(&w.project, &once).await?])
     };
     let first = send_all().await?;
     w.clock.advance_seconds(181 * DAY);
@@ -158,7 +158,7 @@ pub(super) async fn a_damaged_record_stops_no_pass_and_no_deletion(w: World) -> 
 
     assert_fails!(w.listed(|_| ()).await, Error::Store(_));
     let named = w.run(&w.project, runs[1].id).await.unwrap_err().to_string();
-    assert!(named.contains(&format!("runs({}, {}", w.project.id, runs[1].key.unwrap())), "{named}");
+    assert!(named.contains(&format!("runs({}, {}", w.project.id, runs[1].detail.key.unwrap())), "{named}");
     neighbour.ran(Job::new(), (0, 9), json!({})).await?;
 
     w.clock.advance_seconds(181 * DAY);
@@ -193,7 +193,9 @@ pub(super) async fn a_deleted_project_leaves_nothing_and_stays_deleted(w: World)
     assert_fails!(w.hold(job.card).await, Error::ProjectDeleted);
     assert_fails!(w.listed(|_| ()).await, Error::ProjectDeleted);
     assert_eq!(without_tombstones(&w).await?, others);
-    assert!(w.is_project_deleted(&w.project).await? && !w.is_project_deleted(&neighbour.project).await?);
+    assert!(
+        w.upkeep().is_project_deleted(&w.project).await? && !w.upkeep().is_project_deleted(&neighbour.project).await?
+    );
     Ok(())
 }
 
@@ -205,7 +207,10 @@ pub(super) async fn a_deleted_account_takes_its_bridges_and_its_name_on_holds(w:
     w.delete_account(w.project.owner, &[w.project.id]).await?;
 
     assert_fails!(w.beat().await, Error::AccountDeleted);
-    assert!(w.is_account_deleted(w.project.owner).await? && !w.is_account_deleted(host.project.owner).await?);
+    assert!(
+        w.upkeep().is_account_deleted(w.project.owner).await?
+            && !w.upkeep().is_account_deleted(host.project.owner).await?
+    );
     let by_the_deleted = HoldRequest::new(w.project.owner, Actor::Human);
     assert_fails!(w.hold_card(&host.project, SubjectId::random(), by_the_deleted).await, Error::AccountDeleted);
     assert_fails!(w.other_project().job_in(Queued).await.map(drop), Error::ProjectDeleted);
@@ -216,7 +221,7 @@ pub(super) async fn a_deleted_account_takes_its_bridges_and_its_name_on_holds(w:
 }
 
 pub(super) async fn a_deletion_that_a_crash_cuts_short_is_finished_by_the_sweep(w: World) -> Checked {
-    w.update_flags(|flags| flags.host_sampling_enabled = true).await?;
+    w.upkeep().update_flags(|flags| flags.host_sampling_enabled = true).await?;
     let before = w.contents().await?;
     // Each account crashes one commit later than the one before, until a deletion gets through.
     for commits in 1.. {
@@ -230,7 +235,7 @@ pub(super) async fn a_deletion_that_a_crash_cuts_short_is_finished_by_the_sweep(
         w.store.crash_after(None);
         assert_fails!(doomed.report(job, Queued).await, Error::ProjectDeleted);
         w.rival().purge().await?;
-        assert_eq!((without_tombstones(&w).await?, w.finish_deletions().await?), (before.clone(), 0));
+        assert_eq!((without_tombstones(&w).await?, w.upkeep().finish_deletions().await?), (before.clone(), 0));
         if finished {
             assert!(commits > 5, "the deletion was not in steps");
             break;

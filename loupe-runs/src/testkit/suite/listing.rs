@@ -105,7 +105,7 @@ pub(super) async fn a_walk_meets_each_run_once_whatever_is_written_meanwhile(w: 
     let (mut met, mut next) = (Vec::new(), PageRequest::new(2).ok());
     while let Some(request) = next {
         let page = w.list(&w.project, &filter, request).await?;
-        met.extend(page.items.iter().map(|row| row.run.id));
+        met.extend(page.items.iter().map(|row| row.id));
         next = page.next.map(|cursor| cursor.to_string().parse()).transpose()?.map(|cursor| request.at(Some(cursor)));
 
         w.job_in(Queued).await?;

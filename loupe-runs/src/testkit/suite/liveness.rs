@@ -8,7 +8,7 @@ use crate::value::{State::*, *};
 
 pub(super) async fn a_heartbeat_replaces_what_it_says_and_keeps_the_rest(w: World) -> Checked {
     let bridges = || async {
-        Checked::Ok(w.bridges(&w.project).await?.iter().map(|status| status.to_json()).collect::<Vec<_>>())
+        Checked::Ok(w.bridges().list(&w.project).await?.iter().map(|status| json!(status)).collect::<Vec<_>>())
     };
     let said = json!({
         "name": "Desk", "paused": true, "capabilities": ["commands"],
@@ -19,7 +19,7 @@ pub(super) async fn a_heartbeat_replaces_what_it_says_and_keeps_the_rest(w: Worl
     w.clock.advance_seconds(30);
     w.beat_with(json!({ "cliVersion": "2.0", "projects": [ProjectId::random(), w.project.id] })).await?;
     assert_like!(bridges().await?, [with(said, json!({ "cliVersion": "2.0", "lastSeenAt": at(30), "live": true }))]);
-    assert_eq!(w.bridges(&w.project).await?[0].bridge.projects, [w.project.id]);
+    assert_eq!(w.bridges().list(&w.other_account().project).await?, []);
 
     w.beat_with(json!({ "name": " ", "workerPools": [] })).await?;
     w.clock.advance_seconds(181);
@@ -61,14 +61,14 @@ pub(super) async fn the_interval_flag_lengthens_the_wait_and_never_shortens_it(w
     w.job_in(Running).await?;
     for (interval, seconds_on, timed_out) in [(1, 180, 0), (i64::MAX, 120, 0), (100, 0, 0), (100, 1, 1)] {
         // Another replica sets it, and the pass must not go by a stale copy.
-        w.rival().update_flags(|flags| flags.heartbeat_interval_seconds = interval).await?;
+        w.rival().upkeep().update_flags(|flags| flags.heartbeat_interval_seconds = interval).await?;
         w.clock.advance_seconds(seconds_on);
         assert_eq!(w.time_out_runs().await?, timed_out);
     }
-    w.check_health().await?;
-    assert_eq!(w.update_flags(|flags| flags.push_enabled = false).await?.heartbeat_interval_seconds, 100);
+    assert_eq!(w.upkeep().check_health().await?.overdue_passes, []);
+    assert_eq!(w.upkeep().update_flags(|flags| flags.push_enabled = false).await?.heartbeat_interval_seconds, 100);
     assert!(!w.flags().await?.push_enabled);
-    let with_nul = w.update_flags(|flags| flags.subcommand_programs = "git,\0".to_owned()).await?;
+    let with_nul = w.upkeep().update_flags(|flags| flags.subcommand_programs = "git,\0".to_owned()).await?;
     assert_eq!(with_nul.subcommand_programs, "git,\u{fffd}");
     Ok(())
 }

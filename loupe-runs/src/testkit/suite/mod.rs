@@ -1,4 +1,4 @@
-//! The conformance suite: its cases, and the macro that makes a test of each.
+//! The conformance suite: its cases, and how one is run.
 
 #![expect(clippy::unwrap_used, reason = "these are tests, though they are compiled into the library")]
 
@@ -6,6 +6,7 @@ mod about;
 mod budgets;
 mod cases;
 mod controls;
+mod durability;
 mod duties;
 mod events;
 mod import;
@@ -13,6 +14,7 @@ mod interactive;
 mod lifecycle;
 mod listing;
 mod liveness;
+mod macros;
 mod output;
 mod pins;
 mod progress;
@@ -26,87 +28,118 @@ mod usage;
 mod view;
 mod world;
 
-use std::{fmt, panic::Location, time::Duration};
+use std::{
+    fmt,
+    panic::{AssertUnwindSafe, Location},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures_util::{FutureExt, future::LocalBoxFuture};
-use world::World;
 
-use super::Fixture;
+use super::{DurableFixture, Fixture};
 
-/// Makes a named `#[test]` of each conformance case and each property test, for one kind of store.
-///
-/// `fresh` is an `async fn() -> Option<Fixture>`. Each test calls it for an empty store, on a tokio runtime of the
-/// test's own. `None` skips the test, as where there is no database; it is for `fresh` to say so.
-///
-/// ```
-/// use loupe_runs::{store::MemoryStore, testkit::Fixture};
-///
-/// async fn fresh() -> Option<Fixture> {
-///     Some(Fixture::new(MemoryStore::new()))
-/// }
-///
-/// loupe_runs::conformance_suite!(fresh);
-/// # fn main() {}
-/// ```
-///
-/// The tests are in modules by topic. Those in `duties` call the bare [`Store`](crate::store::Store), so mend their
-/// failures first; the others go through [`Runs`](crate::Runs). A later release may add cases.
-#[macro_export]
-macro_rules! conformance_suite {
-    ($fresh:path) => {
-        $crate::__with_cases!($crate::__test_each_case, $fresh);
-        $crate::__property_tests!($fresh);
-    };
+/// What a case takes as its argument.
+trait Start: Sized {
+    async fn on(fixture: &Fixture) -> Checked<Self>;
 }
 
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __test_each_case {
-    ($fresh:path; $($topic:ident { $($case:ident)+ })+) => {$(
-        mod $topic {
-            #[allow(unused_imports)]
-            use super::*;
-            $(
-                #[test]
-                fn $case() {
-                    $crate::testkit::__run_case(stringify!($case), $fresh());
-                }
-            )+
-        }
-    )+};
+async fn start<S: Start>(fixture: &Fixture, case: impl AsyncFnOnce(S) -> Checked) -> Checked {
+    case(S::on(fixture).await?).await
 }
 
-/// Nothing else calls a case, so one that is missing from the list shows as dead code.
+type Case = for<'a> fn(&'a Fixture) -> LocalBoxFuture<'a, Checked>;
+type DurabilityCase = fn(Arc<dyn DurableFixture>) -> LocalBoxFuture<'static, Checked>;
+
+/// Nothing else calls a case, so one that is missing from the lists shows as dead code.
 macro_rules! declare_cases {
-    (; $($topic:ident { $($case:ident)+ })+) => {
-        const CASES: &[(&str, Case)] = &[$($((stringify!($case), |world| $topic::$case(world).boxed_local()),)+)+];
+    ($list:ident; $($topic:ident { $($case:ident)+ })+) => {
+        const $list: &[(&str, Case)] = &[$($(
+            (stringify!($case), |fixture| start(fixture, $topic::$case).boxed_local()),
+        )+)+];
     };
 }
 
-crate::__with_cases!(declare_cases,);
+macro_rules! declare_durability_cases {
+    ($list:ident; $topic:ident { $($case:ident)+ }) => {
+        const $list: &[(&str, DurabilityCase)] = &[$((stringify!($case), |data| $topic::$case(data).boxed_local()),)+];
+    };
+}
 
-type Case = fn(World) -> LocalBoxFuture<'static, Checked>;
+crate::__with_quick_cases!(declare_cases, QUICK_CASES);
+crate::__with_service_cases!(declare_cases, SERVICE_CASES);
+crate::__with_durability_cases!(declare_durability_cases, DURABILITY_CASES);
 
 /// Runs the case `name` on the store that `fresh` gives, and panics if it fails.
 #[doc(hidden)]
 pub fn __run_case(name: &str, fresh: impl Future<Output = Option<Fixture>>) {
-    let (_, case) = CASES.iter().find(|(known, _)| *known == name).expect("no case has this name");
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
-    runtime.block_on(async {
-        let Some(fixture) = fresh.await else { return };
-        let outcome = tokio::time::timeout(Duration::from_secs(120), case(World::new(&fixture))).await;
-        outcome.expect("the case hangs").unwrap_or_else(|Failure(cause)| panic!("{cause}"));
+    let mut cases = QUICK_CASES.iter().chain(SERVICE_CASES);
+    let (_, case) = cases.find(|(known, _)| *known == name).expect("no case has this name");
+    run(name, async {
+        match fresh.await {
+            Some(fixture) => case(&fixture).await,
+            None => Ok(()),
+        }
     });
+}
+
+/// Runs the case `name` on the data that `fresh` gives, and panics if it fails.
+#[doc(hidden)]
+pub fn __run_durability_case(name: &str, fresh: impl Future<Output = Option<impl DurableFixture>>) {
+    let (_, case) = DURABILITY_CASES.iter().find(|(known, _)| *known == name).expect("no case has this name");
+    run(name, async {
+        match fresh.await {
+            Some(data) => case(Arc::new(data)).await,
+            None => Ok(()),
+        }
+    });
+}
+
+fn run(name: &str, case: impl Future<Output = Checked>) {
+    const LONGEST: Duration = Duration::from_secs(120);
+
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
+    let outcome =
+        runtime.block_on(async { tokio::time::timeout(LONGEST, AssertUnwindSafe(case).catch_unwind()).await });
+    let claim = name.replace('_', " ");
+    match outcome {
+        Ok(Ok(Ok(()))) => {}
+        Ok(Ok(Err(Failure::Broken(duty)))) => panic!("broken duty: {duty}"),
+        Ok(Ok(Err(Failure::Unexpected(error)))) => panic!("a call failed in the case that {claim}: {error}"),
+        Ok(Err(_)) => {
+            panic!("it does not hold that {claim}; see the panic above, and mend any failure in `duties` first")
+        }
+        Err(_) => panic!("a call hangs in the case that {claim}; no read or snapshot may hold up a commit"),
+    }
 }
 
 type Checked<T = ()> = Result<T, Failure>;
 
-/// An error that a case did not expect, with the line of the `?` that met it.
-struct Failure(String);
+enum Failure {
+    /// The duty that the store has broken.
+    Broken(String),
+    /// An error that the case did not expect, with the line of the `?` that met it.
+    Unexpected(String),
+}
 
 impl<E: fmt::Display> From<E> for Failure {
     #[track_caller]
     fn from(error: E) -> Self {
-        Self(format!("{}: {error}", Location::caller()))
+        Self::Unexpected(format!("{error} ({})", Location::caller()))
     }
 }
+
+fn broken(duty: impl Into<String>) -> Failure {
+    Failure::Broken(duty.into())
+}
+
+/// Ends the case with the sentence that states a duty, unless the duty was kept.
+macro_rules! duty {
+    ($is_kept:expr, $($sentence:tt)+) => {{
+        let is_kept: bool = $is_kept;
+        if !is_kept {
+            return Err($crate::testkit::suite::broken(format!($($sentence)+)));
+        }
+    }};
+}
+use duty;

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Checked, world::*};
 use crate::{
     Error, Refusal,
-    query::OutputPage,
+    answer::OutputPage,
     record::Kind,
     report::OutputReport,
     store::Table,
@@ -46,7 +46,7 @@ pub(super) async fn output_is_added_only_at_its_stored_length(w: World) -> Check
     w.report(job, Succeeded).await?;
     w.print(job, 9, "!").await?;
     for (offset, text) in [(0, "é\0日本!"), (1, "\0日本!"), (4, "本!"), (8, "!"), (10, ""), (u64::MAX, "")] {
-        assert_like!(w.output(&w.project, id, offset).await?.to_json(), { "text": text, "next": 10, "closed": true });
+        assert_like!(w.output(&w.project, id, offset).await?, { "text": text, "next": 10, "closed": true });
     }
     Ok(())
 }
@@ -104,7 +104,7 @@ pub(super) async fn a_deleted_run_leaves_its_cost_and_none_of_its_words(w: World
             break;
         }
     }
-    w.finish_deletions().await?;
+    w.upkeep().finish_deletions().await?;
     assert!(!w.report_with(job, Failed, leak).await?.is_new);
     assert_like!(w.spent().await?, { "runs": 1, "costMicroUsd": 2_000_000 });
     assert!(!w.holds("hunter22").await?);

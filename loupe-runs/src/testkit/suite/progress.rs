@@ -44,7 +44,7 @@ pub(super) async fn the_answer_brings_the_stop_of_that_run_until_it_is_settled(w
     for _ in 0..2 {
         assert_eq!(w.progress(job, 1, json!({})).await?.commands, std::slice::from_ref(&stop));
     }
-    w.answer_command(w.project.owner, w.bridge, stop.id, &CommandAnswer::refused(None)).await?;
+    w.bridges().answer_command(w.project.owner, w.bridge, stop.id, &CommandAnswer::refused(None)).await?;
     assert_eq!(w.progress(job, 2, json!({})).await?.commands, []);
 
     w.ask(id, Control::Stop).await?;
@@ -64,7 +64,7 @@ pub(super) async fn the_highest_seq_holds_and_reads_as_estimated(w: World) -> Ch
     assert_eq!(w.contents().await?, held);
 
     w.progress(job, 6, json!({})).await?;
-    let listed = w.list(&w.project, &Default::default(), Default::default()).await?.items[0].to_json();
+    let listed = json!(w.list(&w.project, &Default::default(), Default::default()).await?.items[0]);
     for shown in [listed, w.shown(id).await?] {
         assert_like!(shown, {
             "usage": { "source": "estimated" }, "activity": "cargo test",

@@ -5,7 +5,8 @@ use serde_json::json;
 
 use super::{Checked, lifecycle::without_tombstones, world::*};
 use crate::{
-    Error, Receipt, Refusal,
+    Error, Refusal,
+    answer::Receipt,
     record::{CommandState, Control, Kind},
     report::CommandAnswer,
     value::{State::*, *},
@@ -73,7 +74,7 @@ pub(super) async fn a_closing_report_that_overtakes_a_time_out_or_an_inventory_s
 }
 
 pub(super) async fn a_closing_report_and_a_late_sample_never_miss_each_other(w: World) -> Checked {
-    w.update_flags(|flags| flags.host_sampling_enabled = true).await?;
+    w.upkeep().update_flags(|flags| flags.host_sampling_enabled = true).await?;
     let rival = w.rival();
     let peak = |second| [sample(second, json!({ "memUsed": second }))];
     // The bridge is new; then it has a later sample, and its heartbeat in the same second changes nothing else.
@@ -150,14 +151,14 @@ pub(super) async fn of_two_controls_or_two_settlements_only_one_counts(w: World)
     assert_fails!(slow, Error::Refused(Refusal::CommandWaits));
 
     let done = CommandAnswer::done(None);
-    let answer = w.answer_command(w.project.owner, w.bridge, fast?.id, &done);
+    let answer = w.bridges().answer_command(w.project.owner, w.bridge, fast?.id, &done);
     let (answered, cancelled) = w.race(answer, rival.cancel_command(&w.project, id)).await;
     assert_eq!([answered?.state, cancelled?.state], [CommandState::Cancelled; 2]);
 
     let stop = w.ask(id, Control::Stop).await?;
     w.clock.advance_seconds(900);
     let (expired, answered) =
-        w.race(w.expire_commands(), rival.answer_command(w.project.owner, w.bridge, stop.id, &done)).await;
+        w.race(w.expire_commands(), rival.bridges().answer_command(w.project.owner, w.bridge, stop.id, &done)).await;
     assert_eq!((expired?, answered?.state, w.events().await?.len()), (0, CommandState::Done, 2));
     Ok(())
 }
@@ -206,7 +207,7 @@ pub(super) async fn what_overtakes_the_sweep_is_neither_lost_nor_left_behind(w: 
         rival.report_with(job.again(), Queued, json!({ "continues": job.key })).await
     };
     let (swept, child) = w.race(w.purge(), meanwhile).await;
-    assert_eq!((swept?, w.run(&w.project, child?.id).await?.continues), (1, None));
+    assert_eq!((swept?, w.run(&w.project, child?.id).await?.detail.continues), (1, None));
     assert_like!(w.exported().await?["worker_run_usage.json"], [{ "costUsd": "2.000000" }]);
     assert!(!w.contents().await?.iter().any(|left| matches!(left.record.0, Kind::RunToolCall(_) | Kind::Command(_))));
     Ok(())

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::{Checked, rig::Traffic, world::*};
 use crate::{
-    Error, Receipt,
+    Error,
+    answer::Receipt,
     report::OneTimeReport,
     value::{State::*, *},
 };
@@ -151,17 +152,17 @@ pub(super) async fn an_old_bridge_reports_a_whole_run_once(w: World) -> Checked 
         });
         parsed(OneTimeReport::from_json, &with(common, fields))
     };
-    let Receipt { id, is_new } = w.report_once(&w.project, &report(0, json!({ "exitCode": 2 }))).await?;
+    let Receipt { id, is_new } = w.reports().one_time(&w.project, &report(0, json!({ "exitCode": 2 }))).await?;
     assert!(is_new);
     let retry = report(0, json!({ "exitCode": 0 }));
-    assert_eq!(w.report_once(&w.project, &retry).await?, Receipt { id, is_new: false });
+    assert_eq!(w.reports().one_time(&w.project, &retry).await?, Receipt { id, is_new: false });
     assert_like!(w.shown(id).await?, {
         "state": "failed", "exitCode": 2, "workKind": "fix", "sessionId": job.session,
         "history": [{ "state": "running", "at": at(0) }, { "state": "failed", "at": at(60) }],
     });
 
     let never_ran = report(1, json!({ "failureReason": "no claude", "ruleName": "Fix it" }));
-    let id = w.report_once(&w.project, &never_ran).await?.id;
+    let id = w.reports().one_time(&w.project, &never_ran).await?.id;
     assert_like!(w.shown(id).await?, {
         "workKind": null, "sessionId": null, "startedAt": null, "history": [{ "state": "not-started" }],
     });

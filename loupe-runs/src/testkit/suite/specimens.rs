@@ -17,7 +17,7 @@ impl World {
     pub(super) async fn fill(&self) -> Checked {
         let mut w = self.alerting(&["on-call"]);
         w.project.collect_full_text = true;
-        w.update_flags(|flags| flags.host_sampling_enabled = true).await?;
+        w.upkeep().update_flags(|flags| flags.host_sampling_enabled = true).await?;
 
         let everything = json!({
             "workRequestId": uuid::Uuid::new_v4(), "workKind": "fix", "ruleId": "fix-on-red", "workerPool": "default",
@@ -62,7 +62,9 @@ impl World {
         .await?;
         w.check_budgets().await?;
         let stop = w.control(&w.project, child, Control::Stop).await?;
-        w.answer_command(w.project.owner, w.bridge, stop.id, &CommandAnswer::refused(Some(AWKWARD.parse()?))).await?;
+        w.bridges()
+            .answer_command(w.project.owner, w.bridge, stop.id, &CommandAnswer::refused(Some(AWKWARD.parse()?)))
+            .await?;
         w.control(&w.project, child, Control::Stop).await?;
         w.hold_card(&w.project, first.card, HoldRequest::new(w.project.owner, Actor::Agent).stopped(child)).await?;
 

@@ -6,7 +6,6 @@ use super::{Checked, world::*};
 use crate::{
     BucketRule, Error,
     query::PageRequest,
-    record::ToolCall,
     store::Table,
     value::{RunId, State::*},
 };
@@ -103,7 +102,7 @@ pub(super) async fn bucket_times_follow_new_calls_and_new_rules(mut w: World) ->
     assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "git": 2000, "tests": 70 }));
 
     // A rebuild stores the times, with a digest of their rules.
-    w.rebuild_facts(&w.project, |_| ()).await?;
+    w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
     w.project.buckets = vec![BucketRule::new("g? test", "go")];
     assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "go": 70, "other": 2000 }));
     Ok(())
@@ -124,8 +123,8 @@ pub(super) async fn earlier_calls_are_reread_only_for_bucket_times(w: World) -> 
 async fn calls_of(w: &World, id: RunId) -> Checked<Vec<Value>> {
     let (mut all, mut next) = (Vec::new(), PageRequest::new(2).ok());
     while let Some(request) = next {
-        let page = w.tool_calls(&w.project, id, request).await?;
-        all.extend(page.items.iter().map(ToolCall::to_json));
+        let page = w.questions().tool_calls(&w.project, id, request).await?;
+        all.extend(page.items.iter().map(|call| json!(call)));
         next = page.next.map(|cursor| request.at(Some(cursor)));
     }
     Ok(all)

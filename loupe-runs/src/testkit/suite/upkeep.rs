@@ -46,8 +46,8 @@ pub(super) async fn the_store_knows_whose_projects_it_holds_also_after_the_sweep
     }
     let mut expected = [swept.project.id, live.project.id];
     expected.sort();
-    assert_eq!(w.projects_held_for(w.project.owner).await?, expected);
-    assert_eq!(w.projects_held_for(heir.project.owner).await?, [w.project.id]);
+    assert_eq!(w.upkeep().projects_held_for(w.project.owner).await?, expected);
+    assert_eq!(w.upkeep().projects_held_for(heir.project.owner).await?, [w.project.id]);
     Ok(())
 }
 
@@ -66,21 +66,19 @@ pub(super) async fn calls_that_are_sent_again_during_the_sweep_count_once(w: Wor
 }
 
 pub(super) async fn the_sweep_forgets_a_bridge_after_a_year_unless_it_is_paused(w: World) -> Checked {
-    let (paused, recent, session) = (w.other_bridge(), w.other_bridge(), uuid::Uuid::new_v4());
+    let (paused, recent) = (w.other_bridge(), w.other_bridge());
     for bridge in [&w, &paused] {
         bridge.beat().await?;
     }
     w.pause_bridge(&w.project, paused.bridge).await?;
-    w.revoke(session, at(30 * DAY)).await?;
     w.clock.advance_seconds(DAY);
     recent.beat().await?;
     w.purge().await?;
-    assert!(w.rival().is_revoked(session).await?);
 
     w.clock.advance_seconds(365 * DAY);
     w.purge().await?;
-    let kept: Vec<_> = w.bridges(&w.project).await?.iter().map(|status| status.bridge.id).collect();
-    assert_eq!((kept, w.is_revoked(session).await?), (vec![paused.bridge, recent.bridge], false));
+    let kept: Vec<_> = w.bridges().list(&w.project).await?.iter().map(|status| status.id).collect();
+    assert_eq!(kept, [paused.bridge, recent.bridge]);
     Ok(())
 }
 
@@ -89,11 +87,11 @@ pub(super) async fn no_retry_and_no_health_check_succeeds_while_commits_fail(w: 
     w.store.lose_next_answer();
     assert!(w.report(job, Queued).await.is_err());
     w.store.crash_after(Some(0));
-    assert!(w.report(job, Queued).await.is_err() && w.check_health().await.is_err());
+    assert!(w.report(job, Queued).await.is_err() && w.upkeep().check_health().await.is_err());
 
     w.store.crash_after(None);
     assert!(!w.report(job, Queued).await?.is_new);
-    w.check_health().await?;
+    assert_eq!(w.upkeep().check_health().await?.overdue_passes, []);
     Ok(())
 }
 

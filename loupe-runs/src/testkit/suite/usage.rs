@@ -67,7 +67,7 @@ pub(super) async fn an_outcome_upgrades_usage_and_unknown_is_never_free(w: World
 pub(super) async fn host_values_come_from_the_samples_within_a_run_late_ones_too(w: World) -> Checked {
     let heavy = json!({ "cpuPct": [100], "memUsed": 63, "swapUsed": 63, "onAc": false });
     w.send_samples([sample(15, heavy.clone())]).await?;
-    w.update_flags(|flags| flags.host_sampling_enabled = true).await?;
+    w.upkeep().update_flags(|flags| flags.host_sampling_enabled = true).await?;
     w.other_account().send_samples([sample(15, heavy.clone())]).await?;
     let within = [
         sample(10, json!({ "cpuPct": [10, 30], "memUsed": 5, "onAc": true })),
@@ -94,7 +94,7 @@ pub(super) async fn host_values_come_from_the_samples_within_a_run_late_ones_too
 }
 
 pub(super) async fn samples_from_too_long_ago_or_too_far_ahead_are_dropped(w: World) -> Checked {
-    w.update_flags(|flags| flags.host_sampling_enabled = true).await?;
+    w.upkeep().update_flags(|flags| flags.host_sampling_enabled = true).await?;
     let broken = sample(0, json!({ "cpuPct": [101] }));
     let samples = [-180 * DAY - 1, -180 * DAY, 300, 301].map(|second| sample(second, json!({})));
     w.send_samples(samples.iter().cloned().chain([broken])).await?;
@@ -121,7 +121,7 @@ pub(super) async fn concurrent_runs_are_counted_once_and_again_by_a_rebuild(w: W
     assert_like!(w.shown(id).await?["metrics"], { "concurrentRuns": 3 });
 
     let mut told = 0;
-    assert_eq!((w.rebuild_facts(&w.project, |count| told = count).await?, told), (7, 7));
+    assert_eq!((w.upkeep().rebuild_facts(&w.project, |count| told = count).await?, told), (7, 7));
     assert_like!(w.shown(id).await?["metrics"], { "concurrentRuns": 4 });
     assert_like!(w.shown(open).await?["metrics"], { "concurrentRuns": null });
     Ok(())

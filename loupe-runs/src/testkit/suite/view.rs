@@ -7,7 +7,7 @@ use super::{Checked, rig::Before, world::*};
 use crate::{
     Error,
     query::RunFilter,
-    record::{Content, Kind, Run, ViewChunk},
+    record::{Content, Kind, ViewChunk},
     store::{ChangeSet, Commit, Index, Key, Store, Table, Write},
     value::State::*,
     view::Manifest,
@@ -30,7 +30,8 @@ async fn a_dollar_each(w: &World, runs: usize) -> Checked {
 
 pub(super) async fn a_record_of_256_kib_with_every_byte_reads_back(w: World) -> Checked {
     let bytes = (0..=u8::MAX).cycle().take(256 << 10).collect();
-    let chunk = ViewChunk { project: w.project.id, segment: uuid::Uuid::max(), place: 1, bytes }.into_record();
+    let chunk =
+        ViewChunk { project: w.project.id, segment: uuid::Uuid::max(), place: 1, layout: 0, bytes }.into_record();
     apply(&w, vec![Write::Put(chunk.clone())]).await?;
     assert!(w.store.get(&[chunk.key()]).await?.remove(0).is_some_and(|found| found.record == chunk));
     Ok(())
@@ -42,7 +43,7 @@ pub(super) async fn a_failure_and_an_id_are_found_behind_any_number_of_runs(w: W
     try_join_all(answered.iter().map(|&job| w.report(job, Failed))).await?;
     try_join_all(answered.iter().map(|job| w.report(job.again(), Succeeded))).await?;
     for is_folded in [false, true] {
-        assert_eq!(w.summary(&w.project).await?.to_json(), json!({ "open": 0, "needsAttention": 1 }));
+        assert_eq!(json!(w.questions().summary(&w.project).await?), json!({ "open": 0, "needsAttention": 1 }));
         assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, [failed]);
         w.store.traffic();
         assert_eq!(w.listed(|filter| filter.search = Some(failed.to_string())).await?, [failed]);
@@ -102,32 +103,37 @@ pub(super) async fn a_run_that_is_swept_during_a_sum_never_seems_free(w: World) 
     Ok(())
 }
 
-pub(super) async fn a_run_of_format_1_that_is_swept_during_a_count_keeps_its_calls(w: World) -> Checked {
-    let job = Job::new();
-    let id = w.ran(job, (0, 9), json!({})).await?;
-    w.send_calls(job, json!({ "calls": [call(1, json!({}))] })).await?;
-    apply(&w, vec![Write::Put(Run { tools: Default::default(), ..w.run(&w.project, id).await? }.into_record())])
-        .await?;
-    w.clock.advance_seconds(181 * DAY);
-    let count = async { w.tool_stats(&w.project, &RunFilter::default()).await };
-    let (tools, swept) = w.store.overtake(Before::ScanOf(Table::TOOL_CALLS.key()), count, w.rival().purge()).await;
-    assert_eq!((tools?.iter().map(|tool| tool.calls.get()).collect(), swept?), (vec![1], 1));
+pub(super) async fn a_view_of_another_layout_is_passed_over_and_filled_again(w: World) -> Checked {
+    a_dollar_each(&w, 9).await?;
+    w.fold().await?;
+    let sound = keys_in(&w, &[Table::VIEW]).await?.len();
+    let mut of_another_release = Vec::new();
+    for stored in w.contents().await? {
+        if let Kind::ViewChunk(chunk) = stored.record.0 {
+            let unreadable = ViewChunk { layout: chunk.layout ^ 1, bytes: vec![7; 99], ..*chunk };
+            of_another_release.push(Write::Put(unreadable.into_record()));
+        }
+    }
+    apply(&w, of_another_release).await?;
+
+    let upgraded = w.rival();
+    assert_like!(upgraded.spent().await?, { "runs": 9, "costMicroUsd": 9_000_000 });
+    assert_eq!(upgraded.fold().await?, 9);
+    assert_like!(upgraded.spent().await?, { "runs": 9, "costMicroUsd": 9_000_000 });
+    assert_eq!(keys_in(&w, &[Table::VIEW]).await?.len(), sound, "the old records are gone");
     Ok(())
 }
 
 pub(super) async fn swept_text_leaves_the_view_and_tool_statistics_stay(w: World) -> Checked {
     let job = Job::new();
-    let id = w.ran(job, (0, 9), json!({ "output": "Zyxwvutsrq" })).await?;
+    w.ran(job, (0, 9), json!({ "output": "Zyxwvutsrq" })).await?;
     w.send_calls(job, json!({ "calls": [call(1, json!({ "isError": true })), call(2, json!({ "durationMs": 7 }))] }))
-        .await?;
-    // As format 1 stored it.
-    apply(&w, vec![Write::Put(Run { tools: Default::default(), ..w.run(&w.project, id).await? }.into_record())])
         .await?;
     w.fold().await?;
     for is_swept in [false, true] {
         let tools = w.tool_stats(&w.project, &RunFilter::default()).await?;
         assert_eq!(
-            tools[0].to_json(),
+            json!(tools[0]),
             json!({ "tool": "Bash", "calls": 2, "errors": 1, "durationMs": 107, "longestMs": 100 })
         );
         let holds_it = w.contents().await?.iter().any(|stored| match &stored.record.0 {
@@ -164,7 +170,7 @@ pub(super) async fn a_rebuild_that_is_cut_short_changes_no_answer(w: World) -> C
     for commits in 0.. {
         w.rival().fold_now().await?;
         w.store.crash_after(Some(commits));
-        let rebuilt = w.rebuild_facts(&w.project, |_| ()).await;
+        let rebuilt = w.upkeep().rebuild_facts(&w.project, |_| ()).await;
         assert_like!(w.rival().spent().await?, { "runs": 20 });
         if rebuilt.is_ok() {
             break;
@@ -181,7 +187,7 @@ pub(super) async fn a_damaged_view_fails_its_answers_until_a_rebuild(w: World) -
     for damage in [Write::Delete(keys_in(&w, &[Table::VIEW]).await?.remove(1)), Write::Put(garbled.into_record())] {
         apply(&w, vec![damage]).await?;
         assert!(w.rival().spent().await.unwrap_err().to_string().contains("rebuild-run-facts"));
-        w.rebuild_facts(&w.project, |_| ()).await?;
+        w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
         assert_like!(w.rival().spent().await?, { "costMicroUsd": 9_000_000 });
         assert_eq!(keys_in(&w, &[Table::VIEW]).await?.len(), sound);
     }
@@ -197,9 +203,9 @@ pub(super) async fn a_damaged_view_keeps_no_other_project_from_its_fold(w: World
         apply(&w, vec![damage]).await?;
         a_dollar_each(&w, 1).await?;
         a_dollar_each(&w.other_project(), 2).await?;
-        let waiting = w.fold_lag().await?;
+        let waiting = w.upkeep().fold_lag().await?;
         w.fold_now().await?;
-        assert_eq!(w.fold_lag().await?, waiting - 2);
+        assert_eq!(w.upkeep().fold_lag().await?, waiting - 2);
     }
     w.store.crash_after(Some(0));
     a_dollar_each(&w.rival().other_project(), 1).await?;
@@ -223,8 +229,8 @@ pub(super) async fn a_damaged_swept_run_is_not_left_out_of_a_rebuilt_view_in_sil
     w.purge().await?;
     w.fold_now().await?;
     w.store.damage(keys_in(&w, &[Table::FACTS]).await?.remove(1));
-    w.rebuild_facts(&w.project, |_| ()).await?;
-    assert_eq!(w.fold_lag().await?, 1);
+    w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
+    assert_eq!(w.upkeep().fold_lag().await?, 1);
     assert_fails!(w.spent().await, Error::Store(_));
     assert_like!(w.rival().spent().await?, { "runs": 3 });
     Ok(())

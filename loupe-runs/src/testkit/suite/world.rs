@@ -12,19 +12,20 @@ use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
 use super::{
-    Checked,
+    Checked, Start,
     rig::{Before, Rig},
 };
 use crate::{
-    BucketRule, ExportPart, HeartbeatAnswer, ProgressAnswer, Project, Receipt, Result, Runs, UsageReceipt,
+    BucketRule, ExportPart, Project, Result, Runs,
+    answer::{HeartbeatAnswer, PinnedVariant, ProgressAnswer, Receipt, UsageReceipt},
     insight::{GroupBy, SpendQuery},
     query::{PageRequest, RunFilter},
-    record::{Actor, Assignment, Budget, Command, Control, EventType, HoldRequest, Record},
+    record::{Actor, BridgeCommand, Budget, Control, EventType, HoldRequest, Record},
     report::{
         Heartbeat, InteractiveReport, Inventory, OutputReport, PinRequest, ProgressReport, ReportError, SessionUsage,
         StateReport, ToolCallBatch,
     },
-    store::{self, Scan, Store, Stored, Table},
+    store::{self, Key, Scan, Store, Stored, Table},
     testkit::{Fixture, ManualClock},
     value::*,
 };
@@ -77,16 +78,22 @@ impl Deref for World {
     }
 }
 
-impl World {
-    pub(super) fn new(fixture: &Fixture) -> Self {
+impl Start for World {
+    async fn on(fixture: &Fixture) -> Checked<Self> {
         let (clock, store) = (ManualClock::new(at(0)), Arc::new(Rig::new(Arc::clone(&fixture.store))));
         let mut project = Project::new(ProjectId::random(), AccountId::random(), "Website");
         project.buckets = vec![BucketRule::new("git *", "git"), BucketRule::new("* test", "tests")];
         let runs = service(Arc::clone(&store), &clock);
         let owned = Arc::new(Mutex::new(vec![project.id]));
-        Self { runs, project, owned, bridge: BridgeId::random(), clock, store, replica: Arc::clone(&fixture.replica) }
+        // So that no case meets the reads and the commit of a service's first use.
+        runs.upkeep().migrate(|_| ()).await?;
+        store.traffic();
+        let replica = Arc::clone(&fixture.replica);
+        Ok(Self { runs, project, owned, bridge: BridgeId::random(), clock, store, replica })
     }
+}
 
+impl World {
     /// The same project and bridge, served from `store`.
     pub(super) fn on(&self, store: impl Store) -> Self {
         Self { runs: service(store, &self.clock), ..self.clone() }
@@ -97,8 +104,10 @@ impl World {
         self.on(Arc::clone(&self.replica))
     }
 
+    /// Another service on the same store, which writes alerts.
     pub(super) fn alerting(&self, receivers: &[&str]) -> Self {
-        Self { runs: self.runs.clone().with_alerts(receivers), ..self.clone() }
+        let runs = service(Arc::clone(&self.runs.store), &self.clock).with_alerts(receivers);
+        Self { runs, ..self.clone() }
     }
 
     pub(super) fn other_bridge(&self) -> Self {
@@ -172,7 +181,7 @@ impl World {
     pub(super) async fn beat_with(&self, fields: Value) -> Result<HeartbeatAnswer> {
         let beat = with(json!({ "projects": [self.project.id], "cliVersion": "1.4.0" }), fields);
         let owned = Vec::from_iter(self.owned.lock().unwrap().iter().copied().filter(|&id| id == self.project.id));
-        self.heartbeat(self.project.owner, self.bridge, &parsed(Heartbeat::from_json, &beat), &owned).await
+        self.bridges().heartbeat(self.project.owner, self.bridge, &parsed(Heartbeat::from_json, &beat), &owned).await
     }
 
     pub(super) async fn progress(&self, job: Job, seq: u32, fields: Value) -> Result<ProgressAnswer> {
@@ -190,34 +199,34 @@ impl World {
     /// Sets a daily budget of so many dollars.
     pub(super) async fn budget(&self, name: &str, dollars: f64, fields: Value) -> Result<Value> {
         let budget = parsed(Budget::from_json, &with(json!({ "limitUsd": dollars, "period": "day" }), fields));
-        Ok(self.set_budget(&self.project, name.parse().unwrap(), budget).await?.to_json())
+        Ok(json!(self.set_budget(&self.project, name.parse().unwrap(), budget).await?))
     }
 
     /// The sums over all of the project's runs.
     pub(super) async fn spent(&self) -> Result<Value> {
-        Ok(self.spend(&self.project, &SpendQuery::new(GroupBy::Model)).await?.to_json()["total"].take())
+        Ok(json!(self.spend(&self.project, &SpendQuery::new(GroupBy::Model)).await?.total))
     }
 
     pub(super) async fn inventory(&self, held: &[(Job, State)]) -> Result<u64> {
         let add = |list: Inventory, &(job, state): &(Job, State)| list.with_run(self.project.id, job.key, state);
         let inventory = held.iter().try_fold(Inventory::new(), add).unwrap();
         let owned = self.owned.lock().unwrap().clone();
-        self.report_inventory(self.project.owner, self.bridge, &inventory, &owned).await
+        self.bridges().inventory(self.project.owner, self.bridge, &inventory, &owned).await
     }
 
     pub(super) async fn send_calls(&self, job: Job, batch: Value) -> Result<usize> {
-        self.report_tool_calls(&self.project, job.key, parsed(ToolCallBatch::from_json, &batch)).await
+        Ok(self.reports().tool_calls(&self.project, job.key, parsed(ToolCallBatch::from_json, &batch)).await?.stored)
     }
 
     pub(super) async fn send_usage(&self, job: Job, report: Value) -> Result<UsageReceipt> {
-        self.report_session_usage(&self.project, job.session, &parsed(SessionUsage::from_json, &report)).await
+        self.reports().session_usage(&self.project, job.session, &parsed(SessionUsage::from_json, &report)).await
     }
 
     pub(super) async fn send_samples(&self, samples: impl IntoIterator<Item = Value>) -> Result<HeartbeatAnswer> {
         self.beat_with(json!({ "hostSamples": samples.into_iter().collect::<Value>() })).await
     }
 
-    pub(super) async fn ask(&self, run: RunId, control: Control) -> Result<Command> {
+    pub(super) async fn ask(&self, run: RunId, control: Control) -> Result<BridgeCommand> {
         self.control(&self.project, run, control).await
     }
 
@@ -229,9 +238,9 @@ impl World {
         self.purge_expired(|_| ()).await
     }
 
-    pub(super) async fn pin(&self, card: SubjectId, request: Value) -> Result<Assignment> {
+    pub(super) async fn pin(&self, card: SubjectId, request: Value) -> Result<PinnedVariant> {
         let request = parsed(PinRequest::from_json, &request);
-        self.resolve_pin(&self.project, &"impl-model".parse().unwrap(), card, &request).await
+        self.reports().resolve_pin(&self.project, &"impl-model".parse().unwrap(), card, &request).await
     }
 
     pub(super) async fn launch(&self, job: Job, fields: Value) -> Result<Receipt> {
@@ -240,12 +249,12 @@ impl World {
             "subjectType": "card", "subjectId": job.card, "cardNumber": 7,
         });
         let report = parsed(InteractiveReport::from_json, &with(launch, fields));
-        self.report_interactive(&self.project, job.session, &report).await
+        self.reports().interactive(&self.project, job.session, &report).await
     }
 
     /// The run as the API shows it.
     pub(super) async fn shown(&self, id: RunId) -> Result<Value> {
-        Ok(self.run_detail(&self.project, id).await?.to_json())
+        Ok(json!(self.run_detail(&self.project, id).await?))
     }
 
     pub(super) async fn state(&self, id: RunId) -> Result<State> {
@@ -253,7 +262,7 @@ impl World {
     }
 
     pub(super) async fn history(&self, id: RunId) -> Result<Vec<State>> {
-        Ok(self.run(&self.project, id).await?.history.iter().map(|row| row.state).collect())
+        Ok(self.run(&self.project, id).await?.detail.history.iter().map(|row| row.state).collect())
     }
 
     /// The runs that a filter keeps, read in pages of three.
@@ -263,7 +272,7 @@ impl World {
         let mut next = PageRequest::new(3).ok();
         while let Some(request) = next {
             let page = self.list(&self.project, &filter, request).await?;
-            ids.extend(page.items.iter().map(|row| row.run.id));
+            ids.extend(page.items.iter().map(|row| row.id));
             next = page.next.map(|cursor| request.at(Some(cursor)));
         }
         Ok(ids)
@@ -293,13 +302,14 @@ impl World {
         files.into_iter().map(|(name, text)| Ok((name, text.parse::<Value>()?))).collect()
     }
 
-    /// Every record in the store.
+    /// Every record in the store, but for the note of its migration.
     pub(super) async fn contents(&self) -> Checked<Vec<Stored>> {
         let mut all = Vec::new();
         for table in Table::ALL {
-            let whole = store::walk::<Record>(&self.runs.store, Scan::new(table.key(), []));
+            let whole = store::walk::<Record>(&*self.runs.store as &dyn Store, Scan::new(table.key(), []));
             all.append(&mut whole.try_collect().await?);
         }
+        all.retain(|stored: &Stored| stored.record.key() != Key::migration());
         Ok(all)
     }
 }
@@ -313,8 +323,9 @@ pub(super) fn parsed<T>(from_json: fn(&[u8]) -> Result<T, ReportError>, body: &V
 }
 
 /// The object `base` with the keys of `more`.
-pub(super) fn with(base: Value, more: Value) -> Value {
-    crate::wire::merged([base, more])
+pub(super) fn with(mut base: Value, mut more: Value) -> Value {
+    base.as_object_mut().unwrap().append(more.as_object_mut().unwrap());
+    base
 }
 
 /// The usage of one model.

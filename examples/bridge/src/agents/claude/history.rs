@@ -17,7 +17,7 @@ use super::{
     spend::Request,
     subagents::{Filed, Launch, Nested},
 };
-use crate::agents::{Archive, History, Turn, Variables, history::text_of};
+use crate::agents::{Archive, History, Turn, Variables, text_of};
 
 /// No line without one of these matters. In a text, the quotes would be escaped.
 static MARK: LazyLock<Regex> =

@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 use serde::Deserialize;
 
 use super::format::{Assistant, SUBAGENT_TOOLS, User};
-use crate::agents::{Archive, history::text_of, json::Maybe};
+use crate::agents::{Archive, json::Maybe, text_of};
 
 static MARK: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""agentId":"#));
 

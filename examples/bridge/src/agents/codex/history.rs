@@ -14,10 +14,7 @@ use super::{
     format::{self, Event, SessionMeta, Stored, UsageRecord},
     one_request, thread_of,
 };
-use crate::agents::{
-    Archive, Charge, History, Turn, Variables,
-    history::{id_by_time, text_of},
-};
+use crate::agents::{Archive, Charge, History, Turn, Variables, history::id_by_time, text_of};
 
 /// The first of these in a line says whether it matters. In a text, the quotes would be escaped.
 static MARK: LazyLock<Regex> = LazyLock::new(|| {

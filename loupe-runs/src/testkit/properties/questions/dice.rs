@@ -60,7 +60,10 @@ impl Dice {
             }
             1 => {
                 let body = json!({ "calls": [self.call(), self.call(), self.call()] }).to_string();
-                runs.report_tool_calls(project, key, ToolCallBatch::from_json(body.as_bytes()).unwrap()).await.map(drop)
+                runs.reports()
+                    .tool_calls(project, key, ToolCallBatch::from_json(body.as_bytes()).unwrap())
+                    .await
+                    .map(drop)
             }
             _ => {
                 let report = self.report(bridge, number, runs.now());

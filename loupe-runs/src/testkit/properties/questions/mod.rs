@@ -50,7 +50,9 @@ pub(super) async fn ask_amid_changes(fixture: &Fixture, seed: u64) -> Verdict {
             1 => copy_out_and_in(&*fixture.store).await?,
             2 => runs.delete_project(std::mem::replace(&mut projects[1], new_project()).id).await?,
             3 => drop(
-                runs.report_inventory(projects[0].owner, dice.bridge(), &Inventory::new(), &[projects[0].id]).await?,
+                runs.bridges()
+                    .inventory(projects[0].owner, dice.bridge(), &Inventory::new(), &[projects[0].id])
+                    .await?,
             ),
             4 | 5 => drop(runs.time_out_runs().await?),
             6 | 7 => drop(runs.purge_expired(|_| ()).await?),
@@ -60,7 +62,7 @@ pub(super) async fn ask_amid_changes(fixture: &Fixture, seed: u64) -> Verdict {
         let (plain, upkeep) = (Plain::of(records_in(&*fixture.store, Table::ALL).await?), dice.rng.u8(..6));
         let fold = async |runs: &Runs| if upkeep < 4 { runs.fold_now().await } else { Ok(0) };
         let other = async {
-            if upkeep == 0 { replica.rebuild_facts(&projects[0], |_| ()).await } else { fold(&replica).await }
+            if upkeep == 0 { replica.upkeep().rebuild_facts(&projects[0], |_| ()).await } else { fold(&replica).await }
         };
         let (asked, folded, other) = join3(ask(&runs, &projects, &plain, &mut dice), fold(&runs), other).await;
         asked.and(folded.and(other).map_err(Into::into))?;
@@ -88,9 +90,9 @@ async fn copy_out_and_in(store: &dyn Store) -> Verdict {
 
 async fn ask(runs: &Runs, projects: &[Project; 2], plain: &Plain, dice: &mut Dice) -> Verdict {
     let project = &projects[0];
-    let summary = runs.summary(project).await?;
+    let summary = runs.questions().summary(project).await?;
     same((summary.open, summary.needs_attention), plain.summary(project.id), "the summary")?;
-    let experiments = runs.experiments(project).await?;
+    let experiments = runs.questions().experiments(project).await?;
     let runs_of_variants = experiments.iter().flat_map(|it| &it.variants).map(|variant| variant.runs).sum();
     same(runs_of_variants, plain.runs_of_steady_cards(project.id), "experiments")?;
 
@@ -100,7 +102,7 @@ async fn ask(runs: &Runs, projects: &[Project; 2], plain: &Plain, dice: &mut Dic
         while let Some(request) = next {
             let page = runs.list(project, &question.filter, request).await?;
             ensure(page.next.is_none() || page.items.len() == question.limit, || "a page is short".into())?;
-            listed.extend(page.items.iter().map(|row| row.run.id));
+            listed.extend(page.items.iter().map(|row| row.id));
             next = page.next.map(|cursor| request.at(Some(cursor)));
         }
         same(listed, plain.list(project.id, &question.filter), &question)?;
@@ -112,19 +114,17 @@ async fn ask(runs: &Runs, projects: &[Project; 2], plain: &Plain, dice: &mut Dic
 
 async fn ask_spend(runs: &Runs, projects: &[Project; 2], plain: &Plain, question: &dice::Question) -> Verdict {
     let projects = &projects[..question.projects];
-    let first = SpendQuery::new(question.group_by[0].clone()).in_time_zone(plain::utc_offset);
+    let first = SpendQuery::new(question.group_by[0].clone()).in_time_zone(plain::ZONE.clone());
     let query = question.group_by[1..].iter().cloned().try_fold(first, SpendQuery::then_by)?;
     let query = query.matching(question.filter.clone()).limited_to(question.limit * 3);
     let (total, expected) = plain.spend(projects, question);
     let (mut groups, mut next) = (Vec::new(), Some(None));
     while let Some(cursor) = next {
-        let page = runs.spend_across(projects, &query.clone().at(cursor)).await?;
+        let page = runs.questions().spend_across(projects, &query.clone().at(cursor)).await?;
         same((page.total, page.group_count), (total, expected.len()), question)?;
-        groups.extend(
-            page.groups
-                .iter()
-                .map(|it| (it.keys().map(|key| key.map(String::from)).collect(), it.subject.clone(), it.sums)),
-        );
+        for group in page.groups {
+            groups.push((group.keys, group.subject_type.map(|kind| (kind, group.card_number)), group.sums));
+        }
         next = page.next.map(Some);
     }
     same(groups, expected, question)

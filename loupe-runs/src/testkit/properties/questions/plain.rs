@@ -1,6 +1,6 @@
 //! The answers, each by one loop over whole records. It shares no code with the view.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeMap, sync::LazyLock};
 
 use super::dice::Question;
 use crate::{
@@ -9,13 +9,11 @@ use crate::{
     query::{GroupBy, Order, RunFilter},
     record::{Facts, Kind, ModelUsage, Run, UsageSource},
     store::Stored,
-    value::{ProjectId, RunId, State, Subject, Timestamp, folded, without_escapes},
+    value::{CardNumber, ProjectId, RunId, Slug, State, TimeZone, Timestamp, folded, without_escapes},
 };
 
-/// A zone whose clocks change every five days, at no full hour.
-pub(super) fn utc_offset(at: Timestamp) -> i32 {
-    if at.unix_seconds() / 433_333 % 2 == 0 { 5400 } else { -3600 }
-}
+/// A zone whose clocks change, and whose days begin at no full hour.
+pub(super) static ZONE: LazyLock<TimeZone> = LazyLock::new(|| "Pacific/Chatham".parse().expect("it is a zone"));
 
 /// Every run, the latest to arrive first.
 pub(super) struct Plain(Vec<Known>);
@@ -25,7 +23,7 @@ struct Known {
     live: Option<Run>,
 }
 
-pub(super) type Group = (Vec<Option<String>>, Option<Subject>, Sums);
+pub(super) type Group = (Vec<Option<String>>, Option<(Slug, Option<CardNumber>)>, Sums);
 
 impl Plain {
     pub(super) fn of(mut records: Vec<Stored>) -> Self {
@@ -39,7 +37,7 @@ impl Plain {
                         _ => {}
                     }
                 }
-                Some(Known { facts: run.clone().into(), live: Some(run) })
+                Some(Known { facts: run.facts.clone(), live: Some(run) })
             }
             Kind::Facts(facts) => Some(Known { facts: Facts::clone(facts), live: None }),
             _ => None,
@@ -58,17 +56,16 @@ impl Plain {
             self.kept(&[project], filter).filter(|it| it.live.is_some()).map(|it| &it.facts).collect();
         found.sort_by_key(|run| match filter.order {
             Order::Arrival => Reverse(None),
-            Order::Cost => Reverse(run.metrics.cost.map(|it| it.get())),
-            Order::Duration => Reverse(run.metrics.duration_ms.map(|it| it.get())),
+            Order::Cost => Reverse(run.metrics().cost.map(|it| it.get())),
+            Order::Duration => Reverse(run.metrics().duration_ms.map(|it| it.get())),
         });
-        found.iter().map(|run| run.run).collect()
+        found.iter().map(|run| run.id).collect()
     }
 
     /// The runs in an experiment whose card has kept to one variant.
     pub(super) fn runs_of_steady_cards(&self, project: ProjectId) -> u64 {
         let runs = self.0.iter().map(|it| &it.facts).filter(|run| run.project == project);
-        let runs: Vec<_> =
-            runs.filter_map(|run| Some((run.work.subject.id(), &run.experiment.as_ref()?.variant))).collect();
+        let runs: Vec<_> = runs.filter_map(|run| Some((run.subject.id(), &run.experiment.as_ref()?.variant))).collect();
         runs.iter().filter(|run| runs.iter().all(|other| other.0 != run.0 || other.1 == run.1)).count() as u64
     }
 
@@ -97,7 +94,9 @@ impl Plain {
             let is_split = group_by.contains(&GroupBy::Model) && !shares.is_empty();
             for shares in if is_split { shares.chunks(1).collect() } else { vec![&shares[..]] } {
                 let keys: Vec<_> = group_by.iter().map(|by| key(run, by, shares.first().map(|it| it.0))).collect();
-                let subject = group_by.contains(&GroupBy::Subject).then(|| run.work.subject.clone());
+                let subject = group_by
+                    .contains(&GroupBy::Subject)
+                    .then(|| (run.subject.kind().clone(), run.subject.card_number()));
                 groups.entry(keys).or_insert((subject, Sums::default())).1 += sums(run, shares);
             }
         }
@@ -113,7 +112,7 @@ impl Plain {
     fn kept<'a>(&'a self, projects: &[ProjectId], filter: &'a RunFilter) -> impl Iterator<Item = &'a Known> + use<'a> {
         let projects = projects.to_vec();
         let is_needy = |place: usize, run: &Known| {
-            let subject = |run: &Facts| (run.project, run.work.subject.id(), run.work.subject.kind().clone());
+            let subject = |run: &Facts| (run.project, run.subject.id(), run.subject.kind().clone());
             let has_started = |run: &Facts| match run.state {
                 State::Stopped => run.started_at.is_some(),
                 state => ![State::Dropped, State::Replaced, State::Skipped].contains(&state),
@@ -141,19 +140,19 @@ fn admits(filter: &RunFilter, Known { facts: run, live }: &Known) -> bool {
     let (models, dated) = (|| run.usage.iter().flat_map(|it| it.models()), run.spent_at().unwrap_or(run.received_at));
     (filter.states.is_empty() || filter.states.contains(&run.state))
         && is(filter.kind, Some(run.kind))
-        && is(filter.subject, Some(run.work.subject.id()))
-        && is(filter.card_number, run.work.subject.card_number())
+        && is(filter.subject, Some(run.subject.id()))
+        && is(filter.card_number, run.subject.card_number())
         && is(filter.work_kind.as_deref(), run.work.kind.as_deref())
         && is(filter.bridge, run.bridge)
         && is(filter.session, live.and_then(|run| run.session))
-        && is(filter.pool.as_deref(), live.and_then(|run| run.pool.as_deref()))
+        && is(filter.pool.as_deref(), live.and_then(|run| run.detail.pool.as_deref()))
         && is(filter.harness.as_deref(), run.harness.name.as_deref())
         && is(filter.account.as_deref(), run.harness.account.as_deref())
         && is(filter.model.as_deref(), run.harness.model.as_deref())
         && filter.used_model.as_ref().is_none_or(|wanted| models().any(|(name, _)| name == wanted))
         && is(filter.experiment.as_deref(), experiment.map(|it| it.name.as_str()))
         && is(filter.variant.as_deref(), experiment.map(|it| it.variant.as_str()))
-        && is(filter.cause.as_ref(), run.cause.as_ref())
+        && is(filter.cause.as_ref(), run.cause_kind.as_ref())
         && filter.labels.iter().all(|(key, value)| run.labels.get(key) == Some(value))
         && filter.without.iter().all(|by| key(run, by, models().next().map(|it| it.0)).is_none())
         && within(filter.received_after, filter.received_before, Some(run.received_at))
@@ -166,26 +165,28 @@ fn admits(filter: &RunFilter, Known { facts: run, live }: &Known) -> bool {
 /// Of the searches that the dice make.
 fn finds(search: &str, run: &Run) -> bool {
     let plain = |text: &str| folded(&without_escapes(text)).split_whitespace().collect::<Vec<_>>().join(" ");
-    let (cause, labels) = (run.cause.as_ref(), run.labels.iter().map(|(_, value)| value.as_str()));
-    let texts = [run.title.as_deref(), run.work.kind.as_deref(), cause.map(|it| it.kind.as_str()), run.cause_message()];
-    let texts: Vec<_> = texts.into_iter().flatten().chain([run.output.as_str()]).chain(labels).map(plain).collect();
-    let (id, card) = (run.id.to_string(), run.work.subject.card_number().map(|number| number.to_string()));
+    let (cause, labels) = (run.cause_kind.as_deref(), run.labels.iter().map(|(_, value)| value.as_str()));
+    let texts = [run.detail.title.as_deref(), run.work.kind.as_deref(), cause, run.detail.cause_message.as_deref()];
+    let texts: Vec<_> =
+        texts.into_iter().flatten().chain([run.detail.output.as_str()]).chain(labels).map(plain).collect();
+    let (id, card) = (run.id.to_string(), run.subject.card_number().map(|number| number.to_string()));
     let matches = |term: &str| {
         texts.iter().any(|text| text.contains(&plain(term)))
             || card.as_deref() == Some(term.trim_start_matches("Card ").trim_start_matches('#'))
             || term.len() >= 8 && (id.starts_with(term) || id.ends_with(term))
-            || [run.key.map(|it| it.to_string()), run.session.map(|it| it.to_string())].contains(&Some(term.into()))
+            || [run.detail.key.map(|it| it.to_string()), run.session.map(|it| it.to_string())]
+                .contains(&Some(term.into()))
     };
     if search.starts_with(['"', 'C']) { matches(search.trim_matches('"')) } else { search.split(' ').all(matches) }
 }
 
 fn key(run: &Facts, by: &GroupBy, model: Option<&str>) -> Option<String> {
     let at = run.spent_at().unwrap_or(run.received_at);
-    let local = at.plus_seconds(utc_offset(at).into());
+    let local = at.plus_seconds(ZONE.utc_offset(at).into());
     // 5 January 1970 was a Monday.
     let monday = local.plus_seconds(-(local.unix_seconds() - 4 * 86_400).rem_euclid(7 * 86_400));
     match by {
-        GroupBy::Subject => Some(run.work.subject.id().to_string()),
+        GroupBy::Subject => Some(run.subject.id().to_string()),
         GroupBy::WorkKind => run.work.kind.clone(),
         GroupBy::Harness => run.harness.name.as_deref().map(String::from),
         GroupBy::Account => run.harness.account.as_deref().map(String::from),
@@ -195,7 +196,7 @@ fn key(run: &Facts, by: &GroupBy, model: Option<&str>) -> Option<String> {
         GroupBy::Week => Some(monday.to_string()[..10].into()),
         GroupBy::Month => Some(local.to_string()[..7].into()),
         GroupBy::State => Some(run.state.to_string()),
-        GroupBy::Cause => run.cause.as_deref().map(String::from),
+        GroupBy::Cause => run.cause_kind.as_deref().map(String::from),
         GroupBy::Project => Some(run.project.to_string()),
         GroupBy::Label(key) => run.labels.get(key).map(String::from),
     }

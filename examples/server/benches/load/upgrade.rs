@@ -1,0 +1,127 @@
+//! This build beside an earlier release: the migration of that one's store, and the same requests to both in turn.
+
+use std::{
+    cell::RefCell,
+    path::Path,
+    time::{Duration, Instant, SystemTime},
+};
+
+use anyhow::{Result, ensure};
+use futures_util::future::try_join_all;
+use loupe_runs::value::RunKey;
+
+use crate::{
+    Bench,
+    client::Client,
+    median,
+    questions::PAGES,
+    show,
+    stage::{Backend, Stage},
+    traffic::{BRIDGES, Bridge, RUN_SECONDS, project, report, token},
+    year::{Batch, RARE_WORD, Year, tool_calls},
+};
+
+const SUMS: [&str; 5] = [
+    "spend?groupBy=day",
+    "spend?groupBy=model",
+    "spend?groupBy=subject",
+    "spend?groupBy=month,label:repo",
+    "tool-stats",
+];
+
+/// `earlier` is the server program of that release.
+pub(crate) async fn run(bench: &Bench, backend: Backend, earlier: &Path, count: usize) -> Result<()> {
+    let mut old = Stage::without_server(bench, backend, count).await?;
+    old.program = earlier.canonicalize()?;
+    old.restart(0).await?;
+    fill(&old, count).await?;
+    // The fold is due every 2 s.
+    tokio::time::sleep(Duration::from_secs(10)).await;
+    old.kill();
+    old.tidy().await?;
+
+    let mut new = old.copy(bench).await?;
+    let began = Instant::now();
+    new.restart(0).await?;
+    let (seconds, mib) = (began.elapsed().as_secs_f64(), new.server()?.peak_mib()?);
+    show(&new, "the migration, until it serves", format_args!("{seconds:.1} s, {mib:.0} MiB"));
+    wait_for_the_fold(&new).await?;
+    let (seconds, mib) = (began.elapsed().as_secs_f64(), new.server()?.peak_mib()?);
+    show(&new, "and until its view is filled", format_args!("{seconds:.1} s, {mib:.0} MiB"));
+    new.tidy().await?;
+    old.restart(0).await?;
+
+    let search = format!("worker-runs?search={RARE_WORD}");
+    for question in SUMS.into_iter().chain(PAGES).chain([search.as_str(), "worker-runs?limit=500"]) {
+        compare_question(&old, &new, question).await?;
+    }
+    compare_reports(bench, &mut old, &mut new).await
+}
+
+/// Through the routes, so that the earlier release writes every record in its own format.
+async fn fill(stage: &Stage, count: usize) -> Result<()> {
+    let year = RefCell::new(Year::ending(SystemTime::now().into(), count));
+    let send = async |bridge: u8| {
+        let mut client = Client::connect(stage.address, token(bridge)).await?;
+        for nth in (usize::from(bridge)..count).step_by(BRIDGES.into()) {
+            let start = year.borrow().start_of(nth);
+            let body = year.borrow_mut().report(nth, start, &mut Batch::default())?;
+            let path = format!("/api/projects/{}/worker-runs/{}", project(0), RunKey::random());
+            client.time("PUT", &path, &body.to_string(), 201).await?;
+            if nth % 10 == 0 {
+                client.time("PUT", &format!("{path}/tool-calls"), &tool_calls(nth, start).to_string(), 200).await?;
+            }
+        }
+        anyhow::Ok(())
+    };
+    try_join_all((0..BRIDGES).map(send)).await?;
+    Ok(())
+}
+
+async fn wait_for_the_fold(stage: &Stage) -> Result<()> {
+    let mut client = stage.client().await?;
+    loop {
+        client.time("GET", "/metrics", "", 200).await?;
+        if client.text().contains(r#"pass_last_success_timestamp_seconds{pass="fold"}"#) {
+            return Ok(());
+        }
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
+}
+
+async fn compare_question(old: &Stage, new: &Stage, question: &str) -> Result<()> {
+    let path = format!("/api/projects/{}/{question}", project(0));
+    let (mut old_client, mut new_client) = (old.client().await?, new.client().await?);
+    let (mut times, mut ratios) = (Vec::new(), Vec::new());
+    for _ in 0..31 {
+        let before = old_client.time("GET", &path, "", 200).await?;
+        let now = new_client.time("GET", &path, "", 200).await?;
+        times.push(now);
+        ratios.push(before / now);
+    }
+    ensure!(old_client.answer()? == new_client.answer()?, "the answers to {question} differ");
+    show(new, question, format_args!("{:.1} ms, {:.2} × as fast as before", median(times), median(ratios)));
+    Ok(())
+}
+
+async fn compare_reports(bench: &Bench, old: &mut Stage, new: &mut Stage) -> Result<()> {
+    for stage in [&mut *old, &mut *new] {
+        stage.bridges = (0..BRIDGES).map(|number| Bridge::new(number, stage.seeded_at, RUN_SECONDS)).collect();
+        report(stage, BRIDGES, Duration::from_secs(2)).await?;
+    }
+    for (bridges, what) in [(BRIDGES, "reports/s"), (1, "reports/s of one client")] {
+        let (mut rates, mut ratios) = (Vec::new(), Vec::new());
+        for _ in 0..bench.rounds {
+            let mut round = Vec::new();
+            for stage in [&mut *old, &mut *new] {
+                round.push(report(stage, bridges, bench.period).await?.per_second);
+                // Its last fold must not fall into the other's turn.
+                tokio::time::sleep(Duration::from_secs(3)).await;
+            }
+            rates.push(round[1]);
+            ratios.push(round[1] / round[0]);
+        }
+        show(&*new, what, format_args!("{:.0}, {:.2} × as fast as before", median(rates), median(ratios)));
+    }
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! The list of the sessions that are signed in.
+//!
+//! A cookie counts only while its session is listed. So a sign-out holds for every copy of the cookie, and a list that
+//! is lost, as in a restore, signs everybody out and nobody in.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use loupe_runs::value::Timestamp;
+use loupe_runs_http::HostError;
+use sqlx::PgPool;
+use tokio::task::spawn_blocking;
+use uuid::Uuid;
+
+/// The lock's key is "signins!" in ASCII. Without it, two replicas would both try to create the table.
+const CREATE_TABLE: &str = "SELECT pg_advisory_xact_lock(x'7369676e696e7321'::bigint); \
+    CREATE TABLE IF NOT EXISTS loupe_runs.server_sign_ins (id uuid PRIMARY KEY, ends_at bigint NOT NULL)";
+
+#[derive(Clone)]
+pub(crate) enum SignIns {
+    /// Beside a redb file. Each session is a file that holds the second of its end.
+    Folder(PathBuf),
+    /// In the store's database, where all replicas see it.
+    Table(PgPool),
+}
+
+impl SignIns {
+    pub(crate) fn beside(store: &str) -> Self {
+        Self::Folder(format!("{store}.sign-ins").into())
+    }
+
+    /// Lists a session, and forgets those that have ended.
+    pub(super) async fn add(&self, id: Uuid, ends_at: Timestamp, now: Timestamp) -> Result<(), HostError> {
+        match self {
+            Self::Folder(folder) => {
+                let folder = folder.clone();
+                spawn_blocking(move || add_file(&folder, id, ends_at, now)).await??;
+            }
+            Self::Table(pool) => {
+                sqlx::raw_sql(CREATE_TABLE).execute(pool).await?;
+                let forget = sqlx::query("DELETE FROM loupe_runs.server_sign_ins WHERE ends_at <= $1");
+                forget.bind(now.unix_seconds()).execute(pool).await?;
+                let add = sqlx::query("INSERT INTO loupe_runs.server_sign_ins VALUES ($1, $2)");
+                add.bind(id).bind(ends_at.unix_seconds()).execute(pool).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn contains(&self, id: Uuid) -> Result<bool, HostError> {
+        const UNDEFINED_TABLE: &str = "42P01";
+
+        match self {
+            Self::Folder(folder) => Ok(folder.join(id.to_string()).try_exists()?),
+            Self::Table(pool) => {
+                let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM loupe_runs.server_sign_ins WHERE id = $1)");
+                match query.bind(id).fetch_one(pool).await {
+                    Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(UNDEFINED_TABLE) => Ok(false),
+                    answer => Ok(answer?),
+                }
+            }
+        }
+    }
+
+    /// Durable once it returns.
+    pub(super) async fn remove(&self, id: Uuid) -> Result<(), HostError> {
+        match self {
+            Self::Folder(folder) => {
+                let folder = folder.clone();
+                spawn_blocking(move || {
+                    remove_file(&folder.join(id.to_string()))?;
+                    if cfg!(unix) { File::open(&folder)?.sync_all() } else { Ok(()) }
+                })
+                .await??;
+            }
+            Self::Table(pool) => {
+                sqlx::query("DELETE FROM loupe_runs.server_sign_ins WHERE id = $1").bind(id).execute(pool).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn add_file(folder: &Path, id: Uuid, ends_at: Timestamp, now: Timestamp) -> io::Result<()> {
+    let mut private = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
+    private.recursive(true).create(folder)?;
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        let end = fs::read_to_string(&path).ok().and_then(|text| text.parse::<i64>().ok());
+        if end.is_some_and(|end| end <= now.unix_seconds()) {
+            remove_file(&path)?;
+        }
+    }
+    fs::write(folder.join(id.to_string()), ends_at.unix_seconds().to_string())
+}
+
+/// Another request may have removed it first.
+fn remove_file(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}

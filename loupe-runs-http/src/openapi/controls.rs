@@ -1,0 +1,68 @@
+//! The JSON controls.
+
+use loupe_runs::{
+    answer::RunDetail,
+    record::{Budget, BudgetStatus},
+};
+
+use super::{Operation, failures::Failure, parameters::*};
+use crate::Scope;
+
+pub(super) fn all() -> Vec<Operation> {
+    vec![
+        control("worker_run_delete", "delete /worker-runs/{runId}", "Delete a closed run")
+            .about(
+                "For a leaked secret. Its text and labels go, also from the store's file, and its cost still counts. \
+                 An open run is `cannot-delete`.",
+            )
+            .with::<OfRun>()
+            .answers_204("It is gone.")
+            .fails_with(Failure::Refused),
+        control("worker_run_stop", "post /worker-runs/{runId}/stop", "Ask the bridge to stop a run")
+            .about("The run changes only when the bridge reports so.")
+            .with::<OfRun>()
+            .answers::<RunDetail>(200, "The run.")
+            .fails_with(Failure::Refused),
+        control("worker_run_resume", "post /worker-runs/{runId}/resume", "Ask the bridge to resume a run")
+            .about("The run changes only when the bridge reports so.")
+            .with::<OfRun>()
+            .answers::<RunDetail>(200, "The run.")
+            .fails_with(Failure::Refused),
+        control("worker_run_rerun", "post /worker-runs/{runId}/rerun", "Ask the bridge to run a command again")
+            .about("The run changes only when the bridge reports so.")
+            .with::<OfRun>()
+            .answers::<RunDetail>(200, "The run.")
+            .fails_with(Failure::Refused),
+        control(
+            "worker_run_cancel_command",
+            "post /worker-runs/{runId}/cancel-command",
+            "Withdraw the request that waits on a run",
+        )
+        .about("The bridge may have received it already.")
+        .with::<OfRun>()
+        .answers::<RunDetail>(200, "The run.")
+        .fails_with(Failure::Refused),
+        control("worker_run_dismiss", "post /worker-runs/{runId}/dismiss", "Say that a run needs no attention")
+            .about("It holds until the run's state changes.")
+            .with::<OfRun>()
+            .answers::<RunDetail>(200, "The run.")
+            .fails_with(Failure::Refused),
+        control("budget_set", "put /budgets/{name}", "Set a budget")
+            .about(
+                "It replaces any of the same name. A project has at most 100. A key that neither the body nor the \
+                 answer has is refused.",
+            )
+            .with::<OfBudget>()
+            .takes::<Budget>("Budget")
+            .answers::<BudgetStatus>(200, "How it stands.")
+            .fails_with(Failure::Refused),
+        control("budget_remove", "delete /budgets/{name}", "Remove a budget")
+            .about("It changes no run.")
+            .with::<OfBudget>()
+            .answers_204("It is gone."),
+    ]
+}
+
+fn control(id: &'static str, route: &'static str, summary: &'static str) -> Operation {
+    Operation::new(Scope::Control, id, route, summary)
+}

@@ -1,0 +1,131 @@
+//! The JSON reads. An agent reads these descriptions too, as those of its tools.
+
+use loupe_runs::{
+    answer::*,
+    insight::{Comparison, Spend},
+};
+
+use super::{Operation, failures::Failure, parameters::*};
+use crate::Scope;
+
+pub(crate) fn all() -> Vec<Operation> {
+    vec![
+        read("worker_run_list", "get /worker-runs", "A page of runs")
+            .about(
+                "Lists the project's coding-agent runs, latest first, each with its title, labels and state, the \
+                 `cause` and `reason` why it ended, its usage and its metrics. All filters combine. For what is \
+                 running now, set `state` to `open`; for what died and was not retried, set `needsAttention`; for the \
+                 dearest runs, set `order` to `cost`. Null means unknown, never zero, and 1000000 `costMicroUsd` is \
+                 one US dollar. `timed-out` is a guess (the bridge went quiet) and `lost` a fact (it came back \
+                 without the run).",
+            )
+            .with::<ListFilters>()
+            .with::<Filters>()
+            .with::<Paging>()
+            .with::<Format>()
+            .answers::<RunPage>(200, "A page of runs.")
+            .also_a_tool(),
+        read("worker_run_get", "get /worker-runs/{runId}", "One run")
+            .about(
+                "Gives one run with all that the list shows, plus the end of its `output`, its `history` of states, \
+                 its `series` (the ids of its chain of resumes), `bucketTimes` (milliseconds of tool calls by \
+                 category) and the `commands` sent about it. Use it to learn why a run failed.",
+            )
+            .with::<OfRun>()
+            .answers::<RunDetail>(200, "One run.")
+            .also_a_tool(),
+        read("worker_run_tool_calls", "get /worker-runs/{runId}/tool-calls", "A page of a run's tool calls")
+            .about(
+                "Lists the tool calls of one run in the order of `seq`, each with its tool, start, `durationMs`, \
+                 `isError` and `signatures` (for a shell call, its programs). `fullText` is null unless the project \
+                 collects it. Use it to see where a run's time went, or which call failed.",
+            )
+            .with::<OfRun>()
+            .with::<Paging>()
+            .answers::<ToolCallPage>(200, "A page of a run's tool calls.")
+            .also_a_tool(),
+        read("worker_run_output", "get /worker-runs/{runId}/output", "What a run has printed so far")
+            .about(
+                "Reads up to 256 KiB of the log that a run sends while it goes. Ask again from `next` until it equals \
+                 `length`; an open run adds more. For the end of a long log, give a large `offset` first to learn its \
+                 `length`.",
+            )
+            .with::<OfRun>()
+            .with::<Offset>()
+            .answers::<OutputPage>(200, "The text from `offset` on.")
+            .also_a_tool(),
+        read("summary_get", "get /summary", "How many runs are open, and how many need attention")
+            .about(
+                "Counts the runs that are under way, and those that died and were not retried. Both counts are exact.",
+            )
+            .answers::<Summary>(200, "The counts.")
+            .also_a_tool(),
+        read("budget_list", "get /budgets", "How each budget stands")
+            .about(
+                "Lists the project's budgets by name, each with its limit and what the present day, week or month has \
+                 cost. An exceeded one whose `action` is `block` stops the runs that it covers.",
+            )
+            .answers::<BudgetList>(200, "The budgets.")
+            .also_a_tool(),
+        read("spend_get", "get /spend", "What the project spent")
+            .about(
+                "Sums the cost and tokens of the project's runs, as a `total` and in `groups`, dearest first (periods \
+                 in order). It covers runs that are closed or have usage, also those past retention, each dated at \
+                 its end, else its latest progress, else its arrival. 1000000 `costMicroUsd` is one US dollar. The \
+                 cost is a lower bound where `unpricedRuns` or `unknownRuns` is above 0, and partly an estimate where \
+                 `estimatedRuns` is. `failedCostMicroUsd` is what the failures cost.",
+            )
+            .with::<Grouping>()
+            .with::<Filters>()
+            .with::<UsedModel>()
+            .with::<Format>()
+            .answers::<Spend>(200, "What the project spent.")
+            .also_a_tool(),
+        read("spend_across_projects", "get /api/spend", "What all projects spent")
+            .about(
+                "As `spend_get`, over every project that the token may read, which `projects` lists. Group by \
+                 `project` to compare them.",
+            )
+            .with::<Grouping>()
+            .with::<Filters>()
+            .with::<UsedModel>()
+            .with::<Format>()
+            .answers::<SpendAcrossProjects>(200, "What they spent.")
+            .also_a_tool(),
+        read("tool_stats_get", "get /tool-stats", "Which tools take the time")
+            .about(
+                "Sums the tool calls of the project's runs for each tool, the most time first, with the period and \
+                 the filters of spend. It covers runs past retention too.",
+            )
+            .with::<Filters>()
+            .with::<UsedModel>()
+            .answers::<ToolList>(200, "Every tool that was called.")
+            .also_a_tool(),
+        read("experiment_list", "get /experiments", "The project's experiments")
+            .answers::<ExperimentList>(200, "The project's experiments."),
+        read("experiment_get", "get /experiments/{name}", "The comparison of an experiment's variants")
+            .about(
+                "Compares the variants of one experiment, card by card. For each metric, each of the `arms` has a \
+                 `value` in the metric's `unit` and its 95% interval from `low` to `high`; `leftOut` counts the cards \
+                 whose value is unknown. Call a variant better only where `verdict` is `winner`: `overlap`, \
+                 `too-few-cards` (under 5 in an arm), `missing-values` and `too-few-variants` mean not enough \
+                 evidence.",
+            )
+            .with::<OfExperiment>()
+            .answers::<Comparison>(200, "The comparison of an experiment's variants.")
+            .also_a_tool(),
+        read("bridge_list", "get /bridges", "The project's bridges")
+            .about(
+                "Lists the bridges (the programs that start agents on people's machines) that follow the project. \
+                 `live` says whether the last heartbeat is recent, `pauseRequested` whether a person asked for a \
+                 pause, `paused` whether the bridge has paused, and `workerPools` how many slots are in use and how \
+                 many runs wait. Use it to learn why runs stay queued or time out.",
+            )
+            .answers::<BridgeList>(200, "The project's bridges.")
+            .also_a_tool(),
+    ]
+}
+
+fn read(id: &'static str, route: &'static str, summary: &'static str) -> Operation {
+    Operation::new(Scope::Read, id, route, summary).fails_with(Failure::Invalid)
+}

@@ -1,0 +1,23 @@
+//! What calls answer with. Each type's serde form is its JSON in the API, and its [schema](schemars) is that in the
+//! OpenAPI document, so a server and its clients share them.
+//!
+//! Every key is present, and is null where its value is unknown. The answers about spend, tools and experiments are in
+//! [`insight`](crate::insight).
+
+mod bridge;
+mod lists;
+mod metrics;
+mod problem;
+mod receipt;
+mod run;
+
+pub use bridge::{BridgeStatus, CardHold, CommandStatus, HeartbeatAnswer, ProgressAnswer};
+pub use lists::{
+    BridgeList, BudgetList, ExperimentList, HoldList, ImportAnswer, ProjectName, SpendAcrossProjects, ToolList,
+};
+pub use metrics::Metrics;
+pub use problem::{ErrorCode, Problem};
+pub use receipt::{
+    AdmissionAnswer, CallsReceipt, CommandReceipt, Imported, OutputReceipt, PinnedVariant, Receipt, UsageReceipt,
+};
+pub use run::{ListedRun, OutputPage, Placement, RunDetail, RunPage, Summary, ToolCallPage};

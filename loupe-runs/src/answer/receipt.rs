@@ -1,0 +1,136 @@
+//! What a bridge is told of its report.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::CommandStatus;
+use crate::{
+    body::Violations,
+    record::CommandState,
+    value::{Cause, CommandId, RunId, VariantName},
+};
+
+/// A report was taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Receipt {
+    /// The server's id of the run.
+    pub id: RunId,
+    /// Whether the report wrote a history row, as opposed to being a repeat. Over HTTP the status says so: 201 or 200.
+    #[serde(skip)]
+    pub is_new: bool,
+}
+
+impl Receipt {
+    pub(crate) fn repeat(id: RunId) -> Self {
+        Self { id, is_new: false }
+    }
+}
+
+/// The usage of a session was taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct UsageReceipt {
+    /// How many runs it was for.
+    pub runs: usize,
+    /// How many of them went from unknown usage to known, or from estimated to reported.
+    pub updated: usize,
+}
+
+/// A batch of tool calls was taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CallsReceipt {
+    /// How many of its calls were new.
+    pub stored: usize,
+}
+
+/// How much of a run's output is stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct OutputReceipt {
+    /// In bytes of UTF-8: the offset at which more is taken.
+    pub length: u64,
+    /// Whether it has reached the most that is kept.
+    #[serde(rename = "capped")]
+    pub is_capped: bool,
+}
+
+/// A bridge's answer to a command was taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CommandReceipt {
+    /// The command.
+    #[serde(rename = "commandId")]
+    pub id: CommandId,
+    /// Where it stands. One that was settled already keeps its state.
+    pub state: CommandState,
+}
+
+impl From<CommandStatus> for CommandReceipt {
+    fn from(CommandStatus { id, state, .. }: CommandStatus) -> Self {
+        Self { id, state }
+    }
+}
+
+/// The variant that a card runs with.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PinnedVariant {
+    /// The variant.
+    pub variant: VariantName,
+    /// The variant that the card has just had to give up, since the rule no longer offers it.
+    pub switched_from: Option<VariantName>,
+}
+
+/// What became of one run of an import.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "result", rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Imported {
+    /// It is new.
+    Created {
+        /// The server's id of the run.
+        id: RunId,
+    },
+    /// An earlier import knew less of it.
+    Revised {
+        /// The server's id of the run.
+        id: RunId,
+    },
+    /// An earlier import knew as much.
+    Known {
+        /// The server's id of the run.
+        id: RunId,
+    },
+    /// A bridge's own run has recorded its work, so it is not stored.
+    Covered {
+        /// The server's id of that other run.
+        id: RunId,
+    },
+    /// It breaks rules.
+    Refused {
+        /// The rules that it breaks.
+        violations: Violations,
+    },
+}
+
+/// Whether a new run may start.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct AdmissionAnswer {
+    /// Why it should not, if a budget gives a reason.
+    pub stop: Option<Cause>,
+}
+
+impl From<Option<Cause>> for AdmissionAnswer {
+    fn from(stop: Option<Cause>) -> Self {
+        Self { stop }
+    }
+}

@@ -1,0 +1,116 @@
+//! Taking heartbeats and their host samples.
+
+use futures_util::TryStreamExt;
+
+use super::Bridges;
+use crate::service::{CONCURRENCY, Runs, tx::unless_deleted};
+use crate::{
+    Project, Result,
+    answer::{BridgeStatus, HeartbeatAnswer},
+    engine,
+    record::{Bridge, BridgeSample, Command, Flags, HostSample, Owner, Run},
+    report::Heartbeat,
+    store::{Index, Key, Scan, Store, Stored, Table},
+    value::{AccountId, BridgeId, ProjectId},
+};
+
+impl Bridges<'_> {
+    /// Takes a heartbeat of a bridge of `account`, which owns the projects `owned`.
+    ///
+    /// ```
+    /// # use loupe_runs::{Project, Runs, report::Heartbeat, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// let beat = Heartbeat::new(vec![project.id], "1.4.0".parse()?);
+    /// let answer = runs.bridges().heartbeat(project.owner, BridgeId::named("build-1"), &beat, &[project.id]).await?;
+    ///
+    /// assert!(answer.commands.is_empty());
+    /// assert!(runs.bridges().list(&project).await?[0].live);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// [`AccountDeleted`](crate::Error::AccountDeleted), or the store failed.
+    pub async fn heartbeat(
+        self,
+        account: AccountId,
+        bridge: BridgeId,
+        beat: &Heartbeat,
+        owned: &[ProjectId],
+    ) -> Result<HeartbeatAnswer> {
+        let now = self.runs.this_second();
+        let samples = engine::heartbeat::samples_to_keep(beat, &*self.runs.flags().await?, now);
+        let sample_keys: Vec<_> =
+            samples.iter().map(|sample| Key::sample(account, bridge, sample.sampled_at)).collect();
+
+        let paused = self.runs.retry(|| async {
+            let mut tx = self.runs.begin();
+            tx.require(Owner::Account(account));
+            let held = tx.get(Key::bridge(account, bridge)).await?;
+            let mut row = engine::heartbeat::apply(held, (account, bridge), beat, owned, tx.now);
+            // The bridge's guard covers its samples: each new one changes the bridge.
+            for (sample, stored) in samples.iter().zip(self.runs.store.get(&sample_keys).await?) {
+                if stored.is_none() {
+                    row.count_sample(sample.sampled_at);
+                    tx.put(BridgeSample { account, bridge, sample: sample.clone() });
+                }
+            }
+            let paused = row.pause_requested;
+            tx.put(row);
+            tx.commit(paused).await
+        });
+        let paused = paused.await?;
+        // Also for samples that were stored already: this may be the retry of a heartbeat that got no further.
+        self.runs.remeasure_around(account, bridge, &samples).await?;
+
+        let waiting = Scan::new(Index::COMMANDS_BY_BRIDGE, [account.into(), bridge.into()]).since(now.plus_seconds(1));
+        let mut commands: Vec<Command> = self.runs.in_order_of_creation(waiting).await?;
+        // A project may have changed hands since one was asked for.
+        commands.retain(|command| owned.contains(&command.project));
+        Ok(HeartbeatAnswer { paused, commands: commands.into_iter().map(Into::into).collect() })
+    }
+
+    /// The owner's bridges that follow the project, in the order of their first heartbeats.
+    ///
+    /// # Errors
+    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
+    pub async fn list(self, project: &Project) -> Result<Vec<BridgeStatus>> {
+        self.runs.ensure_not_deleted(project).await?;
+        let flags = self.runs.flags().await?;
+        let all: Vec<Bridge> =
+            self.runs.in_order_of_creation(Scan::new(Table::BRIDGES.key(), [project.owner.into()])).await?;
+        let following = all.into_iter().filter(|bridge| bridge.projects.contains(&project.id));
+        Ok(following.map(|bridge| self.runs.status_of(bridge, &flags)).collect())
+    }
+}
+
+impl Runs {
+    pub(crate) fn status_of(&self, bridge: Bridge, flags: &Flags) -> BridgeStatus {
+        let live = !engine::liveness::is_quiet(bridge.last_seen_at, flags, self.this_second());
+        BridgeStatus::new(bridge, live)
+    }
+
+    /// Updates the host values of the ended runs that any of `samples`, which are in order of time, falls in.
+    async fn remeasure_around(&self, account: AccountId, bridge: BridgeId, samples: &[HostSample]) -> Result<()> {
+        let [first, ..] = samples else { return Ok(()) };
+        let remeasure = |Stored { record: found, .. }: Stored<Run>| async move {
+            let has_sample = |(start, end)| samples.iter().any(|sample| (start..=end).contains(&sample.sampled_at));
+            if !found.span().is_some_and(has_sample) {
+                return Ok(());
+            }
+            let remeasured = self.retry(|| async {
+                let mut tx = self.begin_in_project(found.project);
+                if let Some(mut run) = tx.get::<Run>(found.store_key()).await? {
+                    self.measure_host(&mut tx, &mut run).await?;
+                    tx.put(run);
+                }
+                tx.commit(()).await
+            });
+            unless_deleted(remeasured.await)
+        };
+        self.runs_busy_between(account, bridge, first.sampled_at, samples.last().unwrap_or(first).sampled_at)
+            .err_into()
+            .try_for_each_concurrent(CONCURRENCY, remeasure)
+            .await
+    }
+}

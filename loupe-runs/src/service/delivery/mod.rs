@@ -1,0 +1,7 @@
+//! Handing events and alerts to the host.
+
+mod alerts;
+mod events;
+
+pub(crate) use alerts::receiver_id;
+pub use events::Delivery;

@@ -1,0 +1,240 @@
+//! The export of an account's data, as a stream of files.
+
+mod rows;
+
+use std::{fmt, future::ready, sync::Arc};
+
+use futures_util::{
+    Stream, StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
+use serde::Serialize;
+
+use super::{Runs, reports::calls_of};
+use crate::{
+    Project, Result,
+    record::{
+        Bridge, BridgeSample, Budgets, Command, Content, Experiment, Facts, Hold, OutputPiece, Pin, Run, RunToolCall,
+    },
+    store::{Index, Key, Rows, Scan, StoreError, Stored, Table},
+    value::{AccountId, ProjectId, RunId, RunKey},
+};
+
+/// An account's data as eleven JSON files, and one each for output and budgets where it has any. Each is a list, read
+/// from the store as it is asked for.
+///
+/// It holds a page of records in memory, however large the account. All files are of one
+/// [snapshot](crate::store::Store::snapshot), which is taken when the first part is asked for.
+pub struct Export(BoxStream<'static, Result<ExportPart>>);
+
+/// The next piece of an [`Export`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "a writer that skipped a new kind of part would lose data")]
+pub enum ExportPart {
+    /// A file of this name begins, and the one before it is complete.
+    File(&'static str),
+    /// More text of the present file.
+    Text(String),
+}
+
+impl Export {
+    /// The next piece, or `None` once all files are complete.
+    pub async fn next_part(&mut self) -> Result<Option<ExportPart>> {
+        self.0.try_next().await
+    }
+}
+
+impl fmt::Debug for Export {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Export").finish_non_exhaustive()
+    }
+}
+
+impl Runs {
+    /// The export of `account`, which owns the projects `owned`.
+    ///
+    /// ```
+    /// # use loupe_runs::{ExportPart, Project, Runs, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> loupe_runs::Result<()> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// let mut export = runs.export(project.owner, vec![project]);
+    /// while let Some(part) = export.next_part().await? {
+    ///     match part {
+    ///         ExportPart::File(name) => println!("--- {name}"),
+    ///         ExportPart::Text(text) => print!("{text}"),
+    ///     }
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn export(&self, account: AccountId, owned: Vec<Project>) -> Export {
+        let runs = self.clone();
+        let files = async move { runs.on_snapshot().await.map(|runs| runs.exported_files(account, owned)) };
+        Export(stream::once(files).try_flatten().err_into().boxed())
+    }
+
+    fn exported_files(&self, account: AccountId, owned: Vec<Project>) -> Rows<ExportPart> {
+        let sources: Vec<_> =
+            owned.into_iter().map(|project| Source { runs: self.clone(), project: project.into() }).collect();
+        let of_projects = |rows: fn(Source) -> Rows<Row>| stream::iter(sources.clone()).flat_map(rows).boxed();
+        let samples = self.walk::<BridgeSample>(Scan::new(Table::SAMPLES.key(), [account.into()]));
+        let files = [
+            ("worker_runs.json", of_projects(Source::runs)),
+            ("worker_run_usage.json", of_projects(Source::usage)),
+            ("worker_run_tool_calls.json", of_projects(Source::tool_calls)),
+            ("worker_run_bucket_times.json", of_projects(Source::bucket_times)),
+            ("worker_run_facts.json", of_projects(Source::facts)),
+            ("experiment_pins.json", of_projects(Source::pins)),
+            ("experiment_definitions.json", of_projects(Source::experiments)),
+            ("bridge_card_holds.json", of_projects(Source::holds)),
+            ("bridges.json", self.exported_bridges(account)),
+            ("bridge_commands.json", of_projects(Source::commands)),
+            ("bridge_host_samples.json", samples.map_ok(|found| row(rows::sample(found.record))).boxed()),
+        ];
+        let further =
+            [("worker_run_output.json", of_projects(Source::output)), ("budgets.json", of_projects(Source::budgets))];
+        let further = stream::iter(further).then(|(name, mut rows)| async move {
+            stream::iter(rows.next().await.map(|first| file(name, stream::iter([first]).chain(rows).boxed()))).flatten()
+        });
+        stream::iter(files).flat_map(|(name, rows)| file(name, rows)).chain(further.flatten()).boxed()
+    }
+
+    fn exported_bridges(&self, account: AccountId) -> Rows<Row> {
+        let runs = self.clone();
+        let rows = self.walk::<Bridge>(Scan::new(Table::BRIDGES.key(), [account.into()])).and_then(move |found| {
+            let runs = runs.clone();
+            async move {
+                let flags = runs.get(Key::flags()).await?.unwrap_or_default();
+                Ok(row(runs.status_of(found.record, &flags)))
+            }
+        });
+        rows.boxed()
+    }
+}
+
+/// One row of a file, as JSON.
+type Row = serde_json::Result<String>;
+
+fn row(row: impl Serialize) -> Row {
+    serde_json::to_string(&row)
+}
+
+fn file(name: &'static str, rows: Rows<Row>) -> impl Stream<Item = Result<ExportPart, StoreError>> {
+    let rows = rows.enumerate().map(|(place, row)| {
+        let separator = if place == 0 { "" } else { "," };
+        Ok(format!("{separator}\n{}", row?.map_err(StoreError::corrupt)?))
+    });
+    let text = stream::once(ready(Ok("[".to_owned()))).chain(rows).chain(stream::once(ready(Ok("\n]\n".to_owned()))));
+    stream::once(ready(Ok(ExportPart::File(name)))).chain(text.map_ok(ExportPart::Text))
+}
+
+/// The rows that one project adds to each file.
+#[derive(Clone)]
+struct Source {
+    runs: Runs,
+    project: Arc<Project>,
+}
+
+impl Source {
+    fn runs(self) -> Rows<Row> {
+        self.each_run(|source, found| async move {
+            let parent = source.key_of(found.record.detail.continues).await?;
+            Ok(stream::iter([Ok(row(rows::run(&source.project, found.record, parent)))]).boxed())
+        })
+    }
+
+    fn usage(self) -> Rows<Row> {
+        self.expand(self.all_facts(), |source, facts: Facts| async move {
+            let key = source.key_of(facts.usage.is_some().then_some(facts.id)).await?;
+            Ok(stream::iter(Vec::from_iter(rows::usage(&source.project, &facts, key).into_iter().map(row)))
+                .map(Ok)
+                .boxed())
+        })
+    }
+
+    fn tool_calls(self) -> Rows<Row> {
+        self.each_run(|Self { runs, project }, Stored { record: run, .. }| async move {
+            let key = run.detail.key;
+            let calls =
+                stream::iter(run.calls).flat_map(move |_| runs.walk::<RunToolCall>(calls_of(run.project, run.id)));
+            Ok(calls.map_ok(move |found| row(rows::of_run(&project, key, found.record.call))).boxed())
+        })
+    }
+
+    fn output(self) -> Rows<Row> {
+        self.walk::<OutputPiece>(Table::OUTPUT.key())
+            .map_ok(move |found| row(rows::output(&self.project, &found.record)))
+            .boxed()
+    }
+
+    fn budgets(self) -> Rows<Row> {
+        let kept = self.walk::<Budgets>(Table::BUDGETS.key()).map_ok(|found| stream::iter(found.record.list).map(Ok));
+        kept.try_flatten().map_ok(move |kept| row(rows::budget(&self.project, kept))).boxed()
+    }
+
+    fn bucket_times(self) -> Rows<Row> {
+        self.each_run(|Self { runs, project }, found| async move {
+            let (times, key) = (runs.bucket_times(&project, &found.record).await?, found.record.detail.key);
+            Ok(stream::iter(times)
+                .map(move |(bucket, ms)| Ok(row(rows::of_run(&project, key, rows::BucketTime { bucket, ms }))))
+                .boxed())
+        })
+    }
+
+    fn facts(self) -> Rows<Row> {
+        self.all_facts().map_ok(move |facts| row(rows::facts(&self.project, &facts))).boxed()
+    }
+
+    fn holds(self) -> Rows<Row> {
+        self.expand(self.walk::<Hold>(Table::HOLDS.key()), |source, found| async move {
+            let stopped = source.key_of(found.record.run).await?;
+            Ok(stream::iter([Ok(row(rows::hold(&source.project, found.record, stopped)))]).boxed())
+        })
+    }
+
+    fn pins(self) -> Rows<Row> {
+        self.walk::<Pin>(Table::PINS.key()).map_ok(move |found| row(rows::pin(&self.project, found.record))).boxed()
+    }
+
+    fn experiments(self) -> Rows<Row> {
+        let all = self.walk::<Experiment>(Table::EXPERIMENTS.key());
+        all.map_ok(move |found| row(rows::experiment(&self.project, found.record))).boxed()
+    }
+
+    fn commands(self) -> Rows<Row> {
+        self.walk::<Command>(Index::COMMANDS_BY_RUN).map_ok(|found| row(rows::command(found.record))).boxed()
+    }
+
+    fn each_run<F>(&self, rows: fn(Self, Stored<Run>) -> F) -> Rows<Row>
+    where
+        F: Future<Output = Result<Rows<Row>, StoreError>> + Send + 'static,
+    {
+        self.expand(self.walk(Index::RUNS_BY_PROJECT), rows)
+    }
+
+    /// The rows of each of `items` in turn.
+    fn expand<T: Send + 'static, F>(&self, items: Rows<T>, rows: fn(Self, T) -> F) -> Rows<Row>
+    where
+        F: Future<Output = Result<Rows<Row>, StoreError>> + Send + 'static,
+    {
+        let source = self.clone();
+        items.map_ok(move |item| rows(source.clone(), item)).try_buffered(super::CONCURRENCY).try_flatten().boxed()
+    }
+
+    fn walk<T: Content>(&self, index: Index) -> Rows<Stored<T>> {
+        self.runs.walk(Scan::new(index, [self.id().into()]))
+    }
+
+    fn all_facts(&self) -> Rows<Facts> {
+        self.runs.facts(self.id())
+    }
+
+    /// The bridge's id of a run, until the sweep takes it.
+    async fn key_of(&self, run: Option<RunId>) -> Result<Option<RunKey>, StoreError> {
+        let Some(run) = run else { return Ok(None) };
+        Ok(self.runs.run_by_id(self.id(), run).await?.and_then(|found| found.record.detail.key))
+    }
+
+    fn id(&self) -> ProjectId {
+        self.project.id
+    }
+}

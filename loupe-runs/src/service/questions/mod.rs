@@ -1,0 +1,26 @@
+//! Answering questions about runs.
+
+mod attention;
+mod experiments;
+mod listing;
+mod moment;
+mod run;
+mod spend;
+
+pub(crate) use attention::Memory as AttentionMemory;
+pub use moment::Moment;
+
+use super::Runs;
+
+/// The questions other than those about one run, a list, spend, tools and a comparison. See [`Runs::questions`].
+#[derive(Debug, Clone, Copy)]
+pub struct Questions<'a> {
+    runs: &'a Runs,
+}
+
+impl Runs {
+    /// The questions other than those about one run, a list, spend, tools and a comparison.
+    pub fn questions(&self) -> Questions<'_> {
+        Questions { runs: self }
+    }
+}

@@ -1,0 +1,64 @@
+//! Several answers about one moment.
+
+use std::sync::Arc;
+
+use super::Questions;
+use crate::{
+    Project, Result, Runs,
+    answer::{RunPage, Summary},
+    insight::{Spend, SpendQuery, ToolStats},
+    query::{PageRequest, RunFilter},
+    store::{Store, StoreError, migration::MigratingStore},
+};
+
+/// The runs as they were at one moment, for several answers that must fit together. It can only be asked.
+///
+/// It holds a [snapshot](Store::snapshot) of the store, so drop it when it has served. Each call is that of [`Runs`]
+/// with the same name, and fails as that does.
+#[derive(Debug, Clone)]
+pub struct Moment(Runs);
+
+impl Questions<'_> {
+    /// The runs as they are now, whatever is written later.
+    ///
+    /// # Errors
+    /// The store failed.
+    pub async fn at_this_moment(self) -> Result<Moment> {
+        Ok(Moment(self.runs.on_snapshot().await?))
+    }
+}
+
+impl Moment {
+    /// As [`Runs::list`].
+    pub async fn list(&self, project: &Project, filter: &RunFilter, page: PageRequest) -> Result<RunPage> {
+        self.0.list(project, filter, page).await
+    }
+
+    /// As [`Questions::summary`].
+    pub async fn summary(&self, project: &Project) -> Result<Summary> {
+        self.0.questions().summary(project).await
+    }
+
+    /// As [`Runs::spend`].
+    pub async fn spend(&self, project: &Project, query: &SpendQuery) -> Result<Spend> {
+        self.0.spend(project, query).await
+    }
+
+    /// As [`Questions::spend_across`].
+    pub async fn spend_across(&self, projects: &[Project], query: &SpendQuery) -> Result<Spend> {
+        self.0.questions().spend_across(projects, query).await
+    }
+
+    /// As [`Runs::tool_stats`].
+    pub async fn tool_stats(&self, project: &Project, filter: &RunFilter) -> Result<Vec<ToolStats>> {
+        self.0.tool_stats(project, filter).await
+    }
+}
+
+impl Runs {
+    /// The same service on a snapshot of its store. What it remembers of budgets and flags is its own.
+    pub(crate) async fn on_snapshot(&self) -> Result<Self, StoreError> {
+        let store = MigratingStore::new(self.store.snapshot().await?);
+        Ok(Self { store, flags: Arc::default(), budget_sums: Arc::default(), ..self.clone() })
+    }
+}

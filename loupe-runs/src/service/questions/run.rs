@@ -1,0 +1,142 @@
+//! Reading one run and its tool calls.
+
+use std::collections::BTreeMap;
+
+use futures_util::{StreamExt, TryStreamExt};
+
+use super::Questions;
+use crate::service::{Runs, reports::calls_of};
+use crate::{
+    Error, Project, Result,
+    answer::{CommandStatus, ListedRun, RunDetail, ToolCallPage},
+    query::{Cursor, PageRequest, RunRef},
+    record::{Command, Content, Run, RunToolCall},
+    store::{Index, Scan, Store, StoreError, Stored, Table},
+    value::{Count, ProjectId, RunId, RunKey},
+};
+
+/// A store holds what it reads once more, and a call can take 130 KB there.
+const CALLS_A_READ: usize = 128;
+
+impl Questions<'_> {
+    /// A page of the tool calls of a run, named as for [`run`](crate::Runs::run), by `seq`.
+    ///
+    /// # Errors
+    /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
+    pub async fn tool_calls(self, project: &Project, id: impl Into<RunRef>, page: PageRequest) -> Result<ToolCallPage> {
+        let run = self.runs.find(project, id.into()).await?.record;
+        let scan = calls_of(project.id, run.id).starting_after(page.cursor.map(|cursor| vec![cursor.sequence.into()]));
+        let rows =
+            self.runs.walk::<RunToolCall>(scan.limited_to(CALLS_A_READ.min(page.limit + 1))).take(page.limit + 1);
+        let mut items: Vec<_> = rows.map_ok(|row| row.record.call).try_collect().await?;
+        let has_more = items.len() > page.limit;
+        items.truncate(page.limit);
+        let next = if has_more { items.last().map(|last| Cursor::at(last.seq.get().into())) } else { None };
+        Ok(ToolCallPage { items, next })
+    }
+}
+
+impl Runs {
+    /// One run. `id` is its [`RunId`] or its [`RunKey`]: see [`RunRef`].
+    ///
+    /// # Errors
+    /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
+    pub async fn run(&self, project: &Project, id: impl Into<RunRef>) -> Result<Run> {
+        let mut run = self.find(project, id.into()).await?.record;
+        self.show_progress([&mut run]).await?;
+        Ok(run)
+    }
+
+    /// One run, named as for [`run`](Self::run), with its series, bucket times and commands.
+    ///
+    /// ```
+    /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, key, card) = (BridgeId::named("build-1"), RunKey::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// # let (session, now) = (SessionId::random(), runs.now());
+    /// # let running = StateReport::builder(bridge, card.clone(), State::Running, now).session(session).started_at(now);
+    /// # runs.report_state(&project, key, &running.build()?).await?;
+    /// let detail = runs.run_detail(&project, key).await?;
+    /// assert_eq!(detail.series, [detail.run.id]);
+    /// assert_eq!(serde_json::to_value(&detail)?["state"], "running");
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
+    pub async fn run_detail(&self, project: &Project, id: impl Into<RunRef>) -> Result<RunDetail> {
+        let found = self.find(project, id.into()).await?;
+        let series = self.series(&found).await?;
+        let bucket_times = self.bucket_times(project, &found.record).await?;
+        let mut run = found.record;
+        self.show_progress([&mut run]).await?;
+        let commands: Vec<Command> =
+            self.in_order_of_creation(Scan::new(Index::COMMANDS_BY_RUN, [project.id.into(), run.id.into()])).await?;
+        let commands: Vec<CommandStatus> = commands.into_iter().map(Into::into).collect();
+        let pending_command = commands.iter().find(|command| Some(command.id) == run.detail.pending_command).cloned();
+        let output = run.detail.output.clone();
+        let history = std::mem::take(&mut run.detail.history);
+        Ok(RunDetail {
+            run: ListedRun { pending_command, ..run.into() },
+            output,
+            history,
+            series,
+            bucket_times,
+            commands,
+        })
+    }
+
+    /// All records of a scan that covers few.
+    pub(crate) async fn in_order_of_creation<T>(&self, scan: Scan) -> Result<Vec<T>, StoreError>
+    where
+        T: Content,
+    {
+        let by_sequence: BTreeMap<_, _> =
+            self.walk(scan).map_ok(|found| (found.sequence, found.record)).try_collect().await?;
+        Ok(by_sequence.into_values().collect())
+    }
+
+    /// The run that a bridge calls `key`, unless two bridges of the project do.
+    pub(crate) async fn only_run_with_key(
+        &self,
+        project: ProjectId,
+        key: RunKey,
+    ) -> Result<Option<Stored<Run>>, StoreError> {
+        let mut found =
+            self.store.scan(&Scan::new(Table::RUNS.key(), [project.into(), key.into()]).limited_to(2)).await?;
+        let (Some(only), None) = (found.pop(), found.pop()) else { return Ok(None) };
+        let only = only.downcast::<Run>()?;
+        Ok((only.record.detail.key == Some(key)).then_some(only))
+    }
+
+    pub(crate) async fn find(&self, project: &Project, name: RunRef) -> Result<Stored<Run>> {
+        self.ensure_not_deleted(project).await?;
+        if let Some(id) = name.id
+            && let Some(found) = self.run_by_id(project.id, id).await?
+        {
+            return Ok(found);
+        }
+        self.only_run_with_key(project.id, name.key.ok_or(Error::RunNotFound)?).await?.ok_or(Error::RunNotFound)
+    }
+
+    /// Climbs to the first run, then gathers all that continue it. A parent arrived before its child, so there is no
+    /// cycle.
+    async fn series(&self, member: &Stored<Run>) -> Result<Vec<RunId>, StoreError> {
+        let mut root = member.clone();
+        while let Some(parent) = root.record.detail.continues
+            && let Some(parent) = self.run_by_id(root.record.project, parent).await?
+        {
+            root = parent;
+        }
+        let (mut by_arrival, mut unvisited) = (BTreeMap::new(), vec![root]);
+        while let Some(Stored { record: run, sequence, .. }) = unvisited.pop() {
+            by_arrival.insert(sequence, run.id);
+            if run.detail.dependents > Count::ZERO {
+                unvisited
+                    .append(&mut self.walk(Scan::new(Index::RUNS_BY_PARENT, [run.id.into()])).try_collect().await?);
+            }
+        }
+        Ok(by_arrival.into_values().collect())
+    }
+}

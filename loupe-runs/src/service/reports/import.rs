@@ -1,0 +1,167 @@
+//! Taking runs that ended before anyone reported them.
+
+use std::collections::HashSet;
+
+use super::{Reports, state::Found};
+use crate::service::tx::{Abort, Tx};
+use crate::{
+    Error, Project, Result,
+    answer::Imported,
+    engine::import,
+    record::{Facts, Identity, Run, SweptKey},
+    report::{CoverReport, ImportBatch, ImportedRun, Violations},
+    store::{Key, StoreError},
+    value::{RunId, RunKey},
+};
+
+/// How many runs one commit takes, so that live reports get their turn in between.
+const STEP: usize = 64;
+
+impl Reports<'_> {
+    /// Takes closed runs, and says for each what became of it, in their order.
+    ///
+    /// A key names one run of the project for good, whoever sends it and also after the sweep. The most
+    /// [complete](crate::report::Completeness) import of it holds. A run that ended over an hour ago raises no event or
+    /// alert, and needs no attention. A caller changes only the runs that bear its [`Project::stamp`].
+    ///
+    /// ```
+    /// # use loupe_runs::{Project, Runs, answer::Imported, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// let session = Subject::new("session".parse()?, SubjectId::random(), None)?;
+    /// let report = StateReport::builder(ImportedRun::BRIDGE, session, State::Stopped, "2026-03-01T09:00:00Z".parse()?);
+    /// let batch = ImportBatch::new([ImportedRun::new(RunKey::random(), report.build()?)?]);
+    /// assert!(matches!(runs.reports().import(&project, &batch).await?[..], [Imported::Created { .. }]));
+    /// assert!(matches!(runs.reports().import(&project, &batch).await?[..], [Imported::Known { .. }]));
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::ProjectDeleted`], or the store failed. Some of the runs may be stored by then.
+    pub async fn import(self, project: &Project, batch: &ImportBatch) -> Result<Vec<Imported>> {
+        self.runs.ensure_not_deleted(project).await?;
+        let (mut answers, mut rest) = (Vec::new(), batch.runs.as_slice());
+        while !rest.is_empty() {
+            // A transaction does not read its own writes, so a key that comes again begins the next.
+            let mut keys = HashSet::new();
+            let is_first = |run: &&Result<ImportedRun, _>| run.as_ref().map_or(true, |run| keys.insert(run.key));
+            let step;
+            (step, rest) = rest.split_at(rest.iter().take(STEP).take_while(is_first).count());
+            answers.extend(self.runs.retry(|| self.import_step(project, step)).await?);
+        }
+        Ok(answers)
+    }
+
+    async fn import_step(
+        self,
+        project: &Project,
+        runs: &[Result<ImportedRun, Violations>],
+    ) -> Result<Vec<Imported>, Abort> {
+        let (mut tx, mut answers) = (self.runs.begin_as_owner(project), Vec::new());
+        tx.fetch_imports(project, runs.iter().flatten().map(ImportedRun::key)).await?;
+        for run in runs {
+            answers.push(match run {
+                Ok(run) => tx.import(project, run).await?,
+                Err(violations) => Imported::Refused { violations: violations.clone() },
+            });
+        }
+        tx.commit(answers).await
+    }
+
+    /// Notes that the run which its bridge calls `key` has recorded the work of some imports. They are then not taken,
+    /// and one that came first gives up its usage.
+    ///
+    /// # Errors
+    /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
+    pub async fn covers(self, project: &Project, key: RunKey, report: &CoverReport) -> Result<()> {
+        self.runs.ensure_not_deleted(project).await?;
+        let run = match self.runs.begin().find(Identity::new(project.id, key, report.bridge), &[]).await? {
+            Found::Live(run) => run.id,
+            Found::Swept(run) => run,
+            Found::Nothing => return Err(Error::RunNotFound),
+        };
+        let keys: Vec<_> = report.keys.iter().copied().collect::<HashSet<_>>().into_iter().collect();
+        for keys in keys.chunks(STEP) {
+            self.runs
+                .retry(|| async {
+                    let mut tx = self.runs.begin_as_owner(project);
+                    tx.fetch_imports(project, keys.iter().copied()).await?;
+                    for &key in keys {
+                        tx.cover(project, key, run).await?;
+                    }
+                    tx.commit(()).await
+                })
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+fn identities(project: &Project, key: RunKey) -> (Identity, Identity) {
+    (Identity::new(project.id, key, ImportedRun::BRIDGE), Identity::covered(project.id, key))
+}
+
+impl Tx<'_> {
+    async fn fetch_imports(&mut self, project: &Project, keys: impl Iterator<Item = RunKey>) -> Result<(), StoreError> {
+        let of = |(own, covered)| [Key::run(own), Key::swept_key(own), Key::swept_key(covered)];
+        self.fetch(&keys.map(|key| identities(project, key)).flat_map(of).collect::<Vec<_>>()).await
+    }
+
+    async fn import(&mut self, project: &Project, imported: &ImportedRun) -> Result<Imported, StoreError> {
+        let (own, covered) = identities(project, imported.key);
+        if let Some(cover) = self.get::<SweptKey>(Key::swept_key(covered)).await? {
+            return Ok(Imported::Covered { id: cover.run });
+        }
+        let answer = |is_revised, id| if is_revised { Imported::Revised { id } } else { Imported::Known { id } };
+        Ok(match self.known(own).await? {
+            Found::Nothing => Imported::Created { id: self.put_imported(import::create(project, imported, self.now)) },
+            Found::Live(run) if !run.labels.includes(&project.stamp) => Imported::Known { id: run.id },
+            Found::Live(mut run) => {
+                let is_revised = import::revise(&mut run, imported, self.now);
+                answer(is_revised, self.put_imported(*run))
+            }
+            Found::Swept(id) => {
+                let Some(mut facts) = self.get::<Facts>(Key::facts(id)).await? else {
+                    return Ok(Imported::Known { id });
+                };
+                let is_revised = facts.labels.includes(&project.stamp) && import::revise_facts(&mut facts, imported);
+                self.put(facts);
+                answer(is_revised, id)
+            }
+        })
+    }
+
+    fn put_imported(&mut self, run: Run) -> RunId {
+        let id = run.id;
+        if import::is_history(&run, self.now) {
+            self.put_quietly(run);
+        } else {
+            self.put(run);
+        }
+        id
+    }
+
+    async fn cover(&mut self, project: &Project, key: RunKey, by: RunId) -> Result<(), StoreError> {
+        let (own, covered) = identities(project, key);
+        if self.get::<SweptKey>(Key::swept_key(covered)).await?.is_some() {
+            return Ok(());
+        }
+        self.put(SweptKey { of: covered, run: by });
+        match self.known(own).await? {
+            Found::Live(mut run) if run.labels.includes(&project.stamp) => {
+                run.facts.usage = Some(import::counted_elsewhere());
+                run.detail.is_dismissed = true;
+                self.put(*run);
+            }
+            Found::Nothing | Found::Live(_) => {}
+            Found::Swept(id) => {
+                let facts = self.get::<Facts>(Key::facts(id)).await?;
+                if let Some(mut facts) = facts.filter(|facts| facts.labels.includes(&project.stamp)) {
+                    facts.usage = Some(import::counted_elsewhere());
+                    self.put(facts);
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+//! Opening interactive runs.
+
+use super::{
+    Reports,
+    state::{Found, counted},
+};
+use crate::{
+    Project, Result, answer::Receipt, engine::interactive, record::Identity, report::InteractiveReport,
+    value::SessionId,
+};
+
+impl Reports<'_> {
+    /// Opens the interactive run of a subject and a session. A repeat takes only the harness fields, and never reopens.
+    ///
+    /// ```
+    /// # use loupe_runs::{Project, Runs, report::InteractiveReport, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// let card = SubjectId::random();
+    /// let launch = InteractiveReport::about(Subject::card(card, 42.try_into()?), "Pair on the design".parse()?);
+    /// runs.reports().interactive(&project, SessionId::random(), &launch).await?;
+    ///
+    /// // The card moves on.
+    /// assert_eq!(runs.close_interactive_of_card(&project, card).await?, 1);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
+    pub async fn interactive(
+        self,
+        project: &Project,
+        session: SessionId,
+        report: &InteractiveReport,
+    ) -> Result<Receipt> {
+        let receipt = self.runs.retry(|| async {
+            let mut tx = self.runs.begin_as_owner(project);
+            let (mut run, is_new) =
+                match tx.find(Identity::interactive(project.id, report.subject.id(), session), &[]).await? {
+                    Found::Live(run) => (*run, false),
+                    Found::Swept(id) => return Ok(Receipt::repeat(id)),
+                    Found::Nothing => (interactive::create(project, session, report, tx.now), true),
+                };
+            run.harness.update(&report.harness);
+            self.runs.commit_report(tx, project, run, is_new).await
+        });
+        counted(receipt.await)
+    }
+}

@@ -1,0 +1,27 @@
+//! Taking what bridges report about runs.
+
+mod import;
+mod interactive;
+mod measure;
+mod output;
+mod pins;
+mod progress;
+mod state;
+mod tool_calls;
+
+pub(crate) use tool_calls::calls_of;
+
+use super::Runs;
+
+/// The reports other than a run's state, progress and output. See [`Runs::reports`].
+#[derive(Debug, Clone, Copy)]
+pub struct Reports<'a> {
+    runs: &'a Runs,
+}
+
+impl Runs {
+    /// The reports other than a run's state, progress and output.
+    pub fn reports(&self) -> Reports<'_> {
+        Reports { runs: self }
+    }
+}

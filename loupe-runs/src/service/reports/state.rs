@@ -1,0 +1,191 @@
+//! Taking state reports and the usage of sessions.
+
+use super::Reports;
+use crate::service::{
+    Runs,
+    tx::{Abort, Tx},
+};
+use crate::{
+    Project, Result,
+    answer::{Receipt, UsageReceipt},
+    engine::{transition, usage},
+    record::{Facts, Identity, Run, SweptKey},
+    report::{OneTimeReport, SessionUsage, StateReport},
+    store::{Key, StoreError},
+    value::{RunId, RunKey, SessionId},
+};
+
+impl Reports<'_> {
+    /// Takes the single report of an old bridge. A repeat changes nothing.
+    ///
+    /// # Errors
+    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
+    pub async fn one_time(self, project: &Project, report: &OneTimeReport) -> Result<Receipt> {
+        let OneTimeReport { key, running, outcome } = report;
+        let receipt = self.runs.retry(|| async {
+            let mut tx = self.runs.begin_as_owner(project);
+            match tx.find(Identity::new(project.id, *key, outcome.bridge), &[]).await? {
+                Found::Live(run) => return Ok(Receipt::repeat(run.id)),
+                Found::Swept(id) => return Ok(Receipt::repeat(id)),
+                Found::Nothing => {}
+            }
+            let mut run = transition::create(project, *key, running.as_ref().unwrap_or(outcome), tx.now);
+            transition::apply(&mut run, outcome, tx.now);
+            self.runs.commit_report(tx, project, run, true).await
+        });
+        counted(receipt.await)
+    }
+
+    /// Gives each process of a session its usage, all in one commit. Reported counts are never replaced.
+    ///
+    /// ```
+    /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (bridge, key, card) = (BridgeId::named("build-1"), RunKey::random(), Subject::card(SubjectId::random(), 1.try_into()?));
+    /// # let (session, now) = (SessionId::random(), runs.now());
+    /// # let running = StateReport::builder(bridge, card.clone(), State::Running, now).session(session).started_at(now);
+    /// # runs.report_state(&project, key, &running.build()?).await?;
+    /// let spent = ModelUsage::new(TokenCounts::new(1200, 340), Some(MicroUsd::from_dollars(0.25)?));
+    /// let usage = Usage::new(UsageSource::Reported).with_model("claude-opus-5-5", spent)?;
+    /// runs.reports().session_usage(&project, session, &SessionUsage::of_workers(vec![usage])).await?;
+    /// assert_eq!(runs.run(&project, key).await?.metrics().cost, Some(MicroUsd::new(250_000)));
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// [`ProcessCountMismatch`](crate::Error::ProcessCountMismatch),
+    /// [`AmbiguousStartOrder`](crate::Error::AmbiguousStartOrder), [`ProjectDeleted`](crate::Error::ProjectDeleted), or
+    /// the store failed.
+    pub async fn session_usage(
+        self,
+        project: &Project,
+        session: SessionId,
+        report: &SessionUsage,
+    ) -> Result<UsageReceipt> {
+        self.runs.ensure_not_deleted(project).await?;
+        self.runs
+            .retry(|| async {
+                let mut tx = self.runs.begin_as_owner(project);
+                let of_session =
+                    self.runs.runs_of_session(project.id, session).await?.into_iter().map(|run| tx.adopt(run));
+                let runs = usage::processes(of_session.collect(), report)?;
+                let mut receipt = UsageReceipt { runs: runs.len(), updated: 0 };
+                for (mut run, usage) in runs.into_iter().zip(&report.processes) {
+                    receipt.updated += usize::from(run.offer_usage(usage));
+                    tx.put(run);
+                }
+                tx.commit(receipt).await
+            })
+            .await
+    }
+}
+
+impl Runs {
+    /// Takes the report that the run which its bridge calls `key` reached a state.
+    ///
+    /// **A run is its bridge and its key.** A report that is sent again must have both as they were, or it makes a second
+    /// run, whose cost counts again. [`BridgeId::named`](crate::value::BridgeId::named) gives an id that stays.
+    ///
+    /// Reports may come in any order and any number of times: the first creates the run, and a run only moves forward.
+    /// A run that the sweep has taken is remembered, so its report is a repeat however late it comes. See the
+    /// [crate's example](crate).
+    ///
+    /// # Errors
+    /// [`CommandRunHasNoUsage`](crate::Refusal::CommandRunHasNoUsage), [`ProjectDeleted`](crate::Error::ProjectDeleted),
+    /// or the store failed.
+    pub async fn report_state(&self, project: &Project, key: RunKey, report: &StateReport) -> Result<Receipt> {
+        let receipt = self.retry(|| async {
+            let mut tx = self.begin_as_owner(project);
+            let identity = Identity::new(project.id, key, report.bridge);
+            let to_close = [Key::progress(identity), Key::bridge(project.owner, report.bridge)];
+            let (run, is_new) = match tx.find(identity, if report.state.is_closed() { &to_close } else { &[] }).await? {
+                Found::Live(mut run) => {
+                    transition::check_usage_fits(&run, report)?;
+                    run.follow_owner(project);
+                    if report.state.is_closed() {
+                        tx.end_progress(&mut run).await?;
+                    }
+                    let is_new = transition::apply(&mut run, report, tx.now);
+                    (*run, is_new)
+                }
+                Found::Swept(id) => {
+                    if let Some(mut facts) = tx.get::<Facts>(Key::facts(id)).await? {
+                        transition::check_usage_fits(&facts, report)?;
+                        transition::apply_to_swept(&mut facts, report);
+                        tx.put(facts);
+                    }
+                    return tx.commit(Receipt::repeat(id)).await;
+                }
+                Found::Nothing => {
+                    let mut run = transition::create(project, key, report, tx.now);
+                    if let Some(parent) = report.continues {
+                        link(&mut tx, &mut run, Key::run(Identity::new(project.id, parent, report.bridge))).await?;
+                    }
+                    (run, true)
+                }
+            };
+            self.commit_report(tx, project, run, is_new).await
+        });
+        counted(receipt.await)
+    }
+
+    pub(crate) async fn commit_report(
+        &self,
+        mut tx: Tx<'_>,
+        project: &Project,
+        mut run: Run,
+        is_new: bool,
+    ) -> Result<Receipt, Abort> {
+        run.labels.stamp(&project.stamp);
+        self.measure_once(&mut tx, &mut run).await?;
+        let receipt = Receipt { id: run.id, is_new };
+        tx.put(run);
+        tx.commit(receipt).await
+    }
+}
+
+/// What the store knows of the run that a report names.
+pub(crate) enum Found {
+    Live(Box<Run>),
+    Swept(RunId),
+    Nothing,
+}
+
+impl Tx<'_> {
+    /// Costs one read of the store, which also fetches `more`.
+    pub(crate) async fn find(&mut self, run: Identity, more: &[Key]) -> Result<Found, StoreError> {
+        self.fetch(&[&[Key::run(run), Key::swept_key(run)], more].concat()).await?;
+        self.known(run).await
+    }
+
+    pub(crate) async fn known(&mut self, run: Identity) -> Result<Found, StoreError> {
+        Ok(match self.get(Key::run(run)).await? {
+            Some(run) => Found::Live(Box::new(run)),
+            None => {
+                self.get::<SweptKey>(Key::swept_key(run)).await?.map_or(Found::Nothing, |swept| Found::Swept(swept.run))
+            }
+        })
+    }
+}
+
+/// Makes a new run continue the one under `parent`, if there is one.
+async fn link(tx: &mut Tx<'_>, run: &mut Run, parent: Key) -> Result<(), Abort> {
+    if let Some(mut parent) = tx.get::<Run>(parent).await? {
+        run.detail.continues = Some(parent.id);
+        parent.detail.dependents += 1.into();
+        tx.put(parent);
+    }
+    Ok(())
+}
+
+pub(crate) fn counted(receipt: Result<Receipt>) -> Result<Receipt> {
+    let result = match &receipt {
+        Ok(Receipt { is_new: true, .. }) => "new",
+        Ok(_) => "repeat",
+        Err(crate::Error::Store(_)) => "unavailable",
+        Err(_) => "refused",
+    };
+    metrics::counter!("loupe_runs_reports_total", "result" => result).increment(1);
+    receipt
+}

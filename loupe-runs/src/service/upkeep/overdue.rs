@@ -1,0 +1,92 @@
+//! The check of a service's health, which also tells of passes that nobody runs.
+//!
+//! A pass may run on another replica or from a cron, so the check looks in the store for work that is long past due.
+
+use futures_util::{StreamExt, TryStreamExt};
+use tokio::time::{Instant, timeout_at};
+
+use super::{Pass, Upkeep, health::ANSWER_WITHIN};
+use crate::{
+    Result, Runs,
+    record::{Command, Content, QueuedEvent, Run, Unfolded},
+    store::{Index, Scan, StoreError, Table},
+};
+
+/// How long work must have been due before its pass is named. Most passes run each minute or more often.
+const GRACE_SECONDS: i64 = 3600;
+/// The same for the sweep, which runs each hour.
+const SWEEP_GRACE_SECONDS: i64 = 86_400;
+
+/// The state of a service whose store answers.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[must_use = "it names the passes that nobody runs"]
+#[non_exhaustive]
+pub struct Health {
+    /// The passes whose work has waited for over an hour; for the sweep, over a day. As a rule the host has not spawned
+    /// its [passes](Runs::passes). After a long outage they are named until each has run again, so take no replica out
+    /// of service for this.
+    pub overdue_passes: Vec<Pass>,
+}
+
+impl Upkeep<'_> {
+    /// Succeeds if the store reads and writes now, and names the passes that are overdue. It answers within 3 seconds.
+    ///
+    /// ```
+    /// # use loupe_runs::{Pass, Project, Runs, report::StateReport, store::MemoryStore, value::*};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
+    /// # let (now, card) = (runs.now(), Subject::card(SubjectId::random(), 42.try_into()?));
+    /// let queued = StateReport::builder(BridgeId::named("build-1"), card, State::Queued, now).build()?;
+    /// runs.report_state(&project, RunKey::named("job-7"), &queued).await?;
+    ///
+    /// let a_month_on = runs.with_clock(now.plus_seconds(30 * 86_400));
+    /// assert_eq!(a_month_on.upkeep().check_health().await?.overdue_passes, [Pass::TimeOut]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// The store failed, or is slower than that.
+    pub async fn check_health(self) -> Result<Health> {
+        let deadline = Instant::now() + ANSWER_WITHIN;
+        self.runs.check_store().await?;
+        let too_slow = |_| StoreError::unavailable(format!("it gave no answer in {ANSWER_WITHIN:?}"));
+        let overdue_passes = timeout_at(deadline, self.runs.overdue_passes()).await.map_err(too_slow)??;
+        Ok(Health { overdue_passes })
+    }
+}
+
+impl Runs {
+    async fn overdue_passes(&self) -> Result<Vec<Pass>> {
+        let flags = self.flags().await?;
+        let long_ago = self.this_second().plus_seconds(-GRACE_SECONDS);
+        let sweep_cutoff = flags.retention_cutoff(self.this_second()).plus_seconds(-SWEEP_GRACE_SECONDS);
+
+        let mut overdue = Vec::new();
+        if self.first::<Unfolded>(Table::UNFOLDED.key()).await?.is_some_and(|note| note.at < long_ago) {
+            overdue.push(Pass::Fold);
+        }
+        if self.has_quiet_run(&flags, long_ago).await? {
+            overdue.push(Pass::TimeOut);
+        }
+        if self.first::<Command>(Index::COMMANDS_BY_EXPIRY).await?.is_some_and(|oldest| oldest.expires_at < long_ago) {
+            overdue.push(Pass::ExpireCommands);
+        }
+        if self.first::<Run>(Index::RUNS_BY_ID).await?.is_some_and(|oldest| oldest.received_at < sweep_cutoff) {
+            overdue.push(Pass::Sweep);
+        }
+        // An event that has failed was tried, so its pass runs.
+        let oldest_event = self.first::<QueuedEvent>(Index::EVENTS_BY_AGE).await?;
+        if oldest_event.is_some_and(|oldest| oldest.failures == 0 && oldest.raised_at < long_ago) {
+            overdue.push(Pass::DeliverEvents);
+        }
+        Ok(overdue)
+    }
+
+    /// A damaged record is the passes' to report, not each check's.
+    async fn first<T: Content>(&self, index: Index) -> Result<Option<T>, StoreError> {
+        let rows = self.walk::<T>(Scan::new(index, []).limited_to(1));
+        let mut sound =
+            rows.filter(|row| std::future::ready(!row.as_ref().is_err_and(|it| it.damaged_key().is_some())));
+        Ok(sound.try_next().await?.map(|stored| stored.record))
+    }
+}

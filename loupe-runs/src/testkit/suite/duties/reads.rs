@@ -1,0 +1,217 @@
+//! What `get`, `scan` and `snapshot` must answer.
+
+use uuid::Uuid;
+
+use super::{Bare, cells::*};
+use crate::{
+    record::{BridgeSample, Content, Flags, Hold, HostSample, Mark, Record, RunToolCall, ToolCall},
+    store::{Write::*, *},
+    testkit::{
+        Fixture,
+        suite::{Checked, Start, broken, duty, world::*},
+    },
+    value::*,
+};
+
+fn all_indexes() -> impl Iterator<Item = Index> {
+    Table::ALL.iter().flat_map(|table| table.indexes())
+}
+
+pub(in crate::testkit) async fn an_empty_store_answers_every_call(bare: Bare) -> Checked {
+    let store = &*bare.store;
+    duty!(store.get(&[]).await?.is_empty(), "`get` of no keys must answer with an empty list");
+    let found = store.get(&[key(1), Key::flags()]).await?;
+    duty!(found == [None, None], "`get` must answer `None` for each key that names nothing");
+    duty!(store.commit(ChangeSet::default()).await? == Commit::Applied, "`commit` must apply an empty change set");
+    write(store, [Delete(key(1))]).await?;
+    for index in all_indexes() {
+        for scan in [Scan::new(index, []), Scan::new(index, []).descending()] {
+            duty!(store.scan(&scan).await?.is_empty(), "`{}` must be empty in a new store", index.name());
+        }
+    }
+    Ok(())
+}
+
+pub(in crate::testkit) async fn every_kind_of_record_reads_back_whole_and_in_the_order_asked(bare: Bare) -> Checked {
+    let records: Vec<_> = specimens().await?.into_iter().map(|stored| stored.record).collect();
+    write(&*bare.store, records.iter().cloned().map(Put)).await?;
+
+    // Tables mixed, a key twice, and one that names nothing.
+    let asked: Vec<_> = records.iter().rev().chain(&records[..3]).map(Some).chain([None]).collect();
+    let keys: Vec<_> = asked.iter().map(|record| record.map_or(key(1), Record::key)).collect();
+    let found = bare.replica.get(&keys).await?;
+    duty!(found.len() == keys.len(), "`get` must answer once for each key: {} for {}", found.len(), keys.len());
+    for (found, expected) in found.into_iter().zip(asked) {
+        let found = found.map(|found| found.record);
+        let is_in_its_place = found.as_ref().map(Record::key) == expected.map(Record::key);
+        duty!(is_in_its_place, "`get` must answer in the order of its keys, also across tables and for a repeated key");
+        if let (Some(found), Some(expected)) = (found, expected) {
+            let table = found.table().name();
+            duty!(
+                found == *expected,
+                "a record must read back as it was written, floats too; one of `{table}` differs"
+            );
+        }
+    }
+
+    write(&*bare.replica, records.iter().map(|record| Delete(record.key()))).await?;
+    for index in all_indexes() {
+        let left = bare.store.scan(&Scan::new(index, [])).await?;
+        duty!(left.is_empty(), "a delete must take a record out of every index; one is left in `{}`", index.name());
+    }
+    Ok(())
+}
+
+pub(in crate::testkit) async fn every_index_is_scanned_by_prefix_position_and_direction(bare: Bare) -> Checked {
+    let all = specimens().await?;
+    write(&*bare.store, all.iter().map(|stored| Restore(stored.record.clone(), stored.sequence))).await?;
+    for index in all_indexes() {
+        check_scans(&*bare.replica, index, &all).await?;
+    }
+    Ok(())
+}
+
+pub(in crate::testkit) async fn values_sort_as_their_rust_types_do(bare: Bare) -> Checked {
+    let (project, run) = (ProjectId::from(Uuid::max()), RunId::from(Uuid::nil()));
+    let mut records = Vec::new();
+    // A collation for people would skip the signs, and a careless encoding would confuse a text with its prefix.
+    for name in ["a", "a-", "a-z", "a0", "a_", "aa", "b", "9"] {
+        records.push(pin(project, name, 1, at(0)));
+    }
+    for card in [0, 0x7f, 0x80, 0xff, 1 << 64, 1 << 127, u128::MAX] {
+        records.push(pin(project, "a", card, at(0)));
+    }
+    for millis in [i64::MIN, -1001, -1, 0, 1, 256, i64::MAX] {
+        let sample = HostSample::new(Timestamp::from_unix_millis(millis), Count::ZERO, Count::ZERO);
+        records.push(BridgeSample { account: Uuid::max().into(), bridge: Uuid::max().into(), sample }.into_record());
+    }
+    for seq in [1, 9, 10, 255, 256, 65_536, i32::MAX] {
+        let call = ToolCall::new(i64::from(seq).try_into()?, "Read".parse()?, at(0));
+        records.push(RunToolCall { project, run, call }.into_record());
+    }
+    write(&*bare.store, records.iter().rev().cloned().map(Put)).await?;
+
+    let keys: Vec<_> = records.iter().map(Record::key).collect();
+    let all: Vec<_> = bare.store.get(&keys).await?.into_iter().flatten().collect();
+    duty!(all.len() == keys.len(), "keys that differ in any value must name different records");
+    for index in [Table::PINS.key(), Table::SAMPLES.key(), Index::SAMPLES_BY_AGE, Table::TOOL_CALLS.key()] {
+        check_scans(&*bare.replica, index, &all).await?;
+    }
+    Ok(())
+}
+
+pub(in crate::testkit) async fn a_write_moves_a_record_within_into_and_out_of_an_index(bare: Bare) -> Checked {
+    let [first, second] = [1, 2].map(|id| AccountId::from(Uuid::from_u128(id)));
+    let hold = |card, held_by| {
+        let card = Uuid::from_u128(card).into();
+        Put(Hold { project: Uuid::max().into(), card, run: None, held_by, held_at: at(0) }.into_record())
+    };
+    for (writes, in_index) in [
+        ([hold(1, Some(first)), hold(2, None)], &[1][..]),
+        ([hold(1, Some(second)), hold(2, Some(first))], &[2, 1]),
+        ([hold(2, Some(first)), hold(1, Some(first))], &[1, 2]),
+        ([hold(1, None), hold(2, Some(second))], &[2]),
+    ] {
+        write(&*bare.store, writes).await?;
+        let found = bare.replica.scan(&Scan::new(Index::HOLDS_BY_HOLDER, [])).await?;
+        let cards = found.iter().map(|found| found.record.value(Column::SUBJECT));
+        duty!(
+            cards.eq(in_index.iter().map(|&card| Some(Uuid::from_u128(card).into()))),
+            "a put must remove the record's old position in each index, and add the new one where it has one"
+        );
+    }
+    Ok(())
+}
+
+pub(in crate::testkit) async fn a_snapshot_sees_no_later_commit_and_holds_none_up(bare: Bare) -> Checked {
+    let flags = Flags::default().into_record();
+    write(&*bare.replica, [Put(cell(1, 1)), Put(cell(2, 1))]).await?;
+    let before = [stored(&*bare.store, 1).await?, stored(&*bare.store, 2).await?];
+
+    // Nothing is read before the writes: a database may begin its snapshot only with the first read.
+    let snapshot = bare.store.snapshot().await?;
+    for store in bare.handles() {
+        write(&*store, [Put(cell(1, 2)), Delete(key(2)), Put(cell(3, 2)), Put(flags.clone())]).await?;
+    }
+    let found = snapshot.get(&[key(1), key(2), key(3), flags.key()]).await?;
+    let expected = [Some(before[0].clone()), Some(before[1].clone()), None, None];
+    duty!(found == expected, "a snapshot's `get` must see no commit that came after `snapshot` returned");
+    for index in [Table::PINS.key(), Index::PINS_BY_AGE] {
+        let found = snapshot.scan(&Scan::new(index, [])).await?;
+        duty!(found == before, "a snapshot's `scan` must see no commit that came after `snapshot` returned");
+    }
+    let later = read(&bare.store.snapshot().await?, 1).await?;
+    duty!(later.count == 2, "a snapshot must see every commit that was acknowledged before it was taken");
+    Ok(())
+}
+
+/// Every kind of record, of two accounts.
+pub(in crate::testkit) async fn specimens() -> Checked<Vec<Stored>> {
+    let source = <World as Start>::on(&Fixture::new(MemoryStore::new())).await?;
+    source.fill().await?;
+    let other = source.other_account();
+    other.clock.advance_seconds(-200 * DAY);
+    other.fill().await?;
+    write(&*source.store, [Put(Mark::Probe.into_record())]).await?;
+    source.delete_account(AccountId::random(), &[ProjectId::random()]).await?;
+    let mut all = source.contents().await?;
+    all.extend(source.store.get(&[Key::migration()]).await?.pop().flatten());
+    Ok(all)
+}
+
+/// Compares scans of `index`, for every length of prefix, with what a sorted list of `all` says.
+async fn check_scans(store: &dyn Store, index: Index, all: &[Stored]) -> Checked {
+    let mut rows: Vec<_> =
+        all.iter().filter_map(|row| Some((row.record.position(index, row.sequence)?, row))).collect();
+    rows.sort_by(|(left, _), (right, _)| left.cmp(right));
+    assert!(!rows.is_empty(), "the case has no record in {index:?}");
+
+    let (first, middle, last) = (&rows[0].0, &rows[rows.len() / 2].0, &rows[rows.len() - 1].0);
+    for length in 0..index.columns().len() {
+        // Under another record's prefix, a position is mostly one where no record is.
+        for (prefix, after, limit) in
+            [(first, None, 100), (last, None, 1), (middle, Some(middle), 2), (first, Some(last), 100)]
+        {
+            let (prefix, after) = (&prefix[..length], after.map(|after| &after[length..]));
+            let upwards = Scan::new(index, prefix).starting_after(after.map(<[_]>::to_vec)).limited_to(limit);
+            for scan in [upwards.clone(), upwards.descending()] {
+                let is_beyond = |rest: &[Value]| {
+                    after.is_none_or(|after| if scan.is_descending() { rest < after } else { rest > after })
+                };
+                let covered = rows.iter().filter(|(position, _)| position.strip_prefix(prefix).is_some_and(is_beyond));
+                let mut expected: Vec<_> = covered.map(|&(_, row)| row).collect();
+                if scan.is_descending() {
+                    expected.reverse();
+                }
+                expected.truncate(limit);
+                compare(&scan, &store.scan(&scan).await?, &expected)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Names the first row that is wrong.
+fn compare(scan: &Scan, found: &[Stored], expected: &[&Stored]) -> Checked {
+    let position = |row: Option<&Stored>| match row.and_then(|row| scan.position_of(row)) {
+        Some(position) => format!("{position:?}"),
+        None => "no record".to_owned(),
+    };
+    for place in 0..found.len().max(expected.len()) {
+        let (found, expected) = (found.get(place), expected.get(place).copied());
+        if found.map(|row| (&row.record, row.sequence)) != expected.map(|row| (&row.record, row.sequence)) {
+            return Err(broken(format!(
+                "`scan` must give the records under its prefix and beyond its position, in the order of `Value`, up to \
+                 its limit\n  {} `{}`, prefix {:?}, after {:?}, limit {}\n  row {place} is {}\n  and should be {}",
+                if scan.is_descending() { "down" } else { "up" },
+                scan.index().name(),
+                scan.prefix(),
+                scan.after(),
+                scan.limit(),
+                position(found),
+                position(expected),
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,253 @@
+//! The typed API as a host meets it: it never loses or doubles a cost and answers `Ok`.
+
+#![allow(clippy::unwrap_used, reason = "the helpers are test code too")]
+
+use std::{convert::Infallible, future::ready, sync::Arc, time::Duration};
+
+use loupe_runs::{
+    Error, Pass, Project, Runs,
+    answer::{ListedRun, RunDetail},
+    insight::{GroupBy, Spend, SpendQuery},
+    query::{PageRequest, RunFilter},
+    record::{Budget, Event, EventType, ModelUsage, TokenCounts, Usage, UsageSource},
+    report::{ProgressReport, StateReport, StateReportBuilder},
+    store::{MemoryStore, Store, StoreErrorKind},
+    value::*,
+};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+const DAY: i64 = 86_400;
+
+fn noon() -> Timestamp {
+    "2026-09-13T12:00:00Z".parse().unwrap()
+}
+
+fn project() -> Project {
+    Project::new(ProjectId::named("website"), AccountId::named("owner"), "Website")
+}
+
+fn service() -> Runs {
+    Runs::new(MemoryStore::new()).with_clock(noon())
+}
+
+fn report(state: State) -> StateReportBuilder {
+    let card = Subject::card(SubjectId::named("card-42"), 42.try_into().unwrap());
+    StateReport::builder(BridgeId::named("build-1"), card, state, noon())
+}
+
+fn running() -> StateReportBuilder {
+    report(State::Running).session(SessionId::named("one")).started_at(noon())
+}
+
+fn succeeded(dollars: f64) -> StateReportBuilder {
+    report(State::Succeeded)
+        .ended_at(noon())
+        .exit_code(ExitCode::SUCCESS)
+        .output(Output::default())
+        .usage(usage(dollars))
+}
+
+fn usage(dollars: f64) -> Usage {
+    let spent = ModelUsage::new(TokenCounts::new(10, 20), Some(MicroUsd::from_dollars(dollars).unwrap()));
+    Usage::new(UsageSource::Reported).with_model("opus", spent).unwrap()
+}
+
+fn labels(pairs: Value) -> Labels {
+    serde_json::from_value(pairs).unwrap()
+}
+
+async fn send(runs: &Runs, key: &str, report: StateReportBuilder) -> RunId {
+    runs.report_state(&project(), RunKey::named(key), &report.build().unwrap()).await.unwrap().id
+}
+
+async fn dollars(runs: &Runs, query: SpendQuery) -> f64 {
+    runs.spend(&project(), &query).await.unwrap().total.cost.to_dollars()
+}
+
+async fn events(runs: &Runs) -> Vec<Event> {
+    let taken = std::sync::Mutex::new(Vec::new());
+    let take = |event| {
+        taken.lock().unwrap().push(event);
+        ready(Ok::<_, Infallible>(()))
+    };
+    runs.deliver_events(take).await.unwrap();
+    taken.into_inner().unwrap()
+}
+
+#[track_caller]
+fn assert_refused<T: DeserializeOwned + std::fmt::Debug>(json: Value, words: &str) {
+    let refusal = serde_json::from_value::<T>(json).unwrap_err().to_string();
+    assert!(refusal.contains(words), "{refusal}");
+}
+
+#[track_caller]
+fn assert_reads_back<T: Serialize + DeserializeOwned>(value: &T) {
+    assert_eq!(json!(serde_json::from_value::<T>(json!(value)).unwrap()), json!(value));
+}
+
+#[test]
+fn serde_keeps_the_rules_of_each_constructor() {
+    let spent = json!({ "inputTokens": 1, "outputTokens": 1, "cacheReadTokens": 0, "cacheWriteTokens": 0 });
+    let of_models = |count| {
+        let models: Value = (0..count).map(|nth| (format!("model-{nth}"), spent.clone())).collect();
+        json!({ "source": "reported", "models": models })
+    };
+    assert_eq!(serde_json::from_value::<Usage>(of_models(20)).unwrap().models().len(), 20);
+    assert_refused::<Usage>(of_models(21), "20");
+
+    let of_keys = |count| (0..count).map(|nth| (format!("key-{nth}"), "value")).collect::<Value>();
+    assert_eq!(labels(of_keys(16)).iter().count(), 16);
+    assert_refused::<Labels>(of_keys(17), "16");
+
+    assert_refused::<Subject>(json!({ "subjectType": "card", "subjectId": SubjectId::random() }), "card");
+    assert_refused::<Budget>(json!({ "limitUsd": 0, "period": "day" }), "limitUsd");
+    assert_refused::<ExperimentName>(json!("Not A Name"), "must");
+}
+
+#[test]
+fn a_builder_refuses_a_usage_that_would_be_lost_and_says_where_it_goes() {
+    for (builder, words) in [
+        (running().usage(usage(1.0)), "as progress"),
+        (report(State::Dropped).usage(usage(1.0)), "with an outcome"),
+        (succeeded(1.0).command_run(), "a command run has none"),
+    ] {
+        let refusal = builder.build().unwrap_err().to_string();
+        assert!(refusal.contains("usage") && refusal.contains(words), "{refusal}");
+    }
+}
+
+#[test]
+fn a_builder_refuses_labels_that_would_be_lost() {
+    let ten = |prefix: &str| labels((0..10).map(|nth| (format!("{prefix}{nth}"), "value")).collect());
+    assert!(running().labels(&ten("a")).labels(&ten("b")).build().unwrap_err().to_string().contains("labels"));
+}
+
+#[test]
+fn a_json_body_may_have_a_usage_that_its_state_ignores() {
+    let mut body = json!(running().build().unwrap());
+    body["usage"] = json!(usage(1.0));
+    assert_eq!(StateReport::from_json(body.to_string().as_bytes()).unwrap().usage(), None);
+}
+
+#[tokio::test]
+async fn a_usage_for_a_run_that_began_as_a_command_is_refused() {
+    let runs = service();
+    send(&runs, "job", report(State::Queued).command_run()).await;
+    let outcome = runs.report_state(&project(), RunKey::named("job"), &succeeded(1.0).build().unwrap()).await;
+    assert!(matches!(outcome, Err(Error::Refused(_))), "{outcome:?}");
+
+    let mut progress = ProgressReport::new(BridgeId::named("build-1"), Count::ZERO);
+    progress.usage = Some(usage(1.0));
+    let answer = runs.report_progress(&project(), RunKey::named("job"), &progress).await;
+    assert!(matches!(answer, Err(Error::Refused(_))), "{answer:?}");
+}
+
+#[test]
+fn a_model_that_is_named_twice_adds_up() {
+    let again = ModelUsage::new(TokenCounts::new(1, 2), MicroUsd::from_dollars(0.5).ok());
+    let both = usage(1.0).with_model("opus", again).unwrap();
+    assert_eq!((both.cost().unwrap().to_dollars(), both.tokens().output.get()), (1.5, 22));
+}
+
+#[tokio::test]
+async fn a_message_that_is_delivered_twice_is_one_run_and_one_cost() {
+    let runs = service();
+    let ids = [send(&runs, "job", succeeded(2.0)).await, send(&runs, "job", succeeded(2.0)).await];
+    assert_eq!(runs.run(&project(), RunKey::named("job")).await.unwrap().id, ids[0]);
+    assert_eq!((ids[0], dollars(&runs, SpendQuery::default()).await), (ids[1], 2.0));
+}
+
+#[tokio::test]
+async fn types_of_event_add_up_and_hold_for_an_earlier_clone() {
+    let runs = service();
+    let earlier_clone = runs.clone();
+    let runs = runs.with_events([EventType::FixOpened]).with_events([EventType::RunClosed]);
+    send(&earlier_clone, "job", succeeded(1.0).work_kind("fix".parse().unwrap())).await;
+    let types: Vec<_> = events(&runs).await.iter().map(|event| json!(event)["type"].take()).collect();
+    assert_eq!(types, ["worker_run.fix_opened", "worker_run.closed"]);
+}
+
+#[tokio::test]
+async fn the_filters_of_a_sum_add_up() {
+    let runs = service();
+    for (key, cost, repo, user) in [("a", 1.0, "shop", "ci"), ("b", 2.0, "shop", "cron"), ("c", 4.0, "blog", "ci")] {
+        send(&runs, key, succeeded(cost).labels(&labels(json!({ "repo": repo, "user": user })))).await;
+    }
+    let with = |key: &str, value: &str| RunFilter::new().label(key.parse().unwrap(), value.parse().unwrap());
+    let both = SpendQuery::default().matching(with("repo", "shop")).matching(with("user", "ci"));
+    assert_eq!(dollars(&runs, both).await, 1.0);
+    assert_eq!(
+        dollars(&runs, SpendQuery::default().since(noon().plus_seconds(1)).matching(with("user", "ci"))).await,
+        0.0
+    );
+}
+
+#[tokio::test]
+async fn a_write_to_a_snapshot_is_an_error_of_its_own() {
+    let store = Arc::new(MemoryStore::new());
+    let frozen = Runs::new(store.snapshot().await.unwrap());
+    let written = frozen.report_state(&project(), RunKey::random(), &running().build().unwrap()).await;
+    assert!(matches!(written, Err(Error::Store(error)) if error.kind() == StoreErrorKind::ReadOnly));
+}
+
+#[tokio::test]
+async fn health_names_each_overdue_pass_until_it_has_run() {
+    let runs = service().with_events([EventType::RunClosed]);
+    send(&runs, "ended", succeeded(1.0)).await;
+    runs.fold().await.unwrap();
+    send(&runs, "ended later", succeeded(1.0)).await;
+    send(&runs, "dead", running()).await;
+    let overdue = async |runs: &Runs| runs.upkeep().check_health().await.unwrap().overdue_passes;
+    assert_eq!(overdue(&runs).await, []);
+
+    let runs = runs.with_clock(noon().plus_seconds(200 * DAY));
+    assert_eq!(overdue(&runs).await, [Pass::Fold, Pass::TimeOut, Pass::Sweep, Pass::DeliverEvents]);
+    runs.time_out_runs().await.unwrap();
+    runs.purge_expired(drop).await.unwrap();
+    runs.fold().await.unwrap();
+    events(&runs).await;
+    assert_eq!(overdue(&runs).await, []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_passes_deliver_events_and_alerts() {
+    let runs = service().with_events([EventType::RunClosed]);
+    let (events, mut delivered_events) = tokio::sync::mpsc::unbounded_channel();
+    let (alerts, mut delivered_alerts) = tokio::sync::mpsc::unbounded_channel();
+    let passes = runs
+        .passes()
+        .deliver_events(move |event| ready(events.send(event)))
+        .deliver_alerts("on-call", move |batch| ready(alerts.send(batch)));
+    tokio::spawn(passes.run());
+
+    let failed = report(State::Failed).ended_at(noon()).exit_code(1.try_into().unwrap()).output(Output::default());
+    let id = send(&runs, "job", failed).await;
+    tokio::time::sleep(Duration::from_secs(30)).await;
+    assert_eq!(json!(delivered_events.try_recv().unwrap())["runId"], json!(id));
+    assert_eq!(delivered_alerts.try_recv().unwrap().len(), 1);
+    assert!(delivered_events.is_empty() && delivered_alerts.is_empty());
+}
+
+#[tokio::test]
+async fn what_serde_writes_is_the_wire_form_and_reads_back() {
+    let runs = service().with_events([EventType::RunClosed]);
+    let sent = succeeded(1.5).labels(&labels(json!({ "repo": "shop" }))).title("Fix it".parse().unwrap());
+    let body = json!(sent.clone().build().unwrap()).to_string();
+    assert_eq!(json!(StateReport::from_json(body.as_bytes()).unwrap()).to_string(), body);
+    let id = send(&runs, "job", sent).await;
+
+    let opus =
+        json!({ "inputTokens": 10, "outputTokens": 20, "cacheReadTokens": 0, "cacheWriteTokens": 0, "costUsd": 1.5 });
+    assert_eq!(json!(usage(1.5)), json!({ "source": "reported", "models": { "opus": opus } }));
+    let event = events(&runs).await.remove(0);
+    assert_eq!((&json!(event)["type"], &json!(event)["runId"]), (&json!("worker_run.closed"), &json!(id)));
+    assert_eq!(serde_json::from_value::<Event>(json!(event)).unwrap(), event);
+
+    let page = runs.list(&project(), &RunFilter::new(), PageRequest::default()).await.unwrap();
+    assert_eq!(json!(runs.run(&project(), id).await.unwrap()), json!(page.items[0]));
+    assert_reads_back::<ListedRun>(&page.items[0]);
+    assert_reads_back::<RunDetail>(&runs.run_detail(&project(), id).await.unwrap());
+    let query = SpendQuery::new(GroupBy::Model).then_by(GroupBy::Day).unwrap();
+    assert_reads_back::<Spend>(&runs.spend(&project(), &query).await.unwrap());
+}
