@@ -4,7 +4,7 @@ use std::{fs, hint::black_box, sync::LazyLock};
 
 use loupe_runs::value::Timestamp;
 use loupe_runs_bridge::{
-    agents::{self, Archive, Files, Launch, Session, Tokens},
+    agents::{self, Agent, Charge, Launch, Session, SessionReader, Tokens, Watch},
     fuzzing,
     prices::Prices,
 };
@@ -23,26 +23,34 @@ pub fn agent_lines(lines: &[u8]) {
     }
     let mut launch = Launch::new(Timestamp::from_unix_seconds(0));
     launch.variables = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"].map(|name| (name, FOLDER.path())).into_iter().collect();
-    for mut agent in agents::known() {
-        agent.begin(&launch);
+    let prices = Prices::default();
+    for agent in agents::known().into_iter().map(std::sync::Arc::<dyn Agent>::from) {
+        let mut watch = Watch::new(agent.clone(), launch.clone(), prices.clone());
         for line in String::from_utf8_lossy(lines).lines() {
-            agent.read_printed(line, launch.started_at);
+            watch.read_printed(line, launch.started_at);
         }
-        agent.read_stored(&[Session { id: SESSION.into(), home: FOLDER.path().into() }], &mut Files::default());
-        let transcript = agent.transcript();
-        black_box(transcript.spend.map(|spend| Prices::default().usage(&spend)));
+        watch.read_stored(&[Session { id: SESSION.into(), home: FOLDER.path().into(), file: None }], true);
+        let transcript = watch.transcript();
+        black_box(transcript.spend.map(|spend| prices.usage(&spend)));
         black_box(transcript.calls.by_start().into_iter().map(|call| call.signatures()).collect::<Vec<_>>());
-        for turn in agent.history().unwrap().turns(&files, &mut Archive::default()) {
-            black_box(Prices::default().usage(&turn.spend));
+
+        let mut session = SessionReader::new(agent, FOLDER.path(), SESSION);
+        for file in &files {
+            session.add_file(file);
+        }
+        session.read_to_the_end();
+        for turn in session.history(&prices, true).turns {
+            black_box(prices.usage(&turn.spend));
         }
     }
 }
 
 /// A file that is accepted gives no price below 0.
 pub fn prices(file: &[u8]) {
-    let request = Tokens { input: 300_000, output: 1, cache_read: 1, cache_write: 1, cache_write_1h: 1 };
-    if let Some(dollars) = Prices::with_overrides(file).ok().and_then(|prices| prices.of_request("m", request)) {
-        assert!(dollars >= 0.0);
+    let tokens = Tokens { input: 300_000, output: 1, cache_read: 1, cache_write: 1, cache_write_1h: 1 };
+    let charge = Charge { model: "m".to_owned(), tokens, ..Charge::default() };
+    if let Some(price) = Prices::with_overrides(file).ok().and_then(|prices| prices.list_price(&charge)) {
+        assert!(price.dollars >= 0.0);
     }
 }
 

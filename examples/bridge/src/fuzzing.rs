@@ -25,7 +25,7 @@ pub fn continue_journal(state: &Path, journal: &[u8]) -> std::io::Result<[usize;
         if let Claim::Taken(mut journal) = spool.claim(key)? {
             *waiting = journal.waiting();
             std::hint::black_box((journal.open_will(), journal.next().map(|report| report.state())));
-            journal.post(&Destination::default(), crate::client::Route::State, "new".into());
+            journal.post(&Destination::default(), crate::client::Route::State, &"new");
         }
     }
     Ok(waiting)

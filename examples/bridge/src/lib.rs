@@ -19,7 +19,6 @@
 #![cfg(unix)]
 #![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
 
-pub mod agents;
 mod cli;
 pub mod client;
 #[cfg(fuzzing)]
@@ -29,7 +28,6 @@ mod import;
 mod job;
 mod ledger;
 mod notice;
-pub mod prices;
 mod repository;
 mod secrets;
 mod setting;
@@ -37,6 +35,7 @@ mod state;
 mod table;
 
 pub use cli::main;
+pub use loupe_runs_agents::{self as agents, prices};
 
 fn now() -> loupe_runs::value::Timestamp {
     std::time::SystemTime::now().into()

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, CallTally, Estimates, Harness, Identity, Timing, ToolTallies, Usage, Work, is_default};
+use super::{
+    Assignment, CallTally, Estimates, Harness, Identity, Reading, Timing, ToolTallies, Usage, Work, is_default,
+};
 use crate::value::{
     AccountId, BridgeId, Count, Labels, MicroUsd, ProjectId, RunId, RunKind, SessionId, Slug, State, Subject, Timestamp,
 };
@@ -75,6 +77,12 @@ pub struct Facts {
     pub(crate) host: Option<HostLoad>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) concurrent_runs: Option<Count>,
+    /// Of an imported run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) reading: Reading,
+    /// It was imported, and turned out to be no run. It is in no answer, and stays so that it is not imported again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_withdrawn: bool,
 }
 
 impl Facts {
@@ -91,7 +99,7 @@ impl Facts {
     /// When the run counts as spend: once it is closed or has usage, at its end, else at the progress that its usage
     /// is from, else at its arrival.
     pub fn spent_at(&self) -> Option<Timestamp> {
-        if self.state.is_open() && self.usage.is_none() {
+        if self.is_withdrawn || (self.state.is_open() && self.usage.is_none()) {
             return None;
         }
         Some(self.ended_at.or(self.progress_at).unwrap_or(self.received_at))

@@ -52,6 +52,8 @@ impl Run {
             tools: ToolTallies::new(),
             host: None,
             concurrent_runs: None,
+            reading: Default::default(),
+            is_withdrawn: false,
         };
         Self { facts, detail: Detail::default() }
     }

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::{StateReport, state_body};
 use crate::{
     body::{self, Node, ReportError, Violations},
-    record::{Usage, UsageSource},
+    record::{Extent, Facts, Reading, Usage, UsageSource},
     value::{BridgeId, Count, RunKey, Timestamp},
 };
 
@@ -19,6 +19,12 @@ pub struct ImportBatch {
     #[serde(serialize_with = "those_that_were_read")]
     #[schemars(with = "Vec<ImportedRun>", length(max = 500))]
     pub(crate) runs: Vec<Result<ImportedRun, Violations>>,
+    /// The keys under which a run may have been imported that was none, such as a copy of another.
+    #[schemars(default, length(max = 500))]
+    pub(crate) withdrawn: Vec<RunKey>,
+    /// The version of the reader that withdraws them. It withdraws no run of a higher one.
+    #[schemars(default)]
+    pub(crate) reader: u32,
 }
 
 impl ImportBatch {
@@ -27,7 +33,13 @@ impl ImportBatch {
 
     /// These runs, which arrive in this order.
     pub fn new(runs: impl IntoIterator<Item = ImportedRun>) -> Self {
-        Self { runs: runs.into_iter().map(Ok).collect() }
+        Self { runs: runs.into_iter().map(Ok).collect(), withdrawn: Vec::new(), reader: 0 }
+    }
+
+    /// Also takes back the runs that the version `reader`, or a lower one, has imported under these keys.
+    #[must_use]
+    pub fn withdrawing(self, reader: u32, keys: impl IntoIterator<Item = RunKey>) -> Self {
+        Self { withdrawn: keys.into_iter().collect(), reader, ..self }
     }
 
     /// Reads the body of `POST /api/projects/{handle}/imports`.
@@ -38,9 +50,17 @@ impl ImportBatch {
         body::read(body, |batch| {
             let runs = batch.required_field("runs")?;
             let runs = runs.items(0..=Self::MAX)?.map(|run| run.on_its_own(ImportedRun::read)).collect();
-            Some(Self { runs })
+            let withdrawn = match batch.field("withdrawn") {
+                Some(keys) => keys.list(0..=Self::MAX)?,
+                None => Vec::new(),
+            };
+            Some(Self { runs, withdrawn, reader: reader_of(batch) })
         })
     }
+}
+
+fn reader_of(node: &Node<'_>) -> u32 {
+    node.optional::<Count>("reader").map_or(0, |version| version.get().try_into().unwrap_or(u32::MAX))
 }
 
 fn those_that_were_read<S: Serializer>(
@@ -66,6 +86,8 @@ pub struct ImportedRun {
     pub(crate) key: RunKey,
     #[serde(flatten)]
     pub(crate) report: StateReport,
+    #[serde(flatten)]
+    pub(crate) reading: Reading,
 }
 
 impl ImportedRun {
@@ -81,15 +103,27 @@ impl ImportedRun {
         if report.ending.is_none() {
             violations.add("state", Self::STATE_RULE);
         }
-        violations.or(Some(Self { key, report: StateReport { bridge: Self::BRIDGE, ..report } }))
+        violations.or(Some(Self {
+            key,
+            report: StateReport { bridge: Self::BRIDGE, ..report },
+            reading: Reading::default(),
+        }))
+    }
+
+    /// Says how it was read, so that it can correct an earlier import.
+    #[must_use]
+    pub fn read_as(self, reading: Reading) -> Self {
+        Self { reading, ..self }
     }
 
     const STATE_RULE: &str = "must be an outcome or stopped";
 
     fn read(run: &Node<'_>) -> Option<Self> {
         let (key, draft) = (run.required("runId"), state_body::draft(run, || Some(Self::BRIDGE)));
+        let reading = Reading::new(reader_of(run), run.optional("extent").unwrap_or(Extent::Part));
         let report = run.between_fields(|rules| draft.finish(rules))?;
-        Self::new(key?, report).ok().or_else(|| run.refuse_field("state", Self::STATE_RULE))
+        let imported = Self::new(key?, report).ok().or_else(|| run.refuse_field("state", Self::STATE_RULE))?;
+        Some(imported.read_as(reading))
     }
 
     /// Its key.
@@ -104,14 +138,14 @@ impl ImportedRun {
 
     /// How much of the run this report knows.
     pub fn completeness(&self) -> Completeness {
-        Completeness::of(self.usage(), self.report.ending.as_ref().map(|ending| ending.at))
+        Completeness::new(self.usage(), self.report.ending.as_ref().map(|ending| ending.at), self.reading)
     }
 }
 
-/// Of two imports of one run, the greater holds: the one with more tokens, then with reported counts, then with a cost,
-/// then with the later end. So the order in which they arrive does not matter.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// How much an import knows of its run, which decides between two imports of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Completeness {
+    reading: Reading,
     tokens: Option<Count>,
     is_reported: bool,
     has_cost: bool,
@@ -119,13 +153,49 @@ pub struct Completeness {
 }
 
 impl Completeness {
-    pub(crate) fn of(usage: Option<&Usage>, ended_at: Option<Timestamp>) -> Self {
+    fn new(usage: Option<&Usage>, ended_at: Option<Timestamp>, reading: Reading) -> Self {
         Self {
+            reading,
             tokens: usage.map(Usage::tokens).map(|it| it.input + it.output + it.cache_read + it.cache_write),
             is_reported: usage.is_some_and(|usage| usage.source() == UsageSource::Reported),
             has_cost: usage.is_some_and(|usage| usage.cost().is_some()),
             ended_at,
         }
+    }
+
+    pub(crate) fn of(facts: &Facts) -> Self {
+        Self::new(facts.usage.as_ref(), facts.ended_at, facts.reading)
+    }
+
+    /// Whether this import takes the place of the one that is `held`.
+    ///
+    /// - A higher reader's word on the same lines holds, also where it is a lower count or an earlier time. It has the
+    ///   same lines where it has found as many tokens, or the whole run with counts that are as exact.
+    /// - Otherwise the fuller holds: that with more tokens, then no copy, then with reported counts, then with a cost,
+    ///   then with the later end. So the order in which they arrive does not matter.
+    /// - Of two whole ones that are as full, the later holds, which may have a better price.
+    pub fn replaces(&self, held: &Self) -> bool {
+        if self.corrects(held) {
+            return true;
+        }
+        if held.corrects(self) {
+            return false;
+        }
+        self.fullness() > held.fullness()
+            || (self.fullness() == held.fullness() && self.reading.extent == Extent::Whole)
+    }
+
+    fn corrects(&self, other: &Self) -> bool {
+        let has_the_same_lines = match self.reading.extent {
+            Extent::Copy => false,
+            Extent::Part => self.tokens == other.tokens,
+            Extent::Whole => self.tokens >= other.tokens || self.is_reported || !other.is_reported,
+        };
+        self.reading.reader > other.reading.reader && has_the_same_lines
+    }
+
+    fn fullness(&self) -> impl Ord {
+        (self.tokens, self.reading.extent != Extent::Copy, self.is_reported, self.has_cost, self.ended_at)
     }
 }
 

@@ -98,13 +98,13 @@ impl Findings {
     fn look_for_sessions(&mut self, agents: Agents) {
         let variables: Variables = env::vars_os().collect();
         for agent in agents() {
-            let Some(home) = agent.history().and_then(|history| history.home(&variables)) else { continue };
+            let Some(home) = agent.spec().homes_in(&variables).into_iter().next() else { continue };
             let finding = match fs::read_dir(&home) {
                 Ok(_) => Ok(format!("its sessions are in {}", home.display())),
                 Err(_) if !home.exists() => Ok(format!("it has not run here: there is no {}", home.display())),
                 Err(cause) => Err(format!("runs have no usage, since {} cannot be read: {cause}", home.display())),
             };
-            self.note(agent.harness(), finding);
+            self.note(agent.spec().harness, finding);
         }
     }
 }

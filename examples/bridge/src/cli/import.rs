@@ -13,7 +13,7 @@ use tokio::{
 
 use super::{Agents, connection, run::prices};
 use crate::{
-    agents::{Agent, Variables},
+    agents::{Agent, READER_VERSION, Variables},
     client::{courier::Courier, spool::Spool},
     import::{Import, Memory, Scope, Source, Tally},
     job::{Exit, orphans},
@@ -67,10 +67,10 @@ pub(super) struct Options {
 }
 
 pub(super) async fn import(options: Options, connection: connection::Options, agents: Agents) -> anyhow::Result<Exit> {
-    let (setting, agents) = (connection.setting(Vec::new(), prices(options.prices.as_deref()), agents), agents());
+    let (setting, agents) = (connection.setting(Vec::new(), prices(options.prices.as_deref())?, agents), agents());
     let midnight = options.since.map(|day| day.to_zoned_datetime(TimeZone::system())).transpose()?;
     let scope = Scope {
-        sources: options.sources(&agents)?,
+        sources: options.sources(agents)?,
         since: midnight.map_or(Timestamp::MIN, |it| Timestamp::from_unix_seconds(it.timestamp().as_second())),
         has_titles: options.titles,
         follows: options.follow,
@@ -109,26 +109,33 @@ pub(super) async fn import(options: Options, connection: connection::Options, ag
 }
 
 impl Options {
-    fn sources<'a>(&self, agents: &'a [Box<dyn Agent>]) -> anyhow::Result<Vec<Source<'a>>> {
+    fn sources(&self, agents: Vec<Box<dyn Agent>>) -> anyhow::Result<Vec<Source>> {
         let given = [("claude-code", &self.claude), ("codex", &self.codex)];
         let given: Vec<_> = given.into_iter().filter_map(|(harness, home)| Some((harness, home.as_ref()?))).collect();
-        let (variables, mut sources) = (env::vars_os().collect::<Variables>(), Vec::new());
-        for (harness, history) in agents.iter().filter_map(|agent| Some((agent.harness(), agent.history()?))) {
-            let home = match given.iter().find(|(of, _)| *of == harness) {
-                None if given.is_empty() => history.home(&variables),
-                None => None,
-                Some((_, home)) => (home.canonicalize())
-                    .inspect_err(|cause| notice::warn(format_args!("cannot read {}: {cause}", home.display())))
-                    .ok(),
-            };
-            sources.extend(home.map(|home| Source { harness, history, home }));
+        let variables: Variables = env::vars_os().collect();
+        let mut sources = Vec::new();
+        for agent in agents.into_iter().map(std::sync::Arc::<dyn Agent>::from) {
+            let mut homes = Vec::new();
+            match given.iter().find(|(harness, _)| *harness == agent.spec().harness) {
+                None if given.is_empty() => {
+                    let usual = agent.spec().homes_in(&variables).into_iter().enumerate();
+                    // The homes of earlier releases are seldom there.
+                    homes.extend(usual.filter(|(nth, home)| *nth == 0 || home.exists()).map(|(_, home)| home));
+                }
+                None => {}
+                Some((_, home)) => match home.canonicalize() {
+                    Ok(home) => homes.push(home),
+                    Err(cause) => notice::warn(format_args!("cannot read {}: {cause}", home.display())),
+                },
+            }
+            sources.extend(homes.into_iter().map(|home| Source { agent: agent.clone(), home }));
         }
         Some(sources).filter(|sources| !sources.is_empty()).context("there is no folder to import from")
     }
 }
 
 /// Checks the login, and returns what earlier imports of the same kind have sent there.
-async fn connect(courier: &Courier, setting: &Setting, scope: &Scope<'_>) -> anyhow::Result<Memory> {
+async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow::Result<Memory> {
     let project = courier.project_id().await?;
     courier.look_for_pages().await;
     // The reports of wrapped runs say which turns are recorded already.
@@ -144,7 +151,10 @@ async fn connect(courier: &Courier, setting: &Setting, scope: &Scope<'_>) -> any
     let homes: Vec<_> = scope.sources.iter().map(|source| &source.home).collect();
     let (address, since) = (courier.client.address(), scope.since.unix_seconds());
     let (has_titles, prices) = (scope.has_titles, setting.prices.edition());
-    Ok(Memory::load(&setting.state, &format!("{address} {project} {homes:?} {since} {has_titles} {prices}")))
+    Ok(Memory::load(
+        &setting.state,
+        &format!("{address} {project} {homes:?} {since} {has_titles} {prices} {READER_VERSION}"),
+    ))
 }
 
 /// Takes at most a twentieth of a core.
@@ -158,7 +168,7 @@ async fn follow(import: &mut Import<'_>) -> anyhow::Error {
     }
 }
 
-fn say_results(tally: &Tally, scope: &Scope<'_>, courier: Option<&Courier>) {
+fn say_results(tally: &Tally, scope: &Scope, courier: Option<&Courier>) {
     let result = |name: &str| tally.results.get(name).copied().unwrap_or(0);
     let parts = [
         (result("created"), "run", "new"),

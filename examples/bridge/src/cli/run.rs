@@ -101,9 +101,9 @@ pub(super) async fn run(options: Options, connection: connection::Options, agent
     if options.quiet {
         notice::be_quiet();
     }
-    let Invocation { variables, words } = Invocation::of(&command);
+    let Invocation { variables, words, .. } = Invocation::of(&command);
     let job = Job {
-        agent: agent(options.agent.as_deref(), &words[0], agents())?,
+        agent: agent(options.agent.as_deref(), &words[0], agents())?.map(Into::into),
         naming: Naming {
             card,
             card_id,
@@ -126,26 +126,33 @@ pub(super) async fn run(options: Options, connection: connection::Options, agent
             "--max-cost cannot hold, since the command is no known agent: for a script that starts one, give --agent",
         );
     }
-    job::run(job, &connection.setting(variables, prices(options.prices.as_deref()), agents)).await
+    // A job runs whatever the file holds.
+    let prices = prices(options.prices.as_deref()).unwrap_or_else(|why| {
+        notice::warn(format_args!("{why:#}"));
+        Prices::default()
+    });
+    job::run(job, &connection.setting(variables, prices, agents)).await
 }
 
-/// The built-in prices with those of `file`. A bad file costs a warning.
-pub(super) fn prices(file: Option<&Path>) -> Prices {
-    let Some(file) = file else { return Prices::default() };
+/// The built-in prices with those of `file`.
+pub(super) fn prices(file: Option<&Path>) -> anyhow::Result<Prices> {
+    let Some(file) = file else { return Ok(Prices::default()) };
     let read = || anyhow::Ok(Prices::with_overrides(&fs::read(file)?)?);
-    read()
-        .map_err(|why| notice::warn(format_args!("the prices in {} are not used: {why}", file.display())))
-        .unwrap_or_default()
+    let prices = read().with_context(|| format!("the prices in {} are not used", file.display()))?;
+    for warning in prices.warnings() {
+        notice::warn(format_args!("in {}, {warning}", file.display()));
+    }
+    Ok(prices)
 }
 
 fn agent(named: Option<&str>, program: &str, known: Vec<Box<dyn Agent>>) -> anyhow::Result<Option<Box<dyn Agent>>> {
-    let names: Vec<_> = known.iter().map(|agent| agent.harness()).collect();
+    let names: Vec<_> = known.iter().map(|agent| agent.spec().harness).collect();
     let mut known = known.into_iter();
     match named {
-        None => Ok(known.find(|agent| agent.programs().contains(&program))),
+        None => Ok(known.find(|agent| agent.spec().programs.contains(&program))),
         Some("none") => Ok(None),
         Some(name) => {
-            let found = known.find(|agent| agent.harness() == name || agent.programs().contains(&name));
+            let found = known.find(|agent| agent.spec().harness == name || agent.spec().programs.contains(&name));
             found.map(Some).with_context(|| format!("--agent must be {} or none", names.join(", ")))
         }
     }

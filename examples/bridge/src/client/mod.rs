@@ -25,8 +25,8 @@ pub use address::{Address, InvalidAddress};
 pub use failure::Failure;
 use loupe_runs::{
     answer::{
-        AdmissionAnswer, CallsReceipt, CommandReceipt, HeartbeatAnswer, HoldList, ImportAnswer, Imported,
-        OutputReceipt, ProgressAnswer, ProjectName, Receipt, RunDetail,
+        AdmissionAnswer, CallsReceipt, CommandReceipt, HeartbeatAnswer, HoldList, OutputReceipt, ProgressAnswer,
+        ProjectName, Receipt, RunDetail,
     },
     report::{
         AdmissionRequest, CommandAnswer, Heartbeat, ImportBatch, OutputReport, ProgressReport, StateReport,
@@ -60,6 +60,15 @@ pub enum SetupError {
     /// HTTPS cannot be used.
     #[error("cannot set up HTTPS: {0}")]
     Https(String),
+}
+
+/// All that an import needs of an [`Imported`](loupe_runs::answer::Imported). It also reads a result that is newer than
+/// this crate.
+#[derive(Debug, Deserialize)]
+pub(crate) struct ImportResult {
+    pub(crate) result: String,
+    #[serde(default)]
+    pub(crate) violations: loupe_runs::report::Violations,
 }
 
 /// Where a report goes that must not be lost.
@@ -153,8 +162,12 @@ impl Client {
     }
 
     /// Imports up to 500 closed runs, and returns an answer for each.
-    pub(crate) async fn import(&self, project: &str, batch: &ImportBatch) -> Result<Vec<Imported>, Failure> {
-        let answer: ImportAnswer = self.post(&["projects", project, "imports"], batch).await?;
+    pub(crate) async fn import(&self, project: &str, batch: &ImportBatch) -> Result<Vec<ImportResult>, Failure> {
+        #[derive(Deserialize)]
+        struct Results {
+            runs: Vec<ImportResult>,
+        }
+        let answer: Results = self.post(&["projects", project, "imports"], batch).await?;
         Ok(answer.runs)
     }
 

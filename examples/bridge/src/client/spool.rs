@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use super::Route;
 use crate::{
-    agents::Files,
+    agents::{Line as RawLine, Lines, text_of},
     notice,
     state::{StateDir, make_folder},
 };
@@ -278,13 +278,21 @@ impl Journal {
     }
 
     fn read(&mut self) {
-        let mut files = Files::default();
-        files.end();
-        files.new_lines(&self.path.clone(), |line| match serde_json::from_str(line) {
-            Ok(line) => self.apply(line),
-            Err(_) => self.is_damaged = true,
-        });
-        self.is_damaged |= !files.warnings().is_empty();
+        let Ok(bytes) = fs::read(&self.path) else {
+            self.is_damaged |= self.path.exists();
+            return;
+        };
+        let mut take = |line: RawLine<'_>| match line {
+            RawLine::Whole(bytes) if bytes.trim_ascii().is_empty() => {}
+            RawLine::Whole(bytes) => match serde_json::from_str(&text_of(bytes)) {
+                Ok(line) => self.apply(line),
+                Err(_) => self.is_damaged = true,
+            },
+            RawLine::TooLong => self.is_damaged = true,
+        };
+        let mut lines = Lines::default();
+        lines.push(&bytes, &mut take);
+        lines.finish(take);
     }
 
     fn apply(&mut self, line: Line) {

@@ -4,13 +4,14 @@ use std::{collections::HashMap, path::PathBuf};
 
 use anyhow::Context;
 use loupe_runs::{
+    record::Reading,
     report::{ImportedRun, StateReport},
     value::{Cause, Count, ExitCode, LabelValue, Labels, Output, State, Subject, Title},
 };
 
 use super::survey::digest;
 use crate::{
-    agents::{Turn, key_of_turn},
+    agents::{READER_VERSION, Turn, key_of_turn},
     repository::Repository,
     setting::Setting,
     state::{host_name, user_name},
@@ -67,7 +68,8 @@ impl<'a> Reporter<'a> {
         if let Some(peak) = turn.peak_context {
             report = report.peak_context_tokens(Count::new(peak));
         }
-        Ok(ImportedRun::new(key_of_turn(harness, &turn.id), report.build()?)?)
+        Ok(ImportedRun::new(key_of_turn(harness, &turn.id), report.build()?)?
+            .read_as(Reading::new(READER_VERSION, turn.extent)))
     }
 
     fn labels(&mut self, turn: &Turn) -> anyhow::Result<Labels> {

@@ -4,28 +4,27 @@ use std::{
     collections::HashMap,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::PathBuf,
+    sync::Arc,
     time::SystemTime,
 };
 
 use loupe_runs::value::Timestamp;
 use uuid::Uuid;
-use walkdir::WalkDir;
 
 use super::memory::Memory;
 use crate::{
-    agents::{Archive, History},
+    agents::{Agent, session_files},
     notice,
 };
 
 /// One agent's home.
-pub(crate) struct Source<'a> {
-    pub(crate) harness: &'static str,
-    pub(crate) history: &'a dyn History,
+pub(crate) struct Source {
+    pub(crate) agent: Arc<dyn Agent>,
     pub(crate) home: PathBuf,
 }
 
 pub(super) struct Session<'a> {
-    pub(super) source: &'a Source<'a>,
+    pub(super) source: &'a Source,
     pub(super) id: Uuid,
     pub(super) files: Vec<PathBuf>,
     /// For each file, a digest of its name, its length and its time.
@@ -35,14 +34,14 @@ pub(super) struct Session<'a> {
 }
 
 /// Every session, the one that was written last at the end.
-pub(super) fn sessions<'a>(sources: &'a [Source<'a>], memory: &Memory) -> Vec<Session<'a>> {
-    let (mut sessions, mut archive) = (HashMap::new(), Archive::default());
+pub(super) fn sessions<'a>(sources: &'a [Source], memory: &Memory) -> Vec<Session<'a>> {
+    let mut sessions = HashMap::new();
     for source in sources {
         for (file, about) in files_of(source) {
             let state = format!("{} {} {}", about.len(), about.mtime(), about.mtime_nsec());
             let stamp = digest(&[file.as_os_str().as_bytes(), state.as_bytes()]);
             let id = memory.session_of(stamp).unwrap_or_else(|| {
-                digest(&[source.harness.as_bytes(), source.history.session_of(&file, &mut archive).as_bytes()])
+                digest(&[source.agent.spec().harness.as_bytes(), source.agent.session_of(&file).as_bytes()])
             });
             let (files, stamps, written_at) = (Vec::new(), Vec::new(), Timestamp::MIN);
             let session = sessions.entry(id).or_insert(Session { source, id, files, stamps, bytes: 0, written_at });
@@ -58,20 +57,20 @@ pub(super) fn sessions<'a>(sources: &'a [Source<'a>], memory: &Memory) -> Vec<Se
 }
 
 /// A folder that is no home is searched as a whole, since it may be a part of one.
-fn files_of(source: &Source<'_>) -> impl Iterator<Item = (PathBuf, std::fs::Metadata)> {
-    let usual = source.history.folders().iter().map(|folder| source.home.join(folder));
+fn files_of(source: &Source) -> impl Iterator<Item = (PathBuf, std::fs::Metadata)> {
+    let usual = source.agent.spec().folders.iter().map(|folder| source.home.join(folder));
     let mut folders: Vec<_> = usual.filter(|folder| folder.symlink_metadata().is_ok()).collect();
     if folders.is_empty() && source.home.exists() {
         folders.push(source.home.clone());
     }
-    let entries = folders.into_iter().flat_map(|folder| WalkDir::new(folder).follow_links(true).sort_by_file_name());
-    let file = |entry: walkdir::Result<walkdir::DirEntry>| {
-        let entry = entry?;
-        let is_wanted = !entry.file_type().is_dir() && entry.path().extension().is_some_and(|kind| kind == "jsonl");
-        is_wanted.then(|| entry.metadata().map(|about| (entry.into_path(), about))).transpose()
-    };
-    entries.filter_map(move |entry| {
-        file(entry).inspect_err(|cause| notice::warn(format_args!("skipped: {cause}"))).ok()?
+    folders.into_iter().flat_map(|folder| session_files(&folder)).filter_map(|file| {
+        match file.and_then(|file| Ok((file.metadata()?, file))) {
+            Ok((about, file)) => Some((file, about)),
+            Err(cause) => {
+                notice::warn(format_args!("skipped: {cause}"));
+                None
+            }
+        }
     })
 }
 

@@ -42,7 +42,11 @@ impl Tally {
     /// Returns whether the run is news. A fork holds a copy of its parent's, and a session that grows is read again.
     pub(super) fn add(&mut self, run: &ImportedRun) -> bool {
         let completeness = run.completeness();
-        if self.runs.get(&run.key()).is_some_and(|known| known.completeness >= completeness) {
+        if self
+            .runs
+            .get(&run.key())
+            .is_some_and(|known| known.completeness == completeness || !completeness.replaces(&known.completeness))
+        {
             return false;
         }
         let spent = run.usage().into_iter().flat_map(|usage| usage.models()).map(|(model, &spent)| {
@@ -54,6 +58,11 @@ impl Tally {
         });
         self.runs.insert(run.key(), Counted { completeness, spent: spent.collect() });
         true
+    }
+
+    /// Forgets a run that has turned out to be none.
+    pub(super) fn withdraw(&mut self, key: RunKey) {
+        self.runs.remove(&key);
     }
 
     pub(crate) fn runs(&self) -> usize {

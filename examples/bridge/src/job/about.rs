@@ -71,7 +71,7 @@ impl About {
                 all.insert(key.parse()?, value).ok();
             }
         }
-        let harness = job.agent.as_ref().map(|agent| agent.harness().parse()).transpose()?;
+        let harness = job.agent.as_ref().map(|agent| agent.spec().harness.parse()).transpose()?;
         Ok(Self {
             // In order of time, as the spool is delivered.
             key: RunKey::from_uuid(Uuid::now_v7()),

@@ -10,7 +10,7 @@ use std::{
 
 use super::log::{Begun, Log};
 use crate::{
-    agents::{Agent, Files, Line, Lines, Session, Transcript, text_of},
+    agents::{Line, Lines, Session, Transcript, Watch, text_of},
     notice, now,
 };
 
@@ -27,14 +27,13 @@ pub(super) struct Capture {
 }
 
 pub(super) struct Reader {
-    pub(super) agent: Box<dyn Agent>,
-    pub(super) files: Files,
+    pub(super) watch: Watch,
     pub(super) sighted: Vec<Session>,
 }
 
 impl Capture {
-    pub(super) fn new(agent: Option<Box<dyn Agent>>, sighted: Vec<Session>) -> Self {
-        let reader = agent.map(|agent| Mutex::new(Reader { agent, files: Files::default(), sighted }));
+    pub(super) fn new(watch: Option<Watch>, sighted: Vec<Session>) -> Self {
+        let reader = watch.map(|watch| Mutex::new(Reader { watch, sighted }));
         Self { tail: Mutex::default(), reader, log: None, is_attended: AtomicBool::new(false) }
     }
 
@@ -59,14 +58,11 @@ impl Capture {
 
     /// Reads what is new in the sessions. `is_last` reads them to their ends.
     pub(super) fn transcript(&self, is_last: bool) -> Option<Transcript> {
-        self.with_reader(|Reader { agent, files, sighted }| {
-            if is_last {
-                files.end();
-            }
-            agent.read_stored(sighted, files);
-            let (mut transcript, messages) = (agent.transcript(), agent.take_messages());
+        self.with_reader(|Reader { watch, sighted }| {
+            watch.read_stored(sighted, is_last);
+            let transcript = watch.transcript();
+            let messages = watch.take_messages();
             self.with_log(|log| log.tell(messages, transcript.calls.as_found(), is_last));
-            transcript.warnings.extend(files.warnings().iter().cloned());
             transcript
         })
     }
@@ -115,7 +111,7 @@ impl<'a> Intake<'a> {
     pub(super) fn take(&mut self, bytes: &[u8]) {
         let (Self { capture, lines, text, begun }, now) = (self, now());
         text.clear();
-        let sorted = capture.with_reader(|reader| lines.push(bytes, |line| sort(&mut *reader.agent, line, now, text)));
+        let sorted = capture.with_reader(|reader| lines.push(bytes, |line| sort(&mut reader.watch, line, now, text)));
         capture.keep(if sorted.is_some() { text } else { bytes });
         if capture.has_agent() {
             capture.log_lines(text);
@@ -127,7 +123,7 @@ impl<'a> Intake<'a> {
     pub(super) fn finish(mut self) {
         self.text.clear();
         self.capture
-            .with_reader(|reader| self.lines.finish(|line| sort(&mut *reader.agent, line, now(), &mut self.text)));
+            .with_reader(|reader| self.lines.finish(|line| sort(&mut reader.watch, line, now(), &mut self.text)));
         self.capture.keep(self.text.strip_suffix(b"\n").unwrap_or_default());
         self.capture.log_lines(&self.text);
         self.capture.with_log(|log| log.finish(self.begun));
@@ -135,10 +131,10 @@ impl<'a> Intake<'a> {
 }
 
 /// Hands a line to the agent's reader, and adds it to `text` unless it is data.
-fn sort(agent: &mut dyn Agent, line: Line<'_>, now: loupe_runs::value::Timestamp, text: &mut Vec<u8>) {
+fn sort(watch: &mut Watch, line: Line<'_>, now: loupe_runs::value::Timestamp, text: &mut Vec<u8>) {
     match line {
         Line::Whole(bytes) => {
-            if !agent.read_printed(text_of(bytes).trim_end_matches('\r'), now) {
+            if !watch.read_printed(text_of(bytes).trim_end_matches('\r'), now) {
                 text.extend_from_slice(bytes);
                 text.push(b'\n');
             }

@@ -18,7 +18,7 @@ use super::{
     uplink::Uplink,
 };
 use crate::{
-    agents::{Invocation, Launch, program_in},
+    agents::{Invocation, Launch, Watch, program_in},
     client::spool::{Journal, Spool},
     notice, now,
 };
@@ -55,8 +55,11 @@ struct Life<'a> {
 
 impl Life<'_> {
     async fn live(mut self) -> Exit {
-        let capture = Arc::new(Capture::new(self.job.agent.take(), Vec::new()).keeping_log(self.job.keeps_log));
-        self.begin_reading(&capture);
+        let watch = self.new_watch();
+        if let Some(watch) = &watch {
+            self.record.learn(watch.transcript());
+        }
+        let capture = Arc::new(Capture::new(watch, Vec::new()).keeping_log(self.job.keeps_log));
         let admitted = select! {
             admitted = admit(&self.job, &self.record, self.uplink, self.setting) => admitted.map_err(Ok),
             interrupt = self.inbox.next_interrupt() => Err(Err(interrupt)),
@@ -106,22 +109,25 @@ impl Life<'_> {
         if ended.has_lost_stdout && ended.exit == Exit::SUCCESS { Exit::Code(1) } else { ended.exit }
     }
 
-    /// Tells the agent's reader what is about to start.
-    fn begin_reading(&mut self, capture: &Capture) {
-        let Invocation { variables, mut words } = Invocation::of(&self.job.command);
-        let variables = env::vars_os().chain(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
-        let transcript = capture.with_reader(|reader| {
-            let is_the_agent = words.first().is_some_and(|program| reader.agent.programs().contains(&program.as_str()));
-            let arguments = if is_the_agent { words.split_off(1) } else { Vec::new() };
-            reader.agent.begin(&Launch { arguments, variables: variables.collect(), ..Launch::new(now()) });
-            reader.agent.transcript()
-        });
-        transcript.into_iter().for_each(|transcript| self.record.learn(transcript));
+    /// A watch of the job's agent, for a run that starts now.
+    fn new_watch(&self) -> Option<Watch> {
+        let agent = self.job.agent.clone()?;
+        let Invocation { variables, mut words, .. } = Invocation::of(&self.job.command);
+        let mut launch = Launch::new(now());
+        launch.variables =
+            env::vars_os().chain(variables.into_iter().map(|(name, value)| (name.into(), value.into()))).collect();
+        if words.first().is_some_and(|program| agent.spec().programs.contains(&program.as_str())) {
+            launch.arguments = words.split_off(1);
+        }
+        Some(Watch::new(agent, launch, self.setting.prices.clone()))
     }
 
     async fn supervise(&mut self, capture: &Arc<Capture>) -> io::Result<Ended> {
         // Again, since the session of a run that was held may have grown meanwhile.
-        self.begin_reading(capture);
+        if let Some(mut watch) = self.new_watch() {
+            watch.measure_files();
+            capture.with_reader(|reader| reader.watch = watch);
+        }
         self.record.about.started_at = Some(now());
         let supervision = Supervision::start(&self.job, &mut self.record, self.uplink, capture, &mut self.inbox)?;
         Ok(supervision.finish(&mut self.inbox).await)

@@ -53,7 +53,7 @@ const AT_A_LIMIT: u8 = 124;
 /// What to run, and how.
 pub(crate) struct Job {
     pub(crate) command: Vec<OsString>,
-    pub(crate) agent: Option<Box<dyn Agent>>,
+    pub(crate) agent: Option<std::sync::Arc<dyn Agent>>,
     pub(crate) naming: Naming,
     pub(crate) requires_server: bool,
     pub(crate) linger: Option<Duration>,

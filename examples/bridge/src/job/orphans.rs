@@ -4,7 +4,7 @@ use nix::{sys::signal::kill, unistd::Pid};
 
 use super::{Setting, about::About, capture::Capture, ending::End, record::Record};
 use crate::{
-    agents::{Launch, Transcript},
+    agents::{Launch, Transcript, Watch},
     client::spool::Journal,
     notice, now,
 };
@@ -31,13 +31,13 @@ pub(crate) async fn close(journal: &mut Journal, setting: &Setting) {
         Some(_) => End::Unseen,
         None => End::NotStarted("Its wrapper was killed before it could start".into()),
     };
-    let agent = (setting.agents)().into_iter().find(|agent| Some(agent.harness()) == about.harness.as_deref());
-    let reading = agent.zip(about.started_at).map(|(mut agent, started_at)| {
+    let agent = (setting.agents)().into_iter().find(|agent| Some(agent.spec().harness) == about.harness.as_deref());
+    let reading = agent.zip(about.started_at).map(|(agent, started_at)| {
         let sessions = about.sessions.clone();
-        tokio::task::spawn_blocking(move || {
-            agent.begin(&Launch { last_alive_at: Some(last_alive_at), ..Launch::new(started_at) });
-            Capture::new(Some(agent), sessions).transcript(true)
-        })
+        let mut launch = Launch::new(started_at);
+        launch.last_alive_at = Some(last_alive_at);
+        let watch = Watch::new(agent.into(), launch, setting.prices.clone());
+        tokio::task::spawn_blocking(move || Capture::new(Some(watch), sessions).transcript(true))
     });
     let mut record = Record::new(about, will.to, setting);
     if let Some(reading) = reading

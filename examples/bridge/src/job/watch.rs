@@ -34,7 +34,7 @@ pub(super) fn start(key: RunKey, tree: Tree, capture: Arc<Capture>, events: Even
             let processes: Vec<_> = members.iter().copied().map(look_at).filter(is_ours).collect();
             let has_sighted = capture.with_reader(|reader| {
                 let known = reader.sighted.len();
-                for session in processes.iter().flat_map(|process| reader.agent.sessions_of(process, &reader.files)) {
+                for session in processes.iter().flat_map(|process| reader.watch.sessions_of(process, crate::now())) {
                     if !reader.sighted.contains(&session) {
                         reader.sighted.push(session);
                     }
@@ -79,5 +79,9 @@ fn look_at(pid: Pid) -> Process {
     // A link's own mode is that of its descriptor. A process that only reads a session does not work in it.
     let written = descriptors.filter(|link| link.symlink_metadata().is_ok_and(|link| !link.permissions().readonly()));
     let open_files = written.filter_map(|link| link.read_link().ok()).collect();
-    Process { pid: pid.as_raw(), variables: variables.collect::<Variables>(), open_files }
+    let mut process = Process::default();
+    process.pid = pid.as_raw();
+    process.variables = variables.collect::<Variables>();
+    process.open_files = open_files;
+    process
 }

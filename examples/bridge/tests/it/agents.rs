@@ -30,7 +30,7 @@ async fn with_agent() -> Server {
     let server = Server::start().await;
     fs::write(server.path("claude"), CLAUDE).unwrap();
     fs::set_permissions(server.path("claude"), PermissionsExt::from_mode(0o755)).unwrap();
-    fs::write(server.path("prices"), r#"{"made-up": {"input_cost_per_token": 1e-3, "output_cost_per_token": 0.1}}"#)
+    fs::write(server.path("prices"), r#"{"made-up": {"input_cost_per_token": 1.9e-3, "output_cost_per_token": 0.01}}"#)
         .unwrap();
     server
 }
@@ -164,7 +164,7 @@ async fn a_blocking_budget_stops_one_run_and_lets_no_other_start() {
 async fn a_model_with_no_price_is_not_free_to_a_budget_however_short_its_run() {
     let server = with_agent().await;
     set_blocking_budget(&server, 100.0).await;
-    fs::write(server.path("prices"), r#"{"other": {"input_cost_per_token": 1}}"#).unwrap();
+    fs::write(server.path("prices"), r#"{"other": {"input_cost_per_token": 0, "output_cost_per_token": 0}}"#).unwrap();
     fs::write(server.path("go"), "").unwrap();
     start(&server, "a", "-- ./claude").end().await.assert_said("progress and limits count it as");
     assert_eq!(dollars(&server.run("a", Succeeded).await), None);

@@ -180,3 +180,35 @@ async fn a_copy_that_lacks_files_counts_nothing_again() {
         }
     }
 }
+
+#[tokio::test]
+async fn the_first_import_mends_what_an_earlier_reader_has_stored() {
+    use loupe_runs::report::ImportBatch;
+    use loupe_runs_bridge::agents::key_of_turn;
+
+    let server = Server::start().await;
+    let at = Timestamp::from_unix_seconds(1_780_000_001);
+    let notification =
+        json!({ "type": "user", "uuid": "n", "timestamp": at, "message": { "content": "<task-notification>" } });
+    append(
+        &server,
+        FILE,
+        &format!("{}{notification}\n", turn(0, "").replace(r#""stop_reason":"""#, r#""stop_reason":null"#)),
+    );
+    append(&server, FILE, &turn(1, "end_turn"));
+    let stopped = |id, input| {
+        let counts = json!({ "inputTokens": input, "outputTokens": 0, "cacheReadTokens": 0, "cacheWriteTokens": 0 });
+        json!({
+            "runId": key_of_turn("claude-code", id), "state": "stopped", "at": at, "subjectType": "session",
+            "subjectId": key_of_turn("any", "session"), "cause": { "kind": "killed" },
+            "usage": { "source": "estimated", "models": { "claude-haiku-4-5": counts } },
+        })
+    };
+    let earlier = json!({ "runs": [stopped("u0", 5000), stopped("n", 7)] }).to_string();
+    server.runs.reports().import(&server.project, &ImportBatch::from_json(earlier.as_bytes()).unwrap()).await.unwrap();
+
+    import(&server, "").await.assert_said("1 run new; 1 run brought up to date");
+    let runs = server.all().await;
+    assert_eq!(runs.iter().map(|run| (run.state, cause(run))).collect::<Vec<_>>(), [(Succeeded, None); 2]);
+    assert_eq!(input(&server).await, 2000);
+}

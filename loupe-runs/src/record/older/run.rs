@@ -138,6 +138,8 @@ impl From<OldRun> for Record {
             tools: old.tools,
             host: old.host,
             concurrent_runs: old.concurrent_runs,
+            reading: Default::default(),
+            is_withdrawn: false,
         };
         let history = old.history.into_iter();
         let detail = Detail {
@@ -257,6 +259,8 @@ impl From<OldFacts> for Record {
             tools: old.tools,
             host: metrics.host,
             concurrent_runs: metrics.concurrent_runs,
+            reading: Default::default(),
+            is_withdrawn: false,
         };
         facts.into_record()
     }

@@ -225,7 +225,7 @@ impl Source {
     }
 
     fn all_facts(&self) -> Rows<Facts> {
-        self.runs.facts(self.id())
+        self.runs.facts(self.id()).try_filter(|facts| std::future::ready(!facts.is_withdrawn)).boxed()
     }
 
     /// The bridge's id of a run, until the sweep takes it.

@@ -10,7 +10,7 @@ use crate::{
     engine::import,
     record::{Facts, Identity, Run, SweptKey},
     report::{CoverReport, ImportBatch, ImportedRun, Violations},
-    store::{Key, StoreError},
+    store::{Key, Store, StoreError},
     value::{RunId, RunKey},
 };
 
@@ -20,8 +20,8 @@ const STEP: usize = 64;
 impl Reports<'_> {
     /// Takes closed runs, and says for each what became of it, in their order.
     ///
-    /// A key names one run of the project for good, whoever sends it and also after the sweep. The most
-    /// [complete](crate::report::Completeness) import of it holds. A run that ended over an hour ago raises no event or
+    /// A key names one run of the project for good, whoever sends it and also after the sweep. The best
+    /// [import](crate::report::Completeness::replaces) of it holds. A run that ended over an hour ago raises no event or
     /// alert, and needs no attention. A caller changes only the runs that bear its [`Project::stamp`].
     ///
     /// ```
@@ -49,7 +49,45 @@ impl Reports<'_> {
             (step, rest) = rest.split_at(rest.iter().take(STEP).take_while(is_first).count());
             answers.extend(self.runs.retry(|| self.import_step(project, step)).await?);
         }
+        self.withdraw(project, batch).await?;
         Ok(answers)
+    }
+
+    /// Most keys name nothing, so they are looked up together first.
+    async fn withdraw(self, project: &Project, batch: &ImportBatch) -> Result<()> {
+        let identities: Vec<_> = batch.withdrawn.iter().map(|&key| identities(project, key).0).collect();
+        let keys: Vec<_> = identities.iter().flat_map(|&own| [Key::run(own), Key::swept_key(own)]).collect();
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let found = self.runs.store.get(&keys).await?;
+        for (&own, found) in identities.iter().zip(found.chunks(2)) {
+            if found.iter().any(Option::is_some) {
+                self.runs.retry(|| self.withdraw_one(project, own, batch.reader)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn withdraw_one(self, project: &Project, own: Identity, reader: u32) -> Result<(), Abort> {
+        let mut tx = self.runs.begin_as_owner(project);
+        match tx.known(own).await? {
+            Found::Live(run) if import::may_withdraw(&run, project, reader) => {
+                let found = self.runs.run_by_id(project.id, run.id).await?.ok_or(Abort::Conflict)?;
+                let (mut facts, sequence) = self.runs.take_away(&mut tx, found).await?;
+                import::withdraw(&mut facts);
+                tx.restore(facts, sequence);
+            }
+            Found::Swept(id) => {
+                let facts = tx.get::<Facts>(Key::facts(id)).await?;
+                if let Some(mut facts) = facts.filter(|facts| import::may_withdraw(facts, project, reader)) {
+                    import::withdraw(&mut facts);
+                    tx.put(facts);
+                }
+            }
+            Found::Live(_) | Found::Nothing => {}
+        }
+        tx.commit(()).await
     }
 
     async fn import_step(
@@ -124,7 +162,11 @@ impl Tx<'_> {
                 let Some(mut facts) = self.get::<Facts>(Key::facts(id)).await? else {
                     return Ok(Imported::Known { id });
                 };
-                let is_revised = facts.labels.includes(&project.stamp) && import::revise_facts(&mut facts, imported);
+                let before = facts.clone();
+                if facts.labels.includes(&project.stamp) {
+                    import::revise_facts(&mut facts, imported);
+                }
+                let is_revised = facts != before;
                 self.put(facts);
                 answer(is_revised, id)
             }

@@ -206,6 +206,8 @@ macro_rules! __with_service_cases {
                 a_copy_in_and_out_again_changes_nothing
             }
             import {
+                a_higher_reader_corrects_the_same_lines_and_a_copy_that_holds_less_does_not
+                a_withdrawn_run_is_in_no_answer_and_does_not_come_back
                 each_run_of_a_batch_has_its_own_answer
                 the_most_complete_import_holds_in_any_order_and_after_the_sweep
                 old_runs_raise_nothing_and_need_no_attention

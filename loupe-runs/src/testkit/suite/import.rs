@@ -140,3 +140,51 @@ pub(super) async fn nobody_changes_the_import_of_another_stamp(mut w: World) -> 
     assert_eq!(w.dollars().await?, 4.0);
     Ok(())
 }
+
+pub(super) async fn a_higher_reader_corrects_the_same_lines_and_a_copy_that_holds_less_does_not(w: World) -> Checked {
+    let key = RunKey::random();
+    let read =
+        |reader, extent, ago, usage| failed(key, ago, with(usage, json!({ "reader": reader, "extent": extent })));
+    let mut dearer = spending("reported", 6);
+    dearer["usage"]["models"]["opus"]["costUsd"] = json!(7);
+    for (run, result, dollars) in [
+        (failed(key, DAY, spending("reported", 9)), "created", 9.0),
+        (read(1, "part", DAY, spending("reported", 2)), "known", 9.0),
+        (read(1, "copy", DAY, spending("reported", 3)), "known", 9.0),
+        (read(1, "whole", DAY, spending("estimated", 4)), "known", 9.0),
+        (read(1, "whole", 9 * DAY, spending("reported", 6)), "revised", 6.0),
+        (failed(key, DAY, spending("reported", 9)), "known", 6.0),
+        (read(1, "copy", DAY, spending("reported", 6)), "known", 6.0),
+        (read(1, "whole", 9 * DAY, dearer), "revised", 7.0),
+    ] {
+        assert_eq!(
+            (w.results(std::slice::from_ref(&run)).await?, w.dollars().await?),
+            (json!([result]), dollars),
+            "{run}"
+        );
+    }
+    let run = w.run(&w.project, key).await?;
+    assert_eq!((run.started_at, run.ended_at), (Some(at(-9 * DAY - 60)), Some(at(-9 * DAY))));
+    Ok(())
+}
+
+pub(super) async fn a_withdrawn_run_is_in_no_answer_and_does_not_come_back(w: World) -> Checked {
+    let [swept, live, newer, never] = [(); 4].map(|()| RunKey::random());
+    w.take(&[failed(swept, DAY, spending("reported", 1))]).await?;
+    w.clock.advance_seconds(181 * DAY);
+    w.purge().await?;
+    let by_a_newer_reader = failed(newer, DAY, with(spending("reported", 4), json!({ "reader": 2 })));
+    w.take(&[failed(live, DAY, spending("reported", 2)), by_a_newer_reader]).await?;
+    w.fold().await?;
+
+    let withdrawal = json!({ "runs": [], "withdrawn": [swept, live, newer, never], "reader": 1 });
+    for _ in 0..2 {
+        w.reports().import(&w.project, &parsed(ImportBatch::from_json, &withdrawal)).await?;
+        assert_eq!(w.results(&[failed(live, DAY, spending("reported", 8))]).await?, json!(["known"]));
+        assert_like!(w.spent().await?, { "runs": 1, "costMicroUsd": 4_000_000 });
+        assert_eq!(w.listed(|_| ()).await?, [w.run(&w.project, newer).await?.id]);
+        assert_eq!(w.exported().await?["worker_run_facts.json"].as_array().map(Vec::len), Some(1));
+        w.fold_now().await?;
+    }
+    Ok(())
+}

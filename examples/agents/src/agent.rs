@@ -1,0 +1,131 @@
+//! All that is particular to one agent.
+
+use std::path::{Path, PathBuf};
+
+use loupe_runs::value::Timestamp;
+
+use crate::{ClaudeCode, Codex, Event, Launch, Process, Session, Variables};
+
+/// Each agent that this crate knows.
+pub fn known() -> Vec<Box<dyn Agent>> {
+    vec![Box::new(ClaudeCode), Box::new(Codex)]
+}
+
+/// Where one agent keeps its sessions, and how to decode them. The last three methods serve only a wrapped run.
+pub trait Agent: Send + Sync {
+    /// Its names and folders.
+    fn spec(&self) -> &'static Spec;
+
+    /// The id of the session that a file is part of. That of a subagent is part of the session that started it.
+    fn session_of(&self, file: &Path) -> String;
+
+    /// The files that a session has in `home` by now. Those in `known` were found before.
+    fn files_of(&self, home: &Path, session: &str, known: &[PathBuf]) -> Vec<PathBuf>;
+
+    /// A decoder for the lines of `file`, from its first.
+    fn decoder(&self, file: &Path) -> Box<dyn Decoder>;
+
+    /// What a command line asks of the agent.
+    fn asked(&self, _arguments: &[String]) -> Asked {
+        Asked::default()
+    }
+
+    /// The sessions that one of a run's processes works in at this moment; none if it is no process of this agent.
+    fn sessions_of(&self, _process: &Process, _launch: &Launch) -> Vec<Session> {
+        Vec::new()
+    }
+
+    /// A decoder for what a run prints.
+    fn printed_decoder(&self, _asked: &Asked) -> Option<Box<dyn PrintedDecoder>> {
+        None
+    }
+}
+
+/// An agent's names and folders.
+#[derive(Debug)]
+#[expect(clippy::exhaustive_structs, reason = "each agent states it as a constant")]
+pub struct Spec {
+    /// Its name as a run's harness and for `--agent`: lower-case letters, digits and hyphens.
+    pub harness: &'static str,
+    /// Its name for people.
+    pub name: &'static str,
+    /// The names of its program and of its npm package.
+    pub programs: &'static [&'static str],
+    /// The variable that names its home, the folder in which it keeps its sessions and settings.
+    pub home_variable: &'static str,
+    /// Without that variable, its homes below the user's. It writes to the first, and earlier releases to the others.
+    pub homes: &'static [&'static str],
+    /// The folders of a home that hold sessions, as `.jsonl` or `.jsonl.zst` files at any depth.
+    pub folders: &'static [&'static str],
+    /// Whether its files list every request that was paid for. If not, only its totals make a turn exact.
+    pub lists_every_request: bool,
+}
+
+impl Spec {
+    /// Its homes in an environment. It writes to the first.
+    pub fn homes_in(&self, variables: &Variables) -> Vec<PathBuf> {
+        if let Some(home) = variables.get(self.home_variable) {
+            return vec![home.into()];
+        }
+        let Some(user) = variables.get("HOME").map(PathBuf::from).or_else(std::env::home_dir) else {
+            return Vec::new();
+        };
+        self.homes.iter().map(|home| user.join(home)).collect()
+    }
+}
+
+/// Turns the lines of one file into events.
+pub trait Decoder: Send {
+    /// Adds the events of a line that is not blank. One of a type that it does not know has none.
+    ///
+    /// # Errors
+    /// The line may hold usage or a prompt, and cannot be read.
+    fn decode(&mut self, line: &str, events: &mut Vec<Event>) -> Result<(), Unreadable>;
+}
+
+/// Turns what a run prints into events.
+pub trait PrintedDecoder: Send {
+    /// Adds the events of a line of stdout or stderr, after an [`Event::Session`] that says whose they are. Returns
+    /// whether the line is the agent's data, and so no text for people.
+    fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool;
+}
+
+/// Why a line cannot be read. It quotes nothing of the line.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unreadable {
+    /// As where it was cut.
+    #[error("it is not JSON")]
+    NotJson,
+    /// A field is missing, or has another type.
+    #[error("it has another shape")]
+    Shape,
+    /// A count of tokens is negative, or larger than any request's.
+    #[error("its counts of tokens cannot be right")]
+    Counts,
+    /// It is over the limit of a line.
+    #[error("it is over 4 MiB long")]
+    TooLong,
+}
+
+impl From<serde_json::Error> for Unreadable {
+    fn from(error: serde_json::Error) -> Self {
+        if error.is_data() { Self::Shape } else { Self::NotJson }
+    }
+}
+
+/// What a command line asks of an agent.
+#[derive(Debug, Clone, Default)]
+#[expect(clippy::exhaustive_structs, reason = "each agent makes it, with `..Default::default()`")]
+pub struct Asked {
+    /// The prompt.
+    pub prompt: Option<String>,
+    /// The model.
+    pub model: Option<String>,
+    /// The session that it resumes or forks, where it names one.
+    pub resumes: Option<String>,
+    /// Whether it resumes or forks any session, such as the latest.
+    pub goes_on: bool,
+    /// Whether it prints the model's own words. Then a line that looks like an event is none.
+    pub prints_text: bool,
+}

@@ -1,0 +1,392 @@
+//! The lines that Claude Code stores and prints. The two differ only in the spelling of some keys.
+
+use std::{borrow::Cow, collections::BTreeMap, fmt};
+
+use loupe_runs::value::{Cause, Timestamp};
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, SeqAccess, Visitor, value::SeqAccessDeserializer},
+};
+use serde_json::value::RawValue;
+
+use crate::{
+    ModelTotal, Service, Tokens, Totals,
+    json::{Maybe, Text},
+    turn::{cause_of_status, interrupted},
+};
+
+/// The tool that starts a subagent, by its new and its old name.
+pub(super) const SUBAGENT_TOOLS: [&str; 2] = ["Agent", "Task"];
+
+/// The model of a message that Claude Code has written itself.
+pub(super) const NO_MODEL: &str = "<synthetic>";
+
+/// A line of any type, which is read in one pass. Most of its bytes are a tool's output, which no field names.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Line<'a> {
+    #[serde(borrow)]
+    pub(super) r#type: Cow<'a, str>,
+    #[serde(borrow)]
+    pub(super) subtype: Maybe<&'a str>,
+    pub(super) timestamp: Maybe<Timestamp>,
+    pub(super) uuid: Maybe<&'a str>,
+    pub(super) parent_uuid: Maybe<&'a str>,
+    pub(super) session_id: Maybe<&'a str>,
+    #[serde(rename = "session_id")]
+    pub(super) printed_session_id: Maybe<&'a str>,
+    pub(super) entrypoint: Maybe<&'a str>,
+    pub(super) cwd: Option<&'a RawValue>,
+    pub(super) git_branch: Option<&'a RawValue>,
+    pub(super) message: Option<Message<'a>>,
+
+    pub(super) is_sidechain: Maybe<bool>,
+    pub(super) agent_id: Maybe<&'a str>,
+    #[serde(rename = "parent_tool_use_id")]
+    pub(super) printed_parent_call: Maybe<&'a str>,
+    /// Of a `progress` line, which may hold a line of a subagent.
+    pub(super) data: Option<&'a RawValue>,
+
+    /// On an answer that the CLI's fork has copied, the session that it is from.
+    pub(super) request_session_id: Maybe<&'a str>,
+    /// On any line that the SDK's fork has copied, and given a new `uuid`.
+    pub(super) forked_from: Maybe<ForkedFrom<'a>>,
+
+    pub(super) is_meta: Maybe<bool>,
+    pub(super) is_compact_summary: Maybe<bool>,
+    pub(super) prompt_source: Maybe<&'a str>,
+    pub(super) origin: Maybe<Origin<'a>>,
+    pub(super) interrupted_by_cancel: Maybe<bool>,
+    #[serde(alias = "tool_use_result")]
+    tool_use_result: Option<&'a RawValue>,
+    pub(super) attachment: Option<&'a RawValue>,
+
+    /// Releases before 1.0.9 state it on each answer.
+    #[serde(rename = "costUSD")]
+    pub(super) cost: Maybe<f64>,
+    #[serde(alias = "is_api_error_message")]
+    is_api_error_message: Maybe<bool>,
+    error: Maybe<&'a str>,
+    #[serde(alias = "api_error")]
+    api_error: Maybe<&'a str>,
+    #[serde(alias = "api_error_status")]
+    api_error_status: Maybe<u16>,
+}
+
+/// All that is read of a line that has another shape than [`Line`].
+#[derive(Deserialize)]
+pub(super) struct Typed<'a> {
+    #[serde(borrow)]
+    pub(super) r#type: Cow<'a, str>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ForkedFrom<'a> {
+    pub(super) session_id: &'a str,
+    pub(super) message_uuid: &'a str,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Origin<'a> {
+    pub(super) kind: &'a str,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Progress<'a> {
+    #[serde(borrow)]
+    pub(super) message: Line<'a>,
+    pub(super) agent_id: &'a str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ToolResult {
+    background_task_id: Maybe<String>,
+    is_async: Maybe<bool>,
+    pub(super) agent_id: Maybe<String>,
+    pub(super) status: Maybe<String>,
+}
+
+impl ToolResult {
+    pub(super) fn background_id(&self) -> Option<String> {
+        let of_subagent = self.agent_id.0.clone().filter(|_| self.is_async.is_true());
+        self.background_task_id.0.clone().or(of_subagent)
+    }
+}
+
+impl Line<'_> {
+    /// The cause, if this is no answer of the model but the note that it could not be had.
+    pub(super) fn failure(&self) -> Option<Cause> {
+        if !self.is_api_error_message.is_true() {
+            return None;
+        }
+        let cause = match (self.error.0, self.api_error.0, self.api_error_status.0) {
+            (Some("rate_limit" | "billing_error"), ..) => Cause::usage_limit(),
+            (Some("authentication_failed"), ..) => Cause::auth(),
+            (_, _, Some(status)) => cause_of_status(status),
+            (_, Some("connection_failed"), _) | (Some("server_error"), ..) => Cause::network(),
+            _ => Cause::provider(),
+        };
+        Some(cause.with_message(self.texts().next().unwrap_or_default()))
+    }
+
+    pub(super) fn blocks(&self) -> &[Block<'_>] {
+        self.message.as_ref().map_or(&[], |message| &message.content.0)
+    }
+
+    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.blocks().iter().filter_map(|block| block.text.text())
+    }
+
+    /// What the result of a tool says of a subagent or a background task.
+    pub(super) fn tool_result(&self) -> ToolResult {
+        self.tool_use_result.and_then(|result| serde_json::from_str(result.get()).ok()).unwrap_or_default()
+    }
+}
+
+/// A prompt, a tool's result, or one content block of an answer. Each block has a line, with the whole answer's usage.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Message<'a> {
+    pub(super) id: Maybe<String>,
+    pub(super) model: Maybe<String>,
+    #[serde(borrow)]
+    pub(super) usage: Maybe<Usage<'a>>,
+    pub(super) stop_reason: Maybe<&'a str>,
+    content: Content<'a>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Usage<'a> {
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_read_input_tokens: Option<u64>,
+    cache_creation_input_tokens: Option<u64>,
+    #[serde(default)]
+    cache_creation: Maybe<Lifetimes>,
+    #[serde(default, borrow)]
+    speed: Maybe<&'a str>,
+    #[serde(default)]
+    inference_geo: Maybe<&'a str>,
+    #[serde(default)]
+    server_tool_use: Maybe<ServerTools>,
+    /// The requests that the provider made for this answer. The usage around them has only those of the type `message`.
+    #[serde(default)]
+    pub(super) iterations: Maybe<Vec<Usage<'a>>>,
+    /// With `model`, of an iteration.
+    #[serde(default)]
+    pub(super) r#type: Maybe<&'a str>,
+    #[serde(default)]
+    pub(super) model: Maybe<String>,
+}
+
+#[derive(Deserialize)]
+struct Lifetimes {
+    ephemeral_1h_input_tokens: u64,
+}
+
+#[derive(Deserialize)]
+struct ServerTools {
+    web_search_requests: u32,
+}
+
+impl Usage<'_> {
+    pub(super) fn tokens(&self) -> Tokens {
+        let all_writes = self.cache_creation_input_tokens.unwrap_or(0);
+        let for_an_hour =
+            self.cache_creation.0.as_ref().map_or(0, |writes| writes.ephemeral_1h_input_tokens).min(all_writes);
+        Tokens {
+            input: self.input_tokens,
+            output: self.output_tokens,
+            cache_read: self.cache_read_input_tokens.unwrap_or(0),
+            cache_write: all_writes - for_an_hour,
+            cache_write_1h: for_an_hour,
+        }
+    }
+
+    /// The size of the largest prompt. It is unknown where a part of it is.
+    pub(super) fn context(&self) -> Option<u64> {
+        self.cache_read_input_tokens.and(self.cache_creation_input_tokens)?;
+        let own = self.iterations.0.iter().flatten().filter(|iteration| iteration.r#type.0 == Some("message"));
+        own.map(|iteration| iteration.tokens().context()).max().or(Some(self.tokens().context()))
+    }
+
+    pub(super) fn service(&self) -> Service {
+        let is_a_region = |name: &&str| !["", "global", "not_available"].contains(name);
+        Service {
+            tier: self.speed.0.filter(|&speed| speed != "standard").map(str::to_owned),
+            region: self.inference_geo.0.filter(is_a_region).map(str::to_owned),
+            searches: self.server_tool_use.0.as_ref().map_or(0, |tools| tools.web_search_requests),
+        }
+    }
+}
+
+/// A list of blocks, or a string that stands for one block of text.
+#[derive(Default)]
+struct Content<'a>(Vec<Block<'a>>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
+    fn deserialize<D: Deserializer<'de>>(field: D) -> Result<Self, D::Error> {
+        struct Either;
+
+        impl<'de> Visitor<'de> for Either {
+            type Value = Vec<Block<'de>>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string or a list of blocks")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+                Ok(vec![Block { text: Maybe(Some(Text::lossy(bytes))), ..Block::default() }])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(blocks))
+            }
+        }
+        field.deserialize_bytes(Either).map(Self)
+    }
+}
+
+/// An answer whose content has an unknown shape, which must not cost its usage.
+#[derive(Deserialize)]
+pub(super) struct OddAnswer<'a> {
+    timestamp: Timestamp,
+    #[serde(default, rename = "isSidechain")]
+    is_sidechain: Maybe<bool>,
+    #[serde(borrow)]
+    message: OddMessage<'a>,
+}
+
+#[derive(Deserialize)]
+struct OddMessage<'a> {
+    id: Maybe<String>,
+    model: Maybe<String>,
+    #[serde(borrow)]
+    usage: Maybe<Usage<'a>>,
+    #[serde(default)]
+    stop_reason: Maybe<&'a str>,
+}
+
+impl<'a> From<OddAnswer<'a>> for Line<'a> {
+    fn from(odd: OddAnswer<'a>) -> Self {
+        let OddMessage { id, model, usage, stop_reason } = odd.message;
+        Self {
+            r#type: "assistant".into(),
+            timestamp: Maybe(Some(odd.timestamp)),
+            is_sidechain: odd.is_sidechain,
+            message: Some(Message { id, model, usage, stop_reason, content: Content::default() }),
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Block<'a> {
+    text: Maybe<Text>,
+    /// With `name` and `input`, of a tool call.
+    pub(super) id: Maybe<String>,
+    pub(super) name: Maybe<String>,
+    #[serde(borrow)]
+    input: Option<&'a RawValue>,
+    /// Of a tool's result.
+    pub(super) tool_use_id: Maybe<String>,
+    pub(super) is_error: Maybe<bool>,
+    /// Of an image or a document.
+    pub(super) source: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Input {
+    pub(super) command: Maybe<Text>,
+    #[serde(alias = "bash_id", alias = "shell_id")]
+    pub(super) task_id: Maybe<String>,
+}
+
+impl Block<'_> {
+    pub(super) fn input(&self) -> Input {
+        self.input.and_then(|input| serde_json::from_str(input.get()).ok()).unwrap_or_default()
+    }
+}
+
+/// A stored `cost-state`, or a printed `result`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct CostState {
+    model_usage: BTreeMap<String, ModelUsage>,
+    #[serde(default)]
+    start_time: Maybe<i64>,
+    #[serde(default)]
+    has_unknown_model_cost: Maybe<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ModelUsage {
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_read_input_tokens: u64,
+    cache_creation_input_tokens: u64,
+    #[serde(default)]
+    cache_creation_ephemeral1h_input_tokens: u64,
+    #[serde(default, rename = "costUSD")]
+    cost: Maybe<f64>,
+    #[serde(default)]
+    cost_basis: Maybe<String>,
+}
+
+impl From<CostState> for Totals {
+    fn from(state: CostState) -> Self {
+        let mut models = BTreeMap::new();
+        for (name, usage) in state.model_usage {
+            let for_an_hour = usage.cache_creation_ephemeral1h_input_tokens.min(usage.cache_creation_input_tokens);
+            let tokens = Tokens {
+                input: usage.input_tokens,
+                output: usage.output_tokens,
+                cache_read: usage.cache_read_input_tokens,
+                cache_write: usage.cache_creation_input_tokens - for_an_hour,
+                cache_write_1h: for_an_hour,
+            };
+            // It makes a cost up for a model that it does not know. A stored line says only that it did so for some.
+            let is_cost_in_doubt = match usage.cost_basis.0 {
+                Some(basis) => basis == "unknown",
+                None => state.has_unknown_model_cost.is_true(),
+            };
+            models
+                .insert(name, ModelTotal { tokens, cost: usage.cost.0.filter(|&cost| cost >= 0.0), is_cost_in_doubt });
+        }
+        Self { models, counted_since: state.start_time.0 }
+    }
+}
+
+/// The printed `result`, besides its totals.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Ending {
+    pub(super) result: Maybe<Text>,
+    is_error: Maybe<bool>,
+    subtype: Maybe<Text>,
+    terminal_reason: Maybe<Text>,
+    api_error_status: Maybe<u16>,
+    errors: Maybe<Vec<Text>>,
+}
+
+impl Ending {
+    pub(super) fn failure(&self) -> Option<Cause> {
+        let said = self.result.text().or_else(|| Some(&self.errors.0.as_ref()?.first()?.0));
+        let cause = match (self.terminal_reason.text(), self.subtype.text(), self.api_error_status.0) {
+            (Some(reason), ..) if reason.starts_with("aborted") => return Some(interrupted(super::SPEC.name)),
+            _ if !self.is_error.is_true() => return None,
+            (Some("max_turns"), ..) | (_, Some("error_max_turns"), _) => Cause::max_turns(),
+            (_, Some("error_max_budget_usd"), _) => Cause::budget(),
+            (.., Some(status)) => cause_of_status(status),
+            _ if said.is_some_and(|said| said.starts_with("API Error: Connection")) => Cause::network(),
+            _ => Cause::provider(),
+        };
+        Some(cause.with_message(said.unwrap_or_default()))
+    }
+}

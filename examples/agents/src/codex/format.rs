@@ -1,0 +1,234 @@
+//! The lines that Codex stores and prints.
+
+use std::borrow::Cow;
+
+use loupe_runs::value::{Cause, Timestamp};
+use serde::Deserialize;
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::{
+    Tokens,
+    json::{Maybe, Text},
+    turn::cause_of_status,
+};
+
+/// A line of a rollout, which is read in one pass. Most of its bytes are a tool's output, which no field names.
+#[derive(Deserialize)]
+pub(super) struct Stored<'a, P> {
+    pub(super) timestamp: Timestamp,
+    #[serde(borrow)]
+    pub(super) r#type: Cow<'a, str>,
+    pub(super) payload: P,
+    #[serde(default)]
+    metadata: Maybe<Metadata>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    compaction_output: bool,
+}
+
+impl<P> Stored<'_, P> {
+    /// Whether this is the summary that the next request's usage is for.
+    pub(super) fn is_compaction(&self) -> bool {
+        self.metadata.0.as_ref().is_some_and(|metadata| metadata.compaction_output)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct SessionMeta {
+    pub(super) id: Maybe<Text>,
+    session_id: Maybe<Text>,
+    pub(super) cwd: Maybe<Text>,
+    git: Value,
+    pub(super) forked_from_id: Maybe<Text>,
+    parent_thread_id: Maybe<Text>,
+    source: Value,
+}
+
+impl SessionMeta {
+    /// The thread that a person or a script began, which for a subagent is an ancestor.
+    pub(super) fn root(&self) -> Option<&str> {
+        let in_source = self.source["subagent"]["thread_spawn"]["parent_thread_id"].as_str();
+        self.stated_ancestor().or(in_source).or(self.id.text())
+    }
+
+    /// Older subagents name their parent only in their source.
+    pub(super) fn stated_ancestor(&self) -> Option<&str> {
+        if self.is_subagent() { self.session_id.text().or(self.parent_thread_id.text()) } else { None }
+    }
+
+    pub(super) fn branch(&self) -> Option<&str> {
+        self.git["branch"].as_str()
+    }
+
+    pub(super) fn is_subagent(&self) -> bool {
+        self.parent_thread_id.0.is_some() || self.source.get("subagent").is_some()
+    }
+
+    pub(super) fn is_interactive(&self) -> bool {
+        self.source == "cli"
+    }
+}
+
+/// `input_tokens` includes both counts of the cache.
+#[derive(Debug, Clone, Copy, PartialEq, Hash, Deserialize)]
+pub(super) struct Usage {
+    input_tokens: u64,
+    output_tokens: u64,
+    #[serde(default)]
+    cached_input_tokens: u64,
+    #[serde(default)]
+    cache_write_input_tokens: u64,
+}
+
+impl Usage {
+    pub(super) fn tokens(self) -> Tokens {
+        let (cache_read, cache_write) = (self.cached_input_tokens, self.cache_write_input_tokens);
+        let input = self.input_tokens.saturating_sub(cache_read).saturating_sub(cache_write);
+        Tokens { input, output: self.output_tokens, cache_read, cache_write, cache_write_1h: 0 }
+    }
+}
+
+/// A printed line, or the payload of a stored one. Its type says which of the fields it has.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Payload {
+    pub(super) r#type: String,
+    pub(super) thread_id: Maybe<Text>,
+    pub(super) turn_id: Maybe<Text>,
+    pub(super) model: Maybe<Text>,
+    pub(super) message: Maybe<Text>,
+    pub(super) item: Option<Item>,
+    pub(super) last_agent_message: Maybe<Text>,
+    pub(super) error: Maybe<Failure>,
+    pub(super) thread_settings: Maybe<Settings>,
+    pub(super) call_id: Maybe<Text>,
+    pub(super) name: Maybe<Text>,
+    arguments: Maybe<Text>,
+    pub(super) usage: Maybe<Usage>,
+    pub(super) response_id: Maybe<Text>,
+    pub(super) root_turn_id: Maybe<Text>,
+    pub(super) thread_token_usage: Maybe<Usage>,
+    pub(super) info: Option<Maybe<TokenCount>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Settings {
+    pub(super) service_tier: Maybe<String>,
+}
+
+impl Payload {
+    /// The script of a call that runs one.
+    pub(super) fn script(&self) -> Option<String> {
+        let arguments: Value = serde_json::from_str(self.arguments.text()?).ok()?;
+        let is_shell = ["exec_command", "shell", "shell_command"].contains(&self.name.text()?);
+        script_of(arguments.get("cmd").or(arguments.get("command")).filter(|_| is_shell)?)
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct TokenCount {
+    pub(super) total_token_usage: Usage,
+    pub(super) last_token_usage: Usage,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Item {
+    pub(super) r#type: String,
+    pub(super) id: Maybe<Text>,
+    text: Maybe<Text>,
+    content: Maybe<Vec<Part>>,
+    command: Maybe<Value>,
+    status: Maybe<Text>,
+    pub(super) tool: Maybe<Text>,
+    pub(super) agent_thread_id: Maybe<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Part {
+    text: Maybe<Text>,
+}
+
+impl Item {
+    pub(super) fn text(&self) -> Option<&str> {
+        self.text.text().or_else(|| self.content.0.as_ref()?.iter().find_map(|part| part.text.text()))
+    }
+
+    pub(super) fn script(&self) -> Option<String> {
+        match self.command.0.as_ref()? {
+            // A printed command is the quoted words of the shell that runs it.
+            Value::String(line) => script_of(&shlex::split(line)?.into()),
+            words => script_of(words),
+        }
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        matches!(self.status.text(), Some("failed" | "declined"))
+    }
+}
+
+/// A script, or the words of a command, which as a rule are those of a shell with its script.
+fn script_of(command: &Value) -> Option<String> {
+    let Value::Array(words) = command else { return command.as_str().map(str::to_owned) };
+    let words: Vec<_> = words.iter().filter_map(Value::as_str).collect();
+    match words[..] {
+        [shell, "-c" | "-lc", script] if shell.ends_with("sh") => Some(script.to_owned()),
+        _ => shlex::try_join(words).ok(),
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Failure {
+    message: Maybe<Text>,
+    codex_error_info: Value,
+}
+
+impl Failure {
+    pub(super) fn cause(&self) -> Cause {
+        let message = self.message.text().unwrap_or_default();
+        let details = self.codex_error_info.as_object().and_then(|kinds| kinds.values().next());
+        let cause = match (self.codex_error_info.as_str(), details.and_then(|it| it.get("http_status_code"))) {
+            (Some("usage_limit_exceeded"), _) => Cause::usage_limit(),
+            (Some("unauthorized"), _) => Cause::auth(),
+            (_, Some(Value::Null)) => Cause::network(),
+            (_, Some(status)) => cause_of_status(status.as_u64().and_then(|it| it.try_into().ok()).unwrap_or(0)),
+            _ => by_message(&message.to_lowercase()),
+        };
+        cause.with_message(message)
+    }
+}
+
+/// When a turn or a thread began. Its id begins with that time.
+pub(super) fn time_in(id: &str) -> Option<(u64, u32)> {
+    Some(Uuid::try_parse(id).ok()?.get_timestamp()?.to_unix())
+}
+
+/// A prompt without what an editor puts before it.
+pub(super) fn own_words(prompt: &str) -> &str {
+    if !prompt.starts_with("# Context from my IDE setup:") && !prompt.trim_start().starts_with("# Files mentioned by") {
+        return prompt;
+    }
+    prompt.split_once("## My request for Codex:").map_or("", |(_, words)| words)
+}
+
+/// A printed failure has only its message, and a stored one can be of the kind `other`.
+fn by_message(message: &str) -> Cause {
+    let status = message.split_once("status").and_then(|(_, rest)| rest.trim_start_matches([':', ' ']).get(..3));
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+    match status.and_then(|status| status.parse().ok()) {
+        Some(status) => cause_of_status(status),
+        None if says(&["usage limit", "quota exceeded", "rate limit"]) => Cause::usage_limit(),
+        None if says(&["missing environment variable", "api key", "log in", "sign in"]) => Cause::auth(),
+        None if says(&["connection failed", "stream disconnected", "error sending request", "timed out"]) => {
+            Cause::network()
+        }
+        None => Cause::provider(),
+    }
+}

@@ -1,0 +1,112 @@
+//! Codex.
+//!
+//! A thread is a rollout, `sessions/YYYY/MM/DD/rollout-TIME-THREAD.jsonl` in its home, which its process holds open. A
+//! resume appends to the file, or begins `rollout-TIME-THREAD_ROLLOUT.jsonl`. A fork and a subagent each have a file of
+//! their own, which in older releases begins with a copy of the parent's lines.
+
+mod decode;
+mod format;
+mod printed;
+
+use std::path::{Path, PathBuf};
+
+use format::{SessionMeta, Stored};
+use loupe_runs::record::CallKind;
+use uuid::Uuid;
+
+use crate::{
+    Agent, Asked, Decoder, Launch, PrintedDecoder, Process, Session, Spec, command_line, cursor::first_line,
+    session_files,
+};
+
+const SPEC: Spec = Spec {
+    harness: "codex",
+    name: "Codex",
+    programs: &["codex", "@openai/codex"],
+    home_variable: "CODEX_HOME",
+    homes: &[".codex"],
+    folders: &["sessions", "archived_sessions"],
+    lists_every_request: true,
+};
+
+pub(crate) const UNKNOWN_MODEL: &str = "unknown";
+
+/// Codex, with and without `--json`.
+#[derive(Debug, Clone, Copy, Default)]
+#[expect(clippy::exhaustive_structs, reason = "it has no state")]
+pub struct Codex;
+
+impl Agent for Codex {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn session_of(&self, file: &Path) -> String {
+        let meta = meta_of(file).unwrap_or_default();
+        meta.root().or(thread_of(file)).map_or_else(|| file.display().to_string(), str::to_owned)
+    }
+
+    fn files_of(&self, home: &Path, thread: &str, known: &[PathBuf]) -> Vec<PathBuf> {
+        // A later file of the thread is seen when its process opens it.
+        if known.iter().any(|file| thread_of(file) == Some(thread)) {
+            return Vec::new();
+        }
+        let all = SPEC.folders.iter().flat_map(|folder| session_files(&home.join(folder)).flatten());
+        all.filter(|file| thread_of(file) == Some(thread)).collect()
+    }
+
+    fn decoder(&self, file: &Path) -> Box<dyn Decoder> {
+        Box::new(decode::Rollout::new(thread_of(file).unwrap_or_default().to_owned()))
+    }
+
+    fn asked(&self, arguments: &[String]) -> Asked {
+        let switches =
+            ["exec", "e", "resume", "fork", "review", "--", "--json", "--ephemeral", "--skip-git-repo-check"];
+        let has = |names: &[&str]| arguments.iter().any(|word| names.contains(&word.as_str()));
+        let is_id = |word: &&str| Uuid::try_parse(word).is_ok();
+        let configured = arguments.iter().filter_map(|word| word.strip_prefix("model=")).next_back();
+        let model = command_line::option(arguments, &["-m", "--model"]).or(configured);
+        let mut after_the_verb =
+            arguments.iter().map(String::as_str).skip_while(|word| !["resume", "fork"].contains(word));
+        Asked {
+            prompt: command_line::prompt(arguments, &switches).filter(|word| !is_id(word)).map(str::to_owned),
+            model: model.map(|model| model.trim_matches(['"', '\'']).to_owned()),
+            resumes: after_the_verb.find(is_id).map(str::to_owned),
+            goes_on: has(&["resume", "fork"]),
+            prints_text: has(&["exec", "e"]) && !has(&["--json", "--experimental-json"]),
+        }
+    }
+
+    fn sessions_of(&self, process: &Process, _: &Launch) -> Vec<Session> {
+        let session = |file: &PathBuf| {
+            let thread = thread_of(file)?;
+            let home = file.ancestors().find(|folder| folder.ends_with("sessions"))?.parent()?.to_owned();
+            // Until its first line is there, it is not known whether it is a subagent's.
+            let id = meta_of(file)?.root().unwrap_or(thread).to_owned();
+            Some(Session { id, home, file: Some(file.clone()) })
+        };
+        process.open_files.iter().filter_map(session).collect()
+    }
+
+    fn printed_decoder(&self, asked: &Asked) -> Option<Box<dyn PrintedDecoder>> {
+        Some(Box::new(printed::Printed::new(asked.prints_text)))
+    }
+}
+
+/// `None` where the file has no whole first line.
+fn meta_of(file: &Path) -> Option<SessionMeta> {
+    let line = first_line(file)?;
+    let first: Stored<'_, SessionMeta> = serde_json::from_str(&line).ok()?;
+    Some(if first.r#type == "session_meta" { first.payload } else { SessionMeta::default() })
+}
+
+fn kind_of(tool: &str) -> CallKind {
+    if tool == "spawn_agent" { CallKind::Subagent } else { CallKind::Tool }
+}
+
+/// The first id in a rollout's name.
+fn thread_of(rollout: &Path) -> Option<&str> {
+    let name = rollout.file_name()?.to_str()?.strip_prefix("rollout-")?;
+    let name = name.trim_end_matches(".zst").strip_suffix(".jsonl")?.split('_').next()?;
+    name.get(name.len().checked_sub(36)?..)
+}

@@ -1,0 +1,113 @@
+//! What Codex prints. It has no model and no time, so it is the last resort, for a run that stores nothing.
+
+use loupe_runs::value::Timestamp;
+
+use super::{
+    format::{Item, Payload},
+    kind_of,
+};
+use crate::{Call, Event, PrintedDecoder, TurnState};
+
+/// How many lines the head of plain output has at most.
+const HEAD_LINES: u8 = 16;
+
+#[derive(Debug, Default)]
+pub(super) struct Printed {
+    prints_text: bool,
+    /// How many threads have started. Each counts its items from 0.
+    threads: usize,
+    /// How many lines more may be of the head that plain output begins with.
+    head_lines_left: u8,
+    head_model: Option<String>,
+}
+
+impl PrintedDecoder for Printed {
+    fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        if !self.prints_text
+            && line.starts_with('{')
+            && let Ok(payload) = serde_json::from_str(line)
+        {
+            return self.take_json(payload, now, events);
+        }
+        self.take_plain(line, events)
+    }
+}
+
+impl Printed {
+    pub(super) fn new(prints_text: bool) -> Self {
+        Self { prints_text, ..Self::default() }
+    }
+
+    fn take_json(&mut self, payload: Payload, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        if let ("thread.started", Some(id)) = (payload.r#type.as_str(), payload.thread_id.text()) {
+            self.threads += 1;
+            events.push(Event::Session(id.to_owned()));
+        }
+        if self.threads == 0 {
+            return false;
+        }
+        match (payload.r#type.as_str(), &payload.item) {
+            ("turn.completed", _) => {
+                events.push(Event::TurnState(now, TurnState::Succeeded));
+                events.extend(payload.usage.0.map(|usage| Event::RunningTotal(usage.tokens())));
+            }
+            ("turn.failed", _) => {
+                events.push(Event::TurnState(now, TurnState::Failed(payload.error.0.unwrap_or_default().cause())));
+            }
+            ("item.completed", Some(item)) if item.r#type == "agent_message" => {
+                events.extend(item.text().map(|text| Event::Said(now, text.to_owned())));
+            }
+            (kind @ ("item.started" | "item.completed"), Some(item)) => {
+                self.take_call(item, kind == "item.completed", now, events);
+            }
+            ("thread.started" | "turn.started" | "item.updated" | "error", _) => {}
+            _ => return false,
+        }
+        true
+    }
+
+    /// Returns whether the line is of the head, which is no output of the run.
+    fn take_plain(&mut self, line: &str, events: &mut Vec<Event>) -> bool {
+        // A run that prints the model's words has one head, so a second one is the model's.
+        if line.starts_with("OpenAI Codex v") && !(self.prints_text && self.threads > 0) {
+            self.head_lines_left = HEAD_LINES;
+        }
+        if self.head_lines_left == 0 {
+            return false;
+        }
+        self.head_lines_left -= 1;
+        match anstream::adapter::strip_str(line).to_string().split_once(": ") {
+            Some(("model", model)) => self.head_model = Some(model.trim().to_owned()),
+            Some(("session id", id)) => {
+                self.threads += 1;
+                self.head_lines_left = 0;
+                events.push(Event::Session(id.trim().to_owned()));
+                events.extend(self.head_model.take().map(Event::Model));
+            }
+            _ => {}
+        }
+        true
+    }
+
+    fn take_call(&self, item: &Item, has_ended: bool, now: Timestamp, events: &mut Vec<Event>) {
+        let tool = match item.r#type.as_str() {
+            "command_execution" => "exec_command",
+            "mcp_tool_call" | "collab_tool_call" => item.tool.text().unwrap_or(&item.r#type),
+            "file_change" => "apply_patch",
+            "web_search" => "web_search",
+            _ => return,
+        };
+        let mut call = Call::new(tool, kind_of(tool), now);
+        if let Some(script) = item.script() {
+            call.ran(&script);
+        }
+        let id = format!("{} {}", self.threads, item.id.text().unwrap_or_default());
+        events.push(Event::ToolStart(id.clone(), call));
+        if has_ended {
+            events.push(Event::ToolEnd { id: id.clone(), at: now, background_id: None });
+        }
+        if has_ended && item.has_failed() {
+            events.push(Event::ToolFailed(id));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! What a command line tells of the agent that it starts.
+
+use std::ffi::OsString;
+
+/// Programs that only start another.
+const LAUNCHERS: [&str; 12] =
+    ["env", "npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "nice", "nohup", "stdbuf", "time", "timeout"];
+
+/// A command, seen through the launchers before it.
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Invocation {
+    /// What `env` sets.
+    pub variables: Vec<(String, String)>,
+    /// The program, without its folder or version, or an npm package. Then its arguments.
+    pub words: Vec<String>,
+}
+
+impl Invocation {
+    /// What `command` starts, behind any launchers.
+    pub fn of(command: &[OsString]) -> Self {
+        let mut rest = command.iter().map(|word| word.to_string_lossy().into_owned()).peekable();
+        let (mut variables, mut program) = (Vec::new(), String::new());
+        while let Some(word) = rest.next() {
+            program = name_of(&word);
+            let is_package_manager = ["npm", "pnpm", "yarn"].contains(&program.as_str());
+            if !LAUNCHERS.contains(&program.as_str())
+                || (is_package_manager && rest.next_if(|word| ["exec", "dlx", "x"].contains(&word.as_str())).is_none())
+            {
+                break;
+            }
+            let is_the_launchers = |word: &String| {
+                word.starts_with(|first: char| first == '-' || first.is_ascii_digit()) || word.contains('=')
+            };
+            while let Some(word) = rest.next_if(is_the_launchers) {
+                match word.split_once('=') {
+                    Some((name, value)) => variables.push((name.to_owned(), value.to_owned())),
+                    None if takes_a_value(&program, &word) => drop(rest.next()),
+                    None => {}
+                }
+            }
+        }
+        Self { variables, words: std::iter::once(program).chain(rest).collect() }
+    }
+}
+
+fn takes_a_value(launcher: &str, option: &str) -> bool {
+    match launcher {
+        "env" => ["-u", "--unset", "-C", "--chdir"].contains(&option),
+        "timeout" => ["-s", "--signal"].contains(&option),
+        "time" => ["-f", "-o"].contains(&option),
+        _ => ["-p", "--package"].contains(&option),
+    }
+}
+
+/// The program in a word that may be a whole command line, as after `env -S` or a slip with quotes.
+pub fn program_in(word: &str) -> &str {
+    if std::path::Path::new(word).exists() { word } else { word.split_whitespace().next().unwrap_or_default() }
+}
+
+fn name_of(word: &str) -> String {
+    let word = program_in(word);
+    let name = if word.starts_with('@') { word } else { word.rsplit('/').next().unwrap_or(word) };
+    name.rfind('@').filter(|&version| version > 0).map_or(name, |version| &name[..version]).to_owned()
+}
+
+/// The value of an option that has any of these names.
+pub(crate) fn option<'a>(arguments: &'a [String], names: &[&str]) -> Option<&'a str> {
+    arguments.iter().enumerate().rev().find_map(|(place, word)| match word.split_once('=') {
+        Some((name, value)) if names.contains(&name) => Some(value),
+        _ => arguments.get(place + 1).filter(|_| names.contains(&word.as_str())).map(String::as_str),
+    })
+}
+
+/// The argument that surely is the prompt: it follows nothing that could take it as a value. `switches` take none.
+pub(crate) fn prompt<'a>(arguments: &'a [String], switches: &[&str]) -> Option<&'a str> {
+    let is_free = |place: usize| place.checked_sub(1).is_none_or(|before| switches.contains(&&*arguments[before]));
+    let mut words = arguments.iter().enumerate();
+    let found = words.find(|&(place, word)| is_free(place) && !word.starts_with('-') && !switches.contains(&&**word));
+    found.map(|(_, word)| word.as_str())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<String> {
+        line.split(' ').map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn the_program_is_found_behind_its_launchers() {
+        for (line, found) in [
+            ("/opt/bin/claude -p x", "claude -p x"),
+            ("env -u X A=1 npx -y @anthropic-ai/claude-code@2.1 -p x", "@anthropic-ai/claude-code -p x"),
+            ("timeout -k 5 30m nice -n 10 pnpm dlx @openai/codex exec", "@openai/codex exec"),
+            ("npx -p @openai/codex@latest -- codex exec", "codex exec"),
+            ("timeout -s KILL 5 time -o times claude", "claude"),
+            ("npm run claude", "npm run claude"),
+            ("echo claude", "echo claude"),
+            ("env", "env"),
+            ("env -S mysql\t-pa/hunter2", "mysql"),
+        ] {
+            let command: Vec<_> = line.split(' ').map(OsString::from).collect();
+            assert_eq!(Invocation::of(&command).words, words(found));
+        }
+    }
+
+    #[test]
+    fn the_value_of_an_option_is_never_taken_for_the_prompt() {
+        for (line, found) in
+            [("-p Look --model m", Some("Look")), ("Look -p", Some("Look")), ("-p --settings hunter2", None)]
+        {
+            assert_eq!(prompt(&words(line), &["-p"]), found);
+        }
+        assert_eq!(option(&words("-m a exec --model=b --color=never"), &["-m", "--model"]), Some("b"));
+    }
+}

@@ -1,0 +1,97 @@
+//! How far one file has been read.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    path::Path,
+};
+
+use ruzstd::decoding::StreamingDecoder;
+
+use crate::{Line, Lines, text_of};
+
+const CHUNK: usize = 64 << 10;
+/// So many bytes before the cursor are read again, to tell a file that has grown from one that was replaced.
+const OVERLAP: usize = 64;
+
+#[derive(Debug, Default)]
+pub(crate) struct Cursor {
+    offset: u64,
+    last_bytes: Vec<u8>,
+    lines: Lines,
+}
+
+impl Cursor {
+    pub(crate) fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// Whether the file no longer has what was read of it, since it was cut or replaced.
+    pub(crate) fn is_stale(&self, path: &Path) -> io::Result<bool> {
+        if self.offset == 0 {
+            return Ok(false);
+        }
+        let (mut file, mut found) = (open(path)?, Vec::new());
+        if is_compressed(path) {
+            return Ok(file.metadata()?.len() != self.offset);
+        }
+        file.seek(SeekFrom::Start(self.offset - self.last_bytes.len() as u64))?;
+        file.take(self.last_bytes.len() as u64).read_to_end(&mut found)?;
+        Ok(found != self.last_bytes)
+    }
+
+    /// Hands over each whole line that it has not handed over before, up to the byte `until`.
+    pub(crate) fn read(&mut self, path: &Path, until: u64, mut each: impl FnMut(Line<'_>)) -> io::Result<()> {
+        let mut file = open(path)?;
+        if is_compressed(path) {
+            // Nothing is added to such a file, so it is read whole or not at all.
+            if self.offset == 0 && until > 0 {
+                self.offset = file.metadata()?.len();
+                let mut compressed = BufReader::new(file);
+                while !compressed.fill_buf()?.is_empty() {
+                    let frame = StreamingDecoder::new(&mut compressed).map_err(io::Error::other)?;
+                    for_each_chunk(frame, |chunk| self.lines.push(chunk, &mut each))?;
+                }
+            }
+            return Ok(());
+        }
+        file.seek(SeekFrom::Start(self.offset))?;
+        for_each_chunk(file.take(until.saturating_sub(self.offset)), |chunk| {
+            self.offset += chunk.len() as u64;
+            self.last_bytes = chunk[chunk.len().saturating_sub(OVERLAP)..].to_vec();
+            self.lines.push(chunk, &mut each);
+        })
+    }
+
+    /// Hands over a last line that has no line feed.
+    pub(crate) fn finish(&mut self, each: impl FnMut(Line<'_>)) {
+        self.lines.finish(each);
+    }
+}
+
+fn for_each_chunk(mut reader: impl Read, mut each: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut buffer = vec![0; CHUNK];
+    while let length @ 1.. = reader.read(&mut buffer)? {
+        each(&buffer[..length]);
+    }
+    Ok(())
+}
+
+pub(crate) fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "zst")
+}
+
+/// The first line of a file, or its first MiB.
+pub(crate) fn first_line(path: &Path) -> Option<String> {
+    let file = open(path).ok()?;
+    let reader: Box<dyn Read> =
+        if is_compressed(path) { Box::new(StreamingDecoder::new(BufReader::new(file)).ok()?) } else { Box::new(file) };
+    let mut line = Vec::new();
+    BufReader::new(reader.take(1 << 20)).read_until(b'\n', &mut line).ok()?;
+    Some(text_of(&line).into_owned())
+}
+
+/// Opening a named pipe would wait for ever.
+pub(crate) fn open(path: &Path) -> io::Result<File> {
+    if fs::metadata(path)?.is_file() { File::open(path) } else { Err(io::Error::other("it is no plain file")) }
+}

@@ -1,0 +1,237 @@
+//! What a line says, in terms that no agent is particular to.
+
+#![expect(clippy::exhaustive_structs, reason = "each agent's decoder makes these")]
+
+use std::{
+    collections::BTreeMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::PathBuf,
+};
+
+use loupe_runs::value::{Cause, Timestamp};
+
+use crate::{Call, Service, Tokens};
+
+/// One thing that a line says. Unless it says otherwise, it is about the turn that its file last began.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A turn begins. One that gets no prompt, such as a compaction, is part of the turn before it.
+    TurnStart(TurnStart),
+    /// What a person or a script asked for.
+    Prompt(String),
+    /// A command of the agent's own, or of the shell. It makes a run only if something is spent on it.
+    Command(String),
+    /// How the turn stands from this moment on.
+    TurnState(Timestamp, TurnState),
+    /// A request was answered. It may be told any number of times, in any files.
+    Request(Request),
+    /// The main conversation's model said this.
+    Said(Timestamp, String),
+    /// The tool call with this id began.
+    ToolStart(String, Call),
+    /// A tool call ran a shell script, besides any others.
+    ToolRan {
+        /// The call.
+        id: String,
+        /// The script.
+        script: String,
+    },
+    /// A tool call, or a part of one, failed.
+    ToolFailed(String),
+    /// A tool call has its result.
+    ToolEnd {
+        /// The call.
+        id: String,
+        /// When the result came.
+        at: Timestamp,
+        /// The background task that it started.
+        background_id: Option<String>,
+    },
+    /// The conversation was compacted, by a request that may be in no line.
+    Compaction,
+    /// What the session has spent since it began, as a process states it at its end.
+    Totals(Totals),
+    /// The same for the main conversation alone, with no cost. It is for a run that stores nothing.
+    RunningTotal(Tokens),
+    /// The main conversation runs this model.
+    Model(String),
+    /// The turn started a subagent, whose work is in a file of its own.
+    SubagentStarted {
+        /// Its [thread](Request::thread).
+        thread: String,
+        /// Whether it has ended. Otherwise it works on in the background, perhaps during later turns.
+        is_over: bool,
+    },
+    /// What the lines of a subagent show so far.
+    SubagentSeen {
+        /// Its [thread](Request::thread).
+        thread: String,
+        /// The tool call that started it, if that is known.
+        call: Option<String>,
+        /// Whether its last answer asks for no tool.
+        has_answered: bool,
+    },
+    /// The id of the turn that the work of a subagent is, where its session has no turn at all.
+    SubagentAlone {
+        /// Its [thread](Request::thread).
+        thread: String,
+        /// The id.
+        turn: String,
+    },
+    /// The session is a fork of this one.
+    ForkOf(String),
+    /// The first lines of the file are gone, so the next totals hold turns that it does not.
+    StartMissing,
+    /// A person drives the session.
+    Interactive,
+    /// An earlier [reader](crate::READER_VERSION) took this for the id of a turn, and imported a run that was none.
+    NotATurn(String),
+    /// The printed events that follow are of this session.
+    Session(String),
+}
+
+impl Event {
+    /// When it happened, where it says so.
+    pub(crate) fn time(&self) -> Option<Timestamp> {
+        match self {
+            Self::TurnStart(TurnStart { at, .. }) | Self::Request(Request { at, .. }) | Self::ToolEnd { at, .. } => {
+                Some(*at)
+            }
+            Self::TurnState(at, _) | Self::Said(at, _) => Some(*at),
+            Self::ToolStart(_, call) => Some(call.started_at),
+            _ => None,
+        }
+    }
+}
+
+/// The beginning of a turn.
+#[derive(Debug, Clone, PartialEq)]
+pub struct TurnStart {
+    /// The same in every copy of the turn. Servers have stored its [key](crate::key_of_turn), so it must never change.
+    pub id: String,
+    /// When it began.
+    pub at: Timestamp,
+    /// The id that a fork of this session gives its copy of the turn, where that is not `id`.
+    pub id_in_forks: Option<String>,
+    /// Whether a fork has copied it from its parent.
+    pub is_copy: bool,
+    /// The folder that it works in.
+    pub folder: Option<PathBuf>,
+    /// The Git branch there.
+    pub branch: Option<String>,
+}
+
+impl TurnStart {
+    /// A turn of which no more is known.
+    pub fn new(id: String, at: Timestamp) -> Self {
+        Self { id, at, id_in_forks: None, is_copy: false, folder: None, branch: None }
+    }
+}
+
+/// How a turn stands.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum TurnState {
+    /// It waits for a tool or for the model. If nothing follows, it was killed.
+    Working,
+    /// The model has said something. If nothing follows, it has succeeded.
+    Answered,
+    /// It has succeeded.
+    Succeeded,
+    /// It has failed, or was interrupted.
+    Failed(Cause),
+}
+
+/// One paid request.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Request {
+    /// The same wherever the request is told, and for no other of its session. See [`Request::key_of`].
+    pub key: u64,
+    /// When it was answered.
+    pub at: Timestamp,
+    /// The model that answered.
+    pub model: String,
+    /// Its tokens. Of two tellings, the one with more output holds.
+    pub tokens: Tokens,
+    /// What else decides its price.
+    pub service: Service,
+    /// The dollars that the agent states for it.
+    pub cost: Option<f64>,
+    /// What it was for.
+    pub lane: Lane,
+    /// The subagent that made it; `None` in the main conversation's file.
+    pub thread: Option<String>,
+    /// The turn that a subagent's request is part of. Without it, its time tells.
+    pub turn: Option<String>,
+    /// The size of its largest prompt, where that is known.
+    pub context: Option<u64>,
+    /// All that its conversation has spent with it, forked work too, where the agent says so.
+    pub running_total: Option<Tokens>,
+    /// Whether a fork has copied it from its parent.
+    pub is_copy: bool,
+    /// Whether it is known only from a running count, which can miss requests.
+    pub is_inferred: bool,
+}
+
+impl Request {
+    /// A request of the main conversation at the standard prices.
+    pub fn new(key: u64, at: Timestamp, model: String, tokens: Tokens) -> Self {
+        Self {
+            key,
+            at,
+            model,
+            tokens,
+            service: Service::default(),
+            cost: None,
+            lane: Lane::Main,
+            thread: None,
+            turn: None,
+            context: Some(tokens.context()),
+            running_total: None,
+            is_copy: false,
+            is_inferred: false,
+        }
+    }
+
+    /// A key from whatever identifies a request. It is never stored.
+    pub fn key_of(identity: impl Hash) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        identity.hash(&mut hasher);
+        hasher.finish()
+    }
+}
+
+/// What a request was for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Lane {
+    /// The main conversation.
+    Main,
+    /// A subagent's.
+    Subagent,
+    /// A summary of a conversation.
+    Compaction,
+    /// Anything else, such as an advisor.
+    Other,
+}
+
+/// What a session has spent since it began, across resumes and forks.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Totals {
+    /// By the name that the model was asked for by, which its answers need not have.
+    pub models: BTreeMap<String, ModelTotal>,
+    /// When the counting began, in Unix milliseconds. It is handed on with the totals.
+    pub counted_since: Option<i64>,
+}
+
+/// One model's part of some [`Totals`].
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct ModelTotal {
+    /// Its tokens.
+    pub tokens: Tokens,
+    /// The dollars that the agent states.
+    pub cost: Option<f64>,
+    /// Whether that cost may be made up, for a model that the agent does not know.
+    pub is_cost_in_doubt: bool,
+}

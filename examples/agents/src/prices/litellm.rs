@@ -1,0 +1,94 @@
+//! Reading prices in LiteLLM's format.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use super::list::{PriceList, Rates, STANDARD};
+
+/// The service tiers that have prices of their own, as the ends of keys.
+const TIERS: [&str; 3] = ["priority", "flex", "ultrafast"];
+/// No model costs so many dollars for one token. Such a price is meant for a million.
+const DEAREST_TOKEN: f64 = 0.01;
+
+pub(super) struct Entry {
+    pub(super) model: String,
+    pub(super) list: PriceList,
+    /// Whether it is from LiteLLM's own table, and not written by hand.
+    pub(super) is_published: bool,
+    /// The keys that look like prices, and are none that is known.
+    pub(super) unknown_keys: Vec<String>,
+}
+
+/// A published entry that cannot be used is left out: that table has thousands, also of images and speech.
+pub(super) fn parse(file: &str) -> Result<Vec<Entry>, String> {
+    let models: BTreeMap<String, Map<String, Value>> =
+        serde_json::from_str(file).map_err(|cause| format!("it is no JSON object of models: {cause}"))?;
+    let mut entries = Vec::new();
+    for (model, keys) in models {
+        let is_published = keys.contains_key("litellm_provider");
+        match parse_entry(&model, &keys, is_published) {
+            Ok(entry) if !entry.list.rates.is_empty() || !(is_published || entry.unknown_keys.is_empty()) => {
+                entries.push(entry)
+            }
+            Err(fault) if !is_published => return Err(fault),
+            Ok(_) | Err(_) => {}
+        }
+    }
+    Ok(entries)
+}
+
+fn parse_entry(model: &str, keys: &Map<String, Value>, is_published: bool) -> Result<Entry, String> {
+    let mut list = PriceList::default();
+    let mut unknown_keys = Vec::new();
+    for (key, value) in keys {
+        if key == "provider_specific_entry" {
+            let factors = value.as_object().into_iter().flatten();
+            list.factors.extend(
+                factors.filter_map(|(name, factor)| Some((name.clone(), factor.as_f64().filter(|&it| it > 0.0)?))),
+            );
+        } else if key == "search_context_cost_per_query" {
+            list.search = value["search_context_size_medium"].as_f64().or(value.as_f64()).filter(|&it| it >= 0.0);
+        } else if let Some((name, tier, above)) = split_key(key) {
+            let price = match value.as_f64() {
+                Some(price) if (0.0..=DEAREST_TOKEN).contains(&price) => price,
+                None if value.is_null() && is_published => continue,
+                Some(price) if price > 0.0 => {
+                    return Err(format!(
+                        "`{key}` of {model:?} is ${price} for one token: divide a price for a million by 1000000"
+                    ));
+                }
+                _ => return Err(format!("`{key}` of {model:?} must be a number of 0 or more")),
+            };
+            let rates = list.rates.entry(tier.to_owned()).or_default().entry(above).or_default();
+            if let Some(rate) = rate_named(rates, name) {
+                *rate = Some(price);
+            }
+        } else if key.contains("cost") {
+            unknown_keys.push(key.clone());
+        }
+    }
+    Ok(Entry { model: model.trim().to_lowercase(), list, is_published, unknown_keys })
+}
+
+/// The rate, the service tier and the size in `RATE_above_200k_tokens_priority`; `None` for another key.
+fn split_key(key: &str) -> Option<(&str, &str, u64)> {
+    let of_tier = TIERS.into_iter().find_map(|tier| Some((key.strip_suffix(tier)?.strip_suffix('_')?, tier)));
+    let (key, tier) = of_tier.unwrap_or((key, STANDARD));
+    let (name, above) = match key.strip_suffix("k_tokens").and_then(|key| key.rsplit_once("_above_")) {
+        Some((name, thousands)) => (name, thousands.parse::<u64>().ok()?.checked_mul(1000)?),
+        None => (key, 0),
+    };
+    rate_named(&mut Rates::default(), name).is_some().then_some((name, tier, above))
+}
+
+fn rate_named<'a>(rates: &'a mut Rates, name: &str) -> Option<&'a mut Option<f64>> {
+    Some(match name {
+        "input_cost_per_token" => &mut rates.input,
+        "output_cost_per_token" => &mut rates.output,
+        "cache_read_input_token_cost" => &mut rates.cache_read,
+        "cache_creation_input_token_cost" => &mut rates.cache_write,
+        "cache_creation_input_token_cost_above_1hr" => &mut rates.cache_write_1h,
+        _ => return None,
+    })
+}

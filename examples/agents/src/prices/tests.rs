@@ -1,0 +1,148 @@
+use serde_json::json;
+
+use super::*;
+use crate::Service;
+
+fn prices(table: serde_json::Value) -> Prices {
+    Prices::with_overrides(format!("\u{feff}{table}").as_bytes()).unwrap()
+}
+
+/// In millionths of a dollar for each token.
+fn made_up() -> Prices {
+    prices(json!({ "m": {
+        "input_cost_per_token": 1e-6, "output_cost_per_token": 10e-6, "cache_read_input_token_cost": 0.5e-6,
+        "cache_creation_input_token_cost": 2e-6, "cache_creation_input_token_cost_above_1hr": 4e-6,
+        "input_cost_per_token_above_1k_tokens": 3e-6, "cache_creation_input_token_cost_above_1hr_above_1k_tokens": 8e-6,
+        "input_cost_per_token_priority": 2e-6, "output_cost_per_token_priority": 30e-6,
+        "provider_specific_entry": { "fast": 6, "us": 1.1 }, "max_tokens": "many",
+        "search_context_cost_per_query": { "search_context_size_medium": 0.02 },
+    }}))
+}
+
+fn charge(model: &str, input: u64) -> Charge {
+    let tokens = Tokens { input, output: 1, cache_read: 2, cache_write: 3, cache_write_1h: 5 };
+    Charge { model: model.to_owned(), tokens, ..Charge::default() }
+}
+
+fn micros(prices: &Prices, charge: &Charge) -> Option<f64> {
+    prices.list_price(charge).map(|price| (price.dollars * 1e7).round() / 10.0)
+}
+
+#[test]
+fn a_prompt_above_a_size_pays_its_prices_for_every_token() {
+    assert_eq!(micros(&made_up(), &charge("m", 990)), Some(990.0 + 10.0 + 1.0 + 6.0 + 20.0));
+    assert_eq!(micros(&made_up(), &charge("gateway/M", 991)), Some(991.0 * 3.0 + 10.0 + 1.0 + 6.0 + 40.0));
+    assert_eq!(micros(&made_up(), &Charge { is_sum: true, ..charge("m", 991) }), Some(991.0 + 37.0));
+}
+
+#[test]
+fn a_tier_a_region_and_a_search_each_have_their_price() {
+    let with = |tier: Option<&str>, region: Option<&str>, searches, input| {
+        let service = Service { tier: tier.map(Into::into), region: region.map(Into::into), searches };
+        Charge { service, ..charge("m", input) }
+    };
+    for (charge, expected) in [
+        (with(None, None, 0, 63), 100.0),
+        (with(Some("fast"), None, 0, 63), 600.0),
+        (with(Some("fast"), Some("us"), 0, 63), 660.0),
+        (with(None, Some("us"), 2, 63), 40_110.0),
+        (with(Some("priority"), None, 0, 63), 126.0 + 30.0 + 2.0 * 27.0),
+        (with(Some("priority"), None, 0, 1000), 2.0 * (3000.0 + 10.0 + 1.0 + 6.0 + 40.0)),
+    ] {
+        assert_eq!(micros(&made_up(), &charge), Some(expected), "{charge:?}");
+    }
+    assert!(made_up().list_price(&with(Some("unheard-of"), None, 0, 1)).unwrap().is_estimate);
+}
+
+#[test]
+fn the_built_in_table_has_tiers_and_retired_models() {
+    let built_in = Prices::default();
+    let tiered = |model, tier: &str| {
+        let fast = Charge { service: Service { tier: Some(tier.into()), ..Service::default() }, ..charge(model, 1000) };
+        let ratio =
+            built_in.list_price(&fast).unwrap().dollars / built_in.list_price(&charge(model, 1000)).unwrap().dollars;
+        (ratio * 10.0).round() / 10.0
+    };
+    let of_codex = ["priority", "fast", "flex", "ultrafast"].map(|tier| tiered("gpt-6.1-sol", tier));
+    assert_eq!((of_codex, tiered("claude-opus-5-5", "fast")), ([2.0, 2.0, 0.5, 6.0], 2.0));
+
+    for (model, dollars_for_a_million) in [
+        ("claude-haiku-4-5@20251001", 1.0),
+        ("claude-opus-4-1-20250805", 15.0),
+        ("claude-sonnet-4-20250514", 3.0),
+        ("claude-3-7-sonnet-20250219", 3.0),
+        ("claude-3-5-haiku-20241022", 0.8),
+    ] {
+        let tokens = Tokens { input: 1000, ..Tokens::default() };
+        let price = built_in.list_price(&Charge { tokens, ..charge(model, 0) }).unwrap();
+        assert!((price.dollars * 1000.0 - dollars_for_a_million).abs() < 1e-9 && !price.is_estimate, "{model}");
+    }
+}
+
+#[test]
+fn a_new_model_of_a_known_family_is_an_estimate_and_one_of_no_family_has_no_price() {
+    let price = |dollars: f64| json!({ "input_cost_per_token": dollars, "output_cost_per_token": dollars });
+    let prices = prices(json!({ "gpt-98.9": price(1e-6), "gpt-98.10": price(2e-6), "claude-opus-98": price(0.005) }));
+    let usage = |model| prices.usage(&Spend { charges: vec![charge(model, 89)], is_exact: true });
+    for (model, source, cost) in [
+        ("gpt-98.9", UsageSource::Reported, Some(100)),
+        ("gateway/gpt-99", UsageSource::Estimated, Some(200)),
+        ("us.anthropic.claude-opus-99-20270101-v1:0", UsageSource::Estimated, Some(500_000)),
+        ("unheard-of", UsageSource::Reported, None),
+    ] {
+        assert_eq!((usage(model).source(), usage(model).cost()), (source, cost.map(MicroUsd::new)), "{model}");
+    }
+
+    let spend = Spend { charges: vec![charge("unheard-of", 89)], is_exact: true };
+    let (estimate, stand_ins) = prices.estimate(&spend);
+    assert_eq!((estimate.cost(), stand_ins["unheard-of"]), (Some(MicroUsd::new(500_000)), "claude-opus-98"));
+}
+
+#[test]
+fn each_request_is_priced_alone_and_a_stated_cost_wins_but_over_the_users_own_price() {
+    let stated = |model| Charge { cost: Some(0.25), ..charge(model, 600) };
+    let charges = vec![charge("m", 600), stated("m"), stated("gpt-5.5"), stated("partly"), charge("partly", 600)];
+    let usage = made_up().usage(&Spend { charges, is_exact: true });
+    let costs: Vec<_> = usage.models().map(|(name, spent)| (name, spent.cost.map(MicroUsd::get))).collect();
+    assert_eq!(costs, [("gpt-5.5", Some(250_000)), ("m", Some(2 * 637)), ("partly", None)]);
+    assert_eq!(usage.tokens(), TokenCounts::new(3000, 5).cache_read(10).cache_write(40));
+}
+
+#[test]
+fn no_token_is_lost_where_there_are_more_models_than_a_usage_holds() {
+    let charges = (0..30).map(|number| Charge { cost: Some(1.0), ..charge(&number.to_string(), 1) }).collect();
+    let usage = Prices::default().usage(&Spend { charges, is_exact: false });
+    assert_eq!((usage.models().len(), usage.cost()), (20, Some(MicroUsd::new(30_000_000))));
+}
+
+#[test]
+fn a_file_changes_only_the_prices_that_it_gives_and_its_unknown_keys_are_named() {
+    let own = prices(json!({ "GPT-5.5": { "output_cost_per_token": 0, "cache_read_token_cost": 1e-9 } }));
+    let without_output = Charge { tokens: Tokens { output: 0, ..charge("", 100).tokens }, ..charge("gpt-5.5", 0) };
+    assert_eq!(micros(&own, &charge("gpt-5.5", 100)), micros(&Prices::default(), &without_output));
+    assert_eq!(own.warnings(), [r#"`cache_read_token_cost` of "gpt-5.5" is no known price"#]);
+}
+
+#[test]
+fn a_bad_file_is_refused_with_its_fault_but_a_published_one_may_have_odd_entries() {
+    for (file, fault) in [
+        ("[]", "no JSON object"),
+        (r#"{"m": {"input": 1}}"#, "no model in it"),
+        (r#"{"m": {"input_cost_per_token": "1"}}"#, "`input_cost_per_token` of \"m\""),
+        (r#"{"m": {"input_cost_per_token": null, "output_cost_per_token": 0}}"#, "must be a number"),
+        (r#"{"m": {"input_cost_per_token": 3, "output_cost_per_token": 15}}"#, "divide a price for a million"),
+        (r#"{"m": {"input_cost_per_token": 0, "output_cost": 0}}"#, "needs both"),
+    ] {
+        assert!(Prices::with_overrides(file.as_bytes()).unwrap_err().to_string().contains(fault), "{file}");
+    }
+    let published = prices(json!({
+        "odd": { "litellm_provider": "x", "input_cost_per_token": 0.135, "output_cost_per_token": 0.5 },
+        "embeds": { "litellm_provider": "x", "input_cost_per_token": 1e-6 },
+        "chats": { "litellm_provider": "x", "input_cost_per_token": 1e-6, "output_cost_per_token": 1e-6, "cost_of_x": 1 },
+    }));
+    assert_eq!(
+        ["odd", "embeds", "chats"].map(|model| micros(&published, &charge(model, 89))),
+        [None, None, Some(100.0)]
+    );
+    assert_eq!(published.warnings(), [""; 0]);
+}

@@ -1,0 +1,226 @@
+//! The readers, on made-up sessions in the shapes of the real ones.
+
+mod claude;
+mod codex;
+
+use std::{collections::BTreeMap, fs, io::Write, sync::Arc};
+
+use loupe_runs::{record::Extent, value::Timestamp};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{prices::Prices, *};
+
+const SESSION: &str = "0199a0e2-0000-7000-8000-00000000000a";
+const OTHER: &str = "0199a0e2-ffff-7000-8000-00000000000b";
+
+/// The run starts at second 100.
+fn at(second: i64) -> Timestamp {
+    Timestamp::from_unix_seconds(1_790_000_000 + second)
+}
+
+fn with(mut line: Value, more: Value) -> Value {
+    more.as_object().unwrap().iter().for_each(|(key, value)| line[key] = value.clone());
+    line
+}
+
+struct Reading {
+    agent: Arc<dyn Agent>,
+    watch: Watch,
+    home: TempDir,
+}
+
+impl Reading {
+    fn of(agent: impl Agent + 'static, arguments: &[&str]) -> Self {
+        let agent: Arc<dyn Agent> = Arc::new(agent);
+        let launch = Launch { arguments: arguments.iter().map(|&word| word.into()).collect(), ..Launch::new(at(100)) };
+        let watch = Watch::new(Arc::clone(&agent), launch.clone(), Prices::default());
+        let mut reading = Self { agent, watch, home: TempDir::new().unwrap() };
+        reading.begin(launch);
+        reading
+    }
+
+    fn begin(&mut self, launch: Launch) {
+        let variables = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"].map(|name| (name, self.home.path())).into_iter().collect();
+        self.watch = Watch::new(Arc::clone(&self.agent), Launch { variables, ..launch }, Prices::default());
+    }
+
+    fn append(&self, path: &str, bytes: &[u8]) {
+        let path = self.home.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::File::options().append(true).create(true).open(path).unwrap().write_all(bytes).unwrap();
+    }
+
+    fn store(&self, path: &str, lines: &[Value]) {
+        lines.iter().for_each(|line| self.append(path, format!("{line}\n").as_bytes()));
+    }
+
+    fn print(&mut self, lines: &[Value]) {
+        lines.iter().for_each(|line| assert!(self.watch.read_printed(&line.to_string(), at(150)), "{line}"));
+    }
+
+    fn session(&self, files: &[&str]) -> SessionReader {
+        let files: Vec<_> = files.iter().map(|file| self.home.path().join(file)).collect();
+        let id = self.agent.session_of(&files[0]);
+        let mut session = SessionReader::new(Arc::clone(&self.agent), self.home.path(), &id);
+        for file in &files {
+            assert_eq!(self.agent.session_of(file), id);
+            session.add_file(file);
+        }
+        session.read_to_the_end();
+        session
+    }
+
+    fn history(&self, files: &[&str]) -> History {
+        self.session(files).history(&Prices::default(), false)
+    }
+
+    fn whole_turns(&self, files: &[&str]) -> Vec<Turn> {
+        self.history(files).turns
+    }
+
+    /// Each turn of the session in `files`: its prompt, input, stated cost, and marks.
+    fn turns(&self, files: &[&str]) -> Vec<String> {
+        let describe = |turn: Turn| {
+            let input = turn.spend.charges.iter().map(|charge| charge.tokens).sum::<Tokens>().input;
+            let cost = turn
+                .spend
+                .charges
+                .iter()
+                .filter_map(|charge| charge.cost)
+                .reduce(|a, b| a + b)
+                .map(|it| format!("${it:.2}"));
+            let marks = [(!turn.spend.is_exact, "estimated"), (!turn.has_ended, "open")];
+            let marks = marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| mark.to_owned());
+            let words = [turn.prompt, Some(input.to_string()), cost, turn.failure.map(|cause| cause.kind.to_string())];
+            words.into_iter().flatten().chain(marks).collect::<Vec<_>>().join(" ")
+        };
+        self.whole_turns(files).into_iter().map(describe).collect()
+    }
+
+    fn messages(&mut self) -> Vec<String> {
+        self.watch.take_messages().into_iter().map(|(_, text)| text).collect()
+    }
+
+    fn read(&mut self, sighted: &[&str]) -> Transcript {
+        let session = |&id: &&str| Session { id: id.to_owned(), home: self.home.path().to_owned(), file: None };
+        self.watch.read_stored(&sighted.iter().map(session).collect::<Vec<_>>(), false);
+        self.watch.transcript()
+    }
+}
+
+/// Each model's input and output, and whether they are exact.
+fn spent(transcript: &Transcript) -> (Vec<(&str, u64, u64)>, bool) {
+    let (spend, mut models) = (transcript.spend.as_ref().unwrap(), BTreeMap::<_, Tokens>::new());
+    for charge in &spend.charges {
+        let sum = models.entry(charge.model.as_str()).or_default();
+        *sum = *sum + charge.tokens;
+    }
+    (models.into_iter().map(|(model, tokens)| (model, tokens.input, tokens.output)).collect(), spend.is_exact)
+}
+
+/// Each call's signatures, seconds, and whether it failed or was a subagent's.
+fn calls(transcript: &Transcript) -> Vec<String> {
+    let describe = |call: &Call| {
+        let seconds =
+            call.ended_at.map_or("open".to_owned(), |end| format!("{}s", end.since(call.started_at).as_secs()));
+        let marks = [(call.is_error == Some(true), " failed"), (call.in_subagent, " in subagent")];
+        let marks: String = marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
+        format!("{} {} {seconds}{marks}", call.kind, call.signatures().join("+"))
+    };
+    transcript.calls.by_start().into_iter().map(describe).collect()
+}
+
+fn cause(transcript: &Transcript) -> Option<&str> {
+    transcript.failure.as_ref().map(|cause| cause.kind.as_str())
+}
+
+/// Replaces one value somewhere in `line` with one of another type or size.
+fn mangle(line: &mut Value, random: &mut fastrand::Rng) {
+    let children: Vec<_> = match line {
+        Value::Object(fields) => fields.values_mut().collect(),
+        Value::Array(items) => items.iter_mut().collect(),
+        _ => Vec::new(),
+    };
+    if let Some(child) = random.choice(children).filter(|_| random.u8(..5) > 0) {
+        return mangle(child, random);
+    }
+    let odd = serde_json::json!([null, -1, u64::MAX, 1e300, "", "é\0", "0001-01-01T00:00:00Z", true, [], [[]], {}]);
+    *line = random.choice(odd.as_array().unwrap()).unwrap().clone();
+}
+
+#[test]
+fn no_change_of_shape_makes_a_reader_or_the_pricing_panic() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for round in 0..300 {
+        let (mut reading, path, mut lines) = match round % 2 {
+            0 => (Reading::of(ClaudeCode, &[]), claude::file(SESSION), claude::whole_session()),
+            _ => (Reading::of(Codex, &[]), codex::file(SESSION), codex::whole_session()),
+        };
+        for _ in 0..8 {
+            mangle(random.choice(&mut lines).unwrap(), &mut random);
+        }
+        reading.store(&path, &lines);
+        for line in &lines {
+            reading.watch.read_printed(&line.to_string(), at(150));
+        }
+        let transcript = reading.read(&[SESSION]);
+        transcript.calls.timing();
+        reading.turns(&[&path]);
+        let usage = transcript.spend.map(|spend| Prices::default().usage(&spend));
+        assert!(usage.is_none_or(|usage| usage.models().len() <= 20), "round {round}");
+    }
+}
+
+#[test]
+fn a_file_is_read_as_it_grows_past_bad_bytes_and_a_huge_line() {
+    let reading = Reading::of(ClaudeCode, &[]);
+    let (path, mut cursor, mut seen) = (reading.home.path().join("file"), cursor::Cursor::default(), Vec::new());
+    let mut take = |line: Line<'_>| match line {
+        Line::Whole(bytes) => seen.push(text_of(bytes).into_owned()),
+        Line::TooLong => seen.push("too long".to_owned()),
+    };
+    for part in [&b"one\ntw"[..], b"o \xff\n", &vec![b'x'; 5 << 20], b"\nthree"] {
+        reading.append("file", part);
+        cursor.read(&path, u64::MAX, &mut take).unwrap();
+    }
+    cursor.finish(take);
+    assert_eq!(seen, ["one", "two \u{fffd}", "too long", "three"]);
+
+    assert!(!cursor.is_stale(&path).unwrap());
+    fs::write(&path, vec![b'y'; 6 << 20]).unwrap();
+    assert!(cursor.is_stale(&path).unwrap());
+}
+
+#[test]
+fn each_agent_is_known_by_its_program_and_has_its_usual_folders() {
+    let variables = Variables::from_iter([("HOME", "/home"), ("CODEX_HOME", ""), ("TOKEN", "hunter2")]);
+    let describe = |agent: Box<dyn Agent>| {
+        let spec = agent.spec();
+        format!("{} {:?} {}", spec.programs[0], spec.homes_in(&variables), spec.folders.join("+"))
+    };
+    assert_eq!(
+        known().into_iter().map(describe).collect::<Vec<_>>(),
+        [
+            r#"claude ["/home/.claude", "/home/.config/claude"] projects"#,
+            r#"codex ["/home/.codex"] sessions+archived_sessions"#
+        ]
+    );
+    let shown = format!("{variables:?}");
+    assert!(shown.contains("TOKEN") && !shown.contains("hunter2"));
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_named() {
+    let reading = Reading::of(ClaudeCode, &[]);
+    reading.append("b.jsonl/c", b"\n");
+    let warning = format!("cannot read {}: it is no plain file", reading.home.path().join("b.jsonl").display());
+    assert_eq!(reading.session(&["b.jsonl"]).problems().warnings(), [warning]);
+}
+
+#[test]
+fn a_pause_is_idle_only_when_it_is_over_five_minutes() {
+    let mut calls = Calls::default();
+    [0, 300, 601].into_iter().for_each(|second| calls.note_work(at(second)));
+    assert_eq!(calls.timing().unwrap().idle_gap_ms.unwrap().get(), 301_000);
+}

@@ -1,0 +1,89 @@
+//! What the fold makes of a session.
+
+use std::path::PathBuf;
+
+use loupe_runs::{
+    record::Extent,
+    value::{Cause, RunKey, Timestamp},
+};
+use uuid::Uuid;
+
+use crate::Spend;
+
+/// Raise it with each change that reads the same lines otherwise. The next import then reads all again, and corrects
+/// what an earlier reader has stored.
+pub const READER_VERSION: u32 = 1;
+
+/// All turns of one session.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct History {
+    /// The turns, oldest first.
+    pub turns: Vec<Turn>,
+    /// The ids that may have been imported as turns, and are none.
+    pub not_turns: Vec<String>,
+    /// How many files the session should have, which are missing or cut short.
+    pub lacking_files: usize,
+}
+
+/// One prompt and the work that followed. No secret in it is masked yet.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Turn {
+    /// The same in every copy and fork of its session.
+    pub id: String,
+    /// The agent's id of its session.
+    pub session: String,
+    /// When it began.
+    pub started_at: Timestamp,
+    /// The last sign of it.
+    pub ended_at: Timestamp,
+    /// Whether it is known to be over. Otherwise it is under way, or was killed.
+    pub has_ended: bool,
+    /// Its prompt.
+    pub prompt: Option<String>,
+    /// The latest model of its main conversation.
+    pub model: Option<String>,
+    /// Why it failed.
+    pub failure: Option<Cause>,
+    /// What it spent, its subagents included.
+    pub spend: Spend,
+    /// The largest prompt of its main conversation.
+    pub peak_context: Option<u64>,
+    /// The folder that it worked in.
+    pub folder: Option<PathBuf>,
+    /// The Git branch there.
+    pub branch: Option<String>,
+    /// How much of it the files hold.
+    pub extent: Extent,
+    /// Whether it began during the run that is watched. In an import, every turn is new.
+    pub(crate) is_new: bool,
+    /// Whether its lines state its failure. Otherwise they only break off.
+    pub(crate) has_stated_failure: bool,
+    /// Whether the model has answered in it.
+    pub(crate) has_answer: bool,
+}
+
+/// The key of the run that a turn is imported as. Servers have stored it, so it must never change.
+pub fn key_of_turn(harness: &str, turn: &str) -> RunKey {
+    Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("{harness}:{turn}").as_bytes()).into()
+}
+
+/// The id of a turn to which an old release of its agent gave none.
+pub(crate) fn id_by_time(session: &str, at: Timestamp) -> String {
+    format!("{session}@{}", at.unix_millis())
+}
+
+/// The kind of failure that a provider's HTTP status stands for.
+pub(crate) fn cause_of_status(status: u16) -> Cause {
+    match status {
+        401 | 403 => Cause::auth(),
+        402 | 429 => Cause::usage_limit(),
+        _ => Cause::provider(),
+    }
+}
+
+/// The cause of a turn that a person or a signal has cut short.
+pub(crate) fn interrupted(agent: &str) -> Cause {
+    Cause::killed().with_message(&format!("{agent} was interrupted"))
+}
