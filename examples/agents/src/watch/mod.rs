@@ -148,7 +148,9 @@ impl Watch {
 
     /// What the agent has said since this was last called, each with its time, for the run's log.
     pub fn take_messages(&mut self) -> Vec<(Timestamp, String)> {
-        std::mem::take(&mut self.told.messages)
+        let mut messages = std::mem::take(&mut self.told.messages);
+        messages.sort_by_key(|&(at, _)| at);
+        messages
     }
 
     /// All that is known so far. It holds only this run's own work, never that of a session's past.
@@ -164,7 +166,7 @@ impl Watch {
         let mut transcript = Transcript {
             prompt: self.asked.prompt.clone(),
             continues: self.asked.resumes.clone(),
-            final_message: self.told.last_message.clone(),
+            final_message: self.told.last_message().map(String::from),
             spend: sum(own.iter().map(|(_, work)| work.spend.as_ref()).collect()),
             ..Transcript::default()
         };

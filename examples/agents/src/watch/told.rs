@@ -18,7 +18,8 @@ pub(super) struct Told {
     pub(super) printed_calls: Calls,
     /// Those that were not taken yet.
     pub(super) messages: Vec<(Timestamp, String)>,
-    pub(super) last_message: Option<String>,
+    /// The last one of each source.
+    last_messages: [Option<(Timestamp, String)>; 2],
     /// By the hash of its text, how often each source has told a message.
     counts: HashMap<u64, [usize; 2]>,
 }
@@ -39,8 +40,38 @@ impl Told {
             counts[source as usize] += 1;
             if counts[source as usize] > told_so_far {
                 self.messages.push((*at, text.clone()));
-                self.last_message = Some(text.clone());
             }
+            self.last_messages[source as usize] = Some((*at, text.clone()));
         }
+    }
+
+    /// The last thing that was said. A file may be read only after what follows its lines was printed.
+    pub(super) fn last_message(&self) -> Option<&str> {
+        let (_, text) = self.last_messages.iter().flatten().max_by_key(|(at, _)| at)?;
+        Some(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn said(second: u8, text: &str) -> Event {
+        Event::Said(format!("2026-10-01T10:00:{second:02}Z").parse().unwrap(), text.to_owned())
+    }
+
+    #[test]
+    fn the_last_message_is_the_latest_whichever_source_is_read_first() {
+        let mut told = Told::default();
+        told.take(Source::Printed, &said(3, "Done."));
+        told.take(Source::Stored, &said(1, "Reading."));
+        assert_eq!(told.last_message(), Some("Done."));
+
+        told.take(Source::Stored, &said(2, "Done."));
+        assert_eq!(told.last_message(), Some("Done."));
+        assert_eq!(told.messages.len(), 2, "what both sources tell is said once");
+
+        told.take(Source::Stored, &said(4, "Once more."));
+        assert_eq!(told.last_message(), Some("Once more."));
     }
 }

@@ -52,7 +52,7 @@ pub(super) struct OldHarness {
 
 impl From<OldHarness> for Harness {
     fn from(old: OldHarness) -> Self {
-        Self { name: old.name, account: old.account, model: old.model, session: old.session }
+        Self { name: old.name, account: old.account, model: old.model, session: old.session, ..Self::default() }
     }
 }
 
