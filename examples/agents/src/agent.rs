@@ -88,6 +88,12 @@ pub trait PrintedDecoder: Send {
     /// Adds the events of a line of stdout or stderr, after an [`Event::Session`] that says whose they are. Returns
     /// whether the line is the agent's data, and so no text for people.
     fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool;
+
+    /// Whether the agent is echoing its work for a person to watch: the prompt, whole commands and what they print.
+    /// The echo goes to the stream whose line of data began it, and is as private as the session's file.
+    fn is_echoing(&self) -> bool {
+        false
+    }
 }
 
 /// Why a line cannot be read. It quotes nothing of the line.

@@ -16,7 +16,7 @@ const TELLING_WORDS: [&str; 5] = ["PW", "AUTHORIZATION", "PAT", "DSN", "JWT"];
 const NAME: &str = r#"(?:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)\\?["']?"#;
 
 /// Each pattern keeps its groups, which are what stands before the secret and after it.
-static SHAPES: LazyLock<[Regex; 8]> = LazyLock::new(|| {
+static SHAPES: LazyLock<[Regex; 12]> = LazyLock::new(|| {
     [
         r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\z)",
         // What has only digits before a slash is a port.
@@ -33,9 +33,21 @@ static SHAPES: LazyLock<[Regex; 8]> = LazyLock::new(|| {
         &format!(r#"(?i)({NAME}=)[^\s"'&]{{6,}}"#),
         // In a sentence, such as "invalid token: expired", what follows has no digit.
         &format!(r#"(?i)({NAME} *[=:] +)[^\s"'\d]*\d[^\s"']{{0,200}}"#),
+        r#"(?im)((?:password|passwd|passphrase): +)[^\s"']{4,}(\r?)$"#,
+        r#"(?i)(\bcookie: *)[^\s=]+=[^\r\n"']*"#,
+        r"(\b(?:mysql|mariadb)[^\n]*? -p)\S+",
+        r#"(\bcurl [^\n]*?(?:-u|--user)[ =]?["']?[^\s:]+:)[^\s"']+"#,
     ]
-    .map(|pattern| RegexBuilder::new(pattern).unicode(false).build().expect("a test uses each pattern"))
+    .map(compile)
 });
+
+/// An option or a name, and what stands between it and its value.
+static NAMING: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#"--([\w-]+) +["']?|([\w.-]+)(?:\\?["']? *[=:] *\\?["']|=)"#));
+
+fn compile(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("a test uses each pattern")
+}
 
 /// The values to mask, the longest first.
 #[derive(Default)]
@@ -85,8 +97,34 @@ impl Secrets {
                 text = String::from_utf8_lossy(&masked).into_owned();
             }
         }
-        text
+        mask_named_values(&text)
     }
+}
+
+/// Masks what is given to a name or an option that would suggest a secret as a variable's name.
+fn mask_named_values(text: &str) -> String {
+    let mut masked = String::with_capacity(text.len());
+    let mut copied = 0;
+    for found in NAMING.captures_iter(text.as_bytes()) {
+        let Some(name) = found.get(1).or(found.get(2)) else { continue };
+        let (name, start) = (&text[name.range()], found.get_match().end());
+        // Alone and in small letters, these are as a rule the keys of a map.
+        if start < copied || ["key", "keys"].contains(&name) || !suggests_a_secret(&name.to_ascii_uppercase()) {
+            continue;
+        }
+        let rest = &text[start..];
+        let end = match text.as_bytes()[start - 1] {
+            quote @ (b'"' | b'\'') => rest.find([char::from(quote), '\n']),
+            _ => rest.find(|next: char| next.is_whitespace() || ['"', '\'', '&'].contains(&next)),
+        };
+        let value = rest[..end.unwrap_or(rest.len())].trim_end_matches('\\');
+        if is_distinct(value, 4) && !value.starts_with(['-', '=']) {
+            masked.push_str(&text[copied..start]);
+            masked.push_str(MASK);
+            copied = start + value.len();
+        }
+    }
+    masked + &text[copied..]
 }
 
 fn suggests_a_secret(name: &str) -> bool {
@@ -138,6 +176,27 @@ mod tests {
         ]);
         for text in ["first-line", "first-line-and-more", "first\x1b[1m-line", r#"second\"line"#, "hunter2000"] {
             assert_eq!(secrets.mask(text), MASK);
+        }
+    }
+
+    #[test]
+    fn a_value_is_masked_in_text_by_its_name_option_or_header() {
+        for form in [
+            "DB_PASS=X STRIPE_KEY=X\nSECRET_KEY_BASE=X MYSQL_PWD='X' github_pat=X",
+            "opts=\"DB_PASS=X\" é",
+            "login --password X --token \"X\" --api-key=X --user ada",
+            "mysql -h db -pX shop",
+            "curl -s -u ada:X https://host",
+            "password: X\r\nnext",
+            r#"{"auth":"X"} {\"auth\": \"X\"}"#,
+        ] {
+            assert_eq!(Secrets::default().mask(&form.replace('X', "letters")), form.replace('X', MASK));
+        }
+        assert_eq!(Secrets::default().mask("Cookie: a=b; c=d\nok"), "Cookie: [masked]\nok");
+        for ordinary in
+            ["PWD=/home/ada MAX_TOKENS=4096 USE_AUTH=true", r#"{"key": "colour"} mkdir -p/a --no-auth --fast"#]
+        {
+            assert_eq!(Secrets::default().mask(ordinary), ordinary);
         }
     }
 

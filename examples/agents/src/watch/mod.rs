@@ -114,6 +114,11 @@ impl Watch {
         is_data
     }
 
+    /// As [`PrintedDecoder::is_echoing`], after the lines so far.
+    pub fn is_echoing(&self) -> bool {
+        self.decoder.as_ref().is_some_and(|decoder| decoder.is_echoing())
+    }
+
     /// Takes what is new in the files of the `sighted` sessions, and of those that it has learnt of itself. Once
     /// nothing more is written, it `is_last`.
     pub fn read_stored(&mut self, sighted: &[Session], is_last: bool) {

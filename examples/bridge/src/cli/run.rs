@@ -38,9 +38,13 @@ pub(super) struct Options {
     #[arg(long, env = "LOUPE_RUNS_CARD_ID", value_name = "UUID", requires = "card")]
     card_id: Option<SubjectId>,
 
-    /// The run's title [default: the job's name, else an agent's prompt, else the program]
+    /// The run's title [default: the job's name, else the program]
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
+
+    /// Where no title is given, send the first line of an agent's prompt as one. Otherwise no prompt leaves this machine
+    #[arg(long)]
+    titles: bool,
 
     /// A label, besides `job`, `repo`, `branch`, `host` and `user`. An empty value leaves one of the last four out
     #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
@@ -109,6 +113,7 @@ pub(super) async fn run(options: Options, connection: connection::Options, agent
             card_id,
             job: job.map(|job| job.trim().to_owned()).filter(|job| !job.is_empty()),
             title,
+            is_titled_by_prompt: options.titles,
             labels: label,
             work_kind,
         },

@@ -25,8 +25,10 @@ pub(super) struct About {
     #[serde(with = "spooled_subject")]
     pub(super) subject: Subject,
     pub(super) given_title: Option<Title>,
-    /// An agent's prompt, else the program.
+    /// The program, or an agent's prompt where that is asked for.
     pub(super) default_title: Option<Title>,
+    #[serde(default)]
+    pub(super) is_titled_by_prompt: bool,
     pub(super) labels: Labels,
     pub(super) work_kind: Slug,
     pub(super) harness: Option<Slug>,
@@ -36,7 +38,7 @@ pub(super) struct About {
 
 impl About {
     pub(super) fn of(job: &Job, setting: &Setting) -> Result<Self, InvalidValue> {
-        let Naming { card, card_id, job: given_name, title, labels, work_kind } = &job.naming;
+        let Naming { card, card_id, job: given_name, title, is_titled_by_prompt, labels, work_kind } = &job.naming;
         let (folder, words) = (env::current_dir().unwrap_or_default(), Invocation::of(&job.command).words);
         let program = words.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default();
         let name = given_name.clone().or_else(|| card.is_none().then(|| default_name(program, &folder, &job.command)));
@@ -72,6 +74,8 @@ impl About {
             }
         }
         let harness = job.agent.as_ref().map(|agent| agent.spec().harness.parse()).transpose()?;
+        // An agent's first argument may be its prompt.
+        let signature = signature_of_words(&words).filter(|_| harness.is_none());
         Ok(Self {
             // In order of time, as the spool is delivered.
             key: RunKey::from_uuid(Uuid::now_v7()),
@@ -79,7 +83,8 @@ impl About {
             wrapper_pid: std::process::id(),
             subject,
             given_title: [title, given_name].into_iter().flatten().find_map(|title| Title::cut(&mask(title))),
-            default_title: Title::cut(&mask(&signature_of_words(&words).unwrap_or_else(|| program.to_owned()))),
+            default_title: Title::cut(&mask(&signature.unwrap_or_else(|| program.to_owned()))),
+            is_titled_by_prompt: *is_titled_by_prompt,
             labels: all,
             work_kind: work_kind
                 .clone()

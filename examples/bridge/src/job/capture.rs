@@ -8,6 +8,8 @@ use std::{
     },
 };
 
+use loupe_runs::value::Timestamp;
+
 use super::log::{Begun, Log};
 use crate::{
     agents::{Line, Lines, Session, Transcript, Watch, text_of},
@@ -22,7 +24,7 @@ pub(super) struct Capture {
     tail: Mutex<Vec<u8>>,
     reader: Option<Mutex<Reader>>,
     log: Option<Mutex<Log>>,
-    /// An agent at a keyboard draws a screen, which is no log.
+    /// An agent at a keyboard draws a screen, which is neither a log nor an output, and holds the prompts.
     pub(super) is_attended: AtomicBool,
 }
 
@@ -60,8 +62,13 @@ impl Capture {
     pub(super) fn transcript(&self, is_last: bool) -> Option<Transcript> {
         self.with_reader(|Reader { watch, sighted }| {
             watch.read_stored(sighted, is_last);
-            let transcript = watch.transcript();
-            let messages = watch.take_messages();
+            let mut transcript = watch.transcript();
+            let mut messages = watch.take_messages();
+            // A conversation with a person stays on their machine.
+            if transcript.is_interactive {
+                transcript.final_message = None;
+                messages.clear();
+            }
             self.with_log(|log| log.tell(messages, transcript.calls.as_found(), is_last));
             transcript
         })
@@ -85,6 +92,9 @@ impl Capture {
     }
 
     fn keep(&self, bytes: &[u8]) {
+        if self.has_agent() && self.is_attended.load(Relaxed) {
+            return;
+        }
         let mut tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
         let bytes = &bytes[bytes.len().saturating_sub(TAIL)..];
         if tail.len() + bytes.len() > 2 * TAIL {
@@ -99,47 +109,58 @@ impl Capture {
 pub(super) struct Intake<'a> {
     capture: &'a Capture,
     lines: Lines,
-    text: Vec<u8>,
+    sorter: Sorter,
     begun: Begun,
 }
 
 impl<'a> Intake<'a> {
     pub(super) fn new(capture: &'a Capture) -> Self {
-        Self { capture, lines: Lines::default(), text: Vec::new(), begun: Begun::default() }
+        Self { capture, lines: Lines::default(), sorter: Sorter::default(), begun: Begun::default() }
     }
 
     pub(super) fn take(&mut self, bytes: &[u8]) {
-        let (Self { capture, lines, text, begun }, now) = (self, now());
-        text.clear();
-        let sorted = capture.with_reader(|reader| lines.push(bytes, |line| sort(&mut reader.watch, line, now, text)));
-        capture.keep(if sorted.is_some() { text } else { bytes });
+        let (Self { capture, lines, sorter, begun }, now) = (self, now());
+        sorter.text.clear();
+        let sorted = capture.with_reader(|reader| lines.push(bytes, |line| sorter.sort(&mut reader.watch, line, now)));
+        capture.keep(if sorted.is_some() { &sorter.text } else { bytes });
         if capture.has_agent() {
-            capture.log_lines(text);
+            capture.log_lines(&sorter.text);
         } else {
             capture.with_log(|log| log.print(begun, bytes));
         }
     }
 
-    pub(super) fn finish(mut self) {
-        self.text.clear();
-        self.capture
-            .with_reader(|reader| self.lines.finish(|line| sort(&mut reader.watch, line, now(), &mut self.text)));
-        self.capture.keep(self.text.strip_suffix(b"\n").unwrap_or_default());
-        self.capture.log_lines(&self.text);
-        self.capture.with_log(|log| log.finish(self.begun));
+    pub(super) fn finish(self) {
+        let Self { capture, mut lines, mut sorter, begun } = self;
+        sorter.text.clear();
+        capture.with_reader(|reader| lines.finish(|line| sorter.sort(&mut reader.watch, line, now())));
+        capture.keep(sorter.text.strip_suffix(b"\n").unwrap_or_default());
+        capture.log_lines(&sorter.text);
+        capture.with_log(|log| log.finish(begun));
     }
 }
 
-/// Hands a line to the agent's reader, and adds it to `text` unless it is data.
-fn sort(watch: &mut Watch, line: Line<'_>, now: loupe_runs::value::Timestamp, text: &mut Vec<u8>) {
-    match line {
-        Line::Whole(bytes) => {
-            if !watch.read_printed(text_of(bytes).trim_end_matches('\r'), now) {
-                text.extend_from_slice(bytes);
-                text.push(b'\n');
-            }
+/// Parts the lines of one stream into an agent's data, its echo, and text that may be reported.
+#[derive(Default)]
+struct Sorter {
+    text: Vec<u8>,
+    /// Whether the agent's echo goes to this stream.
+    has_echo: bool,
+}
+
+impl Sorter {
+    fn sort(&mut self, watch: &mut Watch, line: Line<'_>, now: Timestamp) {
+        let Line::Whole(bytes) = line else {
+            return notice::warn("the command printed a line of over 4 MiB, which is passed on but not read");
+        };
+        let was_echoing = watch.is_echoing();
+        let is_data = watch.read_printed(text_of(bytes).trim_end_matches('\r'), now);
+        if is_data {
+            self.has_echo |= watch.is_echoing();
+        } else if !(was_echoing && self.has_echo) {
+            self.text.extend_from_slice(bytes);
+            self.text.push(b'\n');
         }
-        Line::TooLong => notice::warn("the command printed a line of over 4 MiB, which is passed on but not read"),
     }
 }
 

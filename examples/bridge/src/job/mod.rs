@@ -72,6 +72,7 @@ pub(crate) struct Naming {
     pub(crate) card_id: Option<SubjectId>,
     pub(crate) job: Option<String>,
     pub(crate) title: Option<String>,
+    pub(crate) is_titled_by_prompt: bool,
     pub(crate) labels: Vec<(LabelKey, String)>,
     pub(crate) work_kind: Option<Slug>,
 }

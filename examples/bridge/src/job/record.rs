@@ -68,9 +68,12 @@ impl<'a> Record<'a> {
         for session in transcript.sessions.iter().filter(|session| !self.transcript.sessions.contains(session)) {
             state.note_session(&session.id, key);
         }
-        let title = transcript.prompt.as_deref().filter(|_| transcript.prompt != self.transcript.prompt);
-        let title = title.and_then(|prompt| Title::cut(&self.mask(prompt)));
-        self.about.default_title = title.or(self.about.default_title.take());
+        if self.about.is_titled_by_prompt
+            && transcript.prompt != self.transcript.prompt
+            && let Some(title) = transcript.prompt.as_deref().and_then(|prompt| Title::cut(&self.mask(prompt)))
+        {
+            self.about.default_title = Some(title);
+        }
         self.transcript = transcript;
     }
 
@@ -158,6 +161,7 @@ impl<'a> Record<'a> {
         let output = match &self.transcript.final_message {
             // A message's point is at its beginning, and a log's at its end.
             Some(message) => Output::tail(&format!("{:.4000}", self.mask(message))),
+            None if self.transcript.is_interactive => Output::tail(""),
             None => Output::tail(&self.mask(printed)),
         };
         let mut report = self.builder(state, at).ended_at(at).output(output);

@@ -55,7 +55,7 @@ async fn has_spent(server: &Server, job: &str, expected: f64) -> Run {
 #[tokio::test]
 async fn a_run_shows_its_cost_while_it_goes_and_keeps_it_when_it_is_stopped() {
     let server = with_agent().await;
-    let wrapper = start(&server, "a", "-- env A=1 ./claude");
+    let wrapper = start(&server, "a", "--titles -- env A=1 ./claude");
     let run = has_spent(&server, "a", 2.0).await;
     assert_eq!(
         (run.detail.title.as_deref(), run.detail.activity.as_deref()),
@@ -85,7 +85,7 @@ async fn a_run_shows_its_cost_while_it_goes_and_keeps_it_when_it_is_stopped() {
 async fn a_killed_wrapper_is_closed_with_its_own_usage_and_a_resume_continues_it() {
     let server = with_agent().await;
     server.decide(|body| if body["seq"].is_number() { Fate::Answered(503) } else { Fate::Served });
-    let killed = start(&server, "a", "-- ./claude");
+    let killed = start(&server, "a", "--titles -- ./claude");
     eventually("its model is known", async || server.run("a", Running).await.facts.harness.model).await;
     killed.signal_group(Signal::SIGKILL);
     killed.end().await;
@@ -198,4 +198,43 @@ async fn an_import_leaves_out_what_a_wrapper_has_recorded() {
     let import = "touch -t 202601010000 .claude/projects/here/*; $WRAPPER import --state-dir another";
     server.shell(import).end().await.assert_said("1 run recorded by the wrapper");
     assert_eq!(server.all().await.len(), 1);
+}
+
+#[tokio::test]
+async fn no_prompt_leaves_the_machine_unless_it_is_asked_for() {
+    let server = with_agent().await;
+    fs::write(server.path("go"), "").unwrap();
+    start(&server, "a", "-- ./claude Deploy").end().await;
+    assert_eq!(server.run("a", Succeeded).await.detail.title.as_deref(), Some("claude"));
+    assert!(!server.heard.lock().unwrap().contains("Deploy"));
+}
+
+#[tokio::test]
+async fn no_text_of_an_interactive_session_leaves_the_machine() {
+    let server = with_agent().await;
+    let interactive = CLAUDE.replace(r#""timestamp""#, r#""entrypoint":"cli","timestamp""#);
+    fs::write(server.path("claude"), interactive).unwrap();
+    fs::write(server.path("go"), "").unwrap();
+    start(&server, "a", "-- ./claude").end().await;
+
+    let run = server.run("a", Succeeded).await;
+    assert_eq!((dollars(&run), run.detail.output.as_str()), (Some(2.0), ""));
+    assert_eq!(server.log(&run).await, "› git push (no result)\n");
+}
+
+#[tokio::test]
+async fn what_codex_echoes_is_passed_on_and_not_reported() {
+    let server = Server::start().await;
+    let echo = format!(
+        r"OpenAI Codex v0.1\nsession id: {SESSION}\nuser\nA private prompt\nexec\ncat .env\na private line\ntokens used\n"
+    );
+    let script = format!("printf '{echo}' >&2; sleep 1; echo The answer; echo The script goes on >&2");
+    server.wrap("a", &["--agent=codex"], &script).end().await.assert_said("a private line");
+
+    let run = server.run("a", Succeeded).await;
+    let log = server.log(&run).await;
+    let mut lines: Vec<_> = log.lines().collect();
+    lines.sort_unstable();
+    assert_eq!(lines, ["The answer", "The script goes on"]);
+    assert!(!server.heard.lock().unwrap().contains("private"));
 }
