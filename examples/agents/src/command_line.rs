@@ -2,9 +2,14 @@
 
 use std::ffi::OsString;
 
+use crate::signature::{commands_in, is_leading};
+
 /// Programs that only start another.
 const LAUNCHERS: [&str; 12] =
     ["env", "npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "nice", "nohup", "stdbuf", "time", "timeout"];
+
+/// How deep in scripts and locks a program is looked for.
+const MOST_NESTING: usize = 4;
 
 /// A command, seen through the launchers before it.
 #[derive(Debug, PartialEq, Eq)]
@@ -41,6 +46,39 @@ impl Invocation {
             }
         }
         Self { variables, words: std::iter::once(program).chain(rest).collect() }
+    }
+
+    /// Its program, and those that its arguments tell it to start, as with `sh -c` or `flock`.
+    pub fn programs(&self) -> Vec<String> {
+        let mut programs = Vec::from_iter(self.words.first().cloned());
+        let mut commands = inner_commands(&self.words);
+        for _ in 0..MOST_NESTING {
+            for command in std::mem::take(&mut commands) {
+                let command: Vec<_> = command.iter().skip_while(|word| is_leading(word)).map(OsString::from).collect();
+                let inner = Self::of(&command);
+                programs.extend(inner.words.first().cloned());
+                commands.extend(inner_commands(&inner.words));
+            }
+        }
+        programs
+    }
+}
+
+/// The commands that stand in the arguments of a program which runs others.
+fn inner_commands(words: &[String]) -> Vec<Vec<String>> {
+    let Some((program, arguments)) = words.split_first() else { return Vec::new() };
+    let is_option_or_number = |word: &&String| word.starts_with(|first: char| first == '-' || first.is_ascii_digit());
+    let operands = &arguments[arguments.iter().take_while(is_option_or_number).count()..];
+    match (program.as_str(), operands) {
+        ("flock", [_lock, option, script]) if option == "-c" || option == "--command" => commands_in(script).collect(),
+        ("flock", [_lock, command @ ..]) => vec![command.to_vec()],
+        ("setsid" | "ionice" | "chrt" | "taskset" | "sudo" | "xargs", command) => vec![command.to_vec()],
+        ("sh" | "bash" | "dash" | "zsh", _) => {
+            let takes_a_script = |word: &str| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
+            let script = arguments.iter().skip_while(|word| !takes_a_script(word)).nth(1);
+            script.into_iter().flat_map(|script| commands_in(script)).collect()
+        }
+        _ => Vec::new(),
     }
 }
 
@@ -103,6 +141,25 @@ mod tests {
         ] {
             let command: Vec<_> = line.split(' ').map(OsString::from).collect();
             assert_eq!(Invocation::of(&command).words, words(found));
+        }
+    }
+
+    #[test]
+    fn a_program_is_found_in_a_script_and_behind_a_lock_but_not_among_arguments() {
+        for (command, starts_claude) in [
+            (&["flock", "-w", "5", "lock", "claude", "-p"][..], true),
+            (&["flock", "lock", "-c", "claude -p x"], true),
+            (&["setsid", "ionice", "-c", "3", "nice", "/bin/claude"], true),
+            (&["bash", "-lc", "cd here && A=1 exec timeout 5 claude -p 'a b' | tee log"], true),
+            (&["sh", "-c", "flock lock sh -c 'claude -p x'"], true),
+            (&["sh", "-c", "git commit -m claude; echo 'claude'"], false),
+            (&["sh", "build.sh", "claude"], false),
+            (&["flock", "claude", "make"], false),
+            (&["flock"], false),
+        ] {
+            let command: Vec<_> = command.iter().map(OsString::from).collect();
+            let programs = Invocation::of(&command).programs();
+            assert_eq!(programs.contains(&"claude".to_owned()), starts_claude, "{command:?}");
         }
     }
 

@@ -33,13 +33,23 @@ const LEADING: [&str; 15] =
 const NO_COMMAND: [&str; 8] = ["for", "case", "select", "function", "fi", "done", "esac", "}"];
 
 pub(crate) fn of_script(script: &str) -> Vec<String> {
+    commands_in(script).filter_map(|words| of_words(&words)).take(20).collect()
+}
+
+/// The words of each command of a script.
+pub(crate) fn commands_in(script: &str) -> impl Iterator<Item = Vec<String>> {
     let mut reader = Reader { rest: script.chars().peekable(), here_documents: Vec::new() };
-    std::iter::from_fn(|| reader.command()).filter_map(|words| of_words(&words)).take(20).collect()
+    std::iter::from_fn(move || reader.command())
+}
+
+/// Whether a word stands before a command's program.
+pub(crate) fn is_leading(word: &str) -> bool {
+    LEADING.contains(&word) || word.contains('=')
 }
 
 /// The signature of one command.
 pub fn of_words(words: &[String]) -> Option<String> {
-    let mut words = words.iter().skip_while(|word| LEADING.contains(&word.as_str()) || word.contains('='));
+    let mut words = words.iter().skip_while(|word| is_leading(word));
     let program = words.next()?.rsplit('/').next().filter(|name| is_name(name) && !NO_COMMAND.contains(name))?;
     let subcommand = words.next().filter(|word| WITH_SUBCOMMAND.contains(&program) && is_subcommand(word));
     Some(subcommand.map_or_else(|| program.to_owned(), |subcommand| format!("{program} {subcommand}")))

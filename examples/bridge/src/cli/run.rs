@@ -105,9 +105,9 @@ pub(super) async fn run(options: Options, connection: connection::Options, agent
     if options.quiet {
         notice::be_quiet();
     }
-    let Invocation { variables, words, .. } = Invocation::of(&command);
+    let invocation = Invocation::of(&command);
     let job = Job {
-        agent: agent(options.agent.as_deref(), &words[0], agents())?.map(Into::into),
+        agent: agent(options.agent.as_deref(), &invocation.programs(), agents())?.map(Into::into),
         naming: Naming {
             card,
             card_id,
@@ -136,7 +136,7 @@ pub(super) async fn run(options: Options, connection: connection::Options, agent
         notice::warn(format_args!("{why:#}"));
         Prices::default()
     });
-    job::run(job, &connection.setting(variables, prices, agents)).await
+    job::run(job, &connection.setting(invocation.variables, prices, agents)).await
 }
 
 /// The built-in prices with those of `file`.
@@ -150,11 +150,17 @@ pub(super) fn prices(file: Option<&Path>) -> anyhow::Result<Prices> {
     Ok(prices)
 }
 
-fn agent(named: Option<&str>, program: &str, known: Vec<Box<dyn Agent>>) -> anyhow::Result<Option<Box<dyn Agent>>> {
+fn agent(
+    named: Option<&str>,
+    programs: &[String],
+    known: Vec<Box<dyn Agent>>,
+) -> anyhow::Result<Option<Box<dyn Agent>>> {
     let names: Vec<_> = known.iter().map(|agent| agent.spec().harness).collect();
     let mut known = known.into_iter();
     match named {
-        None => Ok(known.find(|agent| agent.spec().programs.contains(&program))),
+        None => {
+            Ok(known.find(|agent| programs.iter().any(|program| agent.spec().programs.contains(&program.as_str()))))
+        }
         Some("none") => Ok(None),
         Some(name) => {
             let found = known.find(|agent| agent.spec().harness == name || agent.spec().programs.contains(&name));

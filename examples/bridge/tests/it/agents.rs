@@ -238,3 +238,12 @@ async fn what_codex_echoes_is_passed_on_and_not_reported() {
     assert_eq!(lines, ["The answer", "The script goes on"]);
     assert!(!server.heard.lock().unwrap().contains("private"));
 }
+
+#[tokio::test]
+async fn an_agent_in_a_shells_argument_is_counted_without_being_named() {
+    let server = with_agent().await;
+    fs::write(server.path("go"), "").unwrap();
+    start(&server, "a", "-- sh -c 'cd . && ./claude -p'").end().await;
+    let run = server.run("a", Succeeded).await;
+    assert_eq!((run.kind, dollars(&run)), (RunKind::Worker, Some(2.0)));
+}
