@@ -1,9 +1,36 @@
 //! Reading JSON whose shape may change, so that one odd field does not cost its line.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use serde::{Deserialize, Deserializer, de::Visitor};
 use serde_json::value::RawValue;
+
+/// No id, name or time is longer.
+const LONGEST_KEPT_STRING: usize = 256;
+
+/// `line` with its long strings emptied, for a line of which no text is read.
+///
+/// Most bytes of a session are the output of tools. A parser stops at each escape in them, and this only at quotes.
+pub(crate) fn without_long_strings(line: &str) -> Cow<'_, str> {
+    let bytes = line.as_bytes();
+    let (mut kept, mut copied, mut opened_at) = (String::new(), 0, None);
+    for quote in memchr::memchr_iter(b'"', bytes) {
+        let backslashes = bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count();
+        if backslashes % 2 == 1 {
+            continue;
+        }
+        match opened_at.take() {
+            None => opened_at = Some(quote),
+            Some(start) if quote - start > LONGEST_KEPT_STRING => {
+                kept.reserve(1024);
+                kept.push_str(&line[copied..=start]);
+                copied = quote;
+            }
+            Some(_) => {}
+        }
+    }
+    if copied == 0 { Cow::Borrowed(line) } else { Cow::Owned(kept + &line[copied..]) }
+}
 
 /// A field that counts as missing where it is no `T`.
 #[derive(Debug, Clone, Copy)]
@@ -59,5 +86,24 @@ impl<'de> Deserialize<'de> for Text {
             }
         }
         field.deserialize_bytes(Lossy)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn long_strings_are_emptied_whatever_they_hold_and_a_cut_line_stays_broken() {
+        let short = "a \"b\" \\";
+        for ending in ["é", "\"", "\\", "\\\"", "\",\"id\":\"other"] {
+            let long = "line\n".repeat(100) + ending;
+            let line = json!({ "a": long, "id": short, "z": [long, 1] }).to_string();
+            let read: Value = serde_json::from_str(&without_long_strings(&line)).unwrap();
+            assert_eq!(read, json!({ "a": "", "id": short, "z": ["", 1] }));
+            assert!(serde_json::from_str::<Value>(&without_long_strings(&line[..line.len() - 100])).is_err());
+        }
     }
 }

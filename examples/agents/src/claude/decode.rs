@@ -1,9 +1,13 @@
 //! The events in the lines of one file of Claude Code, or in those that it prints of one session.
 
+use std::{borrow::Cow, sync::LazyLock};
+
 use loupe_runs::{
     record::CallKind,
     value::{Cause, Timestamp},
 };
+use memchr::memmem::Finder;
+use regex::bytes::Regex;
 use serde_json::value::RawValue;
 
 use super::{
@@ -13,7 +17,7 @@ use super::{
 };
 use crate::{
     Call, Decoder, Event, Lane, Request, Totals, TurnStart, TurnState, Unreadable,
-    json::Text,
+    json::{Text, without_long_strings},
     turn::{id_by_time, interrupted},
 };
 
@@ -47,8 +51,21 @@ struct Answer {
     key: u64,
 }
 
+/// No line without one of these is read. In a text, the quote would be escaped.
+static MATTERS: LazyLock<Regex> = LazyLock::new(|| {
+    let words = r#"(assistant|user|cost-state|compact_boundary|turn_duration|stop_hook_summary|max_turns_reached)""#;
+    Regex::new(words).expect("it is a valid pattern")
+});
+static TOOL_RESULT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""type":"tool_result""#));
+
 impl Decoder for SessionDecoder {
     fn decode(&mut self, text: &str, events: &mut Vec<Event>) -> Result<(), Unreadable> {
+        // A line that is cut must be parsed, to be told as a problem.
+        if self.has_messages && text.starts_with('{') && text.ends_with('}') && !MATTERS.is_match(text.as_bytes()) {
+            return Ok(());
+        }
+        let is_a_tools_result = TOOL_RESULT.find(text.as_bytes()).is_some();
+        let text = &*if is_a_tools_result { without_long_strings(text) } else { Cow::Borrowed(text) };
         let Some(line) = parse(text)? else { return Ok(()) };
         let is_message = matches!(&*line.r#type, "user" | "assistant");
         if line.uuid.0.is_some() && !self.has_messages {
