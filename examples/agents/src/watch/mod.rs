@@ -153,9 +153,7 @@ impl Watch {
 
     /// What the agent has said since this was last called, each with its time, for the run's log.
     pub fn take_messages(&mut self) -> Vec<(Timestamp, String)> {
-        let mut messages = std::mem::take(&mut self.told.messages);
-        messages.sort_by_key(|&(at, _)| at);
-        messages
+        std::mem::take(&mut self.told.messages)
     }
 
     /// All that is known so far. It holds only this run's own work, never that of a session's past.
