@@ -13,7 +13,10 @@ use axum::{
 use futures_util::stream;
 use loupe_runs::{
     Error, Project,
-    answer::{BridgeList, BudgetList, ExperimentList, OutputPage, RunDetail, RunPage, Summary, ToolCallPage, ToolList},
+    answer::{
+        BridgeList, BudgetList, ExperimentList, OutputPage, RequestPage, RunDetail, RunPage, Summary, ToolCallPage,
+        ToolList,
+    },
     insight::{Comparison, GroupBy, SpendQuery},
     query::RunRef,
 };
@@ -29,7 +32,7 @@ use crate::{
 };
 
 impl Api {
-    /// The `GET` routes below `/api/projects/{handle}`: runs, their output and tool calls, bridges, the summary, spend,
+    /// The `GET` routes below `/api/projects/{handle}`: runs, their output, tool calls and requests, bridges, the summary, spend,
     /// budgets, tools and experiments. And `/api/spend`, over all projects.
     ///
     /// They need the scope `read` and at least [`Role::Viewer`]. They have no rate limit.
@@ -41,6 +44,10 @@ impl Api {
             (
                 "worker-runs/{runId}/output",
                 read(async |ask: Ask| ask.reader.output(ask.path.get("runId"), ask.params).await),
+            ),
+            (
+                "worker-runs/{runId}/requests",
+                read(async |ask: Ask| ask.reader.requests(ask.path.get("runId"), ask.params).await),
             ),
             ("budgets", read(async |ask: Ask| ask.plain()?.budgets().await)),
             ("bridges", read(async |ask: Ask| ask.plain()?.bridges().await)),
@@ -139,6 +146,12 @@ impl Reader {
         let page = params.page();
         params.check()?;
         Ok(self.api.runs.questions().tool_calls(&self.project, run_id(id)?, page).await?)
+    }
+
+    pub(crate) async fn requests(&self, id: &str, mut params: Params) -> Result<RequestPage, ApiError> {
+        let page = params.page();
+        params.check()?;
+        Ok(self.api.runs.questions().requests(&self.project, run_id(id)?, page).await?)
     }
 
     pub(crate) async fn output(&self, id: &str, mut params: Params) -> Result<OutputPage, ApiError> {

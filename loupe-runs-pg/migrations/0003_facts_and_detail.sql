@@ -2,3 +2,28 @@
 -- A server of format 2 checks the format in each commit, so from here on it writes nothing.
 
 DROP TABLE loupe_runs.revocations;
+
+-- A row holds up to 500 paid requests of a run. `seq` is the number of that chunk.
+CREATE TABLE loupe_runs.requests (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    run_id uuid,
+    seq bigint,
+    record json NOT NULL,
+    CONSTRAINT requests_key PRIMARY KEY (project_id, run_id, seq)
+);
+
+-- A host may migrate as one role and serve as another. Each role gets the rights on the new table that it has on `runs`.
+DO $$
+DECLARE
+    held record;
+BEGIN
+    FOR held IN
+        SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
+        FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
+        WHERE pg_class.oid = 'loupe_runs.runs'::regclass
+    LOOP
+        EXECUTE format('GRANT %s ON loupe_runs.requests TO %s', held.privilege_type, held.role);
+    END LOOP;
+END $$;

@@ -51,6 +51,7 @@ mod body;
 mod clock;
 mod engine;
 mod error;
+mod prices;
 mod project;
 mod service;
 mod view;
@@ -59,6 +60,7 @@ mod view;
 pub use async_trait::async_trait;
 pub use clock::Clock;
 pub use error::{Error, Refusal, Result};
+pub use prices::{Price, PriceTable};
 pub use project::{BucketRule, Project};
 pub use service::{
     Bridges, Controls, Delivery, Export, ExportPart, Health, Moment, Pass, Passes, Questions, Reports, Runs, Standing,

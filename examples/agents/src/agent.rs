@@ -11,7 +11,7 @@ pub fn known() -> Vec<Box<dyn Agent>> {
     vec![Box::new(ClaudeCode), Box::new(Codex)]
 }
 
-/// Where one agent keeps its sessions, and how to decode them. The last three methods serve only a wrapped run.
+/// Where one agent keeps its sessions, and how to decode them. The last four methods serve only a wrapped run.
 pub trait Agent: Send + Sync {
     /// Its names and folders.
     fn spec(&self) -> &'static Spec;
@@ -35,6 +35,12 @@ pub trait Agent: Send + Sync {
         Vec::new()
     }
 
+    /// Whether one of a run's processes is this agent, and has a shared server work for it. That work is in none of the
+    /// run's processes, so it can be neither told from others' nor stopped.
+    fn works_elsewhere(&self, _process: &Process) -> bool {
+        false
+    }
+
     /// A decoder for what a run prints.
     fn printed_decoder(&self, _asked: &Asked) -> Option<Box<dyn PrintedDecoder>> {
         None
@@ -51,6 +57,8 @@ pub struct Spec {
     pub name: &'static str,
     /// The names of its program and of its npm package.
     pub programs: &'static [&'static str],
+    /// Texts of which one is in the first line of data that it prints, and which other programs do not print.
+    pub marks: &'static [&'static str],
     /// The variable that names its home, the folder in which it keeps its sessions and settings.
     pub home_variable: &'static str,
     /// Without that variable, its homes below the user's. It writes to the first, and earlier releases to the others.
@@ -134,4 +142,12 @@ pub struct Asked {
     pub goes_on: bool,
     /// Whether it prints the model's own words. Then a line that looks like an event is none.
     pub prints_text: bool,
+    /// Whether it works with no person at its keyboard.
+    pub is_batch: bool,
+    /// Whether it neither stores nor prints what it spends until its end, so that no limit of cost can hold.
+    pub hides_its_spend: bool,
+    /// The folder that it is to work in, where it names one.
+    pub folder: Option<PathBuf>,
+    /// The option that keeps its work in its own process, where it would otherwise [go elsewhere](Agent::works_elsewhere).
+    pub option_to_work_alone: Option<&'static str>,
 }

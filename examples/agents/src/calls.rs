@@ -1,6 +1,6 @@
 //! The tool calls of a run, and where its time went.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, hash_map::Entry};
 
 use loupe_runs::{
     record::{CallKind, Timing},
@@ -76,13 +76,43 @@ pub struct Calls {
 }
 
 impl Calls {
+    /// The calls of one turn, which has worked at these `moments` and those of the calls.
+    pub(crate) fn of_turn(mut calls: Vec<Call>, moments: impl Iterator<Item = Timestamp>) -> Self {
+        calls.truncate(MOST_CALLS);
+        let mut turn = Self::default();
+        for at in moments.chain(calls.iter().flat_map(|call| [Some(call.started_at), call.ended_at]).flatten()) {
+            turn.note_work(at);
+        }
+        Self { in_order: calls, ..turn }
+    }
+
+    /// Adds the calls of a later turn.
+    pub(crate) fn append(&mut self, mut later: Self) {
+        self.in_order.append(&mut later.in_order);
+        self.in_order.truncate(MOST_CALLS);
+        for (first, last) in later.signs.into_values() {
+            self.note_work(Timestamp::from_unix_millis(first));
+            self.note_work(Timestamp::from_unix_millis(last));
+        }
+    }
+
+    /// Adds a call however many there are, unless its id is known. Returns whether it did.
+    pub(crate) fn add(&mut self, id: String, call: Call) -> bool {
+        let Entry::Vacant(unknown) = self.places.entry(id) else { return false };
+        unknown.insert(self.in_order.len());
+        self.in_order.push(call);
+        true
+    }
+
+    /// The place of a call among those [found](Self::as_found).
+    pub(crate) fn place_of(&self, id: &str) -> Option<usize> {
+        self.places.get(id).copied()
+    }
+
     /// Takes what an event says of a call.
     pub(crate) fn take(&mut self, event: &Event) {
         match event {
-            Event::ToolStart(id, call) if !self.is_full() && !self.places.contains_key(id) => {
-                self.places.insert(id.clone(), self.in_order.len());
-                self.in_order.push(call.clone());
-            }
+            Event::ToolStart(id, call) if !self.is_full() => drop(self.add(id.clone(), call.clone())),
             Event::ToolRan { id, script } => self.change(id, |call| call.ran(script)),
             Event::ToolFailed(id) => self.change(id, |call| call.is_error = Some(true)),
             Event::ToolEnd { id, at, background_id } => self.change(id, |call| {

@@ -1,6 +1,6 @@
 //! What a command line tells of the agent that it starts.
 
-use std::ffi::OsString;
+use std::{ffi::OsString, io::Read};
 
 use crate::signature::{commands_in, is_leading};
 
@@ -8,8 +8,12 @@ use crate::signature::{commands_in, is_leading};
 const LAUNCHERS: [&str; 12] =
     ["env", "npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "nice", "nohup", "stdbuf", "time", "timeout"];
 
+const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
+
 /// How deep in scripts and locks a program is looked for.
 const MOST_NESTING: usize = 4;
+/// How many commands of each depth are looked at. A script may call itself on every line.
+const MOST_COMMANDS: usize = 1000;
 
 /// A command, seen through the launchers before it.
 #[derive(Debug, PartialEq, Eq)]
@@ -19,6 +23,8 @@ pub struct Invocation {
     pub variables: Vec<(String, String)>,
     /// The program, without its folder or version, or an npm package. Then its arguments.
     pub words: Vec<String>,
+    /// The program as it was written.
+    program: String,
 }
 
 impl Invocation {
@@ -26,8 +32,10 @@ impl Invocation {
     pub fn of(command: &[OsString]) -> Self {
         let mut rest = command.iter().map(|word| word.to_string_lossy().into_owned()).peekable();
         let (mut variables, mut program) = (Vec::new(), String::new());
+        let mut written = String::new();
         while let Some(word) = rest.next() {
             program = name_of(&word);
+            written = word;
             let is_package_manager = ["npm", "pnpm", "yarn"].contains(&program.as_str());
             if !LAUNCHERS.contains(&program.as_str())
                 || (is_package_manager && rest.next_if(|word| ["exec", "dlx", "x"].contains(&word.as_str())).is_none())
@@ -45,27 +53,54 @@ impl Invocation {
                 }
             }
         }
-        Self { variables, words: std::iter::once(program).chain(rest).collect() }
+        Self { variables, words: std::iter::once(program).chain(rest).collect(), program: written }
     }
 
-    /// Its program, and those that its arguments tell it to start, as with `sh -c` or `flock`.
+    /// Its program, and those that its arguments tell it to start, as with `sh -c` or `flock`. If it runs the file
+    /// of a shell script, those of that too.
     pub fn programs(&self) -> Vec<String> {
         let mut programs = Vec::from_iter(self.words.first().cloned());
-        let mut commands = inner_commands(&self.words);
+        let mut commands = self.inner_commands();
         for _ in 0..MOST_NESTING {
-            for command in std::mem::take(&mut commands) {
+            for command in std::mem::take(&mut commands).into_iter().take(MOST_COMMANDS) {
                 let command: Vec<_> = command.iter().skip_while(|word| is_leading(word)).map(OsString::from).collect();
                 let inner = Self::of(&command);
                 programs.extend(inner.words.first().cloned());
-                commands.extend(inner_commands(&inner.words));
+                commands.extend(inner.inner_commands());
             }
         }
         programs
     }
+
+    fn inner_commands(&self) -> Vec<Vec<String>> {
+        let file = match &self.words[..] {
+            [shell, arguments @ ..] if SHELLS.contains(&shell.as_str()) => {
+                arguments.iter().find(|word| !word.starts_with('-')).and_then(|file| start_of(file))
+            }
+            _ if self.program.contains('/') => start_of(&self.program).filter(|text| is_for_a_shell(text)),
+            _ => None,
+        };
+        match file {
+            Some(script) => commands_in(&script).collect(),
+            None => commands_in_arguments(&self.words),
+        }
+    }
+}
+
+/// The first 64 KiB of a plain file.
+fn start_of(file: &str) -> Option<String> {
+    let mut bytes = Vec::new();
+    crate::cursor::open(file.as_ref()).ok()?.take(64 << 10).read_to_end(&mut bytes).ok()?;
+    Some(crate::text_of(&bytes).into_owned())
+}
+
+fn is_for_a_shell(script: &str) -> bool {
+    let interpreter = script.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
+    interpreter.split([' ', '/']).any(|word| SHELLS.contains(&word))
 }
 
 /// The commands that stand in the arguments of a program which runs others.
-fn inner_commands(words: &[String]) -> Vec<Vec<String>> {
+fn commands_in_arguments(words: &[String]) -> Vec<Vec<String>> {
     let Some((program, arguments)) = words.split_first() else { return Vec::new() };
     let is_option_or_number = |word: &&String| word.starts_with(|first: char| first == '-' || first.is_ascii_digit());
     let operands = &arguments[arguments.iter().take_while(is_option_or_number).count()..];
@@ -73,7 +108,7 @@ fn inner_commands(words: &[String]) -> Vec<Vec<String>> {
         ("flock", [_lock, option, script]) if option == "-c" || option == "--command" => commands_in(script).collect(),
         ("flock", [_lock, command @ ..]) => vec![command.to_vec()],
         ("setsid" | "ionice" | "chrt" | "taskset" | "sudo" | "xargs", command) => vec![command.to_vec()],
-        ("sh" | "bash" | "dash" | "zsh", _) => {
+        (shell, _) if SHELLS.contains(&shell) => {
             let takes_a_script = |word: &str| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
             let script = arguments.iter().skip_while(|word| !takes_a_script(word)).nth(1);
             script.into_iter().flat_map(|script| commands_in(script)).collect()

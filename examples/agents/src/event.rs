@@ -8,7 +8,10 @@ use std::{
     path::PathBuf,
 };
 
-use loupe_runs::value::{Cause, Timestamp};
+use loupe_runs::{
+    record::Lane,
+    value::{Cause, Timestamp},
+};
 
 use crate::{Call, Service, Tokens};
 
@@ -118,6 +121,8 @@ pub struct TurnStart {
     pub is_copy: bool,
     /// The folder that it works in.
     pub folder: Option<PathBuf>,
+    /// The address of the Git repository there.
+    pub origin: Option<String>,
     /// The Git branch there.
     pub branch: Option<String>,
 }
@@ -125,7 +130,7 @@ pub struct TurnStart {
 impl TurnStart {
     /// A turn of which no more is known.
     pub fn new(id: String, at: Timestamp) -> Self {
-        Self { id, at, id_in_forks: None, is_copy: false, folder: None, branch: None }
+        Self { id, at, id_in_forks: None, is_copy: false, folder: None, origin: None, branch: None }
     }
 }
 
@@ -148,6 +153,8 @@ pub enum TurnState {
 pub struct Request {
     /// The same wherever the request is told, and for no other of its session. See [`Request::key_of`].
     pub key: u64,
+    /// The provider's id of it.
+    pub id: Option<String>,
     /// When it was answered.
     pub at: Timestamp,
     /// The model that answered.
@@ -179,6 +186,7 @@ impl Request {
     pub fn new(key: u64, at: Timestamp, model: String, tokens: Tokens) -> Self {
         Self {
             key,
+            id: None,
             at,
             model,
             tokens,
@@ -200,20 +208,6 @@ impl Request {
         identity.hash(&mut hasher);
         hasher.finish()
     }
-}
-
-/// What a request was for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Lane {
-    /// The main conversation.
-    Main,
-    /// A subagent's.
-    Subagent,
-    /// A summary of a conversation.
-    Compaction,
-    /// Anything else, such as an advisor.
-    Other,
 }
 
 /// What a session has spent since it began, across resumes and forks.

@@ -5,6 +5,8 @@ use std::{collections::HashMap, ffi::OsString, path::PathBuf};
 use loupe_runs::value::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::Spec;
+
 /// How a run began.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -60,6 +62,17 @@ pub struct Process {
     pub variables: Variables,
     /// The files that it has open; none where the system does not tell.
     pub open_files: Vec<PathBuf>,
+    /// Its program and its arguments; none where the system does not tell.
+    pub words: Vec<String>,
+}
+
+impl Process {
+    /// Its arguments, if it is the agent's program, or an interpreter that runs it.
+    pub fn arguments_of(&self, agent: &Spec) -> Option<&[String]> {
+        let name = |place: usize| self.words.get(place).and_then(|word| word.rsplit('/').next());
+        let program = usize::from(matches!(name(0)?, "node" | "bun"));
+        agent.programs.contains(&name(program)?).then(|| &self.words[program + 1..])
+    }
 }
 
 /// One conversation of an agent, and where it is kept.

@@ -156,6 +156,15 @@ impl SessionReader {
         self.fold.history(&self.inheritance(), prices, is_silent)
     }
 
+    /// The end of its [history](Self::history): every turn that has changed since this was last called, and the last
+    /// one. It takes no longer for a long session than for a short one.
+    pub fn changes(&mut self, prices: &Prices, is_silent: bool) -> History {
+        match self.fold.take_tail() {
+            Some(tail) => tail.history(&Inheritance { totals: &[], ..self.inheritance() }, prices, is_silent),
+            None => self.history(prices, is_silent),
+        }
+    }
+
     /// What could not be read.
     pub fn problems(&self) -> &Problems {
         &self.problems
@@ -163,6 +172,10 @@ impl SessionReader {
 
     pub(crate) fn home(&self) -> &Path {
         &self.home
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|file| file.path.as_path())
     }
 
     pub(crate) fn has_files(&self) -> bool {

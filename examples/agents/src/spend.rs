@@ -4,6 +4,11 @@
 
 use std::ops::Add;
 
+use loupe_runs::{
+    record::{Lane, TokenCounts},
+    value::Timestamp,
+};
+
 use crate::Request;
 
 /// What a turn or a run spent. With no charge, it spent nothing.
@@ -28,16 +33,33 @@ pub struct Charge {
     pub cost: Option<f64>,
     /// Whether the tokens are of several requests. Their prompts' sizes are then unknown, so the lowest tier holds.
     pub is_sum: bool,
+    /// The request that it is for, unless it is a sum.
+    pub paid: Option<Paid>,
+}
+
+/// Which request a [`Charge`] is for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Paid {
+    /// When it was answered.
+    pub at: Timestamp,
+    /// What it was for.
+    pub lane: Lane,
+    /// The subagent that made it.
+    pub thread: Option<String>,
+    /// The provider's id of it.
+    pub id: Option<String>,
 }
 
 impl From<&Request> for Charge {
     fn from(request: &Request) -> Self {
+        let paid = Paid { at: request.at, lane: request.lane, thread: request.thread.clone(), id: request.id.clone() };
         Self {
             model: request.model.clone(),
             tokens: request.tokens,
             service: request.service.clone(),
             cost: request.cost,
             is_sum: false,
+            paid: Some(paid),
         }
     }
 }
@@ -51,6 +73,14 @@ pub struct Service {
     pub region: Option<String>,
     /// How many searches of the web the provider made for it.
     pub searches: u32,
+}
+
+impl Service {
+    /// The [tier](Self::tier) that a provider calls `name`.
+    pub(crate) fn tier_named(name: &str) -> Option<String> {
+        let is_standard = ["", "standard", "default", "auto"].contains(&name);
+        (!is_standard).then(|| name.to_owned())
+    }
 }
 
 /// Counts of tokens, none of which is part of another.
@@ -92,6 +122,14 @@ impl Tokens {
             cache_write: all_writes - cache_write_1h,
             cache_write_1h,
         })
+    }
+}
+
+impl From<Tokens> for TokenCounts {
+    fn from(tokens: Tokens) -> Self {
+        Self::new(tokens.input, tokens.output)
+            .cache_read(tokens.cache_read)
+            .cache_write(tokens.cache_write.saturating_add(tokens.cache_write_1h))
     }
 }
 

@@ -8,11 +8,11 @@ use loupe_runs::{
 };
 use uuid::Uuid;
 
-use crate::Spend;
+use crate::{Calls, Spend};
 
 /// Raise it with each change that reads the same lines otherwise. The next import then reads all again, and corrects
 /// what an earlier reader has stored.
-pub const READER_VERSION: u32 = 1;
+pub const READER_VERSION: u32 = 2;
 
 /// All turns of one session.
 #[derive(Debug, Clone, Default)]
@@ -50,8 +50,12 @@ pub struct Turn {
     pub spend: Spend,
     /// The largest prompt of its main conversation.
     pub peak_context: Option<u64>,
+    /// Its tool calls, its subagents' included.
+    pub calls: Calls,
     /// The folder that it worked in.
     pub folder: Option<PathBuf>,
+    /// The address of the Git repository there, where the agent states it. It may hold a password.
+    pub origin: Option<String>,
     /// The Git branch there.
     pub branch: Option<String>,
     /// How much of it the files hold.

@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, reason = "the helpers are test code too")]
 
 use std::{
+    collections::BTreeMap,
     fs,
+    io::Write,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -40,7 +42,7 @@ fn recordings() -> [Recording; 2] {
 impl Recording {
     /// Each session in `home`.
     fn histories(&self, home: &Path) -> Vec<History> {
-        let mut sessions = std::collections::BTreeMap::new();
+        let mut sessions = BTreeMap::new();
         for file in session_files(home).map(Result::unwrap) {
             let id = self.agent.session_of(&file);
             let new = || SessionReader::new(Arc::clone(&self.agent), home, &id);
@@ -129,9 +131,53 @@ fn a_wrapped_run_and_an_import_both_give_what_was_spent() {
             assert_eq!([turn.peak_context, wrapped.peak_context], [run["peakContextTokens"].as_u64(); 2]);
             assert_eq!([&turn.session, &wrapped.sessions[0].id], [run["session"].as_str().unwrap(); 2]);
             assert_eq!((&turn.model, &turn.prompt, &turn.failure), (&wrapped.model, &wrapped.prompt, &wrapped.failure));
+            let requests = |spend| Prices::default().requests(spend);
+            assert_eq!(requests(&turn.spend), requests(wrapped.spend.as_ref().unwrap()));
+            assert_eq!(turn.calls.by_start(), wrapped.calls.by_start());
             assert_eq!(Vec::from_iter(wrapped.turns), [turn.id]);
             assert_eq!((wrapped.final_message.as_deref(), wrapped.warnings.len()), (run["finalMessage"].as_str(), 0));
         }
+    }
+}
+
+#[test]
+fn the_changes_of_a_session_that_grows_in_any_steps_add_up_to_its_history() {
+    for recording in recordings() {
+        let source = recording.folder.join("home");
+        let files: Vec<_> = session_files(&source).map(Result::unwrap).collect();
+        let texts: Vec<_> = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+        let mut tails = 0;
+        for seed in 0..10 {
+            let (home, mut random) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(seed));
+            let mut unwritten: Vec<_> =
+                files.iter().zip(&texts).map(|(file, text)| (file, text.split_inclusive('\n'))).collect();
+            let mut followed = BTreeMap::new();
+            while !unwritten.is_empty() {
+                let chosen = random.usize(..unwritten.len());
+                let (original, lines) = &mut unwritten[chosen];
+                let id = recording.agent.session_of(original);
+                let file = home.path().join(original.strip_prefix(&source).unwrap());
+                let more: String = lines.take(random.usize(1..6)).collect();
+                if more.is_empty() {
+                    unwritten.remove(chosen);
+                }
+                fs::create_dir_all(file.parent().unwrap()).unwrap();
+                fs::File::options().append(true).create(true).open(&file).unwrap().write_all(more.as_bytes()).unwrap();
+
+                let new = || (SessionReader::new(Arc::clone(&recording.agent), home.path(), &id), BTreeMap::new());
+                let (reader, told) = followed.entry(id.clone()).or_insert_with(new);
+                reader.add_file(&file);
+                reader.read();
+                let changes = reader.changes(&Prices::default(), false);
+                let whole = reader.history(&Prices::default(), false);
+                tails += usize::from(changes.turns.len() < whole.turns.len());
+                told.extend(changes.turns.into_iter().map(|turn| (turn.id.clone(), format!("{turn:?}"))));
+                for turn in whole.turns {
+                    assert_eq!(told[&turn.id], format!("{turn:?}"), "seed {seed}");
+                }
+            }
+        }
+        assert!(tails > 0, "some changes must be less than the history");
     }
 }
 
@@ -147,6 +193,7 @@ async fn import(runs: &Runs, project: &Project, recording: &Recording, home: &Pa
                 .started_at(turn.started_at)
                 .usage(Prices::default().usage(&turn.spend));
             let run = ImportedRun::new(key_of_turn(harness, &turn.id), report.build().unwrap()).unwrap();
+            let run = run.with_requests(Prices::default().requests(&turn.spend));
             imported.push(run.read_as(Reading::new(READER_VERSION, turn.extent)));
         }
         let withdrawn = history.not_turns.iter().map(|id| key_of_turn(harness, id));

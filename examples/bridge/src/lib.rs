@@ -19,6 +19,7 @@
 #![cfg(unix)]
 #![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
 
+mod calls;
 mod cli;
 pub mod client;
 #[cfg(fuzzing)]

@@ -5,6 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loupe_runs::value::{LabelValue, Labels};
+
+use crate::secrets::Secrets;
+
 pub(crate) struct Repository {
     root: PathBuf,
     git: PathBuf,
@@ -12,6 +16,8 @@ pub(crate) struct Repository {
 
 impl Repository {
     pub(crate) fn around(folder: &Path) -> Option<Self> {
+        // Its ancestors must be the real ones, also where it is named with `..`.
+        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
         let root = folder.ancestors().find(|folder| folder.join(".git").exists())?.to_owned();
         // A worktree or a submodule has a file there, which names the folder.
         let pointer = fs::read_to_string(root.join(".git")).unwrap_or_default();
@@ -19,14 +25,17 @@ impl Repository {
         Some(Self { root, git })
     }
 
-    /// `owner/name` of its origin, which leaves out any password. Without an origin, its folder's name.
+    /// `owner/name` of its origin, which leaves out any password. Without an origin, the name of its main
+    /// worktree's folder.
     pub(crate) fn name(&self) -> Option<String> {
         let common = self.git.join(self.read("commondir").trim());
         let config = fs::read_to_string(common.join("config")).unwrap_or_default();
         let origin = config.split("[remote \"origin\"]").nth(1).and_then(|rest| rest.split("\n[").next());
         let settings = origin.into_iter().flat_map(str::lines).filter_map(|line| line.split_once('='));
         let url = settings.filter(|(key, _)| key.trim() == "url").map(|(_, url)| url.trim()).next();
-        url.and_then(owner_and_name).or_else(|| Some(self.root.file_name()?.to_string_lossy().into_owned()))
+        let common = common.canonicalize().unwrap_or(common);
+        let main_worktree = if common.ends_with(".git") { common.parent()? } else { &self.root };
+        url.and_then(owner_and_name).or_else(|| Some(main_worktree.file_name()?.to_string_lossy().into_owned()))
     }
 
     /// CI checks out a commit, and names the branch in a variable.
@@ -42,7 +51,32 @@ impl Repository {
     }
 }
 
-fn owner_and_name(url: &str) -> Option<String> {
+/// `labels` with this `repo` and this `branch`, but for those of the two that are `fixed`. Where there is no room, the
+/// other labels come first.
+pub(crate) fn relabelled(
+    labels: &Labels,
+    fixed: &[String],
+    repo: Option<String>,
+    branch: Option<String>,
+    secrets: &Secrets,
+) -> Labels {
+    let mut new = vec![("repo", repo), ("branch", branch)];
+    new.retain(|(key, _)| !fixed.iter().any(|fixed| fixed == key));
+
+    let mut all = Labels::new();
+    for (key, value) in labels.iter().filter(|(held, _)| new.iter().all(|(key, _)| held.as_str() != *key)) {
+        all.insert(key.clone(), value.clone()).ok();
+    }
+    for (key, value) in new {
+        if let (Ok(key), Some(value)) = (key.parse(), value.and_then(|value| LabelValue::cut(&secrets.mask(&value)))) {
+            all.insert(key, value).ok();
+        }
+    }
+    all
+}
+
+/// Those in the address of a repository, without any password.
+pub(crate) fn owner_and_name(url: &str) -> Option<String> {
     let path = match url.split_once("://") {
         Some((_, rest)) => rest.rsplit('@').next()?.split_once('/')?.1,
         None => url.rsplit(':').next()?,

@@ -17,3 +17,14 @@ pub(crate) struct Setting {
     pub(crate) prices: Prices,
     pub(crate) agents: fn() -> Vec<Box<dyn Agent>>,
 }
+
+impl Setting {
+    /// Notes that this machine's imports are to leave some turns out, where they go to the server that `to` names.
+    pub(crate) fn note_wrapped_turns(&self, to: &Destination, keys: &[loupe_runs::value::RunKey]) {
+        if let Ok(courier) = &self.courier
+            && *to == self.destination
+        {
+            self.state.note_wrapped_turns(courier.client.address(), keys);
+        }
+    }
+}

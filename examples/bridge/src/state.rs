@@ -6,7 +6,7 @@ use std::{
     collections::HashSet,
     fmt::Display,
     fs::{self, DirBuilder, File},
-    io::{self, Write},
+    io::{self, BufRead, BufReader, Write},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
@@ -17,6 +17,8 @@ use nix::unistd::{Uid, User};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use uuid::Uuid;
+
+use crate::prices::InstalledPrices;
 
 /// What `login` saves.
 #[derive(Serialize, Deserialize)]
@@ -101,18 +103,38 @@ impl StateDir {
 
     /// The keys of the imports whose work a wrapper has reported to `server`, which knows that only within a project.
     pub(crate) fn wrapped_turns(&self, server: &impl Display) -> HashSet<RunKey> {
-        let keys = fs::read_to_string(self.turns_file(server)).unwrap_or_default();
-        keys.lines().filter_map(|key| key.parse().ok()).collect()
+        keys_in(&self.path.join(name_for("turns", server))).collect()
     }
 
     pub(crate) fn note_wrapped_turns(&self, server: &impl Display, keys: &[RunKey]) {
-        let lines: String = keys.iter().flat_map(|key| ["\n".to_owned(), key.to_string()]).collect();
-        let file = File::options().append(true).create(true).open(self.turns_file(server));
-        file.and_then(|mut file| file.write_all(lines.as_bytes())).ok();
+        append_keys(&self.path.join(name_for("turns", server)), keys);
     }
 
-    fn turns_file(&self, server: &impl Display) -> PathBuf {
-        self.path.join(format!("turns-{}", Uuid::new_v5(&Uuid::NAMESPACE_URL, server.to_string().as_bytes()).simple()))
+    /// The keys that were imported into other projects of `server`, and not into this one. In a sum over all projects
+    /// they would count twice.
+    pub(crate) fn turns_in_other_projects(&self, server: &impl Display, project: ProjectId) -> HashSet<RunKey> {
+        let folder = self.path.join(name_for("imported", server));
+        let own = folder.join(project.to_string());
+        let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut keys: HashSet<_> = files.filter(|file| *file != own).flat_map(|file| keys_in(&file)).collect();
+        if !keys.is_empty() {
+            for key in keys_in(&own) {
+                keys.remove(&key);
+            }
+        }
+        keys
+    }
+
+    pub(crate) fn note_imported_turns(&self, server: &impl Display, project: ProjectId, keys: &[RunKey]) {
+        let folder = self.path.join(name_for("imported", server));
+        if !keys.is_empty() && make_folder(&folder).is_ok() {
+            append_keys(&folder.join(project.to_string()), keys);
+        }
+    }
+
+    /// The table that `prices update` installs.
+    pub(crate) fn prices(&self) -> InstalledPrices {
+        InstalledPrices::at(self.path.join("prices.json"))
     }
 
     /// A file of mode 0600 that has no name of its own yet.
@@ -122,6 +144,21 @@ impl StateDir {
         writeln!(file, "{text}")?;
         Ok(file)
     }
+}
+
+fn name_for(purpose: &str, server: &impl Display) -> String {
+    format!("{purpose}-{}", Uuid::new_v5(&Uuid::NAMESPACE_URL, server.to_string().as_bytes()).simple())
+}
+
+fn keys_in(file: &Path) -> impl Iterator<Item = RunKey> + use<> {
+    let lines = File::open(file).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
+    lines.filter_map(|key| key.parse().ok())
+}
+
+fn append_keys(file: &Path, keys: &[RunKey]) {
+    let lines: String = keys.iter().flat_map(|key| ["\n".to_owned(), key.to_string()]).collect();
+    let file = File::options().append(true).create(true).open(file);
+    file.and_then(|mut file| file.write_all(lines.as_bytes())).ok();
 }
 
 /// Makes a folder that only its user can enter.

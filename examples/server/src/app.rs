@@ -10,6 +10,7 @@ use axum::{
     routing::get,
 };
 use loupe_runs::{Export, Project, Runs, store::Store, value::AccountId};
+use loupe_runs_agents::prices::{InstalledPrices, InvalidPrices};
 use loupe_runs_http::{Api, ApiError};
 use loupe_runs_pg::PgRateLimiter;
 use tokio::sync::Semaphore;
@@ -17,9 +18,10 @@ use tower::ServiceExt;
 
 use crate::{
     admin,
+    cli::ConfigFile,
     config::Config,
     directory::{Directory, Listing},
-    openapi, small_body,
+    openapi, prices, small_body,
     storage::Storage,
     web::{self, CookieSessions},
 };
@@ -31,6 +33,7 @@ pub(crate) struct App {
     pub(crate) root: String,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) runs: Runs,
+    pub(crate) installed_prices: InstalledPrices,
     pub(crate) sessions: CookieSessions,
     pub(crate) api: Api,
     /// Each export or backup holds a snapshot, a thread and pages of records.
@@ -38,7 +41,7 @@ pub(crate) struct App {
 }
 
 impl App {
-    pub(crate) fn new(config: Config, storage: &Storage) -> Arc<Self> {
+    pub(crate) fn new(config: Config, file: &ConfigFile, storage: &Storage) -> Arc<Self> {
         let runs = Runs::new(Arc::clone(&storage.store)).with_events(config.events.wanted().iter().copied());
         let runs = runs.with_alerts(config.alerts.iter().map(|alerts| &alerts.webhook.0));
         let (root, limits) = (config.root().to_owned(), config.rate_limit);
@@ -49,7 +52,23 @@ impl App {
         }
         let sessions = CookieSessions::new(Arc::clone(&directory), storage.sign_ins.clone());
         let store = Arc::clone(&storage.store);
-        Arc::new(Self { directory, root, store, runs, sessions, api, exports: Arc::new(Semaphore::new(2)) })
+        Arc::new(Self {
+            directory,
+            root,
+            store,
+            runs,
+            installed_prices: prices::beside(file),
+            sessions,
+            api,
+            exports: Arc::new(Semaphore::new(2)),
+        })
+    }
+
+    /// Prices requests from now on by the built-in table, with the installed one over it.
+    pub(crate) fn use_installed_prices(&self) -> Result<(), InvalidPrices> {
+        // Every clone shares the setting.
+        drop(self.runs.clone().with_prices(self.installed_prices.load()?));
+        Ok(())
     }
 
     /// As it was last loaded.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, builder::BoolishValueParser};
 use loupe_runs::value::{LabelKey, LabelValue};
+use loupe_runs_agents::prices::LITELLM_URL;
 use reqwest::Url;
 
 use crate::token::SCOPES;
@@ -32,6 +33,11 @@ pub(crate) enum Command {
     ExpireCommands(Target),
     /// Recompute the concurrent runs, host values and bucket times of every run
     RebuildRunFacts(Target),
+    /// Price again each request that has no price or an estimate, by the present table
+    Reprice(Target),
+    /// Keep the table of prices up to date
+    #[command(subcommand)]
+    Prices(PricesCommand),
     /// Write all data of an account to a zip of JSON files
     Export {
         /// The account's id; without --url also its name
@@ -92,6 +98,18 @@ pub(crate) enum Command {
     Man {
         /// The folder to write them to
         folder: PathBuf,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum PricesCommand {
+    /// Install a newer table beside the config. A running server takes it within seconds, and reprices
+    Update {
+        /// A table in LiteLLM's format
+        #[arg(value_name = "URL_OR_FILE", default_value = LITELLM_URL)]
+        source: String,
+        #[command(flatten)]
+        config: ConfigFile,
     },
 }
 
@@ -183,7 +201,7 @@ pub(crate) struct Data {
     pub(crate) config: ConfigFile,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct ConfigFile {
     /// The config file [default: loupe-runs.toml]
     #[arg(long, env = "LOUPE_RUNS_CONFIG", value_name = "FILE")]

@@ -33,6 +33,9 @@ pub(crate) async fn run_task(task: Task, target: Target) -> Result<()> {
         }
         None => {
             let app = open(&target, Storage::open_existing).await?;
+            if task == Task::Reprice {
+                app.use_installed_prices()?;
+            }
             let bar = progress(&format!("{{spinner}} {{human_pos}} {}, {{elapsed}}", task.counted()));
             task.run(&app, |count| bar.set_position(count)).await?
         }
@@ -147,7 +150,7 @@ pub(crate) async fn check(store: &str) -> Result<()> {
 
 async fn open(target: &Target, how: impl AsyncFn(&str) -> Result<Storage>) -> Result<Arc<App>> {
     let config = Config::load(target.data.config.path())?;
-    Ok(App::new(config, &how(&target.data.store).await.map_err(with_a_way_around)?))
+    Ok(App::new(config, &target.data.config, &how(&target.data.store).await.map_err(with_a_way_around)?))
 }
 
 fn with_a_way_around(cause: anyhow::Error) -> anyhow::Error {

@@ -14,6 +14,7 @@ mod listen;
 mod openapi;
 mod outbound;
 mod people;
+mod prices;
 mod schedule;
 mod serve;
 mod service;
@@ -29,7 +30,7 @@ use std::{io::Write, process::ExitCode};
 
 use anyhow::Context;
 use clap::{CommandFactory, Parser};
-use cli::{Cli, Command, ProjectCommand, TokenCommand};
+use cli::{Cli, Command, PricesCommand, ProjectCommand, TokenCommand};
 use task::Task;
 
 /// It takes about a tenth more reports a second than the system's allocator.
@@ -47,6 +48,8 @@ async fn main() -> ExitCode {
         Command::PurgeWorkerRuns(target) => console::run_task(Task::Purge, target).await,
         Command::ExpireCommands(target) => console::run_task(Task::ExpireCommands, target).await,
         Command::RebuildRunFacts(target) => console::run_task(Task::RebuildFacts, target).await,
+        Command::Reprice(target) => console::run_task(Task::Reprice, target).await,
+        Command::Prices(PricesCommand::Update { source, config }) => prices::update(&source, &config).await,
         Command::Export { account, file, target } => console::export(&account, &file, target).await,
         Command::Copy { from, to } => console::copy(&from, &to).await,
         Command::Check { store } => console::check(&store).await,

@@ -8,8 +8,8 @@ use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    alerts, app::App, cli::Serve, config::Config, demo, first_start, listen, schedule, service, storage::Storage,
-    telemetry, webhook,
+    alerts, app::App, cli::Serve, config::Config, demo, first_start, listen, prices, schedule, service,
+    storage::Storage, telemetry, webhook,
 };
 
 /// How long a stop waits for the requests under way. One that is cut off was not acknowledged, and is sent again.
@@ -34,10 +34,11 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
             first_start::write_config(file.path(), options.demo).map(|(config, welcome)| (config, Some(welcome)))?
         }
     };
-    let app = App::new(config, &storage);
+    let app = App::new(config, file, &storage);
     if let Some(welcome) = welcome {
         writeln!(std::io::stdout(), "{}", welcome.text(&origin, app.runs.now()))?;
     }
+    app.use_installed_prices()?;
     app.runs.upkeep().migrate(drop).await?;
     if options.demo {
         background.spawn(start_demo(&app, &storage).await?);
@@ -47,6 +48,7 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
         if options.no_schedule { passes.only_the_frequent() } else { schedule::apply(&config.schedule, passes) };
     background.spawn(async { match passes.run().await {} });
     background.spawn(keep_reloading(Arc::clone(&app), file.path().to_owned(), reloads));
+    background.spawn(prices::keep_current(Arc::clone(&app)));
     background.spawn(finish_deletions(Arc::clone(&app)));
 
     let stop = CancellationToken::new();

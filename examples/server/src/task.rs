@@ -8,10 +8,12 @@ pub(crate) enum Task {
     Purge,
     ExpireCommands,
     RebuildFacts,
+    Reprice,
 }
 
 impl Task {
-    pub(crate) const ALL: [Self; 4] = [Self::TimeOut, Self::Purge, Self::ExpireCommands, Self::RebuildFacts];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::TimeOut, Self::Purge, Self::ExpireCommands, Self::RebuildFacts, Self::Reprice];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -19,6 +21,7 @@ impl Task {
             Self::Purge => "purge-worker-runs",
             Self::ExpireCommands => "expire-commands",
             Self::RebuildFacts => "rebuild-run-facts",
+            Self::Reprice => "reprice",
         }
     }
 
@@ -29,6 +32,7 @@ impl Task {
             Self::Purge => "runs deleted",
             Self::ExpireCommands => "commands expired",
             Self::RebuildFacts => "runs rebuilt",
+            Self::Reprice => "runs repriced",
         }
     }
 
@@ -42,6 +46,16 @@ impl Task {
                 let mut done = 0;
                 for project in &app.config().projects {
                     done += app.runs.upkeep().rebuild_facts(&project.into(), |more| progress(done + more)).await?;
+                }
+                done
+            }
+            Self::Reprice => {
+                let mut done = 0;
+                for project in &app.config().projects {
+                    match app.runs.upkeep().reprice(&project.into(), |more| progress(done + more)).await {
+                        Err(loupe_runs::Error::ProjectDeleted) => {}
+                        repriced => done += repriced?,
+                    }
                 }
                 done
             }

@@ -15,7 +15,7 @@ use loupe_runs::{
     answer::*,
     report::{
         AdmissionRequest, CommandAnswer, CoverReport, Fault, Heartbeat, ImportBatch, InteractiveReport, Inventory,
-        OneTimeReport, OutputReport, PinRequest, ProgressReport, ReportError, SessionUsage, StateReport,
+        OneTimeReport, OutputReport, PinRequest, ProgressReport, ReportError, RequestBatch, SessionUsage, StateReport,
     },
 };
 
@@ -26,7 +26,7 @@ use crate::{
 };
 
 impl Api {
-    /// The routes below `/api` that a bridge calls: its reports, progress, output, imports, heartbeats, pins, answers,
+    /// The routes below `/api` that a bridge calls: its reports, progress, requests, output, imports, heartbeats, pins, answers,
     /// the card holds and a project's id. Each is also served below `/api/v1/bridge`, where Loupe's newer bridge calls it.
     ///
     /// They need the scope `agent`, and reach only the grant's projects that its account owns. They set their own
@@ -38,6 +38,7 @@ impl Api {
             .route("/projects/{handle}/worker-runs/{runId}", put(state_report))
             .route("/projects/{handle}/worker-runs/{runId}/tool-calls", put(tool_calls))
             .route("/projects/{handle}/worker-runs/{runId}/progress", put(progress))
+            .route("/projects/{handle}/worker-runs/{runId}/requests", put(requests))
             .route("/projects/{handle}/worker-runs/{runId}/output", put(output))
             .route("/projects/{handle}/worker-runs/{runId}/covers", put(covers))
             .route("/projects/{handle}/imports", post(import))
@@ -106,6 +107,13 @@ async fn progress(State(api): Shared, request: Request) -> Answer<Json<ProgressA
     let report = call.read(body, REPORT_LIMIT, ProgressReport::from_json).await?;
     let key = call.segment("runId", Fault::InvalidRunId)?;
     Ok(Json(api.runs.report_progress(&call.project().await?, key, &report).await?))
+}
+
+async fn requests(State(api): Shared, request: Request) -> Answer<Json<RequestsReceipt>> {
+    let (mut call, body) = Call::admit(&api, request, Quota::Progress).await?;
+    let batch = call.read(body, REPORT_LIMIT, RequestBatch::from_json).await?;
+    let key = call.segment("runId", Fault::InvalidRunId)?;
+    Ok(Json(api.runs.reports().requests(&call.project().await?, key, &batch).await?))
 }
 
 async fn output(State(api): Shared, request: Request) -> Answer<Json<OutputReceipt>> {

@@ -76,7 +76,7 @@ fn room_for_answer(request: &[u8]) -> usize {
         Some("worker_run_list") => room::for_runs(limit),
         Some("worker_run_tool_calls") => room::for_tool_calls(limit, true),
         Some("spend_get" | "spend_across_projects") => room::FOR_SUMS / 3,
-        Some("worker_run_output") => room::FOR_OTHERS / 2,
+        Some("worker_run_output" | "worker_run_requests") => room::FOR_OTHERS / 2,
         _ => 0,
     };
     (3 * once).max(room::FOR_OTHERS)
@@ -101,6 +101,7 @@ impl Tools {
                 let most = if reader.project.collect_full_text { MOST_WHOLE_CALLS } else { PageRequest::MAX_LIMIT };
                 json!(reader.tool_calls(&text("runId"), params.with_limit_up_to(most)).await?)
             }
+            "worker_run_requests" => json!(reader.requests(&text("runId"), params).await?),
             "worker_run_output" => json!(reader.output(&text("runId"), params).await?),
             "budget_list" => json!(reader.budgets().await?),
             "summary_get" => json!(reader.summary().await?),

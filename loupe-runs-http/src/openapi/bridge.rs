@@ -91,6 +91,16 @@ pub(super) fn all() -> Vec<Operation> {
             .answers::<CommandReceipt>(200, "The stored state. A settled command keeps its own."),
         limited("card_hold_list", "get /api/card-holds", "The cards whose agents are paused")
             .answers::<HoldList>(200, "The holds in all of the account's projects, oldest first."),
+        limited("request_report", "put /worker-runs/{runId}/requests", "Report paid requests of a run")
+            .about(
+                "A later send of a `seq` replaces it, and a run keeps those up to 50,000. One with no `costUsd` is \
+                 priced by the server. A reported usage stays the run's total; with none, or only an older estimate, \
+                 the requests' sum is. The run of another bridge is `run_not_found`. It shares the rate limit of \
+                 progress.",
+            )
+            .with::<OfReportedRun>()
+            .takes::<RequestBatch>("RequestBatch")
+            .answers::<RequestsReceipt>(200, "How many requests were new or changed."),
         limited("output_report", "put /worker-runs/{runId}/output", "Add to a run's output")
             .about(
                 "The text is added only where `offset` is the stored length in bytes of UTF-8, up to 8 MiB a run. The \

@@ -44,6 +44,17 @@ pub(crate) fn all() -> Vec<Operation> {
             .with::<Paging>()
             .answers::<ToolCallPage>(200, "A page of a run's tool calls.")
             .also_a_tool(),
+        read("worker_run_requests", "get /worker-runs/{runId}/requests", "A page of a run's paid requests")
+            .about(
+                "Lists the paid model requests of one run in the order of `seq`, each with its time, model, `lane`, \
+                 tokens and `costMicroUsd`. `restMicroUsd` is the part of the run's cost that no request explains. Use \
+                 it to see why a run was dear: a large `cacheReadTokens` is a long context, and a large \
+                 `cacheWriteTokens` after the first request is a cache that was paid for again.",
+            )
+            .with::<OfRun>()
+            .with::<Paging>()
+            .answers::<RequestPage>(200, "A page of a run's paid requests.")
+            .also_a_tool(),
         read("worker_run_output", "get /worker-runs/{runId}/output", "What a run has printed so far")
             .about(
                 "Reads up to 256 KiB of the log that a run sends while it goes. Ask again from `next` until it equals \
@@ -70,8 +81,9 @@ pub(crate) fn all() -> Vec<Operation> {
         read("spend_get", "get /spend", "What the project spent")
             .about(
                 "Sums the cost and tokens of the project's runs, as a `total` and in `groups`, dearest first (periods \
-                 in order). It covers runs that are closed or have usage, also those past retention, each dated at \
-                 its end, else its latest progress, else its arrival. 1000000 `costMicroUsd` is one US dollar. The \
+                 in order). It covers runs that are closed or have usage, also those past retention. Cost \
+                 counts when its requests were paid, where they or progress tell that. A run counts once, with the rest \
+                 of its cost, at its end. 1000000 `costMicroUsd` is one US dollar. The \
                  cost is a lower bound where `unpricedRuns` or `unknownRuns` is above 0, and partly an estimate where \
                  `estimatedRuns` is. `failedCostMicroUsd` is what the failures cost.",
             )

@@ -14,6 +14,7 @@ mod format;
 mod glance;
 mod list;
 mod log;
+mod request_chart;
 mod row;
 mod run;
 mod run_facts;

@@ -8,7 +8,7 @@ use loupe_runs::{
     Error,
     answer::{CommandStatus, ListedRun, Metrics, RunDetail},
     query::{Cursor, RunRef},
-    record::{CommandState, Control, HistoryEntry},
+    record::{CommandState, Control, HistoryEntry, Lane},
     report::ImportedRun,
     value::{Count, Output, RunId, RunKind, State, Timestamp},
 };
@@ -20,6 +20,7 @@ use super::{
     controls::Action,
     format::{self, Time},
     log::Log,
+    request_chart::RequestChart,
     row::{self, Row},
     run_facts::{self, Fact},
 };
@@ -47,6 +48,7 @@ struct RunPage<'a> {
     buckets: Vec<Share>,
     chart: Option<CallChart>,
     later_calls: Option<Cursor>,
+    requests: Option<RequestChart>,
     facts: Vec<(&'static str, Vec<Fact>)>,
 }
 
@@ -54,6 +56,7 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     let (runs, project) = (&visit.api.runs, &visit.project);
     let mut params = Params::of_query(Some(&visit.query));
     let (cursor, log_from) = (params.parse("cursor"), params.offset("logFrom"));
+    let requests_from = params.parse("requestsFrom");
     params.check().map_err(|mistakes| Failure::BadQuery(mistakes.to_string()))?;
 
     let RunDetail { run, output, history, series, bucket_times, commands, .. } =
@@ -74,6 +77,7 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
         buckets: bucket_shares(bucket_times),
         chart,
         later_calls,
+        requests: RequestChart::read(&visit, row.run.id, requests_from).await?,
         facts: run_facts::of(&visit, &row, &metrics),
         metrics,
         output,

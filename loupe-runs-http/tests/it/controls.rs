@@ -71,9 +71,9 @@ async fn only_a_manager_with_the_scope_controls() {
 #[tokio::test]
 async fn a_budget_is_set_read_back_asked_about_and_removed() {
     let (host, daily) = (Host::new(), format!("{BUDGETS}/Team%20A"));
+    host.clock.advance_seconds(14 * 3600);
     host.put(RUN, report("succeeded")).await;
     let budget = json!({ "limitUsd": 0.5, "period": "week", "timeZone": "asia/tokyo", "labels": { "user": "ci" }, "action": "block" });
-    host.clock.advance_seconds(14 * 3600);
     let (status, set) = host.put(&daily, budget).await;
     assert_eq!(
         (status, &set["name"], &set["timeZone"], &set["exceeded"]),

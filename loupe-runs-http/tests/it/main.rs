@@ -11,5 +11,6 @@ mod host;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod reads;
+mod requests;
 mod schemas;
 mod spend;

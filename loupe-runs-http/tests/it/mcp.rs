@@ -22,6 +22,7 @@ async fn each_tool_answers_as_its_route_does() {
         ("worker_run_list", json!({ "state": "succeeded", "label": ["repo:a:b,c", "user:ci"], "limit": 1 }), RUNS),
         ("worker_run_get", json!({ "runId": ID }), RUN),
         ("worker_run_tool_calls", json!({ "runId": ID }), &format!("{RUN}/tool-calls")),
+        ("worker_run_requests", json!({ "runId": ID }), &format!("{RUN}/requests")),
         ("worker_run_output", json!({ "runId": ID }), &format!("{RUN}/output")),
         ("spend_get", json!({ "groupBy": "model" }), "/api/projects/demo/spend?groupBy=model"),
         ("summary_get", json!({}), "/api/projects/demo/summary"),

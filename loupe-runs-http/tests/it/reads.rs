@@ -33,6 +33,7 @@ async fn every_bad_parameter_is_named() {
 #[tokio::test]
 async fn spend_is_dated_in_the_zone_that_is_asked_for() {
     let host = Host::new();
+    host.clock.advance_seconds(86_400);
     host.put(RUN, report("succeeded")).await;
     for (zone, day) in [("", "2026-09-13"), ("Europe/Berlin", "2026-09-14")] {
         let (_, spend) = host.get(&format!("/api/projects/demo/spend?groupBy=day&timeZone={zone}")).await;

@@ -28,6 +28,7 @@ async fn csv(host: &Host, path: &str) -> Vec<csv::StringRecord> {
 #[tokio::test]
 async fn spend_is_filtered_split_and_dated_by_plain_dates() {
     let host = Host::new();
+    host.clock.advance_seconds(30 * 86_400);
     add(&host, json!({ "account": "ada", "harness": "codex" })).await;
     add(&host, json!({ "state": "failed", "exitCode": 1, "labels": {} })).await;
     let (_, spend) = host.get(&format!("{SPEND}?groupBy=month,+label:repo")).await;

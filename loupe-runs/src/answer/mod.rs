@@ -18,6 +18,7 @@ pub use lists::{
 pub use metrics::Metrics;
 pub use problem::{ErrorCode, Problem};
 pub use receipt::{
-    AdmissionAnswer, CallsReceipt, CommandReceipt, Imported, OutputReceipt, PinnedVariant, Receipt, UsageReceipt,
+    AdmissionAnswer, CallsReceipt, CommandReceipt, Imported, OutputReceipt, PinnedVariant, Receipt, RequestsReceipt,
+    UsageReceipt,
 };
-pub use run::{ListedRun, OutputPage, Placement, RunDetail, RunPage, Summary, ToolCallPage};
+pub use run::{ListedRun, OutputPage, Placement, RequestPage, RunDetail, RunPage, Summary, ToolCallPage};

@@ -48,6 +48,18 @@ pub struct CallsReceipt {
     pub stored: usize,
 }
 
+/// A batch of paid requests was taken.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RequestsReceipt {
+    /// How many of its requests were new, or have replaced a different one.
+    pub stored: usize,
+    /// Whether some were left out, since their `seq` is past the 50,000 that a run keeps.
+    #[serde(rename = "capped")]
+    pub is_capped: bool,
+}
+
 /// How much of a run's output is stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::{CommandStatus, Metrics};
 use crate::{
     query::Cursor,
-    record::{Assignment, Harness, HistoryEntry, Outcome, Run, ToolCall, Usage, Work, agent_has_run},
+    record::{Assignment, Harness, HistoryEntry, Outcome, PricedRequest, Run, ToolCall, Usage, Work, agent_has_run},
     value::*,
 };
 
@@ -202,6 +202,23 @@ pub struct ToolCallPage {
     pub items: Vec<ToolCall>,
     /// Where the next page starts, unless this is the last.
     pub next: Option<Cursor>,
+}
+
+/// One page of a run's paid requests.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RequestPage {
+    /// The requests, by `seq`. Only the last page has fewer than were asked for.
+    #[serde(rename = "requests")]
+    pub items: Vec<PricedRequest>,
+    /// Where the next page starts, unless this is the last.
+    pub next: Option<Cursor>,
+    /// How many requests there are on all pages.
+    pub count: u32,
+    /// The part of the run's cost that no request explains. It is unknown where a price is.
+    #[serde(rename = "restMicroUsd")]
+    pub rest: Option<MicroUsd>,
 }
 
 /// A stretch of what a run has printed.

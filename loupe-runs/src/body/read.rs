@@ -203,7 +203,7 @@ pub(crate) use read_as_text;
 
 read_as_text!(BridgeId, ProjectId, RunKey, SessionId, SubjectId, WorkRequestId);
 read_as_text!(HarnessAccount, ExperimentName, VariantName, HarnessSessionId, MetricKey, ModelName, RuleId, Slug);
-read_as_text!(LabelValue, TimeZone);
+read_as_text!(LabelValue, RequestId, ServiceName, ThreadId, TimeZone, UsageModel);
 read_as_text!(ResultStatus, Timestamp);
 read_as_text!(AskId, BackgroundId, BridgeName, CliVersion, Output, Purpose, Reason, Signature, SkipReason, ToolName);
 
@@ -226,6 +226,7 @@ macro_rules! read_number {
 read_number!(
     CallSeq: as_i64 => try_from,
     CardNumber: as_i64 => try_from,
+    RequestSeq: as_i64 => try_from,
     Count: as_i64 => try_from,
     ExitCode: as_i64 => try_from,
     Percent: as_f64 => try_from,

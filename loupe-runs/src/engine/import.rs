@@ -3,7 +3,7 @@
 use super::transition;
 use crate::{
     Project,
-    record::{Extent, Facts, Run, Usage, UsageSource},
+    record::{Extent, Facts, Run, Usage, UsageSource, take_if_sent},
     report::{Completeness, ImportedRun},
     value::{State, Timestamp},
 };
@@ -23,42 +23,54 @@ pub(crate) fn create(project: &Project, imported: &ImportedRun, now: Timestamp) 
     run
 }
 
-/// Takes the end of an import that knows more, and returns whether it did. A swept run takes nothing else.
-pub(crate) fn revise_facts(facts: &mut Facts, imported: &ImportedRun) -> bool {
-    if facts.is_withdrawn || !imported.completeness().replaces(&Completeness::of(facts)) {
-        return false;
-    }
+/// Whether an import knows more than the run does. An end is more than a follower has told of a run that is under way.
+pub(crate) fn knows_more(imported: &ImportedRun, facts: &Facts) -> bool {
+    !facts.is_withdrawn && (!facts.state.is_final() || imported.completeness().replaces(&Completeness::of(facts)))
+}
+
+/// Takes the end of an import that [knows more](knows_more). A swept run takes nothing else.
+pub(crate) fn revise_facts(facts: &mut Facts, imported: &ImportedRun, now: Timestamp) {
     facts.reading = imported.reading;
-    facts.usage = None;
+    facts.progress_at = None;
+    facts.set_sent_usage(None);
     facts.started_at = imported.report.started_at.or(facts.started_at);
-    if imported.reading.extent == Extent::Whole {
+    // A wrapper knows which card or job a prompt was for, and a later reader of the same file knows only its session.
+    let is_less_specific =
+        imported.report.subject.kind().as_str() == "session" && facts.subject.kind().as_str() != "session";
+    if imported.reading.extent == Extent::Whole && !is_less_specific {
         facts.subject = imported.report.subject.clone();
+    }
+    for (key, value) in imported.report.labels.iter() {
+        if facts.labels.get(key).is_none() {
+            // Where there is no room, the labels that it has come first.
+            facts.labels.insert(key.clone(), value.clone()).ok();
+        }
     }
     facts.harness.update(&imported.report.harness);
     facts.take_start(&imported.report);
-    facts.move_by(&imported.report);
-    true
+    facts.move_by(&imported.report, now);
 }
 
-/// [Revises the facts](revise_facts) of a run, takes the words of that end, and a title where the run has none. Returns
-/// whether anything changed.
-pub(crate) fn revise(run: &mut Run, imported: &ImportedRun, now: Timestamp) -> bool {
+/// [Revises the facts](revise_facts) of a run, and takes the words of that end.
+pub(crate) fn revise(run: &mut Run, imported: &ImportedRun, now: Timestamp) {
     let report = &imported.report;
-    let before = run.clone();
-    if run.detail.title.is_none() {
-        run.detail.title.clone_from(&report.title);
+    let state_before = run.state;
+    let was_dismissed = run.detail.is_dismissed;
+    revise_facts(&mut run.facts, imported, now);
+    take_if_sent(&mut run.detail.title, &report.title);
+    run.detail.move_by(report, run.facts.has_agent());
+    if run.state == state_before {
+        run.detail.is_dismissed = was_dismissed;
+    } else {
+        run.detail.is_dismissed = run.state.needs_attention() && is_history(run, now);
+        run.write_history(report.state, report.at, now);
     }
-    if revise_facts(&mut run.facts, imported) {
-        run.detail.title = report.title.clone().or(run.detail.title.take());
-        run.detail.move_by(report, run.facts.has_agent());
-        if run.state == before.state {
-            run.detail.is_dismissed = before.detail.is_dismissed;
-        } else {
-            run.detail.is_dismissed = run.state.needs_attention() && is_history(run, now);
-            run.write_history(report.state, report.at, now);
-        }
-    }
-    *run != before
+}
+
+/// Whether a bridge may take back a run of its own, since it has imported that run's work. It can hide no cost so.
+pub(crate) fn may_supersede(facts: &Facts, project: &Project) -> bool {
+    let has_spent = facts.usage.as_ref().is_some_and(|usage| usage.models().len() > 0);
+    facts.state.is_final() && !has_spent && facts.labels.includes(&project.stamp)
 }
 
 /// Whether the version `reader` may take an imported run back.
@@ -70,12 +82,17 @@ pub(crate) fn may_withdraw(facts: &Facts, project: &Project, reader: u32) -> boo
 pub(crate) fn withdraw(facts: &mut Facts) {
     facts.is_withdrawn = true;
     facts.state = State::Dropped;
-    facts.usage = None;
+    facts.requests.clear();
+    facts.progress_payments.clear();
+    facts.set_sent_usage(None);
     facts.calls = None;
     facts.tools.clear();
 }
 
-/// The usage of an imported run once a bridge's own run turns out to have recorded its work.
-pub(crate) fn counted_elsewhere() -> Usage {
-    Usage::new(UsageSource::Reported)
+/// Leaves an imported run with no spend, since a bridge's own run turns out to have recorded its work.
+pub(crate) fn count_elsewhere(facts: &mut Facts) {
+    facts.requests.clear();
+    facts.progress_payments.clear();
+    facts.progress_at = None;
+    facts.set_sent_usage(Some(Usage::new(UsageSource::Reported)));
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     record::{Bridge, Flags, Progress, Run},
-    report::Inventory,
+    report::{ImportedRun, Inventory},
     value::{RunKind, State, Timestamp},
 };
 
@@ -33,6 +33,8 @@ pub(crate) fn time_out(
     let due = run.state.is_open() && run.kind != RunKind::Interactive && is_quiet(last_sign, flags, now);
     if due {
         run.take_state(State::TimedOut, now);
+        // A follower only watches. Its silence, as when a laptop sleeps, is no failure of the agent.
+        run.detail.is_dismissed = run.bridge == Some(ImportedRun::BRIDGE);
     }
     due
 }

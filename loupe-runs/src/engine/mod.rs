@@ -4,6 +4,7 @@
 pub(crate) mod buckets;
 pub(crate) mod budget;
 pub(crate) mod control;
+pub(crate) mod dating;
 pub(crate) mod events;
 pub(crate) mod heartbeat;
 pub(crate) mod import;
@@ -13,6 +14,7 @@ pub(crate) mod measure;
 pub(crate) mod output;
 pub(crate) mod pin;
 pub(crate) mod progress;
+pub(crate) mod requests;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tool_calls;

@@ -94,7 +94,7 @@ fn runs_that_only_touch_do_not_overlap() {
 #[test]
 fn a_swept_run_takes_its_start_from_a_late_outcome() {
     let mut facts = Facts { started_at: None, ..run_through(&[Queued]).facts };
-    transition::apply_to_swept(&mut facts, &report(Stopped));
+    transition::apply_to_swept(&mut facts, &report(Stopped), at(0));
     assert_eq!((facts.state, facts.started_at), (Stopped, Some(at(0))));
 }
 
@@ -125,7 +125,7 @@ fn progress_replaces_only_the_usage_of_earlier_progress() {
         |source| serde_json::from_value::<Usage>(serde_json::json!({ "source": source, "models": {} })).unwrap();
     let told = |second, usage| {
         let (of, seq) = (run_through(&[Running]).identity(), Count::ZERO);
-        Progress { of, seq, at: at(second), usage, peak_context_tokens: None, activity: None }
+        Progress { of, seq, at: at(second), usage, payments: Vec::new(), peak_context_tokens: None, activity: None }
     };
     let mut run = run_through(&[Running]);
     for progress in [told(1, Some(usage("estimated"))), told(2, Some(usage("estimated"))), told(3, None)] {

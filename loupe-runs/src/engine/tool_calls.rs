@@ -41,6 +41,22 @@ pub(crate) fn may_hold(run: &Run, seq: CallSeq) -> bool {
     Some(seq) <= run.detail.last_call
 }
 
+/// Counts `calls` in place of those that the run held. Returns whether they add up to anything else.
+pub(crate) fn count_anew(run: &mut Run, calls: &[ToolCall]) -> bool {
+    let tally_before = run.facts.calls.take();
+    let tools_before = std::mem::take(&mut run.facts.tools);
+    let last_before = run.detail.last_call.take();
+    let buckets = run.detail.buckets.take();
+    for call in calls {
+        count(run, call);
+    }
+    let is_same = run.facts.calls == tally_before && run.tools == tools_before && run.detail.last_call == last_before;
+    if is_same {
+        run.detail.buckets = buckets;
+    }
+    !is_same
+}
+
 /// Counts a call that the run did not hold.
 pub(crate) fn count(run: &mut Run, call: &ToolCall) {
     let empty = CallTally { count: Count::ZERO, failed: Count::ZERO, longest_ms: None, subagent_ms: Some(Count::ZERO) };

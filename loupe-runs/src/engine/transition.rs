@@ -2,6 +2,7 @@
 //!
 //! The rules for a run's facts are those for a swept run too, which is nothing but its facts.
 
+use super::dating::arrival_if_misdated;
 use crate::{
     Project, Refusal,
     record::{Detail, Facts, HistoryEntry, Run, take_if_sent},
@@ -16,7 +17,7 @@ pub(crate) fn create(project: &Project, key: RunKey, report: &StateReport, now: 
     run.facts.bridge = Some(report.bridge);
     run.detail.key = Some(key);
     run.fill_from(report);
-    run.move_by(report);
+    run.move_by(report, now);
     run.write_history(report.state, report.at, now);
     run
 }
@@ -27,7 +28,7 @@ pub(crate) fn apply(run: &mut Run, report: &StateReport, now: Timestamp) -> bool
     let moves = run.moves_to(report.state);
     run.fill_from(report);
     if moves {
-        run.move_by(report);
+        run.move_by(report, now);
     }
     if !was_seen {
         run.write_history(report.state, report.at, now);
@@ -40,10 +41,10 @@ pub(crate) fn apply(run: &mut Run, report: &StateReport, now: Timestamp) -> bool
 
 /// Applies a report of a run that the sweep has taken. Only the end that the run never got is news, and it brings back
 /// no words.
-pub(crate) fn apply_to_swept(facts: &mut Facts, report: &StateReport) {
+pub(crate) fn apply_to_swept(facts: &mut Facts, report: &StateReport, now: Timestamp) {
     if !facts.state.is_final() && report.state.is_closed() {
         facts.take_start(report);
-        facts.move_by(report);
+        facts.move_by(report, now);
     }
 }
 
@@ -69,11 +70,17 @@ impl Facts {
     }
 
     /// Takes the state, and the facts that only a report which moves the run can bring.
-    pub(super) fn move_by(&mut self, report: &StateReport) {
+    pub(super) fn move_by(&mut self, report: &StateReport, now: Timestamp) {
         self.state = report.state;
         self.cause_kind = report.cause.as_ref().map(|cause| cause.kind.clone());
         let Some(ending) = &report.ending else { return };
-        self.ended_at = Some(ending.at);
+        if self.ended_at != Some(ending.at) {
+            self.ended_at = Some(ending.at);
+            self.end_arrived_at = arrival_if_misdated(ending.at, now);
+        }
+        // Progress is dated at its arrival, which a spool can put after the end.
+        let last_quarter = self.end_arrived_at.unwrap_or(ending.at).quarter_hour();
+        self.progress_payments.retain(|payment| payment.at.quarter_hour() < last_quarter);
         take_if_sent(&mut self.peak_context_tokens, &ending.peak_context_tokens);
         if let Some(usage) = &ending.usage
             && self.has_agent()
@@ -151,8 +158,8 @@ impl Run {
         take_if_sent(&mut detail.pool, &report.pool);
     }
 
-    fn move_by(&mut self, report: &StateReport) {
-        self.facts.move_by(report);
+    fn move_by(&mut self, report: &StateReport, now: Timestamp) {
+        self.facts.move_by(report, now);
         self.detail.move_by(report, self.facts.has_agent());
     }
 }

@@ -89,11 +89,15 @@ impl Card {
 }
 
 fn tokens_of(segment: &Segment, row: usize) -> TokenCounts {
+    let of_shares = (Field::ShareOf, [Field::Input, Field::Output, Field::CacheRead, Field::CacheWrite]);
+    let of_payments =
+        (Field::PaymentOf, [Field::PaidInput, Field::PaidOutput, Field::PaidCacheRead, Field::PaidCacheWrite]);
     let mut sum = TokenCounts::default();
-    for share in segment.items(Field::ShareOf, row) {
-        let [input, output, read, written] =
-            [Field::Input, Field::Output, Field::CacheRead, Field::CacheWrite].map(|it| segment.column(it).get(share));
-        sum += TokenCounts::new(input, output).cache_read(read).cache_write(written);
+    for (owner, counts) in [of_shares, of_payments] {
+        for item in segment.items(owner, row) {
+            let [input, output, read, written] = counts.map(|field| segment.column(field).get(item));
+            sum += TokenCounts::new(input, output).cache_read(read).cache_write(written);
+        }
     }
     sum
 }

@@ -64,7 +64,7 @@ pub(crate) struct Trial {
 
 impl Trial {
     pub(crate) fn parts() -> Parts {
-        Part::Figures | Part::Subjects | Part::Names | Part::Shares
+        Part::Figures | Part::Subjects | Part::Names | Part::Shares | Part::Payments
     }
 
     /// Adds a run that is in the experiment.

@@ -34,12 +34,12 @@ pub(super) struct Codes<'a> {
 enum Values<'a> {
     /// The texts of a dictionary, less so many bytes at their start.
     Texts(Column<'a>, usize),
-    Periods(Vec<[u8; 8]>),
+    Periods(Periods<'a>),
     Project(Uuid),
 }
 
 impl<'a> Codes<'a> {
-    pub(super) fn new(query: &SpendQuery, project: ProjectId, segment: &'a Segment, rows: &[usize]) -> Self {
+    pub(super) fn new(query: &'a SpendQuery, project: ProjectId, segment: &'a Segment, rows: &[usize]) -> Self {
         let mut all = Self { of_rows: vec![0; segment.rows()], model_shift: None, values: Vec::new() };
         for (by, shift) in query.group_by.iter().zip((0..).step_by(BITS)) {
             let (codes, values) = match (by, Field::of(by)) {
@@ -64,6 +64,17 @@ impl<'a> Codes<'a> {
         self.of_rows[row] | self.model_shift.map_or(0, |shift| (model.unwrap_or(NONE) & NONE) << shift)
     }
 
+    /// The same for a payment of the run, at the time `at` of a column.
+    pub(super) fn of_payment(&mut self, row: usize, model: Option<u64>, at: u64) -> u64 {
+        let mut code = self.of(row, model);
+        for (values, shift) in self.values.iter_mut().zip((0..).step_by(BITS)) {
+            if let Values::Periods(periods) = values {
+                code = code & !(NONE << shift) | (periods.code_of(at) & NONE) << shift;
+            }
+        }
+        code
+    }
+
     /// A small number that few other codes of the segment have.
     #[inline]
     pub(super) fn mixed(code: u64) -> usize {
@@ -75,7 +86,7 @@ impl<'a> Codes<'a> {
             let value = match (values, code >> shift & NONE) {
                 (_, NONE) => &[],
                 (Values::Texts(column, skipped), code) => column.entry(code).get(*skipped..).unwrap_or_default(),
-                (Values::Periods(periods), code) => periods.get(code as usize).map_or(&[][..], |period| period),
+                (Values::Periods(periods), code) => periods.met.get(code as usize).map_or(&[][..], |period| period),
                 (Values::Project(id), _) => id.as_bytes(),
             };
             key.push(value.is_empty().into());
@@ -96,17 +107,33 @@ fn of_label<'a>(segment: &'a Segment, key: &str) -> (Vec<u64>, Values<'a>) {
     (codes, Values::Texts(labels, key.len() + 1))
 }
 
-fn of_periods(mut calendar: Calendar<'_>, segment: &Segment, rows: &[usize]) -> (Vec<u64>, Values<'static>) {
-    let (mut codes, mut periods) = (segment.column(Field::Dated).all(), Vec::new());
+fn of_periods<'a>(calendar: Calendar<'a>, segment: &Segment, rows: &[usize]) -> (Vec<u64>, Values<'a>) {
+    let mut periods = Periods { calendar, met: Vec::new() };
+    let mut codes = segment.column(Field::Dated).all();
     codes.resize(segment.rows(), 0);
     for &row in rows {
-        let period = (calendar.period_of(time_of(codes[row])) + PERIOD_BIAS).to_be_bytes();
-        // Runs around a midnight go back and forth between two.
-        let known = periods.iter().rev().take(2).position(|&known| known == period);
-        periods.extend(known.is_none().then_some(period));
-        codes[row] = (periods.len() - 1 - known.unwrap_or(0)) as u64;
+        codes[row] = periods.code_of(codes[row]);
     }
     (codes, Values::Periods(periods))
+}
+
+/// The days, weeks or months that were met in a segment, by their codes. One may have several.
+struct Periods<'a> {
+    calendar: Calendar<'a>,
+    met: Vec<[u8; 8]>,
+}
+
+impl Periods<'_> {
+    #[inline]
+    fn code_of(&mut self, time: u64) -> u64 {
+        let period = (self.calendar.period_of(time_of(time)) + PERIOD_BIAS).to_be_bytes();
+        // Runs around a midnight go back and forth between two.
+        let known = self.met.iter().rev().take(2).position(|&known| known == period);
+        if known.is_none() {
+            self.met.push(period);
+        }
+        (self.met.len() - 1 - known.unwrap_or(0)) as u64
+    }
 }
 
 /// The value of each grouping in `key`, as the API shows it.

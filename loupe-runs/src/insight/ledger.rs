@@ -1,6 +1,10 @@
 //! The sums behind [`Spend`], taken a segment at a time. The order of the segments makes no difference.
 
-use std::{cmp::Reverse, hash::BuildHasher, ops::Range};
+use std::{
+    cmp::Reverse,
+    hash::BuildHasher,
+    ops::{Range, RangeInclusive},
+};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
@@ -11,7 +15,7 @@ use super::{
 use crate::{
     record::TokenCounts,
     value::{MicroUsd, ProjectId},
-    view::{Column, Field, Flag, Matches, Part, Parts},
+    view::{Column, Field, Flag, Matches, Part, Parts, Segment},
 };
 
 /// Some of the groups: those whose key's hash ends in certain bits. Too many for memory are summed a shard at a time.
@@ -92,6 +96,23 @@ struct Finder<'a> {
     subjects: Option<[Column<'a>; 4]>,
 }
 
+impl<'a> Finder<'a> {
+    const NO_CODE: (u64, u32) = (u64::MAX, 0);
+
+    fn new(query: &'a SpendQuery, project: ProjectId, segment: &'a Segment, rows: &[usize]) -> Self {
+        let naming = [Field::Sequence, Field::CardNumber, Field::SubjectKind, Field::SubjectName];
+        Self {
+            codes: Codes::new(query, project, segment, rows),
+            recent: vec![Self::NO_CODE; rows.len().next_power_of_two()],
+            subjects: query.group_by.contains(&GroupBy::Subject).then(|| naming.map(|it| segment.column(it))),
+        }
+    }
+
+    fn forget(&mut self) {
+        self.recent.fill(Self::NO_CODE);
+    }
+}
+
 impl<'a> Ledger<'a> {
     pub(crate) fn new(query: &'a SpendQuery, shard: &'a Shard) -> Self {
         let (runs, places, bytes) = Default::default();
@@ -99,7 +120,11 @@ impl<'a> Ledger<'a> {
     }
 
     pub(crate) fn parts(query: &SpendQuery) -> Parts {
-        query.group_by.iter().filter_map(Field::of).fold(Part::Shares.into(), |parts, field| parts | field.part())
+        query
+            .group_by
+            .iter()
+            .filter_map(Field::of)
+            .fold(Part::Shares | Part::Payments, |parts, field| parts | field.part())
     }
 
     /// About how much memory it takes.
@@ -107,22 +132,17 @@ impl<'a> Ledger<'a> {
         self.groups.len() * (size_of::<Group>() + 8) + self.bytes.len()
     }
 
+    /// Adds what the runs have spent in `period`. Each counts as a run only where it is dated.
+    pub(crate) fn add(&mut self, project: ProjectId, matches: &Matches, period: &RangeInclusive<u64>) {
+        let Matches { segment, rows } = matches;
+        let mut finder = Finder::new(self.query, project, segment, rows);
+        self.add_runs(&mut finder, segment, &segment.dated_within(period, rows));
+        self.add_payments(&mut finder, matches, period);
+    }
+
     /// It goes from the latest row on, so that a subject is named once.
-    pub(crate) fn add(&mut self, project: ProjectId, Matches { segment, rows }: &Matches) {
-        let naming = [Field::Sequence, Field::CardNumber, Field::SubjectKind, Field::SubjectName];
-        let mut finder = Finder {
-            codes: Codes::new(self.query, project, segment, rows),
-            recent: vec![(u64::MAX, 0); rows.len().next_power_of_two()],
-            subjects: self.query.group_by.contains(&GroupBy::Subject).then(|| naming.map(|it| segment.column(it))),
-        };
-        let only_model = match self.query.used_models()[..] {
-            [] => None,
-            [model, ref others @ ..] if others.iter().all(|other| *other == model) => {
-                Some(segment.column(Field::Model).code_of(model.as_bytes()))
-            }
-            // No share is of two models.
-            _ => Some(None),
-        };
+    fn add_runs(&mut self, finder: &mut Finder<'_>, segment: &Segment, rows: &[usize]) {
+        let only_model = self.only_model(segment);
         let is_by_share = only_model.is_some() || self.query.group_by.contains(&GroupBy::Model);
 
         // The group of each row; where shares go to their own, anything but 0 for a row that is kept.
@@ -137,7 +157,7 @@ impl<'a> Ledger<'a> {
             if only_model.is_none() {
                 runs.add(flags[row]);
             }
-            places[row] = if flags[row] & HAS_SHARES == 0 { self.count(&mut finder, row, None, flags[row]) } else { 1 };
+            places[row] = if flags[row] & HAS_SHARES == 0 { self.count(finder, row, None, flags[row]) } else { 1 };
         }
 
         let [models, input, output, read, written, costs] =
@@ -160,16 +180,53 @@ impl<'a> Ledger<'a> {
                 if only_model.is_some() {
                     runs.add(own);
                 }
-                place = self.count(&mut finder, row, Some(models[share]), own);
+                place = self.count(finder, row, Some(models[share]), own);
             }
             let cost = costs[share].saturating_sub(1);
-            let failed_cost = cost * u64::from(Flag::Failed.is_in(flags[row]));
-            let amounts = [input[share], output[share], read[share], written[share], cost, failed_cost];
-            for (sum, more) in self.groups[place as usize].amounts.iter_mut().zip(amounts) {
-                *sum = sum.saturating_add(more);
-            }
+            let tokens = [input[share], output[share], read[share], written[share]];
+            self.groups[place as usize].add(tokens, cost, flags[row]);
         }
         self.runs = runs;
+    }
+
+    fn add_payments(&mut self, finder: &mut Finder<'_>, matches: &Matches, period: &RangeInclusive<u64>) {
+        let payments = matches.payments_within(period);
+        if payments.is_empty() {
+            return;
+        }
+        let segment = &matches.segment;
+        let only_model = self.only_model(segment);
+        let [flags, models, paid_models, times, costs] =
+            [Field::Flags, Field::Model, Field::PaidModel, Field::PaidAt, Field::PaidCost].map(|it| segment.column(it));
+        let counts = [Field::PaidInput, Field::PaidOutput, Field::PaidCacheRead, Field::PaidCacheWrite]
+            .map(|field| segment.column(field));
+        // Keys name a model by its code among the shares.
+        let model_codes: Vec<_> = paid_models.entries().map(|name| models.code_of(name)).collect();
+
+        // A later run of a subject may be among these, and must get to name it.
+        finder.forget();
+        for payment in payments.into_iter().rev() {
+            let model = model_codes.get(paid_models.get(payment.item) as usize).copied().flatten();
+            if only_model.is_some_and(|only| only != model) {
+                continue;
+            }
+            let code = finder.codes.of_payment(payment.row, model, times.get(payment.item));
+            let place = self.place_of(finder, code, payment.row);
+            let tokens = counts.map(|column| column.get(payment.item));
+            self.groups[place as usize].add(tokens, costs.get(payment.item), flags.get(payment.row));
+        }
+    }
+
+    /// Where only one model's shares count: its code, if the segment has it.
+    fn only_model(&self, segment: &Segment) -> Option<Option<u64>> {
+        match self.query.used_models()[..] {
+            [] => None,
+            [model, ref others @ ..] if others.iter().all(|other| *other == model) => {
+                Some(segment.column(Field::Model).code_of(model.as_bytes()))
+            }
+            // No share is of two models.
+            _ => Some(None),
+        }
     }
 
     /// Adds its groups to `spend`, which keeps the first few after the query's cursor, and one more.
@@ -215,14 +272,18 @@ impl<'a> Ledger<'a> {
     /// Counts a run for its group, and returns the place of that.
     #[inline(always)]
     fn count(&mut self, finder: &mut Finder<'_>, row: usize, model: Option<u64>, flags: u64) -> u32 {
-        let code = finder.codes.of(row, model);
+        let place = self.place_of(finder, finder.codes.of(row, model), row);
+        self.groups[place as usize].runs.add(flags);
+        place
+    }
+
+    #[inline(always)]
+    fn place_of(&mut self, finder: &mut Finder<'_>, code: u64, row: usize) -> u32 {
         let slot = Codes::mixed(code) & (finder.recent.len() - 1);
         if finder.recent[slot].0 != code {
             finder.recent[slot] = (code, self.look_up(finder, code, row));
         }
-        let place = finder.recent[slot].1;
-        self.groups[place as usize].runs.add(flags);
-        place
+        finder.recent[slot].1
     }
 
     #[inline(never)]
@@ -282,6 +343,15 @@ impl<'a> Ledger<'a> {
 const HAS_SHARES: u64 = 1 << 63;
 
 impl Group {
+    /// `flags` are those of the run that has spent it.
+    #[inline]
+    fn add(&mut self, [input, output, read, written]: [u64; 4], cost: u64, flags: u64) {
+        let failed_cost = cost * u64::from(Flag::Failed.is_in(flags));
+        for (sum, more) in self.amounts.iter_mut().zip([input, output, read, written, cost, failed_cost]) {
+            *sum = sum.saturating_add(more);
+        }
+    }
+
     #[inline]
     fn amounts(&self) -> Sums {
         let [input, output, read, written, cost, failed_cost] = self.amounts;

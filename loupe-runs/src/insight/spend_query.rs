@@ -6,7 +6,10 @@ use crate::{
     value::{InvalidValue, SubjectId, TimeZone, Timestamp},
 };
 
-/// Which spend to sum, and how to group it. A run is dated at its end, else at its latest progress, else at its arrival.
+/// Which spend to sum, and how to group it.
+///
+/// A run counts once, at its [date](crate::record::Facts::spent_at). So does its cost, but for what its requests or its
+/// progress date in another quarter hour.
 ///
 /// ```
 /// use loupe_runs::{insight::{GroupBy, SpendQuery}, query::RunFilter};
@@ -54,12 +57,12 @@ impl SpendQuery {
         self
     }
 
-    /// Only the runs dated at `from` or later. Like every date of a run, it is cut to the second.
+    /// Only what is dated at `from` or later. Like every date of a run, it is cut to the second.
     pub fn since(self, from: Timestamp) -> Self {
         self.matching(RunFilter::new().dated_from(from))
     }
 
-    /// Only the runs dated before `to`.
+    /// Only what is dated before `to`.
     pub fn before(self, to: Timestamp) -> Self {
         self.matching(RunFilter::new().dated_before(to))
     }

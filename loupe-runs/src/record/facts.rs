@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Assignment, CallTally, Estimates, Harness, Identity, Reading, Timing, ToolTallies, Usage, Work, is_default,
+    Assignment, CallTally, ChunkTally, Estimates, Harness, Identity, Payment, Reading, SentUsage, Timing, ToolTallies,
+    Usage, Work, is_default,
 };
 use crate::value::{
     AccountId, BridgeId, Count, Labels, MicroUsd, ProjectId, RunId, RunKind, SessionId, Slug, State, Subject, Timestamp,
@@ -51,15 +52,26 @@ pub struct Facts {
     /// When it ended. Only an outcome, `stopped` and `closed` set this.
     #[serde(default, skip_serializing_if = "is_default")]
     pub ended_at: Option<Timestamp>,
+    /// When the report of its end arrived, if that claimed a time over an hour later.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) end_arrived_at: Option<Timestamp>,
     /// What runs the worker.
     #[serde(default, skip_serializing_if = "is_default")]
     pub harness: Harness,
     /// Its place in an experiment.
     #[serde(default, skip_serializing_if = "is_default")]
     pub experiment: Option<Assignment>,
-    /// What it spent; `None` is unknown, not nothing.
+    /// What it spent, by its reports, its progress and its requests; `None` is unknown, not nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub usage: Option<Usage>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) sent_usage: Option<SentUsage>,
+    /// In the order of their chunks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) requests: Vec<ChunkTally>,
+    /// When it spent what, by its progress. Only a run with no requests goes by these.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) progress_payments: Vec<Payment>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) estimates: Estimates,
     /// The time of the progress that `usage` is from, unless it is from a report.
@@ -96,13 +108,14 @@ impl Facts {
         self.usage.is_none() && agent_has_run(self.kind, self.state, self.started_at)
     }
 
-    /// When the run counts as spend: once it is closed or has usage, at its end, else at the progress that its usage
-    /// is from, else at its arrival.
+    /// When the run counts as spend: once it is closed or has usage, at its end, else at its latest request or the
+    /// progress that its usage is from, else at its arrival. What it is known to have spent earlier counts then.
     pub fn spent_at(&self) -> Option<Timestamp> {
         if self.is_withdrawn || (self.state.is_open() && self.usage.is_none()) {
             return None;
         }
-        Some(self.ended_at.or(self.progress_at).unwrap_or(self.received_at))
+        let end = self.end_arrived_at.or(self.ended_at);
+        Some(end.or_else(|| self.progress_at.max(self.last_request_at())).unwrap_or(self.received_at))
     }
 
     /// Its whole cost; `None` where its usage or a model's price is unknown.
@@ -112,8 +125,11 @@ impl Facts {
 
     /// What it takes from a budget.
     pub(crate) fn counted_cost(&self) -> MicroUsd {
-        let known = self.usage.as_ref().map(Usage::known_cost).unwrap_or_default();
-        known + self.estimates.values().copied().sum()
+        let mut counted = MicroUsd::ZERO;
+        for (model, spent) in self.usage.iter().flat_map(Usage::by_model) {
+            counted += spent.cost.or(self.estimates.get(model).copied()).unwrap_or_default();
+        }
+        counted
     }
 
     /// The start and the end, once both are known.

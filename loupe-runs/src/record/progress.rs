@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Usage, is_default};
+use super::{Identity, Payment, Usage, is_default};
 use crate::value::{Count, Timestamp, Title};
 
 /// The latest progress of a run that its bridge has not closed. It changes every few seconds, so it is a small record
@@ -15,6 +15,9 @@ pub(crate) struct Progress {
     pub(crate) at: Timestamp,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) usage: Option<Usage>,
+    /// What the usage has grown by, and when.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) payments: Vec<Payment>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) peak_context_tokens: Option<Count>,
     #[serde(default, skip_serializing_if = "is_default")]

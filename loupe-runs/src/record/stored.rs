@@ -114,6 +114,7 @@ kinds! {
         "swept_key" => SweptKey,
         "progress3" => Progress,
         "run_tool_call" => RunToolCall,
+        "request_chunk" => RequestChunk,
         "bridge3" => Bridge,
         "bridge_sample3" => BridgeSample,
         "pin" => Pin,

@@ -57,8 +57,7 @@ impl Usage {
             if held.cost.is_some() != spent.cost.is_some() {
                 return Err(InvalidValue::new("must have a cost for all shares of one model, or for none"));
             }
-            spent.tokens += held.tokens;
-            spent.cost = [spent.cost, held.cost].into_iter().sum();
+            spent.add(held);
         }
         if self.models.len() == Self::MAX_MODELS {
             return Err(InvalidValue::new(Self::MODELS_RULE));
@@ -92,6 +91,28 @@ impl Usage {
             sum += spent.tokens;
         }
         sum
+    }
+
+    /// An estimate of these shares. Beyond the most models that a usage has, the last ones by name count as `other`.
+    pub(crate) fn estimate_of(mut models: BTreeMap<UsageModel, ModelUsage>) -> Self {
+        if models.len() > Self::MAX_MODELS {
+            let name: UsageModel = "other".parse().expect("it is a valid name");
+            let mut others = models.remove(&name).unwrap_or(ModelUsage::NOTHING);
+            while models.len() >= Self::MAX_MODELS
+                && let Some((_, spent)) = models.pop_last()
+            {
+                others.add(spent);
+            }
+            models.insert(name, others);
+        }
+        for spent in models.values_mut() {
+            spent.cost = spent.cost.map(|cost| cost.min(MicroUsd::MAX_STATED));
+        }
+        Self { source: UsageSource::Estimated, models }
+    }
+
+    pub(crate) fn by_model(&self) -> &BTreeMap<UsageModel, ModelUsage> {
+        &self.models
     }
 
     pub(crate) fn as_estimate(&self) -> Self {
@@ -146,9 +167,25 @@ pub struct ModelUsage {
 }
 
 impl ModelUsage {
+    pub(crate) const NOTHING: Self = Self {
+        tokens: TokenCounts {
+            input: Count::ZERO,
+            output: Count::ZERO,
+            cache_read: Count::ZERO,
+            cache_write: Count::ZERO,
+        },
+        cost: Some(MicroUsd::ZERO),
+    };
+
     /// These tokens at this cost.
     pub fn new(tokens: TokenCounts, cost: Option<MicroUsd>) -> Self {
         Self { tokens, cost }
+    }
+
+    /// Adds more of the same model. The cost is unknown where either's is.
+    pub(crate) fn add(&mut self, more: Self) {
+        self.tokens += more.tokens;
+        self.cost = [self.cost, more.cost].into_iter().sum();
     }
 }
 
@@ -223,6 +260,20 @@ impl TokenCounts {
     #[must_use]
     pub fn cache_write(self, count: u64) -> Self {
         Self { cache_write: Count::new(count), ..self }
+    }
+
+    /// All four counts together.
+    pub(crate) fn total(self) -> Count {
+        self.input + self.output + self.cache_read + self.cache_write
+    }
+
+    pub(crate) fn saturating_sub(self, other: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(other.input),
+            output: self.output.saturating_sub(other.output),
+            cache_read: self.cache_read.saturating_sub(other.cache_read),
+            cache_write: self.cache_write.saturating_sub(other.cache_write),
+        }
     }
 }
 

@@ -6,8 +6,8 @@ use uuid::Uuid;
 
 use super::{StateReport, state_body};
 use crate::{
-    body::{self, Node, ReportError, Violations},
-    record::{Extent, Facts, Reading, Usage, UsageSource},
+    body::{self, Node, Read, ReportError, Violations},
+    record::{Extent, Facts, Reading, Request, Timing, ToolCall, Usage, UsageSource},
     value::{BridgeId, Count, RunKey, Timestamp},
 };
 
@@ -25,6 +25,30 @@ pub struct ImportBatch {
     /// The version of the reader that withdraws them. It withdraws no run of a higher one.
     #[schemars(default)]
     pub(crate) reader: u32,
+    /// A bridge's own run that stood for a session, whose prompts these runs are. It is taken back if it is closed and
+    /// has spent nothing.
+    pub(crate) supersedes: Option<OwnRun>,
+}
+
+/// A run as its bridge names it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct OwnRun {
+    /// Its bridge.
+    #[serde(rename = "bridgeId")]
+    pub bridge: BridgeId,
+    /// Its key.
+    #[serde(rename = "runId")]
+    pub key: RunKey,
+}
+
+impl Read for OwnRun {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        let run = node.object()?;
+        let bridge = run.required("bridgeId");
+        let key = run.required("runId");
+        Some(Self { bridge: bridge?, key: key? })
+    }
 }
 
 impl ImportBatch {
@@ -33,13 +57,20 @@ impl ImportBatch {
 
     /// These runs, which arrive in this order.
     pub fn new(runs: impl IntoIterator<Item = ImportedRun>) -> Self {
-        Self { runs: runs.into_iter().map(Ok).collect(), withdrawn: Vec::new(), reader: 0 }
+        Self { runs: runs.into_iter().map(Ok).collect(), withdrawn: Vec::new(), reader: 0, supersedes: None }
     }
 
     /// Also takes back the runs that the version `reader`, or a lower one, has imported under these keys.
     #[must_use]
     pub fn withdrawing(self, reader: u32, keys: impl IntoIterator<Item = RunKey>) -> Self {
         Self { withdrawn: keys.into_iter().collect(), reader, ..self }
+    }
+
+    /// Also takes back the run `key` of `bridge`, which stood for the session of these runs, if it is closed and has
+    /// spent nothing.
+    #[must_use]
+    pub fn superseding(self, bridge: BridgeId, key: RunKey) -> Self {
+        Self { supersedes: Some(OwnRun { bridge, key }), ..self }
     }
 
     /// Reads the body of `POST /api/projects/{handle}/imports`.
@@ -54,7 +85,7 @@ impl ImportBatch {
                 Some(keys) => keys.list(0..=Self::MAX)?,
                 None => Vec::new(),
             };
-            Some(Self { runs, withdrawn, reader: reader_of(batch) })
+            Some(Self { runs, withdrawn, reader: reader_of(batch), supersedes: batch.optional("supersedes") })
         })
     }
 }
@@ -88,6 +119,16 @@ pub struct ImportedRun {
     pub(crate) report: StateReport,
     #[serde(flatten)]
     pub(crate) reading: Reading,
+    /// All of its paid requests. They replace those of an import that knew less, unless there are none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default, length(max = 50_000))]
+    pub(crate) requests: Vec<Request>,
+    /// All of its tool calls, likewise.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default, length(max = 20_000))]
+    pub(crate) tool_calls: Vec<ToolCall>,
+    /// Where its time went.
+    pub(crate) timing: Option<Timing>,
 }
 
 impl ImportedRun {
@@ -107,6 +148,9 @@ impl ImportedRun {
             key,
             report: StateReport { bridge: Self::BRIDGE, ..report },
             reading: Reading::default(),
+            requests: Vec::new(),
+            tool_calls: Vec::new(),
+            timing: None,
         }))
     }
 
@@ -116,14 +160,37 @@ impl ImportedRun {
         Self { reading, ..self }
     }
 
+    /// Gives it all of its paid requests.
+    #[must_use]
+    pub fn with_requests(self, requests: Vec<Request>) -> Self {
+        Self { requests, ..self }
+    }
+
+    /// Gives it all of its tool calls, and where its time went.
+    #[must_use]
+    pub fn with_tool_calls(self, tool_calls: Vec<ToolCall>, timing: Option<Timing>) -> Self {
+        Self { tool_calls, timing, ..self }
+    }
+
+    /// The most tool calls that one has in a body.
+    pub const MOST_TOOL_CALLS: usize = 20_000;
+
     const STATE_RULE: &str = "must be an outcome or stopped";
 
     fn read(run: &Node<'_>) -> Option<Self> {
         let (key, draft) = (run.required("runId"), state_body::draft(run, || Some(Self::BRIDGE)));
         let reading = Reading::new(reader_of(run), run.optional("extent").unwrap_or(Extent::Part));
+        let requests = run.field("requests").and_then(|list| list.list(0..=Request::MOST_IN_A_RUN as usize));
+        let tool_calls = run.field("toolCalls").and_then(|list| list.list(0..=Self::MOST_TOOL_CALLS));
+        let timing = run.optional("timing");
         let report = run.between_fields(|rules| draft.finish(rules))?;
         let imported = Self::new(key?, report).ok().or_else(|| run.refuse_field("state", Self::STATE_RULE))?;
-        Some(imported.read_as(reading))
+        Some(
+            imported
+                .read_as(reading)
+                .with_requests(requests.unwrap_or_default())
+                .with_tool_calls(tool_calls.unwrap_or_default(), timing),
+        )
     }
 
     /// Its key.
@@ -136,9 +203,26 @@ impl ImportedRun {
         self.report.usage()
     }
 
+    /// Its paid requests.
+    pub fn requests(&self) -> &[Request] {
+        &self.requests
+    }
+
+    /// Its tool calls.
+    pub fn tool_calls(&self) -> &[ToolCall] {
+        &self.tool_calls
+    }
+
+    /// Where its time went.
+    pub fn timing(&self) -> Option<Timing> {
+        self.timing
+    }
+
     /// How much of the run this report knows.
     pub fn completeness(&self) -> Completeness {
-        Completeness::new(self.usage(), self.report.ending.as_ref().map(|ending| ending.at), self.reading)
+        let ended_at = self.report.ending.as_ref().map(|ending| ending.at);
+        let requests = self.requests.len().min(Request::MOST_IN_A_RUN as usize) as u32;
+        Completeness::new(self.usage(), ended_at, self.reading, requests)
     }
 }
 
@@ -150,13 +234,15 @@ pub struct Completeness {
     is_reported: bool,
     has_cost: bool,
     ended_at: Option<Timestamp>,
+    requests: u32,
 }
 
 impl Completeness {
-    fn new(usage: Option<&Usage>, ended_at: Option<Timestamp>, reading: Reading) -> Self {
+    fn new(usage: Option<&Usage>, ended_at: Option<Timestamp>, reading: Reading, requests: u32) -> Self {
         Self {
             reading,
-            tokens: usage.map(Usage::tokens).map(|it| it.input + it.output + it.cache_read + it.cache_write),
+            requests,
+            tokens: usage.map(|usage| usage.tokens().total()),
             is_reported: usage.is_some_and(|usage| usage.source() == UsageSource::Reported),
             has_cost: usage.is_some_and(|usage| usage.cost().is_some()),
             ended_at,
@@ -164,7 +250,7 @@ impl Completeness {
     }
 
     pub(crate) fn of(facts: &Facts) -> Self {
-        Self::new(facts.usage.as_ref(), facts.ended_at, facts.reading)
+        Self::new(facts.sent_usage(), facts.ended_at, facts.reading, facts.request_count())
     }
 
     /// Whether this import takes the place of the one that is `held`.
@@ -172,7 +258,7 @@ impl Completeness {
     /// - A higher reader's word on the same lines holds, also where it is a lower count or an earlier time. It has the
     ///   same lines where it has found as many tokens, or the whole run with counts that are as exact.
     /// - Otherwise the fuller holds: that with more tokens, then no copy, then with reported counts, then with a cost,
-    ///   then with the later end. So the order in which they arrive does not matter.
+    ///   then with the later end, then with more requests. So the order in which they arrive does not matter.
     /// - Of two whole ones that are as full, the later holds, which may have a better price.
     pub fn replaces(&self, held: &Self) -> bool {
         if self.corrects(held) {
@@ -195,7 +281,14 @@ impl Completeness {
     }
 
     fn fullness(&self) -> impl Ord {
-        (self.tokens, self.reading.extent != Extent::Copy, self.is_reported, self.has_cost, self.ended_at)
+        (
+            self.tokens,
+            self.reading.extent != Extent::Copy,
+            self.is_reported,
+            self.has_cost,
+            self.ended_at,
+            self.requests,
+        )
     }
 }
 

@@ -30,8 +30,9 @@ pub use upkeep::{Health, Pass, Passes, Upkeep};
 use uuid::Uuid;
 
 use crate::{
-    Clock,
+    Clock, PriceTable,
     clock::SystemClock,
+    prices::NoPrices,
     record::{Content, EventType},
     store::{self, Rows, Scan, Store, Stored, migration::MigratingStore},
     value::Timestamp,
@@ -66,6 +67,7 @@ pub struct Runs {
 /// What the host has set.
 struct Settings {
     clock: Box<dyn Clock>,
+    prices: Arc<dyn PriceTable>,
     wanted_events: Vec<EventType>,
     alert_receivers: Vec<Uuid>,
 }
@@ -94,8 +96,12 @@ impl Runs {
 
     /// A service on `store` that reads the system's clock and writes no events.
     pub fn new(store: impl Store) -> Self {
-        let settings =
-            Settings { clock: Box::new(SystemClock), wanted_events: Vec::new(), alert_receivers: Vec::new() };
+        let settings = Settings {
+            clock: Box::new(SystemClock),
+            prices: Arc::new(NoPrices),
+            wanted_events: Vec::new(),
+            alert_receivers: Vec::new(),
+        };
         Self {
             store: MigratingStore::new(store),
             settings: Arc::new(RwLock::new(settings)),
@@ -114,6 +120,15 @@ impl Runs {
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
         self.settings_mut().clock = Box::new(clock);
+        self
+    }
+
+    /// Prices with `table` each request that comes with no cost. Without a table such a request has no price.
+    ///
+    /// A running service may be given a newer one. [`Upkeep::reprice`] then applies it to what is stored.
+    #[must_use]
+    pub fn with_prices(self, table: impl PriceTable) -> Self {
+        self.settings_mut().prices = Arc::new(table);
         self
     }
 
@@ -141,6 +156,10 @@ impl Runs {
     /// The present moment on the service's clock.
     pub fn now(&self) -> Timestamp {
         self.settings().clock.now()
+    }
+
+    fn prices(&self) -> Arc<dyn PriceTable> {
+        Arc::clone(&self.settings().prices)
     }
 
     fn settings(&self) -> RwLockReadGuard<'_, Settings> {

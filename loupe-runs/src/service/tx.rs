@@ -99,7 +99,7 @@ impl Runs {
 
 /// One attempt at a change. Whatever it reads becomes a guard of its commit.
 pub(crate) struct Tx<'a> {
-    runs: &'a Runs,
+    pub(super) runs: &'a Runs,
     /// The second in which the attempt began.
     pub(crate) now: Timestamp,
     /// Those that must not be deleted, each with what it means if it is.

@@ -22,6 +22,7 @@ impl Record {
             Kind::Budgets(_) => Table::BUDGETS,
             Kind::QueuedAlert(_) => Table::ALERTS,
             Kind::RunToolCall(_) => Table::TOOL_CALLS,
+            Kind::RequestChunk(_) => Table::REQUESTS,
             Kind::Bridge(_) => Table::BRIDGES,
             Kind::BridgeSample(_) => Table::SAMPLES,
             Kind::Pin(_) => Table::PINS,
@@ -72,6 +73,10 @@ impl Record {
             (Kind::RunToolCall(row), Column::PROJECT) => row.project.into(),
             (Kind::RunToolCall(row), Column::RUN) => row.run.into(),
             (Kind::RunToolCall(row), Column::SEQ) => row.call.seq.into(),
+
+            (Kind::RequestChunk(chunk), Column::PROJECT) => chunk.project.into(),
+            (Kind::RequestChunk(chunk), Column::RUN) => chunk.run.into(),
+            (Kind::RequestChunk(chunk), Column::SEQ) => i64::from(chunk.number).into(),
 
             (Kind::Unfolded(note), Column::PROJECT) => note.project.into(),
             (Kind::Unfolded(note), Column::ID) => note.run.into(),

@@ -141,6 +141,10 @@ impl Key {
         Self::new(Table::TOOL_CALLS, [project.into(), run.into(), seq.into()])
     }
 
+    pub(crate) fn request_chunk(project: ProjectId, run: RunId, number: u32) -> Self {
+        Self::new(Table::REQUESTS, [project.into(), run.into(), i64::from(number).into()])
+    }
+
     pub(crate) fn bridge(account: AccountId, bridge: BridgeId) -> Self {
         Self::new(Table::BRIDGES, [account.into(), bridge.into()])
     }

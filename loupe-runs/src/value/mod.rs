@@ -28,16 +28,16 @@ pub use about::{Cause, Labels};
 pub use id::{AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SessionId, SubjectId, WorkRequestId};
 pub(crate) use named::named_enum;
 pub(crate) use number::Dollars;
-pub use number::{CallSeq, CardNumber, Count, ExitCode, MicroUsd, Percent};
+pub use number::{CallSeq, CardNumber, Count, ExitCode, MicroUsd, Percent, RequestSeq};
 pub use result::{ResultFields, ResultReason, ResultStatus};
 pub(crate) use schema::{inline_schema, serde_as_text};
 pub use state::{RunKind, State};
 pub use subject::Subject;
-pub(crate) use text::{AskId, UsageModel, folded, without_escapes, without_nul};
+pub(crate) use text::{AskId, folded, without_escapes, without_nul};
 pub use text::{
     BackgroundId, BridgeName, BudgetName, CliVersion, ExperimentName, HarnessAccount, HarnessSessionId, LabelKey,
-    LabelValue, MetricKey, ModelName, Output, Purpose, Reason, RuleId, Signature, SkipReason, Slug, Title, ToolInput,
-    ToolName, VariantName,
+    LabelValue, MetricKey, ModelName, Output, Purpose, Reason, RequestId, RuleId, ServiceName, Signature, SkipReason,
+    Slug, ThreadId, Title, ToolInput, ToolName, UsageModel, VariantName,
 };
 pub use time::Timestamp;
 pub use zone::TimeZone;

@@ -60,6 +60,8 @@ bounded! {
     CardNumber(u32) = 1..=2_147_483_647;
     /// The place of a tool call in its run, from 1 to 2³¹−1.
     CallSeq(u32) = 1..=2_147_483_647;
+    /// The place of a paid request in its run, from 1 to 2³¹−1.
+    RequestSeq(u32) = 1..=2_147_483_647;
     /// The exit code of a process, from −255 to 255.
     ExitCode(i16) = -255..=255;
     /// A number of tokens, bytes or milliseconds, from 0 to 2⁶³−1. Sums saturate there.
@@ -83,6 +85,7 @@ macro_rules! try_from_narrower {
 try_from_narrower! {
     CardNumber: i32, u32;
     CallSeq: i32, u32;
+    RequestSeq: i32, u32;
     ExitCode: i16, i32;
     Count: i32;
 }
@@ -127,6 +130,7 @@ inline_schema!(MicroUsd, { "type": "integer", "minimum": 0 });
 
 impl MicroUsd {
     pub(crate) const RULE: &str = "must be a number from 0 to 999999.999999";
+    pub(crate) const ZERO: Self = Self(Count::ZERO);
     /// The most that the API can state in dollars.
     pub(crate) const MAX_STATED: Self = Self(Count(999_999_999_999));
 
@@ -149,6 +153,10 @@ impl MicroUsd {
     /// Millionths of a dollar.
     pub const fn get(self) -> u64 {
         self.0.0
+    }
+
+    pub(crate) fn saturating_sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
     }
 
     /// Dollars, for display and statistics.

@@ -183,7 +183,13 @@ free_texts! {
     /// A command's program and subcommand, such as `git status`.
     pub Signature = identity, 0..=120;
     /// A model, as a usage names it.
-    pub(crate) UsageModel = identity, 1..=100;
+    pub UsageModel = identity, 1..=100;
+    /// A provider's id of a paid request.
+    pub RequestId = identity, 1..=200;
+    /// What tells one subagent of a run from another.
+    pub ThreadId = identity, 1..=100;
+    /// A provider's name of a service tier or a region, such as `fast` or `us`.
+    pub ServiceName = identity, 1..=40;
 }
 
 /// The whole input of a tool call.

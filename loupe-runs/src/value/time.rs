@@ -70,6 +70,11 @@ impl Timestamp {
         Self(self.unix_seconds() * 1000)
     }
 
+    /// The number of this moment's quarter of an hour. In every time zone a day begins with one.
+    pub(crate) const fn quarter_hour(self) -> i64 {
+        self.unix_seconds().div_euclid(15 * 60)
+    }
+
     /// In UTC, from 1.
     pub(crate) fn day_of_month(self) -> u32 {
         DateTime::from_timestamp_millis(self.0).map_or(1, |time| time.day())

@@ -152,6 +152,11 @@ impl<'a> Column<'a> {
         self.texts.get(start as usize..self.ends.get(code as usize) as usize).unwrap_or_default()
     }
 
+    /// Each text of its dictionary, by its code.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &'a [u8]> {
+        (0..self.ends.packing.length as u64).map(|code| self.entry(code))
+    }
+
     pub(crate) fn code_of(&self, text: &[u8]) -> Option<u64> {
         self.codes_from(text).next().filter(|&code| self.entry(code) == text)
     }

@@ -8,12 +8,14 @@ use super::{
     Field, Flag, Part, Parts, Segment, block::BlockWriter, layout::Holds, number_of, search::searchable, sieve,
 };
 use crate::{
-    record::{Facts, Run, UsageSource},
+    engine::dating::DatedShare,
+    record::{Facts, Run, TokenCounts, UsageSource},
     value::{Count, MicroUsd},
 };
 
 const LEAST_ROW_WEIGHT: usize = 1024;
 const TOOL_WEIGHT: usize = 24;
+const PAYMENT_WEIGHT: usize = 16;
 
 /// A segment that grows by a run at a time, in the order of their sequences.
 pub(crate) struct Draft<'a> {
@@ -74,8 +76,7 @@ impl<'a> Draft<'a> {
                 }
             }
         }
-        let words = self.texts[Field::Words as usize].last().map_or(0, |words| words.len());
-        self.weight += weigh(words, from.items(Field::ToolOf, row).len());
+        self.weight += weight_of(from, row);
     }
 
     pub(crate) fn finish(mut self) -> Segment {
@@ -103,11 +104,13 @@ impl<'a> Draft<'a> {
         let subject = &run.subject;
         self.number(Field::Sequence, sequence.cast_unsigned());
         self.number(Field::Flags, flags | flags_of(run));
-        self.number(Field::Dated, number_of(run.spent_at().unwrap_or(run.received_at)));
+        let dated = run.spent_at().unwrap_or(run.received_at);
+        self.number(Field::Dated, number_of(dated));
         self.number(Field::Received, number_of(run.received_at));
         self.known(Field::Cost, run.cost().map(MicroUsd::get));
         self.known(Field::Duration, run.duration_ms().map(Count::get));
-        self.number(Field::CountedCost, run.counted_cost().get());
+        self.number(Field::Ended, number_of(run.ended_at.unwrap_or(dated)));
+        self.add_shares(row, run);
 
         self.id(Field::SubjectId, Some(subject.id()));
         self.text(Field::SubjectKind, Some(subject.kind()));
@@ -123,15 +126,6 @@ impl<'a> Draft<'a> {
             }
         }
 
-        for (model, share) in run.usage.iter().flat_map(|usage| usage.models()) {
-            self.number(Field::ShareOf, row);
-            self.text(Field::Model, Some(model));
-            self.number(Field::Input, share.tokens.input.get());
-            self.number(Field::Output, share.tokens.output.get());
-            self.number(Field::CacheRead, share.tokens.cache_read.get());
-            self.number(Field::CacheWrite, share.tokens.cache_write.get());
-            self.known(Field::ShareCost, share.cost.map(MicroUsd::get));
-        }
         for (key, value) in run.labels.iter() {
             self.number(Field::LabelOf, row);
             self.texts[Field::Label as usize].push([key.as_bytes(), value.as_bytes()].join(&0).into());
@@ -144,6 +138,38 @@ impl<'a> Draft<'a> {
             self.number(Field::ToolMs, tally.ms.get());
             self.known(Field::LongestMs, tally.longest_ms.map(Count::get));
         }
+    }
+
+    fn add_shares(&mut self, row: u64, run: &Facts) {
+        let mut counted_cost = run.counted_cost();
+        for DatedShare { model, rest, payments } in run.dated_shares() {
+            self.number(Field::ShareOf, row);
+            self.text(Field::Model, Some(model));
+            self.tokens([Field::Input, Field::Output, Field::CacheRead, Field::CacheWrite], rest.tokens);
+            self.known(Field::ShareCost, rest.cost.map(MicroUsd::get));
+
+            self.weight += payments.len() * PAYMENT_WEIGHT;
+            for (at, paid) in payments {
+                let cost = paid.cost.unwrap_or_default();
+                counted_cost = counted_cost.saturating_sub(cost);
+                self.number(Field::PaymentOf, row);
+                self.number(Field::PaidAt, number_of(at));
+                self.text(Field::PaidModel, Some(model));
+                self.tokens(
+                    [Field::PaidInput, Field::PaidOutput, Field::PaidCacheRead, Field::PaidCacheWrite],
+                    paid.tokens,
+                );
+                self.number(Field::PaidCost, cost.get());
+            }
+        }
+        self.number(Field::CountedCost, counted_cost.get());
+    }
+
+    fn tokens(&mut self, [input, output, cache_read, cache_write]: [Field; 4], tokens: TokenCounts) {
+        self.number(input, tokens.input.get());
+        self.number(output, tokens.output.get());
+        self.number(cache_read, tokens.cache_read.get());
+        self.number(cache_write, tokens.cache_write.get());
     }
 
     fn number(&mut self, field: Field, number: u64) {
@@ -171,7 +197,8 @@ impl<'a> Draft<'a> {
 
 /// What a row adds to the [weight](Draft::weight) of its segment.
 pub(super) fn weight_of(segment: &Segment, row: usize) -> usize {
-    weigh(segment.column(Field::Words).text(row).len(), segment.items(Field::ToolOf, row).len())
+    let of_payments = segment.items(Field::PaymentOf, row).len() * PAYMENT_WEIGHT;
+    weigh(segment.column(Field::Words).text(row).len(), segment.items(Field::ToolOf, row).len()) + of_payments
 }
 
 fn weigh(words: usize, tools: usize) -> usize {
@@ -189,6 +216,7 @@ fn flags_of(run: &Facts) -> u64 {
         (Flag::UnknownUsage, run.has_unknown_usage()),
         (Flag::Unpriced, run.usage.as_ref().is_some_and(|usage| usage.cost().is_none())),
         (Flag::Failed, run.state.needs_attention()),
+        (Flag::AwaitsPrices, run.awaits_prices()),
         (Flag::TakesOver, run.takes_over()),
         (Flag::SwitchedVariant, run.experiment.as_ref().is_some_and(|it| it.switched_from.is_some())),
     ])

@@ -71,16 +71,18 @@ layout! {
         Sequence: Number,
         /// See [`Flag`].
         Flags: Number,
-        /// When it counts as spend; else its arrival. Where it has an end, that is this.
+        /// When it counts as spend; else its arrival.
         Dated: Number,
     }
     Figures {
         Received: Number,
+        /// Its end; else as `Dated`.
+        Ended: Number,
         /// One more than its whole cost, or 0 where that is unknown.
         Cost: Number,
         /// One more than its milliseconds, or 0 where they are unknown.
         Duration: Number,
-        /// What it takes from a budget.
+        /// What it takes from a budget at its date, which is without its `Payments`.
         CountedCost: Number,
     }
     Subjects {
@@ -106,7 +108,7 @@ layout! {
         Variant: Text,
         RequestedModel: Text,
     }
-    /// Each model's share of a run's usage.
+    /// Each model's share of a run's usage, without its `Payments`.
     Shares {
         ShareOf: Owner,
         Model: Text,
@@ -116,6 +118,18 @@ layout! {
         CacheWrite: Number,
         /// One more than its cost, or 0 where it has no price.
         ShareCost: Number,
+    }
+    /// What a run has paid for a model in another quarter hour than that of its date. Most runs have none.
+    Payments {
+        PaymentOf: Owner,
+        PaidAt: Number,
+        PaidModel: Text,
+        PaidInput: Number,
+        PaidOutput: Number,
+        PaidCacheRead: Number,
+        PaidCacheWrite: Number,
+        /// 0 where it has no price.
+        PaidCost: Number,
     }
     Labels {
         LabelOf: Owner,
@@ -259,6 +273,8 @@ pub(crate) enum Flag {
     /// It ends the need for attention of its subject's earlier runs.
     TakesOver,
     SwitchedVariant,
+    /// One of its requests has no price, or an estimate.
+    AwaitsPrices,
 }
 
 impl Flag {

@@ -38,7 +38,7 @@ pub(crate) struct Entry {
     pub(crate) last: i64,
     weight: u64,
     pub(super) live_rows: u64,
-    /// The span of [`Field::Dated`].
+    /// The span of the dates, the ends and the payments of its runs.
     pub(super) dated: RangeInclusive<u64>,
     /// The stored bytes of each part.
     sizes: [u64; Part::ALL.len()],
@@ -155,7 +155,13 @@ impl Entry {
         });
         let flags = segment.column(Field::Flags);
         let live_rows = (0..flags.len()).filter(|&row| Flag::Live.is_in(flags.get(row))).count() as u64;
-        let (last, dated) = (segment.sequence(segment.rows() - 1), segment.column(Field::Dated).span());
+        let last = segment.sequence(segment.rows() - 1);
+        let mut dated = segment.column(Field::Dated).span();
+        for times in [Field::Ended, Field::PaidAt].map(|field| segment.column(field)) {
+            if times.len() > 0 {
+                dated = *dated.start().min(times.span().start())..=*dated.end().max(times.span().end());
+            }
+        }
         Self { id, start, last, weight, live_rows, dated, sizes }
     }
 

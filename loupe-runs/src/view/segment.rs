@@ -1,6 +1,11 @@
 //! The runs of one range of sequences, as far as their parts were read.
 
-use std::{borrow::Cow, ops::Range, str::FromStr, sync::Arc};
+use std::{
+    borrow::Cow,
+    ops::{Range, RangeInclusive},
+    str::FromStr,
+    sync::Arc,
+};
 
 use super::{Column, Field, Part, Parts, block::Block};
 use crate::store::StoreError;
@@ -11,6 +16,15 @@ const LARGEST_TEXT: usize = 32 << 20;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Segment {
     pub(super) blocks: [Option<Arc<Block>>; Part::ALL.len()],
+}
+
+/// Where one of a segment's [payments](Part::Payments) is.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct PaymentPlace {
+    /// In the columns of payments.
+    pub(crate) item: usize,
+    /// That of its run.
+    pub(crate) row: usize,
 }
 
 impl Segment {
@@ -49,6 +63,28 @@ impl Segment {
     pub(crate) fn items(&self, owner: Field, row: usize) -> Range<usize> {
         let owners = self.column(owner);
         owners.first_from(row as u64)..owners.first_from(row as u64 + 1)
+    }
+
+    /// The payments whose times are in `period`, in the order of their runs.
+    pub(crate) fn payments_within(&self, period: &RangeInclusive<u64>) -> Vec<PaymentPlace> {
+        let rows = self.rows();
+        let times = self.column(Field::PaidAt).all();
+        let mut places = Vec::new();
+        for (item, (row, at)) in self.column(Field::PaymentOf).all().into_iter().zip(times).enumerate() {
+            if period.contains(&at) && (row as usize) < rows {
+                places.push(PaymentPlace { item, row: row as usize });
+            }
+        }
+        places
+    }
+
+    /// Those of `rows` whose runs are dated in `period`.
+    pub(crate) fn dated_within<'a>(&self, period: &RangeInclusive<u64>, rows: &'a [usize]) -> Cow<'a, [usize]> {
+        let dates = self.column(Field::Dated);
+        if period.contains(dates.span().start()) && period.contains(dates.span().end()) {
+            return rows.into();
+        }
+        rows.iter().copied().filter(|&row| period.contains(&dates.get(row))).collect()
     }
 
     pub(crate) fn parts(&self) -> Parts {

@@ -7,7 +7,9 @@ use std::{
 
 use uuid::Uuid;
 
-use super::{Column, Entry, Field, Flag, Part, Parts, Segment, number_of, search::Term, sieve::Sieve};
+use super::{
+    Column, Entry, Field, Flag, Part, Parts, Segment, number_of, search::Term, segment::PaymentPlace, sieve::Sieve,
+};
 use crate::{
     query::{GroupBy, RunFilter},
     value::Timestamp,
@@ -19,6 +21,17 @@ pub(crate) struct Matches {
     pub(crate) rows: Vec<usize>,
 }
 
+impl Matches {
+    /// The payments of its runs whose times are in `period`.
+    pub(crate) fn payments_within(&self, period: &RangeInclusive<u64>) -> Vec<PaymentPlace> {
+        let mut places = self.segment.payments_within(period);
+        if self.rows.len() < self.segment.rows() {
+            places.retain(|place| self.rows.binary_search(&place.row).is_ok());
+        }
+        places
+    }
+}
+
 /// Conditions that must all hold. The default keeps every run, swept ones too.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Selection {
@@ -27,6 +40,8 @@ pub(crate) struct Selection {
     conditions: Vec<Condition>,
     sessions: Vec<Uuid>,
     terms: Vec<Term>,
+    /// Of a selection of [spend](Self::of_spend): the period in which it counts.
+    period: Option<RangeInclusive<u64>>,
 }
 
 #[derive(Debug, Clone)]
@@ -45,6 +60,28 @@ enum Condition {
 impl Selection {
     pub(crate) fn of(filter: &RunFilter) -> Self {
         Self::default().and(filter)
+    }
+
+    /// The runs that pass all `filters` and count as spend. Their dates make one [period](Self::period), which keeps a
+    /// run that is dated in it or has a payment in it.
+    pub(crate) fn of_spend(filters: &[RunFilter]) -> Self {
+        let mut selection = Self::default().with(Flag::CountsAsSpend);
+        for filter in filters {
+            selection = selection.and(&RunFilter { dated_from: None, dated_before: None, ..filter.clone() });
+        }
+        let from = filters.iter().filter_map(|filter| filter.dated_from).max();
+        let before = filters.iter().filter_map(|filter| filter.dated_before).min();
+        match before.map_or(Some(u64::MAX), |before| number_of(before).checked_sub(1)) {
+            None => selection.conditions.push(Condition::NEVER),
+            Some(last) if from.or(before).is_some() => selection.period = Some(from.map_or(0, number_of)..=last),
+            Some(_) => {}
+        }
+        selection
+    }
+
+    /// The times, as columns hold them, at which the spend of the runs that it keeps counts.
+    pub(crate) fn period(&self) -> RangeInclusive<u64> {
+        self.period.clone().unwrap_or(0..=u64::MAX)
     }
 
     /// Adds all of `filter` but the look for a later run, which takes an [`Attention`](super::Attention).
@@ -89,7 +126,8 @@ impl Selection {
     pub(crate) fn parts(&self) -> Parts {
         let of_conditions = self.conditions.iter().map(|condition| condition.field().part().into());
         let of_searches = self.terms.iter().map(Term::parts).chain(self.sessions.iter().map(|_| Part::Sieve.into()));
-        of_conditions.chain(of_searches).fold(Part::Runs.into(), |all: Parts, parts| all | parts)
+        let of_period = self.period.iter().map(|_| Part::Payments.into());
+        of_conditions.chain(of_searches).chain(of_period).fold(Part::Runs.into(), |all: Parts, parts| all | parts)
     }
 
     /// The parts that it needs of a segment that is searched with no sieve.
@@ -102,10 +140,12 @@ impl Selection {
     pub(crate) fn may_match(&self, entry: &Entry) -> bool {
         let needs_live = [Flag::Live, Flag::CallsForAttention].iter().any(|flag| flag.is_in(self.flags));
         let is_in_period = |condition: &Condition| match condition {
-            Condition::Within(Field::Dated, period) => overlap(period, &entry.dated),
+            Condition::Within(Field::Dated | Field::Ended, period) => overlap(period, &entry.dated),
             _ => true,
         };
-        (entry.live_rows > 0 || !needs_live) && self.conditions.iter().all(is_in_period)
+        (entry.live_rows > 0 || !needs_live)
+            && overlap(&self.period(), &entry.dated)
+            && self.conditions.iter().all(is_in_period)
     }
 
     /// The parts that [`search`](Self::search) needs of this segment; `None` where no row can match.
@@ -122,6 +162,9 @@ impl Selection {
 
     /// Applies all but the search.
     pub(crate) fn narrow(&self, segment: &Segment, rows: &mut Vec<usize>) {
+        if let Some(period) = &self.period {
+            keep_spending_within(segment, period, rows);
+        }
         for condition in &self.conditions {
             if !rows.is_empty() {
                 condition.narrow(segment, rows);
@@ -170,7 +213,7 @@ impl Selection {
 
     fn add_times(&mut self, filter: &RunFilter) {
         self.add_period(Field::Received, filter.received_after, filter.received_before);
-        if self.add_period(Field::Dated, filter.ended_after, filter.ended_before) {
+        if self.add_period(Field::Ended, filter.ended_after, filter.ended_before) {
             self.flags |= Flag::HasEnded.bit();
         }
         self.add_period(Field::Dated, filter.dated_from, None);
@@ -243,6 +286,20 @@ fn keep(rows: &mut Vec<usize>, column: Column<'_>, is_kept: impl Fn(u64) -> bool
         kept += usize::from(is_kept(all.get(row).copied().unwrap_or_else(|| column.get(row))));
     }
     rows.truncate(kept);
+}
+
+/// Keeps the runs that are dated in `period`, or have a payment in it.
+fn keep_spending_within(segment: &Segment, period: &RangeInclusive<u64>, rows: &mut Vec<usize>) {
+    let dates = segment.column(Field::Dated);
+    if period.contains(dates.span().start()) && period.contains(dates.span().end()) {
+        return;
+    }
+    let mut is_kept: Vec<_> = dates.all().iter().map(|date| period.contains(date)).collect();
+    is_kept.resize(segment.rows(), false);
+    for payment in segment.payments_within(period) {
+        is_kept[payment.row] = true;
+    }
+    rows.retain(|&row| is_kept[row]);
 }
 
 /// Keeps the runs that have an item with one of `codes` in a list, or those that have none.

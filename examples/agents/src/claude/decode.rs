@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::LazyLock};
 
 use loupe_runs::{
-    record::CallKind,
+    record::{CallKind, Lane},
     value::{Cause, Timestamp},
 };
 use memchr::memmem::Finder;
@@ -16,7 +16,7 @@ use super::{
     prompt::{UserLine, classify},
 };
 use crate::{
-    Call, Decoder, Event, Lane, Request, Totals, TurnStart, TurnState, Unreadable,
+    Call, Decoder, Event, Request, Totals, TurnStart, TurnState, Unreadable,
     json::{Text, without_long_strings},
     turn::{id_by_time, interrupted},
 };
@@ -74,8 +74,8 @@ impl Decoder for SessionDecoder {
                 events.push(Event::StartMissing);
             }
         }
-        if line.entrypoint.0 == Some("cli") && is_message {
-            self.is_interactive = true;
+        if is_message && let Some(entrypoint) = line.entrypoint.0 {
+            self.is_interactive = entrypoint == "cli";
         }
         self.last_time = line.timestamp.0.or(self.last_time);
         match (&*line.r#type, self.last_time) {
@@ -239,6 +239,7 @@ impl SessionDecoder {
             let usage =
                 message.usage.0.as_ref().filter(|usage| usage.tokens().is_plausible()).ok_or(Unreadable::Counts)?;
             let mut request = Request::new(self.key_of(id, usage), at, model.clone(), usage.tokens());
+            request.id = Some(line.request_id.0.unwrap_or(id).to_owned());
             request.service = usage.service();
             request.cost = line.cost.0.filter(|&cost| cost > 0.0);
             request.context = usage.context();

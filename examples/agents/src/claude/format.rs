@@ -39,6 +39,7 @@ pub(super) struct Line<'a> {
     pub(super) cwd: Option<&'a RawValue>,
     pub(super) git_branch: Option<&'a RawValue>,
     pub(super) message: Option<Message<'a>>,
+    pub(super) request_id: Maybe<&'a str>,
 
     pub(super) is_sidechain: Maybe<bool>,
     pub(super) agent_id: Maybe<&'a str>,
@@ -216,7 +217,7 @@ impl Usage<'_> {
     pub(super) fn service(&self) -> Service {
         let is_a_region = |name: &&str| !["", "global", "not_available"].contains(name);
         Service {
-            tier: self.speed.0.filter(|&speed| speed != "standard").map(str::to_owned),
+            tier: self.speed.0.and_then(Service::tier_named),
             region: self.inference_geo.0.filter(is_a_region).map(str::to_owned),
             searches: self.server_tool_use.0.as_ref().map_or(0, |tools| tools.web_search_requests),
         }

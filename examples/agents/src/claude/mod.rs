@@ -27,6 +27,7 @@ const SPEC: Spec = Spec {
     harness: "claude-code",
     name: "Claude Code",
     programs: &["claude", "@anthropic-ai/claude-code"],
+    marks: &[r#"{"type":"system","subtype":""#, r#""total_cost_usd":"#],
     home_variable: "CLAUDE_CONFIG_DIR",
     homes: &[".claude", ".config/claude"],
     folders: &["projects"],
@@ -93,10 +94,12 @@ impl Agent for ClaudeCode {
         let format = command_line::option(arguments, &["--output-format"]);
         Asked {
             prompt: command_line::prompt(arguments, &switches).map(str::to_owned),
-            model: None,
             resumes: resumes.map(str::to_owned),
             goes_on: has(&["-r", "--resume", "-c", "--continue"]),
             prints_text: has(&["-p", "--print"]) && format.is_none_or(|format| format == "text"),
+            is_batch: has(&["-p", "--print"]),
+            hides_its_spend: has(&["--no-session-persistence"]) && format != Some("stream-json"),
+            ..Asked::default()
         }
     }
 

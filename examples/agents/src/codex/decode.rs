@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use loupe_runs::value::Timestamp;
+use loupe_runs::{record::Lane, value::Timestamp};
 use serde::de::IgnoredAny;
 
 use super::{
@@ -11,7 +11,7 @@ use super::{
     kind_of,
 };
 use crate::{
-    Call, Decoder, Event, Lane, Request, Tokens, TurnStart, TurnState, Unreadable,
+    Call, Decoder, Event, Request, Service, Tokens, TurnStart, TurnState, Unreadable,
     turn::{id_by_time, interrupted},
 };
 
@@ -147,8 +147,8 @@ impl Rollout {
             }
             ("turn_aborted", _) => self.tell(Event::TurnState(at, TurnState::Failed(interrupted(SPEC.name))), events),
             ("thread_settings_applied", _) => {
-                let tier = payload.thread_settings.0.as_ref().and_then(|settings| settings.service_tier.0.clone());
-                self.tier = tier.filter(|tier| !["default", "auto", "standard"].contains(&tier.as_str()));
+                let tier = payload.thread_settings.0.as_ref().and_then(|settings| settings.service_tier.0.as_deref());
+                self.tier = tier.and_then(Service::tier_named);
             }
             ("token_count", _) if !self.has_records => {
                 if let Some(info) = &payload.info {
@@ -210,6 +210,7 @@ impl Rollout {
         self.last_count = None;
         start.is_copy = self.is_copying;
         start.folder = self.meta.cwd.text().map(Into::into);
+        start.origin = self.meta.origin().map(Into::into);
         start.branch = self.meta.branch().map(Into::into);
         self.tell(Event::TurnStart(start), events);
         if self.meta.is_interactive() {
@@ -225,6 +226,7 @@ impl Rollout {
         let counted = self.last_count.take().filter(|&(_, counted)| counted == tokens);
         let key = counted.map_or_else(|| Request::key_of(id), |(key, _)| key);
         let mut request = self.request(key, payload.model.text(), tokens, at);
+        request.id = Some(id.to_owned());
         request.turn = payload.root_turn_id.text().map(str::to_owned);
         request.running_total = payload.thread_token_usage.0.map(Usage::tokens);
         self.add(request, events);

@@ -60,6 +60,10 @@ impl SessionMeta {
         if self.is_subagent() { self.session_id.text().or(self.parent_thread_id.text()) } else { None }
     }
 
+    pub(super) fn origin(&self) -> Option<&str> {
+        self.git["repository_url"].as_str()
+    }
+
     pub(super) fn branch(&self) -> Option<&str> {
         self.git["branch"].as_str()
     }

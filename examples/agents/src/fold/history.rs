@@ -2,18 +2,22 @@
 
 use std::collections::HashMap;
 
-use loupe_runs::{record::Extent, value::Timestamp};
+use loupe_runs::{
+    record::{Extent, Lane},
+    value::Timestamp,
+};
 
 use super::{
     Draft, Filed, Fold, Inheritance,
     billing::{self, Account},
 };
-use crate::{Charge, History, Lane, Spend, Turn, TurnStart, TurnState, prices::Prices, turn::interrupted};
+use crate::{Call, Calls, Charge, History, Spend, Turn, TurnStart, TurnState, prices::Prices, turn::interrupted};
 
 /// A turn with all of its work.
 struct Placed<'a> {
     draft: Draft,
     requests: Vec<&'a Filed>,
+    calls: Vec<Call>,
     /// The lines of one of its subagents are missing or cut short, or its own are.
     lacks_work: bool,
 }
@@ -51,7 +55,7 @@ impl Fold {
 
     /// Gives each request to its turn. The turns that only subagents tell of come after the others.
     fn place_work(&self, history: &mut History) -> Vec<Placed<'_>> {
-        let new = |draft: Draft| Placed { draft, requests: Vec::new(), lacks_work: false };
+        let new = |draft: Draft| Placed { draft, requests: Vec::new(), calls: Vec::new(), lacks_work: false };
         let mut placed: Vec<_> = self.drafts.iter().cloned().map(new).collect();
         let mut further_turns = HashMap::new();
         let mut has_unplaced_work = false;
@@ -81,6 +85,12 @@ impl Fold {
             placed[place].draft.last_sign = placed[place].draft.last_sign.max(request.at);
             placed[place].requests.push(filed);
         }
+        for (call, turn) in self.calls.as_found().iter().zip(&self.turns_of_calls) {
+            let first_of_a_subagent = (!placed.is_empty()).then_some(0);
+            if let Some(place) = turn.or_else(|| self.turn_at(call.started_at)).or(first_of_a_subagent) {
+                placed[place].calls.push(call.clone());
+            }
+        }
         history.lacking_files += usize::from(has_unplaced_work);
         if !self.drafts.is_empty() {
             history.not_turns.extend(self.subagents.alone.iter().map(|(_, turn)| turn.clone()));
@@ -105,7 +115,7 @@ impl Fold {
     }
 
     /// The turn that was under way at a moment, else the first. A command that asked no model starts no subagent.
-    fn turn_at(&self, at: Timestamp) -> Option<usize> {
+    pub(super) fn turn_at(&self, at: Timestamp) -> Option<usize> {
         let may_work = |draft: &Draft| !draft.is_command || draft.has_answer;
         let latest = self.drafts.iter().rposition(|draft| draft.start.at <= at && may_work(draft));
         latest.or_else(|| self.drafts.iter().position(may_work)).or_else(|| self.drafts.len().checked_sub(1))
@@ -119,7 +129,7 @@ impl Fold {
         is_over: bool,
         is_silent: bool,
     ) -> Turn {
-        let Placed { draft, requests, lacks_work } = placed;
+        let Placed { draft, requests, calls, lacks_work } = placed;
         let is_copy = draft.start.is_copy || requests.iter().any(|filed| filed.request.is_copy);
         let (has_ended, failure) = match draft.state.clone() {
             TurnState::Succeeded => (true, None),
@@ -148,7 +158,11 @@ impl Fold {
 
         let in_main = || requests.iter().map(|filed| &filed.request).filter(|request| request.lane == Lane::Main);
         let id = inheritance.ids.get(draft.start.id.as_str()).filter(|_| is_copy);
+        let moments =
+            [draft.start.at, draft.last_sign].into_iter().chain(requests.iter().map(|filed| filed.request.at));
         Turn {
+            calls: Calls::of_turn(calls, moments),
+            origin: draft.start.origin,
             id: id.map_or(draft.start.id, |id| (*id).to_owned()),
             session: self.forked_from.clone().filter(|_| is_copy).unwrap_or_else(|| self.session.clone()),
             started_at: draft.start.at,
@@ -200,6 +214,7 @@ impl Turn {
         self.has_ended = later.has_ended;
         self.spend.is_exact &= later.spend.is_exact;
         self.spend.charges.append(&mut later.spend.charges);
+        self.calls.append(later.calls);
         if self.extent == Extent::Whole && later.extent == Extent::Part {
             self.extent = Extent::Part;
         }

@@ -6,6 +6,7 @@
 mod billing;
 mod history;
 mod subagents;
+mod tail;
 
 use std::collections::HashMap;
 
@@ -13,7 +14,7 @@ pub(crate) use billing::Stated;
 use loupe_runs::{record::CallKind, value::Timestamp};
 use subagents::{Started, Subagents};
 
-use crate::{Event, Request, Spec, Tokens, TurnStart, TurnState, turn::id_by_time};
+use crate::{Call, Calls, Event, Request, Spec, Tokens, TurnStart, TurnState, turn::id_by_time};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Fold {
@@ -25,6 +26,13 @@ pub(crate) struct Fold {
     requests: Vec<Filed>,
     /// The place of each request in `requests`, by its key.
     requests_by_key: HashMap<u64, usize>,
+    calls: Calls,
+    /// For each of `calls`, the place of its turn; `None` for a subagent's.
+    turns_of_calls: Vec<Option<usize>>,
+    /// The place of the first turn that has changed since the last [tail](Self::take_tail).
+    changed_from: usize,
+    /// How many of `not_turns` earlier tails have had.
+    told_not_turns: usize,
     stated: Vec<Stated>,
     subagents: Subagents,
     not_turns: Vec<String>,
@@ -80,6 +88,10 @@ impl Fold {
             turns_by_id: HashMap::new(),
             requests: Vec::new(),
             requests_by_key: HashMap::new(),
+            calls: Calls::default(),
+            turns_of_calls: Vec::new(),
+            changed_from: 0,
+            told_not_turns: 0,
             stated: Vec::new(),
             subagents: Subagents::default(),
             not_turns: Vec::new(),
@@ -91,6 +103,7 @@ impl Fold {
 
     /// Files an event. It `is_new` unless it is from the past of the run that is watched.
     pub(crate) fn take(&mut self, place: &mut Place, event: Event, is_new: bool) {
+        self.note_change(*place, &event);
         match event {
             Event::TurnStart(start) => *place = Place(Some(self.begin_turn(start, is_new))),
             Event::Request(request) => self.take_request(place, request, is_new),
@@ -102,10 +115,12 @@ impl Fold {
                     self.stated.push(Stated { turns: self.drafts.len(), at, totals, lacks_turns, is_new });
                 }
             }
-            Event::ToolStart(id, call) if call.in_subagent && call.kind == CallKind::Subagent => {
-                self.subagents.note_nested_call(id, call.started_at);
+            Event::ToolStart(id, call) => self.take_call(*place, id, call, is_new),
+            Event::ToolRan { .. } | Event::ToolEnd { .. } => self.calls.take(&event),
+            Event::ToolFailed(ref id) => {
+                self.subagents.note_failed_call(id);
+                self.calls.take(&event);
             }
-            Event::ToolFailed(id) => self.subagents.note_failed_call(&id),
             Event::SubagentSeen { thread, call, has_answered } => self.subagents.note_lines(thread, call, has_answered),
             Event::SubagentAlone { thread, turn } => self.subagents.alone.push((thread, turn)),
             Event::ForkOf(parent) => self.forked_from = Some(parent),
@@ -128,6 +143,7 @@ impl Fold {
     pub(crate) fn note_gap(&mut self, place: Place) {
         if let Some(place) = place.0.or(self.drafts.len().checked_sub(1)) {
             self.drafts[place].has_gap = true;
+            self.changed_from = self.changed_from.min(place);
         }
     }
 
@@ -138,6 +154,18 @@ impl Fold {
         self.turns_by_id.insert(start.id.clone(), self.drafts.len());
         self.drafts.push(Draft::new(start, is_new));
         self.drafts.len() - 1
+    }
+
+    fn take_call(&mut self, place: Place, id: String, call: Call, is_new: bool) {
+        let turn = if call.in_subagent { None } else { place.0 };
+        if call.in_subagent && call.kind == CallKind::Subagent {
+            self.subagents.note_nested_call(id.clone(), call.started_at);
+        } else if let Some(place) = place.0 {
+            self.drafts[place].has_answer = true;
+        }
+        if is_new && self.calls.add(id, call) {
+            self.turns_of_calls.push(turn);
+        }
     }
 
     fn take_request(&mut self, place: &mut Place, request: Request, is_new: bool) {
@@ -153,6 +181,7 @@ impl Fold {
                 filed.request.context = filed.request.context.max(request.context);
                 filed.request.cost = request.cost.or(filed.request.cost);
                 filed.request.at = if has_more { request.at } else { filed.request.at };
+                filed.request.id = request.id.or(filed.request.id.take());
                 filed.request.is_inferred &= request.is_inferred;
                 if request.service != crate::Service::default() {
                     filed.request.service = request.service;
@@ -270,7 +299,7 @@ impl Draft {
                 self.last_sign = self.last_sign.max(at);
                 self.state = state;
             }
-            Event::Said(..) | Event::ToolStart(..) => self.has_answer = true,
+            Event::Said(..) => self.has_answer = true,
             Event::Model(model) => self.model = Some(model),
             Event::Compaction => self.has_compaction = true,
             Event::SubagentStarted { thread, is_over } => self.started.push(Started { thread, is_over }),

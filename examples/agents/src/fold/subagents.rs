@@ -40,6 +40,16 @@ impl Subagents {
         self.nested_calls.remove(call);
     }
 
+    /// Whether it is news that the last answer of a subagent asks for no tool, or that it does.
+    pub(super) fn is_news(&self, thread: &str, has_answered: bool) -> bool {
+        self.has_answered.get(thread) != Some(&has_answered)
+    }
+
+    /// Forgets the calls by which subagents started their own before `time`.
+    pub(super) fn forget_calls_before(&mut self, time: Timestamp) {
+        self.nested_calls.retain(|_, at| *at >= time);
+    }
+
     /// Whether the lines of a subagent are missing, or cut short.
     pub(super) fn lacks(&self, started: &Started) -> bool {
         self.has_answered.get(&started.thread).is_none_or(|&has_answered| started.is_over && !has_answered)

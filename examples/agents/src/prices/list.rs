@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use loupe_runs::Price;
+
 use crate::Charge;
 
 /// The name of the standard service tier in [`PriceList::rates`].
@@ -25,16 +27,6 @@ pub(super) struct Rates {
     pub(super) cache_read: Option<f64>,
     pub(super) cache_write: Option<f64>,
     pub(super) cache_write_1h: Option<f64>,
-}
-
-/// What some tokens cost.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
-pub struct Price {
-    /// The dollars.
-    pub dollars: f64,
-    /// Whether the table lacks the model, or its tier or region, so that other prices stand in.
-    pub is_estimate: bool,
 }
 
 /// What both makers ask for a search, where the table does not say.
@@ -73,7 +65,7 @@ impl PriceList {
                 dollars += count as f64 * rate? * factor;
             }
         }
-        Some(Price { dollars, is_estimate })
+        Some(if is_estimate { Price::estimated(dollars) } else { Price::listed(dollars) })
     }
 
     pub(super) fn standard(&self) -> Rates {

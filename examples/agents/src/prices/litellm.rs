@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
+use loupe_runs::value::Timestamp;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
 use super::list::{PriceList, Rates, STANDARD};
 
 /// The service tiers that have prices of their own, as the ends of keys.
 const TIERS: [&str; 3] = ["priority", "flex", "ultrafast"];
+/// The keys that are read besides those of rates.
+const OTHER_KEYS: [&str; 3] = ["litellm_provider", "provider_specific_entry", "search_context_cost_per_query"];
 /// No model costs so many dollars for one token. Such a price is meant for a million.
 const DEAREST_TOKEN: f64 = 0.01;
 
@@ -36,6 +40,32 @@ pub(super) fn parse(file: &str) -> Result<Vec<Entry>, String> {
         }
     }
     Ok(entries)
+}
+
+/// The day on which an [`excerpt`] was made.
+pub(super) fn date_of(file: &str) -> Option<Timestamp> {
+    #[derive(Deserialize)]
+    struct Excerpt {
+        _source: Source,
+    }
+    #[derive(Deserialize)]
+    struct Source {
+        date: String,
+    }
+    let excerpt: Excerpt = serde_json::from_str(file).ok()?;
+    format!("{}T00:00:00Z", excerpt._source.date).parse().ok()
+}
+
+/// `file` with only the keys that [`parse`] reads, and the day of `now`. It is a fifth as long, and read at each start.
+pub(super) fn excerpt(file: &str, now: Timestamp) -> serde_json::Result<String> {
+    let mut models: BTreeMap<String, Map<String, Value>> = serde_json::from_str(file)?;
+    for keys in models.values_mut() {
+        keys.retain(|key, _| OTHER_KEYS.contains(&key.as_str()) || split_key(key).is_some());
+    }
+    models.retain(|_, keys| keys.keys().any(|key| key != "litellm_provider"));
+    let day = format!("{:.10}", now.to_string());
+    models.insert("_source".to_owned(), Map::from_iter([("date".to_owned(), json!(day))]));
+    serde_json::to_string(&models)
 }
 
 fn parse_entry(model: &str, keys: &Map<String, Value>, is_published: bool) -> Result<Entry, String> {

@@ -4,8 +4,10 @@
 //! `rebuild.py` beside it makes a new one, and writes the version and the date into its first entry.
 
 mod family;
+mod installed;
 mod list;
 mod litellm;
+mod requests;
 #[cfg(test)]
 mod tests;
 
@@ -16,11 +18,12 @@ use std::{
 
 use family::Families;
 pub(crate) use family::plain_name;
-pub use list::Price;
+pub use installed::{InstalledPrices, LITELLM_URL};
 use list::PriceList;
 use loupe_runs::{
+    Price,
     record::{ModelUsage, TokenCounts, Usage, UsageSource},
-    value::MicroUsd,
+    value::{MicroUsd, Timestamp},
 };
 use uuid::Uuid;
 
@@ -56,8 +59,10 @@ struct Overridden {
     /// The models whose prices were written by hand. Those hold also where an agent states a cost.
     own: HashSet<String>,
     warnings: Vec<String>,
-    /// A digest of the file.
+    /// A digest of the files.
     source: Uuid,
+    /// When the newest published table among them was made.
+    date: Timestamp,
 }
 
 #[derive(Debug)]
@@ -79,15 +84,29 @@ impl Prices {
     /// The file is no JSON object of models, or has no price at all. Or an entry that was written by hand has a price
     /// that cannot be right, or leaves its model without one for input or output.
     pub fn with_overrides(file: &[u8]) -> Result<Self, InvalidPrices> {
-        let entries = litellm::parse(&encoding_rs::UTF_8.decode(file).0).map_err(InvalidPrices)?;
+        Self::default().overridden_by(file)
+    }
+
+    /// The same over these prices. A file whose date is older than theirs replaces no published price.
+    ///
+    /// # Errors
+    /// As for [`with_overrides`](Self::with_overrides).
+    pub fn overridden_by(&self, file: &[u8]) -> Result<Self, InvalidPrices> {
+        let text = encoding_rs::UTF_8.decode(file).0;
+        let entries = litellm::parse(&text).map_err(InvalidPrices)?;
+        let date = litellm::date_of(&text);
+        let is_older = date.is_some_and(|date| date < self.date());
         if entries.is_empty() {
             return Err(InvalidPrices("no model in it has an `input_cost_per_token`".to_owned()));
         }
-        let mut lists = BUILT_IN.lists.clone();
-        let mut own = HashSet::new();
+        let mut lists = self.table().lists.clone();
+        let mut own = self.0.as_ref().map(|overridden| overridden.own.clone()).unwrap_or_default();
         let mut warnings = Vec::new();
         for litellm::Entry { model, list, is_published, unknown_keys } in entries {
-            let known = BUILT_IN.find(&model).filter(|found| !found.is_estimate && !is_published);
+            if is_published && is_older && lists.contains_key(&model) {
+                continue;
+            }
+            let known = self.table().find(&model).filter(|found| !found.is_estimate && !is_published);
             let mut merged = known.map(|found| found.list.clone()).unwrap_or_default();
             merged.update(list);
             let is_whole = merged.standard().input.is_some() && merged.standard().output.is_some();
@@ -103,13 +122,22 @@ impl Prices {
                 lists.insert(model, merged);
             }
         }
-        let source = Uuid::new_v5(&Uuid::NAMESPACE_OID, file);
-        Ok(Self(Some(Arc::new(Overridden { table: Table::new(lists), own, warnings, source }))))
+        let source = Uuid::new_v5(&self.0.as_ref().map_or(Uuid::nil(), |overridden| overridden.source), file);
+        let date = self.date().max(date.unwrap_or(Timestamp::MIN));
+        Ok(Self(Some(Arc::new(Overridden { table: Table::new(lists), own, warnings, source, date }))))
     }
 
     /// What in the file of overrides was passed over.
     pub fn warnings(&self) -> &[String] {
         self.0.as_ref().map_or(&[], |overridden| &overridden.warnings)
+    }
+
+    /// When the newest published table in it was made.
+    pub fn date(&self) -> Timestamp {
+        match &self.0 {
+            Some(overridden) => overridden.date,
+            None => litellm::date_of(BUILT_IN_FILE).unwrap_or(Timestamp::MIN),
+        }
     }
 
     /// A text that changes when a price may have.
@@ -123,7 +151,7 @@ impl Prices {
     pub fn list_price(&self, charge: &Charge) -> Option<Price> {
         let found = self.table().find(&charge.model)?;
         let price = found.list.price(charge)?;
-        Some(Price { is_estimate: price.is_estimate || found.is_estimate, ..price })
+        Some(if found.is_estimate { Price::estimated(price.dollars) } else { price })
     }
 
     /// What was spent, by model. A model of which any part has no price has none. The usage is estimated where the
@@ -160,7 +188,7 @@ impl Prices {
                 .is_some_and(|found| !found.is_estimate && overridden.own.contains(found.name))
         });
         match charge.cost {
-            Some(dollars) if !is_own => Some(Price { dollars, is_estimate: false }),
+            Some(dollars) if !is_own => Some(Price::listed(dollars)),
             _ => self.list_price(charge),
         }
     }
@@ -169,7 +197,7 @@ impl Prices {
         let mut models = BTreeMap::<&str, (Tokens, Option<f64>)>::new();
         let mut is_exact = spend.is_exact;
         for charge in spend.charges.iter().filter(|charge| charge.tokens != Tokens::default()) {
-            let price = self.cost(charge).or_else(|| Some(Price { is_estimate: true, ..stand_in?.price(charge)? }));
+            let price = self.cost(charge).or_else(|| Some(Price::estimated(stand_in?.price(charge)?.dollars)));
             is_exact &= price.is_none_or(|price| !price.is_estimate);
 
             let model = charge.model.as_str();
@@ -182,9 +210,7 @@ impl Prices {
 
         let mut usage = Usage::new(if is_exact { UsageSource::Reported } else { UsageSource::Estimated });
         for (name, (tokens, dollars)) in models {
-            let counts = TokenCounts::new(tokens.input, tokens.output)
-                .cache_read(tokens.cache_read)
-                .cache_write(tokens.cache_write.saturating_add(tokens.cache_write_1h));
+            let counts = TokenCounts::from(tokens);
             // A cost that no usage can hold is unknown, and its tokens still count.
             let costs = [dollars.and_then(|dollars| MicroUsd::from_dollars(dollars).ok()), None];
             let grown =

@@ -146,3 +146,53 @@ fn a_bad_file_is_refused_with_its_fault_but_a_published_one_may_have_odd_entries
     );
     assert_eq!(published.warnings(), [""; 0]);
 }
+
+#[test]
+fn an_installed_table_holds_over_the_built_in_one_until_that_is_newer_and_a_bad_one_changes_nothing() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let installed = InstalledPrices::at(folder.path().join("prices.json"));
+    let entry =
+        r#"{"litellm_provider": "x", "mode": "chat", "input_cost_per_token": 0.001, "output_cost_per_token": 0}"#;
+    let table = format!(r#"{{"claude-haiku-4-5": {entry}, "brand-new": {entry}}}"#);
+    let dollars = |model: &str| {
+        let charge =
+            Charge { model: model.into(), tokens: Tokens { input: 1000, ..Tokens::default() }, ..Charge::default() };
+        installed.load().unwrap().list_price(&charge).map(|price| price.dollars)
+    };
+    let built = Prices::default().date();
+    assert_eq!(dollars("brand-new"), None);
+
+    installed.install(table.as_bytes(), built.plus_seconds(86_400)).unwrap();
+    assert!(installed.install(b"<html>", built).is_err());
+    assert_eq!([dollars("claude-haiku-4-5"), dollars("brand-new")], [Some(1.0); 2]);
+    assert_eq!(installed.load().unwrap().date(), built.plus_seconds(86_400));
+
+    installed.install(table.as_bytes(), built.plus_seconds(-86_400)).unwrap();
+    assert_eq!([dollars("claude-haiku-4-5"), dollars("brand-new")], [Some(0.001), Some(1.0)]);
+}
+
+#[test]
+fn requests_add_up_to_the_usage_and_a_server_prices_them_as_the_wrapper_does() {
+    use loupe_runs::{PriceTable, record::Lane};
+
+    let paid = Some(crate::Paid { at: Timestamp::MIN, lane: Lane::Main, thread: None, id: None });
+    let tokens = Tokens { input: 1, output: 1, cache_read: 3, cache_write: 1, cache_write_1h: 7 };
+    let service = crate::Service { tier: Some("fast".into()), region: Some("us".into()), searches: 1 };
+    let charge = |model: &str| Charge {
+        model: model.into(),
+        tokens,
+        service: service.clone(),
+        paid: paid.clone(),
+        ..Charge::default()
+    };
+    let prices = Prices::default();
+
+    let listed = Spend { charges: vec![charge("claude-opus-5-5"); 9], is_exact: true };
+    let requests = prices.requests(&listed);
+    assert_eq!(requests.iter().map(|request| request.cost).sum::<Option<MicroUsd>>(), prices.usage(&listed).cost());
+    assert_eq!(prices.price(&requests[0]), prices.list_price(&listed.charges[0]));
+
+    let newer = &prices.requests(&Spend { charges: vec![charge("claude-opus-9")], is_exact: true })[0];
+    assert_eq!(newer.cost, None, "an estimate is the server's to make, and to make again");
+    assert!(prices.price(newer).unwrap().is_estimate);
+}

@@ -17,7 +17,7 @@ use watched::{Watched, Work};
 use window::Window;
 
 use crate::{
-    Agent, Asked, Calls, Event, Launch, PrintedDecoder, Process, Session, SessionReader, Spend, prices::Prices,
+    Agent, Asked, Calls, Event, Launch, PrintedDecoder, Process, Session, SessionReader, Spend, Turn, prices::Prices,
     session::Observer,
 };
 
@@ -29,7 +29,7 @@ pub struct Transcript {
     pub sessions: Vec<Session>,
     /// The id of the session that it resumed or forked.
     pub continues: Option<String>,
-    /// The [ids](crate::Turn::id) of its turns, which an import must not count again.
+    /// The [ids](crate::Turn::id) of the turns that `spend` is for, which an import must not count again.
     pub turns: BTreeSet<String>,
     /// The model of its main conversation.
     pub model: Option<String>,
@@ -41,8 +41,12 @@ pub struct Transcript {
     pub failure: Option<Cause>,
     /// Whether a person drove it. An error or an interrupt that they saw and then left is no failure of the run.
     pub is_interactive: bool,
-    /// What it spent, its subagents included.
+    /// What it spent, its subagents included, but not in the prompts that are [runs of their own](Watch::take_prompts).
     pub spend: Option<Spend>,
+    /// What those prompts have spent, if there are any.
+    pub spend_of_prompts: Option<Spend>,
+    /// The folder that its first turn worked in.
+    pub folder: Option<PathBuf>,
     /// The largest prompt of its main conversation.
     pub peak_context: Option<u64>,
     /// Its tool calls.
@@ -63,6 +67,8 @@ pub struct Watch {
     /// The place of the session that the printed lines are of.
     printing: Option<usize>,
     told: Told,
+    /// Whether every prompt is a run of its own, and not only each that a person types.
+    has_only_prompts: bool,
 }
 
 impl Watch {
@@ -80,7 +86,19 @@ impl Watch {
             sessions: Vec::new(),
             printing: None,
             told: Told::default(),
+            has_only_prompts: false,
         }
+    }
+
+    /// Makes every prompt a [run of its own](Self::take_prompts), for a run that can have no usage itself.
+    #[must_use]
+    pub fn with_only_prompts(self) -> Self {
+        Self { has_only_prompts: true, ..self }
+    }
+
+    /// The agent that it watches.
+    pub fn agent(&self) -> &dyn Agent {
+        &*self.agent
     }
 
     /// Notes how long the agent's files are. Call it just before the run starts: then no clock decides what is its own.
@@ -156,6 +174,23 @@ impl Watch {
         std::mem::take(&mut self.told.messages)
     }
 
+    /// The prompts of the run that are runs of their own, exactly as an import has them: those that a person types.
+    /// Each call gives those that have changed since the one before, and the one that `is_last` gives all.
+    pub fn take_prompts(&mut self, is_last: bool) -> Vec<Turn> {
+        let mut prompts = Vec::new();
+        for place in 0..self.sessions.len() {
+            if self.sessions[place].is_the_runs && self.is_split_into_prompts(&self.sessions[place]) {
+                prompts.extend(self.sessions[place].take_prompts(&self.agent, &self.prices, is_last));
+            }
+        }
+        prompts.sort_by_key(|turn| turn.started_at);
+        prompts
+    }
+
+    fn is_split_into_prompts(&self, session: &Watched) -> bool {
+        self.has_only_prompts || (session.reader.fold.is_interactive && !self.asked.is_batch)
+    }
+
     /// All that is known so far. It holds only this run's own work, never that of a session's past.
     pub fn transcript(&self) -> Transcript {
         let resumed = self.sessions.iter().find(|it| Some(&it.reader.fold.session) == self.asked.resumes.as_ref());
@@ -166,11 +201,16 @@ impl Watch {
         }
         own.sort_by_key(|(session, work)| work.turns.first().map(|turn| turn.started_at).or(session.printed.first_at));
 
+        let spend_where = |is_split: bool| {
+            let sessions = own.iter().filter(|(session, _)| self.is_split_into_prompts(session) == is_split);
+            sum(sessions.map(|(_, work)| work.spend.as_ref()).collect())
+        };
         let mut transcript = Transcript {
             prompt: self.asked.prompt.clone(),
             continues: self.asked.resumes.clone(),
             final_message: self.told.last_message().map(String::from),
-            spend: sum(own.iter().map(|(_, work)| work.spend.as_ref()).collect()),
+            spend: spend_where(false),
+            spend_of_prompts: spend_where(true),
             ..Transcript::default()
         };
         if let Some((session, work)) = own.first() {
@@ -179,6 +219,7 @@ impl Watch {
             let parent = fold.forked_from.clone().filter(|_| !fold.has_own_past());
             transcript.continues = parent.or(own_past).or(transcript.continues);
             transcript.model.clone_from(&work.model);
+            transcript.folder = work.turns.iter().find_map(|turn| turn.folder.clone());
             let prompt = work.turns.iter().find_map(|turn| turn.prompt.clone().filter(|prompt| !prompt.is_empty()));
             transcript.prompt = prompt.or(transcript.prompt);
         }
@@ -197,7 +238,9 @@ impl Watch {
                 home: reader.home().to_owned(),
                 file: None,
             });
-            transcript.turns.extend(work.turn_ids.iter().cloned());
+            if !self.is_split_into_prompts(session) {
+                transcript.turns.extend(work.turn_ids.iter().cloned());
+            }
             transcript.is_interactive |= reader.fold.is_interactive;
             transcript.peak_context =
                 work.turns.iter().map(|turn| turn.peak_context).fold(transcript.peak_context, Option::max);
@@ -232,7 +275,13 @@ impl Watch {
             return place;
         }
         let reader = SessionReader::new(Arc::clone(&self.agent), home, id);
-        self.sessions.push(Watched { reader, is_the_runs: false, printed: Default::default(), subagents: Vec::new() });
+        self.sessions.push(Watched {
+            reader,
+            is_the_runs: false,
+            printed: Default::default(),
+            subagents: Vec::new(),
+            as_imported: None,
+        });
         self.sessions.len() - 1
     }
 }

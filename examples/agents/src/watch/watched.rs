@@ -1,12 +1,14 @@
 //! One session of a wrapped run: what its files have gained, with what was printed of it.
 
+use std::sync::Arc;
+
 use loupe_runs::{
     record::CallKind,
     value::{Cause, Timestamp},
 };
 
 use crate::{
-    Asked, Charge, Event, Request, SessionReader, Spend, Tokens, Totals, Turn, TurnStart, TurnState,
+    Agent, Asked, Charge, Event, Request, SessionReader, Spend, Tokens, Totals, Turn, TurnStart, TurnState,
     codex::UNKNOWN_MODEL,
     fold::{Fold, Place},
     prices::Prices,
@@ -20,6 +22,8 @@ pub(super) struct Watched {
     pub(super) printed: Printed,
     /// The subagents whose files are to be found.
     pub(super) subagents: Vec<String>,
+    /// The same files with their past, once its prompts are asked for.
+    pub(super) as_imported: Option<SessionReader>,
 }
 
 #[derive(Debug, Default)]
@@ -63,6 +67,25 @@ impl Printed {
 }
 
 impl Watched {
+    /// See [`Watch::take_prompts`](super::Watch::take_prompts).
+    pub(super) fn take_prompts(&mut self, agent: &Arc<dyn Agent>, prices: &Prices, is_last: bool) -> Vec<Turn> {
+        let new_reader = || SessionReader::new(Arc::clone(agent), self.reader.home(), &self.reader.fold.session);
+        let reader = self.as_imported.get_or_insert_with(new_reader);
+        for file in self.reader.files() {
+            reader.add_file(file);
+        }
+        let mut history = if is_last {
+            reader.read_to_the_end();
+            reader.history(prices, true)
+        } else {
+            reader.read();
+            reader.changes(prices, false)
+        };
+        let own = self.reader.fold.new_turn_ids();
+        history.turns.retain(|turn| own.contains(&turn.id.as_str()));
+        history.turns
+    }
+
     /// `resumed` is the session that the command line names. `None` where the run has done nothing here.
     pub(super) fn work(&self, asked: &Asked, resumed: Option<&Fold>, prices: &Prices) -> Option<Work> {
         let stored = &self.reader.fold;

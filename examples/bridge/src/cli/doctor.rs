@@ -17,6 +17,7 @@ use crate::{
     },
     job::Exit,
     notice::counted,
+    now,
     prices::Prices,
     setting::Setting,
     table::{print, table},
@@ -24,6 +25,9 @@ use crate::{
 
 /// Beyond this, runs fall on the wrong minute, and a budget's period may miss them.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
+
+/// The makers bring out a model about this often.
+const PRICES_ARE_OLD_AFTER_DAYS: u64 = 45;
 
 /// What was looked at, and what is well or wrong with it.
 #[derive(Default)]
@@ -42,6 +46,7 @@ pub(super) async fn doctor(connection: connection::Options, agents: Agents) -> a
         Err(why) => drop(findings.note("login", Err(format!("{why:#}")))),
     }
     findings.note("spool", spool(&setting));
+    findings.note("prices", prices(&setting));
     findings.look_for_sessions(agents);
 
     let is_well = findings.0.iter().all(|(_, finding)| finding.is_ok());
@@ -107,6 +112,17 @@ impl Findings {
             self.note(agent.spec().harness, finding);
         }
     }
+}
+
+/// An old table is no fault: runs arrive all the same.
+fn prices(setting: &Setting) -> Result<String, String> {
+    let date = setting.state.prices().load().map_err(|why| why.to_string())?.date();
+    let days = now().since(date).as_secs() / 86_400;
+    let day = format!("{:.10}", date.to_string());
+    if days < PRICES_ARE_OLD_AFTER_DAYS {
+        return Ok(format!("the table is of {day}"));
+    }
+    Ok(format!("the table is {days} days old, so newer models are estimated or unpriced: run `prices update`"))
 }
 
 fn spool(setting: &Setting) -> Result<String, String> {

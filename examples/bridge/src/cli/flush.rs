@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::Context;
 use tokio::time::{Instant, sleep};
 
-use super::{Agents, connection, run::prices};
+use super::{Agents, connection, prices};
 use crate::{
     client::{Failure, courier::wait_after, spool::Spool},
     job::{Exit, orphans},
@@ -33,7 +33,8 @@ pub(super) struct Options {
 }
 
 pub(super) async fn flush(options: Options, connection: connection::Options, agents: Agents) -> anyhow::Result<Exit> {
-    let mut setting = connection.setting(Vec::new(), prices(options.prices.as_deref())?, agents);
+    let mut setting =
+        connection.setting(Vec::new(), prices::load(&connection.state(), options.prices.as_deref())?, agents);
     setting.courier.iter_mut().for_each(|courier| courier.redirects = options.redirect);
     let spool = Spool::of(&setting.state);
     let (mut delivered, mut moved_at) = (0, Instant::now());

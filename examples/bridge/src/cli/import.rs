@@ -1,6 +1,11 @@
 //! `import`.
 
-use std::{collections::HashSet, env, path::PathBuf, time::Duration};
+use std::{
+    collections::HashSet,
+    env,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -11,7 +16,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::{Agents, connection, run::prices};
+use super::{Agents, connection, prices};
 use crate::{
     agents::{Agent, READER_VERSION, Variables},
     client::{courier::Courier, spool::Spool},
@@ -41,11 +46,15 @@ pub(super) struct Options {
     #[arg(long, value_name = "DATE")]
     since: Option<Date>,
 
+    /// Only what was done in or below this folder. Repeat the option for more
+    #[arg(long, value_name = "FOLDER")]
+    within: Vec<PathBuf>,
+
     /// Send each prompt's first line as its run's title. Otherwise no prompt leaves this machine
     #[arg(long)]
     titles: bool,
 
-    /// Keep going, and record each turn as it ends
+    /// Keep going, and record each prompt while it spends
     #[arg(long)]
     follow: bool,
 
@@ -53,7 +62,8 @@ pub(super) struct Options {
     #[arg(long)]
     dry_run: bool,
 
-    /// Also read the sessions that have not changed, as for a server that has lost its data
+    /// Also read the sessions that have not changed, as for a server that has lost its data, and send those that
+    /// another of its projects has
     #[arg(long)]
     again: bool,
 
@@ -67,11 +77,13 @@ pub(super) struct Options {
 }
 
 pub(super) async fn import(options: Options, connection: connection::Options, agents: Agents) -> anyhow::Result<Exit> {
-    let (setting, agents) = (connection.setting(Vec::new(), prices(options.prices.as_deref())?, agents), agents());
+    let prices = prices::load(&connection.state(), options.prices.as_deref())?;
+    let (setting, agents) = (connection.setting(Vec::new(), prices, agents), agents());
     let midnight = options.since.map(|day| day.to_zoned_datetime(TimeZone::system())).transpose()?;
     let scope = Scope {
         sources: options.sources(agents)?,
         since: midnight.map_or(Timestamp::MIN, |it| Timestamp::from_unix_seconds(it.timestamp().as_second())),
+        folders: options.within.iter().map(|folder| absolute(folder)).collect::<Result<_, _>>()?,
         has_titles: options.titles,
         follows: options.follow,
         is_anew: options.again,
@@ -85,7 +97,7 @@ pub(super) async fn import(options: Options, connection: connection::Options, ag
         memory.keep_only(&HashSet::new());
     }
 
-    let mut import = Import::new(&scope, &setting, courier, memory);
+    let mut import = Import::new(&scope, &setting, courier, memory)?;
     let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?);
     let first = import.pass(&bar).await;
     bar.finish_and_clear();
@@ -134,6 +146,12 @@ impl Options {
     }
 }
 
+/// As an agent names it. The folder may be gone, while its sessions are not.
+fn absolute(folder: &Path) -> anyhow::Result<PathBuf> {
+    let found = folder.canonicalize().or_else(|_| std::path::absolute(folder));
+    found.with_context(|| format!("--within {} is no folder", folder.display()))
+}
+
 /// Checks the login, and returns what earlier imports of the same kind have sent there.
 async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow::Result<Memory> {
     let project = courier.project_id().await?;
@@ -153,7 +171,7 @@ async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow:
     let (has_titles, prices) = (scope.has_titles, setting.prices.edition());
     Ok(Memory::load(
         &setting.state,
-        &format!("{address} {project} {homes:?} {since} {has_titles} {prices} {READER_VERSION}"),
+        &format!("{address} {project} {homes:?} {since} {has_titles} {prices} {READER_VERSION} {:?}", scope.folders),
     ))
 }
 
@@ -175,6 +193,7 @@ fn say_results(tally: &Tally, scope: &Scope, courier: Option<&Courier>) {
         (result("revised"), "run", "brought up to date"),
         (result("known"), "run", "imported before"),
         (result("covered"), "run", "recorded by the wrapper"),
+        (result("elsewhere"), "run", "left out, since another project has them (--again sends them here too)"),
         (result("refused"), "run", "refused"),
         (if courier.is_none() { tally.runs() } else { 0 }, "run", "found, and none sent"),
         (tally.under_way, "run", "still under way"),

@@ -6,6 +6,7 @@ mod flush;
 mod import;
 mod login;
 mod logs;
+mod prices;
 mod ps;
 mod run;
 mod spend;
@@ -57,9 +58,12 @@ enum Command {
     Logs(logs::Options),
     Stop(stop::Options),
     Spend(spend::Options),
+    /// Keep the table of prices up to date
+    #[command(subcommand)]
+    Prices(prices::Command),
     /// Say why runs do not arrive
     ///
-    /// It checks the address, TLS, the clock, the token, the project, the spool and the agents' folders, and exits with 1
+    /// It checks the address, TLS, the clock, the token, the project, the spool, the prices and the agents' folders, and exits with 1
     /// if any is wrong.
     Doctor,
     /// Print the completions for a shell
@@ -95,6 +99,7 @@ pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
         Command::Logs(options) => block_on(async { logs::logs(options, connection.ledger()?).await }),
         Command::Stop(options) => block_on(async { stop::stop(options, connection.ledger()?).await }),
         Command::Spend(options) => block_on(async { spend::spend(options, connection.ledger()?).await }),
+        Command::Prices(command) => block_on(prices::prices(command, connection)),
         Command::Doctor => block_on(doctor::doctor(connection, agents)),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,21 +1,15 @@
 //! `run`.
 
-use std::{
-    ffi::OsString,
-    fs,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use anyhow::Context;
 use loupe_runs::value::{CardNumber, LabelKey, MicroUsd, Slug, SubjectId};
 
-use super::{Agents, connection};
+use super::{Agents, connection, prices};
 use crate::{
     agents::{Agent, Invocation},
     job::{self, Exit, Job, Naming},
     notice,
-    prices::Prices,
 };
 
 /// Run a command as it would run without the wrapper, and record it
@@ -54,7 +48,7 @@ pub(super) struct Options {
     #[arg(long, env = "LOUPE_RUNS_WORK_KIND", value_name = "KIND")]
     work_kind: Option<Slug>,
 
-    /// `claude-code`, `codex` or `none`. Give it for a script that starts agents [default: told from the program]
+    /// `claude-code`, `codex` or `none` [default: told from the command, its script, its processes and its output]
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
 
@@ -108,6 +102,7 @@ pub(super) async fn run(options: Options, connection: connection::Options, agent
     let invocation = Invocation::of(&command);
     let job = Job {
         agent: agent(options.agent.as_deref(), &invocation.programs(), agents())?.map(Into::into),
+        looks_for_agents: options.agent.is_none(),
         naming: Naming {
             card,
             card_id,
@@ -127,27 +122,14 @@ pub(super) async fn run(options: Options, connection: connection::Options, agent
         grace,
     };
     if job.max_cost.is_some() && job.agent.is_none() {
-        notice::warn(
-            "--max-cost cannot hold, since the command is no known agent: for a script that starts one, give --agent",
-        );
+        notice::warn("the command is no known agent, so --max-cost holds only if it starts one");
     }
     // A job runs whatever the file holds.
-    let prices = prices(options.prices.as_deref()).unwrap_or_else(|why| {
+    let prices = prices::load(&connection.state(), options.prices.as_deref()).unwrap_or_else(|why| {
         notice::warn(format_args!("{why:#}"));
-        Prices::default()
+        connection.state().prices().load().unwrap_or_default()
     });
     job::run(job, &connection.setting(invocation.variables, prices, agents)).await
-}
-
-/// The built-in prices with those of `file`.
-pub(super) fn prices(file: Option<&Path>) -> anyhow::Result<Prices> {
-    let Some(file) = file else { return Ok(Prices::default()) };
-    let read = || anyhow::Ok(Prices::with_overrides(&fs::read(file)?)?);
-    let prices = read().with_context(|| format!("the prices in {} are not used", file.display()))?;
-    for warning in prices.warnings() {
-        notice::warn(format_args!("in {}, {warning}", file.display()));
-    }
-    Ok(prices)
 }
 
 fn agent(

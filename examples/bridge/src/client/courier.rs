@@ -8,10 +8,11 @@ use std::{
 
 use loupe_runs::{
     answer::Receipt,
+    report::StateReport,
     value::{CardNumber, ProjectId, RunId, RunKey, SubjectId},
 };
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{
@@ -107,6 +108,14 @@ impl Courier {
                     notice::warn(format_args!("some of a run's log or progress is left out, since {failure}"));
                     journal.borrow_mut().settle(report.number, None);
                 }
+                // The run's usage says what it cost, also to a server that keeps no requests.
+                Err(Obstacle::Server(failure @ Failure::Refused { status: 400 | 404 | 405 | 413 | 422, .. }))
+                    if matches!(report.route, Route::Requests | Route::RequestsOf(_) | Route::ToolCallsOf(_))
+                        && !failure.is("project_not_found") =>
+                {
+                    notice::warn(format_args!("some details of a run are left out, since {failure}"));
+                    journal.borrow_mut().settle(report.number, None);
+                }
                 Err(Obstacle::Server(failure)) if failure.is_of_the_report() => {
                     let rejected = journal.borrow_mut().reject(&report, &failure.to_string());
                     rejected
@@ -171,11 +180,9 @@ impl Courier {
 
     async fn send_to(&self, project: &str, key: RunKey, report: &Report) -> Result<Option<RunId>, Failure> {
         let mut body = report.body.clone();
-        // Unless it was given, a card's id follows from the project's, which is unknown while the server is down.
-        if body["subjectId"] == json!(Uuid::nil())
-            && let Ok(card) = serde_json::from_value(body["cardNumber"].clone())
-        {
-            body["subjectId"] = json!(card_id(self.id_of(project).await?, card));
+        self.name_card(project, &mut body).await?;
+        for imported in body.get_mut("runs").and_then(Value::as_array_mut).into_iter().flatten() {
+            self.name_card(project, imported).await?;
         }
         if report.route == Route::State {
             let receipt: Receipt = self.client.report(project, key, report.route, &body).await?;
@@ -183,6 +190,24 @@ impl Courier {
         }
         let IgnoredAny = self.client.report(project, key, report.route, &body).await?;
         Ok(None)
+    }
+
+    /// Reports a state at once, with no journal.
+    pub(crate) async fn report_state(&self, key: RunKey, report: &StateReport) -> Result<(), Failure> {
+        let mut body = json!(report);
+        self.name_card(&self.project, &mut body).await?;
+        let IgnoredAny = self.client.report(&self.project, key, Route::State, &body).await?;
+        Ok(())
+    }
+
+    /// Unless it was given, a card's id follows from the project's, which is unknown while the server is down.
+    async fn name_card(&self, project: &str, report: &mut Value) -> Result<(), Failure> {
+        if report["subjectId"] == json!(Uuid::nil())
+            && let Ok(card) = serde_json::from_value(report["cardNumber"].clone())
+        {
+            report["subjectId"] = json!(card_id(self.id_of(project).await?, card));
+        }
+        Ok(())
     }
 
     async fn id_of(&self, project: &str) -> Result<ProjectId, Failure> {

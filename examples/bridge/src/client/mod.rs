@@ -17,6 +17,7 @@
 mod address;
 pub(crate) mod courier;
 mod failure;
+pub(crate) mod request_feed;
 pub(crate) mod spool;
 
 use std::time::{Duration, SystemTime};
@@ -26,11 +27,11 @@ pub use failure::Failure;
 use loupe_runs::{
     answer::{
         AdmissionAnswer, CallsReceipt, CommandReceipt, HeartbeatAnswer, HoldList, OutputReceipt, ProgressAnswer,
-        ProjectName, Receipt, RunDetail,
+        ProjectName, Receipt, RequestsReceipt, RunDetail,
     },
     report::{
-        AdmissionRequest, CommandAnswer, Heartbeat, ImportBatch, OutputReport, ProgressReport, StateReport,
-        ToolCallBatch,
+        AdmissionRequest, CommandAnswer, Heartbeat, ImportBatch, OutputReport, ProgressReport, RequestBatch,
+        StateReport, ToolCallBatch,
     },
     value::{BridgeId, Cause, CommandId, Labels, ProjectId, RunId, RunKey, SubjectId},
 };
@@ -80,6 +81,11 @@ pub(crate) enum Route {
     Output,
     Progress,
     Covers,
+    Requests,
+    Import,
+    /// Those of an imported run, and not of the journal's own.
+    RequestsOf(RunKey),
+    ToolCallsOf(RunKey),
     Answer(BridgeId, CommandId),
 }
 
@@ -94,16 +100,7 @@ impl Client {
         let mut authorization = header.filter(|_| is_plain).ok_or(SetupError::Token)?;
         authorization.set_sensitive(true);
 
-        // It fails only where the process has chosen a provider already.
-        #[allow(deprecated, reason = "the other provider takes minutes to build, and sqlx brings this one")]
-        rustls::crypto::ring::default_provider().install_default().ok();
-        let mut http = reqwest::Client::builder().redirect(Policy::none()).timeout(TIMEOUT);
-        // A bare container has no certificates of its own.
-        let built_in = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().flat_map(|root| Certificate::from_der(root));
-        http = if address.is_https() { http.tls_certs_merge(built_in) } else { http.tls_certs_only([]) };
-        if address.is_loopback() {
-            http = http.no_proxy();
-        }
+        let http = http_client(address.is_https(), address.is_loopback()).redirect(Policy::none()).timeout(TIMEOUT);
         let http = http.build().map_err(|error| SetupError::Https(failure::root_cause(error)))?;
         Ok(Self { http, address, authorization })
     }
@@ -142,6 +139,12 @@ impl Client {
     /// Reports up to 500 tool calls.
     pub async fn report_tool_calls(&self, project: &str, key: RunKey, batch: &ToolCallBatch) -> Result<(), Failure> {
         let _: CallsReceipt = self.report(project, key, Route::ToolCalls, batch).await?;
+        Ok(())
+    }
+
+    /// Reports up to 500 paid requests.
+    pub async fn report_requests(&self, project: &str, key: RunKey, batch: &RequestBatch) -> Result<(), Failure> {
+        let _: RequestsReceipt = self.report(project, key, Route::Requests, batch).await?;
         Ok(())
     }
 
@@ -202,10 +205,19 @@ impl Client {
         route: Route,
         body: &impl Serialize,
     ) -> Result<T, Failure> {
-        let key = key.to_string();
+        let key = match route {
+            Route::RequestsOf(imported) | Route::ToolCallsOf(imported) => imported.to_string(),
+            _ => key.to_string(),
+        };
         match route {
+            Route::Import => self.post(&["projects", project, "imports"], body).await,
+            Route::Requests | Route::RequestsOf(_) => {
+                self.put(&["projects", project, "worker-runs", &key, "requests"], body).await
+            }
             Route::State => self.put(&["projects", project, "worker-runs", &key], body).await,
-            Route::ToolCalls => self.put(&["projects", project, "worker-runs", &key, "tool-calls"], body).await,
+            Route::ToolCalls | Route::ToolCallsOf(_) => {
+                self.put(&["projects", project, "worker-runs", &key, "tool-calls"], body).await
+            }
             Route::Output => self.put(&["projects", project, "worker-runs", &key, "output"], body).await,
             Route::Progress => self.put(&["projects", project, "worker-runs", &key, "progress"], body).await,
             Route::Covers => self.put(&["projects", project, "worker-runs", &key, "covers"], body).await,
@@ -262,4 +274,19 @@ impl Client {
         // A sign-in page answers 200 too, and has stored nothing.
         serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }).map_err(|_| Failure::NoLedger)
     }
+}
+
+/// A client that never reaches this machine through a proxy.
+pub(crate) fn http_client(is_https: bool, is_loopback: bool) -> reqwest::ClientBuilder {
+    // It fails only where the process has chosen a provider already.
+    #[allow(deprecated, reason = "the other provider takes minutes to build, and sqlx brings this one")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    let mut http = reqwest::Client::builder();
+    // A bare container has no certificates of its own.
+    let built_in = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().flat_map(|root| Certificate::from_der(root));
+    http = if is_https { http.tls_certs_merge(built_in) } else { http.tls_certs_only([]) };
+    if is_loopback {
+        http = http.no_proxy();
+    }
+    http
 }

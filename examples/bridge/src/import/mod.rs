@@ -3,24 +3,30 @@
 //! All turns of a session that has changed are sent again where they differ, since the totals at its end correct the
 //! turns before them. The server keeps the best import of each turn, so nothing here has to be exactly once.
 
+pub(crate) mod batches;
+pub(crate) mod live;
 mod memory;
-mod report;
+pub(crate) mod report;
 mod survey;
 mod tally;
 
 use std::{
     collections::{HashMap, HashSet},
+    path::PathBuf,
     sync::Arc,
     time::Duration,
 };
 
+use batches::Batch;
 use indicatif::ProgressBar;
+use live::{Live, OpenTurn};
 use loupe_runs::{
-    report::{ImportBatch, ImportedRun},
+    record::Extent,
+    report::ImportBatch,
     value::{RunKey, Timestamp},
 };
 pub(crate) use memory::Memory;
-use report::Reporter;
+use report::{Names, Reporter};
 pub(crate) use survey::Source;
 use survey::{Session, digest};
 pub(crate) use tally::Tally;
@@ -28,9 +34,9 @@ use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
 use crate::{
-    agents::{History, READER_VERSION, SessionReader, key_of_turn},
+    agents::{History, READER_VERSION, SessionReader, Turn, key_of_turn},
     client::{
-        ImportResult,
+        Failure,
         courier::{Courier, wait_after},
     },
     notice::{self, counted},
@@ -40,8 +46,6 @@ use crate::{
     state::StateDir,
 };
 
-/// As JSON they stay below the megabyte that proxies let through by default.
-const RUNS_IN_A_BATCH: usize = 250;
 /// A turn that has not ended, in a session that has been silent for this long, was killed.
 const SILENCE: Duration = Duration::from_secs(30 * 60);
 /// A rate limit passes within a minute.
@@ -51,6 +55,8 @@ const PATIENCE: Duration = Duration::from_secs(130);
 pub(crate) struct Scope {
     pub(crate) sources: Vec<Source>,
     pub(crate) since: Timestamp,
+    /// If there are any, only the turns that have worked in or below one of these folders.
+    pub(crate) folders: Vec<PathBuf>,
     pub(crate) has_titles: bool,
     /// Whether to wait out an outage of any length.
     pub(crate) follows: bool,
@@ -66,13 +72,18 @@ pub(crate) struct Import<'a> {
     memory: Memory,
     /// The turns that this machine's wrappers have recorded on the server, in whichever project.
     wrapped: HashSet<RunKey>,
+    /// The turns that this machine has imported into the server's other projects.
+    elsewhere: HashSet<RunKey>,
     state: &'a StateDir,
     /// The sessions that this process has read and not remembered, each as it was then.
     left_open: HashSet<Uuid>,
     /// The sessions that may still grow, so that only their new bytes are read.
     growing: HashMap<Uuid, SessionReader>,
     prices: &'a Prices,
-    unsent: Vec<ImportedRun>,
+    unsent: Vec<Batch>,
+    /// The turns that a follower sees under way.
+    open: HashMap<RunKey, OpenTurn>,
+    live: Live,
     /// The keys of runs that were none, which the server has not been told of.
     withdrawn: Vec<RunKey>,
     /// The sessions, with their files' stamps, that are done once `unsent` is sent.
@@ -81,11 +92,16 @@ pub(crate) struct Import<'a> {
 }
 
 impl<'a> Import<'a> {
-    pub(crate) fn new(scope: &'a Scope, setting: &'a Setting, courier: Option<&'a Courier>, memory: Memory) -> Self {
-        Self {
+    pub(crate) fn new(
+        scope: &'a Scope,
+        setting: &'a Setting,
+        courier: Option<&'a Courier>,
+        memory: Memory,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
             scope,
             courier,
-            reporter: Reporter::new(setting, scope.has_titles),
+            reporter: Reporter::new(setting, Names::of_an_import(setting, scope.has_titles)?),
             memory,
             wrapped: HashSet::new(),
             state: &setting.state,
@@ -96,7 +112,10 @@ impl<'a> Import<'a> {
             withdrawn: Vec::new(),
             unconfirmed: Vec::new(),
             tally: Tally::default(),
-        }
+            elsewhere: HashSet::new(),
+            open: HashMap::new(),
+            live: Live::default(),
+        })
     }
 
     /// Imports what has changed, and shows on `bar` how many of its bytes are read.
@@ -112,6 +131,10 @@ impl<'a> Import<'a> {
         self.tally.unchanged_sessions = found - sessions.len();
         if let Some(courier) = self.courier.filter(|_| !sessions.is_empty() && !self.scope.is_anew) {
             self.wrapped = self.state.wrapped_turns(courier.client.address());
+            if self.tally.runs() == 0 {
+                self.elsewhere =
+                    self.state.turns_in_other_projects(courier.client.address(), courier.project_id().await?);
+            }
         }
         bar.set_length(sessions.iter().map(|session| session.bytes).sum());
 
@@ -123,12 +146,16 @@ impl<'a> Import<'a> {
             } else {
                 self.left_open.insert(state);
             }
-            if self.unsent.len().max(self.withdrawn.len()) >= RUNS_IN_A_BATCH {
+            if self.unsent.len() > 1 || self.withdrawn.len() >= ImportBatch::MAX {
                 self.send().await?;
             }
             bar.inc(session.bytes);
         }
-        self.send().await
+        self.send().await?;
+        if let Some(courier) = self.courier {
+            self.live.tell(courier, &self.open).await;
+        }
+        Ok(())
     }
 
     /// Returns whether the session has nothing more to give, as it stands.
@@ -158,7 +185,7 @@ impl<'a> Import<'a> {
         if !problems.unreadable.is_empty() {
             return Ok(false);
         }
-        let history = reader.history(self.prices, is_silent);
+        let history = reader.changes(self.prices, is_silent);
         if history.lacking_files > 0 {
             let (files, file) = (counted(history.lacking_files, "file"), session.files[0].display());
             bar.suspend(|| notice::warn(format_args!("a session lacks {files} and may count too little: {file}")));
@@ -174,18 +201,25 @@ impl<'a> Import<'a> {
         for id in &history.not_turns {
             let key = key_of_turn(harness, id);
             self.tally.withdraw(key);
+            self.open.remove(&key);
             self.withdrawn.push(key);
         }
         let mut is_over = true;
-        for turn in history.turns {
+        for turn in history.turns.iter().filter(|turn| self.scope.has_folder_of(turn)) {
+            let key = key_of_turn(harness, &turn.id);
+            let recorded_by = self.recorded_by(key);
+            self.open.remove(&key);
             if !turn.has_ended && !is_silent {
                 self.tally.under_way += 1;
                 is_over = false;
+                if self.scope.follows && recorded_by.is_none() && turn.extent != Extent::Copy {
+                    self.open.insert(key, self.reporter.open_turn(harness, turn)?);
+                }
             } else if turn.ended_at >= self.scope.since {
                 let run = self.reporter.report(harness, turn)?;
-                match (self.tally.add(&run), self.wrapped.contains(&run.key())) {
-                    (true, true) => *self.tally.results.entry("covered".to_owned()).or_default() += 1,
-                    (true, false) => self.unsent.push(run),
+                match (self.tally.add(&run), recorded_by) {
+                    (true, Some(result)) => *self.tally.results.entry(result.to_owned()).or_default() += 1,
+                    (true, None) => batches::add(&mut self.unsent, run, turn.extent),
                     (false, _) => {}
                 }
             }
@@ -193,23 +227,27 @@ impl<'a> Import<'a> {
         Ok(is_over)
     }
 
+    /// The result that a turn counts under, if it is not to be sent.
+    fn recorded_by(&self, key: RunKey) -> Option<&'static str> {
+        if self.wrapped.contains(&key) {
+            Some("covered")
+        } else if self.elsewhere.contains(&key) {
+            Some("elsewhere")
+        } else {
+            None
+        }
+    }
+
     async fn send(&mut self) -> anyhow::Result<()> {
-        let runs = std::mem::take(&mut self.unsent);
+        let mut batches = std::mem::take(&mut self.unsent).into_iter();
         let withdrawn = std::mem::take(&mut self.withdrawn);
-        let (mut runs, mut withdrawn) = (runs.chunks(RUNS_IN_A_BATCH), withdrawn.chunks(ImportBatch::MAX));
+        let mut withdrawn = withdrawn.chunks(ImportBatch::MAX);
         let mut is_all_taken = true;
         while let Some(courier) = self.courier
-            && runs.len() + withdrawn.len() > 0
+            && batches.len() + withdrawn.len() > 0
         {
-            let batch = ImportBatch::new(runs.next().unwrap_or_default().iter().cloned())
-                .withdrawing(READER_VERSION, withdrawn.next().unwrap_or_default().iter().copied());
-            for answer in self.deliver(courier, &batch).await? {
-                if answer.result == "refused" {
-                    is_all_taken = false;
-                    notice::warn(format_args!("the server refuses a run: {}", answer.violations));
-                }
-                *self.tally.results.entry(answer.result).or_default() += 1;
-            }
+            let batch = batches.next().unwrap_or_default();
+            is_all_taken &= self.send_batch(courier, batch, withdrawn.next().unwrap_or_default()).await?;
         }
         let confirmed = std::mem::take(&mut self.unconfirmed);
         if is_all_taken {
@@ -221,18 +259,64 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
-    async fn deliver(&self, courier: &Courier, batch: &ImportBatch) -> anyhow::Result<Vec<ImportResult>> {
+    /// Returns whether the server has refused none of its runs.
+    async fn send_batch(&mut self, courier: &Courier, batch: Batch, withdrawn: &[RunKey]) -> anyhow::Result<bool> {
+        let Courier { client, project, .. } = courier;
+        let keys: Vec<_> = batch.runs.iter().map(|run| run.key()).collect();
+        let body = ImportBatch::new(batch.runs).withdrawing(READER_VERSION, withdrawn.iter().copied());
+        let mut is_all_taken = true;
+        let mut stored = Vec::new();
+        for (key, answer) in keys.into_iter().zip(self.deliver(|| client.import(project, &body)).await?) {
+            match answer.result.as_str() {
+                "refused" => {
+                    is_all_taken = false;
+                    notice::warn(format_args!("the server refuses a run: {}", answer.violations));
+                }
+                "covered" => {}
+                _ => stored.push(key),
+            }
+            *self.tally.results.entry(answer.result).or_default() += 1;
+        }
+        self.state.note_imported_turns(client.address(), courier.project_id().await?, &stored);
+
+        for details in batch.details.iter().filter(|details| stored.contains(&details.key)) {
+            let sent = async {
+                for body in details.request_batches() {
+                    self.deliver(|| client.report_requests(project, details.key, &body)).await?;
+                }
+                for body in details.call_batches() {
+                    self.deliver(|| client.report_tool_calls(project, details.key, &body)).await?;
+                }
+                Ok::<_, Failure>(())
+            };
+            match sent.await {
+                // The sweep has taken it.
+                Err(failure) if failure.is("run_not_found") => {}
+                sent => sent?,
+            }
+        }
+        Ok(is_all_taken)
+    }
+
+    async fn deliver<T, F: Future<Output = Result<T, Failure>>>(&self, send: impl Fn() -> F) -> Result<T, Failure> {
         let (began, mut failures) = (Instant::now(), 0);
         loop {
-            match courier.client.import(&courier.project, batch).await {
+            match send().await {
                 Err(failure) if failure.is_passing() && (self.scope.follows || began.elapsed() < PATIENCE) => {
                     notice::warn(format_args!("trying again, since {failure}"));
                     failures += 1;
                     sleep(wait_after(&failure, failures)).await;
                 }
-                answers => return Ok(answers?),
+                answer => return answer,
             }
         }
+    }
+}
+
+impl Scope {
+    fn has_folder_of(&self, turn: &Turn) -> bool {
+        let is_within = |chosen: &PathBuf| turn.folder.as_ref().is_some_and(|folder| folder.starts_with(chosen));
+        self.folders.is_empty() || self.folders.iter().any(is_within)
     }
 }
 

@@ -30,8 +30,14 @@ pub(super) struct About {
     #[serde(default)]
     pub(super) is_titled_by_prompt: bool,
     pub(super) labels: Labels,
+    /// The keys of the labels that the user has set or left out.
+    #[serde(default)]
+    pub(super) given_labels: Vec<String>,
     pub(super) work_kind: Slug,
     pub(super) harness: Option<Slug>,
+    /// The agent that a plain command has turned out to start.
+    #[serde(default)]
+    pub(super) found_agent: Option<String>,
     pub(super) started_at: Option<Timestamp>,
     pub(super) sessions: Vec<Session>,
 }
@@ -52,7 +58,7 @@ impl About {
             )?,
         };
 
-        let repository = Repository::around(&folder);
+        let repository = Repository::around(&folder.join(job.asked().folder.unwrap_or_default()));
         let known = [
             ("repo", repository.as_ref().and_then(Repository::name)),
             ("branch", repository.as_ref().and_then(Repository::branch)),
@@ -86,6 +92,8 @@ impl About {
             default_title: Title::cut(&mask(&signature.unwrap_or_else(|| program.to_owned()))),
             is_titled_by_prompt: *is_titled_by_prompt,
             labels: all,
+            given_labels: labels.iter().map(|(key, _)| key.to_string()).collect(),
+            found_agent: None,
             work_kind: work_kind
                 .clone()
                 .map_or_else(|| if harness.is_some() { "agent" } else { "command" }.parse(), Ok)?,

@@ -3,17 +3,19 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
-        Mutex, PoisonError,
+        Arc, Mutex, OnceLock, PoisonError,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
 
 use loupe_runs::value::Timestamp;
+use memchr::memmem::Finder;
 
 use super::log::{Begun, Log};
 use crate::{
-    agents::{Line, Lines, Session, Transcript, Watch, text_of},
+    agents::{Agent, Launch, Line, Lines, Session, Transcript, Turn, Watch, text_of},
     notice, now,
+    prices::Prices,
 };
 
 /// Twice what an outcome's 4000 characters can take, so that a secret which this cuts is as a rule not in them.
@@ -22,7 +24,9 @@ const TAIL: usize = 32 << 10;
 pub(super) struct Capture {
     /// Up to twice [`TAIL`], so that it is seldom moved.
     tail: Mutex<Vec<u8>>,
-    reader: Option<Mutex<Reader>>,
+    reader: OnceLock<Mutex<Reader>>,
+    /// The agents that a plain command may turn out to start.
+    candidates: Vec<Candidate>,
     log: Option<Mutex<Log>>,
     /// An agent at a keyboard draws a screen, which is neither a log nor an output, and holds the prompts.
     pub(super) is_attended: AtomicBool,
@@ -33,14 +37,62 @@ pub(super) struct Reader {
     pub(super) sighted: Vec<Session>,
 }
 
+struct Candidate {
+    agent: Arc<dyn Agent>,
+    marks: Vec<Finder<'static>>,
+    launch: Launch,
+    prices: Prices,
+}
+
+/// What is new in an agent's sessions.
+pub(super) struct Reading {
+    pub(super) harness: &'static str,
+    pub(super) transcript: Transcript,
+    /// The prompts that are runs of their own, as far as they have changed.
+    pub(super) prompts: Vec<Turn>,
+    pub(super) sighted: Vec<Session>,
+}
+
 impl Capture {
     pub(super) fn new(watch: Option<Watch>, sighted: Vec<Session>) -> Self {
-        let reader = watch.map(|watch| Mutex::new(Reader { watch, sighted }));
-        Self { tail: Mutex::default(), reader, log: None, is_attended: AtomicBool::new(false) }
+        let reader = watch.map(|watch| Mutex::new(Reader { watch, sighted }).into()).unwrap_or_default();
+        Self { tail: Mutex::default(), reader, candidates: Vec::new(), log: None, is_attended: AtomicBool::new(false) }
     }
 
     pub(super) fn keeping_log(self, keeps: bool) -> Self {
         Self { log: keeps.then(Mutex::default), ..self }
+    }
+
+    /// Reads the first of `agents` that the job turns out to start.
+    pub(super) fn looking_for(mut self, agents: Vec<Box<dyn Agent>>, launch: &Launch, prices: &Prices) -> Self {
+        for agent in agents {
+            let marks = agent.spec().marks.iter().map(|mark| Finder::new(mark.as_bytes())).collect();
+            self.candidates.push(Candidate {
+                agent: agent.into(),
+                marks,
+                launch: launch.clone(),
+                prices: prices.clone(),
+            });
+        }
+        self
+    }
+
+    pub(super) fn may_have_agent(&self) -> bool {
+        self.has_agent() || !self.candidates.is_empty()
+    }
+
+    /// Begins to read the first agent that `is_there`, if it reads none yet.
+    pub(super) fn find_agent(&self, is_there: impl Fn(&dyn Agent) -> bool) {
+        self.find(|candidate| is_there(&*candidate.agent));
+    }
+
+    fn find(&self, is_there: impl Fn(&Candidate) -> bool) {
+        if !self.has_agent()
+            && let Some(Candidate { agent, launch, prices, .. }) = self.candidates.iter().find(|it| is_there(it))
+        {
+            let watch = Watch::new(Arc::clone(agent), launch.clone(), prices.clone()).with_only_prompts();
+            self.reader.get_or_init(|| Mutex::new(Reader { watch, sighted: Vec::new() }));
+        }
     }
 
     /// `None` where no log is kept.
@@ -49,17 +101,17 @@ impl Capture {
     }
 
     pub(super) fn has_agent(&self) -> bool {
-        self.reader.is_some()
+        self.reader.get().is_some()
     }
 
     /// `None` where there is no reader, or it has panicked, which must not end the thread that passes the output on.
     pub(super) fn with_reader<T>(&self, work: impl FnOnce(&mut Reader) -> T) -> Option<T> {
-        let reader = self.reader.as_ref()?;
+        let reader = self.reader.get()?;
         catch_unwind(AssertUnwindSafe(|| reader.lock().ok().map(|mut reader| work(&mut reader)))).ok()?
     }
 
     /// Reads what is new in the sessions. `is_last` reads them to their ends.
-    pub(super) fn transcript(&self, is_last: bool) -> Option<Transcript> {
+    pub(super) fn read(&self, is_last: bool) -> Option<Reading> {
         self.with_reader(|Reader { watch, sighted }| {
             watch.read_stored(sighted, is_last);
             let mut transcript = watch.transcript();
@@ -70,7 +122,8 @@ impl Capture {
                 messages.clear();
             }
             self.with_log(|log| log.tell(messages, transcript.calls.as_found(), is_last));
-            transcript
+            let harness = watch.agent().spec().harness;
+            Reading { harness, transcript, prompts: watch.take_prompts(is_last), sighted: sighted.clone() }
         })
     }
 
@@ -120,10 +173,14 @@ impl<'a> Intake<'a> {
 
     pub(super) fn take(&mut self, bytes: &[u8]) {
         let (Self { capture, lines, sorter, begun }, now) = (self, now());
+        capture.find(|candidate| candidate.marks.iter().any(|mark| mark.find(bytes).is_some()));
         sorter.text.clear();
-        let sorted = capture.with_reader(|reader| lines.push(bytes, |line| sorter.sort(&mut reader.watch, line, now)));
+        // Another thread may find one at any moment.
+        let has_agent = capture.has_agent();
+        let sort = |reader: &mut Reader| lines.push(bytes, |line| sorter.sort(&mut reader.watch, line, now));
+        let sorted = if has_agent { capture.with_reader(sort) } else { None };
         capture.keep(if sorted.is_some() { &sorter.text } else { bytes });
-        if capture.has_agent() {
+        if has_agent {
             capture.log_lines(&sorter.text);
         } else {
             capture.with_log(|log| log.print(begun, bytes));

@@ -85,7 +85,7 @@ impl Child {
             ),
         };
         let watching =
-            capture.has_agent().then(|| watch::start(key, tree.clone(), Arc::clone(capture), events.clone()));
+            capture.may_have_agent().then(|| watch::start(key, tree.clone(), Arc::clone(capture), events.clone()));
         let alive = Some((alive, watching.and_then(Result::ok)));
         Ok(Self {
             pid,

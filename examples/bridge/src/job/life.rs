@@ -57,9 +57,18 @@ impl Life<'_> {
     async fn live(mut self) -> Exit {
         let watch = self.new_watch();
         if let Some(watch) = &watch {
-            self.record.learn(watch.transcript());
+            self.record.learn_transcript(watch.transcript());
         }
-        let capture = Arc::new(Capture::new(watch, Vec::new()).keeping_log(self.job.keeps_log));
+        if self.job.max_cost.is_some() && self.job.asked().hides_its_spend {
+            notice::warn(
+                "--max-cost cannot hold: with no session file, the agent tells what it spends only at its end",
+            );
+        }
+        let mut capture = Capture::new(watch, Vec::new()).keeping_log(self.job.keeps_log);
+        if self.job.agent.is_none() && self.job.looks_for_agents {
+            capture = capture.looking_for((self.setting.agents)(), &self.launch(), &self.setting.prices);
+        }
+        let capture = Arc::new(capture);
         let admitted = select! {
             admitted = admit(&self.job, &self.record, self.uplink, self.setting) => admitted.map_err(Ok),
             interrupt = self.inbox.next_interrupt() => Err(Err(interrupt)),
@@ -111,15 +120,16 @@ impl Life<'_> {
 
     /// A watch of the job's agent, for a run that starts now.
     fn new_watch(&self) -> Option<Watch> {
-        let agent = self.job.agent.clone()?;
-        let Invocation { variables, mut words, .. } = Invocation::of(&self.job.command);
+        Some(Watch::new(self.job.agent.clone()?, self.launch(), self.setting.prices.clone()))
+    }
+
+    fn launch(&self) -> Launch {
+        let given = Invocation::of(&self.job.command).variables;
         let mut launch = Launch::new(now());
         launch.variables =
-            env::vars_os().chain(variables.into_iter().map(|(name, value)| (name.into(), value.into()))).collect();
-        if words.first().is_some_and(|program| agent.spec().programs.contains(&program.as_str())) {
-            launch.arguments = words.split_off(1);
-        }
-        Some(Watch::new(agent, launch, self.setting.prices.clone()))
+            env::vars_os().chain(given.into_iter().map(|(name, value)| (name.into(), value.into()))).collect();
+        launch.arguments = self.job.agent_arguments().unwrap_or_default();
+        launch
     }
 
     async fn supervise(&mut self, capture: &Arc<Capture>) -> io::Result<Ended> {
@@ -134,10 +144,13 @@ impl Life<'_> {
     }
 
     fn close(&mut self, ended: &Ended, capture: &Capture) -> State {
-        if let Some(harness) = self.record.about.harness.clone().filter(|_| self.record.about.started_at.is_some()) {
-            capture.transcript(true).into_iter().for_each(|transcript| self.record.learn(transcript));
+        if self.record.about.started_at.is_some()
+            && let Some(reading) = capture.read(true)
+        {
+            let harness = reading.harness;
+            self.record.learn(reading);
             self.record.transcript().warnings.iter().for_each(notice::warn);
-            let usage = self.record.usage();
+            let usage = self.record.whole_usage();
             if usage.is_none() {
                 notice::warn(format_args!("found no usage of {harness}, so the run's cost is unknown"));
             }
@@ -182,8 +195,10 @@ impl Life<'_> {
             _ => notice::warn(format_args!("{reports} could be neither delivered nor kept")),
         }
         let cost =
-            self.record.usage().and_then(|usage| usage.cost()).map(|cost| format!(", ${:.4}", cost.to_dollars()));
-        let page = self.setting.courier.as_ref().ok().zip(id).and_then(|(courier, id)| courier.page_of(id));
+            self.record.whole_usage().and_then(|usage| usage.cost()).map(|cost| format!(", ${:.4}", cost.to_dollars()));
+        let page = self.setting.courier.as_ref().ok().zip(id).and_then(|(courier, id)| {
+            if self.record.is_superseded { courier.page("worker-runs") } else { courier.page_of(id) }
+        });
         notice::say(format_args!(
             "{state}{}{}",
             cost.unwrap_or_default(),

@@ -13,6 +13,7 @@
 
 mod about;
 mod admission;
+mod agent_command;
 mod capture;
 mod child;
 mod ending;
@@ -23,6 +24,7 @@ pub(crate) mod monitor;
 pub(crate) mod orphans;
 mod output;
 mod process;
+mod prompts;
 mod record;
 mod signals;
 mod supervision;
@@ -39,10 +41,7 @@ use loupe_runs::value::{CardNumber, Cause, LabelKey, MicroUsd, Slug, SubjectId};
 use nix::sys::signal::Signal;
 pub(crate) use process::Exit;
 
-use crate::{
-    agents::{Agent, Session, Transcript},
-    setting::Setting,
-};
+use crate::{agents::Agent, setting::Setting};
 
 /// As `env` and `timeout` do, so that it is not taken for the command's own exit code.
 pub(crate) const OWN_FAILURE: u8 = 125;
@@ -54,6 +53,8 @@ const AT_A_LIMIT: u8 = 124;
 pub(crate) struct Job {
     pub(crate) command: Vec<OsString>,
     pub(crate) agent: Option<std::sync::Arc<dyn Agent>>,
+    /// Whether a command that is no agent is watched for one that it starts.
+    pub(crate) looks_for_agents: bool,
     pub(crate) naming: Naming,
     pub(crate) requires_server: bool,
     pub(crate) linger: Option<Duration>,
@@ -86,7 +87,9 @@ enum Event {
     /// The job has ended or was suspended.
     Changed(process::Status),
     /// An agent's sessions were read.
-    Read(Box<Transcript>, Vec<Session>),
+    Read(Box<capture::Reading>),
+    /// The job has started an agent whose work can be neither counted nor stopped.
+    OutOfReach,
     /// A person has asked for a stop, or a limit has with this cause.
     Stop(Option<Cause>),
     /// The server answers again after a long silence.

@@ -4,7 +4,7 @@ use nix::{sys::signal::kill, unistd::Pid};
 
 use super::{Setting, about::About, capture::Capture, ending::End, record::Record};
 use crate::{
-    agents::{Launch, Transcript, Watch},
+    agents::{Launch, Watch},
     client::spool::Journal,
     notice, now,
 };
@@ -31,20 +31,23 @@ pub(crate) async fn close(journal: &mut Journal, setting: &Setting) {
         Some(_) => End::Unseen,
         None => End::NotStarted("Its wrapper was killed before it could start".into()),
     };
-    let agent = (setting.agents)().into_iter().find(|agent| Some(agent.spec().harness) == about.harness.as_deref());
+    let harness = about.harness.as_deref().or(about.found_agent.as_deref());
+    let agent = (setting.agents)().into_iter().find(|agent| Some(agent.spec().harness) == harness);
     let reading = agent.zip(about.started_at).map(|(agent, started_at)| {
         let sessions = about.sessions.clone();
         let mut launch = Launch::new(started_at);
         launch.last_alive_at = Some(last_alive_at);
-        let watch = Watch::new(agent.into(), launch, setting.prices.clone());
-        tokio::task::spawn_blocking(move || Capture::new(Some(watch), sessions).transcript(true))
+        let mut watch = Watch::new(agent.into(), launch, setting.prices.clone());
+        if about.harness.is_none() {
+            watch = watch.with_only_prompts();
+        }
+        tokio::task::spawn_blocking(move || Capture::new(Some(watch), sessions).read(true))
     });
     let mut record = Record::new(about, will.to, setting);
     if let Some(reading) = reading
-        && let Ok(Some(transcript)) = reading.await
+        && let Ok(Some(reading)) = reading.await
     {
-        // The secrets in that job's environment are unknown here, so nothing that it said can be masked.
-        record.learn_late(Transcript { final_message: None, ..transcript });
+        record.learn_late(reading);
     }
     record.close(journal, &end, last_alive_at, "");
 }

@@ -3,25 +3,32 @@
 use std::collections::BTreeSet;
 
 use loupe_runs::{
-    record::{ToolCall, Usage},
-    report::{CoverReport, ImportBatch, OutputReport, ProgressReport, StateReport, StateReportBuilder, ToolCallBatch},
-    value::{Count, Output, Reason, RunKey, SessionId, State, Timestamp, Title},
+    record::{Request, Usage, UsageSource},
+    report::{
+        CoverReport, ImportBatch, OutputReport, ProgressReport, RequestBatch, StateReport, StateReportBuilder,
+        ToolCallBatch,
+    },
+    value::{Count, MicroUsd, Output, Reason, RunKey, SessionId, State, Timestamp, Title},
 };
 
 use super::{
     Setting,
     about::About,
-    capture::Capture,
+    capture::{Capture, Reading},
     ending::{End, Verdict},
     log::{LOG_IN_A_REPORT, Log, Masking},
+    prompts::Prompts,
+    uplink::News,
 };
 use crate::{
-    agents::{Call, Transcript, key_of_turn},
+    agents::{Spend, Transcript, Turn, key_of_turn},
+    calls::{self, CallReporter},
     client::{
         Route,
         spool::{Destination, Journal, Spool},
     },
     notice, now,
+    repository::{self, Repository},
 };
 
 /// While the spool holds more than this, it takes no tool calls and no log.
@@ -39,6 +46,9 @@ pub(super) struct Record<'a> {
     /// How many bytes of the log are posted; `None` once it has had to end.
     logged: Option<usize>,
     masking: Masking,
+    prompts: Option<Prompts<'a>>,
+    /// Whether the runs of its prompts have taken its place.
+    pub(super) is_superseded: bool,
     setting: &'a Setting,
 }
 
@@ -52,6 +62,8 @@ impl<'a> Record<'a> {
             covered: BTreeSet::new(),
             logged: Some(0),
             masking: Masking::default(),
+            prompts: None,
+            is_superseded: false,
             setting,
         }
     }
@@ -61,7 +73,37 @@ impl<'a> Record<'a> {
     }
 
     /// Takes what is now known of the agent's work.
-    pub(super) fn learn(&mut self, transcript: Transcript) {
+    pub(super) fn learn(&mut self, reading: Reading) {
+        self.learn_prompts(reading.harness, reading.prompts);
+        if self.about.harness.is_some() {
+            self.learn_transcript(reading.transcript);
+        } else {
+            self.about.found_agent = Some(reading.harness.to_owned());
+            self.learn_of_a_found_agent(reading.transcript);
+        }
+    }
+
+    /// A plain command's run stays one, and only its limit needs to know of the agent.
+    fn learn_of_a_found_agent(&mut self, Transcript { spend_of_prompts, warnings, .. }: Transcript) {
+        self.transcript = Transcript { spend_of_prompts, warnings, ..Transcript::default() };
+    }
+
+    fn learn_prompts(&mut self, harness: &'static str, turns: Vec<Turn>) {
+        if !turns.is_empty() {
+            self.prompts.get_or_insert_with(|| Prompts::new(&self.about, harness, self.setting)).learn(turns);
+        }
+    }
+
+    pub(super) fn learn_transcript(&mut self, transcript: Transcript) {
+        if transcript.folder != self.transcript.folder
+            && let Some(folder) = &transcript.folder
+        {
+            let repository = Repository::around(folder);
+            let name = repository.as_ref().and_then(Repository::name);
+            let branch = repository.as_ref().and_then(Repository::branch);
+            let About { labels, given_labels, .. } = &self.about;
+            self.about.labels = repository::relabelled(labels, given_labels, name, branch, &self.setting.secrets);
+        }
         let (state, key) = (&self.setting.state, self.about.key);
         let before = transcript.continues.as_deref().and_then(|session| state.run_of_session(session));
         self.continues = self.continues.or(before.filter(|&before| before != key));
@@ -78,8 +120,12 @@ impl<'a> Record<'a> {
     }
 
     /// Takes what another wrapper's agent did. A later run may have worked in its sessions since.
-    pub(super) fn learn_late(&mut self, transcript: Transcript) {
-        self.transcript = transcript;
+    pub(super) fn learn_late(&mut self, Reading { harness, transcript, prompts, .. }: Reading) {
+        self.learn_prompts(harness, prompts);
+        if self.about.harness.is_some() {
+            // The secrets in that job's environment are unknown here, so nothing that it said can be masked.
+            self.transcript = Transcript { final_message: None, ..transcript };
+        }
     }
 
     /// Notes what another wrapper would need to close the run.
@@ -130,10 +176,18 @@ impl<'a> Record<'a> {
         let new = self.transcript.turns.iter().filter(|&turn| self.covered.insert(turn.clone()));
         for keys in new.map(|turn| key_of_turn(harness, turn)).collect::<Vec<_>>().chunks(ImportBatch::MAX) {
             self.make_known(journal);
-            if let Some(courier) = self.setting.courier.as_ref().ok().filter(|_| self.to == self.setting.destination) {
-                self.setting.state.note_wrapped_turns(courier.client.address(), keys);
-            }
+            self.setting.note_wrapped_turns(&self.to, keys);
             journal.post(&self.to, Route::Covers, &CoverReport::new(self.about.bridge, keys.into()));
+        }
+    }
+
+    pub(super) fn has_news_of_prompts(&self) -> bool {
+        self.prompts.as_ref().is_some_and(Prompts::has_news)
+    }
+
+    pub(super) fn post_prompts(&mut self, journal: &mut Journal) {
+        if let Some(prompts) = &mut self.prompts {
+            prompts.post(journal, &self.to);
         }
     }
 
@@ -144,11 +198,20 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Reports the end, then the tool calls. `printed` is the end of the output.
+    /// Reports the requests, the end, and then the tool calls. `printed` is the end of the output.
     pub(super) fn close(&mut self, journal: &mut Journal, end: &End, at: Timestamp, printed: &str) -> State {
         self.post_covers(journal);
         let transcript = self.about.harness.as_ref().map(|_| &self.transcript);
-        let Verdict { state, cause, exit_code } = end.verdict(transcript);
+        let verdict = end.verdict(transcript);
+        if let Some(prompts) = &mut self.prompts {
+            let tell_all = prompts.close(journal, &self.to, end, &verdict);
+            self.is_superseded = tell_all && self.about.harness.is_some() && self.transcript.spend.is_none();
+        }
+        let Verdict { state, cause, exit_code } = verdict;
+        for some in self.requests().chunks(RequestBatch::MAX) {
+            self.make_known(journal);
+            journal.post(&self.to, Route::Requests, &RequestBatch::new(self.about.bridge, some.to_vec()));
+        }
         // The server refuses an end before the start, and the clock may have been set back.
         let at = at.max(self.about.started_at.unwrap_or(at));
         // Budgets go on counting the last estimate for a model that has no price.
@@ -178,35 +241,70 @@ impl<'a> Record<'a> {
         report =
             report.maybe_usage(self.usage()).maybe_peak_context_tokens(self.transcript.peak_context.map(Count::new));
         self.post_built(journal, report);
-        self.post_tool_calls(journal);
+        if self.is_superseded {
+            journal.post(&self.to, Route::Import, &ImportBatch::new([]).superseding(self.about.bridge, self.about.key));
+        } else if self.prompts.is_none() || self.transcript.spend.is_some() {
+            self.post_tool_calls(journal);
+        }
         state
     }
 
+    /// How the run stands now.
+    pub(super) fn news(&self) -> News {
+        let open_prompts = self.prompts.as_ref().map(|prompts| prompts.open.clone()).unwrap_or_default();
+        News { progress: self.progress(), requests: self.requests(), open_prompts }
+    }
+
     /// Its `seq` is for the sender to set.
-    pub(super) fn progress(&self) -> ProgressReport {
+    fn progress(&self) -> ProgressReport {
         let mut progress = ProgressReport::new(self.about.bridge, Count::ZERO);
-        let calls = self.transcript.calls.by_start();
-        // The server keeps the last activity until it hears of another.
-        progress.activity = match calls.iter().rfind(|call| call.ended_at.is_none()) {
-            Some(under_way) => Title::cut(&self.mask(&under_way.signatures().join(", "))),
-            None => Title::cut("between tool calls").filter(|_| !calls.is_empty()),
-        };
-        (progress.usage, progress.peak_context_tokens) =
-            (self.estimate(), self.transcript.peak_context.map(Count::new));
+        progress.activity = calls::activity(&self.transcript.calls, &self.setting.secrets);
+        progress.usage = self.transcript.spend.as_ref().map(|spend| self.estimate(spend));
+        progress.peak_context_tokens = self.transcript.peak_context.map(Count::new);
         progress
     }
 
-    pub(super) fn usage(&self) -> Option<Usage> {
-        self.transcript.spend.as_ref().map(|spend| self.setting.prices.usage(spend))
+    fn requests(&self) -> Vec<Request> {
+        self.transcript.spend.as_ref().map(|spend| self.setting.prices.requests(spend)).unwrap_or_default()
     }
 
-    /// The usage with a cost for every model.
-    fn estimate(&self) -> Option<Usage> {
-        let (usage, stand_ins) = self.setting.prices.estimate(self.transcript.spend.as_ref()?);
+    /// That of the run itself.
+    fn usage(&self) -> Option<Usage> {
+        match &self.transcript.spend {
+            Some(spend) => Some(self.setting.prices.usage(spend)),
+            None if self.prompts.is_some() && self.about.harness.is_some() => Some(Usage::new(UsageSource::Reported)),
+            None => None,
+        }
+    }
+
+    /// That of the run with those of its prompts.
+    pub(super) fn whole_usage(&self) -> Option<Usage> {
+        self.whole_spend().map(|spend| self.setting.prices.usage(&spend))
+    }
+
+    /// What the run and its prompts have cost, with a stand-in for each model that has no price.
+    pub(super) fn cost_for_limits(&self) -> MicroUsd {
+        let usage = self.whole_spend().map(|spend| self.estimate(&spend));
+        usage.iter().flat_map(Usage::models).filter_map(|(_, spent)| spent.cost).sum()
+    }
+
+    fn whole_spend(&self) -> Option<Spend> {
+        let mut parts = self.transcript.spend.iter().chain(&self.transcript.spend_of_prompts);
+        let mut whole = parts.next()?.clone();
+        for part in parts {
+            whole.charges.extend_from_slice(&part.charges);
+            whole.is_exact &= part.is_exact;
+        }
+        Some(whole)
+    }
+
+    /// A usage with a cost for every model.
+    fn estimate(&self, spend: &Spend) -> Usage {
+        let (usage, stand_ins) = self.setting.prices.estimate(spend);
         for (model, stand_in) in stand_ins {
             notice::warn(format_args!("{model} has no known price, so progress and limits count it as {stand_in}"));
         }
-        Some(usage)
+        usage
     }
 
     fn builder(&self, state: State, at: Timestamp) -> StateReportBuilder {
@@ -239,8 +337,7 @@ impl<'a> Record<'a> {
 
     fn post_tool_calls(&self, journal: &mut Journal) {
         let calls = &self.transcript.calls;
-        let numbered = (1..).zip(calls.by_start());
-        let mut listed: Vec<_> = numbered.filter_map(|(seq, call)| self.tool_call(seq, call)).collect();
+        let mut listed = CallReporter::new(&self.setting.secrets).tool_calls(calls);
         if calls.is_full() {
             notice::warn(format_args!("only the first {} tool calls are recorded", listed.len()));
         }
@@ -255,17 +352,6 @@ impl<'a> Record<'a> {
             batches[0].timing = Some(timing);
         }
         batches.iter().for_each(|batch| journal.post(&self.to, Route::ToolCalls, batch));
-    }
-
-    fn tool_call(&self, seq: u32, call: &Call) -> Option<ToolCall> {
-        let cut = |text: &str, length: usize| format!("{:.length$}", self.mask(text));
-        let mut sent = ToolCall::new(seq.try_into().ok()?, cut(&call.tool, 64).parse().ok()?, call.started_at);
-        sent.duration_ms = call.ended_at.map(|end| Count::new(end.since(call.started_at).as_millis() as u64));
-        (sent.kind, sent.is_error, sent.in_subagent) = (Some(call.kind), call.is_error, call.in_subagent);
-        sent.background_id = call.background_id.as_ref().and_then(|id| cut(id, 64).parse().ok());
-        sent.waits_on = call.waits_on.as_ref().and_then(|id| cut(id, 64).parse().ok());
-        sent.signatures = call.signatures().iter().take(20).filter_map(|it| cut(it, 120).parse().ok()).collect();
-        Some(sent)
     }
 
     fn mask(&self, text: &str) -> String {

@@ -1,17 +1,18 @@
 //! A job from its start to its end.
 
-use std::{io, sync::Arc, time::Duration};
-
-use loupe_runs::{
-    record::Usage,
-    value::{Cause, MicroUsd, State, Timestamp},
+use std::{
+    io,
+    sync::Arc,
+    time::{Duration, SystemTime},
 };
+
+use loupe_runs::value::{Cause, State, Timestamp};
 use nix::sys::signal::Signal;
 use tokio::time::{Instant, timeout_at};
 
 use super::{
     AT_A_LIMIT, Event, Exit, Job,
-    capture::Capture,
+    capture::{Capture, Reading},
     child::Child,
     ending::End,
     inbox::Inbox,
@@ -20,12 +21,10 @@ use super::{
     process::Status,
     record::Record,
     signals::{self, ENDING},
+    system,
     uplink::Uplink,
 };
-use crate::{
-    agents::{Session, Transcript},
-    notice, now,
-};
+use crate::{notice, now};
 
 /// How long the report of an agent's start waits for its session, which no later report can change.
 const WAIT_FOR_SESSION: Duration = Duration::from_secs(5);
@@ -54,6 +53,7 @@ pub(super) struct Supervision<'a, 'b> {
     capture: &'a Capture,
     logged_at: Instant,
     started: Instant,
+    uptime_at_start: Duration,
     /// Whether `running` was reported, and if so, whether with the agent's model.
     announced: Option<bool>,
     signalled: Option<(Signal, Instant)>,
@@ -73,7 +73,7 @@ impl<'a, 'b> Supervision<'a, 'b> {
         inbox: &mut Inbox,
     ) -> io::Result<Self> {
         uplink.with_journal(|journal| record.leave_will(journal));
-        let child = Child::start(&job.command, record.about.key, capture, &inbox.sender)?;
+        let child = Child::start(&job.command_to_start(), record.about.key, capture, &inbox.sender)?;
         inbox.set_job(Some(child.pid));
         let (started, logged_at) = (Instant::now(), Instant::now());
         let (announced, signalled, stop, exited) = Default::default();
@@ -85,6 +85,7 @@ impl<'a, 'b> Supervision<'a, 'b> {
             capture,
             logged_at,
             started,
+            uptime_at_start: system::uptime(),
             announced,
             signalled,
             stop,
@@ -155,6 +156,12 @@ impl<'a, 'b> Supervision<'a, 'b> {
         Ended { end, at, exit, is_signalled, has_lost_stdout }
     }
 
+    /// The present moment on the clock as it was at the job's start, whatever that was set to since.
+    fn time_by_the_start(&self) -> Timestamp {
+        let lasted = system::uptime().saturating_sub(self.uptime_at_start);
+        self.record.about.started_at.map_or_else(now, |start| (SystemTime::from(start) + lasted).into())
+    }
+
     async fn hear_signal(&mut self, inbox: &mut Inbox) {
         while self.signalled.is_none() {
             self.take(inbox.next().await);
@@ -186,8 +193,9 @@ impl<'a, 'b> Supervision<'a, 'b> {
                 self.child.echo(signal);
             }
             Event::Changed(Status::Suspended(signal)) => self.child.follow_suspension(signal),
-            Event::Changed(Status::Ended(exit)) => self.exited = Some((exit, now(), Instant::now())),
-            Event::Read(transcript, sighted) => self.learn(*transcript, sighted),
+            Event::Changed(Status::Ended(exit)) => self.exited = Some((exit, self.time_by_the_start(), Instant::now())),
+            Event::Read(reading) => self.learn(*reading),
+            Event::OutOfReach => self.refuse_work_out_of_reach(),
             Event::Stop(cause) if self.stop.is_none() && self.exited.is_none() => {
                 cause.iter().filter_map(|cause| cause.message.as_ref()).for_each(|why| {
                     notice::warn(format_args!("stopping the command. {why}"));
@@ -207,20 +215,35 @@ impl<'a, 'b> Supervision<'a, 'b> {
         }
     }
 
-    fn learn(&mut self, transcript: Transcript, sighted: Vec<Session>) {
+    /// A limit that cannot hold must not seem to.
+    fn refuse_work_out_of_reach(&mut self) {
+        let why = "The agent has a shared server do its work, which can be neither counted nor stopped. Start Codex \
+                   with --no-daemon";
+        if self.job.max_cost.is_some() {
+            self.take(Event::Stop(Some(Cause::budget().with_message(&format!("--max-cost cannot hold. {why}")))));
+        } else if self.job.timeout.is_some() {
+            self.take(Event::Stop(Some(Cause::timeout().with_message(&format!("--timeout cannot hold. {why}")))));
+        } else {
+            notice::warn(format_args!("only an import can record this session. {why}"));
+        }
+    }
+
+    fn learn(&mut self, reading: Reading) {
         let before = self.record.about.clone();
-        for session in sighted.iter().chain(&transcript.sessions) {
+        for session in reading.sighted.iter().chain(&reading.transcript.sessions) {
             if !self.record.about.sessions.contains(session) {
                 self.record.about.sessions.push(session.clone());
             }
         }
-        self.record.learn(transcript);
+        self.record.learn(reading);
         if self.record.about != before {
             self.uplink.with_journal(|journal| self.record.leave_will(journal));
         }
-        let progress = self.record.progress();
-        let spent = progress.usage.iter().flat_map(Usage::models).filter_map(|(_, spent)| spent.cost).sum::<MicroUsd>();
-        self.uplink.progress.replace(progress);
+        if self.record.has_news_of_prompts() {
+            self.uplink.with_journal(|journal| self.record.post_prompts(journal));
+        }
+        self.uplink.news.replace(self.record.news());
+        let spent = self.record.cost_for_limits();
         if let Some(limit) = self.job.max_cost.filter(|&limit| spent >= limit && self.stop.is_none()) {
             let why = format!("It had cost ${:.4}, and --max-cost is ${}", spent.to_dollars(), limit.to_dollars());
             self.take(Event::Stop(Some(Cause::budget().with_message(&why))));

@@ -40,3 +40,12 @@ fn next_change(options: WaitOptions) -> Option<(Pid, Status)> {
     };
     Some((Pid::from_raw(pid.as_raw_pid()), status))
 }
+
+/// A clock that nobody can set, and that goes on while the machine sleeps.
+pub(super) fn uptime() -> std::time::Duration {
+    #[cfg(target_os = "linux")]
+    let clock = nix::time::ClockId::CLOCK_BOOTTIME;
+    #[cfg(not(target_os = "linux"))]
+    let clock = nix::time::ClockId::CLOCK_MONOTONIC;
+    clock.now().map(Into::into).unwrap_or_default()
+}

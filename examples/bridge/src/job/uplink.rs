@@ -2,13 +2,14 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::HashMap,
     convert::Infallible,
     future::pending,
     time::{Duration, SystemTime},
 };
 
 use loupe_runs::{
-    record::{BridgeCommand, CommandKind},
+    record::{BridgeCommand, CommandKind, Request},
     report::{CommandAnswer, Heartbeat, ProgressReport},
     value::{BridgeId, BridgeName, CardNumber, CommandId, Count, Reason, RunKey, Subject},
 };
@@ -23,8 +24,10 @@ use crate::{
     client::{
         Failure, Route,
         courier::{Courier, Obstacle, card_id, keys_in, wait_after},
+        request_feed::RequestFeed,
         spool::{Journal, Spool},
     },
+    import::live::{Live, OpenTurn},
     notice,
     state::host_name,
 };
@@ -40,6 +43,14 @@ pub(super) enum Hold {
     Card(CardNumber),
 }
 
+/// How the run stands. It is sent every few seconds, and never spooled.
+#[derive(Clone)]
+pub(super) struct News {
+    pub(super) progress: ProgressReport,
+    pub(super) requests: Vec<Request>,
+    pub(super) open_prompts: HashMap<RunKey, OpenTurn>,
+}
+
 pub(super) struct Uplink<'a> {
     setting: &'a Setting,
     spool: Spool,
@@ -51,7 +62,7 @@ pub(super) struct Uplink<'a> {
     /// Held while the run's own reports are sent, with the time until which the server has asked for none.
     own_turn: Mutex<Instant>,
     backlog_turn: Mutex<()>,
-    pub(super) progress: RefCell<ProgressReport>,
+    pub(super) news: RefCell<News>,
     heartbeat_every: Duration,
     next_heartbeat: Cell<Instant>,
     answered: Cell<Option<CommandId>>,
@@ -71,7 +82,11 @@ impl<'a> Uplink<'a> {
             posted: Notify::new(),
             own_turn: Mutex::new(Instant::now()),
             backlog_turn: Mutex::new(()),
-            progress: RefCell::new(ProgressReport::new(about.bridge, Count::ZERO)),
+            news: RefCell::new(News {
+                progress: ProgressReport::new(about.bridge, Count::ZERO),
+                requests: Vec::new(),
+                open_prompts: HashMap::new(),
+            }),
             heartbeat_every,
             next_heartbeat: Cell::new(Instant::now()),
             answered: Cell::new(None),
@@ -174,11 +189,13 @@ impl<'a> Uplink<'a> {
     async fn keep_in_touch(&self) -> Infallible {
         // On the wall clock, which goes on while a laptop sleeps.
         let (mut heard_at, mut seq) = (SystemTime::now(), 0);
+        let mut feed = RequestFeed::default();
+        let mut live = Live::default();
         loop {
             sleep(PROGRESS_EVERY.min(self.heartbeat_every)).await;
             let courier = self.courier().await;
             if self.journal.borrow().id.is_some() {
-                let mut progress = self.progress.borrow().clone();
+                let News { mut progress, requests, open_prompts } = self.news.borrow().clone();
                 seq += 1;
                 progress.seq = Count::new(seq);
                 if let Ok(answer) = courier.client.report_progress(&courier.project, self.key, &progress).await {
@@ -189,6 +206,12 @@ impl<'a> Uplink<'a> {
                         self.events.send(Event::Stop(answer.stop)).ok();
                     }
                     self.obey(courier, answer.commands).await;
+                    // What is sent at the run's end must come last, since it has the final costs.
+                    let _turn = self.own_turn.lock().await;
+                    if !self.is_ending.get() {
+                        feed.send(courier, self.bridge, self.key, requests).await.ok();
+                        live.tell(courier, &open_prompts).await;
+                    }
                 }
             }
             if Instant::now() >= self.next_heartbeat.get() {

@@ -31,7 +31,24 @@ pub(super) fn start(key: RunKey, tree: Tree, capture: Arc<Capture>, events: Even
             }
             // What another wrapper has started is that one's to count.
             let is_ours = |process: &Process| process.variables.get(RUN_ID).is_none_or(|run| *run == *key);
+            if !capture.has_agent() {
+                for &pid in &members {
+                    let process = glance_at(pid);
+                    capture.find_agent(|agent| process.arguments_of(agent.spec()).is_some() && is_ours(&look_at(pid)));
+                }
+            }
+            if !capture.has_agent() {
+                let pause = (processor_time().saturating_sub(began) * 50).max(Duration::from_millis(100));
+                if ended.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Disconnected) {
+                    break;
+                }
+                continue;
+            }
             let processes: Vec<_> = members.iter().copied().map(look_at).filter(is_ours).collect();
+            if capture.with_reader(|it| processes.iter().any(|one| it.watch.agent().works_elsewhere(one))) == Some(true)
+            {
+                events.send(Event::OutOfReach).ok();
+            }
             let has_sighted = capture.with_reader(|reader| {
                 let known = reader.sighted.len();
                 for session in processes.iter().flat_map(|process| reader.watch.sessions_of(process, crate::now())) {
@@ -48,13 +65,10 @@ pub(super) fn start(key: RunKey, tree: Tree, capture: Arc<Capture>, events: Even
             if has_sighted == Some(true)
                 || read_at.elapsed() >= Duration::from_millis(if has_model { 1000 } else { 250 })
             {
-                let Some((transcript, sighted)) =
-                    capture.transcript(false).zip(capture.with_reader(|it| it.sighted.clone()))
-                else {
-                    break;
-                };
-                (has_model, read_at) = (transcript.model.is_some(), Instant::now());
-                events.send(Event::Read(Box::new(transcript), sighted)).ok();
+                let Some(reading) = capture.read(false) else { break };
+                has_model = reading.transcript.model.is_some();
+                read_at = Instant::now();
+                events.send(Event::Read(Box::new(reading))).ok();
             }
             if ended.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Disconnected) {
                 break;
@@ -69,6 +83,15 @@ fn processor_time() -> Duration {
     ClockId::CLOCK_THREAD_CPUTIME_ID.now().map(Duration::from).unwrap_or_default()
 }
 
+/// A process with only its words.
+fn glance_at(pid: Pid) -> Process {
+    let words = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    let mut process = Process::default();
+    process.pid = pid.as_raw();
+    process.words = String::from_utf8_lossy(&words).split_terminator('\0').map(str::to_owned).collect();
+    process
+}
+
 fn look_at(pid: Pid) -> Process {
     let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
     let variables = environment.split(|&byte| byte == 0).filter_map(|entry| {
@@ -79,8 +102,7 @@ fn look_at(pid: Pid) -> Process {
     // A link's own mode is that of its descriptor. A process that only reads a session does not work in it.
     let written = descriptors.filter(|link| link.symlink_metadata().is_ok_and(|link| !link.permissions().readonly()));
     let open_files = written.filter_map(|link| link.read_link().ok()).collect();
-    let mut process = Process::default();
-    process.pid = pid.as_raw();
+    let mut process = glance_at(pid);
     process.variables = variables.collect::<Variables>();
     process.open_files = open_files;
     process

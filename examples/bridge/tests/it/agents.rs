@@ -14,7 +14,7 @@ use crate::support::*;
 const SESSION: &str = "0199a0e2-0000-7000-8000-00000000000a";
 
 /// It spends 1000 and 10 tokens in one message with one call, and ends when told to.
-const CLAUDE: &str = r#"#!/bin/sh
+pub(crate) const CLAUDE: &str = r#"#!/bin/sh
 mkdir -p ~/.claude/sessions ~/.claude/projects/here
 echo "{\"sessionId\": \"$SESSION\"}" > ~/.claude/sessions/$$.json
 sleep 1
@@ -26,7 +26,7 @@ END
 until [ -e go ]; do sleep 0.1; done
 "#;
 
-async fn with_agent() -> Server {
+pub(crate) async fn with_agent() -> Server {
     let server = Server::start().await;
     fs::write(server.path("claude"), CLAUDE).unwrap();
     fs::set_permissions(server.path("claude"), PermissionsExt::from_mode(0o755)).unwrap();
@@ -35,13 +35,13 @@ async fn with_agent() -> Server {
     server
 }
 
-fn start(server: &Server, job: &str, rest: &str) -> Started {
+pub(crate) fn start(server: &Server, job: &str, rest: &str) -> Started {
     server.shell(&format!(
         "export API_KEY=hunter22 SESSION={SESSION} LOUPE_RUNS_PRICES=prices; exec $WRAPPER run --label job={job} {rest}"
     ))
 }
 
-fn dollars(run: &Run) -> Option<f64> {
+pub(crate) fn dollars(run: &Run) -> Option<f64> {
     Some(run.usage.as_ref()?.cost()?.to_dollars())
 }
 
@@ -210,19 +210,6 @@ async fn no_prompt_leaves_the_machine_unless_it_is_asked_for() {
 }
 
 #[tokio::test]
-async fn no_text_of_an_interactive_session_leaves_the_machine() {
-    let server = with_agent().await;
-    let interactive = CLAUDE.replace(r#""timestamp""#, r#""entrypoint":"cli","timestamp""#);
-    fs::write(server.path("claude"), interactive).unwrap();
-    fs::write(server.path("go"), "").unwrap();
-    start(&server, "a", "-- ./claude").end().await;
-
-    let run = server.run("a", Succeeded).await;
-    assert_eq!((dollars(&run), run.detail.output.as_str()), (Some(2.0), ""));
-    assert_eq!(server.log(&run).await, "› git push (no result)\n");
-}
-
-#[tokio::test]
 async fn what_codex_echoes_is_passed_on_and_not_reported() {
     let server = Server::start().await;
     let echo = format!(
@@ -246,4 +233,28 @@ async fn an_agent_in_a_shells_argument_is_counted_without_being_named() {
     start(&server, "a", "-- sh -c 'cd . && ./claude -p'").end().await;
     let run = server.run("a", Succeeded).await;
     assert_eq!((run.kind, dollars(&run)), (RunKind::Worker, Some(2.0)));
+}
+
+#[tokio::test]
+async fn requests_arrive_while_a_run_goes_and_its_repo_is_that_of_its_session() {
+    let server = with_agent().await;
+    fs::write(server.path("claude"), CLAUDE.replace(r#""uuid""#, r#""cwd":"$HOME/other","uuid""#)).unwrap();
+    server.shell("mkdir -p .git other/.git").end().await;
+    let wrapper = start(&server, "a", "-- ./claude");
+    eventually("a request has come", async || (server.run("a", Running).await.request_count() == 1).then_some(()))
+        .await;
+    fs::write(server.path("go"), "").unwrap();
+    wrapper.end().await;
+    let run = server.run("a", Succeeded).await;
+    assert_eq!((run.request_count(), run.labels.get("repo")), (1, Some("other")));
+}
+
+#[tokio::test]
+async fn the_agent_of_a_shell_script_is_the_runs_own() {
+    let server = with_agent().await;
+    server.shell("touch go; printf '#!/usr/bin/env sh\\nset -e\\n./claude\\n' > nightly; chmod +x nightly").end().await;
+    for (job, command) in [("a", "-- ./nightly"), ("b", "-- sh -e nightly")] {
+        start(&server, job, command).end().await;
+        assert_eq!(dollars(&server.run(job, Succeeded).await), Some(2.0));
+    }
 }

@@ -2,7 +2,10 @@
 
 use std::{fs, io::Write, os::unix::fs::symlink};
 
-use loupe_runs::value::{State::*, Timestamp};
+use loupe_runs::{
+    query::PageRequest,
+    value::{State::*, Timestamp},
+};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
@@ -58,7 +61,7 @@ async fn nothing_counts_twice_and_no_prompt_leaves_unasked() {
     import(&server, "--titles").await.assert_said("3 runs brought up to date");
     let run = server.all().await.remove(0);
     assert_eq!((run.state, run.detail.title.as_deref()), (Succeeded, Some("Secret plan 2 with [masked]")));
-    assert_eq!(["source", "repo", "branch"].map(|key| run.labels.get(key)), ["import", "site", "main"].map(Some));
+    assert_eq!(["source", "repo", "branch"].map(|key| run.labels.get(key)), [Some("import"), None, Some("main")]);
 
     let a_year_on = server.runs.clone().with_clock(server.runs.now().plus_seconds(365 * 86_400));
     assert_eq!(a_year_on.purge_expired(|_| ()).await.unwrap(), 3);
@@ -98,117 +101,86 @@ async fn an_import_that_breaks_off_goes_on_from_there() {
     let mut fates = [Fate::Unconfirmed, Fate::Served, Fate::Answered(403)].into_iter();
     server.decide(move |body| fates.by_ref().take(body["runs"].is_array().into()).next().unwrap_or(Fate::Served));
     assert_eq!(import(&server, "").await.status.code(), Some(1));
-    import(&server, "").await.assert_said("500 runs new; 1 session unchanged");
+    import(&server, "").await.assert_said("runs imported before");
+    import(&server, "").await.assert_said("3 sessions unchanged");
     assert_eq!(input(&server).await, 750_000);
 }
 
 #[tokio::test]
-async fn following_records_a_turn_once_it_has_ended() {
+async fn a_followed_prompt_spends_while_it_goes_and_closes_when_it_ends() {
     let server = Server::start().await;
     append(&server, FILE, &(turns(0..1) + &turn(1, "tool_use")));
     let following = server.wrapper(&["import", "--follow", "--json"]);
-    let has =
-        async |count| eventually("it has come", async || Some(server.all().await).filter(|it| it.len() == count)).await;
-    has(1).await;
-    append(&server, FILE, turn(1, "end_turn").replace("m1", "last").split_inclusive('\n').next_back().unwrap());
-    assert_eq!(has(2).await[0].state, Succeeded);
+    let latest_is = async |state, requests| {
+        let is_so = |runs: &Vec<loupe_runs::record::Run>| {
+            runs.len() == 2 && runs[0].state == state && runs[0].request_count() == requests
+        };
+        eventually("it has come", async || Some(server.all().await).filter(is_so)).await
+    };
+    latest_is(Running, 1).await;
+    assert_eq!(input(&server).await, 2000);
+
+    let answer = |id, stop_reason| turn(1, stop_reason).lines().nth(1).unwrap().replace("m1", id) + "\n";
+    append(&server, FILE, &answer("m2", "tool_use"));
+    latest_is(Running, 2).await;
+    append(&server, FILE, &answer("m3", "end_turn"));
+    latest_is(Succeeded, 3).await;
+    assert_eq!(input(&server).await, 4000);
+
     following.signal(Signal::SIGTERM);
     let ended = following.end().await;
-    ended.assert_said("1 run still under way");
-    assert_eq!((ended.status.code(), input(&server).await), (Some(0), json!(3000)));
+    assert_eq!(ended.status.code(), Some(0));
+    assert_eq!(serde_json::from_slice::<Value>(&ended.stdout).unwrap()["runs"], 2);
 }
 
 #[tokio::test]
-async fn totals_that_fall_short_of_the_messages_add_nothing_to_them() {
-    let server = Server::start().await;
-    let counts =
-        json!({ "inputTokens": 2900, "outputTokens": 0, "cacheReadInputTokens": 0, "cacheCreationInputTokens": 0 });
-    let totals = json!({ "type": "cost-state", "modelUsage": { "claude-haiku-4-5": counts } });
-    append(&server, FILE, &format!("{}{totals}\n", turns(0..3)));
-    let ended = import(&server, "--dry-run --json").await;
-    let found: Value = serde_json::from_slice(&ended.stdout).unwrap();
-    assert_eq!([&found["models"]["claude-haiku-4-5"]["inputTokens"], &found["skippedLines"]], [3000, 0]);
-}
-
-/// The main file of a process whose turns each read 1000 tokens, and the file of each turn's subagent, which reads 200.
-/// Its totals have 5 more, which are in no message.
-fn delegating(statuses: &[Option<&str>]) -> (String, Vec<(String, String)>) {
-    let (mut main, mut subagents) = (String::new(), Vec::new());
-    for (nth, status) in (0..).zip(statuses) {
-        main += &turn(nth, "end_turn");
-        let Some(status) = status else { continue };
-        let result = format!(r#""toolUseResult":{{"status":"{status}","agentId":"a{nth}"}}"#);
-        main += &format!("{{\"type\":\"user\",\"message\":{{\"content\":[{{\"tool_use_id\":\"t\"}}]}},{result}}}\n");
-        // One in the background ends during the next turn.
-        let answers =
-            [("tool_use", nth), ("end_turn", nth + i64::from(*status != "completed"))].map(|(reason, day)| {
-                let mut answer: Value = serde_json::from_str(turn(day, reason).lines().last().unwrap()).unwrap();
-                answer["isSidechain"] = true.into();
-                answer["message"]["id"] = format!("{reason}{nth}").into();
-                answer["message"]["usage"]["input_tokens"] = 100.into();
-                format!("{answer}\n")
-            });
-        subagents.push((FILE.replace(".jsonl", &format!("/subagents/agent-a{nth}.jsonl")), answers.concat()));
-    }
-    let input = 1000 * statuses.len() + 200 * subagents.len() + 5;
-    let counts =
-        json!({ "inputTokens": input, "outputTokens": 0, "cacheReadInputTokens": 0, "cacheCreationInputTokens": 0 });
-    (format!("{main}{}\n", json!({ "type": "cost-state", "modelUsage": { "claude-haiku-4-5": counts } })), subagents)
-}
-
-#[tokio::test]
-async fn a_copy_that_lacks_files_counts_nothing_again() {
-    let (over, background) = (Some("completed"), Some("async_launched"));
-    for (statuses, damage, alone, whole) in [
-        ([over, None], "rm */*/agent-a0.jsonl", 2205, 2205),
-        ([over, over], "rm */*/agent-a1.jsonl", 2405, 2405),
-        ([over, over], "rm */*/agent-a0.jsonl", 2200, 2405),
-        ([over, over], "for it in */*/agent-a0.jsonl; do head -n 1 $it >cut; mv cut $it; done", 2300, 2405),
-        ([background, None], "rm */*/agent-a0.jsonl", 2000, 2205),
-        ([over, None], "rm *.jsonl", 0, 2205),
-    ] {
-        let (server, (main, subagents)) = (Server::start().await, delegating(&statuses));
-        append(&server, FILE, &main);
-        subagents.iter().for_each(|(file, text)| append(&server, file, text));
-        server.shell(&format!("cp -R .claude copy; cd copy/projects/here; {damage}")).end().await;
-
-        import(&server, "--claude copy").await.assert_said("a session lacks 1 file");
-        assert_eq!(input(&server).await, alone, "{statuses:?} {damage}");
-        for options in ["--state-dir second", "--claude copy --state-dir third"] {
-            import(&server, options).await;
-            assert_eq!(input(&server).await, whole, "{statuses:?} {damage}");
+async fn a_turn_has_its_requests_and_calls_also_where_they_fit_in_no_body() {
+    for count in [3, 2500] {
+        let server = Server::start().await;
+        let working = turn(0, "tool_use");
+        let (prompt, answer) = working.split_once('\n').unwrap();
+        let mut text = format!("{prompt}\n");
+        for nth in 0..count {
+            let call = format!(r#"{{"id":"t{nth}","name":"Bash","input":{{"command":"git push hunter22"}}}}"#);
+            text += &answer.replace("m0", &format!("m{nth}")).replace(r#"{"text":"Secret answer"}"#, &call);
         }
+        append(&server, FILE, &(text + &turn(1, "end_turn")));
+        for options in ["", "--again"] {
+            assert!(import(&server, options).await.status.success());
+            let run = server.all().await.remove(1);
+            assert_eq!((run.request_count(), run.metrics().tool_calls), (count, Some(count.into())));
+            let page = server.runs.questions().requests(&server.project, run.id, PageRequest::default()).await.unwrap();
+            assert_eq!(json!([page.items[0].cost, page.rest]), json!([1000, 0]));
+        }
+        assert!(!server.heard.lock().unwrap().contains("hunter22"));
     }
 }
 
 #[tokio::test]
-async fn the_first_import_mends_what_an_earlier_reader_has_stored() {
-    use loupe_runs::report::ImportBatch;
-    use loupe_runs_bridge::agents::key_of_turn;
-
+async fn turns_are_chosen_by_folder_and_go_to_one_project_of_a_server() {
     let server = Server::start().await;
-    let at = Timestamp::from_unix_seconds(1_780_000_001);
-    let notification =
-        json!({ "type": "user", "uuid": "n", "timestamp": at, "message": { "content": "<task-notification>" } });
-    append(
-        &server,
-        FILE,
-        &format!("{}{notification}\n", turn(0, "").replace(r#""stop_reason":"""#, r#""stop_reason":null"#)),
-    );
-    append(&server, FILE, &turn(1, "end_turn"));
-    let stopped = |id, input| {
-        let counts = json!({ "inputTokens": input, "outputTokens": 0, "cacheReadTokens": 0, "cacheWriteTokens": 0 });
-        json!({
-            "runId": key_of_turn("claude-code", id), "state": "stopped", "at": at, "subjectType": "session",
-            "subjectId": key_of_turn("any", "session"), "cause": { "kind": "killed" },
-            "usage": { "source": "estimated", "models": { "claude-haiku-4-5": counts } },
-        })
-    };
-    let earlier = json!({ "runs": [stopped("u0", 5000), stopped("n", 7)] }).to_string();
-    server.runs.reports().import(&server.project, &ImportBatch::from_json(earlier.as_bytes()).unwrap()).await.unwrap();
+    append(&server, FILE, &(turns(0..2) + &turns(2..3).replace("/gone/site", "/gone/private")));
+    import(&server, "--within /gone/site").await.assert_said("2 runs new");
 
-    import(&server, "").await.assert_said("1 run new; 1 run brought up to date");
-    let runs = server.all().await;
-    assert_eq!(runs.iter().map(|run| (run.state, cause(run))).collect::<Vec<_>>(), [(Succeeded, None); 2]);
-    assert_eq!(input(&server).await, 2000);
+    // As if those had gone to another project.
+    server.shell(&format!("cd $LOUPE_RUNS_STATE_DIR/imported-* && mv {} another", server.project.id)).end().await;
+    import(&server, "").await.assert_said("1 run new; 2 runs left out, since another project has them");
+    import(&server, "--again").await.assert_said("3 runs imported before");
+}
+
+#[tokio::test]
+async fn an_installed_table_prices_the_next_import_and_a_bad_one_is_refused() {
+    let server = Server::start().await;
+    append(&server, FILE, &turns(0..1).replace("claude-haiku-4-5", "brand-new"));
+    import(&server, "").await.assert_said("1 run new");
+    assert_eq!(server.all().await[0].metrics().cost, None);
+
+    fs::write(server.path("table"), r#"{"brand-new": {"input_cost_per_token": 3, "output_cost_per_token": 15}}"#)
+        .unwrap();
+    server.wrapper(&["prices", "update", "table"]).end().await.assert_said("divide a price for a million");
+    fs::write(server.path("table"), r#"{"brand-new": {"input_cost_per_token": 3e-6, "output_cost_per_token": 0}}"#)
+        .unwrap();
+    assert!(server.wrapper(&["prices", "update", "table"]).end().await.status.success());
+    import(&server, "").await.assert_said("1 run brought up to date");
+    assert_eq!(json!(server.all().await[0].metrics().cost), 3000);
 }

@@ -7,7 +7,8 @@ mod delivery;
 mod import;
 mod job;
 mod login;
-mod support;
 #[cfg(target_os = "linux")]
+mod prompts;
+mod support;
 mod terminal;
 mod watching;

@@ -60,7 +60,8 @@ async fn a_limit_keeps_the_dearest_groups_and_the_whole_total() {
 
 #[tokio::test]
 async fn days_are_local_and_a_span_holds_its_start_but_not_its_end() {
-    let world = World::new();
+    let mut world = World::new();
+    world.move_to_day(1);
     let midnight = noon().plus_seconds(12 * 3600);
     for (seconds, dollars) in [(-1, 1.0), (0, 2.0), (1, 4.0)] {
         world.report(run(1, State::Succeeded).ended_at(midnight.plus_seconds(seconds)).usage(costing(dollars))).await;

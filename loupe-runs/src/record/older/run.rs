@@ -127,6 +127,10 @@ impl From<OldRun> for Record {
             usage: old.usage.map(|usage| usage.0),
             estimates: old.estimates,
             progress_at: old.progress_at,
+            end_arrived_at: None,
+            sent_usage: None,
+            requests: Vec::new(),
+            progress_payments: Vec::new(),
             peak_context_tokens: old.peak_context_tokens,
             timing: Timing { tool_time_ms: old.timing.tool_time_ms, idle_gap_ms: old.timing.idle_gap_ms },
             calls: old.calls.map(|OldCallTally { count, failed, longest_ms, subagent_ms, .. }| CallTally {
@@ -248,6 +252,10 @@ impl From<OldFacts> for Record {
             usage: old.usage.map(|usage| usage.0),
             estimates: old.estimates,
             progress_at: old.progress_at,
+            end_arrived_at: None,
+            sent_usage: None,
+            requests: Vec::new(),
+            progress_payments: Vec::new(),
             peak_context_tokens: metrics.peak_context_tokens,
             timing: Timing { tool_time_ms: metrics.tool_time_ms, idle_gap_ms: metrics.idle_gap_ms },
             calls: metrics.tool_calls.map(|count| CallTally {
@@ -278,6 +286,7 @@ pub(crate) struct OldProgress {
 
 impl From<OldProgress> for Record {
     fn from(OldProgress { of, seq, at, usage, peak_context_tokens, activity }: OldProgress) -> Self {
-        Progress { of, seq, at, usage: usage.map(|usage| usage.0), peak_context_tokens, activity }.into_record()
+        Progress { of, seq, at, usage: usage.map(|usage| usage.0), payments: Vec::new(), peak_context_tokens, activity }
+            .into_record()
     }
 }

@@ -129,7 +129,7 @@ impl Runs {
     ) -> Result<(), StoreError> {
         let (began, growth_before) = (Instant::now(), growth.load(Relaxed));
         checks.retain(|_, check| check.began.elapsed() < FORGOTTEN_AFTER);
-        let view = self.view(project, Part::Figures | Part::Labels).await?;
+        let view = self.view(project, Part::Figures | Part::Payments | Part::Labels).await?;
         for scope in scopes {
             let known = checks.remove(scope).map(|check| check.of_segments).unwrap_or_default();
             let (total, of_segments) = sum(&view, &scope.selection(), &known).await?;
@@ -148,7 +148,7 @@ async fn sum(
     let within = |sequences: Range<i64>| view.walk(selection, Part::Figures.into()).of_the_cold(sequences);
     let mut hot = view.walk(selection, Part::Figures.into());
     hot.left = 0..0;
-    let (mut total, mut of_segments, mut summed_to) = (Tally::of(&mut hot).await?, HashMap::new(), 0);
+    let (mut total, mut of_segments, mut summed_to) = (Tally::of(&mut hot, selection).await?, HashMap::new(), 0);
     for entry in &view.manifest.entries {
         let end = entry.last + 1;
         let first_masked = view.masked.get(view.masked.partition_point(|&sequence| sequence < entry.start));
@@ -158,7 +158,7 @@ async fn sum(
             Some(&share) => total = total + *of_segments.entry(entry.id).or_insert(share),
             None => {
                 let mut walk = within(entry.start..end);
-                let share = Tally::of(&mut walk).await?;
+                let share = Tally::of(&mut walk, selection).await?;
                 of_segments.extend((is_untouched && walk.met_no_change()).then_some((entry.id, share)));
                 total = total + share;
             }
@@ -167,7 +167,7 @@ async fn sum(
     }
     // Runs that are not filled in yet.
     if view.manifest.filled < Manifest::WHOLE {
-        total = total + Tally::of(&mut within(summed_to..i64::MAX)).await?;
+        total = total + Tally::of(&mut within(summed_to..i64::MAX), selection).await?;
     }
     Ok((total, of_segments))
 }
@@ -192,16 +192,21 @@ impl Scope {
     fn selection(&self) -> Selection {
         let labels = self.1.iter().map(|(key, value)| (key.clone(), value.clone())).collect();
         let (dated_from, dated_before) = (Some(self.0.start), Some(self.0.end));
-        Selection::of(&RunFilter { labels, dated_from, dated_before, ..RunFilter::default() }).with(Flag::CountsAsSpend)
+        Selection::of_spend(&[RunFilter { labels, dated_from, dated_before, ..RunFilter::default() }])
     }
 }
 
 impl Tally {
-    async fn of(walk: &mut Walk<'_>) -> Result<Self, StoreError> {
+    async fn of(walk: &mut Walk<'_>, selection: &Selection) -> Result<Self, StoreError> {
         let mut tally = Self::default();
+        let period = selection.period();
         while let Some(matches) = walk.next().await? {
             let [costs, flags] = [Field::CountedCost, Field::Flags].map(|field| matches.segment.column(field));
-            for &row in &matches.rows {
+            let paid_costs = matches.segment.column(Field::PaidCost);
+            for payment in matches.payments_within(&period) {
+                tally.spent = tally.spent.saturating_add(paid_costs.get(payment.item));
+            }
+            for &row in matches.segment.dated_within(&period, &matches.rows).iter() {
                 let [unknown_runs, unpriced_runs] =
                     [Flag::UnknownUsage, Flag::Unpriced].map(|flag| flag.is_in(flags.get(row)).into());
                 tally = tally + Self { spent: costs.get(row), unknown_runs, unpriced_runs };

@@ -14,13 +14,14 @@ use super::{Runs, reports::calls_of};
 use crate::{
     Project, Result,
     record::{
-        Bridge, BridgeSample, Budgets, Command, Content, Experiment, Facts, Hold, OutputPiece, Pin, Run, RunToolCall,
+        Bridge, BridgeSample, Budgets, Command, Content, Experiment, Facts, Hold, OutputPiece, Pin, RequestChunk, Run,
+        RunToolCall,
     },
     store::{Index, Key, Rows, Scan, StoreError, Stored, Table},
     value::{AccountId, ProjectId, RunId, RunKey},
 };
 
-/// An account's data as eleven JSON files, and one each for output and budgets where it has any. Each is a list, read
+/// An account's data as eleven JSON files, and one each for requests, output and budgets where it has any. Each is a list, read
 /// from the store as it is asked for.
 ///
 /// It holds a page of records in memory, however large the account. All files are of one
@@ -90,8 +91,11 @@ impl Runs {
             ("bridge_commands.json", of_projects(Source::commands)),
             ("bridge_host_samples.json", samples.map_ok(|found| row(rows::sample(found.record))).boxed()),
         ];
-        let further =
-            [("worker_run_output.json", of_projects(Source::output)), ("budgets.json", of_projects(Source::budgets))];
+        let further = [
+            ("worker_run_requests.json", of_projects(Source::requests)),
+            ("worker_run_output.json", of_projects(Source::output)),
+            ("budgets.json", of_projects(Source::budgets)),
+        ];
         let further = stream::iter(further).then(|(name, mut rows)| async move {
             stream::iter(rows.next().await.map(|first| file(name, stream::iter([first]).chain(rows).boxed()))).flatten()
         });
@@ -157,6 +161,14 @@ impl Source {
             let calls =
                 stream::iter(run.calls).flat_map(move |_| runs.walk::<RunToolCall>(calls_of(run.project, run.id)));
             Ok(calls.map_ok(move |found| row(rows::of_run(&project, key, found.record.call))).boxed())
+        })
+    }
+
+    fn requests(self) -> Rows<Row> {
+        self.expand(self.walk::<RequestChunk>(Table::REQUESTS.key()), |source, found| async move {
+            let key = source.key_of(Some(found.record.run)).await?;
+            let requests = stream::iter(found.record.requests);
+            Ok(requests.map(move |request| Ok(row(rows::of_run(&source.project, key, request)))).boxed())
         })
     }
 

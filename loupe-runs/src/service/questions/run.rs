@@ -1,18 +1,21 @@
-//! Reading one run and its tool calls.
+//! Reading one run, its tool calls and its requests.
 
 use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt};
 
 use super::Questions;
-use crate::service::{Runs, reports::calls_of};
+use crate::service::{
+    Runs,
+    reports::{calls_of, requests_of},
+};
 use crate::{
     Error, Project, Result,
-    answer::{CommandStatus, ListedRun, RunDetail, ToolCallPage},
+    answer::{CommandStatus, ListedRun, RequestPage, RunDetail, ToolCallPage},
     query::{Cursor, PageRequest, RunRef},
-    record::{Command, Content, Run, RunToolCall},
+    record::{Command, Content, RequestChunk, Run, RunToolCall},
     store::{Index, Scan, Store, StoreError, Stored, Table},
-    value::{Count, ProjectId, RunId, RunKey},
+    value::{Count, ProjectId, RequestSeq, RunId, RunKey},
 };
 
 /// A store holds what it reads once more, and a call can take 130 KB there.
@@ -33,6 +36,32 @@ impl Questions<'_> {
         items.truncate(page.limit);
         let next = if has_more { items.last().map(|last| Cursor::at(last.seq.get().into())) } else { None };
         Ok(ToolCallPage { items, next })
+    }
+
+    /// A page of the paid requests of a run, named as for [`run`](crate::Runs::run), by `seq`.
+    ///
+    /// # Errors
+    /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
+    pub async fn requests(self, project: &Project, id: impl Into<RunRef>, page: PageRequest) -> Result<RequestPage> {
+        let run = self.runs.run(project, id).await?;
+        let after = page.cursor.map_or(0, |cursor| cursor.sequence);
+        let mut items = Vec::new();
+        if let Ok(first) = RequestSeq::try_from(after.saturating_add(1))
+            && !run.requests.is_empty()
+        {
+            let chunk_before = i64::from(RequestChunk::number_of(first)) - 1;
+            let scan = requests_of(project.id, run.id).starting_after(Some(vec![chunk_before.into()])).limited_to(2);
+            let mut chunks = self.runs.walk::<RequestChunk>(scan);
+            while items.len() <= page.limit
+                && let Some(chunk) = chunks.try_next().await?
+            {
+                items.extend(chunk.record.requests.into_iter().filter(|priced| priced.request.seq >= first));
+            }
+        }
+        let has_more = items.len() > page.limit;
+        items.truncate(page.limit);
+        let next = if has_more { items.last().map(|last| Cursor::at(last.request.seq.get().into())) } else { None };
+        Ok(RequestPage { items, next, count: run.request_count(), rest: run.unexplained_cost() })
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
     query::RunFilter,
     store::StoreError,
     value::ProjectId,
-    view::{Flag, Part, Selection},
+    view::{Part, Selection},
 };
 
 impl Questions<'_> {
@@ -111,11 +111,10 @@ impl Runs {
     ) -> Result<bool, StoreError> {
         let (mut ledger, parts, mut turn) = (Ledger::new(query, shard), Ledger::parts(query), None);
         for &project in projects {
-            let selection = query.filters.iter().fold(Selection::default(), Selection::and).with(Flag::CountsAsSpend);
-            let (view, selection) = self.view_for(project, selection, parts).await?;
+            let (view, selection) = self.view_for(project, Selection::of_spend(&query.filters), parts).await?;
             let mut walk = view.walk(&selection, parts);
             while let Some(matches) = walk.next().await? {
-                ledger.add(project, &matches);
+                ledger.add(project, &matches, &selection.period());
                 if ledger.size() > self.sizes.largest_sum {
                     return Ok(false);
                 }

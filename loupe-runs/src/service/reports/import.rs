@@ -9,13 +9,15 @@ use crate::{
     answer::Imported,
     engine::import,
     record::{Facts, Identity, Run, SweptKey},
-    report::{CoverReport, ImportBatch, ImportedRun, Violations},
+    report::{CoverReport, ImportBatch, ImportedRun, OwnRun, Violations},
     store::{Key, Store, StoreError},
     value::{RunId, RunKey},
 };
 
 /// How many runs one commit takes, so that live reports get their turn in between.
 const STEP: usize = 64;
+/// A commit takes no further run once it has so many tool calls, each of which is a record.
+const CALLS_IN_A_STEP: usize = 2000;
 
 impl Reports<'_> {
     /// Takes closed runs, and says for each what became of it, in their order.
@@ -42,14 +44,15 @@ impl Reports<'_> {
         self.runs.ensure_not_deleted(project).await?;
         let (mut answers, mut rest) = (Vec::new(), batch.runs.as_slice());
         while !rest.is_empty() {
-            // A transaction does not read its own writes, so a key that comes again begins the next.
-            let mut keys = HashSet::new();
-            let is_first = |run: &&Result<ImportedRun, _>| run.as_ref().map_or(true, |run| keys.insert(run.key));
             let step;
-            (step, rest) = rest.split_at(rest.iter().take(STEP).take_while(is_first).count());
+            (step, rest) = rest.split_at(in_one_commit(rest));
             answers.extend(self.runs.retry(|| self.import_step(project, step)).await?);
         }
         self.withdraw(project, batch).await?;
+        if let Some(OwnRun { bridge, key }) = batch.supersedes {
+            let own = Identity::new(project.id, key, bridge);
+            self.runs.retry(|| self.withdraw_if(project, own, |facts| import::may_supersede(facts, project))).await?;
+        }
         Ok(answers)
     }
 
@@ -63,24 +66,20 @@ impl Reports<'_> {
         let found = self.runs.store.get(&keys).await?;
         for (&own, found) in identities.iter().zip(found.chunks(2)) {
             if found.iter().any(Option::is_some) {
-                self.runs.retry(|| self.withdraw_one(project, own, batch.reader)).await?;
+                let may_withdraw = |facts: &Facts| import::may_withdraw(facts, project, batch.reader);
+                self.runs.retry(|| self.withdraw_if(project, own, may_withdraw)).await?;
             }
         }
         Ok(())
     }
 
-    async fn withdraw_one(self, project: &Project, own: Identity, reader: u32) -> Result<(), Abort> {
+    async fn withdraw_if(self, project: &Project, own: Identity, may: impl Fn(&Facts) -> bool) -> Result<(), Abort> {
         let mut tx = self.runs.begin_as_owner(project);
         match tx.known(own).await? {
-            Found::Live(run) if import::may_withdraw(&run, project, reader) => {
-                let found = self.runs.run_by_id(project.id, run.id).await?.ok_or(Abort::Conflict)?;
-                let (mut facts, sequence) = self.runs.take_away(&mut tx, found).await?;
-                import::withdraw(&mut facts);
-                tx.restore(facts, sequence);
-            }
+            Found::Live(run) if may(&run) => tx.withdraw(&run).await?,
             Found::Swept(id) => {
                 let facts = tx.get::<Facts>(Key::facts(id)).await?;
-                if let Some(mut facts) = facts.filter(|facts| import::may_withdraw(facts, project, reader)) {
+                if let Some(mut facts) = facts.filter(may) {
                     import::withdraw(&mut facts);
                     tx.put(facts);
                 }
@@ -107,7 +106,7 @@ impl Reports<'_> {
     }
 
     /// Notes that the run which its bridge calls `key` has recorded the work of some imports. They are then not taken,
-    /// and one that came first gives up its usage.
+    /// and one that came first gives up its usage. One that a follower has only opened is taken back.
     ///
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
@@ -135,6 +134,25 @@ impl Reports<'_> {
     }
 }
 
+/// How many of `runs` the next commit takes. A transaction does not read its own writes, so a key that comes again
+/// begins the next.
+fn in_one_commit(runs: &[Result<ImportedRun, Violations>]) -> usize {
+    let mut keys = HashSet::new();
+    let mut calls = 0;
+    for (taken, run) in runs.iter().enumerate() {
+        if taken == STEP || calls >= CALLS_IN_A_STEP {
+            return taken;
+        }
+        if let Ok(run) = run {
+            if !keys.insert(run.key) {
+                return taken;
+            }
+            calls += run.tool_calls.len();
+        }
+    }
+    runs.len()
+}
+
 fn identities(project: &Project, key: RunKey) -> (Identity, Identity) {
     (Identity::new(project.id, key, ImportedRun::BRIDGE), Identity::covered(project.id, key))
 }
@@ -152,25 +170,57 @@ impl Tx<'_> {
         }
         let answer = |is_revised, id| if is_revised { Imported::Revised { id } } else { Imported::Known { id } };
         Ok(match self.known(own).await? {
-            Found::Nothing => Imported::Created { id: self.put_imported(import::create(project, imported, self.now)) },
+            Found::Nothing => {
+                let mut run = import::create(project, imported, self.now);
+                self.import_details(project, &mut run, imported).await?;
+                Imported::Created { id: self.put_imported(run) }
+            }
             Found::Live(run) if !run.labels.includes(&project.stamp) => Imported::Known { id: run.id },
             Found::Live(mut run) => {
-                let is_revised = import::revise(&mut run, imported, self.now);
-                answer(is_revised, self.put_imported(*run))
+                let before = run.clone();
+                let mut has_other_requests = false;
+                if import::knows_more(imported, &run) {
+                    self.end_progress(&mut run).await?;
+                    import::revise(&mut run, imported, self.now);
+                    has_other_requests = self.import_details(project, &mut run, imported).await?;
+                } else if run.detail.title.is_none() {
+                    run.detail.title.clone_from(&imported.report.title);
+                }
+                answer(has_other_requests || run != before, self.put_imported(*run))
             }
             Found::Swept(id) => {
                 let Some(mut facts) = self.get::<Facts>(Key::facts(id)).await? else {
                     return Ok(Imported::Known { id });
                 };
                 let before = facts.clone();
-                if facts.labels.includes(&project.stamp) {
-                    import::revise_facts(&mut facts, imported);
+                if facts.labels.includes(&project.stamp) && import::knows_more(imported, &facts) {
+                    import::revise_facts(&mut facts, imported, self.now);
+                    if facts.has_agent() && !imported.requests.is_empty() {
+                        self.recount_requests(&mut facts, &imported.requests);
+                    }
                 }
                 let is_revised = facts != before;
                 self.put(facts);
                 answer(is_revised, id)
             }
         })
+    }
+
+    /// Takes the tool calls and the requests of an import that has any. Returns whether a request has changed.
+    async fn import_details(
+        &mut self,
+        project: &Project,
+        run: &mut Run,
+        imported: &ImportedRun,
+    ) -> Result<bool, StoreError> {
+        run.timing = imported.timing.unwrap_or(run.timing);
+        if !imported.tool_calls.is_empty() {
+            self.replace_tool_calls(project, run, &imported.tool_calls).await?;
+        }
+        if imported.requests.is_empty() || !run.has_agent() {
+            return Ok(false);
+        }
+        self.replace_requests(run, &imported.requests).await
     }
 
     fn put_imported(&mut self, run: Run) -> RunId {
@@ -183,15 +233,28 @@ impl Tx<'_> {
         id
     }
 
-    async fn cover(&mut self, project: &Project, key: RunKey, by: RunId) -> Result<(), StoreError> {
+    async fn withdraw(&mut self, run: &Run) -> Result<(), Abort> {
+        let runs = self.runs;
+        let found = runs.run_by_id(run.project, run.id).await?.ok_or(Abort::Conflict)?;
+        let (mut facts, sequence) = runs.take_away(self, found).await?;
+        import::withdraw(&mut facts);
+        self.restore(facts, sequence);
+        Ok(())
+    }
+
+    async fn cover(&mut self, project: &Project, key: RunKey, by: RunId) -> Result<(), Abort> {
         let (own, covered) = identities(project, key);
         if self.get::<SweptKey>(Key::swept_key(covered)).await?.is_some() {
             return Ok(());
         }
         self.put(SweptKey { of: covered, run: by });
         match self.known(own).await? {
+            Found::Live(run) if run.labels.includes(&project.stamp) && !run.state.is_final() => {
+                self.withdraw(&run).await?;
+            }
             Found::Live(mut run) if run.labels.includes(&project.stamp) => {
-                run.facts.usage = Some(import::counted_elsewhere());
+                self.delete_requests(&run);
+                import::count_elsewhere(&mut run);
                 run.detail.is_dismissed = true;
                 self.put(*run);
             }
@@ -199,7 +262,7 @@ impl Tx<'_> {
             Found::Swept(id) => {
                 let facts = self.get::<Facts>(Key::facts(id)).await?;
                 if let Some(mut facts) = facts.filter(|facts| facts.labels.includes(&project.stamp)) {
-                    facts.usage = Some(import::counted_elsewhere());
+                    import::count_elsewhere(&mut facts);
                     self.put(facts);
                 }
             }

@@ -6,9 +6,11 @@ mod measure;
 mod output;
 mod pins;
 mod progress;
+mod requests;
 mod state;
 mod tool_calls;
 
+pub(crate) use requests::requests_of;
 pub(crate) use tool_calls::calls_of;
 
 use super::Runs;

@@ -10,7 +10,7 @@ use crate::{
     answer::{Receipt, UsageReceipt},
     engine::{transition, usage},
     record::{Facts, Identity, Run, SweptKey},
-    report::{OneTimeReport, SessionUsage, StateReport},
+    report::{ImportedRun, OneTimeReport, SessionUsage, StateReport},
     store::{Key, StoreError},
     value::{RunId, RunKey, SessionId},
 };
@@ -112,12 +112,19 @@ impl Runs {
                 Found::Swept(id) => {
                     if let Some(mut facts) = tx.get::<Facts>(Key::facts(id)).await? {
                         transition::check_usage_fits(&facts, report)?;
-                        transition::apply_to_swept(&mut facts, report);
+                        transition::apply_to_swept(&mut facts, report, tx.now);
                         tx.put(facts);
                     }
                     return tx.commit(Receipt::repeat(id)).await;
                 }
                 Found::Nothing => {
+                    // A follower may see a prompt that a wrapper has recorded.
+                    if report.bridge == ImportedRun::BRIDGE
+                        && let Some(cover) =
+                            tx.get::<SweptKey>(Key::swept_key(Identity::covered(project.id, key))).await?
+                    {
+                        return Ok(Receipt::repeat(cover.run));
+                    }
                     let mut run = transition::create(project, key, report, tx.now);
                     if let Some(parent) = report.continues {
                         link(&mut tx, &mut run, Key::run(Identity::new(project.id, parent, report.bridge))).await?;

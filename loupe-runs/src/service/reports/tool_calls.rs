@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use futures_util::TryStreamExt;
 
 use super::Reports;
-use crate::service::Runs;
+use crate::service::{Runs, tx::Tx};
 use crate::{
     Error, Project, Result,
     answer::CallsReceipt,
@@ -49,6 +49,35 @@ impl Reports<'_> {
                 return Ok(CallsReceipt { stored });
             }
         }
+    }
+}
+
+impl Tx<'_> {
+    /// Gives a run these calls in place of all that it has.
+    pub(super) async fn replace_tool_calls(
+        &mut self,
+        project: &Project,
+        run: &mut Run,
+        calls: &[ToolCall],
+    ) -> Result<(), StoreError> {
+        let calls = tool_calls::admit(calls.to_vec(), project);
+        let had_calls = run.calls.is_some();
+        if !tool_calls::takes_more(run) || !tool_calls::count_anew(run, &calls) {
+            return Ok(());
+        }
+        if had_calls {
+            let mut held = self.runs.walk::<RunToolCall>(calls_of(run.project, run.id));
+            while let Some(row) = held.try_next().await? {
+                let seq = row.record.call.seq;
+                if calls.binary_search_by_key(&seq, |call| call.seq).is_err() {
+                    self.delete(Key::tool_call(run.project, run.id, seq));
+                }
+            }
+        }
+        for call in calls {
+            self.put(RunToolCall { project: run.project, run: run.id, call });
+        }
+        Ok(())
     }
 }
 

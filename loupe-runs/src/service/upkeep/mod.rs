@@ -6,6 +6,7 @@ mod health;
 mod overdue;
 mod passes;
 mod rebuild;
+mod reprice;
 mod retention;
 
 pub(crate) use flags::Cache as FlagCache;

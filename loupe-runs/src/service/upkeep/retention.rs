@@ -25,7 +25,7 @@ impl Runs {
     /// The retention sweep: deletes the runs that arrived before the retention window, open ones too, and returns how
     /// many, telling `progress` that count as it grows. Run it each hour.
     ///
-    /// History, output, tool calls and commands go with a run. Its [`Facts`] stay, so spend and experiments do not change,
+    /// History, output, tool calls, requests and commands go with a run. Its [`Facts`] stay, so spend and experiments do not change,
     /// and so does its key, so that a late report of it is known as a repeat.
     /// Idle pins, old host samples and bridges that were not seen for a year go too, and a deletion that was cut short
     /// is finished. It ends with a [fold](Self::fold).
@@ -117,6 +117,7 @@ impl Runs {
             self.seal_calls(&run).await?;
             return Err(Abort::Conflict);
         }
+        tx.delete_requests(&run);
         self.erase_output(tx, run.identity()).await?;
         if run.detail.dependents > Count::ZERO {
             let mut commands =

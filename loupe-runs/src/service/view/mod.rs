@@ -113,7 +113,7 @@ impl Runs {
         let mut doubtful = Vec::new();
         for stored in &mut found {
             let Some(run) = as_run(stored) else { continue };
-            if needs_usage && run.state.is_open() && run.state != State::Queued && run.usage.is_none() {
+            if needs_usage && run.state.is_open() && run.state != State::Queued && run.sent_usage().is_none() {
                 doubtful.push(stored);
             }
         }

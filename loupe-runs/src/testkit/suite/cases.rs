@@ -205,6 +205,22 @@ macro_rules! __with_service_cases {
                 the_export_has_eleven_files_of_one_account
                 a_copy_in_and_out_again_changes_nothing
             }
+            requests {
+                a_request_comes_back_as_it_was_sent_and_a_later_one_replaces_it
+                requests_are_the_usage_until_a_newer_estimate_or_a_report_knows_more
+                a_reported_model_with_no_cost_takes_the_price_of_its_requests_in_any_order
+                each_day_has_its_requests_and_the_last_has_the_run_and_its_rest
+                requests_that_cost_more_than_the_usage_are_scaled_down
+                requests_with_no_price_or_another_name_still_date_a_reported_cost
+                progress_dates_what_a_run_with_no_requests_has_spent
+                what_claims_a_time_over_an_hour_ahead_counts_at_its_arrival
+                a_newer_table_reprices_what_was_estimated_or_unpriced_and_nothing_else
+                two_batches_at_once_both_count
+                an_import_that_knows_more_replaces_the_requests_and_the_calls
+                a_followed_prompt_spends_while_it_is_open_and_its_import_closes_it
+                a_followed_prompt_that_a_wrapper_records_counts_once_in_either_order
+                an_import_supersedes_only_a_closed_run_that_has_spent_nothing
+            }
             import {
                 a_higher_reader_corrects_the_same_lines_and_a_copy_that_holds_less_does_not
                 a_withdrawn_run_is_in_no_answer_and_does_not_come_back

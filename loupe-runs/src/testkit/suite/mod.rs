@@ -20,6 +20,7 @@ mod pins;
 mod progress;
 mod races;
 mod reports;
+mod requests;
 mod rig;
 mod specimens;
 mod tool_calls;

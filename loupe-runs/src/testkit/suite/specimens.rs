@@ -46,6 +46,8 @@ impl World {
         let full = json!({ "backgroundId": "", "waitsOn": "b1", "fullText": AWKWARD, "signatures": [AWKWARD, ""] });
         let calls = [call(1, full), call(256, json!({})), call(i32::MAX.into(), json!({ "inSubagent": true }))];
         w.send_calls(first, json!({ "calls": calls, "timing": { "toolTimeMs": 200, "idleGapMs": 0 } })).await?;
+        let full = json!({ "thread": AWKWARD, "id": AWKWARD, "tier": "fast", "costUsd": 0.25 });
+        w.send_requests(first, &[request(1, second - 1000, full), request(50_000, second, json!({}))]).await?;
         w.shown(parent).await?;
 
         w.fold_now().await?;

@@ -166,7 +166,7 @@ pub(super) async fn spend_by_day_has_every_day_and_a_reason_is_what_a_terminal_s
     let output = json!({ "output": "\rfetching 2% [#   ]".repeat(31) + "\rerror: the disk is full\r\n" });
     let mut last = None;
     for day in 0..101 {
-        last = Some(w.ran(Job::new(), (day * DAY, day * DAY + 1), output.clone()).await?);
+        last = Some(w.ran(Job::new(), (-day * DAY, -day * DAY + 1), output.clone()).await?);
     }
     assert_eq!(w.spend(&w.project, &SpendQuery::new(GroupBy::Day)).await?.groups.len(), 101);
     assert_eq!(w.shown(last.unwrap()).await?["reason"], "error: the disk is full");

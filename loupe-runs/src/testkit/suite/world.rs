@@ -17,13 +17,13 @@ use super::{
 };
 use crate::{
     BucketRule, ExportPart, Project, Result, Runs,
-    answer::{HeartbeatAnswer, PinnedVariant, ProgressAnswer, Receipt, UsageReceipt},
+    answer::{HeartbeatAnswer, PinnedVariant, ProgressAnswer, Receipt, RequestsReceipt, UsageReceipt},
     insight::{GroupBy, SpendQuery},
     query::{PageRequest, RunFilter},
     record::{Actor, BridgeCommand, Budget, Control, EventType, HoldRequest, Record},
     report::{
-        Heartbeat, InteractiveReport, Inventory, OutputReport, PinRequest, ProgressReport, ReportError, SessionUsage,
-        StateReport, ToolCallBatch,
+        Heartbeat, InteractiveReport, Inventory, OutputReport, PinRequest, ProgressReport, ReportError, RequestBatch,
+        SessionUsage, StateReport, ToolCallBatch,
     },
     store::{self, Key, Scan, Store, Stored, Table},
     testkit::{Fixture, ManualClock},
@@ -218,6 +218,11 @@ impl World {
         Ok(self.reports().tool_calls(&self.project, job.key, parsed(ToolCallBatch::from_json, &batch)).await?.stored)
     }
 
+    pub(super) async fn send_requests(&self, job: Job, requests: &[Value]) -> Result<RequestsReceipt> {
+        let batch = json!({ "bridgeId": self.bridge, "requests": requests });
+        self.reports().requests(&self.project, job.key, &parsed(RequestBatch::from_json, &batch)).await
+    }
+
     pub(super) async fn send_usage(&self, job: Job, report: Value) -> Result<UsageReceipt> {
         self.reports().session_usage(&self.project, job.session, &parsed(SessionUsage::from_json, &report)).await
     }
@@ -344,6 +349,15 @@ pub(super) fn call(seq: i64, fields: Value) -> Value {
         "inSubagent": false, "signatures": ["git status"],
     });
     with(call, fields)
+}
+
+/// A request for 100 tokens of input and 10 of output, `second` seconds after the world's first moment.
+pub(super) fn request(seq: i64, second: i64, fields: Value) -> Value {
+    let request = json!({
+        "seq": seq, "at": at(second), "model": "opus",
+        "inputTokens": 100, "outputTokens": 10, "cacheReadTokens": 0, "cacheWriteTokens": 0,
+    });
+    with(request, fields)
 }
 
 pub(super) fn calls(seqs: impl IntoIterator<Item = i64>) -> Value {

@@ -140,7 +140,9 @@ fn a_resumed_thread_is_the_runs_only_once_it_is_sighted_and_then_loses_nothing()
     assert_eq!(reading.read(&[]).spend, None);
     for _ in 0..2 {
         let read = reading.read(&[SESSION]);
-        assert_eq!((spent(&read), read.is_interactive), ((vec![("big", 7, 1)], true), true));
+        assert!(read.is_interactive && read.spend.is_none() && read.turns.is_empty(), "its prompt is a run of its own");
+        let of_prompts = crate::Transcript { spend: read.spend_of_prompts, ..Default::default() };
+        assert_eq!(spent(&of_prompts), (vec![("big", 7, 1)], true));
     }
 }
 

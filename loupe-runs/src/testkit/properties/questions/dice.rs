@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::{
     Project, Result, Runs,
     query::{GroupBy, Order, RunFilter},
-    report::{ProgressReport, StateReport, ToolCallBatch},
+    report::{ProgressReport, RequestBatch, StateReport, ToolCallBatch},
     value::{BridgeId, RunId, State, Timestamp},
 };
 
@@ -52,7 +52,7 @@ impl Dice {
         self.keys += u128::from(self.rng.bool());
         let number = if self.rng.u8(..4) == 0 { self.rng.u128(1..=self.keys) } else { self.keys };
         let (key, bridge) = (Uuid::from_u128(number).into(), Uuid::from_u128(number % 2 + 1));
-        match self.rng.u8(..8) {
+        match self.rng.u8(..10) {
             0 => {
                 let body = json!({ "bridgeId": bridge, "seq": self.rng.u8(1..), "usage": self.usage() });
                 let report = ProgressReport::from_json(body.to_string().as_bytes()).unwrap();
@@ -64,6 +64,12 @@ impl Dice {
                     .tool_calls(project, key, ToolCallBatch::from_json(body.as_bytes()).unwrap())
                     .await
                     .map(drop)
+            }
+            2 | 3 => {
+                let requests = [(); 3].map(|()| self.request(runs.now()));
+                let body = json!({ "bridgeId": bridge, "requests": requests }).to_string();
+                let batch = RequestBatch::from_json(body.as_bytes()).unwrap();
+                runs.reports().requests(project, key, &batch).await.map(drop)
             }
             _ => {
                 let report = self.report(bridge, number, runs.now());
@@ -153,6 +159,17 @@ impl Dice {
         });
         let usage = json!({ "models": models.collect::<Value>(), "source": self.pick(&["reported", "estimated"]) });
         if self.rng.u8(..4) == 0 { Value::Null } else { usage }
+    }
+
+    fn request(&mut self, now: Timestamp) -> Value {
+        let at = now.plus_seconds(self.rng.i64(-300_000..10_000));
+        self.times.push(at);
+        let [input, output, read, written] = [(); 4].map(|()| self.rng.u64(..1 << 18) << self.pick(&[0, 0, 0, 45]));
+        json!({
+            "seq": self.pick(&[1, 2, 3, 4, 700]), "at": at, "model": self.pick(&NAMES),
+            "inputTokens": input, "outputTokens": output, "cacheReadTokens": read, "cacheWriteTokens": written,
+            "costUsd": self.pick(&[None, Some(0.1), Some(0.1), Some(7.0)]),
+        })
     }
 
     fn call(&mut self) -> Value {

@@ -5,6 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::LazyLock};
 use super::dice::Question;
 use crate::{
     Project,
+    engine::dating::DatedShare,
     insight::{Sums, ToolStats},
     query::{GroupBy, Order, RunFilter},
     record::{Facts, Kind, ModelUsage, Run, UsageSource},
@@ -86,18 +87,33 @@ impl Plain {
     pub(super) fn spend(&self, projects: &[Project], question: &Question) -> (Sums, Vec<Group>) {
         let (Question { filter, group_by, .. }, ids) = (question, Vec::from_iter(projects.iter().map(|it| it.id)));
         let (mut total, mut groups) = (Sums::default(), BTreeMap::new());
-        for run in self.kept(&ids, filter).map(|it| &it.facts).filter(|run| run.spent_at().is_some()) {
-            let shares = run.usage.iter().flat_map(|usage| usage.models());
-            let shares: Vec<_> =
-                shares.filter(|(name, _)| filter.used_model.as_ref().is_none_or(|it| it == name)).collect();
-            total += sums(run, &shares);
-            let is_split = group_by.contains(&GroupBy::Model) && !shares.is_empty();
-            for shares in if is_split { shares.chunks(1).collect() } else { vec![&shares[..]] } {
-                let keys: Vec<_> = group_by.iter().map(|by| key(run, by, shares.first().map(|it| it.0))).collect();
-                let subject = group_by
-                    .contains(&GroupBy::Subject)
-                    .then(|| (run.subject.kind().clone(), run.subject.card_number()));
-                groups.entry(keys).or_insert((subject, Sums::default())).1 += sums(run, shares);
+        let undated = RunFilter { dated_from: None, dated_before: None, ..filter.clone() };
+        let is_in_period = |at| Some(at) >= filter.dated_from && filter.dated_before.is_none_or(|end| at < end);
+        for run in self.kept(&ids, &undated).map(|it| &it.facts) {
+            let Some(date) = run.spent_at() else { continue };
+            let mut add = |at, model: Option<&str>, sums: Sums| {
+                let keys: Vec<_> = group_by.iter().map(|by| key(run, by, model, at)).collect();
+                let subject = (run.subject.kind().clone(), run.subject.card_number());
+                let subject = group_by.contains(&GroupBy::Subject).then_some(subject);
+                groups.entry(keys).or_insert((subject, Sums::default())).1 += sums;
+            };
+            let mut dated = checked_shares(run);
+            dated.retain(|share| filter.used_model.as_ref().is_none_or(|it| it == share.model.as_str()));
+            if is_in_period(date) {
+                let shares: Vec<_> = dated.iter().map(|share| (share.model.as_str(), &share.rest)).collect();
+                total += sums(run, &shares);
+                let is_split = group_by.contains(&GroupBy::Model) && !shares.is_empty();
+                for shares in if is_split { shares.chunks(1).collect() } else { vec![&shares[..]] } {
+                    add(date, shares.first().map(|it| it.0), sums(run, shares));
+                }
+            }
+            for share in &dated {
+                for (at, paid) in share.payments.iter().filter(|(at, _)| is_in_period(*at)) {
+                    let Sums { cost, tokens, failed_cost, .. } = sums(run, &[(share.model, paid)]);
+                    let amounts = Sums { cost, tokens, failed_cost, ..Sums::default() };
+                    total += amounts;
+                    add(*at, Some(share.model), amounts);
+                }
             }
         }
         let mut groups: Vec<_> = groups.into_iter().map(|(keys, (subject, sums))| (keys, subject, sums)).collect();
@@ -154,7 +170,7 @@ fn admits(filter: &RunFilter, Known { facts: run, live }: &Known) -> bool {
         && is(filter.variant.as_deref(), experiment.map(|it| it.variant.as_str()))
         && is(filter.cause.as_ref(), run.cause_kind.as_ref())
         && filter.labels.iter().all(|(key, value)| run.labels.get(key) == Some(value))
-        && filter.without.iter().all(|by| key(run, by, models().next().map(|it| it.0)).is_none())
+        && filter.without.iter().all(|by| key(run, by, models().next().map(|it| it.0), dated).is_none())
         && within(filter.received_after, filter.received_before, Some(run.received_at))
         && within(filter.ended_after, filter.ended_before, run.ended_at)
         && Some(dated) >= filter.dated_from
@@ -180,8 +196,21 @@ fn finds(search: &str, run: &Run) -> bool {
     if search.starts_with(['"', 'C']) { matches(search.trim_matches('"')) } else { search.split(' ').all(matches) }
 }
 
-fn key(run: &Facts, by: &GroupBy, model: Option<&str>) -> Option<String> {
-    let at = run.spent_at().unwrap_or(run.received_at);
+/// A run's shares by date, which must add up to its usage.
+fn checked_shares(run: &Facts) -> Vec<DatedShare<'_>> {
+    let shares = run.dated_shares();
+    let mut wholes = BTreeMap::new();
+    for share in &shares {
+        let whole = wholes.entry(share.model.clone()).or_insert(share.rest);
+        for (_, paid) in &share.payments {
+            whole.add(*paid);
+        }
+    }
+    assert_eq!(wholes, run.usage.as_ref().map(|usage| usage.by_model().clone()).unwrap_or_default());
+    shares
+}
+
+fn key(run: &Facts, by: &GroupBy, model: Option<&str>, at: Timestamp) -> Option<String> {
     let local = at.plus_seconds(ZONE.utc_offset(at).into());
     // 5 January 1970 was a Monday.
     let monday = local.plus_seconds(-(local.unix_seconds() - 4 * 86_400).rem_euclid(7 * 86_400));

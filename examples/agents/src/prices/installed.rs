@@ -1,0 +1,68 @@
+//! A newer table than the built-in one, which `prices update` keeps in a file.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use loupe_runs::value::Timestamp;
+
+use super::{InvalidPrices, Prices, litellm};
+
+/// Where LiteLLM publishes its table.
+pub const LITELLM_URL: &str =
+    "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json";
+
+/// The file in which a program keeps the table that it was last given.
+#[derive(Debug, Clone)]
+pub struct InstalledPrices {
+    path: PathBuf,
+}
+
+impl InstalledPrices {
+    /// Far more than LiteLLM's table has. A download should end there.
+    pub const MOST_BYTES: usize = 32 << 20;
+
+    /// The table at `path`, which need not exist.
+    pub fn at(path: PathBuf) -> Self {
+        Self { path }
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The built-in prices with this table over them, if it exists.
+    ///
+    /// # Errors
+    /// The file cannot be read, or is damaged.
+    pub fn load(&self) -> Result<Prices, InvalidPrices> {
+        let loaded = match fs::read(&self.path) {
+            Ok(file) => Prices::with_overrides(&file),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Prices::default()),
+            Err(cause) => Err(InvalidPrices(cause.to_string())),
+        };
+        let path = self.path.display();
+        loaded.map_err(|why| InvalidPrices(format!("cannot use {path}: {why}; run `prices update`, or delete it")))
+    }
+
+    /// Replaces it with `file`, which is in LiteLLM's format and counts as of `now`. Returns the new prices, with their
+    /// [warnings](Prices::warnings).
+    ///
+    /// # Errors
+    /// `file` cannot be [used](Prices::with_overrides), or written. The old table then stays.
+    pub fn install(&self, file: &[u8], now: Timestamp) -> Result<Prices, InvalidPrices> {
+        if file.len() > Self::MOST_BYTES {
+            return Err(InvalidPrices("it is over 32 MiB".to_owned()));
+        }
+        let prices = Prices::with_overrides(file)?;
+        let write = || {
+            let draft = self.path.with_extension(format!("{}.tmp", std::process::id()));
+            fs::write(&draft, litellm::excerpt(&encoding_rs::UTF_8.decode(file).0, now)?)?;
+            fs::rename(&draft, &self.path)
+        };
+        write().map_err(|cause| InvalidPrices(format!("cannot write {}: {cause}", self.path.display())))?;
+        Ok(prices)
+    }
+}
