@@ -180,3 +180,22 @@ pub fn budget(body: &[u8]) {
         assert_eq!(host.runs.budget_stop(&host.project, &labels).await.unwrap(), None);
     });
 }
+
+/// The last of each `seq` comes back as it was sent, and spend has their tokens.
+pub fn requests(body: &[u8]) {
+    if_accepted(RequestBatch::from_json(body), async |host, mut batch| {
+        batch.bridge = host.bridge;
+        let run = host.report(State::Running).await;
+        host.runs.reports().requests(&host.project, host.key, &batch).await.unwrap();
+
+        let kept =
+            batch.requests.iter().filter(|request| request.seq.get() <= loupe_runs::record::Request::MOST_IN_A_RUN);
+        let expected: std::collections::BTreeMap<_, _> = kept.map(|request| (request.seq, request)).collect();
+        let page = host.runs.questions().requests(&host.project, run, PageRequest::new(500).unwrap()).await.unwrap();
+        assert!(page.items.iter().map(|priced| &priced.request).eq(expected.values().copied()));
+
+        let by_day = loupe_runs::insight::SpendQuery::new(loupe_runs::query::GroupBy::Day);
+        let spent = host.runs.spend(&host.project, &by_day).await.unwrap().total.tokens.output;
+        assert_eq!(spent, expected.values().map(|request| request.tokens.output).sum());
+    });
+}

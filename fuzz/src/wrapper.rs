@@ -31,6 +31,7 @@ pub fn agent_lines(lines: &[u8]) {
         }
         watch.read_stored(&[Session { id: SESSION.into(), home: FOLDER.path().into(), file: None }], true);
         let transcript = watch.transcript();
+        black_box(watch.take_prompts(true));
         black_box(transcript.spend.map(|spend| prices.usage(&spend)));
         black_box(transcript.calls.by_start().into_iter().map(|call| call.signatures()).collect::<Vec<_>>());
 
@@ -38,9 +39,12 @@ pub fn agent_lines(lines: &[u8]) {
         for file in &files {
             session.add_file(file);
         }
+        session.read();
+        black_box(session.changes(&prices, false));
         session.read_to_the_end();
+        black_box(session.changes(&prices, true));
         for turn in session.history(&prices, true).turns {
-            black_box(prices.usage(&turn.spend));
+            black_box((prices.usage(&turn.spend), prices.requests(&turn.spend), turn.calls.timing()));
         }
     }
 }

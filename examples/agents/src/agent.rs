@@ -11,7 +11,7 @@ pub fn known() -> Vec<Box<dyn Agent>> {
     vec![Box::new(ClaudeCode), Box::new(Codex)]
 }
 
-/// Where one agent keeps its sessions, and how to decode them. The last four methods serve only a wrapped run.
+/// Where one agent keeps its sessions, and how to decode them. The methods that have a default serve only a wrapped run.
 pub trait Agent: Send + Sync {
     /// Its names and folders.
     fn spec(&self) -> &'static Spec;
@@ -39,6 +39,11 @@ pub trait Agent: Send + Sync {
     /// run's processes, so it can be neither told from others' nor stopped.
     fn works_elsewhere(&self, _process: &Process) -> bool {
         false
+    }
+
+    /// The session that a run in `folder` would resume, if such a server holds it now. No other process can write it then.
+    fn held_elsewhere(&self, _launch: &Launch, _folder: &Path) -> Option<Session> {
+        None
     }
 
     /// A decoder for what a run prints.
@@ -84,11 +89,12 @@ impl Spec {
 
 /// Turns the lines of one file into events.
 pub trait Decoder: Send {
-    /// Adds the events of a line that is not blank. One of a type that it does not know has none.
+    /// Adds the events of a line that is not blank. One of a type that it does not know has none. The line comes as
+    /// bytes, since most of a session need never become [text](crate::text_of).
     ///
     /// # Errors
     /// The line may hold usage or a prompt, and cannot be read.
-    fn decode(&mut self, line: &str, events: &mut Vec<Event>) -> Result<(), Unreadable>;
+    fn decode(&mut self, line: &[u8], events: &mut Vec<Event>) -> Result<(), Unreadable>;
 }
 
 /// Turns what a run prints into events.

@@ -1,6 +1,9 @@
 //! The tool calls of a run, and where its time went.
 
-use std::collections::{BTreeMap, HashMap, hash_map::Entry};
+use std::{
+    collections::{BTreeMap, HashMap, hash_map::Entry},
+    sync::Arc,
+};
 
 use loupe_runs::{
     record::{CallKind, Timing},
@@ -56,8 +59,7 @@ impl Call {
     /// Notes that it ran a shell script. Only the programs and their subcommands are kept, never another argument.
     pub fn ran(&mut self, script: &str) {
         self.kind = CallKind::Shell;
-        self.commands.extend(signature::of_script(script));
-        self.commands.truncate(20);
+        signature::add_those_of(script, &mut self.commands);
     }
 
     /// Its commands, else its tool.
@@ -69,7 +71,8 @@ impl Call {
 /// Up to 20,000 calls by the agent's ids of them, and the moments at which the agent was at work.
 #[derive(Debug, Clone, Default)]
 pub struct Calls {
-    in_order: Vec<Call>,
+    /// A session and its turns share them.
+    in_order: Vec<Arc<Call>>,
     places: HashMap<String, usize>,
     /// For each minute with a sign of work, the first and the last.
     signs: BTreeMap<i64, (i64, i64)>,
@@ -77,7 +80,7 @@ pub struct Calls {
 
 impl Calls {
     /// The calls of one turn, which has worked at these `moments` and those of the calls.
-    pub(crate) fn of_turn(mut calls: Vec<Call>, moments: impl Iterator<Item = Timestamp>) -> Self {
+    pub(crate) fn of_turn(mut calls: Vec<Arc<Call>>, moments: impl Iterator<Item = Timestamp>) -> Self {
         calls.truncate(MOST_CALLS);
         let mut turn = Self::default();
         for at in moments.chain(calls.iter().flat_map(|call| [Some(call.started_at), call.ended_at]).flatten()) {
@@ -97,7 +100,7 @@ impl Calls {
     }
 
     /// Adds a call however many there are, unless its id is known. Returns whether it did.
-    pub(crate) fn add(&mut self, id: String, call: Call) -> bool {
+    pub(crate) fn add(&mut self, id: String, call: Arc<Call>) -> bool {
         let Entry::Vacant(unknown) = self.places.entry(id) else { return false };
         unknown.insert(self.in_order.len());
         self.in_order.push(call);
@@ -112,7 +115,7 @@ impl Calls {
     /// Takes what an event says of a call.
     pub(crate) fn take(&mut self, event: &Event) {
         match event {
-            Event::ToolStart(id, call) if !self.is_full() => drop(self.add(id.clone(), call.clone())),
+            Event::ToolStart(id, call) if !self.is_full() => drop(self.add(id.clone(), Arc::new(call.clone()))),
             Event::ToolRan { id, script } => self.change(id, |call| call.ran(script)),
             Event::ToolFailed(id) => self.change(id, |call| call.is_error = Some(true)),
             Event::ToolEnd { id, at, background_id } => self.change(id, |call| {
@@ -126,7 +129,7 @@ impl Calls {
 
     fn change(&mut self, id: &str, change: impl FnOnce(&mut Call)) {
         if let Some(&place) = self.places.get(id) {
-            change(&mut self.in_order[place]);
+            change(Arc::make_mut(&mut self.in_order[place]));
         }
     }
 
@@ -143,13 +146,13 @@ impl Calls {
     }
 
     /// The calls as they became known, so each keeps its place.
-    pub fn as_found(&self) -> &[Call] {
+    pub fn as_found(&self) -> &[Arc<Call>] {
         &self.in_order
     }
 
     /// The calls, by their starts.
     pub fn by_start(&self) -> Vec<&Call> {
-        let mut calls: Vec<_> = self.in_order.iter().collect();
+        let mut calls: Vec<_> = self.in_order.iter().map(Arc::as_ref).collect();
         calls.sort_by_key(|call| call.started_at);
         calls
     }

@@ -69,10 +69,12 @@ impl Cursor {
     }
 }
 
-fn for_each_chunk(mut reader: impl Read, mut each: impl FnMut(&[u8])) -> io::Result<()> {
-    let mut buffer = vec![0; CHUNK];
-    while let length @ 1.. = reader.read(&mut buffer)? {
-        each(&buffer[..length]);
+fn for_each_chunk(reader: impl Read, mut each: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(CHUNK, reader);
+    while let chunk @ [_, ..] = reader.fill_buf()? {
+        let length = chunk.len();
+        each(chunk);
+        reader.consume(length);
     }
     Ok(())
 }

@@ -1,38 +1,93 @@
 //! Reading JSON whose shape may change, so that one odd field does not cost its line.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, cell::Cell, fmt};
 
 use serde::{Deserialize, Deserializer, de::Visitor};
 use serde_json::value::RawValue;
 
 /// No id, name or time is longer.
 const LONGEST_KEPT_STRING: usize = 256;
+const BLOCK: usize = 64;
 
-/// `line` with its long strings emptied, for a line of which no text is read.
-///
-/// Most bytes of a session are the output of tools. A parser stops at each escape in them, and this only at quotes.
-pub(crate) fn without_long_strings(line: &str) -> Cow<'_, str> {
-    let bytes = line.as_bytes();
-    let (mut kept, mut copied, mut opened_at) = (String::new(), 0, None);
-    for quote in memchr::memchr_iter(b'"', bytes) {
-        let backslashes = bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count();
-        if backslashes % 2 == 1 {
-            continue;
-        }
-        match opened_at.take() {
-            None => opened_at = Some(quote),
-            Some(start) if quote - start > LONGEST_KEPT_STRING => {
-                kept.reserve(1024);
-                kept.push_str(&line[copied..=start]);
-                copied = quote;
-            }
-            Some(_) => {}
-        }
-    }
-    if copied == 0 { Cow::Borrowed(line) } else { Cow::Owned(kept + &line[copied..]) }
+thread_local! {
+    /// Whether [`parse`] is at its second try.
+    static IS_LENIENT: Cell<bool> = const { Cell::new(false) };
 }
 
-/// A field that counts as missing where it is no `T`.
+/// Reads JSON that has [`Maybe`]s in it. As a rule each has its type, and one pass does. Only otherwise is it read again
+/// with each of them on its own, which passes over a field once for each `Maybe` around it.
+pub(crate) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> serde_json::Result<T> {
+    serde_json::from_str(text).or_else(|_| {
+        let was_lenient = IS_LENIENT.replace(true);
+        let parsed = serde_json::from_str(text);
+        IS_LENIENT.set(was_lenient);
+        parsed
+    })
+}
+
+/// A line with the long strings of its fields emptied, for one of which no text is read. Those in lists stay.
+///
+/// Most bytes of a session are the output of tools. A parser stops at each escape in them, and this does not.
+pub(crate) fn without_long_strings(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let mut kept = Vec::with_capacity(bytes.len().min(2000));
+    let mut copied = 0;
+    let mut from = 0;
+    // Such a string has a whole block with no bare quote, while the rest of a line has one every few bytes.
+    while let Some(block) = bytes.get(from..from + BLOCK + 2) {
+        if may_have_bare_quote(block) {
+            from += BLOCK;
+            continue;
+        }
+        let start = memchr::memrchr_iter(b'"', &bytes[..from + 2]).find(|&quote| is_bare(bytes, quote));
+        let Some(end) = next_bare_quote(bytes, from + BLOCK + 2) else { break };
+        if let Some(start) = start
+            && end - start > LONGEST_KEPT_STRING
+            && bytes[..start].ends_with(b"\":")
+            && matches!(bytes.get(end + 1), Some(b',' | b'}'))
+        {
+            kept.extend_from_slice(&bytes[copied..=start]);
+            copied = end;
+        }
+        from = end;
+    }
+    if copied == 0 {
+        return bytes.into();
+    }
+    kept.extend_from_slice(&bytes[copied..]);
+    kept.into()
+}
+
+/// The first quote from the byte `from` on, which is at least 2, that begins or ends a string.
+fn next_bare_quote(bytes: &[u8], mut from: usize) -> Option<usize> {
+    while from < bytes.len() {
+        let end = bytes.len().min(from + BLOCK);
+        if bytes.get(from - 2..from + BLOCK).is_none_or(may_have_bare_quote) {
+            let mut quotes = memchr::memchr_iter(b'"', &bytes[from..end]).map(|quote| from + quote);
+            if let Some(quote) = quotes.find(|&quote| is_bare(bytes, quote)) {
+                return Some(quote);
+            }
+        }
+        from = end;
+    }
+    None
+}
+
+fn is_bare(bytes: &[u8], quote: usize) -> bool {
+    bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0
+}
+
+/// Whether a quote among the last [`BLOCK`] bytes has anything but exactly one backslash before it. It has no branch, so
+/// that the compiler looks at many bytes at once.
+fn may_have_bare_quote(bytes: &[u8]) -> bool {
+    let Some(bytes) = bytes.first_chunk::<{ BLOCK + 2 }>() else { return true };
+    let mut found = 0;
+    for at in 0..BLOCK {
+        found |= u8::from(bytes[at + 2] == b'"') & (u8::from(bytes[at + 1] != b'\\') | u8::from(bytes[at] == b'\\'));
+    }
+    found != 0
+}
+
+/// A field that counts as missing where it is no `T`. What holds one must be read with [`parse`].
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Maybe<T>(pub(crate) Option<T>);
 
@@ -44,6 +99,9 @@ impl<T> Default for Maybe<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Maybe<T> {
     fn deserialize<D: Deserializer<'de>>(field: D) -> Result<Self, D::Error> {
+        if !IS_LENIENT.get() {
+            return Option::deserialize(field).map(Self);
+        }
         Ok(Self(serde_json::from_str(<&RawValue>::deserialize(field)?.get()).ok()))
     }
 }
@@ -100,10 +158,12 @@ mod tests {
         let short = "a \"b\" \\";
         for ending in ["é", "\"", "\\", "\\\"", "\",\"id\":\"other"] {
             let long = "line\n".repeat(100) + ending;
-            let line = json!({ "a": long, "id": short, "z": [long, 1] }).to_string();
-            let read: Value = serde_json::from_str(&without_long_strings(&line)).unwrap();
-            assert_eq!(read, json!({ "a": "", "id": short, "z": ["", 1] }));
-            assert!(serde_json::from_str::<Value>(&without_long_strings(&line[..line.len() - 100])).is_err());
+            let line = json!({ "a": long, "id": short, "y": [long], "z": long }).to_string();
+            let read: Value = serde_json::from_slice(&without_long_strings(line.as_bytes())).unwrap();
+            assert_eq!(read, json!({ "a": "", "id": short, "y": [long], "z": "" }));
+            assert!(
+                serde_json::from_slice::<Value>(&without_long_strings(&line.as_bytes()[..line.len() - 100])).is_err()
+            );
         }
     }
 }

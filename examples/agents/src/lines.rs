@@ -5,6 +5,9 @@ use std::borrow::Cow;
 /// The lines that hold usage are a few KiB long. Only one with a tool's output can reach this.
 const LONGEST_LINE: usize = 4 << 20;
 
+/// Most lines fit into this, and a session may have many files.
+const KEPT_CAPACITY: usize = 16 << 10;
+
 /// One line of a stream.
 #[derive(Debug, Clone, Copy)]
 #[expect(clippy::exhaustive_enums, reason = "a line is read, or it is not")]
@@ -39,10 +42,12 @@ impl Lines {
 
     /// Hands over a last line that has no line feed.
     pub fn finish(&mut self, mut each: impl FnMut(Line<'_>)) {
-        let Self { begun, is_skipping } = std::mem::take(self);
-        if !is_skipping && !begun.is_empty() {
-            each(Line::Whole(&begun));
+        if !self.is_skipping && !self.begun.is_empty() {
+            each(Line::Whole(&self.begun));
         }
+        self.is_skipping = false;
+        self.begun.clear();
+        self.begun.shrink_to(KEPT_CAPACITY);
     }
 
     fn is_between_lines(&self) -> bool {

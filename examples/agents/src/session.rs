@@ -14,7 +14,6 @@ use crate::{
     cursor::{Cursor, is_compressed},
     fold::{Fold, Inheritance, Place},
     prices::Prices,
-    text_of,
 };
 
 /// A fork of a fork is followed so far back. It also ends a ring of sessions that name each other.
@@ -243,7 +242,7 @@ impl OpenFile {
         let mut take = |line: Line<'_>, is_past: bool| {
             let decoded = match line {
                 Line::Whole(bytes) if bytes.trim_ascii().is_empty() => Ok(()),
-                Line::Whole(bytes) => decoder.decode(&text_of(bytes), &mut events),
+                Line::Whole(bytes) => decoder.decode(bytes, &mut events),
                 Line::TooLong => Err(Unreadable::TooLong),
             };
             for event in events.drain(..) {

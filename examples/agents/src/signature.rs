@@ -2,7 +2,7 @@
 //!
 //! Any other word can be a password or a file's content, so what is not plainly a program is left out.
 
-use std::{iter::Peekable, mem::take, str::Chars};
+use std::{borrow::Cow, mem::take};
 
 /// The programs whose first argument is one of a few fixed words.
 const WITH_SUBCOMMAND: [&str; 19] = [
@@ -32,14 +32,33 @@ const LEADING: [&str; 15] =
 /// What begins words that are no command.
 const NO_COMMAND: [&str; 8] = ["for", "case", "select", "function", "fi", "done", "esac", "}"];
 
-pub(crate) fn of_script(script: &str) -> Vec<String> {
-    commands_in(script).filter_map(|words| of_words(&words)).take(20).collect()
+/// Adds the signatures of a script, up to 20 in all.
+pub(crate) fn add_those_of(script: &str, signatures: &mut Vec<String>) {
+    let mut reader = Reader::new(script);
+    let mut words = Vec::with_capacity(16);
+    while signatures.len() < 20 && reader.read_command(&mut words) {
+        signatures.extend(of_command(words.iter().filter_map(|word| unquoted(word))));
+    }
 }
 
 /// The words of each command of a script.
 pub(crate) fn commands_in(script: &str) -> impl Iterator<Item = Vec<String>> {
-    let mut reader = Reader { rest: script.chars().peekable(), here_documents: Vec::new() };
-    std::iter::from_fn(move || reader.command())
+    let mut reader = Reader::new(script);
+    let mut words = Vec::new();
+    std::iter::from_fn(move || {
+        reader
+            .read_command(&mut words)
+            .then(|| words.iter().filter_map(|word| unquoted(word)).map(Cow::into_owned).collect())
+    })
+}
+
+/// A word as the shell hands it on; `None` where that is empty. One that cannot be read stays as it is.
+fn unquoted(word: &str) -> Option<Cow<'_, str>> {
+    if !word.bytes().any(|byte| matches!(byte, b'\'' | b'"' | b'\\')) {
+        return Some(word.into());
+    }
+    let plain = shlex::split(word).map_or(word.into(), |parts| Cow::Owned(parts.join(" ")));
+    (!plain.is_empty()).then_some(plain)
 }
 
 /// Whether a word stands before a command's program.
@@ -49,16 +68,24 @@ pub(crate) fn is_leading(word: &str) -> bool {
 
 /// The signature of one command.
 pub fn of_words(words: &[String]) -> Option<String> {
-    let mut words = words.iter().skip_while(|word| is_leading(word));
-    let program = words.next()?.rsplit('/').next().filter(|name| is_name(name) && !NO_COMMAND.contains(name))?;
-    let subcommand = words.next().filter(|word| WITH_SUBCOMMAND.contains(&program) && is_subcommand(word));
-    Some(subcommand.map_or_else(|| program.to_owned(), |subcommand| format!("{program} {subcommand}")))
+    of_command(words.iter().map(Cow::from))
+}
+
+fn of_command<'a>(mut words: impl Iterator<Item = Cow<'a, str>>) -> Option<String> {
+    let path = words.find(|word| !is_leading(word))?;
+    let program = path.rsplit('/').next().filter(|name| is_name(name) && !NO_COMMAND.contains(name))?;
+    if WITH_SUBCOMMAND.contains(&program)
+        && let Some(subcommand) = words.next().filter(|word| is_subcommand(word))
+    {
+        return Some(format!("{program} {subcommand}"));
+    }
+    Some(program.to_owned())
 }
 
 fn is_name(word: &str) -> bool {
     word.len() <= 60
         && word.starts_with(|first: char| first.is_alphanumeric() || first == '_')
-        && word.chars().all(|letter| letter.is_alphanumeric() || "._+-".contains(letter))
+        && word.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '.' | '_' | '+' | '-'))
 }
 
 fn is_subcommand(word: &str) -> bool {
@@ -67,95 +94,139 @@ fn is_subcommand(word: &str) -> bool {
         && word.bytes().all(|letter| letter.is_ascii_lowercase() || letter == b'-')
 }
 
-struct Reader<'a> {
-    rest: Peekable<Chars<'a>>,
-    /// The words that end the here-documents which begin on the next line.
-    here_documents: Vec<String>,
+/// Whether a byte means nothing to a shell.
+fn is_plain(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || !byte.is_ascii()
 }
 
-impl Reader<'_> {
-    /// The words of the next command, without its redirections.
-    fn command(&mut self) -> Option<Vec<String>> {
-        self.rest.peek()?;
-        let mut words = Vec::new();
-        while let Some(&next) = self.rest.peek() {
+/// Cuts a script into commands and words. It only ever cuts beside an ASCII byte, and so never within a character.
+struct Reader<'a> {
+    script: &'a str,
+    /// The offset of the next byte.
+    at: usize,
+    /// The words that end the here-documents which begin on the next line.
+    here_documents: Vec<Cow<'a, str>>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(script: &'a str) -> Self {
+        Self { script, at: 0, here_documents: Vec::new() }
+    }
+
+    /// Puts the words of the next command into `words`, with their quotes and without its redirections. Returns whether
+    /// there is one.
+    fn read_command(&mut self, words: &mut Vec<&'a str>) -> bool {
+        words.clear();
+        if self.peek().is_none() {
+            return false;
+        }
+        while let Some(next) = self.peek() {
             match next {
-                '#' => drop(self.take_while(|letter| letter != '\n')),
-                '<' | '>' => self.redirection(),
-                ';' | '&' | '|' | '(' | ')' | '\n' => {
-                    self.rest.next();
-                    if next == '\n' {
+                b'#' => drop(self.take_while(|byte| byte != b'\n')),
+                b'<' | b'>' => self.redirection(),
+                b';' | b'&' | b'|' | b'(' | b')' | b'\n' => {
+                    self.at += 1;
+                    if next == b'\n' {
                         self.skip_here_documents();
                     }
                     break;
                 }
-                _ if next.is_whitespace() => drop(self.rest.next()),
+                _ if next.is_ascii_whitespace() => self.at += 1,
                 _ => {
                     let word = self.word();
-                    let names_a_stream = matches!(self.rest.peek(), Some('<' | '>')) && word.parse::<u8>().is_ok();
-                    words.extend((!word.is_empty() && !names_a_stream).then_some(word));
+                    let names_a_stream = matches!(self.peek(), Some(b'<' | b'>')) && word.parse::<u8>().is_ok();
+                    if !names_a_stream {
+                        words.push(word);
+                    }
                 }
             }
         }
-        Some(words)
+        true
     }
 
-    /// One word without its quotes. A substitution or a list of values in it is passed over.
-    fn word(&mut self) -> String {
-        let (mut word, mut open) = (String::new(), Vec::new());
-        while let Some(&next) = self.rest.peek() {
-            let opens = next == '(' && (word.ends_with(['$', '=']) || open.last() == Some(&')'));
-            if open.is_empty() && !opens && (next.is_whitespace() || ";&|()<>".contains(next)) {
+    /// One word, with any substitution or list of values in it.
+    fn word(&mut self) -> &'a str {
+        let start = self.at;
+        // The bytes that close what is open: the innermost, and those around it.
+        let mut closing = None;
+        let mut outer = Vec::new();
+        while let Some(next) = self.peek() {
+            if is_plain(next) {
+                self.take_while(is_plain);
+                continue;
+            }
+            let follows_its_sign = || matches!(self.script.as_bytes()[start..self.at], [.., b'$' | b'=']);
+            let opens = next == b'(' && (follows_its_sign() || closing == Some(b')'));
+            let ends_a_word =
+                next.is_ascii_whitespace() || matches!(next, b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>');
+            if closing.is_none() && !opens && ends_a_word {
                 break;
             }
-            self.rest.next();
-            match (next, open.last()) {
-                (_, Some(&closing)) if next == closing => drop(open.pop()),
-                (_, Some('\'')) => word.push(next),
-                ('\\', _) => word.extend(self.rest.next().filter(|&escaped| escaped != '\n')),
-                ('(', _) if opens => open.push(')'),
-                ('<', Some(')')) if self.rest.peek() == Some(&'<') => self.here_document_in_substitution(),
-                ('\n', Some(')')) => self.skip_here_documents(),
-                ('\'', Some('"')) => word.push(next),
-                ('\'' | '"' | '`', _) => open.push(next),
-                _ => word.push(next),
+            self.at += 1;
+            match (next, closing) {
+                _ if closing == Some(next) => closing = outer.pop(),
+                (_, Some(b'\'')) | (b'\'', Some(b'"')) => {}
+                (b'\\', _) => self.at += usize::from(self.peek().is_some()),
+                (b'(', _) if opens => outer.extend(closing.replace(b')')),
+                (b'<', Some(b')')) if self.peek() == Some(b'<') => self.here_document_in_substitution(),
+                (b'\n', Some(b')')) => self.skip_here_documents(),
+                (b'\'' | b'"' | b'`', _) => outer.extend(closing.replace(next)),
+                _ => {}
             }
         }
-        word
+        self.since(start)
     }
 
     fn redirection(&mut self) {
-        let operator = self.take_while(|letter| "<>&-".contains(letter));
-        self.take_while(|letter| letter == ' ' || letter == '\t');
+        let operator = self.take_while(|byte| b"<>&-".contains(&byte));
+        self.take_while(|byte| byte == b' ' || byte == b'\t');
         let target = self.word();
         if operator == "<<" || operator == "<<-" {
-            self.here_documents.push(target);
+            self.here_documents.push(unquoted(target).unwrap_or_default());
         }
     }
 
     /// Reads the rest of `<<WORD` without [`word`](Self::word), so that no input makes the two call each other deeply.
     fn here_document_in_substitution(&mut self) {
-        if matches!(self.take_while(|letter| "<- '\"".contains(letter)).matches('<').count(), 1) {
-            let end = self.take_while(|letter| letter.is_alphanumeric() || letter == '_');
-            self.take_while(|letter| "'\"".contains(letter));
-            self.here_documents.push(end);
+        if self.take_while(|byte| b"<- '\"".contains(&byte)).matches('<').count() == 1 {
+            let end = self.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii());
+            self.take_while(|byte| b"'\"".contains(&byte));
+            self.here_documents.push(end.into());
         }
     }
 
     fn skip_here_documents(&mut self) {
         for end in take(&mut self.here_documents) {
-            while self.take_while(|letter| letter != '\n').trim() != end && self.rest.next().is_some() {}
+            while self.take_while(|byte| byte != b'\n').trim() != end && self.peek().is_some() {
+                self.at += 1;
+            }
         }
     }
 
-    fn take_while(&mut self, holds: impl Fn(char) -> bool) -> String {
-        std::iter::from_fn(|| self.rest.next_if(|&letter| holds(letter))).collect()
+    fn peek(&self) -> Option<u8> {
+        self.script.as_bytes().get(self.at).copied()
+    }
+
+    fn take_while(&mut self, holds: impl Fn(u8) -> bool) -> &'a str {
+        let start = self.at;
+        self.at += self.script.as_bytes()[start..].iter().take_while(|&&byte| holds(byte)).count();
+        self.since(start)
+    }
+
+    fn since(&self, start: usize) -> &'a str {
+        self.script.get(start..self.at).unwrap_or_default()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn of_script(script: &str) -> Vec<String> {
+        let mut signatures = Vec::new();
+        add_those_of(script, &mut signatures);
+        signatures
+    }
 
     #[test]
     fn each_command_gives_its_program_and_a_known_program_its_subcommand() {

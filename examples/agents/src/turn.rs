@@ -63,7 +63,7 @@ pub struct Turn {
     /// Whether it began during the run that is watched. In an import, every turn is new.
     pub(crate) is_new: bool,
     /// Whether its lines state its failure. Otherwise they only break off.
-    pub(crate) has_stated_failure: bool,
+    pub has_stated_failure: bool,
     /// Whether the model has answered in it.
     pub(crate) has_answer: bool,
 }

@@ -1,7 +1,9 @@
 //! How the server closes the runs of a bridge that died.
 
+use std::time::Duration;
+
 use crate::{
-    record::{Bridge, Flags, Progress, Run},
+    record::{Bridge, Progress, Run},
     report::{ImportedRun, Inventory},
     value::{RunKind, State, Timestamp},
 };
@@ -9,9 +11,10 @@ use crate::{
 /// The most runs that one pass times out.
 pub(crate) const TIME_OUTS_PER_PASS: usize = 500;
 
-/// Whether a bridge that was last heard of at `last_sign` is quiet.
-pub(crate) fn is_quiet(last_sign: Timestamp, flags: &Flags, now: Timestamp) -> bool {
-    now.since(last_sign) > flags.quiet_period()
+/// Whether a bridge that was last heard of at `last_sign` is quiet. A sign from the future is from before the clock was
+/// set back, and a bridge that lives has given another since.
+pub(crate) fn is_quiet(last_sign: Timestamp, quiet_period: Duration, now: Timestamp) -> bool {
+    now.since(last_sign).max(last_sign.since(now)) > quiet_period
 }
 
 /// Whether a bridge is gone for good, as that of a container is. A pause must still hold should it come back.
@@ -25,12 +28,13 @@ pub(crate) fn time_out(
     run: &mut Run,
     bridge: Option<&Bridge>,
     progress: Option<&Progress>,
-    flags: &Flags,
+    quiet_period: Duration,
     now: Timestamp,
 ) -> bool {
     let heartbeat = bridge.map_or(run.received_at, |bridge| bridge.last_seen_at);
-    let last_sign = progress.map_or(heartbeat, |progress| progress.at.max(heartbeat));
-    let due = run.state.is_open() && run.kind != RunKind::Interactive && is_quiet(last_sign, flags, now);
+    let is_silent = is_quiet(heartbeat, quiet_period, now)
+        && progress.is_none_or(|progress| is_quiet(progress.at, quiet_period, now));
+    let due = run.state.is_open() && run.kind != RunKind::Interactive && is_silent;
     if due {
         run.take_state(State::TimedOut, now);
         // A follower only watches. Its silence, as when a laptop sleeps, is no failure of the agent.

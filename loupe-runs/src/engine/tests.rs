@@ -27,7 +27,7 @@ fn run_through(states: &[State]) -> Run {
     let mut run = transition::create(&project, RunKey::random(), &report(states[0]), at(10));
     for &state in &states[1..] {
         assert!(match state {
-            TimedOut => liveness::time_out(&mut run, None, None, &Flags::default(), at(1000)),
+            TimedOut => liveness::time_out(&mut run, None, None, Flags::default().quiet_period(), at(1000)),
             Lost => liveness::reconcile(&mut run, &Inventory::new(), at(1000)),
             _ => transition::apply(&mut run, &report(state), at(10)),
         });

@@ -7,7 +7,7 @@ use std::{
 };
 
 use chrono::{DateTime, Datelike, FixedOffset, NaiveDateTime, SecondsFormat};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{InvalidValue, inline_schema};
 
@@ -105,7 +105,8 @@ impl FromStr for Timestamp {
     type Err = InvalidValue;
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        let Ok(time) = text.parse::<DateTime<FixedOffset>>() else {
+        // The strict form is the usual one, and is read several times as fast.
+        let Ok(time) = DateTime::parse_from_rfc3339(text).or_else(|_| text.parse::<DateTime<FixedOffset>>()) else {
             let lacks_offset = text.replacen(' ', "T", 1).parse::<NaiveDateTime>().is_ok();
             return Err(InvalidValue::new(if lacks_offset {
                 "must end in an offset from UTC, such as Z or +02:00"
@@ -141,10 +142,25 @@ impl Serialize for Timestamp {
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+            deserializer.deserialize_str(TextVisitor)
         } else {
             i64::deserialize(deserializer).map(Self::from_unix_millis)
         }
+    }
+}
+
+/// Reads the text where it lies. An import reads one for each line of a session.
+struct TextVisitor;
+
+impl de::Visitor<'_> for TextVisitor {
+    type Value = Timestamp;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Timestamp, E> {
+        text.parse().map_err(E::custom)
     }
 }
 

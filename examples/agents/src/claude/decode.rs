@@ -12,12 +12,13 @@ use serde_json::value::RawValue;
 
 use super::{
     SPEC,
-    format::{CostState, Line, NO_MODEL, OddAnswer, Progress, SUBAGENT_TOOLS, Typed, Usage},
+    format::{CostState, Line, NO_MODEL, OddAnswer, Progress, SUBAGENT_TOOLS, ToolResult, Typed, Usage},
     prompt::{UserLine, classify},
 };
 use crate::{
     Call, Decoder, Event, Request, Totals, TurnStart, TurnState, Unreadable,
-    json::{Text, without_long_strings},
+    json::{self, Text, without_long_strings},
+    text_of,
     turn::{id_by_time, interrupted},
 };
 
@@ -58,15 +59,26 @@ static MATTERS: LazyLock<Regex> = LazyLock::new(|| {
 });
 static TOOL_RESULT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""type":"tool_result""#));
 
+fn matters(line: &[u8]) -> bool {
+    // Such a line is a log of what was sent to the API, and a fifth of a session.
+    !line.starts_with(br#"{"type":"api-request"#) && MATTERS.is_match(line)
+}
+
 impl Decoder for SessionDecoder {
-    fn decode(&mut self, text: &str, events: &mut Vec<Event>) -> Result<(), Unreadable> {
+    fn decode(&mut self, bytes: &[u8], events: &mut Vec<Event>) -> Result<(), Unreadable> {
         // A line that is cut must be parsed, to be told as a problem.
-        if self.has_messages && text.starts_with('{') && text.ends_with('}') && !MATTERS.is_match(text.as_bytes()) {
+        if self.has_messages && bytes.starts_with(b"{") && bytes.ends_with(b"}") && !matters(bytes) {
             return Ok(());
         }
-        let is_a_tools_result = TOOL_RESULT.find(text.as_bytes()).is_some();
-        let text = &*if is_a_tools_result { without_long_strings(text) } else { Cow::Borrowed(text) };
-        let Some(line) = parse(text)? else { return Ok(()) };
+        let is_a_tools_result = TOOL_RESULT.find(bytes).is_some();
+        let bytes = if is_a_tools_result { without_long_strings(bytes) } else { Cow::Borrowed(bytes) };
+        let text = &*text_of(&bytes);
+        let parsed = parse(text);
+        let line = match &parsed {
+            Ok(Some(line)) => line,
+            Ok(None) => return Ok(()),
+            Err(why) => return Err(*why),
+        };
         let is_message = matches!(&*line.r#type, "user" | "assistant");
         if line.uuid.0.is_some() && !self.has_messages {
             self.has_messages = true;
@@ -80,8 +92,8 @@ impl Decoder for SessionDecoder {
         self.last_time = line.timestamp.0.or(self.last_time);
         match (&*line.r#type, self.last_time) {
             ("cost-state", _) => events.push(Event::Totals(totals_in(text)?)),
-            ("progress", Some(at)) => self.take_progress(&line, at, events)?,
-            (_, Some(at)) => self.take(&line, at, self.thread_of(&line).as_deref(), events)?,
+            ("progress", Some(at)) => self.take_progress(line, at, events)?,
+            (_, Some(at)) => self.take(line, at, self.thread_of(line).as_deref(), events)?,
             (_, None) if is_message => return Err(Unreadable::Shape),
             (_, None) => {}
         }
@@ -94,19 +106,19 @@ pub(super) fn parse(text: &str) -> Result<Option<Line<'_>>, Unreadable> {
     if !text.trim_start().starts_with('{') {
         return Err(Unreadable::NotJson);
     }
-    let error = match serde_json::from_str(text) {
+    let error = match json::parse(text) {
         Ok(line) => return Ok(Some(line)),
         Err(error) => error,
     };
-    match &*serde_json::from_str::<Typed<'_>>(text)?.r#type {
-        "assistant" => Ok(Some(serde_json::from_str::<OddAnswer<'_>>(text)?.into())),
+    match &*json::parse::<Typed<'_>>(text)?.r#type {
+        "assistant" => Ok(Some(json::parse::<OddAnswer<'_>>(text)?.into())),
         "user" | "cost-state" => Err(error.into()),
         _ => Ok(None),
     }
 }
 
 pub(super) fn totals_in(text: &str) -> Result<Totals, Unreadable> {
-    let totals = Totals::from(serde_json::from_str::<CostState>(text)?);
+    let totals = Totals::from(json::parse::<CostState>(text)?);
     let is_absurd = totals.models.values().any(|model| model.tokens.context().max(model.tokens.output) > 1 << 40);
     if is_absurd { Err(Unreadable::Counts) } else { Ok(totals) }
 }
@@ -136,7 +148,7 @@ impl SessionDecoder {
 
     /// Releases 2.1.14 to 2.1.41 repeat a subagent's lines here, and its own file may be gone.
     fn take_progress(&mut self, line: &Line<'_>, at: Timestamp, events: &mut Vec<Event>) -> Result<(), Unreadable> {
-        let Some(Ok(progress)) = line.data.map(|data| serde_json::from_str::<Progress<'_>>(data.get())) else {
+        let Some(Ok(progress)) = line.data.map(|data| json::parse::<Progress<'_>>(data.get())) else {
             return Ok(());
         };
         let mut inner = progress.message;
@@ -162,11 +174,8 @@ impl SessionDecoder {
                 // The turn ended with its answer, not with the hooks that followed.
                 self.set_state(Timestamp::MIN, TurnState::Succeeded, events);
             }
-            ("attachment", _) => {
-                let kind = line.attachment.and_then(|it| serde_json::from_str::<Typed<'_>>(it.get()).ok());
-                if kind.is_some_and(|kind| kind.r#type == "max_turns_reached") {
-                    self.set_state(at, TurnState::Failed(Cause::max_turns()), events);
-                }
+            ("attachment", _) if line.attachment.0.as_ref().is_some_and(|kind| kind.r#type == "max_turns_reached") => {
+                self.set_state(at, TurnState::Failed(Cause::max_turns()), events);
             }
             _ => {}
         }
@@ -219,7 +228,7 @@ impl SessionDecoder {
         events: &mut Vec<Event>,
     ) -> Result<(), Unreadable> {
         let message = line.message.as_ref().ok_or(Unreadable::Shape)?;
-        let (Some(id), Some(model)) = (&message.id.0, &message.model.0) else { return Err(Unreadable::Shape) };
+        let (Some(id), Some(model)) = (message.id.0, message.model.0) else { return Err(Unreadable::Shape) };
         let failure = line.failure();
         if model == NO_MODEL && failure.is_none() {
             return Ok(());
@@ -238,7 +247,7 @@ impl SessionDecoder {
         if model != NO_MODEL {
             let usage =
                 message.usage.0.as_ref().filter(|usage| usage.tokens().is_plausible()).ok_or(Unreadable::Counts)?;
-            let mut request = Request::new(self.key_of(id, usage), at, model.clone(), usage.tokens());
+            let mut request = Request::new(self.key_of(id, usage), at, model.to_owned(), usage.tokens());
             request.id = Some(line.request_id.0.unwrap_or(id).to_owned());
             request.service = usage.service();
             request.cost = line.cost.0.filter(|&cost| cost > 0.0);
@@ -325,37 +334,42 @@ fn take_content(line: &Line<'_>, at: Timestamp, in_subagent: bool, events: &mut 
         events.extend(line.texts().next().map(|text| Event::Said(at, text.to_owned())));
     }
     for block in line.blocks() {
-        let (Some(id), Some(tool)) = (&block.id.0, &block.name.0) else { continue };
-        let kind = if SUBAGENT_TOOLS.contains(&tool.as_str()) { CallKind::Subagent } else { CallKind::Tool };
+        let (Some(id), Some(tool)) = (block.id.0, block.name.0) else { continue };
+        let kind = if SUBAGENT_TOOLS.contains(&tool) { CallKind::Subagent } else { CallKind::Tool };
         let mut call = Call::new(tool, kind, at);
-        let input = block.input();
+        let input = block.input.0.as_ref();
         if tool == "Bash" {
-            call.ran(input.command.text().unwrap_or_default());
+            call.ran(input.and_then(|input| input.command.text()).unwrap_or_default());
         }
-        call.waits_on = input.task_id.0;
+        call.waits_on = input.and_then(|input| input.task_id.0.clone());
         call.in_subagent = in_subagent;
-        events.push(Event::ToolStart(id.clone(), call));
+        events.push(Event::ToolStart(id.to_owned(), call));
     }
 }
 
 fn take_tool_results(line: &Line<'_>, at: Timestamp, is_main: bool, events: &mut Vec<Event>) {
-    let result = line.tool_result();
+    let result = line.tool_use_result.0.as_ref();
     for block in line.blocks() {
-        let Some(id) = &block.tool_use_id.0 else { continue };
-        events.push(Event::ToolEnd { id: id.clone(), at, background_id: result.background_id() });
+        let Some(id) = block.tool_use_id.0 else { continue };
+        events.push(Event::ToolEnd {
+            id: id.to_owned(),
+            at,
+            background_id: result.and_then(ToolResult::background_id),
+        });
         if block.is_error.is_true() {
-            events.push(Event::ToolFailed(id.clone()));
+            events.push(Event::ToolFailed(id.to_owned()));
         }
     }
     // Other tools name agents that have no file here, such as a remote one.
     if is_main
+        && let Some(result) = result
         && let (Some(thread), Some(status @ ("completed" | "async_launched"))) =
-            (result.agent_id.0, result.status.0.as_deref())
+            (result.agent_id.0.clone(), result.status.0.as_deref())
     {
         events.push(Event::SubagentStarted { thread, is_over: status == "completed" });
     }
 }
 
 fn text_in(field: Option<&RawValue>) -> Option<String> {
-    Some(serde_json::from_str::<Text>(field?.get()).ok()?.0)
+    Some(json::parse::<Text>(field?.get()).ok()?.0)
 }

@@ -59,8 +59,8 @@ pub(super) struct Line<'a> {
     pub(super) origin: Maybe<Origin<'a>>,
     pub(super) interrupted_by_cancel: Maybe<bool>,
     #[serde(alias = "tool_use_result")]
-    tool_use_result: Option<&'a RawValue>,
-    pub(super) attachment: Option<&'a RawValue>,
+    pub(super) tool_use_result: Maybe<ToolResult>,
+    pub(super) attachment: Maybe<Typed<'a>>,
 
     /// Releases before 1.0.9 state it on each answer.
     #[serde(rename = "costUSD")]
@@ -101,6 +101,7 @@ pub(super) struct Progress<'a> {
     pub(super) agent_id: &'a str,
 }
 
+/// What the result of a tool says of a subagent or a background task.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct ToolResult {
@@ -140,19 +141,14 @@ impl Line<'_> {
     pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
         self.blocks().iter().filter_map(|block| block.text.text())
     }
-
-    /// What the result of a tool says of a subagent or a background task.
-    pub(super) fn tool_result(&self) -> ToolResult {
-        self.tool_use_result.and_then(|result| serde_json::from_str(result.get()).ok()).unwrap_or_default()
-    }
 }
 
 /// A prompt, a tool's result, or one content block of an answer. Each block has a line, with the whole answer's usage.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Message<'a> {
-    pub(super) id: Maybe<String>,
-    pub(super) model: Maybe<String>,
+    pub(super) id: Maybe<&'a str>,
+    pub(super) model: Maybe<&'a str>,
     #[serde(borrow)]
     pub(super) usage: Maybe<Usage<'a>>,
     pub(super) stop_reason: Maybe<&'a str>,
@@ -263,8 +259,8 @@ pub(super) struct OddAnswer<'a> {
 
 #[derive(Deserialize)]
 struct OddMessage<'a> {
-    id: Maybe<String>,
-    model: Maybe<String>,
+    id: Maybe<&'a str>,
+    model: Maybe<&'a str>,
     #[serde(borrow)]
     usage: Maybe<Usage<'a>>,
     #[serde(default)]
@@ -289,12 +285,12 @@ impl<'a> From<OddAnswer<'a>> for Line<'a> {
 pub(super) struct Block<'a> {
     text: Maybe<Text>,
     /// With `name` and `input`, of a tool call.
-    pub(super) id: Maybe<String>,
-    pub(super) name: Maybe<String>,
     #[serde(borrow)]
-    input: Option<&'a RawValue>,
+    pub(super) id: Maybe<&'a str>,
+    pub(super) name: Maybe<&'a str>,
+    pub(super) input: Maybe<Input>,
     /// Of a tool's result.
-    pub(super) tool_use_id: Maybe<String>,
+    pub(super) tool_use_id: Maybe<&'a str>,
     pub(super) is_error: Maybe<bool>,
     /// Of an image or a document.
     pub(super) source: Option<IgnoredAny>,
@@ -306,12 +302,6 @@ pub(super) struct Input {
     pub(super) command: Maybe<Text>,
     #[serde(alias = "bash_id", alias = "shell_id")]
     pub(super) task_id: Maybe<String>,
-}
-
-impl Block<'_> {
-    pub(super) fn input(&self) -> Input {
-        self.input.and_then(|input| serde_json::from_str(input.get()).ok()).unwrap_or_default()
-    }
 }
 
 /// A stored `cost-state`, or a printed `result`.

@@ -9,7 +9,7 @@ use super::{
     decode::{SessionDecoder, parse, totals_in},
     format::Ending,
 };
-use crate::{Event, PrintedDecoder, TurnState};
+use crate::{Event, PrintedDecoder, TurnState, json};
 
 pub(super) struct Printed {
     prints_text: bool,
@@ -41,7 +41,7 @@ impl Printed {
             return true;
         }
 
-        let ending: Ending = serde_json::from_str(text).unwrap_or_default();
+        let ending: Ending = json::parse(text).unwrap_or_default();
         if let Some(result) = ending.result.text().filter(|&result| Some(result) != self.last_said.as_deref()) {
             self.last_said = Some(result.to_owned());
             events.push(Event::Said(at, result.to_owned()));
@@ -67,7 +67,7 @@ impl PrintedDecoder for Printed {
         }
         // With `--verbose`, the format `json` is one list of all the lines of `stream-json`.
         if line.starts_with('[')
-            && let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(line)
+            && let Ok(items) = json::parse::<Vec<&RawValue>>(line)
         {
             let mut is_data = false;
             for item in items {

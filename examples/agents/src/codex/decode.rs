@@ -1,6 +1,7 @@
 //! The events in the lines of one rollout.
 
-use std::{collections::HashSet, time::Duration};
+use memchr::memmem::Finder;
+use std::{borrow::Cow, collections::HashSet, sync::LazyLock, time::Duration};
 
 use loupe_runs::{record::Lane, value::Timestamp};
 use serde::de::IgnoredAny;
@@ -11,12 +12,18 @@ use super::{
     kind_of,
 };
 use crate::{
-    Call, Decoder, Event, Request, Service, Tokens, TurnStart, TurnState, Unreadable,
+    Call, Decoder, Event, Request, Service, Tokens, TurnStart, TurnState, Unreadable, json,
     turn::{id_by_time, interrupted},
 };
 
 /// A fork writes the lines that it copies at once, and no model answers as fast.
 const COPIED_WITHIN: Duration = Duration::from_millis(250);
+
+/// The type of a line's payload is within so many bytes of its start. In a text, its quotes would be escaped.
+const HEAD: usize = 160;
+static PAYLOAD_TYPE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""payload":{"type":""#));
+static COMMAND: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""item":{"type":"CommandExecution""#));
+static COMPACTION: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""compaction_output""#));
 
 #[derive(Default)]
 pub(super) struct Rollout {
@@ -49,11 +56,13 @@ pub(super) struct Rollout {
 }
 
 impl Decoder for Rollout {
-    fn decode(&mut self, text: &str, events: &mut Vec<Event>) -> Result<(), Unreadable> {
-        let line = match serde_json::from_str::<Stored<'_, Payload>>(text) {
+    fn decode(&mut self, bytes: &[u8], events: &mut Vec<Event>) -> Result<(), Unreadable> {
+        let Some(bytes) = self.what_matters_of(bytes) else { return Ok(()) };
+        let text = &*crate::text_of(&bytes);
+        let line = match json::parse::<Stored<'_, Payload>>(text) {
             Ok(line) => line,
             Err(error) => {
-                let line: Stored<'_, IgnoredAny> = serde_json::from_str(text)?;
+                let line: Stored<'_, IgnoredAny> = json::parse(text)?;
                 let matters = matches!(&*line.r#type, "token_usage_record" | "session_meta" | "turn_context");
                 return if matters { Err(error.into()) } else { Ok(()) };
             }
@@ -65,7 +74,7 @@ impl Decoder for Rollout {
         }
         self.is_compacting |= line.is_compaction();
         match &*line.r#type {
-            "session_meta" => self.take_meta(serde_json::from_str::<Stored<'_, SessionMeta>>(text)?.payload, events),
+            "session_meta" => self.take_meta(json::parse::<Stored<'_, SessionMeta>>(text)?.payload, events),
             "turn_context" => {
                 if let Some(model) = payload.model.text() {
                     self.model = Some(model.to_owned());
@@ -85,6 +94,25 @@ impl Rollout {
     /// `thread` is the id in the file's name.
     pub(super) fn new(thread: String) -> Self {
         Self { thread, ..Self::default() }
+    }
+
+    /// A line without the long texts that are not read; `None` where it only repeats what others say. One that is
+    /// written otherwise than Codex does, or is cut, is left whole for the parser.
+    fn what_matters_of<'a>(&self, line: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+        let start = PAYLOAD_TYPE.find(&line[..line.len().min(HEAD)]).filter(|_| line.ends_with(b"}}"));
+        let payload_type =
+            start.and_then(|start| line[start + PAYLOAD_TYPE.needle().len()..].split(|&it| it == b'"').next());
+        match payload_type.unwrap_or_default() {
+            b"token_count" if self.has_records => None,
+            b"message" | b"reasoning" | b"additional_tools" if self.marks_turns && COMPACTION.find(line).is_none() => {
+                None
+            }
+            b"custom_tool_call" | b"custom_tool_call_output" | b"function_call_output" => {
+                Some(json::without_long_strings(line))
+            }
+            b"item_completed" if COMMAND.find(line).is_some() => Some(json::without_long_strings(line)),
+            _ => Some(line.into()),
+        }
     }
 
     fn is_main(&self) -> bool {

@@ -24,7 +24,8 @@ pub(super) struct Stored<'a, P> {
     metadata: Maybe<Metadata>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Metadata {
     compaction_output: bool,
 }
@@ -73,7 +74,8 @@ impl SessionMeta {
     }
 
     pub(super) fn is_interactive(&self) -> bool {
-        self.source == "cli"
+        // Through the daemon, a terminal's thread has the source of an editor's.
+        self.source == "cli" || self.source == "vscode"
     }
 }
 
@@ -128,9 +130,18 @@ pub(super) struct Settings {
 impl Payload {
     /// The script of a call that runs one.
     pub(super) fn script(&self) -> Option<String> {
-        let arguments: Value = serde_json::from_str(self.arguments.text()?).ok()?;
-        let is_shell = ["exec_command", "shell", "shell_command"].contains(&self.name.text()?);
-        script_of(arguments.get("cmd").or(arguments.get("command")).filter(|_| is_shell)?)
+        #[derive(Deserialize)]
+        struct Arguments {
+            #[serde(alias = "command")]
+            cmd: Command,
+        }
+        if !["exec_command", "shell", "shell_command"].contains(&self.name.text()?) {
+            return None;
+        }
+        match serde_json::from_str::<Arguments>(self.arguments.text()?).ok()?.cmd {
+            Command::Line(script) => Some(script),
+            Command::Words(words) => script_in(&words),
+        }
     }
 }
 
@@ -147,7 +158,7 @@ pub(super) struct Item {
     pub(super) id: Maybe<Text>,
     text: Maybe<Text>,
     content: Maybe<Vec<Part>>,
-    command: Maybe<Value>,
+    command: Maybe<Command>,
     status: Maybe<Text>,
     pub(super) tool: Maybe<Text>,
     pub(super) agent_thread_id: Maybe<Text>,
@@ -167,8 +178,8 @@ impl Item {
     pub(super) fn script(&self) -> Option<String> {
         match self.command.0.as_ref()? {
             // A printed command is the quoted words of the shell that runs it.
-            Value::String(line) => script_of(&shlex::split(line)?.into()),
-            words => script_of(words),
+            Command::Line(line) => script_in(&shlex::split(line)?),
+            Command::Words(words) => script_in(words),
         }
     }
 
@@ -177,13 +188,18 @@ impl Item {
     }
 }
 
-/// A script, or the words of a command, which as a rule are those of a shell with its script.
-fn script_of(command: &Value) -> Option<String> {
-    let Value::Array(words) = command else { return command.as_str().map(str::to_owned) };
-    let words: Vec<_> = words.iter().filter_map(Value::as_str).collect();
-    match words[..] {
-        [shell, "-c" | "-lc", script] if shell.ends_with("sh") => Some(script.to_owned()),
-        _ => shlex::try_join(words).ok(),
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Command {
+    Words(Vec<String>),
+    Line(String),
+}
+
+/// The script that the words of a command run. As a rule they are those of a shell with its script.
+fn script_in(words: &[String]) -> Option<String> {
+    match words {
+        [shell, option, script] if shell.ends_with("sh") && (option == "-c" || option == "-lc") => Some(script.clone()),
+        _ => shlex::try_join(words.iter().map(String::as_str)).ok(),
     }
 }
 

@@ -3,10 +3,8 @@
 //! A thread is a rollout, `sessions/YYYY/MM/DD/rollout-TIME-THREAD.jsonl` in its home, which its process holds open. A
 //! resume appends to the file, or begins `rollout-TIME-THREAD_ROLLOUT.jsonl`. A fork and a subagent each have a file of
 //! their own, which in older releases begins with a copy of the parent's lines.
-//!
-//! At a keyboard it has a daemon do the work, which all terminals share, and which goes on with a turn when its terminal
-//! is killed. So a wrapped run is started with `--no-daemon`.
 
+mod daemon;
 mod decode;
 mod format;
 mod printed;
@@ -18,7 +16,7 @@ use loupe_runs::record::CallKind;
 use uuid::Uuid;
 
 use crate::{
-    Agent, Asked, Decoder, Launch, PrintedDecoder, Process, Session, Spec, command_line, cursor::first_line,
+    Agent, Asked, Decoder, Launch, PrintedDecoder, Process, Session, Spec, command_line, cursor::first_line, json,
     session_files,
 };
 
@@ -32,60 +30,6 @@ const SPEC: Spec = Spec {
     folders: &["sessions", "archived_sessions"],
     lists_every_request: true,
 };
-
-/// The subcommands that open no conversation at the keyboard.
-const BATCH_COMMANDS: [&str; 27] = [
-    "exec",
-    "e",
-    "review",
-    "login",
-    "logout",
-    "mcp",
-    "mcp-server",
-    "plugin",
-    "app-server",
-    "remote-control",
-    "completion",
-    "update",
-    "doctor",
-    "sandbox",
-    "debug",
-    "apply",
-    "archive",
-    "unarchive",
-    "delete",
-    "cloud",
-    "exec-server",
-    "features",
-    "agents",
-    "help",
-    "queue",
-    "migrate-rollouts",
-    "migrate-nfs-db",
-];
-const OPTIONS_WITH_A_VALUE: [&str; 18] = [
-    "-c",
-    "--config",
-    "-m",
-    "--model",
-    "-p",
-    "--profile",
-    "-s",
-    "--sandbox",
-    "-a",
-    "--ask-for-approval",
-    "-C",
-    "--cd",
-    "-i",
-    "--image",
-    "--enable",
-    "--disable",
-    "--add-dir",
-    "--local-provider",
-];
-const NO_DAEMON: &str = "--no-daemon";
-/// In its home, while the daemon is up.
-const DAEMON_SOCKET: &str = "app-server-control/app-server-control.sock";
 
 pub(crate) const UNKNOWN_MODEL: &str = "unknown";
 
@@ -132,18 +76,19 @@ impl Agent for Codex {
             resumes: after_the_verb.find(is_id).map(str::to_owned),
             goes_on: has(&["resume", "fork"]),
             prints_text: has(&["exec", "e"]) && !has(&["--json", "--experimental-json"]),
-            is_batch: is_batch(arguments),
+            is_batch: daemon::is_batch(arguments),
             hides_its_spend: has(&["--ephemeral"]),
             folder: command_line::option(arguments, &["-C", "--cd"]).map(PathBuf::from),
-            option_to_work_alone: may_use_the_daemon(arguments).then_some(NO_DAEMON),
+            option_to_work_alone: daemon::may_be_used(arguments).then_some(daemon::NO_DAEMON),
         }
     }
 
     fn works_elsewhere(&self, process: &Process) -> bool {
-        let Some(arguments) = process.arguments_of(&SPEC) else { return false };
-        let has_daemon =
-            || SPEC.homes_in(&process.variables).first().is_some_and(|home| home.join(DAEMON_SOCKET).exists());
-        command_line::option(arguments, &["--remote"]).is_some() || (may_use_the_daemon(arguments) && has_daemon())
+        daemon::works_for(process)
+    }
+
+    fn held_elsewhere(&self, launch: &Launch, folder: &Path) -> Option<Session> {
+        daemon::held_session(launch, &self.asked(&launch.arguments), folder)
     }
 
     fn sessions_of(&self, process: &Process, _: &Launch) -> Vec<Session> {
@@ -162,28 +107,10 @@ impl Agent for Codex {
     }
 }
 
-/// Whether its subcommand is one of [`BATCH_COMMANDS`].
-fn is_batch(arguments: &[String]) -> bool {
-    let mut words = arguments.iter().map(String::as_str);
-    while let Some(word) = words.next().filter(|&word| word != "--") {
-        if OPTIONS_WITH_A_VALUE.contains(&word) {
-            words.next();
-        } else if !word.starts_with('-') {
-            return BATCH_COMMANDS.contains(&word);
-        }
-    }
-    false
-}
-
-fn may_use_the_daemon(arguments: &[String]) -> bool {
-    let rules_it_out = |option: &str| [NO_DAEMON, "--remote", "--help", "-h", "--version", "-V"].contains(&option);
-    !is_batch(arguments) && !arguments.iter().any(|word| rules_it_out(word.split('=').next().unwrap_or(word)))
-}
-
 /// `None` where the file has no whole first line.
 fn meta_of(file: &Path) -> Option<SessionMeta> {
     let line = first_line(file)?;
-    let first: Stored<'_, SessionMeta> = serde_json::from_str(&line).ok()?;
+    let first: Stored<'_, SessionMeta> = json::parse(&line).ok()?;
     Some(if first.r#type == "session_meta" { first.payload } else { SessionMeta::default() })
 }
 

@@ -6,7 +6,7 @@ use super::{
     format::{Item, Payload},
     kind_of,
 };
-use crate::{Call, Event, PrintedDecoder, TurnState};
+use crate::{Call, Event, PrintedDecoder, TurnState, json};
 
 /// How many lines the head of plain output has at most.
 const HEAD_LINES: u8 = 16;
@@ -27,7 +27,7 @@ impl PrintedDecoder for Printed {
     fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
         if !self.prints_text
             && line.starts_with('{')
-            && let Ok(payload) = serde_json::from_str(line)
+            && let Ok(payload) = json::parse(line)
         {
             return self.take_json(payload, now, events);
         }

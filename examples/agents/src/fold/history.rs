@@ -1,6 +1,6 @@
 //! Finishing the turns of a fold.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use loupe_runs::{
     record::{Extent, Lane},
@@ -17,7 +17,7 @@ use crate::{Call, Calls, Charge, History, Spend, Turn, TurnStart, TurnState, pri
 struct Placed<'a> {
     draft: Draft,
     requests: Vec<&'a Filed>,
-    calls: Vec<Call>,
+    calls: Vec<Arc<Call>>,
     /// The lines of one of its subagents are missing or cut short, or its own are.
     lacks_work: bool,
 }

@@ -8,7 +8,7 @@ mod history;
 mod subagents;
 mod tail;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 pub(crate) use billing::Stated;
 use loupe_runs::{record::CallKind, value::Timestamp};
@@ -163,7 +163,7 @@ impl Fold {
         } else if let Some(place) = place.0 {
             self.drafts[place].has_answer = true;
         }
-        if is_new && self.calls.add(id, call) {
+        if is_new && self.calls.add(id, Arc::new(call)) {
             self.turns_of_calls.push(turn);
         }
     }

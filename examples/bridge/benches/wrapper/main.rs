@@ -1,7 +1,9 @@
 //! Measures the wrapper against a server in this process. `docs/performance.md` has the method.
 
+mod follow;
 mod import;
 mod overhead;
+mod requests;
 
 use std::{
     net::TcpListener,
@@ -111,6 +113,10 @@ fn main() -> Result<()> {
 
     match options.history {
         Some(home) => import::run(&bench, &home, &options.ccusage),
-        None => overhead::run(&bench),
+        None => {
+            follow::run(&bench)?;
+            runtime.block_on(requests::run(&bench))?;
+            overhead::run(&bench)
+        }
     }
 }

@@ -69,8 +69,16 @@ impl Life<'_> {
             capture = capture.looking_for((self.setting.agents)(), &self.launch(), &self.setting.prices);
         }
         let capture = Arc::new(capture);
+        let launch = self.launch();
+        let get_ready = async {
+            admit(&self.job, &self.record, self.uplink, self.setting).await?;
+            if let Some(session) = self.job.keep_work_at_home(&launch).await {
+                capture.with_reader(|reader| reader.sighted.push(session));
+            }
+            Ok(())
+        };
         let admitted = select! {
-            admitted = admit(&self.job, &self.record, self.uplink, self.setting) => admitted.map_err(Ok),
+            admitted = get_ready => admitted.map_err(Ok),
             interrupt = self.inbox.next_interrupt() => Err(Err(interrupt)),
         };
         let unstarted = |end, exit| Ended {

@@ -1,5 +1,6 @@
 //! A run's log: what its command prints, and for an agent what that says and does, as lines for people.
 
+use std::borrow::Borrow;
 use std::{
     collections::{BTreeSet, HashMap, VecDeque},
     hash::BuildHasher,
@@ -73,11 +74,11 @@ impl Log {
     }
 
     /// Takes what an agent has said since the last time, and each call that has ended since. `is_last` takes all calls.
-    pub(super) fn tell(&mut self, mut news: Vec<(Timestamp, String)>, calls: &[Call], is_last: bool) {
+    pub(super) fn tell(&mut self, mut news: Vec<(Timestamp, String)>, calls: &[impl Borrow<Call>], is_last: bool) {
         self.open_calls.extend(self.calls_seen..calls.len());
         self.calls_seen = self.calls_seen.max(calls.len());
-        let is_due = |&place: &usize| calls.get(place).is_some_and(|call| is_last || call.ended_at.is_some());
-        let due = self.open_calls.extract_if(.., is_due).map(|place| &calls[place]);
+        let is_due = |&place: &usize| calls.get(place).is_some_and(|call| is_last || call.borrow().ended_at.is_some());
+        let due = self.open_calls.extract_if(.., is_due).map(|place| calls[place].borrow());
         news.extend(due.map(|call| (call.ended_at.unwrap_or(Timestamp::MAX), line_of(call))));
         news.sort_by_key(|&(at, _)| at);
         for line in news.iter().flat_map(|(_, text)| text.trim().lines()) {

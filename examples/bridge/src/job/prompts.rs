@@ -4,11 +4,11 @@
 //! They are imported under the keys that an import gives them, so nothing counts twice whoever else reads the session.
 //! The job's own run has no cost then. It is there to be stopped, and to hear of budgets.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use loupe_runs::{
     report::{ImportBatch, ImportedRun},
-    value::{RunKey, State},
+    value::{Cause, RunKey, State, Timestamp},
 };
 
 use super::{
@@ -29,6 +29,9 @@ use crate::{
     },
     notice,
 };
+
+/// How long an agent takes from its note of an interrupt to its exit, at most.
+const TIME_TO_END: Duration = Duration::from_secs(10);
 
 pub(super) struct Prompts<'a> {
     setting: &'a Setting,
@@ -81,12 +84,19 @@ impl<'a> Prompts<'a> {
 
     /// Reports all prompts at the job's end. The last one ends as the job does, if that has cut it short. Returns
     /// whether they tell all that the job's own run would.
-    pub(super) fn close(&mut self, journal: &mut Journal, to: &Destination, end: &End, verdict: &Verdict) -> bool {
+    pub(super) fn close(
+        &mut self,
+        journal: &mut Journal,
+        to: &Destination,
+        end: &End,
+        at: Timestamp,
+        verdict: &Verdict,
+    ) -> bool {
         let turns = std::mem::take(&mut self.changed);
         let mut tell_all = matches!(end, End::Exited(..)) && verdict.state != State::Failed;
         let mut unsent = Vec::new();
         for (place, turn) in turns.iter().enumerate() {
-            let is_cut_short = place + 1 == turns.len() && !turn.has_ended;
+            let is_cut_short = place + 1 == turns.len() && was_under_way(turn, at);
             let run = if is_cut_short && matches!(verdict.state, State::Stopped | State::Failed) {
                 tell_all = true;
                 self.reporter.report_as(self.harness, turn, verdict.state, verdict.cause.clone())
@@ -113,6 +123,13 @@ impl<'a> Prompts<'a> {
         }
         batches::add(unsent, run, turn.extent);
     }
+}
+
+/// Whether a turn still went on when its agent ended `at` some time. An agent that is told to end may note an interrupt.
+fn was_under_way(turn: &Turn, at: Timestamp) -> bool {
+    let was_interrupted = turn.failure.as_ref().is_some_and(|cause| cause.kind == Cause::killed().kind);
+    let just_now = at.since(turn.ended_at) <= TIME_TO_END;
+    !turn.has_ended || (was_interrupted && (just_now || !turn.has_stated_failure))
 }
 
 fn post_batches(journal: &mut Journal, to: &Destination, batches: Vec<Batch>) {

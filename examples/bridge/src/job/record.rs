@@ -204,7 +204,7 @@ impl<'a> Record<'a> {
         let transcript = self.about.harness.as_ref().map(|_| &self.transcript);
         let verdict = end.verdict(transcript);
         if let Some(prompts) = &mut self.prompts {
-            let tell_all = prompts.close(journal, &self.to, end, &verdict);
+            let tell_all = prompts.close(journal, &self.to, end, at, &verdict);
             self.is_superseded = tell_all && self.about.harness.is_some() && self.transcript.spend.is_none();
         }
         let Verdict { state, cause, exit_code } = verdict;

@@ -73,7 +73,7 @@ impl<'a, 'b> Supervision<'a, 'b> {
         inbox: &mut Inbox,
     ) -> io::Result<Self> {
         uplink.with_journal(|journal| record.leave_will(journal));
-        let child = Child::start(&job.command_to_start(), record.about.key, capture, &inbox.sender)?;
+        let child = Child::start(&job.command, record.about.key, capture, &inbox.sender)?;
         inbox.set_job(Some(child.pid));
         let (started, logged_at) = (Instant::now(), Instant::now());
         let (announced, signalled, stop, exited) = Default::default();
@@ -217,14 +217,16 @@ impl<'a, 'b> Supervision<'a, 'b> {
 
     /// A limit that cannot hold must not seem to.
     fn refuse_work_out_of_reach(&mut self) {
-        let why = "The agent has a shared server do its work, which can be neither counted nor stopped. Start Codex \
-                   with --no-daemon";
+        let why =
+            "The agent has a shared server do its work, which the wrapper cannot stop. Start Codex with --no-daemon";
         if self.job.max_cost.is_some() {
             self.take(Event::Stop(Some(Cause::budget().with_message(&format!("--max-cost cannot hold. {why}")))));
         } else if self.job.timeout.is_some() {
             self.take(Event::Stop(Some(Cause::timeout().with_message(&format!("--timeout cannot hold. {why}")))));
         } else {
-            notice::warn(format_args!("only an import can record this session. {why}"));
+            notice::warn(format_args!(
+                "no stop or budget ends this job's work, and an import records what it misses. {why}"
+            ));
         }
     }
 

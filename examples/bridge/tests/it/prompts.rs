@@ -53,10 +53,17 @@ async fn each_typed_prompt_is_a_run_at_once_with_no_text_and_an_import_adds_noth
 
 #[tokio::test]
 async fn a_limit_is_for_all_prompts_together_and_is_the_cause_of_the_one_that_it_stops() {
-    let server = with_two_prompts().await;
-    assert_eq!(start(&server, "a", "--max-cost 3 -- ./claude").end().await.status.code(), Some(124));
-    assert_eq!(cause(&prompt_on(&server, "fix", Stopped).await), Some("budget"));
-    assert_eq!(server.all().await.len(), 2);
+    let totals =
+        r#"'echo "{\"type\":\"cost-state\",\"modelUsage\":{}}" >> ~/.claude/projects/here/$SESSION.jsonl; exit 143'"#;
+    for at_its_end in ["-", totals] {
+        let server = with_two_prompts().await;
+        let script = fs::read_to_string(server.path("claude")).unwrap();
+        fs::write(server.path("claude"), script.replace("sleep 1\n", &format!("trap {at_its_end} TERM\nsleep 1\n")))
+            .unwrap();
+        assert_eq!(start(&server, "a", "--max-cost 3 -- ./claude").end().await.status.code(), Some(124));
+        assert_eq!(cause(&prompt_on(&server, "fix", Stopped).await), Some("budget"));
+        assert_eq!(server.all().await.len(), 2);
+    }
 }
 
 #[tokio::test]

@@ -6,6 +6,7 @@ use loupe_runs::{
     ExportPart, Project, Runs,
     insight::SpendQuery,
     store::{self, ChangeSet, Commit, Scan, Store, Stored, Table, Write},
+    value::Timestamp,
 };
 use loupe_runs_pg::{PgStore, testkit::TestDatabase};
 use loupe_runs_redb::RedbStore;
@@ -94,7 +95,8 @@ async fn a_copy_and_an_export_read_each_format_and_leave_it_as_it_is() {
 
 async fn check(store: impl Store, format: &Format) {
     let store: Arc<dyn Store> = Arc::new(store);
-    let runs = Runs::new(Arc::clone(&store));
+    // Whether a bridge is live depends on the time, so it is that of the last heartbeat in the files.
+    let runs = Runs::new(Arc::clone(&store)).with_clock("2027-04-01T10:00:00Z".parse::<Timestamp>().unwrap());
     runs.upkeep().migrate(drop).await.unwrap();
 
     let mut all = Vec::new();

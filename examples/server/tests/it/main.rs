@@ -12,6 +12,7 @@ mod formats;
 mod load;
 mod migration;
 mod operating;
+mod prices;
 mod proxy;
 mod replicas;
 mod starting;

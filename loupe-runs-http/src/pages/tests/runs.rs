@@ -238,3 +238,34 @@ async fn a_bridge_that_lives_as_long_as_its_runs_is_not_online_without_one() {
     site.run(site.report(State::Running)).await;
     assert!(site.page("/agents").await.body.contains("Online"));
 }
+
+#[tokio::test]
+async fn a_runs_page_shows_its_dearest_requests_as_text_and_pages_through_the_others() {
+    use loupe_runs::{
+        record::{Request, TokenCounts},
+        report::RequestBatch,
+        value::MicroUsd,
+    };
+
+    let site = Site::new().await;
+    let (run, key) = site.failed_run("").await;
+    let requests = (1..=2501).map(|seq: u32| {
+        let mut request =
+            Request::new(seq.try_into().unwrap(), site.runs.now(), "<b>".parse().unwrap(), TokenCounts::new(1, 1));
+        request.cost = Some(MicroUsd::new(if seq == 77 { 5_000_000 } else { 10 }));
+        request
+    });
+    site.runs
+        .reports()
+        .requests(&site.project, key, &RequestBatch::new(site.bridge, requests.collect()))
+        .await
+        .unwrap();
+
+    let path = format!("/worker-runs/{run}");
+    let page = site.page(&path).await.body;
+    assert!(
+        page.contains("1 to 2500 of 2,501 requests") && page.contains("Request 77: $5.00") && !page.contains("<b>")
+    );
+    assert!(page.contains("?requestsFrom=c9c4#requests"));
+    assert!(site.page(&format!("{path}?requestsFrom=c9c4")).await.body.contains(r#"id="request-2501""#));
+}

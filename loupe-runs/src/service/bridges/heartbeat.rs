@@ -86,7 +86,7 @@ impl Bridges<'_> {
 
 impl Runs {
     pub(crate) fn status_of(&self, bridge: Bridge, flags: &Flags) -> BridgeStatus {
-        let live = !engine::liveness::is_quiet(bridge.last_seen_at, flags, self.this_second());
+        let live = !engine::liveness::is_quiet(bridge.last_seen_at, flags.quiet_period(), self.this_second());
         BridgeStatus::new(bridge, live)
     }
 

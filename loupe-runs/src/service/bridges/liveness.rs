@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap, hash_map::Entry},
     future::ready,
+    time::Duration,
 };
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -96,16 +97,16 @@ impl Runs {
     /// # Errors
     /// The store failed. The next pass takes the runs that this one left.
     pub async fn time_out_runs(&self) -> Result<u64> {
-        let flags = &*self.stored_flags().await?;
-        if self.health.had_outage_within(flags.quiet_period()) {
+        let quiet_period = self.stored_flags().await?.quiet_period();
+        if self.health.had_outage_within(quiet_period) {
             return Ok(0);
         }
-        let count = self.for_each_alone(self.quiet_runs(flags).await?, |found| async move {
+        let count = self.for_each_alone(self.quiet_runs(quiet_period).await?, |found| async move {
             let mut tx = self.begin_in_project(found.project);
             let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };
             // Read in the transaction, so that a heartbeat or progress which lands meanwhile wins.
             let (bridge, progress) = (tx.bridge_of(&run).await?, tx.progress_of(&run).await?);
-            let timed_out = liveness::time_out(&mut run, bridge.as_ref(), progress.as_ref(), flags, tx.now);
+            let timed_out = liveness::time_out(&mut run, bridge.as_ref(), progress.as_ref(), quiet_period, tx.now);
             if timed_out {
                 tx.keep_progress(&mut run).await?;
             }
@@ -118,13 +119,13 @@ impl Runs {
         Ok(count)
     }
 
-    async fn quiet_runs(&self, flags: &Flags) -> Result<Vec<Run>> {
+    async fn quiet_runs(&self, quiet_period: Duration) -> Result<Vec<Run>> {
         let now = self.this_second();
         let mut bridges = KnownBridges::new();
         let mut by_arrival = BTreeMap::new();
         let mut open = self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_PHASE, [State::Running.phase().into()]));
         while let Some(mut found) = open.try_next().await? {
-            if damage::step(self.is_quiet(&mut found.record, &mut bridges, flags, now).await)? {
+            if damage::step(self.is_quiet(&mut found.record, &mut bridges, quiet_period, now).await)? {
                 by_arrival.insert(found.sequence, found.record);
             }
             if by_arrival.len() > TIME_OUTS_PER_PASS {
@@ -134,16 +135,17 @@ impl Runs {
         Ok(by_arrival.into_values().collect())
     }
 
-    /// Whether any of the first few open runs has been due for a time-out since `since`.
-    pub(crate) async fn has_quiet_run(&self, flags: &Flags, since: Timestamp) -> Result<bool> {
+    /// Whether any of the first few open runs has been due for a time-out for longer than `grace`.
+    pub(crate) async fn has_quiet_run(&self, flags: &Flags, grace: Duration) -> Result<bool> {
         const LOOKED_AT: usize = 64;
 
+        let (now, quiet_period) = (self.this_second(), flags.quiet_period() + grace);
         let mut bridges = KnownBridges::new();
         let scan = Scan::new(Index::RUNS_BY_PHASE, [State::Running.phase().into()]).limited_to(LOOKED_AT);
         let mut open = self.walk_sound::<Run>(scan).take(LOOKED_AT);
         while let Some(mut found) = open.try_next().await? {
-            if found.record.received_at < since
-                && damage::step(self.is_quiet(&mut found.record, &mut bridges, flags, since).await)?
+            if now.since(found.record.received_at) > grace
+                && damage::step(self.is_quiet(&mut found.record, &mut bridges, quiet_period, now).await)?
             {
                 return Ok(true);
             }
@@ -152,17 +154,23 @@ impl Runs {
     }
 
     /// Tries the time-out on a copy of a run. Its progress is read only where its bridge does not vouch for it.
-    async fn is_quiet(&self, run: &mut Run, bridges: &mut KnownBridges, flags: &Flags, now: Timestamp) -> Result<bool> {
+    async fn is_quiet(
+        &self,
+        run: &mut Run,
+        bridges: &mut KnownBridges,
+        quiet_period: Duration,
+        now: Timestamp,
+    ) -> Result<bool> {
         let Some(bridge) = run.bridge else { return Ok(false) };
         let bridge = match bridges.entry((run.owner, bridge)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => unknown.insert(self.get(Key::bridge(run.owner, bridge)).await?),
         };
-        if bridge.as_ref().is_some_and(|bridge| !liveness::is_quiet(bridge.last_seen_at, flags, now)) {
+        if bridge.as_ref().is_some_and(|bridge| !liveness::is_quiet(bridge.last_seen_at, quiet_period, now)) {
             return Ok(false);
         }
         let progress = self.get(Key::progress(run.identity())).await?;
-        Ok(liveness::time_out(run, bridge.as_ref(), progress.as_ref(), flags, now))
+        Ok(liveness::time_out(run, bridge.as_ref(), progress.as_ref(), quiet_period, now))
     }
 
     /// Commits and retries the change of each run alone, so that one busy run holds up no other. Counts the changes.

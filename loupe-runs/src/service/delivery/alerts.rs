@@ -91,8 +91,11 @@ impl Runs {
         let mut tx = self.begin();
         let (now, waiting) =
             (tx.now, self.walk_sound::<QueuedAlert>(Scan::new(Index::ALERTS_BY_RECEIVER, [receiver.into()])));
-        let due: Vec<_> =
-            waiting.try_filter(|it| ready(it.record.leased_until <= now)).take(MOST_AT_ONCE).try_collect().await?;
+        let due: Vec<_> = waiting
+            .try_filter(|it| ready(events::is_due(it.record.leased_until, now)))
+            .take(MOST_AT_ONCE)
+            .try_collect()
+            .await?;
         for found in due.iter().cloned() {
             let queued = tx.adopt(found);
             tx.put(QueuedAlert { leased_until: now.plus_seconds(LEASE_SECONDS), ..queued });

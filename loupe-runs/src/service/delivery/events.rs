@@ -21,6 +21,8 @@ use crate::{
 
 /// How long one replica has an event to itself.
 pub(crate) const LEASE_SECONDS: i64 = 60;
+/// Between two tries of one event.
+const LONGEST_WAIT_SECONDS: i64 = 600;
 /// It leaves time to note the failure within the lease.
 const HANDLER_WITHIN: Duration = Duration::from_secs(50);
 /// How often a pass that waits for a handler looks for new events.
@@ -119,9 +121,13 @@ impl Runs {
         let may_go_on = || tally.failed.load(Relaxed) < FAILURES_PER_PASS;
         let mut visited = HashSet::new();
         // Each pass reads from the start: following a sequence would miss an event that is committed late.
+        let by_date = Scan::new(Index::EVENTS_BY_DUE_DATE, []);
+        let too_far_off = by_date.clone().starting_after(Some(vec![furthest_due(now).into(), i64::MAX.into()]));
         let streams = self
-            .walk_sound::<QueuedEvent>(Scan::new(Index::EVENTS_BY_DUE_DATE, []))
-            .try_take_while(|found| ready(Ok(found.record.due_at <= now && may_go_on())))
+            .walk_sound::<QueuedEvent>(by_date)
+            .try_take_while(|found| ready(Ok(found.record.due_at <= now)))
+            .chain(self.walk_sound::<QueuedEvent>(too_far_off))
+            .try_take_while(|_| ready(Ok(may_go_on())))
             .map_ok(|found| (found.record.event.stream(), found.record.event.project))
             .try_filter(|&stream| ready(visited.insert(stream)))
             .map_ok(|(stream, project)| {
@@ -165,11 +171,15 @@ impl Runs {
         let mut tx = self.begin();
         let mut stream = self.walk::<QueuedEvent>(oldest);
         let found = stream.try_next().await?;
-        let Some(found) = found.filter(|found| found.record.due_at <= tx.now) else { return Ok(None) };
+        let Some(found) = found.filter(|found| is_due(found.record.due_at, tx.now)) else { return Ok(None) };
         let queued = tx.adopt(found);
         let event = queued.event.clone();
         tx.require(Owner::Project(event.project));
-        tx.put(QueuedEvent { due_at: tx.now.plus_seconds(LEASE_SECONDS), ..queued });
+        tx.put(QueuedEvent {
+            due_at: tx.now.plus_seconds(LEASE_SECONDS),
+            raised_at: queued.raised_at.min(tx.now),
+            ..queued
+        });
         tx.commit(Some((event, stream.next().await.is_none()))).await
     }
 }
@@ -181,8 +191,19 @@ pub(crate) async fn is_taken<E: Display>(of: impl Display, handled: impl Future<
     handled.inspect_err(|cause| tracing::warn!(%of, %cause, "delivery failed")).is_ok()
 }
 
+/// Whether a wait or a lease is over. One that is further off than any can be is from before the clock was set back.
+pub(super) fn is_due(due_at: Timestamp, now: Timestamp) -> bool {
+    due_at <= now || due_at > furthest_due(now)
+}
+
+/// With room for a replica whose clock is a little ahead.
+fn furthest_due(now: Timestamp) -> Timestamp {
+    now.plus_seconds(LONGEST_WAIT_SECONDS + LEASE_SECONDS)
+}
+
 fn postponed(queued: QueuedEvent, now: Timestamp) -> QueuedEvent {
-    let wait = queued.failures.checked_sub(PROMPT_RETRIES).map_or(0, |late| (5 << late.min(7)).min(600));
+    let wait =
+        queued.failures.checked_sub(PROMPT_RETRIES).map_or(0, |late| (5 << late.min(7)).min(LONGEST_WAIT_SECONDS));
     QueuedEvent { failures: queued.failures.saturating_add(1), due_at: now.plus_seconds(wait), ..queued }
 }
 

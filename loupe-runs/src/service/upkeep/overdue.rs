@@ -2,6 +2,8 @@
 //!
 //! A pass may run on another replica or from a cron, so the check looks in the store for work that is long past due.
 
+use std::time::Duration;
+
 use futures_util::{StreamExt, TryStreamExt};
 use tokio::time::{Instant, timeout_at};
 
@@ -65,7 +67,7 @@ impl Runs {
         if self.first::<Unfolded>(Table::UNFOLDED.key()).await?.is_some_and(|note| note.at < long_ago) {
             overdue.push(Pass::Fold);
         }
-        if self.has_quiet_run(&flags, long_ago).await? {
+        if self.has_quiet_run(&flags, Duration::from_secs(GRACE_SECONDS.unsigned_abs())).await? {
             overdue.push(Pass::TimeOut);
         }
         if self.first::<Command>(Index::COMMANDS_BY_EXPIRY).await?.is_some_and(|oldest| oldest.expires_at < long_ago) {

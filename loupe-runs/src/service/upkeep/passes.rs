@@ -187,7 +187,12 @@ impl Passes {
     async fn keep_timing_out(&self) -> Infallible {
         let (runs, mut up_since) = (&self.runs, Instant::now());
         while let Some(wait) = (self.time_out)(runs.now()) {
+            let before = runs.now();
             timeout(wait, watch_store(runs, &mut up_since)).await.ok();
+            // The clock was set back, so every sign of life lies in the future until the next one comes.
+            if runs.now() < before {
+                up_since = Instant::now();
+            }
             let pass = async {
                 let is_fair = up_since.elapsed() >= runs.flags().await?.quiet_period();
                 if is_fair { runs.time_out_runs().await } else { Ok(0) }

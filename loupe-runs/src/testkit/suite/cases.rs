@@ -118,6 +118,8 @@ macro_rules! __with_service_cases {
                 each_receiver_hears_once_of_a_run_that_comes_to_need_attention
             }
             liveness {
+                a_sign_of_life_from_the_future_keeps_no_run_alive
+                a_long_run_of_a_living_bridge_makes_no_pass_overdue
                 a_heartbeat_replaces_what_it_says_and_keeps_the_rest
                 a_run_times_out_once_its_bridge_is_quiet
                 the_interval_flag_lengthens_the_wait_and_never_shortens_it
@@ -185,6 +187,7 @@ macro_rules! __with_service_cases {
                 closing_asks_the_bridges_that_can_hold_the_transcript_for_usage
             }
             events {
+                a_retry_does_not_wait_for_a_clock_that_was_set_back
                 each_cause_raises_its_event_once_and_in_order
                 only_the_wanted_types_are_written
                 a_failing_event_is_kept_and_holds_up_only_its_own_card

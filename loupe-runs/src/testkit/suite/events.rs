@@ -109,3 +109,12 @@ pub(super) async fn the_event_of_a_replica_that_died_is_offered_again_after_its_
     assert_like!(w.rival().events().await?, [{ "state": "lost" }, { "state": "failed" }]);
     Ok(())
 }
+
+pub(super) async fn a_retry_does_not_wait_for_a_clock_that_was_set_back(w: World) -> Checked {
+    w.job_in(Failed).await?;
+    while w.deliver_events(|_| std::future::ready(Err("it is down"))).await?.failed > 0 {}
+    assert_eq!(w.events().await?, [] as [serde_json::Value; 0]);
+    w.clock.advance_seconds(-3600);
+    assert!(!w.events().await?.is_empty());
+    Ok(())
+}

@@ -156,3 +156,25 @@ pub(super) async fn a_run_follows_its_project_to_a_new_owner(w: World) -> Checke
     assert_eq!((heir.inventory(&[]).await?, heir.state(id).await?), (1, Lost));
     Ok(())
 }
+
+pub(super) async fn a_sign_of_life_from_the_future_keeps_no_run_alive(w: World) -> Checked {
+    w.clock.set(at(400 * DAY));
+    let (living, living_id) = w.job_in(Running).await?;
+    let (_, dead_id) = w.job_in(Running).await?;
+    w.beat().await?;
+
+    w.clock.set(at(0));
+    w.progress(living, 1, json!({})).await?;
+    assert_eq!(w.time_out_runs().await?, 1);
+    assert_eq!([w.state(living_id).await?, w.state(dead_id).await?], [Running, TimedOut]);
+    Ok(())
+}
+
+pub(super) async fn a_long_run_of_a_living_bridge_makes_no_pass_overdue(w: World) -> Checked {
+    w.job_in(Running).await?;
+    w.fold().await?;
+    w.clock.set(at(DAY));
+    w.beat().await?;
+    assert!(!w.upkeep().check_health().await?.overdue_passes.contains(&crate::Pass::TimeOut));
+    Ok(())
+}
