@@ -221,7 +221,7 @@ const DOUBLE_CLICK_MS = 700;
 let quiet = { around: null, until: 0 };
 
 /**
- * Uses a control, and shows here any refusal from the page that it leads to.
+ * Uses a control, and shows here the refusal or the confirmation from the page that it leads to.
  * @param {HTMLFormElement} form
  * @returns {Promise<void>}
  */
@@ -233,8 +233,8 @@ async function send(form) {
   try {
     const response = await fetch(form.action, { method: "POST", body });
     const page = await read(response);
-    const refusal = page.querySelector("[role=alert]") ?? (response.ok ? "" : failure(page));
-    document.getElementById("refusal")?.replaceChildren(refusal);
+    const notice = page.querySelector("[role=alert], #done") ?? (response.ok ? "" : failure(page));
+    document.getElementById("refusal")?.replaceChildren(notice);
     await refresh();
     // The button has usually given way to another, and the keyboard must not start again from the top.
     if (hadFocus && !form.isConnected && around instanceof HTMLElement) around.focus({ preventScroll: true });
@@ -264,6 +264,13 @@ document.addEventListener("visibilitychange", () => {
   if (!document.hidden && document.getElementById("content")?.dataset.refresh) void refresh();
 });
 
+const ZONE_WAS_TYPED = "loupe-runs-zone-was-typed";
+
+document.addEventListener("submit", (event) => {
+  const field = event.target instanceof Element ? event.target.querySelector("#zone") : null;
+  if (field instanceof HTMLInputElement && field.value !== field.defaultValue) sessionStorage.setItem(ZONE_WAS_TYPED, "");
+});
+
 /**
  * Has the server count days in the zone that this person last chose, else in the browser's.
  * @returns {void}
@@ -273,7 +280,10 @@ function keepZone() {
   const [page, before] = [document.querySelector("[data-zone]"), stored()];
   const [shown, own] = [page?.getAttribute("data-zone"), localTime.resolvedOptions().timeZone];
   const isNamed = Boolean(new URLSearchParams(location.search).get("timeZone"));
-  const chosen = isNamed && page?.hasAttribute("data-remember") ? shown : stored("chosen_zone");
+  // A zone in someone's link holds for that view alone.
+  const isOwnChoice = sessionStorage.getItem(ZONE_WAS_TYPED) !== null && isNamed && page?.hasAttribute("data-remember");
+  sessionStorage.removeItem(ZONE_WAS_TYPED);
+  const chosen = isOwnChoice ? shown : stored("chosen_zone");
   const zone = chosen || own;
   const lasting = `Path=${document.getElementById("main")?.dataset.projects}; Max-Age=31536000; SameSite=Lax`;
   // Whoever has chosen no other zone takes the browser's along on a journey.

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use axum::http::{HeaderMap, header::AUTHORIZATION};
 use loupe_runs::{
-    Project, Runs,
+    Caller, Project, Runs,
     insight::Board,
     limit::{MemoryRateLimiter, RateLimiter},
     value::ProjectId,
@@ -77,21 +77,31 @@ impl Api {
     }
 
     /// The project that `handle` names, by id or else by slug, among those that `grant` reaches with at least `role`. Its
-    /// [stamp](Project::stamp) is the grant's labels.
+    /// [stamp](Project::stamp) is the grant's labels, and its [caller](Project::caller) the grant's account.
     ///
     /// # Errors
     /// 404 `project_not_found`, or 503 where the lookup fails.
     pub async fn project(&self, grant: &Grant, handle: &str, role: Role) -> Result<Project, ApiError> {
-        Ok(self.access(grant, handle, role).await?.project)
+        self.project_where(grant, handle, |access| access.role >= role).await
     }
 
-    pub(crate) async fn access(&self, grant: &Grant, handle: &str, role: Role) -> Result<Access, ApiError> {
+    /// As [`project`](Self::project), among those that `grant` may report to.
+    pub(crate) async fn project_to_report_to(&self, grant: &Grant, handle: &str) -> Result<Project, ApiError> {
+        self.project_where(grant, handle, |access| access.project.may_report()).await
+    }
+
+    async fn project_where(
+        &self,
+        grant: &Grant,
+        handle: &str,
+        is_allowed: impl Fn(&Access) -> bool,
+    ) -> Result<Project, ApiError> {
         let id = handle.parse().ok().map(Handle::Id);
         // A NUL would fail the query of a host on Postgres.
         let slug = (!handle.contains(char::is_control)).then_some(Handle::Slug(handle));
         for handle in [id, slug].into_iter().flatten() {
-            if let Some(access) = self.find(grant, handle).await?.filter(|access| access.role >= role) {
-                return Ok(access);
+            if let Some(access) = self.find(grant, handle).await?.filter(&is_allowed) {
+                return Ok(access.project);
             }
         }
         // Another account's project must not be told from one that is gone.
@@ -103,13 +113,16 @@ impl Api {
         let found = self.projects.find(grant.account, handle).await?;
         Ok(found.filter(|access| grant.reaches(access.project.id)).map(|mut access| {
             access.project.stamp = grant.labels.clone();
+            access.project.caller = Some(Caller::new(grant.account, access.role).named(&grant.name));
             access
         }))
     }
 
-    /// The projects that the grant's account owns: those that it reaches, and the others.
-    pub(crate) async fn owned_by(&self, grant: &Grant) -> Result<(Vec<ProjectId>, Vec<ProjectId>), HostError> {
-        Ok(self.projects.owned_by(grant.account).await?.into_iter().partition(|&project| grant.reaches(project)))
+    /// The projects that the grant's account may report to.
+    pub(crate) async fn reported_to_by(&self, grant: &Grant) -> Result<Reach, HostError> {
+        let all = [self.projects.owned_by(grant.account).await?, self.projects.joined_by(grant.account).await?];
+        let (within, beyond) = all.concat().into_iter().partition(|&project| grant.reaches(project));
+        Ok(Reach { within, beyond })
     }
 
     /// Every project that `grant` may view.
@@ -124,6 +137,12 @@ impl Api {
         }
         Ok(projects)
     }
+}
+
+/// An account's projects, by whether one of its tokens reaches them.
+pub(crate) struct Reach {
+    pub(crate) within: Vec<ProjectId>,
+    pub(crate) beyond: Vec<ProjectId>,
 }
 
 impl fmt::Debug for Api {

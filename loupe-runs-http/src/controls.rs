@@ -24,7 +24,7 @@ impl Api {
     /// The routes below `/api/projects/{handle}` that stop, resume, rerun, dismiss and delete a run, and that set and
     /// remove a budget.
     ///
-    /// They need the scope `control` and at least [`Role::Manager`]. They have no rate limit.
+    /// They need the scope `control` and at least [`Role::Manager`], but for a member's own runs. They have no rate limit.
     pub fn control_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         let mut routes = Router::new()
             .route("/worker-runs/{runId}", delete(delete_run))
@@ -57,12 +57,7 @@ async fn dismiss(order: Order) -> Result<Json<RunDetail>, ApiError> {
 }
 
 async fn delete_run(order: Order) -> Result<StatusCode, ApiError> {
-    let run = match order.run().await {
-        // It may be swept, and still have its labels.
-        Err(Error::RunNotFound) => order.path.get("runId").parse().map_err(|_| Error::RunNotFound)?,
-        found => found?,
-    };
-    order.api.runs.delete_run(&order.project, run).await?;
+    order.api.runs.delete_run(&order.project, run_id(order.path.get("runId"))?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -71,6 +66,9 @@ async fn set_budget(
     order: Order,
     request: Request,
 ) -> Result<Json<BudgetStatus>, ApiError> {
+    if !order.project.may_manage() {
+        return Err(Error::Forbidden.into());
+    }
     let (head, body) = request.into_parts();
     let body = Unread::new(&head.headers, body);
     let (budget, _room) = body.parse(BUDGET_LIMIT, (&api.room, &order.grant.token_id), Budget::from_json).await?;
@@ -112,10 +110,10 @@ impl FromRequestParts<Arc<Api>> for Order {
     async fn from_request_parts(request: &mut Parts, api: &Arc<Api>) -> Result<Self, ApiError> {
         let grant = api.authorize(&request.headers, Scope::Control).await?;
         let path = Segments::of(request).await?;
-        let access = api.access(&grant, path.get("handle"), Role::Viewer).await?;
-        if access.role < Role::Manager {
-            return Err(ApiError::code(StatusCode::FORBIDDEN, "forbidden"));
+        let project = api.project(&grant, path.get("handle"), Role::Member).await?;
+        if !project.may_manage() && !project.may_report() {
+            return Err(Error::Forbidden.into());
         }
-        Ok(Self { api: Arc::clone(api), grant, project: access.project, path })
+        Ok(Self { api: Arc::clone(api), grant, project, path })
     }
 }

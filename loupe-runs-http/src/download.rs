@@ -134,6 +134,9 @@ pub(crate) async fn spend_as_csv(runs: &Runs, scope: SpendScope, query: SpendQue
         &["estimatedRuns", "unpricedRuns", "unknownRuns", "failedRuns", "failedCostUsd"],
     ];
     let header = line(names.chain(sums.concat().into_iter().map(String::from)));
+    let dimensions: Vec<_> = group_by.iter().map(|by| by.to_string().replace("label:", "")).collect();
+    let name = format!("spend-by-{}-{}", dimensions.join("-"), today(runs));
+
     let (_, groups) = scope.clone().all_groups(runs, query).await?;
     let rows = groups.map_ok(move |group| {
         let keys = group_by.iter().zip(group.keys.iter().map(Option::as_deref)).flat_map(|(by, key)| match by {
@@ -155,7 +158,7 @@ pub(crate) async fn spend_as_csv(runs: &Runs, scope: SpendScope, query: SpendQue
         let figures = [sums.runs.to_string(), sums.cost.to_string()].into_iter().chain(tokens.map(|it| it.to_string()));
         line(keys.chain(figures).chain(counts).chain([sums.failed_cost.to_string()]))
     });
-    Ok(csv_file("attachment; filename=\"spend.csv\"", header, rows))
+    Ok(csv_file(&name, header, rows))
 }
 
 /// The page `first`, and where it `is_whole` all that follow. The first is read at once, so that it can fail as a whole.
@@ -184,7 +187,7 @@ pub(crate) async fn runs_as_csv(
         async { if let Some(page) = page { page.await.map(Some) } else { Ok(None) } }
     });
     let header = line(RUN_COLUMNS.iter().map(|(name, _)| *name).chain(TOKENS).map(String::from));
-    Ok(csv_file("attachment; filename=\"worker-runs.csv\"", header + &lines, later))
+    Ok(csv_file(&format!("worker-runs-{}", today(runs)), header + &lines, later))
 }
 
 const TOKENS: [&str; 4] = ["tokensIn", "tokensOut", "tokensCacheRead", "tokensCacheWrite"];
@@ -221,6 +224,11 @@ fn line_of(run: &ListedRun) -> String {
     line(RUN_COLUMNS.iter().map(|(_, cell)| cell(run)).chain(tokens.map(cell)))
 }
 
+/// The day in UTC, for a file's name.
+fn today(runs: &Runs) -> String {
+    format!("{:.10}", runs.now().to_string())
+}
+
 /// An empty one is unknown.
 fn cell(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
@@ -241,13 +249,12 @@ fn line(cells: impl Iterator<Item = String>) -> String {
     written.and_then(|bytes| String::from_utf8(bytes).ok()).expect("text can be written to memory")
 }
 
-fn csv_file(
-    disposition: &'static str,
-    start: String,
-    rows: impl Stream<Item = Result<String>> + Send + 'static,
-) -> Response {
-    let headers = [(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, disposition)];
-    (headers, framed(start, rows, String::new())).into_response()
+fn csv_file(name: &str, start: String, rows: impl Stream<Item = Result<String>> + Send + 'static) -> Response {
+    let disposition = format!("attachment; filename=\"{name}.csv\"");
+    let headers =
+        [(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, disposition.as_str())];
+    // Without the byte order mark, Excel on Windows reads it in the system's code page.
+    (headers, framed(format!("\u{feff}{start}"), rows, String::new())).into_response()
 }
 
 fn framed(start: String, rows: impl Stream<Item = Result<String>> + Send + 'static, end: String) -> Body {

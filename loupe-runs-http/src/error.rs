@@ -135,6 +135,7 @@ impl From<Error> for ApiError {
             Error::ProjectDeleted => Self::project_not_found(),
             Error::AccountDeleted => Self::unauthorized(),
             Error::RunNotFound => Self::code(StatusCode::NOT_FOUND, "run_not_found"),
+            Error::Forbidden => Self::code(StatusCode::FORBIDDEN, "forbidden"),
             Error::CommandNotFound => Self::code(StatusCode::NOT_FOUND, "command_not_found"),
             Error::BridgeNotInProject => Self::problem(StatusCode::NOT_FOUND, error.to_string()),
             Error::ProcessCountMismatch => Self::code(StatusCode::CONFLICT, "process_count_mismatch"),

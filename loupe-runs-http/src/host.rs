@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use loupe_runs::{
-    Project,
+    Person, Project, Role,
     value::{AccountId, Labels, ProjectId},
 };
 
@@ -36,6 +36,8 @@ pub struct Grant {
     pub projects: Option<Vec<ProjectId>>,
     /// The labels that each run gets which it reports, over the report's own.
     pub labels: Labels,
+    /// What its holder is called where it stamps no `user`: in the audit list, and as the `user` of a member's runs.
+    pub name: String,
 }
 
 impl Grant {
@@ -46,7 +48,14 @@ impl Grant {
         scopes: impl IntoIterator<Item = impl Into<Scope>>,
     ) -> Self {
         let scopes = scopes.into_iter().map(Into::into).collect();
-        Self { token_id: token_id.into(), account, scopes, projects: None, labels: Labels::new() }
+        Self {
+            token_id: token_id.into(),
+            account,
+            scopes,
+            projects: None,
+            labels: Labels::new(),
+            name: account.to_string(),
+        }
     }
 
     /// Sets [`projects`](Self::projects).
@@ -59,6 +68,17 @@ impl Grant {
     #[must_use]
     pub fn stamping(self, labels: Labels) -> Self {
         Self { labels, ..self }
+    }
+
+    /// Sets the [`name`](Self::name), which is the account's id by default.
+    #[must_use]
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Whose bridges and runs are its holder's.
+    pub fn person(&self) -> Person {
+        Person::new(self.account, &self.labels)
     }
 
     /// Whether its own limit lets it reach `project`. Its account must do so too.
@@ -75,17 +95,24 @@ impl Grant {
 /// The host's projects.
 #[async_trait]
 pub trait Projects: Send + Sync + 'static {
-    /// The project that `handle` names, if `account` may at least view it. Where several that it may view share a
+    /// The project that `handle` names, if `account` has a role in it. Where several such projects share a
     /// slug, its own comes first.
     async fn find(&self, account: AccountId, handle: Handle<'_>) -> Result<Option<Access>, HostError>;
 
     /// Every project that `account` owns.
     async fn owned_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError>;
 
-    /// The projects that spend across projects covers for `account`: all that it may view. By default, those that it
-    /// owns. Each such answer names its projects.
+    /// Every project of which `account` is a [member](Project::members). Its bridges follow those and the ones that it
+    /// owns. By default there are none.
+    async fn joined_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
+        let _ = account;
+        Ok(Vec::new())
+    }
+
+    /// The projects that spend across projects covers for `account`: all in which it has a role. By default, those
+    /// that it owns or has joined. Each such answer names its projects.
     async fn viewable_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
-        self.owned_by(account).await
+        Ok([self.owned_by(account).await?, self.joined_by(account).await?].concat())
     }
 }
 
@@ -128,18 +155,6 @@ impl Access {
     }
 }
 
-/// What an account may do in a project. Each role includes those before it, and they compare so.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Role {
-    /// Reads runs, their output included.
-    Viewer,
-    /// Also uses the controls.
-    Manager,
-    /// Also has its bridges report to the project.
-    Owner,
-}
-
 #[async_trait]
 impl<T: Tokens + ?Sized> Tokens for Arc<T> {
     async fn grant(&self, token: &str) -> Result<Option<Grant>, HostError> {
@@ -155,6 +170,10 @@ impl<P: Projects + ?Sized> Projects for Arc<P> {
 
     async fn owned_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
         P::owned_by(self, account).await
+    }
+
+    async fn joined_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
+        P::joined_by(self, account).await
     }
 
     async fn viewable_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {

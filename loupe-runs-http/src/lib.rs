@@ -67,6 +67,7 @@ pub use api::{Api, RateLimits};
 /// The attribute that an implementation of a host's trait needs.
 pub use async_trait::async_trait;
 pub use error::ApiError;
-pub use host::{Access, Grant, Handle, HostError, Projects, Role, Tokens};
+pub use host::{Access, Grant, Handle, HostError, Projects, Tokens};
+pub use loupe_runs::Role;
 pub use openapi::openapi;
 pub use scope::Scope;

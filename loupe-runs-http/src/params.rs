@@ -97,6 +97,21 @@ impl Params {
         self.violations.add(name, rule);
     }
 
+    /// Notes a mistake where a period has both ends and holds no moment.
+    #[cfg(feature = "pages")]
+    pub(crate) fn refuse_reversed<T: PartialOrd>(&mut self, name: &str, start: Option<T>, end: Option<T>) {
+        if start.zip(end).is_some_and(|(start, end)| end <= start) {
+            self.refuse(name, "must be later than the start of its period");
+        }
+    }
+
+    /// The rule that the parameter `name` breaks, if it breaks one.
+    #[cfg(feature = "pages")]
+    pub(crate) fn mistake_in(&self, name: &str) -> Option<String> {
+        let broken = self.violations.as_slice().iter().find(|broken| broken.property_path == name)?;
+        Some(format!("This {}.", broken.title))
+    }
+
     pub(crate) fn page(&mut self) -> PageRequest {
         // What is no number breaks the same rule as 0.
         let first = self.read("limit", |limit| PageRequest::new(limit.parse().unwrap_or(0)));

@@ -69,7 +69,7 @@ impl Params {
 
     fn shared_filter(&mut self, zone: &Zone) -> RunFilter {
         let mut filter = RunFilter::default();
-        filter.states = self.read_list("state", read_states).concat();
+        filter.states = self.read_list("state", |state| read_states(&as_slug(state))).concat();
         filter.kind = self.parse("kind");
         filter.subject = self.parse("subjectId");
         filter.card_number = self.read("cardNumber", |number| number.strip_prefix('#').unwrap_or(number).parse());
@@ -79,7 +79,7 @@ impl Params {
         filter.bridge = self.parse("bridgeId");
         filter.experiment = self.lower_case("experiment");
         filter.variant = self.lower_case("variant");
-        filter.cause = self.parse("cause");
+        filter.cause = self.read("cause", |cause| as_slug(cause).parse());
         filter.labels = self.read_each("label", read_label);
         filter.without = self.read_list("without", str::parse);
         filter.dated_from = self.time("from", zone);
@@ -93,6 +93,11 @@ impl Params {
     }
 }
 
+/// A name as a page shows it, such as `Usage limit`, in the form that the API has.
+fn as_slug(words: &str) -> String {
+    words.to_lowercase().replace(' ', "-")
+}
+
 fn read_states(name: &str) -> Result<Vec<State>, String> {
     if name == "open" {
         Ok(State::OPEN.to_vec())
@@ -104,7 +109,7 @@ fn read_states(name: &str) -> Result<Vec<State>, String> {
 fn read_label(text: &str) -> Result<(LabelKey, LabelValue), String> {
     let (key, value) = text.split_once(':').ok_or("must be KEY:VALUE, such as repo:site")?;
     let key = key.trim().parse().map_err(|rule| format!("has a key that {rule}"))?;
-    Ok((key, value.parse().map_err(|rule| format!("has a value that {rule}"))?))
+    Ok((key, value.trim().parse().map_err(|rule| format!("has a value that {rule}"))?))
 }
 
 /// A plain date is the start of that day.

@@ -14,8 +14,8 @@ use futures_util::stream;
 use loupe_runs::{
     Error, Project,
     answer::{
-        BridgeList, BudgetList, ExperimentList, OutputPage, RequestPage, RunDetail, RunPage, Summary, ToolCallPage,
-        ToolList,
+        AuditPage, BridgeList, BudgetList, ExperimentList, OutputPage, RequestPage, RunDetail, RunPage, Summary,
+        ToolCallPage, ToolList,
     },
     insight::{Comparison, GroupBy, SpendQuery},
     query::RunRef,
@@ -33,9 +33,9 @@ use crate::{
 
 impl Api {
     /// The `GET` routes below `/api/projects/{handle}`: runs, their output, tool calls and requests, bridges, the summary, spend,
-    /// budgets, tools and experiments. And `/api/spend`, over all projects.
+    /// budgets, tools, experiments and the audit list. And `/api/spend`, over all projects.
     ///
-    /// They need the scope `read` and at least [`Role::Viewer`]. They have no rate limit.
+    /// They need the scope `read` and answer as far as the [`Role`] allows. They have no rate limit.
     pub fn read_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         let of_a_project = [
             ("worker-runs", answer(list)),
@@ -50,6 +50,7 @@ impl Api {
                 read(async |ask: Ask| ask.reader.requests(ask.path.get("runId"), ask.params).await),
             ),
             ("budgets", read(async |ask: Ask| ask.plain()?.budgets().await)),
+            ("audit", read(async |ask: Ask| ask.reader.audit(ask.params).await)),
             ("bridges", read(async |ask: Ask| ask.plain()?.bridges().await)),
             ("summary", read(async |ask: Ask| ask.plain()?.summary().await)),
             ("spend", answer(async |ask: Ask| spend(&ask.reader.api, ask.reader.scope(), ask.params).await)),
@@ -129,7 +130,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(crate) async fn new(api: &Arc<Api>, grant: &Grant, handle: &str) -> Result<Self, ApiError> {
-        Ok(Self { project: api.project(grant, handle, Role::Viewer).await?, api: Arc::clone(api) })
+        Ok(Self { project: api.project(grant, handle, Role::Member).await?, api: Arc::clone(api) })
     }
 
     pub(crate) async fn runs(&self, mut params: Params) -> Result<RunPage, ApiError> {
@@ -158,6 +159,12 @@ impl Reader {
         let offset = params.offset("offset");
         params.check()?;
         Ok(self.api.runs.output(&self.project, run_id(id)?, offset.unwrap_or(0)).await?)
+    }
+
+    async fn audit(&self, mut params: Params) -> Result<AuditPage, ApiError> {
+        let page = params.page();
+        params.check()?;
+        Ok(self.api.runs.questions().audit(&self.project, page).await?)
     }
 
     pub(crate) async fn budgets(&self) -> Result<BudgetList, ApiError> {

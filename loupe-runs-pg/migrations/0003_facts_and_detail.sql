@@ -14,7 +14,21 @@ CREATE TABLE loupe_runs.requests (
     CONSTRAINT requests_key PRIMARY KEY (project_id, run_id, seq)
 );
 
--- A host may migrate as one role and serve as another. Each role gets the rights on the new table that it has on `runs`.
+CREATE TABLE loupe_runs.audit (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    id uuid,
+    account_id uuid,
+    record json NOT NULL,
+    CONSTRAINT audit_key PRIMARY KEY (project_id, id)
+);
+CREATE INDEX audit_by_project ON loupe_runs.audit (project_id, sequence)
+    WHERE sequence <> -1;
+CREATE INDEX audit_by_actor ON loupe_runs.audit (account_id, sequence)
+    WHERE account_id IS NOT NULL AND sequence <> -2;
+
+-- A host may migrate as one role and serve as another. Each role gets the rights on the new tables that it has on `runs`.
 DO $$
 DECLARE
     held record;
@@ -24,6 +38,6 @@ BEGIN
         FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
         WHERE pg_class.oid = 'loupe_runs.runs'::regclass
     LOOP
-        EXECUTE format('GRANT %s ON loupe_runs.requests TO %s', held.privilege_type, held.role);
+        EXECUTE format('GRANT %s ON loupe_runs.requests, loupe_runs.audit TO %s', held.privilege_type, held.role);
     END LOOP;
 END $$;

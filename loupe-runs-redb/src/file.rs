@@ -6,13 +6,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use redb::{Builder, Database, DatabaseError};
+use loupe_runs::store::StoreError;
+use redb::{Builder, CompactionMode, Database, DatabaseError};
 
 use crate::{
     OpenError, Options,
-    error::{Reason, contained},
+    error::{Fault, Reason, contained},
     migrate,
 };
+
+const WORTH_SHRINKING: u64 = 4 << 20;
 
 type Opener = Box<dyn FnMut(&Builder) -> Result<Database, DatabaseError> + Send>;
 
@@ -44,6 +47,36 @@ impl StoreFile {
         let open = || (self.opener)(&builder(&self.options)).map_err(Reason::from).and_then(migrate::run);
         contained(open).map_err(|reason| OpenError::new(&self.path, reason))
     }
+
+    /// Also gives the room back where most of a large file is free, as after a sweep. That needs the file alone, so it
+    /// is for the start.
+    pub(crate) fn open_and_shrink(&mut self) -> Result<Database, OpenError> {
+        let mut database = self.open()?;
+        let length = self.path.metadata().map_or(0, |file| file.len());
+        if self.options.quick_repair || length < WORTH_SHRINKING {
+            return Ok(database);
+        }
+        match contained(|| shrink(&mut database, length)) {
+            Ok(()) => Ok(database),
+            Err(fault) => {
+                tracing::warn!("the store's file keeps its size: {}", StoreError::from(fault));
+                drop(database);
+                self.open()
+            }
+        }
+    }
+}
+
+fn shrink(database: &mut Database, length: u64) -> Result<(), Fault> {
+    let write = database.begin_write()?;
+    let stats = write.stats()?;
+    write.abort()?;
+    // redb doubles a file as it grows, so up to half of one is free in any case.
+    if stats.allocated_pages() * (stats.page_size() as u64) < length / 3 {
+        tracing::info!("giving back the free room of the store's file");
+        database.compact(CompactionMode::Balanced).map_err(io::Error::other)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn builder(options: &Options) -> Builder {

@@ -19,13 +19,15 @@
 //! # How it works
 //!
 //! - One thread writes. It commits all change sets that wait in one transaction, and answers them once that is on the
-//!   disk. It never waits for more: a lone report costs one flush, and many share one.
+//!   disk. It never waits for more: a lone report costs one commit, and many share one. A commit flushes twice, so
+//!   that damage in the last one before a crash is not taken for a write that never ended.
 //! - Reads come from a snapshot of the last commit, and do not wait for the writer.
 //! - The writer's queue is bounded by bytes. When it is full, a commit fails at once as unavailable. Small change sets
 //!   have room of their own, so large ones cannot crowd them out.
 //! - After an I/O error, such as a full disk, commits fail as unavailable, and reads go on if they can. It tries again
 //!   after pauses of up to 10 s, so service returns once the fault is gone.
 //! - Opening checks the sum of every page, and a read that of each record. Damage is an error, never an answer.
+//! - Where over two thirds of the file are free, as after a large sweep, opening gives that room back.
 //! - A new file can be read only by its user. After a deletion it is written afresh beside the old one, which takes room
 //!   for a second copy, so that nothing deleted stays in it.
 //!

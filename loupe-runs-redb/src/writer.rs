@@ -32,7 +32,8 @@ impl WriterThread {
         let path = file.path.clone();
         let (database, retired, trouble, rewrite, asked_to_rewrite) = Default::default();
         let mut writer = Writer { file, latest, database, retired, trouble, rewrite, asked_to_rewrite };
-        writer.database = Some(writer.open()?);
+        let database = writer.file.open_and_shrink()?;
+        writer.database = Some(writer.begin_reading(database)?);
         // A crash may have left one, with what was to be erased.
         std::fs::remove_file(rewrite::draft_of(&path)).ok();
         let thread = thread::Builder::new().name("loupe-runs-redb".to_owned()).spawn(move || writer.run(&jobs));
@@ -175,6 +176,8 @@ impl Writer {
         let writes: Vec<_> = requests.iter().map(|request| !request.changes.is_empty()).collect();
         // Its durability is redb's default, `Immediate`.
         let mut write = database.begin_write()?;
+        // With one phase, redb takes damage in the last commit before a crash for a torn write, and drops that commit.
+        write.set_two_phase_commit(true);
         write.set_quick_repair(self.file.options.quick_repair);
         let before = self.latest.get().ok_or_else(|| std::io::Error::other("it is closed after a failure"))?;
         let (answers, pending) = transaction::apply(&write, &before.pending, requests)?;
@@ -190,6 +193,10 @@ impl Writer {
 
     fn open(&mut self) -> Result<Database, OpenError> {
         let database = self.file.open()?;
+        self.begin_reading(database)
+    }
+
+    fn begin_reading(&mut self, database: Database) -> Result<Database, OpenError> {
         self.latest.set(Some(
             Reading::of(&database, FORMAT, &self.retired).map_err(|fault| OpenError::new(&self.file.path, fault))?,
         ));

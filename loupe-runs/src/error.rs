@@ -15,9 +15,12 @@ pub enum Error {
     /// The account was deleted.
     #[error("the account was deleted")]
     AccountDeleted,
-    /// The project has no such run, or two of its runs share the key.
+    /// The project has no such run that the caller may reach, or two of its runs share the key.
     #[error("the project has no such run")]
     RunNotFound,
+    /// The role of the project's [caller](crate::Project::caller) does not allow it.
+    #[error("the caller's role in the project does not allow this")]
+    Forbidden,
     /// The bridge was given no such command.
     #[error("the bridge has no such command")]
     CommandNotFound,
@@ -83,6 +86,9 @@ pub enum Refusal {
     /// The bridge lacks the capability for this command.
     #[error("Update the bridge to control its runs: it does not say that it takes this request")]
     BridgeCannotControl,
+    /// The bridge lives only as long as each of its runs, so nothing is there to start one.
+    #[error("A wrapper lives only as long as its run. Start the command again on its machine")]
+    BridgeIsGoneWithRun,
     /// There is nothing to cancel.
     #[error("This run has no command that waits")]
     NothingWaits,

@@ -48,6 +48,7 @@ pub mod testkit;
 pub mod value;
 
 mod body;
+mod caller;
 mod clock;
 mod engine;
 mod error;
@@ -58,13 +59,14 @@ mod view;
 
 /// The attribute that an implementation of one of this crate's traits needs.
 pub use async_trait::async_trait;
+pub use caller::{Caller, Person, Role};
 pub use clock::Clock;
 pub use error::{Error, Refusal, Result};
 pub use prices::{Price, PriceTable};
 pub use project::{BucketRule, Project};
 pub use service::{
     Bridges, Controls, Delivery, Export, ExportPart, Health, Moment, Pass, Passes, Questions, Reports, Runs, Standing,
-    Upkeep,
+    StoreId, Upkeep,
 };
 /// The crate whose `Uuid` every id converts to and from.
 pub use uuid;

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::value::{AccountId, Labels, ProjectId};
+use crate::{
+    Caller,
+    value::{AccountId, Labels, ProjectId},
+};
 
 /// A project of the host. The library keeps no projects: the host passes one to each call.
 ///
@@ -20,6 +23,10 @@ pub struct Project {
     pub id: ProjectId,
     /// The account whose bridges report to it. Where it changes, a run goes over with its next state report.
     pub owner: AccountId,
+    /// The other accounts whose bridges report to it. Their runs stay theirs, whoever owns the project.
+    pub members: Vec<AccountId>,
+    /// Whether members may read each other's runs. Off by default.
+    pub open_runs: bool,
     /// The name that pages and the export show.
     pub name: String,
     /// Whether the full input of each tool call is stored. Off by default.
@@ -29,12 +36,25 @@ pub struct Project {
     /// The labels that each run gets which is reported with this value, over the report's own. They are those of the
     /// caller's token, so that spend by them can be trusted.
     pub stamp: Labels,
+    /// On whose behalf the calls are made that take this value. With none they are the host's own, which reports as the
+    /// owner, may read and control everything, and is not in the audit list.
+    pub caller: Option<Caller>,
 }
 
 impl Project {
-    /// A project that collects no full text, and has no bucket rules and no stamp.
+    /// A project that collects no full text, and has no members, bucket rules, stamp or caller.
     pub fn new(id: ProjectId, owner: AccountId, name: impl Into<String>) -> Self {
-        Self { id, owner, name: name.into(), collect_full_text: false, buckets: Vec::new(), stamp: Labels::new() }
+        Self {
+            id,
+            owner,
+            members: Vec::new(),
+            open_runs: false,
+            caller: None,
+            name: name.into(),
+            collect_full_text: false,
+            buckets: Vec::new(),
+            stamp: Labels::new(),
+        }
     }
 }
 

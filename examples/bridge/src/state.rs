@@ -132,6 +132,20 @@ impl StateDir {
         }
     }
 
+    /// Notes which store `server` has. If that is another than before, as after a restore, it forgets which turns were
+    /// sent there.
+    pub(crate) fn note_store(&self, server: &impl Display, store: Option<Uuid>) {
+        let (Some(store), file) = (store, self.path.join(name_for("store", server))) else { return };
+        let last = fs::read_to_string(&file).ok().and_then(|text| text.trim().parse::<Uuid>().ok());
+        if last.is_some_and(|last| last != store) {
+            fs::remove_file(self.path.join(name_for("turns", server))).ok();
+            fs::remove_dir_all(self.path.join(name_for("imported", server))).ok();
+        }
+        if last != Some(store) {
+            self.draft(&store.to_string()).and_then(|draft| Ok(draft.persist(file)?)).ok();
+        }
+    }
+
     /// The table that `prices update` installs.
     pub(crate) fn prices(&self) -> InstalledPrices {
         InstalledPrices::at(self.path.join("prices.json"))

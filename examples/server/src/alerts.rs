@@ -7,13 +7,14 @@ use loupe_runs::{
     record::{Alert, BudgetAction, BudgetStatus, Run},
     value::{MicroUsd, ProjectId},
 };
+use reqwest::StatusCode;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     app::App,
     config::{Alerts, Config},
-    webhook::Receiver,
+    webhook::{Receiver, Refused},
 };
 
 const POLL: Duration = Duration::from_secs(1);
@@ -21,8 +22,10 @@ const POLL: Duration = Duration::from_secs(1);
 const BETWEEN_MESSAGES: Duration = Duration::from_secs(5);
 /// The longest pause between tries while the receiver is down.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// How many runs a digest names.
-const MOST_RUNS: usize = 10;
+/// The lengths of a message, in characters, in the order in which they are tried. Discord takes 2,000.
+const LENGTHS: [usize; 2] = [1900, 400];
+/// How many alerts a digest names at most.
+const MOST_NAMED: usize = 10;
 
 /// Delivers until `stop`. Links begin with `origin` unless the config has a `public_url`.
 pub(crate) fn deliver(
@@ -44,8 +47,7 @@ pub(crate) fn deliver(
                 if alerts.is_empty() {
                     return Ok(());
                 }
-                let text = Message { config: &app.config(), base: &base }.of(&alerts);
-                receiver.post(json!({ "text": text })).await
+                post(&receiver, &Message { config: &app.config(), base: &base }, &alerts).await
             });
             let pass = pass.await.inspect_err(|cause| tracing::warn!(%cause, "alerts cannot be read"));
             let pause;
@@ -58,14 +60,37 @@ pub(crate) fn deliver(
     })
 }
 
+/// Sends a shorter message where the webhook refuses the first for what it holds.
+async fn post(receiver: &Receiver, message: &Message<'_>, alerts: &[Alert]) -> Result<()> {
+    let [usual, short] = LENGTHS;
+    let posted = receiver.post(json!({ "text": message.of(alerts, usual) })).await;
+    match posted.as_ref().err().and_then(|cause| cause.downcast_ref()) {
+        Some(Refused(StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE | StatusCode::UNPROCESSABLE_ENTITY)) => {
+            receiver.post(json!({ "text": message.of(alerts, short) })).await
+        }
+        _ => posted,
+    }
+}
+
 struct Message<'a> {
     config: &'a Config,
     base: &'a str,
 }
 
 impl Message<'_> {
-    fn of(&self, alerts: &[Alert]) -> String {
-        let (mut lines, mut runs) = (Vec::new(), Vec::new());
+    /// A digest that names as many of the alerts as fit in `length` characters, and counts the others.
+    fn of(&self, alerts: &[Alert], length: usize) -> String {
+        for named in (0..=MOST_NAMED).rev() {
+            let text = self.digest(alerts, named);
+            if text.chars().count() <= length {
+                return text;
+            }
+        }
+        format!("{} alerts wait for you. <{}/projects|Open>", alerts.len(), self.base)
+    }
+
+    fn digest(&self, alerts: &[Alert], named: usize) -> String {
+        let (mut budgets, mut runs) = (Vec::new(), Vec::new());
         for alert in alerts {
             match alert {
                 Alert::Run(run) => runs.push(run),
@@ -73,20 +98,31 @@ impl Message<'_> {
                 Alert::BudgetWarning(project, status)
                     if alerts.contains(&Alert::BudgetExceeded(*project, status.clone())) => {}
                 Alert::BudgetWarning(project, status) | Alert::BudgetExceeded(project, status) => {
-                    lines.push(self.budget(*project, status));
+                    budgets.push((*project, status));
                 }
                 _ => {}
             }
         }
+        let mut lines: Vec<_> =
+            budgets.iter().take(named).map(|&(project, status)| self.budget(project, status)).collect();
+        lines.extend(self.count_by_project(budgets.iter().skip(named).map(|&(project, _)| project), named, "budgets"));
         lines.extend((runs.len() > 1).then(|| format!("{} runs need attention:", runs.len())));
-        lines.extend(runs.iter().take(MOST_RUNS).map(|run| self.run(run)));
-        let mut others: Vec<_> = runs.iter().skip(MOST_RUNS).map(|run| run.project).collect();
-        others.sort_unstable();
-        for same in others.chunk_by(|a, b| a == b) {
-            let (project, list) = (self.project(same[0]), self.link(same[0], "worker-runs?needsAttention=true"));
-            lines.push(format!("{project}: and {} more. {list}", same.len()));
-        }
+        lines.extend(runs.iter().take(named).map(|run| self.run(run)));
+        let others = runs.iter().skip(named).map(|run| run.project);
+        lines.extend(self.count_by_project(others, named, "worker-runs?needsAttention=true"));
         lines.join("\n")
+    }
+
+    /// A line for each project, which says how often it is among `projects` and leads to its `page`.
+    fn count_by_project(&self, projects: impl Iterator<Item = ProjectId>, named: usize, page: &str) -> Vec<String> {
+        let mut projects: Vec<_> = projects.collect();
+        projects.sort_unstable();
+        let line = |same: &[ProjectId]| {
+            let count =
+                if named > 0 { format!("and {} more", same.len()) } else { format!("{} to look at", same.len()) };
+            format!("{}: {count}. {}", self.project(same[0]), self.link(same[0], page))
+        };
+        projects.chunk_by(|a, b| a == b).map(line).collect()
     }
 
     fn run(&self, run: &Run) -> String {
@@ -94,7 +130,7 @@ impl Message<'_> {
         let title = run.detail.title.as_deref().or(run.labels.get("job")).or(card.as_deref()).unwrap_or("A run");
         let cause = run.cause_kind.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
         // Its output stays on the server, where only the project's people read it.
-        let why = run.detail.cause_message.as_deref();
+        let why = run.detail.cause_message.as_deref().or(run.detail.outcome.failure_reason.as_deref());
         let why = why.map(|why| format!(": {}", plain(&format!("{why:.300}")))).unwrap_or_default();
         let cost = match run.usage.as_ref().map(|usage| usage.cost()) {
             Some(Some(cost)) => format!(" It cost {}.", dollars(cost)),

@@ -2,12 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, Parser, Subcommand, builder::BoolishValueParser};
+use clap::{
+    Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, builder::BoolishValueParser,
+    parser::ValueSource,
+};
 use loupe_runs::value::{LabelKey, LabelValue};
 use loupe_runs_agents::prices::LITELLM_URL;
 use reqwest::Url;
 
 use crate::token::SCOPES;
+
+pub(crate) const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 
 /// Keeps the truth about coding-agent runs: what runs, what died and why, and what it cost.
 ///
@@ -19,6 +24,22 @@ pub(crate) struct Cli {
     pub(crate) command: Option<Command>,
     #[command(flatten)]
     pub(crate) serve: Serve,
+}
+
+impl Cli {
+    /// An option beats a variable: `--store` is not overruled by the `LOUPE_RUNS_URL` that a wrapper has in the same shell.
+    pub(crate) fn read() -> Self {
+        let mut command = Self::command();
+        if let Ok(matches) = command.clone().ignore_errors(true).try_get_matches()
+            && let Some((name, options)) = matches.subcommand()
+            && options.try_contains_id("store").is_ok()
+            && options.value_source("store") == Some(ValueSource::CommandLine)
+        {
+            let without_variable = |option: clap::Arg| if option.get_id() == "url" { option.env(None) } else { option };
+            command = command.mut_subcommand(name, |subcommand| subcommand.mut_args(without_variable));
+        }
+        Self::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    }
 }
 
 #[derive(Subcommand)]
@@ -83,6 +104,11 @@ pub(crate) enum Command {
         #[arg(long, env = "LOUPE_RUNS_STORE", default_value = "loupe-runs.redb", hide_env_values = true)]
         store: String,
     },
+    /// Read the config and name its first mistake, as before a reload
+    CheckConfig(ConfigFile),
+    /// Add, list and remove the people of a team
+    #[command(subcommand)]
+    Person(PersonCommand),
     /// Make, list and revoke tokens
     #[command(subcommand)]
     Token(TokenCommand),
@@ -114,6 +140,45 @@ pub(crate) enum PricesCommand {
 }
 
 #[derive(Subcommand)]
+pub(crate) enum PersonCommand {
+    /// Give a person an account of their own and a role in a project, and print their invitation
+    Add(NewPerson),
+    /// Show each person with their roles and tokens
+    List(ConfigFile),
+    /// Take a person out of the config, with their tokens and invitations. Their runs stay
+    Remove {
+        /// Their name, as `person list` shows it
+        name: String,
+        #[command(flatten)]
+        config: ConfigFile,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct NewPerson {
+    /// Their name, which is the `user` of their runs. For one that the config has, the role is changed
+    pub(crate) name: LabelValue,
+    /// The project
+    #[arg(long, value_name = "SLUG_OR_ID")]
+    pub(crate) project: String,
+    /// What they may do there
+    #[arg(long, value_enum, default_value_t = GivenRole::Member, ignore_case = true)]
+    pub(crate) role: GivenRole,
+    #[command(flatten)]
+    pub(crate) config: ConfigFile,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum GivenRole {
+    /// Reports, reads and controls their own runs, and sees what the project spends
+    Member,
+    /// Reads all runs, and reports none
+    Viewer,
+    /// Is a member, and also reads and controls all runs, and sets budgets
+    Manager,
+}
+
+#[derive(Subcommand)]
 pub(crate) enum TokenCommand {
     /// Make a token. The config holds only its digest
     New(NewToken),
@@ -130,7 +195,7 @@ pub(crate) enum TokenCommand {
 
 #[derive(Args)]
 pub(crate) struct NewToken {
-    /// What it opens: the bridge routes, the JSON reads, the JSON controls, /mcp, the pages, the operating routes.
+    /// What it opens: the bridge routes, the JSON reads, the controls, /mcp, the pages, /metrics, the operating routes.
     /// Repeat the option or use commas
     #[arg(long = "scope", env = "LOUPE_RUNS_SCOPE", value_name = "SCOPE", required = true)]
     #[arg(value_delimiter = ',', value_parser = SCOPES)]
@@ -144,7 +209,8 @@ pub(crate) struct NewToken {
     /// A label that each run gets which it reports, over the run's own. Repeat the option for more
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
     pub(crate) labels: Vec<(LabelKey, LabelValue)>,
-    /// The id or name of its account [default: the owner of its project, or the config's only account]
+    /// The id or name of its account [default: with --label user=NAME that person's own, which --write adds as a
+    /// member; else the owner of its project]
     #[arg(long, env = "LOUPE_RUNS_ACCOUNT")]
     pub(crate) account: Option<String>,
     /// Add it to the config, in place of printing the lines for that
@@ -182,11 +248,14 @@ pub(crate) struct Serve {
     #[command(flatten)]
     pub(crate) data: Data,
     /// The address to listen on
-    #[arg(long, env = "LOUPE_RUNS_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
+    #[arg(long, env = "LOUPE_RUNS_LISTEN", value_name = "HOST:PORT", default_value = DEFAULT_ADDRESS)]
     pub(crate) listen: String,
     /// Run no timed pass, since your own cron does. Budgets are still checked, and events delivered
     #[arg(long, env = "LOUPE_RUNS_NO_SCHEDULE", value_parser = BoolishValueParser::new())]
     pub(crate) no_schedule: bool,
+    /// Serve this store though the config has served another, or lists none of its projects
+    #[arg(long)]
+    pub(crate) accept_store: bool,
     /// Fill an empty store with a few weeks of made-up runs, in the project `demo`
     #[arg(long, env = "LOUPE_RUNS_DEMO", value_parser = BoolishValueParser::new())]
     pub(crate) demo: bool,

@@ -21,7 +21,14 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 use tokio_util::io::ReaderStream;
 
-use crate::{app::App, cli::Target, config::Config, export, outbound, storage::Storage, task::Task};
+use crate::{
+    app::App,
+    cli::Target,
+    config::Config,
+    export, outbound,
+    storage::{self, Storage},
+    task::Task,
+};
 
 pub(crate) async fn run_task(task: Task, target: Target) -> Result<()> {
     let count = match &target.url {
@@ -78,9 +85,16 @@ pub(crate) async fn backup(file: &Path, target: Target) -> Result<()> {
         }
     }
     // A proxy can end an answer early, or send its own.
-    store::verify_backup(read(draft.path()).await?).await.context("what arrived is not kept")?;
+    let count = store::verify_backup(read(draft.path()).await?).await.context("what arrived is not kept")?;
     bar.finish_and_clear();
-    publish(draft, file)
+    let source = match &target.url {
+        Some(url) => format!("the server at {}", url.origin().ascii_serialization()),
+        None => storage::describe(&target.data.store),
+    };
+    ensure!(count > 0, "{source} holds no records, so no backup is written; check --store, LOUPE_RUNS_STORE and --url");
+    publish(draft, file)?;
+    println!("records saved: {count}, from {source}");
+    Ok(())
 }
 
 pub(crate) async fn restore(file: &Path, store: &str) -> Result<()> {

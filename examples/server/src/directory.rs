@@ -14,7 +14,7 @@ use loupe_runs_http::{Access, Grant, Handle, HostError, Projects, Role, Tokens, 
 
 use crate::{
     config::{Config, Project, Token},
-    token::Digest,
+    token::{Digest, SERVER_SCOPES},
 };
 
 pub(crate) struct Directory {
@@ -47,11 +47,12 @@ impl Listing {
     fn of(config: Config) -> Arc<Self> {
         let grant = |(place, token): (usize, &Token)| {
             let mut grant =
-                Grant::new(token.sha256.to_string(), token.account, &token.scopes).stamping(token.labels.clone());
+                Grant::new(token.sha256.to_string(), token.account, token.scopes.iter().map(|scope| &scope.0))
+                    .stamping(token.labels.clone())
+                    .named(config.name_of(token.account));
             if let Some(handles) = &token.projects {
                 grant = grant.limited_to(handles.iter().filter_map(|handle| Some(config.project(handle)?.id)));
-                // That scope reaches every project.
-                grant.scopes.retain(|scope| scope.as_str() != "admin");
+                grant.scopes.retain(|scope| !SERVER_SCOPES.contains(&scope.as_str()));
             }
             (token.sha256, (place, grant))
         };
@@ -71,16 +72,6 @@ impl Deref for Listing {
     }
 }
 
-pub(crate) fn role_in(project: &Project, account: AccountId) -> Option<Role> {
-    if project.owner == account {
-        Some(Role::Owner)
-    } else if project.managers.contains(&account) {
-        Some(Role::Manager)
-    } else {
-        project.viewers.contains(&account).then_some(Role::Viewer)
-    }
-}
-
 #[async_trait]
 impl Tokens for Directory {
     async fn grant(&self, token: &str) -> Result<Option<Grant>, HostError> {
@@ -94,7 +85,7 @@ impl Projects for Directory {
         let is_named = |project: &&Project| handle == Handle::Id(project.id) || handle == Handle::Slug(&project.slug);
         let config = self.config();
         let found = config.projects.iter().find(is_named);
-        let Some((project, role)) = found.and_then(|project| Some((project, role_in(project, account)?))) else {
+        let Some((project, role)) = found.and_then(|project| Some((project, project.role_of(account)?))) else {
             return Ok(None);
         };
         // The service itself refuses the projects of a deleted owner.
@@ -106,9 +97,16 @@ impl Projects for Directory {
         Ok(self.config().projects_of(account).map(|project| project.id).collect())
     }
 
+    async fn joined_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
+        let config = self.config();
+        let joined =
+            config.projects.iter().filter(|project| project.owner != account && project.members.contains(&account));
+        Ok(joined.map(|project| project.id).collect())
+    }
+
     async fn viewable_by(&self, account: AccountId) -> Result<Vec<ProjectId>, HostError> {
         let config = self.config();
-        let viewable = config.projects.iter().filter(|project| role_in(project, account).is_some());
+        let viewable = config.projects.iter().filter(|project| project.role_of(account).is_some());
         Ok(viewable.map(|project| project.id).collect())
     }
 }

@@ -18,7 +18,7 @@ pub(crate) struct Welcome {
 /// Writes a config with one account, the project `demo` and two tokens, which only its owner can read.
 pub(crate) fn write_config(path: &Path, is_demo: bool) -> Result<(Config, Welcome)> {
     let (account, project, secret) = (AccountId::random(), ProjectId::random(), token::random_hex()?);
-    let (bridge_token, bridge_entry) = token::generate(Some("bridge"), account, &["agent", "read", "control"])?;
+    let (bridge_token, bridge_entry) = token::generate(Some("bridge"), account, &["agent", "read"])?;
     let (owner_token, owner_entry) =
         token::generate(Some("owner"), account, &["web", "admin", "read", "control", "mcp"])?;
     let name = if is_demo { "Demo (made-up data)" } else { "Demo" };
@@ -76,7 +76,7 @@ impl Welcome {
         format!(
             "Wrote loupe-runs.toml. Keep these tokens: they are shown only this once.
 
-  Bridge token (agent, read, control):           {bridge_token}
+  Bridge token (agent, read):                    {bridge_token}
   Owner token (web, admin, read, control, mcp):  {owner_token}
 
 Record an agent. In another terminal, log in once, and paste the bridge token when it asks:

@@ -13,6 +13,7 @@ mod first_start;
 mod listen;
 mod openapi;
 mod outbound;
+mod pairing;
 mod people;
 mod prices;
 mod schedule;
@@ -23,14 +24,15 @@ mod storage;
 mod task;
 mod telemetry;
 mod token;
+mod tokens;
 mod web;
 mod webhook;
 
 use std::{io::Write, process::ExitCode};
 
 use anyhow::Context;
-use clap::{CommandFactory, Parser};
-use cli::{Cli, Command, PricesCommand, ProjectCommand, TokenCommand};
+use clap::CommandFactory;
+use cli::{Cli, Command, PersonCommand, PricesCommand, ProjectCommand, TokenCommand};
 use task::Task;
 
 /// It takes about a tenth more reports a second than the system's allocator.
@@ -40,8 +42,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[tokio::main]
 async fn main() -> ExitCode {
     give_memory_back_promptly();
-    let Cli { command, serve } = Cli::parse();
+    let Cli { command, serve } = Cli::read();
     telemetry::start_logging();
+    service::survive_file_size_limit();
     let outcome = match command.unwrap_or(Command::Serve(serve)) {
         Command::Serve(options) => serve::run(options).await,
         Command::TimeOutWorkerRuns(target) => console::run_task(Task::TimeOut, target).await,
@@ -50,14 +53,18 @@ async fn main() -> ExitCode {
         Command::RebuildRunFacts(target) => console::run_task(Task::RebuildFacts, target).await,
         Command::Reprice(target) => console::run_task(Task::Reprice, target).await,
         Command::Prices(PricesCommand::Update { source, config }) => prices::update(&source, &config).await,
-        Command::Export { account, file, target } => console::export(&account, &file, target).await,
+        Command::Export { account, file, target } => unless_stopped(console::export(&account, &file, target)).await,
         Command::Copy { from, to } => console::copy(&from, &to).await,
         Command::Check { store } => console::check(&store).await,
-        Command::Backup { file, target } => console::backup(&file, target).await,
+        Command::Backup { file, target } => unless_stopped(console::backup(&file, target)).await,
         Command::Restore { file, store } => console::restore(&file, &store).await,
-        Command::Token(TokenCommand::New(new)) => people::new_token(&new),
-        Command::Token(TokenCommand::List(config)) => people::list_tokens(&config),
-        Command::Token(TokenCommand::Revoke { name, config }) => people::revoke_token(&name, &config),
+        Command::Token(TokenCommand::New(new)) => tokens::new_token(&new),
+        Command::Token(TokenCommand::List(config)) => tokens::list_tokens(&config),
+        Command::Token(TokenCommand::Revoke { name, config }) => tokens::revoke_token(&name, &config),
+        Command::CheckConfig(config) => config::Config::load(config.path()).map(|_| println!("the config is sound")),
+        Command::Person(PersonCommand::Add(new)) => people::add_person(&new),
+        Command::Person(PersonCommand::List(config)) => people::list_people(&config),
+        Command::Person(PersonCommand::Remove { name, config }) => people::remove_person(&name, &config),
         Command::Project(ProjectCommand::Add { slug, name, account, config }) => {
             people::add_project(&slug, name.as_deref(), account.as_deref(), &config)
         }
@@ -77,6 +84,17 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// Drops the work at SIGTERM or Ctrl-C, which removes the draft of its file.
+async fn unless_stopped(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    tokio::select! {
+        done = work => return done,
+        () = service::stop()? => {}
+    }
+    eprintln!("error: stopped before the end, so no file was written");
+    // The runtime would wait for a thread that still writes.
+    std::process::exit(1)
 }
 
 /// By default the allocator keeps what was freed for seconds, and what another thread freed for longer. Large requests

@@ -1,6 +1,6 @@
 //! Connections that the server and its commands make.
 
-use reqwest::{Client, ClientBuilder, Url, redirect::Policy};
+use reqwest::{Certificate, Client, ClientBuilder, Url, redirect::Policy};
 
 /// A client for `url`. It follows no redirect, which would turn a `POST` into a `GET` or carry a token elsewhere.
 pub(crate) fn http_client(url: &Url) -> ClientBuilder {
@@ -9,8 +9,9 @@ pub(crate) fn http_client(url: &Url) -> ClientBuilder {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let name = concat!("loupe-runs-server/", env!("CARGO_PKG_VERSION"));
     let client = Client::builder().redirect(Policy::none()).user_agent(name);
-    // A bare container has no certificates to load.
-    let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
+    // A bare container has no certificates of its own.
+    let built_in = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().flat_map(|root| Certificate::from_der(root));
+    let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client.tls_certs_merge(built_in) };
     if url.host_str().is_some_and(is_this_machine) { client.no_proxy() } else { client }
 }
 

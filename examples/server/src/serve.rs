@@ -8,8 +8,8 @@ use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    alerts, app::App, cli::Serve, config::Config, demo, first_start, listen, prices, schedule, service,
-    storage::Storage, telemetry, webhook,
+    alerts, app::App, cli::Serve, config::Config, demo, first_start, listen, pairing::Pairing, prices, schedule,
+    service, storage::Storage, telemetry, webhook,
 };
 
 /// How long a stop waits for the requests under way. One that is cut off was not acknowledged, and is sent again.
@@ -27,6 +27,7 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     background.spawn(telemetry::start_metrics());
     let storage = Storage::open(&options.data.store).await?;
 
+    let pairing = Pairing::check(&options, config.as_ref(), &storage).await?;
     // Only now, when little can fail, is a first config written: its tokens are shown once.
     let (config, welcome) = match config {
         Some(config) => (config, None),
@@ -39,7 +40,7 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
         writeln!(std::io::stdout(), "{}", welcome.text(&origin, app.runs.now()))?;
     }
     app.use_installed_prices()?;
-    app.runs.upkeep().migrate(drop).await?;
+    background.spawn(pairing.remember());
     if options.demo {
         background.spawn(start_demo(&app, &storage).await?);
     }

@@ -31,6 +31,14 @@ mod unix {
         Ok(stream::poll_fn(move |context| hang_up.poll_recv(context)))
     }
 
+    /// At a limit on the size of files, a write then fails as on a full disk, and does not end the process.
+    pub(crate) fn survive_file_size_limit() {
+        /// The same on Linux, macOS and the BSDs.
+        const SIGXFSZ: i32 = 25;
+        // The handler stays for the life of the process.
+        drop(signal(SignalKind::from_raw(SIGXFSZ)));
+    }
+
     pub(crate) fn say_ready() {
         tell(NotifyState::Ready);
     }
@@ -55,6 +63,8 @@ mod elsewhere {
     pub(crate) fn reloads() -> io::Result<impl Stream<Item = ()> + Unpin> {
         Ok(stream::pending())
     }
+
+    pub(crate) fn survive_file_size_limit() {}
 
     pub(crate) fn say_ready() {}
 }

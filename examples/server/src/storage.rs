@@ -16,6 +16,7 @@ use crate::{outbound::is_this_machine, web::SignIns};
 /// How long a request waits for Postgres before it is answered 503.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
+const MOST_CONNECTIONS: u32 = 10;
 const URL_FORM: &str = "postgres://USER:PASSWORD@HOST:PORT/DATABASE";
 
 pub(crate) struct Storage {
@@ -66,6 +67,17 @@ impl Storage {
     }
 }
 
+/// Where a store is, in words that hold no password.
+pub(crate) fn describe(location: &str) -> String {
+    match location.parse::<PgConnectOptions>().ok().filter(|_| location.contains("://")) {
+        Some(options) => {
+            let database = options.get_database().unwrap_or(options.get_username());
+            format!("the database {database} at {}:{}", options.get_host(), options.get_port())
+        }
+        None => std::path::absolute(location).unwrap_or_else(|_| location.into()).display().to_string(),
+    }
+}
+
 fn ensure_exists(file: &str) -> Result<()> {
     ensure!(Path::new(file).exists(), "there is no store at {file}; check the path");
     Ok(())
@@ -100,7 +112,10 @@ async fn connect(url: &str) -> Result<Option<PgPool>> {
     })?;
     first.close().await?;
     // A dead connection fails one request, which is retried. Testing each first would cost every request a round trip.
-    let pool = PgPoolOptions::new().acquire_timeout(CONNECT_TIMEOUT).test_before_acquire(false);
+    let pool = PgPoolOptions::new()
+        .max_connections(MOST_CONNECTIONS)
+        .acquire_timeout(CONNECT_TIMEOUT)
+        .test_before_acquire(false);
     Ok(Some(pool.connect_lazy_with(options)))
 }
 

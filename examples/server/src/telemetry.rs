@@ -15,6 +15,7 @@ use crate::config::Config;
 
 const LAST_BACKUP: &str = "loupe_runs_last_backup_timestamp_seconds";
 const RELOADED: &str = "loupe_runs_last_reload_succeeded";
+const OLDEST_ALERT_AGE: &str = "loupe_runs_oldest_undelivered_alert_age_seconds";
 const OLDEST_EVENT_AGE: &str = "loupe_runs_oldest_undelivered_event_age_seconds";
 
 /// Logs to standard error, as `RUST_LOG` says.
@@ -84,9 +85,11 @@ pub(crate) async fn render_metrics(runs: &Runs, config: &Config) -> String {
     // A recorder of its own, so that a budget or a project that has gone leaves no series behind.
     let scrape = PrometheusBuilder::new().build_recorder();
     let set = |name: &'static str, help: &'static str, labels: &[(&'static str, String)], value: f64| {
+        // The exporter takes two backslashes for one that is escaped already.
+        let labels: Vec<_> = labels.iter().map(|(key, value)| (*key, value.replace('\\', "\\\\"))).collect();
         metrics::with_local_recorder(&scrape, || {
             describe_gauge!(name, help);
-            gauge!(name, labels).set(value);
+            gauge!(name, &labels).set(value);
         });
     };
     let read = async {
@@ -96,6 +99,9 @@ pub(crate) async fn render_metrics(runs: &Runs, config: &Config) -> String {
             .await?
             .map_or(0.0, |raised| runs.now().since(raised).as_secs_f64());
         set(OLDEST_EVENT_AGE, "How long the oldest undelivered event has waited; 0 with none", &[], age);
+        let oldest_alert = runs.upkeep().oldest_undelivered_alert().await?;
+        let age = oldest_alert.map_or(0.0, |raised| runs.now().since(raised).as_secs_f64());
+        set(OLDEST_ALERT_AGE, "How long the oldest undelivered alert has waited; 0 with none", &[], age);
         set(
             "loupe_runs_fold_lag_runs",
             "Runs that wait for the fold, up to 10000",

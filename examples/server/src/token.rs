@@ -8,7 +8,25 @@ use sha2::{Digest as _, Sha256};
 use toml_edit::{Array, Table, value};
 
 /// The scopes that this server knows.
-pub(crate) const SCOPES: [&str; 6] = ["agent", "read", "control", "mcp", "web", "admin"];
+pub(crate) const SCOPES: [&str; 7] = ["agent", "read", "control", "mcp", "web", "metrics", "admin"];
+/// Those that are about all projects at once.
+pub(crate) const SERVER_SCOPES: [&str; 2] = ["metrics", "admin"];
+
+/// One of the [`SCOPES`].
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct KnownScope(pub(crate) String);
+
+impl TryFrom<String> for KnownScope {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if !SCOPES.contains(&text.as_str()) {
+            return Err(format!("there is no scope {text:?}; the scopes are {}", SCOPES.join(", ")));
+        }
+        Ok(Self(text))
+    }
+}
 
 /// The SHA-256 of a token's text. A token is random, so it needs no salt and no slow hash.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]

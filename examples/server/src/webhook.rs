@@ -1,13 +1,14 @@
 //! Posting to webhooks, and the events to theirs.
 
 use std::{
+    fmt,
     sync::{Mutex, PoisonError},
     time::Duration,
 };
 
 use anyhow::{Result, ensure};
 use loupe_runs::Runs;
-use reqwest::{Client, Url, header::RETRY_AFTER};
+use reqwest::{Client, StatusCode, Url, header::RETRY_AFTER};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -31,6 +32,18 @@ pub(crate) fn deliver(runs: Runs, url: &Url, stop: CancellationToken) -> Result<
         }
     })
 }
+
+/// A webhook has answered with this status, which is no success.
+#[derive(Debug)]
+pub(crate) struct Refused(pub(crate) StatusCode);
+
+impl fmt::Display for Refused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the webhook answered {}", self.0)
+    }
+}
+
+impl std::error::Error for Refused {}
 
 pub(crate) struct Receiver {
     client: Client,
@@ -57,8 +70,7 @@ impl Receiver {
         let answer = sent.map_err(|cause| anyhow::anyhow!(crate::telemetry::one_line(&cause.without_url().into())))?;
         let asked = answer.headers().get(RETRY_AFTER).and_then(|value| pause_of(value.to_str().ok()?));
         self.wait_for(asked.unwrap_or_default().min(LONGEST_PAUSE));
-        ensure!(answer.status().is_success(), "the webhook answered {}", answer.status());
-        Ok(())
+        if answer.status().is_success() { Ok(()) } else { Err(Refused(answer.status()).into()) }
     }
 
     /// Holds all posts back for at least `pause`, and returns until when.

@@ -12,7 +12,7 @@ use loupe_runs::{
     report::{Fault, ReportError, ToolCallBatch},
 };
 
-use crate::{Api, ApiError, Grant, Role, Scope, body::Unread, params::Segments, room::Taken};
+use crate::{Api, ApiError, Grant, Scope, body::Unread, params::Segments, room::Taken};
 
 /// Which rate limit a request counts against.
 #[derive(Clone, Copy)]
@@ -26,6 +26,12 @@ pub(super) enum Quota {
 /// Checks the token, its scope and its rate limit.
 pub(super) async fn admit(api: &Api, headers: &HeaderMap, quota: Quota) -> Result<Grant, ApiError> {
     let grant = api.authorize(headers, Scope::Agent).await?;
+    count(api, &grant, quota).await?;
+    Ok(grant)
+}
+
+/// Counts a request against a rate limit of its token.
+async fn count(api: &Api, grant: &Grant, quota: Quota) -> Result<(), ApiError> {
     let (name, per_minute) = match quota {
         Quota::WorkerRuns => ("worker-runs", api.limits.worker_runs_per_minute),
         Quota::Heartbeats => ("heartbeats", api.limits.heartbeats_per_minute),
@@ -38,7 +44,7 @@ pub(super) async fn admit(api: &Api, headers: &HeaderMap, quota: Quota) -> Resul
     {
         return Err(ApiError::rate_limited(per_minute, wait));
     }
-    Ok(grant)
+    Ok(())
 }
 
 /// A request that was admitted while agent push is on.
@@ -52,8 +58,27 @@ pub(super) struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub(super) async fn admit(api: &'a Api, request: Request, quota: Quota) -> Result<(Self, Unread), ApiError> {
+        let grant = admit(api, request.headers(), quota).await?;
+        Self::open(api, grant, request).await
+    }
+
+    /// Admits a state report. Over the limit of reports it counts as progress, and the limit's refusal comes with it.
+    pub(super) async fn admit_state(
+        api: &'a Api,
+        request: Request,
+    ) -> Result<(Self, Unread, Option<ApiError>), ApiError> {
+        let grant = api.authorize(request.headers(), Scope::Agent).await?;
+        let over_limit = count(api, &grant, Quota::WorkerRuns).await.err();
+        if let Some(refusal) = &over_limit {
+            count(api, &grant, Quota::Progress).await.map_err(|_| refusal.clone())?;
+        }
+        let (call, body) =
+            Self::open(api, grant, request).await.map_err(|error| over_limit.clone().unwrap_or(error))?;
+        Ok((call, body, over_limit))
+    }
+
+    async fn open(api: &'a Api, grant: Grant, request: Request) -> Result<(Self, Unread), ApiError> {
         let (mut head, body) = request.into_parts();
-        let grant = admit(api, &head.headers, quota).await?;
         if !api.runs.flags().await?.push_enabled {
             return Err(ApiError::problem(StatusCode::NOT_FOUND, "agent push is switched off on this instance"));
         }
@@ -89,6 +114,6 @@ impl<'a> Call<'a> {
     }
 
     pub(super) async fn project(&self) -> Result<Project, ApiError> {
-        self.api.project(&self.grant, self.path.get("handle"), Role::Owner).await
+        self.api.project_to_report_to(&self.grant, self.path.get("handle")).await
     }
 }

@@ -8,6 +8,7 @@ use axum::{
     Json, Router,
     extract::{Request, State},
     http::StatusCode,
+    response::IntoResponse,
     routing::{get, post, put},
 };
 use call::{Call, Quota, admit};
@@ -17,6 +18,7 @@ use loupe_runs::{
         AdmissionRequest, CommandAnswer, CoverReport, Fault, Heartbeat, ImportBatch, InteractiveReport, Inventory,
         OneTimeReport, OutputReport, PinRequest, ProgressReport, ReportError, RequestBatch, SessionUsage, StateReport,
     },
+    value::RunKey,
 };
 
 use crate::{
@@ -29,7 +31,7 @@ impl Api {
     /// The routes below `/api` that a bridge calls: its reports, progress, requests, output, imports, heartbeats, pins, answers,
     /// the card holds and a project's id. Each is also served below `/api/v1/bridge`, where Loupe's newer bridge calls it.
     ///
-    /// They need the scope `agent`, and reach only the grant's projects that its account owns. They set their own
+    /// They need the scope `agent`, and reach only the grant's projects that its account owns or is a member of. They set their own
     /// limits on a body's size and pace, and read no body before its token is checked.
     pub fn bridge_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         let routes = Router::new()
@@ -57,29 +59,41 @@ impl Api {
 type Answer<T> = Result<T, ApiError>;
 type Shared = State<Arc<Api>>;
 
-/// Heartbeats and inventories name a project by its id alone, and people know it by its slug.
-async fn project(State(api): Shared, request: Request) -> Answer<Json<ProjectName>> {
+/// Heartbeats and inventories name a project by its id alone, and people know it by its slug. The header tells a bridge
+/// whether this is still the store that it has sent its imports to.
+async fn project(State(api): Shared, request: Request) -> Answer<impl IntoResponse> {
     let (mut head, _) = request.into_parts();
     let grant = api.grant(&head.headers).await?;
-    let role = if grant.allows(Scope::Read) {
-        Role::Viewer
+    let path = Segments::of(&mut head).await?;
+    let project = if grant.allows(Scope::Read) {
+        api.project(&grant, path.get("handle"), Role::Member).await?
     } else if grant.allows(Scope::Agent) {
-        Role::Owner
+        api.project_to_report_to(&grant, path.get("handle")).await?
     } else {
         return Err(ApiError::insufficient_scope());
     };
-    let project = api.project(&grant, Segments::of(&mut head).await?.get("handle"), role).await?;
     if api.runs.upkeep().is_project_deleted(&project).await? {
         return Err(ApiError::project_not_found());
     }
-    Ok(Json(ProjectName::from(&project)))
+    let store = api.runs.upkeep().store_id().await?.id;
+    Ok(([("loupe-store", store.to_string())], Json(ProjectName::from(&project))))
 }
 
+/// A run whose start was taken can report its end also over the rate limit. It would be timed out otherwise.
 async fn state_report(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Receipt>)> {
-    let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
-    let report = call.read(body, REPORT_LIMIT, StateReport::from_json).await?;
-    let key = call.segment("runId", Fault::InvalidRunId)?;
-    Ok(receipt(api.runs.report_state(&call.project().await?, key, &report).await?))
+    let (mut call, body, over_limit) = Call::admit_state(&api, request).await?;
+    let read = async {
+        let report = call.read(body, REPORT_LIMIT, StateReport::from_json).await?;
+        let key: RunKey = call.segment("runId", Fault::InvalidRunId)?;
+        Answer::Ok((call.project().await?, key, report))
+    };
+    let (project, key, report) = read.await.map_err(|error| over_limit.clone().unwrap_or(error))?;
+    if let Some(refusal) = over_limit
+        && !api.runs.reports().ends_open_run(&project, key, &report).await?
+    {
+        return Err(refusal);
+    }
+    Ok(receipt(api.runs.report_state(&project, key, &report).await?))
 }
 
 async fn one_time_report(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Receipt>)> {
@@ -164,8 +178,8 @@ async fn inventory(State(api): Shared, request: Request) -> Answer<StatusCode> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let bridge = call.id("bridgeId")?;
     let inventory = call.read(body, REPORT_LIMIT, Inventory::from_json).await?;
-    let (owned, _) = api.owned_by(&call.grant).await?;
-    api.runs.bridges().inventory(call.grant.account, bridge, &inventory, &owned).await?;
+    let reach = api.reported_to_by(&call.grant).await?;
+    api.runs.bridges().inventory(call.grant.person(), bridge, &inventory, &reach.within).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -173,24 +187,24 @@ async fn heartbeat(State(api): Shared, request: Request) -> Answer<Json<Heartbea
     let (mut call, body) = Call::admit(&api, request, Quota::Heartbeats).await?;
     let bridge = call.id("bridgeId")?;
     let mut beat = call.read(body, HEARTBEAT_LIMIT, Heartbeat::from_json).await?;
-    let owned;
-    (owned, beat.out_of_reach) = api.owned_by(&call.grant).await?;
-    Ok(Json(api.runs.bridges().heartbeat(call.grant.account, bridge, &beat, &owned).await?))
+    let reach = api.reported_to_by(&call.grant).await?;
+    beat.out_of_reach = reach.beyond;
+    Ok(Json(api.runs.bridges().heartbeat(call.grant.person(), bridge, &beat, &reach.within).await?))
 }
 
 async fn command_answer(State(api): Shared, request: Request) -> Answer<Json<CommandReceipt>> {
     let (mut call, body) = Call::admit(&api, request, Quota::WorkerRuns).await?;
     let (bridge, command) = (call.id("bridgeId")?, call.id("commandId")?);
     let answer = call.read(body, REPORT_LIMIT, CommandAnswer::from_json).await?;
-    if !call.grant.reaches(api.runs.bridges().command(call.grant.account, bridge, command).await?.project) {
+    if !call.grant.reaches(api.runs.bridges().command(call.grant.person(), bridge, command).await?.project) {
         return Err(loupe_runs::Error::CommandNotFound.into());
     }
-    Ok(Json(api.runs.bridges().answer_command(call.grant.account, bridge, command, &answer).await?.into()))
+    Ok(Json(api.runs.bridges().answer_command(call.grant.person(), bridge, command, &answer).await?.into()))
 }
 
 async fn card_holds(State(api): Shared, request: Request) -> Answer<Json<HoldList>> {
     let grant = admit(&api, &request.into_parts().0.headers, Quota::CardHolds).await?;
-    Ok(Json(api.runs.bridges().card_holds(&api.owned_by(&grant).await?.0).await?.into()))
+    Ok(Json(api.runs.bridges().card_holds(&api.reported_to_by(&grant).await?.within).await?.into()))
 }
 
 fn receipt(receipt: Receipt) -> (StatusCode, Json<Receipt>) {

@@ -12,7 +12,7 @@ pub(super) fn all() -> Vec<Operation> {
     vec![
         control("worker_run_delete", "delete /worker-runs/{runId}", "Delete a closed run")
             .about(
-                "For a leaked secret. Its text and labels go, also from the store's file, and its cost still counts. \
+                "For a leaked secret. Its text goes, also from the store's file, and its cost still counts for each budget. \
                  An open run is `cannot-delete`.",
             )
             .with::<OfRun>()

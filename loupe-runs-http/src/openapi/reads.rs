@@ -113,6 +113,13 @@ pub(crate) fn all() -> Vec<Operation> {
             .with::<UsedModel>()
             .answers::<ToolList>(200, "Every tool that was called.")
             .also_a_tool(),
+        read("audit_list", "get /audit", "Who did what")
+            .about(
+                "Lists each control, deletion and change of a budget that was carried out, latest first. It is for the \
+                 owner and the managers.",
+            )
+            .with::<Paging>()
+            .answers::<AuditPage>(200, "A page of entries."),
         read("experiment_list", "get /experiments", "The project's experiments")
             .answers::<ExperimentList>(200, "The project's experiments."),
         read("experiment_get", "get /experiments/{name}", "The comparison of an experiment's variants")

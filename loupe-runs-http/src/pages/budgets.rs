@@ -3,6 +3,9 @@
 use askama::Template;
 use axum::response::Response;
 use loupe_runs::{
+    Error,
+    insight::{GroupBy, SpendQuery},
+    query::RunFilter,
     record::{Budget, BudgetAction, BudgetPeriod, BudgetStatus},
     report::ReportError,
     value::{BudgetName, MicroUsd},
@@ -12,6 +15,7 @@ use serde_json::{Value, json};
 use super::{
     Failure, Visit, controls,
     format::{self, Time},
+    notice::Deed,
 };
 
 #[derive(Template)]
@@ -19,6 +23,8 @@ use super::{
 struct BudgetsPage<'a> {
     visit: &'a Visit,
     budgets: Vec<BudgetStatus>,
+    /// Those whose labels no run has ever had.
+    unmatched: Vec<BudgetName>,
     form: Form,
     mistakes: Vec<String>,
 }
@@ -26,6 +32,8 @@ struct BudgetsPage<'a> {
 /// The fields, as they were typed.
 #[derive(Default)]
 struct Form {
+    /// The name of the budget that is being edited.
+    former_name: String,
     name: String,
     limit: String,
     period: String,
@@ -35,31 +43,55 @@ struct Form {
 }
 
 pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
-    let (budgets, edited) = (visit.api.runs.budgets(&visit.project).await?, visit.field("edit"));
+    let moment = visit.api.runs.questions().at_a_glance();
+    let (budgets, edited) = (moment.budgets(&visit.project).await?, visit.field("edit"));
+    let mut unmatched = Vec::new();
+    for status in budgets.iter().filter(|status| status.spent.get() == 0 && !status.budget.labels.is_empty()) {
+        let mut filter = RunFilter::new();
+        filter.labels = status.budget.labels.clone().into_iter().collect();
+        if moment.spend(&visit.project, &SpendQuery::new(GroupBy::Project).matching(filter)).await?.total.runs == 0 {
+            unmatched.push(status.name.clone());
+        }
+    }
     let form = budgets.iter().find(|status| Some(&*status.name) == edited.as_deref()).map(Form::of).unwrap_or_default();
-    visit.show(&BudgetsPage { visit: &visit, budgets, form, mistakes: Vec::new() })
+    visit.show(&BudgetsPage { visit: &visit, budgets, unmatched, form, mistakes: Vec::new() })
 }
 
 pub(super) async fn set(visit: Visit) -> Result<Response, Failure> {
+    if !visit.may_manage {
+        return Err(Failure::MayNotControl);
+    }
     let (runs, field) = (&visit.api.runs, |name| visit.field(name).unwrap_or_default());
     let [name, limit, period, time_zone, labels, action] =
         ["name", "limitUsd", "period", "timeZone", "labels", "action"].map(field);
-    let form = Form { name, limit, period, time_zone, labels, action };
+    let form = Form { former_name: field("formerName"), name, limit, period, time_zone, labels, action };
     match form.read() {
         Ok((name, budget)) => {
-            let set = runs.set_budget(&visit.project, name, budget).await;
-            controls::lead_to(&visit, "budgets", set.map(drop))
+            let saved = save(&visit, name, budget, form.former_name.parse().ok()).await;
+            controls::lead_to(&visit, "budgets", saved.map(|()| Some(Deed::BudgetSaved)))
         }
         Err(mistakes) => {
             let budgets = runs.budgets(&visit.project).await?;
-            visit.show_mistakes(&BudgetsPage { visit: &visit, budgets, form, mistakes })
+            visit.show_mistakes(&BudgetsPage { visit: &visit, budgets, unmatched: Vec::new(), form, mistakes })
         }
+    }
+}
+
+/// Under a new name, it takes the place of the budget that was edited.
+async fn save(visit: &Visit, name: BudgetName, budget: Budget, former: Option<BudgetName>) -> Result<(), Error> {
+    let former = former.filter(|former| *former != name);
+    visit.api.runs.set_budget(&visit.project, name, budget).await?;
+    let Some(former) = former else { return Ok(()) };
+    match visit.api.runs.remove_budget(&visit.project, &former).await {
+        Err(Error::BudgetNotFound) => Ok(()),
+        removed => removed,
     }
 }
 
 impl Form {
     fn of(BudgetStatus { name, budget, .. }: &BudgetStatus) -> Self {
         Self {
+            former_name: name.to_string(),
             name: name.to_string(),
             limit: budget.limit().to_dollars().to_string(),
             period: budget.period.to_string(),
@@ -73,11 +105,12 @@ impl Form {
     fn read(&self) -> Result<(BudgetName, Budget), Vec<String>> {
         let lines = self.labels.lines().map(str::trim).filter(|line| !line.is_empty());
         let labels = lines.map(|line| line.split_once([':', '=']).unwrap_or((line, "")));
+        let labels: Vec<_> = labels.map(|(key, value)| (key.trim(), value.trim())).collect();
         let body = json!({
             "limitUsd": self.limit.trim().trim_start_matches('$').parse::<f64>().unwrap_or(0.0),
             "period": self.period,
             "timeZone": self.time_zone,
-            "labels": labels.map(|(key, value)| (key.trim(), value)).collect::<Value>(),
+            "labels": labels.iter().copied().collect::<Value>(),
             "action": self.action,
         });
         let (name, budget) = (self.name.parse(), Budget::from_json(body.to_string().as_bytes()));
@@ -89,7 +122,13 @@ impl Form {
             })),
             other => mistakes.extend(other.as_ref().err().map(ToString::to_string)),
         }
-        name.ok().zip(budget.ok()).ok_or(mistakes)
+        for (place, (key, value)) in labels.iter().enumerate() {
+            if labels[..place].iter().any(|earlier| earlier.0 == *key && earlier.1 != *value) {
+                mistakes.push(format!("A run has only one {key}, so give each {key} a budget of its own."));
+            }
+        }
+        mistakes.dedup();
+        name.ok().zip(budget.ok()).filter(|_| mistakes.is_empty()).ok_or(mistakes)
     }
 }
 
@@ -129,6 +168,11 @@ pub(super) fn this_period(status: &BudgetStatus) -> String {
         BudgetPeriod::Day => "today".to_owned(),
         period => format!("this {period}"),
     }
+}
+
+/// What it does at its limit.
+pub(super) fn effect(status: &BudgetStatus) -> &'static str {
+    if status.budget.action == BudgetAction::Block { "stops runs" } else { "only alerts" }
 }
 
 fn dom_id(status: &BudgetStatus) -> String {

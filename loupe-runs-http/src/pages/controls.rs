@@ -11,7 +11,10 @@ use loupe_runs::{
     value::{BridgeId, RunId},
 };
 
-use super::{Failure, Visit, cookies};
+use super::{
+    Failure, Visit, cookies,
+    notice::{Deed, Notice},
+};
 
 /// What a person can do with a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,6 +71,8 @@ async fn steer_run(visit: Visit, action: Action) -> Result<Response, Failure> {
     let (runs, project, id) = (&visit.api.runs, &visit.project, visit.segment::<RunId>("run")?);
     let target = if visit.field("from").is_some_and(|from| from == "card") {
         format!("worker-runs/card/{}", runs.run(project, id).await?.subject.id())
+    } else if let Some(page) = visit.referring_page().filter(|_| action == Action::Dismiss) {
+        page
     } else {
         format!("worker-runs?search={id}")
     };
@@ -77,16 +82,21 @@ async fn steer_run(visit: Visit, action: Action) -> Result<Response, Failure> {
         Action::Close => runs.controls().close_interactive(project, id).await.map(drop),
         Action::Dismiss => runs.dismiss(project, id).await,
     };
-    lead_to(&visit, &target, result)
+    let deed = match action {
+        Action::Close => Some(Deed::SessionClosed),
+        Action::Dismiss => Some(Deed::RunDismissed),
+        Action::Ask(_) | Action::Cancel => None,
+    };
+    lead_to(&visit, &target, result.map(|()| deed))
 }
 
 async fn delete_run(visit: Visit) -> Result<Response, Failure> {
-    let deleted = match visit.api.runs.delete_run(&visit.project, visit.segment("run")?).await {
+    let deleted = match visit.api.runs.delete_run(&visit.project, visit.segment::<RunId>("run")?).await {
         // A second click has found it gone.
         Err(Error::RunNotFound) => Ok(()),
         other => other,
     };
-    lead_to(&visit, "worker-runs", deleted)
+    lead_to(&visit, "worker-runs", deleted.map(|()| Some(Deed::RunDeleted)))
 }
 
 async fn remove_budget(visit: Visit) -> Result<Response, Failure> {
@@ -95,7 +105,7 @@ async fn remove_budget(visit: Visit) -> Result<Response, Failure> {
         Err(Error::BudgetNotFound) => Ok(()),
         other => other,
     };
-    lead_to(&visit, "budgets", removed)
+    lead_to(&visit, "budgets", removed.map(|()| Some(Deed::BudgetRemoved)))
 }
 
 async fn hold_card(visit: Visit, held: bool) -> Result<Response, Failure> {
@@ -105,7 +115,7 @@ async fn hold_card(visit: Visit, held: bool) -> Result<Response, Failure> {
     } else {
         runs.release_card(project, card, Actor::Human).await
     };
-    lead_to(&visit, &format!("worker-runs/card/{card}"), result.map(drop))
+    lead_to(&visit, &format!("worker-runs/card/{card}"), result.map(|_| None))
 }
 
 async fn pause_bridge(visit: Visit, paused: bool) -> Result<Response, Failure> {
@@ -113,15 +123,16 @@ async fn pause_bridge(visit: Visit, paused: bool) -> Result<Response, Failure> {
     let (runs, project) = (&visit.api.runs, &visit.project);
     let result =
         if paused { runs.pause_bridge(project, bridge).await } else { runs.unpause_bridge(project, bridge).await };
-    lead_to(&visit, &format!("agents#agent-connection-{bridge}"), result)
+    lead_to(&visit, &format!("agents#agent-connection-{bridge}"), result.map(|()| None))
 }
 
 /// `target` is below the project's pages.
-pub(super) fn lead_to(visit: &Visit, target: &str, result: Result<(), Error>) -> Result<Response, Failure> {
-    let carried = match result {
-        Ok(()) => None,
-        Err(Error::Refused(refusal)) => Some(cookies::carry(Some(refusal), &visit.base)),
+pub(super) fn lead_to(visit: &Visit, target: &str, result: Result<Option<Deed>, Error>) -> Result<Response, Failure> {
+    let notice = match result {
+        Ok(deed) => deed.map(Notice::Done),
+        Err(Error::Refused(refusal)) => Some(Notice::Refused(refusal)),
         Err(error) => return Err(error.into()),
     };
+    let carried = notice.map(|notice| cookies::carry(Some(notice), &visit.base));
     Ok((carried, Redirect::to(&format!("{}/{target}", visit.base))).into_response())
 }

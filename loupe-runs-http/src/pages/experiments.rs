@@ -82,8 +82,22 @@ impl Plot {
             Verdict::UnknownMetric => {
                 missing("Unknown metric", "The experiment's rule asks for a key that no metric has.")
             }
-            _ => undecided("The intervals overlap, so the difference may be chance."),
+            _ => undecided(&format!("The intervals{} overlap, so the difference may be chance.", self.overlapping())),
         }
+    }
+
+    /// Names the pairs, where there is more than one that it could be.
+    fn overlapping(&self) -> String {
+        let arms: Vec<_> = self.compared.arms.iter().filter(|arm| !arm.is_set_apart).collect();
+        let mut pairs = Vec::new();
+        for (place, first) in arms.iter().enumerate() {
+            for second in &arms[place + 1..] {
+                if first.low <= second.high && second.low <= first.high {
+                    pairs.push(format!(" of {} and {}", first.variant, second.variant));
+                }
+            }
+        }
+        if arms.len() > 2 { pairs.join(", and") } else { String::new() }
     }
 
     fn tone(&self, arm: &Arm) -> &'static str {

@@ -19,8 +19,10 @@ pub(super) enum Failure {
     SignedOut,
     #[error("The form is out of date, so nothing was done. Reload the page, then try again.")]
     BadCsrfToken,
-    #[error("Only the owner and the managers of a project can use its controls.")]
+    #[error("Your role in this project does not allow that. Its owner and managers can do it.")]
     MayNotControl,
+    #[error("The token that you signed in with lacks the scope `control`, so it can only read.")]
+    LacksScope,
     #[error(
         "There is nothing at this address that you can view. A run is deleted once it is past the retention window."
     )]
@@ -35,7 +37,7 @@ pub(super) enum Failure {
 impl Failure {
     fn status(&self) -> StatusCode {
         match self {
-            Self::SignedOut | Self::BadCsrfToken | Self::MayNotControl => StatusCode::FORBIDDEN,
+            Self::SignedOut | Self::BadCsrfToken | Self::MayNotControl | Self::LacksScope => StatusCode::FORBIDDEN,
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::BadQuery(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
@@ -44,7 +46,7 @@ impl Failure {
 
     fn title(&self) -> &'static str {
         match self {
-            Self::SignedOut | Self::BadCsrfToken | Self::MayNotControl => "Not allowed",
+            Self::SignedOut | Self::BadCsrfToken | Self::MayNotControl | Self::LacksScope => "Not allowed",
             Self::NotFound => "Not found",
             Self::BadQuery(_) => "This address has a mistake",
             Self::Unavailable => "Unavailable",
@@ -84,6 +86,7 @@ impl From<Error> for Failure {
             Error::ProjectDeleted | Error::AccountDeleted | Error::RunNotFound | Error::BridgeNotInProject => {
                 Self::NotFound
             }
+            Error::Forbidden => Self::MayNotControl,
             other => Self::unavailable(other),
         }
     }

@@ -2,10 +2,11 @@
 
 use loupe_runs::{
     query::{Order, RunFilter},
-    value::{RunKind, State},
+    value::State,
 };
 
 use super::{Visit, format};
+use crate::params::Params;
 
 /// A field's parameter, its label and an example.
 pub(super) type Described = (&'static str, &'static str, &'static str);
@@ -42,26 +43,43 @@ const OF_THE_LIST: [Described; 11] = [
     ("timeZone", "Time zone", "Europe/Berlin"),
 ];
 
+/// The fields whose dates are days of the time zone.
+pub(super) const TIMES: [&str; 6] = ["receivedAfter", "receivedBefore", "endedAfter", "endedBefore", "from", "to"];
+
 pub(super) const ORDERS: [(Order, &str); 3] =
     [(Order::Arrival, "Latest first"), (Order::Cost, "Dearest first"), (Order::Duration, "Longest first")];
+
+const KINDS: [(&str, &str); 3] = [
+    ("worker", "An agent's job, or a typed prompt"),
+    ("command", "A plain command"),
+    ("interactive", "A session opened from a board"),
+];
 
 pub(super) struct Field {
     pub(super) name: &'static str,
     pub(super) label: &'static str,
     pub(super) example: &'static str,
     pub(super) value: String,
-    /// Empty for a field of free text.
-    pub(super) choices: Vec<&'static str>,
+    /// Each with its label. Empty for a field of free text.
+    pub(super) choices: &'static [(&'static str, &'static str)],
+    pub(super) mistake: Option<String>,
 }
 
 impl Field {
     /// A field for each value that is asked for, and an empty one where there is none or a label can be added.
-    pub(super) fn all(visit: &Visit, described: &[Described]) -> Vec<Self> {
+    pub(super) fn all(visit: &Visit, described: &[Described], params: &Params) -> Vec<Self> {
         let fields = |&(name, label, example): &Described| {
             let mut values: Vec<_> = visit.values(name).collect();
             values.extend((values.is_empty() || name == "label").then(String::new));
-            let choices = move || RunKind::ALL.iter().filter(|_| name == "kind").map(|kind| kind.as_str()).collect();
-            values.into_iter().map(move |value| Self { name, label, example, value, choices: choices() })
+            let choices = if name == "kind" { &KINDS[..] } else { &[] };
+            values.into_iter().map(move |value| Self {
+                name,
+                label,
+                example,
+                value,
+                choices,
+                mistake: params.mistake_in(name),
+            })
         };
         described.iter().flat_map(fields).collect()
     }
@@ -78,13 +96,13 @@ pub(super) struct Form {
 }
 
 impl Form {
-    pub(super) fn of(visit: &Visit, filter: &RunFilter) -> Self {
+    pub(super) fn of(visit: &Visit, filter: &RunFilter, params: &Params) -> Self {
         Self {
             search: visit.field("search").unwrap_or_default(),
             state: visit.values("state").collect::<Vec<_>>().join(","),
             order: filter.order,
             needs_attention: filter.needs_attention,
-            more: Field::all(visit, &[&SHARED[..], &OF_THE_LIST].concat()),
+            more: Field::all(visit, &[&SHARED[..], &OF_THE_LIST].concat(), params),
         }
     }
 

@@ -1,11 +1,12 @@
 //! The top of the first screen: what runs, what needs a person, and what today and this month have cost.
 
 use loupe_runs::{
+    Moment,
     answer::{ListedRun, Summary},
     insight::{GroupBy, SpendQuery, Sums},
     query::{PageRequest, RunFilter},
     record::{BudgetPeriod, BudgetStatus},
-    value::State,
+    value::{State, Timestamp},
 };
 
 use super::{Failure, Visit, budgets, format};
@@ -13,12 +14,15 @@ use crate::zone::Zone;
 
 /// How many runs a tile names.
 const NAMED: usize = 3;
+const ALERTS_ARE_STUCK_AFTER: std::time::Duration = std::time::Duration::from_secs(60);
 
 pub(super) struct Glance {
     pub(super) counts: [Counted; 2],
     pub(super) costs: [Cost; 2],
     /// The budgets that are nearly used up, and that no tile has.
     pub(super) warnings: Vec<BudgetStatus>,
+    /// When the oldest alert was raised, if it is overdue and the reader is one who can act on that.
+    pub(super) alerts_stuck_since: Option<Timestamp>,
 }
 
 pub(super) struct Counted {
@@ -42,14 +46,14 @@ pub(super) struct Cost {
 
 impl Glance {
     /// Above a list that is narrowed down, it names no runs.
-    pub(super) async fn read(visit: &Visit, zone: &Zone, names_runs: bool) -> Result<Self, Failure> {
-        let (runs, project) = (&visit.api.runs, &visit.project);
-        let summary = runs.questions().summary(project).await?;
+    pub(super) async fn read(visit: &Visit, moment: &Moment, zone: &Zone, names_runs: bool) -> Result<Self, Failure> {
+        let project = &visit.project;
+        let summary = moment.summary(project).await?;
         let latest = async |count: u64, filter: RunFilter| -> Result<Vec<ListedRun>, Failure> {
             if count == 0 || !names_runs {
                 return Ok(Vec::new());
             }
-            Ok(runs.list(project, &filter, PageRequest::new(NAMED).unwrap_or_default()).await?.items)
+            Ok(moment.list(project, &filter, PageRequest::new(NAMED).unwrap_or_default()).await?.items)
         };
         let counts = [
             Counted {
@@ -73,22 +77,30 @@ impl Glance {
         let today = zone.day_of(visit.now);
         let (first, tomorrow) = (today.first_of_month(), today.tomorrow().unwrap_or(today));
         let by_day = SpendQuery::new(GroupBy::Day).in_time_zone(zone.0.clone()).since(zone.start_of(first));
-        let month = runs.spend(project, &by_day.before(zone.start_of(tomorrow))).await?;
+        let month = moment.spend(project, &by_day.before(zone.start_of(tomorrow))).await?;
         let of_today = month.groups.iter().find(|day| day.key() == Some(&today.to_string())).map(|day| day.sums);
 
-        let mut warnings = runs.budgets(project).await?;
+        let mut warnings = moment.budgets(project).await?;
         warnings.sort_by_key(|status| std::cmp::Reverse(budgets::percent(status)));
         let mut cost = |label, from, sums, period| {
             let place = warnings.iter().position(|it| it.budget.period == period && it.budget.labels.is_empty());
-            Cost { label, period: format!("from={from}"), sums, budget: place.map(|place| warnings.remove(place)) }
+            Cost { label, period: period_from(from, zone), sums, budget: place.map(|place| warnings.remove(place)) }
         };
         let costs = [
             cost("Cost today", today, of_today.unwrap_or_default(), BudgetPeriod::Day),
             cost("Cost this month", first, month.total, BudgetPeriod::Month),
         ];
         warnings.retain(BudgetStatus::is_at_warning);
-        Ok(Self { counts, costs, warnings })
+        let oldest_alert =
+            if project.may_manage() { visit.api.runs.upkeep().oldest_undelivered_alert().await? } else { None };
+        let alerts_stuck_since = oldest_alert.filter(|&raised| visit.now.since(raised) > ALERTS_ARE_STUCK_AFTER);
+        Ok(Self { counts, costs, warnings, alerts_stuck_since })
     }
+}
+
+fn period_from(day: jiff::civil::Date, zone: &Zone) -> String {
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    query.append_pair("from", &day.to_string()).append_pair("timeZone", zone.name()).finish()
 }
 
 /// `3 running · 1 queued`, of the open runs or of the others.

@@ -2,6 +2,7 @@
 
 mod agents;
 mod assets;
+mod audit;
 mod budgets;
 mod call_chart;
 mod card;
@@ -14,6 +15,7 @@ mod format;
 mod glance;
 mod list;
 mod log;
+mod notice;
 mod request_chart;
 mod row;
 mod run;
@@ -30,7 +32,7 @@ use axum::{
     Router,
     http::{HeaderValue, header},
     middleware::{from_fn_with_state, map_response},
-    response::Response,
+    response::{Redirect, Response},
     routing::get,
 };
 use failure::Failure;
@@ -51,12 +53,14 @@ impl Api {
     /// [`Sessions`] has an example.
     pub fn page_routes<S: Clone + Send + Sync + 'static>(&self, sessions: impl Sessions) -> Router<S> {
         let of_a_project = Router::new()
+            .route("/", get(async |visit: Visit| Redirect::to(&format!("{}/worker-runs", visit.base))))
             .route("/worker-runs", get(list::page))
             .route("/worker-runs/{run}", get(run::page))
             .route("/worker-runs/{run}/log", get(log::more))
             .route("/budgets", get(budgets::page).post(budgets::set))
             .route("/worker-runs/card/{card}", get(card::page))
             .route("/agents", get(agents::page))
+            .route("/audit", get(audit::page))
             .route("/spend", get(spend::page))
             .route("/experiments", get(experiments::list))
             .route("/experiments/{name}", get(experiments::comparison))

@@ -5,7 +5,8 @@ use loupe_runs::{
     Standing,
     answer::{BridgeStatus, CommandStatus, ListedRun},
     record::{CommandKind, CommandState, UsageSource},
-    value::{MicroUsd, RunKind, State, Timestamp},
+    report::ImportedRun,
+    value::{Cause, MicroUsd, RunKind, State, Timestamp},
 };
 
 use super::{Failure, Visit, controls::Action, format};
@@ -18,6 +19,8 @@ pub(super) struct Row {
     pub(super) failed_request: Option<CommandStatus>,
     /// `None` where the bridge never sent a heartbeat.
     pub(super) bridge: Option<BridgeStatus>,
+    pub(super) may_control: bool,
+    has_ended_badly: bool,
     /// Empty for a person who may only view.
     pub(super) actions: Vec<Action>,
     likeliest_reason: Option<String>,
@@ -25,10 +28,11 @@ pub(super) struct Row {
 
 impl Row {
     pub(super) async fn read(visit: &Visit, run: ListedRun) -> Result<Self, Failure> {
-        let Standing { controls, bridge, failed_request, likeliest_reason, .. } =
+        let Standing { may_control, has_ended_badly, controls, bridge, failed_request, likeliest_reason, .. } =
             visit.api.runs.controls().standing(&visit.project, run.id).await?;
+        let may_control = visit.may_control && may_control;
         let mut actions = Vec::new();
-        if visit.may_control {
+        if may_control {
             actions.extend(controls.into_iter().map(Action::Ask));
             if run.pending_command.is_some() {
                 actions.push(Action::Cancel);
@@ -37,7 +41,7 @@ impl Row {
                 actions.push(Action::Close);
             }
         }
-        Ok(Self { run, failed_request, bridge, actions, likeliest_reason })
+        Ok(Self { run, failed_request, bridge, may_control, actions, has_ended_badly, likeliest_reason })
     }
 
     pub(super) async fn read_all(visit: &Visit, listed: Vec<ListedRun>) -> Result<Vec<Self>, Failure> {
@@ -45,10 +49,25 @@ impl Row {
     }
 
     /// Offers to dismiss it, where that could change anything.
-    pub(super) fn with_dismissal(mut self, visit: &Visit) -> Self {
-        let applies = visit.may_control && self.run.state.needs_attention() && !self.run.is_dismissed;
+    pub(super) fn with_dismissal(mut self) -> Self {
+        let applies = self.may_control && self.has_ended_badly && !self.run.is_dismissed;
         self.actions.extend(applies.then_some(Action::Dismiss));
         self
+    }
+
+    pub(super) fn is_imported(&self) -> bool {
+        self.run.bridge == Some(ImportedRun::BRIDGE)
+    }
+
+    /// Its cause in a word or two. A person who presses Esc has killed nothing.
+    pub(super) fn cause(&self, cause: &Cause) -> String {
+        let is_interrupt = self.is_imported() && self.run.state == State::Stopped && cause.kind == Cause::killed().kind;
+        if is_interrupt { "Interrupted".to_owned() } else { format::words(&cause.kind) }
+    }
+
+    /// The request that waits on it, unless that is the stop of a run which has ended since.
+    pub(super) fn awaited_command(&self) -> Option<&CommandStatus> {
+        self.run.pending_command.as_ref().filter(|command| !is_overtaken(command, self.run.state))
     }
 
     pub(super) fn title(&self) -> String {
@@ -64,12 +83,12 @@ impl Row {
         self.run.started_at.map_or(self.run.received_at, |start| start.min(self.run.received_at))
     }
 
-    /// What the title leaves out: its card, its repository, the kind of work, and the kind of run unless it is the usual
+    /// What the title leaves out: its card, the kind of work, and the kind of run unless it is the usual
     /// one.
     pub(super) fn work(&self) -> String {
         let card = (self.run.title.is_some() && self.run.subject.is_card()).then(|| self.subject());
         let unusual = (self.run.kind != RunKind::Worker).then_some(self.run.kind.as_str());
-        let parts = [card.as_deref(), self.run.labels.get("repo"), self.run.work.kind.as_deref(), unusual];
+        let parts = [card.as_deref(), self.run.work.kind.as_deref(), unusual];
         let mut parts: Vec<_> = parts.into_iter().flatten().collect();
         parts.dedup();
         parts.join(" · ")
@@ -139,6 +158,12 @@ pub(super) fn title(run: &ListedRun) -> String {
 fn subject(run: &ListedRun) -> String {
     let subject = &run.subject;
     format::subject(subject.kind(), subject.id(), subject.card_number(), run.labels.get(subject.kind()))
+}
+
+/// Whether a command is a stop that still waits, though its run has come to its end in `state`.
+pub(super) fn is_overtaken(command: &CommandStatus, state: State) -> bool {
+    let has_ended = state.is_closed() && state != State::TimedOut;
+    has_ended && command.kind == CommandKind::StopRun && command.state == CommandState::Pending
 }
 
 /// What became of a command.

@@ -64,13 +64,13 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     let (metrics, subject) = (run.metrics, &run.subject);
     let card_is_held = subject.is_card() && runs.controls().card_hold(project, subject.id()).await?.is_some();
     let (chart, later_calls) = CallChart::read(&visit, run.id, cursor).await?;
-    let row = Row::read(&visit, run).await?.with_dismissal(&visit);
+    let row = Row::read(&visit, run).await?.with_dismissal();
     let page = RunPage {
         visit: &visit,
         card_is_held,
         withheld: withheld(&visit, &row).await?,
         log: Log::read(&visit, row.run.id, log_from).await?,
-        timeline: timeline(&history, &commands),
+        timeline: timeline(&history, &commands, row.run.state),
         chain: chain(&visit, row.run.id, &series).await?,
         chain_length: series.len(),
         time: time_split(&metrics),
@@ -86,7 +86,7 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     visit.show(&page)
 }
 
-async fn withheld(visit: &Visit, Row { run, .. }: &Row) -> Result<Option<(Action, String)>, Failure> {
+async fn withheld(visit: &Visit, Row { run, may_control, .. }: &Row) -> Result<Option<(Action, String)>, Failure> {
     let control = match run.kind {
         _ if run.pending_command.is_some() => return Ok(None),
         _ if run.state.is_open() => Control::Stop,
@@ -95,13 +95,20 @@ async fn withheld(visit: &Visit, Row { run, .. }: &Row) -> Result<Option<(Action
     };
     let why = match visit.api.runs.controls().refusal(&visit.project, run.id, control).await? {
         _ if run.bridge == Some(ImportedRun::BRIDGE) => Some("It was imported from the agent's own records".to_owned()),
-        None if !visit.may_control => Some("Only the owner and the managers of a project can use its controls".into()),
+        None if !may_control => {
+            Some("That needs the scope `control`, and the role of a manager or a run of your own".into())
+        }
         refusal => refusal.map(|refusal| refusal.to_string()),
     };
     Ok(why.map(|why| (Action::Ask(control), why)))
 }
 
 impl RunPage<'_> {
+    /// A command has no session to resume, so what continues it is a rerun.
+    fn is_of_reruns(&self) -> bool {
+        self.row.run.kind == RunKind::Command
+    }
+
     /// The latest run that resumes this one.
     fn sequel(&self) -> Option<&ListedRun> {
         self.chain.iter().map(|(_, run)| run).rfind(|run| run.continues == Some(self.row.run.id))
@@ -149,8 +156,17 @@ struct Moment {
 }
 
 /// States and requests together, by time. Reports can arrive in any order, so a state that came late says so.
-fn timeline(history: &[HistoryEntry], commands: &[CommandStatus]) -> Vec<Moment> {
-    let states = history.iter().map(|entry| {
+fn timeline(history: &[HistoryEntry], commands: &[CommandStatus], state: State) -> Vec<Moment> {
+    let states = history.iter().enumerate().map(|(place, entry)| {
+        if let (State::TimedOut | State::Lost, Some(next)) = (entry.state, history.get(place + 1)) {
+            let note = Some("The server took the run for ended, until a later report said more".to_owned());
+            return Moment {
+                at: entry.at.min(next.at),
+                title: "Its machine went quiet".to_owned(),
+                tone: "tone-quiet",
+                note,
+            };
+        }
         let delay = entry.received_at.since(entry.at);
         let note = (delay.as_secs() >= 60).then(|| format!("Reported {} later", format::so_far(delay)));
         Moment { at: entry.at, title: format::words(entry.state.as_str()), tone: format::tone(entry.state), note }
@@ -165,7 +181,11 @@ fn timeline(history: &[HistoryEntry], commands: &[CommandStatus]) -> Vec<Moment>
             at: command.requested_at,
             title: format!("{} requested", row::request(command)),
             tone,
-            note: Some(row::fate(command)),
+            note: Some(if row::is_overtaken(command, state) {
+                "The run ended first".to_owned()
+            } else {
+                row::fate(command)
+            }),
         }
     });
     let mut moments: Vec<_> = states.chain(requests).collect();

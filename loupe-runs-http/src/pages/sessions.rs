@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use loupe_runs::value::{AccountId, ProjectId};
 use subtle::ConstantTimeEq;
 
-use crate::{Grant, HostError};
+use crate::{Grant, HostError, Scope};
 
 /// The host's sign-in: who is at the browser, and whether a form came from a page that they were given.
 ///
@@ -104,7 +104,14 @@ pub struct Person {
 impl Person {
     /// The holder of `account`, shown as `name`. Their pages carry `csrf_token`, which nobody else may be able to guess.
     pub fn new(account: AccountId, name: impl Into<String>, csrf_token: impl Into<String>) -> Self {
-        let grant = Grant::new(account.to_string(), account, ["web"]);
+        let grant = Grant::new(account.to_string(), account, [Scope::Control]);
+        let name = name.into();
+        Self::with_grant(grant.named(&name), name, csrf_token)
+    }
+
+    /// The same for someone who has signed in with a token. They see its projects as its person does, and the pages'
+    /// controls need its scope `control`.
+    pub fn with_grant(grant: Grant, name: impl Into<String>, csrf_token: impl Into<String>) -> Self {
         Self { grant, name: name.into(), csrf_token: csrf_token.into() }
     }
 

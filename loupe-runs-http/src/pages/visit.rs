@@ -6,21 +6,21 @@ use askama::Template;
 use axum::{
     body::{Body, to_bytes},
     extract::{FromRequestParts, OriginalUri, Request, State},
-    http::{HeaderMap, HeaderValue, StatusCode, header, request::Parts},
+    http::{HeaderMap, HeaderValue, StatusCode, Uri, header, request::Parts},
     middleware::Next,
     response::{IntoResponse, Redirect, Response},
 };
 use loupe_runs::{Project, Refusal, value::Timestamp};
 use tokio::time::timeout;
 
-use super::{Failure, Person, Sessions, assets, cookies, format};
+use super::{Failure, Person, Sessions, assets, cookies, format, notice::Notice};
 use crate::{
-    Api, Handle, Role,
+    Api, Handle, Scope,
     params::{Params, Segments},
     room,
 };
 
-/// The script sends this header with a refresh, which must leave a refusal for the page that the control led to.
+/// The script sends this header with a refresh, which must leave a notice for the page that the control led to.
 const REFRESH: &str = "loupe-refresh";
 const MAX_FORM_BYTES: usize = 16 * 1024;
 const FORM_WAIT: Duration = Duration::from_secs(10);
@@ -38,15 +38,18 @@ pub(super) struct Visit {
     pub(super) sessions: Arc<dyn Sessions>,
     pub(super) person: Person,
     pub(super) project: Project,
+    /// Whether they may control any run, if only their own.
     pub(super) may_control: bool,
+    /// Whether they may change budgets, and pause bridges and cards.
+    pub(super) may_manage: bool,
     /// The path of the project's pages, with the host's prefix and no slash at the end.
     pub(super) base: String,
     /// The path of the assets, likewise.
     pub(super) assets: String,
     /// The query string of a page, or the form of a control.
     pub(super) query: String,
-    /// Why the control that led here was refused.
-    pub(super) refusal: Option<Refusal>,
+    /// What became of the control that led here.
+    notice: Option<Notice>,
     pub(super) now: Timestamp,
     /// Whether the script asks, for a page that it shows already.
     pub(super) is_refresh: bool,
@@ -86,16 +89,18 @@ async fn enter(site: &Site, prefix: &str, request: Request, next: Next) -> Resul
         Err(_) => None,
     };
     let access = access.ok_or(if is_page { Failure::NotFound } else { Failure::MayNotControl })?;
+    let has_scope = person.grant.allows(Scope::Control);
     let mut visit = Visit {
         api: site.api.clone(),
         sessions: Arc::clone(&site.sessions),
         person,
-        may_control: access.role >= Role::Manager,
+        may_control: has_scope && (access.project.may_manage() || access.project.may_report()),
+        may_manage: has_scope && access.project.may_manage(),
         base: format!("{prefix}/projects/{}", access.project.id),
         project: access.project,
         assets: format!("{prefix}{}", assets::PATH),
         query: parts.uri.query().unwrap_or_default().to_owned(),
-        refusal: cookies::refusal(&parts.headers).filter(|_| is_page && !parts.headers.contains_key(REFRESH)),
+        notice: cookies::notice(&parts.headers).filter(|_| is_page && !parts.headers.contains_key(REFRESH)),
         now: site.api.runs.now(),
         is_refresh: parts.headers.contains_key(REFRESH),
         section: parts.uri.path().split('/').nth(3).unwrap_or_default().to_owned(),
@@ -104,7 +109,7 @@ async fn enter(site: &Site, prefix: &str, request: Request, next: Next) -> Resul
     };
     if !is_page {
         if !visit.may_control {
-            return Err(Failure::MayNotControl);
+            return Err(if has_scope { Failure::MayNotControl } else { Failure::LacksScope });
         }
         let form = timeout(FORM_WAIT, to_bytes(body, MAX_FORM_BYTES)).await;
         let form = form.ok().and_then(Result::ok).ok_or(Failure::BadCsrfToken)?;
@@ -149,6 +154,11 @@ impl Visit {
             .collect()
     }
 
+    /// Whether a form has sent the field `name` empty.
+    pub(super) fn has_blank(&self, name: &str) -> bool {
+        form_urlencoded::parse(self.query.as_bytes()).any(|(held, value)| held == name && value.is_empty())
+    }
+
     pub(super) fn field(&self, name: &str) -> Option<String> {
         self.values(name).last()
     }
@@ -185,6 +195,22 @@ impl Visit {
         format!("{}/worker-runs?{filter}", self.base)
     }
 
+    /// Why the control that led here was refused.
+    pub(super) fn refusal(&self) -> Option<Refusal> {
+        if let Some(Notice::Refused(refusal)) = self.notice { Some(refusal) } else { None }
+    }
+
+    /// What the control that led here has done.
+    pub(super) fn confirmation(&self) -> Option<&'static str> {
+        if let Some(Notice::Done(deed)) = self.notice { Some(deed.message()) } else { None }
+    }
+
+    /// The page of this project that a form was sent from, below [`base`](Self::base).
+    pub(super) fn referring_page(&self) -> Option<String> {
+        let referrer: Uri = self.headers.get(header::REFERER)?.to_str().ok()?.parse().ok()?;
+        Some(referrer.path_and_query()?.as_str().strip_prefix(&self.base)?.strip_prefix('/')?.to_owned())
+    }
+
     pub(super) fn is_in(&self, section: &str) -> bool {
         self.section == section
     }
@@ -205,7 +231,7 @@ impl Visit {
 
     /// Answers with `page`, or with 304 where the browser holds just that.
     pub(super) fn show(&self, page: &impl Template) -> Result<Response, Failure> {
-        let shown = self.refusal.map(|_| cookies::carry(None, &self.base));
+        let shown = self.notice.map(|_| cookies::carry(None, &self.base));
         let html = [(header::CONTENT_TYPE, "text/html; charset=utf-8")];
         Ok((shown, html, assets::unless_held(&self.headers, page.render()?)).into_response())
     }

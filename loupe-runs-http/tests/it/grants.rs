@@ -58,5 +58,18 @@ async fn a_tokens_labels_are_on_each_run_that_it_reports_and_count_for_admission
     let admitted = send(&host, "stamping", "POST", "/api/projects/demo/admission", claim).await;
     assert_eq!(admitted.1["stop"]["kind"], "budget");
     let covers = json!({ "bridgeId": ID, "runIds": [host.project.id] });
-    assert_eq!(host.put(&format!("{RUN}/covers"), covers).await.0, 204);
+    assert_eq!(send(&host, "stamping", "PUT", &format!("{RUN}/covers"), covers).await.0, 204);
+}
+
+#[tokio::test]
+async fn a_run_whose_start_was_taken_reports_its_end_also_over_the_rate_limit() {
+    let mut limits = loupe_runs_http::RateLimits::default();
+    limits.worker_runs_per_minute = 1;
+    let host = Host::with_limits(limits);
+    let mut statuses = vec![host.put(RUN, report("running")).await.0];
+    statuses.push(host.put(&format!("{RUNS}/{}", host.project.id), report("succeeded")).await.0);
+    for body in [report("running"), json!({}), report("stopping"), report("succeeded"), report("succeeded")] {
+        statuses.push(host.put(RUN, body).await.0);
+    }
+    assert_eq!(statuses, [201, 429, 429, 429, 201, 201, 429]);
 }

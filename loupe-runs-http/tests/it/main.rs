@@ -12,5 +12,7 @@ mod host;
 mod mcp;
 mod reads;
 mod requests;
+#[cfg(all(feature = "mcp", feature = "pages"))]
+mod roles;
 mod schemas;
 mod spend;

@@ -62,7 +62,7 @@ async fn the_label_filter_repeats_and_combines_with_the_cause() {
     for (query, found) in [("label=repo:a:b,c&label=user:ci&cause=auth", 1), ("label=user:x&label=repo:a:b,c", 0)] {
         assert_eq!(host.get(&format!("{RUNS}?{query}")).await.1["runs"].as_array().unwrap().len(), found, "{query}");
     }
-    assert_eq!(paths(&host.get(&format!("{RUNS}?label=repo&cause=No")).await.1), ["cause", "label"]);
+    assert_eq!(paths(&host.get(&format!("{RUNS}?label=repo&cause=No!")).await.1), ["cause", "label"]);
 }
 
 #[tokio::test]

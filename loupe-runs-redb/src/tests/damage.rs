@@ -36,6 +36,16 @@ async fn a_closed_file_that_was_changed_opens_neither_for_writing_nor_for_a_copy
 }
 
 #[tokio::test]
+async fn damage_in_the_last_commit_before_a_crash_is_not_taken_for_a_torn_write() {
+    let disk = Disk::default();
+    let runs = Runs::new(disk.open());
+    report_output(&runs, &project(), "paid 100 dollars").await;
+    let after_the_crash = disk.after_power_cut();
+    spoil(&mut after_the_crash.state().written, false);
+    assert_eq!(after_the_crash.try_open().err().map(|error| error.kind()), Some(OpenErrorKind::Damaged));
+}
+
+#[tokio::test]
 async fn a_change_under_an_open_store_is_an_error_and_no_answer() {
     for whole_page in [false, true] {
         let (disk, project) = (Disk::default(), project());

@@ -99,7 +99,7 @@ async fn change_sets_that_wait_share_one_flush_and_see_each_other() {
     let answers: Vec<_> = waiting.await.into_iter().map(Result::unwrap).collect();
     assert_eq!(answers, [&[Commit::Applied][..], &[Commit::Conflict; 9], &[Commit::Applied; 20]].concat());
     // Two commits, each of which may also resize the file.
-    assert!(disk.state().flushes <= flushes + 4);
+    assert!(disk.state().flushes <= flushes + 2 * 4);
 }
 
 #[tokio::test]

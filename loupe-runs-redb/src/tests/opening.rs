@@ -219,3 +219,23 @@ async fn a_power_cut_at_any_step_of_the_migration_loses_nothing() {
         }
     }
 }
+
+#[tokio::test]
+async fn the_room_of_swept_runs_comes_back_at_the_next_start() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("runs.redb");
+    let (runs, project) = (loupe_runs::Runs::new(crate::RedbStore::open(&path).unwrap()), super::project());
+    let text = "x".repeat(4000);
+    futures_util::future::join_all((0..2000).map(|_| super::report_output(&runs, &project, &text))).await;
+    let next_year = runs.now().plus_seconds(400 * 86_400);
+    let runs = runs.with_clock(next_year);
+    let kept = super::report_output(&runs, &project, "kept").await;
+    assert_eq!(runs.purge_expired(drop).await.unwrap(), 2000);
+    drop(runs);
+
+    let before = path.metadata().unwrap().len();
+    let runs = loupe_runs::Runs::new(crate::RedbStore::open(&path).unwrap());
+    let after = path.metadata().unwrap().len();
+    assert!(after < before / 2, "{before} bytes, then {after}");
+    assert_eq!(runs.run(&project, kept).await.unwrap().detail.output.as_str(), "kept");
+}

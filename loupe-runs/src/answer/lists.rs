@@ -7,7 +7,8 @@ use super::{BridgeStatus, CardHold, Imported};
 use crate::{
     Project,
     insight::{ExperimentSummary, Spend, ToolStats},
-    record::BudgetStatus,
+    query::Cursor,
+    record::{AuditEntry, BudgetStatus},
     value::ProjectId,
 };
 
@@ -60,6 +61,16 @@ lists! {
         /// The one with the most time first.
         tools: ToolStats
     }
+}
+
+/// A page of what people have done in a project.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct AuditPage {
+    /// The latest first.
+    pub entries: Vec<AuditEntry>,
+    /// Where the next page begins; null on the last.
+    pub next: Option<Cursor>,
 }
 
 /// A project's id and name.

@@ -13,7 +13,8 @@ mod run;
 
 pub use bridge::{BridgeStatus, CardHold, CommandStatus, HeartbeatAnswer, ProgressAnswer};
 pub use lists::{
-    BridgeList, BudgetList, ExperimentList, HoldList, ImportAnswer, ProjectName, SpendAcrossProjects, ToolList,
+    AuditPage, BridgeList, BudgetList, ExperimentList, HoldList, ImportAnswer, ProjectName, SpendAcrossProjects,
+    ToolList,
 };
 pub use metrics::Metrics;
 pub use problem::{ErrorCode, Problem};

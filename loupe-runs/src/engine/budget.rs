@@ -57,8 +57,8 @@ pub(crate) fn stop(status: &BudgetStatus) -> Cause {
     let BudgetStatus { name, budget, spent, period_end, .. } = status;
     let [spent, limit] = [*spent, budget.limit()].map(|amount| amount.to_dollars());
     let places = if limit < 1.0 { 4 } else { 2 };
-    let message =
-        format!("The budget \"{name}\" is used up until {period_end}: ${spent:.places$} of ${limit:.places$}");
+    let until = format!("{:.16} UTC", period_end.to_string().replace('T', " "));
+    let message = format!("The budget \"{name}\" is used up until {until}: ${spent:.places$} of ${limit:.places$}");
     Cause::budget().with_message(&message)
 }
 

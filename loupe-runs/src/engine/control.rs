@@ -2,8 +2,8 @@
 
 use crate::{
     Error, Refusal,
-    record::{Bridge, Command, CommandKind, CommandState, Control, Facts, Flags, Harness, Run},
-    value::{BridgeId, CommandId, Labels, ProjectId, RunKind, State, Timestamp},
+    record::{Bridge, Command, CommandKind, CommandState, Control, Facts, Flags, Harness, KeptBudget, Run, Work},
+    value::{BridgeId, CommandId, LabelKey, LabelValue, Labels, ProjectId, RunKind, State, Timestamp},
 };
 
 /// What decides about a run's controls, besides the run.
@@ -48,6 +48,7 @@ pub(crate) fn check(control: Control, run: &Run, around: &Circumstances) -> Resu
         }
     }
     let bridge = around.bridge.as_ref().ok_or(Refusal::BridgeNotConnected)?;
+    require(control == Control::Stop || !bridge.can("per-run"), Refusal::BridgeIsGoneWithRun)?;
     let capable = bridge.can("commands") && (control != Control::Rerun || bridge.can("rerun-command"));
     require(capable, Refusal::BridgeCannotControl)?;
     require(run.detail.pending_command.is_none(), Refusal::CommandWaits)?;
@@ -56,20 +57,25 @@ pub(crate) fn check(control: Control, run: &Run, around: &Circumstances) -> Resu
 
 /// Says that a run needs no attention, until its state changes.
 pub(crate) fn dismiss(run: &mut Run) -> Result<(), Refusal> {
-    if !run.state.needs_attention() {
+    if !run.has_ended_badly() {
         return Err(Refusal::CannotDismiss);
     }
     run.detail.is_dismissed = true;
     Ok(())
 }
 
-/// What is left of a run that a person has deleted: its figures, and none of the words that were sent with it.
-pub(crate) fn redact(facts: &mut Facts) {
-    facts.labels = Labels::new();
+/// What is left of a run that a person has deleted: its figures, and none of the words that were sent with it. Only the
+/// labels stay that its token has stamped, or by which one of `budgets` counts it.
+pub(crate) fn redact(facts: &mut Facts, budgets: &[KeptBudget]) {
+    let reporter = &facts.reporter;
+    let has_stamped_user = reporter.member.is_some() || reporter.user.is_some();
+    let is_kept = |key: &LabelKey, value: &LabelValue| {
+        let is_stamped = reporter.stamped_keys.contains(key) || (has_stamped_user && key.as_str() == Labels::USER);
+        is_stamped || budgets.iter().any(|kept| kept.budget.labels.get(key) == Some(value))
+    };
+    facts.labels.retain(is_kept);
     facts.harness.session = None;
-    if facts.kind == RunKind::Interactive {
-        facts.work.kind = None;
-    }
+    facts.work = Work::default();
 }
 
 /// A new command about `run`.
@@ -87,7 +93,7 @@ pub(crate) fn ask(kind: CommandKind, run: &mut Run, bridge: BridgeId, flags: &Fl
         requested_at: now,
         expires_at: flags.command_expiry(now),
         settled_at: None,
-        account: run.owner,
+        account: run.bridge_account(),
         bridge,
         project: run.project,
         run: run.id,

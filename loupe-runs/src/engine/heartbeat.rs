@@ -1,29 +1,35 @@
 //! What a heartbeat changes.
 
+use std::collections::HashSet;
+
 use crate::{
+    Person,
     record::{Bridge, Flags, HostSample},
     report::Heartbeat,
-    value::{AccountId, BridgeId, ProjectId, Timestamp},
+    value::{BridgeId, ProjectId, Timestamp},
 };
 
 /// How far ahead of the server a bridge's clock may be before its samples are dropped.
 const CLOCK_TOLERANCE_SECONDS: i64 = 300;
 
-/// The bridge after `beat`. Its account owns the projects `owned`.
+/// The bridge after `beat`. Its person may report to the projects `reachable`.
 pub(crate) fn apply(
     held: Option<Bridge>,
-    (account, id): (AccountId, BridgeId),
+    person: &Person,
+    id: BridgeId,
     beat: &Heartbeat,
-    owned: &[ProjectId],
+    reachable: &[ProjectId],
     now: Timestamp,
 ) -> Bridge {
     let held = held.as_ref();
-    let mut projects: Vec<_> = beat.projects.iter().copied().filter(|project| owned.contains(project)).collect();
+    let mut projects: Vec<_> = beat.projects.iter().copied().filter(|project| reachable.contains(project)).collect();
     projects.extend(held.iter().flat_map(|held| &held.projects).filter(|project| beat.out_of_reach.contains(project)));
     projects.sort_unstable();
     projects.dedup();
     Bridge {
-        account,
+        account: person.account,
+        user: person.user.clone(),
+        is_unclaimed: false,
         id,
         projects,
         cli_version: beat.cli_version.clone(),
@@ -50,4 +56,11 @@ pub(crate) fn samples_to_keep(beat: &Heartbeat, flags: &Flags, now: Timestamp) -
     samples.sort_by_key(|sample| sample.sampled_at);
     samples.dedup_by_key(|sample| sample.sampled_at);
     samples
+}
+
+/// Takes out each [unclaimed](Bridge::is_unclaimed) bridge that a person of its account has since sent a heartbeat for.
+pub(crate) fn drop_claimed(bridges: &mut Vec<Bridge>) {
+    let claimed = bridges.iter().filter(|bridge| !bridge.is_unclaimed);
+    let claimed: HashSet<_> = claimed.map(|bridge| (bridge.account, bridge.id)).collect();
+    bridges.retain(|bridge| !bridge.is_unclaimed || !claimed.contains(&(bridge.account, bridge.id)));
 }

@@ -17,9 +17,9 @@ pub(crate) fn is_history(run: &Run, now: Timestamp) -> bool {
 
 pub(crate) fn create(project: &Project, imported: &ImportedRun, now: Timestamp) -> Run {
     let mut run = transition::create(project, imported.key, &imported.report, now);
-    run.facts.labels.stamp(&project.stamp);
+    project.stamp_on(&mut run.facts.labels);
     run.facts.reading = imported.reading;
-    run.detail.is_dismissed = run.state.needs_attention() && is_history(&run, now);
+    run.detail.is_dismissed = run.has_ended_badly() && is_history(&run, now);
     run
 }
 
@@ -62,7 +62,7 @@ pub(crate) fn revise(run: &mut Run, imported: &ImportedRun, now: Timestamp) {
     if run.state == state_before {
         run.detail.is_dismissed = was_dismissed;
     } else {
-        run.detail.is_dismissed = run.state.needs_attention() && is_history(run, now);
+        run.detail.is_dismissed = run.has_ended_badly() && is_history(run, now);
         run.write_history(report.state, report.at, now);
     }
 }
@@ -70,12 +70,12 @@ pub(crate) fn revise(run: &mut Run, imported: &ImportedRun, now: Timestamp) {
 /// Whether a bridge may take back a run of its own, since it has imported that run's work. It can hide no cost so.
 pub(crate) fn may_supersede(facts: &Facts, project: &Project) -> bool {
     let has_spent = facts.usage.as_ref().is_some_and(|usage| usage.models().len() > 0);
-    facts.state.is_final() && !has_spent && facts.labels.includes(&project.stamp)
+    facts.state.is_final() && !has_spent && project.is_callers(facts)
 }
 
 /// Whether the version `reader` may take an imported run back.
 pub(crate) fn may_withdraw(facts: &Facts, project: &Project, reader: u32) -> bool {
-    !facts.is_withdrawn && facts.reading.reader <= reader && facts.labels.includes(&project.stamp)
+    !facts.is_withdrawn && facts.reading.reader <= reader && project.is_callers(facts)
 }
 
 /// Leaves of a run that was none only the word of that.

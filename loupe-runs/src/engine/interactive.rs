@@ -37,8 +37,13 @@ pub(crate) fn close(run: &mut Run, now: Timestamp) -> bool {
     was_open
 }
 
-/// Whether one of the owner's bridges is asked for the usage of a run that has just closed.
+/// Whether a bridge is asked for the usage of a run that has just closed.
 pub(crate) fn asks_for_usage(run: &Run, bridge: &Bridge) -> bool {
     let may_hold_transcript = run.bridge.map_or(bridge.projects.contains(&run.project), |own| own == bridge.id);
-    run.usage.is_none() && may_hold_transcript && bridge.can("commands") && bridge.can("session-usage")
+    let is_of_its_person = run.belongs_to(&bridge.person(), run.owner);
+    run.usage.is_none()
+        && is_of_its_person
+        && may_hold_transcript
+        && bridge.can("commands")
+        && bridge.can("session-usage")
 }

@@ -1,6 +1,7 @@
 //! The rules, as functions of what was read, the input and the time. No I/O, no clock, no async: only new ids are
 //! random.
 
+mod access;
 pub(crate) mod buckets;
 pub(crate) mod budget;
 pub(crate) mod control;

@@ -99,16 +99,6 @@ fn a_swept_run_takes_its_start_from_a_late_outcome() {
 }
 
 #[test]
-fn a_deleted_run_keeps_its_kind_of_work_unless_a_person_typed_that() {
-    for (kind, kept) in [(RunKind::Worker, Some("fix")), (RunKind::Interactive, None)] {
-        let mut facts = Facts { kind, ..run_through(&[Stopped]).facts };
-        facts.work.kind = Some("fix".into());
-        control::redact(&mut facts);
-        assert_eq!(facts.work.kind.as_deref(), kept);
-    }
-}
-
-#[test]
 fn the_calls_of_any_tool_past_the_256th_share_a_tally() {
     let mut tools = ToolTallies::default();
     for nth in (0..258).chain([0]) {

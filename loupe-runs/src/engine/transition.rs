@@ -108,7 +108,7 @@ impl Detail {
 }
 
 impl Run {
-    /// A bridge of the project's present owner speaks for the run. A command that waits keeps it where it is: the
+    /// Notes the project's present owner. A command that waits keeps it where it is: the
     /// command is stored under the account that it was sent to.
     pub(crate) fn follow_owner(&mut self, project: &Project) {
         if self.detail.pending_command.is_none() {

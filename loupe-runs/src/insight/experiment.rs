@@ -45,7 +45,8 @@ pub struct VariantSummary {
     pub runs: u64,
     /// The cards that are pinned to it, whether or not they have run.
     pub pinned_cards: u64,
-    /// Whether the latest weights leave it out, and no card has been pinned to it since.
+    /// Whether the latest weights leave it out, and no card has been pinned to it since. With no weights, whether the
+    /// rule did not offer it for the latest pin.
     #[serde(rename = "withdrawn")]
     pub is_withdrawn: bool,
 }
@@ -59,7 +60,16 @@ pub(crate) struct Trial {
     requested_models: HashMap<VariantName, (i64, ModelName)>,
     /// By variant, how many pins it has, and when the latest was made.
     pins: BTreeMap<VariantName, (u64, Timestamp)>,
+    /// The variants that the rule offered for the pin that was resolved last.
+    last_offer: Option<Offer>,
     last_run_at: Option<Timestamp>,
+}
+
+#[derive(Debug)]
+struct Offer {
+    /// When that pin was last resolved, and when first.
+    order: (Timestamp, Timestamp),
+    variants: Vec<VariantName>,
 }
 
 impl Trial {
@@ -86,6 +96,12 @@ impl Trial {
     }
 
     pub(crate) fn add_pin(&mut self, pin: Pin) {
+        let order = (pin.updated_at, pin.created_at);
+        // Within one second the order is unknown, and a rule that has changed has most likely lost a variant.
+        let is_later = |last: &Offer| (order, last.variants.len()) > (last.order, pin.offered.len());
+        if !pin.offered.is_empty() && self.last_offer.as_ref().is_none_or(is_later) {
+            self.last_offer = Some(Offer { order, variants: pin.offered });
+        }
         let (count, latest) = self.pins.entry(pin.variant).or_insert((0, pin.created_at));
         (*count, *latest) = (*count + 1, pin.created_at.max(*latest));
     }
@@ -132,7 +148,10 @@ impl Trial {
         let mut cohorts: Vec<_> = offered.collect();
         cohorts.extend(by_variant.into_iter().map(|(variant, cards)| {
             let last_pinned_at = self.pins.get(variant).map(|&(_, at)| at);
-            let is_withdrawn = self.definition.as_ref().is_some_and(|it| Some(it.reported_at) >= last_pinned_at);
+            let is_withdrawn = match &self.definition {
+                Some(definition) => Some(definition.reported_at) >= last_pinned_at,
+                None => self.last_offer.as_ref().is_some_and(|offer| !offer.variants.contains(variant)),
+            };
             Cohort { variant, weight: None, is_withdrawn, cards }
         }));
         cohorts

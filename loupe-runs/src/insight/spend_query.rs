@@ -92,6 +92,11 @@ impl SpendQuery {
         &self.group_by
     }
 
+    /// Whether its answer would tell of single runs or sessions.
+    pub(crate) fn singles_out_runs(&self) -> bool {
+        self.group_by.contains(&GroupBy::Subject) || self.filters.iter().any(RunFilter::singles_out_runs)
+    }
+
     /// The models of which alone the shares count.
     pub(super) fn used_models(&self) -> Vec<&str> {
         self.filters.iter().filter_map(|filter| filter.used_model.as_deref()).collect()

@@ -69,8 +69,8 @@ pub struct RunFilter {
     /// A word matches within its title, labels' values, work kind, cause, failure reason or output. So does its card's
     /// number (`42`, `#42` or `Card #42`), its key, its session, its id, and 8 or more characters at an end of its id.
     pub search: Option<String>,
-    /// It [needs attention](State::needs_attention), and its subject has no later run but ones that closed without ever
-    /// starting: `dropped`, `replaced`, `skipped`, or `stopped` with no start.
+    /// It [has ended badly](crate::record::Facts::has_ended_badly), and its subject has no later run but ones that a
+    /// limit stopped, or that closed without ever starting: `dropped`, `replaced`, `skipped`, or `stopped` with no start.
     pub needs_attention: bool,
     /// What a list is sorted by.
     pub order: Order,
@@ -130,6 +130,11 @@ impl RunFilter {
     #[must_use]
     pub fn ordered_by(self, order: Order) -> Self {
         Self { order, ..self }
+    }
+
+    /// Whether it picks runs by what only their readers may know, so that a sum over them would tell of single runs.
+    pub(crate) fn singles_out_runs(&self) -> bool {
+        self.subject.is_some() || self.card_number.is_some() || self.session.is_some() || self.search.is_some()
     }
 
     setters! {

@@ -4,13 +4,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
-use crate::value::{AccountId, BridgeId, BridgeName, CliVersion, Count, Percent, ProjectId, Slug, Timestamp};
+use crate::Person;
+use crate::value::{
+    AccountId, BridgeId, BridgeName, CliVersion, Count, LabelValue, Percent, ProjectId, Slug, Timestamp,
+};
 
-/// A bridge, as its heartbeats describe it. It is the pair of `account` and `id`: two accounts may use one id.
+/// A bridge, as its heartbeats describe it. It is known by its person and its id: two persons may use one id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Bridge {
     /// The account whose token it uses.
     pub(crate) account: AccountId,
+    /// The `user` that its token stamps.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) user: Option<LabelValue>,
+    /// Its last heartbeat is from before format 3, which did not store the user. It may be any person's of the account.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_unclaimed: bool,
     /// The id that it gave itself.
     pub(crate) id: BridgeId,
     /// The name that it gave itself.
@@ -44,6 +53,10 @@ pub(crate) struct Bridge {
 }
 
 impl Bridge {
+    pub(crate) fn person(&self) -> Person {
+        Person { account: self.account, user: self.user.clone() }
+    }
+
     pub(crate) fn count_sample(&mut self, sampled_at: Timestamp) {
         self.last_sampled_at = self.last_sampled_at.max(Some(sampled_at));
         self.samples_taken += 1.into();
@@ -109,6 +122,14 @@ impl HostSample {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct BridgeSample {
     pub(crate) account: AccountId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) user: Option<LabelValue>,
     pub(crate) bridge: BridgeId,
     pub(crate) sample: HostSample,
+}
+
+impl BridgeSample {
+    pub(crate) fn person(&self) -> Person {
+        Person { account: self.account, user: self.user.clone() }
+    }
 }

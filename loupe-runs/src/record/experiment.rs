@@ -41,6 +41,9 @@ pub(crate) struct Pin {
     pub(crate) card: SubjectId,
     /// Its variant.
     pub(crate) variant: VariantName,
+    /// The variants that the rule offered when it was last resolved. The formats before 3 have none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) offered: Vec<VariantName>,
     /// When it was first resolved.
     pub(crate) created_at: Timestamp,
     /// When it was last resolved. Retention counts from here.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Assignment, CallTally, ChunkTally, Estimates, Harness, Identity, Payment, Reading, SentUsage, Timing, ToolTallies,
-    Usage, Work, is_default,
+    Assignment, CallTally, ChunkTally, Estimates, Harness, Identity, Payment, Reading, Reporter, SentUsage, Timing,
+    ToolTallies, Usage, Work, is_default,
 };
 use crate::value::{
     AccountId, BridgeId, Count, Labels, MicroUsd, ProjectId, RunId, RunKind, SessionId, Slug, State, Subject, Timestamp,
@@ -20,8 +20,10 @@ pub struct Facts {
     pub id: RunId,
     /// The project that it belongs to.
     pub project: ProjectId,
-    /// The account that owned the project and the bridge when the run was last reported.
+    /// The account that owned the project when the run was last reported.
     pub owner: AccountId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) reporter: Reporter,
     /// The bridge that reported it. An interactive run that the host opened has none.
     #[serde(default, skip_serializing_if = "is_default")]
     pub bridge: Option<BridgeId>,
@@ -153,12 +155,21 @@ impl Facts {
         self.started_at.is_some() && matches!(self.state, State::Preparing | State::Running | State::Stopping)
     }
 
-    /// Whether it ends the need for attention of its subject's earlier runs. One that closed without ever starting has
-    /// done nothing about them.
+    /// Whether it ended in a way that a person should look at: in such a [state](State::needs_attention), or stopped or
+    /// held back by a limit and not by a person. It then needs attention, until it is dismissed or a later run takes over.
+    pub fn has_ended_badly(&self) -> bool {
+        const LIMITS: [&str; 4] = ["timeout", "budget", "stalled", "terminated"];
+
+        let has_met_a_limit = self.cause_kind.as_deref().is_some_and(|kind| LIMITS.contains(&kind));
+        self.state.needs_attention() || (matches!(self.state, State::Stopped | State::Skipped) && has_met_a_limit)
+    }
+
+    /// Whether it ends the need for attention of its subject's earlier runs. One that closed without ever starting, or
+    /// that a limit stopped, has done nothing about them.
     pub(crate) fn takes_over(&self) -> bool {
         match self.state {
             State::Dropped | State::Replaced | State::Skipped => false,
-            State::Stopped => self.started_at.is_some(),
+            State::Stopped => self.started_at.is_some() && !self.has_ended_badly(),
             _ => true,
         }
     }

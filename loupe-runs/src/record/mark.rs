@@ -37,3 +37,9 @@ pub(crate) struct Migration {
     pub(crate) runs: u64,
     pub(crate) is_finished: bool,
 }
+
+/// What tells one store from every other. It is never copied, so a store that was restored has another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct StoreName {
+    pub(crate) id: uuid::Uuid,
+}

@@ -4,6 +4,7 @@
 //! sees only [`Record`]s, which it encodes whole.
 
 mod alert;
+mod audit;
 mod bridge;
 mod bridge_command;
 mod budget;
@@ -25,6 +26,7 @@ mod output;
 mod payment;
 mod progress;
 mod reading;
+mod reporter;
 mod request;
 mod request_chunk;
 mod run;
@@ -37,6 +39,8 @@ mod work;
 
 pub use alert::Alert;
 pub(crate) use alert::QueuedAlert;
+pub(crate) use audit::AuditRow;
+pub use audit::{AuditAction, AuditEntry};
 pub(crate) use bridge::{Bridge, BridgeSample};
 pub use bridge::{HostSample, WorkerPool};
 pub use bridge_command::BridgeCommand;
@@ -56,13 +60,14 @@ pub use flags::Flags;
 pub use harness::Harness;
 pub use hold::{Actor, Hold, HoldRequest};
 pub(crate) use identity::Identity;
-pub(crate) use mark::{Mark, Migration};
+pub(crate) use mark::{Mark, Migration, StoreName};
 pub(crate) use older::Unmigrated;
 pub use outcome::Outcome;
 pub(crate) use output::{OutputHead, OutputPiece};
 pub(crate) use payment::{ChunkTally, Payment, SentUsage};
 pub(crate) use progress::Progress;
 pub use reading::{Extent, Reading};
+pub(crate) use reporter::Reporter;
 pub use request::{Lane, PricedRequest, Request};
 pub(crate) use request_chunk::RequestChunk;
 pub use run::Run;

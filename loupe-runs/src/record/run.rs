@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use super::{Detail, Estimates, Facts, Harness, Timing, ToolTallies, Work};
 use crate::{
     Project,
-    value::{Cause, Labels, RunId, RunKind, State, Subject, Timestamp, without_escapes},
+    value::{Cause, Labels, RunId, RunKind, State, Subject, Timestamp, error_line, lines, without_escapes},
 };
 
 /// One attempt of a worker, a command or an interactive session: all that the server was told of it.
@@ -30,6 +30,7 @@ impl Run {
             id: RunId::received_at(now),
             project: project.id,
             owner: project.owner,
+            reporter: project.reporter(),
             bridge: None,
             kind,
             state,
@@ -79,23 +80,18 @@ impl Run {
     /// The same, for people. Of a process that failed and gave no cause, it is the last line of the output that reads
     /// as an error, since a harmless one often follows that.
     pub fn likeliest_reason(&self) -> Option<String> {
-        const STATES_AN_ERROR: &[&str] = &["error:", "error[", "fatal", "exception:", "panicked at", "err!"];
-        const HINTS_AT_AN_ERROR: &[&str] = &["error", "fail", "denied", "not found", "cannot", "refused", "no such"];
-
-        if self.state == State::Failed && self.detail.cause_message.is_none() {
-            let output = self.detail.output.plain();
-            for words in [STATES_AN_ERROR, HINTS_AT_AN_ERROR] {
-                if let Some(line) = lines(&output).rfind(|line| tells_of_an_error(line, words)) {
-                    return Some(cut(line));
-                }
-            }
+        if self.state == State::Failed
+            && self.detail.cause_message.is_none()
+            && let Some(line) = error_line(&self.detail.output.plain())
+        {
+            return Some(cut(line));
         }
         self.reason()
     }
 
     /// Whether it needs attention, unless a later run of its subject [takes over](Facts::takes_over).
     pub(crate) fn calls_for_attention(&self) -> bool {
-        self.state.needs_attention() && !self.detail.is_dismissed
+        self.has_ended_badly() && !self.detail.is_dismissed
     }
 
     /// Whether it has ended, at most [`BRIEF_SECONDS`](Self::BRIEF_SECONDS) after its start. Stored indexes depend on
@@ -120,18 +116,6 @@ impl DerefMut for Run {
     }
 }
 
-/// A progress bar draws each state over the last, behind a carriage return, so that ends a line too.
-fn lines(output: &str) -> impl DoubleEndedIterator<Item = &str> {
-    output.split(['\n', '\r'])
-}
-
 fn cut(line: &str) -> String {
     line.trim().chars().take(300).collect()
-}
-
-fn tells_of_an_error(line: &str, words: &[&str]) -> bool {
-    const DENIES_AN_ERROR: [&str; 4] = [" 0 error", " 0 fail", " no error", " no fail"];
-
-    let line = format!(" {}", line.to_lowercase());
-    words.iter().any(|word| line.contains(word)) && !DENIES_AN_ERROR.iter().any(|denial| line.contains(denial))
 }

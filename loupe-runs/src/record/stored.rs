@@ -133,6 +133,8 @@ kinds! {
         "output_piece" => OutputPiece,
         "budgets3" => Budgets,
         "queued_alert3" => QueuedAlert,
+        "audit_row" => AuditRow,
+        "store_name" => StoreName,
     }
     earlier {
         "run" => OldRun,

@@ -3,6 +3,7 @@
 //! Each folder is one subject. The calls that most hosts make are methods of `Runs` itself, and the others are those of
 //! their subject's handle, such as [`Upkeep`].
 
+mod audit;
 mod bridges;
 mod budgets;
 mod controls;
@@ -26,7 +27,7 @@ pub use delivery::Delivery;
 pub use export::{Export, ExportPart};
 pub use questions::{Moment, Questions};
 pub use reports::Reports;
-pub use upkeep::{Health, Pass, Passes, Upkeep};
+pub use upkeep::{Health, Pass, Passes, StoreId, Upkeep};
 use uuid::Uuid;
 
 use crate::{
@@ -48,18 +49,22 @@ use crate::{
 /// The calls that fewer hosts need are grouped by subject: [`reports`](Self::reports), [`bridges`](Self::bridges),
 /// [`controls`](Self::controls), [`questions`](Self::questions) and [`upkeep`](Self::upkeep).
 ///
-/// It checks no permission. The host decides who may call what for which [`Project`](crate::Project).
+/// The host decides who has which role in a project, and names them as its [caller](crate::Project::caller). Each call
+/// then goes by that [role](crate::Role), and fails with [`Forbidden`](crate::Error::Forbidden) where it is too low.
 #[derive(Clone)]
 pub struct Runs {
     pub(crate) store: Arc<MigratingStore>,
     settings: Arc<RwLock<Settings>>,
     budget_sums: Arc<budgets::BudgetMemory>,
+    crowds: Arc<reports::overlaps::Crowds>,
     flags: Arc<upkeep::FlagCache>,
     health: Arc<upkeep::StoreHealth>,
     sizes: Sizes,
     segments: Arc<crate::view::Cache>,
     attention: Arc<questions::AttentionMemory>,
     surveyed: Arc<view::Surveyed>,
+    /// Of a [`Moment`], whose questions share one read of the open runs.
+    open_runs: Option<Arc<view::OpenRuns>>,
     /// The turn of the one sum at a time that may hold very many groups.
     large_sum: Arc<tokio::sync::Mutex<()>>,
 }
@@ -106,12 +111,14 @@ impl Runs {
             store: MigratingStore::new(store),
             settings: Arc::new(RwLock::new(settings)),
             budget_sums: Arc::default(),
+            crowds: Arc::default(),
             flags: Arc::default(),
             health: Arc::default(),
             sizes: Sizes::USUAL,
             segments: Arc::default(),
             attention: Arc::default(),
             surveyed: Arc::default(),
+            open_runs: None,
             large_sum: Arc::default(),
         }
     }

@@ -8,12 +8,14 @@ use std::{
 use futures_util::TryStreamExt;
 use tokio::time::Instant;
 
-use super::Runs;
+use super::{Runs, reports::overlaps};
 use crate::{
     Error, Project, Result, engine,
-    record::{Bridge, Content, Event, EventBody, Kind, Owner, QueuedAlert, QueuedEvent, Record, Run, Unfolded},
+    record::{
+        Bridge, Content, Event, EventBody, Identity, Kind, Owner, QueuedAlert, QueuedEvent, Record, Run, Unfolded,
+    },
     store::{ChangeSet, Commit, Guard, Index, Key, Scan, Store, StoreError, Stored, Write},
-    value::{ProjectId, RunId, State, Timestamp},
+    value::{AccountId, ProjectId, RunId, State, Timestamp},
 };
 
 /// How long a call keeps losing races before the store counts as unavailable.
@@ -67,6 +69,7 @@ impl Runs {
             read: HashMap::new(),
             writes: Vec::new(),
             growth: None,
+            moved_runs: Vec::new(),
         }
     }
 
@@ -83,6 +86,14 @@ impl Runs {
         let mut tx = self.begin_in_project(project.id);
         tx.owners.push((Owner::Account(project.owner), Error::ProjectDeleted));
         tx
+    }
+
+    /// Begins a transaction for a report, which commits only while the caller's account exists too.
+    pub(crate) fn begin_report(&self, project: &Project) -> Result<Tx<'_>> {
+        project.check_report()?;
+        let mut tx = self.begin_as_owner(project);
+        tx.require(Owner::Account(project.person().account));
+        Ok(tx)
     }
 
     /// One record, unguarded.
@@ -109,6 +120,7 @@ pub(crate) struct Tx<'a> {
     writes: Vec<Write>,
     /// At least what the writes add to a project's spend.
     growth: Option<(ProjectId, u64)>,
+    moved_runs: Vec<overlaps::Change>,
 }
 
 impl Tx<'_> {
@@ -157,9 +169,27 @@ impl Tx<'_> {
         Ok(self.runs.run_by_id(project, id).await?.map(|run| self.adopt(run)))
     }
 
-    pub(crate) async fn bridge_of(&mut self, run: &Run) -> Result<Option<Bridge>, StoreError> {
-        let Some(bridge) = run.bridge else { return Ok(None) };
-        self.get(Key::bridge(run.owner, bridge)).await
+    /// The run with the server's id `id`, if the project's caller may control it.
+    pub(crate) async fn run_to_control(&mut self, project: &Project, id: RunId) -> Result<Run> {
+        let run = self.run_by_id(project.id, id).await?.ok_or(Error::RunNotFound)?;
+        project.check_control(&run)?;
+        Ok(run)
+    }
+
+    /// The run under `identity`, if it is that of the project's caller.
+    pub(crate) async fn own_run(&mut self, project: &Project, identity: Identity) -> Result<Option<Run>, StoreError> {
+        Ok(self.get::<Run>(Key::run(identity)).await?.filter(|run| project.is_callers(run)))
+    }
+
+    /// The bridge that reported a run, given the account that owns its project. Where it may be that of either of two
+    /// persons, it is the one that was heard last.
+    pub(crate) async fn bridge_of(&mut self, run: &Run, owner: AccountId) -> Result<Option<Bridge>, StoreError> {
+        let Some(id) = run.bridge else { return Ok(None) };
+        let mut found = Vec::new();
+        for person in run.possible_reporters(owner) {
+            found.extend(self.get::<Bridge>(Key::bridge(&person, id)).await?);
+        }
+        Ok(found.into_iter().max_by_key(|bridge| (bridge.last_seen_at, !bridge.is_unclaimed)))
     }
 
     /// Writes a record, unless it is just as it was read. The change of a run raises its events.
@@ -192,6 +222,9 @@ impl Tx<'_> {
                 self.raise(run.project, body);
             }
         }
+        if let Kind::Run(run) = &record.0 {
+            self.moved_runs.extend(overlaps::Change::of(run));
+        }
         self.tell_the_view(&record, state_before);
         self.writes.push(Write::Put(record));
     }
@@ -213,6 +246,10 @@ impl Tx<'_> {
             _ => return,
         };
         self.writes.push(Write::Put(Unfolded { project, run, of, at: self.now }.into_record()));
+    }
+
+    pub(crate) fn has_writes(&self) -> bool {
+        !self.writes.is_empty()
     }
 
     pub(crate) fn delete(&mut self, key: Key) {
@@ -250,6 +287,7 @@ impl Tx<'_> {
         let not_deleted = tombstones().map(|key| Guard { key, version: None });
         match self.runs.commit(ChangeSet::new(read.chain(not_deleted).collect(), self.writes)).await? {
             Commit::Applied => {
+                self.runs.crowds.note(self.moved_runs);
                 if let Some((project, micros)) = self.growth {
                     self.runs.budget_sums.note_growth(project, micros);
                 }

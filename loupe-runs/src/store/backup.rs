@@ -117,20 +117,28 @@ pub async fn restore(
     Ok(target.finish().await?)
 }
 
-/// Reads a [backup] to its end, and succeeds if it is whole.
+/// Reads a [backup] to its end, and returns how many records it has if it is whole.
 ///
 /// # Errors
 /// See [`RestoreError`].
-pub async fn verify_backup(bytes: impl Stream<Item = io::Result<impl AsRef<[u8]>>>) -> Result<(), RestoreError> {
+pub async fn verify_backup(bytes: impl Stream<Item = io::Result<impl AsRef<[u8]>>>) -> Result<u64, RestoreError> {
     let mut frames = Frames::open(bytes).await?;
-    while frames.next().await?.is_some() {}
-    Ok(())
+    let mut count = 0;
+    while let Some(frame) = frames.next().await? {
+        let lines = lines_of(&frame).ok_or(RestoreError::Damaged)?;
+        count += lines.iter().filter(|&&byte| byte == b'\n').count() as u64;
+    }
+    Ok(count)
+}
+
+fn lines_of(frame: &[u8]) -> Option<Vec<u8>> {
+    let (size, block) = frame.split_first_chunk()?;
+    let size = Some(u32::from_le_bytes(*size) as usize).filter(|&size| size <= LONGEST_FRAME)?;
+    lz4_flex::block::decompress(block, size).ok()
 }
 
 fn records_of(frame: &[u8]) -> Option<Vec<(i64, Record)>> {
-    let (size, block) = frame.split_first_chunk()?;
-    let size = Some(u32::from_le_bytes(*size) as usize).filter(|&size| size <= LONGEST_FRAME)?;
-    let lines = lz4_flex::block::decompress(block, size).ok()?;
+    let lines = lines_of(frame)?;
     let mut records = Vec::new();
     for line in serde_json::Deserializer::from_slice(&lines).into_iter::<(i64, AnyFormat)>() {
         let (sequence, record) = line.ok()?;

@@ -2,7 +2,7 @@
 
 use super::{
     Column, Index, Key, Table, Value,
-    key::{BUDGETS_SCOPE, FLAGS_SCOPE, MIGRATION_SCOPE, owner_values},
+    key::{BUDGETS_SCOPE, FLAGS_SCOPE, MIGRATION_SCOPE, NAME_SCOPE, owner_values},
 };
 use crate::{
     record::{Command, CommandState, Facts, Identity, Kind, Record, Run, Unmigrated},
@@ -34,7 +34,8 @@ impl Record {
             Kind::Tombstone(_) => Table::TOMBSTONES,
             Kind::Unfolded(_) => Table::UNFOLDED,
             Kind::ViewChunk(_) => Table::VIEW,
-            Kind::Mark(_) | Kind::Migration(_) => Table::MARKS,
+            Kind::AuditRow(_) => Table::AUDIT,
+            Kind::Mark(_) | Kind::Migration(_) | Kind::StoreName(_) => Table::MARKS,
         }
     }
 
@@ -86,10 +87,10 @@ impl Record {
             (Kind::ViewChunk(chunk), Column::SEQ) => chunk.place.into(),
 
             (Kind::Bridge(bridge), Column::ACCOUNT) => bridge.account.into(),
-            (Kind::Bridge(bridge), Column::BRIDGE) => bridge.id.into(),
+            (Kind::Bridge(bridge), Column::BRIDGE) => bridge.person().stored_id_of(bridge.id).into(),
 
             (Kind::BridgeSample(row), Column::ACCOUNT) => row.account.into(),
-            (Kind::BridgeSample(row), Column::BRIDGE) => row.bridge.into(),
+            (Kind::BridgeSample(row), Column::BRIDGE) => row.person().stored_id_of(row.bridge).into(),
             (Kind::BridgeSample(row), Column::SAMPLED_AT) => row.sample.sampled_at.into(),
 
             (Kind::Pin(pin), Column::PROJECT) => pin.project.into(),
@@ -110,6 +111,10 @@ impl Record {
             (Kind::QueuedEvent(queued), Column::RAISED_AT) => queued.raised_at.into(),
             (Kind::QueuedEvent(queued), Column::DUE_AT) => queued.due_at.into(),
 
+            (Kind::AuditRow(row), Column::PROJECT) => row.project.into(),
+            (Kind::AuditRow(row), Column::ID) => row.id.into(),
+            (Kind::AuditRow(row), Column::ACCOUNT) => row.account?.into(),
+            (Kind::StoreName(_), Column::SCOPE) => NAME_SCOPE.into(),
             (Kind::Flags(_), Column::SCOPE) => FLAGS_SCOPE.into(),
             (Kind::Mark(mark), Column::SCOPE) => mark.scope().into(),
             (Kind::Migration(_), Column::SCOPE) => MIGRATION_SCOPE.into(),
@@ -149,7 +154,7 @@ fn of_run(run: &Run, column: Column) -> Option<Value> {
         Column::RUN_KEY | Column::REPORTER => of_identity(run.identity(), column)?,
         Column::ID => run.id.into(),
         Column::PHASE if run.state.is_open() => run.state.phase().into(),
-        Column::ACCOUNT => run.owner.into(),
+        Column::ACCOUNT => run.bridge_account().into(),
         Column::BRIDGE if run.is_brief() => lane_of_brief_runs(run.bridge?).into(),
         Column::BRIDGE => run.bridge?.into(),
         Column::BUSY_UNTIL => run.busy_until()?.into(),

@@ -99,7 +99,11 @@ impl<'a> Target<'a> {
             commit(self.store, ChangeSet::new(Vec::new(), vec![Write::Delete(Key::migration())])).await?;
             migration::migrate(self.store, |_| ()).await.map_err(CopyError::Target)?;
         }
-        let writes = vec![Write::Delete(Key::unfinished_copy()), Write::Put(migration::finished().into_record())];
+        let writes = vec![
+            Write::Delete(Key::unfinished_copy()),
+            Write::Delete(Key::store_name()),
+            Write::Put(migration::finished().into_record()),
+        ];
         commit(self.store, ChangeSet::new(Vec::new(), writes)).await?;
         Ok(self.count)
     }

@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::Table;
 use crate::{
+    Person,
     record::{Identity, Mark, Owner},
     value::{
         AccountId, BridgeId, CallSeq, CommandId, EventId, ExperimentName, ProjectId, RunId, RunKey, SubjectId,
@@ -97,6 +98,14 @@ impl Key {
         Self::new(Table::MARKS, [MIGRATION_SCOPE.into()])
     }
 
+    pub(crate) fn store_name() -> Self {
+        Self::new(Table::MARKS, [NAME_SCOPE.into()])
+    }
+
+    pub(crate) fn audit_row(project: ProjectId, id: EventId) -> Self {
+        Self::new(Table::AUDIT, [project.into(), id.into()])
+    }
+
     pub(crate) fn budgets(project: ProjectId) -> Self {
         Self::new(Table::BUDGETS, [project.into(), BUDGETS_SCOPE.into()])
     }
@@ -145,12 +154,12 @@ impl Key {
         Self::new(Table::REQUESTS, [project.into(), run.into(), i64::from(number).into()])
     }
 
-    pub(crate) fn bridge(account: AccountId, bridge: BridgeId) -> Self {
-        Self::new(Table::BRIDGES, [account.into(), bridge.into()])
+    pub(crate) fn bridge(person: &Person, bridge: BridgeId) -> Self {
+        Self::new(Table::BRIDGES, [person.account.into(), person.stored_id_of(bridge).into()])
     }
 
-    pub(crate) fn sample(account: AccountId, bridge: BridgeId, sampled_at: Timestamp) -> Self {
-        Self::new(Table::SAMPLES, [account.into(), bridge.into(), sampled_at.into()])
+    pub(crate) fn sample(person: &Person, bridge: BridgeId, sampled_at: Timestamp) -> Self {
+        Self::new(Table::SAMPLES, [person.account.into(), person.stored_id_of(bridge).into(), sampled_at.into()])
     }
 
     pub(crate) fn pin(project: ProjectId, experiment: &ExperimentName, card: SubjectId) -> Self {
@@ -196,6 +205,7 @@ impl fmt::Display for Key {
 }
 
 pub(super) const FLAGS_SCOPE: &str = "instance";
+pub(super) const NAME_SCOPE: &str = "name";
 pub(super) const MIGRATION_SCOPE: &str = "migration";
 
 /// A project has one such record, but a scan of a project needs a column beside it.

@@ -215,6 +215,10 @@ tables! {
     HOLDS = holds(PROJECT, SUBJECT) since 1 {
         1: HOLDS_BY_HOLDER = holds_by_holder(HELD_BY),
     }
+    AUDIT = audit(PROJECT, ID) since 3 {
+        1: AUDIT_BY_PROJECT = audit_by_project(PROJECT),
+        2: AUDIT_BY_ACTOR = audit_by_actor(ACCOUNT),
+    }
     EVENTS = events(PROJECT, ID) since 1 {
         1: EVENTS_BY_STREAM = events_by_stream(STREAM, PROJECT),
         2: EVENTS_BY_DUE_DATE = events_by_due_date(DUE_AT),

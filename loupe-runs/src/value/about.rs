@@ -25,6 +25,8 @@ pub struct Labels(BTreeMap<LabelKey, LabelValue>);
 impl Labels {
     /// The most labels that a run has.
     pub const MAX: usize = 16;
+    /// The key of the label that names a person.
+    pub(crate) const USER: &str = "user";
     pub(crate) const RULE: &str = "must be an object of at most 16 labels";
 
     /// No labels.
@@ -42,6 +44,15 @@ impl Labels {
         }
         self.0.insert(key, value);
         Ok(())
+    }
+
+    /// The value of the label `user`.
+    pub(crate) fn user(&self) -> Option<&LabelValue> {
+        self.iter().find(|(key, _)| key.as_str() == Self::USER).map(|(_, user)| user)
+    }
+
+    pub(crate) fn retain(&mut self, is_kept: impl Fn(&LabelKey, &LabelValue) -> bool) {
+        self.0.retain(|key, value| is_kept(key, value));
     }
 
     /// The value of the label `key`.
@@ -109,7 +120,7 @@ impl IntoIterator for Labels {
 #[non_exhaustive]
 pub struct Cause {
     /// What runs are grouped by. The known kinds are `usage-limit`, `auth`, `network`, `provider`, `max-turns`,
-    /// `killed`, `timeout` and `budget`. A bridge may send any other.
+    /// `killed`, `timeout`, `budget`, `stalled` and `terminated`. A bridge may send any other.
     pub kind: Slug,
     /// What happened, in words. It goes with the sweep.
     pub message: Option<Reason>,
@@ -154,5 +165,9 @@ impl Cause {
         timeout = "timeout",
         /// the run, or its project, cost more than it was allowed.
         budget = "budget",
+    /// it showed no sign of work for too long.
+    stalled = "stalled",
+    /// a program, such as a service manager, ended it with a signal.
+    terminated = "terminated",
     }
 }

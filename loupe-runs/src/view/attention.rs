@@ -1,6 +1,6 @@
 //! Which runs need a person: those that call for it, and whose subject no later run has taken over.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::{Field, Flag, Matches, Part, Parts};
 use crate::value::{Slug, State};
@@ -39,9 +39,15 @@ impl Attention {
     /// Tells `answered` the sequence of each call that one of these runs takes over from.
     pub(crate) fn answered_by(&self, Matches { segment, rows }: &Matches, mut answered: impl FnMut(i64)) {
         let [ids, kinds, flags] = [Field::SubjectId, Field::SubjectKind, Field::Flags].map(|it| segment.column(it));
-        for &row in rows.iter().filter(|&&row| Flag::TakesOver.is_in(flags.get(row))) {
-            let calls = <&[u8; 16]>::try_from(ids.text(row)).ok().and_then(|id| self.by_subject.get(id));
-            for call in calls.into_iter().flatten() {
+        // The latest run of a subject answers all that the earlier ones do, so only it looks through the subject's calls.
+        let mut met = HashSet::new();
+        for &row in rows.iter().rev().filter(|&&row| Flag::TakesOver.is_in(flags.get(row))) {
+            let Ok(subject) = <&[u8; 16]>::try_from(ids.text(row)) else { continue };
+            let Some(calls) = self.by_subject.get(subject) else { continue };
+            if !met.insert((subject, kinds.text(row))) {
+                continue;
+            }
+            for call in calls {
                 if call.sequence < segment.sequence(row) && call.subject_kind.as_bytes() == kinds.text(row) {
                     answered(call.sequence);
                 }

@@ -126,6 +126,7 @@ impl<'a> Draft<'a> {
             }
         }
 
+        self.bytes(Field::Member, &run.reporter.member_key());
         for (key, value) in run.labels.iter() {
             self.number(Field::LabelOf, row);
             self.texts[Field::Label as usize].push([key.as_bytes(), value.as_bytes()].join(&0).into());

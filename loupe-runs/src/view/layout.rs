@@ -131,6 +131,10 @@ layout! {
         /// 0 where it has no price.
         PaidCost: Number,
     }
+    Members {
+        /// See `Reporter::member_key`.
+        Member: Text,
+    }
     Labels {
         LabelOf: Owner,
         /// Its key, a NUL and its value.

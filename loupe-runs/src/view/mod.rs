@@ -21,6 +21,7 @@ pub(crate) use cache::Cache;
 pub(crate) use draft::Draft;
 pub(crate) use layout::{Field, Flag, Part, Parts, VERSION, number_of, time_of};
 pub(crate) use manifest::{Entry, Manifest};
+pub(crate) use search::TextSearch;
 pub(crate) use segment::Segment;
 pub(crate) use selection::{Matches, Selection};
 

@@ -37,6 +37,34 @@ fn push_comparable(line: &mut String, text: &str) {
     }
 }
 
+/// A search of a text that comes in pieces, such as a log.
+pub(crate) struct TextSearch {
+    unmet: Vec<Term>,
+    /// The end of the last piece, in which a term may begin.
+    overlap: String,
+}
+
+impl TextSearch {
+    pub(crate) fn new(search: &str) -> Self {
+        Self { unmet: Term::all_of(search), overlap: String::new() }
+    }
+
+    /// Whether the pieces so far hold each word and phrase.
+    pub(crate) fn is_met(&self) -> bool {
+        self.unmet.is_empty()
+    }
+
+    pub(crate) fn read(&mut self, piece: &str) {
+        const OVERLAP_BYTES: usize = 1024;
+
+        let text = std::mem::take(&mut self.overlap) + piece;
+        let mut comparable = String::new();
+        push_comparable(&mut comparable, &without_escapes(&text));
+        self.unmet.retain(|term| term.text.find(comparable.as_bytes()).is_none());
+        self.overlap = text[text.floor_char_boundary(text.len().saturating_sub(OVERLAP_BYTES))..].to_owned();
+    }
+}
+
 /// A word or a quoted phrase of a search, read in each of the ways that it can match.
 #[derive(Debug, Clone)]
 pub(super) struct Term {

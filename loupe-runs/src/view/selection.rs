@@ -11,6 +11,7 @@ use super::{
     Column, Entry, Field, Flag, Part, Parts, Segment, number_of, search::Term, segment::PaymentPlace, sieve::Sieve,
 };
 use crate::{
+    Project,
     query::{GroupBy, RunFilter},
     value::Timestamp,
 };
@@ -107,6 +108,14 @@ impl Selection {
             self = self.with(Flag::Live);
         }
         if filter.needs_attention { self.with(Flag::CallsForAttention) } else { self }
+    }
+
+    /// Only the runs that the caller of `project` may read.
+    pub(crate) fn readable_in(mut self, project: &Project) -> Self {
+        if !project.may_read_all() {
+            self.conditions.push(Condition::Is(Field::Member, vec![project.reporter().member_key()]));
+        }
+        self
     }
 
     pub(crate) fn requires(&self, flag: Flag) -> bool {

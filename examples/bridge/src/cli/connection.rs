@@ -33,7 +33,7 @@ pub(super) struct Options {
     #[arg(long, env = "LOUPE_RUNS_TOKEN", global = true, hide_env_values = true)]
     token: Option<OsString>,
 
-    /// The folder of the saved login and the spool [default: ~/.local/state/loupe-runs-bridge]
+    /// The folder of the saved login and the spool [default: loupe-runs-bridge in $XDG_STATE_HOME or ~/.local/state]
     #[arg(long, env = "LOUPE_RUNS_STATE_DIR", global = true, value_name = "FOLDER")]
     state_dir: Option<OsString>,
 }
@@ -41,8 +41,7 @@ pub(super) struct Options {
 impl Options {
     pub(super) fn state(&self) -> StateDir {
         let given = self.state_dir.clone().filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        let usual = || env::home_dir().unwrap_or_else(|| "/".into()).join(".local/state/loupe-runs-bridge");
-        StateDir { path: given.unwrap_or_else(usual) }
+        StateDir { path: given.unwrap_or_else(usual_state_folder) }
     }
 
     pub(super) fn address(&self, saved: Option<&Login>) -> anyhow::Result<Address> {
@@ -81,6 +80,15 @@ impl Options {
             Ok(Courier::new(Client::new(address, &token)?, project))
         });
         Setting { state, destination, courier, secrets, prices, agents }
+    }
+}
+
+/// Below `XDG_STATE_HOME`, unless the folder below the home exists: a spool may wait there.
+fn usual_state_folder() -> PathBuf {
+    let in_home = env::home_dir().unwrap_or_else(|| "/".into()).join(".local/state/loupe-runs-bridge");
+    match env::var_os("XDG_STATE_HOME").map(PathBuf::from) {
+        Some(states) if states.is_absolute() && !in_home.exists() => states.join("loupe-runs-bridge"),
+        _ => in_home,
     }
 }
 

@@ -48,6 +48,10 @@ pub(super) async fn doctor(connection: connection::Options, agents: Agents) -> a
     findings.note("spool", spool(&setting));
     findings.note("prices", prices(&setting));
     findings.look_for_sessions(agents);
+    if cfg!(not(target_os = "linux")) {
+        let unseen = "only Linux shows which files a job has open, so `import` must record an interactive `codex`";
+        findings.note("system", Ok(unseen.to_owned()));
+    }
 
     let is_well = findings.0.iter().all(|(_, finding)| finding.is_ok());
     let row = |(what, finding): (&str, Result<_, _>)| {
@@ -93,7 +97,7 @@ impl Findings {
         if self.note("token", token.map_err(|failure| failure.to_string())) {
             let finding = match client.budget_stop(project, &Labels::new()).await {
                 Ok(None) => Ok(format!("{project} takes its reports")),
-                Ok(Some(stop)) => Err(format!("no run starts. {}", stop.message.as_deref().unwrap_or_default())),
+                Ok(Some(stop)) => Err(format!("no agent starts. {}", stop.message.as_deref().unwrap_or_default())),
                 Err(failure) => Err(failure.to_string()),
             };
             self.note("project", finding);

@@ -10,7 +10,7 @@ use std::{
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::{civil::Date, tz::TimeZone};
-use loupe_runs::value::Timestamp;
+use loupe_runs::{report::ImportedRun, value::Timestamp};
 use tokio::{
     signal::unix::{SignalKind, signal},
     time::{Instant, sleep},
@@ -62,8 +62,7 @@ pub(super) struct Options {
     #[arg(long)]
     dry_run: bool,
 
-    /// Also read the sessions that have not changed, as for a server that has lost its data, and send those that
-    /// another of its projects has
+    /// Also read the sessions that have not changed, and send those that another project of the server has
     #[arg(long)]
     again: bool,
 
@@ -155,6 +154,7 @@ fn absolute(folder: &Path) -> anyhow::Result<PathBuf> {
 /// Checks the login, and returns what earlier imports of the same kind have sent there.
 async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow::Result<Memory> {
     let project = courier.project_id().await?;
+    let store = courier.check_store(&setting.state).await?;
     courier.look_for_pages().await;
     // The reports of wrapped runs say which turns are recorded already.
     let spool = Spool::of(&setting.state);
@@ -171,7 +171,10 @@ async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow:
     let (has_titles, prices) = (scope.has_titles, setting.prices.edition());
     Ok(Memory::load(
         &setting.state,
-        &format!("{address} {project} {homes:?} {since} {has_titles} {prices} {READER_VERSION} {:?}", scope.folders),
+        &format!(
+            "{address} {store:?} {project} {homes:?} {since} {has_titles} {prices} {READER_VERSION} {:?}",
+            scope.folders
+        ),
     ))
 }
 
@@ -208,7 +211,8 @@ fn say_results(tally: &Tally, scope: &Scope, courier: Option<&Courier>) {
         return notice::say(format_args!("found no run in {}", homes.join(" or ")));
     }
     notice::say(parts.join("; "));
-    if let Some(page) = courier.filter(|_| result("created") > 0).and_then(|courier| courier.page("spend?days=all")) {
+    let imports = format!("spend?days=all&bridgeId={}", ImportedRun::BRIDGE);
+    if let Some(page) = courier.filter(|_| result("created") > 0).and_then(|courier| courier.page(&imports)) {
         notice::say(format_args!("see {page}"));
     }
 }

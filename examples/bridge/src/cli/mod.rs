@@ -25,7 +25,7 @@ use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, error::Error
 
 use crate::{
     agents::{Agent, Invocation},
-    job::{Exit, OWN_FAILURE, monitor},
+    job::{Exit, OWN_FAILURE, kill_abandoned_job, monitor},
     notice,
     prices::Prices,
 };
@@ -76,6 +76,12 @@ enum Command {
         /// The folder to write them to
         folder: PathBuf,
     },
+    #[command(hide = true)]
+    KillJob {
+        #[arg(value_parser = clap::value_parser!(i32).range(2..))]
+        process: i32,
+        run: loupe_runs::value::RunKey,
+    },
     #[command(name = monitor::SUBCOMMAND, hide = true)]
     Monitor {
         #[arg(last = true, required = true)]
@@ -108,6 +114,10 @@ pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
         }
         Command::Man { folder } => (clap_mangen::generate_to(Cli::command(), &folder).map(|()| Exit::Code(0)))
             .with_context(|| format!("cannot write in {}", folder.display())),
+        Command::KillJob { process, run } => {
+            kill_abandoned_job(process, run);
+            Ok(Exit::Code(0))
+        }
         Command::Monitor { command } => monitor::run(&command),
     };
     let exit = ended.unwrap_or_else(|error| {

@@ -20,7 +20,7 @@ use crate::{
 #[group(id = "run")]
 pub(super) struct Options {
     /// The job's name. A later run of a job clears the failure of an earlier one [default: the program, with a hash of
-    /// the folder and the command line]
+    /// the machine, the folder and the command line]
     #[arg(long, value_name = "NAME")]
     job: Option<String>,
 
@@ -48,7 +48,7 @@ pub(super) struct Options {
     #[arg(long, env = "LOUPE_RUNS_WORK_KIND", value_name = "KIND")]
     work_kind: Option<Slug>,
 
-    /// `claude-code`, `codex` or `none` [default: told from the command, its script, its processes and its output]
+    /// `claude-code`, `codex`, or `none` for a command that no budget is to hold back [default: told from the command, its script, its processes and its output]
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
 
@@ -161,11 +161,16 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn time_limit(text: &str) -> Result<Duration, &'static str> {
-    any_duration(text).filter(|it| !it.is_zero()).ok_or("must be a time above 0, such as 90s, 30m or 2h")
+    any_duration(text)
+        .filter(|it| !it.is_zero())
+        .ok_or("must be a time above 0, such as 90s, 30m or 2h, in small letters")
 }
 
-/// A bare number is seconds.
+/// A bare number is seconds. To humantime `M` is a month, which nobody means.
 fn any_duration(text: &str) -> Option<Duration> {
+    if text.contains('M') {
+        return None;
+    }
     let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.or_else(|| humantime::parse_duration(text).ok())
 }

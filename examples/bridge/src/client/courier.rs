@@ -7,7 +7,7 @@ use std::{
 };
 
 use loupe_runs::{
-    answer::Receipt,
+    answer::{OutputReceipt, Receipt},
     report::StateReport,
     value::{CardNumber, ProjectId, RunId, RunKey, SubjectId},
 };
@@ -19,7 +19,10 @@ use super::{
     Client, Failure, Route,
     spool::{Claim, Destination, Journal, Report, Spool},
 };
-use crate::notice;
+use crate::{notice, state::StateDir};
+
+/// Stands in a log for what the server has lost of it.
+const GAP: &str = "[… the server has lost some of this log …]\n";
 
 /// Delivers with one login.
 pub(crate) struct Courier {
@@ -31,6 +34,8 @@ pub(crate) struct Courier {
     ids: RefCell<HashMap<String, ProjectId>>,
     /// Whether the server has pages, once it has said.
     has_pages: Cell<Option<bool>>,
+    /// For each run whose log has a gap, how many bytes shorter it is on the server than here.
+    lost_bytes: RefCell<HashMap<RunKey, u64>>,
 }
 
 /// Why a run's reports stay in the spool.
@@ -68,11 +73,25 @@ impl Tally {
 
 impl Courier {
     pub(crate) fn new(client: Client, project: String) -> Self {
-        Self { client, project, redirects: false, ids: RefCell::default(), has_pages: Cell::new(None) }
+        Self {
+            client,
+            project,
+            redirects: false,
+            ids: RefCell::default(),
+            has_pages: Cell::new(None),
+            lost_bytes: RefCell::default(),
+        }
     }
 
     pub(crate) async fn project_id(&self) -> Result<ProjectId, Failure> {
         self.id_of(&self.project).await
+    }
+
+    /// Asks which store the server has, so that nothing counts as sent that went to another.
+    pub(crate) async fn check_store(&self, state: &StateDir) -> Result<Option<Uuid>, Failure> {
+        let store = self.client.store_id(&self.project).await?;
+        state.note_store(self.client.address(), store);
+        Ok(store)
     }
 
     /// Asks whether the server has pages, unless it has said. Without an answer, no link is shown.
@@ -106,6 +125,10 @@ impl Courier {
                     if matches!(report.route, Route::Output | Route::Progress) =>
                 {
                     notice::warn(format_args!("some of a run's log or progress is left out, since {failure}"));
+                    journal.borrow_mut().settle(report.number, None);
+                }
+                // The server has lost the run. The log goes on after a gap once it has it again.
+                Err(Obstacle::Server(failure)) if report.route == Route::Output && failure.is("run_not_found") => {
                     journal.borrow_mut().settle(report.number, None);
                 }
                 // The run's usage says what it cost, also to a server that keeps no requests.
@@ -184,12 +207,35 @@ impl Courier {
         for imported in body.get_mut("runs").and_then(Value::as_array_mut).into_iter().flatten() {
             self.name_card(project, imported).await?;
         }
+        if report.route == Route::Output {
+            return self.send_log(project, key, body).await.map(|()| None);
+        }
         if report.route == Route::State {
             let receipt: Receipt = self.client.report(project, key, report.route, &body).await?;
             return Ok(Some(receipt.id));
         }
         let IgnoredAny = self.client.report(project, key, report.route, &body).await?;
         Ok(None)
+    }
+
+    /// Sends a piece of a log. Where the server has less than came before the piece, as after a restore, the log goes on
+    /// at the server's end.
+    async fn send_log(&self, project: &str, key: RunKey, mut piece: Value) -> Result<(), Failure> {
+        let own_offset = piece["offset"].as_u64().unwrap_or_default();
+        let offset = own_offset.saturating_sub(self.lost_bytes.borrow().get(&key).copied().unwrap_or(0));
+        piece["offset"] = offset.into();
+        let receipt: Value = self.client.report(project, key, Route::Output, &piece).await?;
+        let Ok(OutputReceipt { length, is_capped: false, .. }) = serde_json::from_value(receipt) else { return Ok(()) };
+        if length >= offset {
+            return Ok(());
+        }
+        // No longer than the gap, so that the server is never ahead of a process that does not know of it.
+        let mark = if GAP.len() as u64 <= offset - length { GAP } else { "\n" };
+        piece["offset"] = length.into();
+        piece["text"] = format!("{mark}{}", piece["text"].as_str().unwrap_or_default()).into();
+        let IgnoredAny = self.client.report(project, key, Route::Output, &piece).await?;
+        self.lost_bytes.borrow_mut().insert(key, own_offset - length - mark.len() as u64);
+        Ok(())
     }
 
     /// Reports a state at once, with no journal.

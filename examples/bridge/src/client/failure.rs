@@ -21,7 +21,7 @@ pub enum Failure {
         cause: String,
     },
     /// The server answered 408, 429 or 5xx.
-    #[error("the server is busy or failing: it answered {status}")]
+    #[error("{}: it answered {status}", if *status == 429 { "the token is over the server's rate limit" } else { "the server is busy or failing" })]
     #[non_exhaustive]
     Busy {
         /// The HTTP status.
@@ -72,7 +72,10 @@ impl Failure {
     pub(super) fn of_the_scope(mut self, scope: &str) -> Self {
         if let Self::Refused { code, message, .. } = &mut self {
             match code.as_deref() {
-                Some("insufficient_scope") => *message = format!("the token lacks the scope `{scope}` (403)"),
+                Some("insufficient_scope") => {
+                    *message =
+                        format!("the token lacks the scope `{scope}` (403): set LOUPE_RUNS_TOKEN to one that has it");
+                }
                 Some("project_not_found") => {
                     *message = "the token reaches no such project (404): check --project".into()
                 }
@@ -105,9 +108,11 @@ impl Failure {
             (401, _) => "the server does not know the token (401): log in again, or check LOUPE_RUNS_TOKEN".to_owned(),
             (403, Some("insufficient_scope")) => "the token lacks the scope `agent` (403)".to_owned(),
             (404, Some("project_not_found")) => {
-                "the token's account owns no such project (404): check --project".to_owned()
+                "the token's account reports to no such project (404): check --project".to_owned()
             }
-            (403, Some("forbidden")) => "the token's account may only view the project (403)".to_owned(),
+            (403, Some("forbidden")) => {
+                "the token's account has no role in the project that allows this (403)".to_owned()
+            }
             (404, Some("run_not_found")) => "the project has no such run (404)".to_owned(),
             (409 | 422, _) if body["detail"].is_string() => {
                 format!("the server answered {}: {:.500}", answer.status(), body["detail"].as_str().unwrap_or_default())

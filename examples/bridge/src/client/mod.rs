@@ -123,6 +123,14 @@ impl Client {
         Ok(answer.map_err(|error| Failure::unreachable(&self.address, error))?.status().is_success())
     }
 
+    /// What tells the store behind a project from every other; `None` where the server does not say.
+    pub(crate) async fn store_id(&self, project: &str) -> Result<Option<uuid::Uuid>, Failure> {
+        let request = self.http.get(self.address.api(&["projects", project]));
+        let answer = request.header("authorization", &self.authorization).send().await;
+        let answer = answer.map_err(|error| Failure::unreachable(&self.address, error))?;
+        Ok(answer.headers().get("loupe-store").and_then(|id| id.to_str().ok()?.parse().ok()))
+    }
+
     /// The id of a project.
     pub async fn project_id(&self, project: &str) -> Result<ProjectId, Failure> {
         let project: ProjectName = self.get(&["projects", project]).await?;

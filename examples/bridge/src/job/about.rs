@@ -47,7 +47,10 @@ impl About {
         let Naming { card, card_id, job: given_name, title, is_titled_by_prompt, labels, work_kind } = &job.naming;
         let (folder, words) = (env::current_dir().unwrap_or_default(), Invocation::of(&job.command).words);
         let program = words.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default();
-        let name = given_name.clone().or_else(|| card.is_none().then(|| default_name(program, &folder, &job.command)));
+        let given_host = labels.iter().rfind(|(key, _)| key.as_str() == "host").map(|(_, host)| host.clone());
+        let host = given_host.filter(|host| !host.is_empty()).or_else(host_name).unwrap_or_default();
+        let default = || default_name(program, &host, &folder, &job.command);
+        let name = given_name.clone().or_else(|| card.is_none().then(default));
         let subject = match card {
             // The courier replaces an id that is nil.
             Some(card) => Subject::card(card_id.unwrap_or(SubjectId::from_uuid(Uuid::nil())), *card),
@@ -104,10 +107,13 @@ impl About {
     }
 }
 
-/// The same for each run of one command in one folder.
-fn default_name(program: &str, folder: &Path, command: &[OsString]) -> String {
-    let parts: Vec<_> =
-        [folder.as_os_str()].into_iter().chain(command.iter().map(AsRef::as_ref)).map(OsStrExt::as_bytes).collect();
+/// The same for each run of one command in one folder of one machine.
+fn default_name(program: &str, host: &str, folder: &Path, command: &[OsString]) -> String {
+    let parts: Vec<_> = [host.as_ref(), folder.as_os_str()]
+        .into_iter()
+        .chain(command.iter().map(AsRef::as_ref))
+        .map(OsStrExt::as_bytes)
+        .collect();
     format!("{program:.80}-{:.12}", hash(&parts.join(&0)).simple().to_string())
 }
 

@@ -72,16 +72,21 @@ pub(super) async fn admit(
     let ask = || uplink.hold(courier, &record.about.subject);
     // A server that cannot say holds no job back.
     let ask_budgets = async || {
+        if !job.may_spend() {
+            return Ok(());
+        }
         let stop = timeout(PATIENCE, courier.client.budget_stop(&courier.project, &record.about.labels)).await;
         stop.ok().and_then(Result::ok).flatten().map_or(Ok(()), |cause| Err(Refusal::Budget(cause)))
     };
     // Now, so that the job's end need not wait for it.
     let look_for_pages = timeout(PATIENCE, courier.look_for_pages());
-    let (answer, within_budget, _) = tokio::join!(timeout(PATIENCE, ask()), ask_budgets(), look_for_pages);
+    let check_store = timeout(PATIENCE, courier.check_store(&setting.state));
+    let (answer, within_budget, ..) =
+        tokio::join!(timeout(PATIENCE, ask()), ask_budgets(), look_for_pages, check_store);
     match answer.unwrap_or_else(|_| Err(timed_out())).map_err(notice::warn) {
         Ok(None) | Err(()) => return within_budget,
         Ok(Some(Hold::Bridge)) => {
-            notice::warn("this bridge is paused: the command waits until it is resumed on the Agents page")
+            notice::warn("this bridge is paused: the command waits until it is resumed on the Machines page")
         }
         Ok(Some(Hold::Card(card))) => {
             notice::warn(format_args!("card #{card} is paused: the command waits until it is released"))

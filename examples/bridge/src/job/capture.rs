@@ -187,6 +187,16 @@ impl<'a> Intake<'a> {
         }
     }
 
+    /// Whether the command may be waiting for an answer, with a line that the log lacks.
+    pub(super) fn ends_in_a_question(&self) -> bool {
+        self.capture.log.is_some() && self.begun.is_a_question()
+    }
+
+    /// Logs that question, since nothing has followed it.
+    pub(super) fn log_question(&mut self) {
+        self.capture.with_log(|log| log.print_begun(&mut self.begun));
+    }
+
     pub(super) fn finish(self) {
         let Self { capture, mut lines, mut sorter, begun } = self;
         sorter.text.clear();

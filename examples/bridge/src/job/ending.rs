@@ -55,7 +55,7 @@ impl End {
         let is_left_by_a_person = |transcript: &&Transcript| transcript.is_interactive && exit == Exit::SUCCESS;
         let failure = transcript.filter(|it| !is_left_by_a_person(it)).and_then(|it| it.failure.clone());
         if let Some(signal) = signal.filter(|_| exit != Exit::SUCCESS || failure.is_some()) {
-            return closed(State::Stopped, Some(killed_by(signal as i32)), None);
+            return closed(State::Stopped, Some(stopped_by(signal)), None);
         }
         match exit {
             Exit::SUCCESS if failure.is_some() => closed(State::NoResult, failure, Some(0)),
@@ -71,7 +71,15 @@ impl End {
     }
 }
 
-pub(super) fn killed_by(signal: i32) -> Cause {
+/// The cause of a stop by a signal to the wrapper. Keys and a closed terminal are a person's doing, and need no attention.
+pub(super) fn stopped_by(signal: Signal) -> Cause {
+    match signal {
+        Signal::SIGINT | Signal::SIGQUIT | Signal::SIGHUP => killed_by(signal as i32),
+        _ => Cause::terminated().with_message(&format!("Ended by {}", signal_name(signal as i32))),
+    }
+}
+
+fn killed_by(signal: i32) -> Cause {
     Cause::killed().with_message(&format!("Ended by {}", signal_name(signal)))
 }
 
@@ -100,8 +108,9 @@ mod tests {
             (Exit::Code(143), None, None, "failed - 143"),
             (Exit::Code(143), None, Some(&failed), "failed killed 143"),
             (Exit::Signal(9), None, None, "failed killed -9"),
-            (Exit::Signal(15), term, None, "stopped killed -"),
-            (Exit::Code(0), term, Some(&failed), "stopped killed -"),
+            (Exit::Signal(15), term, None, "stopped terminated -"),
+            (Exit::Code(0), term, Some(&failed), "stopped terminated -"),
+            (Exit::Signal(2), Some(Signal::SIGINT), None, "stopped killed -"),
         ] {
             let Verdict { state, cause, exit_code } = End::Exited(exit, signal).verdict(transcript);
             let (cause, code) = (cause.map(|cause| cause.kind.to_string()), exit_code.map(|code| code.to_string()));

@@ -32,8 +32,8 @@ impl Inbox {
     }
 
     /// Names the process that is the job, for as long as it lives.
-    pub(super) fn set_job(&mut self, job: Option<Pid>) {
-        self.job = job;
+    pub(super) fn set_job(&mut self, job: Option<(Pid, loupe_runs::value::RunKey)>) {
+        self.job = job.map(|(pid, _)| pid);
         self.witness.guard(job);
     }
 

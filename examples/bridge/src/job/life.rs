@@ -11,7 +11,7 @@ use super::{
     about::About,
     admission::{Refusal, admit},
     capture::Capture,
-    ending::{End, killed_by},
+    ending::{End, stopped_by},
     inbox::{Inbox, Interrupt},
     record::Record,
     supervision::{Ended, Supervision},
@@ -33,7 +33,7 @@ pub(crate) async fn run(job: Job, setting: &Setting) -> anyhow::Result<Exit> {
     let inbox = Inbox::open()?;
     let may_not_last = env::var_os("CI").is_some_and(|ci| !ci.is_empty()) || !setting.state.path.exists();
     let about = About::of(&job, setting)?;
-    let uplink = Uplink::new(&about, job.heartbeat, setting, inbox.sender.clone());
+    let uplink = Uplink::new(&about, &job, setting, inbox.sender.clone());
     let record = Record::new(about, setting.destination.clone(), setting);
     let life = Life { job, setting, uplink: &uplink, record, inbox, may_not_last };
     select! {
@@ -115,7 +115,7 @@ impl Life<'_> {
                 return Exit::Code(OWN_FAILURE);
             }
             Err(Err(Interrupt::Signal(signal))) => {
-                unstarted(End::Stopped(Some(killed_by(signal as i32))), Exit::Signal(signal as i32))
+                unstarted(End::Stopped(Some(stopped_by(signal))), Exit::Signal(signal as i32))
             }
             Err(Err(Interrupt::Stop(None))) => unstarted(End::Stopped(None), Exit::Code(128 + Signal::SIGTERM as u8)),
         };

@@ -34,6 +34,14 @@ pub(super) struct Log {
 #[derive(Default)]
 pub(super) struct Begun(Vec<u8>);
 
+impl Begun {
+    /// Whether it reads as a question that waits for its answer. One that ends in a colon does not count, since its
+    /// answer is masked only together with a name such as `password:`.
+    pub(super) fn is_a_question(&self) -> bool {
+        matches!(self.0[..], [.., b'?' | b']' | b')' | b'>', b' '])
+    }
+}
+
 impl Log {
     fn is_full(&self) -> bool {
         self.taken >= OutputReport::MOST_BYTES
@@ -60,6 +68,11 @@ impl Log {
         if let Some(end) = memchr::memrchr2(b'\n', b'\r', whole).or_else(within_a_line) {
             self.add(begun.drain(..=end).as_slice());
         }
+    }
+
+    /// Takes a line as far as it has come.
+    pub(super) fn print_begun(&mut self, Begun(begun): &mut Begun) {
+        self.add(&std::mem::take(begun));
     }
 
     pub(super) fn finish(&mut self, Begun(begun): Begun) {

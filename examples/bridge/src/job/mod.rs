@@ -40,6 +40,7 @@ pub(crate) use life::run;
 use loupe_runs::value::{CardNumber, Cause, LabelKey, MicroUsd, Slug, SubjectId};
 use nix::sys::signal::Signal;
 pub(crate) use process::Exit;
+pub(crate) use tree::kill_abandoned_job;
 
 use crate::{agents::Agent, setting::Setting};
 
@@ -63,6 +64,13 @@ pub(crate) struct Job {
     pub(crate) max_cost: Option<MicroUsd>,
     pub(crate) keeps_log: bool,
     pub(crate) heartbeat: Duration,
+}
+
+impl Job {
+    /// Whether budgets hold it back. They do unless the user says that it starts no agent.
+    fn may_spend(&self) -> bool {
+        self.agent.is_some() || self.looks_for_agents
+    }
 }
 
 /// What the user calls a run.
@@ -92,7 +100,7 @@ enum Event {
     OutOfReach,
     /// A person has asked for a stop, or a limit has with this cause.
     Stop(Option<Cause>),
-    /// The server answers again after a long silence.
+    /// The server answers again after a long silence, or has lost the run.
     Reconnected,
     /// All that the job wrote to one stream is passed on, or could not be.
     Drained { has_lost_stdout: bool },

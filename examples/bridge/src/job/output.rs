@@ -28,6 +28,8 @@ use crate::notice;
 const PIPE_CAPACITY: usize = 1 << 20;
 /// How long a process that the job has left, such as a `tee`, is waited for.
 const LAST_WORDS: Duration = Duration::from_millis(100);
+/// After this long a silence, a line that reads as a question is logged without its end.
+const WAIT_FOR_AN_ANSWER: Duration = Duration::from_secs(1);
 
 /// A pipe or a pseudo-terminal between the job and one of the wrapper's own streams.
 pub(super) struct Stream {
@@ -85,7 +87,11 @@ impl Stream {
         let mut since_end: Option<(Instant, usize)> = None;
         loop {
             let wait = since_end.map(|(until, _)| until.saturating_duration_since(Instant::now()));
-            let [has_more, is_unread, has_ended] = self.wait(ended, wait);
+            let is_asking = intake.ends_in_a_question();
+            let [has_more, is_unread, has_ended] = self.wait(ended, wait.or(is_asking.then_some(WAIT_FOR_AN_ANSWER)));
+            if is_asking && !has_more {
+                intake.log_question();
+            }
             // With its pipe closed, the job learns of it at its next write.
             if is_unread && !has_more {
                 break;

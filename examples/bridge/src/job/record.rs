@@ -225,6 +225,7 @@ impl<'a> Record<'a> {
             // A message's point is at its beginning, and a log's at its end.
             Some(message) => Output::tail(&format!("{:.4000}", self.mask(message))),
             None if self.transcript.is_interactive => Output::tail(""),
+            None if state == State::Failed => Output::of_failure(&self.mask(printed)),
             None => Output::tail(&self.mask(printed)),
         };
         let mut report = self.builder(state, at).ended_at(at).output(output);
@@ -259,6 +260,9 @@ impl<'a> Record<'a> {
     fn progress(&self) -> ProgressReport {
         let mut progress = ProgressReport::new(self.about.bridge, Count::ZERO);
         progress.activity = calls::activity(&self.transcript.calls, &self.setting.secrets);
+        if self.transcript.is_interactive && self.prompts.as_ref().is_none_or(|prompts| prompts.open.is_empty()) {
+            progress.activity = Title::cut("waiting at its prompt");
+        }
         progress.usage = self.transcript.spend.as_ref().map(|spend| self.estimate(spend));
         progress.peak_context_tokens = self.transcript.peak_context.map(Count::new);
         progress

@@ -13,6 +13,7 @@ use std::{
     time::Duration,
 };
 
+use loupe_runs::value::RunKey;
 use nix::{
     sys::signal::{
         SigSet,
@@ -36,15 +37,15 @@ while interrupted=; read -r verb word || [ "$interrupted" ]; do
         guard) job=$word ;;
     esac
 done
-[ "$job" ] && kill -9 "$job"
+[ "$job" ] && { "$WRAPPER" kill-job $job || kill -9 "${job% *}"; }
 "#;
 
 pub(super) struct Witness(Option<UnixStream>);
 
 impl Witness {
-    /// Names the process to kill should the wrapper be killed.
-    pub(super) fn guard(&self, job: Option<Pid>) {
-        let line = format!("guard {}\n", job.map(|pid| pid.to_string()).unwrap_or_default());
+    /// Names the job to kill, with all that it has started, should the wrapper be killed.
+    pub(super) fn guard(&self, job: Option<(Pid, RunKey)>) {
+        let line = format!("guard {}\n", job.map(|(pid, key)| format!("{pid} {key}")).unwrap_or_default());
         self.0.as_ref().map(|mut socket| socket.write_all(line.as_bytes()));
     }
 }
@@ -87,6 +88,7 @@ fn start_witness() -> io::Result<UnixStream> {
     ours.set_read_timeout(Some(Duration::from_secs(2)))?;
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", WITNESS, "sh"]).args(ENDING.into_iter().chain(OTHERS).map(name)).env_clear().current_dir("/");
+    shell.env("WRAPPER", std::env::current_exe().unwrap_or_default());
     shell.stdin(OwnedFd::from(its.try_clone()?)).stdout(OwnedFd::from(its)).stderr(Stdio::null()).spawn()?;
     Ok(ours)
 }

@@ -74,7 +74,7 @@ impl<'a, 'b> Supervision<'a, 'b> {
     ) -> io::Result<Self> {
         uplink.with_journal(|journal| record.leave_will(journal));
         let child = Child::start(&job.command, record.about.key, capture, &inbox.sender)?;
-        inbox.set_job(Some(child.pid));
+        inbox.set_job(Some((child.pid, record.about.key)));
         let (started, logged_at) = (Instant::now(), Instant::now());
         let (announced, signalled, stop, exited) = Default::default();
         Ok(Self {

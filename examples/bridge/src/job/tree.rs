@@ -7,10 +7,13 @@ use std::{
     process::{Command, Stdio},
 };
 
+use loupe_runs::value::RunKey;
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
 };
+
+use super::child::RUN_ID;
 
 #[derive(Debug, Clone)]
 pub(super) struct Tree {
@@ -51,6 +54,43 @@ impl Tree {
         }
         !self.signalled.is_empty()
     }
+}
+
+/// Kills the job of a wrapper that was killed, with all that it has started. What has lost its parent is known by the
+/// run's variable, which only Linux shows.
+pub(crate) fn kill_abandoned_job(job: i32, key: RunKey) {
+    /// A process can start another until it is suspended, so each round may find more.
+    const MOST_ROUNDS: usize = 20;
+
+    let variable = format!("{RUN_ID}={key}");
+    let mut suspended = BTreeSet::new();
+    for _ in 0..MOST_ROUNDS {
+        let roots = [vec![Pid::from_raw(job)], processes_with(&variable)].concat();
+        let known = suspended.len();
+        for pid in Parents::read().with_descendants(roots) {
+            if suspended.insert(pid) {
+                kill(pid, Signal::SIGSTOP).ok();
+            }
+        }
+        if suspended.len() == known {
+            break;
+        }
+    }
+    for pid in suspended {
+        kill(pid, Signal::SIGKILL).ok();
+    }
+}
+
+/// The processes that were started with `variable`, which is `NAME=value`.
+fn processes_with(variable: &str) -> Vec<Pid> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let environment = fs::read(entry.path().join("environ")).unwrap_or_default();
+        if environment.split(|&byte| byte == 0).any(|held| held == variable.as_bytes()) {
+            found.extend(pids(&entry.file_name().to_string_lossy()));
+        }
+    }
+    found
 }
 
 enum Parents {

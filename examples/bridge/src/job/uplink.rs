@@ -19,7 +19,7 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
-use super::{Event, Events, Setting, about::About, orphans};
+use super::{Event, Events, Job, Setting, about::About, orphans};
 use crate::{
     client::{
         Failure, Route,
@@ -64,13 +64,14 @@ pub(super) struct Uplink<'a> {
     backlog_turn: Mutex<()>,
     pub(super) news: RefCell<News>,
     heartbeat_every: Duration,
+    obeys_budgets: bool,
     next_heartbeat: Cell<Instant>,
     answered: Cell<Option<CommandId>>,
     is_ending: Cell<bool>,
 }
 
 impl<'a> Uplink<'a> {
-    pub(super) fn new(about: &About, heartbeat_every: Duration, setting: &'a Setting, events: Events) -> Self {
+    pub(super) fn new(about: &About, job: &Job, setting: &'a Setting, events: Events) -> Self {
         let spool = Spool::of(&setting.state);
         Self {
             setting,
@@ -87,7 +88,8 @@ impl<'a> Uplink<'a> {
                 requests: Vec::new(),
                 open_prompts: HashMap::new(),
             }),
-            heartbeat_every,
+            heartbeat_every: job.heartbeat,
+            obeys_budgets: job.may_spend(),
             next_heartbeat: Cell::new(Instant::now()),
             answered: Cell::new(None),
             is_ending: Cell::new(false),
@@ -198,11 +200,16 @@ impl<'a> Uplink<'a> {
                 let News { mut progress, requests, open_prompts } = self.news.borrow().clone();
                 seq += 1;
                 progress.seq = Count::new(seq);
-                if let Ok(answer) = courier.client.report_progress(&courier.project, self.key, &progress).await {
+                let answer = courier.client.report_progress(&courier.project, self.key, &progress).await;
+                // The server was restored from a backup that is older than the run.
+                if answer.as_ref().is_err_and(|failure| failure.is("run_not_found")) && !self.is_behind() {
+                    self.events.send(Event::Reconnected).ok();
+                }
+                if let Ok(answer) = answer {
                     if std::mem::replace(&mut heard_at, SystemTime::now()).elapsed().is_ok_and(|it| it > LONG_SILENCE) {
                         self.events.send(Event::Reconnected).ok();
                     }
-                    if answer.stop.is_some() {
+                    if answer.stop.is_some() && self.obeys_budgets {
                         self.events.send(Event::Stop(answer.stop)).ok();
                     }
                     self.obey(courier, answer.commands).await;
@@ -269,7 +276,7 @@ impl<'a> Uplink<'a> {
         })?;
         let is_paused = answer.paused;
         state.set_paused(is_paused);
-        // The Agents page waits for the bridge to confirm a change.
+        // The Machines page waits for the bridge to confirm a change.
         let wait = if beat.paused == Some(is_paused) { self.heartbeat_every } else { Duration::ZERO };
         self.next_heartbeat.set(Instant::now() + wait);
         self.obey(courier, answer.commands).await;

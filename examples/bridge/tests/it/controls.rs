@@ -104,3 +104,34 @@ async fn a_stop_does_not_wait_for_a_reader_that_has_stalled() {
     server.runs.control(&server.project, server.run("a", Running).await.id, Control::Stop).await.unwrap();
     assert!(server.run("a", Stopped).await.detail.output.starts_with("y\n"));
 }
+
+#[tokio::test]
+async fn all_of_a_job_ends_with_a_wrapper_that_is_killed() {
+    let server = Server::start().await;
+    let script = "(setsid sleep 100 & echo $! > orphan); sleep 100 & echo $! > child; wait";
+    let wrapper = server.wrap("tree", &[], script);
+    let (orphan, child) = (server.line_in("orphan").await, server.line_in("child").await);
+    server.run("tree", Running).await;
+    wrapper.signal(nix::sys::signal::Signal::SIGKILL);
+    gone(&child).await;
+    gone(&orphan).await;
+}
+
+#[tokio::test]
+async fn a_time_limit_in_months_is_refused() {
+    let server = Server::start().await;
+    let ended = server.wrap("slip", &["--timeout", "1M"], "touch ran").end().await;
+    ended.assert_said("in small letters");
+    assert!(!server.path("ran").exists());
+}
+
+#[tokio::test]
+async fn the_success_of_a_command_clears_its_failure_only_on_the_same_machine() {
+    let server = Server::start().await;
+    let mut needing_attention = Vec::new();
+    for (host, code) in [("first", 1), ("second", 0), ("first", 0)] {
+        server.shell(&format!("CODE={code} $WRAPPER run --label host={host} -- sh -c 'exit $CODE'")).end().await;
+        needing_attention.push(server.runs.questions().summary(&server.project).await.unwrap().needs_attention);
+    }
+    assert_eq!(needing_attention, [1, 1, 0]);
+}

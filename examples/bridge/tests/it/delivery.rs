@@ -47,7 +47,7 @@ async fn a_bad_setting_is_named_and_keeps_only_a_job_that_requires_the_server_fr
         ("--token=s3cret\u{1}s", "control character"),
         ("--token=", "there is no token"),
         ("--token=made-up-read", "lacks the scope `agent`"),
-        ("--project=other", "owns no such project"),
+        ("--project=other", "reports to no such project"),
         ("--project=", "there is no project"),
         ("--url=localhost:8080", "such as http://"),
         (&rude_url, "check that the server runs"),
@@ -185,4 +185,42 @@ async fn fifty_jobs_on_one_token_run_once_and_are_closed_once_through_an_outage(
     let (ran, runs) = (fs::read_to_string(server.path("ran")).unwrap(), server.all().await);
     assert_eq!([ran.lines().count(), ran.lines().collect::<HashSet<_>>().len(), runs.len()], [50; 3]);
     assert!(runs.iter().all(|run| history(run) == [Running, Succeeded] && run.bridge == runs[0].bridge));
+}
+
+#[tokio::test]
+async fn a_log_goes_on_after_a_gap_where_the_server_has_lost_its_end() {
+    let server = Server::start().await;
+    let script =
+        "echo first; until [ -e go ]; do sleep 0.1; done; seq 100; until [ -e on ]; do sleep 0.1; done; echo last";
+    let wrapper = server.wrap("restored", &[], script);
+    let run = server.run("restored", Running).await;
+    eventually("the log begins", async || (server.log(&run).await == "first\n").then_some(())).await;
+
+    server.decide(|body| if body["offset"] == 6 { Fate::Forgotten } else { Fate::Served });
+    std::fs::write(server.path("go"), "").unwrap();
+    eventually("a piece is lost", async || server.heard.lock().unwrap().contains("99\\n100").then_some(())).await;
+    server.decide(|_| Fate::Served);
+    std::fs::write(server.path("on"), "").unwrap();
+    wrapper.end().await;
+    assert_eq!(server.log(&run).await, "first\n[… the server has lost some of this log …]\nlast\n");
+}
+
+#[tokio::test]
+async fn the_state_folder_follows_xdg_unless_the_usual_one_exists() {
+    let server = Server::start().await;
+    let login = "unset LOUPE_RUNS_STATE_DIR; XDG_STATE_HOME=$HOME/xdg $WRAPPER login";
+    server.shell(login).end().await.assert_said("xdg/loupe-runs-bridge/login.json");
+    std::fs::create_dir_all(server.path(".local/state/loupe-runs-bridge")).unwrap();
+    server.shell(login).end().await.assert_said(".local/state/loupe-runs-bridge/login.json");
+}
+
+#[tokio::test]
+async fn a_question_with_no_line_feed_is_in_the_log_while_it_waits() {
+    let server = Server::start().await;
+    let wrapper = server.wrap("asks", &[], "printf 'Continue? '; until [ -e go ]; do sleep 0.1; done; echo yes");
+    let run = server.run("asks", Running).await;
+    eventually("it is logged", async || (server.log(&run).await == "Continue? ").then_some(())).await;
+    std::fs::write(server.path("go"), "").unwrap();
+    wrapper.end().await;
+    assert_eq!(server.log(&run).await, "Continue? yes\n");
 }

@@ -92,7 +92,7 @@ async fn a_signal_reaches_the_job_once_whether_it_is_sent_to_the_wrapper_or_its_
     }
     wrapper.signal(SIGTERM);
     assert_eq!(wrapper.end().await.status.signal(), Some(SIGTERM as i32));
-    assert_eq!(cause(&server.run("a", Stopped).await), Some("killed"));
+    assert_eq!(cause(&server.run("a", Stopped).await), Some("terminated"));
 }
 
 #[tokio::test]

@@ -68,6 +68,8 @@ pub(crate) enum Fate {
     Answered(u16),
     /// It is stored, and its answer is lost.
     Unconfirmed,
+    /// A piece of a log is confirmed and not stored, as before a restore.
+    Forgotten,
     Hangs,
 }
 
@@ -110,6 +112,7 @@ impl Server {
                     Fate::Served => served.await,
                     Fate::Answered(status) => StatusCode::from_u16(status).unwrap().into_response(),
                     Fate::Unconfirmed => (StatusCode::BAD_GATEWAY, served.await.into_body()).into_response(),
+                    Fate::Forgotten => r#"{"length": 1000000, "capped": false}"#.into_response(),
                     Fate::Hangs => std::future::pending().await,
                 }
             }

@@ -12,6 +12,8 @@ use tokio::{
 pub(crate) struct Client {
     stream: BufReader<TcpStream>,
     pub(crate) token: String,
+    /// Of the last answer that has set one.
+    cookie: Option<String>,
     buffer: Vec<u8>,
 }
 
@@ -19,7 +21,7 @@ impl Client {
     pub(crate) async fn connect(address: SocketAddr, token: String) -> Result<Self> {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
-        Ok(Self { stream: BufReader::new(stream), token, buffer: Vec::new() })
+        Ok(Self { stream: BufReader::new(stream), token, cookie: None, buffer: Vec::new() })
     }
 
     /// Returns the status of the answer.
@@ -29,7 +31,11 @@ impl Client {
         if path == "/mcp" {
             write!(self.buffer, "Accept: application/json, text/event-stream\r\n")?;
         }
-        write!(self.buffer, "Content-Type: application/json\r\nContent-Length: {}\r\n\r\n", body.len())?;
+        if let Some(cookie) = &self.cookie {
+            write!(self.buffer, "Cookie: {cookie}\r\n")?;
+        }
+        let format = if path == "/sign-in" { "x-www-form-urlencoded" } else { "json" };
+        write!(self.buffer, "Content-Type: application/{format}\r\nContent-Length: {}\r\n\r\n", body.len())?;
         // A small body shares its packet with the head, and a large one is not copied.
         let (start, rest) = body.as_bytes().split_at(body.len().min(4096));
         self.buffer.extend(start);
@@ -43,6 +49,9 @@ impl Client {
             line.clear();
             self.stream.read_line(&mut line).await?;
             length = line.strip_prefix("content-length: ").map_or(Ok(length), |value| value.trim().parse())?;
+            if let Some(cookie) = line.strip_prefix("set-cookie: ") {
+                self.cookie = cookie.split(';').next().map(str::to_owned);
+            }
             is_chunked |= line.starts_with("transfer-encoding: chunked");
         }
         self.buffer.resize(length, 0);

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod client;
+mod crowds;
 mod exhaustion;
 mod footprint;
 mod interference;
@@ -54,6 +55,7 @@ struct Options {
 #[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]
 enum Part {
     Exhaustion,
+    Crowds,
     Questions,
     Upgrade,
     Reads,
@@ -103,6 +105,7 @@ async fn main() -> Result<()> {
         }
         match part {
             Part::Exhaustion => exhaustion::run(&bench, &options.stores).await?,
+            Part::Crowds => crowds::run(&bench, &options.stores).await?,
             Part::Questions => {
                 for count in [200_000].into_iter().chain(options.large.then_some(1_000_000)) {
                     questions::run(&bench, &options.stores, count).await?;

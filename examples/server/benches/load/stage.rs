@@ -25,6 +25,9 @@ use crate::{
     traffic::{self, ACCOUNT, BRIDGES, Bridge, PROJECTS},
 };
 
+/// That of an account which is a member of every project.
+pub(crate) const MEMBERS_TOKEN: &str = "member";
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum Backend {
     Redb,
@@ -200,12 +203,19 @@ pub(crate) async fn create_database(bench: &Bench) -> Result<String> {
 }
 
 fn config(reports_per_minute: u32) -> Result<String> {
-    const SCOPES: [&str; 5] = ["agent", "read", "control", "admin", "mcp"];
+    const SCOPES: [&str; 6] = ["agent", "read", "control", "admin", "mcp", "web"];
+    const MEMBER: Uuid = Uuid::from_u128(0x3e3b);
     let mut text = format!("cookie_secret = '{:064}'\nrate_limit.worker_runs_per_minute = {reports_per_minute}\n", 0);
     writeln!(text, "[[accounts]]\nid = '{ACCOUNT}'\nname = 'Bench'")?;
+    writeln!(text, "[[accounts]]\nid = '{MEMBER}'\nname = 'Member'")?;
+    let digest = hex::encode(Sha256::digest(MEMBERS_TOKEN));
+    writeln!(text, "[[tokens]]\nsha256 = '{digest}'\naccount = '{MEMBER}'\nscopes = {SCOPES:?}")?;
     for id in (0..PROJECTS).map(traffic::project) {
         writeln!(text, "[[projects]]\nid = '{id}'\nslug = 'p{id}'\nname = 'Bench'\nowner = '{ACCOUNT}'")?;
-        writeln!(text, "collect_full_text = true\nbuckets = [{{ glob = 'git *', bucket = 'git' }}]")?;
+        writeln!(
+            text,
+            "members = ['{MEMBER}']\ncollect_full_text = true\nbuckets = [{{ glob = 'git *', bucket = 'git' }}]"
+        )?;
     }
     for digest in (0..BRIDGES).map(|bridge| hex::encode(Sha256::digest(traffic::token(bridge)))) {
         writeln!(text, "[[tokens]]\nsha256 = '{digest}'\naccount = '{ACCOUNT}'\nscopes = {SCOPES:?}")?;

@@ -1,4 +1,4 @@
-//! The operating routes, which need the scope `admin`.
+//! The operating routes, which need the scope `admin`. For `/metrics`, the scope `metrics` is enough.
 
 pub(crate) mod flags;
 
@@ -8,7 +8,7 @@ use axum::{
     Json, Router,
     body::Body,
     extract::{FromRequestParts, Path, State},
-    http::{StatusCode, header, request::Parts},
+    http::{HeaderMap, StatusCode, header, request::Parts},
     response::IntoResponse,
     routing::{delete, get, post, put},
 };
@@ -103,11 +103,14 @@ async fn delete_account(Admin(app): Admin, Path(id): Path<String>) -> Result<Sta
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn metrics(_: Admin, State(app): State<Arc<App>>) -> impl IntoResponse {
-    (
+async fn metrics(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<impl IntoResponse, ApiError> {
+    if app.api.authorize(&headers, "metrics").await.is_err() {
+        app.api.authorize(&headers, "admin").await?;
+    }
+    Ok((
         [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
         telemetry::render_metrics(&app.runs, &app.config()).await,
-    )
+    ))
 }
 
 /// An id that is mistyped must not pass for an account with no data.

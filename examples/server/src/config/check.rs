@@ -4,7 +4,7 @@ use std::{collections::HashSet, fmt::Display, hash::Hash};
 
 use anyhow::{Result, bail, ensure};
 
-use super::Config;
+use super::{Config, Invitation};
 
 pub(super) fn all(config: &Config) -> Result<()> {
     let Config { cookie_secret, schedule, alerts, accounts, projects, tokens, .. } = config;
@@ -56,12 +56,22 @@ pub(super) fn all(config: &Config) -> Result<()> {
                 && slug.chars().all(|letter| !letter.is_whitespace() && !letter.is_control() && letter != '/'),
             "the slug {slug:?} cannot stand in a path; use a word such as \"my-project\""
         );
-        for account in [&project.owner].into_iter().chain(&project.managers).chain(&project.viewers) {
+        for account in
+            [&project.owner].into_iter().chain(&project.managers).chain(&project.viewers).chain(&project.members)
+        {
             ensure!(
                 known.contains(account),
                 "the project {slug:?} names the account {account}; add it to [[accounts]]"
             );
         }
+    }
+    unique("invitations have the digest", config.invitations.iter().map(|invitation| invitation.sha256))?;
+    for Invitation { account, project, .. } in &config.invitations {
+        ensure!(known.contains(account), "an invitation names the account {account}; add it to [[accounts]]");
+        ensure!(
+            config.project(project).is_some(),
+            "an invitation names the project {project:?}, which is not in [[projects]]"
+        );
     }
     for account in tokens.iter().map(|token| token.account) {
         ensure!(known.contains(&account), "a token names the account {account}; add it to [[accounts]]");

@@ -7,7 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value};
+use loupe_runs::value::AccountId;
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, TableLike, Value};
 
 use super::Config;
 
@@ -58,6 +59,33 @@ impl Document {
                 self.0.set_trailing("");
             }
             other => other.as_array_mut().into_iter().for_each(|it| it.push(entry.clone().into_inline_table())),
+        }
+    }
+
+    /// Has the project at `place` list an account under `key`, or not.
+    pub(crate) fn set_listed(&mut self, place: usize, key: &str, account: AccountId, is_listed: bool) {
+        let project = self.0.get_mut("projects").and_then(|projects| projects.get_mut(place));
+        let Some(project): Option<&mut dyn TableLike> = project.and_then(Item::as_table_like_mut) else { return };
+        if !is_listed && !project.contains_key(key) {
+            return;
+        }
+        let Some(accounts) = project.entry(key).or_insert(Array::new().into()).as_array_mut() else { return };
+        let is_it = |listed: &Value| listed.as_str().is_some_and(|id| id.parse() == Ok(account));
+        if !is_listed {
+            accounts.retain(|listed| !is_it(listed));
+        } else if !accounts.iter().any(is_it) {
+            accounts.push(account.to_string());
+        }
+    }
+
+    /// Removes the entries of `list` for which `entries`, which has an item for each, says true.
+    pub(crate) fn remove_each(
+        &mut self,
+        list: &str,
+        entries: impl DoubleEndedIterator<Item = bool> + ExactSizeIterator,
+    ) {
+        for (place, _) in entries.enumerate().rev().filter(|&(_, is_removed)| is_removed) {
+            self.remove(list, place);
         }
     }
 

@@ -8,15 +8,15 @@ use std::{fs, path::Path};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use croner::Cron;
 use loupe_runs::{
-    BucketRule,
+    BucketRule, Role,
     record::EventType,
-    value::{AccountId, Labels, ProjectId},
+    value::{AccountId, Labels, ProjectId, Timestamp},
 };
 use loupe_runs_http::RateLimits;
 use reqwest::Url;
 use serde::Deserialize;
 
-use crate::token::Digest;
+use crate::token::{Digest, KnownScope};
 
 /// It has no `Debug`, so that the secret cannot reach a log.
 #[derive(Deserialize)]
@@ -39,6 +39,8 @@ pub(crate) struct Config {
     pub(crate) projects: Vec<Project>,
     #[serde(default)]
     pub(crate) tokens: Vec<Token>,
+    #[serde(default)]
+    pub(crate) invitations: Vec<Invitation>,
     /// All that a reload leaves as it is.
     #[serde(skip)]
     pub(crate) fixed: toml::Table,
@@ -107,14 +109,35 @@ pub(crate) struct Project {
     #[serde(default)]
     pub(crate) viewers: Vec<AccountId>,
     #[serde(default)]
+    pub(crate) members: Vec<AccountId>,
+    #[serde(default)]
+    open_runs: bool,
+    #[serde(default)]
     collect_full_text: bool,
     #[serde(default)]
     buckets: Vec<BucketRule>,
 }
 
+impl Project {
+    /// The highest role that `account` has in it.
+    pub(crate) fn role_of(&self, account: AccountId) -> Option<Role> {
+        if self.owner == account {
+            Some(Role::Owner)
+        } else if self.managers.contains(&account) {
+            Some(Role::Manager)
+        } else if self.viewers.contains(&account) {
+            Some(Role::Viewer)
+        } else {
+            self.members.contains(&account).then_some(Role::Member)
+        }
+    }
+}
+
 impl From<&Project> for loupe_runs::Project {
     fn from(listed: &Project) -> Self {
         let mut project = Self::new(listed.id, listed.owner, &listed.name);
+        project.members.clone_from(&listed.members);
+        project.open_runs = listed.open_runs;
         project.collect_full_text = listed.collect_full_text;
         project.buckets.clone_from(&listed.buckets);
         project
@@ -127,7 +150,7 @@ pub(crate) struct Token {
     pub(crate) name: Option<String>,
     pub(crate) sha256: Digest,
     pub(crate) account: AccountId,
-    pub(crate) scopes: Vec<String>,
+    pub(crate) scopes: Vec<KnownScope>,
     /// Slugs or ids; without them, all that its account reaches.
     pub(crate) projects: Option<Vec<String>>,
     #[serde(default)]
@@ -139,6 +162,17 @@ impl Token {
     pub(crate) fn handle(&self) -> String {
         self.name.clone().unwrap_or_else(|| format!("{:.12}", self.sha256.to_string()))
     }
+}
+
+/// A code that gets a person their tokens.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Invitation {
+    pub(crate) sha256: Digest,
+    pub(crate) account: AccountId,
+    /// Its slug or id.
+    pub(crate) project: String,
+    pub(crate) expires_at: Timestamp,
 }
 
 impl Config {
@@ -161,7 +195,7 @@ impl Config {
         })?;
         check::all(&config)?;
         config.fixed = toml::from_str(&text)?;
-        config.fixed.retain(|key, _| !["accounts", "projects", "tokens"].contains(&key));
+        config.fixed.retain(|key, _| !["accounts", "projects", "tokens", "invitations"].contains(&key));
         Ok(config)
     }
 
@@ -170,13 +204,17 @@ impl Config {
         self.public_url.as_ref().map_or("", |url| url.0.path().trim_end_matches('/'))
     }
 
-    /// The account that a person names. Otherwise the owner of the project with the slug or id `project`, or the only one.
+    /// The account that a person names. Otherwise the owner of the project with the slug or id `project`, or the only
+    /// account, or the owner of all projects.
     pub(crate) fn account_or_default(&self, named: Option<&str>, project: Option<&str>) -> Result<AccountId> {
         match (named, project.and_then(|project| self.project(project)), &self.accounts[..]) {
             (Some(named), ..) => self.account(named),
             (_, Some(project), _) => Ok(project.owner),
             (.., [only]) => Ok(only.id),
-            _ => bail!("the config has not just one account; say which with --account"),
+            _ => match &self.projects[..] {
+                [first, others @ ..] if others.iter().all(|other| other.owner == first.owner) => Ok(first.owner),
+                _ => bail!("the config has several accounts; say which with --account"),
+            },
         }
     }
 
@@ -188,6 +226,10 @@ impl Config {
             [] => bail!("the config has no account with the id or name {id_or_name:?}"),
             _ => bail!("several accounts are named {id_or_name:?}; give the id"),
         }
+    }
+
+    pub(crate) fn name_of(&self, account: AccountId) -> &str {
+        self.accounts.iter().find(|listed| listed.id == account).map_or("", |listed| &listed.name)
     }
 
     /// The project with this slug or id.

@@ -125,7 +125,11 @@ async fn would_delete(app: &App, days: i64) -> Result<bool, ApiError> {
 }
 
 fn admin_only(session: Session) -> Result<Session, ApiError> {
-    if session.is_admin { Ok(session) } else { Err(forbidden("sign in with a token that also has the scope `admin`")) }
+    if session.is_admin() {
+        Ok(session)
+    } else {
+        Err(forbidden("sign in with a token that also has the scope `admin`"))
+    }
 }
 
 fn values_of(flags: &Flags) -> Map<String, Value> {

@@ -25,7 +25,6 @@ pub(crate) use sign_ins::SignIns;
 use crate::{
     app::App,
     config::{Config, Project},
-    directory::role_in,
 };
 
 pub(crate) fn routes() -> Router<Arc<App>> {
@@ -59,12 +58,14 @@ async fn home(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<Respons
     let Some(session) = app.sessions.of(&headers).await? else { return Ok(sign_in::redirect(&app, "/projects")) };
     let (config, mut projects) = (app.config(), Vec::new());
     for (project, role) in projects_of(&app, &config, &session).await? {
+        let seen = app.api.project(&session.grant, &project.id.to_string(), role).await?;
         let role = match role {
             Role::Owner => "Owner",
             Role::Manager => "Manager",
-            _ => "Viewer",
+            Role::Viewer => "Viewer",
+            _ => "Member",
         };
-        projects.push((project, role, app.runs.questions().summary(&project.into()).await?));
+        projects.push((project, role, app.runs.questions().summary(&seen).await?));
     }
     show(StatusCode::OK, &Home { root: &app.root, session, projects })
 }
@@ -76,7 +77,7 @@ async fn projects_of<'a>(
 ) -> Result<Vec<(&'a Project, Role)>, ApiError> {
     let mut projects = Vec::new();
     for project in config.projects.iter().filter(|project| session.person.reaches(project.id)) {
-        if let Some(role) = role_in(project, session.person.account())
+        if let Some(role) = project.role_of(session.person.account())
             && !app.runs.upkeep().is_project_deleted(&project.into()).await?
         {
             projects.push((project, role));

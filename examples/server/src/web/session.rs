@@ -6,7 +6,7 @@ use axum::http::{HeaderMap, request::Parts};
 use axum_extra::extract::cookie::{Cookie, Key, SameSite, SignedCookieJar};
 use loupe_runs::value::Timestamp;
 use loupe_runs_http::{
-    HostError, async_trait,
+    Grant, HostError, async_trait,
     pages::{Person, Sessions},
 };
 use sha2::{Digest as _, Sha512};
@@ -34,10 +34,14 @@ pub(crate) struct CookieSessions {
 
 pub(super) struct Session {
     pub(super) person: Person,
-    pub(super) is_admin: bool,
+    pub(super) grant: Grant,
 }
 
 impl Session {
+    pub(super) fn is_admin(&self) -> bool {
+        self.grant.allows("admin")
+    }
+
     pub(super) fn accepts(&self, csrf_token: &str) -> bool {
         csrf_token.as_bytes().ct_eq(self.person.csrf_token().as_bytes()).into()
     }
@@ -105,11 +109,8 @@ impl CookieSessions {
         let account = config.accounts.iter().find(|account| account.id == grant.account);
         let is_deleted = self.directory.runs.upkeep().is_account_deleted(grant.account).await?;
         Ok(account.filter(|_| !is_deleted).map(|account| {
-            let mut person = Person::new(account.id, token.name.as_ref().unwrap_or(&account.name), csrf_token);
-            if let Some(projects) = grant.projects.clone() {
-                person = person.limited_to(projects);
-            }
-            Session { person, is_admin: grant.allows("admin") }
+            let person = Person::with_grant(grant.clone(), token.name.as_ref().unwrap_or(&account.name), csrf_token);
+            Session { person, grant: grant.clone() }
         }))
     }
 }

@@ -78,8 +78,28 @@ async fn a_burst_is_one_digest_after_an_outage_and_a_restart_and_another_receive
     let _server = folder.serve(&["--no-schedule"]).await;
     let digest = down.has(1).await[0]["text"].take();
     let lines: Vec<_> = digest.as_str().unwrap().lines().collect();
-    assert_eq!((lines.len(), lines[0]), (12, "30 runs need attention:"));
-    assert!(lines[11].starts_with("Demo: and 20 more."));
+    assert_eq!((lines.len(), lines[0]), (11, "30 runs need attention:"));
+    assert!(lines[10].starts_with("Demo: and 21 more.") && digest.as_str().unwrap().len() < 2000);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_alert_that_is_refused_as_too_long_arrives_shorter() {
+    let (taken, mut texts) = tokio::sync::mpsc::unbounded_channel();
+    let take = async move |text: String| {
+        let is_taken = text.len() < 420 && taken.send(text).is_ok();
+        if is_taken { axum::http::StatusCode::OK } else { axum::http::StatusCode::BAD_REQUEST }
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let folder =
+        Folder::with_config(config(&format!("[[alerts]]\nwebhook = 'http://{}'", listener.local_addr().unwrap())));
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(take)).into_future());
+
+    let server = folder.serve(&[]).await;
+    let mut failed = report("failed");
+    (failed["exitCode"], failed["title"]) = (json!(1), json!("t".repeat(200)));
+    failed["cause"] = json!({ "kind": "auth", "message": "m".repeat(300) });
+    server.put(&format!("{RUNS}/{CARD}"), &failed).await;
+    assert!(eventually(async || texts.try_recv().ok()).await.contains("needsAttention=true"));
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -125,10 +125,19 @@ async fn the_focus_the_filter_and_a_chosen_zone_are_kept() {
 
     browser.type_into(&link, "\n").await;
     browser.find("#back[href$='?state=running&limit=1']").await;
-    for query in ["?timeZone=Europe/Berlin", ""] {
-        browser.open(&format!("{}/projects/{PROJECT}/spend{query}", server.origin)).await;
-        browser.find("[data-zone='Europe/Berlin']").await;
-    }
+
+    let spend = format!("{}/projects/{PROJECT}/spend", server.origin);
+    browser.open(&format!("{spend}?timeZone=Asia/Kathmandu")).await;
+    browser.find("[data-zone='Asia/Kathmandu']").await;
+    browser.open(&spend).await;
+    browser.find("[data-zone]:not([data-zone='Asia/Kathmandu'])").await;
+
+    browser.click(".filters summary").await;
+    browser.evaluate("document.getElementById('zone').value = ''").await;
+    browser.type_into("#zone", "Europe/Berlin\n").await;
+    browser.wait_until("document.cookie.includes('Berlin')").await;
+    browser.open(&spend).await;
+    browser.find("[data-zone='Europe/Berlin']").await;
 }
 
 async fn run_until_stopped(client: Client) {

@@ -12,6 +12,8 @@ mod formats;
 mod load;
 mod migration;
 mod operating;
+mod pairing;
+mod people;
 mod prices;
 mod proxy;
 mod replicas;

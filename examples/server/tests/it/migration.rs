@@ -78,13 +78,13 @@ async fn check(store: impl Store, copies: u64) {
 #[tokio::test]
 async fn a_postgres_migration_that_is_killed_at_any_point_goes_on_and_loses_nothing() {
     let Some(database) = large_database().await else { return };
-    kill_until_it_serves(&Folder::with_config(config("")), database.url()).await;
+    kill_until_it_serves(&Folder::with_config(config_of_the_fixture()), database.url()).await;
     check(PgStore::open(database.pool()).await.unwrap(), COPIES).await;
 }
 
 #[tokio::test]
 async fn a_redb_migration_that_is_killed_at_any_point_goes_on_and_loses_nothing() {
-    let folder = Folder::with_config(config(""));
+    let folder = Folder::with_config(config_of_the_fixture());
     std::fs::write(folder.join("old.redb"), include_bytes!("../formats/1.redb")).unwrap();
     kill_until_it_serves(&folder, "old.redb").await;
     check(RedbStore::open(folder.join("old.redb")).unwrap(), 0).await;
@@ -109,4 +109,9 @@ async fn a_migration_goes_on_where_it_stopped_and_replicas_share_it() {
     seen.sort_unstable();
     assert!(seen[0] > 256 && seen.is_sorted_by(|earlier, later| earlier < later), "a step was done twice: {seen:?}");
     check(PgStore::open(database.pool()).await.unwrap(), COPIES).await;
+}
+
+fn config_of_the_fixture() -> String {
+    let answers: serde_json::Value = include_str!("../formats/1.answers.json").parse().unwrap();
+    config("").replace(crate::support::PROJECT, answers["project"].as_str().unwrap())
 }

@@ -16,7 +16,7 @@ use crate::{
 
 const CONFIG: &str = "loupe-runs.toml";
 
-fn new_token(folder: &Folder, options: &str) -> String {
+pub(crate) fn new_token(folder: &Folder, options: &str) -> String {
     let printed = folder.run(&["token", "new", "--write"].into_iter().chain(options.split(' ')).collect::<Vec<_>>());
     printed.lines().find(|line| line.starts_with("lr_")).unwrap().to_owned()
 }
@@ -113,14 +113,15 @@ async fn the_metrics_have_what_an_operator_alerts_on() {
     let (server, mut failed) = (folder.serve(&[]).await, report("failed"));
     failed["exitCode"] = json!(1);
     server.put(&format!("{RUNS}/{CARD}"), &failed).await;
-    let budget = "/api/projects/demo/budgets/a%22b";
+    let budget = "/api/projects/demo/budgets/a%22b%5C%5Cc";
     server.put(budget, &json!({ "limitUsd": 5, "period": "day" })).await;
     let text = metrics(&server).await;
     for line in [
         r#"runs_needing_attention{project="demo"} 1"#,
-        r#"budget_limit_usd{project="demo",budget="a\"b"} 5"#,
-        r#"budget_spent_usd{project="demo",budget="a\"b"} 0"#,
+        r#"budget_limit_usd{project="demo",budget="a\"b\\\\c"} 5"#,
+        r#"budget_spent_usd{project="demo",budget="a\"b\\\\c"} 0"#,
         "fold_lag_runs ",
+        "oldest_undelivered_alert_age_seconds 0",
         "last_backup_timestamp_seconds 0",
         "store_up 1",
     ] {

@@ -19,7 +19,10 @@ use super::{
     filters::{Described, Field, SHARED},
     format,
 };
-use crate::download::{self, SpendScope};
+use crate::{
+    download::{self, SpendScope},
+    params::Params,
+};
 
 const ROWS: usize = 20;
 const DEAREST_SUBJECTS: usize = 10;
@@ -48,6 +51,7 @@ struct SpendPage<'a> {
     /// How many projects it is about, unless it is about the one that it is under.
     projects: Option<u64>,
     filters: Vec<Field>,
+    params: Params,
     split: String,
     shown: Result<Figures, Violations>,
 }
@@ -75,7 +79,8 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
         visit: &visit,
         period,
         projects: is_across.then(|| scope.projects().len() as u64),
-        filters: Field::all(&visit, &[&OWN_FILTERS[..], &SHARED].concat()),
+        filters: Field::all(&visit, &[&OWN_FILTERS[..], &SHARED].concat(), &params),
+        params: params.clone(),
         split: query.group_by().iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
         shown,
     };
@@ -102,6 +107,15 @@ impl SpendPage<'_> {
     /// A field as it was typed where the form has a mistake, and otherwise as it was understood.
     fn typed_or(&self, name: &str, understood: &str) -> String {
         self.visit.field(name).filter(|_| self.shown.is_err()).unwrap_or_else(|| understood.to_owned())
+    }
+
+    /// The present split with each group split again by day, or without that if it has it.
+    fn split_with_days_toggled(&self) -> Option<String> {
+        match self.split.strip_suffix(",day") {
+            Some(without) => Some(without.to_owned()),
+            None if self.split.contains(',') || ["day", "week", "month"].contains(&&*self.split) => None,
+            None => Some(format!("{},day", self.split)),
+        }
     }
 
     /// Each one's value and label.

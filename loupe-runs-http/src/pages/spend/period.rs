@@ -1,6 +1,6 @@
 //! The period that the spend page is about.
 
-use jiff::{ToSpan, civil::Date};
+use jiff::{Span, ToSpan, civil::Date};
 use loupe_runs::{insight::SpendQuery, value::Timestamp};
 
 use crate::{pages::Visit, params::Params, zone::Zone};
@@ -26,6 +26,7 @@ impl Period {
     pub(super) fn read(params: &mut Params, now: Timestamp) -> Self {
         let zone = params.zone();
         let (from, before) = (params.time("from", &zone), params.time("to", &zone));
+        params.refuse_reversed("to", from, before);
         let mut period = Self { today: zone.day_of(now), zone, from, before };
         if from.or(before).is_none() && params.text("days") != Some("all") {
             (period.from, period.before) = period.last_days(params.number("days", MOST_DAYS).unwrap_or(DEFAULT_DAYS));
@@ -69,17 +70,23 @@ impl Period {
             is_chosen: span == (self.from, self.before),
         };
         let days = |label, days: usize| preset(label, self.last_days(days), &[("days", days.to_string())]);
-        let month = |label, first: Date| {
-            let [from, to] = [first, first.saturating_add(1.month())];
+        let calendar = |label, from: Date, length: Span| {
+            let to = from.saturating_add(length);
             let span = (Some(self.zone.start_of(from)), Some(self.zone.start_of(to)));
-            preset(label, span, &[("from", from.to_string()), ("to", to.to_string())])
+            preset(
+                label,
+                span,
+                &[("from", from.to_string()), ("to", to.to_string()), ("timeZone", self.zone.name().to_owned())],
+            )
         };
+        let monday = self.today.saturating_sub(i64::from(self.today.weekday().to_monday_zero_offset()).days());
         let this_month = self.today.first_of_month();
         vec![
             days("7 days", 7),
             days("30 days", 30),
-            month("This month", this_month),
-            month("Last month", this_month.saturating_sub(1.month())),
+            calendar("This week", monday, 1.week()),
+            calendar("This month", this_month, 1.month()),
+            calendar("Last month", this_month.saturating_sub(1.month()), 1.month()),
             days("365 days", 365),
             preset("All time", (None, None), &[("days", "all".to_owned())]),
         ]

@@ -72,7 +72,7 @@ impl Table {
 
 pub(super) fn heading(by: &GroupBy) -> String {
     match by {
-        GroupBy::Subject => "Card or job".to_owned(),
+        GroupBy::Subject => "Card, job or session".to_owned(),
         GroupBy::WorkKind => "Kind of work".to_owned(),
         GroupBy::Label(key) => format::words(key),
         other => format::words(&other.to_string()),
@@ -87,7 +87,7 @@ fn link_to_runs<'a>(
     keys: impl Iterator<Item = (&'a GroupBy, Option<&'a str>)>,
     is_across: bool,
 ) -> String {
-    let is_filter = |name: &str| ["model", "state", "timeZone"].contains(&name) || SHARED.iter().any(|it| it.0 == name);
+    let is_filter = |name: &str| ["model", "state"].contains(&name) || SHARED.iter().any(|it| it.0 == name);
     let mut filters: Vec<_> = visit.fields().filter(|(name, _)| is_filter(name)).collect();
     let (mut from, mut before, mut project) =
         (period.from, period.before, (!is_across).then(|| visit.project.id.to_string()));
@@ -119,6 +119,7 @@ fn link_to_runs<'a>(
     query.extend_pairs(
         [("from", from), ("to", before)].iter().filter(|it| it.1.is_some()).map(|it| (it.0, period.text(&it.1))),
     );
+    query.append_pair("timeZone", period.zone.name());
     match project {
         Some(project) => {
             format!("{}/worker-runs?{}", visit.base_of(&project), query.append_pair("order", "cost").finish())

@@ -1,6 +1,8 @@
 //! The pages, through a router that a small host has nested under a prefix with a parameter.
 
 mod budgets;
+mod filters;
+mod forms;
 mod log;
 mod runs;
 mod spend;

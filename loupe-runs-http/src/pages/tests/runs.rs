@@ -214,7 +214,7 @@ async fn a_request_that_fails_and_a_control_that_is_not_offered_say_why() {
     let (run, key) = site.failed_run("error: no such crate\nSummary: 0 errors fixed\nCleaning up").await;
     let page = format!("/worker-runs/{run}");
     assert!(site.page("/worker-runs").await.attributes("title").contains(&"error: no such crate".to_owned()));
-    assert!(site.get("viewer", &page, &[]).await.body.contains("is not offered. Only the owner"));
+    assert!(site.get("viewer", &page, &[]).await.body.contains("is not offered. That needs the scope"));
 
     let resume = site.runs.control(&site.project, run, loupe_runs::record::Control::Resume).await.unwrap();
     let refusal = loupe_runs::report::CommandAnswer::refused(Some("Its folder is gone".parse().unwrap()));

@@ -205,3 +205,15 @@ async fn a_withdrawn_variant_is_set_apart_and_one_that_only_a_pin_names_is_count
     pin(&world, "new").await;
     assert_eq!(world.compare(None).await.metrics[0].verdict, Verdict::TooFewCards);
 }
+
+#[tokio::test]
+async fn a_variant_is_withdrawn_also_from_a_rule_with_no_weights() {
+    let world = World::new();
+    for offered in [&["old", "a", "b"][..], &["a", "b"]] {
+        let request = PinRequest::new(label(offered[0]), offered.iter().map(|name| label(name)).collect()).unwrap();
+        world.runs.reports().resolve_pin(&world.project, &label("model"), SubjectId::random(), &request).await.unwrap();
+    }
+    let variants = world.runs.questions().experiments(&world.project).await.unwrap().remove(0).variants;
+    let withdrawn: Vec<_> = variants.iter().map(|variant| (variant.name.as_str(), variant.is_withdrawn)).collect();
+    assert_eq!(withdrawn, [("a", false), ("old", true)]);
+}

@@ -40,6 +40,8 @@ impl From<OldBridge> for Record {
         let pool = |OldPool { name, size, in_use, queued }| WorkerPool { name, size, in_use, queued };
         let bridge = Bridge {
             account: old.account,
+            user: None,
+            is_unclaimed: true,
             id: old.id,
             name: old.name,
             cli_version: old.cli_version,
@@ -79,7 +81,7 @@ impl From<OldBridgeSample> for Record {
     fn from(old: OldBridgeSample) -> Self {
         let OldSample { sampled_at, cpu_pct, mem_used, mem_total, swap_used, battery_pct, on_ac } = old.sample;
         let sample = HostSample { sampled_at, cpu_pct, mem_used, mem_total, swap_used, battery_pct, on_ac };
-        BridgeSample { account: old.account, bridge: old.bridge, sample }.into_record()
+        BridgeSample { account: old.account, user: None, bridge: old.bridge, sample }.into_record()
     }
 }
 

@@ -107,6 +107,7 @@ struct OldCallTally {
 impl From<OldRun> for Record {
     fn from(old: OldRun) -> Self {
         let (subject, work) = old.work.split();
+        let labels: Labels = old.labels.into();
         let facts = Facts {
             id: old.id,
             project: old.project,
@@ -116,7 +117,8 @@ impl From<OldRun> for Record {
             state: old.state,
             subject,
             work,
-            labels: old.labels.into(),
+            reporter: Reporter::guessed_from(&labels),
+            labels,
             cause_kind: old.cause.as_ref().map(|cause| cause.kind.clone()),
             session: old.session,
             received_at: old.received_at,
@@ -231,6 +233,7 @@ struct OldMetrics {
 impl From<OldFacts> for Record {
     fn from(old: OldFacts) -> Self {
         let (subject, work) = old.work.split();
+        let labels: Labels = old.labels.into();
         let metrics = old.metrics;
         let facts = Facts {
             id: old.run,
@@ -241,7 +244,8 @@ impl From<OldFacts> for Record {
             state: old.state,
             subject,
             work,
-            labels: old.labels.into(),
+            reporter: Reporter::guessed_from(&labels),
+            labels,
             cause_kind: old.cause,
             session: None,
             received_at: old.received_at,

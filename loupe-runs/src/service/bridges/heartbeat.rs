@@ -1,21 +1,21 @@
 //! Taking heartbeats and their host samples.
 
-use futures_util::TryStreamExt;
+use futures_util::{TryStreamExt, future::try_join_all};
 
 use super::Bridges;
 use crate::service::{CONCURRENCY, Runs, tx::unless_deleted};
 use crate::{
-    Project, Result,
+    Person, Project, Result,
     answer::{BridgeStatus, HeartbeatAnswer},
     engine,
     record::{Bridge, BridgeSample, Command, Flags, HostSample, Owner, Run},
     report::Heartbeat,
-    store::{Index, Key, Scan, Store, Stored, Table},
+    store::{Index, Key, Scan, Store, StoreError, Stored, Table},
     value::{AccountId, BridgeId, ProjectId},
 };
 
 impl Bridges<'_> {
-    /// Takes a heartbeat of a bridge of `account`, which owns the projects `owned`.
+    /// Takes a heartbeat of a bridge of `person`, who may report to the projects `reachable`.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, report::Heartbeat, store::MemoryStore, value::*};
@@ -33,26 +33,31 @@ impl Bridges<'_> {
     /// [`AccountDeleted`](crate::Error::AccountDeleted), or the store failed.
     pub async fn heartbeat(
         self,
-        account: AccountId,
+        person: impl Into<Person>,
         bridge: BridgeId,
         beat: &Heartbeat,
-        owned: &[ProjectId],
+        reachable: &[ProjectId],
     ) -> Result<HeartbeatAnswer> {
+        let person = &person.into();
+        let account = person.account;
         let now = self.runs.this_second();
         let samples = engine::heartbeat::samples_to_keep(beat, &*self.runs.flags().await?, now);
-        let sample_keys: Vec<_> =
-            samples.iter().map(|sample| Key::sample(account, bridge, sample.sampled_at)).collect();
+        let sample_keys: Vec<_> = samples.iter().map(|sample| Key::sample(person, bridge, sample.sampled_at)).collect();
 
         let paused = self.runs.retry(|| async {
             let mut tx = self.runs.begin();
             tx.require(Owner::Account(account));
-            let held = tx.get(Key::bridge(account, bridge)).await?;
-            let mut row = engine::heartbeat::apply(held, (account, bridge), beat, owned, tx.now);
+            let mut held = tx.get::<Bridge>(Key::bridge(person, bridge)).await?;
+            if held.is_none() {
+                // Its pause and its name may be stored as an earlier format had them.
+                held = tx.get::<Bridge>(Key::bridge(&account.into(), bridge)).await?.filter(|held| held.is_unclaimed);
+            }
+            let mut row = engine::heartbeat::apply(held, person, bridge, beat, reachable, tx.now);
             // The bridge's guard covers its samples: each new one changes the bridge.
             for (sample, stored) in samples.iter().zip(self.runs.store.get(&sample_keys).await?) {
                 if stored.is_none() {
                     row.count_sample(sample.sampled_at);
-                    tx.put(BridgeSample { account, bridge, sample: sample.clone() });
+                    tx.put(BridgeSample { account, user: person.user.clone(), bridge, sample: sample.clone() });
                 }
             }
             let paused = row.pause_requested;
@@ -64,27 +69,53 @@ impl Bridges<'_> {
         self.runs.remeasure_around(account, bridge, &samples).await?;
 
         let waiting = Scan::new(Index::COMMANDS_BY_BRIDGE, [account.into(), bridge.into()]).since(now.plus_seconds(1));
-        let mut commands: Vec<Command> = self.runs.in_order_of_creation(waiting).await?;
-        // A project may have changed hands since one was asked for.
-        commands.retain(|command| owned.contains(&command.project));
-        Ok(HeartbeatAnswer { paused, commands: commands.into_iter().map(Into::into).collect() })
+        let mut commands = Vec::new();
+        for command in self.runs.in_order_of_creation::<Command>(waiting).await? {
+            // A project may have changed hands since one was asked for.
+            if reachable.contains(&command.project) && self.runs.is_meant_for(&command, person).await? {
+                commands.push(command.into());
+            }
+        }
+        Ok(HeartbeatAnswer { paused, commands })
     }
 
-    /// The owner's bridges that follow the project, in the order of their first heartbeats.
+    /// The bridges of the owner and of the members that follow the project, in the order of their first heartbeats. A
+    /// caller who may not read all runs gets only their own.
     ///
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn list(self, project: &Project) -> Result<Vec<BridgeStatus>> {
         self.runs.ensure_not_deleted(project).await?;
         let flags = self.runs.flags().await?;
-        let all: Vec<Bridge> =
-            self.runs.in_order_of_creation(Scan::new(Table::BRIDGES.key(), [project.owner.into()])).await?;
-        let following = all.into_iter().filter(|bridge| bridge.projects.contains(&project.id));
-        Ok(following.map(|bridge| self.runs.status_of(bridge, &flags)).collect())
+        let mut bridges = self.runs.bridges_around(project).await?;
+        bridges.retain(|bridge| bridge.projects.contains(&project.id));
+        bridges.retain(|bridge| project.may_read_all() || bridge.person() == project.person());
+        Ok(bridges.into_iter().map(|bridge| self.runs.status_of(bridge, &flags)).collect())
     }
 }
 
 impl Runs {
+    /// All bridges of the accounts that may report to the project, in the order of their first heartbeats.
+    pub(crate) async fn bridges_around(&self, project: &Project) -> Result<Vec<Bridge>, StoreError> {
+        let mut accounts = [&[project.owner, project.person().account][..], &project.members].concat();
+        accounts.sort_unstable();
+        accounts.dedup();
+        let of_account = |account: AccountId| {
+            self.walk::<Bridge>(Scan::new(Table::BRIDGES.key(), [account.into()])).try_collect::<Vec<_>>()
+        };
+        let mut all: Vec<_> = try_join_all(accounts.into_iter().map(of_account)).await?.into_iter().flatten().collect();
+        all.sort_by_key(|found| found.sequence);
+        let mut bridges = all.into_iter().map(|found| found.record).collect();
+        engine::heartbeat::drop_claimed(&mut bridges);
+        Ok(bridges)
+    }
+
+    /// Whether a command that was sent to a bridge of `person`'s account is about a run of theirs.
+    pub(crate) async fn is_meant_for(&self, command: &Command, person: &Person) -> Result<bool, StoreError> {
+        let run = self.run_by_id(command.project, command.run).await?;
+        Ok(run.is_some_and(|run| run.record.belongs_to(person, command.account)))
+    }
+
     pub(crate) fn status_of(&self, bridge: Bridge, flags: &Flags) -> BridgeStatus {
         let live = !engine::liveness::is_quiet(bridge.last_seen_at, flags.quiet_period(), self.this_second());
         BridgeStatus::new(bridge, live)

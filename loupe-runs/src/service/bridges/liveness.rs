@@ -11,16 +11,16 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::Bridges;
 use crate::service::{CONCURRENCY, Pass, Runs, damage, tx::Abort};
 use crate::{
-    Result,
+    Person, Result,
     engine::liveness::{self, TIME_OUTS_PER_PASS},
     record::{Bridge, Flags, Run},
     report::Inventory,
     store::{Index, Key, Scan},
-    value::{AccountId, BridgeId, ProjectId, State, Timestamp},
+    value::{BridgeId, ProjectId, State, Timestamp},
 };
 
 impl Bridges<'_> {
-    /// Compares the open and timed-out runs of a bridge of `account`, in the projects that the account has `owned`, with
+    /// Compares the open and timed-out runs of a bridge of `person`, in the `reachable` projects that they report to, with
     /// what the bridge says that it holds. A run that it does not name is lost, and a timed-out one that it names is open
     /// again. Returns how many runs changed.
     ///
@@ -41,11 +41,13 @@ impl Bridges<'_> {
     /// The store failed. Each run is a commit of its own, so some may have changed.
     pub async fn inventory(
         self,
-        account: AccountId,
+        person: impl Into<Person>,
         bridge: BridgeId,
         inventory: &Inventory,
-        owned: &[ProjectId],
+        reachable: &[ProjectId],
     ) -> Result<u64> {
+        let person = person.into();
+        let account = person.account;
         // The candidates come from these two walks, begun at once, each newest first. A later page or a retry that found
         // newer runs would call those lost which the bridge accepted after it made the list.
         let held = |before: Option<Timestamp>| {
@@ -56,8 +58,9 @@ impl Bridges<'_> {
             runs.map_ok(|found| found.record).try_take_while(unsettled)
         };
         let all = stream::select(held(Some(Timestamp::MIN)), held(None));
-        let candidates =
-            all.try_filter(|run| ready(run.state.may_be_held() && owned.contains(&run.project))).try_collect().await?;
+        let is_candidate =
+            |run: &Run| run.state.may_be_held() && reachable.contains(&run.project) && run.belongs_to(&person, account);
+        let candidates = all.try_filter(|run| ready(is_candidate(run))).try_collect().await?;
         self.runs
             .for_each_alone(candidates, |found| async move {
                 let mut tx = self.runs.begin_in_project(found.project);
@@ -105,7 +108,7 @@ impl Runs {
             let mut tx = self.begin_in_project(found.project);
             let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };
             // Read in the transaction, so that a heartbeat or progress which lands meanwhile wins.
-            let (bridge, progress) = (tx.bridge_of(&run).await?, tx.progress_of(&run).await?);
+            let (bridge, progress) = (tx.bridge_of(&run, run.owner).await?, tx.progress_of(&run).await?);
             let timed_out = liveness::time_out(&mut run, bridge.as_ref(), progress.as_ref(), quiet_period, tx.now);
             if timed_out {
                 tx.keep_progress(&mut run).await?;
@@ -162,9 +165,9 @@ impl Runs {
         now: Timestamp,
     ) -> Result<bool> {
         let Some(bridge) = run.bridge else { return Ok(false) };
-        let bridge = match bridges.entry((run.owner, bridge)) {
+        let bridge = match bridges.entry((run.possible_reporters(run.owner), bridge)) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert(self.get(Key::bridge(run.owner, bridge)).await?),
+            Entry::Vacant(unknown) => unknown.insert(self.begin().bridge_of(run, run.owner).await?),
         };
         if bridge.as_ref().is_some_and(|bridge| !liveness::is_quiet(bridge.last_seen_at, quiet_period, now)) {
             return Ok(false);
@@ -187,7 +190,7 @@ impl Runs {
     }
 }
 
-type KnownBridges = HashMap<(AccountId, BridgeId), Option<Bridge>>;
+type KnownBridges = HashMap<(Vec<Person>, BridgeId), Option<Bridge>>;
 
 /// Where to find a candidate again.
 struct Candidate {

@@ -9,7 +9,7 @@ use super::{Runs, damage};
 use crate::{
     Error, Project, Refusal, Result,
     engine::budget::{MOST_BUDGETS, stop},
-    record::{Budget, BudgetStatus, Budgets, KeptBudget},
+    record::{AuditAction, Budget, BudgetStatus, Budgets, KeptBudget},
     store::{Key, Scan, StoreError, Table},
     value::{BudgetName, Cause, Labels, ProjectId},
 };
@@ -39,6 +39,7 @@ impl Runs {
     /// # Errors
     /// [`Refusal::TooManyBudgets`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn set_budget(&self, project: &Project, name: BudgetName, budget: Budget) -> Result<BudgetStatus> {
+        project.check_manage()?;
         let new = KeptBudget { name, budget, warned_in: None, exceeded_in: None };
         self.ensure_not_deleted(project).await?;
         self.retry(|| async {
@@ -51,6 +52,7 @@ impl Runs {
                 Err(place) => list.insert(place, new.clone()),
             }
             tx.put(Budgets { project: project.id, list });
+            tx.audit(project, AuditAction::SetBudget, &new.name);
             tx.commit(status).await
         })
         .await
@@ -61,6 +63,7 @@ impl Runs {
     /// # Errors
     /// [`Error::BudgetNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn remove_budget(&self, project: &Project, name: &BudgetName) -> Result<()> {
+        project.check_manage()?;
         self.ensure_not_deleted(project).await?;
         self.retry(|| async {
             let (mut tx, key) = (self.begin_as_owner(project), Key::budgets(project.id));
@@ -71,6 +74,7 @@ impl Runs {
             } else {
                 tx.put(budgets);
             }
+            tx.audit(project, AuditAction::RemoveBudget, name);
             tx.commit(()).await
         })
         .await
@@ -93,7 +97,7 @@ impl Runs {
     pub async fn budget_stop(&self, project: &Project, labels: &Labels) -> Result<Option<Cause>> {
         self.ensure_not_deleted(project).await?;
         let mut labels = labels.clone();
-        labels.stamp(&project.stamp);
+        project.stamp_on(&mut labels);
         Ok(self.stop_among(project.id, &self.kept_budgets(project.id).await?, &labels).await?)
     }
 

@@ -5,22 +5,23 @@ use futures_util::TryStreamExt;
 use super::{Controls, Standing};
 use crate::service::{
     Bridges, Pass, Runs, damage,
-    tx::{Abort, Tx, unless_deleted},
+    tx::{Tx, unless_deleted},
 };
 use crate::{
-    Error, Project, Refusal, Result,
+    Error, Person, Project, Refusal, Result,
     answer::CommandStatus,
     engine::control::{self, Circumstances},
-    record::{Bridge, BridgeCommand, Command, CommandKind, CommandState, Control, EventBody, Hold, Owner, Run},
+    record::{AuditAction, BridgeCommand, Command, CommandKind, CommandState, Control, EventBody, Hold, Owner, Run},
     report::CommandAnswer,
-    store::{Index, Key, Scan, StoreError, Stored},
-    value::{AccountId, BridgeId, CommandId, Count, RunId},
+    store::{Index, Key, Scan, StoreError},
+    value::{BridgeId, CommandId, Count, RunId},
 };
 
 impl Controls<'_> {
     /// All that a page needs to offer the controls of a run. A run that is gone has none.
     pub async fn standing(self, project: &Project, run: RunId) -> Result<Standing> {
-        let Some(Stored { record: run, .. }) = self.runs.run_by_id(project.id, run).await? else {
+        let found = self.runs.run_by_id(project.id, run).await?;
+        let Some(run) = found.map(|found| found.record).filter(|run| project.may_read(run)) else {
             return Ok(Standing::default());
         };
         let flags = self.runs.flags().await?;
@@ -28,8 +29,10 @@ impl Controls<'_> {
         let mut tx = self.runs.begin();
         let around = self.runs.circumstances(&mut tx, project, &run).await?;
         Ok(Standing {
-            controls: control::available(&run, &around),
-            bridge: tx.bridge_of(&run).await?.map(|bridge| self.runs.status_of(bridge, &flags)),
+            may_control: project.may_control(&run),
+            has_ended_badly: run.has_ended_badly(),
+            controls: if project.may_control(&run) { control::available(&run, &around) } else { Vec::new() },
+            bridge: tx.bridge_of(&run, run.owner).await?.map(|bridge| self.runs.status_of(bridge, &flags)),
             failed_request: self.runs.failed_request(&run).await?,
             likeliest_reason: run.likeliest_reason(),
         })
@@ -41,20 +44,19 @@ impl Controls<'_> {
     /// [`Error::RunNotFound`], or the store failed.
     pub async fn refusal(self, project: &Project, run: RunId, control: Control) -> Result<Option<Refusal>> {
         let mut tx = self.runs.begin();
-        let run = tx.run_by_id(project.id, run).await?.ok_or(Error::RunNotFound)?;
+        let run = self.runs.find(project, run.into()).await?.record;
         let around = self.runs.circumstances(&mut tx, project, &run).await?;
         Ok(control::check(control, &run, &around).err())
     }
 }
 
 impl Bridges<'_> {
-    /// A command that was given to a bridge of `account`.
+    /// A command that was given to a bridge of `person`.
     ///
     /// # Errors
     /// [`Error::CommandNotFound`], or the store failed.
-    pub async fn command(self, account: AccountId, bridge: BridgeId, id: CommandId) -> Result<BridgeCommand> {
-        let command: Option<Command> = self.runs.get(Key::command(account, bridge, id)).await?;
-        Ok(command.ok_or(Error::CommandNotFound)?.into())
+    pub async fn command(self, person: impl Into<Person>, bridge: BridgeId, id: CommandId) -> Result<BridgeCommand> {
+        Ok(self.runs.begin().command_for(&person.into(), bridge, id).await?.into())
     }
 
     /// Takes a bridge's answer to a command, and returns the command. One that was settled already keeps its state.
@@ -63,18 +65,20 @@ impl Bridges<'_> {
     /// [`Error::CommandNotFound`], or the store failed.
     pub async fn answer_command(
         self,
-        account: AccountId,
+        person: impl Into<Person>,
         bridge: BridgeId,
         id: CommandId,
         answer: &CommandAnswer,
     ) -> Result<CommandStatus> {
+        let person = person.into();
         let answered = self.runs.retry(|| async {
             let mut tx = self.runs.begin();
-            let command: Command = tx.get(Key::command(account, bridge, id)).await?.ok_or(Error::CommandNotFound)?;
+            let command = tx.command_for(&person, bridge, id).await?;
             if command.state != CommandState::Pending {
                 return Ok(Some(command.into()));
             }
-            settle(tx, Command { reason: answer.reason.clone(), ..command }, answer.state).await.map(Some)
+            let settled = tx.settle(Command { reason: answer.reason.clone(), ..command }, answer.state).await?;
+            tx.commit(Some(settled)).await
         });
         unless_deleted(answered.await)?.ok_or(Error::CommandNotFound)
     }
@@ -85,7 +89,7 @@ impl Runs {
     /// heartbeat, and the run changes only when the bridge reports so.
     ///
     /// ```
-    /// # use loupe_runs::{Error, Project, Refusal, Runs, record::Control, report::*, store::MemoryStore, value::*};
+    /// # use loupe_runs::{Error, Person, Project, Refusal, Runs, record::Control, report::*, store::MemoryStore, value::*};
     /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
     /// # let (runs, project) = (Runs::new(MemoryStore::new()), Project::new(ProjectId::random(), AccountId::random(), "Demo"));
     /// # let (bridge, card) = (BridgeId::named("build-1"), Subject::card(SubjectId::random(), 1.try_into()?));
@@ -108,12 +112,13 @@ impl Runs {
         let flags = self.flags().await?;
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
-            let mut run = tx.run_by_id(project.id, run).await?.ok_or(Error::RunNotFound)?;
+            let mut run = tx.run_to_control(project, run).await?;
             let bridge = control::check(control, &run, &self.circumstances(&mut tx, project, &run).await?)?;
             run.follow_owner(project);
             let command = control::ask(control.into(), &mut run, bridge, &flags, tx.now);
             tx.put(run);
             tx.send(command.clone());
+            tx.audit(project, control.into(), command.run);
             tx.commit(command.into()).await
         })
         .await
@@ -121,6 +126,9 @@ impl Runs {
 
     /// The controls that [`control`](Self::control) would accept for `run` now.
     pub async fn available_controls(&self, project: &Project, run: &Run) -> Result<Vec<Control>> {
+        if !project.may_control(run) {
+            return Ok(Vec::new());
+        }
         let around = self.circumstances(&mut self.begin(), project, run).await?;
         Ok(control::available(run, &around))
     }
@@ -146,7 +154,8 @@ impl Runs {
         let children = || self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_PARENT, [run.id.into()]));
         let is_continued = run.detail.dependents > Count::ZERO
             && children().try_any(|child| std::future::ready(control::continues(&child.record))).await?;
-        let (bridge, is_card_held) = (tx.bridge_to_ask(project, run).await?, tx.card_is_held(run).await?);
+        // A former owner's machine takes no orders.
+        let (bridge, is_card_held) = (tx.bridge_of(run, project.owner).await?, tx.card_is_held(run).await?);
         Ok(Circumstances { bridge, is_card_held, is_continued })
     }
 
@@ -157,10 +166,12 @@ impl Runs {
     pub async fn cancel_command(&self, project: &Project, run: RunId) -> Result<CommandStatus> {
         self.retry(|| async {
             let mut tx = self.begin();
-            let run = tx.run_by_id(project.id, run).await?.ok_or(Error::RunNotFound)?;
+            let run = tx.run_to_control(project, run).await?;
             let command: Option<Command> = tx.get(pending_command_key(&run).ok_or(Refusal::NothingWaits)?).await?;
             let pending = command.filter(|command| command.state == CommandState::Pending);
-            settle(tx, pending.ok_or(Refusal::NothingWaits)?, CommandState::Cancelled).await
+            let cancelled = tx.settle(pending.ok_or(Refusal::NothingWaits)?, CommandState::Cancelled).await?;
+            tx.audit(project, AuditAction::CancelCommand, run.id);
+            tx.commit(cancelled).await
         })
         .await
     }
@@ -173,9 +184,11 @@ impl Runs {
     pub async fn dismiss(&self, project: &Project, run: RunId) -> Result<()> {
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
-            let mut run = tx.run_by_id(project.id, run).await?.ok_or(Error::RunNotFound)?;
+            let mut run = tx.run_to_control(project, run).await?;
             control::dismiss(&mut run)?;
+            let id = run.id;
             tx.put(run);
+            tx.audit(project, AuditAction::Dismiss, id);
             tx.commit(()).await
         })
         .await
@@ -198,7 +211,8 @@ impl Runs {
                 let Some(command) = command.filter(|command| command.state == CommandState::Pending) else {
                     return Ok(0);
                 };
-                settle(tx, command, CommandState::Expired).await.map(|_| 1)
+                tx.settle(command, CommandState::Expired).await?;
+                tx.commit(1).await
             });
             count += damage::step(expired.await)?;
         }
@@ -206,7 +220,7 @@ impl Runs {
         Ok(count)
     }
 
-    /// Asks a bridge of the project's owner to take no new work. A pause never expires.
+    /// Asks a bridge that follows the project to take no new work. A pause never expires.
     ///
     /// # Errors
     /// [`Error::Refused`], [`Error::BridgeNotInProject`], [`Error::ProjectDeleted`], or the store failed.
@@ -222,11 +236,25 @@ impl Runs {
         self.request_pause(project, bridge, false).await
     }
 
+    /// Where two persons use the same id in the project, it is asked of both.
     async fn request_pause(&self, project: &Project, bridge: BridgeId, paused: bool) -> Result<()> {
+        project.check_manage()?;
+        let mut namesakes = self.bridges_around(project).await?;
+        namesakes.retain(|found| found.id == bridge);
+        if namesakes.is_empty() {
+            return Err(Refusal::BridgeNotConnected.into());
+        }
+        namesakes.retain(|found| found.projects.contains(&project.id));
+        if namesakes.is_empty() {
+            return Err(Error::BridgeNotInProject);
+        }
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
-            let held = tx.get(Key::bridge(project.owner, bridge)).await?;
-            tx.put(control::request_pause(held, project.id, paused)?);
+            for found in &namesakes {
+                let held = tx.get(Key::bridge(&found.person(), bridge)).await?;
+                tx.put(control::request_pause(held, project.id, paused)?);
+            }
+            tx.audit(project, if paused { AuditAction::PauseBridge } else { AuditAction::UnpauseBridge }, bridge);
             tx.commit(()).await
         })
         .await
@@ -240,10 +268,21 @@ impl Tx<'_> {
         self.put(command);
     }
 
-    /// The run's bridge among those of the project's present owner. A former owner's machine takes no orders.
-    async fn bridge_to_ask(&mut self, project: &Project, run: &Run) -> Result<Option<Bridge>, StoreError> {
-        let Some(bridge) = run.bridge else { return Ok(None) };
-        self.get(Key::bridge(project.owner, bridge)).await
+    async fn command_for(&mut self, person: &Person, bridge: BridgeId, id: CommandId) -> Result<Command> {
+        let command = self.get(Key::command(person.account, bridge, id)).await?.ok_or(Error::CommandNotFound)?;
+        if self.runs.is_meant_for(&command, person).await? { Ok(command) } else { Err(Error::CommandNotFound) }
+    }
+
+    /// Settles a pending command that was read in this transaction.
+    async fn settle(&mut self, mut command: Command, state: CommandState) -> Result<CommandStatus, StoreError> {
+        self.require(Owner::Project(command.project));
+        let mut run = self.run_by_id(command.project, command.run).await?;
+        control::settle(&mut command, run.as_mut(), state, self.now);
+        if let Some(run) = run {
+            self.put(run);
+        }
+        self.put(command.clone());
+        Ok(command.into())
     }
 
     async fn card_is_held(&mut self, run: &Run) -> Result<bool, StoreError> {
@@ -253,17 +292,5 @@ impl Tx<'_> {
 }
 
 pub(crate) fn pending_command_key(run: &Run) -> Option<Key> {
-    Some(Key::command(run.owner, run.bridge?, run.detail.pending_command?))
-}
-
-/// Settles a pending command that `tx` has read.
-async fn settle(mut tx: Tx<'_>, mut command: Command, state: CommandState) -> Result<CommandStatus, Abort> {
-    tx.require(Owner::Project(command.project));
-    let mut run = tx.run_by_id(command.project, command.run).await?;
-    control::settle(&mut command, run.as_mut(), state, tx.now);
-    if let Some(run) = run {
-        tx.put(run);
-    }
-    tx.put(command.clone());
-    tx.commit(command.into()).await
+    Some(Key::command(run.bridge_account(), run.bridge?, run.detail.pending_command?))
 }

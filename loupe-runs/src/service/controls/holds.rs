@@ -7,7 +7,7 @@ use crate::service::{Bridges, Runs};
 use crate::{
     Project, Result,
     answer::CardHold,
-    record::{Actor, EventBody, Hold, HoldRequest, Owner},
+    record::{Actor, AuditAction, EventBody, Hold, HoldRequest, Owner},
     store::{Key, Scan, Stored, Table},
     value::{ProjectId, SubjectId},
 };
@@ -51,6 +51,7 @@ impl Runs {
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), [`AccountDeleted`](crate::Error::AccountDeleted) for the
     /// holder, or the store failed.
     pub async fn hold_card(&self, project: &Project, card: SubjectId, request: HoldRequest) -> Result<bool> {
+        project.check_manage()?;
         let HoldRequest { by, actor, stopped } = request;
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
@@ -59,6 +60,7 @@ impl Runs {
             if was_free {
                 tx.put(Hold { project: project.id, card, run: stopped, held_by: Some(by), held_at: tx.now });
                 tx.raise(project.id, EventBody::CardHeld { card, actor });
+                tx.audit(project, AuditAction::HoldCard, card);
             }
             tx.commit(was_free).await
         })
@@ -70,6 +72,7 @@ impl Runs {
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn release_card(&self, project: &Project, card: SubjectId, actor: Actor) -> Result<bool> {
+        project.check_manage()?;
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
             let key = Key::hold(project.id, card);
@@ -77,6 +80,7 @@ impl Runs {
             if was_held {
                 tx.delete(key);
                 tx.raise(project.id, EventBody::CardReleased { card, actor });
+                tx.audit(project, AuditAction::ReleaseCard, card);
             }
             tx.commit(was_held).await
         })

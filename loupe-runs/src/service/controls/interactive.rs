@@ -6,7 +6,7 @@ use super::Controls;
 use crate::{
     Error, Project, Result,
     engine::{control, interactive},
-    record::{Bridge, CommandKind, Run},
+    record::{AuditAction, Bridge, CommandKind, Run},
     service::{Runs, view::open_runs_of},
     store::{Scan, Table},
     value::{RunId, RunKind, SubjectId},
@@ -18,13 +18,15 @@ impl Controls<'_> {
     ///
     /// # Errors
     /// [`Error::RunNotFound`], also for a run of another kind; [`Error::ProjectDeleted`]; or the store failed.
-    pub async fn close_interactive(self, project: &Project, run: RunId) -> Result<bool> {
+    pub async fn close_interactive(self, project: &Project, id: RunId) -> Result<bool> {
         let flags = self.runs.flags().await?;
         self.runs
             .retry(|| async {
                 let mut tx = self.runs.begin_as_owner(project);
-                let run = tx.run_by_id(project.id, run).await?;
-                let mut run = run.filter(|run| run.kind == RunKind::Interactive).ok_or(Error::RunNotFound)?;
+                let mut run = tx.run_to_control(project, id).await?;
+                if run.kind != RunKind::Interactive {
+                    return Err(Error::RunNotFound.into());
+                }
                 if !interactive::close(&mut run, tx.now) {
                     return Ok(false);
                 }
@@ -33,7 +35,7 @@ impl Controls<'_> {
                 let mut commands = Vec::new();
                 for bridge in self
                     .runs
-                    .in_order_of_creation::<Bridge>(Scan::new(Table::BRIDGES.key(), [run.owner.into()]))
+                    .in_order_of_creation::<Bridge>(Scan::new(Table::BRIDGES.key(), [run.bridge_account().into()]))
                     .await?
                 {
                     if interactive::asks_for_usage(&run, &bridge) {
@@ -50,6 +52,7 @@ impl Controls<'_> {
                 for command in commands {
                     tx.send(command);
                 }
+                tx.audit(project, AuditAction::Close, id);
                 tx.commit(true).await
             })
             .await
@@ -62,6 +65,7 @@ impl Runs {
     /// # Errors
     /// [`Error::ProjectDeleted`], or the store failed.
     pub async fn close_interactive_of_card(&self, project: &Project, card: SubjectId) -> Result<u64> {
+        project.check_manage()?;
         let mut runs = self.walk_sound::<Run>(open_runs_of(project.id));
         let mut count = 0;
         while let Some(run) = runs.try_next().await?.map(|found| found.record) {

@@ -29,6 +29,10 @@ impl Runs {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Standing {
+    /// Whether the caller's role lets them control, dismiss and delete the run.
+    pub may_control: bool,
+    /// See [`Facts::has_ended_badly`](crate::record::Facts::has_ended_badly).
+    pub has_ended_badly: bool,
     /// The controls that [`Runs::control`] would accept now.
     pub controls: Vec<Control>,
     /// Its bridge, whether or not that follows the run's project; `None` if it never sent a heartbeat.

@@ -10,7 +10,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use uuid::Uuid;
 
 use super::events::{self, Delivery, LEASE_SECONDS};
-use crate::service::{Runs, damage, tx::Abort, view::View};
+use crate::service::{Runs, Upkeep, damage, tx::Abort, view::View};
 use crate::{
     Result,
     query::RunFilter,
@@ -22,6 +22,23 @@ use crate::{
 
 /// How many alerts a handler gets at once.
 const MOST_AT_ONCE: usize = 200;
+
+impl Upkeep<'_> {
+    /// When the oldest alert was raised that one of the [receivers](Runs::with_alerts) has not taken yet.
+    ///
+    /// # Errors
+    /// The store failed.
+    pub async fn oldest_undelivered_alert(self) -> Result<Option<Timestamp>> {
+        let receivers = self.runs.settings().alert_receivers.clone();
+        let mut raised = Vec::new();
+        for receiver in receivers {
+            let first = Scan::new(Index::ALERTS_BY_RECEIVER, [receiver.into()]).limited_to(1);
+            let first = self.runs.walk_sound::<QueuedAlert>(first).try_next().await?;
+            raised.extend(first.map(|first| first.record.raised_at));
+        }
+        Ok(raised.into_iter().min())
+    }
+}
 
 pub(crate) fn receiver_id(name: &str) -> Uuid {
     Uuid::new_v5(&Uuid::NAMESPACE_URL, name.as_bytes())

@@ -18,7 +18,7 @@ use crate::{
     answer::Summary,
     store::StoreError,
     value::{ProjectId, State},
-    view::{Attention, Field, Flag, Matches, Selection},
+    view::{Attention, Field, Flag, Matches, Parts, Selection},
 };
 
 /// The remembered segments grow by this many at a time, and leave as many out, since the latest ones still change.
@@ -37,7 +37,7 @@ struct Settled {
 }
 
 impl Questions<'_> {
-    /// How many of the project's runs are open, and how many need attention.
+    /// How many of the runs that the project's caller may read are open, and how many need attention.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, report::StateReport, store::MemoryStore, value::*};
@@ -55,16 +55,23 @@ impl Questions<'_> {
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn summary(self, project: &Project) -> Result<Summary> {
         self.runs.ensure_not_deleted(project).await?;
-        let view = self.runs.view(project.id, Attention::parts()).await?;
+        let readable = Selection::default().readable_in(project);
+        let view = self.runs.view(project.id, Attention::parts() | readable.parts()).await?;
         let mut counts: Vec<_> = State::ALL.iter().map(|&state| (state, 0)).collect();
-        for (segment, row) in view.hot.iter().flat_map(|segment| (0..segment.rows()).map(move |row| (segment, row))) {
-            let is_live = Flag::Live.is_in(segment.column(Field::Flags).get(row));
-            if let Some(state) = segment.parse::<State>(Field::State, row).filter(|state| is_live && state.is_open()) {
+        let open_runs = readable.clone().with(Flag::Live).with(Flag::Open);
+        for segment in view.hot.iter() {
+            let mut rows = (0..segment.rows()).collect();
+            open_runs.narrow(segment, &mut rows);
+            for state in rows.into_iter().filter_map(|row| segment.parse::<State>(Field::State, row)) {
                 counts[state as usize].1 += 1;
             }
         }
         let open = counts.iter().map(|(_, count)| count).sum();
-        let calls = self.runs.needing_attention(&view).await?;
+        let mut calls = self.runs.needing_attention(&view).await?;
+        if !project.may_read_all() {
+            let own = sequences(view.walk(&readable.with(Flag::CallsForAttention), Parts::NONE)).await?;
+            calls.retain(|(sequence, _)| own.contains(sequence));
+        }
         for &(_, state) in &calls {
             counts[state as usize].1 += 1;
         }
@@ -116,6 +123,14 @@ impl Runs {
         }
         Ok(settled)
     }
+}
+
+async fn sequences(mut walk: Walk<'_>) -> Result<HashSet<i64>, StoreError> {
+    let mut sequences = HashSet::new();
+    while let Some(Matches { segment, rows }) = walk.next().await? {
+        sequences.extend(rows.into_iter().map(|row| segment.sequence(row)));
+    }
+    Ok(sequences)
 }
 
 fn selections() -> [Selection; 2] {

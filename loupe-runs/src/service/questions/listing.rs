@@ -16,7 +16,7 @@ use crate::{
 };
 
 impl Runs {
-    /// A page of the project's runs that `filter` keeps, in its order. Only the last page is short.
+    /// A page of the project's runs that `filter` keeps and its caller may read, in its order. Only the last page is short.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, query::{PageRequest, RunFilter}, store::MemoryStore, value::*};
@@ -42,10 +42,10 @@ impl Runs {
         // A run may change between being found and being read, which leaves a gap to fill.
         let next = loop {
             let wanted = page.limit - kept.len();
-            let (mut found, mut places) = if *filter == RunFilter::default() {
+            let (mut found, mut places) = if *filter == RunFilter::default() && project.may_read_all() {
                 self.latest(project.id, after, wanted).await?
             } else {
-                self.first_matches(project.id, filter, after, wanted).await?
+                self.first_matches(project, filter, after, wanted).await?
             };
             kept.append(&mut found);
             let has_more = places.len() > wanted;
@@ -70,14 +70,14 @@ impl Runs {
     /// As [`latest`](Self::latest), under a filter.
     async fn first_matches(
         &self,
-        project: ProjectId,
+        project: &Project,
         filter: &RunFilter,
         after: Option<Cursor>,
         count: usize,
     ) -> Result<(Vec<Run>, Vec<Cursor>)> {
-        let selection = Selection::of(filter).with(Flag::Live);
-        let places = self.first_places(project, filter, selection.clone(), after, count + 1).await?;
-        let found = self.runs_at(project, places.iter().take(count)).await?;
+        let selection = Selection::of(filter).with(Flag::Live).readable_in(project);
+        let places = self.first_places(project.id, filter, selection.clone(), after, count + 1).await?;
+        let found = self.runs_at(project.id, places.iter().take(count)).await?;
 
         let segment = self.segment_of(found.clone(), selection.all_parts()).await?;
         let mut rows = (0..segment.rows()).collect();

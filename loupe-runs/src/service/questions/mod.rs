@@ -3,6 +3,7 @@
 mod attention;
 mod experiments;
 mod listing;
+mod logs;
 mod moment;
 mod run;
 mod spend;
@@ -15,7 +16,7 @@ use super::Runs;
 /// The questions other than those about one run, a list, spend, tools and a comparison. See [`Runs::questions`].
 #[derive(Debug, Clone, Copy)]
 pub struct Questions<'a> {
-    runs: &'a Runs,
+    pub(super) runs: &'a Runs,
 }
 
 impl Runs {

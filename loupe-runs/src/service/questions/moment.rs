@@ -8,23 +8,28 @@ use crate::{
     answer::{RunPage, Summary},
     insight::{Spend, SpendQuery, ToolStats},
     query::{PageRequest, RunFilter},
+    record::BudgetStatus,
     store::{Store, StoreError, migration::MigratingStore},
 };
 
-/// The runs as they were at one moment, for several answers that must fit together. It can only be asked.
-///
-/// It holds a [snapshot](Store::snapshot) of the store, so drop it when it has served. Each call is that of [`Runs`]
-/// with the same name, and fails as that does.
+/// Several answers that belong together. It can only be asked, and does not follow later changes, so drop it when it has
+/// served. Each call is that of [`Runs`] with the same name, and fails as that does.
 #[derive(Debug, Clone)]
 pub struct Moment(Runs);
 
 impl Questions<'_> {
-    /// The runs as they are now, whatever is written later.
+    /// The runs as they are now, whatever is written later. It holds a [snapshot](Store::snapshot) of the store.
     ///
     /// # Errors
     /// The store failed.
     pub async fn at_this_moment(self) -> Result<Moment> {
         Ok(Moment(self.runs.on_snapshot().await?))
+    }
+
+    /// For the questions of one page. They share one read of the open runs, which each would make alone otherwise, and
+    /// take all else as it is when they are asked.
+    pub fn at_a_glance(self) -> Moment {
+        Moment(Runs { open_runs: Some(Arc::default()), budget_sums: Arc::default(), ..self.runs.clone() })
     }
 }
 
@@ -37,6 +42,11 @@ impl Moment {
     /// As [`Questions::summary`].
     pub async fn summary(&self, project: &Project) -> Result<Summary> {
         self.0.questions().summary(project).await
+    }
+
+    /// As [`Runs::budgets`].
+    pub async fn budgets(&self, project: &Project) -> Result<Vec<BudgetStatus>> {
+        self.0.budgets(project).await
     }
 
     /// As [`Runs::spend`].

@@ -14,7 +14,7 @@ use crate::{
     answer::{CommandStatus, ListedRun, RequestPage, RunDetail, ToolCallPage},
     query::{Cursor, PageRequest, RunRef},
     record::{Command, Content, RequestChunk, Run, RunToolCall},
-    store::{Index, Scan, Store, StoreError, Stored, Table},
+    store::{Index, Scan, StoreError, Stored, Table},
     value::{Count, ProjectId, RequestSeq, RunId, RunKey},
 };
 
@@ -126,17 +126,21 @@ impl Runs {
         Ok(by_sequence.into_values().collect())
     }
 
-    /// The run that a bridge calls `key`, unless two bridges of the project do.
+    /// The one run that a bridge calls `key` and that `is_wanted`. Two bridges of a project may use the same key.
     pub(crate) async fn only_run_with_key(
         &self,
         project: ProjectId,
         key: RunKey,
+        is_wanted: impl Fn(&Run) -> bool,
     ) -> Result<Option<Stored<Run>>, StoreError> {
-        let mut found =
-            self.store.scan(&Scan::new(Table::RUNS.key(), [project.into(), key.into()]).limited_to(2)).await?;
-        let (Some(only), None) = (found.pop(), found.pop()) else { return Ok(None) };
-        let only = only.downcast::<Run>()?;
-        Ok((only.record.detail.key == Some(key)).then_some(only))
+        let mut runs = self.walk::<Run>(Scan::new(Table::RUNS.key(), [project.into(), key.into()]).limited_to(4));
+        let mut only = None;
+        while let Some(run) = runs.try_next().await? {
+            if run.record.detail.key == Some(key) && is_wanted(&run.record) && only.replace(run).is_some() {
+                return Ok(None);
+            }
+        }
+        Ok(only)
     }
 
     pub(crate) async fn find(&self, project: &Project, name: RunRef) -> Result<Stored<Run>> {
@@ -144,9 +148,10 @@ impl Runs {
         if let Some(id) = name.id
             && let Some(found) = self.run_by_id(project.id, id).await?
         {
-            return Ok(found);
+            return if project.may_read(&found.record) { Ok(found) } else { Err(Error::RunNotFound) };
         }
-        self.only_run_with_key(project.id, name.key.ok_or(Error::RunNotFound)?).await?.ok_or(Error::RunNotFound)
+        let key = name.key.ok_or(Error::RunNotFound)?;
+        self.only_run_with_key(project.id, key, |run| project.may_read(run)).await?.ok_or(Error::RunNotFound)
     }
 
     /// Climbs to the first run, then gathers all that continue it. A parent arrived before its child, so there is no

@@ -1,7 +1,5 @@
 //! Spend, and the statistics of tools.
 
-use std::slice;
-
 use super::Questions;
 use crate::service::Runs;
 use crate::{
@@ -9,7 +7,6 @@ use crate::{
     insight::{Ledger, Shard, Spend, SpendPage, SpendQuery, ToolLedger, ToolStats},
     query::RunFilter,
     store::StoreError,
-    value::ProjectId,
     view::{Part, Selection},
 };
 
@@ -19,18 +16,20 @@ impl Questions<'_> {
     /// # Errors
     /// The store failed.
     pub async fn spend_across(self, projects: &[Project], query: &SpendQuery) -> Result<Spend> {
-        let mut ids = Vec::new();
+        let mut existing: Vec<&Project> = Vec::new();
         for project in projects {
-            if !ids.contains(&project.id) && !self.runs.upkeep().is_project_deleted(project).await? {
-                ids.push(project.id);
+            let is_new = existing.iter().all(|earlier| earlier.id != project.id);
+            if is_new && !self.runs.upkeep().is_project_deleted(project).await? {
+                existing.push(project);
             }
         }
-        Ok(self.runs.sum(&ids, query).await?)
+        Ok(self.runs.sum(&existing, query).await?)
     }
 }
 
 impl Runs {
-    /// What the project's runs spent, swept ones too.
+    /// What the project's runs spent, swept ones too. A question by or about a subject, a session or a search covers
+    /// only the runs that the project's caller may read.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, record::*, report::StateReport, store::MemoryStore, value::*};
@@ -57,7 +56,7 @@ impl Runs {
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn spend(&self, project: &Project, query: &SpendQuery) -> Result<Spend> {
         self.ensure_not_deleted(project).await?;
-        Ok(self.sum(slice::from_ref(&project.id), query).await?)
+        Ok(self.sum(&[project], query).await?)
     }
 
     /// What the calls of each tool add up to over the runs that `filter` keeps, swept ones too, the most time first.
@@ -79,7 +78,11 @@ impl Runs {
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn tool_stats(&self, project: &Project, filter: &RunFilter) -> Result<Vec<ToolStats>> {
         self.ensure_not_deleted(project).await?;
-        let (view, selection) = self.view_for(project.id, Selection::of(filter), Part::Tools.into()).await?;
+        let mut selection = Selection::of(filter);
+        if filter.singles_out_runs() {
+            selection = selection.readable_in(project);
+        }
+        let (view, selection) = self.view_for(project.id, selection, Part::Tools.into()).await?;
         let (mut walk, mut ledger) = (view.walk(&selection, Part::Tools.into()), ToolLedger::default());
         while let Some(matches) = walk.next().await? {
             ledger.add(&matches);
@@ -87,7 +90,7 @@ impl Runs {
         Ok(ledger.finish())
     }
 
-    async fn sum(&self, projects: &[ProjectId], query: &SpendQuery) -> Result<Spend, StoreError> {
+    async fn sum(&self, projects: &[&Project], query: &SpendQuery) -> Result<Spend, StoreError> {
         let (mut spend, all) = (SpendPage::default(), Shard::default());
         if !self.sum_shard(projects, query, &all, &mut spend).await? {
             // A run that changed between two shards could be in a group of each.
@@ -104,17 +107,21 @@ impl Runs {
     /// Returns false, and leaves `spend` as it was, where the shard has too many groups.
     async fn sum_shard(
         &self,
-        projects: &[ProjectId],
+        projects: &[&Project],
         query: &SpendQuery,
         shard: &Shard,
         spend: &mut SpendPage,
     ) -> Result<bool, StoreError> {
         let (mut ledger, parts, mut turn) = (Ledger::new(query, shard), Ledger::parts(query), None);
         for &project in projects {
-            let (view, selection) = self.view_for(project, Selection::of_spend(&query.filters), parts).await?;
+            let mut selection = Selection::of_spend(&query.filters);
+            if query.singles_out_runs() {
+                selection = selection.readable_in(project);
+            }
+            let (view, selection) = self.view_for(project.id, selection, parts).await?;
             let mut walk = view.walk(&selection, parts);
             while let Some(matches) = walk.next().await? {
-                ledger.add(project, &matches, &selection.period());
+                ledger.add(project.id, &matches, &selection.period());
                 if ledger.size() > self.sizes.largest_sum {
                     return Ok(false);
                 }

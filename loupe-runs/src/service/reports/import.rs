@@ -24,7 +24,7 @@ impl Reports<'_> {
     ///
     /// A key names one run of the project for good, whoever sends it and also after the sweep. The best
     /// [import](crate::report::Completeness::replaces) of it holds. A run that ended over an hour ago raises no event or
-    /// alert, and needs no attention. A caller changes only the runs that bear its [`Project::stamp`].
+    /// alert, and needs no attention. A [person](crate::Person) changes only their own runs.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, answer::Imported, report::*, store::MemoryStore, value::*};
@@ -41,6 +41,7 @@ impl Reports<'_> {
     /// # Errors
     /// [`Error::ProjectDeleted`], or the store failed. Some of the runs may be stored by then.
     pub async fn import(self, project: &Project, batch: &ImportBatch) -> Result<Vec<Imported>> {
+        project.check_report()?;
         self.runs.ensure_not_deleted(project).await?;
         let (mut answers, mut rest) = (Vec::new(), batch.runs.as_slice());
         while !rest.is_empty() {
@@ -74,7 +75,7 @@ impl Reports<'_> {
     }
 
     async fn withdraw_if(self, project: &Project, own: Identity, may: impl Fn(&Facts) -> bool) -> Result<(), Abort> {
-        let mut tx = self.runs.begin_as_owner(project);
+        let mut tx = self.runs.begin_report(project)?;
         match tx.known(own).await? {
             Found::Live(run) if may(&run) => tx.withdraw(&run).await?,
             Found::Swept(id) => {
@@ -94,7 +95,7 @@ impl Reports<'_> {
         project: &Project,
         runs: &[Result<ImportedRun, Violations>],
     ) -> Result<Vec<Imported>, Abort> {
-        let (mut tx, mut answers) = (self.runs.begin_as_owner(project), Vec::new());
+        let (mut tx, mut answers) = (self.runs.begin_report(project)?, Vec::new());
         tx.fetch_imports(project, runs.iter().flatten().map(ImportedRun::key)).await?;
         for run in runs {
             answers.push(match run {
@@ -111,17 +112,18 @@ impl Reports<'_> {
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn covers(self, project: &Project, key: RunKey, report: &CoverReport) -> Result<()> {
+        project.check_report()?;
         self.runs.ensure_not_deleted(project).await?;
         let run = match self.runs.begin().find(Identity::new(project.id, key, report.bridge), &[]).await? {
-            Found::Live(run) => run.id,
+            Found::Live(run) if project.is_callers(&run) => run.id,
             Found::Swept(run) => run,
-            Found::Nothing => return Err(Error::RunNotFound),
+            Found::Live(_) | Found::Nothing => return Err(Error::RunNotFound),
         };
         let keys: Vec<_> = report.keys.iter().copied().collect::<HashSet<_>>().into_iter().collect();
         for keys in keys.chunks(STEP) {
             self.runs
                 .retry(|| async {
-                    let mut tx = self.runs.begin_as_owner(project);
+                    let mut tx = self.runs.begin_report(project)?;
                     tx.fetch_imports(project, keys.iter().copied()).await?;
                     for &key in keys {
                         tx.cover(project, key, run).await?;
@@ -175,7 +177,7 @@ impl Tx<'_> {
                 self.import_details(project, &mut run, imported).await?;
                 Imported::Created { id: self.put_imported(run) }
             }
-            Found::Live(run) if !run.labels.includes(&project.stamp) => Imported::Known { id: run.id },
+            Found::Live(run) if !project.is_callers(&run) => Imported::Known { id: run.id },
             Found::Live(mut run) => {
                 let before = run.clone();
                 let mut has_other_requests = false;
@@ -193,7 +195,7 @@ impl Tx<'_> {
                     return Ok(Imported::Known { id });
                 };
                 let before = facts.clone();
-                if facts.labels.includes(&project.stamp) && import::knows_more(imported, &facts) {
+                if project.is_callers(&facts) && import::knows_more(imported, &facts) {
                     import::revise_facts(&mut facts, imported, self.now);
                     if facts.has_agent() && !imported.requests.is_empty() {
                         self.recount_requests(&mut facts, &imported.requests);
@@ -247,26 +249,27 @@ impl Tx<'_> {
         if self.get::<SweptKey>(Key::swept_key(covered)).await?.is_some() {
             return Ok(());
         }
-        self.put(SweptKey { of: covered, run: by });
         match self.known(own).await? {
-            Found::Live(run) if run.labels.includes(&project.stamp) && !run.state.is_final() => {
-                self.withdraw(&run).await?;
-            }
-            Found::Live(mut run) if run.labels.includes(&project.stamp) => {
+            Found::Nothing => {}
+            Found::Live(run) if !project.is_callers(&run) => return Ok(()),
+            Found::Live(run) if !run.state.is_final() => self.withdraw(&run).await?,
+            Found::Live(mut run) => {
                 self.delete_requests(&run);
                 import::count_elsewhere(&mut run);
                 run.detail.is_dismissed = true;
                 self.put(*run);
             }
-            Found::Nothing | Found::Live(_) => {}
             Found::Swept(id) => {
-                let facts = self.get::<Facts>(Key::facts(id)).await?;
-                if let Some(mut facts) = facts.filter(|facts| facts.labels.includes(&project.stamp)) {
+                if let Some(mut facts) = self.get::<Facts>(Key::facts(id)).await? {
+                    if !project.is_callers(&facts) {
+                        return Ok(());
+                    }
                     import::count_elsewhere(&mut facts);
                     self.put(facts);
                 }
             }
         }
+        self.put(SweptKey { of: covered, run: by });
         Ok(())
     }
 }

@@ -34,13 +34,14 @@ impl Reports<'_> {
         report: &InteractiveReport,
     ) -> Result<Receipt> {
         let receipt = self.runs.retry(|| async {
-            let mut tx = self.runs.begin_as_owner(project);
+            let mut tx = self.runs.begin_report(project)?;
             let (mut run, is_new) =
                 match tx.find(Identity::interactive(project.id, report.subject.id(), session), &[]).await? {
                     Found::Live(run) => (*run, false),
                     Found::Swept(id) => return Ok(Receipt::repeat(id)),
                     Found::Nothing => (interactive::create(project, session, report, tx.now), true),
                 };
+            project.check_own(&run)?;
             run.harness.update(&report.harness);
             self.runs.commit_report(tx, project, run, is_new).await
         });

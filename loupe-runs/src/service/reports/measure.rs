@@ -1,14 +1,14 @@
 //! Gathering the metrics that a run takes from its surroundings.
 
-use std::{collections::HashSet, future::ready};
+use std::future::ready;
 
-use futures_util::{StreamExt, TryStreamExt, future::try_join, stream};
+use futures_util::{StreamExt, TryStreamExt, future::try_join};
 
 use crate::service::{Runs, tx::Tx};
 use crate::{
     engine::measure::{Activity, LoadMeter},
-    record::{Bridge, BridgeSample, Run},
-    store::{Index, Key, Rows, Scan, StoreError, Stored, Table, lane_of_brief_runs},
+    record::{BridgeSample, Run},
+    store::{Index, Rows, Scan, StoreError, Stored, Table, lane_of_brief_runs},
     value::{AccountId, BridgeId, Count, Timestamp},
 };
 
@@ -17,26 +17,22 @@ impl Runs {
     pub(crate) async fn measure_once(&self, tx: &mut Tx<'_>, run: &mut Run) -> Result<(), StoreError> {
         let ended = Activity::of(run).filter(|_| run.ended_at.is_some());
         let (Some(bridge), Some(own), None) = (run.bridge, ended, run.concurrent_runs) else { return Ok(()) };
-        // Times are whole seconds, and a run that ended as this one started does not count.
-        let others = self.runs_busy_between(run.owner, bridge, own.start.plus_seconds(1), own.end);
-        let others =
-            others.try_filter_map(|other| ready(Ok(Activity::of(&other.record).filter(|it| own.overlaps(it)))));
-        let others = others.map_ok(|other| other.run).try_collect::<HashSet<_>>();
+        let others = self.count_overlaps((run.bridge_account(), bridge), &own);
         let (others, ()) = try_join(others, self.measure_host(tx, run)).await?;
-        run.concurrent_runs = Some(Count::new(1 + others.len() as u64));
+        run.concurrent_runs = Some(Count::new(1 + others as u64));
         Ok(())
     }
 
     /// Samples are stored together with their bridge. Reading the bridge first therefore makes a sample that lands
     /// before the commit a conflict, and one that lands after it finds the run ended.
     pub(crate) async fn measure_host(&self, tx: &mut Tx<'_>, run: &mut Run) -> Result<(), StoreError> {
-        let (Some(id), Some((start, end))) = (run.bridge, run.span()) else { return Ok(()) };
-        let bridge = tx.get::<Bridge>(Key::bridge(run.owner, id)).await?;
-        if bridge.and_then(|bridge| bridge.last_sampled_at) < Some(start) {
+        let Some((start, end)) = run.span() else { return Ok(()) };
+        let Some(bridge) = tx.bridge_of(run, run.owner).await? else { return Ok(()) };
+        if bridge.last_sampled_at < Some(start) {
             return Ok(());
         }
-        let mut samples = self
-            .walk_sound::<BridgeSample>(Scan::new(Table::SAMPLES.key(), [run.owner.into(), id.into()]).since(start));
+        let of_the_bridge = [bridge.account.into(), bridge.person().stored_id_of(bridge.id).into()];
+        let mut samples = self.walk_sound::<BridgeSample>(Scan::new(Table::SAMPLES.key(), of_the_bridge).since(start));
         let mut meter = LoadMeter::default();
         while let Some(row) = samples.try_next().await?.filter(|row| row.record.sample.sampled_at <= end) {
             meter.add(&row.record.sample);
@@ -55,14 +51,14 @@ impl Runs {
         first: Timestamp,
         last: Timestamp,
     ) -> Rows<Stored<Run>> {
-        let lane = |lane: BridgeId| {
-            self.walk_sound::<Run>(
-                Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), lane.into()]).since(first).limited_to(8),
-            )
-        };
+        let lane = |lane: BridgeId| Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), lane.into()]).limited_to(8);
+        // A run that ends moves to an earlier place in the first lane, or over to the second. Each walk goes the same way,
+        // and the second begins after the first, so no run passes them unseen.
+        let long = self.walk_sound::<Run>(lane(bridge).descending());
+        let long = long.try_take_while(move |run| ready(Ok(run.record.busy_until() >= Some(first))));
         let latest_end = Some(last.plus_seconds(Run::BRIEF_SECONDS));
-        let brief =
-            lane(lane_of_brief_runs(bridge)).try_take_while(move |run| ready(Ok(run.record.ended_at <= latest_end)));
-        stream::select(lane(bridge), brief).try_filter(move |run| ready(run.record.bridge == Some(bridge))).boxed()
+        let brief = self.walk_sound::<Run>(lane(lane_of_brief_runs(bridge)).since(first));
+        let brief = brief.try_take_while(move |run| ready(Ok(run.record.ended_at <= latest_end)));
+        long.chain(brief).try_filter(move |run| ready(run.record.bridge == Some(bridge))).boxed()
     }
 }

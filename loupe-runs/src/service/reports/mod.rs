@@ -4,6 +4,7 @@ mod import;
 mod interactive;
 mod measure;
 mod output;
+pub(super) mod overlaps;
 mod pins;
 mod progress;
 mod requests;

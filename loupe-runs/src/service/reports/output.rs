@@ -11,7 +11,7 @@ use crate::{
     answer::{OutputPage, OutputReceipt},
     engine,
     query::RunRef,
-    record::{Identity, OutputHead, OutputPiece, Run},
+    record::{Identity, OutputHead, OutputPiece},
     report::OutputReport,
     store::{Key, Scan, Table},
     value::RunKey,
@@ -43,10 +43,10 @@ impl Runs {
     pub async fn report_output(&self, project: &Project, key: RunKey, report: &OutputReport) -> Result<OutputReceipt> {
         let of = Identity::new(project.id, key, report.bridge);
         self.retry(|| async {
-            let mut tx = self.begin_as_owner(project);
+            let mut tx = self.begin_report(project)?;
             tx.fetch(&[Key::run(of), Key::output_head(of)]).await?;
             let held = tx.get(Key::output_head(of)).await?.unwrap_or(OutputHead::empty(of));
-            if held.is_sealed || tx.get::<Run>(Key::run(of)).await?.is_none() {
+            if held.is_sealed || tx.own_run(project, of).await?.is_none() {
                 self.ensure_not_deleted(project).await?;
                 return Err(Error::RunNotFound.into());
             }

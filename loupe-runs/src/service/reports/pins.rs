@@ -38,13 +38,14 @@ impl Reports<'_> {
     ) -> Result<PinnedVariant> {
         self.runs
             .retry(|| async {
-                let mut tx = self.runs.begin_as_owner(project);
+                let mut tx = self.runs.begin_report(project)?;
                 let now = tx.now;
                 let mut pin = tx.get(Key::pin(project.id, experiment, card)).await?.unwrap_or_else(|| Pin {
                     project: project.id,
                     experiment: experiment.clone(),
                     card,
                     variant: request.candidate.clone(),
+                    offered: Vec::new(),
                     created_at: now,
                     updated_at: now,
                 });

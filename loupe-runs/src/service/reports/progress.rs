@@ -43,9 +43,9 @@ impl Runs {
         let identity = Identity::new(project.id, key, report.bridge);
         let budgets = Key::budgets(project.id);
         let taken = self.retry(|| async {
-            let mut tx = self.begin_as_owner(project);
+            let mut tx = self.begin_report(project)?;
             tx.fetch(&[Key::run(identity), Key::progress(identity), budgets.clone()]).await?;
-            let Some(mut run) = tx.get::<Run>(Key::run(identity)).await? else {
+            let Some(mut run) = tx.own_run(project, identity).await? else {
                 self.ensure_not_deleted(project).await?;
                 return Err(Error::RunNotFound.into());
             };

@@ -6,7 +6,7 @@ use crate::{
     Error, Project, Refusal, Result,
     answer::RequestsReceipt,
     engine::requests,
-    record::{Facts, Identity, Request, RequestChunk, Run},
+    record::{Facts, Identity, Request, RequestChunk},
     report::RequestBatch,
     store::{Key, Scan, StoreError, Table},
     value::{ProjectId, RunId, RunKey},
@@ -41,8 +41,8 @@ impl Reports<'_> {
         let identity = Identity::new(project.id, key, batch.bridge);
         let is_capped = batch.requests.iter().any(|request| request.seq.get() > Request::MOST_IN_A_RUN);
         let attempt = || async {
-            let mut tx = self.runs.begin_as_owner(project);
-            let Some(mut run) = tx.get::<Run>(Key::run(identity)).await? else {
+            let mut tx = self.runs.begin_report(project)?;
+            let Some(mut run) = tx.own_run(project, identity).await? else {
                 self.runs.ensure_not_deleted(project).await?;
                 return Err(Error::RunNotFound.into());
             };

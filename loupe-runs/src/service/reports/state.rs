@@ -6,26 +6,29 @@ use crate::service::{
     tx::{Abort, Tx},
 };
 use crate::{
-    Project, Result,
+    Error, Project, Result,
     answer::{Receipt, UsageReceipt},
     engine::{transition, usage},
     record::{Facts, Identity, Run, SweptKey},
     report::{ImportedRun, OneTimeReport, SessionUsage, StateReport},
     store::{Key, StoreError},
-    value::{RunId, RunKey, SessionId},
+    value::{RunId, RunKey, SessionId, State},
 };
 
 impl Reports<'_> {
     /// Takes the single report of an old bridge. A repeat changes nothing.
     ///
     /// # Errors
-    /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
+    /// [`Error::ProjectDeleted`], or the store failed.
     pub async fn one_time(self, project: &Project, report: &OneTimeReport) -> Result<Receipt> {
         let OneTimeReport { key, running, outcome } = report;
         let receipt = self.runs.retry(|| async {
-            let mut tx = self.runs.begin_as_owner(project);
+            let mut tx = self.runs.begin_report(project)?;
             match tx.find(Identity::new(project.id, *key, outcome.bridge), &[]).await? {
-                Found::Live(run) => return Ok(Receipt::repeat(run.id)),
+                Found::Live(run) => {
+                    project.check_own(&run)?;
+                    return Ok(Receipt::repeat(run.id));
+                }
                 Found::Swept(id) => return Ok(Receipt::repeat(id)),
                 Found::Nothing => {}
             }
@@ -34,6 +37,19 @@ impl Reports<'_> {
             self.runs.commit_report(tx, project, run, true).await
         });
         counted(receipt.await)
+    }
+
+    /// Whether `report` closes a run of the caller that waits for its end, or says that this is stopping. A host lets
+    /// such a report pass its rate limit.
+    ///
+    /// # Errors
+    /// The store failed.
+    pub async fn ends_open_run(self, project: &Project, key: RunKey, report: &StateReport) -> Result<bool> {
+        if report.state.rank() < State::Stopping.rank() {
+            return Ok(false);
+        }
+        let run = self.runs.begin().own_run(project, Identity::new(project.id, key, report.bridge)).await?;
+        Ok(run.is_some_and(|run| !run.state.is_final() && run.state != report.state))
     }
 
     /// Gives each process of a session its usage, all in one commit. Reported counts are never replaced.
@@ -54,8 +70,8 @@ impl Reports<'_> {
     /// ```
     ///
     /// # Errors
-    /// [`ProcessCountMismatch`](crate::Error::ProcessCountMismatch),
-    /// [`AmbiguousStartOrder`](crate::Error::AmbiguousStartOrder), [`ProjectDeleted`](crate::Error::ProjectDeleted), or
+    /// [`Error::ProcessCountMismatch`],
+    /// [`Error::AmbiguousStartOrder`], [`Error::ProjectDeleted`], or
     /// the store failed.
     pub async fn session_usage(
         self,
@@ -66,9 +82,14 @@ impl Reports<'_> {
         self.runs.ensure_not_deleted(project).await?;
         self.runs
             .retry(|| async {
-                let mut tx = self.runs.begin_as_owner(project);
-                let of_session =
-                    self.runs.runs_of_session(project.id, session).await?.into_iter().map(|run| tx.adopt(run));
+                let mut tx = self.runs.begin_report(project)?;
+                let mut of_session = self.runs.runs_of_session(project.id, session).await?;
+                let is_known = !of_session.is_empty();
+                of_session.retain(|run| project.is_callers(&run.record));
+                if is_known && of_session.is_empty() {
+                    return Err(Error::RunNotFound.into());
+                }
+                let of_session = of_session.into_iter().map(|run| tx.adopt(run));
                 let runs = usage::processes(of_session.collect(), report)?;
                 let mut receipt = UsageReceipt { runs: runs.len(), updated: 0 };
                 for (mut run, usage) in runs.into_iter().zip(&report.processes) {
@@ -92,16 +113,20 @@ impl Runs {
     /// [crate's example](crate).
     ///
     /// # Errors
-    /// [`CommandRunHasNoUsage`](crate::Refusal::CommandRunHasNoUsage), [`ProjectDeleted`](crate::Error::ProjectDeleted),
-    /// or the store failed.
+    /// [`Error::RunNotFound`] for the run of another [person](crate::Person),
+    /// [`CommandRunHasNoUsage`](crate::Refusal::CommandRunHasNoUsage), [`Error::ProjectDeleted`], or the store failed.
     pub async fn report_state(&self, project: &Project, key: RunKey, report: &StateReport) -> Result<Receipt> {
         let receipt = self.retry(|| async {
-            let mut tx = self.begin_as_owner(project);
+            let mut tx = self.begin_report(project)?;
             let identity = Identity::new(project.id, key, report.bridge);
-            let to_close = [Key::progress(identity), Key::bridge(project.owner, report.bridge)];
+            let to_close = [Key::progress(identity), Key::bridge(&project.person(), report.bridge)];
             let (run, is_new) = match tx.find(identity, if report.state.is_closed() { &to_close } else { &[] }).await? {
                 Found::Live(mut run) => {
+                    project.check_own(&run)?;
                     transition::check_usage_fits(&run, report)?;
+                    if run.reporter.is_guess {
+                        run.reporter = project.reporter();
+                    }
                     run.follow_owner(project);
                     if report.state.is_closed() {
                         tx.end_progress(&mut run).await?;
@@ -111,6 +136,7 @@ impl Runs {
                 }
                 Found::Swept(id) => {
                     if let Some(mut facts) = tx.get::<Facts>(Key::facts(id)).await? {
+                        project.check_own(&facts)?;
                         transition::check_usage_fits(&facts, report)?;
                         transition::apply_to_swept(&mut facts, report, tx.now);
                         tx.put(facts);
@@ -127,7 +153,7 @@ impl Runs {
                     }
                     let mut run = transition::create(project, key, report, tx.now);
                     if let Some(parent) = report.continues {
-                        link(&mut tx, &mut run, Key::run(Identity::new(project.id, parent, report.bridge))).await?;
+                        link(&mut tx, project, &mut run, Identity::new(project.id, parent, report.bridge)).await?;
                     }
                     (run, true)
                 }
@@ -144,7 +170,7 @@ impl Runs {
         mut run: Run,
         is_new: bool,
     ) -> Result<Receipt, Abort> {
-        run.labels.stamp(&project.stamp);
+        project.stamp_on(&mut run.labels);
         self.measure_once(&mut tx, &mut run).await?;
         let receipt = Receipt { id: run.id, is_new };
         tx.put(run);
@@ -176,9 +202,9 @@ impl Tx<'_> {
     }
 }
 
-/// Makes a new run continue the one under `parent`, if there is one.
-async fn link(tx: &mut Tx<'_>, run: &mut Run, parent: Key) -> Result<(), Abort> {
-    if let Some(mut parent) = tx.get::<Run>(parent).await? {
+/// Makes a new run continue the one under `parent`, if the caller has one there.
+async fn link(tx: &mut Tx<'_>, project: &Project, run: &mut Run, parent: Identity) -> Result<(), Abort> {
+    if let Some(mut parent) = tx.own_run(project, parent).await? {
         run.detail.continues = Some(parent.id);
         parent.detail.dependents += 1.into();
         tx.put(parent);
@@ -190,7 +216,7 @@ pub(crate) fn counted(receipt: Result<Receipt>) -> Result<Receipt> {
     let result = match &receipt {
         Ok(Receipt { is_new: true, .. }) => "new",
         Ok(_) => "repeat",
-        Err(crate::Error::Store(_)) => "unavailable",
+        Err(Error::Store(_)) => "unavailable",
         Err(_) => "refused",
     };
     metrics::counter!("loupe_runs_reports_total", "result" => result).increment(1);

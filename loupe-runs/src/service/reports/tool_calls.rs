@@ -18,7 +18,7 @@ use crate::{
 
 impl Reports<'_> {
     /// Stores each call whose `seq` the run does not hold yet, and says how many those were. The run may be of any
-    /// bridge, and in any state. Over 4 MiB of full text takes several commits, so after a failure some calls may be
+    /// bridge of the caller, and in any state. Over 4 MiB of full text takes several commits, so after a failure some calls may be
     /// stored, and a repeat adds the others.
     ///
     /// ```
@@ -36,7 +36,7 @@ impl Reports<'_> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::RunNotFound`], also where two runs of the project share `key`; [`Error::ProjectDeleted`]; or the store
+    /// [`Error::RunNotFound`], also where two runs of the caller share `key`; [`Error::ProjectDeleted`]; or the store
     /// failed.
     pub async fn tool_calls(self, project: &Project, key: RunKey, batch: ToolCallBatch) -> Result<CallsReceipt> {
         self.runs.ensure_not_deleted(project).await?;
@@ -90,8 +90,8 @@ impl Runs {
         timing: Option<Timing>,
     ) -> Result<usize> {
         self.retry(|| async {
-            let mut tx = self.begin_as_owner(project);
-            let found = self.only_run_with_key(project.id, key).await?;
+            let mut tx = self.begin_report(project)?;
+            let found = self.only_run_with_key(project.id, key, |run| project.is_callers(run)).await?;
             let mut run =
                 tx.adopt(found.filter(|found| tool_calls::takes_more(&found.record)).ok_or(Error::RunNotFound)?);
             // The run's guard covers its calls: each new one changes the run's tally.

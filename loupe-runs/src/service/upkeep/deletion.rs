@@ -9,7 +9,8 @@ use crate::service::{Runs, damage, tx::Abort};
 use crate::{
     Error, Project, Refusal, Result,
     engine::control,
-    record::{Facts, Hold, Mark, Owner, Record, Tombstone},
+    query::RunRef,
+    record::{AuditAction, Budgets, Facts, Hold, Identity, Mark, Owner, Record, SweptKey, Tombstone},
     store::{Column, Index, Key, Scan, Store, StoreError, Table},
     value::{AccountId, ProjectId, RunId},
 };
@@ -35,9 +36,15 @@ impl Upkeep<'_> {
         Ok(unfinished.len() as u64 + u64::from(is_erasing))
     }
 
-    /// The projects whose latest run `account` reported. A host that no longer lists one learns here that it is still to
+    /// The projects that `account` owned at their latest run. A host that no longer lists one learns here that it is still to
     /// be exported or deleted with the account, unless the host has given it to another since.
     pub async fn projects_held_for(self, account: AccountId) -> Result<Vec<ProjectId>> {
+        let owners = self.stored_projects().await?;
+        Ok(owners.into_iter().filter(|&(_, owner)| owner == account).map(|(project, _)| project).collect())
+    }
+
+    /// Each project that has runs in the store, with the account that owned it at its latest run.
+    pub async fn stored_projects(self) -> Result<BTreeMap<ProjectId, AccountId>> {
         let mut owners = BTreeMap::new();
         // A live run is later than any that is swept.
         for index in [Index::FACTS_BY_PROJECT, Index::RUNS_BY_PROJECT] {
@@ -48,7 +55,7 @@ impl Upkeep<'_> {
                 scan = scan.starting_after(Some(vec![project.into(), 0.into()]));
             }
         }
-        Ok(owners.into_iter().filter(|&(_, owner)| owner == account).map(|(project, _)| project).collect())
+        Ok(owners)
     }
 
     /// Whether the store remembers a deletion of the project, or of the account that owns it.
@@ -63,6 +70,23 @@ impl Upkeep<'_> {
 }
 
 impl Runs {
+    /// The server's id of a run, named as for [`run`](Self::run), also where it is swept or deleted.
+    async fn id_of_any(&self, project: &Project, name: RunRef) -> Result<RunId> {
+        match self.find(project, name).await {
+            Err(Error::RunNotFound) => {}
+            live => return Ok(live?.record.id),
+        }
+        if let Some(key) = name.key {
+            let swept = Scan::new(Table::SWEPT_KEYS.key(), [project.id.into(), key.into()]);
+            let mut swept: Vec<SweptKey> = self.in_order_of_creation(swept).await?;
+            swept.retain(|swept| swept.of != Identity::covered(project.id, key));
+            if let [only] = &swept[..] {
+                return Ok(only.run);
+            }
+        }
+        name.id.ok_or(Error::RunNotFound)
+    }
+
     /// Deletes everything of a project, and returns when it is gone, also from the store's own files.
     ///
     /// The store remembers the deletion: a report that races it or follows it is refused, and leaves nothing. If the
@@ -88,7 +112,8 @@ impl Runs {
     }
 
     /// Deletes an account as [`delete_project`](Self::delete_project) does a project: the projects that it `owned`,
-    /// its bridges and their samples, and its name on the holds that it placed elsewhere.
+    /// its bridges and their samples, and its name on the holds and in the audit lists of other projects.
+    /// The runs that it has reported there as a member stay with those projects.
     ///
     /// # Errors
     /// The store failed. Some of the data may be left.
@@ -98,33 +123,38 @@ impl Runs {
     }
 
     /// Deletes a closed run at once, as for a secret that has leaked into it, and returns when its text is gone from the
-    /// store's own files too. Its cost still counts, as that of a swept run does, but its labels go. So do those of a run
-    /// that is swept already.
+    /// store's own files too. Its cost still counts, as that of a swept run does, also for each budget that counted it.
+    /// Of its labels only those stay that such a budget names, or that its token has stamped. A run that is swept already
+    /// loses the same.
     ///
     /// # Errors
     /// [`Refusal::CannotDelete`] for an open run, [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     /// Then repeat the call, or leave the rest to [`finish_deletions`](Upkeep::finish_deletions).
-    pub async fn delete_run(&self, project: &Project, run: RunId) -> Result<()> {
-        self.ensure_not_deleted(project).await?;
+    pub async fn delete_run(&self, project: &Project, id: impl Into<RunRef>) -> Result<()> {
+        let run = self.id_of_any(project, id.into()).await?;
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
+            let budgets = tx.get::<Budgets>(Key::budgets(project.id)).await?.map(|held| held.list).unwrap_or_default();
             if let Some(found) = self.run_by_id(project.id, run).await? {
+                project.check_control(&found.record)?;
                 if found.record.state.is_open() {
                     return Err(Refusal::CannotDelete.into());
                 }
                 let (mut facts, sequence) = self.take_away(&mut tx, found).await?;
-                control::redact(&mut facts);
+                control::redact(&mut facts, &budgets);
                 tx.restore(facts, sequence);
             } else {
                 let swept = tx.get::<Facts>(Key::facts(run)).await?.filter(|facts| facts.project == project.id);
                 let swept = swept.ok_or(Error::RunNotFound)?;
+                project.check_control(&swept)?;
                 let mut facts = swept.clone();
-                control::redact(&mut facts);
+                control::redact(&mut facts, &budgets);
                 if facts == swept && !self.is_erasing().await? {
                     return Err(Error::RunNotFound.into());
                 }
                 tx.put(facts);
             }
+            tx.audit(project, AuditAction::DeleteRun, run);
             tx.put(Mark::Erasing);
             tx.commit(()).await
         })
@@ -197,6 +227,7 @@ impl Runs {
                     self.erase(Scan::new(table.key(), [account.into()])).await?;
                 }
                 self.unsign_holds(account).await?;
+                self.forget_actor(account).await?;
             }
         }
         Ok(())

@@ -8,11 +8,13 @@ mod passes;
 mod rebuild;
 mod reprice;
 mod retention;
+mod store_id;
 
 pub(crate) use flags::Cache as FlagCache;
 pub(crate) use health::StoreHealth;
 pub use overdue::Health;
 pub use passes::{Pass, Passes};
+pub use store_id::StoreId;
 
 use super::Runs;
 

@@ -21,6 +21,8 @@ const BETWEEN_ALERTS: Duration = Duration::from_secs(5);
 const OFTEN: Duration = Duration::from_secs(2);
 const MINUTE: Duration = Duration::from_secs(60);
 const HOUR_SECONDS: i64 = 3600;
+/// A wait that ends later than this shows that the process did not run meanwhile.
+const LATE: Duration = Duration::from_secs(20);
 const LOOK_EVERY: Duration = Duration::from_secs(10);
 
 named_enum! {
@@ -68,7 +70,7 @@ impl Runs {
     /// [time-out pass](Self::time_out_runs) and the [expiry](Self::expire_commands) each minute, and the
     /// [sweep](Self::purge_expired) at minute 20 of each hour. Every replica may run it.
     ///
-    /// No heartbeat lands while the host or its store is down, so after either it lets one quiet period go by before it
+    /// No heartbeat lands while the host is down or asleep, or its store is down, so after any of that it lets one quiet period go by before it
     /// times out a run. A pass that fails is logged, and runs again when it is due.
     ///
     /// ```
@@ -187,10 +189,11 @@ impl Passes {
     async fn keep_timing_out(&self) -> Infallible {
         let (runs, mut up_since) = (&self.runs, Instant::now());
         while let Some(wait) = (self.time_out)(runs.now()) {
-            let before = runs.now();
+            let (before, began) = (runs.now(), Instant::now());
             timeout(wait, watch_store(runs, &mut up_since)).await.ok();
-            // The clock was set back, so every sign of life lies in the future until the next one comes.
-            if runs.now() < before {
+            // The machine slept or was paused, or its clock was set. No sign of life can be trusted until the next comes.
+            let waited = began.elapsed().max(runs.now().since(before));
+            if runs.now() < before || waited > wait + LATE {
                 up_since = Instant::now();
             }
             let pass = async {

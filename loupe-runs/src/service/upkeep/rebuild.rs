@@ -69,5 +69,5 @@ impl Runs {
 }
 
 fn bridge_of(run: &Run) -> Option<(AccountId, BridgeId)> {
-    Some((run.owner, run.bridge?))
+    Some((run.bridge_account(), run.bridge?))
 }

@@ -140,7 +140,7 @@ impl Runs {
         let (now, mut bridges) = (self.this_second(), self.walk_sound::<Bridge>(Scan::new(Table::BRIDGES.key(), [])));
         while let Some(found) = bridges.try_next().await?.map(|found| found.record) {
             let forget = || async {
-                let (mut tx, key) = (self.begin(), Key::bridge(found.account, found.id));
+                let (mut tx, key) = (self.begin(), Key::bridge(&found.person(), found.id));
                 if tx.get(key.clone()).await?.is_some_and(|bridge| is_forgotten(&bridge, now)) {
                     tx.delete(key);
                 }

@@ -5,14 +5,15 @@
 
 mod arrivals;
 mod fold;
+mod open;
 
 pub(crate) use fold::Surveyed;
+pub(crate) use open::OpenRuns;
 use std::{collections::VecDeque, ops::Range, sync::Arc};
 
 use futures_util::TryStreamExt;
-use hashbrown::HashSet;
 
-use self::arrivals::Arrivals;
+use self::{arrivals::Arrivals, open::Open};
 use super::Runs;
 use crate::{
     record::{Kind, Record, Run, Unfolded, ViewChunk},
@@ -67,12 +68,8 @@ pub(crate) fn unfolded_of(project: ProjectId) -> Scan {
 impl Runs {
     /// `parts` are all that the question will need.
     pub(crate) async fn view(&self, project: ProjectId, parts: Parts) -> Result<View<'_>, StoreError> {
-        let (mut hot, mut masked) = (Vec::new(), HashSet::new());
-        let mut open = self.walk::<Record>(open_runs_of(project).limited_to(STRIDE)).try_chunks(STRIDE);
-        while let Some(found) = open.try_next().await.map_err(|failed| failed.1)? {
-            masked.extend(found.iter().map(|run| run.sequence));
-            hot.push(self.segment_of(found, parts).await?);
-        }
+        let Open { segments: mut hot, sequences: mut masked } = self.open_runs(project, parts).await?;
+
         let mut unfolded =
             self.walk(unfolded_of(project).limited_to(STRIDE)).map_ok(|note| note.record).try_chunks(STRIDE);
         while let Some(notes) = unfolded.try_next().await.map_err(|failed| failed.1)? {

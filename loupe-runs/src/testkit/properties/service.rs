@@ -45,11 +45,17 @@ async fn call(runs: &Runs, step: &Step) -> Result<Value> {
             let inventory = parse(Inventory::from_json, body);
             let owned = PROJECTS.into_iter().filter(|&id| owner_of(id) == account).map(|id| uuid(id).into());
             let owned: Vec<_> = owned.collect();
-            json!(runs.bridges().inventory(uuid(account).into(), uuid(bridge).into(), &inventory, &owned).await?)
+            json!(
+                runs.bridges()
+                    .inventory(crate::value::AccountId::from(uuid(account)), uuid(bridge).into(), &inventory, &owned)
+                    .await?
+            )
         }
         Step::Heartbeat { account, bridge } => {
             let beat = parse(Heartbeat::from_json, &json!({"projects": [], "cliVersion": "1"}));
-            runs.bridges().heartbeat(uuid(account).into(), uuid(bridge).into(), &beat, &[]).await?;
+            runs.bridges()
+                .heartbeat(crate::value::AccountId::from(uuid(account)), uuid(bridge).into(), &beat, &[])
+                .await?;
             Value::Null
         }
         Step::SessionUsage { project: id, session, ref body } => {

@@ -210,3 +210,22 @@ pub(super) async fn each_receiver_hears_once_of_a_run_that_comes_to_need_attenti
     assert_eq!([w.alerts("a").await?, w.alerts("b").await?], [[], []]);
     Ok(())
 }
+
+pub(super) async fn a_stop_by_a_limit_needs_attention_and_clears_nothing(w: World) -> Checked {
+    let w = w.alerting(&["on-call"]);
+    let (job, failed) = w.job_in(Failed).await?;
+    let mut expected = vec![failed];
+    for kind in ["timeout", "budget", "stalled", "terminated"] {
+        let fields = json!({ "cause": { "kind": kind }, "sessionId": job.session, "startedAt": at(0) });
+        expected.insert(0, w.report_with(job.again(), Stopped, fields).await?.id);
+    }
+    assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, expected);
+    assert_eq!(w.upkeep().oldest_undelivered_alert().await?, Some(at(0)));
+    let delivery = w.deliver_alerts("on-call", async |_| Ok::<_, Error>(())).await?;
+    assert_eq!((delivery.delivered, w.upkeep().oldest_undelivered_alert().await?), (5, None));
+
+    let by_a_person = json!({ "cause": { "kind": "killed" }, "sessionId": job.session, "startedAt": at(0) });
+    w.report_with(job.again(), Stopped, by_a_person).await?;
+    assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, []);
+    Ok(())
+}

@@ -107,6 +107,8 @@ macro_rules! __with_service_cases {
                 output_is_exported_and_swept_with_its_run
                 a_deleted_run_leaves_its_cost_and_none_of_its_words
                 deleting_a_swept_run_drops_its_labels
+                a_deletion_by_the_key_that_was_cut_short_is_finished_by_its_retry
+                a_copy_of_a_store_has_another_id
             }
             budgets {
                 a_budget_counts_what_spend_does_in_its_period_and_labels
@@ -115,10 +117,21 @@ macro_rules! __with_service_cases {
                 two_replicas_raise_each_event_once_in_each_day_of_any_length
                 a_changed_budget_speaks_again_only_after_it_was_below_the_mark
                 a_dismissal_holds_until_the_state_changes
+                a_stop_by_a_limit_needs_attention_and_clears_nothing
                 each_receiver_hears_once_of_a_run_that_comes_to_need_attention
+            }
+            members {
+                nobody_reports_on_the_run_of_another_person
+                a_bridge_is_known_by_its_person_and_its_id
+                a_member_reads_their_own_runs_and_the_whole_spend
+                a_member_controls_their_own_runs_and_nothing_else
+                a_deleted_run_counts_for_each_budget_that_counted_it
+                the_audit_list_has_what_was_carried_out
+                the_runs_and_bridges_of_an_earlier_format_go_to_those_who_report_them
             }
             liveness {
                 a_sign_of_life_from_the_future_keeps_no_run_alive
+                each_of_a_crowd_of_runs_that_close_at_once_counts_all_the_others
                 a_long_run_of_a_living_bridge_makes_no_pass_overdue
                 a_heartbeat_replaces_what_it_says_and_keeps_the_rest
                 a_run_times_out_once_its_bridge_is_quiet

@@ -178,3 +178,25 @@ pub(super) async fn a_long_run_of_a_living_bridge_makes_no_pass_overdue(w: World
     assert!(!w.upkeep().check_health().await?.overdue_passes.contains(&crate::Pass::TimeOut));
     Ok(())
 }
+
+pub(super) async fn each_of_a_crowd_of_runs_that_close_at_once_counts_all_the_others(w: World) -> Checked {
+    for size in [40, 160] {
+        let w = w.other_bridge();
+        let mut jobs = Vec::new();
+        for _ in 0..size / 20 {
+            jobs.extend(try_join_all((0..20).map(|_| w.job_in(Running))).await?);
+        }
+        w.ran(Job::new(), (-60, 0), json!({})).await?;
+        for some in jobs.chunks(40) {
+            try_join_all(some.iter().map(|&(job, _)| w.report(job, Succeeded))).await?;
+        }
+        let late = w.ran(Job::new(), (30, 40), json!({})).await?;
+        let later = w.ran(Job::new(), (35, 45), json!({})).await?;
+
+        let expected = jobs.iter().map(|&(_, id)| (id, size)).chain([(late, size + 1), (later, size + 2)]);
+        for (id, count) in expected {
+            assert_eq!(w.run(&w.project, id).await?.concurrent_runs, Some(crate::value::Count::new(count)));
+        }
+    }
+    Ok(())
+}

@@ -15,6 +15,7 @@ mod lifecycle;
 mod listing;
 mod liveness;
 mod macros;
+mod members;
 mod output;
 mod pins;
 mod progress;

@@ -120,3 +120,26 @@ pub(super) async fn deleting_a_swept_run_drops_its_labels(w: World) -> Checked {
     assert!(!w.holds("hunter22").await?);
     Ok(())
 }
+
+pub(super) async fn a_deletion_by_the_key_that_was_cut_short_is_finished_by_its_retry(w: World) -> Checked {
+    let job = Job::new();
+    w.ran(job, (0, 60), json!({ "title": "hunter2" })).await?;
+    w.fold_now().await?;
+    w.store.crash_after(Some(1));
+    assert!(w.delete_run(&w.project, job.key).await.is_err());
+    w.store.crash_after(None);
+
+    w.delete_run(&w.project, job.key).await?;
+    assert_fails!(w.delete_run(&w.project, job.key).await, Error::RunNotFound);
+    Ok(())
+}
+
+pub(super) async fn a_copy_of_a_store_has_another_id(w: World) -> Checked {
+    let (first, again) = (w.upkeep().store_id().await?, w.rival().upkeep().store_id().await?);
+    assert_eq!((first.is_new, again.is_new, again.id), (true, false, first.id));
+
+    let target = std::sync::Arc::new(crate::store::MemoryStore::new());
+    crate::store::copy(&*w.store, &target, |_| ()).await?;
+    assert_ne!(w.on(target).upkeep().store_id().await?.id, first.id);
+    Ok(())
+}

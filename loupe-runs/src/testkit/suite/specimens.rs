@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{Checked, world::*};
 use crate::{
+    Caller, Role,
     record::{Actor, Control, HoldRequest},
     report::CommandAnswer,
     value::State,
@@ -17,6 +18,7 @@ impl World {
     pub(super) async fn fill(&self) -> Checked {
         let mut w = self.alerting(&["on-call"]);
         w.project.collect_full_text = true;
+        w.project.caller = Some(Caller::new(w.project.owner, Role::Owner).named(AWKWARD));
         w.upkeep().update_flags(|flags| flags.host_sampling_enabled = true).await?;
 
         let everything = json!({

@@ -16,7 +16,7 @@ use super::{
     rig::{Before, Rig},
 };
 use crate::{
-    BucketRule, ExportPart, Project, Result, Runs,
+    BucketRule, Caller, ExportPart, Project, Result, Role, Runs,
     answer::{HeartbeatAnswer, PinnedVariant, ProgressAnswer, Receipt, RequestsReceipt, UsageReceipt},
     insight::{GroupBy, SpendQuery},
     query::{PageRequest, RunFilter},
@@ -52,7 +52,7 @@ pub(super) struct World {
 }
 
 /// The ids that a bridge uses for one run.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 pub(super) struct Job {
     pub(super) key: RunKey,
     pub(super) card: SubjectId,
@@ -133,6 +133,15 @@ impl World {
         Self { owned: Arc::new(Mutex::new(vec![project.id])), project, ..self.clone() }
     }
 
+    /// The same project and bridge id, for a caller whose token stamps `user`, unless that is empty.
+    pub(super) fn acting_as(&self, account: AccountId, role: Role, user: &str) -> Self {
+        let mut project = self.project.clone();
+        project.caller = Some(Caller::new(account, role).named(role.to_string()));
+        project.stamp = Labels::new();
+        project.stamp.insert_what_fits(Labels::USER.parse().ok().zip(user.parse().ok()));
+        Self { project, ..self.clone() }
+    }
+
     /// Runs all of `rival` between the reads of `slow` and its first commit.
     pub(super) async fn race<A, B>(&self, slow: impl Future<Output = A>, rival: impl Future<Output = B>) -> (A, B) {
         self.store.overtake(Before::Commit, slow, rival).await
@@ -181,7 +190,7 @@ impl World {
     pub(super) async fn beat_with(&self, fields: Value) -> Result<HeartbeatAnswer> {
         let beat = with(json!({ "projects": [self.project.id], "cliVersion": "1.4.0" }), fields);
         let owned = Vec::from_iter(self.owned.lock().unwrap().iter().copied().filter(|&id| id == self.project.id));
-        self.bridges().heartbeat(self.project.owner, self.bridge, &parsed(Heartbeat::from_json, &beat), &owned).await
+        self.bridges().heartbeat(self.project.person(), self.bridge, &parsed(Heartbeat::from_json, &beat), &owned).await
     }
 
     pub(super) async fn progress(&self, job: Job, seq: u32, fields: Value) -> Result<ProgressAnswer> {
@@ -211,7 +220,7 @@ impl World {
         let add = |list: Inventory, &(job, state): &(Job, State)| list.with_run(self.project.id, job.key, state);
         let inventory = held.iter().try_fold(Inventory::new(), add).unwrap();
         let owned = self.owned.lock().unwrap().clone();
-        self.bridges().inventory(self.project.owner, self.bridge, &inventory, &owned).await
+        self.bridges().inventory(self.project.person(), self.bridge, &inventory, &owned).await
     }
 
     pub(super) async fn send_calls(&self, job: Job, batch: Value) -> Result<usize> {

@@ -39,6 +39,26 @@ async fn nor_after_an_outage_between_two_passes() {
     assert_eq!(state().await, State::TimedOut);
 }
 
+#[cfg(feature = "testkit")]
+#[tokio::test(start_paused = true)]
+async fn nor_after_the_machine_has_slept() {
+    let clock = crate::testkit::ManualClock::new(Timestamp::from_unix_seconds(0));
+    let runs = Runs::new(MemoryStore::new()).with_clock(clock.clone());
+    let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
+    let card = Subject::card(SubjectId::random(), 1.try_into().unwrap());
+    let queued = StateReport::builder(BridgeId::random(), card, State::Queued, runs.now()).build().unwrap();
+    let run = runs.report_state(&project, RunKey::random(), &queued).await.unwrap().id;
+    tokio::spawn(runs.passes().run());
+    sleep(MINUTE * 10 + SECOND).await;
+
+    // The clock goes on during a sleep, and the timers do not.
+    clock.advance_seconds(600);
+    sleep(MINUTE * 3).await;
+    assert_eq!(runs.run(&project, run).await.unwrap().state, State::Queued);
+    sleep(MINUTE * 2).await;
+    assert_eq!(runs.run(&project, run).await.unwrap().state, State::TimedOut);
+}
+
 /// The loop of a host that knows nothing of outages.
 #[tokio::test(start_paused = true)]
 async fn nor_does_the_pass_by_itself_after_an_outage_that_it_has_seen() {

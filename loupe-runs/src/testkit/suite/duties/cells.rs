@@ -11,6 +11,7 @@ use crate::{
 
 pub(super) fn pin(project: ProjectId, experiment: &str, card: u128, updated_at: Timestamp) -> Record {
     let pin = Pin {
+        offered: Vec::new(),
         project,
         experiment: experiment.parse().unwrap(),
         card: Uuid::from_u128(card).into(),

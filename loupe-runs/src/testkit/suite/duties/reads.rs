@@ -83,7 +83,9 @@ pub(in crate::testkit) async fn values_sort_as_their_rust_types_do(bare: Bare) -
     }
     for millis in [i64::MIN, -1001, -1, 0, 1, 256, i64::MAX] {
         let sample = HostSample::new(Timestamp::from_unix_millis(millis), Count::ZERO, Count::ZERO);
-        records.push(BridgeSample { account: Uuid::max().into(), bridge: Uuid::max().into(), sample }.into_record());
+        records.push(
+            BridgeSample { user: None, account: Uuid::max().into(), bridge: Uuid::max().into(), sample }.into_record(),
+        );
     }
     for seq in [1, 9, 10, 255, 256, 65_536, i32::MAX] {
         let call = ToolCall::new(i64::from(seq).try_into()?, "Read".parse()?, at(0));

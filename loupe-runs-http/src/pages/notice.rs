@@ -1,0 +1,34 @@
+//! What a page says, once, of the control that led to it.
+
+use loupe_runs::Refusal;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Notice {
+    Refused(Refusal),
+    Done(Deed),
+}
+
+/// What was carried out, where the page that follows does not show it by itself.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Deed {
+    RunDismissed,
+    RunDeleted,
+    SessionClosed,
+    BudgetSaved,
+    BudgetRemoved,
+}
+
+impl Deed {
+    pub(super) fn message(self) -> &'static str {
+        match self {
+            Self::RunDismissed => "The run is dismissed, and needs no attention any more.",
+            Self::RunDeleted => "The run is deleted. Its cost still counts.",
+            Self::SessionClosed => "The session is closed.",
+            Self::BudgetSaved => "The budget is saved.",
+            Self::BudgetRemoved => "The budget is removed.",
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Searching the logs of runs. No index has them, so each is read.
+
+use super::Questions;
+use crate::{
+    Error, Project, Result,
+    answer::RunPage,
+    query::{PageRequest, RunFilter},
+    value::RunId,
+    view::TextSearch,
+};
+
+impl Questions<'_> {
+    /// Of one page of the runs that `filter` keeps without its search, those whose log holds each word and phrase of that
+    /// search. So a page may be empty and have a next one. It reads up to 8 MiB for each run of the page.
+    ///
+    /// # Errors
+    /// [`Error::ProjectDeleted`], or the store failed.
+    pub async fn search_logs(self, project: &Project, filter: &RunFilter, page: PageRequest) -> Result<RunPage> {
+        let search = filter.search.as_deref().unwrap_or_default();
+        let candidates = self.runs.list(project, &RunFilter { search: None, ..filter.clone() }, page).await?;
+        let mut items = Vec::new();
+        for run in candidates.items {
+            match self.log_holds(project, run.id, search).await {
+                Ok(true) => items.push(run),
+                Ok(false) | Err(Error::RunNotFound) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(RunPage { items, next: candidates.next })
+    }
+
+    async fn log_holds(self, project: &Project, run: RunId, search: &str) -> Result<bool> {
+        let mut search = TextSearch::new(search);
+        let mut offset = 0;
+        loop {
+            let page = self.runs.output(project, run, offset).await?;
+            search.read(&page.text);
+            if search.is_met() || page.text.is_empty() || page.next >= page.length {
+                return Ok(search.is_met());
+            }
+            offset = page.next;
+            tokio::task::yield_now().await;
+        }
+    }
+}
