@@ -215,6 +215,15 @@ function failure(page) {
   return Object.assign(document.createElement("p"), { className: "notice tone-bad", role: "alert", textContent });
 }
 
+/**
+ * A confirmation stays on top of the page, so it goes once it has been read.
+ * @returns {void}
+ */
+function withdrawConfirmation() {
+  const done = document.getElementById("done");
+  setTimeout(() => done?.remove(), 6000);
+}
+
 /** A control often turns into its opposite, which the second half of a double click must not reach. */
 const DOUBLE_CLICK_MS = 700;
 /** @type {{ around: Element | null, until: number }} */
@@ -235,6 +244,7 @@ async function send(form) {
     const page = await read(response);
     const notice = page.querySelector("[role=alert], #done") ?? (response.ok ? "" : failure(page));
     document.getElementById("refusal")?.replaceChildren(notice);
+    withdrawConfirmation();
     await refresh();
     // The button has usually given way to another, and the keyboard must not start again from the top.
     if (hadFocus && !form.isConnected && around instanceof HTMLElement) around.focus({ preventScroll: true });
@@ -301,4 +311,5 @@ const back = document.getElementById("back");
 if (back instanceof HTMLAnchorElement && document.referrer.startsWith(`${back.href}?`)) back.href = document.referrer;
 if (!new URLSearchParams(location.search).has("logFrom")) document.getElementById("log")?.scrollTo(0, 1e9);
 localize(document);
+withdrawConfirmation();
 schedule();

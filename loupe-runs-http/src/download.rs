@@ -5,7 +5,7 @@
 use std::{future::ready, sync::Arc};
 
 use axum::{
-    Json,
+    Extension, Json,
     body::Body,
     http::header,
     response::{IntoResponse, Response},
@@ -23,7 +23,7 @@ use loupe_runs::{
 use serde::Serialize;
 use serde_json::json;
 
-use crate::questions::MOST_GROUPS;
+use crate::{questions::MOST_GROUPS, room::Piecewise};
 
 const ROWS_A_PIECE: usize = 100;
 
@@ -187,7 +187,8 @@ pub(crate) async fn runs_as_csv(
         async { if let Some(page) = page { page.await.map(Some) } else { Ok(None) } }
     });
     let header = line(RUN_COLUMNS.iter().map(|(name, _)| *name).chain(TOKENS).map(String::from));
-    Ok(csv_file(&format!("worker-runs-{}", today(runs)), header + &lines, later))
+    let file = csv_file(&format!("worker-runs-{}", today(runs)), header + &lines, later);
+    Ok((Extension(Piecewise), file).into_response())
 }
 
 const TOKENS: [&str; 4] = ["tokensIn", "tokensOut", "tokensCacheRead", "tokensCacheWrite"];

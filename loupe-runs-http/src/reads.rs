@@ -251,8 +251,9 @@ where
     F: Future<Output = Result<Response, ApiError>> + Send + 'static,
 {
     get(move |ask: Ask| async move {
-        let room = ask.reader.api.room.take(&ask.token_id, ask.bytes).await?;
-        Ok::<_, ApiError>(room.keep_for(respond(ask).await?).await)
+        let (room, holder) = (ask.reader.api.room.clone(), ask.token_id.clone());
+        let taken = room.take(&holder, ask.bytes).await?;
+        Ok::<_, ApiError>(room.keep_for(&holder, taken, respond(ask).await?).await)
     })
 }
 

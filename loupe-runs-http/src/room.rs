@@ -15,7 +15,7 @@ use axum::{
     body::{Body, Bytes, HttpBody, to_bytes},
     response::{IntoResponse, Response},
 };
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use loupe_runs::Runs;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
@@ -106,6 +106,26 @@ impl Room {
         Ok(Taken { permits, from_cache: (part > 0).then(|| FromCache::take(&self.0.cache, bytes as usize)) })
     }
 
+    /// As [`Taken::keep_for`]. A [`Piecewise`] answer takes its room anew for each piece, so that a reader who stalls
+    /// holds only what waits for them.
+    pub(crate) async fn keep_for(&self, holder: &str, taken: Taken, answer: Response) -> Response {
+        if answer.extensions().get::<Piecewise>().is_none() {
+            return taken.keep_for(answer).await;
+        }
+        let (head, body) = answer.into_parts();
+        let reader = (self.clone(), holder.to_owned(), body.into_data_stream());
+        let pieces = stream::unfold(reader, async |(room, holder, mut pieces)| {
+            let taken = loop {
+                if let Ok(taken) = room.take(&holder, FOR_SUMS).await {
+                    break taken;
+                }
+            };
+            let piece = pieces.next().await?.map(|piece| taken.keep_only(piece));
+            Some((piece, (room, holder, pieces)))
+        });
+        Response::from_parts(head, Body::from_stream(pieces))
+    }
+
     fn share(&self, holder: &str, part: usize) -> Arc<Semaphore> {
         let mut shares = self.0.shares.lock().unwrap_or_else(PoisonError::into_inner);
         if shares.len() == shares.capacity() {
@@ -123,7 +143,21 @@ impl Room {
 impl Taken {
     /// Keeps the room for an answer's bytes until the client has read them, and gives back the rest. One that is
     /// made as it is sent keeps all.
-    pub(crate) async fn keep_for(mut self, answer: Response) -> Response {
+    pub(crate) async fn keep_for(self, answer: Response) -> Response {
+        let (head, body) = answer.into_parts();
+        if body.size_hint().exact().is_none() {
+            let pieces = body.into_data_stream().inspect(move |_| _ = &self);
+            return Response::from_parts(head, Body::from_stream(pieces));
+        }
+        let bytes = match to_bytes(body, usize::MAX).await {
+            Ok(bytes) => bytes,
+            Err(cause) => return ApiError::from(HostError::from(cause)).into_response(),
+        };
+        Response::from_parts(head, Body::from(self.keep_only(bytes)))
+    }
+
+    /// Gives back all but the room for `bytes`, which follows once they are dropped.
+    fn keep_only(mut self, bytes: Bytes) -> Bytes {
         struct Kept {
             bytes: Bytes,
             _room: Taken,
@@ -134,15 +168,6 @@ impl Taken {
             }
         }
 
-        let (head, body) = answer.into_parts();
-        if body.size_hint().exact().is_none() {
-            let pieces = body.into_data_stream().inspect(move |_| _ = &self);
-            return Response::from_parts(head, Body::from_stream(pieces));
-        }
-        let bytes = match to_bytes(body, usize::MAX).await {
-            Ok(bytes) => bytes,
-            Err(cause) => return ApiError::from(HostError::from(cause)).into_response(),
-        };
         // A buffer that has grown by doubling may be twice its length.
         let kept = 2 * bytes.len();
         for permit in &mut self.permits {
@@ -151,9 +176,13 @@ impl Taken {
         if let Some(from_cache) = &mut self.from_cache {
             from_cache.resize(kept.min(from_cache.bytes));
         }
-        Response::from_parts(head, Body::from(Bytes::from_owner(Kept { bytes, _room: self })))
+        Bytes::from_owner(Kept { bytes, _room: self })
     }
 }
+
+/// Marks an answer that is made as it is sent, and holds next to nothing between two of its pieces.
+#[derive(Clone)]
+pub(crate) struct Piecewise;
 
 /// The most that a body takes: itself, its texts twice more, and a tree of up to a million values while it is parsed.
 /// One that is too large for any part is not held whole, so it takes only its tree.
@@ -186,6 +215,20 @@ mod tests {
     use loupe_runs::store::MemoryStore;
 
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn stalled_downloads_hold_only_their_pieces() {
+        let room = Room::new(Runs::new(MemoryStore::new()));
+        let mut stalled = Vec::new();
+        for _ in 0..8 {
+            let rows = Body::from_stream(stream::repeat(Ok::<_, std::convert::Infallible>("a row")));
+            let answer = (axum::Extension(Piecewise), rows).into_response();
+            let taken = room.take("a", FOR_SUMS).await.unwrap();
+            let mut pieces = room.keep_for("a", taken, answer).await.into_body().into_data_stream();
+            stalled.push((pieces.next().await.unwrap().unwrap(), pieces));
+        }
+        room.take("a", for_runs(Some("500"))).await.unwrap();
+    }
 
     #[tokio::test]
     async fn the_cache_is_smaller_by_what_large_requests_take() {

@@ -18,7 +18,16 @@ const NAME: &str = r#"(?:password|passwd|secret|token|(?:api|access|secret|priva
 /// Each pattern keeps its groups, which are what stands before the secret and after it.
 static SHAPES: LazyLock<[Regex; 12]> = LazyLock::new(|| {
     [
-        r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\z)",
+        // A key goes on only for as long as lines look like its own, since a line may just quote its first one.
+        r"(?mx) () -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY
+            (?: .*? -----END\ [A-Z\ ]*-----
+              | .*
+                (?: \n (?: [A-Za-z0-9+/=]{4} )* \r? $
+                  | \n .* (?: Proc-Type | DEK-Info | Version | Comment ) : .*
+                  | (?: \n .* )? \n .* [A-Za-z0-9+/]{20} .*
+                )*
+                (?: (?: \n .* )?? \n .*? -----END\ [A-Z\ ]*----- )?
+            )",
         // What has only digits before a slash is a port.
         r"(://[^\s/:@]*:)(?:\d*[^\s\d/]\S*|\d+)(@)",
         r"(://)[\w-]{20,}(@)",
@@ -78,7 +87,7 @@ impl Secrets {
     /// Whether `text` begins a private key and does not end it, so that the lines which follow are secret too.
     pub(crate) fn ends_in_a_key(text: &str) -> bool {
         let last = SHAPES[0].find_iter(text.as_bytes()).last();
-        last.is_some_and(|key| memchr::memmem::find(key.as_bytes(), b"-----END ").is_none())
+        last.is_some_and(|key| key.end() == text.len() && memchr::memmem::find(key.as_bytes(), b"-----END ").is_none())
     }
 
     /// `text` without its secrets, and without the escape sequences that could hide one. Mask before cutting: a part of
@@ -225,6 +234,12 @@ mod tests {
             ("a\x1b]0;never ended\nerror".to_owned(), "a\nerror"),
             ("redis://:p@ss@host:1/0".to_owned(), "redis://:[masked]@host:1/0"),
             (format!("-----BEGIN RSA PRIVATE KEY-----\n{long}\n-----END RSA PRIVATE KEY-----\nok"), "[masked]\nok"),
+            ("no -----BEGIN PRIVATE KEY----- here\nline 1\nerror: x".into(), "no [masked]\nline 1\nerror: x"),
+            (
+                format!("1: -----BEGIN PRIVATE KEY-----\n2:\n3: {long}\n4: Zg==\n5: -----END PRIVATE KEY-----\nok"),
+                "1: [masked]\nok",
+            ),
+            (format!(r#"["-----BEGIN PRIVATE KEY-----\n{long}\n-----END PRIVATE KEY-----", 1]"#), r#"["[masked]", 1]"#),
         ] {
             assert_eq!(Secrets::default().mask(&text), masked);
         }

@@ -79,7 +79,7 @@ async fn project(State(api): Shared, request: Request) -> Answer<impl IntoRespon
     Ok(([("loupe-store", store.to_string())], Json(ProjectName::from(&project))))
 }
 
-/// A run whose start was taken can report its end also over the rate limit. It would be timed out otherwise.
+/// A wrapper whose start was taken can report its end also over the rate limit. It would be timed out otherwise.
 async fn state_report(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Receipt>)> {
     let (mut call, body, over_limit) = Call::admit_state(&api, request).await?;
     let read = async {
@@ -89,7 +89,7 @@ async fn state_report(State(api): Shared, request: Request) -> Answer<(StatusCod
     };
     let (project, key, report) = read.await.map_err(|error| over_limit.clone().unwrap_or(error))?;
     if let Some(refusal) = over_limit
-        && !api.runs.reports().ends_open_run(&project, key, &report).await?
+        && !api.runs.reports().ends_wrapped_run(&project, key, &report).await?
     {
         return Err(refusal);
     }

@@ -121,9 +121,10 @@ async fn enter(site: &Site, prefix: &str, request: Request, next: Next) -> Resul
     }
     // A control must go through whatever its person is reading.
     let needed = if is_page { room::FOR_SUMS.max(room::for_runs(visit.field("limit").as_deref())) } else { room::MIB };
-    let room = site.api.room.take(&visit.person.grant.token_id, needed).await.map_err(|_| Failure::Unavailable)?;
+    let (room, holder) = (&site.api.room, visit.person.grant.token_id.clone());
+    let taken = room.take(&holder, needed).await.map_err(|_| Failure::Unavailable)?;
     parts.extensions.insert(visit);
-    Ok(room.keep_for(next.run(Request::from_parts(parts, Body::empty())).await).await)
+    Ok(room.keep_for(&holder, taken, next.run(Request::from_parts(parts, Body::empty())).await).await)
 }
 
 impl<S: Sync> FromRequestParts<S> for Visit {

@@ -62,14 +62,16 @@ async fn a_tokens_labels_are_on_each_run_that_it_reports_and_count_for_admission
 }
 
 #[tokio::test]
-async fn a_run_whose_start_was_taken_reports_its_end_also_over_the_rate_limit() {
+async fn a_wrapper_whose_start_was_taken_reports_its_end_also_over_the_rate_limit() {
     let mut limits = loupe_runs_http::RateLimits::default();
     limits.worker_runs_per_minute = 1;
     let host = Host::with_limits(limits);
     let mut statuses = vec![host.put(RUN, report("running")).await.0];
+    statuses.push(host.put(RUN, report("succeeded")).await.0);
+    host.put(&format!("{RUN}/progress"), json!({ "bridgeId": ID, "seq": 1 })).await;
     statuses.push(host.put(&format!("{RUNS}/{}", host.project.id), report("succeeded")).await.0);
     for body in [report("running"), json!({}), report("stopping"), report("succeeded"), report("succeeded")] {
         statuses.push(host.put(RUN, body).await.0);
     }
-    assert_eq!(statuses, [201, 429, 429, 429, 201, 201, 429]);
+    assert_eq!(statuses, [201, 429, 429, 429, 429, 201, 201, 429]);
 }

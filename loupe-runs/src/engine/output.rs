@@ -15,7 +15,7 @@ pub(crate) fn append(head: &mut OutputHead, report: &OutputReport) -> Vec<Output
     }
     let room = OutputReport::MOST_BYTES.saturating_sub(head.length as usize);
     let (mut rest, mut pieces) = (&report.text[..report.text.floor_char_boundary(room)], Vec::new());
-    head.is_capped = report.text.len() >= room;
+    head.is_capped = report.is_cut || report.text.len() >= room;
     while !rest.is_empty() {
         let text;
         (text, rest) = rest.split_at(rest.floor_char_boundary(LONGEST_PIECE));

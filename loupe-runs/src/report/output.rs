@@ -20,6 +20,9 @@ pub struct OutputReport {
     pub offset: Count,
     /// The text, which is kept as it is.
     pub text: String,
+    /// The bridge leaves out what follows, so the output is capped after this text.
+    #[serde(rename = "capped", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut: bool,
 }
 
 impl OutputReport {
@@ -28,7 +31,7 @@ impl OutputReport {
 
     /// `text` as what follows the first `offset` bytes.
     pub fn new(bridge: BridgeId, offset: u64, text: impl Into<String>) -> Self {
-        Self { bridge, offset: Count::new(offset), text: text.into() }
+        Self { bridge, offset: Count::new(offset), text: text.into(), is_cut: false }
     }
 
     /// Reads the body of `PUT /api/projects/{handle}/worker-runs/{runId}/output`.
@@ -38,9 +41,10 @@ impl OutputReport {
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         body::read(body, |report| {
             let (bridge, offset) = (report.required("bridgeId"), report.required("offset"));
+            let is_cut = report.optional("capped").unwrap_or(false);
             let text = report.required_field("text")?;
             let text = text.json.as_str().or_else(|| text.refuse("must be a string"))?.to_owned();
-            Some(Self { bridge: bridge?, offset: offset?, text })
+            Some(Self { bridge: bridge?, offset: offset?, text, is_cut })
         })
     }
 }

@@ -22,7 +22,10 @@ const REMEMBERED_LINES: usize = 4096;
 pub(super) struct Log {
     /// In pieces of about one report, since masking makes several copies of what it is given.
     waiting: VecDeque<Vec<u8>>,
+    /// The bytes that wait, and those that were sent as they were after masking.
     taken: usize,
+    /// Whether a line found no room. No later one is taken then.
+    is_cut: bool,
     /// How many calls have been looked at, and those of them that had not ended.
     calls_seen: usize,
     open_calls: BTreeSet<usize>,
@@ -43,8 +46,20 @@ impl Begun {
 }
 
 impl Log {
-    fn is_full(&self) -> bool {
-        self.taken >= OutputReport::MOST_BYTES
+    /// Whether there is no room for the line that is at hand, which cuts the log.
+    fn refuses_more(&mut self) -> bool {
+        self.is_cut |= self.taken >= OutputReport::MOST_BYTES;
+        self.is_cut
+    }
+
+    /// Whether lines were left out after all that were taken.
+    pub(super) fn has_ended_in_a_cut(&self) -> bool {
+        self.is_cut && self.waiting.is_empty()
+    }
+
+    /// Notes that masking, or the removal of escape codes, has made a piece so many bytes shorter.
+    pub(super) fn give_back(&mut self, bytes: usize) {
+        self.taken = self.taken.saturating_sub(bytes);
     }
 
     pub(super) fn waiting(&self) -> usize {
@@ -53,7 +68,7 @@ impl Log {
 
     /// Takes output of a command that is no agent.
     pub(super) fn print(&mut self, Begun(begun): &mut Begun, bytes: &[u8]) {
-        if self.is_full() {
+        if self.refuses_more() {
             return;
         }
         begun.extend_from_slice(bytes);
@@ -105,7 +120,7 @@ impl Log {
     }
 
     fn add_once(&mut self, line: &[u8], source: i32) {
-        if self.is_full() {
+        if self.refuses_more() {
             return;
         }
         if self.balance.len() >= REMEMBERED_LINES {
@@ -121,7 +136,7 @@ impl Log {
     }
 
     fn add(&mut self, lines: &[u8]) {
-        if self.is_full() {
+        if self.refuses_more() {
             return;
         }
         self.taken += lines.len();

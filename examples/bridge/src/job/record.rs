@@ -143,8 +143,19 @@ impl<'a> Record<'a> {
     pub(super) fn post_log(&mut self, journal: &mut Journal, capture: &Capture) {
         while let Some(lines) = capture.with_log(Log::take).flatten() {
             let text = self.masking.apply(&lines, &self.setting.secrets);
+            capture.with_log(|log| log.give_back(lines.len().saturating_sub(text.len())));
             self.post_text(journal, &text);
         }
+        if capture.with_log(|log| log.has_ended_in_a_cut()) == Some(true) {
+            self.end_log_as_cut(journal);
+        }
+    }
+
+    fn end_log_as_cut(&mut self, journal: &mut Journal) {
+        let Some(offset) = self.logged.take() else { return };
+        let mut end = OutputReport::new(self.about.bridge, offset as u64, "");
+        end.is_cut = true;
+        journal.post(&self.to, Route::Output, &end);
     }
 
     /// Bytes that are no UTF-8 have grown as text, so the server's limit can come before the end.
@@ -152,7 +163,7 @@ impl<'a> Record<'a> {
         let is_wanted = |&offset: &usize| !text.is_empty() && offset <= OutputReport::MOST_BYTES;
         let Some(mut offset) = self.logged.filter(is_wanted) else { return };
         if journal.waiting() > 0 && Spool::of(&self.setting.state).bytes() > ROOM_FOR_DETAILS {
-            self.logged = None;
+            self.end_log_as_cut(journal);
             return notice::warn("the spool holds over 64 MiB, so the rest of this run's log is left out");
         }
         self.make_known(journal);

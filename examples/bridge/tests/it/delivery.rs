@@ -224,3 +224,14 @@ async fn a_question_with_no_line_feed_is_in_the_log_while_it_waits() {
     wrapper.end().await;
     assert_eq!(server.log(&run).await, "Continue? yes\n");
 }
+
+#[tokio::test]
+async fn a_log_that_is_cut_is_marked_so_also_where_its_colours_took_the_room() {
+    let server = Server::start().await;
+    let script = r#"yes "$(printf '\033[31m\033[1m\033[4mred\033[0m')" | head -n 570000 > lines; cat lines"#;
+    server.wrap("colours", &["--linger", "90s"], script).end().await;
+    let run = server.run("colours", Succeeded).await;
+    let end = server.runs.output(&server.project, run.id, u64::MAX).await.unwrap();
+    // On a slow machine the wrapper keeps up, and then has room for all.
+    assert!(end.is_capped || end.length == 570_000 * 4, "{end:?}");
+}

@@ -39,17 +39,21 @@ impl Reports<'_> {
         counted(receipt.await)
     }
 
-    /// Whether `report` closes a run of the caller that waits for its end, or says that this is stopping. A host lets
-    /// such a report pass its rate limit.
+    /// Whether `report` closes a wrapper's run that waits for its end, or says that this is stopping. A host lets such a
+    /// report pass its rate limit, since a wrapper does not stay to send it again. Its run is known by its progress, or
+    /// by the capability `per-run` of its bridge.
     ///
     /// # Errors
     /// The store failed.
-    pub async fn ends_open_run(self, project: &Project, key: RunKey, report: &StateReport) -> Result<bool> {
+    pub async fn ends_wrapped_run(self, project: &Project, key: RunKey, report: &StateReport) -> Result<bool> {
         if report.state.rank() < State::Stopping.rank() {
             return Ok(false);
         }
-        let run = self.runs.begin().own_run(project, Identity::new(project.id, key, report.bridge)).await?;
-        Ok(run.is_some_and(|run| !run.state.is_final() && run.state != report.state))
+        let mut tx = self.runs.begin();
+        let run = tx.own_run(project, Identity::new(project.id, key, report.bridge)).await?;
+        let Some(run) = run.filter(|run| !run.state.is_final() && run.state != report.state) else { return Ok(false) };
+        let bridge = tx.bridge_of(&run, project.owner).await?;
+        Ok(bridge.is_some_and(|bridge| bridge.can("per-run")) || tx.progress_of(&run).await?.is_some())
     }
 
     /// Gives each process of a session its usage, all in one commit. Reported counts are never replaced.
