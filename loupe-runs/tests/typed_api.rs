@@ -251,3 +251,23 @@ async fn what_serde_writes_is_the_wire_form_and_reads_back() {
     let query = SpendQuery::new(GroupBy::Model).then_by(GroupBy::Day).unwrap();
     assert_reads_back::<Spend>(&runs.spend(&project(), &query).await.unwrap());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_glance_at_many_open_runs_is_as_old_as_the_last_fold_and_at_most_five_seconds() {
+    let runs = service();
+    let at_a_glance = async || runs.questions().at_a_glance().summary(&project()).await.unwrap().open;
+    for number in 1..=500 {
+        send(&runs, &number.to_string(), running()).await;
+        if number >= 498 {
+            assert_eq!(at_a_glance().await, number);
+        }
+    }
+    send(&runs, "one more", running()).await;
+    assert_eq!((at_a_glance().await, runs.questions().summary(&project()).await.unwrap().open), (500, 501));
+    runs.fold().await.unwrap();
+    assert_eq!(at_a_glance().await, 501);
+
+    send(&runs, "another", running()).await;
+    tokio::time::advance(std::time::Duration::from_secs(5)).await;
+    assert_eq!(at_a_glance().await, 502);
+}

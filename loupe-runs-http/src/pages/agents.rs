@@ -21,10 +21,11 @@ struct AgentsPage<'a> {
 
 pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     let (runs, mut bridges) = (&visit.api.runs, Vec::new());
+    let moment = runs.questions().at_a_glance();
     for status in runs.bridges().list(&visit.project).await? {
         let open = RunFilter::new().open().bridge(status.id);
         let has_ended = status.capabilities.iter().any(|capability| capability.as_str() == "per-run")
-            && (!status.live || runs.list(&visit.project, &open, PageRequest::default()).await?.items.is_empty());
+            && (!status.live || moment.list(&visit.project, &open, PageRequest::default()).await?.items.is_empty());
         bridges.push((status, has_ended));
     }
     let quiet_after = format::plural(visit.api.runs.flags().await?.quiet_period().as_secs().div_ceil(60), "minute");

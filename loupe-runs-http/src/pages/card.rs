@@ -33,10 +33,11 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     let request = params.page();
     params.check().map_err(|mistakes| Failure::BadQuery(mistakes.to_string()))?;
 
-    let page = runs.list(project, &RunFilter::new().subject(card), request).await?;
+    let moment = runs.questions().at_a_glance();
+    let page = moment.list(project, &RunFilter::new().subject(card), request).await?;
     let rows = Row::read_all(&visit, page.items).await?;
     let title = rows.first().map_or_else(|| format!("Card {}", format::short(card)), Row::subject);
     let hold = runs.controls().card_hold(project, card).await?;
-    let spent = runs.spend(project, &SpendQuery::default().of_subject(card)).await?.total;
+    let spent = moment.spend(project, &SpendQuery::default().of_subject(card)).await?.total;
     visit.show(&CardPage { visit: &visit, card, title, hold, spent, rows, next: page.next })
 }

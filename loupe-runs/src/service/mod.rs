@@ -65,6 +65,7 @@ pub struct Runs {
     surveyed: Arc<view::Surveyed>,
     /// Of a [`Moment`], whose questions share one read of the open runs.
     open_runs: Option<Arc<view::OpenRuns>>,
+    kept_open_runs: Arc<view::KeptOpenRuns>,
     /// The turn of the one sum at a time that may hold very many groups.
     large_sum: Arc<tokio::sync::Mutex<()>>,
 }
@@ -119,6 +120,7 @@ impl Runs {
             attention: Arc::default(),
             surveyed: Arc::default(),
             open_runs: None,
+            kept_open_runs: Arc::default(),
             large_sum: Arc::default(),
         }
     }

@@ -45,6 +45,8 @@ async fn times(stage: &Stage, size: usize) -> Result<Vec<(&'static str, f64)>> {
 
     report_all(stage, &keys, false).await?;
     times.push(("the list page, with all of them open", read(&mut owner, &format!("{pages}/worker-runs")).await?));
+    let open = format!("{pages}/worker-runs?state=open");
+    times.push(("that page, filtered to the open ones", read(&mut owner, &open).await?));
     let began = Instant::now();
     report_all(stage, &keys, true).await?;
     times.push(("closing all of them", began.elapsed().as_secs_f64() * 1000.0));

@@ -27,7 +27,7 @@ impl Questions<'_> {
     }
 
     /// For the questions of one page. They share one read of the open runs, which each would make alone otherwise, and
-    /// take all else as it is when they are asked.
+    /// take all else as it is when they are asked. Where a project has 500 open runs or more, that read can be 5 s old.
     pub fn at_a_glance(self) -> Moment {
         Moment(Runs { open_runs: Some(Arc::default()), budget_sums: Arc::default(), ..self.runs.clone() })
     }

@@ -80,6 +80,7 @@ impl Runs {
         let is_first = !self.surveyed.0.load(Relaxed);
         let count = self.fold_all(if is_first { Urgency::Now } else { Urgency::WhenWorthIt }).await?;
         self.surveyed.0.store(true, Relaxed);
+        self.renew_kept_open_runs().await?;
         self.pass_succeeded(Pass::Fold);
         Ok(count)
     }

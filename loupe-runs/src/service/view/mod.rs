@@ -8,7 +8,7 @@ mod fold;
 mod open;
 
 pub(crate) use fold::Surveyed;
-pub(crate) use open::OpenRuns;
+pub(crate) use open::{KeptOpenRuns, OpenRuns};
 use std::{collections::VecDeque, ops::Range, sync::Arc};
 
 use futures_util::TryStreamExt;
