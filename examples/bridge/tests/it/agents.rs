@@ -158,6 +158,10 @@ async fn a_blocking_budget_stops_one_run_and_lets_no_other_start() {
     refused.assert_said("The budget \"cap\" is used up");
     assert_eq!((refused.status.code(), server.path("ran").exists()), (Some(125), false));
     assert_eq!(cause(&server.run("b", Skipped).await), Some("budget"));
+    assert_eq!(server.runs.questions().summary(&server.project).await.unwrap().needs_attention, 2);
+
+    let backup = server.wrap("c", &["--agent", "none"], "sleep 3").end().await;
+    assert_eq!(backup.status.code(), Some(0));
 }
 
 #[tokio::test]

@@ -184,3 +184,13 @@ async fn an_installed_table_prices_the_next_import_and_a_bad_one_is_refused() {
     import(&server, "").await.assert_said("1 run brought up to date");
     assert_eq!(json!(server.all().await[0].metrics().cost), 3000);
 }
+
+#[tokio::test]
+async fn everything_is_sent_again_once_the_server_has_another_store() {
+    let server = Server::start().await;
+    append(&server, FILE, &turns(0..2));
+    import(&server, "").await.assert_said("2 runs new");
+    import(&server, "").await.assert_said("1 session unchanged");
+    server.forget_store_id().await;
+    import(&server, "").await.assert_said("2 runs imported before");
+}

@@ -21,7 +21,7 @@ use loupe_runs::{
     Project, Runs,
     query::{PageRequest, RunFilter},
     record::Run,
-    store::MemoryStore,
+    store::{ChangeSet, Key, MemoryStore, Store, Table, Write},
     value::{AccountId, ProjectId, State},
 };
 use loupe_runs_http::{
@@ -79,6 +79,7 @@ pub(crate) struct Server {
     pub(crate) runs: Runs,
     pub(crate) project: Project,
     pub(crate) url: String,
+    store: Arc<MemoryStore>,
     folder: TempDir,
     rule: Arc<Mutex<Rule>>,
     /// Every body that was sent.
@@ -95,7 +96,8 @@ impl Server {
     }
 
     async fn serving(more: impl FnOnce(&Api) -> Router) -> Self {
-        let runs = Runs::new(MemoryStore::new());
+        let store = Arc::new(MemoryStore::new());
+        let runs = Runs::new(Arc::clone(&store));
         let project = Project::new(ProjectId::random(), AccountId::random(), "Test");
         let rule: Arc<Mutex<Rule>> = Arc::new(Mutex::new(Box::new(|_| Fate::Served)));
         let heard = Arc::<Mutex<String>>::default();
@@ -126,11 +128,18 @@ impl Server {
         let folder = TempDir::new().unwrap();
         // Otherwise a run would linger for minutes.
         fs::create_dir(folder.path().join("state")).unwrap();
-        Self { runs, project, url, folder, rule, heard }
+        Self { runs, project, url, store, folder, rule, heard }
     }
 
     pub(crate) fn decide(&self, rule: impl FnMut(&Value) -> Fate + Send + 'static) {
         *self.rule.lock().unwrap() = Box::new(rule);
+    }
+
+    /// Makes the store pass for another one, as a restore does.
+    pub(crate) async fn forget_store_id(&self) {
+        let marks = Table::ALL.iter().find(|table| table.name() == "marks").unwrap();
+        let deletion = Write::Delete(Key::new(*marks, ["name".into()]));
+        let _ = self.store.commit(ChangeSet::new(Vec::new(), vec![deletion])).await.unwrap();
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

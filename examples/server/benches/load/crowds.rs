@@ -1,7 +1,7 @@
 //! Work that must not grow faster than its job, at one size and at ten times that: runs that are open at once, runs of
 //! one job, and a member's list.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
@@ -18,6 +18,7 @@ use crate::{
 
 const SIZES: [usize; 2] = [500, 5000];
 const CLIENTS: usize = 20;
+const TWO_FOLDS: Duration = Duration::from_secs(4);
 
 pub(crate) async fn run(bench: &Bench, stores: &[Backend]) -> Result<()> {
     for &backend in stores {
@@ -44,15 +45,17 @@ async fn times(stage: &Stage, size: usize) -> Result<Vec<(&'static str, f64)>> {
     let mut times = Vec::new();
 
     report_all(stage, &keys, false).await?;
-    times.push(("the list page, with all of them open", read(&mut owner, &format!("{pages}/worker-runs")).await?));
+    let list = format!("{pages}/worker-runs");
+    times.push(("the list page, with all of them open", owner.time("GET", &list, "", 200).await?));
+    tokio::time::sleep(TWO_FOLDS).await;
+    times.push(("its refresh", read(&mut owner, &list).await?));
     let open = format!("{pages}/worker-runs?state=open");
-    times.push(("that page, filtered to the open ones", read(&mut owner, &open).await?));
+    times.push(("a refresh, filtered to the open ones", read(&mut owner, &open).await?));
     let began = Instant::now();
     report_all(stage, &keys, true).await?;
     times.push(("closing all of them", began.elapsed().as_secs_f64() * 1000.0));
 
-    // The fold comes every 2 s.
-    tokio::time::sleep(std::time::Duration::from_secs(4)).await;
+    tokio::time::sleep(TWO_FOLDS).await;
     times.push(("the summary, with every other one failed", read(&mut owner, &format!("{api}/summary")).await?));
     times.push(("the owner's list", read(&mut owner, &format!("{api}/worker-runs")).await?));
     times.push(("the list of the member whose they are", read(&mut member, &format!("{api}/worker-runs")).await?));

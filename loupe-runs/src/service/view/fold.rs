@@ -121,6 +121,8 @@ impl Runs {
 
     async fn fold_all(&self, urgency: Urgency) -> Result<u64> {
         let mut projects = self.projects_in(Table::UNFOLDED.key(), Uuid::max().into()).await?;
+        // One whose runs are all still open has no note, and without a view each question would read them a second time.
+        projects.extend(self.kept_open_runs.projects());
         if urgency == Urgency::Now {
             for index in [Index::RUNS_BY_PROJECT, Index::FACTS_BY_PROJECT] {
                 projects.append(&mut self.projects_in(index, i64::MAX.into()).await?);

@@ -49,6 +49,10 @@ struct Kept {
 }
 
 impl KeptOpenRuns {
+    pub(super) fn projects(&self) -> Vec<ProjectId> {
+        self.lock().keys().copied().collect()
+    }
+
     fn lock(&self) -> MutexGuard<'_, HashMap<ProjectId, Kept>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
