@@ -103,9 +103,10 @@ pub trait PrintedDecoder: Send {
     /// whether the line is the agent's data, and so no text for people.
     fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool;
 
-    /// Whether the agent is echoing its work for a person to watch: the prompt, whole commands and what they print.
-    /// The echo goes to the stream whose line of data began it, and is as private as the session's file.
-    fn is_echoing(&self) -> bool {
+    /// Whether the last line has begun an echo of the agent's work, for a person to watch: the prompt, whole commands
+    /// and what they print. The rest of that line's stream is as private as the session's file. No later line can end
+    /// the echo, since a command in it may print any line.
+    fn has_begun_an_echo(&self) -> bool {
         false
     }
 }

@@ -62,7 +62,9 @@ impl StateDir {
             self.draft(&Uuid::new_v4().to_string()).and_then(|file| Ok(file.persist_noclobber(&path)?)).ok();
         }
         let [own, machine] = [&path, Path::new("/etc/machine-id")].map(|path| fs::read(path).unwrap_or_default());
-        let name = [own, machine, host_name().unwrap_or_default().into_bytes()].join(&0);
+        // A Mac takes its name from the network that it is in.
+        let host = if cfg!(target_os = "macos") { None } else { host_name() };
+        let name = [own, machine, host.unwrap_or_default().into_bytes()].join(&0);
         BridgeId::from_uuid(Uuid::new_v5(&Uuid::NAMESPACE_OID, &name))
     }
 

@@ -1,8 +1,10 @@
 //! Whether a config and a store belong together. A store that is lost or mixed up must not pass for one with no runs.
 //!
-//! A file beside the config names the store that it last served. A config without one, such as a copy, starts afresh.
+//! A file beside the config names the store that it last served, and that store's latest checkpoint, which an older copy
+//! of it lacks. A config without the file, such as a copy, starts afresh.
 
 use std::{
+    convert::Infallible,
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -22,6 +24,7 @@ use crate::{
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
+const CHECKPOINT_EVERY: Duration = Duration::from_secs(60);
 
 /// What the file holds.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -29,6 +32,8 @@ struct Mark {
     id: Uuid,
     location: String,
     has_data: bool,
+    #[serde(default)]
+    checkpoint: u64,
 }
 
 /// A store that the config may serve.
@@ -36,6 +41,8 @@ pub(crate) struct Pairing {
     file: PathBuf,
     mark: Mark,
     store: Arc<dyn loupe_runs::store::Store>,
+    runs: Runs,
+    has_warned: bool,
 }
 
 impl Pairing {
@@ -45,36 +52,62 @@ impl Pairing {
         let mut file = options.data.config.path().as_os_str().to_owned();
         file.push(".store");
         let file = PathBuf::from(file);
-        let last = if config.is_some() && !options.accept_store { read(&file)? } else { None };
+        let last = match config {
+            None => None,
+            Some(_) if options.accept_store => read(&file).unwrap_or_default(),
+            Some(_) => read(&file)?,
+        };
 
-        let StoreId { id, is_new, .. } = runs.upkeep().store_id().await?;
+        let StoreId { id, is_new, checkpoint, .. } = runs.upkeep().store_id().await?;
         let location = storage::describe(&options.data.store);
-        let mark = Mark { id, location, has_data: !storage.is_empty().await? };
-        if let Some(last) = &last {
-            check_successor(last, &mark, is_new)?;
-        }
-        if !options.accept_store && last.is_none_or(|last| last.id != id) {
-            check_projects(&runs, config, &mark.location).await?;
-        }
-        Ok(Self { file, mark, store: Arc::clone(&storage.store) })
-    }
-
-    /// Writes the file, and returns the task that writes it again once the store holds data.
-    pub(crate) fn remember(mut self) -> impl Future<Output = ()> {
-        self.save();
-        async move {
-            while !self.mark.has_data {
-                tokio::time::sleep(LOOK_EVERY).await;
-                if loupe_runs::store::is_empty(&*self.store).await.is_ok_and(|is_empty| !is_empty) {
-                    self.mark.has_data = true;
-                    self.save();
-                }
+        let mut mark = Mark { id, location, has_data: !storage.is_empty().await?, checkpoint };
+        let last_of_this_store = last.as_ref().filter(|last| last.id == id);
+        if !options.accept_store {
+            if let Some(last) = &last {
+                check_successor(last, &mark, is_new)?;
+            }
+            if last_of_this_store.is_none() {
+                check_projects(&runs, config, &mark.location).await?;
             }
         }
+        if let Some(last) = last_of_this_store {
+            mark.checkpoint = last.checkpoint;
+        }
+        Ok(Self { file, mark, store: Arc::clone(&storage.store), runs, has_warned: false })
+    }
+
+    /// Makes a checkpoint each minute, and at once when the store first holds data. It never ends.
+    pub(crate) async fn keep_current(&mut self) -> Infallible {
+        while !self.mark.has_data {
+            tokio::time::sleep(LOOK_EVERY).await;
+            if loupe_runs::store::is_empty(&*self.store).await.is_ok_and(|is_empty| !is_empty) {
+                self.mark.has_data = true;
+                self.checkpoint().await;
+            }
+        }
+        loop {
+            tokio::time::sleep(CHECKPOINT_EVERY).await;
+            self.checkpoint().await;
+        }
+    }
+
+    /// Makes a checkpoint in the store, and then notes it in the file.
+    pub(crate) async fn checkpoint(&mut self) {
+        match self.runs.upkeep().checkpoint(Some((self.mark.id, self.mark.checkpoint))).await {
+            Ok(StoreId { id, checkpoint, .. }) => {
+                if id != self.mark.id {
+                    tracing::error!("the store was set back to an older copy of itself, and what came since is lost");
+                }
+                self.mark.id = id;
+                self.mark.checkpoint = checkpoint;
+            }
+            Err(cause) => tracing::warn!(%cause, "no checkpoint was made"),
+        }
+        self.save();
     }
 
     /// A config may lie in a folder that the server cannot write in, which is no reason not to serve.
-    fn save(&self) {
+    fn save(&mut self) {
         if read(&self.file).is_ok_and(|held| held.as_ref() == Some(&self.mark)) {
             return;
         }
@@ -84,7 +117,10 @@ impl Pairing {
             draft.as_file().sync_all()?;
             io::Result::Ok(draft.persist(&self.file)?)
         };
-        if let Err(cause) = write() {
+        if let Err(cause) = write()
+            && !self.has_warned
+        {
+            self.has_warned = true;
             tracing::warn!(%cause, "{} cannot be written, so a lost store would go unnoticed", self.file.display());
         }
     }
@@ -101,6 +137,13 @@ fn read(file: &Path) -> Result<Option<Mark>> {
 
 /// A store that was restored or copied, and so has data and `is_new`, may take the place of the last.
 fn check_successor(last: &Mark, found: &Mark, is_new: bool) -> Result<()> {
+    if last.id == found.id && found.checkpoint < last.checkpoint {
+        bail!(
+            "{} is an older copy of the store that this config last served, and lacks what came since. If it was set \
+             back on purpose, start once with --accept-store: each machine's next import then sends its runs again",
+            found.location,
+        );
+    }
     let has_moved = last.location != found.location;
     if last.id == found.id || (has_moved && !last.has_data) {
         return Ok(());

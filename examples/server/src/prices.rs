@@ -2,9 +2,10 @@
 
 use std::{fs, sync::Arc, time::Duration, time::SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use http_body_util::{BodyExt, Limited};
 use loupe_runs_agents::prices::InstalledPrices;
-use reqwest::{Url, redirect::Policy};
+use reqwest::{Body, Url, redirect::Policy};
 
 use crate::{app::App, cli::ConfigFile, outbound, task::Task};
 
@@ -21,12 +22,8 @@ pub(crate) fn beside(config: &ConfigFile) -> InstalledPrices {
 pub(crate) async fn update(source: &str, config: &ConfigFile) -> Result<()> {
     let path = config.path();
     anyhow::ensure!(path.exists(), "there is no {}; name the server's config with --config", path.display());
-    let file = match Url::parse(source) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => download(url).await.context("cannot fetch the table")?,
-        _ => fs::read(source).with_context(|| format!("cannot read {source}"))?,
-    };
     let installed = beside(config);
-    let prices = installed.install(&file, SystemTime::now().into()).context("the table is not installed")?;
+    let prices = installed.update(source, SystemTime::now().into(), download).await?;
     for warning in prices.warnings() {
         eprintln!("warning: {warning}");
     }
@@ -34,16 +31,11 @@ pub(crate) async fn update(source: &str, config: &ConfigFile) -> Result<()> {
     Ok(())
 }
 
-async fn download(url: Url) -> reqwest::Result<Vec<u8>> {
+async fn download(url: &str) -> Result<Vec<u8>> {
+    let url: Url = url.parse()?;
     let client = outbound::http_client(&url).redirect(Policy::default()).timeout(DOWNLOAD_TIMEOUT).build()?;
-    let mut answer = client.get(url).send().await?.error_for_status()?;
-    let mut file = Vec::new();
-    while file.len() <= InstalledPrices::MOST_BYTES
-        && let Some(chunk) = answer.chunk().await?
-    {
-        file.extend_from_slice(&chunk);
-    }
-    Ok(file)
+    let body = Limited::new(Body::from(client.get(url).send().await?.error_for_status()?), InstalledPrices::MOST_BYTES);
+    Ok(body.collect().await.map_err(anyhow::Error::from_boxed)?.to_bytes().into())
 }
 
 /// Reprices at the start, since a release may bring a newer table, and whenever the installed one changes.

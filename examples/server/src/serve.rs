@@ -14,6 +14,8 @@ use crate::{
 
 /// How long a stop waits for the requests under way. One that is cut off was not acknowledged, and is sent again.
 const STOP_WITHIN: Duration = Duration::from_secs(25);
+/// A store that does not answer must not hold up the stop.
+const LAST_CHECKPOINT_WITHIN: Duration = Duration::from_secs(2);
 
 pub(crate) async fn run(options: Serve) -> Result<()> {
     // At once, since a SIGHUP that nobody waits for ends the process.
@@ -27,7 +29,7 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     background.spawn(telemetry::start_metrics());
     let storage = Storage::open(&options.data.store).await?;
 
-    let pairing = Pairing::check(&options, config.as_ref(), &storage).await?;
+    let mut pairing = Pairing::check(&options, config.as_ref(), &storage).await?;
     // Only now, when little can fail, is a first config written: its tokens are shown once.
     let (config, welcome) = match config {
         Some(config) => (config, None),
@@ -40,7 +42,7 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
         writeln!(std::io::stdout(), "{}", welcome.text(&origin, app.runs.now()))?;
     }
     app.use_installed_prices()?;
-    background.spawn(pairing.remember());
+    pairing.checkpoint().await;
     if options.demo {
         background.spawn(start_demo(&app, &storage).await?);
     }
@@ -65,13 +67,17 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     tracing::info!("listening on {origin}");
     service::say_ready();
 
-    stop_signal.await;
+    tokio::select! {
+        () = stop_signal => {}
+        never = pairing.keep_current() => match never {},
+    }
     tracing::info!("stopping");
     stop.cancel();
     background.shutdown().await;
     if tokio::time::timeout(STOP_WITHIN, work.join_all()).await.is_err() {
         tracing::warn!("stopped with work under way");
     }
+    tokio::time::timeout(LAST_CHECKPOINT_WITHIN, pairing.checkpoint()).await.ok();
     Ok(())
 }
 

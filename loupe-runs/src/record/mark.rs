@@ -42,4 +42,7 @@ pub(crate) struct Migration {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct StoreName {
     pub(crate) id: uuid::Uuid,
+    /// How many [checkpoints](crate::Upkeep::checkpoint) were made.
+    #[serde(default)]
+    pub(crate) checkpoint: u64,
 }

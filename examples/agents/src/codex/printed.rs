@@ -19,8 +19,6 @@ pub(super) struct Printed {
     /// How many lines more may be of the head that plain output begins with.
     head_lines_left: u8,
     head_model: Option<String>,
-    /// How many processes have printed a head, and not yet the line that ends their plain output.
-    echoing: usize,
 }
 
 impl PrintedDecoder for Printed {
@@ -34,8 +32,8 @@ impl PrintedDecoder for Printed {
         self.take_plain(line, events)
     }
 
-    fn is_echoing(&self) -> bool {
-        self.echoing > 0
+    fn has_begun_an_echo(&self) -> bool {
+        self.head_lines_left == HEAD_LINES - 1
     }
 }
 
@@ -77,13 +75,8 @@ impl Printed {
         // A run that prints the model's words has one head, so a second one is the model's.
         if line.starts_with("OpenAI Codex v") && !(self.prints_text && self.threads > 0) {
             self.head_lines_left = HEAD_LINES;
-            self.echoing += 1;
         }
         if self.head_lines_left == 0 {
-            // What follows is a script's own. Without a script nothing follows, and these words may be a file's.
-            if !self.prints_text && anstream::adapter::strip_str(line).to_string() == "tokens used" {
-                self.echoing = self.echoing.saturating_sub(1);
-            }
             return false;
         }
         self.head_lines_left -= 1;

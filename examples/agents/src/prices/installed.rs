@@ -1,6 +1,7 @@
 //! A newer table than the built-in one, which `prices update` keeps in a file.
 
 use std::{
+    fmt::Display,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -45,6 +46,24 @@ impl InstalledPrices {
         };
         let path = self.path.display();
         loaded.map_err(|why| InvalidPrices(format!("cannot use {path}: {why}; run `prices update`, or delete it")))
+    }
+
+    /// [Installs](Self::install) the table in the file `source`, or what `download` gets where that is an address.
+    ///
+    /// # Errors
+    /// The table cannot be read, fetched or installed.
+    pub async fn update<E: Display>(
+        &self,
+        source: &str,
+        now: Timestamp,
+        download: impl AsyncFnOnce(&str) -> Result<Vec<u8>, E>,
+    ) -> Result<Prices, InvalidPrices> {
+        let file = if source.starts_with("https://") || source.starts_with("http://") {
+            download(source).await.map_err(|cause| InvalidPrices(format!("cannot fetch the table: {cause:#}")))?
+        } else {
+            fs::read(source).map_err(|cause| InvalidPrices(format!("cannot read {source}: {cause}")))?
+        };
+        self.install(&file, now).map_err(|why| InvalidPrices(format!("the table is not installed: {why}")))
     }
 
     /// Replaces it with `file`, which is in LiteLLM's format and counts as of `now`. Returns the new prices, with their

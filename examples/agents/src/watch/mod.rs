@@ -132,9 +132,9 @@ impl Watch {
         is_data
     }
 
-    /// As [`PrintedDecoder::is_echoing`], after the lines so far.
-    pub fn is_echoing(&self) -> bool {
-        self.decoder.as_ref().is_some_and(|decoder| decoder.is_echoing())
+    /// As [`PrintedDecoder::has_begun_an_echo`].
+    pub fn has_begun_an_echo(&self) -> bool {
+        self.decoder.as_ref().is_some_and(|decoder| decoder.has_begun_an_echo())
     }
 
     /// Takes what is new in the files of the `sighted` sessions, and of those that it has learnt of itself. Once

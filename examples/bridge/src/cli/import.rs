@@ -27,6 +27,9 @@ use crate::{
     table::print,
 };
 
+/// How often a follower asks whether the server's store was restored or replaced.
+const CHECK_STORE_EVERY: Duration = Duration::from_secs(10);
+
 /// Record the sessions that Claude Code and Codex have left on this machine
 ///
 /// One run is one prompt and the work that followed. Nothing counts twice, however often and from wherever it is
@@ -106,7 +109,7 @@ pub(super) async fn import(options: Options, connection: connection::Options, ag
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         notice::say("following the sessions as they grow");
         tokio::select! {
-            failure = follow(&mut import) => return Err(failure),
+            failure = follow(&mut import, &setting, &scope) => return Err(failure),
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
@@ -171,6 +174,7 @@ async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow:
     let (has_titles, prices) = (scope.has_titles, setting.prices.edition());
     Ok(Memory::load(
         &setting.state,
+        store,
         &format!(
             "{address} {store:?} {project} {homes:?} {since} {has_titles} {prices} {READER_VERSION} {:?}",
             scope.folders
@@ -179,8 +183,24 @@ async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow:
 }
 
 /// Takes at most a twentieth of a core.
-async fn follow(import: &mut Import<'_>) -> anyhow::Error {
+async fn follow<'a>(import: &mut Import<'a>, setting: &'a Setting, scope: &'a Scope) -> anyhow::Error {
+    let mut checked_at = Instant::now();
     loop {
+        if checked_at.elapsed() >= CHECK_STORE_EVERY {
+            checked_at = Instant::now();
+            // A server that is down is asked again.
+            if let Some(courier) = import.courier()
+                && let Ok(store) = courier.check_store(&setting.state).await
+                && store != import.store()
+                && let Ok(memory) = connect(courier, setting, scope).await
+            {
+                notice::say("the server has another store now, so everything is sent again");
+                match Import::new(scope, setting, Some(courier), memory) {
+                    Ok(anew) => *import = anew,
+                    Err(failure) => return failure,
+                }
+            }
+        }
         let began = Instant::now();
         if let Err(failure) = import.pass(&ProgressBar::hidden()).await {
             return failure;

@@ -3,6 +3,8 @@
 use std::{fs, path::Path, time::Duration};
 
 use anyhow::Context;
+use http_body_util::{BodyExt, Limited};
+use reqwest::Body;
 
 use super::connection;
 use crate::{
@@ -31,15 +33,10 @@ pub(super) async fn prices(
     Command::Update { source }: Command,
     connection: connection::Options,
 ) -> anyhow::Result<Exit> {
-    let file = if source.starts_with("https://") || source.starts_with("http://") {
-        download(&source).await.context("cannot fetch the table")?
-    } else {
-        fs::read(&source).with_context(|| format!("cannot read {source}"))?
-    };
     let state = connection.state();
     make_folder(&state.path).with_context(|| format!("cannot make {}", state.path.display()))?;
     let installed = state.prices();
-    for warning in installed.install(&file, now()).context("the table is not installed")?.warnings() {
+    for warning in installed.update(&source, now(), download).await?.warnings() {
         notice::warn(warning);
     }
     notice::say(format_args!("wrote {}; the next `import` prices every session by it", installed.path().display()));
@@ -50,14 +47,8 @@ async fn download(url: &str) -> anyhow::Result<Vec<u8>> {
     let url: reqwest::Url = url.parse()?;
     let host: Address = url.origin().ascii_serialization().parse()?;
     let client = http_client(true, host.is_loopback()).timeout(DOWNLOAD_TIMEOUT).build()?;
-    let mut answer = client.get(url).send().await?.error_for_status()?;
-    let mut file = Vec::new();
-    while file.len() <= InstalledPrices::MOST_BYTES
-        && let Some(chunk) = answer.chunk().await?
-    {
-        file.extend_from_slice(&chunk);
-    }
-    Ok(file)
+    let body = Limited::new(Body::from(client.get(url).send().await?.error_for_status()?), InstalledPrices::MOST_BYTES);
+    Ok(body.collect().await.map_err(anyhow::Error::from_boxed)?.to_bytes().into())
 }
 
 /// The built-in prices, with the installed table over them, and those of `file` over both.

@@ -17,14 +17,16 @@ pub(crate) struct Memory {
     /// `None` in a dry run.
     kept: Option<(StateDir, PathBuf)>,
     has_changed: bool,
+    /// The id of the server's store.
+    pub(super) store: Option<Uuid>,
 }
 
 impl Memory {
     /// The memory of the imports that `purpose` describes.
-    pub(crate) fn load(state: &StateDir, purpose: &str) -> Self {
+    pub(crate) fn load(state: &StateDir, store: Option<Uuid>, purpose: &str) -> Self {
         let file = state.path.join(format!("import-{}.json", super::survey::digest(&[purpose.as_bytes()]).simple()));
         let files = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        Self { files, kept: Some((state.clone(), file)), has_changed: false }
+        Self { files, kept: Some((state.clone(), file)), has_changed: false, store }
     }
 
     pub(super) fn session_of(&self, stamp: Uuid) -> Option<Uuid> {

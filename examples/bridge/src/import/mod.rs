@@ -92,6 +92,15 @@ pub(crate) struct Import<'a> {
 }
 
 impl<'a> Import<'a> {
+    pub(crate) fn courier(&self) -> Option<&'a Courier> {
+        self.courier
+    }
+
+    /// The id of the store that it has sent to.
+    pub(crate) fn store(&self) -> Option<Uuid> {
+        self.memory.store
+    }
+
     pub(crate) fn new(
         scope: &'a Scope,
         setting: &'a Setting,

@@ -220,11 +220,10 @@ impl Sorter {
         let Line::Whole(bytes) = line else {
             return notice::warn("the command printed a line of over 4 MiB, which is passed on but not read");
         };
-        let was_echoing = watch.is_echoing();
         let is_data = watch.read_printed(text_of(bytes).trim_end_matches('\r'), now);
         if is_data {
-            self.has_echo |= watch.is_echoing();
-        } else if !(was_echoing && self.has_echo) {
+            self.has_echo |= watch.has_begun_an_echo();
+        } else if !self.has_echo {
             self.text.extend_from_slice(bytes);
             self.text.push(b'\n');
         }

@@ -217,9 +217,9 @@ async fn no_prompt_leaves_the_machine_unless_it_is_asked_for() {
 async fn what_codex_echoes_is_passed_on_and_not_reported() {
     let server = Server::start().await;
     let echo = format!(
-        r"OpenAI Codex v0.1\nsession id: {SESSION}\nuser\nA private prompt\nexec\ncat .env\na private line\ntokens used\n"
+        r"OpenAI Codex v0.1\nsession id: {SESSION}\nuser\nA private prompt\nexec\ntail old.log .env\ntokens used\n7\na private line\n"
     );
-    let script = format!("printf '{echo}' >&2; sleep 1; echo The answer; echo The script goes on >&2");
+    let script = format!("printf '{echo}' >&2; sleep 1; echo The answer; echo The script goes on");
     server.wrap("a", &["--agent=codex"], &script).end().await.assert_said("a private line");
 
     let run = server.run("a", Succeeded).await;

@@ -194,3 +194,17 @@ async fn everything_is_sent_again_once_the_server_has_another_store() {
     server.forget_store_id().await;
     import(&server, "").await.assert_said("2 runs imported before");
 }
+
+#[tokio::test]
+async fn a_follower_sends_everything_again_once_the_server_has_another_store() {
+    let server = Server::start().await;
+    append(&server, FILE, &turns(0..2));
+    let following = server.wrapper(&["import", "--follow"]);
+    let has_heard = async || server.heard.lock().unwrap().contains("claude-haiku-4-5").then_some(());
+    eventually("the runs have come", has_heard).await;
+    server.forget_store_id().await;
+    server.heard.lock().unwrap().clear();
+    eventually("they have come again", has_heard).await;
+    following.signal(Signal::SIGTERM);
+    following.end().await.assert_said("another store");
+}

@@ -1,6 +1,6 @@
 //! The saved login.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::{fs, io::Read, os::unix::fs::PermissionsExt};
 
 use loupe_runs::value::State::*;
 
@@ -82,4 +82,19 @@ async fn the_doctor_names_what_is_wrong() {
     server.wrap("a", &["--token", "unknown"], "true").end().await;
     fs::write(server.path(".codex"), "").unwrap();
     assert_eq!(wrong(&[]).await, "spoolcodex");
+}
+
+#[tokio::test]
+async fn a_login_without_tls_warns_and_can_go_through_a_socks_proxy() {
+    let server = Server::start().await;
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let variables = format!("NO_PROXY= no_proxy= ALL_PROXY=socks5h://{}", proxy.local_addr().unwrap());
+    let version = std::thread::spawn(move || {
+        let mut first = [0];
+        proxy.accept().unwrap().0.read_exact(&mut first).unwrap();
+        first[0]
+    });
+    let login = format!("{UNSET}; echo {TOKEN} | {variables} $WRAPPER login --url http://runs.test --project demo");
+    server.shell(&login).end().await.assert_said("has no TLS");
+    assert_eq!(version.join().unwrap(), 5);
 }

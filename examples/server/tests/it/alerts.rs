@@ -123,3 +123,25 @@ async fn two_replicas_raise_each_event_of_a_budget_once() {
         ["a budget.warning", "a budget.exceeded", "b budget.warning", "b budget.exceeded"]
     );
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_alert_of_a_run_that_never_started_gives_the_reason() {
+    let (receiver, url) = Receiver::start().await;
+    let folder = Folder::with_config(config(&format!("[[alerts]]\nwebhook = '{url}'")));
+    let server = folder.serve(&[]).await;
+    let mut body = report("not-started");
+    body["exitCode"] = Value::Null;
+    body["failureReason"] = json!("claude is not installed");
+    assert_eq!(server.put(&format!("{RUNS}/{CARD}"), &body).await.0, 201);
+    let text = receiver.has(1).await[0]["text"].take();
+    assert!(text.as_str().unwrap().contains("ended as not-started: claude is not installed."), "{text}");
+}
+
+#[tokio::test]
+async fn a_server_with_an_https_webhook_starts_on_a_machine_without_certificates() {
+    let folder = Folder::with_config(config("[[alerts]]\nwebhook = 'https://127.0.0.1:1/hook'"));
+    std::fs::create_dir(folder.join("none")).unwrap();
+    let mut command = folder.command(&["serve", "--listen", "127.0.0.1:0"]);
+    command.env("SSL_CERT_DIR", folder.join("none"));
+    assert_eq!(Server::start(command).await.get(RUNS).await.0, 200);
+}

@@ -1,8 +1,14 @@
 //! A backup under load, and its restore into the other kind of store.
 
-use std::fs;
+use std::{fs, io, process::Stdio};
 
+use axum::body::Body;
+use futures_util::{StreamExt, stream};
 use loupe_runs_pg::testkit::TestDatabase;
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 
 use crate::{
     load::{Load, NO_LIMITS},
@@ -53,4 +59,21 @@ async fn a_file_that_is_cut_or_damaged_leaves_no_store() {
         assert!(folder.refusal(&["restore", "bad", "--store", "new.redb"]).contains(why), "{why}");
         assert!(!folder.join("new.redb").exists());
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_that_is_terminated_says_so_and_leaves_no_draft() {
+    let endless = async || Body::from_stream(stream::iter([io::Result::Ok("begun")]).chain(stream::pending()));
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(endless)).into_future());
+
+    let folder = Folder::empty();
+    let files = || fs::read_dir(folder.join("")).unwrap().count();
+    let mut backup = folder.command(&["backup", "saved", "--url", &url, "--token", TOKEN]);
+    let backup = backup.stderr(Stdio::piped()).spawn().unwrap();
+    eventually(async || (files() == 1).then_some(())).await;
+    kill(Pid::from_raw(backup.id().cast_signed()), Signal::SIGTERM).unwrap();
+    let ended = backup.wait_with_output().unwrap();
+    assert_eq!((ended.status.code(), ended.stderr.is_empty(), files()), (Some(1), false, 0), "{ended:?}");
 }

@@ -81,3 +81,23 @@ async fn a_backup_that_meets_a_limit_on_file_sizes_says_so_and_leaves_no_draft()
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write out/saved"), "{output:?}");
     assert_eq!(fs::read_dir(folder.join("out")).unwrap().count(), 0);
 }
+
+#[tokio::test]
+async fn an_older_copy_of_the_store_is_refused_and_once_accepted_has_another_id() {
+    let folder = used_folder().await;
+    let id = || {
+        let mark = fs::read(folder.join("loupe-runs.toml.store")).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&mark).unwrap()["id"].take()
+    };
+    fs::copy(folder.join("loupe-runs.redb"), folder.join("old")).unwrap();
+    folder.serve(&[]).await.put(&format!("{RUNS}/{PROJECT}"), &report("succeeded")).await;
+    let former = id();
+
+    fs::rename(folder.join("old"), folder.join("loupe-runs.redb")).unwrap();
+    for _ in 0..2 {
+        assert!(folder.refusal(&SERVE).contains("is an older copy"));
+    }
+    assert_eq!(count_runs(&folder, &["--accept-store"]).await, 1);
+    assert_ne!(id(), former);
+    assert_eq!(count_runs(&folder, &[]).await, 1);
+}

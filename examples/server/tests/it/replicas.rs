@@ -69,3 +69,19 @@ async fn they_share_a_rate_limit() {
     let count = |wanted| answers.iter().filter(|(status, _)| *status == wanted).count();
     assert_eq!([201, 200, 429].map(count), [1, 9, 20]);
 }
+
+#[tokio::test]
+async fn each_takes_no_more_connections_than_the_manual_says() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let folder = Folder::with_config(config(NO_LIMITS));
+    let url =
+        format!("{}{}application_name=counted", database.url(), if database.url().contains('?') { '&' } else { '?' });
+    let server = folder.serve(&["--store", &url]).await;
+    let (body, paths) = (report("queued"), [(); 50].map(|()| format!("{RUNS}/{}", Uuid::new_v4())));
+    let backups = (0..12).map(|_| answer(server.request(Method::GET, "/admin/backup")));
+    tokio::join!(join_all(paths.iter().map(|path| server.put(path, &body))), join_all(backups));
+
+    let count = sqlx::query_scalar("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'counted'");
+    let connections: i64 = count.fetch_one(&database.pool()).await.unwrap();
+    assert!((1..=10).contains(&connections), "{connections}");
+}

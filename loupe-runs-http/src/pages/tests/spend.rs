@@ -93,3 +93,14 @@ async fn a_wrong_zone_is_named_and_the_form_is_kept() {
         ["Mars", "2026-09-01", "repo:site"].iter().all(|typed| page.attributes("value").contains(&(*typed).into()))
     );
 }
+
+#[tokio::test]
+async fn with_three_variants_the_pairs_that_overlap_are_named() {
+    let site = Site::new().await;
+    for dollars in [1.0, 1.1, 1.2, 1.3, 1.4] {
+        priced_run(&site, "a", dollars).await;
+        priced_run(&site, "b", dollars + 0.01).await;
+        priced_run(&site, "c", dollars + 50.0).await;
+    }
+    assert!(site.page("/experiments/model").await.body.contains("The intervals of a and b overlap"));
+}

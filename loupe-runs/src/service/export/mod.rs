@@ -14,15 +14,15 @@ use super::{Runs, reports::calls_of};
 use crate::{
     Project, Result,
     record::{
-        Bridge, BridgeSample, Budgets, Command, Content, Experiment, Facts, Hold, OutputPiece, Pin, RequestChunk, Run,
-        RunToolCall,
+        AuditRow, Bridge, BridgeSample, Budgets, Command, Content, Experiment, Facts, Hold, OutputPiece, Pin,
+        RequestChunk, Run, RunToolCall,
     },
     store::{Index, Key, Rows, Scan, StoreError, Stored, Table},
     value::{AccountId, ProjectId, RunId, RunKey},
 };
 
-/// An account's data as eleven JSON files, and one each for requests, output and budgets where it has any. Each is a list, read
-/// from the store as it is asked for.
+/// An account's data as eleven JSON files, and one each for requests, output, budgets and the audit list where it has
+/// any. Each is a list, read from the store as it is asked for.
 ///
 /// It holds a page of records in memory, however large the account. All files are of one
 /// [snapshot](crate::store::Store::snapshot), which is taken when the first part is asked for.
@@ -95,6 +95,7 @@ impl Runs {
             ("worker_run_requests.json", of_projects(Source::requests)),
             ("worker_run_output.json", of_projects(Source::output)),
             ("budgets.json", of_projects(Source::budgets)),
+            ("audit.json", of_projects(Source::audit)),
         ];
         let further = stream::iter(further).then(|(name, mut rows)| async move {
             stream::iter(rows.next().await.map(|first| file(name, stream::iter([first]).chain(rows).boxed()))).flatten()
@@ -181,6 +182,11 @@ impl Source {
     fn budgets(self) -> Rows<Row> {
         let kept = self.walk::<Budgets>(Table::BUDGETS.key()).map_ok(|found| stream::iter(found.record.list).map(Ok));
         kept.try_flatten().map_ok(move |kept| row(rows::budget(&self.project, kept))).boxed()
+    }
+
+    fn audit(self) -> Rows<Row> {
+        let all = self.walk::<AuditRow>(Index::AUDIT_BY_PROJECT);
+        all.map_ok(move |found| row(rows::of_project(&self.project, found.record.entry))).boxed()
     }
 
     fn bucket_times(self) -> Rows<Row> {

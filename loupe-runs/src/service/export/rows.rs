@@ -221,15 +221,25 @@ pub(super) fn hold(project: &Project, hold: Hold, stopped: Option<RunKey>) -> im
 
 pub(super) fn budget(project: &Project, kept: KeptBudget) -> impl Serialize {
     #[derive(Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Row<'a> {
-        project: &'a str,
+    struct Keys {
         name: BudgetName,
         #[serde(flatten)]
         budget: Budget,
     }
 
-    Row { project: &project.name, name: kept.name, budget: kept.budget }
+    of_project(project, Keys { name: kept.name, budget: kept.budget })
+}
+
+/// `keys`, after the name of their project.
+pub(super) fn of_project(project: &Project, keys: impl Serialize) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Row<'a, T> {
+        project: &'a str,
+        #[serde(flatten)]
+        keys: T,
+    }
+
+    Row { project: &project.name, keys }
 }
 
 pub(super) fn pin(project: &Project, pin: Pin) -> impl Serialize {

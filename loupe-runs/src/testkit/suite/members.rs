@@ -187,6 +187,8 @@ pub(super) async fn the_audit_list_has_what_was_carried_out(w: World) -> Checked
 
     owner.delete_account(first.project.person().account, &[]).await?;
     assert_eq!(owner.questions().audit(&owner.project, request).await?.entries[0].actor, "a deleted account");
+    let exported = owner.exported().await?;
+    assert!(exported["audit.json"].as_array().into_iter().flatten().any(|row| row["actor"] == "a deleted account"));
     assert_fails!(first.job_in(Queued).await, Error::AccountDeleted);
     Ok(())
 }

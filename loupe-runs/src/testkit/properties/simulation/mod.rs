@@ -161,6 +161,10 @@ impl World {
 
         let (oracle, mut answers) = (&mut self.trial.oracle, HashMap::new());
         for (call, records) in journal.applied.drain(..) {
+            // Any call may be the first on its store, and migrate it before it does its own work.
+            if records.iter().any(|record| matches!(record.0, Kind::Migration(_))) {
+                continue;
+            }
             let (step, now) = &self.calls[call];
             if !matches!(step, Step::Inventory { .. } | Step::TimeOut | Step::Sweep) {
                 answers.entry(call).or_insert_with(|| oracle.take(step, *now));
