@@ -2,6 +2,8 @@
 //!
 //! Where the store fails midway the body breaks off, so that no client takes a part for the whole.
 
+mod sessions;
+
 use std::{future::ready, sync::Arc};
 
 use axum::{
@@ -23,6 +25,7 @@ use loupe_runs::{
 use serde::Serialize;
 use serde_json::json;
 
+pub(crate) use self::sessions::{savings_as_csv, sessions_as_csv};
 use crate::{questions::MOST_GROUPS, room::Piecewise};
 
 const ROWS_A_PIECE: usize = 100;
@@ -55,6 +58,15 @@ impl SpendScope {
             Self::One(project) => runs.spend(project, query).await,
             Self::Several(projects) => runs.questions().spend_across(projects, query).await,
         }
+    }
+
+    /// The same, with the titles of the groups that are sessions.
+    pub(crate) async fn named_spend(&self, runs: &Runs, query: &SpendQuery) -> Result<Spend> {
+        let mut spend = self.spend(runs, query).await?;
+        for project in self.projects() {
+            runs.questions().name_sessions(project, query, &mut spend).await?;
+        }
+        Ok(spend)
     }
 
     pub(crate) fn answer(&self, spend: Spend) -> SpendAnswer {
@@ -237,7 +249,7 @@ fn cell(value: Option<impl ToString>) -> String {
 
 /// A cell that a spreadsheet would take for a formula gets an apostrophe before it. So does what follows a semicolon, a
 /// tab or a line break, since some split a cell there.
-fn line(cells: impl Iterator<Item = String>) -> String {
+fn line(cells: impl IntoIterator<Item = String>) -> String {
     let as_text = |cell: String| {
         let guard = |piece: &str| {
             if piece.trim_start().trim_start_matches('"').starts_with(['=', '+', '-', '@']) { "'" } else { "" }
@@ -246,7 +258,7 @@ fn line(cells: impl Iterator<Item = String>) -> String {
     };
     let mut writer =
         csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).buffer_capacity(256).from_writer(Vec::new());
-    let written = writer.write_record(cells.map(as_text)).ok().and_then(|()| writer.into_inner().ok());
+    let written = writer.write_record(cells.into_iter().map(as_text)).ok().and_then(|()| writer.into_inner().ok());
     written.and_then(|bytes| String::from_utf8(bytes).ok()).expect("text can be written to memory")
 }
 

@@ -143,6 +143,9 @@ impl From<Error> for ApiError {
             Error::Refused(refusal) => {
                 Self { status: StatusCode::CONFLICT, body: Body::Refusal(refusal), retry_after: None }
             }
+            Error::SessionNotFound => Self::code(StatusCode::NOT_FOUND, "session_not_found"),
+            Error::AmbiguousSession => Self::code(StatusCode::NOT_FOUND, "ambiguous_session"),
+            Error::UnpricedModel => crate::questions::unpriced_model().into(),
             Error::BudgetNotFound => Self::code(StatusCode::NOT_FOUND, "budget_not_found"),
             _ => Self::fault(&error),
         }

@@ -1,8 +1,9 @@
 //! The parameters that say which runs, and which spend, a request is about.
 
 use loupe_runs::{
-    insight::{GroupBy, SpendQuery},
-    query::RunFilter,
+    insight::{GroupBy, SavingsQuery, SessionQuery, SpendQuery},
+    query::{PageRequest, RunFilter},
+    report::Violations,
     value::{InvalidValue, LabelKey, LabelValue, State, Timestamp},
 };
 
@@ -15,7 +16,8 @@ impl Params {
     /// The filters of the list.
     pub(crate) fn run_filter(&mut self) -> RunFilter {
         let zone = self.zone();
-        let mut filter = self.shared_filter(&zone);
+        let mut filter = self.shared_filter();
+        self.read_period(&mut filter, &zone);
         filter.session = self.parse("sessionId");
         filter.pool = self.lower_case("workerPool");
         filter.model = self.parse("model");
@@ -33,7 +35,13 @@ impl Params {
 
     /// The period and the filters of spend, which are of what outlives the sweep.
     pub(crate) fn spend_filter(&mut self, zone: &Zone) -> RunFilter {
-        let mut filter = self.shared_filter(zone);
+        let mut filter = self.undated_spend_filter();
+        self.read_period(&mut filter, zone);
+        filter
+    }
+
+    pub(crate) fn undated_spend_filter(&mut self) -> RunFilter {
+        let mut filter = self.shared_filter();
         filter.used_model = self.parse("model");
         filter
     }
@@ -48,6 +56,24 @@ impl Params {
             .in_time_zone(zone.0.clone())
             .matching(self.spend_filter(zone))
             .at(self.parse("cursor"))
+    }
+
+    pub(crate) fn session_query(&mut self) -> SessionQuery {
+        let zone = self.zone();
+        let mut query = SessionQuery::new(self.spend_filter(&zone));
+        query.order = self.parse("order").unwrap_or_default();
+        query.limit = self.number("limit", PageRequest::MAX_LIMIT);
+        query.cursor = self.parse("cursor");
+        query.zone = zone.0;
+        query
+    }
+
+    pub(crate) fn savings_query(&mut self) -> SavingsQuery {
+        let zone = self.zone();
+        let mut query = SavingsQuery::new(self.spend_filter(&zone));
+        query.as_model = self.parse("asModel");
+        query.zone = zone.0;
+        query
     }
 
     pub(crate) fn zone(&mut self) -> Zone {
@@ -67,7 +93,7 @@ impl Params {
         self.read(name, |text| read_time(text, zone))
     }
 
-    fn shared_filter(&mut self, zone: &Zone) -> RunFilter {
+    fn shared_filter(&mut self) -> RunFilter {
         let mut filter = RunFilter::default();
         filter.states = self.read_list("state", |state| read_states(&as_slug(state))).concat();
         filter.kind = self.parse("kind");
@@ -82,15 +108,26 @@ impl Params {
         filter.cause = self.read("cause", |cause| as_slug(cause).parse());
         filter.labels = self.read_each("label", read_label);
         filter.without = self.read_list("without", str::parse);
+        filter.session_name = self.parse("session");
+        filter
+    }
+
+    fn read_period(&mut self, filter: &mut RunFilter, zone: &Zone) {
         filter.dated_from = self.time("from", zone);
         filter.dated_before = self.time("to", zone);
-        filter
     }
 
     /// For a name that no report can have in capitals.
     fn lower_case(&mut self, name: &str) -> Option<String> {
         self.parse(name).map(|text: String| text.to_lowercase())
     }
+}
+
+/// What is wrong with an `asModel` whose second model has no rates.
+pub(crate) fn unpriced_model() -> Violations {
+    let mut violations = Violations::default();
+    violations.add("asModel", "must end in a model that the server has prices for");
+    violations
 }
 
 /// A name as a page shows it, such as `Usage limit`, in the form that the API has.

@@ -17,7 +17,7 @@ use loupe_runs::{
         AuditPage, BridgeList, BudgetList, ExperimentList, OutputPage, RequestPage, RunDetail, RunPage, Summary,
         ToolCallPage, ToolList,
     },
-    insight::{Comparison, GroupBy, SpendQuery},
+    insight::{Comparison, DayComparison, Digest, GroupBy, Savings, SessionDetail, SessionPage, SpendQuery},
     query::RunRef,
 };
 use serde::Serialize;
@@ -33,7 +33,7 @@ use crate::{
 
 impl Api {
     /// The `GET` routes below `/api/projects/{handle}`: runs, their output, tool calls and requests, bridges, the summary, spend,
-    /// budgets, tools, experiments and the audit list. And `/api/spend`, over all projects.
+    /// sessions, savings, the digest, budgets, tools, experiments and the audit list. And `/api/spend`, over all projects.
     ///
     /// They need the scope `read` and answer as far as the [`Role`] allows. They have no rate limit.
     pub fn read_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
@@ -54,6 +54,11 @@ impl Api {
             ("bridges", read(async |ask: Ask| ask.plain()?.bridges().await)),
             ("summary", read(async |ask: Ask| ask.plain()?.summary().await)),
             ("spend", answer(async |ask: Ask| spend(&ask.reader.api, ask.reader.scope(), ask.params).await)),
+            ("spend/day", read(async |ask: Ask| ask.reader.day(ask.params).await)),
+            ("digest", read(async |ask: Ask| ask.reader.digest(ask.params).await)),
+            ("sessions", answer(sessions)),
+            ("sessions/{id}", read(async |ask: Ask| ask.reader.session(ask.path.get("id"), ask.params).await)),
+            ("savings", answer(savings)),
             ("tool-stats", read(async |ask: Ask| ask.reader.tool_stats(ask.params).await)),
             ("experiments", read(async |ask: Ask| ask.plain()?.experiments().await)),
             ("experiments/{name}", read(async |ask: Ask| ask.plain()?.comparison(ask.path.get("name")).await)),
@@ -69,7 +74,7 @@ impl Api {
         let by_default = if query.group_by().iter().any(GroupBy::is_time) { MOST_GROUPS } else { 100 };
         let query = query.limited_to(params.number("limit", MOST_GROUPS).unwrap_or(by_default));
         params.check()?;
-        Ok(scope.answer(scope.spend(&self.runs, &query).await?))
+        Ok(scope.answer(scope.named_spend(&self.runs, &query).await?))
     }
 }
 
@@ -95,6 +100,21 @@ async fn spend(api: &Api, scope: SpendScope, mut params: Params) -> Result<Respo
     } else {
         Json(api.spend_page(&scope, params).await?).into_response()
     })
+}
+
+async fn sessions(Ask { reader, mut params, .. }: Ask) -> Result<Response, ApiError> {
+    if !params.wants_csv() {
+        return Ok(Json(reader.sessions(params).await?).into_response());
+    }
+    let query = params.session_query();
+    params.check()?;
+    Ok(download::sessions_as_csv(&reader.api.runs, &reader.project, query).await?)
+}
+
+async fn savings(Ask { reader, mut params, .. }: Ask) -> Result<Response, ApiError> {
+    let is_csv = params.wants_csv();
+    let savings = reader.savings(params).await?;
+    Ok(if is_csv { download::savings_as_csv(&reader.api.runs, &savings) } else { Json(savings).into_response() })
 }
 
 /// It is made as it is sent, since escapes can make it six times as large as the calls.
@@ -183,6 +203,39 @@ impl Reader {
         SpendScope::One(self.project.clone())
     }
 
+    pub(crate) async fn sessions(&self, mut params: Params) -> Result<SessionPage, ApiError> {
+        let query = params.session_query();
+        params.check()?;
+        Ok(self.api.runs.questions().sessions(&self.project, &query).await?)
+    }
+
+    pub(crate) async fn session(&self, id: &str, mut params: Params) -> Result<SessionDetail, ApiError> {
+        let zone = params.zone();
+        params.check()?;
+        Ok(self.api.runs.questions().session(&self.project, id, &zone.0).await?)
+    }
+
+    pub(crate) async fn savings(&self, mut params: Params) -> Result<Savings, ApiError> {
+        let query = params.savings_query();
+        params.check()?;
+        Ok(self.api.runs.questions().savings(&self.project, &query).await?)
+    }
+
+    pub(crate) async fn day(&self, mut params: Params) -> Result<DayComparison, ApiError> {
+        let zone = params.zone();
+        let at = params.time("at", &zone).unwrap_or(self.api.runs.now());
+        let filter = params.undated_spend_filter();
+        params.check()?;
+        Ok(self.api.runs.questions().compare_day(&self.project, at, &zone.0, &filter).await?)
+    }
+
+    pub(crate) async fn digest(&self, mut params: Params) -> Result<Digest, ApiError> {
+        let zone = params.zone();
+        let at = params.time("at", &zone).unwrap_or(self.api.runs.now());
+        params.check()?;
+        Ok(self.api.runs.questions().digest(&self.project, at, &zone.0).await?)
+    }
+
     pub(crate) async fn tool_stats(&self, mut params: Params) -> Result<ToolList, ApiError> {
         let zone = params.zone();
         let filter = params.spend_filter(&zone);
@@ -227,7 +280,8 @@ impl FromRequestParts<Arc<Api>> for Ask {
         let reader = Reader::new(api, &grant, path.get("handle")).await?;
         let params = Params::of_query(request.uri.query()).refusing_unknown();
         let bytes = match request.uri.path().rsplit('/').next() {
-            Some("spend") => room::FOR_SUMS,
+            _ if request.uri.path().rsplit('/').nth(1) == Some("sessions") => room::FOR_SUMS,
+            Some("spend" | "day" | "digest" | "sessions" | "savings") => room::FOR_SUMS,
             Some("worker-runs") if params.text("format").is_some() => {
                 room::FOR_SUMS.max(room::for_runs(params.text("limit")))
             }

@@ -14,6 +14,16 @@ CREATE TABLE loupe_runs.requests (
     CONSTRAINT requests_key PRIMARY KEY (project_id, run_id, seq)
 );
 
+-- The latest week whose digest was queued for each receiver of a project's alerts. `id` is the receiver.
+CREATE TABLE loupe_runs.digests (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    id uuid,
+    record json NOT NULL,
+    CONSTRAINT digests_key PRIMARY KEY (project_id, id)
+);
+
 CREATE TABLE loupe_runs.audit (
     version bigint NOT NULL,
     sequence bigint NOT NULL,
@@ -38,6 +48,8 @@ BEGIN
         FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
         WHERE pg_class.oid = 'loupe_runs.runs'::regclass
     LOOP
-        EXECUTE format('GRANT %s ON loupe_runs.requests, loupe_runs.audit TO %s', held.privilege_type, held.role);
+        EXECUTE format(
+            'GRANT %s ON loupe_runs.requests, loupe_runs.digests, loupe_runs.audit TO %s', held.privilege_type, held.role
+        );
     END LOOP;
 END $$;

@@ -27,6 +27,15 @@ pub enum Error {
     /// The project has no budget of that name.
     #[error("the project has no such budget")]
     BudgetNotFound,
+    /// The project has no session that the caller may read, and whose id is or begins with what was given.
+    #[error("the project has no such session")]
+    SessionNotFound,
+    /// The ids of several sessions begin with what was given.
+    #[error("the ids of several sessions begin so")]
+    AmbiguousSession,
+    /// The table of prices has no rates for the model that tokens were to be priced as.
+    #[error("the model has no known price")]
+    UnpricedModel,
     /// The bridge does not follow the project.
     #[error("the bridge does not follow the project")]
     BridgeNotInProject,

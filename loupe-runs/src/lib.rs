@@ -62,7 +62,7 @@ pub use async_trait::async_trait;
 pub use caller::{Caller, Person, Role};
 pub use clock::Clock;
 pub use error::{Error, Refusal, Result};
-pub use prices::{Price, PriceTable};
+pub use prices::{Price, PriceTable, Rates};
 pub use project::{BucketRule, Project};
 pub use service::{
     Bridges, Controls, Delivery, Export, ExportPart, Health, Moment, Pass, Passes, Questions, Reports, Runs, Standing,

@@ -1,6 +1,9 @@
 //! Where the price of a request comes from.
 
-use crate::record::Request;
+use crate::{
+    record::{Request, TokenCounts},
+    value::Count,
+};
 
 /// List prices, with which the service prices each [`Request`] that comes with no cost. See
 /// [`Runs::with_prices`](crate::Runs::with_prices).
@@ -22,6 +25,52 @@ pub trait PriceTable: Send + Sync + 'static {
     /// What a request costs at these prices, whatever cost it states; `None` where its model has none. It must not
     /// block.
     fn price(&self, request: &Request) -> Option<Price>;
+
+    /// What each token of a request costs, given its model, its tier and the size of its prompt. Only with these can
+    /// [savings](crate::Questions::savings) split a request's cost into parts, and put a cost on a finding.
+    fn rates(&self, _request: &Request) -> Option<Rates> {
+        None
+    }
+}
+
+/// US dollars for each token.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Rates {
+    /// Of input that is read afresh.
+    pub input: f64,
+    /// Of output.
+    pub output: f64,
+    /// Of input that is read from the cache.
+    pub cache_read: f64,
+    /// Of input that is written to the cache.
+    pub cache_write: f64,
+    /// Of input that is written to the cache for an hour.
+    pub cache_write_1h: f64,
+}
+
+impl Rates {
+    /// The rates of a model whose cache has no prices of its own.
+    pub fn new(input: f64, output: f64) -> Self {
+        Self { input, output, cache_read: input, cache_write: input, cache_write_1h: input }
+    }
+
+    /// The dollars of `tokens`, of whose cache writes `written_for_an_hour` live that long.
+    pub fn dollars(&self, tokens: TokenCounts, written_for_an_hour: Count) -> f64 {
+        self.dollars_by_part(tokens, written_for_an_hour).iter().sum()
+    }
+
+    /// The same for input, output, cache reads and cache writes.
+    pub(crate) fn dollars_by_part(&self, tokens: TokenCounts, written_for_an_hour: Count) -> [f64; 4] {
+        let times = |count: Count, rate: f64| count.get() as f64 * rate;
+        [
+            times(tokens.input, self.input),
+            times(tokens.output, self.output),
+            times(tokens.cache_read, self.cache_read),
+            times(tokens.cache_write.saturating_sub(written_for_an_hour), self.cache_write)
+                + times(written_for_an_hour, self.cache_write_1h),
+        ]
+    }
 }
 
 /// What some tokens cost by a [`PriceTable`].

@@ -1,23 +1,33 @@
 //! Asking the server about runs, for someone at a terminal.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use loupe_runs::{
     answer::{OutputPage, RunDetail, RunPage},
-    insight::Spend,
+    insight::{SessionPage, Spend},
+    record::{Budget, BudgetStatus},
     value::RunKey,
 };
-use serde::de::DeserializeOwned;
+use reqwest::Method;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::client::courier::Courier;
+use crate::{client::courier::Courier, table::print};
 
 const PAGE: usize = 200;
 
 /// One project of one server.
-pub(crate) struct Ledger(pub(crate) Courier);
+pub(crate) struct Ledger {
+    pub(crate) courier: Courier,
+    /// What a report says that it has read, such as `the server at https://runs.example`.
+    pub(crate) source: String,
+}
 
 type Query<'a> = [(&'a str, &'a str)];
 
 impl Ledger {
+    pub(crate) fn of_server(courier: Courier) -> Self {
+        Self { source: format!("the server at {}", courier.client.address()), courier }
+    }
+
     pub(crate) async fn run(&self, run: &str) -> Result<RunDetail> {
         self.read(&["worker-runs", run], &[]).await
     }
@@ -27,7 +37,56 @@ impl Ledger {
     }
 
     pub(crate) async fn stop(&self, run: &str) -> Result<RunDetail> {
-        Ok(self.0.client.control(&[&self.0.project, "worker-runs", run, "stop"]).await?)
+        Ok(self
+            .courier
+            .client
+            .control(Method::POST, &[&self.courier.project, "worker-runs", run, "stop"], None)
+            .await?)
+    }
+
+    pub(crate) async fn set_budget(&self, name: &str, budget: &Budget) -> Result<BudgetStatus> {
+        let body = Some(serde_json::to_value(budget)?);
+        Ok(self.courier.client.control(Method::PUT, &[&self.courier.project, "budgets", name], body).await?)
+    }
+
+    pub(crate) async fn remove_budget(&self, name: &str) -> Result<()> {
+        match self.courier.client.control(Method::DELETE, &[&self.courier.project, "budgets", name], None).await {
+            Ok(IgnoredAny) => Ok(()),
+            Err(failure) if failure.is("budget_not_found") => {
+                bail!("{} has no budget {name}: see `budget list`", self.source)
+            }
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    /// Up to `most` sessions, as one page.
+    pub(crate) async fn sessions(&self, query: &Query<'_>, most: usize) -> Result<SessionPage> {
+        let mut all: SessionPage = self.page("sessions", query, most, "").await?;
+        while all.sessions.len() < most
+            && let Some(cursor) = all.next.take()
+        {
+            let page: SessionPage =
+                self.page("sessions", query, most - all.sessions.len(), &cursor.to_string()).await?;
+            all.sessions.extend(page.sessions);
+            all.next = page.next;
+        }
+        Ok(all)
+    }
+
+    /// Prints a route's CSV as it arrives, without the byte order mark that it has for spreadsheets.
+    pub(crate) async fn print_csv(&self, route: &str, query: &Query<'_>) -> Result<()> {
+        let query = [query, &[("format", "csv")]].concat();
+        let mut answer = self.courier.client.download(&[&self.courier.project, route], &query).await?;
+        let mut decoder = encoding_rs::UTF_8.new_decoder_with_bom_removal();
+        while let Some(bytes) = answer.chunk().await.context("the answer broke off")? {
+            let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+            let _ = decoder.decode_to_string(&bytes, &mut text, false);
+            // A terminal must not be steered by a title.
+            if !print(&text.replace(|letter: char| letter.is_control() && !"\r\n\t".contains(letter), " "))? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Up to `most` runs, as one page.
@@ -78,7 +137,7 @@ impl Ledger {
         self.read(&[route], &[query, &[("limit", &limit), ("cursor", cursor)]].concat()).await
     }
 
-    async fn read<T: DeserializeOwned>(&self, path: &[&str], query: &Query<'_>) -> Result<T> {
-        Ok(self.0.client.read(&[&[self.0.project.as_str()], path].concat(), query).await?)
+    pub(crate) async fn read<T: DeserializeOwned>(&self, path: &[&str], query: &Query<'_>) -> Result<T> {
+        Ok(self.courier.client.read(&[&[self.courier.project.as_str()], path].concat(), query).await?)
     }
 }

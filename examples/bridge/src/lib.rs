@@ -29,6 +29,7 @@ mod import;
 mod job;
 mod ledger;
 mod notice;
+mod reports;
 mod repository;
 mod secrets;
 mod setting;

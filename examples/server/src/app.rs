@@ -1,6 +1,9 @@
 //! The server's state, and all of its routes.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use axum::{
     Router,
@@ -20,6 +23,7 @@ use crate::{
     admin,
     cli::ConfigFile,
     config::Config,
+    demo,
     directory::{Directory, Listing},
     openapi, prices, small_body,
     storage::Storage,
@@ -34,6 +38,8 @@ pub(crate) struct App {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) runs: Runs,
     pub(crate) installed_prices: InstalledPrices,
+    /// Whether the made-up models have prices too.
+    pub(crate) has_demo: AtomicBool,
     pub(crate) sessions: CookieSessions,
     pub(crate) api: Api,
     /// Each export or backup holds a snapshot, a thread and pages of records.
@@ -58,6 +64,7 @@ impl App {
             store,
             runs,
             installed_prices: prices::beside(file),
+            has_demo: AtomicBool::new(false),
             sessions,
             api,
             exports: Arc::new(Semaphore::new(2)),
@@ -66,8 +73,12 @@ impl App {
 
     /// Prices requests from now on by the built-in table, with the installed one over it.
     pub(crate) fn use_installed_prices(&self) -> Result<(), InvalidPrices> {
+        let mut prices = self.installed_prices.load()?;
+        if self.has_demo.load(Relaxed) {
+            prices = demo::prices(&prices)?;
+        }
         // Every clone shares the setting.
-        drop(self.runs.clone().with_prices(self.installed_prices.load()?));
+        drop(self.runs.clone().with_prices(prices));
         Ok(())
     }
 

@@ -41,6 +41,7 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     if let Some(welcome) = welcome {
         writeln!(std::io::stdout(), "{}", welcome.text(&origin, app.runs.now()))?;
     }
+    app.has_demo.store(options.demo, std::sync::atomic::Ordering::Relaxed);
     app.use_installed_prices()?;
     pairing.checkpoint().await;
     if options.demo {

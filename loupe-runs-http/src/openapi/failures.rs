@@ -65,8 +65,8 @@ impl Failure {
                 "`insufficient_scope`: the token lacks the scope. `forbidden`: its account may only view the project."
             }
             Self::NotFound => {
-                "`project_not_found`, `run_not_found`, `command_not_found`, `budget_not_found` or \
-                 `experiment_not_found`. A problem where push is off or the path names nothing."
+                "`project_not_found`, `run_not_found`, `command_not_found`, `budget_not_found`, `session_not_found`, \
+                 `ambiguous_session` or `experiment_not_found`. A problem where push is off or the path names nothing."
             }
             Self::TooSlow => "The body came too slowly, or broke off.",
             Self::Refused => {

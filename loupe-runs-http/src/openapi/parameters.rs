@@ -3,7 +3,7 @@
 #![expect(dead_code, reason = "these types only describe what `Params` reads")]
 
 use loupe_runs::{
-    insight::{GroupBy, GroupCursor},
+    insight::{GroupBy, GroupCursor, SessionOrder},
     query::{Cursor, Order},
     value::*,
 };
@@ -109,7 +109,7 @@ pub(super) struct Offset {
 #[schemars(rename_all = "camelCase")]
 pub(super) struct Format {
     /// `csv` gives a file with a header, dollars to six places and no live formula. It has every group, or every run
-    /// unless `limit` is given.
+    /// or session unless `limit` is given.
     #[schemars(extend("enum" = ["json", "csv"], "default" = "json"))]
     format: String,
 }
@@ -149,14 +149,67 @@ pub(super) struct Filters {
     /// Only runs that have no value for these, as a comma list of what `groupBy` takes, such as `account` or
     /// `label:repo`.
     without: String,
+    /// The `id` of the session that the run is a part of, as `session_list` gives it.
+    session: String,
+}
+
+/// The period of the list or of spend.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub(super) struct Period {
     /// Only runs dated at this time or later. A run is dated at its end, else its latest progress, else its arrival.
     /// RFC 3339, or a date such as `2026-09-13` for the start of that day.
     from: String,
     /// Only runs dated before this time. RFC 3339, or a date such as `2026-09-13` for the start of that day.
     to: String,
+}
+
+/// For a route that knows days.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub(super) struct Zone {
     /// The IANA zone of days and of plain dates, such as `Europe/Berlin`.
     #[schemars(extend("default" = "UTC"))]
     time_zone: TimeZone,
+}
+
+/// Names a day or a week.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub(super) struct Moment {
+    /// The moment to go by, in place of now. RFC 3339, or a date such as `2026-09-13`.
+    at: String,
+}
+
+/// Names a session to a reader.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub(super) struct OfWholeSession {
+    /// The session's `id`, or a start that only its id has.
+    #[schemars(length(min = 1))]
+    id: String,
+}
+
+/// A page of sessions.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub(super) struct SessionPaging {
+    /// The dearest first, or the one that last spent.
+    #[schemars(extend("default" = "cost"))]
+    order: SessionOrder,
+    /// The most sessions on a page.
+    #[schemars(range(min = 1, max = 500), extend("default" = 20))]
+    limit: u64,
+    /// The `next` of the page before.
+    cursor: GroupCursor,
+}
+
+/// What only savings take.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub(super) struct AsModel {
+    /// Two models as `FROM:TO`. The answer then has the cost with the first one's tokens at the second one's prices.
+    as_model: String,
 }
 
 /// What only the list takes.
@@ -204,7 +257,7 @@ pub(super) struct UsedModel {
 #[schemars(rename_all = "camelCase")]
 pub(super) struct Grouping {
     /// What the `key` of a group is: `subject` (a card or a job; the key is its id), `workKind`, `harness`, `account`,
-    /// `bridge`, `model`, `state`, `cause`, `project`, `day`, `week` (its Monday), `month`, or a label, such as
+    /// `bridge`, `model`, `state`, `cause`, `project`, `session`, `day`, `week` (its Monday), `month`, or a label, such as
     /// `label:repo` or `label:user`. With a comma list of up to three, `key` is a list. Runs without the value share
     /// the key null.
     #[schemars(extend("pattern" = comma_list(groupings(), "{0,2}"), "default" = "subject"))]

@@ -2,7 +2,7 @@
 
 use loupe_runs::{
     answer::*,
-    insight::{Comparison, Spend},
+    insight::{Comparison, DayComparison, Digest, Savings, SessionDetail, SessionPage, Spend},
 };
 
 use super::{Operation, failures::Failure, parameters::*};
@@ -21,6 +21,8 @@ pub(crate) fn all() -> Vec<Operation> {
             )
             .with::<ListFilters>()
             .with::<Filters>()
+            .with::<Period>()
+            .with::<Zone>()
             .with::<Paging>()
             .with::<Format>()
             .answers::<RunPage>(200, "A page of runs.")
@@ -74,7 +76,8 @@ pub(crate) fn all() -> Vec<Operation> {
         read("budget_list", "get /budgets", "How each budget stands")
             .about(
                 "Lists the project's budgets by name, each with its limit and what the present day, week or month has \
-                 cost. An exceeded one whose `action` is `block` stops the runs that it covers.",
+                 cost, and `forecastMicroUsd` for its end. One with `per` holds for each of its `values`. An exceeded \
+                 one whose `action` is `block` stops the runs that it covers.",
             )
             .answers::<BudgetList>(200, "The budgets.")
             .also_a_tool(),
@@ -89,6 +92,8 @@ pub(crate) fn all() -> Vec<Operation> {
             )
             .with::<Grouping>()
             .with::<Filters>()
+            .with::<Period>()
+            .with::<Zone>()
             .with::<UsedModel>()
             .with::<Format>()
             .answers::<Spend>(200, "What the project spent.")
@@ -100,9 +105,66 @@ pub(crate) fn all() -> Vec<Operation> {
             )
             .with::<Grouping>()
             .with::<Filters>()
+            .with::<Period>()
+            .with::<Zone>()
             .with::<UsedModel>()
             .with::<Format>()
             .answers::<SpendAcrossProjects>(200, "What they spent.")
+            .also_a_tool(),
+        read("spend_day_get", "get /spend/day", "How one day differs from a usual one")
+            .about(
+                "Compares the day that `at` is in with the median of the days of its kind in the four weeks before, as \
+                 a whole and for each person, repo and model. Use it to learn why a day was dear, and then \
+                 `session_list` for that day.",
+            )
+            .with::<Moment>()
+            .with::<Zone>()
+            .with::<Filters>()
+            .with::<UsedModel>()
+            .answers::<DayComparison>(200, "The day against a usual one.")
+            .also_a_tool(),
+        read("digest_get", "get /digest", "Last week against the week before")
+            .about("Compares the last whole week with the one before it, by person, repo and model, with its dearest finding.")
+            .with::<Moment>()
+            .with::<Zone>()
+            .answers::<Digest>(200, "The two weeks.")
+            .also_a_tool(),
+        read("session_list", "get /sessions", "A page of sessions")
+            .about(
+                "Lists the sessions, dearest first, each with its title, labels, cost and a `diagnosis` of one sentence. \
+                 A session is the runs of one `harnessSessionId`, else of one `sessionId`. Its figures are of the period \
+                 and the runs that the filters keep.",
+            )
+            .with::<SessionPaging>()
+            .with::<Filters>()
+            .with::<Period>()
+            .with::<Zone>()
+            .with::<UsedModel>()
+            .with::<Format>()
+            .answers::<SessionPage>(200, "A page of sessions.")
+            .also_a_tool(),
+        read("session_get", "get /sessions/{id}", "Why one session cost what it did")
+            .about(
+                "Gives one session with its cost by `parts` and by `lanes`, its `findings`, its runs in `runList`, and a \
+                 `timeline` of its context and cost with `marks` for compactions, model switches and cache rebuilds.",
+            )
+            .with::<OfWholeSession>()
+            .with::<Zone>()
+            .answers::<SessionDetail>(200, "One session.")
+            .also_a_tool(),
+        read("savings_get", "get /savings", "Where the money went, and what would save some")
+            .about(
+                "Splits spend into `parts` by the kind of token and into `lanes`, each of which adds up to \
+                 `costMicroUsd`. `findings` are costs that could have been avoided, the dearest first, each with \
+                 `advice` and its dearest sessions. Findings overlap, so never add them up.",
+            )
+            .with::<AsModel>()
+            .with::<Filters>()
+            .with::<Period>()
+            .with::<Zone>()
+            .with::<UsedModel>()
+            .with::<Format>()
+            .answers::<Savings>(200, "The parts and the findings.")
             .also_a_tool(),
         read("tool_stats_get", "get /tool-stats", "Which tools take the time")
             .about(
@@ -110,6 +172,8 @@ pub(crate) fn all() -> Vec<Operation> {
                  the filters of spend. It covers runs past retention too.",
             )
             .with::<Filters>()
+            .with::<Period>()
+            .with::<Zone>()
             .with::<UsedModel>()
             .answers::<ToolList>(200, "Every tool that was called.")
             .also_a_tool(),

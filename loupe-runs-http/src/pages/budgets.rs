@@ -1,5 +1,7 @@
 //! A project's budgets as bars, and the form that sets one.
 
+use std::borrow::Borrow;
+
 use askama::Template;
 use axum::response::Response;
 use loupe_runs::{
@@ -17,6 +19,9 @@ use super::{
     format::{self, Time},
     notice::Deed,
 };
+
+/// How many values of one budget the page shows.
+const MOST_VALUES: usize = 50;
 
 #[derive(Template)]
 #[template(path = "budgets.html")]
@@ -39,6 +44,7 @@ struct Form {
     period: String,
     time_zone: String,
     labels: String,
+    per: String,
     action: String,
 }
 
@@ -64,7 +70,8 @@ pub(super) async fn set(visit: Visit) -> Result<Response, Failure> {
     let (runs, field) = (&visit.api.runs, |name| visit.field(name).unwrap_or_default());
     let [name, limit, period, time_zone, labels, action] =
         ["name", "limitUsd", "period", "timeZone", "labels", "action"].map(field);
-    let form = Form { former_name: field("formerName"), name, limit, period, time_zone, labels, action };
+    let form =
+        Form { former_name: field("formerName"), name, limit, period, time_zone, labels, per: field("per"), action };
     match form.read() {
         Ok((name, budget)) => {
             let saved = save(&visit, name, budget, form.former_name.parse().ok()).await;
@@ -97,6 +104,7 @@ impl Form {
             period: budget.period.to_string(),
             time_zone: budget.time_zone.to_string(),
             labels: budget.labels.iter().map(|(key, value)| format!("{key}:{value}\n")).collect(),
+            per: budget.per.as_deref().unwrap_or_default().to_owned(),
             action: budget.action.to_string(),
         }
     }
@@ -111,6 +119,7 @@ impl Form {
             "period": self.period,
             "timeZone": self.time_zone,
             "labels": labels.iter().copied().collect::<Value>(),
+            "per": self.per.trim().to_lowercase(),
             "action": self.action,
         });
         let (name, budget) = (self.name.parse(), Budget::from_json(body.to_string().as_bytes()));
@@ -118,6 +127,7 @@ impl Form {
         match &budget {
             Err(ReportError::Invalid(violations)) => mistakes.extend(violations.as_slice().iter().map(|broken| {
                 let field = broken.property_path.replace("limitUsd", "limit").replace("timeZone", "time zone");
+                let field = if field == "per" { "label for each value".to_owned() } else { field };
                 format!("The {} {}.", field.replace("labels[", "label ").trim_end_matches(']'), broken.title)
             })),
             other => mistakes.extend(other.as_ref().err().map(ToString::to_string)),
@@ -150,6 +160,7 @@ pub(super) fn tone(status: &BudgetStatus) -> &'static str {
     match (status.is_exceeded(), status.is_at_warning()) {
         (true, _) => "tone-bad",
         (_, true) => "tone-warn",
+        _ if status.is_forecast_to_pass() => "tone-warn",
         _ => "tone-good",
     }
 }
@@ -159,6 +170,7 @@ pub(super) fn standing(status: &BudgetStatus) -> &'static str {
         (true, _) if status.budget.action == BudgetAction::Block => "Used up: stops runs",
         (true, _) => "Used up",
         (_, true) => "Nearly used up",
+        _ if status.is_forecast_to_pass() => "On course to pass its limit",
         _ => "Within its limit",
     }
 }
@@ -168,6 +180,27 @@ pub(super) fn this_period(status: &BudgetStatus) -> String {
         BudgetPeriod::Day => "today".to_owned(),
         period => format!("this {period}"),
     }
+}
+
+/// For a budget that holds for each value of a label, whose figures it shows: `, for user ada`.
+pub(super) fn of_whom(status: &BudgetStatus) -> String {
+    match status.holder() {
+        Some(holder) if status.spent.get() > 0 => format!(", for {holder}"),
+        _ => String::new(),
+    }
+}
+
+/// A forecast in three digits. More would claim too much, and change with each refresh.
+fn about(forecast: impl Borrow<MicroUsd>) -> String {
+    let micros = forecast.borrow().get();
+    let unit = 10_u64.pow(micros.max(1).ilog10().saturating_sub(2));
+    format::money(MicroUsd::new((micros + unit / 2) / unit * unit)).trim_end_matches(".00").to_owned()
+}
+
+/// `around 28 Sep`, or for the budget of a day `around 16:00`.
+fn day_reached(status: &BudgetStatus) -> Option<String> {
+    let pattern = if status.budget.period == BudgetPeriod::Day { "%H:00" } else { "%-d %b" };
+    Some(format!("around {}", status.budget.time_zone.format(status.reached_at?, pattern)))
 }
 
 /// What it does at its limit.

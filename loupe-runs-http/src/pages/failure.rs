@@ -83,9 +83,12 @@ impl IntoResponse for Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
-            Error::ProjectDeleted | Error::AccountDeleted | Error::RunNotFound | Error::BridgeNotInProject => {
-                Self::NotFound
-            }
+            Error::ProjectDeleted
+            | Error::AccountDeleted
+            | Error::RunNotFound
+            | Error::SessionNotFound
+            | Error::AmbiguousSession
+            | Error::BridgeNotInProject => Self::NotFound,
             Error::Forbidden => Self::MayNotControl,
             other => Self::unavailable(other),
         }

@@ -5,7 +5,7 @@ use loupe_runs::{
     value::State,
 };
 
-use super::{Visit, format};
+use super::{Visit, format, period::Period};
 use crate::params::Params;
 
 /// A field's parameter, its label and an example.
@@ -14,7 +14,7 @@ pub(super) type Described = (&'static str, &'static str, &'static str);
 const EXAMPLE_TIME: &str = "2026-09-13";
 
 /// Those that the list and spend share.
-pub(super) const SHARED: [Described; 12] = [
+pub(super) const SHARED: [Described; 13] = [
     ("label", "Label", "repo:site"),
     ("cause", "Cause", "usage-limit"),
     ("cardNumber", "Card number", "42"),
@@ -26,14 +26,23 @@ pub(super) const SHARED: [Described; 12] = [
     ("variant", "Variant", ""),
     ("bridgeId", "Bridge id", ""),
     ("subjectId", "Subject id", ""),
+    ("session", "Session", ""),
     ("without", "Without", "label:repo"),
 ];
+
+/// Those that only the pages about cost have.
+const OF_SPEND: [Described; 2] = [("model", "Model", ""), ("state", "State", "failed,lost")];
+
+/// Whether the pages about cost have a filter of this name.
+pub(super) fn is_of_spend(name: &str) -> bool {
+    OF_SPEND.iter().chain(&SHARED).any(|&(own, ..)| own == name)
+}
 
 const OF_THE_LIST: [Described; 11] = [
     ("model", "Reported model", ""),
     ("usedModel", "Used model", ""),
     ("workerPool", "Worker pool", ""),
-    ("sessionId", "Session id", ""),
+    ("sessionId", "Worker's session id", ""),
     ("receivedAfter", "Arrived from", EXAMPLE_TIME),
     ("receivedBefore", "Arrived until", EXAMPLE_TIME),
     ("endedAfter", "Ended from", EXAMPLE_TIME),
@@ -82,6 +91,32 @@ impl Field {
             })
         };
         described.iter().flat_map(fields).collect()
+    }
+}
+
+/// That of a page about cost.
+pub(super) struct CostForm {
+    pub(super) period: Period,
+    pub(super) filters: Vec<Field>,
+    /// They were all read, so they have their mistakes.
+    pub(super) params: Params,
+}
+
+impl CostForm {
+    pub(super) fn new(visit: &Visit, period: Period, params: Params) -> Self {
+        Self { period, filters: Field::all(visit, &[&OF_SPEND[..], &SHARED].concat(), &params), params }
+    }
+
+    pub(super) fn has_mistakes(&self) -> bool {
+        self.params.check().is_err()
+    }
+
+    /// A field as it was typed where the form has a mistake, and otherwise as it was understood.
+    pub(super) fn typed_or(&self, visit: &Visit, name: &str, understood: &str) -> String {
+        match visit.field(name) {
+            Some(typed) if self.has_mistakes() => typed,
+            _ => understood.to_owned(),
+        }
     }
 }
 

@@ -12,15 +12,9 @@ use loupe_runs::{
 /// Stands where there is no value.
 pub(super) const NONE: &str = "–";
 
-/// `$1,234.50`. A small amount has three significant digits, such as `$0.00125`, so that two can be compared.
+/// `$1,234.50`, or `$0.00125`.
 pub(super) fn money(amount: impl Borrow<MicroUsd>) -> String {
-    let micros = amount.borrow().get();
-    if (1..100_000).contains(&micros) {
-        let digits = format!("{:.*}", (8 - micros.ilog10() as usize).min(6), amount.borrow().to_dollars());
-        return format!("${:0<4}", digits.trim_end_matches('0'));
-    }
-    let cents = (micros + 5_000) / 10_000;
-    format!("${}.{:02}", grouped(cents / 100), cents % 100)
+    amount.borrow().readable()
 }
 
 /// The cost of some runs: `≥ $1.20` for a lower bound, and `Unknown` where that bound is nothing.
@@ -53,15 +47,32 @@ pub(super) fn count(count: impl Borrow<Count>) -> String {
 
 /// `1,234,567`.
 pub(super) fn grouped(number: u64) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
-    }
+    Count::new(number).readable()
+}
+
+/// Tokens at a glance: `850`, `12k`, `1.2M`.
+pub(super) fn rough(count: impl Borrow<Count>) -> String {
+    count.borrow().rough()
+}
+
+/// `62%`, and `<1%` for a part that is not nothing.
+pub(super) fn share(part: impl Borrow<MicroUsd>, whole: impl Borrow<MicroUsd>) -> String {
+    part.borrow().share_of(*whole.borrow())
+}
+
+pub(super) fn percent(part: MicroUsd, whole: MicroUsd) -> f64 {
+    part.get() as f64 * 100.0 / whole.get().max(1) as f64
+}
+
+/// The next amount that reads well on a scale, and whose half does too.
+pub(super) fn round_up(amount: u64) -> u64 {
+    let steps = (0..19).flat_map(|power| [2, 4, 6, 8, 10].map(|digit| 10_u64.pow(power).saturating_mul(digit)));
+    steps.into_iter().find(|&step| step >= amount && (amount > 0 || step > 10_000)).unwrap_or(amount)
 }
 
 /// `1 run`, `2 runs`.
 pub(super) fn plural(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+    Count::new(number).of(noun)
 }
 
 /// Milliseconds in their two largest units: `850ms`, `4.2s`, `3m 05s`, `2h 10m`, `3d 4h`.
@@ -171,6 +182,13 @@ mod tests {
         assert_eq!(small, ["$0.00", "$0.000001", "$0.00125", "$0.05", "$0.0432", "$0.10"]);
         let large = [1_234_495_000, u64::MAX].map(|micros| money(MicroUsd::new(micros)));
         assert_eq!(large, ["$1,234.50", "$9,223,372,036,854.78"]);
+    }
+
+    #[test]
+    fn the_scale_ends_at_a_round_amount_above_the_dearest_day() {
+        let tops = [0, 450, 20_001, 7_100_000, 10_000_000, 123_000_000].map(round_up);
+        assert_eq!(tops, [20_000, 600, 40_000, 8_000_000, 10_000_000, 200_000_000]);
+        assert!(round_up(i64::MAX as u64) >= i64::MAX as u64);
     }
 
     #[test]

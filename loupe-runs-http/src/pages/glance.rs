@@ -83,7 +83,9 @@ impl Glance {
         let mut warnings = moment.budgets(project).await?;
         warnings.sort_by_key(|status| std::cmp::Reverse(budgets::percent(status)));
         let mut cost = |label, from, sums, period| {
-            let place = warnings.iter().position(|it| it.budget.period == period && it.budget.labels.is_empty());
+            let place = warnings.iter().position(|BudgetStatus { budget, .. }| {
+                budget.period == period && budget.labels.is_empty() && budget.per.is_none()
+            });
             Cost { label, period: period_from(from, zone), sums, budget: place.map(|place| warnings.remove(place)) }
         };
         let costs = [

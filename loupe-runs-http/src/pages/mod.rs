@@ -8,6 +8,7 @@ mod call_chart;
 mod card;
 mod controls;
 mod cookies;
+mod cost;
 mod experiments;
 mod failure;
 mod filters;
@@ -16,6 +17,7 @@ mod glance;
 mod list;
 mod log;
 mod notice;
+mod period;
 mod request_chart;
 mod row;
 mod run;
@@ -62,6 +64,10 @@ impl Api {
             .route("/agents", get(agents::page))
             .route("/audit", get(audit::page))
             .route("/spend", get(spend::page))
+            .route("/sessions", get(cost::sessions::page))
+            .route("/sessions/{session}", get(cost::session::page))
+            .route("/savings", get(cost::savings::page))
+            .route("/digest", get(cost::digest::page))
             .route("/experiments", get(experiments::list))
             .route("/experiments/{name}", get(experiments::comparison))
             .merge(controls::routes());

@@ -10,12 +10,14 @@ use loupe_runs::{
 };
 
 use super::{Failure, Visit, controls::Action, format};
+use crate::zone::Zone;
 
 /// How many rows of a page are read at once.
 const ROWS_AT_ONCE: usize = 20;
 
 pub(super) struct Row {
     pub(super) run: ListedRun,
+    title: String,
     pub(super) failed_request: Option<CommandStatus>,
     /// `None` where the bridge never sent a heartbeat.
     pub(super) bridge: Option<BridgeStatus>,
@@ -41,7 +43,16 @@ impl Row {
                 actions.push(Action::Close);
             }
         }
-        Ok(Self { run, failed_request, bridge, may_control, actions, has_ended_badly, likeliest_reason })
+        Ok(Self {
+            title: title(&run, &visit.zone()),
+            run,
+            failed_request,
+            bridge,
+            may_control,
+            actions,
+            has_ended_badly,
+            likeliest_reason,
+        })
     }
 
     pub(super) async fn read_all(visit: &Visit, listed: Vec<ListedRun>) -> Result<Vec<Self>, Failure> {
@@ -71,7 +82,7 @@ impl Row {
     }
 
     pub(super) fn title(&self) -> String {
-        title(&self.run)
+        self.title.clone()
     }
 
     pub(super) fn subject(&self) -> String {
@@ -133,26 +144,39 @@ impl Row {
         self.run.metrics.duration_ms.map(format::millis).or(so_far)
     }
 
-    /// Its cost, and a remark where that is not the whole truth. Unknown never reads as free.
     pub(super) fn cost(&self) -> (String, Option<&'static str>) {
-        let Some(usage) = &self.run.usage else {
-            let spent = self.run.state.is_closed() && self.run.has_unknown_usage();
-            return (if spent { "Unknown" } else { format::NONE }.to_owned(), None);
-        };
-        let known: MicroUsd = usage.models().filter_map(|(_, share)| share.cost).sum();
-        let estimated = (usage.source() == UsageSource::Estimated).then_some("estimated");
-        let estimated = self.run.state.is_open().then_some("so far").or(estimated);
-        match usage.cost() {
-            Some(cost) => (format::money(cost), estimated),
-            None if known.get() == 0 => ("Unknown".to_owned(), Some("no price")),
-            None => (format!("≥ {}", format::money(known)), estimated.or(Some("part priced"))),
-        }
+        cost(&self.run)
     }
 }
 
-/// Its own title, else the name of its subject.
-pub(super) fn title(run: &ListedRun) -> String {
-    run.title.as_deref().map_or_else(|| subject(run), str::to_owned)
+/// Its cost, and a remark where that is not the whole truth. Unknown never reads as free.
+pub(super) fn cost(run: &ListedRun) -> (String, Option<&'static str>) {
+    let Some(usage) = &run.usage else {
+        let spent = run.state.is_closed() && run.has_unknown_usage();
+        return (if spent { "Unknown" } else { format::NONE }.to_owned(), None);
+    };
+    let known: MicroUsd = usage.models().filter_map(|(_, share)| share.cost).sum();
+    let estimated = (usage.source() == UsageSource::Estimated).then_some("estimated");
+    let estimated = run.state.is_open().then_some("so far").or(estimated);
+    match usage.cost() {
+        Some(cost) => (format::money(cost), estimated),
+        None if known.get() == 0 => ("Unknown".to_owned(), Some("no price")),
+        None => (format!("≥ {}", format::money(known)), estimated.or(Some("part priced"))),
+    }
+}
+
+/// Its own title, else the name of its subject, else where and when it began.
+pub(super) fn title(run: &ListedRun, zone: &Zone) -> String {
+    let kind = run.subject.kind();
+    if let Some(title) = &run.title {
+        title.to_string()
+    } else if run.subject.card_number().is_some() || run.labels.get(kind).is_some() {
+        subject(run)
+    } else {
+        let kind = format::words(kind);
+        let start = run.started_at.unwrap_or(run.received_at);
+        run.labels.name_work(Some(run.harness.name.as_deref().unwrap_or(&kind)), start, &zone.0)
+    }
 }
 
 fn subject(run: &ListedRun) -> String {

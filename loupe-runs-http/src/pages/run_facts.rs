@@ -71,7 +71,10 @@ pub(super) fn of(visit: &Visit, row: &Row, metrics: &Metrics) -> Vec<(&'static s
             id("Session", run.session),
             run.session.map(|session| format!("{base}/worker-runs?sessionId={session}")),
         ),
-        id("Harness", run.harness.session.as_ref()),
+        linked(
+            id("Harness", run.harness.session.as_ref()),
+            run.harness.session.as_ref().map(|id| visit.session_page(id)),
+        ),
         id("Subject", Some(run.subject.id())),
         id("Request", run.work.request),
         id("Bridge", run.bridge),

@@ -13,15 +13,18 @@ use axum::{
 use loupe_runs::{Project, Refusal, value::Timestamp};
 use tokio::time::timeout;
 
-use super::{Failure, Person, Sessions, assets, cookies, format, notice::Notice};
+use super::{Failure, Person, Sessions, assets, cookies, filters, format, notice::Notice};
 use crate::{
     Api, Handle, Scope,
     params::{Params, Segments},
     room,
+    zone::Zone,
 };
 
 /// The script sends this header with a refresh, which must leave a notice for the page that the control led to.
 const REFRESH: &str = "loupe-refresh";
+/// The sections that take the same period and filters.
+const ABOUT_COST: [&str; 3] = ["spend", "sessions", "savings"];
 const MAX_FORM_BYTES: usize = 16 * 1024;
 const FORM_WAIT: Duration = Duration::from_secs(10);
 
@@ -196,6 +199,46 @@ impl Visit {
         format!("{}/worker-runs?{filter}", self.base)
     }
 
+    /// A link to a page about cost. From another such page it keeps the period and the filters, but for these `changes`.
+    pub(super) fn cost_page(&self, section: &str, changes: &[(&str, String)]) -> String {
+        let is_about_cost = ABOUT_COST.contains(&self.section.as_str());
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        for (name, value) in self.fields() {
+            let is_kept = ["from", "to", "days", "timeZone"].contains(&name.as_str()) || filters::is_of_spend(&name);
+            if is_about_cost && is_kept && changes.iter().all(|(changed, _)| *changed != name) {
+                query.append_pair(&name, &value);
+            }
+        }
+        match query.extend_pairs(changes.iter().filter(|(_, value)| !value.is_empty())).finish().as_str() {
+            "" => format!("{}/{section}", self.base),
+            query => format!("{}/{section}?{query}", self.base),
+        }
+    }
+
+    /// The same with one change.
+    pub(super) fn cost_page_with(&self, section: &str, name: &str, value: &str) -> String {
+        self.cost_page(section, &[(name, value.to_owned())])
+    }
+
+    /// Where the tab of a section leads.
+    pub(super) fn tab(&self, section: &str) -> String {
+        if ABOUT_COST.contains(&section) && section != self.section {
+            self.cost_page(section, &[])
+        } else {
+            format!("{}/{section}", self.base)
+        }
+    }
+
+    /// The id of a session has only characters that a path takes as they are.
+    pub(super) fn session_page(&self, id: &str) -> String {
+        format!("{}/sessions/{id}", self.base)
+    }
+
+    /// The zone that the page or the browser names.
+    pub(super) fn zone(&self) -> Zone {
+        self.params().zone()
+    }
+
     /// Why the control that led here was refused.
     pub(super) fn refusal(&self) -> Option<Refusal> {
         if let Some(Notice::Refused(refusal)) = self.notice { Some(refusal) } else { None }
@@ -213,7 +256,7 @@ impl Visit {
     }
 
     pub(super) fn is_in(&self, section: &str) -> bool {
-        self.section == section
+        self.section == section || (self.section == "digest" && section == "spend")
     }
 
     /// A `<time>` that says how long ago `at` was.

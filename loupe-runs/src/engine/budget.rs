@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::{
     insight::period_around,
     query::GroupBy,
-    record::{Budget, BudgetAction, BudgetPeriod, BudgetStatus, EventBody, KeptBudget},
+    record::{Budget, BudgetAction, BudgetPeriod, BudgetStatus, EventBody, KeptBudget, Said},
     value::{Cause, Labels, Timestamp},
 };
 
@@ -32,24 +32,60 @@ impl KeptBudget {
     /// Takes a new form, under which it stands at `status`. What it has said in this period it does not say again, unless
     /// the change has brought it back below the mark.
     pub(crate) fn change(&mut self, status: &BudgetStatus, now: Timestamp) {
-        if self.budget != status.budget {
-            let began = Some(self.budget.period_at(now).start);
-            let kept = |said_in, still_holds: bool| (said_in >= began && still_holds).then_some(status.period_start);
-            self.warned_in = kept(self.warned_in, status.is_at_warning());
-            self.exceeded_in = kept(self.exceeded_in, status.is_exceeded());
-            self.budget = status.budget.clone();
+        if self.budget == status.budget {
+            return;
         }
+        let began = Some(self.budget.period_at(now).start);
+        let kept = |said_in, still_holds: bool| (said_in >= began && still_holds).then_some(status.period_start);
+        let before = std::mem::take(&mut self.said);
+        for status in status.of_each_value() {
+            if let Some(said) = before.get(value_of(&status)) {
+                let said = Said {
+                    warned_in: kept(said.warned_in, status.is_at_warning()),
+                    exceeded_in: kept(said.exceeded_in, status.is_exceeded()),
+                    forecast_in: kept(said.forecast_in, status.is_forecast_to_pass()),
+                };
+                self.said.insert(value_of(&status).to_owned(), said);
+            }
+        }
+        self.budget = status.budget.clone();
     }
 
     /// The events that are due, which it notes as raised. A replica whose clock is still in the last period raises none.
-    pub(crate) fn take_due_events(&mut self, status: &BudgetStatus) -> impl Iterator<Item = EventBody> + use<> {
-        let is_due = |said_in: &mut Option<Timestamp>, holds: bool| {
-            let is_due = holds && *said_in < Some(status.period_start);
-            is_due.then(|| *said_in = Some(status.period_start)).map(|()| Box::new(status.clone()))
-        };
-        let warning = is_due(&mut self.warned_in, status.is_at_warning()).map(EventBody::BudgetWarning);
-        warning.into_iter().chain(is_due(&mut self.exceeded_in, status.is_exceeded()).map(EventBody::BudgetExceeded))
+    pub(crate) fn take_due_events(&mut self, status: &BudgetStatus) -> Vec<EventBody> {
+        let period = Some(status.period_start);
+        let mut events = Vec::new();
+        for status in status.of_each_value() {
+            let before = self.said.get(value_of(&status)).copied().unwrap_or_default();
+            let mut said = before;
+            let is_long = self.budget.period != BudgetPeriod::Day;
+            if is_long && status.is_forecast_to_pass() && said.forecast_in < period {
+                said.forecast_in = period;
+                events.push(EventBody::BudgetForecast(Box::new(status.clone())));
+            }
+            if status.is_at_warning() && said.warned_in < period {
+                said.warned_in = period;
+                events.push(EventBody::BudgetWarning(Box::new(status.clone())));
+            }
+            if status.is_exceeded() && said.exceeded_in < period {
+                said.exceeded_in = period;
+                events.push(EventBody::BudgetExceeded(Box::new(status.clone())));
+            }
+            if said != before {
+                self.said.insert(value_of(&status).to_owned(), said);
+            }
+        }
+        if !events.is_empty() {
+            // A value is forgotten once no replica can still be in the period of its last event.
+            let last_period = self.budget.period_at(status.period_start.plus_seconds(-1)).start;
+            self.said.retain(|_, said| said.warned_in.max(said.forecast_in) >= Some(last_period));
+        }
+        events
     }
+}
+
+fn value_of(status: &BudgetStatus) -> &str {
+    status.value.as_deref().unwrap_or_default()
 }
 
 /// Why the runs that an exceeded budget covers must stop.
@@ -58,7 +94,9 @@ pub(crate) fn stop(status: &BudgetStatus) -> Cause {
     let [spent, limit] = [*spent, budget.limit()].map(|amount| amount.to_dollars());
     let places = if limit < 1.0 { 4 } else { 2 };
     let until = format!("{:.16} UTC", period_end.to_string().replace('T', " "));
-    let message = format!("The budget \"{name}\" is used up until {until}: ${spent:.places$} of ${limit:.places$}");
+    let holder = status.holder().map(|holder| format!(" of {holder}")).unwrap_or_default();
+    let message =
+        format!("The budget \"{name}\"{holder} is used up until {until}: ${spent:.places$} of ${limit:.places$}");
     Cause::budget().with_message(&message)
 }
 

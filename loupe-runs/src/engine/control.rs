@@ -2,7 +2,9 @@
 
 use crate::{
     Error, Refusal,
-    record::{Bridge, Command, CommandKind, CommandState, Control, Facts, Flags, Harness, KeptBudget, Run, Work},
+    record::{
+        Bridge, Budget, Command, CommandKind, CommandState, Control, Facts, Flags, Harness, KeptBudget, Run, Work,
+    },
     value::{BridgeId, CommandId, LabelKey, LabelValue, Labels, ProjectId, RunKind, State, Timestamp},
 };
 
@@ -71,7 +73,8 @@ pub(crate) fn redact(facts: &mut Facts, budgets: &[KeptBudget]) {
     let has_stamped_user = reporter.member.is_some() || reporter.user.is_some();
     let is_kept = |key: &LabelKey, value: &LabelValue| {
         let is_stamped = reporter.stamped_keys.contains(key) || (has_stamped_user && key.as_str() == Labels::USER);
-        is_stamped || budgets.iter().any(|kept| kept.budget.labels.get(key) == Some(value))
+        let counts_by_it = |budget: &Budget| budget.labels.get(key) == Some(value) || budget.per.as_ref() == Some(key);
+        is_stamped || budgets.iter().any(|kept| counts_by_it(&kept.budget))
     };
     facts.labels.retain(is_kept);
     facts.harness.session = None;

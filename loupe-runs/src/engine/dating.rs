@@ -4,7 +4,7 @@
 //! rest counts at the run's own [date](Facts::spent_at).
 
 use crate::{
-    record::{Facts, ModelUsage, Payment, TokenCounts, Usage},
+    record::{Facts, ModelUsage, Payment, RequestGroup, TokenCounts, Usage},
     value::{Count, MicroUsd, Timestamp, UsageModel},
 };
 
@@ -23,6 +23,35 @@ pub(crate) struct DatedShare<'a> {
     pub(crate) rest: ModelUsage,
     /// What was paid in other quarter hours. With the rest, they add up to the share.
     pub(crate) payments: Vec<(Timestamp, ModelUsage)>,
+    /// The part of the share that each payment of any quarter hour has, by the payment's place among the run's.
+    parts: Vec<(usize, ModelUsage)>,
+}
+
+/// A group of a run's requests, as it counts in spend.
+pub(crate) struct CountedGroup<'a> {
+    pub(crate) group: &'a RequestGroup,
+    /// The model of the usage that it is a part of.
+    pub(crate) model: &'a UsageModel,
+    pub(crate) at: Timestamp,
+    /// Its part of the usage, which is less than its own sum where the requests add up to more than the usage.
+    pub(crate) spent: ModelUsage,
+}
+
+impl CountedGroup<'_> {
+    pub(crate) fn cost(&self) -> MicroUsd {
+        self.spent.cost.unwrap_or_default()
+    }
+
+    /// `amount`, which is some of what its requests cost, scaled down as they are.
+    pub(crate) fn scaled(&self, amount: MicroUsd) -> MicroUsd {
+        MicroUsd::new(scale(amount.get(), self.cost().get(), self.group.payment.spent.cost.unwrap_or_default().get()))
+    }
+
+    /// What its input, output, cache reads and cache writes cost. They add up to no more than its cost.
+    pub(crate) fn parts(&self) -> Vec<u64> {
+        let parts = self.group.parts.unwrap_or_default();
+        fit(parts.into_iter().map(MicroUsd::get), self.scaled(parts.into_iter().sum()).get())
+    }
 }
 
 impl Facts {
@@ -37,12 +66,18 @@ impl Facts {
 
         let mut shares = Vec::new();
         for (model, &whole) in usage.by_model() {
-            let is_of_the_model = |payment: &&Payment| {
-                payment.model == *model || (stand_in == Some(model) && !usage.by_model().contains_key(&payment.model))
-            };
-            let own: Vec<_> = told.iter().copied().filter(is_of_the_model).collect();
-            let mut share = DatedShare { model, rest: whole, payments: Vec::new() };
-            for (payment, part) in own.iter().zip(parts_of(whole, &own)) {
+            let mut places = Vec::new();
+            for (place, payment) in told.iter().enumerate() {
+                let is_alias = stand_in == Some(model) && !usage.by_model().contains_key(&payment.model);
+                if payment.model == *model || is_alias {
+                    places.push(place);
+                }
+            }
+            let own: Vec<_> = places.iter().map(|&place| told[place]).collect();
+            let mut share = DatedShare { model, rest: whole, payments: Vec::new(), parts: Vec::new() };
+            for (place, part) in places.into_iter().zip(parts_of(whole, &own)) {
+                let payment = told[place];
+                share.parts.push((place, part));
                 if payment.at.quarter_hour() != date.quarter_hour() {
                     share.rest.tokens = share.rest.tokens.saturating_sub(part.tokens);
                     share.rest.cost = share.rest.cost.map(|rest| rest.saturating_sub(part.cost.unwrap_or_default()));
@@ -52,6 +87,27 @@ impl Facts {
             shares.push(share);
         }
         shares
+    }
+
+    /// Each group of its requests, given its [shares](Self::dated_shares). One of a model that the usage lacks has spent
+    /// nothing.
+    pub(crate) fn counted_groups<'a>(&'a self, shares: &[DatedShare<'a>]) -> Vec<CountedGroup<'a>> {
+        let Some(date) = self.spent_at() else { return Vec::new() };
+        let mut counted = Vec::new();
+        for group in self.request_groups() {
+            let Payment { at, model, .. } = &group.payment;
+            let at = if at.quarter_hour() == date.quarter_hour() { date } else { *at };
+            counted.push(CountedGroup { group, model, at, spent: ModelUsage::NOTHING });
+        }
+        for share in shares {
+            for &(place, part) in &share.parts {
+                if let Some(group) = counted.get_mut(place) {
+                    group.model = share.model;
+                    group.spent = part;
+                }
+            }
+        }
+        counted
     }
 }
 
@@ -107,7 +163,7 @@ fn fit(parts: impl Iterator<Item = u64> + Clone, whole: u64) -> Vec<u64> {
 }
 
 /// `amount` times `numerator` over `denominator`, rounded down; 0 where that is 0.
-pub(super) fn scale(amount: u64, numerator: u64, denominator: u64) -> u64 {
+pub(crate) fn scale(amount: u64, numerator: u64, denominator: u64) -> u64 {
     let scaled = (u128::from(amount) * u128::from(numerator)).checked_div(denominator.into()).unwrap_or(0);
     scaled.try_into().unwrap_or(u64::MAX)
 }

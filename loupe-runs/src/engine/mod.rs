@@ -7,6 +7,7 @@ pub(crate) mod budget;
 pub(crate) mod control;
 pub(crate) mod dating;
 pub(crate) mod events;
+pub(crate) mod forecast;
 pub(crate) mod heartbeat;
 pub(crate) mod import;
 pub(crate) mod interactive;
@@ -15,7 +16,9 @@ pub(crate) mod measure;
 pub(crate) mod output;
 pub(crate) mod pin;
 pub(crate) mod progress;
+pub(crate) mod rebuild;
 pub(crate) mod requests;
+pub(crate) mod tally;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tool_calls;

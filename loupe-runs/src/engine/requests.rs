@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::dating::arrival_if_misdated;
+use super::{dating::arrival_if_misdated, tally::Cut};
 use crate::{
     PriceTable,
-    record::{ChunkTally, Facts, ModelUsage, Payment, PricedRequest, Request, RequestChunk, Usage, UsageSource},
+    record::{
+        ChunkTally, Facts, ModelUsage, Payment, PricedRequest, Request, RequestChunk, RequestGroup, Usage, UsageSource,
+    },
     value::{MicroUsd, Timestamp, UsageModel},
 };
 
@@ -46,16 +48,18 @@ pub(crate) fn put(chunk: &mut RequestChunk, sent: &Request, prices: &dyn PriceTa
 }
 
 /// Prices again each request of a run that has no price or an estimate. `chunks` are those that hold any. Returns
-/// whether a price has changed.
+/// whether a price, or the split of a cost, has changed.
 pub(crate) fn reprice(facts: &mut Facts, chunks: &mut [RequestChunk], prices: &dyn PriceTable) -> bool {
     let before = facts.spent_on_requests();
+    let tallies = facts.requests.clone();
     let mut has_changed = false;
     for chunk in chunks {
         for request in chunk.requests.iter_mut().filter(|request| awaits_price(request)) {
             has_changed |= take_price(request, prices);
         }
-        facts.count_requests(chunk);
+        facts.count_requests(chunk, prices);
     }
+    has_changed |= facts.requests != tallies;
 
     // The sender has estimated with the same stand-in, also for what no request explains.
     let mut sent = facts.sent_usage().cloned();
@@ -91,16 +95,8 @@ fn take_price(priced: &mut PricedRequest, prices: &dyn PriceTable) -> bool {
 
 impl Facts {
     /// Counts a chunk as it is now, in place of how it was. [`settle_usage`](Self::settle_usage) must follow.
-    pub(crate) fn count_requests(&mut self, chunk: &RequestChunk) {
-        let mut tally = ChunkTally { chunk: chunk.number, count: 0, awaits_prices: false, payments: Vec::new() };
-        for priced in &chunk.requests {
-            let PricedRequest { request, cost, arrived_at, .. } = priced;
-            tally.count += 1;
-            tally.awaits_prices |= awaits_price(priced);
-            let at = arrived_at.unwrap_or(request.at).whole_second();
-            let spent = ModelUsage::new(request.tokens, *cost);
-            Payment { at, model: request.model.clone(), spent }.add_to(&mut tally.payments);
-        }
+    pub(crate) fn count_requests(&mut self, chunk: &RequestChunk, prices: &dyn PriceTable) {
+        let tally = ChunkTally::of(chunk, prices, Cut::AtPauses);
         match self.requests.binary_search_by_key(&chunk.number, |held| held.chunk) {
             Ok(place) => self.requests[place] = tally,
             Err(place) => self.requests.insert(place, tally),
@@ -110,7 +106,7 @@ impl Facts {
 
     /// How many paid requests the run was sent, and has kept.
     pub fn request_count(&self) -> u32 {
-        self.requests.iter().map(|tally| tally.count).fold(0, u32::saturating_add)
+        self.request_groups().map(|group| group.requests).fold(0, u32::saturating_add)
     }
 
     /// The part of its cost that no request explains; `None` where either is unknown.
@@ -129,7 +125,11 @@ impl Facts {
     }
 
     pub(super) fn request_payments(&self) -> impl Iterator<Item = &Payment> {
-        self.requests.iter().flat_map(|tally| &tally.payments)
+        self.request_groups().map(|group| &group.payment)
+    }
+
+    pub(super) fn request_groups(&self) -> impl Iterator<Item = &RequestGroup> {
+        self.requests.iter().flat_map(|tally| &tally.groups)
     }
 
     pub(super) fn spent_on_requests(&self) -> BTreeMap<UsageModel, ModelUsage> {

@@ -35,8 +35,7 @@ impl<'a> Calendar<'a> {
         let is_even =
             [start, start + DAY - 1].iter().all(|&it| self.zone.utc_offset(Timestamp::from_unix_seconds(it)) == offset);
         let period = match self.unit {
-            // 1970 began on a Thursday.
-            GroupBy::Week => day - (day + 3).rem_euclid(7),
+            GroupBy::Week => day - weekday(day),
             GroupBy::Month => day - i64::from(Timestamp::from_unix_seconds(day * DAY).day_of_month() - 1),
             _ => day,
         };
@@ -55,7 +54,7 @@ pub(super) fn name(unit: &GroupBy, period: i64) -> String {
 pub(crate) fn period_around(at: Timestamp, unit: &GroupBy, zone: &TimeZone) -> Range<Timestamp> {
     let utc = TimeZone::default();
     let first_day = |day: i64| Calendar::new(unit, &utc).period_of(Timestamp::from_unix_seconds(day * DAY));
-    let first = first_day(at.plus_seconds(zone.utc_offset(at).into()).unix_seconds().div_euclid(DAY));
+    let first = first_day(zone.day_of(at));
     let longest = match unit {
         GroupBy::Week => 7,
         GroupBy::Month => 31,
@@ -64,4 +63,14 @@ pub(crate) fn period_around(at: Timestamp, unit: &GroupBy, zone: &TimeZone) -> R
     let (next, end) = (first_day(first + longest), zone.start_of_day(first_day(first + longest)));
     // Clocks that are set back over midnight show the old day once more, though the new one has begun.
     if at < end { zone.start_of_day(first)..end } else { end..zone.start_of_day(first_day(next + longest)) }
+}
+
+/// From 0 for a Monday to 6 for a Sunday.
+pub(crate) fn weekday(day: i64) -> i64 {
+    // 1970 began on a Thursday.
+    (day + 3).rem_euclid(7)
+}
+
+pub(crate) fn is_weekend(day: i64) -> bool {
+    weekday(day) >= 5
 }

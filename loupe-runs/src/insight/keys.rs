@@ -99,12 +99,8 @@ impl<'a> Codes<'a> {
 }
 
 fn of_label<'a>(segment: &'a Segment, key: &str) -> (Vec<u64>, Values<'a>) {
-    let (owners, labels) = (segment.column(Field::LabelOf), segment.column(Field::Label));
-    let (wanted, mut codes) = (labels.codes_from(&[key.as_bytes(), &[0]].concat()), vec![NONE; segment.rows()]);
-    for (item, label) in labels.all().into_iter().enumerate().filter(|(_, label)| wanted.contains(label)) {
-        codes.get_mut(owners.get(item) as usize).into_iter().for_each(|code| *code = label);
-    }
-    (codes, Values::Texts(labels, key.len() + 1))
+    let codes = segment.label_codes(key).into_iter().map(|code| code.unwrap_or(NONE)).collect();
+    (codes, Values::Texts(segment.column(Field::Label), key.len() + 1))
 }
 
 fn of_periods<'a>(calendar: Calendar<'a>, segment: &Segment, rows: &[usize]) -> (Vec<u64>, Values<'a>) {

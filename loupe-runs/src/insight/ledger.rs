@@ -9,7 +9,7 @@ use std::{
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::{
-    GroupBy, GroupCursor, Spend, SpendGroup, SpendQuery, Sums,
+    GroupBy, GroupCursor, SessionOrder, Spend, SpendGroup, SpendQuery, Sums,
     keys::{self, Codes},
 };
 use crate::{
@@ -29,6 +29,11 @@ pub(crate) struct Shard {
 impl Shard {
     pub(crate) fn quarters(&self) -> [Self; 4] {
         [0, 1, 2, 3].map(|nth| Self { bits: self.bits + 2, ending: self.ending | nth << self.bits, ..self.clone() })
+    }
+
+    /// Whether the group with this key is one of its own.
+    pub(super) fn holds(&self, key: &[u8]) -> bool {
+        self.bits == 0 || self.has(self.hasher.hash_one(key))
     }
 
     /// By bits that a hash table does not use.
@@ -80,6 +85,8 @@ struct Group {
     /// The card number, type and name of the subject, as the run with the sequence `named_by` has them.
     subject: Range<u32>,
     named_by: u64,
+    /// When it last spent, as a column holds a time. It is kept only where the latest come first.
+    latest: u64,
 }
 
 /// All runs, and those with each of [`COUNTED`].
@@ -136,8 +143,21 @@ impl<'a> Ledger<'a> {
     pub(crate) fn add(&mut self, project: ProjectId, matches: &Matches, period: &RangeInclusive<u64>) {
         let Matches { segment, rows } = matches;
         let mut finder = Finder::new(self.query, project, segment, rows);
-        self.add_runs(&mut finder, segment, &segment.dated_within(period, rows));
+        let dated = segment.dated_within(period, rows);
+        self.add_runs(&mut finder, segment, &dated);
         self.add_payments(&mut finder, matches, period);
+        if self.is_latest_first() {
+            let dates = segment.column(Field::Dated);
+            for &row in dated.iter() {
+                let code = finder.codes.of(row, None);
+                let place = self.place_of(&mut finder, code, row);
+                self.groups[place as usize].note_time(dates.get(row));
+            }
+        }
+    }
+
+    fn is_latest_first(&self) -> bool {
+        self.query.session_order == Some(SessionOrder::Latest)
     }
 
     /// It goes from the latest row on, so that a subject is named once.
@@ -198,8 +218,7 @@ impl<'a> Ledger<'a> {
         let only_model = self.only_model(segment);
         let [flags, models, paid_models, times, costs] =
             [Field::Flags, Field::Model, Field::PaidModel, Field::PaidAt, Field::PaidCost].map(|it| segment.column(it));
-        let counts = [Field::PaidInput, Field::PaidOutput, Field::PaidCacheRead, Field::PaidCacheWrite]
-            .map(|field| segment.column(field));
+        let counts = Field::PAID_TOKENS.map(|field| segment.column(field));
         // Keys name a model by its code among the shares.
         let model_codes: Vec<_> = paid_models.entries().map(|name| models.code_of(name)).collect();
 
@@ -214,6 +233,7 @@ impl<'a> Ledger<'a> {
             let place = self.place_of(finder, code, payment.row);
             let tokens = counts.map(|column| column.get(payment.item));
             self.groups[place as usize].add(tokens, costs.get(payment.item), flags.get(payment.row));
+            self.groups[place as usize].note_time(times.get(payment.item));
         }
     }
 
@@ -246,11 +266,14 @@ impl<'a> Ledger<'a> {
 
         let rank = |group: &Group| {
             let key = self.slice(&group.key);
-            (
-                if is_by_time { keys::period(&self.query.group_by, key) } else { 0 },
-                Reverse(group.amounts().cost.get()),
-                key,
-            )
+            let time = if is_by_time {
+                keys::period(&self.query.group_by, key)
+            } else if self.is_latest_first() {
+                group.latest.cast_signed().wrapping_neg()
+            } else {
+                0
+            };
+            (time, Reverse(group.amounts().cost.get()), key)
         };
         let (after, kept) =
             (self.query.after.as_ref().map(|it| (it.period, it.cost, &it.key[..])), self.query.limit() + 1);
@@ -323,7 +346,8 @@ impl<'a> Ledger<'a> {
         let keys = keys::texts(&self.query.group_by, self.slice(&group.key)).collect();
         let mut sums = group.runs.sums();
         sums += group.amounts();
-        let mut published = SpendGroup { keys, card_number: None, subject_name: None, subject_type: None, sums };
+        let mut published =
+            SpendGroup { keys, card_number: None, subject_name: None, subject_type: None, session_title: None, sums };
         if let Some((number, names)) = self.slice(&group.subject).split_first_chunk()
             && let Some((kind, name)) = str::from_utf8(names).ok().and_then(|names| names.split_once('\0'))
         {
@@ -343,6 +367,10 @@ impl<'a> Ledger<'a> {
 const HAS_SHARES: u64 = 1 << 63;
 
 impl Group {
+    fn note_time(&mut self, at: u64) {
+        self.latest = self.latest.max(at);
+    }
+
     /// `flags` are those of the run that has spent it.
     #[inline]
     fn add(&mut self, [input, output, read, written]: [u64; 4], cost: u64, flags: u64) {

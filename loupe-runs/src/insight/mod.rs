@@ -1,18 +1,21 @@
-//! What the runs cost, where their time went, and which variant of an experiment is better.
+//! What the runs cost and why, where their time went, and which variant of an experiment is better.
 //!
-//! All three come from what [`Facts`](crate::record::Facts) keep, so the retention sweep changes none. Ask with
-//! [`Runs::spend`](crate::Runs::spend), [`Runs::tool_stats`](crate::Runs::tool_stats),
+//! All of it comes from what [`Facts`](crate::record::Facts) keep, so the retention sweep changes none. Ask with
+//! [`Runs::spend`](crate::Runs::spend), [`Questions::sessions`](crate::Questions::sessions),
+//! [`Questions::savings`](crate::Questions::savings), [`Runs::tool_stats`](crate::Runs::tool_stats),
 //! [`Questions::experiments`](crate::Questions::experiments) and [`Runs::comparison`](crate::Runs::comparison).
 
 mod board;
 mod calendar;
 mod card;
+mod change;
 mod comparison;
 mod estimate;
 mod experiment;
 mod keys;
 mod ledger;
 mod metric;
+pub(crate) mod sessions;
 mod spend;
 mod spend_query;
 #[cfg(test)]
@@ -20,7 +23,9 @@ mod tests;
 mod tools;
 
 pub use board::{Board, CardOutcome};
-pub(crate) use calendar::period_around;
+pub(crate) use calendar::{is_weekend, period_around, weekday};
+pub(crate) use change::{COMPARED_BY, DAYS_OF_HISTORY};
+pub use change::{Change, DayComparison, Digest, UsualDays};
 pub(crate) use comparison::BoardAnswer;
 pub use comparison::{Arm, Comparison, MetricComparison, Verdict};
 pub(crate) use estimate::Estimate;
@@ -28,10 +33,15 @@ pub(crate) use experiment::Trial;
 pub use experiment::{ExperimentSummary, VariantSummary};
 pub(crate) use ledger::{Ledger, Shard, SpendPage};
 pub use metric::{Metric, Unit};
+pub use sessions::{
+    answer::{CostParts, Finding, FindingSession, LaneCosts, Savings, Session, SessionDetail, SessionPage},
+    query::{ModelSwap, SavingsQuery, SessionOrder, SessionQuery},
+    timeline::{Mark, MarkKind, Point, Timeline},
+};
 pub use spend::{GroupCursor, Spend, SpendGroup, Sums};
 pub use spend_query::SpendQuery;
 pub(crate) use tools::ToolLedger;
 pub use tools::ToolStats;
 
 #[doc(no_inline)]
-pub use crate::query::GroupBy;
+pub use crate::{query::GroupBy, record::FindingKind};

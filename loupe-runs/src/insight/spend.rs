@@ -44,6 +44,11 @@ pub struct SpendGroup {
     /// In groups by subject, its type. It is not in the JSON.
     #[serde(skip)]
     pub subject_type: Option<Slug>,
+    /// In groups by session, or by a subject that is a session, its title.
+    ///
+    /// It is there once the groups were [named](crate::Questions::name_sessions).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session_title: Option<String>,
     /// What they spent.
     #[serde(flatten)]
     pub sums: Sums,
@@ -138,7 +143,7 @@ pub struct Sums {
     pub unpriced_runs: u64,
     /// The runs in which an agent started, and that have no usage.
     pub unknown_runs: u64,
-    /// The runs whose state is one that can need attention.
+    /// The runs whose state is one that can need attention, and those that a limit stopped.
     pub failed_runs: u64,
     /// Their part of the cost.
     #[serde(rename = "failedCostMicroUsd")]

@@ -1,6 +1,6 @@
 //! What is asked about spend.
 
-use super::GroupCursor;
+use super::{GroupCursor, SessionOrder};
 use crate::{
     query::{GroupBy, RunFilter},
     value::{InvalidValue, SubjectId, TimeZone, Timestamp},
@@ -26,7 +26,9 @@ pub struct SpendQuery {
     pub(crate) filters: Vec<RunFilter>,
     limit: Option<usize>,
     pub(super) after: Option<GroupCursor>,
-    pub(super) zone: TimeZone,
+    pub(crate) zone: TimeZone,
+    /// For a list of sessions: it leaves out the runs that have none, and puts the groups in this order.
+    pub(crate) session_order: Option<SessionOrder>,
 }
 
 impl SpendQuery {
@@ -36,7 +38,14 @@ impl SpendQuery {
 
     /// All spend, with days in UTC. It lists every group by time, and of other groups the 100 dearest.
     pub fn new(group_by: GroupBy) -> Self {
-        Self { group_by: vec![group_by], filters: Vec::new(), limit: None, after: None, zone: TimeZone::default() }
+        Self {
+            group_by: vec![group_by],
+            filters: Vec::new(),
+            limit: None,
+            after: None,
+            zone: TimeZone::default(),
+            session_order: None,
+        }
     }
 
     /// Splits each group again.
@@ -94,7 +103,8 @@ impl SpendQuery {
 
     /// Whether its answer would tell of single runs or sessions.
     pub(crate) fn singles_out_runs(&self) -> bool {
-        self.group_by.contains(&GroupBy::Subject) || self.filters.iter().any(RunFilter::singles_out_runs)
+        let is_by_run = self.group_by.contains(&GroupBy::Subject) || self.group_by.contains(&GroupBy::Session);
+        is_by_run || self.filters.iter().any(RunFilter::singles_out_runs)
     }
 
     /// The models of which alone the shares count.

@@ -32,6 +32,8 @@ pub struct RunFilter {
     pub bridge: Option<BridgeId>,
     /// Its session.
     pub session: Option<SessionId>,
+    /// The [id of the session](crate::record::Facts::session_name) that it is a part of. A swept run keeps it.
+    pub session_name: Option<String>,
     /// Its worker pool.
     pub pool: Option<String>,
     /// Its harness.
@@ -134,7 +136,8 @@ impl RunFilter {
 
     /// Whether it picks runs by what only their readers may know, so that a sum over them would tell of single runs.
     pub(crate) fn singles_out_runs(&self) -> bool {
-        self.subject.is_some() || self.card_number.is_some() || self.session.is_some() || self.search.is_some()
+        let is_of_a_session = self.session.is_some() || self.session_name.is_some();
+        is_of_a_session || self.subject.is_some() || self.card_number.is_some() || self.search.is_some()
     }
 
     setters! {
@@ -144,6 +147,7 @@ impl RunFilter {
         work_kind: &str,
         bridge: BridgeId,
         session: SessionId,
+        session_name: &str,
         pool: &str,
         harness: &str,
         account: &str,

@@ -33,6 +33,8 @@ pub enum GroupBy {
     Cause,
     /// Their project. The key is its id.
     Project,
+    /// Their session. The key is its [id](crate::record::Facts::session_name).
+    Session,
     /// The value of this label.
     Label(LabelKey),
 }
@@ -50,6 +52,7 @@ const NAMES: &[(GroupBy, &str)] = &[
     (GroupBy::State, "state"),
     (GroupBy::Cause, "cause"),
     (GroupBy::Project, "project"),
+    (GroupBy::Session, "session"),
 ];
 
 impl GroupBy {

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{BudgetStatus, Event, Run};
-use crate::value::{ProjectId, Timestamp};
+use crate::{
+    insight::Digest,
+    value::{ProjectId, Timestamp},
+};
 
 /// Something that a person should hear of. See [`Runs::deliver_alerts`](crate::Runs::deliver_alerts).
 #[derive(Debug, Clone, PartialEq)]
@@ -16,6 +19,10 @@ pub enum Alert {
     BudgetWarning(ProjectId, BudgetStatus),
     /// A project's budget reached its limit.
     BudgetExceeded(ProjectId, BudgetStatus),
+    /// A project's budget is forecast to pass its limit, and has not reached it yet.
+    BudgetForecast(ProjectId, BudgetStatus),
+    /// A project's last week, for a receiver that has [asked for it](crate::Runs::queue_digest).
+    Digest(ProjectId, Box<Digest>),
 }
 
 impl Alert {
@@ -23,7 +30,10 @@ impl Alert {
     pub fn project(&self) -> ProjectId {
         match self {
             Self::Run(run) => run.project,
-            Self::BudgetWarning(project, _) | Self::BudgetExceeded(project, _) => *project,
+            Self::BudgetWarning(project, _)
+            | Self::BudgetExceeded(project, _)
+            | Self::BudgetForecast(project, _)
+            | Self::Digest(project, _) => *project,
         }
     }
 }
@@ -36,4 +46,12 @@ pub(crate) struct QueuedAlert {
     pub(crate) event: Event,
     pub(crate) raised_at: Timestamp,
     pub(crate) leased_until: Timestamp,
+}
+
+/// The latest week whose digest of a project was queued for one receiver.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct LastDigest {
+    pub(crate) project: ProjectId,
+    pub(crate) receiver: Uuid,
+    pub(crate) week_start: Timestamp,
 }

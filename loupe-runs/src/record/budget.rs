@@ -1,12 +1,15 @@
 //! Limits on what a project spends.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
 use super::is_default;
-use crate::value::{BudgetName, Dollars, InvalidValue, Labels, MicroUsd, ProjectId, TimeZone, Timestamp, named_enum};
+use crate::value::{
+    BudgetName, Dollars, InvalidValue, LabelKey, LabelValue, Labels, MicroUsd, ProjectId, TimeZone, Timestamp,
+    named_enum,
+};
 
 /// How much a project's runs may cost in each day, week or month.
 ///
@@ -33,6 +36,10 @@ pub struct Budget {
     /// It covers the runs that have all of these.
     #[serde(default)]
     pub labels: Labels,
+    /// The key of a label, such as `user`. The limit then holds for each of its values, and the runs without the label
+    /// share one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub per: Option<LabelKey>,
     /// What happens once it is exceeded.
     #[serde(default)]
     pub action: BudgetAction,
@@ -52,6 +59,7 @@ impl Budget {
             period,
             time_zone: TimeZone::default(),
             labels: Labels::new(),
+            per: None,
             action: BudgetAction::default(),
         })
     }
@@ -96,7 +104,8 @@ named_enum! {
     }
 }
 
-/// A budget, and how much of it is spent in one period.
+/// A budget, and how much of it is spent in one period. With `per`, the figures are those of one value: in an event of the
+/// value that it is about, and otherwise of the highest.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -122,22 +131,96 @@ pub struct BudgetStatus {
     pub unpriced_runs: u64,
     /// Whether the spend has reached the limit.
     exceeded: bool,
+    /// What the period will have cost at its end, if it goes on as the last four weeks did. It is null until a tenth of the
+    /// period has passed.
+    #[serde(default, rename = "forecastMicroUsd")]
+    pub forecast: Option<MicroUsd>,
+    /// When the forecast meets the limit; null where it does not in this period, or the spend has already.
+    #[serde(default)]
+    pub reached_at: Option<Timestamp>,
+    /// With `per`: the value that the figures are of.
+    #[serde(default)]
+    pub value: Option<LabelValue>,
+    /// With `per`: each value that has runs in the period, the highest first. An event has none.
+    #[serde(default)]
+    pub values: Vec<BudgetValue>,
+}
+
+/// How a budget stands for one value of its label.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct BudgetValue {
+    /// The value; null for the runs that lack the label.
+    pub value: Option<LabelValue>,
+    /// Its spend in the period.
+    #[serde(rename = "spentMicroUsd")]
+    pub spent: MicroUsd,
+    /// How many of its runs have no usage.
+    pub unknown_runs: u64,
+    /// How many of its runs used a model with no price.
+    pub unpriced_runs: u64,
+    /// Whether its spend has reached the limit.
+    pub exceeded: bool,
+    /// Its forecast, as that of a budget.
+    #[serde(rename = "forecastMicroUsd")]
+    pub forecast: Option<MicroUsd>,
+    /// When that meets the limit.
+    pub reached_at: Option<Timestamp>,
+}
+
+impl BudgetValue {
+    /// With no forecast, and no run that is unknown or unpriced.
+    pub(crate) fn new(value: Option<LabelValue>, spent: MicroUsd, budget: &Budget) -> Self {
+        let exceeded = spent >= budget.limit();
+        Self { value, spent, unknown_runs: 0, unpriced_runs: 0, exceeded, forecast: None, reached_at: None }
+    }
 }
 
 impl BudgetStatus {
-    /// With no run that is unknown or unpriced.
-    pub(crate) fn new(name: BudgetName, budget: Budget, period: Range<Timestamp>, spent: MicroUsd) -> Self {
+    /// With no list of values.
+    pub(crate) fn new(name: BudgetName, budget: Budget, period: Range<Timestamp>, figures: BudgetValue) -> Self {
+        let BudgetValue { value, spent, unknown_runs, unpriced_runs, exceeded, forecast, reached_at } = figures;
         Self {
             name,
             limit_micro_usd: budget.limit(),
-            exceeded: spent >= budget.limit(),
             budget,
             period_start: period.start,
             period_end: period.end,
             spent,
-            unknown_runs: 0,
-            unpriced_runs: 0,
+            unknown_runs,
+            unpriced_runs,
+            exceeded,
+            forecast,
+            reached_at,
+            value,
+            values: Vec::new(),
         }
+    }
+
+    /// One status for each of its [`values`](Self::values). A budget without `per` has only its own.
+    pub fn of_each_value(&self) -> Vec<Self> {
+        if self.budget.per.is_none() {
+            return vec![self.clone()];
+        }
+        let status = |figures: &BudgetValue| {
+            Self::new(self.name.clone(), self.budget.clone(), self.period_start..self.period_end, figures.clone())
+        };
+        self.values.iter().map(status).collect()
+    }
+
+    /// Whom its figures are of, such as `user ada` or `runs with no user`; `None` without `per`.
+    pub fn holder(&self) -> Option<String> {
+        let key = self.budget.per.as_ref()?;
+        Some(match &self.value {
+            Some(value) => format!("{key} {value}"),
+            None => format!("runs with no {key}"),
+        })
+    }
+
+    /// Whether the forecast is above the limit.
+    pub fn is_forecast_to_pass(&self) -> bool {
+        self.forecast > Some(self.budget.limit())
     }
 
     /// Whether the spend has reached 80% of the limit.
@@ -162,10 +245,18 @@ pub(crate) struct Budgets {
 pub(crate) struct KeptBudget {
     pub(crate) name: BudgetName,
     pub(crate) budget: Budget,
-    /// The start of the latest period in which it warned.
+    /// By the value of its label. The empty text stands for no value, and for a budget without `per`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) said: BTreeMap<String, Said>,
+}
+
+/// For each event of a budget, the start of the latest period in which it was raised.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Said {
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) warned_in: Option<Timestamp>,
-    /// Likewise, in which it said that it was exceeded.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) exceeded_in: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) forecast_in: Option<Timestamp>,
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{Actor, BridgeCommand, BudgetStatus};
-use crate::value::{EventId, ProjectId, RunId, Slug, State, SubjectId, Timestamp, WorkRequestId, named_enum};
+use crate::value::{EventId, ProjectId, RunId, Slug, State, SubjectId, TimeZone, Timestamp, WorkRequestId, named_enum};
 
 /// Something that the host may want to act on. It is committed with its cause, and delivered at least once.
 ///
@@ -37,9 +37,10 @@ impl Event {
             EventBody::FixOpened { run, .. } | EventBody::RunClosed { run, .. } => run.to_uuid(),
             EventBody::Command(command) => command.run.to_uuid(),
             EventBody::CardHeld { card, .. } | EventBody::CardReleased { card, .. } => card.to_uuid(),
-            EventBody::BudgetWarning(status) | EventBody::BudgetExceeded(status) => {
-                Uuid::new_v5(&self.project.to_uuid(), status.name.as_bytes())
-            }
+            EventBody::DigestDue { .. } => self.project.to_uuid(),
+            EventBody::BudgetWarning(status)
+            | EventBody::BudgetExceeded(status)
+            | EventBody::BudgetForecast(status) => Uuid::new_v5(&self.project.to_uuid(), status.name.as_bytes()),
         }
     }
 }
@@ -120,6 +121,19 @@ pub enum EventBody {
     /// A budget reached its limit. It comes once in a period.
     #[serde(rename = "budget.exceeded")]
     BudgetExceeded(Box<BudgetStatus>),
+    /// The forecast of a week's or a month's budget passed its limit. It comes once in a period.
+    #[serde(rename = "budget.forecast")]
+    BudgetForecast(Box<BudgetStatus>),
+    /// A week is over, and its [digest](crate::Questions::digest) was [queued](crate::Runs::queue_digest) for a
+    /// receiver.
+    #[serde(rename = "digest.due")]
+    #[non_exhaustive]
+    DigestDue {
+        /// The first moment after the week.
+        week_end: Timestamp,
+        /// The zone of the week.
+        time_zone: TimeZone,
+    },
     /// A command was asked for. A host that can push to its bridges need not wait for their next heartbeat.
     // The command writes its own `type`.
     #[serde(untagged)]
@@ -156,6 +170,8 @@ impl EventBody {
             Self::CardReleased { .. } => EventType::CardReleased,
             Self::BudgetWarning(_) => EventType::BudgetWarning,
             Self::BudgetExceeded(_) => EventType::BudgetExceeded,
+            Self::BudgetForecast(_) => EventType::BudgetForecast,
+            Self::DigestDue { .. } => EventType::DigestDue,
         }
     }
 }
@@ -177,6 +193,10 @@ named_enum! {
         BudgetWarning = "budget.warning",
         /// [`EventBody::BudgetExceeded`].
         BudgetExceeded = "budget.exceeded",
+        /// [`EventBody::BudgetForecast`].
+        BudgetForecast = "budget.forecast",
+        /// [`EventBody::DigestDue`].
+        DigestDue = "digest.due",
     }
 }
 

@@ -105,6 +105,11 @@ impl Facts {
         self.harness.model.as_deref().or_else(|| self.usage.as_ref()?.dearest_model())
     }
 
+    /// The id of the session that it is a part of: its harness's own, else its `sessionId`.
+    pub fn session_name(&self) -> Option<String> {
+        self.harness.session_name(self.session)
+    }
+
     /// Whether an agent ran and nobody said what it spent.
     pub fn has_unknown_usage(&self) -> bool {
         self.usage.is_none() && agent_has_run(self.kind, self.state, self.started_at)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::take_if_sent;
 use crate::{
     body::Node,
-    value::{HarnessAccount, HarnessSessionId, ModelName, Slug},
+    value::{HarnessAccount, HarnessSessionId, ModelName, SessionId, Slug},
 };
 
 /// What runs a worker. Any report can bring each part, and the last one sent holds.
@@ -35,6 +35,14 @@ impl Harness {
             account: report.optional("account"),
             model: report.optional("model"),
             session: report.optional("harnessSessionId"),
+        }
+    }
+
+    /// Its own id of the session, else the run's `session`.
+    pub(crate) fn session_name(&self, session: Option<SessionId>) -> Option<String> {
+        match &self.session {
+            Some(own) => Some(own.to_string()),
+            None => session.map(|id| id.to_string()),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ModelUsage, TokenCounts, Usage, is_default};
+use super::{ModelUsage, TokenCounts, Usage};
 use crate::value::{Count, MicroUsd, Timestamp, UsageModel};
 
 /// What a run paid for one model within one quarter of an hour.
@@ -48,18 +48,6 @@ impl From<Payment> for PaymentRow {
         let TokenCounts { input, output, cache_read, cache_write } = spent.tokens;
         (at.unix_seconds(), model, input, output, cache_read, cache_write, spent.cost)
     }
-}
-
-/// What one [chunk](super::RequestChunk) of a run's requests adds up to. It is counted anew whenever the chunk changes,
-/// so the order in which requests arrive makes no difference.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct ChunkTally {
-    pub(crate) chunk: u32,
-    pub(crate) count: u32,
-    /// Whether a request has no price or an estimate, so that a newer table may know better.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) awaits_prices: bool,
-    pub(crate) payments: Vec<Payment>,
 }
 
 /// What a run's reports and progress have said of its usage, where its requests have made another of that.

@@ -133,6 +133,7 @@ kinds! {
         "output_piece" => OutputPiece,
         "budgets3" => Budgets,
         "queued_alert3" => QueuedAlert,
+        "last_digest" => LastDigest,
         "audit_row" => AuditRow,
         "store_name" => StoreName,
     }

@@ -9,10 +9,22 @@ use crate::{
     value::{InvalidValue, LabelKey, LabelValue, Labels, MicroUsd},
 };
 
-const SETTINGS: [&str; 5] = ["limitUsd", "period", "timeZone", "labels", "action"];
+const SETTINGS: [&str; 6] = ["limitUsd", "period", "timeZone", "labels", "per", "action"];
 /// What an answer has besides, so that a budget which was read can be sent back.
-const FIGURES: [&str; 8] =
-    ["name", "limitMicroUsd", "spentMicroUsd", "unknownRuns", "unpricedRuns", "exceeded", "periodStart", "periodEnd"];
+const FIGURES: [&str; 12] = [
+    "name",
+    "limitMicroUsd",
+    "spentMicroUsd",
+    "unknownRuns",
+    "unpricedRuns",
+    "exceeded",
+    "periodStart",
+    "periodEnd",
+    "forecastMicroUsd",
+    "reachedAt",
+    "value",
+    "values",
+];
 
 impl Budget {
     /// Reads the body of `PUT /api/projects/{handle}/budgets/{name}`.
@@ -34,9 +46,11 @@ impl Budget {
             });
             let (period, zone) = (body.required("period"), body.unless_blank("timeZone"));
             let (labels, action) = (body.optional("labels"), body.unless_blank("action"));
+            let per = body.unless_blank("per");
             let mut budget = body.accept(Self::new(limit?, period?))?;
             budget.time_zone = zone.unwrap_or_default();
             budget.labels = labels.unwrap_or_default();
+            budget.per = per;
             budget.action = action.unwrap_or_default();
             Some(budget)
         })

@@ -268,11 +268,16 @@ impl Tx<'_> {
 
     /// Writes an alert for each of the host's receivers.
     pub(crate) fn alert(&mut self, project: ProjectId, body: &EventBody) {
-        for &receiver in &self.runs.settings().alert_receivers {
-            let event = Event { id: uuid::Uuid::now_v7().into(), project, body: body.clone() };
-            let queued = QueuedAlert { receiver, event, raised_at: self.now, leased_until: Timestamp::MIN };
-            self.writes.push(Write::Put(queued.into_record()));
+        let runs = self.runs;
+        for &receiver in &runs.settings().alert_receivers {
+            self.alert_one(receiver, project, body.clone());
         }
+    }
+
+    pub(crate) fn alert_one(&mut self, receiver: uuid::Uuid, project: ProjectId, body: EventBody) {
+        let event = Event { id: uuid::Uuid::now_v7().into(), project, body };
+        let queued = QueuedAlert { receiver, event, raised_at: self.now, leased_until: Timestamp::MIN };
+        self.writes.push(Write::Put(queued.into_record()));
     }
 
     /// Commits, and hands `answer` through. With nothing to write, it costs nothing as a rule.

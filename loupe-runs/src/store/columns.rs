@@ -21,6 +21,7 @@ impl Record {
             Kind::OutputPiece(_) => Table::OUTPUT,
             Kind::Budgets(_) => Table::BUDGETS,
             Kind::QueuedAlert(_) => Table::ALERTS,
+            Kind::LastDigest(_) => Table::DIGESTS,
             Kind::RunToolCall(_) => Table::TOOL_CALLS,
             Kind::RequestChunk(_) => Table::REQUESTS,
             Kind::Bridge(_) => Table::BRIDGES,
@@ -70,6 +71,9 @@ impl Record {
             (Kind::QueuedAlert(queued), Column::ID) => queued.event.id.into(),
             (Kind::QueuedAlert(queued), Column::STREAM) => queued.receiver.into(),
             (Kind::QueuedAlert(queued), Column::RAISED_AT) => queued.raised_at.into(),
+
+            (Kind::LastDigest(last), Column::PROJECT) => last.project.into(),
+            (Kind::LastDigest(last), Column::ID) => last.receiver.into(),
 
             (Kind::RunToolCall(row), Column::PROJECT) => row.project.into(),
             (Kind::RunToolCall(row), Column::RUN) => row.run.into(),

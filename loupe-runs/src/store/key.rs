@@ -114,6 +114,10 @@ impl Key {
         Self::new(Table::ALERTS, [project.into(), id.into()])
     }
 
+    pub(crate) fn last_digest(project: ProjectId, receiver: Uuid) -> Self {
+        Self::new(Table::DIGESTS, [project.into(), receiver.into()])
+    }
+
     pub(crate) fn output_head(run: Identity) -> Self {
         Self::by_identity(Table::OUTPUT_HEADS, run)
     }

@@ -195,6 +195,7 @@ tables! {
         1: ALERTS_BY_RECEIVER = alerts_by_receiver(STREAM),
         2: ALERTS_BY_AGE = alerts_by_age(RAISED_AT),
     }
+    DIGESTS = digests(PROJECT, ID) since 3 {}
     UNFOLDED = unfolded(PROJECT, ID) since 2 {}
     VIEW = view_chunks(PROJECT, ID, SEQ) since 2 {}
     TOOL_CALLS = tool_calls(PROJECT, RUN, SEQ) since 1 {}

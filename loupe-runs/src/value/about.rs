@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{InvalidValue, LabelKey, LabelValue, Reason, Slug};
+use super::{InvalidValue, LabelKey, LabelValue, Reason, Slug, TimeZone, Timestamp};
 
 /// Up to 16 named values, by which runs are found and their spend is split.
 ///
@@ -49,6 +49,17 @@ impl Labels {
     /// The value of the label `user`.
     pub(crate) fn user(&self) -> Option<&LabelValue> {
         self.iter().find(|(key, _)| key.as_str() == Self::USER).map(|(_, user)| user)
+    }
+
+    /// A name for work that has these labels and no title: its job or its repo and branch, else its harness, and its
+    /// start in `zone`. An example is `acme/shop on main, 13 Sep 10:00`.
+    pub fn name_work(&self, harness: Option<&str>, start: Timestamp, zone: &TimeZone) -> String {
+        let place = match (self.get("repo"), self.get("branch")) {
+            (Some(repo), Some(branch)) => Some(format!("{repo} on {branch}")),
+            (repo, branch) => repo.or(branch).map(str::to_owned),
+        };
+        let name = self.get("job").or(place.as_deref()).or(harness).unwrap_or("Session");
+        format!("{name}, {}", zone.format(start, "%-d %b %H:%M"))
     }
 
     pub(crate) fn retain(&mut self, is_kept: impl Fn(&LabelKey, &LabelValue) -> bool) {

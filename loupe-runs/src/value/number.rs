@@ -104,6 +104,29 @@ impl Count {
         Self(count.min(i64::MAX.unsigned_abs()))
     }
 
+    /// As people read it: `1,234,567`.
+    pub fn readable(self) -> String {
+        match self.0 / 1000 {
+            0 => self.0.to_string(),
+            thousands => format!("{},{:03}", Self(thousands).readable(), self.0 % 1000),
+        }
+    }
+
+    /// So many of a thing whose plural ends in s: `1 run`, `1,200 runs`.
+    pub fn of(self, noun: &str) -> String {
+        format!("{} {noun}{}", self.readable(), if self.0 == 1 { "" } else { "s" })
+    }
+
+    /// At a glance: `850`, `12k`, `1.2M`, `3.4B`.
+    pub fn rough(self) -> String {
+        match self.0 {
+            small @ ..1000 => small.to_string(),
+            thousands @ ..999_500 => format!("{}k", (thousands + 500) / 1000),
+            millions @ ..999_950_000 => format!("{:.1}M", millions as f64 / 1e6),
+            billions => format!("{:.1}B", billions as f64 / 1e9),
+        }
+    }
+
     pub(crate) fn millis(span: Duration) -> Self {
         Self::new(span.as_millis().try_into().unwrap_or(u64::MAX))
     }
@@ -162,6 +185,26 @@ impl MicroUsd {
     /// Dollars, for display and statistics.
     pub fn to_dollars(self) -> f64 {
         self.get() as f64 / 1e6
+    }
+
+    /// Its share of `whole`, as people read it: `62%`, and `<1%` for one that is not nothing.
+    pub fn share_of(self, whole: Self) -> String {
+        match self.get() as f64 * 100.0 / whole.get().max(1) as f64 {
+            little if little > 0.0 && little < 0.5 => "<1%".to_owned(),
+            percent => format!("{percent:.0}%"),
+        }
+    }
+
+    /// As people read it: `$1,234.50`. A small amount has three significant digits, such as `$0.00125`, so that two can
+    /// be compared.
+    pub fn readable(self) -> String {
+        let micros = self.get();
+        if (1..100_000).contains(&micros) {
+            let digits = format!("{:.*}", (8 - micros.ilog10() as usize).min(6), self.to_dollars());
+            return format!("${:0<4}", digits.trim_end_matches('0'));
+        }
+        let cents = (micros + 5_000) / 10_000;
+        format!("${}.{:02}", Count::new(cents / 100).readable(), cents % 100)
     }
 }
 

@@ -38,6 +38,17 @@ impl TimeZone {
         self.0.to_offset(jiff::Timestamp::from_second(at.unix_seconds()).unwrap_or(jiff::Timestamp::MAX)).seconds()
     }
 
+    /// What its clocks show at a moment, in the form of a `strftime` pattern such as `%-d %b %H:%M`.
+    pub fn format(&self, at: Timestamp, pattern: &str) -> String {
+        let at = jiff::Timestamp::from_second(at.unix_seconds()).unwrap_or(jiff::Timestamp::MAX);
+        self.0.to_datetime(at).strftime(pattern).to_string()
+    }
+
+    /// The day that a moment is in, counted from 1970.
+    pub(crate) fn day_of(&self, at: Timestamp) -> i64 {
+        at.plus_seconds(self.utc_offset(at).into()).unix_seconds().div_euclid(86_400)
+    }
+
     /// The first moment of a day that is counted from 1970. A change of the clocks can make that later than midnight.
     pub(crate) fn start_of_day(&self, day: i64) -> Timestamp {
         let in_utc = Timestamp::from_unix_seconds(day.saturating_mul(86_400));
@@ -96,5 +107,11 @@ impl fmt::Display for TimeZone {
 impl fmt::Debug for TimeZone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
+    }
+}
+
+impl std::hash::Hash for TimeZone {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.name().hash(state);
     }
 }

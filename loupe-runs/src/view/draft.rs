@@ -1,5 +1,7 @@
 //! Making a segment: from runs, and from the rows of other segments.
 
+mod requests;
+
 use std::{borrow::Cow, sync::Arc};
 
 use uuid::Uuid;
@@ -16,6 +18,8 @@ use crate::{
 const LEAST_ROW_WEIGHT: usize = 1024;
 const TOOL_WEIGHT: usize = 24;
 const PAYMENT_WEIGHT: usize = 16;
+/// Of a group or a stretch of requests.
+const REQUESTS_WEIGHT: usize = 32;
 
 /// A segment that grows by a run at a time, in the order of their sequences.
 pub(crate) struct Draft<'a> {
@@ -49,7 +53,11 @@ impl<'a> Draft<'a> {
         self.id(Field::Id, Some(run.id));
         self.id(Field::Key, run.detail.key);
         self.id(Field::Session, run.session);
-        let live = [(Flag::Live, true), (Flag::CallsForAttention, run.calls_for_attention())];
+        let live = [
+            (Flag::Live, true),
+            (Flag::CallsForAttention, run.calls_for_attention()),
+            (Flag::HasTitle, run.detail.title.is_some()),
+        ];
         self.add(sequence, &run.facts, bits(live));
     }
 
@@ -110,7 +118,10 @@ impl<'a> Draft<'a> {
         self.known(Field::Cost, run.cost().map(MicroUsd::get));
         self.known(Field::Duration, run.duration_ms().map(Count::get));
         self.number(Field::Ended, number_of(run.ended_at.unwrap_or(dated)));
-        self.add_shares(row, run);
+        let shares = run.dated_shares();
+        self.add_session(run);
+        self.add_requests(row, run, &shares);
+        self.add_shares(row, run, shares);
 
         self.id(Field::SubjectId, Some(subject.id()));
         self.text(Field::SubjectKind, Some(subject.kind()));
@@ -141,12 +152,12 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn add_shares(&mut self, row: u64, run: &Facts) {
+    fn add_shares(&mut self, row: u64, run: &Facts, shares: Vec<DatedShare<'_>>) {
         let mut counted_cost = run.counted_cost();
-        for DatedShare { model, rest, payments } in run.dated_shares() {
+        for DatedShare { model, rest, payments, .. } in shares {
             self.number(Field::ShareOf, row);
             self.text(Field::Model, Some(model));
-            self.tokens([Field::Input, Field::Output, Field::CacheRead, Field::CacheWrite], rest.tokens);
+            self.tokens(Field::SHARE_TOKENS, rest.tokens);
             self.known(Field::ShareCost, rest.cost.map(MicroUsd::get));
 
             self.weight += payments.len() * PAYMENT_WEIGHT;
@@ -156,10 +167,7 @@ impl<'a> Draft<'a> {
                 self.number(Field::PaymentOf, row);
                 self.number(Field::PaidAt, number_of(at));
                 self.text(Field::PaidModel, Some(model));
-                self.tokens(
-                    [Field::PaidInput, Field::PaidOutput, Field::PaidCacheRead, Field::PaidCacheWrite],
-                    paid.tokens,
-                );
+                self.tokens(Field::PAID_TOKENS, paid.tokens);
                 self.number(Field::PaidCost, cost.get());
             }
         }
@@ -174,7 +182,9 @@ impl<'a> Draft<'a> {
     }
 
     fn number(&mut self, field: Field, number: u64) {
-        self.numbers[field as usize].push(number);
+        if self.parts.has(field.part()) {
+            self.numbers[field as usize].push(number);
+        }
     }
 
     fn known(&mut self, field: Field, number: Option<u64>) {
@@ -199,7 +209,11 @@ impl<'a> Draft<'a> {
 /// What a row adds to the [weight](Draft::weight) of its segment.
 pub(super) fn weight_of(segment: &Segment, row: usize) -> usize {
     let of_payments = segment.items(Field::PaymentOf, row).len() * PAYMENT_WEIGHT;
-    weigh(segment.column(Field::Words).text(row).len(), segment.items(Field::ToolOf, row).len()) + of_payments
+    let of_requests =
+        (segment.items(Field::GroupOf, row).len() + segment.items(Field::StretchOf, row).len()) * REQUESTS_WEIGHT;
+    weigh(segment.column(Field::Words).text(row).len(), segment.items(Field::ToolOf, row).len())
+        + of_payments
+        + of_requests
 }
 
 fn weigh(words: usize, tools: usize) -> usize {
@@ -216,7 +230,8 @@ fn flags_of(run: &Facts) -> u64 {
         (Flag::Estimated, run.usage.as_ref().is_some_and(|usage| usage.source() == UsageSource::Estimated)),
         (Flag::UnknownUsage, run.has_unknown_usage()),
         (Flag::Unpriced, run.usage.as_ref().is_some_and(|usage| usage.cost().is_none())),
-        (Flag::Failed, run.state.needs_attention()),
+        (Flag::Failed, run.has_ended_badly()),
+        (Flag::HasSession, run.harness.session.is_some() || run.session.is_some()),
         (Flag::AwaitsPrices, run.awaits_prices()),
         (Flag::TakesOver, run.takes_over()),
         (Flag::SwitchedVariant, run.experiment.as_ref().is_some_and(|it| it.switched_from.is_some())),

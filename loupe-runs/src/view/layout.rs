@@ -8,7 +8,7 @@ use crate::{query::GroupBy, record::Facts, value::Timestamp};
 
 /// Raise it where stored segments must be made anew though their columns are the same, as when a [`Flag`] changes its
 /// meaning.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 macro_rules! layout {
     ($($(#[$doc:meta])* $part:ident { $($(#[$field_doc:meta])* $field:ident: $holds:ident,)+ })+) => {
@@ -131,6 +131,70 @@ layout! {
         /// 0 where it has no price.
         PaidCost: Number,
     }
+    Sessions {
+        /// See `Facts::session_name`.
+        SessionName: Text,
+        /// Its start; else its arrival.
+        Started: Number,
+        /// One more than the largest prompt of its main conversation, or 0 where that is unknown.
+        PeakContext: Number,
+    }
+    /// Each `CountedGroup` of a run's requests. They explain a part of its `Shares` and `Payments`.
+    Groups {
+        GroupOf: Owner,
+        GroupAt: Number,
+        GroupModel: Text,
+        /// Its place in `Lane::ALL`.
+        GroupLane: Number,
+        SizeClass: Number,
+        GroupRequests: Number,
+        /// 1 where the parts of its cost are known.
+        HasParts: Number,
+        GroupCost: Number,
+        InputCost: Number,
+        OutputCost: Number,
+        CacheReadCost: Number,
+        CacheWriteCost: Number,
+        GroupInput: Number,
+        GroupOutput: Number,
+        GroupCacheRead: Number,
+        GroupCacheWrite: Number,
+        GroupCacheWrite1h: Number,
+    }
+    /// The findings of `Groups`. Most have none.
+    Findings {
+        FoundOf: Owner,
+        FoundAt: Number,
+        FoundModel: Text,
+        /// Its place in `FindingKind::ALL`.
+        FoundKind: Number,
+        FoundRequests: Number,
+        FoundCost: Number,
+    }
+    /// Each `Stretch` of a run's requests.
+    Stretches {
+        StretchOf: Owner,
+        Conversation: Number,
+        FirstSeq: Number,
+        /// When the first request counts.
+        FirstCounted: Number,
+        /// See [`millis_of`].
+        FirstMillis: Number,
+        /// From the first request to the last.
+        LengthMillis: Number,
+        FirstModel: Text,
+        FirstInput: Number,
+        FirstCacheRead: Number,
+        FirstCacheWrite: Number,
+        InputSurcharge: Number,
+        WriteSurcharge: Number,
+        LastModel: Text,
+        LastPrompt: Number,
+        /// 1 or 0.
+        ReadsCache: Number,
+        /// 1 or 0.
+        WritesForAnHour: Number,
+    }
     Members {
         /// See `Reporter::member_key`.
         Member: Text,
@@ -167,6 +231,14 @@ layout! {
 }
 
 impl Field {
+    pub(crate) const SHARE_TOKENS: [Self; 4] = [Self::Input, Self::Output, Self::CacheRead, Self::CacheWrite];
+    pub(crate) const PAID_TOKENS: [Self; 4] =
+        [Self::PaidInput, Self::PaidOutput, Self::PaidCacheRead, Self::PaidCacheWrite];
+    pub(crate) const GROUP_TOKENS: [Self; 4] =
+        [Self::GroupInput, Self::GroupOutput, Self::GroupCacheRead, Self::GroupCacheWrite];
+    pub(crate) const PART_COSTS: [Self; 4] =
+        [Self::InputCost, Self::OutputCost, Self::CacheReadCost, Self::CacheWriteCost];
+
     /// The text that a run has in a column of names.
     pub(super) fn name_in(self, run: &Facts) -> Option<&[u8]> {
         let name = match self {
@@ -196,6 +268,7 @@ impl Field {
             GroupBy::Model => Self::Model,
             GroupBy::State => Self::State,
             GroupBy::Cause => Self::Cause,
+            GroupBy::Session => Self::SessionName,
             GroupBy::Label(_) => Self::Label,
             GroupBy::Day | GroupBy::Week | GroupBy::Month | GroupBy::Project => return None,
         })
@@ -215,7 +288,7 @@ const fn fingerprint(columns: &str) -> u32 {
 
 /// A set of [`Part`]s.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Parts(u16);
+pub(crate) struct Parts(u32);
 
 impl Parts {
     pub(crate) const NONE: Self = Self(0);
@@ -236,7 +309,7 @@ impl Parts {
 
 impl From<Part> for Parts {
     fn from(part: Part) -> Self {
-        Self(1 << part as u16)
+        Self(1 << part as u32)
     }
 }
 
@@ -270,7 +343,7 @@ pub(crate) enum Flag {
     UnknownUsage,
     /// It used a model with no price.
     Unpriced,
-    /// Its state is one that can need attention.
+    /// It has ended badly.
     Failed,
     /// It needs attention unless a later run takes over.
     CallsForAttention,
@@ -279,6 +352,8 @@ pub(crate) enum Flag {
     SwitchedVariant,
     /// One of its requests has no price, or an estimate.
     AwaitsPrices,
+    HasSession,
+    HasTitle,
 }
 
 impl Flag {
@@ -300,6 +375,11 @@ impl Flag {
 /// A time as a column holds it. Every time of a run is a whole second.
 pub(crate) fn number_of(time: Timestamp) -> u64 {
     time.unix_seconds().abs_diff(Timestamp::MIN.unix_seconds())
+}
+
+/// The time of a request as a column holds it.
+pub(super) fn millis_of(time: Timestamp) -> u64 {
+    time.unix_millis().abs_diff(Timestamp::MIN.unix_millis())
 }
 
 #[inline]

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{Column, Field, Part, Parts, block::Block};
-use crate::store::StoreError;
+use crate::{store::StoreError, value::Labels};
 
 /// No text of a segment is nearly as large. It keeps damage from asking for all memory.
 const LARGEST_TEXT: usize = 32 << 20;
@@ -57,6 +57,31 @@ impl Segment {
     /// The text of a row, as the value that it was written from.
     pub(crate) fn parse<T: FromStr>(&self, field: Field, row: usize) -> Option<T> {
         str::from_utf8(self.column(field).text(row)).ok()?.parse().ok()
+    }
+
+    /// For each row, the code in [`Field::Label`] of its label with this key.
+    pub(crate) fn label_codes(&self, key: &str) -> Vec<Option<u64>> {
+        let (owners, labels) = (self.column(Field::LabelOf), self.column(Field::Label));
+        let wanted = labels.codes_from(&[key.as_bytes(), &[0]].concat());
+        let mut codes = vec![None; self.rows()];
+        for (item, code) in labels.all().into_iter().enumerate() {
+            if wanted.contains(&code)
+                && let Some(of_row) = codes.get_mut(owners.get(item) as usize)
+            {
+                *of_row = Some(code);
+            }
+        }
+        codes
+    }
+
+    pub(crate) fn labels(&self, row: usize) -> Labels {
+        let read = |item| {
+            let (key, value) = str::from_utf8(self.column(Field::Label).text(item)).ok()?.split_once('\0')?;
+            Some((key.parse().ok()?, value.parse().ok()?))
+        };
+        let mut labels = Labels::new();
+        labels.insert_what_fits(self.items(Field::LabelOf, row).filter_map(read));
+        labels
     }
 
     /// The items that a run has in the list whose first field is `owner`.

@@ -49,6 +49,8 @@ pub(crate) struct Selection {
 enum Condition {
     /// The text is one of these.
     Is(Field, Vec<Vec<u8>>),
+    /// The text begins so.
+    Begins(Field, Vec<u8>),
     Within(Field, RangeInclusive<u64>),
     /// The run has an item with this text in a list.
     Has(Field, Vec<u8>),
@@ -88,6 +90,9 @@ impl Selection {
     /// Adds all of `filter` but the look for a later run, which takes an [`Attention`](super::Attention).
     pub(crate) fn and(mut self, filter: &RunFilter) -> Self {
         self.sessions.extend(filter.session.map(Uuid::from));
+        if let Some(name) = &filter.session_name {
+            self = self.in_sessions([name.as_bytes()]);
+        }
         self.add_names(filter);
         self.add_times(filter);
         if let Some(number) = filter.card_number {
@@ -115,6 +120,19 @@ impl Selection {
         if !project.may_read_all() {
             self.conditions.push(Condition::Is(Field::Member, vec![project.reporter().member_key()]));
         }
+        self
+    }
+
+    /// Only the runs of the sessions that have these [names](crate::record::Facts::session_name).
+    pub(crate) fn in_sessions<'a>(mut self, names: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let names = names.into_iter().filter(|name| !name.is_empty()).map(Vec::from).collect();
+        self.conditions.insert(0, Condition::Is(Field::SessionName, names));
+        self
+    }
+
+    /// Only the runs of the sessions whose names begin so.
+    pub(crate) fn in_sessions_from(mut self, start: &str) -> Self {
+        self.conditions.insert(0, Condition::Begins(Field::SessionName, start.into()));
         self
     }
 
@@ -255,7 +273,11 @@ impl Condition {
 
     fn field(&self) -> Field {
         match *self {
-            Self::Is(field, _) | Self::Within(field, _) | Self::Has(field, _) | Self::Lacks(field, _) => field,
+            Self::Is(field, _)
+            | Self::Begins(field, _)
+            | Self::Within(field, _)
+            | Self::Has(field, _)
+            | Self::Lacks(field, _) => field,
             Self::Among(_) => Field::Sequence,
         }
     }
@@ -266,6 +288,10 @@ impl Condition {
             Self::Is(_, texts) => match &Vec::from_iter(texts.iter().filter_map(|text| column.code_of(text)))[..] {
                 [] => rows.clear(),
                 &[code] => keep(rows, column, |held| held == code),
+                codes => keep(rows, column, |held| codes.contains(&held)),
+            },
+            Self::Begins(_, start) => match column.codes_from(start) {
+                codes if codes.is_empty() => rows.clear(),
                 codes => keep(rows, column, |held| codes.contains(&held)),
             },
             Self::Within(_, range) if !overlap(range, &column.span()) => rows.clear(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use loupe_runs::Price;
+use loupe_runs::{Price, value::Count};
 
 use crate::Charge;
 
@@ -29,12 +29,27 @@ pub(super) struct Rates {
     pub(super) cache_write_1h: Option<f64>,
 }
 
+/// The rates that one charge is paid at.
+pub(super) struct Applied {
+    pub(super) rates: loupe_runs::Rates,
+    /// Whether its service tier has none, so that the standard ones stand in.
+    is_estimate: bool,
+}
+
 /// What both makers ask for a search, where the table does not say.
 const USUAL_SEARCH: f64 = 0.01;
 
 impl PriceList {
-    /// One request whose prompt is above a size pays that size's prices for all its tokens.
     pub(super) fn price(&self, charge: &Charge) -> Option<Price> {
+        let Charge { tokens, service, .. } = charge;
+        let Applied { rates, is_estimate } = self.rates_for(charge)?;
+        let of_searches = f64::from(service.searches) * self.search.unwrap_or(USUAL_SEARCH);
+        let dollars = of_searches + rates.dollars((*tokens).into(), Count::new(tokens.cache_write_1h));
+        Some(if is_estimate { Price::estimated(dollars) } else { Price::listed(dollars) })
+    }
+
+    /// One request whose prompt is above a size pays that size's prices for all its tokens.
+    pub(super) fn rates_for(&self, charge: &Charge) -> Option<Applied> {
         let Charge { tokens, service, .. } = charge;
         let prompt = if charge.is_sum { 0 } else { tokens.context() };
         let mut rates = self.rates_at(STANDARD, prompt)?.filled();
@@ -53,19 +68,12 @@ impl PriceList {
         // A model with no price for a region costs the same everywhere.
         factor *= service.region.as_ref().and_then(|region| self.factors.get(region)).unwrap_or(&1.0);
 
-        let mut dollars = f64::from(service.searches) * self.search.unwrap_or(USUAL_SEARCH);
-        for (count, rate) in [
-            (tokens.input, rates.input),
-            (tokens.output, rates.output),
-            (tokens.cache_read, rates.cache_read),
-            (tokens.cache_write, rates.cache_write),
-            (tokens.cache_write_1h, rates.cache_write_1h),
-        ] {
-            if count > 0 {
-                dollars += count as f64 * rate? * factor;
-            }
-        }
-        Some(if is_estimate { Price::estimated(dollars) } else { Price::listed(dollars) })
+        let Rates { input, output, cache_read, cache_write, cache_write_1h } = rates.times(factor);
+        let mut rates = loupe_runs::Rates::new(input?, output?);
+        rates.cache_read = cache_read?;
+        rates.cache_write = cache_write?;
+        rates.cache_write_1h = cache_write_1h?;
+        Some(Applied { rates, is_estimate })
     }
 
     pub(super) fn standard(&self) -> Rates {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use loupe_runs::{
-    Price, PriceTable,
+    Price, PriceTable, Rates,
     record::Request,
     value::{Count, MicroUsd, RequestSeq},
 };
@@ -53,19 +53,27 @@ fn add_rounded(sum: &mut f64, dollars: f64) -> Option<MicroUsd> {
 
 impl PriceTable for Prices {
     fn price(&self, request: &Request) -> Option<Price> {
-        let counts = request.tokens;
-        let tokens = Tokens {
-            input: counts.input.get(),
-            output: counts.output.get(),
-            cache_read: counts.cache_read.get(),
-            cache_write: counts.cache_write.get().saturating_sub(request.cache_write_1h.get()),
-            cache_write_1h: request.cache_write_1h.get(),
-        };
-        let service = Service {
-            tier: request.tier.as_deref().and_then(Service::tier_named),
-            region: request.region.as_deref().map(str::to_owned),
-            searches: request.searches.get().try_into().unwrap_or(u32::MAX),
-        };
-        self.list_price(&Charge { model: request.model.to_string(), tokens, service, ..Charge::default() })
+        self.list_price(&charge_of(request))
     }
+
+    fn rates(&self, request: &Request) -> Option<Rates> {
+        Some(self.table().find(&request.model)?.list.rates_for(&charge_of(request))?.rates)
+    }
+}
+
+fn charge_of(request: &Request) -> Charge {
+    let counts = request.tokens;
+    let tokens = Tokens {
+        input: counts.input.get(),
+        output: counts.output.get(),
+        cache_read: counts.cache_read.get(),
+        cache_write: counts.cache_write.get().saturating_sub(request.cache_write_1h.get()),
+        cache_write_1h: request.cache_write_1h.get(),
+    };
+    let service = Service {
+        tier: request.tier.as_deref().and_then(Service::tier_named),
+        region: request.region.as_deref().map(str::to_owned),
+        searches: request.searches.get().try_into().unwrap_or(u32::MAX),
+    };
+    Charge { model: request.model.to_string(), tokens, service, ..Charge::default() }
 }

@@ -57,7 +57,7 @@ impl Options {
     }
 
     pub(super) fn ledger(&self) -> anyhow::Result<Ledger> {
-        self.setting(Vec::new(), Prices::default(), Vec::new).courier.map(Ledger)
+        self.setting(Vec::new(), Prices::default(), Vec::new).courier.map(Ledger::of_server)
     }
 
     /// `variables` are those that the command line sets for the job.

@@ -9,7 +9,6 @@ mod logs;
 mod prices;
 mod ps;
 mod run;
-mod spend;
 mod stop;
 
 use std::{
@@ -28,6 +27,7 @@ use crate::{
     job::{Exit, OWN_FAILURE, kill_abandoned_job, monitor},
     notice,
     prices::Prices,
+    reports::{budget, digest, overview, savings, session, sessions, spend},
 };
 
 type Agents = fn() -> Vec<Box<dyn Agent>>;
@@ -57,7 +57,15 @@ enum Command {
     Ps(ps::Options),
     Logs(logs::Options),
     Stop(stop::Options),
+    Overview(overview::Options),
     Spend(spend::Options),
+    Sessions(sessions::Options),
+    Session(session::Options),
+    Savings(savings::Options),
+    Digest(digest::Options),
+    /// List, set and remove budgets
+    #[command(subcommand)]
+    Budget(budget::Command),
     /// Keep the table of prices up to date
     #[command(subcommand)]
     Prices(prices::Command),
@@ -104,7 +112,13 @@ pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
         Command::Ps(options) => block_on(async { ps::ps(options, connection.ledger()?).await }),
         Command::Logs(options) => block_on(async { logs::logs(options, connection.ledger()?).await }),
         Command::Stop(options) => block_on(async { stop::stop(options, connection.ledger()?).await }),
-        Command::Spend(options) => block_on(async { spend::spend(options, connection.ledger()?).await }),
+        Command::Overview(options) => block_on(async { overview::overview(options, &connection.ledger()?, "").await }),
+        Command::Spend(options) => block_on(async { spend::spend(options, &connection.ledger()?).await }),
+        Command::Sessions(options) => block_on(async { sessions::sessions(options, &connection.ledger()?).await }),
+        Command::Session(options) => block_on(async { session::session(options, &connection.ledger()?).await }),
+        Command::Savings(options) => block_on(async { savings::savings(options, &connection.ledger()?).await }),
+        Command::Digest(options) => block_on(async { digest::digest(options, &connection.ledger()?).await }),
+        Command::Budget(command) => block_on(async { budget::budget(command, &connection.ledger()?).await }),
         Command::Prices(command) => block_on(prices::prices(command, connection)),
         Command::Doctor => block_on(doctor::doctor(connection, agents)),
         Command::Completions { shell } => {

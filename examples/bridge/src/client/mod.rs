@@ -27,7 +27,7 @@ pub use failure::Failure;
 use loupe_runs::{
     answer::{
         AdmissionAnswer, CallsReceipt, CommandReceipt, HeartbeatAnswer, HoldList, OutputReceipt, ProgressAnswer,
-        ProjectName, Receipt, RequestsReceipt, RunDetail,
+        ProjectName, Receipt, RequestsReceipt,
     },
     report::{
         AdmissionRequest, CommandAnswer, Heartbeat, ImportBatch, OutputReport, ProgressReport, RequestBatch,
@@ -35,11 +35,12 @@ use loupe_runs::{
     },
     value::{BridgeId, Cause, CommandId, Labels, ProjectId, RunId, RunKey, SubjectId},
 };
-use reqwest::{Certificate, RequestBuilder, header::HeaderValue, redirect::Policy};
+use reqwest::{Certificate, Method, RequestBuilder, Response, header::HeaderValue, redirect::Policy};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-const LONGEST_ANSWER: usize = 4 << 20;
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
+const LONGEST_ANSWER: usize = 16 << 20;
 
 /// One server and one token. Each call tries once, waits up to 10 s, and is safe to repeat.
 ///
@@ -112,22 +113,20 @@ impl Client {
 
     /// The server's clock, from whatever it answers to a request with no token.
     pub(crate) async fn clock(&self) -> Result<Option<SystemTime>, Failure> {
-        let answer = self.http.get(self.address.api(&["card-holds"])).send().await;
-        let answer = answer.map_err(|error| Failure::unreachable(&self.address, error))?;
+        let answer = self.exchange(self.http.get(self.address.api(&["card-holds"]))).await?;
         Ok(answer.headers().get("date").and_then(|date| httpdate::parse_http_date(date.to_str().ok()?).ok()))
     }
 
     /// Whether the server has the library's pages at its address. A host may serve only the routes.
     pub(crate) async fn has_pages(&self) -> Result<bool, Failure> {
-        let answer = self.http.head(format!("{}/loupe-runs/assets/icon.svg", self.address)).send().await;
-        Ok(answer.map_err(|error| Failure::unreachable(&self.address, error))?.status().is_success())
+        let answer = self.exchange(self.http.head(format!("{}/loupe-runs/assets/icon.svg", self.address))).await?;
+        Ok(answer.status().is_success())
     }
 
     /// What tells the store behind a project from every other; `None` where the server does not say.
     pub(crate) async fn store_id(&self, project: &str) -> Result<Option<uuid::Uuid>, Failure> {
         let request = self.http.get(self.address.api(&["projects", project]));
-        let answer = request.header("authorization", &self.authorization).send().await;
-        let answer = answer.map_err(|error| Failure::unreachable(&self.address, error))?;
+        let answer = self.exchange(request.header("authorization", &self.authorization)).await?;
         Ok(answer.headers().get("loupe-store").and_then(|id| id.to_str().ok()?.parse().ok()))
     }
 
@@ -244,15 +243,33 @@ impl Client {
 
     /// One of the JSON reads of a project.
     pub(crate) async fn read<T: DeserializeOwned>(&self, path: &[&str], query: &[(&str, &str)]) -> Result<T, Failure> {
-        let mut url = self.address.api(&[&["projects"], path].concat());
-        url.query_pairs_mut().extend_pairs(query);
-        self.send(self.http.get(url)).await.map_err(|failure| failure.of_the_scope("read"))
+        self.send(self.reading(path, query)).await.map_err(|failure| failure.of_the_scope("read"))
+    }
+
+    /// The same, for an answer of any length, whose body is yet to be read.
+    pub(crate) async fn download(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Response, Failure> {
+        let request = self.reading(path, query).timeout(DOWNLOAD_TIMEOUT);
+        self.successful(request).await.map_err(|failure| failure.of_the_scope("read"))
     }
 
     /// One of the JSON controls of a project.
-    pub(crate) async fn control(&self, path: &[&str]) -> Result<RunDetail, Failure> {
-        let url = self.address.api(&[&["projects"], path].concat());
-        self.send(self.http.post(url)).await.map_err(|failure| failure.of_the_scope("control"))
+    pub(crate) async fn control<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &[&str],
+        body: Option<serde_json::Value>,
+    ) -> Result<T, Failure> {
+        let mut request = self.http.request(method, self.address.api(&[&["projects"], path].concat()));
+        if let Some(body) = &body {
+            request = request.json(body);
+        }
+        self.send(request).await.map_err(|failure| failure.of_the_scope("control"))
+    }
+
+    fn reading(&self, path: &[&str], query: &[(&str, &str)]) -> RequestBuilder {
+        let mut url = self.address.api(&[&["projects"], path].concat());
+        url.query_pairs_mut().extend_pairs(query);
+        self.http.get(url)
     }
 
     async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, Failure> {
@@ -268,19 +285,32 @@ impl Client {
     }
 
     async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
-        let unreachable = |error| Failure::unreachable(&self.address, error);
-        let mut answer = request.header("authorization", &self.authorization).send().await.map_err(unreachable)?;
+        let body = self.body_of(&mut self.successful(request).await?).await?;
+        // A sign-in page answers 200 too, and has stored nothing.
+        serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }).map_err(|_| Failure::NoLedger)
+    }
+
+    async fn successful(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        let mut answer = self.exchange(request.header("authorization", &self.authorization)).await?;
+        if answer.status().is_success() {
+            return Ok(answer);
+        }
+        let body = self.body_of(&mut answer).await?;
+        Err(Failure::of_answer(&answer, &body))
+    }
+
+    async fn exchange(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        request.send().await.map_err(|error| Failure::unreachable(&self.address, error))
+    }
+
+    async fn body_of(&self, answer: &mut Response) -> Result<Vec<u8>, Failure> {
         let mut body = Vec::new();
         while body.len() <= LONGEST_ANSWER
-            && let Some(chunk) = answer.chunk().await.map_err(unreachable)?
+            && let Some(chunk) = answer.chunk().await.map_err(|error| Failure::unreachable(&self.address, error))?
         {
             body.extend_from_slice(&chunk);
         }
-        if !answer.status().is_success() {
-            return Err(Failure::of_answer(&answer, &body));
-        }
-        // A sign-in page answers 200 too, and has stored nothing.
-        serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }).map_err(|_| Failure::NoLedger)
+        Ok(body)
     }
 }
 

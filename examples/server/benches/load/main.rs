@@ -9,6 +9,7 @@ mod interference;
 mod live;
 mod questions;
 mod reads;
+mod savings;
 mod seed;
 mod stage;
 mod throughput;
@@ -46,6 +47,9 @@ struct Options {
     /// The server program of an earlier release, which the part `upgrade` needs
     #[arg(long, value_name = "FILE", required_if_eq("only", "upgrade"))]
     earlier: Option<PathBuf>,
+    /// How many runs the part `savings` has, each with 20 requests on average
+    #[arg(long, value_name = "COUNT", default_value_t = 500_000)]
+    runs_with_requests: usize,
     /// Cargo passes it
     #[arg(long, hide = true)]
     bench: bool,
@@ -57,6 +61,7 @@ enum Part {
     Exhaustion,
     Crowds,
     Questions,
+    Savings,
     Upgrade,
     Reads,
     Throughput,
@@ -111,6 +116,7 @@ async fn main() -> Result<()> {
                     questions::run(&bench, &options.stores, count).await?;
                 }
             }
+            Part::Savings => savings::run(&bench, &options.stores, options.runs_with_requests).await?,
             Part::Upgrade => {
                 let Some(earlier) = &options.earlier else { continue };
                 for &backend in &options.stores {

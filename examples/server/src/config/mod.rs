@@ -74,6 +74,16 @@ pub(crate) struct Alerts {
     pub(crate) webhook: WebAddress,
     /// Slugs or ids; without them, every project.
     pub(crate) projects: Option<Vec<String>>,
+    pub(crate) digest: Option<DigestPeriod>,
+    /// That of the digest's weeks, and of the days that a message names.
+    #[serde(default)]
+    pub(crate) time_zone: loupe_runs::value::TimeZone,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum DigestPeriod {
+    Weekly,
 }
 
 /// An `http` or `https` URL. Its error does not quote it, since a webhook's is often a secret.

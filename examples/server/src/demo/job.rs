@@ -23,7 +23,7 @@ pub(super) const AGENTS: &str = "agents";
 
 pub(super) const LABEL: &str = "[made-up demo data]";
 /// What each of the changes is about.
-const TOPICS: [&str; CHANGES.len()] = [
+pub(super) const TOPICS: [&str; CHANGES.len()] = [
     "paging of orders",
     "invoice totals",
     "errors of the CSV import",

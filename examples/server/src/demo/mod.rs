@@ -8,6 +8,7 @@ mod history;
 mod job;
 mod live;
 mod script;
+mod sessions;
 mod today;
 mod work;
 
@@ -20,12 +21,20 @@ use loupe_runs::{
     value::{MicroUsd, Timestamp},
 };
 
+use loupe_runs_agents::prices::{InvalidPrices, Prices};
+
 pub(crate) use live::keep_alive;
 
-/// Fills the empty `store` with the four weeks before `now`.
+/// `others`, with the prices of the made-up models.
+pub(crate) fn prices(others: &Prices) -> Result<Prices, InvalidPrices> {
+    others.overridden_by(include_bytes!("prices.json"))
+}
+
+/// Fills the empty `store` with the five weeks before `now`.
 pub(crate) async fn fill(store: Arc<dyn Store>, project: &Project, now: Timestamp) -> anyhow::Result<()> {
     let mut script = script::Script::new(now);
     history::write(&mut script)?;
+    sessions::write(&mut script)?;
     today::write(&mut script)?;
 
     // A durable commit for each report would take many times as long as one copy.
@@ -36,17 +45,22 @@ pub(crate) async fn fill(store: Arc<dyn Store>, project: &Project, now: Timestam
     Ok(())
 }
 
-/// Each limit follows from what is spent by now, so that on any day one bar is low, one warns and one is full.
+/// Each limit follows from what is spent by now, so that on any day one bar is low, two warn and one is full.
 async fn set_budgets(runs: &Runs, project: &Project) -> anyhow::Result<()> {
     for (name, period, repo, action, used) in [
         ("all agents", BudgetPeriod::Month, None, BudgetAction::Block, 0.45),
         ("daily", BudgetPeriod::Day, None, BudgetAction::Alert, 0.85),
+        ("each person", BudgetPeriod::Month, None, BudgetAction::Alert, 0.9),
         ("shop", BudgetPeriod::Week, Some("demo/shop"), BudgetAction::Alert, 1.1),
     ] {
         let budget = |dollars: f64| {
             let mut budget = Budget::new(MicroUsd::from_dollars(dollars.round().max(1.0))?, period)?;
             if let Some(repo) = repo {
                 budget.labels.insert("repo".parse()?, repo.parse()?)?;
+            }
+            if name == "each person" {
+                budget.per = Some("user".parse()?);
+                budget.labels.insert("source".parse()?, "import".parse()?)?;
             }
             budget.action = action;
             anyhow::Ok(budget)
@@ -62,7 +76,7 @@ mod tests {
     use loupe_runs::{
         Clock,
         answer::ListedRun,
-        insight::Verdict,
+        insight::{FindingKind, SavingsQuery, Verdict},
         query::{PageRequest, RunFilter},
         record::Control,
         testkit::ManualClock,
@@ -102,7 +116,9 @@ mod tests {
 
         let budgets = runs.budgets(&project).await.unwrap();
         let marks: Vec<_> = budgets.iter().map(|status| (status.is_at_warning(), status.is_exceeded())).collect();
-        assert_eq!(marks, [(false, false), (true, false), (true, true)]);
+        assert_eq!(marks, [(false, false), (true, false), (true, false), (true, true)]);
+        let savings = runs.questions().savings(&project, &SavingsQuery::default()).await.unwrap();
+        assert_eq!(savings.findings.len(), FindingKind::ALL.len());
 
         let running = listed(&runs, &project, &[State::Running]).await;
         let stopped = running.iter().find(|listed| listed.key.is_some()).unwrap().id;

@@ -10,10 +10,15 @@ use fastrand::Rng;
 use loupe_runs::{
     Clock, Project, Runs,
     record::{Actor, Control, HoldRequest},
-    report::{CommandAnswer, Heartbeat, InteractiveReport, Inventory, PinRequest, StateReport, ToolCallBatch},
+    report::{
+        CommandAnswer, Heartbeat, ImportBatch, ImportedRun, InteractiveReport, Inventory, PinRequest, StateReport,
+        ToolCallBatch,
+    },
     store::Store,
     value::{BridgeId, ExperimentName, RunKey, State, Subject, SubjectId, Timestamp},
 };
+
+use loupe_runs_agents::prices::Prices;
 
 use super::{
     cast::{self, LIVE},
@@ -31,6 +36,7 @@ const SAMPLE_EVERY_SECONDS: usize = 240;
 pub(super) enum Step {
     Report(RunKey, Box<StateReport>),
     Calls(RunKey, ToolCallBatch),
+    Import(Box<ImportedRun>),
     /// The bridge also carries out the commands that wait for it.
     Beat(BridgeId, Heartbeat),
     Pin(ExperimentName, SubjectId, PinRequest),
@@ -102,7 +108,7 @@ impl Script {
 
     pub(super) async fn play(mut self, store: impl Store, project: &Project) -> Result<()> {
         let clock = Arc::new(StoryClock::default());
-        let runs = Runs::new(store).with_clock(Arc::clone(&clock));
+        let runs = Runs::new(store).with_clock(Arc::clone(&clock)).with_prices(super::prices(&Prices::default())?);
         runs.upkeep().update_flags(|flags| flags.host_sampling_enabled = true).await?;
 
         self.steps.sort_by_key(|(at, _)| *at);
@@ -120,6 +126,7 @@ async fn perform(runs: &Runs, project: &Project, step: Step, rng: &mut Rng) -> R
     match step {
         Step::Report(key, report) => _ = runs.report_state(project, key, &report).await?,
         Step::Calls(key, calls) => _ = runs.reports().tool_calls(project, key, calls).await?,
+        Step::Import(run) => _ = runs.reports().import(project, &ImportBatch::new(vec![*run])).await?,
         Step::Beat(bridge, beat) => {
             for command in live::send(runs, project, bridge, beat).await?.commands {
                 runs.bridges().answer_command(owner, bridge, command.id, &CommandAnswer::done(None)).await?;

@@ -145,3 +145,31 @@ async fn a_server_with_an_https_webhook_starts_on_a_machine_without_certificates
     command.env("SSL_CERT_DIR", folder.join("none"));
     assert_eq!(Server::start(command).await.get(RUNS).await.0, 200);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_weekly_digest_comes_once_also_across_a_restart() {
+    let (receiver, url) = Receiver::start().await;
+    let folder = Folder::with_config(config(&format!("[[alerts]]\nwebhook = '{url}'\ndigest = 'weekly'")));
+    let mut server = folder.serve(&[]).await;
+    // Whatever the weekday and the hour, this is in one of the two weeks that a digest compares.
+    let then = Timestamp::from(std::time::SystemTime::now()).plus_seconds(-8 * 86_400);
+    let mut body = report("succeeded");
+    let tokens =
+        json!({ "inputTokens": 1, "outputTokens": 1, "cacheReadTokens": 0, "cacheWriteTokens": 0, "costUsd": 7 });
+    body["usage"] = json!({ "source": "reported", "models": { "opus": tokens } });
+    body["labels"] = json!({ "user": "<!here>" });
+    body["endedAt"] = json!(then);
+    server.put(&format!("{RUNS}/{CARD}"), &body).await;
+    server.stop().await;
+
+    let mut server = folder.serve(&[]).await;
+    let text = receiver.has(1).await[0]["text"].take();
+    let lines: Vec<_> = text.as_str().unwrap().lines().collect();
+    assert!(lines[0].starts_with("Demo: The week from ") && lines[0].contains("$7.00"), "{text}");
+    assert!(lines[1].starts_with("By person: &lt;!here&gt; $") && lines[2].starts_with("By model: opus $"), "{text}");
+    server.stop().await;
+
+    let server = folder.serve(&[]).await;
+    fail(&server, "the next message").await;
+    assert!(receiver.has(2).await[1]["text"].as_str().unwrap().contains("the next message"));
+}

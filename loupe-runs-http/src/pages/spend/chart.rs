@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use jiff::{Span, ToSpan, civil::Date};
 use loupe_runs::{
-    insight::{Spend, Sums},
+    insight::{Spend, Sums, UsualDays},
     value::MicroUsd,
 };
 
-use super::Period;
+use crate::pages::{
+    format::{percent, round_up},
+    period::Period,
+};
 
 const MOST_COLUMNS: i32 = 366;
 
@@ -23,12 +26,16 @@ pub(super) struct Chart {
 pub(super) struct Column {
     pub(super) label: String,
     pub(super) sums: Sums,
+    /// Its first day, and the day after its last, as far as the period has them.
+    pub(super) days: [Date; 2],
+    /// How a day differs from a usual one.
+    pub(super) against_usual: Option<String>,
 }
 
 type Unit = (&'static str, Span, fn(Date) -> Date, &'static str);
 
 impl Chart {
-    pub(super) fn new(period: &Period, by_day: &Spend) -> Self {
+    pub(super) fn new(period: &Period, by_day: &Spend, usual: &UsualDays) -> Self {
         let days = by_day.groups.iter().filter_map(|group| Some((group.key()?.parse().ok()?, group.sums)));
         let days: Vec<(Date, Sums)> = days.collect();
         let [earliest, latest] = [days.first(), days.last()].map(|day| day.map_or(period.today, |&(day, _)| day));
@@ -46,8 +53,18 @@ impl Chart {
         days.into_iter().for_each(|(day, spent)| *sums.entry(start_of(day)).or_default() += spent);
 
         let dearest = sums.values().map(|sums| sums.cost.get()).max().unwrap_or(0);
-        let columns = sums.into_iter().map(|(start, sums)| Column { label: start.strftime(pattern).to_string(), sums });
-        Self { unit, columns: columns.collect(), top: MicroUsd::new(round_up(dearest)) }
+        let mut columns = Vec::new();
+        for (start, sums) in sums {
+            let day = start.to_string();
+            let is_comparable = unit == "day" && sums.cost.get() > 0 && usual.usual_cost(&day).is_some();
+            columns.push(Column {
+                label: start.strftime(pattern).to_string(),
+                sums,
+                days: [start.max(first), start.saturating_add(step).min(last.saturating_add(1.day()))],
+                against_usual: is_comparable.then(|| usual.against_usual(&day)),
+            });
+        }
+        Self { unit, columns, top: MicroUsd::new(round_up(dearest)) }
     }
 
     /// The width of a column, in percent.
@@ -66,27 +83,5 @@ impl Chart {
 
     pub(super) fn middle(&self) -> MicroUsd {
         MicroUsd::new(self.top.get() / 2)
-    }
-}
-
-/// The next amount that reads well on a scale, and whose half does too.
-fn round_up(micros: u64) -> u64 {
-    let steps = (0..19).flat_map(|power| [2, 4, 6, 8, 10].map(|digit| 10_u64.pow(power).saturating_mul(digit)));
-    steps.into_iter().find(|&step| step >= micros && (micros > 0 || step > 10_000)).unwrap_or(micros)
-}
-
-pub(super) fn percent(part: MicroUsd, whole: MicroUsd) -> f64 {
-    part.get() as f64 * 100.0 / whole.get().max(1) as f64
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_scale_ends_at_a_round_amount_above_the_dearest_day() {
-        let tops = [0, 450, 20_001, 7_100_000, 10_000_000, 123_000_000].map(round_up);
-        assert_eq!(tops, [20_000, 600, 40_000, 8_000_000, 10_000_000, 200_000_000]);
-        assert!(round_up(i64::MAX as u64) >= i64::MAX as u64);
     }
 }

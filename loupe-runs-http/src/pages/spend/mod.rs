@@ -1,35 +1,27 @@
 //! What was spent in a period: over time, and split by whatever the reader chooses.
 
 mod chart;
-mod period;
 mod table;
 
 use askama::Template;
 use axum::response::Response;
-use chart::Chart;
+use chart::{Chart, Column};
 use loupe_runs::{
-    insight::{GroupBy, SpendQuery, Sums},
+    insight::{GroupBy, SpendQuery, Sums, UsualDays},
     report::Violations,
+    value::Timestamp,
 };
-use period::Period;
 use table::Table;
 
-use super::{
-    Failure, Visit,
-    filters::{Described, Field, SHARED},
-    format,
-};
-use crate::{
-    download::{self, SpendScope},
-    params::Params,
-};
+use super::{Failure, Visit, filters::CostForm, format, period::Period};
+use crate::download::{self, SpendScope};
 
 const ROWS: usize = 20;
 const DEAREST_SUBJECTS: usize = 10;
-const OWN_FILTERS: [Described; 2] = [("model", "Model", ""), ("state", "State", "failed,lost")];
 /// The splits that are one click away. The form takes any.
-const SPLITS: [&str; 12] = [
+const SPLITS: [&str; 13] = [
     "model",
+    "session",
     "subject",
     "label:repo",
     "label:user",
@@ -47,11 +39,9 @@ const SPLITS: [&str; 12] = [
 #[template(path = "spend.html")]
 struct SpendPage<'a> {
     visit: &'a Visit,
-    period: Period,
+    form: CostForm,
     /// How many projects it is about, unless it is about the one that it is under.
     projects: Option<u64>,
-    filters: Vec<Field>,
-    params: Params,
     split: String,
     shown: Result<Figures, Violations>,
 }
@@ -69,7 +59,7 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     let (period, is_csv) = (Period::read(&mut params, visit.now), params.wants_csv());
     let query =
         period.apply_to(params.spend_query(&period.zone, if is_across { GroupBy::Project } else { GroupBy::Model }));
-    let filter = params.spend_filter(&period.zone);
+    let filter = params.undated_spend_filter();
     let scope = if is_across {
         SpendScope::Several(visit.api.viewable_by(&visit.person.grant).await?)
     } else {
@@ -77,10 +67,8 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     };
     let page = |period, shown| SpendPage {
         visit: &visit,
-        period,
+        form: CostForm::new(&visit, period, params.clone()),
         projects: is_across.then(|| scope.projects().len() as u64),
-        filters: Field::all(&visit, &[&OWN_FILTERS[..], &SHARED].concat(), &params),
-        params: params.clone(),
         split: query.group_by().iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
         shown,
     };
@@ -89,24 +77,37 @@ pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
     } else if is_csv {
         return Ok(download::spend_as_csv(runs, scope, query).await?);
     }
-    let by = |group_by| {
-        period.apply_to(SpendQuery::new(group_by).in_time_zone(period.zone.0.clone()).matching(filter.clone()))
-    };
+    let undated = |group_by| SpendQuery::new(group_by).in_time_zone(period.zone.0.clone()).matching(filter.clone());
+    let by = |group_by| period.apply_to(undated(group_by));
     let by_day = scope.spend(runs, &by(GroupBy::Day)).await?;
+    let usual = match period.from {
+        Some(from) => {
+            let from = from.plus_seconds(-(UsualDays::HISTORY + 1) * 86_400);
+            let with_history = undated(GroupBy::Day).since(from).before(period.before.unwrap_or(Timestamp::MAX));
+            UsualDays::new(&scope.spend(runs, &with_history).await?)
+        }
+        None => UsualDays::new(&by_day),
+    };
     let subjects = if query.group_by().contains(&GroupBy::Subject) {
         None
     } else {
         Some(Table::read(&visit, &scope, &period, by(GroupBy::Subject).limited_to(DEAREST_SUBJECTS)).await?)
     };
     let breakdown = Table::read(&visit, &scope, &period, query.clone().limited_to(ROWS)).await?;
-    let figures = Figures { total: by_day.total, chart: Chart::new(&period, &by_day), breakdown, subjects };
+    let figures = Figures { total: by_day.total, chart: Chart::new(&period, &by_day, &usual), breakdown, subjects };
     visit.show(&page(period, Ok(figures)))
 }
 
 impl SpendPage<'_> {
-    /// A field as it was typed where the form has a mistake, and otherwise as it was understood.
-    fn typed_or(&self, name: &str, understood: &str) -> String {
-        self.visit.field(name).filter(|_| self.shown.is_err()).unwrap_or_else(|| understood.to_owned())
+    /// The sessions of a column. Those of several projects have no list, so the column's spend by project comes between.
+    fn link_to(&self, column: &Column) -> String {
+        let [from, to] = column.days.map(|day| day.to_string());
+        let zone = self.form.period.zone.name().to_owned();
+        let period = [("from", from), ("to", to), ("days", String::new()), ("timeZone", zone)];
+        match self.projects {
+            Some(_) => self.visit.link_with_all(&period),
+            None => self.visit.cost_page("sessions", &period),
+        }
     }
 
     /// The present split with each group split again by day, or without that if it has it.

@@ -5,10 +5,13 @@ use std::collections::HashMap;
 use jiff::{ToSpan, civil::Date};
 use loupe_runs::insight::{GroupBy, GroupCursor, SpendGroup, SpendQuery, Sums};
 
-use super::{Period, chart::percent};
 use crate::{
     download::SpendScope,
-    pages::{Failure, Visit, filters::SHARED, format},
+    pages::{
+        Failure, Visit, filters,
+        format::{self, percent},
+        period::Period,
+    },
 };
 
 pub(super) struct Table {
@@ -34,7 +37,7 @@ impl Table {
         period: &Period,
         query: SpendQuery,
     ) -> Result<Self, Failure> {
-        let (group_by, spend) = (query.group_by(), scope.spend(&visit.api.runs, &query).await?);
+        let (group_by, spend) = (query.group_by(), scope.named_spend(&visit.api.runs, &query).await?);
         let mut names: HashMap<_, _> = scope.projects().iter().map(|it| (it.id.to_string(), it.name.clone())).collect();
         for project in scope.projects().iter().filter(|_| group_by.contains(&GroupBy::Bridge)) {
             let bridges = visit.api.runs.bridges().list(project).await?.into_iter();
@@ -43,7 +46,13 @@ impl Table {
         let dearest = spend.groups.iter().map(|group| group.sums.cost).max().unwrap_or_default();
         let row = |group: &SpendGroup| {
             let keys = || group_by.iter().zip(group.keys.iter().map(Option::as_deref));
+            // The grouping whose key the title stands for.
+            let titled = [GroupBy::Session, GroupBy::Subject].into_iter().find(|by| group_by.contains(by));
+            let titled = group.session_title.as_ref().and(titled.as_ref());
             let name = keys().map(|(by, key)| match (by, key, &group.subject_type) {
+                (GroupBy::Session | GroupBy::Subject, Some(_), _) if titled == Some(by) => {
+                    group.session_title.clone().unwrap_or_default()
+                }
                 (GroupBy::Subject, Some(id), Some(kind)) => {
                     format::subject(kind, id, group.card_number, group.subject_name.as_deref())
                 }
@@ -53,7 +62,11 @@ impl Table {
                 (_, Some(key), _) => key.to_owned(),
                 (_, None, _) => format!("No {}", heading(by).to_lowercase()),
             });
-            let link = link_to_runs(visit, period, keys(), matches!(scope, SpendScope::Several(_)));
+            let is_across = matches!(scope, SpendScope::Several(_));
+            let link = match keys().find(|&(by, _)| titled == Some(by)) {
+                Some((_, Some(session))) if !is_across => visit.session_page(session),
+                _ => link_to_runs(visit, period, keys(), is_across),
+            };
             Row {
                 name: Vec::from_iter(name).join(" · "),
                 link,
@@ -87,8 +100,7 @@ fn link_to_runs<'a>(
     keys: impl Iterator<Item = (&'a GroupBy, Option<&'a str>)>,
     is_across: bool,
 ) -> String {
-    let is_filter = |name: &str| ["model", "state"].contains(&name) || SHARED.iter().any(|it| it.0 == name);
-    let mut filters: Vec<_> = visit.fields().filter(|(name, _)| is_filter(name)).collect();
+    let mut filters: Vec<_> = visit.fields().filter(|(name, _)| filters::is_of_spend(name)).collect();
     let (mut from, mut before, mut project) =
         (period.from, period.before, (!is_across).then(|| visit.project.id.to_string()));
     for (by, key) in keys {

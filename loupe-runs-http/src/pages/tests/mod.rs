@@ -5,6 +5,7 @@ mod filters;
 mod forms;
 mod log;
 mod runs;
+mod sessions;
 mod spend;
 
 use std::collections::HashMap;

@@ -52,11 +52,9 @@ impl TryFrom<OldBudgetKeys> for OldBudget {
 
 impl From<OldBudgets> for Record {
     fn from(old: OldBudgets) -> Self {
-        let kept = |OldKeptBudget { name, budget, warned_in, exceeded_in }| KeptBudget {
-            name,
-            budget: budget.0,
-            warned_in,
-            exceeded_in,
+        let kept = |OldKeptBudget { name, budget, warned_in, exceeded_in }| {
+            let said = Said { warned_in, exceeded_in, forecast_in: None };
+            KeptBudget { name, budget: budget.0, said: [(String::new(), said)].into() }
         };
         Budgets { project: old.project, list: old.list.into_iter().map(kept).collect() }.into_record()
     }
@@ -138,9 +136,11 @@ struct OldBudgetStatus {
 
 impl From<OldBudgetStatus> for BudgetStatus {
     fn from(old: OldBudgetStatus) -> Self {
-        let mut status = Self::new(old.name, old.budget.0, old.period_start..old.period_end, old.spent);
-        status.unknown_runs = old.unknown_runs;
-        status.unpriced_runs = old.unpriced_runs;
-        status
+        let figures = BudgetValue {
+            unknown_runs: old.unknown_runs,
+            unpriced_runs: old.unpriced_runs,
+            ..BudgetValue::new(None, old.spent, &old.budget.0)
+        };
+        Self::new(old.name, old.budget.0, old.period_start..old.period_end, figures)
     }
 }

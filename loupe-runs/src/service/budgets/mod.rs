@@ -1,6 +1,7 @@
 //! Setting budgets, raising their events, and stopping runs for them.
 
 mod sums;
+mod tally;
 
 use futures_util::TryStreamExt;
 pub(crate) use sums::Memory as BudgetMemory;
@@ -9,7 +10,7 @@ use super::{Runs, damage};
 use crate::{
     Error, Project, Refusal, Result,
     engine::budget::{MOST_BUDGETS, stop},
-    record::{AuditAction, Budget, BudgetStatus, Budgets, KeptBudget},
+    record::{AuditAction, Budget, BudgetStatus, Budgets, EventBody, KeptBudget},
     store::{Key, Scan, StoreError, Table},
     value::{BudgetName, Cause, Labels, ProjectId},
 };
@@ -40,7 +41,7 @@ impl Runs {
     /// [`Refusal::TooManyBudgets`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn set_budget(&self, project: &Project, name: BudgetName, budget: Budget) -> Result<BudgetStatus> {
         project.check_manage()?;
-        let new = KeptBudget { name, budget, warned_in: None, exceeded_in: None };
+        let new = KeptBudget { name, budget, said: Default::default() };
         self.ensure_not_deleted(project).await?;
         self.retry(|| async {
             let mut tx = self.begin_as_owner(project);
@@ -101,8 +102,8 @@ impl Runs {
         Ok(self.stop_among(project.id, &self.kept_budgets(project.id).await?, &labels).await?)
     }
 
-    /// The budget pass: raises `budget.warning` and `budget.exceeded` where they are due, and returns how many. Run it
-    /// every few seconds. Each comes once in a period, however many replicas do.
+    /// The budget pass: raises `budget.forecast`, `budget.warning` and `budget.exceeded` where they are due, and returns
+    /// how many. Run it every few seconds. Each comes once in a period and for a value, however many replicas do.
     ///
     /// # Errors
     /// The store failed. The next pass raises what this one left.
@@ -117,7 +118,10 @@ impl Runs {
                     budgets.list.iter_mut().zip(&statuses).flat_map(|(kept, status)| kept.take_due_events(status));
                 let mut count = 0;
                 for body in due {
-                    tx.alert(project, &body);
+                    // A person who hears that a budget is exceeded needs no forecast of that.
+                    if !matches!(&body, EventBody::BudgetForecast(status) if status.is_exceeded()) {
+                        tx.alert(project, &body);
+                    }
                     tx.raise(project, body);
                     count += 1;
                 }
@@ -137,11 +141,7 @@ impl Runs {
         budgets: &[KeptBudget],
         labels: &Labels,
     ) -> Result<Option<Cause>, StoreError> {
-        if !budgets.iter().any(|kept| kept.budget.can_stop(labels)) {
-            return Ok(None);
-        }
-        let statuses = self.recent_statuses(project, budgets, |budget| budget.can_stop(labels)).await?;
-        Ok(statuses.iter().find(|status| status.budget.can_stop(labels) && status.is_exceeded()).map(stop))
+        Ok(self.exceeded_for(project, budgets, labels).await?.as_ref().map(stop))
     }
 
     async fn kept_budgets(&self, project: ProjectId) -> Result<Vec<KeptBudget>, StoreError> {

@@ -4,8 +4,9 @@
 //! have just changed. Progress asks far too often even for that, and goes by the last check while that is good enough.
 
 use std::{
+    cmp::Reverse,
     collections::HashMap,
-    ops::{Add, Range},
+    ops::Range,
     sync::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -16,16 +17,14 @@ use std::{
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use crate::service::{
-    Runs,
-    view::{View, Walk},
-};
+use super::tally::{Question, Scope, Spent, Tally};
+use crate::service::{Runs, view::View};
 use crate::{
-    query::RunFilter,
-    record::{Budget, BudgetStatus, KeptBudget},
+    engine::forecast::Outlook,
+    record::{BudgetStatus, BudgetValue, KeptBudget},
     store::StoreError,
-    value::{Labels, MicroUsd, ProjectId, Timestamp},
-    view::{Field, Flag, Manifest, Part, Selection},
+    value::{LabelValue, Labels, MicroUsd, ProjectId, Timestamp},
+    view::{Manifest, Part},
 };
 
 /// How long progress goes by a check, and so how long another replica's spend can go unseen.
@@ -47,10 +46,6 @@ struct Remembered {
 
 type Checks = HashMap<Scope, Check>;
 
-/// The runs that a budget counts.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Scope(Range<Timestamp>, Labels);
-
 struct Check {
     began: Instant,
     growth_before: u64,
@@ -58,11 +53,10 @@ struct Check {
     of_segments: HashMap<Uuid, Tally>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    spent: u64,
-    unknown_runs: u64,
-    unpriced_runs: u64,
+impl Check {
+    fn spent_by(&self, value: &Option<LabelValue>) -> MicroUsd {
+        MicroUsd::new(self.total.0.get(value).map_or(0, |spent| spent.micros))
+    }
 }
 
 impl Memory {
@@ -89,35 +83,53 @@ impl Runs {
         if budgets.is_empty() {
             return Ok(Vec::new());
         }
-        let (remembered, scopes) = (self.budget_sums.of(project), Scope::of_each(budgets, now));
+        let remembered = self.budget_sums.of(project);
+        let scopes: Vec<_> = budgets.iter().map(|kept| Scope::of(&kept.budget, now)).collect();
         let mut checks = remembered.checks.lock().await;
         self.check(project, &scopes, &remembered.growth, &mut checks).await?;
-        Ok(report(budgets, &scopes, &checks))
+        Ok(budgets.iter().zip(&scopes).map(|(kept, scope)| status(kept, scope, &checks[scope].total, now)).collect())
     }
 
-    /// The same as of a recent check. There is a new one where what this process has taken since may have exceeded a
-    /// budget that `matters`.
-    pub(crate) async fn recent_statuses(
+    /// The first of `budgets` that stops a run with these labels, as it stands for that run and with no forecast. It goes
+    /// by a recent check, unless what this process has taken since may have exceeded one.
+    pub(crate) async fn exceeded_for(
         &self,
         project: ProjectId,
         budgets: &[KeptBudget],
-        matters: impl Fn(&Budget) -> bool,
-    ) -> Result<Vec<BudgetStatus>, StoreError> {
-        let (remembered, scopes) = (self.budget_sums.of(project), Scope::of_each(budgets, self.this_second()));
+        labels: &Labels,
+    ) -> Result<Option<BudgetStatus>, StoreError> {
+        let now = self.this_second();
+        let mut blocking = Vec::new();
+        for kept in budgets.iter().filter(|kept| kept.budget.can_stop(labels)) {
+            let value = kept.budget.per.as_ref().and_then(|key| labels.get(key)?.parse().ok());
+            blocking.push((kept, Scope::of(&kept.budget, now), value));
+        }
+        if blocking.is_empty() {
+            return Ok(None);
+        }
+
+        let remembered = self.budget_sums.of(project);
         let (asked, growth) = (Instant::now(), remembered.growth.load(Relaxed));
         let mut checks = remembered.checks.lock().await;
-        let is_good_enough = |(kept, scope): (&KeptBudget, &Scope)| {
+        let is_good_enough = blocking.iter().all(|(kept, scope, value)| {
             checks.get(scope).is_some_and(|check| {
-                let left = kept.budget.limit().get().saturating_sub(check.total.spent);
+                let left = kept.budget.limit().get().saturating_sub(check.spent_by(value).get());
                 let since = growth.wrapping_sub(check.growth_before).cast_signed().max(0).cast_unsigned();
                 let may_have_crossed = (1..=since).contains(&left);
-                !matters(&kept.budget) || (asked < check.began + FRESH_FOR && !may_have_crossed)
+                asked < check.began + FRESH_FOR && !may_have_crossed
             })
-        };
-        if !budgets.iter().zip(&scopes).all(is_good_enough) {
+        });
+        if !is_good_enough {
+            let scopes: Vec<_> = budgets.iter().map(|kept| Scope::of(&kept.budget, now)).collect();
             self.check(project, &scopes, &remembered.growth, &mut checks).await?;
         }
-        Ok(report(budgets, &scopes, &checks))
+        for (kept, scope, value) in blocking {
+            let figures = BudgetValue::new(value.clone(), checks[&scope].spent_by(&value), &kept.budget);
+            if figures.exceeded {
+                return Ok(Some(BudgetStatus::new(kept.name.clone(), kept.budget.clone(), scope.period, figures)));
+            }
+        }
+        Ok(None)
     }
 
     async fn check(
@@ -132,7 +144,7 @@ impl Runs {
         let view = self.view(project, Part::Figures | Part::Payments | Part::Labels).await?;
         for scope in scopes {
             let known = checks.remove(scope).map(|check| check.of_segments).unwrap_or_default();
-            let (total, of_segments) = sum(&view, &scope.selection(), &known).await?;
+            let (total, of_segments) = sum(&view, &scope.question(), known).await?;
             checks.insert(scope.clone(), Check { began, growth_before, total, of_segments });
         }
         Ok(())
@@ -142,88 +154,69 @@ impl Runs {
 /// The whole, and the shares of those segments that no hot run masks a row of.
 async fn sum(
     view: &View<'_>,
-    selection: &Selection,
-    known: &HashMap<Uuid, Tally>,
+    question: &Question,
+    mut known: HashMap<Uuid, Tally>,
 ) -> Result<(Tally, HashMap<Uuid, Tally>), StoreError> {
-    let within = |sequences: Range<i64>| view.walk(selection, Part::Figures.into()).of_the_cold(sequences);
-    let mut hot = view.walk(selection, Part::Figures.into());
+    let selection = &question.selection;
+    let within = |sequences: Range<i64>| view.walk(selection, question.parts()).of_the_cold(sequences);
+    let mut hot = view.walk(selection, question.parts());
     hot.left = 0..0;
-    let (mut total, mut of_segments, mut summed_to) = (Tally::of(&mut hot, selection).await?, HashMap::new(), 0);
+    let mut total = Tally::of(&mut hot, question).await?;
+
+    let mut of_segments = HashMap::new();
+    let mut summed_to = 0;
     for entry in &view.manifest.entries {
-        let end = entry.last + 1;
-        let first_masked = view.masked.get(view.masked.partition_point(|&sequence| sequence < entry.start));
-        let is_untouched = first_masked.is_none_or(|&sequence| sequence >= end);
-        match known.get(&entry.id).filter(|_| is_untouched) {
-            _ if !selection.may_match(entry) => {}
-            Some(&share) => total = total + *of_segments.entry(entry.id).or_insert(share),
-            None => {
-                let mut walk = within(entry.start..end);
-                let share = Tally::of(&mut walk, selection).await?;
-                of_segments.extend((is_untouched && walk.met_no_change()).then_some((entry.id, share)));
-                total = total + share;
-            }
+        summed_to = entry.last + 1;
+        if !selection.may_match(entry) {
+            continue;
         }
-        summed_to = end;
+        let first_masked = view.masked.get(view.masked.partition_point(|&sequence| sequence < entry.start));
+        let is_untouched = first_masked.is_none_or(|&sequence| sequence >= summed_to);
+        let (share, is_lasting) = match known.remove(&entry.id) {
+            Some(share) if is_untouched => (share, true),
+            _ => {
+                let mut walk = within(entry.start..summed_to);
+                (Tally::of(&mut walk, question).await?, is_untouched && walk.met_no_change())
+            }
+        };
+        total += &share;
+        if is_lasting {
+            of_segments.insert(entry.id, share);
+        }
     }
     // Runs that are not filled in yet.
     if view.manifest.filled < Manifest::WHOLE {
-        total = total + Tally::of(&mut within(summed_to..i64::MAX), selection).await?;
+        total += &Tally::of(&mut within(summed_to..i64::MAX), question).await?;
     }
     Ok((total, of_segments))
 }
 
-fn report(budgets: &[KeptBudget], scopes: &[Scope], checks: &Checks) -> Vec<BudgetStatus> {
-    let status = |(kept, scope): (&KeptBudget, &Scope)| {
-        let Tally { spent, unknown_runs, unpriced_runs } = checks[scope].total;
-        let mut status =
-            BudgetStatus::new(kept.name.clone(), kept.budget.clone(), scope.0.clone(), MicroUsd::new(spent));
-        status.unknown_runs = unknown_runs;
-        status.unpriced_runs = unpriced_runs;
-        status
+fn status(kept: &KeptBudget, scope: &Scope, tally: &Tally, now: Timestamp) -> BudgetStatus {
+    let outlook = Outlook::of(&kept.budget, &scope.period, now);
+    let figures = |value: &Option<LabelValue>, spent: &Spent| {
+        let mut figures = BudgetValue::new(value.clone(), MicroUsd::new(spent.micros), &kept.budget);
+        figures.unknown_runs = spent.unknown_runs;
+        figures.unpriced_runs = spent.unpriced_runs;
+        if let Some(outlook) = &outlook {
+            let forecast = outlook.forecast(figures.spent, &spent.history);
+            figures.forecast = Some(forecast.cost);
+            figures.reached_at = forecast.reached_at;
+        }
+        figures
     };
-    budgets.iter().zip(scopes).map(status).collect()
-}
-
-impl Scope {
-    fn of_each(budgets: &[KeptBudget], now: Timestamp) -> Vec<Self> {
-        budgets.iter().map(|kept| Self(kept.budget.period_at(now), kept.budget.labels.clone())).collect()
-    }
-
-    fn selection(&self) -> Selection {
-        let labels = self.1.iter().map(|(key, value)| (key.clone(), value.clone())).collect();
-        let (dated_from, dated_before) = (Some(self.0.start), Some(self.0.end));
-        Selection::of_spend(&[RunFilter { labels, dated_from, dated_before, ..RunFilter::default() }])
-    }
-}
-
-impl Tally {
-    async fn of(walk: &mut Walk<'_>, selection: &Selection) -> Result<Self, StoreError> {
-        let mut tally = Self::default();
-        let period = selection.period();
-        while let Some(matches) = walk.next().await? {
-            let [costs, flags] = [Field::CountedCost, Field::Flags].map(|field| matches.segment.column(field));
-            let paid_costs = matches.segment.column(Field::PaidCost);
-            for payment in matches.payments_within(&period) {
-                tally.spent = tally.spent.saturating_add(paid_costs.get(payment.item));
-            }
-            for &row in matches.segment.dated_within(&period, &matches.rows).iter() {
-                let [unknown_runs, unpriced_runs] =
-                    [Flag::UnknownUsage, Flag::Unpriced].map(|flag| flag.is_in(flags.get(row)).into());
-                tally = tally + Self { spent: costs.get(row), unknown_runs, unpriced_runs };
-            }
-        }
-        Ok(tally)
-    }
-}
-
-impl Add for Tally {
-    type Output = Self;
-
-    fn add(self, more: Self) -> Self {
-        Self {
-            spent: self.spent.saturating_add(more.spent),
-            unknown_runs: self.unknown_runs + more.unknown_runs,
-            unpriced_runs: self.unpriced_runs + more.unpriced_runs,
+    let has_values = kept.budget.per.is_some();
+    let mut values = Vec::new();
+    for (value, spent) in &tally.0 {
+        if spent.is_in_period || !has_values {
+            values.push(figures(value, spent));
         }
     }
+    values.sort_by_key(|value| Reverse(value.spent));
+
+    let highest = values.first().cloned().unwrap_or_else(|| figures(&None, &Spent::default()));
+    let mut status = BudgetStatus::new(kept.name.clone(), kept.budget.clone(), scope.period.clone(), highest);
+    if has_values {
+        status.values = values;
+    }
+    status
 }

@@ -79,7 +79,7 @@ impl Runs {
         let leased = self.retry(|| self.lease_alerts(receiver_id(receiver))).await?;
         let (mut alerts, mut views) = (Vec::new(), HashMap::new());
         for queued in &leased {
-            alerts.extend(damage::step(self.alert_of(queued, &mut views).await.map_err(Into::into))?);
+            alerts.extend(damage::step(self.alert_of(queued, &mut views).await)?);
         }
         drop(views);
         let count = alerts.len() as u64;
@@ -125,11 +125,15 @@ impl Runs {
         &'a self,
         queued: &Stored<QueuedAlert>,
         views: &mut HashMap<ProjectId, View<'a>>,
-    ) -> Result<Option<Alert>, StoreError> {
+    ) -> Result<Option<Alert>> {
         let Event { project, body, .. } = &queued.record.event;
         let run = match body {
             EventBody::BudgetWarning(status) => return Ok(Some(Alert::BudgetWarning(*project, (**status).clone()))),
             EventBody::BudgetExceeded(status) => return Ok(Some(Alert::BudgetExceeded(*project, (**status).clone()))),
+            EventBody::BudgetForecast(status) => return Ok(Some(Alert::BudgetForecast(*project, (**status).clone()))),
+            EventBody::DigestDue { week_end, time_zone } => {
+                return self.digest_alert(*project, *week_end, time_zone).await;
+            }
             EventBody::RunClosed { run, .. } => self.run_by_id(*project, *run).await?,
             _ => None,
         };

@@ -1,6 +1,7 @@
 //! Handing events and alerts to the host.
 
 mod alerts;
+mod digests;
 mod events;
 
 pub(crate) use alerts::receiver_id;

@@ -77,7 +77,8 @@ impl Runs {
     ) -> Result<(Vec<Run>, Vec<Cursor>)> {
         let selection = Selection::of(filter).with(Flag::Live).readable_in(project);
         let places = self.first_places(project.id, filter, selection.clone(), after, count + 1).await?;
-        let found = self.runs_at(project.id, places.iter().take(count)).await?;
+        let sequences: Vec<_> = places.iter().take(count).map(|place| place.sequence).collect();
+        let found = self.runs_at(project.id, sequences).await?;
 
         let segment = self.segment_of(found.clone(), selection.all_parts()).await?;
         let mut rows = (0..segment.rows()).collect();
@@ -95,20 +96,33 @@ impl Runs {
     ) -> Result<Vec<Stored<Run>>, StoreError> {
         let filter = RunFilter { session: Some(session), ..RunFilter::default() };
         let places = self.first_places(project, &filter, Selection::of(&filter), None, usize::MAX).await?;
-        self.runs_at(project, places.iter().rev()).await?.into_iter().map(Stored::downcast).collect()
+        let sequences: Vec<_> = places.iter().rev().map(|place| place.sequence).collect();
+        self.runs_with_sequences(project, sequences).await
     }
 
-    /// Those that are not swept by now.
+    /// In the order of `sequences`, as far as they are not swept by now.
+    pub(super) async fn runs_with_sequences(
+        &self,
+        project: ProjectId,
+        sequences: impl IntoIterator<Item = i64>,
+    ) -> Result<Vec<Stored<Run>>, StoreError> {
+        self.runs_at(project, sequences).await?.into_iter().map(Stored::downcast).collect()
+    }
+
+    /// The same, as the store has them.
     async fn runs_at(
         &self,
         project: ProjectId,
-        places: impl Iterator<Item = &Cursor>,
+        sequences: impl IntoIterator<Item = i64>,
     ) -> Result<Vec<Stored>, StoreError> {
-        let read = places.map(|place| async {
-            let scan = by_arrival(project).starting_after(Some(vec![(place.sequence - 1).into()])).limited_to(1);
-            Ok::<_, StoreError>(self.store.scan(&scan).await?.pop().filter(|run| run.sequence == place.sequence))
-        });
-        Ok(try_join_all(read).await?.into_iter().flatten().collect())
+        let mut reads = Vec::new();
+        for sequence in sequences {
+            reads.push(async move {
+                let scan = by_arrival(project).starting_after(Some(vec![(sequence - 1).into()])).limited_to(1);
+                Ok::<_, StoreError>(self.store.scan(&scan).await?.pop().filter(|run| run.sequence == sequence))
+            });
+        }
+        Ok(try_join_all(reads).await?.into_iter().flatten().collect())
     }
 
     async fn first_places(
@@ -175,7 +189,7 @@ impl Runs {
         Ok((view, selection.among(calls.into_iter().map(|(sequence, _)| sequence).collect())))
     }
 
-    async fn with_pending_commands(&self, runs: Vec<Run>) -> Result<Vec<ListedRun>, StoreError> {
+    pub(super) async fn with_pending_commands(&self, runs: Vec<Run>) -> Result<Vec<ListedRun>, StoreError> {
         let mut listed = Vec::with_capacity(runs.len());
         for run in runs {
             let pending: Option<Command> = match pending_command_key(&run) {

@@ -1,14 +1,18 @@
 //! Answering questions about runs.
 
 mod attention;
+mod change;
 mod experiments;
 mod listing;
 mod logs;
 mod moment;
 mod run;
+mod savings;
+mod sessions;
 mod spend;
 
 pub(crate) use attention::Memory as AttentionMemory;
+pub(crate) use change::week_before;
 pub use moment::Moment;
 
 use super::Runs;

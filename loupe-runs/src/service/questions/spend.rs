@@ -7,7 +7,7 @@ use crate::{
     insight::{Ledger, Shard, Spend, SpendPage, SpendQuery, ToolLedger, ToolStats},
     query::RunFilter,
     store::StoreError,
-    view::{Part, Selection},
+    view::{Flag, Part, Selection},
 };
 
 impl Questions<'_> {
@@ -90,7 +90,7 @@ impl Runs {
         Ok(ledger.finish())
     }
 
-    async fn sum(&self, projects: &[&Project], query: &SpendQuery) -> Result<Spend, StoreError> {
+    pub(super) async fn sum(&self, projects: &[&Project], query: &SpendQuery) -> Result<Spend, StoreError> {
         let (mut spend, all) = (SpendPage::default(), Shard::default());
         if !self.sum_shard(projects, query, &all, &mut spend).await? {
             // A run that changed between two shards could be in a group of each.
@@ -117,6 +117,9 @@ impl Runs {
             let mut selection = Selection::of_spend(&query.filters);
             if query.singles_out_runs() {
                 selection = selection.readable_in(project);
+            }
+            if query.session_order.is_some() {
+                selection = selection.with(Flag::HasSession);
             }
             let (view, selection) = self.view_for(project.id, selection, parts).await?;
             let mut walk = view.walk(&selection, parts);

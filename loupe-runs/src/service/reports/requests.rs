@@ -60,7 +60,7 @@ impl Reports<'_> {
                 for request in sent {
                     stored += usize::from(requests::put(&mut chunk, request, &*prices, tx.now));
                 }
-                run.count_requests(&chunk);
+                run.count_requests(&chunk, &*prices);
                 tx.put(chunk);
             }
             run.settle_usage();
@@ -94,7 +94,7 @@ impl Tx<'_> {
             for request in sent {
                 has_changed |= requests::put(&mut chunk, request, &*prices, self.now);
             }
-            run.count_requests(&chunk);
+            run.count_requests(&chunk, &*prices);
             self.put(chunk);
         }
         for tally in run.requests.extract_if(.., |tally| !sent.contains_key(&tally.chunk)) {
@@ -114,7 +114,7 @@ impl Tx<'_> {
             for request in sent {
                 requests::put(&mut chunk, request, &*prices, self.now);
             }
-            run.count_requests(&chunk);
+            run.count_requests(&chunk, &*prices);
         }
         run.settle_usage();
     }

@@ -45,6 +45,8 @@ pub(crate) struct Walk<'a> {
     view: &'a View<'a>,
     selection: &'a Selection,
     parts: Parts,
+    /// The parts that it reads only of a segment that has matches.
+    late_parts: Parts,
     hot: std::slice::Iter<'a, Segment>,
     /// Of the runs that are not hot, those with these sequences are yet to come.
     pub(crate) left: Range<i64>,
@@ -201,6 +203,7 @@ impl View<'_> {
             view: self,
             selection,
             parts: parts | selection.parts(),
+            late_parts: Parts::NONE,
             hot: self.hot.iter(),
             left: 0..i64::MAX,
             masks: true,
@@ -208,6 +211,15 @@ impl View<'_> {
             arrivals: None,
             ahead: VecDeque::new(),
             segments_met: 0,
+        }
+    }
+
+    /// The same. Where the selection `keeps_few` runs, it reads `parts` only of the segments that have matches.
+    pub(crate) fn walk_for<'a>(&'a self, selection: &'a Selection, parts: Parts, keeps_few: bool) -> Walk<'a> {
+        if keeps_few {
+            Walk { late_parts: parts, ..self.walk(selection, Parts::NONE) }
+        } else {
+            self.walk(selection, parts)
         }
     }
 }
@@ -260,7 +272,7 @@ impl Walk<'_> {
         let segment = runs
             .segment_of(
                 found.collect::<Result<_, _>>()?,
-                self.parts.without(Part::Sieve.into()) | self.selection.all_parts(),
+                self.parts.without(Part::Sieve.into()) | self.selection.all_parts() | self.late_parts,
             )
             .await?;
         let rows = self.unmasked(&segment);
@@ -281,8 +293,13 @@ impl Walk<'_> {
                 let mut rows = self.unmasked(&segment);
                 self.selection.narrow(&segment, &mut rows);
                 if !rows.is_empty() {
-                    if !self.view.runs.read_parts(self.view.project, vec![(entry, &mut segment)], further).await? {
+                    let View { runs, project, .. } = *self.view;
+                    let is_worth_caching = !segment.has(self.late_parts);
+                    if !runs.read_parts(project, vec![(entry, &mut segment)], further | self.late_parts).await? {
                         return self.start_anew().await;
+                    }
+                    if is_worth_caching {
+                        runs.segments.put(project, entry, &segment);
                     }
                     self.selection.search(&segment, &mut rows);
                     matches = Some(Matches { segment, rows });

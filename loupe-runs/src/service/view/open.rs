@@ -116,7 +116,8 @@ impl Runs {
     }
 }
 
-/// All but those that only a search or the statistics of tools need.
+/// All but those that only a search, the statistics of tools or the findings need.
 fn usual_parts() -> Parts {
-    Parts::ALL.without(Part::Ids | Part::Text | Part::Sieve | Part::Tools)
+    Parts::ALL
+        .without(Part::Ids | Part::Text | Part::Sieve | Part::Tools | Part::Groups | Part::Findings | Part::Stretches)
 }

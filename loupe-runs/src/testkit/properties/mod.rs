@@ -4,6 +4,7 @@
 //!
 //! Every run tries the same cases. `LOUPE_RUNS_CASES` sets how many each test tries, and `LOUPE_RUNS_SEED` which.
 
+mod findings;
 mod laws;
 mod oracle;
 mod questions;
@@ -40,6 +41,7 @@ macro_rules! __property_tests {
             every_order_of_reports_ends_in_the_same_state
             spend_is_the_same_before_and_after_a_sweep
             every_answer_is_that_of_a_plain_fold_over_the_runs
+            findings_are_those_of_the_raw_requests_in_any_order_and_after_the_sweep
             simulated_faults_lose_nothing_and_count_no_cost_twice
         }
     };
@@ -100,6 +102,10 @@ impl Properties {
 
     pub fn every_answer_is_that_of_a_plain_fold_over_the_runs(&self) {
         self.for_each_seed(2, questions::ask_amid_changes);
+    }
+
+    pub fn findings_are_those_of_the_raw_requests_in_any_order_and_after_the_sweep(&self) {
+        self.for_each_seed(4, findings::compare);
     }
 
     pub fn simulated_faults_lose_nothing_and_count_no_cost_twice(&self) {

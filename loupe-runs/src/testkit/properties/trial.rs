@@ -1,6 +1,6 @@
 //! One case: a service and the oracle, side by side.
 
-use std::sync::Arc;
+use std::{fmt::Debug, sync::Arc};
 
 use serde_json::Value;
 
@@ -95,6 +95,10 @@ impl Trial {
 
 pub(super) fn ensure(holds: bool, fault: impl FnOnce() -> String) -> Verdict {
     if holds { Ok(()) } else { Err(fault().into()) }
+}
+
+pub(super) fn same<T: PartialEq + Debug>(found: T, expected: T, question: impl Debug) -> Verdict {
+    ensure(found == expected, || format!("the answer is {found:?}, not {expected:?}, to {question:?}"))
 }
 
 pub(super) async fn empty(store: &dyn Store, tables: &[Table]) -> Verdict {

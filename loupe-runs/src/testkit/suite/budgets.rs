@@ -18,12 +18,12 @@ fn costing(dollars: f64) -> Value {
 
 impl World {
     /// A run that ends at this moment.
-    async fn spend_now(&self, dollars: f64, fields: Value) -> Checked {
+    pub(super) async fn spend_now(&self, dollars: f64, fields: Value) -> Checked {
         let second = self.now().unix_seconds() - at(0).unix_seconds();
         Ok(self.ran(Job::new(), (second, second), with(costing(dollars), fields)).await.map(drop)?)
     }
 
-    async fn standing(&self) -> Checked<Vec<Value>> {
+    pub(super) async fn standing(&self) -> Checked<Vec<Value>> {
         Ok(self.budgets(&self.project).await?.iter().map(|status| json!(status)).collect())
     }
 
@@ -33,7 +33,7 @@ impl World {
         Ok(types.filter(|name| name.starts_with("budget.")).collect())
     }
 
-    async fn alerts(&self, receiver: &str) -> Checked<Vec<Alert>> {
+    pub(super) async fn alerts(&self, receiver: &str) -> Checked<Vec<Alert>> {
         let mut taken = Vec::new();
         self.deliver_alerts(receiver, |alerts| {
             taken = alerts;

@@ -237,6 +237,20 @@ macro_rules! __with_service_cases {
                 a_followed_prompt_that_a_wrapper_records_counts_once_in_either_order
                 an_import_supersedes_only_a_closed_run_that_has_spent_nothing
             }
+            sessions {
+                a_session_is_its_runs_under_either_id_and_has_a_title_also_after_the_sweep
+                a_pause_a_switch_and_a_compaction_are_the_three_marks_of_a_session
+                a_long_session_has_few_points_that_add_up
+                what_is_unknown_is_said_and_requests_above_the_usage_are_scaled_down
+                a_member_sees_only_their_own_sessions_and_findings
+                a_table_that_gains_rates_splits_a_stated_cost
+            }
+            pace {
+                a_forecast_is_raised_once_a_period_before_the_warning
+                a_budget_for_each_user_blocks_and_speaks_for_each
+                a_digest_is_queued_once_a_week_and_compares_two_weeks
+                a_dear_day_names_who_and_what_was_above_the_usual
+            }
             import {
                 a_higher_reader_corrects_the_same_lines_and_a_copy_that_holds_less_does_not
                 a_withdrawn_run_is_in_no_answer_and_does_not_come_back

@@ -31,7 +31,9 @@ impl World {
             "output": AWKWARD, "usage": usage("reported", 999_999.999_999), "peakContextTokens": i64::MAX,
         });
         w.ran(Job::new(), (0, 60), everything.clone()).await?;
-        w.clock.advance_seconds(200 * DAY);
+        w.clock.advance_seconds(7 * DAY);
+        w.queue_digest(&w.project, "on-call", &"Asia/Kathmandu".parse()?).await?;
+        w.clock.advance_seconds(193 * DAY);
         w.purge_expired(|_| ()).await?;
 
         let (second, first) = (w.now().unix_seconds() - at(0).unix_seconds(), Job::new());

@@ -17,9 +17,9 @@ const NAMES: [&str; 3] = ["ab", "abc", "b"];
 const WORDS: [&str; 6] = ["Straße", "tests", "passed", "ΟΔΟΣ", "7", "a\u{1b}[1mlarm"];
 const SEARCHES: [&str; 9] =
     ["STRASSE", "tests passed", "\"tests passed\"", "ests", "οδος alarm", "#2", "Card #3", "7", "nowhere"];
-const GROUPINGS: [&str; 14] = [
+const GROUPINGS: [&str; 15] = [
     "subject", "workKind", "harness", "account", "bridge", "model", "day", "week", "month", "state", "cause",
-    "project", "label:ab", "label:b",
+    "project", "session", "label:ab", "label:b",
 ];
 
 #[derive(Debug)]

@@ -13,7 +13,7 @@ use plain::Plain;
 
 use super::{
     step::{DAY, START},
-    trial::{Verdict, as_if_just_migrated, empty, ensure, records_in},
+    trial::{Verdict, as_if_just_migrated, empty, ensure, records_in, same},
 };
 use crate::{
     Error, Project, Runs,
@@ -128,10 +128,6 @@ async fn ask_spend(runs: &Runs, projects: &[Project; 2], plain: &Plain, question
         next = page.next.map(Some);
     }
     same(groups, expected, question)
-}
-
-fn same<T: PartialEq + std::fmt::Debug>(found: T, expected: T, question: impl std::fmt::Debug) -> Verdict {
-    ensure(found == expected, || format!("the answer is {found:?}, not {expected:?}, to {question:?}"))
 }
 
 /// Lets other calls go first a random number of times, so that even a store in memory has races.

@@ -226,6 +226,7 @@ fn key(run: &Facts, by: &GroupBy, model: Option<&str>, at: Timestamp) -> Option<
         GroupBy::Month => Some(local.to_string()[..7].into()),
         GroupBy::State => Some(run.state.to_string()),
         GroupBy::Cause => run.cause_kind.as_deref().map(String::from),
+        GroupBy::Session => run.harness.session.as_deref().map(String::from).or(run.session.map(|id| id.to_string())),
         GroupBy::Project => Some(run.project.to_string()),
         GroupBy::Label(key) => run.labels.get(key).map(String::from),
     }
@@ -241,7 +242,7 @@ fn sums(run: &Facts, shares: &[(&str, &ModelUsage)]) -> Sums {
         ..Sums::default()
     };
     shares.iter().for_each(|(_, share)| sums.tokens += share.tokens);
-    if run.state.needs_attention() {
+    if run.has_ended_badly() {
         (sums.failed_runs, sums.failed_cost) = (1, sums.cost);
     }
     sums

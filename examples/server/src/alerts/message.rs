@@ -1,87 +1,27 @@
-//! Telling people in a chat of runs that need attention and of budgets, in the form of Slack's webhooks.
+//! The texts of alerts, in the form of Slack's webhooks.
 
-use std::{sync::Arc, time::Duration};
-
-use anyhow::Result;
 use loupe_runs::{
-    record::{Alert, BudgetAction, BudgetStatus, Run},
+    insight::{Digest, Finding},
+    record::{Alert, BudgetAction, BudgetPeriod, BudgetStatus, Run},
     value::{MicroUsd, ProjectId},
 };
-use reqwest::StatusCode;
-use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
-use crate::{
-    app::App,
-    config::{Alerts, Config},
-    webhook::{Receiver, Refused},
-};
+use crate::config::Config;
 
-const POLL: Duration = Duration::from_secs(1);
-/// What comes within this after a message is one digest.
-const BETWEEN_MESSAGES: Duration = Duration::from_secs(5);
-/// The longest pause between tries while the receiver is down.
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// The lengths of a message, in characters, in the order in which they are tried. Discord takes 2,000.
-const LENGTHS: [usize; 2] = [1900, 400];
-/// How many alerts a digest names at most.
+/// How many alerts a message names at most.
 const MOST_NAMED: usize = 10;
 
-/// Delivers until `stop`. Links begin with `origin` unless the config has a `public_url`.
-pub(crate) fn deliver(
-    app: Arc<App>,
-    alerts: &Alerts,
-    origin: &str,
-    stop: CancellationToken,
-) -> Result<impl Future<Output = ()> + use<>> {
-    let (url, config) = (alerts.webhook.0.clone(), app.config());
-    let base = config.public_url.as_ref().map_or(origin, |url| url.0.as_str()).trim_end_matches('/').to_owned();
-    let only: Option<Vec<_>> =
-        alerts.projects.as_ref().map(|handles| handles.iter().filter_map(|it| Some(config.project(it)?.id)).collect());
-    let receiver = Receiver::at(&url)?;
-    Ok(async move {
-        let mut failures = 0;
-        while !stop.is_cancelled() {
-            let pass = app.runs.deliver_alerts(url.as_str(), async |mut alerts| {
-                alerts.retain(|alert| only.as_ref().is_none_or(|only| only.contains(&alert.project())));
-                if alerts.is_empty() {
-                    return Ok(());
-                }
-                post(&receiver, &Message { config: &app.config(), base: &base }, &alerts).await
-            });
-            let pass = pass.await.inspect_err(|cause| tracing::warn!(%cause, "alerts cannot be read"));
-            let pause;
-            (failures, pause) = match pass {
-                Ok(pass) if pass.failed == 0 => (0, if pass.delivered > 0 { BETWEEN_MESSAGES } else { POLL }),
-                _ => (failures + 1, (POLL * (1 + failures / 2)).min(LONGEST_PAUSE)),
-            };
-            stop.run_until_cancelled(receiver.rest(pause)).await;
-        }
-    })
-}
-
-/// Sends a shorter message where the webhook refuses the first for what it holds.
-async fn post(receiver: &Receiver, message: &Message<'_>, alerts: &[Alert]) -> Result<()> {
-    let [usual, short] = LENGTHS;
-    let posted = receiver.post(json!({ "text": message.of(alerts, usual) })).await;
-    match posted.as_ref().err().and_then(|cause| cause.downcast_ref()) {
-        Some(Refused(StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE | StatusCode::UNPROCESSABLE_ENTITY)) => {
-            receiver.post(json!({ "text": message.of(alerts, short) })).await
-        }
-        _ => posted,
-    }
-}
-
-struct Message<'a> {
-    config: &'a Config,
-    base: &'a str,
+pub(super) struct Message<'a> {
+    pub(super) config: &'a Config,
+    /// What its links begin with.
+    pub(super) base: &'a str,
 }
 
 impl Message<'_> {
-    /// A digest that names as many of the alerts as fit in `length` characters, and counts the others.
-    fn of(&self, alerts: &[Alert], length: usize) -> String {
+    /// One text that names as many of the alerts as fit in `length` characters, and counts the others.
+    pub(super) fn of(&self, alerts: &[Alert], length: usize) -> String {
         for named in (0..=MOST_NAMED).rev() {
-            let text = self.digest(alerts, named);
+            let text = self.list(alerts, named);
             if text.chars().count() <= length {
                 return text;
             }
@@ -89,15 +29,19 @@ impl Message<'_> {
         format!("{} alerts wait for you. <{}/projects|Open>", alerts.len(), self.base)
     }
 
-    fn digest(&self, alerts: &[Alert], named: usize) -> String {
+    fn list(&self, alerts: &[Alert], named: usize) -> String {
         let (mut budgets, mut runs) = (Vec::new(), Vec::new());
         for alert in alerts {
             match alert {
                 Alert::Run(run) => runs.push(run),
-                // That it is exceeded says more.
-                Alert::BudgetWarning(project, status)
-                    if alerts.contains(&Alert::BudgetExceeded(*project, status.clone())) => {}
-                Alert::BudgetWarning(project, status) | Alert::BudgetExceeded(project, status) => {
+                Alert::BudgetForecast(project, status)
+                | Alert::BudgetWarning(project, status)
+                | Alert::BudgetExceeded(project, status) => {
+                    // A status says all that its alerts do, and the latest says the most.
+                    budgets.retain(|&(earlier_project, earlier): &(ProjectId, &BudgetStatus)| {
+                        let is_same_budget = earlier_project == *project && earlier.name == status.name;
+                        !is_same_budget || earlier.value != status.value || earlier.period_start != status.period_start
+                    });
                     budgets.push((*project, status));
                 }
                 _ => {}
@@ -149,13 +93,52 @@ impl Message<'_> {
     fn budget(&self, project: ProjectId, status: &BudgetStatus) -> String {
         let BudgetStatus { name, budget, spent, .. } = status;
         let standing = match budget.action {
+            _ if !status.is_at_warning() => "is on course to pass its limit",
             _ if !status.is_exceeded() => "has reached 80%",
             BudgetAction::Block => "is exceeded, and stops runs",
             _ => "is exceeded",
         };
+        let holder = status.holder().map(|holder| format!(" of {}", plain(&holder))).unwrap_or_default();
+        let outlook = match status.forecast.zip(status.reached_at) {
+            Some((forecast, reached_at)) if budget.period != BudgetPeriod::Day => format!(
+                " At this pace it meets the limit around {}, and comes to {}.",
+                budget.time_zone.format(reached_at, "%-d %b"),
+                dollars(forecast),
+            ),
+            _ => String::new(),
+        };
         let (spent, limit, page) = (dollars(*spent), dollars(budget.limit()), self.link(project, "budgets"));
-        let (project, name) = (self.project(project), plain(name));
-        format!("{project}: the budget “{name}” {standing}: {spent} of {limit} a {}. {page}", budget.period)
+        let (project, name, period) = (self.project(project), plain(name), budget.period);
+        format!("{project}: the budget “{name}”{holder} {standing}: {spent} of {limit} a {period}.{outlook} {page}")
+    }
+
+    /// A week against the one before, with as many people, repos and models as fit in `length` characters.
+    pub(super) fn weekly(&self, project: ProjectId, digest: &Digest, length: usize) -> String {
+        let head = format!("{}: {}", self.project(project), digest.summary);
+        let link =
+            self.link(project, &format!("digest?at={:.19}Z", digest.week_end.plus_seconds(12 * 3600).to_string()));
+        for named in (1..=MOST_NAMED / 2).rev() {
+            let mut lines = vec![head.clone()];
+            for (heading, changes) in digest.named() {
+                let mut items = Vec::new();
+                for change in changes.iter().take(named) {
+                    let name = change.key.as_deref().map_or("none".to_owned(), plain);
+                    items.push(format!("{name} {} ({})", change.cost.readable(), change.difference()));
+                }
+                if changes.iter().any(|change| change.key.is_some()) {
+                    lines.push(format!("By {}: {}", heading.to_lowercase(), items.join(", ")));
+                }
+            }
+            if let Some(Finding { kind, cost, advice, .. }) = &digest.finding {
+                lines.push(format!("The dearest finding: {}, {}. {advice}", kind.title(), cost.readable()));
+            }
+            lines.push(link.clone());
+            let text = lines.join("\n");
+            if text.chars().count() <= length {
+                return text;
+            }
+        }
+        format!("{head} {link}")
     }
 
     fn project(&self, id: ProjectId) -> String {

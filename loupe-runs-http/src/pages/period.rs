@@ -1,7 +1,7 @@
-//! The period that the spend page is about.
+//! The period that a page about cost is about.
 
 use jiff::{Span, ToSpan, civil::Date};
-use loupe_runs::{insight::SpendQuery, value::Timestamp};
+use loupe_runs::{insight::SpendQuery, query::RunFilter, value::Timestamp};
 
 use crate::{pages::Visit, params::Params, zone::Zone};
 
@@ -38,6 +38,18 @@ impl Period {
         query.since(self.from.unwrap_or(Timestamp::MIN)).before(self.before.unwrap_or(Timestamp::MAX))
     }
 
+    pub(super) fn narrow(&self, filter: &mut RunFilter) {
+        filter.dated_from = self.from;
+        filter.dated_before = self.before;
+    }
+
+    /// The start of the day, where the period is just one whole day.
+    pub(super) fn only_day(&self) -> Option<Timestamp> {
+        let day = self.first_day()?;
+        let whole = (Some(self.zone.start_of(day)), Some(self.zone.start_of(day.tomorrow().ok()?)));
+        if whole == (self.from, self.before) { self.from } else { None }
+    }
+
     pub(super) fn first_day(&self) -> Option<Date> {
         self.from.map(|from| self.day_of(from))
     }
@@ -56,6 +68,7 @@ impl Period {
 
     pub(super) fn in_words(&self) -> String {
         match [self.first_day(), self.last_day()].map(|day| day.map(|day| day.strftime("%-d %b %Y"))) {
+            [Some(day), _] if self.first_day() == self.last_day() => day.to_string(),
             [Some(first), Some(last)] => format!("{first} to {last}"),
             [Some(first), None] => format!("Since {first}"),
             [None, Some(last)] => format!("Up to {last}"),

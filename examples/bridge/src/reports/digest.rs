@@ -1,0 +1,46 @@
+//! `digest`.
+
+use jiff::civil::Date;
+use loupe_runs::insight::Digest;
+
+use super::{
+    parts, print_json, range,
+    screen::{Holds, PLAIN, Screen, Table},
+};
+use crate::{job::Exit, ledger::Ledger};
+
+/// Compare last week with the week before, by person, repo and model
+#[derive(clap::Args)]
+#[group(id = "digest")]
+pub(crate) struct Options {
+    /// Take the last whole week before this day, in place of today
+    #[arg(long, value_name = "DATE", value_parser = range::day)]
+    before: Option<Date>,
+
+    /// Print the route's JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) async fn digest(options: Options, ledger: &Ledger) -> anyhow::Result<Exit> {
+    let at = options.before.map(|day| day.to_string()).unwrap_or_default();
+    let digest: Digest = ledger.read(&["digest"], &[("at", &at), ("timeZone", &range::zone_name())]).await?;
+    if options.json {
+        return print_json(ledger, &digest);
+    }
+    let mut screen = Screen::new();
+    screen.paragraph(PLAIN, 0, &digest.summary);
+    for (heading, changes) in digest.named().into_iter().filter(|(_, changes)| !changes.is_empty()) {
+        let heading = heading.to_uppercase();
+        let mut table = Table::new([(&*heading, Holds::Text), ("COST", Holds::Number), ("CHANGE", Holds::Number)]);
+        for change in changes {
+            table.row([change.key.clone().unwrap_or("(none)".to_owned()), change.cost.readable(), change.difference()]);
+        }
+        screen.gap();
+        screen.table(table);
+    }
+    if let Some(finding) = &digest.finding {
+        parts::finding(&mut screen, finding, digest.cost);
+    }
+    screen.show(&ledger.source)
+}

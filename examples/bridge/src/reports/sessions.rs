@@ -1,0 +1,65 @@
+//! `sessions`.
+
+use std::num::NonZeroUsize;
+
+use loupe_runs::{insight::DayComparison, value::Count};
+
+use super::{
+    Format, parts, print_csv, print_json, range,
+    screen::{FAINT, PLAIN, Screen},
+};
+use crate::{job::Exit, ledger::Ledger};
+
+const USUAL_ROWS: usize = 20;
+
+/// List the dearest sessions, each with why it cost what it did
+#[derive(clap::Args)]
+#[group(id = "sessions")]
+pub(crate) struct Options {
+    /// How many to list [default: 20, and all in JSON or CSV]
+    #[arg(long, value_name = "COUNT")]
+    top: Option<NonZeroUsize>,
+
+    /// List the latest, in place of the dearest
+    #[arg(long)]
+    latest: bool,
+
+    #[command(flatten)]
+    range: range::Options,
+
+    #[command(flatten)]
+    format: Format,
+}
+
+pub(crate) async fn sessions(options: Options, ledger: &Ledger) -> anyhow::Result<Exit> {
+    let range = options.range.range()?;
+    let order = ("order", if options.latest { "latest" } else { "cost" });
+    let top = options.top.map(usize::from);
+    if options.format.csv {
+        let limit = top.map(|top| top.to_string()).unwrap_or_default();
+        return print_csv(ledger, "sessions", &range.query(&[order, ("limit", &limit)]).pairs()).await;
+    }
+    let most = top.unwrap_or(if options.format.json { usize::MAX } else { USUAL_ROWS });
+    let page = ledger.sessions(&range.query(&[order]).pairs(), most).await?;
+    if options.format.json {
+        return print_json(ledger, &page);
+    }
+
+    let mut screen = Screen::new();
+    screen.title(if options.latest { "The latest sessions" } else { "The dearest sessions" }, &range.in_words());
+    if let Some(day) = range.only_day() {
+        let query = range.undated_query(&[("at", &day.to_string())]);
+        let day: DayComparison = ledger.read(&["spend", "day"], &query.pairs()).await?;
+        screen.paragraph(PLAIN, 0, &format!("This day: {}", day.summary));
+    }
+    screen.gap();
+    if page.sessions.is_empty() {
+        screen.paragraph(PLAIN, 0, "No session has spent anything here. --all looks at all time.");
+    } else {
+        parts::sessions(&mut screen, &page.sessions, true);
+        screen.gap();
+        let all = format!("{} for {}.", Count::new(page.session_count as u64).of("session"), page.cost.readable());
+        screen.line(&[(PLAIN, &all), (FAINT, " `session ID` shows one request by request.")]);
+    }
+    screen.show(&ledger.source)
+}

@@ -1,0 +1,155 @@
+//! A year of made-up sessions at a terminal, as records for the stores and as rows for the baseline.
+
+use std::{fmt::Write, sync::Arc};
+
+use anyhow::Result;
+use fastrand::Rng;
+use loupe_runs::{
+    PriceTable, Project, Runs,
+    record::{Lane, Record, Request, TokenCounts},
+    report::{ImportBatch, ImportedRun, StateReport},
+    store::{MemoryStore, Scan, Store, Table},
+    value::{ExitCode, Labels, MicroUsd, Output, RunKey, State, Subject, Timestamp},
+};
+use loupe_runs_agents::prices::Prices;
+use uuid::Uuid;
+
+use crate::traffic::{ACCOUNT, project};
+
+const RUNS_A_BATCH: usize = 2000;
+const MODELS: [&str; 3] = ["claude-opus-4-5", "claude-sonnet-4-5", "claude-haiku-4-5"];
+/// The first session, which has 250 runs of 20 requests.
+pub(super) const LONG_SESSION: Uuid = Uuid::from_u128(0x10);
+
+pub(super) struct Prompts {
+    rng: Rng,
+    start: Timestamp,
+    now: Timestamp,
+    count: usize,
+    made: usize,
+    prices: Prices,
+}
+
+pub(super) struct Batch {
+    pub(super) records: Vec<Record>,
+    /// One line for each request, as `COPY` takes it.
+    pub(super) rows: String,
+}
+
+/// A session as it goes on.
+struct Session {
+    id: Uuid,
+    now: Timestamp,
+    model: &'static str,
+    context: u64,
+    is_cold: bool,
+}
+
+impl Prompts {
+    pub(super) fn ending(now: Timestamp, count: usize) -> Self {
+        let start = now.plus_seconds(-364 * 86_400);
+        Self { rng: Rng::with_seed(7), start, now, count, made: 0, prices: Prices::default() }
+    }
+
+    pub(super) async fn next_batch(&mut self) -> Result<Option<Batch>> {
+        let mut imported = Vec::new();
+        let mut rows = String::new();
+        while imported.len() < RUNS_A_BATCH && self.made < self.count {
+            let is_long = self.made == 0;
+            let id = if is_long { LONG_SESSION } else { Uuid::from_u128(self.rng.u128(..)) };
+            let now = self.start.plus_seconds((self.made * 360 * 86_400 / self.count) as i64);
+            let mut session = Session { id, now, model: MODELS[self.rng.usize(..2)], context: 15_000, is_cold: true };
+            for _ in 0..if is_long { 250 } else { self.rng.usize(1..10) } {
+                let count = if is_long { 20 } else { self.rng.u32(1..40) };
+                imported.push(self.prompt(&mut session, count, &mut rows)?);
+                self.made += 1;
+            }
+        }
+        if imported.is_empty() {
+            return Ok(None);
+        }
+
+        let memory = Arc::new(MemoryStore::new());
+        let runs = Runs::new(Arc::clone(&memory)).with_clock(self.now).with_prices(self.prices.clone());
+        let project = Project::new(project(0).into(), ACCOUNT.into(), "Bench");
+        let count = imported.len();
+        runs.reports().import(&project, &ImportBatch::new(imported)).await?;
+        let mut records = Vec::new();
+        for table in Table::ALL.iter().filter(|table| ["runs", "requests"].contains(&table.name())) {
+            records.extend(memory.scan(&Scan::new(table.key(), []).limited_to(count)).await?);
+        }
+        records.sort_by_key(|stored| stored.sequence);
+        Ok(Some(Batch { records: records.into_iter().map(|stored| stored.record).collect(), rows }))
+    }
+
+    fn prompt(&mut self, session: &mut Session, count: u32, rows: &mut String) -> Result<ImportedRun> {
+        let pause = if self.rng.u8(..5) == 0 { self.rng.i64(400..4000) } else { self.rng.i64(5..200) };
+        session.now = session.now.plus_seconds(pause);
+        session.is_cold |= pause > 300;
+        if self.rng.u8(..20) == 0 {
+            session.model = MODELS[self.rng.usize(..3)];
+            session.is_cold = true;
+        }
+        let started_at = session.now;
+        let has_failed = self.rng.u8(..40) == 0;
+        let mut requests = Vec::new();
+        for seq in 1..=count {
+            let request = self.request(session, seq)?;
+            self.write_row(rows, session, &request, has_failed)?;
+            requests.push(request);
+        }
+
+        let mut labels = Labels::new();
+        labels.insert("user".parse()?, format!("user-{}", session.id.as_u128() % 25).parse()?)?;
+        labels.insert("repo".parse()?, format!("acme/repo-{}", session.id.as_u128() % 12).parse()?)?;
+        let state = if has_failed { State::Failed } else { State::Succeeded };
+        let report = StateReport::builder(
+            ImportedRun::BRIDGE,
+            Subject::new("session".parse()?, session.id.into(), None)?,
+            state,
+            session.now,
+        )
+        .labels(&labels)
+        .harness("claude-code".parse()?)
+        .harness_session(session.id.to_string().parse()?)
+        .started_at(started_at)
+        .ended_at(session.now)
+        .exit_code(if has_failed { 1.try_into()? } else { ExitCode::SUCCESS })
+        .output(Output::default());
+        Ok(ImportedRun::new(RunKey::random(), report.build()?)?.with_requests(requests))
+    }
+
+    fn request(&mut self, session: &mut Session, seq: u32) -> Result<Request> {
+        session.now = session.now.plus_seconds(self.rng.i64(2..20));
+        let output = self.rng.u64(50..900);
+        if self.rng.u8(..12) == 0 {
+            let tokens = TokenCounts::new(5, output).cache_read(self.rng.u64(8000..20_000)).cache_write(2000);
+            let mut request = Request::new(seq.try_into()?, session.now, MODELS[2].parse()?, tokens);
+            request.lane = Lane::Subagent;
+            return Ok(request);
+        }
+        if session.context > 260_000 {
+            session.context = 20_000;
+        }
+        let read = if session.is_cold { 0 } else { session.context };
+        session.context += self.rng.u64(300..3000);
+        session.is_cold = self.rng.u8(..250) == 0;
+        let tokens = TokenCounts::new(4, output).cache_read(read).cache_write(session.context - read);
+        Ok(Request::new(seq.try_into()?, session.now, session.model.parse()?, tokens))
+    }
+
+    /// The baseline gets each request's prices for free, as columns.
+    fn write_row(&self, rows: &mut String, session: &Session, request: &Request, has_failed: bool) -> Result<()> {
+        let rates = self.prices.rates(request).unwrap_or_default();
+        let cost = MicroUsd::from_dollars(rates.dollars(request.tokens, request.cache_write_1h))?.get();
+        let mut small = request.clone();
+        small.tokens = TokenCounts::default();
+        let at_base = self.prices.rates(&small).unwrap_or_default().dollars(request.tokens, request.cache_write_1h);
+        let TokenCounts { input, output, cache_read, cache_write, .. } = request.tokens;
+        write!(rows, "{}\t{}\t{}\t{}\t{has_failed}", session.id, request.lane as u8, request.at, request.model)?;
+        write!(rows, "\t{input}\t{output}\t{cache_read}\t{cache_write}\t{cost}\t{:.0}", at_base * 1e6)?;
+        let micros = [rates.input, rates.output, rates.cache_read, rates.cache_write].map(|rate| (rate * 1e6) as f32);
+        writeln!(rows, "\t{}\t{}\t{}\t{}", micros[0], micros[1], micros[2], micros[3])?;
+        Ok(())
+    }
+}

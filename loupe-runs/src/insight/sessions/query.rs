@@ -1,0 +1,123 @@
+//! What is asked about sessions and savings.
+
+use std::{fmt, str::FromStr};
+
+use crate::{
+    insight::{GroupBy, GroupCursor, SpendQuery},
+    query::{PageRequest, RunFilter},
+    value::{InvalidValue, TimeZone, UsageModel, named_enum},
+};
+
+named_enum! {
+    /// The order of a list of sessions.
+    #[derive(Default)]
+    pub enum SessionOrder {
+        /// The dearest first.
+        #[default]
+        Cost = "cost",
+        /// The one that last spent first.
+        Latest = "latest",
+    }
+}
+
+/// Which sessions to list. The default is the 20 dearest of all time.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct SessionQuery {
+    /// The period and the filters, as for spend. A session's figures are of the runs and the time that they keep.
+    pub filter: RunFilter,
+    /// The order of the list.
+    pub order: SessionOrder,
+    /// The most sessions on the page, up to 500.
+    pub limit: Option<usize>,
+    /// The [`next`](super::answer::SessionPage::next) of the page before.
+    pub cursor: Option<GroupCursor>,
+    /// The zone of the time in a title that is made up for a session.
+    pub zone: TimeZone,
+}
+
+impl SessionQuery {
+    /// The 20 dearest sessions of the runs that `filter` keeps.
+    pub fn new(filter: RunFilter) -> Self {
+        Self { filter, ..Self::default() }
+    }
+
+    /// The question about spend whose groups are the sessions of the page.
+    pub(crate) fn ranking(&self) -> SpendQuery {
+        let limit = self.limit.unwrap_or(PageRequest::default().limit).clamp(1, PageRequest::MAX_LIMIT);
+        let mut query = SpendQuery::new(GroupBy::Session).matching(self.filter.clone());
+        query.session_order = Some(self.order);
+        query.limited_to(limit).at(self.cursor.clone())
+    }
+}
+
+/// Which spend to look for savings in. The default is all.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct SavingsQuery {
+    /// The period and the filters, as for spend.
+    pub filter: RunFilter,
+    /// Also prices one model's tokens as another's.
+    pub as_model: Option<ModelSwap>,
+    /// The zone of the time in a title that is made up for a session.
+    pub zone: TimeZone,
+}
+
+impl SavingsQuery {
+    /// The savings in the runs that `filter` keeps.
+    pub fn new(filter: RunFilter) -> Self {
+        Self { filter, ..Self::default() }
+    }
+}
+
+/// One model in place of another. Its text is `FROM:TO`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ModelSwap {
+    /// The model whose tokens are priced anew, as spend names it.
+    pub from: UsageModel,
+    /// The model whose prices they get.
+    pub to: UsageModel,
+}
+
+impl ModelSwap {
+    /// The tokens of `from` at the prices of `to`.
+    pub fn new(from: UsageModel, to: UsageModel) -> Self {
+        Self { from, to }
+    }
+}
+
+impl FromStr for ModelSwap {
+    type Err = InvalidValue;
+
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        // A name may have a colon of its own, as Bedrock's `…-v1:0` has, and then a digit follows it.
+        let begins_a_name =
+            |&(place, _): &(usize, &str)| text[place + 1..].trim_start().starts_with(char::is_alphabetic);
+        let read = || {
+            let (colon, _) = text.rmatch_indices(':').find(begins_a_name)?;
+            Some(Self { from: text[..colon].trim().parse().ok()?, to: text[colon + 1..].trim().parse().ok()? })
+        };
+        read().ok_or(InvalidValue::new("must be two models as FROM:TO, such as claude-opus-4-5:claude-sonnet-4-5"))
+    }
+}
+
+impl fmt::Display for ModelSwap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.from, self.to)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_swap_is_split_where_a_name_begins() {
+        let split = |text: &str| text.parse::<ModelSwap>().ok().map(|swap| format!("{} {}", swap.from, swap.to));
+        assert_eq!(split(" opus : sonnet ").as_deref(), Some("opus sonnet"));
+        assert_eq!(split("opus-v1:0:haiku-v1:0").as_deref(), Some("opus-v1:0 haiku-v1:0"));
+        assert_eq!(split("qwen:latest:haiku").as_deref(), Some("qwen:latest haiku"));
+        assert_eq!(["opus", "opus:", ":sonnet", ""].map(split), [None, None, None, None]);
+    }
+}

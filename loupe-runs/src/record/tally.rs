@@ -1,0 +1,171 @@
+//! What a run's facts keep of its requests. It answers every question about a period, and outlives the requests.
+//!
+//! A run can have many groups and stretches, so each is stored as a list, without the names of its fields.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Lane, Payment, is_default};
+use crate::value::{Count, MicroUsd, Timestamp, UsageModel, named_enum};
+
+/// The sizes of prompt, in tokens, above which some model's prices rise. Requests are counted apart by how many of these
+/// their prompt exceeds, so that their tokens can be priced as another model's.
+pub(crate) const PROMPT_SIZES: [u64; 5] = [128_000, 200_000, 256_000, 272_000, 512_000];
+
+named_enum! {
+    /// A way in which money was spent that could have been saved.
+    pub enum FindingKind {
+        /// The cache was paid for again, since the model had changed.
+        ModelSwitch = "model-switch",
+        /// The cache was paid for again, after a pause of more than its life.
+        CacheExpired = "cache-expired",
+        /// The cache was paid for again, with no switch and no such pause.
+        CacheBroken = "cache-broken",
+        /// What requests cost above their model's base tier, for the size of their prompts.
+        LongContext = "long-context",
+        /// What requests cost above the standard service tier.
+        FastTier = "fast-tier",
+        /// The cost of runs that [ended badly](super::Facts::has_ended_badly).
+        FailedRuns = "failed-runs",
+    }
+}
+
+impl FindingKind {
+    /// Whether its requests have paid for a cache again.
+    pub fn is_rebuild(self) -> bool {
+        matches!(self, Self::ModelSwitch | Self::CacheExpired | Self::CacheBroken)
+    }
+}
+
+/// What one [chunk](super::RequestChunk) of a run's requests adds up to. It is counted anew whenever the chunk changes,
+/// so the order in which requests arrive makes no difference.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct ChunkTally {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) chunk: u32,
+    /// Whether a request has no price, no rates or an estimate, so that a newer table may know better.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) awaits_prices: bool,
+    /// The largest prompt of the main lane.
+    pub(crate) peak: Count,
+    pub(crate) groups: Vec<RequestGroup>,
+    pub(crate) stretches: Vec<Stretch>,
+}
+
+/// The requests of one quarter hour that have the same model, lane and class of size.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "GroupRow", into = "GroupRow")]
+pub(crate) struct RequestGroup {
+    pub(crate) payment: Payment,
+    pub(crate) lane: Lane,
+    /// How many of [`PROMPT_SIZES`] their prompts exceed.
+    pub(crate) size_class: u8,
+    pub(crate) requests: u32,
+    pub(crate) cache_write_1h: Count,
+    /// What their input, output, cache reads and cache writes cost; `None` for requests whose rates are unknown.
+    pub(crate) parts: Option<[MicroUsd; 4]>,
+    /// All but the rebuild that the first request of a [`Stretch`] may be.
+    pub(crate) findings: Vec<Found>,
+}
+
+/// How many requests are a finding of some kind, and what that cost.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Found {
+    pub(crate) kind: FindingKind,
+    pub(crate) requests: u32,
+    pub(crate) cost: MicroUsd,
+}
+
+/// Requests of one conversation that follow each other with no pause in which a cache could expire. Only the first can
+/// have its predecessor elsewhere, so whether that one rebuilds the cache is decided when a question is asked.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "StretchRow", into = "StretchRow")]
+pub(crate) struct Stretch {
+    /// Stands for a lane and a thread.
+    pub(crate) conversation: u64,
+    pub(crate) first_seq: u32,
+    pub(crate) first_at: Timestamp,
+    /// When the first request arrived, if it claimed a time over an hour later.
+    pub(crate) first_arrived_at: Option<Timestamp>,
+    pub(crate) first_model: UsageModel,
+    pub(crate) first_prompt: CacheUse,
+    pub(crate) last_at: Timestamp,
+    pub(crate) last_model: UsageModel,
+    pub(crate) last_prompt: u64,
+    pub(crate) reads_cache: bool,
+    pub(crate) writes_for_an_hour: bool,
+}
+
+/// How one request's prompt was paid for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct CacheUse {
+    pub(crate) input: u64,
+    pub(crate) read: u64,
+    pub(crate) written: u64,
+    /// What its input cost more than reading as much from the cache.
+    pub(crate) input_surcharge: MicroUsd,
+    /// The same of what it wrote to the cache.
+    pub(crate) write_surcharge: MicroUsd,
+}
+
+type GroupRow = (Payment, Lane, u8, u32, Count, Option<[MicroUsd; 4]>, Vec<(FindingKind, u32, MicroUsd)>);
+
+impl From<GroupRow> for RequestGroup {
+    fn from((payment, lane, size_class, requests, cache_write_1h, parts, findings): GroupRow) -> Self {
+        let findings = findings.into_iter().map(|(kind, requests, cost)| Found { kind, requests, cost }).collect();
+        Self { payment, lane, size_class, requests, cache_write_1h, parts, findings }
+    }
+}
+
+impl From<RequestGroup> for GroupRow {
+    fn from(group: RequestGroup) -> Self {
+        let findings = group.findings.iter().map(|found| (found.kind, found.requests, found.cost)).collect();
+        (group.payment, group.lane, group.size_class, group.requests, group.cache_write_1h, group.parts, findings)
+    }
+}
+
+/// A stretch's conversation, its first request, its last, and its two flags.
+type StretchRow = (u64, FirstRow, LastRow, bool, bool);
+/// Its `seq`, Unix milliseconds, arrival, model, three counts and two surcharges.
+type FirstRow = (u32, i64, Option<Timestamp>, UsageModel, [u64; 3], [MicroUsd; 2]);
+/// The milliseconds since the first, its model if that is another, and its prompt.
+type LastRow = (i64, Option<UsageModel>, u64);
+
+impl From<StretchRow> for Stretch {
+    fn from((conversation, first, last, reads_cache, writes_for_an_hour): StretchRow) -> Self {
+        let (first_seq, millis, first_arrived_at, first_model, counts, surcharges) = first;
+        let [input, read, written] = counts;
+        let [input_surcharge, write_surcharge] = surcharges;
+        let (length, last_model, last_prompt) = last;
+        Self {
+            conversation,
+            first_seq,
+            first_at: Timestamp::from_unix_millis(millis),
+            first_arrived_at,
+            first_prompt: CacheUse { input, read, written, input_surcharge, write_surcharge },
+            last_at: Timestamp::from_unix_millis(millis.saturating_add(length)),
+            last_model: last_model.unwrap_or_else(|| first_model.clone()),
+            first_model,
+            last_prompt,
+            reads_cache,
+            writes_for_an_hour,
+        }
+    }
+}
+
+impl From<Stretch> for StretchRow {
+    fn from(stretch: Stretch) -> Self {
+        let CacheUse { input, read, written, input_surcharge, write_surcharge } = stretch.first_prompt;
+        let millis = stretch.first_at.unix_millis();
+        let other_model = (stretch.last_model != stretch.first_model).then_some(stretch.last_model);
+        let last = (stretch.last_at.unix_millis() - millis, other_model, stretch.last_prompt);
+        let first = (
+            stretch.first_seq,
+            millis,
+            stretch.first_arrived_at,
+            stretch.first_model,
+            [input, read, written],
+            [input_surcharge, write_surcharge],
+        );
+        (stretch.conversation, first, last, stretch.reads_cache, stretch.writes_for_an_hour)
+    }
+}

@@ -1,0 +1,161 @@
+//! What the runs that a budget covers have spent: in its period, and on each of the days before today.
+
+use std::{
+    collections::BTreeMap,
+    ops::{AddAssign, Range, RangeInclusive},
+};
+
+use crate::service::view::Walk;
+use crate::{
+    engine::forecast::History,
+    insight::DAYS_OF_HISTORY,
+    query::RunFilter,
+    record::Budget,
+    store::StoreError,
+    value::{LabelKey, LabelValue, Labels, TimeZone, Timestamp},
+    view::{Field, Flag, Matches, Part, Parts, Segment, Selection, number_of},
+};
+
+/// The runs that a budget counts on one day.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Scope {
+    pub(super) period: Range<Timestamp>,
+    labels: Labels,
+    per: Option<LabelKey>,
+    zone: TimeZone,
+    today: i64,
+}
+
+/// A [`Scope`] in the terms of the view.
+pub(super) struct Question {
+    pub(super) selection: Selection,
+    per: Option<LabelKey>,
+    period: RangeInclusive<u64>,
+    /// The start of each day of the history, and of today.
+    midnights: Vec<u64>,
+}
+
+/// By the value of the budget's label. Without `per`, all is under `None`.
+#[derive(Clone, Default)]
+pub(super) struct Tally(pub(super) BTreeMap<Option<LabelValue>, Spent>);
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spent {
+    pub(super) micros: u64,
+    pub(super) unknown_runs: u64,
+    pub(super) unpriced_runs: u64,
+    /// Whether a run is dated in the period, or has paid in it.
+    pub(super) is_in_period: bool,
+    pub(super) history: History,
+}
+
+impl Scope {
+    pub(super) fn of(budget: &Budget, now: Timestamp) -> Self {
+        Self {
+            period: budget.period_at(now),
+            labels: budget.labels.clone(),
+            per: budget.per.clone(),
+            zone: budget.time_zone.clone(),
+            today: budget.time_zone.day_of(now),
+        }
+    }
+
+    pub(super) fn question(&self) -> Question {
+        let midnights: Vec<_> =
+            (self.today - DAYS_OF_HISTORY..=self.today).map(|day| self.zone.start_of_day(day)).collect();
+        let filter = RunFilter {
+            labels: self.labels.clone().into_iter().collect(),
+            dated_from: Some(midnights[0].min(self.period.start)),
+            dated_before: Some(self.period.end),
+            ..RunFilter::default()
+        };
+        Question {
+            selection: Selection::of_spend(&[filter]),
+            per: self.per.clone(),
+            period: number_of(self.period.start)..=number_of(self.period.end).saturating_sub(1),
+            midnights: midnights.into_iter().map(number_of).collect(),
+        }
+    }
+}
+
+impl Question {
+    /// What a walk for it must read.
+    pub(super) fn parts(&self) -> Parts {
+        if self.per.is_some() { Part::Figures | Part::Labels } else { Part::Figures.into() }
+    }
+
+    fn add(&self, spent: &mut Spent, at: u64, micros: u64) {
+        if self.period.contains(&at) {
+            spent.micros = spent.micros.saturating_add(micros);
+            spent.is_in_period = true;
+        }
+        if let Some(day) = self.midnights.partition_point(|&midnight| midnight <= at).checked_sub(1)
+            && let Some(sum) = spent.history.get_mut(day)
+        {
+            *sum = sum.saturating_add(micros);
+        }
+    }
+}
+
+impl Tally {
+    pub(super) async fn of(walk: &mut Walk<'_>, question: &Question) -> Result<Self, StoreError> {
+        let mut tally = Self::default();
+        while let Some(matches) = walk.next().await? {
+            tally.add(&matches, question);
+        }
+        Ok(tally)
+    }
+
+    fn add(&mut self, matches: &Matches, question: &Question) {
+        let segment = &matches.segment;
+        let values = question.per.as_ref().map(|key| segment.label_codes(key));
+        let code_of = |row: usize| values.as_ref().and_then(|codes| codes[row]);
+        let mut by_code = BTreeMap::<Option<u64>, Spent>::new();
+
+        let [times, costs] = [Field::PaidAt, Field::PaidCost].map(|field| segment.column(field));
+        for payment in matches.payments_within(&question.selection.period()) {
+            question.add(
+                by_code.entry(code_of(payment.row)).or_default(),
+                times.get(payment.item),
+                costs.get(payment.item),
+            );
+        }
+        let [dates, costs, flags] = [Field::Dated, Field::CountedCost, Field::Flags].map(|field| segment.column(field));
+        for &row in &matches.rows {
+            let spent = by_code.entry(code_of(row)).or_default();
+            question.add(spent, dates.get(row), costs.get(row));
+            if question.period.contains(&dates.get(row)) {
+                spent.unknown_runs += u64::from(Flag::UnknownUsage.is_in(flags.get(row)));
+                spent.unpriced_runs += u64::from(Flag::Unpriced.is_in(flags.get(row)));
+            }
+        }
+        for (code, spent) in by_code {
+            *self.0.entry(code.and_then(|code| label_value(segment, code))).or_default() += spent;
+        }
+    }
+}
+
+fn label_value(segment: &Segment, code: u64) -> Option<LabelValue> {
+    let (_, value) = str::from_utf8(segment.column(Field::Label).entry(code)).ok()?.split_once('\0')?;
+    value.parse().ok()
+}
+
+impl AddAssign<&Self> for Tally {
+    fn add_assign(&mut self, more: &Self) {
+        for (value, spent) in &more.0 {
+            *self.0.entry(value.clone()).or_default() += *spent;
+        }
+    }
+}
+
+impl AddAssign for Spent {
+    fn add_assign(&mut self, more: Self) {
+        self.micros = self.micros.saturating_add(more.micros);
+        self.unknown_runs += more.unknown_runs;
+        self.unpriced_runs += more.unpriced_runs;
+        self.is_in_period |= more.is_in_period;
+        for (sum, micros) in self.history.iter_mut().zip(more.history) {
+            *sum = sum.saturating_add(micros);
+        }
+    }
+}
