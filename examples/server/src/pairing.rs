@@ -95,7 +95,8 @@ impl Pairing {
     pub(crate) async fn checkpoint(&mut self) {
         match self.runs.upkeep().checkpoint(Some((self.mark.id, self.mark.checkpoint))).await {
             Ok(StoreId { id, checkpoint, .. }) => {
-                if id != self.mark.id {
+                // An empty store that is filled with a copy gets a new id too.
+                if id != self.mark.id && self.mark.has_data {
                     tracing::error!("the store was set back to an older copy of itself, and what came since is lost");
                 }
                 self.mark.id = id;

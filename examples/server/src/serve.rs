@@ -43,10 +43,10 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     }
     app.has_demo.store(options.demo, std::sync::atomic::Ordering::Relaxed);
     app.use_installed_prices()?;
-    pairing.checkpoint().await;
     if options.demo {
         background.spawn(start_demo(&app, &storage).await?);
     }
+    pairing.checkpoint().await;
     let (config, passes) = (app.config(), app.runs.passes());
     let passes =
         if options.no_schedule { passes.only_the_frequent() } else { schedule::apply(&config.schedule, passes) };
