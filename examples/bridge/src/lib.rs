@@ -2,6 +2,7 @@
 //!
 //! - [`client`] reports to a server from your own Rust code.
 //! - [`agents`] reads what Claude Code and Codex print and store, and [`prices`] says what that costs.
+//! - [`local`] is how the program `loupe-runs` gives the same commands a store in place of a server.
 //! - [`main`] is the whole program. With a reader of your own, it records a third agent:
 //!
 //! ```no_run
@@ -28,6 +29,7 @@ pub mod fuzzing;
 mod import;
 mod job;
 mod ledger;
+pub mod local;
 mod notice;
 mod reports;
 mod repository;
@@ -36,7 +38,7 @@ mod setting;
 mod state;
 mod table;
 
-pub use cli::main;
+pub use cli::{main, main_with_local_store};
 pub use loupe_runs_agents::{self as agents, prices};
 
 fn now() -> loupe_runs::value::Timestamp {

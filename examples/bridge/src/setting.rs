@@ -3,6 +3,7 @@
 use crate::{
     agents::Agent,
     client::{courier::Courier, spool::Destination},
+    local::LocalStore,
     prices::Prices,
     secrets::Secrets,
     state::StateDir,
@@ -19,6 +20,11 @@ pub(crate) struct Setting {
 }
 
 impl Setting {
+    /// The store that commands go to, where that is no server.
+    pub(crate) fn local_store(&self) -> Option<&dyn LocalStore> {
+        self.courier.as_ref().ok()?.client.local_store()
+    }
+
     /// Notes that this machine's imports are to leave some turns out, where they go to the server that `to` names.
     pub(crate) fn note_wrapped_turns(&self, to: &Destination, keys: &[loupe_runs::value::RunKey]) {
         if let Ok(courier) = &self.courier

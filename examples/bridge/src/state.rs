@@ -148,6 +148,38 @@ impl StateDir {
         }
     }
 
+    /// The keys of the runs that `server` has of this machine's imports, in any project.
+    pub(crate) fn imported_turns(&self, server: &impl Display) -> HashSet<RunKey> {
+        let files = fs::read_dir(self.path.join(name_for("imported", server))).into_iter().flatten().flatten();
+        files.flat_map(|file| keys_in(&file.path())).collect()
+    }
+
+    /// The keys of the imports whose work the wrapped run `run` has recorded in the local store.
+    pub(crate) fn turns_of_run(&self, run: RunKey) -> Vec<RunKey> {
+        keys_in(&self.path.join("covers").join(run.to_string())).collect()
+    }
+
+    pub(crate) fn note_turns_of_run(&self, run: RunKey, keys: &[RunKey]) {
+        if make_folder(&self.path.join("covers")).is_ok() {
+            append_keys(&self.path.join("covers").join(run.to_string()), keys);
+        }
+    }
+
+    /// The folder of the local store. It has a spool and notes of its own, so that nothing meant for it reaches a server.
+    pub(crate) fn of_local_store(&self) -> Self {
+        Self { path: self.path.join("local") }
+    }
+
+    pub(crate) fn local_store_file(&self) -> PathBuf {
+        self.of_local_store().path.join("runs.redb")
+    }
+
+    /// Opens a file that is only there to be locked.
+    pub(crate) fn lock_file(&self, name: &str) -> io::Result<File> {
+        make_folder(&self.path)?;
+        File::options().append(true).create(true).open(self.path.join(name))
+    }
+
     /// The table that `prices update` installs.
     pub(crate) fn prices(&self) -> InstalledPrices {
         InstalledPrices::at(self.path.join("prices.json"))
@@ -162,7 +194,7 @@ impl StateDir {
     }
 }
 
-fn name_for(purpose: &str, server: &impl Display) -> String {
+pub(crate) fn name_for(purpose: &str, server: &impl Display) -> String {
     format!("{purpose}-{}", Uuid::new_v5(&Uuid::NAMESPACE_URL, server.to_string().as_bytes()).simple())
 }
 

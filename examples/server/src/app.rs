@@ -15,7 +15,6 @@ use axum::{
 use loupe_runs::{Export, Project, Runs, store::Store, value::AccountId};
 use loupe_runs_agents::prices::{InstalledPrices, InvalidPrices};
 use loupe_runs_http::{Api, ApiError};
-use loupe_runs_pg::PgRateLimiter;
 use tokio::sync::Semaphore;
 use tower::ServiceExt;
 
@@ -52,10 +51,8 @@ impl App {
         let runs = runs.with_alerts(config.alerts.iter().map(|alerts| &alerts.webhook.0));
         let (root, limits) = (config.root().to_owned(), config.rate_limit);
         let directory = Arc::new(Directory::new(config, runs.clone()));
-        let mut api = Api::new(runs.clone(), Arc::clone(&directory), Arc::clone(&directory)).with_rate_limits(limits);
-        if let Some(pool) = &storage.pool {
-            api = api.with_rate_limiter(PgRateLimiter::new(pool.clone()));
-        }
+        let api = Api::new(runs.clone(), Arc::clone(&directory), Arc::clone(&directory)).with_rate_limits(limits);
+        let api = storage.share_rate_limits(api);
         let sessions = CookieSessions::new(Arc::clone(&directory), storage.sign_ins.clone());
         let store = Arc::clone(&storage.store);
         Arc::new(Self {

@@ -58,7 +58,7 @@ mod tests {
     #[tokio::test]
     async fn the_document_has_exactly_the_routes_of_the_server() {
         let config = Config::parse(format!("cookie_secret = '{:064}'", 0).as_bytes()).unwrap();
-        let storage = Storage { store: Arc::new(MemoryStore::new()), pool: None, sign_ins: SignIns::beside("none") };
+        let storage = Storage { store: Arc::new(MemoryStore::new()), sign_ins: SignIns::beside("none") };
         let router = App::new(config, &crate::cli::ConfigFile::default(), &storage).router();
         // A router lists its paths nowhere else.
         let listing = format!("{router:?}");

@@ -24,12 +24,6 @@ pub(crate) fn start_logging() {
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).with_ansi(stderr().is_terminal());
     // It would tell of a log that cannot be written, as on a full disk, by `eprintln!`, which then panics.
     log.log_internal_errors(false).init();
-    // redb panics on a damaged page, and the store turns that into an error that says so.
-    let usual = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| match panic.location() {
-        Some(place) if place.file().contains("/redb-") => tracing::debug!("{panic}"),
-        _ => usual(panic),
-    }));
 }
 
 /// An error with its causes, leaving out those that an earlier message quotes.

@@ -71,9 +71,23 @@ pub(crate) struct Ledger<'a> {
     /// The first takes whatever is of no group of this shard.
     groups: Vec<Group>,
     /// Places in `groups`, by key.
-    places: HashTable<u32>,
+    places: HashTable<Place>,
     /// The groups' [keys] and subjects.
     bytes: Vec<u8>,
+}
+
+/// With a part of its key's hash, so that the table grows and searches without reading keys.
+#[derive(Clone, Copy)]
+struct Place {
+    group: u32,
+    short_hash: u32,
+}
+
+impl Place {
+    /// What the table places it by, which needs both ends of the word filled.
+    fn spread(short_hash: u32) -> u64 {
+        u64::from(short_hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    }
 }
 
 #[derive(Default)]
@@ -136,7 +150,7 @@ impl<'a> Ledger<'a> {
 
     /// About how much memory it takes.
     pub(crate) fn size(&self) -> usize {
-        self.groups.len() * (size_of::<Group>() + 8) + self.bytes.len()
+        self.groups.len() * (size_of::<Group>() + 2 * size_of::<Place>()) + self.bytes.len()
     }
 
     /// Adds what the runs have spent in `period`. Each counts as a run only where it is dated.
@@ -154,6 +168,11 @@ impl<'a> Ledger<'a> {
                 self.groups[place as usize].note_time(dates.get(row));
             }
         }
+    }
+
+    /// A ranking of sessions needs only their costs and times.
+    fn counts_tokens(&self) -> bool {
+        self.query.session_order.is_none()
     }
 
     fn is_latest_first(&self) -> bool {
@@ -183,8 +202,12 @@ impl<'a> Ledger<'a> {
         let [models, input, output, read, written, costs] =
             [Field::Model, Field::Input, Field::Output, Field::CacheRead, Field::CacheWrite, Field::ShareCost].map(
                 |field| {
-                    let mut all =
-                        if field == Field::Model && !is_by_share { Vec::new() } else { segment.column(field).all() };
+                    let is_needed = match field {
+                        Field::Model => is_by_share,
+                        Field::ShareCost => true,
+                        _ => self.counts_tokens(),
+                    };
+                    let mut all = if is_needed { segment.column(field).all() } else { Vec::new() };
                     all.resize(owners.len(), 0);
                     all
                 },
@@ -223,7 +246,10 @@ impl<'a> Ledger<'a> {
         let model_codes: Vec<_> = paid_models.entries().map(|name| models.code_of(name)).collect();
 
         // A later run of a subject may be among these, and must get to name it.
-        finder.forget();
+        if finder.subjects.is_some() {
+            finder.forget();
+        }
+        let counts_tokens = self.counts_tokens();
         for payment in payments.into_iter().rev() {
             let model = model_codes.get(paid_models.get(payment.item) as usize).copied().flatten();
             if only_model.is_some_and(|only| only != model) {
@@ -231,7 +257,7 @@ impl<'a> Ledger<'a> {
             }
             let code = finder.codes.of_payment(payment.row, model, times.get(payment.item));
             let place = self.place_of(finder, code, payment.row);
-            let tokens = counts.map(|column| column.get(payment.item));
+            let tokens = if counts_tokens { counts.map(|column| column.get(payment.item)) } else { [0; 4] };
             self.groups[place as usize].add(tokens, costs.get(payment.item), flags.get(payment.row));
             self.groups[place as usize].note_time(times.get(payment.item));
         }
@@ -315,11 +341,15 @@ impl<'a> Ledger<'a> {
             (self, |range: &Range<u32>| range.start as usize..range.end as usize);
         let start = bytes.len();
         finder.codes.write_key(code, bytes);
-        let (hash, key_of) =
-            (shard.hasher.hash_one(&bytes[start..]), |&place: &u32| &bytes[at(&groups[place as usize].key)]);
-        let place = match places.find(hash, |place| key_of(place) == &bytes[start..]).copied() {
+        let hash = shard.hasher.hash_one(&bytes[start..]);
+        let short_hash = hash as u32;
+        let has_key = |place: &Place| {
+            place.short_hash == short_hash && bytes[at(&groups[place.group as usize].key)] == bytes[start..]
+        };
+        let place = match places.find(Place::spread(short_hash), has_key).map(|place| place.group) {
             None if shard.has(hash) => {
-                places.insert_unique(hash, groups.len() as u32, |place| shard.hasher.hash_one(key_of(place)));
+                let place = Place { group: groups.len() as u32, short_hash };
+                places.insert_unique(Place::spread(short_hash), place, |place| Place::spread(place.short_hash));
                 groups.push(Group { key: start as u32..bytes.len() as u32, ..Group::default() });
                 groups.len() as u32 - 1
             }

@@ -158,7 +158,8 @@ impl<'a> Column<'a> {
     }
 
     pub(crate) fn code_of(&self, text: &[u8]) -> Option<u64> {
-        self.codes_from(text).next().filter(|&code| self.entry(code) == text)
+        let code = partition_point(self.ends.packing.length, |code| self.entry(code as u64) < text);
+        (code < self.ends.packing.length && self.entry(code as u64) == text).then_some(code as u64)
     }
 
     /// The codes of the texts that begin with `start`.

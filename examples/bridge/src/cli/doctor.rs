@@ -20,6 +20,7 @@ use crate::{
     now,
     prices::Prices,
     setting::Setting,
+    state::StateDir,
     table::{print, table},
 };
 
@@ -33,20 +34,24 @@ const PRICES_ARE_OLD_AFTER_DAYS: u64 = 45;
 #[derive(Default)]
 struct Findings(Vec<(&'static str, Result<String, String>)>);
 
-pub(super) async fn doctor(connection: connection::Options, agents: Agents) -> anyhow::Result<Exit> {
+pub(super) async fn doctor(connection: &connection::Options, agents: Agents) -> anyhow::Result<Exit> {
     let (setting, mut findings) = (connection.setting(Vec::new(), Prices::default(), agents), Findings::default());
-    let saved = setting.state.login().ok().flatten();
-    let is_reached = match connection.address(saved.as_ref()) {
-        Ok(address) => findings.reach(address).await?,
-        Err(why) => findings.note("address", Err(why.to_string())),
-    };
-    match &setting.courier {
-        Ok(courier) if is_reached => findings.log_in(courier).await,
-        Ok(_) => {}
-        Err(why) => drop(findings.note("login", Err(format!("{why:#}")))),
+    if connection.is_local() {
+        findings.note("store", local_store(connection).await);
+    } else {
+        let saved = setting.state.login().ok().flatten();
+        let is_reached = match connection.address(saved.as_ref()) {
+            Ok(address) => findings.reach(address).await?,
+            Err(why) => findings.note("address", Err(why.to_string())),
+        };
+        match &setting.courier {
+            Ok(courier) if is_reached => findings.log_in(courier).await,
+            Ok(_) => {}
+            Err(why) => drop(findings.note("login", Err(format!("{why:#}")))),
+        }
     }
     findings.note("spool", spool(&setting));
-    findings.note("prices", prices(&setting));
+    findings.note("prices", prices(&connection.state()));
     findings.look_for_sessions(agents);
     if cfg!(not(target_os = "linux")) {
         let unseen = "only Linux shows which files a job has open, so `import` must record an interactive `codex`";
@@ -118,9 +123,15 @@ impl Findings {
     }
 }
 
+async fn local_store(connection: &connection::Options) -> Result<String, String> {
+    let read = async { connection.ledger()?.runs(&[], 1).await };
+    read.await.map_err(|why| format!("{why:#}"))?;
+    Ok(format!("runs go to {}, and to no server", connection.state().local_store_file().display()))
+}
+
 /// An old table is no fault: runs arrive all the same.
-fn prices(setting: &Setting) -> Result<String, String> {
-    let date = setting.state.prices().load().map_err(|why| why.to_string())?.date();
+fn prices(state: &StateDir) -> Result<String, String> {
+    let date = state.prices().load().map_err(|why| why.to_string())?.date();
     let days = now().since(date).as_secs() / 86_400;
     let day = format!("{:.10}", date.to_string());
     if days < PRICES_ARE_OLD_AFTER_DAYS {

@@ -32,7 +32,7 @@ pub(super) struct Options {
     prices: Option<PathBuf>,
 }
 
-pub(super) async fn flush(options: Options, connection: connection::Options, agents: Agents) -> anyhow::Result<Exit> {
+pub(super) async fn flush(options: Options, connection: &connection::Options, agents: Agents) -> anyhow::Result<Exit> {
     let mut setting =
         connection.setting(Vec::new(), prices::load(&connection.state(), options.prices.as_deref())?, agents);
     setting.courier.iter_mut().for_each(|courier| courier.redirects = options.redirect);

@@ -3,12 +3,14 @@
 use std::{
     collections::HashSet,
     env,
+    future::pending,
+    io::{self, IsTerminal},
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use anyhow::Context;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{DecimalBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use jiff::{civil::Date, tz::TimeZone};
 use loupe_runs::{report::ImportedRun, value::Timestamp};
 use tokio::{
@@ -29,12 +31,14 @@ use crate::{
 
 /// How often a follower asks whether the server's store was restored or replaced.
 const CHECK_STORE_EVERY: Duration = Duration::from_secs(10);
+const SHOW_PROGRESS_AFTER: Duration = Duration::from_millis(500);
 
 /// Record the sessions that Claude Code and Codex have left on this machine
 ///
 /// One run is one prompt and the work that followed. Nothing counts twice, however often and from wherever it is
-/// imported. With neither folder, it reads both agents' usual homes.
-#[derive(clap::Args)]
+/// imported. With neither folder, it reads both agents' usual homes, and also sends a server the older runs
+/// that only the local store still has.
+#[derive(clap::Args, Default)]
 #[group(id = "import")]
 pub(super) struct Options {
     /// The home of Claude Code [default: $CLAUDE_CONFIG_DIR, else ~/.claude]
@@ -46,7 +50,7 @@ pub(super) struct Options {
     codex: Option<PathBuf>,
 
     /// Leave out what ended before this day of this machine's time zone, such as 2026-09-01
-    #[arg(long, value_name = "DATE")]
+    #[arg(long, value_name = "DATE", value_parser = crate::reports::range::day)]
     since: Option<Date>,
 
     /// Only what was done in or below this folder. Repeat the option for more
@@ -78,18 +82,10 @@ pub(super) struct Options {
     prices: Option<PathBuf>,
 }
 
-pub(super) async fn import(options: Options, connection: connection::Options, agents: Agents) -> anyhow::Result<Exit> {
+pub(super) async fn import(options: Options, connection: &connection::Options, agents: Agents) -> anyhow::Result<Exit> {
     let prices = prices::load(&connection.state(), options.prices.as_deref())?;
-    let (setting, agents) = (connection.setting(Vec::new(), prices, agents), agents());
-    let midnight = options.since.map(|day| day.to_zoned_datetime(TimeZone::system())).transpose()?;
-    let scope = Scope {
-        sources: options.sources(agents)?,
-        since: midnight.map_or(Timestamp::MIN, |it| Timestamp::from_unix_seconds(it.timestamp().as_second())),
-        folders: options.within.iter().map(|folder| absolute(folder)).collect::<Result<_, _>>()?,
-        has_titles: options.titles,
-        follows: options.follow,
-        is_anew: options.again,
-    };
+    let setting = connection.setting(Vec::new(), prices, agents);
+    let scope = options.scope(&setting)?;
     let (courier, mut memory) = match &setting.courier {
         _ if options.dry_run => (None, Memory::default()),
         Ok(courier) => (Some(courier), connect(courier, &setting, &scope).await?),
@@ -100,19 +96,23 @@ pub(super) async fn import(options: Options, connection: connection::Options, ag
     }
 
     let mut import = Import::new(&scope, &setting, courier, memory)?;
-    let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?);
-    let first = import.pass(&bar).await;
-    bar.finish_and_clear();
-    first?;
+    pass_with_progress(&mut import).await?;
+    match setting.local_store() {
+        _ if options.dry_run => {}
+        Some(store) => store.tidy().await?,
+        // The local store does not know in which folder a run has worked.
+        None if options.is_of_some_folders() => {}
+        None => {
+            if let Some(local) = connection.existing_local_ledger()? {
+                let sent = import.send_history(&local, &connection.state().of_local_store()).await;
+                sent.context("the local store's older runs are not all sent")?;
+            }
+        }
+    }
     say_results(&import.tally, &scope, courier);
     if options.follow {
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         notice::say("following the sessions as they grow");
-        tokio::select! {
-            failure = follow(&mut import, &setting, &scope) => return Err(failure),
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
+        until_stopped(follow(&mut import, &setting, &scope)).await?;
     }
     if options.json {
         print(&format!("{}\n", import.tally.to_json()))?;
@@ -122,7 +122,58 @@ pub(super) async fn import(options: Options, connection: connection::Options, ag
     Ok(Exit::Code(import.tally.results.contains_key("refused").into()))
 }
 
+/// Shows how far a pass has got, once it takes long enough for somebody to wonder.
+pub(super) async fn pass_with_progress(import: &mut Import<'_>) -> anyhow::Result<()> {
+    let style = ProgressStyle::with_template("reading sessions {wide_bar} {bytes}/{total_bytes} {eta}")?;
+    let bar = ProgressBar::hidden().with_style(style);
+    let show = async {
+        sleep(SHOW_PROGRESS_AFTER).await;
+        if io::stderr().is_terminal() {
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+        } else {
+            sleep(SHOW_PROGRESS_AFTER).await;
+            notice::say(format_args!("reading {} of sessions", DecimalBytes(bar.length().unwrap_or(0))));
+        }
+        pending().await
+    };
+    let passed = tokio::select! {
+        passed = import.pass(&bar) => passed,
+        never = show => never,
+    };
+    bar.finish_and_clear();
+    passed
+}
+
+/// Does `work`, which ends only by failing, until Ctrl-C or SIGTERM.
+pub(super) async fn until_stopped(work: impl Future<Output = anyhow::Error>) -> anyhow::Result<()> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    tokio::select! {
+        failure = work => Err(failure),
+        _ = interrupt.recv() => Ok(()),
+        _ = terminate.recv() => Ok(()),
+    }
+}
+
 impl Options {
+    /// The local store gets titles, which do not leave the machine there, and what is under way.
+    pub(super) fn scope(&self, setting: &Setting) -> anyhow::Result<Scope> {
+        let is_local = setting.local_store().is_some();
+        let midnight = self.since.map(|day| day.to_zoned_datetime(TimeZone::system())).transpose()?;
+        Ok(Scope {
+            sources: self.sources((setting.agents)())?,
+            since: midnight.map_or(Timestamp::MIN, |it| Timestamp::from_unix_seconds(it.timestamp().as_second())),
+            folders: self.within.iter().map(|folder| absolute(folder)).collect::<Result<_, _>>()?,
+            has_titles: self.titles || is_local,
+            follows: self.follow,
+            has_open_turns: self.follow || is_local,
+            is_anew: self.again,
+        })
+    }
+
+    fn is_of_some_folders(&self) -> bool {
+        self.claude.is_some() || self.codex.is_some() || !self.within.is_empty()
+    }
+
     fn sources(&self, agents: Vec<Box<dyn Agent>>) -> anyhow::Result<Vec<Source>> {
         let given = [("claude-code", &self.claude), ("codex", &self.codex)];
         let given: Vec<_> = given.into_iter().filter_map(|(harness, home)| Some((harness, home.as_ref()?))).collect();
@@ -155,7 +206,7 @@ fn absolute(folder: &Path) -> anyhow::Result<PathBuf> {
 }
 
 /// Checks the login, and returns what earlier imports of the same kind have sent there.
-async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow::Result<Memory> {
+pub(super) async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow::Result<Memory> {
     let project = courier.project_id().await?;
     let store = courier.check_store(&setting.state).await?;
     courier.look_for_pages().await;
@@ -183,7 +234,7 @@ async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow:
 }
 
 /// Takes at most a twentieth of a core.
-async fn follow<'a>(import: &mut Import<'a>, setting: &'a Setting, scope: &'a Scope) -> anyhow::Error {
+pub(super) async fn follow<'a>(import: &mut Import<'a>, setting: &'a Setting, scope: &'a Scope) -> anyhow::Error {
     let mut checked_at = Instant::now();
     loop {
         if checked_at.elapsed() >= CHECK_STORE_EVERY {
@@ -201,8 +252,14 @@ async fn follow<'a>(import: &mut Import<'a>, setting: &'a Setting, scope: &'a Sc
                 }
             }
         }
-        let began = Instant::now();
+        let (began, runs_before) = (Instant::now(), import.tally.runs());
         if let Err(failure) = import.pass(&ProgressBar::hidden()).await {
+            return failure;
+        }
+        if let Some(store) = setting.local_store()
+            && import.tally.runs() != runs_before
+            && let Err(failure) = store.tidy().await
+        {
             return failure;
         }
         sleep((began.elapsed() * 20).clamp(Duration::from_secs(2), Duration::from_secs(60))).await;
@@ -227,8 +284,7 @@ fn say_results(tally: &Tally, scope: &Scope, courier: Option<&Courier>) {
     let parts = parts.into_iter().filter(|&(count, ..)| count > 0);
     let parts: Vec<_> = parts.map(|(count, noun, what)| format!("{} {what}", counted(count, noun))).collect();
     if parts.is_empty() {
-        let homes: Vec<_> = scope.sources.iter().map(|source| source.home.display().to_string()).collect();
-        return notice::say(format_args!("found no run in {}", homes.join(" or ")));
+        return notice::say(format_args!("found no run in {}", scope.homes_in_words()));
     }
     notice::say(parts.join("; "));
     let imports = format!("spend?days=all&bridgeId={}", ImportedRun::BRIDGE);

@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use super::connection;
 use crate::{client::Client, job::Exit, notice, state::Login};
 
-pub(super) async fn login(connection: connection::Options) -> anyhow::Result<Exit> {
+pub(super) async fn login(connection: &connection::Options) -> anyhow::Result<Exit> {
     let state = connection.state();
     let before = state.login().ok().flatten();
     let address = connection.address(before.as_ref())?;

@@ -4,39 +4,38 @@ mod connection;
 mod doctor;
 mod flush;
 mod import;
+mod local;
 mod login;
 mod logs;
 mod prices;
+mod program;
 mod ps;
 mod run;
+mod status;
+mod statusline;
 mod stop;
+mod ui;
 
-use std::{
-    env,
-    ffi::OsString,
-    io::{self, Write},
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{env, ffi::OsString, path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
-use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
+use clap::{Parser, Subcommand};
+use program::Program;
 
 use crate::{
-    agents::{Agent, Invocation},
+    agents::Agent,
     job::{Exit, OWN_FAILURE, kill_abandoned_job, monitor},
+    local::MakeLocalStore,
     notice,
-    prices::Prices,
     reports::{budget, digest, overview, savings, session, sessions, spend},
+    table::print,
 };
 
 type Agents = fn() -> Vec<Box<dyn Agent>>;
 
-/// Records what Claude Code, Codex or any other command did and cost, in a loupe-runs server.
-///
-/// Log in once, then put `loupe-runs-bridge run --` before the command.
+// The name and the description are those of the `Program`.
 #[derive(Parser)]
-#[command(name = "loupe-runs-bridge", version)]
+#[command(version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -47,25 +46,28 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Check a token, and save it with the server's address and the project
-    ///
-    /// It asks for the token, or reads it from stdin.
-    Login,
-    Run(Box<run::Options>),
-    Import(import::Options),
-    Flush(flush::Options),
-    Ps(ps::Options),
-    Logs(logs::Options),
-    Stop(stop::Options),
     Overview(overview::Options),
     Spend(spend::Options),
     Sessions(sessions::Options),
     Session(session::Options),
     Savings(savings::Options),
     Digest(digest::Options),
+    Ui(ui::Options),
+    Statusline(statusline::Options),
     /// List, set and remove budgets
     #[command(subcommand)]
     Budget(budget::Command),
+    Run(Box<run::Options>),
+    Import(import::Options),
+    Flush(flush::Options),
+    Ps(ps::Options),
+    Logs(logs::Options),
+    Stop(stop::Options),
+    /// Check a token, and save it with the server's address and the project
+    ///
+    /// It asks for the token, or reads it from stdin.
+    Login,
+    Sweep(local::Sweep),
     /// Keep the table of prices up to date
     #[command(subcommand)]
     Prices(prices::Command),
@@ -102,38 +104,19 @@ enum Command {
 /// Call it first in `main`: it takes over the process's arguments, signals and children, and may start the program
 /// again for a job at a terminal. It does not return where the job was ended by a signal.
 pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
-    let Cli { command, connection } = parse(env::args_os().collect());
+    main_of(Program::Bridge, agents)
+}
+
+/// The same as the program `loupe-runs`, whose commands go to a local store where no server is named.
+pub fn main_with_local_store(agents: fn() -> Vec<Box<dyn Agent>>, store: MakeLocalStore) -> ExitCode {
+    main_of(Program::WithLocalStore(store), agents)
+}
+
+fn main_of(program: Program, agents: Agents) -> ExitCode {
+    let Cli { command, connection } = program.parse(env::args_os().collect());
     let on_failure = if matches!(command, Command::Run(_)) { OWN_FAILURE } else { 1 };
-    let ended = match command {
-        Command::Login => block_on(login::login(connection)),
-        Command::Run(options) => block_on(run::run(*options, connection, agents)),
-        Command::Import(options) => block_on(import::import(options, connection, agents)),
-        Command::Flush(options) => block_on(flush::flush(options, connection, agents)),
-        Command::Ps(options) => block_on(async { ps::ps(options, connection.ledger()?).await }),
-        Command::Logs(options) => block_on(async { logs::logs(options, connection.ledger()?).await }),
-        Command::Stop(options) => block_on(async { stop::stop(options, connection.ledger()?).await }),
-        Command::Overview(options) => block_on(async { overview::overview(options, &connection.ledger()?, "").await }),
-        Command::Spend(options) => block_on(async { spend::spend(options, &connection.ledger()?).await }),
-        Command::Sessions(options) => block_on(async { sessions::sessions(options, &connection.ledger()?).await }),
-        Command::Session(options) => block_on(async { session::session(options, &connection.ledger()?).await }),
-        Command::Savings(options) => block_on(async { savings::savings(options, &connection.ledger()?).await }),
-        Command::Digest(options) => block_on(async { digest::digest(options, &connection.ledger()?).await }),
-        Command::Budget(command) => block_on(async { budget::budget(command, &connection.ledger()?).await }),
-        Command::Prices(command) => block_on(prices::prices(command, connection)),
-        Command::Doctor => block_on(doctor::doctor(connection, agents)),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
-            io::stdout().write_all(&script).map(|()| Exit::Code(0)).map_err(Into::into)
-        }
-        Command::Man { folder } => (clap_mangen::generate_to(Cli::command(), &folder).map(|()| Exit::Code(0)))
-            .with_context(|| format!("cannot write in {}", folder.display())),
-        Command::KillJob { process, run } => {
-            kill_abandoned_job(process, run);
-            Ok(Exit::Code(0))
-        }
-        Command::Monitor { command } => monitor::run(&command),
-    };
+    let ended = block_on(perform(command, &connection, program, agents));
+    connection.close_local_store();
     let exit = ended.unwrap_or_else(|error| {
         notice::error(format_args!("{error:#}"));
         Exit::Code(on_failure)
@@ -141,32 +124,57 @@ pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
     exit.perform()
 }
 
-fn parse(words: Vec<OsString>) -> Cli {
-    let matches = command().try_get_matches_from(&words).unwrap_or_else(|error| match with_run(&words) {
-        Some(line) => {
-            command().error(ErrorKind::MissingSubcommand, format!("`run` is missing. Write:\n\n  {line}")).exit()
+async fn perform(
+    command: Command,
+    connection: &connection::Options,
+    program: Program,
+    agents: Agents,
+) -> anyhow::Result<Exit> {
+    let ledger = || local::ledger(connection, agents);
+    match command {
+        Command::Overview(options) => {
+            let hint = program.hint(connection);
+            overview::overview(options, &ledger().await?, &hint).await
         }
-        None => error.exit(),
-    });
-    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
-}
-
-/// The command line with `run` put in, as a shell takes it, if that is all that it lacks. Secrets are masked.
-fn with_run(words: &[OsString]) -> Option<String> {
-    let mut words = words.to_vec();
-    words.insert(words.len().min(1), "run".into());
-    let cli = Cli::from_arg_matches(&command().try_get_matches_from(&words).ok()?).ok()?;
-    let Command::Run(options) = &cli.command else { return None };
-    let secrets =
-        cli.connection.setting(Invocation::of(&options.command).variables, Prices::default(), Vec::new).secrets;
-    let words: Vec<_> = words.iter().map(|word| secrets.mask(&word.to_string_lossy())).collect();
-    shlex::try_join(words.iter().map(AsRef::as_ref)).ok()
-}
-
-/// An empty variable is none, as CI gives for one that is not set.
-fn command() -> clap::Command {
-    let is_empty = |option: &Arg| option.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
-    Cli::command().mut_subcommands(|it| it.mut_args(|option| if is_empty(&option) { option.env(None) } else { option }))
+        Command::Spend(options) => spend::spend(options, &ledger().await?).await,
+        Command::Sessions(options) => sessions::sessions(options, &ledger().await?).await,
+        Command::Session(options) => session::session(options, &ledger().await?).await,
+        Command::Savings(options) => savings::savings(options, &ledger().await?).await,
+        Command::Digest(options) => digest::digest(options, &ledger().await?).await,
+        Command::Ui(options) => ui::ui(options, connection, agents).await,
+        Command::Statusline(options) => statusline::statusline(options, connection, agents).await,
+        Command::Budget(command) => {
+            let ended = budget::budget(command, &ledger().await?).await;
+            status::forget(connection);
+            ended
+        }
+        Command::Run(options) => run::run(*options, connection, agents).await,
+        Command::Import(options) => import::import(options, connection, agents).await,
+        Command::Flush(options) => flush::flush(options, connection, agents).await,
+        Command::Ps(options) => ps::ps(options, ledger().await?).await,
+        Command::Logs(options) => logs::logs(options, ledger().await?).await,
+        Command::Stop(options) => stop::stop(options, ledger().await?).await,
+        Command::Login => login::login(connection).await,
+        Command::Sweep(options) => local::sweep(options, connection).await,
+        Command::Prices(command) => prices::prices(command, connection).await,
+        Command::Doctor => doctor::doctor(connection, agents).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut program.grammar(), program.name(), &mut script);
+            print(&String::from_utf8_lossy(&script))?;
+            Ok(Exit::Code(0))
+        }
+        Command::Man { folder } => {
+            let written = clap_mangen::generate_to(program.grammar(), &folder);
+            written.with_context(|| format!("cannot write in {}", folder.display()))?;
+            Ok(Exit::Code(0))
+        }
+        Command::KillJob { process, run } => {
+            kill_abandoned_job(process, run);
+            Ok(Exit::Code(0))
+        }
+        Command::Monitor { command } => monitor::run(&command),
+    }
 }
 
 fn block_on(work: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {

@@ -31,7 +31,7 @@ pub(super) enum Command {
 
 pub(super) async fn prices(
     Command::Update { source }: Command,
-    connection: connection::Options,
+    connection: &connection::Options,
 ) -> anyhow::Result<Exit> {
     let state = connection.state();
     make_folder(&state.path).with_context(|| format!("cannot make {}", state.path.display()))?;
@@ -61,4 +61,10 @@ pub(super) fn load(state: &StateDir, file: Option<&Path>) -> anyhow::Result<Pric
         notice::warn(format_args!("in {}, {warning}", file.display()));
     }
     Ok(prices)
+}
+
+/// The same for a command that has no `--prices`, with the file that the variable of that option names.
+pub(super) fn load_usual(state: &StateDir) -> anyhow::Result<Prices> {
+    let file = std::env::var_os("LOUPE_RUNS_PRICES").filter(|file| !file.is_empty());
+    load(state, file.as_deref().map(Path::new))
 }

@@ -9,6 +9,7 @@ use crate::{
     job::Exit,
     ledger::Ledger,
     notice, now,
+    reports::range,
     table::{cut, dollars, print, table},
 };
 
@@ -57,7 +58,9 @@ fn row(run: &ListedRun) -> Vec<String> {
         _ => "-".to_owned(),
     };
     let card = run.subject.card_number().map(|number| format!("Card #{number}"));
-    let title = run.title.as_deref().or(card.as_deref()).unwrap_or_default();
+    let zone = range::zone_name().parse().unwrap_or_default();
+    let made_up = run.labels.name_work(run.harness.name.as_deref(), run.started_at.unwrap_or(run.received_at), &zone);
+    let title = run.title.as_deref().or(card.as_deref()).unwrap_or(&made_up);
     let now_or_why = run.activity.as_deref().or(run.reason.as_deref()).unwrap_or_default();
     vec![id[id.len() - 8..].to_owned(), state, time, cost(run), cut(title, 40), cut(now_or_why, 40)]
 }

@@ -94,7 +94,7 @@ pub(super) struct Options {
     pub(super) command: Vec<OsString>,
 }
 
-pub(super) async fn run(options: Options, connection: connection::Options, agents: Agents) -> anyhow::Result<Exit> {
+pub(super) async fn run(options: Options, connection: &connection::Options, agents: Agents) -> anyhow::Result<Exit> {
     let Options { job, card, card_id, title, label, work_kind, command, linger, grace, .. } = options;
     if options.quiet {
         notice::be_quiet();
@@ -108,7 +108,7 @@ pub(super) async fn run(options: Options, connection: connection::Options, agent
             card_id,
             job: job.map(|job| job.trim().to_owned()).filter(|job| !job.is_empty()),
             title,
-            is_titled_by_prompt: options.titles,
+            is_titled_by_prompt: options.titles || connection.is_local(),
             labels: label,
             work_kind,
         },

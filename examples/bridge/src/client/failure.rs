@@ -43,6 +43,13 @@ pub enum Failure {
     /// Something answered 2xx, but not as the ledger does.
     #[error("the answer is not that of a loupe-runs server: check --url")]
     NoLedger,
+    /// The [local store](crate::local) cannot be used.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Local {
+        /// The cause, and what to do about it.
+        message: String,
+    },
 }
 
 impl Failure {

@@ -20,7 +20,10 @@ mod failure;
 pub(crate) mod request_feed;
 pub(crate) mod spool;
 
-use std::time::{Duration, SystemTime};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 pub use address::{Address, InvalidAddress};
 pub use failure::Failure;
@@ -38,6 +41,10 @@ use loupe_runs::{
 use reqwest::{Certificate, Method, RequestBuilder, Response, header::HeaderValue, redirect::Policy};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+use crate::local::LocalStore;
+
+/// It names a local store in the spool, and is never looked up.
+const LOCAL_ADDRESS: &str = "http://local.invalid";
 const TIMEOUT: Duration = Duration::from_secs(10);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
 const LONGEST_ANSWER: usize = 16 << 20;
@@ -50,6 +57,8 @@ pub struct Client {
     http: reqwest::Client,
     address: Address,
     authorization: HeaderValue,
+    /// Where there is one, it answers each call, and nothing is sent.
+    local: Option<Arc<dyn LocalStore>>,
 }
 
 /// A [`Client`] cannot be made.
@@ -103,7 +112,15 @@ impl Client {
 
         let http = http_client(address.is_https(), address.is_loopback()).redirect(Policy::none()).timeout(TIMEOUT);
         let http = http.build().map_err(|error| SetupError::Https(failure::root_cause(error)))?;
-        Ok(Self { http, address, authorization })
+        Ok(Self { http, address, authorization, local: None })
+    }
+
+    pub(crate) fn of_local_store(store: Arc<dyn LocalStore>) -> anyhow::Result<Self> {
+        Ok(Self { local: Some(store), ..Self::new(LOCAL_ADDRESS.parse()?, "")? })
+    }
+
+    pub(crate) fn local_store(&self) -> Option<&dyn LocalStore> {
+        self.local.as_deref()
     }
 
     /// The server's address.
@@ -300,7 +317,11 @@ impl Client {
     }
 
     async fn exchange(&self, request: RequestBuilder) -> Result<Response, Failure> {
-        request.send().await.map_err(|error| Failure::unreachable(&self.address, error))
+        let unreachable = |error| Failure::unreachable(&self.address, error);
+        let Some(store) = &self.local else { return request.send().await.map_err(unreachable) };
+        let request = request.build().and_then(http::Request::<reqwest::Body>::try_from).map_err(unreachable)?;
+        let answer = store.answer(request.map(|body| body.as_bytes().unwrap_or_default().to_vec())).await;
+        answer.map(Response::from).map_err(|cause| Failure::Local { message: format!("{cause:#}") })
     }
 
     async fn body_of(&self, answer: &mut Response) -> Result<Vec<u8>, Failure> {

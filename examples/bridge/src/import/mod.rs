@@ -4,20 +4,22 @@
 //! turns before them. The server keeps the best import of each turn, so nothing here has to be exactly once.
 
 pub(crate) mod batches;
+mod history;
 pub(crate) mod live;
 mod memory;
+mod reading;
 pub(crate) mod report;
 mod survey;
 mod tally;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{HashMap, HashSet, VecDeque},
     path::PathBuf,
-    sync::Arc,
     time::Duration,
 };
 
 use batches::Batch;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use live::{Live, OpenTurn};
 use loupe_runs::{
@@ -26,6 +28,7 @@ use loupe_runs::{
     value::{RunKey, Timestamp},
 };
 pub(crate) use memory::Memory;
+use reading::{Read, Reading};
 use report::{Names, Reporter};
 pub(crate) use survey::Source;
 use survey::{Session, digest};
@@ -39,8 +42,7 @@ use crate::{
         Failure,
         courier::{Courier, wait_after},
     },
-    notice::{self, counted},
-    now,
+    notice, now,
     prices::Prices,
     setting::Setting,
     state::StateDir,
@@ -51,6 +53,10 @@ const SILENCE: Duration = Duration::from_secs(30 * 60);
 /// A rate limit passes within a minute.
 const PATIENCE: Duration = Duration::from_secs(130);
 
+/// Sessions are read on other threads while those before them are sent: so many at most, with so many bytes of files.
+const SESSIONS_AHEAD: usize = 128;
+const BYTES_AHEAD: u64 = 48 << 20;
+
 /// What to import.
 pub(crate) struct Scope {
     pub(crate) sources: Vec<Source>,
@@ -60,6 +66,8 @@ pub(crate) struct Scope {
     pub(crate) has_titles: bool,
     /// Whether to wait out an outage of any length.
     pub(crate) follows: bool,
+    /// Whether a turn that is under way is sent as an open run.
+    pub(crate) has_open_turns: bool,
     /// Whether the server may have lost what this machine has sent it.
     pub(crate) is_anew: bool,
 }
@@ -138,6 +146,7 @@ impl<'a> Import<'a> {
         let (found, left_open) = (sessions.len(), std::mem::take(&mut self.left_open));
         sessions.retain(|session| session.stamps.iter().any(|&stamp| self.memory.session_of(stamp).is_none()));
         self.tally.unchanged_sessions = found - sessions.len();
+        self.tally.sessions_read += sessions.len();
         if let Some(courier) = self.courier.filter(|_| !sessions.is_empty() && !self.scope.is_anew) {
             self.wrapped = self.state.wrapped_turns(courier.client.address());
             if self.tally.runs() == 0 {
@@ -147,18 +156,26 @@ impl<'a> Import<'a> {
         }
         bar.set_length(sessions.iter().map(|session| session.bytes).sum());
 
+        let mut ahead = VecDeque::new();
         for session in sessions {
             let is_silent = is_silent(&session);
             let state = digest(&[format!("{:?} {is_silent}", session.stamps).as_bytes()]);
-            if !left_open.contains(&state) && self.read(&session, is_silent, bar)? {
-                self.unconfirmed.push((session.id, session.stamps));
-            } else {
+            if left_open.contains(&state) {
                 self.left_open.insert(state);
+                continue;
             }
-            if self.unsent.len() > 1 || self.withdrawn.len() >= ImportBatch::MAX {
-                self.send().await?;
+            let reader = self.growing.remove(&session.id);
+            let may_grow = self.scope.follows && !is_silent;
+            ahead.push_back((state, Reading::start(session, reader, self.prices.clone(), is_silent, may_grow)?));
+            while (ahead.len() > SESSIONS_AHEAD
+                || ahead.iter().map(|(_, it)| it.session.bytes).sum::<u64>() > BYTES_AHEAD)
+                && let Some((state, reading)) = ahead.pop_front()
+            {
+                self.finish(reading, state, bar).await?;
             }
-            bar.inc(session.bytes);
+        }
+        for (state, reading) in ahead {
+            self.finish(reading, state, bar).await?;
         }
         self.send().await?;
         if let Some(courier) = self.courier {
@@ -167,42 +184,30 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
-    /// Returns whether the session has nothing more to give, as it stands.
-    fn read(&mut self, session: &Session<'_>, is_silent: bool, bar: &ProgressBar) -> anyhow::Result<bool> {
-        let Source { agent, home } = session.source;
-        let mut reader = match self.growing.remove(&session.id) {
-            Some(reader) => reader,
-            None => SessionReader::new(Arc::clone(agent), home, &agent.session_of(&session.files[0])),
-        };
-        for file in &session.files {
-            reader.add_file(file);
-        }
-        let may_grow = self.scope.follows && !is_silent;
-        if may_grow {
-            reader.read();
-        } else {
-            reader.read_to_the_end();
-        }
-
-        let problems = reader.problems();
-        self.tally.skipped_lines += problems.skipped.values().map(|(count, _)| count).sum::<usize>();
-        self.tally.unreadable_files += problems.unreadable.len();
-        for warning in problems.warnings() {
+    /// Takes a session once it is read, and sends what has piled up. `state` stands for its files as they were.
+    async fn finish(&mut self, reading: Reading<'_>, state: Uuid, bar: &ProgressBar) -> anyhow::Result<()> {
+        let Reading { session, is_silent, work } = reading;
+        let Read { history, growing, warnings, skipped_lines, unreadable_files } = work.await?;
+        self.tally.skipped_lines += skipped_lines;
+        self.tally.unreadable_files += unreadable_files;
+        for warning in warnings {
             bar.suspend(|| notice::warn(warning));
         }
-        // The totals of a session would put the work in an unreadable file on the wrong turn.
-        if !problems.unreadable.is_empty() {
-            return Ok(false);
-        }
-        let history = reader.changes(self.prices, is_silent);
-        if history.lacking_files > 0 {
-            let (files, file) = (counted(history.lacking_files, "file"), session.files[0].display());
-            bar.suspend(|| notice::warn(format_args!("a session lacks {files} and may count too little: {file}")));
-        }
-        if may_grow {
+        if let Some(reader) = growing {
             self.growing.insert(session.id, reader);
         }
-        self.take(agent.spec().harness, history, is_silent)
+        if let Some(history) = history
+            && self.take(session.source.agent.spec().harness, history, is_silent)?
+        {
+            self.unconfirmed.push((session.id, session.stamps));
+        } else {
+            self.left_open.insert(state);
+        }
+        if self.unsent.len() > self.batches_at_once() || self.withdrawn.len() >= ImportBatch::MAX {
+            self.send().await?;
+        }
+        bar.inc(session.bytes);
+        Ok(())
     }
 
     /// Returns whether every turn is over.
@@ -221,7 +226,7 @@ impl<'a> Import<'a> {
             if !turn.has_ended && !is_silent {
                 self.tally.under_way += 1;
                 is_over = false;
-                if self.scope.follows && recorded_by.is_none() && turn.extent != Extent::Copy {
+                if self.scope.has_open_turns && recorded_by.is_none() && turn.extent != Extent::Copy {
                     self.open.insert(key, self.reporter.open_turn(harness, turn)?);
                 }
             } else if turn.ended_at >= self.scope.since {
@@ -247,16 +252,27 @@ impl<'a> Import<'a> {
         }
     }
 
+    /// A local store takes one batch to its disk while it decides on the next. A server is shared with others.
+    fn batches_at_once(&self) -> usize {
+        if self.courier.is_some_and(|courier| courier.client.local_store().is_some()) { 4 } else { 1 }
+    }
+
     async fn send(&mut self) -> anyhow::Result<()> {
         let mut batches = std::mem::take(&mut self.unsent).into_iter();
         let withdrawn = std::mem::take(&mut self.withdrawn);
         let mut withdrawn = withdrawn.chunks(ImportBatch::MAX);
-        let mut is_all_taken = true;
+        let mut sendings = Vec::new();
         while let Some(courier) = self.courier
             && batches.len() + withdrawn.len() > 0
         {
             let batch = batches.next().unwrap_or_default();
-            is_all_taken &= self.send_batch(courier, batch, withdrawn.next().unwrap_or_default()).await?;
+            sendings.push(self.send_batch(courier, batch, withdrawn.next().unwrap_or_default()));
+        }
+        let results: Vec<Vec<String>> = stream::iter(sendings).buffered(self.batches_at_once()).try_collect().await?;
+        let mut is_all_taken = true;
+        for result in results.into_iter().flatten() {
+            is_all_taken &= result != "refused";
+            *self.tally.results.entry(result).or_default() += 1;
         }
         let confirmed = std::mem::take(&mut self.unconfirmed);
         if is_all_taken {
@@ -268,25 +284,24 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
-    /// Returns whether the server has refused none of its runs.
-    async fn send_batch(&mut self, courier: &Courier, batch: Batch, withdrawn: &[RunKey]) -> anyhow::Result<bool> {
+    /// Returns the server's result for each run.
+    async fn send_batch(&self, courier: &Courier, batch: Batch, withdrawn: &[RunKey]) -> anyhow::Result<Vec<String>> {
         let Courier { client, project, .. } = courier;
         let keys: Vec<_> = batch.runs.iter().map(|run| run.key()).collect();
         let body = ImportBatch::new(batch.runs).withdrawing(READER_VERSION, withdrawn.iter().copied());
-        let mut is_all_taken = true;
+        let mut results = Vec::new();
         let mut stored = Vec::new();
         for (key, answer) in keys.into_iter().zip(self.deliver(|| client.import(project, &body)).await?) {
             match answer.result.as_str() {
-                "refused" => {
-                    is_all_taken = false;
-                    notice::warn(format_args!("the server refuses a run: {}", answer.violations));
-                }
+                "refused" => notice::warn(format_args!("the server refuses a run: {}", answer.violations)),
                 "covered" => {}
                 _ => stored.push(key),
             }
-            *self.tally.results.entry(answer.result).or_default() += 1;
+            results.push(answer.result);
         }
-        self.state.note_imported_turns(client.address(), courier.project_id().await?, &stored);
+        if client.local_store().is_none() {
+            self.state.note_imported_turns(client.address(), courier.project_id().await?, &stored);
+        }
 
         for details in batch.details.iter().filter(|details| stored.contains(&details.key)) {
             let sent = async {
@@ -304,7 +319,7 @@ impl<'a> Import<'a> {
                 sent => sent?,
             }
         }
-        Ok(is_all_taken)
+        Ok(results)
     }
 
     async fn deliver<T, F: Future<Output = Result<T, Failure>>>(&self, send: impl Fn() -> F) -> Result<T, Failure> {
@@ -323,6 +338,11 @@ impl<'a> Import<'a> {
 }
 
 impl Scope {
+    pub(crate) fn homes_in_words(&self) -> String {
+        let homes: Vec<_> = self.sources.iter().map(|source| source.home.display().to_string()).collect();
+        homes.join(" or ")
+    }
+
     fn has_folder_of(&self, turn: &Turn) -> bool {
         let is_within = |chosen: &PathBuf| turn.folder.as_ref().is_some_and(|folder| folder.starts_with(chosen));
         self.folders.is_empty() || self.folders.iter().any(is_within)

@@ -20,6 +20,8 @@ pub(crate) struct Tally {
     pub(crate) skipped_lines: usize,
     pub(crate) unreadable_files: usize,
     pub(crate) unchanged_sessions: usize,
+    /// How many sessions were new or had changed.
+    pub(crate) sessions_read: usize,
     pub(crate) under_way: usize,
 }
 
@@ -63,6 +65,10 @@ impl Tally {
     /// Forgets a run that has turned out to be none.
     pub(super) fn withdraw(&mut self, key: RunKey) {
         self.runs.remove(&key);
+    }
+
+    pub(super) fn keys(&self) -> impl Iterator<Item = RunKey> {
+        self.runs.keys().copied()
     }
 
     pub(crate) fn runs(&self) -> usize {

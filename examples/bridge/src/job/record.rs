@@ -188,6 +188,9 @@ impl<'a> Record<'a> {
         for keys in new.map(|turn| key_of_turn(harness, turn)).collect::<Vec<_>>().chunks(ImportBatch::MAX) {
             self.make_known(journal);
             self.setting.note_wrapped_turns(&self.to, keys);
+            if self.setting.local_store().is_some() {
+                self.setting.state.note_turns_of_run(journal.key, keys);
+            }
             journal.post(&self.to, Route::Covers, &CoverReport::new(self.about.bridge, keys.into()));
         }
     }

@@ -144,7 +144,7 @@ pub(crate) fn tightest(budgets: &[BudgetStatus]) -> Option<&BudgetStatus> {
     budgets.iter().max_by(|a, b| used(a).total_cmp(&used(b)))
 }
 
-pub(super) fn standing(status: &BudgetStatus) -> String {
+pub(crate) fn standing(status: &BudgetStatus) -> String {
     let budget = &status.budget;
     let pattern = if budget.period == BudgetPeriod::Day { "%H:00" } else { "%-d %b" };
     let used = status.spent.share_of(budget.limit());

@@ -92,6 +92,13 @@ fn against_earlier(cost: MicroUsd, earlier: &Spend, days: i32) -> String {
     if before.get() == 0 {
         return format!(", and nothing known in {period}");
     }
+    if cost.get() / 3 >= before.get() {
+        return format!(
+            ", {:.0} times the {} of {period}",
+            cost.to_dollars() / before.to_dollars(),
+            cost_of(&earlier.total)
+        );
+    }
     let difference = MicroUsd::new(cost.get().abs_diff(before.get())).share_of(before);
     format!(
         ", {difference} {} the {} of {period}",

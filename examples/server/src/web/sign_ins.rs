@@ -11,11 +11,11 @@ use std::{
 
 use loupe_runs::value::Timestamp;
 use loupe_runs_http::HostError;
-use sqlx::PgPool;
 use tokio::task::spawn_blocking;
 use uuid::Uuid;
 
 /// The lock's key is "signins!" in ASCII. Without it, two replicas would both try to create the table.
+#[cfg(feature = "postgres")]
 const CREATE_TABLE: &str = "SELECT pg_advisory_xact_lock(x'7369676e696e7321'::bigint); \
     CREATE TABLE IF NOT EXISTS loupe_runs.server_sign_ins (id uuid PRIMARY KEY, ends_at bigint NOT NULL)";
 
@@ -24,7 +24,8 @@ pub(crate) enum SignIns {
     /// Beside a redb file. Each session is a file that holds the second of its end.
     Folder(PathBuf),
     /// In the store's database, where all replicas see it.
-    Table(PgPool),
+    #[cfg(feature = "postgres")]
+    Table(sqlx::PgPool),
 }
 
 impl SignIns {
@@ -39,6 +40,7 @@ impl SignIns {
                 let folder = folder.clone();
                 spawn_blocking(move || add_file(&folder, id, ends_at, now)).await??;
             }
+            #[cfg(feature = "postgres")]
             Self::Table(pool) => {
                 sqlx::raw_sql(CREATE_TABLE).execute(pool).await?;
                 let forget = sqlx::query("DELETE FROM loupe_runs.server_sign_ins WHERE ends_at <= $1");
@@ -51,11 +53,11 @@ impl SignIns {
     }
 
     pub(super) async fn contains(&self, id: Uuid) -> Result<bool, HostError> {
-        const UNDEFINED_TABLE: &str = "42P01";
-
         match self {
             Self::Folder(folder) => Ok(folder.join(id.to_string()).try_exists()?),
+            #[cfg(feature = "postgres")]
             Self::Table(pool) => {
+                const UNDEFINED_TABLE: &str = "42P01";
                 let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM loupe_runs.server_sign_ins WHERE id = $1)");
                 match query.bind(id).fetch_one(pool).await {
                     Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(UNDEFINED_TABLE) => Ok(false),
@@ -76,6 +78,7 @@ impl SignIns {
                 })
                 .await??;
             }
+            #[cfg(feature = "postgres")]
             Self::Table(pool) => {
                 sqlx::query("DELETE FROM loupe_runs.server_sign_ins WHERE id = $1").bind(id).execute(pool).await?;
             }

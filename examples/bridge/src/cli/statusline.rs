@@ -1,0 +1,133 @@
+//! `statusline`.
+
+use std::{
+    env,
+    io::{self, IsTerminal, Read},
+    os::unix::process::CommandExt,
+    process::{Child, Command, Stdio},
+    time::Duration,
+};
+
+use anyhow::Result;
+use loupe_runs::value::MicroUsd;
+use serde::Deserialize;
+use tokio::time::{Instant, sleep};
+
+use super::{Agents, connection, local, status::Status};
+use crate::{job::Exit, notice, now, table::print};
+
+const REFRESH_AFTER_SECONDS: i64 = 10;
+/// Figures that are older say so.
+const OLD_AFTER: Duration = Duration::from_secs(600);
+/// How long a line waits for the local store, where it has no figures at all.
+const PATIENCE: Duration = Duration::from_secs(1);
+const LONGEST_INPUT: u64 = 1 << 20;
+
+/// Print a line for Claude Code's status line: this session, today, and the tightest budget
+///
+/// It reads Claude Code's JSON on stdin, prints the figures that it has, and has them renewed in the background. In
+/// ~/.claude/settings.json: "statusLine": {"type": "command", "command": "loupe-runs statusline"}
+#[derive(clap::Args)]
+#[group(id = "statusline")]
+pub(super) struct Options {
+    /// Renew the figures now, and say why if that fails
+    #[arg(long)]
+    refresh: bool,
+}
+
+/// What Claude Code tells of its session.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Told {
+    session_id: String,
+    cost: Option<Cost>,
+}
+
+#[derive(Deserialize)]
+struct Cost {
+    total_cost_usd: Option<f64>,
+}
+
+pub(super) async fn statusline(options: Options, connection: &connection::Options, agents: Agents) -> Result<Exit> {
+    if options.refresh {
+        return refresh(connection, agents).await;
+    }
+    let told = read_stdin().unwrap_or_else(|cause| {
+        notice::warn(format_args!("stdin is not Claude Code's JSON: {cause}"));
+        Told::default()
+    });
+    let status =
+        if connection.demo { Some(Status::ask(&connection.ledger()?).await?) } else { latest(connection).await };
+    print(&format!("{}\n", line(&told, status.as_ref()).replace(char::is_control, " ")))?;
+    Ok(Exit::Code(0))
+}
+
+async fn refresh(connection: &connection::Options, agents: Agents) -> Result<Exit> {
+    let lock = connection.state_of_destination().lock_file("status.lock")?;
+    if lock.try_lock().is_ok() {
+        if connection.is_local() {
+            local::catch_up(connection, agents).await?;
+        }
+        Status::ask(&connection.ledger()?).await?.save(connection)?;
+    }
+    Ok(Exit::Code(0))
+}
+
+/// The saved figures. Where they are not fresh, another process renews them for the next line.
+async fn latest(connection: &connection::Options) -> Option<Status> {
+    let saved = Status::load(connection);
+    if saved
+        .as_ref()
+        .is_some_and(|status| (status.asked_at..status.asked_at.plus_seconds(REFRESH_AFTER_SECONDS)).contains(&now()))
+    {
+        return saved;
+    }
+    let Ok(mut refresh) = start_refresh() else { return saved };
+    if saved.is_some() || !connection.is_local() {
+        return saved;
+    }
+    let began = Instant::now();
+    while matches!(refresh.try_wait(), Ok(None)) && began.elapsed() < PATIENCE {
+        sleep(Duration::from_millis(2)).await;
+    }
+    Status::load(connection)
+}
+
+/// In a group of its own, since Claude Code ends a status line's processes when it wants the next line.
+fn start_refresh() -> io::Result<Child> {
+    let mut command = Command::new(env::current_exe()?);
+    command.args(env::args_os().skip(1)).arg("--refresh").process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
+
+fn read_stdin() -> Result<Told> {
+    let mut input = Vec::new();
+    if !io::stdin().is_terminal() {
+        io::stdin().take(LONGEST_INPUT).read_to_end(&mut input)?;
+    }
+    let text = encoding_rs::UTF_8.decode(&input).0;
+    if text.trim().is_empty() { Ok(Told::default()) } else { Ok(serde_json::from_str(&text)?) }
+}
+
+/// Claude Code's own figure is newer than the ledger's, so what it has more is added to today.
+fn line(told: &Told, status: Option<&Status>) -> String {
+    let own = told.cost.as_ref().and_then(|cost| MicroUsd::from_dollars(cost.total_cost_usd?).ok());
+    let known = status.and_then(|status| status.sessions.get(&told.session_id).copied());
+    let mut parts = Vec::new();
+    if let Some(cost) = own.max(known) {
+        parts.push(format!("session {}", cost.readable()));
+    }
+    let Some(status) = status else {
+        parts.push("today unknown".to_owned());
+        return parts.join(" · ");
+    };
+    let not_yet_known = own.map_or(0, MicroUsd::get).saturating_sub(known.map_or(0, MicroUsd::get));
+    let today = MicroUsd::new(status.today.get().saturating_add(not_yet_known)).readable();
+    parts.push(format!("today {}{today}", if status.is_lower_bound { "≥ " } else { "" }));
+    parts.extend(status.budget.clone());
+    let age = now().since(status.asked_at);
+    if age > OLD_AFTER {
+        parts.push(format!("as of {} min ago", age.as_secs() / 60));
+    }
+    parts.join(" · ")
+}

@@ -1,0 +1,56 @@
+//! Bad input, and a local store that cannot be used.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+fn with_no_sessions_it_says_where_it_looked() {
+    let home = Home::new();
+    let first = home.run("");
+    assert_has(first.out(), &["Nothing was spent"]);
+    assert_has(&first.stderr, &[home.path(".claude").to_str().unwrap(), ".codex", "--demo"]);
+}
+
+#[test]
+fn a_mistyped_date_or_command_is_named() {
+    let home = Home::new();
+    home.run("--from 03/04/2026").assert_failed(&["--from", "year first"]);
+    home.run("spend --from 2026-05-02 --to 2026-05-01").assert_failed(&["is after"]);
+    home.run("spned").assert_failed(&["spend"]);
+    home.run("-- claude -p hello").assert_failed(&["`run` is missing"]);
+}
+
+#[test]
+fn a_damaged_store_is_named_and_left_as_it_is() {
+    let home = Home::new();
+    home.add_turn(1, 0, 0);
+    home.run("").out();
+    let sound = fs::read(home.path(STORE)).unwrap();
+    for damaged in [sound[..sound.len() / 3].to_vec(), vec![b'x'; 9000], Vec::new()] {
+        fs::write(home.path(STORE), &damaged).unwrap();
+        home.run("").assert_failed(&["runs.redb", "move it away"]);
+        assert!(fs::read(home.path(STORE)).unwrap() == damaged);
+    }
+    // The job comes first, and its reports wait.
+    assert_eq!(home.run("run -- echo done").out(), "done\n");
+    fs::write(home.path(STORE), sound).unwrap();
+    assert_eq!(home.json("ps --all")["runs"].as_array().unwrap().len(), 2);
+
+    fs::rename(home.path(STORE), home.path("kept")).unwrap();
+    assert_eq!(home.total(""), (1, TURN));
+}
+
+#[test]
+fn a_home_that_cannot_be_written_or_is_full_loses_nothing() {
+    let home = Home::new();
+    home.add_turn(1, 0, 0);
+    fs::write(home.path("file"), "").unwrap();
+    home.run("--local --state-dir file/state").assert_failed(&["cannot write in file/state", "--state-dir"]);
+
+    assert_eq!(home.total(""), (1, TURN));
+    fs::remove_file(home.session_file(1)).unwrap();
+    home.add_turn(2, 0, 0);
+    home.shell("ulimit -f 8; $PROGRAM").assert_failed(&["runs.redb", "room"]);
+    assert_eq!(home.total(""), (2, 2 * TURN));
+}

@@ -1,0 +1,36 @@
+//! `statusline`.
+
+use std::net::TcpListener;
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn line(home: &Home, options: &str, dollars: f64) -> String {
+    let told = json!({ "session_id": session_id(1), "cost": { "total_cost_usd": dollars }, "model": {} });
+    home.shell(&format!("echo '{told}' | $PROGRAM statusline {options}")).out().to_owned()
+}
+
+#[test]
+fn it_shows_the_session_today_and_the_tightest_budget() {
+    let home = Home::new();
+    home.add_turn(1, 0, 1);
+    home.add_turn(1, 1, 0);
+    home.add_turn(2, 0, 0);
+    home.run("budget set wide 100 --period day").out();
+    home.run("budget set tight 0.1 --period day").out();
+    let expected = "session $0.20 · today $0.20 · tight used up\n";
+    eventually("the figures are there", || (line(&home, "", 0.0) == expected).then_some(()));
+    assert_eq!(line(&home, "", 0.5), "session $0.50 · today $0.50 · tight used up\n");
+
+    let confused = home.shell("echo nonsense | $PROGRAM statusline");
+    assert_eq!(confused.out(), "today $0.20 · tight used up\n");
+    assert_has(&confused.stderr, &["not Claude Code's JSON"]);
+}
+
+#[test]
+fn it_does_not_wait_for_a_server_that_hangs() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let options = format!("--url http://{} --project demo --token made-up", silent.local_addr().unwrap());
+    assert_eq!(line(&Home::new(), &options, 1.5), "session $1.50 · today unknown\n");
+}
