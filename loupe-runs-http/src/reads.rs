@@ -17,7 +17,7 @@ use loupe_runs::{
         AuditPage, BridgeList, BudgetList, ExperimentList, OutputPage, RequestPage, RunDetail, RunPage, Summary,
         ToolCallPage, ToolList,
     },
-    insight::{Comparison, DayComparison, Digest, GroupBy, Savings, SessionDetail, SessionPage, SpendQuery},
+    insight::{Comparison, DayComparison, Digest, GroupBy, People, Savings, SessionDetail, SessionPage, SpendQuery},
     query::RunRef,
 };
 use serde::Serialize;
@@ -33,7 +33,7 @@ use crate::{
 
 impl Api {
     /// The `GET` routes below `/api/projects/{handle}`: runs, their output, tool calls and requests, bridges, the summary, spend,
-    /// sessions, savings, the digest, budgets, tools, experiments and the audit list. And `/api/spend`, over all projects.
+    /// sessions, savings, the digest, people, budgets, tools, experiments and the audit list. And `/api/spend`, over all projects.
     ///
     /// They need the scope `read` and answer as far as the [`Role`] allows. They have no rate limit.
     pub fn read_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
@@ -59,6 +59,7 @@ impl Api {
             ("sessions", answer(sessions)),
             ("sessions/{id}", read(async |ask: Ask| ask.reader.session(ask.path.get("id"), ask.params).await)),
             ("savings", answer(savings)),
+            ("people", read(async |ask: Ask| ask.reader.people(ask.params).await)),
             ("tool-stats", read(async |ask: Ask| ask.reader.tool_stats(ask.params).await)),
             ("experiments", read(async |ask: Ask| ask.plain()?.experiments().await)),
             ("experiments/{name}", read(async |ask: Ask| ask.plain()?.comparison(ask.path.get("name")).await)),
@@ -236,6 +237,13 @@ impl Reader {
         Ok(self.api.runs.questions().digest(&self.project, at, &zone.0).await?)
     }
 
+    pub(crate) async fn people(&self, mut params: Params) -> Result<People, ApiError> {
+        let zone = params.zone();
+        let filter = params.spend_filter(&zone);
+        params.check()?;
+        Ok(self.api.runs.questions().people(&self.project, &filter).await?)
+    }
+
     pub(crate) async fn tool_stats(&self, mut params: Params) -> Result<ToolList, ApiError> {
         let zone = params.zone();
         let filter = params.spend_filter(&zone);
@@ -281,7 +289,7 @@ impl FromRequestParts<Arc<Api>> for Ask {
         let params = Params::of_query(request.uri.query()).refusing_unknown();
         let bytes = match request.uri.path().rsplit('/').next() {
             _ if request.uri.path().rsplit('/').nth(1) == Some("sessions") => room::FOR_SUMS,
-            Some("spend" | "day" | "digest" | "sessions" | "savings") => room::FOR_SUMS,
+            Some("spend" | "day" | "digest" | "sessions" | "savings" | "people") => room::FOR_SUMS,
             Some("worker-runs") if params.text("format").is_some() => {
                 room::FOR_SUMS.max(room::for_runs(params.text("limit")))
             }

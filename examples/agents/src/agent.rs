@@ -16,6 +16,11 @@ pub trait Agent: Send + Sync {
     /// Its names and folders.
     fn spec(&self) -> &'static Spec;
 
+    /// The JSON or TOML file in its home whose list `hooks.SessionEnd` names commands to run when a session ends.
+    fn hooks_file(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The id of the session that a file is part of. That of a subagent is part of the session that started it.
     fn session_of(&self, file: &Path) -> String;
 

@@ -28,6 +28,7 @@ pub mod client;
 pub mod fuzzing;
 mod import;
 mod job;
+mod joining;
 mod ledger;
 pub mod local;
 mod notice;

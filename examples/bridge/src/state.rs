@@ -54,6 +54,16 @@ impl StateDir {
         Ok(path)
     }
 
+    /// Keeps the login from before `join`, if there is one, for `leave`.
+    pub(crate) fn set_login_aside(&self) -> io::Result<()> {
+        unless_missing(fs::rename(self.path.join("login.json"), self.path.join("login-before-join.json")))
+    }
+
+    pub(crate) fn put_login_back(&self) -> io::Result<()> {
+        unless_missing(fs::remove_file(self.path.join("login.json")))?;
+        unless_missing(fs::rename(self.path.join("login-before-join.json"), self.path.join("login.json")))
+    }
+
     /// The same for all wrappers of this folder, and another for a copy of it on another machine.
     pub(crate) fn bridge(&self) -> BridgeId {
         let path = self.path.join("id");
@@ -191,6 +201,13 @@ impl StateDir {
         let mut file = NamedTempFile::new_in(&self.path)?;
         writeln!(file, "{text}")?;
         Ok(file)
+    }
+}
+
+pub(crate) fn unless_missing(done: io::Result<()>) -> io::Result<()> {
+    match done {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        done => done,
     }
 }
 

@@ -1,8 +1,11 @@
 //! The server's state, and all of its routes.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use axum::{
@@ -10,7 +13,7 @@ use axum::{
     extract::{OriginalUri, Request, State},
     http::StatusCode,
     middleware::{from_fn, from_fn_with_state},
-    routing::get,
+    routing::{get, post},
 };
 use loupe_runs::{Export, Project, Runs, store::Store, value::AccountId};
 use loupe_runs_agents::prices::{InstalledPrices, InvalidPrices};
@@ -24,6 +27,7 @@ use crate::{
     config::Config,
     demo,
     directory::{Directory, Listing},
+    invitations::{self, Guesses},
     openapi, prices, small_body,
     storage::Storage,
     web::{self, CookieSessions},
@@ -32,6 +36,8 @@ use crate::{
 /// Shared as an `Arc<App>`.
 pub(crate) struct App {
     pub(crate) directory: Arc<Directory>,
+    pub(crate) config_file: PathBuf,
+    pub(crate) guesses: Guesses,
     /// The path below which people reach it, with no slash at its end.
     pub(crate) root: String,
     pub(crate) store: Arc<dyn Store>,
@@ -57,6 +63,8 @@ impl App {
         let store = Arc::clone(&storage.store);
         Arc::new(Self {
             directory,
+            config_file: file.path().to_owned(),
+            guesses: Guesses::default(),
             root,
             store,
             runs,
@@ -97,10 +105,13 @@ impl App {
     }
 
     pub(crate) fn router(self: &Arc<Self>) -> Router {
-        let own = (admin::routes().merge(web::routes()).route_layer(from_fn(small_body::read)))
-            .fallback(async || ApiError::problem(StatusCode::NOT_FOUND, "the server has no such route"))
-            .method_not_allowed_fallback(wrong_method)
-            .layer(from_fn_with_state(Arc::clone(self), web::explain));
+        let own = (admin::routes()
+            .merge(web::routes())
+            .route(invitations::PATH, post(invitations::redeem))
+            .route_layer(from_fn(small_body::read)))
+        .fallback(async || ApiError::problem(StatusCode::NOT_FOUND, "the server has no such route"))
+        .method_not_allowed_fallback(wrong_method)
+        .layer(from_fn_with_state(Arc::clone(self), web::explain));
         let routes = own
             .merge(self.api.bridge_routes())
             .merge(self.api.read_routes())

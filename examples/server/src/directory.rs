@@ -3,7 +3,8 @@
 use std::{
     collections::HashMap,
     ops::Deref,
-    sync::{Arc, PoisonError, RwLock},
+    path::Path,
+    sync::{Arc, Mutex, PoisonError, RwLock},
 };
 
 use loupe_runs::{
@@ -19,6 +20,7 @@ use crate::{
 
 pub(crate) struct Directory {
     listing: RwLock<Arc<Listing>>,
+    reloading: Mutex<()>,
     pub(crate) runs: Runs,
 }
 
@@ -31,11 +33,15 @@ pub(crate) struct Listing {
 
 impl Directory {
     pub(crate) fn new(config: Config, runs: Runs) -> Self {
-        Self { listing: RwLock::new(Listing::of(config)), runs }
+        Self { listing: RwLock::new(Listing::of(config)), reloading: Mutex::default(), runs }
     }
 
-    pub(crate) fn replace(&self, config: Config) {
-        *self.listing.write().unwrap_or_else(PoisonError::into_inner) = Listing::of(config);
+    /// Goes by the file from now on, if that is sound. Of two reloads at once, the later reading holds.
+    pub(crate) fn reload(&self, file: &Path) -> anyhow::Result<()> {
+        let _turn = self.reloading.lock().unwrap_or_else(PoisonError::into_inner);
+        let listing = Listing::of(Config::load(file)?);
+        *self.listing.write().unwrap_or_else(PoisonError::into_inner) = listing;
+        Ok(())
     }
 
     pub(crate) fn config(&self) -> Arc<Listing> {

@@ -15,6 +15,7 @@ mod demo;
 mod directory;
 mod export;
 mod first_start;
+mod invitations;
 mod listen;
 mod openapi;
 mod outbound;

@@ -28,6 +28,9 @@ pub(crate) fn add_person(new: &NewPerson) -> Result<()> {
         let project = config.project(new.project.trim());
         let project = project.with_context(|| format!("the config has no project {:?}", new.project))?;
         let account = find_or_add(&new.name, config, document)?;
+        if config.accounts.iter().any(|known| known.id == account) {
+            eprintln!("{} had an account already. {RELOAD}", new.name);
+        }
         ensure!(account != project.owner, "{} owns the project, and needs no other role in it", new.name);
         let place = config.projects.iter().take_while(|other| other.id != project.id).count();
         set_role(document, place, account, Some(new.role));
@@ -45,7 +48,7 @@ pub(crate) fn add_person(new: &NewPerson) -> Result<()> {
         document.push("invitations", Table::from_iter(invitation));
         Ok(config.public_url.as_ref().map_or_else(|| format!("http://{DEFAULT_ADDRESS}"), |url| url.0.to_string()))
     })?;
-    eprintln!("Pass this line on to {}. It works once, for a week. {RELOAD}", new.name);
+    eprintln!("Pass this line on to {}. It works once, for a week.", new.name);
     Ok(writeln!(stdout(), "loupe-runs join {}#{code}", url.trim_end_matches('/'))?)
 }
 

@@ -1,6 +1,6 @@
 //! The `serve` command, from the start to a graceful stop.
 
-use std::{io::Write, path::PathBuf, sync::Arc, time::Duration};
+use std::{io::Write, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use futures_util::{Stream, StreamExt};
@@ -51,7 +51,7 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     let passes =
         if options.no_schedule { passes.only_the_frequent() } else { schedule::apply(&config.schedule, passes) };
     background.spawn(async { match passes.run().await {} });
-    background.spawn(keep_reloading(Arc::clone(&app), file.path().to_owned(), reloads));
+    background.spawn(keep_reloading(Arc::clone(&app), reloads));
     background.spawn(prices::keep_current(Arc::clone(&app)));
     background.spawn(finish_deletions(Arc::clone(&app)));
 
@@ -105,17 +105,16 @@ async fn finish_deletions(app: Arc<App>) {
 }
 
 /// Requests under way keep the config that they began with.
-async fn keep_reloading(app: Arc<App>, file: PathBuf, mut reloads: impl Stream<Item = ()> + Unpin) {
+async fn keep_reloading(app: Arc<App>, mut reloads: impl Stream<Item = ()> + Unpin) {
     let fixed = app.config().fixed.clone();
     while reloads.next().await.is_some() {
-        let loaded = Config::load(&file);
+        let loaded = app.directory.reload(&app.config_file);
         telemetry::note_reload(loaded.is_ok());
         match loaded {
-            Ok(config) => {
-                if config.fixed != fixed {
+            Ok(()) => {
+                if app.config().fixed != fixed {
                     tracing::warn!("the config has changes beyond accounts, projects and tokens, which need a restart");
                 }
-                app.directory.replace(config);
                 tracing::info!("reloaded the accounts, projects and tokens");
             }
             Err(cause) => tracing::error!("the old config stays, since {}", telemetry::one_line(&cause)),

@@ -2,7 +2,7 @@
 
 use loupe_runs::{
     answer::*,
-    insight::{Comparison, DayComparison, Digest, Savings, SessionDetail, SessionPage, Spend},
+    insight::{Comparison, DayComparison, Digest, People, Savings, SessionDetail, SessionPage, Spend},
 };
 
 use super::{Operation, failures::Failure, parameters::*};
@@ -165,6 +165,17 @@ pub(crate) fn all() -> Vec<Operation> {
             .with::<UsedModel>()
             .with::<Format>()
             .answers::<Savings>(200, "The parts and the findings.")
+            .also_a_tool(),
+        read("people_list", "get /people", "Who reports, and who has gone silent")
+            .about(
+                "Lists each value of the label `user`, with their machines, when they were last heard, and what they \
+                 have spent in the period. The spend of one who is `silent` may be missing.",
+            )
+            .with::<Filters>()
+            .with::<Period>()
+            .with::<Zone>()
+            .with::<UsedModel>()
+            .answers::<People>(200, "The people, the dearest first.")
             .also_a_tool(),
         read("tool_stats_get", "get /tool-stats", "Which tools take the time")
             .about(

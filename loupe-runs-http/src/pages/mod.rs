@@ -66,6 +66,7 @@ impl Api {
             .route("/spend", get(spend::page))
             .route("/sessions", get(cost::sessions::page))
             .route("/sessions/{session}", get(cost::session::page))
+            .route("/people", get(cost::people::page))
             .route("/savings", get(cost::savings::page))
             .route("/digest", get(cost::digest::page))
             .route("/experiments", get(experiments::list))

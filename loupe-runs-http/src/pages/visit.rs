@@ -24,7 +24,7 @@ use crate::{
 /// The script sends this header with a refresh, which must leave a notice for the page that the control led to.
 const REFRESH: &str = "loupe-refresh";
 /// The sections that take the same period and filters.
-const ABOUT_COST: [&str; 3] = ["spend", "sessions", "savings"];
+const ABOUT_COST: [&str; 4] = ["spend", "sessions", "savings", "people"];
 const MAX_FORM_BYTES: usize = 16 * 1024;
 const FORM_WAIT: Duration = Duration::from_secs(10);
 

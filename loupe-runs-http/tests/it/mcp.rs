@@ -30,6 +30,7 @@ async fn each_tool_answers_as_its_route_does() {
         ("session_list", json!({ "order": "latest" }), "/api/projects/demo/sessions?order=latest"),
         ("session_get", json!({ "id": ID }), &format!("/api/projects/demo/sessions/{ID}")),
         ("savings_get", json!({}), "/api/projects/demo/savings"),
+        ("people_list", json!({}), "/api/projects/demo/people"),
         ("summary_get", json!({}), "/api/projects/demo/summary"),
         ("tool_stats_get", json!({ "from": "2026-09-01" }), "/api/projects/demo/tool-stats"),
         ("experiment_get", json!({ "name": "model" }), "/api/projects/demo/experiments/model"),

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Spend, SpendGroup, is_weekend};
+use super::{Finding, PersonStatus, Spend, SpendGroup, is_weekend};
 use crate::value::{MicroUsd, Timestamp};
 
 /// What a difference is explained by, each with its name for people.
@@ -75,12 +75,23 @@ pub struct Digest {
     pub models: Vec<Change>,
     /// The week's dearest finding.
     pub finding: Option<Finding>,
+    /// Who is silent now, so that their spend may be missing.
+    pub silent: Vec<PersonStatus>,
 }
 
 impl Digest {
     /// Each list of changes, with its name for people.
     pub fn named(&self) -> [(&'static str, &[Change]); 3] {
         [("Person", &self.people), ("Repo", &self.repos), ("Model", &self.models)]
+    }
+
+    /// A sentence that names up to `most` of those who are silent; `None` where nobody is.
+    pub fn silence(&self, most: usize) -> Option<String> {
+        let mut names: Vec<_> = self.silent.iter().take(most).map(|person| person.name.clone()).collect();
+        if self.silent.len() > most {
+            names.push(format!("{} more", self.silent.len() - most));
+        }
+        (!names.is_empty()).then(|| format!("Not heard for a week or more: {}.", names.join(", ")))
     }
 
     /// `first_day` is the name of the week's Monday.

@@ -15,6 +15,7 @@ mod experiment;
 mod keys;
 mod ledger;
 mod metric;
+mod people;
 pub(crate) mod sessions;
 mod spend;
 mod spend_query;
@@ -33,6 +34,8 @@ pub(crate) use experiment::Trial;
 pub use experiment::{ExperimentSummary, VariantSummary};
 pub(crate) use ledger::{Ledger, Shard, SpendPage};
 pub use metric::{Metric, Unit};
+pub(crate) use people::Roll;
+pub use people::{People, PersonStatus};
 pub use sessions::{
     answer::{CostParts, Finding, FindingSession, LaneCosts, Savings, Session, SessionDetail, SessionPage},
     query::{ModelSwap, SavingsQuery, SessionOrder, SessionQuery},

@@ -44,6 +44,10 @@ impl Agent for ClaudeCode {
         &SPEC
     }
 
+    fn hooks_file(&self) -> Option<&'static str> {
+        Some("settings.json")
+    }
+
     fn session_of(&self, file: &Path) -> String {
         if let Some(folder) = folder_of_subagents(file) {
             return folder.parent().map(stem).unwrap_or_default();

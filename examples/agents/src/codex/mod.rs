@@ -43,6 +43,10 @@ impl Agent for Codex {
         &SPEC
     }
 
+    fn hooks_file(&self) -> Option<&'static str> {
+        Some("config.toml")
+    }
+
     fn session_of(&self, file: &Path) -> String {
         let meta = meta_of(file).unwrap_or_default();
         meta.root().or(thread_of(file)).map_or_else(|| file.display().to_string(), str::to_owned)

@@ -19,7 +19,7 @@ const DEFAULT_URL: &str = "http://127.0.0.1:8080";
 const LOCAL_PROJECT: &str = "local";
 
 /// They are read as text, since a fault in one must not keep a job from running.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Source")]
 #[group(id = "connection")]
 pub(super) struct Options {
@@ -71,6 +71,11 @@ impl Options {
 
     pub(super) fn token(&self) -> Option<String> {
         text(&self.token)
+    }
+
+    /// The same state folder, with none of the options and variables that would lead past its login.
+    pub(super) fn by_login_alone(&self) -> Self {
+        Self { state_dir: self.state_dir.clone(), make_local_store: self.make_local_store, ..Self::default() }
     }
 
     /// Whether commands go to the local store. A login that cannot be read still means a server.

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use loupe_runs::value::Labels;
+use loupe_runs::{answer::BridgeList, value::Labels};
 
 use super::{Agents, connection};
 use crate::{
@@ -16,6 +16,7 @@ use crate::{
         spool::{Claim, Spool},
     },
     job::Exit,
+    joining::Joined,
     notice::counted,
     now,
     prices::Prices,
@@ -26,6 +27,8 @@ use crate::{
 
 /// Beyond this, runs fall on the wrong minute, and a budget's period may miss them.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
+
+const SILENT_AFTER_DAYS: u64 = 7;
 
 /// The makers bring out a model about this often.
 const PRICES_ARE_OLD_AFTER_DAYS: u64 = 45;
@@ -49,6 +52,9 @@ pub(super) async fn doctor(connection: &connection::Options, agents: Agents) -> 
             Ok(_) => {}
             Err(why) => drop(findings.note("login", Err(format!("{why:#}")))),
         }
+    }
+    if let Some(finding) = collection(connection).await {
+        findings.note("collection", finding);
     }
     findings.note("spool", spool(&setting));
     findings.note("prices", prices(&connection.state()));
@@ -127,6 +133,27 @@ async fn local_store(connection: &connection::Options) -> Result<String, String>
     let read = async { connection.ledger()?.runs(&[], 1).await };
     read.await.map_err(|why| format!("{why:#}"))?;
     Ok(format!("runs go to {}, and to no server", connection.state().local_store_file().display()))
+}
+
+/// Whether runs arrive by themselves; `None` on a machine that has joined no team.
+async fn collection(connection: &connection::Options) -> Option<Result<String, String>> {
+    let check = async |joined: Joined| {
+        let installed = joined.check()?;
+        let bridges: BridgeList = connection.by_login_alone().ledger()?.read(&["bridges"], &[]).await?;
+        let own = connection.state().bridge();
+        let Some(bridge) = bridges.bridges.iter().find(|bridge| bridge.id == own) else { return Ok(installed) };
+        let days = now().since(bridge.last_seen_at).as_secs() / 86_400;
+        anyhow::ensure!(
+            days < SILENT_AFTER_DAYS,
+            "{installed}, and the server has heard nothing for {days} days: run `import`"
+        );
+        Ok(format!("{installed}; the server last heard this machine at {}", bridge.last_seen_at))
+    };
+    let finding = match Joined::load(&connection.state()).transpose()? {
+        Ok(joined) => check(joined).await,
+        Err(why) => Err(why),
+    };
+    Some(finding.map_err(|why| format!("{why:#}")))
 }
 
 /// An old table is no fault: runs arrive all the same.

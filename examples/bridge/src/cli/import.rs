@@ -15,22 +15,26 @@ use jiff::{civil::Date, tz::TimeZone};
 use loupe_runs::{report::ImportedRun, value::Timestamp};
 use tokio::{
     signal::unix::{SignalKind, signal},
-    time::{Instant, sleep},
+    time::sleep,
 };
 
-use super::{Agents, connection, prices};
+use super::{Agents, connection, prices, start_again_in_background};
 use crate::{
-    agents::{Agent, READER_VERSION, Variables},
-    client::{courier::Courier, spool::Spool},
-    import::{Import, Memory, Scope, Source, Tally},
-    job::{Exit, orphans},
+    agents::{Agent, Variables},
+    client::courier::Courier,
+    import::{
+        Import, Memory, Scope, Source, Tally,
+        follower::{connect, follow},
+    },
+    job::Exit,
+    joining::Joined,
     notice::{self, counted},
     setting::Setting,
     table::print,
 };
 
-/// How often a follower asks whether the server's store was restored or replaced.
-const CHECK_STORE_EVERY: Duration = Duration::from_secs(10);
+/// An agent writes a session's totals only after it has started the hook.
+const LAST_LINES_WITHIN: Duration = Duration::from_secs(2);
 const SHOW_PROGRESS_AFTER: Duration = Duration::from_millis(500);
 
 /// Record the sessions that Claude Code and Codex have left on this machine
@@ -53,7 +57,7 @@ pub(super) struct Options {
     #[arg(long, value_name = "DATE", value_parser = crate::reports::range::day)]
     since: Option<Date>,
 
-    /// Only what was done in or below this folder. Repeat the option for more
+    /// Only what was done in or below this folder. Repeat the option for more [default: the --only of `join`]
     #[arg(long, value_name = "FOLDER")]
     within: Vec<PathBuf>,
 
@@ -80,9 +84,22 @@ pub(super) struct Options {
     /// Prices in LiteLLM's format, over the built-in ones
     #[arg(long, env = "LOUPE_RUNS_PRICES", value_name = "FILE")]
     prices: Option<PathBuf>,
+
+    /// For an agent's hook, which may take only a second: return at once, and import a moment later
+    #[arg(long, hide = true)]
+    in_background: bool,
+
+    #[arg(long, hide = true)]
+    after_a_moment: bool,
 }
 
 pub(super) async fn import(options: Options, connection: &connection::Options, agents: Agents) -> anyhow::Result<Exit> {
+    if options.after_a_moment {
+        sleep(LAST_LINES_WITHIN).await;
+    } else if options.in_background {
+        start_again_in_background("--after-a-moment")?;
+        return Ok(Exit::Code(0));
+    }
     let prices = prices::load(&connection.state(), options.prices.as_deref())?;
     let setting = connection.setting(Vec::new(), prices, agents);
     let scope = options.scope(&setting)?;
@@ -101,7 +118,7 @@ pub(super) async fn import(options: Options, connection: &connection::Options, a
         _ if options.dry_run => {}
         Some(store) => store.tidy().await?,
         // The local store does not know in which folder a run has worked.
-        None if options.is_of_some_folders() => {}
+        None if options.claude.is_some() || options.codex.is_some() || !scope.folders.is_empty() => {}
         None => {
             if let Some(local) = connection.existing_local_ledger()? {
                 let sent = import.send_history(&local, &connection.state().of_local_store()).await;
@@ -162,7 +179,7 @@ impl Options {
         Ok(Scope {
             sources: self.sources((setting.agents)())?,
             since: midnight.map_or(Timestamp::MIN, |it| Timestamp::from_unix_seconds(it.timestamp().as_second())),
-            folders: self.within.iter().map(|folder| absolute(folder)).collect::<Result<_, _>>()?,
+            folders: self.folders(setting)?,
             has_titles: self.titles || is_local,
             follows: self.follow,
             has_open_turns: self.follow || is_local,
@@ -170,8 +187,11 @@ impl Options {
         })
     }
 
-    fn is_of_some_folders(&self) -> bool {
-        self.claude.is_some() || self.codex.is_some() || !self.within.is_empty()
+    fn folders(&self, setting: &Setting) -> anyhow::Result<Vec<PathBuf>> {
+        if self.within.is_empty() && setting.local_store().is_none() {
+            return Ok(Joined::load(&setting.state)?.unwrap_or_default().only);
+        }
+        self.within.iter().map(|folder| absolute(folder)).collect()
     }
 
     fn sources(&self, agents: Vec<Box<dyn Agent>>) -> anyhow::Result<Vec<Source>> {
@@ -203,67 +223,6 @@ impl Options {
 fn absolute(folder: &Path) -> anyhow::Result<PathBuf> {
     let found = folder.canonicalize().or_else(|_| std::path::absolute(folder));
     found.with_context(|| format!("--within {} is no folder", folder.display()))
-}
-
-/// Checks the login, and returns what earlier imports of the same kind have sent there.
-pub(super) async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow::Result<Memory> {
-    let project = courier.project_id().await?;
-    let store = courier.check_store(&setting.state).await?;
-    courier.look_for_pages().await;
-    // The reports of wrapped runs say which turns are recorded already.
-    let spool = Spool::of(&setting.state);
-    let close = async |journal: &mut _| orphans::close(journal, setting).await;
-    courier
-        .deliver_left(&spool, &spool.keys().unwrap_or_default(), close)
-        .await
-        .obstacles
-        .iter()
-        .for_each(notice::warn);
-
-    let homes: Vec<_> = scope.sources.iter().map(|source| &source.home).collect();
-    let (address, since) = (courier.client.address(), scope.since.unix_seconds());
-    let (has_titles, prices) = (scope.has_titles, setting.prices.edition());
-    Ok(Memory::load(
-        &setting.state,
-        store,
-        &format!(
-            "{address} {store:?} {project} {homes:?} {since} {has_titles} {prices} {READER_VERSION} {:?}",
-            scope.folders
-        ),
-    ))
-}
-
-/// Takes at most a twentieth of a core.
-pub(super) async fn follow<'a>(import: &mut Import<'a>, setting: &'a Setting, scope: &'a Scope) -> anyhow::Error {
-    let mut checked_at = Instant::now();
-    loop {
-        if checked_at.elapsed() >= CHECK_STORE_EVERY {
-            checked_at = Instant::now();
-            // A server that is down is asked again.
-            if let Some(courier) = import.courier()
-                && let Ok(store) = courier.check_store(&setting.state).await
-                && store != import.store()
-                && let Ok(memory) = connect(courier, setting, scope).await
-            {
-                notice::say("the server has another store now, so everything is sent again");
-                match Import::new(scope, setting, Some(courier), memory) {
-                    Ok(anew) => *import = anew,
-                    Err(failure) => return failure,
-                }
-            }
-        }
-        let (began, runs_before) = (Instant::now(), import.tally.runs());
-        if let Err(failure) = import.pass(&ProgressBar::hidden()).await {
-            return failure;
-        }
-        if let Some(store) = setting.local_store()
-            && import.tally.runs() != runs_before
-            && let Err(failure) = store.tidy().await
-        {
-            return failure;
-        }
-        sleep((began.elapsed() * 20).clamp(Duration::from_secs(2), Duration::from_secs(60))).await;
-    }
 }
 
 fn say_results(tally: &Tally, scope: &Scope, courier: Option<&Courier>) {

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{Agents, connection, import, prices, status};
 use crate::{
-    import::Import,
+    import::{Import, follower},
     job::Exit,
     ledger::Ledger,
     notice::{self, counted},
@@ -51,7 +51,7 @@ pub(super) async fn catch_up(connection: &connection::Options, agents: Agents) -
     let _turn = wait_for_other_imports(&connection.state_of_destination()).await?;
     let (setting, ledger) = (setting(connection, agents)?, connection.ledger()?);
     let scope = import::Options::default().scope(&setting)?;
-    let memory = import::connect(&ledger.courier, &setting, &scope).await?;
+    let memory = follower::connect(&ledger.courier, &setting, &scope).await?;
     let mut import = Import::new(&scope, &setting, Some(&ledger.courier), memory)?;
     import::pass_with_progress(&mut import).await?;
     if let Some(store) = setting.local_store() {

@@ -4,6 +4,7 @@ mod connection;
 mod doctor;
 mod flush;
 mod import;
+mod join;
 mod local;
 mod login;
 mod logs;
@@ -16,7 +17,14 @@ mod statusline;
 mod stop;
 mod ui;
 
-use std::{env, ffi::OsString, path::PathBuf, process::ExitCode};
+use std::{
+    env,
+    ffi::OsString,
+    io,
+    os::unix::process::CommandExt,
+    path::PathBuf,
+    process::{self, Child, ExitCode, Stdio},
+};
 
 use anyhow::Context;
 use clap::{Parser, Subcommand};
@@ -63,6 +71,9 @@ enum Command {
     Ps(ps::Options),
     Logs(logs::Options),
     Stop(stop::Options),
+    Join(join::Options),
+    /// Undo `join`: remove the follower or the hooks, and the login
+    Leave,
     /// Check a token, and save it with the server's address and the project
     ///
     /// It asks for the token, or reads it from stdin.
@@ -154,6 +165,8 @@ async fn perform(
         Command::Ps(options) => ps::ps(options, ledger().await?).await,
         Command::Logs(options) => logs::logs(options, ledger().await?).await,
         Command::Stop(options) => stop::stop(options, ledger().await?).await,
+        Command::Join(options) => join::join(options, connection, agents).await,
+        Command::Leave => join::leave(connection),
         Command::Login => login::login(connection).await,
         Command::Sweep(options) => local::sweep(options, connection).await,
         Command::Prices(command) => prices::prices(command, connection).await,
@@ -175,6 +188,14 @@ async fn perform(
         }
         Command::Monitor { command } => monitor::run(&command),
     }
+}
+
+/// Starts this command line again with one more `option`. It has a process group of its own, since an agent ends that of
+/// a hook or a status line.
+fn start_again_in_background(option: &str) -> io::Result<Child> {
+    let mut command = process::Command::new(env::current_exe()?);
+    command.args(env::args_os().skip(1)).arg(option).process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
 fn block_on(work: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {

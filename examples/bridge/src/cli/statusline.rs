@@ -1,10 +1,7 @@
 //! `statusline`.
 
 use std::{
-    env,
     io::{self, IsTerminal, Read},
-    os::unix::process::CommandExt,
-    process::{Child, Command, Stdio},
     time::Duration,
 };
 
@@ -13,7 +10,7 @@ use loupe_runs::value::MicroUsd;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep};
 
-use super::{Agents, connection, local, status::Status};
+use super::{Agents, connection, local, start_again_in_background, status::Status};
 use crate::{job::Exit, notice, now, table::print};
 
 const REFRESH_AFTER_SECONDS: i64 = 10;
@@ -82,7 +79,7 @@ async fn latest(connection: &connection::Options) -> Option<Status> {
     {
         return saved;
     }
-    let Ok(mut refresh) = start_refresh() else { return saved };
+    let Ok(mut refresh) = start_again_in_background("--refresh") else { return saved };
     if saved.is_some() || !connection.is_local() {
         return saved;
     }
@@ -91,13 +88,6 @@ async fn latest(connection: &connection::Options) -> Option<Status> {
         sleep(Duration::from_millis(2)).await;
     }
     Status::load(connection)
-}
-
-/// In a group of its own, since Claude Code ends a status line's processes when it wants the next line.
-fn start_refresh() -> io::Result<Child> {
-    let mut command = Command::new(env::current_exe()?);
-    command.args(env::args_os().skip(1)).arg("--refresh").process_group(0);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
 fn read_stdin() -> Result<Told> {

@@ -14,7 +14,13 @@ use tempfile::NamedTempFile;
 use tokio::time::sleep;
 
 use super::{Agents, connection, import, local};
-use crate::{import::Import, job::Exit, ledger::Ledger, notice, table::print};
+use crate::{
+    import::{Import, follower},
+    job::Exit,
+    ledger::Ledger,
+    notice,
+    table::print,
+};
 
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
@@ -62,9 +68,9 @@ async fn follow(connection: &connection::Options, ledger: &Ledger, agents: Agent
     let setting = local::setting(connection, agents)?;
     let mut scope = import::Options::default().scope(&setting)?;
     scope.follows = true;
-    let memory = import::connect(&ledger.courier, &setting, &scope).await?;
+    let memory = follower::connect(&ledger.courier, &setting, &scope).await?;
     let mut import = Import::new(&scope, &setting, Some(&ledger.courier), memory)?;
-    Err(import::follow(&mut import, &setting, &scope).await)
+    Err(follower::follow(&mut import, &setting, &scope).await)
 }
 
 async fn show_server(options: &Options, ledger: &Ledger) -> Result<Exit> {

@@ -82,6 +82,18 @@ pub(crate) struct ImportResult {
     pub(crate) violations: loupe_runs::report::Violations,
 }
 
+/// What the example server gives for an invitation.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Welcome {
+    pub(crate) name: String,
+    pub(crate) project_id: ProjectId,
+    pub(crate) project: String,
+    pub(crate) may_report: bool,
+    pub(crate) token: String,
+    pub(crate) pages_token: String,
+}
+
 /// Where a report goes that must not be lost.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -145,6 +157,11 @@ impl Client {
         let request = self.http.get(self.address.api(&["projects", project]));
         let answer = self.exchange(request.header("authorization", &self.authorization)).await?;
         Ok(answer.headers().get("loupe-store").and_then(|id| id.to_str().ok()?.parse().ok()))
+    }
+
+    /// Exchanges an invitation's code for tokens. Unlike the other calls, it works only once.
+    pub(crate) async fn redeem(&self, code: &str) -> Result<Welcome, Failure> {
+        self.post(&["invitations", "redeem"], &serde_json::json!({ "code": code })).await
     }
 
     /// The id of a project.

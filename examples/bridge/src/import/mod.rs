@@ -4,6 +4,8 @@
 //! turns before them. The server keeps the best import of each turn, so nothing here has to be exactly once.
 
 pub(crate) mod batches;
+mod changes;
+pub(crate) mod follower;
 mod history;
 pub(crate) mod live;
 mod memory;
@@ -102,6 +104,11 @@ pub(crate) struct Import<'a> {
 impl<'a> Import<'a> {
     pub(crate) fn courier(&self) -> Option<&'a Courier> {
         self.courier
+    }
+
+    /// Whether time alone can give a pass something to do: a turn under way needs signs of life, and ends by silence.
+    pub(crate) fn has_open_work(&self) -> bool {
+        !self.left_open.is_empty() || !self.open.is_empty()
     }
 
     /// The id of the store that it has sent to.

@@ -56,14 +56,20 @@ pub(super) fn sessions<'a>(sources: &'a [Source], memory: &Memory) -> Vec<Sessio
     sessions
 }
 
-/// A folder that is no home is searched as a whole, since it may be a part of one.
-fn files_of(source: &Source) -> impl Iterator<Item = (PathBuf, std::fs::Metadata)> {
-    let usual = source.agent.spec().folders.iter().map(|folder| source.home.join(folder));
-    let mut folders: Vec<_> = usual.filter(|folder| folder.symlink_metadata().is_ok()).collect();
-    if folders.is_empty() && source.home.exists() {
-        folders.push(source.home.clone());
+impl Source {
+    /// Where its sessions are. A folder that is no home is searched as a whole, since it may be a part of one.
+    pub(super) fn folders(&self) -> Vec<PathBuf> {
+        let usual = self.agent.spec().folders.iter().map(|folder| self.home.join(folder));
+        let mut folders: Vec<_> = usual.filter(|folder| folder.symlink_metadata().is_ok()).collect();
+        if folders.is_empty() && self.home.exists() {
+            folders.push(self.home.clone());
+        }
+        folders
     }
-    folders.into_iter().flat_map(|folder| session_files(&folder)).filter_map(|file| {
+}
+
+fn files_of(source: &Source) -> impl Iterator<Item = (PathBuf, std::fs::Metadata)> {
+    source.folders().into_iter().flat_map(|folder| session_files(&folder)).filter_map(|file| {
         match file.and_then(|file| Ok((file.metadata()?, file))) {
             Ok((about, file)) => Some((file, about)),
             Err(cause) => {

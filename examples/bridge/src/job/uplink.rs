@@ -10,8 +10,8 @@ use std::{
 
 use loupe_runs::{
     record::{BridgeCommand, CommandKind, Request},
-    report::{CommandAnswer, Heartbeat, ProgressReport},
-    value::{BridgeId, BridgeName, CardNumber, CommandId, Count, Reason, RunKey, Subject},
+    report::{CommandAnswer, ProgressReport},
+    value::{BridgeId, CardNumber, CommandId, Count, Reason, RunKey, Subject},
 };
 use tokio::{
     select,
@@ -29,7 +29,6 @@ use crate::{
     },
     import::live::{Live, OpenTurn},
     notice,
-    state::host_name,
 };
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
@@ -264,13 +263,7 @@ impl<'a> Uplink<'a> {
         let state = &self.setting.state;
         // Without one, the server offers no stop. So one that fails is soon tried again.
         self.next_heartbeat.set(Instant::now() + self.heartbeat_every.min(Duration::from_secs(5)));
-        let projects = state.projects_with(courier.project_id().await?);
-        let mut beat = Heartbeat::new(projects, env!("CARGO_PKG_VERSION").parse().expect("Cargo checks the version"));
-        beat.name = Some(
-            host_name().and_then(|host| format!("{:.40}", self.setting.secrets.mask(&host)).parse::<BridgeName>().ok()),
-        );
-        (beat.capabilities, beat.paused) =
-            (Some(["commands", "per-run"].into_iter().flat_map(str::parse).collect()), Some(state.is_paused()));
+        let beat = self.setting.heartbeat(courier.project_id().await?);
         let answer = courier.client.heartbeat(self.bridge, &beat).await.inspect_err(|failure| {
             self.next_heartbeat.set(self.next_heartbeat.get() + failure.retry_after());
         })?;

@@ -5,7 +5,7 @@ use loupe_runs::insight::Digest;
 
 use super::{
     parts, print_json, range,
-    screen::{Holds, PLAIN, Screen, Table},
+    screen::{Holds, PLAIN, Screen, Table, WARNING},
 };
 use crate::{job::Exit, ledger::Ledger};
 
@@ -30,6 +30,9 @@ pub(crate) async fn digest(options: Options, ledger: &Ledger) -> anyhow::Result<
     }
     let mut screen = Screen::new();
     screen.paragraph(PLAIN, 0, &digest.summary);
+    if let Some(silence) = digest.silence(10) {
+        screen.paragraph(WARNING, 0, &silence);
+    }
     for (heading, changes) in digest.named().into_iter().filter(|(_, changes)| !changes.is_empty()) {
         let heading = heading.to_uppercase();
         let mut table = Table::new([(&*heading, Holds::Text), ("COST", Holds::Number), ("CHANGE", Holds::Number)]);

@@ -2,20 +2,32 @@
 
 use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt, thread};
 
-use axum::{Router, extract::Request};
+use axum::{Json, Router, extract::Request, http::StatusCode, routing::post};
 use loupe_runs::store::MemoryStore;
 use loupe_runs_server::personal::Personal;
 
+use serde_json::{Value, json};
+
 use crate::support::*;
 
-/// Starts a server with no runs, and returns the options that lead to it.
+/// Starts a server with no runs, and returns the options that lead to it. It takes the invitation `good`.
 fn server() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let options = format!("--url http://{} --project team --token made-up", listener.local_addr().unwrap());
     let serve = async move {
         let service = Personal::new(MemoryStore::new(), Default::default());
-        let routes = Router::new().fallback(async move |request: Request| service.answer(request).await);
+        let welcome = json!({
+            "name": "intern", "projectId": service.project().id, "project": "team", "mayReport": true,
+            "token": "made-up-saved", "pagesToken": "made-up-for-pages",
+        });
+        let redeem = async move |Json(body): Json<Value>| match body["code"].as_str() {
+            Some("good") => (StatusCode::OK, Json(welcome)),
+            _ => (StatusCode::NOT_FOUND, Json(json!({ "code": "invitation_not_found" }))),
+        };
+        let routes = Router::new()
+            .route("/api/invitations/redeem", post(redeem))
+            .fallback(async move |request: Request| service.answer(request).await);
         axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes).await.unwrap();
     };
     thread::spawn(|| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(serve));
@@ -30,7 +42,7 @@ fn an_import_brings_the_older_history_once_and_without_titles() {
     // A wrapped agent, whose session is deleted too.
     let file = home.session_file(3);
     fs::write(home.path("turn"), turn(3, 0, 0, "end_turn")).unwrap();
-    let result = serde_json::json!({ "type": "system", "subtype": "init", "session_id": session_id(3) });
+    let result = json!({ "type": "system", "subtype": "init", "session_id": session_id(3) });
     fs::write(home.path("claude"), format!("#!/bin/sh\necho '{result}'; cat turn >> {}", file.display())).unwrap();
     fs::set_permissions(home.path("claude"), fs::Permissions::from_mode(0o755)).unwrap();
     home.run("run --job review -- ./claude -p Secret --output-format stream-json").out();
@@ -61,4 +73,85 @@ fn a_login_leads_to_its_server_unless_local_is_asked_for() {
     assert!(!home.path(STORE).exists());
     assert_has(home.run("--local").out(), &["$0.10", "Read from the local store"]);
     assert_eq!(home.total(""), (0, 0));
+}
+
+fn invitation(options: &str, code: &str) -> String {
+    format!("{}/#{code}", options.split(' ').nth(1).unwrap())
+}
+
+/// Runs the program with a `systemctl` that only notes its arguments, and exits with `code`.
+fn with_systemctl(home: &Home, code: u8, arguments: &str) -> Ended {
+    fs::create_dir_all(home.path("bin")).unwrap();
+    let script =
+        format!("printf '#!/bin/sh\\necho \"$*\" >> asked; exit {code}' > bin/systemctl; chmod +x bin/systemctl");
+    home.shell(&format!("{script}; PATH=$PWD/bin:$PATH; $PROGRAM {arguments}"))
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn join_imports_and_installs_a_follower_that_keeps_to_its_folders() {
+    let (home, team) = (Home::new(), server());
+    fs::create_dir(home.path("work")).unwrap();
+    let at_work = |nth| turn(1, nth, 0, "end_turn").replace("/gone/site", home.path("work").to_str().unwrap());
+    home.append(1, &at_work(0));
+    home.add_turn(2, 0, 0);
+    assert_eq!(home.total(""), (2, 2 * TURN));
+
+    with_systemctl(&home, 0, &format!("join '{}'", invitation(&team, "bad"))).assert_failed(&["used, expired"]);
+    let joined = with_systemctl(&home, 0, &format!("join '{}' --only work", invitation(&team, "good")));
+    assert_has(joined.out(), &["made-up-for-pages"]);
+    assert_eq!(home.shell("grep -r made-up-for-pages .").code, Some(1));
+    assert_eq!(home.total(""), (1, TURN));
+    assert_has(with_systemctl(&home, 0, "doctor").out(), &["the follower runs; the server last heard"]);
+    assert_has(&with_systemctl(&home, 3, "doctor").stdout, &["the follower does not run"]);
+
+    let unit_file = home.path(".config/systemd/user/loupe-runs-follower.service");
+    let unit = fs::read_to_string(&unit_file).unwrap();
+    let command = unit.lines().find_map(|line| line.strip_prefix("ExecStart=:")).unwrap();
+    let follower = Running(home.any("sh").args(["-c", &format!("exec {command}")]).spawn().unwrap());
+    for nth in 1..=2 {
+        home.add_turn(2, nth, 0);
+        home.append(1, &at_work(nth));
+        eventually("the turn has come", || (home.total("").0 > nth.into()).then_some(()));
+    }
+    assert_eq!(home.total(""), (3, 3 * TURN));
+    drop(follower);
+
+    with_systemctl(&home, 0, "leave").out();
+    let asked = fs::read_to_string(home.path("asked")).unwrap();
+    assert_has(&asked, &["--user enable --now loupe-runs-follower", "--user disable --now loupe-runs-follower"]);
+    assert!(!unit_file.exists());
+    assert_has(home.run("").out(), &["$0.60", "the local store"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_service_manager_join_installs_hooks_and_leave_gives_the_settings_back() {
+    let (home, team) = (Home::new(), server());
+    home.add_turn(1, 0, 60);
+    home.run("").out();
+    fs::remove_file(home.session_file(1)).unwrap();
+    let (settings, broken) = ("{ \"model\":\"opus\" }", "model = = 1");
+    fs::write(home.path("dotfile"), settings).unwrap();
+    std::os::unix::fs::symlink(home.path("dotfile"), home.path(".claude/settings.json")).unwrap();
+    fs::create_dir(home.path(".codex")).unwrap();
+    fs::write(home.path(".codex/config.toml"), broken).unwrap();
+    let read = |file| fs::read_to_string(home.path(file)).unwrap();
+
+    for _ in 0..2 {
+        let joined = with_systemctl(&home, 1, &format!("join '{}'", invitation(&team, "good")));
+        joined.out();
+        assert_has(&joined.stderr, &["Codex gets no hook", "config.toml cannot be parsed"]);
+    }
+    assert_eq!(home.total(""), (1, TURN));
+    let hooks = serde_json::from_str::<Value>(&read("dotfile")).unwrap()["hooks"]["SessionEnd"].take();
+    assert_eq!(hooks.as_array().unwrap().len(), 1);
+    home.add_turn(2, 0, 0);
+    home.shell(hooks[0]["hooks"][0]["command"].as_str().unwrap()).out();
+    eventually("the hook has imported", || (home.total("") == (2, 2 * TURN)).then_some(()));
+
+    home.run("leave").out();
+    assert_eq!([read(".claude/settings.json"), read(".codex/config.toml")], [settings, broken]);
+    assert!(home.path(".claude/settings.json").is_symlink());
+    assert_eq!(home.shell("grep -r made-up-saved .").code, Some(1));
 }

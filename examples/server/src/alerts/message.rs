@@ -132,6 +132,7 @@ impl Message<'_> {
             if let Some(Finding { kind, cost, advice, .. }) = &digest.finding {
                 lines.push(format!("The dearest finding: {}, {}. {advice}", kind.title(), cost.readable()));
             }
+            lines.extend(digest.silence(named).as_deref().map(plain));
             lines.push(link.clone());
             let text = lines.join("\n");
             if text.chars().count() <= length {

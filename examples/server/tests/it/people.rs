@@ -104,3 +104,53 @@ fn a_check_of_the_config_names_a_mistyped_scope_with_its_line() {
     let refusal = Folder::with_config(config("").replace("\"read\"", "\"reed\"")).refusal(&["check-config"]);
     assert!(refusal.contains("line 14: there is no scope \"reed\""), "{refusal}");
 }
+
+fn invite(folder: &Folder, name: &str, role: &str) -> String {
+    let line = folder.run(&["person", "add", name, "--project", "demo", "--role", role]);
+    line.trim().split_once('#').unwrap().1.to_owned()
+}
+
+async fn redeem(server: &Server, code: &str) -> (u16, serde_json::Value) {
+    answer(server.anonymous(Method::POST, "/api/invitations/redeem").json(&json!({ "code": code }))).await
+}
+
+#[tokio::test]
+async fn an_invitation_gives_tokens_once_and_needs_no_reload() {
+    let folder = Folder::with_config(config(""));
+    let server = folder.serve(&[]).await;
+    let code = invite(&folder, "intern", "manager");
+    let (first, second) = tokio::join!(redeem(&server, &code), redeem(&server, &code));
+    let (welcome, refusal) = if first.0 == 200 { (first, second) } else { (second, first) };
+    assert_eq!((welcome.0, refusal.0, &refusal.1["code"]), (200, 404, &json!("invitation_not_found")));
+
+    let [saved, for_pages] = ["token", "pagesToken"].map(|key| welcome.1[key].as_str().unwrap());
+    let put = async |token: &str, path: &str, body| {
+        answer(server.anonymous(Method::PUT, path).bearer_auth(token).json(&body)).await.0
+    };
+    let (budget, limit) = ("/api/projects/demo/budgets/cap", json!({ "limitUsd": 5, "period": "day" }));
+    assert_eq!(put(saved, &format!("{RUNS}/{CARD}"), report("succeeded")).await, 201);
+    assert_eq!([put(saved, budget, limit.clone()).await, put(for_pages, budget, limit).await], [403, 200]);
+    assert_eq!(server.get("/api/projects/demo/people").await.1["people"][0]["name"], "intern");
+    let kept = fs::read_to_string(folder.join("loupe-runs.toml")).unwrap() + &server.output();
+    assert!([saved, for_pages, &code].iter().all(|secret| !kept.contains(secret)));
+
+    assert_eq!(redeem(&server, &invite(&folder, "intern", "member")).await.1["mayReport"], true);
+    assert!(folder.run(&["token", "list"]).contains("intern-machine-2"));
+    let viewer = redeem(&server, &invite(&folder, "auditor", "viewer")).await.1;
+    assert_eq!(viewer["mayReport"], false);
+    assert_eq!(put(viewer["token"].as_str().unwrap(), &format!("{RUNS}/{BRIDGE}"), report("queued")).await, 403);
+}
+
+#[tokio::test]
+async fn an_expired_invitation_is_refused_and_guesses_are_limited() {
+    let folder = Folder::with_config(config(""));
+    let [expired, good] = ["late", "timely"].map(|name| invite(&folder, name, "member"));
+    let file = folder.join("loupe-runs.toml");
+    fs::write(&file, fs::read_to_string(&file).unwrap().replacen("expires_at = \"2", "expires_at = \"1", 1)).unwrap();
+    let server = folder.serve(&[]).await;
+    assert_eq!(redeem(&server, &expired).await.0, 404);
+    for guess in 1..60 {
+        assert_eq!(redeem(&server, &guess.to_string()).await.0, 404);
+    }
+    assert_eq!(redeem(&server, &good).await.0, 429);
+}

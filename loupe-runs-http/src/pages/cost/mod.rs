@@ -1,6 +1,7 @@
 //! The pages that say why spend was what it was.
 
 pub(super) mod digest;
+pub(super) mod people;
 pub(super) mod savings;
 pub(super) mod session;
 pub(super) mod sessions;

@@ -101,3 +101,19 @@ async fn a_budget_for_each_value_shows_each_and_its_forecast() {
         "{page}"
     );
 }
+
+#[tokio::test]
+async fn a_silent_person_is_marked_and_leads_to_their_sessions() {
+    let site = Site::new().await;
+    assert!(site.page("/people").await.body.contains("Nobody yet"));
+    let mut labels = Labels::new();
+    labels.insert("user".parse().unwrap(), MARKUP.parse().unwrap()).unwrap();
+    site.run(site.report(State::Stopped).harness_session("s1".parse().unwrap()).labels(&labels)).await;
+    assert!(!site.page("/people").await.body.contains(">Silent<"));
+
+    site.clock.advance_seconds(8 * 86_400);
+    let (people, digest) = (site.page("/people").await, site.page("/digest").await);
+    assert!(people.body.contains(">Silent<") && digest.body.contains("Not heard for a week"));
+    assert!(!people.body.contains("<script>") && !digest.body.contains("<script>"));
+    assert!(site.page(&link(&site, &people, "label=user")).await.body.contains("1 session"));
+}

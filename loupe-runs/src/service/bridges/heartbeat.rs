@@ -87,14 +87,20 @@ impl Bridges<'_> {
     pub async fn list(self, project: &Project) -> Result<Vec<BridgeStatus>> {
         self.runs.ensure_not_deleted(project).await?;
         let flags = self.runs.flags().await?;
-        let mut bridges = self.runs.bridges_around(project).await?;
-        bridges.retain(|bridge| bridge.projects.contains(&project.id));
-        bridges.retain(|bridge| project.may_read_all() || bridge.person() == project.person());
+        let bridges = self.runs.readable_bridges(project).await?;
         Ok(bridges.into_iter().map(|bridge| self.runs.status_of(bridge, &flags)).collect())
     }
 }
 
 impl Runs {
+    /// Those that follow the project, as far as its caller may read them.
+    pub(crate) async fn readable_bridges(&self, project: &Project) -> Result<Vec<Bridge>, StoreError> {
+        let mut bridges = self.bridges_around(project).await?;
+        bridges.retain(|bridge| bridge.projects.contains(&project.id));
+        bridges.retain(|bridge| project.may_read_all() || bridge.person() == project.person());
+        Ok(bridges)
+    }
+
     /// All bridges of the accounts that may report to the project, in the order of their first heartbeats.
     pub(crate) async fn bridges_around(&self, project: &Project) -> Result<Vec<Bridge>, StoreError> {
         let mut accounts = [&[project.owner, project.person().account][..], &project.members].concat();

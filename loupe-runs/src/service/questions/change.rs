@@ -70,6 +70,8 @@ impl Questions<'_> {
         let mut of_the_week = SavingsQuery::new(RunFilter::new().dated_from(week.start).dated_before(week.end));
         of_the_week.zone = zone.clone();
         let finding = self.savings(project, &of_the_week).await?.findings.into_iter().next();
+        let mut silent = self.people(project, &of_the_week.filter).await?.people;
+        silent.retain(|person| person.is_silent);
         let mut digest = Digest {
             week_start: week.start,
             week_end: week.end,
@@ -81,6 +83,7 @@ impl Questions<'_> {
             repos,
             models,
             finding,
+            silent,
         };
         digest.summarize(&zone.format(week.start, "%-d %b %Y"));
         Ok(digest)
@@ -91,15 +94,8 @@ impl Questions<'_> {
         let mut splits = [const { Vec::new() }; 3];
         for (groups, (by, _)) in splits.iter_mut().zip(COMPARED_BY) {
             let by = by.parse().expect("it is a grouping");
-            let mut query = query.clone().then_by(by).expect("the query has one grouping, by time");
-            loop {
-                let mut page = self.runs.spend(project, &query).await?;
-                groups.append(&mut page.groups);
-                if page.next.is_none() {
-                    break;
-                }
-                query = query.at(page.next);
-            }
+            let split = query.clone().then_by(by).expect("the query has one grouping, by time");
+            *groups = self.all_groups(project, split).await?;
         }
         Ok(splits)
     }

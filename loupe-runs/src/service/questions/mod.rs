@@ -6,6 +6,7 @@ mod experiments;
 mod listing;
 mod logs;
 mod moment;
+mod people;
 mod run;
 mod savings;
 mod sessions;

@@ -245,6 +245,10 @@ macro_rules! __with_service_cases {
                 a_member_sees_only_their_own_sessions_and_findings
                 a_table_that_gains_rates_splits_a_stated_cost
             }
+            people {
+                a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat
+                a_member_sees_only_themselves_among_the_people
+            }
             pace {
                 a_forecast_is_raised_once_a_period_before_the_warning
                 a_budget_for_each_user_blocks_and_speaks_for_each

@@ -18,6 +18,7 @@ mod macros;
 mod members;
 mod output;
 mod pace;
+mod people;
 mod pins;
 mod progress;
 mod races;

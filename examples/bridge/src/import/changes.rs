@@ -1,0 +1,57 @@
+//! Learning from the system that a session's file has changed, so that an idle follower looks at none.
+
+use std::{
+    collections::HashMap,
+    fs,
+    os::unix::fs::MetadataExt,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
+
+use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::Source;
+
+pub(crate) struct Changes {
+    /// `None` where the system cannot watch, as past its limit of watches. Anything may have changed then.
+    watcher: Option<RecommendedWatcher>,
+    has_changed: Arc<AtomicBool>,
+    /// The inode of each folder that is watched, since one that is replaced needs a new watch.
+    watched: HashMap<PathBuf, u64>,
+}
+
+impl Changes {
+    pub(crate) fn new() -> Self {
+        let has_changed = Arc::new(AtomicBool::new(true));
+        let flag = Arc::clone(&has_changed);
+        let note = move |event: notify::Result<Event>| {
+            // The follower's own reading is an access.
+            if !event.is_ok_and(|event| event.kind.is_access()) {
+                flag.store(true, Relaxed);
+            }
+        };
+        Self { watcher: notify::recommended_watcher(note).ok(), has_changed, watched: HashMap::new() }
+    }
+
+    /// Whether a file of `sources` may have changed since the last call.
+    pub(crate) fn take(&mut self, sources: &[Source]) -> bool {
+        let Some(watcher) = &mut self.watcher else { return true };
+        let mut has_new_folder = false;
+        for folder in sources.iter().flat_map(Source::folders) {
+            let Ok(inode) = fs::metadata(&folder).map(|found| found.ino()) else { continue };
+            if self.watched.get(&folder) == Some(&inode) {
+                continue;
+            }
+            if watcher.watch(&folder, RecursiveMode::Recursive).is_err() {
+                self.watcher = None;
+                return true;
+            }
+            self.watched.insert(folder, inode);
+            has_new_folder = true;
+        }
+        self.has_changed.swap(false, Relaxed) || has_new_folder
+    }
+}
