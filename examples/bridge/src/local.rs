@@ -1,11 +1,24 @@
 //! A store inside the program, in place of a server. This crate has no database, so the program brings one.
 
-use std::{fmt::Debug, path::PathBuf, sync::Arc};
+use std::{
+    fmt::Debug,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
 use anyhow::Result;
 use async_trait::async_trait;
 
 use crate::prices::Prices;
+
+/// The process has one, since it must let go of it whenever it is suspended.
+pub(crate) static IN_USE: OnceLock<Arc<dyn LocalStore>> = OnceLock::new();
+
+pub(crate) fn close() {
+    if let Some(store) = IN_USE.get() {
+        store.close();
+    }
+}
 
 /// Makes the store of a [`Source`]. It must neither start a thread nor touch a file before the first call.
 pub type MakeLocalStore = fn(Source) -> Arc<dyn LocalStore>;
@@ -41,6 +54,6 @@ pub trait LocalStore: Debug + Send + Sync {
     /// each of which signs in once.
     async fn serve_pages(&self, port: u16) -> Result<[String; 2]>;
 
-    /// Lets go of its file, before the program ends.
+    /// Lets go of its file, before the program ends or is suspended. The next call opens it again.
     fn close(&self);
 }

@@ -184,10 +184,10 @@ impl StateDir {
         self.of_local_store().path.join("runs.redb")
     }
 
-    /// Opens a file that is only there to be locked.
+    /// Opens a file that is to be locked, and creates it if need be.
     pub(crate) fn lock_file(&self, name: &str) -> io::Result<File> {
         make_folder(&self.path)?;
-        File::options().append(true).create(true).open(self.path.join(name))
+        File::options().read(true).append(true).create(true).open(self.path.join(name))
     }
 
     /// The table that `prices update` installs.

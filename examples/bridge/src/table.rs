@@ -27,7 +27,8 @@ pub(crate) fn table(head: &[&str], rows: impl IntoIterator<Item = Vec<String>>, 
 pub(crate) fn print(text: &str) -> io::Result<bool> {
     match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(false),
-        written => written.map(|()| true),
+        Err(cause) => Err(io::Error::new(cause.kind(), format!("cannot write to stdout: {cause}"))),
+        Ok(()) => Ok(true),
     }
 }
 

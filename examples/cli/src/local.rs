@@ -61,6 +61,16 @@ impl Local {
         }
     }
 
+    /// Computes the derived view anew where it is damaged, and returns whether it was.
+    async fn mend_view(&self) -> Result<bool> {
+        if !self.file.as_ref().is_some_and(|file| file.store.take_damage_of_view()) {
+            return Ok(false);
+        }
+        let service = self.service().await?;
+        let rebuilt = service.runs().upkeep().rebuild_facts(service.project(), drop).await;
+        rebuilt.map(|_| true).map_err(|failure| self.explain(failure.into()))
+    }
+
     async fn run_passes(&self, file: &LocalFile) -> Result<()> {
         let service = self.service().await?;
         let runs = service.runs();
@@ -84,7 +94,12 @@ impl Local {
 #[async_trait]
 impl LocalStore for Local {
     async fn answer(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>> {
-        let (head, body) = self.service().await?.answer(request.map(Body::from)).await.into_parts();
+        let service = self.service().await?;
+        let mut response = service.answer(request.clone().map(Body::from)).await;
+        if response.status().is_server_error() && self.mend_view().await? {
+            response = service.answer(request.map(Body::from)).await;
+        }
+        let (head, body) = response.into_parts();
         let body = to_bytes(body, usize::MAX).await.map_err(|cause| self.explain(cause.into()))?;
         if head.status.is_server_error() {
             return Err(self.explain(anyhow!("the local store has failed: {}", String::from_utf8_lossy(&body))));
@@ -94,7 +109,11 @@ impl LocalStore for Local {
 
     async fn tidy(&self) -> Result<()> {
         let Some(file) = &self.file else { return Ok(()) };
-        self.run_passes(file).await.map_err(|failure| self.explain(failure))
+        let mut passed = self.run_passes(file).await;
+        if passed.is_err() && self.mend_view().await? {
+            passed = self.run_passes(file).await;
+        }
+        passed.map_err(|failure| self.explain(failure))
     }
 
     async fn sweep(&self, days: u32) -> Result<u64> {

@@ -53,6 +53,7 @@ struct State {
     called_at: Option<Instant>,
     closed_at: Option<Instant>,
     failure: Option<String>,
+    has_damaged_view: bool,
 }
 
 #[derive(Debug)]
@@ -87,6 +88,11 @@ impl SharedStore {
         self.0.state().failure.take()
     }
 
+    /// Whether a call has met damage in the derived view, since this was last asked.
+    pub(crate) fn take_damage_of_view(&self) -> bool {
+        std::mem::take(&mut self.0.state().has_damaged_view)
+    }
+
     /// Closes the file, unless a call is under way. A process that ends without this loses nothing.
     pub(crate) fn close(&self) {
         // Whoever is changing it may wait long for a turn.
@@ -111,6 +117,7 @@ impl SharedStore {
         let mut state = self.0.state();
         state.called_at = Some(Instant::now());
         if let Err(error) = &result {
+            state.has_damaged_view |= error.damaged_key().is_some_and(|key| key.table().name() == "view_chunks");
             let advice = match error.kind() {
                 StoreErrorKind::Corrupt => IF_DAMAGED,
                 _ => "Check that its disk has room and can be written. What it holds is safe",
@@ -142,7 +149,7 @@ impl Shared {
         let folder = self.path.parent().unwrap_or(&self.path);
         let cannot_write = |cause: io::Error| {
             format!(
-                "cannot write in {}: {cause}. Make room or allow it, or name another with --state-dir",
+                "cannot write in {}: {cause}. Make room or allow it. Another --state-dir would begin anew",
                 folder.display()
             )
         };

@@ -29,6 +29,8 @@ use uuid::Uuid;
 
 use crate::{Charge, Spend, Tokens};
 
+const FEWEST_MODELS_OF_A_TABLE: usize = 100;
+
 const BUILT_IN_FILE: &str = include_str!("table.json");
 
 static BUILT_IN: LazyLock<Table> = LazyLock::new(|| {
@@ -99,6 +101,8 @@ impl Prices {
         if entries.is_empty() {
             return Err(InvalidPrices("no model in it has an `input_cost_per_token`".to_owned()));
         }
+        // A few entries that were copied from the published table are there to be changed.
+        let is_a_table = date.is_some() || entries.len() >= FEWEST_MODELS_OF_A_TABLE;
         let mut lists = self.table().lists.clone();
         let mut own = self.0.as_ref().map(|overridden| overridden.own.clone()).unwrap_or_default();
         let mut warnings = Vec::new();
@@ -116,9 +120,11 @@ impl Prices {
                     return Err(InvalidPrices(fault));
                 }
                 warnings.extend(unknown_keys.iter().map(|key| format!("`{key}` of {model:?} is no known price")));
-                own.insert(model.clone());
             }
             if is_whole {
+                if !is_published || !is_a_table {
+                    own.insert(model.clone());
+                }
                 lists.insert(model, merged);
             }
         }

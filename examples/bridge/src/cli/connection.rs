@@ -1,6 +1,6 @@
 //! Where a command goes: to the local store, or to a server by the options and variables over the saved login.
 
-use std::{cell::OnceCell, env, ffi::OsString, path::PathBuf, sync::Arc};
+use std::{env, ffi::OsString, path::PathBuf, sync::Arc};
 
 use anyhow::Context;
 
@@ -8,7 +8,7 @@ use super::{Agents, prices};
 use crate::{
     client::{Address, Client, courier::Courier, spool::Destination},
     ledger::Ledger,
-    local::{LocalStore, MakeLocalStore, Source},
+    local::{self, MakeLocalStore, Source},
     prices::Prices,
     secrets::Secrets,
     setting::Setting,
@@ -50,9 +50,6 @@ pub(super) struct Options {
     /// `None` in a program that has no local store.
     #[arg(skip)]
     pub(super) make_local_store: Option<MakeLocalStore>,
-
-    #[arg(skip)]
-    local_store: OnceCell<Arc<dyn LocalStore>>,
 }
 
 impl Options {
@@ -112,12 +109,6 @@ impl Options {
         exists.then(|| self.local_ledger()).transpose()
     }
 
-    pub(super) fn close_local_store(&self) {
-        if let Some(store) = self.local_store.get() {
-            store.close();
-        }
-    }
-
     fn local_ledger(&self) -> anyhow::Result<Ledger> {
         let source = if self.demo { "made-up data" } else { "the local store" };
         Ok(Ledger { courier: self.local_courier()?, source: source.to_owned() })
@@ -125,7 +116,7 @@ impl Options {
 
     fn local_courier(&self) -> anyhow::Result<Courier> {
         let make = self.make_local_store.context("this program has no local store")?;
-        let store = self.local_store.get_or_init(|| {
+        let store = local::IN_USE.get_or_init(|| {
             if self.demo {
                 return make(Source::Demo);
             }

@@ -2,6 +2,7 @@
 
 use std::{
     fs::{File, TryLockError},
+    future::pending,
     time::Duration,
 };
 
@@ -10,7 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{Agents, connection, import, prices, status};
 use crate::{
-    import::{Import, follower},
+    import::{Import, Tally, follower},
     job::Exit,
     ledger::Ledger,
     notice::{self, counted},
@@ -35,9 +36,15 @@ pub(super) struct Sweep {
 
 /// The ledger that commands go to. The local store first imports what is new.
 pub(super) async fn ledger(connection: &connection::Options, agents: Agents) -> Result<Ledger> {
-    let ledger = connection.ledger()?;
-    if connection.is_local() && !connection.demo && catch_up(connection, agents).await? {
-        status::forget(connection);
+    let mut ledger = connection.ledger()?;
+    if connection.is_local() && !connection.demo {
+        let tally = catch_up(connection, agents).await?;
+        if tally.sessions_read > 0 {
+            status::forget(connection);
+        }
+        if tally.unreadable_files > 0 {
+            ledger.source += ", which lacks the sessions that could not be read";
+        }
     }
     Ok(ledger)
 }
@@ -46,34 +53,43 @@ pub(super) fn setting(connection: &connection::Options, agents: Agents) -> Resul
     Ok(connection.setting(Vec::new(), prices::load_usual(&connection.state())?, agents))
 }
 
-/// Imports into the local store, and returns whether any session had changed.
-pub(super) async fn catch_up(connection: &connection::Options, agents: Agents) -> Result<bool> {
+/// Imports into the local store, and returns what it has found.
+pub(super) async fn catch_up(connection: &connection::Options, agents: Agents) -> Result<Tally> {
     let _turn = wait_for_other_imports(&connection.state_of_destination()).await?;
     let (setting, ledger) = (setting(connection, agents)?, connection.ledger()?);
     let scope = import::Options::default().scope(&setting)?;
-    let memory = follower::connect(&ledger.courier, &setting, &scope).await?;
+    let say_waiting = async {
+        sleep(SAY_WAITING_AFTER).await;
+        notice::say("waiting for the local store, which another command holds");
+        pending().await
+    };
+    let memory = tokio::select! {
+        memory = follower::connect(&ledger.courier, &setting, &scope) => memory?,
+        never = say_waiting => never,
+    };
     let mut import = Import::new(&scope, &setting, Some(&ledger.courier), memory)?;
     import::pass_with_progress(&mut import).await?;
     if let Some(store) = setting.local_store() {
         store.tidy().await?;
     }
 
-    let has_changed = import.tally.sessions_read > 0;
-    if ledger.runs(&[], 1).await?.items.is_empty() {
+    if import.tally.unreadable_files == 0 && ledger.runs(&[], 1).await?.items.is_empty() {
         notice::say(format_args!(
             "found no sessions in {}. If they are elsewhere, set CLAUDE_CONFIG_DIR or CODEX_HOME. To see made-up ones, \
              add --demo",
             scope.homes_in_words()
         ));
     }
-    Ok(has_changed)
+    Ok(import.tally)
 }
 
 /// The next import waits until the returned file is closed, and then finds its work done.
 async fn wait_for_other_imports(state: &StateDir) -> Result<File> {
     let folder = state.path.display();
     let lock = state.lock_file("import.lock").map_err(|cause| {
-        anyhow::anyhow!("cannot write in {folder}: {cause}. Make room or allow it, or name another with --state-dir")
+        anyhow::anyhow!(
+            "cannot write in {folder}: {cause}. Make room or allow it. Another --state-dir would begin anew"
+        )
     })?;
     let (began, mut has_said) = (Instant::now(), false);
     while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && began.elapsed() < LONGEST_WAIT {

@@ -3,6 +3,7 @@
 mod connection;
 mod doctor;
 mod flush;
+mod gains;
 mod import;
 mod join;
 mod local;
@@ -127,7 +128,7 @@ fn main_of(program: Program, agents: Agents) -> ExitCode {
     let Cli { command, connection } = program.parse(env::args_os().collect());
     let on_failure = if matches!(command, Command::Run(_)) { OWN_FAILURE } else { 1 };
     let ended = block_on(perform(command, &connection, program, agents));
-    connection.close_local_store();
+    crate::local::close();
     let exit = ended.unwrap_or_else(|error| {
         notice::error(format_args!("{error:#}"));
         Exit::Code(on_failure)

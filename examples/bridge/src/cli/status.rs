@@ -30,8 +30,8 @@ pub(super) struct Status {
     pub(super) is_lower_bound: bool,
     /// The whole cost of each, by its id.
     pub(super) sessions: HashMap<String, MicroUsd>,
-    /// The name and the standing of the tightest budget.
-    pub(super) budget: Option<String>,
+    /// The tightest.
+    pub(super) budget: Option<BudgetStatus>,
 }
 
 impl Status {
@@ -54,7 +54,7 @@ impl Status {
             today: total.cost,
             is_lower_bound: total.is_lower_bound(),
             sessions: latest.sessions.into_iter().map(|session| (session.id, session.cost)).collect(),
-            budget: budget::tightest(&own).map(|status| format!("{} {}", status.name, budget::standing(status))),
+            budget: budget::tightest(&own).cloned(),
         })
     }
 

@@ -10,8 +10,8 @@ use loupe_runs::value::MicroUsd;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep};
 
-use super::{Agents, connection, local, start_again_in_background, status::Status};
-use crate::{job::Exit, notice, now, table::print};
+use super::{Agents, connection, gains, local, start_again_in_background, status::Status};
+use crate::{job::Exit, notice, now, reports::budget, table::print};
 
 const REFRESH_AFTER_SECONDS: i64 = 10;
 /// Figures that are older say so.
@@ -45,6 +45,12 @@ struct Cost {
     total_cost_usd: Option<f64>,
 }
 
+impl Told {
+    fn figure(&self) -> Option<MicroUsd> {
+        MicroUsd::from_dollars(self.cost.as_ref()?.total_cost_usd?).ok()
+    }
+}
+
 pub(super) async fn statusline(options: Options, connection: &connection::Options, agents: Agents) -> Result<Exit> {
     if options.refresh {
         return refresh(connection, agents).await;
@@ -55,7 +61,12 @@ pub(super) async fn statusline(options: Options, connection: &connection::Option
     });
     let status =
         if connection.demo { Some(Status::ask(&connection.ledger()?).await?) } else { latest(connection).await };
-    print(&format!("{}\n", line(&told, status.as_ref()).replace(char::is_control, " ")))?;
+    let mut gained = MicroUsd::default();
+    if !connection.demo {
+        let since = status.as_ref().map_or_else(now, |status| status.asked_at);
+        gained = gains::note(&connection.state(), &told.session_id, told.figure(), since).unwrap_or_default();
+    }
+    print(&format!("{}\n", line(&told, status, gained).replace(char::is_control, " ")))?;
     Ok(Exit::Code(0))
 }
 
@@ -99,22 +110,29 @@ fn read_stdin() -> Result<Told> {
     if text.trim().is_empty() { Ok(Told::default()) } else { Ok(serde_json::from_str(&text)?) }
 }
 
-/// Claude Code's own figure is newer than the ledger's, so what it has more is added to today.
-fn line(told: &Told, status: Option<&Status>) -> String {
-    let own = told.cost.as_ref().and_then(|cost| MicroUsd::from_dollars(cost.total_cost_usd?).ok());
-    let known = status.and_then(|status| status.sessions.get(&told.session_id).copied());
+/// `gained` is what was spent since the status was asked for.
+fn line(told: &Told, status: Option<Status>, gained: MicroUsd) -> String {
+    let known = status.as_ref().and_then(|status| status.sessions.get(&told.session_id).copied());
     let mut parts = Vec::new();
-    if let Some(cost) = own.max(known) {
+    if let Some(cost) = told.figure().max(known) {
         parts.push(format!("session {}", cost.readable()));
     }
     let Some(status) = status else {
         parts.push("today unknown".to_owned());
         return parts.join(" · ");
     };
-    let not_yet_known = own.map_or(0, MicroUsd::get).saturating_sub(known.map_or(0, MicroUsd::get));
-    let today = MicroUsd::new(status.today.get().saturating_add(not_yet_known)).readable();
-    parts.push(format!("today {}{today}", if status.is_lower_bound { "≥ " } else { "" }));
-    parts.extend(status.budget.clone());
+    parts.push(format!(
+        "today {}{}",
+        if status.is_lower_bound { "≥ " } else { "" },
+        (status.today + gained).readable()
+    ));
+    if let Some(mut tightest) = status.budget {
+        // Which labels the gains have is not known here.
+        if tightest.budget.labels.is_empty() {
+            tightest.spent += gained;
+        }
+        parts.push(format!("{} {}", tightest.name, budget::standing(&tightest)));
+    }
     let age = now().since(status.asked_at);
     if age > OLD_AFTER {
         parts.push(format!("as of {} min ago", age.as_secs() / 60));

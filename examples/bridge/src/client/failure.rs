@@ -92,7 +92,7 @@ impl Failure {
         self
     }
 
-    pub(crate) fn timed_out(address: &Address) -> Self {
+    pub(super) fn timed_out(address: &Address) -> Self {
         Self::Unreachable { address: address.to_string(), cause: "timed out".to_owned() }
     }
 
@@ -103,7 +103,8 @@ impl Failure {
         Self::Unreachable { address: address.to_string(), cause: root_cause(error) }
     }
 
-    pub(super) fn of_answer(answer: &Response, body: &[u8]) -> Self {
+    /// `source` is who has answered, such as `the server`.
+    pub(super) fn of_answer(source: &str, answer: &Response, body: &[u8]) -> Self {
         let status = answer.status().as_u16();
         if matches!(status, 408 | 429 | 500..) {
             let seconds = answer.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
@@ -122,16 +123,16 @@ impl Failure {
             }
             (404, Some("run_not_found")) => "the project has no such run (404)".to_owned(),
             (409 | 422, _) if body["detail"].is_string() => {
-                format!("the server answered {}: {:.500}", answer.status(), body["detail"].as_str().unwrap_or_default())
+                format!("{source} answered {}: {:.500}", answer.status(), body["detail"].as_str().unwrap_or_default())
             }
             (300..=399 | 404 | 405, None) => {
                 format!(
-                    "the server answered {}: check --url, and that the flag agent.push.enabled is on",
+                    "{source} answered {}: check --url, and that the flag agent.push.enabled is on",
                     answer.status()
                 )
             }
-            _ if body.is_null() => format!("the server answered {}", answer.status()),
-            _ => format!("the server answered {}: {:.500}", answer.status(), body.to_string()),
+            _ if body.is_null() => format!("{source} answered {}", answer.status()),
+            _ => format!("{source} answered {}: {:.500}", answer.status(), body.to_string()),
         };
         Self::Refused { status, code: code.map(str::to_owned), message }
     }

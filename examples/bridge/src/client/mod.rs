@@ -135,6 +135,14 @@ impl Client {
         self.local.as_deref()
     }
 
+    /// The failure of a call that its caller has stopped waiting for.
+    pub(crate) fn timed_out(&self) -> Failure {
+        match self.local {
+            Some(_) => Failure::Local { message: "another command holds the local store".to_owned() },
+            None => Failure::timed_out(&self.address),
+        }
+    }
+
     /// The server's address.
     pub fn address(&self) -> &Address {
         &self.address
@@ -330,7 +338,7 @@ impl Client {
             return Ok(answer);
         }
         let body = self.body_of(&mut answer).await?;
-        Err(Failure::of_answer(&answer, &body))
+        Err(Failure::of_answer(if self.local.is_some() { "the local store" } else { "the server" }, &answer, &body))
     }
 
     async fn exchange(&self, request: RequestBuilder) -> Result<Response, Failure> {

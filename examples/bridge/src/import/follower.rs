@@ -57,15 +57,9 @@ pub(crate) async fn connect(courier: &Courier, setting: &Setting, scope: &Scope)
 
     let homes: Vec<_> = scope.sources.iter().map(|source| &source.home).collect();
     let (address, since) = (courier.client.address(), scope.since.unix_seconds());
-    let (has_titles, prices) = (scope.has_titles, setting.prices.edition());
-    Ok(Memory::load(
-        &setting.state,
-        store,
-        &format!(
-            "{address} {store:?} {project} {homes:?} {since} {has_titles} {prices} {READER_VERSION} {:?}",
-            scope.folders
-        ),
-    ))
+    let Scope { has_titles, folders, .. } = scope;
+    let purpose = format!("{address} {store:?} {project} {homes:?} {since} {has_titles} {READER_VERSION} {folders:?}");
+    Ok(Memory::load(&setting.state, store, &purpose, setting.prices.edition()))
 }
 
 /// Imports what changes, until that fails. It takes at most a twentieth of a core.

@@ -144,7 +144,7 @@ impl<'a> Import<'a> {
 
     /// Imports what has changed, and shows on `bar` how many of its bytes are read.
     pub(crate) async fn pass(&mut self, bar: &ProgressBar) -> anyhow::Result<()> {
-        let mut sessions = survey::sessions(&self.scope.sources, &self.memory);
+        let mut sessions = survey::sessions(&self.scope.sources, &self.memory, &mut self.tally.unreadable_files);
         self.memory.keep_only(&sessions.iter().flat_map(|session| session.stamps.iter().copied()).collect());
         sessions.retain(|session| session.written_at >= self.scope.since);
         let recent: HashSet<_> =

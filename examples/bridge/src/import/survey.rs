@@ -33,11 +33,19 @@ pub(super) struct Session<'a> {
     pub(super) written_at: Timestamp,
 }
 
-/// Every session, the one that was written last at the end.
-pub(super) fn sessions<'a>(sources: &'a [Source], memory: &Memory) -> Vec<Session<'a>> {
+/// Every session, the one that was written last at the end. It counts what cannot be read in `unreadable`.
+pub(super) fn sessions<'a>(sources: &'a [Source], memory: &Memory, unreadable: &mut usize) -> Vec<Session<'a>> {
     let mut sessions = HashMap::new();
     for source in sources {
-        for (file, about) in files_of(source) {
+        for file in source.folders().iter().flat_map(|folder| session_files(folder)) {
+            let (about, file) = match file.and_then(|file| Ok((file.metadata()?, file))) {
+                Ok(found) => found,
+                Err(cause) => {
+                    notice::warn(format_args!("skipped: {cause}. Its sessions do not count until it can be read"));
+                    *unreadable += 1;
+                    continue;
+                }
+            };
             let state = format!("{} {} {}", about.len(), about.mtime(), about.mtime_nsec());
             let stamp = digest(&[file.as_os_str().as_bytes(), state.as_bytes()]);
             let id = memory.session_of(stamp).unwrap_or_else(|| {
@@ -66,18 +74,6 @@ impl Source {
         }
         folders
     }
-}
-
-fn files_of(source: &Source) -> impl Iterator<Item = (PathBuf, std::fs::Metadata)> {
-    source.folders().into_iter().flat_map(|folder| session_files(&folder)).filter_map(|file| {
-        match file.and_then(|file| Ok((file.metadata()?, file))) {
-            Ok((about, file)) => Some((file, about)),
-            Err(cause) => {
-                notice::warn(format_args!("skipped: {cause}"));
-                None
-            }
-        }
-    })
 }
 
 pub(super) fn digest(parts: &[&[u8]]) -> Uuid {

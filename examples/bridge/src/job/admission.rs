@@ -54,7 +54,7 @@ pub(super) async fn admit(
             record.post(journal, State::Queued);
         });
     };
-    let timed_out = || Failure::timed_out(courier.client.address());
+    let timed_out = || courier.client.timed_out();
     if job.requires_server {
         queue();
         let (why, may_be_known) = match timeout(PATIENCE_IF_REQUIRED, uplink.deliver(courier)).await {

@@ -78,6 +78,7 @@ pub(super) fn listen(events: Events) -> io::Result<Witness> {
 
 /// Suspends the wrapper as Ctrl-Z would, alone or with its group, and returns when it is continued.
 pub(super) fn suspend(with_group: bool) {
+    crate::local::close();
     let stop = SigSet::from(SIGTSTP);
     stop.thread_unblock().and_then(|()| if with_group { killpg(getpgrp(), SIGTSTP) } else { raise(SIGTSTP) }).ok();
     stop.thread_block().ok();

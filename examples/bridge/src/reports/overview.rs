@@ -46,7 +46,8 @@ pub(crate) async fn overview(options: Options, ledger: &Ledger, hint: &str) -> a
     let mut screen = Screen::new();
     screen.title("Spend", &range.in_words());
     if by_day.groups.is_empty() {
-        screen.paragraph(PLAIN, 0, "Nothing was spent here. --all looks at all time.");
+        let advice = if range.first.or(range.last).is_some() { " --all looks at all time." } else { "" };
+        screen.paragraph(PLAIN, 0, &format!("Nothing was spent here.{advice}"));
         return screen.show(&ledger.source);
     }
     let mut against = String::new();

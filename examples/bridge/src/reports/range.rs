@@ -3,6 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use jiff::{ToSpan, civil::Date, tz::TimeZone};
 
+use crate::notice;
+
 const USUAL_DAYS: i32 = 30;
 
 #[derive(clap::Args, Default)]
@@ -127,7 +129,13 @@ impl Query {
 /// This machine's, unless that has no IANA name for a server to know it by.
 fn zone() -> TimeZone {
     let system = TimeZone::system();
-    if system.iana_name().is_some() { system } else { TimeZone::UTC }
+    if system.iana_name().is_some() {
+        return system;
+    }
+    if std::env::var_os("TZ").is_some_and(|zone| !zone.is_empty() && zone != "UTC") {
+        notice::warn("TZ names no zone such as Asia/Tokyo, so days are those of UTC");
+    }
+    TimeZone::UTC
 }
 
 pub(crate) fn zone_name() -> String {

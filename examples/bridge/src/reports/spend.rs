@@ -1,7 +1,8 @@
 //! `spend`.
 
+use anyhow::ensure;
 use loupe_runs::{
-    insight::{SpendGroup, Sums},
+    insight::{GroupBy, SpendGroup, Sums},
     value::Count,
 };
 
@@ -11,12 +12,15 @@ use super::{
 };
 use crate::{job::Exit, ledger::Ledger};
 
+const KEYS: &str =
+    "day, week, month, model, agent, repo, branch, user, job, session, state, cause, subject and label:KEY";
+
 /// Show what was spent, by day or by anything else
 #[derive(clap::Args)]
 #[group(id = "spend")]
 pub(crate) struct Options {
-    /// Up to three of day, week, month, model, agent, repo, branch, user, job, session, state, cause, subject and label:KEY, with commas between
     #[arg(long, value_name = "KEYS", default_value = "day", value_delimiter = ',')]
+    #[arg(help = format!("Up to three of {KEYS}, with commas between"))]
     by: Vec<String>,
 
     #[command(flatten)]
@@ -29,6 +33,10 @@ pub(crate) struct Options {
 pub(crate) async fn spend(options: Options, ledger: &Ledger) -> anyhow::Result<Exit> {
     let range = options.range.range()?;
     let groupings: Vec<_> = options.by.iter().map(|name| grouping(name.trim())).collect();
+    ensure!(groupings.len() <= 3, "--by takes up to three keys");
+    for name in &groupings {
+        ensure!(name.parse::<GroupBy>().is_ok(), "--by has no key {name}. Its keys are {KEYS}");
+    }
     let query = range.query(&[("groupBy", &groupings.join(","))]);
     if options.format.csv {
         return print_csv(ledger, "spend", &query.pairs()).await;

@@ -44,7 +44,7 @@ async fn a_run_is_listed_followed_and_stopped_from_a_terminal() {
     }
     let table = ask(&server, &["spend", "--by", "label:job,state"]).end().await;
     assert!(table.code_and_stdout().1.lines().nth(3).unwrap().split_whitespace().take(3).eq(["a", "stopped", "$0.00"]));
-    ask(&server, &["spend", "--by", "colour"]).end().await.assert_said("groupBy");
+    ask(&server, &["spend", "--by", "colour"]).end().await.assert_said("no key colour");
 }
 
 #[tokio::test]

@@ -54,3 +54,30 @@ fn a_home_that_cannot_be_written_or_is_full_loses_nothing() {
     home.shell("ulimit -f 8; $PROGRAM").assert_failed(&["runs.redb", "room"]);
     assert_eq!(home.total(""), (2, 2 * TURN));
 }
+
+#[test]
+fn damage_in_the_derived_view_is_mended() {
+    let home = Home::new();
+    for session in 1..=40 {
+        home.add_turn(session, 0, 0);
+    }
+    home.run("").out();
+    fs::remove_dir_all(home.path(".claude")).unwrap();
+    // Only the view writes a label so.
+    let (mut bytes, label) = (fs::read(home.path(STORE)).unwrap(), b"source\0import");
+    let places: Vec<_> = (0..bytes.len()).filter(|&place| bytes[place..].starts_with(label)).collect();
+    assert!(!places.is_empty());
+    for place in places {
+        bytes[place] = b'x';
+    }
+    fs::write(home.path(STORE), bytes).unwrap();
+    assert_eq!(home.total("--label source:import"), (40, 40 * TURN));
+}
+
+#[test]
+fn a_report_says_that_it_lacks_what_cannot_be_read() {
+    let home = Home::new();
+    home.add_turn(1, 0, 0);
+    std::os::unix::fs::symlink("nowhere", home.session_file(2)).unwrap();
+    assert_has(home.run("").out(), &["$0.10", "lacks the sessions that could not be read"]);
+}

@@ -136,3 +136,14 @@ fn completions_and_man_pages_are_those_of_this_program() {
     home.run("man .").out();
     assert_has(&fs::read_to_string(home.path("loupe-runs-savings.1")).unwrap(), &["as\\-model"]);
 }
+
+#[test]
+fn a_file_of_prices_holds_for_as_long_as_it_is_named() {
+    let home = Home::new();
+    home.add_turn(1, 0, 0);
+    let copied = r#"{"litellm_provider": "anthropic", "input_cost_per_token": 3e-6, "output_cost_per_token": 0}"#;
+    fs::write(home.path("prices.json"), format!(r#"{{"claude-haiku-4-5": {copied}}}"#)).unwrap();
+    assert_eq!(home.total(""), (1, TURN));
+    assert_has(home.shell("LOUPE_RUNS_PRICES=prices.json $PROGRAM").out(), &["$0.30 in 1 run"]);
+    assert_eq!(home.total(""), (1, TURN));
+}

@@ -18,13 +18,17 @@ fn it_shows_the_session_today_and_the_tightest_budget() {
     home.add_turn(1, 1, 0);
     home.add_turn(2, 0, 0);
     home.run("budget set wide 100 --period day").out();
-    home.run("budget set tight 0.1 --period day").out();
-    let expected = "session $0.20 · today $0.20 · tight used up\n";
-    eventually("the figures are there", || (line(&home, "", 0.0) == expected).then_some(()));
-    assert_eq!(line(&home, "", 0.5), "session $0.50 · today $0.50 · tight used up\n");
+    home.run("budget set tight 1 --period day").out();
+    // Claude Code's figure may count what the ledger does not, and that is none of today's.
+    eventually("the figures are there", || {
+        line(&home, "", 9.0).starts_with("session $9.00 · today $0.20 · tight 20%").then_some(())
+    });
+    assert!(line(&home, "", 0.0).starts_with("session $0.20 · today $0.20"));
 
+    home.add_turn(1, 2, 0);
+    eventually("it has gained", || line(&home, "", 0.1).contains("today $0.30 · tight 30%").then_some(()));
     let confused = home.shell("echo nonsense | $PROGRAM statusline");
-    assert_eq!(confused.out(), "today $0.20 · tight used up\n");
+    assert!(confused.out().starts_with("today $0."), "{confused:?}");
     assert_has(&confused.stderr, &["not Claude Code's JSON"]);
 }
 
