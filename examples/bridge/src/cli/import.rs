@@ -114,6 +114,7 @@ pub(super) async fn import(options: Options, connection: &connection::Options, a
 
     let mut import = Import::new(&scope, &setting, courier, memory)?;
     pass_with_progress(&mut import).await?;
+    let mut is_all_sent = true;
     match setting.local_store() {
         _ if options.dry_run => {}
         Some(store) => store.tidy().await?,
@@ -122,7 +123,11 @@ pub(super) async fn import(options: Options, connection: &connection::Options, a
         None => {
             if let Some(local) = connection.existing_local_ledger()? {
                 let sent = import.send_history(&local, &connection.state().of_local_store()).await;
-                sent.context("the local store's older runs are not all sent")?;
+                // A fault of the local store must not keep a follower from its work.
+                if let Err(why) = sent {
+                    notice::warn(format_args!("the local store's older runs are not all sent: {why:#}"));
+                    is_all_sent = false;
+                }
             }
         }
     }
@@ -136,7 +141,8 @@ pub(super) async fn import(options: Options, connection: &connection::Options, a
     } else if import.tally.runs() > 0 {
         print(&import.tally.to_table())?;
     }
-    Ok(Exit::Code(import.tally.results.contains_key("refused").into()))
+    is_all_sent &= !import.tally.results.contains_key("refused");
+    Ok(Exit::Code(if is_all_sent { 0 } else { 1 }))
 }
 
 /// Shows how far a pass has got, once it takes long enough for somebody to wonder.

@@ -73,6 +73,9 @@ fn a_login_leads_to_its_server_unless_local_is_asked_for() {
     assert!(!home.path(STORE).exists());
     assert_has(home.run("--local").out(), &["$0.10", "Read from the local store"]);
     assert_eq!(home.total(""), (0, 0));
+
+    fs::write(home.path(STORE), "damaged").unwrap();
+    home.run("import").assert_failed(&["older runs are not all sent", "1 run new"]);
 }
 
 fn invitation(options: &str, code: &str) -> String {

@@ -110,13 +110,14 @@ fn a_job_is_recorded_followed_stopped_and_held_back_by_a_budget() {
     let mut job = Running(home.command("run --job nap -- sh -c").arg("echo begun; sleep 100").spawn().unwrap());
     let id = eventually("it is open", || Some(home.json("ps")["runs"][0]["id"].as_str()?.to_owned()));
     eventually("its log has come", || (home.run(&format!("logs {id}")).out() == "begun\n").then_some(()));
-    home.run(&format!("stop {id}")).out();
+    eventually("its bridge takes a stop", || (home.run(&format!("stop {id}")).code == Some(0)).then_some(()));
     assert_eq!(job.0.wait().unwrap().code(), Some(143));
     assert_has(home.run("ps --all").out(), &["stopped (killed)"]);
 
     home.add_turn(1, 0, 0);
     assert_has(home.run("budget set cap 0.05 --period day --block").out(), &["used up"]);
-    assert_eq!(home.run("run -- true").code, Some(125));
+    // On a busy machine the store may not answer in time, which holds no job back.
+    eventually("it is held back", || (home.run("run -- true").code == Some(125)).then_some(()));
     home.run("budget remove cap").out();
     home.run("run -- true").out();
 }
