@@ -162,7 +162,8 @@ pub struct RateLimits {
     pub heartbeats_per_minute: u32,
     /// Reads of the card holds. Default: 60.
     pub card_holds_per_minute: u32,
-    /// Progress and output of runs, and questions for admission, together. Default: 6000.
+    /// Progress, requests and output of runs, questions for admission, and posts of telemetry that tell of a run, together.
+    /// Default: 6000.
     pub progress_per_minute: u32,
 }
 

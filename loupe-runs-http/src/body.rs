@@ -32,7 +32,7 @@ const USUAL: usize = 64 * KIB;
 const GRACE: Duration = Duration::from_secs(10);
 const SLOWEST_PACE: usize = 64 * 1024;
 /// A larger body would keep the runtime's thread from other requests for over a millisecond.
-const PARSED_IN_PLACE: usize = 256 * 1024;
+pub(crate) const PARSED_IN_PLACE: usize = 256 * 1024;
 /// A larger batch of tool calls is parsed as it comes.
 const HELD_WHOLE: usize = 4 * MIB;
 
@@ -44,8 +44,7 @@ pub(crate) struct Unread {
 
 impl Unread {
     pub(crate) fn new(headers: &HeaderMap, body: Body) -> Self {
-        let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
-        Self { is_json: media_type.is_some_and(|name| name.trim().eq_ignore_ascii_case("application/json")), body }
+        Self { is_json: has_media_type(headers, "application/json"), body }
     }
 
     pub(crate) async fn parse<T: Send + 'static>(
@@ -83,6 +82,11 @@ impl Unread {
         let detail = "the Content-Type must be application/json";
         self.is_json.then_some(()).ok_or_else(|| ApiError::problem(StatusCode::UNSUPPORTED_MEDIA_TYPE, detail))
     }
+}
+
+pub(crate) fn has_media_type(headers: &HeaderMap, name: &str) -> bool {
+    let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    media_type.is_some_and(|stated| stated.trim().eq_ignore_ascii_case(name))
 }
 
 async fn parse_whole<T: Send + 'static>(
@@ -149,7 +153,7 @@ impl<'a> Incoming<'a> {
     }
 }
 
-fn within(limit: usize, length: usize) -> Result<usize, ApiError> {
+pub(crate) fn within(limit: usize, length: usize) -> Result<usize, ApiError> {
     let (amount, unit) = if limit < MIB { (limit / KIB, "KiB") } else { (limit / MIB, "MiB") };
     let detail = || format!("the body is over this route's limit of {amount} {unit}");
     (length <= limit).then_some(length).ok_or_else(|| ApiError::problem(StatusCode::PAYLOAD_TOO_LARGE, detail()))

@@ -40,9 +40,12 @@
 //!
 //! - `pages`: the web pages and their controls.
 //! - `mcp`: the MCP tools.
+//! - `otlp`: the receiver of the logs that agents export over OpenTelemetry.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+#[cfg(feature = "otlp")]
+pub mod otlp;
 #[cfg(feature = "pages")]
 pub mod pages;
 

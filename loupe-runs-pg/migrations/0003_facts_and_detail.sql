@@ -24,6 +24,16 @@ CREATE TABLE loupe_runs.digests (
     CONSTRAINT digests_key PRIMARY KEY (project_id, id)
 );
 
+-- Which parts of an agent's session telemetry has told of, and which parts other runs have recorded. `id` is the session.
+CREATE TABLE loupe_runs.session_logs (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    id uuid,
+    record json NOT NULL,
+    CONSTRAINT session_logs_key PRIMARY KEY (project_id, id)
+);
+
 CREATE TABLE loupe_runs.audit (
     version bigint NOT NULL,
     sequence bigint NOT NULL,
@@ -49,7 +59,8 @@ BEGIN
         WHERE pg_class.oid = 'loupe_runs.runs'::regclass
     LOOP
         EXECUTE format(
-            'GRANT %s ON loupe_runs.requests, loupe_runs.digests, loupe_runs.audit TO %s', held.privilege_type, held.role
+            'GRANT %s ON loupe_runs.requests, loupe_runs.digests, loupe_runs.session_logs, loupe_runs.audit TO %s',
+            held.privilege_type, held.role
         );
     END LOOP;
 END $$;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use loupe_runs::value::Timestamp;
 
-use crate::{ClaudeCode, Codex, Event, Launch, Process, Session, Variables};
+use crate::{ClaudeCode, Codex, Event, Launch, Process, Session, Variables, telemetry::Exporter};
 
 /// Each agent that this crate knows.
 pub fn known() -> Vec<Box<dyn Agent>> {
@@ -18,6 +18,11 @@ pub trait Agent: Send + Sync {
 
     /// The JSON or TOML file in its home whose list `hooks.SessionEnd` names commands to run when a session ends.
     fn hooks_file(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// What it exports over OpenTelemetry, if it can.
+    fn exporter(&self) -> Option<&dyn Exporter> {
         None
     }
 

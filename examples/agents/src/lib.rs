@@ -22,6 +22,7 @@
 //! and makes its turn an estimate. Nothing is masked yet, and nothing uses the network.
 
 pub mod prices;
+pub mod telemetry;
 
 mod agent;
 mod calls;

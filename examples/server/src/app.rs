@@ -28,7 +28,9 @@ use crate::{
     demo,
     directory::{Directory, Listing},
     invitations::{self, Guesses},
-    openapi, prices, small_body,
+    openapi,
+    otlp::AgentLogs,
+    prices, small_body,
     storage::Storage,
     web::{self, CookieSessions},
 };
@@ -47,6 +49,7 @@ pub(crate) struct App {
     pub(crate) has_demo: AtomicBool,
     pub(crate) sessions: CookieSessions,
     pub(crate) api: Api,
+    agent_logs: AgentLogs,
     /// Each export or backup holds a snapshot, a thread and pages of records.
     pub(crate) exports: Arc<Semaphore>,
 }
@@ -72,6 +75,7 @@ impl App {
             has_demo: AtomicBool::new(false),
             sessions,
             api,
+            agent_logs: AgentLogs::new(),
             exports: Arc::new(Semaphore::new(2)),
         })
     }
@@ -82,6 +86,7 @@ impl App {
         if self.has_demo.load(Relaxed) {
             prices = demo::prices(&prices)?;
         }
+        self.agent_logs.use_prices(prices.clone());
         // Every clone shares the setting.
         drop(self.runs.clone().with_prices(prices));
         Ok(())
@@ -117,6 +122,7 @@ impl App {
             .merge(self.api.read_routes())
             .merge(self.api.control_routes())
             .merge(self.api.mcp_routes())
+            .merge(self.api.otlp_routes(self.agent_logs.clone()))
             .merge(self.api.page_routes(self.sessions.clone()))
             .route("/openapi.json", get(openapi::document))
             .route("/healthz", get(health))

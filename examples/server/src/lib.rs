@@ -18,6 +18,7 @@ mod first_start;
 mod invitations;
 mod listen;
 mod openapi;
+mod otlp;
 mod outbound;
 mod pairing;
 mod people;

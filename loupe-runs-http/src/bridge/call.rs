@@ -16,7 +16,7 @@ use crate::{Api, ApiError, Grant, Scope, body::Unread, params::Segments, room::T
 
 /// Which rate limit a request counts against.
 #[derive(Clone, Copy)]
-pub(super) enum Quota {
+pub(crate) enum Quota {
     WorkerRuns,
     Heartbeats,
     CardHolds,
@@ -31,7 +31,7 @@ pub(super) async fn admit(api: &Api, headers: &HeaderMap, quota: Quota) -> Resul
 }
 
 /// Counts a request against a rate limit of its token.
-async fn count(api: &Api, grant: &Grant, quota: Quota) -> Result<(), ApiError> {
+pub(crate) async fn count(api: &Api, grant: &Grant, quota: Quota) -> Result<(), ApiError> {
     let (name, per_minute) = match quota {
         Quota::WorkerRuns => ("worker-runs", api.limits.worker_runs_per_minute),
         Quota::Heartbeats => ("heartbeats", api.limits.heartbeats_per_minute),
@@ -45,6 +45,14 @@ async fn count(api: &Api, grant: &Grant, quota: Quota) -> Result<(), ApiError> {
         return Err(ApiError::rate_limited(per_minute, wait));
     }
     Ok(())
+}
+
+pub(crate) async fn ensure_push_is_on(api: &Api) -> Result<(), ApiError> {
+    if api.runs.flags().await?.push_enabled {
+        Ok(())
+    } else {
+        Err(ApiError::problem(StatusCode::NOT_FOUND, "agent push is switched off on this instance"))
+    }
 }
 
 /// A request that was admitted while agent push is on.
@@ -79,9 +87,7 @@ impl<'a> Call<'a> {
 
     async fn open(api: &'a Api, grant: Grant, request: Request) -> Result<(Self, Unread), ApiError> {
         let (mut head, body) = request.into_parts();
-        if !api.runs.flags().await?.push_enabled {
-            return Err(ApiError::problem(StatusCode::NOT_FOUND, "agent push is switched off on this instance"));
-        }
+        ensure_push_is_on(api).await?;
         let call = Self { api, grant, path: Segments::of(&mut head).await?, reservation: None };
         Ok((call, Unread::new(&head.headers, body)))
     }

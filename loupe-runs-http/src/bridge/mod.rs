@@ -1,6 +1,6 @@
 //! The routes that a bridge calls. Each handler reads as the order of its checks.
 
-mod call;
+pub(crate) mod call;
 
 use std::sync::Arc;
 

@@ -9,7 +9,7 @@ use loupe_runs::{
     answer::{CommandStatus, ListedRun, Metrics, RunDetail},
     query::{Cursor, RunRef},
     record::{CommandState, Control, HistoryEntry, Lane},
-    report::ImportedRun,
+    report::{ImportedRun, TelemetryEvent},
     value::{Count, Output, RunId, RunKind, State, Timestamp},
 };
 use serde_json::Value;
@@ -95,6 +95,9 @@ async fn withheld(visit: &Visit, Row { run, may_control, .. }: &Row) -> Result<O
     };
     let why = match visit.api.runs.controls().refusal(&visit.project, run.id, control).await? {
         _ if run.bridge == Some(ImportedRun::BRIDGE) => Some("It was imported from the agent's own records".to_owned()),
+        _ if run.bridge == Some(TelemetryEvent::BRIDGE) => {
+            Some("It is known only from the agent's telemetry".to_owned())
+        }
         None if !may_control => {
             Some("That needs the scope `control`, and the role of a manager or a run of your own".into())
         }

@@ -20,6 +20,6 @@ pub use metrics::Metrics;
 pub use problem::{ErrorCode, Problem};
 pub use receipt::{
     AdmissionAnswer, CallsReceipt, CommandReceipt, Imported, OutputReceipt, PinnedVariant, Receipt, RequestsReceipt,
-    UsageReceipt,
+    TelemetryReceipt, UsageReceipt,
 };
 pub use run::{ListedRun, OutputPage, Placement, RequestPage, RunDetail, RunPage, Summary, ToolCallPage};

@@ -146,3 +146,11 @@ impl From<Option<Cause>> for AdmissionAnswer {
         Self { stop }
     }
 }
+
+/// What became of some [telemetry](crate::Reports::telemetry).
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TelemetryReceipt {
+    /// How many events were left out, since their session is another person's, or is said to be its own subagent.
+    pub refused: usize,
+}

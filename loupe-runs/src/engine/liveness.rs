@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::telemetry;
 use crate::{
     record::{Bridge, Progress, Run},
     report::{ImportedRun, Inventory},
@@ -23,7 +24,7 @@ pub(crate) fn is_forgotten(bridge: &Bridge, now: Timestamp) -> bool {
 }
 
 /// Times the run out if it is open, and neither a heartbeat nor progress came within the quiet period. Returns whether
-/// it did.
+/// it did. A run that is made of telemetry has no other end than silence, so it closes with an outcome.
 pub(crate) fn time_out(
     run: &mut Run,
     bridge: Option<&Bridge>,
@@ -31,6 +32,13 @@ pub(crate) fn time_out(
     quiet_period: Duration,
     now: Timestamp,
 ) -> bool {
+    if let Some(heard) = &run.detail.last_heard {
+        let due = run.state.is_open() && is_quiet(heard.at, quiet_period.max(telemetry::run::SILENCE), now);
+        if due {
+            telemetry::run::close(run, now);
+        }
+        return due;
+    }
     let heartbeat = bridge.map_or(run.received_at, |bridge| bridge.last_seen_at);
     let is_silent = is_quiet(heartbeat, quiet_period, now)
         && progress.is_none_or(|progress| is_quiet(progress.at, quiet_period, now));

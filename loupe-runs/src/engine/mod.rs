@@ -19,6 +19,7 @@ pub(crate) mod progress;
 pub(crate) mod rebuild;
 pub(crate) mod requests;
 pub(crate) mod tally;
+pub(crate) mod telemetry;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tool_calls;

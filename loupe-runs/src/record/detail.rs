@@ -1,14 +1,14 @@
 //! The side of a run that the retention sweep takes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Outcome, is_default};
+use super::{LastHeard, Outcome, is_default};
 use crate::value::{
-    CallSeq, CommandId, Count, Output, Reason, ResultFields, RunId, RunKey, Slug, State, Timestamp, Title,
+    CallSeq, CommandId, Count, Output, Reason, ResultFields, RunId, RunKey, SessionId, Slug, State, Timestamp, Title,
 };
 
 /// The words and the history of a [`Run`](super::Run), and what hangs on it. It goes with the retention sweep.
@@ -66,6 +66,12 @@ pub struct Detail {
     /// run's version, so none can be added unseen while the sweep takes the run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) dependents: Count,
+    /// The sessions that it has recorded, as its bridge has named them, and those of its subagents.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) recorded_sessions: BTreeSet<SessionId>,
+    /// Only a run that is made of telemetry has this.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) last_heard: Option<LastHeard>,
 }
 
 /// One row of a run's history.

@@ -46,6 +46,11 @@ impl Harness {
         }
     }
 
+    /// The same as an id.
+    pub(crate) fn session_id(&self, session: Option<SessionId>) -> Option<SessionId> {
+        self.session.as_ref().map(HarnessSessionId::to_session_id).or(session)
+    }
+
     /// Takes each part that `sent` has.
     pub(crate) fn update(&mut self, sent: &Self) {
         take_if_sent(&mut self.name, &sent.name);

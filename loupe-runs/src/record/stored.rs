@@ -115,6 +115,7 @@ kinds! {
         "progress3" => Progress,
         "run_tool_call" => RunToolCall,
         "request_chunk" => RequestChunk,
+        "session_log" => SessionLog,
         "bridge3" => Bridge,
         "bridge_sample3" => BridgeSample,
         "pin" => Pin,

@@ -227,7 +227,7 @@ impl From<ModelKeys> for ModelUsage {
 }
 
 /// Token counts. Cached tokens are not part of `input`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TokenCounts {
     /// Tokens read afresh.

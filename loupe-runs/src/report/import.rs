@@ -8,7 +8,7 @@ use super::{StateReport, state_body};
 use crate::{
     body::{self, Node, Read, ReportError, Violations},
     record::{Extent, Facts, Reading, Request, Timing, ToolCall, Usage, UsageSource},
-    value::{BridgeId, Count, RunKey, Timestamp},
+    value::{BridgeId, Count, HarnessSessionId, RunKey, Timestamp},
 };
 
 /// Closed runs from an agent's own records, each with its own answer.
@@ -304,12 +304,16 @@ pub struct CoverReport {
     #[serde(rename = "runIds")]
     #[schemars(length(max = 500))]
     pub keys: Vec<RunKey>,
+    /// The agent's sessions in which that work was done.
+    #[serde(rename = "harnessSessionIds")]
+    #[schemars(default, length(max = 500))]
+    pub sessions: Vec<HarnessSessionId>,
 }
 
 impl CoverReport {
     /// A run of `bridge` covers `keys`.
     pub fn new(bridge: BridgeId, keys: Vec<RunKey>) -> Self {
-        Self { bridge, keys }
+        Self { bridge, keys, sessions: Vec::new() }
     }
 
     /// Reads the body of `PUT /api/projects/{handle}/worker-runs/{runId}/covers`, which has at most
@@ -321,7 +325,11 @@ impl CoverReport {
         body::read(body, |report| {
             let bridge = report.required("bridgeId");
             let keys = report.required_field("runIds")?.list(0..=ImportBatch::MAX)?;
-            Some(Self { bridge: bridge?, keys })
+            let sessions = match report.field("harnessSessionIds") {
+                Some(sessions) => sessions.list(0..=ImportBatch::MAX)?,
+                None => Vec::new(),
+            };
+            Some(Self { bridge: bridge?, keys, sessions })
         })
     }
 }

@@ -24,6 +24,7 @@ mod state;
 mod state_body;
 mod state_builder;
 mod state_rules;
+mod telemetry;
 mod tool_calls;
 
 pub use answer::CommandAnswer;
@@ -42,6 +43,7 @@ pub use session_usage::SessionUsage;
 pub(crate) use state::Ending;
 pub use state::StateReport;
 pub use state_builder::StateReportBuilder;
+pub use telemetry::{TelemetryEvent, TelemetryKind};
 pub use tool_calls::ToolCallBatch;
 
 pub use crate::body::{Fault, ReportError, Violation, Violations};

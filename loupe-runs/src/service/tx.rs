@@ -10,7 +10,8 @@ use tokio::time::Instant;
 
 use super::{Runs, reports::overlaps};
 use crate::{
-    Error, Project, Result, engine,
+    Error, Project, Result,
+    engine::{self, telemetry::claims::RunClaim},
     record::{
         Bridge, Content, Event, EventBody, Identity, Kind, Owner, QueuedAlert, QueuedEvent, Record, Run, Unfolded,
     },
@@ -70,6 +71,7 @@ impl Runs {
             writes: Vec::new(),
             growth: None,
             moved_runs: Vec::new(),
+            claims: Vec::new(),
         }
     }
 
@@ -121,6 +123,8 @@ pub(crate) struct Tx<'a> {
     /// At least what the writes add to a project's spend.
     growth: Option<(ProjectId, u64)>,
     moved_runs: Vec<overlaps::Change>,
+    /// Those that the writes make or change. The commit notes them, so that no path can forget that.
+    pub(super) claims: Vec<(ProjectId, RunClaim)>,
 }
 
 impl Tx<'_> {
@@ -135,7 +139,12 @@ impl Tx<'_> {
 
     /// Asks the store at once for records that may be needed. Only one that [`get`](Self::get) then takes is guarded.
     pub(crate) async fn fetch(&mut self, keys: &[Key]) -> Result<(), StoreError> {
-        self.fetched.extend(keys.iter().cloned().zip(self.runs.store.get(keys).await?));
+        let mut keys = keys.to_vec();
+        keys.retain(|key| !self.fetched.contains_key(key) && !self.read.contains_key(key));
+        if !keys.is_empty() {
+            let found = self.runs.store.get(&keys).await?;
+            self.fetched.extend(keys.into_iter().zip(found));
+        }
         Ok(())
     }
 
@@ -214,6 +223,12 @@ impl Tx<'_> {
         let run_before = if let Some(Record(Kind::Run(run))) = before { Some(run) } else { None };
         let state_before = run_before.map(|run| run.state);
         let called_before = run_before.is_some_and(|run| run.calls_for_attention());
+        if let Kind::Run(run) = &record.0
+            && let Some(claim) = run.claim()
+            && run_before.and_then(|run| run.claim()).as_ref() != Some(&claim)
+        {
+            self.claims.push((run.project, claim));
+        }
         if is_news && let Kind::Run(run) = &record.0 {
             for body in engine::events::of_run(state_before, run) {
                 if matches!(body, EventBody::RunClosed { .. }) && run.calls_for_attention() && !called_before {
@@ -281,7 +296,11 @@ impl Tx<'_> {
     }
 
     /// Commits, and hands `answer` through. With nothing to write, it costs nothing as a rule.
-    pub(crate) async fn commit<T>(self, answer: T) -> Result<T, Abort> {
+    pub(crate) async fn commit<T>(mut self, answer: T) -> Result<T, Abort> {
+        if !self.claims.is_empty() {
+            let claims = std::mem::take(&mut self.claims);
+            self.note_claims(claims).await?;
+        }
         if self.writes.is_empty() {
             self.runs.confirm().await?;
             return Ok(answer);

@@ -24,6 +24,7 @@ impl Record {
             Kind::LastDigest(_) => Table::DIGESTS,
             Kind::RunToolCall(_) => Table::TOOL_CALLS,
             Kind::RequestChunk(_) => Table::REQUESTS,
+            Kind::SessionLog(_) => Table::SESSION_LOGS,
             Kind::Bridge(_) => Table::BRIDGES,
             Kind::BridgeSample(_) => Table::SAMPLES,
             Kind::Pin(_) => Table::PINS,
@@ -82,6 +83,9 @@ impl Record {
             (Kind::RequestChunk(chunk), Column::PROJECT) => chunk.project.into(),
             (Kind::RequestChunk(chunk), Column::RUN) => chunk.run.into(),
             (Kind::RequestChunk(chunk), Column::SEQ) => i64::from(chunk.number).into(),
+
+            (Kind::SessionLog(log), Column::PROJECT) => log.project.into(),
+            (Kind::SessionLog(log), Column::ID) => log.session.into(),
 
             (Kind::Unfolded(note), Column::PROJECT) => note.project.into(),
             (Kind::Unfolded(note), Column::ID) => note.run.into(),

@@ -9,8 +9,8 @@ use crate::{
     Person,
     record::{Identity, Mark, Owner},
     value::{
-        AccountId, BridgeId, CallSeq, CommandId, EventId, ExperimentName, ProjectId, RunId, RunKey, SubjectId,
-        Timestamp,
+        AccountId, BridgeId, CallSeq, CommandId, EventId, ExperimentName, ProjectId, RunId, RunKey, SessionId,
+        SubjectId, Timestamp,
     },
 };
 
@@ -53,7 +53,7 @@ macro_rules! into_value {
 }
 
 into_value! {
-    Uuid(Uuid::from): Uuid, AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SubjectId;
+    Uuid(Uuid::from): Uuid, AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SessionId, SubjectId;
     Integer(|seq: CallSeq| seq.get().into()): CallSeq;
     Integer(i64::from): i64;
     Time(Timestamp::from): Timestamp;
@@ -156,6 +156,10 @@ impl Key {
 
     pub(crate) fn request_chunk(project: ProjectId, run: RunId, number: u32) -> Self {
         Self::new(Table::REQUESTS, [project.into(), run.into(), i64::from(number).into()])
+    }
+
+    pub(crate) fn session_log(project: ProjectId, session: SessionId) -> Self {
+        Self::new(Table::SESSION_LOGS, [project.into(), session.into()])
     }
 
     pub(crate) fn bridge(person: &Person, bridge: BridgeId) -> Self {

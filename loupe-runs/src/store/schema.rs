@@ -200,6 +200,7 @@ tables! {
     VIEW = view_chunks(PROJECT, ID, SEQ) since 2 {}
     TOOL_CALLS = tool_calls(PROJECT, RUN, SEQ) since 1 {}
     REQUESTS = requests(PROJECT, RUN, SEQ) since 3 {}
+    SESSION_LOGS = session_logs(PROJECT, ID) since 3 {}
     BRIDGES = bridges(ACCOUNT, BRIDGE) since 1 {}
     SAMPLES = host_samples(ACCOUNT, BRIDGE, SAMPLED_AT) since 1 {
         1: SAMPLES_BY_AGE = host_samples_by_age(SAMPLED_AT),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CardNumber, InvalidValue, Slug, SubjectId};
+use super::{CardNumber, InvalidValue, SessionId, Slug, SubjectId};
 
 /// What a run is about: a card, which has a number, or something else, which has none.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -21,6 +21,11 @@ impl Subject {
     /// A card.
     pub fn card(id: SubjectId, number: CardNumber) -> Self {
         Self { kind: Slug::known("card"), id, number: Some(number) }
+    }
+
+    /// An agent's session, which is the subject of a prompt that was for no card or job.
+    pub fn session(id: SessionId) -> Self {
+        Self { kind: Slug::known("session"), id: id.to_uuid().into(), number: None }
     }
 
     /// A subject of any type.

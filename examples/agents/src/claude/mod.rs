@@ -5,6 +5,7 @@
 //! with their old times into a new one.
 
 mod decode;
+mod exported;
 mod format;
 mod printed;
 mod prompt;
@@ -20,7 +21,7 @@ use uuid::Uuid;
 
 use crate::{
     Agent, Asked, Decoder, Launch, PrintedDecoder, Process, Session, Spec, command_line, cursor::first_line,
-    session_files,
+    session_files, telemetry::Exporter,
 };
 
 const SPEC: Spec = Spec {
@@ -46,6 +47,10 @@ impl Agent for ClaudeCode {
 
     fn hooks_file(&self) -> Option<&'static str> {
         Some("settings.json")
+    }
+
+    fn exporter(&self) -> Option<&dyn Exporter> {
+        Some(self)
     }
 
     fn session_of(&self, file: &Path) -> String {

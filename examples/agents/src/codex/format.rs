@@ -82,12 +82,12 @@ impl SessionMeta {
 /// `input_tokens` includes both counts of the cache.
 #[derive(Debug, Clone, Copy, PartialEq, Hash, Deserialize)]
 pub(super) struct Usage {
-    input_tokens: u64,
-    output_tokens: u64,
+    pub(super) input_tokens: u64,
+    pub(super) output_tokens: u64,
     #[serde(default)]
-    cached_input_tokens: u64,
+    pub(super) cached_input_tokens: u64,
     #[serde(default)]
-    cache_write_input_tokens: u64,
+    pub(super) cache_write_input_tokens: u64,
 }
 
 impl Usage {

@@ -6,6 +6,7 @@
 
 mod daemon;
 mod decode;
+mod exported;
 mod format;
 mod printed;
 
@@ -17,7 +18,7 @@ use uuid::Uuid;
 
 use crate::{
     Agent, Asked, Decoder, Launch, PrintedDecoder, Process, Session, Spec, command_line, cursor::first_line, json,
-    session_files,
+    session_files, telemetry::Exporter,
 };
 
 const SPEC: Spec = Spec {
@@ -45,6 +46,10 @@ impl Agent for Codex {
 
     fn hooks_file(&self) -> Option<&'static str> {
         Some("config.toml")
+    }
+
+    fn exporter(&self) -> Option<&dyn Exporter> {
+        Some(self)
     }
 
     fn session_of(&self, file: &Path) -> String {

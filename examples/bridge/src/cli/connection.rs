@@ -164,7 +164,7 @@ fn usual_state_folder() -> PathBuf {
     }
 }
 
-fn saved_token(login: anyhow::Result<Option<Login>>, address: &Address) -> anyhow::Result<String> {
+pub(super) fn saved_token(login: anyhow::Result<Option<Login>>, address: &Address) -> anyhow::Result<String> {
     let login = login?.context("there is no token: run `loupe-runs-bridge login`, or set LOUPE_RUNS_TOKEN")?;
     let is_its_server = login.url.parse().is_ok_and(|saved: Address| saved == *address);
     anyhow::ensure!(is_its_server, "the saved token is for {}, and is not sent to {address}: log in there", login.url);

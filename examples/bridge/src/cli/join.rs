@@ -55,7 +55,6 @@ pub(super) async fn join(options: Options, connection: &connection::Options, age
     let welcome = Client::new(address.clone(), "none")?.redeem(code).await.map_err(explain)?;
     let token = harmless(&welcome.pages_token);
     print(&format!("Sign in at {address}/ with this token. It is shown only now, and not saved:\n\n  {token}\n\n"))?;
-    joined.uninstall(&state)?;
     joined.save(&state)?;
     if is_first {
         state.set_login_aside()?;
@@ -63,6 +62,8 @@ pub(super) async fn join(options: Options, connection: &connection::Options, age
     let login = Login { url: address.to_string(), project: welcome.project_id, token: welcome.token };
     state.save_login(&login).with_context(|| format!("cannot save the login in {}", state.path.display()))?;
     notice::say(format_args!("joined {} as {}", welcome.project, welcome.name));
+    // Only now, since the token must be saved whatever fails.
+    joined.uninstall(&state)?;
     if !welcome.may_report {
         notice::say("you may only read there, so this machine sends nothing");
         return Ok(Exit::Code(0));

@@ -13,6 +13,7 @@ mod prices;
 mod program;
 mod ps;
 mod run;
+mod setup;
 mod status;
 mod statusline;
 mod stop;
@@ -75,6 +76,7 @@ enum Command {
     Join(join::Options),
     /// Undo `join`: remove the follower or the hooks, and the login
     Leave,
+    Setup(setup::Options),
     /// Check a token, and save it with the server's address and the project
     ///
     /// It asks for the token, or reads it from stdin.
@@ -168,6 +170,7 @@ async fn perform(
         Command::Stop(options) => stop::stop(options, ledger().await?).await,
         Command::Join(options) => join::join(options, connection, agents).await,
         Command::Leave => join::leave(connection),
+        Command::Setup(options) => setup::setup(&options, connection, agents),
         Command::Login => login::login(connection).await,
         Command::Sweep(options) => local::sweep(options, connection).await,
         Command::Prices(command) => prices::prices(command, connection).await,

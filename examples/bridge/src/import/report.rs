@@ -125,7 +125,7 @@ impl<'a> Reporter<'a> {
     ) -> anyhow::Result<StateReportBuilder> {
         let subject = match &self.names.subject {
             Some(subject) => subject.clone(),
-            None => Subject::new("session".parse()?, session_id(turn).into(), None)?,
+            None => Subject::session(session_id(turn).into()),
         };
         let prompt = turn.prompt.as_ref().filter(|_| self.names.is_titled_by_prompt);
         let title = prompt.and_then(|prompt| Title::cut(&self.setting.secrets.mask(prompt)));

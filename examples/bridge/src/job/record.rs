@@ -181,7 +181,7 @@ impl<'a> Record<'a> {
         !self.transcript.turns.is_subset(&self.covered)
     }
 
-    /// Says which turns are this run's, so that no import counts them again.
+    /// Says which turns are this run's, so that neither an import nor the agent's telemetry counts them again.
     pub(super) fn post_covers(&mut self, journal: &mut Journal) {
         let harness = self.about.harness.as_deref().unwrap_or_default();
         let new = self.transcript.turns.iter().filter(|&turn| self.covered.insert(turn.clone()));
@@ -191,7 +191,10 @@ impl<'a> Record<'a> {
             if self.setting.local_store().is_some() {
                 self.setting.state.note_turns_of_run(journal.key, keys);
             }
-            journal.post(&self.to, Route::Covers, &CoverReport::new(self.about.bridge, keys.into()));
+            let mut report = CoverReport::new(self.about.bridge, keys.into());
+            let latest_sessions = self.transcript.sessions.iter().rev().take(ImportBatch::MAX);
+            report.sessions = latest_sessions.filter_map(|session| session.id.parse().ok()).collect();
+            journal.post(&self.to, Route::Covers, &report);
         }
     }
 

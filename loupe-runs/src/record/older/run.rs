@@ -172,6 +172,8 @@ impl From<OldRun> for Record {
             last_call: old.calls.map(|calls| calls.highest_seq),
             calls_are_sealed: old.calls.is_some_and(|calls| calls.is_sealed),
             buckets: old.buckets,
+            recorded_sessions: Default::default(),
+            last_heard: None,
             pending_command: old.pending_command,
             dependents: old.dependents,
         };

@@ -78,7 +78,8 @@ impl Bridges<'_> {
 
 impl Runs {
     /// The time-out pass: marks as `timed-out` the open runs whose bridge is quiet and that send no progress, at most the
-    /// 500 that arrived first, and returns how many. Run it each minute.
+    /// 500 that arrived first, and returns how many. Run it each minute. It also closes the runs of
+    /// [telemetry](crate::Reports::telemetry) that have fallen silent, which do not count as timed out.
     ///
     /// After a start, wait one [quiet period](Flags::quiet_period) before the first pass. No heartbeat could arrive
     /// while the host was down, so every bridge looks quiet. [`passes`](Self::passes) sees to that.
@@ -109,10 +110,11 @@ impl Runs {
             let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };
             // Read in the transaction, so that a heartbeat or progress which lands meanwhile wins.
             let (bridge, progress) = (tx.bridge_of(&run, run.owner).await?, tx.progress_of(&run).await?);
-            let timed_out = liveness::time_out(&mut run, bridge.as_ref(), progress.as_ref(), quiet_period, tx.now);
-            if timed_out {
+            let is_closed = liveness::time_out(&mut run, bridge.as_ref(), progress.as_ref(), quiet_period, tx.now);
+            if is_closed {
                 tx.keep_progress(&mut run).await?;
             }
+            let timed_out = is_closed && run.state == State::TimedOut;
             tx.put(run);
             tx.commit(timed_out).await
         });

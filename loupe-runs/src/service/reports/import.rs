@@ -76,17 +76,7 @@ impl Reports<'_> {
 
     async fn withdraw_if(self, project: &Project, own: Identity, may: impl Fn(&Facts) -> bool) -> Result<(), Abort> {
         let mut tx = self.runs.begin_report(project)?;
-        match tx.known(own).await? {
-            Found::Live(run) if may(&run) => tx.withdraw(&run).await?,
-            Found::Swept(id) => {
-                let facts = tx.get::<Facts>(Key::facts(id)).await?;
-                if let Some(mut facts) = facts.filter(may) {
-                    import::withdraw(&mut facts);
-                    tx.put(facts);
-                }
-            }
-            Found::Live(_) | Found::Nothing => {}
-        }
+        tx.withdraw_if(own, may).await?;
         tx.commit(()).await
     }
 
@@ -107,18 +97,29 @@ impl Reports<'_> {
     }
 
     /// Notes that the run which its bridge calls `key` has recorded the work of some imports. They are then not taken,
-    /// and one that came first gives up its usage. One that a follower has only opened is taken back.
+    /// and one that came first gives up its usage. One that a follower has only opened is taken back. In the sessions
+    /// that the report names, [telemetry](Self::telemetry) of the run's time gives way to it too.
     ///
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn covers(self, project: &Project, key: RunKey, report: &CoverReport) -> Result<()> {
         project.check_report()?;
         self.runs.ensure_not_deleted(project).await?;
-        let run = match self.runs.begin().find(Identity::new(project.id, key, report.bridge), &[]).await? {
-            Found::Live(run) if project.is_callers(&run) => run.id,
-            Found::Swept(run) => run,
-            Found::Live(_) | Found::Nothing => return Err(Error::RunNotFound),
+        let note_sessions = || async {
+            let mut tx = self.runs.begin_report(project)?;
+            let mut run = match tx.find(Identity::new(project.id, key, report.bridge), &[]).await? {
+                Found::Live(run) if project.is_callers(&run) => *run,
+                Found::Swept(id) => return Ok(id),
+                Found::Live(_) | Found::Nothing => return Err(Error::RunNotFound.into()),
+            };
+            for session in &report.sessions {
+                run.add_session(session.to_session_id());
+            }
+            let id = run.id;
+            tx.put(run);
+            tx.commit(id).await
         };
+        let run = self.runs.retry(note_sessions).await?;
         let keys: Vec<_> = report.keys.iter().copied().collect::<HashSet<_>>().into_iter().collect();
         for keys in keys.chunks(STEP) {
             self.runs
@@ -175,7 +176,7 @@ impl Tx<'_> {
             Found::Nothing => {
                 let mut run = import::create(project, imported, self.now);
                 self.import_details(project, &mut run, imported).await?;
-                Imported::Created { id: self.put_imported(run) }
+                Imported::Created { id: self.put_unless_history(run) }
             }
             Found::Live(run) if !project.is_callers(&run) => Imported::Known { id: run.id },
             Found::Live(mut run) => {
@@ -188,7 +189,7 @@ impl Tx<'_> {
                 } else if run.detail.title.is_none() {
                     run.detail.title.clone_from(&imported.report.title);
                 }
-                answer(has_other_requests || run != before, self.put_imported(*run))
+                answer(has_other_requests || run != before, self.put_unless_history(*run))
             }
             Found::Swept(id) => {
                 let Some(mut facts) = self.get::<Facts>(Key::facts(id)).await? else {
@@ -222,10 +223,12 @@ impl Tx<'_> {
         if imported.requests.is_empty() || !run.has_agent() {
             return Ok(false);
         }
+        run.add_sessions_of(&imported.requests);
         self.replace_requests(run, &imported.requests).await
     }
 
-    fn put_imported(&mut self, run: Run) -> RunId {
+    /// Writes a run. One that ended over an hour ago raises no event.
+    pub(super) fn put_unless_history(&mut self, run: Run) -> RunId {
         let id = run.id;
         if import::is_history(&run, self.now) {
             self.put_quietly(run);
@@ -233,6 +236,22 @@ impl Tx<'_> {
             self.put(run);
         }
         id
+    }
+
+    /// Takes back a run that was none, swept or not, if it `may`.
+    pub(super) async fn withdraw_if(&mut self, run: Identity, may: impl Fn(&Facts) -> bool) -> Result<(), Abort> {
+        match self.known(run).await? {
+            Found::Live(run) if may(&run) => self.withdraw(&run).await?,
+            Found::Swept(id) => {
+                let facts = self.get::<Facts>(Key::facts(id)).await?;
+                if let Some(mut facts) = facts.filter(may) {
+                    import::withdraw(&mut facts);
+                    self.put(facts);
+                }
+            }
+            Found::Live(_) | Found::Nothing => {}
+        }
+        Ok(())
     }
 
     async fn withdraw(&mut self, run: &Run) -> Result<(), Abort> {

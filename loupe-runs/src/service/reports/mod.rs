@@ -1,5 +1,6 @@
 //! Taking what bridges report about runs.
 
+mod claims;
 mod import;
 mod interactive;
 mod measure;
@@ -9,6 +10,7 @@ mod pins;
 mod progress;
 mod requests;
 mod state;
+mod telemetry;
 mod tool_calls;
 
 pub(crate) use requests::requests_of;

@@ -64,6 +64,7 @@ impl Reports<'_> {
                 tx.put(chunk);
             }
             run.settle_usage();
+            run.add_sessions_of(&batch.requests);
             tx.put(run);
             tx.commit(RequestsReceipt { stored, is_capped }).await
         };

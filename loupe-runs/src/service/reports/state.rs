@@ -123,8 +123,7 @@ impl Runs {
         let receipt = self.retry(|| async {
             let mut tx = self.begin_report(project)?;
             let identity = Identity::new(project.id, key, report.bridge);
-            let to_close = [Key::progress(identity), Key::bridge(&project.person(), report.bridge)];
-            let (run, is_new) = match tx.find(identity, if report.state.is_closed() { &to_close } else { &[] }).await? {
+            let (run, is_new) = match tx.find(identity, &keys_to_close(project, identity, report)).await? {
                 Found::Live(mut run) => {
                     project.check_own(&run)?;
                     transition::check_usage_fits(&run, report)?;
@@ -204,6 +203,18 @@ impl Tx<'_> {
             }
         })
     }
+}
+
+/// The records that a closing report will read besides its run, so that one read fetches all.
+fn keys_to_close(project: &Project, run: Identity, report: &StateReport) -> Vec<Key> {
+    if report.state.is_open() {
+        return Vec::new();
+    }
+    let mut keys = vec![Key::progress(run), Key::bridge(&project.person(), report.bridge)];
+    if let Some(session) = report.harness.session_id(report.session) {
+        keys.push(Key::session_log(project.id, session));
+    }
+    keys
 }
 
 /// Makes a new run continue the one under `parent`, if the caller has one there.

@@ -131,6 +131,9 @@ impl Runs {
                 tx.put(child);
             }
         }
+        if let Some(claim) = run.last_claim() {
+            tx.claims.push((run.project, claim));
+        }
         tx.delete(run.store_key());
         tx.put(SweptKey { of: run.identity(), run: run.id });
         Ok((run.facts, sequence))

@@ -1,0 +1,51 @@
+//! `setup`.
+
+use anyhow::{Context, Result};
+
+use super::{Agents, connection};
+use crate::{agents::telemetry::Receiver, job::Exit, notice, table::print};
+
+/// What stands in the settings where there is no token to put there.
+const PLACEHOLDER: &str = "PASTE-THE-TOKEN-HERE";
+
+/// Print the settings that make an agent send its usage to the server by itself, over OpenTelemetry
+///
+/// It changes no file. Each request still counts once where the machine also imports or wraps.
+#[derive(clap::Args)]
+#[group(id = "setup")]
+pub(super) struct Options {
+    /// The agent: claude-code or codex
+    agent: String,
+
+    /// For the settings that a team puts on every machine. They never get the token of your login, which is yours alone
+    #[arg(long)]
+    managed: bool,
+}
+
+pub(super) fn setup(options: &Options, connection: &connection::Options, agents: Agents) -> Result<Exit> {
+    let agents = agents();
+    let name = options.agent.trim().to_lowercase();
+    let agent = agents.iter().find(|agent| agent.spec().harness == name || agent.spec().programs.contains(&&*name));
+    let exporter = agent.and_then(|agent| agent.exporter()).with_context(|| {
+        let able = agents.iter().filter(|agent| agent.exporter().is_some()).map(|agent| agent.spec().harness);
+        format!("name an agent that exports its usage: {}", able.collect::<Vec<_>>().join(" or "))
+    })?;
+
+    let login = connection.state().login()?;
+    anyhow::ensure!(!connection.is_local(), "the settings need a server: join a team, or give --url and --project");
+    let address = connection.address(login.as_ref())?;
+    let project = connection.project(login.as_ref()).context("there is no project: log in, or give --project")?;
+    let own_token = || connection::saved_token(Ok(login), &address).ok();
+    let token = connection.token().or_else(|| if options.managed { None } else { own_token() });
+
+    let endpoint = format!("{address}/v1/logs");
+    let receiver = Receiver { endpoint: &endpoint, project: &project, token: token.as_deref().unwrap_or(PLACEHOLDER) };
+    print(&exporter.settings(&receiver))?;
+    notice::say(format_args!("add this to {}", exporter.settings_file(options.managed)));
+    if token.is_none() {
+        notice::say(format_args!(
+            "in place of {PLACEHOLDER}, put what `loupe-runs-server token new --scope agent --project {project} --write` prints"
+        ));
+    }
+    Ok(Exit::Code(0))
+}
