@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use loupe_runs::{
-    answer::{OutputPage, RunDetail, RunPage},
+    answer::{OutputPage, RequestPage, RunDetail, RunPage, ToolCallPage},
     insight::{SessionPage, Spend},
     record::{Budget, BudgetStatus},
     value::RunKey,
@@ -12,7 +12,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::{client::courier::Courier, table::print};
 
-const PAGE: usize = 200;
+const PAGE: usize = 500;
 
 /// One project of one server.
 pub(crate) struct Ledger {
@@ -61,16 +61,7 @@ impl Ledger {
 
     /// Up to `most` sessions, as one page.
     pub(crate) async fn sessions(&self, query: &Query<'_>, most: usize) -> Result<SessionPage> {
-        let mut all: SessionPage = self.page("sessions", query, most, "").await?;
-        while all.sessions.len() < most
-            && let Some(cursor) = all.next.take()
-        {
-            let page: SessionPage =
-                self.page("sessions", query, most - all.sessions.len(), &cursor.to_string()).await?;
-            all.sessions.extend(page.sessions);
-            all.next = page.next;
-        }
-        Ok(all)
+        self.pages(&["sessions"], query, most).await
     }
 
     /// Prints a route's CSV as it arrives, without the byte order mark that it has for spreadsheets.
@@ -91,26 +82,12 @@ impl Ledger {
 
     /// Up to `most` runs, as one page.
     pub(crate) async fn runs(&self, query: &Query<'_>, most: usize) -> Result<RunPage> {
-        let mut all: RunPage = self.page("worker-runs", query, most, "").await?;
-        while all.items.len() < most
-            && let Some(cursor) = all.next.take()
-        {
-            let page: RunPage = self.page("worker-runs", query, most - all.items.len(), &cursor.to_string()).await?;
-            all.items.extend(page.items);
-            all.next = page.next;
-        }
-        Ok(all)
+        self.pages(&["worker-runs"], query, most).await
     }
 
     /// All groups, as one page.
     pub(crate) async fn spend(&self, query: &Query<'_>) -> Result<Spend> {
-        let mut all: Spend = self.page("spend", query, PAGE, "").await?;
-        while let Some(cursor) = all.next.take() {
-            let page: Spend = self.page("spend", query, PAGE, &cursor.to_string()).await?;
-            all.groups.extend(page.groups);
-            all.next = page.next;
-        }
-        Ok(all)
+        self.pages(&["spend"], query, usize::MAX).await
     }
 
     /// The id of the one run whose id begins or ends with `name`. A whole id or key is taken as it is.
@@ -122,7 +99,7 @@ impl Ledger {
         let is_part = name.len() >= 8 && name.bytes().all(|letter| letter.is_ascii_hexdigit() || letter == b'-');
         ensure!(is_part, "a run is named by its id, or by 8 or more characters from the id's start or end");
         // A search also finds the runs that only mention it.
-        let found = self.runs(&[("search", &name)], 10 * PAGE).await?;
+        let found = self.runs(&[("search", &name)], 4 * PAGE).await?;
         let mut ids: Vec<_> = found.items.iter().map(|run| run.id.to_string()).collect();
         ids.retain(|id| id.starts_with(&name) || id.ends_with(&name));
         match ids.len() {
@@ -132,12 +109,54 @@ impl Ledger {
         }
     }
 
-    async fn page<T: DeserializeOwned>(&self, route: &str, query: &Query<'_>, most: usize, cursor: &str) -> Result<T> {
+    /// Up to `most` items of a list, as one page.
+    pub(crate) async fn pages<T: Page>(&self, path: &[&str], query: &Query<'_>, most: usize) -> Result<T> {
+        let mut all: T = self.page(path, query, most, "").await?;
+        while all.len() < most
+            && let Some(cursor) = all.next_cursor()
+        {
+            all.append(self.page(path, query, most - all.len(), &cursor).await?);
+        }
+        Ok(all)
+    }
+
+    pub(crate) async fn page<T: Page>(&self, path: &[&str], query: &Query<'_>, most: usize, cursor: &str) -> Result<T> {
         let limit = most.min(PAGE).to_string();
-        self.read(&[route], &[query, &[("limit", &limit), ("cursor", cursor)]].concat()).await
+        self.read(path, &[query, &[("limit", &limit), ("cursor", cursor)]].concat()).await
     }
 
     pub(crate) async fn read<T: DeserializeOwned>(&self, path: &[&str], query: &Query<'_>) -> Result<T> {
         Ok(self.courier.client.read(&[&[self.courier.project.as_str()], path].concat(), query).await?)
     }
 }
+
+/// One page of a route's list.
+pub(crate) trait Page: DeserializeOwned {
+    fn len(&self) -> usize;
+
+    fn next_cursor(&self) -> Option<String>;
+
+    /// Takes the items of the page that follows, and its cursor.
+    fn append(&mut self, next: Self);
+}
+
+macro_rules! pages {
+    ($($page:ty: $items:ident),+) => {$(
+        impl Page for $page {
+            fn len(&self) -> usize {
+                self.$items.len()
+            }
+
+            fn next_cursor(&self) -> Option<String> {
+                self.next.as_ref().map(ToString::to_string)
+            }
+
+            fn append(&mut self, next: Self) {
+                self.$items.extend(next.$items);
+                self.next = next.next;
+            }
+        }
+    )+};
+}
+
+pages!(RunPage: items, RequestPage: items, ToolCallPage: items, SessionPage: sessions, Spend: groups);

@@ -23,7 +23,7 @@ use crate::{
     agents::{Agent, Variables},
     client::courier::Courier,
     import::{
-        Import, Memory, Scope, Source, Tally,
+        Import, LocalHistory, Memory, Scope, Source, Tally,
         follower::{connect, follow},
     },
     job::Exit,
@@ -114,27 +114,25 @@ pub(super) async fn import(options: Options, connection: &connection::Options, a
 
     let mut import = Import::new(&scope, &setting, courier, memory)?;
     pass_with_progress(&mut import).await?;
-    let mut is_all_sent = true;
+    let mut history = None;
     match setting.local_store() {
         _ if options.dry_run => {}
         Some(store) => store.tidy().await?,
         // The local store does not know in which folder a run has worked.
         None if options.claude.is_some() || options.codex.is_some() || !scope.folders.is_empty() => {}
         None => {
-            if let Some(local) = connection.existing_local_ledger()? {
-                let sent = import.send_history(&local, &connection.state().of_local_store()).await;
-                // A fault of the local store must not keep a follower from its work.
-                if let Err(why) = sent {
-                    notice::warn(format_args!("the local store's older runs are not all sent: {why:#}"));
-                    is_all_sent = false;
-                }
-            }
+            let notes = connection.state().of_local_store();
+            history = connection.existing_local_ledger()?.map(|ledger| LocalHistory { ledger, notes });
         }
+    }
+    let mut is_all_sent = true;
+    if let Some(history) = &history {
+        is_all_sent = import.send_history(history).await;
     }
     say_results(&import.tally, &scope, courier);
     if options.follow {
         notice::say("following the sessions as they grow");
-        until_stopped(follow(&mut import, &setting, &scope)).await?;
+        until_stopped(follow(&mut import, &setting, &scope, history.as_ref())).await?;
     }
     if options.json {
         print(&format!("{}\n", import.tally.to_json()))?;

@@ -176,6 +176,6 @@ fn any_duration(text: &str) -> Option<Duration> {
 }
 
 fn dollars(text: &str) -> Result<MicroUsd, &'static str> {
-    let amount = text.trim().trim_start_matches('$').parse().ok().and_then(|it| MicroUsd::from_dollars(it).ok());
+    let amount = crate::reports::budget::dollars(text).ok();
     amount.filter(|amount| amount.get() > 0).ok_or("must be a number of dollars above 0, such as 2.50")
 }

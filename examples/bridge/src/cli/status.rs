@@ -47,7 +47,11 @@ impl Status {
         let total = ledger.spend(&[&of_today, &filter[..]].concat()).await?.total;
         let latest = ledger.sessions(&[&[("order", "latest")], &filter[..]].concat(), SESSIONS).await?;
         let list: BudgetList = ledger.read(&["budgets"], &[]).await?;
-        let own: Vec<_> = list.budgets.iter().flat_map(BudgetStatus::of_each_value).filter(is_own).collect();
+        // A token may stamp another name than that of the login on this machine.
+        let stamped = latest.sessions.first().and_then(|session| session.labels.get("user"));
+        let user = stamped.map(str::to_owned).or_else(user_name);
+        let mut own: Vec<_> = list.budgets.iter().flat_map(BudgetStatus::of_each_value).collect();
+        own.retain(|status| is_of(status, user.as_deref()));
         Ok(Self {
             asked_at,
             day,
@@ -78,8 +82,8 @@ pub(super) fn forget(connection: &connection::Options) {
 }
 
 /// Of a budget for each user, another's share is not this user's concern.
-fn is_own(status: &BudgetStatus) -> bool {
-    status.budget.per.as_deref() != Some("user") || status.value.as_deref() == user_name().as_deref()
+fn is_of(status: &BudgetStatus, user: Option<&str>) -> bool {
+    status.budget.per.as_deref() != Some("user") || status.value.as_deref() == user
 }
 
 fn file(connection: &connection::Options) -> PathBuf {

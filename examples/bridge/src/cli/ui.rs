@@ -70,7 +70,7 @@ async fn follow(connection: &connection::Options, ledger: &Ledger, agents: Agent
     scope.follows = true;
     let memory = follower::connect(&ledger.courier, &setting, &scope).await?;
     let mut import = Import::new(&scope, &setting, Some(&ledger.courier), memory)?;
-    Err(follower::follow(&mut import, &setting, &scope).await)
+    Err(follower::follow(&mut import, &setting, &scope, None).await)
 }
 
 async fn show_server(options: &Options, ledger: &Ledger) -> Result<Exit> {

@@ -6,7 +6,7 @@ use indicatif::ProgressBar;
 use loupe_runs::value::Timestamp;
 use tokio::time::{Instant, sleep};
 
-use super::{Import, Memory, Scope, changes::Changes};
+use super::{Import, LocalHistory, Memory, Scope, changes::Changes};
 use crate::{
     agents::READER_VERSION,
     client::{courier::Courier, spool::Spool},
@@ -62,11 +62,13 @@ pub(crate) async fn connect(courier: &Courier, setting: &Setting, scope: &Scope)
     Ok(Memory::load(&setting.state, store, &purpose, setting.prices.edition()))
 }
 
-/// Imports what changes, until that fails. It takes at most a twentieth of a core.
-pub(crate) async fn follow<'a>(import: &mut Import<'a>, setting: &'a Setting, scope: &'a Scope) -> anyhow::Error {
+/// Imports what changes, until that fails. It takes at most a twentieth of a core. A server that gets another store is
+/// sent everything again, the `history` too.
+pub(crate) async fn follow<'a>(import: &mut Import<'a>, setting: &'a Setting, scope: &'a Scope, history: Option<&LocalHistory>) -> anyhow::Error {
     let [mut checked_store, mut said_alive, mut looked] = [now(); 3].map(LastDone);
     let mut changes = Changes::new();
     loop {
+        let mut has_new_store = false;
         let mut must_look = changes.take(&scope.sources);
         must_look |= looked.is_due(if import.has_open_work() { LOOK_EVERY_WHILE_OPEN } else { LOOK_EVERY });
         if let Some(courier) = import.courier() {
@@ -81,7 +83,7 @@ pub(crate) async fn follow<'a>(import: &mut Import<'a>, setting: &'a Setting, sc
                     Ok(anew) => *import = anew,
                     Err(failure) => return failure,
                 }
-                must_look = true;
+                has_new_store = true;
             }
             if said_alive.is_due(SAY_ALIVE_EVERY) {
                 say_alive(courier, setting).await;
@@ -89,8 +91,11 @@ pub(crate) async fn follow<'a>(import: &mut Import<'a>, setting: &'a Setting, sc
         }
 
         let began = Instant::now();
-        if must_look && let Err(failure) = pass(import, setting).await {
+        if (must_look || has_new_store) && let Err(failure) = pass(import, setting).await {
             return failure;
+        }
+        if has_new_store && let Some(history) = history {
+            import.send_history(history).await;
         }
         sleep((began.elapsed() * 20).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
     }

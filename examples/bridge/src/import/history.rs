@@ -11,14 +11,28 @@ use loupe_runs::{
 };
 
 use super::{Import, batches};
-use crate::{client::courier::card_id, ledger::Ledger, notice, state::StateDir};
+use crate::{client::courier::card_id, ledger::{Ledger, Page}, notice, state::StateDir};
 
-const PAGE: &str = "500";
+/// The local store, as a source of older runs.
+pub(crate) struct LocalHistory {
+    pub(crate) ledger: Ledger,
+    /// Its folder, with the notes of which turns each wrapped run has recorded.
+    pub(crate) notes: StateDir,
+}
 
 impl Import<'_> {
-    /// Sends each run of `local` that has spent, and of which this machine has sent the server nothing. Call it after a
-    /// pass, which has sent all that files still hold. `notes` is the local store's folder.
-    pub(crate) async fn send_history(&mut self, local: &Ledger, notes: &StateDir) -> Result<()> {
+    /// Sends each run of the local store that has spent, and of which this machine has sent the server nothing. Call it
+    /// after a pass, which has sent all that files still hold. Returns whether all were sent: a fault of the local store
+    /// must not keep a follower from its work.
+    pub(crate) async fn send_history(&mut self, history: &LocalHistory) -> bool {
+        let sent = self.try_to_send_history(&history.ledger, &history.notes).await;
+        if let Err(why) = &sent {
+            notice::warn(format_args!("the local store's older runs are not all sent: {why:#}"));
+        }
+        sent.is_ok()
+    }
+
+    async fn try_to_send_history(&mut self, local: &Ledger, notes: &StateDir) -> Result<()> {
         let Some(courier) = self.courier else { return Ok(()) };
         let (server, project) = (courier.client.address(), courier.project_id().await?);
         let mut sent: HashSet<_> = self.tally.keys().collect();
@@ -29,7 +43,7 @@ impl Import<'_> {
 
         let mut cursor = Some(String::new());
         while let Some(at) = cursor {
-            let page: RunPage = local.read(&["worker-runs"], &[("limit", PAGE), ("cursor", &at)]).await?;
+            let page: RunPage = local.page(&["worker-runs"], &[], usize::MAX, &at).await?;
             for run in &page.items {
                 let turns = turns_of(run, notes);
                 let has_spent = run.usage.is_some() && run.state.is_closed() && run.ended_at >= Some(self.scope.since);
@@ -50,7 +64,7 @@ impl Import<'_> {
                     self.send().await?;
                 }
             }
-            cursor = page.next.map(|next| next.to_string());
+            cursor = page.next_cursor();
         }
         self.send().await
     }
@@ -89,23 +103,12 @@ fn imported(run: &ListedRun, key: RunKey, project: ProjectId, has_title: bool) -
 
 async fn with_details(imported: ImportedRun, run: &ListedRun, local: &Ledger) -> Result<ImportedRun> {
     let id = run.id.to_string();
-    let (mut requests, mut cursor) = (Vec::new(), Some(String::new()));
-    while let Some(at) = cursor {
-        let page: RequestPage =
-            local.read(&["worker-runs", &id, "requests"], &[("limit", PAGE), ("cursor", &at)]).await?;
-        requests.extend(page.items.into_iter().map(|priced| priced.request));
-        cursor = page.next.map(|next| next.to_string());
-    }
-    let (mut calls, mut cursor) = (Vec::new(), Some(String::new()));
-    while let Some(at) = cursor {
-        let page: ToolCallPage =
-            local.read(&["worker-runs", &id, "tool-calls"], &[("limit", PAGE), ("cursor", &at)]).await?;
-        calls.extend(page.items);
-        cursor = page.next.map(|next| next.to_string());
-    }
+    let requests: RequestPage = local.pages(&["worker-runs", &id, "requests"], &[], usize::MAX).await?;
+    let requests = requests.items.into_iter().map(|priced| priced.request).collect();
+    let calls: ToolCallPage = local.pages(&["worker-runs", &id, "tool-calls"], &[], usize::MAX).await?;
     let mut timing = Timing::default();
     timing.tool_time_ms = run.metrics.tool_time_ms;
     timing.idle_gap_ms = run.metrics.idle_gap_ms;
     let timing = Some(timing).filter(|timing| *timing != Timing::default());
-    Ok(imported.with_requests(requests).with_tool_calls(calls, timing))
+    Ok(imported.with_requests(requests).with_tool_calls(calls.items, timing))
 }

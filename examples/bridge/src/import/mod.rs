@@ -29,6 +29,7 @@ use loupe_runs::{
     report::ImportBatch,
     value::{RunKey, Timestamp},
 };
+pub(crate) use history::LocalHistory;
 pub(crate) use memory::Memory;
 use reading::{Read, Reading};
 use report::{Names, Reporter};

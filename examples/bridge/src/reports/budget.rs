@@ -93,7 +93,7 @@ impl Setting {
 }
 
 /// A comma is taken only where it parts thousands, since 1,50 is a dollar and a half in much of the world.
-fn dollars(text: &str) -> anyhow::Result<MicroUsd> {
+pub(crate) fn dollars(text: &str) -> anyhow::Result<MicroUsd> {
     let text = text.trim().trim_matches('$');
     let whole = text.split('.').next().unwrap_or_default();
     let is_plain = whole.split(',').skip(1).all(|group| group.len() == 3);

@@ -159,8 +159,13 @@ impl Claim {
         if prompt.import_key == Some(self.key) {
             return true;
         }
-        // Without its start, a prompt has the time of a request, which may be its run's last.
-        let tolerance = if prompt.start == PromptStart::Seen { 0 } else { TOLERANCE_SECONDS };
-        self.from <= prompt.at && self.until.is_none_or(|until| prompt.at <= until.plus_seconds(tolerance))
+        let ends_in_time = |until: Timestamp| match prompt.start {
+            PromptStart::Seen => prompt.at <= until,
+            // It has the time of a request, which may be its run's last.
+            PromptStart::Unseen => prompt.at <= until.plus_seconds(TOLERANCE_SECONDS),
+            // It comes after the end of the prompt that it belongs to.
+            PromptStart::Continuation => true,
+        };
+        self.from <= prompt.at && self.until.is_none_or(ends_in_time)
     }
 }

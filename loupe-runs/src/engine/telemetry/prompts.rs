@@ -57,7 +57,7 @@ impl SessionLog {
     pub(crate) fn begin(&mut self, id: Option<&str>, at: Timestamp, start: PromptStart, import_key: Option<RunKey>) {
         let key = id.map_or_else(RunKey::random, |id| self.key_of(id));
         let mut prompt = Prompt { start, has_id: id.is_some(), import_key, ..Prompt::unseen(key, at) };
-        prompt.is_claimed = self.is_claimed(&prompt);
+        prompt.is_claimed = start == PromptStart::Seen && self.is_claimed(&prompt);
 
         let is_the_same = |held: &Prompt| match id {
             Some(_) => held.key == key,
@@ -79,14 +79,18 @@ impl SessionLog {
         self.insert(prompt);
     }
 
-    /// Gives each continuation to the prompt before it. Where another run has recorded that prompt, the continuation
-    /// keeps a run of its own, until a claim holds it too.
+    /// Gives each continuation to the prompt before it. One that follows no prompt with a run gives way to any earlier
+    /// claim: an agent's files hold its cost only in the totals of the session.
     pub(crate) fn join_continuations(&mut self) {
         let mut before = None;
-        for prompt in &mut self.prompts {
+        for place in 0..self.prompts.len() {
+            let prompt = &self.prompts[place];
             match prompt.start {
                 PromptStart::Seen => before = prompt.has_run().then_some(prompt.key),
-                PromptStart::Continuation if prompt.has_run() => prompt.joins = before,
+                PromptStart::Continuation if prompt.has_run() => {
+                    self.prompts[place].is_claimed = before.is_none() && self.is_claimed(prompt);
+                    self.prompts[place].joins = before;
+                }
                 PromptStart::Continuation | PromptStart::Unseen => {}
             }
         }
