@@ -9,7 +9,7 @@ use loupe_runs::{
     value::{Cause, LabelValue, Timestamp},
 };
 
-use crate::{Agent, Charge, Spend, key_of_turn, prices::Prices};
+use crate::{Agent, Charge, Service, Spend, key_of_turn, prices::Prices};
 
 /// The labels of a run, each with the attribute that it is taken from.
 const LABELS: [(&str, &str); 2] = [("user", "user.email"), ("host", "host.name")];
@@ -149,7 +149,8 @@ fn to_event(
         ExportedKind::SubagentOf(parent) => TelemetryKind::SubagentOf(parent.parse().map_err(bad_session)?),
         ExportedKind::Request(mut charge) => {
             // An agent makes a cost up for a model that it does not know, and its record does not say when.
-            if prices.list_price(&charge).is_none_or(|price| price.is_estimate) {
+            let at_standard_prices = Charge { service: Service::default(), ..charge.clone() };
+            if prices.list_price(&at_standard_prices).is_none_or(|price| price.is_estimate) {
                 charge.cost = None;
             }
             let spend = Spend { charges: vec![charge], is_exact: true };

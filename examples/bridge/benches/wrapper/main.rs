@@ -1,6 +1,7 @@
 //! Measures the wrapper against a server in this process. `docs/performance.md` has the method.
 
 mod follow;
+mod idle;
 mod import;
 mod overhead;
 mod requests;
@@ -31,6 +32,9 @@ struct Options {
     /// The ccusage to compare `import` with
     #[arg(long, value_name = "PROGRAM", default_value = "ccusage")]
     ccusage: PathBuf,
+    /// Measure an idle follower in place of `run`
+    #[arg(long)]
+    idle: bool,
     /// Cargo passes it
     #[arg(long, hide = true)]
     bench: bool,
@@ -61,12 +65,13 @@ impl Projects for Host {
 struct Bench {
     folder: TempDir,
     url: String,
-    project: ProjectId,
+    runs: Runs,
+    project: Project,
 }
 
 impl Bench {
-    /// The seconds that a script takes, and what it printed on stdout.
-    fn time(&self, script: &str) -> Result<(f64, String)> {
+    /// A script in which `$WRAPPER` reports to the server.
+    fn shell(&self, script: &str) -> Command {
         let result = serde_json::json!({
             "type": "user", "session_id": "0199a0e2-0000-7000-8000-00000000000a",
             "message": { "content": [{ "type": "tool_result", "tool_use_id": "a", "content": "a line of a file\n".repeat(220) }] },
@@ -76,10 +81,17 @@ impl Bench {
             .args(["-c", script])
             .env("WRAPPER", env!("CARGO_BIN_EXE_loupe-runs-bridge"))
             .env("TOOL_RESULT", result.to_string());
-        shell.env("LOUPE_RUNS_URL", &self.url).env("LOUPE_RUNS_PROJECT", self.project.to_string());
+        shell.env("LOUPE_RUNS_URL", &self.url).env("LOUPE_RUNS_PROJECT", self.project.id.to_string());
         shell.env("LOUPE_RUNS_TOKEN", ProjectId::random().to_string()).env("LOUPE_RUNS_STATE_DIR", "state");
+        shell.current_dir(&self.folder).stdin(Stdio::null());
+        shell
+    }
+
+    /// The seconds that a script takes, and what it printed on stdout.
+    fn time(&self, script: &str) -> Result<(f64, String)> {
+        let mut shell = self.shell(script);
         let began = Instant::now();
-        let ended = shell.current_dir(&self.folder).stdin(Stdio::null()).output()?;
+        let ended = shell.output()?;
         let seconds = began.elapsed().as_secs_f64();
         ensure!(ended.status.success(), "{script}: {}", String::from_utf8_lossy(&ended.stderr));
         ensure!(
@@ -103,16 +115,17 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let (folder, listener) = (TempDir::new()?, TcpListener::bind("127.0.0.1:0")?);
     let project = Project::new(ProjectId::random(), AccountId::random(), "Bench");
-    let bench = Bench { url: format!("http://{}", listener.local_addr()?), project: project.id, folder };
     let runtime = tokio::runtime::Runtime::new()?;
     let _entered = runtime.enter();
-    let runs = Runs::new(RedbStore::open(bench.folder.path().join("runs.redb"))?);
-    let routes = Api::new(runs, Host(project.clone()), Host(project)).bridge_routes();
+    let runs = Runs::new(RedbStore::open(folder.path().join("runs.redb"))?);
+    let routes = Api::new(runs.clone(), Host(project.clone()), Host(project.clone())).bridge_routes();
+    let bench = Bench { url: format!("http://{}", listener.local_addr()?), runs, project, folder };
     listener.set_nonblocking(true)?;
     runtime.spawn(axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).into_future());
 
     match options.history {
         Some(home) => import::run(&bench, &home, &options.ccusage),
+        None if options.idle => idle::run(&bench),
         None => {
             follow::run(&bench)?;
             runtime.block_on(requests::run(&bench))?;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use indicatif::ProgressBar;
 use loupe_runs::value::Timestamp;
-use tokio::time::{Instant, sleep};
+use nix::time::ClockId;
+use tokio::time::sleep;
 
 use super::{Import, LocalHistory, Memory, Scope, changes::Changes};
 use crate::{
@@ -64,7 +65,12 @@ pub(crate) async fn connect(courier: &Courier, setting: &Setting, scope: &Scope)
 
 /// Imports what changes, until that fails. It takes at most a twentieth of a core. A server that gets another store is
 /// sent everything again, the `history` too.
-pub(crate) async fn follow<'a>(import: &mut Import<'a>, setting: &'a Setting, scope: &'a Scope, history: Option<&LocalHistory>) -> anyhow::Error {
+pub(crate) async fn follow<'a>(
+    import: &mut Import<'a>,
+    setting: &'a Setting,
+    scope: &'a Scope,
+    history: Option<&LocalHistory>,
+) -> anyhow::Error {
     let [mut checked_store, mut said_alive, mut looked] = [now(); 3].map(LastDone);
     let mut changes = Changes::new();
     loop {
@@ -90,15 +96,23 @@ pub(crate) async fn follow<'a>(import: &mut Import<'a>, setting: &'a Setting, sc
             }
         }
 
-        let began = Instant::now();
-        if (must_look || has_new_store) && let Err(failure) = pass(import, setting).await {
+        let cpu_before = cpu_time();
+        if (must_look || has_new_store)
+            && let Err(failure) = pass(import, setting).await
+        {
             return failure;
         }
         if has_new_store && let Some(history) = history {
             import.send_history(history).await;
         }
-        sleep((began.elapsed() * 20).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
+        // Time that was spent waiting for a server does not lengthen the pause.
+        sleep((cpu_time().saturating_sub(cpu_before) * 20).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
     }
+}
+
+/// Of the whole process.
+fn cpu_time() -> Duration {
+    ClockId::CLOCK_PROCESS_CPUTIME_ID.now().map(Duration::from).unwrap_or_default()
 }
 
 async fn pass(import: &mut Import<'_>, setting: &Setting) -> anyhow::Result<()> {

@@ -11,7 +11,12 @@ use loupe_runs::{
 };
 
 use super::{Import, batches};
-use crate::{client::courier::card_id, ledger::{Ledger, Page}, notice, state::StateDir};
+use crate::{
+    client::courier::card_id,
+    ledger::{Ledger, Page},
+    notice,
+    state::StateDir,
+};
 
 /// The local store, as a source of older runs.
 pub(crate) struct LocalHistory {

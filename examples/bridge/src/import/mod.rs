@@ -22,6 +22,7 @@ use std::{
 
 use batches::Batch;
 use futures_util::{StreamExt, TryStreamExt, stream};
+pub(crate) use history::LocalHistory;
 use indicatif::ProgressBar;
 use live::{Live, OpenTurn};
 use loupe_runs::{
@@ -29,7 +30,6 @@ use loupe_runs::{
     report::ImportBatch,
     value::{RunKey, Timestamp},
 };
-pub(crate) use history::LocalHistory;
 pub(crate) use memory::Memory;
 use reading::{Read, Reading};
 use report::{Names, Reporter};

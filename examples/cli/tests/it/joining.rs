@@ -158,3 +158,34 @@ fn with_no_service_manager_join_installs_hooks_and_leave_gives_the_settings_back
     assert!(home.path(".claude/settings.json").is_symlink());
     assert_eq!(home.shell("grep -r made-up-saved .").code, Some(1));
 }
+
+#[test]
+fn setup_prints_an_agents_settings_and_keeps_a_persons_token_out_of_a_teams() {
+    let (home, team) = (Home::new(), server());
+    home.run("setup codex").assert_failed(&["the settings need a server"]);
+    home.run(&format!("login {team}")).out();
+    home.run("setup vim").assert_failed(&["claude-code or codex"]);
+
+    let endpoint = format!("{}/v1/logs", team.split(' ').nth(1).unwrap());
+    let own: Value = serde_json::from_str(home.run("setup claude-code").out()).unwrap();
+    assert_eq!(own["env"]["OTEL_EXPORTER_OTLP_LOGS_ENDPOINT"], endpoint);
+    assert_has(own["env"]["OTEL_EXPORTER_OTLP_LOGS_HEADERS"].as_str().unwrap(), &["Bearer made-up,Loupe-Project="]);
+    let managed = home.run("setup codex --managed");
+    assert_has(managed.out(), &[&endpoint, "Bearer PASTE-THE-TOKEN-HERE"]);
+    assert_has(&managed.stderr, &["/etc/codex/managed_config.toml", "token new"]);
+    assert_has(home.run("setup codex --managed --token shared").out(), &[r#""Bearer shared""#]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_second_join_keeps_its_token_where_the_first_ones_service_cannot_be_removed() {
+    let (home, team) = (Home::new(), server());
+    let join = format!("join '{}'", invitation(&team, "good"));
+    with_systemctl(&home, 0, &join).out();
+    home.shell("sed -i s/made-up-saved/stale/ $(grep -rl made-up-saved .)").out();
+    let unit_file = home.path(".config/systemd/user/loupe-runs-follower.service");
+    fs::remove_file(&unit_file).unwrap();
+    fs::create_dir(&unit_file).unwrap();
+    with_systemctl(&home, 0, &join).assert_failed(&["loupe-runs-follower.service"]);
+    assert_eq!(home.shell("grep -r made-up-saved .").code, Some(0));
+}

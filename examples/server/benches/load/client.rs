@@ -12,6 +12,10 @@ use tokio::{
 pub(crate) struct Client {
     stream: BufReader<TcpStream>,
     pub(crate) token: String,
+    /// Further lines of each request's head.
+    pub(crate) headers: String,
+    /// What follows `application/` in the type of each body.
+    pub(crate) format: &'static str,
     /// Of the last answer that has set one.
     cookie: Option<String>,
     buffer: Vec<u8>,
@@ -21,11 +25,22 @@ impl Client {
     pub(crate) async fn connect(address: SocketAddr, token: String) -> Result<Self> {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
-        Ok(Self { stream: BufReader::new(stream), token, cookie: None, buffer: Vec::new() })
+        Ok(Self {
+            stream: BufReader::new(stream),
+            token,
+            headers: String::new(),
+            format: "json",
+            cookie: None,
+            buffer: Vec::new(),
+        })
     }
 
     /// Returns the status of the answer.
     pub(crate) async fn send(&mut self, method: &str, path: &str, body: &str) -> Result<u16> {
+        self.send_bytes(method, path, body.as_bytes()).await
+    }
+
+    pub(crate) async fn send_bytes(&mut self, method: &str, path: &str, body: &[u8]) -> Result<u16> {
         self.buffer.clear();
         write!(self.buffer, "{method} {path} HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer {}\r\n", self.token)?;
         if path == "/mcp" {
@@ -34,10 +49,11 @@ impl Client {
         if let Some(cookie) = &self.cookie {
             write!(self.buffer, "Cookie: {cookie}\r\n")?;
         }
-        let format = if path == "/sign-in" { "x-www-form-urlencoded" } else { "json" };
+        let format = if path == "/sign-in" { "x-www-form-urlencoded" } else { self.format };
+        self.buffer.extend(self.headers.as_bytes());
         write!(self.buffer, "Content-Type: application/{format}\r\nContent-Length: {}\r\n\r\n", body.len())?;
         // A small body shares its packet with the head, and a large one is not copied.
-        let (start, rest) = body.as_bytes().split_at(body.len().min(4096));
+        let (start, rest) = body.split_at(body.len().min(4096));
         self.buffer.extend(start);
         self.stream.write_all(&self.buffer).await?;
         self.stream.write_all(rest).await?;

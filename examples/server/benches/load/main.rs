@@ -12,6 +12,7 @@ mod reads;
 mod savings;
 mod seed;
 mod stage;
+mod telemetry;
 mod throughput;
 mod traffic;
 mod transfer;
@@ -65,6 +66,7 @@ enum Part {
     Upgrade,
     Reads,
     Throughput,
+    Telemetry,
     Footprint,
     Variations,
     Live,
@@ -125,6 +127,7 @@ async fn main() -> Result<()> {
             }
             Part::Reads => reads::run(&mut stages).await?,
             Part::Throughput => throughput::run(&bench, &mut stages).await?,
+            Part::Telemetry => telemetry::run(&bench, &mut stages).await?,
             Part::Footprint => footprint::run(&bench, &mut stages).await?,
             Part::Variations => variations::run(&bench, &mut stages).await?,
             Part::Live => live::run(&bench, &mut stages).await?,

@@ -12,6 +12,7 @@ mod formats;
 mod load;
 mod migration;
 mod operating;
+mod otlp;
 mod pairing;
 mod people;
 mod prices;

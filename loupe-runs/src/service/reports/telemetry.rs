@@ -82,7 +82,8 @@ impl Reports<'_> {
                 tx.put(log);
                 return tx.commit(()).await;
             };
-            if !subagents.insert(log.session) || subagents.len() > DEEPEST_SUBAGENT {
+            subagents.insert(log.session);
+            if subagents.contains(&parent.to_session_id()) || subagents.len() > DEEPEST_SUBAGENT {
                 return Err(Error::SessionNotFound.into());
             }
             events = tx.events_for_parent(&mut log, &about, events).await?;

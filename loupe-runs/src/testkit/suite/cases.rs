@@ -245,6 +245,20 @@ macro_rules! __with_service_cases {
                 a_member_sees_only_their_own_sessions_and_findings
                 a_table_that_gains_rates_splits_a_stated_cost
             }
+            telemetry {
+                requests_find_their_prompts_by_time_in_any_order
+                requests_find_their_prompts_by_id_in_any_order
+                each_prompt_gives_way_to_its_own_import_in_any_order
+                a_prompt_in_the_last_second_of_an_import_stays
+                an_import_takes_its_prompt_by_key_its_subagents_by_thread_and_what_is_swept
+                a_long_session_keeps_all_of_its_imports_in_few_claims
+                a_bridges_run_takes_over_once_it_knows_a_cost
+                a_wrapped_run_holds_its_sessions_only_while_it_lives
+                telemetry_and_an_import_that_race_count_once
+                silence_closes_a_prompt_and_a_later_request_opens_it_again
+                a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_to_no_other
+                a_session_that_is_its_own_subagent_is_refused
+            }
             people {
                 a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat
                 a_member_sees_only_themselves_among_the_people

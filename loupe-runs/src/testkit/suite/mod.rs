@@ -27,6 +27,7 @@ mod requests;
 mod rig;
 mod sessions;
 mod specimens;
+mod telemetry;
 mod tool_calls;
 mod upkeep;
 mod usage;

@@ -1,0 +1,287 @@
+//! Telemetry: each prompt is a run, and each request counts once whoever tells of it.
+
+use serde_json::{Value, json};
+
+use super::{Checked, world::*};
+use crate::{
+    Result, Role,
+    query::{PageRequest, RunFilter},
+    record::{Request, TokenCounts},
+    report::{CoverReport, ImportBatch, TelemetryEvent, TelemetryKind},
+    value::{AccountId, Cause, RunKey, SessionId, State, Timestamp},
+};
+
+const SESSION: &str = "0199a0e2-0000-7000-8000-00000000000a";
+const SUBAGENT: &str = "0199a0e2-0000-7000-8000-00000000000b";
+
+/// So many milliseconds after the world's first moment.
+fn ms(millis: i64) -> Timestamp {
+    Timestamp::from_unix_millis(at(0).unix_millis() + millis)
+}
+
+fn event(millis: i64, kind: TelemetryKind) -> TelemetryEvent {
+    TelemetryEvent::new("codex".parse().unwrap(), SESSION.parse().unwrap(), ms(millis), kind)
+}
+
+fn prompt(millis: i64) -> TelemetryEvent {
+    event(millis, TelemetryKind::Prompt { import_key: None })
+}
+
+/// A request for so many tokens of input.
+fn paid(millis: i64, tokens: u64) -> TelemetryEvent {
+    let request = Request::new(1.try_into().unwrap(), ms(millis), "opus".parse().unwrap(), TokenCounts::new(tokens, 0));
+    event(millis, TelemetryKind::Request(request))
+}
+
+fn of_prompt(id: &str, event: TelemetryEvent) -> TelemetryEvent {
+    TelemetryEvent { prompt: Some(id.to_owned()), ..event }
+}
+
+fn of_subagent(event: TelemetryEvent) -> TelemetryEvent {
+    TelemetryEvent { session: SUBAGENT.parse().unwrap(), ..event }
+}
+
+/// The import of a turn that began at a millisecond, with its requests as milliseconds and tokens.
+fn turn(key: &str, start: i64, requests: &[(i64, u64)]) -> Value {
+    let end = ms(requests.last().map_or(start, |last| last.0));
+    let mut listed = Vec::new();
+    for (&(millis, tokens), seq) in requests.iter().zip(1..) {
+        listed.push(Request::new(
+            seq.try_into().unwrap(),
+            ms(millis),
+            "opus".parse().unwrap(),
+            TokenCounts::new(tokens, 0),
+        ));
+    }
+    json!({
+        "runId": RunKey::named(key), "state": "succeeded", "exitCode": 0, "output": "", "at": end, "endedAt": end,
+        "startedAt": ms(start), "subjectType": "session", "subjectId": SESSION, "harnessSessionId": SESSION,
+        "requests": listed,
+    })
+}
+
+#[derive(Debug, Clone)]
+#[expect(clippy::large_enum_variant, reason = "a case has a handful")]
+enum Source {
+    Telemetry(TelemetryEvent),
+    Import(Value),
+}
+
+impl World {
+    /// Returns how many events were refused.
+    async fn tell(&self, events: impl IntoIterator<Item = TelemetryEvent>) -> Result<usize> {
+        Ok(self.reports().telemetry(&self.project, events.into_iter().collect()).await?.refused)
+    }
+
+    async fn import(&self, turn: &Value) -> Result<()> {
+        let batch = parsed(ImportBatch::from_json, &json!({ "runs": [turn] }));
+        self.reports().import(&self.project, &batch).await.map(drop)
+    }
+
+    /// The state and the tokens of input of each run, by their starts. They must add up to spend's.
+    async fn prompts(&self) -> Checked<Vec<(State, u64)>> {
+        let mut runs = self.list(&self.project, &RunFilter::new(), PageRequest::default()).await?.items;
+        runs.sort_by_key(|run| (run.started_at, run.metrics.tokens_in));
+        let prompts: Vec<_> =
+            runs.iter().map(|run| (run.state, run.metrics.tokens_in.unwrap_or_default().get())).collect();
+        assert_eq!(self.spent().await?["tokensIn"], prompts.iter().map(|prompt| prompt.1).sum::<u64>());
+        Ok(prompts)
+    }
+
+    /// Sends each of `sources` twice, in several seeded orders, each to a project of its own.
+    async fn in_any_order(&self, sources: &[Source], expected: &[(State, u64)]) -> Checked {
+        for seed in 0..12 {
+            let mut order = [sources, sources].concat();
+            fastrand::Rng::with_seed(seed).shuffle(&mut order);
+            let w = self.other_project();
+            for source in &order {
+                match source {
+                    Source::Telemetry(event) => drop(w.tell([event.clone()]).await?),
+                    Source::Import(turn) => w.import(turn).await?,
+                }
+            }
+            assert_eq!(w.prompts().await?, expected, "with the seed {seed}");
+        }
+        Ok(())
+    }
+}
+
+/// Two prompts that touch within a second. The first has a subagent, and the second two equal requests.
+fn session_by_times() -> Vec<Source> {
+    let spawn = of_subagent(event(1500, TelemetryKind::SubagentOf(SESSION.parse().unwrap())));
+    let first = [prompt(100), paid(1000, 1), spawn, of_subagent(paid(2000, 10)), paid(3100, 100)];
+    first.into_iter().chain([prompt(3400), paid(4000, 1000), paid(5000, 1000)]).map(Source::Telemetry).collect()
+}
+
+pub(super) async fn requests_find_their_prompts_by_time_in_any_order(w: World) -> Checked {
+    w.in_any_order(&session_by_times(), &[(State::Succeeded, 111), (State::Running, 2000)]).await
+}
+
+pub(super) async fn requests_find_their_prompts_by_id_in_any_order(w: World) -> Checked {
+    let events = [
+        of_prompt("a", prompt(0)),
+        of_prompt("a", paid(1000, 1)),
+        of_prompt("compact", event(2000, TelemetryKind::Continuation)),
+        of_prompt("compact", paid(3000, 10)),
+        of_prompt("b", prompt(4000)),
+        // A subagent of the first prompt works on in the background.
+        of_prompt("a", paid(5000, 100)),
+        of_prompt("b", paid(6000, 1000)),
+        of_prompt("exit", event(7000, TelemetryKind::Continuation)),
+    ];
+    let mut sources = events.map(Source::Telemetry).to_vec();
+    w.in_any_order(&sources, &[(State::Succeeded, 111), (State::Running, 1000)]).await?;
+
+    sources.push(Source::Import(turn("a", 0, &[(1000, 1), (1001, 110)])));
+    w.in_any_order(&sources, &[(State::Succeeded, 111), (State::Running, 1000)]).await
+}
+
+pub(super) async fn each_prompt_gives_way_to_its_own_import_in_any_order(w: World) -> Checked {
+    // The files know of one more token in each turn, which tells whose count holds.
+    let first = Source::Import(turn("a", 50, &[(1010, 2), (2010, 10), (3110, 100)]));
+    let second = Source::Import(turn("b", 3300, &[(4010, 1001), (5010, 1000)]));
+    let sources = [session_by_times(), vec![first, second]].concat();
+    w.in_any_order(&sources, &[(State::Succeeded, 112), (State::Succeeded, 2001)]).await
+}
+
+pub(super) async fn a_prompt_in_the_last_second_of_an_import_stays(w: World) -> Checked {
+    let first = turn("a", 50, &[(3110, 2)]);
+    let events = [prompt(100), paid(3100, 1), prompt(3400), paid(4000, 1000)];
+    let later = w.other_project();
+    w.import(&first).await?;
+    for w in [&w, &later] {
+        w.tell(events.clone()).await?;
+        w.import(&first).await?;
+        assert_eq!(w.prompts().await?, [(State::Succeeded, 2), (State::Running, 1000)]);
+    }
+
+    // The next prompt's own event is lost.
+    let lost = w.other_project();
+    lost.import(&first).await?;
+    lost.tell([prompt(100), paid(3100, 1), paid(9000, 1000)]).await?;
+    assert_eq!(lost.prompts().await?, [(State::Succeeded, 2), (State::Running, 1000)]);
+    Ok(())
+}
+
+pub(super) async fn an_import_takes_its_prompt_by_key_its_subagents_by_thread_and_what_is_swept(w: World) -> Checked {
+    let early = event(-500, TelemetryKind::Prompt { import_key: Some(RunKey::named("a")) });
+    w.tell([of_prompt("a", early), of_prompt("a", paid(1000, 1)), of_subagent(paid(2000, 10))]).await?;
+    w.clock.advance_seconds(200 * DAY);
+    w.time_out_runs().await?;
+    assert_eq!(w.purge().await?, 2);
+    assert_like!(w.spent().await?, { "runs": 2, "tokensIn": 11 });
+
+    let mut both = turn("a", 0, &[(1000, 2), (2000, 10)]);
+    both["requests"][1]["thread"] = json!(SUBAGENT);
+    w.import(&both).await?;
+    assert_like!(w.spent().await?, { "runs": 1, "tokensIn": 12 });
+    Ok(())
+}
+
+pub(super) async fn a_long_session_keeps_all_of_its_imports_in_few_claims(w: World) -> Checked {
+    for nth in 0..40 {
+        w.import(&turn(&nth.to_string(), nth * 10_000, &[(nth * 10_000 + 900, 1)])).await?;
+    }
+    w.tell((0..41).flat_map(|nth| [prompt(nth * 10_000 + 10), paid(nth * 10_000 + 890, 1000)])).await?;
+    assert_like!(w.spent().await?, { "runs": 41, "tokensIn": 1040 });
+    Ok(())
+}
+
+pub(super) async fn a_bridges_run_takes_over_once_it_knows_a_cost(w: World) -> Checked {
+    let job = Job { session: SESSION.parse()?, ..Job::new() };
+    w.report(job, State::Running).await?;
+    w.tell([prompt(1000), paid(2000, 7)]).await?;
+    assert_like!(w.spent().await?, { "tokensIn": 7 });
+    w.report_with(job, State::Succeeded, json!({ "usage": usage("reported", 1.0) })).await?;
+    assert_eq!(w.prompts().await?, [(State::Succeeded, 1200)]);
+
+    // A run of a session that has no telemetry leaves no record for it.
+    let before = w.contents().await?.len();
+    w.ran(Job::new(), (0, 60), json!({ "usage": usage("reported", 1.0) })).await?;
+    assert_eq!(w.contents().await?.len(), before + 3, "the run, its note for the view and its event");
+    Ok(())
+}
+
+pub(super) async fn a_wrapped_run_holds_its_sessions_only_while_it_lives(w: World) -> Checked {
+    let job = Job { session: SessionId::random(), ..Job::new() };
+    w.report(job, State::Running).await?;
+    w.tell([prompt(500), paid(900, 1)]).await?;
+    let mut covers = CoverReport::new(w.bridge, Vec::new());
+    covers.sessions.push(SESSION.parse()?);
+    w.reports().covers(&w.project, job.key, &covers).await?;
+    w.tell([prompt(100_000), paid(101_000, 10)]).await?;
+    assert_eq!(w.prompts().await?, [(State::Running, 0)]);
+
+    w.clock.advance_seconds(600);
+    assert_eq!(w.time_out_runs().await?, 1);
+    w.tell([prompt(600_000), paid(601_000, 100)]).await?;
+    assert_eq!(w.prompts().await?, [(State::TimedOut, 0), (State::Running, 100)]);
+    Ok(())
+}
+
+pub(super) async fn telemetry_and_an_import_that_race_count_once(w: World) -> Checked {
+    let (events, turn) = ([prompt(100), paid(1000, 1)], turn("a", 0, &[(1010, 2)]));
+    let (told, imported) = w.race(w.tell(events.clone()), w.rival().import(&turn)).await;
+    told.and(imported)?;
+    let other = w.other_project();
+    let (imported, told) = other.race(other.import(&turn), other.rival().tell(events)).await;
+    told.and(imported)?;
+    assert_eq!([w.prompts().await?, other.prompts().await?], [[(State::Succeeded, 2)]; 2]);
+    Ok(())
+}
+
+pub(super) async fn silence_closes_a_prompt_and_a_later_request_opens_it_again(w: World) -> Checked {
+    let failure = |millis| event(millis, TelemetryKind::Failure(Cause::usage_limit()));
+    w.tell([prompt(0), failure(500), paid(1000, 1)]).await?;
+    w.clock.advance_seconds(300);
+    w.tell([paid(1000, 1)]).await?;
+    w.time_out_runs().await?;
+    assert_eq!(w.prompts().await?, [(State::Running, 1)]);
+    w.clock.advance_seconds(1);
+    assert_eq!(w.time_out_runs().await?, 0);
+    assert_eq!(w.prompts().await?, [(State::Succeeded, 1)]);
+    w.fold_now().await?;
+
+    w.store.traffic();
+    w.tell([prompt(0), failure(500), paid(1000, 1)]).await?;
+    assert_eq!(w.store.traffic().commits, 0);
+    w.tell([paid(400_000, 10), failure(401_000)]).await?;
+    assert_eq!(w.prompts().await?, [(State::Running, 11)]);
+    w.tell([prompt(500_000)]).await?;
+    assert_eq!(w.prompts().await?, [(State::Failed, 11), (State::Running, 0)]);
+    let failed = w.listed(|_| ()).await?[1];
+    assert_like!(w.shown(failed).await?, { "endedAt": at(401), "cause": { "kind": "usage-limit" } });
+    Ok(())
+}
+
+pub(super) async fn a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_to_no_other(w: World) -> Checked {
+    let by_email = |mut event: TelemetryEvent| {
+        event.labels.insert("user".parse().unwrap(), "a@example.com".parse().unwrap()).unwrap();
+        event
+    };
+    let events = [prompt(100), paid(1000, 1)].map(by_email);
+    let import = turn("a", 0, &[(1010, 2)]);
+    let user = async |w: &World| Checked::Ok(w.shown(w.listed(|_| ()).await?[0]).await?["labels"]["user"].take());
+    w.tell(events.clone()).await?;
+    assert_eq!(user(&w).await?, "a@example.com");
+    w.acting_as(AccountId::random(), Role::Member, "one").import(&import).await?;
+    assert_eq!(w.prompts().await?, [(State::Succeeded, 2)]);
+
+    let w = w.other_project();
+    let [one, other] = ["one", "other"].map(|name| w.acting_as(AccountId::random(), Role::Member, name));
+    one.tell(events).await?;
+    assert_eq!(user(&w).await?, "one");
+    assert_eq!(other.tell([paid(2000, 10)]).await?, 1);
+    other.import(&import).await?;
+    assert_like!(w.spent().await?, { "tokensIn": 3 });
+    Ok(())
+}
+
+pub(super) async fn a_session_that_is_its_own_subagent_is_refused(w: World) -> Checked {
+    let below = |parent: &str| event(0, TelemetryKind::SubagentOf(parent.parse().unwrap()));
+    assert_eq!(w.tell([of_subagent(below(SESSION))]).await?, 0);
+    assert_eq!(w.tell([below(SUBAGENT)]).await?, 1);
+    w.tell([of_subagent(paid(0, 1))]).await?;
+    assert_eq!(w.prompts().await?, [(State::Running, 1)]);
+    Ok(())
+}
