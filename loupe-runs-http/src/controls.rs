@@ -1,6 +1,6 @@
-//! The JSON routes with which people steer runs and set budgets.
+//! The JSON routes with which people steer runs, set budgets and expect jobs.
 
-use std::sync::Arc;
+use std::{str::FromStr, sync::Arc};
 
 use axum::{
     Json, Router,
@@ -11,26 +11,36 @@ use axum::{
 use loupe_runs::{
     Error, Project,
     answer::RunDetail,
-    record::{Budget, BudgetStatus, Control},
+    insight::JobStatus,
+    record::{Budget, BudgetStatus, Control, Schedule},
     report::Violations,
-    value::RunId,
+    value::{InvalidValue, RunId},
 };
 
-use crate::{Api, ApiError, Grant, Role, Scope, body::Unread, params::Segments, reads::run_id, room::KIB};
+use crate::{
+    Api, ApiError, Grant, Role, Scope,
+    body::Unread,
+    bridge::call::{Quota, count},
+    params::Segments,
+    reads::run_id,
+    room::KIB,
+};
 
-const BUDGET_LIMIT: usize = 64 * KIB;
+const SETTING_LIMIT: usize = 64 * KIB;
 
 impl Api {
     /// The routes below `/api/projects/{handle}` that stop, resume, rerun, dismiss and delete a run, and that set and
-    /// remove a budget.
+    /// remove a budget and the schedule of a job.
     ///
-    /// They need the scope `control` and at least [`Role::Manager`], but for a member's own runs. They have no rate limit.
+    /// They need the scope `control` and at least [`Role::Manager`], but for a member's own runs and jobs. They have no rate
+    /// limit. The scope `agent` sets a schedule too, so that a wrapper can, and that counts against its limit of progress.
     pub fn control_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         let mut routes = Router::new()
             .route("/worker-runs/{runId}", delete(delete_run))
             .route("/worker-runs/{runId}/cancel-command", post(cancel_command))
             .route("/worker-runs/{runId}/dismiss", post(dismiss))
-            .route("/budgets/{name}", put(set_budget).delete(remove_budget));
+            .route("/budgets/{name}", put(set_budget).delete(remove_budget))
+            .route("/jobs/{name}", put(expect_job).delete(remove_job));
         for &control in Control::ALL {
             routes = routes.route(&format!("/worker-runs/{{runId}}/{control}"), post(move |order| ask(order, control)));
         }
@@ -71,12 +81,8 @@ async fn set_budget(
     }
     let (head, body) = request.into_parts();
     let body = Unread::new(&head.headers, body);
-    let (budget, _room) = body.parse(BUDGET_LIMIT, (&api.room, &order.grant.token_id), Budget::from_json).await?;
-    let name = order.path.get("name").parse().map_err(|rule| {
-        let mut violations = Violations::default();
-        violations.add("name", rule);
-        violations
-    })?;
+    let (budget, _room) = body.parse(SETTING_LIMIT, (&api.room, &order.grant.token_id), Budget::from_json).await?;
+    let name = name_in(&order.path)?;
     Ok(Json(api.runs.set_budget(&order.project, name, budget).await?))
 }
 
@@ -84,6 +90,40 @@ async fn remove_budget(order: Order) -> Result<StatusCode, ApiError> {
     let name = order.path.get("name").parse().map_err(|_| Error::BudgetNotFound)?;
     order.api.runs.remove_budget(&order.project, &name).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+async fn expect_job(State(api): State<Arc<Api>>, request: Request) -> Result<Json<JobStatus>, ApiError> {
+    let (mut head, body) = request.into_parts();
+    let grant = api.grant(&head.headers).await?;
+    let path = Segments::of(&mut head).await?;
+    let project = if grant.allows(Scope::Control) {
+        api.project(&grant, path.get("handle"), Role::Member).await?
+    } else if grant.allows(Scope::Agent) {
+        count(&api, &grant, Quota::Progress).await?;
+        api.project_to_report_to(&grant, path.get("handle")).await?
+    } else {
+        return Err(ApiError::insufficient_scope());
+    };
+    if !project.may_manage() && !project.may_report() {
+        return Err(Error::Forbidden.into());
+    }
+    let body = Unread::new(&head.headers, body);
+    let (schedule, _room) = body.parse(SETTING_LIMIT, (&api.room, &grant.token_id), Schedule::from_json).await?;
+    Ok(Json(api.runs.jobs().expect(&project, name_in(&path)?, schedule).await?))
+}
+
+async fn remove_job(order: Order) -> Result<StatusCode, ApiError> {
+    let name = order.path.get("name").parse().map_err(|_| Error::JobNotFound)?;
+    order.api.runs.jobs().remove(&order.project, &name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+fn name_in<T: FromStr<Err = InvalidValue>>(path: &Segments) -> Result<T, Violations> {
+    path.get("name").parse().map_err(|rule| {
+        let mut violations = Violations::default();
+        violations.add("name", rule);
+        violations
+    })
 }
 
 /// A request whose token may control the project in its path.

@@ -146,6 +146,7 @@ impl From<Error> for ApiError {
             Error::SessionNotFound => Self::code(StatusCode::NOT_FOUND, "session_not_found"),
             Error::AmbiguousSession => Self::code(StatusCode::NOT_FOUND, "ambiguous_session"),
             Error::UnpricedModel => crate::questions::unpriced_model().into(),
+            Error::JobNotFound => Self::code(StatusCode::NOT_FOUND, "job_not_found"),
             Error::BudgetNotFound => Self::code(StatusCode::NOT_FOUND, "budget_not_found"),
             _ => Self::fault(&error),
         }

@@ -17,7 +17,9 @@ use loupe_runs::{
         AuditPage, BridgeList, BudgetList, ExperimentList, OutputPage, RequestPage, RunDetail, RunPage, Summary,
         ToolCallPage, ToolList,
     },
-    insight::{Comparison, DayComparison, Digest, GroupBy, People, Savings, SessionDetail, SessionPage, SpendQuery},
+    insight::{
+        Comparison, DayComparison, Digest, GroupBy, JobList, People, Savings, SessionDetail, SessionPage, SpendQuery,
+    },
     query::RunRef,
 };
 use serde::Serialize;
@@ -33,7 +35,7 @@ use crate::{
 
 impl Api {
     /// The `GET` routes below `/api/projects/{handle}`: runs, their output, tool calls and requests, bridges, the summary, spend,
-    /// sessions, savings, the digest, people, budgets, tools, experiments and the audit list. And `/api/spend`, over all projects.
+    /// sessions, savings, the digest, people, jobs, budgets, tools, experiments and the audit list. And `/api/spend`, over all projects.
     ///
     /// They need the scope `read` and answer as far as the [`Role`] allows. They have no rate limit.
     pub fn read_routes<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
@@ -60,6 +62,7 @@ impl Api {
             ("sessions/{id}", read(async |ask: Ask| ask.reader.session(ask.path.get("id"), ask.params).await)),
             ("savings", answer(savings)),
             ("people", read(async |ask: Ask| ask.reader.people(ask.params).await)),
+            ("jobs", read(async |ask: Ask| ask.plain()?.jobs().await)),
             ("tool-stats", read(async |ask: Ask| ask.reader.tool_stats(ask.params).await)),
             ("experiments", read(async |ask: Ask| ask.plain()?.experiments().await)),
             ("experiments/{name}", read(async |ask: Ask| ask.plain()?.comparison(ask.path.get("name")).await)),
@@ -244,6 +247,10 @@ impl Reader {
         Ok(self.api.runs.questions().people(&self.project, &filter).await?)
     }
 
+    pub(crate) async fn jobs(&self) -> Result<JobList, ApiError> {
+        Ok(self.api.runs.jobs().list(&self.project).await?)
+    }
+
     pub(crate) async fn tool_stats(&self, mut params: Params) -> Result<ToolList, ApiError> {
         let zone = params.zone();
         let filter = params.spend_filter(&zone);
@@ -289,7 +296,7 @@ impl FromRequestParts<Arc<Api>> for Ask {
         let params = Params::of_query(request.uri.query()).refusing_unknown();
         let bytes = match request.uri.path().rsplit('/').next() {
             _ if request.uri.path().rsplit('/').nth(1) == Some("sessions") => room::FOR_SUMS,
-            Some("spend" | "day" | "digest" | "sessions" | "savings" | "people") => room::FOR_SUMS,
+            Some("spend" | "day" | "digest" | "sessions" | "savings" | "people" | "jobs") => room::FOR_SUMS,
             Some("worker-runs") if params.text("format").is_some() => {
                 room::FOR_SUMS.max(room::for_runs(params.text("limit")))
             }

@@ -34,6 +34,31 @@ CREATE TABLE loupe_runs.session_logs (
     CONSTRAINT session_logs_key PRIMARY KEY (project_id, id)
 );
 
+-- The jobs that are expected. `due_at` is when one counts as missed, and `raised_at` takes its place once it does.
+CREATE TABLE loupe_runs.jobs (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    name text COLLATE "C",
+    due_at timestamptz,
+    raised_at timestamptz,
+    record json NOT NULL,
+    CONSTRAINT jobs_key PRIMARY KEY (project_id, name)
+);
+CREATE INDEX jobs_by_deadline ON loupe_runs.jobs (due_at, sequence)
+    WHERE due_at IS NOT NULL AND sequence <> -1;
+CREATE INDEX jobs_missed ON loupe_runs.jobs (project_id, raised_at, sequence)
+    WHERE raised_at IS NOT NULL AND sequence <> -2;
+
+CREATE TABLE loupe_runs.job_counts (
+    version bigint NOT NULL,
+    sequence bigint NOT NULL,
+    project_id uuid,
+    scope text COLLATE "C",
+    record json NOT NULL,
+    CONSTRAINT job_counts_key PRIMARY KEY (project_id, scope)
+);
+
 CREATE TABLE loupe_runs.audit (
     version bigint NOT NULL,
     sequence bigint NOT NULL,
@@ -59,7 +84,8 @@ BEGIN
         WHERE pg_class.oid = 'loupe_runs.runs'::regclass
     LOOP
         EXECUTE format(
-            'GRANT %s ON loupe_runs.requests, loupe_runs.digests, loupe_runs.session_logs, loupe_runs.audit TO %s',
+            'GRANT %s ON loupe_runs.requests, loupe_runs.digests, loupe_runs.session_logs, loupe_runs.jobs, '
+            'loupe_runs.job_counts, loupe_runs.audit TO %s',
             held.privilege_type, held.role
         );
     END LOOP;

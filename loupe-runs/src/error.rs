@@ -27,6 +27,9 @@ pub enum Error {
     /// The project has no budget of that name.
     #[error("the project has no such budget")]
     BudgetNotFound,
+    /// The project expects no job of that name.
+    #[error("the project expects no such job")]
+    JobNotFound,
     /// The project has no session that the caller may read, and whose id is or begins with what was given.
     #[error("the project has no such session")]
     SessionNotFound,
@@ -113,6 +116,9 @@ pub enum Refusal {
     /// The project has as many budgets as it can.
     #[error("A project has at most 100 budgets")]
     TooManyBudgets,
+    /// The project expects as many jobs as it can.
+    #[error("A project expects at most 10,000 jobs")]
+    TooManyJobs,
     /// A report that was built in Rust has a usage, which the run would drop.
     #[error("The run was first reported as a command run, which has no usage")]
     CommandRunHasNoUsage,

@@ -65,8 +65,8 @@ pub use error::{Error, Refusal, Result};
 pub use prices::{Price, PriceTable, Rates};
 pub use project::{BucketRule, Project};
 pub use service::{
-    Bridges, Controls, Delivery, Export, ExportPart, Health, Moment, Pass, Passes, Questions, Reports, Runs, Standing,
-    StoreId, Upkeep,
+    Bridges, Controls, Delivery, Export, ExportPart, Health, Jobs, Moment, Pass, Passes, Questions, Reports, Runs,
+    Standing, StoreId, Upkeep,
 };
 /// The crate whose `Uuid` every id converts to and from.
 pub use uuid;

@@ -50,11 +50,18 @@ impl Ledger {
     }
 
     pub(crate) async fn remove_budget(&self, name: &str) -> Result<()> {
-        match self.courier.client.control(Method::DELETE, &[&self.courier.project, "budgets", name], None).await {
+        self.remove("budgets", name, "budget_not_found", &format!("has no budget {name}: see `budget list`")).await
+    }
+
+    pub(crate) async fn remove_job(&self, name: &str) -> Result<()> {
+        self.remove("jobs", name, "job_not_found", &format!("expects no job {name}: see `jobs`")).await
+    }
+
+    /// Where the server answers with the code `not_found`, the error says that the ledger `lacks_it`.
+    async fn remove(&self, route: &str, name: &str, not_found: &str, lacks_it: &str) -> Result<()> {
+        match self.courier.client.control(Method::DELETE, &[&self.courier.project, route, name], None).await {
             Ok(IgnoredAny) => Ok(()),
-            Err(failure) if failure.is("budget_not_found") => {
-                bail!("{} has no budget {name}: see `budget list`", self.source)
-            }
+            Err(failure) if failure.is(not_found) => bail!("{} {lacks_it}", self.source),
             Err(failure) => Err(failure.into()),
         }
     }

@@ -84,6 +84,7 @@ impl Local {
         }
         runs.time_out_runs().await?;
         runs.expire_commands().await?;
+        runs.jobs().check().await?;
         if runs.upkeep().fold_lag().await? >= WORTH_FOLDING {
             runs.fold().await?;
         }

@@ -52,6 +52,8 @@ pub(crate) enum Command {
     PurgeWorkerRuns(Target),
     /// Mark as expired the commands that no bridge answered in time
     ExpireCommands(Target),
+    /// Find the expected jobs that are missed, by the clock alone
+    CheckJobs(Target),
     /// Recompute the concurrent runs, host values and bucket times of every run
     RebuildRunFacts(Target),
     /// Price again each request that has no price or an estimate, by the present table

@@ -23,6 +23,7 @@ pub async fn main() -> ExitCode {
         Command::TimeOutWorkerRuns(target) => console::run_task(Task::TimeOut, target).await,
         Command::PurgeWorkerRuns(target) => console::run_task(Task::Purge, target).await,
         Command::ExpireCommands(target) => console::run_task(Task::ExpireCommands, target).await,
+        Command::CheckJobs(target) => console::run_task(Task::CheckJobs, target).await,
         Command::RebuildRunFacts(target) => console::run_task(Task::RebuildFacts, target).await,
         Command::Reprice(target) => console::run_task(Task::Reprice, target).await,
         Command::Prices(PricesCommand::Update { source, config }) => prices::update(&source, &config).await,

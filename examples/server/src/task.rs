@@ -5,6 +5,7 @@ use crate::app::App;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Task {
     TimeOut,
+    CheckJobs,
     Purge,
     ExpireCommands,
     RebuildFacts,
@@ -12,12 +13,13 @@ pub(crate) enum Task {
 }
 
 impl Task {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::TimeOut, Self::Purge, Self::ExpireCommands, Self::RebuildFacts, Self::Reprice];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::TimeOut, Self::CheckJobs, Self::Purge, Self::ExpireCommands, Self::RebuildFacts, Self::Reprice];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::TimeOut => "time-out-worker-runs",
+            Self::CheckJobs => "check-jobs",
             Self::Purge => "purge-worker-runs",
             Self::ExpireCommands => "expire-commands",
             Self::RebuildFacts => "rebuild-run-facts",
@@ -29,6 +31,7 @@ impl Task {
     pub(crate) fn counted(self) -> &'static str {
         match self {
             Self::TimeOut => "runs timed out",
+            Self::CheckJobs => "jobs missed",
             Self::Purge => "runs deleted",
             Self::ExpireCommands => "commands expired",
             Self::RebuildFacts => "runs rebuilt",
@@ -40,6 +43,7 @@ impl Task {
     pub(crate) async fn run(self, app: &App, progress: impl Fn(u64)) -> loupe_runs::Result<u64> {
         let count = match self {
             Self::TimeOut => app.runs.time_out_runs().await?,
+            Self::CheckJobs => app.runs.jobs().check().await?,
             Self::Purge => app.runs.purge_expired(progress).await?,
             Self::ExpireCommands => app.runs.expire_commands().await?,
             Self::RebuildFacts => {

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use loupe_runs::{Runs, value::Timestamp};
+use loupe_runs::{Runs, insight::JobState, value::Timestamp};
 use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use tracing_subscriber::EnvFilter;
@@ -14,6 +14,7 @@ use tracing_subscriber::EnvFilter;
 use crate::config::Config;
 
 const LAST_BACKUP: &str = "loupe_runs_last_backup_timestamp_seconds";
+const JOB_LAST_SUCCESS: &str = "loupe_runs_job_last_success_timestamp_seconds";
 const RELOADED: &str = "loupe_runs_last_reload_succeeded";
 const OLDEST_ALERT_AGE: &str = "loupe_runs_oldest_undelivered_alert_age_seconds";
 const OLDEST_EVENT_AGE: &str = "loupe_runs_oldest_undelivered_event_age_seconds";
@@ -47,6 +48,7 @@ pub(crate) fn start_metrics() -> impl Future<Output = ()> {
     describe_counter!("loupe_runs_reports_total", "Reports of runs, by result");
     describe_counter!("loupe_runs_conflicts_total", "Commits that lost a race and were decided again");
     describe_counter!("loupe_runs_time_outs_total", "Runs marked as timed out");
+    describe_counter!("loupe_runs_job_misses_total", "Times that a job was found missed");
     describe_counter!("loupe_runs_swept_runs_total", "Runs that the retention sweep took");
     describe_counter!("loupe_runs_folded_runs_total", "Runs that were folded into the derived view");
     describe_histogram!("loupe_runs_commit_batch_size", "Change sets in one transaction of the store");
@@ -58,6 +60,7 @@ pub(crate) fn start_metrics() -> impl Future<Output = ()> {
     // A rate needs the zero before the first increase.
     counter!("loupe_runs_conflicts_total").increment(0);
     counter!("loupe_runs_time_outs_total").increment(0);
+    counter!("loupe_runs_job_misses_total").increment(0);
     async {
         loop {
             tokio::time::sleep(Duration::from_secs(5)).await;
@@ -115,6 +118,14 @@ pub(crate) async fn render_metrics(runs: &Runs, config: &Config) -> String {
                 &of,
                 summary.needs_attention as f64,
             );
+            set("loupe_runs_missed_jobs", "Expected jobs that are missed", &of, summary.missed_jobs as f64);
+            for job in runs.jobs().scheduled(&project).await?.jobs {
+                let of = [of[0].clone(), ("name", job.name.to_string())];
+                let is_missed = u8::from(job.status == JobState::Missed);
+                set("loupe_runs_job_missed", "Whether an expected job is missed", &of, is_missed.into());
+                let last_success = job.last_success_at.map_or(0, Timestamp::unix_seconds);
+                set(JOB_LAST_SUCCESS, "When an expected job last succeeded; 0 if never", &of, last_success as f64);
+            }
             for status in runs.budgets(&project).await? {
                 let of = [of[0].clone(), ("budget", status.name.to_string())];
                 set("loupe_runs_budget_spent_usd", "The spend in a budget's period", &of, status.spent.to_dollars());

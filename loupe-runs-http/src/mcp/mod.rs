@@ -76,9 +76,10 @@ fn room_for_answer(request: &[u8]) -> usize {
         Some("worker_run_list") => room::for_runs(limit),
         Some("worker_run_tool_calls") => room::for_tool_calls(limit, true),
         Some("spend_get" | "spend_across_projects") => room::FOR_SUMS / 3,
-        Some("session_list" | "session_get" | "savings_get" | "spend_day_get" | "digest_get" | "people_list") => {
-            room::FOR_SUMS / 3
-        }
+        Some(
+            "session_list" | "session_get" | "savings_get" | "spend_day_get" | "digest_get" | "people_list"
+            | "job_list",
+        ) => room::FOR_SUMS / 3,
         Some("worker_run_output" | "worker_run_requests") => room::FOR_OTHERS / 2,
         _ => 0,
     };
@@ -115,6 +116,7 @@ impl Tools {
             "session_get" => json!(reader.session(&text("id"), params).await?),
             "savings_get" => json!(reader.savings(params).await?),
             "people_list" => json!(reader.people(params).await?),
+            "job_list" => json!(reader.jobs().await?),
             "tool_stats_get" => json!(reader.tool_stats(params).await?),
             "experiment_get" => match reader.comparison(&text("name")).await {
                 Err(error) if error == ApiError::experiment_not_found() => {

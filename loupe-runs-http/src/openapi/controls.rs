@@ -2,7 +2,8 @@
 
 use loupe_runs::{
     answer::RunDetail,
-    record::{Budget, BudgetStatus},
+    insight::JobStatus,
+    record::{Budget, BudgetStatus, Schedule},
 };
 
 use super::{Operation, failures::Failure, parameters::*};
@@ -60,6 +61,21 @@ pub(super) fn all() -> Vec<Operation> {
             .about("It changes no run.")
             .with::<OfBudget>()
             .answers_204("It is gone."),
+        control("job_expect", "put /jobs/{name}", "Expect a job at certain times")
+            .about(
+                "Only due times from now on count. The same schedule again changes nothing. Only a manager changes the \
+                 job of another person. A project expects at most 10,000.",
+            )
+            .also_for(Scope::Agent)
+            .with::<OfJob>()
+            .takes::<Schedule>("Schedule")
+            .answers::<JobStatus>(200, "How it stands.")
+            .fails_with(Failure::Refused)
+            .fails_with(Failure::RateLimited),
+        control("job_remove", "delete /jobs/{name}", "Expect a job no more")
+            .about("Its runs stay.")
+            .with::<OfJob>()
+            .answers_204("Its schedule is gone."),
     ]
 }
 

@@ -84,6 +84,12 @@ pub(super) struct OfBudget {
     name: BudgetName,
 }
 
+#[derive(JsonSchema)]
+pub(super) struct OfJob {
+    /// The job's name, which its runs have as their label `job`.
+    name: loupe_runs::value::LabelValue,
+}
+
 /// A page of rows.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]

@@ -2,7 +2,7 @@
 
 use loupe_runs::{
     answer::*,
-    insight::{Comparison, DayComparison, Digest, People, Savings, SessionDetail, SessionPage, Spend},
+    insight::{Comparison, DayComparison, Digest, JobList, People, Savings, SessionDetail, SessionPage, Spend},
 };
 
 use super::{Operation, failures::Failure, parameters::*};
@@ -176,6 +176,14 @@ pub(crate) fn all() -> Vec<Operation> {
             .with::<Zone>()
             .with::<UsedModel>()
             .answers::<People>(200, "The people, the dearest first.")
+            .also_a_tool(),
+        read("job_list", "get /jobs", "How each scheduled or repeated job stands")
+            .about(
+                "Lists the jobs, each of which is the runs with one value of the label `job`. `status` is `missed` where \
+                 no run started in time for a due time, else `running`, `failing` or `ok`. Use it to learn whether a \
+                 nightly agent has come, how it ended and what it cost.",
+            )
+            .answers::<JobList>(200, "The jobs, by name.")
             .also_a_tool(),
         read("tool_stats_get", "get /tool-stats", "Which tools take the time")
             .about(

@@ -39,8 +39,8 @@ fn deed(entry: &AuditEntry) -> &'static str {
         AuditAction::Dismiss => "Dismissed",
         AuditAction::Close => "Closed",
         AuditAction::DeleteRun => "Deleted",
-        AuditAction::SetBudget => "Set",
-        AuditAction::RemoveBudget => "Removed",
+        AuditAction::SetBudget | AuditAction::SetJob => "Set",
+        AuditAction::RemoveBudget | AuditAction::RemoveJob => "Removed",
         AuditAction::HoldCard | AuditAction::PauseBridge => "Paused",
         AuditAction::ReleaseCard | AuditAction::UnpauseBridge => "Ended the pause of",
         other => other.as_str(),
@@ -58,6 +58,7 @@ fn target(AuditEntry { action, subject, .. }: &AuditEntry) -> Target {
     let named = |kind: &str| format!("{kind} {}", format::short(subject));
     let (name, page) = match action {
         AuditAction::SetBudget => (format!("the budget {subject}"), Some("budgets".to_owned())),
+        AuditAction::SetJob | AuditAction::RemoveJob => (format!("the schedule of {subject}"), Some("jobs".to_owned())),
         AuditAction::RemoveBudget => (format!("the budget {subject}"), None),
         AuditAction::HoldCard | AuditAction::ReleaseCard => {
             (named("card"), Some(format!("worker-runs/card/{subject}")))

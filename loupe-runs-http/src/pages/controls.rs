@@ -57,6 +57,7 @@ pub(super) fn routes() -> Router {
     let others = Router::new()
         .route("/worker-runs/{run}/delete", post(delete_run))
         .route("/budgets/remove", post(remove_budget))
+        .route("/jobs/remove", post(remove_job))
         .route("/worker-runs/card/{card}/pause", post(|visit| hold_card(visit, true)))
         .route("/worker-runs/card/{card}/release", post(|visit| hold_card(visit, false)))
         .route("/agents/{bridge}/pause", post(|visit| pause_bridge(visit, true)))
@@ -106,6 +107,15 @@ async fn remove_budget(visit: Visit) -> Result<Response, Failure> {
         other => other,
     };
     lead_to(&visit, "budgets", removed.map(|()| Some(Deed::BudgetRemoved)))
+}
+
+async fn remove_job(visit: Visit) -> Result<Response, Failure> {
+    let name = visit.field("name").and_then(|name| name.parse().ok()).ok_or(Failure::NotFound)?;
+    let removed = match visit.api.runs.jobs().remove(&visit.project, &name).await {
+        Err(Error::JobNotFound) => Ok(()),
+        other => other,
+    };
+    lead_to(&visit, "jobs", removed.map(|()| Some(Deed::JobRemoved)))
 }
 
 async fn hold_card(visit: Visit, held: bool) -> Result<Response, Failure> {

@@ -5,7 +5,7 @@ use loupe_runs::{
     answer::{ListedRun, Summary},
     insight::{GroupBy, SpendQuery, Sums},
     query::{PageRequest, RunFilter},
-    record::{BudgetPeriod, BudgetStatus},
+    record::{BudgetPeriod, BudgetStatus, Miss},
     value::{State, Timestamp},
 };
 
@@ -21,6 +21,9 @@ pub(super) struct Glance {
     pub(super) costs: [Cost; 2],
     /// The budgets that are nearly used up, and that no tile has.
     pub(super) warnings: Vec<BudgetStatus>,
+    pub(super) missed_jobs: u64,
+    /// The latest few of them.
+    pub(super) misses: Vec<Miss>,
     /// When the oldest alert was raised, if it is overdue and the reader is one who can act on that.
     pub(super) alerts_stuck_since: Option<Timestamp>,
 }
@@ -96,7 +99,9 @@ impl Glance {
         let oldest_alert =
             if project.may_manage() { visit.api.runs.upkeep().oldest_undelivered_alert().await? } else { None };
         let alerts_stuck_since = oldest_alert.filter(|&raised| visit.now.since(raised) > ALERTS_ARE_STUCK_AFTER);
-        Ok(Self { counts, costs, warnings, alerts_stuck_since })
+        let missed_jobs = summary.missed_jobs;
+        let misses = if missed_jobs > 0 { visit.api.runs.jobs().missed(project, NAMED).await? } else { Vec::new() };
+        Ok(Self { counts, costs, warnings, missed_jobs, misses, alerts_stuck_since })
     }
 }
 

@@ -14,6 +14,7 @@ mod failure;
 mod filters;
 mod format;
 mod glance;
+mod jobs;
 mod list;
 mod log;
 mod notice;
@@ -61,6 +62,7 @@ impl Api {
             .route("/worker-runs/{run}/log", get(log::more))
             .route("/budgets", get(budgets::page).post(budgets::set))
             .route("/worker-runs/card/{card}", get(card::page))
+            .route("/jobs", get(jobs::page))
             .route("/agents", get(agents::page))
             .route("/audit", get(audit::page))
             .route("/spend", get(spend::page))

@@ -19,6 +19,7 @@ pub(super) enum Deed {
     SessionClosed,
     BudgetSaved,
     BudgetRemoved,
+    JobRemoved,
 }
 
 impl Deed {
@@ -29,6 +30,7 @@ impl Deed {
             Self::SessionClosed => "The session is closed.",
             Self::BudgetSaved => "The budget is saved.",
             Self::BudgetRemoved => "The budget is removed.",
+            Self::JobRemoved => "The job is expected no more. Its next run with --expect would declare it again.",
         }
     }
 }

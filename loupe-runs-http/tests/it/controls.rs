@@ -110,3 +110,30 @@ async fn a_budget_that_breaks_rules_is_refused_with_each_of_them() {
     );
     assert_eq!(host.get(BUDGETS).await.1, json!({ "budgets": [] }));
 }
+
+#[tokio::test]
+async fn a_bridge_expects_a_job_and_only_a_control_removes_it() {
+    const JOB: &str = "/api/projects/demo/jobs/docs%2Fnightly";
+    let host = Host::new();
+    let declared = host.send(request("PUT", JOB, "bridge"), json!({ "cron": "0 3 * * *" }).to_string()).await;
+    assert_eq!((declared.status, &declared.json["name"]), (200, &json!("docs/nightly")));
+    assert_eq!(
+        [&declared.json["dueAt"], &declared.json["lateSeconds"]],
+        [&json!("2026-09-14T03:00:00+00:00"), &json!(1800)]
+    );
+
+    for (body, field, words) in [
+        (json!({}), "cron", "required"),
+        (json!({ "cron": "0 0 31 4 *" }), "cron", "never fires"),
+        (json!({ "cron": "@daily", "timeZone": "Mars/Olympus" }), "timeZone", "IANA"),
+        (json!({ "cron": "@daily", "timezone": "Asia/Tokyo" }), "timezone", "takes timeZone"),
+        (json!({ "cron": "@daily", "lateSeconds": 3_000_000 }), "lateSeconds", "31 days"),
+    ] {
+        let (status, problem) = host.put(JOB, body).await;
+        assert_eq!((status, paths(&problem)), (422, vec![field]));
+        assert!(problem.to_string().contains(words), "{problem}");
+    }
+    assert_eq!(host.get("/api/projects/demo/jobs").await.1["jobs"][0], declared.json);
+    assert_eq!(host.send(request("DELETE", JOB, "bridge"), ()).await.status, 403);
+    assert_eq!([host.order("DELETE", JOB).await.0, host.order("DELETE", JOB).await.0], [204, 404]);
+}

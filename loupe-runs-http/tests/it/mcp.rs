@@ -31,6 +31,7 @@ async fn each_tool_answers_as_its_route_does() {
         ("session_get", json!({ "id": ID }), &format!("/api/projects/demo/sessions/{ID}")),
         ("savings_get", json!({}), "/api/projects/demo/savings"),
         ("people_list", json!({}), "/api/projects/demo/people"),
+        ("job_list", json!({}), "/api/projects/demo/jobs"),
         ("summary_get", json!({}), "/api/projects/demo/summary"),
         ("tool_stats_get", json!({ "from": "2026-09-01" }), "/api/projects/demo/tool-stats"),
         ("experiment_get", json!({ "name": "model" }), "/api/projects/demo/experiments/model"),

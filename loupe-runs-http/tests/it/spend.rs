@@ -47,7 +47,10 @@ async fn spend_is_filtered_split_and_dated_by_plain_dates() {
     ] {
         assert_eq!(host.get(&format!("{SPEND}?{query}")).await.1["total"]["runs"], runs, "{query}");
     }
-    assert_eq!(host.get("/api/projects/demo/summary").await.1, json!({ "open": 0, "needsAttention": 1 }));
+    assert_eq!(
+        host.get("/api/projects/demo/summary").await.1,
+        json!({ "open": 0, "missedJobs": 0, "needsAttention": 1 })
+    );
     assert_eq!(host.get("/api/spend").await.1["projects"], json!([{ "id": host.project.id, "name": "Demo" }]));
 }
 

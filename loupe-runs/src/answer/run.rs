@@ -259,7 +259,9 @@ pub struct Summary {
     pub open: u64,
     /// The runs that died, and that no later run of their subject has taken over from.
     pub needs_attention: u64,
-    /// Both of these by their state, the commonest first. It is not in the JSON.
+    /// The expected jobs that are missed.
+    pub missed_jobs: u64,
+    /// The open runs and those that need attention by their state, the commonest first. It is not in the JSON.
     #[serde(skip)]
     pub by_state: Vec<(State, u64)>,
 }

@@ -204,7 +204,7 @@ pub(crate) use read_as_text;
 read_as_text!(BridgeId, ProjectId, RunKey, SessionId, SubjectId, WorkRequestId);
 read_as_text!(HarnessAccount, ExperimentName, VariantName, HarnessSessionId, MetricKey, ModelName, RuleId, Slug);
 read_as_text!(LabelValue, RequestId, ServiceName, LabelKey, ThreadId, TimeZone, UsageModel);
-read_as_text!(ResultStatus, Timestamp);
+read_as_text!(CronLine, ResultStatus, Timestamp);
 read_as_text!(AskId, BackgroundId, BridgeName, CliVersion, Output, Purpose, Reason, Signature, SkipReason, ToolName);
 
 impl Read for ToolInput {

@@ -11,6 +11,7 @@ pub(crate) mod forecast;
 pub(crate) mod heartbeat;
 pub(crate) mod import;
 pub(crate) mod interactive;
+pub(crate) mod jobs;
 pub(crate) mod liveness;
 pub(crate) mod measure;
 pub(crate) mod output;

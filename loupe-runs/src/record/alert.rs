@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{BudgetStatus, Event, Run};
+use super::{BudgetStatus, Event, Miss, Run, is_default};
 use crate::{
     insight::Digest,
-    value::{ProjectId, Timestamp},
+    value::{MicroUsd, ProjectId, Timestamp},
 };
 
 /// Something that a person should hear of. See [`Runs::deliver_alerts`](crate::Runs::deliver_alerts).
@@ -21,6 +21,12 @@ pub enum Alert {
     BudgetExceeded(ProjectId, BudgetStatus),
     /// A project's budget is forecast to pass its limit, and has not reached it yet.
     BudgetForecast(ProjectId, BudgetStatus),
+    /// No run of a project's job has started in time.
+    JobMissed(ProjectId, Miss),
+    /// A run of that job has ended the miss.
+    JobRecovered(ProjectId, Miss),
+    /// A run has cost over three times the median of its job's last ten, which follows, and at least a dollar more.
+    DearRun(Box<Run>, MicroUsd),
     /// A project's last week, for a receiver that has [asked for it](crate::Runs::queue_digest).
     Digest(ProjectId, Box<Digest>),
 }
@@ -29,10 +35,12 @@ impl Alert {
     /// The project in which it happened.
     pub fn project(&self) -> ProjectId {
         match self {
-            Self::Run(run) => run.project,
+            Self::Run(run) | Self::DearRun(run, _) => run.project,
             Self::BudgetWarning(project, _)
             | Self::BudgetExceeded(project, _)
             | Self::BudgetForecast(project, _)
+            | Self::JobMissed(project, _)
+            | Self::JobRecovered(project, _)
             | Self::Digest(project, _) => *project,
         }
     }
@@ -46,6 +54,9 @@ pub(crate) struct QueuedAlert {
     pub(crate) event: Event,
     pub(crate) raised_at: Timestamp,
     pub(crate) leased_until: Timestamp,
+    /// Whether it is about the cost of the run that has closed, and not about how that has ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_of_cost: bool,
 }
 
 /// The latest week whose digest of a project was queued for one receiver.

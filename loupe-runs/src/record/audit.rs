@@ -27,6 +27,10 @@ named_enum! {
         SetBudget = "set-budget",
         /// Removed a budget.
         RemoveBudget = "remove-budget",
+        /// Set or changed the schedule of a job.
+        SetJob = "set-job",
+        /// Removed the schedule of a job.
+        RemoveJob = "remove-job",
         /// Paused the agents on a card.
         HoldCard = "hold-card",
         /// Ended the pause of a card.
@@ -59,7 +63,7 @@ pub struct AuditEntry {
     pub actor: String,
     /// What they did.
     pub action: AuditAction,
-    /// The id of the run, the card or the bridge, or the name of the budget.
+    /// The id of the run, the card or the bridge, or the name of the budget or the job.
     pub subject: String,
 }
 

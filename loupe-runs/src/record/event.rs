@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Actor, BridgeCommand, BudgetStatus};
+use super::{Actor, BridgeCommand, BudgetStatus, Miss};
 use crate::value::{EventId, ProjectId, RunId, Slug, State, SubjectId, TimeZone, Timestamp, WorkRequestId, named_enum};
 
 /// Something that the host may want to act on. It is committed with its cause, and delivered at least once.
@@ -31,12 +31,15 @@ impl Event {
         keys
     }
 
-    /// The run, the card or the budget whose events are delivered in order.
+    /// The run, card, budget or job whose events are delivered in order.
     pub(crate) fn stream(&self) -> Uuid {
         match &self.body {
             EventBody::FixOpened { run, .. } | EventBody::RunClosed { run, .. } => run.to_uuid(),
             EventBody::Command(command) => command.run.to_uuid(),
             EventBody::CardHeld { card, .. } | EventBody::CardReleased { card, .. } => card.to_uuid(),
+            EventBody::JobMissed(miss) | EventBody::JobRecovered(miss) => {
+                Uuid::new_v5(&self.project.to_uuid(), format!("job\0{}", miss.name).as_bytes())
+            }
             EventBody::DigestDue { .. } => self.project.to_uuid(),
             EventBody::BudgetWarning(status)
             | EventBody::BudgetExceeded(status)
@@ -124,6 +127,12 @@ pub enum EventBody {
     /// The forecast of a week's or a month's budget passed its limit. It comes once in a period.
     #[serde(rename = "budget.forecast")]
     BudgetForecast(Box<BudgetStatus>),
+    /// No run of an [expected job](crate::Jobs) has started in time. It comes once, until the job runs again.
+    #[serde(rename = "job.missed")]
+    JobMissed(Box<Miss>),
+    /// A run of a job has ended this miss: a later one, or one that had started in time and was reported late.
+    #[serde(rename = "job.recovered")]
+    JobRecovered(Box<Miss>),
     /// A week is over, and its [digest](crate::Questions::digest) was [queued](crate::Runs::queue_digest) for a
     /// receiver.
     #[serde(rename = "digest.due")]
@@ -171,6 +180,8 @@ impl EventBody {
             Self::BudgetWarning(_) => EventType::BudgetWarning,
             Self::BudgetExceeded(_) => EventType::BudgetExceeded,
             Self::BudgetForecast(_) => EventType::BudgetForecast,
+            Self::JobMissed(_) => EventType::JobMissed,
+            Self::JobRecovered(_) => EventType::JobRecovered,
             Self::DigestDue { .. } => EventType::DigestDue,
         }
     }
@@ -195,6 +206,10 @@ named_enum! {
         BudgetExceeded = "budget.exceeded",
         /// [`EventBody::BudgetForecast`].
         BudgetForecast = "budget.forecast",
+        /// [`EventBody::JobMissed`].
+        JobMissed = "job.missed",
+        /// [`EventBody::JobRecovered`].
+        JobRecovered = "job.recovered",
         /// [`EventBody::DigestDue`].
         DigestDue = "digest.due",
     }

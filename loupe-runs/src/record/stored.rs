@@ -135,6 +135,9 @@ kinds! {
         "budgets3" => Budgets,
         "queued_alert3" => QueuedAlert,
         "last_digest" => LastDigest,
+        "expected_job" => ExpectedJob,
+        "job_count" => JobCount,
+        "uptime" => Uptime,
         "audit_row" => AuditRow,
         "store_name" => StoreName,
     }

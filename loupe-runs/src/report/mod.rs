@@ -19,6 +19,7 @@ mod parts;
 mod pin;
 mod progress;
 mod requests;
+mod schedule;
 mod session_usage;
 mod state;
 mod state_body;

@@ -10,6 +10,7 @@ mod controls;
 mod damage;
 mod delivery;
 mod export;
+mod jobs;
 mod questions;
 mod reports;
 mod tx;
@@ -25,6 +26,7 @@ pub use bridges::Bridges;
 pub use controls::{Controls, Standing};
 pub use delivery::Delivery;
 pub use export::{Export, ExportPart};
+pub use jobs::Jobs;
 pub use questions::{Moment, Questions};
 pub use reports::Reports;
 pub use upkeep::{Health, Pass, Passes, StoreId, Upkeep};
@@ -47,7 +49,7 @@ use crate::{
 /// starts a timer or a task: the host spawns the [passes](Self::passes), on any number of replicas.
 ///
 /// The calls that fewer hosts need are grouped by subject: [`reports`](Self::reports), [`bridges`](Self::bridges),
-/// [`controls`](Self::controls), [`questions`](Self::questions) and [`upkeep`](Self::upkeep).
+/// [`controls`](Self::controls), [`jobs`](Self::jobs), [`questions`](Self::questions) and [`upkeep`](Self::upkeep).
 ///
 /// The host decides who has which role in a project, and names them as its [caller](crate::Project::caller). Each call
 /// then goes by that [role](crate::Role), and fails with [`Forbidden`](crate::Error::Forbidden) where it is too low.

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::{Runs, reports::overlaps};
 use crate::{
     Error, Project, Result,
-    engine::{self, telemetry::claims::RunClaim},
+    engine::{self, events::Effects, jobs::JobStart, telemetry::claims::RunClaim},
     record::{
         Bridge, Content, Event, EventBody, Identity, Kind, Owner, QueuedAlert, QueuedEvent, Record, Run, Unfolded,
     },
@@ -72,6 +72,7 @@ impl Runs {
             growth: None,
             moved_runs: Vec::new(),
             claims: Vec::new(),
+            job_starts: Vec::new(),
         }
     }
 
@@ -125,6 +126,8 @@ pub(crate) struct Tx<'a> {
     moved_runs: Vec<overlaps::Change>,
     /// Those that the writes make or change. The commit notes them, so that no path can forget that.
     pub(super) claims: Vec<(ProjectId, RunClaim)>,
+    /// Likewise.
+    job_starts: Vec<(ProjectId, JobStart)>,
 }
 
 impl Tx<'_> {
@@ -220,28 +223,36 @@ impl Tx<'_> {
             let grown = cost.saturating_sub(before.and_then(cost_of).map_or(0, |(_, cost)| cost));
             self.growth = Some((project, self.growth.map_or(0, |(_, so_far)| so_far).saturating_add(grown)));
         }
-        let run_before = if let Some(Record(Kind::Run(run))) = before { Some(run) } else { None };
+        let run_before = if let Some(Record(Kind::Run(run))) = before { Some(&**run) } else { None };
         let state_before = run_before.map(|run| run.state);
-        let called_before = run_before.is_some_and(|run| run.calls_for_attention());
-        if let Kind::Run(run) = &record.0
-            && let Some(claim) = run.claim()
-            && run_before.and_then(|run| run.claim()).as_ref() != Some(&claim)
-        {
-            self.claims.push((run.project, claim));
-        }
-        if is_news && let Kind::Run(run) = &record.0 {
-            for body in engine::events::of_run(state_before, run) {
-                if matches!(body, EventBody::RunClosed { .. }) && run.calls_for_attention() && !called_before {
-                    self.alert(run.project, &body);
-                }
-                self.raise(run.project, body);
-            }
-        }
         if let Kind::Run(run) = &record.0 {
-            self.moved_runs.extend(overlaps::Change::of(run));
+            let effects = Effects::of(run_before, run);
+            self.take_effects(run, effects, is_news);
         }
         self.tell_the_view(&record, state_before);
         self.writes.push(Write::Put(record));
+    }
+
+    fn take_effects(&mut self, run: &Run, effects: Effects, is_news: bool) {
+        self.moved_runs.extend(overlaps::Change::of(run));
+        self.claims.extend(effects.claim.map(|claim| (run.project, claim)));
+        self.job_starts.extend(effects.job_start.map(|start| (run.project, start)));
+        if !is_news {
+            return;
+        }
+        let closed = engine::events::run_closed(run);
+        if effects.calls_for_attention {
+            self.alert(run.project, &closed);
+        }
+        if effects.may_be_dear {
+            for receiver in self.receivers() {
+                let queued = self.queued_alert(receiver, run.project, closed.clone());
+                self.writes.push(Write::Put(QueuedAlert { is_of_cost: true, ..queued }.into_record()));
+            }
+        }
+        for body in effects.events {
+            self.raise(run.project, body);
+        }
     }
 
     /// Creates a record with the sequence of another, whose place in every order it thereby has.
@@ -283,16 +294,22 @@ impl Tx<'_> {
 
     /// Writes an alert for each of the host's receivers.
     pub(crate) fn alert(&mut self, project: ProjectId, body: &EventBody) {
-        let runs = self.runs;
-        for &receiver in &runs.settings().alert_receivers {
+        for receiver in self.receivers() {
             self.alert_one(receiver, project, body.clone());
         }
     }
 
     pub(crate) fn alert_one(&mut self, receiver: uuid::Uuid, project: ProjectId, body: EventBody) {
+        self.writes.push(Write::Put(self.queued_alert(receiver, project, body).into_record()));
+    }
+
+    fn receivers(&self) -> Vec<uuid::Uuid> {
+        self.runs.settings().alert_receivers.clone()
+    }
+
+    fn queued_alert(&self, receiver: uuid::Uuid, project: ProjectId, body: EventBody) -> QueuedAlert {
         let event = Event { id: uuid::Uuid::now_v7().into(), project, body };
-        let queued = QueuedAlert { receiver, event, raised_at: self.now, leased_until: Timestamp::MIN };
-        self.writes.push(Write::Put(queued.into_record()));
+        QueuedAlert { receiver, event, raised_at: self.now, leased_until: Timestamp::MIN, is_of_cost: false }
     }
 
     /// Commits, and hands `answer` through. With nothing to write, it costs nothing as a rule.
@@ -300,6 +317,10 @@ impl Tx<'_> {
         if !self.claims.is_empty() {
             let claims = std::mem::take(&mut self.claims);
             self.note_claims(claims).await?;
+        }
+        if !self.job_starts.is_empty() {
+            let starts = std::mem::take(&mut self.job_starts);
+            self.note_job_starts(starts).await?;
         }
         if self.writes.is_empty() {
             self.runs.confirm().await?;

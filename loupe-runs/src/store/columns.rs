@@ -2,7 +2,7 @@
 
 use super::{
     Column, Index, Key, Table, Value,
-    key::{BUDGETS_SCOPE, FLAGS_SCOPE, MIGRATION_SCOPE, NAME_SCOPE, owner_values},
+    key::{FLAGS_SCOPE, MIGRATION_SCOPE, NAME_SCOPE, PROJECT_SCOPE, UPTIME_SCOPE, owner_values},
 };
 use crate::{
     record::{Command, CommandState, Facts, Identity, Kind, Record, Run, Unmigrated},
@@ -22,6 +22,8 @@ impl Record {
             Kind::Budgets(_) => Table::BUDGETS,
             Kind::QueuedAlert(_) => Table::ALERTS,
             Kind::LastDigest(_) => Table::DIGESTS,
+            Kind::ExpectedJob(_) => Table::JOBS,
+            Kind::JobCount(_) => Table::JOB_COUNTS,
             Kind::RunToolCall(_) => Table::TOOL_CALLS,
             Kind::RequestChunk(_) => Table::REQUESTS,
             Kind::SessionLog(_) => Table::SESSION_LOGS,
@@ -37,7 +39,7 @@ impl Record {
             Kind::Unfolded(_) => Table::UNFOLDED,
             Kind::ViewChunk(_) => Table::VIEW,
             Kind::AuditRow(_) => Table::AUDIT,
-            Kind::Mark(_) | Kind::Migration(_) | Kind::StoreName(_) => Table::MARKS,
+            Kind::Mark(_) | Kind::Migration(_) | Kind::StoreName(_) | Kind::Uptime(_) => Table::MARKS,
         }
     }
 
@@ -66,7 +68,7 @@ impl Record {
             (Kind::OutputPiece(piece), Column::SEQ) => i64::from(piece.end).into(),
             (Kind::OutputPiece(piece), _) => of_identity(piece.of, column)?,
             (Kind::Budgets(budgets), Column::PROJECT) => budgets.project.into(),
-            (Kind::Budgets(_), Column::SCOPE) => BUDGETS_SCOPE.into(),
+            (Kind::Budgets(_), Column::SCOPE) => PROJECT_SCOPE.into(),
 
             (Kind::QueuedAlert(queued), Column::PROJECT) => queued.event.project.into(),
             (Kind::QueuedAlert(queued), Column::ID) => queued.event.id.into(),
@@ -75,6 +77,14 @@ impl Record {
 
             (Kind::LastDigest(last), Column::PROJECT) => last.project.into(),
             (Kind::LastDigest(last), Column::ID) => last.receiver.into(),
+
+            (Kind::ExpectedJob(job), Column::PROJECT) => job.project.into(),
+            (Kind::ExpectedJob(job), Column::NAME) => job.name.as_str().into(),
+            (Kind::ExpectedJob(job), Column::DUE_AT) if job.missed_at.is_none() => job.deadline().into(),
+            (Kind::ExpectedJob(job), Column::RAISED_AT) => job.missed_at?.into(),
+
+            (Kind::JobCount(jobs), Column::PROJECT) => jobs.project.into(),
+            (Kind::JobCount(_), Column::SCOPE) => PROJECT_SCOPE.into(),
 
             (Kind::RunToolCall(row), Column::PROJECT) => row.project.into(),
             (Kind::RunToolCall(row), Column::RUN) => row.run.into(),
@@ -123,6 +133,7 @@ impl Record {
             (Kind::AuditRow(row), Column::ID) => row.id.into(),
             (Kind::AuditRow(row), Column::ACCOUNT) => row.account?.into(),
             (Kind::StoreName(_), Column::SCOPE) => NAME_SCOPE.into(),
+            (Kind::Uptime(_), Column::SCOPE) => UPTIME_SCOPE.into(),
             (Kind::Flags(_), Column::SCOPE) => FLAGS_SCOPE.into(),
             (Kind::Mark(mark), Column::SCOPE) => mark.scope().into(),
             (Kind::Migration(_), Column::SCOPE) => MIGRATION_SCOPE.into(),

@@ -107,7 +107,19 @@ impl Key {
     }
 
     pub(crate) fn budgets(project: ProjectId) -> Self {
-        Self::new(Table::BUDGETS, [project.into(), BUDGETS_SCOPE.into()])
+        Self::new(Table::BUDGETS, [project.into(), PROJECT_SCOPE.into()])
+    }
+
+    pub(crate) fn job(project: ProjectId, name: &str) -> Self {
+        Self::new(Table::JOBS, [project.into(), name.into()])
+    }
+
+    pub(crate) fn job_count(project: ProjectId) -> Self {
+        Self::new(Table::JOB_COUNTS, [project.into(), PROJECT_SCOPE.into()])
+    }
+
+    pub(crate) fn uptime() -> Self {
+        Self::new(Table::MARKS, [UPTIME_SCOPE.into()])
     }
 
     pub(crate) fn alert(project: ProjectId, id: EventId) -> Self {
@@ -214,10 +226,11 @@ impl fmt::Display for Key {
 
 pub(super) const FLAGS_SCOPE: &str = "instance";
 pub(super) const NAME_SCOPE: &str = "name";
+pub(super) const UPTIME_SCOPE: &str = "uptime";
 pub(super) const MIGRATION_SCOPE: &str = "migration";
 
 /// A project has one such record, but a scan of a project needs a column beside it.
-pub(super) const BUDGETS_SCOPE: &str = "project";
+pub(super) const PROJECT_SCOPE: &str = "project";
 
 pub(super) fn owner_values(owner: Owner) -> [Value; 2] {
     match owner {

@@ -119,6 +119,7 @@ columns! {
     EXPERIMENT = experiment: Text,
     HELD_BY = held_by: Uuid,
     ID = id: Uuid,
+    NAME = name: Text,
     /// A command's expiry, while it is pending.
     PENDING_UNTIL = pending_until: Time,
     /// `open` for an open run.
@@ -196,6 +197,11 @@ tables! {
         2: ALERTS_BY_AGE = alerts_by_age(RAISED_AT),
     }
     DIGESTS = digests(PROJECT, ID) since 3 {}
+    JOBS = jobs(PROJECT, NAME) since 3 {
+        1: JOBS_BY_DEADLINE = jobs_by_deadline(DUE_AT),
+        2: JOBS_MISSED = jobs_missed(PROJECT, RAISED_AT),
+    }
+    JOB_COUNTS = job_counts(PROJECT, SCOPE) since 3 {}
     UNFOLDED = unfolded(PROJECT, ID) since 2 {}
     VIEW = view_chunks(PROJECT, ID, SEQ) since 2 {}
     TOOL_CALLS = tool_calls(PROJECT, RUN, SEQ) since 1 {}

@@ -25,6 +25,9 @@ pub struct Labels(BTreeMap<LabelKey, LabelValue>);
 impl Labels {
     /// The most labels that a run has.
     pub const MAX: usize = 16;
+
+    /// The key of the label that names a run's job.
+    pub(crate) const JOB: &str = "job";
     /// The key of the label that names a person.
     pub(crate) const USER: &str = "user";
     pub(crate) const RULE: &str = "must be an object of at most 16 labels";

@@ -10,6 +10,7 @@
 //! ```
 
 mod about;
+mod cron;
 mod error_line;
 mod id;
 mod named;
@@ -26,6 +27,7 @@ mod zone;
 use std::borrow::Cow;
 
 pub use about::{Cause, Labels};
+pub use cron::CronLine;
 pub(crate) use error_line::{error_line, lines};
 pub use id::{AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SessionId, SubjectId, WorkRequestId};
 pub(crate) use named::named_enum;

@@ -2,7 +2,10 @@
 
 use std::{fmt, str::FromStr, sync::LazyLock};
 
-use jiff::tz::TimeZoneDatabase;
+use jiff::{
+    civil::DateTime,
+    tz::{AmbiguousOffset, TimeZoneDatabase},
+};
 use serde::{Deserialize, Serialize};
 
 use super::{InvalidValue, Timestamp, inline_schema};
@@ -40,8 +43,23 @@ impl TimeZone {
 
     /// What its clocks show at a moment, in the form of a `strftime` pattern such as `%-d %b %H:%M`.
     pub fn format(&self, at: Timestamp, pattern: &str) -> String {
-        let at = jiff::Timestamp::from_second(at.unix_seconds()).unwrap_or(jiff::Timestamp::MAX);
-        self.0.to_datetime(at).strftime(pattern).to_string()
+        self.clock_at(at).strftime(pattern).to_string()
+    }
+
+    /// What its clocks show at a moment, to the second.
+    pub(super) fn clock_at(&self, at: Timestamp) -> DateTime {
+        self.0.to_datetime(jiff::Timestamp::from_second(at.unix_seconds()).unwrap_or(jiff::Timestamp::MAX))
+    }
+
+    /// The first moment at which its clocks show a time. Where they skip that, it is the first moment after the gap.
+    pub(super) fn first_moment_of(&self, on_the_clock: DateTime) -> Timestamp {
+        let moments = self.0.to_ambiguous_timestamp(on_the_clock);
+        let is_skipped = matches!(moments.offset(), AmbiguousOffset::Gap { .. });
+        let Ok(mut moment) = moments.earlier() else { return Timestamp::MAX };
+        if is_skipped && let Some(change) = self.0.following(moment).next() {
+            moment = change.timestamp();
+        }
+        Timestamp::from_unix_seconds(moment.as_second())
     }
 
     /// The day that a moment is in, counted from 1970.

@@ -37,7 +37,7 @@ use crate::{
     job::{Exit, OWN_FAILURE, kill_abandoned_job, monitor},
     local::MakeLocalStore,
     notice,
-    reports::{budget, digest, overview, savings, session, sessions, spend},
+    reports::{budget, digest, jobs, overview, savings, session, sessions, spend},
     table::print,
 };
 
@@ -67,6 +67,7 @@ enum Command {
     /// List, set and remove budgets
     #[command(subcommand)]
     Budget(budget::Command),
+    Jobs(jobs::Options),
     Run(Box<run::Options>),
     Import(import::Options),
     Flush(flush::Options),
@@ -162,6 +163,7 @@ async fn perform(
             status::forget(connection);
             ended
         }
+        Command::Jobs(options) => jobs::jobs(options, &ledger().await?).await,
         Command::Run(options) => run::run(*options, connection, agents).await,
         Command::Import(options) => import::import(options, connection, agents).await,
         Command::Flush(options) => flush::flush(options, connection, agents).await,

@@ -2,8 +2,11 @@
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
-use anyhow::Context;
-use loupe_runs::value::{CardNumber, LabelKey, MicroUsd, Slug, SubjectId};
+use anyhow::{Context, anyhow, ensure};
+use loupe_runs::{
+    record::Schedule,
+    value::{CardNumber, LabelKey, MicroUsd, Slug, SubjectId, TimeZone},
+};
 
 use super::{Agents, connection, prices};
 use crate::{
@@ -23,6 +26,15 @@ pub(super) struct Options {
     /// the machine, the folder and the command line]
     #[arg(long, value_name = "NAME")]
     job: Option<String>,
+
+    /// When the job is expected, as in a crontab and in this machine's time zone, such as '0 3 * * *'. The server alerts
+    /// when no run starts in time
+    #[arg(long, value_name = "CRON", allow_hyphen_values = true)]
+    expect: Option<String>,
+
+    /// How long after such a time a run may start [default: 30m]
+    #[arg(long, value_name = "TIME")]
+    late: Option<String>,
 
     /// The number of the card that the run is about, in place of a job
     #[arg(long, env = "LOUPE_RUNS_CARD", value_name = "NUMBER")]
@@ -55,6 +67,10 @@ pub(super) struct Options {
     /// Stop the command after this long, such as 30m
     #[arg(long, env = "LOUPE_RUNS_TIMEOUT", value_name = "TIME", value_parser = time_limit)]
     timeout: Option<Duration>,
+
+    /// Stop the command once it has shown no output, request or tool call for this long, such as 15m
+    #[arg(long, env = "LOUPE_RUNS_IDLE_TIMEOUT", value_name = "TIME", value_parser = time_limit)]
+    idle_timeout: Option<Duration>,
 
     /// Stop the agent once it has cost this many US dollars, such as 2.50
     #[arg(long, env = "LOUPE_RUNS_MAX_COST", value_name = "DOLLARS", value_parser = dollars)]
@@ -95,6 +111,11 @@ pub(super) struct Options {
 }
 
 pub(super) async fn run(options: Options, connection: &connection::Options, agents: Agents) -> anyhow::Result<Exit> {
+    // A job runs whatever is wrong with its schedule.
+    let schedule = options.schedule().unwrap_or_else(|why| {
+        notice::warn(format_args!("{why:#}, so its schedule is not sent"));
+        None
+    });
     let Options { job, card, card_id, title, label, work_kind, command, linger, grace, .. } = options;
     if options.quiet {
         notice::be_quiet();
@@ -114,7 +135,9 @@ pub(super) async fn run(options: Options, connection: &connection::Options, agen
         },
         requires_server: options.require_server,
         heartbeat: Duration::from_secs(options.heartbeat),
+        schedule,
         timeout: options.timeout,
+        idle_timeout: options.idle_timeout,
         max_cost: options.max_cost,
         keeps_log: !options.no_log,
         command,
@@ -130,6 +153,35 @@ pub(super) async fn run(options: Options, connection: &connection::Options, agen
         connection.state().prices().load().unwrap_or_default()
     });
     job::run(job, &connection.setting(invocation.variables, prices, agents)).await
+}
+
+impl Options {
+    fn schedule(&self) -> anyhow::Result<Option<Schedule>> {
+        let Some(line) = &self.expect else {
+            ensure!(self.late.is_none(), "--late needs --expect");
+            return Ok(None);
+        };
+        ensure!(self.card.is_none() || self.job.is_some(), "--expect needs --job beside --card");
+        let mut schedule = Schedule::new(line.parse().map_err(|rule| anyhow!("--expect {rule}"))?);
+        schedule.time_zone = zone_of_this_machine()?;
+        if let Some(late) = &self.late {
+            let late = any_duration(late).context("--late must be a time such as 90s, 30m or 2h, in small letters")?;
+            schedule = schedule.late_by(late.as_secs()).context("--late")?;
+        }
+        Ok(Some(schedule))
+    }
+}
+
+/// A zone with no name will do only where it is UTC all year, as that of a bare container is.
+fn zone_of_this_machine() -> anyhow::Result<TimeZone> {
+    let system = jiff::tz::TimeZone::system();
+    if let Some(zone) = system.iana_name().and_then(|name| name.parse().ok()) {
+        return Ok(zone);
+    }
+    let now = jiff::Timestamp::now();
+    let is_utc = system.to_offset(now).seconds() == 0 && system.following(now).next().is_none();
+    ensure!(is_utc, "--expect needs the name of this machine's time zone: set TZ to one such as Europe/Berlin");
+    Ok(TimeZone::default())
 }
 
 fn agent(

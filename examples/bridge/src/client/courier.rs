@@ -127,6 +127,12 @@ impl Courier {
                     notice::warn(format_args!("some of a run's log or progress is left out, since {failure}"));
                     journal.borrow_mut().settle(report.number, None);
                 }
+                Err(Obstacle::Server(failure @ Failure::Refused { status: 400 | 403..=405 | 409 | 422, .. }))
+                    if report.route == Route::Schedule && !failure.is("project_not_found") =>
+                {
+                    notice::warn(format_args!("the job's schedule is not taken, since {failure}"));
+                    journal.borrow_mut().settle(report.number, None);
+                }
                 // The server has lost the run. The log goes on after a gap once it has it again.
                 Err(Obstacle::Server(failure)) if report.route == Route::Output && failure.is("run_not_found") => {
                     journal.borrow_mut().settle(report.number, None);

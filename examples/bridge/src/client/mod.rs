@@ -105,6 +105,8 @@ pub(crate) enum Route {
     Covers,
     Requests,
     Import,
+    /// The schedule of the job that its body has as `name`.
+    Schedule,
     /// Those of an imported run, and not of the journal's own.
     RequestsOf(RunKey),
     ToolCallsOf(RunKey),
@@ -259,6 +261,10 @@ impl Client {
             _ => key.to_string(),
         };
         match route {
+            Route::Schedule => {
+                let body = serde_json::json!(body);
+                self.put(&["projects", project, "jobs", body["name"].as_str().unwrap_or_default()], &body).await
+            }
             Route::Import => self.post(&["projects", project, "imports"], body).await,
             Route::Requests | Route::RequestsOf(_) => {
                 self.put(&["projects", project, "worker-runs", &key, "requests"], body).await

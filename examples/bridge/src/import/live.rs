@@ -24,7 +24,7 @@ const SIGN_OF_LIFE_EVERY: Duration = Duration::from_secs(20);
 pub(crate) struct OpenTurn {
     pub(crate) key: RunKey,
     pub(super) running: StateReport,
-    pub(super) progress: ProgressReport,
+    pub(crate) progress: ProgressReport,
     pub(super) requests: Vec<Request>,
 }
 

@@ -4,7 +4,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc, Mutex, OnceLock, PoisonError,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
 };
 
@@ -30,6 +30,7 @@ pub(super) struct Capture {
     log: Option<Mutex<Log>>,
     /// An agent at a keyboard draws a screen, which is neither a log nor an output, and holds the prompts.
     pub(super) is_attended: AtomicBool,
+    pub(super) printed_bytes: AtomicU64,
 }
 
 pub(super) struct Reader {
@@ -56,7 +57,14 @@ pub(super) struct Reading {
 impl Capture {
     pub(super) fn new(watch: Option<Watch>, sighted: Vec<Session>) -> Self {
         let reader = watch.map(|watch| Mutex::new(Reader { watch, sighted }).into()).unwrap_or_default();
-        Self { tail: Mutex::default(), reader, candidates: Vec::new(), log: None, is_attended: AtomicBool::new(false) }
+        Self {
+            tail: Mutex::default(),
+            reader,
+            candidates: Vec::new(),
+            log: None,
+            is_attended: AtomicBool::new(false),
+            printed_bytes: AtomicU64::new(0),
+        }
     }
 
     pub(super) fn keeping_log(self, keeps: bool) -> Self {
@@ -173,6 +181,7 @@ impl<'a> Intake<'a> {
 
     pub(super) fn take(&mut self, bytes: &[u8]) {
         let (Self { capture, lines, sorter, begun }, now) = (self, now());
+        capture.printed_bytes.fetch_add(bytes.len() as u64, Relaxed);
         capture.find(|candidate| candidate.marks.iter().any(|mark| mark.find(bytes).is_some()));
         sorter.text.clear();
         // Another thread may find one at any moment.

@@ -34,7 +34,8 @@ pub(crate) async fn run(job: Job, setting: &Setting) -> anyhow::Result<Exit> {
     let may_not_last = env::var_os("CI").is_some_and(|ci| !ci.is_empty()) || !setting.state.path.exists();
     let about = About::of(&job, setting)?;
     let uplink = Uplink::new(&about, &job, setting, inbox.sender.clone());
-    let record = Record::new(about, setting.destination.clone(), setting);
+    let mut record = Record::new(about, setting.destination.clone(), setting);
+    record.schedule.clone_from(&job.schedule);
     let life = Life { job, setting, uplink: &uplink, record, inbox, may_not_last };
     select! {
         biased;

@@ -17,6 +17,7 @@ mod agent_command;
 mod capture;
 mod child;
 mod ending;
+mod idleness;
 mod inbox;
 mod life;
 mod log;
@@ -37,7 +38,10 @@ mod watch;
 use std::{ffi::OsString, time::Duration};
 
 pub(crate) use life::run;
-use loupe_runs::value::{CardNumber, Cause, LabelKey, MicroUsd, Slug, SubjectId};
+use loupe_runs::{
+    record::Schedule,
+    value::{CardNumber, Cause, LabelKey, MicroUsd, Slug, SubjectId},
+};
 use nix::sys::signal::Signal;
 pub(crate) use process::Exit;
 pub(crate) use tree::kill_abandoned_job;
@@ -60,7 +64,9 @@ pub(crate) struct Job {
     pub(crate) requires_server: bool,
     pub(crate) linger: Option<Duration>,
     pub(crate) grace: Duration,
+    pub(crate) schedule: Option<Schedule>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) idle_timeout: Option<Duration>,
     pub(crate) max_cost: Option<MicroUsd>,
     pub(crate) keeps_log: bool,
     pub(crate) heartbeat: Duration,

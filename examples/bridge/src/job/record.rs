@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use loupe_runs::{
-    record::{Request, Usage, UsageSource},
+    record::{Request, Schedule, Usage, UsageSource},
     report::{
         CoverReport, ImportBatch, OutputReport, ProgressReport, RequestBatch, StateReport, StateReportBuilder,
         ToolCallBatch,
@@ -16,6 +16,7 @@ use super::{
     about::About,
     capture::{Capture, Reading},
     ending::{End, Verdict},
+    idleness::Signs,
     log::{LOG_IN_A_REPORT, Log, Masking},
     prompts::Prompts,
     uplink::News,
@@ -46,6 +47,8 @@ pub(super) struct Record<'a> {
     /// How many bytes of the log are posted; `None` once it has had to end.
     logged: Option<usize>,
     masking: Masking,
+    /// When its job is expected. It follows the run's first report.
+    pub(super) schedule: Option<Schedule>,
     prompts: Option<Prompts<'a>>,
     /// Whether the runs of its prompts have taken its place.
     pub(super) is_superseded: bool,
@@ -62,6 +65,7 @@ impl<'a> Record<'a> {
             covered: BTreeSet::new(),
             logged: Some(0),
             masking: Masking::default(),
+            schedule: None,
             prompts: None,
             is_superseded: false,
             setting,
@@ -267,6 +271,14 @@ impl<'a> Record<'a> {
         state
     }
 
+    pub(super) fn signs_of_work(&self, printed_bytes: u64) -> Signs {
+        let mut activities = vec![calls::activity(&self.transcript.calls, &self.setting.secrets)];
+        if let Some(prompts) = &self.prompts {
+            activities.extend(prompts.open.values().map(|open| open.progress.activity.clone()));
+        }
+        Signs { printed_bytes, usage: self.whole_usage(), calls: self.transcript.calls.as_found().len(), activities }
+    }
+
     /// How the run stands now.
     pub(super) fn news(&self) -> News {
         let open_prompts = self.prompts.as_ref().map(|prompts| prompts.open.clone()).unwrap_or_default();
@@ -350,9 +362,15 @@ impl<'a> Record<'a> {
     }
 
     fn post_built(&self, journal: &mut Journal, report: StateReportBuilder) {
+        let is_first = !journal.has_had_reports();
         match report.build() {
             Ok(report) => journal.post(&self.to, Route::State, &report),
             Err(violations) => notice::warn(format_args!("a report of the run breaks a rule: {violations}")),
+        }
+        if is_first && let (Some(schedule), Some(job)) = (&self.schedule, self.about.labels.get("job")) {
+            let mut body = serde_json::json!(schedule);
+            body["name"] = job.into();
+            journal.post(&self.to, Route::Schedule, &body);
         }
     }
 

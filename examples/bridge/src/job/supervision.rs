@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    sync::Arc,
+    sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, SystemTime},
 };
 
@@ -15,6 +15,7 @@ use super::{
     capture::{Capture, Reading},
     child::Child,
     ending::End,
+    idleness::Idleness,
     inbox::Inbox,
     log::LOG_IN_A_REPORT,
     output,
@@ -61,6 +62,7 @@ pub(super) struct Supervision<'a, 'b> {
     stop: Option<(Option<Cause>, Instant)>,
     exited: Option<(Exit, Timestamp, Instant)>,
     has_lost_stdout: bool,
+    idleness: Idleness,
 }
 
 impl<'a, 'b> Supervision<'a, 'b> {
@@ -91,6 +93,7 @@ impl<'a, 'b> Supervision<'a, 'b> {
             stop,
             exited,
             has_lost_stdout: false,
+            idleness: Idleness::new(),
         })
     }
 
@@ -107,6 +110,7 @@ impl<'a, 'b> Supervision<'a, 'b> {
                 let why = format!("It ran for {}, which --timeout allows", humantime::format_duration(limit));
                 self.take(Event::Stop(Some(Cause::timeout().with_message(&why))));
             }
+            self.stop_if_stalled();
             let is_gone = self.enforce_stop();
             if let Some(exited) = self.exited.filter(|_| is_gone) {
                 break exited;
@@ -154,6 +158,16 @@ impl<'a, 'b> Supervision<'a, 'b> {
         drop(self.child);
         output::let_go(nix::unistd::dup2_stdin);
         Ended { end, at, exit, is_signalled, has_lost_stdout }
+    }
+
+    fn stop_if_stalled(&mut self) {
+        let Some(limit) = self.job.idle_timeout.filter(|_| self.stop.is_none()) else { return };
+        let signs = self.record.signs_of_work(self.capture.printed_bytes.load(Relaxed));
+        if self.idleness.with(signs) >= limit {
+            let limit = humantime::format_duration(limit);
+            let why = format!("It showed no output, request or tool call for {limit}, which --idle-timeout allows");
+            self.take(Event::Stop(Some(Cause::stalled().with_message(&why))));
+        }
     }
 
     /// The present moment on the clock as it was at the job's start, whatever that was set to since.

@@ -2,6 +2,7 @@
 
 pub(crate) mod budget;
 pub(crate) mod digest;
+pub(crate) mod jobs;
 pub(crate) mod overview;
 mod parts;
 pub(crate) mod range;

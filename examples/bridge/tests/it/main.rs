@@ -4,6 +4,7 @@
 mod agents;
 mod controls;
 mod delivery;
+mod expecting;
 mod import;
 mod job;
 mod login;

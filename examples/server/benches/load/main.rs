@@ -6,6 +6,7 @@ mod crowds;
 mod exhaustion;
 mod footprint;
 mod interference;
+mod jobs;
 mod live;
 mod questions;
 mod reads;
@@ -61,6 +62,7 @@ struct Options {
 enum Part {
     Exhaustion,
     Crowds,
+    Jobs,
     Questions,
     Savings,
     Upgrade,
@@ -113,6 +115,7 @@ async fn main() -> Result<()> {
         match part {
             Part::Exhaustion => exhaustion::run(&bench, &options.stores).await?,
             Part::Crowds => crowds::run(&bench, &options.stores).await?,
+            Part::Jobs => jobs::run(&bench, &options.stores).await?,
             Part::Questions => {
                 for count in [200_000].into_iter().chain(options.large.then_some(1_000_000)) {
                     questions::run(&bench, &options.stores, count).await?;

@@ -2,7 +2,7 @@
 
 use loupe_runs::{
     insight::{Digest, Finding},
-    record::{Alert, BudgetAction, BudgetPeriod, BudgetStatus, Run},
+    record::{Alert, BudgetAction, BudgetPeriod, BudgetStatus, Miss, Run},
     value::{MicroUsd, ProjectId},
 };
 
@@ -30,7 +30,9 @@ impl Message<'_> {
     }
 
     fn list(&self, alerts: &[Alert], named: usize) -> String {
-        let (mut budgets, mut runs) = (Vec::new(), Vec::new());
+        let mut budgets = Vec::new();
+        let mut runs = Vec::new();
+        let mut jobs = Vec::new();
         for alert in alerts {
             match alert {
                 Alert::Run(run) => runs.push(run),
@@ -44,12 +46,17 @@ impl Message<'_> {
                     });
                     budgets.push((*project, status));
                 }
+                Alert::JobMissed(project, miss) => jobs.push((*project, self.missed_job(*project, miss))),
+                Alert::JobRecovered(project, miss) => jobs.push((*project, self.recovered_job(*project, miss))),
+                Alert::DearRun(run, usual) => jobs.push((run.project, self.dear_run(run, *usual))),
                 _ => {}
             }
         }
         let mut lines: Vec<_> =
             budgets.iter().take(named).map(|&(project, status)| self.budget(project, status)).collect();
         lines.extend(self.count_by_project(budgets.iter().skip(named).map(|&(project, _)| project), named, "budgets"));
+        lines.extend(jobs.iter().take(named).map(|(_, line)| line.clone()));
+        lines.extend(self.count_by_project(jobs.iter().skip(named).map(|&(project, _)| project), named, "jobs"));
         lines.extend((runs.len() > 1).then(|| format!("{} runs need attention:", runs.len())));
         lines.extend(runs.iter().take(named).map(|run| self.run(run)));
         let others = runs.iter().skip(named).map(|run| run.project);
@@ -87,6 +94,35 @@ impl Message<'_> {
             plain(title),
             run.state,
             why.trim_end_matches('.')
+        )
+    }
+
+    fn missed_job(&self, project: ProjectId, miss: &Miss) -> String {
+        let (name, page) = (plain(&miss.name), self.link(project, "jobs"));
+        format!(
+            "{}: the job “{name}” is missed: no run has started for {}. {page}",
+            self.project(project),
+            due_time(miss)
+        )
+    }
+
+    fn recovered_job(&self, project: ProjectId, miss: &Miss) -> String {
+        let (name, page) = (plain(&miss.name), self.link(project, "jobs"));
+        format!(
+            "{}: the job “{name}” has recovered: a run has come since {}. {page}",
+            self.project(project),
+            due_time(miss)
+        )
+    }
+
+    fn dear_run(&self, run: &Run, usual: MicroUsd) -> String {
+        format!(
+            "{}: a run of the job “{}” cost {}, where {} is usual. {}",
+            self.project(run.project),
+            plain(run.labels.get("job").unwrap_or_default()),
+            dollars(run.metrics().cost.unwrap_or_default()),
+            dollars(usual),
+            self.link(run.project, &format!("worker-runs/{}", run.id))
         )
     }
 
@@ -149,6 +185,11 @@ impl Message<'_> {
     fn link(&self, project: ProjectId, page: &str) -> String {
         format!("<{}/projects/{project}/{page}|Open>", self.base)
     }
+}
+
+fn due_time(miss: &Miss) -> String {
+    let zone = &miss.schedule.time_zone;
+    format!("{} ({zone})", zone.format(miss.due_at, "%a %-d %b %H:%M"))
 }
 
 fn dollars(amount: MicroUsd) -> String {

@@ -1,4 +1,4 @@
-//! Telling people in a chat of runs that need attention, of budgets, and of their last week.
+//! Telling people in a chat of runs that need attention, of budgets and jobs, and of their last week.
 
 mod message;
 

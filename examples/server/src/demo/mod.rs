@@ -7,6 +7,7 @@ mod cast;
 mod history;
 mod job;
 mod live;
+mod schedules;
 mod script;
 mod sessions;
 mod today;
@@ -39,6 +40,7 @@ pub(crate) async fn fill(store: Arc<dyn Store>, project: &Project, now: Timestam
 
     // A durable commit for each report would take many times as long as one copy.
     let rehearsal = Arc::new(MemoryStore::new());
+    schedules::add(&Runs::new(Arc::clone(&rehearsal)), project, now).await?;
     script.play(Arc::clone(&rehearsal), project).await?;
     set_budgets(&Runs::new(Arc::clone(&rehearsal)).with_clock(now), project).await?;
     store::copy(&rehearsal, &*store, |_| ()).await?;

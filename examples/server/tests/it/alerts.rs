@@ -173,3 +173,39 @@ async fn a_weekly_digest_comes_once_also_across_a_restart() {
     fail(&server, "the next message").await;
     assert!(receiver.has(2).await[1]["text"].as_str().unwrap().contains("the next message"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn on_two_replicas_a_miss_and_its_recovery_each_alert_once() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let store = loupe_runs_pg::PgStore::open(database.pool()).await.unwrap();
+    let long_ago = loupe_runs::Runs::new(store).with_clock(Timestamp::from_unix_seconds(0));
+    let project = loupe_runs::Project::new(PROJECT.parse().unwrap(), ACCOUNT.parse().unwrap(), "Demo");
+    let yearly = loupe_runs::record::Schedule::new("@yearly".parse().unwrap());
+    long_ago.jobs().expect(&project, "<b> yearly".parse().unwrap(), yearly).await.unwrap();
+
+    let (receiver, url) = Receiver::start().await;
+    let folder = Folder::with_config(config(&format!("[[alerts]]\nwebhook = '{url}'")));
+    let options = ["--store", database.url()];
+    let (first, second) = tokio::join!(folder.serve(&options), folder.serve(&options));
+    let check = |server: &Server| answer(server.request(reqwest::Method::POST, "/admin/tasks/check-jobs"));
+    let (one, other) = tokio::join!(check(&first), check(&second));
+    assert_eq!(one.1["count"].as_u64().unwrap() + other.1["count"].as_u64().unwrap(), 1);
+    receiver.has(1).await;
+    let metrics = second.request(reqwest::Method::GET, "/metrics").send().await.unwrap().text().await.unwrap();
+    assert!(metrics.contains(r#"loupe_runs_job_missed{project="demo",name="<b> yearly"} 1"#), "{metrics}");
+
+    let mut run = report("running");
+    run["labels"] = json!({ "job": "<b> yearly" });
+    run["startedAt"] = json!(Timestamp::from(std::time::SystemTime::now()));
+    second.put(&format!("{RUNS}/{CARD}"), &run).await;
+    let texts = receiver.has(2).await;
+    let beginnings: Vec<_> =
+        texts.iter().map(|body| body["text"].as_str().unwrap().split(" <http").next().unwrap()).collect();
+    assert_eq!(
+        beginnings,
+        [
+            "Demo: the job “&lt;b&gt; yearly” is missed: no run has started for Fri 1 Jan 00:00 (UTC).",
+            "Demo: the job “&lt;b&gt; yearly” has recovered: a run has come since Fri 1 Jan 00:00 (UTC).",
+        ]
+    );
+}

@@ -3,6 +3,7 @@
 mod budgets;
 mod filters;
 mod forms;
+mod jobs;
 mod log;
 mod runs;
 mod sessions;

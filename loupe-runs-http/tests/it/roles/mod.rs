@@ -111,6 +111,7 @@ fn reads() -> Vec<Row> {
         ("GET /projects/demo/worker-runs/{open}/output", READERS_OF_THE_RUN),
         ("GET /projects/demo/worker-runs/{open}/requests", READERS_OF_THE_RUN),
         ("GET /projects/demo/budgets", ANY_ROLE),
+        ("GET /projects/demo/jobs", ANY_ROLE),
         ("GET /projects/demo/audit", managers(200)),
         ("GET /projects/demo/bridges", ANY_ROLE),
         ("GET /projects/demo/summary", ANY_ROLE),
@@ -141,8 +142,12 @@ fn controls() -> Vec<Row> {
         ("DELETE /worker-runs/{failed}", Value::Null, controllers(204)),
         ("PUT /budgets/cap", json!({ "limitUsd": 500, "period": "day" }), managers(200)),
         ("DELETE /budgets/cap", Value::Null, managers(204)),
+        ("DELETE /jobs/cap", Value::Null, managers(204)),
     ];
-    rows(&["control"], "/api/projects/demo", table)
+    let of_the_owners_job = vec![("PUT /jobs/cap", json!({ "cron": "@hourly" }), managers(200))];
+    let mut all = rows(&["control"], "/api/projects/demo", table);
+    all.extend(rows(&["control", "agent"], "/api/projects/demo", of_the_owners_job));
+    all
 }
 
 fn pages() -> Vec<Row> {
@@ -153,6 +158,7 @@ fn pages() -> Vec<Row> {
         ("GET /worker-runs/{open}/log", READERS_OF_THE_RUN),
         ("GET /worker-runs/card/{id}", ANY_ROLE),
         ("GET /budgets", ANY_ROLE),
+        ("GET /jobs", ANY_ROLE),
         ("GET /agents", ANY_ROLE),
         ("GET /audit", managers(200)),
         ("GET /spend?groupBy=bridge", ANY_ROLE),
@@ -176,6 +182,7 @@ fn pages() -> Vec<Row> {
         ("POST /worker-runs/{failed}/delete", [303, 303, 403, 303, 303, 403]),
         ("POST /budgets", managers(303)),
         ("POST /budgets/remove", managers(303)),
+        ("POST /jobs/remove", managers(303)),
         ("POST /worker-runs/card/{id}/pause", managers(303)),
         ("POST /worker-runs/card/{id}/release", managers(303)),
         ("POST /agents/{id}/pause", managers(303)),
@@ -200,6 +207,7 @@ fn tools() -> Vec<Row> {
         ("worker_run_output", &run, READERS_OF_THE_RUN),
         ("summary_get", &project, ANY_ROLE),
         ("budget_list", &project, ANY_ROLE),
+        ("job_list", &project, ANY_ROLE),
         ("spend_get", &project, ANY_ROLE),
         ("spend_across_projects", &json!({}), ANYONE),
         ("spend_day_get", &project, ANY_ROLE),
@@ -243,7 +251,8 @@ async fn each_role_and_scope_gets_what_its_row_says() {
             if matches!(person, "member" | "stranger") {
                 assert!(!text.contains(SECRET), "{route} tells {person} of the author: {text}");
             }
-            let may_change = person == "author" || (matches!(person, "manager" | "owner") && scopes == ["control"]);
+            let may_change =
+                person == "author" || (matches!(person, "manager" | "owner") && scopes.contains(&"control"));
             if !may_change {
                 assert_eq!(team.snapshot().await, before, "{route} as {person}");
             }

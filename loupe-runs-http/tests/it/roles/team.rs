@@ -105,6 +105,7 @@ impl Team {
         team.names.push(("{command}", run["pendingCommand"]["commandId"].as_str().unwrap().to_owned()));
         let budget = json!({ "limitUsd": 5, "period": "day" });
         team.prepare("owner+control", "PUT /api/projects/demo/budgets/cap", &budget).await;
+        team.prepare("owner+agent", "PUT /api/projects/demo/jobs/cap", &json!({ "cron": "@daily" })).await;
         team
     }
 

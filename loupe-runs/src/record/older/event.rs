@@ -82,7 +82,8 @@ pub(crate) struct OldQueuedAlert {
 
 impl From<OldQueuedAlert> for Record {
     fn from(OldQueuedAlert { receiver, event, leased_until }: OldQueuedAlert) -> Self {
-        QueuedAlert { receiver, raised_at: event.raised_at, event: event.into(), leased_until }.into_record()
+        QueuedAlert { receiver, raised_at: event.raised_at, event: event.into(), leased_until, is_of_cost: false }
+            .into_record()
     }
 }
 

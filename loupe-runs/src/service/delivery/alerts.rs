@@ -134,9 +134,15 @@ impl Runs {
             EventBody::DigestDue { week_end, time_zone } => {
                 return self.digest_alert(*project, *week_end, time_zone).await;
             }
+            EventBody::JobMissed(miss) => return Ok(Some(Alert::JobMissed(*project, (**miss).clone()))),
+            EventBody::JobRecovered(miss) => return Ok(Some(Alert::JobRecovered(*project, (**miss).clone()))),
             EventBody::RunClosed { run, .. } => self.run_by_id(*project, *run).await?,
             _ => None,
         };
+        if queued.record.is_of_cost {
+            let Some(run) = run else { return Ok(None) };
+            return Ok(self.alert_if_dear(run).await?);
+        }
         let Some(run) = run.filter(|run| run.record.calls_for_attention()) else { return Ok(None) };
         let view = match views.entry(*project) {
             Entry::Occupied(known) => known.into_mut(),

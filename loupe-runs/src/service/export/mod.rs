@@ -14,14 +14,14 @@ use super::{Runs, reports::calls_of};
 use crate::{
     Project, Result,
     record::{
-        AuditRow, Bridge, BridgeSample, Budgets, Command, Content, Experiment, Facts, Hold, OutputPiece, Pin,
-        RequestChunk, Run, RunToolCall,
+        AuditRow, Bridge, BridgeSample, Budgets, Command, Content, ExpectedJob, Experiment, Facts, Hold, OutputPiece,
+        Pin, RequestChunk, Run, RunToolCall,
     },
     store::{Index, Key, Rows, Scan, StoreError, Stored, Table},
     value::{AccountId, ProjectId, RunId, RunKey},
 };
 
-/// An account's data as eleven JSON files, and one each for requests, output, budgets and the audit list where it has
+/// An account's data as eleven JSON files, and one each for requests, output, budgets, jobs and the audit list where it has
 /// any. Each is a list, read from the store as it is asked for.
 ///
 /// It holds a page of records in memory, however large the account. All files are of one
@@ -95,6 +95,7 @@ impl Runs {
             ("worker_run_requests.json", of_projects(Source::requests)),
             ("worker_run_output.json", of_projects(Source::output)),
             ("budgets.json", of_projects(Source::budgets)),
+            ("jobs.json", of_projects(Source::jobs)),
             ("audit.json", of_projects(Source::audit)),
         ];
         let further = stream::iter(further).then(|(name, mut rows)| async move {
@@ -177,6 +178,11 @@ impl Source {
         self.walk::<OutputPiece>(Table::OUTPUT.key())
             .map_ok(move |found| row(rows::output(&self.project, &found.record)))
             .boxed()
+    }
+
+    fn jobs(self) -> Rows<Row> {
+        let jobs = self.walk::<ExpectedJob>(Table::JOBS.key());
+        jobs.map_ok(move |found| row(rows::job(&self.project, found.record))).boxed()
     }
 
     fn budgets(self) -> Rows<Row> {

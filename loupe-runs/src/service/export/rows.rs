@@ -230,6 +230,17 @@ pub(super) fn budget(project: &Project, kept: KeptBudget) -> impl Serialize {
     of_project(project, Keys { name: kept.name, budget: kept.budget })
 }
 
+pub(super) fn job(project: &Project, job: crate::record::ExpectedJob) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Keys {
+        name: crate::value::LabelValue,
+        #[serde(flatten)]
+        schedule: crate::record::Schedule,
+    }
+
+    of_project(project, Keys { name: job.name, schedule: job.schedule })
+}
+
 /// `keys`, after the name of their project.
 pub(super) fn of_project(project: &Project, keys: impl Serialize) -> impl Serialize {
     #[derive(Serialize)]

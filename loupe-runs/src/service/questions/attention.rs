@@ -3,8 +3,12 @@
 //! Whether a run does depends on every later run of the project. So what the older segments say among themselves is
 //! remembered, and only the latest runs are looked at again.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    future::ready,
+    sync::{Arc, Mutex, PoisonError},
+};
 
+use futures_util::TryStreamExt;
 use hashbrown::{HashMap, HashSet};
 use uuid::Uuid;
 
@@ -37,7 +41,8 @@ struct Settled {
 }
 
 impl Questions<'_> {
-    /// How many of the runs that the project's caller may read are open, and how many need attention.
+    /// How many of the runs that the project's caller may read are open, how many need attention, and how many of its
+    /// jobs are missed.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, report::StateReport, store::MemoryStore, value::*};
@@ -77,7 +82,8 @@ impl Questions<'_> {
         }
         counts.retain(|&(_, count)| count > 0);
         counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        Ok(Summary { open, needs_attention: calls.len() as u64, by_state: counts })
+        let missed_jobs = self.runs.missed_jobs(project.id).try_fold(0, |count, _| ready(Ok(count + 1))).await?;
+        Ok(Summary { open, needs_attention: calls.len() as u64, missed_jobs, by_state: counts })
     }
 }
 

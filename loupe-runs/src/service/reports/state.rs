@@ -12,7 +12,7 @@ use crate::{
     record::{Facts, Identity, Run, SweptKey},
     report::{ImportedRun, OneTimeReport, SessionUsage, StateReport},
     store::{Key, StoreError},
-    value::{RunId, RunKey, SessionId, State},
+    value::{Labels, RunId, RunKey, SessionId, State},
 };
 
 impl Reports<'_> {
@@ -123,7 +123,7 @@ impl Runs {
         let receipt = self.retry(|| async {
             let mut tx = self.begin_report(project)?;
             let identity = Identity::new(project.id, key, report.bridge);
-            let (run, is_new) = match tx.find(identity, &keys_to_close(project, identity, report)).await? {
+            let (run, is_new) = match tx.find(identity, &likely_reads(project, identity, report)).await? {
                 Found::Live(mut run) => {
                     project.check_own(&run)?;
                     transition::check_usage_fits(&run, report)?;
@@ -205,14 +205,17 @@ impl Tx<'_> {
     }
 }
 
-/// The records that a closing report will read besides its run, so that one read fetches all.
-fn keys_to_close(project: &Project, run: Identity, report: &StateReport) -> Vec<Key> {
-    if report.state.is_open() {
-        return Vec::new();
+/// The records that a report is likely to read besides its run, so that one read fetches all.
+fn likely_reads(project: &Project, run: Identity, report: &StateReport) -> Vec<Key> {
+    let mut keys = Vec::new();
+    if report.started_at.is_some()
+        && let Some(job) = report.labels.get(Labels::JOB)
+    {
+        keys.push(Key::job(project.id, job));
     }
-    let mut keys = vec![Key::progress(run), Key::bridge(&project.person(), report.bridge)];
-    if let Some(session) = report.harness.session_id(report.session) {
-        keys.push(Key::session_log(project.id, session));
+    if report.state.is_closed() {
+        keys.extend([Key::progress(run), Key::bridge(&project.person(), report.bridge)]);
+        keys.extend(report.harness.session_id(report.session).map(|session| Key::session_log(project.id, session)));
     }
     keys
 }

@@ -23,6 +23,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 const HOUR_SECONDS: i64 = 3600;
 /// A wait that ends later than this shows that the process did not run meanwhile.
 const LATE: Duration = Duration::from_secs(20);
+const BETWEEN_JOB_CHECKS: Duration = Duration::from_secs(15);
 const LOOK_EVERY: Duration = Duration::from_secs(10);
 
 named_enum! {
@@ -32,6 +33,8 @@ named_enum! {
         Fold = "fold",
         /// [`Runs::check_budgets`].
         CheckBudgets = "check-budgets",
+        /// [`Jobs::check`](crate::Jobs::check).
+        CheckJobs = "check-jobs",
         /// [`Runs::time_out_runs`].
         TimeOut = "time-out-worker-runs",
         /// [`Runs::expire_commands`].
@@ -67,11 +70,12 @@ struct DeliveryPass {
 
 impl Runs {
     /// The loop that runs the [fold](Self::fold) and the [budget pass](Self::check_budgets) every 2 s, the
+    /// [check of jobs](crate::Jobs::check) every 15 s, the
     /// [time-out pass](Self::time_out_runs) and the [expiry](Self::expire_commands) each minute, and the
     /// [sweep](Self::purge_expired) at minute 20 of each hour. Every replica may run it.
     ///
     /// No heartbeat lands while the host is down or asleep, or its store is down, so after any of that it lets one quiet period go by before it
-    /// times out a run. A pass that fails is logged, and runs again when it is due.
+    /// times out a run. Nor does it call a job missed that was due while no replica was up. A pass that fails is logged, and runs again when it is due.
     ///
     /// ```
     /// # use loupe_runs::{Runs, store::MemoryStore};
@@ -164,7 +168,7 @@ impl Passes {
         Self { purge: Box::new(wait), ..self }
     }
 
-    /// Leaves out all but the fold, the budget pass and the deliveries, which are due more often than a cron can run them.
+    /// Leaves out all but the fold, the budget pass, the check of jobs and the deliveries, which are due more often than a cron can run them.
     pub fn only_the_frequent(self) -> Self {
         Self { expire: Box::new(|_| None), ..self }.time_out_after(|_| None).purge_after(|_| None)
     }
@@ -179,6 +183,7 @@ impl Passes {
             repeat(Pass::ExpireCommands, || (self.expire)(runs.now()), || runs.expire_commands().boxed()).boxed(),
             repeat(Pass::Sweep, || (self.purge)(runs.now()), || runs.purge_expired(drop).boxed()).boxed(),
             self.keep_timing_out().boxed(),
+            self.keep_checking_jobs().boxed(),
         ];
         for DeliveryPass { pass, pause, run_once } in &self.deliveries {
             loops.push(repeat(*pass, || Some(*pause), || run_once().map(|done| done.and(Ok(0))).boxed()).boxed());
@@ -191,9 +196,8 @@ impl Passes {
         while let Some(wait) = (self.time_out)(runs.now()) {
             let (before, began) = (runs.now(), Instant::now());
             timeout(wait, watch_store(runs, &mut up_since)).await.ok();
-            // The machine slept or was paused, or its clock was set. No sign of life can be trusted until the next comes.
-            let waited = began.elapsed().max(runs.now().since(before));
-            if runs.now() < before || waited > wait + LATE {
+            // No sign of life can be trusted then until the next comes.
+            if has_lost_time(runs, before, began, wait) {
                 up_since = Instant::now();
             }
             let pass = async {
@@ -206,6 +210,34 @@ impl Passes {
         }
         pending().await
     }
+
+    async fn keep_checking_jobs(&self) -> Infallible {
+        let runs = &self.runs;
+        loop {
+            let up_since = runs.now();
+            // By then each replica that was up meanwhile has noted so, and this one's break is no outage.
+            let mut wait = 2 * BETWEEN_JOB_CHECKS;
+            let (mut before, mut began) = (up_since, Instant::now());
+            loop {
+                sleep(wait).await;
+                if has_lost_time(runs, before, began, wait) {
+                    break;
+                }
+                (before, began) = (runs.now(), Instant::now());
+                if !log(Pass::CheckJobs, runs.jobs().check_after_outage(up_since).await) {
+                    break;
+                }
+                wait = BETWEEN_JOB_CHECKS;
+            }
+        }
+    }
+}
+
+/// Whether the machine has slept or was paused, or its clock was set, during a `wait` that `began` when the service's clock
+/// showed `before`.
+fn has_lost_time(runs: &Runs, before: Timestamp, began: Instant, wait: Duration) -> bool {
+    let waited = began.elapsed().max(runs.now().since(before));
+    runs.now() < before || waited > wait + LATE
 }
 
 impl fmt::Debug for Passes {

@@ -244,6 +244,11 @@ impl Walk<'_> {
         self.hot.len() == 0
     }
 
+    /// Whether its last matches were of the runs that come in the order of their arrival, the latest first.
+    pub(crate) fn is_in_stored_segments(&self) -> bool {
+        self.left.end < i64::MAX
+    }
+
     /// The matches of the next segment that has any.
     pub(crate) async fn next(&mut self) -> Result<Option<Matches>, StoreError> {
         loop {

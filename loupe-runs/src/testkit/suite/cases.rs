@@ -259,6 +259,17 @@ macro_rules! __with_service_cases {
                 a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_to_no_other
                 a_session_that_is_its_own_subagent_is_refused
             }
+            jobs {
+                a_miss_speaks_once_and_the_next_run_ends_it
+                a_run_just_before_its_declaration_meets_the_first_due_time
+                two_passes_or_a_pass_and_a_run_that_race_tell_no_wrong_miss
+                the_due_times_of_an_outage_go_by_unless_another_replica_was_up
+                a_pass_reads_a_few_jobs_however_many_are_not_due
+                a_job_shows_its_latest_runs_by_their_starts_also_when_they_are_swept
+                a_member_sees_each_status_and_changes_only_their_own_jobs
+                a_project_expects_only_so_many_jobs_also_in_a_race
+                a_run_that_is_dear_against_its_jobs_last_ten_alerts_once
+            }
             people {
                 a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat
                 a_member_sees_only_themselves_among_the_people

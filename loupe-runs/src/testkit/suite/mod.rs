@@ -11,6 +11,7 @@ mod duties;
 mod events;
 mod import;
 mod interactive;
+mod jobs;
 mod lifecycle;
 mod listing;
 mod liveness;

@@ -33,8 +33,12 @@ impl World {
         w.ran(Job::new(), (0, 60), everything.clone()).await?;
         w.clock.advance_seconds(7 * DAY);
         w.queue_digest(&w.project, "on-call", &"Asia/Kathmandu".parse()?).await?;
-        w.clock.advance_seconds(193 * DAY);
+        w.clock.advance_seconds(192 * DAY);
         w.purge_expired(|_| ()).await?;
+        w.expect("is missed").await?;
+        w.clock.advance_seconds(DAY);
+        w.jobs().check().await?;
+        w.expect(AWKWARD).await?;
 
         let (second, first) = (w.now().unix_seconds() - at(0).unix_seconds(), Job::new());
         let load = json!({ "cpuPct": [0.1, 33.333_333_333_333_336], "batteryPct": 5e-324, "onAc": false });

@@ -43,7 +43,10 @@ pub(super) async fn a_failure_and_an_id_are_found_behind_any_number_of_runs(w: W
     try_join_all(answered.iter().map(|&job| w.report(job, Failed))).await?;
     try_join_all(answered.iter().map(|job| w.report(job.again(), Succeeded))).await?;
     for is_folded in [false, true] {
-        assert_eq!(json!(w.questions().summary(&w.project).await?), json!({ "open": 0, "needsAttention": 1 }));
+        assert_eq!(
+            json!(w.questions().summary(&w.project).await?),
+            json!({ "open": 0, "missedJobs": 0, "needsAttention": 1 })
+        );
         assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, [failed]);
         w.store.traffic();
         assert_eq!(w.listed(|filter| filter.search = Some(failed.to_string())).await?, [failed]);

@@ -114,3 +114,30 @@ async fn a_quiet_run(store: Arc<Flaky>, minutes_between: u32) -> impl AsyncFn() 
     tokio::spawn(runs.passes().time_out_after(move |_| Some(MINUTE * minutes_between)).run());
     async move || runs.run(&project, run).await.unwrap().state
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_job_is_missed_that_was_due_before_a_start_or_in_an_outage() {
+    /// It goes on with tokio's timers, from midnight.
+    struct Running(Instant);
+    impl crate::Clock for Running {
+        fn now(&self) -> Timestamp {
+            Timestamp::from_unix_seconds(self.0.elapsed().as_secs().cast_signed())
+        }
+    }
+    let store = Arc::<Flaky>::default();
+    let runs = Runs::new(Arc::clone(&store)).with_clock(Running(Instant::now()));
+    let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
+    let hourly = crate::record::Schedule::new("@hourly".parse().unwrap()).late_by(600).unwrap();
+    runs.jobs().expect(&project, "hourly".parse().unwrap(), hourly).await.unwrap();
+    let missed = async || runs.jobs().missed(&project, 1).await.unwrap().pop().map(|miss| miss.due_at.unix_seconds());
+
+    sleep(MINUTE * 65).await;
+    tokio::spawn(runs.passes().run());
+    for (is_down, minutes) in [(false, 54), (true, 3), (false, 67)] {
+        store.is_down.store(is_down, Relaxed);
+        sleep(MINUTE * minutes).await;
+    }
+    assert_eq!(missed().await, None);
+    sleep(MINUTE * 2).await;
+    assert_eq!(missed().await, Some(3 * HOUR_SECONDS));
+}

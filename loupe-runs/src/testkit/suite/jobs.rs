@@ -1,0 +1,226 @@
+//! Jobs that are expected. Every case begins at 10:00 UTC.
+
+use serde_json::{Value, json};
+
+use super::{Checked, world::*};
+use crate::{
+    Error, Refusal, Result, Role,
+    engine::jobs::MOST_JOBS,
+    query::PageRequest,
+    record::{Alert, JobCount, Schedule},
+    value::{AccountId, RunId, State},
+};
+
+const HOUR: i64 = 3600;
+
+fn of_job(name: &str) -> Value {
+    json!({ "labels": { "job": name } })
+}
+
+impl World {
+    /// Expects a job each hour, up to ten minutes late.
+    pub(super) async fn expect(&self, name: &str) -> Result<Value> {
+        self.expect_with(name, json!({ "cron": "@hourly", "lateSeconds": 600 })).await
+    }
+
+    async fn expect_with(&self, name: &str, schedule: Value) -> Result<Value> {
+        let schedule = parsed(Schedule::from_json, &schedule);
+        Ok(json!(self.jobs().expect(&self.project, name.parse().unwrap(), schedule).await?))
+    }
+
+    async fn listed_jobs(&self) -> Result<Value> {
+        Ok(json!(self.jobs().list(&self.project).await?.jobs))
+    }
+
+    /// Reports a run of the job that took a second from `start`.
+    async fn run_of(&self, name: &str, start: i64, state: State, fields: Value) -> Result<RunId> {
+        let times = json!({ "startedAt": at(start), "endedAt": at(start + 1) });
+        Ok(self.report_with(Job::new(), state, with(with(of_job(name), times), fields)).await?.id)
+    }
+
+    fn move_to(&self, second: i64) {
+        self.clock.advance_seconds(at(second).unix_seconds() - self.now().unix_seconds());
+    }
+
+    async fn job_events(&self) -> Result<Vec<Value>> {
+        let mut events = self.events().await?;
+        events.retain(|event| event["type"].as_str().is_some_and(|name| name.starts_with("job.")));
+        Ok(events)
+    }
+}
+
+pub(super) async fn a_miss_speaks_once_and_the_next_run_ends_it(w: World) -> Checked {
+    let w = w.alerting(&["chat"]);
+    assert_like!(w.expect("hourly").await?, { "status": "ok", "dueAt": at(HOUR), "timeZone": "UTC", "lastRun": null });
+    w.move_to(HOUR + 600);
+    assert_eq!(w.jobs().check().await?, 0);
+    w.move_to(HOUR + 601);
+    // Neither the same declaration again nor a run that never started is what the job waits for.
+    w.expect("hourly").await?;
+    w.report_with(Job::new(), State::Skipped, of_job("hourly")).await?;
+    assert_eq!(w.jobs().check().await?, 1);
+    w.move_to(3 * HOUR + 700);
+    assert_eq!(w.jobs().check().await?, 0);
+    assert_like!(w.listed_jobs().await?, [{ "status": "missed", "dueAt": at(HOUR), "nextDueAt": at(4 * HOUR) }]);
+    assert_eq!(w.questions().summary(&w.project).await?.missed_jobs, 1);
+    assert_like!(w.job_events().await?, [{ "type": "job.missed", "name": "hourly", "cron": "@hourly", "dueAt": at(HOUR) }]);
+
+    // A spooled run makes up for its own due time, and not for the later ones.
+    w.run_of("hourly", HOUR, State::Succeeded, json!({})).await?;
+    assert_like!(w.listed_jobs().await?, [{ "status": "missed", "dueAt": at(2 * HOUR) }]);
+    w.run_of("hourly", 3 * HOUR + 700, State::Running, json!({})).await?;
+    assert_like!(w.listed_jobs().await?, [{ "status": "running", "dueAt": at(4 * HOUR), "lastSuccessAt": at(HOUR + 1) }]);
+    assert_eq!(w.questions().summary(&w.project).await?.missed_jobs, 0);
+    assert_like!(w.job_events().await?, [{ "type": "job.recovered", "name": "hourly" }]);
+    assert!(matches!(&w.alerts("chat").await?[..], [Alert::JobMissed(..), Alert::JobRecovered(..)]));
+    Ok(())
+}
+
+pub(super) async fn a_run_just_before_its_declaration_meets_the_first_due_time(w: World) -> Checked {
+    w.move_to(HOUR - 30);
+    w.run_of("early", HOUR - 60, State::Running, json!({})).await?;
+    w.run_of("too early", HOUR - 61, State::Running, json!({})).await?;
+    assert_like!(w.expect("early").await?, { "dueAt": at(2 * HOUR) });
+    assert_like!(w.expect("too early").await?, { "dueAt": at(HOUR) });
+
+    // A clock that is a year ahead meets no due time of that year.
+    w.run_of("early", 365 * DAY, State::Running, json!({})).await?;
+    assert_like!(w.expect("early").await?, { "dueAt": at(2 * HOUR) });
+    Ok(())
+}
+
+pub(super) async fn two_passes_or_a_pass_and_a_run_that_race_tell_no_wrong_miss(w: World) -> Checked {
+    w.expect("twice").await?;
+    w.move_to(HOUR + 601);
+    let rival = w.rival();
+    let (slow, quick) = w.race(w.jobs().check(), rival.jobs().check()).await;
+    assert_eq!((slow?, quick?, w.job_events().await?.len()), (0, 1, 1));
+
+    w.expect("just in time").await?;
+    w.move_to(2 * HOUR + 601);
+    let (raised, run) =
+        w.race(w.jobs().check(), rival.run_of("just in time", 2 * HOUR, State::Running, json!({}))).await;
+    run?;
+    assert_eq!(raised?, 0);
+    Ok(())
+}
+
+pub(super) async fn the_due_times_of_an_outage_go_by_unless_another_replica_was_up(w: World) -> Checked {
+    w.expect("hourly").await?;
+    w.jobs().check_after_outage(at(0)).await?;
+    // It is down for a few seconds of the time in which the run may start.
+    w.move_to(HOUR + 601);
+    assert_eq!(w.jobs().check_after_outage(at(HOUR - 59)).await?, 0);
+    assert_like!(w.listed_jobs().await?, [{ "status": "ok" }]);
+
+    // A second replica starts while the first is up.
+    w.move_to(2 * HOUR + 500);
+    w.jobs().check_after_outage(at(HOUR - 59)).await?;
+    w.move_to(2 * HOUR + 601);
+    assert_eq!(w.rival().jobs().check_after_outage(at(2 * HOUR + 490)).await?, 1);
+    assert_like!(w.job_events().await?, [{ "type": "job.missed", "dueAt": at(2 * HOUR) }]);
+    Ok(())
+}
+
+pub(super) async fn a_pass_reads_a_few_jobs_however_many_are_not_due(w: World) -> Checked {
+    for nth in 0..30 {
+        w.expect(&nth.to_string()).await?;
+    }
+    w.store.traffic();
+    w.jobs().check().await?;
+    let traffic = w.store.traffic();
+    assert_eq!((traffic.gets, traffic.scans.len(), traffic.commits), (0, 1, 0));
+    Ok(())
+}
+
+pub(super) async fn a_job_shows_its_latest_runs_by_their_starts_also_when_they_are_swept(w: World) -> Checked {
+    w.move_to(1000);
+    w.run_of("review", 1, State::Succeeded, json!({})).await?;
+    let mut last = None;
+    for start in 100..120 {
+        last = Some(w.run_of("review", start, State::Failed, json!({ "usage": usage("reported", 0.5) })).await?);
+    }
+    w.run_of("review", 50, State::Failed, json!({})).await?;
+    // A script has failed, after the agent that it started has succeeded.
+    w.run_of("script", 0, State::Failed, json!({})).await?;
+    w.run_of("script", 1, State::Succeeded, json!({ "subjectType": "session", "cardNumber": null })).await?;
+
+    for _folded in 0..2 {
+        let jobs = w.listed_jobs().await?;
+        assert_like!(jobs, [
+            { "name": "review", "status": "failing", "cron": null, "lastSuccessAt": at(2), "lastRun": { "id": last, "costMicroUsd": 500_000 } },
+            { "name": "script", "status": "failing", "lastSuccessAt": null },
+        ]);
+        let starts: Vec<_> =
+            jobs[0]["recentRuns"].as_array().unwrap().iter().map(|run| run["startedAt"].clone()).collect();
+        assert_eq!(starts, (106..120).rev().map(|start| json!(at(start))).collect::<Vec<_>>());
+        w.fold_now().await?;
+    }
+    w.clock.advance_seconds(200 * DAY);
+    w.purge().await?;
+    assert_like!(w.listed_jobs().await?[0], { "status": "failing", "lastRun": { "id": null, "state": "failed" } });
+    Ok(())
+}
+
+pub(super) async fn a_member_sees_each_status_and_changes_only_their_own_jobs(w: World) -> Checked {
+    let owner = w.acting_as(w.project.owner, Role::Owner, "");
+    let member = w.acting_as(AccountId::random(), Role::Member, "member");
+    let viewer = w.acting_as(AccountId::random(), Role::Viewer, "");
+    let own = member.run_of("shared", 0, State::Succeeded, json!({})).await?;
+    owner.run_of("shared", 1, State::Failed, json!({})).await?;
+    owner.expect("shared").await?;
+    assert_like!(member.expect("shared").await?, { "status": "failing", "lastRun": { "id": own }, "recentRuns": [{ "id": own }] });
+
+    assert_fails!(member.expect_with("shared", json!({ "cron": "@yearly" })).await, Error::Forbidden);
+    assert_fails!(member.jobs().remove(&member.project, &"shared".parse()?).await, Error::Forbidden);
+    assert_fails!(viewer.expect("new").await, Error::Forbidden);
+    member.expect("own").await?;
+    member.expect_with("own", json!({ "cron": "@daily", "timeZone": "asia/tokyo" })).await?;
+    owner.jobs().remove(&owner.project, &"own".parse()?).await?;
+    assert_fails!(owner.jobs().remove(&owner.project, &"own".parse()?).await, Error::JobNotFound);
+    assert_like!(owner.questions().audit(&owner.project, PageRequest::default()).await?.entries, [
+        { "action": "remove-job", "subject": "own" },
+        { "action": "set-job", "actor": "member" },
+        { "action": "set-job", "actor": "member" },
+        { "action": "set-job", "subject": "shared" },
+    ]);
+    assert_like!(w.exported().await?["jobs.json"], [{ "name": "shared", "cron": "@hourly", "lateSeconds": 600 }]);
+    Ok(())
+}
+
+pub(super) async fn a_project_expects_only_so_many_jobs_also_in_a_race(w: World) -> Checked {
+    w.retry(|| {
+        let mut tx = w.begin();
+        tx.put(JobCount { project: w.project.id, count: MOST_JOBS - 1 });
+        tx.commit(())
+    })
+    .await?;
+    let rival = w.rival();
+    let (slow, quick) = w.race(w.expect("slow"), rival.expect("quick")).await;
+    quick?;
+    assert_fails!(slow, Error::Refused(Refusal::TooManyJobs));
+    w.jobs().remove(&w.project, &"quick".parse()?).await?;
+    w.expect("slow").await?;
+    Ok(())
+}
+
+pub(super) async fn a_run_that_is_dear_against_its_jobs_last_ten_alerts_once(w: World) -> Checked {
+    let w = w.alerting(&["chat"]);
+    let costing = |dollars| json!({ "usage": usage("reported", dollars) });
+    for dollars in [[50.0; 9].as_slice(), &[2.0; 6], &[0.0; 8], &[6.0]].concat() {
+        w.run_of("review", 0, State::Succeeded, costing(dollars)).await?;
+    }
+    w.fold_now().await?;
+    w.run_of("another", 0, State::Succeeded, costing(90.0)).await?;
+    let (job, dear) = (Job::new(), with(of_job("review"), costing(6.01)));
+    for _repeat in 0..2 {
+        w.report_with(job, State::Succeeded, dear.clone()).await?;
+    }
+    // What comes later does not count, however late the alert is delivered.
+    for _ in 0..6 {
+        w.run_of("review", 0, State::Succeeded, costing(5.0)).await?;
+    }
+    let [Alert::DearRun(run, usual)] = &w.alerts("chat").await?[..] else { panic!("one run is dear") };
+    assert_eq!((run.detail.key, usual.to_dollars()), (Some(job.key), 2.0));
+    Ok(())
+}
