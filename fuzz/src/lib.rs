@@ -19,12 +19,14 @@ pub use {row::redb_record, wrapper::*};
 
 /// Their crates show these readers only to a build by cargo-fuzz.
 #[cfg(not(fuzzing))]
-pub use {
-    unavailable as agent_lines, unavailable as prices, unavailable as redb_record, unavailable as secrets,
-    unavailable as spool,
-};
+pub use {unavailable as prices, unavailable as redb_record, unavailable as secrets, unavailable as spool};
 
 #[cfg(not(fuzzing))]
 pub fn unavailable(_: &[u8]) {
     panic!("run this target with `cargo fuzz run`");
+}
+
+#[cfg(not(fuzzing))]
+pub fn agent_lines(_harness: &str, input: &[u8]) {
+    unavailable(input);
 }

@@ -109,7 +109,12 @@ async fn expect_job(State(api): State<Arc<Api>>, request: Request) -> Result<Jso
     }
     let body = Unread::new(&head.headers, body);
     let (schedule, _room) = body.parse(SETTING_LIMIT, (&api.room, &grant.token_id), Schedule::from_json).await?;
-    Ok(Json(api.runs.jobs().expect(&project, name_in(&path)?, schedule).await?))
+    let status = if grant.allows(Scope::Control) {
+        api.runs.jobs().expect(&project, name_in(&path)?, schedule).await?
+    } else {
+        api.runs.jobs().declare(&project, name_in(&path)?, schedule).await?
+    };
+    Ok(Json(if grant.allows(Scope::Read) { status } else { status.without_runs() }))
 }
 
 async fn remove_job(order: Order) -> Result<StatusCode, ApiError> {

@@ -1,17 +1,18 @@
 //! All that is particular to one agent.
 
-use std::path::{Path, PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use loupe_runs::value::Timestamp;
 
-use crate::{ClaudeCode, Codex, Event, Launch, Process, Session, Variables, telemetry::Exporter};
+use crate::{
+    Event, Launch, LineSource, Process, Session, SessionFile, Variables, cursor::Cursor, files::is_json_lines,
+    files_below, telemetry::Exporter,
+};
 
-/// Each agent that this crate knows.
-pub fn known() -> Vec<Box<dyn Agent>> {
-    vec![Box::new(ClaudeCode), Box::new(Codex)]
-}
-
-/// Where one agent keeps its sessions, and how to decode them. The methods that have a default serve only a wrapped run.
+/// Where one agent keeps its sessions, and how to decode them.
 pub trait Agent: Send + Sync {
     /// Its names and folders.
     fn spec(&self) -> &'static Spec;
@@ -26,11 +27,32 @@ pub trait Agent: Send + Sync {
         None
     }
 
+    /// The files of sessions in one of its [folders](Spec::folders_in). By default, each `.jsonl` file at any depth.
+    fn files_in(&self, folder: &Path) -> Vec<io::Result<SessionFile>> {
+        files_below(folder, is_json_lines)
+    }
+
+    /// The lines of one of those files.
+    fn lines_of(&self, file: &Path) -> Box<dyn LineSource> {
+        Box::new(Cursor::new(file))
+    }
+
     /// The id of the session that a file is part of. That of a subagent is part of the session that started it.
     fn session_of(&self, file: &Path) -> String;
 
-    /// The files that a session has in `home` by now. Those in `known` were found before.
-    fn files_of(&self, home: &Path, session: &str, known: &[PathBuf]) -> Vec<PathBuf>;
+    /// The files that a session has in `home` by now. Those in `known` were found before. It is called several times a
+    /// second during a run. The default is for a session of one file, and looks at all files until it has that.
+    fn files_of(&self, home: &Path, session: &str, known: &[PathBuf]) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        if known.iter().any(|file| self.session_of(file) == session) {
+            return files;
+        }
+        for folder in self.spec().folders_in(home) {
+            let all = self.files_in(&folder).into_iter().flatten().map(|file| file.path);
+            files.extend(all.filter(|file| self.session_of(file) == session));
+        }
+        files
+    }
 
     /// A decoder for the lines of `file`, from its first.
     fn decoder(&self, file: &Path) -> Box<dyn Decoder>;
@@ -40,7 +62,8 @@ pub trait Agent: Send + Sync {
         Asked::default()
     }
 
-    /// The sessions that one of a run's processes works in at this moment; none if it is no process of this agent.
+    /// The sessions that one of a run's processes works in at this moment; none if it is no process of this agent. It
+    /// is for an agent that [shows its sessions](Spec::shows_its_sessions).
     fn sessions_of(&self, _process: &Process, _launch: &Launch) -> Vec<Session> {
         Vec::new()
     }
@@ -74,26 +97,62 @@ pub struct Spec {
     pub programs: &'static [&'static str],
     /// Texts of which one is in the first line of data that it prints, and which other programs do not print.
     pub marks: &'static [&'static str],
-    /// The variable that names its home, the folder in which it keeps its sessions and settings.
-    pub home_variable: &'static str,
-    /// Without that variable, its homes below the user's. It writes to the first, and earlier releases to the others.
+    /// The variables that name its home, the folder in which it keeps its sessions. The first that is set counts.
+    pub home_variables: &'static [HomeVariable],
+    /// Without any of them, its homes below the user's. It writes to the first, and earlier releases to the others.
     pub homes: &'static [&'static str],
-    /// The folders of a home that hold sessions, as `.jsonl` or `.jsonl.zst` files at any depth.
+    /// The folders of a home that hold sessions, at any depth. With none, the sessions are in the home and not below it.
     pub folders: &'static [&'static str],
     /// Whether its files list every request that was paid for. If not, only its totals make a turn exact.
     pub lists_every_request: bool,
+    /// Whether its files say how a turn has ended. If not, a turn has ended once a [pause](crate::SessionReader::set_paused)
+    /// follows an answer.
+    pub marks_end_of_turn: bool,
+    /// Whether a [process shows](Agent::sessions_of) which sessions it works in. If not, a run's sessions are told by the
+    /// folder, the time and the words of their prompts.
+    pub shows_its_sessions: bool,
+}
+
+/// A variable that moves an agent's home.
+#[derive(Debug)]
+#[expect(clippy::exhaustive_structs, reason = "each agent states it as a constant")]
+pub struct HomeVariable {
+    /// Its name.
+    pub name: &'static str,
+    /// The name of the home in the folder that the variable names; `None` where that folder is the home.
+    pub below: Option<&'static str>,
 }
 
 impl Spec {
     /// Its homes in an environment. It writes to the first.
     pub fn homes_in(&self, variables: &Variables) -> Vec<PathBuf> {
-        if let Some(home) = variables.get(self.home_variable) {
-            return vec![home.into()];
+        for HomeVariable { name, below } in self.home_variables {
+            if let Some(mut home) = variables.get(name).map(PathBuf::from) {
+                home.extend(below);
+                return vec![home];
+            }
         }
         let Some(user) = variables.get("HOME").map(PathBuf::from).or_else(std::env::home_dir) else {
             return Vec::new();
         };
         self.homes.iter().map(|home| user.join(home)).collect()
+    }
+
+    /// Where the sessions of `home` are. One that has none of the usual folders is searched as a whole, since it may be
+    /// a part of a home.
+    pub fn folders_in(&self, home: &Path) -> Vec<PathBuf> {
+        if !home.exists() {
+            return Vec::new();
+        }
+        let usual = self.folders.iter().map(|folder| home.join(folder));
+        let folders: Vec<_> = usual.filter(|folder| folder.symlink_metadata().is_ok()).collect();
+        if folders.is_empty() { vec![home.to_owned()] } else { folders }
+    }
+
+    /// Whether people may mean this agent by `name`: its harness, its program, or its name for people.
+    pub fn is_called(&self, name: &str) -> bool {
+        let name = name.trim().to_lowercase();
+        name == self.harness || name == self.name.to_lowercase() || self.programs.contains(&name.as_str())
     }
 }
 
@@ -134,6 +193,12 @@ pub enum Unreadable {
     /// A count of tokens is negative, or larger than any request's.
     #[error("its counts of tokens cannot be right")]
     Counts,
+    /// It is an answer of the model, and no line says what that took.
+    #[error("it is an answer with no counts of tokens, as an older release of the agent writes")]
+    NoCounts,
+    /// It says that its file has a format which is newer than any that is known.
+    #[error("it names a newer format, so the session may count too little")]
+    NewerFormat,
     /// It is over the limit of a line.
     #[error("it is over 4 MiB long")]
     TooLong,
@@ -165,6 +230,8 @@ pub struct Asked {
     pub hides_its_spend: bool,
     /// The folder that it is to work in, where it names one.
     pub folder: Option<PathBuf>,
+    /// The folder that it is to keep its sessions in, where it names one.
+    pub home: Option<PathBuf>,
     /// The option that keeps its work in its own process, where it would otherwise [go elsewhere](Agent::works_elsewhere).
     pub option_to_work_alone: Option<&'static str>,
 }

@@ -1,6 +1,6 @@
 //! What a command line tells of the agent that it starts.
 
-use std::{ffi::OsString, io::Read};
+use std::ffi::OsString;
 
 use crate::signature::{commands_in, is_leading};
 
@@ -89,9 +89,7 @@ impl Invocation {
 
 /// The first 64 KiB of a plain file.
 fn start_of(file: &str) -> Option<String> {
-    let mut bytes = Vec::new();
-    crate::cursor::open(file.as_ref()).ok()?.take(64 << 10).read_to_end(&mut bytes).ok()?;
-    Some(crate::text_of(&bytes).into_owned())
+    crate::cursor::start_of(file.as_ref(), 64 << 10)
 }
 
 fn is_for_a_shell(script: &str) -> bool {
@@ -143,6 +141,16 @@ pub(crate) fn option<'a>(arguments: &'a [String], names: &[&str]) -> Option<&'a 
         Some((name, value)) if names.contains(&name) => Some(value),
         _ => arguments.get(place + 1).filter(|_| names.contains(&word.as_str())).map(String::as_str),
     })
+}
+
+/// Whether an option has any of these names, with or without a value.
+pub(crate) fn has(arguments: &[String], names: &[&str]) -> bool {
+    arguments.iter().any(|word| names.contains(&word.split('=').next().unwrap_or(word)))
+}
+
+/// The value of an option that has any of these names, if that is a UUID.
+pub(crate) fn uuid_option(arguments: &[String], names: &[&str]) -> Option<String> {
+    option(arguments, names).filter(|id| uuid::Uuid::try_parse(id).is_ok()).map(str::to_owned)
 }
 
 /// The argument that surely is the prompt: it follows nothing that could take it as a value. `switches` take none.

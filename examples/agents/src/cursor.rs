@@ -3,36 +3,42 @@
 use std::{
     fs::{self, File},
     io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use ruzstd::decoding::StreamingDecoder;
 
-use crate::{Line, Lines, text_of};
+use crate::{Line, LineSource, Lines, text_of};
 
 const CHUNK: usize = 64 << 10;
 /// So many bytes before the cursor are read again, to tell a file that has grown from one that was replaced.
 const OVERLAP: usize = 64;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Cursor {
+    path: PathBuf,
     offset: u64,
     last_bytes: Vec<u8>,
     lines: Lines,
 }
 
 impl Cursor {
-    pub(crate) fn offset(&self) -> u64 {
+    pub(crate) fn new(path: &Path) -> Self {
+        Self { path: path.to_owned(), offset: 0, last_bytes: Vec::new(), lines: Lines::default() }
+    }
+}
+
+impl LineSource for Cursor {
+    fn position(&self) -> u64 {
         self.offset
     }
 
-    /// Whether the file no longer has what was read of it, since it was cut or replaced.
-    pub(crate) fn is_stale(&self, path: &Path) -> io::Result<bool> {
+    fn is_stale(&self) -> io::Result<bool> {
         if self.offset == 0 {
             return Ok(false);
         }
-        let (mut file, mut found) = (open(path)?, Vec::new());
-        if is_compressed(path) {
+        let (mut file, mut found) = (open(&self.path)?, Vec::new());
+        if is_compressed(&self.path) {
             return Ok(file.metadata()?.len() != self.offset);
         }
         file.seek(SeekFrom::Start(self.offset - self.last_bytes.len() as u64))?;
@@ -40,10 +46,9 @@ impl Cursor {
         Ok(found != self.last_bytes)
     }
 
-    /// Hands over each whole line that it has not handed over before, up to the byte `until`.
-    pub(crate) fn read(&mut self, path: &Path, until: u64, mut each: impl FnMut(Line<'_>)) -> io::Result<()> {
-        let mut file = open(path)?;
-        if is_compressed(path) {
+    fn read(&mut self, until: u64, mut each: &mut dyn FnMut(Line<'_>)) -> io::Result<()> {
+        let mut file = open(&self.path)?;
+        if is_compressed(&self.path) {
             // Nothing is added to such a file, so it is read whole or not at all.
             if self.offset == 0 && until > 0 {
                 self.offset = file.metadata()?.len();
@@ -63,8 +68,7 @@ impl Cursor {
         })
     }
 
-    /// Hands over a last line that has no line feed.
-    pub(crate) fn finish(&mut self, each: impl FnMut(Line<'_>)) {
+    fn finish(&mut self, each: &mut dyn FnMut(Line<'_>)) {
         self.lines.finish(each);
     }
 }
@@ -91,6 +95,13 @@ pub(crate) fn first_line(path: &Path) -> Option<String> {
     let mut line = Vec::new();
     BufReader::new(reader.take(1 << 20)).read_until(b'\n', &mut line).ok()?;
     Some(text_of(&line).into_owned())
+}
+
+/// The first `most` bytes of a plain file.
+pub(crate) fn start_of(path: &Path, most: u64) -> Option<String> {
+    let mut bytes = Vec::new();
+    open(path).ok()?.take(most).read_to_end(&mut bytes).ok()?;
+    Some(text_of(&bytes).into_owned())
 }
 
 /// Opening a named pipe would wait for ever.

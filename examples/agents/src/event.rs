@@ -15,6 +15,9 @@ use loupe_runs::{
 
 use crate::{Call, Service, Tokens};
 
+/// The model of a request whose lines name none.
+pub(crate) const UNKNOWN_MODEL: &str = "unknown";
+
 /// One thing that a line says. Unless it says otherwise, it is about the turn that its file last began.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -53,6 +56,8 @@ pub enum Event {
     },
     /// The conversation was compacted, by a request that may be in no line.
     Compaction,
+    /// A request was paid for that no line has the counts of, so the turn's usage is an estimate.
+    UncountedRequest,
     /// What the session has spent since it began, as a process states it at its end.
     Totals(Totals),
     /// The same for the main conversation alone, with no cost. It is for a run that stores nothing.
@@ -95,6 +100,12 @@ pub enum Event {
 }
 
 impl Event {
+    /// The events of a tool call's result.
+    pub fn tool_result(id: &str, at: Timestamp, has_failed: bool) -> impl Iterator<Item = Self> + use<> {
+        let end = Self::ToolEnd { id: id.to_owned(), at, background_id: None };
+        [end].into_iter().chain(has_failed.then(|| Self::ToolFailed(id.to_owned())))
+    }
+
     /// When it happened, where it says so.
     pub(crate) fn time(&self) -> Option<Timestamp> {
         match self {
@@ -199,6 +210,15 @@ impl Request {
             running_total: None,
             is_copy: false,
             is_inferred: false,
+        }
+    }
+
+    /// The same as a request of the subagent `thread`, if there is one.
+    #[must_use]
+    pub fn by_subagent(self, thread: Option<&str>) -> Self {
+        match thread {
+            Some(thread) => Self { thread: Some(thread.to_owned()), lane: Lane::Subagent, ..self },
+            None => self,
         }
     }
 

@@ -1,8 +1,12 @@
 //! Reading JSON whose shape may change, so that one odd field does not cost its line.
 
-use std::{borrow::Cow, cell::Cell, fmt};
+use std::{borrow::Cow, cell::Cell, fmt, marker::PhantomData};
 
-use serde::{Deserialize, Deserializer, de::Visitor};
+use memchr::memmem::Finder;
+use serde::{
+    Deserialize, Deserializer,
+    de::{SeqAccess, Visitor, value::SeqAccessDeserializer},
+};
 use serde_json::value::RawValue;
 
 /// No id, name or time is longer.
@@ -25,7 +29,18 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> serde_json::Result
     })
 }
 
-/// A line with the long strings of its fields emptied, for one of which no text is read. Those in lists stay.
+/// Whether a line is whole and begins with one of these texts. It spares parsing a line that does not matter.
+pub(crate) fn begins_with_any(line: &[u8], starts: &[&str]) -> bool {
+    line.ends_with(b"}") && starts.iter().any(|start| line.starts_with(start.as_bytes()))
+}
+
+/// Whether the first `most` bytes of a line hold `text`.
+pub(crate) fn has_near_start(line: &[u8], most: usize, text: &Finder<'_>) -> bool {
+    text.find(&line[..line.len().min(most)]).is_some()
+}
+
+/// A line with the long strings of its fields emptied, for one of which no text is read. Those in lists stay, and those
+/// of a field `command`, which tell what a tool call ran.
 ///
 /// Most bytes of a session are the output of tools. A parser stops at each escape in them, and this does not.
 pub(crate) fn without_long_strings(bytes: &[u8]) -> Cow<'_, [u8]> {
@@ -43,6 +58,7 @@ pub(crate) fn without_long_strings(bytes: &[u8]) -> Cow<'_, [u8]> {
         if let Some(start) = start
             && end - start > LONGEST_KEPT_STRING
             && bytes[..start].ends_with(b"\":")
+            && !bytes[..start].ends_with(b"\"command\":")
             && matches!(bytes.get(end + 1), Some(b',' | b'}'))
         {
             kept.extend_from_slice(&bytes[copied..=start]);
@@ -110,11 +126,67 @@ impl Maybe<Text> {
     pub(crate) fn text(&self) -> Option<&str> {
         self.0.as_ref().map(|text| text.0.as_str())
     }
+
+    pub(crate) fn into_text(self) -> Option<String> {
+        self.0.map(|text| text.0)
+    }
 }
 
 impl Maybe<bool> {
     pub(crate) fn is_true(self) -> bool {
         self.0 == Some(true)
+    }
+}
+
+/// The content of a message, which is one text or a list of parts.
+pub(crate) enum Content<Part> {
+    Text(String),
+    Parts(Vec<Part>),
+}
+
+impl<Part> Default for Content<Part> {
+    fn default() -> Self {
+        Self::Parts(Vec::new())
+    }
+}
+
+impl<Part> Content<Part> {
+    pub(crate) fn parts(&self) -> &[Part] {
+        match self {
+            Self::Text(_) => &[],
+            Self::Parts(parts) => parts,
+        }
+    }
+
+    /// Its text, with a line feed between those of its parts.
+    pub(crate) fn text(&self, text_of_part: impl Fn(&Part) -> Option<&str>) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Parts(parts) => parts.iter().filter_map(text_of_part).collect::<Vec<_>>().join("\n"),
+        }
+    }
+}
+
+impl<'de, Part: Deserialize<'de>> Deserialize<'de> for Content<Part> {
+    fn deserialize<D: Deserializer<'de>>(field: D) -> Result<Self, D::Error> {
+        struct Either<Part>(PhantomData<Part>);
+
+        impl<'de, Part: Deserialize<'de>> Visitor<'de> for Either<Part> {
+            type Value = Content<Part>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string or a list")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+                Ok(Content::Text(Text::lossy(bytes).0))
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, parts: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(parts)).map(Content::Parts)
+            }
+        }
+        field.deserialize_bytes(Either(PhantomData))
     }
 }
 

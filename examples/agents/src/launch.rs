@@ -19,12 +19,27 @@ pub struct Launch {
     pub arguments: Vec<String>,
     /// The command's environment.
     pub variables: Variables,
+    /// The folder that the agent starts in; `None` where a script starts it.
+    pub folder: Option<PathBuf>,
+    /// Whether the command's input is a terminal.
+    pub has_keyboard: bool,
+    /// A folder in which all wrappers of a machine note the prompts that they have taken for their runs', so that no two
+    /// take the same. It is for an agent that does not [show its sessions](Spec::shows_its_sessions).
+    pub claims: Option<PathBuf>,
 }
 
 impl Launch {
     /// A run that starts at this moment, with no argument and no variable.
     pub fn new(started_at: Timestamp) -> Self {
-        Self { started_at, last_alive_at: None, arguments: Vec::new(), variables: Variables::default() }
+        Self {
+            started_at,
+            last_alive_at: None,
+            arguments: Vec::new(),
+            variables: Variables::default(),
+            folder: None,
+            has_keyboard: false,
+            claims: None,
+        }
     }
 }
 
@@ -58,6 +73,12 @@ impl std::fmt::Debug for Variables {
 pub struct Process {
     /// Its id.
     pub pid: i32,
+    /// The id of its parent.
+    pub parent: i32,
+    /// The folder that it works in, where the system tells.
+    pub folder: Option<PathBuf>,
+    /// Whether its input is a terminal.
+    pub has_keyboard: bool,
     /// Its environment; empty where the system does not tell.
     pub variables: Variables,
     /// The files that it has open; none where the system does not tell.
@@ -70,7 +91,10 @@ impl Process {
     /// Its arguments, if it is the agent's program, or an interpreter that runs it.
     pub fn arguments_of(&self, agent: &Spec) -> Option<&[String]> {
         let name = |place: usize| self.words.get(place).and_then(|word| word.rsplit('/').next());
-        let program = usize::from(matches!(name(0)?, "node" | "bun"));
+        let mut program = 0;
+        if matches!(name(0)?, "node" | "bun") {
+            program = 1 + self.words[1..].iter().take_while(|word| word.starts_with('-')).count();
+        }
         agent.programs.contains(&name(program)?).then(|| &self.words[program + 1..])
     }
 }

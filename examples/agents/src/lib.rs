@@ -18,6 +18,8 @@
 //! }
 //! ```
 //!
+//! [`known`] lists the agents. OpenCode is among them only with the feature `opencode`, which compiles SQLite in.
+//!
 //! Nothing here fails or panics, whatever it is given: these programs change weekly. What cannot be read is a warning,
 //! and makes its turn an estimate. Nothing is masked yet, and nothing uses the network.
 
@@ -26,32 +28,50 @@ pub mod telemetry;
 
 mod agent;
 mod calls;
+mod cause;
 mod claude;
 mod codex;
 mod command_line;
+mod copilot;
 mod cursor;
 mod event;
+mod files;
 mod fold;
+mod gemini;
 mod json;
+mod known;
 mod launch;
 mod lines;
+#[cfg(feature = "opencode")]
+mod opencode;
+mod pi;
+mod qwen;
 mod session;
 mod signature;
 mod spend;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod turn;
 mod watch;
 
-pub use agent::{Agent, Asked, Decoder, PrintedDecoder, Spec, Unreadable, known};
+pub use agent::{Agent, Asked, Decoder, HomeVariable, PrintedDecoder, Spec, Unreadable};
 pub use calls::{Call, Calls};
 pub use claude::ClaudeCode;
 pub use codex::Codex;
 pub use command_line::{Invocation, program_in};
+pub use copilot::Copilot;
 pub use event::{Event, ModelTotal, Request, Totals, TurnStart, TurnState};
+pub use files::{LineSource, SessionFile, files_below};
+pub use gemini::GeminiCli;
+pub use known::{UNREAD, Unread, known};
 pub use launch::{Launch, Process, Session, Variables};
 pub use lines::{Line, Lines, text_of};
-pub use session::{Problems, SessionReader, session_files};
+#[cfg(feature = "opencode")]
+pub use opencode::OpenCode;
+pub use pi::Pi;
+pub use qwen::QwenCode;
+pub use session::{Problems, SessionReader};
 pub use signature::of_words as signature_of_words;
 pub use spend::{Charge, Paid, Service, Spend, Tokens};
 pub use turn::{History, READER_VERSION, Turn, key_of_turn};

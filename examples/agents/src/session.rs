@@ -7,36 +7,14 @@ use std::{
     sync::Arc,
 };
 
-use walkdir::WalkDir;
-
 use crate::{
-    Agent, Decoder, Event, History, Line, Unreadable,
-    cursor::{Cursor, is_compressed},
+    Agent, Decoder, Event, History, Line, LineSource, Unreadable,
     fold::{Fold, Inheritance, Place},
     prices::Prices,
 };
 
 /// A fork of a fork is followed so far back. It also ends a ring of sessions that name each other.
 const MOST_ANCESTORS: u8 = 64;
-
-/// The session files at any depth below `folder`, by name. Of one that is there both plain and compressed, it gives the
-/// plain one.
-pub fn session_files(folder: &Path) -> impl Iterator<Item = io::Result<PathBuf>> + use<> {
-    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    entries.filter_map(|entry| match entry {
-        Ok(entry) if !entry.file_type().is_dir() && is_session_file(entry.path()) => Some(Ok(entry.into_path())),
-        Ok(_) => None,
-        Err(error) => Some(Err(io::Error::other(error))),
-    })
-}
-
-pub(crate) fn is_session_file(path: &Path) -> bool {
-    if is_compressed(path) {
-        let plain = path.with_extension("");
-        return is_session_file(&plain) && !plain.exists();
-    }
-    path.extension().is_some_and(|extension| extension == "jsonl")
-}
 
 /// What could not be read of a session.
 #[derive(Debug, Default)]
@@ -78,14 +56,14 @@ pub struct SessionReader {
 
 struct OpenFile {
     path: PathBuf,
-    cursor: Cursor,
+    lines: Box<dyn LineSource>,
     decoder: Box<dyn Decoder>,
     place: Place,
 }
 
 /// Tells the events of the run that is watched from those of a session's past.
 pub(crate) trait Observer {
-    /// How many bytes `file` had before the run.
+    /// The position at which `file` ended before the run.
     fn past_length(&self, _file: &Path) -> u64 {
         0
     }
@@ -121,7 +99,7 @@ impl SessionReader {
             let decoder = self.agent.decoder(path);
             self.files.push(OpenFile {
                 path: path.to_owned(),
-                cursor: Cursor::default(),
+                lines: self.agent.lines_of(path),
                 decoder,
                 place: Place::default(),
             });
@@ -148,6 +126,12 @@ impl SessionReader {
     /// The same where nothing more is written, so a last line without a line feed is read too.
     pub fn read_to_the_end(&mut self) {
         self.read_with(&mut Import, true);
+    }
+
+    /// Says whether the session has been quiet for long enough that its last answer is taken for the end of the turn. It
+    /// matters only for an agent that does not [mark that end](crate::Spec::marks_end_of_turn).
+    pub fn set_paused(&mut self, is_paused: bool) {
+        self.fold.is_paused = is_paused;
     }
 
     /// Its turns. Unless it `is_silent`, its last one may still go on.
@@ -231,13 +215,13 @@ impl OpenFile {
         is_final: bool,
     ) -> io::Result<()> {
         let mut past_length = observer.past_length(&self.path);
-        if self.cursor.is_stale(&self.path)? {
+        if self.lines.is_stale()? {
             // The fold keeps what it has, and knows it again.
-            self.cursor = Cursor::default();
+            self.lines = agent.lines_of(&self.path);
             self.decoder = agent.decoder(&self.path);
             past_length = 0;
         }
-        let Self { path, cursor, decoder, place } = self;
+        let Self { path, lines, decoder, place } = self;
         let mut events = Vec::new();
         let mut take = |line: Line<'_>, is_past: bool| {
             let decoded = match line {
@@ -256,12 +240,12 @@ impl OpenFile {
                 fold.note_gap(*place);
             }
         };
-        if cursor.offset() < past_length {
-            cursor.read(path, past_length, |line| take(line, true))?;
+        if lines.position() < past_length {
+            lines.read(past_length, &mut |line| take(line, true))?;
         }
-        cursor.read(path, u64::MAX, |line| take(line, false))?;
+        lines.read(u64::MAX, &mut |line| take(line, false))?;
         if is_final {
-            cursor.finish(|line| take(line, false));
+            lines.finish(&mut |line| take(line, false));
         }
         Ok(())
     }

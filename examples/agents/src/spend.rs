@@ -9,7 +9,7 @@ use loupe_runs::{
     value::Timestamp,
 };
 
-use crate::Request;
+use crate::{Request, Unreadable};
 
 /// What a turn or a run spent. With no charge, it spent nothing.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -102,6 +102,17 @@ impl Tokens {
     /// The size of the prompt.
     pub fn context(self) -> u64 {
         [self.cache_read, self.cache_write, self.cache_write_1h].into_iter().fold(self.input, u64::saturating_add)
+    }
+
+    /// From counts in which the size of the `prompt` includes what the cache read and wrote.
+    pub(crate) fn of_whole_prompt(prompt: u64, cache_read: u64, cache_write: u64, output: u64) -> Self {
+        let input = prompt.saturating_sub(cache_read.saturating_add(cache_write));
+        Self { input, output, cache_read, cache_write, cache_write_1h: 0 }
+    }
+
+    /// These counts, if one request can have so many.
+    pub(crate) fn checked(self) -> Result<Self, Unreadable> {
+        if self.is_plausible() { Ok(self) } else { Err(Unreadable::Counts) }
     }
 
     /// Whether one request can have so many.

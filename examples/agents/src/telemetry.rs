@@ -180,7 +180,7 @@ fn add_label(event: &mut TelemetryEvent, key: &str, value: &str) {
 /// out, since it may quote the request.
 pub(crate) fn cause_of_failure(status: Option<u16>) -> Cause {
     match status {
-        Some(status) => crate::turn::cause_of_status(status).with_message(&format!("The API answered {status}")),
+        Some(status) => crate::cause::cause_of_status(status).with_message(&format!("The API answered {status}")),
         None => Cause::network().with_message("The API gave no whole answer"),
     }
 }

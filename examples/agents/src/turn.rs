@@ -66,6 +66,8 @@ pub struct Turn {
     pub has_stated_failure: bool,
     /// Whether the model has answered in it.
     pub(crate) has_answer: bool,
+    /// Whether its lines end while it waits for a tool or for the model.
+    pub(crate) breaks_off: bool,
 }
 
 /// The key of the run that a turn is imported as. Servers have stored it, so it must never change.
@@ -76,18 +78,4 @@ pub fn key_of_turn(harness: &str, turn: &str) -> RunKey {
 /// The id of a turn to which an old release of its agent gave none.
 pub(crate) fn id_by_time(session: &str, at: Timestamp) -> String {
     format!("{session}@{}", at.unix_millis())
-}
-
-/// The kind of failure that a provider's HTTP status stands for.
-pub(crate) fn cause_of_status(status: u16) -> Cause {
-    match status {
-        401 | 403 => Cause::auth(),
-        402 | 429 => Cause::usage_limit(),
-        _ => Cause::provider(),
-    }
-}
-
-/// The cause of a turn that a person or a signal has cut short.
-pub(crate) fn interrupted(agent: &str) -> Cause {
-    Cause::killed().with_message(&format!("{agent} was interrupted"))
 }

@@ -1,9 +1,9 @@
 //! The wrapper that records what an agent did and cost: `loupe-runs-bridge run -- claude -p …`.
 //!
 //! - [`client`] reports to a server from your own Rust code.
-//! - [`agents`] reads what Claude Code and Codex print and store, and [`prices`] says what that costs.
+//! - [`agents`] reads what the agents print and store, and [`prices`] says what that costs.
 //! - [`local`] is how the program `loupe-runs` gives the same commands a store in place of a server.
-//! - [`main`] is the whole program. With a reader of your own, it records a third agent:
+//! - [`main`] is the whole program. With a reader of your own, it records one more agent:
 //!
 //! ```no_run
 //! # use loupe_runs_bridge::agents::Codex as MyAgent;
@@ -19,6 +19,10 @@
 //! ```
 #![cfg(unix)]
 #![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/adding-an-agent.md")]
+struct AddingAnAgent;
 
 mod calls;
 mod cli;

@@ -134,6 +134,13 @@ async fn a_bridge_expects_a_job_and_only_a_control_removes_it() {
         assert!(problem.to_string().contains(words), "{problem}");
     }
     assert_eq!(host.get("/api/projects/demo/jobs").await.1["jobs"][0], declared.json);
+
+    let mut run = report("running");
+    run["labels"] = json!({ "job": "docs/nightly" });
+    host.put(RUN, run).await;
+    let again = host.send(request("PUT", JOB, "bridge"), json!({ "cron": "0 3 * * *" }).to_string()).await;
+    assert_eq!((&again.json["lastRun"], &again.json["recentRuns"]), (&json!(null), &json!([])), "it may not read");
+    assert_eq!(host.get("/api/projects/demo/jobs").await.1["jobs"][0]["lastRun"]["state"], "running");
     assert_eq!(host.send(request("DELETE", JOB, "bridge"), ()).await.status, 403);
     assert_eq!([host.order("DELETE", JOB).await.0, host.order("DELETE", JOB).await.0], [204, 404]);
 }

@@ -86,8 +86,12 @@ impl ExpectedJob {
 impl Project {
     /// Whether its caller may change or remove a job. Otherwise any member could end the watch over another's.
     pub(crate) fn may_change(&self, job: &ExpectedJob) -> bool {
+        self.may_manage() || self.has_declared(job)
+    }
+
+    pub(crate) fn has_declared(&self, job: &ExpectedJob) -> bool {
         let caller = self.reporter();
-        self.may_manage() || (caller.member == job.declared_by.member && caller.user == job.declared_by.user)
+        caller.member == job.declared_by.member && caller.user == job.declared_by.user
     }
 }
 
@@ -109,9 +113,15 @@ pub(crate) struct JobStart {
 }
 
 impl Facts {
+    /// The job that it is a run of. A prompt of an agent that a job has started has the job's label, and is only a part of
+    /// that job's run.
+    fn job(&self) -> Option<&str> {
+        self.labels.get(Labels::JOB).filter(|_| self.subject.kind().as_str() != "session")
+    }
+
     /// `None` for a run of no job, and for one that has not started. An outcome shows a start whose report was lost.
     pub(crate) fn job_start(&self) -> Option<JobStart> {
-        let job = self.labels.get(Labels::JOB)?;
+        let job = self.job()?;
         let has_run = self.state.is_outcome() && self.state != State::NotStarted;
         let at = self.started_at.or(self.ended_at.filter(|_| has_run))?;
         Some(JobStart { job: job.to_owned(), at })
@@ -119,9 +129,7 @@ impl Facts {
 
     /// Whether it is the finished run of a job, and has cost enough that it may be [dear](usual_cost_if_dear).
     pub(crate) fn may_be_dear(&self) -> bool {
-        self.state.is_final()
-            && self.labels.get(Labels::JOB).is_some()
-            && self.cost().is_some_and(|cost| cost.get() >= DOLLAR)
+        self.state.is_final() && self.job().is_some() && self.cost().is_some_and(|cost| cost.get() >= DOLLAR)
     }
 }
 

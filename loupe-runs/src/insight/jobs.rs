@@ -220,11 +220,17 @@ impl History {
 
     /// When its latest run has started.
     pub(crate) fn last_start(&self) -> Option<Timestamp> {
-        self.runs.first().map(|met| met.run.started_at)
+        self.runs.iter().find(|met| !met.is_prompt).map(|met| met.run.started_at)
     }
 }
 
 impl JobStatus {
+    /// The same for a caller who may read no run.
+    #[must_use]
+    pub fn without_runs(self) -> Self {
+        Self { last_run: None, last_success_at: None, recent_runs: Vec::new(), ..self }
+    }
+
     /// Its state goes by `all` of its runs, and it shows those that are `readable`.
     pub(crate) fn of(
         name: LabelValue,

@@ -17,9 +17,10 @@ use super::{
 };
 use crate::{
     Call, Decoder, Event, Request, Totals, TurnStart, TurnState, Unreadable,
+    cause::interrupted,
     json::{self, Text, without_long_strings},
     text_of,
-    turn::{id_by_time, interrupted},
+    turn::id_by_time,
 };
 
 #[derive(Default)]

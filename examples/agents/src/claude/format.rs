@@ -11,8 +11,8 @@ use serde_json::value::RawValue;
 
 use crate::{
     ModelTotal, Service, Tokens, Totals,
+    cause::{cause_of_status, interrupted},
     json::{Maybe, Text},
-    turn::{cause_of_status, interrupted},
 };
 
 /// The tool that starts a subagent, by its new and its old name.

@@ -20,19 +20,25 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::{
-    Agent, Asked, Decoder, Launch, PrintedDecoder, Process, Session, Spec, command_line, cursor::first_line,
-    session_files, telemetry::Exporter,
+    Agent, Asked, Decoder, HomeVariable, Launch, PrintedDecoder, Process, Session, Spec, command_line,
+    cursor::first_line,
+    files::{json_lines_below, stem},
+    telemetry::Exporter,
 };
+
+const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 
 const SPEC: Spec = Spec {
     harness: "claude-code",
     name: "Claude Code",
     programs: &["claude", "@anthropic-ai/claude-code"],
     marks: &[r#"{"type":"system","subtype":""#, r#""total_cost_usd":"#],
-    home_variable: "CLAUDE_CONFIG_DIR",
+    home_variables: &[HomeVariable { name: HOME_VARIABLE, below: None }],
     homes: &[".claude", ".config/claude"],
     folders: &["projects"],
     lists_every_request: false,
+    marks_end_of_turn: true,
+    shows_its_sessions: true,
 };
 
 /// Claude Code, in every output format.
@@ -81,7 +87,7 @@ impl Agent for ClaudeCode {
         let Some(main) = beside_known.into_iter().find(|file| file.is_file()).or_else(in_any_project) else {
             return Vec::new();
         };
-        let subagents = session_files(&main.with_extension("").join("subagents")).flatten();
+        let subagents = json_lines_below(&main.with_extension("").join("subagents"));
         [main].into_iter().chain(subagents).collect()
     }
 
@@ -98,12 +104,11 @@ impl Agent for ClaudeCode {
 
     fn asked(&self, arguments: &[String]) -> Asked {
         let switches = ["-p", "--print", "--", "-c", "--continue", "--verbose", "--no-session-persistence"];
-        let has = |names: &[&str]| arguments.iter().any(|word| names.contains(&word.split('=').next().unwrap_or(word)));
-        let resumes = command_line::option(arguments, &["-r", "--resume"]).filter(|id| Uuid::try_parse(id).is_ok());
+        let has = |names: &[&str]| command_line::has(arguments, names);
         let format = command_line::option(arguments, &["--output-format"]);
         Asked {
             prompt: command_line::prompt(arguments, &switches).map(str::to_owned),
-            resumes: resumes.map(str::to_owned),
+            resumes: command_line::uuid_option(arguments, &["-r", "--resume"]),
             goes_on: has(&["-r", "--resume", "-c", "--continue"]),
             prints_text: has(&["-p", "--print"]) && format.is_none_or(|format| format == "text"),
             is_batch: has(&["-p", "--print"]),
@@ -113,7 +118,7 @@ impl Agent for ClaudeCode {
     }
 
     fn sessions_of(&self, process: &Process, launch: &Launch) -> Vec<Session> {
-        let tells_its_home = [SPEC.home_variable, "HOME"].iter().any(|name| process.variables.get(name).is_some());
+        let tells_its_home = [HOME_VARIABLE, "HOME"].iter().any(|name| process.variables.get(name).is_some());
         let variables = if tells_its_home { &process.variables } else { &launch.variables };
         let Some(home) = SPEC.homes_in(variables).into_iter().next() else { return Vec::new() };
         let entry = json_in(&home.join(format!("sessions/{}.json", process.pid)));
@@ -132,11 +137,6 @@ impl Agent for ClaudeCode {
 
 fn folder_of_subagents(file: &Path) -> Option<&Path> {
     file.ancestors().skip(1).take(3).find(|folder| folder.ends_with("subagents"))
-}
-
-fn stem(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.trim_end_matches(".zst").trim_end_matches(".jsonl").to_owned()
 }
 
 /// What a small file holds; null where it is missing or no JSON.

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{SPEC, meta_of, thread_of};
-use crate::{Asked, Launch, Process, Session, command_line, session_files};
+use crate::{Asked, Launch, Process, Session, command_line, files::json_lines_below};
 
 /// The subcommands that open no conversation at the keyboard.
 const BATCH_COMMANDS: [&str; 27] = [
@@ -110,7 +110,7 @@ pub(super) fn held_session(launch: &Launch, asked: &Asked, folder: &Path) -> Opt
 
 /// The one that a person has used last, in `folder` if there is one.
 fn latest_thread(home: &Path, folder: Option<&Path>) -> Option<String> {
-    let mut rollouts: Vec<_> = session_files(&home.join("sessions")).flatten().collect();
+    let mut rollouts: Vec<_> = json_lines_below(&home.join("sessions")).collect();
     rollouts.sort_by_cached_key(|file| Reverse(fs::metadata(file).and_then(|about| about.modified()).ok()));
     for file in rollouts {
         if let Some(meta) = meta_of(&file)

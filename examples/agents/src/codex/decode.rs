@@ -7,13 +7,13 @@ use loupe_runs::{record::Lane, value::Timestamp};
 use serde::de::IgnoredAny;
 
 use super::{
-    SPEC, UNKNOWN_MODEL,
+    SPEC,
     format::{Item, Payload, SessionMeta, Stored, TokenCount, Usage, own_words, time_in},
     kind_of,
 };
 use crate::{
-    Call, Decoder, Event, Request, Service, Tokens, TurnStart, TurnState, Unreadable, json,
-    turn::{id_by_time, interrupted},
+    Call, Decoder, Event, Request, Service, Tokens, TurnStart, TurnState, Unreadable, cause::interrupted,
+    event::UNKNOWN_MODEL, json, turn::id_by_time,
 };
 
 /// A fork writes the lines that it copies at once, and no model answers as fast.

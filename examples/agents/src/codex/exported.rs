@@ -3,9 +3,10 @@
 use loupe_runs::record::Lane;
 use serde_json::json;
 
-use super::{Codex, UNKNOWN_MODEL, format::Usage};
+use super::{Codex, format::Usage};
 use crate::{
     Charge, Paid, Service,
+    event::UNKNOWN_MODEL,
     telemetry::{BadAttribute, Exported, ExportedKind, Exporter, LogRecord, Receiver, cause_of_failure},
 };
 

@@ -9,8 +9,8 @@ use uuid::Uuid;
 
 use crate::{
     Tokens,
+    cause::{cause_of_error, cause_of_status},
     json::{Maybe, Text},
-    turn::cause_of_status,
 };
 
 /// A line of a rollout, which is read in one pass. Most of its bytes are a tool's output, which no field names.
@@ -219,7 +219,8 @@ impl Failure {
             (Some("unauthorized"), _) => Cause::auth(),
             (_, Some(Value::Null)) => Cause::network(),
             (_, Some(status)) => cause_of_status(status.as_u64().and_then(|it| it.try_into().ok()).unwrap_or(0)),
-            _ => by_message(&message.to_lowercase()),
+            // A printed failure has only its message, and a stored one can be of the kind `other`.
+            _ => cause_of_error(None, message),
         };
         cause.with_message(message)
     }
@@ -236,19 +237,4 @@ pub(super) fn own_words(prompt: &str) -> &str {
         return prompt;
     }
     prompt.split_once("## My request for Codex:").map_or("", |(_, words)| words)
-}
-
-/// A printed failure has only its message, and a stored one can be of the kind `other`.
-fn by_message(message: &str) -> Cause {
-    let status = message.split_once("status").and_then(|(_, rest)| rest.trim_start_matches([':', ' ']).get(..3));
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
-    match status.and_then(|status| status.parse().ok()) {
-        Some(status) => cause_of_status(status),
-        None if says(&["usage limit", "quota exceeded", "rate limit"]) => Cause::usage_limit(),
-        None if says(&["missing environment variable", "api key", "log in", "sign in"]) => Cause::auth(),
-        None if says(&["connection failed", "stream disconnected", "error sending request", "timed out"]) => {
-            Cause::network()
-        }
-        None => Cause::provider(),
-    }
 }

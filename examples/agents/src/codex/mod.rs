@@ -17,8 +17,8 @@ use loupe_runs::record::CallKind;
 use uuid::Uuid;
 
 use crate::{
-    Agent, Asked, Decoder, Launch, PrintedDecoder, Process, Session, Spec, command_line, cursor::first_line, json,
-    session_files, telemetry::Exporter,
+    Agent, Asked, Decoder, HomeVariable, Launch, PrintedDecoder, Process, Session, Spec, command_line,
+    cursor::first_line, files::json_lines_below, json, telemetry::Exporter,
 };
 
 const SPEC: Spec = Spec {
@@ -26,13 +26,13 @@ const SPEC: Spec = Spec {
     name: "Codex",
     programs: &["codex", "@openai/codex"],
     marks: &[r#"{"type":"thread.started""#, "OpenAI Codex v"],
-    home_variable: "CODEX_HOME",
+    home_variables: &[HomeVariable { name: "CODEX_HOME", below: None }],
     homes: &[".codex"],
     folders: &["sessions", "archived_sessions"],
     lists_every_request: true,
+    marks_end_of_turn: true,
+    shows_its_sessions: true,
 };
-
-pub(crate) const UNKNOWN_MODEL: &str = "unknown";
 
 /// Codex, with and without `--json`.
 #[derive(Debug, Clone, Copy, Default)]
@@ -62,7 +62,7 @@ impl Agent for Codex {
         if known.iter().any(|file| thread_of(file) == Some(thread)) {
             return Vec::new();
         }
-        let all = SPEC.folders.iter().flat_map(|folder| session_files(&home.join(folder)).flatten());
+        let all = SPEC.folders.iter().flat_map(|folder| json_lines_below(&home.join(folder)));
         all.filter(|file| thread_of(file) == Some(thread)).collect()
     }
 
@@ -88,6 +88,7 @@ impl Agent for Codex {
             is_batch: daemon::is_batch(arguments),
             hides_its_spend: has(&["--ephemeral"]),
             folder: command_line::option(arguments, &["-C", "--cd"]).map(PathBuf::from),
+            home: None,
             option_to_work_alone: daemon::may_be_used(arguments).then_some(daemon::NO_DAEMON),
         }
     }

@@ -11,7 +11,7 @@ use super::{
     Draft, Filed, Fold, Inheritance,
     billing::{self, Account},
 };
-use crate::{Call, Calls, Charge, History, Spend, Turn, TurnStart, TurnState, prices::Prices, turn::interrupted};
+use crate::{Call, Calls, Charge, History, Spend, Turn, TurnStart, TurnState, cause::interrupted, prices::Prices};
 
 /// A turn with all of its work.
 struct Placed<'a> {
@@ -134,15 +134,15 @@ impl Fold {
         let (has_ended, failure) = match draft.state.clone() {
             TurnState::Succeeded => (true, None),
             TurnState::Failed(cause) => (true, Some(cause)),
-            TurnState::Answered => (is_over || is_silent, None),
+            TurnState::Answered => (is_over || is_silent || (self.is_paused && !self.spec.marks_end_of_turn), None),
             TurnState::Working if draft.is_command && requests.is_empty() => (is_over, None),
             TurnState::Working => (is_over, is_over.then(|| interrupted(self.spec.name))),
         };
 
         let is_whole = if self.spec.lists_every_request {
-            let has_stated_its_end = matches!(draft.state, TurnState::Succeeded | TurnState::Failed(_));
-            let lacks_usage = requests.is_empty() && draft.has_answer;
-            has_stated_its_end && !lacks_usage && !requests.iter().any(|filed| filed.request.is_inferred)
+            let has_its_end = has_ended && draft.state != TurnState::Working;
+            let lacks_usage = draft.has_uncounted_request || (requests.is_empty() && draft.has_answer);
+            has_its_end && !lacks_usage && !requests.iter().any(|filed| filed.request.is_inferred)
         } else {
             account.is_exact
         };
@@ -183,6 +183,7 @@ impl Fold {
             is_new: draft.is_new && !is_copy,
             has_stated_failure: matches!(draft.state, TurnState::Failed(_)),
             has_answer: draft.has_answer,
+            breaks_off: draft.state == TurnState::Working,
         }
     }
 }

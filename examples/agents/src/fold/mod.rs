@@ -40,6 +40,7 @@ pub(crate) struct Fold {
     lacks_start: bool,
     pub(crate) forked_from: Option<String>,
     pub(crate) is_interactive: bool,
+    pub(crate) is_paused: bool,
 }
 
 /// The turn that the lines of one file are in.
@@ -66,6 +67,7 @@ struct Draft {
     model: Option<String>,
     has_answer: bool,
     has_compaction: bool,
+    has_uncounted_request: bool,
     /// One of its lines cannot be read.
     has_gap: bool,
     started: Vec<Started>,
@@ -98,6 +100,7 @@ impl Fold {
             lacks_start: false,
             forked_from: None,
             is_interactive: false,
+            is_paused: false,
         }
     }
 
@@ -283,6 +286,7 @@ impl Draft {
             model: None,
             has_answer: false,
             has_compaction: false,
+            has_uncounted_request: false,
             has_gap: false,
             started: Vec::new(),
         }
@@ -301,6 +305,7 @@ impl Draft {
             }
             Event::Said(..) => self.has_answer = true,
             Event::Model(model) => self.model = Some(model),
+            Event::UncountedRequest => self.has_uncounted_request = true,
             Event::Compaction => self.has_compaction = true,
             Event::SubagentStarted { thread, is_over } => self.started.push(Started { thread, is_over }),
             _ => {}

@@ -48,6 +48,7 @@ impl Fold {
 
         let mut tail = Self::new(self.spec, &self.session);
         tail.forked_from.clone_from(&self.forked_from);
+        tail.is_paused = self.is_paused;
         tail.not_turns = self.not_turns[told_not_turns..].to_vec();
         tail.subagents = self.subagents.clone();
         tail.subagents.forget_calls_before(began_at);

@@ -11,7 +11,8 @@ use super::list::{PriceList, Rates, STANDARD};
 /// The service tiers that have prices of their own, as the ends of keys.
 const TIERS: [&str; 3] = ["priority", "flex", "ultrafast"];
 /// The keys that are read besides those of rates.
-const OTHER_KEYS: [&str; 3] = ["litellm_provider", "provider_specific_entry", "search_context_cost_per_query"];
+const OTHER_KEYS: [&str; 4] =
+    ["litellm_provider", "tiered_pricing", "provider_specific_entry", "search_context_cost_per_query"];
 /// No model costs so many dollars for one token. Such a price is meant for a million.
 const DEAREST_TOKEN: f64 = 0.01;
 
@@ -31,7 +32,9 @@ pub(super) fn parse(file: &str) -> Result<Vec<Entry>, String> {
     let mut entries = Vec::new();
     for (model, keys) in models {
         let is_published = keys.contains_key("litellm_provider");
-        match parse_entry(&model, &keys, is_published) {
+        match parse_entry(&model, &with_ranges_as_keys(keys), is_published) {
+            // It lists local models and free trials at 0. A model is free only where the user says so.
+            Ok(entry) if is_published && entry.list.standard().input == Some(0.0) => {}
             Ok(entry) if !entry.list.rates.is_empty() || !(is_published || entry.unknown_keys.is_empty()) => {
                 entries.push(entry)
             }
@@ -66,6 +69,19 @@ pub(super) fn excerpt(file: &str, now: Timestamp) -> serde_json::Result<String> 
     let day = format!("{:.10}", now.to_string());
     models.insert("_source".to_owned(), Map::from_iter([("date".to_owned(), json!(day))]));
     serde_json::to_string(&models)
+}
+
+/// Alibaba's prices are a list, in which each item is for a range of sizes of the prompt.
+fn with_ranges_as_keys(mut keys: Map<String, Value>) -> Map<String, Value> {
+    let Some(Value::Array(ranges)) = keys.remove("tiered_pricing") else { return keys };
+    for prices in &ranges {
+        let Some(above) = prices["range"][0].as_f64() else { continue };
+        let ending = if above > 0.0 { format!("_above_{:.0}k_tokens", above / 1000.0) } else { String::new() };
+        for (key, price) in prices.as_object().into_iter().flatten().filter(|(key, _)| split_key(key).is_some()) {
+            keys.insert(format!("{key}{ending}"), price.clone());
+        }
+    }
+    keys
 }
 
 fn parse_entry(model: &str, keys: &Map<String, Value>, is_published: bool) -> Result<Entry, String> {

@@ -31,6 +31,10 @@ use crate::{Charge, Spend, Tokens};
 
 const FEWEST_MODELS_OF_A_TABLE: usize = 100;
 
+/// LiteLLM puts these makers' names before those of their models. The last two also sell others' models.
+const MAKERS: [&str; 9] =
+    ["gemini", "deepseek", "moonshot", "zai", "minimax", "xai", "xiaomi_mimo", "dashscope", "mistral"];
+
 const BUILT_IN_FILE: &str = include_str!("table.json");
 
 static BUILT_IN: LazyLock<Table> = LazyLock::new(|| {
@@ -247,6 +251,10 @@ impl Table {
         let lower = model.to_lowercase();
         let bare = lower.rsplit('/').next().unwrap_or(&lower).replace('@', "-");
         if let Some((name, list)) = self.lists.get_key_value(&lower).or_else(|| self.lists.get_key_value(&bare)) {
+            return Some(Found { name, list, is_estimate: false });
+        }
+        if let Some((name, list)) = MAKERS.iter().find_map(|maker| self.lists.get_key_value(&format!("{maker}/{bare}")))
+        {
             return Some(Found { name, list, is_estimate: false });
         }
         // LiteLLM drops the plain name of a retired model, and keeps Bedrock's.

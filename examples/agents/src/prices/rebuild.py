@@ -16,8 +16,10 @@ from pathlib import Path
 LIST = "litellm/model_prices_and_context_window_backup.json"
 PRICE = re.compile(
     r"(input_cost_per_token|output_cost_per_token|cache_read_input_token_cost|cache_creation_input_token_cost(_above_1hr)?)"
-    r"(_above_\d+k_tokens)?(_priority|_flex|_ultrafast)?|provider_specific_entry|search_context_cost_per_query"
+    r"(_above_\d+k_tokens)?(_priority|_flex|_ultrafast)?|provider_specific_entry|search_context_cost_per_query|tiered_pricing"
 )
+# LiteLLM puts these makers' names before those of their models. `MAKERS` in mod.rs has the same.
+MAKERS = ("gemini", "deepseek", "moonshot", "zai", "minimax", "xai", "xiaomi_mimo", "dashscope", "mistral")
 Entry = dict[str, object]
 
 
@@ -31,9 +33,11 @@ def download(requirement: str) -> tuple[str, dict[str, Entry]]:
 
 
 def is_for_agents(name: str, entry: Entry) -> bool:
-    """A text model under the name that its maker or Bedrock gives it. A name with a slash is LiteLLM's own."""
-    is_known_maker = entry.get("litellm_provider") in ("anthropic", "openai") or "claude" in name
-    return is_known_maker and "/" not in name and entry.get("mode") in ("chat", "responses") and "input_cost_per_token" in entry
+    """A text model with a price, under the name that its maker or Bedrock gives it."""
+    maker, slash, _ = name.partition("/")
+    is_known_maker = maker in MAKERS if slash else entry.get("litellm_provider") in ("anthropic", "openai") or "claude" in name
+    has_price = bool(entry.get("input_cost_per_token") or entry.get("tiered_pricing"))
+    return is_known_maker and has_price and entry.get("mode") in ("chat", "responses")
 
 
 def main(arguments: list[str]) -> None:

@@ -196,3 +196,30 @@ fn requests_add_up_to_the_usage_and_a_server_prices_them_as_the_wrapper_does() {
     assert_eq!(newer.cost, None, "an estimate is the server's to make, and to make again");
     assert!(prices.price(newer).unwrap().is_estimate);
 }
+
+#[test]
+fn other_makers_models_have_their_prices_and_none_is_free_unless_the_user_says_so() {
+    let dollars = |prices: &Prices, model: &str, input: u64| {
+        let charge = Charge { model: model.into(), tokens: Tokens { input, ..Tokens::default() }, ..Charge::default() };
+        prices.list_price(&charge).map(|price| format!("{:.4}", price.dollars))
+    };
+    let built_in = Prices::default();
+    for (model, input, expected) in [
+        ("gemini-2.5-pro", 100_000, "0.1250"),
+        ("google/gemini-2.5-pro", 300_000, "0.7500"),
+        ("qwen3-coder-plus", 10_000, "0.0100"),
+        ("qwen3-coder-plus", 100_000, "0.1800"),
+    ] {
+        assert_eq!(dollars(&built_in, model, input).unwrap(), expected, "{model}");
+    }
+    for model in ["deepseek-chat", "kimi-k2.5", "glm-4.7", "MiniMax-M2.5", "grok-code-fast-1", "devstral-latest"] {
+        assert!(dollars(&built_in, model, 1000).is_some(), "{model}");
+    }
+
+    let free = r#""input_cost_per_token": 0, "output_cost_per_token": 0"#;
+    let paid = r#""other": {"input_cost_per_token": 1e-6, "output_cost_per_token": 1e-6}"#;
+    let published = format!(r#"{{"ollama/llama3": {{"litellm_provider": "ollama", {free}}}, {paid}}}"#);
+    assert_eq!(dollars(&Prices::with_overrides(published.as_bytes()).unwrap(), "llama3", 1000), None);
+    let own = format!(r#"{{"llama3": {{{free}}}}}"#);
+    assert_eq!(dollars(&Prices::with_overrides(own.as_bytes()).unwrap(), "llama3", 1000).unwrap(), "0.0000");
+}

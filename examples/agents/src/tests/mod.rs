@@ -2,6 +2,8 @@
 
 mod claude;
 mod codex;
+mod others;
+mod search;
 
 use std::{collections::BTreeMap, fs, io::Write, sync::Arc};
 
@@ -41,7 +43,7 @@ impl Reading {
     }
 
     fn begin(&mut self, launch: Launch) {
-        let variables = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"].map(|name| (name, self.home.path())).into_iter().collect();
+        let variables = [(self.agent.spec().home_variables[0].name, self.home.path())].into_iter().collect();
         self.watch = Watch::new(Arc::clone(&self.agent), Launch { variables, ..launch }, Prices::default());
     }
 
@@ -175,26 +177,32 @@ fn no_change_of_shape_makes_a_reader_or_the_pricing_panic() {
 #[test]
 fn a_file_is_read_as_it_grows_past_bad_bytes_and_a_huge_line() {
     let reading = Reading::of(ClaudeCode, &[]);
-    let (path, mut cursor, mut seen) = (reading.home.path().join("file"), cursor::Cursor::default(), Vec::new());
+    let path = reading.home.path().join("file");
+    let (mut cursor, mut seen) = (cursor::Cursor::new(&path), Vec::new());
     let mut take = |line: Line<'_>| match line {
         Line::Whole(bytes) => seen.push(text_of(bytes).into_owned()),
         Line::TooLong => seen.push("too long".to_owned()),
     };
     for part in [&b"one\ntw"[..], b"o \xff\n", &vec![b'x'; 5 << 20], b"\nthree"] {
         reading.append("file", part);
-        cursor.read(&path, u64::MAX, &mut take).unwrap();
+        cursor.read(u64::MAX, &mut take).unwrap();
     }
-    cursor.finish(take);
+    cursor.finish(&mut take);
     assert_eq!(seen, ["one", "two \u{fffd}", "too long", "three"]);
 
-    assert!(!cursor.is_stale(&path).unwrap());
+    assert!(!cursor.is_stale().unwrap());
     fs::write(&path, vec![b'y'; 6 << 20]).unwrap();
-    assert!(cursor.is_stale(&path).unwrap());
+    assert!(cursor.is_stale().unwrap());
 }
 
 #[test]
 fn each_agent_is_known_by_its_program_and_has_its_usual_folders() {
-    let variables = Variables::from_iter([("HOME", "/home"), ("CODEX_HOME", ""), ("TOKEN", "hunter2")]);
+    let variables = Variables::from_iter([
+        ("HOME", "/home"),
+        ("CODEX_HOME", ""),
+        ("GEMINI_CLI_HOME", "/else"),
+        ("TOKEN", "hunter2"),
+    ]);
     let describe = |agent: Box<dyn Agent>| {
         let spec = agent.spec();
         format!("{} {:?} {}", spec.programs[0], spec.homes_in(&variables), spec.folders.join("+"))
@@ -203,7 +211,13 @@ fn each_agent_is_known_by_its_program_and_has_its_usual_folders() {
         known().into_iter().map(describe).collect::<Vec<_>>(),
         [
             r#"claude ["/home/.claude", "/home/.config/claude"] projects"#,
-            r#"codex ["/home/.codex"] sessions+archived_sessions"#
+            r#"codex ["/home/.codex"] sessions+archived_sessions"#,
+            r#"copilot ["/home/.copilot"] session-state"#,
+            r#"gemini ["/else/.gemini"] tmp"#,
+            #[cfg(feature = "opencode")]
+            r#"opencode ["/home/.local/share/opencode"] "#,
+            r#"pi ["/home/.pi/agent"] sessions"#,
+            r#"qwen ["/home/.qwen"] projects"#,
         ]
     );
     let shown = format!("{variables:?}");

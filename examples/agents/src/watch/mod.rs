@@ -1,5 +1,6 @@
 //! A wrapped run: the turns that its sessions gain while it goes on.
 
+mod search;
 mod told;
 mod watched;
 mod window;
@@ -12,8 +13,9 @@ use std::{
 };
 
 use loupe_runs::value::{Cause, Timestamp};
+use search::{Found, Search};
 use told::{Source, Told};
-use watched::{Watched, Work};
+use watched::{Printed, Watched, Work};
 use window::Window;
 
 use crate::{
@@ -39,6 +41,8 @@ pub struct Transcript {
     pub final_message: Option<String>,
     /// Why its last turn failed.
     pub failure: Option<Cause>,
+    /// Whether its last turn breaks off, in an agent that tells of an interrupt in no other way, not even by its exit code.
+    pub breaks_off: bool,
     /// Whether a person drove it. An error or an interrupt that they saw and then left is no failure of the run.
     pub is_interactive: bool,
     /// What it spent, its subagents included, but not in the prompts that are [runs of their own](Watch::take_prompts).
@@ -66,6 +70,10 @@ pub struct Watch {
     sessions: Vec<Watched>,
     /// The place of the session that the printed lines are of.
     printing: Option<usize>,
+    /// What was printed before any session was known.
+    printed_early: Printed,
+    /// `None` for an agent that shows its sessions.
+    search: Option<Search>,
     told: Told,
     /// Whether every prompt is a run of its own, and not only each that a person types.
     has_only_prompts: bool,
@@ -76,7 +84,11 @@ impl Watch {
     /// [measure](Self::measure_files) the files first.
     pub fn new(agent: Arc<dyn Agent>, launch: Launch, prices: Prices) -> Self {
         let asked = agent.asked(&launch.arguments);
+        let search = (!agent.spec().shows_its_sessions)
+            .then(|| Search::new(&*agent, &launch, home_of(&*agent, &launch, &asked)));
         Self {
+            search,
+            printed_early: Printed::default(),
             window: Window::new(&launch, asked.goes_on),
             decoder: agent.printed_decoder(&asked),
             agent,
@@ -104,14 +116,17 @@ impl Watch {
     /// Notes how long the agent's files are. Call it just before the run starts: then no clock decides what is its own.
     pub fn measure_files(&mut self) {
         let home = self.home();
-        self.window.measure(self.agent.spec().folders.iter().map(|folder| home.join(folder)).collect());
+        self.window.measure(&*self.agent, home);
     }
 
-    /// The sessions that one of the run's processes works in at this moment; none if it is no process of this agent.
-    pub fn sessions_of(&mut self, process: &Process, now: Timestamp) -> Vec<Session> {
+    /// Takes all processes that the run has at this moment, and returns the sessions that they show.
+    pub fn sessions_of(&mut self, processes: &[Process], now: Timestamp) -> Vec<Session> {
         self.window.note_time(now);
         self.launch.started_at = self.window.start();
-        self.agent.sessions_of(process, &self.launch)
+        if let Some(search) = &mut self.search {
+            search.note_processes(&*self.agent, processes, now);
+        }
+        processes.iter().flat_map(|process| self.agent.sessions_of(process, &self.launch)).collect()
     }
 
     /// Takes a line of stdout or stderr. Returns whether it is the agent's data, and so no text for people.
@@ -120,13 +135,18 @@ impl Watch {
         let is_data = self.decoder.as_mut().is_some_and(|decoder| decoder.decode(line, now, &mut events));
         for event in events {
             if let Event::Session(id) = &event {
+                if let Some(mistaken) = self.search.as_mut().and_then(|search| search.note_name(id)) {
+                    let place = self.place_of(&mistaken, &self.home());
+                    self.sessions[place].is_the_runs = false;
+                }
                 let place = self.claim(id, None);
                 self.sessions[place].printed.first_at.get_or_insert(now);
                 self.printing = Some(place);
             }
             self.told.take(Source::Printed, &event);
-            if let Some(place) = self.printing.or_else(|| self.sessions.iter().rposition(|it| it.is_the_runs)) {
-                self.sessions[place].printed.take(event);
+            match self.printing.or_else(|| self.sessions.iter().rposition(|it| it.is_the_runs)) {
+                Some(place) => self.sessions[place].printed.take(event),
+                None => self.printed_early.take(event),
             }
         }
         is_data
@@ -140,13 +160,11 @@ impl Watch {
     /// Takes what is new in the files of the `sighted` sessions, and of those that it has learnt of itself. Once
     /// nothing more is written, it `is_last`.
     pub fn read_stored(&mut self, sighted: &[Session], is_last: bool) {
-        for Session { id, home, file } in sighted {
-            let place = self.claim(id, Some(home));
-            let session = &mut self.sessions[place];
-            session.reader.find_files();
-            if let Some(file) = file {
-                session.reader.add_file(file);
-            }
+        for session in sighted {
+            self.take_sighted(session);
+        }
+        for Found { session, is_interactive } in self.search_sessions(is_last) {
+            self.take_sighted(&session).reader.fold.is_interactive |= is_interactive;
         }
         if let Some(id) = self.asked.resumes.clone() {
             self.place_of(&id, &self.home());
@@ -167,6 +185,23 @@ impl Watch {
                 }
             }
         }
+    }
+
+    fn take_sighted(&mut self, sighted: &Session) -> &mut Watched {
+        let place = self.claim(&sighted.id, Some(&sighted.home));
+        let session = &mut self.sessions[place];
+        session.reader.find_files();
+        if let Some(file) = &sighted.file {
+            session.reader.add_file(file);
+        }
+        session
+    }
+
+    fn search_sessions(&mut self, is_last: bool) -> Vec<Found> {
+        let Some(search) = &mut self.search else { return Vec::new() };
+        let own = self.sessions.iter().filter(|session| session.is_the_runs);
+        let own: Vec<_> = own.map(|session| session.reader.fold.session.as_str()).collect();
+        search.find(&*self.agent, &self.window, self.launch.claims.as_deref(), &own, is_last)
     }
 
     /// What the agent has said since this was last called, each with its time, for the run's log.
@@ -223,10 +258,16 @@ impl Watch {
             let prompt = work.turns.iter().find_map(|turn| turn.prompt.clone().filter(|prompt| !prompt.is_empty()));
             transcript.prompt = prompt.or(transcript.prompt);
         }
+        transcript.failure.clone_from(&self.printed_early.failure);
         if let Some((session, work)) = own.last() {
             let stored = work.turns.last().filter(|turn| turn.has_stated_failure).and_then(|turn| turn.failure.clone());
+            transcript.breaks_off = !self.agent.spec().marks_end_of_turn
+                && !session.printed.has_succeeded
+                && work.turns.last().is_some_and(|turn| turn.breaks_off);
             // A stored note of an error names its kind, and a printed one has the words for a limit.
-            transcript.failure = match (stored, session.printed.failure.clone()) {
+            let is_only_start = own.len() == 1 && session.printed.first_at.is_none();
+            let printed = session.printed.failure.clone().or(transcript.failure.filter(|_| is_only_start));
+            transcript.failure = match (stored, printed) {
                 (Some(stored), printed) if stored.message.is_some() || printed.is_none() => Some(stored),
                 (_, printed) => printed,
             };
@@ -254,7 +295,7 @@ impl Watch {
     }
 
     fn home(&self) -> PathBuf {
-        self.agent.spec().homes_in(&self.launch.variables).into_iter().next().unwrap_or_default()
+        home_of(&*self.agent, &self.launch, &self.asked)
     }
 
     /// Makes a session the run's, and returns its place. What was read of it only for its past is read again.
@@ -317,6 +358,13 @@ impl Observer for RunObserver<'_> {
             self.subagents.push(thread.clone());
         }
         true
+    }
+}
+
+fn home_of(agent: &dyn Agent, launch: &Launch, asked: &Asked) -> PathBuf {
+    match (&asked.home, &launch.folder) {
+        (Some(home), Some(folder)) => folder.join(home),
+        _ => agent.spec().homes_in(&launch.variables).into_iter().next().unwrap_or_default(),
     }
 }
 

@@ -9,7 +9,7 @@ use loupe_runs::{
 
 use crate::{
     Agent, Asked, Charge, Event, Request, SessionReader, Spend, Tokens, Totals, Turn, TurnStart, TurnState,
-    codex::UNKNOWN_MODEL,
+    event::UNKNOWN_MODEL,
     fold::{Fold, Place},
     prices::Prices,
 };
@@ -35,6 +35,7 @@ pub(super) struct Printed {
     model: Option<String>,
     has_subagents: bool,
     pub(super) failure: Option<Cause>,
+    pub(super) has_succeeded: bool,
 }
 
 /// What the run did in one session.
@@ -60,7 +61,7 @@ impl Printed {
             Event::Model(model) => self.model = Some(model),
             Event::ToolStart(_, call) => self.has_subagents |= call.kind == CallKind::Subagent,
             Event::TurnState(_, TurnState::Failed(cause)) => self.failure = Some(cause),
-            Event::TurnState(..) => self.failure = None,
+            Event::TurnState(_, state) => (self.failure, self.has_succeeded) = (None, state == TurnState::Succeeded),
             _ => {}
         }
     }

@@ -5,14 +5,14 @@
 //! the lengths are unknown, does the time on a line decide.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use loupe_runs::value::Timestamp;
 
-use crate::{Event, Launch, session_files};
+use crate::{Agent, Event, Launch, files::stem};
 
 /// How much older than the run a line of a new file may be, where no resume or fork was asked for.
 const SLACK: Duration = Duration::from_secs(600);
@@ -27,10 +27,12 @@ pub(super) struct Window {
     last_alive_at: Option<Timestamp>,
     has_turn: bool,
     goes_on: bool,
-    /// The folders whose files were measured at the start.
-    folders: Vec<PathBuf>,
-    /// By its name, each file that was there with its length.
-    lengths: HashMap<String, (PathBuf, u64)>,
+    /// The home whose files were measured at the start.
+    measured_home: Option<PathBuf>,
+    /// Each file that was there, with its length.
+    lengths: HashMap<PathBuf, u64>,
+    /// Their names, which stay when a file is archived or compressed.
+    names: HashSet<String>,
     /// The last time that each file has named.
     times: HashMap<PathBuf, Timestamp>,
 }
@@ -44,8 +46,9 @@ impl Window {
             last_alive_at: launch.last_alive_at,
             has_turn: false,
             goes_on,
-            folders: Vec::new(),
+            measured_home: None,
             lengths: HashMap::new(),
+            names: HashSet::new(),
             times: HashMap::new(),
         }
     }
@@ -54,13 +57,14 @@ impl Window {
         self.start
     }
 
-    pub(super) fn measure(&mut self, folders: Vec<PathBuf>) {
-        for file in folders.iter().flat_map(|folder| session_files(folder).flatten()) {
-            if let Ok(about) = file.metadata() {
-                self.lengths.insert(name_of(&file), (file, about.len()));
+    pub(super) fn measure(&mut self, agent: &dyn Agent, home: PathBuf) {
+        for folder in agent.spec().folders_in(&home) {
+            for file in agent.files_in(&folder).into_iter().flatten() {
+                self.names.insert(stem(&file.path));
+                self.lengths.insert(file.path, file.end);
             }
         }
-        self.folders = folders;
+        self.measured_home = Some(home);
     }
 
     /// Follows a clock that was set back.
@@ -72,7 +76,7 @@ impl Window {
     }
 
     pub(super) fn past_length(&self, file: &Path) -> u64 {
-        self.lengths.get(&name_of(file)).filter(|(path, _)| path == file).map_or(0, |&(_, length)| length)
+        self.lengths.get(file).copied().unwrap_or(0)
     }
 
     /// For an event beyond the file's [past length](Self::past_length).
@@ -81,12 +85,13 @@ impl Window {
             self.times.insert(file.to_owned(), at);
         }
         let Some(&at) = self.times.get(file) else { return self.past_length(file) > 0 };
-        let earliest = match self.lengths.get(&name_of(file)) {
-            Some((path, _)) if path == file => Timestamp::MIN,
-            None if !self.goes_on && self.folders.iter().any(|folder| file.starts_with(folder)) => {
-                Timestamp::from_unix_millis(self.start.unix_millis().saturating_sub(millis(SLACK)))
-            }
-            _ => self.start,
+        let is_in_measured_home = self.measured_home.as_ref().is_some_and(|home| file.starts_with(home));
+        let earliest = if self.lengths.contains_key(file) {
+            Timestamp::MIN
+        } else if is_in_measured_home && !self.goes_on && !self.names.contains(&stem(file)) {
+            Timestamp::from_unix_millis(self.start.unix_millis().saturating_sub(millis(SLACK)))
+        } else {
+            self.start
         };
         let is_copy = match event {
             Event::TurnStart(start) => start.is_copy,
@@ -105,11 +110,6 @@ impl Window {
         }
         at < self.end
     }
-}
-
-/// It stays when a file is archived or compressed.
-fn name_of(file: &Path) -> String {
-    file.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(".zst").to_owned()
 }
 
 fn millis(duration: Duration) -> i64 {

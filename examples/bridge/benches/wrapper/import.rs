@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use loupe_runs_bridge::agents::known;
 
-use crate::Bench;
+use crate::{Bench, histories};
 
 const ROUNDS: usize = 5;
 
@@ -20,14 +21,7 @@ pub(crate) fn run(bench: &Bench, home: &Path, ccusage: &Path) -> Result<()> {
     std::os::unix::fs::symlink(home.canonicalize()?, bench.folder.path().join("home"))?;
     let ccusage = format!("{} daily --json --offline", shlex::try_quote(&ccusage.to_string_lossy())?);
     let commands = [&ccusage, "grep -rcF usage home/.claude home/.codex", "$WRAPPER import --dry-run"];
-    let mut rounds = Vec::new();
-    for _ in 0..ROUNDS {
-        rounds.push(commands.iter().map(|command| measure(bench, command)).collect::<Result<Vec<_>>>()?);
-    }
-    let [ccusage, grep, dry] = [0, 1, 2].map(|nth| {
-        rounds.sort_by(|left, right| left[nth].cpu.total_cmp(&right[nth].cpu));
-        rounds[ROUNDS / 2][nth]
-    });
+    let [ccusage, grep, dry] = medians(bench, commands)?;
     let (first, again) = (measure(bench, "$WRAPPER import")?, measure(bench, "$WRAPPER import")?);
     for (what, Cost { wall, cpu, mib }) in
         [("ccusage", ccusage), ("grep", grep), ("--dry-run", dry), ("into a server", first), ("again", again)]
@@ -38,8 +32,34 @@ pub(crate) fn run(bench: &Bench, home: &Path, ccusage: &Path) -> Result<()> {
     Ok(())
 }
 
+/// The same for each agent but Claude Code and Codex, on a history of its own.
+pub(crate) fn run_for_other_agents(bench: &Bench, ccusage: &Path) -> Result<()> {
+    let home = bench.folder.path().join("home");
+    let ccusage = format!("{} daily --json --offline", shlex::try_quote(&ccusage.to_string_lossy())?);
+    for agent in known().iter().filter(|agent| !agent.spec().shows_its_sessions) {
+        histories::write(&**agent, &home)?;
+        let [theirs, ours] = medians(bench, [&ccusage, "$WRAPPER import --dry-run"])?;
+        let (name, ratio) = (agent.spec().name, theirs.cpu / ours.cpu);
+        print!("{name:<12} CPU {:.2} s, {ratio:.1} times less than ccusage's {:.2} s; ", ours.cpu, theirs.cpu);
+        println!("{:.0} MiB, and ccusage {:.0}", ours.mib, theirs.mib);
+        std::fs::remove_dir_all(&home)?;
+    }
+    Ok(())
+}
+
+/// The commands take turns.
+fn medians<const N: usize>(bench: &Bench, commands: [&str; N]) -> Result<[Cost; N]> {
+    let mut costs = commands.map(|_| Vec::new());
+    for _ in 0..ROUNDS {
+        for (command, costs) in commands.iter().zip(&mut costs) {
+            costs.push(measure(bench, command)?);
+        }
+    }
+    Ok(costs.map(|mut costs| *costs.select_nth_unstable_by(ROUNDS / 2, |left, right| left.cpu.total_cmp(&right.cpu)).1))
+}
+
 fn measure(bench: &Bench, command: &str) -> Result<Cost> {
-    let homes = "CLAUDE_CONFIG_DIR=$PWD/home/.claude CODEX_HOME=$PWD/home/.codex";
+    let homes = "-u CLAUDE_CONFIG_DIR -u CODEX_HOME -u XDG_DATA_HOME HOME=$PWD/home";
     let (wall, taken) =
         bench.time(&format!("env {homes} time -o taken -f '%U %S %M' {command} > found && cat taken"))?;
     let figures = taken.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;

@@ -1,6 +1,7 @@
 //! Measures the wrapper against a server in this process. `docs/performance.md` has the method.
 
 mod follow;
+mod histories;
 mod idle;
 mod import;
 mod overhead;
@@ -29,6 +30,9 @@ struct Options {
     /// Measure `import` in place of `run`, on the .claude and .codex in this folder. It needs GNU time
     #[arg(long, value_name = "FOLDER")]
     history: Option<PathBuf>,
+    /// Measure `import` on a made-up history of each other agent
+    #[arg(long)]
+    other_agents: bool,
     /// The ccusage to compare `import` with
     #[arg(long, value_name = "PROGRAM", default_value = "ccusage")]
     ccusage: PathBuf,
@@ -125,6 +129,7 @@ fn main() -> Result<()> {
 
     match options.history {
         Some(home) => import::run(&bench, &home, &options.ccusage),
+        None if options.other_agents => import::run_for_other_agents(&bench, &options.ccusage),
         None if options.idle => idle::run(&bench),
         None => {
             follow::run(&bench)?;

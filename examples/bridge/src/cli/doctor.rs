@@ -2,6 +2,7 @@
 
 use std::{
     env, fs,
+    path::Path,
     time::{Duration, SystemTime},
 };
 
@@ -9,7 +10,7 @@ use loupe_runs::{answer::BridgeList, value::Labels};
 
 use super::{Agents, connection};
 use crate::{
-    agents::Variables,
+    agents::{Agent, UNREAD, Variables},
     client::{
         Address, Client,
         courier::Courier,
@@ -117,16 +118,38 @@ impl Findings {
 
     fn look_for_sessions(&mut self, agents: Agents) {
         let variables: Variables = env::vars_os().collect();
+        let mut absent = Vec::new();
         for agent in agents() {
-            let Some(home) = agent.spec().homes_in(&variables).into_iter().next() else { continue };
-            let finding = match fs::read_dir(&home) {
-                Ok(_) => Ok(format!("its sessions are in {}", home.display())),
-                Err(_) if !home.exists() => Ok(format!("it has not run here: there is no {}", home.display())),
-                Err(cause) => Err(format!("runs have no usage, since {} cannot be read: {cause}", home.display())),
-            };
-            self.note(agent.spec().harness, finding);
+            let homes = agent.spec().homes_in(&variables);
+            match homes.iter().find(|home| home.exists()) {
+                Some(home) => drop(self.note(agent.spec().harness, sessions(&*agent, home))),
+                None => absent.push(agent.spec().name),
+            }
+        }
+        if !absent.is_empty() {
+            self.note("not here", Ok(absent.join(", ")));
+        }
+
+        let user = env::home_dir().unwrap_or_default();
+        let unread: Vec<_> =
+            UNREAD.iter().filter(|agent| user.join(agent.folder).exists()).map(|agent| agent.name).collect();
+        if !unread.is_empty() {
+            self.note("not read", Ok(format!("no total has the spend of {}", unread.join(", "))));
         }
     }
+}
+
+fn sessions(agent: &dyn Agent, home: &Path) -> Result<String, String> {
+    fs::read_dir(home)
+        .map_err(|cause| format!("runs have no usage, since {} cannot be read: {cause}", home.display()))?;
+    let mut count = 0;
+    for folder in agent.spec().folders_in(home) {
+        for file in agent.files_in(&folder) {
+            file.map_err(|cause| format!("sessions that cannot be read do not count: {cause}"))?;
+            count += 1;
+        }
+    }
+    Ok(format!("{} in {}", counted(count, "session file"), home.display()))
 }
 
 async fn local_store(connection: &connection::Options) -> Result<String, String> {

@@ -6,6 +6,7 @@ use std::{
     future::pending,
     io::{self, IsTerminal},
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -37,19 +38,23 @@ use crate::{
 const LAST_LINES_WITHIN: Duration = Duration::from_secs(2);
 const SHOW_PROGRESS_AFTER: Duration = Duration::from_millis(500);
 
-/// Record the sessions that Claude Code and Codex have left on this machine
+/// Record the sessions that agents have left on this machine
 ///
 /// One run is one prompt and the work that followed. Nothing counts twice, however often and from wherever it is
-/// imported. With neither folder, it reads both agents' usual homes, and also sends a server the older runs
+/// imported. With no folder named, it reads each agent's usual home, and also sends a server the older runs
 /// that only the local store still has.
 #[derive(clap::Args, Default)]
 #[group(id = "import")]
 pub(super) struct Options {
-    /// The home of Claude Code [default: $CLAUDE_CONFIG_DIR, else ~/.claude]
+    /// Read this home of an agent, such as pi=/mnt/backup/.pi/agent. Repeat the option for more
+    #[arg(long, value_name = "AGENT=FOLDER", value_parser = named_home)]
+    from: Vec<NamedHome>,
+
+    /// Short for --from claude-code=FOLDER
     #[arg(long, value_name = "FOLDER")]
     claude: Option<PathBuf>,
 
-    /// The home of Codex [default: $CODEX_HOME, else ~/.codex]
+    /// Short for --from codex=FOLDER
     #[arg(long, value_name = "FOLDER")]
     codex: Option<PathBuf>,
 
@@ -93,6 +98,23 @@ pub(super) struct Options {
     after_a_moment: bool,
 }
 
+#[derive(Clone)]
+struct NamedHome {
+    agent: String,
+    home: PathBuf,
+}
+
+fn named_home(text: &str) -> Result<NamedHome, &'static str> {
+    let parts = text.split_once('=').filter(|(_, home)| !home.is_empty());
+    let (agent, home) = parts.ok_or("it must name an agent and a folder, such as pi=/mnt/backup/.pi/agent")?;
+    // A shell leaves a tilde after `=` as it is.
+    let home = match (Path::new(home).strip_prefix("~"), env::home_dir()) {
+        (Ok(below), Some(user)) => user.join(below),
+        _ => home.into(),
+    };
+    Ok(NamedHome { agent: agent.to_owned(), home })
+}
+
 pub(super) async fn import(options: Options, connection: &connection::Options, agents: Agents) -> anyhow::Result<Exit> {
     if options.after_a_moment {
         sleep(LAST_LINES_WITHIN).await;
@@ -119,7 +141,7 @@ pub(super) async fn import(options: Options, connection: &connection::Options, a
         _ if options.dry_run => {}
         Some(store) => store.tidy().await?,
         // The local store does not know in which folder a run has worked.
-        None if options.claude.is_some() || options.codex.is_some() || !scope.folders.is_empty() => {}
+        None if !options.named_homes().is_empty() || !scope.folders.is_empty() => {}
         None => {
             let notes = connection.state().of_local_store();
             history = connection.existing_local_ledger()?.map(|ledger| LocalHistory { ledger, notes });
@@ -198,29 +220,45 @@ impl Options {
         self.within.iter().map(|folder| absolute(folder)).collect()
     }
 
-    fn sources(&self, agents: Vec<Box<dyn Agent>>) -> anyhow::Result<Vec<Source>> {
-        let given = [("claude-code", &self.claude), ("codex", &self.codex)];
-        let given: Vec<_> = given.into_iter().filter_map(|(harness, home)| Some((harness, home.as_ref()?))).collect();
-        let variables: Variables = env::vars_os().collect();
-        let mut sources = Vec::new();
-        for agent in agents.into_iter().map(std::sync::Arc::<dyn Agent>::from) {
-            let mut homes = Vec::new();
-            match given.iter().find(|(harness, _)| *harness == agent.spec().harness) {
-                None if given.is_empty() => {
-                    let usual = agent.spec().homes_in(&variables).into_iter().enumerate();
-                    // The homes of earlier releases are seldom there.
-                    homes.extend(usual.filter(|(nth, home)| *nth == 0 || home.exists()).map(|(_, home)| home));
-                }
-                None => {}
-                Some((_, home)) => match home.canonicalize() {
-                    Ok(home) => homes.push(home),
-                    Err(cause) => notice::warn(format_args!("cannot read {}: {cause}", home.display())),
-                },
-            }
-            sources.extend(homes.into_iter().map(|home| Source { agent: agent.clone(), home }));
+    fn named_homes(&self) -> Vec<NamedHome> {
+        let mut homes = self.from.clone();
+        for (agent, home) in [("claude-code", &self.claude), ("codex", &self.codex)] {
+            homes.extend(home.clone().map(|home| NamedHome { agent: agent.to_owned(), home }));
         }
-        Some(sources).filter(|sources| !sources.is_empty()).context("there is no folder to import from")
+        homes
     }
+
+    fn sources(&self, agents: Vec<Box<dyn Agent>>) -> anyhow::Result<Vec<Source>> {
+        let agents: Vec<Arc<dyn Agent>> = agents.into_iter().map(Arc::from).collect();
+        let named_homes = self.named_homes();
+        let mut sources = if named_homes.is_empty() { usual_sources(&agents) } else { Vec::new() };
+        for NamedHome { agent: name, home } in named_homes {
+            let Some(agent) = agents.iter().find(|agent| agent.spec().is_called(&name)) else {
+                let names: Vec<_> = agents.iter().map(|agent| agent.spec().harness).collect();
+                anyhow::bail!("--from knows no agent {name:?}: it must be one of {}", names.join(", "));
+            };
+            match home.canonicalize() {
+                Ok(home) => sources.push(Source { agent: Arc::clone(agent), home }),
+                Err(cause) => notice::warn(format_args!("cannot read {}: {cause}", home.display())),
+            }
+        }
+        anyhow::ensure!(!sources.is_empty(), "there is no folder to import from");
+        Ok(sources)
+    }
+}
+
+fn usual_sources(agents: &[Arc<dyn Agent>]) -> Vec<Source> {
+    let variables: Variables = env::vars_os().collect();
+    let mut sources = Vec::new();
+    for agent in agents {
+        for (nth, home) in agent.spec().homes_in(&variables).into_iter().enumerate() {
+            // The first may yet be made. The homes of earlier releases are seldom there.
+            if nth == 0 || home.exists() {
+                sources.push(Source { agent: Arc::clone(agent), home });
+            }
+        }
+    }
+    sources
 }
 
 /// As an agent names it. The folder may be gone, while its sessions are not.

@@ -75,7 +75,7 @@ pub(super) async fn catch_up(connection: &connection::Options, agents: Agents) -
 
     if import.tally.unreadable_files == 0 && ledger.runs(&[], 1).await?.items.is_empty() {
         notice::say(format_args!(
-            "found no sessions in {}. If they are elsewhere, set CLAUDE_CONFIG_DIR or CODEX_HOME. To see made-up ones, \
+            "found no sessions in {}. If they are elsewhere, run `import --from AGENT=FOLDER`. To see made-up ones, \
              add --demo",
             scope.homes_in_words()
         ));

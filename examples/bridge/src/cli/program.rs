@@ -36,7 +36,7 @@ impl Program {
                 .mut_arg("demo", |option| option.hide(true))
                 .mut_subcommand("sweep", |command| command.hide(true)),
             Self::WithLocalStore(_) => grammar.about(
-                "Shows what Claude Code and Codex have cost, and why. With no command, it is `overview`. It keeps their \
+                "Shows what your coding agents have cost, and why. With no command, it is `overview`. It keeps their \
                  sessions in a store on this machine, and sends nothing until you log in to a team's server.",
             ),
         }

@@ -36,6 +36,10 @@ pub(super) struct Options {
     #[arg(long, value_name = "TIME")]
     late: Option<String>,
 
+    /// The time zone that the scheduler goes by, such as Europe/Berlin [default: $TZ, else this machine's]
+    #[arg(long, env = "CRON_TZ", value_name = "ZONE")]
+    time_zone: Option<String>,
+
     /// The number of the card that the run is about, in place of a job
     #[arg(long, env = "LOUPE_RUNS_CARD", value_name = "NUMBER")]
     card: Option<CardNumber>,
@@ -163,7 +167,10 @@ impl Options {
         };
         ensure!(self.card.is_none() || self.job.is_some(), "--expect needs --job beside --card");
         let mut schedule = Schedule::new(line.parse().map_err(|rule| anyhow!("--expect {rule}"))?);
-        schedule.time_zone = zone_of_this_machine()?;
+        schedule.time_zone = match self.time_zone.as_deref().filter(|zone| !zone.is_empty()) {
+            Some(zone) => zone.parse().map_err(|rule| anyhow!("--time-zone {rule}"))?,
+            None => zone_of_this_machine()?,
+        };
         if let Some(late) = &self.late {
             let late = any_duration(late).context("--late must be a time such as 90s, 30m or 2h, in small letters")?;
             schedule = schedule.late_by(late.as_secs()).context("--late")?;
@@ -180,7 +187,7 @@ fn zone_of_this_machine() -> anyhow::Result<TimeZone> {
     }
     let now = jiff::Timestamp::now();
     let is_utc = system.to_offset(now).seconds() == 0 && system.following(now).next().is_none();
-    ensure!(is_utc, "--expect needs the name of this machine's time zone: set TZ to one such as Europe/Berlin");
+    ensure!(is_utc, "--expect needs the name of this machine's time zone: give one such as --time-zone Europe/Berlin");
     Ok(TimeZone::default())
 }
 
@@ -197,7 +204,7 @@ fn agent(
         }
         Some("none") => Ok(None),
         Some(name) => {
-            let found = known.find(|agent| agent.spec().harness == name || agent.spec().programs.contains(&name));
+            let found = known.find(|agent| agent.spec().is_called(name));
             found.map(Some).with_context(|| format!("--agent must be {} or none", names.join(", ")))
         }
     }

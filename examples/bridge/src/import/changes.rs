@@ -40,17 +40,21 @@ impl Changes {
     pub(crate) fn take(&mut self, sources: &[Source]) -> bool {
         let Some(watcher) = &mut self.watcher else { return true };
         let mut has_new_folder = false;
-        for folder in sources.iter().flat_map(Source::folders) {
-            let Ok(inode) = fs::metadata(&folder).map(|found| found.ino()) else { continue };
-            if self.watched.get(&folder) == Some(&inode) {
-                continue;
+        for source in sources {
+            let is_flat = source.agent.spec().folders.is_empty();
+            let depth = if is_flat { RecursiveMode::NonRecursive } else { RecursiveMode::Recursive };
+            for folder in source.folders() {
+                let Ok(inode) = fs::metadata(&folder).map(|found| found.ino()) else { continue };
+                if self.watched.get(&folder) == Some(&inode) {
+                    continue;
+                }
+                if watcher.watch(&folder, depth).is_err() {
+                    self.watcher = None;
+                    return true;
+                }
+                self.watched.insert(folder, inode);
+                has_new_folder = true;
             }
-            if watcher.watch(&folder, RecursiveMode::Recursive).is_err() {
-                self.watcher = None;
-                return true;
-            }
-            self.watched.insert(folder, inode);
-            has_new_folder = true;
         }
         self.has_changed.swap(false, Relaxed) || has_new_folder
     }

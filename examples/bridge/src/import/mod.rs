@@ -31,7 +31,7 @@ use loupe_runs::{
     value::{RunKey, Timestamp},
 };
 pub(crate) use memory::Memory;
-use reading::{Read, Reading};
+use reading::{Quiet, Read, Reading};
 use report::{Names, Reporter};
 pub(crate) use survey::Source;
 use survey::{Session, digest};
@@ -53,6 +53,8 @@ use crate::{
 
 /// A turn that has not ended, in a session that has been silent for this long, was killed.
 const SILENCE: Duration = Duration::from_secs(30 * 60);
+/// An answer that nothing has followed for this long was the last of its turn, for an agent that does not say so.
+const PAUSE: Duration = Duration::from_secs(120);
 /// A rate limit passes within a minute.
 const PATIENCE: Duration = Duration::from_secs(130);
 
@@ -167,14 +169,19 @@ impl<'a> Import<'a> {
         let mut ahead = VecDeque::new();
         for session in sessions {
             let is_silent = is_silent(&session);
-            let state = digest(&[format!("{:?} {is_silent}", session.stamps).as_bytes()]);
+            // An import that sends no open runs would leave the turn out. The next corrects it, should it go on.
+            let is_paused = !self.scope.has_open_turns || now().since(session.written_at) > PAUSE;
+            let state = digest(&[format!("{:?} {is_silent} {is_paused}", session.stamps).as_bytes()]);
             if left_open.contains(&state) {
                 self.left_open.insert(state);
                 continue;
             }
             let reader = self.growing.remove(&session.id);
             let may_grow = self.scope.follows && !is_silent;
-            ahead.push_back((state, Reading::start(session, reader, self.prices.clone(), is_silent, may_grow)?));
+            ahead.push_back((
+                state,
+                Reading::start(session, reader, self.prices.clone(), Quiet { is_paused, is_silent, may_grow })?,
+            ));
             while (ahead.len() > SESSIONS_AHEAD
                 || ahead.iter().map(|(_, it)| it.session.bytes).sum::<u64>() > BYTES_AHEAD)
                 && let Some((state, reading)) = ahead.pop_front()
@@ -348,7 +355,7 @@ impl<'a> Import<'a> {
 impl Scope {
     pub(crate) fn homes_in_words(&self) -> String {
         let homes: Vec<_> = self.sources.iter().map(|source| source.home.display().to_string()).collect();
-        homes.join(" or ")
+        homes.join(", ")
     }
 
     fn has_folder_of(&self, turn: &Turn) -> bool {

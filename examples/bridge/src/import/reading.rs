@@ -37,6 +37,17 @@ pub(super) struct Reading<'a> {
     pub(super) work: JoinHandle<Read>,
 }
 
+/// How quiet a session has been.
+#[derive(Clone, Copy)]
+pub(super) struct Quiet {
+    /// For so long that its last answer was the end of a turn.
+    pub(super) is_paused: bool,
+    /// For so long that an open turn of it was killed.
+    pub(super) is_silent: bool,
+    /// Whether its reader is to go on later.
+    pub(super) may_grow: bool,
+}
+
 /// What a session's files have given.
 pub(super) struct Read {
     /// The turns that have changed; `None` where a file could not be read.
@@ -54,8 +65,7 @@ impl<'a> Reading<'a> {
         session: Session<'a>,
         reader: Option<SessionReader>,
         prices: Prices,
-        is_silent: bool,
-        may_grow: bool,
+        quiet: Quiet,
     ) -> anyhow::Result<Self> {
         let (agent, home) = (Arc::clone(&session.source.agent), session.source.home.clone());
         let files = session.files.clone();
@@ -64,13 +74,15 @@ impl<'a> Reading<'a> {
                 let id = agent.session_of(&files[0]);
                 SessionReader::new(agent, &home, &id)
             });
-            read(reader, &files, &prices, is_silent, may_grow)
+            read(reader, &files, &prices, quiet)
         });
-        Ok(Self { session, is_silent, work })
+        Ok(Self { session, is_silent: quiet.is_silent, work })
     }
 }
 
-fn read(mut reader: SessionReader, files: &[PathBuf], prices: &Prices, is_silent: bool, may_grow: bool) -> Read {
+fn read(mut reader: SessionReader, files: &[PathBuf], prices: &Prices, quiet: Quiet) -> Read {
+    let Quiet { is_paused, is_silent, may_grow } = quiet;
+    reader.set_paused(is_paused);
     for file in files {
         reader.add_file(file);
     }

@@ -1,19 +1,13 @@
 //! Finding the sessions on this machine.
 
-use std::{
-    collections::HashMap,
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
-    path::PathBuf,
-    sync::Arc,
-    time::SystemTime,
-};
+use std::{collections::HashMap, os::unix::ffi::OsStrExt, path::PathBuf, sync::Arc, time::SystemTime};
 
 use loupe_runs::value::Timestamp;
 use uuid::Uuid;
 
 use super::memory::Memory;
 use crate::{
-    agents::{Agent, session_files},
+    agents::{Agent, SessionFile},
     notice,
 };
 
@@ -37,26 +31,27 @@ pub(super) struct Session<'a> {
 pub(super) fn sessions<'a>(sources: &'a [Source], memory: &Memory, unreadable: &mut usize) -> Vec<Session<'a>> {
     let mut sessions = HashMap::new();
     for source in sources {
-        for file in source.folders().iter().flat_map(|folder| session_files(folder)) {
-            let (about, file) = match file.and_then(|file| Ok((file.metadata()?, file))) {
-                Ok(found) => found,
+        for file in source.folders().iter().flat_map(|folder| source.agent.files_in(folder)) {
+            let SessionFile { path: file, end, bytes, written_at } = match file {
+                Ok(file) => file,
                 Err(cause) => {
                     notice::warn(format_args!("skipped: {cause}. Its sessions do not count until it can be read"));
                     *unreadable += 1;
                     continue;
                 }
             };
-            let state = format!("{} {} {}", about.len(), about.mtime(), about.mtime_nsec());
+            let state = format!("{end} {:?}", written_at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default());
             let stamp = digest(&[file.as_os_str().as_bytes(), state.as_bytes()]);
             let id = memory.session_of(stamp).unwrap_or_else(|| {
                 digest(&[source.agent.spec().harness.as_bytes(), source.agent.session_of(&file).as_bytes()])
             });
-            let (files, stamps, written_at) = (Vec::new(), Vec::new(), Timestamp::MIN);
-            let session = sessions.entry(id).or_insert(Session { source, id, files, stamps, bytes: 0, written_at });
+            let new =
+                || Session { source, id, files: Vec::new(), stamps: Vec::new(), bytes: 0, written_at: Timestamp::MIN };
+            let session = sessions.entry(id).or_insert_with(new);
             session.files.push(file);
             session.stamps.push(stamp);
-            session.bytes += about.len();
-            session.written_at = session.written_at.max(about.modified().unwrap_or(SystemTime::UNIX_EPOCH).into());
+            session.bytes += bytes;
+            session.written_at = session.written_at.max(written_at.into());
         }
     }
     let mut sessions: Vec<_> = sessions.into_values().collect();
@@ -65,14 +60,9 @@ pub(super) fn sessions<'a>(sources: &'a [Source], memory: &Memory, unreadable: &
 }
 
 impl Source {
-    /// Where its sessions are. A folder that is no home is searched as a whole, since it may be a part of one.
+    /// Where its sessions are.
     pub(super) fn folders(&self) -> Vec<PathBuf> {
-        let usual = self.agent.spec().folders.iter().map(|folder| self.home.join(folder));
-        let mut folders: Vec<_> = usual.filter(|folder| folder.symlink_metadata().is_ok()).collect();
-        if folders.is_empty() && self.home.exists() {
-            folders.push(self.home.clone());
-        }
-        folders
+        self.agent.spec().folders_in(&self.home)
     }
 }
 

@@ -96,7 +96,7 @@ impl Capture {
 
     fn find(&self, is_there: impl Fn(&Candidate) -> bool) {
         if !self.has_agent()
-            && let Some(Candidate { agent, launch, prices, .. }) = self.candidates.iter().find(|it| is_there(it))
+            && let Some(Candidate { agent, launch, prices, .. }) = self.candidates.iter().rfind(|it| is_there(it))
         {
             let watch = Watch::new(Arc::clone(agent), launch.clone(), prices.clone()).with_only_prompts();
             self.reader.get_or_init(|| Mutex::new(Reader { watch, sighted: Vec::new() }));

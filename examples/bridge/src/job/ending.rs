@@ -53,7 +53,11 @@ impl End {
             Self::Exited(exit, signal) => (*exit, *signal),
         };
         let is_left_by_a_person = |transcript: &&Transcript| transcript.is_interactive && exit == Exit::SUCCESS;
-        let failure = transcript.filter(|it| !is_left_by_a_person(it)).and_then(|it| it.failure.clone());
+        let unattended = transcript.filter(|it| !is_left_by_a_person(it));
+        let mut failure = unattended.and_then(|it| it.failure.clone());
+        if failure.is_none() && exit == Exit::SUCCESS && unattended.is_some_and(|it| it.breaks_off) {
+            failure = Some(Cause::killed().with_message("The agent ended before its last answer"));
+        }
         if let Some(signal) = signal.filter(|_| exit != Exit::SUCCESS || failure.is_some()) {
             return closed(State::Stopped, Some(stopped_by(signal)), None);
         }
@@ -98,6 +102,7 @@ mod tests {
         let fine = Transcript::default();
         let failed = Transcript { failure: Some(Cause::auth()), ..Transcript::default() };
         let seen_by_a_person = Transcript { is_interactive: true, ..failed.clone() };
+        let cut_short = Transcript { breaks_off: true, ..Transcript::default() };
         let term = Some(Signal::SIGTERM);
         for (exit, signal, transcript, expected) in [
             (Exit::Code(0), None, None, "succeeded - 0"),
@@ -105,6 +110,8 @@ mod tests {
             (Exit::Code(0), None, Some(&failed), "no-result auth 0"),
             (Exit::Code(0), None, Some(&seen_by_a_person), "succeeded - 0"),
             (Exit::Code(1), None, Some(&seen_by_a_person), "failed auth 1"),
+            (Exit::Code(0), None, Some(&cut_short), "no-result killed 0"),
+            (Exit::Code(1), None, Some(&cut_short), "failed - 1"),
             (Exit::Code(143), None, None, "failed - 143"),
             (Exit::Code(143), None, Some(&failed), "failed killed 143"),
             (Exit::Signal(9), None, None, "failed killed -9"),

@@ -1,6 +1,11 @@
 //! The life of a run: admitted, supervised, closed and delivered.
 
-use std::{env, io, sync::Arc, time::Duration};
+use std::{
+    env,
+    io::{self, IsTerminal},
+    sync::Arc,
+    time::Duration,
+};
 
 use loupe_runs::{record::Usage, value::State};
 use nix::sys::signal::Signal;
@@ -137,7 +142,12 @@ impl Life<'_> {
         let mut launch = Launch::new(now());
         launch.variables =
             env::vars_os().chain(given.into_iter().map(|(name, value)| (name.into(), value.into()))).collect();
-        launch.arguments = self.job.agent_arguments().unwrap_or_default();
+        if let Some(arguments) = self.job.agent_arguments() {
+            launch.arguments = arguments;
+            launch.folder = env::current_dir().ok();
+        }
+        launch.has_keyboard = io::stdin().is_terminal();
+        launch.claims = Some(self.setting.state.path.join("claims"));
         launch
     }
 

@@ -51,7 +51,7 @@ pub(super) fn start(key: RunKey, tree: Tree, capture: Arc<Capture>, events: Even
             }
             let has_sighted = capture.with_reader(|reader| {
                 let known = reader.sighted.len();
-                for session in processes.iter().flat_map(|process| reader.watch.sessions_of(process, crate::now())) {
+                for session in reader.watch.sessions_of(&processes, crate::now()) {
                     if !reader.sighted.contains(&session) {
                         reader.sighted.push(session);
                     }
@@ -105,5 +105,11 @@ fn look_at(pid: Pid) -> Process {
     let mut process = glance_at(pid);
     process.variables = variables.collect::<Variables>();
     process.open_files = open_files;
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok());
+    process.parent = parent.unwrap_or_default();
+    process.folder = fs::read_link(format!("/proc/{pid}/cwd")).ok();
+    let input = fs::read_link(format!("/proc/{pid}/fd/0")).unwrap_or_default();
+    process.has_keyboard = input.starts_with("/dev/pts") || input.to_string_lossy().starts_with("/dev/tty");
     process
 }

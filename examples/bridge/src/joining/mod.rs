@@ -66,7 +66,7 @@ impl Joined {
         if let Some(service) = Service::of_this_machine() {
             self.service = Some(service.clone());
             self.save(state)?;
-            let homes = agents.iter().map(|agent| agent.spec().home_variable);
+            let homes = agents.iter().flat_map(|agent| agent.spec().home_variables).map(|variable| variable.name);
             service.install(&[&program, "import", "--follow", "--state-dir", &folder], homes)?;
             notice::say(format_args!("the follower runs as your service {}", service.file().display()));
             return Ok(());

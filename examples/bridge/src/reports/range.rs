@@ -64,8 +64,9 @@ impl Options {
         }
         let mut filters: Vec<_> = self.label.into_iter().map(|label| ("label", label)).collect();
         if let Some(agent) = self.agent {
-            let name = agent.trim().to_lowercase().replace(' ', "-");
-            filters.push(("harness", if name == "claude" { "claude-code".to_owned() } else { name }));
+            let known = crate::agents::known().into_iter().find(|known| known.spec().is_called(&agent));
+            let harness = known.map(|known| known.spec().harness.to_owned());
+            filters.push(("harness", harness.unwrap_or_else(|| agent.trim().to_lowercase().replace(' ', "-"))));
         }
         Ok(Range { first, last, filters })
     }

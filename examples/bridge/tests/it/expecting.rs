@@ -14,8 +14,7 @@ async fn jobs(server: &Server) -> Value {
 async fn a_run_declares_its_job_in_the_machines_zone_also_through_the_spool() {
     let server = Server::start().await;
     server.decide(|_| Fate::Answered(503));
-    let run =
-        "TZ=Asia/Tokyo $WRAPPER run --linger 0 --job 'docs/nightly 1' --expect '0  3 * * mon-fri' --late 1h -- true";
+    let run = "TZ=EST5 CRON_TZ=Asia/Tokyo $WRAPPER run --linger 0 --job 'docs/nightly 1' --expect '0  3 * * mon-fri' --late 1h -- true";
     assert!(server.shell(run).end().await.status.success());
     server.decide(|_| Fate::Served);
     assert!(server.wrapper(&["flush"]).end().await.status.success());
@@ -54,7 +53,7 @@ async fn a_job_runs_whatever_is_wrong_with_its_schedule() {
         ended.assert_said(words);
         assert_eq!(ended.code_and_stdout(), (Some(0), "ran\n"));
     }
-    server.shell("TZ=EST5 $WRAPPER run --job a --expect @daily -- true").end().await.assert_said("set TZ");
+    server.shell("TZ=EST5 $WRAPPER run --job a --expect @daily -- true").end().await.assert_said("--time-zone");
     assert_eq!((server.all().await.len(), server.files_in("state/spool").len()), (7, 0));
     assert_eq!(jobs(&server).await[0]["cron"], Value::Null);
 }

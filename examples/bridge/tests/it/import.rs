@@ -208,3 +208,19 @@ async fn a_follower_sends_everything_again_once_the_server_has_another_store() {
     following.signal(Signal::SIGTERM);
     following.end().await.assert_said("another store");
 }
+
+#[tokio::test]
+async fn any_agents_home_can_be_named_and_one_that_is_damaged_costs_only_itself() {
+    let server = Server::start().await;
+    append(&server, FILE, &turns(0..2));
+    append(&server, ".local/share/opencode/opencode.db", "This is no database.\n".repeat(100).as_str());
+    let ended = import(&server, "").await;
+    ended.assert_said("opencode.db: file is not a database");
+    ended.assert_said("2 runs new");
+
+    let recorded = concat!(env!("CARGO_MANIFEST_DIR"), "/../agents/tests/recorded");
+    symlink(recorded, server.path("copies")).unwrap();
+    import(&server, "--from pi=copies/pi/home --from 'Qwen=~/copies/qwen-code/home'").await.assert_said("6 runs new");
+    import(&server, "--from cursor=copies").await.assert_said("one of claude-code, codex");
+    import(&server, "--from copies").await.assert_said("an agent and a folder");
+}

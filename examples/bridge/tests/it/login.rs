@@ -55,7 +55,7 @@ async fn a_mistyped_option_is_refused_and_a_subcommand_is_told_from_a_value() {
     for (words, error) in [
         (&["run", "--label", "Team=web", "--", "true"][..], "the key must be"),
         (&["--project", "demo", "run", "--linger", "soon", "--", "true"], "such as 30s"),
-        (&["run", "--agent", "other", "--", "true"], "claude-code, codex or none"),
+        (&["run", "--agent", "other", "--", "true"], "pi, qwen-code or none"),
         (&["run", "true"], "-- <COMMAND>"),
     ] {
         server.wrapper(words).end().await.assert_said(error);
@@ -82,6 +82,13 @@ async fn the_doctor_names_what_is_wrong() {
     server.wrap("a", &["--token", "unknown"], "true").end().await;
     fs::write(server.path(".codex"), "").unwrap();
     assert_eq!(wrong(&[]).await, "spoolcodex");
+
+    for folder in [".cursor", ".pi/agent/sessions"] {
+        fs::create_dir_all(server.path(folder)).unwrap();
+    }
+    let ended = server.wrapper(&["doctor"]).end().await;
+    let (_, table) = ended.code_and_stdout();
+    assert!(table.contains("no total has the spend of Cursor") && table.contains("0 session files in"), "{table}");
 }
 
 #[tokio::test]

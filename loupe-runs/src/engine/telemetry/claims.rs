@@ -87,9 +87,8 @@ impl Run {
 pub(crate) struct RunClaim {
     pub(crate) claim: Claim,
     pub(crate) sessions: BTreeSet<SessionId>,
-    /// Whether it is also noted in a session of which no telemetry has come. A run that has only a `sessionId` is not: that
-    /// would cost every run of a bridge one more record, and its agent has sent its telemetry before the run is reported
-    /// as ended.
+    /// Whether it is also noted in a session of which no telemetry has come. A run that has only a `sessionId` is not, since
+    /// that would cost every run of a bridge one more record. Telemetry that comes late looks for such runs.
     pub(crate) waits_for_telemetry: bool,
 }
 
@@ -141,6 +140,35 @@ impl SessionLog {
     /// Whether one of its claims holds a request that no prompt has.
     pub(crate) fn is_claimed_at(&self, at: Timestamp) -> bool {
         self.is_claimed(&Prompt::unseen(RunKey::from_uuid(uuid::Uuid::nil()), at))
+    }
+
+    /// Whether a claim that began after the prompt at `prompt_at` holds a request. The event of that claim's own prompt may
+    /// be lost. A claim begins at a whole second, which may be that of the earlier prompt's last request.
+    pub(super) fn is_claimed_after(&self, prompt_at: Timestamp, at: Timestamp) -> bool {
+        let request = Prompt::unseen(RunKey::from_uuid(uuid::Uuid::nil()), at);
+        let mut later = self.claims.iter().filter(|claim| prompt_at < claim.from && claim.from.plus_seconds(1) <= at);
+        later.any(|claim| may_be_one_person(claim.by.as_ref(), self.sender.as_ref()) && claim.holds(&request))
+    }
+
+    /// The last prompt with a run before `claim`, if its requests name no prompt and so may be the claim's.
+    pub(crate) fn prompt_before(&self, claim: &Claim) -> Option<RunKey> {
+        let before = self.prompts.iter().rfind(|prompt| prompt.at < claim.from)?;
+        (!before.has_id && !before.is_claimed).then_some(before.key)
+    }
+
+    /// Drops those `requests` of the run `key` that a claim holds. Where its prompt has given way and some are left, they
+    /// are of a later prompt whose event is lost, and that takes the run over.
+    pub(crate) fn keep_unclaimed(&mut self, key: RunKey, requests: &mut Vec<Request>) {
+        let Some(place) = self.prompts.iter().position(|prompt| prompt.key == key) else { return };
+        let Prompt { at, has_id, is_claimed, .. } = self.prompts[place];
+        if !is_claimed {
+            return requests.retain(|request| !self.is_claimed_after(at, request.at));
+        }
+        requests.retain(|request| !has_id && !self.is_claimed_at(request.at));
+        if let Some(first) = requests.first() {
+            self.prompts[place].key = RunKey::random();
+            self.insert(Prompt::unseen(key, first.at));
+        }
     }
 
     /// An open claim ends with the later one's start here: its run may be the one that never closes.

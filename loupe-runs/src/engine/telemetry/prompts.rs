@@ -123,7 +123,7 @@ impl SessionLog {
     fn run_at(&mut self, at: Timestamp) -> Option<RunKey> {
         let before = self.prompts.iter().rfind(|prompt| !prompt.has_id && prompt.at <= at);
         if let Some(prompt) = before.filter(|prompt| !prompt.is_claimed) {
-            return self.run_of(prompt.key);
+            return self.run_of(prompt.key).filter(|_| !self.is_claimed_after(prompt.at, at));
         }
         if self.is_claimed_at(at) {
             return None;
@@ -153,7 +153,7 @@ impl SessionLog {
     }
 
     /// Returns its key, or that of the latest prompt where the log is full.
-    fn insert(&mut self, prompt: Prompt) -> RunKey {
+    pub(super) fn insert(&mut self, prompt: Prompt) -> RunKey {
         if self.prompts.len() >= MOST_PROMPTS {
             return self.prompts[MOST_PROMPTS - 1].key;
         }

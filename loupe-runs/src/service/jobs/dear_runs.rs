@@ -20,8 +20,8 @@ impl Runs {
         let Some((key, job)) = run.labels.iter().find(|(key, _)| key.as_str() == Labels::JOB) else { return Ok(None) };
         let Some(cost) = run.cost() else { return Ok(None) };
         let selection = Selection::of(&RunFilter { labels: vec![(key.clone(), job.clone())], ..RunFilter::default() });
-        let view = self.view(run.project, selection.parts() | Part::Figures).await?;
-        let mut walk = view.walk(&selection, Part::Figures.into());
+        let view = self.view(run.project, selection.parts() | Part::Figures | Part::Subjects).await?;
+        let mut walk = view.walk(&selection, Part::Figures | Part::Subjects);
 
         let mut earlier = BTreeMap::new();
         while let Some(matches) = walk.next().await? {
@@ -29,7 +29,8 @@ impl Runs {
             for &row in &matches.rows {
                 let is_open = Flag::Open.is_in(segment.column(Field::Flags).get(row));
                 let micros = segment.column(Field::Cost).get(row).saturating_sub(1);
-                if segment.sequence(row) < found.sequence && !is_open && micros > 0 {
+                let is_prompt = segment.column(Field::SubjectKind).text(row) == b"session";
+                if segment.sequence(row) < found.sequence && !is_open && !is_prompt && micros > 0 {
                     earlier.insert(segment.sequence(row), MicroUsd::new(micros));
                 }
             }

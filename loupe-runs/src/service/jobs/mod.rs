@@ -58,6 +58,25 @@ impl Jobs<'_> {
     /// [`Error::Forbidden`] where the caller may not report, or would change the job of another person and is no manager;
     /// [`Refusal::TooManyJobs`]; [`Error::ProjectDeleted`]; or the store failed.
     pub async fn expect(self, project: &Project, name: LabelValue, schedule: Schedule) -> Result<JobStatus> {
+        self.set(project, name, schedule, Project::may_change).await
+    }
+
+    /// The same for a job that declares itself as it runs. It never changes another person's job, also with a manager's
+    /// credential, since the agents on many machines can read such a one.
+    ///
+    /// # Errors
+    /// As for [`expect`](Self::expect).
+    pub async fn declare(self, project: &Project, name: LabelValue, schedule: Schedule) -> Result<JobStatus> {
+        self.set(project, name, schedule, Project::has_declared).await
+    }
+
+    async fn set(
+        self,
+        project: &Project,
+        name: LabelValue,
+        schedule: Schedule,
+        may_change: fn(&Project, &ExpectedJob) -> bool,
+    ) -> Result<JobStatus> {
         if !project.may_report() {
             project.check_manage()?;
         }
@@ -69,7 +88,7 @@ impl Jobs<'_> {
             let mut tx = self.runs.begin_as_owner(project);
             match tx.get::<ExpectedJob>(Key::job(project.id, &name)).await? {
                 Some(held) if held.schedule == schedule => return tx.commit(held).await,
-                Some(held) if !project.may_change(&held) => return Err(Error::Forbidden.into()),
+                Some(held) if !may_change(project, &held) => return Err(Error::Forbidden.into()),
                 Some(_) => {}
                 None => {
                     let count = tx.get::<JobCount>(Key::job_count(project.id)).await?.map_or(0, |held| held.count);

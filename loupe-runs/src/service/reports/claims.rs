@@ -5,13 +5,7 @@ use std::collections::BTreeMap;
 use futures_util::future::BoxFuture;
 
 use crate::service::tx::{Abort, Tx};
-use crate::{
-    engine::telemetry::claims::RunClaim,
-    record::{Identity, SessionLog},
-    report::TelemetryEvent,
-    store::Key,
-    value::ProjectId,
-};
+use crate::{engine::telemetry::claims::RunClaim, record::SessionLog, store::Key, value::ProjectId};
 
 impl Tx<'_> {
     /// Writes claims into the logs of their sessions, and takes back the runs of telemetry that give way to them.
@@ -36,8 +30,9 @@ impl Tx<'_> {
                     None => continue,
                 };
                 for RunClaim { claim, .. } in claims {
-                    for key in log.take_claim(claim) {
-                        self.withdraw_if(Identity::new(project, key, TelemetryEvent::BRIDGE), |_| true).await?;
+                    let given_way = log.take_claim(claim);
+                    for key in given_way.into_iter().chain(log.prompt_before(claim)) {
+                        self.give_way(&mut log, key).await?;
                     }
                 }
                 self.put(log);

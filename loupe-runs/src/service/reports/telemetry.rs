@@ -1,6 +1,9 @@
 //! Taking an agent's own telemetry.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
@@ -13,9 +16,10 @@ use crate::{
     Error, Project, Result,
     answer::TelemetryReceipt,
     engine::telemetry::{
-        claims::may_be_one_person,
+        claims::{RunClaim, may_be_one_person},
         run::{self, About, Told},
     },
+    query::{PageRequest, RunFilter},
     record::{FailedRequest, Identity, PromptStart, Request, Run, SessionLog},
     report::{TelemetryEvent, TelemetryKind},
     store::{Key, StoreError},
@@ -24,6 +28,8 @@ use crate::{
 
 /// How far a subagent may be below the session that has the prompts.
 const DEEPEST_SUBAGENT: usize = 16;
+/// An agent posts an event within this time, and before it exits. A later one has waited in a queue.
+const USUAL_DELAY: Duration = Duration::from_secs(10);
 
 impl Reports<'_> {
     /// Takes events of agents' own telemetry, in any order and however often. Each prompt becomes a run with its requests.
@@ -78,6 +84,9 @@ impl Reports<'_> {
             let mut log = tx.log_to_send_to(project, about.session.to_session_id()).await?;
             log.parent = log.parent.take().or_else(|| parent_among(&events));
             let Some(parent) = log.parent.clone() else {
+                if log.prompts.is_empty() && events.iter().any(|event| tx.now.since(event.at) > USUAL_DELAY) {
+                    self.take_claims_of_bridges(project, &mut log).await?;
+                }
                 tx.take_events(project, &mut log, &about, events).await?;
                 tx.put(log);
                 return tx.commit(()).await;
@@ -90,6 +99,18 @@ impl Reports<'_> {
             tx.put(log);
             about.session = parent;
         }
+    }
+
+    /// Adds the claims of the runs that a bridge has reported before any telemetry of their session came.
+    async fn take_claims_of_bridges(self, project: &Project, log: &mut SessionLog) -> Result<()> {
+        let filter = RunFilter { session: Some(log.session), ..RunFilter::default() };
+        for listed in self.runs.list(project, &filter, PageRequest::default()).await?.items {
+            let found = self.runs.run_by_id(project.id, listed.id).await?;
+            if let Some(RunClaim { claim, .. }) = found.and_then(|run| run.record.claim()) {
+                log.take_claim(&claim);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -212,6 +233,26 @@ impl Tx<'_> {
                 project.stamp_on(&mut run.facts.labels);
             }
             self.put_unless_history(run);
+        }
+        Ok(())
+    }
+
+    /// Takes from the run `key` the requests that a claim holds, and takes the run back where its prompt has given way.
+    pub(super) async fn give_way(&mut self, log: &mut SessionLog, key: RunKey) -> Result<(), Abort> {
+        let identity = Identity::new(log.project, key, TelemetryEvent::BRIDGE);
+        let Held { found, requests } = self.held(identity).await?;
+        let mut told = Told { requests: requests.clone(), failure: None };
+        log.keep_unclaimed(key, &mut told.requests);
+        match (log.outlines().get(&key), found) {
+            (None, _) => drop(self.withdraw_if(identity, |_| true).await?),
+            (Some(outline), Found::Live(mut run)) if told.requests != requests || !outline.is_prompted => {
+                told.failure = failure_of(&run).cloned();
+                told.put_in_order();
+                self.replace_requests(&mut run, &told.requests).await?;
+                run::settle(&mut run, outline, &told, false, self.now);
+                self.put_unless_history(*run);
+            }
+            (Some(_), _) => {}
         }
         Ok(())
     }

@@ -250,6 +250,8 @@ macro_rules! __with_service_cases {
                 requests_find_their_prompts_by_id_in_any_order
                 each_prompt_gives_way_to_its_own_import_in_any_order
                 a_prompt_in_the_last_second_of_an_import_stays
+                a_request_counts_once_where_the_event_of_its_prompt_is_lost
+                late_telemetry_gives_way_to_a_bridges_run
                 an_import_takes_its_prompt_by_key_its_subagents_by_thread_and_what_is_swept
                 a_long_session_keeps_all_of_its_imports_in_few_claims
                 a_bridges_run_takes_over_once_it_knows_a_cost
@@ -266,6 +268,7 @@ macro_rules! __with_service_cases {
                 the_due_times_of_an_outage_go_by_unless_another_replica_was_up
                 a_pass_reads_a_few_jobs_however_many_are_not_due
                 a_job_shows_its_latest_runs_by_their_starts_also_when_they_are_swept
+                a_prompt_of_a_job_is_no_start_of_it_and_never_dear
                 a_member_sees_each_status_and_changes_only_their_own_jobs
                 a_project_expects_only_so_many_jobs_also_in_a_race
                 a_run_that_is_dear_against_its_jobs_last_ten_alerts_once

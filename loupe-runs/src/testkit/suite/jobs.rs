@@ -176,6 +176,8 @@ pub(super) async fn a_member_sees_each_status_and_changes_only_their_own_jobs(w:
     assert_fails!(viewer.expect("new").await, Error::Forbidden);
     member.expect("own").await?;
     member.expect_with("own", json!({ "cron": "@daily", "timeZone": "asia/tokyo" })).await?;
+    let never = Schedule::new("0 0 29 2 *".parse()?);
+    assert_fails!(owner.jobs().declare(&owner.project, "own".parse()?, never).await, Error::Forbidden);
     owner.jobs().remove(&owner.project, &"own".parse()?).await?;
     assert_fails!(owner.jobs().remove(&owner.project, &"own".parse()?).await, Error::JobNotFound);
     assert_like!(owner.questions().audit(&owner.project, PageRequest::default()).await?.entries, [
@@ -222,5 +224,19 @@ pub(super) async fn a_run_that_is_dear_against_its_jobs_last_ten_alerts_once(w: 
     }
     let [Alert::DearRun(run, usual)] = &w.alerts("chat").await?[..] else { panic!("one run is dear") };
     assert_eq!((run.detail.key, usual.to_dollars()), (Some(job.key), 2.0));
+    Ok(())
+}
+
+pub(super) async fn a_prompt_of_a_job_is_no_start_of_it_and_never_dear(w: World) -> Checked {
+    let w = w.alerting(&["chat"]);
+    w.expect("make").await?;
+    w.move_to(HOUR + 601);
+    assert_eq!(w.jobs().check().await?, 1);
+    for dollars in [0.2, 0.2, 0.2, 3.0] {
+        let prompt = json!({ "subjectType": "session", "cardNumber": null, "usage": usage("reported", dollars) });
+        w.run_of("make", HOUR + 601, State::Succeeded, prompt).await?;
+    }
+    assert_like!(w.listed_jobs().await?, [{ "status": "missed" }]);
+    assert!(matches!(&w.alerts("chat").await?[..], [Alert::JobMissed(..)]));
     Ok(())
 }

@@ -285,3 +285,20 @@ pub(super) async fn a_session_that_is_its_own_subagent_is_refused(w: World) -> C
     assert_eq!(w.prompts().await?, [(State::Running, 1)]);
     Ok(())
 }
+
+pub(super) async fn a_request_counts_once_where_the_event_of_its_prompt_is_lost(w: World) -> Checked {
+    let events = [prompt(0), paid(2000, 100), paid(62_000, 1000)].map(Source::Telemetry).to_vec();
+    let (first, second) = (turn("a", 0, &[(2000, 101)]), turn("b", 60_000, &[(62_000, 1001)]));
+    let with = |turn: Value| [events.clone(), vec![Source::Import(turn)]].concat();
+    w.in_any_order(&with(first), &[(State::Succeeded, 101), (State::Running, 1000)]).await?;
+    w.in_any_order(&with(second), &[(State::Running, 100), (State::Succeeded, 1001)]).await
+}
+
+pub(super) async fn late_telemetry_gives_way_to_a_bridges_run(w: World) -> Checked {
+    let job = Job { session: SESSION.parse()?, ..Job::new() };
+    w.ran(job, (0, 60), json!({ "usage": usage("reported", 1.0) })).await?;
+    w.clock.advance_seconds(600);
+    w.tell([prompt(1000), paid(2000, 7), prompt(100_000), paid(101_000, 5)]).await?;
+    assert_like!(w.spent().await?, { "tokensIn": 1205 });
+    Ok(())
+}

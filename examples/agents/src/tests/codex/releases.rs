@@ -87,7 +87,7 @@ fn a_compressed_rollout_is_read_unless_it_is_there_plain_too() {
     );
     assert_eq!(reading.turns(&[&packed]), ["One 7 estimated open"]);
 
-    let found = || session_files(reading.home.path()).map(Result::unwrap).collect::<Vec<_>>();
+    let found = || crate::files::json_lines_below(reading.home.path()).collect::<Vec<_>>();
     assert_eq!(found(), [reading.home.path().join(&packed)]);
     reading.append(&file(SESSION), text.as_bytes());
     assert_eq!(found(), [reading.home.path().join(file(SESSION))]);

@@ -50,7 +50,7 @@ fn plain_output_names_the_thread_and_so_does_an_open_file() {
     assert_eq!(spent(&read), (vec![("big", 7, 1)], true));
 
     let open_files = vec!["/dev/null".into(), reading.home.path().join(file(SESSION))];
-    let sighted = reading.watch.sessions_of(&Process { open_files, ..Process::default() }, at(150)).remove(0);
+    let sighted = reading.watch.sessions_of(&[Process { open_files, ..Process::default() }], at(150)).remove(0);
     assert_eq!([Session { file: None, ..sighted }], *read.sessions);
 }
 

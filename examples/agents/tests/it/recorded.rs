@@ -1,80 +1,20 @@
-//! Lines that the real agents wrote. See `recorded/README.md`.
+//! Each agent's recording, against what the mock of its API says that it spent.
 
-#![allow(clippy::unwrap_used, reason = "the helpers are test code too")]
-
-use std::{
-    collections::BTreeMap,
-    fs,
-    io::Write,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, fs, io::Write, path::Path, sync::Arc};
 
 use loupe_runs::{
     Project, Runs,
-    insight::{GroupBy, SpendQuery},
-    record::Reading,
+    insight::{GroupBy, Spend, SpendQuery},
+    record::{Extent, Reading},
     report::{ImportBatch, ImportedRun, StateReport},
     store::MemoryStore,
     value::{AccountId, ProjectId, State, Subject, SubjectId, Timestamp},
 };
-use loupe_runs_agents::{
-    Agent, ClaudeCode, Codex, History, Launch, READER_VERSION, SessionReader, Spend, Watch, key_of_turn,
-    prices::Prices, session_files,
-};
-use serde_json::{Value, json};
+use loupe_runs_agents::{Launch, READER_VERSION, SessionReader, Watch, key_of_turn, prices::Prices};
+use serde_json::Value;
 use tempfile::TempDir;
 
-struct Recording {
-    agent: Arc<dyn Agent>,
-    folder: PathBuf,
-    runs: Vec<Value>,
-}
-
-fn recordings() -> [Recording; 2] {
-    [(Arc::new(ClaudeCode) as Arc<dyn Agent>, "claude"), (Arc::new(Codex), "codex")].map(|(agent, name)| {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recorded").join(name);
-        let runs = serde_json::from_slice(&fs::read(folder.join("runs.json")).unwrap()).unwrap();
-        Recording { agent, folder, runs }
-    })
-}
-
-impl Recording {
-    /// Each session in `home`.
-    fn histories(&self, home: &Path) -> Vec<History> {
-        let mut sessions = BTreeMap::new();
-        for file in session_files(home).map(Result::unwrap) {
-            let id = self.agent.session_of(&file);
-            let new = || SessionReader::new(Arc::clone(&self.agent), home, &id);
-            sessions.entry(id.clone()).or_insert_with(new).add_file(&file);
-        }
-        let mut histories = Vec::new();
-        for mut session in sessions.into_values() {
-            session.read_to_the_end();
-            histories.push(session.history(&Prices::default(), true));
-        }
-        histories
-    }
-
-    /// Writes the files into `home`, each cut to the bytes that `length` chooses of its text.
-    fn copy_to(&self, home: &Path, mut length: impl FnMut(&str) -> usize) {
-        let source = self.folder.join("home");
-        for entry in walkdir::WalkDir::new(&source).sort_by_file_name().into_iter().map(Result::unwrap) {
-            let Ok(text) = fs::read_to_string(entry.path()) else { continue };
-            let is_a_note = entry.path().extension().is_some_and(|kind| kind == "json");
-            let kept = &text.as_bytes()[..if is_a_note { text.len() } else { length(&text) }];
-            let target = home.join(entry.path().strip_prefix(&source).unwrap());
-            if !kept.is_empty() {
-                fs::create_dir_all(target.parent().unwrap()).unwrap();
-                fs::write(target, kept).unwrap();
-            }
-        }
-    }
-}
-
-fn time(value: &Value) -> Timestamp {
-    value.as_str().unwrap().parse().unwrap()
-}
+use crate::recording::{Recording, assert_spent, recordings, time};
 
 /// How many bytes a file had at `moment`.
 fn length_at(text: &str, moment: Timestamp) -> usize {
@@ -89,26 +29,12 @@ fn length_at(text: &str, moment: Timestamp) -> usize {
     if length == text.len() || has_own_turn { length } else { 0 }
 }
 
-#[track_caller]
-fn assert_spent(spend: &Spend, run: &Value) {
-    let usage = json!(Prices::default().usage(spend));
-    assert_eq!(usage["source"], "reported");
-    let (found, expected) = (usage["models"].as_object().unwrap(), run["models"].as_object().unwrap());
-    assert!(found.keys().eq(expected.keys()), "{usage}");
-    for (model, counts) in expected {
-        for (key, count) in counts.as_object().unwrap() {
-            let gap = found[model][key].as_f64().unwrap() - count.as_f64().unwrap();
-            assert!(gap.abs() <= 1e-6, "{key} of {model} in {usage} should be {count}");
-        }
-    }
-}
-
 #[test]
 fn a_wrapped_run_and_an_import_both_give_what_was_spent() {
-    for recording in recordings() {
+    for recording in recordings().filter(|recording| recording.agent.spec().shows_its_sessions) {
         let mut turns: Vec<_> =
             recording.histories(&recording.folder.join("home")).into_iter().flat_map(|history| history.turns).collect();
-        turns.retain(|turn| turn.extent == loupe_runs::record::Extent::Whole);
+        turns.retain(|turn| turn.extent == Extent::Whole);
         turns.sort_by_key(|turn| turn.started_at);
         assert_eq!(turns.len(), recording.runs.len());
 
@@ -116,7 +42,7 @@ fn a_wrapped_run_and_an_import_both_give_what_was_spent() {
         for (nth, (run, turn)) in (1..).zip(recording.runs.iter().zip(turns)) {
             let mut launch = Launch::new(time(&run["startedAt"]));
             launch.arguments = serde_json::from_value(run["arguments"].clone()).unwrap();
-            launch.variables = [(recording.agent.spec().home_variable, home.path())].into_iter().collect();
+            launch.variables = [(recording.agent.spec().home_variables[0].name, home.path())].into_iter().collect();
             let mut watch = Watch::new(Arc::clone(&recording.agent), launch, Prices::default());
             watch.measure_files();
             recording.copy_to(home.path(), |text| length_at(text, time(&run["endedAt"])));
@@ -141,10 +67,59 @@ fn a_wrapped_run_and_an_import_both_give_what_was_spent() {
 }
 
 #[test]
+fn an_agent_that_shows_no_session_is_exact_too_in_an_import_and_in_a_run() {
+    for recording in recordings().filter(|recording| !recording.agent.spec().shows_its_sessions) {
+        let (user, spec) = (TempDir::new().unwrap(), recording.agent.spec());
+        let home = user.path().join(spec.homes[0]);
+        recording.copy_to(&home, str::len);
+        let mut turns: Vec<_> = recording.histories(&home).into_iter().flat_map(|history| history.turns).collect();
+        turns.retain(|turn| turn.extent != Extent::Copy);
+        turns.sort_by_key(|turn| turn.started_at);
+        let prompts: Vec<_> = turns.iter().map(|turn| turn.prompt.as_deref().unwrap()).collect();
+        assert_eq!(prompts, ["Count the rooms.", "And the doors?", "Or the windows?"], "{}", spec.name);
+
+        let calls = turns[0].calls.by_start();
+        let failed: Vec<_> = calls.iter().filter(|call| call.is_error == Some(true)).collect();
+        assert!(calls.iter().any(|call| call.signatures() == ["git status"]), "{}", spec.name);
+        assert!(matches!(&failed[..], [call] if call.signatures() == ["cat"]), "{}", spec.name);
+
+        for (nth, (run, turn)) in (1..).zip(recording.runs.iter().zip(turns)) {
+            let mut launch = Launch::new(time(&run["startedAt"]));
+            launch.last_alive_at = Some(time(&run["endedAt"]));
+            launch.arguments = serde_json::from_value(run["arguments"].clone()).unwrap();
+            launch.variables = [("HOME", user.path())].into_iter().collect();
+            launch.folder = Some("/home/user/project".into());
+            let mut watch = Watch::new(Arc::clone(&recording.agent), launch, Prices::default());
+            for stream in ["stdout", "stderr"] {
+                let printed = fs::read_to_string(recording.folder.join(format!("{nth}.{stream}"))).unwrap_or_default();
+                for line in printed.lines() {
+                    watch.read_printed(line, time(&run["endedAt"]));
+                }
+            }
+            watch.read_stored(&[], true);
+            let wrapped = watch.transcript();
+
+            assert_spent(&turn.spend, run);
+            assert_spent(wrapped.spend.as_ref().unwrap(), run);
+            assert_eq!([turn.peak_context, wrapped.peak_context], [run["peakContextTokens"].as_u64(); 2]);
+            assert_eq!([&turn.session, &wrapped.sessions[0].id], [run["session"].as_str().unwrap(); 2]);
+            assert_eq!(turn.calls.as_found().len(), run["toolCalls"], "{} {nth}", spec.name);
+            assert_eq!(turn.calls.by_start(), wrapped.calls.by_start());
+            assert_eq!(turn.folder.unwrap(), Path::new("/home/user/project"));
+            assert_eq!(wrapped.failure.as_ref().map(|cause| cause.kind.as_str()), run["cause"].as_str());
+            // Gemini CLI stores no error.
+            assert!(turn.failure == wrapped.failure || spec.harness == "gemini-cli");
+            assert_eq!((Vec::from_iter(wrapped.turns), wrapped.warnings.len()), (vec![turn.id], 0));
+            assert!(run["cause"].is_string() || wrapped.final_message.as_deref() == run["finalMessage"].as_str());
+        }
+    }
+}
+
+#[test]
 fn the_changes_of_a_session_that_grows_in_any_steps_add_up_to_its_history() {
-    for recording in recordings() {
+    for recording in recordings().filter(Recording::has_files) {
         let source = recording.folder.join("home");
-        let files: Vec<_> = session_files(&source).map(Result::unwrap).collect();
+        let files: Vec<_> = recording.files_in(&source);
         let texts: Vec<_> = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
         let mut tails = 0;
         for seed in 0..10 {
@@ -208,12 +183,14 @@ async fn import(runs: &Runs, project: &Project, recording: &Recording, home: &Pa
 async fn any_order_and_repetition_of_whole_and_partial_copies_gives_one_total() {
     let project = Project::new(ProjectId::random(), AccountId::random(), "Imports");
     let query = SpendQuery::new(GroupBy::Model);
-    for recording in recordings() {
+    for recording in recordings().filter(Recording::has_files) {
         let whole = recording.folder.join("home");
         let once = Runs::new(MemoryStore::new());
         import(&once, &project, &recording, &whole, &mut fastrand::Rng::with_seed(0)).await;
         let expected = once.spend(&project, &query).await.unwrap();
-        assert_eq!((expected.total.runs, expected.total.estimated_runs), (3, 0));
+        // Without marks, a failed turn looks as if it was killed, and a copy that is cut after an answer as if it was whole.
+        let has_marks = recording.agent.spec().marks_end_of_turn;
+        assert_eq!((expected.total.runs, expected.total.estimated_runs), (3, u64::from(!has_marks)));
 
         for seed in 0..40 {
             let (runs, mut random) = (Runs::new(MemoryStore::new()), fastrand::Rng::with_seed(seed));
@@ -228,7 +205,10 @@ async fn any_order_and_repetition_of_whole_and_partial_copies_gives_one_total() 
                 });
                 import(&runs, &project, &recording, copy.path(), &mut random).await;
             }
-            assert_eq!(runs.spend(&project, &query).await.unwrap(), expected, "seed {seed}");
+            let found = runs.spend(&project, &query).await.unwrap();
+            let figures = |spend: &Spend| (spend.total.runs, spend.total.cost, spend.total.tokens);
+            assert_eq!(figures(&found), figures(&expected), "seed {seed}");
+            assert!(found == expected || !has_marks, "seed {seed}");
         }
     }
 }

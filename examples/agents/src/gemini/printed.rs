@@ -1,0 +1,159 @@
+//! What Gemini CLI prints. Only here is the cause of a failure, and what it spent on choosing a model and on summaries.
+
+use std::collections::BTreeMap;
+
+use loupe_runs::value::{Cause, Timestamp};
+use serde::Deserialize;
+
+use crate::{
+    Event, ModelTotal, PrintedDecoder, Tokens, Totals, TurnState,
+    cause::cause_of_error,
+    json::{self, Maybe, Text},
+};
+
+/// The format `json` is one object over many lines. One that goes on for so long is something else.
+const LONGEST_OBJECT: usize = 4 << 20;
+
+const API_ERROR: &str = "Error when talking to Gemini API";
+
+pub(super) struct Printed {
+    prints_text: bool,
+    /// The lines of an object that has begun.
+    object: Option<String>,
+    /// When the process that prints `stream-json` began.
+    began_at: Option<Timestamp>,
+    has_begun_an_echo: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Line<'a> {
+    r#type: Option<&'a str>,
+    timestamp: Option<Timestamp>,
+    session_id: Option<String>,
+    error: Maybe<Error>,
+    stats: Maybe<Stats>,
+}
+
+#[derive(Deserialize)]
+struct Error {
+    r#type: Option<String>,
+    message: Text,
+}
+
+/// Of this process, with its subagents.
+#[derive(Deserialize)]
+struct Stats {
+    models: BTreeMap<String, ModelStats>,
+}
+
+/// The format `json` has the counts in `tokens`, and `stream-json` beside it.
+#[derive(Deserialize)]
+struct ModelStats {
+    tokens: Option<Counts>,
+    #[serde(flatten)]
+    beside: Counts,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Counts {
+    #[serde(alias = "input_tokens")]
+    prompt: u64,
+    cached: u64,
+    tool: u64,
+    /// Only this has the thoughts in both formats.
+    #[serde(alias = "total_tokens")]
+    total: u64,
+}
+
+impl PrintedDecoder for Printed {
+    fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        // What a tool has said of its failure follows.
+        self.has_begun_an_echo = line.starts_with("Error executing tool ");
+        if self.has_begun_an_echo {
+            return true;
+        }
+        // Other requests than those of a turn may fail with no harm to it.
+        if let Some((report, error)) = line.strip_prefix(API_ERROR).and_then(|rest| rest.split_once(".json "))
+            && report.contains("Turn.run")
+        {
+            events.push(Event::TurnState(now, TurnState::Failed(cause_of_error(None, error))));
+        }
+        if self.prints_text {
+            return false;
+        }
+        if line.starts_with(r#"{"type":""#) {
+            return json::parse(line).is_ok_and(|line| self.take(line, now, events));
+        }
+        self.take_line_of_object(line, now, events)
+    }
+
+    fn has_begun_an_echo(&self) -> bool {
+        self.has_begun_an_echo
+    }
+}
+
+impl Printed {
+    pub(super) fn new(prints_text: bool) -> Self {
+        Self { prints_text, object: None, began_at: None, has_begun_an_echo: false }
+    }
+
+    fn take_line_of_object(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        if line == "{" {
+            self.object = Some(line.to_owned());
+            return true;
+        }
+        let Some(mut object) = self.object.take() else { return false };
+        // The next line shows whether the object is Gemini CLI's.
+        if object == "{" && !line.starts_with(r#"  "session_id": "#) {
+            return false;
+        }
+        object.push_str(line);
+        if line == "}" {
+            self.began_at = None;
+            return json::parse(&object).is_ok_and(|line| self.take(line, now, events));
+        }
+        self.object = (object.len() < LONGEST_OBJECT).then_some(object);
+        true
+    }
+
+    /// Returns whether the line is Gemini CLI's.
+    fn take(&mut self, line: Line<'_>, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        if line.r#type.is_some() && line.timestamp.is_none() {
+            return false;
+        }
+        events.extend(line.session_id.map(Event::Session));
+        match line.r#type {
+            Some("init") => self.began_at = line.timestamp,
+            Some("result") | None => {
+                events.push(Event::TurnState(now, line.error.0.map_or(TurnState::Succeeded, Error::into_state)));
+                events.extend(line.stats.0.map(|stats| Event::Totals(stats.into_totals(self.began_at))));
+            }
+            Some(_) => {}
+        }
+        true
+    }
+}
+
+impl Error {
+    fn into_state(self) -> TurnState {
+        TurnState::Failed(match self.r#type.as_deref() {
+            Some("FatalTurnLimitedError") => Cause::max_turns(),
+            _ => cause_of_error(None, &self.message.0),
+        })
+    }
+}
+
+impl Stats {
+    fn into_totals(self, since: Option<Timestamp>) -> Totals {
+        let mut totals = Totals { counted_since: since.map(Timestamp::unix_millis), ..Totals::default() };
+        for (model, stats) in self.models {
+            let counts = stats.tokens.unwrap_or(stats.beside);
+            let prompt = counts.prompt.saturating_add(counts.tool);
+            let tokens = Tokens::of_whole_prompt(prompt, counts.cached, 0, counts.total.saturating_sub(prompt));
+            totals.models.insert(model, ModelTotal { tokens, ..ModelTotal::default() });
+        }
+        totals
+    }
+}

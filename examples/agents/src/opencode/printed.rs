@@ -1,0 +1,51 @@
+//! What OpenCode prints. It names no model and leaves subagents out, so only the session and a failure are read.
+
+use loupe_runs::value::Timestamp;
+use serde::Deserialize;
+
+use super::decode::Error;
+use crate::{
+    Event, PrintedDecoder, TurnState,
+    json::{self, Maybe},
+};
+
+pub(super) struct Printed {
+    prints_text: bool,
+    has_begun_an_echo: bool,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    #[serde(rename = "sessionID")]
+    session: String,
+    #[serde(default)]
+    error: Maybe<Error>,
+}
+
+impl Printed {
+    pub(super) fn new(prints_text: bool) -> Self {
+        Self { prints_text, has_begun_an_echo: false }
+    }
+}
+
+impl PrintedDecoder for Printed {
+    fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        self.has_begun_an_echo = false;
+        if !self.prints_text
+            && line.starts_with(r#"{"type":""#)
+            && let Ok(Line { session, error }) = json::parse(line)
+        {
+            events.push(Event::Session(session));
+            events.extend(error.0.map(|error| Event::TurnState(now, TurnState::Failed(error.cause()))));
+            return true;
+        }
+        // On stderr, `> AGENT · MODEL` comes before the tool calls and what they print.
+        let line = anstream::adapter::strip_str(line).to_string();
+        self.has_begun_an_echo = line.starts_with("> ") && line.contains(" · ");
+        self.has_begun_an_echo
+    }
+
+    fn has_begun_an_echo(&self) -> bool {
+        self.has_begun_an_echo
+    }
+}

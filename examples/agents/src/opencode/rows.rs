@@ -1,0 +1,185 @@
+//! The sessions in OpenCode's database, and the rows of each as lines.
+//!
+//! The first line of a session is `{"session": …}`. Each message is `{"id": …, "message": …}`, and its parts follow as
+//! they are stored. A row is handed over again, after its message, when it has changed.
+
+use std::{
+    collections::HashMap,
+    io,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use rusqlite::{Connection, OptionalExtension, Row};
+use serde_json::json;
+
+use super::database;
+use crate::{Line, LineSource, SessionFile};
+
+/// A subagent of a subagent is followed so far down. It also ends a ring of sessions that name each other.
+const MOST_DEPTH: u8 = 16;
+/// About what a message takes with its parts.
+const BYTES_OF_A_MESSAGE: u64 = 8 << 10;
+
+/// Each session with its root. One whose parent was deleted is a root.
+const SESSIONS: &str = "
+    WITH RECURSIVE family (root, id, time_updated, depth) AS (
+        SELECT id, id, time_updated, 0 FROM session
+        WHERE parent_id IS NULL OR parent_id NOT IN (SELECT id FROM session)
+        UNION ALL
+        SELECT root, session.id, session.time_updated, depth + 1 FROM session JOIN family ON parent_id = family.id
+        WHERE depth < ?1
+    )
+    SELECT root, family.id, max(family.time_updated, coalesce(last.time_updated, 0)), coalesce(last.time_created, 0),
+        (SELECT count(*) FROM message WHERE session_id = family.id)
+    FROM family LEFT JOIN message AS last ON last.rowid = (
+        SELECT rowid FROM message WHERE session_id = family.id ORDER BY time_created DESC, id DESC LIMIT 1
+    )
+    ORDER BY root, depth, family.id";
+
+const FAMILY: &str = "
+    WITH RECURSIVE family (id, depth) AS (
+        SELECT id, 0 FROM session WHERE id = ?1
+        UNION ALL
+        SELECT session.id, depth + 1 FROM session JOIN family ON parent_id = family.id WHERE depth < ?2
+    )
+    SELECT id FROM family";
+
+const MESSAGES: &str = "
+    SELECT id, time_updated, data, time_created FROM message
+    WHERE session_id = ?1 AND time_created BETWEEN ?2 AND ?3 ORDER BY time_created, id";
+
+const PARTS: &str = "SELECT id, time_updated, data FROM part WHERE message_id = ?1 ORDER BY id";
+
+/// The end of each is the time of its last message.
+pub(super) fn sessions_in(path: &Path) -> io::Result<Vec<SessionFile>> {
+    let file_of = |row: &Row<'_>| {
+        let number = |column: usize| row.get::<_, i64>(column).map(i64::unsigned_abs);
+        Ok(SessionFile {
+            path: path_of(path, &row.get::<_, String>(0)?, &row.get::<_, String>(1)?),
+            written_at: SystemTime::UNIX_EPOCH + Duration::from_millis(number(2)?),
+            end: number(3)?,
+            bytes: number(4)? * BYTES_OF_A_MESSAGE,
+        })
+    };
+    database::read(path, |database| database.prepare_cached(SESSIONS)?.query_map([MOST_DEPTH], file_of)?.collect())
+}
+
+/// The paths of the session `root` and of its subagents.
+pub(super) fn family_of(path: &Path, root: &str) -> io::Result<Vec<PathBuf>> {
+    let path_of = |row: &Row<'_>| Ok(path_of(path, root, &row.get::<_, String>(0)?));
+    database::read(path, |database| database.prepare_cached(FAMILY)?.query_map((root, MOST_DEPTH), path_of)?.collect())
+}
+
+/// An id must stay one part of the path, so that the path leads back to the database.
+fn path_of(database: &Path, root: &str, session: &str) -> PathBuf {
+    let part = |id: &str| if id.is_empty() || id.contains(['/', '.']) { "unknown".to_owned() } else { id.to_owned() };
+    database.join(part(root)).join(part(session))
+}
+
+pub(super) struct Rows {
+    database: PathBuf,
+    session: String,
+    has_begun: bool,
+    /// The time of the latest message that was handed over.
+    position: i64,
+    /// The time of the latest answer. OpenCode makes one request at a time, so no earlier message changes in a way that
+    /// matters.
+    settled_before: i64,
+    /// The rows from then on, each as it was handed over.
+    seen: HashMap<String, Version>,
+}
+
+#[derive(PartialEq, Clone, Copy)]
+struct Version {
+    updated_at: i64,
+    length: usize,
+}
+
+impl Rows {
+    pub(super) fn new(database: &Path, session: String) -> Self {
+        let database = database.to_owned();
+        Self { database, session, has_begun: false, position: 0, settled_before: 0, seen: HashMap::new() }
+    }
+
+    fn hand_over_header(&mut self, database: &Connection, each: &mut dyn FnMut(Line<'_>)) -> rusqlite::Result<()> {
+        let mut query = database.prepare_cached("SELECT time_created, directory FROM session WHERE id = ?1")?;
+        let read = |row: &Row<'_>| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?));
+        if let Some((created, folder)) = query.query_row([&self.session], read).optional()? {
+            let is_newer = has_newer_messages(database, &self.session)?;
+            let header = json!({ "session": { "created": created, "folder": folder, "isNewer": is_newer } });
+            each(Line::Whole(header.to_string().as_bytes()));
+            self.has_begun = true;
+        }
+        Ok(())
+    }
+
+    fn hand_over_rows(
+        &mut self,
+        database: &Connection,
+        until: i64,
+        each: &mut dyn FnMut(Line<'_>),
+    ) -> rusqlite::Result<()> {
+        let (mut messages, mut parts) = (database.prepare_cached(MESSAGES)?, database.prepare_cached(PARTS)?);
+        let mut messages = messages.query((&self.session, self.settled_before, until))?;
+        while let Some(message) = messages.next()? {
+            let (id, data) = (message.get_ref(0)?.as_str()?, message.get_ref(2)?.as_bytes()?);
+            let created_at: i64 = message.get(3)?;
+            self.position = self.position.max(created_at);
+            if created_at > self.settled_before && memchr::memmem::find(data, br#""role":"assistant""#).is_some() {
+                self.settled_before = created_at;
+                self.seen.clear();
+            }
+
+            let line = [br#"{"id":"#, json!(id).to_string().as_bytes(), br#","message":"#, data, b"}"].concat();
+            let mut is_handed_over = self.is_news(message)?;
+            if is_handed_over {
+                each(Line::Whole(&line));
+            }
+            let mut parts = parts.query([id])?;
+            while let Some(part) = parts.next()? {
+                if !self.is_news(part)? {
+                    continue;
+                }
+                if !is_handed_over {
+                    each(Line::Whole(&line));
+                    is_handed_over = true;
+                }
+                each(Line::Whole(part.get_ref(2)?.as_bytes()?));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a message or a part is not as it was last handed over. It counts as handed over from now on.
+    fn is_news(&mut self, row: &Row<'_>) -> rusqlite::Result<bool> {
+        let version = Version { updated_at: row.get(1)?, length: row.get_ref(2)?.as_bytes()?.len() };
+        Ok(self.seen.insert(row.get(0)?, version) != Some(version))
+    }
+}
+
+impl LineSource for Rows {
+    fn position(&self) -> u64 {
+        self.position.unsigned_abs()
+    }
+
+    fn read(&mut self, until: u64, each: &mut dyn FnMut(Line<'_>)) -> io::Result<()> {
+        let path = self.database.clone();
+        database::read(&path, |database| {
+            if !self.has_begun {
+                self.hand_over_header(database, each)?;
+            }
+            self.hand_over_rows(database, until.try_into().unwrap_or(i64::MAX), each)
+        })
+    }
+}
+
+/// Whether answers of the session are only in `session_message`, a table that OpenCode has made ready for a later release.
+fn has_newer_messages(database: &Connection, session: &str) -> rusqlite::Result<bool> {
+    let query = "SELECT EXISTS (SELECT 1 FROM session_message WHERE session_id = ?1 AND type = 'assistant')
+        AND NOT EXISTS (SELECT 1 FROM message WHERE session_id = ?1)";
+    if !database.table_exists(None::<&str>, "session_message")? {
+        return Ok(false);
+    }
+    database.prepare_cached(query)?.query_row([session], |row| row.get(0))
+}

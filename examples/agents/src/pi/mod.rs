@@ -1,0 +1,67 @@
+//! pi.
+//!
+//! A session is `sessions/--FOLDER--/TIME_ID.jsonl` in its home, which is made with the first answer. A resume appends to
+//! the file, and a fork copies the old lines with their old ids and times into a new one.
+
+mod decode;
+
+use std::path::{Path, PathBuf};
+
+use crate::{Agent, Asked, Decoder, HomeVariable, PrintedDecoder, Spec, command_line, files::stem};
+
+const SPEC: Spec = Spec {
+    harness: "pi",
+    name: "pi",
+    programs: &["pi", "@mariozechner/pi-coding-agent"],
+    marks: &[r#"{"type":"session","version":"#],
+    home_variables: &[
+        HomeVariable { name: "PI_CODING_AGENT_SESSION_DIR", below: None },
+        HomeVariable { name: "PI_CODING_AGENT_DIR", below: None },
+    ],
+    homes: &[".pi/agent"],
+    folders: &["sessions"],
+    lists_every_request: true,
+    marks_end_of_turn: true,
+    shows_its_sessions: false,
+};
+
+/// pi, with and without `--mode json`.
+#[derive(Debug, Clone, Copy, Default)]
+#[expect(clippy::exhaustive_structs, reason = "it has no state")]
+pub struct Pi;
+
+impl Agent for Pi {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn session_of(&self, file: &Path) -> String {
+        let name = stem(file);
+        name.split_once("Z_").map_or(name.as_str(), |(_time, id)| id).to_owned()
+    }
+
+    fn decoder(&self, _file: &Path) -> Box<dyn Decoder> {
+        Box::<decode::Entries>::default()
+    }
+
+    fn asked(&self, arguments: &[String]) -> Asked {
+        let switches = ["-p", "--print", "-c", "--continue", "--no-session", "--no-tools", "--verbose", "--offline"];
+        let mode = command_line::option(arguments, &["--mode"]);
+        let prints_text = mode.is_none_or(|mode| mode == "text");
+        Asked {
+            prompt: command_line::prompt(arguments, &switches).map(str::to_owned),
+            resumes: command_line::uuid_option(arguments, &["--session", "--fork"]),
+            goes_on: command_line::has(arguments, &["-c", "--continue", "-r", "--resume", "--session", "--fork"]),
+            prints_text,
+            is_batch: command_line::has(arguments, &["-p", "--print"]) || mode.is_some(),
+            hides_its_spend: command_line::has(arguments, &["--no-session"]) && prints_text,
+            home: command_line::option(arguments, &["--session-dir"]).map(PathBuf::from),
+            ..Asked::default()
+        }
+    }
+
+    fn printed_decoder(&self, asked: &Asked) -> Option<Box<dyn PrintedDecoder>> {
+        let is_plain = asked.prints_text && asked.is_batch;
+        if is_plain { None } else { Some(Box::<decode::Printed>::default()) }
+    }
+}

@@ -1,0 +1,83 @@
+//! What Qwen Code prints in the formats `json` and `stream-json`.
+//!
+//! Its counts of tokens are the last resort, for a run that stores nothing: they name no model.
+
+use loupe_runs::value::{Cause, Timestamp};
+use serde::Deserialize;
+
+use crate::{
+    Event, PrintedDecoder, Tokens, TurnState,
+    cause::cause_of_error,
+    json::{self, Maybe, Text},
+};
+
+pub(super) struct Printed;
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    r#type: &'a str,
+    session_id: &'a str,
+    #[serde(borrow, default)]
+    subtype: Maybe<&'a str>,
+    #[serde(default)]
+    model: Maybe<String>,
+    #[serde(default)]
+    result: Maybe<Text>,
+    #[serde(default)]
+    error: Maybe<Error>,
+    /// Of the whole session, with what it has resumed.
+    #[serde(default)]
+    usage: Maybe<Usage>,
+}
+
+#[derive(Deserialize)]
+struct Error {
+    message: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Usage {
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_read_input_tokens: u64,
+}
+
+impl PrintedDecoder for Printed {
+    fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        // The format `json` is one list of all the lines of `stream-json`.
+        let lines = match line.as_bytes().first() {
+            Some(b'[') => json::parse::<Vec<Line<'_>>>(line).unwrap_or_default(),
+            Some(b'{') => json::parse(line).into_iter().collect(),
+            _ => Vec::new(),
+        };
+        let is_data = !lines.is_empty();
+        for line in lines {
+            events.push(Event::Session(line.session_id.to_owned()));
+            match line.r#type {
+                "system" => events.extend(line.model.0.map(Event::Model)),
+                "result" => take_result(line, now, events),
+                _ => {}
+            }
+        }
+        is_data
+    }
+}
+
+fn take_result(line: Line<'_>, now: Timestamp, events: &mut Vec<Event>) {
+    events.extend(line.result.into_text().map(|said| Event::Said(now, said)));
+    if let Some(Usage { input_tokens, output_tokens, cache_read_input_tokens }) = line.usage.0 {
+        events.push(Event::RunningTotal(Tokens::of_whole_prompt(
+            input_tokens,
+            cache_read_input_tokens,
+            0,
+            output_tokens,
+        )));
+    }
+    let state = match (line.subtype.0, line.error.0) {
+        (Some("error_max_turns"), _) => TurnState::Failed(Cause::max_turns()),
+        (_, Some(error)) => TurnState::Failed(cause_of_error(None, &error.message.0)),
+        (_, None) => TurnState::Succeeded,
+    };
+    events.push(Event::TurnState(now, state));
+}

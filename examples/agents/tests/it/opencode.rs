@@ -1,0 +1,144 @@
+//! OpenCode's database, while it is written and when it is damaged.
+
+use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
+
+use loupe_runs_agents::{Agent, OpenCode, SessionReader, Turn, prices::Prices};
+use rusqlite::{Connection, config::DbConfig};
+use tempfile::TempDir;
+
+const RECORDED: &str = include_str!("../recorded/opencode/opencode.sql");
+const PROMPTS: usize = 3;
+
+fn open(home: &Path) -> Connection {
+    fs::create_dir_all(home).unwrap();
+    let database = Connection::open(home.join("opencode.db")).unwrap();
+    database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = OFF; PRAGMA synchronous = OFF").unwrap();
+    database
+}
+
+/// All of it is in the log for as long as the connection is open.
+pub(crate) fn make_database(home: &Path) -> Connection {
+    let database = open(home);
+    database.execute_batch(RECORDED).unwrap();
+    database
+}
+
+/// How many prompts an import finds, and its warnings.
+fn import(home: &Path) -> (usize, Vec<String>) {
+    let (mut sessions, mut warnings) = (BTreeMap::new(), Vec::new());
+    for file in OpenCode.files_in(home) {
+        let Ok(file) = file.map_err(|cause| warnings.push(cause.to_string())) else { continue };
+        let id = OpenCode.session_of(&file.path);
+        let new = || SessionReader::new(Arc::new(OpenCode), home, &id);
+        sessions.entry(id.clone()).or_insert_with(new).add_file(&file.path);
+    }
+    let mut prompts = 0;
+    for mut session in sessions.into_values() {
+        session.read_to_the_end();
+        prompts += session.history(&Prices::default(), true).turns.len();
+        warnings.extend(session.problems().warnings());
+    }
+    (prompts, warnings)
+}
+
+fn contents(home: &Path) -> BTreeMap<String, Vec<u8>> {
+    let entries = fs::read_dir(home).unwrap().map(Result::unwrap);
+    entries.map(|entry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())).collect()
+}
+
+#[test]
+fn a_closed_database_is_read_with_or_without_its_log_and_no_file_changes() {
+    for keeps_log in [true, false] {
+        let home = TempDir::with_prefix("odd ?#%20").unwrap();
+        let database = make_database(home.path());
+        database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keeps_log).unwrap();
+        database.close().unwrap();
+        fs::remove_file(home.path().join("opencode.db-shm")).ok();
+        let before = contents(home.path());
+        assert_eq!(before.contains_key("opencode.db-wal"), keeps_log);
+
+        // A thread's connection closes with it.
+        let found = std::thread::scope(|scope| scope.spawn(|| import(home.path())).join().unwrap());
+        assert_eq!(found, (PROMPTS, vec![]));
+        assert!(contents(home.path()) == before);
+    }
+}
+
+#[test]
+fn a_writer_is_neither_waited_for_nor_held_up() {
+    let home = TempDir::new().unwrap();
+    let database = make_database(home.path());
+    database.busy_timeout(std::time::Duration::ZERO).unwrap();
+    database.execute_batch("BEGIN EXCLUSIVE; DELETE FROM message").unwrap();
+    assert_eq!(import(home.path()), (PROMPTS, vec![]));
+
+    database.execute_batch("COMMIT").unwrap();
+    let is_blocked: bool = database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)).unwrap();
+    assert!(!is_blocked);
+    assert_eq!(import(home.path()), (0, vec![]));
+}
+
+#[test]
+fn rows_that_are_made_empty_and_filled_later_give_the_same_as_the_whole() {
+    let (whole, home) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let source = make_database(whole.path());
+    let root: String = source.query_row("SELECT id FROM session ORDER BY time_created", [], |row| row.get(0)).unwrap();
+    let reader_of = |home: &Path| SessionReader::new(Arc::new(OpenCode), home, &root);
+    let turns_of = |reader: &mut SessionReader| {
+        reader.find_files();
+        reader.read();
+        let describe = |turn: Turn| {
+            (turn.id, Prices::default().requests(&turn.spend), turn.calls.by_start().len(), turn.has_ended)
+        };
+        reader.history(&Prices::default(), true).turns.into_iter().map(describe).collect::<Vec<_>>()
+    };
+
+    let database = make_database(home.path());
+    database.execute("ATTACH ?1 AS whole", [whole.path().join("opencode.db").to_str()]).unwrap();
+    database.execute_batch("DELETE FROM main.message; DELETE FROM main.part").unwrap();
+    let mut ids = source.prepare("SELECT id FROM message ORDER BY time_created, id").unwrap();
+    let mut followed = reader_of(home.path());
+    for id in ids.query_map([], |row| row.get::<_, String>(0)).unwrap().map(Result::unwrap) {
+        let zeros = r#"'$.tokens', json('{"input":0,"output":0,"reasoning":0,"cache":{"read":0,"write":0}}')"#;
+        let empty = format!("json_replace(json_remove(data, '$.time.completed', '$.finish'), {zeros})");
+        for step in [
+            &format!(
+                "INSERT INTO main.message SELECT id, session_id, time_created, 0, {empty} FROM whole.message WHERE id = ?1"
+            ),
+            "INSERT INTO main.part SELECT * FROM whole.part WHERE message_id = ?1",
+            "REPLACE INTO main.message SELECT * FROM whole.message WHERE id = ?1",
+        ] {
+            database.execute(step, [&id]).unwrap();
+            turns_of(&mut followed);
+        }
+    }
+    let expected = turns_of(&mut reader_of(whole.path()));
+    assert_eq!(expected.len(), 2);
+    assert_eq!(turns_of(&mut followed), expected);
+}
+
+#[test]
+fn a_database_that_cannot_be_read_is_named_and_never_a_silent_zero() {
+    let newer_rows =
+        "INSERT INTO session_message SELECT id, id, 'assistant', 1, 1, 1, '{}' FROM session; DELETE FROM message";
+    for (damage, words) in [
+        ("ALTER TABLE message RENAME TO entry", "of a newer release"),
+        ("ALTER TABLE part DROP COLUMN data", "of a newer release"),
+        (newer_rows, "newer format"),
+        ("UPDATE message SET data = json_remove(data, '$.tokens')", "another shape"),
+        ("cut", "malformed"),
+    ] {
+        let home = TempDir::new().unwrap();
+        let (database, file) = (make_database(home.path()), home.path().join("opencode.db"));
+        if damage == "cut" {
+            database.close().unwrap();
+            let bytes = fs::read(&file).unwrap();
+            fs::write(&file, &bytes[..bytes.len() / 2]).unwrap();
+        } else {
+            database.execute_batch(damage).unwrap();
+        }
+        let (_, warnings) = import(home.path());
+        let names_it = |warning: &String| warning.contains(file.to_str().unwrap()) && warning.contains(words);
+        assert!(warnings.iter().any(names_it), "{damage}: {warnings:?}");
+    }
+}
