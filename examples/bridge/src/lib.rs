@@ -20,10 +20,6 @@
 #![cfg(unix)]
 #![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
 
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/adding-an-agent.md")]
-struct AddingAnAgent;
-
 mod calls;
 mod cli;
 pub mod client;

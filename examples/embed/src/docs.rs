@@ -7,3 +7,7 @@ struct Readme;
 
 #[doc = include_str!("../../../docs/embedding.md")]
 struct Embedding;
+
+#[cfg(unix)]
+#[doc = include_str!("../../../docs/adding-an-agent.md")]
+struct AddingAnAgent;

@@ -11,12 +11,12 @@ use serde_json::Value;
 const BYTES: usize = 100_000_000;
 const COPIES_IN_A_SESSION: u32 = 20;
 /// What a command prints in each recording. A copy has 16 KB of code in its place.
-const OUTPUT: &str = "nothing: No such file or directory";
+const OUTPUT: &str = "No commits yet";
 const LINE_OF_CODE: &str = r#"    let name = names.get(\"key\").map_or(0, |name| name.len()); // look\n"#;
 
 /// The start of an id, a time as text, or a time in Unix milliseconds.
 static UNIQUE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?<before>["'_/-])(?<id>[0-9a-f]{8})|(?<time>20\d\d-[0-9-]+T[0-9:.]+Z)|\b(?<millis>1\d{12})\b"#)
+    Regex::new(r#"(?-u)(?<before>["'_/-])(?<id>[0-9a-f]{8})|(?<time>20\d\d-[0-9-]+T[0-9:.]+Z)|\b(?<millis>1\d{12})\b"#)
         .expect("it is a valid pattern")
 });
 
