@@ -194,7 +194,7 @@ pub enum Unreadable {
     #[error("its counts of tokens cannot be right")]
     Counts,
     /// It is an answer of the model, and no line says what that took.
-    #[error("it is an answer with no counts of tokens, as an older release of the agent writes")]
+    #[error("it is an answer with no counts of tokens, as another release of the agent may write")]
     NoCounts,
     /// It says that its file has a format which is newer than any that is known.
     #[error("it names a newer format, so the session may count too little")]

@@ -85,8 +85,8 @@ struct ShellExecution {
 struct Usage<'a> {
     model: Option<String>,
     /// With both counts of the cache.
-    input_tokens: u64,
-    output_tokens: u64,
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
     cache_read_tokens: u64,
     cache_write_tokens: u64,
     cache_ttl_seconds: Maybe<f64>,
@@ -211,7 +211,16 @@ impl Data<'_> {
 }
 
 fn request_of(usage: Usage<'_>, line: &Line<'_>) -> Result<Request, Unreadable> {
-    let Usage { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, .. } = usage;
+    let Usage {
+        input_tokens: Some(input_tokens),
+        output_tokens: Some(output_tokens),
+        cache_read_tokens,
+        cache_write_tokens,
+        ..
+    } = usage
+    else {
+        return Err(Unreadable::NoCounts);
+    };
     let mut tokens = Tokens::of_whole_prompt(input_tokens, cache_read_tokens, cache_write_tokens, output_tokens);
     if usage.cache_ttl_seconds.0 == Some(3600.0) {
         tokens.cache_write_1h = std::mem::take(&mut tokens.cache_write);

@@ -54,16 +54,18 @@ struct Part {
     function_response: Option<IgnoredAny>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Deserialize)]
 struct Counts {
     /// With those of `cached`.
     input: u64,
     /// Without those of `thoughts`.
     output: u64,
+    #[serde(default)]
     cached: u64,
+    #[serde(default)]
     thoughts: u64,
     /// What the provider's own tools have added to the prompt.
+    #[serde(default)]
     tool: u64,
 }
 
@@ -113,6 +115,10 @@ impl Decoder for Chat {
             return if text.contains("\"$") { Ok(()) } else { Err(Unreadable::Shape) };
         };
         match line.r#type {
+            // The field is null where the counts follow in a later line, and missing only in a line that adds tool calls.
+            "gemini" if line.model.0.is_some() && line.tool_calls.is_empty() && !text.contains("\"tokens\"") => {
+                return Err(Unreadable::NoCounts);
+            }
             "gemini" => self.take_answer(&line, id, at, events)?,
             _ if self.is_subagents => {}
             "user" => self.take_prompt(&line, id, at, events),

@@ -5,12 +5,15 @@
 
 use std::{
     cell::RefCell,
-    fs, io,
+    fs,
+    io::{self, Read},
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
 use rusqlite::{Connection, OpenFlags, config::DbConfig};
+
+use crate::cursor::open as open_file;
 
 /// A writer never locks a reader out, except for a moment as it opens or closes the database.
 const WAIT_FOR_LOCK: Duration = Duration::from_secs(1);
@@ -38,6 +41,10 @@ struct Stamp {
 /// Runs queries on the database at `path`.
 pub(super) fn read<T>(path: &Path, queries: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> io::Result<T> {
     let state = State::of(path)?;
+    // SQLite would take the log for a leftover, and delete it.
+    if state.file.length == 0 {
+        return Err(io::Error::other("it is empty"));
+    }
     let connection = match LAST_OPENED.take() {
         Some((opened, connection)) if opened == state => connection,
         _ => open(&state).map_err(io::Error::other)?,
@@ -45,6 +52,26 @@ pub(super) fn read<T>(path: &Path, queries: impl FnOnce(&Connection) -> rusqlite
     let answer = queries(&connection).map_err(in_plain_words)?;
     LAST_OPENED.set(Some((state, connection)));
     Ok(answer)
+}
+
+/// Whether the log of a database that nobody has open ends within a page. SQLite reads such a one up to its last whole
+/// commit, and says nothing.
+pub(super) fn is_log_cut(path: &Path) -> bool {
+    const HEADER: u64 = 32;
+    const HEADER_OF_A_PAGE: u64 = 24;
+    let Ok(State { path, log: Some(log), has_shared_index: false, .. }) = State::of(path) else { return false };
+    let mut start = [0; 12];
+    if open_file(&beside(&path, "-wal")).and_then(|mut file| file.read_exact(&mut start)).is_err() {
+        return log.length > 0;
+    }
+    let page = u64::from(u32::from_be_bytes([start[8], start[9], start[10], start[11]]));
+    log.length < HEADER || !(log.length - HEADER).is_multiple_of(HEADER_OF_A_PAGE + page)
+}
+
+fn beside(database: &Path, ending: &str) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push(ending);
+    name.into()
 }
 
 fn open(state: &State) -> rusqlite::Result<Connection> {
@@ -83,12 +110,7 @@ impl State {
         if !path.is_file() {
             return Err(io::Error::other("it is no plain file"));
         }
-        let beside = |ending: &str| {
-            let mut name = path.clone().into_os_string();
-            name.push(ending);
-            PathBuf::from(name)
-        };
-        let (log, has_shared_index) = (Stamp::of(&beside("-wal")).ok(), beside("-shm").exists());
+        let (log, has_shared_index) = (Stamp::of(&beside(&path, "-wal")).ok(), beside(&path, "-shm").exists());
         Ok(Self { file: Stamp::of(&path)?, has_shared_index: has_shared_index && log.is_some(), log, path })
     }
 }

@@ -52,6 +52,12 @@ impl Agent for OpenCode {
         }
         let mut files = Vec::new();
         for database in databases {
+            if database::is_log_cut(&database) {
+                files.push(named(
+                    &database,
+                    io::Error::other("its `-wal` file is cut short, and lacks the latest work"),
+                ));
+            }
             match rows::sessions_in(&database) {
                 Ok(sessions) => files.extend(sessions.into_iter().map(Ok)),
                 Err(cause) => files.push(named(&database, cause)),

@@ -39,9 +39,11 @@ impl PrintedDecoder for Printed {
             events.extend(error.0.map(|error| Event::TurnState(now, TurnState::Failed(error.cause()))));
             return true;
         }
-        // On stderr, `> AGENT · MODEL` comes before the tool calls and what they print.
+        // On stderr, `> AGENT · MODEL` comes before the tool calls and what they print. A call that is refused is told
+        // there in every format.
         let line = anstream::adapter::strip_str(line).to_string();
-        self.has_begun_an_echo = line.starts_with("> ") && line.contains(" · ");
+        self.has_begun_an_echo =
+            (line.starts_with("> ") && line.contains(" · ")) || line.contains("permission requested: ");
         self.has_begun_an_echo
     }
 

@@ -174,10 +174,13 @@ impl LineSource for Rows {
     }
 }
 
-/// Whether answers of the session are only in `session_message`, a table that OpenCode has made ready for a later release.
+/// Whether the session goes on in `session_message`, a table that OpenCode has made ready for a later release. A release
+/// that writes both tables does so within a minute.
 fn has_newer_messages(database: &Connection, session: &str) -> rusqlite::Result<bool> {
-    let query = "SELECT EXISTS (SELECT 1 FROM session_message WHERE session_id = ?1 AND type = 'assistant')
-        AND NOT EXISTS (SELECT 1 FROM message WHERE session_id = ?1)";
+    let query = "SELECT EXISTS (
+        SELECT 1 FROM session_message WHERE session_id = ?1 AND type = 'assistant'
+        AND time_created - 60000 > (SELECT coalesce(max(time_updated), 0) FROM message WHERE session_id = ?1)
+    )";
     if !database.table_exists(None::<&str>, "session_message")? {
         return Ok(false);
     }

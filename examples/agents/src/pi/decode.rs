@@ -171,18 +171,18 @@ fn take_work(message: &Message<'_>, at: Timestamp, is_copy: bool, events: &mut V
     Ok(())
 }
 
-/// The decoder of `--mode json`. Other lines repeat what a `message_end` says.
-#[derive(Default)]
+/// The decoder of `--mode json` and `--mode rpc`. Other lines repeat what a `message_end` says.
 pub(super) struct Printed {
-    has_session: bool,
+    /// Whether lines of JSON are pi's. Otherwise a script may print them, until one of pi's first lines has come.
+    pub(super) prints_json: bool,
 }
 
 impl PrintedDecoder for Printed {
     fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        self.prints_json |= SPEC.marks.iter().any(|mark| line.starts_with(mark));
         let matters = json::begins_with_any(line.as_bytes(), &[r#"{"type":"session","#, r#"{"type":"message_end","#]);
         if matters && let Ok(entry) = json::parse::<Entry<'_>>(line) {
             if let Some(id) = entry.id {
-                self.has_session = true;
                 events.push(Event::Session(id.to_owned()));
             }
             if let Some(message) = &entry.message {
@@ -190,6 +190,6 @@ impl PrintedDecoder for Printed {
                 take_work(message, now, false, events).ok();
             }
         }
-        self.has_session && line.starts_with(r#"{"type":""#)
+        self.prints_json && line.starts_with('{')
     }
 }

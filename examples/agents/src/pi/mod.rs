@@ -13,7 +13,7 @@ const SPEC: Spec = Spec {
     harness: "pi",
     name: "pi",
     programs: &["pi", "@mariozechner/pi-coding-agent"],
-    marks: &[r#"{"type":"session","version":"#],
+    marks: &[r#"{"type":"session","version":"#, r#"{"type":"agent_start"}"#],
     home_variables: &[
         HomeVariable { name: "PI_CODING_AGENT_SESSION_DIR", below: None },
         HomeVariable { name: "PI_CODING_AGENT_DIR", below: None },
@@ -62,6 +62,6 @@ impl Agent for Pi {
 
     fn printed_decoder(&self, asked: &Asked) -> Option<Box<dyn PrintedDecoder>> {
         let is_plain = asked.prints_text && asked.is_batch;
-        if is_plain { None } else { Some(Box::<decode::Printed>::default()) }
+        if is_plain { None } else { Some(Box::new(decode::Printed { prints_json: asked.is_batch })) }
     }
 }

@@ -101,8 +101,8 @@ struct Telemetry<'a> {
 
     response_id: Maybe<String>,
     model: Maybe<String>,
-    input_token_count: u64,
-    output_token_count: u64,
+    input_token_count: Option<u64>,
+    output_token_count: Option<u64>,
     cached_content_token_count: u64,
     total_token_count: u64,
     status_code: Maybe<u16>,
@@ -166,9 +166,10 @@ fn take_prompt(line: Line<'_>, id: &str, at: Timestamp, events: &mut Vec<Event>)
 
 impl Chat {
     fn take_answer(&self, line: &Line<'_>, id: &str, at: Timestamp, events: &mut Vec<Event>) -> Result<(), Unreadable> {
-        if !self.has_telemetry
-            && let (Some(model), Some(usage)) = (&line.model.0, &line.usage_metadata.0)
-        {
+        if !self.has_telemetry {
+            let (Some(model), Some(usage)) = (&line.model.0, &line.usage_metadata.0) else {
+                return Err(Unreadable::NoCounts);
+            };
             let request = Request::new(Request::key_of(id), at, model.clone(), usage.tokens()?);
             events.push(Event::Request(Request { is_copy: line.is_copy(), is_inferred: true, ..request }));
         }
@@ -200,7 +201,7 @@ impl Chat {
                 self.has_telemetry = true;
                 self.has_listed_compaction = lane == Lane::Compaction;
                 let model = event.model.0.clone().ok_or(Unreadable::Shape)?;
-                let mut request = Request::new(Request::key_of(id), at, model, event.usage().tokens()?);
+                let mut request = Request::new(Request::key_of(id), at, model, event.usage()?.tokens()?);
                 request.id.clone_from(&event.response_id.0);
                 request.thread = event.subagent_id.0.or(event.subagent_name.0).map(str::to_owned);
                 events.push(Event::Request(Request { lane, is_copy: line.is_copy(), ..request }));
@@ -255,13 +256,13 @@ impl Telemetry<'_> {
         }
     }
 
-    fn usage(&self) -> UsageMetadata {
-        UsageMetadata {
-            prompt_token_count: self.input_token_count,
-            candidates_token_count: self.output_token_count,
+    fn usage(&self) -> Result<UsageMetadata, Unreadable> {
+        Ok(UsageMetadata {
+            prompt_token_count: self.input_token_count.ok_or(Unreadable::NoCounts)?,
+            candidates_token_count: self.output_token_count.ok_or(Unreadable::NoCounts)?,
             cached_content_token_count: self.cached_content_token_count,
             total_token_count: self.total_token_count,
-        }
+        })
     }
 }
 

@@ -77,6 +77,6 @@ impl Agent for QwenCode {
     }
 
     fn printed_decoder(&self, asked: &Asked) -> Option<Box<dyn PrintedDecoder>> {
-        if asked.prints_text { None } else { Some(Box::new(printed::Printed)) }
+        Some(Box::new(printed::Printed::new(asked.prints_text)))
     }
 }

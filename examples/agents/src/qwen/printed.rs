@@ -1,4 +1,4 @@
-//! What Qwen Code prints in the formats `json` and `stream-json`.
+//! What Qwen Code prints.
 //!
 //! Its counts of tokens are the last resort, for a run that stores nothing: they name no model.
 
@@ -11,7 +11,10 @@ use crate::{
     json::{self, Maybe, Text},
 };
 
-pub(super) struct Printed;
+pub(super) struct Printed {
+    prints_text: bool,
+    has_begun_an_echo: bool,
+}
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -43,8 +46,23 @@ struct Usage {
     cache_read_input_tokens: u64,
 }
 
+impl Printed {
+    pub(super) fn new(prints_text: bool) -> Self {
+        Self { prints_text, has_begun_an_echo: false }
+    }
+}
+
 impl PrintedDecoder for Printed {
+    fn has_begun_an_echo(&self) -> bool {
+        self.has_begun_an_echo
+    }
+
     fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        // What a tool has said of its failure follows.
+        self.has_begun_an_echo = line.starts_with("Warning: Tool \"") || line.starts_with("Error executing tool ");
+        if self.has_begun_an_echo || self.prints_text {
+            return self.has_begun_an_echo;
+        }
         // The format `json` is one list of all the lines of `stream-json`.
         let lines = match line.as_bytes().first() {
             Some(b'[') => json::parse::<Vec<Line<'_>>>(line).unwrap_or_default(),

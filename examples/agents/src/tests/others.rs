@@ -94,7 +94,8 @@ fn geminis_repeated_conversation_is_no_prompt_and_a_pause_ends_its_turn() {
     let user =
         |id: &str, text: &str| json!({ "id": id, "timestamp": at(1), "type": "user", "content": [{ "text": text }] });
     let old_answer = json!({ "id": "old", "timestamp": at(1), "type": "gemini", "content": "Done." });
-    let answer = |id: &str| with(old_answer.clone(), json!({ "id": id, "model": "m", "tokens": { "input": 5 } }));
+    let answer =
+        |id: &str| with(old_answer.clone(), json!({ "id": id, "model": "m", "tokens": { "input": 5, "output": 1 } }));
     reading.store(file, &[user("a", "One"), answer("b")]);
     reading.store(file, &[user("c", "<session_context>"), user("d", "One"), old_answer.clone()]);
     reading.store(file, &[json!({ "$set": { "messages": [] } }), user("e", "Two"), answer("f")]);
@@ -111,6 +112,9 @@ fn what_tools_were_given_and_gave_back_is_an_echo() {
     for (harness, line) in [
         ("copilot", "● Run it (shell)"),
         ("gemini-cli", "Error executing tool read_file: no secret.txt"),
+        ("qwen-code", r#"Warning: Tool "edit" was not run: secret.txt"#),
+        #[cfg(feature = "opencode")]
+        ("opencode", "! permission requested: bash (cat secret.txt); auto-rejecting"),
         #[cfg(feature = "opencode")]
         ("opencode", "\x1b[0m> build · some-model"),
     ] {

@@ -37,8 +37,30 @@ fn a_prompt_of_another_folder_or_with_other_words_is_not_the_runs() {
     work(&reading, OTHER, "/elsewhere", 101, "Look left.");
     work(&reading, THIRD, "/p", 102, "Look right.");
     assert_eq!(sessions(&mut reading, true), [""; 0]);
-    work(&reading, SESSION, "/p", 103, "Piped in.\nLook left.");
+    for (nth, part_or_more) in ["ok", "Look", "Look left. Then right."].into_iter().enumerate() {
+        work(&reading, &nth.to_string(), "/p", 103, part_or_more);
+    }
+    assert_eq!(sessions(&mut reading, true), [""; 0]);
+    work(&reading, SESSION, "/p", 104, "Look left.");
     assert_eq!(sessions(&mut reading, false), [SESSION]);
+}
+
+#[test]
+fn a_prompt_with_more_words_is_taken_only_until_one_has_the_very_words() {
+    let mut reading = run_of(&["-p", "Look left."], |_| {});
+    work(&reading, OTHER, "/p", 101, "Piped in.\nLook left.");
+    assert_eq!(sessions(&mut reading, false), [""; 0]);
+    assert_eq!(sessions(&mut reading, true), [OTHER]);
+    work(&reading, SESSION, "/p", 102, "Look left.");
+    assert_eq!(sessions(&mut reading, true), [SESSION]);
+}
+
+#[test]
+fn what_an_agent_tells_an_editor_is_no_text_for_the_log() {
+    let mut reading = run_of(&["--mode", "rpc"], |_| {});
+    assert!(reading.watch.read_printed(r#"{"id":"1","type":"response","data":"private"}"#, at(101)));
+    let mut reading = Reading::of(GeminiCli, &["--acp"]);
+    assert!(reading.watch.read_printed(r#"{"jsonrpc":"2.0","method":"session/update"}"#, at(101)));
 }
 
 #[test]
@@ -57,7 +79,7 @@ fn the_session_that_the_agent_names_replaces_one_that_was_taken_for_it() {
     work(&reading, OTHER, "/p", 101, "Look.");
     assert_eq!(sessions(&mut reading, false), [OTHER]);
     work(&reading, SESSION, "/p", 102, "Look.");
-    assert!(reading.watch.read_printed(&format!(r#"{{"type":"session","id":"{SESSION}"}}"#), at(102)));
+    assert!(reading.watch.read_printed(&format!(r#"{{"type":"session","version":3,"id":"{SESSION}"}}"#), at(102)));
     assert_eq!(sessions(&mut reading, true), [SESSION]);
 }
 

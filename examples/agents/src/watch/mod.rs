@@ -75,6 +75,7 @@ pub struct Watch {
     /// `None` for an agent that shows its sessions.
     search: Option<Search>,
     told: Told,
+    has_ended: bool,
     /// Whether every prompt is a run of its own, and not only each that a person types.
     has_only_prompts: bool,
 }
@@ -98,6 +99,7 @@ impl Watch {
             sessions: Vec::new(),
             printing: None,
             told: Told::default(),
+            has_ended: false,
             has_only_prompts: false,
         }
     }
@@ -136,8 +138,7 @@ impl Watch {
         for event in events {
             if let Event::Session(id) = &event {
                 if let Some(mistaken) = self.search.as_mut().and_then(|search| search.note_name(id)) {
-                    let place = self.place_of(&mistaken, &self.home());
-                    self.sessions[place].is_the_runs = false;
+                    self.let_go(&mistaken);
                 }
                 let place = self.claim(id, None);
                 self.sessions[place].printed.first_at.get_or_insert(now);
@@ -149,7 +150,8 @@ impl Watch {
                 None => self.printed_early.take(event),
             }
         }
-        is_data
+        // An agent that serves an editor prints the whole conversation in this form.
+        is_data || (line.starts_with('{') && line.contains(r#""jsonrpc":"2.0""#))
     }
 
     /// As [`PrintedDecoder::has_begun_an_echo`].
@@ -163,7 +165,11 @@ impl Watch {
         for session in sighted {
             self.take_sighted(session);
         }
-        for Found { session, is_interactive } in self.search_sessions(is_last) {
+        self.has_ended = is_last;
+        for Found { session, is_interactive, replaces } in self.search_sessions(is_last) {
+            if let Some(mistaken) = replaces {
+                self.let_go(&mistaken);
+            }
             self.take_sighted(&session).reader.fold.is_interactive |= is_interactive;
         }
         if let Some(id) = self.asked.resumes.clone() {
@@ -197,6 +203,13 @@ impl Watch {
         session
     }
 
+    /// Forgets a session that was taken for the run's only one by mistake.
+    fn let_go(&mut self, id: &str) {
+        self.sessions.retain(|session| session.reader.fold.session != id);
+        self.printing = None;
+        self.told = Told::default();
+    }
+
     fn search_sessions(&mut self, is_last: bool) -> Vec<Found> {
         let Some(search) = &mut self.search else { return Vec::new() };
         let own = self.sessions.iter().filter(|session| session.is_the_runs);
@@ -206,6 +219,10 @@ impl Watch {
 
     /// What the agent has said since this was last called, each with its time, for the run's log.
     pub fn take_messages(&mut self) -> Vec<(Timestamp, String)> {
+        // They may yet turn out to be of somebody else's conversation.
+        if !self.has_ended && self.search.as_ref().is_some_and(Search::is_in_doubt) {
+            return Vec::new();
+        }
         std::mem::take(&mut self.told.messages)
     }
 
@@ -288,6 +305,7 @@ impl Watch {
         }
         let is_stored = own.iter().any(|(_, work)| work.is_stored);
         transcript.calls = if is_stored { &self.told.stored_calls } else { &self.told.printed_calls }.clone();
+        transcript.warnings.extend(self.search.iter().flat_map(|search| search.warnings.iter().cloned()));
         for session in self.sessions.iter().filter(|session| session.is_the_runs) {
             transcript.warnings.extend(session.reader.problems().warnings());
         }

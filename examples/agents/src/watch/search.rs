@@ -18,13 +18,11 @@ use crate::{Agent, Asked, Decoder, Event, Launch, Line, LineSource, Process, Ses
 
 /// A process is seen only now and then, and a file's time is coarse.
 const SLACK: Duration = Duration::from_secs(5);
-/// A prompt whose words say nothing waits so long for a wrapper that knows it for its own.
+/// A prompt with other words than the command line's waits so long for a wrapper that knows it for its own.
 const WAIT_FOR_OWNER: Duration = Duration::from_secs(3);
-/// How often the files are listed where every start has a session, and a person may begin another.
+/// How often the files are listed where every start has a session.
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 const CLAIMS_LAST: Duration = Duration::from_secs(24 * 3600);
-/// A longer prompt is compared by its start.
-const MOST_LETTERS: usize = 100_000;
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -34,6 +32,8 @@ pub(super) struct Search {
     /// The prompts in them that no start has taken.
     prompts: Vec<Prompt>,
     looked_at: Option<Instant>,
+    /// What could not be listed at the last look.
+    pub(super) warnings: Vec<String>,
 }
 
 /// A session that a start of the agent works in.
@@ -41,6 +41,8 @@ pub(super) struct Found {
     pub(super) session: Session,
     /// Whether a person drives it.
     pub(super) is_interactive: bool,
+    /// The session that was taken in its place before.
+    pub(super) replaces: Option<String>,
 }
 
 /// One time that the run has started its agent.
@@ -52,14 +54,16 @@ struct Start {
     home: PathBuf,
     folder: PathBuf,
     asked: Asked,
-    /// The [letters](letters_of) of all its arguments.
-    letters: String,
+    /// The [letters](letters_of) of each argument.
+    arguments: Vec<String>,
     is_interactive: bool,
     /// Whether it is the run's command, and not started by that.
     is_the_command: bool,
     /// The session that it has printed the id of.
     named: Option<String>,
     sessions: Vec<String>,
+    /// How well the prompt fits that it has taken last.
+    fit: Option<Fit>,
 }
 
 struct GrowingFile {
@@ -76,6 +80,7 @@ struct Prompt {
     session: Session,
     turn: TurnStart,
     letters: String,
+    letters_of_first_line: String,
     /// Whether its session has turns from before the run.
     has_past: bool,
     found_at: Instant,
@@ -87,6 +92,8 @@ enum Fit {
     /// Its session is known to be the run's.
     Named,
     SameWords,
+    /// It has the words of the command line before or after others, which may have been piped in.
+    MoreWords,
     /// The command line has no prompt to compare it with.
     SameFolder,
 }
@@ -135,6 +142,7 @@ impl Search {
         let mut unnamed = self.starts.iter_mut().filter(|start| start.named.is_none() && !start.is_interactive);
         let start = unnamed.find(may_be_meant)?;
         start.named = Some(id.to_owned());
+        start.fit = None;
         start.sessions.pop()
     }
 
@@ -152,30 +160,45 @@ impl Search {
         }
         let mut found = Vec::new();
         for start in &mut self.starts {
-            while start.is_interactive || start.sessions.is_empty() {
+            while start.is_searching() {
                 let Some((fit, place)) = start.best_of(&self.prompts, own, is_last) else { break };
                 let prompt = self.prompts.remove(place);
                 let is_free = claims.is_none_or(|folder| claim(folder, agent.spec().harness, &prompt.turn.id));
                 if (is_free || fit == Fit::Named) && !start.sessions.contains(&prompt.session.id) {
+                    let replaces = if start.is_interactive { None } else { start.sessions.pop() };
                     start.sessions.push(prompt.session.id.clone());
-                    found.push(Found { session: prompt.session, is_interactive: start.is_interactive });
+                    start.fit = Some(fit);
+                    found.push(Found { session: prompt.session, is_interactive: start.is_interactive, replaces });
                 }
             }
         }
         found
     }
 
+    /// Whether a session was taken by less than the very words of a command line.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.starts.iter().any(|start| start.fit > Some(Fit::SameWords))
+    }
+
     fn must_look(&self, is_last: bool) -> bool {
         let is_due = is_last || self.looked_at.is_none_or(|at| at.elapsed() >= LOOK_EVERY);
-        self.starts.iter().any(|start| if start.is_interactive { is_due } else { start.sessions.is_empty() })
+        self.starts.iter().any(|start| start.is_searching() && (is_due || start.sessions.is_empty()))
     }
 
     fn read_new_prompts(&mut self, agent: &dyn Agent, window: &Window) {
         self.looked_at = Some(Instant::now());
+        self.warnings.clear();
         let homes: HashSet<_> = self.starts.iter().map(|start| &start.home).collect();
         for home in homes {
             let folders = agent.spec().folders_in(home);
-            for file in folders.iter().flat_map(|folder| agent.files_in(folder)).flatten() {
+            for file in folders.iter().flat_map(|folder| agent.files_in(folder)) {
+                let file = match file {
+                    Ok(file) => file,
+                    Err(cause) => {
+                        self.warnings.push(format!("cannot read {cause}"));
+                        continue;
+                    }
+                };
                 let is_old = window.start().since(file.written_at.into()) > SLACK;
                 if is_old || file.end == window.past_length(&file.path) {
                     continue;
@@ -188,6 +211,7 @@ impl Search {
                         session: Session { id, home: home.clone(), file: Some(file.path.clone()) },
                         turn,
                         letters: letters_of(&text),
+                        letters_of_first_line: letters_of(text.lines().next().unwrap_or_default()),
                         has_past: growing.has_past,
                         found_at: Instant::now(),
                     });
@@ -213,13 +237,34 @@ impl Start {
             last_seen: now,
             home: asked.home.as_ref().map_or(usual_home, |home| folder.join(home)),
             folder: real(&folder.join(asked.folder.clone().unwrap_or_default())),
-            letters: letters_of(&arguments.concat()),
+            arguments: arguments.iter().map(|argument| letters_of(argument)).collect(),
             is_interactive: has_keyboard && !asked.is_batch,
             asked,
             is_the_command: false,
             named: None,
             sessions: Vec::new(),
+            fit: None,
         }
+    }
+
+    /// A person may begin another session, and a prompt with the very words may yet be stored.
+    fn is_searching(&self) -> bool {
+        self.sessions.is_empty() || self.is_interactive || (self.is_the_command && self.fit == Some(Fit::MoreWords))
+    }
+
+    /// Whether `letters` are those of one argument, or of several in a row.
+    fn has_as_arguments(&self, letters: &str) -> bool {
+        for first in 0..self.arguments.len() {
+            let mut rest = letters;
+            for argument in &self.arguments[first..] {
+                let Some(after) = rest.strip_prefix(argument.as_str()) else { break };
+                if after.is_empty() && !letters.is_empty() {
+                    return true;
+                }
+                rest = after;
+            }
+        }
+        false
     }
 
     /// The place of the prompt that fits best, and of several such the earliest.
@@ -228,7 +273,8 @@ impl Start {
         for (place, prompt) in prompts.iter().enumerate() {
             let has_waited = is_last || prompt.found_at.elapsed() >= WAIT_FOR_OWNER;
             match self.fit_of(prompt, own) {
-                Some(Fit::SameFolder) if !has_waited => {}
+                Some(fit) if fit > Fit::SameWords && !has_waited => {}
+                Some(fit) if !self.is_interactive && self.fit.is_some_and(|taken| taken <= fit) => {}
                 Some(fit) => fitting.push((fit, prompt.turn.at, place)),
                 None => {}
             }
@@ -237,7 +283,7 @@ impl Start {
     }
 
     fn fit_of(&self, prompt: &Prompt, own: &[&str]) -> Option<Fit> {
-        let Prompt { session, turn, letters, has_past, .. } = prompt;
+        let Prompt { session, turn, letters, letters_of_first_line, has_past, .. } = prompt;
         if self.first_seen.since(turn.at) > SLACK || turn.at.since(self.last_seen) > SLACK {
             return None;
         }
@@ -245,13 +291,14 @@ impl Start {
             return (*named == session.id).then_some(Fit::Named);
         }
         // An agent puts a template in the place of a command, and a file's text in the place of its name.
-        let asked = self.asked.prompt.as_deref().filter(|asked| !asked.starts_with(['/', '@']));
-        // What is piped in comes before or after the argument.
-        let has_same_words = asked.is_some_and(|asked| letters.contains(&letters_of(asked)))
-            || (!letters.is_empty() && self.letters.contains(letters.as_str()));
-        if !has_same_words && asked.is_some() && !self.is_interactive {
-            return None;
-        }
+        let asked = self.asked.prompt.as_deref().filter(|asked| !asked.starts_with(['/', '@'])).map(letters_of);
+        let by_words = match &asked {
+            _ if self.has_as_arguments(letters) => Fit::SameWords,
+            Some(asked) if letters == asked => Fit::SameWords,
+            Some(asked) if letters.ends_with(asked) || letters_of_first_line == asked => Fit::MoreWords,
+            Some(_) if !self.is_interactive => return None,
+            _ => Fit::SameFolder,
+        };
         if own.contains(&session.id.as_str()) {
             return Some(Fit::Named);
         }
@@ -259,12 +306,9 @@ impl Start {
         if !is_resumed && turn.folder.as_deref().is_some_and(|folder| real(folder) != self.folder) {
             return None;
         }
-        if has_same_words {
-            return Some(Fit::SameWords);
-        }
         // A process that has overwritten its arguments may have been asked for anything.
-        let may_go_on = self.asked.goes_on || self.is_interactive || self.letters.is_empty();
-        (may_go_on || !has_past).then_some(Fit::SameFolder)
+        let may_go_on = self.asked.goes_on || self.is_interactive || self.arguments.iter().all(String::is_empty);
+        (by_words == Fit::SameWords || may_go_on || !has_past).then_some(by_words)
     }
 }
 
@@ -299,7 +343,7 @@ impl GrowingFile {
 
 /// The letters and digits of a text, which stay the same however an agent quotes it.
 fn letters_of(text: &str) -> String {
-    text.chars().filter(|letter| letter.is_alphanumeric()).take(MOST_LETTERS).collect()
+    text.chars().filter(|letter| letter.is_alphanumeric()).collect()
 }
 
 fn real(folder: &Path) -> PathBuf {

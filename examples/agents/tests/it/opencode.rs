@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 
-use loupe_runs_agents::{Agent, OpenCode, SessionReader, Turn, prices::Prices};
+use loupe_runs::value::Timestamp;
+use loupe_runs_agents::{Agent, Launch, OpenCode, SessionReader, Turn, Watch, prices::Prices};
 use rusqlite::{Connection, config::DbConfig};
 use tempfile::TempDir;
 
@@ -120,7 +121,7 @@ fn rows_that_are_made_empty_and_filled_later_give_the_same_as_the_whole() {
 #[test]
 fn a_database_that_cannot_be_read_is_named_and_never_a_silent_zero() {
     let newer_rows =
-        "INSERT INTO session_message SELECT id, id, 'assistant', 1, 1, 1, '{}' FROM session; DELETE FROM message";
+        "INSERT INTO session_message SELECT id, id, 'assistant', 1, time_updated + 99000, 1, '{}' FROM session";
     for (damage, words) in [
         ("ALTER TABLE message RENAME TO entry", "of a newer release"),
         ("ALTER TABLE part DROP COLUMN data", "of a newer release"),
@@ -140,5 +141,29 @@ fn a_database_that_cannot_be_read_is_named_and_never_a_silent_zero() {
         let (_, warnings) = import(home.path());
         let names_it = |warning: &String| warning.contains(file.to_str().unwrap()) && warning.contains(words);
         assert!(warnings.iter().any(names_it), "{damage}: {warnings:?}");
+    }
+}
+
+#[test]
+fn a_cut_log_and_an_empty_file_are_named_and_left_as_they_are() {
+    for (file, length, words) in [("opencode.db-wal", 5000, "cut short"), ("opencode.db", 0, "it is empty")] {
+        let data = TempDir::new().unwrap();
+        let home = data.path().join("opencode");
+        let database = make_database(&home);
+        database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+        database.close().unwrap();
+        fs::remove_file(home.join("opencode.db-shm")).unwrap();
+        fs::File::options().write(true).open(home.join(file)).unwrap().set_len(length).unwrap();
+        let before = contents(&home);
+
+        let mut launch = Launch::new(Timestamp::MIN);
+        launch.variables = [("XDG_DATA_HOME", data.path())].into_iter().collect();
+        launch.folder = Some("/".into());
+        let mut watch = Watch::new(Arc::new(OpenCode), launch, Prices::default());
+        watch.read_stored(&[], true);
+
+        assert!(watch.transcript().warnings.iter().any(|warning| warning.contains(words)), "{words}");
+        assert!(import(&home).1[0].contains(words));
+        assert!(contents(&home) == before);
     }
 }

@@ -212,3 +212,20 @@ async fn any_order_and_repetition_of_whole_and_partial_copies_gives_one_total() 
         }
     }
 }
+
+#[test]
+fn counts_under_other_names_are_a_warning_and_no_zero() {
+    let others = recordings().filter(|recording| recording.has_files() && !recording.agent.spec().shows_its_sessions);
+    for recording in others {
+        let home = TempDir::new().unwrap();
+        recording.copy_to(home.path(), str::len);
+        for file in recording.files_in(home.path()) {
+            let text = fs::read_to_string(&file).unwrap();
+            fs::write(&file, text.replace(r#""input"#, r#""renamed"#)).unwrap();
+            let mut reader = SessionReader::new(Arc::clone(&recording.agent), home.path(), "any");
+            reader.add_file(&file);
+            reader.read_to_the_end();
+            assert_eq!(reader.problems().warnings().len(), usize::from(text.contains(r#""input"#)), "{file:?}");
+        }
+    }
+}

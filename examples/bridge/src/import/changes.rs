@@ -43,7 +43,11 @@ impl Changes {
         for source in sources {
             let is_flat = source.agent.spec().folders.is_empty();
             let depth = if is_flat { RecursiveMode::NonRecursive } else { RecursiveMode::Recursive };
-            for folder in source.folders() {
+            for mut folder in source.folders() {
+                // A database grows in the log beside it.
+                if folder.is_file() {
+                    folder.pop();
+                }
                 let Ok(inode) = fs::metadata(&folder).map(|found| found.ino()) else { continue };
                 if self.watched.get(&folder) == Some(&inode) {
                     continue;

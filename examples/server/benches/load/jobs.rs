@@ -20,7 +20,6 @@ pub(crate) async fn run(bench: &Bench, stores: &[Backend]) -> Result<()> {
     for &backend in stores {
         let stage = Stage::start(bench, backend, 0).await?;
         let mut client = Client::connect(stage.address, token(0)).await?;
-        client.send("POST", "/sign-in", &format!("token={}", token(0))).await?;
 
         let mut passes = Vec::new();
         for jobs in [0..100, 100..10_000] {
@@ -38,6 +37,9 @@ pub(crate) async fn run(bench: &Bench, stores: &[Backend]) -> Result<()> {
             report_runs(&stage, runs).await?;
             // The fold runs every 2 s.
             tokio::time::sleep(std::time::Duration::from_secs(10)).await;
+            // The server has closed the first connection meanwhile.
+            let mut client = Client::connect(stage.address, token(0)).await?;
+            client.send("POST", "/sign-in", &format!("token={}", token(0))).await?;
             pages.push(usual_time(&mut client, "GET", &format!("/projects/{}/jobs", project(0))).await?);
         }
         let ratio = pages[1] / pages[0];
