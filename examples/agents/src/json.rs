@@ -138,55 +138,49 @@ impl Maybe<bool> {
     }
 }
 
-/// The content of a message, which is one text or a list of parts.
-pub(crate) enum Content<Part> {
-    Text(String),
-    Parts(Vec<Part>),
+/// The parts of a message. A string in their place stands for one part of text.
+pub(crate) struct Content<P>(pub(crate) Vec<P>);
+
+/// One part of a message's [`Content`].
+pub(crate) trait ContentPart {
+    fn of_text(text: Text) -> Self;
+
+    fn text(&self) -> Option<&str>;
 }
 
-impl<Part> Default for Content<Part> {
+impl<P> Default for Content<P> {
     fn default() -> Self {
-        Self::Parts(Vec::new())
+        Self(Vec::new())
     }
 }
 
-impl<Part> Content<Part> {
-    pub(crate) fn parts(&self) -> &[Part] {
-        match self {
-            Self::Text(_) => &[],
-            Self::Parts(parts) => parts,
-        }
-    }
-
-    /// Its text, with a line feed between those of its parts.
-    pub(crate) fn text(&self, text_of_part: impl Fn(&Part) -> Option<&str>) -> String {
-        match self {
-            Self::Text(text) => text.clone(),
-            Self::Parts(parts) => parts.iter().filter_map(text_of_part).collect::<Vec<_>>().join("\n"),
-        }
+impl<P: ContentPart> Content<P> {
+    /// The texts of its parts, with a line feed between them.
+    pub(crate) fn text(&self) -> String {
+        self.0.iter().filter_map(P::text).collect::<Vec<_>>().join("\n")
     }
 }
 
-impl<'de, Part: Deserialize<'de>> Deserialize<'de> for Content<Part> {
+impl<'de, P: Deserialize<'de> + ContentPart> Deserialize<'de> for Content<P> {
     fn deserialize<D: Deserializer<'de>>(field: D) -> Result<Self, D::Error> {
-        struct Either<Part>(PhantomData<Part>);
+        struct Either<P>(PhantomData<P>);
 
-        impl<'de, Part: Deserialize<'de>> Visitor<'de> for Either<Part> {
-            type Value = Content<Part>;
+        impl<'de, P: Deserialize<'de> + ContentPart> Visitor<'de> for Either<P> {
+            type Value = Vec<P>;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str("a string or a list")
             }
 
             fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-                Ok(Content::Text(Text::lossy(bytes).0))
+                Ok(vec![P::of_text(Text::lossy(bytes))])
             }
 
             fn visit_seq<A: SeqAccess<'de>>(self, parts: A) -> Result<Self::Value, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(parts)).map(Content::Parts)
+                Vec::deserialize(SeqAccessDeserializer::new(parts))
             }
         }
-        field.deserialize_bytes(Either(PhantomData))
+        field.deserialize_bytes(Either(PhantomData)).map(Self)
     }
 }
 

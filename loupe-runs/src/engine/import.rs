@@ -35,8 +35,7 @@ pub(crate) fn revise_facts(facts: &mut Facts, imported: &ImportedRun, now: Times
     facts.set_sent_usage(None);
     facts.started_at = imported.report.started_at.or(facts.started_at);
     // A wrapper knows which card or job a prompt was for, and a later reader of the same file knows only its session.
-    let is_less_specific =
-        imported.report.subject.kind().as_str() == "session" && facts.subject.kind().as_str() != "session";
+    let is_less_specific = imported.report.subject.is_session() && !facts.subject.is_session();
     if imported.reading.extent == Extent::Whole && !is_less_specific {
         facts.subject = imported.report.subject.clone();
     }

@@ -116,7 +116,7 @@ impl Facts {
     /// The job that it is a run of. A prompt of an agent that a job has started has the job's label, and is only a part of
     /// that job's run.
     fn job(&self) -> Option<&str> {
-        self.labels.get(Labels::JOB).filter(|_| self.subject.kind().as_str() != "session")
+        self.labels.get(Labels::JOB).filter(|_| !self.subject.is_session())
     }
 
     /// `None` for a run of no job, and for one that has not started. An outcome shows a start whose report was lost.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     record::{ExpectedJob, Schedule},
-    value::{CronLine, LabelValue, Labels, MicroUsd, RunId, State, TimeZone, Timestamp, named_enum},
+    value::{CronLine, LabelValue, Labels, MicroUsd, RunId, State, Subject, TimeZone, Timestamp, named_enum},
     view::{Field, Flag, Matches, Part, Parts, Segment, time_of},
 };
 
@@ -199,7 +199,7 @@ impl History {
             ended_at: Flag::HasEnded.is_in(flags).then(|| time_of(number(Field::Ended))),
             cost: number(Field::Cost).checked_sub(1).map(MicroUsd::new),
         };
-        let is_prompt = segment.column(Field::SubjectKind).text(row) == b"session";
+        let is_prompt = segment.column(Field::SubjectKind).text(row) == Subject::SESSION.as_bytes();
 
         self.has_open_run |= state.is_open();
         if state == State::Succeeded && !is_prompt {

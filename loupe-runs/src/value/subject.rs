@@ -25,7 +25,14 @@ impl Subject {
 
     /// An agent's session, which is the subject of a prompt that was for no card or job.
     pub fn session(id: SessionId) -> Self {
-        Self { kind: Slug::known("session"), id: id.to_uuid().into(), number: None }
+        Self { kind: Slug::known(Self::SESSION), id: id.to_uuid().into(), number: None }
+    }
+
+    /// The type of a [`session`](Self::session).
+    pub(crate) const SESSION: &str = "session";
+
+    pub(crate) fn is_session(&self) -> bool {
+        self.kind.as_str() == Self::SESSION
     }
 
     /// A subject of any type.

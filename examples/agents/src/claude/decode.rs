@@ -248,13 +248,12 @@ impl SessionDecoder {
         if model != NO_MODEL {
             let usage =
                 message.usage.0.as_ref().filter(|usage| usage.tokens().is_plausible()).ok_or(Unreadable::Counts)?;
-            let mut request = Request::new(self.key_of(id, usage), at, model.to_owned(), usage.tokens());
+            let mut request =
+                Request::new(self.key_of(id, usage), at, model.to_owned(), usage.tokens()).by_subagent(thread);
             request.id = Some(line.request_id.0.unwrap_or(id).to_owned());
             request.service = usage.service();
             request.cost = line.cost.0.filter(|&cost| cost > 0.0);
             request.context = usage.context();
-            request.thread = thread.map(str::to_owned);
-            request.lane = if thread.is_some() { Lane::Subagent } else { Lane::Main };
             request.is_copy = parent.is_some();
             key = Some(request.key);
             let further = further_requests(&request, usage);

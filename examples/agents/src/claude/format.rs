@@ -1,18 +1,15 @@
 //! The lines that Claude Code stores and prints. The two differ only in the spelling of some keys.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt};
+use std::{borrow::Cow, collections::BTreeMap};
 
 use loupe_runs::value::{Cause, Timestamp};
-use serde::{
-    Deserialize, Deserializer,
-    de::{IgnoredAny, SeqAccess, Visitor, value::SeqAccessDeserializer},
-};
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use crate::{
     ModelTotal, Service, Tokens, Totals,
     cause::{cause_of_status, interrupted},
-    json::{Maybe, Text},
+    json::{Content, ContentPart, Maybe, Text},
 };
 
 /// The tool that starts a subagent, by its new and its old name.
@@ -152,7 +149,7 @@ pub(super) struct Message<'a> {
     #[serde(borrow)]
     pub(super) usage: Maybe<Usage<'a>>,
     pub(super) stop_reason: Maybe<&'a str>,
-    content: Content<'a>,
+    content: Content<Block<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -220,30 +217,13 @@ impl Usage<'_> {
     }
 }
 
-/// A list of blocks, or a string that stands for one block of text.
-#[derive(Default)]
-struct Content<'a>(Vec<Block<'a>>);
+impl ContentPart for Block<'_> {
+    fn of_text(text: Text) -> Self {
+        Self { text: Maybe(Some(text)), ..Self::default() }
+    }
 
-impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
-    fn deserialize<D: Deserializer<'de>>(field: D) -> Result<Self, D::Error> {
-        struct Either;
-
-        impl<'de> Visitor<'de> for Either {
-            type Value = Vec<Block<'de>>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a string or a list of blocks")
-            }
-
-            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-                Ok(vec![Block { text: Maybe(Some(Text::lossy(bytes))), ..Block::default() }])
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(blocks))
-            }
-        }
-        field.deserialize_bytes(Either).map(Self)
+    fn text(&self) -> Option<&str> {
+        self.text.text()
     }
 }
 

@@ -92,9 +92,12 @@ pub(super) struct Usage {
 
 impl Usage {
     pub(super) fn tokens(self) -> Tokens {
-        let (cache_read, cache_write) = (self.cached_input_tokens, self.cache_write_input_tokens);
-        let input = self.input_tokens.saturating_sub(cache_read).saturating_sub(cache_write);
-        Tokens { input, output: self.output_tokens, cache_read, cache_write, cache_write_1h: 0 }
+        Tokens::of_whole_prompt(
+            self.input_tokens,
+            self.cached_input_tokens,
+            self.cache_write_input_tokens,
+            self.output_tokens,
+        )
     }
 }
 

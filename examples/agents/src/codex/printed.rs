@@ -8,6 +8,8 @@ use super::{
 };
 use crate::{Call, Event, PrintedDecoder, TurnState, json};
 
+/// The start of plain output.
+const HEAD: &str = "OpenAI Codex v";
 /// How many lines the head of plain output has at most.
 const HEAD_LINES: u8 = 16;
 
@@ -32,8 +34,8 @@ impl PrintedDecoder for Printed {
         self.take_plain(line, events)
     }
 
-    fn has_begun_an_echo(&self) -> bool {
-        self.head_lines_left == HEAD_LINES - 1
+    fn begins_an_echo(&self, line: &str) -> bool {
+        line.starts_with(HEAD) && self.head_lines_left == HEAD_LINES - 1
     }
 }
 
@@ -73,7 +75,7 @@ impl Printed {
     /// Returns whether the line is of the head, which is no output of the run.
     fn take_plain(&mut self, line: &str, events: &mut Vec<Event>) -> bool {
         // A run that prints the model's words has one head, so a second one is the model's.
-        if line.starts_with("OpenAI Codex v") && !(self.prints_text && self.threads > 0) {
+        if line.starts_with(HEAD) && !(self.prints_text && self.threads > 0) {
             self.head_lines_left = HEAD_LINES;
         }
         if self.head_lines_left == 0 {
@@ -108,10 +110,7 @@ impl Printed {
         let id = format!("{} {}", self.threads, item.id.text().unwrap_or_default());
         events.push(Event::ToolStart(id.clone(), call));
         if has_ended {
-            events.push(Event::ToolEnd { id: id.clone(), at: now, background_id: None });
-        }
-        if has_ended && item.has_failed() {
-            events.push(Event::ToolFailed(id));
+            events.extend(Event::tool_result(&id, now, item.has_failed()));
         }
     }
 }

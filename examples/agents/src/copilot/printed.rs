@@ -8,7 +8,6 @@ use crate::{Event, PrintedDecoder, json};
 
 pub(super) struct Printed {
     prints_text: bool,
-    has_begun_an_echo: bool,
 }
 
 #[derive(Deserialize)]
@@ -22,13 +21,12 @@ struct Line<'a> {
 
 impl Printed {
     pub(super) fn new(prints_text: bool) -> Self {
-        Self { prints_text, has_begun_an_echo: false }
+        Self { prints_text }
     }
 }
 
 impl PrintedDecoder for Printed {
     fn decode(&mut self, line: &str, _now: Timestamp, events: &mut Vec<Event>) -> bool {
-        self.has_begun_an_echo = false;
         if !self.prints_text
             && line.starts_with(r#"{"type":""#)
             && let Ok(event) = json::parse::<Line<'_>>(line)
@@ -39,19 +37,20 @@ impl PrintedDecoder for Printed {
             return true;
         }
 
-        let line = anstream::adapter::strip_str(line).to_string();
-        if line.starts_with("Resume ")
+        if line.contains("--resume=")
+            && let line = anstream::adapter::strip_str(line).to_string()
+            && line.starts_with("Resume ")
             && let Some((_, id)) = line.trim_end().split_once("copilot --resume=")
             && Uuid::try_parse(id).is_ok()
         {
             events.push(Event::Session(id.to_owned()));
         }
-        // A tool call begins with a sign of how it went, and its command and its output follow.
-        self.has_begun_an_echo = ["● ", "✓ ", "✗ ", "  │ ", "  └ "].iter().any(|start| line.starts_with(start));
-        self.has_begun_an_echo
+        false
     }
 
-    fn has_begun_an_echo(&self) -> bool {
-        self.has_begun_an_echo
+    /// A tool call begins with a sign of how it went, and its command and its output follow.
+    fn begins_an_echo(&self, line: &str) -> bool {
+        let line = anstream::adapter::strip_str(line).to_string();
+        ["● ", "✓ ", "✗ ", "  │ ", "  └ "].iter().any(|start| line.starts_with(start))
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     Decoder, Event, Request, Tokens, TurnStart, TurnState, Unreadable,
     cause::{cause_of_error, interrupted},
     event::UNKNOWN_MODEL,
-    json::{self, Content, Maybe, Text},
+    json::{self, Content, ContentPart, Maybe, Text},
     text_of,
     tools::{Arguments, Tools},
 };
@@ -52,6 +52,16 @@ struct Line<'a> {
 struct Part {
     text: Maybe<Text>,
     function_response: Option<IgnoredAny>,
+}
+
+impl ContentPart for Part {
+    fn of_text(text: Text) -> Self {
+        Self { text: Maybe(Some(text)), ..Self::default() }
+    }
+
+    fn text(&self) -> Option<&str> {
+        self.text.text()
+    }
 }
 
 #[derive(Deserialize)]
@@ -147,7 +157,7 @@ impl Chat {
     }
 
     fn take_prompt(&mut self, line: &Line<'_>, id: &str, at: Timestamp, events: &mut Vec<Event>) {
-        let mut parts = line.content.0.iter().flat_map(Content::parts);
+        let mut parts = line.content.0.iter().flat_map(|content| &content.0);
         let words = words_of(if line.display_content.0.is_some() { &line.display_content } else { &line.content });
         // Each conversation begins so.
         self.is_repeating |= words.starts_with("<session_context>");
@@ -217,5 +227,5 @@ impl ToolCall<'_> {
 }
 
 fn words_of(content: &Maybe<Content<Part>>) -> String {
-    content.0.as_ref().map(|content| content.text(|part| part.text.text())).unwrap_or_default()
+    content.0.as_ref().map(Content::text).unwrap_or_default()
 }

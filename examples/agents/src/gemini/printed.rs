@@ -22,7 +22,6 @@ pub(super) struct Printed {
     object: Option<String>,
     /// When the process that prints `stream-json` began.
     began_at: Option<Timestamp>,
-    has_begun_an_echo: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -69,11 +68,6 @@ struct Counts {
 
 impl PrintedDecoder for Printed {
     fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
-        // What a tool has said of its failure follows.
-        self.has_begun_an_echo = line.starts_with("Error executing tool ");
-        if self.has_begun_an_echo {
-            return true;
-        }
         // Other requests than those of a turn may fail with no harm to it.
         if let Some((report, error)) = line.strip_prefix(API_ERROR).and_then(|rest| rest.split_once(".json "))
             && report.contains("Turn.run")
@@ -89,14 +83,15 @@ impl PrintedDecoder for Printed {
         self.take_line_of_object(line, now, events)
     }
 
-    fn has_begun_an_echo(&self) -> bool {
-        self.has_begun_an_echo
+    /// What a tool has said of its failure follows.
+    fn begins_an_echo(&self, line: &str) -> bool {
+        line.starts_with("Error executing tool ")
     }
 }
 
 impl Printed {
     pub(super) fn new(prints_text: bool) -> Self {
-        Self { prints_text, object: None, began_at: None, has_begun_an_echo: false }
+        Self { prints_text, object: None, began_at: None }
     }
 
     fn take_line_of_object(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {

@@ -11,7 +11,6 @@ use crate::{
 
 pub(super) struct Printed {
     prints_text: bool,
-    has_begun_an_echo: bool,
 }
 
 #[derive(Deserialize)]
@@ -24,13 +23,12 @@ struct Line {
 
 impl Printed {
     pub(super) fn new(prints_text: bool) -> Self {
-        Self { prints_text, has_begun_an_echo: false }
+        Self { prints_text }
     }
 }
 
 impl PrintedDecoder for Printed {
     fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
-        self.has_begun_an_echo = false;
         if !self.prints_text
             && line.starts_with(r#"{"type":""#)
             && let Ok(Line { session, error }) = json::parse(line)
@@ -39,15 +37,16 @@ impl PrintedDecoder for Printed {
             events.extend(error.0.map(|error| Event::TurnState(now, TurnState::Failed(error.cause()))));
             return true;
         }
-        // On stderr, `> AGENT · MODEL` comes before the tool calls and what they print. A call that is refused is told
-        // there in every format.
-        let line = anstream::adapter::strip_str(line).to_string();
-        self.has_begun_an_echo =
-            (line.starts_with("> ") && line.contains(" · ")) || line.contains("permission requested: ");
-        self.has_begun_an_echo
+        false
     }
 
-    fn has_begun_an_echo(&self) -> bool {
-        self.has_begun_an_echo
+    /// On stderr, `> AGENT · MODEL` comes before the tool calls and what they print. A call that is refused is told there
+    /// in every format.
+    fn begins_an_echo(&self, line: &str) -> bool {
+        if !self.prints_text && line.starts_with('{') {
+            return false;
+        }
+        let line = anstream::adapter::strip_str(line).to_string();
+        (line.starts_with("> ") && line.contains(" · ")) || line.contains("permission requested: ")
     }
 }

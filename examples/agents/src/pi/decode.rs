@@ -13,7 +13,7 @@ use super::{Pi, SPEC};
 use crate::{
     Agent, Decoder, Event, PrintedDecoder, Request, Tokens, TurnStart, TurnState, Unreadable,
     cause::{cause_of_error, interrupted},
-    json::{self, Content, Maybe, Text},
+    json::{self, Content, ContentPart, Maybe, Text},
     text_of,
     tools::{Arguments, Tools},
 };
@@ -62,6 +62,16 @@ struct Part<'a> {
     id: Maybe<&'a str>,
     name: Maybe<&'a str>,
     arguments: Maybe<Arguments>,
+}
+
+impl ContentPart for Part<'_> {
+    fn of_text(text: Text) -> Self {
+        Self { text: Maybe(Some(text)), ..Self::default() }
+    }
+
+    fn text(&self) -> Option<&str> {
+        self.text.text()
+    }
 }
 
 #[derive(Deserialize)]
@@ -129,7 +139,7 @@ impl Entries {
         // An id has only eight digits, so it takes the time to tell it from those of other sessions.
         let start = TurnStart::new(format!("{id}@{}", at.unix_millis()), at);
         events.push(Event::TurnStart(TurnStart { is_copy, folder: self.folder.clone(), ..start }));
-        events.push(Event::Prompt(message.content.text(|part| part.text.text())));
+        events.push(Event::Prompt(message.content.text()));
     }
 }
 
@@ -151,11 +161,11 @@ fn take_work(message: &Message<'_>, at: Timestamp, is_copy: bool, events: &mut V
     }
 
     if !is_copy {
-        let said = message.content.text(|part| part.text.text());
+        let said = message.content.text();
         if !said.is_empty() {
             events.push(Event::Said(at, said));
         }
-        for part in message.content.parts() {
+        for part in &message.content.0 {
             if let (Some(id), Some(tool)) = (part.id.0, part.name.0) {
                 events.push(Event::ToolStart(id.to_owned(), TOOLS.call(tool, &part.arguments, at, false)));
             }

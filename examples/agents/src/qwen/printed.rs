@@ -13,7 +13,6 @@ use crate::{
 
 pub(super) struct Printed {
     prints_text: bool,
-    has_begun_an_echo: bool,
 }
 
 #[derive(Deserialize)]
@@ -48,20 +47,19 @@ struct Usage {
 
 impl Printed {
     pub(super) fn new(prints_text: bool) -> Self {
-        Self { prints_text, has_begun_an_echo: false }
+        Self { prints_text }
     }
 }
 
 impl PrintedDecoder for Printed {
-    fn has_begun_an_echo(&self) -> bool {
-        self.has_begun_an_echo
+    /// What a tool has said of its failure follows.
+    fn begins_an_echo(&self, line: &str) -> bool {
+        line.starts_with("Warning: Tool \"") || line.starts_with("Error executing tool ")
     }
 
     fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
-        // What a tool has said of its failure follows.
-        self.has_begun_an_echo = line.starts_with("Warning: Tool \"") || line.starts_with("Error executing tool ");
-        if self.has_begun_an_echo || self.prints_text {
-            return self.has_begun_an_echo;
+        if self.prints_text {
+            return false;
         }
         // The format `json` is one list of all the lines of `stream-json`.
         let lines = match line.as_bytes().first() {

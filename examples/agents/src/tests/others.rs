@@ -108,7 +108,6 @@ fn geminis_repeated_conversation_is_no_prompt_and_a_pause_ends_its_turn() {
 
 #[test]
 fn what_tools_were_given_and_gave_back_is_an_echo() {
-    let agents = known();
     for (harness, line) in [
         ("copilot", "● Run it (shell)"),
         ("gemini-cli", "Error executing tool read_file: no secret.txt"),
@@ -118,9 +117,10 @@ fn what_tools_were_given_and_gave_back_is_an_echo() {
         #[cfg(feature = "opencode")]
         ("opencode", "\x1b[0m> build · some-model"),
     ] {
-        let agent = agents.iter().find(|agent| agent.spec().harness == harness).unwrap();
-        let mut decoder = agent.printed_decoder(&Asked { prints_text: true, ..Asked::default() }).unwrap();
-        let mut take = |line| (decoder.decode(line, at(1), &mut Vec::new()), decoder.has_begun_an_echo());
+        let agent = known().into_iter().find(|agent| agent.spec().harness == harness).unwrap();
+        let launch = Launch { arguments: ["run", "-p", "Look."].map(String::from).to_vec(), ..Launch::new(at(0)) };
+        let mut watch = Watch::new(agent.into(), launch, Prices::default());
+        let mut take = |line| (watch.read_printed(line, at(1)), watch.has_begun_an_echo());
         assert_eq!([take("Done."), take(line), take("Done.")], [(false, false), (true, true), (false, false)]);
     }
 }

@@ -75,6 +75,7 @@ pub struct Watch {
     /// `None` for an agent that shows its sessions.
     search: Option<Search>,
     told: Told,
+    has_begun_an_echo: bool,
     has_ended: bool,
     /// Whether every prompt is a run of its own, and not only each that a person types.
     has_only_prompts: bool,
@@ -99,6 +100,7 @@ impl Watch {
             sessions: Vec::new(),
             printing: None,
             told: Told::default(),
+            has_begun_an_echo: false,
             has_ended: false,
             has_only_prompts: false,
         }
@@ -135,6 +137,7 @@ impl Watch {
     pub fn read_printed(&mut self, line: &str, now: Timestamp) -> bool {
         let mut events = Vec::new();
         let is_data = self.decoder.as_mut().is_some_and(|decoder| decoder.decode(line, now, &mut events));
+        self.has_begun_an_echo = self.decoder.as_ref().is_some_and(|decoder| decoder.begins_an_echo(line));
         for event in events {
             if let Event::Session(id) = &event {
                 if let Some(mistaken) = self.search.as_mut().and_then(|search| search.note_name(id)) {
@@ -151,12 +154,13 @@ impl Watch {
             }
         }
         // An agent that serves an editor prints the whole conversation in this form.
-        is_data || (line.starts_with('{') && line.contains(r#""jsonrpc":"2.0""#))
+        let is_for_an_editor = || line.starts_with('{') && line.contains(r#""jsonrpc":"2.0""#);
+        is_data || self.has_begun_an_echo || is_for_an_editor()
     }
 
-    /// As [`PrintedDecoder::has_begun_an_echo`].
+    /// Whether the last printed line [began an echo](PrintedDecoder::begins_an_echo).
     pub fn has_begun_an_echo(&self) -> bool {
-        self.decoder.as_ref().is_some_and(|decoder| decoder.has_begun_an_echo())
+        self.has_begun_an_echo
     }
 
     /// Takes what is new in the files of the `sighted` sessions, and of those that it has learnt of itself. Once

@@ -24,8 +24,7 @@ pub(super) struct Options {
 
 pub(super) fn setup(options: &Options, connection: &connection::Options, agents: Agents) -> Result<Exit> {
     let agents = agents();
-    let name = options.agent.trim().to_lowercase();
-    let agent = agents.iter().find(|agent| agent.spec().harness == name || agent.spec().programs.contains(&&*name));
+    let agent = agents.iter().find(|agent| agent.spec().is_called(&options.agent));
     let exporter = agent.and_then(|agent| agent.exporter()).with_context(|| {
         let able = agents.iter().filter(|agent| agent.exporter().is_some()).map(|agent| agent.spec().harness);
         format!("name an agent that exports its usage: {}", able.collect::<Vec<_>>().join(" or "))

@@ -8,7 +8,7 @@ use crate::{
     query::RunFilter,
     record::{Alert, Run},
     store::{StoreError, Stored},
-    value::{Labels, MicroUsd},
+    value::{Labels, MicroUsd, Subject},
     view::{Field, Flag, Part, Selection},
 };
 
@@ -29,7 +29,7 @@ impl Runs {
             for &row in &matches.rows {
                 let is_open = Flag::Open.is_in(segment.column(Field::Flags).get(row));
                 let micros = segment.column(Field::Cost).get(row).saturating_sub(1);
-                let is_prompt = segment.column(Field::SubjectKind).text(row) == b"session";
+                let is_prompt = segment.column(Field::SubjectKind).text(row) == Subject::SESSION.as_bytes();
                 if segment.sequence(row) < found.sequence && !is_open && !is_prompt && micros > 0 {
                     earlier.insert(segment.sequence(row), MicroUsd::new(micros));
                 }
