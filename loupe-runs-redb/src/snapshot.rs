@@ -14,6 +14,9 @@ use crate::{
     untouched::Untouched,
 };
 
+/// A closed file is opened to be read through, so few pages are needed twice.
+const CACHE_BYTES: usize = 16 << 20;
+
 struct Reader {
     reading: Arc<Reading>,
     // Declared last, so that it closes after the reading has ended.
@@ -25,7 +28,8 @@ pub(crate) fn of_reading(reading: Arc<Reading>) -> Snapshot {
 }
 
 pub(crate) fn of_file(path: &Path) -> Result<Snapshot, Reason> {
-    let open = || Ok(file::builder(&Options::new()).create_with_backend(Untouched::open(path)?)?);
+    let open =
+        || Ok(file::builder(&Options::new().cache_bytes(CACHE_BYTES)).create_with_backend(Untouched::open(path)?)?);
     let database = contained::<_, Reason>(open)?;
     match migrate::format_of(&database.begin_read()?)? {
         0 => Err(Reason::Foreign),

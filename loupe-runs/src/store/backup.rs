@@ -11,9 +11,9 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::{
     CopyError, FORMAT, Store, StoreError, Stored,
-    copy::{Target, pages_of},
+    copy::{Page, fill, pages_of},
 };
-use crate::record::{AnyFormat, Record};
+use crate::record::AnyFormat;
 
 const HEADER: &[u8] = b"loupe-runs backup\n";
 /// A frame ends with the record that takes it past this.
@@ -99,22 +99,21 @@ fn frame(bytes: &[u8], sum: &mut Hasher) -> Vec<u8> {
     frame
 }
 
-/// Fills the empty store `to` from a [backup] of this or any earlier format, and returns how many records it had. It tells `progress` that count as it
-/// grows. After a failure the store does not open, unless it is still empty.
+/// Fills the empty store `to` from a [backup] of this or any earlier format, and returns how many records it had. It
+/// tells `progress` that count as it grows. After a failure the store does not open, unless it is still empty.
 ///
 /// # Errors
 /// See [`RestoreError`].
 pub async fn restore(
     bytes: impl Stream<Item = io::Result<impl AsRef<[u8]>>>,
     to: &dyn Store,
-    mut progress: impl FnMut(u64),
+    progress: impl FnMut(u64),
 ) -> Result<u64, RestoreError> {
-    let mut frames = Frames::open(bytes).await?;
-    let mut target = Target::begin(to).await?;
-    while let Some(frame) = frames.next().await? {
-        progress(target.add(records_of(&frame).ok_or(RestoreError::Damaged)?).await?);
-    }
-    Ok(target.finish().await?)
+    let pages = stream::try_unfold(Frames::open(bytes).await?, |mut frames| async {
+        let Some(frame) = frames.next().await? else { return Ok(None) };
+        Ok(Some((page_of(&frame).ok_or(RestoreError::Damaged)?, frames)))
+    });
+    fill(to, pages, progress).await
 }
 
 /// Reads a [backup] to its end, and returns how many records it has if it is whole.
@@ -137,14 +136,14 @@ fn lines_of(frame: &[u8]) -> Option<Vec<u8>> {
     lz4_flex::block::decompress(block, size).ok()
 }
 
-fn records_of(frame: &[u8]) -> Option<Vec<(i64, Record)>> {
+fn page_of(frame: &[u8]) -> Option<Page> {
     let lines = lines_of(frame)?;
     let mut records = Vec::new();
     for line in serde_json::Deserializer::from_slice(&lines).into_iter::<(i64, AnyFormat)>() {
         let (sequence, record) = line.ok()?;
         records.extend(record.into_record().map(|record| (sequence, record)));
     }
-    Some(records)
+    Some(Page { records, bytes: lines.len() })
 }
 
 struct Frames<S> {

@@ -1,12 +1,18 @@
 //! Moving everything from one store into another.
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use std::pin::pin;
+
+use futures_util::{Stream, StreamExt, TryStreamExt, future::join, stream};
 
 use super::{
-    ChangeSet, Commit, Guard, Key, Rows, Scan, Store, StoreError, Stored, Table, Write, check::ensure_finished,
+    ChangeSet, Commit, Guard, Index, Key, Rows, Scan, Store, StoreError, Stored, Table, Write, check::ensure_finished,
     migration,
 };
 use crate::record::{Content, Kind, Mark, Record};
+
+/// A commit into the target takes no further page once it has this much JSON. Each commit waits for the disk, and writes
+/// each index page that it touches, so a few large ones cost far less than many small ones.
+const COMMIT_BYTES: usize = 4 << 20;
 
 /// Why [`copy`] did not finish.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -25,8 +31,8 @@ pub enum CopyError {
 
 /// Copies every record of `from` into the empty store `to`, and returns how many there were.
 ///
-/// It reads a [snapshot](Store::snapshot), so `from` may be in use. It holds one page in memory, and tells `progress`
-/// the count after each. Until it has ended, the target is [marked](Key::unfinished_copy), so that a part never opens
+/// It reads a [snapshot](Store::snapshot), so `from` may be in use. It holds a few MiB of records in memory, and
+/// tells `progress` the count after each commit. Until it has ended, the target is [marked](Key::unfinished_copy), so that a part never opens
 /// as the whole.
 ///
 /// ```
@@ -42,13 +48,9 @@ pub enum CopyError {
 ///
 /// # Errors
 /// See [`CopyError`].
-pub async fn copy(from: &dyn Store, to: &dyn Store, mut progress: impl FnMut(u64)) -> Result<u64, CopyError> {
-    let mut pages = pages_of(from).await.map_err(CopyError::Source)?;
-    let mut target = Target::begin(to).await?;
-    while let Some(page) = pages.try_next().await.map_err(CopyError::Source)? {
-        progress(target.add(page.into_iter().map(|stored| (stored.sequence, stored.record))).await?);
-    }
-    target.finish().await
+pub async fn copy(from: &dyn Store, to: &dyn Store, progress: impl FnMut(u64)) -> Result<u64, CopyError> {
+    let pages = pages_of(from).await.map_err(CopyError::Source)?;
+    fill(to, pages.map(|page| Page::weigh(page?)).map_err(CopyError::Source), progress).await
 }
 
 /// All data of one moment.
@@ -56,7 +58,7 @@ pub(super) async fn pages_of(store: &dyn Store) -> Result<Rows<Vec<Stored>>, Sto
     let snapshot = store.snapshot().await?;
     ensure_finished(&snapshot).await?;
     let of_table = move |table: Table| {
-        stream::try_unfold((snapshot.clone(), Some(Scan::new(table.key(), []))), |(snapshot, scan)| async {
+        stream::try_unfold((snapshot.clone(), Some(Scan::new(copy_order(table), []))), |(snapshot, scan)| async {
             let Some(scan) = scan else { return Ok(None) };
             let page = snapshot.scan(&scan).await?;
             let next = scan.following(&page)?;
@@ -66,47 +68,88 @@ pub(super) async fn pages_of(store: &dyn Store) -> Result<Rows<Vec<Stored>>, Sto
     Ok(stream::iter(tables_of_data().collect::<Vec<_>>()).flat_map(of_table).boxed())
 }
 
-/// An empty store that is being filled, and does not open until it is finished.
-pub(super) struct Target<'a> {
-    store: &'a dyn Store,
-    count: u64,
-    has_unmigrated: bool,
+/// An index that has every record of `table`. A run's key is random, but its id rises with the time of its arrival. In
+/// that order, stores read and write runs nearly as they lie on the disk.
+fn copy_order(table: Table) -> Index {
+    if table == Table::RUNS { Index::RUNS_BY_ID } else { table.key() }
 }
 
-impl<'a> Target<'a> {
-    pub(super) async fn begin(store: &'a dyn Store) -> Result<Self, CopyError> {
-        if let Some(table) = first_in_use(store).await.map_err(CopyError::Target)? {
-            return Err(CopyError::TargetNotEmpty(table));
+/// Records of one table, on their way into the target.
+pub(super) struct Page {
+    /// Each with its sequence.
+    pub(super) records: Vec<(i64, Record)>,
+    /// Their size as JSON.
+    pub(super) bytes: usize,
+}
+
+impl Page {
+    fn weigh(found: Vec<Stored>) -> Result<Self, StoreError> {
+        let mut page = Self { records: Vec::with_capacity(found.len()), bytes: 0 };
+        let mut json = Vec::new();
+        for stored in found {
+            json.clear();
+            serde_json::to_writer(&mut json, &stored.record).map_err(StoreError::corrupt)?;
+            page.bytes += json.len();
+            page.records.push((stored.sequence, stored.record));
         }
-        create(store, vec![Write::Put(Mark::Copying.into_record())]).await?;
-        Ok(Self { store, count: 0, has_unmigrated: false })
+        Ok(page)
+    }
+}
+
+/// Fills the empty store `to`, which does not open until this has ended well. Returns how many records there were.
+pub(super) async fn fill<E: From<CopyError>>(
+    to: &dyn Store,
+    pages: impl Stream<Item = Result<Page, E>>,
+    mut progress: impl FnMut(u64),
+) -> Result<u64, E> {
+    if let Some(table) = first_in_use(to).await.map_err(CopyError::Target)? {
+        return Err(CopyError::TargetNotEmpty(table).into());
+    }
+    create(to, vec![Write::Put(Mark::Copying.into_record())]).await?;
+
+    let mut pages = pin!(pages.fuse());
+    let mut count = 0;
+    let mut has_unmigrated = false;
+    let mut records = gather(&mut pages).await?;
+    while !records.is_empty() {
+        count += records.len() as u64;
+        has_unmigrated |= records.iter().any(|(_, record)| matches!(record.0, Kind::Unmigrated(_)));
+        let writes = records.into_iter().map(|(sequence, record)| Write::Restore(record, sequence)).collect();
+        // The next records are read while the store writes these.
+        let (written, next) = join(create(to, writes), gather(&mut pages)).await;
+        written?;
+        progress(count);
+        records = next?;
     }
 
-    /// Takes records with their sequences in one commit, and returns how many there are so far.
-    pub(super) async fn add(&mut self, page: impl IntoIterator<Item = (i64, Record)>) -> Result<u64, CopyError> {
-        let mut writes = Vec::new();
-        for (sequence, record) in page {
-            self.has_unmigrated |= matches!(record.0, Kind::Unmigrated(_));
-            writes.push(Write::Restore(record, sequence));
-        }
-        self.count += writes.len() as u64;
-        create(self.store, writes).await.map(|()| self.count)
+    if has_unmigrated {
+        // The store may have been marked as migrated while it was empty.
+        commit(to, ChangeSet::new(Vec::new(), vec![Write::Delete(Key::migration())])).await?;
+        migration::migrate(to, |_| ()).await.map_err(CopyError::Target)?;
     }
+    let writes = vec![
+        Write::Delete(Key::unfinished_copy()),
+        Write::Delete(Key::store_name()),
+        Write::Put(migration::finished().into_record()),
+    ];
+    commit(to, ChangeSet::new(Vec::new(), writes)).await?;
+    Ok(count)
+}
 
-    pub(super) async fn finish(self) -> Result<u64, CopyError> {
-        if self.has_unmigrated {
-            // The store may have been marked as migrated while it was empty.
-            commit(self.store, ChangeSet::new(Vec::new(), vec![Write::Delete(Key::migration())])).await?;
-            migration::migrate(self.store, |_| ()).await.map_err(CopyError::Target)?;
+/// The records of the next commit, or none at the end. They are of two tables at most, since a store may take a lock for
+/// each key of a small table.
+async fn gather<E>(pages: &mut (impl Stream<Item = Result<Page, E>> + Unpin)) -> Result<Vec<(i64, Record)>, E> {
+    let mut records = Vec::new();
+    let mut bytes = 0;
+    while let Some(page) = pages.try_next().await? {
+        bytes += page.bytes;
+        records.extend(page.records);
+        let (Some((_, first)), Some((_, last))) = (records.first(), records.last()) else { continue };
+        if bytes >= COMMIT_BYTES || first.table() != last.table() {
+            break;
         }
-        let writes = vec![
-            Write::Delete(Key::unfinished_copy()),
-            Write::Delete(Key::store_name()),
-            Write::Put(migration::finished().into_record()),
-        ];
-        commit(self.store, ChangeSet::new(Vec::new(), writes)).await?;
-        Ok(self.count)
     }
+    Ok(records)
 }
 
 /// Whether a store holds no data, as the target of a [`copy`] must.

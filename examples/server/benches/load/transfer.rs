@@ -1,4 +1,4 @@
-//! The memory of `export`, `copy`, `backup` and `restore` as history grows.
+//! The time and memory of `export`, `copy`, `backup` and `restore` as history grows.
 
 use std::{
     fs,
@@ -24,11 +24,12 @@ async fn transfer(stage: &mut Stage) -> Result<()> {
     stage.kill();
     let (account, store) = (ACCOUNT.to_string(), stage.store.as_str());
     let commands: [&[&str]; 4] = [
+        &["backup", "--store", store, "backup"],
         &["export", &account, "--store", store, "made"],
         &["copy", "--from", store, "--to", "made"],
-        &["backup", "--store", store, "backup"],
         &["restore", "backup", "--store", "made"],
     ];
+    let mut backup_time = None;
     for arguments in commands {
         let (mut process, began, mut mib) = (
             Process(stage.command(arguments).stderr(fs::File::create(stage.file("log"))?).spawn()?),
@@ -40,7 +41,10 @@ async fn transfer(stage: &mut Stage) -> Result<()> {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
         ensure!(process.0.wait()?.success(), "{}", fs::read_to_string(stage.file("log"))?);
-        show(&stage, arguments[0], format_args!("{mib:.0} MiB; {} runs in {:.0?}", stage.runs, began.elapsed()));
+        let time = began.elapsed();
+        let ratio = time.div_duration_f64(*backup_time.get_or_insert(time));
+        let figures = format_args!("{mib:.0} MiB; {} runs in {time:.1?} = {ratio:.1} × a backup", stage.runs);
+        show(&stage, arguments[0], figures);
         if arguments[0] != "backup" {
             fs::remove_file(stage.file("made"))?;
         }
