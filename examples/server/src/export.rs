@@ -3,36 +3,68 @@
 use std::{
     cell::Cell,
     io::{self, BufWriter, Write},
+    mem,
 };
 
 use anyhow::Result;
 use axum::body::Body;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use loupe_runs::{Export, ExportPart};
-use tokio::{runtime::Handle, sync::OwnedSemaphorePermit, task::JoinHandle};
+use tokio::{
+    runtime::Handle,
+    sync::{OwnedSemaphorePermit, mpsc},
+    task::JoinHandle,
+};
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
 const BUFFER: usize = 64 * 1024;
+/// The library's default, 6, takes several times as long for a zip that is a little smaller.
+const COMPRESSION_LEVEL: i64 = 2;
 
-/// Writes the zip on a thread of its own, since compressing blocks. After a failure, what is written does not open.
-pub(crate) fn write(mut export: Export, sink: impl Write + Send + 'static) -> JoinHandle<Result<()>> {
+/// Reads the export on one thread, and compresses it on another. After a failure, what is written does not open.
+pub(crate) fn write(export: Export, sink: impl Write + Send + 'static) -> JoinHandle<Result<()>> {
+    let (sender, mut parts) = mpsc::channel(4);
+    let reading = tokio::task::spawn_blocking(move || Handle::current().block_on(read(export, sender)));
     tokio::task::spawn_blocking(move || {
         let has_failed = Cell::new(false);
         let mut zip =
             ZipWriter::new_stream(Fuse { sink: BufWriter::with_capacity(BUFFER, sink), is_blown: &has_failed });
-        let mut fill = || {
-            while let Some(part) = Handle::current().block_on(export.next_part())? {
+        let options = SimpleFileOptions::default().large_file(true).compression_level(Some(COMPRESSION_LEVEL));
+        let fill = || {
+            while let Some(part) = parts.blocking_recv() {
                 match part {
-                    ExportPart::File(name) => zip.start_file(name, SimpleFileOptions::default().large_file(true))?,
+                    ExportPart::File(name) => zip.start_file(name, options)?,
                     ExportPart::Text(text) => zip.write_all(text.as_bytes())?,
                 }
             }
-            anyhow::Ok(())
+            Handle::current().block_on(reading)?
         };
         fill().inspect_err(|_| has_failed.set(true))?;
         Ok(zip.finish()?.flush()?)
     })
+}
+
+/// Sends the parts of `export`, with its rows joined into larger texts. It stops when nobody takes them.
+async fn read(mut export: Export, parts: mpsc::Sender<ExportPart>) -> Result<()> {
+    let mut rows = String::new();
+    while let Some(part) = export.next_part().await? {
+        match part {
+            ExportPart::Text(text) => {
+                rows.push_str(&text);
+                if rows.len() >= BUFFER {
+                    parts.send(ExportPart::Text(mem::take(&mut rows))).await?;
+                }
+            }
+            ExportPart::File(name) => {
+                if !rows.is_empty() {
+                    parts.send(ExportPart::Text(mem::take(&mut rows))).await?;
+                }
+                parts.send(ExportPart::File(name)).await?;
+            }
+        }
+    }
+    Ok(parts.send(ExportPart::Text(rows)).await?)
 }
 
 /// A zip that is dropped finishes itself. Once blown, this swallows the directory that would make a part look whole.

@@ -31,9 +31,14 @@ impl Shard {
         [0, 1, 2, 3].map(|nth| Self { bits: self.bits + 2, ending: self.ending | nth << self.bits, ..self.clone() })
     }
 
+    /// Whether it has all groups.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.bits == 0
+    }
+
     /// Whether the group with this key is one of its own.
     pub(super) fn holds(&self, key: &[u8]) -> bool {
-        self.bits == 0 || self.has(self.hasher.hash_one(key))
+        self.is_whole() || self.has(self.hasher.hash_one(key))
     }
 
     /// By bits that a hash table does not use.
@@ -65,7 +70,13 @@ impl SpendPage {
 
 pub(crate) struct Ledger<'a> {
     query: &'a SpendQuery,
-    shard: &'a Shard,
+    pub(crate) sums: Subtotal,
+}
+
+/// What a [`Ledger`] has added up so far.
+#[derive(Clone)]
+pub(crate) struct Subtotal {
+    shard: Shard,
     /// Of all shards. A run can be in several groups, so these are no sums over groups.
     runs: RunCounts,
     /// The first takes whatever is of no group of this shard.
@@ -74,6 +85,56 @@ pub(crate) struct Ledger<'a> {
     places: HashTable<Place>,
     /// The groups' [keys] and subjects.
     bytes: Vec<u8>,
+}
+
+impl Subtotal {
+    /// About how much memory it takes.
+    pub(crate) fn size(&self) -> usize {
+        self.groups.len() * (size_of::<Group>() + 2 * size_of::<Place>()) + self.bytes.len()
+    }
+
+    /// Adds the sums of other runs, which were taken for the same [grouping](super::Grouping) and in no shard.
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.runs.merge(other.runs);
+        for theirs in &other.groups[1..] {
+            let place = self.place_of_key(|bytes| bytes.extend_from_slice(other.slice(&theirs.key)));
+            let ours = &mut self.groups[place as usize];
+            ours.runs.merge(theirs.runs);
+            ours.add_amounts(theirs.amounts);
+            ours.note_time(theirs.latest);
+            if place > 0 && theirs.named_by > ours.named_by {
+                let start = self.bytes.len() as u32;
+                self.bytes.extend_from_slice(other.slice(&theirs.subject));
+                ours.subject = start..self.bytes.len() as u32;
+                ours.named_by = theirs.named_by;
+            }
+        }
+    }
+
+    /// The place of the group whose key `write_key` appends. A group of this shard that is new is made.
+    #[inline]
+    fn place_of_key(&mut self, write_key: impl FnOnce(&mut Vec<u8>)) -> u32 {
+        let start = self.bytes.len();
+        write_key(&mut self.bytes);
+        let key = &self.bytes[start..];
+        let hash = self.shard.hasher.hash_one(key);
+        let short_hash = hash as u32;
+        let has_key =
+            |place: &Place| place.short_hash == short_hash && self.slice(&self.groups[place.group as usize].key) == key;
+        let held = self.places.find(Place::spread(short_hash), has_key).map(|place| place.group);
+        if held.is_some() || !self.shard.has(hash) {
+            self.bytes.truncate(start);
+            return held.unwrap_or(0);
+        }
+        let place = Place { group: self.groups.len() as u32, short_hash };
+        self.places.insert_unique(Place::spread(short_hash), place, |place| Place::spread(place.short_hash));
+        self.groups.push(Group { key: start as u32..self.bytes.len() as u32, ..Group::default() });
+        place.group
+    }
+
+    fn slice(&self, range: &Range<u32>) -> &[u8] {
+        &self.bytes[range.start as usize..range.end as usize]
+    }
 }
 
 /// With a part of its key's hash, so that the table grows and searches without reading keys.
@@ -90,7 +151,7 @@ impl Place {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 struct Group {
     runs: RunCounts,
     /// The four sums of tokens, the cost, and that of the failed runs.
@@ -135,9 +196,9 @@ impl<'a> Finder<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub(crate) fn new(query: &'a SpendQuery, shard: &'a Shard) -> Self {
+    pub(crate) fn new(query: &'a SpendQuery, shard: &Shard) -> Self {
         let (runs, places, bytes) = Default::default();
-        Self { query, shard, runs, groups: vec![Group::default()], places, bytes }
+        Self { query, sums: Subtotal { shard: shard.clone(), runs, groups: vec![Group::default()], places, bytes } }
     }
 
     pub(crate) fn parts(query: &SpendQuery) -> Parts {
@@ -148,9 +209,15 @@ impl<'a> Ledger<'a> {
             .fold(Part::Shares | Part::Payments, |parts, field| parts | field.part())
     }
 
-    /// About how much memory it takes.
-    pub(crate) fn size(&self) -> usize {
-        self.groups.len() * (size_of::<Group>() + 2 * size_of::<Place>()) + self.bytes.len()
+    /// What one segment's runs have spent in `period`, by themselves.
+    pub(crate) fn sum_apart(&self, project: ProjectId, matches: &Matches, period: &RangeInclusive<u64>) -> Subtotal {
+        let mut apart = Ledger::new(self.query, &Shard::default());
+        apart.add(project, matches, period);
+        apart.sums
+    }
+
+    pub(crate) fn has_several_pages(&self) -> bool {
+        self.sums.groups.len() - 1 > self.query.limit()
     }
 
     /// Adds what the runs have spent in `period`. Each counts as a run only where it is dated.
@@ -165,7 +232,7 @@ impl<'a> Ledger<'a> {
             for &row in dated.iter() {
                 let code = finder.codes.of(row, None);
                 let place = self.place_of(&mut finder, code, row);
-                self.groups[place as usize].note_time(dates.get(row));
+                self.sums.groups[place as usize].note_time(dates.get(row));
             }
         }
     }
@@ -191,7 +258,7 @@ impl<'a> Ledger<'a> {
         if is_by_share {
             owners.iter().for_each(|&row| flags.get_mut(row as usize).into_iter().for_each(|it| *it |= HAS_SHARES));
         }
-        let mut runs = self.runs;
+        let mut runs = self.sums.runs;
         for &row in rows.iter().rev() {
             if only_model.is_none() {
                 runs.add(flags[row]);
@@ -227,9 +294,9 @@ impl<'a> Ledger<'a> {
             }
             let cost = costs[share].saturating_sub(1);
             let tokens = [input[share], output[share], read[share], written[share]];
-            self.groups[place as usize].add(tokens, cost, flags[row]);
+            self.sums.groups[place as usize].add(tokens, cost, flags[row]);
         }
-        self.runs = runs;
+        self.sums.runs = runs;
     }
 
     fn add_payments(&mut self, finder: &mut Finder<'_>, matches: &Matches, period: &RangeInclusive<u64>) {
@@ -258,8 +325,8 @@ impl<'a> Ledger<'a> {
             let code = finder.codes.of_payment(payment.row, model, times.get(payment.item));
             let place = self.place_of(finder, code, payment.row);
             let tokens = if counts_tokens { counts.map(|column| column.get(payment.item)) } else { [0; 4] };
-            self.groups[place as usize].add(tokens, costs.get(payment.item), flags.get(payment.row));
-            self.groups[place as usize].note_time(times.get(payment.item));
+            self.sums.groups[place as usize].add(tokens, costs.get(payment.item), flags.get(payment.row));
+            self.sums.groups[place as usize].note_time(times.get(payment.item));
         }
     }
 
@@ -277,12 +344,12 @@ impl<'a> Ledger<'a> {
 
     /// Adds its groups to `spend`, which keeps the first few after the query's cursor, and one more.
     pub(crate) fn settle(self, spend: &mut SpendPage) {
-        let (groups, is_by_time) = (&self.groups[1..], self.query.group_by.iter().any(GroupBy::is_time));
+        let (groups, is_by_time) = (&self.sums.groups[1..], self.query.group_by.iter().any(GroupBy::is_time));
         let mut total = Sums {
             cost: spend.total.cost,
             tokens: spend.total.tokens,
             failed_cost: spend.total.failed_cost,
-            ..self.runs.sums()
+            ..self.sums.runs.sums()
         };
         for group in groups {
             total += group.amounts();
@@ -291,7 +358,7 @@ impl<'a> Ledger<'a> {
         spend.group_count += groups.len();
 
         let rank = |group: &Group| {
-            let key = self.slice(&group.key);
+            let key = self.sums.slice(&group.key);
             let time = if is_by_time {
                 keys::period(&self.query.group_by, key)
             } else if self.is_latest_first() {
@@ -322,7 +389,7 @@ impl<'a> Ledger<'a> {
     #[inline(always)]
     fn count(&mut self, finder: &mut Finder<'_>, row: usize, model: Option<u64>, flags: u64) -> u32 {
         let place = self.place_of(finder, finder.codes.of(row, model), row);
-        self.groups[place as usize].runs.add(flags);
+        self.sums.groups[place as usize].runs.add(flags);
         place
     }
 
@@ -337,27 +404,8 @@ impl<'a> Ledger<'a> {
 
     #[inline(never)]
     fn look_up(&mut self, finder: &Finder<'_>, code: u64, row: usize) -> u32 {
-        let (Self { groups, bytes, places, shard, .. }, at) =
-            (self, |range: &Range<u32>| range.start as usize..range.end as usize);
-        let start = bytes.len();
-        finder.codes.write_key(code, bytes);
-        let hash = shard.hasher.hash_one(&bytes[start..]);
-        let short_hash = hash as u32;
-        let has_key = |place: &Place| {
-            place.short_hash == short_hash && bytes[at(&groups[place.group as usize].key)] == bytes[start..]
-        };
-        let place = match places.find(Place::spread(short_hash), has_key).map(|place| place.group) {
-            None if shard.has(hash) => {
-                let place = Place { group: groups.len() as u32, short_hash };
-                places.insert_unique(Place::spread(short_hash), place, |place| Place::spread(place.short_hash));
-                groups.push(Group { key: start as u32..bytes.len() as u32, ..Group::default() });
-                groups.len() as u32 - 1
-            }
-            held => {
-                bytes.truncate(start);
-                held.unwrap_or(0)
-            }
-        };
+        let place = self.sums.place_of_key(|bytes| finder.codes.write_key(code, bytes));
+        let Subtotal { groups, bytes, .. } = &mut self.sums;
         let group = &mut groups[place as usize];
         if let Some([sequences, numbers, kinds, names]) = &finder.subjects
             && place > 0
@@ -373,12 +421,12 @@ impl<'a> Ledger<'a> {
     }
 
     fn publish(&self, group: &Group) -> SpendGroup {
-        let keys = keys::texts(&self.query.group_by, self.slice(&group.key)).collect();
+        let keys = keys::texts(&self.query.group_by, self.sums.slice(&group.key)).collect();
         let mut sums = group.runs.sums();
         sums += group.amounts();
         let mut published =
             SpendGroup { keys, card_number: None, subject_name: None, subject_type: None, session_title: None, sums };
-        if let Some((number, names)) = self.slice(&group.subject).split_first_chunk()
+        if let Some((number, names)) = self.sums.slice(&group.subject).split_first_chunk()
             && let Some((kind, name)) = str::from_utf8(names).ok().and_then(|names| names.split_once('\0'))
         {
             published.card_number = u32::from_le_bytes(*number).try_into().ok();
@@ -386,10 +434,6 @@ impl<'a> Ledger<'a> {
             published.subject_name = (!name.is_empty()).then(|| name.to_owned());
         }
         published
-    }
-
-    fn slice(&self, range: &Range<u32>) -> &[u8] {
-        &self.bytes[range.start as usize..range.end as usize]
     }
 }
 
@@ -405,7 +449,12 @@ impl Group {
     #[inline]
     fn add(&mut self, [input, output, read, written]: [u64; 4], cost: u64, flags: u64) {
         let failed_cost = cost * u64::from(Flag::Failed.is_in(flags));
-        for (sum, more) in self.amounts.iter_mut().zip([input, output, read, written, cost, failed_cost]) {
+        self.add_amounts([input, output, read, written, cost, failed_cost]);
+    }
+
+    #[inline]
+    fn add_amounts(&mut self, amounts: [u64; 6]) {
+        for (sum, more) in self.amounts.iter_mut().zip(amounts) {
             *sum = sum.saturating_add(more);
         }
     }
@@ -423,6 +472,13 @@ impl RunCounts {
     fn add(&mut self, flags: u64) {
         self.0 += 1;
         self.1.iter_mut().zip(COUNTED).for_each(|(count, flag)| *count += u32::from(flag.is_in(flags)));
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.0 += other.0;
+        for (count, more) in self.1.iter_mut().zip(other.1) {
+            *count += more;
+        }
     }
 
     fn sums(self) -> Sums {

@@ -34,7 +34,7 @@ pub(crate) use estimate::Estimate;
 pub(crate) use experiment::Trial;
 pub use experiment::{ExperimentSummary, VariantSummary};
 pub use jobs::{JobList, JobRun, JobState, JobStatus};
-pub(crate) use ledger::{Ledger, Shard, SpendPage};
+pub(crate) use ledger::{Ledger, Shard, SpendPage, Subtotal};
 pub use metric::{Metric, Unit};
 pub(crate) use people::Roll;
 pub use people::{People, PersonStatus};
@@ -44,6 +44,7 @@ pub use sessions::{
     timeline::{Mark, MarkKind, Point, Timeline},
 };
 pub use spend::{GroupCursor, Spend, SpendGroup, Sums};
+pub(crate) use spend_query::Grouping;
 pub use spend_query::SpendQuery;
 pub(crate) use tools::ToolLedger;
 pub use tools::ToolStats;

@@ -31,6 +31,15 @@ pub struct SpendQuery {
     pub(crate) session_order: Option<SessionOrder>,
 }
 
+/// All of a [`SpendQuery`] that decides how given runs are summed. It says nothing of which runs those are.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Grouping {
+    group_by: Vec<GroupBy>,
+    zone: String,
+    used_models: Vec<String>,
+    session_order: Option<SessionOrder>,
+}
+
 impl SpendQuery {
     /// The most groups that one answer has, whatever the limit. [`Spend::next`](super::Spend::next) leads to the others.
     pub const MAX_LIMIT: usize = 20_000;
@@ -105,6 +114,19 @@ impl SpendQuery {
     pub(crate) fn singles_out_runs(&self) -> bool {
         let is_by_run = self.group_by.contains(&GroupBy::Subject) || self.group_by.contains(&GroupBy::Session);
         is_by_run || self.filters.iter().any(RunFilter::singles_out_runs)
+    }
+
+    pub(crate) fn grouping(&self) -> Grouping {
+        Grouping {
+            group_by: self.group_by.clone(),
+            zone: self.zone.name().to_owned(),
+            used_models: self.used_models().into_iter().map(str::to_owned).collect(),
+            session_order: self.session_order,
+        }
+    }
+
+    pub(crate) fn is_for_a_later_page(&self) -> bool {
+        self.after.is_some()
     }
 
     /// The models of which alone the shares count.

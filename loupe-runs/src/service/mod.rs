@@ -64,6 +64,8 @@ pub struct Runs {
     sizes: Sizes,
     segments: Arc<crate::view::Cache>,
     attention: Arc<questions::AttentionMemory>,
+    segment_sums: Arc<questions::SegmentSums>,
+    subtotals: Arc<questions::Subtotals>,
     surveyed: Arc<view::Surveyed>,
     /// Of a [`Moment`], whose questions share one read of the open runs.
     open_runs: Option<Arc<view::OpenRuns>>,
@@ -120,6 +122,8 @@ impl Runs {
             sizes: Sizes::USUAL,
             segments: Arc::default(),
             attention: Arc::default(),
+            segment_sums: Arc::default(),
+            subtotals: Arc::default(),
             surveyed: Arc::default(),
             open_runs: None,
             kept_open_runs: Arc::default(),

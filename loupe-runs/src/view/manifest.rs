@@ -127,6 +127,11 @@ impl Manifest {
 }
 
 impl Entry {
+    /// Whether `period` has the date of each of its runs and payments.
+    pub(crate) fn lies_within(&self, period: &RangeInclusive<u64>) -> bool {
+        period.contains(self.dated.start()) && period.contains(self.dated.end())
+    }
+
     /// The keys of the records that hold `part`, in order.
     pub(crate) fn keys(&self, project: ProjectId, part: Part) -> impl Iterator<Item = Key> {
         let chunks = self.size(part.into()).div_ceil(CHUNK).min(CHUNKS_OF_A_PART);

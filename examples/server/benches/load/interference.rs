@@ -10,6 +10,8 @@ use crate::{
     traffic::{BRIDGES, report, tool_calls},
 };
 
+const REPORTS_OF_A_RUN: f64 = 3.0;
+
 pub(crate) async fn run(bench: &Bench, stages: &mut [Stages]) -> Result<()> {
     for Stages { usual, .. } in stages {
         beside_tool_calls(bench, usual).await?;
@@ -48,7 +50,7 @@ async fn beside_tool_calls(bench: &Bench, stage: &mut Stage) -> Result<()> {
 
 /// With a window of one day, nearly all of the seeded runs are due. A restart ends each sweep.
 async fn beside_the_sweep(bench: &Bench, stage: &mut Stage) -> Result<()> {
-    let (mut ratios, mut paces) = (Vec::new(), Vec::new());
+    let (mut ratios, mut paces, mut leads) = (Vec::new(), Vec::new(), Vec::new());
     for _ in 0..bench.rounds {
         let (usual, mut client) = (report(stage, BRIDGES, bench.period).await?, stage.client().await?);
         client.time("PUT", "/admin/feature-flags", r#"{"bridge.run_retention_days":1}"#, 200).await?;
@@ -59,12 +61,15 @@ async fn beside_the_sweep(bench: &Bench, stage: &mut Stage) -> Result<()> {
             }
         };
         ratios.push(beside.per_second / usual.per_second);
-        paces.push(swept(stage).await? / bench.period.as_secs_f64());
+        let pace = swept(stage).await? / bench.period.as_secs_f64();
+        paces.push(pace);
+        leads.push(pace / (beside.per_second / REPORTS_OF_A_RUN));
         stage.restart(0).await?;
         report(stage, BRIDGES, bench.period / 4).await?;
     }
     let (ratio, pace) = (median(ratios), median(paces));
     show(&stage, "reports/s beside the sweep", format_args!("{ratio:.2} × the usual, at {pace:.0} runs swept/s"));
+    show(&stage, "the sweep beside reports", format_args!("{:.1} × the runs that arrive", median(leads)));
     Ok(())
 }
 

@@ -52,6 +52,9 @@ struct Options {
     /// How many runs the part `savings` has, each with 20 requests on average
     #[arg(long, value_name = "COUNT", default_value_t = 500_000)]
     runs_with_requests: usize,
+    /// About how many cards the part `questions` has [default: one for five runs]
+    #[arg(long, value_name = "COUNT")]
+    cards: Option<usize>,
     /// Cargo passes it
     #[arg(long, hide = true)]
     bench: bool,
@@ -118,7 +121,8 @@ async fn main() -> Result<()> {
             Part::Jobs => jobs::run(&bench, &options.stores).await?,
             Part::Questions => {
                 for count in [200_000].into_iter().chain(options.large.then_some(1_000_000)) {
-                    questions::run(&bench, &options.stores, count).await?;
+                    let cards = options.cards.unwrap_or(count / year::RUNS_OF_A_CARD);
+                    questions::run(&bench, &options.stores, count, cards).await?;
                 }
             }
             Part::Savings => savings::run(&bench, &options.stores, options.runs_with_requests).await?,

@@ -10,6 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use loupe_runs::{
     Runs,
+    query::PageRequest,
     store::{self, ChangeSet, Commit},
 };
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, Row};
@@ -58,9 +59,10 @@ pub(crate) const PAGES: [&str; 13] = [
     "worker-runs?search=server",
 ];
 
-pub(crate) async fn run(bench: &Bench, backends: &[Backend], count: usize) -> Result<()> {
+pub(crate) async fn run(bench: &Bench, backends: &[Backend], count: usize, cards: usize) -> Result<()> {
+    let year = Year::ending(SystemTime::now().into(), count).with_cards(cards);
     let (mut baseline, rows) = (PgConnection::connect(&create_database(bench).await?).await?, NamedTempFile::new()?);
-    let mut stages = seed(bench, backends, count, &mut baseline, rows.reopen()?).await?;
+    let mut stages = seed(bench, backends, year, &mut baseline, rows.reopen()?).await?;
     for stage in &mut stages {
         stage.restart(0).await?;
         let (mut client, base) = (stage.client().await?, format!("/api/projects/{}", project(0)));
@@ -76,6 +78,8 @@ pub(crate) async fn run(bench: &Bench, backends: &[Backend], count: usize) -> Re
                 show(&stage, "the first sum after a start", format_args!("{first:.0} ms = {:.1} × that", first / ms));
             }
         }
+        let (ms, ratio) = all_cards(&mut client, &base, &mut baseline).await?;
+        show(&stage, "spend by subject, all pages", format_args!("{ms:.1} ms, {ratio:.1} × as fast as SQL"));
         for (search, matches) in SEARCHES.into_iter().zip([10, 0]) {
             let path = format!("{base}/worker-runs?search=%22{}%22", search.replace(' ', "+"));
             let sql = format!("SELECT id FROM texts WHERE title ILIKE '%{search}%' OR output ILIKE '%{search}%'");
@@ -105,19 +109,18 @@ pub(crate) async fn run(bench: &Bench, backends: &[Backend], count: usize) -> Re
 async fn seed(
     bench: &Bench,
     backends: &[Backend],
-    count: usize,
+    mut year: Year,
     baseline: &mut PgConnection,
     mut rows: File,
 ) -> Result<Vec<Stage>> {
     let mut stages = Vec::new();
     for &backend in backends {
-        let mut stage = Stage::without_server(bench, backend, count).await?;
+        let mut stage = Stage::without_server(bench, backend, year.count).await?;
         let store = stage.open().await?;
         stage.bridges = seed::fill(&store, 0, stage.seeded_at).await?;
         stages.push((store, stage));
     }
     baseline.execute(TABLES).await?;
-    let mut year = Year::ending(SystemTime::now().into(), count);
     while let Some(batch) = year.next_batch().await? {
         let changes = ChangeSet::new(Vec::new(), batch.records.into_iter().map(store::Write::Put).collect());
         let stored = stages.iter().map(|(store, _)| store.commit(changes.clone()));
@@ -151,6 +154,28 @@ async fn beside(client: &mut Client, path: &str, baseline: &mut PgConnection, sq
         let (ms, asked) = (client.time("GET", path, "", 200).await?, Instant::now());
         baseline.fetch_all(AssertSqlSafe(sql)).await?;
         rounds.push((ms, asked.elapsed().as_secs_f64() * 1000.0 / ms));
+    }
+    Ok((median(rounds.iter().map(|it| it.0)), median(rounds.iter().map(|it| it.1))))
+}
+
+/// As [`beside`], for every card's spend: all pages of the largest size, against one `GROUP BY`.
+async fn all_cards(client: &mut Client, base: &str, baseline: &mut PgConnection) -> Result<(f64, f64)> {
+    let first_page = format!("{base}/spend?groupBy=subject&from=2000-01-01&limit={}", PageRequest::MAX_LIMIT);
+    let mut rounds = Vec::new();
+    for _ in 0..3 {
+        let (mut path, mut ms, mut cards) = (first_page.clone(), 0.0, 0);
+        loop {
+            ms += client.time("GET", &path, "", 200).await?;
+            let page = client.answer()?;
+            cards += page["groups"].as_array().context("a page has no groups")?.len();
+            let Some(cursor) = page["next"].as_str() else { break };
+            path = format!("{first_page}&cursor={cursor}");
+        }
+        let asked = Instant::now();
+        let rows =
+            baseline.fetch_all(AssertSqlSafe(format!("SELECT card, {SUMS} GROUP BY card ORDER BY 2 DESC"))).await?;
+        rounds.push((ms, asked.elapsed().as_secs_f64() * 1000.0 / ms));
+        ensure!(cards == rows.len(), "the pages have {cards} cards, and SQL {}", rows.len());
     }
     Ok((median(rounds.iter().map(|it| it.0)), median(rounds.iter().map(|it| it.1))))
 }

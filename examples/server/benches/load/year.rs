@@ -18,6 +18,8 @@ use crate::traffic::{ACCOUNT, project};
 
 /// Ten runs have it.
 pub(crate) const RARE_WORD: &str = "ECONNRESET";
+/// On average, unless the number of cards is given.
+pub(crate) const RUNS_OF_A_CARD: usize = 5;
 const PROSE: [&str; 4] = [
     include_str!("../../../../docs/operating.md"),
     include_str!("../../../../docs/states.md"),
@@ -27,7 +29,8 @@ const PROSE: [&str; 4] = [
 const MODELS: [&str; 4] = ["claude-opus-5-5", "claude-sonnet-5", "gpt-5-codex", "claude-haiku-4-5"];
 
 pub(crate) struct Year {
-    count: usize,
+    pub(crate) count: usize,
+    cards: usize,
     made: usize,
     start: Timestamp,
     words: Vec<&'static str>,
@@ -45,7 +48,13 @@ pub(crate) struct Batch {
 impl Year {
     pub(crate) fn ending(end: Timestamp, count: usize) -> Self {
         let words = PROSE.iter().flat_map(|text| text.split_whitespace()).filter(|word| !word.contains('\\')).collect();
-        Self { count, made: 0, start: end.plus_seconds(-365 * 86_400), words, random: Rng::with_seed(1) }
+        let start = end.plus_seconds(-365 * 86_400);
+        Self { count, cards: count / RUNS_OF_A_CARD, made: 0, start, words, random: Rng::with_seed(1) }
+    }
+
+    /// Spreads the runs over about this many cards.
+    pub(crate) fn with_cards(self, cards: usize) -> Self {
+        Self { cards, ..self }
     }
 
     /// It has no word of the derived view, as after a migration.
@@ -76,9 +85,9 @@ impl Year {
         self.start.plus_seconds((nth * 365 * 86_400 / self.count) as i64)
     }
 
-    /// A card has five runs on average, within a few days. A run in ten fails, and three in ten use a second model.
+    /// The runs of a card are within a few days. A run in ten fails, and three in ten use a second model.
     pub(crate) fn report(&mut self, nth: usize, start: Timestamp, batch: &mut Batch) -> Result<Value> {
-        let number = 1 + nth / 5 + self.random.usize(..self.count / 1000 + 1);
+        let number = 1 + nth * self.cards / self.count + self.random.usize(..self.cards / 200 + 1);
         let (card, end) =
             (Uuid::new_v5(&ACCOUNT, &number.to_be_bytes()), start.plus_seconds(self.random.i64(20..1800)));
         let (state, model) =

@@ -107,7 +107,7 @@ async fn spend_is_the_same_before_and_after_a_sweep() {
 async fn a_sweep_in_the_middle_of_a_walk_neither_hides_nor_repeats_a_run() {
     for already_read in [1, 32, 33, 200, 599] {
         let mut world = history().await;
-        let mut walk = world.runs.facts(world.project.id);
+        let mut walk = world.runs.facts(world.project.id).map_ok(|run| run.facts);
         let mut met: Vec<_> = walk.by_ref().take(already_read).try_collect().await.unwrap();
         world.move_to_day(181);
         assert_eq!(world.sweep().await, 300);

@@ -10,12 +10,12 @@ use futures_util::{
 };
 use serde::Serialize;
 
-use super::{Runs, reports::calls_of};
+use super::{Runs, reports::calls_of, view::KeyedFacts};
 use crate::{
     Project, Result,
     record::{
-        AuditRow, Bridge, BridgeSample, Budgets, Command, Content, ExpectedJob, Experiment, Facts, Hold, OutputPiece,
-        Pin, RequestChunk, Run, RunToolCall,
+        AuditRow, Bridge, BridgeSample, Budgets, Command, Content, ExpectedJob, Experiment, Hold, OutputPiece, Pin,
+        RequestChunk, Run, RunToolCall,
     },
     store::{Index, Key, Rows, Scan, StoreError, Stored, Table},
     value::{AccountId, ProjectId, RunId, RunKey},
@@ -126,8 +126,8 @@ fn row(row: impl Serialize) -> Row {
 
 fn file(name: &'static str, rows: Rows<Row>) -> impl Stream<Item = Result<ExportPart, StoreError>> {
     let rows = rows.enumerate().map(|(place, row)| {
-        let separator = if place == 0 { "" } else { "," };
-        Ok(format!("{separator}\n{}", row?.map_err(StoreError::corrupt)?))
+        let separator = if place == 0 { "\n" } else { ",\n" };
+        Ok([separator, &row?.map_err(StoreError::corrupt)?].concat())
     });
     let text = stream::once(ready(Ok("[".to_owned()))).chain(rows).chain(stream::once(ready(Ok("\n]\n".to_owned()))));
     stream::once(ready(Ok(ExportPart::File(name)))).chain(text.map_ok(ExportPart::Text))
@@ -149,12 +149,12 @@ impl Source {
     }
 
     fn usage(self) -> Rows<Row> {
-        self.expand(self.all_facts(), |source, facts: Facts| async move {
-            let key = source.key_of(facts.usage.is_some().then_some(facts.id)).await?;
-            Ok(stream::iter(Vec::from_iter(rows::usage(&source.project, &facts, key).into_iter().map(row)))
-                .map(Ok)
-                .boxed())
-        })
+        let runs = self.all_facts();
+        let rows_of = move |run: KeyedFacts| {
+            let rows: Vec<_> = rows::usage(&self.project, &run.facts, run.key).into_iter().map(row).collect();
+            stream::iter(rows).map(Ok)
+        };
+        runs.map_ok(rows_of).try_flatten().boxed()
     }
 
     fn tool_calls(self) -> Rows<Row> {
@@ -196,8 +196,9 @@ impl Source {
     }
 
     fn bucket_times(self) -> Rows<Row> {
-        self.each_run(|Self { runs, project }, found| async move {
-            let (times, key) = (runs.bucket_times(&project, &found.record).await?, found.record.detail.key);
+        self.each_run(|Self { runs, project }, Stored { record: mut run, .. }| async move {
+            runs.fill_bucket_times(&project, &mut run).await?;
+            let (times, key) = (run.detail.buckets.map(|cache| cache.ms).unwrap_or_default(), run.detail.key);
             Ok(stream::iter(times)
                 .map(move |(bucket, ms)| Ok(row(rows::of_run(&project, key, rows::BucketTime { bucket, ms }))))
                 .boxed())
@@ -205,7 +206,7 @@ impl Source {
     }
 
     fn facts(self) -> Rows<Row> {
-        self.all_facts().map_ok(move |facts| row(rows::facts(&self.project, &facts))).boxed()
+        self.all_facts().map_ok(move |run| row(rows::facts(&self.project, &run.facts))).boxed()
     }
 
     fn holds(self) -> Rows<Row> {
@@ -248,8 +249,9 @@ impl Source {
         self.runs.walk(Scan::new(index, [self.id().into()]))
     }
 
-    fn all_facts(&self) -> Rows<Facts> {
-        self.runs.facts(self.id()).try_filter(|facts| std::future::ready(!facts.is_withdrawn)).boxed()
+    /// Of live and swept runs, without those that were withdrawn.
+    fn all_facts(&self) -> Rows<KeyedFacts> {
+        self.runs.facts(self.id()).try_filter(|run| ready(!run.facts.is_withdrawn)).boxed()
     }
 
     /// The bridge's id of a run, until the sweep takes it.

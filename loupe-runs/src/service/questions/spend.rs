@@ -1,12 +1,21 @@
 //! Spend, and the statistics of tools.
 
-use super::Questions;
-use crate::service::Runs;
+use std::sync::Arc;
+
+use tokio::sync::MutexGuard;
+
+use super::{
+    Questions,
+    segment_sums::{SegmentSums, SumKey},
+    subtotals::Basis,
+};
+use crate::service::{Runs, view::Walk};
 use crate::{
     Project, Result,
-    insight::{Ledger, Shard, Spend, SpendPage, SpendQuery, ToolLedger, ToolStats},
+    insight::{Grouping, Ledger, Shard, Spend, SpendPage, SpendQuery, Subtotal, ToolLedger, ToolStats},
     query::RunFilter,
     store::StoreError,
+    value::ProjectId,
     view::{Flag, Part, Selection},
 };
 
@@ -112,7 +121,9 @@ impl Runs {
         shard: &Shard,
         spend: &mut SpendPage,
     ) -> Result<bool, StoreError> {
-        let (mut ledger, parts, mut turn) = (Ledger::new(query, shard), Ledger::parts(query), None);
+        let parts = Ledger::parts(query);
+        let mut sum =
+            Sum { runs: self, ledger: Ledger::new(query, shard), grouping: Some(query.grouping().into()), turn: None };
         for &project in projects {
             let mut selection = Selection::of_spend(&query.filters);
             if query.singles_out_runs() {
@@ -122,18 +133,89 @@ impl Runs {
                 selection = selection.with(Flag::HasSession);
             }
             let (view, selection) = self.view_for(project.id, selection, parts).await?;
-            let mut walk = view.walk(&selection, parts);
-            while let Some(matches) = walk.next().await? {
-                ledger.add(project.id, &matches, &selection.period());
-                if ledger.size() > self.sizes.largest_sum {
+            let is_whole = projects.len() == 1 && shard.is_whole();
+            let basis = if is_whole { Basis::of(query, project, &view) } else { None };
+
+            if query.is_for_a_later_page()
+                && let Some(basis) = &basis
+                && let Some(subtotal) = self.subtotals.get(basis)
+            {
+                sum.wait_for_room(subtotal.size()).await;
+                sum.ledger.sums = Subtotal::clone(&subtotal);
+            } else {
+                let mut cold = view.walk(&selection, parts).of_the_cold(0..i64::MAX);
+                if !sum.add(project.id, &mut cold, &selection).await? {
                     return Ok(false);
                 }
-                if ledger.size() > self.sizes.large_sum && turn.is_none() {
-                    turn = Some(self.large_sum.lock().await);
+                if let Some(basis) = basis
+                    && cold.met_no_change()
+                    && sum.ledger.has_several_pages()
+                {
+                    self.subtotals.keep(basis, &sum.ledger.sums);
                 }
             }
+            if !sum.add(project.id, &mut view.walk(&selection, parts).of_the_hot(), &selection).await? {
+                return Ok(false);
+            }
         }
-        ledger.settle(spend);
+        sum.ledger.settle(spend);
         Ok(true)
+    }
+}
+
+/// A sum that is being taken, within the memory that sums may have.
+struct Sum<'a> {
+    runs: &'a Runs,
+    ledger: Ledger<'a>,
+    /// Under which the sums of segments are kept. It is `None` once a segment has had too many groups for that.
+    grouping: Option<Arc<Grouping>>,
+    /// Only one large sum is taken at a time.
+    turn: Option<MutexGuard<'a, ()>>,
+}
+
+impl Sum<'_> {
+    /// Returns false, and stops, where there are too many groups.
+    async fn add(
+        &mut self,
+        project: ProjectId,
+        walk: &mut Walk<'_>,
+        selection: &Selection,
+    ) -> Result<bool, StoreError> {
+        let period = selection.period();
+        while let Some(matches) = walk.next().await? {
+            if let Some(grouping) = &self.grouping
+                && let Some(entry) = walk.last_stored()
+                && entry.lies_within(&period)
+            {
+                let key = SumKey::new(entry.id, grouping, &matches);
+                match self.runs.segment_sums.get(&key) {
+                    Some(kept) => self.ledger.sums.merge(&kept),
+                    None => self.add_and_keep(key, self.ledger.sum_apart(project, &matches, &period)),
+                }
+            } else {
+                self.ledger.add(project, &matches, &period);
+            }
+            let size = self.ledger.sums.size();
+            if size > self.runs.sizes.largest_sum {
+                return Ok(false);
+            }
+            self.wait_for_room(size).await;
+        }
+        Ok(true)
+    }
+
+    fn add_and_keep(&mut self, key: SumKey, of_segment: Subtotal) {
+        self.ledger.sums.merge(&of_segment);
+        if of_segment.size() <= SegmentSums::LARGEST_WORTH_KEEPING {
+            self.runs.segment_sums.keep(key, of_segment);
+        } else {
+            self.grouping = None;
+        }
+    }
+
+    async fn wait_for_room(&mut self, size: usize) {
+        if size > self.runs.sizes.large_sum && self.turn.is_none() {
+            self.turn = Some(self.runs.large_sum.lock().await);
+        }
     }
 }

@@ -17,8 +17,8 @@ use crate::{
     value::{Count, Timestamp},
 };
 
-/// How many runs the sweep takes at once: about half of a batch that a store commits under load.
-const SWEEP_WIDTH: usize = 24;
+/// How many runs the sweep takes at once. It shares each commit with the reports, and must outpace the runs that they bring.
+const SWEEP_WIDTH: usize = 96;
 const RUNS_BETWEEN_FOLDS: u64 = 4096;
 
 impl Runs {

@@ -4,9 +4,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::service::Runs;
 use crate::{
-    record::Facts,
-    store::{Index, Rows, Scan, StoreError, Stored, Value},
-    value::ProjectId,
+    record::{Facts, Run},
+    store::{Index, Rows, Scan, StoreError, Stored, Table, Value},
+    value::{ProjectId, RunKey},
 };
 
 const LONGEST_STRETCH: usize = 256;
@@ -71,12 +71,28 @@ fn with_sequence(row: Result<Stored, StoreError>) -> Result<Arrival, StoreError>
     }
 }
 
+/// A run's facts, and its bridge's id for it until the sweep takes that.
+pub(crate) struct KeyedFacts {
+    pub(crate) facts: Facts,
+    pub(crate) key: Option<RunKey>,
+}
+
+impl KeyedFacts {
+    fn of(found: Stored) -> Result<Self, StoreError> {
+        if found.record.table() == Table::FACTS {
+            return Ok(Self { facts: found.downcast()?.record, key: None });
+        }
+        let Run { facts, detail } = found.downcast()?.record;
+        Ok(Self { facts, key: detail.key })
+    }
+}
+
 impl Runs {
-    pub(crate) fn facts(&self, project: ProjectId) -> Rows<Facts> {
+    /// Those of a project's live and swept runs, in the order of their arrival.
+    pub(crate) fn facts(&self, project: ProjectId) -> Rows<KeyedFacts> {
         let stretches = stream::try_unfold((self.clone(), Arrivals::after(project, 0)), |(runs, mut walk)| async {
             Ok::<_, StoreError>(walk.next(&runs).await?.map(|stretch| (stream::iter(stretch), (runs, walk))))
         });
-        let facts = |(_, found): Arrival| found?.record.into_facts().ok_or_else(super::holds_no_run);
-        stretches.map_ok(move |stretch| stretch.map(facts)).try_flatten().boxed()
+        stretches.map_ok(|stretch| stretch.map(|(_, found)| KeyedFacts::of(found?))).try_flatten().boxed()
     }
 }

@@ -7,11 +7,15 @@ mod arrivals;
 mod fold;
 mod open;
 
+pub(crate) use arrivals::KeyedFacts;
 pub(crate) use fold::Surveyed;
 pub(crate) use open::{KeptOpenRuns, OpenRuns};
-use std::{collections::VecDeque, ops::Range, sync::Arc};
+use std::{collections::VecDeque, ops::Range, pin::Pin, sync::Arc};
 
-use futures_util::TryStreamExt;
+use futures_util::{
+    FutureExt, TryStreamExt,
+    future::{BoxFuture, MaybeDone, maybe_done, poll_immediate},
+};
 
 use self::{arrivals::Arrivals, open::Open};
 use super::Runs;
@@ -57,6 +61,18 @@ pub(crate) struct Walk<'a> {
     /// Segments that are read and not met yet, by their place in the manifest.
     ahead: VecDeque<(usize, Segment)>,
     segments_met: usize,
+    /// The place in the manifest of the segment that it met last.
+    last_place: Option<usize>,
+    /// Whether a search has had to read the text of an earlier segment.
+    has_read_text: bool,
+    next_text: Option<TextAhead<'a>>,
+}
+
+/// The read of a segment's text, which the store works on while the segment before it is searched.
+struct TextAhead<'a> {
+    place: usize,
+    /// It gives the segment, unless that has been replaced.
+    read: MaybeDone<BoxFuture<'a, Result<Option<Segment>, StoreError>>>,
 }
 
 pub(crate) fn open_runs_of(project: ProjectId) -> Scan {
@@ -211,6 +227,9 @@ impl View<'_> {
             arrivals: None,
             ahead: VecDeque::new(),
             segments_met: 0,
+            last_place: None,
+            has_read_text: false,
+            next_text: None,
         }
     }
 
@@ -224,7 +243,7 @@ impl View<'_> {
     }
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
     /// Leaves the hot runs out, and has what the segments say of them.
     pub(crate) fn of_segments_alone(self) -> Self {
         Self { hot: [].iter(), masks: false, ..self }
@@ -233,6 +252,11 @@ impl Walk<'_> {
     /// Leaves the hot runs out, and all others but those with these sequences.
     pub(crate) fn of_the_cold(self, sequences: Range<i64>) -> Self {
         Self { hot: [].iter(), left: sequences, ..self }
+    }
+
+    /// Leaves all but the hot runs out.
+    pub(crate) fn of_the_hot(self) -> Self {
+        Self { left: 0..0, ..self }
     }
 
     /// Whether it has kept to the view's own manifest.
@@ -249,9 +273,15 @@ impl Walk<'_> {
         self.left.end < i64::MAX
     }
 
+    /// The stored segment that its last matches were of, if they were of one.
+    pub(crate) fn last_stored(&self) -> Option<&Entry> {
+        self.manifest.entries.get(self.last_place?)
+    }
+
     /// The matches of the next segment that has any.
     pub(crate) async fn next(&mut self) -> Result<Option<Matches>, StoreError> {
         loop {
+            self.last_place = None;
             let matches = if let Some(hot) = self.hot.next() {
                 Some(self.select(hot.clone(), (0..hot.rows()).collect()))
             } else if self.left.is_empty() {
@@ -300,6 +330,11 @@ impl Walk<'_> {
                 if !rows.is_empty() {
                     let View { runs, project, .. } = *self.view;
                     let is_worth_caching = !segment.has(self.late_parts);
+                    if further.has(Part::Text)
+                        && let Some(with_text) = self.take_text_ahead(place).await?
+                    {
+                        segment = with_text;
+                    }
                     if !runs.read_parts(project, vec![(entry, &mut segment)], further | self.late_parts).await? {
                         return self.start_anew().await;
                     }
@@ -312,11 +347,43 @@ impl Walk<'_> {
             }
         }
         self.left.end = entry.start;
+        self.last_place = Some(place);
         self.segments_met += 1;
         if self.segments_met.is_multiple_of(SEGMENTS_A_TURN) {
             tokio::task::yield_now().await;
         }
         Ok(matches)
+    }
+
+    /// The segment at `place` with its text, if that was read ahead. A search that needs the text of one segment after
+    /// another asks for the next one's first, so that the store does not wait for the search.
+    async fn take_text_ahead(&mut self, place: usize) -> Result<Option<Segment>, StoreError> {
+        let asked = self.next_text.take().filter(|ahead| ahead.place == place);
+        if self.has_read_text && place > 0 {
+            self.next_text = self.ask_for_text(place - 1).await;
+        }
+        self.has_read_text = true;
+        let Some(TextAhead { mut read, .. }) = asked else { return Ok(None) };
+        (&mut read).await;
+        Pin::new(&mut read).take_output().unwrap_or(Ok(None))
+    }
+
+    /// Begins to read the text at `place`, if the cache has enough of that segment to tell that the search will need it.
+    async fn ask_for_text(&mut self, place: usize) -> Option<TextAhead<'a>> {
+        let View { runs, project, .. } = *self.view;
+        let entry = self.manifest.entries[place].clone();
+        let mut segment = runs.segments.get(project, &entry);
+        if !self.selection.may_match(&entry) || !segment.has(self.parts) {
+            return None;
+        }
+        let parts = self.selection.further_parts(&segment).filter(|parts| parts.has(Part::Text))?;
+        let read = async move {
+            let is_there = runs.read_parts(project, vec![(&entry, &mut segment)], parts).await?;
+            Ok(is_there.then_some(segment))
+        };
+        let mut read = maybe_done(read.boxed());
+        poll_immediate(&mut read).await;
+        Some(TextAhead { place, read })
     }
 
     /// The segment at `place`, unless it has been replaced. A long walk reads ahead, and a short one hardly does.
@@ -356,6 +423,7 @@ impl Walk<'_> {
             return Err(lacks_a_segment());
         }
         (self.manifest, self.arrivals, self.ahead) = (later, None, VecDeque::new());
+        self.next_text = None;
         Ok(None)
     }
 

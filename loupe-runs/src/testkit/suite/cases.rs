@@ -173,6 +173,9 @@ macro_rules! __with_service_cases {
                 a_record_of_256_kib_with_every_byte_reads_back
                 a_failure_and_an_id_are_found_behind_any_number_of_runs
                 a_run_that_changes_while_it_is_folded_is_folded_again
+                a_later_page_of_spend_reads_no_segment_again_and_misses_no_write
+                a_later_page_of_spend_is_of_its_own_question_and_caller
+                a_sum_is_the_same_whatever_was_asked_before
                 a_sum_that_runs_change_and_folds_overtake_counts_each_once
                 a_run_that_closes_during_a_sum_never_seems_free
                 a_run_that_is_swept_during_a_sum_never_seems_free

@@ -39,8 +39,8 @@ impl World {
     async fn dollars(&self) -> Result<f64> {
         let mut facts = self.facts(self.project.id);
         let mut sum = 0.0;
-        while let Some(facts) = futures_util::TryStreamExt::try_next(&mut facts).await? {
-            sum += facts.cost().unwrap_or_default().to_dollars();
+        while let Some(run) = futures_util::TryStreamExt::try_next(&mut facts).await? {
+            sum += run.facts.cost().unwrap_or_default().to_dollars();
         }
         Ok(sum)
     }

@@ -5,11 +5,12 @@ use serde_json::json;
 
 use super::{Checked, rig::Before, world::*};
 use crate::{
-    Error,
-    query::RunFilter,
+    Error, Role,
+    insight::SpendQuery,
+    query::{GroupBy, RunFilter},
     record::{Content, Kind, ViewChunk},
     store::{ChangeSet, Commit, Index, Key, Store, Table, Write},
-    value::State::*,
+    value::{AccountId, State::*},
     view::Manifest,
 };
 
@@ -67,6 +68,89 @@ pub(super) async fn a_run_that_changes_while_it_is_folded_is_folded_again(w: Wor
     for left in [1, 0] {
         assert_like!(w.spent().await?, { "runs": 2, "costMicroUsd": 2_000_000, "failedRuns": 2 });
         assert_eq!(w.fold_now().await?, left);
+    }
+    Ok(())
+}
+
+/// Runs on a card each, which cost 1, 2, 3 and 4 dollars by an estimate. They are folded.
+async fn four_cards(w: &World) -> Checked<Vec<Job>> {
+    let mut jobs = Vec::new();
+    for dollars in [1.0, 2.0, 3.0, 4.0] {
+        let job = Job::new();
+        w.ran(job, (0, 9), json!({ "usage": usage("estimated", dollars) })).await?;
+        jobs.push(job);
+    }
+    w.fold().await?;
+    Ok(jobs)
+}
+
+async fn dollars_by_group(w: &World, query: &SpendQuery) -> Checked<Vec<u64>> {
+    let spend = w.spend(&w.project, query).await?;
+    Ok(spend.groups.iter().map(|group| group.sums.cost.get() / 1_000_000).collect())
+}
+
+pub(super) async fn a_later_page_of_spend_reads_no_segment_again_and_misses_no_write(w: World) -> Checked {
+    let jobs = four_cards(&w).await?;
+    w.upkeep().set_cache_size(0);
+    let first = SpendQuery::new(GroupBy::Subject).limited_to(1);
+    w.store.traffic();
+    let cursor = w.spend(&w.project, &first).await?.next;
+    let reads_for_the_first = w.store.traffic().gets;
+    let later = first.limited_to(2).at(cursor);
+    assert_eq!(dollars_by_group(&w, &later).await?, [3, 2]);
+    assert!(w.store.traffic().gets < reads_for_the_first);
+
+    // Another replica takes a new run of the cheapest card, corrects a folded run, and folds a further correction.
+    let rival = w.rival();
+    rival.ran(jobs[0].again(), (10, 19), json!({ "usage": usage("reported", 2.0) })).await?;
+    assert_eq!(dollars_by_group(&w, &later).await?, [3, 3]);
+    rival.send_usage(jobs[2], json!({ "processes": [usage("reported", 1.0)] })).await?;
+    assert_eq!(dollars_by_group(&w, &later).await?, [3, 2]);
+    rival.fold_now().await?;
+    assert_eq!(dollars_by_group(&w, &later).await?, [3, 2]);
+    rival.send_usage(jobs[1], json!({ "processes": [usage("reported", 1.0)] })).await?;
+    rival.fold_now().await?;
+    assert_eq!(dollars_by_group(&w, &later).await?, [3, 1]);
+    Ok(())
+}
+
+pub(super) async fn a_later_page_of_spend_is_of_its_own_question_and_caller(w: World) -> Checked {
+    let jobs = four_cards(&w).await?;
+    let first = SpendQuery::new(GroupBy::Subject).limited_to(1);
+    let later = first.clone().limited_to(9).at(w.spend(&w.project, &first).await?.next);
+
+    assert_eq!(dollars_by_group(&w, &later.clone().of_subject(jobs[1].card)).await?, [2]);
+    let member = w.acting_as(AccountId::random(), Role::Member, "");
+    assert!(dollars_by_group(&member, &later).await?.is_empty());
+    assert!(dollars_by_group(&w.other_project(), &later).await?.is_empty());
+    assert_eq!(dollars_by_group(&w, &later).await?, [3, 2, 1]);
+    Ok(())
+}
+
+pub(super) async fn a_sum_is_the_same_whatever_was_asked_before(w: World) -> Checked {
+    let jobs: Vec<_> = (0..9).map(|_| Job::new()).collect();
+    for (nth, &job) in (1..).zip(&jobs) {
+        let mut usage = usage("reported", nth as f64);
+        usage["models"]["local"] =
+            json!({ "inputTokens": 1, "outputTokens": 2, "cacheReadTokens": 3, "cacheWriteTokens": 4 });
+        let start = -nth * DAY / 4;
+        w.ran(job, (start, start + 9), json!({ "usage": usage })).await?;
+    }
+    w.fold().await?;
+
+    let by_day = SpendQuery::new(GroupBy::Day);
+    let of_one_model = RunFilter { used_model: Some("local".to_owned()), ..RunFilter::new() };
+    let mut queries = vec![
+        by_day.clone(),
+        by_day.clone().in_time_zone("Pacific/Auckland".parse()?),
+        by_day.clone().matching(of_one_model),
+        by_day.clone().since(at(-DAY)),
+        SpendQuery::new(GroupBy::Model),
+        SpendQuery::new(GroupBy::Subject),
+    ];
+    queries.extend(jobs.iter().map(|job| by_day.clone().of_subject(job.card)));
+    for query in queries.iter().chain(&queries) {
+        assert_eq!(w.spend(&w.project, query).await?, w.rival().spend(&w.project, query).await?, "{query:?}");
     }
     Ok(())
 }
