@@ -2,7 +2,11 @@
 
 mod rows;
 
-use std::{fmt, future::ready, sync::Arc};
+use std::{
+    fmt,
+    future::ready,
+    sync::{Arc, OnceLock},
+};
 
 use futures_util::{
     Stream, StreamExt, TryStreamExt,
@@ -74,8 +78,7 @@ impl Runs {
     }
 
     fn exported_files(&self, account: AccountId, owned: Vec<Project>) -> Rows<ExportPart> {
-        let sources: Vec<_> =
-            owned.into_iter().map(|project| Source { runs: self.clone(), project: project.into() }).collect();
+        let sources: Vec<_> = owned.into_iter().map(|project| Source::new(self, project)).collect();
         let of_projects = |rows: fn(Source) -> Rows<Row>| stream::iter(sources.clone()).flat_map(rows).boxed();
         let samples = self.walk::<BridgeSample>(Scan::new(Table::SAMPLES.key(), [account.into()]));
         let files = [
@@ -138,11 +141,23 @@ fn file(name: &'static str, rows: Rows<Row>) -> impl Stream<Item = Result<Export
 struct Source {
     runs: Runs,
     project: Arc<Project>,
+    /// The sequence of the first run that has tool calls. The file of runs finds it, and the later files start there.
+    first_with_calls: Arc<OnceLock<i64>>,
 }
 
 impl Source {
+    fn new(runs: &Runs, project: Project) -> Self {
+        Self { runs: runs.clone(), project: project.into(), first_with_calls: Arc::default() }
+    }
+
     fn runs(self) -> Rows<Row> {
-        self.each_run(|source, found| async move {
+        let first_with_calls = Arc::clone(&self.first_with_calls);
+        let all = self.walk::<Run>(Index::RUNS_BY_PROJECT).inspect_ok(move |found| {
+            if found.record.calls.is_some() {
+                first_with_calls.get_or_init(|| found.sequence);
+            }
+        });
+        self.expand(all.boxed(), |source, found| async move {
             let parent = source.key_of(found.record.detail.continues).await?;
             Ok(stream::iter([Ok(row(rows::run(&source.project, found.record, parent)))]).boxed())
         })
@@ -158,10 +173,9 @@ impl Source {
     }
 
     fn tool_calls(self) -> Rows<Row> {
-        self.each_run(|Self { runs, project }, Stored { record: run, .. }| async move {
+        self.expand(self.runs_with_calls(), |Self { runs, project, .. }, run| async move {
             let key = run.detail.key;
-            let calls =
-                stream::iter(run.calls).flat_map(move |_| runs.walk::<RunToolCall>(calls_of(run.project, run.id)));
+            let calls = runs.walk::<RunToolCall>(calls_of(run.project, run.id));
             Ok(calls.map_ok(move |found| row(rows::of_run(&project, key, found.record.call))).boxed())
         })
     }
@@ -196,7 +210,7 @@ impl Source {
     }
 
     fn bucket_times(self) -> Rows<Row> {
-        self.each_run(|Self { runs, project }, Stored { record: mut run, .. }| async move {
+        self.expand(self.runs_with_calls(), |Self { runs, project, .. }, mut run| async move {
             runs.fill_bucket_times(&project, &mut run).await?;
             let (times, key) = (run.detail.buckets.map(|cache| cache.ms).unwrap_or_default(), run.detail.key);
             Ok(stream::iter(times)
@@ -229,11 +243,11 @@ impl Source {
         self.walk::<Command>(Index::COMMANDS_BY_RUN).map_ok(|found| row(rows::command(found.record))).boxed()
     }
 
-    fn each_run<F>(&self, rows: fn(Self, Stored<Run>) -> F) -> Rows<Row>
-    where
-        F: Future<Output = Result<Rows<Row>, StoreError>> + Send + 'static,
-    {
-        self.expand(self.walk(Index::RUNS_BY_PROJECT), rows)
+    fn runs_with_calls(&self) -> Rows<Run> {
+        let Some(&first) = self.first_with_calls.get() else { return stream::empty().boxed() };
+        let scan = Scan::new(Index::RUNS_BY_PROJECT, [self.id().into()]).starting_after(Some(vec![(first - 1).into()]));
+        let runs = self.runs.walk::<Run>(scan).map_ok(|found| found.record);
+        runs.try_filter(|run| ready(run.calls.is_some())).boxed()
     }
 
     /// The rows of each of `items` in turn.

@@ -383,6 +383,8 @@ impl<'a> Walk<'a> {
         };
         let mut read = maybe_done(read.boxed());
         poll_immediate(&mut read).await;
+        // A store's own task may be waiting for this thread, to send the request.
+        tokio::task::yield_now().await;
         Some(TextAhead { place, read })
     }
 
