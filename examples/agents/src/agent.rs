@@ -172,9 +172,9 @@ pub trait PrintedDecoder: Send {
     /// whether the line is the agent's data, and so no text for people.
     fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool;
 
-    /// Whether the line that it has just decoded begins an echo of the agent's work, for a person to watch: the prompt, whole commands
-    /// and what they print. The rest of that line's stream is as private as the session's file. No later line can end
-    /// the echo, since a command in it may print any line.
+    /// Whether the line that it has just decoded begins an echo of the agent's work, for a person to watch: the prompt,
+    /// whole commands and what they print. The rest of that line's stream is as private as the session's file. No later
+    /// line can end the echo, since a command in it may print any line.
     fn begins_an_echo(&self, _line: &str) -> bool {
         false
     }

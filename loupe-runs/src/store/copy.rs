@@ -184,3 +184,26 @@ async fn commit(to: &dyn Store, changes: ChangeSet) -> Result<(), CopyError> {
         Commit::Conflict => Err(CopyError::Target(StoreError::unavailable("something else writes to it"))),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{record::ViewChunk, store::MemoryStore, value::ProjectId};
+
+    #[tokio::test]
+    async fn a_large_table_arrives_whole_in_a_few_commits_of_bounded_size() {
+        let (from, to, project) = (MemoryStore::new(), MemoryStore::new(), ProjectId::random());
+        // In JSON each takes a little over 64 KiB, so 64 of them fill a commit.
+        let chunk =
+            |place| ViewChunk { project, segment: uuid::Uuid::max(), place, layout: 0, bytes: vec![7; 48 << 10] };
+        create(&from, (0..150).map(|place| Write::Put(chunk(place).into_record())).collect()).await.unwrap();
+
+        let mut counts = Vec::new();
+        assert_eq!(copy(&from, &to, |count| counts.push(count)).await.unwrap(), 150);
+
+        assert_eq!(counts, [64, 128, 150]);
+        let all = Scan::new(Table::VIEW.key(), []).limited_to(200);
+        let contents = |page: Vec<Stored>| Vec::from_iter(page.into_iter().map(|it| (it.sequence, it.record)));
+        assert!(contents(from.scan(&all).await.unwrap()) == contents(to.scan(&all).await.unwrap()));
+    }
+}
