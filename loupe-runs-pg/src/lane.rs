@@ -22,6 +22,8 @@ use crate::recovery;
 /// How long a lane goes on taking batches on one connection. The pool checks a connection on its way out and in, which
 /// costs as much as a read, but the host wants its turn too.
 const TURN: Duration = Duration::from_millis(20);
+/// The same in a roomy pool. The next connection is another process of Postgres, whose caches are cold.
+const TURN_IN_A_ROOMY_POOL: Duration = Duration::from_millis(250);
 
 /// How long a lane with nothing to do keeps its connection, where the pool has so many that no one will miss it. It
 /// delays no job, and saves the three round trips between two turns.
@@ -94,19 +96,20 @@ pub(crate) struct Turn<J: Job> {
     jobs: Vec<J>,
     tickets: Vec<Ticket<J>>,
     began: Instant,
-    may_linger: bool,
+    has_roomy_pool: bool,
 }
 
 impl<J: Job> Turn<J> {
     /// The next batch, unless nothing waits or the turn is over. It must be [answered](Self::answer) before the next.
     pub(crate) async fn next(&mut self) -> Option<&[J]> {
         if self.jobs.is_empty() {
-            if self.began.elapsed() > TURN {
+            let turn = if self.has_roomy_pool { TURN_IN_A_ROOMY_POOL } else { TURN };
+            if self.began.elapsed() > turn {
                 return None;
             }
             // Those who were just answered often have a next job.
             tokio::task::yield_now().await;
-            if self.may_linger && self.waiting.is_empty() {
+            if self.has_roomy_pool && self.waiting.is_empty() {
                 let next = timeout(LINGER, self.waiting.recv()).await.ok()??;
                 self.add(next);
             }
@@ -149,8 +152,8 @@ impl<J: Job> Turn<J> {
 }
 
 async fn work<J: Job>(pool: PgPool, waiting: mpsc::UnboundedReceiver<(J, Ticket<J>)>) {
-    let may_linger = pool.options().get_max_connections() >= ROOMY_POOL;
-    let mut turn = Turn { may_linger, waiting, jobs: Vec::new(), tickets: Vec::new(), began: Instant::now() };
+    let has_roomy_pool = pool.options().get_max_connections() >= ROOMY_POOL;
+    let mut turn = Turn { has_roomy_pool, waiting, jobs: Vec::new(), tickets: Vec::new(), began: Instant::now() };
     while let Some(first) = turn.waiting.recv().await {
         turn.add(first);
         let mut connection = match patiently(&pool, pool.acquire()).await {

@@ -14,10 +14,12 @@
 //!
 //! # In the host's database
 //!
-//! - Everything is in the schema `loupe_runs`, which has its own migration table.
+//! - Everything is in the schema `loupe_runs`, which has its own migration table. Commits go through one function
+//!   there, which runs with its caller's rights.
 //! - No session state is set, so a transaction pooler that supports prepared statements works.
 //! - A [`PgStore`] uses at most four connections at a time and a [`PgRateLimiter`] one. None waits for a connection
 //!   while it holds another, and each gives its connection back between batches, so a pool of one works.
+//!   In a pool of under eight that is after 20 ms at the latest, and in a larger one after 250 ms.
 //! - A snapshot, as for an export, takes one more connection out of the pool, and closes it when it is dropped.
 //! - Each commit checks the format, so a replica stops writing once a newer release has migrated the database.
 //! - A commit is durable before it is acknowledged, also where the database has `synchronous_commit = off`.
@@ -40,6 +42,7 @@
 //! - `testkit`: throwaway databases for tests, on Unix.
 
 mod commit;
+mod guesses;
 mod lane;
 mod limiter;
 mod migrate;

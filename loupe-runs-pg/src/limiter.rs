@@ -22,7 +22,7 @@ use uuid::Uuid;
 use crate::{
     lane::{Job, Lane, Turn},
     sql::Time,
-    transaction::{Locks, Mode, hash},
+    transaction::{Locks, Mode, hash, lock_id},
 };
 
 const ONE_AHEAD_FOR_EACH: u32 = 1200;
@@ -120,7 +120,9 @@ impl Job for Request {
 
 async fn admit(connection: &mut PgConnection, batch: &[Request]) -> sqlx::Result<Vec<(Admission, u32)>> {
     let mut locks = Locks::default();
-    batch.iter().for_each(|request| locks.add(request.key.as_bytes(), Mode::Exclusive));
+    for request in batch {
+        locks.add(lock_id(request.key.as_bytes()), Mode::Exclusive);
+    }
     let mut transaction = locks.begin(connection).await?;
 
     let read = "SELECT key_hash, requests::text FROM loupe_runs.rate_limits WHERE key_hash = ANY ($1)";

@@ -6,7 +6,7 @@ use loupe_runs::store::{FORMAT, Key, Upgrade};
 use sqlx::{Executor, PgConnection, PgPool};
 
 use crate::{
-    commit,
+    commit::{self, FUNCTION},
     lane::patiently,
     read::{self, Read},
 };
@@ -94,6 +94,11 @@ async fn try_once(pool: &PgPool) -> Result<(), MigrateError> {
         transaction.execute(migration).await?;
         let record = sqlx::query("INSERT INTO loupe_runs.migrations (version) VALUES ($1)");
         record.bind(version).execute(&mut *transaction).await?;
+    }
+    let lacks_function = "SELECT NOT EXISTS \
+        (SELECT FROM pg_proc WHERE proname = $1 AND pronamespace = 'loupe_runs'::regnamespace)";
+    if sqlx::query_scalar(lacks_function).bind(&FUNCTION.name).fetch_one(&mut *transaction).await? {
+        transaction.execute(FUNCTION.definition.as_str()).await?;
     }
     Ok(transaction.commit().await?)
 }

@@ -6,6 +6,7 @@ use loupe_runs::store::{Index, Key, Scan, StoreError, Stored};
 use sqlx::{PgConnection, Row, error::BoxDynError, postgres::PgRow};
 
 use crate::{
+    guesses::Guesses,
     lane::{Job, Turn},
     sql::{self, Sql, list},
     transaction,
@@ -52,19 +53,29 @@ impl Job for Read {
 /// Something that answers a [`Read`], and so a store's reads.
 pub(crate) trait Reader: Sync {
     fn rows(&self, read: Read) -> impl Future<Output = Result<Rows, StoreError>> + Send;
+
+    /// Where to note the records that are read by their keys.
+    fn guesses(&self) -> Option<&Guesses> {
+        None
+    }
 }
 
 pub(crate) async fn by_keys(reader: &impl Reader, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
     if keys.is_empty() {
         return Ok(Vec::new());
     }
-    let decode = |(row, key): (Option<PgRow>, &Key)| {
-        row.as_ref()
-            .map(decode)
-            .transpose()
-            .map_err(|cause| StoreError::damaged(key.clone(), key.values().into(), cause))
-    };
-    reader.rows(Read::Get(keys.to_vec())).await?.into_iter().zip(keys).map(decode).collect()
+    let rows = reader.rows(Read::Get(keys.to_vec())).await?;
+    let mut found = Vec::with_capacity(keys.len());
+    for (row, key) in rows.into_iter().zip(keys) {
+        let damaged = |cause| StoreError::damaged(key.clone(), key.values().into(), cause);
+        let stored = row.as_ref().map(decode).transpose().map_err(damaged)?;
+        if let Some(guesses) = reader.guesses() {
+            let json_bytes = row.as_ref().and_then(|row| json_of(row).ok()).map_or(0, <[u8]>::len);
+            guesses.note_read(key, stored.as_ref(), json_bytes);
+        }
+        found.push(stored);
+    }
+    Ok(found)
 }
 
 pub(crate) async fn by_scan(reader: &impl Reader, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
@@ -84,8 +95,12 @@ pub(crate) async fn by_scan(reader: &impl Reader, scan: &Scan) -> Result<Vec<Sto
 }
 
 fn decode(row: &PgRow) -> Result<Stored, BoxDynError> {
-    // `json` is sent as its text.
-    Ok(Stored::new(serde_json::from_str(row.try_get_unchecked(3)?)?, row.try_get(1)?, row.try_get(2)?))
+    Ok(Stored::new(serde_json::from_str(str::from_utf8(json_of(row)?)?)?, row.try_get(1)?, row.try_get(2)?))
+}
+
+/// `json` is sent as its text.
+fn json_of(row: &PgRow) -> sqlx::Result<&[u8]> {
+    row.try_get_unchecked(3)
 }
 
 pub(crate) async fn read(connection: &mut PgConnection, batch: &[Read]) -> sqlx::Result<Vec<Rows>> {

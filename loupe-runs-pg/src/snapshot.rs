@@ -31,7 +31,7 @@ pub(crate) async fn begin(pool: &PgPool) -> Result<Snapshot, MigrateError> {
     // It may live for minutes, so it leaves the pool, which opens another in its place.
     let mut connection = pool.acquire().await?.detach();
     let begun = async {
-        connection.execute(BEGIN_SNAPSHOT).await?;
+        connection.execute(BEGIN_SNAPSHOT.as_str()).await?;
         // This first query also fixes what the transaction sees.
         migrate::format_of(&mut connection).await
     };

@@ -10,30 +10,71 @@ use loupe_runs::{
     value::Timestamp,
 };
 use sqlx::{
-    Decode, Encode, Postgres, QueryBuilder, Row, Type,
+    Arguments, Decode, Encode, Postgres, QueryBuilder, Row, Type,
     encode::IsNull,
     error::BoxDynError,
-    postgres::{PgArgumentBuffer, PgHasArrayType, PgRow, PgTypeInfo, PgValueRef, types::Oid},
+    postgres::{PgArgumentBuffer, PgArguments, PgHasArrayType, PgRow, PgTypeInfo, PgValueRef, types::Oid},
 };
+use uuid::Uuid;
 
 pub(crate) type Sql = QueryBuilder<Postgres>;
 
+/// Values of one kind, as the array that is sent for them.
+enum Array<'a> {
+    Uuid(Vec<Option<Uuid>>),
+    Integer(Vec<Option<i64>>),
+    Time(Vec<Option<Time>>),
+    Text(Vec<Option<&'a str>>),
+}
+
+impl<'a> Array<'a> {
+    fn new(kind: ValueKind, values: impl Iterator<Item = Option<&'a Value>>) -> Self {
+        macro_rules! collect {
+            ($variant:ident, $convert:expr) => {{
+                let typed =
+                    |value| if let Some(&Value::$variant(ref inner)) = value { Some($convert(inner)) } else { None };
+                Self::$variant(values.map(typed).collect())
+            }};
+        }
+        match kind {
+            ValueKind::Uuid => collect!(Uuid, Clone::clone),
+            ValueKind::Integer => collect!(Integer, Clone::clone),
+            ValueKind::Time => collect!(Time, |time: &Timestamp| Time(*time)),
+            ValueKind::Text => collect!(Text, String::as_str),
+        }
+    }
+}
+
 /// Binds an array of `kind`, followed by a comma.
 pub(crate) fn push_array<'a>(sql: &mut Sql, kind: ValueKind, values: impl Iterator<Item = Option<&'a Value>>) {
-    macro_rules! bind {
-        ($variant:ident, $convert:expr) => {{
-            let typed =
-                values.map(|value| if let Some(Value::$variant(it)) = value { Some($convert(it)) } else { None });
-            sql.push_bind(typed.collect::<Vec<_>>())
-        }};
+    match Array::new(kind, values) {
+        Array::Uuid(array) => sql.push_bind(array),
+        Array::Integer(array) => sql.push_bind(array),
+        Array::Time(array) => sql.push_bind(array),
+        Array::Text(array) => sql.push_bind(array),
+    };
+    sql.push(", ");
+}
+
+/// Adds an array of `kind` to the arguments of a statement whose text is fixed.
+pub(crate) fn add_array<'a>(
+    arguments: &mut PgArguments,
+    kind: ValueKind,
+    values: impl Iterator<Item = Option<&'a Value>>,
+) -> sqlx::Result<()> {
+    match Array::new(kind, values) {
+        Array::Uuid(array) => add_argument(arguments, array),
+        Array::Integer(array) => add_argument(arguments, array),
+        Array::Time(array) => add_argument(arguments, array),
+        Array::Text(array) => add_argument(arguments, array),
     }
-    match kind {
-        ValueKind::Uuid => bind!(Uuid, Clone::clone),
-        ValueKind::Integer => bind!(Integer, Clone::clone),
-        ValueKind::Time => bind!(Time, |time: &Timestamp| Time(*time)),
-        ValueKind::Text => bind!(Text, String::as_str),
-    }
-    .push(", ");
+}
+
+pub(crate) fn add_argument<'a>(
+    arguments: &mut PgArguments,
+    value: impl Encode<'a, Postgres> + Type<Postgres>,
+) -> sqlx::Result<()> {
+    arguments.add(value).map_err(sqlx::Error::Encode)
 }
 
 /// What `row` has in `columns`.

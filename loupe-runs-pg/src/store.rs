@@ -8,7 +8,8 @@ use sqlx::PgPool;
 
 use crate::{
     MigrateError,
-    commit::EncodedSet,
+    commit::{EncodedSet, Outcome},
+    guesses::Guesses,
     lane::{Job, Lane},
     migrate,
     read::{self, Read, Reader, Rows},
@@ -24,6 +25,7 @@ pub struct PgStore {
     pool: PgPool,
     reads: Arc<BySize<Read>>,
     commits: Arc<BySize<EncodedSet>>,
+    guesses: Arc<Guesses>,
 }
 
 impl PgStore {
@@ -33,7 +35,7 @@ impl PgStore {
     /// See [`MigrateError`].
     pub async fn open(pool: PgPool) -> Result<Self, MigrateError> {
         Self::migrate(&pool).await?;
-        Ok(Self { reads: BySize::new(&pool), commits: BySize::new(&pool), pool })
+        Ok(Self { reads: BySize::new(&pool), commits: BySize::new(&pool), guesses: Arc::default(), pool })
     }
 
     /// The store in the database as it is now, for reading alone. Nothing is created or migrated.
@@ -67,7 +69,19 @@ impl Store for PgStore {
     }
 
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
-        self.commits.submit(EncodedSet::new(changes)?).await
+        let (set, updates) = EncodedSet::new(changes, &self.guesses)?;
+        match self.commits.submit(set).await {
+            Ok(Outcome::Applied { versions }) => {
+                self.guesses.note_commit(updates, &versions);
+                Ok(Commit::Applied)
+            }
+            Ok(Outcome::Conflict) => Ok(Commit::Conflict),
+            Err(error) => {
+                // The next commit may go to another database server.
+                self.guesses.forget_all();
+                Err(error)
+            }
+        }
     }
 
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {
@@ -78,11 +92,19 @@ impl Store for PgStore {
         // Deleted rows are Postgres's to vacuum, and no statement reaches its log or its backups.
         Ok(())
     }
+
+    fn guess(&self, keys: &[Key]) -> Option<Vec<Option<Stored>>> {
+        Some(self.guesses.of(keys))
+    }
 }
 
 impl Reader for PgStore {
     async fn rows(&self, read: Read) -> Result<Rows, StoreError> {
         self.reads.submit(read).await
+    }
+
+    fn guesses(&self) -> Option<&Guesses> {
+        Some(&self.guesses)
     }
 }
 

@@ -1,41 +1,47 @@
 //! How each transaction begins: its settings and its locks, in one round trip.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection, PgTransaction};
 use uuid::Uuid;
 
 /// Every statement is meant to walk one index. Its plan is made once for a connection, often while the tables are
 /// empty and any plan looks cheap, so the other ways are ruled out.
-macro_rules! settings {
-    () => {
-        "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off; \
-         SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \
-         SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off; SET LOCAL lock_timeout = '5s'; "
-    };
-}
+pub(crate) const SETTINGS: [&str; 7] = [
+    "plan_cache_mode = force_generic_plan",
+    "jit = off",
+    "enable_seqscan = off",
+    "enable_bitmapscan = off",
+    "enable_sort = off",
+    "enable_incremental_sort = off",
+    "lock_timeout = '5s'",
+];
 
 /// Whatever the host's default is, each statement must see what was committed before it, or a check that follows a
 /// lock would prove nothing.
-const BEGIN: &str = concat!(
-    "BEGIN ISOLATION LEVEL READ COMMITTED; ",
-    settings!(),
-    "SET LOCAL idle_in_transaction_session_timeout = '10s'"
-);
+static BEGIN: LazyLock<String> = LazyLock::new(|| begin_statement("READ COMMITTED", "10s"));
 
 /// Its reader may wait for a slow client. It holds up no commit, only the vacuum.
-pub(crate) const BEGIN_SNAPSHOT: &str = concat!(
-    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ",
-    settings!(),
-    "SET LOCAL idle_in_transaction_session_timeout = '10min'"
-);
+pub(crate) static BEGIN_SNAPSHOT: LazyLock<String> =
+    LazyLock::new(|| begin_statement("REPEATABLE READ READ ONLY", "10min"));
+
+fn begin_statement(mode: &str, longest_idle: &str) -> String {
+    let settings = SETTINGS.map(|setting| format!("SET LOCAL {setting}")).join("; ");
+    format!(
+        "BEGIN ISOLATION LEVEL {mode}; {settings}; SET LOCAL idle_in_transaction_session_timeout = '{longest_idle}'"
+    )
+}
+
+/// Takes the lock of each row of `locks (id, exclusive)`, in the order of the rows.
+pub(crate) const TAKE_LOCKS: &str =
+    "count(CASE WHEN exclusive THEN pg_advisory_xact_lock(id) ELSE pg_advisory_xact_lock_shared(id) END)";
 
 /// Every other value waits for the local disk, and says how the host wants its standbys treated.
-const BE_DURABLE: &str = "CASE current_setting('synchronous_commit') \
+pub(crate) const BE_DURABLE: &str = "CASE current_setting('synchronous_commit') \
     WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
 
 pub(crate) async fn begin(connection: &mut PgConnection) -> sqlx::Result<PgTransaction<'_>> {
-    connection.begin_with(BEGIN).await
+    connection.begin_with(BEGIN.as_str()).await
 }
 
 /// Advisory locks that last until their transaction ends. Unlike a row lock, one can cover a record that is absent.
@@ -49,20 +55,40 @@ pub(crate) enum Mode {
 }
 
 impl Locks {
-    pub(crate) fn add(&mut self, name: &[u8], mode: Mode) {
-        let held = self.0.entry(lock_id(name)).or_insert(mode);
+    pub(crate) fn add(&mut self, id: i64, mode: Mode) {
+        let held = self.0.entry(id).or_insert(mode);
         *held = mode.max(*held);
     }
 
-    /// Begins a durable transaction that holds the locks. All take theirs in ascending order, so none can deadlock.
+    pub(crate) fn append(&mut self, other: Self) {
+        for (id, mode) in other.0 {
+            self.add(id, mode);
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// In ascending order. All take theirs in that order, so none can deadlock.
+    pub(crate) fn ids(&self) -> Vec<i64> {
+        self.0.keys().copied().collect()
+    }
+
+    /// For each of [`ids`](Self::ids).
+    pub(crate) fn are_exclusive(&self) -> Vec<bool> {
+        self.0.values().map(|&mode| mode == Mode::Exclusive).collect()
+    }
+
+    /// Begins a durable transaction that holds the locks.
     pub(crate) async fn begin(self, connection: &mut PgConnection) -> sqlx::Result<PgTransaction<'_>> {
-        let ids: Vec<_> = self.0.keys().map(i64::to_string).collect();
-        let exclusive: Vec<_> = self.0.values().map(|&mode| if mode == Mode::Exclusive { "t" } else { "f" }).collect();
+        let ids: Vec<_> = self.ids().iter().map(i64::to_string).collect();
+        let exclusive: Vec<_> = self.are_exclusive().iter().map(bool::to_string).collect();
         // A statement with parameters would need a round trip of its own. Only numbers are written into this one.
         let statement = format!(
-            "{BEGIN}; SELECT {BE_DURABLE}, \
-             count(CASE WHEN exclusive THEN pg_advisory_xact_lock(id) ELSE pg_advisory_xact_lock_shared(id) END) \
+            "{}; SELECT {BE_DURABLE}, {TAKE_LOCKS} \
              FROM unnest('{{{}}}'::bigint[], '{{{}}}'::boolean[]) AS locks (id, exclusive)",
+            *BEGIN,
             ids.join(","),
             exclusive.join(",")
         );

@@ -7,6 +7,8 @@ use std::{
 
 use loupe_runs::store::{NewerFormat, StoreError};
 
+use crate::page_sums::DamagedPage;
+
 /// The file could not be opened. The message is one line that names the file, the cause and the mend.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot open the store {}: {reason}", path.display())]
@@ -38,7 +40,7 @@ impl OpenError {
             Reason::Held => OpenErrorKind::Held,
             Reason::Foreign => OpenErrorKind::Foreign,
             Reason::NewerFormat(_) | Reason::UnknownTree(_) => OpenErrorKind::Newer,
-            Reason::Damaged(_) | Reason::UnfinishedCopy => OpenErrorKind::Damaged,
+            Reason::Damaged(_) | Reason::LogMissing | Reason::UnfinishedCopy => OpenErrorKind::Damaged,
             Reason::Io(_) => OpenErrorKind::Io,
         }
     }
@@ -60,6 +62,11 @@ pub(crate) enum Reason {
     UnknownTree(String),
     #[error("it is damaged ({0}); restore it from a backup")]
     Damaged(String),
+    #[error(
+        "it was not closed, and its last commits are in a file of its name plus `.wal`, which is missing or is another \
+         store's; put that file beside it, or an empty one to go on without those commits"
+    )]
+    LogMissing,
     #[error("it is the target of a copy that was cut short; delete it, and copy again")]
     UnfinishedCopy,
     #[error("{0}; check that its folder exists, can be written and has room")]
@@ -84,7 +91,7 @@ impl<E: Into<Fault>> From<E> for Reason {
     }
 }
 
-/// Turns a panic into an error. redb panics on a page that is damaged while the file is open.
+/// Turns a panic into an error. redb panics on a damaged page of a file that is taken on trust.
 pub(crate) fn contained<T, E: From<redb::Error>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
     let unreadable = |_| Err(redb::Error::Corrupted("redb cannot read one of its pages".to_owned()).into());
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(unreadable)
@@ -103,7 +110,12 @@ pub(crate) enum Fault {
 
 impl<E: Into<redb::Error>> From<E> for Fault {
     fn from(error: E) -> Self {
-        Self::File(error.into())
+        match error.into() {
+            redb::Error::Io(error) if error.get_ref().is_some_and(|cause| cause.is::<DamagedPage>()) => {
+                Self::File(redb::Error::Corrupted(error.to_string()))
+            }
+            error => Self::File(error),
+        }
     }
 }
 

@@ -3,25 +3,32 @@
 //! | Tree | Key | Value |
 //! |---|---|---|
 //! | `loupe_runs` | `format`, `counter` | the format's version; the last version or sequence handed out |
+//! | | `log_id`, `log_next` | its latest [log](crate::log); while it needs that, the first frame that it lacks |
+//! | | `freed_bytes` | how far the rows have shrunk from their largest size, since the free room was measured |
 //! | a table's name | sequence | a row: an encoding byte, the version, the record as MessagePack with field names, and a CRC-32 of the record |
 //! | the name of a table's key | position | sequence |
 //! | the name of any other index | position, which ends in the sequence | nothing |
 //! | `pending_entries` | a commit's number | its changes of those two, [until they are merged](crate::pending) |
 //!
-//! A position is encoded by the core's [`codec`]. Rows lie in order of creation, so the ones that still change share a few pages. redb checks its own sums only when the
-//! file is opened, so a row has one too. Those that format 1 wrote have the encoding 1, and no sum.
+//! A position is encoded by the core's [`codec`]. Rows lie in order of creation, so the ones that still change share a
+//! few pages. A row's own sum finds damage also where the host takes the file on trust. Those that format 1 wrote have
+//! the encoding 1, and no sum.
 
 use loupe_runs::{
     record::Record,
     store::{Index, Table, codec},
 };
 use redb::TableDefinition;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Fault;
 
 pub(crate) const META: TableDefinition<&str, i64> = TableDefinition::new("loupe_runs");
 pub(crate) const META_FORMAT: &str = "format";
 pub(crate) const META_COUNTER: &str = "counter";
+pub(crate) const META_LOG_ID: &str = "log_id";
+pub(crate) const META_LOG_NEXT: &str = "log_next";
+pub(crate) const META_FREED_BYTES: &str = "freed_bytes";
 
 /// An index's name, an entry, and its record's sequence unless the entry is removed.
 type Changes = Vec<(&'static str, Bytes, Option<i64>)>;
@@ -106,14 +113,13 @@ impl<'a> Row<'a> {
         }
         let mut decoder = rmp_serde::Deserializer::from_read_ref(self.body);
         decoder.set_max_depth(DEEPEST_NESTING);
-        serde::Deserialize::deserialize(&mut decoder)
-            .map_err(|error| Fault::Data(format!("a record cannot be decoded: {error}")))
+        Record::deserialize(&mut decoder).map_err(|error| Fault::Data(format!("a record cannot be decoded: {error}")))
     }
 }
 
 /// A row that lacks only its version.
-#[derive(Clone)]
-pub(crate) struct NewRow(Vec<u8>);
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct NewRow(#[serde(with = "serde_bytes")] Vec<u8>);
 
 impl NewRow {
     pub(crate) fn encode(record: &Record) -> Result<Self, Fault> {
@@ -125,6 +131,10 @@ impl NewRow {
         // A long text doubles the buffer, and the queue counts only what is used.
         row.shrink_to_fit();
         Ok(Self(row))
+    }
+
+    pub(crate) fn record(&self) -> Result<Record, Fault> {
+        Row::parse(&self.0)?.record()
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -1,4 +1,4 @@
-//! The embedded store for [`loupe_runs`]: one file, no server.
+//! The embedded store for [`loupe_runs`]: a file, no server.
 //!
 //! ```
 //! use loupe_runs::Runs;
@@ -19,14 +19,17 @@
 //! # How it works
 //!
 //! - One thread writes. It commits all change sets that wait in one transaction, and answers them once that is on the
-//!   disk. It never waits for more: a lone report costs one commit, and many share one. A commit flushes twice, so
-//!   that damage in the last one before a crash is not taken for a write that never ended.
+//!   disk. It never waits for more: a lone report costs one commit, and many share one.
+//! - While it is busy, commits go to a log beside the file, `FILE.wal`. The file takes them over after each 8 MiB, and
+//!   after 100 ms without a commit. A store that was killed while busy opens only together with its log.
 //! - Reads come from a snapshot of the last commit, and do not wait for the writer.
 //! - The writer's queue is bounded by bytes. When it is full, a commit fails at once as unavailable. Small change sets
 //!   have room of their own, so large ones cannot crowd them out.
 //! - After an I/O error, such as a full disk, commits fail as unavailable, and reads go on if they can. It tries again
 //!   after pauses of up to 10 s, so service returns once the fault is gone.
-//! - Opening checks the sum of every page, and a read that of each record. Damage is an error, never an answer.
+//! - Each page is checked against its sum as it is read. Damage is an error, never an answer, and closes the store.
+//! - From 32 MiB on, those sums are kept in `FILE.sums`, so a start takes the same short time at any size. Without that
+//!   file, as at times after a power cut, opening reads and checks the whole store.
 //! - Where over two thirds of the file are free, as after a large sweep, opening gives that room back.
 //! - A new file can be read only by its user. After a deletion it is written afresh beside the old one, which takes room
 //!   for a second copy, so that nothing deleted stays in it.
@@ -35,14 +38,18 @@
 
 #![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
 
+mod committer;
+mod disk;
 mod error;
 mod file;
 mod format;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
+mod log;
 mod migrate;
 mod options;
+mod page_sums;
 mod pending;
 mod queue;
 mod reading;

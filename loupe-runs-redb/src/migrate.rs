@@ -39,8 +39,11 @@ pub(crate) fn format_of(read: &ReadTransaction) -> Result<u32, Reason> {
         return Err(Reason::Damaged(format!("it lacks `{missing}`")));
     }
     let mark = Key::unfinished_copy();
-    if found >= mark.table().first_format() && reading::sequence_of(read, &Pending::of(read)?, &mark)?.is_some() {
-        return Err(Reason::UnfinishedCopy);
+    if found >= mark.table().first_format() {
+        let marks = read.open_table(format::keys_of(mark.table()))?;
+        if reading::sequence_of(&marks, &Pending::of(read)?, &mark)?.is_some() {
+            return Err(Reason::UnfinishedCopy);
+        }
     }
     Ok(found)
 }

@@ -36,9 +36,10 @@ impl Options {
         Self { cache_bytes: bytes, ..self }
     }
 
-    /// Whether a start takes the file on trust, and so the same short time at any size, also after a crash. Each commit
-    /// is slower for it, and damage is found only where it is read, or by a snapshot of the closed file.
-    /// Default: `false`, with which each start checks the sums of the whole file.
+    /// Whether the file stands alone and is taken on trust: it has no log and no page sums beside it, and no start reads
+    /// it as a whole. Commits are slower under load. Damage fails only the records that it hits, but in an index it may
+    /// go unnoticed until a snapshot of the closed file is taken.
+    /// Default: `false`, with which each page is checked before it is used.
     pub fn quick_repair(self, enabled: bool) -> Self {
         Self { quick_repair: enabled, ..self }
     }

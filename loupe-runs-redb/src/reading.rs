@@ -6,7 +6,7 @@ use std::{
 };
 
 use loupe_runs::store::{Index, Key, Scan, StoreError, Stored, Table, codec};
-use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition};
+use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable};
 
 use crate::{
     error::{Fault, contained},
@@ -35,11 +35,18 @@ impl Latest {
 /// The store as one commit left it.
 pub(crate) struct Reading {
     transaction: ReadTransaction,
+    /// One for each of [`Table::ALL`]. Opening a tree costs as much as a lookup in it, so they stay open.
+    trees: Vec<OnceLock<Box<Trees>>>,
     pub(crate) pending: Pending,
     /// A table of a later format than this is missing, and reads as empty.
     format: u32,
     // Declared last, so that it closes after the transaction has ended.
     _retired: Retired,
+}
+
+struct Trees {
+    rows: ReadOnlyTable<i64, Bytes>,
+    keys: ReadOnlyTable<Bytes, i64>,
 }
 
 /// Where a file that another has replaced stays open for as long as anyone reads it.
@@ -48,17 +55,18 @@ pub(crate) type Retired = Arc<OnceLock<Database>>;
 impl Reading {
     pub(crate) fn of(database: &Database, format: u32, retired: &Retired) -> Result<Self, Fault> {
         let transaction = database.begin_read()?;
-        Ok(Self { pending: Pending::of(&transaction)?, transaction, format, _retired: Arc::clone(retired) })
+        let pending = Pending::of(&transaction)?;
+        Ok(Self::new(transaction, pending, format, retired))
     }
 
     /// That of the commit which has just left `pending`.
     pub(crate) fn following(&self, database: &Database, pending: Pending) -> Result<Self, Fault> {
-        Ok(Self {
-            transaction: database.begin_read()?,
-            pending,
-            format: self.format,
-            _retired: Arc::clone(&self._retired),
-        })
+        Ok(Self::new(database.begin_read()?, pending, self.format, &self._retired))
+    }
+
+    fn new(transaction: ReadTransaction, pending: Pending, format: u32, retired: &Retired) -> Self {
+        let trees = Table::ALL.iter().map(|_| OnceLock::new()).collect();
+        Self { transaction, trees, pending, format, _retired: Arc::clone(retired) }
     }
 
     pub(crate) async fn get(self: &Arc<Self>, keys: &[Key]) -> Result<Vec<Option<Stored>>, Fault> {
@@ -86,9 +94,11 @@ impl Reading {
         if self.lacks(table) {
             Ok(Vec::new())
         } else if index == table.key() {
-            self.page(format::keys_of(table), scan, |_, sequence| Ok(sequence))
+            self.page(&self.trees_of(table)?.keys, scan, |_, sequence| Ok(sequence))
         } else {
-            self.page(format::entries_of(index), scan, |entry, ()| format::sequence_of(entry))
+            self.page(&self.transaction.open_table(format::entries_of(index))?, scan, |entry, ()| {
+                format::sequence_of(entry)
+            })
         }
     }
 
@@ -96,21 +106,33 @@ impl Reading {
         table.first_format() > self.format
     }
 
+    fn trees_of(&self, table: Table) -> Result<&Trees, Fault> {
+        let slot = Table::ALL.iter().zip(&self.trees).find(|(listed, _)| **listed == table);
+        let (_, slot) = slot.ok_or_else(|| Fault::Data(format!("no table is named `{}`", table.name())))?;
+        if let Some(trees) = slot.get() {
+            return Ok(trees);
+        }
+        let rows = self.transaction.open_table(format::rows_of(table))?;
+        let keys = self.transaction.open_table(format::keys_of(table))?;
+        Ok(slot.get_or_init(|| Box::new(Trees { rows, keys })))
+    }
+
     fn get_one(&self, key: &Key) -> Result<Option<Stored>, Fault> {
         if self.lacks(key.table()) {
             return Ok(None);
         }
-        let Some(sequence) = sequence_of(&self.transaction, &self.pending, key)? else { return Ok(None) };
-        match stored(&self.transaction.open_table(format::rows_of(key.table()))?, sequence) {
+        let trees = self.trees_of(key.table())?;
+        let Some(sequence) = sequence_of(&trees.keys, &self.pending, key)? else { return Ok(None) };
+        match stored(&trees.rows, sequence) {
             Err(Fault::Data(cause)) => Err(Fault::Named(StoreError::damaged(key.clone(), key.values().into(), cause))),
             found => found.map(Some),
         }
     }
 
     /// The records that `scan` covers in `tree`.
-    fn page<V: redb::Value>(
+    fn page<V: redb::Value + 'static>(
         &self,
-        tree: TableDefinition<Bytes, V>,
+        tree: &ReadOnlyTable<Bytes, V>,
         scan: &Scan,
         sequence_of: impl Fn(&[u8], V::SelfType<'_>) -> Result<i64, Fault>,
     ) -> Result<Vec<Stored>, Fault> {
@@ -122,14 +144,13 @@ impl Reading {
             (Bound::Included(prefix.as_slice()), beyond.as_deref().map_or(Bound::Unbounded, Bound::Excluded));
 
         let range = if scan.is_descending() { [first, after.unwrap_or(last)] } else { [after.unwrap_or(first), last] };
-        let tree = self.transaction.open_table(tree)?;
         let mut merged = tree.range((range[0], range[1]))?;
         let mut next_merged = || if scan.is_descending() { merged.next_back() } else { merged.next() }.transpose();
         let mut pending =
             self.pending.within(scan.index(), range, scan.is_descending(), scan.limit()).into_iter().peekable();
 
-        let rows = self.transaction.open_table(format::rows_of(scan.index().table()))?;
-        let read = |position: &[u8], sequence| match stored(&rows, sequence) {
+        let rows = &self.trees_of(scan.index().table())?.rows;
+        let read = |position: &[u8], sequence| match stored(rows, sequence) {
             Err(Fault::Data(cause)) => Err(self.name(scan.index(), position, sequence, cause)?),
             found => found,
         };
@@ -162,8 +183,7 @@ impl Reading {
         let table = index.table();
         let pending = self.pending.within(table.key(), [Bound::Unbounded; 2], false, usize::MAX);
         let mut key = pending.into_iter().find(|&(_, held)| held == Some(sequence)).map(|(key, _)| key);
-        let keys = self.transaction.open_table(format::keys_of(table))?;
-        let mut merged = keys.iter()?;
+        let mut merged = self.trees_of(table)?.keys.iter()?;
         while key.is_none()
             && let Some((merged, held)) = merged.next().transpose()?
         {
@@ -177,11 +197,15 @@ impl Reading {
     }
 }
 
-pub(crate) fn sequence_of(read: &ReadTransaction, pending: &Pending, key: &Key) -> Result<Option<i64>, Fault> {
+pub(crate) fn sequence_of(
+    keys: &ReadOnlyTable<Bytes, i64>,
+    pending: &Pending,
+    key: &Key,
+) -> Result<Option<i64>, Fault> {
     let position = codec::encode(key.values());
     match pending.get(key.table().key(), &position) {
         Some(sequence) => Ok(sequence),
-        None => Ok(read.open_table(format::keys_of(key.table()))?.get(position.as_slice())?.map(|found| found.value())),
+        None => Ok(keys.get(position.as_slice())?.map(|found| found.value())),
     }
 }
 

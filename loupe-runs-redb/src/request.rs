@@ -1,9 +1,12 @@
 //! A change set as bytes. Callers encode their own, which spares the one thread that all of them wait for.
+//!
+//! The [log](crate::log) holds requests by the order of their fields, so that order is part of the format.
 
 use loupe_runs::{
     record::Record,
     store::{ChangeSet, Key, Table, Write, codec},
 };
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use crate::{
     error::Fault,
@@ -13,7 +16,7 @@ use crate::{
 /// About what a guard or a change takes in memory, beside its row.
 const OVERHEAD_BYTES: usize = 256;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Request {
     pub(crate) guards: Vec<(Address, Option<i64>)>,
     pub(crate) changes: Vec<Change>,
@@ -35,9 +38,11 @@ impl Request {
 }
 
 /// A [`Key`] as bytes.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Address {
+    #[serde(serialize_with = "table_name", deserialize_with = "named_table")]
     pub(crate) table: Table,
+    #[serde(with = "serde_bytes")]
     pub(crate) key: Vec<u8>,
 }
 
@@ -47,7 +52,7 @@ impl Address {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Change {
     pub(crate) address: Address,
     /// `None` deletes.
@@ -66,9 +71,10 @@ impl Change {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Put {
     pub(crate) row: NewRow,
+    #[serde(skip)]
     pub(crate) places: Vec<Option<Place>>,
     /// The sequence that a restored record brings along.
     pub(crate) restored: Option<i64>,
@@ -78,4 +84,33 @@ impl Put {
     fn encode(record: &Record, restored: Option<i64>) -> Result<Self, Fault> {
         Ok(Self { row: NewRow::encode(record)?, places: Place::all_of(record), restored })
     }
+}
+
+/// The requests of one commit, as the log holds them.
+pub(crate) fn to_bytes(requests: &[Request]) -> Result<Vec<u8>, Fault> {
+    let mut bytes = Vec::with_capacity(requests.iter().map(Request::bytes).sum());
+    rmp_serde::encode::write(&mut bytes, requests)
+        .map_err(|error| Fault::Data(format!("a commit cannot be encoded: {error}")))?;
+    Ok(bytes)
+}
+
+pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Vec<Request>, Fault> {
+    let mut requests: Vec<Request> = rmp_serde::from_slice(bytes)
+        .map_err(|error| Fault::Data(format!("a commit in its log cannot be decoded: {error}")))?;
+    for change in requests.iter_mut().flat_map(|request| &mut request.changes) {
+        if let Some(put) = &mut change.put {
+            put.places = Place::all_of(&put.row.record()?);
+        }
+    }
+    Ok(requests)
+}
+
+fn table_name<S: Serializer>(table: &Table, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(table.name())
+}
+
+fn named_table<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Table, D::Error> {
+    let name = <&str>::deserialize(deserializer)?;
+    let table = Table::ALL.iter().find(|table| table.name() == name);
+    table.copied().ok_or_else(|| D::Error::custom(format!("no table is named `{name}`")))
 }

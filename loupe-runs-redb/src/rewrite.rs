@@ -13,13 +13,13 @@ use loupe_runs::store::Table;
 use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition};
 
 use crate::{
-    Options,
+    disk::Part,
     error::{Fault, contained},
-    file,
+    file::{Opened, StoreFile},
     format::{self, META},
     pending::Pending,
     request::Request,
-    transaction,
+    transaction::{self, RecentPlaces},
 };
 
 /// Beyond this, commits wait for the copy.
@@ -28,31 +28,18 @@ const ENTRIES_IN_A_COMMIT: usize = 100_000;
 
 pub(crate) struct Rewrite {
     draft: PathBuf,
-    copying: JoinHandle<Result<Database, Fault>>,
+    copying: JoinHandle<Result<Opened, Fault>>,
     /// The requests of each commit since the snapshot.
     noted: Vec<Vec<Request>>,
     noted_bytes: usize,
 }
 
-/// The new file's name until it is whole.
-pub(crate) fn draft_of(path: &Path) -> PathBuf {
-    path.with_added_extension("rewriting")
-}
-
 impl Rewrite {
-    pub(crate) fn begin(database: &Database, path: &Path, options: &Options) -> Result<Self, Fault> {
-        let (draft, held) = (draft_of(path), fs::metadata(path)?);
-        let file = file::private().create(true).truncate(true).open(&draft)?;
-        file.set_permissions(held.permissions())?;
-        // As where root runs a command on a service's store.
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            fchown(&file, Some(held.uid()), Some(held.gid())).ok();
-        }
-        let (from, to) = (database.begin_read()?, file::builder(options).create(&draft)?);
-        let copying = thread::Builder::new().spawn(move || contained(|| copy(&from, &to)).map(|()| to))?;
-        Ok(Self { draft, copying, noted: Vec::new(), noted_bytes: 0 })
+    /// `database` needs no log, and must need none until the rewrite has ended.
+    pub(crate) fn begin(database: &Database, file: &StoreFile) -> Result<Self, Fault> {
+        let (from, to) = (database.begin_read()?, file.open_whole_of(file.disk.create(Part::Draft)?)?);
+        let copying = thread::Builder::new().spawn(move || contained(|| copy(&from, &to.database)).map(|()| to))?;
+        Ok(Self { draft: Part::Draft.beside(&file.path), copying, noted: Vec::new(), noted_bytes: 0 })
     }
 
     /// Notes the requests of a commit. The same requests change the same records in the same way.
@@ -66,16 +53,17 @@ impl Rewrite {
     }
 
     /// Waits for the copy, and gives it the name `path`. On an error, the old file has it still.
-    pub(crate) fn finish(self, path: &Path) -> Result<Database, Fault> {
+    pub(crate) fn finish(self, path: &Path) -> Result<Opened, Fault> {
         let finish = || {
-            let database = self.copying.join().map_err(|_| io::Error::other("the copy has panicked"))??;
-            let (mut pending, write) = (Pending::of(&database.begin_read()?)?, database.begin_write()?);
+            let copy = self.copying.join().map_err(|_| io::Error::other("the copy has panicked"))??;
+            let mut pending = Pending::of(&copy.database.begin_read()?)?;
+            let write = copy.database.begin_write()?;
             for requests in self.noted {
-                pending = transaction::apply(&write, &pending, requests)?.1;
+                pending = transaction::apply(&write, &pending, &mut RecentPlaces::default(), requests)?.1;
             }
             write.commit()?;
             fs::rename(&self.draft, path)?;
-            Ok(database)
+            Ok(copy)
         };
         finish().inspect_err(|_| drop(fs::remove_file(&self.draft)))
     }

@@ -1,15 +1,16 @@
 //! Snapshots: of an open store, and of a file that must stay as it is.
 
-use std::{path::Path, sync::Arc};
+use std::{fs::File, io, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use loupe_runs::store::{Key, Scan, Snapshot, SnapshotReader, StoreError, Stored};
-use redb::{Database, ReadableDatabase};
+use redb::{Database, ReadableDatabase, StorageBackend, backends::FileBackend};
 
 use crate::{
     Options,
+    disk::Part,
     error::{Reason, contained},
-    file, migrate,
+    file, log, migrate,
     reading::Reading,
     untouched::Untouched,
 };
@@ -34,6 +35,12 @@ pub(crate) fn of_file(path: &Path) -> Result<Snapshot, Reason> {
     match migrate::format_of(&database.begin_read()?)? {
         0 => Err(Reason::Foreign),
         format => {
+            let log = match File::open(Part::Log.beside(&path.canonicalize()?)) {
+                Ok(file) => Some(FileBackend::new(file)),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+                Err(error) => return Err(error.into()),
+            };
+            contained(|| log::replay(&database, log.as_ref().map(|log| log as &dyn StorageBackend)))?;
             let reading = Arc::new(Reading::of(&database, format, &Arc::default())?);
             Ok(Snapshot::new(Reader { reading, _own_file: Some(database) }))
         }

@@ -36,7 +36,7 @@ impl RedbStore {
     /// Opens the store at `path`, creates it if there is none, and migrates one of an earlier format.
     /// See the [crate's example](crate), and [`Options`].
     ///
-    /// It blocks for as long as it takes to read the file and check its sums.
+    /// It blocks. Where it has to check a large file as a whole, that takes seconds.
     ///
     /// # Errors
     /// See [`OpenErrorKind`](crate::OpenErrorKind).

@@ -1,16 +1,16 @@
 //! Applying requests within one redb transaction.
 
 use std::{
-    collections::{BTreeMap, btree_map::Entry},
+    collections::{BTreeMap, HashMap, btree_map::Entry},
     ops::Bound,
 };
 
 use loupe_runs::store::{Commit, Index, Table};
-use redb::{ReadableTable, WriteTransaction};
+use redb::{AccessGuard, ReadableTable, WriteTransaction};
 
 use crate::{
     error::Fault,
-    format::{self, Bytes, META, META_COUNTER, Place, Row},
+    format::{self, Bytes, META, META_COUNTER, META_FREED_BYTES, Place, Row},
     pending::{Draft, Pending},
     queue::Answer,
     request::{Address, Change, Request},
@@ -21,23 +21,47 @@ use crate::{
 pub(crate) fn apply(
     write: &WriteTransaction,
     pending: &Pending,
+    recent: &mut RecentPlaces,
     requests: Vec<Request>,
 ) -> Result<(Vec<Answer>, Pending), Fault> {
     let mut meta = write.open_table(META)?;
     let counter = meta.get(META_COUNTER)?.map_or(0, |counter| counter.value());
-    let mut transaction = Transaction { write, tables: BTreeMap::new(), entries: Draft::after(pending), counter };
+    let mut transaction =
+        Transaction { write, tables: BTreeMap::new(), entries: Draft::after(pending), recent, counter, freed_bytes: 0 };
     let answers = requests.into_iter().map(|request| transaction.apply(request)).collect::<Result<_, _>>()?;
     meta.insert(META_COUNTER, transaction.counter)?;
+    let freed_before = meta.get(META_FREED_BYTES)?.map_or(0, |freed| freed.value());
+    meta.insert(META_FREED_BYTES, freed_before.saturating_add(transaction.freed_bytes).max(0))?;
     drop(transaction.tables);
     Ok((answers, transaction.entries.finish(write)?))
+}
+
+/// The places of the rows that were written last, by their versions. It spares the writer decoding a row that it replaces.
+#[derive(Default)]
+pub(crate) struct RecentPlaces(HashMap<i64, Vec<Option<Place>>>);
+
+impl RecentPlaces {
+    const MOST_ROWS: usize = 4096;
+
+    fn note(&mut self, version: i64, places: Vec<Option<Place>>) {
+        if self.0.len() >= Self::MOST_ROWS {
+            self.0.clear();
+        }
+        if !places.is_empty() {
+            self.0.insert(version, places);
+        }
+    }
 }
 
 struct Transaction<'a> {
     write: &'a WriteTransaction,
     tables: BTreeMap<Table, Trees<'a>>,
     entries: Draft,
+    recent: &'a mut RecentPlaces,
     /// The source of versions and sequences.
     counter: i64,
+    /// The bytes of the rows that it has removed, less those that it has added.
+    freed_bytes: i64,
 }
 
 /// The record that a change replaces.
@@ -59,7 +83,7 @@ impl<'a> Transaction<'a> {
         for (change, held) in request.changes.into_iter().zip(held) {
             self.counter += 1;
             let number = self.counter;
-            self.open(change.address.table)?.write(change, held, number)?;
+            self.freed_bytes += self.open(change.address.table)?.write(change, held, number)?;
         }
         Ok(Ok(Commit::Applied))
     }
@@ -73,7 +97,7 @@ impl<'a> Transaction<'a> {
         }
         let mut all_held = Vec::with_capacity(request.changes.len());
         for Change { address, put } in &request.changes {
-            let table = self.open(address.table)?;
+            let mut table = self.open(address.table)?;
             let held = table.held(address)?;
             if let Some(sequence) = put.as_ref().and_then(|put| put.restored) {
                 if held.is_some() || table.trees.rows.get(sequence)?.is_some() {
@@ -95,7 +119,7 @@ impl<'a> Transaction<'a> {
                 secondary: format::secondary(table).collect(),
             }),
         };
-        Ok(OpenTable { write: self.write, table, trees, entries: &mut self.entries })
+        Ok(OpenTable { write: self.write, table, trees, entries: &mut self.entries, recent: self.recent })
     }
 }
 
@@ -110,6 +134,7 @@ struct OpenTable<'b, 'a> {
     table: Table,
     trees: &'b mut Trees<'a>,
     entries: &'b mut Draft,
+    recent: &'b mut RecentPlaces,
 }
 
 impl OpenTable<'_, '_> {
@@ -125,7 +150,7 @@ impl OpenTable<'_, '_> {
         self.sequence(address)?.map(version).transpose()
     }
 
-    fn held(&self, address: &Address) -> Result<Option<Held>, Fault> {
+    fn held(&mut self, address: &Address) -> Result<Option<Held>, Fault> {
         let Some(sequence) = self.sequence(address)? else { return Ok(None) };
         let places = match self.places(sequence) {
             Err(Fault::Data(_)) => None,
@@ -134,35 +159,47 @@ impl OpenTable<'_, '_> {
         Ok(Some(Held { sequence, places }))
     }
 
-    fn places(&self, sequence: i64) -> Result<Vec<Option<Place>>, Fault> {
+    fn places(&mut self, sequence: i64) -> Result<Vec<Option<Place>>, Fault> {
         if self.trees.secondary.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(Place::all_of(&Row::parse(format::row_at(&self.trees.rows, sequence)?.value())?.record()?))
+        let bytes = format::row_at(&self.trees.rows, sequence)?;
+        let row = Row::parse(bytes.value())?;
+        match self.recent.0.remove(&row.version) {
+            Some(places) => Ok(places),
+            None => Ok(Place::all_of(&row.record()?)),
+        }
     }
 
-    /// `number` becomes the version, and the sequence too where the record is new.
-    fn write(&mut self, change: Change, held: Option<Held>, number: i64) -> Result<(), Fault> {
+    /// `number` becomes the version, and the sequence too where the record is new. Returns by how many bytes the rows
+    /// have shrunk.
+    fn write(&mut self, change: Change, held: Option<Held>, number: i64) -> Result<i64, Fault> {
         let key = change.address.key;
+        let added_bytes = change.put.as_ref().map_or(0, |put| put.row.len());
+        let length = |row: Option<AccessGuard<'_, Bytes>>| row.map_or(0, |row| row.value().len());
+        let mut removed_bytes = 0;
         match (held, change.put) {
-            (None, None) => Ok(()),
+            (None, None) => {}
             (None, Some(put)) => {
                 let sequence = put.restored.unwrap_or(number);
                 self.entries.set(self.table.key(), key, Some(sequence));
                 self.trees.rows.insert(sequence, put.row.with_version(number).as_slice())?;
                 self.move_entries(sequence, &[], &put.places);
-                Ok(())
+                self.recent.note(number, put.places);
             }
             (Some(held), Some(put)) => {
-                self.trees.rows.insert(held.sequence, put.row.with_version(number).as_slice())?;
-                self.move_held(held, &put.places)
+                let row = put.row.with_version(number);
+                removed_bytes = length(self.trees.rows.insert(held.sequence, row.as_slice())?);
+                self.move_held(held, &put.places)?;
+                self.recent.note(number, put.places);
             }
             (Some(held), None) => {
                 self.entries.set(self.table.key(), key, None);
-                self.trees.rows.remove(held.sequence)?;
-                self.move_held(held, &[])
+                removed_bytes = length(self.trees.rows.remove(held.sequence)?);
+                self.move_held(held, &[])?;
             }
         }
+        Ok(removed_bytes as i64 - added_bytes as i64)
     }
 
     fn move_held(&mut self, Held { sequence, places }: Held, to: &[Option<Place>]) -> Result<(), Fault> {

@@ -8,21 +8,22 @@ use std::{
 };
 
 use loupe_runs::store::{Commit, FORMAT, StoreError};
-use redb::Database;
 
 use crate::{
     OpenError,
+    committer::{Committed, Committer, IDLE_AFTER},
     error::{Fault, contained},
-    file::{StoreFile, flush_name},
+    file::{Opened, StoreFile},
     queue::{Answer, Caller, Job},
     reading::{Latest, Reading, Retired},
     request::Request,
-    rewrite::{self, Rewrite},
-    transaction,
+    rewrite::Rewrite,
 };
 
 /// Each try after a failure reads the whole file. The first comes at once, and the pauses then double.
-const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(10)];
+const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const LOOK_AT_A_REWRITE_EVERY: Duration = Duration::from_millis(20);
 
 /// Dropping this waits for the writer, which ends once its queue is dropped and drained.
 pub(crate) struct WriterThread(Option<JoinHandle<()>>);
@@ -30,12 +31,17 @@ pub(crate) struct WriterThread(Option<JoinHandle<()>>);
 impl WriterThread {
     pub(crate) fn spawn(file: StoreFile, latest: Latest, jobs: Receiver<Job>) -> Result<Self, OpenError> {
         let path = file.path.clone();
-        let (database, retired, trouble, rewrite, asked_to_rewrite) = Default::default();
-        let mut writer = Writer { file, latest, database, retired, trouble, rewrite, asked_to_rewrite };
-        let database = writer.file.open_and_shrink()?;
-        writer.database = Some(writer.begin_reading(database)?);
-        // A crash may have left one, with what was to be erased.
-        std::fs::remove_file(rewrite::draft_of(&path)).ok();
+        let committer = file.open_at_start()?;
+        let mut writer = Writer {
+            file,
+            latest,
+            committer: None,
+            retired: Retired::default(),
+            trouble: None,
+            rewrite: None,
+            asked_to_rewrite: Vec::new(),
+        };
+        writer.take_into_use(committer).map_err(|fault| OpenError::new(&path, fault))?;
         let thread = thread::Builder::new().name("loupe-runs-redb".to_owned()).spawn(move || writer.run(&jobs));
         Ok(Self(Some(thread.map_err(|error| OpenError::new(&path, error))?)))
     }
@@ -52,7 +58,7 @@ struct Writer {
     file: StoreFile,
     latest: Latest,
     /// `None` from a failure until the file opens again.
-    database: Option<Database>,
+    committer: Option<Committer>,
     retired: Retired,
     /// From a failure until a commit succeeds.
     trouble: Option<Trouble>,
@@ -71,98 +77,145 @@ struct Trouble {
 impl Writer {
     fn run(mut self, jobs: &Receiver<Job>) {
         loop {
-            let wait = if self.rewrite.is_some() { Duration::from_millis(20) } else { Duration::MAX };
-            let first = match jobs.recv_timeout(wait) {
+            let first = match jobs.recv_timeout(self.longest_wait()) {
+                Ok(job) => Some(job),
+                Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => return,
-                first => first.ok(),
             };
-            let mut commits = Vec::new();
+            let mut requests = Vec::new();
+            let mut callers = Vec::new();
             for job in first.into_iter().chain(jobs.try_iter()) {
                 match job {
-                    Job::Commit(request, caller) => commits.push((request, caller)),
+                    Job::Commit(request, caller) => {
+                        requests.push(request);
+                        callers.push(caller);
+                    }
                     Job::Rewrite(caller) => self.asked_to_rewrite.push(caller),
                 }
             }
-            if !commits.is_empty() {
-                let (requests, callers): (Vec<_>, Vec<_>) = commits.into_iter().unzip();
+            if !requests.is_empty() {
                 // Conflicts wait for the commit too: their callers must find what they lost against.
                 let answers = self.write(requests).unwrap_or_else(|error| vec![Err(error); callers.len()]);
-                iter::zip(callers, answers).for_each(|(caller, answer)| caller.answer(answer));
+                for (caller, answer) in iter::zip(callers, answers) {
+                    caller.answer(answer);
+                }
             }
+            self.checkpoint_if_idle();
             self.see_to_rewrites();
         }
     }
 
-    fn write(&mut self, requests: Vec<Request>) -> Result<Vec<Answer>, StoreError> {
-        let is_pausing = |trouble: &&Trouble| trouble.at.elapsed() < trouble.pause;
-        if let Some(trouble) = self.trouble.as_ref().filter(is_pausing) {
-            return Err(trouble.error.clone());
-        }
-        let database = self
-            .database
-            .take()
-            .map_or_else(|| self.open(), Ok)
-            .map_err(|error| self.note(StoreError::unavailable(error)))?;
-        let (has_writes, copies) =
-            (requests.iter().any(|it| !it.changes.is_empty()), self.rewrite.as_ref().map(|_| requests.clone()));
-        match contained(|| self.commit(&database, requests)) {
-            Ok(answers) => {
-                if has_writes
-                    && answers.iter().any(|it| matches!(it, Ok(Commit::Applied)))
-                    && self.trouble.take().is_some()
-                {
-                    tracing::info!("the store takes writes again");
-                }
-                self.rewrite.iter_mut().zip(copies).for_each(|((rewrite, _), copies)| rewrite.note(copies));
-                self.database = Some(database);
-                Ok(answers)
-            }
-            Err(fault) => {
-                let error = StoreError::from(fault);
-                tracing::error!("{error}; closing the file, to open it again");
-                self.latest.set(None);
-                self.abandon_rewrite(&error);
-                drop(database);
-                // Reads can go on where writes cannot.
-                self.database = self.open().ok();
-                Err(self.note(error))
-            }
+    fn longest_wait(&self) -> Duration {
+        if self.rewrite.is_some() {
+            LOOK_AT_A_REWRITE_EVERY
+        } else if self.committer.as_ref().is_some_and(Committer::needs_log) {
+            IDLE_AFTER
+        } else {
+            Duration::MAX
         }
     }
 
+    fn write(&mut self, requests: Vec<Request>) -> Result<Vec<Answer>, StoreError> {
+        if let Some(trouble) = &self.trouble
+            && trouble.at.elapsed() < trouble.pause
+        {
+            return Err(trouble.error.clone());
+        }
+        if self.committer.is_none() {
+            self.open_again().map_err(|error| self.note(StoreError::unavailable(error)))?;
+        }
+        contained(|| self.commit(requests)).map_err(|fault| self.recover_from(fault))
+    }
+
+    fn commit(&mut self, requests: Vec<Request>) -> Result<Vec<Answer>, Fault> {
+        let (Some(committer), Some(before)) = (&mut self.committer, self.latest.get()) else { return Err(closed()) };
+        let copies = self.rewrite.is_some().then(|| requests.clone());
+        let may_log = self.rewrite.is_none() && !self.file.options.quick_repair;
+        let Committed { answers, pending } = committer.commit(&before.pending, requests, may_log)?;
+        if let Some(pending) = pending {
+            self.latest.set(Some(before.following(&committer.database, pending)?));
+            metrics::histogram!("loupe_runs_commit_batch_size").record(answers.len() as f64);
+            if self.trouble.take().is_some() {
+                tracing::info!("the store takes writes again");
+            }
+            if let (Some((rewrite, _)), Some(copies)) = (&mut self.rewrite, copies) {
+                rewrite.note(copies);
+            }
+        }
+        Ok(answers)
+    }
+
+    /// After a failure this waits for the next commit, so that a full disk is not read over and over.
+    fn checkpoint_if_idle(&mut self) {
+        if let Some(committer) = &mut self.committer
+            && self.trouble.is_none()
+            && committer.is_idle()
+            && let Err(fault) = contained(|| committer.do_without_log())
+        {
+            self.recover_from(fault);
+        }
+    }
+
+    /// Closes the file and opens it again, since reads can go on where writes cannot.
+    fn recover_from(&mut self, fault: Fault) -> StoreError {
+        let error = StoreError::from(fault);
+        tracing::error!("{error}; closing the file, to open it again");
+        self.latest.set(None);
+        self.abandon_rewrite(&error);
+        self.committer = None;
+        self.open_again().ok();
+        self.note(error)
+    }
+
     fn note(&mut self, error: StoreError) -> StoreError {
-        let pause =
-            self.trouble.as_ref().map_or(Duration::ZERO, |before| (before.pause * 2).clamp(PAUSES[0], PAUSES[1]));
+        let pause = match &self.trouble {
+            Some(before) => (before.pause * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE),
+            None => Duration::ZERO,
+        };
         self.trouble = Some(Trouble { error: error.clone(), at: Instant::now(), pause });
         error
     }
 
     fn see_to_rewrites(&mut self) {
         if let Some((rewrite, callers)) = self.rewrite.take_if(|(rewrite, _)| rewrite.is_due()) {
-            let replaced = rewrite.finish(&self.file.path).and_then(|database| self.replace_with(database));
-            answer_all(callers, replaced.map_err(not_rewritten));
+            let replaced = rewrite.finish(&self.file.path).and_then(|copy| self.replace_with(copy));
+            answer_all(callers, replaced.map_err(|fault| not_rewritten(&fault.into())));
         }
         if self.rewrite.is_none() && !self.asked_to_rewrite.is_empty() {
             let callers = std::mem::take(&mut self.asked_to_rewrite);
-            let database =
-                self.database.as_ref().ok_or_else(|| std::io::Error::other("it is closed after a failure").into());
-            match database.and_then(|database| Rewrite::begin(database, &self.file.path, &self.file.options)) {
+            match self.begin_rewrite() {
                 Ok(rewrite) => self.rewrite = Some((rewrite, callers)),
-                Err(fault) => answer_all(callers, Err(not_rewritten(fault))),
+                Err(cause) => answer_all(callers, Err(not_rewritten(&cause))),
             }
         }
     }
 
-    /// `database` has the file's name already.
-    fn replace_with(&mut self, database: Database) -> Result<(), Fault> {
+    fn begin_rewrite(&mut self) -> Result<Rewrite, StoreError> {
+        let committer = self.committer.as_mut().ok_or_else(closed)?;
+        // The log holds deleted data too.
+        match contained(|| committer.remove_log()) {
+            Ok(()) => Ok(Rewrite::begin(&committer.database, &self.file)?),
+            Err(fault) => Err(self.recover_from(fault)),
+        }
+    }
+
+    /// `copy` has the file's name already.
+    fn replace_with(&mut self, copy: Opened) -> Result<(), Fault> {
         let retired = std::mem::take(&mut self.retired);
-        self.database.take().map(|old| retired.set(old));
-        let reading = flush_name(&self.file.path)
-            .map_err(Fault::from)
-            .and_then(|()| Reading::of(&database, FORMAT, &self.retired));
-        self.latest.set(Some(reading.inspect_err(|_| self.latest.set(None))?));
-        self.database = Some(database);
-        Ok(())
+        if let Some(old) = self.committer.take() {
+            if let Some(sums) = &old.sums {
+                sums.stop_saving();
+            }
+            retired.set(old.database).ok();
+        }
+        let replaced = match self.file.disk.flush_names() {
+            Ok(()) => {
+                let mut committer = self.file.committer_of(copy, false);
+                committer.note_measured().and_then(|()| self.take_into_use(committer))
+            }
+            Err(error) => Err(error.into()),
+        };
+        replaced.inspect_err(|_| self.latest.set(None))
     }
 
     fn abandon_rewrite(&mut self, error: &StoreError) {
@@ -172,44 +225,29 @@ impl Writer {
         }
     }
 
-    fn commit(&self, database: &Database, requests: Vec<Request>) -> Result<Vec<Answer>, Fault> {
-        let writes: Vec<_> = requests.iter().map(|request| !request.changes.is_empty()).collect();
-        // Its durability is redb's default, `Immediate`.
-        let mut write = database.begin_write()?;
-        // With one phase, redb takes damage in the last commit before a crash for a torn write, and drops that commit.
-        write.set_two_phase_commit(true);
-        write.set_quick_repair(self.file.options.quick_repair);
-        let before = self.latest.get().ok_or_else(|| std::io::Error::other("it is closed after a failure"))?;
-        let (answers, pending) = transaction::apply(&write, &before.pending, requests)?;
-        if iter::zip(writes, &answers).any(|(writes, answer)| writes && matches!(answer, Ok(Commit::Applied))) {
-            write.commit()?;
-            self.latest.set(Some(before.following(database, pending)?));
-            metrics::histogram!("loupe_runs_commit_batch_size").record(answers.len() as f64);
-        } else {
-            write.abort()?;
-        }
-        Ok(answers)
+    fn open_again(&mut self) -> Result<(), OpenError> {
+        let committer = self.file.open_again()?;
+        self.take_into_use(committer).map_err(|fault| OpenError::new(&self.file.path, fault))
     }
 
-    fn open(&mut self) -> Result<Database, OpenError> {
-        let database = self.file.open()?;
-        self.begin_reading(database)
+    fn take_into_use(&mut self, committer: Committer) -> Result<(), Fault> {
+        self.latest.set(Some(Reading::of(&committer.database, FORMAT, &self.retired)?));
+        self.committer = Some(committer);
+        Ok(())
     }
+}
 
-    fn begin_reading(&mut self, database: Database) -> Result<Database, OpenError> {
-        self.latest.set(Some(
-            Reading::of(&database, FORMAT, &self.retired).map_err(|fault| OpenError::new(&self.file.path, fault))?,
-        ));
-        Ok(database)
-    }
+fn closed() -> Fault {
+    std::io::Error::other("it is closed after a failure").into()
 }
 
 fn answer_all(callers: Vec<Caller>, answer: Result<(), StoreError>) {
-    callers.into_iter().for_each(|caller| caller.answer(answer.clone().map(|()| Commit::Applied)));
+    for caller in callers {
+        caller.answer(answer.clone().map(|()| Commit::Applied));
+    }
 }
 
-fn not_rewritten(fault: Fault) -> StoreError {
-    let cause = StoreError::from(fault);
+fn not_rewritten(cause: &StoreError) -> StoreError {
     StoreError::unavailable(format!(
         "deleted data is still in its file, since no new one can be written beside it: {}",
         cause.get_ref()
@@ -221,5 +259,8 @@ impl Drop for Writer {
     fn drop(&mut self) {
         self.abandon_rewrite(&StoreError::unavailable("it was closed"));
         self.latest.set(None);
+        if let Some(committer) = self.committer.take() {
+            committer.close();
+        }
     }
 }

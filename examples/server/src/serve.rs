@@ -4,7 +4,12 @@ use std::{io::Write, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use futures_util::{Stream, StreamExt};
-use tokio::{net::TcpListener, task::JoinSet};
+use loupe_runs::Passes;
+use tokio::{
+    net::TcpListener,
+    runtime::Handle,
+    task::{JoinSet, spawn_blocking},
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -50,7 +55,7 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     let (config, passes) = (app.config(), app.runs.passes());
     let passes =
         if options.no_schedule { passes.only_the_frequent() } else { schedule::apply(&config.schedule, passes) };
-    background.spawn(async { match passes.run().await {} });
+    background.spawn(on_a_thread_of_its_own(passes));
     background.spawn(keep_reloading(Arc::clone(&app), reloads));
     background.spawn(prices::keep_current(Arc::clone(&app)));
     background.spawn(finish_deletions(Arc::clone(&app)));
@@ -80,6 +85,15 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     }
     tokio::time::timeout(LAST_CHECKPOINT_WITHIN, pairing.checkpoint()).await.ok();
     Ok(())
+}
+
+/// Runs the passes until this future is dropped. The fold computes for many milliseconds on end, and on one of the
+/// runtime's threads it would hold up the requests that wait there.
+async fn on_a_thread_of_its_own(passes: Passes) {
+    let stop = CancellationToken::new();
+    let _stop_when_dropped = stop.clone().drop_guard();
+    let runtime = Handle::current();
+    spawn_blocking(move || runtime.block_on(stop.run_until_cancelled(passes.run()))).await.ok();
 }
 
 /// Returns the task that plays the demo's bridges.

@@ -88,12 +88,13 @@ async fn state_report(State(api): Shared, request: Request) -> Answer<(StatusCod
         Answer::Ok((call.project().await?, key, report))
     };
     let (project, key, report) = read.await.map_err(|error| over_limit.clone().unwrap_or(error))?;
+    // These futures are large, and the router copies that of its handler several times.
     if let Some(refusal) = over_limit
-        && !api.runs.reports().ends_wrapped_run(&project, key, &report).await?
+        && !Box::pin(api.runs.reports().ends_wrapped_run(&project, key, &report)).await?
     {
         return Err(refusal);
     }
-    Ok(receipt(api.runs.report_state(&project, key, &report).await?))
+    Ok(receipt(Box::pin(api.runs.report_state(&project, key, &report)).await?))
 }
 
 async fn one_time_report(State(api): Shared, request: Request) -> Answer<(StatusCode, Json<Receipt>)> {

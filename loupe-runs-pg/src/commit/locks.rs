@@ -1,8 +1,8 @@
-//! Which locks a batch needs. Their names are part of the format: replicas of different releases must meet on them.
+//! Which locks a batch needs. Their ids are part of the format: replicas of different releases must meet on them.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use loupe_runs::store::{Key, Table, Value};
+use loupe_runs::store::{Key, Table, codec};
 
 use super::EncodedSet;
 use crate::transaction::{self, Locks, Mode};
@@ -10,46 +10,43 @@ use crate::transaction::{self, Locks, Mode};
 /// All transactions share room for a few thousand locks, so above this many keys a batch locks their table.
 const MOST_KEYS_OF_A_TABLE: usize = 256;
 
-/// Every commit holds this one.
-const COUNTER: &[u8] = b"counter";
-
+/// Every commit of every format holds this one.
 pub(crate) fn counter_lock() -> i64 {
-    transaction::lock_id(COUNTER)
+    transaction::lock_id(b"counter")
 }
 
 /// Shared on what is only guarded, since every report guards its project's tombstone, and exclusive on what is written.
 pub(super) fn of(batch: &[EncodedSet], moves_counter: bool) -> Locks {
-    let guarded = batch.iter().flat_map(|set| &set.guards).map(|guard| (&guard.key, Mode::Shared));
-    let written = batch.iter().flat_map(|set| &set.writes).map(|write| (&write.key, Mode::Exclusive));
-    let mut tables = HashMap::<Table, HashMap<&Key, Mode>>::new();
-    for (key, mode) in guarded.chain(written) {
-        tables.entry(key.table()).or_default().insert(key, mode);
+    let mut tables = BTreeMap::<Table, Locks>::new();
+    for set in batch {
+        for guard in &set.guards {
+            tables.entry(guard.key.table()).or_default().add(key_lock(&guard.key), Mode::Shared);
+        }
+        for write in &set.writes {
+            tables.entry(write.key.table()).or_default().add(key_lock(&write.key), Mode::Exclusive);
+        }
     }
 
     let mut locks = Locks::default();
     // `setval` beside another's `nextval` could set the counter back.
-    locks.add(COUNTER, if moves_counter { Mode::Exclusive } else { Mode::Shared });
-    for (table, keys) in tables {
-        if keys.len() > MOST_KEYS_OF_A_TABLE {
-            locks.add(table.name().as_bytes(), Mode::Exclusive);
+    locks.add(counter_lock(), if moves_counter { Mode::Exclusive } else { Mode::Shared });
+    for (table, of_keys) in tables {
+        if of_keys.len() > MOST_KEYS_OF_A_TABLE {
+            locks.add(table_lock(table), Mode::Exclusive);
         } else {
-            locks.add(table.name().as_bytes(), Mode::Shared);
-            keys.into_iter().for_each(|(key, mode)| locks.add(&name(key), mode));
+            locks.add(table_lock(table), Mode::Shared);
+            locks.append(of_keys);
         }
     }
     locks
 }
 
-fn name(key: &Key) -> Vec<u8> {
-    let mut name = key.table().name().as_bytes().to_vec();
-    for value in key.values() {
-        name.push(0);
-        match value {
-            Value::Uuid(uuid) => name.extend(uuid.as_bytes()),
-            Value::Integer(integer) => name.extend(integer.to_be_bytes()),
-            Value::Time(time) => name.extend(time.unix_millis().to_be_bytes()),
-            Value::Text(text) => name.extend(text.as_bytes()),
-        }
-    }
-    name
+/// The high half of its id is a hash of the table's name, and the low half is 0.
+fn table_lock(table: Table) -> i64 {
+    i64::from(crc32fast::hash(table.name().as_bytes())) << 32
+}
+
+/// The low half of its id is a hash of the key's values. Two keys that share a lock only wait for each other.
+fn key_lock(key: &Key) -> i64 {
+    table_lock(key.table()) | i64::from(crc32fast::hash(&codec::encode(key.values())).max(1))
 }

@@ -106,21 +106,58 @@ async fn an_unreadable_record_fails_only_its_reader() {
 
 #[tokio::test]
 async fn a_commit_is_durable_and_sees_fresh_data_whatever_the_hosts_defaults_which_it_leaves_alone() {
+    for isolation in ["read committed", "repeatable read", "serializable"] {
+        let Some((_database, pool, store)) = open().await else { return };
+        // A deferred trigger sees the settings with which the transaction commits.
+        let hook = "CREATE FUNCTION hook() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN CREATE TABLE seen AS \
+            SELECT current_setting('synchronous_commit') || ', ' || current_setting('transaction_isolation') AS settings; \
+            RETURN new; END$$; CREATE CONSTRAINT TRIGGER hook AFTER INSERT ON loupe_runs.holds \
+            INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION hook()";
+        execute(&pool, hook).await;
+        execute(&pool, &format!("SET synchronous_commit = off; SET default_transaction_isolation = '{isolation}'"))
+            .await;
+        let session = async || -> String {
+            let all = "SELECT string_agg(name || setting, ' ') FROM pg_settings";
+            sqlx::query_scalar(all).fetch_one(&pool).await.unwrap()
+        };
+        let before = session().await;
+
+        assert_eq!(store.commit(put([1])).await.unwrap(), Commit::Applied);
+
+        let seen: String = sqlx::query_scalar("SELECT settings FROM seen").fetch_one(&pool).await.unwrap();
+        assert_eq!(seen, "on, read committed");
+        assert_eq!(session().await, before);
+    }
+}
+
+#[tokio::test]
+async fn a_commit_that_fails_after_its_last_write_is_not_acknowledged() {
     let Some((_database, pool, store)) = open().await else { return };
-    let settings = "current_setting('synchronous_commit') || ', ' || current_setting('transaction_isolation')";
-    on_write(&pool, &format!("CREATE TABLE seen AS SELECT {settings} AS settings")).await;
-    execute(&pool, "SET synchronous_commit = off; SET default_transaction_isolation = serializable").await;
-    let session = async || -> String {
-        let all = "SELECT string_agg(name || setting, ' ') FROM pg_settings";
-        sqlx::query_scalar(all).fetch_one(&pool).await.unwrap()
-    };
-    let before = session().await;
+    let hook = "CREATE FUNCTION hook() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'at the very end'; END$$; \
+        CREATE CONSTRAINT TRIGGER hook AFTER INSERT ON loupe_runs.holds INITIALLY DEFERRED \
+        FOR EACH ROW EXECUTE FUNCTION hook()";
+    execute(&pool, hook).await;
 
-    assert_eq!(store.commit(put([1])).await.unwrap(), Commit::Applied);
+    let error = store.commit(put([1])).await.unwrap_err();
 
-    let seen: String = sqlx::query_scalar("SELECT settings FROM seen").fetch_one(&pool).await.unwrap();
-    assert_eq!(seen, "on, read committed");
-    assert_eq!(session().await, before);
+    assert!(error.to_string().contains("at the very end"), "{error}");
+    assert_eq!(store.get(&[hold(1).key()]).await.unwrap(), [None]);
+}
+
+#[tokio::test]
+async fn a_set_that_takes_several_calls_is_applied_whole_and_in_order_or_not_at_all() {
+    let Some((_database, pool, store)) = open().await else { return };
+    let cards = 1..=20_000;
+    let count = "SELECT count(*), count(DISTINCT xmin::text), coalesce(bool_and(sequence = earlier + 1), true) \
+        FROM (SELECT xmin, sequence, lag(sequence) OVER (ORDER BY subject_id) AS earlier FROM loupe_runs.holds) AS holds";
+    let held = async || sqlx::query_as::<_, (i64, i64, bool)>(count).fetch_one(&pool).await.unwrap();
+
+    let stale = vec![Guard { key: hold(0).key(), version: Some(-1) }];
+    assert_eq!(store.commit(ChangeSet::new(stale, put(cards.clone()).writes)).await.unwrap(), Commit::Conflict);
+    assert_eq!(held().await, (0, 0, true));
+
+    assert_eq!(store.commit(put(cards)).await.unwrap(), Commit::Applied);
+    assert_eq!(held().await, (20_000, 1, true));
 }
 
 #[tokio::test]

@@ -6,6 +6,7 @@ mod cluster;
 mod conformance;
 mod durability;
 mod failover;
+mod guesses;
 mod limiter;
 mod migrations;
 mod plans;

@@ -119,6 +119,22 @@ async fn a_role_that_only_serves_has_its_rights_on_the_new_tables() {
 }
 
 #[tokio::test]
+async fn a_role_that_only_serves_can_commit_where_new_functions_are_private() {
+    let Some(database) = TestDatabase::create().await else { return };
+    let pool = PgPoolOptions::new().max_connections(1).connect(database.url()).await.unwrap();
+    execute(&pool, "ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC").await;
+    PgStore::migrate(&pool).await.unwrap();
+    let rights = "GRANT USAGE ON SCHEMA loupe_runs TO pg_monitor; \
+        GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA loupe_runs TO pg_monitor; \
+        GRANT USAGE, UPDATE ON ALL SEQUENCES IN SCHEMA loupe_runs TO pg_monitor; SET ROLE pg_monitor";
+    execute(&pool, rights).await;
+
+    let store = PgStore::open(pool).await.unwrap();
+
+    assert_eq!(store.commit(put([1])).await.unwrap(), Commit::Applied);
+}
+
+#[tokio::test]
 async fn a_snapshot_neither_creates_nor_migrates() {
     let Some(database) = TestDatabase::create().await else { return };
     let pool = database.pool();

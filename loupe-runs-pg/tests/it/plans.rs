@@ -7,7 +7,7 @@ use loupe_runs::{
 use sqlx::{AssertSqlSafe, PgPool, Row};
 use uuid::Uuid;
 
-use crate::support::{execute, hold, open};
+use crate::support::{execute, hold, open, put};
 
 fn any_values(columns: &[Column]) -> Vec<Value> {
     let any = |column: &Column| match column.kind() {
@@ -59,16 +59,36 @@ async fn each_scan_of_an_empty_table_walks_its_own_index() {
 }
 
 #[tokio::test]
-async fn a_get_a_guard_and_a_delete_go_by_the_key_of_an_empty_table() {
+async fn a_get_goes_by_the_key_of_an_empty_table() {
     let Some((_database, pool, store)) = open().await else { return };
     execute(&pool, "VACUUM ANALYZE").await;
     let key = hold(1).key();
-    let delete = ChangeSet::new(vec![Guard { key: key.clone(), version: None }], vec![Write::Delete(key.clone())]);
 
     assert_eq!(store.get(std::slice::from_ref(&key)).await.unwrap(), [None]);
-    assert_eq!(store.commit(delete).await.unwrap(), Commit::Applied);
 
-    for statement in ["SELECT place, found%", "%nextval%", "WITH delete%"] {
-        assert_seeks(&cached_plan(&pool, statement).await, "holds_key", key.table().key().columns());
-    }
+    assert_seeks(&cached_plan(&pool, "SELECT place, found%").await, "holds_key", key.table().key().columns());
+}
+
+/// The plans within the commit's function cannot be shown, so this counts what they read.
+#[tokio::test]
+async fn a_guard_a_put_and_a_delete_that_were_planned_for_an_empty_table_read_only_their_own_rows() {
+    let Some((_database, pool, store)) = open().await else { return };
+    execute(&pool, "VACUUM ANALYZE").await;
+    let each_kind_of_step = |card| {
+        let guard = Guard { key: hold(card).key(), version: None };
+        ChangeSet::new(vec![guard], vec![Write::Put(hold(card)), Write::Delete(hold(card / 2).key())])
+    };
+    assert_eq!(store.commit(each_kind_of_step(2000)).await.unwrap(), Commit::Applied);
+    assert_eq!(store.commit(put(0..1000)).await.unwrap(), Commit::Applied);
+    let rows_read = async || -> i64 {
+        execute(&pool, "SELECT pg_stat_force_next_flush()").await;
+        let count = "SELECT pg_stat_get_tuples_returned('loupe_runs.holds'::regclass) \
+            + pg_stat_get_tuples_returned('loupe_runs.holds_key'::regclass)";
+        sqlx::query_scalar(count).fetch_one(&pool).await.unwrap()
+    };
+    let before = rows_read().await;
+
+    assert_eq!(store.commit(each_kind_of_step(1500)).await.unwrap(), Commit::Applied);
+
+    assert_eq!(rows_read().await - before, 1, "only the deleted row is there to be read");
 }

@@ -8,10 +8,10 @@ use loupe_runs::{
 };
 
 use super::{disk::Disk, project, report_output};
-use crate::{OpenErrorKind, RedbStore};
+use crate::{OpenErrorKind, RedbStore, disk::Part};
 
 /// Changes a word of an output, or the head of its page.
-fn spoil(bytes: &mut [u8], whole_page: bool) {
+pub(super) fn spoil(bytes: &mut [u8], whole_page: bool) {
     let places: Vec<_> = (0..bytes.len()).filter(|&place| bytes[place..].starts_with(b"paid 100")).collect();
     assert_ne!(places.len(), 0);
     for place in places {
@@ -41,7 +41,7 @@ async fn damage_in_the_last_commit_before_a_crash_is_not_taken_for_a_torn_write(
     let runs = Runs::new(disk.open());
     report_output(&runs, &project(), "paid 100 dollars").await;
     let after_the_crash = disk.after_power_cut();
-    spoil(&mut after_the_crash.state().written, false);
+    spoil(after_the_crash.state().written(Part::Store), false);
     assert_eq!(after_the_crash.try_open().err().map(|error| error.kind()), Some(OpenErrorKind::Damaged));
 }
 
@@ -51,7 +51,7 @@ async fn a_change_under_an_open_store_is_an_error_and_no_answer() {
         let (disk, project) = (Disk::default(), project());
         let runs = Runs::new(disk.open());
         let id = report_output(&runs, &project, "paid 100 dollars").await;
-        spoil(&mut disk.state().written, whole_page);
+        spoil(disk.state().written(Part::Store), whole_page);
         let read = runs.run(&project, id).await;
         assert!(matches!(&read, Err(Error::Store(error)) if error.kind() == StoreErrorKind::Corrupt), "{read:?}");
     }

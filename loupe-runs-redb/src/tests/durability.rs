@@ -37,6 +37,7 @@ impl DurableFixture for Folder {
 
     async fn open_as_after_a_kill(&self) -> Result<Arc<dyn Store>, String> {
         let copy = self.0.path().join("killed.redb");
+        // A few commits do not make the store busy, so it has no log.
         fs::copy(self.file(), &copy).unwrap();
         open(&copy)
     }

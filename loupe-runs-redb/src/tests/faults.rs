@@ -138,5 +138,5 @@ async fn a_full_disk_is_not_read_over_again_for_each_report() {
     for _ in 0..60 {
         assert!(is_unavailable(&queue_a_run(&runs, &project).await.unwrap_err()));
     }
-    assert!(disk.state().openings < 10 && runs.upkeep().check_health().await.is_err());
+    assert!(disk.state().closings < 10 && runs.upkeep().check_health().await.is_err());
 }

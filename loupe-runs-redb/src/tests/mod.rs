@@ -4,7 +4,9 @@ mod damage;
 mod disk;
 mod durability;
 mod faults;
+mod log;
 mod opening;
+mod page_sums;
 mod privacy;
 
 use std::path::Path;

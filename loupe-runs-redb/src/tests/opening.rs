@@ -27,7 +27,7 @@ fn empty_store() -> NamedTempFile {
 }
 
 /// A commit that changes thousands of entries does.
-async fn merge_what_is_pending(store: &RedbStore) {
+pub(super) async fn merge_what_is_pending(store: &RedbStore) {
     let tombstone = |_| serde_json::json!({"tombstone": {"of": {"project": uuid::Uuid::new_v4()}, "erased": true}});
     let writes = (0..5000).map(tombstone).map(|json| Write::Put(serde_json::from_value(json).unwrap()));
     assert_eq!(store.commit(ChangeSet::new(Vec::new(), writes.collect())).await.unwrap(), Commit::Applied);

@@ -8,7 +8,7 @@ use std::{
 use loupe_runs::{Runs, store};
 
 use super::{project, queue_a_run, report_output};
-use crate::RedbStore;
+use crate::{RedbStore, disk::Part};
 
 #[tokio::test]
 async fn a_deleted_project_leaves_no_text_in_the_file_and_reports_go_on_meanwhile() {
@@ -28,8 +28,11 @@ async fn a_deleted_project_leaves_no_text_in_the_file_and_reports_go_on_meanwhil
     };
     tokio::join!(delete, report);
 
-    assert!(!fs::read(&path).unwrap().windows(13).any(|bytes| bytes == b"leaked secret"));
-    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    for file in fs::read_dir(folder.path()).unwrap() {
+        let file = file.unwrap().path();
+        assert!([Part::Store, Part::Log].iter().any(|part| part.beside(&path).file_name() == file.file_name()));
+        assert!(!fs::read(&file).unwrap().windows(13).any(|bytes| bytes == b"leaked secret"));
+    }
     assert_eq!(RedbStore::open(&path).unwrap_err().kind(), crate::OpenErrorKind::Held);
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path).unwrap()) & 0o777, 0o600);
@@ -51,4 +54,22 @@ async fn a_deleted_run_leaves_no_text_in_the_file() {
 
     runs.delete_run(&project, leaked).await.unwrap();
     assert!(!holds(b"leakedsecret") && holds(b"harmless words"));
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn the_log_is_as_private_as_the_file_and_goes_when_the_store_is_closed() {
+    use std::os::unix::fs::MetadataExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    let (path, project) = (folder.path().join("runs.redb"), project());
+    let (runs, log) = (Runs::new(RedbStore::open(&path).unwrap()), Part::Log.beside(&path));
+    for _ in 0..1000 {
+        if !log.exists() {
+            queue_a_run(&runs, &project).await.unwrap();
+        }
+    }
+    assert_eq!(fs::metadata(&log).unwrap().mode() & 0o777, 0o600);
+    drop(runs);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }

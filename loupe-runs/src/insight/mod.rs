@@ -34,7 +34,7 @@ pub(crate) use estimate::Estimate;
 pub(crate) use experiment::Trial;
 pub use experiment::{ExperimentSummary, VariantSummary};
 pub use jobs::{JobList, JobRun, JobState, JobStatus};
-pub(crate) use ledger::{Ledger, Shard, SpendPage, Subtotal};
+pub(crate) use ledger::{Ledger, Ranking, Shard, SpendPage, Subtotal};
 pub use metric::{Metric, Unit};
 pub(crate) use people::Roll;
 pub use people::{People, PersonStatus};

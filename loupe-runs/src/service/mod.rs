@@ -59,13 +59,14 @@ pub struct Runs {
     settings: Arc<RwLock<Settings>>,
     budget_sums: Arc<budgets::BudgetMemory>,
     crowds: Arc<reports::overlaps::Crowds>,
+    guess_pause: Arc<reports::guess::GuessPause>,
     flags: Arc<upkeep::FlagCache>,
     health: Arc<upkeep::StoreHealth>,
     sizes: Sizes,
     segments: Arc<crate::view::Cache>,
     attention: Arc<questions::AttentionMemory>,
     segment_sums: Arc<questions::SegmentSums>,
-    subtotals: Arc<questions::Subtotals>,
+    rankings: Arc<questions::Rankings>,
     surveyed: Arc<view::Surveyed>,
     /// Of a [`Moment`], whose questions share one read of the open runs.
     open_runs: Option<Arc<view::OpenRuns>>,
@@ -82,7 +83,7 @@ struct Settings {
     alert_receivers: Vec<Uuid>,
 }
 
-/// The bytes at which the derived view and its sums are split.
+/// The sizes at which the derived view and its sums are split.
 #[derive(Clone, Copy)]
 struct Sizes {
     /// The weight of a full segment. With little text, the usual one is 2,048 runs.
@@ -91,17 +92,36 @@ struct Sizes {
     large_sum: usize,
     /// One that reaches this is taken in shards.
     largest_sum: usize,
+    /// How many groups the first page of spend ranks for those that follow. It is often the only one.
+    groups_ranked_first: usize,
+    /// How many a later page ranks.
+    groups_ranked_later: usize,
 }
 
 impl Sizes {
-    const USUAL: Self = Self { segment: 2 << 20, large_sum: 2 << 20, largest_sum: 32 << 20 };
+    const USUAL: Self = Self {
+        segment: 2 << 20,
+        large_sum: 2 << 20,
+        largest_sum: 32 << 20,
+        groups_ranked_first: 4000,
+        groups_ranked_later: 40_000,
+    };
 }
 
 impl Runs {
     /// Lets a test with a few dozen runs meet many segments and shards.
     #[cfg(feature = "testkit")]
     pub(crate) fn with_tiny_sizes(self) -> Self {
-        Self { sizes: Sizes { segment: 3 << 10, large_sum: 1 << 10, largest_sum: 3 << 10 }, ..self }
+        Self {
+            sizes: Sizes {
+                segment: 3 << 10,
+                large_sum: 1 << 10,
+                largest_sum: 3 << 10,
+                groups_ranked_first: 5,
+                groups_ranked_later: 8,
+            },
+            ..self
+        }
     }
 
     /// A service on `store` that reads the system's clock and writes no events.
@@ -117,13 +137,14 @@ impl Runs {
             settings: Arc::new(RwLock::new(settings)),
             budget_sums: Arc::default(),
             crowds: Arc::default(),
+            guess_pause: Arc::default(),
             flags: Arc::default(),
             health: Arc::default(),
             sizes: Sizes::USUAL,
             segments: Arc::default(),
             attention: Arc::default(),
             segment_sums: Arc::default(),
-            subtotals: Arc::default(),
+            rankings: Arc::default(),
             surveyed: Arc::default(),
             open_runs: None,
             kept_open_runs: Arc::default(),

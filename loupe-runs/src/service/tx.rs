@@ -1,11 +1,9 @@
 //! Optimistic transactions: the one way in which the service writes.
 
-use std::{
-    collections::{HashMap, hash_map::Entry},
-    time::Duration,
-};
+use std::time::Duration;
 
 use futures_util::TryStreamExt;
+use hashbrown::{HashMap, HashSet, hash_map::Entry};
 use tokio::time::Instant;
 
 use super::{Runs, reports::overlaps};
@@ -68,6 +66,7 @@ impl Runs {
             owners: Vec::new(),
             fetched: HashMap::new(),
             read: HashMap::new(),
+            is_guessing: false,
             writes: Vec::new(),
             growth: None,
             moved_runs: Vec::new(),
@@ -120,6 +119,8 @@ pub(crate) struct Tx<'a> {
     owners: Vec<(Owner, Error)>,
     fetched: HashMap<Key, Option<Stored>>,
     read: HashMap<Key, Option<Stored>>,
+    /// Whether the store has only [guessed](Store::guess) what was fetched.
+    is_guessing: bool,
     writes: Vec<Write>,
     /// At least what the writes add to a project's spend.
     growth: Option<(ProjectId, u64)>,
@@ -142,13 +143,20 @@ impl Tx<'_> {
 
     /// Asks the store at once for records that may be needed. Only one that [`get`](Self::get) then takes is guarded.
     pub(crate) async fn fetch(&mut self, keys: &[Key]) -> Result<(), StoreError> {
-        let mut keys = keys.to_vec();
-        keys.retain(|key| !self.fetched.contains_key(key) && !self.read.contains_key(key));
+        let is_unknown = |key: &&Key| !self.fetched.contains_key(*key) && !self.read.contains_key(*key);
+        let keys: Vec<Key> = keys.iter().filter(is_unknown).cloned().collect();
         if !keys.is_empty() {
             let found = self.runs.store.get(&keys).await?;
             self.fetched.extend(keys.into_iter().zip(found));
         }
         Ok(())
+    }
+
+    /// Takes the store's guesses as if they were fetched. Only the guards of a commit can prove them, so an attempt that
+    /// then writes nothing ends in a conflict.
+    pub(crate) fn assume(&mut self, keys: Vec<Key>, guesses: Vec<Option<Stored>>) {
+        self.fetched.extend(keys.into_iter().zip(guesses));
+        self.is_guessing = true;
     }
 
     pub(crate) async fn get<T: Content>(&mut self, key: Key) -> Result<Option<T>, StoreError> {
@@ -323,6 +331,9 @@ impl Tx<'_> {
             self.note_job_starts(starts).await?;
         }
         if self.writes.is_empty() {
+            if self.is_guessing {
+                return Err(Abort::Conflict);
+            }
             self.runs.confirm().await?;
             return Ok(answer);
         }
@@ -330,7 +341,11 @@ impl Tx<'_> {
             self.read.into_iter().map(|(key, stored)| Guard { key, version: stored.map(|stored| stored.version) });
         let tombstones = || self.owners.iter().map(|&(owner, _)| Key::tombstone(owner));
         let not_deleted = tombstones().map(|key| Guard { key, version: None });
-        match self.runs.commit(ChangeSet::new(read.chain(not_deleted).collect(), self.writes)).await? {
+        match self
+            .runs
+            .commit(ChangeSet::new(read.chain(not_deleted).collect(), last_for_each_key(self.writes)))
+            .await?
+        {
             Commit::Applied => {
                 self.runs.crowds.note(self.moved_runs);
                 if let Some((project, micros)) = self.growth {
@@ -338,6 +353,7 @@ impl Tx<'_> {
                 }
                 Ok(answer)
             }
+            Commit::Conflict if self.is_guessing => Err(Abort::Conflict),
             Commit::Conflict => {
                 let found = self.runs.store.get(&tombstones().collect::<Vec<_>>()).await?;
                 let deleted = self.owners.into_iter().zip(found).find(|(_, tombstone)| tombstone.is_some());
@@ -353,6 +369,17 @@ pub(crate) fn unless_deleted<T: Default>(result: Result<T>) -> Result<T> {
         Err(Error::ProjectDeleted | Error::AccountDeleted) => Ok(T::default()),
         other => other,
     }
+}
+
+/// A change set writes each key at most once, while one decision may come back to a record.
+fn last_for_each_key(mut writes: Vec<Write>) -> Vec<Write> {
+    if writes.len() > 1 {
+        let mut later_keys = HashSet::with_capacity(writes.len());
+        writes.reverse();
+        writes.retain(|write| later_keys.insert(write.key()));
+        writes.reverse();
+    }
+    writes
 }
 
 fn cost_of(record: &Record) -> Option<(ProjectId, u64)> {

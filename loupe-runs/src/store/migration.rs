@@ -88,6 +88,10 @@ impl Store for MigratingStore {
     async fn erase_deleted(&self) -> Result<(), StoreError> {
         self.ready().await?.erase_deleted().await
     }
+
+    fn guess(&self, keys: &[Key]) -> Option<Vec<Option<Stored>>> {
+        if self.is_ready.load(Ordering::Acquire) { self.store.guess(keys) } else { None }
+    }
 }
 
 /// The note of a store that holds nothing to migrate.

@@ -40,7 +40,7 @@ pub use schema::{Column, FORMAT, Index, Table};
 pub use snapshot::{Snapshot, SnapshotReader};
 pub use upgrade::{NewerFormat, Upgrade};
 
-use crate::record::{Content, Record};
+use crate::record::{Content, Kind, Record};
 
 /// A database that can keep records, in order, under optimistic locking.
 ///
@@ -78,6 +78,17 @@ pub trait Store: Send + Sync + 'static {
     /// wait: the deletion is then finished later. It never answers `Ok` while such data is left in a file that has a
     /// name. A store whose files are a database server's has nothing to do.
     async fn erase_deleted(&self) -> Result<(), StoreError>;
+
+    /// What [`get`](Self::get) would probably answer, at once and from memory. By default a store makes no guess.
+    ///
+    /// It spares a state report its read, which is worth it where a read is a round trip. A guess may be out of date, and
+    /// may be `None` for a record that exists: the service acts on it only in a commit that guards it. A record that is
+    /// guessed must be one that the key once held, with the numbers that it had then. A store need remember only the
+    /// records that are [worth it](Record::is_worth_guessing).
+    fn guess(&self, keys: &[Key]) -> Option<Vec<Option<Stored>>> {
+        let _ = keys;
+        None
+    }
 }
 
 #[async_trait]
@@ -100,6 +111,21 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
     async fn erase_deleted(&self) -> Result<(), StoreError> {
         S::erase_deleted(self).await
+    }
+
+    fn guess(&self, keys: &[Key]) -> Option<Vec<Option<Stored>>> {
+        S::guess(self, keys)
+    }
+}
+
+impl Record {
+    /// Whether a later report is likely to read it, so that a store that [guesses](Store::guess) should remember it.
+    pub fn is_worth_guessing(&self) -> bool {
+        match &self.0 {
+            Kind::Run(run) => run.state.is_open(),
+            Kind::Bridge(_) | Kind::Progress(_) | Kind::ExpectedJob(_) | Kind::SessionLog(_) => true,
+            _ => false,
+        }
     }
 }
 

@@ -10,26 +10,18 @@ pub const FORMAT: u32 = 3;
 
 /// The records of one kind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Table {
-    name: &'static str,
-    first_format: u32,
-}
+pub struct Table(TableId);
 
 impl Table {
-    /// Its name: lower-case letters and underscores.
-    pub const fn name(self) -> &'static str {
-        self.name
-    }
-
-    /// The [`FORMAT`] that added it. In data of a lower one it is missing, and counts as empty.
-    pub const fn first_format(self) -> u32 {
-        self.first_format
+    /// The index whose columns identify a record. Every record is in it.
+    pub fn key(self) -> Index {
+        Index(IndexId::Key(self.0))
     }
 
     /// Its key, then its other indexes. A later release may add and drop indexes: know one by its name or
     /// [number](Index::number), never by its place here.
     pub fn indexes(self) -> impl Iterator<Item = Index> + Clone {
-        std::iter::once(self.key()).chain(SECONDARY.iter().copied().filter(move |index| index.table == self))
+        std::iter::once(self.key()).chain(SECONDARY.iter().copied().filter(move |index| index.table() == self))
     }
 
     /// Each column of its indexes, once, the key's first. [`Column::SEQUENCE`] is left out: every table has it.
@@ -46,32 +38,16 @@ impl Table {
 
 /// A value that is drawn from a record so that records can be found by it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Column {
-    name: &'static str,
-    kind: ValueKind,
-}
-
-impl Column {
-    /// The record's [sequence](super::Stored::sequence), which the store supplies.
-    pub const SEQUENCE: Self = Self { name: "sequence", kind: ValueKind::Integer };
-
-    /// Its name: lower-case letters and underscores.
-    pub const fn name(self) -> &'static str {
-        self.name
-    }
-
-    /// The kind of its values.
-    pub const fn kind(self) -> ValueKind {
-        self.kind
-    }
-}
+pub struct Column(ColumnId);
 
 /// An order of a table's records, by the values of some columns.
 ///
 /// A record that has no value for one of the columns is not in the index. No two records have the same place in it:
 /// an index is the table's key, or ends in [`Column::SEQUENCE`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Index {
+pub struct Index(IndexId);
+
+struct IndexDefinition {
     name: &'static str,
     number: u8,
     table: Table,
@@ -81,29 +57,55 @@ pub struct Index {
 impl Index {
     /// Its name, which no other index or table has: lower-case letters and underscores.
     pub const fn name(self) -> &'static str {
-        self.name
+        self.definition().name
     }
 
     /// Its number, which no other index of its table ever had or will have. A table's key has 0.
     pub const fn number(self) -> u8 {
-        self.number
+        self.definition().number
     }
 
     /// Its table.
     pub const fn table(self) -> Table {
-        self.table
+        self.definition().table
     }
 
     /// The columns that it sorts by, the most significant first.
     pub const fn columns(self) -> &'static [Column] {
-        self.columns
+        self.definition().columns
     }
 }
 
 macro_rules! columns {
     ($($(#[$doc:meta])* $constant:ident = $name:ident: $kind:ident,)+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[expect(non_camel_case_types, reason = "a variant has its column's name")]
+        enum ColumnId {
+            sequence,
+            $($name,)+
+        }
+
         impl Column {
-            $($(#[$doc])* pub(crate) const $constant: Self = Self { name: stringify!($name), kind: ValueKind::$kind };)+
+            /// The record's [sequence](super::Stored::sequence), which the store supplies.
+            pub const SEQUENCE: Self = Self(ColumnId::sequence);
+
+            $($(#[$doc])* pub(crate) const $constant: Self = Self(ColumnId::$name);)+
+
+            /// Its name: lower-case letters and underscores.
+            pub const fn name(self) -> &'static str {
+                match self.0 {
+                    ColumnId::sequence => "sequence",
+                    $(ColumnId::$name => stringify!($name),)+
+                }
+            }
+
+            /// The kind of its values.
+            pub const fn kind(self) -> ValueKind {
+                match self.0 {
+                    ColumnId::sequence => ValueKind::Integer,
+                    $(ColumnId::$name => ValueKind::$kind,)+
+                }
+            }
         }
     };
 }
@@ -142,29 +144,59 @@ macro_rules! tables {
     ($($table:ident = $name:ident($($key:ident),+) since $format:literal {
         $($number:literal: $index:ident = $index_name:ident($($column:ident),+),)*
     })+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[expect(non_camel_case_types, reason = "a variant has its table's name")]
+        enum TableId {
+            $($name,)+
+        }
+
         impl Table {
             /// Every table. A later release may add tables and indexes.
             pub const ALL: &'static [Self] = &[$(Self::$table),+];
 
-            $(pub(crate) const $table: Self = Self { name: stringify!($name), first_format: $format };)+
+            $(pub(crate) const $table: Self = Self(TableId::$name);)+
 
-            /// The index whose columns identify a record. Every record is in it.
-            pub fn key(self) -> Index {
-                let (name, columns): (_, &[_]) = match self {
-                    $(Self::$table => (concat!(stringify!($name), "_key"), &[$(Column::$key),+]),)+
-                    _ => unreachable!("no other table can be named"),
-                };
-                Index { name, number: 0, table: self, columns }
+            /// Its name: lower-case letters and underscores.
+            pub const fn name(self) -> &'static str {
+                match self.0 {
+                    $(TableId::$name => stringify!($name),)+
+                }
+            }
+
+            /// The [`FORMAT`] that added it. In data of a lower one it is missing, and counts as empty.
+            pub const fn first_format(self) -> u32 {
+                match self.0 {
+                    $(TableId::$name => $format,)+
+                }
             }
         }
 
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[expect(non_camel_case_types, reason = "a variant has its index's name")]
+        enum IndexId {
+            Key(TableId),
+            $($($index_name,)*)+
+        }
+
         impl Index {
-            $($(pub(crate) const $index: Self = Self {
-                name: stringify!($index_name),
-                number: $number,
-                table: Table::$table,
-                columns: &[$(Column::$column,)+ Column::SEQUENCE],
-            };)*)+
+            $($(pub(crate) const $index: Self = Self(IndexId::$index_name);)*)+
+
+            const fn definition(self) -> &'static IndexDefinition {
+                match self.0 {
+                    $(IndexId::Key(TableId::$name) => &IndexDefinition {
+                        name: concat!(stringify!($name), "_key"),
+                        number: 0,
+                        table: Table::$table,
+                        columns: &[$(Column::$key),+],
+                    },)+
+                    $($(IndexId::$index_name => &IndexDefinition {
+                        name: stringify!($index_name),
+                        number: $number,
+                        table: Table::$table,
+                        columns: &[$(Column::$column,)+ Column::SEQUENCE],
+                    },)*)+
+                }
+            }
         }
 
         const SECONDARY: &[Index] = &[$($(Index::$index,)*)+];

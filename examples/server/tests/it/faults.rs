@@ -32,6 +32,21 @@ async fn kill_9_loses_no_acknowledged_report_on_postgres() {
     survives_kills(database.url()).await;
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_server_that_is_stopped_under_load_leaves_everything_in_its_one_redb_file() {
+    let folder = Folder::with_config(config(NO_LIMITS));
+    let mut server = folder.serve(&[]).await;
+    let load = Load::on(&server);
+    load.progress(200).await;
+
+    assert!(server.stop().await.success());
+    std::fs::rename(folder.join("loupe-runs.redb"), folder.join("moved.redb")).unwrap();
+
+    let server = folder.serve(&["--store", "moved.redb"]).await;
+    load.follow(&server);
+    load.verify(&server).await;
+}
+
 /// A limit on the size of files stands in for the disk: writes beyond it fail, and it can be lifted from outside.
 #[cfg(target_os = "linux")]
 #[tokio::test(flavor = "multi_thread")]

@@ -7,18 +7,18 @@ mod listing;
 mod logs;
 mod moment;
 mod people;
+mod rankings;
 mod run;
 mod savings;
 mod segment_sums;
 mod sessions;
 mod spend;
-mod subtotals;
 
 pub(crate) use attention::Memory as AttentionMemory;
 pub(crate) use change::week_before;
 pub use moment::Moment;
+pub(crate) use rankings::Rankings;
 pub(crate) use segment_sums::SegmentSums;
-pub(crate) use subtotals::Subtotals;
 
 use super::Runs;
 

@@ -6,13 +6,16 @@ use tokio::sync::MutexGuard;
 
 use super::{
     Questions,
+    rankings::Basis,
     segment_sums::{SegmentSums, SumKey},
-    subtotals::Basis,
 };
-use crate::service::{Runs, view::Walk};
+use crate::service::{
+    Runs,
+    view::{View, Walk},
+};
 use crate::{
     Project, Result,
-    insight::{Grouping, Ledger, Shard, Spend, SpendPage, SpendQuery, Subtotal, ToolLedger, ToolStats},
+    insight::{Grouping, Ledger, Ranking, Shard, Spend, SpendPage, SpendQuery, Subtotal, ToolLedger, ToolStats},
     query::RunFilter,
     store::StoreError,
     value::ProjectId,
@@ -122,8 +125,7 @@ impl Runs {
         spend: &mut SpendPage,
     ) -> Result<bool, StoreError> {
         let parts = Ledger::parts(query);
-        let mut sum =
-            Sum { runs: self, ledger: Ledger::new(query, shard), grouping: Some(query.grouping().into()), turn: None };
+        let mut sum = Sum::new(self, query, shard);
         for &project in projects {
             let mut selection = Selection::of_spend(&query.filters);
             if query.singles_out_runs() {
@@ -134,32 +136,60 @@ impl Runs {
             }
             let (view, selection) = self.view_for(project.id, selection, parts).await?;
             let is_whole = projects.len() == 1 && shard.is_whole();
-            let basis = if is_whole { Basis::of(query, project, &view) } else { None };
-
-            if query.is_for_a_later_page()
-                && let Some(basis) = &basis
-                && let Some(subtotal) = self.subtotals.get(basis)
-            {
-                sum.wait_for_room(subtotal.size()).await;
-                sum.ledger.sums = Subtotal::clone(&subtotal);
-            } else {
-                let mut cold = view.walk(&selection, parts).of_the_cold(0..i64::MAX);
-                if !sum.add(project.id, &mut cold, &selection).await? {
-                    return Ok(false);
-                }
-                if let Some(basis) = basis
-                    && cold.met_no_change()
-                    && sum.ledger.has_several_pages()
-                {
-                    self.subtotals.keep(basis, &sum.ledger.sums);
-                }
+            if is_whole && let Some(basis) = Basis::of(query, project, &view) {
+                let Some(page) = self.page_by_ranking(query, &view, &selection, basis).await? else { return Ok(false) };
+                *spend = page;
+                return Ok(true);
             }
-            if !sum.add(project.id, &mut view.walk(&selection, parts).of_the_hot(), &selection).await? {
+            if !sum.add(project.id, &mut view.walk(&selection, parts), &selection).await? {
                 return Ok(false);
             }
         }
-        sum.ledger.settle(spend);
+        spend.add_shard(query, &sum.ledger.sums);
         Ok(true)
+    }
+
+    /// A page of one project's spend, which leaves a ranking for the next pages. `None` where there are too many groups.
+    async fn page_by_ranking(
+        &self,
+        query: &SpendQuery,
+        view: &View<'_>,
+        selection: &Selection,
+        basis: Basis,
+    ) -> Result<Option<SpendPage>, StoreError> {
+        let (project, parts) = (basis.project, Ledger::parts(query));
+        let mut sum = Sum::new(self, query, &Shard::default());
+        if !sum.add(project, &mut view.walk(selection, parts).of_the_hot(), selection).await? {
+            return Ok(None);
+        }
+        let hot = sum.ledger.take();
+        if query.is_for_a_later_page()
+            && let Some(page) = self.rankings.get(&basis).and_then(|ranking| ranking.page(query, &hot))
+        {
+            return Ok(Some(page));
+        }
+
+        let mut cold = view.walk(selection, parts).of_the_cold(0..i64::MAX);
+        if !sum.add(project, &mut cold, selection).await? {
+            return Ok(None);
+        }
+        if cold.met_no_change() && sum.ledger.has_several_pages() {
+            let ahead = if query.is_for_a_later_page() {
+                self.sizes.groups_ranked_later
+            } else {
+                self.sizes.groups_ranked_first
+            };
+            let ranking = Ranking::new(query, &sum.ledger.sums, &hot, ahead);
+            let page = ranking.page(query, &hot);
+            self.rankings.keep(basis, ranking);
+            if page.is_some() {
+                return Ok(page);
+            }
+        }
+        sum.ledger.sums.merge(&hot);
+        let mut page = SpendPage::default();
+        page.add_shard(query, &sum.ledger.sums);
+        Ok(Some(page))
     }
 }
 
@@ -173,7 +203,11 @@ struct Sum<'a> {
     turn: Option<MutexGuard<'a, ()>>,
 }
 
-impl Sum<'_> {
+impl<'a> Sum<'a> {
+    fn new(runs: &'a Runs, query: &'a SpendQuery, shard: &Shard) -> Self {
+        Self { runs, ledger: Ledger::new(query, shard), grouping: Some(query.grouping().into()), turn: None }
+    }
+
     /// Returns false, and stops, where there are too many groups.
     async fn add(
         &mut self,

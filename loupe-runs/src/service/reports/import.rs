@@ -107,7 +107,7 @@ impl Reports<'_> {
         self.runs.ensure_not_deleted(project).await?;
         let note_sessions = || async {
             let mut tx = self.runs.begin_report(project)?;
-            let mut run = match tx.find(Identity::new(project.id, key, report.bridge), &[]).await? {
+            let mut run = match tx.find(Identity::new(project.id, key, report.bridge)).await? {
                 Found::Live(run) if project.is_callers(&run) => *run,
                 Found::Swept(id) => return Ok(id),
                 Found::Live(_) | Found::Nothing => return Err(Error::RunNotFound.into()),

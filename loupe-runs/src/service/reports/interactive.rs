@@ -36,7 +36,7 @@ impl Reports<'_> {
         let receipt = self.runs.retry(|| async {
             let mut tx = self.runs.begin_report(project)?;
             let (mut run, is_new) =
-                match tx.find(Identity::interactive(project.id, report.subject.id(), session), &[]).await? {
+                match tx.find(Identity::interactive(project.id, report.subject.id(), session)).await? {
                     Found::Live(run) => (*run, false),
                     Found::Swept(id) => return Ok(Receipt::repeat(id)),
                     Found::Nothing => (interactive::create(project, session, report, tx.now), true),

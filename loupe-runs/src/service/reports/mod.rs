@@ -1,6 +1,7 @@
 //! Taking what bridges report about runs.
 
 mod claims;
+pub(super) mod guess;
 mod import;
 mod interactive;
 mod measure;

@@ -24,7 +24,7 @@ impl Reports<'_> {
         let OneTimeReport { key, running, outcome } = report;
         let receipt = self.runs.retry(|| async {
             let mut tx = self.runs.begin_report(project)?;
-            match tx.find(Identity::new(project.id, *key, outcome.bridge), &[]).await? {
+            match tx.find(Identity::new(project.id, *key, outcome.bridge)).await? {
                 Found::Live(run) => {
                     project.check_own(&run)?;
                     return Ok(Receipt::repeat(run.id));
@@ -120,50 +120,65 @@ impl Runs {
     /// [`Error::RunNotFound`] for the run of another [person](crate::Person),
     /// [`CommandRunHasNoUsage`](crate::Refusal::CommandRunHasNoUsage), [`Error::ProjectDeleted`], or the store failed.
     pub async fn report_state(&self, project: &Project, key: RunKey, report: &StateReport) -> Result<Receipt> {
+        let identity = Identity::new(project.id, key, report.bridge);
+        if let Some(receipt) = self.report_on_a_guess(project, identity, report).await {
+            return counted(receipt);
+        }
         let receipt = self.retry(|| async {
             let mut tx = self.begin_report(project)?;
-            let identity = Identity::new(project.id, key, report.bridge);
-            let (run, is_new) = match tx.find(identity, &likely_reads(project, identity, report)).await? {
-                Found::Live(mut run) => {
-                    project.check_own(&run)?;
-                    transition::check_usage_fits(&run, report)?;
-                    if run.reporter.is_guess {
-                        run.reporter = project.reporter();
-                    }
-                    run.follow_owner(project);
-                    if report.state.is_closed() {
-                        tx.end_progress(&mut run).await?;
-                    }
-                    let is_new = transition::apply(&mut run, report, tx.now);
-                    (*run, is_new)
-                }
-                Found::Swept(id) => {
-                    if let Some(mut facts) = tx.get::<Facts>(Key::facts(id)).await? {
-                        project.check_own(&facts)?;
-                        transition::check_usage_fits(&facts, report)?;
-                        transition::apply_to_swept(&mut facts, report, tx.now);
-                        tx.put(facts);
-                    }
-                    return tx.commit(Receipt::repeat(id)).await;
-                }
-                Found::Nothing => {
-                    // A follower may see a prompt that a wrapper has recorded.
-                    if report.bridge == ImportedRun::BRIDGE
-                        && let Some(cover) =
-                            tx.get::<SweptKey>(Key::swept_key(Identity::covered(project.id, key))).await?
-                    {
-                        return Ok(Receipt::repeat(cover.run));
-                    }
-                    let mut run = transition::create(project, key, report, tx.now);
-                    if let Some(parent) = report.continues {
-                        link(&mut tx, project, &mut run, Identity::new(project.id, parent, report.bridge)).await?;
-                    }
-                    (run, true)
-                }
-            };
-            self.commit_report(tx, project, run, is_new).await
+            tx.fetch(&likely_reads(project, identity, report)).await?;
+            self.take_report(tx, project, identity, report).await
         });
         counted(receipt.await)
+    }
+
+    /// One attempt at a state report.
+    pub(super) async fn take_report(
+        &self,
+        mut tx: Tx<'_>,
+        project: &Project,
+        identity: Identity,
+        report: &StateReport,
+    ) -> Result<Receipt, Abort> {
+        let (run, is_new) = match tx.known(identity).await? {
+            Found::Live(mut run) => {
+                project.check_own(&run)?;
+                transition::check_usage_fits(&run, report)?;
+                if run.reporter.is_guess {
+                    run.reporter = project.reporter();
+                }
+                run.follow_owner(project);
+                if report.state.is_closed() {
+                    tx.end_progress(&mut run).await?;
+                }
+                let is_new = transition::apply(&mut run, report, tx.now);
+                (*run, is_new)
+            }
+            Found::Swept(id) => {
+                if let Some(mut facts) = tx.get::<Facts>(Key::facts(id)).await? {
+                    project.check_own(&facts)?;
+                    transition::check_usage_fits(&facts, report)?;
+                    transition::apply_to_swept(&mut facts, report, tx.now);
+                    tx.put(facts);
+                }
+                return tx.commit(Receipt::repeat(id)).await;
+            }
+            Found::Nothing => {
+                // A follower may see a prompt that a wrapper has recorded.
+                if report.bridge == ImportedRun::BRIDGE {
+                    let covered = Key::swept_key(Identity::covered(project.id, identity.key));
+                    if let Some(cover) = tx.get::<SweptKey>(covered).await? {
+                        return tx.commit(Receipt::repeat(cover.run)).await;
+                    }
+                }
+                let mut run = transition::create(project, identity.key, report, tx.now);
+                if let Some(parent) = report.continues {
+                    link(&mut tx, project, &mut run, Identity::new(project.id, parent, report.bridge)).await?;
+                }
+                (run, true)
+            }
+        };
+        self.commit_report(tx, project, run, is_new).await
     }
 
     pub(crate) async fn commit_report(
@@ -189,9 +204,9 @@ pub(crate) enum Found {
 }
 
 impl Tx<'_> {
-    /// Costs one read of the store, which also fetches `more`.
-    pub(crate) async fn find(&mut self, run: Identity, more: &[Key]) -> Result<Found, StoreError> {
-        self.fetch(&[&[Key::run(run), Key::swept_key(run)], more].concat()).await?;
+    /// Costs one read of the store.
+    pub(crate) async fn find(&mut self, run: Identity) -> Result<Found, StoreError> {
+        self.fetch(&[Key::run(run), Key::swept_key(run)]).await?;
         self.known(run).await
     }
 
@@ -205,9 +220,9 @@ impl Tx<'_> {
     }
 }
 
-/// The records that a report is likely to read besides its run, so that one read fetches all.
-fn likely_reads(project: &Project, run: Identity, report: &StateReport) -> Vec<Key> {
-    let mut keys = Vec::new();
+/// The records that a report is likely to read, so that one read fetches all. The first is its run.
+pub(super) fn likely_reads(project: &Project, run: Identity, report: &StateReport) -> Vec<Key> {
+    let mut keys = vec![Key::run(run), Key::swept_key(run)];
     if report.started_at.is_some()
         && let Some(job) = report.labels.get(Labels::JOB)
     {

@@ -258,7 +258,7 @@ impl Tx<'_> {
     }
 
     async fn held(&mut self, identity: Identity) -> Result<Held, StoreError> {
-        let found = self.find(identity, &[]).await?;
+        let found = self.find(identity).await?;
         let mut requests = Vec::new();
         if let Found::Live(run) = &found {
             for tally in &run.requests {

@@ -254,6 +254,7 @@ macro_rules! __with_service_cases {
                 each_prompt_gives_way_to_its_own_import_in_any_order
                 a_prompt_in_the_last_second_of_an_import_stays
                 a_request_counts_once_where_the_event_of_its_prompt_is_lost
+                one_import_takes_two_lost_prompts_from_the_same_run
                 late_telemetry_gives_way_to_a_bridges_run
                 an_import_takes_its_prompt_by_key_its_subagents_by_thread_and_what_is_swept
                 a_long_session_keeps_all_of_its_imports_in_few_claims

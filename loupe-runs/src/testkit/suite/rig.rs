@@ -1,12 +1,15 @@
 //! A store around another, which can hold a call back, fail commits, feign damage, and count what passes.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex, MutexGuard},
+};
 
 use async_trait::async_trait;
 use futures_util::future::{Either, select};
 use tokio::sync::oneshot;
 
-use crate::store::{ChangeSet, Commit, Index, Key, Scan, Snapshot, Store, StoreError, Stored, Table};
+use crate::store::{ChangeSet, Commit, Index, Key, Scan, Snapshot, Store, StoreError, Stored, Table, Write};
 
 /// The call before which a [`Rig`] pauses.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -128,6 +131,8 @@ impl Store for Rig {
     }
 
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
+        let keys: HashSet<_> = changes.writes.iter().map(Write::key).collect();
+        assert_eq!(keys.len(), changes.writes.len(), "the service must write each key at most once in a change set");
         self.pause_if(Before::Commit).await;
         let lose_answer = {
             let mut plan = self.plan();

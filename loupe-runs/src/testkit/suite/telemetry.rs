@@ -294,6 +294,14 @@ pub(super) async fn a_request_counts_once_where_the_event_of_its_prompt_is_lost(
     w.in_any_order(&with(second), &[(State::Running, 100), (State::Succeeded, 1001)]).await
 }
 
+pub(super) async fn one_import_takes_two_lost_prompts_from_the_same_run(w: World) -> Checked {
+    w.tell([prompt(0), paid(2000, 10), paid(62_000, 100), paid(122_000, 1000)]).await?;
+    let turns = [turn("b", 60_000, &[(62_000, 101)]), turn("c", 120_000, &[(122_000, 1001)])];
+    w.reports().import(&w.project, &parsed(ImportBatch::from_json, &json!({ "runs": turns }))).await?;
+    assert_eq!(w.prompts().await?, [(State::Running, 10), (State::Succeeded, 101), (State::Succeeded, 1001)]);
+    Ok(())
+}
+
 pub(super) async fn late_telemetry_gives_way_to_a_bridges_run(w: World) -> Checked {
     let job = Job { session: SESSION.parse()?, ..Job::new() };
     w.ran(job, (0, 60), json!({ "usage": usage("reported", 1.0) })).await?;

@@ -1,6 +1,9 @@
 //! A store that fails in every way that the contract allows, and writes down what really happened.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use async_trait::async_trait;
 use futures_util::future::{self, AbortHandle};
@@ -18,6 +21,8 @@ pub(super) struct Journal {
     pub(super) applied: Vec<(usize, Vec<Record>)>,
     /// Commits whose callers were told of a failure, and that are still on their way.
     pub(super) delayed: Vec<(usize, ChangeSet)>,
+    /// The version of each record that was read last. It is what the store guesses, and is often out of date.
+    last_read: HashMap<Key, Stored>,
     /// A failure of the real store, after which nobody knows what it holds.
     pub(super) broken: Option<StoreError>,
 }
@@ -92,7 +97,12 @@ fn injected() -> StoreError {
 impl Store for FaultyStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
         self.before_reading().await?;
-        self.inner.get(keys).await
+        let found = self.inner.get(keys).await?;
+        let mut journal = self.journal.lock().await;
+        for stored in found.iter().flatten() {
+            journal.last_read.insert(stored.record.key(), stored.clone());
+        }
+        Ok(found)
     }
 
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
@@ -119,5 +129,10 @@ impl Store for FaultyStore {
 
     async fn erase_deleted(&self) -> Result<(), StoreError> {
         self.inner.erase_deleted().await
+    }
+
+    fn guess(&self, keys: &[Key]) -> Option<Vec<Option<Stored>>> {
+        let journal = self.journal.try_lock().ok()?;
+        Some(keys.iter().map(|key| journal.last_read.get(key).cloned()).collect())
     }
 }

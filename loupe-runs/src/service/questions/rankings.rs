@@ -1,7 +1,7 @@
-//! What the stored segments added up to for the last few sums that had several pages.
+//! The rankings of the last few sums that had several pages.
 //!
-//! Each page of spend ranks all groups, so each would go through all runs again. A later page starts from the first one's
-//! subtotal instead, but only if it has just read the same [`Basis`] from the store. So it never misses a write.
+//! Each page of spend ranks all groups, so each would go through all runs again. A later page is cut from an earlier
+//! one's [`Ranking`] instead, but only if it has just read the same [`Basis`] from the store. So it never misses a write.
 
 use std::{
     collections::VecDeque,
@@ -10,26 +10,26 @@ use std::{
 
 use crate::{
     Project,
-    insight::{Grouping, SpendQuery, Subtotal},
+    insight::{Grouping, Ranking, SpendQuery},
     query::RunFilter,
     service::view::View,
     value::ProjectId,
     view::Manifest,
 };
 
-const MOST_SUBTOTALS: usize = 8;
+const MOST_RANKINGS: usize = 8;
 /// For all of them together. It is enough for about 50,000 groups.
 const MOST_BYTES: usize = 8 << 20;
 
 /// The oldest comes first.
 #[derive(Default)]
-pub(crate) struct Subtotals(Mutex<VecDeque<(Basis, Arc<Subtotal>)>>);
+pub(crate) struct Rankings(Mutex<VecDeque<(Basis, Arc<Ranking>)>>);
 
 /// All that decides what the stored segments add to a sum.
 pub(super) struct Basis {
     grouping: Grouping,
     filters: Vec<RunFilter>,
-    project: ProjectId,
+    pub(super) project: ProjectId,
     /// The member who asks, unless they may read every run.
     member: Option<Vec<u8>>,
     manifest: Arc<Manifest>,
@@ -62,27 +62,27 @@ impl Basis {
     }
 }
 
-impl Subtotals {
-    pub(super) fn get(&self, basis: &Basis) -> Option<Arc<Subtotal>> {
+impl Rankings {
+    pub(super) fn get(&self, basis: &Basis) -> Option<Arc<Ranking>> {
         let kept = self.kept();
-        let (held, subtotal) = kept.iter().find(|(held, _)| held.has_the_question_of(basis))?;
-        (held.manifest == basis.manifest && held.masked == basis.masked).then(|| Arc::clone(subtotal))
+        let (held, ranking) = kept.iter().find(|(held, _)| held.has_the_question_of(basis))?;
+        (held.manifest == basis.manifest && held.masked == basis.masked).then(|| Arc::clone(ranking))
     }
 
-    pub(super) fn keep(&self, basis: Basis, subtotal: &Subtotal) {
-        if subtotal.size() > MOST_BYTES {
+    pub(super) fn keep(&self, basis: Basis, ranking: Ranking) {
+        if ranking.size() > MOST_BYTES {
             return;
         }
-        let subtotal = Arc::new(subtotal.clone());
+        let ranking = Arc::new(ranking);
         let mut kept = self.kept();
         kept.retain(|(held, _)| !held.has_the_question_of(&basis));
-        kept.push_back((basis, subtotal));
-        while kept.len() > MOST_SUBTOTALS || kept.iter().map(|(_, held)| held.size()).sum::<usize>() > MOST_BYTES {
+        kept.push_back((basis, ranking));
+        while kept.len() > MOST_RANKINGS || kept.iter().map(|(_, held)| held.size()).sum::<usize>() > MOST_BYTES {
             kept.pop_front();
         }
     }
 
-    fn kept(&self) -> MutexGuard<'_, VecDeque<(Basis, Arc<Subtotal>)>> {
+    fn kept(&self) -> MutexGuard<'_, VecDeque<(Basis, Arc<Ranking>)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

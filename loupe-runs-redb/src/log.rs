@@ -1,0 +1,190 @@
+//! The write-ahead log `FILE.wal`, which makes commits durable while the store is busy.
+//!
+//! A durable commit of redb writes every page that it touched, and flushes twice. So a busy writer commits in memory
+//! alone, and appends the commit's requests to the log, with one flush. A *checkpoint* is a durable commit of redb, which
+//! holds all before it. The log is then written over from its start.
+//!
+//! The log has a fixed length, so that a copy which was cut short is noticed. It begins with a random id of 8 bytes.
+//! Frames follow, in big-endian order:
+//!
+//! | Bytes | What |
+//! |---|---|
+//! | 8 | The log's id |
+//! | 8 | The frame's number. They count up from 0, across checkpoints |
+//! | 4 | The length of the body |
+//! | | The body: the requests of one commit, as MessagePack |
+//! | 4 | A CRC-32 of all of these |
+//!
+//! A frame that has been flushed is followed by one with no body, which the next takes the place of. So each frame shows
+//! that all with lower numbers were whole, and damage is not taken for a write that never ended. Only where the whole
+//! end of the log is overwritten does no frame show that.
+//!
+//! The store holds a [`Position`] for as long as it needs its log, so a log that is missing or foreign is noticed.
+
+use std::collections::BTreeMap;
+
+use redb::{Database, Durability, ReadableDatabase, ReadableTable, StorageBackend, WriteTransaction};
+
+use crate::{
+    disk::{Disk, OpenFile, Part, read_all},
+    error::{Fault, Reason},
+    format::{META, META_LOG_ID, META_LOG_NEXT},
+    pending::Pending,
+    request::{self, Request},
+    transaction::{self, RecentPlaces},
+};
+
+/// A start after a kill repeats at most this much, in about a tenth of a second.
+const MOST_BYTES: usize = 8 << 20;
+const ID_BYTES: usize = 8;
+const FRAME_HEAD_BYTES: usize = 20;
+
+/// A log, and the number of its first frame that the store does not hold.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    id: i64,
+    next: i64,
+}
+
+impl Position {
+    fn of(database: &Database) -> Result<Option<Self>, Fault> {
+        let meta = database.begin_read()?.open_table(META)?;
+        let (Some(id), Some(next)) = (meta.get(META_LOG_ID)?, meta.get(META_LOG_NEXT)?) else { return Ok(None) };
+        Ok(Some(Self { id: id.value(), next: next.value() }))
+    }
+
+    /// Every commit does this, since any may become durable. With `None`, the store then needs no log.
+    pub(crate) fn record(position: Option<Self>, write: &WriteTransaction) -> Result<(), Fault> {
+        let mut meta = write.open_table(META)?;
+        if let Some(Self { id, next }) = position {
+            meta.insert(META_LOG_ID, id)?;
+            meta.insert(META_LOG_NEXT, next)?;
+        } else {
+            // The id stays, to tell the store's own spent log from that of another store.
+            meta.remove(META_LOG_NEXT)?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) struct Log {
+    file: OpenFile,
+    position: Position,
+    /// Where the next frame goes.
+    end: usize,
+}
+
+impl Log {
+    pub(crate) fn create(disk: &dyn Disk) -> Result<Self, Fault> {
+        let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+        let id = (high ^ low).cast_signed();
+        let file = disk.create(Part::Log)?;
+        let prepare = || {
+            file.set_len(MOST_BYTES as u64)?;
+            file.write(0, &id.to_be_bytes())?;
+            file.sync_data()
+        };
+        prepare().map_err(redb::StorageError::from)?;
+        Ok(Self { file, position: Position { id, next: 0 }, end: ID_BYTES })
+    }
+
+    pub(crate) fn position(&self) -> Position {
+        self.position
+    }
+
+    pub(crate) fn position_after_a_frame(&self) -> Position {
+        Position { next: self.position.next + 1, ..self.position }
+    }
+
+    /// Whether `requests` go into the log. A large commit is better off as a checkpoint, which writes it only once.
+    pub(crate) fn has_room_for(&self, requests: &[Request]) -> bool {
+        let bytes: usize = requests.iter().map(Request::bytes).sum();
+        bytes <= MOST_BYTES / 4 && self.end + bytes <= MOST_BYTES
+    }
+
+    /// Returns once the frame is on the disk. `body` is from [`request::to_bytes`].
+    pub(crate) fn append(&mut self, body: &[u8]) -> Result<(), Fault> {
+        let frame = self.frame(body);
+        self.write(&frame)?;
+        self.file.sync_data().map_err(redb::StorageError::from)?;
+        self.end += frame.len();
+        self.position.next += 1;
+        self.write(&self.frame(&[]))
+    }
+
+    /// Follows a checkpoint.
+    pub(crate) fn rewind(&mut self) {
+        self.end = ID_BYTES;
+    }
+
+    fn write(&self, frame: &[u8]) -> Result<(), Fault> {
+        Ok(self.file.write(self.end as u64, frame).map_err(redb::StorageError::from)?)
+    }
+
+    fn frame(&self, body: &[u8]) -> Vec<u8> {
+        let mut frame = Vec::with_capacity(FRAME_HEAD_BYTES + body.len() + 4);
+        frame.extend(self.position.id.to_be_bytes());
+        frame.extend(self.position.next.to_be_bytes());
+        frame.extend((body.len() as u32).to_be_bytes());
+        frame.extend(body);
+        frame.extend(crc32fast::hash(&frame).to_be_bytes());
+        frame
+    }
+}
+
+/// Repeats, in memory, the commits that only `log` holds. Returns whether the store needs a log, which it then does until
+/// its next checkpoint.
+pub(crate) fn replay(database: &Database, log: Option<&dyn StorageBackend>) -> Result<bool, Reason> {
+    let Some(mut position) = Position::of(database)? else { return Ok(false) };
+    let bytes = read_all(log.ok_or(Reason::LogMissing)?).map_err(redb::StorageError::from)?;
+    // An empty file is an operator's word that the log is lost.
+    if !bytes.is_empty() && !bytes.starts_with(&position.id.to_be_bytes()) {
+        return Err(Reason::LogMissing);
+    }
+    if !bytes.is_empty() && bytes.len() < MOST_BYTES {
+        return Err(Reason::Damaged("its log is cut short".to_owned()));
+    }
+
+    let mut bodies = BTreeMap::new();
+    let mut highest_number = 0;
+    for start in memchr::memmem::find_iter(&bytes, &position.id.to_be_bytes()) {
+        if let Some((number, body)) = parse_frame(&bytes[start..]) {
+            highest_number = highest_number.max(number);
+            if !body.is_empty() {
+                bodies.insert(number, body);
+            }
+        }
+    }
+
+    let mut pending = Pending::of(&database.begin_read()?)?;
+    let mut recent_places = RecentPlaces::default();
+    let mut write = database.begin_write()?;
+    write.set_durability(Durability::None)?;
+    while let Some(body) = bodies.get(&position.next) {
+        pending = transaction::apply(&write, &pending, &mut recent_places, request::from_bytes(body)?)?.1;
+        position.next += 1;
+    }
+    if position.next < highest_number {
+        return Err(Reason::Damaged(format!("its log lacks the commit {}", position.next)));
+    }
+    Position::record(Some(position), &write)?;
+    write.commit()?;
+    Ok(true)
+}
+
+/// Whether `log` holds commits, and was not written for `database`.
+pub(crate) fn is_of_another_store(log: &dyn StorageBackend, database: &Database) -> Result<bool, Fault> {
+    let own_id = database.begin_read()?.open_table(META)?.get(META_LOG_ID)?.map(|id| id.value());
+    let bytes = read_all(log).map_err(redb::StorageError::from)?;
+    let Some((id, frames)) = bytes.split_first_chunk() else { return Ok(false) };
+    Ok(Some(i64::from_be_bytes(*id)) != own_id && parse_frame(frames).is_some())
+}
+
+/// The number and the body of the frame with which `bytes` begin, if it is whole.
+fn parse_frame(bytes: &[u8]) -> Option<(i64, &[u8])> {
+    let (number, rest) = bytes.get(ID_BYTES..)?.split_first_chunk()?;
+    let (length, rest) = rest.split_first_chunk()?;
+    let (body, rest) = rest.split_at_checked(u32::from_be_bytes(*length) as usize)?;
+    let is_whole = u32::from_be_bytes(*rest.first_chunk()?) == crc32fast::hash(&bytes[..FRAME_HEAD_BYTES + body.len()]);
+    is_whole.then_some((i64::from_be_bytes(*number), body))
+}

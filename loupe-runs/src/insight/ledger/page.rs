@@ -1,0 +1,208 @@
+//! Putting the groups of spend in order, and cutting a page from them.
+
+use std::cmp::Reverse;
+
+use super::subtotal::{Group, Shard, Subtotal};
+use crate::insight::{GroupBy, GroupCursor, SessionOrder, Spend, SpendGroup, SpendQuery, Sums, keys};
+
+/// One page of an answer, as the shards add to it.
+#[derive(Default)]
+pub(crate) struct SpendPage {
+    total: Sums,
+    group_count: usize,
+    /// In order, each with its place among all groups.
+    groups: Vec<(GroupCursor, SpendGroup)>,
+}
+
+impl SpendPage {
+    pub(crate) fn add_shard(&mut self, query: &SpendQuery, shard: &Subtotal) {
+        let earlier_amounts = Sums {
+            cost: self.total.cost,
+            tokens: self.total.tokens,
+            failed_cost: self.total.failed_cost,
+            ..Sums::default()
+        };
+        self.total = shard.total();
+        self.total += earlier_amounts;
+        self.group_count += shard.own_groups().len();
+        self.add_groups(query, shard);
+    }
+
+    pub(crate) fn finish(mut self, query: &SpendQuery) -> Spend {
+        let mut next = None;
+        if self.groups.len() > query.limit() {
+            self.groups.truncate(query.limit());
+            next = self.groups.last().map(|(place, _)| place.clone());
+        }
+        let groups = self.groups.into_iter().map(|(_, group)| group).collect();
+        Spend { total: self.total, groups, group_count: self.group_count, next }
+    }
+
+    /// Keeps the groups of the page, and one more, which shows that there is a next page.
+    fn add_groups(&mut self, query: &SpendQuery, sums: &Subtotal) {
+        let kept = query.limit() + 1;
+        for (rank, group) in first_after_the_cursor(query, sums, kept) {
+            let cursor = GroupCursor { period: rank.period, cost: rank.cost, key: rank.key.into() };
+            self.groups.push((cursor, publish(query, sums, group)));
+        }
+        self.groups.sort_by(|(one, _), (other, _)| one.cmp(other));
+        self.groups.truncate(kept);
+    }
+}
+
+/// The groups of the stored segments that follow a cursor, in order, from which several pages can be cut.
+///
+/// The hot runs are in no segment, and may change between two pages. So each page adds them anew, and needs what the
+/// segments have for each of their groups, wherever that stands.
+pub(crate) struct Ranking {
+    /// First the `ranked` groups that follow `after`, in order. Then the others that had hot runs.
+    sums: Subtotal,
+    after: Option<GroupCursor>,
+    ranked: usize,
+    /// Whether no group follows the ranked ones.
+    reaches_the_end: bool,
+    /// The groups that had hot runs, and that the segments lack.
+    only_hot: Subtotal,
+    /// Of all groups of the segments.
+    total: Sums,
+    group_count: usize,
+}
+
+impl Ranking {
+    /// Ranks `wanted` groups of `stored`, or as many as the page of `query` needs.
+    pub(crate) fn new(query: &SpendQuery, stored: &Subtotal, hot: &Subtotal, wanted: usize) -> Self {
+        let wanted = wanted.max(query.limit() + 1 + hot.own_groups().len());
+        let mut sums = Subtotal::new(Shard::default());
+        for (_, group) in first_after_the_cursor(query, stored, wanted) {
+            sums.merge_group(stored, group);
+        }
+        let ranked = sums.own_groups().len();
+
+        let mut only_hot = Subtotal::new(Shard::default());
+        for group in hot.own_groups() {
+            let key = hot.key_of(group);
+            match stored.find(key) {
+                Some(place) if sums.find(key).is_none() => sums.merge_group(stored, &stored.groups[place as usize]),
+                Some(_) => {}
+                None => only_hot.merge_group(hot, group),
+            }
+        }
+        Self {
+            sums,
+            after: query.after.clone(),
+            ranked,
+            reaches_the_end: ranked < wanted,
+            only_hot,
+            total: stored.total(),
+            group_count: stored.own_groups().len(),
+        }
+    }
+
+    /// About how much memory it takes.
+    pub(crate) fn size(&self) -> usize {
+        self.sums.size() + self.only_hot.size()
+    }
+
+    /// The page that `query` asks for, with the `hot` runs added. `None` where that needs a group which was not kept.
+    pub(crate) fn page(&self, query: &SpendQuery, hot: &Subtotal) -> Option<SpendPage> {
+        if query.after < self.after {
+            return None;
+        }
+        let mut page = SpendPage { total: self.total, group_count: self.group_count, groups: Vec::new() };
+        page.total += hot.total();
+
+        let mut candidates = Subtotal::new(Shard::default());
+        let has_every_group = self.sums.own_groups().len() == self.group_count;
+        for group in hot.own_groups() {
+            candidates.merge_group(hot, group);
+            let key = hot.key_of(group);
+            if let Some(place) = self.sums.find(key) {
+                candidates.merge_group(&self.sums, &self.sums.groups[place as usize]);
+            } else if has_every_group || self.only_hot.find(key).is_some() {
+                page.group_count += 1;
+            } else {
+                return None;
+            }
+        }
+
+        let ranked = &self.sums.own_groups()[..self.ranked];
+        let after = query.after.as_ref().map(Rank::of_cursor);
+        let first = ranked.partition_point(|group| Some(Rank::of(query, &self.sums, group)) <= after);
+        let unchanged = ranked[first..].iter().filter(|group| hot.find(self.sums.key_of(group)).is_none());
+        let mut taken = 0;
+        for group in unchanged.take(query.limit() + 1) {
+            candidates.merge_group(&self.sums, group);
+            taken += 1;
+        }
+        if taken <= query.limit() && !self.reaches_the_end {
+            return None;
+        }
+        page.add_groups(query, &candidates);
+        Some(page)
+    }
+}
+
+/// Where a group stands. It sorts as a [`GroupCursor`] does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank<'a> {
+    period: i64,
+    cost: Reverse<u64>,
+    key: &'a [u8],
+}
+
+impl<'a> Rank<'a> {
+    #[inline]
+    fn of(query: &SpendQuery, sums: &'a Subtotal, group: &Group) -> Self {
+        let key = sums.key_of(group);
+        let period = if query.group_by.iter().any(GroupBy::is_time) {
+            keys::period(&query.group_by, key)
+        } else if query.session_order == Some(SessionOrder::Latest) {
+            group.latest.cast_signed().wrapping_neg()
+        } else {
+            0
+        };
+        Self { period, cost: Reverse(group.amounts().cost.get()), key }
+    }
+
+    fn of_cursor(cursor: &'a GroupCursor) -> Self {
+        Self { period: cursor.period, cost: cursor.cost, key: &cursor.key }
+    }
+}
+
+/// The first `count` groups of `sums` after the cursor of `query`, in order.
+fn first_after_the_cursor<'a>(query: &SpendQuery, sums: &'a Subtotal, count: usize) -> Vec<(Rank<'a>, &'a Group)> {
+    let after = query.after.as_ref().map(Rank::of_cursor);
+    let mut found = Vec::new();
+    // Once `count` groups stand before some rank, no later one is of interest.
+    let mut too_late = None;
+    for group in sums.own_groups() {
+        let rank = Rank::of(query, sums, group);
+        if Some(rank) > after && too_late.is_none_or(|too_late| rank < too_late) {
+            found.push((rank, group));
+        }
+        if found.len() > 2 * count {
+            let (_, &mut (first_dropped, _), _) = found.select_nth_unstable_by_key(count, |&(rank, _)| rank);
+            too_late = Some(first_dropped);
+            found.truncate(count);
+        }
+    }
+    found.sort_unstable_by_key(|&(rank, _)| rank);
+    found.truncate(count);
+    found
+}
+
+fn publish(query: &SpendQuery, of: &Subtotal, group: &Group) -> SpendGroup {
+    let keys = keys::texts(&query.group_by, of.key_of(group)).collect();
+    let mut sums = group.runs.sums();
+    sums += group.amounts();
+    let mut published =
+        SpendGroup { keys, card_number: None, subject_name: None, subject_type: None, session_title: None, sums };
+    if let Some((number, names)) = of.slice(&group.subject).split_first_chunk()
+        && let Some((kind, name)) = str::from_utf8(names).ok().and_then(|names| names.split_once('\0'))
+    {
+        published.card_number = u32::from_le_bytes(*number).try_into().ok();
+        published.subject_type = kind.parse().ok();
+        published.subject_name = (!name.is_empty()).then(|| name.to_owned());
+    }
+    published
+}
