@@ -5,6 +5,7 @@ mod client;
 mod crowds;
 mod exhaustion;
 mod footprint;
+mod interfaces;
 mod interference;
 mod jobs;
 mod live;
@@ -49,6 +50,9 @@ struct Options {
     /// The server program of an earlier release, which the part `upgrade` needs
     #[arg(long, value_name = "FILE", required_if_eq("only", "upgrade"))]
     earlier: Option<PathBuf>,
+    /// The program `loupe-runs-bridge`, with which the part `interfaces` also times the commands
+    #[arg(long, value_name = "FILE")]
+    wrapper: Option<PathBuf>,
     /// How many runs the part `savings` has, each with 20 requests on average
     #[arg(long, value_name = "COUNT", default_value_t = 500_000)]
     runs_with_requests: usize,
@@ -67,6 +71,7 @@ enum Part {
     Crowds,
     Jobs,
     Questions,
+    Interfaces,
     Savings,
     Upgrade,
     Reads,
@@ -125,6 +130,7 @@ async fn main() -> Result<()> {
                     questions::run(&bench, &options.stores, count, cards).await?;
                 }
             }
+            Part::Interfaces => interfaces::run(&bench, &options.stores, options.wrapper.as_deref()).await?,
             Part::Savings => savings::run(&bench, &options.stores, options.runs_with_requests).await?,
             Part::Upgrade => {
                 let Some(earlier) = &options.earlier else { continue };

@@ -106,7 +106,7 @@ pub(crate) async fn run(bench: &Bench, backends: &[Backend], count: usize, cards
 }
 
 /// Fills the stores and the baseline with the same runs, and folds those in.
-async fn seed(
+pub(crate) async fn seed(
     bench: &Bench,
     backends: &[Backend],
     mut year: Year,
