@@ -73,6 +73,11 @@ async fn a_get_goes_by_the_key_of_an_empty_table() {
 #[tokio::test]
 async fn a_guard_a_put_and_a_delete_that_were_planned_for_an_empty_table_read_only_their_own_rows() {
     let Some((_database, pool, store)) = open().await else { return };
+    let version: i32 =
+        sqlx::query_scalar("SELECT current_setting('server_version_num')::int").fetch_one(&pool).await.unwrap();
+    if version < 150_000 {
+        return eprintln!("skipped: before Postgres 15 a session cannot flush its statistics");
+    }
     execute(&pool, "VACUUM ANALYZE").await;
     let each_kind_of_step = |card| {
         let guard = Guard { key: hold(card).key(), version: None };
