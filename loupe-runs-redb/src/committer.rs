@@ -30,7 +30,7 @@ pub(crate) struct Committer {
     /// `None` where the host takes the file on trust.
     pub(crate) sums: Option<PageSums>,
     disk: Arc<dyn Disk>,
-    /// It is kept from one busy spell to the next, since writing over a file is quicker than growing one.
+    /// It is kept from one busy spell to the next, since making one costs two flushes.
     log: Option<Log>,
     /// Whether the last durable commit names a log.
     needs_log: bool,

@@ -29,9 +29,8 @@ use crate::{
     disk::{Disk, OpenFile, Part, read_all},
     error::{Fault, Reason},
     format::{META, META_LOG_ID, META_LOG_NEXT},
-    pending::Pending,
     request::{self, Request},
-    transaction::{self, RecentPlaces},
+    transaction,
 };
 
 /// A start after a kill repeats at most this much, in about a tenth of a second.
@@ -156,17 +155,18 @@ pub(crate) fn replay(database: &Database, log: Option<&dyn StorageBackend>) -> R
         }
     }
 
-    let mut pending = Pending::of(&database.begin_read()?)?;
-    let mut recent_places = RecentPlaces::default();
-    let mut write = database.begin_write()?;
-    write.set_durability(Durability::None)?;
-    while let Some(body) = bodies.get(&position.next) {
-        pending = transaction::apply(&write, &pending, &mut recent_places, request::from_bytes(body)?)?.1;
+    let mut lacking = Vec::new();
+    while let Some(&body) = bodies.get(&position.next) {
+        lacking.push(body);
         position.next += 1;
     }
     if position.next < highest_number {
         return Err(Reason::Damaged(format!("its log lacks the commit {}", position.next)));
     }
+
+    let mut write = database.begin_write()?;
+    write.set_durability(Durability::None)?;
+    transaction::repeat(database, &write, lacking.into_iter().map(request::from_bytes))?;
     Position::record(Some(position), &write)?;
     write.commit()?;
     Ok(true)

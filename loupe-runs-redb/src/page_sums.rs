@@ -95,9 +95,7 @@ impl PageSums {
 
     /// Saves them with each durable commit, while the store has at least `least_bytes`. The caller holds the store's lock.
     pub(crate) fn save_on(&self, disk: Arc<dyn Disk>, least_bytes: u64) {
-        let mut state = self.state();
-        // All blocks count as unsaved while there is no file.
-        state.home = Some(Home { disk, least_bytes, file: None });
+        self.state().home = Some(Home { disk, least_bytes, file: None });
     }
 
     pub(crate) fn stop_saving(&self) {

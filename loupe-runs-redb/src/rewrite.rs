@@ -4,8 +4,8 @@
 //! the writer goes on. The writer then repeats its commits of that time in the new file, which takes the old one's name.
 
 use std::{
-    fs, io,
-    path::{Path, PathBuf},
+    io,
+    sync::Arc,
     thread::{self, JoinHandle},
 };
 
@@ -13,13 +13,12 @@ use loupe_runs::store::Table;
 use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition};
 
 use crate::{
-    disk::Part,
+    disk::{Disk, Part},
     error::{Fault, contained},
     file::{Opened, StoreFile},
     format::{self, META},
-    pending::Pending,
     request::Request,
-    transaction::{self, RecentPlaces},
+    transaction,
 };
 
 /// Beyond this, commits wait for the copy.
@@ -27,7 +26,7 @@ const MOST_NOTED: usize = 16 << 20;
 const ENTRIES_IN_A_COMMIT: usize = 100_000;
 
 pub(crate) struct Rewrite {
-    draft: PathBuf,
+    disk: Arc<dyn Disk>,
     copying: JoinHandle<Result<Opened, Fault>>,
     /// The requests of each commit since the snapshot.
     noted: Vec<Vec<Request>>,
@@ -39,10 +38,10 @@ impl Rewrite {
     pub(crate) fn begin(database: &Database, file: &StoreFile) -> Result<Self, Fault> {
         let (from, to) = (database.begin_read()?, file.open_whole_of(file.disk.create(Part::Draft)?)?);
         let copying = thread::Builder::new().spawn(move || contained(|| copy(&from, &to.database)).map(|()| to))?;
-        Ok(Self { draft: Part::Draft.beside(&file.path), copying, noted: Vec::new(), noted_bytes: 0 })
+        Ok(Self { disk: Arc::clone(&file.disk), copying, noted: Vec::new(), noted_bytes: 0 })
     }
 
-    /// Notes the requests of a commit. The same requests change the same records in the same way.
+    /// Notes the requests of a commit, to be repeated in the copy.
     pub(crate) fn note(&mut self, requests: Vec<Request>) {
         self.noted_bytes += requests.iter().map(Request::bytes).sum::<usize>();
         self.noted.push(requests);
@@ -52,25 +51,22 @@ impl Rewrite {
         self.copying.is_finished() || self.noted_bytes > MOST_NOTED
     }
 
-    /// Waits for the copy, and gives it the name `path`. On an error, the old file has it still.
-    pub(crate) fn finish(self, path: &Path) -> Result<Opened, Fault> {
+    /// Waits for the copy, and gives it the store's name. On an error, the old file has it still.
+    pub(crate) fn finish(self) -> Result<Opened, Fault> {
         let finish = || {
             let copy = self.copying.join().map_err(|_| io::Error::other("the copy has panicked"))??;
-            let mut pending = Pending::of(&copy.database.begin_read()?)?;
             let write = copy.database.begin_write()?;
-            for requests in self.noted {
-                pending = transaction::apply(&write, &pending, &mut RecentPlaces::default(), requests)?.1;
-            }
+            transaction::repeat(&copy.database, &write, self.noted.into_iter().map(Ok))?;
             write.commit()?;
-            fs::rename(&self.draft, path)?;
+            self.disk.rename(Part::Draft, Part::Store)?;
             Ok(copy)
         };
-        finish().inspect_err(|_| drop(fs::remove_file(&self.draft)))
+        finish().inspect_err(|_| drop(self.disk.remove(Part::Draft)))
     }
 
     pub(crate) fn abandon(self) {
         drop(self.copying.join());
-        fs::remove_file(&self.draft).ok();
+        self.disk.remove(Part::Draft).ok();
     }
 }
 

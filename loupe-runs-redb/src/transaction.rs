@@ -6,7 +6,7 @@ use std::{
 };
 
 use loupe_runs::store::{Commit, Index, Table};
-use redb::{AccessGuard, ReadableTable, WriteTransaction};
+use redb::{AccessGuard, Database, ReadableDatabase, ReadableTable, WriteTransaction};
 
 use crate::{
     error::Fault,
@@ -34,6 +34,20 @@ pub(crate) fn apply(
     meta.insert(META_FREED_BYTES, freed_before.saturating_add(transaction.freed_bytes).max(0))?;
     drop(transaction.tables);
     Ok((answers, transaction.entries.finish(write)?))
+}
+
+/// Applies the requests of earlier commits again, in order. The same requests change the same records in the same way.
+pub(crate) fn repeat(
+    database: &Database,
+    write: &WriteTransaction,
+    commits: impl IntoIterator<Item = Result<Vec<Request>, Fault>>,
+) -> Result<(), Fault> {
+    let mut pending = Pending::of(&database.begin_read()?)?;
+    let mut recent = RecentPlaces::default();
+    for requests in commits {
+        (_, pending) = apply(write, &pending, &mut recent, requests?)?;
+    }
+    Ok(())
 }
 
 /// The places of the rows that were written last, by their versions. It spares the writer decoding a row that it replaces.

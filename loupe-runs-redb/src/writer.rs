@@ -178,7 +178,7 @@ impl Writer {
 
     fn see_to_rewrites(&mut self) {
         if let Some((rewrite, callers)) = self.rewrite.take_if(|(rewrite, _)| rewrite.is_due()) {
-            let replaced = rewrite.finish(&self.file.path).and_then(|copy| self.replace_with(copy));
+            let replaced = rewrite.finish().and_then(|copy| self.replace_with(copy));
             answer_all(callers, replaced.map_err(|fault| not_rewritten(&fault.into())));
         }
         if self.rewrite.is_none() && !self.asked_to_rewrite.is_empty() {
