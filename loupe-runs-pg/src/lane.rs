@@ -107,8 +107,11 @@ impl<J: Job> Turn<J> {
             if self.began.elapsed() > turn {
                 return None;
             }
-            // Those who were just answered often have a next job.
-            tokio::task::yield_now().await;
+            // The callers that were just answered often have a next job. But a batch that is ready goes first: Postgres
+            // would otherwise be idle until all of them have run.
+            if self.waiting.is_empty() {
+                tokio::task::yield_now().await;
+            }
             if self.has_roomy_pool && self.waiting.is_empty() {
                 let next = timeout(LINGER, self.waiting.recv()).await.ok()??;
                 self.add(next);

@@ -121,7 +121,7 @@ pub(crate) async fn format_of(connection: &mut PgConnection) -> Result<u32, Migr
     let mark = Key::unfinished_copy();
     if found >= mark.table().first_format() {
         let held = read::read(connection, &[Read::Get(vec![mark])]).await?;
-        if held.iter().flatten().any(Option::is_some) {
+        if held.iter().any(|rows| !rows.is_empty()) {
             return Err(MigrateError::UnfinishedCopy);
         }
     }

@@ -1,8 +1,8 @@
-//! Reads: one statement for all keys of a batch, and one for all of its scans that have the same shape.
+//! Reads: one statement for all keys of a batch, and one for all of its scans that have the same shapes.
 
 use std::collections::BTreeMap;
 
-use loupe_runs::store::{Index, Key, Scan, StoreError, Stored};
+use loupe_runs::store::{Index, Key, Scan, StoreError, Stored, Table};
 use sqlx::{PgConnection, Row, error::BoxDynError, postgres::PgRow};
 
 use crate::{
@@ -16,12 +16,20 @@ const COLUMNS: &str = "version, sequence, record";
 
 pub(crate) enum Read {
     Get(Vec<Key>),
-    Scan(Scan),
+    /// Scans that must see one snapshot, and so share a statement.
+    Scans(Vec<Scan>),
     /// A scan whose rows have all their columns, which tell where a record stands that cannot be decoded.
     Locate(Scan),
 }
 
-pub(crate) type Rows = Vec<Option<PgRow>>;
+/// For a get, the row of each key that has one. For scans, the rows of each page in their order.
+pub(crate) type Rows = Vec<Found>;
+
+pub(crate) struct Found {
+    /// The place of its key or its scan in the [`Read`].
+    place: usize,
+    row: PgRow,
+}
 
 impl Job for Read {
     /// The caller decodes the rows: that work is then spread over the threads, and a bad record fails only its reader.
@@ -34,7 +42,8 @@ impl Job for Read {
     fn weight(&self) -> u32 {
         let rows = match self {
             Self::Get(keys) => keys.len(),
-            Self::Scan(scan) | Self::Locate(scan) => scan.limit(),
+            Self::Scans(scans) => scans.iter().map(Scan::limit).fold(0, usize::saturating_add),
+            Self::Locate(scan) => scan.limit(),
         };
         rows.min(Self::BATCH_WEIGHT as usize) as u32
     }
@@ -64,7 +73,10 @@ pub(crate) async fn by_keys(reader: &impl Reader, keys: &[Key]) -> Result<Vec<Op
     if keys.is_empty() {
         return Ok(Vec::new());
     }
-    let rows = reader.rows(Read::Get(keys.to_vec())).await?;
+    let mut rows: Vec<Option<PgRow>> = keys.iter().map(|_| None).collect();
+    for Found { place, row } in reader.rows(Read::Get(keys.to_vec())).await? {
+        rows[place] = Some(row);
+    }
     let mut found = Vec::with_capacity(keys.len());
     for (row, key) in rows.into_iter().zip(keys) {
         let damaged = |cause| StoreError::damaged(key.clone(), key.values().into(), cause);
@@ -79,19 +91,43 @@ pub(crate) async fn by_keys(reader: &impl Reader, keys: &[Key]) -> Result<Vec<Op
 }
 
 pub(crate) async fn by_scan(reader: &impl Reader, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
-    let rows = reader.rows(Read::Scan(scan.clone())).await?;
-    if let Ok(page) = rows.into_iter().flatten().map(|row| decode(&row)).collect() {
-        return Ok(page);
+    Ok(by_scans(reader, std::slice::from_ref(scan)).await?.pop().unwrap_or_default())
+}
+
+/// The page of each scan, all from one snapshot.
+pub(crate) async fn by_scans(reader: &impl Reader, scans: &[Scan]) -> Result<Vec<Vec<Stored>>, StoreError> {
+    if scans.is_empty() {
+        return Ok(Vec::new());
     }
-    let (index, table) = (scan.index(), scan.index().table());
-    let decode = |row: PgRow| {
-        decode(&row).or_else(|cause| {
-            let [key, position] =
-                [table.key(), index].map(|of| sql::values(&row, of.columns()).map_err(StoreError::corrupt));
-            Err(StoreError::damaged(Key::new(table, key?), position?, cause))
-        })
-    };
-    reader.rows(Read::Locate(scan.clone())).await?.into_iter().flatten().map(decode).collect()
+    let mut pages = vec![Vec::new(); scans.len()];
+    for Found { place, row } in reader.rows(Read::Scans(scans.to_vec())).await? {
+        match decode(&row) {
+            Ok(stored) => pages[place].push(stored),
+            Err(_) => return locate_damage(reader, scans).await,
+        }
+    }
+    Ok(pages)
+}
+
+/// Makes the scans again, with the columns that tell which record is damaged. It may have been deleted meanwhile.
+async fn locate_damage(reader: &impl Reader, scans: &[Scan]) -> Result<Vec<Vec<Stored>>, StoreError> {
+    let mut pages = Vec::new();
+    for scan in scans {
+        let mut page = Vec::new();
+        for Found { row, .. } in reader.rows(Read::Locate(scan.clone())).await? {
+            match decode(&row) {
+                Ok(stored) => page.push(stored),
+                Err(cause) => {
+                    let table = scan.index().table();
+                    let key = sql::values(&row, table.key().columns()).map_err(StoreError::corrupt)?;
+                    let position = sql::values(&row, scan.index().columns()).map_err(StoreError::corrupt)?;
+                    return Err(StoreError::damaged(Key::new(table, key), position, cause));
+                }
+            }
+        }
+        pages.push(page);
+    }
+    Ok(pages)
 }
 
 fn decode(row: &PgRow) -> Result<Stored, BoxDynError> {
@@ -103,47 +139,79 @@ fn json_of(row: &PgRow) -> sqlx::Result<&[u8]> {
     row.try_get_unchecked(3)
 }
 
+/// Where a key or a scan stands in a batch.
+#[derive(Clone, Copy)]
+struct Origin {
+    read: usize,
+    place: usize,
+}
+
+/// The rows for each read of `batch`.
 pub(crate) async fn read(connection: &mut PgConnection, batch: &[Read]) -> sqlx::Result<Vec<Rows>> {
-    let mut keys = Vec::new();
-    let mut scans = BTreeMap::<_, Vec<_>>::new();
-    for (place, read) in (0..).zip(batch) {
-        match read {
-            Read::Get(wanted) => keys.extend(wanted),
-            Read::Scan(scan) | Read::Locate(scan) => {
-                scans.entry(Shape::of(scan, matches!(read, Read::Locate(_)))).or_default().push((place, scan));
+    // Each row comes back with the number of its key or scan in this list.
+    let mut origins = Vec::new();
+    let mut keys = BTreeMap::<Table, Vec<(i64, &Key)>>::new();
+    // For each list of shapes, the scans of each of those shapes.
+    let mut scans = BTreeMap::<Vec<Shape>, Vec<Vec<(i64, &Scan)>>>::new();
+    for (number, read) in batch.iter().enumerate() {
+        let (wanted, locates) = match read {
+            Read::Get(wanted) => {
+                for (place, key) in wanted.iter().enumerate() {
+                    keys.entry(key.table()).or_default().push((origins.len() as i64, key));
+                    origins.push(Origin { read: number, place });
+                }
+                continue;
             }
+            Read::Scans(wanted) => (wanted.as_slice(), false),
+            Read::Locate(scan) => (std::slice::from_ref(scan), true),
+        };
+        let shapes = wanted.iter().map(|scan| Shape::of(scan, locates)).collect();
+        let by_shape = scans.entry(shapes).or_insert_with(|| vec![Vec::new(); wanted.len()]);
+        for (place, scan) in wanted.iter().enumerate() {
+            by_shape[place].push((origins.len() as i64, scan));
+            origins.push(Origin { read: number, place });
         }
     }
 
-    let mut found = get(connection, &keys).await?.into_iter();
-    let answer = |read: &Read| match read {
-        Read::Get(wanted) => found.by_ref().take(wanted.len()).collect(),
-        Read::Scan(_) | Read::Locate(_) => Vec::new(),
-    };
-    let mut answers: Vec<_> = batch.iter().map(answer).collect();
-    for (shape, scans) in scans {
-        for row in shape.statement(&scans).build().fetch_all(&mut *connection).await? {
-            answers[place_of(&row)?].push(Some(row));
+    let mut statements = Vec::new();
+    if !keys.is_empty() {
+        statements.push(get_statement(&keys));
+    }
+    for (shapes, by_shape) in &scans {
+        statements.push(scans_statement(shapes, by_shape));
+    }
+
+    let mut answers: Vec<Rows> = batch.iter().map(|_| Vec::new()).collect();
+    for mut statement in statements {
+        for row in statement.build().fetch_all(&mut *connection).await? {
+            let Origin { read, place } = origins[place_of(&row)?];
+            answers[read].push(Found { place, row });
         }
     }
     Ok(answers)
 }
 
-async fn get(connection: &mut PgConnection, keys: &[&Key]) -> sqlx::Result<Vec<Option<PgRow>>> {
-    let mut found: Vec<_> = keys.iter().map(|_| None).collect();
-    if keys.is_empty() {
-        return Ok(found);
-    }
+fn get_statement(keys: &BTreeMap<Table, Vec<(i64, &Key)>>) -> Sql {
     let mut sql = Sql::default();
-    for (number, (table, keys)) in sql::by_table(keys.iter().copied()).into_iter().enumerate() {
-        sql.push(if number == 0 { "" } else { " UNION ALL " }).push("SELECT place, found.*");
-        sql::push_lookup(&mut sql, table, &keys, COLUMNS);
+    for (number, (&table, keys)) in keys.iter().enumerate() {
+        if number > 0 {
+            sql.push(" UNION ALL ");
+        }
+        sql.push("SELECT place, found.*");
+        sql::push_lookup(&mut sql, table, keys, COLUMNS);
     }
-    for row in sql.build().fetch_all(connection).await? {
-        let place = place_of(&row)?;
-        found[place] = Some(row);
+    sql
+}
+
+fn scans_statement(shapes: &[Shape], by_shape: &[Vec<(i64, &Scan)>]) -> Sql {
+    let mut sql = Sql::default();
+    for (number, (shape, scans)) in shapes.iter().zip(by_shape).enumerate() {
+        if number > 0 {
+            sql.push(" UNION ALL ");
+        }
+        shape.push_select(&mut sql, scans);
     }
-    Ok(found)
+    sql
 }
 
 fn place_of(row: &PgRow) -> sqlx::Result<usize> {
@@ -167,16 +235,16 @@ impl Shape {
     }
 
     /// The only plan for it is a loop over the scans, which passes each one's rows on in their order.
-    fn statement(&self, scans: &[(i64, &Scan)]) -> Sql {
+    fn push_select(&self, sql: &mut Sql, scans: &[(i64, &Scan)]) {
         let columns = self.index.columns();
         let (fixed, ordered) = columns.split_at(self.prefix.min(columns.len() - 1));
         let given = if self.continues { columns } else { fixed };
 
-        let mut sql = Sql::new("SELECT place, found.* FROM unnest(");
+        sql.push("SELECT place, found.* FROM unnest(");
         for (number, column) in given.iter().enumerate() {
             let values =
                 scans.iter().map(|(_, scan)| scan.prefix().iter().chain(scan.after().unwrap_or(&[])).nth(number));
-            sql::push_array(&mut sql, column.kind(), values);
+            sql::push_array(sql, column.kind(), values);
         }
         let limits = scans.iter().map(|(_, scan)| i64::try_from(scan.limit()).unwrap_or(i64::MAX));
         sql.push_bind(limits.collect::<Vec<_>>()).push(", ");
@@ -199,6 +267,5 @@ impl Shape {
             sql.push(format_args!(" AND ({}) {beyond} ({})", list("", ordered, ""), list("wanted.", ordered, "")));
         }
         sql.push(format_args!(" ORDER BY {} LIMIT wanted.page) AS found", list("", ordered, direction)));
-        sql
     }
 }

@@ -3,8 +3,6 @@
 //! Values travel as one array for each column, so a statement's text does not depend on the size of its batch, and it
 //! is prepared once. Only the names that the core declares are written into a statement.
 
-use std::collections::BTreeMap;
-
 use loupe_runs::{
     store::{Column, Index, Key, Table, Value, ValueKind},
     value::Timestamp,
@@ -102,15 +100,6 @@ pub(crate) fn predicate(index: Index) -> String {
     let nullable = |column: &&Column| **column != Column::SEQUENCE && !table.key().columns().contains(column);
     let present = index.columns().iter().filter(nullable).map(|column| format!("{} IS NOT NULL AND ", column.name()));
     format!("{}sequence <> -{number}", present.collect::<String>())
-}
-
-/// Keys by their table, each with its place among all of them.
-pub(crate) fn by_table<'a>(keys: impl Iterator<Item = &'a Key>) -> BTreeMap<Table, Vec<(i64, &'a Key)>> {
-    let mut tables = BTreeMap::<_, Vec<_>>::new();
-    for (place, key) in (0..).zip(keys) {
-        tables.entry(key.table()).or_default().push((place, key));
-    }
-    tables
 }
 
 /// A `FROM` clause with a row for each of `keys` that has a record: its `place`, and the `columns` of that record.

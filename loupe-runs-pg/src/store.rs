@@ -68,6 +68,10 @@ impl Store for PgStore {
         read::by_scan(self, scan).await
     }
 
+    async fn scan_each(&self, scans: &[Scan]) -> Result<Vec<Vec<Stored>>, StoreError> {
+        read::by_scans(self, scans).await
+    }
+
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
         let (set, updates) = EncodedSet::new(changes, &self.guesses)?;
         match self.commits.submit(set).await {

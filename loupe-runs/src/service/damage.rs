@@ -14,8 +14,13 @@ use crate::{
 impl Runs {
     /// A [walk](Self::walk) that reports each damaged record and leaves it out.
     pub(super) fn walk_sound<T: Content>(&self, scan: Scan) -> Rows<Stored<T>> {
-        self.walk(scan).filter(|row| ready(!row.as_ref().is_err_and(report))).boxed()
+        skip_damaged(self.walk(scan))
     }
+}
+
+/// Reports each damaged record among `rows`, and leaves it out.
+pub(super) fn skip_damaged<T: Send + 'static>(rows: Rows<T>) -> Rows<T> {
+    rows.filter(|row| ready(!row.as_ref().is_err_and(report))).boxed()
 }
 
 /// One step of a pass. It counts for nothing where its project was deleted meanwhile, or it needs a damaged record.

@@ -77,6 +77,10 @@ impl Store for MigratingStore {
         self.ready().await?.scan(scan).await
     }
 
+    async fn scan_each(&self, scans: &[Scan]) -> Result<Vec<Vec<Stored>>, StoreError> {
+        self.ready().await?.scan_each(scans).await
+    }
+
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
         self.ready().await?.commit(changes).await
     }

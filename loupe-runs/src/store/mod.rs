@@ -15,6 +15,7 @@ mod check;
 mod columns;
 mod copy;
 mod error;
+mod first_pages;
 mod key;
 mod memory;
 pub(crate) mod migration;
@@ -32,10 +33,11 @@ pub use check::check;
 pub(crate) use columns::lane_of_brief_runs;
 pub use copy::{CopyError, copy, is_empty};
 pub use error::{StoreError, StoreErrorKind};
+pub(crate) use first_pages::FirstPages;
 pub use key::{Key, Value, ValueKind};
 pub use memory::MemoryStore;
 pub use scan::Scan;
-pub(crate) use scan::{Rows, walk};
+pub(crate) use scan::{Rows, walk, walk_from};
 pub use schema::{Column, FORMAT, Index, Table};
 pub use snapshot::{Snapshot, SnapshotReader};
 pub use upgrade::{NewerFormat, Upgrade};
@@ -57,6 +59,18 @@ pub trait Store: Send + Sync + 'static {
     /// The first [`Scan::limit`] records that the scan covers, in its order, from one snapshot. Fewer than that many
     /// means that there are no more.
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError>;
+
+    /// The page of each scan. A scan sees every commit that the scans before it saw.
+    ///
+    /// By default they are made one after the other. Where a read is a round trip, a store should make them all in one,
+    /// from one snapshot.
+    async fn scan_each(&self, scans: &[Scan]) -> Result<Vec<Vec<Stored>>, StoreError> {
+        let mut pages = Vec::with_capacity(scans.len());
+        for scan in scans {
+            pages.push(self.scan(scan).await?);
+        }
+        Ok(pages)
+    }
 
     /// Applies all writes of `changes` if all of its guards hold, and none otherwise.
     ///
@@ -99,6 +113,10 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
         S::scan(self, scan).await
+    }
+
+    async fn scan_each(&self, scans: &[Scan]) -> Result<Vec<Vec<Stored>>, StoreError> {
+        S::scan_each(self, scans).await
     }
 
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {

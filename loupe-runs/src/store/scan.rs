@@ -1,13 +1,13 @@
 //! Reading an index in order.
 
-use std::ops::Deref;
+use std::{ops::Deref, sync::Arc};
 
 use futures_util::{
     StreamExt,
     stream::{self, BoxStream},
 };
 
-use super::{Column, Index, Store, StoreError, Stored, Table, Value};
+use super::{Column, FirstPages, Index, Store, StoreError, Stored, Table, Value};
 use crate::{record::Content, value::Timestamp};
 
 /// One page of an index: the records whose first columns equal a prefix, from a position on.
@@ -127,7 +127,16 @@ pub(crate) fn walk<'a, T: Content>(
     store: impl Deref<Target = dyn Store> + Send + 'a,
     scan: Scan,
 ) -> BoxStream<'a, Result<Stored<T>, StoreError>> {
-    let walk = Walk { store, next: Some(scan), singly: 0 };
+    walk_from(store, scan, None)
+}
+
+/// A [`walk`] that takes its first page from `first_pages`, if it is there.
+pub(crate) fn walk_from<'a, T: Content>(
+    store: impl Deref<Target = dyn Store> + Send + 'a,
+    scan: Scan,
+    first_pages: Option<Arc<FirstPages>>,
+) -> BoxStream<'a, Result<Stored<T>, StoreError>> {
+    let walk = Walk { store, first_pages, next: Some(scan), singly: 0 };
     let pages = stream::unfold(walk, |mut walk| async move {
         let scan = walk.next.take()?;
         let rows = match walk.read(scan).await {
@@ -141,6 +150,7 @@ pub(crate) fn walk<'a, T: Content>(
 
 struct Walk<S> {
     store: S,
+    first_pages: Option<Arc<FirstPages>>,
     next: Option<Scan>,
     /// How many records are still to be read one at a time. Damage fails its whole page, sound records and all.
     singly: usize,
@@ -151,7 +161,11 @@ impl<S: Deref<Target = dyn Store>> Walk<S> {
         let scan = if self.singly > 0 { scan.limited_to(1) } else { scan };
         self.singly = self.singly.saturating_sub(1);
         let store: &dyn Store = &*self.store;
-        let error = match store.scan(&scan).await {
+        let page = match self.first_pages.as_ref().and_then(|first_pages| first_pages.take(&scan)) {
+            Some(page) => Ok(page),
+            None => store.scan(&scan).await,
+        };
+        let error = match page {
             Ok(page) => {
                 self.next = scan.following(&page)?;
                 return Ok(page);

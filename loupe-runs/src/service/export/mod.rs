@@ -1,5 +1,6 @@
 //! The export of an account's data, as a stream of files.
 
+mod read_ahead;
 mod rows;
 
 use std::{
@@ -14,6 +15,7 @@ use futures_util::{
 };
 use serde::Serialize;
 
+use self::read_ahead::read_ahead;
 use super::{Runs, reports::calls_of, view::KeyedFacts};
 use crate::{
     Project, Result,
@@ -28,7 +30,7 @@ use crate::{
 /// An account's data as eleven JSON files, and one each for requests, output, budgets, jobs and the audit list where it has
 /// any. Each is a list, read from the store as it is asked for.
 ///
-/// It holds a page of records in memory, however large the account. All files are of one
+/// It holds a few pages of records in memory, however large the account. All files are of one
 /// [snapshot](crate::store::Store::snapshot), which is taken when the first part is asked for.
 pub struct Export(BoxStream<'static, Result<ExportPart>>);
 
@@ -152,7 +154,7 @@ impl Source {
 
     fn runs(self) -> Rows<Row> {
         let first_with_calls = Arc::clone(&self.first_with_calls);
-        let all = self.walk::<Run>(Index::RUNS_BY_PROJECT).inspect_ok(move |found| {
+        let all = read_ahead(self.walk::<Run>(Index::RUNS_BY_PROJECT)).inspect_ok(move |found| {
             if found.record.calls.is_some() {
                 first_with_calls.get_or_init(|| found.sequence);
             }
@@ -210,9 +212,9 @@ impl Source {
     }
 
     fn bucket_times(self) -> Rows<Row> {
-        self.expand(self.runs_with_calls(), |Self { runs, project, .. }, mut run| async move {
-            runs.fill_bucket_times(&project, &mut run).await?;
-            let (times, key) = (run.detail.buckets.map(|cache| cache.ms).unwrap_or_default(), run.detail.key);
+        self.expand(self.runs_with_calls(), |Self { runs, project, .. }, run| async move {
+            let times = runs.bucket_times(&project, &run).await?;
+            let key = run.detail.key;
             Ok(stream::iter(times)
                 .map(move |(bucket, ms)| Ok(row(rows::of_run(&project, key, rows::BucketTime { bucket, ms }))))
                 .boxed())
@@ -265,7 +267,7 @@ impl Source {
 
     /// Of live and swept runs, without those that were withdrawn.
     fn all_facts(&self) -> Rows<KeyedFacts> {
-        self.runs.facts(self.id()).try_filter(|run| ready(!run.facts.is_withdrawn)).boxed()
+        read_ahead(self.runs.facts(self.id())).try_filter(|run| ready(!run.facts.is_withdrawn)).boxed()
     }
 
     /// The bridge's id of a run, until the sweep takes it.

@@ -1,14 +1,14 @@
 //! Gathering the metrics that a run takes from its surroundings.
 
-use std::future::ready;
+use std::{future::ready, sync::Arc};
 
-use futures_util::{StreamExt, TryStreamExt, future::try_join};
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt, future::try_join};
 
-use crate::service::{Runs, tx::Tx};
+use crate::service::{Runs, damage::skip_damaged, tx::Tx};
 use crate::{
     engine::measure::{Activity, LoadMeter},
     record::{BridgeSample, Run},
-    store::{Index, Rows, Scan, StoreError, Stored, Table, lane_of_brief_runs},
+    store::{FirstPages, Index, Rows, Scan, Store, StoreError, Stored, Table, lane_of_brief_runs, walk_from},
     value::{AccountId, BridgeId, Count, Timestamp},
 };
 
@@ -54,11 +54,18 @@ impl Runs {
         let lane = |lane: BridgeId| Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), lane.into()]).limited_to(8);
         // A run that ends moves to an earlier place in the first lane, or over to the second. Each walk goes the same way,
         // and the second begins after the first, so no run passes them unseen.
-        let long = self.walk_sound::<Run>(lane(bridge).descending());
-        let long = long.try_take_while(move |run| ready(Ok(run.record.busy_until() >= Some(first))));
+        let long_lane = lane(bridge).descending();
+        let brief_lane = lane(lane_of_brief_runs(bridge)).since(first);
         let latest_end = Some(last.plus_seconds(Run::BRIEF_SECONDS));
-        let brief = self.walk_sound::<Run>(lane(lane_of_brief_runs(bridge)).since(first));
-        let brief = brief.try_take_while(move |run| ready(Ok(run.record.ended_at <= latest_end)));
-        long.chain(brief).try_filter(move |run| ready(run.record.bridge == Some(bridge))).boxed()
+
+        let store: Arc<dyn Store> = self.store.clone();
+        let both_lanes = async move {
+            let first_pages = Arc::new(FirstPages::read(&*store, vec![long_lane.clone(), brief_lane.clone()]).await?);
+            let walk = |scan| skip_damaged(walk_from::<Run>(Arc::clone(&store), scan, Some(Arc::clone(&first_pages))));
+            let long = walk(long_lane).try_take_while(move |run| ready(Ok(run.record.busy_until() >= Some(first))));
+            let brief = walk(brief_lane).try_take_while(move |run| ready(Ok(run.record.ended_at <= latest_end)));
+            Ok::<_, StoreError>(long.chain(brief))
+        };
+        both_lanes.try_flatten_stream().try_filter(move |run| ready(run.record.bridge == Some(bridge))).boxed()
     }
 }
