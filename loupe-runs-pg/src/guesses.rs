@@ -13,12 +13,14 @@ use loupe_runs::{
     store::{Guard, Key, Stored},
 };
 
-/// At this size all are forgotten. That also rids the memory of the runs that other replicas have closed.
+/// At this size all records are forgotten. That also rids the memory of the runs that other replicas have closed.
 const MOST_BYTES: usize = 8 << 20;
+/// A larger record is not remembered.
 const LARGEST_JSON: usize = 16 << 10;
 /// About what a record takes in memory beyond the length of its JSON.
 const OVERHEAD_BYTES: usize = 1536;
-/// A database that is restored, or fails over to a standby that lags, hands out some versions a second time.
+/// An older guess is not used. A database that is restored, or fails over to a standby that lags, hands out some
+/// versions a second time, and a guard could then pass for another record.
 const KEPT_FOR: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
@@ -53,6 +55,7 @@ struct Put {
 }
 
 impl Guesses {
+    /// The guess for each key, where there is a recent one.
     pub(crate) fn of(&self, keys: &[Key]) -> Vec<Option<Stored>> {
         let memory = self.memory();
         let mut guesses = Vec::with_capacity(keys.len());
@@ -66,7 +69,9 @@ impl Guesses {
     pub(crate) fn note_read(&self, key: &Key, found: Option<&Stored>, json_bytes: usize) {
         match found {
             Some(stored) if is_kept(&stored.record, json_bytes) => {
-                let (key, stored) = (key.clone(), stored.clone());
+                // The copies are made before the lock is taken.
+                let key = key.clone();
+                let stored = stored.clone();
                 self.memory().insert(key, stored, json_bytes);
             }
             _ => self.memory().remove(key),
@@ -83,18 +88,23 @@ impl Guesses {
         guards: &[Guard],
     ) -> Option<Update> {
         let memory = self.memory();
-        let held = memory.records.get(key).map(|remembered| &remembered.stored);
-        if let Some(record) = record.filter(|record| is_kept(record, json_bytes))
+        let remembered = memory.records.get(key).map(|remembered| &remembered.stored);
+        if let Some(record) = record
+            && is_kept(&record, json_bytes)
             && let Some(guard) = guards.iter().find(|guard| guard.key == *key)
         {
             // Postgres answers with the version alone, so the sequence must be known from what the write replaces.
-            let replaced = held.filter(|held| Some(held.version) == guard.version);
-            if guard.version.is_none() || replaced.is_some() {
+            let replaced = remembered.filter(|stored| Some(stored.version) == guard.version);
+            let is_new = guard.version.is_none();
+            if is_new || replaced.is_some() {
                 let put = Put { record, json_bytes, sequence: replaced.map(|replaced| replaced.sequence) };
                 return Some(Update { place, key: key.clone(), put: Some(put) });
             }
         }
-        held.map(|_| Update { place, key: key.clone(), put: None })
+        if remembered.is_some() {
+            return Some(Update { place, key: key.clone(), put: None });
+        }
+        None
     }
 
     /// `versions` has one for each write of the change set that was applied.

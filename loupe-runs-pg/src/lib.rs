@@ -42,6 +42,7 @@
 //! - `testkit`: throwaway databases for tests, on Unix.
 
 mod commit;
+mod error;
 mod guesses;
 mod lane;
 mod limiter;
@@ -55,6 +56,6 @@ mod store;
 pub mod testkit;
 mod transaction;
 
+pub use error::MigrateError;
 pub use limiter::PgRateLimiter;
-pub use migrate::MigrateError;
 pub use store::PgStore;

@@ -5,7 +5,7 @@ use std::{
     fmt,
     num::NonZeroU32,
     sync::{
-        Mutex, PoisonError,
+        Mutex, MutexGuard, PoisonError,
         atomic::{AtomicI64, Ordering},
     },
 };
@@ -25,14 +25,15 @@ use crate::{
     transaction::{Locks, Mode, hash, lock_id},
 };
 
-const ONE_AHEAD_FOR_EACH: u32 = 1200;
-const MOST_AHEAD: u32 = 32;
+/// A statement reserves one further request for each so many that the limit allows in a minute.
+const LIMIT_FOR_EACH_RESERVED: u32 = 1200;
+const MOST_RESERVED: u32 = 32;
 
 /// A [`RateLimiter`] whose counts are in Postgres, so that a limit holds across replicas.
 ///
 /// The counts are not durable: a crash of Postgres forgets them. A key that has been idle for two minutes is removed.
 ///
-/// Under a limit of 1,200 a minute or more, a few requests are counted ahead, and admitted within the next second with
+/// Under a limit of 1,200 a minute or more, a few requests are reserved in advance, and admitted within the next second with
 /// no statement. Those that do not come still count, so each replica can bring the limit about 5% nearer.
 ///
 /// ```no_run
@@ -44,39 +45,72 @@ const MOST_AHEAD: u32 = 32;
 /// ```
 pub struct PgRateLimiter {
     lane: Lane<Request>,
-    tidied_in_minute: AtomicI64,
-    /// By key: when requests were counted ahead, and how many of them are left.
-    ahead: Mutex<HashMap<String, (Timestamp, u32)>>,
+    /// The minute, since 1970, in which the idle keys were last removed.
+    cleaned_in_minute: AtomicI64,
+    reservations: Mutex<HashMap<String, Reservation>>,
+}
+
+/// Requests of one key that Postgres has counted already, and that may be admitted within a second.
+struct Reservation {
+    made_at: Timestamp,
+    left: u32,
+}
+
+impl Reservation {
+    fn is_valid(&self, now: Timestamp) -> bool {
+        (self.made_at..self.made_at.plus_seconds(1)).contains(&now)
+    }
 }
 
 impl PgRateLimiter {
     /// A limiter on a database that is [migrated](crate::PgStore::migrate) before the first request.
     pub fn new(pool: PgPool) -> Self {
-        Self { lane: Lane::new(pool), tidied_in_minute: AtomicI64::new(i64::MIN), ahead: Mutex::default() }
+        Self { lane: Lane::new(pool), cleaned_in_minute: AtomicI64::new(i64::MIN), reservations: Mutex::default() }
+    }
+
+    /// Uses up one reserved request of `key`, and returns whether there was one.
+    fn take_reserved(&self, key: &str, now: Timestamp) -> bool {
+        match self.reservations().get_mut(key) {
+            Some(reservation) if reservation.left > 0 && reservation.is_valid(now) => {
+                reservation.left -= 1;
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn add_reserved(&self, key: &str, count: u32, now: Timestamp) {
+        let mut reservations = self.reservations();
+        let left = match reservations.get(key) {
+            Some(earlier) if earlier.is_valid(now) => earlier.left + count,
+            _ => count,
+        };
+        reservations.insert(key.to_owned(), Reservation { made_at: now, left });
+    }
+
+    fn reservations(&self) -> MutexGuard<'_, HashMap<String, Reservation>> {
+        self.reservations.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 #[async_trait]
 impl RateLimiter for PgRateLimiter {
     async fn admit(&self, key: &str, per_minute: NonZeroU32, now: Timestamp) -> Result<Admission, StoreError> {
-        let ahead = || self.ahead.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_valid = |counted_at: Timestamp| (counted_at..counted_at.plus_seconds(1)).contains(&now);
-        if let Some((_, left @ 1..)) = ahead().get_mut(key).filter(|(counted_at, _)| is_valid(*counted_at)) {
-            *left -= 1;
+        if self.take_reserved(key, now) {
             return Ok(Admission::Admitted);
         }
+
         let minute = now.unix_seconds().div_euclid(60);
-        let tidies = self.tidied_in_minute.swap(minute, Ordering::Relaxed) != minute;
-        if tidies {
-            ahead().retain(|_, &mut (counted_at, _)| is_valid(counted_at));
+        let cleans_up = self.cleaned_in_minute.swap(minute, Ordering::Relaxed) != minute;
+        if cleans_up {
+            self.reservations().retain(|_, reservation| reservation.is_valid(now));
         }
+
         // A hash fits the column whatever the key's length and characters.
-        let (admission, more) =
-            self.lane.submit(Request { key: hash(key.as_bytes()), per_minute, now, tidies }).await?;
-        if more > 0 {
-            let mut ahead = ahead();
-            let held = ahead.entry(key.to_owned()).or_insert((now, 0));
-            *held = (now, more + if is_valid(held.0) { held.1 } else { 0 });
+        let request = Request { key: hash(key.as_bytes()), per_minute, now, cleans_up };
+        let Decision { admission, reserved } = self.lane.submit(request).await?;
+        if reserved > 0 {
+            self.add_reserved(key, reserved, now);
         }
         Ok(admission)
     }
@@ -92,12 +126,18 @@ struct Request {
     key: Uuid,
     per_minute: NonZeroU32,
     now: Timestamp,
-    tidies: bool,
+    /// Whether its batch also removes the idle keys, as the first of each minute does.
+    cleans_up: bool,
+}
+
+struct Decision {
+    admission: Admission,
+    /// How many further requests were counted in advance.
+    reserved: u32,
 }
 
 impl Job for Request {
-    /// With how many more were counted ahead.
-    type Answer = (Admission, u32);
+    type Answer = Decision;
 
     const BATCH_WEIGHT: u32 = 128;
     const QUEUE_WEIGHT: u32 = 16_384;
@@ -108,61 +148,88 @@ impl Job for Request {
 
     async fn serve(connection: &mut PgConnection, turn: &mut Turn<Self>) -> sqlx::Result<()> {
         while let Some(batch) = turn.next().await {
-            if let Some(request) = batch.iter().find(|request| request.tidies) {
-                tidy(connection, request.now).await?;
+            if let Some(request) = batch.iter().find(|request| request.cleans_up) {
+                remove_idle_keys(connection, request.now).await?;
             }
-            let admissions = admit(connection, batch).await?;
-            turn.answer(admissions.into_iter().map(Ok));
+            let decisions = decide_all(connection, batch).await?;
+            turn.answer(decisions.into_iter().map(Ok));
         }
         Ok(())
     }
 }
 
-async fn admit(connection: &mut PgConnection, batch: &[Request]) -> sqlx::Result<Vec<(Admission, u32)>> {
+/// Counts the requests of a batch in one transaction, which locks their keys.
+async fn decide_all(connection: &mut PgConnection, batch: &[Request]) -> sqlx::Result<Vec<Decision>> {
     let mut locks = Locks::default();
     for request in batch {
         locks.add(lock_id(request.key.as_bytes()), Mode::Exclusive);
     }
     let mut transaction = locks.begin(connection).await?;
+    let mut windows = read_windows(&mut transaction, batch).await?;
 
-    let read = "SELECT key_hash, requests::text FROM loupe_runs.rate_limits WHERE key_hash = ANY ($1)";
-    let keys: Vec<_> = batch.iter().map(|request| request.key).collect();
-    let rows: Vec<(Uuid, String)> = sqlx::query_as(read).bind(keys).fetch_all(&mut *transaction).await?;
-    // Counts that cannot be read are started afresh, as after a crash, so that they lock no one out.
-    let mut windows: HashMap<_, Window> =
-        rows.into_iter().map(|(key, json)| (key, serde_json::from_str(&json).unwrap_or_default())).collect();
-
-    let mut used = BTreeMap::new();
-    let admit = |request: &Request| {
-        let window = windows.entry(request.key).or_default();
-        let mut admit = || window.admit(request.per_minute, request.now);
-        let admission = admit();
-        if admission == Admission::Admitted {
-            used.insert(request.key, Time(request.now));
+    let mut decisions = Vec::with_capacity(batch.len());
+    let mut used_at = BTreeMap::new();
+    for request in batch {
+        let decision = decide(windows.entry(request.key).or_default(), request);
+        if decision.admission == Admission::Admitted {
+            used_at.insert(request.key, request.now);
         }
-        let ahead = (request.per_minute.get() / ONE_AHEAD_FOR_EACH).min(MOST_AHEAD);
-        (admission, (0..ahead).take_while(|_| admit() == Admission::Admitted).count() as u32)
-    };
-    let admissions = batch.iter().map(admit).collect();
+        decisions.push(decision);
+    }
 
-    if !used.is_empty() {
-        let (keys, times): (Vec<_>, Vec<_>) = used.into_iter().unzip();
-        let requests: Result<Vec<_>, _> = keys.iter().map(|key| serde_json::to_string(&windows[key])).collect();
-        let requests = requests.map_err(|error| sqlx::Error::Encode(error.into()))?;
-        let write = "INSERT INTO loupe_runs.rate_limits (key_hash, used_at, requests) \
-            SELECT * FROM unnest($1, $2, $3::text[]::json[]) \
-            ON CONFLICT (key_hash) DO UPDATE SET used_at = excluded.used_at, requests = excluded.requests";
-        sqlx::query(write).bind(keys).bind(times).bind(requests).execute(&mut *transaction).await?;
+    if !used_at.is_empty() {
+        write_windows(&mut transaction, &used_at, &windows).await?;
     }
     transaction.commit().await?;
-    Ok(admissions)
+    Ok(decisions)
 }
 
-/// Reads the whole table, which holds two minutes of keys: an index on `used_at` would cost every request. A row from
-/// the future was written before the clock was set back.
-async fn tidy(connection: &mut PgConnection, now: Timestamp) -> sqlx::Result<()> {
+fn decide(window: &mut Window, request: &Request) -> Decision {
+    let admission = window.admit(request.per_minute, request.now);
+    let wanted = (request.per_minute.get() / LIMIT_FOR_EACH_RESERVED).min(MOST_RESERVED);
+    let mut reserved = 0;
+    while reserved < wanted && window.admit(request.per_minute, request.now) == Admission::Admitted {
+        reserved += 1;
+    }
+    Decision { admission, reserved }
+}
+
+async fn read_windows(connection: &mut PgConnection, batch: &[Request]) -> sqlx::Result<HashMap<Uuid, Window>> {
+    let select = "SELECT key_hash, requests::text FROM loupe_runs.rate_limits WHERE key_hash = ANY ($1)";
+    let keys: Vec<_> = batch.iter().map(|request| request.key).collect();
+    let rows: Vec<(Uuid, String)> = sqlx::query_as(select).bind(keys).fetch_all(connection).await?;
+    // Counts that cannot be read are started afresh, as after a crash, so that they lock no one out.
+    Ok(rows.into_iter().map(|(key, json)| (key, serde_json::from_str(&json).unwrap_or_default())).collect())
+}
+
+/// Stores the window of each key in `used_at`.
+async fn write_windows(
+    connection: &mut PgConnection,
+    used_at: &BTreeMap<Uuid, Timestamp>,
+    windows: &HashMap<Uuid, Window>,
+) -> sqlx::Result<()> {
+    let mut keys = Vec::new();
+    let mut times = Vec::new();
+    let mut requests = Vec::new();
+    for (&key, &time) in used_at {
+        keys.push(key);
+        times.push(Time(time));
+        requests.push(serde_json::to_string(&windows[&key]).map_err(|error| sqlx::Error::Encode(error.into()))?);
+    }
+    let upsert = "INSERT INTO loupe_runs.rate_limits (key_hash, used_at, requests) \
+        SELECT * FROM unnest($1, $2, $3::text[]::json[]) \
+        ON CONFLICT (key_hash) DO UPDATE SET used_at = excluded.used_at, requests = excluded.requests";
+    sqlx::query(upsert).bind(keys).bind(times).bind(requests).execute(connection).await?;
+    Ok(())
+}
+
+/// Removes the keys that have been idle for two minutes, and those from the future, which a clock that was set back has
+/// left. It reads the whole table, which is small: an index on `used_at` would cost every request.
+async fn remove_idle_keys(connection: &mut PgConnection, now: Timestamp) -> sqlx::Result<()> {
     let delete = "DELETE FROM loupe_runs.rate_limits WHERE ctid = ANY (ARRAY( \
         SELECT ctid FROM loupe_runs.rate_limits WHERE used_at NOT BETWEEN $1 AND $2 FOR UPDATE SKIP LOCKED))";
-    let (from, until) = (Time(now.plus_seconds(-120)), Time(now.plus_seconds(120)));
-    sqlx::query(delete).bind(from).bind(until).execute(connection).await.map(drop)
+    let from = Time(now.plus_seconds(-120));
+    let until = Time(now.plus_seconds(120));
+    sqlx::query(delete).bind(from).bind(until).execute(connection).await?;
+    Ok(())
 }

@@ -6,9 +6,12 @@ use loupe_runs::store::{FORMAT, Key, Upgrade};
 use sqlx::{Executor, PgConnection, PgPool};
 
 use crate::{
-    commit::{self, FUNCTION},
-    lane::patiently,
+    MigrateError,
+    commit::FUNCTION,
     read::{self, Read},
+    recovery::with_timeout,
+    sql,
+    transaction::counter_lock,
 };
 
 /// The nth of them turns format n - 1 into format n.
@@ -18,55 +21,18 @@ const MIGRATIONS: [&str; FORMAT as usize] = [
     include_str!("../migrations/0003_facts_and_detail.sql"),
 ];
 
-/// The lock's key is "louperun" in ASCII. It never changes.
+/// Lets only one process migrate at a time. The lock's key is "louperun" in ASCII. It never changes.
 const LOCK: &str = "SELECT pg_advisory_xact_lock(x'6c6f75706572756e'::bigint)";
 /// Commits queue behind a migration that waits for a lock, so it steps back before they would time out.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '3s'";
 const TRIES: u32 = 20;
+const LOCK_NOT_AVAILABLE: &str = "55P03";
 
-/// Why a database could not be made ready. It was left as it was.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum MigrateError {
-    /// A later release has migrated the database.
-    #[error(
-        "the schema `loupe_runs` has format {found}, and this release of loupe-runs reads formats up to {supported}: \
-         use a newer release"
-    )]
-    #[non_exhaustive]
-    NewerFormat {
-        /// The database's format.
-        found: u32,
-        /// The newest format that this release knows.
-        supported: u32,
-    },
-    /// The database holds no store, and was only to be read.
-    #[error("the database has no schema `loupe_runs`: check its name")]
-    NoStore,
-    /// A copy into the database was cut short, or is under way.
-    #[error("the schema `loupe_runs` is the target of a copy that has not ended: drop it, and copy again")]
-    UnfinishedCopy,
-    /// Another session has held a lock that the migration needs, for a minute.
-    #[error("the schema `loupe_runs` stayed locked by another session: look for it in pg_locks, and end it")]
-    Locked,
-    /// The database has this encoding, which cannot hold all text.
-    #[error("the database is encoded in {0}, which cannot hold all text: create one with ENCODING 'UTF8'")]
-    Encoding(String),
-    /// Postgres could not be reached, or refused a statement. The message includes the cause.
-    #[error("the schema `loupe_runs` could not be opened: {0}")]
-    Database(sqlx::Error),
-}
-
-impl From<sqlx::Error> for MigrateError {
-    fn from(error: sqlx::Error) -> Self {
-        Self::Database(error)
-    }
-}
-
+/// Migrates the database. It tries again for about a minute while another session holds a lock that it needs.
 pub(crate) async fn run(pool: &PgPool) -> Result<(), MigrateError> {
     for _ in 0..TRIES {
-        match patiently(pool, try_once(pool)).await {
-            Err(MigrateError::Database(sqlx::Error::Database(error))) if error.code().as_deref() == Some("55P03") => {
+        match with_timeout(pool, try_once(pool)).await {
+            Err(MigrateError::Database(error)) if sql::state_of(&error).as_deref() == Some(LOCK_NOT_AVAILABLE) => {
                 tracing::warn!("waiting for another session's lock, to check or migrate the schema `loupe_runs`");
             }
             done => return done,
@@ -82,7 +48,7 @@ async fn try_once(pool: &PgPool) -> Result<(), MigrateError> {
     if found < FORMAT {
         // No commit that has checked the format is then still under way.
         let lock = sqlx::query("SELECT pg_advisory_xact_lock($1)");
-        lock.bind(commit::counter_lock()).execute(&mut *transaction).await?;
+        lock.bind(counter_lock()).execute(&mut *transaction).await?;
     }
     // `IF NOT EXISTS` would need the right to create even where the schema was made beforehand.
     let lacks_schema = "SELECT NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'loupe_runs')";
@@ -118,10 +84,12 @@ pub(crate) async fn format_of(connection: &mut PgConnection) -> Result<u32, Migr
     let newest = sqlx::query_scalar("SELECT coalesce(max(version), 0) FROM loupe_runs.migrations");
     let found = i32::unsigned_abs(newest.fetch_one(&mut *connection).await?);
     Upgrade::from_format(found).map_err(|newer| MigrateError::NewerFormat { found: newer.found, supported: FORMAT })?;
+
+    // A copy writes this record first, and deletes it last.
     let mark = Key::unfinished_copy();
     if found >= mark.table().first_format() {
-        let held = read::read(connection, &[Read::Get(vec![mark])]).await?;
-        if held.iter().any(|rows| !rows.is_empty()) {
+        let answers = read::read(connection, &[Read::Get(vec![mark])]).await?;
+        if answers.iter().any(|rows| !rows.is_empty()) {
             return Err(MigrateError::UnfinishedCopy);
         }
     }

@@ -9,21 +9,22 @@ use tokio::{
 };
 
 use crate::{
-    MigrateError,
-    lane::{PATIENCE, patiently},
-    migrate,
+    MigrateError, migrate,
     read::{self, Read, Reader, Rows},
+    recovery::{TIMEOUT, with_timeout},
     transaction::BEGIN_SNAPSHOT,
 };
 
 /// How many reads share a statement.
 const BATCH: usize = 32;
 
-type Ask = (Read, oneshot::Sender<Result<Rows, StoreError>>);
+/// A read, and where its answer goes.
+type Request = (Read, oneshot::Sender<Result<Rows, StoreError>>);
 
-/// A task owns the connection. Behind a lock, a read that its caller has stopped polling would hold up all others.
+/// The handle of a snapshot. A task of its own has the connection: if that were behind a lock, a read that its caller
+/// has stopped polling would hold up all others.
 struct Transaction {
-    asks: mpsc::Sender<Ask>,
+    requests: mpsc::Sender<Request>,
     format: u32,
 }
 
@@ -35,27 +36,40 @@ pub(crate) async fn begin(pool: &PgPool) -> Result<Snapshot, MigrateError> {
         // This first query also fixes what the transaction sees.
         migrate::format_of(&mut connection).await
     };
-    let format = patiently(pool, begun).await?;
+    let format = with_timeout(pool, begun).await?;
     if format == 0 {
         return Err(MigrateError::NoStore);
     }
-    let (asks, asked) = mpsc::channel(BATCH);
-    tokio::spawn(serve(connection, asked));
-    Ok(Snapshot::new(Transaction { asks, format }))
+    let (requests, waiting) = mpsc::channel(BATCH);
+    tokio::spawn(serve(connection, waiting));
+    Ok(Snapshot::new(Transaction { requests, format }))
 }
 
-/// Ends with the last clone of the snapshot, or at the first failure: no other connection could see the same.
-async fn serve(mut connection: PgConnection, mut asked: mpsc::Receiver<Ask>) {
+/// Answers reads. It ends with the last clone of the snapshot, or at the first failure: no other connection could see the same.
+async fn serve(mut connection: PgConnection, mut waiting: mpsc::Receiver<Request>) {
     let mut batch = Vec::new();
-    while asked.recv_many(&mut batch, BATCH).await > 0 {
+    while waiting.recv_many(&mut batch, BATCH).await > 0 {
         let (reads, replies): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
-        let answers = timeout(PATIENCE, read::read(&mut connection, &reads)).await;
-        match answers.map_err(StoreError::unavailable).and_then(|answers| answers.map_err(StoreError::unavailable)) {
-            Ok(answers) => replies.into_iter().zip(answers).for_each(|(reply, rows)| drop(reply.send(Ok(rows)))),
-            Err(error) => return replies.into_iter().for_each(|reply| drop(reply.send(Err(error.clone())))),
+        let answers = match timeout(TIMEOUT, read::read(&mut connection, &reads)).await {
+            Ok(answers) => answers.map_err(StoreError::unavailable),
+            Err(elapsed) => Err(StoreError::unavailable(elapsed)),
+        };
+        // A caller that has left needs no answer.
+        match answers {
+            Ok(answers) => {
+                for (reply, rows) in replies.into_iter().zip(answers) {
+                    let _ = reply.send(Ok(rows));
+                }
+            }
+            Err(error) => {
+                for reply in replies {
+                    let _ = reply.send(Err(error.clone()));
+                }
+                return;
+            }
         }
     }
-    let _ = timeout(PATIENCE, async {
+    let _ = timeout(TIMEOUT, async {
         connection.execute("COMMIT").await?;
         connection.close().await
     })
@@ -63,6 +77,7 @@ async fn serve(mut connection: PgConnection, mut asked: mpsc::Receiver<Ask>) {
 }
 
 impl Transaction {
+    /// Whether the database has `table`. One of an earlier format lacks some.
     fn has(&self, table: Table) -> bool {
         table.first_format() <= self.format
     }
@@ -71,8 +86,8 @@ impl Transaction {
 impl Reader for Transaction {
     async fn rows(&self, read: Read) -> Result<Rows, StoreError> {
         let (reply, answer) = oneshot::channel();
-        // An ask that cannot be sent is dropped, which the next line learns.
-        let _ = self.asks.send((read, reply)).await;
+        // A request that cannot be sent is dropped, which the next line learns.
+        let _ = self.requests.send((read, reply)).await;
         answer.await.map_err(|_| StoreError::unavailable("the snapshot has lost its connection"))?
     }
 }
@@ -80,9 +95,13 @@ impl Reader for Transaction {
 #[async_trait]
 impl SnapshotReader for Transaction {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
-        let held: Vec<_> = keys.iter().filter(|key| self.has(key.table())).cloned().collect();
-        let mut found = read::by_keys(self, &held).await?.into_iter();
-        Ok(keys.iter().map(|key| if self.has(key.table()) { found.next().flatten() } else { None }).collect())
+        let readable: Vec<_> = keys.iter().filter(|key| self.has(key.table())).cloned().collect();
+        let mut found = read::by_keys(self, &readable).await?.into_iter();
+        let mut answer = Vec::with_capacity(keys.len());
+        for key in keys {
+            answer.push(if self.has(key.table()) { found.next().flatten() } else { None });
+        }
+        Ok(answer)
     }
 
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {

@@ -3,6 +3,8 @@
 //! Values travel as one array for each column, so a statement's text does not depend on the size of its batch, and it
 //! is prepared once. Only the names that the core declares are written into a statement.
 
+use std::borrow::Cow;
+
 use loupe_runs::{
     store::{Column, Index, Key, Table, Value, ValueKind},
     value::Timestamp,
@@ -27,20 +29,29 @@ enum Array<'a> {
 
 impl<'a> Array<'a> {
     fn new(kind: ValueKind, values: impl Iterator<Item = Option<&'a Value>>) -> Self {
-        macro_rules! collect {
-            ($variant:ident, $convert:expr) => {{
-                let typed =
-                    |value| if let Some(&Value::$variant(ref inner)) = value { Some($convert(inner)) } else { None };
-                Self::$variant(values.map(typed).collect())
-            }};
-        }
         match kind {
-            ValueKind::Uuid => collect!(Uuid, Clone::clone),
-            ValueKind::Integer => collect!(Integer, Clone::clone),
-            ValueKind::Time => collect!(Time, |time: &Timestamp| Time(*time)),
-            ValueKind::Text => collect!(Text, String::as_str),
+            ValueKind::Uuid => Self::Uuid(values.map(as_uuid).collect()),
+            ValueKind::Integer => Self::Integer(values.map(as_integer).collect()),
+            ValueKind::Time => Self::Time(values.map(as_time).collect()),
+            ValueKind::Text => Self::Text(values.map(as_text).collect()),
         }
     }
+}
+
+fn as_uuid(value: Option<&Value>) -> Option<Uuid> {
+    if let Value::Uuid(id) = value? { Some(*id) } else { None }
+}
+
+fn as_integer(value: Option<&Value>) -> Option<i64> {
+    if let Value::Integer(number) = value? { Some(*number) } else { None }
+}
+
+fn as_time(value: Option<&Value>) -> Option<Time> {
+    if let Value::Time(time) = value? { Some(Time(*time)) } else { None }
+}
+
+fn as_text(value: Option<&Value>) -> Option<&str> {
+    if let Value::Text(text) = value? { Some(text) } else { None }
 }
 
 /// Binds an array of `kind`, followed by a comma.
@@ -86,6 +97,11 @@ pub(crate) fn values(row: &PgRow, columns: &[Column]) -> sqlx::Result<Vec<Value>
     columns.iter().map(value).collect()
 }
 
+/// The SQLSTATE of an error that Postgres has sent, such as `40P01` for a deadlock.
+pub(crate) fn state_of(error: &sqlx::Error) -> Option<Cow<'_, str>> {
+    error.as_database_error()?.code()
+}
+
 /// The names of `columns`, each between `before` and `after`, with commas between them.
 pub(crate) fn list(before: &str, columns: &[Column], after: &str) -> String {
     columns.iter().map(|column| [before, column.name(), after].concat()).collect::<Vec<_>>().join(", ")
@@ -93,13 +109,18 @@ pub(crate) fn list(before: &str, columns: &[Column], after: &str) -> String {
 
 /// The condition of a partial index, as the migrations state it. They say why it is what it is.
 pub(crate) fn predicate(index: Index) -> String {
-    let (table, number) = (index.table(), index.number());
-    if index == table.key() {
+    let key = index.table().key();
+    if index == key {
         return "true".to_owned();
     }
-    let nullable = |column: &&Column| **column != Column::SEQUENCE && !table.key().columns().contains(column);
-    let present = index.columns().iter().filter(nullable).map(|column| format!("{} IS NOT NULL AND ", column.name()));
-    format!("{}sequence <> -{number}", present.collect::<String>())
+    let mut condition = String::new();
+    for column in index.columns() {
+        let may_be_null = *column != Column::SEQUENCE && !key.columns().contains(column);
+        if may_be_null {
+            condition += &format!("{} IS NOT NULL AND ", column.name());
+        }
+    }
+    format!("{condition}sequence <> -{}", index.number())
 }
 
 /// A `FROM` clause with a row for each of `keys` that has a record: its `place`, and the `columns` of that record.
@@ -110,7 +131,10 @@ pub(crate) fn push_lookup(sql: &mut Sql, table: Table, keys: &[(i64, &Key)], col
         push_array(sql, column.kind(), keys.iter().map(|(_, key)| key.values().get(number)));
     }
     sql.push_bind(keys.iter().map(|&(place, _)| place).collect::<Vec<_>>());
-    let (names, wanted, table) = (list("", key, ""), list("wanted.", key, ""), table.name());
+
+    let names = list("", key, "");
+    let wanted = list("wanted.", key, "");
+    let table = table.name();
     // The limit keeps the planner from turning the subquery into a join, which might read the whole table.
     sql.push(format_args!(
         ") AS wanted ({names}, place), \

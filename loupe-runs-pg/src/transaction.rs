@@ -17,11 +17,12 @@ pub(crate) const SETTINGS: [&str; 7] = [
     "lock_timeout = '5s'",
 ];
 
-/// Whatever the host's default is, each statement must see what was committed before it, or a check that follows a
+/// Begins a transaction. Whatever the host's default is, each statement must see what was committed before it, or a check that follows a
 /// lock would prove nothing.
 static BEGIN: LazyLock<String> = LazyLock::new(|| begin_statement("READ COMMITTED", "10s"));
 
-/// Its reader may wait for a slow client. It holds up no commit, only the vacuum.
+/// Begins a snapshot. It may be idle for long, since its reader may wait for a slow client. That holds up no commit,
+/// only the vacuum.
 pub(crate) static BEGIN_SNAPSHOT: LazyLock<String> =
     LazyLock::new(|| begin_statement("REPEATABLE READ READ ONLY", "10min"));
 
@@ -36,7 +37,8 @@ fn begin_statement(mode: &str, longest_idle: &str) -> String {
 pub(crate) const TAKE_LOCKS: &str =
     "count(CASE WHEN exclusive THEN pg_advisory_xact_lock(id) ELSE pg_advisory_xact_lock_shared(id) END)";
 
-/// Every other value waits for the local disk, and says how the host wants its standbys treated.
+/// Makes the transaction wait for the disk where `synchronous_commit` is `off`. Every other value of that setting
+/// waits already, and is kept, since it says how the host wants its standbys treated.
 pub(crate) const BE_DURABLE: &str = "CASE current_setting('synchronous_commit') \
     WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
 
@@ -70,12 +72,12 @@ impl Locks {
         self.0.len()
     }
 
-    /// In ascending order. All take theirs in that order, so none can deadlock.
+    /// In ascending order. Every transaction takes its locks in that order, so none can deadlock.
     pub(crate) fn ids(&self) -> Vec<i64> {
         self.0.keys().copied().collect()
     }
 
-    /// For each of [`ids`](Self::ids).
+    /// Whether each of the [`ids`](Self::ids) is locked exclusively.
     pub(crate) fn are_exclusive(&self) -> Vec<bool> {
         self.0.values().map(|&mode| mode == Mode::Exclusive).collect()
     }
@@ -96,11 +98,16 @@ impl Locks {
     }
 }
 
+/// The lock on the counter of versions and sequences. Every commit of every format holds it.
+pub(crate) fn counter_lock() -> i64 {
+    lock_id(b"counter")
+}
+
 pub(crate) fn lock_id(name: &[u8]) -> i64 {
     hash(name).as_u64_pair().1.cast_signed()
 }
 
-/// Replicas of different releases must agree on it, so it never changes.
+/// A hash of `name`. Replicas of different releases must agree on it, so it never changes.
 pub(crate) fn hash(name: &[u8]) -> Uuid {
     Uuid::new_v5(&Uuid::from_bytes(*b"loupe_runs locks"), name)
 }

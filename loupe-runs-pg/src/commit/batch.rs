@@ -10,7 +10,7 @@ use super::{
     call::{Answer, Call},
 };
 
-/// A call is copied twice on its way out, and a connection keeps its largest buffer for a while.
+/// The size at which a call takes no more writes. It is copied twice on its way out, and a connection keeps its largest buffer for a while.
 const CALL_BYTES: usize = 1 << 20;
 
 pub(super) struct Batch<'a> {
@@ -32,7 +32,7 @@ impl<'a> Batch<'a> {
         self.outcomes.len() < self.sets.len() || !self.writes_left.is_empty()
     }
 
-    /// Its answer must be [noted](Self::note) before the next.
+    /// The guards and writes that go next. The answer to the call must be [noted](Self::note) before the next.
     pub(super) fn next_call(&mut self) -> Call<'a> {
         let mut call = Call::default();
         let mut keys_of_call = HashSet::new();
@@ -47,6 +47,7 @@ impl<'a> Batch<'a> {
                 continue;
             }
 
+            // All writes of the sets so far are taken, so the next set begins.
             let number = self.outcomes.len();
             let Some(set) = self.sets.get(number) else { break };
             if set.guards.iter().any(|guard| self.written.contains(&guard.key)) {

@@ -47,7 +47,7 @@ struct Item<'a> {
 }
 
 impl Call<'_> {
-    /// `None` where the transaction is not `READ COMMITTED`, so that nothing was done.
+    /// Calls the function. It returns `None` where the transaction is not `READ COMMITTED`, so that nothing was done.
     pub(super) async fn execute(
         &self,
         connection: &mut PgConnection,
@@ -64,7 +64,7 @@ impl Call<'_> {
         Ok(Some(Answer { refused_sets, numbers: row.try_get(2)? }))
     }
 
-    /// In the order of the function's parameters.
+    /// The arguments, in the order of the function's parameters.
     fn arguments(&self, opening: &Opening) -> sqlx::Result<PgArguments> {
         let items = self.items();
         let mut step_numbers = Vec::new();
@@ -95,7 +95,7 @@ impl Call<'_> {
         Ok(arguments)
     }
 
-    /// Sorted by their steps.
+    /// Its guards and its writes, sorted by their steps.
     fn items(&self) -> Vec<Item<'_>> {
         let mut items = Vec::with_capacity(self.guards.len() + self.writes.len());
         for &(set, Guard { key, version }) in &self.guards {
@@ -123,6 +123,6 @@ impl<'a> Item<'a> {
 
 /// A value for each item. The nulls at the end are left out, since Postgres reads a place beyond an array as null.
 fn array_of<'a, T>(items: &[Item<'a>], value: impl Fn(&Item<'a>) -> Option<T>) -> Vec<Option<T>> {
-    let length = items.iter().rposition(|item| value(item).is_some()).map_or(0, |last| last + 1);
-    items[..length].iter().map(value).collect()
+    let Some(last) = items.iter().rposition(|item| value(item).is_some()) else { return Vec::new() };
+    items[..=last].iter().map(value).collect()
 }

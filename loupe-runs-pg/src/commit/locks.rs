@@ -5,17 +5,13 @@ use std::collections::BTreeMap;
 use loupe_runs::store::{Key, Table, codec};
 
 use super::EncodedSet;
-use crate::transaction::{self, Locks, Mode};
+use crate::transaction::{Locks, Mode, counter_lock};
 
 /// All transactions share room for a few thousand locks, so above this many keys a batch locks their table.
 const MOST_KEYS_OF_A_TABLE: usize = 256;
 
-/// Every commit of every format holds this one.
-pub(crate) fn counter_lock() -> i64 {
-    transaction::lock_id(b"counter")
-}
-
-/// Shared on what is only guarded, since every report guards its project's tombstone, and exclusive on what is written.
+/// The locks of a batch: exclusive on each key that it writes, and shared on each that it only guards. Every report
+/// guards its project's tombstone, and reports must not wait for each other there.
 pub(super) fn of(batch: &[EncodedSet], moves_counter: bool) -> Locks {
     let mut tables = BTreeMap::<Table, Locks>::new();
     for set in batch {

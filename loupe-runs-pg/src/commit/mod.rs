@@ -16,10 +16,10 @@ use loupe_runs::store::StoreError;
 use sqlx::PgConnection;
 
 use self::{batch::Batch, call::Opening, set::EncodedWrite};
-pub(crate) use self::{function::FUNCTION, locks::counter_lock, set::EncodedSet};
+pub(crate) use self::{function::FUNCTION, set::EncodedSet};
 use crate::{
     lane::{Job, Turn},
-    transaction,
+    sql, transaction,
 };
 
 /// What became of a change set.
@@ -46,16 +46,7 @@ impl Job for EncodedSet {
             metrics::histogram!("loupe_runs_commit_batch_size").record(batch.len() as f64);
             let answers: Vec<_> = match apply(connection, batch).await {
                 Ok(outcomes) => outcomes.into_iter().map(Ok).collect(),
-                Err(error) if one_set_may_cause(&error) => {
-                    let mut answers = Vec::new();
-                    for alone in batch.chunks(1) {
-                        match apply(connection, alone).await {
-                            Ok(outcomes) => answers.extend(outcomes.into_iter().map(Ok)),
-                            Err(error) => answers.push(conflict_or_failure(error)),
-                        }
-                    }
-                    answers
-                }
+                Err(error) if one_set_may_cause(&error) => apply_one_by_one(connection, batch).await,
                 Err(error) => return Err(error),
             };
             turn.answer(answers);
@@ -64,24 +55,33 @@ impl Job for EncodedSet {
     }
 }
 
+/// Gives each set a transaction of its own, so that one which Postgres refuses fails alone.
+async fn apply_one_by_one(connection: &mut PgConnection, sets: &[EncodedSet]) -> Vec<Result<Outcome, StoreError>> {
+    let mut answers = Vec::new();
+    for alone in sets.chunks(1) {
+        match apply(connection, alone).await {
+            Ok(outcomes) => answers.extend(outcomes.into_iter().map(Ok)),
+            Err(error) => answers.push(conflict_or_failure(error)),
+        }
+    }
+    answers
+}
+
 /// Whether Postgres rolled back over the data (classes 21, 22, 23, 54), a race (40) or a trigger of the host's (P0).
 fn one_set_may_cause(error: &sqlx::Error) -> bool {
-    sql_state(error)
-        .is_some_and(|state| ["21", "22", "23", "40", "54", "P0"].iter().any(|class| state.starts_with(class)))
+    let Some(state) = sql::state_of(error) else { return false };
+    ["21", "22", "23", "40", "54", "P0"].iter().any(|class| state.starts_with(class))
 }
 
 /// A serialization failure or a deadlock wrote nothing, and the next attempt may well succeed.
 fn conflict_or_failure(error: sqlx::Error) -> Result<Outcome, StoreError> {
-    match sql_state(&error).as_deref() {
+    match sql::state_of(&error).as_deref() {
         Some("40001" | "40P01") => Ok(Outcome::Conflict),
         _ => Err(StoreError::unavailable(error)),
     }
 }
 
-fn sql_state(error: &sqlx::Error) -> Option<std::borrow::Cow<'_, str>> {
-    error.as_database_error()?.code()
-}
-
+/// Commits `sets` in one transaction, and returns the outcome of each.
 async fn apply(connection: &mut PgConnection, sets: &[EncodedSet]) -> sqlx::Result<Vec<Outcome>> {
     let highest_restored = restored_beyond_the_counter(connection, sets).await?;
     let mut opening = Opening { locks: locks::of(sets, highest_restored.is_some()), highest_restored };
@@ -98,8 +98,10 @@ async fn apply(connection: &mut PgConnection, sets: &[EncodedSet]) -> sqlx::Resu
     let mut transaction = transaction::begin(connection).await?;
     loop {
         let answer = call.execute(&mut transaction, &std::mem::take(&mut opening)).await?;
-        let ignored = || sqlx::Error::Configuration("Postgres has ignored the isolation level READ COMMITTED".into());
-        batch.note(&call, answer.ok_or_else(ignored)?);
+        let Some(answer) = answer else {
+            return Err(sqlx::Error::Configuration("Postgres has ignored the isolation level READ COMMITTED".into()));
+        };
+        batch.note(&call, answer);
         if !batch.needs_another_call() {
             break;
         }
@@ -109,8 +111,8 @@ async fn apply(connection: &mut PgConnection, sets: &[EncodedSet]) -> sqlx::Resu
     Ok(batch.into_outcomes())
 }
 
-/// The highest sequence that `sets` restore, if the counter must be moved past it. That stops every other writer, and
-/// the sweep restores only what the counter has long passed.
+/// The highest sequence that `sets` restore, if the counter must be moved past it. Moving it stops every other
+/// writer. The sweep never needs that, since it restores only sequences that the counter has long passed.
 async fn restored_beyond_the_counter(connection: &mut PgConnection, sets: &[EncodedSet]) -> sqlx::Result<Option<i64>> {
     let highest = sets.iter().flat_map(|set| &set.writes).filter_map(EncodedWrite::restored_sequence).max();
     if highest.is_none() {

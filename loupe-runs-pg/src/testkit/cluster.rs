@@ -18,7 +18,7 @@ use url::Url;
 const MISSING: &str = "there is no Postgres. Install it (`apt install postgresql`, `dnf install postgresql-server` or \
     `brew install postgresql`) with `initdb` on PATH, or set DATABASE_URL to a server where tests may create databases";
 
-/// Waits until its input closes, which happens however the process that holds the other end goes away.
+/// A shell script that stops and removes the cluster once its input closes, which happens however this process ends.
 const WATCHDOG: &str = r#"read -r _; "$0" stop --pgdata "$1/data" --mode immediate; rm -rf "$1""#;
 
 /// Whether a [`Cluster`] waits for the disk.
@@ -50,9 +50,9 @@ impl Cluster {
     pub fn start(fsync: Fsync) -> Option<Self> {
         let Some(programs) = find_programs() else {
             assert!(env::var_os("CI").is_none(), "{MISSING}");
-            static SAID: Once = Once::new();
+            static WARNING: Once = Once::new();
             // The test harness would hide what `eprintln!` writes.
-            SAID.call_once(|| drop(writeln!(io::stderr(), "\n*** SKIPPING THE POSTGRES TESTS: {MISSING}. ***\n")));
+            WARNING.call_once(|| drop(writeln!(io::stderr(), "\n*** SKIPPING THE POSTGRES TESTS: {MISSING}. ***\n")));
             return None;
         };
         Some(Self::create(programs, fsync).unwrap_or_else(|error| panic!("Postgres could not be started: {error}")))
@@ -104,7 +104,8 @@ impl Cluster {
         let options = ["data", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
         cluster.home.run("initdb", &options)?;
         let mut config = fs::OpenOptions::new().append(true).open(cluster.home.folder.join("data/postgresql.conf"))?;
-        let (socket, fsync) = (socket.replace('\'', "''"), fsync == Fsync::On);
+        let socket = socket.replace('\'', "''");
+        let fsync = fsync == Fsync::On;
         writeln!(config, "listen_addresses = ''\nport = 5432\nunix_socket_directories = '{socket}'")?;
         writeln!(config, "fsync = {fsync}\nmax_connections = 300")?;
         cluster.home.control("start")?;

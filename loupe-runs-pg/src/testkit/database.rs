@@ -53,7 +53,8 @@ impl TestDatabase {
 
 impl Drop for TestDatabase {
     fn drop(&mut self) {
-        let (url, statement) = (self.server_url.clone(), format!("DROP DATABASE {} WITH (FORCE)", self.name));
+        let url = self.server_url.clone();
+        let statement = format!("DROP DATABASE {} WITH (FORCE)", self.name);
         // The test's own runtime cannot be blocked on, and may be shutting down.
         let dropping = thread::spawn(move || {
             tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(execute(&url, statement))

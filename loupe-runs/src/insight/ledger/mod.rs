@@ -1,51 +1,36 @@
-//! The sums behind [`Spend`](super::Spend), taken a segment at a time. The order of the segments makes no difference.
+//! Adding up [`Spend`](super::Spend), one segment of the view at a time. The order of the segments makes no difference.
+//!
+//! A segment holds what a run has spent in two forms:
+//!
+//! - A *share* is what the run spent on one model, as far as that counts on the run's own date.
+//! - A *payment* is what it spent on one model at another time, as its paid requests tell.
 
+mod finder;
 mod page;
 mod subtotal;
 
 use std::ops::RangeInclusive;
 
+use self::{finder::GroupFinder, subtotal::NO_GROUP};
 pub(crate) use self::{
     page::{Ranking, SpendPage},
     subtotal::{Shard, Subtotal},
 };
-use super::{GroupBy, SessionOrder, SpendQuery, keys::Codes};
+use super::{GroupBy, SessionOrder, SpendQuery};
 use crate::{
     value::ProjectId,
-    view::{Column, Field, Flag, Matches, Part, Parts, Segment},
+    view::{Field, Flag, Matches, Part, Parts, Segment},
 };
 
-/// A bit beside the [`Flag`]s.
-const HAS_SHARES: u64 = 1 << 63;
+/// A bit that no [`Flag`] uses. It marks a run that counts once in the group of each of its shares.
+const COUNTS_BY_SHARE: u64 = 1 << 63;
+/// It stands for the group of such a run, and says only that the run is among those to add.
+const GROUP_OF_EACH_SHARE: u32 = u32::MAX;
 
+/// The running sums of one query.
 pub(crate) struct Ledger<'a> {
     query: &'a SpendQuery,
     pub(crate) sums: Subtotal,
-}
-
-/// Finds the group of a row. Most rows have the code of one shortly before, and so need no key and no hash.
-struct Finder<'a> {
-    codes: Codes<'a>,
-    recent: Vec<(u64, u32)>,
-    /// The sequence, and what names a subject, where that is one of the groupings.
-    subjects: Option<[Column<'a>; 4]>,
-}
-
-impl<'a> Finder<'a> {
-    const NO_CODE: (u64, u32) = (u64::MAX, 0);
-
-    fn new(query: &'a SpendQuery, project: ProjectId, segment: &'a Segment, rows: &[usize]) -> Self {
-        let naming = [Field::Sequence, Field::CardNumber, Field::SubjectKind, Field::SubjectName];
-        Self {
-            codes: Codes::new(query, project, segment, rows),
-            recent: vec![Self::NO_CODE; rows.len().next_power_of_two()],
-            subjects: query.group_by.contains(&GroupBy::Subject).then(|| naming.map(|it| segment.column(it))),
-        }
-    }
-
-    fn forget(&mut self) {
-        self.recent.fill(Self::NO_CODE);
-    }
 }
 
 impl<'a> Ledger<'a> {
@@ -53,22 +38,36 @@ impl<'a> Ledger<'a> {
         Self { query, sums: Subtotal::new(shard.clone()) }
     }
 
+    /// The parts of a segment that a ledger of `query` reads.
     pub(crate) fn parts(query: &SpendQuery) -> Parts {
-        query
-            .group_by
-            .iter()
-            .filter_map(Field::of)
-            .fold(Part::Shares | Part::Payments, |parts, field| parts | field.part())
+        let mut parts = Part::Shares | Part::Payments;
+        for field in query.group_by.iter().filter_map(Field::of) {
+            parts = parts | field.part();
+        }
+        parts
     }
 
-    /// What one segment's runs have spent in `period`, by themselves.
+    /// Adds what the matching runs have spent in `period`. A run is counted as a run only if its own date is in it.
+    pub(crate) fn add(&mut self, project: ProjectId, matches: &Matches, period: &RangeInclusive<u64>) {
+        let Matches { segment, rows } = matches;
+        let mut finder = GroupFinder::new(self.query, project, segment, rows);
+        let rows_in_period = segment.dated_within(period, rows);
+
+        self.add_runs(&mut finder, segment, &rows_in_period);
+        self.add_payments(&mut finder, matches, period);
+        if self.query.session_order == Some(SessionOrder::Latest) {
+            self.note_dates(&mut finder, segment, &rows_in_period);
+        }
+    }
+
+    /// What [`add`](Self::add) would add, as sums of their own that have all groups.
     pub(crate) fn sum_apart(&self, project: ProjectId, matches: &Matches, period: &RangeInclusive<u64>) -> Subtotal {
         let mut apart = Ledger::new(self.query, &Shard::default());
         apart.add(project, matches, period);
         apart.sums
     }
 
-    /// What it has added up so far, in no shard. It then begins again from nothing.
+    /// Takes the sums out. The ledger then begins again from nothing, and has all groups.
     pub(crate) fn take(&mut self) -> Subtotal {
         std::mem::replace(&mut self.sums, Subtotal::new(Shard::default()))
     }
@@ -77,20 +76,110 @@ impl<'a> Ledger<'a> {
         self.sums.own_groups().len() > self.query.limit()
     }
 
-    /// Adds what the runs have spent in `period`. Each counts as a run only where it is dated.
-    pub(crate) fn add(&mut self, project: ProjectId, matches: &Matches, period: &RangeInclusive<u64>) {
-        let Matches { segment, rows } = matches;
-        let mut finder = Finder::new(self.query, project, segment, rows);
-        let dated = segment.dated_within(period, rows);
-        self.add_runs(&mut finder, segment, &dated);
-        self.add_payments(&mut finder, matches, period);
-        if self.is_latest_first() {
-            let dates = segment.column(Field::Dated);
-            for &row in dated.iter() {
-                let code = finder.codes.of(row, None);
-                let place = self.place_of(&mut finder, code, row);
-                self.sums.groups[place as usize].note_time(dates.get(row));
+    /// Counts the runs in `rows`, and adds their shares. Both loops go from the latest run to the first, so that a
+    /// subject is described only once.
+    fn add_runs(&mut self, finder: &mut GroupFinder<'_>, segment: &Segment, rows: &[usize]) {
+        let model_filter = ModelFilter::new(self.query, segment);
+        let is_filtered = model_filter != ModelFilter::All;
+        let counts_by_share = is_filtered || self.query.group_by.contains(&GroupBy::Model);
+        let shares = Shares::unpack(segment, counts_by_share, self.counts_tokens());
+
+        let mut flags = unpack(segment, Field::Flags, segment.rows());
+        if counts_by_share {
+            for &row in &shares.rows {
+                if let Some(flags) = flags.get_mut(row as usize) {
+                    *flags |= COUNTS_BY_SHARE;
+                }
             }
+        }
+
+        let mut total_runs = self.sums.runs;
+        let mut group_of_row = vec![NO_GROUP; segment.rows()];
+        for &row in rows.iter().rev() {
+            if !is_filtered {
+                total_runs.add(flags[row]);
+            }
+            group_of_row[row] = if flags[row] & COUNTS_BY_SHARE == 0 {
+                self.count_run(finder, row, None, flags[row])
+            } else {
+                GROUP_OF_EACH_SHARE
+            };
+        }
+
+        for share in (0..shares.rows.len()).rev() {
+            let row = shares.rows[share] as usize;
+            let mut place = group_of_row.get(row).copied().unwrap_or(NO_GROUP);
+            if place == NO_GROUP {
+                continue;
+            }
+            if counts_by_share {
+                let model = Some(shares.models[share]);
+                if !model_filter.keeps(model) {
+                    continue;
+                }
+                // In the group of one model, a run is unpriced only if that model is.
+                let flags_of_share = Flag::Unpriced.set_in(flags[row], shares.is_unpriced(share));
+                if is_filtered {
+                    total_runs.add(flags_of_share);
+                }
+                place = self.count_run(finder, row, model, flags_of_share);
+            }
+            self.sums.group_mut(place).add(shares.tokens(share), shares.cost(share), flags[row]);
+        }
+        self.sums.runs = total_runs;
+    }
+
+    /// Counts the run in `row` for its group, and returns the place of that group.
+    #[inline(always)]
+    fn count_run(&mut self, finder: &mut GroupFinder<'_>, row: usize, model: Option<u64>, flags: u64) -> u32 {
+        let code = finder.codes.of(row, model);
+        let place = finder.place_of(&mut self.sums, code, row);
+        self.sums.group_mut(place).runs.add(flags);
+        place
+    }
+
+    fn add_payments(&mut self, finder: &mut GroupFinder<'_>, matches: &Matches, period: &RangeInclusive<u64>) {
+        let payments = matches.payments_within(period);
+        if payments.is_empty() {
+            return;
+        }
+        let segment = &matches.segment;
+        let model_filter = ModelFilter::new(self.query, segment);
+        let counts_tokens = self.counts_tokens();
+        let flags = segment.column(Field::Flags);
+        let times = segment.column(Field::PaidAt);
+        let costs = segment.column(Field::PaidCost);
+        let token_columns = Field::PAID_TOKENS.map(|field| segment.column(field));
+
+        // Payments and shares each have their own codes for models. A group goes by the code that the shares use.
+        let share_models = segment.column(Field::Model);
+        let payment_models = segment.column(Field::PaidModel);
+        let share_codes: Vec<_> = payment_models.entries().map(|name| share_models.code_of(name)).collect();
+
+        finder.begin_another_pass();
+        for payment in payments.into_iter().rev() {
+            let model = share_codes.get(payment_models.get(payment.item) as usize).copied().flatten();
+            if !model_filter.keeps(model) {
+                continue;
+            }
+            let paid_at = times.get(payment.item);
+            let tokens = if counts_tokens { token_columns.map(|column| column.get(payment.item)) } else { [0; 4] };
+
+            let code = finder.codes.of_payment(payment.row, model, paid_at);
+            let place = finder.place_of(&mut self.sums, code, payment.row);
+            let group = self.sums.group_mut(place);
+            group.add(tokens, costs.get(payment.item), flags.get(payment.row));
+            group.note_time(paid_at);
+        }
+    }
+
+    /// Tells each group the dates of its runs, for an answer that has the latest groups first.
+    fn note_dates(&mut self, finder: &mut GroupFinder<'_>, segment: &Segment, rows: &[usize]) {
+        let dates = segment.column(Field::Dated);
+        for &row in rows {
+            let code = finder.codes.of(row, None);
+            let place = finder.place_of(&mut self.sums, code, row);
+            self.sums.group_mut(place).note_time(dates.get(row));
         }
     }
 
@@ -98,143 +187,86 @@ impl<'a> Ledger<'a> {
     fn counts_tokens(&self) -> bool {
         self.query.session_order.is_none()
     }
+}
 
-    fn is_latest_first(&self) -> bool {
-        self.query.session_order == Some(SessionOrder::Latest)
-    }
+/// Which models' shares and payments count in one segment.
+#[derive(Clone, Copy, PartialEq)]
+enum ModelFilter {
+    All,
+    /// The model that has this code among the segment's shares.
+    Only(u64),
+    /// The query names a model that the segment lacks, or two models, of which no share can be both.
+    Nothing,
+}
 
-    /// It goes from the latest row on, so that a subject is named once.
-    fn add_runs(&mut self, finder: &mut Finder<'_>, segment: &Segment, rows: &[usize]) {
-        let only_model = self.only_model(segment);
-        let is_by_share = only_model.is_some() || self.query.group_by.contains(&GroupBy::Model);
-
-        // The group of each row; where shares go to their own, anything but 0 for a row that is kept.
-        let (mut flags, mut places) = (segment.column(Field::Flags).all(), vec![0; segment.rows()]);
-        let owners = segment.column(Field::ShareOf).all();
-        flags.resize(places.len(), 0);
-        if is_by_share {
-            for &row in &owners {
-                if let Some(flags) = flags.get_mut(row as usize) {
-                    *flags |= HAS_SHARES;
-                }
-            }
+impl ModelFilter {
+    fn new(query: &SpendQuery, segment: &Segment) -> Self {
+        let models = query.used_models();
+        let Some(first) = models.first() else { return Self::All };
+        if models.iter().any(|other| other != first) {
+            return Self::Nothing;
         }
-        let mut runs = self.sums.runs;
-        for &row in rows.iter().rev() {
-            if only_model.is_none() {
-                runs.add(flags[row]);
-            }
-            places[row] = if flags[row] & HAS_SHARES == 0 { self.count(finder, row, None, flags[row]) } else { 1 };
-        }
-
-        let [models, input, output, read, written, costs] =
-            [Field::Model, Field::Input, Field::Output, Field::CacheRead, Field::CacheWrite, Field::ShareCost].map(
-                |field| {
-                    let is_needed = match field {
-                        Field::Model => is_by_share,
-                        Field::ShareCost => true,
-                        _ => self.counts_tokens(),
-                    };
-                    let mut all = if is_needed { segment.column(field).all() } else { Vec::new() };
-                    all.resize(owners.len(), 0);
-                    all
-                },
-            );
-        for share in (0..owners.len()).rev() {
-            let row = owners[share] as usize;
-            let Some(mut place) = places.get(row).copied().filter(|&place| place > 0) else { continue };
-            if is_by_share {
-                if only_model.is_some_and(|only| only != Some(models[share])) {
-                    continue;
-                }
-                let own = Flag::Unpriced.set_in(flags[row], costs[share] == 0);
-                if only_model.is_some() {
-                    runs.add(own);
-                }
-                place = self.count(finder, row, Some(models[share]), own);
-            }
-            let cost = costs[share].saturating_sub(1);
-            let tokens = [input[share], output[share], read[share], written[share]];
-            self.sums.groups[place as usize].add(tokens, cost, flags[row]);
-        }
-        self.sums.runs = runs;
-    }
-
-    fn add_payments(&mut self, finder: &mut Finder<'_>, matches: &Matches, period: &RangeInclusive<u64>) {
-        let payments = matches.payments_within(period);
-        if payments.is_empty() {
-            return;
-        }
-        let segment = &matches.segment;
-        let only_model = self.only_model(segment);
-        let [flags, models, paid_models, times, costs] =
-            [Field::Flags, Field::Model, Field::PaidModel, Field::PaidAt, Field::PaidCost].map(|it| segment.column(it));
-        let counts = Field::PAID_TOKENS.map(|field| segment.column(field));
-        // Keys name a model by its code among the shares.
-        let model_codes: Vec<_> = paid_models.entries().map(|name| models.code_of(name)).collect();
-
-        // A later run of a subject may be among these, and must get to name it.
-        if finder.subjects.is_some() {
-            finder.forget();
-        }
-        let counts_tokens = self.counts_tokens();
-        for payment in payments.into_iter().rev() {
-            let model = model_codes.get(paid_models.get(payment.item) as usize).copied().flatten();
-            if only_model.is_some_and(|only| only != model) {
-                continue;
-            }
-            let code = finder.codes.of_payment(payment.row, model, times.get(payment.item));
-            let place = self.place_of(finder, code, payment.row);
-            let tokens = if counts_tokens { counts.map(|column| column.get(payment.item)) } else { [0; 4] };
-            self.sums.groups[place as usize].add(tokens, costs.get(payment.item), flags.get(payment.row));
-            self.sums.groups[place as usize].note_time(times.get(payment.item));
+        match segment.column(Field::Model).code_of(first.as_bytes()) {
+            Some(code) => Self::Only(code),
+            None => Self::Nothing,
         }
     }
 
-    /// Where only one model's shares count: its code, if the segment has it.
-    fn only_model(&self, segment: &Segment) -> Option<Option<u64>> {
-        match self.query.used_models()[..] {
-            [] => None,
-            [model, ref others @ ..] if others.iter().all(|other| *other == model) => {
-                Some(segment.column(Field::Model).code_of(model.as_bytes()))
-            }
-            // No share is of two models.
-            _ => Some(None),
+    #[inline]
+    fn keeps(self, model: Option<u64>) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(code) => model == Some(code),
+            Self::Nothing => false,
+        }
+    }
+}
+
+/// The columns of a segment's shares, unpacked. Each list has one number for each share.
+struct Shares {
+    /// The row of the run that the share is of.
+    rows: Vec<u64>,
+    models: Vec<u64>,
+    /// Input, output, cache reads and cache writes.
+    tokens: [Vec<u64>; 4],
+    /// The cost plus one, or 0 where the model has no price.
+    costs: Vec<u64>,
+}
+
+impl Shares {
+    /// Models and tokens that are not needed are left as zeros, since unpacking is much of the work of a sum.
+    fn unpack(segment: &Segment, needs_models: bool, needs_tokens: bool) -> Self {
+        let rows = segment.column(Field::ShareOf).all();
+        let column =
+            |field, is_needed| if is_needed { unpack(segment, field, rows.len()) } else { vec![0; rows.len()] };
+        let token_fields = [Field::Input, Field::Output, Field::CacheRead, Field::CacheWrite];
+        Self {
+            models: column(Field::Model, needs_models),
+            tokens: token_fields.map(|field| column(field, needs_tokens)),
+            costs: column(Field::ShareCost, true),
+            rows,
         }
     }
 
-    /// Counts a run for its group, and returns the place of that.
-    #[inline(always)]
-    fn count(&mut self, finder: &mut Finder<'_>, row: usize, model: Option<u64>, flags: u64) -> u32 {
-        let place = self.place_of(finder, finder.codes.of(row, model), row);
-        self.sums.groups[place as usize].runs.add(flags);
-        place
+    #[inline]
+    fn tokens(&self, share: usize) -> [u64; 4] {
+        self.tokens.each_ref().map(|counts| counts[share])
     }
 
-    #[inline(always)]
-    fn place_of(&mut self, finder: &mut Finder<'_>, code: u64, row: usize) -> u32 {
-        let slot = Codes::mixed(code) & (finder.recent.len() - 1);
-        if finder.recent[slot].0 != code {
-            finder.recent[slot] = (code, self.look_up(finder, code, row));
-        }
-        finder.recent[slot].1
+    #[inline]
+    fn cost(&self, share: usize) -> u64 {
+        self.costs[share].saturating_sub(1)
     }
 
-    #[inline(never)]
-    fn look_up(&mut self, finder: &Finder<'_>, code: u64, row: usize) -> u32 {
-        let place = self.sums.place_of_key(|bytes| finder.codes.write_key(code, bytes));
-        let Subtotal { groups, bytes, .. } = &mut self.sums;
-        let group = &mut groups[place as usize];
-        if let Some([sequences, numbers, kinds, names]) = &finder.subjects
-            && place > 0
-            && sequences.get(row) > group.named_by
-        {
-            let start = bytes.len() as u32;
-            for piece in [&(numbers.get(row) as u32).to_le_bytes(), kinds.text(row), &[0], names.text(row)] {
-                bytes.extend_from_slice(piece);
-            }
-            (group.subject, group.named_by) = (start..bytes.len() as u32, sequences.get(row));
-        }
-        place
+    #[inline]
+    fn is_unpriced(&self, share: usize) -> bool {
+        self.costs[share] == 0
     }
+}
+
+/// Exactly `length` numbers of a column, so that no index goes out of bounds where a damaged segment has fewer.
+fn unpack(segment: &Segment, field: Field, length: usize) -> Vec<u64> {
+    let mut numbers = segment.column(field).all();
+    numbers.resize(length, 0);
+    numbers
 }

@@ -2,7 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::subtotal::{Group, Shard, Subtotal};
+use super::{
+    finder::SubjectDescription,
+    subtotal::{Group, Shard, Subtotal},
+};
 use crate::insight::{GroupBy, GroupCursor, SessionOrder, Spend, SpendGroup, SpendQuery, Sums, keys};
 
 /// One page of an answer, as the shards add to it.
@@ -10,12 +13,13 @@ use crate::insight::{GroupBy, GroupCursor, SessionOrder, Spend, SpendGroup, Spen
 pub(crate) struct SpendPage {
     total: Sums,
     group_count: usize,
-    /// In order, each with its place among all groups.
+    /// In order, each with the cursor that points at it.
     groups: Vec<(GroupCursor, SpendGroup)>,
 }
 
 impl SpendPage {
     pub(crate) fn add_shard(&mut self, query: &SpendQuery, shard: &Subtotal) {
+        // Every shard has counted all runs, but has the amounts of its own groups alone.
         let earlier_amounts = Sums {
             cost: self.total.cost,
             tokens: self.total.tokens,
@@ -32,7 +36,7 @@ impl SpendPage {
         let mut next = None;
         if self.groups.len() > query.limit() {
             self.groups.truncate(query.limit());
-            next = self.groups.last().map(|(place, _)| place.clone());
+            next = self.groups.last().map(|(cursor, _)| cursor.clone());
         }
         let groups = self.groups.into_iter().map(|(_, group)| group).collect();
         Spend { total: self.total, groups, group_count: self.group_count, next }
@@ -43,7 +47,7 @@ impl SpendPage {
         let kept = query.limit() + 1;
         for (rank, group) in first_after_the_cursor(query, sums, kept) {
             let cursor = GroupCursor { period: rank.period, cost: rank.cost, key: rank.key.into() };
-            self.groups.push((cursor, publish(query, sums, group)));
+            self.groups.push((cursor, to_answer(query, sums, group)));
         }
         self.groups.sort_by(|(one, _), (other, _)| one.cmp(other));
         self.groups.truncate(kept);
@@ -52,8 +56,8 @@ impl SpendPage {
 
 /// The groups of the stored segments that follow a cursor, in order, from which several pages can be cut.
 ///
-/// The hot runs are in no segment, and may change between two pages. So each page adds them anew, and needs what the
-/// segments have for each of their groups, wherever that stands.
+/// The *hot* runs, which are open or have just changed, are in no stored segment and may change between two pages. So
+/// each page adds them anew. For that it needs the stored sums of each group with a hot run, however low that ranks.
 pub(crate) struct Ranking {
     /// First the `ranked` groups that follow `after`, in order. Then the others that had hot runs.
     sums: Subtotal,
@@ -63,7 +67,7 @@ pub(crate) struct Ranking {
     reaches_the_end: bool,
     /// The groups that had hot runs, and that the segments lack.
     only_hot: Subtotal,
-    /// Of all groups of the segments.
+    /// The total of all groups of the stored segments, also of those that are not ranked.
     total: Sums,
     group_count: usize,
 }
@@ -82,7 +86,7 @@ impl Ranking {
         for group in hot.own_groups() {
             let key = hot.key_of(group);
             match stored.find(key) {
-                Some(place) if sums.find(key).is_none() => sums.merge_group(stored, &stored.groups[place as usize]),
+                Some(stored_group) if sums.find(key).is_none() => sums.merge_group(stored, stored_group),
                 Some(_) => {}
                 None => only_hot.merge_group(hot, group),
             }
@@ -111,13 +115,14 @@ impl Ranking {
         let mut page = SpendPage { total: self.total, group_count: self.group_count, groups: Vec::new() };
         page.total += hot.total();
 
+        // A hot run may have moved its group anywhere, so each such group is a candidate for the page.
         let mut candidates = Subtotal::new(Shard::default());
         let has_every_group = self.sums.own_groups().len() == self.group_count;
         for group in hot.own_groups() {
             candidates.merge_group(hot, group);
             let key = hot.key_of(group);
-            if let Some(place) = self.sums.find(key) {
-                candidates.merge_group(&self.sums, &self.sums.groups[place as usize]);
+            if let Some(stored_group) = self.sums.find(key) {
+                candidates.merge_group(&self.sums, stored_group);
             } else if has_every_group || self.only_hot.find(key).is_some() {
                 page.group_count += 1;
             } else {
@@ -125,6 +130,7 @@ impl Ranking {
             }
         }
 
+        // The other groups keep their order, so the first of them after the cursor are the other candidates.
         let ranked = &self.sums.own_groups()[..self.ranked];
         let after = query.after.as_ref().map(Rank::of_cursor);
         let first = ranked.partition_point(|group| Some(Rank::of(query, &self.sums, group)) <= after);
@@ -145,6 +151,7 @@ impl Ranking {
 /// Where a group stands. It sorts as a [`GroupCursor`] does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank<'a> {
+    /// The group's day, week or month. With the latest groups first, it is the negated time of its last spending.
     period: i64,
     cost: Reverse<u64>,
     key: &'a [u8],
@@ -191,18 +198,19 @@ fn first_after_the_cursor<'a>(query: &SpendQuery, sums: &'a Subtotal, count: usi
     found
 }
 
-fn publish(query: &SpendQuery, of: &Subtotal, group: &Group) -> SpendGroup {
-    let keys = keys::texts(&query.group_by, of.key_of(group)).collect();
+fn to_answer(query: &SpendQuery, subtotal: &Subtotal, group: &Group) -> SpendGroup {
+    let keys = keys::texts(&query.group_by, subtotal.key_of(group)).collect();
     let mut sums = group.runs.sums();
     sums += group.amounts();
-    let mut published =
+
+    let mut answer =
         SpendGroup { keys, card_number: None, subject_name: None, subject_type: None, session_title: None, sums };
-    if let Some((number, names)) = of.slice(&group.subject).split_first_chunk()
-        && let Some((kind, name)) = str::from_utf8(names).ok().and_then(|names| names.split_once('\0'))
-    {
-        published.card_number = u32::from_le_bytes(*number).try_into().ok();
-        published.subject_type = kind.parse().ok();
-        published.subject_name = (!name.is_empty()).then(|| name.to_owned());
+    if let Some(subject) = SubjectDescription::read(subtotal.subject_of(group)) {
+        answer.card_number = subject.card_number.try_into().ok();
+        answer.subject_type = subject.kind.parse().ok();
+        if !subject.name.is_empty() {
+            answer.subject_name = Some(subject.name.to_owned());
+        }
     }
-    published
+    answer
 }

@@ -6,15 +6,23 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::{insight::Sums, record::TokenCounts, value::MicroUsd, view::Flag};
 
-/// Some of the groups: those whose key's hash ends in certain bits. Too many for memory are summed a shard at a time.
+/// The place of the first [`Group`] of a [`Subtotal`]. It takes whatever belongs to another shard, and is in no answer.
+pub(super) const NO_GROUP: u32 = 0;
+
+/// A part of all groups, chosen by some bits of the hashes of their keys. By default it has every group.
+///
+/// A sum with too many groups for memory is taken one shard at a time.
 #[derive(Clone, Default)]
 pub(crate) struct Shard {
     hasher: DefaultHashBuilder,
+    /// How many bits of a hash decide.
     bits: u32,
+    /// What those bits are for the groups of this shard.
     ending: u64,
 }
 
 impl Shard {
+    /// Splits it into four shards.
     pub(crate) fn quarters(&self) -> [Self; 4] {
         [0, 1, 2, 3].map(|nth| Self { bits: self.bits + 2, ending: self.ending | nth << self.bits, ..self.clone() })
     }
@@ -26,11 +34,11 @@ impl Shard {
 
     /// Whether the group with this key is one of its own.
     pub(in crate::insight) fn holds(&self, key: &[u8]) -> bool {
-        self.is_whole() || self.has(self.hasher.hash_one(key))
+        self.is_whole() || self.holds_hash(self.hasher.hash_one(key))
     }
 
-    /// By bits that a hash table does not use.
-    fn has(&self, hash: u64) -> bool {
+    /// It skips the lowest bits. The hash table of a shard needs those to differ between its groups.
+    fn holds_hash(&self, hash: u64) -> bool {
         (hash >> 28) & ((1 << self.bits) - 1) == self.ending
     }
 }
@@ -38,14 +46,14 @@ impl Shard {
 /// What a [`Ledger`](super::Ledger) has added up so far.
 pub(crate) struct Subtotal {
     shard: Shard,
-    /// Of all shards. A run can be in several groups, so these are no sums over groups.
+    /// The runs of all shards. A run can be in several groups, so these are not the sums of the groups' counts.
     pub(super) runs: RunCounts,
-    /// The first takes whatever is of no group of this shard.
-    pub(super) groups: Vec<Group>,
+    /// A group's *place* is its index here. The first is [`NO_GROUP`].
+    groups: Vec<Group>,
     /// Places in `groups`, by key.
     places: HashTable<Place>,
-    /// The groups' [keys](crate::insight::keys) and subjects.
-    pub(super) bytes: Vec<u8>,
+    /// The groups' [keys](crate::insight::keys) and the descriptions of their subjects, one after the other.
+    bytes: Vec<u8>,
 }
 
 impl Subtotal {
@@ -64,6 +72,11 @@ impl Subtotal {
         &self.groups[1..]
     }
 
+    #[inline]
+    pub(super) fn group_mut(&mut self, place: u32) -> &mut Group {
+        &mut self.groups[place as usize]
+    }
+
     /// The runs of all shards, with the amounts of this one.
     pub(super) fn total(&self) -> Sums {
         let mut total = self.runs.sums();
@@ -73,7 +86,7 @@ impl Subtotal {
         total
     }
 
-    /// Adds the sums of other runs, which were taken for the same [grouping](crate::insight::Grouping) and in no shard.
+    /// Adds the sums of other runs. They must be of the same [grouping](crate::insight::Grouping), and have all groups.
     pub(crate) fn merge(&mut self, other: &Self) {
         self.runs.merge(other.runs);
         for theirs in other.own_groups() {
@@ -84,24 +97,32 @@ impl Subtotal {
     /// Adds one of the groups of `other`.
     pub(super) fn merge_group(&mut self, other: &Self, theirs: &Group) {
         let place = self.place_of_key(|bytes| bytes.extend_from_slice(other.key_of(theirs)));
-        let ours = &mut self.groups[place as usize];
+        let ours = self.group_mut(place);
         ours.runs.merge(theirs.runs);
         ours.add_amounts(theirs.amounts);
         ours.note_time(theirs.latest);
-        if place > 0 && theirs.named_by > ours.named_by {
+        self.describe_subject(place, theirs.described_by, |bytes| bytes.extend_from_slice(other.subject_of(theirs)));
+    }
+
+    /// Gives a group the description of its subject that `write` appends, unless a run later than `sequence` has.
+    #[inline]
+    pub(super) fn describe_subject(&mut self, place: u32, sequence: u64, write: impl FnOnce(&mut Vec<u8>)) {
+        let group = &mut self.groups[place as usize];
+        if place != NO_GROUP && sequence > group.described_by {
             let start = self.bytes.len() as u32;
-            self.bytes.extend_from_slice(other.slice(&theirs.subject));
-            ours.subject = start..self.bytes.len() as u32;
-            ours.named_by = theirs.named_by;
+            write(&mut self.bytes);
+            group.subject = start..self.bytes.len() as u32;
+            group.described_by = sequence;
         }
     }
 
-    /// The place of the group with this key, if there is one.
-    pub(super) fn find(&self, key: &[u8]) -> Option<u32> {
-        self.find_by_hash(self.shard.hasher.hash_one(key) as u32, key)
+    /// The group with this key, if there is one.
+    pub(super) fn find(&self, key: &[u8]) -> Option<&Group> {
+        let place = self.find_by_hash(self.shard.hasher.hash_one(key) as u32, key)?;
+        Some(&self.groups[place as usize])
     }
 
-    /// The place of the group whose key `write_key` appends. A group of this shard that is new is made.
+    /// The place of the group whose key `write_key` appends. A new group is added, unless it is of another shard.
     #[inline]
     pub(super) fn place_of_key(&mut self, write_key: impl FnOnce(&mut Vec<u8>)) -> u32 {
         let start = self.bytes.len();
@@ -109,11 +130,15 @@ impl Subtotal {
         let key = &self.bytes[start..];
         let hash = self.shard.hasher.hash_one(key);
         let short_hash = hash as u32;
-        let held = self.find_by_hash(short_hash, key);
-        if held.is_some() || !self.shard.has(hash) {
+        if let Some(place) = self.find_by_hash(short_hash, key) {
             self.bytes.truncate(start);
-            return held.unwrap_or(0);
+            return place;
         }
+        if !self.shard.holds_hash(hash) {
+            self.bytes.truncate(start);
+            return NO_GROUP;
+        }
+
         let place = Place { group: self.groups.len() as u32, short_hash };
         self.places.insert_unique(Place::spread(short_hash), place, |place| Place::spread(place.short_hash));
         self.groups.push(Group { key: start as u32..self.bytes.len() as u32, ..Group::default() });
@@ -124,7 +149,12 @@ impl Subtotal {
         self.slice(&group.key)
     }
 
-    pub(super) fn slice(&self, range: &Range<u32>) -> &[u8] {
+    /// The bytes of a [`SubjectDescription`](super::finder::SubjectDescription), or none.
+    pub(super) fn subject_of(&self, group: &Group) -> &[u8] {
+        self.slice(&group.subject)
+    }
+
+    fn slice(&self, range: &Range<u32>) -> &[u8] {
         &self.bytes[range.start as usize..range.end as usize]
     }
 
@@ -136,7 +166,7 @@ impl Subtotal {
     }
 }
 
-/// With a part of its key's hash, so that the table grows and searches without reading keys.
+/// The place of a group, with a part of its key's hash, so that the table grows and searches without reading keys.
 #[derive(Clone, Copy)]
 struct Place {
     group: u32,
@@ -144,22 +174,23 @@ struct Place {
 }
 
 impl Place {
-    /// What the table places it by, which needs both ends of the word filled.
+    /// The hash that the table goes by. The table uses both its highest and its lowest bits, so all 64 are filled.
     fn spread(short_hash: u32) -> u64 {
         u64::from(short_hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 }
 
+/// The sums of one group. Its ranges are of [`Subtotal::bytes`].
 #[derive(Default)]
 pub(super) struct Group {
     pub(super) runs: RunCounts,
     /// The four sums of tokens, the cost, and that of the failed runs.
     amounts: [u64; 6],
     key: Range<u32>,
-    /// The card number, type and name of the subject, as the run with the sequence `named_by` has them.
-    pub(super) subject: Range<u32>,
-    pub(super) named_by: u64,
-    /// When it last spent, as a column holds a time. It is kept only where the latest come first.
+    subject: Range<u32>,
+    /// The sequence of the run from which the description of the subject is taken.
+    described_by: u64,
+    /// When it last spent, in the form of a column of times. Only an answer with the latest groups first uses it.
     pub(super) latest: u64,
 }
 
@@ -168,10 +199,10 @@ impl Group {
         self.latest = self.latest.max(at);
     }
 
-    /// `flags` are those of the run that has spent it.
+    /// Adds tokens and a cost. `flags` are those of the run that has spent them.
     #[inline]
     pub(super) fn add(&mut self, [input, output, read, written]: [u64; 4], cost: u64, flags: u64) {
-        let failed_cost = cost * u64::from(Flag::Failed.is_in(flags));
+        let failed_cost = if Flag::Failed.is_in(flags) { cost } else { 0 };
         self.add_amounts([input, output, read, written, cost, failed_cost]);
     }
 
@@ -193,13 +224,14 @@ impl Group {
 #[derive(Default, Clone, Copy)]
 pub(super) struct RunCounts {
     all: u64,
-    /// Those with each of [`COUNTED_FLAGS`].
+    /// How many of them have each of [`COUNTED_FLAGS`].
     flagged: [u32; 4],
 }
 
 const COUNTED_FLAGS: [Flag; 4] = [Flag::Estimated, Flag::Unpriced, Flag::UnknownUsage, Flag::Failed];
 
 impl RunCounts {
+    /// Counts one run.
     #[inline]
     pub(super) fn add(&mut self, flags: u64) {
         self.all += 1;

@@ -10,7 +10,7 @@ use std::{
 };
 
 use futures_util::{
-    Stream, StreamExt, TryStreamExt,
+    StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
 use serde::Serialize;
@@ -83,6 +83,7 @@ impl Runs {
         let sources: Vec<_> = owned.into_iter().map(|project| Source::new(self, project)).collect();
         let of_projects = |rows: fn(Source) -> Rows<Row>| stream::iter(sources.clone()).flat_map(rows).boxed();
         let samples = self.walk::<BridgeSample>(Scan::new(Table::SAMPLES.key(), [account.into()]));
+        // The file of runs must come first: it finds `first_with_calls` for the files of calls and of bucket times.
         let files = [
             ("worker_runs.json", of_projects(Source::runs)),
             ("worker_run_usage.json", of_projects(Source::usage)),
@@ -96,17 +97,16 @@ impl Runs {
             ("bridge_commands.json", of_projects(Source::commands)),
             ("bridge_host_samples.json", samples.map_ok(|found| row(rows::sample(found.record))).boxed()),
         ];
-        let further = [
+        let optional_files = [
             ("worker_run_requests.json", of_projects(Source::requests)),
             ("worker_run_output.json", of_projects(Source::output)),
             ("budgets.json", of_projects(Source::budgets)),
             ("jobs.json", of_projects(Source::jobs)),
             ("audit.json", of_projects(Source::audit)),
         ];
-        let further = stream::iter(further).then(|(name, mut rows)| async move {
-            stream::iter(rows.next().await.map(|first| file(name, stream::iter([first]).chain(rows).boxed()))).flatten()
-        });
-        stream::iter(files).flat_map(|(name, rows)| file(name, rows)).chain(further.flatten()).boxed()
+        let files = stream::iter(files).flat_map(|(name, rows)| file(name, rows));
+        let optional_files = stream::iter(optional_files).then(|(name, rows)| file_unless_empty(name, rows)).flatten();
+        files.chain(optional_files).boxed()
     }
 
     fn exported_bridges(&self, account: AccountId) -> Rows<Row> {
@@ -129,13 +129,23 @@ fn row(row: impl Serialize) -> Row {
     serde_json::to_string(&row)
 }
 
-fn file(name: &'static str, rows: Rows<Row>) -> impl Stream<Item = Result<ExportPart, StoreError>> {
-    let rows = rows.enumerate().map(|(place, row)| {
+/// The parts of one file, which holds a JSON list with each row on a line of its own.
+fn file(name: &'static str, rows: Rows<Row>) -> Rows<ExportPart> {
+    let start = [Ok(ExportPart::File(name)), Ok(ExportPart::Text("[".to_owned()))];
+    let lines = rows.enumerate().map(|(place, row)| {
         let separator = if place == 0 { "\n" } else { ",\n" };
-        Ok([separator, &row?.map_err(StoreError::corrupt)?].concat())
+        let json = row?.map_err(StoreError::corrupt)?;
+        Ok(ExportPart::Text([separator, &json].concat()))
     });
-    let text = stream::once(ready(Ok("[".to_owned()))).chain(rows).chain(stream::once(ready(Ok("\n]\n".to_owned()))));
-    stream::once(ready(Ok(ExportPart::File(name)))).chain(text.map_ok(ExportPart::Text))
+    let end = [Ok(ExportPart::Text("\n]\n".to_owned()))];
+    stream::iter(start).chain(lines).chain(stream::iter(end)).boxed()
+}
+
+async fn file_unless_empty(name: &'static str, mut rows: Rows<Row>) -> Rows<ExportPart> {
+    match rows.next().await {
+        Some(first) => file(name, stream::iter([first]).chain(rows).boxed()),
+        None => stream::empty().boxed(),
+    }
 }
 
 /// The rows that one project adds to each file.
@@ -252,7 +262,7 @@ impl Source {
         runs.try_filter(|run| ready(run.calls.is_some())).boxed()
     }
 
-    /// The rows of each of `items` in turn.
+    /// The `rows` of each of `items` in turn. The reads for several items are under way at once.
     fn expand<T: Send + 'static, F>(&self, items: Rows<T>, rows: fn(Self, T) -> F) -> Rows<Row>
     where
         F: Future<Output = Result<Rows<Row>, StoreError>> + Send + 'static,
@@ -261,11 +271,12 @@ impl Source {
         items.map_ok(move |item| rows(source.clone(), item)).try_buffered(super::CONCURRENCY).try_flatten().boxed()
     }
 
+    /// The project's records in `index`.
     fn walk<T: Content>(&self, index: Index) -> Rows<Stored<T>> {
         self.runs.walk(Scan::new(index, [self.id().into()]))
     }
 
-    /// Of live and swept runs, without those that were withdrawn.
+    /// The facts of the live and the swept runs, without those that were withdrawn.
     fn all_facts(&self) -> Rows<KeyedFacts> {
         read_ahead(self.runs.facts(self.id())).try_filter(|run| ready(!run.facts.is_withdrawn)).boxed()
     }

@@ -18,10 +18,10 @@ use crate::{
 };
 
 const MOST_RANKINGS: usize = 8;
-/// For all of them together. It is enough for about 50,000 groups.
+/// The memory that all rankings may take together. It is enough for about 50,000 groups.
 const MOST_BYTES: usize = 8 << 20;
 
-/// The oldest comes first.
+/// Each ranking with its basis, the oldest first.
 #[derive(Default)]
 pub(crate) struct Rankings(Mutex<VecDeque<(Basis, Arc<Ranking>)>>);
 
@@ -44,11 +44,12 @@ impl Basis {
             return None;
         }
         let last_stored = view.manifest.entries.last()?.last;
+        let member = if project.may_read_all() { None } else { Some(project.reporter().member_key()) };
         Some(Self {
             grouping: query.grouping(),
             filters: query.filters.clone(),
             project: project.id,
-            member: (!project.may_read_all()).then(|| project.reporter().member_key()),
+            member,
             manifest: Arc::clone(&view.manifest),
             masked: view.masked.iter().copied().filter(|&sequence| sequence <= last_stored).collect(),
         })
@@ -63,10 +64,14 @@ impl Basis {
 }
 
 impl Rankings {
+    /// The ranking of the same question, unless the stored runs have changed since it was made.
     pub(super) fn get(&self, basis: &Basis) -> Option<Arc<Ranking>> {
         let kept = self.kept();
-        let (held, ranking) = kept.iter().find(|(held, _)| held.has_the_question_of(basis))?;
-        (held.manifest == basis.manifest && held.masked == basis.masked).then(|| Arc::clone(ranking))
+        let (earlier, ranking) = kept.iter().find(|(earlier, _)| earlier.has_the_question_of(basis))?;
+        if earlier.manifest != basis.manifest || earlier.masked != basis.masked {
+            return None;
+        }
+        Some(Arc::clone(ranking))
     }
 
     pub(super) fn keep(&self, basis: Basis, ranking: Ranking) {
@@ -75,9 +80,9 @@ impl Rankings {
         }
         let ranking = Arc::new(ranking);
         let mut kept = self.kept();
-        kept.retain(|(held, _)| !held.has_the_question_of(&basis));
+        kept.retain(|(earlier, _)| !earlier.has_the_question_of(&basis));
         kept.push_back((basis, ranking));
-        while kept.len() > MOST_RANKINGS || kept.iter().map(|(_, held)| held.size()).sum::<usize>() > MOST_BYTES {
+        while kept.len() > MOST_RANKINGS || kept.iter().map(|(_, ranking)| ranking.size()).sum::<usize>() > MOST_BYTES {
             kept.pop_front();
         }
     }

@@ -12,16 +12,16 @@ use crate::{
     view::Matches,
 };
 
-/// For all of them together. A million runs take about a fifth of it for each grouping.
+/// The memory that all cached sums may take together.
 const MOST_BYTES: usize = 8 << 20;
-/// About what one takes beside its groups.
+/// About what one segment's entry takes beside its groups.
 const OVERHEAD_BYTES: usize = 1024;
 
 #[derive(Default)]
-pub(crate) struct SegmentSums(Mutex<Held>);
+pub(crate) struct SegmentSums(Mutex<Cached>);
 
 #[derive(Default)]
-struct Held {
+struct Cached {
     sums: HashMap<SumKey, Arc<Subtotal>>,
     bytes: usize,
 }
@@ -50,21 +50,21 @@ impl SegmentSums {
     pub(super) const LARGEST_WORTH_KEEPING: usize = 16 << 10;
 
     pub(super) fn get(&self, key: &SumKey) -> Option<Arc<Subtotal>> {
-        self.held().sums.get(key).cloned()
+        self.lock().sums.get(key).cloned()
     }
 
     pub(super) fn keep(&self, key: SumKey, subtotal: Subtotal) {
-        let mut held = self.held();
-        if held.bytes > MOST_BYTES {
+        let mut cached = self.lock();
+        if cached.bytes > MOST_BYTES {
             // Any half will do. Dropping the oldest would leave a sum that needs more than fits with no hit at all.
-            held.sums.retain(|_, _| fastrand::bool());
-            held.bytes = held.sums.values().map(|kept| kept.size() + OVERHEAD_BYTES).sum();
+            cached.sums.retain(|_, _| fastrand::bool());
+            cached.bytes = cached.sums.values().map(|kept| kept.size() + OVERHEAD_BYTES).sum();
         }
-        held.bytes += subtotal.size() + OVERHEAD_BYTES;
-        held.sums.insert(key, Arc::new(subtotal));
+        cached.bytes += subtotal.size() + OVERHEAD_BYTES;
+        cached.sums.insert(key, Arc::new(subtotal));
     }
 
-    fn held(&self) -> MutexGuard<'_, Held> {
+    fn lock(&self) -> MutexGuard<'_, Cached> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

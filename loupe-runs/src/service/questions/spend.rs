@@ -95,35 +95,41 @@ impl Runs {
             selection = selection.readable_in(project);
         }
         let (view, selection) = self.view_for(project.id, selection, Part::Tools.into()).await?;
-        let (mut walk, mut ledger) = (view.walk(&selection, Part::Tools.into()), ToolLedger::default());
+        let mut walk = view.walk(&selection, Part::Tools.into());
+        let mut ledger = ToolLedger::default();
         while let Some(matches) = walk.next().await? {
             ledger.add(&matches);
         }
         Ok(ledger.finish())
     }
 
+    /// The spend of `projects`. Where it has too many groups for memory, it is summed in ever smaller shards.
     pub(super) async fn sum(&self, projects: &[&Project], query: &SpendQuery) -> Result<Spend, StoreError> {
-        let (mut spend, all) = (SpendPage::default(), Shard::default());
-        if !self.sum_shard(projects, query, &all, &mut spend).await? {
-            // A run that changed between two shards could be in a group of each.
-            let (runs, mut shards) = (self.on_snapshot().await?, Vec::from(all.quarters()));
-            while let Some(shard) = shards.pop() {
-                if !runs.sum_shard(projects, query, &shard, &mut spend).await? {
-                    shards.extend(shard.quarters());
-                }
+        let mut spend = SpendPage::default();
+        let all_groups = Shard::default();
+        if self.sum_shard(projects, query, &all_groups, &mut spend).await? == Summed::Whole {
+            return Ok(spend.finish(query));
+        }
+
+        // Without a snapshot, a run that changed between two shards could count in a group of each.
+        let snapshot = self.on_snapshot().await?;
+        let mut shards = Vec::from(all_groups.quarters());
+        while let Some(shard) = shards.pop() {
+            if snapshot.sum_shard(projects, query, &shard, &mut spend).await? == Summed::TooManyGroups {
+                shards.extend(shard.quarters());
             }
         }
         Ok(spend.finish(query))
     }
 
-    /// Returns false, and leaves `spend` as it was, where the shard has too many groups.
+    /// Adds the groups of one shard to `spend`. If they are too many, `spend` stays as it was.
     async fn sum_shard(
         &self,
         projects: &[&Project],
         query: &SpendQuery,
         shard: &Shard,
         spend: &mut SpendPage,
-    ) -> Result<bool, StoreError> {
+    ) -> Result<Summed, StoreError> {
         let parts = Ledger::parts(query);
         let mut sum = Sum::new(self, query, shard);
         for &project in projects {
@@ -135,18 +141,20 @@ impl Runs {
                 selection = selection.with(Flag::HasSession);
             }
             let (view, selection) = self.view_for(project.id, selection, parts).await?;
-            let is_whole = projects.len() == 1 && shard.is_whole();
-            if is_whole && let Some(basis) = Basis::of(query, project, &view) {
-                let Some(page) = self.page_by_ranking(query, &view, &selection, basis).await? else { return Ok(false) };
+            let is_the_whole_answer = projects.len() == 1 && shard.is_whole();
+            if is_the_whole_answer && let Some(basis) = Basis::of(query, project, &view) {
+                let Some(page) = self.page_by_ranking(query, &view, &selection, basis).await? else {
+                    return Ok(Summed::TooManyGroups);
+                };
                 *spend = page;
-                return Ok(true);
+                return Ok(Summed::Whole);
             }
-            if !sum.add(project.id, &mut view.walk(&selection, parts), &selection).await? {
-                return Ok(false);
+            if sum.add(project.id, &mut view.walk(&selection, parts), &selection).await? == Summed::TooManyGroups {
+                return Ok(Summed::TooManyGroups);
             }
         }
         spend.add_shard(query, &sum.ledger.sums);
-        Ok(true)
+        Ok(Summed::Whole)
     }
 
     /// A page of one project's spend, which leaves a ranking for the next pages. `None` where there are too many groups.
@@ -157,29 +165,32 @@ impl Runs {
         selection: &Selection,
         basis: Basis,
     ) -> Result<Option<SpendPage>, StoreError> {
-        let (project, parts) = (basis.project, Ledger::parts(query));
+        let project = basis.project;
+        let parts = Ledger::parts(query);
         let mut sum = Sum::new(self, query, &Shard::default());
-        if !sum.add(project, &mut view.walk(selection, parts).of_the_hot(), selection).await? {
+        let mut hot_runs = view.walk(selection, parts).of_the_hot();
+        if sum.add(project, &mut hot_runs, selection).await? == Summed::TooManyGroups {
             return Ok(None);
         }
         let hot = sum.ledger.take();
         if query.is_for_a_later_page()
-            && let Some(page) = self.rankings.get(&basis).and_then(|ranking| ranking.page(query, &hot))
+            && let Some(ranking) = self.rankings.get(&basis)
+            && let Some(page) = ranking.page(query, &hot)
         {
             return Ok(Some(page));
         }
 
         let mut cold = view.walk(selection, parts).of_the_cold(0..i64::MAX);
-        if !sum.add(project, &mut cold, selection).await? {
+        if sum.add(project, &mut cold, selection).await? == Summed::TooManyGroups {
             return Ok(None);
         }
         if cold.met_no_change() && sum.ledger.has_several_pages() {
-            let ahead = if query.is_for_a_later_page() {
+            let groups_to_rank = if query.is_for_a_later_page() {
                 self.sizes.groups_ranked_later
             } else {
                 self.sizes.groups_ranked_first
             };
-            let ranking = Ranking::new(query, &sum.ledger.sums, &hot, ahead);
+            let ranking = Ranking::new(query, &sum.ledger.sums, &hot, groups_to_rank);
             let page = ranking.page(query, &hot);
             self.rankings.keep(basis, ranking);
             if page.is_some() {
@@ -193,28 +204,35 @@ impl Runs {
     }
 }
 
+#[derive(PartialEq)]
+enum Summed {
+    Whole,
+    /// The sum was given up, since it would take too much memory.
+    TooManyGroups,
+}
+
 /// A sum that is being taken, within the memory that sums may have.
 struct Sum<'a> {
     runs: &'a Runs,
     ledger: Ledger<'a>,
-    /// Under which the sums of segments are kept. It is `None` once a segment has had too many groups for that.
+    /// The grouping under which each segment's sums are cached. It is `None` once a segment has too many groups for that.
     grouping: Option<Arc<Grouping>>,
-    /// Only one large sum is taken at a time.
-    turn: Option<MutexGuard<'a, ()>>,
+    /// The lock that a sum takes once it is large, so that only one large sum is in memory at a time.
+    large_sum_lock: Option<MutexGuard<'a, ()>>,
 }
 
 impl<'a> Sum<'a> {
     fn new(runs: &'a Runs, query: &'a SpendQuery, shard: &Shard) -> Self {
-        Self { runs, ledger: Ledger::new(query, shard), grouping: Some(query.grouping().into()), turn: None }
+        Self { runs, ledger: Ledger::new(query, shard), grouping: Some(query.grouping().into()), large_sum_lock: None }
     }
 
-    /// Returns false, and stops, where there are too many groups.
+    /// Adds all runs that `walk` meets.
     async fn add(
         &mut self,
         project: ProjectId,
         walk: &mut Walk<'_>,
         selection: &Selection,
-    ) -> Result<bool, StoreError> {
+    ) -> Result<Summed, StoreError> {
         let period = selection.period();
         while let Some(matches) = walk.next().await? {
             if let Some(grouping) = &self.grouping
@@ -224,32 +242,28 @@ impl<'a> Sum<'a> {
                 let key = SumKey::new(entry.id, grouping, &matches);
                 match self.runs.segment_sums.get(&key) {
                     Some(kept) => self.ledger.sums.merge(&kept),
-                    None => self.add_and_keep(key, self.ledger.sum_apart(project, &matches, &period)),
+                    None => self.add_and_cache(key, self.ledger.sum_apart(project, &matches, &period)),
                 }
             } else {
                 self.ledger.add(project, &matches, &period);
             }
             let size = self.ledger.sums.size();
             if size > self.runs.sizes.largest_sum {
-                return Ok(false);
+                return Ok(Summed::TooManyGroups);
             }
-            self.wait_for_room(size).await;
+            if size > self.runs.sizes.large_sum && self.large_sum_lock.is_none() {
+                self.large_sum_lock = Some(self.runs.large_sum.lock().await);
+            }
         }
-        Ok(true)
+        Ok(Summed::Whole)
     }
 
-    fn add_and_keep(&mut self, key: SumKey, of_segment: Subtotal) {
+    fn add_and_cache(&mut self, key: SumKey, of_segment: Subtotal) {
         self.ledger.sums.merge(&of_segment);
         if of_segment.size() <= SegmentSums::LARGEST_WORTH_KEEPING {
             self.runs.segment_sums.keep(key, of_segment);
         } else {
             self.grouping = None;
-        }
-    }
-
-    async fn wait_for_room(&mut self, size: usize) {
-        if size > self.runs.sizes.large_sum && self.turn.is_none() {
-            self.turn = Some(self.runs.large_sum.lock().await);
         }
     }
 }

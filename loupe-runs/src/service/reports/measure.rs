@@ -13,16 +13,23 @@ use crate::{
 };
 
 impl Runs {
-    /// Measures a run that has both its start and its end for the first time.
+    /// Measures a run that has both its start and its end, unless that was done before: how many runs its bridge had at
+    /// the same time, and the load of its machine.
     pub(crate) async fn measure_once(&self, tx: &mut Tx<'_>, run: &mut Run) -> Result<(), StoreError> {
-        let ended = Activity::of(run).filter(|_| run.ended_at.is_some());
-        let (Some(bridge), Some(own), None) = (run.bridge, ended, run.concurrent_runs) else { return Ok(()) };
-        let others = self.count_overlaps((run.bridge_account(), bridge), &own);
-        let (others, ()) = try_join(others, self.measure_host(tx, run)).await?;
-        run.concurrent_runs = Some(Count::new(1 + others as u64));
+        if run.ended_at.is_none() || run.concurrent_runs.is_some() {
+            return Ok(());
+        }
+        let Some(bridge) = run.bridge else { return Ok(()) };
+        let Some(activity) = Activity::of(run) else { return Ok(()) };
+
+        let counting = self.count_overlaps((run.bridge_account(), bridge), &activity);
+        let (other_runs, ()) = try_join(counting, self.measure_host(tx, run)).await?;
+        run.concurrent_runs = Some(Count::new(1 + other_runs as u64));
         Ok(())
     }
 
+    /// Gives an ended run the load of its machine, from the host samples within its time.
+    ///
     /// Samples are stored together with their bridge. Reading the bridge first therefore makes a sample that lands
     /// before the commit a conflict, and one that lands after it finds the run ended.
     pub(crate) async fn measure_host(&self, tx: &mut Tx<'_>, run: &mut Run) -> Result<(), StoreError> {
@@ -34,16 +41,19 @@ impl Runs {
         let of_the_bridge = [bridge.account.into(), bridge.person().stored_id_of(bridge.id).into()];
         let mut samples = self.walk_sound::<BridgeSample>(Scan::new(Table::SAMPLES.key(), of_the_bridge).since(start));
         let mut meter = LoadMeter::default();
-        while let Some(row) = samples.try_next().await?.filter(|row| row.record.sample.sampled_at <= end) {
+        while let Some(row) = samples.try_next().await? {
+            if row.record.sample.sampled_at > end {
+                break;
+            }
             meter.add(&row.record.sample);
         }
         meter.settle(run);
         Ok(())
     }
 
-    /// At least the runs of a bridge that were under way between two times. One that ends meanwhile may come twice.
+    /// The runs of a bridge that were under way between two times, and maybe others. One that ends meanwhile may come twice.
     ///
-    /// A damaged one is left out: it would keep every later run of the bridge from closing.
+    /// A damaged run is left out: it would keep every later run of the bridge from closing.
     pub(crate) fn runs_busy_between(
         &self,
         account: AccountId,
@@ -52,8 +62,9 @@ impl Runs {
         last: Timestamp,
     ) -> Rows<Stored<Run>> {
         let lane = |lane: BridgeId| Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), lane.into()]).limited_to(8);
-        // A run that ends moves to an earlier place in the first lane, or over to the second. Each walk goes the same way,
-        // and the second begins after the first, so no run passes them unseen.
+        // The index has two lanes for a bridge, each in the order of the runs' ends: one of its open and its long runs,
+        // and one of its brief runs. A run that ends moves to an earlier place in the first lane, or over to the second.
+        // The walks go in that same direction, so no run passes them unseen.
         let long_lane = lane(bridge).descending();
         let brief_lane = lane(lane_of_brief_runs(bridge)).since(first);
         let latest_end = Some(last.plus_seconds(Run::BRIEF_SECONDS));

@@ -1,8 +1,8 @@
 //! Counting the runs of a bridge that overlap one which has ended.
 //!
-//! As a rule there are a few, and they are read each time. For thousands that would take quadratic time, so a bridge with
-//! a crowd of runs is read once, and then followed in memory for a moment. Only what another replica takes during that
-//! moment is missed.
+//! As a rule there are a few, and they are read at each close. For thousands that would take quadratic time. So the runs
+//! of a bridge that has so many, a *crowd*, are read once and cached for a moment, during which this process's commits
+//! update the cache. The count misses only the reports that another replica takes during that moment.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -24,24 +24,24 @@ use crate::{
 
 /// How many overlapping runs make a crowd.
 const CROWD: usize = 128;
-/// How far before and after the run that met it a crowd is read, so that it serves the others too.
+/// A crowd is read for this long before and after the run that needs it, so that it serves the next runs too.
 const MARGIN_SECONDS: i64 = 3600;
-/// How long a crowd is followed at least. One that takes long to read is followed for five times that.
-const FOLLOWED_FOR: Duration = Duration::from_secs(1);
+/// How long a crowd is cached at least. One that takes long to read is cached for five times the time of its read.
+const CACHED_FOR: Duration = Duration::from_secs(1);
 /// A crowd whose read has failed, or was dropped, is forgotten after this.
 const GIVEN_UP_AFTER: Duration = Duration::from_secs(60);
 
 pub(crate) type BridgeOfAccount = (AccountId, BridgeId);
 
-/// The crowds that this process follows.
+/// The crowds that this process has cached.
 #[derive(Default)]
 pub(crate) struct Crowds(Mutex<HashMap<BridgeOfAccount, Arc<Crowd>>>);
 
 struct Crowd {
     period: RangeInclusive<Timestamp>,
-    /// `None` is a run that overlaps nothing any more, as a lost one.
+    /// The activity is `None` for a run that no longer overlaps anything, such as a lost one.
     runs: Mutex<HashMap<RunId, Option<Activity>>>,
-    met_at: Instant,
+    created_at: Instant,
     /// It is set when the store has been read.
     expires_at: OnceCell<Instant>,
 }
@@ -71,49 +71,53 @@ impl Crowds {
         }
     }
 
-    fn around(&self, bridge: BridgeOfAccount, own: &Activity) -> Option<Arc<Crowd>> {
+    fn find(&self, bridge: BridgeOfAccount, own: &Activity) -> Option<Arc<Crowd>> {
         locked(&self.0).get(&bridge).filter(|crowd| crowd.serves(own)).cloned()
     }
 
-    /// A crowd is followed before it is read, so that no change falls between the two.
-    fn follow(&self, bridge: BridgeOfAccount, own: &Activity) -> Arc<Crowd> {
+    /// A new crowd is empty. It gets changes from now on, and is read only then, so that no change falls between the two.
+    fn find_or_add(&self, bridge: BridgeOfAccount, own: &Activity) -> Arc<Crowd> {
         let mut crowds = locked(&self.0);
         if let Some(crowd) = crowds.get(&bridge).filter(|crowd| crowd.serves(own)) {
             return Arc::clone(crowd);
         }
         let period = own.start.plus_seconds(-MARGIN_SECONDS)..=own.end.plus_seconds(MARGIN_SECONDS);
         let crowd =
-            Arc::new(Crowd { period, runs: Mutex::default(), met_at: Instant::now(), expires_at: OnceCell::new() });
+            Arc::new(Crowd { period, runs: Mutex::default(), created_at: Instant::now(), expires_at: OnceCell::new() });
         crowds.insert(bridge, Arc::clone(&crowd));
         crowd
     }
 }
 
 impl Crowd {
+    /// Whether it has every run that can overlap `own`.
     fn serves(&self, own: &Activity) -> bool {
         !self.has_expired() && self.period.contains(&own.start) && self.period.contains(&own.end)
     }
 
     fn has_expired(&self) -> bool {
-        self.expires_at.get().copied().unwrap_or(self.met_at + GIVEN_UP_AFTER) <= Instant::now()
+        self.expires_at.get().copied().unwrap_or(self.created_at + GIVEN_UP_AFTER) <= Instant::now()
     }
 }
 
 impl Runs {
     /// How many other runs of `bridge` overlap `own`.
     pub(super) async fn count_overlaps(&self, bridge: BridgeOfAccount, own: &Activity) -> Result<usize, StoreError> {
-        if let Some(crowd) = self.crowds.around(bridge, own) {
+        if let Some(crowd) = self.crowds.find(bridge, own) {
             return self.count_in(&crowd, bridge, own).await;
         }
         // Times are whole seconds, and a run that ended as this one started does not count.
-        let mut candidates = self.runs_busy_between(bridge.0, bridge.1, own.start.plus_seconds(1), own.end);
+        let (account, bridge_id) = bridge;
+        let mut candidates = self.runs_busy_between(account, bridge_id, own.start.plus_seconds(1), own.end);
         let mut others = HashSet::new();
         while let Some(other) = candidates.try_next().await? {
-            if Activity::of(&other.record).is_some_and(|other| own.overlaps(&other)) {
+            if let Some(activity) = Activity::of(&other.record)
+                && own.overlaps(&activity)
+            {
                 others.insert(other.record.id);
             }
             if others.len() >= CROWD {
-                return self.count_in(&self.crowds.follow(bridge, own), bridge, own).await;
+                return self.count_in(&self.crowds.find_or_add(bridge, own), bridge, own).await;
             }
         }
         Ok(others.len())
@@ -124,7 +128,7 @@ impl Runs {
         Ok(locked(&crowd.runs).values().flatten().filter(|other| own.overlaps(other)).count())
     }
 
-    /// Returns when the crowd expires.
+    /// Fills a crowd from the store, and returns the time at which it expires. A change that it has got meanwhile stays.
     async fn read_crowd(&self, crowd: &Crowd, (account, bridge): BridgeOfAccount) -> Result<Instant, StoreError> {
         let began = Instant::now();
         let mut stored = self.runs_busy_between(account, bridge, *crowd.period.start(), *crowd.period.end());
@@ -137,7 +141,7 @@ impl Runs {
         for (run, activity) in found {
             runs.entry(run).or_insert(activity);
         }
-        Ok(Instant::now() + FOLLOWED_FOR.max(began.elapsed() * 5))
+        Ok(Instant::now() + CACHED_FOR.max(began.elapsed() * 5))
     }
 }
 

@@ -1,18 +1,18 @@
 //! Reads: one statement for all keys of a batch, and one for all of its scans that have the same shapes.
 
+mod statement;
+
 use std::collections::BTreeMap;
 
-use loupe_runs::store::{Index, Key, Scan, StoreError, Stored, Table};
+use loupe_runs::store::{Key, Scan, StoreError, Stored, Table};
 use sqlx::{PgConnection, Row, error::BoxDynError, postgres::PgRow};
 
+use self::statement::{Shape, get_statement, scans_statement};
 use crate::{
     guesses::Guesses,
     lane::{Job, Turn},
-    sql::{self, Sql, list},
-    transaction,
+    sql, transaction,
 };
-
-const COLUMNS: &str = "version, sequence, record";
 
 pub(crate) enum Read {
     Get(Vec<Key>),
@@ -79,10 +79,13 @@ pub(crate) async fn by_keys(reader: &impl Reader, keys: &[Key]) -> Result<Vec<Op
     }
     let mut found = Vec::with_capacity(keys.len());
     for (row, key) in rows.into_iter().zip(keys) {
-        let damaged = |cause| StoreError::damaged(key.clone(), key.values().into(), cause);
-        let stored = row.as_ref().map(decode).transpose().map_err(damaged)?;
+        let mut stored = None;
+        let mut json_bytes = 0;
+        if let Some(row) = row {
+            stored = Some(decode(&row).map_err(|cause| StoreError::damaged(key.clone(), key.values().into(), cause))?);
+            json_bytes = json_of(&row).unwrap_or_default().len();
+        }
         if let Some(guesses) = reader.guesses() {
-            let json_bytes = row.as_ref().and_then(|row| json_of(row).ok()).map_or(0, <[u8]>::len);
             guesses.note_read(key, stored.as_ref(), json_bytes);
         }
         found.push(stored);
@@ -131,7 +134,10 @@ async fn locate_damage(reader: &impl Reader, scans: &[Scan]) -> Result<Vec<Vec<S
 }
 
 fn decode(row: &PgRow) -> Result<Stored, BoxDynError> {
-    Ok(Stored::new(serde_json::from_str(str::from_utf8(json_of(row)?)?)?, row.try_get(1)?, row.try_get(2)?))
+    let version = row.try_get(1)?;
+    let sequence = row.try_get(2)?;
+    let record = serde_json::from_str(str::from_utf8(json_of(row)?)?)?;
+    Ok(Stored::new(record, version, sequence))
 }
 
 /// `json` is sent as its text.
@@ -191,81 +197,6 @@ pub(crate) async fn read(connection: &mut PgConnection, batch: &[Read]) -> sqlx:
     Ok(answers)
 }
 
-fn get_statement(keys: &BTreeMap<Table, Vec<(i64, &Key)>>) -> Sql {
-    let mut sql = Sql::default();
-    for (number, (&table, keys)) in keys.iter().enumerate() {
-        if number > 0 {
-            sql.push(" UNION ALL ");
-        }
-        sql.push("SELECT place, found.*");
-        sql::push_lookup(&mut sql, table, keys, COLUMNS);
-    }
-    sql
-}
-
-fn scans_statement(shapes: &[Shape], by_shape: &[Vec<(i64, &Scan)>]) -> Sql {
-    let mut sql = Sql::default();
-    for (number, (shape, scans)) in shapes.iter().zip(by_shape).enumerate() {
-        if number > 0 {
-            sql.push(" UNION ALL ");
-        }
-        shape.push_select(&mut sql, scans);
-    }
-    sql
-}
-
 fn place_of(row: &PgRow) -> sqlx::Result<usize> {
     Ok(row.try_get::<i64, _>(0)? as usize)
-}
-
-/// What decides the text of a scan's statement.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Shape {
-    index: Index,
-    prefix: usize,
-    continues: bool,
-    descending: bool,
-    locates: bool,
-}
-
-impl Shape {
-    fn of(scan: &Scan, locates: bool) -> Self {
-        let (index, prefix) = (scan.index(), scan.prefix().len());
-        Self { index, prefix, continues: scan.after().is_some(), descending: scan.is_descending(), locates }
-    }
-
-    /// The only plan for it is a loop over the scans, which passes each one's rows on in their order.
-    fn push_select(&self, sql: &mut Sql, scans: &[(i64, &Scan)]) {
-        let columns = self.index.columns();
-        let (fixed, ordered) = columns.split_at(self.prefix.min(columns.len() - 1));
-        let given = if self.continues { columns } else { fixed };
-
-        sql.push("SELECT place, found.* FROM unnest(");
-        for (number, column) in given.iter().enumerate() {
-            let values =
-                scans.iter().map(|(_, scan)| scan.prefix().iter().chain(scan.after().unwrap_or(&[])).nth(number));
-            sql::push_array(sql, column.kind(), values);
-        }
-        let limits = scans.iter().map(|(_, scan)| i64::try_from(scan.limit()).unwrap_or(i64::MAX));
-        sql.push_bind(limits.collect::<Vec<_>>()).push(", ");
-        sql.push_bind(scans.iter().map(|&(place, _)| place).collect::<Vec<_>>()).push(") AS wanted (");
-        for column in given {
-            sql.push(column.name()).push(", ");
-        }
-
-        let (table, predicate) = (self.index.table().name(), sql::predicate(self.index));
-        sql.push(format_args!("page, place), LATERAL (SELECT {COLUMNS}"));
-        if self.locates {
-            sql.push(", ").push(list("", &self.index.table().columns(), ""));
-        }
-        sql.push(format_args!(" FROM loupe_runs.{table} WHERE {predicate}"));
-        if !fixed.is_empty() {
-            sql.push(format_args!(" AND ({}) = ({})", list("", fixed, ""), list("wanted.", fixed, "")));
-        }
-        let (beyond, direction) = if self.descending { ('<', " DESC") } else { ('>', "") };
-        if self.continues {
-            sql.push(format_args!(" AND ({}) {beyond} ({})", list("", ordered, ""), list("wanted.", ordered, "")));
-        }
-        sql.push(format_args!(" ORDER BY {} LIMIT wanted.page) AS found", list("", ordered, direction)));
-    }
 }
