@@ -1,7 +1,8 @@
 //! The part of a report's cost that no store and no transport can save: parsing it, and deciding what it changes.
 
 #![expect(clippy::unwrap_used, reason = "a benchmark of a failure would mislead")]
-use std::hint::black_box;
+
+use std::{hint::black_box, sync::Arc};
 
 use async_trait::async_trait;
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
@@ -15,6 +16,7 @@ use serde_json::{Value, json};
 
 const STATES: [&str; 3] = ["queued", "running", "succeeded"];
 
+/// The body of a typical report of `state`.
 fn body(state: &str) -> Vec<u8> {
     let mut report = json!({
         "state": state, "at": "2026-09-13T10:00:00+00:00", "bridgeId": "0199a0e2-9d4c-7c5e-9f2a-3b1c6d7e8f90",
@@ -39,7 +41,8 @@ fn body(state: &str) -> Vec<u8> {
 
 fn parse(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("parse");
-    for (state, body) in STATES.map(|state| (state, body(state))) {
+    for state in STATES {
+        let body = body(state);
         group.throughput(Throughput::Bytes(body.len() as u64));
         group.bench_function(state, |bencher| bencher.iter(|| StateReport::from_json(black_box(&body)).unwrap()));
     }
@@ -57,19 +60,22 @@ fn parse(criterion: &mut Criterion) {
     });
 }
 
-/// Each report meets the run as the reports before it left it.
+/// Times the decision on each report of a run's life. Each report meets the run as the reports before it left it.
 fn decide(criterion: &mut Criterion) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-    let (project, key) = (Project::new(ProjectId::random(), AccountId::random(), "Website"), RunKey::random());
-    let memory = std::sync::Arc::new(MemoryStore::new());
-    let (real, frozen) = (Runs::new(memory.clone()), Runs::new(Frozen(memory)));
+    let project = Project::new(ProjectId::random(), AccountId::random(), "Website");
+    let key = RunKey::random();
+    let memory = Arc::new(MemoryStore::new());
+    let writing = Runs::new(memory.clone());
+    let frozen = Runs::new(Frozen(memory));
 
     let mut group = criterion.benchmark_group("decide");
-    for (name, state) in STATES.map(|state| (state, state)).into_iter().chain([("a repeat", "succeeded")]) {
+    let cases = [("queued", "queued"), ("running", "running"), ("succeeded", "succeeded"), ("a repeat", "succeeded")];
+    for (name, state) in cases {
         let report = StateReport::from_json(&body(state)).unwrap();
-        let take = |runs: &Runs| runtime.block_on(runs.report_state(&project, key, black_box(&report))).unwrap();
-        group.bench_function(name, |bencher| bencher.iter(|| take(&frozen)));
-        take(&real);
+        let send = |runs: &Runs| runtime.block_on(runs.report_state(&project, key, black_box(&report))).unwrap();
+        group.bench_function(name, |bencher| bencher.iter(|| send(&frozen)));
+        send(&writing);
     }
 }
 

@@ -4,8 +4,9 @@ use std::fmt;
 
 use crate::value::{AccountId, BridgeId, LabelValue, Labels};
 
-/// Whom a bridge or a run belongs to: an account, with the `user` label that their token stamps, if any. So two tokens
-/// of one account that stamp two users are two persons, and a new token of the same person goes on as before.
+/// The person that a bridge or a run belongs to: an account, with the `user` label that their token stamps, if any. So
+/// two tokens of one account that stamp two users are two persons, and a new token of the same person goes on as
+/// before.
 ///
 /// An account converts to the person whose token stamps no user.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -20,7 +21,8 @@ impl Person {
         Self { account, user: stamp.user().cloned() }
     }
 
-    /// The id under which a bridge of theirs is stored among the account's. Stored keys depend on this.
+    /// The id under which this person's `bridge` is stored. It has the user hashed in, so that two persons of one
+    /// account can use the same bridge id. Stored keys depend on this.
     pub(crate) fn stored_id_of(&self, bridge: BridgeId) -> BridgeId {
         match &self.user {
             Some(user) => uuid::Uuid::new_v5(&bridge.to_uuid(), user.as_bytes()).into(),
@@ -42,7 +44,7 @@ impl From<AccountId> for Person {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Role {
-    /// Reports runs, and reads and controls their own. Of the others they see only the spend.
+    /// Reports runs, and reads and controls their own. Of other people's runs, a member sees only the spend.
     Member,
     /// Reads all runs, their output included.
     Viewer,
@@ -52,7 +54,7 @@ pub enum Role {
     Owner,
 }
 
-/// As `member`, `viewer`, `manager` or `owner`.
+/// Writes `member`, `viewer`, `manager` or `owner`.
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -83,11 +85,12 @@ impl fmt::Display for Role {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Caller {
-    /// Their account.
+    /// The caller's account.
     pub account: AccountId,
-    /// Its role in the project.
+    /// The account's role in the project.
     pub role: Role,
-    /// What they are called where their token stamps no `user`: in the audit list, and as the `user` of a member's runs.
+    /// What the caller is called if their token stamps no `user`: in the audit list, and as the `user` of a member's
+    /// runs.
     pub name: String,
 }
 

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::SystemTime};
 
 use crate::value::Timestamp;
 
-/// The time of day. Every decision that depends on it asks this, never a database.
+/// The source of the time of day. Every decision that depends on the time asks this, and never a database.
 pub trait Clock: Send + Sync + 'static {
     /// The present moment.
     fn now(&self) -> Timestamp;
@@ -23,6 +23,7 @@ impl Clock for Timestamp {
     }
 }
 
+/// The operating system's clock.
 pub(crate) struct SystemClock;
 
 impl Clock for SystemClock {

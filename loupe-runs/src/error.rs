@@ -18,7 +18,7 @@ pub enum Error {
     /// The project has no such run that the caller may reach, or two of its runs share the key.
     #[error("the project has no such run")]
     RunNotFound,
-    /// The role of the project's [caller](crate::Project::caller) does not allow it.
+    /// The role of the project's [caller](crate::Project::caller) does not allow the call.
     #[error("the caller's role in the project does not allow this")]
     Forbidden,
     /// The bridge was given no such command.
@@ -30,10 +30,10 @@ pub enum Error {
     /// The project expects no job of that name.
     #[error("the project expects no such job")]
     JobNotFound,
-    /// The project has no session that the caller may read, and whose id is or begins with what was given.
+    /// The caller may read no session of the project whose id is, or begins with, the given text.
     #[error("the project has no such session")]
     SessionNotFound,
-    /// The ids of several sessions begin with what was given.
+    /// The ids of several sessions begin with the given text.
     #[error("the ids of several sessions begin so")]
     AmbiguousSession,
     /// The table of prices has no rates for the model that tokens were to be priced as.
@@ -89,7 +89,7 @@ pub enum Refusal {
     /// The run's state allows no stop.
     #[error("Only a queued or running run can stop")]
     CannotStop,
-    /// The run is no command run.
+    /// The run is not a command run.
     #[error("Only a command run can run again")]
     NotACommandRun,
     /// The run's state allows no rerun.
@@ -98,7 +98,7 @@ pub enum Refusal {
     /// The bridge lacks the capability for this command.
     #[error("Update the bridge to control its runs: it does not say that it takes this request")]
     BridgeCannotControl,
-    /// The bridge lives only as long as each of its runs, so nothing is there to start one.
+    /// The bridge lives only as long as its run, so nothing is left to start another.
     #[error("A wrapper lives only as long as its run. Start the command again on its machine")]
     BridgeIsGoneWithRun,
     /// There is nothing to cancel.

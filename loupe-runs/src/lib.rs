@@ -12,7 +12,8 @@
 //! let runs = Runs::new(MemoryStore::new());
 //! let project = Project::new(ProjectId::random(), AccountId::random(), "Website");
 //!
-//! let (bridge, key) = (BridgeId::named("build-1"), RunKey::named("job-7"));
+//! let bridge = BridgeId::named("build-1");
+//! let key = RunKey::named("job-7");
 //! let card = Subject::card(SubjectId::random(), 42.try_into()?);
 //! let report = |state| StateReport::builder(bridge, card.clone(), state, runs.now());
 //! let failed = report(State::Failed).exit_code(1.try_into()?).ended_at(runs.now()).output("2 tests fail".parse()?);

@@ -33,45 +33,81 @@ impl<L: RateLimiter + ?Sized> RateLimiter for Arc<L> {
 #[must_use]
 #[expect(clippy::exhaustive_enums, reason = "a request is admitted or it is not")]
 pub enum Admission {
-    /// It may, and it was counted.
+    /// The request may go on, and was counted.
     Admitted,
-    /// It may not, and it was not counted. One sent after this many whole seconds would be admitted.
+    /// The request may not go on, and was not counted. One sent after this many whole seconds would be admitted.
     RetryAfter(Duration),
 }
 
 /// The requests that one key was granted in the last minute.
 ///
-/// Those of one second share an entry and leave with the last of them, so its size does not depend on the limit.
+/// The requests of one second share an entry, which expires with the last of them. So the size of a window does not
+/// depend on the limit.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Window(VecDeque<(i64, u32)>);
+pub struct Window(VecDeque<Entry>);
 
 impl Window {
     /// Counts a request if fewer than `per_minute` were counted in the last 60 seconds.
     pub fn admit(&mut self, per_minute: NonZeroU32, now: Timestamp) -> Admission {
         self.forget_expired(now);
-        let mut counted = 0_u32;
-        for &(last, count) in self.0.iter().rev() {
-            counted = counted.saturating_add(count);
-            if counted >= per_minute.get() {
-                let wait = Timestamp::from_unix_millis(last).plus_seconds(60).since(now);
-                return Admission::RetryAfter(Duration::from_secs(wait.as_secs() + u64::from(wait.subsec_nanos() > 0)));
-            }
+        if let Some(wait) = self.wait_for_room(per_minute, now) {
+            return Admission::RetryAfter(wait);
         }
-        match self.0.back_mut() {
-            // Also where the clock is behind, as another replica's can be.
-            Some((last, count)) if last.div_euclid(1000) >= now.unix_seconds() => {
-                *last = now.unix_millis().max(*last);
-                *count += 1;
-            }
-            _ => self.0.push_back((now.unix_millis(), 1)),
-        }
+        self.count(now);
         Admission::Admitted
     }
 
-    /// An entry over a minute ahead is from before the clock was set back, and would block the key until then.
+    /// The whole seconds until the window has room for a request, or `None` if it has room now.
+    fn wait_for_room(&self, per_minute: NonZeroU32, now: Timestamp) -> Option<Duration> {
+        // Counting from the newest, the entry that reaches the limit is the one that has to expire.
+        let mut counted = 0_u32;
+        for entry in self.0.iter().rev() {
+            counted = counted.saturating_add(entry.requests);
+            if counted >= per_minute.get() {
+                let wait = Timestamp::from_unix_millis(entry.last_millis).plus_seconds(60).since(now);
+                return Some(Duration::from_secs(wait.as_millis().div_ceil(1000) as u64));
+            }
+        }
+        None
+    }
+
+    fn count(&mut self, now: Timestamp) {
+        match self.0.back_mut() {
+            // The newest entry is of this second, or of a later one if another replica's clock is ahead.
+            Some(newest) if newest.last_millis.div_euclid(1000) >= now.unix_seconds() => {
+                newest.last_millis = newest.last_millis.max(now.unix_millis());
+                newest.requests += 1;
+            }
+            _ => self.0.push_back(Entry { last_millis: now.unix_millis(), requests: 1 }),
+        }
+    }
+
+    /// Drops the entries that are a minute old. It also drops those a minute ahead, which are from before the clock was
+    /// set back and would block the key until then.
     fn forget_expired(&mut self, now: Timestamp) {
-        self.0.retain(|&(last, _)| u128::from(last.abs_diff(now.unix_millis())) < MINUTE.as_millis());
+        self.0.retain(|entry| u128::from(entry.last_millis.abs_diff(now.unix_millis())) < MINUTE.as_millis());
+    }
+}
+
+/// The requests that were granted within one second. Its serde form is a list of its two fields.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "(i64, u32)", into = "(i64, u32)")]
+struct Entry {
+    /// The time of the last of the requests, in Unix milliseconds.
+    last_millis: i64,
+    requests: u32,
+}
+
+impl From<(i64, u32)> for Entry {
+    fn from((last_millis, requests): (i64, u32)) -> Self {
+        Self { last_millis, requests }
+    }
+}
+
+impl From<Entry> for (i64, u32) {
+    fn from(entry: Entry) -> Self {
+        (entry.last_millis, entry.requests)
     }
 }
 
@@ -90,7 +126,7 @@ impl MemoryRateLimiter {
 impl RateLimiter for MemoryRateLimiter {
     async fn admit(&self, key: &str, per_minute: NonZeroU32, now: Timestamp) -> Result<Admission, StoreError> {
         let mut windows = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        // Tidying only where the map would have to grow keeps the cost per request constant.
+        // Idle keys are dropped only when the map would have to grow, which keeps the mean cost of a request constant.
         if windows.len() == windows.capacity() && !windows.contains_key(key) {
             windows.retain(|_, window| {
                 window.forget_expired(now);

@@ -22,8 +22,8 @@ use crate::{
 /// }
 /// ```
 pub trait PriceTable: Send + Sync + 'static {
-    /// What a request costs at these prices, whatever cost it states; `None` where its model has none. It must not
-    /// block.
+    /// What a request costs at these prices, whatever cost it states. It is `None` if the request's model has no price.
+    /// This must not block.
     fn price(&self, request: &Request) -> Option<Price>;
 
     /// What each token of a request costs, given its model, its tier and the size of its prompt. Only with these can
@@ -33,19 +33,19 @@ pub trait PriceTable: Send + Sync + 'static {
     }
 }
 
-/// US dollars for each token.
+/// The price of one token of each kind, in US dollars.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Rates {
-    /// Of input that is read afresh.
+    /// The price of an input token that is read afresh.
     pub input: f64,
-    /// Of output.
+    /// The price of an output token.
     pub output: f64,
-    /// Of input that is read from the cache.
+    /// The price of an input token that is read from the cache.
     pub cache_read: f64,
-    /// Of input that is written to the cache.
+    /// The price of an input token that is written to the cache.
     pub cache_write: f64,
-    /// Of input that is written to the cache for an hour.
+    /// The price of an input token that is written to the cache for an hour.
     pub cache_write_1h: f64,
 }
 
@@ -55,12 +55,12 @@ impl Rates {
         Self { input, output, cache_read: input, cache_write: input, cache_write_1h: input }
     }
 
-    /// The dollars of `tokens`, of whose cache writes `written_for_an_hour` live that long.
+    /// What `tokens` cost in dollars. `written_for_an_hour` is the part of their cache writes that lives for an hour.
     pub fn dollars(&self, tokens: TokenCounts, written_for_an_hour: Count) -> f64 {
         self.dollars_by_part(tokens, written_for_an_hour).iter().sum()
     }
 
-    /// The same for input, output, cache reads and cache writes.
+    /// The four terms of [`dollars`](Self::dollars): input, output, cache reads and cache writes.
     pub(crate) fn dollars_by_part(&self, tokens: TokenCounts, written_for_an_hour: Count) -> [f64; 4] {
         let times = |count: Count, rate: f64| count.get() as f64 * rate;
         [

@@ -21,9 +21,10 @@ use crate::{
 pub struct Project {
     /// The project's id.
     pub id: ProjectId,
-    /// The account whose bridges report to it. Where it changes, a run goes over with its next state report.
+    /// The account whose bridges report to the project. If the owner changes, a run moves to the new one with its next
+    /// state report.
     pub owner: AccountId,
-    /// The other accounts whose bridges report to it. Their runs stay theirs, whoever owns the project.
+    /// The other accounts whose bridges report to the project. Their runs stay theirs, whoever owns the project.
     pub members: Vec<AccountId>,
     /// Whether members may read each other's runs. Off by default.
     pub open_runs: bool,
@@ -33,11 +34,11 @@ pub struct Project {
     pub collect_full_text: bool,
     /// How tool time is split into buckets. The first rule that matches a call takes it.
     pub buckets: Vec<BucketRule>,
-    /// The labels that each run gets which is reported with this value, over the report's own. They are those of the
-    /// caller's token, so that spend by them can be trusted.
+    /// The labels that the caller's token stamps. They are set on each run that the caller reports, over the report's
+    /// own, so that spend by them can be trusted.
     pub stamp: Labels,
-    /// On whose behalf the calls are made that take this value. With none they are the host's own, which reports as the
-    /// owner, may read and control everything, and is not in the audit list.
+    /// The account on whose behalf the calls with this project are made. `None` stands for the host itself, which
+    /// reports as the owner, may read and control everything, and is not in the audit list.
     pub caller: Option<Caller>,
 }
 

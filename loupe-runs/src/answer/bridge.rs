@@ -13,24 +13,24 @@ use crate::{
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct BridgeStatus {
-    /// The id that it gave itself.
+    /// The id that the bridge gave itself.
     #[serde(rename = "bridgeId")]
     pub id: BridgeId,
-    /// The name that it gave itself.
+    /// The name that the bridge gave itself.
     pub name: Option<BridgeName>,
-    /// The version of its program.
+    /// The version of the bridge's program.
     pub cli_version: CliVersion,
-    /// Its last heartbeat, on the server's clock.
+    /// The bridge's last heartbeat, on the server's clock.
     pub last_seen_at: Timestamp,
-    /// Whether its last heartbeat is at most three intervals old.
+    /// Whether the bridge's last heartbeat is at most three intervals old.
     pub live: bool,
-    /// Whether a person asked it to take no new work.
+    /// Whether a person asked the bridge to take no new work.
     pub pause_requested: bool,
-    /// Whether it says that it is paused.
+    /// Whether the bridge says that it is paused.
     pub paused: bool,
-    /// What it can do: `commands`, `rerun-command`, `session-usage`.
+    /// What the bridge can do: `commands`, `rerun-command`, `session-usage`.
     pub capabilities: Vec<Slug>,
-    /// Its worker pools.
+    /// The bridge's worker pools.
     #[serde(rename = "workerPools")]
     pub pools: Vec<WorkerPool>,
 }
@@ -56,20 +56,20 @@ impl BridgeStatus {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CommandStatus {
-    /// Its id.
+    /// The command's id.
     #[serde(rename = "commandId")]
     pub id: CommandId,
-    /// What it asks for.
+    /// What the command asks for.
     pub kind: CommandKind,
-    /// Where it stands.
+    /// Where the command stands.
     pub state: CommandState,
-    /// What the bridge said with its answer.
+    /// What the bridge said when it answered the command.
     pub reason: Option<Reason>,
-    /// When it was asked for.
+    /// When the command was asked for.
     pub requested_at: Timestamp,
-    /// When it stops being offered to the bridge.
+    /// When the command stops being offered to the bridge.
     pub expires_at: Timestamp,
-    /// When it left `pending`.
+    /// When the command left `pending`.
     pub settled_at: Option<Timestamp>,
 }
 
@@ -84,9 +84,9 @@ impl From<Command> for CommandStatus {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct HeartbeatAnswer {
-    /// Whether a person asked it to take no new work.
+    /// Whether a person asked the bridge to take no new work.
     pub paused: bool,
-    /// The commands that wait for it and have not run out of time, oldest first.
+    /// The commands that wait for the bridge and have not run out of time, oldest first.
     #[serde(deserialize_with = "known_commands")]
     pub commands: Vec<BridgeCommand>,
 }
@@ -99,7 +99,7 @@ pub struct ProgressAnswer {
     /// The commands that wait on the run and have not run out of time.
     #[serde(deserialize_with = "known_commands")]
     pub commands: Vec<BridgeCommand>,
-    /// Why the run must stop though no person asked for it: a blocking budget that covers it is exceeded.
+    /// Why the run must stop although no person asked for that: a blocking budget that covers it is exceeded.
     pub stop: Option<Cause>,
 }
 

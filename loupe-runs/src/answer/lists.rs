@@ -1,4 +1,4 @@
-//! The objects in which the API wraps what a call gives as a plain list.
+//! The objects in which the API wraps lists.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use crate::{
     value::ProjectId,
 };
 
+/// Declares structs that each wrap one list, under the key that it has in the API.
 macro_rules! lists {
     ($(#[$doc:meta] $name:ident { #[$field_doc:meta] $field:ident: $item:ty })+) => {$(
         #[$doc]
@@ -33,32 +34,32 @@ macro_rules! lists {
 lists! {
     /// The bridges that follow a project.
     BridgeList {
-        /// In the order of their first heartbeats.
+        /// The bridges, in the order of their first heartbeats.
         bridges: BridgeStatus
     }
     /// How each budget of a project stands.
     BudgetList {
-        /// By name.
+        /// The budgets, sorted by name.
         budgets: BudgetStatus
     }
     /// The experiments of a project.
     ExperimentList {
-        /// By name.
+        /// The experiments, sorted by name.
         experiments: ExperimentSummary
     }
     /// The cards whose agents are paused, in all of an account's projects.
     HoldList {
-        /// Oldest first.
+        /// The holds, oldest first.
         holds: CardHold
     }
     /// What became of the runs of an import.
     ImportAnswer {
-        /// An answer for each, in their order.
+        /// An answer for each run, in the order of the import.
         runs: Imported
     }
     /// Every tool that was called.
     ToolList {
-        /// The one with the most time first.
+        /// The tools, sorted by their time, the most first.
         tools: ToolStats
     }
 }
@@ -67,7 +68,7 @@ lists! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct AuditPage {
-    /// The latest first.
+    /// The entries, the latest first.
     pub entries: Vec<AuditEntry>,
     /// Where the next page begins; null on the last.
     pub next: Option<Cursor>,
@@ -78,9 +79,9 @@ pub struct AuditPage {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ProjectName {
-    /// Its id.
+    /// The project's id.
     pub id: ProjectId,
-    /// Its name.
+    /// The project's name.
     pub name: String,
 }
 
@@ -95,10 +96,10 @@ impl From<&Project> for ProjectName {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SpendAcrossProjects {
-    /// Their spend.
+    /// The spend of all the projects.
     #[serde(flatten)]
     pub spend: Spend,
-    /// The projects that it covers.
+    /// The projects that the spend covers.
     pub projects: Vec<ProjectName>,
 }
 

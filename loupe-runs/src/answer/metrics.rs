@@ -15,16 +15,16 @@ use crate::{
 pub struct Metrics {
     /// The end less the start, never below 0.
     pub duration_ms: Option<Count>,
-    /// The sum over its models. It is unknown when any of them has no price.
+    /// The sum of the costs of the run's models. It is unknown when any of them has no price.
     #[serde(rename = "costMicroUsd")]
     pub cost: Option<MicroUsd>,
-    /// The tokens that its models read afresh.
+    /// The tokens that the run's models read afresh.
     pub tokens_in: Option<Count>,
-    /// The tokens that they wrote.
+    /// The tokens that the run's models wrote.
     pub tokens_out: Option<Count>,
-    /// The tokens that they read from the cache.
+    /// The tokens that the run's models read from the cache.
     pub tokens_cache_read: Option<Count>,
-    /// The tokens that they wrote to the cache.
+    /// The tokens that the run's models wrote to the cache.
     pub tokens_cache_write: Option<Count>,
     /// The time that the main session spent in tool calls, as the bridge measured it.
     pub tool_time_ms: Option<Count>,
@@ -32,28 +32,28 @@ pub struct Metrics {
     pub idle_gap_ms: Option<Count>,
     /// The duration less tool time and idle gaps, never below 0.
     pub model_time_ms: Option<Count>,
-    /// How many tool calls it made, its subagents' included.
+    /// How many tool calls the run made, those of its subagents included.
     pub tool_calls: Option<Count>,
-    /// How many of those calls answered with an error.
+    /// How many of the run's tool calls answered with an error.
     pub failed_calls: Option<Count>,
-    /// The longest of those calls.
+    /// The duration of the run's longest tool call.
     pub longest_call_ms: Option<Count>,
     /// The summed duration of the main session's calls that start a subagent.
     pub subagent_ms: Option<Count>,
     /// The largest context of the main session.
     pub peak_context_tokens: Option<Count>,
-    /// The mean use of the cores of the bridge's machine while it ran, in percent.
+    /// The mean use of the cores of the bridge's machine during the run, in percent.
     pub mean_cpu_pct: Option<f64>,
-    /// The most memory that was in use on that machine.
+    /// The most memory that was in use on the bridge's machine during the run.
     pub peak_mem_bytes: Option<Count>,
-    /// The most swap that was in use on that machine.
+    /// The most swap that was in use on the bridge's machine during the run.
     pub peak_swap_bytes: Option<Count>,
-    /// Whether that machine was ever on battery.
+    /// Whether the bridge's machine was ever on battery during the run.
     pub on_battery: Option<bool>,
-    /// How many samples of that machine there were. It is not in the JSON.
+    /// How many samples of the bridge's machine were taken during the run. It is not in the JSON.
     #[serde(skip)]
     pub host_samples: Option<Count>,
-    /// How many runs of its bridge overlapped it when it ended, itself included.
+    /// How many runs of the same bridge overlapped the run when it ended, itself included.
     pub concurrent_runs: Option<Count>,
 }
 

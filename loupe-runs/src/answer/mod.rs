@@ -1,5 +1,5 @@
-//! What calls answer with. Each type's serde form is its JSON in the API, and its [schema](schemars) is that in the
-//! OpenAPI document, so a server and its clients share them.
+//! What calls answer with. Each type's serde form is its JSON in the API, and its [schema](schemars) is the one in the
+//! OpenAPI document, so a server and its clients share the types.
 //!
 //! Every key is present, and is null where its value is unknown. The answers about spend, tools and experiments are in
 //! [`insight`](crate::insight).

@@ -12,7 +12,7 @@ use crate::{Refusal, body::Violations};
 pub struct ErrorCode {
     /// The error's name, such as `run_not_found`, under the key that older bridges read.
     pub error: String,
-    /// The same name, under the key that newer bridges read.
+    /// The error's name again, under the key that newer bridges read.
     pub code: String,
 }
 

@@ -33,9 +33,9 @@ impl Receipt {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct UsageReceipt {
-    /// How many runs it was for.
+    /// How many runs the report was for.
     pub runs: usize,
-    /// How many of them went from unknown usage to known, or from estimated to reported.
+    /// How many of those runs went from unknown usage to known, or from estimated to reported.
     pub updated: usize,
 }
 
@@ -44,7 +44,7 @@ pub struct UsageReceipt {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CallsReceipt {
-    /// How many of its calls were new.
+    /// How many of the batch's calls were new.
     pub stored: usize,
 }
 
@@ -53,9 +53,9 @@ pub struct CallsReceipt {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RequestsReceipt {
-    /// How many of its requests were new, or have replaced a different one.
+    /// How many of the batch's requests were new, or have replaced a different one.
     pub stored: usize,
-    /// Whether some were left out, since their `seq` is past the 50,000 that a run keeps.
+    /// Whether some requests were left out, since their `seq` is past the 50,000 that a run keeps.
     #[serde(rename = "capped")]
     pub is_capped: bool,
 }
@@ -65,9 +65,9 @@ pub struct RequestsReceipt {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct OutputReceipt {
-    /// In bytes of UTF-8: the offset at which more is taken.
+    /// The stored length in bytes of UTF-8, which is the offset at which more is taken.
     pub length: u64,
-    /// Whether it has reached the most that is kept.
+    /// Whether the output has reached the most that is kept.
     #[serde(rename = "capped")]
     pub is_capped: bool,
 }
@@ -80,7 +80,7 @@ pub struct CommandReceipt {
     /// The command.
     #[serde(rename = "commandId")]
     pub id: CommandId,
-    /// Where it stands. One that was settled already keeps its state.
+    /// Where the command stands. A command that was settled already keeps its state.
     pub state: CommandState,
 }
 
@@ -106,29 +106,29 @@ pub struct PinnedVariant {
 #[serde(tag = "result", rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Imported {
-    /// It is new.
+    /// The run is new.
     Created {
         /// The server's id of the run.
         id: RunId,
     },
-    /// An earlier import knew less of it.
+    /// An earlier import knew less of the run, and is corrected.
     Revised {
         /// The server's id of the run.
         id: RunId,
     },
-    /// An earlier import knew as much.
+    /// An earlier import knew as much of the run.
     Known {
         /// The server's id of the run.
         id: RunId,
     },
-    /// A bridge's own run has recorded its work, so it is not stored.
+    /// A bridge's own run has recorded the same work, so the imported run is not stored.
     Covered {
         /// The server's id of that other run.
         id: RunId,
     },
-    /// It breaks rules.
+    /// The run breaks rules.
     Refused {
-        /// The rules that it breaks.
+        /// The rules that the run breaks.
         violations: Violations,
     },
 }
@@ -137,7 +137,7 @@ pub enum Imported {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct AdmissionAnswer {
-    /// Why it should not, if a budget gives a reason.
+    /// Why the run should not start, if a budget stands in its way.
     pub stop: Option<Cause>,
 }
 

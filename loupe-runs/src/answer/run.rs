@@ -1,4 +1,4 @@
-//! Runs, and what is read of one.
+//! Runs as the API shows them, and the pages of what they hold.
 
 use std::collections::BTreeMap;
 
@@ -19,65 +19,65 @@ use crate::{
 pub struct ListedRun {
     /// The server's id of the run.
     pub id: RunId,
-    /// Its project.
+    /// The run's project.
     #[serde(rename = "projectId")]
     pub project: ProjectId,
     /// The bridge's id of the run. An interactive run has none.
     #[serde(rename = "runKey")]
     pub key: Option<RunKey>,
-    /// The bridge that reported it.
+    /// The bridge that reported the run.
     #[serde(rename = "bridgeId")]
     pub bridge: Option<BridgeId>,
-    /// What kind of process it is.
+    /// What kind of process the run is.
     pub kind: RunKind,
-    /// Where it stands. The first five states are open. `timed-out` is a guess, and `lost` a fact.
+    /// Where the run stands. The first five states are open. `timed-out` is a guess, and `lost` a fact.
     pub state: State,
-    /// What it is about, in a line.
+    /// What the run is about, in a line.
     pub title: Option<Title>,
-    /// What its reports were tagged with.
+    /// What the run's reports were tagged with.
     pub labels: Labels,
-    /// The card or other subject that it is about.
+    /// The card or other subject that the run is about.
     #[serde(flatten)]
     pub subject: Subject,
-    /// What it was asked to do.
+    /// What the run was asked to do.
     #[serde(flatten)]
     pub work: Work,
     /// What runs the worker.
     #[serde(flatten)]
     pub harness: Harness,
-    /// Its place in an experiment.
+    /// The run's place in an experiment.
     #[serde(flatten)]
     pub placement: Placement,
     /// The worker pool that the last report named.
     #[serde(rename = "workerPool")]
     pub pool: Option<Slug>,
-    /// The session that it runs as.
+    /// The session that the run runs as.
     #[serde(rename = "sessionId")]
     pub session: Option<SessionId>,
     /// The server's id of the run that this one resumes.
     pub continues: Option<RunId>,
-    /// When its first report arrived, on the server's clock.
+    /// When the run's first report arrived, on the server's clock.
     pub received_at: Timestamp,
     /// When the process started, on the bridge's clock.
     pub started_at: Option<Timestamp>,
-    /// When it ended.
+    /// When the run ended.
     pub ended_at: Option<Timestamp>,
     /// How the process ended.
     #[serde(flatten)]
     pub outcome: Outcome,
     /// The further fields of the worker's result.
     pub result_fields: Option<ResultFields>,
-    /// Why it failed or was stopped, as the report that closed it said.
+    /// Why the run failed or was stopped, as the report that closed it said.
     pub cause: Option<Cause>,
     /// The cause's message, else the failure reason, else the output's last line.
     pub reason: Option<String>,
     /// What an open run is doing, as its latest progress says.
     pub activity: Option<Title>,
-    /// What it spent. Where that is unknown, it need not be nothing.
+    /// What the run spent. Null means unknown, not nothing.
     pub usage: Option<Usage>,
-    /// Its numbers.
+    /// The run's numbers.
     pub metrics: Metrics,
-    /// Whether a person has said that its present state needs no attention.
+    /// Whether a person has said that the run's present state needs no attention.
     #[serde(rename = "dismissed")]
     pub is_dismissed: bool,
     /// The stop, resume or rerun that waits on it.
@@ -85,18 +85,18 @@ pub struct ListedRun {
 }
 
 impl ListedRun {
-    /// The id of the session that it is a part of: its harness's own, else its `sessionId`.
+    /// The id of the session that the run is a part of: its harness's own, else its `sessionId`.
     pub fn session_name(&self) -> Option<String> {
         self.harness.session_name(self.session)
     }
 
-    /// Whether an agent ran and nobody said what it spent.
+    /// Whether an agent ran and nobody said what the run spent.
     pub fn has_unknown_usage(&self) -> bool {
         self.usage.is_none() && agent_has_run(self.kind, self.state, self.started_at)
     }
 }
 
-/// With no pending command.
+/// The listed run has no pending command, since that is a record of its own.
 impl From<Run> for ListedRun {
     fn from(run: Run) -> Self {
         let cause = run.cause();
@@ -170,18 +170,18 @@ impl From<Option<Assignment>> for Placement {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RunDetail {
-    /// All that a list shows of it.
+    /// All that a list shows of the run.
     #[serde(flatten)]
     pub run: ListedRun,
     /// The end of what the worker printed, ANSI escapes included. It may hold anything that the agent chose to say.
     pub output: Output,
-    /// Every state that it was said to reach, in the order written.
+    /// Every state that the run was said to reach, in the order written.
     pub history: Vec<HistoryEntry>,
-    /// Its whole tree of resumes, itself included, in order of arrival.
+    /// The run's whole tree of resumes, itself included, in order of arrival.
     pub series: Vec<RunId>,
-    /// The milliseconds that its tool calls took in each of the project's buckets. Empty where it has no call.
+    /// The milliseconds that the run's tool calls took in each of the project's buckets. Empty where it has no call.
     pub bucket_times: BTreeMap<String, Count>,
-    /// Every command about it, oldest first.
+    /// Every command about the run, oldest first.
     pub commands: Vec<CommandStatus>,
 }
 
@@ -221,7 +221,7 @@ pub struct RequestPage {
     pub next: Option<Cursor>,
     /// How many requests there are on all pages.
     pub count: u32,
-    /// The part of the run's cost that no request explains. It is unknown where a price is.
+    /// The part of the run's cost that no request explains. It is unknown if a price is.
     #[serde(rename = "restMicroUsd")]
     pub rest: Option<MicroUsd>,
 }
@@ -235,7 +235,7 @@ pub struct OutputPage {
     pub text: String,
     /// The offset to ask for next.
     pub next: u64,
-    /// How many bytes are stored. Where `next` is less, there is more already.
+    /// How many bytes are stored. If `next` is less, there is more to read already.
     pub length: u64,
     /// Whether the output has reached the most that is kept.
     #[serde(rename = "capped")]
@@ -246,7 +246,7 @@ pub struct OutputPage {
 }
 
 impl OutputPage {
-    /// The most bytes of text that one has.
+    /// The most bytes of text on one page.
     pub const MOST_BYTES: usize = 256 << 10;
 }
 
@@ -255,13 +255,13 @@ impl OutputPage {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Summary {
-    /// The open runs.
+    /// How many runs are open.
     pub open: u64,
-    /// The runs that died, and that no later run of their subject has taken over from.
+    /// How many runs died, with no later run of their subject that has taken over.
     pub needs_attention: u64,
-    /// The expected jobs that are missed.
+    /// How many expected jobs are missed.
     pub missed_jobs: u64,
-    /// The open runs and those that need attention by their state, the commonest first. It is not in the JSON.
+    /// The runs that are open or need attention, counted by state, the commonest first. It is not in the JSON.
     #[serde(skip)]
     pub by_state: Vec<(State, u64)>,
 }

@@ -18,66 +18,69 @@ use crate::value::{
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RunFilter {
-    /// The run is in one of these states; any state if there are none.
+    /// The run is in one of these states. An empty list allows any state.
     pub states: Vec<State>,
-    /// Its kind.
+    /// The run's kind.
     pub kind: Option<RunKind>,
-    /// Its subject.
+    /// The run's subject.
     pub subject: Option<SubjectId>,
-    /// Its card's number.
+    /// The number of the run's card.
     pub card_number: Option<CardNumber>,
-    /// Its kind of work.
+    /// The run's kind of work.
     pub work_kind: Option<String>,
-    /// Its bridge.
+    /// The run's bridge.
     pub bridge: Option<BridgeId>,
-    /// Its session.
+    /// The run's session.
     pub session: Option<SessionId>,
-    /// The [id of the session](crate::record::Facts::session_name) that it is a part of. A swept run keeps it.
+    /// The [id of the session](crate::record::Facts::session_name) that the run is a part of. A swept run keeps it.
     pub session_name: Option<String>,
-    /// Its worker pool.
+    /// The run's worker pool.
     pub pool: Option<String>,
-    /// Its harness.
+    /// The run's harness.
     pub harness: Option<String>,
-    /// Its harness account.
+    /// The run's harness account.
     pub account: Option<String>,
-    /// The model that it reported, not those of its usage.
+    /// The model that the run reported, not those of its usage.
     pub model: Option<String>,
-    /// A model of its usage. Spend then counts only that model's share.
+    /// A model of the run's usage. Spend then counts only that model's share.
     pub used_model: Option<String>,
-    /// Its experiment.
+    /// The run's experiment.
     pub experiment: Option<String>,
-    /// Its variant.
+    /// The run's variant.
     pub variant: Option<String>,
-    /// The kind of its cause.
+    /// The kind of the run's cause.
     pub cause: Option<Slug>,
-    /// It has each of these labels.
+    /// The run has each of these labels.
     pub labels: Vec<(LabelKey, LabelValue)>,
-    /// It has no value for any of these, as the runs of a group of spend whose key is `None`.
+    /// The run has no value for any of these groupings, like the runs in a group of spend whose key is `None`.
     pub without: Vec<GroupBy>,
-    /// It arrived at this time or later.
+    /// The run arrived at this time or later.
     pub received_after: Option<Timestamp>,
-    /// It arrived at this time or earlier.
+    /// The run arrived at this time or earlier.
     pub received_before: Option<Timestamp>,
-    /// It ended at this time or later.
+    /// The run ended at this time or later.
     pub ended_after: Option<Timestamp>,
-    /// It ended at this time or earlier.
+    /// The run ended at this time or earlier.
     pub ended_before: Option<Timestamp>,
-    /// Spend [dates](crate::record::Facts::spent_at) it at this time or later. One that is no spend yet has its arrival.
+    /// Spend [dates](crate::record::Facts::spent_at) the run at this time or later. A run that does not count as spend
+    /// yet is dated at its arrival.
     pub dated_from: Option<Timestamp>,
-    /// Spend dates it before this time.
+    /// Spend dates the run before this time.
     pub dated_before: Option<Timestamp>,
-    /// It matches each word and each `"quoted phrase"` of this text, whatever the letter case.
+    /// The run matches each word and each `"quoted phrase"` of this text, whatever the letter case.
     ///
     /// A word matches within its title, labels' values, work kind, cause, failure reason or output. So does its card's
     /// number (`42`, `#42` or `Card #42`), its key, its session, its id, and 8 or more characters at an end of its id.
     pub search: Option<String>,
-    /// It [has ended badly](crate::record::Facts::has_ended_badly), and its subject has no later run but ones that a
-    /// limit stopped, or that closed without ever starting: `dropped`, `replaced`, `skipped`, or `stopped` with no start.
+    /// The run [has ended badly](crate::record::Facts::has_ended_badly), and no later run of its subject has taken
+    /// over. A later run does not take over if a limit stopped it, or if it closed without ever starting: as `dropped`,
+    /// `replaced`, `skipped`, or `stopped` with no start.
     pub needs_attention: bool,
     /// What a list is sorted by.
     pub order: Order,
 }
 
+/// Declares a setter for each optional field of a filter.
 macro_rules! setters {
     ($($field:ident: $type:ty,)+) => {$(
         #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
@@ -134,7 +137,8 @@ impl RunFilter {
         Self { order, ..self }
     }
 
-    /// Whether it picks runs by what only their readers may know, so that a sum over them would tell of single runs.
+    /// Whether the filter can pick single runs, by session, subject or text. A sum over those would tell of runs that
+    /// the caller may not read.
     pub(crate) fn singles_out_runs(&self) -> bool {
         let is_of_a_session = self.session.is_some() || self.session_name.is_some();
         is_of_a_session || self.subject.is_some() || self.card_number.is_some() || self.search.is_some()
@@ -167,7 +171,7 @@ impl RunFilter {
 }
 
 named_enum! {
-    /// The order of a list of runs. Of two that are level, the later to arrive comes first.
+    /// The order of a list of runs. Of two runs that tie, the one that arrived later comes first.
     #[derive(Default)]
     pub enum Order {
         /// The latest to arrive first.

@@ -8,32 +8,32 @@ use crate::value::{InvalidValue, LabelKey};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum GroupBy {
-    /// Their card or other subject. The key is its id.
+    /// The run's card or other subject. The key is its id.
     #[default]
     Subject,
-    /// Their kind of work.
+    /// The run's kind of work.
     WorkKind,
-    /// Their harness.
+    /// The run's harness.
     Harness,
-    /// Their harness account.
+    /// The run's harness account.
     Account,
-    /// Their bridge. The key is its id.
+    /// The run's bridge. The key is its id.
     Bridge,
-    /// A model of their usage. Each model gets its own share of a run, and counts the run.
+    /// A model of the run's usage. Each model gets its own share of a run, and counts the run.
     Model,
-    /// The local day that they are dated on. The key is `YYYY-MM-DD`.
+    /// The local day that the spend is dated on. The key is `YYYY-MM-DD`.
     Day,
     /// The local week. The key is its Monday.
     Week,
     /// The local month. The key is `YYYY-MM`.
     Month,
-    /// Their state.
+    /// The run's state.
     State,
-    /// The kind of their cause.
+    /// The kind of the run's cause.
     Cause,
-    /// Their project. The key is its id.
+    /// The run's project. The key is its id.
     Project,
-    /// Their session. The key is its [id](crate::record::Facts::session_name).
+    /// The run's session. The key is its [id](crate::record::Facts::session_name).
     Session,
     /// The value of this label.
     Label(LabelKey),
@@ -56,12 +56,12 @@ const NAMES: &[(GroupBy, &str)] = &[
 ];
 
 impl GroupBy {
-    /// The name of each grouping but that by a label.
+    /// The names of all groupings except those by a label.
     pub fn names() -> impl Iterator<Item = &'static str> {
         NAMES.iter().map(|&(_, name)| name)
     }
 
-    /// Whether it is the day, the week or the month.
+    /// Whether this groups by day, week or month.
     pub fn is_time(&self) -> bool {
         matches!(self, Self::Day | Self::Week | Self::Month)
     }
@@ -69,10 +69,11 @@ impl GroupBy {
 
 impl fmt::Display for GroupBy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Label(key) => write!(f, "label:{key}"),
-            plain => f.pad(NAMES.iter().find(|(named, _)| named == plain).ok_or(fmt::Error)?.1),
+        if let Self::Label(key) = self {
+            return write!(f, "label:{key}");
         }
+        let (_, name) = NAMES.iter().find(|(grouping, _)| grouping == self).ok_or(fmt::Error)?;
+        f.pad(name)
     }
 }
 
@@ -81,11 +82,13 @@ impl FromStr for GroupBy {
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
         if let Some(key) = text.strip_prefix("label:") {
-            let rule = |rule| InvalidValue::new(format!("has the label {key:?}, whose key {rule}"));
-            return key.trim().parse().map(Self::Label).map_err(rule);
+            return match key.trim().parse() {
+                Ok(key) => Ok(Self::Label(key)),
+                Err(rule) => Err(InvalidValue::new(format!("has the label {key:?}, whose key {rule}"))),
+            };
         }
-        if let Some((named, _)) = NAMES.iter().find(|&&(_, name)| name == text) {
-            return Ok(named.clone());
+        if let Some((grouping, _)) = NAMES.iter().find(|&&(_, name)| name == text) {
+            return Ok(grouping.clone());
         }
         let names = Vec::from_iter(Self::names()).join(", ");
         Err(InvalidValue::new(format!("has {text:?}, but must be one of {names}, label:KEY")))

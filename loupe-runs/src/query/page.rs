@@ -42,8 +42,9 @@ impl Default for PageRequest {
 /// A place in a list. Its text is safe in a URL, and means nothing to a client.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Cursor {
-    /// What the list is sorted by, where that is not the sequence alone.
+    /// The row's value of what the list is sorted by. It is 0 in a list that is sorted by sequence alone.
     pub(crate) value: u64,
+    /// The row's sequence.
     pub(crate) sequence: i64,
 }
 
@@ -51,15 +52,28 @@ serde_as_text!(Cursor);
 inline_schema!(Cursor, { "type": "string" });
 
 impl Cursor {
+    /// A place in a list that is sorted by sequence alone.
     pub(crate) fn at(sequence: i64) -> Self {
         Self { value: 0, sequence }
+    }
+
+    /// Reads `c`, the sequence and an optional `_` with the value, both in hexadecimal.
+    fn decode(text: &str) -> Option<Self> {
+        let text = text.strip_prefix('c')?;
+        let (sequence, value) = text.split_once('_').unwrap_or((text, "0"));
+        let sequence = i64::from_str_radix(sequence, 16).ok()?;
+        let value = u64::from_str_radix(value, 16).ok()?;
+        if sequence > 0 { Some(Self { value, sequence }) } else { None }
     }
 }
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "c{:x}", self.sequence)?;
-        if self.value > 0 { write!(f, "_{:x}", self.value) } else { Ok(()) }
+        if self.value > 0 {
+            write!(f, "_{:x}", self.value)?;
+        }
+        Ok(())
     }
 }
 
@@ -67,13 +81,9 @@ impl FromStr for Cursor {
     type Err = InvalidValue;
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        let read = || {
-            let (sequence, value) = text.split_once('_').unwrap_or((text, "0"));
-            let sequence = i64::from_str_radix(sequence.strip_prefix('c')?, 16).ok().filter(|&it| it > 0)?;
-            Some(Self { value: u64::from_str_radix(value, 16).ok()?, sequence })
-        };
-        read().ok_or(InvalidValue::new(NOT_A_CURSOR))
+        Self::decode(text).ok_or(InvalidValue::new(NOT_A_CURSOR))
     }
 }
 
+/// The rule that a malformed cursor breaks.
 pub(crate) const NOT_A_CURSOR: &str = "must be the `next` of an earlier page";
