@@ -7,17 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::value::named_enum;
 
-/// Why a request body is no report.
+/// Why a request's body is not a valid report.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReportError {
-    /// It is not JSON, or is past the limits on nesting or on the number of values. The text names the cause.
+    /// The body is not JSON, or is past the limits on nesting or on the number of values. The text names the cause.
     #[error("{0}")]
     Malformed(String),
-    /// It breaks rules.
+    /// The body breaks rules.
     #[error(transparent)]
     Invalid(#[from] Violations),
-    /// It has one of the faults that the API answers with a code of their own.
+    /// The body has one of the faults that the API answers with a code of their own.
     #[error("the report is refused as {0}")]
     Fault(Fault),
 }
@@ -25,19 +25,19 @@ pub enum ReportError {
 named_enum! {
     /// A fault that has an error code of its own in place of a violation.
     pub enum Fault {
-        /// A run's id is no uuid.
+        /// A run's id is not a uuid.
         InvalidRunId = "invalid_run_id",
-        /// A session's id is no uuid.
+        /// A session's id is not a uuid.
         InvalidSessionId = "invalid_session_id",
-        /// A card's id is no uuid.
+        /// A card's id is not a uuid.
         InvalidCardId = "invalid_card_id",
-        /// An experiment's name is no [`ExperimentName`](crate::value::ExperimentName).
+        /// An experiment's name is not a valid [`ExperimentName`](crate::value::ExperimentName).
         InvalidExperiment = "invalid_experiment",
         /// A pin's variants are not 1 to 32 different names that include the candidate.
         InvalidVariants = "invalid_variants",
         /// A command's answer is neither `done` nor `refused`.
         InvalidState = "invalid_state",
-        /// An answer's reason is no string.
+        /// An answer's reason is not a string.
         InvalidReason = "invalid_reason",
         /// An answer's reason has more than 1000 characters.
         ReasonTooLong = "reason_too_long",
@@ -89,13 +89,16 @@ impl Violations {
         self.0.is_empty()
     }
 
-    /// `value`, which is there whenever no rule is broken.
-    pub(crate) fn or<T>(self, value: Option<T>) -> Result<T, Self> {
-        value.filter(|_| self.is_empty()).ok_or(self)
+    /// Returns `value` if no rule is broken, and otherwise the violations. `value` must be `Some` if no rule is broken.
+    pub(crate) fn into_result<T>(self, value: Option<T>) -> Result<T, Self> {
+        match value {
+            Some(value) if self.is_empty() => Ok(value),
+            _ => Err(self),
+        }
     }
 }
 
-/// Keeps the first 100.
+/// Keeps the first 100 violations.
 impl From<Vec<Violation>> for Violations {
     fn from(mut violations: Vec<Violation>) -> Self {
         violations.truncate(Self::MAX);
@@ -105,8 +108,8 @@ impl From<Vec<Violation>> for Violations {
 
 impl fmt::Display for Violations {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (place, violation) in self.0.iter().enumerate() {
-            let separator = if place == 0 { "" } else { "; " };
+        for (index, violation) in self.0.iter().enumerate() {
+            let separator = if index == 0 { "" } else { "; " };
             write!(f, "{separator}{} {}", violation.property_path, violation.title)?;
         }
         Ok(())

@@ -11,101 +11,69 @@ use serde_json::{Number, Value};
 
 use super::ReportError;
 
-/// The largest valid body, a heartbeat with 720 samples of 1024 cores, has three quarters of this.
+/// The most values in a tree. The largest valid body, a heartbeat with 720 samples of 1024 cores, has three quarters as
+/// many.
 const MAX_VALUES: usize = 1_000_000;
 
-/// The most that the values and their texts take. The largest valid batch of tool calls takes 45 MiB.
-const MOST_BYTES: usize = 48 << 20;
-const BYTES_OF_A_VALUE: usize = 48;
+/// The most memory that a tree's values and their texts may take. The largest valid batch of tool calls takes 45 MiB.
+const MAX_BYTES: usize = 48 << 20;
+/// What each value counts towards [`MAX_BYTES`], besides its text.
+const BYTES_PER_VALUE: usize = 48;
 
-/// The parser holds a text with escapes three times over, and no field takes one nearly as long.
-const LONGEST_TEXT: usize = 8 << 20;
+/// The longest string or number. The parser holds a string with escapes three times over, and no field takes one nearly
+/// as long.
+const MAX_TOKEN_BYTES: usize = 8 << 20;
 
+/// A JSON value.
 #[derive(Debug)]
 pub(crate) enum Json<'a> {
     Null,
     Bool(bool),
     Number(Number),
+    /// A string that is borrowed from the body.
     String(&'a str),
-    /// One that was written with escapes, or comes from a stream.
+    /// A string that had to be copied, since it was written with escapes or comes from a stream.
     Copied(Arc<str>),
     List(Box<[Json<'a>]>),
     Object(Box<[(Cow<'a, str>, Json<'a>)]>),
 }
 
-/// Hands the tree of `body` to `read`. A byte order mark names the encoding, which is UTF-8 without one.
+/// Parses `body`, and hands its tree to `read`. A byte order mark names the encoding, which is UTF-8 without one.
 pub(crate) fn parse<T>(body: &[u8], read: impl FnOnce(&Json<'_>) -> Result<T, ReportError>) -> Result<T, ReportError> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(body);
     if is_malformed {
         return Err(ReportError::Malformed(format!("the body is not valid {}", encoding.name())));
     }
-    if text.len() > LONGEST_TEXT {
-        Gauge::default().pass(text.as_bytes()).map_err(malformed)?;
+    if text.len() > MAX_TOKEN_BYTES {
+        TokenLengthCheck::default().scan(text.as_bytes()).map_err(malformed)?;
     }
-    read(&tree(serde_json::Deserializer::from_str(&text))?)
+    read(&build_tree(serde_json::Deserializer::from_str(&text))?)
 }
 
-/// The same, with only the tree in memory.
+/// Like [`parse`], for a body that is read as it arrives, so that only the tree is in memory.
 pub(crate) fn parse_stream<T>(
     body: &mut dyn io::Read,
     read: impl FnOnce(&Json<'_>) -> Result<T, ReportError>,
 ) -> Result<T, ReportError> {
     // Malformed UTF-8 is passed on as it is, so that the parser refuses it.
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(body);
-    let gauged = Gauged(text, Gauge::default());
-    read(&tree(serde_json::Deserializer::from_reader(io::BufReader::new(gauged)))?)
+    let checked = CheckedReader { inner: text, check: TokenLengthCheck::default() };
+    read(&build_tree(serde_json::Deserializer::from_reader(io::BufReader::new(checked)))?)
 }
 
-fn tree<'a>(mut parser: serde_json::Deserializer<impl serde_json::de::Read<'a>>) -> Result<Json<'a>, ReportError> {
-    let tree = Builder { values: &Cell::new(0), bytes: &Cell::new(0) }.deserialize(&mut parser);
-    tree.and_then(|tree| parser.end().map(|()| tree)).map_err(malformed)
-}
-
-fn malformed(cause: impl fmt::Display) -> ReportError {
-    ReportError::Malformed(format!("the body cannot be read as JSON: {cause}"))
-}
-
-/// Finds a string or a number of over [`LONGEST_TEXT`], before the parser has copied it.
-#[derive(Default)]
-struct Gauge {
-    is_in_string: bool,
-    is_escaped: bool,
-    length: usize,
-}
-
-impl Gauge {
-    fn pass(&mut self, json: &[u8]) -> io::Result<()> {
-        for &byte in json {
-            self.is_in_string ^= byte == b'"' && !self.is_escaped;
-            self.is_escaped = byte == b'\\' && !self.is_escaped;
-            self.length = if self.is_in_string || byte.is_ascii_digit() { self.length + 1 } else { 0 };
-            if self.length > LONGEST_TEXT {
-                return Err(io::Error::other("it holds a text of over 8 MiB"));
-            }
-        }
-        Ok(())
-    }
-}
-
-struct Gauged<R>(R, Gauge);
-
-impl<R: io::Read> io::Read for Gauged<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.0.read(buffer)?;
-        self.1.pass(&buffer[..length]).map(|()| length)
-    }
-}
-
-/// The body, or `{}` for an empty one.
+/// Returns the body, or `{}` if it is empty.
 pub(crate) fn or_empty_object(body: &[u8]) -> &[u8] {
     if body.is_empty() { b"{}" } else { body }
 }
 
 impl Json<'_> {
-    /// A named field. `null` is the same as missing, and of two with one name the last counts.
+    /// The value of an object's field. `null` is the same as missing, and of two fields with one name the last counts.
     pub(crate) fn field(&self, name: &str) -> Option<&Self> {
         let Self::Object(fields) = self else { return None };
-        fields.iter().rfind(|(key, _)| key == name).map(|(_, value)| value).filter(|value| !matches!(value, Self::Null))
+        match fields.iter().rfind(|(key, _)| key == name)? {
+            (_, Self::Null) => None,
+            (_, value) => Some(value),
+        }
     }
 
     pub(crate) fn as_str(&self) -> Option<&str> {
@@ -128,6 +96,15 @@ impl Json<'_> {
         if let Self::List(items) = self { Some(items) } else { None }
     }
 
+    /// The entries of an object whose keys are data. An empty list has none, since PHP writes an empty map so.
+    pub(crate) fn as_map(&self) -> Option<&[(Cow<'_, str>, Json<'_>)]> {
+        match self {
+            Self::Object(entries) => Some(entries),
+            Self::List(items) if items.is_empty() => Some(&[]),
+            _ => None,
+        }
+    }
+
     pub(crate) fn to_value(&self) -> Value {
         match self {
             Self::Null => Value::Null,
@@ -140,32 +117,54 @@ impl Json<'_> {
     }
 }
 
+fn build_tree<'a>(
+    mut parser: serde_json::Deserializer<impl serde_json::de::Read<'a>>,
+) -> Result<Json<'a>, ReportError> {
+    let builder = TreeBuilder { values: &Cell::new(0), bytes: &Cell::new(0) };
+    let tree = builder.deserialize(&mut parser).map_err(malformed)?;
+    parser.end().map_err(malformed)?;
+    Ok(tree)
+}
+
+fn malformed(cause: impl fmt::Display) -> ReportError {
+    ReportError::Malformed(format!("the body cannot be read as JSON: {cause}"))
+}
+
+/// Builds a tree, and fails once that has too many values or takes too much memory. Its copies share the two counts.
 #[derive(Clone, Copy)]
-struct Builder<'a> {
+struct TreeBuilder<'a> {
     values: &'a Cell<usize>,
     bytes: &'a Cell<usize>,
 }
 
-impl Builder<'_> {
-    fn count<E: Error>(self, bytes: usize) -> Result<(), E> {
+impl TreeBuilder<'_> {
+    fn count_value<E: Error>(self) -> Result<(), E> {
+        self.values.update(|before| before + 1);
+        if self.values.get() > MAX_VALUES {
+            return Err(E::custom(format_args!("more than {MAX_VALUES} values")));
+        }
+        self.count_bytes(BYTES_PER_VALUE)
+    }
+
+    fn count_bytes<E: Error>(self, bytes: usize) -> Result<(), E> {
         self.bytes.update(|before| before + bytes);
-        if self.bytes.get() > MOST_BYTES { Err(E::custom("more than 48 MiB of values and text")) } else { Ok(()) }
+        if self.bytes.get() > MAX_BYTES {
+            return Err(E::custom("more than 48 MiB of values and text"));
+        }
+        Ok(())
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Builder<'_> {
+impl<'de> DeserializeSeed<'de> for TreeBuilder<'_> {
     type Value = Json<'de>;
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Json<'de>, D::Error> {
-        if self.values.replace(self.values.get() + 1) == MAX_VALUES {
-            return Err(D::Error::custom(format_args!("more than {MAX_VALUES} values")));
-        }
-        self.count(BYTES_OF_A_VALUE)?;
+        self.count_value()?;
         parser.deserialize_any(self)
     }
 }
 
-impl<'de> Visitor<'de> for Builder<'_> {
+impl<'de> Visitor<'de> for TreeBuilder<'_> {
     type Value = Json<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -193,26 +192,75 @@ impl<'de> Visitor<'de> for Builder<'_> {
     }
 
     fn visit_borrowed_str<E: Error>(self, text: &'de str) -> Result<Json<'de>, E> {
-        self.count(text.len()).map(|()| Json::String(text))
+        self.count_bytes(text.len())?;
+        Ok(Json::String(text))
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Json<'de>, E> {
-        self.count(text.len()).map(|()| Json::Copied(text.into()))
+        self.count_bytes(text.len())?;
+        Ok(Json::Copied(text.into()))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Json<'de>, A::Error> {
-        std::iter::from_fn(|| list.next_element_seed(self).transpose()).collect::<Result<_, _>>().map(Json::List)
+        let mut items = Vec::new();
+        while let Some(item) = list.next_element_seed(self)? {
+            items.push(item);
+        }
+        Ok(Json::List(items.into()))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Json<'de>, A::Error> {
         let mut fields = Vec::new();
         while let Some((key, value)) = object.next_entry_seed(self, self)? {
             match key {
-                Json::String(key) => fields.push((key.into(), value)),
-                escaped => fields.extend(escaped.as_str().map(|key| (key.to_owned().into(), value))),
+                Json::String(key) => fields.push((Cow::Borrowed(key), value)),
+                Json::Copied(key) => fields.push((Cow::Owned(String::from(&*key)), value)),
+                // In JSON every key is a string.
+                _ => {}
             }
         }
         Ok(Json::Object(fields.into()))
+    }
+}
+
+/// Finds a string or a number of over [`MAX_TOKEN_BYTES`], before the parser has copied it.
+#[derive(Default)]
+struct TokenLengthCheck {
+    is_in_string: bool,
+    /// Whether the last byte was a backslash that escapes the next one.
+    is_escaped: bool,
+    /// The length of the present string or run of digits so far.
+    length: usize,
+}
+
+impl TokenLengthCheck {
+    /// Takes the next bytes of the JSON text.
+    fn scan(&mut self, json: &[u8]) -> io::Result<()> {
+        for &byte in json {
+            if byte == b'"' && !self.is_escaped {
+                self.is_in_string = !self.is_in_string;
+            }
+            self.is_escaped = byte == b'\\' && !self.is_escaped;
+            self.length = if self.is_in_string || byte.is_ascii_digit() { self.length + 1 } else { 0 };
+            if self.length > MAX_TOKEN_BYTES {
+                return Err(io::Error::other("it holds a text of over 8 MiB"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A reader whose bytes pass a [`TokenLengthCheck`].
+struct CheckedReader<R> {
+    inner: R,
+    check: TokenLengthCheck,
+}
+
+impl<R: io::Read> io::Read for CheckedReader<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.inner.read(buffer)?;
+        self.check.scan(&buffer[..length])?;
+        Ok(length)
     }
 }
 
@@ -220,6 +268,7 @@ impl<'de> Visitor<'de> for Builder<'_> {
 mod tests {
     use super::*;
 
+    /// Parses `body` both whole and as a stream, and checks that the two agree.
     fn value_of(body: &[u8]) -> Result<Value, String> {
         let whole = parse(body, |tree| Ok(tree.to_value()));
         assert_eq!(parse_stream(&mut &*body, |tree| Ok(tree.to_value())).ok().as_ref(), whole.as_ref().ok());
@@ -241,7 +290,7 @@ mod tests {
 
     #[test]
     fn white_space_is_no_text() {
-        let space = " ".repeat(LONGEST_TEXT + 1);
+        let space = " ".repeat(MAX_TOKEN_BYTES + 1);
         let body = format!(r#"["\\",{space}"\""]{space}"#);
         assert_eq!(value_of(body.as_bytes()), Ok(serde_json::json!(["\\", "\""])));
     }
@@ -257,8 +306,8 @@ mod tests {
             (b"{} x", "trailing"),
             (br#""\ud83d""#, "escape"),
             ("[".repeat(200).as_bytes(), "recursion limit"),
-            (format!("\"{}\"", r#"\""#.repeat(LONGEST_TEXT / 2)).as_bytes(), "a text of over 8 MiB"),
-            (format!("0.{}1", "0".repeat(LONGEST_TEXT)).as_bytes(), "a text of over 8 MiB"),
+            (format!("\"{}\"", r#"\""#.repeat(MAX_TOKEN_BYTES / 2)).as_bytes(), "a text of over 8 MiB"),
+            (format!("0.{}1", "0".repeat(MAX_TOKEN_BYTES)).as_bytes(), "a text of over 8 MiB"),
             (many.as_bytes(), "more than 1000000 values"),
         ] {
             let refusal = value_of(body).unwrap_err();

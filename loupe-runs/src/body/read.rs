@@ -1,4 +1,7 @@
-//! Reading typed values out of a JSON tree, noting each broken rule and going on.
+//! Reads typed values out of a JSON tree.
+//!
+//! A reader that meets a broken rule notes a violation, returns `None`, and lets its caller go on with the other
+//! fields. So one answer lists every broken rule. To keep that so, read all fields first, and apply `?` to them last.
 
 use std::{cell::RefCell, fmt, io, ops::RangeInclusive};
 
@@ -6,34 +9,30 @@ use super::{
     ReportError, Violations,
     json::{self, Json},
 };
-use crate::value::*;
+use crate::value::InvalidValue;
 
-/// Reads `body` with `read`, which returns `None` only after noting a violation. JSON that is no object counts as `{}`.
+/// Parses `body`, and reads a value from it with `read`, which may return `None` only after noting a violation.
+///
+/// JSON that is not an object counts as `{}`.
 pub(crate) fn read<T>(body: &[u8], read: impl FnOnce(&Node<'_>) -> Option<T>) -> Result<T, ReportError> {
-    json::parse(body, |json| root(json, read))
+    json::parse(body, |json| Ok(read_root(json, read)?))
 }
 
-/// The same for a body that is not held whole.
+/// Like [`read`], for a body that is read as it arrives.
 pub(crate) fn read_stream<T>(
     body: &mut dyn io::Read,
     read: impl FnOnce(&Node<'_>) -> Option<T>,
 ) -> Result<T, ReportError> {
-    json::parse_stream(body, |json| root(json, read))
-}
-
-fn root<T>(json: &Json<'_>, read: impl FnOnce(&Node<'_>) -> Option<T>) -> Result<T, ReportError> {
-    let violations = RefCell::default();
-    let report = read(&Node { json, path: Path::Root, violations: &violations });
-    Ok(violations.into_inner().or(report)?)
+    json::parse_stream(body, |json| Ok(read_root(json, read)?))
 }
 
 /// A type that can be read from one JSON value.
 pub(crate) trait Read: Sized {
-    /// The value, or `None` after noting why not.
+    /// Returns the value, or `None` after noting a violation that says why not.
     fn read(node: &Node<'_>) -> Option<Self>;
 }
 
-/// A JSON value, and where in the body it stands.
+/// A JSON value, with its path in the body and the list that its violations go to.
 pub(crate) struct Node<'a> {
     pub(crate) json: &'a Json<'a>,
     path: Path<'a>,
@@ -41,106 +40,146 @@ pub(crate) struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
+    /// A field of this object, unless it is missing or `null`.
     pub(crate) fn field<'b>(&'b self, name: &'b str) -> Option<Node<'b>> {
-        self.json.field(name).map(|json| self.child(json, Path::Field(&self.path, name)))
+        let json = self.json.field(name)?;
+        Some(self.child(json, Path::Field(&self.path, name)))
     }
 
+    /// A field of this object. A missing one is a violation.
     pub(crate) fn required_field<'b>(&'b self, name: &'b str) -> Option<Node<'b>> {
-        self.field(name).or_else(|| self.refuse_field(name, "is required"))
+        match self.field(name) {
+            Some(field) => Some(field),
+            None => self.refuse_field(name, "is required"),
+        }
     }
 
-    /// The value under a name that is data, such as a model's.
+    /// The node of one entry of this map, whose key is data, such as a model's name.
     pub(crate) fn entry<'b>(&'b self, name: &'b str, json: &'b Json<'b>) -> Node<'b> {
         self.child(json, Path::Entry(&self.path, name))
     }
 
+    /// Reads a field that may be missing.
     pub(crate) fn optional<T: Read>(&self, name: &str) -> Option<T> {
         T::read(&self.field(name)?)
     }
 
+    /// Reads a field that must be there.
     pub(crate) fn required<T: Read>(&self, name: &str) -> Option<T> {
         T::read(&self.required_field(name)?)
     }
 
-    /// An optional field for which `""` counts as missing.
+    /// Reads an optional field for which `""` counts as missing.
     pub(crate) fn unless_empty<T: Read>(&self, name: &str) -> Option<T> {
-        T::read(&self.field(name).filter(|node| node.json.as_str() != Some(""))?)
+        let field = self.field(name)?;
+        if field.json.as_str() == Some("") { None } else { T::read(&field) }
     }
 
-    /// An optional field for which white space alone counts as missing.
+    /// Reads an optional field for which white space alone counts as missing.
     pub(crate) fn unless_blank<T: Read>(&self, name: &str) -> Option<T> {
-        T::read(&self.field(name).filter(|node| !node.is_blank())?)
+        let field = self.field(name)?;
+        if field.is_blank() { None } else { T::read(&field) }
     }
 
-    /// A field that is left out, and not refused, where it is no string.
+    /// The text of a field. A field that is not a string counts as missing, and is no violation.
     pub(crate) fn text(&self, name: &str) -> Option<&'a str> {
         self.json.field(name)?.as_str()
     }
 
-    /// This node's string, as the value that it spells.
-    pub(crate) fn parse<T: std::str::FromStr<Err = InvalidValue>>(&self) -> Option<T> {
+    /// This node's text. Anything but a string is a violation.
+    pub(crate) fn string(&self) -> Option<&'a str> {
         match self.json.as_str() {
-            Some(text) => self.accept(text.parse()),
+            Some(text) => Some(text),
             None => self.refuse("must be a string"),
         }
     }
 
-    pub(crate) fn is_blank(&self) -> bool {
-        self.json.as_str().is_some_and(|text| text.trim().is_empty())
+    /// Parses this node's text.
+    pub(crate) fn parse<T: std::str::FromStr<Err = InvalidValue>>(&self) -> Option<T> {
+        self.ok_or_refuse(self.string()?.parse())
     }
 
-    /// This node, if it is an object.
+    /// Whether this node is a string that has nothing but white space.
+    pub(crate) fn is_blank(&self) -> bool {
+        matches!(self.json.as_str(), Some(text) if text.trim().is_empty())
+    }
+
+    /// This node. Anything but an object is a violation.
     pub(crate) fn object(&self) -> Option<&Self> {
         if matches!(self.json, Json::Object(_)) { Some(self) } else { self.refuse("must be an object") }
     }
 
-    /// The items of a list whose length is in `length`.
+    /// The items of this list. Anything but a list whose length is in `length` is a violation.
     pub(crate) fn items(&self, length: RangeInclusive<usize>) -> Option<impl Iterator<Item = Node<'_>>> {
-        let Some(items) = self.json.as_list().filter(|items| length.contains(&items.len())) else {
-            return self.refuse(format_args!("must be a list of {} to {} items", length.start(), length.end()));
-        };
-        Some(items.iter().enumerate().map(|(place, json)| self.child(json, Path::Item(&self.path, place))))
+        match self.json.as_list() {
+            Some(items) if length.contains(&items.len()) => {
+                Some(items.iter().enumerate().map(|(index, json)| self.child(json, Path::Item(&self.path, index))))
+            }
+            _ => self.refuse(format_args!("must be a list of {} to {} items", length.start(), length.end())),
+        }
     }
 
-    /// A list whose length is in `length`, without the items that broke a rule.
+    /// Reads all [`items`](Self::items). An item that cannot be read is left out, after its violation is noted.
     pub(crate) fn list<T: Read>(&self, length: RangeInclusive<usize>) -> Option<Vec<T>> {
         Some(self.items(length)?.filter_map(|item| T::read(&item)).collect())
     }
 
-    pub(crate) fn integer_in(&self, range: RangeInclusive<i64>) -> Option<i64> {
-        let integer = self.json.as_i64().filter(|integer| range.contains(integer));
-        integer.or_else(|| self.refuse(format_args!("must be an integer from {} to {}", range.start(), range.end())))
+    /// Reads a field that is a [`list`](Self::list), and that may be missing.
+    pub(crate) fn optional_list<T: Read>(&self, name: &str, length: RangeInclusive<usize>) -> Option<Vec<T>> {
+        self.field(name)?.list(length)
     }
 
-    /// Reads a value that is dropped, and not refused, where it breaks a rule.
+    /// Reads a field that is a [`list`](Self::list), and that must be there.
+    pub(crate) fn required_list<T: Read>(&self, name: &str, length: RangeInclusive<usize>) -> Option<Vec<T>> {
+        self.required_field(name)?.list(length)
+    }
+
+    /// This node's number. Anything but an integer in `range` is a violation.
+    pub(crate) fn integer_in(&self, range: RangeInclusive<i64>) -> Option<i64> {
+        match self.json.as_i64() {
+            Some(integer) if range.contains(&integer) => Some(integer),
+            _ => self.refuse(format_args!("must be an integer from {} to {}", range.start(), range.end())),
+        }
+    }
+
+    /// Reads a value that is dropped if it breaks a rule. The body is not refused for it.
     pub(crate) fn leniently<T>(&self, read: impl FnOnce(&Node<'_>) -> Option<T>) -> Option<T> {
         self.on_its_own(read).ok()
     }
 
-    /// Reads a value as if it were the whole body, so that the rules which it breaks are its own.
+    /// Reads a value as if this node were the whole body. Its violations are returned, and not added to the body's.
     pub(crate) fn on_its_own<T>(&self, read: impl FnOnce(&Node<'_>) -> Option<T>) -> Result<T, Violations> {
-        let violations = RefCell::default();
-        let value = read(&Node { json: self.json, path: Path::Root, violations: &violations });
-        violations.into_inner().or(value)
+        read_root(self.json, read)
     }
 
-    pub(crate) fn accept<T>(&self, value: Result<T, InvalidValue>) -> Option<T> {
-        value.map_or_else(|rule| self.refuse(rule), Some)
+    /// Returns a valid value. For an invalid one, it notes the broken rule as a violation at this node.
+    pub(crate) fn ok_or_refuse<T>(&self, value: Result<T, InvalidValue>) -> Option<T> {
+        match value {
+            Ok(value) => Some(value),
+            Err(rule) => self.refuse(rule),
+        }
     }
 
+    /// Notes that this node breaks `rule`, and returns `None` for its reader to pass on.
     pub(crate) fn refuse<T>(&self, rule: impl fmt::Display) -> Option<T> {
         self.violations.borrow_mut().add(self.path, rule);
         None
     }
 
+    /// Notes that a field of this object breaks `rule`, and returns `None` for its reader to pass on.
     pub(crate) fn refuse_field<T>(&self, name: &str, rule: impl fmt::Display) -> Option<T> {
-        self.violations.borrow_mut().add(Path::Field(&self.path, name), rule);
+        self.add_violation(name, rule);
         None
     }
 
-    /// Checks rules between the fields of the body's top level.
-    pub(crate) fn between_fields<T>(&self, check: impl FnOnce(&mut Between<'_>) -> T) -> T {
-        check(&mut Between::new(&mut self.violations.borrow_mut()))
+    /// Notes that a field of this object breaks `rule`.
+    pub(crate) fn add_violation(&self, name: &str, rule: impl fmt::Display) {
+        self.violations.borrow_mut().add(Path::Field(&self.path, name), rule);
+    }
+
+    /// Checks the rules between the top-level fields of the body. The fields must all have been read before.
+    pub(crate) fn between_fields<T>(&self, check: impl FnOnce(&mut RulesBetweenFields<'_>) -> T) -> T {
+        check(&mut RulesBetweenFields::new(&mut self.violations.borrow_mut()))
     }
 
     fn child<'b>(&'b self, json: &'b Json<'b>, path: Path<'b>) -> Node<'b> {
@@ -148,26 +187,40 @@ impl<'a> Node<'a> {
     }
 }
 
-/// Notes the broken rules between fields. Such a rule is skipped when a field that it reads broke its own rule.
-pub(crate) struct Between<'a> {
+/// Notes the broken rules between fields. Such a rule is skipped if a field that it reads has broken its own rule.
+pub(crate) struct RulesBetweenFields<'a> {
     violations: &'a mut Violations,
-    own_rules: usize,
+    /// How many of the violations, from the first, are of a field's own rule.
+    own_rule_violations: usize,
 }
 
-impl<'a> Between<'a> {
+impl<'a> RulesBetweenFields<'a> {
     pub(crate) fn new(violations: &'a mut Violations) -> Self {
-        Self { own_rules: violations.as_slice().len(), violations }
+        Self { own_rule_violations: violations.as_slice().len(), violations }
     }
 
-    /// Blames the first of `fields`, all of which the rule reads, where the rule is `broken`.
-    pub(crate) fn refuse_if<const N: usize>(&mut self, broken: bool, fields: [&str; N], rule: impl fmt::Display) {
-        let unreadable = &self.violations.as_slice()[..self.own_rules];
-        if broken && !unreadable.iter().any(|violation| fields.contains(&violation.property_path.as_str())) {
+    /// Notes a violation of `rule` if it `is_broken`. `fields` are those that the rule reads, and the first gets the
+    /// violation.
+    pub(crate) fn refuse_if<const N: usize>(&mut self, is_broken: bool, fields: [&str; N], rule: impl fmt::Display) {
+        if is_broken && !self.has_any_broken_its_own_rule(&fields) {
             self.violations.add(fields[0], rule);
         }
     }
+
+    fn has_any_broken_its_own_rule(&self, fields: &[&str]) -> bool {
+        let violations = &self.violations.as_slice()[..self.own_rule_violations];
+        violations.iter().any(|violation| fields.contains(&violation.property_path.as_str()))
+    }
 }
 
+/// Reads a value with `json` as the root of all paths, and with a list of violations of its own.
+fn read_root<T>(json: &Json<'_>, read: impl FnOnce(&Node<'_>) -> Option<T>) -> Result<T, Violations> {
+    let violations = RefCell::default();
+    let value = read(&Node { json, path: Path::Root, violations: &violations });
+    violations.into_inner().into_result(value)
+}
+
+/// Where a value is in the body, as in `usage.models[opus].costUsd`. It becomes text only for a violation.
 #[derive(Clone, Copy)]
 enum Path<'a> {
     Root,
@@ -182,71 +235,8 @@ impl fmt::Display for Path<'_> {
             Self::Root => Ok(()),
             Self::Field(Self::Root, name) => f.write_str(name),
             Self::Field(parent, name) => write!(f, "{parent}.{name}"),
-            Self::Item(parent, place) => write!(f, "{parent}[{place}]"),
+            Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
             Self::Entry(parent, name) => write!(f, "{parent}[{name}]"),
         }
-    }
-}
-
-/// Implements [`Read`] for types that are parsed from a JSON string.
-macro_rules! read_as_text {
-    ($($type:ty),+) => {$(
-        impl $crate::body::Read for $type {
-            fn read(node: &$crate::body::Node<'_>) -> Option<Self> {
-                node.parse()
-            }
-        }
-    )+};
-}
-
-pub(crate) use read_as_text;
-
-read_as_text!(BridgeId, ProjectId, RunKey, SessionId, SubjectId, WorkRequestId);
-read_as_text!(HarnessAccount, ExperimentName, VariantName, HarnessSessionId, MetricKey, ModelName, RuleId, Slug);
-read_as_text!(LabelValue, RequestId, ServiceName, LabelKey, ThreadId, TimeZone, UsageModel);
-read_as_text!(CronLine, ResultStatus, Timestamp);
-read_as_text!(AskId, BackgroundId, BridgeName, CliVersion, Output, Purpose, Reason, Signature, SkipReason, ToolName);
-
-impl Read for ToolInput {
-    fn read(node: &Node<'_>) -> Option<Self> {
-        if let Json::Copied(shared) = node.json { node.accept(Self::shared(shared)) } else { node.parse() }
-    }
-}
-
-macro_rules! read_number {
-    ($($type:ty: $number:ident => $convert:ident),+) => {$(
-        impl Read for $type {
-            fn read(node: &Node<'_>) -> Option<Self> {
-                node.accept(node.json.$number().ok_or(InvalidValue::new(Self::RULE)).and_then(Self::$convert))
-            }
-        }
-    )+};
-}
-
-read_number!(
-    CallSeq: as_i64 => try_from,
-    CardNumber: as_i64 => try_from,
-    RequestSeq: as_i64 => try_from,
-    Count: as_i64 => try_from,
-    ExitCode: as_i64 => try_from,
-    Percent: as_f64 => try_from,
-    MicroUsd: as_f64 => from_dollars
-);
-
-impl Read for bool {
-    fn read(node: &Node<'_>) -> Option<Self> {
-        if let Json::Bool(value) = node.json { Some(*value) } else { node.refuse("must be true or false") }
-    }
-}
-
-impl Read for ResultReason {
-    fn read(node: &Node<'_>) -> Option<Self> {
-        Some(Slug::read(node)?.parse().unwrap_or(Self::Other))
-    }
-}
-
-impl Read for ResultFields {
-    fn read(node: &Node<'_>) -> Option<Self> {
-        node.accept(node.json.to_value().try_into())
     }
 }

@@ -40,5 +40,3 @@ impl Default for Reading {
         Self::new(0, Extent::Part)
     }
 }
-
-crate::body::read_as_text!(Extent);

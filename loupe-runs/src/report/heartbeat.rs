@@ -14,29 +14,32 @@ use crate::{
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Heartbeat {
-    /// The projects that it follows. Those that its account does not own are dropped.
+    /// The projects that the bridge follows. Those that it may not report to are dropped.
     #[schemars(length(max = 500))]
     pub projects: Vec<ProjectId>,
-    /// The version of its program.
+    /// The version of the bridge's program.
     pub cli_version: CliVersion,
-    /// Its name; `Some(None)` clears it.
+    /// The bridge's name. `None` keeps the stored name, and `Some(None)` clears it.
     #[serde(serialize_with = "name_or_blank")]
-    #[schemars(with = "Option<String>", length(max = 40), description = "Its name. A blank one clears it.")]
+    #[schemars(with = "Option<String>", length(max = 40), description = "The bridge's name. A blank one clears it.")]
     pub name: Option<Option<BridgeName>>,
-    /// Whether it is paused now.
+    /// Whether the bridge is paused now.
     pub paused: Option<bool>,
-    /// What it can do: `commands`, `rerun-command`, `session-usage`. With `per-run` it lives only as long as its runs.
+    /// What the bridge can do: `commands`, `rerun-command`, `session-usage`. With `per-run` it lives only as long as
+    /// its runs.
     #[schemars(length(max = 20))]
     pub capabilities: Option<Vec<Slug>>,
-    /// Its worker pools.
+    /// The bridge's worker pools.
     #[serde(rename = "workerPools")]
     #[schemars(length(max = 50))]
     pub pools: Option<Vec<WorkerPool>>,
-    /// The samples of its machine that no heartbeat has delivered yet. In a body, one that breaks a rule is dropped.
+    /// The samples of the bridge's machine that no heartbeat has delivered yet. In a body, one that breaks a rule is
+    /// dropped.
     #[serde(rename = "hostSamples")]
     #[schemars(default, length(max = 720))]
     pub samples: Vec<HostSample>,
-    /// The account's projects that its token does not reach, which the host sets. The bridge follows these as before.
+    /// The account's projects that the bridge's token does not reach. The host sets this, and the bridge goes on
+    /// following those that it followed before.
     #[serde(skip)]
     pub out_of_reach: Vec<ProjectId>,
 }
@@ -64,50 +67,65 @@ impl Heartbeat {
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         body::read(body, |report| {
-            let projects = report.required_field("projects").and_then(|projects| projects.list(0..=500));
+            let projects = report.required_list("projects", 0..=500);
             let cli_version = report.required("cliVersion");
-            let name = report.field("name").and_then(|name| read_name(&name));
+            let name = read_name(report);
             let paused = report.optional("paused");
-            let capabilities = report.field("capabilities").and_then(|capabilities| capabilities.list(0..=20));
-            let pools = report.field("workerPools").and_then(|pools| pools.list(0..=50));
-            let samples = report.field("hostSamples").and_then(|samples| {
-                Some(samples.items(0..=720)?.filter_map(|sample| sample.leniently(HostSample::read)).collect())
-            });
-            let samples = samples.unwrap_or_default();
+            let capabilities = report.optional_list("capabilities", 0..=20);
+            let pools = report.optional_list("workerPools", 0..=50);
+            let samples = read_valid_samples(report).unwrap_or_default();
             Some(Self { name, paused, capabilities, pools, samples, ..Self::new(projects?, cli_version?) })
         })
     }
 }
 
+/// Serializes a name that is to be cleared as the empty text.
 fn name_or_blank<S: Serializer>(name: &Option<Option<BridgeName>>, serializer: S) -> Result<S::Ok, S::Error> {
-    name.as_ref().map(|name| name.as_deref().unwrap_or_default()).serialize(serializer)
+    match name {
+        None => serializer.serialize_none(),
+        Some(None) => serializer.serialize_some(""),
+        Some(Some(name)) => serializer.serialize_some(name.as_str()),
+    }
 }
 
-fn read_name(name: &Node<'_>) -> Option<Option<BridgeName>> {
+/// Reads [`Heartbeat::name`]. A blank name clears the stored one.
+fn read_name(report: &Node<'_>) -> Option<Option<BridgeName>> {
+    let name = report.field("name")?;
     if name.is_blank() {
-        Some(None)
-    } else if name.json.as_str().is_some_and(|text| text.trim().contains(char::is_control)) {
-        name.refuse("must have no control character")
-    } else {
-        BridgeName::read(name).map(Some)
+        return Some(None);
     }
+    if name.string()?.trim().contains(char::is_control) {
+        return name.refuse("must have no control character");
+    }
+    Some(Some(BridgeName::read(&name)?))
+}
+
+fn read_valid_samples(report: &Node<'_>) -> Option<Vec<HostSample>> {
+    let samples = report.field("hostSamples")?;
+    Some(samples.items(0..=720)?.filter_map(|sample| sample.leniently(HostSample::read)).collect())
 }
 
 impl Read for WorkerPool {
     fn read(node: &Node<'_>) -> Option<Self> {
         let pool = node.object()?;
         let name = pool.required("name");
-        let [size, in_use, queued] = ["size", "inUse", "queued"]
-            .map(|field| u16::try_from(pool.required_field(field)?.integer_in(0..=1000)?).ok());
+        let size = read_pool_count(pool, "size");
+        let in_use = read_pool_count(pool, "inUse");
+        let queued = read_pool_count(pool, "queued");
         Some(Self { name: name?, size: size?, in_use: in_use?, queued: queued? })
     }
+}
+
+fn read_pool_count(pool: &Node<'_>, name: &str) -> Option<u16> {
+    let count = pool.required_field(name)?.integer_in(0..=1000)?;
+    count.try_into().ok()
 }
 
 impl Read for HostSample {
     fn read(node: &Node<'_>) -> Option<Self> {
         Some(Self {
             sampled_at: node.required("sampledAt")?,
-            cpu_pct: node.required_field("cpuPct")?.list(0..=1024)?,
+            cpu_pct: node.required_list("cpuPct", 0..=1024)?,
             mem_used: node.required("memUsed")?,
             mem_total: node.required("memTotal")?,
             swap_used: node.required("swapUsed")?,

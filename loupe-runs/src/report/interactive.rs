@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 
-use super::parts;
+use super::fields::{read_one_of, read_subject};
 use crate::{
     body::{self, ReportError},
     record::Harness,
@@ -50,7 +50,7 @@ struct Keys {
 }
 
 impl InteractiveReport {
-    /// A session that the host launched on a card or any other subject, and that runs.
+    /// The report of a running session that the host launched on a card or any other subject.
     pub fn about(subject: Subject, work_kind: Purpose) -> Self {
         let harness = Harness::default();
         Self { subject, work_kind, bridge: None, work_request: None, rule: None, harness, failure: None }
@@ -62,19 +62,27 @@ impl InteractiveReport {
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         body::read(body, |report| {
-            let subject = parts::subject(report);
-            let (bridge, at, work_kind) =
-                (report.required("bridgeId"), report.required("at"), report.required("workKind"));
-            let (work_request, rule) = (report.unless_empty("workRequestId"), report.optional("ruleId"));
-            let (harness, reason) = (Harness::read_from(report), report.unless_blank("failureReason"));
-            let state =
-                parts::one_of(&report.required_field("state")?, [State::Running, State::NotStarted].into_iter())?;
+            let subject = read_subject(report);
+            let bridge = report.required("bridgeId");
+            let at = report.required("at");
+            let work_kind = report.required("workKind");
+            let work_request = report.unless_empty("workRequestId");
+            let rule = report.optional("ruleId");
+            let harness = Harness::read_from(report);
+            let failure_reason = report.unless_blank("failureReason");
+            let state = read_one_of(&report.required_field("state")?, [State::Running, State::NotStarted])?;
+
+            let has_failed = state == State::NotStarted;
             report.between_fields(|rules| {
-                let fits = reason.is_some() == (state == State::NotStarted);
-                rules.refuse_if(!fits, ["failureReason"], "is required for not-started, and refused for running");
+                let is_broken = failure_reason.is_some() != has_failed;
+                rules.refuse_if(is_broken, ["failureReason"], "is required for not-started, and refused for running");
             });
-            let launch = Self::about(subject?, work_kind?);
-            Some(Self { bridge, work_request, rule, harness, failure: at.zip(reason), ..launch })
+
+            let failure = match failure_reason {
+                Some(reason) => Some((at?, reason)),
+                None => None,
+            };
+            Some(Self { subject: subject?, work_kind: work_kind?, bridge, work_request, rule, harness, failure })
         })
     }
 }

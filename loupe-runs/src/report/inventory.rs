@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::parts;
+use super::fields::read_one_of;
 use crate::{
-    body::{self, ReportError},
+    body::{self, Node, ReportError},
     value::{InvalidValue, ProjectId, RunKey, State},
 };
 
@@ -16,29 +16,6 @@ use crate::{
 #[serde(into = "Keys")]
 #[schemars(with = "Keys")]
 pub struct Inventory(HashMap<(ProjectId, RunKey), State>);
-
-#[derive(Serialize, JsonSchema)]
-#[schemars(inline)]
-struct Keys {
-    #[schemars(length(max = 1000))]
-    runs: Vec<HeldRun>,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct HeldRun {
-    project_id: ProjectId,
-    run_id: RunKey,
-    #[schemars(with = "String", extend("enum" = State::OPEN))]
-    state: State,
-}
-
-impl From<Inventory> for Keys {
-    fn from(inventory: Inventory) -> Self {
-        let held = |((project_id, run_id), state)| HeldRun { project_id, run_id, state };
-        Self { runs: inventory.0.into_iter().map(held).collect() }
-    }
-}
 
 impl Inventory {
     /// The inventory of a bridge that holds nothing.
@@ -65,16 +42,51 @@ impl Inventory {
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         body::read(body, |report| {
             let runs = report.required_field("runs")?;
-            let entries = runs.items(0..=1000)?.filter_map(|entry| {
-                let entry = entry.object()?;
-                let run = entry.required("projectId").zip(entry.required("runId"));
-                run.zip(parts::one_of(&entry.required_field("state")?, State::OPEN.iter().copied()))
-            });
-            Some(Self(entries.collect()))
+            let mut inventory = Self::new();
+            for entry in runs.items(0..=1000)? {
+                if let Some(run) = HeldRun::read(&entry) {
+                    inventory.0.insert((run.project_id, run.run_id), run.state);
+                }
+            }
+            Some(inventory)
         })
     }
 
+    /// The state that the list gives for a run, or `None` if it does not name the run.
     pub(crate) fn state_of(&self, project: ProjectId, key: RunKey) -> Option<State> {
         self.0.get(&(project, key)).copied()
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Keys {
+    #[schemars(length(max = 1000))]
+    runs: Vec<HeldRun>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct HeldRun {
+    project_id: ProjectId,
+    run_id: RunKey,
+    #[schemars(with = "String", extend("enum" = State::OPEN))]
+    state: State,
+}
+
+impl HeldRun {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        let entry = node.object()?;
+        let project_id = entry.required("projectId");
+        let run_id = entry.required("runId");
+        let state = read_one_of(&entry.required_field("state")?, State::OPEN.iter().copied());
+        Some(Self { project_id: project_id?, run_id: run_id?, state: state? })
+    }
+}
+
+impl From<Inventory> for Keys {
+    fn from(inventory: Inventory) -> Self {
+        let runs = inventory.0.into_iter().map(|((project_id, run_id), state)| HeldRun { project_id, run_id, state });
+        Self { runs: runs.collect() }
     }
 }

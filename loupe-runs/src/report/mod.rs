@@ -1,13 +1,15 @@
 //! What a bridge reports.
 //!
-//! Each report comes either from a request body, through its `from_json`, which lists every broken rule at once, or
-//! from Rust, through its constructor or builder. The rules of its values hold either way. The limits on the length
-//! of a list, such as 500 tool calls, and on the size of a pool are those of a request, so only `from_json` has them.
+//! A report comes either from a request's body, through its `from_json`, or from Rust, through its constructor or
+//! builder. The rules of its values hold either way, and `from_json` lists every broken rule at once. Only `from_json`
+//! limits the length of a list, such as to 500 tool calls, and the size of a pool.
 //!
 //! A bridge in Rust builds its reports the same way, and sends them as JSON: each one's serde form is its body.
 
-mod answer;
+mod admission;
 mod budget;
+mod command_answer;
+mod fields;
 mod heartbeat;
 mod import;
 mod interactive;
@@ -15,21 +17,18 @@ mod inventory;
 mod one_time;
 mod origin;
 mod output;
-mod parts;
 mod pin;
 mod progress;
 mod requests;
 mod schedule;
 mod session_usage;
 mod state;
-mod state_body;
-mod state_builder;
-mod state_rules;
 mod telemetry;
 mod tool_calls;
+mod usage;
 
-pub use answer::CommandAnswer;
-pub use budget::AdmissionRequest;
+pub use admission::AdmissionRequest;
+pub use command_answer::CommandAnswer;
 pub use heartbeat::Heartbeat;
 pub use import::{Completeness, CoverReport, ImportBatch, ImportedRun, OwnRun};
 pub use interactive::InteractiveReport;
@@ -41,9 +40,7 @@ pub use pin::PinRequest;
 pub use progress::ProgressReport;
 pub use requests::RequestBatch;
 pub use session_usage::SessionUsage;
-pub(crate) use state::Ending;
-pub use state::StateReport;
-pub use state_builder::StateReportBuilder;
+pub use state::{StateReport, StateReportBuilder};
 pub use telemetry::{TelemetryEvent, TelemetryKind};
 pub use tool_calls::ToolCallBatch;
 

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 
 use super::{
-    StateReport, parts,
-    state_rules::{Draft, check_outcome},
+    StateReport,
+    state::{Draft, NOT_BEFORE_START, check_outcome, ends_before_start},
 };
 use crate::{
     body::{self, Node, ReportError},
@@ -51,28 +51,28 @@ impl OneTimeReport {
             let draft = read_draft(report);
             let started_at = draft.started_at;
             let outcome = report.between_fields(|rules| {
-                let unexplained = draft.outcome.exit_code.is_none() && draft.outcome.failure_reason.is_none();
-                rules.refuse_if(unexplained, ["failureReason", "exitCode"], "is required where there is no exit code");
+                let has_neither = draft.outcome.exit_code.is_none() && draft.outcome.failure_reason.is_none();
+                rules.refuse_if(has_neither, ["failureReason", "exitCode"], "is required where there is no exit code");
                 check_outcome(&draft.outcome, rules);
-                let backwards = parts::ends_before_start(draft.started_at, draft.ended_at);
-                rules.refuse_if(backwards, ["endedAt"], "must not be before startedAt");
+                rules.refuse_if(ends_before_start(draft.started_at, draft.ended_at), ["endedAt"], NOT_BEFORE_START);
                 draft.into_report()
             });
             Some(Self::new(outcome?, started_at?.whole_second()))
         })
     }
 
+    /// The history is `running` at the start, unless the run never started, and then the outcome at the end.
     fn new(outcome: StateReport, started_at: Timestamp) -> Self {
-        let running = (outcome.state != State::NotStarted).then(|| StateReport {
-            state: State::Running,
-            at: started_at,
-            ending: None,
-            ..outcome.clone()
-        });
-        Self { key: RunKey::of_one_time_report(outcome.subject.id(), started_at), running, outcome }
+        let key = RunKey::of_one_time_report(outcome.subject.id(), started_at);
+        let running = match outcome.state {
+            State::NotStarted => None,
+            _ => Some(StateReport { state: State::Running, at: started_at, ending: None, ..outcome.clone() }),
+        };
+        Self { key, running, outcome }
     }
 }
 
+/// Reads the body as the draft of a state report of the outcome.
 fn read_draft(report: &Node<'_>) -> Draft {
     let outcome = Outcome {
         exit_code: report.optional("exitCode"),
@@ -91,11 +91,8 @@ fn read_draft(report: &Node<'_>) -> Draft {
         bridge: report.required("bridgeId"),
         state: Some(state),
         at: ended_at,
-        subject: report
-            .required("cardId")
-            .zip(report.required("cardNumber"))
-            .map(|(id, number)| Subject::card(id, number)),
-        work: Work { kind: report.required("ruleName").and_then(as_work_kind), ..Work::default() },
+        subject: read_card(report),
+        work: Work { kind: read_work_kind(report), ..Work::default() },
         session: report.unless_empty("sessionId"),
         started_at: report.required("startedAt"),
         ended_at,
@@ -105,7 +102,15 @@ fn read_draft(report: &Node<'_>) -> Draft {
     }
 }
 
-/// A rule's name is free text, and only one that is a slug counts as the kind of work.
-fn as_work_kind(rule_name: Purpose) -> Option<String> {
-    rule_name.parse::<Slug>().ok().map(String::from)
+fn read_card(report: &Node<'_>) -> Option<Subject> {
+    let id = report.required("cardId");
+    let number = report.required("cardNumber");
+    Some(Subject::card(id?, number?))
+}
+
+/// The rule's name is free text, and counts as the kind of work only if it is a slug.
+fn read_work_kind(report: &Node<'_>) -> Option<String> {
+    let rule_name: Purpose = report.required("ruleName")?;
+    let slug: Slug = rule_name.parse().ok()?;
+    Some(slug.into())
 }

@@ -1,7 +1,9 @@
 //! Whether a report was read from a body, or built in Rust.
 
-/// Where a report is from. The specification has a body's usage dropped where the run cannot take it, since a bridge
-/// would throw a refused report away. A caller in Rust gets an error instead.
+/// Where a report is from.
+///
+/// If a run cannot take a report's usage, a body's is dropped, since a bridge would throw a refused report away. A
+/// caller in Rust gets an error instead.
 #[derive(Debug, Clone, Copy, Default, Eq)]
 pub(crate) enum Origin {
     #[default]
@@ -10,6 +12,7 @@ pub(crate) enum Origin {
 }
 
 impl Origin {
+    /// Whether the report was built in Rust. Use this and not `==`, for which all origins are equal.
     pub(crate) fn is_rust(self) -> bool {
         matches!(self, Self::Rust)
     }

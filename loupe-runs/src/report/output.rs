@@ -20,16 +20,16 @@ pub struct OutputReport {
     pub offset: Count,
     /// The text, which is kept as it is.
     pub text: String,
-    /// The bridge leaves out what follows, so the output is capped after this text.
+    /// Whether the bridge leaves out what follows, so that the output is capped after this text.
     #[serde(rename = "capped", default, skip_serializing_if = "std::ops::Not::not")]
     pub is_cut: bool,
 }
 
 impl OutputReport {
-    /// How much of a run's output is kept.
+    /// The most bytes of a run's output that are kept.
     pub const MOST_BYTES: usize = 8 << 20;
 
-    /// `text` as what follows the first `offset` bytes.
+    /// A report that `text` follows the first `offset` bytes of the output.
     pub fn new(bridge: BridgeId, offset: u64, text: impl Into<String>) -> Self {
         Self { bridge, offset: Count::new(offset), text: text.into(), is_cut: false }
     }
@@ -40,10 +40,10 @@ impl OutputReport {
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         body::read(body, |report| {
-            let (bridge, offset) = (report.required("bridgeId"), report.required("offset"));
+            let bridge = report.required("bridgeId");
+            let offset = report.required("offset");
             let is_cut = report.optional("capped").unwrap_or(false);
-            let text = report.required_field("text")?;
-            let text = text.json.as_str().or_else(|| text.refuse("must be a string"))?.to_owned();
+            let text = report.required_field("text")?.string()?.to_owned();
             Some(Self { bridge: bridge?, offset: offset?, text, is_cut })
         })
     }

@@ -3,10 +3,14 @@
 use schemars::JsonSchema;
 
 use crate::{
-    body::{self, Fault, ReportError},
+    body::{self, Fault, Node, ReportError},
     record::Weight,
     value::{MetricKey, VariantName},
 };
+
+const MAX_VARIANTS: usize = 32;
+const MAX_METRICS: usize = 16;
+const MAX_WEIGHT: u32 = 1_000_000;
 
 /// The variants that a rule offers now, and the one that the bridge drew for a card.
 #[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
@@ -28,26 +32,29 @@ impl PinRequest {
     /// # Errors
     /// [`Fault::InvalidVariants`], unless there are 1 to 32 different variants and the candidate is among them.
     pub fn new(candidate: VariantName, variants: Vec<VariantName>) -> Result<Self, Fault> {
-        let valid = are_distinct(&variants, 32) && variants.contains(&candidate);
-        valid.then_some(Self { candidate, variants, weights: None, metrics: None }).ok_or(Fault::InvalidVariants)
+        if !is_list_of_distinct(&variants, MAX_VARIANTS) || !variants.contains(&candidate) {
+            return Err(Fault::InvalidVariants);
+        }
+        Ok(Self { candidate, variants, weights: None, metrics: None })
     }
 
     /// Adds a weight from 1 to 1,000,000 for each variant, in their order. Any other list is ignored, since a fault
     /// in it must never keep a worker from starting.
     #[must_use]
-    pub fn with_weights(mut self, weights: &[u32]) -> Self {
-        let valid =
-            weights.len() == self.variants.len() && weights.iter().all(|weight| (1..=1_000_000).contains(weight));
+    pub fn with_weights(self, weights: &[u32]) -> Self {
+        let are_in_range = weights.iter().all(|weight| (1..=MAX_WEIGHT).contains(weight));
+        if weights.len() != self.variants.len() || !are_in_range {
+            return Self { weights: None, ..self };
+        }
         let named = self.variants.iter().zip(weights).map(|(name, &weight)| Weight { name: name.clone(), weight });
-        self.weights = valid.then(|| named.collect());
-        self
+        Self { weights: Some(named.collect()), ..self }
     }
 
     /// Adds 1 to 16 different metrics to compare. Any other list is ignored. They are stored only with valid weights.
     #[must_use]
-    pub fn with_metrics(mut self, metrics: Vec<MetricKey>) -> Self {
-        self.metrics = are_distinct(&metrics, 16).then_some(metrics);
-        self
+    pub fn with_metrics(self, metrics: Vec<MetricKey>) -> Self {
+        let metrics = if is_list_of_distinct(&metrics, MAX_METRICS) { Some(metrics) } else { None };
+        Self { metrics, ..self }
     }
 
     /// Reads the body of `PUT /api/projects/{handle}/experiments/{experiment}/pins/{cardId}`.
@@ -55,22 +62,36 @@ impl PinRequest {
     /// # Errors
     /// The body is not JSON, or has the fault [`Fault::InvalidVariants`].
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        let request = body::read(body::or_empty_object(body), |report| {
-            let weights: Option<Vec<_>> = report.leniently(|report| {
-                report.field("weights")?.items(1..=32)?.map(|weight| weight.json.as_i64()?.try_into().ok()).collect()
-            });
-            let metrics = report.leniently(|report| report.field("metrics")?.list(1..=16));
-            let request = report.leniently(|report| {
-                Self::new(report.required("candidate")?, report.field("variants")?.list(1..=32)?).ok()
-            });
-            let (weights, metrics) = (weights.unwrap_or_default(), metrics.unwrap_or_default());
-            Some(request.map(|request| request.with_weights(&weights).with_metrics(metrics)))
-        })?;
-        Ok(request.ok_or(Fault::InvalidVariants)?)
+        // This route has an error code in place of violations, so each part is read leniently.
+        let request = body::read(body::or_empty_object(body), |report| Some(Self::read_leniently(report)))?;
+        request.ok_or(Fault::InvalidVariants.into())
+    }
+
+    /// Returns `None` for any fault in the candidate or the variants.
+    fn read_leniently(report: &Node<'_>) -> Option<Self> {
+        let candidate = report.leniently(|report| report.required("candidate"))?;
+        let variants = report.leniently(|report| report.required_list("variants", 1..=MAX_VARIANTS))?;
+        let weights = report.leniently(read_weights).unwrap_or_default();
+        let metrics = report.leniently(|report| report.optional_list("metrics", 1..=MAX_METRICS)).unwrap_or_default();
+
+        let request = Self::new(candidate, variants).ok()?;
+        Some(request.with_weights(&weights).with_metrics(metrics))
     }
 }
 
 /// Whether there are 1 to `max` items, all different.
-fn are_distinct<T: PartialEq>(items: &[T], max: usize) -> bool {
-    (1..=max).contains(&items.len()) && items.iter().enumerate().all(|(place, item)| !items[..place].contains(item))
+fn is_list_of_distinct<T: PartialEq>(items: &[T], max: usize) -> bool {
+    if items.is_empty() || items.len() > max {
+        return false;
+    }
+    items.iter().enumerate().all(|(index, item)| !items[..index].contains(item))
+}
+
+fn read_weights(report: &Node<'_>) -> Option<Vec<u32>> {
+    let list = report.field("weights")?;
+    let mut weights = Vec::new();
+    for item in list.items(1..=MAX_VARIANTS)? {
+        weights.push(item.json.as_i64()?.try_into().ok()?);
+    }
+    Some(weights)
 }

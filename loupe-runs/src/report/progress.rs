@@ -10,7 +10,8 @@ use crate::{
     value::{BridgeId, Count, Title},
 };
 
-/// A bridge says that a run is alive, and what it has spent so far. Where an optional field is missing, the last value stays.
+/// A bridge says that a run is alive, and what it has spent so far. Where an optional field is missing, the last value
+/// stays.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -18,7 +19,7 @@ pub struct ProgressReport {
     /// The run's bridge.
     #[serde(rename = "bridgeId")]
     pub bridge: BridgeId,
-    /// Its place among the run's progress reports. The highest holds.
+    /// The report's place among the run's progress reports. The highest holds.
     pub seq: Count,
     /// All that the run has spent so far. It reads as estimated, whatever its source.
     pub usage: Option<Usage>,
@@ -43,8 +44,10 @@ impl ProgressReport {
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         body::read(body, |report| {
-            let (bridge, seq) = (report.required("bridgeId"), report.required("seq"));
-            let (usage, peak_context_tokens) = (report.optional("usage"), report.optional("peakContextTokens"));
+            let bridge = report.required("bridgeId");
+            let seq = report.required("seq");
+            let usage = report.optional("usage");
+            let peak_context_tokens = report.optional("peakContextTokens");
             let activity = report.text("activity").and_then(Title::cut);
             Some(Self { bridge: bridge?, seq: seq?, usage, peak_context_tokens, activity, origin: Origin::Body })
         })

@@ -29,7 +29,7 @@ impl RequestBatch {
     /// The most requests in a body.
     pub const MAX: usize = 500;
 
-    /// These requests of a run of `bridge`.
+    /// A batch of these requests, for a run of `bridge`.
     pub fn new(bridge: BridgeId, requests: Vec<Request>) -> Self {
         Self { bridge, requests, origin: Origin::Rust }
     }
@@ -41,7 +41,7 @@ impl RequestBatch {
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         body::read(body, |batch| {
             let bridge = batch.required("bridgeId");
-            let requests = batch.required_field("requests")?.list(0..=Self::MAX)?;
+            let requests = batch.required_list("requests", 0..=Self::MAX)?;
             Some(Self { bridge: bridge?, requests, origin: Origin::Body })
         })
     }

@@ -6,6 +6,7 @@ use crate::{
     value::Count,
 };
 
+/// Likely misspellings, each with the key that was meant.
 const MISTYPED_KEYS: [(&str, &str); 5] = [
     ("timezone", "timeZone"),
     ("time_zone", "timeZone"),
@@ -18,13 +19,13 @@ impl Schedule {
     /// Reads the body of `PUT /api/projects/{handle}/jobs/{name}`.
     ///
     /// # Errors
-    /// The body is not JSON, or breaks rules. A key that differs from a known one only in its spelling does: a mistyped
-    /// zone would expect the job at another hour.
+    /// The body is not JSON, or breaks rules. A likely misspelling of a key is a violation, since an ignored zone would
+    /// have the job expected at another hour.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         body::read(body, |body| {
             for (mistyped, meant) in MISTYPED_KEYS {
                 if body.field(mistyped).is_some() {
-                    body.refuse_field::<()>(mistyped, format_args!("is no key of a job, which takes {meant}"));
+                    body.add_violation(mistyped, format_args!("is no key of a job, which takes {meant}"));
                 }
             }
             let cron = body.required("cron");
@@ -33,11 +34,10 @@ impl Schedule {
 
             let mut schedule = Self::new(cron?);
             schedule.time_zone = zone.unwrap_or_default();
-            match late {
-                Some(late) => {
-                    schedule.late_by(late.get()).ok().or_else(|| body.refuse_field("lateSeconds", Self::LATE_RULE))
-                }
-                None => Some(schedule),
+            let Some(late) = late else { return Some(schedule) };
+            match schedule.late_by(late.get()) {
+                Ok(schedule) => Some(schedule),
+                Err(rule) => body.refuse_field("lateSeconds", rule),
             }
         })
     }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    body::{self, Fault, ReportError},
+    body::{self, Fault, Node, ReportError},
     record::Usage,
     value::RunId,
 };
@@ -13,7 +13,7 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionUsage {
-    /// One for each process of the session, in the order of their starts.
+    /// One usage for each process of the session, in the order of their starts.
     #[schemars(length(min = 1, max = 100))]
     pub(crate) processes: Vec<Usage>,
     /// The server's id of an interactive run.
@@ -37,13 +37,23 @@ impl SessionUsage {
     /// # Errors
     /// The body is not JSON, or breaks rules, or else has the fault [`Fault::InvalidRunId`].
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
-        let (processes, run) = body::read(body, |report| {
-            let run = report.field("runId");
-            let run = run.and_then(|run| run.json.as_str().map(str::parse).or_else(|| run.refuse("must be a string")));
-            Some((report.required_field("processes")?.list(1..=100)?, run))
+        // Violations come before the fault, so the run's id is parsed only after the rest is read.
+        let (processes, run_id) = body::read(body, |report| {
+            let run_id = read_run_id(report);
+            let processes = report.required_list("processes", 1..=100)?;
+            Some((processes, run_id))
         })?;
-        Ok(Self { processes, interactive_run: run.transpose().map_err(|_| Fault::InvalidRunId)? })
+
+        let interactive_run = match run_id {
+            Some(text) => Some(text.parse().map_err(|_| Fault::InvalidRunId)?),
+            None => None,
+        };
+        Ok(Self { processes, interactive_run })
     }
+}
+
+fn read_run_id(report: &Node<'_>) -> Option<String> {
+    Some(report.field("runId")?.string()?.to_owned())
 }
 
 #[cfg(test)]

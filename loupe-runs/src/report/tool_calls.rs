@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    body::{self, Node, Read, ReportError},
-    record::{Timing, ToolCall},
+    body::{self, Node, Read, ReportError, read_as_text},
+    record::{CallKind, Timing, ToolCall},
 };
 
 /// Some tool calls of one run. A bridge sends at most 500 at a time, and the timing with the last of them.
@@ -23,7 +23,7 @@ pub struct ToolCallBatch {
 }
 
 impl ToolCallBatch {
-    /// These calls, with no timing.
+    /// A batch of these calls, with no timing.
     pub fn new(calls: Vec<ToolCall>) -> Self {
         Self { calls, timing: None }
     }
@@ -36,7 +36,8 @@ impl ToolCallBatch {
         body::read(body, Self::read)
     }
 
-    /// The same as it arrives, which is slower. A valid body reaches 68 MB, and this holds only what it says.
+    /// Like [`from_json`](Self::from_json), for a body that is read as it arrives. That is slower, but it never holds
+    /// the raw body, which can reach 68 MB and still be valid.
     ///
     /// # Errors
     /// The body cannot be read, is not JSON, or breaks rules.
@@ -46,19 +47,28 @@ impl ToolCallBatch {
 
     fn read(report: &Node<'_>) -> Option<Self> {
         let timing = report.optional("timing");
-        Some(Self { calls: report.required_field("calls")?.list(0..=500)?, timing })
+        let calls = report.required_list("calls", 0..=500)?;
+        Some(Self { calls, timing })
     }
 }
+
+read_as_text!(CallKind);
 
 impl Read for ToolCall {
     fn read(node: &Node<'_>) -> Option<Self> {
         let call = node.object()?;
-        let (seq, tool, started_at) = (call.required("seq"), call.required("tool"), call.required("startedAt"));
-        let (kind, duration_ms, is_error) =
-            (call.optional("kind"), call.optional("durationMs"), call.optional("isError"));
-        let (background_id, waits_on) = (call.optional("backgroundId"), call.optional("waitsOn"));
-        let (in_subagent, full_text) = (call.required("inSubagent"), call.optional("fullText"));
-        let signatures = call.required_field("signatures")?.list(0..=20)?;
+        let seq = call.required("seq");
+        let tool = call.required("tool");
+        let started_at = call.required("startedAt");
+        let kind = call.optional("kind");
+        let duration_ms = call.optional("durationMs");
+        let is_error = call.optional("isError");
+        let background_id = call.optional("backgroundId");
+        let waits_on = call.optional("waitsOn");
+        let in_subagent = call.required("inSubagent");
+        let full_text = call.optional("fullText");
+        let signatures = call.required_list("signatures", 0..=20)?;
+
         Some(Self {
             seq: seq?,
             tool: tool?,

@@ -1,9 +1,18 @@
 //! The report of one state of one run.
+//!
+//! A body and the builder both fill a `Draft`, which becomes a report once it has passed the rules between its fields.
 
+mod builder;
+mod json;
+mod rules;
+
+pub use builder::StateReportBuilder;
+pub(super) use json::read_draft;
+pub(super) use rules::{Draft, NOT_BEFORE_START, check_outcome, ends_before_start};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Origin, state_body};
+use super::Origin;
 use crate::{
     body::{self, ReportError},
     record::{Assignment, Harness, Outcome, Usage, Work},
@@ -18,7 +27,8 @@ use crate::{
 ///
 /// let card = Subject::card(SubjectId::random(), 42.try_into()?);
 /// let at = "2026-09-13T10:05:00Z".parse()?;
-/// let succeeded = StateReport::builder(BridgeId::named("build-1"), card, State::Succeeded, at).work_kind("implement".parse()?);
+/// let bridge = BridgeId::named("build-1");
+/// let succeeded = StateReport::builder(bridge, card, State::Succeeded, at).work_kind("implement".parse()?);
 ///
 /// let refused = succeeded.clone().exit_code(1.try_into()?).build().unwrap_err();
 /// assert_eq!(refused.as_slice().len(), 3); // the wrong exit code, no end, no output
@@ -29,7 +39,7 @@ use crate::{
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(description = state_body::RULES, transform = state_body::describe)]
+#[schemars(description = json::RULES_IN_WORDS, transform = json::extend_schema)]
 pub struct StateReport {
     #[serde(rename = "bridgeId")]
     pub(crate) bridge: BridgeId,
@@ -41,13 +51,13 @@ pub struct StateReport {
     pub(crate) subject: Subject,
     #[serde(flatten)]
     pub(crate) work: Work,
-    /// Its first line is kept, cut to 200 characters. The last one sent holds.
+    /// What the run is about. Its first line is kept, cut to 200 characters. The last title sent holds.
     #[schemars(with = "Option<String>")]
     pub(crate) title: Option<Title>,
-    /// They are merged into those that the run has, up to 16 in all.
+    /// Labels that are merged into those that the run has, up to 16 in all.
     #[schemars(with = "Option<Labels>")]
     pub(crate) labels: Labels,
-    /// It is stored from the report that closes the run.
+    /// Why the run failed or was stopped. It is stored from the report that closes the run.
     pub(crate) cause: Option<Cause>,
     /// The bridge's id of the run that this one resumes.
     pub(crate) continues: Option<RunKey>,
@@ -76,7 +86,7 @@ pub(crate) struct Ending {
     pub(crate) at: Timestamp,
     #[serde(flatten)]
     pub(crate) outcome: Outcome,
-    /// At most 4000 bytes as compact JSON.
+    /// The further fields of the worker's result, in at most 4000 bytes of compact JSON.
     pub(crate) result_fields: Option<ResultFields>,
     pub(crate) output: Option<Output>,
     pub(crate) usage: Option<Usage>,
@@ -90,17 +100,17 @@ impl StateReport {
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         body::read(body, |report| {
-            let draft = state_body::draft(report, || report.required("bridgeId"));
+            let draft = read_draft(report, None);
             report.between_fields(|rules| draft.finish(rules))
         })
     }
 
-    /// The state that it reports.
+    /// The state that the report reports.
     pub fn state(&self) -> State {
         self.state
     }
 
-    /// What it says that the run has spent.
+    /// What the report says that the run has spent.
     pub fn usage(&self) -> Option<&Usage> {
         self.ending.as_ref()?.usage.as_ref()
     }

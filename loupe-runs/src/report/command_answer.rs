@@ -24,7 +24,7 @@ impl CommandAnswer {
         Self { state: CommandState::Done, reason }
     }
 
-    /// The bridge would not.
+    /// The bridge refused to carry the command out.
     pub fn refused(reason: Option<Reason>) -> Self {
         Self { state: CommandState::Refused, reason }
     }
@@ -35,15 +35,25 @@ impl CommandAnswer {
     /// The body is not JSON, or has a [`Fault`] in its state or its reason.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         body::parse(body::or_empty_object(body), |answer| {
-            let with_reason = match answer.field("state").and_then(Json::as_str) {
-                Some("done") => Self::done,
-                Some("refused") => Self::refused,
+            let state = match answer.field("state").and_then(Json::as_str) {
+                Some("done") => CommandState::Done,
+                Some("refused") => CommandState::Refused,
                 _ => return Err(Fault::InvalidState.into()),
             };
-            let reason =
-                answer.field("reason").map(|reason| reason.as_str().ok_or(Fault::InvalidReason)).transpose()?;
-            let reason = reason.filter(|reason| !reason.trim().is_empty()).map(str::parse);
-            Ok(with_reason(reason.transpose().map_err(|_| Fault::ReasonTooLong)?))
+            Ok(Self { state, reason: read_reason(answer)? })
         })
+    }
+}
+
+/// Reads an answer's reason. A blank one counts as missing.
+fn read_reason(answer: &Json<'_>) -> Result<Option<Reason>, Fault> {
+    let Some(reason) = answer.field("reason") else { return Ok(None) };
+    let text = reason.as_str().ok_or(Fault::InvalidReason)?;
+    if text.trim().is_empty() {
+        return Ok(None);
+    }
+    match text.parse() {
+        Ok(reason) => Ok(Some(reason)),
+        Err(_) => Err(Fault::ReasonTooLong),
     }
 }

@@ -1,14 +1,16 @@
-//! Building a state report in Rust.
+//! Builds a state report in Rust.
 
-use super::{Origin, StateReport, state_rules::Draft};
+use super::{StateReport, rules::Draft};
 use crate::{
-    body::{Between, Violations},
+    body::{RulesBetweenFields, Violations},
     record::{Assignment, Harness, Usage},
+    report::Origin,
     value::*,
 };
 
 impl StateReport {
-    /// Starts the report that a run of `bridge` about `subject` reached `state`, at the time `at` of the bridge's clock.
+    /// Starts the report that a run of `bridge` about `subject` reached `state`, at the time `at` of the bridge's
+    /// clock.
     pub fn builder(bridge: BridgeId, subject: Subject, state: State, at: Timestamp) -> StateReportBuilder {
         let draft = Draft {
             bridge: Some(bridge),
@@ -32,6 +34,8 @@ pub struct StateReportBuilder {
     has_too_many_labels: bool,
 }
 
+/// Declares two setters for each field of the draft: one that takes the value, and a `maybe_` one that takes an
+/// `Option`.
 macro_rules! setters {
     ($($(#[$doc:meta])* $name:ident, $maybe:ident($type:ty) => $($field:ident).+;)+) => {$(
         $(#[$doc])*
@@ -60,7 +64,7 @@ impl StateReportBuilder {
         rule, maybe_rule(RuleId) => work.rule;
         /// What the run is about, in a line.
         title, maybe_title(Title) => title;
-        /// Why it failed or was stopped. Only a closed state carries this.
+        /// Why the run failed or was stopped. Only a closed state carries this.
         cause, maybe_cause(Cause) => cause;
         /// The bridge's id of the run that this one resumes.
         continues, maybe_continues(RunKey) => continues;
@@ -104,7 +108,7 @@ impl StateReportBuilder {
         experiment, maybe_experiment(Assignment) => experiment;
     }
 
-    /// Sets each part that `harness` has.
+    /// Sets each field that `harness` has.
     pub fn run_by(mut self, harness: &Harness) -> Self {
         self.draft.harness.update(harness);
         self
@@ -113,21 +117,23 @@ impl StateReportBuilder {
     /// Adds labels, which are merged into those that the run has.
     pub fn labels(mut self, labels: &Labels) -> Self {
         for (key, value) in labels.clone() {
-            self.has_too_many_labels |= self.draft.labels.insert(key, value).is_err();
+            if self.draft.labels.insert(key, value).is_err() {
+                self.has_too_many_labels = true;
+            }
         }
         self
     }
 
-    /// Makes it the report of a command run, which has no session, result or usage.
+    /// Makes this the report of a command run, which has no session, result or usage.
     pub fn command_run(mut self) -> Self {
         self.draft.kind = RunKind::Command;
         self
     }
 
-    /// The report.
+    /// Checks the rules between the fields, and returns the report.
     ///
     /// # Errors
-    /// Every rule between fields that it breaks, with the fields named as in JSON.
+    /// Every rule between fields that the report breaks, with the fields named as in JSON.
     pub fn build(self) -> Result<StateReport, Violations> {
         let mut violations = Violations::default();
         if self.has_too_many_labels {
@@ -136,12 +142,14 @@ impl StateReportBuilder {
         if self.draft.usage.is_some() {
             if self.draft.kind == RunKind::Command {
                 violations.add("usage", "would be lost, since a command run has none: report a worker's run");
-            } else if !self.draft.state.is_some_and(State::has_ending) {
+            } else if let Some(state) = self.draft.state
+                && !state.has_ending()
+            {
                 let rule = "would be lost: send it with an outcome or `stopped`, or as progress while the run is open";
                 violations.add("usage", rule);
             }
         }
-        let report = self.draft.finish(&mut Between::new(&mut violations));
-        violations.or(report)
+        let report = self.draft.finish(&mut RulesBetweenFields::new(&mut violations));
+        violations.into_result(report)
     }
 }
