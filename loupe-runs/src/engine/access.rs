@@ -1,4 +1,4 @@
-//! What the caller of a project may do in it.
+//! What the caller of a project may do in it, and who they are.
 
 use crate::{
     Caller, Error, Person, Project, Role,
@@ -7,18 +7,18 @@ use crate::{
 };
 
 impl Project {
-    /// Whether its [caller](Self::caller) may report runs, and so has runs of their own to control.
+    /// Whether the [caller](Self::caller) may report runs, and so has runs of their own to control.
     pub fn may_report(&self) -> bool {
         let Some(Caller { account, role, .. }) = &self.caller else { return true };
         matches!(role, Role::Owner | Role::Member) || self.members.contains(account)
     }
 
-    /// Whether its [caller](Self::caller) may read the runs of others.
+    /// Whether the [caller](Self::caller) may read other people's runs.
     pub fn may_read_all(&self) -> bool {
         self.open_runs || self.role() >= Role::Viewer
     }
 
-    /// Whether its [caller](Self::caller) may control the runs of others, change budgets, pause bridges and cards, and
+    /// Whether the [caller](Self::caller) may control other people's runs, change budgets, pause bridges and cards, and
     /// read the audit list.
     pub fn may_manage(&self) -> bool {
         self.role() >= Role::Manager
@@ -32,16 +32,18 @@ impl Project {
         self.may_manage() || (self.may_report() && self.is_callers(run))
     }
 
-    /// Whether the run is the caller's own. Nobody reports on any other.
+    /// Whether the run is the caller's own. A caller reports only on their own runs.
     pub(crate) fn is_callers(&self, run: &Facts) -> bool {
         run.belongs_to(&self.person(), self.owner)
     }
 
-    /// The run of another is not found, so that a report cannot tell it from one that does not exist.
+    /// Refuses a report on another person's run. The error is that of a missing run, so that the caller cannot learn
+    /// whether the run exists.
     pub(crate) fn check_own(&self, run: &Facts) -> Result<(), Error> {
         if self.is_callers(run) { Ok(()) } else { Err(Error::RunNotFound) }
     }
 
+    /// Refuses a control that the caller may not use. A run that they may not even read counts as missing.
     pub(crate) fn check_control(&self, run: &Facts) -> Result<(), Error> {
         if self.may_control(run) {
             Ok(())
@@ -60,40 +62,48 @@ impl Project {
         if self.may_report() { Ok(()) } else { Err(Error::Forbidden) }
     }
 
-    /// The caller, with the user that their token stamps.
+    /// The person who calls: their account, and the `user` that their token stamps.
     pub(crate) fn person(&self) -> Person {
-        match &self.caller {
-            Some(caller) if caller.role != Role::Owner => Person::new(caller.account, &self.stamp),
-            _ => Person::new(self.owner, &self.stamp),
-        }
+        let account = match &self.caller {
+            Some(caller) if caller.role != Role::Owner => caller.account,
+            _ => self.owner,
+        };
+        Person::new(account, &self.stamp)
     }
 
-    /// What a run that the caller reports stores of them.
+    /// The caller, in the form that is stored on a run which they report.
     pub(crate) fn reporter(&self) -> Reporter {
         let Person { account, user } = self.person();
+        let member = if account == self.owner { None } else { Some(account) };
         let stamped_keys = self.stamp.iter().map(|(key, _)| key).filter(|key| key.as_str() != Labels::USER);
-        Reporter {
-            member: (account != self.owner).then_some(account),
-            user,
-            stamped_keys: stamped_keys.cloned().collect(),
-            is_guess: false,
-        }
+        Reporter { member, user, stamped_keys: stamped_keys.cloned().collect(), is_guess: false }
     }
 
-    /// Sets the labels that the caller does not choose. The `user` of a member is always theirs.
+    /// Sets the labels that the caller's token stamps, over those of the report.
+    ///
+    /// A member cannot choose the `user` label. If their token stamps none, it is their name, else their account's id.
     pub(crate) fn stamp_on(&self, labels: &mut Labels) {
         let mut stamp = self.stamp.clone();
         if let Some(caller) = &self.caller
             && caller.role != Role::Owner
             && stamp.user().is_none()
+            && let Some(name) = user_label_of(caller)
+            && let Ok(key) = Labels::USER.parse()
         {
-            let name = LabelValue::cut(&caller.name).or_else(|| LabelValue::cut(&caller.account.to_string()));
-            stamp.insert_what_fits(Labels::USER.parse().ok().zip(name));
+            stamp.insert_what_fits([(key, name)]);
         }
         labels.stamp(&stamp);
     }
 
+    /// The caller's role. The host's own calls, which have no caller, count as the owner's.
     fn role(&self) -> Role {
-        self.caller.as_ref().map_or(Role::Owner, |caller| caller.role)
+        match &self.caller {
+            Some(caller) => caller.role,
+            None => Role::Owner,
+        }
     }
+}
+
+fn user_label_of(caller: &Caller) -> Option<LabelValue> {
+    LabelValue::cut(&caller.name).or_else(|| LabelValue::cut(&caller.account.to_string()))
 }

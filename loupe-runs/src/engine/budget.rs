@@ -1,15 +1,15 @@
-//! What a budget covers, and when it speaks.
+//! Which runs a budget covers, and when it raises its events.
 
 use std::ops::Range;
 
 use crate::{
     insight::period_around,
     query::GroupBy,
-    record::{Budget, BudgetAction, BudgetPeriod, BudgetStatus, EventBody, KeptBudget, Said},
+    record::{Budget, BudgetAction, BudgetPeriod, BudgetStatus, EventBody, KeptBudget, RaisedEvents},
     value::{Cause, Labels, Timestamp},
 };
 
-/// The most that a project has.
+/// The most budgets that a project can have.
 pub(crate) const MOST_BUDGETS: usize = 100;
 
 impl Budget {
@@ -23,81 +23,110 @@ impl Budget {
         period_around(at, &unit, &self.time_zone)
     }
 
-    pub(crate) fn can_stop(&self, run: &Labels) -> bool {
-        self.action == BudgetAction::Block && run.includes(&self.labels)
+    /// Whether the budget, once it is exceeded, stops a run that has these labels.
+    pub(crate) fn can_stop(&self, run_labels: &Labels) -> bool {
+        self.action == BudgetAction::Block && run_labels.includes(&self.labels)
     }
 }
 
 impl KeptBudget {
-    /// Takes a new form, under which it stands at `status`. What it has said in this period it does not say again, unless
-    /// the change has brought it back below the mark.
+    /// Replaces the budget's settings with those of `status`, which has the figures under the new settings.
+    ///
+    /// An event that was raised in this period is not raised again, unless the change has brought the budget back below
+    /// that event's threshold.
     pub(crate) fn change(&mut self, status: &BudgetStatus, now: Timestamp) {
         if self.budget == status.budget {
             return;
         }
-        let began = Some(self.budget.period_at(now).start);
-        let kept = |said_in, still_holds: bool| (said_in >= began && still_holds).then_some(status.period_start);
-        let before = std::mem::take(&mut self.said);
-        for status in status.of_each_value() {
-            if let Some(said) = before.get(value_of(&status)) {
-                let said = Said {
-                    warned_in: kept(said.warned_in, status.is_at_warning()),
-                    exceeded_in: kept(said.exceeded_in, status.is_exceeded()),
-                    forecast_in: kept(said.forecast_in, status.is_forecast_to_pass()),
-                };
-                self.said.insert(value_of(&status).to_owned(), said);
-            }
+        let old_period_start = self.budget.period_at(now).start;
+        let new_period_start = status.period_start;
+        let carry_over = |raised_in: Option<Timestamp>, is_past_threshold: bool| {
+            let was_raised_in_this_period = raised_in >= Some(old_period_start);
+            if was_raised_in_this_period && is_past_threshold { Some(new_period_start) } else { None }
+        };
+
+        let raised_before = std::mem::take(&mut self.said);
+        for value_status in status.of_each_value() {
+            let value = label_value_of(&value_status);
+            let Some(before) = raised_before.get(value) else { continue };
+            let raised = RaisedEvents {
+                warned_in: carry_over(before.warned_in, value_status.is_at_warning()),
+                exceeded_in: carry_over(before.exceeded_in, value_status.is_exceeded()),
+                forecast_in: carry_over(before.forecast_in, value_status.is_forecast_to_pass()),
+            };
+            self.said.insert(value.to_owned(), raised);
         }
         self.budget = status.budget.clone();
     }
 
-    /// The events that are due, which it notes as raised. A replica whose clock is still in the last period raises none.
+    /// Returns the events that are due, and notes them as raised, so that each comes once a period.
+    ///
+    /// A replica whose clock is still in the previous period repeats no event that another has raised in the new one.
     pub(crate) fn take_due_events(&mut self, status: &BudgetStatus) -> Vec<EventBody> {
-        let period = Some(status.period_start);
         let mut events = Vec::new();
-        for status in status.of_each_value() {
-            let before = self.said.get(value_of(&status)).copied().unwrap_or_default();
-            let mut said = before;
-            let is_long = self.budget.period != BudgetPeriod::Day;
-            if is_long && status.is_forecast_to_pass() && said.forecast_in < period {
-                said.forecast_in = period;
-                events.push(EventBody::BudgetForecast(Box::new(status.clone())));
-            }
-            if status.is_at_warning() && said.warned_in < period {
-                said.warned_in = period;
-                events.push(EventBody::BudgetWarning(Box::new(status.clone())));
-            }
-            if status.is_exceeded() && said.exceeded_in < period {
-                said.exceeded_in = period;
-                events.push(EventBody::BudgetExceeded(Box::new(status.clone())));
-            }
-            if said != before {
-                self.said.insert(value_of(&status).to_owned(), said);
-            }
+        for value_status in status.of_each_value() {
+            self.raise_due_events(&value_status, &mut events);
         }
         if !events.is_empty() {
-            // A value is forgotten once no replica can still be in the period of its last event.
-            let last_period = self.budget.period_at(status.period_start.plus_seconds(-1)).start;
-            self.said.retain(|_, said| said.warned_in.max(said.forecast_in) >= Some(last_period));
+            self.forget_old_values(status.period_start);
         }
         events
     }
+
+    /// Adds to `events` those that are due for one value of the budget's label.
+    fn raise_due_events(&mut self, status: &BudgetStatus, events: &mut Vec<EventBody>) {
+        let this_period = Some(status.period_start);
+        let value = label_value_of(status);
+        let before = self.said.get(value).copied().unwrap_or_default();
+        let mut raised = before;
+
+        let has_forecast_event = self.budget.period != BudgetPeriod::Day;
+        if has_forecast_event && status.is_forecast_to_pass() && raised.forecast_in < this_period {
+            raised.forecast_in = this_period;
+            events.push(EventBody::BudgetForecast(Box::new(status.clone())));
+        }
+        if status.is_at_warning() && raised.warned_in < this_period {
+            raised.warned_in = this_period;
+            events.push(EventBody::BudgetWarning(Box::new(status.clone())));
+        }
+        if status.is_exceeded() && raised.exceeded_in < this_period {
+            raised.exceeded_in = this_period;
+            events.push(EventBody::BudgetExceeded(Box::new(status.clone())));
+        }
+
+        if raised != before {
+            self.said.insert(value.to_owned(), raised);
+        }
+    }
+
+    /// Forgets each value whose last event is from before the previous period, where no replica's clock can still be.
+    fn forget_old_values(&mut self, period_start: Timestamp) {
+        let previous_period_start = self.budget.period_at(period_start.plus_seconds(-1)).start;
+        self.said.retain(|_, raised| raised.warned_in.max(raised.forecast_in) >= Some(previous_period_start));
+    }
 }
 
-fn value_of(status: &BudgetStatus) -> &str {
-    status.value.as_deref().unwrap_or_default()
-}
-
-/// Why the runs that an exceeded budget covers must stop.
+/// The cause that an exceeded budget gives to the runs which it tells to stop.
 pub(crate) fn stop(status: &BudgetStatus) -> Cause {
-    let BudgetStatus { name, budget, spent, period_end, .. } = status;
-    let [spent, limit] = [*spent, budget.limit()].map(|amount| amount.to_dollars());
-    let places = if limit < 1.0 { 4 } else { 2 };
-    let until = format!("{:.16} UTC", period_end.to_string().replace('T', " "));
-    let holder = status.holder().map(|holder| format!(" of {holder}")).unwrap_or_default();
+    let name = &status.name;
+    let holder = match status.holder() {
+        Some(holder) => format!(" of {holder}"),
+        None => String::new(),
+    };
+    // The first 16 characters of a timestamp are its date, its hour and its minute.
+    let until = format!("{:.16} UTC", status.period_end.to_string().replace('T', " "));
+    let spent = status.spent.to_dollars();
+    let limit = status.budget.limit().to_dollars();
+    let decimals = if limit < 1.0 { 4 } else { 2 };
+
     let message =
-        format!("The budget \"{name}\"{holder} is used up until {until}: ${spent:.places$} of ${limit:.places$}");
+        format!("The budget \"{name}\"{holder} is used up until {until}: ${spent:.decimals$} of ${limit:.decimals$}");
     Cause::budget().with_message(&message)
+}
+
+/// The key of a status in [`KeptBudget::said`]: the value of the budget's label, or the empty text if there is none.
+fn label_value_of(status: &BudgetStatus) -> &str {
+    status.value.as_deref().unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -107,6 +136,7 @@ mod tests {
 
     #[test]
     fn a_period_runs_from_midnight_to_midnight_whatever_the_clocks_do() {
+        // Each case is the period, the zone, a moment, and the start and the end of the period around that moment.
         for case in [
             "day UTC 2026-09-13T00:00:00Z 2026-09-13T00:00:00Z 2026-09-14T00:00:00Z",
             "day Europe/Berlin 2026-10-25T22:30:00Z 2026-10-24T22:00:00Z 2026-10-25T23:00:00Z",
@@ -121,7 +151,7 @@ mod tests {
             let words: Vec<_> = case.split(' ').collect();
             let mut budget = Budget::new(MicroUsd::new(1), words[0].parse().unwrap()).unwrap();
             budget.time_zone = words[1].parse().unwrap();
-            let [at, start, end] = [2, 3, 4].map(|place| words[place].parse().unwrap());
+            let [at, start, end] = [2, 3, 4].map(|index| words[index].parse().unwrap());
             assert_eq!(budget.period_at(at), start..end, "{case}");
         }
     }

@@ -1,63 +1,62 @@
-//! Which controls apply, and the life of a command.
+//! Which controls apply to a run, and the life of a command.
 
 use crate::{
     Error, Refusal,
     record::{
-        Bridge, Budget, Command, CommandKind, CommandState, Control, Facts, Flags, Harness, KeptBudget, Run, Work,
+        Bridge, Budget, Command, CommandKind, CommandState, Control, Facts, Flags, Harness, KeptBudget, Reporter, Run,
+        Work,
     },
     value::{BridgeId, CommandId, LabelKey, LabelValue, Labels, ProjectId, RunKind, State, Timestamp},
 };
 
-/// What decides about a run's controls, besides the run.
+/// What decides whether a control applies to a run, besides the run itself.
 pub(crate) struct Circumstances {
+    /// The run's bridge, if it has sent a heartbeat.
     pub(crate) bridge: Option<Bridge>,
+    /// Whether the agents on the run's card are paused.
     pub(crate) is_card_held: bool,
-    /// Whether a later run [continues](continues) it.
+    /// Whether a later run [`continues`] this one.
     pub(crate) is_continued: bool,
 }
 
-/// Whether a run that names another as its parent has taken up the work, or is about to.
+/// Whether a run that resumes another has taken up its work, or is about to.
 pub(crate) fn continues(child: &Run) -> bool {
-    child.state.is_open()
-        || (child.state != State::NotStarted && (child.started_at.is_some() || child.state.is_outcome()))
-}
-
-/// The controls that apply.
-pub(crate) fn available(run: &Run, around: &Circumstances) -> Vec<Control> {
-    Control::ALL.iter().copied().filter(|&control| check(control, run, around).is_ok()).collect()
-}
-
-/// The run's bridge, if `control` applies; else the first reason why not.
-pub(crate) fn check(control: Control, run: &Run, around: &Circumstances) -> Result<BridgeId, Refusal> {
-    use State::*;
-    let require = |holds: bool, otherwise: Refusal| if holds { Ok(()) } else { Err(otherwise) };
-
-    require(run.bridge.is_some(), Refusal::NoBridge)?;
-    require(run.kind != RunKind::Interactive, Refusal::Interactive)?;
-    match control {
-        Control::Stop => require(matches!(run.state, Queued | Resumed | Running), Refusal::CannotStop)?,
-        Control::Resume => {
-            require(run.session.is_some(), Refusal::NoSession)?;
-            let nothing_to_resume =
-                matches!(run.state, Succeeded | WaitingOnForge | Dropped | Replaced | Skipped | NotStarted | Closed);
-            require(run.state.is_closed() && !nothing_to_resume, Refusal::CannotResume)?;
-            require(!around.is_continued, Refusal::AlreadyResumed)?;
-            require(!around.is_card_held, Refusal::CardHeld)?;
-        }
-        Control::Rerun => {
-            require(run.kind == RunKind::Command, Refusal::NotACommandRun)?;
-            require(matches!(run.state, Failed | TimedOut | Lost), Refusal::CannotRerun)?;
-        }
+    match child.state {
+        State::NotStarted => false,
+        state => state.is_open() || state.is_outcome() || child.started_at.is_some(),
     }
-    let bridge = around.bridge.as_ref().ok_or(Refusal::BridgeNotConnected)?;
-    require(control == Control::Stop || !bridge.can("per-run"), Refusal::BridgeIsGoneWithRun)?;
-    let capable = bridge.can("commands") && (control != Control::Rerun || bridge.can("rerun-command"));
-    require(capable, Refusal::BridgeCannotControl)?;
-    require(run.detail.pending_command.is_none(), Refusal::CommandWaits)?;
+}
+
+/// The controls that apply to a run.
+pub(crate) fn available(run: &Run, circumstances: &Circumstances) -> Vec<Control> {
+    Control::ALL.iter().copied().filter(|&control| check(control, run, circumstances).is_ok()).collect()
+}
+
+/// Checks that `control` applies to the run, and returns the bridge to send it to. The first refusal that matches wins.
+pub(crate) fn check(control: Control, run: &Run, circumstances: &Circumstances) -> Result<BridgeId, Refusal> {
+    if run.bridge.is_none() {
+        return Err(Refusal::NoBridge);
+    }
+    if run.kind == RunKind::Interactive {
+        return Err(Refusal::Interactive);
+    }
+
+    match control {
+        Control::Stop => check_stop(run)?,
+        Control::Resume => check_resume(run, circumstances)?,
+        Control::Rerun => check_rerun(run)?,
+    }
+
+    let Some(bridge) = &circumstances.bridge else { return Err(Refusal::BridgeNotConnected) };
+    check_capabilities(control, bridge)?;
+
+    if run.detail.pending_command.is_some() {
+        return Err(Refusal::CommandWaits);
+    }
     Ok(bridge.id)
 }
 
-/// Says that a run needs no attention, until its state changes.
+/// Marks a run as needing no attention, until its state changes.
 pub(crate) fn dismiss(run: &mut Run) -> Result<(), Refusal> {
     if !run.has_ended_badly() {
         return Err(Refusal::CannotDismiss);
@@ -66,22 +65,19 @@ pub(crate) fn dismiss(run: &mut Run) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// What is left of a run that a person has deleted: its figures, and none of the words that were sent with it. Only the
-/// labels stay that its token has stamped, or by which one of `budgets` counts it.
+/// Strips the facts of a run that a person has deleted down to its figures.
+///
+/// None of the text that was sent with the run stays, except the labels that its token stamped and those by which one
+/// of `budgets` counts it.
 pub(crate) fn redact(facts: &mut Facts, budgets: &[KeptBudget]) {
-    let reporter = &facts.reporter;
-    let has_stamped_user = reporter.member.is_some() || reporter.user.is_some();
-    let is_kept = |key: &LabelKey, value: &LabelValue| {
-        let is_stamped = reporter.stamped_keys.contains(key) || (has_stamped_user && key.as_str() == Labels::USER);
-        let counts_by_it = |budget: &Budget| budget.labels.get(key) == Some(value) || budget.per.as_ref() == Some(key);
-        is_stamped || budgets.iter().any(|kept| counts_by_it(&kept.budget))
-    };
-    facts.labels.retain(is_kept);
+    facts.labels.retain(|key, value| {
+        is_stamped(key, &facts.reporter) || budgets.iter().any(|kept| counts_by_label(&kept.budget, key, value))
+    });
     facts.harness.session = None;
     facts.work = Work::default();
 }
 
-/// A new command about `run`.
+/// Creates a pending command about `run`. A stop, a resume or a rerun becomes the command that waits on the run.
 pub(crate) fn ask(kind: CommandKind, run: &mut Run, bridge: BridgeId, flags: &Flags, now: Timestamp) -> Command {
     let id = CommandId::random();
     run.detail.dependents += 1.into();
@@ -110,23 +106,88 @@ pub(crate) fn ask(kind: CommandKind, run: &mut Run, bridge: BridgeId, flags: &Fl
     }
 }
 
-/// Ends a pending command, which frees its run for the next.
+/// Moves a pending command to its final `state`, which frees its run for the next command.
 pub(crate) fn settle(command: &mut Command, run: Option<&mut Run>, state: CommandState, now: Timestamp) {
     command.state = state;
     command.settled_at = Some(now);
-    if let Some(run) = run {
-        run.detail.pending_command.take_if(|pending| *pending == command.id);
+    if let Some(run) = run
+        && run.detail.pending_command == Some(command.id)
+    {
+        run.detail.pending_command = None;
     }
 }
 
-/// The bridge after a person in `project` asked for a pause, or for its end.
+/// Returns the bridge as it is after a person in `project` has asked to pause it, or to end its pause.
 pub(crate) fn request_pause(bridge: Option<Bridge>, project: ProjectId, paused: bool) -> Result<Bridge, Error> {
     let bridge = bridge.ok_or(Refusal::BridgeNotConnected)?;
     if !bridge.projects.contains(&project) {
-        Err(Error::BridgeNotInProject)
-    } else if paused && !bridge.pause_requested && !bridge.can("commands") {
-        Err(Refusal::BridgeCannotPause.into())
-    } else {
-        Ok(Bridge { pause_requested: paused, ..bridge })
+        return Err(Error::BridgeNotInProject);
     }
+    let is_new_pause = paused && !bridge.pause_requested;
+    if is_new_pause && !bridge.can("commands") {
+        return Err(Refusal::BridgeCannotPause.into());
+    }
+    Ok(Bridge { pause_requested: paused, ..bridge })
+}
+
+/// Only a queued or running run can stop.
+fn check_stop(run: &Run) -> Result<(), Refusal> {
+    match run.state {
+        State::Queued | State::Resumed | State::Running => Ok(()),
+        _ => Err(Refusal::CannotStop),
+    }
+}
+
+/// Only an ended run that has a session can resume, and only one that began its work and did not finish it.
+fn check_resume(run: &Run, circumstances: &Circumstances) -> Result<(), Refusal> {
+    use State::{Closed, Dropped, NotStarted, Replaced, Skipped, Succeeded, WaitingOnForge};
+
+    if run.session.is_none() {
+        return Err(Refusal::NoSession);
+    }
+    let has_nothing_to_resume =
+        matches!(run.state, Succeeded | WaitingOnForge | Dropped | Replaced | Skipped | NotStarted | Closed);
+    if run.state.is_open() || has_nothing_to_resume {
+        return Err(Refusal::CannotResume);
+    }
+    if circumstances.is_continued {
+        return Err(Refusal::AlreadyResumed);
+    }
+    if circumstances.is_card_held {
+        return Err(Refusal::CardHeld);
+    }
+    Ok(())
+}
+
+/// Only a failed, timed-out or lost command run can run again.
+fn check_rerun(run: &Run) -> Result<(), Refusal> {
+    if run.kind != RunKind::Command {
+        return Err(Refusal::NotACommandRun);
+    }
+    match run.state {
+        State::Failed | State::TimedOut | State::Lost => Ok(()),
+        _ => Err(Refusal::CannotRerun),
+    }
+}
+
+fn check_capabilities(control: Control, bridge: &Bridge) -> Result<(), Refusal> {
+    // A `per-run` bridge exits with its run, so it cannot start another.
+    if control != Control::Stop && bridge.can("per-run") {
+        return Err(Refusal::BridgeIsGoneWithRun);
+    }
+    if !bridge.can("commands") || (control == Control::Rerun && !bridge.can("rerun-command")) {
+        return Err(Refusal::BridgeCannotControl);
+    }
+    Ok(())
+}
+
+/// Whether the label `key` of a run was set by its reporter's token, and not by the report.
+fn is_stamped(key: &LabelKey, reporter: &Reporter) -> bool {
+    let has_stamped_user = reporter.member.is_some() || reporter.user.is_some();
+    reporter.stamped_keys.contains(key) || (has_stamped_user && key.as_str() == Labels::USER)
+}
+
+/// Whether the budget is narrowed to this label, or holds for each value of its key.
+fn counts_by_label(budget: &Budget, key: &LabelKey, value: &LabelValue) -> bool {
+    budget.labels.get(key) == Some(value) || budget.per.as_ref() == Some(key)
 }

@@ -1,39 +1,43 @@
-//! When what a run has spent counts.
+//! The dates at which a run's spend counts.
 //!
-//! Its usage is the total. Its requests, else its progress, tell when a part of that was spent, to the quarter hour. The
-//! rest counts at the run's own [date](Facts::spent_at).
+//! A run's usage is the total. Its requests, else its progress, tell when parts of that total were spent, to the
+//! quarter hour. The rest counts at the run's own [date](Facts::spent_at).
 
 use crate::{
     record::{Facts, ModelUsage, Payment, RequestGroup, TokenCounts, Usage},
     value::{Count, MicroUsd, Timestamp, UsageModel},
 };
 
-/// How far a sender's clock may be ahead.
+/// How far a sender's clock may be ahead of the server's.
 const CLOCK_TOLERANCE_SECONDS: i64 = 3600;
 
-/// `arrival`, where something claims a time so much later that it must count then.
-pub(super) fn arrival_if_misdated(claimed: Timestamp, arrival: Timestamp) -> Option<Timestamp> {
-    (claimed > arrival.plus_seconds(CLOCK_TOLERANCE_SECONDS)).then_some(arrival)
-}
-
-/// One model's share of a run's usage, split by when it counts.
+/// One model's share of a run's usage, split by the dates at which it counts.
 pub(crate) struct DatedShare<'a> {
     pub(crate) model: &'a UsageModel,
-    /// What counts at the run's date.
+    /// The part that counts at the run's date.
     pub(crate) rest: ModelUsage,
-    /// What was paid in other quarter hours. With the rest, they add up to the share.
+    /// The parts that were paid in other quarter hours. Together with the rest, they add up to the share.
     pub(crate) payments: Vec<(Timestamp, ModelUsage)>,
-    /// The part of the share that each payment of any quarter hour has, by the payment's place among the run's.
-    parts: Vec<(usize, ModelUsage)>,
+    /// The part that each of the model's payments accounts for, including those in the quarter hour of the run's date.
+    parts: Vec<PaymentPart>,
+}
+
+/// The part of a model's share that one payment accounts for.
+struct PaymentPart {
+    /// The payment's index among all payments of the run.
+    index: usize,
+    spent: ModelUsage,
 }
 
 /// A group of a run's requests, as it counts in spend.
 pub(crate) struct CountedGroup<'a> {
     pub(crate) group: &'a RequestGroup,
-    /// The model of the usage that it is a part of.
+    /// The model of the run's usage that the group counts for.
     pub(crate) model: &'a UsageModel,
+    /// The date at which the group counts.
     pub(crate) at: Timestamp,
-    /// Its part of the usage, which is less than its own sum where the requests add up to more than the usage.
+    /// The group's part of the usage. It is less than the group's own sum if the requests add up to more than the
+    /// usage.
     pub(crate) spent: ModelUsage,
 }
 
@@ -42,128 +46,169 @@ impl CountedGroup<'_> {
         self.spent.cost.unwrap_or_default()
     }
 
-    /// `amount`, which is some of what its requests cost, scaled down as they are.
+    /// Scales `amount`, which is a part of what the group's requests cost, down as the whole group is.
     pub(crate) fn scaled(&self, amount: MicroUsd) -> MicroUsd {
-        MicroUsd::new(scale(amount.get(), self.cost().get(), self.group.payment.spent.cost.unwrap_or_default().get()))
+        let unscaled_cost = self.group.payment.spent.cost.unwrap_or_default();
+        MicroUsd::new(scale(amount.get(), self.cost().get(), unscaled_cost.get()))
     }
 
-    /// What its input, output, cache reads and cache writes cost. They add up to no more than its cost.
+    /// The micro-dollars of the group's input, output, cache reads and cache writes. They add up to at most its cost.
     pub(crate) fn parts(&self) -> Vec<u64> {
         let parts = self.group.parts.unwrap_or_default();
-        fit(parts.into_iter().map(MicroUsd::get), self.scaled(parts.into_iter().sum()).get())
+        let scaled_sum = self.scaled(parts.into_iter().sum());
+        scale_down_to(scaled_sum.get(), parts.into_iter().map(MicroUsd::get))
     }
 }
 
 impl Facts {
-    /// Each model's share of its usage.
+    /// Splits each model's share of the run's usage by date. A run with no usage or no date has no shares.
     pub(crate) fn dated_shares(&self) -> Vec<DatedShare<'_>> {
-        let (Some(usage), Some(date)) = (&self.usage, self.spent_at()) else { return Vec::new() };
-        let mut told: Vec<&Payment> = self.request_payments().collect();
-        if told.is_empty() {
-            told.extend(&self.progress_payments);
+        let Some(usage) = &self.usage else { return Vec::new() };
+        let Some(run_date) = self.spent_at() else { return Vec::new() };
+
+        let mut payments: Vec<&Payment> = self.request_payments().collect();
+        if payments.is_empty() {
+            payments.extend(&self.progress_payments);
         }
-        let stand_in = dearest_model_without_payments(usage, &told);
+        let fallback_model = dearest_model_without_payments(usage, &payments);
 
         let mut shares = Vec::new();
         for (model, &whole) in usage.by_model() {
-            let mut places = Vec::new();
-            for (place, payment) in told.iter().enumerate() {
-                let is_alias = stand_in == Some(model) && !usage.by_model().contains_key(&payment.model);
-                if payment.model == *model || is_alias {
-                    places.push(place);
+            let mut own_payments = Vec::new();
+            for (index, &payment) in payments.iter().enumerate() {
+                let falls_back = fallback_model == Some(model) && !usage.by_model().contains_key(&payment.model);
+                if payment.model == *model || falls_back {
+                    own_payments.push(IndexedPayment { index, payment });
                 }
             }
-            let own: Vec<_> = places.iter().map(|&place| told[place]).collect();
-            let mut share = DatedShare { model, rest: whole, payments: Vec::new(), parts: Vec::new() };
-            for (place, part) in places.into_iter().zip(parts_of(whole, &own)) {
-                let payment = told[place];
-                share.parts.push((place, part));
-                if payment.at.quarter_hour() != date.quarter_hour() {
-                    share.rest.tokens = share.rest.tokens.saturating_sub(part.tokens);
-                    share.rest.cost = share.rest.cost.map(|rest| rest.saturating_sub(part.cost.unwrap_or_default()));
-                    share.payments.push((payment.at, part));
-                }
-            }
-            shares.push(share);
+            shares.push(DatedShare::new(model, whole, &own_payments, run_date));
         }
         shares
     }
 
-    /// Each group of its requests, given its [shares](Self::dated_shares). One of a model that the usage lacks has spent
-    /// nothing.
+    /// Each group of the run's requests as it counts in spend, given the run's [shares](Self::dated_shares).
+    ///
+    /// A group that belongs to no share has spent nothing.
     pub(crate) fn counted_groups<'a>(&'a self, shares: &[DatedShare<'a>]) -> Vec<CountedGroup<'a>> {
-        let Some(date) = self.spent_at() else { return Vec::new() };
-        let mut counted = Vec::new();
+        let Some(run_date) = self.spent_at() else { return Vec::new() };
+
+        let mut groups = Vec::new();
         for group in self.request_groups() {
             let Payment { at, model, .. } = &group.payment;
-            let at = if at.quarter_hour() == date.quarter_hour() { date } else { *at };
-            counted.push(CountedGroup { group, model, at, spent: ModelUsage::NOTHING });
+            let at = if at.quarter_hour() == run_date.quarter_hour() { run_date } else { *at };
+            groups.push(CountedGroup { group, model, at, spent: ModelUsage::NOTHING });
         }
+
+        // Each group is one payment, so a payment's index is that of its group.
         for share in shares {
-            for &(place, part) in &share.parts {
-                if let Some(group) = counted.get_mut(place) {
+            for part in &share.parts {
+                if let Some(group) = groups.get_mut(part.index) {
                     group.model = share.model;
-                    group.spent = part;
+                    group.spent = part.spent;
                 }
             }
         }
-        counted
+        groups
     }
 }
 
-/// The model that gets the payments whose own the usage does not name, as where one of the two uses an alias.
-fn dearest_model_without_payments<'a>(usage: &'a Usage, payments: &[&Payment]) -> Option<&'a UsageModel> {
-    let unpaid = usage.by_model().iter().filter(|(model, _)| payments.iter().all(|payment| payment.model != **model));
-    unpaid.max_by_key(|(_, spent)| spent.cost).map(|(model, _)| model)
+/// `amount` times `numerator` over `denominator`, rounded down. It is 0 if the denominator is.
+pub(crate) fn scale(amount: u64, numerator: u64, denominator: u64) -> u64 {
+    if denominator == 0 {
+        return 0;
+    }
+    let scaled = u128::from(amount) * u128::from(numerator) / u128::from(denominator);
+    scaled.try_into().unwrap_or(u64::MAX)
 }
 
-/// Each payment's part of `whole`. Where they add up to more than that, they are scaled down.
-fn parts_of(whole: ModelUsage, payments: &[&Payment]) -> Vec<ModelUsage> {
-    let counts = |count: fn(TokenCounts) -> Count| {
-        fit(payments.iter().map(|payment| count(payment.spent.tokens).get()), count(whole.tokens).get())
-    };
-    let input = counts(|tokens| tokens.input);
-    let output = counts(|tokens| tokens.output);
-    let cache_read = counts(|tokens| tokens.cache_read);
-    let cache_write = counts(|tokens| tokens.cache_write);
+/// Returns `arrival` if `claimed` is over an hour after it. What claims such a time is dated at its arrival.
+pub(super) fn arrival_if_misdated(claimed: Timestamp, arrival: Timestamp) -> Option<Timestamp> {
+    if claimed > arrival.plus_seconds(CLOCK_TOLERANCE_SECONDS) { Some(arrival) } else { None }
+}
 
-    let whole_cost = whole.cost.unwrap_or_default().get();
-    let claimed_cost = |payment: &&Payment| match payment.spent.cost {
-        Some(cost) => cost.get(),
-        // With no price, its tokens tell its part.
-        None => scale(whole_cost, payment.spent.tokens.total().get(), whole.tokens.total().get()),
+/// A payment, with its index among all payments of its run.
+struct IndexedPayment<'a> {
+    index: usize,
+    payment: &'a Payment,
+}
+
+impl<'a> DatedShare<'a> {
+    /// Splits `whole`, which is the share of `model`, among that model's `payments`.
+    fn new(model: &'a UsageModel, whole: ModelUsage, payments: &[IndexedPayment<'_>], run_date: Timestamp) -> Self {
+        let mut share = Self { model, rest: whole, payments: Vec::new(), parts: Vec::new() };
+        for (&IndexedPayment { index, payment }, spent) in payments.iter().zip(parts_of(whole, payments)) {
+            share.parts.push(PaymentPart { index, spent });
+            if payment.at.quarter_hour() != run_date.quarter_hour() {
+                share.move_out_of_rest(payment.at, spent);
+            }
+        }
+        share
+    }
+
+    /// Dates a part of the share at `at`, and no longer at the run's date.
+    fn move_out_of_rest(&mut self, at: Timestamp, spent: ModelUsage) {
+        self.rest.tokens = self.rest.tokens.saturating_sub(spent.tokens);
+        if let Some(rest_cost) = &mut self.rest.cost {
+            *rest_cost = rest_cost.saturating_sub(spent.cost.unwrap_or_default());
+        }
+        self.payments.push((at, spent));
+    }
+}
+
+/// The model that takes each payment whose own model the usage does not name, as when one of the two names is an alias.
+fn dearest_model_without_payments<'a>(usage: &'a Usage, payments: &[&Payment]) -> Option<&'a UsageModel> {
+    let unpaid = usage.by_model().iter().filter(|(model, _)| payments.iter().all(|payment| payment.model != **model));
+    let (model, _) = unpaid.max_by_key(|(_, spent)| spent.cost)?;
+    Some(model)
+}
+
+/// Each payment's part of `whole`. If the payments add up to more than `whole`, they are scaled down.
+fn parts_of(whole: ModelUsage, payments: &[IndexedPayment<'_>]) -> Vec<ModelUsage> {
+    let claims = payments.iter().map(|indexed| indexed.payment.spent);
+    let split_tokens = |count: fn(TokenCounts) -> Count| {
+        scale_down_to(count(whole.tokens).get(), claims.clone().map(|claim| count(claim.tokens).get()))
     };
-    let costs = fit(payments.iter().map(claimed_cost), whole_cost);
+    let input = split_tokens(|tokens| tokens.input);
+    let output = split_tokens(|tokens| tokens.output);
+    let cache_read = split_tokens(|tokens| tokens.cache_read);
+    let cache_write = split_tokens(|tokens| tokens.cache_write);
+    let costs = scale_down_to(whole.cost.unwrap_or_default().get(), claims.map(|claim| claimed_cost(claim, whole)));
 
     let mut parts = Vec::new();
-    for nth in 0..payments.len() {
+    for index in 0..payments.len() {
         let tokens =
-            TokenCounts::new(input[nth], output[nth]).cache_read(cache_read[nth]).cache_write(cache_write[nth]);
-        parts.push(ModelUsage::new(tokens, whole.cost.map(|_| MicroUsd::new(costs[nth]))));
+            TokenCounts::new(input[index], output[index]).cache_read(cache_read[index]).cache_write(cache_write[index]);
+        let cost = if whole.cost.is_some() { Some(MicroUsd::new(costs[index])) } else { None };
+        parts.push(ModelUsage::new(tokens, cost));
     }
     parts
 }
 
-/// `parts`, or where they add up to more than `whole`, parts in their proportions that add up to exactly that.
-fn fit(parts: impl Iterator<Item = u64> + Clone, whole: u64) -> Vec<u64> {
-    let sum = parts.clone().fold(0, u64::saturating_add);
-    if sum <= whole {
-        return parts.collect();
+/// The micro-dollars of `whole` that a payment claims. A payment with no price claims in proportion to its tokens.
+fn claimed_cost(payment: ModelUsage, whole: ModelUsage) -> u64 {
+    match payment.cost {
+        Some(cost) => cost.get(),
+        None => scale(whole.cost.unwrap_or_default().get(), payment.tokens.total().get(), whole.tokens.total().get()),
     }
-    let mut scaled = Vec::new();
-    let mut claimed = 0_u64;
-    let mut given = 0;
-    for part in parts {
-        claimed = claimed.saturating_add(part);
-        let due = scale(whole, claimed, sum);
-        scaled.push(due - given);
-        given = due;
-    }
-    scaled
 }
 
-/// `amount` times `numerator` over `denominator`, rounded down; 0 where that is 0.
-pub(crate) fn scale(amount: u64, numerator: u64, denominator: u64) -> u64 {
-    let scaled = (u128::from(amount) * u128::from(numerator)).checked_div(denominator.into()).unwrap_or(0);
-    scaled.try_into().unwrap_or(u64::MAX)
+/// Returns `parts` as they are if they add up to at most `limit`. Otherwise it returns parts in the same proportions
+/// that add up to exactly `limit`.
+fn scale_down_to(limit: u64, parts: impl Iterator<Item = u64> + Clone) -> Vec<u64> {
+    let sum = parts.clone().fold(0, u64::saturating_add);
+    if sum <= limit {
+        return parts.collect();
+    }
+
+    // Scaling the running sum, and not each part, keeps the rounding errors from adding up.
+    let mut scaled_parts = Vec::new();
+    let mut running_sum = 0_u64;
+    let mut previous_scaled_sum = 0;
+    for part in parts {
+        running_sum = running_sum.saturating_add(part);
+        let scaled_sum = scale(limit, running_sum, sum);
+        scaled_parts.push(scaled_sum - previous_scaled_sum);
+        previous_scaled_sum = scaled_sum;
+    }
+    scaled_parts
 }

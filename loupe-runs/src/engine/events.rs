@@ -1,4 +1,4 @@
-//! What a change of a run sets off.
+//! What a change of a run sets off: events, alerts, and updates of other records.
 
 use super::{jobs::JobStart, telemetry::claims::RunClaim};
 use crate::{
@@ -6,43 +6,46 @@ use crate::{
     value::RunKind,
 };
 
-/// What is so of a run after a change, and was not before it.
+/// What has become true of a run through one change.
 pub(crate) struct Effects {
-    /// In order.
+    /// The events for the host, in the order of their delivery.
     pub(crate) events: Vec<EventBody>,
+    /// Whether the run has just closed in a way that calls for attention.
     pub(crate) calls_for_attention: bool,
+    /// Whether the run has just become one whose cost must be compared with its job's usual cost.
     pub(crate) may_be_dear: bool,
+    /// The run's claim on a stretch of its session, if that is new or has changed.
     pub(crate) claim: Option<RunClaim>,
+    /// The run's start as a run of its job, if that is new or has changed.
     pub(crate) job_start: Option<JobStart>,
 }
 
 impl Effects {
-    /// `before` is `None` for a new run.
+    /// Compares `run` with what it was `before` the change, which is `None` for a new run.
     pub(crate) fn of(before: Option<&Run>, run: &Run) -> Self {
+        let is_new = before.is_none();
+        let has_changed_state = before.map(|before| before.state) != Some(run.state);
+        let has_closed = has_changed_state && run.state.is_closed();
+
         let mut events = Vec::new();
-        let is_fix =
-            run.kind != RunKind::Interactive && run.work.kind.as_deref() == Some("fix") && run.subject.is_card();
-        if before.is_none() && is_fix {
+        if is_new && is_fix_of_a_card(run) {
             events.push(EventBody::FixOpened { run: run.id, card: run.subject.id(), work_request: run.work.request });
         }
-        let has_closed = run.state.is_closed() && before.is_none_or(|before| before.state != run.state);
         if has_closed {
             events.push(run_closed(run));
         }
+
         Self {
             events,
-            calls_for_attention: has_closed
-                && run.calls_for_attention()
-                && !before.is_some_and(Run::calls_for_attention),
-            may_be_dear: run.may_be_dear() && !before.is_some_and(|before| before.may_be_dear()),
-            claim: run.claim().filter(|claim| before.and_then(Run::claim).as_ref() != Some(claim)),
-            job_start: run
-                .job_start()
-                .filter(|start| before.and_then(|before| before.job_start()).as_ref() != Some(start)),
+            calls_for_attention: has_closed && has_become(before, run, Run::calls_for_attention),
+            may_be_dear: has_become(before, run, |run| run.may_be_dear()),
+            claim: if_changed(before, run, Run::claim),
+            job_start: if_changed(before, run, |run| run.job_start()),
         }
     }
 }
 
+/// The event that a run raises each time it takes a closed state.
 pub(crate) fn run_closed(run: &Run) -> EventBody {
     let subject = &run.subject;
     EventBody::RunClosed {
@@ -51,4 +54,27 @@ pub(crate) fn run_closed(run: &Run) -> EventBody {
         subject_type: subject.kind().clone(),
         subject_id: subject.id(),
     }
+}
+
+fn is_fix_of_a_card(run: &Run) -> bool {
+    run.kind != RunKind::Interactive && run.work.kind.as_deref() == Some("fix") && run.subject.is_card()
+}
+
+/// Whether `condition` holds for the run, and did not hold before the change.
+fn has_become(before: Option<&Run>, run: &Run, condition: impl Fn(&Run) -> bool) -> bool {
+    match before {
+        Some(before) => condition(run) && !condition(before),
+        None => condition(run),
+    }
+}
+
+/// The run's `property`, unless it was the same before the change.
+fn if_changed<T: PartialEq>(before: Option<&Run>, run: &Run, property: impl Fn(&Run) -> Option<T>) -> Option<T> {
+    let value = property(run)?;
+    if let Some(before) = before
+        && property(before).as_ref() == Some(&value)
+    {
+        return None;
+    }
+    Some(value)
 }

@@ -6,61 +6,100 @@ use crate::{
     Person,
     record::{Bridge, Flags, HostSample},
     report::Heartbeat,
-    value::{BridgeId, ProjectId, Timestamp},
+    value::{BridgeId, Count, ProjectId, Timestamp},
 };
 
 /// How far ahead of the server a bridge's clock may be before its samples are dropped.
 const CLOCK_TOLERANCE_SECONDS: i64 = 300;
 
-/// The bridge after `beat`. Its person may report to the projects `reachable`.
+/// Returns the bridge as it is after `heartbeat`. An optional field that the heartbeat lacks keeps its stored value.
+///
+/// `reachable` has the projects that `person` may report to.
 pub(crate) fn apply(
-    held: Option<Bridge>,
+    stored: Option<Bridge>,
     person: &Person,
     id: BridgeId,
-    beat: &Heartbeat,
+    heartbeat: &Heartbeat,
     reachable: &[ProjectId],
     now: Timestamp,
 ) -> Bridge {
-    let held = held.as_ref();
-    let mut projects: Vec<_> = beat.projects.iter().copied().filter(|project| reachable.contains(project)).collect();
-    projects.extend(held.iter().flat_map(|held| &held.projects).filter(|project| beat.out_of_reach.contains(project)));
-    projects.sort_unstable();
-    projects.dedup();
-    Bridge {
+    let mut bridge = Bridge {
         account: person.account,
         user: person.user.clone(),
         is_unclaimed: false,
         id,
-        projects,
-        cli_version: beat.cli_version.clone(),
+        projects: followed_projects(stored.as_ref(), heartbeat, reachable),
+        cli_version: heartbeat.cli_version.clone(),
         last_seen_at: now,
-        name: beat.name.clone().unwrap_or_else(|| held?.name.clone()),
-        paused: beat.paused.or(held.map(|held| held.paused)).unwrap_or(false),
-        capabilities: beat.capabilities.as_ref().or(held.map(|held| &held.capabilities)).cloned().unwrap_or_default(),
-        pools: beat.pools.as_ref().or(held.map(|held| &held.pools)).cloned().unwrap_or_default(),
-        pause_requested: held.is_some_and(|held| held.pause_requested),
-        last_sampled_at: held.and_then(|held| held.last_sampled_at),
-        samples_taken: held.map(|held| held.samples_taken).unwrap_or_default(),
+        name: None,
+        paused: false,
+        capabilities: Vec::new(),
+        pools: Vec::new(),
+        pause_requested: false,
+        last_sampled_at: None,
+        samples_taken: Count::ZERO,
+    };
+    if let Some(stored) = stored {
+        bridge.name = stored.name;
+        bridge.paused = stored.paused;
+        bridge.capabilities = stored.capabilities;
+        bridge.pools = stored.pools;
+        bridge.pause_requested = stored.pause_requested;
+        bridge.last_sampled_at = stored.last_sampled_at;
+        bridge.samples_taken = stored.samples_taken;
     }
+
+    if let Some(name) = &heartbeat.name {
+        bridge.name.clone_from(name);
+    }
+    if let Some(paused) = heartbeat.paused {
+        bridge.paused = paused;
+    }
+    if let Some(capabilities) = &heartbeat.capabilities {
+        bridge.capabilities.clone_from(capabilities);
+    }
+    if let Some(pools) = &heartbeat.pools {
+        bridge.pools.clone_from(pools);
+    }
+    bridge
 }
 
-/// The samples of `beat` that are worth keeping, by time: the first for each second.
-pub(crate) fn samples_to_keep(beat: &Heartbeat, flags: &Flags, now: Timestamp) -> Vec<HostSample> {
+/// The host samples of a heartbeat that are stored, sorted by time: the first for each second.
+///
+/// A sample that is older than the retention window, or over five minutes ahead, is dropped.
+pub(crate) fn samples_to_keep(heartbeat: &Heartbeat, flags: &Flags, now: Timestamp) -> Vec<HostSample> {
     if !flags.host_sampling_enabled {
         return Vec::new();
     }
     let window = flags.retention_cutoff(now)..=now.plus_seconds(CLOCK_TOLERANCE_SECONDS);
-    let cut = |sample: &HostSample| HostSample { sampled_at: sample.sampled_at.whole_second(), ..sample.clone() };
-    let mut samples: Vec<_> =
-        beat.samples.iter().map(cut).filter(|sample| window.contains(&sample.sampled_at)).collect();
+    let mut samples = Vec::new();
+    for sample in &heartbeat.samples {
+        let sampled_at = sample.sampled_at.whole_second();
+        if window.contains(&sampled_at) {
+            samples.push(HostSample { sampled_at, ..sample.clone() });
+        }
+    }
     samples.sort_by_key(|sample| sample.sampled_at);
     samples.dedup_by_key(|sample| sample.sampled_at);
     samples
 }
 
-/// Takes out each [unclaimed](Bridge::is_unclaimed) bridge that a person of its account has since sent a heartbeat for.
+/// Removes each [unclaimed](Bridge::is_unclaimed) bridge for which a person of its account has since sent a heartbeat.
 pub(crate) fn drop_claimed(bridges: &mut Vec<Bridge>) {
     let claimed = bridges.iter().filter(|bridge| !bridge.is_unclaimed);
     let claimed: HashSet<_> = claimed.map(|bridge| (bridge.account, bridge.id)).collect();
     bridges.retain(|bridge| !bridge.is_unclaimed || !claimed.contains(&(bridge.account, bridge.id)));
+}
+
+/// The projects that a bridge follows after `heartbeat`: the `reachable` ones that it names, and those that it followed
+/// before and that its token does not reach.
+fn followed_projects(stored: Option<&Bridge>, heartbeat: &Heartbeat, reachable: &[ProjectId]) -> Vec<ProjectId> {
+    let mut projects: Vec<_> =
+        heartbeat.projects.iter().copied().filter(|project| reachable.contains(project)).collect();
+    if let Some(stored) = stored {
+        projects.extend(stored.projects.iter().filter(|project| heartbeat.out_of_reach.contains(project)));
+    }
+    projects.sort_unstable();
+    projects.dedup();
+    projects
 }

@@ -1,4 +1,4 @@
-//! What an import makes of a run, and what a later one changes.
+//! The run that an import creates, and how a later import corrects or withdraws it.
 
 use super::transition;
 use crate::{
@@ -8,13 +8,19 @@ use crate::{
     value::{State, Timestamp},
 };
 
-/// A run that ended longer ago than this is history: nobody is told of it, or asked to look at it.
+/// How long after its end a run is still news.
 const NEWS_SECONDS: i64 = 3600;
 
+/// Whether a run is too old to be news, so that nobody is told of it or asked to look at it. A run with no end is no
+/// news either.
 pub(crate) fn is_history(run: &Run, now: Timestamp) -> bool {
-    run.ended_at.is_none_or(|end| end.plus_seconds(NEWS_SECONDS) < now)
+    match run.ended_at {
+        Some(end) => end.plus_seconds(NEWS_SECONDS) < now,
+        None => true,
+    }
 }
 
+/// The run that a first import creates.
 pub(crate) fn create(project: &Project, imported: &ImportedRun, now: Timestamp) -> Run {
     let mut run = transition::create(project, imported.key, &imported.report, now);
     project.stamp_on(&mut run.facts.labels);
@@ -23,41 +29,55 @@ pub(crate) fn create(project: &Project, imported: &ImportedRun, now: Timestamp) 
     run
 }
 
-/// Whether an import knows more than the run does. An end is more than a follower has told of a run that is under way.
+/// Whether an import knows more than the stored run does, and so corrects it.
 pub(crate) fn knows_more(imported: &ImportedRun, facts: &Facts) -> bool {
-    !facts.is_withdrawn && (!facts.state.is_final() || imported.completeness().replaces(&Completeness::of(facts)))
+    if facts.is_withdrawn {
+        return false;
+    }
+    // An import always has an end, which is more than a follower has told of a run that is under way.
+    if !facts.state.is_final() {
+        return true;
+    }
+    imported.completeness().replaces(&Completeness::of(facts))
 }
 
-/// Takes the end of an import that [knows more](knows_more). A swept run takes nothing else.
+/// Corrects a run's facts by an import that [knows more](knows_more). For a swept run this is the whole correction.
 pub(crate) fn revise_facts(facts: &mut Facts, imported: &ImportedRun, now: Timestamp) {
+    let report = &imported.report;
     facts.reading = imported.reading;
-    facts.progress_at = None;
-    facts.set_sent_usage(None);
-    facts.started_at = imported.report.started_at.or(facts.started_at);
+    take_if_sent(&mut facts.started_at, &report.started_at);
+    facts.harness.update(&report.harness);
+
     // A wrapper knows which card or job a prompt was for, and a later reader of the same file knows only its session.
-    let is_less_specific = imported.report.subject.is_session() && !facts.subject.is_session();
+    let is_less_specific = report.subject.is_session() && !facts.subject.is_session();
     if imported.reading.extent == Extent::Whole && !is_less_specific {
-        facts.subject = imported.report.subject.clone();
+        facts.subject = report.subject.clone();
     }
-    for (key, value) in imported.report.labels.iter() {
+
+    // The labels that the run has keep their values, and a new one is left out if there is no room for it.
+    for (key, value) in report.labels.iter() {
         if facts.labels.get(key).is_none() {
-            // Where there is no room, the labels that it has come first.
             facts.labels.insert(key.clone(), value.clone()).ok();
         }
     }
-    facts.harness.update(&imported.report.harness);
-    facts.take_start(&imported.report);
-    facts.move_by(&imported.report, now);
+
+    // The stored usage is cleared first, so that the import's replaces it whatever its source.
+    facts.progress_at = None;
+    facts.set_sent_usage(None);
+    facts.fill_session_and_start(report);
+    facts.move_by(report, now);
 }
 
-/// [Revises the facts](revise_facts) of a run, and takes the words of that end.
+/// Corrects a run's [facts](revise_facts) and its detail by an import that [knows more](knows_more).
 pub(crate) fn revise(run: &mut Run, imported: &ImportedRun, now: Timestamp) {
     let report = &imported.report;
     let state_before = run.state;
     let was_dismissed = run.detail.is_dismissed;
+
     revise_facts(&mut run.facts, imported, now);
     take_if_sent(&mut run.detail.title, &report.title);
     run.detail.move_by(report, run.facts.has_agent());
+
     if run.state == state_before {
         run.detail.is_dismissed = was_dismissed;
     } else {
@@ -66,18 +86,19 @@ pub(crate) fn revise(run: &mut Run, imported: &ImportedRun, now: Timestamp) {
     }
 }
 
-/// Whether a bridge may take back a run of its own, since it has imported that run's work. It can hide no cost so.
+/// Whether a bridge may withdraw a run of its own, whose work it has since imported. The run must have spent nothing,
+/// so that no cost can be hidden this way.
 pub(crate) fn may_supersede(facts: &Facts, project: &Project) -> bool {
-    let has_spent = facts.usage.as_ref().is_some_and(|usage| usage.models().len() > 0);
+    let has_spent = matches!(&facts.usage, Some(usage) if !usage.by_model().is_empty());
     facts.state.is_final() && !has_spent && project.is_callers(facts)
 }
 
-/// Whether the version `reader` may take an imported run back.
+/// Whether an importer of the version `reader` may withdraw a run. It cannot withdraw what a newer version has read.
 pub(crate) fn may_withdraw(facts: &Facts, project: &Project, reader: u32) -> bool {
     !facts.is_withdrawn && facts.reading.reader <= reader && project.is_callers(facts)
 }
 
-/// Leaves of a run that was none only the word of that.
+/// Marks a run that turned out to be none as withdrawn, and clears its spend and its tool calls.
 pub(crate) fn withdraw(facts: &mut Facts) {
     facts.is_withdrawn = true;
     facts.state = State::Dropped;
@@ -88,7 +109,7 @@ pub(crate) fn withdraw(facts: &mut Facts) {
     facts.tools.clear();
 }
 
-/// Leaves an imported run with no spend, since a bridge's own run turns out to have recorded its work.
+/// Sets an imported run's spend to nothing, since a bridge's own run turns out to have recorded the same work.
 pub(crate) fn count_elsewhere(facts: &mut Facts) {
     facts.requests.clear();
     facts.progress_payments.clear();

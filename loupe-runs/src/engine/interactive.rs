@@ -1,4 +1,4 @@
-//! The life of an interactive run.
+//! The life of an interactive run, which is a session that a person drives.
 
 use crate::{
     Project,
@@ -15,6 +15,7 @@ pub(crate) fn create(project: &Project, session: SessionId, report: &Interactive
     run.bridge = report.bridge;
     run.session = Some(session);
     run.harness = report.harness.clone();
+
     match &report.failure {
         None => run.started_at = Some(now),
         Some((at, reason)) => {
@@ -29,21 +30,28 @@ pub(crate) fn create(project: &Project, session: SessionId, report: &Interactive
 
 /// Closes the run if it is open, and returns whether it did.
 pub(crate) fn close(run: &mut Run, now: Timestamp) -> bool {
-    let was_open = run.state.is_open();
-    if was_open {
-        run.take_state(State::Closed, now);
-        run.ended_at = Some(now);
+    if run.state.is_closed() {
+        return false;
     }
-    was_open
+    run.take_state(State::Closed, now);
+    run.ended_at = Some(now);
+    true
 }
 
-/// Whether a bridge is asked for the usage of a run that has just closed.
+/// Whether `bridge` is asked for the usage of a run that has just closed.
 pub(crate) fn asks_for_usage(run: &Run, bridge: &Bridge) -> bool {
-    let may_hold_transcript = run.bridge.map_or(bridge.projects.contains(&run.project), |own| own == bridge.id);
-    let is_of_its_person = run.belongs_to(&bridge.person(), run.owner);
-    run.usage.is_none()
-        && is_of_its_person
-        && may_hold_transcript
-        && bridge.can("commands")
-        && bridge.can("session-usage")
+    let can_collect_usage = bridge.can("commands") && bridge.can("session-usage");
+    run.usage.is_none() && can_collect_usage && may_hold_transcript(bridge, run)
+}
+
+/// A run's transcript is with its own bridge. If the run has none, it may be with any bridge of the same person that
+/// follows the project.
+fn may_hold_transcript(bridge: &Bridge, run: &Run) -> bool {
+    if !run.belongs_to(&bridge.person(), run.owner) {
+        return false;
+    }
+    match run.bridge {
+        Some(own_bridge) => own_bridge == bridge.id,
+        None => bridge.projects.contains(&run.project),
+    }
 }

@@ -1,4 +1,5 @@
-//! How the server closes the runs of a bridge that died.
+//! How the server closes the runs of a bridge that died: as `timed-out`, which is a guess, or as `lost`, which is a
+//! fact.
 
 use std::time::Duration;
 
@@ -12,19 +13,27 @@ use crate::{
 /// The most runs that one pass times out.
 pub(crate) const TIME_OUTS_PER_PASS: usize = 500;
 
-/// Whether a bridge that was last heard of at `last_sign` is quiet. A sign from the future is from before the clock was
-/// set back, and a bridge that lives has given another since.
-pub(crate) fn is_quiet(last_sign: Timestamp, quiet_period: Duration, now: Timestamp) -> bool {
-    now.since(last_sign).max(last_sign.since(now)) > quiet_period
+/// How long a bridge must be silent to count as gone for good.
+const FORGET_AFTER_SECONDS: u64 = 365 * 86_400;
+
+/// Whether a bridge that was last heard from at `last_heard_at` is quiet.
+///
+/// A time far in the future counts as quiet too. It is from before the server's clock was set back, and a live bridge
+/// would have been heard from since.
+pub(crate) fn is_quiet(last_heard_at: Timestamp, quiet_period: Duration, now: Timestamp) -> bool {
+    now.since(last_heard_at) > quiet_period || last_heard_at.since(now) > quiet_period
 }
 
-/// Whether a bridge is gone for good, as that of a container is. A pause must still hold should it come back.
+/// Whether a bridge is gone for good, as that of a removed container is. A paused bridge is never forgotten, since its
+/// pause must still hold if it comes back.
 pub(crate) fn is_forgotten(bridge: &Bridge, now: Timestamp) -> bool {
-    !bridge.pause_requested && now.since(bridge.last_seen_at).as_secs() > 365 * 86_400
+    !bridge.pause_requested && now.since(bridge.last_seen_at).as_secs() > FORGET_AFTER_SECONDS
 }
 
-/// Times the run out if it is open, and neither a heartbeat nor progress came within the quiet period. Returns whether
-/// it did. A run that is made of telemetry has no other end than silence, so it closes with an outcome.
+/// Times an open run out if neither a heartbeat nor progress came within the quiet period. Returns whether the run
+/// closed.
+///
+/// A run that is made of telemetry has no other end than silence, so it closes with an outcome instead.
 pub(crate) fn time_out(
     run: &mut Run,
     bridge: Option<&Bridge>,
@@ -32,34 +41,53 @@ pub(crate) fn time_out(
     quiet_period: Duration,
     now: Timestamp,
 ) -> bool {
-    if let Some(heard) = &run.detail.last_heard {
-        let due = run.state.is_open() && is_quiet(heard.at, quiet_period.max(telemetry::run::SILENCE), now);
-        if due {
+    if run.state.is_closed() {
+        return false;
+    }
+    if let Some(last_heard) = &run.detail.last_heard {
+        let is_silent = is_quiet(last_heard.at, quiet_period.max(telemetry::run::SILENCE), now);
+        if is_silent {
             telemetry::run::close(run, now);
         }
-        return due;
+        return is_silent;
     }
-    let heartbeat = bridge.map_or(run.received_at, |bridge| bridge.last_seen_at);
-    let is_silent = is_quiet(heartbeat, quiet_period, now)
-        && progress.is_none_or(|progress| is_quiet(progress.at, quiet_period, now));
-    let due = run.state.is_open() && run.kind != RunKind::Interactive && is_silent;
-    if due {
-        run.take_state(State::TimedOut, now);
-        // A follower only watches. Its silence, as when a laptop sleeps, is no failure of the agent.
-        run.detail.is_dismissed = run.bridge == Some(ImportedRun::BRIDGE);
+    // No bridge holds an interactive run.
+    if run.kind == RunKind::Interactive {
+        return false;
     }
-    due
+
+    // A bridge that sent no heartbeat is quiet once the run's first report is that old.
+    let last_heartbeat = match bridge {
+        Some(bridge) => bridge.last_seen_at,
+        None => run.received_at,
+    };
+    if !is_quiet(last_heartbeat, quiet_period, now) {
+        return false;
+    }
+    if let Some(progress) = progress
+        && !is_quiet(progress.at, quiet_period, now)
+    {
+        return false;
+    }
+
+    run.take_state(State::TimedOut, now);
+    // A follower only watches. Its silence, as when a laptop sleeps, is no failure of the agent.
+    run.detail.is_dismissed = run.bridge == Some(ImportedRun::BRIDGE);
+    true
 }
 
-/// Compares a run with what its bridge says that it holds, and returns whether the run changed.
+/// Compares a run with the inventory of its bridge, and returns whether the run changed.
 pub(crate) fn reconcile(run: &mut Run, inventory: &Inventory, now: Timestamp) -> bool {
-    // An interactive run has no key: no bridge holds it.
+    // An interactive run has no key, since no bridge holds it.
     let Some(key) = run.detail.key else { return false };
-    let state = match (run.state, inventory.state_of(run.project, key)) {
-        (State::TimedOut, Some(listed)) => listed,
-        (held, None) if held.may_be_held() => State::Lost,
+
+    let new_state = match inventory.state_of(run.project, key) {
+        // A timed-out run that the list names takes the state that the list gives.
+        Some(listed) if run.state == State::TimedOut => listed,
+        // An open or timed-out run that the list does not name becomes lost.
+        None if run.state.may_be_held() => State::Lost,
         _ => return false,
     };
-    run.take_state(state, now);
+    run.take_state(new_state, now);
     true
 }

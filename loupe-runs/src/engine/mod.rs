@@ -1,5 +1,15 @@
-//! The rules, as functions of what was read, the input and the time. No I/O, no clock, no async: only new ids are
-//! random.
+//! The rules, as functions of the stored records, the input and the time.
+//!
+//! Nothing here does I/O, reads a clock or is async. Only new ids are random.
+//!
+//! | Subject | Modules |
+//! |---|---|
+//! | The life of a run | `run`, `transition`, `liveness`, `interactive`, `import`, `telemetry`, `events` |
+//! | What a run sends as it goes | `progress`, `output`, `tool_calls` |
+//! | What a run costs | `usage`, `requests`, `tally`, `rebuild`, `dating` |
+//! | A run's other metrics | `buckets`, `measure` |
+//! | What people may do | `access`, `control` |
+//! | Bridges and projects | `heartbeat`, `pin`, `budget`, `forecast`, `jobs` |
 
 mod access;
 pub(crate) mod buckets;
@@ -19,6 +29,7 @@ pub(crate) mod pin;
 pub(crate) mod progress;
 pub(crate) mod rebuild;
 pub(crate) mod requests;
+mod run;
 pub(crate) mod tally;
 pub(crate) mod telemetry;
 #[cfg(test)]

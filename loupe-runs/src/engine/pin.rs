@@ -1,11 +1,13 @@
-//! Which variant a card runs with.
+//! Which variant of an experiment a card runs with.
 
 use crate::{answer::PinnedVariant, record::Pin, report::PinRequest, value::Timestamp};
 
-/// Refreshes a pin, and moves it to the candidate if the rule no longer offers its variant.
+/// Refreshes a card's pin. The card keeps its variant while the rule still offers it, and otherwise takes the
+/// candidate.
 pub(crate) fn resolve(pin: &mut Pin, request: &PinRequest, now: Timestamp) -> PinnedVariant {
     pin.updated_at = now;
     pin.offered.clone_from(&request.variants);
+
     let mut switched_from = None;
     if !request.variants.contains(&pin.variant) {
         switched_from = Some(std::mem::replace(&mut pin.variant, request.candidate.clone()));

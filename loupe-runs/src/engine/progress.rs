@@ -1,22 +1,26 @@
-//! What progress changes.
+//! What a progress report changes.
 
 use crate::{
     Refusal,
     record::{Facts, ModelUsage, Payment, Progress, Run, Usage, take_if_sent},
     report::ProgressReport,
-    value::Timestamp,
+    value::{Count, MicroUsd, Timestamp},
 };
 
-/// Ten days of one model with no pause. Each progress rewrites them, so what a run spends later counts at its own date.
-const MOST_PAYMENTS: usize = 1000;
+/// The most payments that a run's progress keeps, which is ten days of one model with no pause. Each report rewrites
+/// them all, so they are bounded, and what a run spends beyond them counts at the run's own date.
+const MAX_PAYMENTS: usize = 1000;
 
-/// The run's progress after `report`; `None` where that is late or a repeat, or the bridge has closed the run.
-pub(crate) fn apply(run: &Run, held: Option<Progress>, report: &ProgressReport, now: Timestamp) -> Option<Progress> {
-    if run.state.is_final() || held.as_ref().is_some_and(|held| held.seq >= report.seq) {
+/// Returns the run's progress as it is after `report`, or `None` if the report changes nothing.
+///
+/// The highest `seq` holds, and progress changes nothing on a run that its bridge has closed.
+pub(crate) fn apply(run: &Run, stored: Option<Progress>, report: &ProgressReport, now: Timestamp) -> Option<Progress> {
+    if run.state.is_final() {
         return None;
     }
-    let mut progress = match held {
-        Some(held) => Progress { seq: report.seq, at: now, ..held },
+    let mut progress = match stored {
+        Some(stored) if stored.seq >= report.seq => return None,
+        Some(stored) => Progress { seq: report.seq, at: now, ..stored },
         None => Progress {
             of: run.identity(),
             seq: report.seq,
@@ -27,12 +31,13 @@ pub(crate) fn apply(run: &Run, held: Option<Progress>, report: &ProgressReport, 
             activity: None,
         },
     };
+
     if let Some(usage) = &report.usage
         && run.has_agent()
     {
-        // Requests tell the times better.
+        // A run that has requests is dated by those, which tell the times better.
         if run.requests.is_empty() {
-            note_growth(&mut progress, usage);
+            record_payments(&mut progress, usage);
         }
         progress.usage = Some(usage.as_estimate());
     }
@@ -41,21 +46,7 @@ pub(crate) fn apply(run: &Run, held: Option<Progress>, report: &ProgressReport, 
     Some(progress)
 }
 
-/// Dates what `usage` has beyond the last one at the time of `progress`.
-fn note_growth(progress: &mut Progress, usage: &Usage) {
-    for (model, now) in usage.by_model() {
-        let before = progress.usage.as_ref().and_then(|usage| usage.by_model().get(model));
-        let before = before.copied().unwrap_or(ModelUsage::NOTHING);
-        let cost = now.cost.zip(before.cost).map(|(now, before)| now.saturating_sub(before));
-        let spent = ModelUsage::new(now.tokens.saturating_sub(before.tokens), cost);
-        let has_grown = spent.tokens.total().get() > 0 || spent.cost.is_some_and(|cost| cost.get() > 0);
-        if has_grown && progress.payments.len() < MOST_PAYMENTS {
-            Payment { at: progress.at, model: model.clone(), spent }.add_to(&mut progress.payments);
-        }
-    }
-}
-
-/// Refuses progress from Rust whose usage the run would drop, because it is a command run.
+/// Refuses progress that was built in Rust and has a usage, if the run is a command run and would drop that usage.
 pub(crate) fn check_usage_fits(facts: &Facts, report: &ProgressReport) -> Result<(), Refusal> {
     if report.origin.is_rust() && report.usage.is_some() && !facts.has_agent() {
         return Err(Refusal::CommandRunHasNoUsage);
@@ -64,17 +55,42 @@ pub(crate) fn check_usage_fits(facts: &Facts, report: &ProgressReport) -> Result
 }
 
 impl Facts {
-    /// Takes the figures of the run's progress, unless a report gave it usage. An open run does so only as it is read.
-    /// One that closes does so for good, so that a lost run keeps its cost.
+    /// Copies the figures of the run's progress into its facts. The usage of a report is never replaced this way.
+    ///
+    /// An open run takes its progress only as it is read. A run that closes takes it for good, so that a lost run keeps
+    /// its cost.
     pub(crate) fn take_progress(&mut self, progress: &Progress) {
         take_if_sent(&mut self.peak_context_tokens, &progress.peak_context_tokens);
+
         let has_usage_of_a_report = self.sent_usage().is_some() && self.progress_at.is_none();
-        if progress.usage.is_some() && !has_usage_of_a_report {
-            self.progress_at = Some(progress.at);
-            self.set_sent_usage(progress.usage.clone());
-            if self.requests.is_empty() {
-                self.progress_payments.clone_from(&progress.payments);
-            }
+        if progress.usage.is_none() || has_usage_of_a_report {
+            return;
+        }
+        self.progress_at = Some(progress.at);
+        self.set_sent_usage(progress.usage.clone());
+        if self.requests.is_empty() {
+            self.progress_payments.clone_from(&progress.payments);
         }
     }
+}
+
+/// Records what each model of `usage` has spent since the previous progress, as a payment at the time of `progress`.
+fn record_payments(progress: &mut Progress, usage: &Usage) {
+    for (model, total) in usage.by_model() {
+        let previous = progress.usage.as_ref().and_then(|usage| usage.by_model().get(model));
+        let spent = growth(previous.unwrap_or(&ModelUsage::NOTHING), total);
+        let has_grown = spent.tokens.total() > Count::ZERO || spent.cost > Some(MicroUsd::ZERO);
+        if has_grown && progress.payments.len() < MAX_PAYMENTS {
+            Payment { at: progress.at, model: model.clone(), spent }.add_to(&mut progress.payments);
+        }
+    }
+}
+
+/// What `after` has beyond `before`. The cost is unknown if either's is.
+fn growth(before: &ModelUsage, after: &ModelUsage) -> ModelUsage {
+    let cost = match (before.cost, after.cost) {
+        (Some(before), Some(after)) => Some(after.saturating_sub(before)),
+        _ => None,
+    };
+    ModelUsage::new(after.tokens.saturating_sub(before.tokens), cost)
 }

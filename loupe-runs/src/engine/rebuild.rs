@@ -1,4 +1,7 @@
-//! When a request pays for a cache again, and why.
+//! When a request rebuilds the prompt cache, and why.
+//!
+//! A request's *prompt* is its input, cache read and cache write. Its *predecessor* is the request before it in the
+//! same session, lane and thread.
 
 use std::time::Duration;
 
@@ -9,21 +12,27 @@ use crate::{
 
 /// How long a cache lives after its last use, unless it was written for an hour.
 pub(crate) const CACHE_LIFE: Duration = Duration::from_secs(5 * 60);
+/// How long a cache lives that was written for an hour.
 const LONG_CACHE_LIFE: Duration = Duration::from_secs(60 * 60);
 
 impl CacheUse {
-    /// What it cost to rebuild the cache, after a request whose prompt had `previous` tokens. It is `None` unless this
-    /// prompt is no smaller, and reads less than half of those from the cache.
-    pub(crate) fn rebuild_cost(&self, previous: u64) -> Option<MicroUsd> {
+    /// What this request paid to rebuild the cache, or `None` if it did not rebuild it.
+    ///
+    /// A request rebuilds the cache when its prompt is no smaller than its predecessor's, and it reads less than half
+    /// of the predecessor's prompt from the cache.
+    pub(crate) fn rebuild_cost(&self, predecessor_prompt: u64) -> Option<MicroUsd> {
         let prompt = self.input.saturating_add(self.read).saturating_add(self.written);
-        if prompt < previous || self.read.saturating_mul(2) >= previous {
+        let reads_less_than_half = self.read.saturating_mul(2) < predecessor_prompt;
+        if prompt < predecessor_prompt || !reads_less_than_half {
             return None;
         }
-        let rebuilt = previous - self.read;
-        let as_writes = rebuilt.min(self.written);
-        let share = |surcharge: MicroUsd, some: u64, all: u64| surcharge.get() as f64 * some as f64 / all.max(1) as f64;
-        let cost = share(self.write_surcharge, as_writes, self.written)
-            + share(self.input_surcharge, rebuilt - as_writes, self.input);
+
+        // The rebuilt tokens cost what was paid for them, cache writes first, less the price of reading them.
+        let rebuilt = predecessor_prompt - self.read;
+        let paid_as_writes = rebuilt.min(self.written);
+        let paid_as_input = rebuilt - paid_as_writes;
+        let cost = pro_rata(self.write_surcharge, paid_as_writes, self.written)
+            + pro_rata(self.input_surcharge, paid_as_input, self.input);
         Some(MicroUsd::new(cost.round() as u64))
     }
 }
@@ -31,8 +40,9 @@ impl CacheUse {
 /// What lies between a request that rebuilds the cache and its predecessor.
 pub(crate) struct Gap {
     pub(crate) has_switched_model: bool,
+    /// The time between the two requests.
     pub(crate) pause: Duration,
-    /// Whether their thread writes entries that live for an hour.
+    /// Whether the thread of the two requests writes cache entries that live for an hour.
     pub(crate) has_long_cache: bool,
 }
 
@@ -48,4 +58,9 @@ impl Gap {
             FindingKind::CacheBroken
         }
     }
+}
+
+/// The micro-dollars of `surcharge` that fall on `tokens` out of `all_tokens`.
+fn pro_rata(surcharge: MicroUsd, tokens: u64, all_tokens: u64) -> f64 {
+    surcharge.get() as f64 * tokens as f64 / all_tokens.max(1) as f64
 }

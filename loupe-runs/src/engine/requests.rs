@@ -2,89 +2,107 @@
 
 use std::collections::BTreeMap;
 
-use super::{dating::arrival_if_misdated, tally::Cut};
+use super::{
+    dating::{arrival_if_misdated, scale},
+    tally::Cut,
+};
 use crate::{
     PriceTable,
-    record::{
-        ChunkTally, Facts, ModelUsage, Payment, PricedRequest, Request, RequestChunk, RequestGroup, Usage, UsageSource,
-    },
+    record::{ChunkTally, Facts, ModelUsage, PricedRequest, Request, RequestChunk, Usage, UsageSource},
     value::{MicroUsd, Timestamp, UsageModel},
 };
 
-/// The requests that a run keeps of those that were sent, by the number of their chunk.
+/// Groups requests by the number of their chunk. Those beyond the most that a run keeps are left out.
 pub(crate) fn by_chunk(sent: &[Request]) -> BTreeMap<u32, Vec<&Request>> {
     let mut chunks = BTreeMap::<u32, Vec<_>>::new();
-    for request in sent.iter().filter(|request| request.seq.get() <= Request::MOST_IN_A_RUN) {
-        chunks.entry(RequestChunk::number_of(request.seq)).or_default().push(request);
+    for request in sent {
+        if request.seq.get() <= Request::MOST_IN_A_RUN {
+            chunks.entry(RequestChunk::number_of(request.seq)).or_default().push(request);
+        }
     }
     chunks
 }
 
-/// Puts a request into its chunk, in place of an earlier one with its `seq`. Returns whether that was news.
+/// Puts a request into its chunk, in place of an earlier one with the same `seq`. Returns whether the chunk changed.
 pub(crate) fn put(chunk: &mut RequestChunk, sent: &Request, prices: &dyn PriceTable, now: Timestamp) -> bool {
-    let mut request = sent.clone();
-    request.cost = request.cost.map(|cost| cost.min(MicroUsd::MAX_STATED));
-    request.cache_write_1h = request.cache_write_1h.min(request.tokens.cache_write);
-    let arrived_at = arrival_if_misdated(request.at, now);
-    let mut new = PricedRequest { cost: request.cost, is_estimate: false, arrived_at, request };
-    if new.cost.is_none() {
-        take_price(&mut new, prices);
-    }
-
-    match chunk.requests.binary_search_by_key(&sent.seq, |held| held.request.seq) {
-        Ok(place) => {
-            let held = &mut chunk.requests[place];
-            if held.request == new.request {
+    let mut new = to_stored_form(sent, prices, now);
+    match chunk.requests.binary_search_by_key(&sent.seq, |stored| stored.request.seq) {
+        Ok(index) => {
+            let stored = &mut chunk.requests[index];
+            if stored.request == new.request {
                 return false;
             }
-            if held.request.at == new.request.at {
-                new.arrived_at = held.arrived_at;
+            // A later send that claims the same time must not move the request to another date.
+            if stored.request.at == new.request.at {
+                new.arrived_at = stored.arrived_at;
             }
-            *held = new;
+            *stored = new;
         }
-        Err(place) => chunk.requests.insert(place, new),
+        Err(index) => chunk.requests.insert(index, new),
     }
     true
 }
 
-/// Prices again each request of a run that has no price or an estimate. `chunks` are those that hold any. Returns
-/// whether a price, or the split of a cost, has changed.
+/// Prices again each request of a run that has no price, or only an estimated one. `chunks` are the run's chunks that
+/// await prices.
+///
+/// Returns whether a price, or the split of a cost into its parts, has changed.
 pub(crate) fn reprice(facts: &mut Facts, chunks: &mut [RequestChunk], prices: &dyn PriceTable) -> bool {
-    let before = facts.spent_on_requests();
-    let tallies = facts.requests.clone();
+    let spent_before = facts.spent_on_requests();
+    let tallies_before = facts.requests.clone();
+
     let mut has_changed = false;
     for chunk in chunks {
-        for request in chunk.requests.iter_mut().filter(|request| awaits_price(request)) {
-            has_changed |= take_price(request, prices);
+        for request in &mut chunk.requests {
+            if request.cost.is_none() || request.is_estimate {
+                has_changed |= update_price(request, prices);
+            }
         }
         facts.count_requests(chunk, prices);
     }
-    has_changed |= facts.requests != tallies;
+    has_changed |= facts.requests != tallies_before;
 
-    // The sender has estimated with the same stand-in, also for what no request explains.
-    let mut sent = facts.sent_usage().cloned();
-    if let Some(estimate) = sent.as_mut().filter(|usage| usage.source() == UsageSource::Estimated) {
-        let mut models = estimate.by_model().clone();
-        for (model, after) in facts.spent_on_requests() {
-            if let (Some(spent), Some(before)) = (models.get_mut(&model), before.get(&model))
-                && let (Some(cost), Some(old), Some(new)) = (spent.cost, before.cost, after.cost)
-                && old > MicroUsd::ZERO
-            {
-                spent.cost = Some(MicroUsd::new(super::dating::scale(cost.get(), new.get(), old.get())));
-            }
+    let sent_usage = match facts.sent_usage() {
+        Some(usage) if usage.source() == UsageSource::Estimated => {
+            Some(rescale_estimate(usage, &spent_before, &facts.spent_on_requests()))
         }
-        *estimate = Usage::estimate_of(models);
-    }
-    facts.set_sent_usage(sent);
+        other => other.cloned(),
+    };
+    facts.set_sent_usage(sent_usage);
     has_changed
 }
 
-fn awaits_price(request: &PricedRequest) -> bool {
-    request.cost.is_none() || request.is_estimate
+impl Facts {
+    /// Replaces the tally of `chunk` with a fresh count. The caller must then call
+    /// [`settle_usage`](Self::settle_usage).
+    pub(crate) fn count_requests(&mut self, chunk: &RequestChunk, prices: &dyn PriceTable) {
+        let tally = ChunkTally::of(chunk, prices, Cut::AtPauses);
+        match self.requests.binary_search_by_key(&chunk.number, |stored| stored.chunk) {
+            Ok(index) => self.requests[index] = tally,
+            Err(index) => self.requests.insert(index, tally),
+        }
+        // From now on the requests tell when the run spent.
+        self.progress_payments.clear();
+    }
 }
 
-/// Returns whether its price has changed. A table that has none leaves the one that it has.
-fn take_price(priced: &mut PricedRequest, prices: &dyn PriceTable) -> bool {
+/// Brings a request's figures into range, and prices it unless it states its cost.
+fn to_stored_form(sent: &Request, prices: &dyn PriceTable, now: Timestamp) -> PricedRequest {
+    let mut request = sent.clone();
+    request.cost = request.cost.map(|cost| cost.min(MicroUsd::MAX_STATED));
+    request.cache_write_1h = request.cache_write_1h.min(request.tokens.cache_write);
+
+    let arrived_at = arrival_if_misdated(request.at, now);
+    let mut priced = PricedRequest { cost: request.cost, is_estimate: false, arrived_at, request };
+    if priced.cost.is_none() {
+        update_price(&mut priced, prices);
+    }
+    priced
+}
+
+/// Gives a request the table's price, and returns whether that changed it. If the table has no price, the request keeps
+/// its own.
+fn update_price(priced: &mut PricedRequest, prices: &dyn PriceTable) -> bool {
     let Some(price) = prices.price(&priced.request) else { return false };
     let Ok(cost) = MicroUsd::from_dollars(price.dollars) else { return false };
     let has_changed = priced.cost != Some(cost) || priced.is_estimate != price.is_estimate;
@@ -93,50 +111,23 @@ fn take_price(priced: &mut PricedRequest, prices: &dyn PriceTable) -> bool {
     has_changed
 }
 
-impl Facts {
-    /// Counts a chunk as it is now, in place of how it was. [`settle_usage`](Self::settle_usage) must follow.
-    pub(crate) fn count_requests(&mut self, chunk: &RequestChunk, prices: &dyn PriceTable) {
-        let tally = ChunkTally::of(chunk, prices, Cut::AtPauses);
-        match self.requests.binary_search_by_key(&chunk.number, |held| held.chunk) {
-            Ok(place) => self.requests[place] = tally,
-            Err(place) => self.requests.insert(place, tally),
+/// Scales each model's cost in a sender's `estimate` by as much as the cost of that model's requests has changed.
+///
+/// The sender estimated with the same stand-in prices as the server did, also for the part that no request explains.
+fn rescale_estimate(
+    estimate: &Usage,
+    requests_before: &BTreeMap<UsageModel, ModelUsage>,
+    requests_after: &BTreeMap<UsageModel, ModelUsage>,
+) -> Usage {
+    let mut models = estimate.by_model().clone();
+    for (model, spent) in &mut models {
+        if let Some(cost) = spent.cost
+            && let Some(old_cost) = requests_before.get(model).and_then(|requests| requests.cost)
+            && let Some(new_cost) = requests_after.get(model).and_then(|requests| requests.cost)
+            && old_cost > MicroUsd::ZERO
+        {
+            spent.cost = Some(MicroUsd::new(scale(cost.get(), new_cost.get(), old_cost.get())));
         }
-        self.progress_payments.clear();
     }
-
-    /// How many paid requests the run was sent, and has kept.
-    pub fn request_count(&self) -> u32 {
-        self.request_groups().map(|group| group.requests).fold(0, u32::saturating_add)
-    }
-
-    /// The part of its cost that no request explains; `None` where either is unknown.
-    pub(crate) fn unexplained_cost(&self) -> Option<MicroUsd> {
-        let of_requests: Option<MicroUsd> = self.request_payments().map(|payment| payment.spent.cost).sum();
-        Some(self.cost()?.saturating_sub(of_requests?))
-    }
-
-    /// Whether a newer table may know a better price for one of its requests.
-    pub(crate) fn awaits_prices(&self) -> bool {
-        self.requests.iter().any(|tally| tally.awaits_prices)
-    }
-
-    pub(crate) fn last_request_at(&self) -> Option<Timestamp> {
-        self.request_payments().map(|payment| payment.at).max()
-    }
-
-    pub(super) fn request_payments(&self) -> impl Iterator<Item = &Payment> {
-        self.request_groups().map(|group| &group.payment)
-    }
-
-    pub(super) fn request_groups(&self) -> impl Iterator<Item = &RequestGroup> {
-        self.requests.iter().flat_map(|tally| &tally.groups)
-    }
-
-    pub(super) fn spent_on_requests(&self) -> BTreeMap<UsageModel, ModelUsage> {
-        let mut models = BTreeMap::new();
-        for payment in self.request_payments() {
-            models.entry(payment.model.clone()).or_insert(ModelUsage::NOTHING).add(payment.spent);
-        }
-        models
-    }
+    Usage::estimate_of(models)
 }

@@ -14,34 +14,37 @@ fn at(second: i64) -> Timestamp {
     Timestamp::from_unix_seconds(second)
 }
 
-/// Dated at second 1 of the bridge's clock.
+/// A report of `state`, dated at second 1 of the bridge's clock.
 fn report(state: State) -> StateReport {
     let id = uuid::Uuid::max();
     let report = StateReport::builder(id.into(), Subject::card(id.into(), 7.try_into().unwrap()), state, at(1));
     report.session(id.into()).started_at(at(0)).ended_at(at(1)).build().unwrap()
 }
 
-/// A run that went through `states`, on the server's word where no bridge can give it.
+/// A run that went through `states`. The server sets `timed-out` and `lost`, and reports set the others.
 fn run_through(states: &[State]) -> Run {
     let project = Project::new(ProjectId::random(), AccountId::random(), "Website");
     let mut run = transition::create(&project, RunKey::random(), &report(states[0]), at(10));
     for &state in &states[1..] {
-        assert!(match state {
+        let has_changed = match state {
             TimedOut => liveness::time_out(&mut run, None, None, Flags::default().quiet_period(), at(1000)),
             Lost => liveness::reconcile(&mut run, &Inventory::new(), at(1000)),
             _ => transition::apply(&mut run, &report(state), at(10)),
-        });
+        };
+        assert!(has_changed);
     }
     run
 }
 
-/// The run's state after a report at second 2000, and the second of the row that it wrote, if it wrote one.
+/// Reports a state at second 2000 to a run that went through `states`. Returns the run's state after that, and the
+/// second of the history row that the report wrote, if it wrote one.
 fn after(states: &[State], reported: State) -> (State, Option<i64>) {
     let before = run_through(states);
     let mut run = before.clone();
     let is_new = transition::apply(&mut run, &report(reported), at(2000));
     let written = run.detail.history.strip_prefix(before.detail.history.as_slice()).unwrap();
-    assert!(written.len() == usize::from(is_new) && written.iter().all(|row| row.state == reported));
+    assert_eq!(written.len(), usize::from(is_new));
+    assert!(written.iter().all(|row| row.state == reported));
     (run.state, written.first().map(|row| row.at.unix_seconds()))
 }
 
@@ -113,26 +116,35 @@ fn the_calls_of_any_tool_past_the_256th_share_a_tally() {
 fn progress_replaces_only_the_usage_of_earlier_progress() {
     let usage =
         |source| serde_json::from_value::<Usage>(serde_json::json!({ "source": source, "models": {} })).unwrap();
-    let told = |second, usage| {
-        let (of, seq) = (run_through(&[Running]).identity(), Count::ZERO);
-        Progress { of, seq, at: at(second), usage, payments: Vec::new(), peak_context_tokens: None, activity: None }
+    let progress_at = |second, usage| Progress {
+        of: run_through(&[Running]).identity(),
+        seq: Count::ZERO,
+        at: at(second),
+        usage,
+        payments: Vec::new(),
+        peak_context_tokens: None,
+        activity: None,
     };
+
     let mut run = run_through(&[Running]);
-    for progress in [told(1, Some(usage("estimated"))), told(2, Some(usage("estimated"))), told(3, None)] {
+    for progress in
+        [progress_at(1, Some(usage("estimated"))), progress_at(2, Some(usage("estimated"))), progress_at(3, None)]
+    {
         run.take_progress(&progress);
     }
     assert_eq!((run.usage.is_some(), run.progress_at), (true, Some(at(2))));
 
     let mut run = run_through(&[Running]);
     run.usage = Some(usage("reported"));
-    run.take_progress(&told(1, Some(usage("estimated"))));
+    run.take_progress(&progress_at(1, Some(usage("estimated"))));
     assert_eq!((run.facts.usage, run.facts.progress_at), (Some(usage("reported")), None));
 }
 
 #[test]
 fn a_command_carries_the_harness_without_its_session() {
     let mut run = run_through(&[Running]);
-    (run.harness.name, run.harness.session) = ("codex".parse().ok(), "thread".parse().ok());
+    run.harness.name = "codex".parse().ok();
+    run.harness.session = "thread".parse().ok();
     let command =
         control::ask(CommandKind::CollectSessionUsage, &mut run, BridgeId::random(), &Flags::default(), at(20));
     assert_eq!((command.harness.name.is_some(), command.harness.session), (true, None));

@@ -3,13 +3,15 @@
 use crate::{
     Project,
     record::{CallKind, CallTally, Run, ToolCall, count_by_tool},
-    value::{CallSeq, Count},
+    value::CallSeq,
 };
 
-/// A store holds a commit's text once or twice more, and takes no other report meanwhile.
-const TEXT_OF_A_COMMIT: usize = 4 << 20;
+/// The most bytes of full text in one commit. A store holds a commit's text once or twice more in memory, and takes no
+/// other report meanwhile.
+const MAX_TEXT_PER_COMMIT: usize = 4 << 20;
 
-/// The calls of a batch as they would be stored: by `seq`, the first of each, with full text only where it is collected.
+/// The calls of a batch as they are stored: sorted by `seq`, the first of each `seq`, and with their full text only if
+/// the project collects it.
 pub(crate) fn admit(mut calls: Vec<ToolCall>, project: &Project) -> Vec<ToolCall> {
     calls.sort_by_key(|call| call.seq);
     calls.dedup_by_key(|call| call.seq);
@@ -21,56 +23,75 @@ pub(crate) fn admit(mut calls: Vec<ToolCall>, project: &Project) -> Vec<ToolCall
     calls
 }
 
-/// How many of `calls` the next commit takes.
+/// How many of `calls`, from the first, fit into one commit.
 pub(crate) fn in_one_commit(calls: &[ToolCall]) -> usize {
-    let mut text = 0;
-    let fits = |call: &&ToolCall| {
-        text += call.full_text.as_ref().map_or(0, |input| input.len());
-        text <= TEXT_OF_A_COMMIT
-    };
-    calls.iter().take_while(fits).count()
+    let mut text_bytes = 0;
+    for (index, call) in calls.iter().enumerate() {
+        if let Some(text) = &call.full_text {
+            text_bytes += text.len();
+        }
+        if text_bytes > MAX_TEXT_PER_COMMIT {
+            return index;
+        }
+    }
+    calls.len()
 }
 
-/// To a batch, a run whose calls the sweep has begun to take is gone already.
+/// Whether the run still takes tool calls. Once the sweep has begun to delete its calls, a batch finds it gone.
 pub(crate) fn takes_more(run: &Run) -> bool {
     !run.detail.calls_are_sealed
 }
 
-/// Whether the run can hold a call of this `seq` already. Batches come in order, so as a rule it cannot.
+/// Whether the run may have a call with this `seq` already. Batches come in order, so as a rule it has none.
 pub(crate) fn may_hold(run: &Run, seq: CallSeq) -> bool {
     Some(seq) <= run.detail.last_call
 }
 
-/// Counts `calls` in place of those that the run held. Returns whether they add up to anything else.
+/// Counts `calls` in place of those that the run had. Returns whether its tallies have changed.
 pub(crate) fn count_anew(run: &mut Run, calls: &[ToolCall]) -> bool {
     let tally_before = run.facts.calls.take();
     let tools_before = std::mem::take(&mut run.facts.tools);
-    let last_before = run.detail.last_call.take();
-    let buckets = run.detail.buckets.take();
+    let last_call_before = run.detail.last_call.take();
+    let cached_buckets = run.detail.buckets.take();
+
     for call in calls {
         count(run, call);
     }
-    let is_same = run.facts.calls == tally_before && run.tools == tools_before && run.detail.last_call == last_before;
-    if is_same {
-        run.detail.buckets = buckets;
+
+    let has_changed =
+        run.facts.calls != tally_before || run.facts.tools != tools_before || run.detail.last_call != last_call_before;
+    if !has_changed {
+        run.detail.buckets = cached_buckets;
     }
-    !is_same
+    has_changed
 }
 
-/// Counts a call that the run did not hold.
+/// Counts a call that is new to the run.
 pub(crate) fn count(run: &mut Run, call: &ToolCall) {
-    let empty = CallTally { count: Count::ZERO, failed: Count::ZERO, longest_ms: None, subagent_ms: Some(Count::ZERO) };
-    let tally = run.facts.calls.get_or_insert(empty);
-    tally.count += 1.into();
-    tally.failed += u32::from(call.is_error == Some(true)).into();
-    tally.longest_ms = tally.longest_ms.max(call.duration_ms);
-    tally.subagent_ms = match call.kind {
-        _ if call.in_subagent => tally.subagent_ms,
-        None => None,
-        Some(CallKind::Subagent) => tally.subagent_ms.map(|sum| sum + call.duration_ms.unwrap_or_default()),
-        Some(_) => tally.subagent_ms,
-    };
+    add_to_tally(run.facts.calls.get_or_insert(CallTally::EMPTY), call);
+    count_by_tool(&mut run.facts.tools, call);
     run.detail.last_call = run.detail.last_call.max(Some(call.seq));
+    // The cached bucket times lack this call.
     run.detail.buckets = None;
-    count_by_tool(&mut run.tools, call);
+}
+
+fn add_to_tally(tally: &mut CallTally, call: &ToolCall) {
+    tally.count += 1.into();
+    if call.is_error == Some(true) {
+        tally.failed += 1.into();
+    }
+    tally.longest_ms = tally.longest_ms.max(call.duration_ms);
+
+    // Subagent time is that of the main session's calls of the kind `subagent`. It is unknown once a call of the main
+    // session has no kind.
+    if call.in_subagent {
+        return;
+    }
+    if call.kind.is_none() {
+        tally.subagent_ms = None;
+    } else if call.kind == Some(CallKind::Subagent)
+        && let Some(sum) = &mut tally.subagent_ms
+    {
+        *sum += call.duration_ms.unwrap_or_default();
+    }
 }

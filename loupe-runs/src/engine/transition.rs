@@ -1,11 +1,12 @@
 //! How a state report moves a run.
 //!
-//! The rules for a run's facts are those for a swept run too, which is nothing but its facts.
+//! A run moves forward only. Any report can fill in some of its fields, and only a report that moves the run brings the
+//! others. A swept run is nothing but its facts, so the rules for facts serve it too.
 
 use super::dating::arrival_if_misdated;
 use crate::{
     Project, Refusal,
-    record::{Detail, Facts, HistoryEntry, Run, take_if_sent},
+    record::{Detail, Facts, Run, take_if_sent},
     report::StateReport,
     value::{RunKey, State, Timestamp},
 };
@@ -22,33 +23,37 @@ pub(crate) fn create(project: &Project, key: RunKey, report: &StateReport, now: 
     run
 }
 
-/// Applies a later report, and returns whether it wrote a history row.
+/// Applies a report to a run that exists, and returns whether it wrote a history row.
 pub(crate) fn apply(run: &mut Run, report: &StateReport, now: Timestamp) -> bool {
     let was_seen = run.detail.history.iter().any(|row| row.state == report.state);
     let moves = run.moves_to(report.state);
+
     run.fill_from(report);
     if moves {
         run.move_by(report, now);
     }
+
     if !was_seen {
+        // A new state gets its row whether it moves the run or not.
         run.write_history(report.state, report.at, now);
     } else if moves {
-        // The report's own time is that of the first occasion, so a state that is taken again gets the server's.
+        // The report's own time is when the run first reached the state, so this second time gets the server's clock.
         run.write_history(report.state, now, now);
     }
     !was_seen || moves
 }
 
-/// Applies a report of a run that the sweep has taken. Only the end that the run never got is news, and it brings back
-/// no words.
+/// Applies a report to a swept run. Only a run that was swept before its bridge closed it changes: the closing report
+/// gives its facts their state, end and usage. No text is stored.
 pub(crate) fn apply_to_swept(facts: &mut Facts, report: &StateReport, now: Timestamp) {
     if !facts.state.is_final() && report.state.is_closed() {
-        facts.take_start(report);
+        facts.fill_session_and_start(report);
         facts.move_by(report, now);
     }
 }
 
-/// Refuses a report from Rust whose usage the run would drop, because its first report made it a command run.
+/// Refuses a report that was built in Rust and has a usage, if the run was created as a command run and would drop that
+/// usage.
 pub(crate) fn check_usage_fits(facts: &Facts, report: &StateReport) -> Result<(), Refusal> {
     if report.origin.is_rust() && report.usage().is_some() && !facts.has_agent() {
         return Err(Refusal::CommandRunHasNoUsage);
@@ -57,8 +62,8 @@ pub(crate) fn check_usage_fits(facts: &Facts, report: &StateReport) -> Result<()
 }
 
 impl Facts {
-    /// Takes the session and the start, where the run has none yet.
-    pub(super) fn take_start(&mut self, report: &StateReport) {
+    /// Fills in a missing session and a missing start. The first report that has each one holds.
+    pub(super) fn fill_session_and_start(&mut self, report: &StateReport) {
         // A bridge sends both on `not-started` too, but such a run is no process of its session.
         if report.state == State::NotStarted {
             return;
@@ -69,18 +74,21 @@ impl Facts {
         }
     }
 
-    /// Takes the state, and the facts that only a report which moves the run can bring.
+    /// Moves the run to the reported state, with the facts that only a report which moves the run can bring.
     pub(super) fn move_by(&mut self, report: &StateReport, now: Timestamp) {
         self.state = report.state;
         self.cause_kind = report.cause.as_ref().map(|cause| cause.kind.clone());
+
         let Some(ending) = &report.ending else { return };
         if self.ended_at != Some(ending.at) {
             self.ended_at = Some(ending.at);
             self.end_arrived_at = arrival_if_misdated(ending.at, now);
         }
-        // Progress is dated at its arrival, which a spool can put after the end.
-        let last_quarter = self.end_arrived_at.unwrap_or(ending.at).quarter_hour();
-        self.progress_payments.retain(|payment| payment.at.quarter_hour() < last_quarter);
+
+        // Progress is dated at its arrival, which a spool can put after the end. Such spend counts at the end.
+        let quarter_of_end = self.end_arrived_at.unwrap_or(ending.at).quarter_hour();
+        self.progress_payments.retain(|payment| payment.at.quarter_hour() < quarter_of_end);
+
         take_if_sent(&mut self.peak_context_tokens, &ending.peak_context_tokens);
         if let Some(usage) = &ending.usage
             && self.has_agent()
@@ -91,10 +99,12 @@ impl Facts {
 }
 
 impl Detail {
-    /// Takes the words that only a report which moves the run can bring.
+    /// Takes the cause's message, the outcome and the output, which only a report that moves the run can bring. A run
+    /// with no agent stores no result flag.
     pub(super) fn move_by(&mut self, report: &StateReport, has_agent: bool) {
         self.is_dismissed = false;
         self.cause_message = report.cause.as_ref().and_then(|cause| cause.message.clone());
+
         let Some(ending) = &report.ending else { return };
         self.outcome.clone_from(&ending.outcome);
         if !has_agent {
@@ -108,45 +118,28 @@ impl Detail {
 }
 
 impl Run {
-    /// Notes the project's present owner. A command that waits keeps it where it is: the
-    /// command is stored under the account that it was sent to.
-    pub(crate) fn follow_owner(&mut self, project: &Project) {
-        if self.detail.pending_command.is_none() {
-            self.facts.owner = project.owner;
-        }
-    }
-
-    /// Moves the run on the server's own word.
-    pub(super) fn take_state(&mut self, state: State, now: Timestamp) {
-        self.facts.state = state;
-        self.detail.is_dismissed = false;
-        self.write_history(state, now, now);
-    }
-
-    pub(super) fn write_history(&mut self, state: State, at: Timestamp, now: Timestamp) {
-        self.detail.history.push(HistoryEntry { state, at, received_at: now });
-    }
-
     /// Whether a report of `reported` moves this run.
     fn moves_to(&self, reported: State) -> bool {
         match self.state {
-            // A guess: the bridge's word replaces it, unless that word is older than what the bridge said before.
+            // A guess, so a report replaces it, unless the run had already got further.
             State::TimedOut => reported.rank() >= self.peak_rank(),
+            // A fact, so only a report that closes the run replaces it.
             State::Lost => reported.is_closed(),
-            held => reported.rank() > held.rank(),
+            // Every closed state has the highest rank, so no report moves any other closed run.
+            current => reported.rank() > current.rank(),
         }
     }
 
-    /// The furthest that the bridge ever said the run had got.
+    /// The highest rank in the run's history, leaving out the states that the server sets.
     fn peak_rank(&self) -> u8 {
         let reported = self.detail.history.iter().filter(|row| row.state.is_set_by_bridge());
         reported.map(|row| row.state.rank()).max().unwrap_or(0)
     }
 
-    /// Takes the fields that any report can bring, a repeat or a late one too.
+    /// Takes the fields that any report can bring, even a repeat or a late one.
     fn fill_from(&mut self, report: &StateReport) {
         let Self { facts, detail } = self;
-        facts.take_start(report);
+        facts.fill_session_and_start(report);
         facts.labels.insert_what_fits(report.labels.clone());
         if facts.experiment.is_none() {
             facts.experiment.clone_from(&report.experiment);

@@ -1,4 +1,7 @@
 //! Which usage a run keeps, and which runs a session's usage is for.
+//!
+//! A run's *sent usage* comes from its reports and its progress. Its requests can add to that, and the result is
+//! [`Facts::usage`].
 
 use std::cmp::Ordering;
 
@@ -10,31 +13,25 @@ use crate::{
 };
 
 impl Facts {
-    /// Takes a report's usage in place of one that is unknown or from progress, and reported counts in place of
-    /// estimated ones. Returns whether it did.
+    /// Takes the usage of a report if that is better than what the run has. Returns whether it did.
     pub(crate) fn offer_usage(&mut self, usage: &Usage) -> bool {
         let is_better = match self.sent_usage() {
             None => true,
+            // A report's usage replaces that of progress, whatever its source.
             Some(_) if self.progress_at.is_some() => true,
-            Some(held) => held.source() == UsageSource::Estimated && usage.source() == UsageSource::Reported,
+            // Reported counts replace estimated ones, and nothing replaces reported ones.
+            Some(stored) => stored.source() == UsageSource::Estimated && usage.source() == UsageSource::Reported,
         };
         if is_better {
-            self.estimates = usage.estimates(self.sent_usage(), &self.estimates);
+            self.estimates = usage.estimates_for_unpriced_models(self.sent_usage(), &self.estimates);
             self.progress_at = None;
             self.set_sent_usage(Some(usage.clone()));
         }
         is_better
     }
 
-    /// The usage by its reports and its progress alone.
-    pub(crate) fn sent_usage(&self) -> Option<&Usage> {
-        match &self.sent_usage {
-            Some(sent) => sent.usage.as_ref(),
-            None => self.usage.as_ref(),
-        }
-    }
-
-    /// Sets the [sent usage](Self::sent_usage), and gives the run what its requests make of that.
+    /// Sets the [sent usage](Self::sent_usage), and derives the run's usage from that and its requests. The sent usage
+    /// is stored apart only if the two differ.
     pub(crate) fn set_sent_usage(&mut self, sent: Option<Usage>) {
         match self.usage_by_requests(sent.as_ref()) {
             Some(usage) if Some(&usage) != sent.as_ref() => {
@@ -48,25 +45,29 @@ impl Facts {
         }
     }
 
-    /// Brings the usage into line with requests that have changed.
+    /// Derives the run's usage again, after its requests have changed.
     pub(crate) fn settle_usage(&mut self) {
         self.set_sent_usage(self.sent_usage().cloned());
     }
 
-    /// `None` where the `sent` usage stands as it is.
+    /// The usage that the run's requests make of the `sent` one, or `None` if that stands as it is.
     fn usage_by_requests(&self, sent: Option<&Usage>) -> Option<Usage> {
         if self.requests.is_empty() {
             return None;
         }
         let of_requests = Usage::estimate_of(self.spent_on_requests());
+
+        // With no usage, or only an outdated estimate, the requests' sum is the run's estimated usage.
         let Some(sent) = sent else { return Some(of_requests) };
         if sent.source() == UsageSource::Estimated && self.is_outdated(sent, &of_requests) {
-            return Some(with_missing_costs(&of_requests, sent).unwrap_or(of_requests));
+            return Some(fill_missing_costs(&of_requests, sent).unwrap_or(of_requests));
         }
-        with_missing_costs(sent, &of_requests)
+        // Otherwise the sent usage stays the total, and a model that has no cost in it takes its requests' price.
+        fill_missing_costs(sent, &of_requests)
     }
 
-    /// Whether requests know more than an estimate: one of them is later, or they hold all that it does.
+    /// Whether the run's requests know more than a sender's `estimate`: one of them is later than the estimate, or
+    /// together they hold all that it does.
     fn is_outdated(&self, estimate: &Usage, of_requests: &Usage) -> bool {
         let estimated_at = self.progress_at.or(self.ended_at);
         if estimated_at.is_some() && self.last_request_at() > estimated_at {
@@ -80,27 +81,38 @@ impl Facts {
     }
 }
 
-/// `usage` as an estimate, with the costs that it lacks and `other` has; `None` where there are none.
-fn with_missing_costs(usage: &Usage, other: &Usage) -> Option<Usage> {
-    let mut models = usage.by_model().clone();
-    for (model, spent) in models.iter_mut().filter(|(_, spent)| spent.cost.is_none()) {
-        spent.cost = other.by_model().get(model).and_then(|other| other.cost);
-    }
-    (models != *usage.by_model()).then(|| Usage::estimate_of(models))
-}
-
-/// Of the runs of a session, those that `report` is about, in the order of its processes.
+/// Picks from the `runs` of a session those that `report` is about, in the order of its processes.
+///
+/// That is the ended interactive run that the report names, or else each worker run that has a start.
 pub(crate) fn processes(mut runs: Vec<Run>, report: &SessionUsage) -> Result<Vec<Run>, Error> {
     runs.retain(|run| match report.interactive_run {
         Some(id) => run.id == id && run.kind == RunKind::Interactive && run.state.is_closed(),
         None => run.kind == RunKind::Worker && run.started_at.is_some(),
     });
-    runs.sort_by_key(|run| run.started_at);
     if runs.is_empty() || runs.len() != report.processes.len() {
-        Err(Error::ProcessCountMismatch)
-    } else if runs.windows(2).any(|pair| pair[0].started_at == pair[1].started_at) {
-        Err(Error::AmbiguousStartOrder)
-    } else {
-        Ok(runs)
+        return Err(Error::ProcessCountMismatch);
     }
+
+    runs.sort_by_key(|run| run.started_at);
+    let two_start_in_the_same_second = runs.windows(2).any(|pair| pair[0].started_at == pair[1].started_at);
+    if two_start_in_the_same_second {
+        return Err(Error::AmbiguousStartOrder);
+    }
+    Ok(runs)
+}
+
+/// Gives each model of `usage` that has no cost its cost in `other`. The result is an estimate. It is `None` if no cost
+/// was filled in.
+fn fill_missing_costs(usage: &Usage, other: &Usage) -> Option<Usage> {
+    let mut models = usage.by_model().clone();
+    let mut has_filled_any = false;
+    for (model, spent) in &mut models {
+        if spent.cost.is_none()
+            && let Some(cost) = other.by_model().get(model).and_then(|other| other.cost)
+        {
+            spent.cost = Some(cost);
+            has_filled_any = true;
+        }
+    }
+    if has_filled_any { Some(Usage::estimate_of(models)) } else { None }
 }

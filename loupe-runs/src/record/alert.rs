@@ -1,4 +1,4 @@
-//! What a person should hear of.
+//! Alerts: what a person should hear of.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -13,7 +13,7 @@ use crate::{
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Alert {
-    /// A run came to need attention. It is as it stands at the delivery.
+    /// A run has come to need attention. The run is as it stands when the alert is delivered.
     Run(Box<Run>),
     /// A project's budget reached 80% of its limit.
     BudgetWarning(ProjectId, BudgetStatus),
@@ -23,9 +23,10 @@ pub enum Alert {
     BudgetForecast(ProjectId, BudgetStatus),
     /// No run of a project's job has started in time.
     JobMissed(ProjectId, Miss),
-    /// A run of that job has ended the miss.
+    /// A run of a missed job has ended the miss.
     JobRecovered(ProjectId, Miss),
-    /// A run has cost over three times the median of its job's last ten, which follows, and at least a dollar more.
+    /// A run has cost over three times the median of its job's last ten, and at least a dollar more. The amount is that
+    /// median.
     DearRun(Box<Run>, MicroUsd),
     /// A project's last week, for a receiver that has [asked for it](crate::Runs::queue_digest).
     Digest(ProjectId, Box<Digest>),
@@ -46,20 +47,21 @@ impl Alert {
     }
 }
 
-/// The event of an alert, until one receiver has taken it. It holds no text of a run, which may be deleted meanwhile.
+/// An alert that waits for one receiver, stored as its event. It holds no text of a run, since the run may be deleted
+/// meanwhile.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct QueuedAlert {
     pub(crate) receiver: Uuid,
-    #[serde(with = "super::json_text")]
+    #[serde(with = "super::serde_forms::json_text")]
     pub(crate) event: Event,
     pub(crate) raised_at: Timestamp,
     pub(crate) leased_until: Timestamp,
-    /// Whether it is about the cost of the run that has closed, and not about how that has ended.
+    /// Whether the alert is about what the closed run cost, and not about how it ended.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_of_cost: bool,
 }
 
-/// The latest week whose digest of a project was queued for one receiver.
+/// The latest week for which a project's digest was queued for one receiver.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct LastDigest {
     pub(crate) project: ProjectId,

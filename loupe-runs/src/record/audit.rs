@@ -1,4 +1,4 @@
-//! What people have done in a project.
+//! The audit list: what people have done in a project.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -57,7 +57,7 @@ impl From<Control> for AuditAction {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AuditEntry {
-    /// When, on the server's clock.
+    /// When it was done, on the server's clock.
     pub at: Timestamp,
     /// Who did it: the `user` that their token stamps, else their name.
     pub actor: String,
@@ -72,13 +72,13 @@ pub struct AuditEntry {
 pub(crate) struct AuditRow {
     pub(crate) project: ProjectId,
     pub(crate) id: EventId,
-    /// That of the actor; `None` once it is deleted.
+    /// The actor's account. It is `None` once that account is deleted.
     pub(crate) account: Option<AccountId>,
     pub(crate) entry: AuditEntry,
 }
 
 impl AuditRow {
-    /// Leaves what was done, and takes out who did it.
+    /// Removes who did it, and keeps what was done.
     pub(crate) fn forget_actor(&mut self) {
         self.account = None;
         self.entry.actor = "a deleted account".to_owned();

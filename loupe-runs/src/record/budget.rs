@@ -25,27 +25,29 @@ use crate::value::{
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Budget {
-    /// The cost at which it is exceeded, above 0.
-    #[serde(deserialize_with = "above_zero")]
+    /// The cost at which the budget is exceeded. It is above 0.
+    #[serde(deserialize_with = "deserialize_limit")]
     limit_usd: Dollars,
-    /// How often it begins anew. A week begins on Monday.
+    /// How often the budget begins anew. A week begins on Monday.
     pub period: BudgetPeriod,
-    /// The zone at whose midnight it begins anew.
+    /// The zone at whose midnight the budget begins anew.
     #[serde(default)]
     pub time_zone: TimeZone,
-    /// It covers the runs that have all of these.
+    /// The budget covers the runs that have all of these labels.
     #[serde(default)]
     pub labels: Labels,
-    /// The key of a label, such as `user`. The limit then holds for each of its values, and the runs without the label
-    /// share one.
+    /// The key of a label, such as `user`. The limit then holds for each value of that label, and the runs without the
+    /// label share one limit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub per: Option<LabelKey>,
-    /// What happens once it is exceeded.
+    /// What happens once the budget is exceeded.
     #[serde(default)]
     pub action: BudgetAction,
 }
 
 impl Budget {
+    pub(crate) const LIMIT_RULE: &str = "must be a number of dollars above 0 and below 1000000";
+
     /// A budget in UTC that covers every run, and only alerts.
     ///
     /// # Errors
@@ -64,30 +66,20 @@ impl Budget {
         })
     }
 
-    /// The cost at which it is exceeded.
+    /// The cost at which the budget is exceeded.
     pub fn limit(&self) -> MicroUsd {
         self.limit_usd.0
     }
-
-    pub(crate) const LIMIT_RULE: &str = "must be a number of dollars above 0 and below 1000000";
-}
-
-fn above_zero<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Dollars, D::Error> {
-    let limit = Dollars::deserialize(deserializer)?;
-    if limit.0.get() == 0 {
-        return Err(D::Error::custom(format_args!("limitUsd {}", Budget::LIMIT_RULE)));
-    }
-    Ok(limit)
 }
 
 named_enum! {
     /// The time that a budget is for.
     pub enum BudgetPeriod {
-        /// From midnight.
+        /// A day, from midnight.
         Day = "day",
-        /// From Monday.
+        /// A week, from Monday.
         Week = "week",
-        /// From the first.
+        /// A month, from its first day.
         Month = "month",
     }
 }
@@ -96,23 +88,23 @@ named_enum! {
     /// What an exceeded budget does.
     #[derive(Default)]
     pub enum BudgetAction {
-        /// It raises its events.
+        /// The budget raises its events.
         #[default]
         Alert = "alert",
-        /// It also tells the runs that it covers to stop. It never refuses a report.
+        /// The budget also tells the runs that it covers to stop. It never refuses a report.
         Block = "block",
     }
 }
 
-/// A budget, and how much of it is spent in one period. With `per`, the figures are those of one value: in an event of the
-/// value that it is about, and otherwise of the highest.
+/// A budget, and how much of it is spent in one period. With `per`, the figures are those of one value of the label: in
+/// an event the value that the event is about, and otherwise the value that has spent most.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct BudgetStatus {
-    /// Its name.
+    /// The budget's name.
     pub name: BudgetName,
-    /// The budget.
+    /// The budget's settings.
     #[serde(flatten)]
     pub budget: Budget,
     /// The limit, in the unit of the spend.
@@ -131,11 +123,12 @@ pub struct BudgetStatus {
     pub unpriced_runs: u64,
     /// Whether the spend has reached the limit.
     exceeded: bool,
-    /// What the period will have cost at its end, if it goes on as the last four weeks did. It is null until a tenth of the
-    /// period has passed.
+    /// What the period will have cost at its end, if spending goes on as in the last four weeks. It is null until a
+    /// tenth of the period has passed.
     #[serde(default, rename = "forecastMicroUsd")]
     pub forecast: Option<MicroUsd>,
-    /// When the forecast meets the limit; null where it does not in this period, or the spend has already.
+    /// When the forecast meets the limit. It is null if that is not in this period, or the spend has met the limit
+    /// already.
     #[serde(default)]
     pub reached_at: Option<Timestamp>,
     /// With `per`: the value that the figures are of.
@@ -153,24 +146,24 @@ pub struct BudgetStatus {
 pub struct BudgetValue {
     /// The value; null for the runs that lack the label.
     pub value: Option<LabelValue>,
-    /// Its spend in the period.
+    /// The value's spend in the period.
     #[serde(rename = "spentMicroUsd")]
     pub spent: MicroUsd,
-    /// How many of its runs have no usage.
+    /// How many of the value's runs have no usage.
     pub unknown_runs: u64,
-    /// How many of its runs used a model with no price.
+    /// How many of the value's runs used a model with no price.
     pub unpriced_runs: u64,
-    /// Whether its spend has reached the limit.
+    /// Whether the value's spend has reached the limit.
     pub exceeded: bool,
-    /// Its forecast, as that of a budget.
+    /// What the value's runs will have cost at the period's end, forecast as for a whole budget.
     #[serde(rename = "forecastMicroUsd")]
     pub forecast: Option<MicroUsd>,
-    /// When that meets the limit.
+    /// When the forecast meets the limit.
     pub reached_at: Option<Timestamp>,
 }
 
 impl BudgetValue {
-    /// With no forecast, and no run that is unknown or unpriced.
+    /// The figures of a value that has no forecast, and no run whose usage or price is unknown.
     pub(crate) fn new(value: Option<LabelValue>, spent: MicroUsd, budget: &Budget) -> Self {
         let exceeded = spent >= budget.limit();
         Self { value, spent, unknown_runs: 0, unpriced_runs: 0, exceeded, forecast: None, reached_at: None }
@@ -178,7 +171,7 @@ impl BudgetValue {
 }
 
 impl BudgetStatus {
-    /// With no list of values.
+    /// The status of a budget with these figures, and with an empty list of values.
     pub(crate) fn new(name: BudgetName, budget: Budget, period: Range<Timestamp>, figures: BudgetValue) -> Self {
         let BudgetValue { value, spent, unknown_runs, unpriced_runs, exceeded, forecast, reached_at } = figures;
         Self {
@@ -198,18 +191,19 @@ impl BudgetStatus {
         }
     }
 
-    /// One status for each of its [`values`](Self::values). A budget without `per` has only its own.
+    /// One status for each of the [`values`](Self::values). A budget without `per` has only its own status.
     pub fn of_each_value(&self) -> Vec<Self> {
         if self.budget.per.is_none() {
             return vec![self.clone()];
         }
-        let status = |figures: &BudgetValue| {
-            Self::new(self.name.clone(), self.budget.clone(), self.period_start..self.period_end, figures.clone())
-        };
-        self.values.iter().map(status).collect()
+        let period = self.period_start..self.period_end;
+        self.values
+            .iter()
+            .map(|figures| Self::new(self.name.clone(), self.budget.clone(), period.clone(), figures.clone()))
+            .collect()
     }
 
-    /// Whom its figures are of, such as `user ada` or `runs with no user`; `None` without `per`.
+    /// Whose figures these are, such as `user ada` or `runs with no user`. It is `None` for a budget without `per`.
     pub fn holder(&self) -> Option<String> {
         let key = self.budget.per.as_ref()?;
         Some(match &self.value {
@@ -234,29 +228,39 @@ impl BudgetStatus {
     }
 }
 
-/// All budgets of a project, by name. Each progress reads them, so they are one record.
+/// All budgets of a project, sorted by name. Each progress report reads them all, so they are one record.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Budgets {
     pub(crate) project: ProjectId,
     pub(crate) list: Vec<KeptBudget>,
 }
 
+/// A budget as it is stored, with the events that it has raised.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct KeptBudget {
     pub(crate) name: BudgetName,
     pub(crate) budget: Budget,
-    /// By the value of its label. The empty text stands for no value, and for a budget without `per`.
+    /// The raised events, by the value of the budget's label. The empty text stands for the runs without the label, and
+    /// for a budget without `per`.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) said: BTreeMap<String, Said>,
+    pub(crate) said: BTreeMap<String, RaisedEvents>,
 }
 
 /// For each event of a budget, the start of the latest period in which it was raised.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Said {
+pub(crate) struct RaisedEvents {
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) warned_in: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) exceeded_in: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) forecast_in: Option<Timestamp>,
+}
+
+fn deserialize_limit<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Dollars, D::Error> {
+    let limit = Dollars::deserialize(deserializer)?;
+    if limit.0.get() == 0 {
+        return Err(D::Error::custom(format_args!("limitUsd {}", Budget::LIMIT_RULE)));
+    }
+    Ok(limit)
 }

@@ -13,9 +13,9 @@ use crate::value::{EventId, ProjectId, RunId, Slug, State, SubjectId, TimeZone, 
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Event {
-    /// The same on every delivery: de-duplicate by it.
+    /// The event's id. It is the same on every delivery, so a host can de-duplicate by it.
     pub id: EventId,
-    /// The project in which it happened.
+    /// The project in which the event happened.
     pub project: ProjectId,
     /// What happened.
     pub body: EventBody,
@@ -31,7 +31,8 @@ impl Event {
         keys
     }
 
-    /// The run, card, budget or job whose events are delivered in order.
+    /// The id of the run, card, budget, job or project that the event is about. Events with one stream are delivered in
+    /// order.
     pub(crate) fn stream(&self) -> Uuid {
         match &self.body {
             EventBody::FixOpened { run, .. } | EventBody::RunClosed { run, .. } => run.to_uuid(),
@@ -77,10 +78,10 @@ pub enum EventBody {
         /// The new run.
         #[serde(rename = "runId")]
         run: RunId,
-        /// Its card.
+        /// The run's card.
         #[serde(rename = "cardId")]
         card: SubjectId,
-        /// Its work request.
+        /// The run's work request.
         #[serde(rename = "workRequestId")]
         work_request: Option<WorkRequestId>,
     },
@@ -93,9 +94,9 @@ pub enum EventBody {
         run: RunId,
         /// The state that it took.
         state: State,
-        /// The type of its subject, such as `card`.
+        /// The type of the run's subject, such as `card`.
         subject_type: Slug,
-        /// The id of its subject.
+        /// The id of the run's subject.
         subject_id: SubjectId,
     },
     /// The agents on a card were paused.
@@ -130,7 +131,7 @@ pub enum EventBody {
     /// No run of an [expected job](crate::Jobs) has started in time. It comes once, until the job runs again.
     #[serde(rename = "job.missed")]
     JobMissed(Box<Miss>),
-    /// A run of a job has ended this miss: a later one, or one that had started in time and was reported late.
+    /// A run of a job has ended this miss. It is a later run, or one that had started in time and was reported late.
     #[serde(rename = "job.recovered")]
     JobRecovered(Box<Miss>),
     /// A week is over, and its [digest](crate::Questions::digest) was [queued](crate::Runs::queue_digest) for a
@@ -147,25 +148,6 @@ pub enum EventBody {
     // The command writes its own `type`.
     #[serde(untagged)]
     Command(Box<BridgeCommand>),
-}
-
-/// A card's id as `{"type": "card", "id": …}`.
-mod card_as_subject {
-    use super::*;
-
-    #[derive(Serialize, Deserialize)]
-    #[serde(tag = "type", rename = "card")]
-    struct Card {
-        id: SubjectId,
-    }
-
-    pub(super) fn serialize<S: Serializer>(card: &SubjectId, serializer: S) -> Result<S::Ok, S::Error> {
-        Card { id: *card }.serialize(serializer)
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SubjectId, D::Error> {
-        Ok(Card::deserialize(deserializer)?.id)
-    }
 }
 
 impl EventBody {
@@ -218,10 +200,32 @@ named_enum! {
 /// An [`Event`] as it is stored until the host has taken it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct QueuedEvent {
-    #[serde(with = "super::json_text")]
+    #[serde(with = "super::serde_forms::json_text")]
     pub(crate) event: Event,
     pub(crate) raised_at: Timestamp,
+    /// How many of its deliveries have failed.
     pub(crate) failures: u32,
-    /// Until then it is leased to someone, or waits for its next try.
+    /// When the event can next be delivered. Until then it is leased to someone, or waits for its next try.
     pub(crate) due_at: Timestamp,
+}
+
+/// The serde form of a card's id as `{"type": "card", "id": …}`.
+mod card_as_subject {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::value::SubjectId;
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(tag = "type", rename = "card")]
+    struct Card {
+        id: SubjectId,
+    }
+
+    pub(super) fn serialize<S: Serializer>(card: &SubjectId, serializer: S) -> Result<S::Ok, S::Error> {
+        Card { id: *card }.serialize(serializer)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SubjectId, D::Error> {
+        Ok(Card::deserialize(deserializer)?.id)
+    }
 }

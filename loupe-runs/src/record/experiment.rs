@@ -39,30 +39,30 @@ pub(crate) struct Pin {
     pub(crate) experiment: ExperimentName,
     /// The card.
     pub(crate) card: SubjectId,
-    /// Its variant.
+    /// The card's variant.
     pub(crate) variant: VariantName,
-    /// The variants that the rule offered when it was last resolved. The formats before 3 have none.
+    /// The variants that the rule offered when the pin was last resolved. A pin from before format 3 has none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) offered: Vec<VariantName>,
-    /// When it was first resolved.
+    /// When the pin was first resolved.
     pub(crate) created_at: Timestamp,
-    /// When it was last resolved. Retention counts from here.
+    /// When the pin was last resolved. Retention counts from here.
     pub(crate) updated_at: Timestamp,
 }
 
 /// The latest valid weights of an experiment, and the metrics that came with them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Experiment {
-    /// Its project.
+    /// The experiment's project.
     pub(crate) project: ProjectId,
-    /// Its name.
+    /// The experiment's name.
     pub(crate) name: ExperimentName,
-    /// Its variants, in the rule's order.
+    /// The experiment's variants, in the rule's order.
     pub(crate) weights: Vec<Weight>,
     /// The metrics to compare, in order; `None` for the default ones.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) metrics: Option<Vec<MetricKey>>,
-    /// When a bridge last sent them.
+    /// When a bridge last sent the weights.
     pub(crate) reported_at: Timestamp,
 }
 
@@ -71,6 +71,6 @@ pub(crate) struct Experiment {
 pub(crate) struct Weight {
     /// The variant.
     pub(crate) name: VariantName,
-    /// Its weight against the others', from 1 to 1,000,000.
+    /// The variant's weight against the others, from 1 to 1,000,000.
     pub(crate) weight: u32,
 }

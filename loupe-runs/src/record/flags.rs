@@ -1,5 +1,7 @@
 //! The feature flags of an instance.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +14,7 @@ use crate::value::Timestamp;
 #[serde(default)]
 #[non_exhaustive]
 pub struct Flags {
-    /// Whether the bridge routes are served, bar that of the card holds, which always is. Default: `true`.
+    /// Whether the bridge routes are served. The route of the card holds always is. Default: `true`.
     #[serde(rename = "agent.push.enabled")]
     pub push_enabled: bool,
     /// How often bridges send a heartbeat. Under 60, the default, it reads as 60.
@@ -27,21 +29,22 @@ pub struct Flags {
     /// Whether host samples are stored. Default: `false`.
     #[serde(rename = "bridge.host_sampling_enabled")]
     pub host_sampling_enabled: bool,
-    /// The programs whose signatures keep a subcommand, as a comma list. Only held, for the host to hand to bridges.
+    /// The programs whose signatures keep a subcommand, as a comma list. The library only stores it, for the host to
+    /// hand to bridges.
     #[serde(rename = "insights.subcommand_programs")]
     pub subcommand_programs: String,
 }
 
-const HEARTBEAT_INTERVAL_SECONDS: i64 = 60;
-const COMMAND_TTL_MINUTES: i64 = 15;
+const DEFAULT_HEARTBEAT_INTERVAL_SECONDS: i64 = 60;
+const DEFAULT_COMMAND_TTL_MINUTES: i64 = 15;
 
 impl Default for Flags {
     fn default() -> Self {
         Self {
             push_enabled: true,
-            heartbeat_interval_seconds: HEARTBEAT_INTERVAL_SECONDS,
+            heartbeat_interval_seconds: DEFAULT_HEARTBEAT_INTERVAL_SECONDS,
             run_retention_days: 180,
-            command_ttl_minutes: COMMAND_TTL_MINUTES,
+            command_ttl_minutes: DEFAULT_COMMAND_TTL_MINUTES,
             host_sampling_enabled: false,
             subcommand_programs: "git,gh,npm,cargo,go,docker".to_owned(),
         }
@@ -50,19 +53,20 @@ impl Default for Flags {
 
 impl Flags {
     /// How long a bridge may be silent before it is quiet: three heartbeat intervals.
-    pub fn quiet_period(&self) -> std::time::Duration {
-        let interval = self.heartbeat_interval_seconds.max(HEARTBEAT_INTERVAL_SECONDS);
-        std::time::Duration::from_secs(interval.saturating_mul(3).unsigned_abs())
+    pub fn quiet_period(&self) -> Duration {
+        let interval = self.heartbeat_interval_seconds.max(DEFAULT_HEARTBEAT_INTERVAL_SECONDS);
+        Duration::from_secs(interval.saturating_mul(3).unsigned_abs())
     }
 
-    /// Whatever is strictly older than this is past the retention window.
+    /// The start of the retention window. The sweep deletes what is strictly older.
     pub(crate) fn retention_cutoff(&self, now: Timestamp) -> Timestamp {
-        now.plus_seconds(self.run_retention_days.max(1).saturating_mul(-86_400))
+        let days = self.run_retention_days.max(1);
+        now.plus_seconds(days.saturating_mul(-86_400))
     }
 
     /// When a command that is asked for `now` expires.
     pub(crate) fn command_expiry(&self, now: Timestamp) -> Timestamp {
-        let minutes = if self.command_ttl_minutes < 1 { COMMAND_TTL_MINUTES } else { self.command_ttl_minutes };
+        let minutes = if self.command_ttl_minutes < 1 { DEFAULT_COMMAND_TTL_MINUTES } else { self.command_ttl_minutes };
         now.plus_seconds(minutes.saturating_mul(60)).whole_second()
     }
 }

@@ -15,13 +15,13 @@ pub struct Hold {
     pub project: ProjectId,
     /// The card.
     pub card: SubjectId,
-    /// The run that it stopped, where the host named one. The retention sweep may have taken that run since.
+    /// The run that the host stopped for the hold, if it named one. The retention sweep may have taken that run since.
     #[serde(default, skip_serializing_if = "is_default")]
     pub run: Option<RunId>,
-    /// Who placed it; `None` once that account is deleted.
+    /// Who placed the hold; `None` once that account is deleted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub held_by: Option<AccountId>,
-    /// When it began.
+    /// When the hold began.
     pub held_at: Timestamp,
 }
 
@@ -35,7 +35,7 @@ pub struct HoldRequest {
 }
 
 impl HoldRequest {
-    /// The account `by` asks, in person or through an agent.
+    /// A request by the account `by`, made in person or through an agent.
     pub fn new(by: AccountId, actor: Actor) -> Self {
         Self { by, actor, stopped: None }
     }

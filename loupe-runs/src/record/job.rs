@@ -11,33 +11,33 @@ use crate::value::{CronLine, InvalidValue, LabelValue, ProjectId, TimeZone, Time
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Schedule {
-    /// Its due times.
+    /// The job's due times.
     pub cron: CronLine,
-    /// The zone of those times. The default is UTC.
+    /// The zone of the due times. The default is UTC.
     #[serde(default)]
     pub time_zone: TimeZone,
     /// How long after a due time a run may start. The default is 1800.
-    #[serde(default = "usual_late_seconds")]
-    #[schemars(range(max = Schedule::LATEST_SECONDS))]
+    #[serde(default = "default_late_seconds")]
+    #[schemars(range(max = Schedule::MAX_LATE_SECONDS))]
     late_seconds: u32,
 }
 
 impl Schedule {
-    const LATEST_SECONDS: u32 = 31 * 86_400;
-    pub(crate) const LATE_RULE: &str = "must be a whole number of seconds, of 31 days at most";
+    const MAX_LATE_SECONDS: u32 = 31 * 86_400;
+    const LATE_RULE: &str = "must be a whole number of seconds, of 31 days at most";
 
-    /// These due times in UTC. A run may be half an hour late.
+    /// A schedule with these due times in UTC, where a run may start half an hour late.
     pub fn new(cron: CronLine) -> Self {
-        Self { cron, time_zone: TimeZone::default(), late_seconds: usual_late_seconds() }
+        Self { cron, time_zone: TimeZone::default(), late_seconds: default_late_seconds() }
     }
 
     /// Sets how long after a due time a run may start.
     ///
     /// # Errors
-    /// That is over 31 days.
+    /// The time is over 31 days.
     pub fn late_by(self, seconds: u64) -> Result<Self, InvalidValue> {
         match u32::try_from(seconds) {
-            Ok(late_seconds @ ..=Self::LATEST_SECONDS) => Ok(Self { late_seconds, ..self }),
+            Ok(late_seconds) if late_seconds <= Self::MAX_LATE_SECONDS => Ok(Self { late_seconds, ..self }),
             _ => Err(InvalidValue::new(Self::LATE_RULE)),
         }
     }
@@ -47,13 +47,13 @@ impl Schedule {
         self.late_seconds
     }
 
-    /// Its first due time after a moment.
+    /// The first due time after `moment`.
     pub fn next_after(&self, moment: Timestamp) -> Timestamp {
         self.cron.next_after(moment, &self.time_zone)
     }
 }
 
-fn usual_late_seconds() -> u32 {
+fn default_late_seconds() -> u32 {
     1800
 }
 
@@ -64,7 +64,7 @@ fn usual_late_seconds() -> u32 {
 pub struct Miss {
     /// The job.
     pub name: LabelValue,
-    /// Its schedule.
+    /// The job's schedule.
     #[serde(flatten)]
     pub schedule: Schedule,
     /// The due time.
@@ -78,13 +78,13 @@ pub(crate) struct ExpectedJob {
     pub(crate) name: LabelValue,
     pub(crate) schedule: Schedule,
     pub(crate) declared_by: Reporter,
-    /// The first due time after its declaration that no run has met.
+    /// The first due time after the job's declaration that no run has met.
     pub(crate) due_at: Timestamp,
-    /// When the pass found that time missed.
+    /// When the check of jobs found `due_at` missed. It is `None` while the job is not missed.
     pub(crate) missed_at: Option<Timestamp>,
 }
 
-/// How many [`ExpectedJob`]s a project has. Its guard keeps two declarations at once within the limit.
+/// How many [`ExpectedJob`]s a project has. Each declaration guards this record, so two at once cannot pass the limit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct JobCount {
     pub(crate) project: ProjectId,

@@ -1,22 +1,23 @@
-//! What a store holds about itself.
+//! The records that a store keeps about itself.
 
 use serde::{Deserialize, Serialize};
 
 use crate::value::ProjectId;
 
-/// A note on one store. It is no data, and is never copied.
+/// A note about the state of one store. It is not user data, and is never copied to another store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Mark {
     /// A copy into the store has begun, and has not ended.
     Copying,
-    /// It is written only to learn whether the store takes writes.
+    /// A mark that is written only to learn whether the store takes writes.
     Probe,
     /// A run was deleted, and its text may still be in the view or in the store's files.
     Erasing,
 }
 
 impl Mark {
+    /// The name under which the mark is stored.
     pub(crate) fn scope(self) -> &'static str {
         match self {
             Self::Copying => "copying",
@@ -38,7 +39,7 @@ pub(crate) struct Migration {
     pub(crate) is_finished: bool,
 }
 
-/// What tells one store from every other. It is never copied, so a store that was restored has another.
+/// What tells one store from every other. It is never copied, so a restored store has a new one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct StoreName {
     pub(crate) id: uuid::Uuid,

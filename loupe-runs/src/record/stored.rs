@@ -1,4 +1,4 @@
-//! Any record, as a store sees it. Nothing of it is public but its being serde, so it can change with a new
+//! A record of any kind, as a store sees it. Only its serde traits are public, so its form can change with a new
 //! [format](crate::store::FORMAT) while the types that calls return stay as they are.
 //!
 //! Each record is tagged with its kind. A kind whose form changes gets a new tag, and [`older`] reads the old one.
@@ -8,15 +8,15 @@ use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
 use super::*;
 
-/// Any record. A store keeps it whole, in any self-describing serde format, and never needs to know of which kind it is.
+/// A record of any kind. A store keeps it whole, in any self-describing serde format, and never needs to know its kind.
 ///
-/// It is read from the forms of all earlier formats too.
+/// It can be deserialized from the forms of all earlier formats too.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(transparent)]
 pub struct Record(pub(crate) Kind);
 
 impl Record {
-    /// The facts of a run, swept or not; `None` for a record of another kind.
+    /// The facts of a run, swept or not. It is `None` for a record of another kind.
     pub(crate) fn into_facts(self) -> Option<Facts> {
         match self.0 {
             Kind::Facts(facts) => Some(*facts),
@@ -31,11 +31,11 @@ impl<'de> Deserialize<'de> for Record {
     }
 }
 
-/// What a [`Record`] can hold.
+/// A type that a [`Record`] can hold.
 pub(crate) trait Content: Sized + Send + 'static {
     fn into_record(self) -> Record;
 
-    /// `None` for a record of another kind.
+    /// Returns `None` for a record of another kind.
     fn from_record(record: Record) -> Option<Self>;
 }
 
@@ -57,15 +57,20 @@ impl Content for Run {
     fn from_record(record: Record) -> Option<Self> {
         match record.0 {
             Kind::Run(run) => Some(*run),
-            // An export reads a store of any format as it is.
+            // An export reads a store of any format, without migrating it.
             Kind::Unmigrated(old) => Some(old.run),
             _ => None,
         }
     }
 }
 
+/// Declares the kinds of record, each with the tag under which it is stored.
+///
+/// Those under `now` are written and read, and become the variants of `Kind` with their impls of [`Content`]. Those
+/// under `earlier` are only read, and are converted to the present format.
 macro_rules! kinds {
     (now { $($tag:literal => $name:ident,)+ } earlier { $($old_tag:literal => $old:ident,)+ }) => {
+        /// A record as the present format stores it.
         #[derive(Debug, Clone, PartialEq, Serialize)]
         pub(crate) enum Kind {
             #[serde(rename = "run3", serialize_with = "FactsAndDetail::serialize")]
@@ -85,7 +90,7 @@ macro_rules! kinds {
         }
 
         impl AnyFormat {
-            /// `None` for a record whose table this format no longer has.
+            /// Converts the record to the present format. It is `None` if that no longer has the record's table.
             pub(crate) fn into_record(self) -> Option<Record> {
                 match self {
                     Self::Run(run) => Some(Record(Kind::Run(run))),
@@ -154,7 +159,7 @@ kinds! {
     }
 }
 
-/// A run is stored as its two halves. Its own serde form is that of the API.
+/// The stored form of a run, as its two halves. The serde form of [`Run`] itself is that of the API.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Run")]
 pub(super) struct FactsAndDetail {

@@ -1,4 +1,4 @@
-//! The memory of a deletion.
+//! The record that remembers a deletion.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,11 +8,11 @@ use crate::value::{AccountId, ProjectId};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Tombstone {
     pub(crate) of: Owner,
-    /// Whether all of its records are gone yet.
+    /// Whether all records of the project or the account are gone yet.
     pub(crate) erased: bool,
 }
 
-/// What records belong to.
+/// A project or an account, which records belong to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Owner {

@@ -1,4 +1,4 @@
-//! The times of a line of a crontab.
+//! A line of a crontab, and the times at which it fires.
 
 use std::{fmt, str::FromStr, sync::Arc};
 
@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{InvalidValue, TimeZone, Timestamp, inline_schema};
 
-const LONGEST_LINE: usize = 400;
+const MAX_LINE_BYTES: usize = 400;
 const RULE: &str = "must be five fields as in a crontab, such as `0 3 * * MON-FRI`, or a name such as @daily";
 
-/// The five fields of a line of a crontab, or a name such as `@daily`. It means what it does in crontab(5): where both the
-/// day of the month and that of the week are restricted, either will do.
+/// The five fields of a line of a crontab, or a name such as `@daily`. It means what it does in crontab(5): if both the
+/// day of the month and the day of the week are restricted, either will do.
 ///
 /// ```
 /// use loupe_runs::value::{CronLine, Timestamp};
@@ -33,16 +33,18 @@ pub struct CronLine {
 inline_schema!(CronLine, { "type": "string", "examples": ["0 3 * * *", "@daily"] });
 
 impl CronLine {
-    /// Its first time after a moment, on the clocks of `zone`. A time that those skip comes at the first instant after
-    /// the gap, and one that they show twice counts only the first time. It is [`Timestamp::MAX`] where none is left.
+    /// The line's first time after `moment`, on the clocks of `zone`. It is [`Timestamp::MAX`] if no time is left.
+    ///
+    /// A time that the clocks skip comes at the first instant after the gap, and one that they show twice counts only
+    /// the first time.
     pub fn next_after(&self, moment: Timestamp, zone: &TimeZone) -> Timestamp {
-        let mut on_the_clock = zone.clock_at(moment);
-        while let Ok(next) = self.times.find_next_occurrence(&on_the_clock, false) {
+        let mut local_time = zone.clock_at(moment);
+        while let Ok(next) = self.times.find_next_occurrence(&local_time, false) {
             let due = zone.first_moment_of(next);
             if due > moment {
                 return due;
             }
-            on_the_clock = next;
+            local_time = next;
         }
         Timestamp::MAX
     }
@@ -52,22 +54,25 @@ impl FromStr for CronLine {
     type Err = InvalidValue;
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        if text.len() > MAX_LINE_BYTES {
+            return Err(InvalidValue::new(RULE));
+        }
         let fields: Vec<_> = text.split_whitespace().collect();
-        let needs_both_days = match fields[..] {
-            _ if text.len() > LONGEST_LINE => return Err(InvalidValue::new(RULE)),
+        let must_match_both_days = match fields[..] {
             [name] if name.eq_ignore_ascii_case("@reboot") => {
                 return Err(InvalidValue::new("never fires at a time: @reboot has none"));
             }
             [name] if name.starts_with('@') => false,
-            // To cron a field that begins with a star restricts nothing, also `*/2`.
-            [_, _, day, _, weekday] if fields.iter().all(|field| is_of_crontab(field)) => {
+            // Either the day or the weekday will do only if both are restricted. To cron, a field that begins with a
+            // star is not restricted, even `*/2`.
+            [_, _, day, _, weekday] if fields.iter().all(|field| is_crontab_syntax(field)) => {
                 day.starts_with('*') || weekday.starts_with('*')
             }
             _ => return Err(InvalidValue::new(RULE)),
         };
 
         let text = fields.join(" ");
-        let parser = CronParser::builder().dom_and_dow(needs_both_days).build();
+        let parser = CronParser::builder().dom_and_dow(must_match_both_days).build();
         let times = parser.parse(&text).map_err(|cause| InvalidValue::new(format!("{RULE} ({cause})")))?;
         if times.find_next_occurrence(&DateTime::constant(2000, 1, 1, 0, 0, 0, 0), true).is_err() {
             return Err(InvalidValue::new("never fires: none of its months has such a day"));
@@ -76,10 +81,10 @@ impl FromStr for CronLine {
     }
 }
 
-/// Whether a field has none of what only other schedulers know, such as `L`, `15W`, `?` or `5#2`.
-fn is_of_crontab(field: &str) -> bool {
-    let is_number = |part: &str| part.bytes().all(|letter| letter.is_ascii_digit());
-    let is_name = |part: &str| part.len() == 3 && part.bytes().all(|letter| letter.is_ascii_alphabetic());
+/// Whether a field is free of the syntax that only other schedulers know, such as `L`, `15W`, `?` or `5#2`.
+fn is_crontab_syntax(field: &str) -> bool {
+    let is_number = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_name = |part: &str| part.len() == 3 && part.bytes().all(|byte| byte.is_ascii_alphabetic());
     field.split(['*', ',', '-', '/']).all(|part| is_number(part) || is_name(part))
 }
 
@@ -123,12 +128,14 @@ mod tests {
 
     /// The first three times after noon on Thursday, 1 January 2026.
     fn first_times(line: &str) -> String {
-        let (line, zone) = (line.parse::<CronLine>().unwrap(), TimeZone::default());
+        let line: CronLine = line.parse().unwrap();
+        let zone = TimeZone::default();
         let mut at = "2026-01-01T12:00:00Z".parse().unwrap();
-        let times = [(); 3].map(|()| {
+        let mut times = Vec::new();
+        for _ in 0..3 {
             at = line.next_after(at, &zone);
-            zone.format(at, "%a %-d %b %H:%M")
-        });
+            times.push(zone.format(at, "%a %-d %b %H:%M"));
+        }
         times.join(", ")
     }
 

@@ -7,6 +7,7 @@ use uuid::{Builder, Uuid};
 
 use super::{InvalidValue, Timestamp, inline_schema};
 
+/// Declares a uuid type for each name.
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)+) => {$(
         $(#[$doc])*
@@ -92,7 +93,7 @@ ids! {
 }
 
 impl RunId {
-    /// A new id that sorts by `received_at`, which lets the retention sweep walk the index of ids.
+    /// A new id that sorts by `received_at`, so that the retention sweep can walk the index of ids.
     pub(crate) fn received_at(received_at: Timestamp) -> Self {
         let millis = u64::try_from(received_at.unix_millis()).unwrap_or(0);
         let mut random = [0; 10];

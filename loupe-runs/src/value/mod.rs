@@ -9,15 +9,17 @@
 //! assert!("Claude Code".parse::<Slug>().unwrap_err().to_string().contains("lower-case"));
 //! ```
 
-mod about;
+mod cause;
 mod cron;
 mod error_line;
 mod id;
-mod named;
+mod labels;
+mod macros;
+mod money;
+mod name;
 mod number;
 mod pattern;
 mod result;
-mod schema;
 mod state;
 mod subject;
 mod text;
@@ -26,22 +28,25 @@ mod zone;
 
 use std::borrow::Cow;
 
-pub use about::{Cause, Labels};
+pub use cause::Cause;
 pub use cron::CronLine;
-pub(crate) use error_line::{error_line, lines};
+pub(crate) use error_line::{error_line, output_lines};
 pub use id::{AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SessionId, SubjectId, WorkRequestId};
-pub(crate) use named::named_enum;
-pub(crate) use number::Dollars;
-pub use number::{CallSeq, CardNumber, Count, ExitCode, MicroUsd, Percent, RequestSeq};
+pub use labels::Labels;
+pub(crate) use macros::{inline_schema, named_enum, serde_as_text};
+pub(crate) use money::Dollars;
+pub use money::MicroUsd;
+pub use name::{
+    ExperimentName, HarnessAccount, HarnessSessionId, LabelKey, MetricKey, ModelName, RuleId, Slug, VariantName,
+};
+pub use number::{CallSeq, CardNumber, Count, ExitCode, Percent, RequestSeq};
 pub use result::{ResultFields, ResultReason, ResultStatus};
-pub(crate) use schema::{inline_schema, serde_as_text};
 pub use state::{RunKind, State};
 pub use subject::Subject;
 pub(crate) use text::{AskId, folded, without_escapes, without_nul};
 pub use text::{
-    BackgroundId, BridgeName, BudgetName, CliVersion, ExperimentName, HarnessAccount, HarnessSessionId, LabelKey,
-    LabelValue, MetricKey, ModelName, Output, Purpose, Reason, RequestId, RuleId, ServiceName, Signature, SkipReason,
-    Slug, ThreadId, Title, ToolInput, ToolName, UsageModel, VariantName,
+    BackgroundId, BridgeName, BudgetName, CliVersion, LabelValue, Output, Purpose, Reason, RequestId, ServiceName,
+    Signature, SkipReason, ThreadId, Title, ToolInput, ToolName, UsageModel,
 };
 pub use time::Timestamp;
 pub use zone::TimeZone;

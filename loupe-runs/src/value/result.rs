@@ -10,11 +10,11 @@ named_enum! {
     pub enum ResultStatus {
         /// The work is done.
         Finished = "finished",
-        /// It cannot go on without a person.
+        /// The worker cannot go on without a person.
         Blocked = "blocked",
         /// Work remains.
         Unfinished = "unfinished",
-        /// It waits on the forge.
+        /// The work waits on the forge.
         Waiting = "waiting",
     }
 }
@@ -72,6 +72,7 @@ inline_schema!(ResultFields, { "type": "object" });
 
 impl ResultFields {
     const MAX_BYTES: usize = 4000;
+    const RULE: &str = "must be a JSON object of at most 4000 bytes";
 }
 
 impl TryFrom<Value> for ResultFields {
@@ -79,13 +80,12 @@ impl TryFrom<Value> for ResultFields {
 
     fn try_from(fields: Value) -> Result<Self, InvalidValue> {
         let text = fields.to_string();
-        // Reading the text back also refuses a nesting that is too deep to be read later.
-        if text.len() <= Self::MAX_BYTES
-            && let Ok(object) = serde_json::from_str::<Map<_, _>>(&text)
-        {
-            return Ok(Self(replace_nul(object.into()).to_string()));
+        if text.len() > Self::MAX_BYTES {
+            return Err(InvalidValue::new(Self::RULE));
         }
-        Err(InvalidValue::new("must be a JSON object of at most 4000 bytes"))
+        // Reading the text back also refuses a nesting that is too deep to be read later.
+        let object: Map<_, _> = serde_json::from_str(&text).map_err(|_| InvalidValue::new(Self::RULE))?;
+        Ok(Self(replace_nul(object.into()).to_string()))
     }
 }
 
@@ -95,6 +95,7 @@ impl From<ResultFields> for Value {
     }
 }
 
+/// Replaces each NUL in the keys and the strings of `value`, at any depth.
 fn replace_nul(value: Value) -> Value {
     match value {
         Value::String(text) => without_nul(text).into(),

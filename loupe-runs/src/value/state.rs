@@ -5,7 +5,7 @@ use super::named_enum;
 named_enum! {
     /// Where a run stands. The first five are open; every other state closes the run.
     pub enum State {
-        /// Waits for a worker slot or for its card.
+        /// The run waits for a worker slot or for its card.
         Queued = "queued",
         /// The ask that the session waited on closed, and the bridge resumes it.
         Resumed = "resumed",
@@ -15,29 +15,29 @@ named_enum! {
         Running = "running",
         /// A person asked for a stop, and the process is still ending.
         Stopping = "stopping",
-        /// Exited with 0 and finished its work.
+        /// The worker exited with 0 and finished its work.
         Succeeded = "succeeded",
-        /// Exited with 0 but gave no structured result.
+        /// The worker exited with 0 but gave no structured result.
         NoResult = "no-result",
-        /// Exited with 0, and says that work remains.
+        /// The worker exited with 0, and says that work remains.
         Unfinished = "unfinished",
-        /// Exited with 0, and cannot go on without a person.
+        /// The worker exited with 0, and cannot go on without a person.
         Blocked = "blocked",
-        /// Exited with 0, and its work waits on the forge, such as for a pull request's checks.
+        /// The worker exited with 0, and its work waits on the forge, such as for a pull request's checks.
         WaitingOnForge = "waiting-on-forge",
-        /// Did not finish, and the bridge has used every resume that the rule allows.
+        /// The run did not finish, and the bridge has used every resume that the rule allows.
         GaveUp = "gave-up",
-        /// Exited with another code than 0.
+        /// The worker exited with another code than 0.
         Failed = "failed",
         /// The process never started.
         NotStarted = "not-started",
-        /// A person stopped it.
+        /// A person stopped the run.
         Stopped = "stopped",
-        /// A newer event took its place in the queue.
+        /// A newer event took the run's place in the queue.
         Replaced = "replaced",
         /// The session had read every answer already, so it was not resumed.
         Skipped = "skipped",
-        /// The rule's cap on chained runs stopped it.
+        /// The rule's cap on chained runs stopped the run.
         WaitingForPerson = "waiting-for-person",
         /// The bridge stopped, or the rule went away, while the run waited.
         Dropped = "dropped",
@@ -50,19 +50,26 @@ named_enum! {
     }
 }
 
+/// All that the rules know of a state.
+struct Meaning {
+    class: Class,
+    needs_attention: bool,
+}
+
+/// How a state comes about.
 #[derive(Clone, Copy)]
 enum Class {
-    Open {
-        rank: u8,
-    },
-    /// The bridge says how the process ended.
+    /// The run is under way. It moves only towards a higher rank.
+    Open { rank: u8 },
+    /// The bridge has said how the process ended.
     Outcome,
-    /// The bridge closed the run, with no outcome.
+    /// The bridge has closed the run, with no outcome.
     ClosedByBridge,
     /// The server has heard nothing, and the bridge may still hold the run.
     Guessed,
     /// The bridge does not hold the run, and may yet say how it ended.
     Gone,
+    /// The server has closed the run for good.
     ClosedByServer,
 }
 
@@ -72,37 +79,37 @@ impl State {
 
     const CLOSED_RANK: u8 = 5;
 
-    /// All that the rules know of a state: how it comes about, and whether it needs a person.
-    const fn meaning(self) -> (Class, bool) {
+    /// The table of all states, from which the other methods answer.
+    const fn meaning(self) -> Meaning {
         use Class::*;
         match self {
-            Self::Queued => (Open { rank: 0 }, false),
-            Self::Resumed => (Open { rank: 1 }, false),
-            Self::Preparing => (Open { rank: 2 }, false),
-            Self::Running => (Open { rank: 3 }, false),
-            Self::Stopping => (Open { rank: 4 }, false),
-            Self::Succeeded => (Outcome, false),
-            Self::NoResult => (Outcome, true),
-            Self::Unfinished => (Outcome, false),
-            Self::Blocked => (Outcome, true),
-            Self::WaitingOnForge => (Outcome, false),
-            Self::GaveUp => (Outcome, true),
-            Self::Failed => (Outcome, true),
-            Self::NotStarted => (Outcome, true),
-            Self::Stopped => (ClosedByBridge, false),
-            Self::Replaced => (ClosedByBridge, false),
-            Self::Skipped => (ClosedByBridge, false),
-            Self::WaitingForPerson => (ClosedByBridge, false),
-            Self::Dropped => (ClosedByBridge, false),
-            Self::TimedOut => (Guessed, true),
-            Self::Lost => (Gone, true),
-            Self::Closed => (ClosedByServer, false),
+            Self::Queued => Meaning { class: Open { rank: 0 }, needs_attention: false },
+            Self::Resumed => Meaning { class: Open { rank: 1 }, needs_attention: false },
+            Self::Preparing => Meaning { class: Open { rank: 2 }, needs_attention: false },
+            Self::Running => Meaning { class: Open { rank: 3 }, needs_attention: false },
+            Self::Stopping => Meaning { class: Open { rank: 4 }, needs_attention: false },
+            Self::Succeeded => Meaning { class: Outcome, needs_attention: false },
+            Self::NoResult => Meaning { class: Outcome, needs_attention: true },
+            Self::Unfinished => Meaning { class: Outcome, needs_attention: false },
+            Self::Blocked => Meaning { class: Outcome, needs_attention: true },
+            Self::WaitingOnForge => Meaning { class: Outcome, needs_attention: false },
+            Self::GaveUp => Meaning { class: Outcome, needs_attention: true },
+            Self::Failed => Meaning { class: Outcome, needs_attention: true },
+            Self::NotStarted => Meaning { class: Outcome, needs_attention: true },
+            Self::Stopped => Meaning { class: ClosedByBridge, needs_attention: false },
+            Self::Replaced => Meaning { class: ClosedByBridge, needs_attention: false },
+            Self::Skipped => Meaning { class: ClosedByBridge, needs_attention: false },
+            Self::WaitingForPerson => Meaning { class: ClosedByBridge, needs_attention: false },
+            Self::Dropped => Meaning { class: ClosedByBridge, needs_attention: false },
+            Self::TimedOut => Meaning { class: Guessed, needs_attention: true },
+            Self::Lost => Meaning { class: Gone, needs_attention: true },
+            Self::Closed => Meaning { class: ClosedByServer, needs_attention: false },
         }
     }
 
     /// Whether the run is still under way.
     pub const fn is_open(self) -> bool {
-        matches!(self.meaning().0, Class::Open { .. })
+        matches!(self.meaning().class, Class::Open { .. })
     }
 
     /// Whether this state closes the run. `timed-out` and `lost` do.
@@ -113,7 +120,7 @@ impl State {
     /// Whether this is one of the eight states that tell how the process ended, and so carry an
     /// [`Outcome`](crate::record::Outcome).
     pub const fn is_outcome(self) -> bool {
-        matches!(self.meaning().0, Class::Outcome)
+        matches!(self.meaning().class, Class::Outcome)
     }
 
     /// Whether a report of this state says how the run ended: with its time, and maybe an output and a usage.
@@ -123,27 +130,30 @@ impl State {
 
     /// Whether a bridge may report this state. The server sets the others.
     pub(crate) const fn is_set_by_bridge(self) -> bool {
-        matches!(self.meaning().0, Class::Open { .. } | Class::Outcome | Class::ClosedByBridge)
+        matches!(self.meaning().class, Class::Open { .. } | Class::Outcome | Class::ClosedByBridge)
     }
 
-    /// Whether a run that ended so needs a person, until a later run of its subject takes over.
+    /// Whether a run that ended in this state needs a person, until a later run of its subject takes over.
     pub const fn needs_attention(self) -> bool {
-        self.meaning().1
+        self.meaning().needs_attention
     }
 
     /// Whether the bridge may still hold the run. A stored index depends on this.
     pub(crate) const fn may_be_held(self) -> bool {
-        matches!(self.meaning().0, Class::Open { .. } | Class::Guessed)
+        matches!(self.meaning().class, Class::Open { .. } | Class::Guessed)
     }
 
     /// Whether no report can move the run any more.
     pub(crate) const fn is_final(self) -> bool {
-        matches!(self.meaning().0, Class::Outcome | Class::ClosedByBridge | Class::ClosedByServer)
+        matches!(self.meaning().class, Class::Outcome | Class::ClosedByBridge | Class::ClosedByServer)
     }
 
-    /// A run moves only towards a higher rank.
+    /// The state's rank. A run moves only towards a higher one, and every closed state ranks above the open ones.
     pub(crate) const fn rank(self) -> u8 {
-        if let Class::Open { rank } = self.meaning().0 { rank } else { Self::CLOSED_RANK }
+        match self.meaning().class {
+            Class::Open { rank } => rank,
+            _ => Self::CLOSED_RANK,
+        }
     }
 
     /// The name under which stores index the state. The open states share one, so that a single scan sees every open

@@ -18,9 +18,14 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// The type of a [`card`](Self::card).
+    const CARD: &str = "card";
+    /// The type of a [`session`](Self::session).
+    pub(crate) const SESSION: &str = "session";
+
     /// A card.
     pub fn card(id: SubjectId, number: CardNumber) -> Self {
-        Self { kind: Slug::known("card"), id, number: Some(number) }
+        Self { kind: Slug::known(Self::CARD), id, number: Some(number) }
     }
 
     /// An agent's session, which is the subject of a prompt that was for no card or job.
@@ -28,23 +33,19 @@ impl Subject {
         Self { kind: Slug::known(Self::SESSION), id: id.to_uuid().into(), number: None }
     }
 
-    /// The type of a [`session`](Self::session).
-    pub(crate) const SESSION: &str = "session";
-
-    pub(crate) fn is_session(&self) -> bool {
-        self.kind.as_str() == Self::SESSION
-    }
-
     /// A subject of any type.
     ///
     /// # Errors
     /// A `card` has no number, or another subject has one.
     pub fn new(kind: Slug, id: SubjectId, number: Option<CardNumber>) -> Result<Self, InvalidValue> {
-        match (kind.as_str() == "card", number) {
-            (true, None) => Err(InvalidValue::new("is required for a card")),
-            (false, Some(_)) => Err(InvalidValue::new("is only for a card")),
-            _ => Ok(Self { kind, id, number }),
+        let is_card = kind.as_str() == Self::CARD;
+        if is_card && number.is_none() {
+            return Err(InvalidValue::new("is required for a card"));
         }
+        if !is_card && number.is_some() {
+            return Err(InvalidValue::new("is only for a card"));
+        }
+        Ok(Self { kind, id, number })
     }
 
     /// The subject's type, such as `card`.
@@ -65,6 +66,10 @@ impl Subject {
     /// Whether the subject is a card.
     pub fn is_card(&self) -> bool {
         self.number.is_some()
+    }
+
+    pub(crate) fn is_session(&self) -> bool {
+        self.kind.as_str() == Self::SESSION
     }
 }
 

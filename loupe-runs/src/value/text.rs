@@ -1,140 +1,14 @@
-//! Names that follow a pattern, and free text of a bounded length. A length counts Unicode code points.
+//! Free text of a bounded length. A length counts Unicode code points.
 
-use std::{
-    borrow::Cow,
-    convert::identity,
-    fmt,
-    ops::{Deref, RangeInclusive},
-    str::FromStr,
-    sync::Arc,
-};
+use std::{borrow::Cow, convert::identity, ops::RangeInclusive, sync::Arc};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{
-    InvalidValue, inline_schema,
-    pattern::{Class::*, Pattern},
-};
+use super::{InvalidValue, inline_schema, macros::text_conversions};
 
-/// The conversions that all text types share. Each type supplies `TryFrom<String>`, which holds its rule.
-macro_rules! text_conversions {
-    ($vis:vis $type:ident) => {
-        impl $type {
-            /// The text.
-            $vis fn as_str(&self) -> &str {
-                &self.0
-            }
-        }
-
-        impl FromStr for $type {
-            type Err = InvalidValue;
-
-            fn from_str(text: &str) -> Result<Self, InvalidValue> {
-                text.to_owned().try_into()
-            }
-        }
-
-        impl Deref for $type {
-            type Target = str;
-
-            fn deref(&self) -> &str {
-                self.as_str()
-            }
-        }
-
-        impl From<$type> for String {
-            fn from(text: $type) -> String {
-                text.as_str().to_owned()
-            }
-        }
-
-        impl fmt::Display for $type {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&self.0)
-            }
-        }
-    };
-}
-
-macro_rules! names {
-    ($($(#[$doc:meta])* $name:ident($rule:literal) = $pattern:expr;)+) => {$(
-        $(#[$doc])*
-        #[doc = concat!("\n\nIt ", $rule, ".")]
-        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[serde(try_from = "String")]
-        pub struct $name(String);
-
-        impl TryFrom<String> for $name {
-            type Error = InvalidValue;
-
-            fn try_from(text: String) -> Result<Self, InvalidValue> {
-                if $pattern.matches(&text) { Ok(Self(text)) } else { Err(InvalidValue::new($rule)) }
-            }
-        }
-
-        text_conversions!(pub $name);
-        inline_schema!($name, { "type": "string", "pattern": ($pattern.regex()) });
-    )+};
-}
-
-const EXPERIMENT_NAME: Pattern = Pattern { first: LowerOrDigit, rest: LowerOrDigit, signs: "_-", longest: 64 };
-
-names! {
-    /// A subject type, work kind, worker pool, harness or capability, such as `claude-code`.
-    Slug("must be 1 to 40 lower-case letters, digits and hyphens, and start with a letter")
-        = Pattern { first: Lower, rest: LowerOrDigit, signs: "-", longest: 40 };
-    /// The workflow rule that opened a work request, such as `implement-on-entry`.
-    RuleId("must be 1 to 100 lower-case letters, digits, dots, underscores and hyphens, and start with a letter or digit")
-        = Pattern { first: LowerOrDigit, rest: LowerOrDigit, signs: "._-", longest: 100 };
-    /// The name of an experiment, such as `impl-model`.
-    ExperimentName("must be 1 to 64 lower-case letters, digits, underscores and hyphens, and start with a letter or digit")
-        = EXPERIMENT_NAME;
-    /// The name of one variant of an experiment, such as `opus`.
-    VariantName("must be 1 to 64 lower-case letters, digits, underscores and hyphens, and start with a letter or digit")
-        = EXPERIMENT_NAME;
-    /// A metric that an experiment wants compared, such as `merge-rate`.
-    MetricKey("must be 1 to 64 lower-case letters, digits, colons and hyphens, and start with a letter")
-        = Pattern { first: Lower, rest: LowerOrDigit, signs: ":-", longest: 64 };
-    /// The short name of the harness account that a worker uses: never a path or a key.
-    HarnessAccount("must be 1 to 64 letters, digits, dots, underscores and hyphens, and start with a letter or digit")
-        = Pattern { first: LetterOrDigit, rest: LetterOrDigit, signs: "._-", longest: 64 };
-    /// A harness's own id of a session, such as a Codex thread id.
-    HarnessSessionId("must be 1 to 100 letters, digits, dots, colons, underscores and hyphens, and start with a letter or digit")
-        = Pattern { first: LetterOrDigit, rest: LetterOrDigit, signs: ".:_-", longest: 100 };
-    /// The name of one of a run's [`Labels`](super::Labels), such as `repo`.
-    LabelKey("must be 1 to 40 lower-case letters, digits, dots, underscores and hyphens, and start with a letter")
-        = Pattern { first: Lower, rest: LowerOrDigit, signs: "._-", longest: 40 };
-}
-
-/// The model that a harness runs or that a variant asks for.
-///
-/// It must be 1 to 100 characters, not blank, with no control character.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct ModelName(String);
-
-impl TryFrom<String> for ModelName {
-    type Error = InvalidValue;
-
-    fn try_from(text: String) -> Result<Self, InvalidValue> {
-        if text.trim().is_empty() || text.chars().count() > 100 || text.contains(char::is_control) {
-            return Err(InvalidValue::new("must be 1 to 100 characters, not blank, with no control character"));
-        }
-        Ok(Self(text))
-    }
-}
-
-text_conversions!(pub ModelName);
-inline_schema!(ModelName, { "type": "string", "minLength": 1, "maxLength": 100, "pattern": "\\S" });
-
-impl Slug {
-    pub(super) fn known(slug: &'static str) -> Self {
-        Self(slug.to_owned())
-    }
-}
-
+/// Declares text types. Each names the function that cleans its text up, and the lengths that the result may have.
 macro_rules! free_texts {
-    ($($(#[$doc:meta])* $vis:vis $name:ident = $trim:expr, $min:literal ..= $max:literal;)+) => {$(
+    ($($(#[$doc:meta])* $vis:vis $name:ident = $clean_up:expr, $min:literal ..= $max:literal;)+) => {$(
         $(#[$doc])*
         #[doc = concat!("\n\nIt has ", $min, " to ", $max, " characters. A NUL becomes U+FFFD.")]
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -145,7 +19,7 @@ macro_rules! free_texts {
             type Error = InvalidValue;
 
             fn try_from(text: String) -> Result<Self, InvalidValue> {
-                bounded($trim(text), $min..=$max).map(Self)
+                check_length($clean_up(text), $min..=$max).map(Self)
             }
         }
 
@@ -171,11 +45,11 @@ free_texts! {
     /// The version of a bridge's program. It is trimmed.
     pub CliVersion = trimmed, 1..=100;
     /// A line that says what a run is about, or what it is doing. Control characters become spaces, and it is trimmed.
-    pub Title = flattened, 1..=200;
+    pub Title = on_one_line, 1..=200;
     /// The value of one of a run's [`Labels`](super::Labels). It is trimmed.
     pub LabelValue = trimmed, 1..=100;
     /// The name of a budget. Control characters become spaces, and it is trimmed.
-    pub BudgetName = flattened, 1..=64;
+    pub BudgetName = on_one_line, 1..=64;
     /// A tool, such as `Bash`.
     pub ToolName = identity, 1..=64;
     /// A harness's id of a background task.
@@ -200,6 +74,7 @@ free_texts! {
 pub struct ToolInput(Arc<str>);
 
 impl ToolInput {
+    /// Checks `text`, and shares it unless a NUL in it had to be replaced.
     pub(crate) fn shared(text: &Arc<str>) -> Result<Self, InvalidValue> {
         let checked: Self = text.parse()?;
         Ok(if checked.0 == *text { Self(Arc::clone(text)) } else { checked })
@@ -210,7 +85,7 @@ impl TryFrom<String> for ToolInput {
     type Error = InvalidValue;
 
     fn try_from(text: String) -> Result<Self, InvalidValue> {
-        bounded(text, 0..=20_000).map(|text| Self(text.into()))
+        check_length(text, 0..=20_000).map(|text| Self(text.into()))
     }
 }
 
@@ -240,51 +115,30 @@ impl Title {
     /// The first line of `text` that is not blank, cut to 200 characters.
     pub fn cut(text: &str) -> Option<Self> {
         let text = without_escapes(text);
-        text.split(['\n', '\r']).find_map(|line| head(line, 200).parse().ok())
+        text.split(['\n', '\r']).find_map(|line| first_chars(line, 200).parse().ok())
     }
 }
 
 impl LabelValue {
     /// `text`, cut to 100 characters, unless it is blank.
     pub fn cut(text: &str) -> Option<Self> {
-        head(text, 100).parse().ok()
+        first_chars(text, 100).parse().ok()
     }
 }
 
 impl Reason {
     /// `text`, cut to 1000 characters, unless it is blank.
     pub fn cut(text: &str) -> Option<Self> {
-        head(text, 1000).parse().ok()
+        first_chars(text, 1000).parse().ok()
     }
 }
 
-/// The first `length` characters after any white space.
-fn head(text: &str, length: usize) -> &str {
-    let text = text.trim_start();
-    &text[..text.char_indices().nth(length).map_or(text.len(), |(end, _)| end)]
-}
-
-fn flattened(text: String) -> String {
-    trimmed(without_nul(text).replace(char::is_control, " "))
-}
-
-fn trimmed(text: String) -> String {
-    text.trim().to_owned()
-}
-
-/// Postgres cannot hold a NUL.
-fn bounded(text: String, lengths: RangeInclusive<usize>) -> Result<String, InvalidValue> {
-    match (lengths.start(), lengths.end()) {
-        _ if lengths.contains(&text.chars().count()) => Ok(without_nul(text)),
-        (0, most) => Err(InvalidValue::new(format!("must be at most {most} characters"))),
-        (least, most) => Err(InvalidValue::new(format!("must be {least} to {most} characters"))),
-    }
-}
-
+/// Replaces each NUL with U+FFFD, since Postgres cannot hold one.
 pub(crate) fn without_nul(text: String) -> String {
     if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
 }
 
+/// Removes ANSI escapes.
 pub(crate) fn without_escapes(text: &str) -> Cow<'_, str> {
     if text.contains('\x1b') { anstream::adapter::strip_str(text).collect() } else { text.into() }
 }
@@ -294,17 +148,39 @@ pub(crate) fn folded(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { caseless::default_case_fold_str(text) }
 }
 
+/// The first `count` characters after any leading white space.
+fn first_chars(text: &str, count: usize) -> &str {
+    let text = text.trim_start();
+    match text.char_indices().nth(count) {
+        Some((end, _)) => &text[..end],
+        None => text,
+    }
+}
+
+/// Replaces control characters with spaces, and trims.
+fn on_one_line(text: String) -> String {
+    trimmed(without_nul(text).replace(char::is_control, " "))
+}
+
+fn trimmed(text: String) -> String {
+    text.trim().to_owned()
+}
+
+/// Checks that the number of characters in `text` is in `lengths`, and replaces each NUL.
+fn check_length(text: String, lengths: RangeInclusive<usize>) -> Result<String, InvalidValue> {
+    if lengths.contains(&text.chars().count()) {
+        return Ok(without_nul(text));
+    }
+    let rule = match lengths.into_inner() {
+        (0, max) => format!("must be at most {max} characters"),
+        (min, max) => format!("must be {min} to {max} characters"),
+    };
+    Err(InvalidValue::new(rule))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_pattern_matches_the_whole_text() {
-        for bad in ["", "Fix", "1st", "a_b", "fix\n", "é", &"a".repeat(41)] {
-            assert!(bad.parse::<Slug>().is_err(), "{bad:?}");
-        }
-        assert!("a".repeat(40).parse::<Slug>().is_ok());
-    }
 
     #[test]
     fn a_length_counts_code_points_and_a_nul_is_replaced() {

@@ -70,34 +70,42 @@ impl Timestamp {
         Self(self.unix_seconds() * 1000)
     }
 
-    /// The number of this moment's quarter of an hour. In every time zone a day begins with one.
+    /// The number of this moment's quarter hour, counted from 1970. In every time zone a day begins at the start of
+    /// one.
     pub(crate) const fn quarter_hour(self) -> i64 {
         self.unix_seconds().div_euclid(15 * 60)
     }
 
-    /// In UTC, from 1.
+    /// The day of the month in UTC, counted from 1.
     pub(crate) fn day_of_month(self) -> u32 {
-        DateTime::from_timestamp_millis(self.0).map_or(1, |time| time.day())
+        match DateTime::from_timestamp_millis(self.0) {
+            Some(time) => time.day(),
+            None => 1,
+        }
     }
 
     /// The millisecond before, as the exclusive start of a scan that should include this moment.
     pub(crate) fn just_before(self) -> Option<Self> {
-        (self > Self::MIN).then(|| Self(self.0 - 1))
+        if self > Self::MIN { Some(Self(self.0 - 1)) } else { None }
     }
 }
 
 impl From<SystemTime> for Timestamp {
     fn from(time: SystemTime) -> Self {
         let millis = |span: Duration| i64::try_from(span.as_millis()).unwrap_or(i64::MAX);
-        Self::from_unix_millis(time.duration_since(UNIX_EPOCH).map_or_else(|before| -millis(before.duration()), millis))
+        Self::from_unix_millis(match time.duration_since(UNIX_EPOCH) {
+            Ok(after) => millis(after),
+            Err(before) => -millis(before.duration()),
+        })
     }
 }
 
 impl From<Timestamp> for SystemTime {
     fn from(time: Timestamp) -> Self {
         let span = Duration::from_millis(time.0.unsigned_abs());
+        let converted = if time.0 < 0 { UNIX_EPOCH.checked_sub(span) } else { UNIX_EPOCH.checked_add(span) };
         // Not every platform can name every year.
-        if time.0 < 0 { UNIX_EPOCH.checked_sub(span) } else { UNIX_EPOCH.checked_add(span) }.unwrap_or(UNIX_EPOCH)
+        converted.unwrap_or(UNIX_EPOCH)
     }
 }
 
@@ -115,15 +123,18 @@ impl FromStr for Timestamp {
             }));
         };
         let time = Self(time.timestamp_millis());
-        let in_range = (Self::MIN..=Self::MAX).contains(&time);
-        in_range.then_some(time).ok_or(InvalidValue::new("must lie in the years 1 to 9999 of UTC"))
+        if !(Self::MIN..=Self::MAX).contains(&time) {
+            return Err(InvalidValue::new("must lie in the years 1 to 9999 of UTC"));
+        }
+        Ok(time)
     }
 }
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let precision = if f.alternate() || self.0 % 1000 != 0 { SecondsFormat::Millis } else { SecondsFormat::Secs };
-        f.write_str(&DateTime::from_timestamp_millis(self.0).ok_or(fmt::Error)?.to_rfc3339_opts(precision, false))
+        let time = DateTime::from_timestamp_millis(self.0).ok_or(fmt::Error)?;
+        f.write_str(&time.to_rfc3339_opts(precision, false))
     }
 }
 
@@ -149,7 +160,7 @@ impl<'de> Deserialize<'de> for Timestamp {
     }
 }
 
-/// Reads the text where it lies. An import reads one for each line of a session.
+/// Parses a timestamp without copying its text, since an import reads one for each line of a session.
 struct TextVisitor;
 
 impl de::Visitor<'_> for TextVisitor {

@@ -31,29 +31,30 @@ pub struct TimeZone(jiff::tz::TimeZone);
 inline_schema!(TimeZone, { "type": "string", "examples": ["Europe/Berlin"] });
 
 impl TimeZone {
-    /// Its name, such as `Europe/Berlin`.
+    /// The zone's name, such as `Europe/Berlin`.
     pub fn name(&self) -> &str {
         self.0.iana_name().unwrap_or("UTC")
     }
 
-    /// How many seconds its clocks are ahead of UTC at a moment.
+    /// How many seconds the zone's clocks are ahead of UTC at a moment.
     pub fn utc_offset(&self, at: Timestamp) -> i32 {
-        self.0.to_offset(jiff::Timestamp::from_second(at.unix_seconds()).unwrap_or(jiff::Timestamp::MAX)).seconds()
+        self.0.to_offset(to_jiff(at)).seconds()
     }
 
-    /// What its clocks show at a moment, in the form of a `strftime` pattern such as `%-d %b %H:%M`.
+    /// What the zone's clocks show at a moment, in the form of a `strftime` pattern such as `%-d %b %H:%M`.
     pub fn format(&self, at: Timestamp, pattern: &str) -> String {
         self.clock_at(at).strftime(pattern).to_string()
     }
 
-    /// What its clocks show at a moment, to the second.
+    /// What the zone's clocks show at a moment, to the second.
     pub(super) fn clock_at(&self, at: Timestamp) -> DateTime {
-        self.0.to_datetime(jiff::Timestamp::from_second(at.unix_seconds()).unwrap_or(jiff::Timestamp::MAX))
+        self.0.to_datetime(to_jiff(at))
     }
 
-    /// The first moment at which its clocks show a time. Where they skip that, it is the first moment after the gap.
-    pub(super) fn first_moment_of(&self, on_the_clock: DateTime) -> Timestamp {
-        let moments = self.0.to_ambiguous_timestamp(on_the_clock);
+    /// The first moment at which the zone's clocks show `local_time`. If they skip that time, it is the first moment
+    /// after the gap.
+    pub(super) fn first_moment_of(&self, local_time: DateTime) -> Timestamp {
+        let moments = self.0.to_ambiguous_timestamp(local_time);
         let is_skipped = matches!(moments.offset(), AmbiguousOffset::Gap { .. });
         let Ok(mut moment) = moments.earlier() else { return Timestamp::MAX };
         if is_skipped && let Some(change) = self.0.following(moment).next() {
@@ -62,20 +63,24 @@ impl TimeZone {
         Timestamp::from_unix_seconds(moment.as_second())
     }
 
-    /// The day that a moment is in, counted from 1970.
+    /// The number of the local day that a moment is in, counted from 1970.
     pub(crate) fn day_of(&self, at: Timestamp) -> i64 {
         at.plus_seconds(self.utc_offset(at).into()).unix_seconds().div_euclid(86_400)
     }
 
-    /// The first moment of a day that is counted from 1970. A change of the clocks can make that later than midnight.
+    /// The first moment of a local day, given the day's number. A change of the clocks can make that later than
+    /// midnight.
     pub(crate) fn start_of_day(&self, day: i64) -> Timestamp {
-        let in_utc = Timestamp::from_unix_seconds(day.saturating_mul(86_400));
-        let start = || {
-            let date =
-                jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_second(in_utc.unix_seconds()).ok()?).date();
-            Some(date.to_zoned_datetime(self.0.clone()).ok()?.timestamp().as_second())
-        };
-        start().map_or(in_utc, Timestamp::from_unix_seconds)
+        let utc_midnight = Timestamp::from_unix_seconds(day.saturating_mul(86_400));
+        self.start_of_same_date(utc_midnight).unwrap_or(utc_midnight)
+    }
+
+    /// The first moment in this zone of the date that `at` has in UTC. It is `None` at the ends of jiff's range.
+    fn start_of_same_date(&self, at: Timestamp) -> Option<Timestamp> {
+        let at = jiff::Timestamp::from_second(at.unix_seconds()).ok()?;
+        let date = jiff::tz::Offset::UTC.to_datetime(at).date();
+        let start = date.to_zoned_datetime(self.0.clone()).ok()?;
+        Some(Timestamp::from_unix_seconds(start.timestamp().as_second()))
     }
 }
 
@@ -89,8 +94,10 @@ impl FromStr for TimeZone {
     type Err = InvalidValue;
 
     fn from_str(name: &str) -> Result<Self, InvalidValue> {
-        let zone = ZONES.get(name.trim()).ok().filter(|zone| !zone.is_unknown());
-        zone.map(Self).ok_or(InvalidValue::new("must be the IANA name of a time zone, such as Europe/Berlin"))
+        match ZONES.get(name.trim()) {
+            Ok(zone) if !zone.is_unknown() => Ok(Self(zone)),
+            _ => Err(InvalidValue::new("must be the IANA name of a time zone, such as Europe/Berlin")),
+        }
     }
 }
 
@@ -132,4 +139,9 @@ impl std::hash::Hash for TimeZone {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
         self.name().hash(state);
     }
+}
+
+/// The second of `at` in jiff's type, or jiff's last moment if it is beyond that.
+fn to_jiff(at: Timestamp) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(at.unix_seconds()).unwrap_or(jiff::Timestamp::MAX)
 }

@@ -1,3 +1,5 @@
+//! Forecasts of made-up months, and how far they are off.
+
 use fastrand::Rng;
 
 use super::*;
@@ -19,6 +21,7 @@ fn forecast_at(budget: &Budget, now: Timestamp, cost_of: impl Fn(i64) -> u64) ->
     Some(Outlook::of(budget, &period, now)?.forecast(MicroUsd::new(spent), &history))
 }
 
+/// The cost of a day for a team that spends $100 on each working day.
 fn working_days(day: i64) -> u64 {
     if is_weekend(day) { 0 } else { 100 * DOLLAR }
 }
@@ -47,7 +50,9 @@ fn the_limit_is_met_on_a_working_day_and_not_in_the_first_tenth() {
     assert_eq!(forecast_at(&monthly(1), at("2026-09-03T23:59:59Z"), working_days), None);
     // The 7th is the fifth working day, and follows a weekend.
     let reached_at = |limit| forecast_at(&monthly(limit), at("2026-09-04T00:00:00Z"), working_days).unwrap().reached_at;
-    assert_eq!([450, 2201, 300].map(reached_at), [Some(at("2026-09-07T12:00:00Z")), None, None]);
+    assert_eq!(reached_at(450), Some(at("2026-09-07T12:00:00Z")));
+    assert_eq!(reached_at(2201), None, "the month costs less");
+    assert_eq!(reached_at(300), None, "the limit is met already");
 }
 
 #[test]
@@ -59,26 +64,34 @@ fn with_no_earlier_spend_the_pace_so_far_goes_on() {
     assert_eq!(forecast, Forecast { cost: MicroUsd::new(20 * DOLLAR), reached_at: Some(six.plus_seconds(6 * 3600)) });
 }
 
-/// The median and the ninth decile of the forecast's error in percent, on the `nth` day of 2,400 made-up months. A working
-/// day costs from 50% to 150% of its mean, a weekend day a tenth of that, and the mean grows by `growth` in 30 days.
-fn errors(nth: i64, growth: f64) -> [u64; 2] {
+/// The median and the ninth decile of the forecast's error in percent, on one day of each of 2,400 made-up months.
+///
+/// A working day costs from 50% to 150% of its mean, a weekend day a tenth of that, and the mean grows by the factor
+/// `growth` in 30 days.
+fn errors(day_of_month: i64, growth: f64) -> [u64; 2] {
     let mut errors = Vec::new();
     for (seed, month) in (0..2400).zip(months().into_iter().cycle()) {
         let cost_of = |day: i64| {
             let mean = if is_weekend(day) { 10.0 } else { 100.0 } * growth.powf((day - month.start) as f64 / 30.0);
-            (mean * (0.5 + Rng::with_seed(seed << 32 | day as u64).f64()) * 1e6) as u64
+            let noise = 0.5 + Rng::with_seed(seed << 32 | day as u64).f64();
+            (mean * noise * 1e6) as u64
         };
-        let now = Timestamp::from_unix_seconds((month.start + nth - 1) * DAY);
+        let now = Timestamp::from_unix_seconds((month.start + day_of_month - 1) * DAY);
         let forecast = forecast_at(&monthly(1), now, cost_of).unwrap().cost.get() as f64;
-        errors.push((forecast / month.clone().map(cost_of).sum::<u64>() as f64 - 1.0).abs() * 100.0);
+        let actual = month.clone().map(cost_of).sum::<u64>() as f64;
+        errors.push((forecast / actual - 1.0).abs() * 100.0);
     }
+
     errors.sort_by(f64::total_cmp);
-    [errors.len() / 2, errors.len() * 9 / 10].map(|place| errors[place].round() as u64)
+    let median = errors[errors.len() / 2];
+    let ninth_decile = errors[errors.len() * 9 / 10];
+    [median.round() as u64, ninth_decile.round() as u64]
 }
 
 /// `docs/budgets.md` gives these figures.
 #[test]
 fn the_error_on_made_up_months_is_what_the_manual_says() {
-    let on_each_day = |growth| [5, 15, 25].map(|nth| errors(nth, growth));
-    assert_eq!([on_each_day(1.0), on_each_day(1.2)], [[[4, 9], [3, 8], [2, 4]], [[11, 18], [5, 11], [2, 5]]]);
+    let on_the_5th_15th_and_25th = |growth| [5, 15, 25].map(|day| errors(day, growth));
+    assert_eq!(on_the_5th_15th_and_25th(1.0), [[4, 9], [3, 8], [2, 4]]);
+    assert_eq!(on_the_5th_15th_and_25th(1.2), [[11, 18], [5, 11], [2, 5]]);
 }

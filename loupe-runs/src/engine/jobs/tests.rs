@@ -5,27 +5,30 @@ use fastrand::Rng;
 use super::*;
 use crate::value::{AccountId, ProjectId, TimeZone};
 
-/// Whether a line fires at a minute of the clocks.
+/// Whether a cron line fires at the minute that a clock shows.
 type Fires = fn(&Clock) -> bool;
 
+/// Cron lines, each with a plain statement of when it fires.
 const LINES: [(&str, Fires); 5] = [
-    ("30 2 * * *", |it| it.hour == 2 && it.minute == 30),
-    ("@daily", |it| it.hour == 0 && it.minute == 0),
-    ("*/15 1-3 * * SUN", |it| it.minute % 15 == 0 && (1..=3).contains(&it.hour) && it.weekday == 0),
-    ("0 3 1,15 * MON-FRI", |it| {
-        it.hour == 3 && it.minute == 0 && (it.day == 1 || it.day == 15 || (1..=5).contains(&it.weekday))
+    ("30 2 * * *", |clock| clock.hour == 2 && clock.minute == 30),
+    ("@daily", |clock| clock.hour == 0 && clock.minute == 0),
+    ("*/15 1-3 * * SUN", |clock| clock.minute % 15 == 0 && (1..=3).contains(&clock.hour) && clock.weekday == 0),
+    ("0 3 1,15 * MON-FRI", |clock| {
+        clock.hour == 3 && clock.minute == 0 && (clock.day == 1 || clock.day == 15 || (1..=5).contains(&clock.weekday))
     }),
-    ("45 */2 * * 6-7", |it| it.minute == 45 && it.hour % 2 == 0 && (it.weekday == 6 || it.weekday == 0)),
+    ("45 */2 * * 6-7", |clock| clock.minute == 45 && clock.hour % 2 == 0 && (clock.weekday == 6 || clock.weekday == 0)),
 ];
 
-/// Their clocks change at 02:00, by half an hour, at midnight, at 02:45, and never.
+/// Zones whose clocks change at 02:00, by half an hour, at midnight, at 02:45, and never.
 const ZONES: [&str; 5] = ["Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Pacific/Chatham", "UTC"];
 
+/// The first second of 2026 in UTC.
 const START: i64 = 1_767_225_600;
 const END: i64 = START + 365 * 86_400;
-/// Each of the lines' times and each of the zones' changes is on a quarter hour.
+/// A quarter of an hour. Every time of the lines, and every change of the zones' clocks, is on one.
 const STEP: i64 = 900;
 
+/// What a clock shows. The weekday is 0 on a Sunday.
 struct Clock {
     minute: i8,
     hour: i8,
@@ -33,7 +36,7 @@ struct Clock {
     weekday: i8,
 }
 
-/// It watches the clocks, and fires for each time that they have reached or passed for the first time.
+/// The oracle. It watches the zone's clocks, and fires for each time that they reach or pass for the first time.
 fn due_times(fires: Fires, zone: &TimeZone) -> Vec<i64> {
     let shown = |at: i64| at + i64::from(zone.utc_offset(Timestamp::from_unix_seconds(at)));
     let mut due = Vec::new();
@@ -53,15 +56,23 @@ fn due_times(fires: Fires, zone: &TimeZone) -> Vec<i64> {
     due
 }
 
-/// The arrival and the start of each run, in the order of their arrivals.
-fn runs_for(due: &[i64], late: i64, random: &mut Rng) -> Vec<(i64, i64)> {
+/// A run of the job, in Unix seconds.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct JobRun {
+    arrives_at: i64,
+    starts_at: i64,
+}
+
+/// Up to two runs around each due time, in the order of their arrivals. Some wait in a spool for days.
+fn runs_for(due: &[i64], late: i64, random: &mut Rng) -> Vec<JobRun> {
     let mut runs = Vec::new();
-    for &at in due {
+    for &due_at in due {
         let offsets = [-61, -60, 0, 1, 1, 1, late, late + 1, random.i64(0..3 * 3600)];
-        for _ in 0..[0, 0, 1, 1, 1, 1, 1, 2][random.usize(..8)] {
-            let start = at + offsets[random.usize(..offsets.len())];
+        let run_count = [0, 0, 1, 1, 1, 1, 1, 2][random.usize(..8)];
+        for _ in 0..run_count {
+            let starts_at = due_at + offsets[random.usize(..offsets.len())];
             let spooled_for = if random.u8(..6) == 0 { random.i64(0..3 * 86_400) } else { 0 };
-            runs.push((start + spooled_for, start));
+            runs.push(JobRun { arrives_at: starts_at + spooled_for, starts_at });
         }
     }
     runs.sort_unstable();
@@ -70,45 +81,62 @@ fn runs_for(due: &[i64], late: i64, random: &mut Rng) -> Vec<(i64, i64)> {
 
 #[test]
 fn over_a_year_a_job_is_missed_just_while_a_due_time_has_no_run_in_time_or_later() {
+    let mut random = Rng::with_seed(0);
+    for (line, fires) in LINES {
+        for zone in ZONES {
+            simulate_a_year(line, fires, zone, &mut random);
+        }
+    }
+}
+
+/// Reports runs and checks the job at random times, and compares the job with the oracle after each step.
+fn simulate_a_year(line: &str, fires: Fires, zone: &str, random: &mut Rng) {
     let project = Project::new(ProjectId::random(), AccountId::random(), "Jobs");
     let time = Timestamp::from_unix_seconds;
-    let mut random = Rng::with_seed(0);
-    for ((line, fires), zone) in LINES.into_iter().flat_map(|line| ZONES.map(|zone| (line, zone))) {
-        let late = [0, 600, 1800, 7200][random.usize(..4)];
-        let mut schedule = Schedule::new(line.parse().unwrap()).late_by(late as u64).unwrap();
-        schedule.time_zone = zone.parse().unwrap();
-        let due = due_times(fires, &schedule.time_zone);
-        let mut runs = runs_for(&due, late, &mut random).into_iter().peekable();
-        let mut job = ExpectedJob::new(&project, "nightly".parse().unwrap(), schedule, None, time(START));
+    let late = [0, 600, 1800, 7200][random.usize(..4)];
+    let mut schedule = Schedule::new(line.parse().unwrap()).late_by(late as u64).unwrap();
+    schedule.time_zone = zone.parse().unwrap();
+    let due = due_times(fires, &schedule.time_zone);
+    let mut runs = runs_for(&due, late, random).into_iter().peekable();
+    let mut job = ExpectedJob::new(&project, "nightly".parse().unwrap(), schedule, None, time(START));
 
-        let (mut latest_start, mut was_missed, mut misses) = (i64::MIN, false, 0);
-        let mut now = START;
-        while now < END {
-            now = (now + random.i64(1..3 * 3600)).min(runs.peek().map_or(END, |run| run.0));
-            let event = match runs.next_if(|run| run.0 == now) {
-                Some((_, start)) => {
-                    latest_start = latest_start.max(start);
-                    let recovered = job.take_start(time(start), time(now));
-                    recovered.or_else(|| job.check(Timestamp::MIN, time(now)))
-                }
-                None => job.check(Timestamp::MIN, time(now)),
-            };
+    let mut latest_start = i64::MIN;
+    let mut was_missed = false;
+    let mut misses = 0;
+    let mut now = START;
+    while now < END {
+        let next_arrival = match runs.peek() {
+            Some(run) => run.arrives_at,
+            None => END,
+        };
+        now = next_arrival.min(now + random.i64(1..3 * 3600));
 
-            let unmet = due[due.partition_point(|&at| at - 60 <= latest_start)];
-            let is_missed = unmet + late < now;
-            let context = format!("{line} in {zone}, at {}", time(now));
-            assert_eq!((job.due_at, job.missed_at.is_some()), (time(unmet), is_missed), "{context}");
-            let expected = match (was_missed, is_missed) {
-                (false, true) => Some("job.missed"),
-                (true, false) => Some("job.recovered"),
-                _ => None,
-            };
-            assert_eq!(event.map(|event| event.event_type().as_str()), expected, "{context}");
-            misses += usize::from(expected == Some("job.missed"));
-            was_missed = is_missed;
+        let mut event = None;
+        if let Some(run) = runs.next_if(|run| run.arrives_at == now) {
+            latest_start = latest_start.max(run.starts_at);
+            event = job.take_start(time(run.starts_at), time(now));
         }
-        assert!(misses > 10, "{line} in {zone} has tried only {misses} misses");
+        if event.is_none() {
+            event = job.check(Timestamp::MIN, time(now));
+        }
+
+        let first_unmet = due[due.partition_point(|&at| at - 60 <= latest_start)];
+        let is_missed = first_unmet + late < now;
+        let context = format!("{line} in {zone}, at {}", time(now));
+        assert_eq!((job.due_at, job.missed_at.is_some()), (time(first_unmet), is_missed), "{context}");
+
+        let expected = match (was_missed, is_missed) {
+            (false, true) => Some("job.missed"),
+            (true, false) => Some("job.recovered"),
+            _ => None,
+        };
+        assert_eq!(event.map(|event| event.event_type().as_str()), expected, "{context}");
+        if expected == Some("job.missed") {
+            misses += 1;
+        }
+        was_missed = is_missed;
     }
+    assert!(misses > 10, "{line} in {zone} has tried only {misses} misses");
 }
 
 #[test]

@@ -35,9 +35,14 @@ struct OldPool {
     queued: u16,
 }
 
+impl From<OldPool> for WorkerPool {
+    fn from(OldPool { name, size, in_use, queued }: OldPool) -> Self {
+        Self { name, size, in_use, queued }
+    }
+}
+
 impl From<OldBridge> for Record {
     fn from(old: OldBridge) -> Self {
-        let pool = |OldPool { name, size, in_use, queued }| WorkerPool { name, size, in_use, queued };
         let bridge = Bridge {
             account: old.account,
             user: None,
@@ -50,7 +55,7 @@ impl From<OldBridge> for Record {
             pause_requested: old.pause_requested,
             paused: old.paused,
             capabilities: old.capabilities,
-            pools: old.pools.into_iter().map(pool).collect(),
+            pools: old.pools.into_iter().map(WorkerPool::from).collect(),
             last_sampled_at: old.last_sampled_at,
             samples_taken: old.samples_taken,
         };

@@ -50,13 +50,17 @@ impl TryFrom<OldBudgetKeys> for OldBudget {
     }
 }
 
+impl From<OldKeptBudget> for KeptBudget {
+    fn from(old: OldKeptBudget) -> Self {
+        let raised = RaisedEvents { warned_in: old.warned_in, exceeded_in: old.exceeded_in, forecast_in: None };
+        // An old budget has no `per`, so its events go under the empty text.
+        Self { name: old.name, budget: old.budget.0, said: [(String::new(), raised)].into() }
+    }
+}
+
 impl From<OldBudgets> for Record {
     fn from(old: OldBudgets) -> Self {
-        let kept = |OldKeptBudget { name, budget, warned_in, exceeded_in }| {
-            let said = Said { warned_in, exceeded_in, forecast_in: None };
-            KeptBudget { name, budget: budget.0, said: [(String::new(), said)].into() }
-        };
-        Budgets { project: old.project, list: old.list.into_iter().map(kept).collect() }.into_record()
+        Budgets { project: old.project, list: old.list.into_iter().map(KeptBudget::from).collect() }.into_record()
     }
 }
 

@@ -37,6 +37,7 @@ pub(super) struct OldWork {
 }
 
 impl OldWork {
+    /// The subject and the rest of the work, which are stored apart now.
     pub(super) fn split(self) -> (Subject, Work) {
         (self.subject.0, Work { kind: self.kind, request: self.request, rule: self.rule })
     }
@@ -70,7 +71,7 @@ impl From<OldAssignment> for Assignment {
     }
 }
 
-/// A host could store more labels than the rule allows. The first ones are read.
+/// A host could store more labels than the rule allows. Only the first ones by key are kept.
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
 pub(super) struct OldLabels(BTreeMap<LabelKey, LabelValue>);
@@ -114,22 +115,25 @@ impl TryFrom<OldUsageKeys> for OldUsage {
 
     fn try_from(old: OldUsageKeys) -> Result<Self, InvalidValue> {
         let mut models = Vec::from_iter(old.models);
-        let mut named = models.len();
-        if named > Usage::MAX_MODELS {
+        let mut kept_names = models.len();
+        if models.len() > Usage::MAX_MODELS {
             models.sort_by_key(|(_, share)| Reverse(share.cost));
-            named = Usage::MAX_MODELS - 2;
+            kept_names = Usage::MAX_MODELS - 2;
         }
+
         let mut usage = Usage::new(old.source);
-        for (place, (name, share)) in models.iter().enumerate() {
-            let name = match share.cost {
-                _ if place < named => name.as_str(),
-                Some(_) => "(other models)",
-                None => "(other models, unpriced)",
+        for (index, (name, share)) in models.iter().enumerate() {
+            let name = if index < kept_names {
+                name.as_str()
+            } else if share.cost.is_some() {
+                "(other models)"
+            } else {
+                "(other models, unpriced)"
             };
             let OldTokens { input, output, cache_read, cache_write } = share.tokens;
             let cost = share.cost.map(|cost| cost.min(MicroUsd::MAX_STATED));
-            usage = usage
-                .with_model(name, ModelUsage::new(TokenCounts { input, output, cache_read, cache_write }, cost))?;
+            let spent = ModelUsage::new(TokenCounts { input, output, cache_read, cache_write }, cost);
+            usage = usage.with_model(name, spent)?;
         }
         Ok(Self(usage))
     }

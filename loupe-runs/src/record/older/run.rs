@@ -8,13 +8,13 @@ use crate::{
     value::*,
 };
 
-/// A run that format 1 has left in a state which no later format writes.
+/// A run that format 1 has left in a state which no later format writes, and that the migration must rewrite.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Unmigrated {
-    /// It has no tallies by tool, even where it has calls.
+    /// The run. It has no tallies by tool, even if it has calls.
     #[serde(with = "FactsAndDetail")]
     pub(crate) run: Run,
-    /// Format 1 wrote it last, so it has the places in the indexes that format 1 gave it.
+    /// Whether format 1 wrote the run last, so that it still has that format's entries in the indexes.
     pub(crate) has_old_places: bool,
 }
 
@@ -80,6 +80,26 @@ struct OldOutcome {
     resume_skipped: Option<SkipReason>,
 }
 
+impl OldOutcome {
+    /// The result's fields, which were stored as the text of their JSON.
+    fn result_fields(&self) -> Option<ResultFields> {
+        serde_json::from_str(self.result_fields.as_deref()?).ok()
+    }
+}
+
+impl From<OldOutcome> for Outcome {
+    fn from(old: OldOutcome) -> Self {
+        Self {
+            exit_code: old.exit_code,
+            has_result: old.has_result,
+            result_status: old.result_status,
+            result_reason: old.result_reason,
+            failure_reason: old.failure_reason,
+            resume_skipped: old.resume_skipped,
+        }
+    }
+}
+
 #[derive(Deserialize)]
 struct OldHistoryEntry {
     state: State,
@@ -87,10 +107,22 @@ struct OldHistoryEntry {
     received_at: Timestamp,
 }
 
+impl From<OldHistoryEntry> for HistoryEntry {
+    fn from(OldHistoryEntry { state, at, received_at }: OldHistoryEntry) -> Self {
+        Self { state, at, received_at }
+    }
+}
+
 #[derive(Default, Deserialize)]
 struct OldTiming {
     tool_time_ms: Option<Count>,
     idle_gap_ms: Option<Count>,
+}
+
+impl From<OldTiming> for Timing {
+    fn from(OldTiming { tool_time_ms, idle_gap_ms }: OldTiming) -> Self {
+        Self { tool_time_ms, idle_gap_ms }
+    }
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -102,6 +134,12 @@ struct OldCallTally {
     subagent_ms: Option<Count>,
     #[serde(default)]
     is_sealed: bool,
+}
+
+impl From<OldCallTally> for CallTally {
+    fn from(OldCallTally { count, failed, longest_ms, subagent_ms, .. }: OldCallTally) -> Self {
+        Self { count, failed, longest_ms, subagent_ms }
+    }
 }
 
 impl From<OldRun> for Record {
@@ -134,40 +172,27 @@ impl From<OldRun> for Record {
             requests: Vec::new(),
             progress_payments: Vec::new(),
             peak_context_tokens: old.peak_context_tokens,
-            timing: Timing { tool_time_ms: old.timing.tool_time_ms, idle_gap_ms: old.timing.idle_gap_ms },
-            calls: old.calls.map(|OldCallTally { count, failed, longest_ms, subagent_ms, .. }| CallTally {
-                count,
-                failed,
-                longest_ms,
-                subagent_ms,
-            }),
+            timing: old.timing.into(),
+            calls: old.calls.map(CallTally::from),
             tools: old.tools,
             host: old.host,
             concurrent_runs: old.concurrent_runs,
             reading: Default::default(),
             is_withdrawn: false,
         };
-        let history = old.history.into_iter();
+
+        let result_fields = old.outcome.result_fields();
         let detail = Detail {
             key: old.key,
             title: old.title,
             activity: None,
             continues: old.continues,
-            outcome: Outcome {
-                exit_code: old.outcome.exit_code,
-                has_result: old.outcome.has_result,
-                result_status: old.outcome.result_status,
-                result_reason: old.outcome.result_reason,
-                failure_reason: old.outcome.failure_reason,
-                resume_skipped: old.outcome.resume_skipped,
-            },
-            result_fields: old.outcome.result_fields.and_then(|text| serde_json::from_str(&text).ok()),
+            outcome: old.outcome.into(),
+            result_fields,
             cause_message: old.cause.and_then(|cause| cause.message),
             output: old.output,
             pool: old.pool,
-            history: history
-                .map(|row| HistoryEntry { state: row.state, at: row.at, received_at: row.received_at })
-                .collect(),
+            history: old.history.into_iter().map(HistoryEntry::from).collect(),
             is_dismissed: old.is_dismissed,
             last_call: old.calls.map(|calls| calls.highest_seq),
             calls_are_sealed: old.calls.is_some_and(|calls| calls.is_sealed),
@@ -193,7 +218,7 @@ impl From<OldRun> for Record {
 pub(crate) struct OldFacts {
     run: RunId,
     project: ProjectId,
-    /// Format 1 did not keep it.
+    /// Format 1 did not store the owner.
     owner: Option<AccountId>,
     bridge: Option<BridgeId>,
     #[serde(default)]
@@ -218,7 +243,7 @@ pub(crate) struct OldFacts {
     progress_at: Option<Timestamp>,
 }
 
-/// Without the numbers that follow from the others.
+/// The stored metrics, without those that follow from other fields.
 #[derive(Deserialize)]
 struct OldMetrics {
     tool_time_ms: Option<Count>,

@@ -1,42 +1,44 @@
-//! Whose a run is.
+//! The person that a run belongs to.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Facts, is_default};
 use crate::{
     Person,
+    record::{Facts, is_default},
     value::{AccountId, LabelKey, LabelValue, Labels},
 };
 
 /// The person who reported a run first. The default is the project's owner, with a token that stamps nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Reporter {
-    /// Their account, unless it owned the project. The owner's runs go with the project to a new owner.
+    /// The person's account, unless it owned the project. The owner's runs go with the project to a new owner.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) member: Option<AccountId>,
-    /// The `user` that their token stamps.
+    /// The `user` that the person's token stamps.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) user: Option<LabelValue>,
-    /// The keys of the other labels that their token stamps.
+    /// The keys of the other labels that the token stamps.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) stamped_keys: Vec<LabelKey>,
-    /// `user` is only the run's label, since the formats before 3 did not store whether a token stamped it. The run is
-    /// then also that of the token that stamps no user, until either sends a state report.
+    /// Whether `user` was only taken from the run's label, since the formats before 3 did not store whether a token
+    /// stamped it. The run then also belongs to the token that stamps no user, until either of the two sends a state
+    /// report.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_guess: bool,
 }
 
 impl Reporter {
-    /// The reporter of a run of an earlier format.
+    /// The likely reporter of a run with these labels that was stored before format 3.
     pub(crate) fn guessed_from(labels: &Labels) -> Self {
         let user = labels.user().cloned();
         Self { is_guess: user.is_some(), user, ..Self::default() }
     }
 
-    /// A member's account and user as one text, by which their runs are found. That of the owner is empty.
+    /// The index key by which a member's runs are found: their account, then their user. The owner's key is empty.
     pub(crate) fn member_key(&self) -> Vec<u8> {
         let Some(member) = self.member else { return Vec::new() };
-        [member.to_uuid().as_bytes(), self.user.as_deref().unwrap_or_default().as_bytes()].concat()
+        let user = self.user.as_deref().unwrap_or_default();
+        [member.to_uuid().as_bytes(), user.as_bytes()].concat()
     }
 }
 
@@ -57,8 +59,10 @@ impl Facts {
         persons
     }
 
-    /// Whether the run is that of `person`, given the account that owns its project. One that the host has opened is of
-    /// every person of its account, since any of their bridges may hold its transcript.
+    /// Whether the run belongs to `person`, given the account that owns its project.
+    ///
+    /// A run that the host has opened belongs to every person of its account, since any of their bridges may hold its
+    /// transcript.
     pub(crate) fn belongs_to(&self, person: &Person, owner: AccountId) -> bool {
         let Reporter { member, user, is_guess, .. } = &self.reporter;
         let is_of_the_whole_account = self.bridge.is_none() && user.is_none();

@@ -1,17 +1,17 @@
-//! What runs a worker.
+//! The harness that runs a worker.
 //!
-//! A report, a run, its answers and the export each hold this whole, so a new field of it needs no line in any of them.
+//! Reports, runs, answers and the export each hold a whole [`Harness`], so a new field needs no line in any of them.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::take_if_sent;
 use crate::{
     body::Node,
+    record::take_if_sent,
     value::{HarnessAccount, HarnessSessionId, ModelName, SessionId, Slug},
 };
 
-/// What runs a worker. Any report can bring each part, and the last one sent holds.
+/// What runs a worker. Any report can bring each field, and the last value sent holds.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Harness {
@@ -20,7 +20,7 @@ pub struct Harness {
     pub name: Option<Slug>,
     /// The harness account.
     pub account: Option<HarnessAccount>,
-    /// The model that it runs.
+    /// The model that the harness runs.
     pub model: Option<ModelName>,
     /// The harness's own id of the session.
     #[serde(rename = "harnessSessionId")]
@@ -28,7 +28,7 @@ pub struct Harness {
 }
 
 impl Harness {
-    /// Reads its keys of a report's body.
+    /// Reads the harness's fields from a report's body.
     pub(crate) fn read_from(report: &Node<'_>) -> Self {
         Self {
             name: report.optional("harness"),
@@ -38,20 +38,20 @@ impl Harness {
         }
     }
 
-    /// Its own id of the session, else the run's `session`.
+    /// The name of a run's session: the harness's own id of it, else the run's `session`.
     pub(crate) fn session_name(&self, session: Option<SessionId>) -> Option<String> {
         match &self.session {
-            Some(own) => Some(own.to_string()),
+            Some(own_id) => Some(own_id.to_string()),
             None => session.map(|id| id.to_string()),
         }
     }
 
-    /// The same as an id.
+    /// The [name of a run's session](Self::session_name) as a uuid.
     pub(crate) fn session_id(&self, session: Option<SessionId>) -> Option<SessionId> {
         self.session.as_ref().map(HarnessSessionId::to_session_id).or(session)
     }
 
-    /// Takes each part that `sent` has.
+    /// Takes each field that `sent` has, and keeps the others.
     pub(crate) fn update(&mut self, sent: &Self) {
         take_if_sent(&mut self.name, &sent.name);
         take_if_sent(&mut self.account, &sent.account);

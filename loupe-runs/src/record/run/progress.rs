@@ -2,16 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Payment, Usage, is_default};
-use crate::value::{Count, Timestamp, Title};
+use crate::{
+    record::{Identity, Payment, Usage, is_default},
+    value::{Count, Timestamp, Title},
+};
 
 /// The latest progress of a run that its bridge has not closed. It changes every few seconds, so it is a small record
 /// of its own, in no index.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Progress {
     pub(crate) of: Identity,
+    /// The `seq` of the latest progress report.
     pub(crate) seq: Count,
-    /// When it arrived, on the server's clock.
+    /// When that report arrived, on the server's clock.
     pub(crate) at: Timestamp,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) usage: Option<Usage>,

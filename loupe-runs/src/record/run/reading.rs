@@ -8,11 +8,11 @@ use crate::value::named_enum;
 named_enum! {
     /// How much of a run an importer has found in its source.
     pub enum Extent {
-        /// A copy of it, as in a fork of its session. That may lack work, and have other times.
+        /// A copy of the run, as in a fork of its session. The copy may lack work, and have other times.
         Copy = "copy",
-        /// Perhaps only a part, as where a file is cut or missing.
+        /// Perhaps only a part of the run, as when a file is cut or missing.
         Part = "part",
-        /// All of it, to its end.
+        /// All of the run, to its end.
         Whole = "whole",
     }
 }
@@ -24,12 +24,12 @@ named_enum! {
 pub struct Reading {
     /// The version of the reader. A higher one corrects what a lower one made of the same lines. Default: 0.
     pub reader: u32,
-    /// How much of the run it found. Default: `part`.
+    /// How much of the run the reader found. Default: `part`.
     pub extent: Extent,
 }
 
 impl Reading {
-    /// What the version `reader` has found.
+    /// A reading in which the version `reader` has found this much of a run.
     pub fn new(reader: u32, extent: Extent) -> Self {
         Self { reader, extent }
     }

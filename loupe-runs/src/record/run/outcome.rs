@@ -28,7 +28,8 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Reads its keys of a state report's body.
+    /// Reads the outcome's fields from a state report's body. On a command run `hasResult` is ignored, whatever its
+    /// type.
     pub(crate) fn read_from(report: &Node<'_>, kind: RunKind) -> Self {
         Self {
             exit_code: report.optional("exitCode"),

@@ -1,34 +1,37 @@
-//! When a run spent what, as its facts keep it. No answer about a period has to read a request.
+//! When a run spent what, as its facts keep it. With these, no answer about a period has to read a request.
 
 use serde::{Deserialize, Serialize};
 
-use super::{ModelUsage, TokenCounts, Usage};
-use crate::value::{Count, MicroUsd, Timestamp, UsageModel};
+use crate::{
+    record::{ModelUsage, TokenCounts},
+    value::{Count, MicroUsd, Timestamp, UsageModel},
+};
 
 /// What a run paid for one model within one quarter of an hour.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "PaymentRow", into = "PaymentRow")]
 pub(crate) struct Payment {
-    /// The second of the last request or progress in it.
+    /// The second of the last request or progress in that quarter hour.
     pub(crate) at: Timestamp,
     pub(crate) model: UsageModel,
     pub(crate) spent: ModelUsage,
 }
 
 impl Payment {
-    /// Adds it to the one of its model and its quarter hour, or as a new one. `payments` stay in that order.
+    /// Adds this payment to the one in `payments` that has the same quarter hour and model, or inserts it. `payments`
+    /// stay sorted by those two.
     pub(crate) fn add_to(self, payments: &mut Vec<Self>) {
-        match payments.binary_search_by(|held| held.order().cmp(&self.order())) {
-            Ok(place) => {
-                let held = &mut payments[place];
-                held.at = held.at.max(self.at);
-                held.spent.add(self.spent);
+        match payments.binary_search_by(|other| other.sort_key().cmp(&self.sort_key())) {
+            Ok(index) => {
+                let existing = &mut payments[index];
+                existing.at = existing.at.max(self.at);
+                existing.spent.add(self.spent);
             }
-            Err(place) => payments.insert(place, self),
+            Err(index) => payments.insert(index, self),
         }
     }
 
-    fn order(&self) -> (i64, &UsageModel) {
+    fn sort_key(&self) -> (i64, &UsageModel) {
         (self.at.quarter_hour(), &self.model)
     }
 }
@@ -48,10 +51,4 @@ impl From<Payment> for PaymentRow {
         let TokenCounts { input, output, cache_read, cache_write } = spent.tokens;
         (at.unix_seconds(), model, input, output, cache_read, cache_write, spent.cost)
     }
-}
-
-/// What a run's reports and progress have said of its usage, where its requests have made another of that.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct SentUsage {
-    pub(crate) usage: Option<Usage>,
 }

@@ -1,58 +1,63 @@
-//! A bridge and the samples of its machine.
+//! A bridge, and the samples of its machine's load.
+
+pub(super) mod command;
+pub(super) mod message;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
-use crate::Person;
-use crate::value::{
-    AccountId, BridgeId, BridgeName, CliVersion, Count, LabelValue, Percent, ProjectId, Slug, Timestamp,
+use crate::{
+    Person,
+    value::{AccountId, BridgeId, BridgeName, CliVersion, Count, LabelValue, Percent, ProjectId, Slug, Timestamp},
 };
 
 /// A bridge, as its heartbeats describe it. It is known by its person and its id: two persons may use one id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Bridge {
-    /// The account whose token it uses.
+    /// The account whose token the bridge uses.
     pub(crate) account: AccountId,
-    /// The `user` that its token stamps.
+    /// The `user` that the bridge's token stamps.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) user: Option<LabelValue>,
-    /// Its last heartbeat is from before format 3, which did not store the user. It may be any person's of the account.
+    /// Whether the bridge's last heartbeat is from before format 3, which did not store the user. The bridge may then
+    /// belong to any person of the account.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_unclaimed: bool,
-    /// The id that it gave itself.
+    /// The id that the bridge gave itself.
     pub(crate) id: BridgeId,
-    /// The name that it gave itself.
+    /// The name that the bridge gave itself.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) name: Option<BridgeName>,
-    /// The version of its program.
+    /// The version of the bridge's program.
     pub(crate) cli_version: CliVersion,
-    /// The account's projects that it follows.
+    /// The projects that the bridge follows.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) projects: Vec<ProjectId>,
-    /// Its last heartbeat, on the server's clock.
+    /// The bridge's last heartbeat, on the server's clock.
     pub(crate) last_seen_at: Timestamp,
-    /// Whether a person asked it to take no new work.
+    /// Whether a person asked the bridge to take no new work.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) pause_requested: bool,
-    /// Whether it says that it is paused.
+    /// Whether the bridge says that it is paused.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) paused: bool,
-    /// What it can do: `commands`, `rerun-command`, `session-usage`.
+    /// What the bridge can do: `commands`, `rerun-command`, `session-usage`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) capabilities: Vec<Slug>,
-    /// Its worker pools.
+    /// The bridge's worker pools.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) pools: Vec<WorkerPool>,
-    /// The time of its newest sample, so that a run which started later need not look for any.
+    /// The time of the bridge's newest sample, so that a run which started later need not look for any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) last_sampled_at: Option<Timestamp>,
-    /// How many samples it ever delivered. Counting them makes each new one change the bridge's version.
+    /// How many samples the bridge has ever delivered. Counting them makes each new one change this record's version.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) samples_taken: Count,
 }
 
 impl Bridge {
+    /// The person whose bridge this is.
     pub(crate) fn person(&self) -> Person {
         Person { account: self.account, user: self.user.clone() }
     }
@@ -62,8 +67,9 @@ impl Bridge {
         self.samples_taken += 1.into();
     }
 
+    /// Whether the bridge has reported this capability.
     pub(crate) fn can(&self, capability: &str) -> bool {
-        self.capabilities.iter().any(|held| held.as_str() == capability)
+        self.capabilities.iter().any(|reported| reported.as_str() == capability)
     }
 }
 
@@ -72,13 +78,13 @@ impl Bridge {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct WorkerPool {
-    /// Its name.
+    /// The pool's name.
     pub name: Slug,
-    /// How many workers it runs at most.
+    /// How many workers the pool runs at most.
     pub size: u16,
-    /// How many it runs now.
+    /// How many workers the pool runs now.
     pub in_use: u16,
-    /// How many runs wait for it.
+    /// How many runs wait for the pool.
     pub queued: u16,
 }
 
@@ -94,7 +100,7 @@ impl WorkerPool {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct HostSample {
-    /// When, on the bridge's clock. It is stored to the second.
+    /// When the sample was taken, on the bridge's clock. It is stored to the second.
     pub sampled_at: Timestamp,
     /// The use of each core.
     pub cpu_pct: Vec<Percent>,
@@ -129,6 +135,7 @@ pub(crate) struct BridgeSample {
 }
 
 impl BridgeSample {
+    /// The person whose bridge took the sample.
     pub(crate) fn person(&self) -> Person {
         Person { account: self.account, user: self.user.clone() }
     }

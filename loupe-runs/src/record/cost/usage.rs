@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use crate::value::{Count, Dollars, InvalidValue, MicroUsd, UsageModel, named_enum};
 
 named_enum! {
-    /// Who counted.
+    /// Who counted the tokens of a usage.
     pub enum UsageSource {
         /// The bridge counted for itself.
         Estimated = "estimated",
@@ -23,17 +23,18 @@ named_enum! {
 /// use loupe_runs::record::{ModelUsage, TokenCounts, Usage, UsageSource};
 /// use loupe_runs::value::MicroUsd;
 ///
-/// let opus = ModelUsage::new(TokenCounts::new(1200, 340).cache_read(56_000).cache_write(7800), Some(MicroUsd::from_dollars(0.4321)?));
+/// let tokens = TokenCounts::new(1200, 340).cache_read(56_000).cache_write(7800);
+/// let opus = ModelUsage::new(tokens, Some(MicroUsd::from_dollars(0.4321)?));
 /// let usage = Usage::new(UsageSource::Reported).with_model("claude-opus-5-5", opus)?;
 /// assert_eq!(usage.cost(), Some(MicroUsd::new(432_100)));
 /// # Ok::<(), loupe_runs::value::InvalidValue>(())
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
-    /// Who counted. A reported usage replaces an estimated one, and is never replaced.
+    /// Who counted the tokens. A reported usage replaces an estimated one, and is never replaced.
     source: UsageSource,
     /// Each model's share, by the model's name.
-    #[serde(deserialize_with = "at_most_20")]
+    #[serde(deserialize_with = "deserialize_models")]
     #[schemars(extend("maxProperties" = Usage::MAX_MODELS))]
     models: BTreeMap<UsageModel, ModelUsage>,
 }
@@ -53,11 +54,11 @@ impl Usage {
     /// The name does not have 1 to 100 characters, this is the 21st model, or it has cost a million dollars or more.
     pub fn with_model(mut self, name: &str, mut spent: ModelUsage) -> Result<Self, InvalidValue> {
         let name: UsageModel = name.parse()?;
-        if let Some(held) = self.models.remove(&name) {
-            if held.cost.is_some() != spent.cost.is_some() {
+        if let Some(earlier_share) = self.models.remove(&name) {
+            if earlier_share.cost.is_some() != spent.cost.is_some() {
                 return Err(InvalidValue::new("must have a cost for all shares of one model, or for none"));
             }
-            spent.add(held);
+            spent.add(earlier_share);
         }
         if self.models.len() == Self::MAX_MODELS {
             return Err(InvalidValue::new(Self::MODELS_RULE));
@@ -69,12 +70,12 @@ impl Usage {
         Ok(self)
     }
 
-    /// Who counted.
+    /// Who counted the tokens.
     pub fn source(&self) -> UsageSource {
         self.source
     }
 
-    /// Each model's name and share, by name.
+    /// Each model's name and share, sorted by name.
     pub fn models(&self) -> impl ExactSizeIterator<Item = (&str, &ModelUsage)> {
         self.models.iter().map(|(name, spent)| (name.as_str(), spent))
     }
@@ -93,7 +94,8 @@ impl Usage {
         sum
     }
 
-    /// An estimate of these shares. Beyond the most models that a usage has, the last ones by name count as `other`.
+    /// An estimated usage of these shares. If there are more models than a usage can have, the last ones by name are
+    /// merged into `other`.
     pub(crate) fn estimate_of(mut models: BTreeMap<UsageModel, ModelUsage>) -> Self {
         if models.len() > Self::MAX_MODELS {
             let name: UsageModel = "other".parse().expect("it is a valid name");
@@ -115,6 +117,7 @@ impl Usage {
         &self.models
     }
 
+    /// This usage's counts, marked as estimated.
     pub(crate) fn as_estimate(&self) -> Self {
         Self { source: UsageSource::Estimated, ..self.clone() }
     }
@@ -124,35 +127,36 @@ impl Usage {
         self.models.values().filter_map(|spent| spent.cost).sum()
     }
 
-    /// For each of its models that has no price, the cost that the `earlier` usage had, else the earlier estimate.
-    pub(crate) fn estimates(&self, earlier: Option<&Self>, earlier_estimates: &Estimates) -> Estimates {
+    /// An estimated cost for each model that has no price in this usage: its cost in the `earlier` usage, else its
+    /// earlier estimate.
+    pub(crate) fn estimates_for_unpriced_models(
+        &self,
+        earlier: Option<&Self>,
+        earlier_estimates: &Estimates,
+    ) -> Estimates {
         let mut estimates = Estimates::new();
         for (model, spent) in &self.models {
+            if spent.cost.is_some() {
+                continue;
+            }
             let earlier_cost = earlier.and_then(|usage| usage.models.get(model)?.cost);
-            if spent.cost.is_none()
-                && let Some(cost) = earlier_cost.or(earlier_estimates.get(model).copied())
-            {
+            let earlier_estimate = earlier_estimates.get(model).copied();
+            if let Some(cost) = earlier_cost.or(earlier_estimate) {
                 estimates.insert(model.clone(), cost);
             }
         }
         estimates
     }
 
-    /// Of models that cost the same, the first by name.
+    /// The model that cost most. Of several that cost the same, it is the first by name.
     pub(crate) fn dearest_model(&self) -> Option<&str> {
-        self.models.iter().rev().max_by_key(|(_, spent)| spent.cost).map(|(name, _)| name.as_str())
+        // `max_by_key` takes the last of equals, so the models go in reverse.
+        let (name, _) = self.models.iter().rev().max_by_key(|(_, spent)| spent.cost)?;
+        Some(name.as_str())
     }
 }
 
-fn at_most_20<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<UsageModel, ModelUsage>, D::Error> {
-    let models = BTreeMap::deserialize(deserializer)?;
-    if models.len() > Usage::MAX_MODELS {
-        return Err(D::Error::custom(format_args!("models {}", Usage::MODELS_RULE)));
-    }
-    Ok(models)
-}
-
-/// What progress last put on each model that a run's usage has no price for.
+/// The last estimated cost of each model that a run's usage has no price for.
 pub(crate) type Estimates = BTreeMap<UsageModel, MicroUsd>;
 
 /// One model's share of a run's usage.
@@ -160,13 +164,14 @@ pub(crate) type Estimates = BTreeMap<UsageModel, MicroUsd>;
 #[serde(from = "ModelKeys", into = "ModelKeys")]
 #[non_exhaustive]
 pub struct ModelUsage {
-    /// Its tokens.
+    /// The model's tokens.
     pub tokens: TokenCounts,
-    /// Their cost; `None` where the bridge knows no price.
+    /// What the tokens cost. It is `None` if the bridge knows no price.
     pub cost: Option<MicroUsd>,
 }
 
 impl ModelUsage {
+    /// No tokens, at a known cost of zero.
     pub(crate) const NOTHING: Self = Self {
         tokens: TokenCounts {
             input: Count::ZERO,
@@ -182,10 +187,13 @@ impl ModelUsage {
         Self { tokens, cost }
     }
 
-    /// Adds more of the same model. The cost is unknown where either's is.
+    /// Adds another share of the same model. The cost becomes unknown if either share's is.
     pub(crate) fn add(&mut self, more: Self) {
         self.tokens += more.tokens;
-        self.cost = [self.cost, more.cost].into_iter().sum();
+        self.cost = match (self.cost, more.cost) {
+            (Some(cost), Some(more_cost)) => Some(cost + more_cost),
+            _ => None,
+        };
     }
 }
 
@@ -284,4 +292,20 @@ impl AddAssign for TokenCounts {
         self.cache_read += other.cache_read;
         self.cache_write += other.cache_write;
     }
+}
+
+/// The usage by a run's reports and progress alone. A run has this only if its requests have changed that usage.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SentUsage {
+    pub(crate) usage: Option<Usage>,
+}
+
+fn deserialize_models<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<UsageModel, ModelUsage>, D::Error> {
+    let models = BTreeMap::deserialize(deserializer)?;
+    if models.len() > Usage::MAX_MODELS {
+        return Err(D::Error::custom(format_args!("models {}", Usage::MODELS_RULE)));
+    }
+    Ok(models)
 }

@@ -3,9 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{TokenCounts, tool_call::with_millis};
-use crate::value::{
-    Count, Dollars, MicroUsd, RequestId, RequestSeq, ServiceName, ThreadId, Timestamp, UsageModel, named_enum,
+use crate::{
+    record::{TokenCounts, with_millis},
+    value::{
+        Count, Dollars, MicroUsd, RequestId, RequestSeq, ServiceName, ThreadId, Timestamp, UsageModel, named_enum,
+    },
 };
 
 named_enum! {
@@ -29,41 +31,42 @@ named_enum! {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Request {
-    /// Its place in the run, from 1.
+    /// The request's place in the run, from 1.
     pub seq: RequestSeq,
-    /// When it was answered, to the millisecond.
+    /// When the request was answered, to the millisecond.
     #[serde(serialize_with = "with_millis")]
     pub at: Timestamp,
     /// The model that answered, named as in the run's usage.
     pub model: UsageModel,
-    /// What it was for.
+    /// What the request was for.
     #[serde(default)]
     pub lane: Lane,
-    /// What tells its subagent from another.
+    /// What tells the request's subagent from another.
     pub thread: Option<ThreadId>,
-    /// Its tokens.
+    /// The request's tokens.
     #[serde(flatten, with = "TokenKeys")]
     pub tokens: TokenCounts,
     /// The part of the tokens written to the cache that lives for an hour.
     #[serde(default, rename = "cacheWrite1hTokens")]
     pub cache_write_1h: Count,
-    /// The provider's id of it.
+    /// The provider's id of the request.
     pub id: Option<RequestId>,
-    /// Its service tier, such as `fast`, `priority` or `flex`, unless that is the standard one.
+    /// The request's service tier, such as `fast`, `priority` or `flex`, unless that is the standard one.
     pub tier: Option<ServiceName>,
-    /// The region that it had to be answered in, such as `us`.
+    /// The region that the request had to be answered in, such as `us`.
     pub region: Option<ServiceName>,
-    /// How many searches of the web the provider made for it.
+    /// How many searches of the web the provider made for the request.
     #[serde(default)]
     pub searches: Count,
-    /// Its cost, where the sender knows that for sure. Otherwise the server prices it.
+    /// The request's cost, if the sender knows it for sure. Otherwise the server prices the request.
     #[serde(default, rename = "costUsd", with = "in_dollars")]
     #[schemars(with = "Option<Dollars>")]
     pub cost: Option<MicroUsd>,
 }
 
 impl Request {
-    /// How many a run keeps. One with a higher `seq` is left out, and its cost shows as a part of the run's rest.
+    /// The most requests that a run keeps. A request with a higher `seq` is left out, and its cost shows as a part of
+    /// the run's rest.
     pub const MOST_IN_A_RUN: u32 = 50_000;
 
     /// A request of the main conversation at the standard tier, with no cost.
@@ -84,7 +87,7 @@ impl Request {
         }
     }
 
-    /// The size of its prompt: its input, with what it read from the cache and wrote to it.
+    /// The size of the request's prompt: its input, with what it read from the cache and wrote to it.
     pub fn prompt_tokens(&self) -> Count {
         self.tokens.input + self.tokens.cache_read + self.tokens.cache_write
     }
@@ -98,13 +101,13 @@ pub struct PricedRequest {
     /// The request, as it was sent.
     #[serde(flatten)]
     pub request: Request,
-    /// The cost that it states, else its price. It is unknown where its model has none.
+    /// The cost that the request states, else its price. It is unknown if the model has no price.
     #[serde(rename = "costMicroUsd")]
     pub cost: Option<MicroUsd>,
     /// Whether the cost goes by the prices of another model or tier.
     #[serde(rename = "estimated")]
     pub is_estimate: bool,
-    /// When it arrived, if it claimed a time over an hour after that. It counts at this time.
+    /// When the request arrived, if it claimed a time over an hour after that. It then counts at its arrival.
     pub arrived_at: Option<Timestamp>,
 }
 
@@ -126,6 +129,7 @@ struct TokenKeys {
     cache_write: Count,
 }
 
+/// The serde form of a cost as a number of dollars.
 mod in_dollars {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use super::is_default;
-use crate::value::{
-    BackgroundId, CallSeq, Count, ProjectId, RunId, Signature, Timestamp, ToolInput, ToolName, named_enum,
+use crate::{
+    record::{is_default, with_millis},
+    value::{BackgroundId, CallSeq, Count, ProjectId, RunId, Signature, Timestamp, ToolInput, ToolName, named_enum},
 };
 
 named_enum! {
@@ -27,29 +27,29 @@ named_enum! {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ToolCall {
-    /// Its place in the run.
+    /// The call's place in the run.
     pub seq: CallSeq,
     /// The tool, such as `Bash`.
     pub tool: ToolName,
-    /// What it does. A bridge that is older than call kinds does not say.
+    /// What the call does. A bridge that is older than call kinds does not say.
     pub kind: Option<CallKind>,
-    /// When it started, to the millisecond.
+    /// When the call started, to the millisecond.
     #[serde(serialize_with = "with_millis")]
     pub started_at: Timestamp,
-    /// How long it took, unless the stream holds no result of it.
+    /// How long the call took. It is unknown if the stream holds no result of the call.
     pub duration_ms: Option<Count>,
-    /// Whether the tool answered with an error, unless the stream holds no result of it.
+    /// Whether the tool answered with an error. It is unknown if the stream holds no result of the call.
     pub is_error: Option<bool>,
-    /// Whether a subagent made it.
+    /// Whether a subagent made the call.
     pub in_subagent: bool,
-    /// The background task that it started.
+    /// The background task that the call started.
     pub background_id: Option<BackgroundId>,
-    /// The background task that it reads.
+    /// The background task that the call reads.
     pub waits_on: Option<BackgroundId>,
     /// For a shell call, each command's program and subcommand; for any other, the tool.
     #[schemars(length(max = 20))]
     pub signatures: Vec<Signature>,
-    /// Its whole input. Stored only where the project collects it.
+    /// The call's whole input. Stored only where the project collects it.
     pub full_text: Option<ToolInput>,
 }
 
@@ -72,14 +72,6 @@ impl ToolCall {
     }
 }
 
-pub(super) fn with_millis<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
-    if serializer.is_human_readable() {
-        serializer.collect_str(&format_args!("{time:#}"))
-    } else {
-        time.serialize(serializer)
-    }
-}
-
 /// A [`ToolCall`] as it is stored.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct RunToolCall {
@@ -89,7 +81,8 @@ pub(crate) struct RunToolCall {
     pub(crate) call: ToolCall,
 }
 
-/// Calls are most of a store, and their JSON, which has every key, would take a quarter more room than this.
+/// The stored form of a [`ToolCall`]. Calls are most of a store, and their form in the API, which has every key, would
+/// take a quarter more room.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "ToolCall")]
 struct WithoutNulls {
@@ -120,29 +113,42 @@ pub(crate) struct CallTally {
     pub(crate) count: Count,
     pub(crate) failed: Count,
     pub(crate) longest_ms: Option<Count>,
-    /// `None` once a call of the main session has no kind.
+    /// The summed duration of the main session's calls that start a subagent. It is `None` once a call of the main
+    /// session has no kind.
     pub(crate) subagent_ms: Option<Count>,
 }
 
-/// What a run's calls of each tool add up to.
+impl CallTally {
+    /// The tally of no calls.
+    pub(crate) const EMPTY: Self =
+        Self { count: Count::ZERO, failed: Count::ZERO, longest_ms: None, subagent_ms: Some(Count::ZERO) };
+}
+
+/// What a run's calls add up to, by the name of their tool.
 pub(crate) type ToolTallies = BTreeMap<String, ToolTally>;
 
-/// A run's tallies are in its record, so the calls of any further tools are counted under one name.
-const MOST_TOOLS: usize = 256;
+/// The most tools that have a tally of their own, since the tallies are in the run's record. The calls of any further
+/// tools are counted under [`OTHER_TOOLS`].
+const MAX_TOOLS: usize = 256;
 const OTHER_TOOLS: &str = "(other tools)";
 
+/// Adds a call to the tally of its tool.
 pub(crate) fn count_by_tool(tools: &mut ToolTallies, call: &ToolCall) {
-    let has_room = tools.len() < MOST_TOOLS || tools.contains_key(call.tool.as_str());
-    let tally = tools.entry(if has_room { call.tool.as_str() } else { OTHER_TOOLS }.to_owned()).or_default();
+    let has_room = tools.len() < MAX_TOOLS || tools.contains_key(call.tool.as_str());
+    let name = if has_room { call.tool.as_str() } else { OTHER_TOOLS };
+
+    let tally = tools.entry(name.to_owned()).or_default();
     tally.calls += 1.into();
-    tally.errors += u32::from(call.is_error == Some(true)).into();
+    if call.is_error == Some(true) {
+        tally.errors += 1.into();
+    }
     tally.ms += call.duration_ms.unwrap_or_default();
     tally.longest_ms = tally.longest_ms.max(call.duration_ms);
 }
 
-/// It is stored as a list, since a run has one for each of its tools.
+/// What a run's calls of one tool add up to.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "(Count, Count, Count, Option<Count>)", into = "(Count, Count, Count, Option<Count>)")]
+#[serde(from = "ToolTallyRow", into = "ToolTallyRow")]
 pub(crate) struct ToolTally {
     pub(crate) calls: Count,
     pub(crate) errors: Count,
@@ -150,13 +156,16 @@ pub(crate) struct ToolTally {
     pub(crate) longest_ms: Option<Count>,
 }
 
-impl From<(Count, Count, Count, Option<Count>)> for ToolTally {
-    fn from((calls, errors, ms, longest_ms): (Count, Count, Count, Option<Count>)) -> Self {
+/// A [`ToolTally`] is stored as a list of its fields, since a run has one for each of its tools.
+type ToolTallyRow = (Count, Count, Count, Option<Count>);
+
+impl From<ToolTallyRow> for ToolTally {
+    fn from((calls, errors, ms, longest_ms): ToolTallyRow) -> Self {
         Self { calls, errors, ms, longest_ms }
     }
 }
 
-impl From<ToolTally> for (Count, Count, Count, Option<Count>) {
+impl From<ToolTally> for ToolTallyRow {
     fn from(tally: ToolTally) -> Self {
         (tally.calls, tally.errors, tally.ms, tally.longest_ms)
     }

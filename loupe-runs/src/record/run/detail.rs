@@ -1,4 +1,4 @@
-//! The side of a run that the retention sweep takes.
+//! The part of a run that the retention sweep deletes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,12 +6,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{LastHeard, Outcome, is_default};
-use crate::value::{
-    CallSeq, CommandId, Count, Output, Reason, ResultFields, RunId, RunKey, SessionId, Slug, State, Timestamp, Title,
+use crate::{
+    record::{LastHeard, Outcome, is_default},
+    value::{
+        CallSeq, CommandId, Count, Output, Reason, ResultFields, RunId, RunKey, SessionId, Slug, State, Timestamp,
+        Title,
+    },
 };
 
-/// The words and the history of a [`Run`](super::Run), and what hangs on it. It goes with the retention sweep.
+/// The text and the history of a [`Run`](super::Run), and its links to other records. The retention sweep deletes it.
 ///
 /// Its serde form is how it is stored, which may change with each [format](crate::store::FORMAT).
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -26,16 +29,16 @@ pub struct Detail {
     /// What the run is doing, as its latest progress says. Only an open run has this, and only as it is read.
     #[serde(skip)]
     pub activity: Option<Title>,
-    /// The run that it resumes.
+    /// The run that this one resumes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub continues: Option<RunId>,
     /// How the process ended.
     #[serde(default, skip_serializing_if = "is_default")]
     pub outcome: Outcome,
     /// The further fields of the worker's result.
-    #[serde(default, skip_serializing_if = "is_default", with = "super::json_text")]
+    #[serde(default, skip_serializing_if = "is_default", with = "crate::record::serde_forms::json_text")]
     pub result_fields: Option<ResultFields>,
-    /// The message of the run's [cause](super::Run::cause).
+    /// The message of the run's [cause](crate::record::Run::cause).
     #[serde(default, skip_serializing_if = "is_default")]
     pub cause_message: Option<Reason>,
     /// What the worker printed, ANSI escapes included. It may hold anything that the agent chose to say.
@@ -50,26 +53,28 @@ pub struct Detail {
     /// Whether a person has said that the run's present state needs no attention.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_dismissed: bool,
-    /// The highest `seq` of its tool calls.
+    /// The highest `seq` of the run's tool calls.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) last_call: Option<CallSeq>,
-    /// The sweep has begun to delete the tool calls, so one that is sent again could not be told from a new one.
+    /// Whether the sweep has begun to delete the tool calls. A call that is sent again could then not be told from a
+    /// new one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) calls_are_sealed: bool,
+    /// The run's bucket times, if a rebuild has computed them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) buckets: Option<BucketCache>,
-    /// The stop, resume or rerun that waits. Because the run points at it, the run's version decides between two
-    /// controls.
+    /// The stop, resume or rerun that waits on the run. Because the run points at it, the run's version decides a race
+    /// between two controls.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) pending_command: Option<CommandId>,
     /// How many commands and how many other runs were ever made to point at this run. Counting them changes the
     /// run's version, so none can be added unseen while the sweep takes the run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) dependents: Count,
-    /// The sessions that it has recorded, as its bridge has named them, and those of its subagents.
+    /// The sessions whose work the run has recorded, as its bridge has named them, and the sessions of their subagents.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) recorded_sessions: BTreeSet<SessionId>,
-    /// Only a run that is made of telemetry has this.
+    /// The latest news of a run that is made of telemetry. No other run has this.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) last_heard: Option<LastHeard>,
 }
@@ -81,7 +86,7 @@ pub struct Detail {
 pub struct HistoryEntry {
     /// The state.
     pub state: State,
-    /// When the run reached it: on the bridge's clock for a state's first report, else on the server's.
+    /// When the run reached the state: on the bridge's clock for a state's first report, else on the server's.
     pub at: Timestamp,
     /// When the row was written, on the server's clock.
     pub received_at: Timestamp,
@@ -90,8 +95,9 @@ pub struct HistoryEntry {
 /// Bucket times as a rebuild has computed them. A new call clears them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct BucketCache {
-    /// A digest of the rules that they were computed under.
+    /// A digest of the rules that the times were computed under.
     pub(crate) rules: Uuid,
+    /// The milliseconds of each bucket, by its name.
     pub(crate) ms: BTreeMap<String, Count>,
 }
 

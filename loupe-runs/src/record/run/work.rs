@@ -24,7 +24,7 @@ pub struct Work {
 }
 
 impl Work {
-    /// Reads its keys of a state report's body.
+    /// Reads the work's fields from a state report's body.
     pub(crate) fn read_from(report: &Node<'_>) -> Self {
         Self {
             request: report.unless_empty("workRequestId"),

@@ -3,14 +3,16 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Command, CommandKind, Work};
-use crate::value::{
-    BridgeId, CommandId, HarnessAccount, ModelName, ProjectId, RunId, RunKey, SessionId, Slug, Subject, Timestamp,
+use crate::{
+    record::{Command, CommandKind, Work},
+    value::{
+        BridgeId, CommandId, HarnessAccount, ModelName, ProjectId, RunId, RunKey, SessionId, Slug, Subject, Timestamp,
+    },
 };
 
 /// A request to a bridge about one run, with that run as it was when the request was made.
 ///
-/// Loupe's bridge drops a command of any other shape without a word.
+/// Loupe's bridge silently drops a command of any other shape.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -19,11 +21,11 @@ pub struct BridgeCommand {
     /// The command's id.
     #[serde(rename = "commandId")]
     pub id: CommandId,
-    /// What it asks for.
+    /// What the command asks for.
     pub kind: CommandKind,
-    /// When it stops being offered to the bridge.
+    /// When the command stops being offered to the bridge.
     pub expires_at: Timestamp,
-    /// The bridge that it is for.
+    /// The bridge that the command is for.
     #[serde(rename = "bridgeId")]
     pub bridge: BridgeId,
     /// The run's project.
@@ -82,7 +84,11 @@ impl From<Command> for BridgeCommand {
     fn from(command: Command) -> Self {
         let mut work = command.work;
         // An interactive run's kind of work is free text, which the bridge would refuse.
-        work.kind.take_if(|kind| kind.parse::<Slug>().is_err());
+        if let Some(kind) = &work.kind
+            && kind.parse::<Slug>().is_err()
+        {
+            work.kind = None;
+        }
         Self {
             r#type: MessageType::Command,
             id: command.id,

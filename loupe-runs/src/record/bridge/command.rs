@@ -1,10 +1,12 @@
-//! Commands to a bridge.
+//! The commands that a bridge is asked to carry out.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Harness, Work, is_default};
-use crate::value::{
-    AccountId, BridgeId, CommandId, ProjectId, Reason, RunId, RunKey, SessionId, Subject, Timestamp, named_enum,
+use crate::{
+    record::{Harness, Work, is_default},
+    value::{
+        AccountId, BridgeId, CommandId, ProjectId, Reason, RunId, RunKey, SessionId, Subject, Timestamp, named_enum,
+    },
 };
 
 named_enum! {
@@ -46,15 +48,15 @@ impl From<Control> for CommandKind {
 named_enum! {
     /// Where a command stands. It leaves `pending` once.
     pub enum CommandState {
-        /// It waits for the bridge.
+        /// The command waits for the bridge.
         Pending = "pending",
-        /// The bridge carried it out.
+        /// The bridge carried the command out.
         Done = "done",
-        /// The bridge would not.
+        /// The bridge refused to carry the command out.
         Refused = "refused",
         /// The bridge did not answer in time.
         Expired = "expired",
-        /// A person withdrew it.
+        /// A person withdrew the command.
         Cancelled = "cancelled",
     }
 }
@@ -62,25 +64,25 @@ named_enum! {
 /// A request to a bridge about one run, with that run as it was when the request was made.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Command {
-    /// Its id.
+    /// The command's id.
     pub(crate) id: CommandId,
-    /// What it asks for.
+    /// What the command asks for.
     pub(crate) kind: CommandKind,
-    /// Where it stands.
+    /// Where the command stands.
     pub(crate) state: CommandState,
-    /// What the bridge said with its answer.
+    /// What the bridge said when it answered the command.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) reason: Option<Reason>,
-    /// When it was asked for.
+    /// When the command was asked for.
     pub(crate) requested_at: Timestamp,
-    /// When it stops being offered to the bridge.
+    /// When the command stops being offered to the bridge.
     pub(crate) expires_at: Timestamp,
-    /// When it left `pending`.
+    /// When the command left `pending`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) settled_at: Option<Timestamp>,
     /// The account of the bridge.
     pub(crate) account: AccountId,
-    /// The bridge that it is for.
+    /// The bridge that the command is for.
     pub(crate) bridge: BridgeId,
     /// The run's project.
     pub(crate) project: ProjectId,
@@ -96,7 +98,7 @@ pub(crate) struct Command {
     pub(crate) subject: Subject,
     /// What the run was asked to do.
     pub(crate) work: Work,
-    /// What runs the run's worker.
+    /// The run's harness, without the harness's id of the session.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) harness: Harness,
     /// The run's start.

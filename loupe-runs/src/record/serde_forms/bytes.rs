@@ -1,11 +1,11 @@
-//! Bytes as Base64 in a format such as JSON, where serde would write a list of numbers.
+//! The serde form of bytes: Base64 in a text format such as JSON, where serde would write a list of numbers.
 
 use std::fmt;
 
 use base64::Engine;
 use serde::{Deserializer, Serializer, de};
 
-/// A search on Postgres decodes all text that it reads, so this is the engine with vector instructions where there is one.
+/// The Base64 engine with vector instructions, since a search on Postgres decodes all the text that it reads.
 #[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")))]
 fn engine() -> impl Engine {
     base64::engine::Simd::standard(base64::engine::general_purpose::PAD)
@@ -16,12 +16,20 @@ fn engine() -> impl Engine {
     base64::engine::general_purpose::STANDARD
 }
 
-pub(super) fn serialize<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
-    if to.is_human_readable() { to.serialize_str(&engine().encode(bytes)) } else { to.serialize_bytes(bytes) }
+pub(crate) fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    if serializer.is_human_readable() {
+        serializer.serialize_str(&engine().encode(bytes))
+    } else {
+        serializer.serialize_bytes(bytes)
+    }
 }
 
-pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
-    if from.is_human_readable() { from.deserialize_str(Visitor) } else { from.deserialize_byte_buf(Visitor) }
+pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    if deserializer.is_human_readable() {
+        deserializer.deserialize_str(Visitor)
+    } else {
+        deserializer.deserialize_byte_buf(Visitor)
+    }
 }
 
 struct Visitor;
