@@ -18,13 +18,15 @@ use loupe_runs::{
 use crate::HostError;
 
 /// How long a client should wait after a 503.
-const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
+const RETRY_AFTER_UNAVAILABLE: Duration = Duration::from_secs(1);
 
 /// A refusal in the API's own shape, which a host can also return from its routes.
 ///
-/// It is `{"error": code, "code": code}` where a bridge branches on the code (older ones read the first key, newer ones
-/// the second), and a problem object otherwise. A fault of a store or
-/// of the host is logged and answered 503, because a bridge retries that and drops its report on a 4xx.
+/// Where a bridge branches on the code, the body is `{"error": code, "code": code}`: older bridges read the first key,
+/// and newer ones the second. Otherwise the body is a problem object.
+///
+/// A failure of the store or of the host is logged and answered with 503, because a bridge retries after a 503 but
+/// drops its report after a 4xx.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ApiError {
     status: StatusCode,
@@ -51,7 +53,7 @@ impl ApiError {
         self.status
     }
 
-    pub(crate) fn code(status: StatusCode, code: &'static str) -> Self {
+    fn code(status: StatusCode, code: &'static str) -> Self {
         Self { status, body: Body::Code(code), retry_after: None }
     }
 
@@ -77,13 +79,20 @@ impl ApiError {
         Self { retry_after: Some(wait), ..Self::problem(StatusCode::TOO_MANY_REQUESTS, detail) }
     }
 
-    /// A 503 with `Retry-After`, which a client sends again.
+    /// A 503 with `Retry-After`, after which a client sends its request again.
     pub fn unavailable(detail: &str) -> Self {
-        Self { retry_after: Some(PAUSE_AFTER_FAULT), ..Self::problem(StatusCode::SERVICE_UNAVAILABLE, detail) }
+        Self { retry_after: Some(RETRY_AFTER_UNAVAILABLE), ..Self::problem(StatusCode::SERVICE_UNAVAILABLE, detail) }
     }
 
-    /// The cause can name a file or a host, so only the log gets it.
-    fn fault(cause: &dyn fmt::Display) -> Self {
+    /// A 422 for one parameter that breaks its rule.
+    pub(crate) fn invalid_parameter(name: &str, rule: impl fmt::Display) -> Self {
+        let mut violations = Violations::default();
+        violations.add(name, rule);
+        violations.into()
+    }
+
+    /// The 503 for a failure of the store or the host. The cause can name a file or a machine, so only the log gets it.
+    fn internal(cause: &dyn fmt::Display) -> Self {
         tracing::warn!(cause = ?cause.to_string(), "answering 503");
         Self::unavailable("the server cannot answer now; send the request again")
     }
@@ -145,23 +154,25 @@ impl From<Error> for ApiError {
             }
             Error::SessionNotFound => Self::code(StatusCode::NOT_FOUND, "session_not_found"),
             Error::AmbiguousSession => Self::code(StatusCode::NOT_FOUND, "ambiguous_session"),
-            Error::UnpricedModel => crate::questions::unpriced_model().into(),
+            Error::UnpricedModel => {
+                Self::invalid_parameter("asModel", "must end in a model that the server has prices for")
+            }
             Error::JobNotFound => Self::code(StatusCode::NOT_FOUND, "job_not_found"),
             Error::BudgetNotFound => Self::code(StatusCode::NOT_FOUND, "budget_not_found"),
-            _ => Self::fault(&error),
+            _ => Self::internal(&error),
         }
     }
 }
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
-        Self::fault(&error)
+        Self::internal(&error)
     }
 }
 
 impl From<HostError> for ApiError {
     fn from(error: HostError) -> Self {
-        Self::fault(&error)
+        Self::internal(&error)
     }
 }
 

@@ -1,7 +1,9 @@
-//! [axum] routers for [`loupe_runs`]: the API that bridges report to, the JSON reads and controls, the pages and the MCP tools.
+//! [axum] routers for [`loupe_runs`]: the API that bridges report to, the JSON reads and controls, the pages and the
+//! MCP tools.
 //!
-//! The host says whose a token is ([`Tokens`]) and who may reach which project ([`Projects`]). An [`Api`] then gives
-//! routers, which the host merges into its own or nests under any prefix.
+//! The *host* is the program that serves these routers. It says what each token allows ([`Tokens`]) and who may reach
+//! which project ([`Projects`]). An [`Api`] then gives routers, which the host merges into its own or nests under any
+//! prefix.
 //!
 //! ```
 //! use loupe_runs::{Project, Runs, store::MemoryStore, value::{AccountId, ProjectId}};
@@ -14,15 +16,20 @@
 //! #[async_trait]
 //! impl Tokens for Host {
 //!     async fn grant(&self, token: &str) -> Result<Option<Grant>, HostError> {
-//!         Ok((token == self.token).then(|| Grant::new("token-1", self.project.owner, [Scope::Agent, Scope::Read])))
+//!         if token != self.token {
+//!             return Ok(None);
+//!         }
+//!         Ok(Some(Grant::new("token-1", self.project.owner, [Scope::Agent, Scope::Read])))
 //!     }
 //! }
 //!
 //! #[async_trait]
 //! impl Projects for Host {
 //!     async fn find(&self, _: AccountId, handle: Handle<'_>) -> Result<Option<Access>, HostError> {
-//!         let known = handle == Handle::Id(self.project.id) || handle == Handle::Slug("website");
-//!         Ok(known.then(|| Access::new(self.project.clone(), Role::Owner)))
+//!         if handle != Handle::Id(self.project.id) && handle != Handle::Slug("website") {
+//!             return Ok(None);
+//!         }
+//!         Ok(Some(Access::new(self.project.clone(), Role::Owner)))
 //!     }
 //!
 //!     async fn owned_by(&self, _: AccountId) -> Result<Vec<ProjectId>, HostError> {
@@ -50,27 +57,21 @@ pub mod otlp;
 pub mod pages;
 
 mod api;
-mod body;
-mod bridge;
-mod controls;
 mod download;
 mod error;
 mod host;
-#[cfg(feature = "mcp")]
-mod mcp;
+mod memory;
 mod openapi;
-mod params;
-mod questions;
-mod reads;
-mod room;
-mod scope;
-mod zone;
+mod rate_limit;
+mod request;
+mod routes;
+mod spend_scope;
 
-pub use api::{Api, RateLimits};
+pub use api::Api;
 /// The attribute that an implementation of a host's trait needs.
 pub use async_trait::async_trait;
 pub use error::ApiError;
-pub use host::{Access, Grant, Handle, HostError, Projects, Tokens};
+pub use host::{Access, Grant, Handle, HostError, Projects, Scope, Tokens};
 pub use loupe_runs::Role;
 pub use openapi::openapi;
-pub use scope::Scope;
+pub use rate_limit::RateLimits;

@@ -1,4 +1,4 @@
-//! Sessions and savings as CSV.
+//! The list of sessions as CSV.
 
 use axum::{
     Extension,
@@ -7,15 +7,14 @@ use axum::{
 use futures_util::stream;
 use loupe_runs::{
     Project, Result, Runs,
-    insight::{CostParts, LaneCosts, Savings, Session, SessionQuery},
+    insight::{Session, SessionQuery},
     query::PageRequest,
-    value::MicroUsd,
 };
 
-use super::{cell, csv_file, line, today};
-use crate::room::Piecewise;
+use super::csv::{self, cell};
+use crate::memory::ReservePerChunk;
 
-const SESSION_COLUMNS: [&str; 15] = [
+const COLUMNS: [&str; 15] = [
     "id",
     "title",
     "user",
@@ -33,43 +32,51 @@ const SESSION_COLUMNS: [&str; 15] = [
     "diagnosis",
 ];
 
-/// With a limit, the file is that one page. The first page is read at once, so that it can fail as a whole.
+/// The sessions that `query` asks for: one page if it has a limit, and otherwise all. The first page is read before the
+/// response begins, so that its failure still gets an error status.
 pub(crate) async fn sessions_as_csv(runs: &Runs, project: &Project, mut query: SessionQuery) -> Result<Response> {
-    let name = format!("sessions-{}", today(runs));
-    let is_whole = query.limit.is_none();
+    let name = csv::file_name("sessions", runs);
+    let is_one_page = query.limit.is_some();
     query.limit = query.limit.or(Some(PageRequest::MAX_LIMIT));
-    let first = Pages { runs: runs.clone(), project: project.clone(), query };
-    let (lines, mut next) = first.read().await?;
-    if !is_whole {
+
+    let pager = Pager { runs: runs.clone(), project: project.clone(), query };
+    let (first_lines, mut next) = pager.read_page().await?;
+    if is_one_page {
         next = None;
     }
-    let later = stream::try_unfold(next, async |next| match next {
-        Some(pages) => pages.read().await.map(Some),
+    let later_lines = stream::try_unfold(next, async |next| match next {
+        Some(pager) => pager.read_page().await.map(Some),
         None => Ok(None),
     });
-    let file = csv_file(&name, line(SESSION_COLUMNS.map(String::from)) + &lines, later);
-    Ok((Extension(Piecewise), file).into_response())
+
+    let header = csv::line(COLUMNS.map(String::from));
+    let file = csv::file(&name, header + &first_lines, later_lines);
+    Ok((Extension(ReservePerChunk), file).into_response())
 }
 
-/// The pages of sessions from that of `query` on.
-struct Pages {
+/// A position in a list of sessions.
+struct Pager {
     runs: Runs,
     project: Project,
     query: SessionQuery,
 }
 
-impl Pages {
-    /// The lines of the first, and the others.
-    async fn read(mut self) -> Result<(String, Option<Self>)> {
+impl Pager {
+    /// The lines of the page at this position, and the position of the next page if there is one.
+    async fn read_page(mut self) -> Result<(String, Option<Self>)> {
         let page = self.runs.questions().sessions(&self.project, &self.query).await?;
+        let lines = page.sessions.iter().map(line_of).collect();
+        if page.next.is_none() {
+            return Ok((lines, None));
+        }
         self.query.cursor = page.next;
-        Ok((page.sessions.iter().map(line_of).collect(), self.query.cursor.is_some().then_some(self)))
+        Ok((lines, Some(self)))
     }
 }
 
 fn line_of(session: &Session) -> String {
     let label = |key| cell(session.labels.get(key));
-    line([
+    csv::line([
         cell(Some(&session.id)),
         cell(Some(&session.title)),
         label("user"),
@@ -86,32 +93,4 @@ fn line_of(session: &Session) -> String {
         cell(session.peak_context_tokens),
         cell(Some(&session.diagnosis)),
     ])
-}
-
-/// A row for the total, for each part, for each lane and for each finding.
-pub(crate) fn savings_as_csv(runs: &Runs, savings: &Savings) -> Response {
-    let mut text = line(["type", "name", "costUsd", "requests", "advice"].map(String::from));
-    let mut add = |kind: &str, name: &str, cost: MicroUsd, requests: Option<u64>, advice: Option<&str>| {
-        text += &line([kind.to_owned(), name.to_owned(), cost.to_string(), cell(requests), cell(advice)]);
-    };
-    add("total", "cost", savings.cost, Some(savings.requests), None);
-    if let Some(repriced) = savings.repriced {
-        add("total", "repriced", repriced, None, None);
-    }
-    let CostParts { input, output, cache_read, cache_write, rest, .. } = savings.parts;
-    for (name, cost) in
-        [("input", input), ("output", output), ("cacheRead", cache_read), ("cacheWrite", cache_write), ("rest", rest)]
-    {
-        add("part", name, cost, None, None);
-    }
-    let LaneCosts { main, subagent, compaction, other, rest, .. } = savings.lanes;
-    for (name, cost) in
-        [("main", main), ("subagent", subagent), ("compaction", compaction), ("other", other), ("rest", rest)]
-    {
-        add("lane", name, cost, None, None);
-    }
-    for finding in &savings.findings {
-        add("finding", finding.kind.as_str(), finding.cost, Some(finding.requests), Some(&finding.advice));
-    }
-    csv_file(&format!("savings-{}", today(runs)), text, stream::empty())
 }

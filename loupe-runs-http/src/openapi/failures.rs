@@ -3,8 +3,9 @@
 use loupe_runs::answer::{ErrorCode, Problem};
 use serde_json::{Map, Value, json};
 
-use super::schemas::{Schemas, derive};
+use super::schemas::{Schemas, schema_fn};
 
+/// A response that operations refer to. The name of a variant is its name in the document.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Failure {
     Malformed,
@@ -65,8 +66,9 @@ impl Failure {
                 "`insufficient_scope`: the token lacks the scope. `forbidden`: its account may only view the project."
             }
             Self::NotFound => {
-                "`project_not_found`, `run_not_found`, `command_not_found`, `budget_not_found`, `session_not_found`, \
-                 `ambiguous_session` or `experiment_not_found`. A problem where push is off or the path names nothing."
+                "`project_not_found`, `run_not_found`, `command_not_found`, `budget_not_found`, `job_not_found`, \
+                 `session_not_found`, `ambiguous_session` or `experiment_not_found`. A problem where push is off or \
+                 the path names nothing."
             }
             Self::TooSlow => "The body came too slowly, or broke off.",
             Self::Refused => {
@@ -83,8 +85,8 @@ impl Failure {
     }
 
     fn describe(self, schemas: &mut Schemas) -> Value {
-        let code = schemas.answer(derive::<ErrorCode>());
-        let problem = schemas.answer(derive::<Problem>());
+        let code = schemas.answer(schema_fn::<ErrorCode>());
+        let problem = schemas.answer(schema_fn::<Problem>());
         let schema = match self {
             Self::Unauthorized | Self::Forbidden | Self::Mismatch => code,
             Self::NotFound | Self::Invalid => json!({ "anyOf": [code, problem] }),
@@ -101,7 +103,7 @@ impl Failure {
     }
 }
 
-/// Each failure, under the name that its reference has.
+/// The responses of all failures, each under the name that [`Failure::reference`] points to.
 pub(super) fn describe_all(schemas: &mut Schemas) -> Map<String, Value> {
     Failure::ALL.into_iter().map(|failure| (format!("{failure:?}"), failure.describe(schemas))).collect()
 }

@@ -6,10 +6,11 @@ use serde_json::{Map, Value, json};
 use super::{
     failures::Failure,
     parameters,
-    schemas::{self, Derive, Schemas},
+    schemas::{self, SchemaFn, Schemas},
 };
 use crate::Scope;
 
+/// The description of a route. It is built with the methods below, from [`new`](Self::new) on.
 pub(crate) struct Operation {
     pub(super) method: &'static str,
     pub(super) path: String,
@@ -17,36 +18,42 @@ pub(crate) struct Operation {
     pub(crate) summary: &'static str,
     pub(crate) description: &'static str,
     pub(crate) parameters: Vec<Parameter>,
-    /// Whether it is an MCP tool too.
+    /// Whether the operation is an MCP tool too.
     #[cfg_attr(not(feature = "mcp"), expect(dead_code, reason = "only the MCP catalog reads it"))]
     pub(crate) is_tool: bool,
-    /// Any one of them opens it. The first is its tag.
+    /// A token needs any one of these scopes. The first decides the operation's tag.
     scopes: Vec<Scope>,
-    body: Option<(&'static str, Derive)>,
+    body: Option<RequestBody>,
     successes: Vec<Success>,
     failures: Vec<Failure>,
 }
 
 pub(crate) struct Parameter {
     pub(crate) name: String,
-    /// With its description.
+    /// The parameter's schema, which includes its description.
     pub(crate) schema: Value,
+}
+
+struct RequestBody {
+    /// The name of the schema among the document's components.
+    name: &'static str,
+    schema: SchemaFn,
 }
 
 struct Success {
     status: u16,
     description: &'static str,
-    body: Option<Derive>,
+    body: Option<SchemaFn>,
 }
 
 impl Operation {
-    /// `route` is a method and a path. A path that does not begin with `/api` is below a project.
+    /// `route` is a method and a path, such as `get /jobs`. A path that does not begin with `/api` is below a project.
     pub(super) fn new(scope: Scope, id: &'static str, route: &'static str, summary: &'static str) -> Self {
         let (method, path) = route.split_once(' ').unwrap_or((route, ""));
-        let is_of_project = !path.starts_with("/api");
+        let is_below_project = !path.starts_with("/api");
         let mut operation = Self {
             method,
-            path: if is_of_project { format!("/api/projects/{{handle}}{path}") } else { path.to_owned() },
+            path: if is_below_project { format!("/api/projects/{{handle}}{path}") } else { path.to_owned() },
             id,
             summary,
             description: "",
@@ -60,10 +67,13 @@ impl Operation {
         if operation.path.contains('{') {
             operation = operation.fails_with(Failure::NotFound);
         }
-        if is_of_project { operation.with::<parameters::OfProject>() } else { operation }
+        if is_below_project {
+            operation = operation.parameters::<parameters::ProjectPath>();
+        }
+        operation
     }
 
-    pub(super) fn about(self, description: &'static str) -> Self {
+    pub(super) fn description(self, description: &'static str) -> Self {
         Self { description, ..self }
     }
 
@@ -71,28 +81,30 @@ impl Operation {
         Self { is_tool: true, ..self }
     }
 
+    /// Lets a token with `scope` call the operation too.
     pub(super) fn also_for(mut self, scope: Scope) -> Self {
         self.scopes.push(scope);
         self
     }
 
-    /// Adds each field of `T` as a parameter: of the path where that names it, and else of the query.
-    pub(super) fn with<T: JsonSchema>(mut self) -> Self {
-        let mut schema = schemas::written_out(schemas::derive::<T>(), schemas::settings());
+    /// Adds each field of `T` as a parameter. It is in the path if the path names it, and otherwise in the query.
+    pub(super) fn parameters<T: JsonSchema>(mut self) -> Self {
+        let mut schema = schemas::inlined(schemas::schema_fn::<T>(), schemas::settings());
         if let Value::Object(fields) = schema["properties"].take() {
             self.parameters.extend(fields.into_iter().map(|(name, schema)| Parameter { name, schema }));
         }
         self
     }
 
-    pub(super) fn takes<T: JsonSchema>(mut self, name: &'static str) -> Self {
-        self.body = Some((name, schemas::derive::<T>()));
+    /// Sets the request's body to `T`, whose schema gets `name`, and adds the failures that any body can cause.
+    pub(super) fn body<T: JsonSchema>(mut self, name: &'static str) -> Self {
+        self.body = Some(RequestBody { name, schema: schemas::schema_fn::<T>() });
         self.failures.extend([Failure::Malformed, Failure::TooSlow, Failure::TooLarge, Failure::NotJson]);
         self.fails_with(Failure::Invalid)
     }
 
     pub(super) fn answers<T: JsonSchema>(mut self, status: u16, description: &'static str) -> Self {
-        self.successes.push(Success { status, description, body: Some(schemas::derive::<T>()) });
+        self.successes.push(Success { status, description, body: Some(schemas::schema_fn::<T>()) });
         self
     }
 
@@ -110,29 +122,34 @@ impl Operation {
         self.path.contains(&format!("{{{}}}", parameter.name))
     }
 
-    /// The schema of its answer, with no reference in it.
+    /// The schema of the operation's answer, with no reference in it.
     #[cfg(feature = "mcp")]
-    pub(crate) fn answer_written_out(&self) -> Value {
-        let derive = self.successes.iter().find_map(|success| success.body);
-        derive.map(|derive| schemas::written_out(derive, schemas::settings().for_serialize())).unwrap_or_default()
+    pub(crate) fn inlined_answer_schema(&self) -> Value {
+        match self.successes.iter().find_map(|success| success.body) {
+            Some(make_schema) => schemas::inlined(make_schema, schemas::settings().for_serialize()),
+            None => Value::Null,
+        }
     }
 
-    /// Its entry in the document.
+    /// The operation's entry in the document.
     pub(super) fn describe(&self, schemas: &mut Schemas) -> Value {
         let tag = if self.scopes[0] == Scope::Agent { "bridge" } else { self.scopes[0].as_str() };
+        let security: Vec<_> = self.scopes.iter().map(|scope| json!({ "token": [scope.as_str()] })).collect();
+        let parameters: Vec<_> = self.parameters.iter().map(|parameter| self.describe_parameter(parameter)).collect();
+
         let mut entry = json!({
             "operationId": self.id,
             "tags": [tag],
             "summary": self.summary,
-            "security": Vec::from_iter(self.scopes.iter().map(|scope| json!({ "token": [scope.as_str()] }))),
-            "parameters": Vec::from_iter(self.parameters.iter().map(|parameter| self.describe_parameter(parameter))),
+            "security": security,
+            "parameters": parameters,
             "responses": self.describe_responses(schemas),
         });
         if !self.description.is_empty() {
             entry["description"] = self.description.into();
         }
-        if let Some((name, derive)) = &self.body {
-            let content = json!({ "application/json": { "schema": schemas.body(name, *derive) } });
+        if let Some(body) = &self.body {
+            let content = json!({ "application/json": { "schema": schemas.body(body.name, body.schema) } });
             entry["requestBody"] = json!({ "required": true, "content": content });
         }
         entry
@@ -156,8 +173,8 @@ impl Operation {
         let mut responses = Map::new();
         for success in &self.successes {
             let mut response = json!({ "description": success.description });
-            if let Some(derive) = success.body {
-                response["content"]["application/json"]["schema"] = schemas.answer(derive);
+            if let Some(make_schema) = success.body {
+                response["content"]["application/json"]["schema"] = schemas.answer(make_schema);
             }
             if has_csv {
                 response["content"]["text/csv"]["schema"]["type"] = "string".into();

@@ -1,4 +1,4 @@
-//! The parameters of paths and queries. Each field is one, and its doc comment is what a client reads of it.
+//! The parameters of paths and queries. Each field is a parameter, and a client reads its doc comment.
 
 #![expect(dead_code, reason = "these types only describe what `Params` reads")]
 
@@ -9,43 +9,43 @@ use loupe_runs::{
 };
 use schemars::JsonSchema;
 
-/// What each route below a project has.
+/// Names a project.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
-pub(super) struct OfProject {
+pub(super) struct ProjectPath {
     /// The project's id or slug.
     #[schemars(length(min = 1))]
     handle: String,
 }
 
-/// What each route below a bridge has.
+/// Names a bridge.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
-pub(super) struct OfBridge {
+pub(super) struct BridgePath {
     /// The bridge's id.
     bridge_id: BridgeId,
 }
 
-/// Names a session.
+/// Names a session in a bridge's report.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
-pub(super) struct OfSession {
+pub(super) struct ReportedSessionPath {
     /// The session's id.
     session_id: SessionId,
 }
 
-/// Names a run to its bridge.
+/// Names a run in a bridge's report.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
-pub(super) struct OfReportedRun {
+pub(super) struct ReportedRunPath {
     /// The bridge's id of the run.
     run_id: RunKey,
 }
 
-/// Names a run to a reader.
+/// Names a run in a read or a control.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
-pub(super) struct OfRun {
+pub(super) struct RunPath {
     /// The run's `id`, or a `runKey` that only one run has.
     run_id: RunId,
 }
@@ -53,7 +53,7 @@ pub(super) struct OfRun {
 /// Names a command.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
-pub(super) struct OfCommand {
+pub(super) struct CommandPath {
     /// The command's id.
     command_id: CommandId,
 }
@@ -61,7 +61,7 @@ pub(super) struct OfCommand {
 /// Names a pin.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
-pub(super) struct OfPin {
+pub(super) struct PinPath {
     /// The experiment.
     experiment: ExperimentName,
     /// The card's id.
@@ -71,7 +71,7 @@ pub(super) struct OfPin {
 /// Names an experiment.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
-pub(super) struct OfExperiment {
+pub(super) struct ExperimentPath {
     /// The experiment, such as `impl-model`. Runs carry it as `experiment`.
     name: ExperimentName,
 }
@@ -79,15 +79,16 @@ pub(super) struct OfExperiment {
 /// Names a budget.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
-pub(super) struct OfBudget {
+pub(super) struct BudgetPath {
     /// The budget's name.
     name: BudgetName,
 }
 
+/// Names a job.
 #[derive(JsonSchema)]
-pub(super) struct OfJob {
+pub(super) struct JobPath {
     /// The job's name, which its runs have as their label `job`.
-    name: loupe_runs::value::LabelValue,
+    name: LabelValue,
 }
 
 /// A page of rows.
@@ -110,7 +111,7 @@ pub(super) struct Offset {
     offset: u64,
 }
 
-/// For a route that can answer with a file.
+/// The format, for a route that can answer with a file.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub(super) struct Format {
@@ -170,7 +171,7 @@ pub(super) struct Period {
     to: String,
 }
 
-/// For a route that knows days.
+/// The time zone, for a route that counts days or takes dates.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub(super) struct Zone {
@@ -187,11 +188,11 @@ pub(super) struct Moment {
     at: String,
 }
 
-/// Names a session to a reader.
+/// Names a session in a read.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
-pub(super) struct OfWholeSession {
-    /// The session's `id`, or a start that only its id has.
+pub(super) struct SessionPath {
+    /// The session's `id`, or a prefix of it that no other session's id has.
     #[schemars(length(min = 1))]
     id: String,
 }
@@ -200,7 +201,7 @@ pub(super) struct OfWholeSession {
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub(super) struct SessionPaging {
-    /// The dearest first, or the one that last spent.
+    /// Whether the dearest session comes first, or the one that has spent most recently.
     #[schemars(extend("default" = "cost"))]
     order: SessionOrder,
     /// The most sessions on a page.
@@ -210,7 +211,7 @@ pub(super) struct SessionPaging {
     cursor: GroupCursor,
 }
 
-/// What only savings take.
+/// The swap of models that savings can price.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub(super) struct AsModel {
@@ -218,7 +219,7 @@ pub(super) struct AsModel {
     as_model: String,
 }
 
-/// What only the list takes.
+/// The order and the filters that only the list of runs takes.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub(super) struct ListFilters {
@@ -240,13 +241,13 @@ pub(super) struct ListFilters {
     model: String,
     /// A model of the run's usage.
     used_model: String,
-    /// It arrived at this time or later. RFC 3339, or a date such as `2026-09-13` for the start of that day.
+    /// The run arrived at this time or later. RFC 3339, or a date such as `2026-09-13` for the start of that day.
     received_after: String,
-    /// It arrived at this time or earlier. RFC 3339, or a date such as `2026-09-13` for the start of that day.
+    /// The run arrived at this time or earlier. RFC 3339, or a date such as `2026-09-13` for the start of that day.
     received_before: String,
-    /// It ended at this time or later. RFC 3339, or a date such as `2026-09-13` for the start of that day.
+    /// The run ended at this time or later. RFC 3339, or a date such as `2026-09-13` for the start of that day.
     ended_after: String,
-    /// It ended at this time or earlier. RFC 3339, or a date such as `2026-09-13` for the start of that day.
+    /// The run ended at this time or earlier. RFC 3339, or a date such as `2026-09-13` for the start of that day.
     ended_before: String,
 }
 
@@ -263,8 +264,8 @@ pub(super) struct UsedModel {
 #[schemars(rename_all = "camelCase")]
 pub(super) struct Grouping {
     /// What the `key` of a group is: `subject` (a card or a job; the key is its id), `workKind`, `harness`, `account`,
-    /// `bridge`, `model`, `state`, `cause`, `project`, `session`, `day`, `week` (its Monday), `month`, or a label, such as
-    /// `label:repo` or `label:user`. With a comma list of up to three, `key` is a list. Runs without the value share
+    /// `bridge`, `model`, `state`, `cause`, `project`, `session`, `day`, `week` (its Monday), `month`, or a label, such
+    /// as `label:repo` or `label:user`. With a comma list of up to three, `key` is a list. Runs without the value share
     /// the key null.
     #[schemars(extend("pattern" = comma_list(groupings(), "{0,2}"), "default" = "subject"))]
     group_by: String,
@@ -284,8 +285,8 @@ fn groupings() -> Vec<&'static str> {
     GroupBy::names().chain(["label:[a-z][a-z0-9_.-]{0,39}"]).collect()
 }
 
-/// A regular expression for one of `items`, and then `further` ones behind commas.
-fn comma_list(items: Vec<&str>, further: &str) -> String {
+/// A regular expression for a comma list of `items`. `quantifier` says how many may follow the first, such as `*`.
+fn comma_list(items: Vec<&str>, quantifier: &str) -> String {
     let item = items.join("|");
-    format!("^({item})(,({item})){further}$")
+    format!("^({item})(,({item})){quantifier}$")
 }

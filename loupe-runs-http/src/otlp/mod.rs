@@ -4,6 +4,7 @@
 
 mod encoding;
 mod record;
+mod rejected;
 
 use std::{io::Read, sync::Arc};
 
@@ -15,21 +16,21 @@ use axum::{
     response::Response,
     routing::post,
 };
-use encoding::Encoding;
 use flate2::read::MultiGzDecoder;
 use loupe_runs::{Project, report::TelemetryEvent};
-pub use record::LogRecord;
 use tokio::task::spawn_blocking;
 
+pub use self::record::LogRecord;
+use self::{encoding::Encoding, rejected::Rejected};
 use crate::{
     Api, ApiError, Grant, HostError, Scope,
-    body::{self, PARSED_IN_PLACE},
-    bridge::call::{Quota, count, ensure_push_is_on},
-    room::{self, MIB},
+    memory::{MIB, Reservation, estimate},
+    rate_limit::Quota,
+    request::body::{self, MAX_PARSED_INLINE},
 };
 
-/// The most bytes of a body, both as it is sent and unpacked.
-const LIMIT: usize = 8 * MIB;
+/// The most bytes that a body may have, both as it is sent and decompressed.
+const BODY_LIMIT: usize = 8 * MIB;
 const PROJECT_HEADER: &str = "Loupe-Project";
 
 /// Says what a log record means.
@@ -37,15 +38,15 @@ pub trait LogDecoder: Send + Sync + 'static {
     /// The event in a record; `None` for a record that tells nothing of a run, as most do.
     ///
     /// # Errors
-    /// Why the record is refused. The sender gets this text, and the other records count.
+    /// Why the record is refused. The sender gets this text, and the other records are still taken.
     fn decode(&self, record: &LogRecord<'_>) -> Result<Option<TelemetryEvent>, String>;
 }
 
 impl Api {
     /// `POST /v1/logs`, which takes [telemetry](loupe_runs::Reports::telemetry).
     ///
-    /// It needs the scope `agent`. The project is the one that the header `Loupe-Project` names, else the only one that the
-    /// token may report to. A post that tells of a run counts against the limit of progress.
+    /// It needs the scope `agent`. The project is the one that the header `Loupe-Project` names, or else the only one
+    /// that the token may report to. A post that tells of a run counts against the rate limit of progress.
     pub fn otlp_routes<S: Clone + Send + Sync + 'static>(&self, decoder: impl LogDecoder) -> Router<S> {
         let receiver = Receiver { api: self.clone(), decoder: Arc::new(decoder) };
         Router::new().route("/v1/logs", post(export)).with_state(Arc::new(receiver))
@@ -57,84 +58,52 @@ struct Receiver {
     decoder: Arc<dyn LogDecoder>,
 }
 
-/// The records of a post that were refused.
-#[derive(Default)]
-struct Refused {
-    count: usize,
-    /// Why the first was.
-    reason: String,
-}
-
-impl Refused {
-    fn add(&mut self, count: usize, reason: &str) {
-        if self.count == 0 {
-            self.reason = format!("a record is left out, since {reason}");
-        }
-        self.count += count;
-    }
-}
-
 async fn export(State(receiver): State<Arc<Receiver>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let encoding = Encoding::of(&head.headers);
-    let answer = receiver.take(&head.headers, encoding, body).await;
+    let result = receiver.receive(&head.headers, encoding, body).await;
+
     let encoding = encoding.unwrap_or(Encoding::Json);
-    match answer {
-        Ok(refused) => encoding.success(&refused),
+    match result {
+        Ok(rejected) => encoding.success(&rejected),
         Err(error) => encoding.failure(error),
     }
 }
 
 impl Receiver {
-    async fn take(&self, headers: &HeaderMap, encoding: Option<Encoding>, body: Body) -> Result<Refused, ApiError> {
-        let api = &self.api;
-        let grant = api.authorize(headers, Scope::Agent).await?;
-        ensure_push_is_on(api).await?;
+    /// Stores the events in a post, and returns the records that it has left out.
+    async fn receive(&self, headers: &HeaderMap, encoding: Option<Encoding>, body: Body) -> Result<Rejected, ApiError> {
+        let grant = self.api.authorize(headers, Scope::Agent).await?;
+        self.api.ensure_push_is_on().await?;
         let project = self.project(&grant, headers).await?;
-        let encoding =
-            encoding.ok_or_else(|| unsupported("Content-Type", "application/json or application/x-protobuf"))?;
-        let is_packed = is_packed(headers)?;
-
-        let (mut bytes, mut reservation) = body::collect(body, LIMIT, &api.room, &grant.token_id).await?;
-        // Most bodies are small when they are unpacked, and need neither more room nor another thread.
-        let mut is_packed_and_large = false;
-        if is_packed {
-            let start = unpack(&bytes, PARSED_IN_PLACE)?;
-            is_packed_and_large = start.len() > PARSED_IN_PLACE;
-            drop(reservation);
-            let room_for = if is_packed_and_large { LIMIT } else { start.len() };
-            reservation = api.room.take(&grant.token_id, room::for_body(room_for)).await?;
-            if !is_packed_and_large {
-                bytes = start;
-            }
-        }
-
-        let is_small = !is_packed_and_large && bytes.len() <= PARSED_IN_PLACE;
-        let decoder = Arc::clone(&self.decoder);
-        // The reservation travels with the bytes, which outlive a request that is cancelled.
-        let read = move || {
-            if is_packed_and_large {
-                bytes = unpack(&bytes, LIMIT)?;
-                body::within(LIMIT, bytes.len())?;
-            }
-            Ok::<_, ApiError>((events_in(&bytes, encoding, &*decoder)?, reservation))
+        let Some(encoding) = encoding else {
+            return Err(unsupported("Content-Type", "application/json or application/x-protobuf"));
         };
-        let ((events, mut refused), _reservation) =
-            if is_small { read()? } else { spawn_blocking(read).await.map_err(HostError::from)?? };
 
-        if !events.is_empty() {
-            count(api, &grant, Quota::Progress).await?;
-            let receipt = api.runs.reports().telemetry(&project, events).await?;
-            refused.add(receipt.refused, "its session is another person's");
+        let payload = self.read_payload(&grant, headers, body).await?;
+        let mut decoded = if payload.is_small() {
+            payload.decode(encoding, &*self.decoder)?
+        } else {
+            let decoder = Arc::clone(&self.decoder);
+            spawn_blocking(move || payload.decode(encoding, &*decoder)).await.map_err(HostError::from)??
+        };
+
+        if !decoded.events.is_empty() {
+            self.api.check_rate_limit(&grant, Quota::Progress).await?;
+            let receipt = self.api.runs.reports().telemetry(&project, decoded.events).await?;
+            decoded.rejected.add(receipt.refused, "its session is another person's");
         }
-        Ok(refused)
+        Ok(decoded.rejected)
     }
 
+    /// The project that the header names, or else the only one that the token may report to.
     async fn project(&self, grant: &Grant, headers: &HeaderMap) -> Result<Project, ApiError> {
-        if let Some(named) = headers.get(PROJECT_HEADER).filter(|value| !value.is_empty()) {
-            return self.api.project_to_report_to(grant, String::from_utf8_lossy(named.as_bytes()).trim()).await;
+        if let Some(handle) = headers.get(PROJECT_HEADER)
+            && !handle.is_empty()
+        {
+            return self.api.project_to_report_to(grant, String::from_utf8_lossy(handle.as_bytes()).trim()).await;
         }
-        match self.api.reported_to_by(grant).await?.within[..] {
+        match self.api.reportable_projects(grant).await?.in_reach[..] {
             [] => Err(ApiError::project_not_found()),
             [only] => self.api.project_to_report_to(grant, &only.to_string()).await,
             _ => {
@@ -143,43 +112,88 @@ impl Receiver {
             }
         }
     }
-}
 
-fn is_packed(headers: &HeaderMap) -> Result<bool, ApiError> {
-    let coding = headers.get(CONTENT_ENCODING).map(|value| value.as_bytes().trim_ascii().to_ascii_lowercase());
-    match coding.as_deref() {
-        None | Some(b"" | b"identity") => Ok(false),
-        Some(b"gzip") => Ok(true),
-        Some(_) => Err(unsupported("Content-Encoding", "gzip, or absent")),
+    /// Reads the body, and reserves the memory that decoding it can need.
+    async fn read_payload(&self, grant: &Grant, headers: &HeaderMap, body: Body) -> Result<Payload, ApiError> {
+        let memory = &self.api.memory;
+        let is_gzip = is_gzip(headers)?;
+        let (bytes, reservation) = body::collect(body, BODY_LIMIT, memory, &grant.token_id).await?;
+        if !is_gzip {
+            return Ok(Payload { bytes, is_gzip: false, reservation });
+        }
+
+        // Most bodies are small also when they are decompressed, and need neither much memory nor another thread.
+        let start = decompress(&bytes, MAX_PARSED_INLINE)?;
+        drop(reservation);
+        if start.len() <= MAX_PARSED_INLINE {
+            let reservation = memory.reserve(&grant.token_id, estimate::body(start.len())).await?;
+            return Ok(Payload { bytes: start, is_gzip: false, reservation });
+        }
+        let reservation = memory.reserve(&grant.token_id, estimate::body(BODY_LIMIT)).await?;
+        Ok(Payload { bytes, is_gzip: true, reservation })
     }
 }
 
-fn unsupported(header: &str, wanted: &str) -> ApiError {
-    ApiError::problem(StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("the {header} must be {wanted}"))
+/// The body of a post. It owns its reservation, since a task that decodes it outlives a request that is cancelled.
+struct Payload {
+    bytes: Vec<u8>,
+    /// Whether `bytes` are still compressed. They are only if they are large once decompressed.
+    is_gzip: bool,
+    reservation: Reservation,
 }
 
-/// All of it, or one byte more than `enough`.
-fn unpack(packed: &[u8], enough: usize) -> Result<Vec<u8>, ApiError> {
+/// What the records of a post come to.
+struct Decoded {
+    events: Vec<TelemetryEvent>,
+    rejected: Rejected,
+    _reservation: Reservation,
+}
+
+impl Payload {
+    /// Whether the payload may be decoded on the runtime's own thread.
+    fn is_small(&self) -> bool {
+        !self.is_gzip && self.bytes.len() <= MAX_PARSED_INLINE
+    }
+
+    fn decode(mut self, encoding: Encoding, decoder: &dyn LogDecoder) -> Result<Decoded, ApiError> {
+        if self.is_gzip {
+            self.bytes = decompress(&self.bytes, BODY_LIMIT)?;
+            body::check_length(self.bytes.len(), BODY_LIMIT)?;
+        }
+
+        let mut events = Vec::new();
+        let mut rejected = Rejected::default();
+        encoding.for_each_record(&self.bytes, &mut |record| match record {
+            Ok(record) => match decoder.decode(&record) {
+                Ok(Some(event)) => events.push(event),
+                Ok(None) => {}
+                Err(reason) => rejected.add(1, &reason),
+            },
+            Err(reason) => rejected.add(1, reason),
+        })?;
+        Ok(Decoded { events, rejected, _reservation: self.reservation })
+    }
+}
+
+/// Whether the `Content-Encoding` is gzip. Any other compression is refused.
+fn is_gzip(headers: &HeaderMap) -> Result<bool, ApiError> {
+    let Some(coding) = headers.get(CONTENT_ENCODING) else { return Ok(false) };
+    match coding.as_bytes().trim_ascii().to_ascii_lowercase().as_slice() {
+        b"" | b"identity" => Ok(false),
+        b"gzip" => Ok(true),
+        _ => Err(unsupported("Content-Encoding", "gzip, or absent")),
+    }
+}
+
+fn unsupported(header: &str, expected: &str) -> ApiError {
+    ApiError::problem(StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("the {header} must be {expected}"))
+}
+
+/// Decompresses at most `limit` bytes and one more, so that the caller can tell whether there are more than `limit`.
+fn decompress(gzip: &[u8], limit: usize) -> Result<Vec<u8>, ApiError> {
     let mut bytes = Vec::new();
-    match MultiGzDecoder::new(packed).take(enough as u64 + 1).read_to_end(&mut bytes) {
+    match MultiGzDecoder::new(gzip).take(limit as u64 + 1).read_to_end(&mut bytes) {
         Ok(_) => Ok(bytes),
         Err(cause) => Err(ApiError::problem(StatusCode::BAD_REQUEST, format!("the body is not gzip: {cause}"))),
     }
-}
-
-fn events_in(
-    body: &[u8],
-    encoding: Encoding,
-    decoder: &dyn LogDecoder,
-) -> Result<(Vec<TelemetryEvent>, Refused), ApiError> {
-    let mut events = Vec::new();
-    let mut refused = Refused::default();
-    encoding.for_each_record(body, &mut |record| match record
-        .map_err(str::to_owned)
-        .and_then(|record| decoder.decode(&record))
-    {
-        Ok(event) => events.extend(event),
-        Err(reason) => refused.add(1, &reason),
-    })?;
-    Ok((events, refused))
 }

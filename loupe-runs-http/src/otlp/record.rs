@@ -15,24 +15,27 @@ impl LogRecord<'_> {
     /// An attribute of the record, else of its resource. A number or a boolean is given as text, since exporters differ
     /// in the type that they give one attribute. A list, a map and bytes count as absent.
     pub fn attribute(&self, name: &str) -> Option<Cow<'_, str>> {
-        let mut all = self.record.attributes.iter().chain(&self.resource.attributes);
-        match all.find(|attribute| attribute.key == name)?.value.as_ref()?.value.as_ref()? {
+        let mut attributes = self.record.attributes.iter().chain(&self.resource.attributes);
+        let attribute = attributes.find(|attribute| attribute.key == name)?;
+        match attribute.value.as_ref()?.value.as_ref()? {
             Value::StringValue(text) => Some(text.into()),
             Value::IntValue(number) => Some(number.to_string().into()),
             Value::DoubleValue(number) => Some(number.to_string().into()),
-            Value::BoolValue(truth) => Some(truth.to_string().into()),
+            Value::BoolValue(boolean) => Some(boolean.to_string().into()),
             _ => None,
         }
     }
 
-    /// When its event happened, else when the exporter saw it.
+    /// When the record's event happened, or else when the exporter saw it.
     pub fn logged_at(&self) -> Option<Timestamp> {
-        let nanos = [self.record.time_unix_nano, self.record.observed_time_unix_nano].into_iter().find(|&it| it > 0)?;
+        // A time of 0 is unknown.
+        let times = [self.record.time_unix_nano, self.record.observed_time_unix_nano];
+        let nanos = times.into_iter().find(|&nanos| nanos > 0)?;
         Some(Timestamp::from_unix_millis((nanos / 1_000_000).cast_signed()))
     }
 }
 
-/// It shows no attribute, since one may hold a prompt.
+/// Shows no attribute, since one may hold a prompt.
 impl fmt::Debug for LogRecord<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("LogRecord").field("logged_at", &self.logged_at()).finish_non_exhaustive()

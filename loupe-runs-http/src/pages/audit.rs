@@ -8,10 +8,10 @@ use loupe_runs::{
 };
 
 use super::{
-    Failure, Visit,
+    failure::Failure,
     format::{self, Time},
+    visit::Visit,
 };
-use crate::params::Params;
 
 #[derive(Template)]
 #[template(path = "audit.html")]
@@ -21,16 +21,17 @@ struct AuditPage<'a> {
     next: Option<Cursor>,
 }
 
-pub(super) async fn page(visit: Visit) -> Result<Response, Failure> {
-    let mut params = Params::of_query(Some(&visit.query));
+pub(crate) async fn page(visit: Visit) -> Result<Response, Failure> {
+    let mut params = visit.params();
     let request = params.page();
-    params.check().map_err(|mistakes| Failure::BadQuery(mistakes.to_string()))?;
+    params.check()?;
+
     let page = visit.api.runs.questions().audit(&visit.project, request).await?;
-    visit.show(&AuditPage { visit: &visit, entries: page.entries, next: page.next })
+    visit.render(&AuditPage { visit: &visit, entries: page.entries, next: page.next })
 }
 
-/// What an entry says of its actor.
-fn deed(entry: &AuditEntry) -> &'static str {
+/// What the entry's actor did. The name of the [`Target`] completes the phrase.
+fn verb(entry: &AuditEntry) -> &'static str {
     match entry.action {
         AuditAction::Stop => "Asked to stop",
         AuditAction::Resume => "Asked to resume",
@@ -50,24 +51,26 @@ fn deed(entry: &AuditEntry) -> &'static str {
 /// What an entry is about.
 struct Target {
     name: String,
-    /// Below the project's pages. What was deleted has none.
+    /// The target's page, below the project's pages. What was deleted has none.
     page: Option<String>,
 }
 
-fn target(AuditEntry { action, subject, .. }: &AuditEntry) -> Target {
-    let named = |kind: &str| format!("{kind} {}", format::short(subject));
-    let (name, page) = match action {
-        AuditAction::SetBudget => (format!("the budget {subject}"), Some("budgets".to_owned())),
-        AuditAction::SetJob | AuditAction::RemoveJob => (format!("the schedule of {subject}"), Some("jobs".to_owned())),
-        AuditAction::RemoveBudget => (format!("the budget {subject}"), None),
+fn target(entry: &AuditEntry) -> Target {
+    let subject = &entry.subject;
+    let short_id = format::short_id(subject);
+    match entry.action {
+        AuditAction::SetBudget => Target { name: format!("the budget {subject}"), page: Some("budgets".to_owned()) },
+        AuditAction::RemoveBudget => Target { name: format!("the budget {subject}"), page: None },
+        AuditAction::SetJob | AuditAction::RemoveJob => {
+            Target { name: format!("the schedule of {subject}"), page: Some("jobs".to_owned()) }
+        }
         AuditAction::HoldCard | AuditAction::ReleaseCard => {
-            (named("card"), Some(format!("worker-runs/card/{subject}")))
+            Target { name: format!("card {short_id}"), page: Some(format!("worker-runs/card/{subject}")) }
         }
         AuditAction::PauseBridge | AuditAction::UnpauseBridge => {
-            (named("machine"), Some(format!("agents#agent-connection-{subject}")))
+            Target { name: format!("machine {short_id}"), page: Some(format!("agents#agent-connection-{subject}")) }
         }
-        AuditAction::DeleteRun => (named("run"), None),
-        _ => (named("run"), Some(format!("worker-runs/{subject}"))),
-    };
-    Target { name, page }
+        AuditAction::DeleteRun => Target { name: format!("run {short_id}"), page: None },
+        _ => Target { name: format!("run {short_id}"), page: Some(format!("worker-runs/{subject}")) },
+    }
 }

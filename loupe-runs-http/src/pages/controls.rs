@@ -1,148 +1,176 @@
-//! What the buttons do. [`admit`](super::visit::admit) has checked the person and the CSRF token by now.
+//! What the buttons do. The [guard](super::visit::guard) has checked the person and the CSRF token by now.
 
-use axum::{
-    Router,
-    response::{IntoResponse, Redirect, Response},
-    routing::post,
-};
+use std::str::FromStr;
+
+use axum::{Router, response::Response, routing::post};
 use loupe_runs::{
     Error,
     record::{Actor, Control, HoldRequest},
-    value::{BridgeId, RunId},
+    value::{BridgeId, RunId, SubjectId},
 };
 
 use super::{
-    Failure, Visit, cookies,
-    notice::{Deed, Notice},
+    failure::Failure,
+    visit::{Confirmation, Visit},
 };
 
 /// What a person can do with a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Action {
-    Ask(Control),
-    Cancel,
+pub(crate) enum Action {
+    /// Asks the run's bridge to stop, resume or rerun it.
+    Control(Control),
+    CancelCommand,
+    /// Closes an interactive session.
     Close,
     Dismiss,
 }
 
 impl Action {
-    /// The last segment of its path.
-    pub(super) fn name(self) -> &'static str {
+    /// The last segment of the action's path.
+    pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Ask(control) => control.as_str(),
-            Self::Cancel => "cancel-command",
+            Self::Control(control) => control.as_str(),
+            Self::CancelCommand => "cancel-command",
             Self::Close => "close",
             Self::Dismiss => "dismiss",
         }
     }
 
-    pub(super) fn label(self) -> &'static str {
+    pub(crate) fn label(self) -> &'static str {
         match self {
-            Self::Ask(Control::Stop) => "Stop",
-            Self::Ask(Control::Resume) => "Resume",
-            Self::Ask(Control::Rerun) => "Run again",
-            Self::Ask(other) => other.as_str(),
-            Self::Cancel => "Cancel request",
+            Self::Control(Control::Stop) => "Stop",
+            Self::Control(Control::Resume) => "Resume",
+            Self::Control(Control::Rerun) => "Run again",
+            Self::Control(other) => other.as_str(),
+            Self::CancelCommand => "Cancel request",
             Self::Close => "Close session",
             Self::Dismiss => "Dismiss",
         }
     }
 
-    pub(super) fn class(self) -> &'static str {
-        if matches!(self, Self::Ask(Control::Stop) | Self::Close) { "danger" } else { "" }
+    /// The class of the action's button.
+    pub(crate) fn class(self) -> &'static str {
+        if matches!(self, Self::Control(Control::Stop) | Self::Close) { "danger" } else { "" }
+    }
+
+    fn confirmation(self) -> Option<Confirmation> {
+        match self {
+            Self::Close => Some(Confirmation::SessionClosed),
+            Self::Dismiss => Some(Confirmation::RunDismissed),
+            Self::Control(_) | Self::CancelCommand => None,
+        }
     }
 }
 
-pub(super) fn routes() -> Router {
-    let others = Router::new()
+pub(crate) fn routes() -> Router {
+    let mut router = Router::new()
         .route("/worker-runs/{run}/delete", post(delete_run))
         .route("/budgets/remove", post(remove_budget))
         .route("/jobs/remove", post(remove_job))
-        .route("/worker-runs/card/{card}/pause", post(|visit| hold_card(visit, true)))
-        .route("/worker-runs/card/{card}/release", post(|visit| hold_card(visit, false)))
-        .route("/agents/{bridge}/pause", post(|visit| pause_bridge(visit, true)))
-        .route("/agents/{bridge}/unpause", post(|visit| pause_bridge(visit, false)));
-    let actions = Control::ALL.iter().copied().map(Action::Ask).chain([Action::Cancel, Action::Close, Action::Dismiss]);
-    actions.fold(others, |router, action| {
-        router.route(&format!("/worker-runs/{{run}}/{}", action.name()), post(move |visit| steer_run(visit, action)))
-    })
+        .route("/worker-runs/card/{card}/pause", post(hold_card))
+        .route("/worker-runs/card/{card}/release", post(release_card))
+        .route("/agents/{bridge}/pause", post(pause_bridge))
+        .route("/agents/{bridge}/unpause", post(unpause_bridge));
+
+    let controls = Control::ALL.iter().copied().map(Action::Control);
+    for action in controls.chain([Action::CancelCommand, Action::Close, Action::Dismiss]) {
+        let path = format!("/worker-runs/{{run}}/{}", action.name());
+        router = router.route(&path, post(move |visit| act_on_run(visit, action)));
+    }
+    router
 }
 
-async fn steer_run(visit: Visit, action: Action) -> Result<Response, Failure> {
-    let (runs, project, id) = (&visit.api.runs, &visit.project, visit.segment::<RunId>("run")?);
-    let target = if visit.field("from").is_some_and(|from| from == "card") {
-        format!("worker-runs/card/{}", runs.run(project, id).await?.subject.id())
-    } else if let Some(page) = visit.referring_page().filter(|_| action == Action::Dismiss) {
-        page
-    } else {
-        format!("worker-runs?search={id}")
-    };
+async fn act_on_run(visit: Visit, action: Action) -> Result<Response, Failure> {
+    let run: RunId = visit.path_value("run")?;
+    let next_page = page_after(&visit, action, run).await?;
+
+    let runs = &visit.api.runs;
     let result = match action {
-        Action::Ask(control) => runs.control(project, id, control).await.map(drop),
-        Action::Cancel => runs.cancel_command(project, id).await.map(drop),
-        Action::Close => runs.controls().close_interactive(project, id).await.map(drop),
-        Action::Dismiss => runs.dismiss(project, id).await,
+        Action::Control(control) => runs.control(&visit.project, run, control).await.map(drop),
+        Action::CancelCommand => runs.cancel_command(&visit.project, run).await.map(drop),
+        Action::Close => runs.controls().close_interactive(&visit.project, run).await.map(drop),
+        Action::Dismiss => runs.dismiss(&visit.project, run).await,
     };
-    let deed = match action {
-        Action::Close => Some(Deed::SessionClosed),
-        Action::Dismiss => Some(Deed::RunDismissed),
-        Action::Ask(_) | Action::Cancel => None,
-    };
-    lead_to(&visit, &target, result.map(|()| deed))
+    visit.redirect_after(result, &next_page, action.confirmation())
+}
+
+/// The page that an action on a run leads to.
+async fn page_after(visit: &Visit, action: Action, run: RunId) -> Result<String, Failure> {
+    if visit.field("from").as_deref() == Some("card") {
+        let card = visit.api.runs.run(&visit.project, run).await?.subject.id();
+        return Ok(card_page(card));
+    }
+    if action == Action::Dismiss
+        && let Some(page) = visit.referring_page()
+    {
+        return Ok(page);
+    }
+    Ok(format!("worker-runs?search={run}"))
 }
 
 async fn delete_run(visit: Visit) -> Result<Response, Failure> {
-    let deleted = match visit.api.runs.delete_run(&visit.project, visit.segment::<RunId>("run")?).await {
-        // A second click has found it gone.
+    let run: RunId = visit.path_value("run")?;
+    let result = match visit.api.runs.delete_run(&visit.project, run).await {
+        // A second click finds the run gone, which is no error. The same holds for a budget and a job below.
         Err(Error::RunNotFound) => Ok(()),
         other => other,
     };
-    lead_to(&visit, "worker-runs", deleted.map(|()| Some(Deed::RunDeleted)))
+    visit.redirect_after(result, "worker-runs", Some(Confirmation::RunDeleted))
 }
 
 async fn remove_budget(visit: Visit) -> Result<Response, Failure> {
-    let name = visit.field("name").and_then(|name| name.parse().ok()).ok_or(Failure::NotFound)?;
-    let removed = match visit.api.runs.remove_budget(&visit.project, &name).await {
+    let name = name_in_form(&visit)?;
+    let result = match visit.api.runs.remove_budget(&visit.project, &name).await {
         Err(Error::BudgetNotFound) => Ok(()),
         other => other,
     };
-    lead_to(&visit, "budgets", removed.map(|()| Some(Deed::BudgetRemoved)))
+    visit.redirect_after(result, "budgets", Some(Confirmation::BudgetRemoved))
 }
 
 async fn remove_job(visit: Visit) -> Result<Response, Failure> {
-    let name = visit.field("name").and_then(|name| name.parse().ok()).ok_or(Failure::NotFound)?;
-    let removed = match visit.api.runs.jobs().remove(&visit.project, &name).await {
+    let name = name_in_form(&visit)?;
+    let result = match visit.api.runs.jobs().remove(&visit.project, &name).await {
         Err(Error::JobNotFound) => Ok(()),
         other => other,
     };
-    lead_to(&visit, "jobs", removed.map(|()| Some(Deed::JobRemoved)))
+    visit.redirect_after(result, "jobs", Some(Confirmation::JobRemoved))
 }
 
-async fn hold_card(visit: Visit, held: bool) -> Result<Response, Failure> {
-    let (runs, project, card) = (&visit.api.runs, &visit.project, visit.segment("card")?);
-    let result = if held {
-        runs.hold_card(project, card, HoldRequest::new(visit.person.account(), Actor::Human)).await
-    } else {
-        runs.release_card(project, card, Actor::Human).await
-    };
-    lead_to(&visit, &format!("worker-runs/card/{card}"), result.map(|_| None))
+async fn hold_card(visit: Visit) -> Result<Response, Failure> {
+    let card = visit.path_value("card")?;
+    let request = HoldRequest::new(visit.person.account(), Actor::Human);
+    let result = visit.api.runs.hold_card(&visit.project, card, request).await;
+    visit.redirect_after(result.map(drop), &card_page(card), None)
 }
 
-async fn pause_bridge(visit: Visit, paused: bool) -> Result<Response, Failure> {
-    let bridge: BridgeId = visit.segment("bridge")?;
-    let (runs, project) = (&visit.api.runs, &visit.project);
-    let result =
-        if paused { runs.pause_bridge(project, bridge).await } else { runs.unpause_bridge(project, bridge).await };
-    lead_to(&visit, &format!("agents#agent-connection-{bridge}"), result.map(|()| None))
+async fn release_card(visit: Visit) -> Result<Response, Failure> {
+    let card = visit.path_value("card")?;
+    let result = visit.api.runs.release_card(&visit.project, card, Actor::Human).await;
+    visit.redirect_after(result.map(drop), &card_page(card), None)
 }
 
-/// `target` is below the project's pages.
-pub(super) fn lead_to(visit: &Visit, target: &str, result: Result<Option<Deed>, Error>) -> Result<Response, Failure> {
-    let notice = match result {
-        Ok(deed) => deed.map(Notice::Done),
-        Err(Error::Refused(refusal)) => Some(Notice::Refused(refusal)),
-        Err(error) => return Err(error.into()),
-    };
-    let carried = notice.map(|notice| cookies::carry(Some(notice), &visit.base));
-    Ok((carried, Redirect::to(&format!("{}/{target}", visit.base))).into_response())
+async fn pause_bridge(visit: Visit) -> Result<Response, Failure> {
+    let bridge = visit.path_value("bridge")?;
+    let result = visit.api.runs.pause_bridge(&visit.project, bridge).await;
+    visit.redirect_after(result, &bridge_page(bridge), None)
+}
+
+async fn unpause_bridge(visit: Visit) -> Result<Response, Failure> {
+    let bridge = visit.path_value("bridge")?;
+    let result = visit.api.runs.unpause_bridge(&visit.project, bridge).await;
+    visit.redirect_after(result, &bridge_page(bridge), None)
+}
+
+/// The form's field `name`. If it is missing or does not parse, it names nothing.
+fn name_in_form<T: FromStr>(visit: &Visit) -> Result<T, Failure> {
+    let name = visit.field("name").ok_or(Failure::NotFound)?;
+    name.parse().map_err(|_| Failure::NotFound)
+}
+
+fn card_page(card: SubjectId) -> String {
+    format!("worker-runs/card/{card}")
+}
+
+fn bridge_page(bridge: BridgeId) -> String {
+    format!("agents#agent-connection-{bridge}")
 }

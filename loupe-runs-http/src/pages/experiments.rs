@@ -1,5 +1,7 @@
 //! A project's experiments, and the comparison of one.
 
+use std::fmt::Display;
+
 use askama::Template;
 use axum::response::Response;
 use loupe_runs::{
@@ -7,7 +9,7 @@ use loupe_runs::{
     value::{Count, MicroUsd},
 };
 
-use super::{Failure, Visit, format};
+use super::{failure::Failure, format, tone::Tone, visit::Visit};
 
 #[derive(Template)]
 #[template(path = "experiments.html")]
@@ -24,96 +26,119 @@ struct ComparisonPage<'a> {
     plots: Vec<Plot>,
 }
 
-pub(super) async fn list(visit: Visit) -> Result<Response, Failure> {
+pub(crate) async fn list(visit: Visit) -> Result<Response, Failure> {
     let experiments = visit.api.runs.questions().experiments(&visit.project).await?;
-    visit.show(&ListPage { visit: &visit, experiments })
+    visit.render(&ListPage { visit: &visit, experiments })
 }
 
-pub(super) async fn comparison(visit: Visit) -> Result<Response, Failure> {
-    let (name, board) = (visit.segment("name")?, visit.api.board.as_deref());
-    let found = visit.api.runs.comparison(&visit.project, &name, board).await?;
-    let Comparison { experiment, metrics, .. } = found.ok_or(Failure::NotFound)?;
-    visit.show(&ComparisonPage { visit: &visit, experiment, plots: metrics.into_iter().map(Plot::new).collect() })
+pub(crate) async fn comparison(visit: Visit) -> Result<Response, Failure> {
+    let name = visit.path_value("name")?;
+    let comparison = visit.api.runs.comparison(&visit.project, &name, visit.api.board.as_deref()).await?;
+    let Comparison { experiment, metrics, .. } = comparison.ok_or(Failure::NotFound)?;
+    visit.render(&ComparisonPage { visit: &visit, experiment, plots: metrics.into_iter().map(Plot::new).collect() })
 }
 
 /// One metric's intervals on one axis, which starts at zero so that a small difference looks small.
 struct Plot {
-    compared: MetricComparison,
+    comparison: MetricComparison,
+    /// The metric, unless the experiment asks for one that does not exist.
     metric: Option<Metric>,
-    end: f64,
+    /// The value at the right end of the axis.
+    axis_end: f64,
+}
+
+/// A plot's verdict, as the page shows it.
+struct Conclusion {
+    tone: Tone,
+    label: String,
+    reason: String,
 }
 
 impl Plot {
-    fn new(compared: MetricComparison) -> Self {
-        let highest = compared.arms.iter().filter_map(|arm| arm.high.or(arm.value)).fold(0.0, f64::max);
-        let end = if compared.unit == Some(Unit::Share) || highest == 0.0 { 1.0 } else { highest };
-        Self { metric: compared.key.parse().ok(), end, compared }
+    fn new(comparison: MetricComparison) -> Self {
+        let highest = comparison.arms.iter().filter_map(|arm| arm.high.or(arm.value)).fold(0.0, f64::max);
+        let axis_end = if comparison.unit == Some(Unit::Share) || highest == 0.0 { 1.0 } else { highest };
+        Self { metric: comparison.key.parse().ok(), axis_end, comparison }
     }
 
     fn title(&self) -> String {
         match self.metric {
-            None => self.compared.key.clone(),
+            None => self.comparison.key.clone(),
             Some(metric) if metric.unit() == Unit::Share || metric.needs_board() => format::words(metric.as_str()),
             Some(metric) => format!("{} per card", format::words(metric.as_str())),
         }
     }
 
     fn direction(&self) -> Option<&'static str> {
-        self.compared.higher_is_better.map(|is_higher| if is_higher { "Higher is better" } else { "Lower is better" })
+        if self.comparison.higher_is_better? { Some("Higher is better") } else { Some("Lower is better") }
     }
 
-    /// The verdict: its tone, its name and its reason.
-    fn verdict(&self) -> (&'static str, String, String) {
-        let undecided = |reason: &str| ("tone-quiet", "Not enough evidence".to_owned(), reason.to_owned());
-        let missing = |name: &str, reason: &str| ("tone-warn", name.to_owned(), reason.to_owned());
-        if let Some(variant) = &self.compared.winner {
-            return ("tone-good", format!("{variant} is ahead"), "Its interval is clear of every other.".to_owned());
+    fn conclusion(&self) -> Conclusion {
+        if let Some(variant) = &self.comparison.winner {
+            return Conclusion::winner(variant);
         }
-        match self.compared.verdict {
-            Verdict::TooFewVariants => undecided("There are not two variants to compare."),
-            Verdict::TooFewCards => {
-                undecided(&format!("Each variant needs {} cards whose value is known.", Comparison::MIN_CARDS))
-            }
+        match self.comparison.verdict {
+            Verdict::TooFewVariants => Conclusion::undecided("There are not two variants to compare."),
+            Verdict::TooFewCards => Conclusion::undecided(&format!(
+                "Each variant needs {} cards whose value is known.",
+                Comparison::MIN_CARDS
+            )),
             Verdict::MissingValues => {
-                missing("Too much is unknown", "Cards that lack this value could turn the result.")
+                Conclusion::warning("Too much is unknown", "Cards that lack this value could turn the result.")
             }
-            Verdict::NeedsBoard => missing("Needs the board", "Runs do not tell this, and this server has no board."),
-            Verdict::BoardFailed => missing("Unavailable", "The board did not answer. Try again in a moment."),
+            Verdict::NeedsBoard => {
+                Conclusion::warning("Needs the board", "Runs do not tell this, and this server has no board.")
+            }
+            Verdict::BoardFailed => {
+                Conclusion::warning("Unavailable", "The board did not answer. Try again in a moment.")
+            }
             Verdict::UnknownMetric => {
-                missing("Unknown metric", "The experiment's rule asks for a key that no metric has.")
+                Conclusion::warning("Unknown metric", "The experiment's rule asks for a key that no metric has.")
             }
-            _ => undecided(&format!("The intervals{} overlap, so the difference may be chance.", self.overlapping())),
+            _ => {
+                let pairs = self.overlapping_pairs();
+                Conclusion::undecided(&format!("The intervals{pairs} overlap, so the difference may be chance."))
+            }
         }
     }
 
-    /// Names the pairs, where there is more than one that it could be.
-    fn overlapping(&self) -> String {
-        let arms: Vec<_> = self.compared.arms.iter().filter(|arm| !arm.is_set_apart).collect();
+    /// Names the pairs of variants whose intervals overlap, as ` of a and b, and of b and c`. With only two variants
+    /// there is just one pair, so the text is empty.
+    fn overlapping_pairs(&self) -> String {
+        let arms: Vec<_> = self.comparison.arms.iter().filter(|arm| !arm.is_set_apart).collect();
+        if arms.len() <= 2 {
+            return String::new();
+        }
+
         let mut pairs = Vec::new();
-        for (place, first) in arms.iter().enumerate() {
-            for second in &arms[place + 1..] {
+        for (index, first) in arms.iter().enumerate() {
+            for second in &arms[index + 1..] {
                 if first.low <= second.high && second.low <= first.high {
                     pairs.push(format!(" of {} and {}", first.variant, second.variant));
                 }
             }
         }
-        if arms.len() > 2 { pairs.join(", and") } else { String::new() }
+        pairs.join(", and")
     }
 
-    fn tone(&self, arm: &Arm) -> &'static str {
-        match &self.compared.winner {
-            Some(variant) if *variant == arm.variant => "tone-good",
-            _ if arm.is_set_apart => "tone-quiet",
-            _ => "tone-accent",
+    fn tone(&self, arm: &Arm) -> Tone {
+        if self.comparison.winner.as_ref() == Some(&arm.variant) {
+            Tone::Good
+        } else if arm.is_set_apart {
+            Tone::Quiet
+        } else {
+            Tone::Accent
         }
     }
 
+    /// Where `value` is on the axis, as an SVG length.
     fn x(&self, value: &f64) -> String {
-        format!("{:.2}%", value * 100.0 / self.end)
+        format!("{:.2}%", value * 100.0 / self.axis_end)
     }
 
+    /// `value` in the unit of the metric.
     fn amount(&self, value: &f64) -> String {
-        match self.compared.unit {
+        match self.comparison.unit {
             Some(Unit::Usd) => format::money(MicroUsd::new((value * 1e6).round() as u64)),
             Some(Unit::Tokens) => format::grouped(value.round() as u64),
             Some(Unit::Milliseconds) => format::millis(Count::new(value.round() as u64)),
@@ -121,5 +146,20 @@ impl Plot {
             Some(Unit::Share) => format!("{:.0}%", value * 100.0),
             _ => format!("{value:.1}"),
         }
+    }
+}
+
+impl Conclusion {
+    fn winner(variant: impl Display) -> Self {
+        let reason = "Its interval is clear of every other.".to_owned();
+        Self { tone: Tone::Good, label: format!("{variant} is ahead"), reason }
+    }
+
+    fn undecided(reason: &str) -> Self {
+        Self { tone: Tone::Quiet, label: "Not enough evidence".to_owned(), reason: reason.to_owned() }
+    }
+
+    fn warning(label: &str, reason: &str) -> Self {
+        Self { tone: Tone::Warn, label: label.to_owned(), reason: reason.to_owned() }
     }
 }

@@ -8,13 +8,13 @@ use axum::{
     http::StatusCode,
     response::{Html, IntoResponse, Response},
 };
-use loupe_runs::Error;
+use loupe_runs::{Error, report::Violations};
 
 use crate::HostError;
 
-/// The message is written for the person at the browser.
+/// Why a page cannot be shown or a control cannot be used. The message is written for the person at the browser.
 #[derive(Debug, Clone, thiserror::Error)]
-pub(super) enum Failure {
+pub(crate) enum Failure {
     #[error("You are signed out. Sign in, then try again.")]
     SignedOut,
     #[error("The form is out of date, so nothing was done. Reload the page, then try again.")]
@@ -27,9 +27,9 @@ pub(super) enum Failure {
         "There is nothing at this address that you can view. A run is deleted once it is past the retention window."
     )]
     NotFound,
-    /// What is wrong with the query string.
+    /// The query string breaks these rules.
     #[error("{0}")]
-    BadQuery(String),
+    BadQuery(Violations),
     #[error("The server cannot answer now. Try again in a moment.")]
     Unavailable,
 }
@@ -59,9 +59,13 @@ impl Failure {
         Self::Unavailable
     }
 
-    pub(super) fn page(&self, assets: &str, home: &str) -> Response {
-        let page = FailurePage { failure: self, assets, home }.render();
-        (self.status(), page.map(Html).map_err(|_| self.to_string())).into_response()
+    /// The page that explains the failure. `assets` is the path of the assets, and `home` the host's home page.
+    pub(crate) fn page(&self, assets: &str, home: &str) -> Response {
+        let page = FailurePage { failure: self, assets, home };
+        match page.render() {
+            Ok(html) => (self.status(), Html(html)).into_response(),
+            Err(_) => (self.status(), self.to_string()).into_response(),
+        }
     }
 }
 
@@ -73,7 +77,7 @@ struct FailurePage<'a> {
     home: &'a str,
 }
 
-/// Only carries the failure out to [`admit`](super::visit::admit), which knows the paths that its page needs.
+/// This response has no page yet. It carries the failure out to the guard, which knows the paths that the page needs.
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         (self.status(), Extension(self)).into_response()
@@ -92,6 +96,12 @@ impl From<Error> for Failure {
             Error::Forbidden => Self::MayNotControl,
             other => Self::unavailable(other),
         }
+    }
+}
+
+impl From<Violations> for Failure {
+    fn from(violations: Violations) -> Self {
+        Self::BadQuery(violations)
     }
 }
 

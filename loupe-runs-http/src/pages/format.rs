@@ -1,82 +1,73 @@
-//! Numbers, times and states as people read them. Each function takes a value or a reference, as templates pass both.
+//! Numbers, times and names as people read them.
+//!
+//! Many of these functions take either a value or a reference, since templates pass both.
 
-use std::fmt::Display;
-use std::{borrow::Borrow, time::Duration};
+use std::{borrow::Borrow, fmt::Display, time::Duration};
 
 use askama::{Template, filters::HtmlSafe};
 use loupe_runs::{
+    answer::BridgeStatus,
     insight::Sums,
-    value::{CardNumber, Count, MicroUsd, State, Timestamp},
+    value::{CardNumber, Count, MicroUsd, Timestamp},
 };
 
-/// Stands where there is no value.
-pub(super) const NONE: &str = "–";
+/// The dash that stands where there is no value.
+pub(crate) const NONE: &str = "–";
 
 /// `$1,234.50`, or `$0.00125`.
-pub(super) fn money(amount: impl Borrow<MicroUsd>) -> String {
+pub(crate) fn money(amount: impl Borrow<MicroUsd>) -> String {
     amount.borrow().readable()
 }
 
-/// The cost of some runs: `≥ $1.20` for a lower bound, and `Unknown` where that bound is nothing.
-pub(super) fn cost(sums: &Sums) -> String {
-    at_least(sums.is_lower_bound(), sums.cost.get(), money(sums.cost))
+/// An amount that may be only a lower bound: `$1.20`, `≥ $1.20`, or `Unknown` for a lower bound of nothing.
+pub(crate) fn money_at_least(amount: MicroUsd, is_lower_bound: bool) -> String {
+    if is_lower_bound { lower_bound(amount.get(), &money(amount)) } else { money(amount) }
 }
 
-/// Likewise, of the failed ones. Which of the runs are unknown is not, so any makes it a lower bound.
-pub(super) fn failed_cost(sums: &Sums) -> String {
-    at_least(sums.is_lower_bound(), sums.failed_cost.get(), money(sums.failed_cost))
+/// The cost of some runs, which may be a lower bound.
+pub(crate) fn cost(sums: &Sums) -> String {
+    money_at_least(sums.cost, sums.is_lower_bound())
 }
 
-/// Likewise, of one of their sums of tokens.
-pub(super) fn tokens(sums: &Sums, sum: impl Borrow<Count>) -> String {
-    at_least(sums.unknown_runs > 0, sum.borrow().get(), count(sum))
+/// The cost of the failed ones among some runs. The sums do not say which runs have an unknown cost, so any such run
+/// makes this a lower bound.
+pub(crate) fn failed_cost(sums: &Sums) -> String {
+    money_at_least(sums.failed_cost, sums.is_lower_bound())
 }
 
-pub(super) fn at_least(is_lower_bound: bool, amount: u64, text: String) -> String {
-    match (is_lower_bound, amount) {
-        (true, 0) => "Unknown".to_owned(),
-        (true, _) => format!("≥\u{a0}{text}"),
-        (false, _) => text,
-    }
+/// One of the sums of tokens in `sums`. It is a lower bound if the usage of any run is unknown.
+pub(crate) fn tokens(sums: &Sums, sum: impl Borrow<Count>) -> String {
+    let sum = *sum.borrow();
+    if sums.unknown_runs > 0 { lower_bound(sum.get(), &count(sum)) } else { count(sum) }
 }
 
 /// `1,234,567`.
-pub(super) fn count(count: impl Borrow<Count>) -> String {
+pub(crate) fn count(count: impl Borrow<Count>) -> String {
     grouped(count.borrow().get())
 }
 
-/// `1,234,567`.
-pub(super) fn grouped(number: u64) -> String {
+/// `1,234,567`, for a plain number.
+pub(crate) fn grouped(number: u64) -> String {
     Count::new(number).readable()
 }
 
 /// Tokens at a glance: `850`, `12k`, `1.2M`.
-pub(super) fn rough(count: impl Borrow<Count>) -> String {
+pub(crate) fn rough(count: impl Borrow<Count>) -> String {
     count.borrow().rough()
 }
 
 /// `62%`, and `<1%` for a part that is not nothing.
-pub(super) fn share(part: impl Borrow<MicroUsd>, whole: impl Borrow<MicroUsd>) -> String {
+pub(crate) fn share(part: impl Borrow<MicroUsd>, whole: impl Borrow<MicroUsd>) -> String {
     part.borrow().share_of(*whole.borrow())
 }
 
-pub(super) fn percent(part: MicroUsd, whole: MicroUsd) -> f64 {
-    part.get() as f64 * 100.0 / whole.get().max(1) as f64
-}
-
-/// The next amount that reads well on a scale, and whose half does too.
-pub(super) fn round_up(amount: u64) -> u64 {
-    let steps = (0..19).flat_map(|power| [2, 4, 6, 8, 10].map(|digit| 10_u64.pow(power).saturating_mul(digit)));
-    steps.into_iter().find(|&step| step >= amount && (amount > 0 || step > 10_000)).unwrap_or(amount)
-}
-
 /// `1 run`, `2 runs`.
-pub(super) fn plural(number: u64, noun: &str) -> String {
+pub(crate) fn plural(number: u64, noun: &str) -> String {
     Count::new(number).of(noun)
 }
 
 /// Milliseconds in their two largest units: `850ms`, `4.2s`, `3m 05s`, `2h 10m`, `3d 4h`.
-pub(super) fn millis(span: impl Borrow<Count>) -> String {
+pub(crate) fn millis(span: impl Borrow<Count>) -> String {
     let ms = span.borrow().get();
     let seconds = ms / 1000;
     match seconds {
@@ -89,8 +80,9 @@ pub(super) fn millis(span: impl Borrow<Count>) -> String {
     }
 }
 
-/// A span that is still growing, to the minute: a page that shows it changes once a minute, not with each refresh.
-pub(super) fn so_far(span: Duration) -> String {
+/// A span to the minute: `<1m`, `12m`, `2h 10m`. A page that shows a growing span this way changes once a minute, and
+/// not with each refresh.
+pub(crate) fn minutes(span: Duration) -> String {
     match span.as_secs() / 60 {
         0 => "<1m".to_owned(),
         minutes @ 1..60 => format!("{minutes}m"),
@@ -98,66 +90,66 @@ pub(super) fn so_far(span: Duration) -> String {
     }
 }
 
-pub(super) fn bytes(size: Count) -> String {
-    match size.get() as f64 / f64::from(1 << 20) {
-        mib @ ..1024.0 => format!("{mib:.0} MiB"),
-        mib => format!("{:.1} GiB", mib / 1024.0),
-    }
+/// `512 MiB`, or `1.5 GiB`.
+pub(crate) fn bytes(size: Count) -> String {
+    let mib = size.get() as f64 / f64::from(1 << 20);
+    if mib < 1024.0 { format!("{mib:.0} MiB") } else { format!("{:.1} GiB", mib / 1024.0) }
 }
 
 /// A name of the API as words: `waiting-on-forge` is `Waiting on forge`.
-pub(super) fn words(name: &str) -> String {
-    let mut letters = name.chars().map(|letter| if letter == '-' { ' ' } else { letter });
-    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
+pub(crate) fn words(name: &str) -> String {
+    let mut words = name.replace('-', " ");
+    if let Some(first_letter) = words.get_mut(..1) {
+        first_letter.make_ascii_uppercase();
+    }
+    words
 }
 
-/// The last eight digits of a uuid. Its first ones are often a time, which many ids share.
-pub(super) fn short(id: impl ToString) -> String {
+/// The last eight digits of a uuid. Its first digits are often a time, which many ids share.
+pub(crate) fn short_id(id: impl ToString) -> String {
     id.to_string().chars().skip(28).collect()
 }
 
-/// `Card #42`; or the name that the label of its type gives it, as `job` does a job; or its type and the end of its id.
-pub(super) fn subject(kind: &str, id: impl Display, card: Option<CardNumber>, label: Option<&str>) -> String {
+/// The name of a run's subject. A card is `Card #42`. Another subject goes by `label`, which is the value of the label
+/// that is named like its `kind`, such as `job`. Without either, the name is the kind and the end of the id.
+pub(crate) fn subject(kind: &str, id: impl Display, card: Option<CardNumber>, label: Option<&str>) -> String {
     match (card, label) {
         (Some(number), _) => format!("{} #{number}", words(kind)),
         (None, Some(name)) => name.to_owned(),
-        (None, None) => format!("{} {}", words(kind), short(id)),
+        (None, None) => format!("{} {}", words(kind), short_id(id)),
     }
 }
 
-/// The class that gives a state its colour.
-pub(super) fn tone(state: impl Borrow<State>) -> &'static str {
-    use State::*;
-    match state.borrow() {
-        Preparing | Running | Stopping => "tone-busy",
-        Queued | Resumed | WaitingOnForge => "tone-accent",
-        Succeeded => "tone-good",
-        Failed | NotStarted | GaveUp | Lost => "tone-bad",
-        NoResult | Unfinished | Blocked | WaitingForPerson | TimedOut => "tone-warn",
-        _ => "tone-quiet",
+/// The name that a bridge gave itself, or else the end of its id.
+pub(crate) fn bridge_name(bridge: &BridgeStatus) -> String {
+    match bridge.name.as_deref() {
+        Some(name) => name.to_owned(),
+        None => format!("Bridge {}", short_id(bridge.id)),
     }
 }
 
-/// A `<time>` element. The script puts an exact one, and the tooltip of both kinds, into the reader's zone.
+/// A `<time>` element, either exact or relative. It is rendered in UTC. The script converts the text of an exact time,
+/// and the tooltip of both kinds, to the reader's zone.
 #[derive(Template)]
 #[template(
     ext = "html",
     source = r#"<time datetime="{{ at }}" title="{{ self.utc() }}"
     {%- if let Some(text) = relative %}>{{ text }}{% else %} data-exact>{{ self.utc() }}{% endif %}</time>"#
 )]
-pub(super) struct Time {
+pub(crate) struct Time {
     at: Timestamp,
+    /// The text of a relative time, such as `2 days ago`.
     relative: Option<String>,
 }
 
 impl HtmlSafe for Time {}
 
 impl Time {
-    pub(super) fn exact(at: impl Borrow<Timestamp>) -> Self {
+    pub(crate) fn exact(at: impl Borrow<Timestamp>) -> Self {
         Self { at: *at.borrow(), relative: None }
     }
 
-    pub(super) fn relative(at: Timestamp, now: Timestamp) -> Self {
+    pub(crate) fn relative(at: Timestamp, now: Timestamp) -> Self {
         let text = match now.since(at).as_secs() / 60 {
             0 => "just now".to_owned(),
             minutes @ 1..60 => format!("{minutes} min ago"),
@@ -167,9 +159,15 @@ impl Time {
         Self { at, relative: Some(text) }
     }
 
+    /// `2026-09-13 10:00:00 UTC`.
     fn utc(&self) -> String {
         format!("{:.19} UTC", self.at.to_string().replace('T', " "))
     }
+}
+
+/// Marks `text`, which shows `amount`, as a lower bound.
+fn lower_bound(amount: u64, text: &str) -> String {
+    if amount == 0 { "Unknown".to_owned() } else { format!("≥\u{a0}{text}") }
 }
 
 #[cfg(test)]
@@ -182,13 +180,6 @@ mod tests {
         assert_eq!(small, ["$0.00", "$0.000001", "$0.00125", "$0.05", "$0.0432", "$0.10"]);
         let large = [1_234_495_000, u64::MAX].map(|micros| money(MicroUsd::new(micros)));
         assert_eq!(large, ["$1,234.50", "$9,223,372,036,854.78"]);
-    }
-
-    #[test]
-    fn the_scale_ends_at_a_round_amount_above_the_dearest_day() {
-        let tops = [0, 450, 20_001, 7_100_000, 10_000_000, 123_000_000].map(round_up);
-        assert_eq!(tops, [20_000, 600, 40_000, 8_000_000, 10_000_000, 200_000_000]);
-        assert!(round_up(i64::MAX as u64) >= i64::MAX as u64);
     }
 
     #[test]

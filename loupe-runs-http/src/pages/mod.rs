@@ -1,32 +1,23 @@
 //! Web pages on which people see their runs and steer them. Start at [`Api::page_routes`].
 
-mod agents;
 mod assets;
 mod audit;
 mod budgets;
-mod call_chart;
-mod card;
 mod controls;
-mod cookies;
 mod cost;
 mod experiments;
 mod failure;
-mod filters;
+mod filter_field;
+mod filter_specs;
 mod format;
-mod glance;
 mod jobs;
-mod list;
-mod log;
-mod notice;
-mod period;
-mod request_chart;
-mod row;
-mod run;
-mod run_facts;
-mod sessions;
-mod spend;
+mod machines;
+mod runs;
+mod scale;
+mod sign_in;
 #[cfg(test)]
 mod tests;
+mod tone;
 mod visit;
 
 use std::sync::Arc;
@@ -38,10 +29,12 @@ use axum::{
     response::{Redirect, Response},
     routing::get,
 };
-use failure::Failure;
-pub use sessions::{Person, Sessions};
-use visit::{Site, Visit};
 
+pub use self::sign_in::{Person, Sessions};
+use self::visit::{
+    Visit,
+    guard::{self, Site},
+};
 use crate::Api;
 
 /// The `Content-Security-Policy` of the pages. It allows no inline script or style, nothing from another origin, and
@@ -55,17 +48,17 @@ impl Api {
     /// Merge the router, or nest it under any prefix: links and redirects follow the path of the request.
     /// [`Sessions`] has an example.
     pub fn page_routes<S: Clone + Send + Sync + 'static>(&self, sessions: impl Sessions) -> Router<S> {
-        let of_a_project = Router::new()
+        let project_routes = Router::new()
             .route("/", get(async |visit: Visit| Redirect::to(&format!("{}/worker-runs", visit.base))))
-            .route("/worker-runs", get(list::page))
-            .route("/worker-runs/{run}", get(run::page))
-            .route("/worker-runs/{run}/log", get(log::more))
+            .route("/worker-runs", get(runs::list::page))
+            .route("/worker-runs/{run}", get(runs::detail::page))
+            .route("/worker-runs/{run}/log", get(runs::detail::log::text_from_offset))
+            .route("/worker-runs/card/{card}", get(runs::card::page))
             .route("/budgets", get(budgets::page).post(budgets::set))
-            .route("/worker-runs/card/{card}", get(card::page))
             .route("/jobs", get(jobs::page))
-            .route("/agents", get(agents::page))
+            .route("/agents", get(machines::page))
             .route("/audit", get(audit::page))
-            .route("/spend", get(spend::page))
+            .route("/spend", get(cost::spend::page))
             .route("/sessions", get(cost::sessions::page))
             .route("/sessions/{session}", get(cost::session::page))
             .route("/people", get(cost::people::page))
@@ -74,17 +67,18 @@ impl Api {
             .route("/experiments", get(experiments::list))
             .route("/experiments/{name}", get(experiments::comparison))
             .merge(controls::routes());
+
         let site = Site { api: self.clone(), sessions: Arc::new(sessions) };
         Router::new()
-            .nest("/projects/{project}", of_a_project)
-            .route_layer(from_fn_with_state(site, visit::admit))
+            .nest("/projects/{project}", project_routes)
+            .route_layer(from_fn_with_state(site, guard::middleware))
             .merge(assets::routes())
-            .route_layer(map_response(harden))
+            .route_layer(map_response(add_security_headers))
             .with_state(())
     }
 }
 
-async fn harden(mut response: Response) -> Response {
+async fn add_security_headers(mut response: Response) -> Response {
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),

@@ -1,13 +1,16 @@
-//! A week against the week before.
+//! The digest, which compares a week with the week before.
 
 use askama::Template;
 use axum::response::Response;
 use loupe_runs::{insight::Digest, value::Timestamp};
 
 use crate::{
-    pages::{Failure, Visit, format},
-    zone::Zone,
+    pages::{failure::Failure, format, visit::Visit},
+    request::Zone,
 };
+
+const WEEK_SECONDS: i64 = 7 * 86_400;
+const HALF_DAY_SECONDS: i64 = 12 * 3600;
 
 #[derive(Template)]
 #[template(path = "digest.html")]
@@ -17,49 +20,67 @@ struct DigestPage<'a> {
     digest: Digest,
 }
 
-pub(in crate::pages) async fn page(visit: Visit) -> Result<Response, Failure> {
+pub(crate) async fn page(visit: Visit) -> Result<Response, Failure> {
     let mut params = visit.params();
     let zone = params.zone();
     let at = params.time("at", &zone).unwrap_or(visit.now);
-    params.check().map_err(|mistakes| Failure::BadQuery(mistakes.to_string()))?;
-    let digest = visit.api.runs.questions().digest(&visit.project, at, &zone.0).await?;
-    visit.show(&DigestPage { visit: &visit, zone, digest })
+    params.check()?;
+
+    let digest = visit.api.runs.questions().digest(&visit.project, at, &zone.time_zone).await?;
+    visit.render(&DigestPage { visit: &visit, zone, digest })
 }
 
 impl DigestPage<'_> {
-    /// Another page about cost, for this week.
-    fn of_the_week(&self, section: &str, filter: &str, value: &str) -> String {
-        let [from, to] = [self.digest.week_start, self.digest.week_end].map(|at| self.zone.day_of(at).to_string());
-        let zone = self.zone.name().to_owned();
-        self.visit.cost_page(section, &[("from", from), ("to", to), ("timeZone", zone), (filter, value.to_owned())])
+    /// A link to the savings of this week.
+    fn savings_link(&self) -> String {
+        self.visit.cost_page("savings", &self.week_fields())
     }
 
-    /// The sessions of one row of a table.
-    fn sessions_of(&self, heading: &str, key: &Option<String>) -> String {
-        let (label, filter) = match heading {
-            "Person" => ("user:", "label"),
-            "Repo" => ("repo:", "label"),
-            _ => ("", "model"),
+    /// A link to this week's sessions of one row, in the table that has `heading`. A row without a `key` stands for the
+    /// runs that have no such value.
+    fn sessions_link(&self, heading: &str, key: &Option<String>) -> String {
+        let label = match heading {
+            "Person" => Some("user"),
+            "Repo" => Some("repo"),
+            _ => None,
         };
-        match key {
-            Some(key) => self.of_the_week("sessions", filter, &format!("{label}{key}")),
-            None if label.is_empty() => self.of_the_week("sessions", "without", filter),
-            None => self.of_the_week("sessions", "without", &format!("label:{}", label.trim_end_matches(':'))),
+        let filter = match (label, key) {
+            (Some(label), Some(value)) => ("label", format!("{label}:{value}")),
+            (Some(label), None) => ("without", format!("label:{label}")),
+            (None, Some(model)) => ("model", model.clone()),
+            (None, None) => ("without", "model".to_owned()),
+        };
+
+        let mut fields = self.week_fields();
+        fields.push(filter);
+        self.visit.cost_page("sessions", &fields)
+    }
+
+    fn previous_week_link(&self) -> String {
+        self.digest_link(self.digest.week_start)
+    }
+
+    /// A link to the next week's digest, once that week is over.
+    fn next_week_link(&self) -> Option<String> {
+        let next_week_end = self.digest.week_end.plus_seconds(WEEK_SECONDS);
+        if next_week_end > self.visit.now {
+            return None;
         }
-    }
-
-    fn week_before(&self) -> String {
-        self.digest_at(self.digest.week_start)
-    }
-
-    /// `None` where the next week is not over.
-    fn week_after(&self) -> Option<String> {
-        let next_end = self.digest.week_end.plus_seconds(7 * 86_400);
         // Half a day more gets past any change of the clocks.
-        (next_end <= self.visit.now).then(|| self.digest_at(next_end.plus_seconds(12 * 3600)))
+        Some(self.digest_link(next_week_end.plus_seconds(HALF_DAY_SECONDS)))
     }
 
-    fn digest_at(&self, at: Timestamp) -> String {
+    /// A link to the digest of the last whole week before `at`.
+    fn digest_link(&self, at: Timestamp) -> String {
         self.visit.link_with("at", self.zone.day_of(at))
+    }
+
+    /// The fields that limit another page about cost to this week.
+    fn week_fields(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("from", self.zone.day_of(self.digest.week_start).to_string()),
+            ("to", self.zone.day_of(self.digest.week_end).to_string()),
+            ("timeZone", self.zone.name().to_owned()),
+        ]
     }
 }

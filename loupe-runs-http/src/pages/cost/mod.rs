@@ -1,23 +1,26 @@
-//! The pages that say why spend was what it was.
+//! The pages about cost, which say what was spent and why.
 
-pub(super) mod digest;
-pub(super) mod people;
-pub(super) mod savings;
-pub(super) mod session;
-pub(super) mod sessions;
+pub(crate) mod digest;
+mod form;
+pub(crate) mod people;
+mod period;
+pub(crate) mod savings;
+pub(crate) mod session;
+mod session_chart;
+pub(crate) mod sessions;
+pub(crate) mod spend;
 mod split;
-mod timeline;
 
 use loupe_runs::{insight::Session, value::Labels};
 
 use super::format;
 
-/// `$12.30`, or `≥ $12.30` where some of its runs' cost is unknown.
-fn cost_of(session: &Session) -> String {
-    format::at_least(session.is_lower_bound(), session.cost.get(), format::money(session.cost))
+/// `$12.30`, or `≥ $12.30` if the cost of some of the session's runs is unknown.
+fn session_cost(session: &Session) -> String {
+    format::money_at_least(session.cost, session.is_lower_bound())
 }
 
-/// Who worked where: each of the person, the repo and the branch that is known, with its key.
-fn whereabouts(labels: &Labels) -> Vec<(&'static str, &str)> {
+/// The key and the value of those labels that say who has worked where: the person, the repo and the branch.
+fn who_and_where(labels: &Labels) -> Vec<(&'static str, &str)> {
     ["user", "repo", "branch"].into_iter().filter_map(|key| Some((key, labels.get(key)?))).collect()
 }

@@ -8,11 +8,11 @@ use loupe_runs::{
     report::Violations,
 };
 
-use super::split::Split;
+use super::{form::CostForm, period::Period, split::Split};
 use crate::{
     download,
-    pages::{Failure, Visit, filters::CostForm, format, period::Period},
-    params::Params,
+    pages::{failure::Failure, format, visit::Visit},
+    request::Params,
 };
 
 #[derive(Template)]
@@ -20,7 +20,8 @@ use crate::{
 struct SavingsPage<'a> {
     visit: &'a Visit,
     form: CostForm,
-    shown: Result<Figures, Violations>,
+    /// What the page shows below its form, or the mistakes in the form.
+    content: Result<Figures, Violations>,
 }
 
 struct Figures {
@@ -28,48 +29,57 @@ struct Figures {
     splits: [Split; 2],
     /// The models of the period, the dearest first.
     models: Vec<String>,
+    /// The swap of models that was asked for.
     swap: Option<ModelSwap>,
-    /// Whether the model of `swap` has no prices, so that nothing was repriced.
+    /// Whether the new model of `swap` has no prices, so that nothing was repriced.
     lacks_prices: bool,
 }
 
-pub(in crate::pages) async fn page(visit: Visit) -> Result<Response, Failure> {
+pub(crate) async fn page(visit: Visit) -> Result<Response, Failure> {
     let mut params = visit.params();
     let period = Period::read(&mut params, visit.now);
-    let is_csv = params.wants_csv();
+    let wants_csv = params.wants_csv();
     let mut query = params.savings_query();
-    period.narrow(&mut query.filter);
-    query.as_model = query.as_model.or_else(|| swap_of_the_form(&mut params));
+    period.limit_filter(&mut query.filter);
+    if query.as_model.is_none() {
+        query.as_model = swap_in_form(&mut params);
+    }
+
     let form = CostForm::new(&visit, period, params);
     if let Err(mistakes) = form.params.check() {
-        return visit.show_mistakes(&SavingsPage { visit: &visit, form, shown: Err(mistakes) });
+        return visit.render_mistakes(&SavingsPage { visit: &visit, form, content: Err(mistakes) });
     }
 
     let runs = &visit.api.runs;
     let swap = query.as_model.clone();
-    let mut savings = runs.questions().savings(&visit.project, &query).await;
-    let lacks_prices = matches!(savings, Err(Error::UnpricedModel));
-    if lacks_prices {
-        query.as_model = None;
-        savings = runs.questions().savings(&visit.project, &query).await;
-    }
-    let savings = savings?;
-    if is_csv {
+    let mut lacks_prices = false;
+    let savings = match runs.questions().savings(&visit.project, &query).await {
+        // The page still shows the savings, and says beside its form that the model has no prices.
+        Err(Error::UnpricedModel) => {
+            lacks_prices = true;
+            query.as_model = None;
+            runs.questions().savings(&visit.project, &query).await?
+        }
+        result => result?,
+    };
+    if wants_csv {
         return Ok(download::savings_as_csv(runs, &savings));
     }
+
     let by_model = runs.spend(&visit.project, &SpendQuery::new(GroupBy::Model).matching(query.filter)).await?;
     let models = by_model.groups.iter().filter_map(|group| group.key().map(String::from)).collect();
-    let splits = Split::both(&savings.parts, &savings.lanes);
-    visit.show(&SavingsPage { visit: &visit, form, shown: Ok(Figures { savings, splits, models, swap, lacks_prices }) })
+    let splits = Split::by_part_and_lane(&savings.parts, &savings.lanes);
+    let figures = Figures { savings, splits, models, swap, lacks_prices };
+    visit.render(&SavingsPage { visit: &visit, form, content: Ok(figures) })
 }
 
-/// The form has a field for each of the two models.
-fn swap_of_the_form(params: &mut Params) -> Option<ModelSwap> {
+/// The swap as the page's form sends it, with a field for each of the two models.
+fn swap_in_form(params: &mut Params) -> Option<ModelSwap> {
     Some(ModelSwap::new(params.parse("fromModel")?, params.parse("toModel")?))
 }
 
 impl SavingsPage<'_> {
-    /// The fields that the form for another model must send along.
+    /// The fields of the period and the filters, which the form for a swap of models must send along.
     fn other_fields(&self) -> Vec<(String, String)> {
         self.visit.fields().filter(|(name, _)| !["asModel", "fromModel", "toModel"].contains(&name.as_str())).collect()
     }
@@ -77,11 +87,12 @@ impl SavingsPage<'_> {
 
 impl Figures {
     fn cost(&self) -> String {
-        format::at_least(self.savings.is_lower_bound(), self.savings.cost.get(), format::money(self.savings.cost))
+        format::money_at_least(self.savings.cost, self.savings.is_lower_bound())
     }
 
-    fn is_replaced(&self, model: &str) -> bool {
-        self.swap.as_ref().is_some_and(|swap| swap.from.as_str() == model)
+    /// Whether `model` is the one whose tokens the swap reprices.
+    fn is_swapped_out(&self, model: &str) -> bool {
+        matches!(&self.swap, Some(swap) if swap.from.as_str() == model)
     }
 
     /// What the swap comes to, in a sentence.

@@ -4,29 +4,36 @@ use askama::Template;
 use axum::response::Response;
 use loupe_runs::insight::SessionDetail;
 
-use super::{split::Split, timeline::Chart};
+use super::{
+    session_chart::{self, SessionChart},
+    split::Split,
+};
 use crate::pages::{
-    Failure, Visit, cost,
+    cost,
+    failure::Failure,
     format::{self, Time},
-    row,
+    runs,
+    tone::Tone,
+    visit::Visit,
 };
 
-/// A longer list is that of the runs' own page.
-const MOST_RUNS: usize = 100;
+/// The most runs that the page lists. For more, it links to the list of runs.
+const MAX_RUNS: usize = 100;
 
 #[derive(Template)]
 #[template(path = "session.html")]
 struct SessionPage<'a> {
     visit: &'a Visit,
     detail: &'a SessionDetail,
-    /// `None` where it has no requests to draw.
-    chart: Option<Chart<'a>>,
+    /// The chart, unless the session has no requests to draw.
+    chart: Option<SessionChart<'a>>,
     splits: [Split; 2],
 }
 
-pub(in crate::pages) async fn page(visit: Visit) -> Result<Response, Failure> {
-    let id: String = visit.segment("session")?;
-    let detail = visit.api.runs.questions().session(&visit.project, &id, &visit.zone().0).await?;
-    let splits = Split::both(&detail.parts, &detail.lanes);
-    visit.show(&SessionPage { visit: &visit, detail: &detail, chart: Chart::of(&detail.timeline), splits })
+pub(crate) async fn page(visit: Visit) -> Result<Response, Failure> {
+    let id: String = visit.path_value("session")?;
+    let detail = visit.api.runs.questions().session(&visit.project, &id, &visit.zone().time_zone).await?;
+    let splits = Split::by_part_and_lane(&detail.parts, &detail.lanes);
+    let chart = SessionChart::new(&detail.timeline);
+    visit.render(&SessionPage { visit: &visit, detail: &detail, chart, splits })
 }

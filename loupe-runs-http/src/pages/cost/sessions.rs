@@ -7,9 +7,10 @@ use loupe_runs::{
     report::Violations,
 };
 
+use super::{form::CostForm, period::Period};
 use crate::{
     download,
-    pages::{Failure, Visit, cost, filters::CostForm, format, period::Period},
+    pages::{cost, failure::Failure, format, visit::Visit},
 };
 
 #[derive(Template)]
@@ -18,40 +19,37 @@ struct SessionsPage<'a> {
     visit: &'a Visit,
     form: CostForm,
     order: SessionOrder,
-    /// Where the period is one day.
+    /// How the day differs from a usual one, if the period is one day.
     day: Option<DayComparison>,
-    shown: Result<SessionPage, Violations>,
+    /// What the page shows below its form, or the mistakes in the form.
+    content: Result<SessionPage, Violations>,
 }
 
-pub(in crate::pages) async fn page(visit: Visit) -> Result<Response, Failure> {
+pub(crate) async fn page(visit: Visit) -> Result<Response, Failure> {
     let mut params = visit.params();
     let period = Period::read(&mut params, visit.now);
-    let is_csv = params.wants_csv();
+    let wants_csv = params.wants_csv();
     let mut query = params.session_query();
-    period.narrow(&mut query.filter);
+    period.limit_filter(&mut query.filter);
+
     let form = CostForm::new(&visit, period, params);
     if let Err(mistakes) = form.params.check() {
-        return visit.show_mistakes(&SessionsPage {
-            visit: &visit,
-            form,
-            order: query.order,
-            day: None,
-            shown: Err(mistakes),
-        });
+        let page = SessionsPage { visit: &visit, form, order: query.order, day: None, content: Err(mistakes) };
+        return visit.render_mistakes(&page);
     }
-    if is_csv {
+    if wants_csv {
         return Ok(download::sessions_as_csv(&visit.api.runs, &visit.project, query).await?);
     }
 
     let questions = visit.api.runs.questions();
-    let day = match form.period.only_day() {
+    let day = match form.period.start_of_single_day() {
         Some(start) => Some(questions.compare_day(&visit.project, start, &query.zone, &query.filter).await?),
         None => None,
     };
-    let shown = Ok(questions.sessions(&visit.project, &query).await?);
-    visit.show(&SessionsPage { visit: &visit, form, order: query.order, day, shown })
+    let content = Ok(questions.sessions(&visit.project, &query).await?);
+    visit.render(&SessionsPage { visit: &visit, form, order: query.order, day, content })
 }
 
-fn count_of(page: &SessionPage) -> u64 {
+fn session_count(page: &SessionPage) -> u64 {
     page.session_count as u64
 }

@@ -5,39 +5,40 @@ use loupe_runs::{
     value::MicroUsd,
 };
 
-use crate::pages::format::percent;
+use crate::pages::{scale, tone::Tone};
 
-/// The last is that of a rest.
-const TONES: [&str; 5] = ["tone-accent", "tone-warn", "tone-good", "tone-busy", "tone-quiet"];
+/// The tone of each part, in order. The last part is always the rest, which no other part explains.
+const TONES: [Tone; 5] = [Tone::Accent, Tone::Warn, Tone::Good, Tone::Busy, Tone::Quiet];
 
 pub(super) struct Split {
     pub(super) heading: &'static str,
     pub(super) whole: MicroUsd,
-    /// Those that are not nothing.
+    /// The parts whose cost is above zero.
     pub(super) slices: Vec<Slice>,
 }
 
 pub(super) struct Slice {
     pub(super) name: &'static str,
     pub(super) cost: MicroUsd,
-    pub(super) tone: &'static str,
-    /// Where it begins in the bar, in percent.
+    pub(super) tone: Tone,
+    /// Where the slice begins, in percent of the bar's width.
     pub(super) start: f64,
+    /// The width of the slice, in percent of the bar's width.
     pub(super) width: f64,
 }
 
 impl Split {
-    pub(super) fn both(parts: &CostParts, lanes: &LaneCosts) -> [Self; 2] {
+    pub(super) fn by_part_and_lane(parts: &CostParts, lanes: &LaneCosts) -> [Self; 2] {
         [Self::new("By kind of token", parts.named()), Self::new("By lane", lanes.named())]
     }
 
-    fn new(heading: &'static str, named: [(&'static str, MicroUsd); 5]) -> Self {
-        let whole = named.iter().map(|&(_, cost)| cost).sum();
+    fn new(heading: &'static str, parts: [(&'static str, MicroUsd); 5]) -> Self {
+        let whole: MicroUsd = parts.iter().map(|&(_, cost)| cost).sum();
         let mut slices = Vec::new();
         let mut start = 0.0;
-        for ((name, cost), tone) in named.into_iter().zip(TONES) {
+        for ((name, cost), tone) in parts.into_iter().zip(TONES) {
             if cost.get() > 0 {
-                let width = percent(cost, whole);
+                let width = scale::percent(cost.get(), whole.get());
                 slices.push(Slice { name, cost, tone, start, width });
                 start += width;
             }
