@@ -2,20 +2,18 @@
 // Keeps a page current, sends its controls without leaving it, and shows times in the reader's zone.
 // Every page works without this file.
 
+const REQUEST_TIMEOUT_MS = 20_000;
+
+// Times
+
 const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
-/** The ETag of what the page shows. */
-let etag = "";
-/** Counts refreshes, so that a slow answer never replaces a later one. */
-let latest = 0;
-/** @type {ReturnType<typeof setTimeout> | undefined} */
-let timer;
-
 /**
+ * Converts the tooltip of each time, and the text of each exact time, to the browser's zone.
  * @param {Document} page
  * @returns {void}
  */
-function localize(page) {
+function localizeTimes(page) {
   for (const time of page.querySelectorAll("time")) {
     time.title = localTime.format(new Date(time.dateTime));
     if ("exact" in time.dataset) time.textContent = time.title;
@@ -26,24 +24,27 @@ function localize(page) {
  * @param {Response} response
  * @returns {Promise<Document>}
  */
-async function read(response) {
+async function parsePage(response) {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  localize(page);
+  localizeTimes(page);
   return page;
 }
 
+// Updating the page in place
+
 /**
- * What makes a node the same node in two versions of a page. Not `id`, which a form's field can shadow.
+ * The id that makes a node the same node in two versions of a page. It is read as an attribute, since a form's field
+ * can shadow the property `id`.
  * @param {Node} node
  * @returns {string | null}
  */
-function key(node) {
+function idOf(node) {
   return node instanceof Element ? node.getAttribute("id") : null;
 }
 
 /**
- * Makes `shown` look like `fresh`. A node that stays is never moved or replaced, so focus, selected text and
- * opened details stay too. Whatever is marked `data-keep` is the person's, and is left alone.
+ * Makes `shown` look like `fresh`. A node that stays is never moved or replaced, so focus, selected text and opened
+ * details stay too. An element that is marked `data-keep` holds the person's own state, and is left alone.
  * @param {Node} shown
  * @param {Node} fresh
  * @returns {void}
@@ -54,262 +55,439 @@ function morph(shown, fresh) {
     return;
   }
   if (shown.hasAttribute("data-keep")) return;
+  morphAttributes(shown, fresh);
+  morphChildren(shown, fresh);
+}
+
+/**
+ * Copies every attribute but `open`, which says whether the person has opened a `<details>`.
+ * @param {Element} shown
+ * @param {Element} fresh
+ * @returns {void}
+ */
+function morphAttributes(shown, fresh) {
   for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === shown.getAttribute(name)) continue;
     if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }
-  const rest = [...shown.childNodes];
-  const wantedKeys = new Set([...fresh.childNodes].map(key));
-  for (const wanted of [...fresh.childNodes]) {
-    while (rest[0] && key(rest[0]) && !wantedKeys.has(key(rest[0]))) rest.shift()?.remove();
-    const candidates = key(wanted) ? rest : rest.slice(0, 1);
-    const place = candidates.findIndex((node) => node.nodeName === wanted.nodeName && key(node) === key(wanted));
-    if (place < 0) {
-      shown.insertBefore(wanted, rest[0] ?? null);
-    } else {
-      for (const passed of rest.splice(0, place)) passed.remove();
-      morph(rest[0], wanted);
-      rest.shift();
-    }
-  }
-  for (const gone of rest) gone.remove();
 }
 
 /**
- * The row that a person has the pointer or the keyboard on.
+ * Matches the fresh children with the shown ones, in order. A child with an id may match any later node with that id,
+ * and a child without one may match only the next node.
+ * @param {Element} shown
+ * @param {Element} fresh
+ * @returns {void}
+ */
+function morphChildren(shown, fresh) {
+  const unmatched = [...shown.childNodes];
+  const freshIds = new Set([...fresh.childNodes].map(idOf));
+  for (const child of [...fresh.childNodes]) {
+    while (unmatched[0] && idOf(unmatched[0]) && !freshIds.has(idOf(unmatched[0]))) unmatched.shift()?.remove();
+
+    const candidates = idOf(child) ? unmatched : unmatched.slice(0, 1);
+    const index = candidates.findIndex((node) => node.nodeName === child.nodeName && idOf(node) === idOf(child));
+    if (index < 0) {
+      shown.insertBefore(child, unmatched[0] ?? null);
+    } else {
+      for (const skipped of unmatched.splice(0, index)) skipped.remove();
+      morph(unmatched[0], child);
+      unmatched.shift();
+    }
+  }
+  for (const leftover of unmatched) leftover.remove();
+}
+
+/**
+ * The row that the person has the pointer or the keyboard on.
  * @returns {Element | null}
  */
-function aimedAt() {
+function activeRow() {
   const focused = "[data-rows] > :focus-visible, [data-rows] > :has(:focus-visible)";
   return document.querySelector("[data-rows] > :hover") ?? document.querySelector(focused);
 }
 
 /**
- * As `morph`, but `row` stays where it is on the screen, so that a control meant for it cannot hit another. No row comes
- * or goes: one that has left the list is dimmed.
+ * Does what `morph` does, but keeps `row` where it is on the screen, so that a click meant for it cannot hit another
+ * row. No row is added or removed: one that has left the list is dimmed, and new ones are held back.
  * @param {Element} shown
  * @param {Element} fresh
  * @param {Element} row
- * @returns {number} How many new rows wait.
+ * @returns {number} The number of new rows that are held back.
  */
 function morphAround(shown, fresh, row) {
   const list = /** @type {Element} */ (row.parentElement);
   const freshList = fresh.querySelector(`#${list.id}`);
-  const waiting = new Map([...(freshList?.children ?? [])].map((it) => [key(it), it]));
-  const kept = [...list.childNodes].map((old) => {
-    const same = waiting.get(key(old)) ?? old.cloneNode(true);
-    if (!waiting.delete(key(old)) && same instanceof Element) same.setAttribute("data-stale", "");
-    return same;
-  });
-  const [before, top, scrolled] = [shown.cloneNode(true), row.getBoundingClientRect().top, scrollY];
-  const own = (kept.find((it) => key(it) === key(row)) ?? row).cloneNode(true);
-  freshList?.replaceChildren(...kept);
-  if (freshList) morph(shown, fresh);
-  scrollBy(0, row.getBoundingClientRect().top - top);
-  if (!freshList || Math.abs(row.getBoundingClientRect().top - top) > 1) {
-    // What is above it has shrunk by more than scrolling can make up for.
-    morph(shown, before);
-    morph(row, own);
-    scrollTo(scrollX, scrolled);
+
+  // Each shown row takes its fresh version out of this map, so only the new rows remain in it.
+  const newRows = new Map([...(freshList?.children ?? [])].map((freshRow) => [idOf(freshRow), freshRow]));
+  const keptRows = [];
+  for (const shownRow of [...list.childNodes]) {
+    const freshRow = newRows.get(idOf(shownRow));
+    newRows.delete(idOf(shownRow));
+    keptRows.push(freshRow ?? staleCopyOf(shownRow));
   }
-  return waiting.size;
+
+  const previousContent = shown.cloneNode(true);
+  const previousTop = row.getBoundingClientRect().top;
+  const previousScrollY = scrollY;
+  const updatedRow = (keptRows.find((kept) => idOf(kept) === idOf(row)) ?? row).cloneNode(true);
+
+  if (freshList) {
+    freshList.replaceChildren(...keptRows);
+    morph(shown, fresh);
+  }
+  scrollBy(0, row.getBoundingClientRect().top - previousTop);
+  if (!freshList || Math.abs(row.getBoundingClientRect().top - previousTop) > 1) {
+    // The list is gone, or what is above the row has shrunk by more than scrolling can make up for. So only the row
+    // itself is updated.
+    morph(shown, previousContent);
+    morph(row, updatedRow);
+    scrollTo(scrollX, previousScrollY);
+  }
+  return newRows.size;
 }
 
 /**
- * Offers the rows that wait, if there are any.
+ * A dimmed copy of a row that has left its list.
+ * @param {Node} row
+ * @returns {Node}
+ */
+function staleCopyOf(row) {
+  const copy = row.cloneNode(true);
+  if (copy instanceof Element) copy.setAttribute("data-stale", "");
+  return copy;
+}
+
+/**
+ * Shows a button for the new rows that are held back, or removes it if there are none.
  * @param {number} count
  * @returns {void}
  */
-function announce(count) {
-  const [status, textContent] = [document.getElementById("arrivals"), count ? `Show ${count} new` : ""];
-  if (!status || status.textContent === textContent) return;
-  const button = Object.assign(document.createElement("button"), { className: "button primary", textContent });
+function offerNewRows(count) {
+  const status = document.getElementById("arrivals");
+  const label = count ? `Show ${count} new` : "";
+  if (!status || status.textContent === label) return;
+  if (!count) {
+    status.replaceChildren();
+    return;
+  }
+
+  const button = document.createElement("button");
+  button.className = "button primary";
+  button.textContent = label;
   button.addEventListener("click", () => void refresh());
-  status.replaceChildren(...(count ? [button] : []));
+  status.replaceChildren(button);
+}
+
+// Following a log
+
+/** A reader who is this near to the end of the log counts as being at its end. */
+const LOG_END_TOLERANCE_PX = 8;
+/** Whether a request for more of the log is under way. */
+let isFetchingLog = false;
+
+/**
+ * Adds what is new to a run's log, if the page has one.
+ * @returns {Promise<void>}
+ */
+async function followLog() {
+  const log = document.getElementById("log");
+  if (!log || isFetchingLog) return;
+  isFetchingLog = true;
+  try {
+    while (true) {
+      const address = `${log.dataset.source}?offset=${log.dataset.next}`;
+      const response = await fetch(address, { redirect: "manual", signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
+      if (!response.ok) return;
+
+      /** @type {{ text: string, next: number, length: number }} */
+      const { text, next, length } = await response.json();
+      appendToLog(log, text);
+      log.dataset.next = String(next);
+      if (next >= length || text === "") return;
+    }
+  } finally {
+    isFetchingLog = false;
+  }
 }
 
 /**
- * Says something about the connection, or with "" nothing.
+ * The log scrolls along only for a reader who is at its end and has selected nothing in it.
+ * @param {HTMLElement} log
  * @param {string} text
  * @returns {void}
  */
-function tell(text) {
+function appendToLog(log, text) {
+  const selection = getSelection();
+  const hasSelection = selection && !selection.isCollapsed && selection.containsNode(log, true);
+  const isAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < LOG_END_TOLERANCE_PX;
+  if (text) log.append(text);
+  if (isAtEnd && !hasSelection) log.scrollTop = log.scrollHeight;
+}
+
+// Refreshing
+
+/** The ETag of what the page shows. */
+let etag = "";
+/** The number of the latest refresh, so that a slow answer never replaces a later one. */
+let latestRefresh = 0;
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let refreshTimer;
+
+/**
+ * Sets the timer for the next refresh, if the page asks for refreshes and is visible.
+ * @returns {void}
+ */
+function scheduleRefresh() {
+  clearTimeout(refreshTimer);
+  const seconds = Number(document.getElementById("content")?.dataset.refresh);
+  if (seconds > 0 && !document.hidden) refreshTimer = setTimeout(refresh, seconds * 1000);
+}
+
+/**
+ * Fetches the page again, and updates its content and its log.
+ * @returns {Promise<void>}
+ */
+async function refresh() {
+  const thisRefresh = ++latestRefresh;
+  try {
+    const headers = { "If-None-Match": etag, "Loupe-Refresh": "1" };
+    const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
+    const response = await fetch(location.href, { headers, redirect: "manual", signal });
+    const fresh = response.status === 304 ? null : (await parsePage(response)).getElementById("content");
+    if (thisRefresh !== latestRefresh) return;
+
+    if (fresh) showContent(fresh, response.headers.get("ETag") ?? "");
+    await followLog();
+    showConnectionProblem(problemOf(response, fresh));
+  } catch {
+    if (thisRefresh === latestRefresh) {
+      showConnectionProblem("The server cannot be reached. This page may be out of date.");
+    }
+  }
+  scheduleRefresh();
+}
+
+/**
+ * @param {Element} fresh
+ * @param {string} freshEtag
+ * @returns {void}
+ */
+function showContent(fresh, freshEtag) {
+  const shown = document.getElementById("content");
+  if (!shown) return;
+
+  const row = activeRow();
+  if (row) {
+    offerNewRows(morphAround(shown, fresh, row));
+    // The page now differs from the server's, so the next refresh must not be answered with 304.
+    etag = "";
+  } else {
+    morph(shown, fresh);
+    offerNewRows(0);
+    etag = freshEtag;
+  }
+}
+
+/**
+ * Why a refresh has brought no current page, or "" if it has.
+ * @param {Response} response
+ * @param {Element | null} fresh The content in the response.
+ * @returns {string}
+ */
+function problemOf(response, fresh) {
+  if (response.type === "opaqueredirect") return "You are signed out. Reload the page to sign in again.";
+  if (response.status === 404) return "This page no longer exists. You see what it last showed.";
+  if (fresh || response.status === 304) return "";
+  return "The server cannot answer now. This page may be out of date.";
+}
+
+/**
+ * Shows a warning about the connection, or removes it if `text` is empty.
+ * @param {string} text
+ * @returns {void}
+ */
+function showConnectionProblem(text) {
   const status = document.getElementById("connection");
   if (!status || status.textContent === text) return;
   status.textContent = text;
-  status.className = text && "notice tone-warn";
+  status.className = text ? "notice tone-warn" : "";
 }
 
-/** Whether a request for more of the log is under way. */
-let isFollowing = false;
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden && document.getElementById("content")?.dataset.refresh) void refresh();
+});
+
+// Controls
+
+const CONFIRMATION_MS = 6000;
+/** A control often turns into its opposite, which the second half of a double click must not reach. */
+const DOUBLE_CLICK_MS = 700;
+/**
+ * The row or panel whose control was used last, and the time until which its controls are ignored.
+ * @type {{ container: Element | null, until: number }}
+ */
+let cooldown = { container: null, until: 0 };
 
 /**
- * Adds what is new to a run's log. It scrolls along only for a reader who is at the end and has selected nothing there.
+ * Submits a control, and shows on this page the refusal or the confirmation from the page that it leads to.
+ * @param {HTMLFormElement} form
  * @returns {Promise<void>}
  */
-async function follow() {
-  const log = document.getElementById("log");
-  if (!log || isFollowing) return;
-  isFollowing = true;
-  try {
-    for (let hasMore = true; hasMore; ) {
-      const address = `${log.dataset.source}?offset=${log.dataset.next}`;
-      const response = await fetch(address, { redirect: "manual", signal: AbortSignal.timeout(20_000) });
-      if (!response.ok) return;
-      /** @type {{ text: string, next: number, length: number }} */
-      const { text, next, length } = await response.json();
-      const selection = getSelection();
-      const isSelected = selection && !selection.isCollapsed && selection.containsNode(log, true);
-      const keepsUp = log.scrollHeight - log.scrollTop - log.clientHeight < 8 && !isSelected;
-      if (text) log.append(text);
-      if (keepsUp) log.scrollTop = log.scrollHeight;
-      log.dataset.next = String(next);
-      hasMore = next < length && text !== "";
-    }
-  } finally {
-    isFollowing = false;
-  }
-}
+async function submitControl(form) {
+  const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+  const container = form.closest("[tabindex]");
+  const hadFocus = form.contains(document.activeElement);
+  form.setAttribute("aria-busy", "true");
+  cooldown = { container, until: performance.now() + DOUBLE_CLICK_MS };
 
-/** @returns {void} */
-function schedule() {
-  clearTimeout(timer);
-  const seconds = Number(document.getElementById("content")?.dataset.refresh);
-  if (seconds > 0 && !document.hidden) timer = setTimeout(refresh, seconds * 1000);
-}
-
-/** @returns {Promise<void>} */
-async function refresh() {
-  const turn = ++latest;
   try {
-    const headers = { "If-None-Match": etag, "Loupe-Refresh": "1" };
-    const response = await fetch(location.href, { headers, redirect: "manual", signal: AbortSignal.timeout(20_000) });
-    const fresh = response.status === 304 ? null : (await read(response)).getElementById("content");
-    const shown = document.getElementById("content");
-    if (turn !== latest) return;
-    if (shown && fresh) {
-      const row = aimedAt();
-      if (!row) morph(shown, fresh);
-      announce(row ? morphAround(shown, fresh, row) : 0);
-      etag = row ? "" : (response.headers.get("ETag") ?? "");
-    }
-    await follow();
-    if (response.type === "opaqueredirect") tell("You are signed out. Reload the page to sign in again.");
-    else if (response.status === 404) tell("This page no longer exists. You see what it last showed.");
-    else tell(fresh || response.status === 304 ? "" : "The server cannot answer now. This page may be out of date.");
+    const response = await fetch(form.action, { method: "POST", body });
+    const page = await parsePage(response);
+    const notice = page.querySelector("[role=alert], #done") ?? (response.ok ? "" : alertFor(page));
+    document.getElementById("refusal")?.replaceChildren(notice);
+    removeConfirmationLater();
+    await refresh();
+    // The button has usually given way to another, and the keyboard must not start again from the top.
+    if (hadFocus && !form.isConnected && container instanceof HTMLElement) container.focus({ preventScroll: true });
   } catch {
-    if (turn === latest) tell("The server cannot be reached. This page may be out of date.");
+    showConnectionProblem("The server cannot be reached, so your request may not have arrived.");
+  } finally {
+    form.removeAttribute("aria-busy");
   }
-  schedule();
 }
 
 /**
  * An alert with the explanation that an error page gives.
- * @param {Document} page
+ * @param {Document} errorPage
  * @returns {HTMLElement}
  */
-function failure(page) {
-  const textContent = page.getElementById("explanation")?.textContent ?? "The server did not take the request.";
-  return Object.assign(document.createElement("p"), { className: "notice tone-bad", role: "alert", textContent });
+function alertFor(errorPage) {
+  const notice = document.createElement("p");
+  notice.className = "notice tone-bad";
+  notice.role = "alert";
+  notice.textContent = errorPage.getElementById("explanation")?.textContent ?? "The server did not take the request.";
+  return notice;
 }
 
 /**
- * A confirmation stays on top of the page, so it goes once it has been read.
+ * A confirmation sticks to the top of the window, so it is removed once there was time to read it.
  * @returns {void}
  */
-function withdrawConfirmation() {
-  const done = document.getElementById("done");
-  setTimeout(() => done?.remove(), 6000);
-}
-
-/** A control often turns into its opposite, which the second half of a double click must not reach. */
-const DOUBLE_CLICK_MS = 700;
-/** @type {{ around: Element | null, until: number }} */
-let quiet = { around: null, until: 0 };
-
-/**
- * Uses a control, and shows here the refusal or the confirmation from the page that it leads to.
- * @param {HTMLFormElement} form
- * @returns {Promise<void>}
- */
-async function send(form) {
-  const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
-  const [around, hadFocus] = [form.closest("[tabindex]"), form.contains(document.activeElement)];
-  form.setAttribute("aria-busy", "true");
-  quiet = { around, until: performance.now() + DOUBLE_CLICK_MS };
-  try {
-    const response = await fetch(form.action, { method: "POST", body });
-    const page = await read(response);
-    const notice = page.querySelector("[role=alert], #done") ?? (response.ok ? "" : failure(page));
-    document.getElementById("refusal")?.replaceChildren(notice);
-    withdrawConfirmation();
-    await refresh();
-    // The button has usually given way to another, and the keyboard must not start again from the top.
-    if (hadFocus && !form.isConnected && around instanceof HTMLElement) around.focus({ preventScroll: true });
-  } catch {
-    tell("The server cannot be reached, so your request may not have arrived.");
-  } finally {
-    form.removeAttribute("aria-busy");
-  }
+function removeConfirmationLater() {
+  const confirmation = document.getElementById("done");
+  setTimeout(() => confirmation?.remove(), CONFIRMATION_MS);
 }
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement && "control" in form.dataset)) return;
   event.preventDefault();
-  const isEcho = performance.now() < quiet.until && form.closest("[tabindex]") === quiet.around;
-  if (form.hasAttribute("aria-busy") || isEcho) return;
-  if (!form.dataset.confirm || confirm(form.dataset.confirm)) void send(form);
+
+  const isCoolingDown = performance.now() < cooldown.until && form.closest("[tabindex]") === cooldown.container;
+  if (form.hasAttribute("aria-busy") || isCoolingDown) return;
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+  void submitControl(form);
 });
 
-// However slow a double click is set to be.
+// This ignores the second half of a double click also where the system allows it more time than the cooldown does.
 document.addEventListener("click", (event) => {
   const isOnControl = event.target instanceof Element && event.target.closest("[data-control]");
   if (event.detail > 1 && isOnControl) event.preventDefault();
 });
 
-document.addEventListener("visibilitychange", () => {
-  if (!document.hidden && document.getElementById("content")?.dataset.refresh) void refresh();
-});
+// The time zone
 
+/** The cookie with the zone in which the server counts days. */
+const ZONE_COOKIE = "loupe_runs_zone";
+/** The cookie with the zone that the person has chosen. It is empty if that is the browser's own. */
+const CHOSEN_ZONE_COOKIE = "loupe_runs_chosen_zone";
+const COOKIE_LIFETIME_SECONDS = 365 * 86_400;
+/** The key in `sessionStorage` that tells the next page that its zone was typed into a form. */
 const ZONE_WAS_TYPED = "loupe-runs-zone-was-typed";
 
-document.addEventListener("submit", (event) => {
-  const field = event.target instanceof Element ? event.target.querySelector("#zone") : null;
-  if (field instanceof HTMLInputElement && field.value !== field.defaultValue) sessionStorage.setItem(ZONE_WAS_TYPED, "");
-});
-
 /**
- * Has the server count days in the zone that this person last chose, else in the browser's.
+ * Has the server count days in the zone that this person last chose, or else in the browser's.
  * @returns {void}
  */
-function keepZone() {
-  const stored = (name = "zone") => document.cookie.match(`(?:^|; )loupe_runs_${name}=([^;]*)`)?.[1];
-  const [page, before] = [document.querySelector("[data-zone]"), stored()];
-  const [shown, own] = [page?.getAttribute("data-zone"), localTime.resolvedOptions().timeZone];
-  const isNamed = Boolean(new URLSearchParams(location.search).get("timeZone"));
-  // A zone in someone's link holds for that view alone.
-  const isOwnChoice = sessionStorage.getItem(ZONE_WAS_TYPED) !== null && isNamed && page?.hasAttribute("data-remember");
+function syncZone() {
+  const zoneElement = document.querySelector("[data-zone]");
+  const shownZone = zoneElement?.getAttribute("data-zone");
+  const browserZone = localTime.resolvedOptions().timeZone;
+  const isZoneInUrl = Boolean(new URLSearchParams(location.search).get("timeZone"));
+
+  // Only a zone that this person has typed is remembered. A zone in someone's link holds for that view alone.
+  const wasTyped = sessionStorage.getItem(ZONE_WAS_TYPED) !== null;
   sessionStorage.removeItem(ZONE_WAS_TYPED);
-  const chosen = isOwnChoice ? shown : stored("chosen_zone");
-  const zone = chosen || own;
-  const lasting = `Path=${document.getElementById("main")?.dataset.projects}; Max-Age=31536000; SameSite=Lax`;
-  // Whoever has chosen no other zone takes the browser's along on a journey.
-  document.cookie = `loupe_runs_chosen_zone=${zone === own ? "" : zone}; ${lasting}`;
-  document.cookie = `loupe_runs_zone=${zone}; ${lasting}`;
-  if (page && !isNamed && before !== stored() && shown !== zone) location.reload();
+  const isNewChoice = wasTyped && isZoneInUrl && zoneElement?.hasAttribute("data-remember");
+  const chosenZone = isNewChoice ? shownZone : readCookie(CHOSEN_ZONE_COOKIE);
+  const zone = chosenZone || browserZone;
+
+  const previousZone = readCookie(ZONE_COOKIE);
+  // The browser's own zone is not stored as a choice, so that the pages follow a person who travels.
+  writeCookie(CHOSEN_ZONE_COOKIE, zone === browserZone ? "" : zone);
+  writeCookie(ZONE_COOKIE, zone);
+  // The cookie is read back, since a browser that refuses it would otherwise reload for ever.
+  const hasCookieChanged = readCookie(ZONE_COOKIE) !== previousZone;
+  if (zoneElement && !isZoneInUrl && hasCookieChanged && shownZone !== zone) location.reload();
+
   for (const field of document.querySelectorAll("input[data-own-zone]")) {
     if (field instanceof HTMLInputElement) field.value ||= zone;
   }
 }
 
-keepZone();
-// The way back keeps the filters of the list that led here.
-const back = document.getElementById("back");
-if (back instanceof HTMLAnchorElement && document.referrer.startsWith(`${back.href}?`)) back.href = document.referrer;
-if (!new URLSearchParams(location.search).has("logFrom")) document.getElementById("log")?.scrollTo(0, 1e9);
-localize(document);
-withdrawConfirmation();
-schedule();
+/**
+ * @param {string} name
+ * @returns {string | undefined}
+ */
+function readCookie(name) {
+  return document.cookie.match(`(?:^|; )${name}=([^;]*)`)?.[1];
+}
+
+/**
+ * Sets a cookie for the pages of all projects.
+ * @param {string} name
+ * @param {string} value
+ * @returns {void}
+ */
+function writeCookie(name, value) {
+  const path = document.getElementById("main")?.dataset.projects;
+  document.cookie = `${name}=${value}; Path=${path}; Max-Age=${COOKIE_LIFETIME_SECONDS}; SameSite=Lax`;
+}
+
+document.addEventListener("submit", (event) => {
+  const field = event.target instanceof Element ? event.target.querySelector("#zone") : null;
+  if (field instanceof HTMLInputElement && field.value !== field.defaultValue) {
+    sessionStorage.setItem(ZONE_WAS_TYPED, "");
+  }
+});
+
+// Starting
+
+/**
+ * Makes the link back to the list keep the filters of the list that led here.
+ * @returns {void}
+ */
+function keepFiltersInBackLink() {
+  const back = document.getElementById("back");
+  if (back instanceof HTMLAnchorElement && document.referrer.startsWith(`${back.href}?`)) back.href = document.referrer;
+}
+
+/**
+ * Scrolls a run's log to its end, unless the address asks for a certain place in it.
+ * @returns {void}
+ */
+function scrollLogToEnd() {
+  const log = document.getElementById("log");
+  if (log && !new URLSearchParams(location.search).has("logFrom")) log.scrollTo(0, log.scrollHeight);
+}
+
+syncZone();
+keepFiltersInBackLink();
+scrollLogToEnd();
+localizeTimes(document);
+removeConfirmationLater();
+scheduleRefresh();
