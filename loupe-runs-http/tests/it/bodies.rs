@@ -10,7 +10,7 @@ use std::{
 use axum::body::{Body, Bytes, HttpBody};
 use futures_util::{StreamExt, stream};
 use hyper::body::{Frame, SizeHint};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::host::{Host, RUN, report, request};
@@ -18,9 +18,9 @@ use crate::host::{Host, RUN, report, request};
 const MIB: usize = 1 << 20;
 
 /// A body that states its length and must not be read.
-struct Announced(usize);
+struct LengthOnly(usize);
 
-impl HttpBody for Announced {
+impl HttpBody for LengthOnly {
     type Data = Bytes;
     type Error = Infallible;
 
@@ -43,19 +43,21 @@ fn endless(bytes: usize, pause: Duration) -> Body {
 #[tokio::test]
 async fn a_body_gives_the_same_run_however_it_was_saved() {
     let clean = serde_json::to_string_pretty(&report("succeeded")).unwrap();
-    let marked = format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n"));
+    let windows_style = format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n"));
     let mut stored = Vec::new();
     for body in [
         clean.clone().into_bytes(),
-        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        marked.into_bytes(),
+        windows_style.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        windows_style.into_bytes(),
         clean.replace("2026-09-13T10:00:00Z", "2026-09-13 12:00:00.999+0200").into_bytes(),
         clean.replace("0199a0e2", "0199A0E2").into_bytes(),
     ] {
         let host = Host::new();
         assert_eq!(host.send(request("PUT", RUN, "owner"), body).await.status, 201);
         let mut run = host.get(RUN).await.1;
-        (run["id"], run["series"], run["projectId"]) = Default::default();
+        for random_key in ["id", "series", "projectId"] {
+            run[random_key] = Value::Null;
+        }
         stored.push(run);
     }
     assert_eq!(stored[0]["output"], "Готово 完了");
@@ -77,7 +79,8 @@ async fn a_body_that_cannot_be_read_names_the_cause() {
 
 #[tokio::test]
 async fn no_body_is_read_for_a_wrong_token_or_past_its_limit() {
-    let (host, calls) = (Host::new(), format!("{RUN}/tool-calls"));
+    let host = Host::new();
+    let calls = format!("{RUN}/tool-calls");
     let heartbeat = format!("/api/bridges/{}/heartbeat", crate::host::ID);
     for (path, token, bytes, status) in [
         (&*calls, "unknown", 10, 401),
@@ -85,7 +88,7 @@ async fn no_body_is_read_for_a_wrong_token_or_past_its_limit() {
         (&heartbeat, "owner", 8 * MIB + 1, 413),
         (&calls, "owner", 80 * MIB + 1, 413),
     ] {
-        assert_eq!(host.send(request("PUT", path, token), Body::new(Announced(bytes))).await.status, status, "{path}");
+        assert_eq!(host.send(request("PUT", path, token), Body::new(LengthOnly(bytes))).await.status, status, "{path}");
     }
     assert_eq!(host.send(request("PUT", RUN, "owner"), endless(MIB / 2, Duration::ZERO)).await.status, 413);
 }
@@ -97,8 +100,9 @@ async fn a_body_that_trickles_is_a_408() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_second_large_body_waits_for_room_while_reports_get_through() {
-    let (host, calls) = (Host::new(), format!("{RUN}/tool-calls"));
+async fn a_second_large_body_waits_for_memory_while_reports_get_through() {
+    let host = Host::new();
+    let calls = format!("{RUN}/tool-calls");
     let large = || host.send(request("PUT", &calls, "owner"), endless(2 * MIB, Duration::from_secs(20)));
     let first = tokio::spawn(large());
     sleep(Duration::from_secs(1)).await;
@@ -112,7 +116,7 @@ async fn a_second_large_body_waits_for_room_while_reports_get_through() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn one_token_cannot_take_the_room_of_another() {
+async fn one_token_cannot_take_the_memory_of_another() {
     let host = Host::new();
     let stalled = || host.send(request("PUT", RUN, "owner"), endless(1, Duration::from_secs(1)));
     let _flood: Vec<_> = (0..500).map(|_| tokio::spawn(stalled())).collect();
@@ -124,13 +128,16 @@ async fn one_token_cannot_take_the_room_of_another() {
 
 #[tokio::test]
 async fn a_batch_that_is_parsed_as_it_comes_gets_the_same_answers() {
-    let (host, path) = (Host::new(), format!("{RUN}/tool-calls"));
+    let host = Host::new();
+    let path = format!("{RUN}/tool-calls");
     host.put(RUN, report("queued")).await;
     let call = r#"{"seq":1,"tool":"é\n","startedAt":"2026-09-13T10:00:00Z","inSubagent":false,"signatures":[]}"#;
-    let send = async |start: &str, spaces: usize, end: &str| {
-        let pieces = [start.to_owned()].into_iter().chain(vec![" ".repeat(MIB); spaces]);
-        let pieces = pieces.map(Bytes::from).chain(Vec::from_iter(end.bytes().map(|byte| vec![byte].into())));
-        let body = Body::from_stream(stream::iter(pieces.map(Ok::<_, Infallible>)));
+    // The body is `start`, so many MiB of spaces, and then `end` one byte at a time.
+    let send = async |start: &str, padding_mib: usize, end: &str| {
+        let mut chunks = vec![Bytes::from(start.to_owned())];
+        chunks.extend(vec![Bytes::from(" ".repeat(MIB)); padding_mib]);
+        chunks.extend(end.bytes().map(|byte| Bytes::from(vec![byte])));
+        let body = Body::from_stream(stream::iter(chunks).map(Ok::<_, Infallible>));
         let answer = host.send(request("PUT", &path, "owner"), body).await;
         (answer.status, answer.json["stored"].as_u64())
     };

@@ -3,15 +3,17 @@
 use loupe_runs::record::{Actor, Control, HoldRequest};
 use serde_json::json;
 
-use crate::host::{Host, ID, RUN, RUNS, paths, report, request, usage};
+use crate::host::{Host, ID, RUN, RUNS, report, request, usage, violation_paths};
 
 #[tokio::test]
 async fn a_run_is_reported_with_its_calls_and_its_usage() {
     let host = Host::new();
-    let (calls, session) = (format!("{RUN}/tool-calls"), format!("{RUNS}/sessions/{ID}/usage"));
+    let calls = format!("{RUN}/tool-calls");
+    let session = format!("{RUNS}/sessions/{ID}/usage");
     let call =
         json!({ "seq": 1, "tool": "Bash", "startedAt": "2026-09-13T10:00:00Z", "inSubagent": false, "signatures": [] });
-    let (batch, processes) = (json!({ "calls": [call] }), json!({ "processes": [usage("reported")] }));
+    let batch = json!({ "calls": [call] });
+    let processes = json!({ "processes": [usage("reported")] });
     assert_eq!(
         host.put(&calls, batch.clone()).await,
         (404, json!({ "error": "run_not_found", "code": "run_not_found" }))
@@ -31,9 +33,10 @@ async fn a_run_is_reported_with_its_calls_and_its_usage() {
 
 #[tokio::test]
 async fn a_command_rides_on_a_heartbeat_and_an_inventory_loses_a_run() {
-    let (host, bridge) = (Host::new(), format!("/api/bridges/{ID}"));
-    let beat = json!({ "projects": [host.project.id], "cliVersion": "1.0", "capabilities": ["commands"] });
-    let heartbeat = async || host.put(&format!("{bridge}/heartbeat"), beat.clone()).await;
+    let host = Host::new();
+    let bridge = format!("/api/bridges/{ID}");
+    let heartbeat_body = json!({ "projects": [host.project.id], "cliVersion": "1.0", "capabilities": ["commands"] });
+    let heartbeat = async || host.put(&format!("{bridge}/heartbeat"), heartbeat_body.clone()).await;
     assert_eq!(heartbeat().await, (200, json!({ "paused": false, "commands": [] })));
 
     let run = host.put(RUN, report("running")).await.1["id"].as_str().unwrap().parse().unwrap();
@@ -65,8 +68,10 @@ async fn a_pin_names_a_fault_of_its_path_before_one_of_its_body() {
 
 #[tokio::test]
 async fn an_old_bridge_and_an_interactive_session_each_get_one_201() {
-    let (host, mut old) = (Host::new(), report("succeeded"));
-    (old["cardId"], old["ruleName"]) = (json!(ID), json!("Review"));
+    let host = Host::new();
+    let mut old = report("succeeded");
+    old["cardId"] = json!(ID);
+    old["ruleName"] = json!("Review");
     for status in [201, 200] {
         assert_eq!(host.send(request("POST", RUNS, "owner"), old.to_string()).await.status, status);
         assert_eq!(host.put(&format!("/api/projects/demo/interactive-runs/{ID}"), report("running")).await.0, status);
@@ -91,16 +96,18 @@ async fn a_newer_bridge_is_served_below_its_own_prefix() {
     let run = RUN.replace("/api/", "/api/v1/bridge/");
     let (status, receipt) = host.put(&run, report("running")).await;
     assert_eq!((status, host.put(RUN, report("running")).await), (201, (200, receipt)));
-    let beat = json!({ "projects": [], "cliVersion": "2" });
-    assert_eq!(host.put(&format!("/api/v1/bridge/bridges/{ID}/heartbeat"), beat).await.0, 200);
+    let heartbeat_body = json!({ "projects": [], "cliVersion": "2" });
+    assert_eq!(host.put(&format!("/api/v1/bridge/bridges/{ID}/heartbeat"), heartbeat_body).await.0, 200);
     assert_eq!(host.get("/api/v1/bridge/card-holds").await, (200, json!({ "holds": [] })));
 }
 
 #[tokio::test]
 async fn progress_has_a_limit_of_its_own_and_is_only_for_the_runs_bridge() {
     let mut limits = loupe_runs_http::RateLimits::default();
-    (limits.worker_runs_per_minute, limits.progress_per_minute) = (1, 3);
-    let (host, path) = (Host::with_limits(limits), format!("{RUN}/progress"));
+    limits.worker_runs_per_minute = 1;
+    limits.progress_per_minute = 3;
+    let host = Host::with_limits(limits);
+    let path = format!("{RUN}/progress");
     host.put(RUN, report("running")).await;
 
     let progress = json!({ "bridgeId": ID, "seq": 1, "usage": usage("reported"), "activity": "cargo test" });
@@ -108,7 +115,7 @@ async fn progress_has_a_limit_of_its_own_and_is_only_for_the_runs_bridge() {
     let run = host.get(RUN).await.1;
     assert_eq!((&run["usage"], &run["activity"]), (&usage("estimated"), &progress["activity"]));
 
-    assert_eq!(paths(&host.put(&path, json!({ "seq": -1 })).await.1), ["bridgeId", "seq"]);
+    assert_eq!(violation_paths(&host.put(&path, json!({ "seq": -1 })).await.1), ["bridgeId", "seq"]);
     let foreign = json!({ "bridgeId": host.project.id, "seq": 2 });
     assert_eq!(host.put(&path, foreign).await.1["code"], "run_not_found");
     assert_eq!(host.put(&path, progress).await.0, 429);

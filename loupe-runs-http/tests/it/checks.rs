@@ -4,7 +4,7 @@ use axum::http::header;
 use loupe_runs_http::RateLimits;
 use serde_json::json;
 
-use crate::host::{Host, RUN, RUNS, paths, report, request};
+use crate::host::{Host, RUN, RUNS, report, request, violation_paths};
 
 /// The request begins with every fault, and loses one at each step.
 #[tokio::test]
@@ -17,19 +17,21 @@ async fn the_first_check_that_fails_answers() {
         let answer = host.send(request, body).await;
         (answer.status, answer.json["error"].as_str().unwrap_or_default().to_owned())
     };
-    let (nowhere, json) = ("/api/projects/other/worker-runs/7", "Application/JSON; charset=utf-8");
-    let (huge, valid) = (|| "x".repeat((1 << 20) + 1), || report("queued").to_string());
+    let bad_path = "/api/projects/other/worker-runs/7";
+    let json = "Application/JSON; charset=utf-8";
+    let huge = || "x".repeat((1 << 20) + 1);
+    let valid = || report("queued").to_string();
 
     set_push(false).await;
-    assert_eq!(send("unknown", "text/plain", nowhere, huge()).await, (401, "unauthorized".into()));
-    assert_eq!(send("scopeless", "text/plain", nowhere, huge()).await, (403, "insufficient_scope".into()));
-    assert_eq!(send("viewer", "text/plain", nowhere, huge()).await, (404, String::new()));
+    assert_eq!(send("unknown", "text/plain", bad_path, huge()).await, (401, "unauthorized".into()));
+    assert_eq!(send("scopeless", "text/plain", bad_path, huge()).await, (403, "insufficient_scope".into()));
+    assert_eq!(send("viewer", "text/plain", bad_path, huge()).await, (404, String::new()));
     set_push(true).await;
-    assert_eq!(send("viewer", "text/plain", nowhere, huge()).await.0, 415);
-    assert_eq!(send("viewer", json, nowhere, huge()).await.0, 413);
-    assert_eq!(send("viewer", json, nowhere, "{".into()).await.0, 400);
-    assert_eq!(send("viewer", json, nowhere, "[]".into()).await, (422, String::new()));
-    assert_eq!(send("viewer", json, nowhere, valid()).await, (422, "invalid_run_id".into()));
+    assert_eq!(send("viewer", "text/plain", bad_path, huge()).await.0, 415);
+    assert_eq!(send("viewer", json, bad_path, huge()).await.0, 413);
+    assert_eq!(send("viewer", json, bad_path, "{".into()).await.0, 400);
+    assert_eq!(send("viewer", json, bad_path, "[]".into()).await, (422, String::new()));
+    assert_eq!(send("viewer", json, bad_path, valid()).await, (422, "invalid_run_id".into()));
     assert_eq!(send("viewer", json, RUN, valid()).await, (404, "project_not_found".into()));
     assert_eq!(send("owner", json, RUN, valid()).await.0, 201);
 }
@@ -37,15 +39,20 @@ async fn the_first_check_that_fails_answers() {
 #[tokio::test]
 async fn a_422_lists_every_broken_rule() {
     let mut body = report("succeeded");
-    (body["cardNumber"], body["exitCode"], body["at"]) = (json!("7"), json!(1), json!("2026-09-13 10:00:00"));
+    body["cardNumber"] = json!("7");
+    body["exitCode"] = json!(1);
+    body["at"] = json!("2026-09-13 10:00:00");
     body["usage"]["models"]["opus"]["costUsd"] = json!(-1);
     let (status, problem) = Host::new().put(RUN, body).await;
-    assert_eq!((status, paths(&problem)), (422, vec!["at", "cardNumber", "exitCode", "usage.models[opus].costUsd"]));
+    assert_eq!(
+        (status, violation_paths(&problem)),
+        (422, vec!["at", "cardNumber", "exitCode", "usage.models[opus].costUsd"])
+    );
 }
 
 #[tokio::test]
-async fn a_lookup_that_fails_is_a_503_that_keeps_its_cause_to_itself() {
-    let answer = Host::new().send(request("PUT", RUN, "unlucky"), report("queued").to_string()).await;
+async fn a_lookup_that_fails_is_a_503_that_hides_its_cause() {
+    let answer = Host::new().send(request("PUT", RUN, "failing"), report("queued").to_string()).await;
     assert_eq!((answer.status, answer.headers[header::RETRY_AFTER].to_str().unwrap()), (503, "1"));
     assert!(!answer.json.to_string().contains("secret_tokens"));
 }

@@ -11,15 +11,16 @@ async fn send(host: &Host, token: &str, method: &str, path: &str, body: Value) -
 
 #[tokio::test]
 async fn a_token_for_another_project_can_neither_see_nor_touch_this_one() {
-    let (host, bridge) = (Host::new(), format!("/api/bridges/{ID}"));
-    let beat = json!({ "projects": [host.project.id], "cliVersion": "1", "capabilities": ["commands"] });
-    host.put(&format!("{bridge}/heartbeat"), beat.clone()).await;
+    let host = Host::new();
+    let bridge = format!("/api/bridges/{ID}");
+    let heartbeat = json!({ "projects": [host.project.id], "cliVersion": "1", "capabilities": ["commands"] });
+    host.put(&format!("{bridge}/heartbeat"), heartbeat.clone()).await;
     host.put(RUN, report("running")).await;
-    let stop = host.order("POST", &format!("{RUN}/stop")).await.1["pendingCommand"]["commandId"].take();
+    let stop = host.send_empty("POST", &format!("{RUN}/stop")).await.1["pendingCommand"]["commandId"].take();
     let hold = loupe_runs::record::HoldRequest::new(host.project.owner, loupe_runs::record::Actor::Human);
     host.runs.hold_card(&host.project, ID.parse().unwrap(), hold).await.unwrap();
 
-    let ask = async |method, path: &str, body| send(&host, "elsewhere", method, path, body).await;
+    let send_elsewhere = async |method, path: &str, body| send(&host, "elsewhere", method, path, body).await;
     for (method, path, body) in [
         ("GET", RUN, Value::Null),
         ("PUT", RUN, report("succeeded")),
@@ -27,12 +28,14 @@ async fn a_token_for_another_project_can_neither_see_nor_touch_this_one() {
         ("POST", "/api/projects/demo/imports", json!({ "runs": [] })),
         ("PUT", &format!("{bridge}/commands/{}", stop.as_str().unwrap()), json!({ "state": "done" })),
     ] {
-        assert_eq!(ask(method, path, body).await.0, 404, "{method} {path}");
+        assert_eq!(send_elsewhere(method, path, body).await.0, 404, "{method} {path}");
     }
-    assert_eq!(ask("PUT", &format!("{bridge}/heartbeat"), beat).await.1["commands"], json!([]));
-    assert_eq!(ask("PUT", &format!("{bridge}/runs"), json!({ "runs": [] })).await.0, 204);
-    assert_eq!(ask("GET", "/api/card-holds", Value::Null).await.1["holds"], json!([]));
-    assert!(!ask("GET", "/api/spend", Value::Null).await.1.to_string().contains(&host.project.id.to_string()));
+    assert_eq!(send_elsewhere("PUT", &format!("{bridge}/heartbeat"), heartbeat).await.1["commands"], json!([]));
+    assert_eq!(send_elsewhere("PUT", &format!("{bridge}/runs"), json!({ "runs": [] })).await.0, 204);
+    assert_eq!(send_elsewhere("GET", "/api/card-holds", Value::Null).await.1["holds"], json!([]));
+    assert!(
+        !send_elsewhere("GET", "/api/spend", Value::Null).await.1.to_string().contains(&host.project.id.to_string())
+    );
 
     let run = host.get(RUN).await.1;
     assert_eq!((&run["state"], &run["pendingCommand"]["commandId"]), (&json!("running"), &stop));
@@ -41,13 +44,18 @@ async fn a_token_for_another_project_can_neither_see_nor_touch_this_one() {
 
 #[tokio::test]
 async fn a_tokens_labels_are_on_each_run_that_it_reports_and_count_for_admission() {
-    let (host, mut run) = (Host::new(), report("succeeded"));
-    run["labels"] = (0..16).map(|nth| (format!("a{nth}"), "crowded")).collect();
+    let host = Host::new();
+    let mut run = report("succeeded");
+    run["labels"] = (0..16).map(|index| (format!("a{index}"), "crowded")).collect();
     send(&host, "stamping", "PUT", RUN, run.clone()).await;
-    (run["runId"], run["labels"]) = (json!(host.project.id), json!({ "user": "owner" }));
+    run["runId"] = json!(host.project.id);
+    run["labels"] = json!({ "user": "owner" });
     run["endedAt"] = run["startedAt"].clone();
     send(&host, "stamping", "POST", "/api/projects/demo/imports", json!({ "runs": [run, 7] })).await;
-    let launch = json!({ "bridgeId": ID, "state": "running", "at": run["at"], "subjectType": "card", "subjectId": ID, "cardNumber": 7, "workKind": "Pair" });
+    let launch = json!({
+        "bridgeId": ID, "state": "running", "at": run["at"], "subjectType": "card", "subjectId": ID,
+        "cardNumber": 7, "workKind": "Pair",
+    });
     let launched = send(&host, "stamping", "PUT", &format!("/api/projects/demo/interactive-runs/{ID}"), launch).await;
     assert_eq!(launched.0, 201, "{}", launched.1);
     assert_eq!(host.get(&format!("{RUNS}?label=user:intern")).await.1["runs"].as_array().unwrap().len(), 3);

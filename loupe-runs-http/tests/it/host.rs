@@ -21,25 +21,27 @@ pub(crate) const RUNS: &str = "/api/projects/demo/worker-runs";
 pub(crate) const RUN: &str = "/api/projects/demo/worker-runs/0199a0e2-0000-7000-8000-0000000000c1";
 
 #[derive(Clone)]
-struct Directory(Project);
+struct Directory {
+    project: Project,
+}
 
 #[async_trait]
 impl Tokens for Directory {
     async fn grant(&self, token: &str) -> Result<Option<Grant>, HostError> {
-        let all = ["agent", "read", "control", "mcp"];
+        let all_scopes = ["agent", "read", "control", "mcp"];
         Ok(match token {
-            "owner" | "second" => Some(Grant::new(token, self.0.owner, all)),
-            "viewer" => Some(Grant::new(token, AccountId::random(), all)),
-            "bridge" => Some(Grant::new(token, self.0.owner, ["agent"])),
+            "owner" | "second" => Some(Grant::new(token, self.project.owner, all_scopes)),
+            "viewer" => Some(Grant::new(token, AccountId::random(), all_scopes)),
+            "bridge" => Some(Grant::new(token, self.project.owner, ["agent"])),
             "strange-bridge" => Some(Grant::new(token, AccountId::random(), ["agent"])),
-            "elsewhere" => Some(Grant::new(token, self.0.owner, all).limited_to([ProjectId::random()])),
+            "elsewhere" => Some(Grant::new(token, self.project.owner, all_scopes).limited_to([ProjectId::random()])),
             "stamping" => {
                 let mut labels = loupe_runs::value::Labels::new();
                 labels.insert("user".parse()?, "intern".parse()?)?;
-                Some(Grant::new(token, self.0.owner, all).limited_to([self.0.id]).stamping(labels))
+                Some(Grant::new(token, self.project.owner, all_scopes).limited_to([self.project.id]).stamping(labels))
             }
-            "scopeless" => Some(Grant::new(token, self.0.owner, ["web"])),
-            "unlucky" => return Err("the table `secret_tokens` is locked".into()),
+            "scopeless" => Some(Grant::new(token, self.project.owner, ["web"])),
+            "failing" => return Err("the table `secret_tokens` is locked".into()),
             _ => None,
         })
     }
@@ -48,12 +50,15 @@ impl Tokens for Directory {
 #[async_trait]
 impl Projects for Directory {
     async fn find(&self, account: AccountId, handle: Handle<'_>) -> Result<Option<Access>, HostError> {
-        let role = if account == self.0.owner { Role::Owner } else { Role::Viewer };
-        Ok([Handle::Id(self.0.id), Handle::Slug("demo")].contains(&handle).then(|| Access::new(self.0.clone(), role)))
+        let role = if account == self.project.owner { Role::Owner } else { Role::Viewer };
+        if handle != Handle::Id(self.project.id) && handle != Handle::Slug("demo") {
+            return Ok(None);
+        }
+        Ok(Some(Access::new(self.project.clone(), role)))
     }
 
     async fn owned_by(&self, _: AccountId) -> Result<Vec<ProjectId>, HostError> {
-        Ok(vec![self.0.id])
+        Ok(vec![self.project.id])
     }
 }
 
@@ -81,17 +86,19 @@ impl Host {
         let runs = Runs::new(MemoryStore::new()).with_clock(clock.clone());
         let mut project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
         project.collect_full_text = true;
-        let api =
-            Api::new(runs.clone(), Directory(project.clone()), Directory(project.clone())).with_rate_limits(limits);
+        let directory = Directory { project: project.clone() };
+        let api = Api::new(runs.clone(), directory.clone(), directory).with_rate_limits(limits);
         let routes = api.bridge_routes().merge(api.read_routes()).merge(api.control_routes());
         #[cfg(feature = "mcp")]
         let routes = routes.merge(api.mcp_routes());
         Self { router: Router::new().nest("/teams/{handle_of_team}", routes), runs, clock, project }
     }
 
+    /// Sends a request, and checks its answer against the OpenAPI document.
     pub(crate) fn send<B: Into<Body>>(&self, request: Builder, body: B) -> impl Future<Output = Answer> + use<B> {
         let request = request.body(body.into()).unwrap();
-        let (method, uri) = (request.method().clone(), request.uri().clone());
+        let method = request.method().clone();
+        let uri = request.uri().clone();
         let response = self.router.clone().oneshot(request);
         async move {
             let (head, body) = response.await.unwrap().into_parts();
@@ -102,17 +109,19 @@ impl Host {
         }
     }
 
+    /// Sends a `PUT` as the owner.
     pub(crate) async fn put(&self, path: &str, body: Value) -> (u16, Value) {
         let answer = self.send(request("PUT", path, "owner"), body.to_string()).await;
         (answer.status, answer.json)
     }
 
-    /// A request of the owner's with no body.
-    pub(crate) async fn order(&self, method: &str, path: &str) -> (u16, Value) {
+    /// Sends a request with no body, as the owner.
+    pub(crate) async fn send_empty(&self, method: &str, path: &str) -> (u16, Value) {
         let answer = self.send(request(method, path, "owner"), ()).await;
         (answer.status, answer.json)
     }
 
+    /// Sends a `GET` as a viewer.
     pub(crate) async fn get(&self, path: &str) -> (u16, Value) {
         let answer = self.send(request("GET", path, "viewer"), ()).await;
         (answer.status, answer.json)
@@ -138,14 +147,15 @@ pub(crate) fn report(state: &str) -> Value {
     })
 }
 
+/// The usage of one model, which costs half a dollar.
 pub(crate) fn usage(source: &str) -> Value {
     let opus =
         json!({ "inputTokens": 1, "outputTokens": 2, "cacheReadTokens": 3, "cacheWriteTokens": 4, "costUsd": 0.5 });
     json!({ "source": source, "models": { "opus": opus } })
 }
 
-/// The `propertyPath` of each violation.
-pub(crate) fn paths(problem: &Value) -> Vec<&str> {
+/// The `propertyPath` of each violation, sorted.
+pub(crate) fn violation_paths(problem: &Value) -> Vec<&str> {
     let violations = problem["violations"].as_array().unwrap_or_else(|| panic!("{problem}"));
     let mut paths: Vec<_> = violations.iter().map(|violation| violation["propertyPath"].as_str().unwrap()).collect();
     paths.sort_unstable();

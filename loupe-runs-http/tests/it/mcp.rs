@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 
 use crate::host::{Answer, Host, ID, RUN, RUNS, report, request};
 
-async fn ask(host: &Host, token: &str, method: &str, params: Value) -> Answer {
+async fn rpc(host: &Host, token: &str, method: &str, params: Value) -> Answer {
     let request = request("POST", "/mcp", token).header(header::ACCEPT, "application/json, text/event-stream");
     host.send(request, json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string()).await
 }
 
+/// The result of a tool that a viewer calls.
 async fn call(host: &Host, tool: &str, arguments: Value) -> Value {
-    ask(host, "viewer", "tools/call", json!({ "name": tool, "arguments": arguments })).await.json["result"].take()
+    rpc(host, "viewer", "tools/call", json!({ "name": tool, "arguments": arguments })).await.json["result"].take()
 }
 
 #[tokio::test]
@@ -38,7 +39,7 @@ async fn each_tool_answers_as_its_route_does() {
         ("budget_list", json!({}), "/api/projects/demo/budgets"),
         ("bridge_list", json!({}), "/api/projects/demo/bridges"),
     ];
-    let listed = ask(&host, "viewer", "tools/list", json!({})).await.json["result"]["tools"].take();
+    let listed = rpc(&host, "viewer", "tools/list", json!({})).await.json["result"]["tools"].take();
     assert_eq!(listed.as_array().unwrap().len(), tools.len() + 1);
     let across = call(&host, "spend_across_projects", json!({ "groupBy": ["project", "label:repo"] })).await;
     assert_eq!(across["structuredContent"]["groups"][0]["key"], json!([host.project.id, "a:b,c"]));
@@ -73,7 +74,7 @@ async fn a_mistake_is_a_tool_error_that_says_what_to_mend() {
 async fn the_route_needs_its_scope_and_a_small_body() {
     let host = Host::new();
     for (token, padding, status) in [("unknown", 0, 401), ("scopeless", 0, 403), ("owner", 64 * 1024, 413)] {
-        assert_eq!(ask(&host, token, "tools/list", json!({ "cursor": " ".repeat(padding) })).await.status, status);
+        assert_eq!(rpc(&host, token, "tools/list", json!({ "cursor": " ".repeat(padding) })).await.status, status);
     }
 }
 
@@ -81,8 +82,12 @@ async fn the_route_needs_its_scope_and_a_small_body() {
 async fn calls_with_their_full_text_come_a_hundred_at_a_time() {
     let host = Host::new();
     host.put(RUN, report("succeeded")).await;
-    let one = |seq| json!({ "seq": seq, "tool": "Bash", "startedAt": host.runs.now(), "inSubagent": false, "signatures": [] });
-    host.put(&format!("{RUN}/tool-calls"), json!({ "calls": (1..=101).map(one).collect::<Value>() })).await;
+    let tool_call = |seq| {
+        json!({
+            "seq": seq, "tool": "Bash", "startedAt": host.runs.now(), "inSubagent": false, "signatures": [],
+        })
+    };
+    host.put(&format!("{RUN}/tool-calls"), json!({ "calls": (1..=101).map(tool_call).collect::<Value>() })).await;
     let page = async |limit| {
         call(&host, "worker_run_tool_calls", json!({ "project": "demo", "runId": ID, "limit": limit })).await
     };

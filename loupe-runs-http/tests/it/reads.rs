@@ -3,16 +3,20 @@
 use loupe_runs::value::RunKey;
 use serde_json::{Value, json};
 
-use crate::host::{Host, ID, RUN, RUNS, paths, report, request};
+use crate::host::{Host, ID, RUN, RUNS, report, request, violation_paths};
 
 #[tokio::test]
 async fn a_filtered_list_is_walked_by_its_cursor() {
-    let (host, mut queued) = (Host::new(), Vec::new());
+    let host = Host::new();
+    let mut queued = Vec::new();
     for state in ["queued", "succeeded", "queued", "queued"] {
         let (_, receipt) = host.put(&format!("{RUNS}/{}", RunKey::random()), report(state)).await;
-        queued.splice(..0, (state == "queued").then(|| receipt["id"].clone()));
+        if state == "queued" {
+            queued.insert(0, receipt["id"].clone());
+        }
     }
-    let (mut walked, mut cursor) = (Vec::new(), json!(""));
+    let mut walked = Vec::new();
+    let mut cursor = json!("");
     while let Value::String(next) = cursor {
         let mut page = host.get(&format!("{RUNS}?state=open&cardNumber=%237&model=&limit=2&cursor={next}")).await.1;
         walked.extend(page["runs"].as_array().unwrap().iter().map(|run| run["id"].clone()));
@@ -25,9 +29,9 @@ async fn a_filtered_list_is_walked_by_its_cursor() {
 async fn every_bad_parameter_is_named() {
     let host = Host::new();
     let (status, problem) = host.get(&format!("{RUNS}?state=done&limit=501&cursor=%00&receivedAfter=today")).await;
-    assert_eq!((status, paths(&problem)), (422, vec!["cursor", "limit", "receivedAfter", "state"]));
+    assert_eq!((status, violation_paths(&problem)), (422, vec!["cursor", "limit", "receivedAfter", "state"]));
     let (_, problem) = host.get("/api/projects/demo/spend?groupBy=year&timeZone=Mars/Olympus").await;
-    assert_eq!(paths(&problem), ["groupBy", "timeZone"]);
+    assert_eq!(violation_paths(&problem), ["groupBy", "timeZone"]);
 }
 
 #[tokio::test]
@@ -62,7 +66,7 @@ async fn the_label_filter_repeats_and_combines_with_the_cause() {
     for (query, found) in [("label=repo:a:b,c&label=user:ci&cause=auth", 1), ("label=user:x&label=repo:a:b,c", 0)] {
         assert_eq!(host.get(&format!("{RUNS}?{query}")).await.1["runs"].as_array().unwrap().len(), found, "{query}");
     }
-    assert_eq!(paths(&host.get(&format!("{RUNS}?label=repo&cause=No!")).await.1), ["cause", "label"]);
+    assert_eq!(violation_paths(&host.get(&format!("{RUNS}?label=repo&cause=No!")).await.1), ["cause", "label"]);
 }
 
 #[tokio::test]

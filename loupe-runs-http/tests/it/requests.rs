@@ -17,7 +17,8 @@ fn batch(requests: impl IntoIterator<Item = Value>) -> Value {
 
 #[tokio::test]
 async fn requests_are_taken_of_a_known_run_and_read_in_pages() {
-    let (host, path) = (Host::new(), format!("{RUN}/requests"));
+    let host = Host::new();
+    let path = format!("{RUN}/requests");
     assert_eq!(host.put(&path, batch([request(1)])).await.1["error"], "run_not_found");
     host.put(RUN, report("succeeded")).await;
     assert_eq!(host.put(&path, batch([2, 1, 3].map(request))).await, (200, json!({ "stored": 3, "capped": false })));
@@ -33,20 +34,21 @@ async fn requests_are_taken_of_a_known_run_and_read_in_pages() {
 
 #[tokio::test]
 async fn a_batch_that_breaks_rules_is_refused_whole_with_each_of_them() {
-    let (host, path) = (Host::new(), format!("{RUN}/requests"));
+    let host = Host::new();
+    let path = format!("{RUN}/requests");
     host.put(RUN, report("running")).await;
     let broken =
         [("seq", json!(0)), ("lane", json!("side")), ("inputTokens", json!(-1)), ("cacheWrite1hTokens", json!(5))];
     let mut requests = vec![request(1)];
     for (key, value) in &broken {
-        let mut one = request(2);
-        one[key] = value.clone();
-        requests.push(one);
+        let mut broken_request = request(2);
+        broken_request[key] = value.clone();
+        requests.push(broken_request);
     }
     let (status, problem) = host.put(&path, batch(requests)).await;
     assert_eq!(status, 422);
-    for (nth, (key, _)) in broken.iter().enumerate() {
-        assert_eq!(problem["violations"][nth]["propertyPath"], format!("requests[{}].{key}", nth + 1));
+    for (index, (key, _)) in broken.iter().enumerate() {
+        assert_eq!(problem["violations"][index]["propertyPath"], format!("requests[{}].{key}", index + 1));
     }
     assert_eq!(host.put(&path, batch((1..=501).map(request))).await.0, 422);
     assert_eq!(host.get(&path).await.1["count"], 0);

@@ -11,13 +11,17 @@ use crate::host::{Host, RUN, RUNS, report, request};
 
 const SPEND: &str = "/api/projects/demo/spend";
 
-async fn add(host: &Host, fields: Value) {
+/// Stores a run that has succeeded, with `fields` in place of those of the usual report.
+async fn add_run(host: &Host, fields: Value) {
     let mut body = report("succeeded");
-    fields.as_object().unwrap().iter().for_each(|(key, value)| body[key] = value.clone());
+    for (key, value) in fields.as_object().unwrap() {
+        body[key] = value.clone();
+    }
     let report = StateReport::from_json(body.to_string().as_bytes()).unwrap();
     host.runs.report_state(&host.project, RunKey::random(), &report).await.unwrap();
 }
 
+/// The lines of the file at `path`, with its header.
 async fn csv(host: &Host, path: &str) -> Vec<csv::StringRecord> {
     let answer = host.send(request("GET", path, "owner"), ()).await;
     assert_eq!(answer.headers[header::CONTENT_TYPE], "text/csv; charset=utf-8", "{}", answer.text);
@@ -29,8 +33,8 @@ async fn csv(host: &Host, path: &str) -> Vec<csv::StringRecord> {
 async fn spend_is_filtered_split_and_dated_by_plain_dates() {
     let host = Host::new();
     host.clock.advance_seconds(30 * 86_400);
-    add(&host, json!({ "account": "ada", "harness": "codex" })).await;
-    add(&host, json!({ "state": "failed", "exitCode": 1, "labels": {} })).await;
+    add_run(&host, json!({ "account": "ada", "harness": "codex" })).await;
+    add_run(&host, json!({ "state": "failed", "exitCode": 1, "labels": {} })).await;
     let (_, spend) = host.get(&format!("{SPEND}?groupBy=month,+label:repo")).await;
     let keys: Vec<_> = spend["groups"].as_array().unwrap().iter().map(|group| &group["key"]).collect();
     assert_eq!(keys, [&json!(["2026-09", "a:b,c"]), &json!(["2026-09", null])]);
@@ -77,7 +81,7 @@ async fn an_unknown_group_zone_or_date_is_named_with_what_is_allowed() {
 #[tokio::test]
 async fn a_csv_has_no_live_formula() {
     let host = Host::new();
-    add(&host, json!({ "title": "=1+1", "labels": { "repo": "@SUM(A1), \"x\";-2" }, "output": " +cmd|x" })).await;
+    add_run(&host, json!({ "title": "=1+1", "labels": { "repo": "@SUM(A1), \"x\";-2" }, "output": " +cmd|x" })).await;
     let spend = csv(&host, &format!("{SPEND}?groupBy=label:repo,subject&format=csv")).await;
     assert_eq!([&spend[0][0], &spend[0][2], &spend[0][5]], ["label:repo", "cardNumber", "costUsd"]);
     assert_eq!([&spend[1][0], &spend[1][2], &spend[1][5]], ["'@SUM(A1), \"x\";'-2", "7", "0.500000"]);
@@ -89,16 +93,21 @@ async fn a_csv_has_no_live_formula() {
 async fn more_groups_and_runs_than_a_page_holds_are_all_sent() {
     let host = Host::new();
     let model = crate::host::usage("reported")["models"]["opus"].take();
-    let usage = json!({ "source": "reported", "models": (0..20).map(|nth| (format!("m{nth}"), model.clone())).collect::<Value>() });
+    let usage = json!({
+        "source": "reported",
+        "models": (0..20).map(|index| (format!("m{index}"), model.clone())).collect::<Value>(),
+    });
     for day in 0..1001 {
         let end = Timestamp::from_unix_seconds(day * 86_400);
-        add(&host, json!({ "subjectId": SubjectId::random(), "startedAt": end, "endedAt": end, "usage": usage })).await;
+        add_run(&host, json!({ "subjectId": SubjectId::random(), "startedAt": end, "endedAt": end, "usage": usage }))
+            .await;
     }
     host.runs.fold().await.unwrap();
     let (_, days) = host.get(&format!("{SPEND}?groupBy=day,model")).await;
-    let found =
-        (days["groups"].as_array().unwrap().len(), &days["groupCount"], &days["next"], &days["groups"][20_019]["key"]);
-    assert_eq!(found, (20_020, &json!(20_020), &Value::Null, &json!(["1972-09-27", "m9"])));
+    assert_eq!(days["groups"].as_array().unwrap().len(), 20_020);
+    assert_eq!(days["groupCount"], 20_020);
+    assert_eq!(days["next"], Value::Null);
+    assert_eq!(days["groups"][20_019]["key"], json!(["1972-09-27", "m9"]));
     assert_eq!(csv(&host, &format!("{SPEND}?format=csv&limit=5")).await.len(), 1002);
     assert_eq!(csv(&host, &format!("{RUNS}?format=csv&order=cost")).await.len(), 1002);
     assert_eq!(csv(&host, &format!("{RUNS}?format=csv&limit=3")).await.len(), 4);
@@ -112,7 +121,12 @@ async fn more_groups_and_runs_than_a_page_holds_are_all_sent() {
 async fn tools_come_with_the_most_time_first() {
     let host = Host::new();
     host.put(RUN, report("running")).await;
-    let call = |(seq, tool)| json!({ "seq": seq, "tool": tool, "startedAt": Timestamp::MIN, "durationMs": seq, "inSubagent": false, "signatures": [] });
+    let call = |(seq, tool)| {
+        json!({
+            "seq": seq, "tool": tool, "startedAt": Timestamp::MIN, "durationMs": seq, "inSubagent": false,
+            "signatures": [],
+        })
+    };
     let calls = [(2, "Bash"), (3, "Bash"), (4, "Agent")].map(call);
     assert_eq!(host.put(&format!("{RUN}/tool-calls"), json!({ "calls": calls })).await.0, 200);
     let (_, stats) = host.get("/api/projects/demo/tool-stats?label=user:ci").await;

@@ -4,7 +4,7 @@ use loupe_runs::report::OutputReport;
 
 use super::*;
 
-fn rows(page: &Answer) -> usize {
+fn row_count(page: &Answer) -> usize {
     page.attributes("data-state").len()
 }
 
@@ -18,10 +18,10 @@ async fn a_search_offers_the_logs_and_finds_a_phrase_in_them() {
     site.runs.report_output(&site.project, key, &OutputReport::new(site.bridge, 0, text)).await.unwrap();
 
     let page = site.page("/worker-runs?search=%22disk+full%22").await;
-    assert!(rows(&page) == 0 && page.body.contains("inLogs=true"));
-    assert_eq!(rows(&site.page("/worker-runs?search=%22disk+full%22&inLogs=true").await), 1);
-    assert_eq!(rows(&site.page("/worker-runs?search=disk+empty&inLogs=true").await), 0);
-    assert_eq!(rows(&site.page("/worker-runs?search=disk&inLogs=true&state=failed").await), 0);
+    assert!(row_count(&page) == 0 && page.body.contains("inLogs=true"));
+    assert_eq!(row_count(&site.page("/worker-runs?search=%22disk+full%22&inLogs=true").await), 1);
+    assert_eq!(row_count(&site.page("/worker-runs?search=disk+empty&inLogs=true").await), 0);
+    assert_eq!(row_count(&site.page("/worker-runs?search=disk&inLogs=true&state=failed").await), 0);
 }
 
 #[tokio::test]
@@ -37,8 +37,8 @@ async fn a_filter_by_dates_gets_its_zone_into_the_address() {
 async fn until_a_day_takes_that_day_and_a_reversed_period_is_named_by_its_field() {
     let site = Site::new().await;
     site.failed_run("").await;
-    assert_eq!(rows(&site.page("/worker-runs?receivedAfter=2026-09-13&receivedBefore=2026-09-13").await), 1);
-    assert_eq!(rows(&site.page("/worker-runs?endedBefore=2026-09-12").await), 0);
+    assert_eq!(row_count(&site.page("/worker-runs?receivedAfter=2026-09-13&receivedBefore=2026-09-13").await), 1);
+    assert_eq!(row_count(&site.page("/worker-runs?endedBefore=2026-09-12").await), 0);
     for path in ["/spend?from=2026-09-13&to=2026-09-13", "/worker-runs?endedAfter=2026-09-13&endedBefore=2026-09-12"] {
         let page = site.get("owner", path, &[]).await;
         assert_eq!(page.status, StatusCode::UNPROCESSABLE_ENTITY);
@@ -48,11 +48,12 @@ async fn until_a_day_takes_that_day_and_a_reversed_period_is_named_by_its_field(
 
 #[tokio::test]
 async fn a_label_and_a_cause_are_found_as_the_page_shows_them() {
-    let (site, mut labels) = (Site::new().await, Labels::new());
+    let site = Site::new().await;
+    let mut labels = Labels::new();
     labels.insert("repo".parse().unwrap(), "site".parse().unwrap()).unwrap();
     site.run(site.report(State::Stopped).labels(&labels).cause(Cause::usage_limit())).await;
     let page = site.page("/worker-runs?label=repo%3A+site&cause=Usage+limit&state=Stopped").await;
-    assert!(rows(&page) == 1 && page.body.contains("?label=repo%3Asite"));
+    assert!(row_count(&page) == 1 && page.body.contains("?label=repo%3Asite"));
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-//! A form keeps what was typed, and a page gives one account of what happened.
+//! A form keeps what was typed, and a page does not contradict itself about what happened.
 
 use loupe_runs::record::Control;
 
@@ -48,7 +48,7 @@ async fn a_dismissal_leads_back_to_its_list_and_never_off_the_project() {
 }
 
 #[tokio::test]
-async fn a_run_whose_wrapper_was_killed_has_one_account() {
+async fn a_run_whose_wrapper_was_killed_reads_as_failed_and_not_as_timed_out() {
     let site = Site::new().await;
     let failed = site.report(State::Failed).exit_code(1.try_into().unwrap()).ended_at(site.runs.now());
     let (run, key) = site.run(site.report(State::Running)).await;
@@ -66,9 +66,9 @@ async fn a_run_whose_wrapper_was_killed_has_one_account() {
 #[tokio::test]
 async fn a_wrapper_is_asked_for_no_resume() {
     let site = Site::new().await;
-    let mut beat = Heartbeat::new(vec![site.project.id], "1".parse().unwrap());
-    beat.capabilities = Some(vec!["commands".parse().unwrap(), "per-run".parse().unwrap()]);
-    site.runs.bridges().heartbeat(site.project.owner, site.bridge, &beat, &[site.project.id]).await.unwrap();
+    let mut heartbeat = Heartbeat::new(vec![site.project.id], "1".parse().unwrap());
+    heartbeat.capabilities = Some(vec!["commands".parse().unwrap(), "per-run".parse().unwrap()]);
+    site.runs.bridges().heartbeat(site.project.owner, site.bridge, &heartbeat, &[site.project.id]).await.unwrap();
     let (run, _) = site.run(site.report(State::Stopped).cause(Cause::budget())).await;
 
     let page = site.page(&format!("/worker-runs/{run}")).await.body;
@@ -82,6 +82,7 @@ async fn a_wrapper_is_asked_for_no_resume() {
 #[tokio::test]
 async fn alerts_that_do_not_arrive_are_named_to_those_who_can_act() {
     let site = Site::new().await;
+    // The setting is shared with every clone of the service.
     let _ = site.runs.clone().with_alerts(["chat"]);
     site.failed_run("").await;
     assert!(!site.page("/worker-runs").await.body.contains("Alerts do not arrive"));

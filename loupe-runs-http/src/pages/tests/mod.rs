@@ -32,6 +32,7 @@ use tower::ServiceExt;
 use super::{Person, Sessions};
 use crate::{Access, Api, Grant, Handle, HostError, Projects, Role, Tokens, async_trait};
 
+/// A text that would run a script if a page did not escape it.
 const MARKUP: &str = "\"'><script>alert(1)</script>";
 
 /// The header `x-person` names who is signed in. Their CSRF token is `csrf-` and that name.
@@ -52,7 +53,10 @@ impl Tokens for Host {
 impl Projects for Host {
     async fn find(&self, account: AccountId, handle: Handle<'_>) -> Result<Option<Access>, HostError> {
         let role = self.people.values().find(|(id, _)| *id == account).and_then(|(_, role)| *role);
-        Ok(role.filter(|_| handle == Handle::Id(self.project.id)).map(|role| Access::new(self.project.clone(), role)))
+        if handle != Handle::Id(self.project.id) {
+            return Ok(None);
+        }
+        Ok(role.map(|role| Access::new(self.project.clone(), role)))
     }
 
     async fn owned_by(&self, _: AccountId) -> Result<Vec<ProjectId>, HostError> {
@@ -64,7 +68,7 @@ impl Projects for Host {
 impl Sessions for Host {
     async fn person(&self, request: &Parts) -> Result<Option<Person>, HostError> {
         let name = request.headers["x-person"].to_str()?;
-        if name == "unlucky" {
+        if name == "failing" {
             return Err("the session table is locked".into());
         }
         Ok(self.people.get(name).map(|(account, _)| Person::new(*account, name, format!("csrf-{name}"))))
@@ -123,9 +127,10 @@ impl Site {
     }
 
     async fn heartbeat(&self, paused: bool) {
-        let mut beat = Heartbeat::new(vec![self.project.id], MARKUP.parse().unwrap());
-        (beat.capabilities, beat.paused) = (Some(vec!["commands".parse().unwrap()]), Some(paused));
-        self.runs.bridges().heartbeat(self.project.owner, self.bridge, &beat, &[self.project.id]).await.unwrap();
+        let mut heartbeat = Heartbeat::new(vec![self.project.id], MARKUP.parse().unwrap());
+        heartbeat.capabilities = Some(vec!["commands".parse().unwrap()]);
+        heartbeat.paused = Some(paused);
+        self.runs.bridges().heartbeat(self.project.owner, self.bridge, &heartbeat, &[self.project.id]).await.unwrap();
     }
 
     fn report(&self, state: State) -> StateReportBuilder {
@@ -134,9 +139,11 @@ impl Site {
         if state == State::Queued { report } else { report.session(SessionId::random()).started_at(self.runs.now()) }
     }
 
+    /// Stores a new run with `report`.
     async fn run(&self, report: StateReportBuilder) -> (RunId, RunKey) {
         let key = RunKey::random();
-        (self.runs.report_state(&self.project, key, &report.build().unwrap()).await.unwrap().id, key)
+        let receipt = self.runs.report_state(&self.project, key, &report.build().unwrap()).await.unwrap();
+        (receipt.id, key)
     }
 
     async fn failed_run(&self, output: &str) -> (RunId, RunKey) {
@@ -144,7 +151,7 @@ impl Site {
         self.run(report.output(output.parse().unwrap())).await
     }
 
-    /// The runs, one run, its card and the agents.
+    /// The paths of the list of runs, of one run, of its card and of the machines.
     fn pages(&self, run: RunId) -> [String; 4] {
         let card = self.card;
         ["/worker-runs".into(), format!("/worker-runs/{run}"), format!("/worker-runs/card/{card}"), "/agents".into()]
@@ -158,11 +165,14 @@ impl Site {
     }
 
     async fn get(&self, person: &str, path: &str, headers: &[(&str, &str)]) -> Answer {
-        let request = Request::get(format!("{}{path}", self.base));
-        self.send(headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)), person, "")
-            .await
+        let mut request = Request::get(format!("{}{path}", self.base));
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
+        self.send(request, person, "").await
     }
 
+    /// The page at `path` as the owner gets it, which must be a 200.
     async fn page(&self, path: &str) -> Answer {
         let page = self.get("owner", path, &[]).await;
         assert_eq!(page.status, StatusCode::OK, "{path}");

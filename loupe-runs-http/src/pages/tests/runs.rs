@@ -24,12 +24,10 @@ async fn text_from_users_is_text_and_nothing_is_inline() {
 async fn a_run_without_a_card_is_known_by_its_title_labels_and_cause() {
     let site = Site::new().await;
     let job = Subject::new("job".parse().unwrap(), SubjectId::random(), None).unwrap();
-    let labels: Labels = [("job", "nightly"), ("repo", MARKUP)]
-        .into_iter()
-        .map(|(k, v)| (k.parse().unwrap(), v.parse().unwrap()))
-        .collect::<std::collections::BTreeMap<_, _>>()
-        .try_into()
-        .unwrap();
+    let mut labels = Labels::new();
+    for (key, value) in [("job", "nightly"), ("repo", MARKUP)] {
+        labels.insert(key.parse().unwrap(), value.parse().unwrap()).unwrap();
+    }
     let report = StateReport::builder(site.bridge, job, State::Stopped, site.runs.now()).labels(&labels);
     let cause = Cause::usage_limit().with_message(MARKUP);
     let (run, _) = site.run(report.title(format!("Mend {MARKUP}").parse().unwrap()).cause(cause)).await;
@@ -80,8 +78,8 @@ async fn a_page_needs_a_person_who_may_view_the_project() {
         let viewed = site.get("viewer", &path, &[]).await;
         assert_eq!((viewed.status, viewed.attributes("action")), (StatusCode::OK, vec![]));
 
-        let unlucky = site.get("unlucky", &path, &[]).await;
-        assert_eq!((unlucky.status, unlucky.body.contains("locked")), (StatusCode::SERVICE_UNAVAILABLE, false));
+        let failing = site.get("failing", &path, &[]).await;
+        assert_eq!((failing.status, failing.body.contains("locked")), (StatusCode::SERVICE_UNAVAILABLE, false));
     }
 }
 
@@ -124,7 +122,7 @@ async fn a_refusal_is_shown_once_and_a_refresh_does_not_use_it_up() {
     assert!(page.body.contains("role=\"alert\">Only a queued or running run can stop"));
     assert!(page.header(header::SET_COOKIE).contains("Max-Age=0"));
 
-    let forged = site.get("owner", "/worker-runs", &[("cookie", "loupe_runs_refusal=call-this-number")]).await;
+    let forged = site.get("owner", "/worker-runs", &[("cookie", "loupe_runs_notice=call-this-number")]).await;
     assert!(!forged.body.contains("role=\"alert\""));
 }
 
@@ -134,14 +132,14 @@ async fn a_page_answers_304_until_it_changes() {
     site.run(site.report(State::Running)).await;
     let first = site.page("/worker-runs").await;
     let weakened = format!("W/{}", first.header(header::ETAG));
-    let held = [("if-none-match", weakened.as_str())];
+    let cached = [("if-none-match", weakened.as_str())];
 
     site.clock.advance_seconds(30);
-    let same = site.get("owner", "/worker-runs", &held).await;
+    let same = site.get("owner", "/worker-runs", &cached).await;
     assert_eq!((same.status, same.body.as_str()), (StatusCode::NOT_MODIFIED, ""));
 
     site.run(site.report(State::Queued)).await;
-    assert_eq!(site.get("owner", "/worker-runs", &held).await.status, StatusCode::OK);
+    assert_eq!(site.get("owner", "/worker-runs", &cached).await.status, StatusCode::OK);
 }
 
 #[tokio::test]
@@ -170,7 +168,8 @@ async fn unknown_usage_never_reads_as_free() {
 
 #[tokio::test]
 async fn a_bad_filter_is_named_and_what_was_typed_is_kept() {
-    let (site, path) = (Site::new().await, "/worker-runs?cardNumber=seven&search=flaky");
+    let site = Site::new().await;
+    let path = "/worker-runs?cardNumber=seven&search=flaky";
     let page = site.get("owner", path, &[]).await;
     let refreshed = site.get("owner", path, &[("if-none-match", page.header(header::ETAG))]).await;
     assert_eq!(refreshed.status, StatusCode::NOT_MODIFIED);
@@ -193,7 +192,7 @@ async fn a_run_behind_thousands_is_on_the_first_page_of_its_search() {
 }
 
 #[tokio::test]
-async fn the_picture_of_very_many_calls_is_bounded_and_leads_on() {
+async fn the_chart_of_very_many_calls_is_bounded_and_leads_on() {
     let site = Site::new().await;
     let (run, key) = site.failed_run("").await;
     let call =
@@ -204,8 +203,8 @@ async fn the_picture_of_very_many_calls_is_bounded_and_leads_on() {
     }
     let first = site.page(&format!("/worker-runs/{run}")).await;
     assert!(first.body.contains("Calls 1 to 2000") && first.body.len() < 30_000);
-    let onward = first.attributes("href").into_iter().find(|link| link.contains("cursor=")).unwrap();
-    assert!(site.page(&format!("/worker-runs/{run}{onward}")).await.body.contains("Calls 2001 to 2500"));
+    let next_page = first.attributes("href").into_iter().find(|link| link.contains("cursor=")).unwrap();
+    assert!(site.page(&format!("/worker-runs/{run}{next_page}")).await.body.contains("Calls 2001 to 2500"));
 }
 
 #[tokio::test]
@@ -223,17 +222,17 @@ async fn a_request_that_fails_and_a_control_that_is_not_offered_say_why() {
         let body = site.page(path).await.body;
         assert!(body.contains("Resume did not happen.") && body.contains("refused: Its folder is gone"), "{path}");
     }
-    let (sequel, _) = site.run(site.report(State::Running).continues(key)).await;
+    let (successor, _) = site.run(site.report(State::Running).continues(key)).await;
     let body = site.page(&page).await.body;
-    assert!(body.contains(&format!("{sequel}\">Open the run that continues it")) && !body.contains("/resume"));
+    assert!(body.contains(&format!("{successor}\">Open the run that continues it")) && !body.contains("/resume"));
 }
 
 #[tokio::test]
 async fn a_bridge_that_lives_as_long_as_its_runs_is_not_online_without_one() {
     let site = Site::new().await;
-    let mut beat = Heartbeat::new(vec![site.project.id], "1".parse().unwrap());
-    beat.capabilities = Some(vec!["per-run".parse().unwrap()]);
-    site.runs.bridges().heartbeat(site.project.owner, site.bridge, &beat, &[site.project.id]).await.unwrap();
+    let mut heartbeat = Heartbeat::new(vec![site.project.id], "1".parse().unwrap());
+    heartbeat.capabilities = Some(vec!["per-run".parse().unwrap()]);
+    site.runs.bridges().heartbeat(site.project.owner, site.bridge, &heartbeat, &[site.project.id]).await.unwrap();
     assert!(!site.page("/agents").await.body.contains("Online"));
     site.run(site.report(State::Running)).await;
     assert!(site.page("/agents").await.body.contains("Online"));

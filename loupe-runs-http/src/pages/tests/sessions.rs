@@ -49,8 +49,8 @@ async fn a_bar_of_spend_leads_to_its_sessions_and_those_to_the_cause() {
     let site = Site::new().await;
     for (day, sessions) in [(1, 1), (2, 1), (3, 1), (4, 3)] {
         site.clock.advance_seconds(86_400);
-        for nth in 0..sessions {
-            session_with_a_switch(&site, &format!("s{day}-{nth}")).await;
+        for index in 0..sessions {
+            session_with_a_switch(&site, &format!("s{day}-{index}")).await;
         }
     }
     let spend = site.page("/spend?state=stopped").await;
@@ -112,7 +112,8 @@ async fn a_silent_person_is_marked_and_leads_to_their_sessions() {
     assert!(!site.page("/people").await.body.contains(">Silent<"));
 
     site.clock.advance_seconds(8 * 86_400);
-    let (people, digest) = (site.page("/people").await, site.page("/digest").await);
+    let people = site.page("/people").await;
+    let digest = site.page("/digest").await;
     assert!(people.body.contains(">Silent<") && digest.body.contains("Not heard for a week"));
     assert!(!people.body.contains("<script>") && !digest.body.contains("<script>"));
     assert!(site.page(&link(&site, &people, "label=user")).await.body.contains("1 session"));

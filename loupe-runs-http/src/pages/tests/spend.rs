@@ -16,6 +16,14 @@ pub(super) async fn priced_run(site: &Site, variant: &str, dollars: f64) {
     site.runs.report_state(&site.project, RunKey::random(), &report).await.unwrap();
 }
 
+/// The target of the first link after `marker` in `page`.
+fn link_after(page: &str, marker: &str) -> String {
+    let (_, rest) = page.split_once(marker).unwrap();
+    let (_, rest) = rest.split_once("href=\"").unwrap();
+    let (link, _) = rest.split_once('"').unwrap();
+    link.replace("&#38;", "&").replace("#breakdown", "")
+}
+
 #[tokio::test]
 async fn the_spend_page_sums_its_period_and_marks_a_lower_bound() {
     let site = Site::new().await;
@@ -39,10 +47,6 @@ async fn every_group_of_spend_can_be_reached_and_leads_to_its_runs() {
         site.clock.advance_seconds(40 * 86_400);
     }
     site.failed_run("").await;
-    let link_after = |page: &str, mark: &str| {
-        let link = page.split_once(mark).unwrap().1.split_once("href=\"").unwrap().1;
-        link.split(['"']).next().unwrap().replace("&#38;", "&").replace("#breakdown", "")
-    };
     let first = site.page("/spend?days=all&groupBy=month,model&variant=a").await.body;
     assert!(first.contains("Cost by month</h2>") && first.contains("21 in all"));
     let last = site.page(&format!("/spend{}", link_after(&first, "rel=\"next\""))).await.body;

@@ -12,48 +12,62 @@ use crate::host::{ID, report, usage};
 /// The status for each of the [`PEOPLE`]: author, member, viewer, manager, owner and stranger.
 type Statuses = [u16; 6];
 
+/// The stranger's place in [`Statuses`].
+const STRANGER: usize = 5;
+
 const ANY_ROLE: Statuses = [200, 200, 200, 200, 200, 404];
 const ANYONE: Statuses = [200; 6];
 const READERS_OF_THE_RUN: Statuses = [200, 404, 200, 200, 200, 404];
 
+/// For a route that writes to the author's run or command, which no one else can find.
 const fn only_the_author(status: u16) -> Statuses {
     [status, 404, 404, 404, 404, 404]
 }
 
+/// For a route that the members and the owner may report to.
 const fn reporters(status: u16) -> Statuses {
     [status, status, 404, 404, status, 404]
 }
 
+/// For a control of the author's run.
 const fn controllers(status: u16) -> Statuses {
     [status, 404, 403, status, status, 404]
 }
 
+/// For a route that only a manager and the owner may use.
 const fn managers(status: u16) -> Statuses {
     [403, 403, 403, status, status, 404]
 }
 
 /// A form is refused with 403 also where the project is out of reach.
 const fn as_a_form(mut statuses: Statuses) -> Statuses {
-    statuses[5] = 403;
+    statuses[STRANGER] = 403;
     statuses
 }
 
+/// A request, with the status that each person should get for it.
 struct Row {
     /// The scopes of which a token needs one. With none, being signed in is enough.
     scopes: &'static [&'static str],
+    /// A method and a path.
     route: String,
     body: String,
     statuses: Statuses,
 }
 
+/// A row for each route, body and statuses of `table`, with `prefix` before the route's path. A body that is a string
+/// is sent as it is, and any other as JSON.
 fn rows(scopes: &'static [&'static str], prefix: &str, table: Vec<(&str, Value, Statuses)>) -> Vec<Row> {
-    let row = |(route, body, statuses): (&str, Value, Statuses)| Row {
-        scopes,
-        route: route.replacen(' ', &format!(" {prefix}"), 1),
-        body: body.as_str().map_or_else(|| body.to_string(), str::to_owned),
-        statuses,
-    };
-    table.into_iter().map(row).collect()
+    let mut rows = Vec::new();
+    for (route, body, statuses) in table {
+        let (method, path) = route.split_once(' ').unwrap();
+        let body = match body {
+            Value::String(text) => text,
+            json => json.to_string(),
+        };
+        rows.push(Row { scopes, route: format!("{method} {prefix}{path}"), body, statuses });
+    }
+    rows
 }
 
 fn bridge_routes(prefix: &str) -> Vec<Row> {
@@ -61,13 +75,15 @@ fn bridge_routes(prefix: &str) -> Vec<Row> {
     let call =
         json!({ "seq": 1, "tool": "Bash", "kind": "shell", "startedAt": at, "inSubagent": false, "signatures": [] });
     let paid = json!({
-        "seq": 1, "at": at, "model": "opus", "inputTokens": 1, "outputTokens": 1, "cacheReadTokens": 0, "cacheWriteTokens": 0,
+        "seq": 1, "at": at, "model": "opus", "inputTokens": 1, "outputTokens": 1,
+        "cacheReadTokens": 0, "cacheWriteTokens": 0,
     });
     let mut one_time = report("succeeded");
-    (one_time["cardId"], one_time["ruleName"]) = (json!(ID), json!("rule"));
+    one_time["cardId"] = json!(ID);
+    one_time["ruleName"] = json!("rule");
     let mut launch = report("running");
     launch["workKind"] = json!("Pair");
-    let beat = json!({ "projects": ["{project}"], "cliVersion": "6" });
+    let heartbeat = json!({ "projects": ["{project}"], "cliVersion": "6" });
     let sessions = json!({ "processes": [usage("reported")] });
     let table = vec![
         ("POST /projects/demo/worker-runs", one_time, reporters(201)),
@@ -91,7 +107,7 @@ fn bridge_routes(prefix: &str) -> Vec<Row> {
         ("PUT /projects/demo/interactive-runs/{id}", launch, reporters(201)),
         ("PUT /projects/demo/experiments/x/pins/{id}", json!({ "candidate": "a", "variants": ["a"] }), reporters(200)),
         ("PUT /bridges/{id}/runs", json!({ "runs": [] }), [204; 6]),
-        ("PUT /bridges/{id}/heartbeat", beat, ANYONE),
+        ("PUT /bridges/{id}/heartbeat", heartbeat, ANYONE),
         ("PUT /bridges/{id}/commands/{command}", json!({ "state": "done" }), only_the_author(200)),
         ("GET /card-holds", Value::Null, ANYONE),
     ];
@@ -151,7 +167,7 @@ fn controls() -> Vec<Row> {
 }
 
 fn pages() -> Vec<Row> {
-    let shown = [
+    let pages = [
         ("GET ", [303, 303, 303, 303, 303, 404]),
         ("GET /worker-runs", ANY_ROLE),
         ("GET /worker-runs/{open}", READERS_OF_THE_RUN),
@@ -190,7 +206,7 @@ fn pages() -> Vec<Row> {
     ];
     let fields = json!("_csrf_token=csrf&name=cap&limitUsd=500&period=day&action=alert&timeZone=UTC");
     let prefix = "/projects/{project}";
-    let mut all = rows(&[], prefix, shown.map(|(route, statuses)| (route, Value::Null, statuses)).into());
+    let mut all = rows(&[], prefix, pages.map(|(route, statuses)| (route, Value::Null, statuses)).into());
     let forms = forms.map(|(route, statuses)| (route, fields.clone(), as_a_form(statuses)));
     all.extend(rows(&["control"], prefix, forms.into()));
     all
@@ -198,7 +214,8 @@ fn pages() -> Vec<Row> {
 
 /// A tool's error counts as a 404.
 fn tools() -> Vec<Row> {
-    let (project, run) = (json!({ "project": "demo" }), json!({ "project": "demo", "runId": "{open}" }));
+    let project = json!({ "project": "demo" });
+    let run = json!({ "project": "demo", "runId": "{open}" });
     let table = [
         ("worker_run_list", &project, ANY_ROLE),
         ("worker_run_get", &run, READERS_OF_THE_RUN),
@@ -220,7 +237,11 @@ fn tools() -> Vec<Row> {
         ("experiment_get", &json!({ "project": "demo", "name": "model" }), ANY_ROLE),
         ("bridge_list", &project, ANY_ROLE),
     ];
-    let call = |name, arguments| json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": name, "arguments": arguments } });
+    let call = |name, arguments| {
+        json!({
+            "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": name, "arguments": arguments },
+        })
+    };
     rows(&["mcp"], "", table.map(|(name, arguments, statuses)| ("POST /mcp", call(name, arguments), statuses)).into())
 }
 
@@ -263,10 +284,11 @@ async fn each_role_and_scope_gets_what_its_row_says() {
 
 #[tokio::test]
 async fn every_route_and_tool_has_a_row() {
-    let (team, rows) = (Team::new().await, all_rows());
-    let has_row = |method: &str, pattern: &str| rows.iter().any(|row| is_of(&row.route, method, pattern));
+    let team = Team::new().await;
+    let rows = all_rows();
+    let has_row = |method: &str, pattern: &str| rows.iter().any(|row| matches_route(&row.route, method, pattern));
 
-    // A router tells its paths only so.
+    // A router lists its paths only in its `Debug` output.
     let described = format!("{:?}", team.router);
     let paths: BTreeSet<_> = described
         .split('"')
@@ -291,11 +313,11 @@ async fn every_route_and_tool_has_a_row() {
     }
 }
 
-/// Whether a row's route has a router's `pattern` and the `method`, which is any if it is empty.
-fn is_of(route: &str, method: &str, pattern: &str) -> bool {
-    let (its_method, path) = route.split_once(' ').unwrap();
+/// Whether a row's `route` has `method` and matches a router's `pattern`. An empty `method` matches any.
+fn matches_route(route: &str, method: &str, pattern: &str) -> bool {
+    let (route_method, path) = route.split_once(' ').unwrap();
     let parts: Vec<_> = path.split('?').next().unwrap().split('/').collect();
     let patterns: Vec<_> = pattern.split('/').collect();
     let fits = |(part, pattern): (&&str, &&str)| part == pattern || pattern.starts_with('{');
-    its_method.starts_with(method) && parts.len() == patterns.len() && parts.iter().zip(&patterns).all(fits)
+    route_method.starts_with(method) && parts.len() == patterns.len() && parts.iter().zip(&patterns).all(fits)
 }
