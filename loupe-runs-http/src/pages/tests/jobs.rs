@@ -21,5 +21,5 @@ async fn a_missed_job_is_on_the_first_page_until_it_is_removed() {
     let remove = |who: &str| format!("_csrf_token=csrf-{who}&name=%3Cb%3Enightly");
     assert_eq!(site.post("viewer", "/jobs/remove", &remove("viewer")).await.status, StatusCode::FORBIDDEN);
     assert_eq!(site.post("owner", "/jobs/remove", &remove("owner")).await.status, StatusCode::SEE_OTHER);
-    assert!(site.page("/jobs").await.body.contains("No job yet"));
+    assert!(site.page("/jobs").await.body.contains("No jobs yet"));
 }

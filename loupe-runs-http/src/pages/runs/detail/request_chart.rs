@@ -122,10 +122,10 @@ fn dearest(mut requests: Vec<PricedRequest>) -> Vec<PricedRequest> {
 
 fn lane_name(lane: Lane) -> &'static str {
     match lane {
-        Lane::Main => "Main session",
-        Lane::Subagent => "Subagent",
+        Lane::Main => "Main conversation",
+        Lane::Subagent => "Subagents",
         Lane::Compaction => "Compaction",
-        _ => "Other",
+        _ => "Other requests",
     }
 }
 
