@@ -111,9 +111,14 @@ impl Params {
         })
     }
 
-    /// Records that the parameter `name` breaks `rule`.
+    /// Records that the parameter `name` breaks `rule`. A page may read a parameter more than once, so a violation that
+    /// is recorded already is skipped.
     pub(crate) fn refuse(&mut self, name: &str, rule: impl Display) {
-        self.violations.add(name, rule);
+        let rule = rule.to_string();
+        let recorded = self.violations.as_slice();
+        if !recorded.iter().any(|violation| violation.property_path == name && violation.title == rule) {
+            self.violations.add(name, rule);
+        }
     }
 
     /// Records a violation of the parameter `name` if a period has both ends and does not end after it starts.

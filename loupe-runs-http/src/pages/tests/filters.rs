@@ -47,6 +47,18 @@ async fn until_a_day_takes_that_day_and_a_reversed_period_is_named_by_its_field(
 }
 
 #[tokio::test]
+async fn a_page_about_cost_names_each_mistake_once() {
+    let site = Site::new().await;
+    for (path, mistake) in [
+        ("/spend?cardNumber=seven", "cardNumber must be an integer"),
+        ("/sessions?timeZone=Mars", "timeZone is &#34;Mars&#34;"),
+        ("/savings?from=today", "from is &#34;today&#34;"),
+    ] {
+        assert_eq!(site.get("owner", path, &[]).await.body.matches(mistake).count(), 1, "{path}");
+    }
+}
+
+#[tokio::test]
 async fn a_label_and_a_cause_are_found_as_the_page_shows_them() {
     let site = Site::new().await;
     let mut labels = Labels::new();
