@@ -10,7 +10,7 @@ use loupe_runs::value::{LabelKey, LabelValue};
 use loupe_runs_agents::prices::LITELLM_URL;
 use reqwest::Url;
 
-use crate::token::SCOPES;
+use crate::config::token::SCOPES;
 
 pub(crate) const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 
@@ -27,19 +27,32 @@ pub(crate) struct Cli {
 }
 
 impl Cli {
-    /// An option beats a variable: `--store` is not overruled by the `LOUPE_RUNS_URL` that a wrapper has in the same shell.
+    /// Parses the process's arguments, or exits with a usage message.
+    ///
+    /// An option beats a variable: `--store` is not overruled by the `LOUPE_RUNS_URL` that is set for a wrapper in the
+    /// same shell.
     pub(crate) fn read() -> Self {
         let mut command = Self::command();
-        if let Ok(matches) = command.clone().ignore_errors(true).try_get_matches()
-            && let Some((name, options)) = matches.subcommand()
-            && options.try_contains_id("store").is_ok()
-            && options.value_source("store") == Some(ValueSource::CommandLine)
-        {
-            let without_variable = |option: clap::Arg| if option.get_id() == "url" { option.env(None) } else { option };
-            command = command.mut_subcommand(name, |subcommand| subcommand.mut_args(without_variable));
+        if let Some(name) = subcommand_given_a_store(&command) {
+            command = command.mut_subcommand(name, |subcommand| subcommand.mut_args(ignore_url_variable));
         }
         Self::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
     }
+}
+
+/// The name of the subcommand, if the command line itself gives it a `--store`.
+fn subcommand_given_a_store(command: &clap::Command) -> Option<String> {
+    let matches = command.clone().ignore_errors(true).try_get_matches().ok()?;
+    let (name, options) = matches.subcommand()?;
+    let takes_a_store = options.try_contains_id("store").is_ok();
+    if takes_a_store && options.value_source("store") == Some(ValueSource::CommandLine) {
+        return Some(name.to_owned());
+    }
+    None
+}
+
+fn ignore_url_variable(option: clap::Arg) -> clap::Arg {
+    if option.get_id() == "url" { option.env(None) } else { option }
 }
 
 #[derive(Subcommand)]
@@ -158,7 +171,7 @@ pub(crate) enum PersonCommand {
 
 #[derive(Args)]
 pub(crate) struct NewPerson {
-    /// Their name, which is the `user` of their runs. For one that the config has, the role is changed
+    /// Their name, which is the `user` of their runs. If the config has them already, their role is changed
     pub(crate) name: LabelValue,
     /// The project
     #[arg(long, value_name = "SLUG_OR_ID")]
@@ -205,11 +218,11 @@ pub(crate) struct NewToken {
     /// The name to list and revoke it by, such as its holder's
     #[arg(long)]
     pub(crate) name: Option<String>,
-    /// A project that it reaches, and then it reaches no other. Repeat the option or use commas
+    /// Limit it to this project. Repeat the option or use commas
     #[arg(long = "project", value_name = "SLUG_OR_ID", value_delimiter = ',')]
     pub(crate) projects: Vec<String>,
-    /// A label that each run gets which it reports, over the run's own. Repeat the option for more
-    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
+    /// A label for each run that it reports, which overrides the run's own. Repeat the option for more
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = parse_label)]
     pub(crate) labels: Vec<(LabelKey, LabelValue)>,
     /// The id or name of its account [default: with --label user=NAME that person's own, which --write adds as a
     /// member; else the owner of its project]
@@ -222,10 +235,11 @@ pub(crate) struct NewToken {
     pub(crate) config: ConfigFile,
 }
 
-fn label(text: &str) -> Result<(LabelKey, LabelValue), String> {
+fn parse_label(text: &str) -> Result<(LabelKey, LabelValue), String> {
     let (key, value) = text.split_once(['=', ':']).ok_or("it must be KEY=VALUE, such as user=ci")?;
     let key = key.trim().parse().map_err(|rule| format!("its key {rule}"))?;
-    Ok((key, value.parse().map_err(|rule| format!("its value {rule}"))?))
+    let value = value.parse().map_err(|rule| format!("its value {rule}"))?;
+    Ok((key, value))
 }
 
 #[derive(Subcommand)]
@@ -272,7 +286,7 @@ pub(crate) struct Data {
     pub(crate) config: ConfigFile,
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub(crate) struct ConfigFile {
     /// The config file [default: loupe-runs.toml]
     #[arg(long, env = "LOUPE_RUNS_CONFIG", value_name = "FILE")]
@@ -284,13 +298,13 @@ impl ConfigFile {
         self.config.as_deref().unwrap_or(Path::new("loupe-runs.toml"))
     }
 
-    /// Only at the default path is a missing file no mistake.
+    /// Whether this is a first start: no config is named, and there is none at the default path.
     pub(crate) fn is_yet_to_be_written(&self) -> bool {
         self.config.is_none() && !self.path().exists()
     }
 }
 
-/// What a console command works on.
+/// What a command works on: a store, or the running server that holds it.
 #[derive(Args)]
 pub(crate) struct Target {
     #[command(flatten)]

@@ -5,36 +5,32 @@
 //!
 //! The feature `postgres`, which is on by default, lets `--store` name a Postgres database.
 
-mod admin;
-mod alerts;
+// Each module uses only those that are listed in its own group or below it.
+
+// The entry points.
+mod commands;
+pub mod personal;
+mod serve;
+
+// What a running server does.
+mod delivery;
+mod routes;
+mod task;
+
+// The shared state, and its parts.
+mod access;
 mod app;
+mod demo;
+mod export;
+mod otlp;
+mod storage;
+
+// Settings, and the surroundings of the process.
 mod cli;
 mod config;
-mod console;
-mod demo;
-mod directory;
-mod export;
-mod first_start;
-mod invitations;
-mod listen;
-mod openapi;
-mod otlp;
-mod outbound;
-mod pairing;
-mod people;
-pub mod personal;
-mod prices;
-mod program;
-mod schedule;
-mod serve;
-mod service;
-mod small_body;
-mod storage;
-mod task;
-mod telemetry;
-mod token;
-mod tokens;
-mod web;
-mod webhook;
+mod monitoring;
+mod net;
+mod process;
 
-pub use program::{main, survive_faults_of_the_store};
+pub use commands::main;
+pub use process::survive_faults_of_the_store;

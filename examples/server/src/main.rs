@@ -1,6 +1,6 @@
 //! The server, with its allocator.
 
-/// It takes about a tenth more reports a second than the system's allocator.
+/// With mimalloc the server takes about a tenth more reports a second than with the system's allocator.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -17,6 +17,6 @@ fn give_memory_back_promptly() {
     option_set(mi_option_arena_purge_mult, 1);
     option_set(mi_option_generic_collect, 100);
     option_set(mi_option_page_reclaim_on_free, -1);
-    // In KiB. With less, a search spends its time on page faults.
+    // The size is in KiB. With a smaller one, a search spends its time on page faults.
     option_set(mi_option_arena_purge_immediate_size, 4096);
 }

@@ -1,4 +1,4 @@
-//! What the records mean that agents export to the server.
+//! Decodes the log records that agents export to the server over OTLP.
 
 use std::{
     borrow::Cow,
@@ -11,31 +11,32 @@ use loupe_runs_http::otlp::{LogDecoder, LogRecord};
 
 /// Decodes the records of every known agent. A clone shares its prices.
 #[derive(Clone)]
-pub(crate) struct AgentLogs {
+pub(crate) struct AgentLogDecoder {
     agents: Arc<[Box<dyn Agent>]>,
     prices: Arc<RwLock<Prices>>,
 }
 
-impl AgentLogs {
+impl AgentLogDecoder {
     pub(crate) fn new() -> Self {
         Self { agents: loupe_runs_agents::known().into(), prices: Arc::default() }
     }
 
-    pub(crate) fn use_prices(&self, prices: Prices) {
+    pub(crate) fn set_prices(&self, prices: Prices) {
         *self.prices.write().unwrap_or_else(PoisonError::into_inner) = prices;
     }
 }
 
-impl LogDecoder for AgentLogs {
+impl LogDecoder for AgentLogDecoder {
     fn decode(&self, record: &LogRecord<'_>) -> Result<Option<TelemetryEvent>, String> {
         let prices = self.prices.read().unwrap_or_else(PoisonError::into_inner);
-        telemetry::event_of(&Received(record), &self.agents, &prices).map_err(|fault| fault.to_string())
+        telemetry::event_of(&RecordAdapter(record), &self.agents, &prices).map_err(|fault| fault.to_string())
     }
 }
 
-struct Received<'a>(&'a LogRecord<'a>);
+/// A record of the HTTP crate, in the form in which the agents' crate reads one.
+struct RecordAdapter<'a>(&'a LogRecord<'a>);
 
-impl telemetry::LogRecord for Received<'_> {
+impl telemetry::LogRecord for RecordAdapter<'_> {
     fn attribute(&self, name: &str) -> Option<Cow<'_, str>> {
         self.0.attribute(name)
     }

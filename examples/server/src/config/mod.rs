@@ -1,7 +1,8 @@
-//! The config file.
+//! The config file: its contents as types, and lookups in them.
 
 mod check;
 pub(crate) mod edit;
+pub(crate) mod token;
 
 use std::{fs, path::Path};
 
@@ -12,13 +13,16 @@ use loupe_runs::{
     record::EventType,
     value::{AccountId, Labels, ProjectId, Timestamp},
 };
+use loupe_runs_agents::prices::InstalledPrices;
 use loupe_runs_http::RateLimits;
 use reqwest::Url;
 use serde::Deserialize;
+use token::{Digest, KnownScope};
 
-use crate::token::{Digest, KnownScope};
+/// The keys of the config that a reload applies.
+const RELOADABLE_KEYS: [&str; 4] = ["accounts", "projects", "tokens", "invitations"];
 
-/// It has no `Debug`, so that the secret cannot reach a log.
+/// A valid config. It has no `Debug`, so that the cookie's secret cannot reach a log.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Config {
@@ -41,12 +45,12 @@ pub(crate) struct Config {
     pub(crate) tokens: Vec<Token>,
     #[serde(default)]
     pub(crate) invitations: Vec<Invitation>,
-    /// All that a reload leaves as it is.
+    /// The settings that only a restart applies, as they stand in the file.
     #[serde(skip)]
-    pub(crate) fixed: toml::Table,
+    pub(crate) startup_settings: toml::Table,
 }
 
-/// Cron expressions, in UTC.
+/// When the timed passes run, as cron expressions in UTC.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Schedule {
@@ -54,6 +58,7 @@ pub(crate) struct Schedule {
     pub(crate) purge: Option<Cron>,
 }
 
+/// Where events are posted, and which types of them.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Events {
@@ -62,20 +67,24 @@ pub(crate) struct Events {
 }
 
 impl Events {
-    /// Events that nothing would deliver are not written.
+    /// The types of event to write to the store. Without a webhook there are none, since nothing would deliver them.
     pub(crate) fn wanted(&self) -> &[EventType] {
-        if self.webhook.is_some() { self.types.as_deref().unwrap_or(EventType::ALL) } else { &[] }
+        if self.webhook.is_none() {
+            return &[];
+        }
+        self.types.as_deref().unwrap_or(EventType::ALL)
     }
 }
 
+/// A chat's webhook, and what is posted to it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Alerts {
     pub(crate) webhook: WebAddress,
-    /// Slugs or ids; without them, every project.
+    /// The slugs or ids of the projects to alert about. `None` stands for all.
     pub(crate) projects: Option<Vec<String>>,
     pub(crate) digest: Option<DigestPeriod>,
-    /// That of the digest's weeks, and of the days that a message names.
+    /// The time zone of the digest's weeks, and of the days that a message names.
     #[serde(default)]
     pub(crate) time_zone: loupe_runs::value::TimeZone,
 }
@@ -86,7 +95,7 @@ pub(crate) enum DigestPeriod {
     Weekly,
 }
 
-/// An `http` or `https` URL. Its error does not quote it, since a webhook's is often a secret.
+/// An `http` or `https` URL. An error never quotes it, since a webhook's URL is often a secret.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct WebAddress(pub(crate) Url);
@@ -95,8 +104,10 @@ impl TryFrom<String> for WebAddress {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let url = Url::parse(&text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        url.map(Self).ok_or("a `webhook` or `public_url` must be an http:// or https:// URL")
+        match Url::parse(&text) {
+            Ok(url) if ["http", "https"].contains(&url.scheme()) => Ok(Self(url)),
+            _ => Err("a `webhook` or `public_url` must be an http:// or https:// URL"),
+        }
     }
 }
 
@@ -129,7 +140,7 @@ pub(crate) struct Project {
 }
 
 impl Project {
-    /// The highest role that `account` has in it.
+    /// The highest role that `account` has in the project.
     pub(crate) fn role_of(&self, account: AccountId) -> Option<Role> {
         if self.owner == account {
             Some(Role::Owner)
@@ -137,8 +148,10 @@ impl Project {
             Some(Role::Manager)
         } else if self.viewers.contains(&account) {
             Some(Role::Viewer)
+        } else if self.members.contains(&account) {
+            Some(Role::Member)
         } else {
-            self.members.contains(&account).then_some(Role::Member)
+            None
         }
     }
 }
@@ -161,26 +174,29 @@ pub(crate) struct Token {
     pub(crate) sha256: Digest,
     pub(crate) account: AccountId,
     pub(crate) scopes: Vec<KnownScope>,
-    /// Slugs or ids; without them, all that its account reaches.
+    /// The slugs or ids of the projects that the token is limited to. `None` stands for all that its account reaches.
     pub(crate) projects: Option<Vec<String>>,
     #[serde(default)]
     pub(crate) labels: Labels,
 }
 
 impl Token {
-    /// Its name, else the beginning of its digest.
-    pub(crate) fn handle(&self) -> String {
-        self.name.clone().unwrap_or_else(|| format!("{:.12}", self.sha256.to_string()))
+    /// The token's name, or else the beginning of its digest.
+    pub(crate) fn display_name(&self) -> String {
+        match &self.name {
+            Some(name) => name.clone(),
+            None => format!("{:.12}", self.sha256.to_string()),
+        }
     }
 }
 
-/// A code that gets a person their tokens.
+/// A code that a person can exchange for their tokens, once.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Invitation {
     pub(crate) sha256: Digest,
     pub(crate) account: AccountId,
-    /// Its slug or id.
+    /// The project's slug or id.
     pub(crate) project: String,
     pub(crate) expires_at: Timestamp,
 }
@@ -197,57 +213,101 @@ impl Config {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
         let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
         ensure!(!malformed, "it is not valid {}; save it as UTF-8", encoding.name());
-        // The parser's own message quotes the line, which can hold the secret.
-        let mut config: Self = toml::from_str(&text).map_err(|error| {
-            let start = error.span().map_or(0, |span| span.start);
-            let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
-            anyhow!("line {line}: {}", error.message())
-        })?;
-        check::all(&config)?;
-        config.fixed = toml::from_str(&text)?;
-        config.fixed.retain(|key, _| !["accounts", "projects", "tokens", "invitations"].contains(&key));
+
+        let mut config: Self = toml::from_str(&text).map_err(|error| without_quoted_line(&error, &text))?;
+        check::validate(&config)?;
+
+        config.startup_settings = toml::from_str(&text)?;
+        config.startup_settings.retain(|key, _| !RELOADABLE_KEYS.contains(&key));
         Ok(config)
     }
 
     /// The path below which people reach the server, with no slash at its end.
     pub(crate) fn root(&self) -> &str {
-        self.public_url.as_ref().map_or("", |url| url.0.path().trim_end_matches('/'))
-    }
-
-    /// The account that a person names. Otherwise the owner of the project with the slug or id `project`, or the only
-    /// account, or the owner of all projects.
-    pub(crate) fn account_or_default(&self, named: Option<&str>, project: Option<&str>) -> Result<AccountId> {
-        match (named, project.and_then(|project| self.project(project)), &self.accounts[..]) {
-            (Some(named), ..) => self.account(named),
-            (_, Some(project), _) => Ok(project.owner),
-            (.., [only]) => Ok(only.id),
-            _ => match &self.projects[..] {
-                [first, others @ ..] if others.iter().all(|other| other.owner == first.owner) => Ok(first.owner),
-                _ => bail!("the config has several accounts; say which with --account"),
-            },
+        match &self.public_url {
+            Some(url) => url.0.path().trim_end_matches('/'),
+            None => "",
         }
     }
 
-    /// The account that a person names by its id or its name.
+    /// The account with this id or name.
     pub(crate) fn account(&self, id_or_name: &str) -> Result<AccountId> {
-        let is_named = |account: &&Account| id_or_name.trim().parse() == Ok(account.id) || account.name == id_or_name;
-        match self.accounts.iter().filter(is_named).collect::<Vec<_>>()[..] {
+        let id = id_or_name.trim().parse().ok();
+        let matches: Vec<_> =
+            self.accounts.iter().filter(|account| Some(account.id) == id || account.name == id_or_name).collect();
+        match matches[..] {
             [account] => Ok(account.id),
             [] => bail!("the config has no account with the id or name {id_or_name:?}"),
             _ => bail!("several accounts are named {id_or_name:?}; give the id"),
         }
     }
 
-    pub(crate) fn name_of(&self, account: AccountId) -> &str {
-        self.accounts.iter().find(|listed| listed.id == account).map_or("", |listed| &listed.name)
+    /// The account that a command means. That is the first there is of: the one with `id_or_name`, the owner of
+    /// `project`, the only account, and the owner of all projects.
+    pub(crate) fn account_or_default(&self, id_or_name: Option<&str>, project: Option<&str>) -> Result<AccountId> {
+        if let Some(id_or_name) = id_or_name {
+            return self.account(id_or_name);
+        }
+        if let Some(handle) = project
+            && let Some(project) = self.project(handle)
+        {
+            return Ok(project.owner);
+        }
+        if let [only] = &self.accounts[..] {
+            return Ok(only.id);
+        }
+        if let [first, others @ ..] = &self.projects[..]
+            && others.iter().all(|other| other.owner == first.owner)
+        {
+            return Ok(first.owner);
+        }
+        bail!("the config has several accounts; say which with --account")
     }
 
-    /// The project with this slug or id.
+    pub(crate) fn account_by_id(&self, id: AccountId) -> Option<&Account> {
+        self.accounts.iter().find(|account| account.id == id)
+    }
+
+    pub(crate) fn has_account_named(&self, name: &str) -> bool {
+        self.accounts.iter().any(|account| account.name == name)
+    }
+
+    /// An account's name, which is empty if the config does not list the account.
+    pub(crate) fn name_of(&self, account: AccountId) -> &str {
+        match self.account_by_id(account) {
+            Some(account) => &account.name,
+            None => "",
+        }
+    }
+
+    /// The project whose slug or id is `handle`.
     pub(crate) fn project(&self, handle: &str) -> Option<&Project> {
-        self.projects.iter().find(|project| project.slug == handle || handle.parse() == Ok(project.id))
+        self.projects.get(self.project_index(handle)?)
+    }
+
+    /// The position in the file of the project whose slug or id is `handle`.
+    pub(crate) fn project_index(&self, handle: &str) -> Option<usize> {
+        self.projects.iter().position(|project| project.slug == handle || handle.parse() == Ok(project.id))
+    }
+
+    /// The ids of the projects with these slugs or ids.
+    pub(crate) fn project_ids(&self, handles: &[String]) -> Vec<ProjectId> {
+        handles.iter().filter_map(|handle| self.project(handle)).map(|project| project.id).collect()
     }
 
     pub(crate) fn projects_of(&self, owner: AccountId) -> impl Iterator<Item = &Project> {
         self.projects.iter().filter(move |project| project.owner == owner)
     }
+}
+
+/// The table of prices that lies beside a config. That of `loupe-runs.toml` is `loupe-runs.prices.json`.
+pub(crate) fn installed_prices(config_file: &Path) -> InstalledPrices {
+    InstalledPrices::at(config_file.with_extension("prices.json"))
+}
+
+/// A parser's error with only the number of its line. Its own message quotes the line, which can hold the secret.
+fn without_quoted_line(error: &toml::de::Error, text: &str) -> anyhow::Error {
+    let offset = error.span().map_or(0, |span| span.start);
+    let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+    anyhow!("line {line}: {}", error.message())
 }

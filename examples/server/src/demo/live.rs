@@ -16,34 +16,37 @@ use loupe_runs::{
 };
 
 use super::{
-    cast::{self, LIVE, Machine},
-    job::{AGENTS, CHECKS, Job},
-    script::MINUTE,
-    work,
+    MINUTE,
+    machines::{LIVE, Machine},
+    progress, random,
+    run::{AGENTS, CHECKS, DemoRun},
 };
 
-const TICK: Duration = Duration::from_secs(3);
+const TICK_INTERVAL: Duration = Duration::from_secs(3);
 
-/// Beats for the bridges that are alive, obeys the controls, finishes runs and starts new ones. It never returns.
+/// Sends heartbeats for the bridges that are alive, obeys the controls, finishes runs and starts new ones.
+/// It never returns.
 pub(crate) async fn keep_alive(runs: Runs, project: Project) {
     loop {
         if let Err(cause) = tick(&runs, &project).await {
             tracing::warn!(%cause, "the demo's bridges missed a heartbeat");
         }
-        tokio::time::sleep(TICK).await;
+        tokio::time::sleep(TICK_INTERVAL).await;
     }
 }
 
+/// Has each bridge that is alive take one step.
 pub(super) async fn tick(runs: &Runs, project: &Project) -> Result<()> {
     for status in runs.bridges().list(project).await? {
         if let Some(machine) = LIVE.into_iter().find(|machine| machine.id == status.id) {
-            Bridge { runs, project, machine, paused: status.pause_requested }.tick().await?;
+            Bridge { runs, project, machine, is_paused: status.pause_requested }.tick().await?;
         }
     }
     Ok(())
 }
 
-pub(super) async fn send(
+/// Sends `beat` as a heartbeat of a bridge that works for `project`.
+pub(super) async fn send_heartbeat(
     runs: &Runs,
     project: &Project,
     bridge: BridgeId,
@@ -57,92 +60,117 @@ struct Bridge<'a> {
     runs: &'a Runs,
     project: &'a Project,
     machine: &'static Machine,
-    paused: bool,
+    is_paused: bool,
+}
+
+struct OpenRun {
+    run: DemoRun,
+    state: State,
 }
 
 impl Bridge<'_> {
     async fn tick(&self) -> Result<()> {
-        let mut filter = RunFilter::default();
-        filter.bridge = Some(self.machine.id);
-        filter.states = State::OPEN.to_vec();
-        let open = self.runs.list(self.project, &filter, PageRequest::new(100)?).await?.items;
-        let mut jobs = Vec::new();
-        for listed in open {
-            let run = self.runs.run(self.project, listed.id).await?;
-            jobs.extend(Job::of(&run, self.machine).map(|job| (job, run.state)));
-        }
-        // Those that run come first, so that each slot is counted before it is given away.
-        jobs.sort_by_key(|(job, _)| job.started_at.is_none());
-        if jobs.is_empty() && !self.paused {
+        let open_runs = self.open_runs().await?;
+        if open_runs.is_empty() && !self.is_paused {
             self.take_new_card().await?;
         }
 
-        let pool = |name: &str| anyhow::Ok(WorkerPool::new(name.parse()?, self.machine.slots));
-        let mut pools = vec![pool(AGENTS)?, pool(CHECKS)?];
-        for (mut job, state) in jobs {
-            let pool = &mut pools[usize::from(job.is_command())];
-            if job.started_at.is_none() && (self.paused || pool.in_use >= pool.size) {
-                pool.queued += 1;
-            } else {
-                pool.in_use += 1;
-                self.advance(&mut job, state).await?;
-            }
-        }
-
         let mut beat = self.machine.heartbeat()?;
-        (beat.paused, beat.pools) = (Some(self.paused), Some(pools));
-        for command in send(self.runs, self.project, self.machine.id, beat).await?.commands {
+        beat.paused = Some(self.is_paused);
+        beat.pools = Some(self.advance_all(open_runs).await?);
+        for command in send_heartbeat(self.runs, self.project, self.machine.id, beat).await?.commands {
             self.obey(&command).await?;
         }
         Ok(())
     }
 
+    async fn open_runs(&self) -> Result<Vec<OpenRun>> {
+        let mut filter = RunFilter::default();
+        filter.bridge = Some(self.machine.id);
+        filter.states = State::OPEN.to_vec();
+
+        let mut open_runs = Vec::new();
+        for listed in self.runs.list(self.project, &filter, PageRequest::new(100)?).await?.items {
+            let stored = self.runs.run(self.project, listed.id).await?;
+            if let Some(run) = DemoRun::from_stored(&stored, self.machine) {
+                open_runs.push(OpenRun { run, state: stored.state });
+            }
+        }
+        Ok(open_runs)
+    }
+
+    /// Advances each run that has a slot or can get one. Returns how full the bridge's pools then are.
+    async fn advance_all(&self, mut open_runs: Vec<OpenRun>) -> Result<Vec<WorkerPool>> {
+        // The runs that have started come first, so that each slot is counted before it is given away.
+        open_runs.sort_by_key(|open| open.run.started_at.is_none());
+
+        let mut agents = WorkerPool::new(AGENTS.parse()?, self.machine.slots);
+        let mut checks = WorkerPool::new(CHECKS.parse()?, self.machine.slots);
+        for OpenRun { mut run, state } in open_runs {
+            let pool = if run.is_command() { &mut checks } else { &mut agents };
+            if run.started_at.is_none() && (self.is_paused || pool.in_use >= pool.size) {
+                pool.queued += 1;
+            } else {
+                pool.in_use += 1;
+                self.advance(&mut run, state).await?;
+            }
+        }
+        Ok(vec![agents, checks])
+    }
+
+    /// Queues a run for a card with the next number.
     async fn take_new_card(&self) -> Result<()> {
         let newest = self.runs.list(self.project, &RunFilter::default(), PageRequest::new(100)?).await?.items;
         let last_number = newest.iter().filter_map(|listed| listed.subject.card_number()).max();
         let number = last_number.map_or(0, |number| i64::from(number.get())) + 1;
         let mut rng = Rng::new();
-        let card = Subject::card(cast::id(&mut rng), number.try_into()?);
-        self.report(&mut Job::new(self.machine, &card, "implement", &mut rng), State::Queued).await
+        let card = Subject::card(random::id(&mut rng), number.try_into()?);
+        self.report(&mut DemoRun::new(self.machine, &card, "implement", &mut rng), State::Queued).await
     }
 
-    async fn advance(&self, job: &mut Job, state: State) -> Result<()> {
-        let minutes = job.rng().i64(if job.is_command() { 1..3 } else { 25..50 });
-        let due = job.started_at.map(|start| start.plus_seconds(minutes * MINUTE));
-        match (state, due) {
-            (State::Stopping, _) => self.report(job, State::Stopped).await,
-            (_, None) => self.report(job, State::Running).await,
-            // Not now: the server may have been off for days.
-            (_, Some(due)) if due <= self.runs.now() => self.report_at(job, State::Succeeded, due).await,
-            _ => work::report(self.runs, self.project, job).await,
+    /// Moves a run that is in `state` one step on: it stops, starts, succeeds or reports its progress.
+    async fn advance(&self, run: &mut DemoRun, state: State) -> Result<()> {
+        if state == State::Stopping {
+            return self.report(run, State::Stopped).await;
         }
+        let Some(started_at) = run.started_at else { return self.report(run, State::Running).await };
+
+        let minutes = run.rng().i64(if run.is_command() { 1..3 } else { 25..50 });
+        let ends_at = started_at.plus_seconds(minutes * MINUTE);
+        if ends_at <= self.runs.now() {
+            // The run ends at its own time and not now, since the server may have been off for days.
+            return self.report_at(run, State::Succeeded, ends_at).await;
+        }
+        progress::report(self.runs, self.project, run).await
     }
 
+    /// Answers a command, and then stops its run or continues it.
     async fn obey(&self, command: &BridgeCommand) -> Result<()> {
         let answer = CommandAnswer::done(None);
         self.runs.bridges().answer_command(self.project.owner, self.machine.id, command.id, &answer).await?;
-        let run = self.runs.run(self.project, command.run).await?;
-        let Some(mut job) = Job::of(&run, self.machine) else { return Ok(()) };
+
+        let stored = self.runs.run(self.project, command.run).await?;
+        let Some(mut run) = DemoRun::from_stored(&stored, self.machine) else { return Ok(()) };
         if command.kind == CommandKind::StopRun {
-            return self
-                .report(&mut job, if run.started_at.is_some() { State::Stopping } else { State::Stopped })
-                .await;
+            let state = if stored.started_at.is_some() { State::Stopping } else { State::Stopped };
+            self.report(&mut run, state).await
+        } else {
+            let mut next = run.continuation(&mut Rng::new());
+            let state = next.first_state();
+            self.report(&mut next, state).await
         }
-        let mut next = job.again(&mut Rng::new());
-        let state = next.first_state();
-        self.report(&mut next, state).await
     }
 
-    async fn report(&self, job: &mut Job, state: State) -> Result<()> {
-        self.report_at(job, state, self.runs.now()).await
+    async fn report(&self, run: &mut DemoRun, state: State) -> Result<()> {
+        self.report_at(run, state, self.runs.now()).await
     }
 
-    async fn report_at(&self, job: &mut Job, state: State, at: Timestamp) -> Result<()> {
-        self.runs.report_state(self.project, job.key, &job.report(state, at)?).await?;
+    async fn report_at(&self, run: &mut DemoRun, state: State, at: Timestamp) -> Result<()> {
+        self.runs.report_state(self.project, run.key, &run.report(state, at)?).await?;
         if state.is_closed()
-            && let Some(calls) = job.calls_until(at)?
+            && let Some(calls) = run.calls_until(at)?
         {
-            self.runs.reports().tool_calls(self.project, job.key, calls).await?;
+            self.runs.reports().tool_calls(self.project, run.key, calls).await?;
         }
         Ok(())
     }

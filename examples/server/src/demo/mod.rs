@@ -2,74 +2,59 @@
 //!
 //! No model, price or result in here is real. Everything goes through the calls that a bridge's reports go through.
 
-mod calls;
-mod cast;
+// The stories.
+mod budgets;
 mod history;
-mod job;
-mod live;
 mod schedules;
-mod script;
 mod sessions;
 mod today;
-mod work;
+
+// What plays them: in the past, and while the server runs.
+mod live;
+mod progress;
+mod script;
+
+// What they are made of.
+mod machines;
+mod models;
+mod random;
+mod run;
+mod tool_calls;
 
 use std::sync::Arc;
 
+use anyhow::Result;
+pub(crate) use live::keep_alive;
 use loupe_runs::{
     Project, Runs,
-    record::{Budget, BudgetAction, BudgetPeriod},
     store::{self, MemoryStore, Store},
-    value::{MicroUsd, Timestamp},
+    value::Timestamp,
 };
-
 use loupe_runs_agents::prices::{InvalidPrices, Prices};
 
-pub(crate) use live::keep_alive;
+// Durations, in seconds.
+const MINUTE: i64 = 60;
+const HOUR: i64 = 60 * MINUTE;
+const DAY: i64 = 24 * HOUR;
 
 /// `others`, with the prices of the made-up models.
-pub(crate) fn prices(others: &Prices) -> Result<Prices, InvalidPrices> {
+pub(crate) fn with_demo_prices(others: &Prices) -> Result<Prices, InvalidPrices> {
     others.overridden_by(include_bytes!("prices.json"))
 }
 
 /// Fills the empty `store` with the five weeks before `now`.
-pub(crate) async fn fill(store: Arc<dyn Store>, project: &Project, now: Timestamp) -> anyhow::Result<()> {
+pub(crate) async fn fill(store: Arc<dyn Store>, project: &Project, now: Timestamp) -> Result<()> {
     let mut script = script::Script::new(now);
     history::write(&mut script)?;
     sessions::write(&mut script)?;
     today::write(&mut script)?;
 
-    // A durable commit for each report would take many times as long as one copy.
-    let rehearsal = Arc::new(MemoryStore::new());
-    schedules::add(&Runs::new(Arc::clone(&rehearsal)), project, now).await?;
-    script.play(Arc::clone(&rehearsal), project).await?;
-    set_budgets(&Runs::new(Arc::clone(&rehearsal)).with_clock(now), project).await?;
-    store::copy(&rehearsal, &*store, |_| ()).await?;
-    Ok(())
-}
-
-/// Each limit follows from what is spent by now, so that on any day one bar is low, two warn and one is full.
-async fn set_budgets(runs: &Runs, project: &Project) -> anyhow::Result<()> {
-    for (name, period, repo, action, used) in [
-        ("all agents", BudgetPeriod::Month, None, BudgetAction::Block, 0.45),
-        ("daily", BudgetPeriod::Day, None, BudgetAction::Alert, 0.85),
-        ("each person", BudgetPeriod::Month, None, BudgetAction::Alert, 0.9),
-        ("shop", BudgetPeriod::Week, Some("demo/shop"), BudgetAction::Alert, 1.1),
-    ] {
-        let budget = |dollars: f64| {
-            let mut budget = Budget::new(MicroUsd::from_dollars(dollars.round().max(1.0))?, period)?;
-            if let Some(repo) = repo {
-                budget.labels.insert("repo".parse()?, repo.parse()?)?;
-            }
-            if name == "each person" {
-                budget.per = Some("user".parse()?);
-                budget.labels.insert("source".parse()?, "import".parse()?)?;
-            }
-            budget.action = action;
-            anyhow::Ok(budget)
-        };
-        let spent = runs.set_budget(project, name.parse()?, budget(1.0)?).await?.spent;
-        runs.set_budget(project, name.parse()?, budget(spent.to_dollars() / used)?).await?;
-    }
+    // The runs are reported in memory and then copied. A durable commit for each report would take many times as long.
+    let staging = Arc::new(MemoryStore::new());
+    schedules::add(&Runs::new(Arc::clone(&staging)), project, now).await?;
+    script.play(Arc::clone(&staging), project).await?;
+    budgets::add(&Runs::new(Arc::clone(&staging)).with_clock(now), project).await?;
+    store::copy(&staging, &*store, |_| ()).await?;
     Ok(())
 }
 
@@ -117,8 +102,8 @@ mod tests {
         }
 
         let budgets = runs.budgets(&project).await.unwrap();
-        let marks: Vec<_> = budgets.iter().map(|status| (status.is_at_warning(), status.is_exceeded())).collect();
-        assert_eq!(marks, [(false, false), (true, false), (true, false), (true, true)]);
+        let standings: Vec<_> = budgets.iter().map(|status| (status.is_at_warning(), status.is_exceeded())).collect();
+        assert_eq!(standings, [(false, false), (true, false), (true, false), (true, true)]);
         let savings = runs.questions().savings(&project, &SavingsQuery::default()).await.unwrap();
         assert_eq!(savings.findings.len(), FindingKind::ALL.len());
 

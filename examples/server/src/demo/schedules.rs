@@ -9,17 +9,16 @@ use loupe_runs::{
     value::{Cause, ExitCode, Labels, Output, RunKey, State, Subject, SubjectId, Timestamp},
 };
 
-use super::cast::{self, BUILD_BOX, MEDIUM};
+use super::{DAY, machines::BUILD_BOX, models::MEDIUM, random};
 
-const DAY: i64 = 86_400;
 const DAYS: i64 = 16;
 
 struct Nightly {
     name: &'static str,
     cron: &'static str,
-    /// For how many days it has not come.
+    /// For how many days the job has not run.
     silent_days: i64,
-    /// Every so many runs one fails.
+    /// One in so many runs fails.
     fails_every: usize,
 }
 
@@ -29,11 +28,12 @@ const JOBS: [Nightly; 3] = [
     Nightly { name: "triage-issues", cron: "0 6 * * *", silent_days: 2, fails_every: usize::MAX },
 ];
 
-/// It sets the clock of `runs`, and leaves it at `now`.
+/// Adds the jobs with their past runs. It moves the clock of `runs`, which all its clones share, and leaves it at `now`.
 pub(super) async fn add(runs: &Runs, project: &Project, now: Timestamp) -> Result<()> {
     let mut rng = Rng::with_seed(3);
     for job in JOBS {
         let schedule = Schedule::new(job.cron.parse()?);
+
         let mut due = now.plus_seconds(-DAYS * DAY);
         runs.clone().with_clock(due).jobs().expect(project, job.name.parse()?, schedule.clone()).await?;
         for nth in 1.. {
@@ -43,7 +43,7 @@ pub(super) async fn add(runs: &Runs, project: &Project, now: Timestamp) -> Resul
             }
             let end = due.plus_seconds(rng.i64(60..400)).min(now);
             let report = report(&job, due, end, nth % job.fails_every == 0, &mut rng)?;
-            runs.clone().with_clock(end).report_state(project, cast::id::<RunKey>(&mut rng), &report).await?;
+            runs.clone().with_clock(end).report_state(project, random::id::<RunKey>(&mut rng), &report).await?;
         }
     }
     runs.clone().with_clock(now).jobs().check().await?;
@@ -56,8 +56,7 @@ fn report(job: &Nightly, start: Timestamp, end: Timestamp, has_failed: bool, rng
     labels.insert("repo".parse()?, "demo/shop".parse()?)?;
     let spent = MEDIUM.usage(end.since(start).as_secs(), rng);
     let subject = Subject::new("job".parse()?, SubjectId::named(job.name), None)?;
-    let (state, exit_code) =
-        if has_failed { (State::Failed, 1.try_into()?) } else { (State::Succeeded, ExitCode::SUCCESS) };
+    let state = if has_failed { State::Failed } else { State::Succeeded };
     let report = StateReport::builder(BUILD_BOX.id, subject, state, end)
         .title(job.name.parse()?)
         .labels(&labels)
@@ -65,9 +64,12 @@ fn report(job: &Nightly, start: Timestamp, end: Timestamp, has_failed: bool, rng
         .harness(BUILD_BOX.harness.parse()?)
         .started_at(start)
         .ended_at(end)
-        .exit_code(exit_code)
         .output(Output::default())
-        .maybe_cause(has_failed.then(Cause::usage_limit))
         .usage(Usage::new(UsageSource::Reported).with_model(MEDIUM.name, spent)?);
+    let report = if has_failed {
+        report.exit_code(1.try_into()?).cause(Cause::usage_limit())
+    } else {
+        report.exit_code(ExitCode::SUCCESS)
+    };
     Ok(report.build()?)
 }

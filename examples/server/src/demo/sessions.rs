@@ -9,15 +9,17 @@ use loupe_runs::{
 };
 
 use super::{
-    cast::{self, LARGE, MEDIUM, Model, SMALL},
-    job::TOPICS,
-    script::{DAY, HOUR, MINUTE, Script, Step},
+    DAY, HOUR, MINUTE,
+    models::{LARGE, MEDIUM, Model, SMALL},
+    random::{self, chance},
+    run::TOPICS,
+    script::{Script, Step},
 };
 
-/// Enough for two digests, and for a usual day.
+/// So many days are enough for two digests, and to tell what a usual day costs.
 const DAYS: i64 = 35;
 /// The day, counted back from today, on which one session runs away.
-const DEAR_DAY: i64 = 8;
+const RUNAWAY_DAY: i64 = 8;
 const PROMPTS: [&str; 6] = ["Look into", "Write tests for", "Simplify", "Find the bug in", "Document", "Speed up"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,15 +30,50 @@ enum Habit {
     Hurries,
 }
 
-const PEOPLE: [(&str, &str, &str, Habit); 4] = [
-    ("demo-user-1", "demo/shop", "claude-code", Habit::TakesBreaks),
-    ("demo-user-2", "demo/billing", "claude-code", Habit::NeverCompacts),
-    ("demo-user-3", "demo/docs", "claude-code", Habit::SwitchesModels),
-    ("demo-user-4", "demo/shop", "codex", Habit::Hurries),
+struct Person {
+    user: &'static str,
+    repo: &'static str,
+    harness: &'static str,
+    habit: Habit,
+}
+
+const PEOPLE: [Person; 4] = [
+    Person { user: "demo-user-1", repo: "demo/shop", harness: "claude-code", habit: Habit::TakesBreaks },
+    Person { user: "demo-user-2", repo: "demo/billing", harness: "claude-code", habit: Habit::NeverCompacts },
+    Person { user: "demo-user-3", repo: "demo/docs", harness: "claude-code", habit: Habit::SwitchesModels },
+    Person { user: "demo-user-4", repo: "demo/shop", harness: "codex", habit: Habit::Hurries },
 ];
 
-/// A session as it goes on.
-struct Session {
+pub(super) fn write(script: &mut Script) -> Result<()> {
+    let today = script.now.unix_seconds().div_euclid(DAY);
+    for day in today - DAYS..=today {
+        // 1970 began on a Thursday.
+        let is_weekend = matches!(day.rem_euclid(7), 2 | 3);
+        let working_days_in_ten = if is_weekend { 1 } else { 8 };
+        for person in &PEOPLE {
+            let runs_away = today - day == RUNAWAY_DAY && person.habit == Habit::NeverCompacts;
+            if runs_away || chance(&mut script.rng, working_days_in_ten, 10) {
+                let mut rng = script.rng.fork();
+                let labels = labels_of(person, &mut rng)?;
+                let prompts = if runs_away { 14 } else { rng.usize(2..6) };
+                AgentSession::new(person, labels, day, rng).play(script, prompts)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn labels_of(person: &Person, rng: &mut Rng) -> Result<Labels> {
+    let branch = if rng.bool() { "main".to_owned() } else { format!("feature-{}", rng.u8(1..30)) };
+    let mut labels = Labels::new();
+    for (key, value) in [("user", person.user), ("repo", person.repo), ("branch", &branch), ("source", "import")] {
+        labels.insert(key.parse()?, value.parse()?)?;
+    }
+    Ok(labels)
+}
+
+/// A person's session with an agent, as it goes on.
+struct AgentSession {
     id: SubjectId,
     labels: Labels,
     harness: &'static str,
@@ -44,96 +81,92 @@ struct Session {
     habit: Habit,
     model: &'static Model,
     now: Timestamp,
-    /// The tokens of the main conversation.
-    context: u64,
+    /// The length of the main conversation.
+    context_tokens: u64,
     /// Whether the next request finds no cache.
-    is_cold: bool,
-    /// Those of the present prompt.
+    is_cache_cold: bool,
+    /// The requests of the present prompt.
     requests: Vec<Request>,
     rng: Rng,
 }
 
-pub(super) fn write(script: &mut Script) -> Result<()> {
-    let today = script.now.unix_seconds().div_euclid(DAY);
-    for day in today - DAYS..=today {
-        // 1970 began on a Thursday.
-        let is_weekend = matches!(day.rem_euclid(7), 2 | 3);
-        for (user, repo, harness, habit) in PEOPLE {
-            let runs_away = today - day == DEAR_DAY && habit == Habit::NeverCompacts;
-            if !runs_away && script.rng.u8(..10) >= if is_weekend { 1 } else { 8 } {
-                continue;
-            }
-            let mut rng = script.rng.fork();
-            let mut labels = Labels::new();
-            let branch = if rng.bool() { "main".to_owned() } else { format!("feature-{}", rng.u8(1..30)) };
-            for (key, value) in [("user", user), ("repo", repo), ("branch", &branch), ("source", "import")] {
-                labels.insert(key.parse()?, value.parse()?)?;
-            }
-            let prompts = if runs_away { 14 } else { rng.usize(2..6) };
-            let session = Session {
-                id: cast::id(&mut rng),
-                labels,
-                harness,
-                topic: TOPICS[rng.usize(..TOPICS.len())],
-                habit,
-                model: if habit == Habit::SwitchesModels { &MEDIUM } else { &LARGE },
-                now: Timestamp::from_unix_seconds(day * DAY + rng.i64(8 * HOUR..15 * HOUR)),
-                context: 18_000,
-                is_cold: true,
-                requests: Vec::new(),
-                rng,
-            };
-            session.play(script, prompts)?;
+impl AgentSession {
+    /// A session that begins in the working hours of `day`, which is counted from 1970.
+    fn new(person: &Person, labels: Labels, day: i64, mut rng: Rng) -> Self {
+        Self {
+            id: random::id(&mut rng),
+            labels,
+            harness: person.harness,
+            topic: TOPICS[rng.usize(..TOPICS.len())].name,
+            habit: person.habit,
+            model: if person.habit == Habit::SwitchesModels { &MEDIUM } else { &LARGE },
+            now: Timestamp::from_unix_seconds(day * DAY + rng.i64(8 * HOUR..15 * HOUR)),
+            context_tokens: 18_000,
+            is_cache_cold: true,
+            requests: Vec::new(),
+            rng,
         }
     }
-    Ok(())
-}
 
-impl Session {
+    /// Adds one imported run to `script` for each of so many prompts, as far as they end in the past.
     fn play(mut self, script: &mut Script, prompts: usize) -> Result<()> {
         for _ in 0..prompts {
             let started_at = self.now;
-            self.work()?;
+            self.answer_prompt()?;
             if self.now > script.now {
                 break;
             }
-            let run = self.run(started_at)?;
+            let run = self.take_run(started_at)?;
             script.add(self.now, Step::Import(Box::new(run)));
-            self.between_prompts();
+            self.wait_for_next_prompt();
         }
         Ok(())
     }
 
-    /// The requests of one prompt.
-    fn work(&mut self) -> Result<()> {
+    /// Makes the requests of one prompt.
+    fn answer_prompt(&mut self) -> Result<()> {
         let compacts_at = if self.habit == Habit::NeverCompacts { 700_000 } else { 160_000 };
         for _ in 0..self.rng.usize(8..40) {
-            if self.context > compacts_at {
-                self.pay(Lane::Compaction, self.model, TokenCounts::new(300, 6000).cache_read(self.context))?;
-                self.context = 24_000;
-                self.is_cold = true;
+            if self.context_tokens > compacts_at {
+                self.compact()?;
             }
-            let read = if self.is_cold { 0 } else { self.context };
-            self.context += self.rng.u64(400..4000);
-            // Now and then a tool changes the start of the prompt.
-            self.is_cold = self.rng.u8(..200) == 0;
-            let tokens = TokenCounts::new(self.rng.u64(2..40), self.rng.u64(80..900));
-            self.pay(Lane::Main, self.model, tokens.cache_read(read).cache_write(self.context - read))?;
-
-            if self.rng.u8(..40) == 0 {
-                for step in 0..self.rng.u64(4..12) {
-                    let tokens = TokenCounts::new(10, self.rng.u64(80..600)).cache_read(step * 9000).cache_write(9000);
-                    self.pay(Lane::Subagent, &SMALL, tokens)?;
-                }
+            self.continue_conversation()?;
+            if chance(&mut self.rng, 1, 40) {
+                self.run_subagent()?;
             }
         }
         Ok(())
     }
 
-    fn pay(&mut self, lane: Lane, model: &Model, tokens: TokenCounts) -> Result<()> {
+    fn compact(&mut self) -> Result<()> {
+        self.request(Lane::Compaction, self.model, TokenCounts::new(300, 6000).cache_read(self.context_tokens))?;
+        self.context_tokens = 24_000;
+        self.is_cache_cold = true;
+        Ok(())
+    }
+
+    fn continue_conversation(&mut self) -> Result<()> {
+        let cached = if self.is_cache_cold { 0 } else { self.context_tokens };
+        self.context_tokens += self.rng.u64(400..4000);
+        // Now and then a tool changes the start of the prompt.
+        self.is_cache_cold = chance(&mut self.rng, 1, 200);
+        let tokens = TokenCounts::new(self.rng.u64(2..40), self.rng.u64(80..900));
+        self.request(Lane::Main, self.model, tokens.cache_read(cached).cache_write(self.context_tokens - cached))
+    }
+
+    fn run_subagent(&mut self) -> Result<()> {
+        for step in 0..self.rng.u64(4..12) {
+            let tokens = TokenCounts::new(10, self.rng.u64(80..600)).cache_read(step * 9000).cache_write(9000);
+            self.request(Lane::Subagent, &SMALL, tokens)?;
+        }
+        Ok(())
+    }
+
+    /// Makes one request, a few seconds after the last.
+    fn request(&mut self, lane: Lane, model: &Model, tokens: TokenCounts) -> Result<()> {
         self.now = self.now.plus_seconds(self.rng.i64(3..20));
-        let mut request =
-            Request::new((self.requests.len() as i64 + 1).try_into()?, self.now, model.name.parse()?, tokens);
+        let number = self.requests.len() as i64 + 1;
+        let mut request = Request::new(number.try_into()?, self.now, model.name.parse()?, tokens);
         request.lane = lane;
         if self.habit == Habit::Hurries && lane == Lane::Main {
             request.tier = Some("priority".parse()?);
@@ -142,18 +175,24 @@ impl Session {
         Ok(())
     }
 
-    fn between_prompts(&mut self) {
-        let takes_a_break = self.rng.u8(..10) < if self.habit == Habit::TakesBreaks { 8 } else { 2 };
-        let pause = if takes_a_break { self.rng.i64(8 * MINUTE..50 * MINUTE) } else { self.rng.i64(10..3 * MINUTE) };
-        self.now = self.now.plus_seconds(pause);
-        self.is_cold |= takes_a_break;
-        if self.habit == Habit::SwitchesModels && self.rng.u8(..3) > 0 {
+    fn wait_for_next_prompt(&mut self) {
+        let breaks_in_ten = if self.habit == Habit::TakesBreaks { 8 } else { 2 };
+        if chance(&mut self.rng, breaks_in_ten, 10) {
+            self.now = self.now.plus_seconds(self.rng.i64(8 * MINUTE..50 * MINUTE));
+            self.is_cache_cold = true;
+        } else {
+            self.now = self.now.plus_seconds(self.rng.i64(10..3 * MINUTE));
+        }
+
+        let keeps_model = self.habit != Habit::SwitchesModels || chance(&mut self.rng, 1, 3);
+        if !keeps_model {
             self.model = if self.model.name == LARGE.name { &MEDIUM } else { &LARGE };
-            self.is_cold = true;
+            self.is_cache_cold = true;
         }
     }
 
-    fn run(&mut self, started_at: Timestamp) -> Result<ImportedRun> {
+    /// The run of the prompt that has just been answered. It takes the prompt's requests out of the session.
+    fn take_run(&mut self, started_at: Timestamp) -> Result<ImportedRun> {
         let subject = Subject::new("session".parse()?, self.id, None)?;
         let title = format!("{} the {}", PROMPTS[self.rng.usize(..PROMPTS.len())], self.topic);
         let report = StateReport::builder(ImportedRun::BRIDGE, subject, State::Succeeded, self.now)
@@ -167,7 +206,7 @@ impl Session {
             .ended_at(self.now)
             .exit_code(ExitCode::SUCCESS)
             .output(Output::default());
-        Ok(ImportedRun::new(cast::id(&mut self.rng), report.build()?)?
-            .with_requests(std::mem::take(&mut self.requests)))
+        let run = ImportedRun::new(random::id(&mut self.rng), report.build()?)?;
+        Ok(run.with_requests(std::mem::take(&mut self.requests)))
     }
 }

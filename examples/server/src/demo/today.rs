@@ -4,106 +4,109 @@ use anyhow::Result;
 use loupe_runs::{
     record::{Control, UsageSource, WorkerPool},
     report::InteractiveReport,
-    value::{State::*, Timestamp},
+    value::State::*,
 };
 
 use super::{
-    cast::{BUILD_BOX, LAPTOP, LARGE, LOCAL, Machine, SPARE, STUDIO},
-    job::{AGENTS, CHECKS, Job},
-    script::{MINUTE, Script, Step},
+    MINUTE,
+    machines::{BUILD_BOX, LAPTOP, SPARE, STUDIO},
+    models::{LARGE, LOCAL},
+    run::{AGENTS, CHECKS},
+    script::{Script, Step},
 };
 
 pub(super) fn write(script: &mut Script) -> Result<()> {
-    let stories = [never_ran, gave_up, ended_badly, stopped_and_held, bridge_died, ended_well, interactive, open_now];
-    stories.into_iter().try_for_each(|story| story(script))
-}
-
-impl Script {
-    fn minutes_ago(&self, minutes: i64) -> Timestamp {
-        self.now.plus_seconds(-minutes * MINUTE)
-    }
-
-    fn new_job(&mut self, machine: &'static Machine, kind: &str) -> Result<Job> {
-        let card = self.new_card()?;
-        Ok(Job::new(machine, &card, kind, &mut self.rng))
-    }
+    never_ran(script)?;
+    gave_up(script)?;
+    ended_badly(script)?;
+    stopped_and_held(script)?;
+    bridge_died(script)?;
+    ended_well(script)?;
+    interactive(script)?;
+    open_now(script)
 }
 
 fn never_ran(script: &mut Script) -> Result<()> {
-    for (state, minutes) in
+    for (state, minutes_ago) in
         [(Replaced, 410), (Skipped, 390), (Dropped, 370), (WaitingForPerson, 350), (NotStarted, 300)]
     {
-        let mut job = script.new_job(&STUDIO, "implement")?;
-        script.report(&mut job, Queued, script.minutes_ago(minutes))?;
-        script.report(&mut job, state, script.minutes_ago(minutes - 1))?;
+        let mut run = script.new_run(&STUDIO, "implement")?;
+        script.report(&mut run, Queued, script.minutes_ago(minutes_ago))?;
+        script.report(&mut run, state, script.minutes_ago(minutes_ago - 1))?;
     }
     Ok(())
 }
 
 fn gave_up(script: &mut Script) -> Result<()> {
-    let (mut job, mut at) = (script.new_job(&STUDIO, "implement")?, script.minutes_ago(290));
-    job.model = &LARGE;
+    let mut at = script.minutes_ago(290);
+    let mut run = script.new_run(&STUDIO, "implement")?;
+    run.model = &LARGE;
     for (outcome, minutes) in [(Unfinished, 38), (Failed, 12), (Unfinished, 41), (GaveUp, 35)] {
-        at = script.run(&mut job, at, minutes, outcome)?.plus_seconds(30);
-        job = job.again(&mut script.rng);
+        at = script.complete(&mut run, at, minutes, outcome)?.plus_seconds(30);
+        run = run.continuation(&mut script.rng);
     }
     Ok(())
 }
 
 fn ended_badly(script: &mut Script) -> Result<()> {
-    for (machine, kind, outcome, minutes_ago, minutes, counted) in [
-        (&LAPTOP, "fix", NoResult, 200, 9, Some(UsageSource::Estimated)),
-        (&BUILD_BOX, "implement", Failed, 130, 14, None),
-        (&STUDIO, "implement", Blocked, 75, 17, Some(UsageSource::Reported)),
-        (&BUILD_BOX, CHECKS, Failed, 35, 3, None),
-    ] {
-        let mut job = script.new_job(machine, kind)?;
-        job.counted = counted;
-        script.run(&mut job, script.minutes_ago(minutes_ago), minutes, outcome)?;
-    }
+    let mut silent = script.new_run(&LAPTOP, "fix")?;
+    silent.usage_source = Some(UsageSource::Estimated);
+    script.complete(&mut silent, script.minutes_ago(200), 9, NoResult)?;
+
+    let mut failed = script.new_run(&BUILD_BOX, "implement")?;
+    failed.usage_source = None;
+    script.complete(&mut failed, script.minutes_ago(130), 14, Failed)?;
+
+    let mut blocked = script.new_run(&STUDIO, "implement")?;
+    script.complete(&mut blocked, script.minutes_ago(75), 17, Blocked)?;
+
+    let mut checks = script.new_run(&BUILD_BOX, CHECKS)?;
+    checks.usage_source = None;
+    script.complete(&mut checks, script.minutes_ago(35), 3, Failed)?;
     Ok(())
 }
 
 fn stopped_and_held(script: &mut Script) -> Result<()> {
-    let mut job = script.new_job(&STUDIO, "implement")?;
-    let asked = script.start(&mut job, script.minutes_ago(150))?.plus_seconds(22 * MINUTE);
-    script.observe(&job, asked)?;
-    script.add(asked, Step::Control(job.key, Control::Stop));
-    script.add(asked.plus_seconds(4), Step::Beat(STUDIO.id, STUDIO.heartbeat()?));
-    script.report(&mut job, Stopping, asked.plus_seconds(4))?;
-    script.report(&mut job, Stopped, asked.plus_seconds(9))?;
-    script.add(asked.plus_seconds(40), Step::Hold(job.card.id()));
+    let mut run = script.new_run(&STUDIO, "implement")?;
+    let stop_requested_at = script.start(&mut run, script.minutes_ago(150))?.plus_seconds(22 * MINUTE);
+    script.observe(&run, stop_requested_at)?;
+    script.add(stop_requested_at, Step::Control(run.key, Control::Stop));
+    script.add(stop_requested_at.plus_seconds(4), Step::Heartbeat(STUDIO.id, STUDIO.heartbeat()?));
+    script.report(&mut run, Stopping, stop_requested_at.plus_seconds(4))?;
+    script.report(&mut run, Stopped, stop_requested_at.plus_seconds(9))?;
+    script.add(stop_requested_at.plus_seconds(40), Step::Hold(run.card.id()));
     Ok(())
 }
 
-/// It crashes and comes back without its first run, then goes quiet during its second. A resume waits for it.
+/// A bridge crashes and comes back without its first run, then goes quiet during its second. A resume waits for it.
 fn bridge_died(script: &mut Script) -> Result<()> {
-    let mut lost = script.new_job(&SPARE, "implement")?;
+    let mut lost = script.new_run(&SPARE, "implement")?;
     script.start(&mut lost, script.minutes_ago(120))?;
     script.observe(&lost, script.minutes_ago(104))?;
     script.add(script.minutes_ago(102), Step::Restart(SPARE.id));
 
-    let mut timed_out = script.new_job(&SPARE, "fix")?;
+    let mut timed_out = script.new_run(&SPARE, "fix")?;
     script.start(&mut timed_out, script.minutes_ago(60))?;
     script.observe(&timed_out, script.minutes_ago(47))?;
     let mut last_beat = SPARE.heartbeat()?;
     let mut pool = WorkerPool::new(AGENTS.parse()?, SPARE.slots);
     pool.in_use = 1;
     last_beat.pools = Some(vec![pool]);
-    script.add(script.minutes_ago(47), Step::Beat(SPARE.id, last_beat));
+    script.add(script.minutes_ago(47), Step::Heartbeat(SPARE.id, last_beat));
     script.add(script.minutes_ago(43), Step::TimeOutPass);
     script.add(script.minutes_ago(1), Step::Control(timed_out.key, Control::Resume));
     Ok(())
 }
 
 fn ended_well(script: &mut Script) -> Result<()> {
-    let mut hasty = script.new_job(&BUILD_BOX, "refactor")?;
-    (hasty.model, hasty.thinking_ms) = (&LOCAL, 2_000);
-    script.run(&mut hasty, script.minutes_ago(170), 85, Succeeded)?;
+    let mut hasty = script.new_run(&BUILD_BOX, "refactor")?;
+    hasty.model = &LOCAL;
+    hasty.thinking_ms = 2_000;
+    script.complete(&mut hasty, script.minutes_ago(170), 85, Succeeded)?;
     for (minutes_ago, outcome) in [(95, Succeeded), (55, WaitingOnForge), (42, Succeeded)] {
-        let mut job = script.new_job(&STUDIO, "implement")?;
-        job.model = &LARGE;
-        script.run(&mut job, script.minutes_ago(minutes_ago), 27, outcome)?;
+        let mut run = script.new_run(&STUDIO, "implement")?;
+        run.model = &LARGE;
+        script.complete(&mut run, script.minutes_ago(minutes_ago), 27, outcome)?;
     }
     Ok(())
 }
@@ -126,13 +129,14 @@ fn interactive(script: &mut Script) -> Result<()> {
 
 fn open_now(script: &mut Script) -> Result<()> {
     for (machine, kind, minutes_ago) in [(&STUDIO, "implement", 17), (&BUILD_BOX, "fix", 9), (&STUDIO, "review", 4)] {
-        let (mut job, queued) = (script.new_job(machine, kind)?, script.minutes_ago(minutes_ago));
-        script.report(&mut job, Queued, queued)?;
-        script.report(&mut job, Preparing, queued.plus_seconds(3))?;
-        script.report(&mut job, Running, queued.plus_seconds(25))?;
-        script.observe(&job, script.now)?;
+        let mut run = script.new_run(machine, kind)?;
+        let queued = script.minutes_ago(minutes_ago);
+        script.report(&mut run, Queued, queued)?;
+        script.report(&mut run, Preparing, queued.plus_seconds(3))?;
+        script.report(&mut run, Running, queued.plus_seconds(25))?;
+        script.observe(&run, script.now)?;
     }
     script.add(script.minutes_ago(30), Step::Pause(LAPTOP.id));
-    let mut waiting = script.new_job(&LAPTOP, "implement")?;
+    let mut waiting = script.new_run(&LAPTOP, "implement")?;
     script.report(&mut waiting, Queued, script.minutes_ago(12))
 }

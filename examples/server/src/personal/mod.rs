@@ -1,4 +1,4 @@
-//! The service for one person: one project, of which whoever can call it is the owner.
+//! The service for one person. It has one project, and whoever can call it is that project's owner.
 //!
 //! ```
 //! use axum::{body::Body, http::Request};
@@ -35,7 +35,7 @@ use uuid::Uuid;
 
 use crate::demo;
 
-/// Stored runs have these two, so they never change.
+// Stored runs hold these two ids, so they must never change.
 const PROJECT: Uuid = Uuid::from_u128(0x10ca1000_0000_8000_8000_000000000001);
 const OWNER: Uuid = Uuid::from_u128(0x10ca1000_0000_8000_8000_000000000002);
 
@@ -52,7 +52,7 @@ pub struct Personal {
 impl Personal {
     /// The service over `store`. Any slug names its project.
     pub fn new(store: impl Store, prices: Prices) -> Self {
-        Self::of_project(project("This machine"), Runs::new(store).with_prices(prices))
+        Self::for_project(only_project("This machine"), Runs::new(store).with_prices(prices))
     }
 
     /// The service over five weeks of made-up runs, in memory.
@@ -60,20 +60,16 @@ impl Personal {
     /// # Errors
     /// The made-up runs break a rule, which would be a bug.
     pub async fn demo() -> anyhow::Result<Self> {
-        let (store, project) = (Arc::new(MemoryStore::new()), project("Demo (made-up data)"));
-        let runs = Runs::new(Arc::clone(&store)).with_prices(demo::prices(&Prices::default())?);
+        let store = Arc::new(MemoryStore::new());
+        let project = only_project("Demo (made-up data)");
+        let runs = Runs::new(Arc::clone(&store)).with_prices(demo::with_demo_prices(&Prices::default())?);
         demo::fill(store, &project, runs.now()).await?;
-        Ok(Self { is_demo: true, ..Self::of_project(project, runs) })
+        Ok(Self { is_demo: true, ..Self::for_project(project, runs) })
     }
 
-    fn of_project(project: Project, runs: Runs) -> Self {
-        let mut limits = RateLimits::default();
-        limits.worker_runs_per_minute = u32::MAX;
-        limits.heartbeats_per_minute = u32::MAX;
-        limits.card_holds_per_minute = u32::MAX;
-        limits.progress_per_minute = u32::MAX;
-        let owner = Owner(project.clone());
-        let api = Api::new(runs.clone(), owner.clone(), owner).with_rate_limits(limits);
+    fn for_project(project: Project, runs: Runs) -> Self {
+        let owner = Owner { project: project.clone() };
+        let api = Api::new(runs.clone(), owner.clone(), owner).with_rate_limits(no_rate_limits());
         let routes = api.bridge_routes().merge(api.read_routes()).merge(api.control_routes());
         Self { runs, project, api, routes, is_demo: false }
     }
@@ -96,28 +92,42 @@ impl Personal {
     }
 }
 
-fn project(name: &str) -> Project {
+fn only_project(name: &str) -> Project {
     Project::new(ProjectId::from_uuid(PROJECT), AccountId::from_uuid(OWNER), name)
 }
 
+fn no_rate_limits() -> RateLimits {
+    let mut limits = RateLimits::default();
+    limits.worker_runs_per_minute = u32::MAX;
+    limits.heartbeats_per_minute = u32::MAX;
+    limits.card_holds_per_minute = u32::MAX;
+    limits.progress_per_minute = u32::MAX;
+    limits
+}
+
+/// Takes every token for that of the project's owner, and every slug for the project's.
 #[derive(Clone)]
-struct Owner(Project);
+struct Owner {
+    project: Project,
+}
 
 #[async_trait]
 impl Tokens for Owner {
     async fn grant(&self, _: &str) -> Result<Option<Grant>, HostError> {
-        Ok(Some(Grant::new("owner", self.0.owner, [Scope::Agent, Scope::Read, Scope::Control]).named("you")))
+        Ok(Some(Grant::new("owner", self.project.owner, [Scope::Agent, Scope::Read, Scope::Control]).named("you")))
     }
 }
 
 #[async_trait]
 impl Projects for Owner {
     async fn find(&self, _: AccountId, handle: Handle<'_>) -> Result<Option<Access>, HostError> {
-        let is_ours = handle.id().is_none_or(|id| id == self.0.id);
-        Ok(is_ours.then(|| Access::new(self.0.clone(), Role::Owner)))
+        match handle.id() {
+            Some(id) if id != self.project.id => Ok(None),
+            _ => Ok(Some(Access::new(self.project.clone(), Role::Owner))),
+        }
     }
 
     async fn owned_by(&self, _: AccountId) -> Result<Vec<ProjectId>, HostError> {
-        Ok(vec![self.0.id])
+        Ok(vec![self.project.id])
     }
 }

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "postgres")]
 mod postgres;
+mod sign_ins;
 
 use std::{path::Path, sync::Arc};
 
@@ -9,11 +10,11 @@ use anyhow::{Result, bail, ensure};
 use loupe_runs::store::Store;
 use loupe_runs_http::Api;
 use loupe_runs_redb::RedbStore;
-
-use crate::web::SignIns;
+pub(crate) use sign_ins::SignIns;
 
 const URL_FORM: &str = "postgres://USER:PASSWORD@HOST:PORT/DATABASE";
 
+/// A store, and the list of sign-ins that lives with it.
 pub(crate) struct Storage {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) sign_ins: SignIns,
@@ -35,25 +36,26 @@ impl Storage {
         }
     }
 
-    /// For a command that would do nothing on a new store, so that a slip in its name does not pass for success.
+    /// Opens a store that must exist already. It is for a command that would do nothing on a new store, where a mistyped
+    /// name would pass for success.
     pub(crate) async fn open_existing(location: &str) -> Result<Self> {
         match kind_of(location)? {
             Kind::File => ensure_exists(location)?,
             #[cfg(feature = "postgres")]
-            Kind::Postgres => drop(postgres::read(location).await?),
+            Kind::Postgres => drop(postgres::open_snapshot(location).await?),
         }
         Self::open(location).await
     }
 
     /// The store as it is now, for a command that only reads. Nothing is created, migrated or repaired.
-    pub(crate) async fn read(location: &str) -> Result<Self> {
+    pub(crate) async fn open_snapshot(location: &str) -> Result<Self> {
         match kind_of(location)? {
             Kind::File => {
                 ensure_exists(location)?;
                 Ok(Self { store: Arc::new(RedbStore::open_snapshot(location)?), sign_ins: SignIns::beside(location) })
             }
             #[cfg(feature = "postgres")]
-            Kind::Postgres => postgres::read(location).await,
+            Kind::Postgres => postgres::open_snapshot(location).await,
         }
     }
 
@@ -86,11 +88,11 @@ fn ensure_exists(file: &str) -> Result<()> {
     Ok(())
 }
 
-/// No message shows a URL, which can hold a password.
+/// The kind of store that `location` names. No error shows a URL, which can hold a password.
 fn kind_of(location: &str) -> Result<Kind> {
     let Some((scheme, _)) = location.split_once("://") else {
         ensure!(
-            !is_meant_as_an_address(location) || Path::new(location).exists(),
+            !looks_like_a_database_address(location) || Path::new(location).exists(),
             "the store is neither a file's name nor a URL; for Postgres, write {URL_FORM}"
         );
         return Ok(Kind::File);
@@ -104,15 +106,29 @@ fn kind_of(location: &str) -> Result<Kind> {
     }
 }
 
-/// As libpq's `host=… password=…`, or a URL that has lost a slash or its scheme. As a file's name it would show a password.
-fn is_meant_as_an_address(location: &str) -> bool {
+/// Whether `location` looks like libpq's `host=… password=…`, or like a URL that has lost a slash or its scheme.
+///
+/// Taken for a file's name, such a text would show its password.
+fn looks_like_a_database_address(location: &str) -> bool {
     let location = location.trim().to_lowercase();
-    let keys = ["host", "hostaddr", "port", "user", "password", "dbname", "database", "service", "server"];
-    let sets_a_key =
-        location.match_indices('=').any(|(at, _)| keys.iter().any(|key| location[..at].trim_end().ends_with(key)));
-    let has_a_login =
-        location.split_once('@').is_some_and(|(before, _)| before.get(2..).is_some_and(|it| it.contains(':')));
-    sets_a_key || has_a_login || location.starts_with("postgres:") || location.starts_with("postgresql:")
+    sets_a_connection_key(&location)
+        || has_a_login(&location)
+        || location.starts_with("postgres:")
+        || location.starts_with("postgresql:")
+}
+
+fn sets_a_connection_key(location: &str) -> bool {
+    const KEYS: [&str; 9] = ["host", "hostaddr", "port", "user", "password", "dbname", "database", "service", "server"];
+    location.match_indices('=').any(|(index, _)| {
+        let before_sign = location[..index].trim_end();
+        KEYS.iter().any(|key| before_sign.ends_with(key))
+    })
+}
+
+/// Whether `location` has `USER:PASSWORD@`. A colon in its first two bytes, as after a drive letter, does not count.
+fn has_a_login(location: &str) -> bool {
+    let Some((login, _)) = location.split_once('@') else { return false };
+    login.get(2..).unwrap_or_default().contains(':')
 }
 
 #[cfg(test)]
@@ -122,10 +138,10 @@ mod tests {
     #[test]
     fn an_address_is_never_taken_for_a_file() {
         for address in ["host=db password=x", "Host = db;", "postgres:/me:x@db", "me:x@db/runs", "postgresql:runs"] {
-            assert!(is_meant_as_an_address(address), "{address}");
+            assert!(looks_like_a_database_address(address), "{address}");
         }
         for file in ["runs.redb", "/data/year=2026/me@work.redb", r"C:\me@work\runs", "postgres.redb"] {
-            assert!(!is_meant_as_an_address(file), "{file}");
+            assert!(!looks_like_a_database_address(file), "{file}");
         }
     }
 }

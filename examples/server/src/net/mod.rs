@@ -1,0 +1,4 @@
+//! HTTP connections, inbound and outbound.
+
+pub(crate) mod listen;
+pub(crate) mod outbound;
