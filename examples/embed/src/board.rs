@@ -27,8 +27,8 @@ pub(crate) fn routes() -> Router<App> {
         .route("/boards/{project}/cards/{card}", put(move_card))
 }
 
-/// The host guards its own routes with the same lookups.
-async fn managed(app: &App, headers: &HeaderMap, handle: &str) -> Result<Project, ApiError> {
+/// The project that `handle` names, if the caller manages it. The host guards its own routes with the library's lookups.
+async fn managed_project(app: &App, headers: &HeaderMap, handle: &str) -> Result<Project, ApiError> {
     let grant = app.api.authorize(headers, "board").await?;
     app.api.project(&grant, handle, Role::Manager).await
 }
@@ -38,9 +38,13 @@ async fn add_card(
     Path(handle): Path<String>,
     headers: HeaderMap,
 ) -> Result<Json<Uuid>, ApiError> {
-    let project = managed(&app, &headers, &handle).await?;
-    let insert = sqlx::query_scalar("INSERT INTO cards (project) VALUES ($1) RETURNING id").bind(project.id.to_uuid());
-    Ok(Json(insert.fetch_one(&app.pool).await.map_err(HostError::from)?))
+    let project = managed_project(&app, &headers, &handle).await?;
+    let card = sqlx::query_scalar("INSERT INTO cards (project) VALUES ($1) RETURNING id")
+        .bind(project.id.to_uuid())
+        .fetch_one(&app.pool)
+        .await
+        .map_err(HostError::from)?;
+    Ok(Json(card))
 }
 
 #[derive(Deserialize)]
@@ -57,15 +61,20 @@ async fn move_card(
     headers: HeaderMap,
     Json(lane): Json<Lane>,
 ) -> Result<StatusCode, ApiError> {
-    let project = managed(&app, &headers, &handle).await?;
+    let project = managed_project(&app, &headers, &handle).await?;
     let lane = match lane {
         Lane::Doing => "doing",
         Lane::Merged => "merged",
         Lane::Dropped => "dropped",
     };
-    let update = sqlx::query("UPDATE cards SET lane = $1, moved_at = now() WHERE id = $2 AND project = $3");
-    let moved = update.bind(lane).bind(card).bind(project.id.to_uuid()).execute(&app.pool).await;
-    if moved.map_err(HostError::from)?.rows_affected() == 0 {
+    let moved = sqlx::query("UPDATE cards SET lane = $1, moved_at = now() WHERE id = $2 AND project = $3")
+        .bind(lane)
+        .bind(card)
+        .bind(project.id.to_uuid())
+        .execute(&app.pool)
+        .await
+        .map_err(HostError::from)?;
+    if moved.rows_affected() == 0 {
         return Err(ApiError::problem(StatusCode::NOT_FOUND, "the board has no such card"));
     }
     // This is a commit of its own. If it fails the client gets a 503, and both steps are safe to repeat.
@@ -73,14 +82,20 @@ async fn move_card(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Stands for the comment on the card's pull request. An error keeps the event for the next pass.
+/// Notes each fix in a table, where a real host would comment on the card's pull request.
+///
+/// An error keeps the event for the next pass.
 pub(crate) async fn on_event(pool: PgPool, event: Event) -> sqlx::Result<()> {
     if let EventBody::FixOpened { run, card, .. } = event.body {
-        let insert = sqlx::query(
+        sqlx::query(
             "INSERT INTO fix_comments SELECT $1, id, $2 FROM cards WHERE id = $3 AND project = $4 ON CONFLICT DO NOTHING",
-        );
-        let insert = insert.bind(event.id.to_uuid()).bind(format!("An agent is fixing this, in the run {run}."));
-        insert.bind(card.to_uuid()).bind(event.project.to_uuid()).execute(&pool).await?;
+        )
+        .bind(event.id.to_uuid())
+        .bind(format!("An agent is fixing this, in the run {run}."))
+        .bind(card.to_uuid())
+        .bind(event.project.to_uuid())
+        .execute(&pool)
+        .await?;
     }
     Ok(())
 }
@@ -95,20 +110,25 @@ impl Board for Cards {
         project: &Project,
         cards: &[SubjectId],
     ) -> Result<HashMap<SubjectId, CardOutcome>, HostError> {
-        let query = sqlx::query_as(
+        let cards: Vec<_> = cards.iter().map(|card| card.to_uuid()).collect();
+        let rows: Vec<(Uuid, bool, i32, i64)> = sqlx::query_as(
             "SELECT id, lane = 'merged', (SELECT count(*)::int FROM fix_comments WHERE card = id),
                 extract(epoch FROM moved_at - created_at)::bigint
             FROM cards WHERE project = $1 AND id = ANY ($2) AND lane <> 'doing'",
-        );
-        let cards: Vec<_> = cards.iter().map(|card| card.to_uuid()).collect();
-        let rows: Vec<(Uuid, bool, i32, i64)> = query.bind(project.id.to_uuid()).bind(cards).fetch_all(&self.0).await?;
-        let outcome = |(card, merged, fixes, seconds): (Uuid, bool, i32, i64)| {
-            let outcome = CardOutcome::default().merged(false).fix_rounds(fixes.unsigned_abs());
-            (
-                card.into(),
-                if merged { outcome.merged_after(Duration::from_secs(seconds.unsigned_abs())) } else { outcome },
-            )
-        };
-        Ok(rows.into_iter().map(outcome).collect())
+        )
+        .bind(project.id.to_uuid())
+        .bind(cards)
+        .fetch_all(&self.0)
+        .await?;
+
+        let mut outcomes = HashMap::new();
+        for (card, is_merged, fix_rounds, seconds_open) in rows {
+            let mut outcome = CardOutcome::default().merged(false).fix_rounds(fix_rounds.unsigned_abs());
+            if is_merged {
+                outcome = outcome.merged_after(Duration::from_secs(seconds_open.unsigned_abs()));
+            }
+            outcomes.insert(card.into(), outcome);
+        }
+        Ok(outcomes)
     }
 }

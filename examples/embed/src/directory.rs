@@ -1,4 +1,4 @@
-//! The host's tokens and projects: all that the bridge routes, the reads and the tools need of it.
+//! The host's tokens and projects: all that the bridge routes, the reads and the MCP tools need from the host.
 
 use loupe_runs::{
     Project,
@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use sqlx::PgPool;
 use uuid::Uuid;
 
+/// Looks tokens and projects up in the host's own tables.
 pub(crate) struct Directory(pub(crate) PgPool);
 
 #[async_trait]
@@ -35,7 +36,7 @@ impl Projects for Directory {
     }
 }
 
-/// The token is hashed here, so that it cannot reach the database's log.
+/// A token's SHA-256. The token is hashed here and not in SQL, so that it cannot reach the database's log.
 pub(crate) fn digest(token: &str) -> Vec<u8> {
     Sha256::digest(token).to_vec()
 }
@@ -48,5 +49,6 @@ pub(crate) async fn sign_up(pool: &PgPool) -> sqlx::Result<(Uuid, String)> {
         token AS (INSERT INTO tokens (sha256, account, scopes) SELECT $1, id, '{agent,read,mcp,web,board}' FROM account)
         INSERT INTO projects (owner, slug, name) SELECT id, 'demo', 'Demo' FROM account RETURNING id",
     );
-    Ok((query.bind(digest(&token)).fetch_one(pool).await?, token))
+    let project = query.bind(digest(&token)).fetch_one(pool).await?;
+    Ok((project, token))
 }

@@ -1,4 +1,4 @@
-//! The host's sign-in, cut to the bone: the cookie holds a token with the scope `web`.
+//! A minimal sign-in for the host: the cookie holds a token with the scope `web`.
 
 use axum::{
     Form, Router,
@@ -34,12 +34,14 @@ async fn log_in(jar: CookieJar, Form(login): Form<Login>) -> impl IntoResponse {
     (jar.add(cookie), "Now open the address that the server printed.")
 }
 
+/// Tells the library's pages who is signed in.
 pub(crate) struct Cookies(pub(crate) PgPool);
 
 #[async_trait]
 impl Sessions for Cookies {
     async fn person(&self, request: &Parts) -> Result<Option<Person>, HostError> {
-        let digest = CookieJar::from_headers(&request.headers).get("token").map(|cookie| digest(cookie.value()));
+        let cookies = CookieJar::from_headers(&request.headers);
+        let digest = cookies.get("token").map(|cookie| digest(cookie.value()));
         let query = sqlx::query_as(
             "SELECT account, name, csrf_token FROM tokens JOIN accounts ON accounts.id = account
             WHERE sha256 = $1 AND 'web' = ANY (scopes)",

@@ -60,7 +60,9 @@ impl App {
 
 /// The host's own migrations. They may run before or after those of `PgStore::open`.
 async fn migrate(pool: &PgPool) -> Result<()> {
-    Ok(Migrator::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("migrations")).await?.run(pool).await?)
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("migrations");
+    Migrator::new(folder).await?.run(pool).await?;
+    Ok(())
 }
 
 #[tokio::main]

@@ -16,6 +16,7 @@ use crate::{App, directory, migrate};
 
 const PROJECT: &str = "/agents/api/projects/demo";
 
+/// Calls the router with both a token and a cookie, and expects success.
 struct Client {
     router: Router,
     token: String,
@@ -41,6 +42,16 @@ impl Client {
     }
 }
 
+async fn wait_for_comment(app: &App) -> String {
+    loop {
+        let query = sqlx::query_scalar("SELECT body FROM fix_comments");
+        if let Some(comment) = query.fetch_optional(&app.pool).await.unwrap() {
+            return comment;
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
+
 async fn a_card_is_fixed_and_merged(app: App) {
     let (project, token) = directory::sign_up(&app.pool).await.unwrap();
     let client = Client { router: app.router(), token };
@@ -57,17 +68,10 @@ async fn a_card_is_fixed_and_merged(app: App) {
     });
     let fix = client.json("PUT", &format!("{PROJECT}/worker-runs/{}", Uuid::new_v4()), report.clone()).await;
     let session = client.json("PUT", &format!("{PROJECT}/interactive-runs/{}", Uuid::new_v4()), report).await;
-    let (fix, session) = (fix["id"].as_str().unwrap(), session["id"].as_str().unwrap());
+    let fix = fix["id"].as_str().unwrap();
+    let session = session["id"].as_str().unwrap();
 
-    let comment = tokio::time::timeout(Duration::from_secs(60), async {
-        loop {
-            let comment = sqlx::query_scalar::<_, String>("SELECT body FROM fix_comments").fetch_optional(&app.pool);
-            match comment.await.unwrap() {
-                Some(comment) => break comment,
-                None => tokio::time::sleep(Duration::from_millis(50)).await,
-            }
-        }
-    });
+    let comment = tokio::time::timeout(Duration::from_secs(60), wait_for_comment(&app));
     assert!(comment.await.expect("the event is delivered").contains(fix));
 
     client.json("PUT", &format!("/boards/demo/cards/{card}"), json!("merged")).await;
