@@ -8,9 +8,8 @@ use loupe_runs::{
 use loupe_runs_bridge::client::Client;
 use serde_json::json;
 
-use crate::{
-    support::{BRIDGE, Folder, PROJECT, RUNS, Server, TOKEN, config, eventually, report},
-    webdriver::Browser,
+use crate::support::{
+    BRIDGE, Browser, Folder, PROJECT, Server, TOKEN, config, eventually, now, report, run_path, wait_until,
 };
 
 const SCRIPT: &str = "<script>document.title = 'ran'</script>";
@@ -37,7 +36,7 @@ async fn a_person_signs_in_and_stops_a_running_command() {
         browser.find("pre").await;
         assert!(browser.evaluate("document.querySelector('pre').innerText").await.as_str().unwrap().contains(SCRIPT));
         assert_ne!(browser.evaluate("document.title").await, "ran");
-        assert_eq!(browser.complaints().await, json!([]));
+        assert_eq!(browser.console_warnings().await, json!([]));
     };
     tokio::join!(bridge, person);
 }
@@ -48,7 +47,9 @@ async fn a_log_grows_in_place_and_scrolls_only_for_a_reader_at_its_end() {
     let folder = Folder::with_config(config(""));
     let server = folder.serve(&[]).await;
     let client = Client::new(server.origin.parse().unwrap(), TOKEN).unwrap();
-    let (bridge, key, now) = (BridgeId::random(), RunKey::random(), Timestamp::from(std::time::SystemTime::now()));
+    let bridge = BridgeId::random();
+    let key = RunKey::random();
+    let now = now();
     let job = Subject::new("job".parse().unwrap(), SubjectId::random(), None).unwrap();
     let report = StateReport::builder(bridge, job, State::Running, now).command_run().started_at(now).build().unwrap();
     let run = client.report_state("demo", key, &report).await.unwrap();
@@ -58,22 +59,23 @@ async fn a_log_grows_in_place_and_scrolls_only_for_a_reader_at_its_end() {
     browser.find("#content[data-refresh]").await;
 
     let mut log = String::new();
-    let mut write = async |text: &str| {
+    // Appends to the log, waits until the page shows that, and says whether the page is scrolled to the log's end.
+    let mut append = async |text: &str| {
         client.report_output("demo", key, &OutputReport::new(bridge, log.len() as u64, text)).await.unwrap();
         log += text;
         let shown = "document.getElementById('log')?.textContent";
-        eventually(async || (browser.evaluate(shown).await == log).then_some(())).await;
+        wait_until(async || browser.evaluate(shown).await == log).await;
         browser.evaluate("log.scrollHeight - log.scrollTop - log.clientHeight < 8").await
     };
-    assert_eq!(write(&format!("{SCRIPT}\n").repeat(200)).await, true);
-    assert_eq!(write(&"more\n".repeat(50)).await, true);
+    assert_eq!(append(&format!("{SCRIPT}\n").repeat(200)).await, true);
+    assert_eq!(append(&"more\n".repeat(50)).await, true);
     browser.evaluate("log.scrollTop = 0").await;
-    assert_eq!(write("the end\n").await, false);
-    assert_eq!(browser.complaints().await, json!([]));
+    assert_eq!(append("the end\n").await, false);
+    assert_eq!(browser.console_warnings().await, json!([]));
 }
 
-/// Signed in, on the list, with a bridge that takes commands.
-async fn at_the_list(browser: &Browser, folder: &Folder, query: &str) -> Server {
+/// Starts a server with a bridge that takes commands, and signs the browser in to its list of runs.
+async fn open_the_list(browser: &Browser, folder: &Folder, query: &str) -> Server {
     let server = folder.serve(&[]).await;
     let beat = json!({ "projects": [PROJECT], "cliVersion": "1", "capabilities": ["commands"] });
     server.put(&format!("/api/bridges/{BRIDGE}/heartbeat"), &beat).await;
@@ -83,17 +85,19 @@ async fn at_the_list(browser: &Browser, folder: &Folder, query: &str) -> Server 
     server
 }
 
-/// The selector of its row.
+/// Reports a running run, and returns its id.
 async fn start_a_run(server: &Server) -> String {
-    let (_, receipt) = server.put(&format!("{RUNS}/{}", RunKey::random()), &report("running")).await;
-    format!("#run-{}", receipt["id"].as_str().unwrap())
+    let receipt = server.put(&run_path(RunKey::random()), &report("running")).await.body;
+    receipt["id"].as_str().unwrap().to_owned()
 }
 
 #[tokio::test]
 async fn rows_hold_still_under_the_pointer_and_a_double_click_counts_once() {
-    let (Some(browser), folder) = (Browser::start().await, Folder::with_config(config(""))) else { return };
-    let server = at_the_list(&browser, &folder, "").await;
-    let row = start_a_run(&server).await;
+    let Some(browser) = Browser::start().await else { return };
+    let folder = Folder::with_config(config(""));
+    let server = open_the_list(&browser, &folder, "").await;
+    let run = start_a_run(&server).await;
+    let row = format!("#run-{run}");
     let stop = format!("{row} button");
     browser.point_at(&stop, &[]).await;
     let top = format!("Math.round(document.querySelector('{stop}').getBoundingClientRect().top)");
@@ -104,20 +108,22 @@ async fn rows_hold_still_under_the_pointer_and_a_double_click_counts_once() {
     assert_eq!(browser.evaluate(&top).await, before);
     browser.point_at(&stop, &[350, 1000]).await;
     browser.find(&format!("{row} [action$=cancel-command]")).await;
-    let commands = server.get(&format!("{RUNS}/{}", &row[5..])).await.1["commands"].take();
-    assert_eq!((commands.as_array().unwrap().len(), &commands[0]["state"]), (1, &json!("pending")));
+    let commands = server.get(&run_path(&run)).await.body["commands"].take();
+    assert_eq!(commands.as_array().unwrap().len(), 1);
+    assert_eq!(commands[0]["state"], "pending");
 
     browser.click("#arrivals button").await;
-    browser.find(&newer).await;
-    assert_eq!(browser.complaints().await, json!([]));
+    browser.find(&format!("#run-{newer}")).await;
+    assert_eq!(browser.console_warnings().await, json!([]));
 }
 
 #[tokio::test]
 async fn the_focus_the_filter_and_a_chosen_zone_are_kept() {
-    let (Some(browser), folder) = (Browser::start().await, Folder::with_config(config(""))) else { return };
-    let server = at_the_list(&browser, &folder, "?state=running&limit=1").await;
-    let link = format!("{} a.run-link", start_a_run(&server).await);
-    // A key that does nothing, so that the focus is the keyboard's.
+    let Some(browser) = Browser::start().await else { return };
+    let folder = Folder::with_config(config(""));
+    let server = open_the_list(&browser, &folder, "?state=running&limit=1").await;
+    let link = format!("#run-{} a.run-link", start_a_run(&server).await);
+    // Typing a key that does nothing gives the link the keyboard's focus.
     browser.type_into(&link, "x").await;
     start_a_run(&server).await;
     browser.find("[data-stale]").await;
@@ -140,8 +146,11 @@ async fn the_focus_the_filter_and_a_chosen_zone_are_kept() {
     browser.find("[data-zone='Europe/Berlin']").await;
 }
 
+/// Plays a bridge whose command runs until it is told to stop.
 async fn run_until_stopped(client: Client) {
-    let (bridge, key, now) = (BridgeId::random(), RunKey::random(), Timestamp::from(std::time::SystemTime::now()));
+    let bridge = BridgeId::random();
+    let key = RunKey::random();
+    let now = now();
     let mut beat = Heartbeat::new(vec![client.project_id("demo").await.unwrap()], "1".parse().unwrap());
     beat.capabilities = Some(vec!["commands".parse().unwrap()]);
     client.heartbeat(bridge, &beat).await.unwrap();

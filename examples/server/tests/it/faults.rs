@@ -2,23 +2,24 @@
 
 use loupe_runs_pg::testkit::{Cluster, Fsync, TestDatabase};
 
-use crate::{
-    load::{Load, NO_LIMITS},
-    support::{Folder, config, eventually},
-};
+use crate::support::*;
 
 async fn survives_kills(store: &str) {
-    let kills = std::env::var("LOUPE_RUNS_KILLS").map_or(5, |kills| kills.parse().expect("a number of kills"));
+    let kills = match std::env::var("LOUPE_RUNS_KILLS") {
+        Ok(kills) => kills.parse().expect("a number of kills"),
+        Err(_) => 5,
+    };
     let folder = Folder::with_config(config(NO_LIMITS));
     let mut server = folder.serve(&["--store", store]).await;
-    let load = Load::on(&server);
+    let load = Load::start(&server);
     for kill in 0..kills {
-        load.progress(20 + kill * 7 % 50).await;
+        load.wait_for_reports(20 + kill * 7 % 50).await;
         drop(server);
         server = folder.serve(&["--store", store]).await;
-        load.follow(&server);
+        load.redirect_to(&server);
     }
-    println!("{kills} kills, {} reports acknowledged, none lost", load.verify(&server).await);
+    let acknowledged = load.verify(&server).await;
+    println!("{kills} kills, {acknowledged} reports acknowledged, none lost");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -36,14 +37,14 @@ async fn kill_9_loses_no_acknowledged_report_on_postgres() {
 async fn a_server_that_is_stopped_under_load_leaves_everything_in_its_one_redb_file() {
     let folder = Folder::with_config(config(NO_LIMITS));
     let mut server = folder.serve(&[]).await;
-    let load = Load::on(&server);
-    load.progress(200).await;
+    let load = Load::start(&server);
+    load.wait_for_reports(200).await;
 
     assert!(server.stop().await.success());
     std::fs::rename(folder.join("loupe-runs.redb"), folder.join("moved.redb")).unwrap();
 
     let server = folder.serve(&["--store", "moved.redb"]).await;
-    load.follow(&server);
+    load.redirect_to(&server);
     load.verify(&server).await;
 }
 
@@ -52,8 +53,6 @@ async fn a_server_that_is_stopped_under_load_leaves_everything_in_its_one_redb_f
 #[tokio::test(flavor = "multi_thread")]
 async fn a_full_disk_gives_503_and_service_returns_with_room() {
     use std::process::Command;
-
-    use crate::support::Server;
 
     let folder = Folder::with_config(config(NO_LIMITS));
     let mut command = Command::new("/bin/sh");
@@ -67,15 +66,15 @@ async fn a_full_disk_gives_503_and_service_returns_with_room() {
         assert!(limit.expect("util-linux is installed").success());
     };
 
-    let load = Load::on(&server);
+    let load = Load::start(&server);
     for _ in 0..3 {
-        load.progress(50).await;
+        load.wait_for_reports(50).await;
         limit_files_to("65536");
-        load.outage().await;
+        load.wait_for_outage().await;
         limit_files_to("unlimited");
     }
-    load.progress(50).await;
-    assert_eq!(server.get("/healthz").await.0, 200);
+    load.wait_for_reports(50).await;
+    assert_eq!(server.get("/healthz").await.status, 200);
     load.verify(&server).await;
 }
 
@@ -84,18 +83,18 @@ async fn a_crash_of_postgres_gives_503_and_service_returns_with_it() {
     let Some(postgres) = Cluster::start(Fsync::Off) else { return };
     let folder = Folder::with_config(config(NO_LIMITS));
     let server = folder.serve(&["--store", postgres.url()]).await;
-    let load = Load::on(&server);
-    load.progress(50).await;
+    let load = Load::start(&server);
+    load.wait_for_reports(50).await;
 
     postgres.stop();
-    load.outage().await;
-    assert_eq!(server.get("/healthz").await.0, 503);
+    load.wait_for_outage().await;
+    assert_eq!(server.get("/healthz").await.status, 503);
 
     postgres.restart();
-    load.progress(50).await;
+    load.wait_for_reports(50).await;
     postgres.restart();
-    load.progress(50).await;
-    eventually(async || (server.get("/healthz").await.0 == 200).then_some(())).await;
+    load.wait_for_reports(50).await;
+    wait_until(async || server.get("/healthz").await.status == 200).await;
     load.verify(&server).await;
 }
 
@@ -104,13 +103,15 @@ async fn a_start_says_that_it_waits_for_the_lock_of_a_migration() {
     let Some(database) = TestDatabase::create().await else { return };
     let mut other = database.pool().begin().await.unwrap();
     sqlx::raw_sql("SELECT pg_advisory_xact_lock(x'6c6f75706572756e'::bigint)").execute(&mut *other).await.unwrap();
-    let (folder, log) = (Folder::with_config(config("")), tempfile::NamedTempFile::new().unwrap());
+    let folder = Folder::with_config(config(""));
+    let log = tempfile::NamedTempFile::new().unwrap();
     let mut command = folder.command(&["--listen", "127.0.0.1:0", "--store", database.url()]);
     let mut server = command.stderr(log.reopen().unwrap()).spawn().unwrap();
-    let logs = async |text| eventually(async || std::fs::read_to_string(&log).unwrap().find(text)).await;
+    let wait_for_log = async |text| eventually(async || std::fs::read_to_string(&log).unwrap().find(text)).await;
 
-    logs("waiting for another session's lock").await;
+    wait_for_log("waiting for another session's lock").await;
     other.rollback().await.unwrap();
-    logs("listening on").await;
-    server.kill().and_then(|()| server.wait()).unwrap();
+    wait_for_log("listening on").await;
+    server.kill().unwrap();
+    server.wait().unwrap();
 }

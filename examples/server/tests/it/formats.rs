@@ -76,13 +76,15 @@ async fn a_copy_and_an_export_read_each_format_and_leave_it_as_it_is() {
         let folder = Folder::with_config(config(""));
         std::fs::write(folder.join("old.redb"), format.redb).unwrap();
         let database = TestDatabase::create().await;
+        let mut sources = vec!["old.redb"];
         if let Some(database) = &database {
             database.pool().execute(format.sql).await.unwrap();
+            sources.push(database.url());
         }
-        for (place, source) in ["old.redb"].into_iter().chain(database.as_ref().map(TestDatabase::url)).enumerate() {
-            let copy = format!("copy-{place}.redb");
+        for (index, source) in sources.into_iter().enumerate() {
+            let copy = format!("copy-{index}.redb");
             folder.run(&["copy", "--from", source, "--to", &copy]);
-            folder.run(&["export", ACCOUNT, &format!("{place}.zip"), "--store", source]);
+            folder.run(&["export", ACCOUNT, &format!("{index}.zip"), "--store", source]);
             check(RedbStore::open(folder.join(copy)).unwrap(), format).await;
         }
         assert!(std::fs::read(folder.join("old.redb")).unwrap() == format.redb);
@@ -93,9 +95,10 @@ async fn a_copy_and_an_export_read_each_format_and_leave_it_as_it_is() {
     }
 }
 
+/// Migrates `store`, and checks its records, indexes and answers against the files of `format`.
 async fn check(store: impl Store, format: &Format) {
     let store: Arc<dyn Store> = Arc::new(store);
-    // Whether a bridge is live depends on the time, so it is that of the last heartbeat in the files.
+    // Whether a bridge is live depends on the time, so the clock stands at the last heartbeat in the files.
     let runs = Runs::new(Arc::clone(&store)).with_clock("2027-04-01T10:00:00Z".parse::<Timestamp>().unwrap());
     runs.upkeep().migrate(drop).await.unwrap();
 
@@ -106,23 +109,25 @@ async fn check(store: impl Store, format: &Format) {
         all.extend(records);
     }
     check_records(&all, format);
-    // Before the view is filled again, and after.
+    // The answers hold both before and after the view is filled again.
     check_answers(&runs, format).await;
     assert!(runs.fold().await.unwrap() > 0);
     check_answers(&runs, format).await;
     store::check(&*store, |fault| panic!("{fault}"), drop).await.unwrap();
-    check_numbers_go_on(&*store, &all).await;
+    check_sequences_go_on(&*store, &all).await;
 }
 
-/// Each old record is there under its sequence, with every value that it had, wherever that now stands.
+/// Checks that each old record is there under its sequence, with every value that it had, wherever that now stands.
 fn check_records(all: &[Stored], format: &Format) {
     let mut old_records: Vec<Value> = serde_json::from_str(format.records).unwrap();
     // The list of sign-outs is no part of a store any more, and the view is filled again.
     old_records.retain(|old| old["record"].get("revocation").or(old["record"].get("view_chunk")).is_none());
     let mut lost = Vec::new();
     for old in old_records {
-        let found = all.iter().find(|stored| old["sequence"] == stored.sequence);
-        let new = values_in("", &json!(found.unwrap_or_else(|| panic!("{old} is missing")).record));
+        let Some(found) = all.iter().find(|stored| old["sequence"] == stored.sequence) else {
+            panic!("{old} is missing");
+        };
+        let new = values_in("", &json!(found.record));
         for (path, value) in values_in("", &old["record"]) {
             // Amounts were in millionths of a dollar.
             let in_dollars = json!(value.as_f64().map(|micros| micros / 1e6));
@@ -135,7 +140,8 @@ fn check_records(all: &[Stored], format: &Format) {
     assert_eq!(lost, [""; 0]);
 }
 
-/// What is computed now, as the answers show; a mark of the format; and the parts of a waiting event that its JSON never had.
+/// The paths of old values that no record holds any more: what is computed now, as the answers show; a mark of the
+/// format; and the parts of a waiting event that its JSON never had.
 const NO_LONGER_STORED: &[&str] = &[
     "/facts/metrics",
     "/run/v1",
@@ -145,7 +151,7 @@ const NO_LONGER_STORED: &[&str] = &[
     "/queued_event/event/body/command/state",
 ];
 
-/// Each with its path. It looks into JSON that is stored as text.
+/// Each plain value in `json`, with its path below `path`. It also looks into JSON that is stored as text.
 fn values_in(path: &str, json: &Value) -> Vec<(String, Value)> {
     match json {
         Value::Object(fields) => {
@@ -174,7 +180,8 @@ async fn check_answers(runs: &Runs, format: &Format) {
     assert_eq!(json!(runs.tool_stats(&project, &Default::default()).await.unwrap()), expected["tools"]);
 
     let mut export = runs.export(project.owner, vec![project.clone()]);
-    let (mut files, mut name) = (BTreeMap::<_, String>::new(), "");
+    let mut files = BTreeMap::<_, String>::new();
+    let mut name = "";
     while let Some(part) = export.next_part().await.unwrap() {
         match part {
             ExportPart::File(next) => name = next,
@@ -186,7 +193,7 @@ async fn check_answers(runs: &Runs, format: &Format) {
     }
 }
 
-/// Each record is found under the key and at the places that this release computes for it.
+/// Checks that each record is found under the key and at the positions that this release computes for it.
 async fn check_indexes(store: &dyn Store, table: Table, records: &[Stored]) {
     let keys: Vec<_> = records.iter().map(|stored| stored.record.key()).collect();
     assert!(store.get(&keys).await.unwrap().iter().flatten().eq(records), "{}", table.name());
@@ -206,9 +213,10 @@ async fn check_indexes(store: &dyn Store, table: Table, records: &[Stored]) {
     }
 }
 
-/// A new record gets a sequence above all the old ones.
-async fn check_numbers_go_on(store: &dyn Store, all: &[Stored]) {
-    let (record, key) = (all[0].record.clone(), all[0].record.key());
+/// Checks that a new record gets a sequence above all the old ones.
+async fn check_sequences_go_on(store: &dyn Store, all: &[Stored]) {
+    let record = all[0].record.clone();
+    let key = record.key();
     for write in [Write::Delete(key.clone()), Write::Put(record)] {
         assert_eq!(store.commit(ChangeSet::new(Vec::new(), vec![write])).await.unwrap(), Commit::Applied);
     }

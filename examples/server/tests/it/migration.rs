@@ -15,7 +15,7 @@ use sqlx::{AssertSqlSafe, Executor};
 use crate::support::{Folder, config};
 
 const PROJECT_OF_FORMAT_1: &str = "e19568a6-b832-4ea5-98bc-732351acaefa";
-/// Enough for several steps.
+/// So many copies of a run make a migration take several steps.
 const COPIES: u64 = 1500;
 
 /// A database of format 1 in which the run with tool calls, and those calls, are there `COPIES` times more.
@@ -64,6 +64,7 @@ async fn kill_until_it_serves(folder: &Folder, store: &str) {
     }
 }
 
+/// Checks that `store` holds the runs of format 1 and so many `copies`, and is sound.
 async fn check(store: impl Store, copies: u64) {
     let store = Arc::new(store);
     let runs = Runs::new(Arc::clone(&store));
@@ -95,14 +96,17 @@ async fn a_migration_goes_on_where_it_stopped_and_replicas_share_it() {
     let Some(database) = large_database().await else { return };
     let service = async || Runs::new(PgStore::open(database.pool()).await.unwrap());
 
-    let (first, first_step_is_done) = (service().await, tokio::sync::Notify::new());
+    let first = service().await;
+    let first_step_is_done = tokio::sync::Notify::new();
     tokio::select! {
         _ = first.upkeep().migrate(|_| first_step_is_done.notify_one()) => panic!("it has several steps"),
         () = first_step_is_done.notified() => {}
     }
 
-    let (left, right) = (service().await, service().await);
-    let (mut seen_left, mut seen_right) = (Vec::new(), Vec::new());
+    let left = service().await;
+    let right = service().await;
+    let mut seen_left = Vec::new();
+    let mut seen_right = Vec::new();
     let left = left.upkeep().migrate(|runs| seen_left.push(runs));
     tokio::try_join!(left, right.upkeep().migrate(|runs| seen_right.push(runs))).unwrap();
     let mut seen = [seen_left, seen_right].concat();

@@ -14,14 +14,17 @@ const PRIVATE: &str = "made-up-private-text";
 const JSON: &str = "application/json";
 const PROTOBUF: &str = "application/x-protobuf";
 
-fn attributes(all: &Value) -> Value {
-    let attribute = |(key, value): (&String, &Value)| {
+/// A JSON object as a list of OTLP attributes.
+fn attributes(object: &Value) -> Value {
+    let mut attributes = Vec::new();
+    for (key, value) in object.as_object().unwrap() {
         let value = if value.is_number() { json!({ "intValue": value }) } else { json!({ "stringValue": value }) };
-        json!({ "key": key, "value": value })
-    };
-    all.as_object().unwrap().iter().map(attribute).collect()
+        attributes.push(json!({ "key": key, "value": value }));
+    }
+    attributes.into()
 }
 
+/// A log record of the event `name`. Its `own` attributes override the `common` ones.
 fn record(name: &str, second: u8, own: Value, common: Value) -> Value {
     let mut all = json!({ "event.name": name, "event.timestamp": format!("2026-09-13T10:00:{second:02}.250Z") });
     for more in [common, own] {
@@ -38,6 +41,7 @@ fn codex(name: &str, second: u8, own: Value) -> Value {
     record(name, second, own, json!({ "conversation.id": BRIDGE, "model": "gpt-5" }))
 }
 
+/// The record of a request, with usual values for the attributes that `own` lacks.
 fn claude_request(second: u8, mut own: Value) -> Value {
     let usual = json!({
         "request_id": format!("req_{second}"), "model": "claude-haiku-4-5", "input_tokens": 1000, "output_tokens": "10",
@@ -50,6 +54,7 @@ fn claude_request(second: u8, mut own: Value) -> Value {
     claude("api_request", second, own)
 }
 
+/// The JSON of a post with these records.
 fn logs(records: &[Value]) -> Value {
     let resource = json!({ "attributes": attributes(&json!({ "host.name": "desk" })) });
     json!({ "resourceLogs": [{ "resource": resource, "scopeLogs": [{ "logRecords": records }] }] })
@@ -60,30 +65,31 @@ fn protobuf(records: &[Value]) -> Vec<u8> {
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
-    packer.write_all(bytes).unwrap();
-    packer.finish().unwrap()
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
 }
 
 impl Server {
+    /// A post of logs, not yet sent.
     fn export(&self, media_type: &str, body: impl Into<reqwest::Body>) -> RequestBuilder {
         self.request(Method::POST, "/v1/logs").header("Content-Type", media_type).body(body)
     }
 
     /// The runs, oldest first, each with its `requests`.
     async fn prompts(&self) -> Vec<Value> {
-        let mut runs = self.get(RUNS).await.1["runs"].as_array().unwrap().clone();
+        let mut runs = self.get(RUNS).await.body["runs"].as_array().unwrap().clone();
         for run in &mut runs {
             let path = format!("{RUNS}/{}/requests", run["id"].as_str().unwrap());
-            run["requests"] = self.get(&path).await.1["requests"].take();
+            run["requests"] = self.get(&path).await.body["requests"].take();
         }
         runs.sort_by_key(|run| run["startedAt"].to_string());
         runs
     }
 }
 
-/// These keys of each request.
-fn of_requests(run: &Value, keys: &[&str]) -> Value {
+/// The values of these `keys` in each of the run's requests.
+fn request_fields(run: &Value, keys: &[&str]) -> Value {
     let values = |request: &Value| keys.iter().map(|&key| request[key].clone()).collect::<Value>();
     run["requests"].as_array().unwrap().iter().map(values).collect()
 }
@@ -117,7 +123,7 @@ async fn claude_codes_records_count_once_in_every_encoding_and_leave_no_text() {
 
     let [first, second] = &server.prompts().await[..] else { panic!("two prompts are two runs") };
     assert_eq!(
-        of_requests(first, &["lane", "thread", "model", "tier", "cacheWrite1hTokens", "costMicroUsd"]),
+        request_fields(first, &["lane", "thread", "model", "tier", "cacheWrite1hTokens", "costMicroUsd"]),
         json!([
             ["main", null, "claude-haiku-4-5", null, 100, 777],
             ["subagent", "a1", "claude-haiku-4-5", "fast", 100, 777],
@@ -156,13 +162,14 @@ async fn codexs_records_are_placed_by_time_and_thread() {
         codex("codex.user_prompt", 7, json!({})),
     ];
     for record in records.iter().rev() {
-        assert_eq!(answer(server.export(JSON, logs(std::slice::from_ref(record)).to_string())).await, (200, json!({})));
+        let post = server.export(JSON, logs(std::slice::from_ref(record)).to_string());
+        assert_eq!(answer(post).await, Answer { status: 200, body: json!({}) });
     }
 
     let runs = server.prompts().await;
     assert_eq!(runs.iter().map(|run| &run["state"]).collect::<Vec<_>>(), ["succeeded", "failed", "running"]);
     assert_eq!(
-        of_requests(&runs[0], &["lane", "thread", "inputTokens", "cacheReadTokens", "cacheWriteTokens"]),
+        request_fields(&runs[0], &["lane", "thread", "inputTokens", "cacheReadTokens", "cacheWriteTokens"]),
         json!([["main", null, 150, 800, 50], ["subagent", CARD, 150, 800, 50]])
     );
     assert_eq!(runs[1]["cause"]["kind"], "auth");
@@ -176,15 +183,13 @@ async fn a_bad_record_costs_only_itself() {
     let too_large = claude("tool_result", 2, json!({ "tool_input": "x".repeat(1 << 20) }));
     let records = [bad_count, too_large, claude_request(3, json!({})), json!({ "attributes": PRIVATE }), json!(7)];
 
-    let (status, body) = answer(server.export(JSON, logs(&records).to_string())).await;
+    let Answer { status, body } = answer(server.export(JSON, logs(&records).to_string())).await;
     let message = "a record is left out, since its attribute `input_tokens` is missing or wrong";
-    assert_eq!(
-        (status, body),
-        (200, json!({ "partialSuccess": { "rejectedLogRecords": 4, "errorMessage": message } }))
-    );
+    assert_eq!(status, 200);
+    assert_eq!(body, json!({ "partialSuccess": { "rejectedLogRecords": 4, "errorMessage": message } }));
     let bytes = server.export(PROTOBUF, protobuf(&records[..3])).send().await.unwrap().bytes().await.unwrap();
     assert_eq!(ExportLogsServiceResponse::decode(bytes).unwrap().partial_success.unwrap().rejected_log_records, 2);
-    assert_eq!(of_requests(&server.prompts().await[0], &["id"]), json!([["req_3"]]));
+    assert_eq!(request_fields(&server.prompts().await[0], &["id"]), json!([["req_3"]]));
 }
 
 #[tokio::test]
@@ -194,7 +199,7 @@ async fn a_bad_post_is_refused_with_its_cause_and_stores_nothing() {
     let server = folder.serve(&[]).await;
     let good = protobuf(&[claude_request(1, json!({}))]);
     let named = |media_type, body: &[u8]| server.export(media_type, body.to_vec()).header("Loupe-Project", "demo");
-    let packed = |body: &[u8]| named(JSON, body).header("Content-Encoding", "gzip");
+    let gzipped = |body: &[u8]| named(JSON, body).header("Content-Encoding", "gzip");
     let cases = [
         (server.anonymous(Method::POST, "/v1/logs"), 401, "unauthorized"),
         (server.export(PROTOBUF, good.clone()), 400, "name one in the header Loupe-Project"),
@@ -204,8 +209,8 @@ async fn a_bad_post_is_refused_with_its_cause_and_stores_nothing() {
         (named(PROTOBUF, &[&good, &good[..good.len() - 1]].concat()), 400, "no request of OTLP"),
         (named(JSON, format!(r#"{{"resourceLogs": "{PRIVATE}"}}"#).as_bytes()), 400, "another shape at line 1"),
         (named(JSON, logs(&vec![json!({}); 50_001]).to_string().as_bytes()), 413, "over 50000 records"),
-        (packed(b"{}"), 400, "not gzip"),
-        (packed(&gzip(&vec![b' '; 1 << 20]).repeat(1000)), 413, "8 MiB"),
+        (gzipped(b"{}"), 400, "not gzip"),
+        (gzipped(&gzip(&vec![b' '; 1 << 20]).repeat(1000)), 413, "8 MiB"),
     ];
     for (post, status, words) in cases {
         let answer = post.send().await.unwrap();

@@ -2,30 +2,30 @@
 
 use std::fs;
 
-use crate::support::{CARD, Folder, PROJECT, RUNS, config, eventually, report};
+use crate::support::*;
 
 const SERVE: [&str; 3] = ["serve", "--listen", "127.0.0.1:0"];
 
-/// A config whose store has one run.
+/// A folder whose store has one run.
 async fn used_folder() -> Folder {
     let folder = Folder::with_config(config(""));
     let mut server = folder.serve(&[]).await;
-    server.put(&format!("{RUNS}/{CARD}"), &report("succeeded")).await;
-    let mark = || fs::read_to_string(folder.join("loupe-runs.toml.store")).unwrap();
-    eventually(async || mark().contains(r#""has_data": true"#).then_some(())).await;
+    server.put(&run_path(CARD), &report("succeeded")).await;
+    let marker = || fs::read_to_string(folder.join("loupe-runs.toml.store")).unwrap();
+    wait_until(async || marker().contains(r#""has_data": true"#)).await;
     server.stop().await;
     folder
 }
 
 async fn count_runs(folder: &Folder, options: &[&str]) -> usize {
-    folder.serve(options).await.get(RUNS).await.1["runs"].as_array().unwrap().len()
+    folder.serve(options).await.get(RUNS).await.body["runs"].as_array().unwrap().len()
 }
 
 #[tokio::test]
 async fn a_store_that_is_gone_or_emptied_is_refused_until_that_is_accepted() {
     let folder = used_folder().await;
-    let (store, moved) = (folder.join("loupe-runs.redb"), folder.join("moved.redb"));
-    fs::rename(&store, &moved).unwrap();
+    let store = folder.join("loupe-runs.redb");
+    fs::rename(&store, folder.join("moved.redb")).unwrap();
     for _ in 0..2 {
         assert!(folder.refusal(&SERVE).contains("missing or empty"));
     }
@@ -86,11 +86,11 @@ async fn a_backup_that_meets_a_limit_on_file_sizes_says_so_and_leaves_no_draft()
 async fn an_older_copy_of_the_store_is_refused_and_once_accepted_has_another_id() {
     let folder = used_folder().await;
     let id = || {
-        let mark = fs::read(folder.join("loupe-runs.toml.store")).unwrap();
-        serde_json::from_slice::<serde_json::Value>(&mark).unwrap()["id"].take()
+        let marker = fs::read(folder.join("loupe-runs.toml.store")).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&marker).unwrap()["id"].take()
     };
     fs::copy(folder.join("loupe-runs.redb"), folder.join("old")).unwrap();
-    folder.serve(&[]).await.put(&format!("{RUNS}/{PROJECT}"), &report("succeeded")).await;
+    folder.serve(&[]).await.put(&run_path(PROJECT), &report("succeeded")).await;
     let former = id();
 
     fs::rename(folder.join("old"), folder.join("loupe-runs.redb")).unwrap();

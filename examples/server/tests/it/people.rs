@@ -5,11 +5,7 @@ use std::fs;
 use reqwest::Method;
 use serde_json::json;
 
-use crate::{
-    support::*,
-    team::new_token,
-    web::{page, sign_in_with},
-};
+use crate::support::*;
 
 #[tokio::test]
 async fn a_person_is_added_given_another_role_and_removed() {
@@ -19,50 +15,50 @@ async fn a_person_is_added_given_another_role_and_removed() {
     let line = folder.run(&["person", "add", "intern", "--project", "demo"]);
     let code = line.trim().strip_prefix("loupe-runs join http://127.0.0.1:8080#").unwrap();
     assert!(code.len() == 64 && !read().contains(code));
-    let token = new_token(&folder, "--account intern --scope agent,read,control");
+    let token = folder.new_token("--account intern --scope agent,read,control");
 
     let server = folder.serve(&[]).await;
-    let send =
-        async |method, path: &str, body| answer(server.anonymous(method, path).bearer_auth(&token).json(&body)).await.0;
-    let (budget, limit) = ("/api/projects/demo/budgets/cap", json!({ "limitUsd": 5, "period": "day" }));
-    let (owners_run, own_run) = (format!("{RUNS}/{CARD}"), format!("{RUNS}/{BRIDGE}"));
+    let send = async |method, path: &str, body| {
+        answer(server.anonymous(method, path).bearer_auth(&token).json(&body)).await.status
+    };
+    let budget = "/api/projects/demo/budgets/cap";
+    let limit = json!({ "limitUsd": 5, "period": "day" });
+    let owners_run = run_path(CARD);
+    let own_run = run_path(BRIDGE);
     server.put(&owners_run, &report("succeeded")).await;
     assert_eq!(send(Method::PUT, &own_run, report("succeeded")).await, 201);
-    assert_eq!(server.get(&own_run).await.1["labels"], json!({ "user": "intern" }));
-    assert_eq!(
-        [send(Method::GET, &owners_run, json!({})).await, send(Method::PUT, budget, limit.clone()).await],
-        [404, 403]
-    );
+    assert_eq!(server.get(&own_run).await.body["labels"], json!({ "user": "intern" }));
+    assert_eq!(send(Method::GET, &owners_run, json!({})).await, 404);
+    assert_eq!(send(Method::PUT, budget, limit.clone()).await, 403);
 
     folder.run(&["person", "add", "intern", "--project", "demo", "--role", "manager"]);
     assert!(folder.run(&["person", "list"]).contains("demo:manager"));
     assert_eq!(read().matches("[[invitations]]").count(), 1);
     server.reload().await;
-    assert_eq!(
-        [send(Method::PUT, budget, limit).await, send(Method::PUT, &own_run, report("succeeded")).await],
-        [200, 200]
-    );
-    assert_eq!(server.get("/api/projects/demo/audit").await.1["entries"][0]["actor"], "intern");
+    assert_eq!(send(Method::PUT, budget, limit).await, 200);
+    assert_eq!(send(Method::PUT, &own_run, report("succeeded")).await, 200);
+    assert_eq!(server.get("/api/projects/demo/audit").await.body["entries"][0]["actor"], "intern");
 
     assert!(folder.refusal(&["person", "remove", "Owner"]).contains("owns the project demo"));
     assert!(folder.refusal(&["person", "add", "intern", "--project", "nowhere"]).contains("no project"));
     folder.run(&["person", "remove", "intern"]);
     server.reload().await;
-    assert_eq!([send(Method::GET, &own_run, json!({})).await, server.get(&own_run).await.0], [401, 200]);
+    assert_eq!(send(Method::GET, &own_run, json!({})).await, 401);
+    assert_eq!(server.get(&own_run).await.status, 200);
     assert!(!read().contains("intern") && read().contains("# The end"), "{}", read());
 }
 
 #[tokio::test]
 async fn a_token_for_a_user_has_none_of_the_owners_rights() {
     let folder = Folder::with_config(config(""));
-    let token = new_token(&folder, "--project demo --label user=teammate --scope agent,read,web");
+    let token = folder.new_token("--project demo --label user=teammate --scope agent,read,web");
     let server = folder.serve(&[]).await;
-    let id = server.put(&format!("{RUNS}/{CARD}"), &report("succeeded")).await.1["id"].take();
+    let id = server.put(&run_path(CARD), &report("succeeded")).await.body["id"].take();
 
-    let (cookie, _) = sign_in_with(&server, &token).await;
+    let cookie = server.sign_in(&token).await.cookie;
     let runs = format!("/projects/{PROJECT}/worker-runs");
-    assert_eq!(page(&server, &format!("{runs}/{}", id.as_str().unwrap()), &cookie).await.status(), 404);
-    assert!(page(&server, &runs, &cookie).await.text().await.unwrap().contains("Read&nbsp;only"));
+    assert_eq!(server.page(&format!("{runs}/{}", id.as_str().unwrap()), &cookie).await.status(), 404);
+    assert!(server.page(&runs, &cookie).await.text().await.unwrap().contains("Read&nbsp;only"));
 }
 
 #[tokio::test]
@@ -72,16 +68,16 @@ async fn the_first_bridge_token_cannot_lift_a_budget() {
     let welcome = server.output();
     let token = welcome.split_whitespace().find(|word| word.starts_with("lr_")).unwrap();
     let removal = server.anonymous(Method::DELETE, "/api/projects/demo/budgets/cap").bearer_auth(token);
-    assert_eq!(answer(removal).await.1["code"], "insufficient_scope");
+    assert_eq!(answer(removal).await.body["code"], "insufficient_scope");
 }
 
 #[tokio::test]
 async fn only_the_scope_admin_opens_the_operating_routes_and_metrics_opens_one() {
     let folder = Folder::with_config(config(""));
     let scopes = ["agent", "read", "control", "mcp", "web", "metrics"];
-    let tokens = scopes.map(|scope| new_token(&folder, &format!("--scope {scope}")));
+    let tokens = scopes.map(|scope| folder.new_token(&format!("--scope {scope}")));
     let server = folder.serve(&[]).await;
-    let document = server.get("/openapi.json").await.1;
+    let document = server.get("/openapi.json").await.body;
     let paths = document["paths"].as_object().unwrap();
     let mut tried = 0;
     for (path, operations) in paths.iter().filter(|(path, _)| path.starts_with("/admin") || *path == "/metrics") {
@@ -90,7 +86,7 @@ async fn only_the_scope_admin_opens_the_operating_routes_and_metrics_opens_one()
             for (scope, token) in scopes.iter().zip(&tokens) {
                 let request = server.anonymous(method.to_uppercase().parse().unwrap(), &path).bearer_auth(token);
                 let expected = if *scope == "metrics" && path == "/metrics" { 200 } else { 403 };
-                assert_eq!(answer(request).await.0, expected, "{method} {path} with {scope}");
+                assert_eq!(answer(request).await.status, expected, "{method} {path} with {scope}");
             }
             tried += 1;
         }
@@ -105,12 +101,14 @@ fn a_check_of_the_config_names_a_mistyped_scope_with_its_line() {
     assert!(refusal.contains("line 14: there is no scope \"reed\""), "{refusal}");
 }
 
+/// Adds a person, and returns the code of their invitation.
 fn invite(folder: &Folder, name: &str, role: &str) -> String {
     let line = folder.run(&["person", "add", name, "--project", "demo", "--role", role]);
-    line.trim().split_once('#').unwrap().1.to_owned()
+    let (_, code) = line.trim().split_once('#').unwrap();
+    code.to_owned()
 }
 
-async fn redeem(server: &Server, code: &str) -> (u16, serde_json::Value) {
+async fn redeem(server: &Server, code: &str) -> Answer {
     answer(server.anonymous(Method::POST, "/api/invitations/redeem").json(&json!({ "code": code }))).await
 }
 
@@ -120,25 +118,29 @@ async fn an_invitation_gives_tokens_once_and_needs_no_reload() {
     let server = folder.serve(&[]).await;
     let code = invite(&folder, "intern", "manager");
     let (first, second) = tokio::join!(redeem(&server, &code), redeem(&server, &code));
-    let (welcome, refusal) = if first.0 == 200 { (first, second) } else { (second, first) };
-    assert_eq!((welcome.0, refusal.0, &refusal.1["code"]), (200, 404, &json!("invitation_not_found")));
+    let (welcome, refusal) = if first.status == 200 { (first, second) } else { (second, first) };
+    assert_eq!(welcome.status, 200);
+    assert_eq!(refusal.status, 404);
+    assert_eq!(refusal.body["code"], "invitation_not_found");
 
-    let [saved, for_pages] = ["token", "pagesToken"].map(|key| welcome.1[key].as_str().unwrap());
+    let [saved, for_pages] = ["token", "pagesToken"].map(|key| welcome.body[key].as_str().unwrap());
     let put = async |token: &str, path: &str, body| {
-        answer(server.anonymous(Method::PUT, path).bearer_auth(token).json(&body)).await.0
+        answer(server.anonymous(Method::PUT, path).bearer_auth(token).json(&body)).await.status
     };
-    let (budget, limit) = ("/api/projects/demo/budgets/cap", json!({ "limitUsd": 5, "period": "day" }));
-    assert_eq!(put(saved, &format!("{RUNS}/{CARD}"), report("succeeded")).await, 201);
-    assert_eq!([put(saved, budget, limit.clone()).await, put(for_pages, budget, limit).await], [403, 200]);
-    assert_eq!(server.get("/api/projects/demo/people").await.1["people"][0]["name"], "intern");
+    let budget = "/api/projects/demo/budgets/cap";
+    let limit = json!({ "limitUsd": 5, "period": "day" });
+    assert_eq!(put(saved, &run_path(CARD), report("succeeded")).await, 201);
+    assert_eq!(put(saved, budget, limit.clone()).await, 403);
+    assert_eq!(put(for_pages, budget, limit).await, 200);
+    assert_eq!(server.get("/api/projects/demo/people").await.body["people"][0]["name"], "intern");
     let kept = fs::read_to_string(folder.join("loupe-runs.toml")).unwrap() + &server.output();
     assert!([saved, for_pages, &code].iter().all(|secret| !kept.contains(secret)));
 
-    assert_eq!(redeem(&server, &invite(&folder, "intern", "member")).await.1["mayReport"], true);
+    assert_eq!(redeem(&server, &invite(&folder, "intern", "member")).await.body["mayReport"], true);
     assert!(folder.run(&["token", "list"]).contains("intern-machine-2"));
-    let viewer = redeem(&server, &invite(&folder, "auditor", "viewer")).await.1;
+    let viewer = redeem(&server, &invite(&folder, "auditor", "viewer")).await.body;
     assert_eq!(viewer["mayReport"], false);
-    assert_eq!(put(viewer["token"].as_str().unwrap(), &format!("{RUNS}/{BRIDGE}"), report("queued")).await, 403);
+    assert_eq!(put(viewer["token"].as_str().unwrap(), &run_path(BRIDGE), report("queued")).await, 403);
 }
 
 #[tokio::test]
@@ -148,9 +150,9 @@ async fn an_expired_invitation_is_refused_and_guesses_are_limited() {
     let file = folder.join("loupe-runs.toml");
     fs::write(&file, fs::read_to_string(&file).unwrap().replacen("expires_at = \"2", "expires_at = \"1", 1)).unwrap();
     let server = folder.serve(&[]).await;
-    assert_eq!(redeem(&server, &expired).await.0, 404);
+    assert_eq!(redeem(&server, &expired).await.status, 404);
     for guess in 1..60 {
-        assert_eq!(redeem(&server, &guess.to_string()).await.0, 404);
+        assert_eq!(redeem(&server, &guess.to_string()).await.status, 404);
     }
-    assert_eq!(redeem(&server, &good).await.0, 429);
+    assert_eq!(redeem(&server, &good).await.status, 429);
 }

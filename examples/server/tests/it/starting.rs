@@ -1,6 +1,11 @@
 //! Starting and stopping.
 
-use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt, process::Command};
+use std::{
+    fs,
+    net::TcpListener,
+    os::unix::{fs::PermissionsExt, net::UnixDatagram},
+    process::Command,
+};
 
 use serde_json::Value;
 use tokio::{
@@ -8,7 +13,7 @@ use tokio::{
     net::TcpStream,
 };
 
-use crate::support::{ACCOUNT, CARD, Folder, RUNS, TOKEN, config, eventually, report};
+use crate::support::*;
 
 #[tokio::test]
 async fn the_printed_curl_lines_report_a_run_and_read_it_back_after_a_kill() {
@@ -28,7 +33,8 @@ async fn the_printed_curl_lines_report_a_run_and_read_it_back_after_a_kill() {
 
     let second = folder.serve(&[]).await;
     let run = curl(&read.replace(&old_origin, &second.origin));
-    assert_eq!((&run["id"], run["state"].as_str()), (&id, Some("succeeded")));
+    assert_eq!(run["id"], id);
+    assert_eq!(run["state"], "succeeded");
 
     let config = folder.join("loupe-runs.toml");
     assert_eq!(fs::metadata(&config).unwrap().permissions().mode() & 0o777, 0o600);
@@ -50,6 +56,7 @@ async fn sigterm_finishes_the_request_under_way() {
     stream.write_all(head.as_bytes()).await.unwrap();
     stream.read_exact(&mut [0; b"HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
 
+    // The body is sent only once the server has stopped listening.
     let finish = async {
         eventually(async || TcpStream::connect(&address).await.err()).await;
         stream.write_all(body.as_bytes()).await.unwrap();
@@ -68,7 +75,7 @@ async fn a_config_is_read_as_editors_save_it() {
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [text.into_bytes(), utf16] {
         let folder = Folder::with_config(bytes);
-        assert_eq!(folder.serve(&[]).await.get(RUNS).await.0, 200);
+        assert_eq!(folder.serve(&[]).await.get(RUNS).await.status, 200);
     }
 }
 
@@ -95,7 +102,8 @@ fn a_bad_config_ends_with_one_line_that_names_the_cause() {
 
 #[tokio::test]
 async fn a_start_that_cannot_work_names_the_cause_and_writes_no_config() {
-    let (holder, folder) = (Folder::empty(), Folder::empty());
+    let holder = Folder::empty();
+    let folder = Folder::empty();
     let running = holder.serve(&[]).await;
     let held = holder.join("loupe-runs.redb");
     fs::write(folder.join("notes.txt"), "not a store").unwrap();
@@ -116,4 +124,19 @@ async fn a_start_that_cannot_work_names_the_cause_and_writes_no_config() {
     assert!(taken.contains("in use") && taken.contains("--listen"), "{taken}");
     assert!(!folder.join("loupe-runs.toml").exists());
     assert_eq!(fs::read_to_string(folder.join("notes.txt")).unwrap(), "not a store");
+}
+
+#[tokio::test]
+async fn systemd_hears_when_the_server_is_ready_and_when_it_stops() {
+    let folder = Folder::with_config(config(""));
+    let socket = UnixDatagram::bind(folder.join("notify")).unwrap();
+    let mut command = folder.command(&["--listen", "127.0.0.1:0"]);
+    command.env("NOTIFY_SOCKET", folder.join("notify"));
+    assert!(Server::start(command).await.stop().await.success());
+    socket.set_nonblocking(true).unwrap();
+    for expected in ["READY=1\n", "STOPPING=1\n"] {
+        let mut message = [0; 64];
+        let length = socket.recv(&mut message).unwrap();
+        assert_eq!(&message[..length], expected.as_bytes());
+    }
 }

@@ -14,7 +14,7 @@ use nix::{
 use reqwest::Client;
 use serde_json::{Value, json};
 
-use crate::support::{Folder, answer, client, eventually};
+use super::{Answer, Folder, answer, client, eventually, wait_until};
 
 const MISSING: &str = "there is no `chromedriver` on PATH. Install it with `apt install chromium chromium-driver`";
 
@@ -27,7 +27,7 @@ pub(crate) struct Browser {
 }
 
 impl Browser {
-    /// Without a browser it says so and returns `None`, or fails under `CI`.
+    /// Starts a browser. If none is installed, it says so and returns `None`, or fails under `CI`.
     pub(crate) async fn start() -> Option<Self> {
         let folder = Folder::empty();
         let mut command = Command::new("chromedriver");
@@ -41,18 +41,14 @@ impl Browser {
         let mut browser = Self { driver, client: client(), url: String::new(), folder };
         browser.url = eventually(async || {
             let log = fs::read_to_string(browser.folder.join("log")).unwrap();
-            Some(format!("http://127.0.0.1:{}", log.split_once("successfully on port ")?.1.split_once('.')?.0))
+            let (_, rest) = log.split_once("successfully on port ")?;
+            let (port, _) = rest.split_once('.')?;
+            Some(format!("http://127.0.0.1:{port}"))
         })
         .await;
 
-        let mut args =
-            vec!["--headless", "--disable-gpu", "--disable-dev-shm-usage", "--disable-quic", "--no-first-run"];
-        args.extend(["--disable-background-networking", "--disable-component-update", "--disable-sync"]);
-        args.push("--window-size=1280,900");
-        // Chromium cannot have its sandbox as root.
-        args.extend(Uid::effective().is_root().then_some("--no-sandbox"));
         let wanted = json!({
-            "goog:chromeOptions": { "args": args },
+            "goog:chromeOptions": { "args": chromium_arguments() },
             "goog:loggingPrefs": { "browser": "WARNING" },
             "timeouts": { "implicit": 60_000 },
         });
@@ -75,23 +71,24 @@ impl Browser {
         self.post(&format!("{}/click", self.find(selector).await), json!({})).await;
     }
 
-    /// Moves the mouse to the middle of an element, and clicks there with each of `pauses` after it, in milliseconds.
-    pub(crate) async fn point_at(&self, selector: &str, pauses: &[u32]) {
+    /// Moves the mouse to the middle of an element, and clicks there once before each of `pauses_ms`.
+    pub(crate) async fn point_at(&self, selector: &str, pauses_ms: &[u32]) {
         self.find(selector).await;
-        let middle = "(it => [it.x + it.width / 2, it.y + it.height / 2].map(Math.round))";
-        let place =
-            self.evaluate(&format!("{middle}(document.querySelector({selector:?}).getBoundingClientRect())")).await;
-        let click = |pause| {
-            let press = ["pointerDown", "pointerUp"].map(|kind| json!({ "type": kind, "button": 0 }));
-            press.into_iter().chain([json!({ "type": "pause", "duration": pause })])
-        };
-        let moved = json!({ "type": "pointerMove", "x": place[0], "y": place[1] });
-        let actions: Value = [moved].into_iter().chain(pauses.iter().flat_map(click)).collect();
+        let middle_of = "(it => [it.x + it.width / 2, it.y + it.height / 2].map(Math.round))";
+        let middle =
+            self.evaluate(&format!("{middle_of}(document.querySelector({selector:?}).getBoundingClientRect())")).await;
+
+        let mut actions = vec![json!({ "type": "pointerMove", "x": middle[0], "y": middle[1] })];
+        for pause in pauses_ms {
+            actions.push(json!({ "type": "pointerDown", "button": 0 }));
+            actions.push(json!({ "type": "pointerUp", "button": 0 }));
+            actions.push(json!({ "type": "pause", "duration": pause }));
+        }
         self.post("actions", json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": actions }] })).await;
     }
 
     pub(crate) async fn wait_until(&self, expression: &str) {
-        eventually(async || (self.evaluate(expression).await == true).then_some(())).await;
+        wait_until(async || self.evaluate(expression).await == true).await;
     }
 
     pub(crate) async fn type_into(&self, selector: &str, text: &str) {
@@ -103,14 +100,15 @@ impl Browser {
     }
 
     /// The warnings and errors on the console.
-    pub(crate) async fn complaints(&self) -> Value {
+    pub(crate) async fn console_warnings(&self) -> Value {
         self.post("se/log", json!({ "type": "browser" })).await
     }
 
     async fn post(&self, path: &str, body: Value) -> Value {
-        let (status, mut answer) = answer(self.client.post(format!("{}/{path}", self.url)).json(&body)).await;
-        assert_eq!(status, 200, "{path} {body}: {}", answer["value"]["message"]);
-        answer["value"].take()
+        let request = self.client.post(format!("{}/{path}", self.url)).json(&body);
+        let Answer { status, body: mut reply } = answer(request).await;
+        assert_eq!(status, 200, "{path} {body}: {}", reply["value"]["message"]);
+        reply["value"].take()
     }
 }
 
@@ -119,4 +117,23 @@ impl Drop for Browser {
         let _ = killpg(Pid::from_raw(self.driver.id().cast_signed()), Signal::SIGKILL);
         let _ = self.driver.wait();
     }
+}
+
+fn chromium_arguments() -> Vec<&'static str> {
+    let mut arguments = vec![
+        "--headless",
+        "--disable-gpu",
+        "--disable-dev-shm-usage",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--window-size=1280,900",
+    ];
+    // Chromium cannot have its sandbox as root.
+    if Uid::effective().is_root() {
+        arguments.push("--no-sandbox");
+    }
+    arguments
 }

@@ -1,4 +1,4 @@
-//! The console commands.
+//! The commands other than `serve`.
 
 use std::{collections::BTreeMap, fs, io::read_to_string};
 
@@ -6,7 +6,7 @@ use loupe_runs_pg::testkit::TestDatabase;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{ACCOUNT, BRIDGE, CARD, Folder, PROJECT, RUNS, Server, TOKEN, answer, config, report};
+use crate::support::*;
 
 /// Sends one of everything that a bridge reports.
 async fn fill(server: &Server) {
@@ -23,28 +23,30 @@ async fn fill(server: &Server) {
             format!("/api/bridges/{BRIDGE}/heartbeat"),
             json!({ "projects": [PROJECT], "cliVersion": "1", "hostSamples": [sample] }),
         ),
-        (format!("{RUNS}/{CARD}"), outcome),
+        (run_path(CARD), outcome),
         (format!("{RUNS}/{CARD}/tool-calls"), json!({ "calls": [call] })),
-        (format!("{RUNS}/{BRIDGE}"), report("queued")),
+        (run_path(BRIDGE), report("queued")),
         (
             format!("/api/projects/demo/experiments/x/pins/{CARD}"),
             json!({ "candidate": "a", "variants": ["a"], "weights": [1] }),
         ),
     ] {
-        let (status, answer) = server.put(&path, &body).await;
-        assert!(status < 300, "{path}: {answer}");
+        let answer = server.put(&path, &body).await;
+        assert!(answer.status < 300, "{path}: {answer:?}");
     }
 }
 
+/// Exports the account to the zip `name`, and returns the JSON of each file in it.
 fn export(folder: &Folder, name: &str, options: &[&str]) -> BTreeMap<String, Value> {
     folder.run(&[&["export", ACCOUNT, name], options].concat());
     let mut zip = zip::ZipArchive::new(fs::File::open(folder.join(name)).expect("it is written")).expect("a zip");
-    let file = |place| {
-        let file = zip.by_index(place).expect("eleven files");
+    let mut files = BTreeMap::new();
+    for index in 0..11 {
+        let file = zip.by_index(index).expect("eleven files");
         let name = file.enclosed_name().expect("a plain name").display().to_string();
-        (name, serde_json::from_str(&read_to_string(file).expect("text")).expect("JSON"))
-    };
-    (0..11).map(file).collect()
+        files.insert(name, serde_json::from_str(&read_to_string(file).expect("text")).expect("JSON"));
+    }
+    files
 }
 
 #[tokio::test]
@@ -94,8 +96,8 @@ async fn a_new_token_works_once_its_lines_are_in_the_config() {
     let folder = Folder::with_config(config(&printed[printed.find("[[tokens]]").unwrap()..]));
     let server = folder.serve(&[]).await;
 
-    assert_eq!(answer(server.anonymous(Method::GET, RUNS).bearer_auth(token)).await.0, 200);
-    assert_eq!(answer(server.anonymous(Method::GET, "/metrics").bearer_auth(token)).await.0, 403);
+    assert_eq!(answer(server.anonymous(Method::GET, RUNS).bearer_auth(token)).await.status, 200);
+    assert_eq!(answer(server.anonymous(Method::GET, "/metrics").bearer_auth(token)).await.status, 403);
 }
 
 #[tokio::test]
@@ -104,13 +106,13 @@ async fn one_flipped_bit_fails_the_check_the_copy_and_the_start() {
     let mut server = folder.serve(&[]).await;
     let mut outcome = report("succeeded");
     outcome["output"] = "paid 100 dollars".into();
-    server.put(&format!("{RUNS}/{CARD}"), &outcome).await;
+    server.put(&run_path(CARD), &outcome).await;
     server.stop().await;
     assert!(folder.run(&["check"]).contains("the store is sound"));
 
     let mut bytes = fs::read(folder.join("loupe-runs.redb")).unwrap();
-    while let Some(place) = bytes.windows(8).position(|window| window == b"paid 100") {
-        bytes[place + 5] = b'9';
+    while let Some(offset) = bytes.windows(8).position(|window| window == b"paid 100") {
+        bytes[offset + 5] = b'9';
     }
     fs::write(folder.join("loupe-runs.redb"), bytes).unwrap();
     let copy = ["copy", "--from", "loupe-runs.redb", "--to", "copy.redb"];
@@ -134,12 +136,20 @@ async fn a_project_that_left_the_config_is_exported_and_deleted_with_its_owner()
     let folder = Folder::with_config(config(""));
     let mut outcome = report("succeeded");
     outcome["output"] = "a-text-to-erase".into();
-    folder.serve(&[]).await.put(&format!("{RUNS}/{CARD}"), &outcome).await;
+    folder.serve(&[]).await.put(&run_path(CARD), &outcome).await;
     fs::write(folder.join("loupe-runs.toml"), config("").replace(PROJECT, BRIDGE)).unwrap();
 
     assert!(json!(export(&folder, "all.zip", &[])).to_string().contains("a-text-to-erase"));
     let server = folder.serve(&[]).await;
-    assert_eq!(answer(server.request(Method::DELETE, &format!("/admin/accounts/{ACCOUNT}"))).await.0, 204);
+    assert_eq!(answer(server.request(Method::DELETE, &format!("/admin/accounts/{ACCOUNT}"))).await.status, 204);
     let file = fs::read(folder.join("loupe-runs.redb")).unwrap();
     assert!(!file.windows(15).any(|window| window == b"a-text-to-erase"));
+}
+
+#[test]
+fn the_program_has_completions_and_man_pages() {
+    let folder = Folder::empty();
+    assert!(folder.run(&["completions", "bash"]).contains("revoke"));
+    folder.run(&["man", "."]);
+    assert!(fs::read_to_string(folder.join("loupe-runs-server-backup.1")).unwrap().contains("while reports flow"));
 }
