@@ -1,12 +1,14 @@
-//! The least HTTP that will do. A full client would take a third of the machine from the server.
+//! A minimal HTTP client. A full client would take a third of the machine from the server.
 
-use std::{io::Write, net::SocketAddr, time::Instant};
+use std::{borrow::Cow, io::Write, net::SocketAddr, time::Instant};
 
 use anyhow::{Context, Result, ensure};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::TcpStream,
 };
+
+use crate::figures::{median, ms_since};
 
 /// One connection, kept alive.
 pub(crate) struct Client {
@@ -16,8 +18,9 @@ pub(crate) struct Client {
     pub(crate) headers: String,
     /// What follows `application/` in the type of each body.
     pub(crate) format: &'static str,
-    /// Of the last answer that has set one.
+    /// The cookie of the last answer that has set one.
     cookie: Option<String>,
+    /// Holds each request's head, and then the body of its answer.
     buffer: Vec<u8>,
 }
 
@@ -35,12 +38,52 @@ impl Client {
         })
     }
 
-    /// Returns the status of the answer.
-    pub(crate) async fn send(&mut self, method: &str, path: &str, body: &str) -> Result<u16> {
-        self.send_bytes(method, path, body.as_bytes()).await
+    /// Sends a request, and returns the status of its answer.
+    pub(crate) async fn send(&mut self, method: &str, path: &str, body: &[u8]) -> Result<u16> {
+        self.write_request(method, path, body).await?;
+        self.read_answer().await
     }
 
-    pub(crate) async fn send_bytes(&mut self, method: &str, path: &str, body: &[u8]) -> Result<u16> {
+    /// Sends a request that must get `status`, and returns how many milliseconds it took.
+    pub(crate) async fn time(&mut self, method: &str, path: &str, body: &str, status: u16) -> Result<f64> {
+        let began = Instant::now();
+        let answered = self.send(method, path, body.as_bytes()).await?;
+        ensure!(answered == status, "{method} {path}: {answered} {}", self.text());
+        Ok(ms_since(began))
+    }
+
+    /// Sends a `GET` that must get 200, and returns how many milliseconds it took.
+    pub(crate) async fn get(&mut self, path: &str) -> Result<f64> {
+        self.time("GET", path, "", 200).await
+    }
+
+    /// Sends a request that must get 200 so many times, and returns the median of its milliseconds.
+    pub(crate) async fn median_ms(&mut self, method: &str, path: &str, body: &str, rounds: usize) -> Result<f64> {
+        let mut times = Vec::new();
+        for _ in 0..rounds {
+            times.push(self.time(method, path, body, 200).await?);
+        }
+        Ok(median(times))
+    }
+
+    /// Signs in to the pages with the client's token.
+    pub(crate) async fn sign_in(&mut self) -> Result<()> {
+        let form = format!("token={}", self.token);
+        self.time("POST", "/sign-in", &form, 303).await?;
+        Ok(())
+    }
+
+    /// The body of the last answer, as text.
+    pub(crate) fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.buffer)
+    }
+
+    /// The body of the last answer, as JSON.
+    pub(crate) fn json(&self) -> Result<serde_json::Value> {
+        Ok(serde_json::from_slice(&self.buffer)?)
+    }
+
+    async fn write_request(&mut self, method: &str, path: &str, body: &[u8]) -> Result<()> {
         self.buffer.clear();
         write!(self.buffer, "{method} {path} HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer {}\r\n", self.token)?;
         if path == "/mcp" {
@@ -57,46 +100,48 @@ impl Client {
         self.buffer.extend(start);
         self.stream.write_all(&self.buffer).await?;
         self.stream.write_all(rest).await?;
+        Ok(())
+    }
 
-        let (mut line, mut length, mut is_chunked) = (String::new(), 0, false);
+    /// Reads an answer's body into the buffer, and returns its status.
+    async fn read_answer(&mut self) -> Result<u16> {
+        let mut line = String::new();
         self.stream.read_line(&mut line).await?;
         let status = line.get(9..12).context("the server hung up")?.parse()?;
-        while line.len() > 2 {
+
+        let mut length = 0;
+        let mut is_chunked = false;
+        while line.len() > "\r\n".len() {
             line.clear();
             self.stream.read_line(&mut line).await?;
-            length = line.strip_prefix("content-length: ").map_or(Ok(length), |value| value.trim().parse())?;
-            if let Some(cookie) = line.strip_prefix("set-cookie: ") {
+            if let Some(value) = line.strip_prefix("content-length: ") {
+                length = value.trim().parse()?;
+            } else if let Some(cookie) = line.strip_prefix("set-cookie: ") {
                 self.cookie = cookie.split(';').next().map(str::to_owned);
+            } else if line.starts_with("transfer-encoding: chunked") {
+                is_chunked = true;
             }
-            is_chunked |= line.starts_with("transfer-encoding: chunked");
         }
+
         self.buffer.resize(length, 0);
         self.stream.read_exact(&mut self.buffer).await?;
-        while is_chunked {
-            line.clear();
-            self.stream.read_line(&mut line).await?;
-            let length = u64::from_str_radix(line.trim(), 16)?;
-            (&mut self.stream).take(length).read_to_end(&mut self.buffer).await?;
-            self.stream.read_line(&mut line).await?;
-            is_chunked = length > 0;
+        if is_chunked {
+            self.read_chunks(&mut line).await?;
         }
         Ok(status)
     }
 
-    /// Sends a request that must get `status`, and returns how many milliseconds it took.
-    pub(crate) async fn time(&mut self, method: &str, path: &str, body: &str, status: u16) -> Result<f64> {
-        let began = Instant::now();
-        let answered = self.send(method, path, body).await?;
-        ensure!(answered == status, "{method} {path}: {answered} {}", String::from_utf8_lossy(&self.buffer));
-        Ok(began.elapsed().as_secs_f64() * 1000.0)
-    }
-
-    pub(crate) fn text(&self) -> std::borrow::Cow<'_, str> {
-        String::from_utf8_lossy(&self.buffer)
-    }
-
-    /// The body of the last answer.
-    pub(crate) fn answer(&self) -> Result<serde_json::Value> {
-        Ok(serde_json::from_slice(&self.buffer)?)
+    /// Appends a chunked body to the buffer. `line` is scratch space.
+    async fn read_chunks(&mut self, line: &mut String) -> Result<()> {
+        loop {
+            line.clear();
+            self.stream.read_line(line).await?;
+            let length = u64::from_str_radix(line.trim(), 16)?;
+            (&mut self.stream).take(length).read_to_end(&mut self.buffer).await?;
+            self.stream.read_line(line).await?;
+            if length == 0 {
+                return Ok(());
+            }
+        }
     }
 }

@@ -2,24 +2,12 @@
 
 mod baseline;
 mod client;
-mod crowds;
-mod exhaustion;
-mod footprint;
-mod interfaces;
-mod interference;
-mod jobs;
-mod live;
-mod questions;
-mod reads;
-mod savings;
+mod figures;
+mod parts;
+mod reporting;
 mod seed;
 mod stage;
-mod telemetry;
-mod throughput;
 mod traffic;
-mod transfer;
-mod upgrade;
-mod variations;
 mod year;
 
 use std::{path::PathBuf, time::Duration};
@@ -27,6 +15,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
 use loupe_runs_pg::testkit::{Cluster, Fsync};
+use parts::*;
 use stage::{Backend, Stage};
 
 /// Starts Postgres and the servers that it needs, on 127.0.0.1 and in temporary folders. It needs Linux.
@@ -64,7 +53,8 @@ struct Options {
     bench: bool,
 }
 
-/// In the order in which they run: the reads want the seeded stores as they are, and the last part stops the servers.
+/// The parts, in the order in which they run. Those from `Reads` on share the seeded servers. The reads need those
+/// stores as they were seeded, and the last part stops the servers.
 #[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]
 enum Part {
     Exhaustion,
@@ -87,17 +77,27 @@ enum Part {
 /// What every part works with.
 struct Bench {
     postgres: Cluster,
+    /// How often each rate is measured.
     rounds: u8,
+    /// How long each rate is measured.
     period: Duration,
 }
 
 /// The seeded servers of one backend.
 struct Stages {
+    /// The server with 100,000 runs.
     usual: Stage,
+    /// The server with 1,000,000 runs, if `--large` asks for it.
     large: Option<Stage>,
 }
 
 impl Stages {
+    async fn start(bench: &Bench, backend: Backend, with_large: bool) -> Result<Self> {
+        let usual = Stage::start(bench, backend, 100_000).await?;
+        let large = if with_large { Some(Stage::start(bench, backend, 1_000_000).await?) } else { None };
+        Ok(Self { usual, large })
+    }
+
     fn all(&mut self) -> impl Iterator<Item = &mut Stage> {
         std::iter::once(&mut self.usual).chain(&mut self.large)
     }
@@ -110,14 +110,14 @@ async fn main() -> Result<()> {
     let postgres = Cluster::start(Fsync::On).context("the baseline needs Postgres")?;
     let bench = Bench { postgres, rounds: options.rounds, period: Duration::from_secs(options.seconds) };
 
-    let is_wanted = |part: &&Part| options.only.is_empty() || options.only.contains(part);
     let mut stages = Vec::new();
-    for part in Part::value_variants().iter().filter(is_wanted) {
+    for part in Part::value_variants() {
+        if !options.only.is_empty() && !options.only.contains(part) {
+            continue;
+        }
         if *part >= Part::Reads && stages.is_empty() {
             for &backend in &options.stores {
-                let usual = Stage::start(&bench, backend, 100_000).await?;
-                let large = if options.large { Some(Stage::start(&bench, backend, 1_000_000).await?) } else { None };
-                stages.push(Stages { usual, large });
+                stages.push(Stages::start(&bench, backend, options.large).await?);
             }
         }
         match part {
@@ -125,8 +125,9 @@ async fn main() -> Result<()> {
             Part::Crowds => crowds::run(&bench, &options.stores).await?,
             Part::Jobs => jobs::run(&bench, &options.stores).await?,
             Part::Questions => {
-                for count in [200_000].into_iter().chain(options.large.then_some(1_000_000)) {
-                    let cards = options.cards.unwrap_or(count / year::RUNS_OF_A_CARD);
+                let counts: &[usize] = if options.large { &[200_000, 1_000_000] } else { &[200_000] };
+                for &count in counts {
+                    let cards = options.cards.unwrap_or(count / year::RUNS_PER_CARD);
                     questions::run(&bench, &options.stores, count, cards).await?;
                 }
             }
@@ -149,20 +150,4 @@ async fn main() -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Prints one figure.
-fn show(subject: impl std::fmt::Display, what: &str, figure: std::fmt::Arguments) {
-    println!("{:<24} {what:<44} {figure}", subject.to_string());
-}
-
-/// The value that `share` of all are at or below.
-fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
-    let mut values: Vec<_> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    values.get((values.len() as f64 * share) as usize).copied().unwrap_or(f64::NAN)
-}
-
-fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    quantile(values, 0.5)
 }

@@ -1,4 +1,4 @@
-//! A server process on a store of its own.
+//! A stage is one server under test: its process, its folder and its own store.
 
 use std::{
     fmt::{self, Write},
@@ -25,8 +25,8 @@ use crate::{
     traffic::{self, ACCOUNT, BRIDGES, Bridge, PROJECTS},
 };
 
-/// That of an account which is a member of every project.
-pub(crate) const MEMBERS_TOKEN: &str = "member";
+/// The token of an account that is a member of every project.
+pub(crate) const MEMBER_TOKEN: &str = "member";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum Backend {
@@ -34,18 +34,28 @@ pub(crate) enum Backend {
     Postgres,
 }
 
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Redb => "redb",
+            Self::Postgres => "Postgres",
+        })
+    }
+}
+
 pub(crate) struct Stage {
     pub(crate) backend: Backend,
     pub(crate) address: SocketAddr,
     pub(crate) bridges: Vec<Bridge>,
-    /// How many runs it holds by now.
+    /// How many runs the store holds by now.
     pub(crate) runs: usize,
     /// When the seeded history ends.
     pub(crate) seeded_at: Timestamp,
+    /// The value of `--store`.
     pub(crate) store: String,
-    /// The server. By default it is this build.
+    /// The server's program. By default it is this build.
     pub(crate) program: PathBuf,
-    seeded: usize,
+    seeded_runs: usize,
     server: Option<Process>,
     folder: TempDir,
 }
@@ -58,32 +68,44 @@ impl Stage {
         stage.bridges = seed::fill(&store, runs, stage.seeded_at).await?;
         Runs::new(store).fold().await?;
         if runs > 0 {
-            stage.tidy().await?;
+            stage.vacuum().await?;
         }
-        stage.restart(0).await?;
+        stage.restart().await?;
         Ok(stage)
     }
 
-    /// With an empty store, which is to get `runs` runs.
+    /// A stage whose store is still empty. The caller is to give it `runs` runs.
     pub(crate) async fn without_server(bench: &Bench, backend: Backend, runs: usize) -> Result<Self> {
-        let (folder, seeded_at) = (TempDir::new()?, Timestamp::from(SystemTime::now()));
+        let folder = TempDir::new()?;
+        let seeded_at = Timestamp::from(SystemTime::now());
         let store = match backend {
             Backend::Redb => folder.path().join("runs.redb").display().to_string(),
             Backend::Postgres => create_database(bench).await?,
         };
-        let (address, bridges) = (([127, 0, 0, 1], 0).into(), Vec::new());
-        let program = env!("CARGO_BIN_EXE_loupe-runs-server").into();
-        Ok(Self { backend, address, bridges, runs, seeded_at, store, program, seeded: runs, server: None, folder })
+        Ok(Self {
+            backend,
+            address: ([127, 0, 0, 1], 0).into(),
+            bridges: Vec::new(),
+            runs,
+            seeded_at,
+            store,
+            program: env!("CARGO_BIN_EXE_loupe-runs-server").into(),
+            seeded_runs: runs,
+            server: None,
+            folder,
+        })
     }
 
     /// A stage of this build on a copy of the store, byte for byte. No server may be running.
     pub(crate) async fn copy(&self, bench: &Bench) -> Result<Self> {
         let copy = Self::without_server(bench, self.backend, self.runs).await?;
         match self.backend {
-            Backend::Redb => drop(fs::copy(&self.store, &copy.store)?),
+            Backend::Redb => {
+                fs::copy(&self.store, &copy.store)?;
+            }
             Backend::Postgres => {
-                let name = |url: &str| url.split(['/', '?']).find(|part| part.starts_with("bench_")).map(String::from);
-                let (from, to) = name(&self.store).zip(name(&copy.store)).context("a database has no name")?;
+                let from = database_name(&self.store)?;
+                let to = database_name(&copy.store)?;
                 let pool = PgPool::connect(bench.postgres.url()).await?;
                 pool.execute(AssertSqlSafe(format!("DROP DATABASE {to}"))).await?;
                 pool.execute(AssertSqlSafe(format!("CREATE DATABASE {to} TEMPLATE {from}"))).await?;
@@ -100,7 +122,7 @@ impl Stage {
     }
 
     /// Does what Postgres would have done over the time that the runs took.
-    pub(crate) async fn tidy(&self) -> Result<()> {
+    pub(crate) async fn vacuum(&self) -> Result<()> {
         if self.backend == Backend::Postgres {
             let pool = PgPool::connect(&self.store).await?;
             pool.execute("VACUUM ANALYZE").await?;
@@ -110,30 +132,34 @@ impl Stage {
         Ok(())
     }
 
-    /// Ends the server with `kill -9`, and starts one with this rate limit.
-    pub(crate) async fn restart(&mut self, reports_per_minute: u32) -> Result<()> {
-        self.restart_with(reports_per_minute, "").await
+    /// Ends the server with `kill -9`, and starts one with no limit on reports.
+    pub(crate) async fn restart(&mut self) -> Result<()> {
+        self.restart_with(0, "").await
     }
 
-    /// Likewise, with one more line of config.
+    /// As [`Self::restart`], with a limit on reports and one more line of config. A limit of 0 is none.
     pub(crate) async fn restart_with(&mut self, reports_per_minute: u32, setting: &str) -> Result<()> {
-        self.server = None;
+        self.kill();
         fs::write(self.file("loupe-runs.toml"), format!("{setting}\n{}", config(reports_per_minute)?))?;
         let (server, address) = self.start_server().await?;
-        (self.server, self.address) = (Some(server), address);
+        self.server = Some(server);
+        self.address = address;
         Ok(())
     }
 
+    /// Starts one more server on the store, and waits until it listens.
     pub(crate) async fn start_server(&self) -> Result<(Process, SocketAddr)> {
         let mut command = self.command(&["serve", "--listen", "127.0.0.1:0", "--no-schedule", "--store", &self.store]);
         let mut server = Process(command.stderr(fs::File::create(self.file("log"))?).spawn()?);
         loop {
             let log = fs::read_to_string(self.file("log"))?;
             ensure!(server.0.try_wait()?.is_none(), "the server ended: {log}");
-            match log.split_once("listening on http://").and_then(|(_, rest)| rest.split_once('\n')) {
-                Some((address, _)) => return Ok((server, address.parse()?)),
-                None => tokio::time::sleep(Duration::from_millis(5)).await,
+            if let Some((_, rest)) = log.split_once("listening on http://")
+                && let Some((address, _)) = rest.split_once('\n')
+            {
+                return Ok((server, address.parse()?));
             }
+            tokio::time::sleep(Duration::from_millis(5)).await;
         }
     }
 
@@ -164,11 +190,11 @@ impl Stage {
 
 impl fmt::Display for Stage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, {} runs", if self.backend == Backend::Redb { "redb" } else { "Postgres" }, self.seeded)
+        write!(f, "{}, {} runs", self.backend, self.seeded_runs)
     }
 }
 
-/// Dropping it is a `kill -9`.
+/// A child process. Dropping it is a `kill -9`.
 pub(crate) struct Process(pub(crate) Child);
 
 impl Process {
@@ -189,11 +215,13 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
+        if self.0.kill().is_ok() {
+            let _ = self.0.wait();
+        }
     }
 }
 
-/// Returns its URL.
+/// Creates an empty database, and returns its URL.
 pub(crate) async fn create_database(bench: &Bench) -> Result<String> {
     let name = format!("bench_{}", Uuid::new_v4().simple());
     PgPool::connect(bench.postgres.url()).await?.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await?;
@@ -202,13 +230,17 @@ pub(crate) async fn create_database(bench: &Bench) -> Result<String> {
     Ok(url.into())
 }
 
+fn database_name(url: &str) -> Result<&str> {
+    url.split(['/', '?']).find(|part| part.starts_with("bench_")).context("a database has no name")
+}
+
 fn config(reports_per_minute: u32) -> Result<String> {
     const SCOPES: [&str; 6] = ["agent", "read", "control", "admin", "mcp", "web"];
     const MEMBER: Uuid = Uuid::from_u128(0x3e3b);
     let mut text = format!("cookie_secret = '{:064}'\nrate_limit.worker_runs_per_minute = {reports_per_minute}\n", 0);
     writeln!(text, "[[accounts]]\nid = '{ACCOUNT}'\nname = 'Bench'")?;
     writeln!(text, "[[accounts]]\nid = '{MEMBER}'\nname = 'Member'")?;
-    let digest = hex::encode(Sha256::digest(MEMBERS_TOKEN));
+    let digest = hex::encode(Sha256::digest(MEMBER_TOKEN));
     writeln!(text, "[[tokens]]\nsha256 = '{digest}'\naccount = '{MEMBER}'\nscopes = {SCOPES:?}")?;
     for id in (0..PROJECTS).map(traffic::project) {
         writeln!(text, "[[projects]]\nid = '{id}'\nslug = 'p{id}'\nname = 'Bench'\nowner = '{ACCOUNT}'")?;

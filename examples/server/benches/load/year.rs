@@ -8,18 +8,22 @@ use loupe_runs::{
     Project, Runs,
     record::Record,
     report::{StateReport, ToolCallBatch},
-    store::{MemoryStore, Scan, Store, Table},
+    store::MemoryStore,
     value::Timestamp,
 };
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::traffic::{ACCOUNT, project};
+use crate::{
+    seed,
+    traffic::{ACCOUNT, project},
+};
 
-/// Ten runs have it.
+/// A word that the output of ten runs has.
 pub(crate) const RARE_WORD: &str = "ECONNRESET";
-/// On average, unless the number of cards is given.
-pub(crate) const RUNS_OF_A_CARD: usize = 5;
+/// How many runs a card has on average, unless the number of cards is given.
+pub(crate) const RUNS_PER_CARD: usize = 5;
+const RUNS_PER_BATCH: usize = 2000;
 const PROSE: [&str; 4] = [
     include_str!("../../../../docs/operating.md"),
     include_str!("../../../../docs/states.md"),
@@ -31,25 +35,35 @@ const MODELS: [&str; 4] = ["claude-opus-5-5", "claude-sonnet-5", "gpt-5-codex", 
 pub(crate) struct Year {
     pub(crate) count: usize,
     cards: usize,
+    /// How many runs the batches so far have had.
     made: usize,
     start: Timestamp,
     words: Vec<&'static str>,
-    random: Rng,
+    rng: Rng,
 }
 
 /// Some runs, as records and as the baseline's two tables take them.
 #[derive(Default)]
 pub(crate) struct Batch {
     pub(crate) records: Vec<Record>,
+    /// Lines for the table `runs`, as `COPY` takes them.
     pub(crate) sums: String,
+    /// Lines for the table `texts`.
     pub(crate) texts: String,
+}
+
+struct Usage {
+    /// The `models` of a report's usage.
+    models: Value,
+    /// The cost and the four counts of tokens over all models, in the order of the baseline's columns.
+    totals: [u64; 5],
 }
 
 impl Year {
     pub(crate) fn ending(end: Timestamp, count: usize) -> Self {
         let words = PROSE.iter().flat_map(|text| text.split_whitespace()).filter(|word| !word.contains('\\')).collect();
         let start = end.plus_seconds(-365 * 86_400);
-        Self { count, cards: count / RUNS_OF_A_CARD, made: 0, start, words, random: Rng::with_seed(1) }
+        Self { count, cards: count / RUNS_PER_CARD, made: 0, start, words, rng: Rng::with_seed(1) }
     }
 
     /// Spreads the runs over about this many cards.
@@ -57,14 +71,17 @@ impl Year {
         Self { cards, ..self }
     }
 
-    /// It has no word of the derived view, as after a migration.
+    /// The next runs, until the year is over. A batch has no records of the derived view, as after a migration.
     pub(crate) async fn next_batch(&mut self) -> Result<Option<Batch>> {
-        let (memory, mut batch) = (Arc::new(MemoryStore::new()), Batch::default());
-        let (mut runs, project) =
-            (Runs::new(Arc::clone(&memory)), Project::new(project(0).into(), ACCOUNT.into(), "Bench"));
-        for nth in self.made..self.count.min(self.made + 2000) {
+        let memory = Arc::new(MemoryStore::new());
+        let mut runs = Runs::new(Arc::clone(&memory));
+        let project = Project::new(project(0).into(), ACCOUNT.into(), "Bench");
+        let mut batch = Batch::default();
+
+        for nth in self.made..self.count.min(self.made + RUNS_PER_BATCH) {
             let start = self.start_of(nth);
-            let (key, body) = (self.id().into(), self.report(nth, start, &mut batch)?);
+            let key = self.id().into();
+            let body = self.report(nth, start, &mut batch)?;
             runs = runs.with_clock(start);
             runs.report_state(&project, key, &StateReport::from_json(body.to_string().as_bytes())?).await?;
             if nth % 10 == 0 {
@@ -73,55 +90,33 @@ impl Year {
             }
             self.made += 1;
         }
-        for table in Table::ALL.iter().filter(|table| table.name() == "runs") {
-            let mut runs = memory.scan(&Scan::new(table.key(), []).limited_to(2000)).await?;
-            runs.sort_by_key(|stored| stored.sequence);
-            batch.records.extend(runs.into_iter().map(|stored| stored.record));
-        }
-        Ok((!batch.records.is_empty()).then_some(batch))
+
+        batch.records = seed::records_of(&memory, &["runs"], RUNS_PER_BATCH).await?;
+        Ok(if batch.records.is_empty() { None } else { Some(batch) })
     }
 
     pub(crate) fn start_of(&self, nth: usize) -> Timestamp {
         self.start.plus_seconds((nth * 365 * 86_400 / self.count) as i64)
     }
 
-    /// The runs of a card are within a few days. A run in ten fails, and three in ten use a second model.
+    /// The report of the `nth` run. It also adds that run's lines to `batch`.
+    ///
+    /// The runs of a card are within a few days. A run in ten fails.
     pub(crate) fn report(&mut self, nth: usize, start: Timestamp, batch: &mut Batch) -> Result<Value> {
-        let number = 1 + nth * self.cards / self.count + self.random.usize(..self.cards / 200 + 1);
-        let (card, end) =
-            (Uuid::new_v5(&ACCOUNT, &number.to_be_bytes()), start.plus_seconds(self.random.i64(20..1800)));
-        let (state, model) =
-            (if self.random.u8(..10) == 0 { "failed" } else { "succeeded" }, MODELS[self.random.usize(..3)]);
-        let (title, length) = (self.prose(7), self.random.usize(10..130));
-        let mut output = self.prose(length);
-        write!(
-            output,
-            " Changed src/{}.rs:{} in {:07x}.",
-            self.prose(1),
-            self.random.u16(..900),
-            self.random.u32(..1 << 28)
-        )?;
-        if nth % (self.count / 10).max(1) == 77 {
-            write!(output, " Error: read {RARE_WORD}")?;
-        }
+        let number = 1 + nth * self.cards / self.count + self.rng.usize(..self.cards / 200 + 1);
+        let card = Uuid::new_v5(&ACCOUNT, &number.to_be_bytes());
+        let end = start.plus_seconds(self.rng.i64(20..1800));
+        let state = if self.rng.u8(..10) == 0 { "failed" } else { "succeeded" };
+        let model = MODELS[self.rng.usize(..3)];
+        let title = self.prose(7);
+        let output = self.output(nth)?;
+        let Usage { models, totals } = self.usage(model);
 
-        let (mut models, mut sums) = (json!({}), [0; 5]);
-        for name in [model, MODELS[3]].into_iter().take(1 + usize::from(self.random.u8(..10) < 3)) {
-            let share = [5_000_000, 40_000, 30_000, 4_000_000, 200_000].map(|most| self.random.u64(..most));
-            models[name] = json!({
-                "costUsd": share[0] as f64 / 1e6, "inputTokens": share[1], "outputTokens": share[2],
-                "cacheReadTokens": share[3], "cacheWriteTokens": share[4],
-            });
-            sums.iter_mut().zip(share).for_each(|(sum, more)| *sum += more);
-        }
-        writeln!(
-            batch.sums,
-            "{nth}\t{end}\t{card}\t{number}\t{model}\t{state}\t{}",
-            sums.map(|it| it.to_string()).join("\t")
-        )?;
+        let totals = totals.map(|total| total.to_string()).join("\t");
+        writeln!(batch.sums, "{nth}\t{end}\t{card}\t{number}\t{model}\t{state}\t{totals}")?;
         writeln!(batch.texts, "{nth}\t{title}\t{output}")?;
 
-        let user = self.random.u8(..40);
+        let user = self.rng.u8(..40);
         Ok(json!({
             "state": state, "at": end, "bridgeId": Uuid::from_u128(0x200 + u128::from(user)), "subjectType": "card",
             "subjectId": card, "cardNumber": number, "workKind": (["implement", "review", "fix"][nth % 3]),
@@ -133,14 +128,53 @@ impl Year {
         }))
     }
 
-    /// Stretches of a few words each.
-    fn prose(&mut self, words: usize) -> String {
-        let starts: Vec<_> = (0..words.div_ceil(4)).map(|_| self.random.usize(..self.words.len() - 4)).collect();
-        Vec::from_iter(starts.into_iter().flat_map(|at| self.words[at..at + 4].iter().copied()).take(words)).join(" ")
+    fn output(&mut self, nth: usize) -> Result<String> {
+        let length = self.rng.usize(10..130);
+        let mut output = self.prose(length);
+        let file = self.prose(1);
+        let line = self.rng.u16(..900);
+        let commit = self.rng.u32(..1 << 28);
+        write!(output, " Changed src/{file}.rs:{line} in {commit:07x}.")?;
+        if nth % (self.count / 10).max(1) == 77 {
+            write!(output, " Error: read {RARE_WORD}")?;
+        }
+        Ok(output)
+    }
+
+    /// What a run of `model` has used. Three runs in ten also use a second model.
+    fn usage(&mut self, model: &str) -> Usage {
+        let mut names = vec![model];
+        if self.rng.u8(..10) < 3 {
+            names.push(MODELS[3]);
+        }
+
+        let mut usage = Usage { models: json!({}), totals: [0; 5] };
+        for name in names {
+            let amounts = [5_000_000, 40_000, 30_000, 4_000_000, 200_000].map(|most| self.rng.u64(..most));
+            let [micro_usd, input, output, cache_read, cache_write] = amounts;
+            usage.models[name] = json!({
+                "costUsd": micro_usd as f64 / 1e6, "inputTokens": input, "outputTokens": output,
+                "cacheReadTokens": cache_read, "cacheWriteTokens": cache_write,
+            });
+            for (total, amount) in usage.totals.iter_mut().zip(amounts) {
+                *total += amount;
+            }
+        }
+        usage
+    }
+
+    /// A text of `length` words, put together from stretches of four words of the manual.
+    fn prose(&mut self, length: usize) -> String {
+        let mut words = Vec::new();
+        while words.len() < length {
+            let start = self.rng.usize(..self.words.len() - 4);
+            words.extend_from_slice(&self.words[start..start + 4]);
+        }
+        words[..length].join(" ")
     }
 
     fn id(&mut self) -> Uuid {
-        Uuid::from_u128(self.random.u128(..))
+        Uuid::from_u128(self.rng.u128(..))
     }
 }
 

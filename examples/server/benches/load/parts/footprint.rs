@@ -6,9 +6,11 @@ use anyhow::Result;
 use uuid::Uuid;
 
 use crate::{
-    Bench, Stages, show,
+    Bench, Stages,
+    figures::show,
+    reporting::report,
     stage::{Backend, Stage},
-    traffic::{BRIDGES, report},
+    traffic::BRIDGES,
 };
 
 pub(crate) async fn run(bench: &Bench, stages: &mut [Stages]) -> Result<()> {
@@ -37,13 +39,15 @@ async fn as_history_grows(bench: &Bench, stage: &mut Stage) -> Result<()> {
     report(stage, BRIDGES, bench.period).await?;
     show(&stage, "memory under load", format_args!("{:.0} MiB", stage.server()?.peak_mib()?));
     let began = Instant::now();
-    stage.restart(0).await?;
+    stage.restart().await?;
     show(&stage, "the start after kill -9", format_args!("{:.2} s", began.elapsed().as_secs_f64()));
     if stage.backend == Backend::Redb {
         // redb grows its file in large steps, and what it has not written to takes no room.
         let file = fs::metadata(&stage.store)?;
-        let [used, long] = [file.blocks() * 512, file.len()].map(|bytes| bytes / stage.runs as u64);
-        show(&stage, "disk", format_args!("{used} bytes a run; by the file's length, {long}"));
+        let runs = stage.runs as u64;
+        let used = file.blocks() * 512 / runs;
+        let by_length = file.len() / runs;
+        show(&stage, "disk", format_args!("{used} bytes a run; by the file's length, {by_length}"));
     }
     Ok(())
 }

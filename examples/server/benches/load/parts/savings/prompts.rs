@@ -8,15 +8,18 @@ use loupe_runs::{
     PriceTable, Project, Runs,
     record::{Lane, Record, Request, TokenCounts},
     report::{ImportBatch, ImportedRun, StateReport},
-    store::{MemoryStore, Scan, Store, Table},
+    store::MemoryStore,
     value::{ExitCode, Labels, MicroUsd, Output, RunKey, State, Subject, Timestamp},
 };
 use loupe_runs_agents::prices::Prices;
 use uuid::Uuid;
 
-use crate::traffic::{ACCOUNT, project};
+use crate::{
+    seed,
+    traffic::{ACCOUNT, project},
+};
 
-const RUNS_A_BATCH: usize = 2000;
+const RUNS_PER_BATCH: usize = 2000;
 const MODELS: [&str; 3] = ["claude-opus-4-5", "claude-sonnet-4-5", "claude-haiku-4-5"];
 /// The first session, which has 250 runs of 20 requests.
 pub(super) const LONG_SESSION: Uuid = Uuid::from_u128(0x10);
@@ -25,7 +28,9 @@ pub(super) struct Prompts {
     rng: Rng,
     start: Timestamp,
     now: Timestamp,
+    /// How many runs the year is to have.
     count: usize,
+    /// How many runs the batches so far have had.
     made: usize,
     prices: Prices,
 }
@@ -41,8 +46,8 @@ struct Session {
     id: Uuid,
     now: Timestamp,
     model: &'static str,
-    context: u64,
-    is_cold: bool,
+    context_tokens: u64,
+    is_cache_cold: bool,
 }
 
 impl Prompts {
@@ -54,12 +59,14 @@ impl Prompts {
     pub(super) async fn next_batch(&mut self) -> Result<Option<Batch>> {
         let mut imported = Vec::new();
         let mut rows = String::new();
-        while imported.len() < RUNS_A_BATCH && self.made < self.count {
+        while imported.len() < RUNS_PER_BATCH && self.made < self.count {
             let is_long = self.made == 0;
             let id = if is_long { LONG_SESSION } else { Uuid::from_u128(self.rng.u128(..)) };
             let now = self.start.plus_seconds((self.made * 360 * 86_400 / self.count) as i64);
-            let mut session = Session { id, now, model: MODELS[self.rng.usize(..2)], context: 15_000, is_cold: true };
-            for _ in 0..if is_long { 250 } else { self.rng.usize(1..10) } {
+            let mut session =
+                Session { id, now, model: MODELS[self.rng.usize(..2)], context_tokens: 15_000, is_cache_cold: true };
+            let prompts = if is_long { 250 } else { self.rng.usize(1..10) };
+            for _ in 0..prompts {
                 let count = if is_long { 20 } else { self.rng.u32(1..40) };
                 imported.push(self.prompt(&mut session, count, &mut rows)?);
                 self.made += 1;
@@ -74,21 +81,17 @@ impl Prompts {
         let project = Project::new(project(0).into(), ACCOUNT.into(), "Bench");
         let count = imported.len();
         runs.reports().import(&project, &ImportBatch::new(imported)).await?;
-        let mut records = Vec::new();
-        for table in Table::ALL.iter().filter(|table| ["runs", "requests"].contains(&table.name())) {
-            records.extend(memory.scan(&Scan::new(table.key(), []).limited_to(count)).await?);
-        }
-        records.sort_by_key(|stored| stored.sequence);
-        Ok(Some(Batch { records: records.into_iter().map(|stored| stored.record).collect(), rows }))
+        Ok(Some(Batch { records: seed::records_of(&memory, &["runs", "requests"], count).await?, rows }))
     }
 
+    /// The session's next run, with `count` requests. Their lines are added to `rows`.
     fn prompt(&mut self, session: &mut Session, count: u32, rows: &mut String) -> Result<ImportedRun> {
         let pause = if self.rng.u8(..5) == 0 { self.rng.i64(400..4000) } else { self.rng.i64(5..200) };
         session.now = session.now.plus_seconds(pause);
-        session.is_cold |= pause > 300;
+        session.is_cache_cold |= pause > 300;
         if self.rng.u8(..20) == 0 {
             session.model = MODELS[self.rng.usize(..3)];
-            session.is_cold = true;
+            session.is_cache_cold = true;
         }
         let started_at = session.now;
         let has_failed = self.rng.u8(..40) == 0;
@@ -128,28 +131,30 @@ impl Prompts {
             request.lane = Lane::Subagent;
             return Ok(request);
         }
-        if session.context > 260_000 {
-            session.context = 20_000;
+        if session.context_tokens > 260_000 {
+            session.context_tokens = 20_000;
         }
-        let read = if session.is_cold { 0 } else { session.context };
-        session.context += self.rng.u64(300..3000);
-        session.is_cold = self.rng.u8(..250) == 0;
-        let tokens = TokenCounts::new(4, output).cache_read(read).cache_write(session.context - read);
+        let read = if session.is_cache_cold { 0 } else { session.context_tokens };
+        session.context_tokens += self.rng.u64(300..3000);
+        session.is_cache_cold = self.rng.u8(..250) == 0;
+        let tokens = TokenCounts::new(4, output).cache_read(read).cache_write(session.context_tokens - read);
         Ok(Request::new(seq.try_into()?, session.now, session.model.parse()?, tokens))
     }
 
-    /// The baseline gets each request's prices for free, as columns.
+    /// Adds the line of one request to `rows`. The baseline gets the request's prices for free, as columns.
     fn write_row(&self, rows: &mut String, session: &Session, request: &Request, has_failed: bool) -> Result<()> {
         let rates = self.prices.rates(request).unwrap_or_default();
         let cost = MicroUsd::from_dollars(rates.dollars(request.tokens, request.cache_write_1h))?.get();
+        // A request without tokens has the base rates, with no surcharge for a long context.
         let mut small = request.clone();
         small.tokens = TokenCounts::default();
         let at_base = self.prices.rates(&small).unwrap_or_default().dollars(request.tokens, request.cache_write_1h);
         let TokenCounts { input, output, cache_read, cache_write, .. } = request.tokens;
         write!(rows, "{}\t{}\t{}\t{}\t{has_failed}", session.id, request.lane as u8, request.at, request.model)?;
         write!(rows, "\t{input}\t{output}\t{cache_read}\t{cache_write}\t{cost}\t{:.0}", at_base * 1e6)?;
-        let micros = [rates.input, rates.output, rates.cache_read, rates.cache_write].map(|rate| (rate * 1e6) as f32);
-        writeln!(rows, "\t{}\t{}\t{}\t{}", micros[0], micros[1], micros[2], micros[3])?;
+        let [input_rate, output_rate, read_rate, write_rate] =
+            [rates.input, rates.output, rates.cache_read, rates.cache_write].map(|rate| (rate * 1e6) as f32);
+        writeln!(rows, "\t{input_rate}\t{output_rate}\t{read_rate}\t{write_rate}")?;
         Ok(())
     }
 }

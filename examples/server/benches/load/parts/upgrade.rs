@@ -10,14 +10,14 @@ use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use loupe_runs::value::RunKey;
 
+use super::questions::PAGES;
 use crate::{
     Bench,
     client::Client,
-    median,
-    questions::PAGES,
-    show,
+    figures::{median, show},
+    reporting::report,
     stage::{Backend, Stage},
-    traffic::{BRIDGES, Bridge, RUN_SECONDS, project, report, token},
+    traffic::{BRIDGES, Bridge, RUN_SECONDS, project, token},
     year::{Batch, RARE_WORD, Year, tool_calls},
 };
 
@@ -33,23 +33,21 @@ const SUMS: [&str; 5] = [
 pub(crate) async fn run(bench: &Bench, backend: Backend, earlier: &Path, count: usize) -> Result<()> {
     let mut old = Stage::without_server(bench, backend, count).await?;
     old.program = earlier.canonicalize()?;
-    old.restart(0).await?;
+    old.restart().await?;
     fill(&old, count).await?;
     // The fold is due every 2 s.
     tokio::time::sleep(Duration::from_secs(10)).await;
     old.kill();
-    old.tidy().await?;
+    old.vacuum().await?;
 
     let mut new = old.copy(bench).await?;
     let began = Instant::now();
-    new.restart(0).await?;
-    let (seconds, mib) = (began.elapsed().as_secs_f64(), new.server()?.peak_mib()?);
-    show(&new, "the migration, until it serves", format_args!("{seconds:.1} s, {mib:.0} MiB"));
+    new.restart().await?;
+    show_time_and_memory(&new, "the migration, until it serves", began)?;
     wait_for_the_fold(&new).await?;
-    let (seconds, mib) = (began.elapsed().as_secs_f64(), new.server()?.peak_mib()?);
-    show(&new, "and until its view is filled", format_args!("{seconds:.1} s, {mib:.0} MiB"));
-    new.tidy().await?;
-    old.restart(0).await?;
+    show_time_and_memory(&new, "and until its view is filled", began)?;
+    new.vacuum().await?;
+    old.restart().await?;
 
     let search = format!("worker-runs?search={RARE_WORD}");
     for question in SUMS.into_iter().chain(PAGES).chain([search.as_str(), "worker-runs?limit=500"]) {
@@ -58,7 +56,14 @@ pub(crate) async fn run(bench: &Bench, backend: Backend, earlier: &Path, count: 
     compare_reports(bench, &mut old, &mut new).await
 }
 
-/// Through the routes, so that the earlier release writes every record in its own format.
+fn show_time_and_memory(stage: &Stage, what: &str, began: Instant) -> Result<()> {
+    let seconds = began.elapsed().as_secs_f64();
+    let mib = stage.server()?.peak_mib()?;
+    show(stage, what, format_args!("{seconds:.1} s, {mib:.0} MiB"));
+    Ok(())
+}
+
+/// Sends a year of runs through the routes, so that the earlier release writes every record in its own format.
 async fn fill(stage: &Stage, count: usize) -> Result<()> {
     let year = RefCell::new(Year::ending(SystemTime::now().into(), count));
     let send = async |bridge: u8| {
@@ -81,7 +86,7 @@ async fn fill(stage: &Stage, count: usize) -> Result<()> {
 async fn wait_for_the_fold(stage: &Stage) -> Result<()> {
     let mut client = stage.client().await?;
     loop {
-        client.time("GET", "/metrics", "", 200).await?;
+        client.get("/metrics").await?;
         if client.text().contains(r#"pass_last_success_timestamp_seconds{pass="fold"}"#) {
             return Ok(());
         }
@@ -91,15 +96,17 @@ async fn wait_for_the_fold(stage: &Stage) -> Result<()> {
 
 async fn compare_question(old: &Stage, new: &Stage, question: &str) -> Result<()> {
     let path = format!("/api/projects/{}/{question}", project(0));
-    let (mut old_client, mut new_client) = (old.client().await?, new.client().await?);
-    let (mut times, mut ratios) = (Vec::new(), Vec::new());
+    let mut old_client = old.client().await?;
+    let mut new_client = new.client().await?;
+    let mut times = Vec::new();
+    let mut ratios = Vec::new();
     for _ in 0..31 {
-        let before = old_client.time("GET", &path, "", 200).await?;
-        let now = new_client.time("GET", &path, "", 200).await?;
+        let before = old_client.get(&path).await?;
+        let now = new_client.get(&path).await?;
         times.push(now);
         ratios.push(before / now);
     }
-    ensure!(old_client.answer()? == new_client.answer()?, "the answers to {question} differ");
+    ensure!(old_client.json()? == new_client.json()?, "the answers to {question} differ");
     show(new, question, format_args!("{:.1} ms, {:.2} × as fast as before", median(times), median(ratios)));
     Ok(())
 }
@@ -110,18 +117,22 @@ async fn compare_reports(bench: &Bench, old: &mut Stage, new: &mut Stage) -> Res
         report(stage, BRIDGES, Duration::from_secs(2)).await?;
     }
     for (bridges, what) in [(BRIDGES, "reports/s"), (1, "reports/s of one client")] {
-        let (mut rates, mut ratios) = (Vec::new(), Vec::new());
+        let mut rates = Vec::new();
+        let mut ratios = Vec::new();
         for _ in 0..bench.rounds {
-            let mut round = Vec::new();
-            for stage in [&mut *old, &mut *new] {
-                round.push(report(stage, bridges, bench.period).await?.per_second);
-                // Its last fold must not fall into the other's turn.
-                tokio::time::sleep(Duration::from_secs(3)).await;
-            }
-            rates.push(round[1]);
-            ratios.push(round[1] / round[0]);
+            let before = rate_then_settle(bench, old, bridges).await?;
+            let now = rate_then_settle(bench, new, bridges).await?;
+            rates.push(now);
+            ratios.push(now / before);
         }
         show(&*new, what, format_args!("{:.0}, {:.2} × as fast as before", median(rates), median(ratios)));
     }
     Ok(())
+}
+
+/// Measures the reports a second, and then waits, so that the stage's last fold does not fall into the other's turn.
+async fn rate_then_settle(bench: &Bench, stage: &mut Stage, bridges: u8) -> Result<f64> {
+    let rate = report(stage, bridges, bench.period).await?;
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    Ok(rate.per_second)
 }

@@ -4,20 +4,19 @@ mod prompts;
 
 use std::time::{Instant, SystemTime};
 
-use anyhow::{Result, ensure};
-use loupe_runs::{
-    Runs,
-    store::{self, ChangeSet, Commit},
-};
+use anyhow::{Context, Result, ensure};
+use loupe_runs::Runs;
 use prompts::{LONG_SESSION, Prompts};
+use serde_json::Value;
 use sqlx::{Connection, Executor, PgConnection, Row, postgres::PgRow};
 
 use crate::{
     Bench,
     client::Client,
-    median, show,
+    figures::{ms_since, show},
+    seed,
     stage::{Backend, Stage, create_database},
-    traffic::project,
+    traffic::api,
 };
 
 const TABLE: &str = "
@@ -27,6 +26,7 @@ const TABLE: &str = "
     SET work_mem = '256MB';";
 const INDEX: &str = "CREATE INDEX ON requests (session, lane, at)";
 
+/// The SQL for one row of figures for each session among `$requests`.
 macro_rules! figures_of_each_session {
     ($requests:literal) => {
         concat!(
@@ -76,77 +76,89 @@ const SESSIONS: &str = concat!(
 pub(crate) async fn run(bench: &Bench, backends: &[Backend], count: usize) -> Result<()> {
     let mut baseline = PgConnection::connect(&create_database(bench).await?).await?;
     let mut stages = seed(bench, backends, count, &mut baseline).await?;
-    let (savings_ms, totals) = in_sql(bench, &mut baseline, SAVINGS).await?;
-    let (sessions_ms, dearest) = in_sql(bench, &mut baseline, SESSIONS).await?;
-    show("SQL", "savings, and the first page of sessions", format_args!("{savings_ms:.0} ms, {sessions_ms:.0} ms"));
+    let savings = time_sql(bench, &mut baseline, SAVINGS).await?;
+    let sessions = time_sql(bench, &mut baseline, SESSIONS).await?;
+    show("SQL", "savings, and the first page of sessions", format_args!("{:.0} ms, {:.0} ms", savings.ms, sessions.ms));
 
     for stage in &mut stages {
-        stage.restart(0).await?;
+        stage.restart().await?;
         let mut client = stage.client().await?;
-        let [first, ms] = time(&mut client, "savings?from=2000-01-01").await?;
-        let ratio = savings_ms / ms;
-        show(
-            &stage,
-            "a year's savings",
-            format_args!("{ms:.0} ms, {ratio:.0} × as fast as SQL; {first:.0} ms at first"),
-        );
-        let savings = client.answer()?;
-        let mut findings = savings["findings"].as_array().into_iter().flatten();
-        let expired = findings.find(|it| it["kind"] == "cache-expired").and_then(|it| it["costMicroUsd"].as_f64());
-        ensure!(savings["costMicroUsd"] == totals.try_get::<i64, _>(0)?, "the costs differ");
-        ensure!((expired.unwrap_or_default() / totals.try_get::<f64, _>(1)? - 1.0).abs() < 1e-4, "the findings differ");
 
-        let [first, ms] = time(&mut client, "sessions?from=2000-01-01").await?;
-        let ratio = sessions_ms / ms;
-        show(
-            &stage,
-            "the first page of sessions",
-            format_args!("{ms:.0} ms, {ratio:.0} × as fast as SQL; {first:.0} ms at first"),
-        );
-        ensure!(
-            client.answer()?["sessions"][0]["id"] == dearest.try_get::<uuid::Uuid, _>(0)?.to_string(),
-            "the order differs"
-        );
+        compare(stage, &mut client, "a year's savings", "savings?from=2000-01-01", savings.ms).await?;
+        check_savings(&client.json()?, &savings.first_row)?;
 
-        let long_session = format!("sessions/{LONG_SESSION}");
-        let this_month = format!("savings?from={:.10}", stage.seeded_at.plus_seconds(-30 * 86_400).to_string());
-        let others =
-            ["sessions?order=latest", "sessions?label=user:user-1", "spend?groupBy=session", "digest", "spend/day"];
-        for route in [&*long_session, &this_month].into_iter().chain(others) {
-            let [first, ms] = time(&mut client, route).await?;
-            show(&stage, route, format_args!("{ms:.1} ms, and {first:.0} the first time"));
-        }
-        show(
-            &stage,
-            "memory with all of this warm",
-            format_args!("{:.0} MiB at the most", stage.server()?.peak_mib()?),
-        );
+        compare(stage, &mut client, "the first page of sessions", "sessions?from=2000-01-01", sessions.ms).await?;
+        let dearest = sessions.first_row.try_get::<uuid::Uuid, _>(0)?;
+        ensure!(client.json()?["sessions"][0]["id"] == dearest.to_string(), "the order differs");
+
+        time_other_routes(stage, &mut client).await?;
+        let mib = stage.server()?.peak_mib()?;
+        show(&stage, "memory with all of this warm", format_args!("{mib:.0} MiB at the most"));
         stage.kill();
     }
     Ok(())
 }
 
-/// The milliseconds of a route's first answer, and the median of five more.
-async fn time(client: &mut Client, route: &str) -> Result<[f64; 2]> {
-    let mut times = Vec::new();
-    for _ in 0..6 {
-        times.push(client.time("GET", &format!("/api/projects/{}/{route}", project(0)), "", 200).await?);
-    }
-    Ok([times.remove(0), median(times)])
+/// Times `route`, and shows that beside the milliseconds of its SQL.
+async fn compare(stage: &Stage, client: &mut Client, what: &str, route: &str, sql_ms: f64) -> Result<()> {
+    let RouteTimes { first_ms, ms } = time_route(client, route).await?;
+    let speedup = sql_ms / ms;
+    show(stage, what, format_args!("{ms:.0} ms, {speedup:.0} × as fast as SQL; {first_ms:.0} ms at first"));
+    Ok(())
 }
 
-/// The milliseconds of the fastest round, and the first row.
-async fn in_sql(bench: &Bench, baseline: &mut PgConnection, sql: &'static str) -> Result<(f64, PgRow)> {
+/// Checks that the route and the SQL agree on the whole cost, and on that of expired caches.
+fn check_savings(savings: &Value, totals: &PgRow) -> Result<()> {
+    ensure!(savings["costMicroUsd"] == totals.try_get::<i64, _>(0)?, "the costs differ");
+
+    let findings = savings["findings"].as_array().context("the findings differ")?;
+    let expired = findings.iter().find(|finding| finding["kind"] == "cache-expired").context("the findings differ")?;
+    let ratio = expired["costMicroUsd"].as_f64().unwrap_or_default() / totals.try_get::<f64, _>(1)?;
+    ensure!((ratio - 1.0).abs() < 1e-4, "the findings differ");
+    Ok(())
+}
+
+async fn time_other_routes(stage: &Stage, client: &mut Client) -> Result<()> {
+    let long_session = format!("sessions/{LONG_SESSION}");
+    let this_month = format!("savings?from={:.10}", stage.seeded_at.plus_seconds(-30 * 86_400).to_string());
+    let others =
+        ["sessions?order=latest", "sessions?label=user:user-1", "spend?groupBy=session", "digest", "spend/day"];
+    for route in [&*long_session, &this_month].into_iter().chain(others) {
+        let RouteTimes { first_ms, ms } = time_route(client, route).await?;
+        show(stage, route, format_args!("{ms:.1} ms, and {first_ms:.0} the first time"));
+    }
+    Ok(())
+}
+
+struct RouteTimes {
+    first_ms: f64,
+    /// The median of the five answers after the first.
+    ms: f64,
+}
+
+async fn time_route(client: &mut Client, route: &str) -> Result<RouteTimes> {
+    let path = format!("{}/{route}", api());
+    let first_ms = client.get(&path).await?;
+    Ok(RouteTimes { first_ms, ms: client.median_ms("GET", &path, "", 5).await? })
+}
+
+struct SqlRound {
+    ms: f64,
+    first_row: PgRow,
+}
+
+/// Runs `sql` once for each round, and returns the fastest.
+async fn time_sql(bench: &Bench, baseline: &mut PgConnection, sql: &'static str) -> Result<SqlRound> {
     let mut rounds = Vec::new();
     for _ in 0..bench.rounds {
         let began = Instant::now();
-        let row = baseline.fetch_all(sql).await?.remove(0);
-        rounds.push((began.elapsed().as_secs_f64() * 1000.0, row));
+        let first_row = baseline.fetch_all(sql).await?.remove(0);
+        rounds.push(SqlRound { ms: ms_since(began), first_row });
     }
-    rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
-    Ok(rounds.remove(0))
+    rounds.into_iter().min_by(|a, b| a.ms.total_cmp(&b.ms)).context("there are no rounds")
 }
 
+/// Fills the stores and the baseline with the same `count` runs, and folds those in.
 async fn seed(bench: &Bench, backends: &[Backend], count: usize, baseline: &mut PgConnection) -> Result<Vec<Stage>> {
     let mut stages = Vec::new();
     for &backend in backends {
@@ -156,9 +168,7 @@ async fn seed(bench: &Bench, backends: &[Backend], count: usize, baseline: &mut 
     baseline.execute(TABLE).await?;
     let mut prompts = Prompts::ending(SystemTime::now().into(), count);
     while let Some(batch) = prompts.next_batch().await? {
-        let changes = ChangeSet::new(Vec::new(), batch.records.into_iter().map(store::Write::Put).collect());
-        let stored = stages.iter().map(|(store, _)| store.commit(changes.clone()));
-        ensure!(!futures_util::future::try_join_all(stored).await?.contains(&Commit::Conflict));
+        seed::commit_to_each(stages.iter().map(|(store, _)| &**store), batch.records).await?;
         let mut copy = baseline.copy_in_raw("COPY requests FROM STDIN").await?;
         copy.send(batch.rows.as_bytes()).await?;
         copy.finish().await?;
@@ -169,7 +179,7 @@ async fn seed(bench: &Bench, backends: &[Backend], count: usize, baseline: &mut 
     let mut filled = Vec::new();
     for (store, stage) in stages {
         Runs::new(store).fold().await?;
-        stage.tidy().await?;
+        stage.vacuum().await?;
         filled.push(stage);
     }
     Ok(filled)

@@ -16,15 +16,16 @@ use uuid::Uuid;
 use crate::{
     Bench, Stages,
     client::Client,
-    median, show,
+    figures::{median, show},
+    reporting::report,
     stage::Stage,
-    traffic::{self, BRIDGES, PROJECTS, project, token},
+    traffic::{BRIDGES, PROJECTS, project, token},
 };
 
 const REQUESTS_IN_A_PROMPT: usize = 20;
 const PROMPTS_IN_A_SESSION: usize = 10;
-/// The mark in a post that is replaced before it is sent. It is as long as a UUID.
-const SESSION: &str = "SESSION-SESSION-SESSION-SESSION-SESS";
+/// The placeholder in a post that a session's id replaces before the post is sent. It is as long as a UUID.
+const SESSION_PLACEHOLDER: &str = "SESSION-SESSION-SESSION-SESSION-SESS";
 
 /// A post of Claude Code: for each request it has three other records.
 #[derive(Clone, Copy)]
@@ -48,7 +49,7 @@ pub(crate) async fn run(bench: &Bench, stages: &mut [Stages]) -> Result<()> {
             let mut rates = Vec::new();
             let mut ratios = Vec::new();
             for _ in 0..bench.rounds {
-                let reports = traffic::report(usual, BRIDGES, bench.period).await?.per_second;
+                let reports = report(usual, BRIDGES, bench.period).await?.per_second;
                 let requests = posts_per_second(bench, usual, shape, &posts).await? * shape.requests as f64;
                 rates.push(requests);
                 ratios.push(requests / reports);
@@ -61,8 +62,8 @@ pub(crate) async fn run(bench: &Bench, stages: &mut [Stages]) -> Result<()> {
 }
 
 async fn posts_per_second(bench: &Bench, stage: &Stage, shape: Shape, posts: &[Vec<u8>]) -> Result<f64> {
-    let marks = |post: &Vec<u8>| memchr::memmem::find_iter(post, SESSION).collect::<Vec<_>>();
-    let marks: Vec<_> = posts.iter().map(marks).collect();
+    let placeholders: Vec<Vec<usize>> =
+        posts.iter().map(|post| memchr::memmem::find_iter(post, SESSION_PLACEHOLDER).collect()).collect();
     let began = Instant::now();
     let send = async |number: u8| {
         let mut client = Client::connect(stage.address, token(number)).await?;
@@ -71,15 +72,15 @@ async fn posts_per_second(bench: &Bench, stage: &Stage, shape: Shape, posts: &[V
         let mut count = 0;
         loop {
             let session = Uuid::new_v4().to_string();
-            for (post, marks) in posts.iter().zip(&marks) {
+            for (post, offsets) in posts.iter().zip(&placeholders) {
                 if began.elapsed() >= bench.period {
                     return anyhow::Ok(count);
                 }
                 let mut body = post.clone();
-                for &mark in marks {
-                    body[mark..mark + SESSION.len()].copy_from_slice(session.as_bytes());
+                for &offset in offsets {
+                    body[offset..offset + SESSION_PLACEHOLDER.len()].copy_from_slice(session.as_bytes());
                 }
-                let status = client.send_bytes("POST", "/v1/logs", &body).await?;
+                let status = client.send("POST", "/v1/logs", &body).await?;
                 anyhow::ensure!(status == 200 && client.text().len() <= 2, "{status} {}", client.text());
                 count += 1;
             }
@@ -118,16 +119,17 @@ fn posts_of_a_session(shape: Shape) -> Result<Vec<Vec<u8>>> {
     Ok(posts)
 }
 
-/// It has as many attributes as the agent's, most of which nobody reads.
+/// A record of the event `name` for the `nth` request. It has as many attributes as the agent's,
+/// most of which nobody reads.
 fn record(name: &str, nth: usize, own: &[(&str, String)]) -> LogRecord {
     let mut attributes = vec![
         attribute("event.name", name),
-        attribute("session.id", SESSION),
+        attribute("session.id", SESSION_PLACEHOLDER),
         attribute("prompt.id", &format!("prompt-{:029}", nth / REQUESTS_IN_A_PROMPT)),
         attribute("event.timestamp", &Timestamp::from_unix_seconds(1_790_000_000 + 5 * nth as i64).to_string()),
     ];
     attributes.extend(own.iter().map(|(key, value)| attribute(key, value)));
-    attributes.extend((0..15).map(|place| attribute(&format!("other.attribute.{place}"), "a made-up value")));
+    attributes.extend((0..15).map(|index| attribute(&format!("other.attribute.{index}"), "a made-up value")));
     LogRecord { attributes, ..LogRecord::default() }
 }
 

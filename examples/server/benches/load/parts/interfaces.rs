@@ -10,19 +10,21 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use sqlx::{Connection, PgConnection};
 
+use super::questions;
 use crate::{
     Bench,
     client::Client,
-    median, questions, show,
+    figures::{median, ms_since, show},
     stage::{Backend, Stage, create_database},
-    traffic::{project, token},
+    traffic::{api, project, token},
     year::Year,
 };
 
 const SIZES: [usize; 2] = [3_000, 150_000];
 const ROUNDS: usize = 5;
 
-/// A question, as each interface asks it. An empty text is an interface that lacks it. `RUN` and `SESSION` stand for ids.
+/// A question, as each interface asks it. An empty text means that an interface lacks the question.
+/// `RUN` and `SESSION` stand for ids.
 struct Question {
     route: &'static str,
     tool: &'static str,
@@ -58,7 +60,7 @@ pub(crate) async fn run(bench: &Bench, backends: &[Backend], wrapper: Option<&Pa
         let year = Year::ending(SystemTime::now().into(), count);
         let mut baseline = PgConnection::connect(&create_database(bench).await?).await?;
         for mut stage in questions::seed(bench, backends, year, &mut baseline, tempfile::tempfile()?).await? {
-            stage.restart(0).await?;
+            stage.restart().await?;
             ask_all(&stage, wrapper).await?;
         }
     }
@@ -66,18 +68,20 @@ pub(crate) async fn run(bench: &Bench, backends: &[Backend], wrapper: Option<&Pa
 }
 
 async fn ask_all(stage: &Stage, wrapper: Option<&Path>) -> Result<()> {
-    let (mut client, api) = (stage.client().await?, format!("/api/projects/{}", project(0)));
-    client.time("POST", "/sign-in", &format!("token={}", token(0)), 303).await?;
-    client.time("GET", &format!("{api}/worker-runs"), "", 200).await?;
-    let latest = client.answer()?["runs"][0].take();
-    let [run, session] = ["id", "sessionId"].map(|field| latest[field].as_str().context("the latest run lacks an id"));
-    let (run, session) = (run?, session?);
+    let mut client = stage.client().await?;
+    let api = api();
+    client.sign_in().await?;
+    client.get(&format!("{api}/worker-runs")).await?;
+    let latest = client.json()?["runs"][0].take();
+    let run = latest["id"].as_str().context("the latest run lacks an id")?;
+    let session = latest["sessionId"].as_str().context("the latest run lacks an id")?;
     let with_ids = |text: &str| text.replace("RUN", run).replace("SESSION", session);
 
     for Question { route, tool, page, command } in QUESTIONS {
         let mut figures = Vec::new();
         if !route.is_empty() {
-            figures.push(("route", time_request(&mut client, "GET", &format!("{api}/{}", with_ids(route)), "").await?));
+            let path = format!("{api}/{}", with_ids(route));
+            figures.push(("route", client.median_ms("GET", &path, "", ROUNDS).await?));
         }
         if !tool.is_empty() {
             let arguments = match tool {
@@ -90,7 +94,7 @@ async fn ask_all(stage: &Stage, wrapper: Option<&Path>) -> Result<()> {
         }
         if !page.is_empty() {
             let path = format!("/projects/{}/{}", project(0), with_ids(page));
-            figures.push(("page", time_request(&mut client, "GET", &path, "").await?));
+            figures.push(("page", client.median_ms("GET", &path, "", ROUNDS).await?));
         }
         if let Some(wrapper) = wrapper
             && !command.is_empty()
@@ -103,19 +107,11 @@ async fn ask_all(stage: &Stage, wrapper: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
-async fn time_request(client: &mut Client, method: &str, path: &str, body: &str) -> Result<f64> {
-    let mut times = Vec::new();
-    for _ in 0..ROUNDS {
-        times.push(client.time(method, path, body, 200).await?);
-    }
-    Ok(median(times))
-}
-
 async fn time_tool(client: &mut Client, name: &str, arguments: Value) -> Result<f64> {
     let params = json!({ "name": name, "arguments": arguments });
     let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
-    let ms = time_request(client, "POST", "/mcp", &call.to_string()).await?;
-    let result = client.answer()?["result"].take();
+    let ms = client.median_ms("POST", "/mcp", &call.to_string(), ROUNDS).await?;
+    let result = client.json()?["result"].take();
     ensure!(result.is_object() && result["isError"] != true, "{name}: {}", client.text());
     Ok(ms)
 }
@@ -131,7 +127,7 @@ fn time_command(stage: &Stage, wrapper: &Path, arguments: &str) -> Result<f64> {
         let began = Instant::now();
         let output = command.output()?;
         ensure!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
-        times.push(began.elapsed().as_secs_f64() * 1000.0);
+        times.push(ms_since(began));
     }
     Ok(median(times))
 }

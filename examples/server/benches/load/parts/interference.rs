@@ -5,12 +5,12 @@ use std::convert::Infallible;
 use anyhow::{Context, Result, bail};
 
 use crate::{
-    Bench, Stages, median, show,
+    Bench, Stages,
+    figures::{median, show},
+    reporting::report,
     stage::Stage,
-    traffic::{BRIDGES, report, tool_calls},
+    traffic::{BRIDGES, REPORTS_PER_RUN, tool_calls},
 };
-
-const REPORTS_OF_A_RUN: f64 = 3.0;
 
 pub(crate) async fn run(bench: &Bench, stages: &mut [Stages]) -> Result<()> {
     for Stages { usual, .. } in stages {
@@ -21,16 +21,18 @@ pub(crate) async fn run(bench: &Bench, stages: &mut [Stages]) -> Result<()> {
 }
 
 async fn beside_tool_calls(bench: &Bench, stage: &mut Stage) -> Result<()> {
-    let (mut ratios, mut batches) = (Vec::new(), 0);
+    let mut ratios = Vec::new();
+    let mut batches = 0;
     let bodies: Vec<_> =
         (0..10).map(|nth| tool_calls(1 + nth * 500, &["git status".to_owned()], "git status")).collect();
     for _ in 0..bench.rounds {
         let usual = report(stage, BRIDGES, bench.period).await?;
-        let (mut client, mut run) = (stage.client().await?, stage.bridges[0].next_run());
+        let mut client = stage.client().await?;
+        let mut run = stage.bridges[0].next_run();
         let send_batches = async {
             loop {
                 run.key = uuid::Uuid::new_v4();
-                client.time("PUT", &run.path(), &run.reports[0], 201).await?;
+                client.time("PUT", &run.path(), &run.queued, 201).await?;
                 for body in &bodies {
                     client.time("PUT", &format!("{}/tool-calls", run.path()), body, 200).await?;
                     batches += 1;
@@ -43,16 +45,20 @@ async fn beside_tool_calls(bench: &Bench, stage: &mut Stage) -> Result<()> {
         };
         ratios.push(beside.per_second / usual.per_second);
     }
-    let (ratio, pace) = (median(ratios), f64::from(batches) / f64::from(bench.rounds) / bench.period.as_secs_f64());
+    let ratio = median(ratios);
+    let pace = f64::from(batches) / f64::from(bench.rounds) / bench.period.as_secs_f64();
     show(&stage, "reports/s beside 500-call batches", format_args!("{ratio:.2} × the usual, at {pace:.0} batches/s"));
     Ok(())
 }
 
-/// With a window of one day, nearly all of the seeded runs are due. A restart ends each sweep.
+/// With a retention of one day, nearly all of the seeded runs are due. A restart ends each sweep.
 async fn beside_the_sweep(bench: &Bench, stage: &mut Stage) -> Result<()> {
-    let (mut ratios, mut paces, mut leads) = (Vec::new(), Vec::new(), Vec::new());
+    let mut ratios = Vec::new();
+    let mut paces = Vec::new();
+    let mut swept_per_arrival = Vec::new();
     for _ in 0..bench.rounds {
-        let (usual, mut client) = (report(stage, BRIDGES, bench.period).await?, stage.client().await?);
+        let usual = report(stage, BRIDGES, bench.period).await?;
+        let mut client = stage.client().await?;
         client.time("PUT", "/admin/feature-flags", r#"{"bridge.run_retention_days":1}"#, 200).await?;
         let beside = tokio::select! {
             rate = report(stage, BRIDGES, bench.period) => rate?,
@@ -61,22 +67,23 @@ async fn beside_the_sweep(bench: &Bench, stage: &mut Stage) -> Result<()> {
             }
         };
         ratios.push(beside.per_second / usual.per_second);
-        let pace = swept(stage).await? / bench.period.as_secs_f64();
+        let pace = swept_runs(stage).await? / bench.period.as_secs_f64();
         paces.push(pace);
-        leads.push(pace / (beside.per_second / REPORTS_OF_A_RUN));
-        stage.restart(0).await?;
+        swept_per_arrival.push(pace / (beside.per_second / f64::from(REPORTS_PER_RUN)));
+        stage.restart().await?;
         report(stage, BRIDGES, bench.period / 4).await?;
     }
-    let (ratio, pace) = (median(ratios), median(paces));
+    let ratio = median(ratios);
+    let pace = median(paces);
     show(&stage, "reports/s beside the sweep", format_args!("{ratio:.2} × the usual, at {pace:.0} runs swept/s"));
-    show(&stage, "the sweep beside reports", format_args!("{:.1} × the runs that arrive", median(leads)));
+    show(&stage, "the sweep beside reports", format_args!("{:.1} × the runs that arrive", median(swept_per_arrival)));
     Ok(())
 }
 
-/// Since the server's start.
-async fn swept(stage: &Stage) -> Result<f64> {
+/// How many runs the server has swept since its start.
+async fn swept_runs(stage: &Stage) -> Result<f64> {
     let mut client = stage.client().await?;
-    client.time("GET", "/metrics", "", 200).await?;
+    client.get("/metrics").await?;
     let count = client.text().lines().find_map(|line| line.strip_prefix("loupe_runs_swept_runs_total ")?.parse().ok());
     count.context("the metrics lack the swept runs")
 }
