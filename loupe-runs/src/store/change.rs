@@ -9,20 +9,20 @@ use crate::record::Record;
 #[derive(Debug, Clone, Default, PartialEq)]
 #[expect(clippy::exhaustive_structs, reason = "a store that missed a new part would be wrong")]
 pub struct ChangeSet {
-    /// What must hold.
+    /// The conditions that must all hold.
     pub guards: Vec<Guard>,
-    /// What then happens, in order.
+    /// The writes, in the order in which they are applied.
     pub writes: Vec<Write>,
 }
 
 impl ChangeSet {
-    /// These writes under these guards.
+    /// A change set that applies `writes` if `guards` hold.
     pub fn new(guards: Vec<Guard>, writes: Vec<Write>) -> Self {
         Self { guards, writes }
     }
 }
 
-/// Holds while the record under a key is as it was read.
+/// A condition that holds while the record under a key is as it was read.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[expect(clippy::exhaustive_structs, reason = "a store that missed a new condition would be wrong")]
 pub struct Guard {
@@ -38,8 +38,8 @@ pub struct Guard {
 pub enum Write {
     /// Creates the record under its key, or replaces the one that is there.
     Put(Record),
-    /// Creates a record with a [sequence](super::Stored::sequence) that it had elsewhere. Sequences that the store hands
-    /// out afterwards are higher. The caller sees to it that the key is free.
+    /// Creates a record with a [sequence](super::Stored::sequence) that it had elsewhere. Sequences that the store
+    /// hands out afterwards are higher. The caller must make sure that the key is free.
     Restore(Record, i64),
     /// Removes the record, if there is one.
     Delete(Key),

@@ -7,7 +7,7 @@ use std::{
 
 use futures_util::StreamExt;
 
-use super::{Index, Key, Scan, Store, StoreError, StoreErrorKind, Stored, copy::tables_of_data, walk};
+use super::{Index, Scan, Store, StoreError, StoreErrorKind, Stored, Table, ensure_no_unfinished_copy, walk};
 use crate::record::Record;
 
 /// Reads every record of a [snapshot](Store::snapshot), and checks that each index has just those that belong in it.
@@ -32,58 +32,56 @@ pub async fn check(
     mut progress: impl FnMut(u64),
 ) -> Result<u64, StoreError> {
     let store: Arc<dyn Store> = Arc::new(store.snapshot().await?);
-    ensure_finished(&*store).await?;
+    ensure_no_unfinished_copy(&*store).await?;
+
     let mut count = 0;
-    for table in tables_of_data() {
-        let mut expected: Vec<_> = table.indexes().skip(1).map(Digest::of).collect();
-        let each = |stored: &Stored| {
-            expected.iter_mut().for_each(|digest| digest.add(stored));
-            count += 1;
-            progress(count);
-        };
-        read(&store, table.key(), each, &mut damage).await?;
-        for expected in expected {
-            let mut found = Digest::of(expected.index);
-            // A damaged record is in several indexes, and was named already.
-            let others = |error: StoreError| {
-                if error.damaged_key().is_none() {
-                    damage(error);
+    for table in Table::all_with_data() {
+        let mut expected_digests: Vec<_> = table.secondary_indexes().map(Digest::new).collect();
+        let mut rows = walk::<Record>(Arc::clone(&store), Scan::new(table.key(), []));
+        while let Some(row) = rows.next().await {
+            match row {
+                Ok(stored) => {
+                    for digest in &mut expected_digests {
+                        digest.add(&stored);
+                    }
+                    count += 1;
+                    progress(count);
                 }
-            };
-            read(&store, expected.index, |stored| found.add(stored), others).await?;
-            if found != expected {
-                damage(StoreError::corrupt(format!("`{}` does not fit its table", expected.index.name())));
+                Err(error) if error.kind() == StoreErrorKind::Corrupt => damage(error),
+                Err(error) => return Err(error),
             }
+        }
+        for expected in expected_digests {
+            check_index(&store, expected, &mut damage).await?;
         }
     }
     Ok(count)
 }
 
-pub(super) async fn ensure_finished(store: &dyn Store) -> Result<(), StoreError> {
-    match store.get(&[Key::unfinished_copy()]).await?.pop().flatten() {
-        Some(_) => Err(StoreError::corrupt("it is the target of a copy that has not ended")),
-        None => Ok(()),
-    }
-}
-
-async fn read(
+/// Reads an index, and compares it with the digest that its table's records give.
+async fn check_index(
     store: &Arc<dyn Store>,
-    index: Index,
-    mut each: impl FnMut(&Stored),
+    expected: Digest,
     mut damage: impl FnMut(StoreError),
 ) -> Result<(), StoreError> {
-    let mut rows = walk::<Record>(Arc::clone(store), Scan::new(index, []));
+    let mut actual = Digest::new(expected.index);
+    let mut rows = walk::<Record>(Arc::clone(store), Scan::new(expected.index, []));
     while let Some(row) = rows.next().await {
         match row {
-            Ok(stored) => each(&stored),
+            Ok(stored) => actual.add(&stored),
+            // A damaged record was already reported when its table was read.
+            Err(error) if error.damaged_key().is_some() => {}
             Err(error) if error.kind() == StoreErrorKind::Corrupt => damage(error),
             Err(error) => return Err(error),
         }
     }
+    if actual != expected {
+        damage(StoreError::corrupt(format!("`{}` does not fit its table", expected.index.name())));
+    }
     Ok(())
 }
 
-/// The records of an index, whatever their order, in constant memory.
+/// A checksum of the positions of an index's records, which does not depend on the order in which they are added.
 #[derive(PartialEq)]
 struct Digest {
     index: Index,
@@ -91,7 +89,7 @@ struct Digest {
 }
 
 impl Digest {
-    fn of(index: Index) -> Self {
+    fn new(index: Index) -> Self {
         Self { index, sum: 0 }
     }
 

@@ -59,7 +59,9 @@ pub fn decode(mut bytes: &[u8], columns: &[Column]) -> Option<Vec<Value>> {
 /// The lowest bytes that sort above all that begin with `prefix`, if there are any.
 pub fn end_of_prefix(prefix: &[u8]) -> Option<Vec<u8>> {
     let last = prefix.iter().rposition(|&byte| byte < u8::MAX)?;
-    Some([&prefix[..last], &[prefix[last] + 1]].concat())
+    let mut end = prefix[..=last].to_vec();
+    end[last] += 1;
+    Some(end)
 }
 
 /// The bytes of one integer, such as the sequence in which each position of an index ends.
@@ -103,7 +105,8 @@ mod tests {
             };
             let given: Vec<_> = columns.iter().map(value).collect();
             let bytes = encode(&given);
-            assert_eq!((decode(&bytes, columns), decode(&bytes[..bytes.len() - 1], columns)), (Some(given), None));
+            assert_eq!(decode(&bytes, columns), Some(given));
+            assert_eq!(decode(&bytes[..bytes.len() - 1], columns), None);
         }
     }
 

@@ -46,13 +46,17 @@ impl Record {
     /// The key under which it is stored.
     pub fn key(&self) -> Key {
         let table = self.table();
-        Key::new(table, table.key().columns().iter().filter_map(|&column| self.value(column)).collect::<Vec<_>>())
+        let values: Vec<_> = table.key().columns().iter().filter_map(|&column| self.value(column)).collect();
+        Key::new(table, values)
     }
 
     /// Its place in `index`, given its sequence: a value for each column. `None` where it is not in that index.
     pub fn position(&self, index: Index, sequence: i64) -> Option<Vec<Value>> {
+        if index.table() != self.table() {
+            return None;
+        }
         let value = |&column| if column == Column::SEQUENCE { Some(sequence.into()) } else { self.value(column) };
-        (index.table() == self.table()).then(|| index.columns().iter().map(value).collect())?
+        index.columns().iter().map(value).collect()
     }
 
     /// Its value in one of its [table's columns](super::Table::columns), if it has one.
@@ -132,6 +136,7 @@ impl Record {
             (Kind::AuditRow(row), Column::PROJECT) => row.project.into(),
             (Kind::AuditRow(row), Column::ID) => row.id.into(),
             (Kind::AuditRow(row), Column::ACCOUNT) => row.account?.into(),
+
             (Kind::StoreName(_), Column::SCOPE) => NAME_SCOPE.into(),
             (Kind::Uptime(_), Column::SCOPE) => UPTIME_SCOPE.into(),
             (Kind::Flags(_), Column::SCOPE) => FLAGS_SCOPE.into(),
@@ -156,13 +161,18 @@ impl Run {
 
     /// Its value in [`Column::BUSY_UNTIL`].
     pub(crate) fn busy_until(&self) -> Option<Timestamp> {
-        let while_held = if self.is_under_way() { Timestamp::MAX } else { Timestamp::MIN };
-        if self.state.may_be_held() { Some(while_held) } else { self.ended_at }
+        if !self.state.may_be_held() {
+            self.ended_at
+        } else if self.is_under_way() {
+            Some(Timestamp::MAX)
+        } else {
+            Some(Timestamp::MIN)
+        }
     }
 }
 
-/// What stands for a bridge in the index of its runs, for those that [were brief](Run::is_brief). They are apart from the
-/// others so that a look for overlaps can end soon after the run that it is for.
+/// The id under which the runs of `bridge` that [were brief](Run::is_brief) are indexed. They are kept apart from the
+/// long runs, so that a search for the runs that overlap a given one can end soon after that run.
 pub(crate) fn lane_of_brief_runs(bridge: BridgeId) -> BridgeId {
     uuid::Uuid::from_u128(!bridge.to_uuid().as_u128()).into()
 }
@@ -182,7 +192,7 @@ fn of_run(run: &Run, column: Column) -> Option<Value> {
     })
 }
 
-/// Until the migration has rewritten a run of format 1, it is where that format put it.
+/// Until the migration has rewritten a run of format 1, it keeps the index positions that it had in that format.
 fn of_unmigrated(Unmigrated { run, has_old_places }: &Unmigrated, column: Column) -> Option<Value> {
     match column {
         Column::PHASE if *has_old_places => Some(run.state.phase().into()),

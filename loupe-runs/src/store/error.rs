@@ -11,14 +11,20 @@ type Cause = Box<dyn Error + Send + Sync>;
 pub struct StoreError {
     kind: StoreErrorKind,
     cause: Arc<dyn Error + Send + Sync>,
-    damaged: Option<Arc<(Key, Vec<Value>)>>,
+    damaged: Option<Arc<DamagedRecord>>,
+}
+
+#[derive(Debug)]
+struct DamagedRecord {
+    key: Key,
+    position: Vec<Value>,
 }
 
 /// What a caller can do about a [`StoreError`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum StoreErrorKind {
-    /// A passing fault, such as a lost connection, a full disk or a full queue. Try again later.
+    /// A temporary fault, such as a lost connection, a full disk or a full queue. Try again later.
     Unavailable,
     /// Stored data cannot be read. An operator must look.
     Corrupt,
@@ -27,7 +33,7 @@ pub enum StoreErrorKind {
 }
 
 impl StoreError {
-    /// A passing fault.
+    /// A temporary fault.
     pub fn unavailable(cause: impl Into<Cause>) -> Self {
         Self { kind: StoreErrorKind::Unavailable, cause: cause.into().into(), damaged: None }
     }
@@ -37,10 +43,11 @@ impl StoreError {
         Self { kind: StoreErrorKind::Corrupt, cause: cause.into().into(), damaged: None }
     }
 
-    /// The record under `key` cannot be read. `position` has its value for each column of the index that was scanned,
-    /// or of its key where it was asked for by that. With the two, a pass can go on behind it and a deletion remove it.
+    /// The record under `key` cannot be read. `position` has the record's value for each column of the index that was
+    /// scanned, or the values of its key if it was read by key. The position lets a scan go on past the record, and the
+    /// key lets a deletion remove it.
     pub fn damaged(key: Key, position: Vec<Value>, cause: impl Into<Cause>) -> Self {
-        Self { damaged: Some(Arc::new((key, position))), ..Self::corrupt(cause) }
+        Self { damaged: Some(Arc::new(DamagedRecord { key, position })), ..Self::corrupt(cause) }
     }
 
     pub(crate) fn read_only(cause: &str) -> Self {
@@ -54,12 +61,12 @@ impl StoreError {
 
     /// The key of the record that cannot be read, where one is to blame.
     pub fn damaged_key(&self) -> Option<&Key> {
-        self.damaged.as_deref().map(|(key, _)| key)
+        self.damaged.as_deref().map(|record| &record.key)
     }
 
     /// The position that was given to [`damaged`](Self::damaged).
     pub fn damaged_position(&self) -> Option<&[Value]> {
-        self.damaged.as_deref().map(|(_, position)| position.as_slice())
+        self.damaged.as_deref().map(|record| record.position.as_slice())
     }
 
     /// The store's own error. The message includes it already.

@@ -1,11 +1,8 @@
 //! Reading the first pages of several walks at once, where the order of the walks matters.
 
-use std::{
-    collections::VecDeque,
-    sync::{Mutex, PoisonError},
-};
+use std::collections::VecDeque;
 
-use super::{Scan, Store, StoreError, Stored};
+use super::{Scan, Store, StoreError, Stored, nonpoison::Mutex};
 
 /// The first page of each of several walks, from one [`Store::scan_each`].
 ///
@@ -25,9 +22,16 @@ impl FirstPages {
         }
     }
 
-    /// The page of `scan`, if that is the next one here. Otherwise the caller reads it from the store.
-    pub(crate) fn take(&self, scan: &Scan) -> Option<Vec<Stored>> {
-        let mut pages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+    /// The page of `scan`: from here if it is the next one, and otherwise from the store.
+    pub(crate) async fn take_or_read(&self, store: &dyn Store, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
+        match self.take(scan) {
+            Some(page) => Ok(page),
+            None => store.scan(scan).await,
+        }
+    }
+
+    fn take(&self, scan: &Scan) -> Option<Vec<Stored>> {
+        let mut pages = self.0.lock();
         let (next_scan, page) = pages.pop_front()?;
         if next_scan != *scan {
             pages.clear();

@@ -1,65 +1,28 @@
-//! The values by which records are found.
+//! The keys of records, with a constructor for each kind of record.
 
 use std::fmt;
 
 use uuid::Uuid;
 
-use super::Table;
+use super::{Table, Value};
 use crate::{
     Person,
     record::{Identity, Mark, Owner},
     value::{
-        AccountId, BridgeId, CallSeq, CommandId, EventId, ExperimentName, ProjectId, RunId, RunKey, SessionId,
-        SubjectId, Timestamp,
+        AccountId, BridgeId, CallSeq, CommandId, EventId, ExperimentName, ProjectId, RunId, SessionId, SubjectId,
+        Timestamp,
     },
 };
 
-/// The value of a [`Column`](super::Column). Values of one kind sort as their Rust types do: uuids and text by bytes.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[expect(clippy::exhaustive_enums, reason = "a store must be able to encode every value")]
-pub enum Value {
-    /// A uuid.
-    Uuid(Uuid),
-    /// An integer.
-    Integer(i64),
-    /// A point in time, to the millisecond.
-    Time(Timestamp),
-    /// Short text with no NUL.
-    Text(String),
-}
+// The values of `Column::SCOPE` for the records of which a store has only one.
+pub(super) const FLAGS_SCOPE: &str = "instance";
+pub(super) const NAME_SCOPE: &str = "name";
+pub(super) const UPTIME_SCOPE: &str = "uptime";
+pub(super) const MIGRATION_SCOPE: &str = "migration";
 
-/// Which variant of [`Value`] a column holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[expect(clippy::exhaustive_enums, reason = "it mirrors `Value`")]
-pub enum ValueKind {
-    /// [`Value::Uuid`].
-    Uuid,
-    /// [`Value::Integer`].
-    Integer,
-    /// [`Value::Time`].
-    Time,
-    /// [`Value::Text`].
-    Text,
-}
-
-macro_rules! into_value {
-    ($($variant:ident($convert:expr): $($type:ty),+;)+) => {$($(
-        impl From<$type> for Value {
-            fn from(value: $type) -> Self {
-                Self::$variant($convert(value))
-            }
-        }
-    )+)+};
-}
-
-into_value! {
-    Uuid(Uuid::from): Uuid, AccountId, BridgeId, CommandId, EventId, ProjectId, RunId, RunKey, SessionId, SubjectId;
-    Integer(|seq: CallSeq| seq.get().into()): CallSeq;
-    Integer(i64::from): i64;
-    Time(Timestamp::from): Timestamp;
-    Text(String::from): &str;
-    Text(|name: &ExperimentName| name.to_string()): &ExperimentName;
-}
+/// The scope of a record of which a project has only one. Its key needs this second column, since the prefix of a scan
+/// must leave a column over.
+pub(super) const PROJECT_SCOPE: &str = "project";
 
 /// Names one record: its table, and a value for each column of the [table's key](Table::key).
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,7 +48,7 @@ impl Key {
     }
 
     /// The key of a record that is there only while a [`copy`](super::copy) into the store is unfinished. The service
-    /// refuses to use a store that holds it. A store may look for it too, so as to say that as it opens.
+    /// refuses to use a store that holds it. A store may look for it too, in order to report that as it opens.
     pub fn unfinished_copy() -> Self {
         Self::mark(Mark::Copying)
     }
@@ -158,8 +121,8 @@ impl Key {
         Self::new(Table::UNFOLDED, [project.into(), run.into()])
     }
 
-    pub(crate) fn view_chunk(project: ProjectId, segment: Uuid, place: i64) -> Self {
-        Self::new(Table::VIEW, [project.into(), segment.into(), place.into()])
+    pub(crate) fn view_chunk(project: ProjectId, segment: Uuid, number: i64) -> Self {
+        Self::new(Table::VIEW, [project.into(), segment.into(), number.into()])
     }
 
     pub(crate) fn tool_call(project: ProjectId, run: RunId, seq: CallSeq) -> Self {
@@ -211,30 +174,27 @@ impl Key {
     }
 }
 
-/// As `table(value, …)`.
+/// Writes the key as `table(value, …)`.
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = |value: &Value| match value {
-            Value::Uuid(uuid) => uuid.to_string(),
-            Value::Integer(number) => number.to_string(),
-            Value::Time(time) => time.to_string(),
-            Value::Text(text) => format!("{text:?}"),
-        };
-        write!(f, "{}({})", self.table.name(), self.values.iter().map(text).collect::<Vec<_>>().join(", "))
+        let values: Vec<_> = self.values.iter().map(text_of).collect();
+        write!(f, "{}({})", self.table.name(), values.join(", "))
     }
 }
 
-pub(super) const FLAGS_SCOPE: &str = "instance";
-pub(super) const NAME_SCOPE: &str = "name";
-pub(super) const UPTIME_SCOPE: &str = "uptime";
-pub(super) const MIGRATION_SCOPE: &str = "migration";
-
-/// A project has one such record, but a scan of a project needs a column beside it.
-pub(super) const PROJECT_SCOPE: &str = "project";
-
+/// The scope and the id in the key of the tombstone of `owner`.
 pub(super) fn owner_values(owner: Owner) -> [Value; 2] {
     match owner {
         Owner::Project(id) => ["project".into(), id.into()],
         Owner::Account(id) => ["account".into(), id.into()],
+    }
+}
+
+fn text_of(value: &Value) -> String {
+    match value {
+        Value::Uuid(uuid) => uuid.to_string(),
+        Value::Integer(number) => number.to_string(),
+        Value::Time(time) => time.to_string(),
+        Value::Text(text) => format!("{text:?}"),
     }
 }

@@ -19,10 +19,13 @@ mod first_pages;
 mod key;
 mod memory;
 pub(crate) mod migration;
+pub(crate) mod nonpoison;
 mod scan;
 mod schema;
 mod snapshot;
 mod upgrade;
+mod value;
+mod walk;
 
 use std::sync::Arc;
 
@@ -34,13 +37,14 @@ pub(crate) use columns::lane_of_brief_runs;
 pub use copy::{CopyError, copy, is_empty};
 pub use error::{StoreError, StoreErrorKind};
 pub(crate) use first_pages::FirstPages;
-pub use key::{Key, Value, ValueKind};
+pub use key::Key;
 pub use memory::MemoryStore;
 pub use scan::Scan;
-pub(crate) use scan::{Rows, walk, walk_from};
 pub use schema::{Column, FORMAT, Index, Table};
 pub use snapshot::{Snapshot, SnapshotReader};
 pub use upgrade::{NewerFormat, Upgrade};
+pub use value::{Value, ValueKind};
+pub(crate) use walk::{Rows, walk, walk_from};
 
 use crate::record::{Content, Kind, Record};
 
@@ -85,20 +89,20 @@ pub trait Store: Send + Sync + 'static {
     /// All tables as they are now, however long it is read and whatever is committed meanwhile. It holds up no commit.
     async fn snapshot(&self) -> Result<Snapshot, StoreError>;
 
-    /// Leaves nothing of what was deleted or replaced so far in the files that the store itself keeps. It is called
+    /// Erases from the store's own files all data that was deleted or replaced so far. It is called
     /// after a person has had data deleted, so it may be slow, but should hold up no other call.
     ///
-    /// Where a [snapshot](Self::snapshot) that is still held keeps it from that, it fails as unavailable and does not
+    /// Where a [snapshot](Self::snapshot) that is still held prevents the erasure, it fails as unavailable and does not
     /// wait: the deletion is then finished later. It never answers `Ok` while such data is left in a file that has a
     /// name. A store whose files are a database server's has nothing to do.
     async fn erase_deleted(&self) -> Result<(), StoreError>;
 
     /// What [`get`](Self::get) would probably answer, at once and from memory. By default a store makes no guess.
     ///
-    /// It spares a state report its read, which is worth it where a read is a round trip. A guess may be out of date, and
-    /// may be `None` for a record that exists: the service acts on it only in a commit that guards it. A record that is
-    /// guessed must be one that the key once held, with the numbers that it had then. A store need remember only the
-    /// records that are [worth it](Record::is_worth_guessing).
+    /// It spares a state report its read, which is worth it where a read is a round trip. A guess may be out of date,
+    /// and may be `None` for a record that exists: the service acts on it only in a commit that guards it. A record
+    /// that is guessed must be one that the key once held, with the numbers that it had then. A store need remember
+    /// only the records that are [worth it](Record::is_worth_guessing).
     fn guess(&self, keys: &[Key]) -> Option<Vec<Option<Stored>>> {
         let _ = keys;
         None
@@ -171,7 +175,17 @@ impl Stored {
     /// The record as the kind that its table holds.
     pub(crate) fn downcast<T: Content>(self) -> Result<Stored<T>, StoreError> {
         let table = self.record.table();
-        let misplaced = || StoreError::corrupt(format!("a record of `{}` was read from another table", table.name()));
-        Ok(Stored::new(T::from_record(self.record).ok_or_else(misplaced)?, self.version, self.sequence))
+        match T::from_record(self.record) {
+            Some(record) => Ok(Stored::new(record, self.version, self.sequence)),
+            None => Err(StoreError::corrupt(format!("a record of `{}` was read from another table", table.name()))),
+        }
+    }
+}
+
+/// Fails if `store` holds only a part of its data, since a copy into it has not ended.
+async fn ensure_no_unfinished_copy(store: &dyn Store) -> Result<(), StoreError> {
+    match store.get(&[Key::unfinished_copy()]).await?.pop().flatten() {
+        Some(_) => Err(StoreError::corrupt("it is the target of a copy that has not ended")),
+        None => Ok(()),
     }
 }

@@ -21,7 +21,7 @@ impl Table {
     /// Its key, then its other indexes. A later release may add and drop indexes: know one by its name or
     /// [number](Index::number), never by its place here.
     pub fn indexes(self) -> impl Iterator<Item = Index> + Clone {
-        std::iter::once(self.key()).chain(SECONDARY.iter().copied().filter(move |index| index.table() == self))
+        std::iter::once(self.key()).chain(self.secondary_indexes())
     }
 
     /// Each column of its indexes, once, the key's first. [`Column::SEQUENCE`] is left out: every table has it.
@@ -33,6 +33,16 @@ impl Table {
             }
         }
         columns
+    }
+
+    /// Every table but that of the marks, which are about the store itself and are neither copied nor counted.
+    pub(super) fn all_with_data() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|&table| table != Self::MARKS)
+    }
+
+    /// Its indexes other than its key.
+    pub(super) fn secondary_indexes(self) -> impl Iterator<Item = Index> + Clone {
+        SECONDARY_INDEXES.iter().copied().filter(move |index| index.table() == self)
     }
 }
 
@@ -76,6 +86,7 @@ impl Index {
     }
 }
 
+/// Defines a constant of [`Column`] for each line `CONSTANT = stored_name: Kind`.
 macro_rules! columns {
     ($($(#[$doc:meta])* $constant:ident = $name:ident: $kind:ident,)+) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -113,8 +124,8 @@ macro_rules! columns {
 columns! {
     ACCOUNT = account_id: Uuid,
     BRIDGE = bridge_id: Uuid,
-    /// Until when a run may overlap others of its bridge: its end, or for ever while it is under way. One that the bridge may
-    /// hold and that overlaps nothing, as a queued one, has the earliest time.
+    /// Until when a run may overlap others of its bridge: its end, or for ever while it is under way. A run that the
+    /// bridge may hold but that overlaps nothing, such as a queued one, has the earliest time.
     BUSY_UNTIL = busy_until: Time,
     CONTINUES = continues: Uuid,
     DUE_AT = due_at: Time,
@@ -140,6 +151,10 @@ columns! {
     UPDATED_AT = updated_at: Time,
 }
 
+/// Defines the constants of [`Table`] and [`Index`].
+///
+/// A table is `CONSTANT = stored_name(KEY, COLUMNS) since FORMAT { indexes }`. An index is
+/// `NUMBER: CONSTANT = stored_name(COLUMNS)`, and gets [`Column::SEQUENCE`] as its last column.
 macro_rules! tables {
     ($($table:ident = $name:ident($($key:ident),+) since $format:literal {
         $($number:literal: $index:ident = $index_name:ident($($column:ident),+),)*
@@ -199,7 +214,7 @@ macro_rules! tables {
             }
         }
 
-        const SECONDARY: &[Index] = &[$($(Index::$index,)*)+];
+        const SECONDARY_INDEXES: &[Index] = &[$($(Index::$index,)*)+];
     };
 }
 

@@ -17,10 +17,10 @@ pub trait SnapshotReader: Send + Sync + 'static {
 }
 
 /// A store as it was at one moment. It is a [`Store`] that refuses every commit as
-/// [read-only](super::StoreErrorKind::ReadOnly), so [`Runs`](crate::Runs) can answer
-/// from it and [`copy`](super::copy) can read it.
+/// [read-only](super::StoreErrorKind::ReadOnly), so [`Runs`](crate::Runs) can answer from it and [`copy`](super::copy)
+/// can read it.
 ///
-/// A database keeps old versions of its records for as long as a snapshot lives, so drop it when it has served.
+/// A database keeps old versions of its records for as long as a snapshot lives, so drop it after use.
 #[derive(Clone)]
 pub struct Snapshot(Arc<dyn SnapshotReader>);
 
@@ -42,7 +42,7 @@ impl Store for Snapshot {
     }
 
     async fn commit(&self, _: ChangeSet) -> Result<Commit, StoreError> {
-        Err(StoreError::read_only("it is a snapshot"))
+        Err(read_only_error())
     }
 
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {
@@ -50,7 +50,7 @@ impl Store for Snapshot {
     }
 
     async fn erase_deleted(&self) -> Result<(), StoreError> {
-        self.commit(ChangeSet::default()).await.map(drop)
+        Err(read_only_error())
     }
 }
 
@@ -58,4 +58,8 @@ impl fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Snapshot").finish_non_exhaustive()
     }
+}
+
+fn read_only_error() -> StoreError {
+    StoreError::read_only("it is a snapshot")
 }

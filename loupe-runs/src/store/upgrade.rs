@@ -1,5 +1,7 @@
 //! What a store does with the number of the format that it finds in its data.
 
+use std::ops::RangeInclusive;
+
 use super::{FORMAT, Index, Table};
 
 /// What data of one format lacks, and what it has that today's [`FORMAT`] does not.
@@ -34,7 +36,8 @@ pub struct NewerFormat {
 /// A table or an index that only earlier formats have.
 struct Dropped {
     name: &'static str,
-    formats: std::ops::RangeInclusive<u32>,
+    /// The formats that have it.
+    formats: RangeInclusive<u32>,
 }
 
 const DROPPED_TABLES: &[Dropped] = &[Dropped { name: "revocations", formats: 2..=2 }];
@@ -73,7 +76,7 @@ impl Upgrade {
 
     /// The indexes to create, other than keys.
     pub fn new_indexes(self) -> impl Iterator<Item = Index> {
-        self.new_tables().flat_map(|table| table.indexes().skip(1))
+        self.new_tables().flat_map(Table::secondary_indexes)
     }
 
     /// The names of the tables to drop.
@@ -86,6 +89,7 @@ impl Upgrade {
         self.names_among(DROPPED_INDEXES)
     }
 
+    /// The names of those of `all` that the old format has.
     fn names_among(self, all: &'static [Dropped]) -> impl Iterator<Item = &'static str> {
         all.iter().filter(move |dropped| dropped.formats.contains(&self.from)).map(|dropped| dropped.name)
     }
