@@ -1,68 +1,69 @@
-//! The local day, week and month of a moment, each known by the number of its first day.
+//! The local day, week and month of a moment.
+//!
+//! A day is a number, counted from 1 January 1970. A period is known by the number of its first day.
 
 use std::ops::Range;
 
 use super::GroupBy;
 use crate::value::{TimeZone, Timestamp};
 
-const DAY: i64 = 86_400;
+const DAY_SECONDS: i64 = 86_400;
 
+/// Finds the period of many moments. It caches the last day, since runs come nearly in the order of their dates.
 pub(super) struct Calendar<'a> {
     unit: &'a GroupBy,
     zone: &'a TimeZone,
-    /// The seconds of the day that was last asked for, and its period. Runs come nearly in the order of their dates.
-    known: (Range<i64>, i64),
+    /// The Unix times that are known to be in `cached_period`.
+    cached_seconds: Range<i64>,
+    cached_period: i64,
 }
 
 impl<'a> Calendar<'a> {
     pub(super) fn new(unit: &'a GroupBy, zone: &'a TimeZone) -> Self {
-        Self { unit, zone, known: (0..0, 0) }
+        Self { unit, zone, cached_seconds: 0..0, cached_period: 0 }
     }
 
-    /// The first day of the period, counted from 1970.
+    /// The first day of the period that `at` is in.
     #[inline]
     pub(super) fn period_of(&mut self, at: Timestamp) -> i64 {
-        if !self.known.0.contains(&at.unix_seconds()) {
-            self.known = self.look_up(at);
+        if !self.cached_seconds.contains(&at.unix_seconds()) {
+            self.cache_day_of(at);
         }
-        self.known.1
+        self.cached_period
     }
 
-    fn look_up(&self, at: Timestamp) -> (Range<i64>, i64) {
+    fn cache_day_of(&mut self, at: Timestamp) {
         let offset = self.zone.utc_offset(at);
-        let day = at.plus_seconds(offset.into()).unix_seconds().div_euclid(DAY);
-        let start = day * DAY - i64::from(offset);
-        let is_even =
-            [start, start + DAY - 1].iter().all(|&it| self.zone.utc_offset(Timestamp::from_unix_seconds(it)) == offset);
-        let period = match self.unit {
-            GroupBy::Week => day - weekday(day),
-            GroupBy::Month => day - i64::from(Timestamp::from_unix_seconds(day * DAY).day_of_month() - 1),
-            _ => day,
-        };
-        (if is_even { start..start + DAY } else { 0..0 }, period)
-    }
-}
+        let day = at.plus_seconds(offset.into()).unix_seconds().div_euclid(DAY_SECONDS);
+        self.cached_period = first_day_of_period(self.unit, day);
 
-/// `YYYY-MM-DD`, or `YYYY-MM` for a month.
-pub(super) fn name(unit: &GroupBy, period: i64) -> String {
-    let mut name = Timestamp::from_unix_seconds(period.saturating_mul(DAY)).to_string();
-    name.truncate(if *unit == GroupBy::Month { "YYYY-MM".len() } else { "YYYY-MM-DD".len() });
-    name
+        // On a day when the clocks change, no single offset gives its bounds, so each moment is looked up.
+        let start = day * DAY_SECONDS - i64::from(offset);
+        let end = start + DAY_SECONDS;
+        let offset_at = |second| self.zone.utc_offset(Timestamp::from_unix_seconds(second));
+        let has_one_offset = offset_at(start) == offset && offset_at(end - 1) == offset;
+        self.cached_seconds = if has_one_offset { start..end } else { 0..0 };
+    }
 }
 
 /// The day, week or month of `zone` that `at` is in.
 pub(crate) fn period_around(at: Timestamp, unit: &GroupBy, zone: &TimeZone) -> Range<Timestamp> {
-    let utc = TimeZone::default();
-    let first_day = |day: i64| Calendar::new(unit, &utc).period_of(Timestamp::from_unix_seconds(day * DAY));
-    let first = first_day(zone.day_of(at));
-    let longest = match unit {
+    let max_days = match unit {
         GroupBy::Week => 7,
         GroupBy::Month => 31,
         _ => 1,
     };
-    let (next, end) = (first_day(first + longest), zone.start_of_day(first_day(first + longest)));
+    let utc = TimeZone::default();
+    let period_of = |day: i64| Calendar::new(unit, &utc).period_of(Timestamp::from_unix_seconds(day * DAY_SECONDS));
+
+    let period = period_of(zone.day_of(at));
+    let next_period = period_of(period + max_days);
+    let end = zone.start_of_day(next_period);
+    if at < end {
+        return zone.start_of_day(period)..end;
+    }
     // Clocks that are set back over midnight show the old day once more, though the new one has begun.
-    if at < end { zone.start_of_day(first)..end } else { end..zone.start_of_day(first_day(next + longest)) }
+    end..zone.start_of_day(period_of(next_period + max_days))
 }
 
 /// From 0 for a Monday to 6 for a Sunday.
@@ -73,4 +74,19 @@ pub(crate) fn weekday(day: i64) -> i64 {
 
 pub(crate) fn is_weekend(day: i64) -> bool {
     weekday(day) >= 5
+}
+
+/// The name of a period: its first day as `YYYY-MM-DD`, or `YYYY-MM` for a month.
+pub(super) fn period_name(unit: &GroupBy, period: i64) -> String {
+    let mut name = Timestamp::from_unix_seconds(period.saturating_mul(DAY_SECONDS)).to_string();
+    name.truncate(if *unit == GroupBy::Month { "YYYY-MM".len() } else { "YYYY-MM-DD".len() });
+    name
+}
+
+fn first_day_of_period(unit: &GroupBy, day: i64) -> i64 {
+    match unit {
+        GroupBy::Week => day - weekday(day),
+        GroupBy::Month => day - i64::from(Timestamp::from_unix_seconds(day * DAY_SECONDS).day_of_month() - 1),
+        _ => day,
+    }
 }

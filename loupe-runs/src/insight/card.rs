@@ -9,12 +9,15 @@ use crate::{
     view::{Field, Flag, Segment},
 };
 
+/// The sums over one card's runs.
 pub(super) struct Card {
-    /// The variant of one of its runs, and so of all unless it switched.
+    /// The variant of one of the card's runs, and so of all of them unless it has switched.
     pub(super) variant: VariantName,
-    pub(super) switched: bool,
+    pub(super) has_switched: bool,
     pub(super) runs: u64,
+    /// The number of runs whose state is an outcome.
     outcomes: u64,
+    /// The number of runs that count towards [`Metric::StopRate`].
     stops: u64,
     cost: Total<MicroUsd>,
     tokens: Total<TokenCounts>,
@@ -24,41 +27,60 @@ pub(super) struct Card {
 /// What one card adds to a metric.
 pub(super) enum Observation {
     Amount(f64),
-    /// From 0 to 1. Each card counts once, however many runs it has: the card is what was drawn.
+    /// A share from 0 to 1. Each card counts once, however many runs it has, since variants are drawn for cards.
     Share(f64),
 }
 
 impl Card {
     pub(super) fn new(variant: VariantName) -> Self {
-        let (cost, tokens, duration_ms) = (Total::Empty, Total::Empty, Total::Empty);
-        Self { variant, switched: false, runs: 0, outcomes: 0, stops: 0, cost, tokens, duration_ms }
-    }
-
-    pub(super) fn add(&mut self, segment: &Segment, row: usize, state: State) {
-        use State::*;
-        let [flags, duration_ms, cost] =
-            [Field::Flags, Field::Duration, Field::Cost].map(|it| segment.column(it).get(row));
-        let is = |flag: Flag| flag.is_in(flags);
-        self.switched |=
-            is(Flag::SwitchedVariant) || segment.column(Field::Variant).text(row) != self.variant.as_bytes();
-        self.runs += 1;
-        self.outcomes += u64::from(state.is_outcome());
-        self.stops += u64::from(matches!(state, Blocked | Failed | NoResult | GaveUp));
-
-        if state.is_open() {
-            // Whatever it has spent so far is only a part.
-            (self.cost, self.tokens, self.duration_ms) = (Total::Growing, Total::Growing, Total::Growing);
-        } else if is(Flag::HasStarted) || is(Flag::HasUsage) || (state.is_outcome() && state != NotStarted) {
-            self.duration_ms.add(duration_ms.checked_sub(1).map(Count::new));
-            if segment.parse(Field::Kind, row) != Some(RunKind::Command) {
-                self.cost.add(cost.checked_sub(1).map(MicroUsd::new));
-                self.tokens.add(is(Flag::HasUsage).then(|| tokens_of(segment, row)));
-            }
+        Self {
+            variant,
+            has_switched: false,
+            runs: 0,
+            outcomes: 0,
+            stops: 0,
+            cost: Total::Empty,
+            tokens: Total::Empty,
+            duration_ms: Total::Empty,
         }
     }
 
-    /// Whether its runs have ended, and one of them did not say this. Such cards are no random sample: the dearest model
-    /// may be the one with no price.
+    /// Adds the run in `row`, which is in `state`.
+    pub(super) fn add_run(&mut self, segment: &Segment, row: usize, state: State) {
+        let flags = segment.column(Field::Flags).get(row);
+        let has_other_variant = segment.column(Field::Variant).text(row) != self.variant.as_bytes();
+        if has_other_variant || Flag::SwitchedVariant.is_in(flags) {
+            self.has_switched = true;
+        }
+
+        self.runs += 1;
+        if state.is_outcome() {
+            self.outcomes += 1;
+        }
+        if matches!(state, State::Blocked | State::Failed | State::NoResult | State::GaveUp) {
+            self.stops += 1;
+        }
+
+        if state.is_open() {
+            self.cost = Total::Growing;
+            self.tokens = Total::Growing;
+            self.duration_ms = Total::Growing;
+            return;
+        }
+        let has_usage = Flag::HasUsage.is_in(flags);
+        let has_run = Flag::HasStarted.is_in(flags) || has_usage || (state.is_outcome() && state != State::NotStarted);
+        if !has_run {
+            return;
+        }
+        self.duration_ms.add(segment.column(Field::Duration).optional(row).map(Count::new));
+        if segment.parse(Field::Kind, row) != Some(RunKind::Command) {
+            self.cost.add(segment.column(Field::Cost).optional(row).map(MicroUsd::new));
+            self.tokens.add(if has_usage { Some(tokens_of(segment, row)) } else { None });
+        }
+    }
+
+    /// Whether all of the card's runs have ended, and one of them did not report what `metric` needs. Such cards are
+    /// not a random sample: the costliest model may be the one with no price.
     pub(super) fn lacks(&self, metric: Metric) -> bool {
         match metric.unit() {
             Unit::Usd => matches!(self.cost, Total::Unknown),
@@ -68,7 +90,7 @@ impl Card {
         }
     }
 
-    /// `None` where the card's value is unknown.
+    /// The card's value for `metric`, or `None` if that is unknown. `board` is what the host's board said of the card.
     pub(super) fn observe(&self, metric: Metric, board: CardOutcome) -> Option<Observation> {
         let amount = |count: Count| Observation::Amount(count.get() as f64);
         Some(match metric {
@@ -81,33 +103,34 @@ impl Card {
             Metric::Runs => Observation::Amount(self.runs as f64),
             Metric::StopRate if self.outcomes == 0 => return None,
             Metric::StopRate => Observation::Share(self.stops as f64 / self.outcomes as f64),
-            Metric::MergeRate => Observation::Share(u8::from(board.merged?).into()),
+            Metric::MergeRate => Observation::Share(if board.merged? { 1.0 } else { 0.0 }),
             Metric::FixRounds => Observation::Amount(board.fix_rounds?.into()),
             Metric::HoursToMerge => Observation::Amount(board.time_to_merge?.as_secs_f64() / 3600.0),
         })
     }
 }
 
+/// All tokens of the run in `row`: those of its shares and those of its payments.
 fn tokens_of(segment: &Segment, row: usize) -> TokenCounts {
-    let of_shares = (Field::ShareOf, [Field::Input, Field::Output, Field::CacheRead, Field::CacheWrite]);
-    let of_payments =
-        (Field::PaymentOf, [Field::PaidInput, Field::PaidOutput, Field::PaidCacheRead, Field::PaidCacheWrite]);
     let mut sum = TokenCounts::default();
-    for (owner, counts) in [of_shares, of_payments] {
-        for item in segment.items(owner, row) {
-            let [input, output, read, written] = counts.map(|field| segment.column(field).get(item));
-            sum += TokenCounts::new(input, output).cache_read(read).cache_write(written);
-        }
+    for share in segment.items(Field::ShareOf, row) {
+        sum += segment.tokens(Field::SHARE_TOKENS, share);
+    }
+    for payment in segment.items(Field::PaymentOf, row) {
+        sum += segment.tokens(Field::PAID_TOKENS, payment);
     }
     sum
 }
 
-/// A sum that one unknown part makes unknown. So is a sum of nothing: a card on which nothing ran is not a cheap one.
+/// A sum over a card's runs, which has a value only if every run has one.
 #[derive(Clone, Copy)]
 enum Total<T> {
+    /// Nothing has run. That is not a sum of zero, or the card would count as a cheap one.
     Empty,
     Known(T),
+    /// A run is still open, so what it has spent so far is only a part.
     Growing,
+    /// A run has ended without a value.
     Unknown,
 }
 

@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CardOutcome, Estimate, ExperimentSummary, Metric, Trial, Unit, card::Observation, experiment::Cohort};
+use super::{
+    CardOutcome, ExperimentLedger, ExperimentSummary, Metric, Unit, card::Observation, estimate::Estimate,
+    experiment::Cohort,
+};
 use crate::value::{ExperimentName, SubjectId, VariantName, named_enum};
 
 /// The variants of one experiment, compared on each of its metrics. The unit is the card.
@@ -38,7 +41,7 @@ pub struct MetricComparison {
     pub higher_is_better: Option<bool>,
     /// One for each variant, in their order. Empty where the metric is unknown, or the board gave no answer.
     pub arms: Vec<Arm>,
-    /// What they show.
+    /// What the arms show.
     pub verdict: Verdict,
     /// The best variant, where the verdict is `winner`.
     pub winner: Option<VariantName>,
@@ -55,12 +58,12 @@ pub struct Arm {
     pub cards: u64,
     /// Its cards whose value is unknown.
     pub left_out: u64,
-    /// Those of them that have ended, and lack a usage, a price or a time.
+    /// The cards that are left out although they have ended, since they lack a usage, a price or a time.
     pub missing: u64,
     /// Whether it has no part in the verdict, since it is withdrawn and two others are not.
     #[serde(rename = "setApart")]
     pub is_set_apart: bool,
-    /// The mean or the rate over the known ones, if there are any.
+    /// The mean or the rate over the cards whose value is known, if there are any.
     pub value: Option<f64>,
     /// The low end of the value's 95% interval. The mean of a single card has none.
     pub low: Option<f64>,
@@ -90,41 +93,33 @@ named_enum! {
     }
 }
 
-/// What the board said of the cards, or the verdict of the metrics that need it.
-pub(crate) type BoardAnswer = Result<HashMap<SubjectId, CardOutcome>, Verdict>;
+/// What the host's board said of an experiment's cards.
+pub(crate) enum BoardAnswer {
+    Outcomes(HashMap<SubjectId, CardOutcome>),
+    /// The host gave no board, or no metric needs one.
+    NotAsked,
+    Failed,
+}
 
-impl Trial {
+impl BoardAnswer {
+    fn outcome_of(&self, card: &SubjectId) -> CardOutcome {
+        match self {
+            Self::Outcomes(outcomes) => outcomes.get(card).copied().unwrap_or_default(),
+            Self::NotAsked | Self::Failed => CardOutcome::default(),
+        }
+    }
+}
+
+impl ExperimentLedger {
+    /// Whether one of the experiment's metrics comes from the host's board.
     pub(crate) fn needs_board(&self) -> bool {
         self.metric_keys().iter().any(|key| key.parse().is_ok_and(Metric::needs_board))
     }
 
     pub(crate) fn compare(&self, name: ExperimentName, board: &BoardAnswer) -> Comparison {
         let cohorts = self.cohorts();
-        let has_two_offered = cohorts.iter().filter(|cohort| !cohort.is_withdrawn).count() >= 2;
-        let compare = |key: &str| {
-            let metric = key.parse::<Metric>().ok();
-            let mut arms = Vec::new();
-            let winner = match (metric, board) {
-                (None, _) => Err(Verdict::UnknownMetric),
-                (Some(metric), Err(verdict)) if metric.needs_board() => Err(*verdict),
-                (Some(metric), _) => {
-                    for cohort in &cohorts {
-                        let is_set_apart = cohort.is_withdrawn && has_two_offered;
-                        arms.push(Arm { is_set_apart, ..measure(cohort, metric, board) });
-                    }
-                    winner_of(&arms, metric)
-                }
-            };
-            MetricComparison {
-                key: key.to_owned(),
-                unit: metric.map(Metric::unit),
-                higher_is_better: metric.map(Metric::higher_is_better),
-                arms,
-                verdict: winner.as_ref().err().copied().unwrap_or(Verdict::Winner),
-                winner: winner.ok(),
-            }
-        };
-        Comparison { experiment: self.summary(name), metrics: self.metric_keys().into_iter().map(compare).collect() }
+        let metrics = self.metric_keys().into_iter().map(|key| compare_on(key, &cohorts, board)).collect();
+        Comparison { experiment: self.summary(name), metrics }
     }
 
     fn metric_keys(&self) -> Vec<&str> {
@@ -135,28 +130,70 @@ impl Trial {
     }
 }
 
+/// Compares the cohorts on the metric that has `key`.
+fn compare_on(key: &str, cohorts: &[Cohort<'_>], board: &BoardAnswer) -> MetricComparison {
+    let metric = key.parse::<Metric>().ok();
+    let without_arms = |verdict| MetricComparison {
+        key: key.to_owned(),
+        unit: metric.map(Metric::unit),
+        higher_is_better: metric.map(Metric::higher_is_better),
+        arms: Vec::new(),
+        verdict,
+        winner: None,
+    };
+    let Some(metric) = metric else { return without_arms(Verdict::UnknownMetric) };
+    if metric.needs_board() {
+        match board {
+            BoardAnswer::Outcomes(_) => {}
+            BoardAnswer::NotAsked => return without_arms(Verdict::NeedsBoard),
+            BoardAnswer::Failed => return without_arms(Verdict::BoardFailed),
+        }
+    }
+
+    let has_two_offered = cohorts.iter().filter(|cohort| !cohort.is_withdrawn).count() >= 2;
+    let mut arms = Vec::new();
+    for cohort in cohorts {
+        let is_set_apart = cohort.is_withdrawn && has_two_offered;
+        arms.push(Arm { is_set_apart, ..measure(cohort, metric, board) });
+    }
+    match find_winner(&arms, metric) {
+        Ok(winner) => MetricComparison { arms, winner: Some(winner), ..without_arms(Verdict::Winner) },
+        Err(verdict) => MetricComparison { arms, ..without_arms(verdict) },
+    }
+}
+
+/// Estimates `metric` from the cards of one cohort.
 fn measure(cohort: &Cohort<'_>, metric: Metric, board: &BoardAnswer) -> Arm {
-    let (mut amounts, mut shares, mut left_out) = (Vec::new(), Vec::new(), 0);
+    // A metric gives either amounts or shares, so one of the two stays empty.
+    let mut amounts = Vec::new();
+    let mut shares = Vec::new();
+    let mut left_out = 0;
     for (id, card) in &cohort.cards {
-        let outcome = board.as_ref().ok().and_then(|outcomes| outcomes.get(id)).copied().unwrap_or_default();
-        match card.observe(metric, outcome) {
+        match card.observe(metric, board.outcome_of(id)) {
             Some(Observation::Amount(amount)) => amounts.push(amount),
             Some(Observation::Share(share)) => shares.push(share),
             None => left_out += 1,
         }
     }
-    let estimate = Estimate::rate(shares).or_else(|| Estimate::mean(amounts));
-    let (variant, cards) = (cohort.variant.clone(), cohort.cards.len() as u64 - left_out);
-    let missing = cohort.cards.iter().filter(|(_, card)| card.lacks(metric)).count() as u64;
-    let value = estimate.map(|estimate| estimate.value);
-    let (low, high) = estimate.and_then(|estimate| estimate.interval).unzip();
-    Arm { variant, cards, left_out, missing, is_set_apart: false, value, low, high }
+
+    let estimate = if shares.is_empty() { Estimate::mean(amounts) } else { Estimate::rate(shares) };
+    let interval = estimate.and_then(|estimate| estimate.interval);
+    Arm {
+        variant: cohort.variant.clone(),
+        cards: cohort.cards.len() as u64 - left_out,
+        left_out,
+        missing: cohort.cards.iter().filter(|(_, card)| card.lacks(metric)).count() as u64,
+        is_set_apart: false,
+        value: estimate.map(|estimate| estimate.value),
+        low: interval.map(|interval| interval.low),
+        high: interval.map(|interval| interval.high),
+    }
 }
 
-/// The best variant, or why none is named.
-fn winner_of(arms: &[Arm], metric: Metric) -> Result<VariantName, Verdict> {
+/// The best variant, or the reason why none is named.
+fn find_winner(arms: &[Arm], metric: Metric) -> Result<VariantName, Verdict> {
     /// An arm's interval, on a scale where less is better.
-    struct Interval<'a> {
+    struct Contender<'a> {
         variant: &'a VariantName,
         best: f64,
         worst: f64,
@@ -169,14 +206,22 @@ fn winner_of(arms: &[Arm], metric: Metric) -> Result<VariantName, Verdict> {
     if arms.iter().any(|arm| arm.missing * 20 > arm.cards + arm.missing) {
         return Err(Verdict::MissingValues);
     }
-    let mut ranked = Vec::new();
-    for arm in arms {
-        let (Some(low), Some(high), Comparison::MIN_CARDS..) = (arm.low, arm.high, arm.cards) else {
+
+    let mut contenders = Vec::new();
+    for Arm { variant, cards, low, high, .. } in arms {
+        if *cards < Comparison::MIN_CARDS {
             return Err(Verdict::TooFewCards);
-        };
-        let (best, worst) = if metric.higher_is_better() { (-high, -low) } else { (low, high) };
-        ranked.push(Interval { variant: &arm.variant, best, worst });
+        }
+        let (Some(low), Some(high)) = (*low, *high) else { return Err(Verdict::TooFewCards) };
+        contenders.push(if metric.higher_is_better() {
+            Contender { variant, best: -high, worst: -low }
+        } else {
+            Contender { variant, best: low, worst: high }
+        });
     }
-    ranked.sort_by(|a, b| a.best.total_cmp(&b.best));
-    if ranked[0].worst < ranked[1].best { Ok(ranked[0].variant.clone()) } else { Err(Verdict::Overlap) }
+    contenders.sort_by(|a, b| a.best.total_cmp(&b.best));
+
+    let leader = &contenders[0];
+    let runner_up = &contenders[1];
+    if leader.worst < runner_up.best { Ok(leader.variant.clone()) } else { Err(Verdict::Overlap) }
 }

@@ -1,6 +1,9 @@
 //! An experiment's cards, by variant.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap},
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,111 +54,17 @@ pub struct VariantSummary {
     pub is_withdrawn: bool,
 }
 
-/// The fold over the runs of one experiment. Their order makes no difference.
+/// Collects the runs and the pins of one experiment. The order of the runs makes no difference.
 #[derive(Default)]
-pub(crate) struct Trial {
+pub(crate) struct ExperimentLedger {
     pub(crate) definition: Option<Experiment>,
     cards: HashMap<SubjectId, Card>,
-    /// By variant, with the place in the order of arrival of the run that asked for it.
-    requested_models: HashMap<VariantName, (i64, ModelName)>,
-    /// By variant, how many pins it has, and when the latest was made.
-    pins: BTreeMap<VariantName, (u64, Timestamp)>,
-    /// The variants that the rule offered for the pin that was resolved last.
+    /// The model that each variant last asked for.
+    requested_models: HashMap<VariantName, RequestedModel>,
+    pins: BTreeMap<VariantName, PinCount>,
+    /// The offer for the pin that was resolved last.
     last_offer: Option<Offer>,
     last_run_at: Option<Timestamp>,
-}
-
-#[derive(Debug)]
-struct Offer {
-    /// When that pin was last resolved, and when first.
-    order: (Timestamp, Timestamp),
-    variants: Vec<VariantName>,
-}
-
-impl Trial {
-    pub(crate) fn parts() -> Parts {
-        Part::Figures | Part::Subjects | Part::Names | Part::Shares | Part::Payments
-    }
-
-    /// Adds a run that is in the experiment.
-    pub(crate) fn add(&mut self, segment: &Segment, row: usize) {
-        let Some((variant, state)) =
-            segment.parse::<VariantName>(Field::Variant, row).zip(segment.parse(Field::State, row))
-        else {
-            return;
-        };
-        let card = Uuid::from_slice(segment.column(Field::SubjectId).text(row)).unwrap_or_default();
-        self.cards.entry(card.into()).or_insert_with(|| Card::new(variant.clone())).add(segment, row, state);
-        self.last_run_at = self.last_run_at.max(Some(time_of(segment.column(Field::Received).get(row))));
-        let arrival = segment.sequence(row);
-        if self.requested_models.get(&variant).is_none_or(|&(latest, _)| arrival > latest)
-            && let Some(model) = segment.parse(Field::RequestedModel, row)
-        {
-            self.requested_models.insert(variant, (arrival, model));
-        }
-    }
-
-    pub(crate) fn add_pin(&mut self, pin: Pin) {
-        let order = (pin.updated_at, pin.created_at);
-        // Within one second the order is unknown, and a rule that has changed has most likely lost a variant.
-        let is_later = |last: &Offer| (order, last.variants.len()) > (last.order, pin.offered.len());
-        if !pin.offered.is_empty() && self.last_offer.as_ref().is_none_or(is_later) {
-            self.last_offer = Some(Offer { order, variants: pin.offered });
-        }
-        let (count, latest) = self.pins.entry(pin.variant).or_insert((0, pin.created_at));
-        (*count, *latest) = (*count + 1, pin.created_at.max(*latest));
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.definition.is_none() && self.cards.is_empty() && self.pins.is_empty()
-    }
-
-    /// The cards that kept their variant.
-    pub(crate) fn card_ids(&self) -> Vec<SubjectId> {
-        self.cards.iter().filter(|(_, card)| !card.switched).map(|(&id, _)| id).collect()
-    }
-
-    pub(crate) fn summary(&self, name: ExperimentName) -> ExperimentSummary {
-        let variant = |Cohort { variant, weight, is_withdrawn, cards }: Cohort<'_>| VariantSummary {
-            name: variant.clone(),
-            weight,
-            requested_model: self.requested_models.get(variant).map(|(_, model)| model.clone()),
-            cards: cards.len() as u64,
-            runs: cards.iter().map(|(_, card)| card.runs).sum(),
-            pinned_cards: self.pins.get(variant).map_or(0, |&(count, _)| count),
-            is_withdrawn,
-        };
-        ExperimentSummary {
-            name,
-            variants: self.cohorts().into_iter().map(variant).collect(),
-            switched_cards: self.cards.values().filter(|card| card.switched).count() as u64,
-            last_run_at: self.last_run_at,
-        }
-    }
-
-    /// In the order of [`ExperimentSummary::variants`].
-    pub(super) fn cohorts(&self) -> Vec<Cohort<'_>> {
-        let mut by_variant: BTreeMap<_, _> = self.pins.keys().map(|variant| (variant, Vec::new())).collect();
-        for (id, card) in self.cards.iter().filter(|(_, card)| !card.switched) {
-            by_variant.entry(&card.variant).or_default().push((id, card));
-        }
-        let offered = self.definition.iter().flat_map(|definition| &definition.weights).map(|offer| Cohort {
-            variant: &offer.name,
-            weight: Some(offer.weight),
-            is_withdrawn: false,
-            cards: by_variant.remove(&offer.name).unwrap_or_default(),
-        });
-        let mut cohorts: Vec<_> = offered.collect();
-        cohorts.extend(by_variant.into_iter().map(|(variant, cards)| {
-            let last_pinned_at = self.pins.get(variant).map(|&(_, at)| at);
-            let is_withdrawn = match &self.definition {
-                Some(definition) => Some(definition.reported_at) >= last_pinned_at,
-                None => self.last_offer.as_ref().is_some_and(|offer| !offer.variants.contains(variant)),
-            };
-            Cohort { variant, weight: None, is_withdrawn, cards }
-        }));
-        cohorts
-    }
 }
 
 /// The cards that ran with one variant alone.
@@ -164,4 +73,138 @@ pub(super) struct Cohort<'a> {
     weight: Option<u32>,
     pub(super) is_withdrawn: bool,
     pub(super) cards: Vec<(&'a SubjectId, &'a Card)>,
+}
+
+struct RequestedModel {
+    model: ModelName,
+    /// The sequence of the run that asked for the model.
+    sequence: i64,
+}
+
+/// The pins of one variant.
+struct PinCount {
+    count: u64,
+    last_created_at: Timestamp,
+}
+
+/// The variants that the rule offered for one pin.
+struct Offer {
+    variants: Vec<VariantName>,
+    /// When the pin was last resolved.
+    updated_at: Timestamp,
+    /// When the pin was first resolved.
+    created_at: Timestamp,
+}
+
+impl ExperimentLedger {
+    /// The parts that [`add_run`](Self::add_run) reads.
+    pub(crate) fn parts() -> Parts {
+        Part::Figures | Part::Subjects | Part::Names | Part::Shares | Part::Payments
+    }
+
+    /// Adds the run in `row`, which is in the experiment.
+    pub(crate) fn add_run(&mut self, segment: &Segment, row: usize) {
+        let Some(variant) = segment.parse::<VariantName>(Field::Variant, row) else { return };
+        let Some(state) = segment.parse(Field::State, row) else { return };
+
+        let card_id = Uuid::from_slice(segment.column(Field::SubjectId).text(row)).unwrap_or_default();
+        let card = self.cards.entry(card_id.into()).or_insert_with(|| Card::new(variant.clone()));
+        card.add_run(segment, row, state);
+
+        let received_at = time_of(segment.column(Field::Received).get(row));
+        self.last_run_at = self.last_run_at.max(Some(received_at));
+
+        let sequence = segment.sequence(row);
+        let is_latest = self.requested_models.get(&variant).is_none_or(|latest| sequence > latest.sequence);
+        if is_latest && let Some(model) = segment.parse(Field::RequestedModel, row) {
+            self.requested_models.insert(variant, RequestedModel { model, sequence });
+        }
+    }
+
+    pub(crate) fn add_pin(&mut self, pin: Pin) {
+        let offer = Offer { variants: pin.offered, updated_at: pin.updated_at, created_at: pin.created_at };
+        if !offer.variants.is_empty() && self.last_offer.as_ref().is_none_or(|last| offer.is_later_than(last)) {
+            self.last_offer = Some(offer);
+        }
+
+        let pins = self.pins.entry(pin.variant).or_insert(PinCount { count: 0, last_created_at: pin.created_at });
+        pins.count += 1;
+        pins.last_created_at = pins.last_created_at.max(pin.created_at);
+    }
+
+    /// Whether the experiment has no weights, no run and no pin.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.definition.is_none() && self.cards.is_empty() && self.pins.is_empty()
+    }
+
+    /// The cards that kept their variant.
+    pub(crate) fn card_ids(&self) -> Vec<SubjectId> {
+        self.cards.iter().filter(|(_, card)| !card.has_switched).map(|(&id, _)| id).collect()
+    }
+
+    pub(crate) fn summary(&self, name: ExperimentName) -> ExperimentSummary {
+        ExperimentSummary {
+            name,
+            variants: self.cohorts().iter().map(|cohort| self.variant_summary(cohort)).collect(),
+            switched_cards: self.cards.values().filter(|card| card.has_switched).count() as u64,
+            last_run_at: self.last_run_at,
+        }
+    }
+
+    /// The cohort of each variant, in the order of [`ExperimentSummary::variants`].
+    pub(super) fn cohorts(&self) -> Vec<Cohort<'_>> {
+        let mut cards_by_variant: BTreeMap<_, _> = self.pins.keys().map(|variant| (variant, Vec::new())).collect();
+        for (id, card) in &self.cards {
+            if !card.has_switched {
+                cards_by_variant.entry(&card.variant).or_default().push((id, card));
+            }
+        }
+
+        let mut cohorts = Vec::new();
+        if let Some(definition) = &self.definition {
+            for weighted in &definition.weights {
+                cohorts.push(Cohort {
+                    variant: &weighted.name,
+                    weight: Some(weighted.weight),
+                    is_withdrawn: false,
+                    cards: cards_by_variant.remove(&weighted.name).unwrap_or_default(),
+                });
+            }
+        }
+        for (variant, cards) in cards_by_variant {
+            cohorts.push(Cohort { variant, weight: None, is_withdrawn: self.is_withdrawn(variant), cards });
+        }
+        cohorts
+    }
+
+    /// [`VariantSummary::is_withdrawn`], for a variant that has no weight.
+    fn is_withdrawn(&self, variant: &VariantName) -> bool {
+        if let Some(definition) = &self.definition {
+            let is_pinned_since =
+                self.pins.get(variant).is_some_and(|pins| pins.last_created_at > definition.reported_at);
+            return !is_pinned_since;
+        }
+        self.last_offer.as_ref().is_some_and(|offer| !offer.variants.contains(variant))
+    }
+
+    fn variant_summary(&self, cohort: &Cohort<'_>) -> VariantSummary {
+        VariantSummary {
+            name: cohort.variant.clone(),
+            weight: cohort.weight,
+            requested_model: self.requested_models.get(cohort.variant).map(|requested| requested.model.clone()),
+            cards: cohort.cards.len() as u64,
+            runs: cohort.cards.iter().map(|(_, card)| card.runs).sum(),
+            pinned_cards: self.pins.get(cohort.variant).map_or(0, |pins| pins.count),
+            is_withdrawn: cohort.is_withdrawn,
+        }
+    }
+}
+
+impl Offer {
+    /// Within one second the order is unknown. The shorter offer then counts as the later, since a rule that has
+    /// changed has most likely lost a variant.
+    fn is_later_than(&self, other: &Self) -> bool {
+        let order = |offer: &Self| (offer.updated_at, offer.created_at, Reverse(offer.variants.len()));
+        order(self) > order(other)
+    }
 }

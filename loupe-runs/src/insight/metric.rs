@@ -7,17 +7,17 @@ named_enum! {
     pub enum Metric {
         /// What a card's runs cost.
         Cost = "cost",
-        /// The tokens that they read afresh.
+        /// The input tokens of a card's runs that came from no cache.
         InputTokens = "input-tokens",
-        /// The tokens that they wrote.
+        /// The output tokens of a card's runs.
         OutputTokens = "output-tokens",
-        /// The tokens that they read from the cache.
+        /// The tokens that a card's runs read from the cache.
         CacheReadTokens = "cache-read-tokens",
-        /// The tokens that they wrote to the cache.
+        /// The tokens that a card's runs wrote to the cache.
         CacheWriteTokens = "cache-write-tokens",
-        /// How long they ran.
+        /// How long a card's runs took.
         Duration = "duration",
-        /// How many they are.
+        /// How many runs a card has.
         Runs = "runs",
         /// The runs that ended `blocked`, `failed`, `no-result` or `gave-up`, over the runs with an outcome.
         StopRate = "stop-rate",
@@ -49,7 +49,7 @@ named_enum! {
 }
 
 impl Metric {
-    /// Those of an experiment that names none.
+    /// The metrics of an experiment that names none.
     pub(super) const DEFAULTS: [Self; 4] = [Self::Cost, Self::StopRate, Self::Duration, Self::OutputTokens];
 
     /// What its numbers count.

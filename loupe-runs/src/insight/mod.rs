@@ -1,6 +1,6 @@
 //! What the runs cost and why, where their time went, and which variant of an experiment is better.
 //!
-//! All of it comes from what [`Facts`](crate::record::Facts) keep, so the retention sweep changes none. Ask with
+//! All of it comes from what [`Facts`](crate::record::Facts) keep, so the retention sweep changes none of it. Ask with
 //! [`Runs::spend`](crate::Runs::spend), [`Questions::sessions`](crate::Questions::sessions),
 //! [`Questions::savings`](crate::Questions::savings), [`Runs::tool_stats`](crate::Runs::tool_stats),
 //! [`Questions::experiments`](crate::Questions::experiments) and [`Runs::comparison`](crate::Runs::comparison).
@@ -10,6 +10,8 @@ mod calendar;
 mod card;
 mod change;
 mod comparison;
+mod day_comparison;
+mod digest;
 mod estimate;
 mod experiment;
 pub(crate) mod jobs;
@@ -26,26 +28,28 @@ mod tools;
 
 pub use board::{Board, CardOutcome};
 pub(crate) use calendar::{is_weekend, period_around, weekday};
-pub(crate) use change::{COMPARED_BY, DAYS_OF_HISTORY};
-pub use change::{Change, DayComparison, Digest, UsualDays};
+pub(crate) use change::Breakdowns;
+pub use change::Change;
 pub(crate) use comparison::BoardAnswer;
 pub use comparison::{Arm, Comparison, MetricComparison, Verdict};
-pub(crate) use estimate::Estimate;
-pub(crate) use experiment::Trial;
+pub(crate) use day_comparison::DAYS_OF_HISTORY;
+pub use day_comparison::{DayComparison, UsualDays};
+pub use digest::Digest;
+pub(crate) use experiment::ExperimentLedger;
 pub use experiment::{ExperimentSummary, VariantSummary};
 pub use jobs::{JobList, JobRun, JobState, JobStatus};
 pub(crate) use ledger::{Ledger, Ranking, Shard, SpendPage, Subtotal};
 pub use metric::{Metric, Unit};
-pub(crate) use people::Roll;
+pub(crate) use people::PeopleLedger;
 pub use people::{People, PersonStatus};
 pub use sessions::{
     answer::{CostParts, Finding, FindingSession, LaneCosts, Savings, Session, SessionDetail, SessionPage},
-    query::{ModelSwap, SavingsQuery, SessionOrder, SessionQuery},
+    query::{ModelSwap, SavingsQuery, SessionQuery},
     timeline::{Mark, MarkKind, Point, Timeline},
 };
 pub use spend::{GroupCursor, Spend, SpendGroup, Sums};
 pub(crate) use spend_query::Grouping;
-pub use spend_query::SpendQuery;
+pub use spend_query::{SessionOrder, SpendQuery};
 pub(crate) use tools::ToolLedger;
 pub use tools::ToolStats;
 

@@ -1,4 +1,5 @@
-//! Who reports to a project, and who has gone silent. A laptop that sends nothing would pass for a thrifty engineer.
+//! Who reports to a project, and who has gone silent. Without this, a laptop that stops reporting would look like a
+//! person who spends little.
 
 use std::{
     cmp::Reverse,
@@ -12,20 +13,21 @@ use super::SpendGroup;
 use crate::{
     record::Bridge,
     value::{MicroUsd, Timestamp},
-    view::{Field, Matches, Parts, time_of},
+    view::{Field, Matches, Part, Parts, time_of},
 };
 
 const SILENT_AFTER_DAYS: i64 = 7;
 /// Whoever has been silent for longer has left, and is listed only for a period in which they have spent.
 const GONE_AFTER_DAYS: i64 = 90;
-/// A job in containers has a new host for each run.
-const MOST_MACHINES: usize = 10;
+/// The most machines that are listed for a person. A job in containers has a new host for each run.
+const MAX_MACHINES: usize = 10;
 
 /// The people of a project.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct People {
-    /// The dearest first. One who has been silent for 90 days is left out, unless they have spent in the period.
+    /// The people, the costliest first. Whoever has been silent for 90 days is left out, unless they have spent in the
+    /// period.
     pub people: Vec<PersonStatus>,
 }
 
@@ -50,82 +52,107 @@ pub struct PersonStatus {
     pub machines: Vec<String>,
 }
 
-/// When each person and each of their machines was last heard.
+/// Collects when each person, and each of their machines, was last heard.
 #[derive(Default)]
-pub(crate) struct Roll(BTreeMap<String, Heard>);
+pub(crate) struct PeopleLedger {
+    by_user: BTreeMap<String, Activity>,
+}
 
-struct Heard {
-    at: Timestamp,
+struct Activity {
+    last_heard_at: Timestamp,
+    /// When each of the person's machines was last heard, by its name.
     machines: BTreeMap<String, Timestamp>,
 }
 
-impl Roll {
+impl PeopleLedger {
+    /// The parts that [`add_runs`](Self::add_runs) reads.
     pub(crate) fn parts() -> Parts {
-        Field::Label.part() | Field::Received.part()
+        Part::Labels | Part::Figures
     }
 
     pub(crate) fn add_runs(&mut self, Matches { segment, rows }: &Matches) {
-        let (users, hosts) = (segment.label_codes("user"), segment.label_codes("host"));
-        let (labels, arrivals) = (segment.column(Field::Label), segment.column(Field::Received));
-        let mut latest = BTreeMap::<_, u64>::new();
+        let users = segment.label_codes("user");
+        let hosts = segment.label_codes("host");
+        let arrivals = segment.column(Field::Received);
+
+        // The runs are first grouped by codes, so that a name is decoded only once for each pair of user and host.
+        let mut last_arrivals = BTreeMap::<_, u64>::new();
         for &row in rows {
             if let Some(user) = users[row] {
-                let at = latest.entry((user, hosts[row])).or_default();
-                *at = arrivals.get(row).max(*at);
+                let last_arrival = last_arrivals.entry((user, hosts[row])).or_default();
+                *last_arrival = arrivals.get(row).max(*last_arrival);
             }
         }
-        let value_of = |code| Some(str::from_utf8(labels.entry(code)).ok()?.split_once('\0')?.1);
-        for ((user, host), at) in latest {
-            if let Some(user) = value_of(user) {
-                self.note(user, host.and_then(value_of), time_of(at));
+        for ((user, host), last_arrival) in last_arrivals {
+            if let Some(user) = segment.label_value(user) {
+                let host = host.and_then(|code| segment.label_value(code));
+                self.record(user, host, time_of(last_arrival));
             }
         }
     }
 
-    /// Call it after the runs. Where its token stamps no user, a bridge is that of whoever has runs on a host of its name.
-    pub(crate) fn add_bridge(&mut self, bridge: &Bridge, stamped_users: &BTreeSet<&str>) {
+    /// Counts a bridge's last heartbeat for its user. Call it after all runs are added.
+    ///
+    /// If the bridge's token names no user, it counts for whoever has runs on a host with the bridge's name, except for
+    /// `users_with_bridges`, whom some bridge's token does name.
+    pub(crate) fn add_bridge(&mut self, bridge: &Bridge, users_with_bridges: &BTreeSet<&str>) {
         let machine = bridge.name.as_deref();
         if let Some(user) = &bridge.user {
-            return self.note(user, machine, bridge.last_seen_at);
-        }
-        let works_there = |heard: &Heard| machine.is_some_and(|machine| heard.machines.contains_key(machine));
-        let users = self.0.iter().filter(|(user, heard)| works_there(heard) && !stamped_users.contains(user.as_str()));
-        for user in users.map(|(user, _)| user.clone()).collect::<Vec<_>>() {
-            self.note(&user, machine, bridge.last_seen_at);
+            self.record(user, machine, bridge.last_seen_at);
+        } else if let Some(machine) = machine {
+            for (user, activity) in &mut self.by_user {
+                if activity.machines.contains_key(machine) && !users_with_bridges.contains(user.as_str()) {
+                    activity.record(Some(machine), bridge.last_seen_at);
+                }
+            }
         }
     }
 
-    /// `spend` has a group for each user.
+    /// The people, each with their cost from `spend`, which is grouped by user.
     pub(crate) fn finish(self, spend: &[SpendGroup], now: Timestamp) -> People {
-        let spent: BTreeMap<_, _> = spend.iter().filter_map(|group| Some((group.key()?, &group.sums))).collect();
-        let is_silent_for = |heard: &Heard, days: i64| heard.at <= now.plus_seconds(-days * 86_400);
+        let sums_by_user: BTreeMap<_, _> = spend.iter().filter_map(|group| Some((group.key()?, group.sums))).collect();
         let mut people = Vec::new();
-        for (name, heard) in self.0 {
-            let sums = spent.get(name.as_str());
-            if sums.is_none() && is_silent_for(&heard, GONE_AFTER_DAYS) {
+        for (name, activity) in self.by_user {
+            let sums = sums_by_user.get(name.as_str()).copied();
+            if sums.is_none() && activity.is_silent_for(GONE_AFTER_DAYS, now) {
                 continue;
             }
-            let mut machines: Vec<_> = heard.machines.iter().collect();
-            machines.sort_by_key(|&(_, &at)| Reverse(at));
+            let sums = sums.unwrap_or_default();
             people.push(PersonStatus {
                 name,
-                last_heard_at: heard.at,
-                is_silent: is_silent_for(&heard, SILENT_AFTER_DAYS),
-                cost: sums.map_or(MicroUsd::ZERO, |sums| sums.cost),
-                is_lower_bound: sums.is_some_and(|sums| sums.is_lower_bound()),
-                machines: machines.into_iter().take(MOST_MACHINES).map(|(machine, _)| machine.clone()).collect(),
+                last_heard_at: activity.last_heard_at,
+                is_silent: activity.is_silent_for(SILENT_AFTER_DAYS, now),
+                cost: sums.cost,
+                is_lower_bound: sums.is_lower_bound(),
+                machines: activity.latest_machines(),
             });
         }
         people.sort_by_key(|person| Reverse(person.cost));
         People { people }
     }
 
-    fn note(&mut self, user: &str, machine: Option<&str>, at: Timestamp) {
-        let heard = self.0.entry(user.to_owned()).or_insert(Heard { at, machines: BTreeMap::new() });
-        heard.at = heard.at.max(at);
+    fn record(&mut self, user: &str, machine: Option<&str>, heard_at: Timestamp) {
+        let first_activity = Activity { last_heard_at: heard_at, machines: BTreeMap::new() };
+        self.by_user.entry(user.to_owned()).or_insert(first_activity).record(machine, heard_at);
+    }
+}
+
+impl Activity {
+    fn record(&mut self, machine: Option<&str>, heard_at: Timestamp) {
+        self.last_heard_at = self.last_heard_at.max(heard_at);
         if let Some(machine) = machine {
-            let last = heard.machines.entry(machine.to_owned()).or_insert(at);
-            *last = at.max(*last);
+            let last_heard_at = self.machines.entry(machine.to_owned()).or_insert(heard_at);
+            *last_heard_at = heard_at.max(*last_heard_at);
         }
+    }
+
+    fn is_silent_for(&self, days: i64, now: Timestamp) -> bool {
+        self.last_heard_at <= now.plus_seconds(-days * 86_400)
+    }
+
+    fn latest_machines(self) -> Vec<String> {
+        let mut machines = Vec::from_iter(self.machines);
+        machines.sort_by_key(|&(_, last_heard_at)| Reverse(last_heard_at));
+        machines.into_iter().take(MAX_MACHINES).map(|(name, _)| name).collect()
     }
 }

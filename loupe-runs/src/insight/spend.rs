@@ -1,4 +1,4 @@
-//! What some runs spent.
+//! The answer about spend: its sums, its groups, and the cursor between its pages.
 
 use std::{cmp::Reverse, fmt, ops::AddAssign, str::FromStr};
 
@@ -19,7 +19,7 @@ use crate::{
 pub struct Spend {
     /// The sums over all of them, each run counted once.
     pub total: Sums,
-    /// The groups, dearest first. Those by time are in the order of time, and dearest first within one period.
+    /// The groups, costliest first. Those by time are in the order of time, and costliest first within one period.
     pub groups: Vec<SpendGroup>,
     /// How many groups there are on all pages.
     pub group_count: usize,
@@ -32,14 +32,15 @@ pub struct Spend {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SpendGroup {
-    /// What they share in each grouping, where they have such a value. In JSON, that of a single grouping is no list.
+    /// What they share in each grouping, where they have such a value. In JSON, the key of a single grouping is not a
+    /// list.
     #[serde(rename = "key", with = "one_or_several")]
     #[schemars(with = "one_or_several::Keys")]
     pub keys: Vec<Option<String>>,
     /// In groups by subject, the number of a card, as its latest run names it.
     pub card_number: Option<CardNumber>,
-    /// In groups by subject, the name of one that is no card: the label that has the name of its type, as `job` names a
-    /// job.
+    /// In groups by subject, the name of a subject that is not a card. It is the value of the label that is named after
+    /// the subject's type, such as `job`.
     pub subject_name: Option<String>,
     /// In groups by subject, its type. It is not in the JSON.
     #[serde(skip)]
@@ -61,6 +62,7 @@ impl SpendGroup {
     }
 }
 
+/// Serializes a list of one key as that key alone.
 mod one_or_several {
     use schemars::JsonSchema;
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -91,6 +93,7 @@ mod one_or_several {
 /// A place among the groups of spend. Its text is safe in a URL, and means nothing to a client.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GroupCursor {
+    // The fields are in the order by which groups are sorted.
     pub(super) period: i64,
     pub(super) cost: Reverse<u64>,
     pub(super) key: Vec<u8>,
@@ -110,17 +113,16 @@ impl FromStr for GroupCursor {
     type Err = InvalidValue;
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        let read = || {
-            let bytes = URL_SAFE_NO_PAD.decode(text.strip_prefix('g')?).ok()?;
-            let (period, rest) = bytes.split_first_chunk()?;
-            let (cost, key) = rest.split_first_chunk()?;
-            Some(Self {
-                period: i64::from_be_bytes(*period),
-                cost: Reverse(u64::from_be_bytes(*cost)),
-                key: key.into(),
-            })
-        };
-        read().ok_or(InvalidValue::new(NOT_A_CURSOR))
+        Self::decode(text).ok_or(InvalidValue::new(NOT_A_CURSOR))
+    }
+}
+
+impl GroupCursor {
+    fn decode(text: &str) -> Option<Self> {
+        let bytes = URL_SAFE_NO_PAD.decode(text.strip_prefix('g')?).ok()?;
+        let (period, rest) = bytes.split_first_chunk()?;
+        let (cost, key) = rest.split_first_chunk()?;
+        Some(Self { period: i64::from_be_bytes(*period), cost: Reverse(u64::from_be_bytes(*cost)), key: key.into() })
     }
 }
 

@@ -1,15 +1,15 @@
 //! What is asked about spend.
 
-use super::{GroupCursor, SessionOrder};
+use super::GroupCursor;
 use crate::{
     query::{GroupBy, RunFilter},
-    value::{InvalidValue, SubjectId, TimeZone, Timestamp},
+    value::{InvalidValue, SubjectId, TimeZone, Timestamp, named_enum},
 };
 
 /// Which spend to sum, and how to group it.
 ///
-/// A run counts once, at its [date](crate::record::Facts::spent_at). So does its cost, but for what its requests or its
-/// progress date in another quarter hour.
+/// A run counts once, at its [date](crate::record::Facts::spent_at). Its cost counts then too, except for the parts
+/// that its requests or its progress place in another quarter hour.
 ///
 /// ```
 /// use loupe_runs::{insight::{GroupBy, SpendQuery}, query::RunFilter};
@@ -27,8 +27,20 @@ pub struct SpendQuery {
     limit: Option<usize>,
     pub(super) after: Option<GroupCursor>,
     pub(crate) zone: TimeZone,
-    /// For a list of sessions: it leaves out the runs that have none, and puts the groups in this order.
+    /// Set for a list of sessions. The runs that have no session are then left out, and the groups are in this order.
     pub(crate) session_order: Option<SessionOrder>,
+}
+
+named_enum! {
+    /// The order of a list of sessions.
+    #[derive(Default)]
+    pub enum SessionOrder {
+        /// The costliest first.
+        #[default]
+        Cost = "cost",
+        /// The session with the most recent spend first.
+        Latest = "latest",
+    }
 }
 
 /// All of a [`SpendQuery`] that decides how given runs are summed. It says nothing of which runs those are.
@@ -41,11 +53,14 @@ pub(crate) struct Grouping {
 }
 
 impl SpendQuery {
-    /// The most groups that one answer has, whatever the limit. [`Spend::next`](super::Spend::next) leads to the others.
+    /// The most groups that one answer has, whatever the limit. [`Spend::next`](super::Spend::next) leads to the
+    /// others.
     pub const MAX_LIMIT: usize = 20_000;
-    pub(super) const MOST_DIMENSIONS: usize = 3;
+    /// The limit of a query that sets none, unless it groups by time.
+    const DEFAULT_LIMIT: usize = 100;
+    pub(super) const MAX_GROUPINGS: usize = 3;
 
-    /// All spend, with days in UTC. It lists every group by time, and of other groups the 100 dearest.
+    /// All spend, with days in UTC. It lists every group by time, and of other groups the 100 costliest.
     pub fn new(group_by: GroupBy) -> Self {
         Self {
             group_by: vec![group_by],
@@ -62,7 +77,7 @@ impl SpendQuery {
     /// # Errors
     /// It is grouped by three things already, or by this one.
     pub fn then_by(mut self, group_by: GroupBy) -> Result<Self, InvalidValue> {
-        if self.group_by.len() == Self::MOST_DIMENSIONS || self.group_by.contains(&group_by) {
+        if self.group_by.len() == Self::MAX_GROUPINGS || self.group_by.contains(&group_by) {
             return Err(InvalidValue::new("must name at most three groupings, each of them once"));
         }
         self.group_by.push(group_by);
@@ -129,13 +144,14 @@ impl SpendQuery {
         self.after.is_some()
     }
 
-    /// The models of which alone the shares count.
+    /// The models that the filters ask for. If there is one, only its share of each run's usage counts.
     pub(super) fn used_models(&self) -> Vec<&str> {
         self.filters.iter().filter_map(|filter| filter.used_model.as_deref()).collect()
     }
 
+    /// The most groups on the page.
     pub(crate) fn limit(&self) -> usize {
-        let default = if self.group_by.iter().any(GroupBy::is_time) { Self::MAX_LIMIT } else { 100 };
+        let default = if self.group_by.iter().any(GroupBy::is_time) { Self::MAX_LIMIT } else { Self::DEFAULT_LIMIT };
         self.limit.unwrap_or(default).min(Self::MAX_LIMIT)
     }
 }

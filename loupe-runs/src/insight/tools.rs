@@ -1,7 +1,5 @@
 //! Which tools take the time.
 
-use std::cmp::Reverse;
-
 use hashbrown::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,30 +26,45 @@ pub struct ToolStats {
     pub longest_ms: Option<Count>,
 }
 
+/// Adds up the calls of each tool, a segment at a time.
 #[derive(Default)]
-pub(crate) struct ToolLedger(HashMap<Vec<u8>, ToolStats>);
+pub(crate) struct ToolLedger {
+    /// The key is the tool's name. [`ToolStats::tool`] stays empty until the end.
+    by_tool: HashMap<Vec<u8>, ToolStats>,
+}
 
 impl ToolLedger {
     pub(crate) fn add(&mut self, Matches { segment, rows }: &Matches) {
-        let [owners, tools, calls, errors, ms, longest] =
-            [Field::ToolOf, Field::Tool, Field::Calls, Field::Errors, Field::ToolMs, Field::LongestMs]
-                .map(|field| segment.column(field));
-        let mut is_kept = vec![false; segment.rows()];
-        rows.iter().for_each(|&row| is_kept[row] = true);
-        for item in (0..owners.len()).filter(|&item| is_kept.get(owners.get(item) as usize) == Some(&true)) {
-            let stats = self.0.entry_ref(tools.text(item)).or_default();
+        let mut is_match = vec![false; segment.rows()];
+        for &row in rows {
+            is_match[row] = true;
+        }
+
+        let owners = segment.column(Field::ToolOf);
+        let tools = segment.column(Field::Tool);
+        let calls = segment.column(Field::Calls);
+        let errors = segment.column(Field::Errors);
+        let durations = segment.column(Field::ToolMs);
+        let longest = segment.column(Field::LongestMs);
+        for item in 0..owners.len() {
+            if is_match.get(owners.get(item) as usize) != Some(&true) {
+                continue;
+            }
+            let stats = self.by_tool.entry_ref(tools.text(item)).or_default();
             stats.calls += Count::new(calls.get(item));
             stats.errors += Count::new(errors.get(item));
-            stats.duration_ms += Count::new(ms.get(item));
-            stats.longest_ms = stats.longest_ms.max(longest.get(item).checked_sub(1).map(Count::new));
+            stats.duration_ms += Count::new(durations.get(item));
+            stats.longest_ms = stats.longest_ms.max(longest.optional(item).map(Count::new));
         }
     }
 
+    /// The tools, the one that took the most time first.
     pub(crate) fn finish(self) -> Vec<ToolStats> {
-        let named =
-            |(tool, stats): (Vec<u8>, _)| ToolStats { tool: String::from_utf8_lossy(&tool).into_owned(), ..stats };
-        let mut tools: Vec<_> = self.0.into_iter().map(named).collect();
-        tools.sort_unstable_by(|a, b| (Reverse(a.duration_ms), &a.tool).cmp(&(Reverse(b.duration_ms), &b.tool)));
+        let mut tools = Vec::with_capacity(self.by_tool.len());
+        for (name, stats) in self.by_tool {
+            tools.push(ToolStats { tool: String::from_utf8_lossy(&name).into_owned(), ..stats });
+        }
+        tools.sort_unstable_by(|a, b| b.duration_ms.cmp(&a.duration_ms).then_with(|| a.tool.cmp(&b.tool)));
         tools
     }
 }

@@ -1,24 +1,33 @@
-//! Which runs need a person: those that call for it, and whose subject no later run has taken over.
+//! Which runs need a person: those that call for attention, unless a later run of their subject has taken over.
 
 use hashbrown::{HashMap, HashSet};
 
 use super::{Field, Flag, Matches, Part, Parts};
 use crate::value::{Slug, State};
 
-/// The runs that call for attention, as far as the runs met so far leave them so.
+/// A set of runs that call for attention, in which a later run can find those that it takes over from.
 #[derive(Debug, Default)]
 pub(crate) struct Attention {
-    by_subject: HashMap<[u8; 16], Vec<Call>>,
+    /// The key is the id of the subject.
+    by_subject: HashMap<[u8; 16], Vec<SubjectCall>>,
 }
 
+/// A run that calls for attention.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct AttentionCall {
+    pub(crate) sequence: i64,
+    pub(crate) state: State,
+}
+
+/// A call with the type of its subject. Subjects of two types may have the same id.
 #[derive(Debug)]
-struct Call {
-    sequence: i64,
-    state: State,
+struct SubjectCall {
+    call: AttentionCall,
     subject_kind: Slug,
 }
 
 impl Attention {
+    /// The parts that its methods read.
     pub(crate) fn parts() -> Parts {
         Part::Subjects | Part::Names
     }
@@ -30,43 +39,51 @@ impl Attention {
                 && let Some(state) = segment.parse(Field::State, row)
                 && let Some(subject_kind) = segment.parse(Field::SubjectKind, row)
             {
-                let call = Call { sequence: segment.sequence(row), state, subject_kind };
-                self.by_subject.entry(subject).or_default().push(call);
+                let call = AttentionCall { sequence: segment.sequence(row), state };
+                self.by_subject.entry(subject).or_default().push(SubjectCall { call, subject_kind });
             }
         }
     }
 
-    /// Tells `answered` the sequence of each call that one of these runs takes over from.
-    pub(crate) fn answered_by(&self, Matches { segment, rows }: &Matches, mut answered: impl FnMut(i64)) {
-        let [ids, kinds, flags] = [Field::SubjectId, Field::SubjectKind, Field::Flags].map(|it| segment.column(it));
-        // The latest run of a subject answers all that the earlier ones do, so only it looks through the subject's calls.
-        let mut met = HashSet::new();
-        for &row in rows.iter().rev().filter(|&&row| Flag::TakesOver.is_in(flags.get(row))) {
-            let Ok(subject) = <&[u8; 16]>::try_from(ids.text(row)) else { continue };
-            let Some(calls) = self.by_subject.get(subject) else { continue };
-            if !met.insert((subject, kinds.text(row))) {
+    /// Adds to `taken_over` the sequence of each call that one of the matching runs takes over from.
+    pub(crate) fn find_taken_over(&self, Matches { segment, rows }: &Matches, taken_over: &mut HashSet<i64>) {
+        let subject_ids = segment.column(Field::SubjectId);
+        let subject_kinds = segment.column(Field::SubjectKind);
+        let flags = segment.column(Field::Flags);
+
+        // A subject's latest run takes over from every call that its earlier runs do, so those are skipped.
+        let mut seen_subjects = HashSet::new();
+        for &row in rows.iter().rev() {
+            if !Flag::TakesOver.is_in(flags.get(row)) {
                 continue;
             }
-            for call in calls {
-                if call.sequence < segment.sequence(row) && call.subject_kind.as_bytes() == kinds.text(row) {
-                    answered(call.sequence);
+            let Ok(id) = <&[u8; 16]>::try_from(subject_ids.text(row)) else { continue };
+            let Some(calls) = self.by_subject.get(id) else { continue };
+            let kind = subject_kinds.text(row);
+            if !seen_subjects.insert((id, kind)) {
+                continue;
+            }
+            for SubjectCall { call, subject_kind } in calls {
+                if call.sequence < segment.sequence(row) && subject_kind.as_bytes() == kind {
+                    taken_over.insert(call.sequence);
                 }
             }
         }
     }
 
-    pub(crate) fn retain(&mut self, stays: impl Fn(i64) -> bool) {
+    /// Removes the calls that have one of `sequences`.
+    pub(crate) fn remove(&mut self, sequences: &HashSet<i64>) {
         self.by_subject.retain(|_, calls| {
-            calls.retain(|call| stays(call.sequence));
+            calls.retain(|SubjectCall { call, .. }| !sequences.contains(&call.sequence));
             !calls.is_empty()
         });
         self.by_subject.shrink_to_fit();
     }
 
-    /// Each one's sequence and state, in order.
-    pub(crate) fn calls(&self) -> Vec<(i64, State)> {
-        let mut calls: Vec<_> = self.by_subject.values().flatten().map(|call| (call.sequence, call.state)).collect();
-        calls.sort_unstable_by_key(|&(sequence, _)| sequence);
+    /// All calls, in the order of their sequences.
+    pub(crate) fn calls(&self) -> Vec<AttentionCall> {
+        let mut calls: Vec<_> = self.by_subject.values().flatten().map(|SubjectCall { call, .. }| *call).collect();
+        calls.sort_unstable_by_key(|call| call.sequence);
         calls
     }
 }

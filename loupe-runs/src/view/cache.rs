@@ -1,97 +1,102 @@
-//! The parts of segments that were read lately. A segment never changes, so none can be out of date.
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+//! A cache of the segments that were read lately. A segment never changes, so nothing in it can be out of date.
 
 use hashbrown::HashMap;
 use uuid::Uuid;
 
-use super::{Entry, Part, Parts, Segment};
-use crate::value::ProjectId;
+use super::{Entry, Part, Segment};
+use crate::{store::nonpoison::Mutex, value::ProjectId};
 
-/// About what a million runs take.
-const USUAL_CAPACITY: usize = 80 << 20;
+/// About as many bytes as a million runs take.
+const DEFAULT_CAPACITY: usize = 80 << 20;
+/// These parts are large, and seldom needed.
+const UNCACHED_PARTS: [Part; 3] = [Part::Tools, Part::Ids, Part::Text];
+/// About how many bytes a block takes beside its data.
+const BLOCK_OVERHEAD: usize = 1024;
 
-pub(crate) struct Cache(Mutex<Held>);
+#[derive(Default)]
+pub(crate) struct Cache(Mutex<Contents>);
 
-struct Held {
-    /// By the start of their range, so that a segment takes the place of the one that it replaces.
-    segments: HashMap<(ProjectId, i64), (Uuid, Segment)>,
+struct Contents {
+    /// The key has the start of the segment's range and not its id, so that a rewritten segment evicts the old one.
+    segments: HashMap<(ProjectId, i64), Cached>,
     bytes: usize,
     capacity: usize,
 }
 
-impl Default for Cache {
-    fn default() -> Self {
-        Self(Mutex::new(Held { segments: HashMap::new(), bytes: 0, capacity: USUAL_CAPACITY }))
-    }
+struct Cached {
+    id: Uuid,
+    segment: Segment,
 }
 
 impl Cache {
-    /// Parts that are large, and seldom needed.
-    fn never_holds() -> Parts {
-        Part::Tools | Part::Ids | Part::Text
-    }
-
-    /// With whichever parts it holds.
+    /// The segment with those of its parts that are cached, which may be none.
     pub(crate) fn get(&self, project: ProjectId, entry: &Entry) -> Segment {
-        let held = self.held();
-        let found = held.segments.get(&(project, entry.start)).filter(|(id, _)| *id == entry.id);
-        found.map(|(_, segment)| segment.clone()).unwrap_or_default()
+        match self.0.lock().segments.get(&(project, entry.start)) {
+            Some(cached) if cached.id == entry.id => cached.segment.clone(),
+            _ => Segment::default(),
+        }
     }
 
     pub(crate) fn put(&self, project: ProjectId, entry: &Entry, segment: &Segment) {
-        let (mut segment, mut held) = (segment.clone(), self.held());
-        for part in Self::never_holds().iter() {
+        let mut segment = segment.clone();
+        for part in UNCACHED_PARTS {
             segment.blocks[part as usize] = None;
         }
-        held.bytes += size_of(&segment);
-        let replaced = held.segments.insert((project, entry.start), (entry.id, segment));
-        held.bytes -= replaced.map_or(0, |(_, segment)| size_of(&segment));
-        held.trim();
+
+        let mut contents = self.0.lock();
+        contents.bytes += memory_of(&segment);
+        if let Some(replaced) = contents.segments.insert((project, entry.start), Cached { id: entry.id, segment }) {
+            contents.bytes -= memory_of(&replaced.segment);
+        }
+        contents.evict_to_capacity();
     }
 
     pub(crate) fn capacity(&self) -> usize {
-        self.held().capacity
+        self.0.lock().capacity
     }
 
     pub(crate) fn set_capacity(&self, bytes: usize) {
-        let mut held = self.held();
-        held.capacity = bytes;
-        held.trim();
-    }
-
-    fn held(&self) -> MutexGuard<'_, Held> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        let mut contents = self.0.lock();
+        contents.capacity = bytes;
+        contents.evict_to_capacity();
     }
 }
 
-impl Held {
-    fn trim(&mut self) {
-        // Any will do. Taking the least recent would leave a scan of more than fits with no hit at all.
+impl Default for Contents {
+    fn default() -> Self {
+        Self { segments: HashMap::new(), bytes: 0, capacity: DEFAULT_CAPACITY }
+    }
+}
+
+impl Contents {
+    /// Evicts at random. If the least recently used went first, a scan of more than fits would get no hit at all.
+    fn evict_to_capacity(&mut self) {
         while self.bytes > self.capacity
-            && let Some(&any) = self.segments.keys().nth(fastrand::usize(..self.segments.len()))
+            && let Some(&key) = self.segments.keys().nth(fastrand::usize(..self.segments.len()))
+            && let Some(evicted) = self.segments.remove(&key)
         {
-            self.bytes -= self.segments.remove(&any).map_or(0, |(_, segment)| size_of(&segment));
+            self.bytes -= memory_of(&evicted.segment);
         }
     }
 }
 
-/// With about what each block takes beside its bytes.
-fn size_of(segment: &Segment) -> usize {
-    segment.blocks.iter().flatten().map(|block| block.bytes().len() + 1024).sum()
+/// About how many bytes the parts of `segment` take.
+fn memory_of(segment: &Segment) -> usize {
+    segment.blocks.iter().flatten().map(|block| block.bytes().len() + BLOCK_OVERHEAD).sum()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::view::Draft;
+    use crate::view::{Draft, Parts};
 
     #[test]
     fn it_holds_as_much_as_its_capacity() {
-        let (cache, segment) = (Cache::default(), Draft::new(Parts::ALL).finish());
-        let entry = Entry::from_figures(Default::default());
+        let cache = Cache::default();
+        let segment = Draft::new(Parts::ALL).finish();
+        let entry = Entry::from_numbers(Default::default());
         let fill = || {
-            for _ in 0..=USUAL_CAPACITY / 4096 {
+            for _ in 0..=DEFAULT_CAPACITY / 4096 {
                 cache.put(ProjectId::random(), &entry, &segment);
             }
             mebibytes(&cache)
@@ -104,21 +109,23 @@ mod tests {
     }
 
     #[test]
-    fn a_segment_takes_the_place_of_the_one_that_it_replaces_without_its_large_parts() {
-        let (cache, project, segment) = (Cache::default(), ProjectId::random(), Draft::new(Parts::ALL).finish());
+    fn a_rewritten_segment_evicts_the_old_one_and_is_cached_without_its_large_parts() {
+        let cache = Cache::default();
+        let project = ProjectId::random();
+        let segment = Draft::new(Parts::ALL).finish();
         let [old, new] = [Uuid::nil(), Uuid::max()].map(|id| {
-            let mut entry = Entry::from_figures(Default::default());
+            let mut entry = Entry::from_numbers(Default::default());
             entry.id = id;
             cache.put(project, &entry, &segment);
             entry
         });
-        let held = cache.get(project, &new);
-        assert!(held.has(Part::Shares.into()) && !held.has(Part::Text.into()));
+        let cached = cache.get(project, &new);
+        assert!(cached.has(Part::Shares.into()) && !cached.has(Part::Text.into()));
         assert!(cache.get(project, &old).parts() == Parts::NONE);
-        assert_eq!(cache.held().bytes, size_of(&held));
+        assert_eq!(cache.0.lock().bytes, memory_of(&cached));
     }
 
     fn mebibytes(cache: &Cache) -> usize {
-        cache.held().segments.values().map(|(_, segment)| size_of(segment)).sum::<usize>().div_ceil(1 << 20)
+        cache.0.lock().segments.values().map(|cached| memory_of(&cached.segment)).sum::<usize>().div_ceil(1 << 20)
     }
 }

@@ -1,20 +1,21 @@
 //! Which columns a segment has, and in which of its parts.
 //!
-//! Any change of them changes [`VERSION`], and each project's view then fills itself anew.
+//! Any change of a name, a type or the order of the columns changes [`VERSION`], and the fold then rebuilds the view
+//! of each project.
 
-use std::ops::BitOr;
+use std::ops::{BitOr, BitOrAssign};
 
 use crate::{query::GroupBy, record::Facts, value::Timestamp};
 
-/// Raise it where stored segments must be made anew though their columns are the same, as when a [`Flag`] changes its
+/// Raise this when stored segments must be rebuilt although their columns are the same, as when a [`Flag`] changes its
 /// meaning.
 const REVISION: u32 = 2;
 
 macro_rules! layout {
-    ($($(#[$doc:meta])* $part:ident { $($(#[$field_doc:meta])* $field:ident: $holds:ident,)+ })+) => {
-        /// Stands for the columns, their order and the [`REVISION`]. A view that was written under another is never read.
+    ($($(#[$doc:meta])* $part:ident { $($(#[$field_doc:meta])* $field:ident: $column_type:ident,)+ })+) => {
+        /// A fingerprint of the columns, their order and the [`REVISION`]. A view of another version is never read.
         pub(crate) const VERSION: u32 =
-            fingerprint(concat!($(stringify!($part), ":", $(stringify!($field), " ", stringify!($holds), ",",)+)+));
+            fingerprint(concat!($(stringify!($part), ":", $(stringify!($field), " ", stringify!($column_type), ",",)+)+));
 
         /// Columns that are stored, read and cached together.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,21 +48,23 @@ macro_rules! layout {
                 }
             }
 
-            pub(super) fn holds(self) -> Holds {
+            pub(super) fn column_type(self) -> ColumnType {
                 match self {
-                    $($(Self::$field => Holds::$holds,)+)+
+                    $($(Self::$field => ColumnType::$column_type,)+)+
                 }
             }
         }
     };
 }
 
+/// What a column holds.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Holds {
+pub(super) enum ColumnType {
     Number,
-    /// Bytes; none stands for no value. An id is its 16 bytes.
+    /// Bytes, which are empty where there is no value. An id is stored as its 16 bytes.
     Text,
-    /// The row of the run that the item is of. It makes its part a list, which has any number of items for each run.
+    /// The row of the run that an item belongs to. A part that begins with such a column is a list: it has any number
+    /// of items for each run.
     Owner,
 }
 
@@ -69,31 +72,33 @@ layout! {
     /// What every question needs. Rows are in the order of their sequences.
     Runs {
         Sequence: Number,
-        /// See [`Flag`].
+        /// The run's [`Flag`]s.
         Flags: Number,
-        /// When it counts as spend; else its arrival.
+        /// The run's date: when it counts as spend, or else when it arrived.
         Dated: Number,
     }
+    /// The times and costs of whole runs.
     Figures {
         Received: Number,
-        /// Its end; else as `Dated`.
+        /// The run's end, or else its date.
         Ended: Number,
-        /// One more than its whole cost, or 0 where that is unknown.
+        /// One more than the run's whole cost, or 0 where that is unknown.
         Cost: Number,
-        /// One more than its milliseconds, or 0 where they are unknown.
+        /// One more than the run's duration in milliseconds, or 0 where that is unknown.
         Duration: Number,
-        /// What it takes from a budget at its date, which is without its `Payments`.
+        /// What the run takes from a budget at its date. Its `Payments` are not included.
         CountedCost: Number,
     }
+    /// What each run worked on.
     Subjects {
         SubjectId: Text,
         SubjectKind: Text,
-        /// 0 for none.
+        /// The number of the card, or 0 for another subject.
         CardNumber: Number,
-        /// The label that has the name of the subject's type.
+        /// The value of the label that is named after the subject's type.
         SubjectName: Text,
     }
-    /// Each is filled by [`Field::name_in`], but for the bridge and the pool.
+    /// Names to filter and group by. [`Field::name_in`] fills all of them but the bridge and the pool.
     Names {
         State: Text,
         Kind: Text,
@@ -116,7 +121,7 @@ layout! {
         Output: Number,
         CacheRead: Number,
         CacheWrite: Number,
-        /// One more than its cost, or 0 where it has no price.
+        /// One more than the share's cost, or 0 where it has no price.
         ShareCost: Number,
     }
     /// What a run has paid for a model in another quarter hour than that of its date. Most runs have none.
@@ -128,15 +133,16 @@ layout! {
         PaidOutput: Number,
         PaidCacheRead: Number,
         PaidCacheWrite: Number,
-        /// 0 where it has no price.
+        /// The payment's cost, or 0 where it has no price.
         PaidCost: Number,
     }
+    /// What a list of sessions needs of each run.
     Sessions {
         /// See `Facts::session_name`.
         SessionName: Text,
-        /// Its start; else its arrival.
+        /// The run's start, or else its arrival.
         Started: Number,
-        /// One more than the largest prompt of its main conversation, or 0 where that is unknown.
+        /// One more than the largest prompt of the run's main conversation, or 0 where that is unknown.
         PeakContext: Number,
     }
     /// Each `CountedGroup` of a run's requests. They explain a part of its `Shares` and `Payments`.
@@ -144,11 +150,11 @@ layout! {
         GroupOf: Owner,
         GroupAt: Number,
         GroupModel: Text,
-        /// Its place in `Lane::ALL`.
+        /// An index into `Lane::ALL`.
         GroupLane: Number,
         SizeClass: Number,
         GroupRequests: Number,
-        /// 1 where the parts of its cost are known.
+        /// 1 where the group's cost is known by kind of token, and 0 otherwise.
         HasParts: Number,
         GroupCost: Number,
         InputCost: Number,
@@ -161,12 +167,12 @@ layout! {
         GroupCacheWrite: Number,
         GroupCacheWrite1h: Number,
     }
-    /// The findings of `Groups`. Most have none.
+    /// The findings of `Groups`. Most groups have none.
     Findings {
         FoundOf: Owner,
         FoundAt: Number,
         FoundModel: Text,
-        /// Its place in `FindingKind::ALL`.
+        /// An index into `FindingKind::ALL`.
         FoundKind: Number,
         FoundRequests: Number,
         FoundCost: Number,
@@ -176,11 +182,11 @@ layout! {
         StretchOf: Owner,
         Conversation: Number,
         FirstSeq: Number,
-        /// When the first request counts.
+        /// The time at which the first request counts as spend.
         FirstCounted: Number,
-        /// See [`millis_of`].
+        /// The time of the first request, as [`millis_of`] gives it.
         FirstMillis: Number,
-        /// From the first request to the last.
+        /// The time from the first request to the last.
         LengthMillis: Number,
         FirstModel: Text,
         FirstInput: Number,
@@ -195,15 +201,18 @@ layout! {
         /// 1 or 0.
         WritesForAnHour: Number,
     }
+    /// Who reported each run, which decides who may read it.
     Members {
         /// See `Reporter::member_key`.
         Member: Text,
     }
+    /// Each label of a run.
     Labels {
         LabelOf: Owner,
-        /// Its key, a NUL and its value.
+        /// See [`label_text`].
         Label: Text,
     }
+    /// A run's calls of each tool.
     Tools {
         ToolOf: Owner,
         Tool: Text,
@@ -213,24 +222,26 @@ layout! {
         /// One more than the longest call's milliseconds, or 0 where no call has any.
         LongestMs: Number,
     }
-    /// Of runs that are not swept.
+    /// The ids that a search finds. They are empty for a swept run.
     Ids {
         Id: Text,
         Key: Text,
         Session: Text,
     }
-    /// Of runs that are not swept. It is stored compressed.
+    /// The text that a search finds. It is empty for a swept run, and is stored compressed.
     Text {
         /// What a search looks through, in the form that it compares.
         Words: Text,
     }
-    /// What `Ids` and `Text` may hold. It has no rows.
+    /// The [Bloom filter](super::bloom) over `Ids` and `Text`. Its column holds words of 64 bits, and no rows. Its two
+    /// names go into [`VERSION`], so changing them would rebuild every view.
     Sieve {
         SieveBits: Number,
     }
 }
 
 impl Field {
+    // Each of these has the columns of input, output, cache reads and cache writes, in that order.
     pub(crate) const SHARE_TOKENS: [Self; 4] = [Self::Input, Self::Output, Self::CacheRead, Self::CacheWrite];
     pub(crate) const PAID_TOKENS: [Self; 4] =
         [Self::PaidInput, Self::PaidOutput, Self::PaidCacheRead, Self::PaidCacheWrite];
@@ -239,7 +250,7 @@ impl Field {
     pub(crate) const PART_COSTS: [Self; 4] =
         [Self::InputCost, Self::OutputCost, Self::CacheReadCost, Self::CacheWriteCost];
 
-    /// The text that a run has in a column of names.
+    /// The text that `run` has in this column of [`Part::Names`].
     pub(super) fn name_in(self, run: &Facts) -> Option<&[u8]> {
         let name = match self {
             Self::State => run.state.as_str(),
@@ -257,7 +268,7 @@ impl Field {
         Some(name.as_bytes())
     }
 
-    /// The column that has a run's value for `dimension`, unless that is of its date or its project.
+    /// The column that has a run's value for `dimension`. The dimensions of time and the project have none.
     pub(crate) fn of(dimension: &GroupBy) -> Option<Self> {
         Some(match dimension {
             GroupBy::Subject => Self::SubjectId,
@@ -298,6 +309,10 @@ impl Parts {
         self.0 & Self::from(part).0 != 0
     }
 
+    pub(crate) fn has_all(self, others: Self) -> bool {
+        others.without(self) == Self::NONE
+    }
+
     pub(crate) fn without(self, others: Self) -> Self {
         Self(self.0 & !others.0)
     }
@@ -321,6 +336,12 @@ impl<P: Into<Parts>> BitOr<P> for Parts {
     }
 }
 
+impl<P: Into<Parts>> BitOrAssign<P> for Parts {
+    fn bitor_assign(&mut self, more: P) {
+        *self = *self | more;
+    }
+}
+
 impl<P: Into<Parts>> BitOr<P> for Part {
     type Output = Parts;
 
@@ -329,10 +350,10 @@ impl<P: Into<Parts>> BitOr<P> for Part {
     }
 }
 
-/// What is so of a run, as one bit of [`Field::Flags`].
+/// A property of a run, stored as one bit of [`Field::Flags`].
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Flag {
-    /// The sweep has not taken it.
+    /// The run is not swept.
     Live,
     Open,
     CountsAsSpend,
@@ -341,16 +362,16 @@ pub(crate) enum Flag {
     HasUsage,
     Estimated,
     UnknownUsage,
-    /// It used a model with no price.
+    /// The run used a model with no price.
     Unpriced,
-    /// It has ended badly.
+    /// The run has ended badly.
     Failed,
-    /// It needs attention unless a later run takes over.
+    /// The run needs attention, unless a later run takes over.
     CallsForAttention,
-    /// It ends the need for attention of its subject's earlier runs.
+    /// The run ends the need for attention of its subject's earlier runs.
     TakesOver,
     SwitchedVariant,
-    /// One of its requests has no price, or an estimate.
+    /// One of the run's requests has no price, or an estimate.
     AwaitsPrices,
     HasSession,
     HasTitle,
@@ -366,22 +387,30 @@ impl Flag {
         flags & self.bit() != 0
     }
 
+    /// Returns `flags` with this flag set or cleared.
     #[inline]
     pub(crate) fn set_in(self, flags: u64, is_set: bool) -> u64 {
-        flags & !self.bit() | u64::from(is_set) << self as u8
+        (flags & !self.bit()) | (u64::from(is_set) << self as u8)
     }
 }
 
-/// A time as a column holds it. Every time of a run is a whole second.
+/// A label as [`Field::Label`] holds it: its key, a NUL and its value. With an empty value, this is the prefix of every
+/// label that has the key.
+pub(super) fn label_text(key: &str, value: &str) -> Vec<u8> {
+    [key.as_bytes(), value.as_bytes()].join(&0)
+}
+
+/// A time as a column holds it: the seconds since [`Timestamp::MIN`]. Every time of a run is a whole second.
 pub(crate) fn number_of(time: Timestamp) -> u64 {
     time.unix_seconds().abs_diff(Timestamp::MIN.unix_seconds())
 }
 
-/// The time of a request as a column holds it.
+/// The time of a request as a column holds it: the milliseconds since [`Timestamp::MIN`].
 pub(super) fn millis_of(time: Timestamp) -> u64 {
     time.unix_millis().abs_diff(Timestamp::MIN.unix_millis())
 }
 
+/// The inverse of [`number_of`].
 #[inline]
 pub(crate) fn time_of(number: u64) -> Timestamp {
     Timestamp::MIN.plus_seconds(number.try_into().unwrap_or(i64::MAX))

@@ -2,30 +2,40 @@
 //!
 //! A [`Segment`] holds the runs of one range of sequences, and never changes. It has several [`Part`]s, so that a
 //! question reads only the columns that it needs. A project's [`Manifest`] lists its segments. This module has the
-//! format and the scans; `service::view` reads and writes it.
+//! format and the scans, and does no I/O: `service::view` reads and writes the view.
+//!
+//! Three kinds of index occur throughout:
+//!
+//! - A *row* is the index of a run in its segment.
+//! - An *item* is the index of an element in a part that is a list, such as the labels of all runs of the segment.
+//! - A *code* is the index of a text in the sorted dictionary of its column.
 
 mod attention;
 mod block;
+mod bloom;
 mod cache;
 mod draft;
+mod entry;
 mod layout;
 mod manifest;
+mod packing;
 mod search;
 mod segment;
 mod selection;
-mod sieve;
 
-pub(crate) use attention::Attention;
+pub(crate) use attention::{Attention, AttentionCall};
 pub(crate) use block::Column;
 pub(crate) use cache::Cache;
 pub(crate) use draft::Draft;
+pub(crate) use entry::Entry;
 pub(crate) use layout::{Field, Flag, Part, Parts, VERSION, number_of, time_of};
-pub(crate) use manifest::{Entry, Manifest};
+pub(crate) use manifest::{Manifest, Target};
 pub(crate) use search::TextSearch;
-pub(crate) use segment::Segment;
-pub(crate) use selection::{Matches, Selection};
+pub(crate) use segment::{Matches, Segment};
+pub(crate) use selection::Selection;
 
-/// Reads a fuzzer's bytes as each part of a segment and as a manifest, and goes through what they claim to hold.
+/// Reads a fuzzer's bytes as a manifest and as each part of a segment, and copies the first rows that they claim to
+/// hold.
 #[cfg(feature = "testkit")]
 #[doc(hidden)]
 pub fn fuzz(bytes: &[u8]) {
@@ -34,7 +44,9 @@ pub fn fuzz(bytes: &[u8]) {
         let mut segment = Draft::new(Parts::ALL).finish();
         if segment.decode(part, bytes.to_vec()).is_ok() {
             let mut copy = Draft::new(Parts::ALL);
-            (0..4).for_each(|row| copy.copy(&segment, row));
+            for row in 0..4 {
+                copy.copy_row(&segment, row);
+            }
             copy.finish();
         }
     }

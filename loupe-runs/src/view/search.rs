@@ -1,19 +1,157 @@
-//! What a search text finds.
+//! Text search: what is searched of a run, how a search is split into terms, and what each term matches.
 
 use memchr::memmem::Finder;
 use uuid::Uuid;
 
-use super::{Field, Part, Parts, Segment, sieve::Sieve};
+use super::{Field, Part, Parts, Segment, bloom::BloomFilter};
 use crate::{
     record::Run,
     value::{CardNumber, folded, without_escapes, without_nul},
 };
 
-/// The fewest characters at an end of a run's id that name it.
-const SHORTEST_ID_END: usize = 8;
+/// The fewest hex digits at either end of a run's id by which the run is found. They make four bytes.
+const ID_END_DIGITS: usize = 8;
 
-/// The texts of a run that a search looks through, a line for each, so that no phrase runs from one into the next.
-pub(super) fn searchable(run: &Run) -> String {
+/// A search of a text that comes in pieces, such as a log.
+pub(crate) struct TextSearch {
+    missing_terms: Vec<Term>,
+    /// The end of the last piece, in which a term may begin.
+    overlap: String,
+}
+
+impl TextSearch {
+    const OVERLAP_BYTES: usize = 1024;
+
+    pub(crate) fn new(search: &str) -> Self {
+        Self { missing_terms: Term::parse_all(search), overlap: String::new() }
+    }
+
+    /// Searches the next piece of the text.
+    pub(crate) fn feed(&mut self, piece: &str) {
+        let text = std::mem::take(&mut self.overlap) + piece;
+        let mut normalized = String::new();
+        push_normalized(&mut normalized, &without_escapes(&text));
+        self.missing_terms.retain(|term| term.text.find(normalized.as_bytes()).is_none());
+
+        let overlap_start = text.floor_char_boundary(text.len().saturating_sub(Self::OVERLAP_BYTES));
+        self.overlap = text[overlap_start..].to_owned();
+    }
+
+    /// Whether the pieces so far hold every word and phrase of the search.
+    pub(crate) fn has_found_all(&self) -> bool {
+        self.missing_terms.is_empty()
+    }
+}
+
+/// A word or a quoted phrase of a search, parsed in each of the ways in which it can match a run.
+#[derive(Debug, Clone)]
+pub(super) struct Term {
+    text: Finder<'static>,
+    /// The term as the number of a card.
+    card: Option<CardNumber>,
+    /// The term as a run's whole id, key or session.
+    id: Option<Uuid>,
+    /// The term's first and last four bytes, if it may be the start or the end of a run's id.
+    id_ends: Option<[[u8; 4]; 2]>,
+}
+
+impl Term {
+    /// Splits a search into its words and quoted phrases.
+    pub(super) fn parse_all(search: &str) -> Vec<Self> {
+        // Phones and word processors curl the quotes.
+        let search = without_nul(search.replace(['“', '”', '„'], "\""));
+
+        let mut terms = Vec::new();
+        for (index, piece) in search.split('"').enumerate() {
+            let is_quoted = index % 2 == 1;
+            if !is_quoted {
+                terms.extend(piece.split_whitespace().map(Self::new));
+            } else if !piece.trim().is_empty() {
+                terms.push(Self::new(piece));
+            }
+        }
+
+        // Both words of `card 42` match the runs of that card.
+        for index in 1..terms.len() {
+            if terms[index - 1].text.needle() == b"card" {
+                terms[index - 1].card = terms[index].card;
+            }
+        }
+        terms
+    }
+
+    /// The parts that the term needs of every stored segment.
+    pub(super) fn parts(&self) -> Parts {
+        if self.card.is_some() { Part::Sieve | Part::Subjects } else { Part::Sieve.into() }
+    }
+
+    /// The further parts of `segment` in which the term may match, by the Bloom filter. `None` if it can match no row.
+    pub(super) fn candidate_parts(&self, segment: &Segment) -> Option<Parts> {
+        let filter = BloomFilter::of(segment);
+        let may_be_id = self.id.is_some_and(|id| filter.may_contain_id(id.as_bytes()));
+        let may_be_id_end = self.id_ends.iter().flatten().any(|end| filter.may_contain_id(end));
+
+        let mut parts = Parts::NONE;
+        if filter.may_contain_text(self.text.needle()) {
+            parts |= Part::Text;
+        }
+        if may_be_id || may_be_id_end {
+            parts |= Part::Ids;
+        }
+        if parts == Parts::NONE && self.card.is_none() { None } else { Some(parts) }
+    }
+
+    /// Keeps the rows that the term matches. A part that `segment` lacks is taken to hold no match.
+    pub(super) fn retain_matching(&self, segment: &Segment, rows: &mut Vec<usize>) {
+        let words = if segment.has(Part::Text.into()) { Some(segment.column(Field::Words)) } else { None };
+        let card = self.card.map(|number| (segment.column(Field::CardNumber), u64::from(number.get())));
+        let may_match_ids = segment.has(Part::Ids.into()) && (self.id.is_some() || self.id_ends.is_some());
+        rows.retain(|&row| {
+            if let Some((card_numbers, number)) = &card
+                && card_numbers.get(row) == *number
+            {
+                return true;
+            }
+            if let Some(words) = &words
+                && self.text.find(words.text(row)).is_some()
+            {
+                return true;
+            }
+            may_match_ids && self.matches_an_id(segment, row)
+        });
+    }
+
+    fn new(word_or_phrase: &str) -> Self {
+        let mut text = String::new();
+        push_normalized(&mut text, word_or_phrase);
+        let number = text.strip_prefix("card ").unwrap_or(&text);
+        Self {
+            card: number.strip_prefix('#').unwrap_or(number).parse().ok(),
+            id: Uuid::try_parse(&text).ok(),
+            id_ends: parse_id_ends(&text),
+            text: Finder::new(&text).into_owned(),
+        }
+    }
+
+    /// Whether the term is the run's id, key or session, or the start or the end of its id.
+    fn matches_an_id(&self, segment: &Segment, row: usize) -> bool {
+        let id_in = |field| Uuid::from_slice(segment.column(field).text(row)).ok();
+        if self.id.is_some() && [Field::Id, Field::Key, Field::Session].map(id_in).contains(&self.id) {
+            return true;
+        }
+        if self.id_ends.is_some()
+            && let Some(id) = id_in(Field::Id)
+        {
+            let mut buffer = Uuid::encode_buffer();
+            let text = id.hyphenated().encode_lower(&mut buffer).as_bytes();
+            return text.starts_with(self.text.needle()) || text.ends_with(self.text.needle());
+        }
+        false
+    }
+}
+
+/// The texts of a run that a search looks through. Each has a line of its own, so that no phrase spans two.
+pub(super) fn searchable_text(run: &Run) -> String {
     let texts = [
         run.detail.title.as_deref(),
         run.work.kind.as_deref(),
@@ -22,126 +160,33 @@ pub(super) fn searchable(run: &Run) -> String {
         run.detail.outcome.failure_reason.as_deref(),
         Some(&run.detail.output),
     ];
+    let label_values = run.labels.iter().map(|(_, value)| value.as_str());
+
     let mut lines = String::new();
-    for text in texts.into_iter().flatten().chain(run.labels.iter().map(|(_, value)| value.as_str())) {
-        push_comparable(&mut lines, &without_escapes(text));
+    for text in texts.into_iter().flatten().chain(label_values) {
+        push_normalized(&mut lines, &without_escapes(text));
         lines.push('\n');
     }
     lines
 }
 
-/// In one letter case, and with one space for any white space.
-fn push_comparable(line: &mut String, text: &str) {
-    for (place, word) in folded(text).split_whitespace().enumerate() {
-        line.extend([if place > 0 { " " } else { "" }, word]);
-    }
-}
-
-/// A search of a text that comes in pieces, such as a log.
-pub(crate) struct TextSearch {
-    unmet: Vec<Term>,
-    /// The end of the last piece, in which a term may begin.
-    overlap: String,
-}
-
-impl TextSearch {
-    pub(crate) fn new(search: &str) -> Self {
-        Self { unmet: Term::all_of(search), overlap: String::new() }
-    }
-
-    /// Whether the pieces so far hold each word and phrase.
-    pub(crate) fn is_met(&self) -> bool {
-        self.unmet.is_empty()
-    }
-
-    pub(crate) fn read(&mut self, piece: &str) {
-        const OVERLAP_BYTES: usize = 1024;
-
-        let text = std::mem::take(&mut self.overlap) + piece;
-        let mut comparable = String::new();
-        push_comparable(&mut comparable, &without_escapes(&text));
-        self.unmet.retain(|term| term.text.find(comparable.as_bytes()).is_none());
-        self.overlap = text[text.floor_char_boundary(text.len().saturating_sub(OVERLAP_BYTES))..].to_owned();
-    }
-}
-
-/// A word or a quoted phrase of a search, read in each of the ways that it can match.
-#[derive(Debug, Clone)]
-pub(super) struct Term {
-    text: Finder<'static>,
-    card: Option<CardNumber>,
-    /// A run's id, key or session.
-    id: Option<Uuid>,
-    /// Its first and last four bytes, where it may be the start or the end of a run's id.
-    id_ends: Option<[[u8; 4]; 2]>,
-}
-
-impl Term {
-    pub(super) fn all_of(search: &str) -> Vec<Self> {
-        // Phones and word processors curl the quotes.
-        let search = without_nul(search.replace(['“', '”', '„'], "\""));
-        let pieces = search.split('"').zip([false, true].into_iter().cycle());
-        let texts = pieces.flat_map(|(piece, is_quoted)| piece.split(move |c: char| c.is_whitespace() && !is_quoted));
-        let mut terms: Vec<_> = texts.filter(|text| !text.trim().is_empty()).map(Self::new).collect();
-        for place in 1..terms.len() {
-            if terms[place - 1].text.needle() == b"card" {
-                terms[place - 1].card = terms[place].card;
-            }
+/// Appends `text` in the form that a search compares: case-folded, and with one space between words.
+fn push_normalized(line: &mut String, text: &str) {
+    for (index, word) in folded(text).split_whitespace().enumerate() {
+        if index > 0 {
+            line.push(' ');
         }
-        terms
+        line.push_str(word);
     }
+}
 
-    fn new(given: &str) -> Self {
-        let mut text = String::new();
-        push_comparable(&mut text, given);
-        let number = text.strip_prefix("card ").unwrap_or(&text);
-        let digits = text.replace('-', "");
-        let four_bytes = |at: usize| Some(u32::from_str_radix(digits.get(at..at + 8)?, 16).ok()?.to_be_bytes());
-        let is_hex = digits.len() >= SHORTEST_ID_END && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
-        Self {
-            card: number.strip_prefix('#').unwrap_or(number).parse().ok(),
-            id: Uuid::try_parse(&text).ok(),
-            id_ends: is_hex.then(|| Some([four_bytes(0)?, four_bytes(digits.len() - 8)?])).flatten(),
-            text: Finder::new(&text).into_owned(),
-        }
+/// The first and the last four bytes that `text` spells, if it is enough hex digits and nothing else but hyphens.
+fn parse_id_ends(text: &str) -> Option<[[u8; 4]; 2]> {
+    let digits = text.replace('-', "");
+    if digits.len() < ID_END_DIGITS || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return None;
     }
-
-    /// The parts that it needs of every segment.
-    pub(super) fn parts(&self) -> Parts {
-        if self.card.is_some() { Part::Sieve | Part::Subjects } else { Part::Sieve.into() }
-    }
-
-    /// The further parts in which it may match; `None` where it matches no row.
-    pub(super) fn further_parts(&self, segment: &Segment) -> Option<Parts> {
-        let sieve = Sieve(segment.column(Field::SieveBits));
-        let mut ids =
-            self.id.iter().map(|id| id.as_bytes().as_slice()).chain(self.id_ends.iter().flatten().map(|end| &end[..]));
-        let found =
-            [(Part::Text, sieve.may_hold_text(self.text.needle())), (Part::Ids, ids.any(|id| sieve.may_hold_id(id)))];
-        let parts = found.into_iter().filter(|&(_, may)| may).fold(Parts::NONE, |parts, (part, _)| parts | part);
-        (parts != Parts::NONE || self.card.is_some()).then_some(parts)
-    }
-
-    /// A part that the segment lacks is one in which the term cannot match.
-    pub(super) fn narrow(&self, segment: &Segment, rows: &mut Vec<usize>) {
-        let words = segment.has(Part::Text.into()).then(|| segment.column(Field::Words));
-        let card = self.card.map(|number| (segment.column(Field::CardNumber), u64::from(number.get())));
-        let has_ids = segment.has(Part::Ids.into()) && (self.id.is_some() || self.id_ends.is_some());
-        rows.retain(|&row| {
-            card.is_some_and(|(cards, number)| cards.get(row) == number)
-                || words.is_some_and(|words| self.text.find(words.text(row)).is_some())
-                || has_ids && self.names(segment, row)
-        });
-    }
-
-    fn names(&self, segment: &Segment, row: usize) -> bool {
-        let id_in = |field| Uuid::from_slice(segment.column(field).text(row)).ok();
-        let is_an_end = |id: Uuid| {
-            let mut buffer = Uuid::encode_buffer();
-            let text = id.hyphenated().encode_lower(&mut buffer).as_bytes();
-            text.starts_with(self.text.needle()) || text.ends_with(self.text.needle())
-        };
-        self.id.is_some() && [Field::Id, Field::Key, Field::Session].map(id_in).contains(&self.id)
-            || self.id_ends.is_some() && id_in(Field::Id).is_some_and(is_an_end)
-    }
+    let first = u32::from_str_radix(&digits[..ID_END_DIGITS], 16).ok()?;
+    let last = u32::from_str_radix(&digits[digits.len() - ID_END_DIGITS..], 16).ok()?;
+    Some([first.to_be_bytes(), last.to_be_bytes()])
 }

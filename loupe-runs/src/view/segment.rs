@@ -1,4 +1,4 @@
-//! The runs of one range of sequences, as far as their parts were read.
+//! A segment: the runs of one range of sequences, in columns.
 
 use std::{
     borrow::Cow,
@@ -7,133 +7,204 @@ use std::{
     sync::Arc,
 };
 
-use super::{Column, Field, Part, Parts, block::Block};
-use crate::{store::StoreError, value::Labels};
+use super::{Column, Field, Part, Parts, block::Block, layout::label_text};
+use crate::{record::TokenCounts, store::StoreError, value::Labels};
 
-/// No text of a segment is nearly as large. It keeps damage from asking for all memory.
-const LARGEST_TEXT: usize = 32 << 20;
+/// Far more than the text of any segment. It keeps a damaged size from asking for all memory.
+const MAX_TEXT_BYTES: usize = 32 << 20;
 
+/// Those parts of a segment that have been read. A clone shares their bytes.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Segment {
+    /// The block of each part, indexed by [`Part`].
     pub(super) blocks: [Option<Arc<Block>>; Part::ALL.len()],
+}
+
+/// The rows of one segment that a [`Selection`](super::Selection) keeps, in ascending order.
+pub(crate) struct Matches {
+    pub(crate) segment: Segment,
+    pub(crate) rows: Vec<usize>,
 }
 
 /// Where one of a segment's [payments](Part::Payments) is.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct PaymentPlace {
-    /// In the columns of payments.
+pub(crate) struct PaymentIndex {
+    /// The payment's index in the columns of payments.
     pub(crate) item: usize,
-    /// That of its run.
+    /// The row of its run.
     pub(crate) row: usize,
 }
 
 impl Segment {
+    /// The number of runs.
     pub(crate) fn rows(&self) -> usize {
         self.column(Field::Sequence).len()
     }
 
     /// # Panics
-    /// The field's part was not read, which is a mistake in the code that asks.
+    /// The field's part was not read, which is a mistake in the calling code.
     pub(crate) fn column(&self, field: Field) -> Column<'_> {
-        let block = self.blocks[field.part() as usize].as_ref().expect("a question names the parts that it reads");
-        block.column(field as usize - field.part().fields()[0] as usize)
+        let part = field.part();
+        let block = self.blocks[part as usize].as_ref().expect("a question names the parts that it reads");
+        block.column(field as usize - part.fields()[0] as usize)
     }
 
     pub(crate) fn sequence(&self, row: usize) -> i64 {
         self.column(Field::Sequence).get(row).cast_signed()
     }
 
-    /// The rows that have any of `sequences`, which are in order.
+    /// The rows of the runs that have one of `sequences`, which must be sorted.
     pub(crate) fn rows_of(&self, sequences: &[i64]) -> Vec<usize> {
-        let held = self.column(Field::Sequence);
-        let within =
-            &sequences[sequences.partition_point(|sequence| sequence.cast_unsigned() < *held.span().start())..];
-        let within = within.iter().map(|sequence| sequence.cast_unsigned()).take_while(|it| it <= held.span().end());
-        within
-            .filter_map(|it| Some(held.first_from(it)).filter(|&row| row < held.len() && held.get(row) == it))
-            .collect()
+        let column = self.column(Field::Sequence);
+        let span = column.span();
+        let first_in_span = sequences.partition_point(|sequence| sequence.cast_unsigned() < *span.start());
+
+        let mut rows = Vec::new();
+        for sequence in &sequences[first_in_span..] {
+            let sequence = sequence.cast_unsigned();
+            if sequence > *span.end() {
+                break;
+            }
+            let row = column.lower_bound(sequence);
+            if row < column.len() && column.get(row) == sequence {
+                rows.push(row);
+            }
+        }
+        rows
     }
 
-    /// The text of a row, as the value that it was written from.
+    /// Removes from `rows` the runs that have one of `sequences`, which must be sorted.
+    pub(crate) fn remove_sequences(&self, rows: &mut Vec<usize>, sequences: &[i64]) {
+        let removed = self.rows_of(sequences);
+        if !removed.is_empty() {
+            rows.retain(|row| removed.binary_search(row).is_err());
+        }
+    }
+
+    /// Parses a row's text back into the value that it was written from.
     pub(crate) fn parse<T: FromStr>(&self, field: Field, row: usize) -> Option<T> {
         str::from_utf8(self.column(field).text(row)).ok()?.parse().ok()
     }
 
-    /// For each row, the code in [`Field::Label`] of its label with this key.
+    /// The items that the run in `row` has in the list whose first field is `owner`.
+    pub(crate) fn items(&self, owner: Field, row: usize) -> Range<usize> {
+        let owners = self.column(owner);
+        owners.lower_bound(row as u64)..owners.lower_bound(row as u64 + 1)
+    }
+
+    /// The tokens of an item. `fields` is a set of columns such as [`Field::SHARE_TOKENS`].
+    pub(crate) fn tokens(&self, fields: [Field; 4], item: usize) -> TokenCounts {
+        let [input, output, cache_read, cache_write] = fields.map(|field| self.column(field).get(item));
+        TokenCounts::new(input, output).cache_read(cache_read).cache_write(cache_write)
+    }
+
+    /// All labels of the run in `row`.
+    pub(crate) fn labels(&self, row: usize) -> Labels {
+        let texts = self.column(Field::Label);
+        let pairs = self.items(Field::LabelOf, row).filter_map(|item| {
+            let (key, value) = split_label(texts.text(item))?;
+            Some((key.parse().ok()?, value.parse().ok()?))
+        });
+        let mut labels = Labels::new();
+        labels.insert_what_fits(pairs);
+        labels
+    }
+
+    /// The codes in [`Field::Label`] of all labels that have `key`.
+    pub(crate) fn codes_of_label_key(&self, key: &str) -> Range<u64> {
+        self.column(Field::Label).codes_with_prefix(&label_text(key, ""))
+    }
+
+    /// For each row, the code in [`Field::Label`] of its label with `key`, if it has one.
     pub(crate) fn label_codes(&self, key: &str) -> Vec<Option<u64>> {
-        let (owners, labels) = (self.column(Field::LabelOf), self.column(Field::Label));
-        let wanted = labels.codes_from(&[key.as_bytes(), &[0]].concat());
+        let owners = self.column(Field::LabelOf);
+        let wanted = self.codes_of_label_key(key);
         let mut codes = vec![None; self.rows()];
-        for (item, code) in labels.all().into_iter().enumerate() {
+        for (item, code) in self.column(Field::Label).all().into_iter().enumerate() {
             if wanted.contains(&code)
-                && let Some(of_row) = codes.get_mut(owners.get(item) as usize)
+                && let Some(code_of_row) = codes.get_mut(owners.get(item) as usize)
             {
-                *of_row = Some(code);
+                *code_of_row = Some(code);
             }
         }
         codes
     }
 
-    pub(crate) fn labels(&self, row: usize) -> Labels {
-        let read = |item| {
-            let (key, value) = str::from_utf8(self.column(Field::Label).text(item)).ok()?.split_once('\0')?;
-            Some((key.parse().ok()?, value.parse().ok()?))
-        };
-        let mut labels = Labels::new();
-        labels.insert_what_fits(self.items(Field::LabelOf, row).filter_map(read));
-        labels
-    }
-
-    /// The items that a run has in the list whose first field is `owner`.
-    pub(crate) fn items(&self, owner: Field, row: usize) -> Range<usize> {
-        let owners = self.column(owner);
-        owners.first_from(row as u64)..owners.first_from(row as u64 + 1)
+    /// The value of the label that has `code` in [`Field::Label`].
+    pub(crate) fn label_value(&self, code: u64) -> Option<&str> {
+        let (_, value) = split_label(self.column(Field::Label).entry(code))?;
+        Some(value)
     }
 
     /// The payments whose times are in `period`, in the order of their runs.
-    pub(crate) fn payments_within(&self, period: &RangeInclusive<u64>) -> Vec<PaymentPlace> {
-        let rows = self.rows();
+    pub(crate) fn payments_within(&self, period: &RangeInclusive<u64>) -> Vec<PaymentIndex> {
+        let row_count = self.rows();
+        let owners = self.column(Field::PaymentOf).all();
         let times = self.column(Field::PaidAt).all();
-        let mut places = Vec::new();
-        for (item, (row, at)) in self.column(Field::PaymentOf).all().into_iter().zip(times).enumerate() {
-            if period.contains(&at) && (row as usize) < rows {
-                places.push(PaymentPlace { item, row: row as usize });
+        let mut payments = Vec::new();
+        for (item, (row, paid_at)) in owners.into_iter().zip(times).enumerate() {
+            let row = row as usize;
+            if period.contains(&paid_at) && row < row_count {
+                payments.push(PaymentIndex { item, row });
             }
         }
-        places
+        payments
     }
 
     /// Those of `rows` whose runs are dated in `period`.
     pub(crate) fn dated_within<'a>(&self, period: &RangeInclusive<u64>, rows: &'a [usize]) -> Cow<'a, [usize]> {
         let dates = self.column(Field::Dated);
-        if period.contains(dates.span().start()) && period.contains(dates.span().end()) {
+        if dates.lies_within(period) {
             return rows.into();
         }
         rows.iter().copied().filter(|&row| period.contains(&dates.get(row))).collect()
     }
 
+    /// The parts that have been read.
     pub(crate) fn parts(&self) -> Parts {
-        let held = Parts::ALL.iter().filter(|&part| self.blocks[part as usize].is_some());
-        held.fold(Parts::NONE, |parts, part| parts | part)
+        let mut parts = Parts::NONE;
+        for part in Part::ALL {
+            if self.blocks[part as usize].is_some() {
+                parts |= part;
+            }
+        }
+        parts
     }
 
+    /// Whether all of `parts` have been read.
     pub(crate) fn has(&self, parts: Parts) -> bool {
-        parts.without(self.parts()) == Parts::NONE
+        self.parts().has_all(parts)
     }
 
-    /// A part as it is stored.
-    pub(crate) fn encode(&self, part: Part) -> Cow<'_, [u8]> {
-        let bytes = self.blocks[part as usize].as_deref().map_or(&[][..], Block::bytes);
+    /// The stored form of a part.
+    pub(super) fn encode(&self, part: Part) -> Cow<'_, [u8]> {
+        let bytes = self.blocks[part as usize].as_deref().map(Block::bytes).unwrap_or_default();
         if part == Part::Text { lz4_flex::block::compress_prepend_size(bytes).into() } else { bytes.into() }
     }
 
-    /// Takes a part as it is stored.
+    /// Adds a part, given its stored form.
     pub(crate) fn decode(&mut self, part: Part, mut bytes: Vec<u8>) -> Result<(), StoreError> {
         if part == Part::Text {
-            let (size, packed) = lz4_flex::block::uncompressed_size(&bytes).map_err(StoreError::corrupt)?;
-            bytes = lz4_flex::block::decompress(packed, size.min(LARGEST_TEXT)).map_err(StoreError::corrupt)?;
+            let (size, compressed) = lz4_flex::block::uncompressed_size(&bytes).map_err(StoreError::corrupt)?;
+            bytes = lz4_flex::block::decompress(compressed, size.min(MAX_TEXT_BYTES)).map_err(StoreError::corrupt)?;
         }
         self.blocks[part as usize] = Some(Arc::new(Block::decode(bytes, part.fields().len())?));
         Ok(())
     }
+}
+
+impl Matches {
+    /// The payments of the matching runs whose times are in `period`.
+    pub(crate) fn payments_within(&self, period: &RangeInclusive<u64>) -> Vec<PaymentIndex> {
+        let mut payments = self.segment.payments_within(period);
+        if self.rows.len() < self.segment.rows() {
+            payments.retain(|payment| self.rows.binary_search(&payment.row).is_ok());
+        }
+        payments
+    }
+}
+
+/// The key and the value that a [`label_text`] was made from.
+fn split_label(text: &[u8]) -> Option<(&str, &str)> {
+    str::from_utf8(text).ok()?.split_once('\0')
 }

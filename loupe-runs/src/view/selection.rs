@@ -1,95 +1,202 @@
-//! A filter, as conditions on columns.
+//! A filter of runs, as conditions on the columns of the view.
 
-use std::{
-    ops::{Range, RangeInclusive},
-    sync::Arc,
-};
+mod condition;
+
+use std::{ops::RangeInclusive, sync::Arc};
 
 use uuid::Uuid;
 
+use self::condition::{Condition, overlaps, retain_by_value};
 use super::{
-    Column, Entry, Field, Flag, Part, Parts, Segment, number_of, search::Term, segment::PaymentPlace, sieve::Sieve,
+    Entry, Field, Flag, Matches, Part, Parts, Segment, bloom::BloomFilter, layout::label_text, number_of, search::Term,
 };
-use crate::{
-    Project,
-    query::{GroupBy, RunFilter},
-    value::Timestamp,
-};
+use crate::{Project, query::RunFilter, value::Timestamp};
 
-/// The rows of one segment that a [`Selection`] keeps, in order.
-pub(crate) struct Matches {
-    pub(crate) segment: Segment,
-    pub(crate) rows: Vec<usize>,
-}
-
-impl Matches {
-    /// The payments of its runs whose times are in `period`.
-    pub(crate) fn payments_within(&self, period: &RangeInclusive<u64>) -> Vec<PaymentPlace> {
-        let mut places = self.segment.payments_within(period);
-        if self.rows.len() < self.segment.rows() {
-            places.retain(|place| self.rows.binary_search(&place.row).is_ok());
-        }
-        places
-    }
-}
-
-/// Conditions that must all hold. The default keeps every run, swept ones too.
+/// Conditions that a run must all meet. The default keeps every run, swept ones too.
+///
+/// It is applied in two steps: [the conditions](Self::apply_conditions), and then [the search](Self::apply_search). The
+/// search needs large parts, which are read only of a segment that still has rows after the first step.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Selection {
-    /// All of these [`Flag`]s are set.
-    flags: u64,
+    /// The bits of the [`Flag`]s that must be set.
+    required_flags: u64,
+    /// They are applied in order. Those that name sessions or sequences keep few runs, and so are put first.
     conditions: Vec<Condition>,
-    sessions: Vec<Uuid>,
+    /// The ids that a run's session must have. They are part of the search, since the Bloom filter has them.
+    session_ids: Vec<Uuid>,
     terms: Vec<Term>,
-    /// Of a selection of [spend](Self::of_spend): the period in which it counts.
+    /// In a selection of [spend](Self::of_spend), the period in which the spend counts.
     period: Option<RangeInclusive<u64>>,
 }
 
-#[derive(Debug, Clone)]
-enum Condition {
-    /// The text is one of these.
-    Is(Field, Vec<Vec<u8>>),
-    /// The text begins so.
-    Begins(Field, Vec<u8>),
-    Within(Field, RangeInclusive<u64>),
-    /// The run has an item with this text in a list.
-    Has(Field, Vec<u8>),
-    /// It has no item whose text begins so.
-    Lacks(Field, Vec<u8>),
-    /// Its sequence is one of these, which are in order.
-    Among(Arc<[i64]>),
-}
-
 impl Selection {
+    /// The runs that pass `filter`. Of those that call for attention it also keeps the ones that a later run has taken
+    /// over from, since only an [`Attention`](super::Attention) can tell them.
     pub(crate) fn of(filter: &RunFilter) -> Self {
         Self::default().and(filter)
     }
 
-    /// The runs that pass all `filters` and count as spend. Their dates make one [period](Self::period), which keeps a
-    /// run that is dated in it or has a payment in it.
+    /// The runs that pass all `filters` and count as spend. The dates of the filters make one [period](Self::period),
+    /// which keeps a run that is dated in it or has a payment in it.
     pub(crate) fn of_spend(filters: &[RunFilter]) -> Self {
         let mut selection = Self::default().with(Flag::CountsAsSpend);
         for filter in filters {
             selection = selection.and(&RunFilter { dated_from: None, dated_before: None, ..filter.clone() });
         }
+
         let from = filters.iter().filter_map(|filter| filter.dated_from).max();
         let before = filters.iter().filter_map(|filter| filter.dated_before).min();
-        match before.map_or(Some(u64::MAX), |before| number_of(before).checked_sub(1)) {
-            None => selection.conditions.push(Condition::NEVER),
-            Some(last) if from.or(before).is_some() => selection.period = Some(from.map_or(0, number_of)..=last),
-            Some(_) => {}
+        let first = from.map_or(0, number_of);
+        match before.map(number_of) {
+            Some(0) => selection.conditions.push(Condition::NEVER),
+            Some(end) => selection.period = Some(first..=end - 1),
+            None if from.is_some() => selection.period = Some(first..=u64::MAX),
+            None => {}
         }
         selection
     }
 
-    /// The times, as columns hold them, at which the spend of the runs that it keeps counts.
+    /// Keeps only the runs that have `flag`.
+    pub(crate) fn with(mut self, flag: Flag) -> Self {
+        self.required_flags |= flag.bit();
+        self
+    }
+
+    /// Keeps only the runs that the caller of `project` may read.
+    pub(crate) fn readable_in(mut self, project: &Project) -> Self {
+        if !project.may_read_all() {
+            self.conditions.push(Condition::equals(Field::Member, project.reporter().member_key()));
+        }
+        self
+    }
+
+    /// Keeps only the runs of the sessions that have these [names](crate::record::Facts::session_name).
+    pub(crate) fn in_sessions<'a>(mut self, names: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let names = names.into_iter().filter(|name| !name.is_empty()).map(Vec::from).collect();
+        self.conditions.insert(0, Condition::OneOf(Field::SessionName, names));
+        self
+    }
+
+    /// Keeps only the runs of the sessions whose names begin with `prefix`.
+    pub(crate) fn in_sessions_with_prefix(mut self, prefix: &str) -> Self {
+        self.conditions.insert(0, Condition::StartsWith(Field::SessionName, prefix.into()));
+        self
+    }
+
+    /// Keeps only the runs that have one of `sequences`, which must be sorted.
+    pub(crate) fn among(mut self, sequences: Arc<[i64]>) -> Self {
+        self.conditions.insert(0, Condition::SequenceIn(sequences));
+        self
+    }
+
+    /// The period in which the spend of the selected runs counts, as columns hold times.
     pub(crate) fn period(&self) -> RangeInclusive<u64> {
         self.period.clone().unwrap_or(0..=u64::MAX)
     }
 
-    /// Adds all of `filter` but the look for a later run, which takes an [`Attention`](super::Attention).
-    pub(crate) fn and(mut self, filter: &RunFilter) -> Self {
-        self.sessions.extend(filter.session.map(Uuid::from));
+    pub(crate) fn requires(&self, flag: Flag) -> bool {
+        flag.is_in(self.required_flags)
+    }
+
+    /// The parts that must be read of every stored segment.
+    pub(crate) fn parts(&self) -> Parts {
+        let mut parts = Parts::from(Part::Runs);
+        for condition in &self.conditions {
+            parts |= condition.field().part();
+        }
+        for term in &self.terms {
+            parts |= term.parts();
+        }
+        if !self.session_ids.is_empty() {
+            parts |= Part::Sieve;
+        }
+        if self.period.is_some() {
+            parts |= Part::Payments;
+        }
+        parts
+    }
+
+    /// The parts that a segment needs which is built in memory. It is searched directly, with no Bloom filter.
+    pub(crate) fn parts_in_memory(&self) -> Parts {
+        let parts = self.parts();
+        if parts.has(Part::Sieve) { parts.without(Part::Sieve.into()) | Part::Ids | Part::Text } else { parts }
+    }
+
+    /// Whether a segment may have a match, by what the manifest says of it.
+    pub(crate) fn may_match(&self, entry: &Entry) -> bool {
+        let needs_live_run = self.requires(Flag::Live) || self.requires(Flag::CallsForAttention);
+        if needs_live_run && entry.live_rows == 0 {
+            return false;
+        }
+        for condition in &self.conditions {
+            if let Condition::Within(Field::Dated | Field::Ended, period) = condition
+                && !overlaps(period, &entry.time_span)
+            {
+                return false;
+            }
+        }
+        overlaps(&self.period(), &entry.time_span)
+    }
+
+    /// The further parts of `segment` that the search needs, or `None` if its Bloom filter shows that no row matches.
+    pub(crate) fn search_parts(&self, segment: &Segment) -> Option<Parts> {
+        let mut parts = Parts::NONE;
+        for session in &self.session_ids {
+            if !BloomFilter::of(segment).may_contain_id(session.as_bytes()) {
+                return None;
+            }
+            parts |= Part::Ids;
+        }
+        for term in &self.terms {
+            parts |= term.candidate_parts(segment)?;
+        }
+        Some(parts)
+    }
+
+    /// Keeps those of `rows` that meet all of the selection but its search.
+    pub(crate) fn apply_conditions(&self, segment: &Segment, rows: &mut Vec<usize>) {
+        if let Some(period) = &self.period {
+            retain_spending_within(rows, segment, period);
+        }
+        for condition in &self.conditions {
+            if rows.is_empty() {
+                return;
+            }
+            condition.retain_matching(segment, rows);
+        }
+        if self.required_flags != 0 {
+            let required = self.required_flags;
+            retain_by_value(rows, segment.column(Field::Flags), |flags| flags & required == required);
+        }
+    }
+
+    /// Keeps those of `rows` that the search finds.
+    pub(crate) fn apply_search(&self, segment: &Segment, rows: &mut Vec<usize>) {
+        for session in &self.session_ids {
+            Condition::equals(Field::Session, session.as_bytes()).retain_matching(segment, rows);
+        }
+        for term in &self.terms {
+            term.retain_matching(segment, rows);
+        }
+    }
+
+    /// The matches in a segment that has the [parts in memory](Self::parts_in_memory).
+    pub(crate) fn select(&self, segment: Segment) -> Matches {
+        let rows = (0..segment.rows()).collect();
+        self.select_among(segment, rows)
+    }
+
+    /// As [`select`](Self::select), among only `rows`.
+    pub(crate) fn select_among(&self, segment: Segment, mut rows: Vec<usize>) -> Matches {
+        self.apply_conditions(&segment, &mut rows);
+        self.apply_search(&segment, &mut rows);
+        Matches { segment, rows }
+    }
+
+    fn and(mut self, filter: &RunFilter) -> Self {
+        if let Some(session) = filter.session {
+            self.session_ids.push(session.into());
+        }
         if let Some(name) = &filter.session_name {
             self = self.in_sessions([name.as_bytes()]);
         }
@@ -100,119 +207,27 @@ impl Selection {
             self.conditions.push(Condition::Within(Field::CardNumber, number..=number));
         }
         if let Some(model) = &filter.used_model {
-            self.conditions.push(Condition::Has(Field::Model, model.clone().into()));
+            self.conditions.push(Condition::HasItem(Field::Model, model.clone().into()));
         }
         for (key, value) in &filter.labels {
-            self.conditions.push(Condition::Has(Field::Label, [key.as_bytes(), value.as_bytes()].join(&0)));
+            self.conditions.push(Condition::HasItem(Field::Label, label_text(key, value)));
         }
         self.conditions.extend(filter.without.iter().map(Condition::without));
+
         if let Some(search) = &filter.search {
-            self.terms.extend(Term::all_of(search));
+            self.terms.extend(Term::parse_all(search));
         }
         if !self.terms.is_empty() {
             self = self.with(Flag::Live);
         }
-        if filter.needs_attention { self.with(Flag::CallsForAttention) } else { self }
-    }
-
-    /// Only the runs that the caller of `project` may read.
-    pub(crate) fn readable_in(mut self, project: &Project) -> Self {
-        if !project.may_read_all() {
-            self.conditions.push(Condition::Is(Field::Member, vec![project.reporter().member_key()]));
+        if filter.needs_attention {
+            self = self.with(Flag::CallsForAttention);
         }
         self
-    }
-
-    /// Only the runs of the sessions that have these [names](crate::record::Facts::session_name).
-    pub(crate) fn in_sessions<'a>(mut self, names: impl IntoIterator<Item = &'a [u8]>) -> Self {
-        let names = names.into_iter().filter(|name| !name.is_empty()).map(Vec::from).collect();
-        self.conditions.insert(0, Condition::Is(Field::SessionName, names));
-        self
-    }
-
-    /// Only the runs of the sessions whose names begin so.
-    pub(crate) fn in_sessions_from(mut self, start: &str) -> Self {
-        self.conditions.insert(0, Condition::Begins(Field::SessionName, start.into()));
-        self
-    }
-
-    pub(crate) fn requires(&self, flag: Flag) -> bool {
-        flag.is_in(self.flags)
-    }
-
-    pub(crate) fn with(self, flag: Flag) -> Self {
-        Self { flags: self.flags | flag.bit(), ..self }
-    }
-
-    pub(crate) fn among(mut self, sequences: Arc<[i64]>) -> Self {
-        self.conditions.insert(0, Condition::Among(sequences));
-        self
-    }
-
-    /// The parts that it needs of every segment.
-    pub(crate) fn parts(&self) -> Parts {
-        let of_conditions = self.conditions.iter().map(|condition| condition.field().part().into());
-        let of_searches = self.terms.iter().map(Term::parts).chain(self.sessions.iter().map(|_| Part::Sieve.into()));
-        let of_period = self.period.iter().map(|_| Part::Payments.into());
-        of_conditions.chain(of_searches).chain(of_period).fold(Part::Runs.into(), |all: Parts, parts| all | parts)
-    }
-
-    /// The parts that it needs of a segment that is searched with no sieve.
-    pub(crate) fn all_parts(&self) -> Parts {
-        let parts = self.parts();
-        if parts.has(Part::Sieve) { parts.without(Part::Sieve.into()) | Part::Ids | Part::Text } else { parts }
-    }
-
-    /// Whether a segment is worth reading.
-    pub(crate) fn may_match(&self, entry: &Entry) -> bool {
-        let needs_live = [Flag::Live, Flag::CallsForAttention].iter().any(|flag| flag.is_in(self.flags));
-        let is_in_period = |condition: &Condition| match condition {
-            Condition::Within(Field::Dated | Field::Ended, period) => overlap(period, &entry.dated),
-            _ => true,
-        };
-        (entry.live_rows > 0 || !needs_live)
-            && overlap(&self.period(), &entry.dated)
-            && self.conditions.iter().all(is_in_period)
-    }
-
-    /// The parts that [`search`](Self::search) needs of this segment; `None` where no row can match.
-    pub(crate) fn further_parts(&self, segment: &Segment) -> Option<Parts> {
-        let mut parts = Parts::NONE;
-        for session in &self.sessions {
-            if !Sieve(segment.column(Field::SieveBits)).may_hold_id(session.as_bytes()) {
-                return None;
-            }
-            parts = Part::Ids.into();
-        }
-        self.terms.iter().try_fold(parts, |parts, term| Some(parts | term.further_parts(segment)?))
-    }
-
-    /// Applies all but the search.
-    pub(crate) fn narrow(&self, segment: &Segment, rows: &mut Vec<usize>) {
-        if let Some(period) = &self.period {
-            keep_spending_within(segment, period, rows);
-        }
-        for condition in &self.conditions {
-            if !rows.is_empty() {
-                condition.narrow(segment, rows);
-            }
-        }
-        if self.flags != 0 {
-            keep(rows, segment.column(Field::Flags), |flags| flags & self.flags == self.flags);
-        }
-    }
-
-    pub(crate) fn search(&self, segment: &Segment, rows: &mut Vec<usize>) {
-        for session in &self.sessions {
-            Condition::Is(Field::Session, vec![session.as_bytes().into()]).narrow(segment, rows);
-        }
-        for term in &self.terms {
-            term.narrow(segment, rows);
-        }
     }
 
     fn add_names(&mut self, filter: &RunFilter) {
-        for (field, name) in [
+        let names = [
             (Field::WorkKind, filter.work_kind.as_deref()),
             (Field::Pool, filter.pool.as_deref()),
             (Field::Harness, filter.harness.as_deref()),
@@ -222,111 +237,59 @@ impl Selection {
             (Field::Variant, filter.variant.as_deref()),
             (Field::Cause, filter.cause.as_deref()),
             (Field::Kind, filter.kind.map(|kind| kind.as_str())),
-        ] {
-            // No run has an empty name: in a column, that stands for none.
-            let any_of = |name: &str| Vec::from_iter((!name.is_empty()).then(|| name.into()));
-            self.conditions.extend(name.map(|name| Condition::Is(field, any_of(name))));
+        ];
+        for (field, name) in names {
+            match name {
+                None => {}
+                // No run has an empty name. In a column it stands for no value, and must not match that.
+                Some("") => self.conditions.push(Condition::OneOf(field, Vec::new())),
+                Some(name) => self.conditions.push(Condition::equals(field, name)),
+            }
         }
-        for (field, id) in
-            [(Field::SubjectId, filter.subject.map(Uuid::from)), (Field::Bridge, filter.bridge.map(Uuid::from))]
-        {
-            self.conditions.extend(id.map(|id| Condition::Is(field, vec![id.as_bytes().into()])));
+
+        if let Some(subject) = filter.subject {
+            self.conditions.push(Condition::equals(Field::SubjectId, Uuid::from(subject).as_bytes()));
+        }
+        if let Some(bridge) = filter.bridge {
+            self.conditions.push(Condition::equals(Field::Bridge, Uuid::from(bridge).as_bytes()));
         }
         if !filter.states.is_empty() {
-            self.conditions
-                .push(Condition::Is(Field::State, filter.states.iter().map(|it| it.as_str().into()).collect()));
+            let states = filter.states.iter().map(|state| state.as_str().into()).collect();
+            self.conditions.push(Condition::OneOf(Field::State, states));
         }
     }
 
     fn add_times(&mut self, filter: &RunFilter) {
-        self.add_period(Field::Received, filter.received_after, filter.received_before);
-        if self.add_period(Field::Ended, filter.ended_after, filter.ended_before) {
-            self.flags |= Flag::HasEnded.bit();
+        if let Some(range) = time_range(filter.received_after, filter.received_before) {
+            self.conditions.push(Condition::Within(Field::Received, range));
         }
-        self.add_period(Field::Dated, filter.dated_from, None);
-        if let Some(end) = filter.dated_before {
-            let before = number_of(end).checked_sub(1).map(|last| Condition::Within(Field::Dated, 0..=last));
-            self.conditions.push(before.unwrap_or(Condition::NEVER));
+        if let Some(range) = time_range(filter.ended_after, filter.ended_before) {
+            self.conditions.push(Condition::Within(Field::Ended, range));
+            self.required_flags |= Flag::HasEnded.bit();
         }
-    }
-
-    /// Returns whether there is one.
-    fn add_period(&mut self, field: Field, first: Option<Timestamp>, last: Option<Timestamp>) -> bool {
-        let period = first.map_or(0, number_of)..=last.map_or(u64::MAX, number_of);
-        self.conditions.extend(first.or(last).map(|_| Condition::Within(field, period)));
-        first.or(last).is_some()
-    }
-}
-
-impl Condition {
-    const NEVER: Self = Self::Is(Field::State, Vec::new());
-
-    /// The run has no value for `dimension`.
-    fn without(dimension: &GroupBy) -> Self {
-        match (dimension, Field::of(dimension)) {
-            (GroupBy::Label(key), _) => Self::Lacks(Field::Label, [key.as_bytes(), &[0]].concat()),
-            (GroupBy::Model, _) => Self::Lacks(Field::Model, Vec::new()),
-            (_, Some(field)) => Self::Is(field, vec![Vec::new()]),
-            (_, None) => Self::NEVER,
+        if let Some(range) = time_range(filter.dated_from, None) {
+            self.conditions.push(Condition::Within(Field::Dated, range));
         }
-    }
-
-    fn field(&self) -> Field {
-        match *self {
-            Self::Is(field, _)
-            | Self::Begins(field, _)
-            | Self::Within(field, _)
-            | Self::Has(field, _)
-            | Self::Lacks(field, _) => field,
-            Self::Among(_) => Field::Sequence,
-        }
-    }
-
-    fn narrow(&self, segment: &Segment, rows: &mut Vec<usize>) {
-        let column = segment.column(self.field());
-        match self {
-            Self::Is(_, texts) => match &Vec::from_iter(texts.iter().filter_map(|text| column.code_of(text)))[..] {
-                [] => rows.clear(),
-                &[code] => keep(rows, column, |held| held == code),
-                codes => keep(rows, column, |held| codes.contains(&held)),
-            },
-            Self::Begins(_, start) => match column.codes_from(start) {
-                codes if codes.is_empty() => rows.clear(),
-                codes => keep(rows, column, |held| codes.contains(&held)),
-            },
-            Self::Within(_, range) if !overlap(range, &column.span()) => rows.clear(),
-            Self::Within(_, range) if range.contains(column.span().start()) && range.contains(column.span().end()) => {}
-            Self::Within(_, range) => keep(rows, column, |held| range.contains(&held)),
-            Self::Has(field, text) => match column.code_of(text) {
-                Some(code) => keep_by_items(segment, *field, code..code + 1, true, rows),
-                None => rows.clear(),
-            },
-            Self::Lacks(field, start) => keep_by_items(segment, *field, column.codes_from(start), false, rows),
-            Self::Among(sequences) => {
-                let wanted = segment.rows_of(sequences);
-                if wanted.is_empty() { rows.clear() } else { rows.retain(|row| wanted.binary_search(row).is_ok()) }
-            }
+        match filter.dated_before.map(number_of) {
+            None => {}
+            Some(0) => self.conditions.push(Condition::NEVER),
+            Some(end) => self.conditions.push(Condition::Within(Field::Dated, 0..=end - 1)),
         }
     }
 }
 
-/// As `retain`, with no branch for the processor to guess at.
-#[inline]
-fn keep(rows: &mut Vec<usize>, column: Column<'_>, is_kept: impl Fn(u64) -> bool) {
-    let all = if rows.len() * 2 > column.len() { column.all() } else { Vec::new() };
-    let (slots, mut kept) = (rows.as_mut_slice(), 0);
-    for place in 0..slots.len() {
-        let row = slots[place];
-        slots[kept] = row;
-        kept += usize::from(is_kept(all.get(row).copied().unwrap_or_else(|| column.get(row))));
+/// The times from `first` to `last` as columns hold them, or `None` if neither end is given.
+fn time_range(first: Option<Timestamp>, last: Option<Timestamp>) -> Option<RangeInclusive<u64>> {
+    if first.is_none() && last.is_none() {
+        return None;
     }
-    rows.truncate(kept);
+    Some(first.map_or(0, number_of)..=last.map_or(u64::MAX, number_of))
 }
 
 /// Keeps the runs that are dated in `period`, or have a payment in it.
-fn keep_spending_within(segment: &Segment, period: &RangeInclusive<u64>, rows: &mut Vec<usize>) {
+fn retain_spending_within(rows: &mut Vec<usize>, segment: &Segment, period: &RangeInclusive<u64>) {
     let dates = segment.column(Field::Dated);
-    if period.contains(dates.span().start()) && period.contains(dates.span().end()) {
+    if dates.lies_within(period) {
         return;
     }
     let mut is_kept: Vec<_> = dates.all().iter().map(|date| period.contains(date)).collect();
@@ -335,22 +298,4 @@ fn keep_spending_within(segment: &Segment, period: &RangeInclusive<u64>, rows: &
         is_kept[payment.row] = true;
     }
     rows.retain(|&row| is_kept[row]);
-}
-
-/// Keeps the runs that have an item with one of `codes` in a list, or those that have none.
-fn keep_by_items(segment: &Segment, field: Field, codes: Range<u64>, must_have: bool, rows: &mut Vec<usize>) {
-    let (column, owner) = (segment.column(field), field.part().fields()[0]);
-    if rows.len() * 64 < column.len() {
-        return rows
-            .retain(|&row| segment.items(owner, row).any(|item| codes.contains(&column.get(item))) == must_have);
-    }
-    let (owners, mut has) = (segment.column(owner), vec![false; segment.rows()]);
-    for (item, _) in column.all().into_iter().enumerate().filter(|(_, code)| codes.contains(code)) {
-        has.get_mut(owners.get(item) as usize).into_iter().for_each(|has| *has = true);
-    }
-    rows.retain(|&row| has[row] == must_have);
-}
-
-fn overlap(a: &RangeInclusive<u64>, b: &RangeInclusive<u64>) -> bool {
-    a.start() <= b.end() && b.start() <= a.end()
 }

@@ -18,9 +18,9 @@ use crate::{
 pub struct SessionPage {
     /// The sessions, in the order that was asked for.
     pub sessions: Vec<Session>,
-    /// How many there are on all pages.
+    /// How many sessions there are on all pages.
     pub session_count: usize,
-    /// What all of those cost. Runs that are in no session are left out.
+    /// What the sessions of all pages cost. Runs that are in no session are left out.
     #[serde(rename = "costMicroUsd")]
     pub cost: MicroUsd,
     /// Where the next page begins; null on the last.
@@ -46,7 +46,7 @@ pub struct Session {
     pub ended_at: Option<Timestamp>,
     /// How many runs it has.
     pub runs: u64,
-    /// How many paid requests they have reported.
+    /// How many paid requests the runs have reported.
     pub requests: u64,
     /// The sum of every known price. It is a lower bound where some runs are unpriced or unknown.
     #[serde(rename = "costMicroUsd")]
@@ -80,7 +80,7 @@ pub struct SessionDetail {
     pub parts: CostParts,
     /// Its cost by what the requests were for.
     pub lanes: LaneCosts,
-    /// What could have been saved, the dearest first.
+    /// What could have been saved, the costliest first.
     pub findings: Vec<Finding>,
     /// Its context and its cost, request by request.
     pub timeline: Timeline,
@@ -98,7 +98,7 @@ pub struct Savings {
     pub cost: MicroUsd,
     /// How many runs have spent it.
     pub runs: u64,
-    /// How many paid requests they have reported.
+    /// How many paid requests the runs have reported.
     pub requests: u64,
     /// The runs that used a model with no price.
     pub unpriced_runs: u64,
@@ -110,7 +110,7 @@ pub struct Savings {
     pub parts: CostParts,
     /// The cost by what the requests were for.
     pub lanes: LaneCosts,
-    /// The dearest first. They overlap, so their sum means nothing.
+    /// What could have been saved, the costliest first. The findings overlap, so their sum means nothing.
     pub findings: Vec<Finding>,
     /// With `asModel`: the whole cost with the one model's tokens at the other's standard prices. It is arithmetic, and
     /// no promise of equal work.
@@ -192,7 +192,7 @@ impl LaneCosts {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Finding {
-    /// The way.
+    /// The way in which it was spent.
     pub kind: FindingKind,
     /// What it cost.
     #[serde(rename = "costMicroUsd")]

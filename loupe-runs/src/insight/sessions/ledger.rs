@@ -1,88 +1,65 @@
 //! The [`Figures`] of each session, taken from the view a segment at a time.
 //!
-//! It takes two walks. The first counts the runs that a question keeps. The second adds the other runs of their sessions,
-//! which count for nothing, but may hold the predecessor of a request that does.
-
-use std::ops::RangeInclusive;
+//! It takes two walks. The first counts the runs that a question keeps. The second adds the other runs of their
+//! sessions. Those are not counted, but one of them may hold the request that came before a counted one.
 
 use hashbrown::HashMap;
 
 use super::{
     figures::Figures,
     repricing::Repricing,
-    stretches::{Membership, Stretches},
+    scope::{Item, Scope, SessionIndex, SessionRows},
+    stretches::Stretches,
 };
 use crate::{
     insight::Shard,
-    record::{FindingKind, Lane, TokenCounts},
+    record::{FindingKind, Lane},
     value::MicroUsd,
     view::{Field, Flag, Matches, Part, Parts, Segment},
 };
 
-/// What of the runs that a question keeps is counted.
-#[derive(Clone)]
-pub(crate) struct Scope<'a> {
-    /// As columns hold times.
-    pub(crate) period: RangeInclusive<u64>,
-    /// The model of which alone the share counts.
-    pub(crate) only_model: Option<&'a str>,
-    /// The model whose tokens are to be priced as another's.
-    pub(crate) replaced_model: Option<&'a str>,
-}
+/// About how many bytes a session takes beside its figures, for its name and its entry in the map.
+const SESSION_OVERHEAD: usize = 96;
 
-impl Scope<'_> {
-    pub(super) fn counts(&self, at: u64, model: &[u8]) -> bool {
-        self.period.contains(&at) && self.only_model.is_none_or(|only| only.as_bytes() == model)
-    }
-
-    fn replaces(&self, model: &[u8]) -> bool {
-        self.replaced_model.is_some_and(|replaced| replaced.as_bytes() == model)
-    }
-}
-
+/// Adds up the sessions of one shard.
 pub(crate) struct SessionLedger<'a> {
     scope: Scope<'a>,
     shard: &'a Shard,
-    /// The place in `figures` of each session, by its name. A run with requests and no session is one of its own here,
-    /// under a NUL and its sequence, and all other runs with no session share the empty name.
-    places: HashMap<Vec<u8>, u32>,
+    /// The index in `figures` of each session, by its name.
+    ///
+    /// A run that has requests and no session counts as a session of its own here, whose name is a NUL and the run's
+    /// sequence. All other runs with no session share the empty name.
+    indexes: HashMap<Vec<u8>, SessionIndex>,
     figures: Vec<Figures>,
-    /// The sequences of the runs whose stretches it has.
-    counted: Vec<i64>,
     stretches: Stretches,
     pub(crate) repricing: Repricing,
 }
-
-/// For each row of a segment, the place of its session, if the row is taken.
-type Places = Vec<Option<u32>>;
 
 impl<'a> SessionLedger<'a> {
     pub(crate) fn new(scope: Scope<'a>, shard: &'a Shard) -> Self {
         Self {
             scope,
             shard,
-            places: HashMap::new(),
+            indexes: HashMap::new(),
             figures: Vec::new(),
-            counted: Vec::new(),
             stretches: Stretches::default(),
             repricing: Repricing::default(),
         }
     }
 
-    /// What [`count`](Self::count) reads.
+    /// The parts that [`count`](Self::count) reads.
     pub(crate) fn parts() -> Parts {
-        Self::parts_of_others() | Part::Shares | Part::Payments | Part::Groups | Part::Findings
+        Self::parts_of_uncounted() | Part::Shares | Part::Payments | Part::Groups | Part::Findings
     }
 
-    /// What [`add_others`](Self::add_others) reads.
-    pub(crate) fn parts_of_others() -> Parts {
+    /// The parts that [`add_uncounted`](Self::add_uncounted) reads.
+    pub(crate) fn parts_of_uncounted() -> Parts {
         Part::Sessions | Part::Stretches
     }
 
-    /// About how much memory it takes.
+    /// About how many bytes of memory it takes.
     pub(crate) fn size(&self) -> usize {
-        const NAME_AND_PLACE: usize = 96;
-        self.figures.len() * (size_of::<Figures>() + NAME_AND_PLACE) + self.stretches.size()
+        self.figures.len() * (size_of::<Figures>() + SESSION_OVERHEAD) + self.stretches.size()
     }
 
     /// Whether smaller shards would hold less. One session is never split.
@@ -92,132 +69,170 @@ impl<'a> SessionLedger<'a> {
 
     /// The name of each session that it has counted.
     pub(crate) fn names(&self) -> impl Iterator<Item = &[u8]> {
-        self.places.keys().map(AsRef::as_ref).filter(|name| as_session_name(name).is_some())
+        self.indexes.keys().map(Vec::as_slice).filter(|name| as_session_name(name).is_some())
     }
 
-    /// Whether any counted run has requests, so that the other runs of its session matter.
+    /// Whether any counted run has requests. If none has, the second walk is not needed.
     pub(crate) fn has_requests(&self) -> bool {
-        !self.counted.is_empty()
+        !self.stretches.counted_runs().is_empty()
     }
 
-    /// Takes runs that the question keeps.
+    /// Counts runs that the question keeps. This is the first walk.
     pub(crate) fn count(&mut self, Matches { segment, rows }: &Matches) {
-        let places = self.count_runs(segment, rows);
-        self.count_costs(segment, &places);
-        self.count_groups(segment, &places);
-        self.count_findings(segment, &places);
-        self.stretches.add(segment, &places, Membership::Counted(&self.scope), &mut self.counted);
+        let counted = self.count_runs(segment, rows);
+        self.count_shares(&counted);
+        self.count_payments(&counted);
+        self.count_groups(&counted);
+        self.count_findings(&counted);
+        self.stretches.add_counted(&counted, &self.scope);
     }
 
-    /// Comes between the two walks.
+    /// Must be called between the two walks.
     pub(crate) fn end_counting(&mut self) {
-        self.counted.sort_unstable();
+        self.stretches.sort_counted_runs();
     }
 
-    /// Takes those of these runs that are of a counted session, and were not counted themselves.
-    pub(crate) fn add_others(&mut self, Matches { segment, rows }: &Matches) {
-        let names = segment.column(Field::SessionName);
+    /// Adds those of the runs that are in a counted session, and were not counted themselves. This is the second walk.
+    pub(crate) fn add_uncounted(&mut self, Matches { segment, rows }: &Matches) {
         let mut is_counted = vec![false; segment.rows()];
-        for row in segment.rows_of(&self.counted) {
+        for row in segment.rows_of(self.stretches.counted_runs()) {
             is_counted[row] = true;
         }
-        let mut places = vec![None; segment.rows()];
-        for &row in rows.iter().filter(|&&row| !is_counted[row]) {
+
+        let names = segment.column(Field::SessionName);
+        let mut uncounted = SessionRows::new(segment);
+        for &row in rows {
+            if is_counted[row] {
+                continue;
+            }
             let name = names.text(row);
-            if !name.is_empty() {
-                places[row] = self.places.get(name).copied();
+            if !name.is_empty()
+                && let Some(&session) = self.indexes.get(name)
+            {
+                uncounted.insert(row, session);
             }
         }
-        self.stretches.add(segment, &places, Membership::Other, &mut Vec::new());
+        self.stretches.add_uncounted(&uncounted);
     }
 
-    /// Adds the rebuilds between stretches. Returns the sequences of the runs that are not swept, and between whose
-    /// requests another run has some of the same conversation: their rebuilds are only right once they are cut finer.
+    /// Adds the rebuilds of the cache between stretches to the figures. Call it once, after both walks.
+    ///
+    /// Returns the sorted sequences of the live runs whose requests interleave with another run's in the same
+    /// conversation. Their rebuilds are right only once they are counted again with a stretch for each request.
     pub(crate) fn link_stretches(&mut self) -> Vec<i64> {
         std::mem::take(&mut self.stretches).link(&mut self.figures)
     }
 
-    /// The figures of each session, and under `None` those of runs that are in none.
+    /// The name and the figures of each session. The name is `None` for runs that are in no session.
     pub(crate) fn sessions(&self) -> impl Iterator<Item = (Option<&str>, &Figures)> {
-        self.places.iter().map(|(name, &place)| (as_session_name(name), &self.figures[place as usize]))
+        self.indexes.iter().map(|(name, &session)| (as_session_name(name), &self.figures[session as usize]))
     }
 
-    fn count_runs(&mut self, segment: &Segment, rows: &[usize]) -> Places {
+    /// Counts each of `rows` whose session is in the shard as a run of that session, and returns those rows.
+    fn count_runs<'s>(&mut self, segment: &'s Segment, rows: &[usize]) -> SessionRows<'s> {
         let names = segment.column(Field::SessionName);
         let flags = segment.column(Field::Flags);
-        let mut places = vec![None; segment.rows()];
+        let mut counted = SessionRows::new(segment);
         for &row in rows {
-            let own_name;
+            let stand_in_name;
             let mut name = names.text(row);
             if name.is_empty() && !segment.items(Field::StretchOf, row).is_empty() {
-                own_name = [&[0], &segment.sequence(row).to_le_bytes()[..]].concat();
-                name = &own_name;
+                stand_in_name = [&[0], &segment.sequence(row).to_le_bytes()[..]].concat();
+                name = &stand_in_name;
             }
             if !self.shard.holds(name) {
                 continue;
             }
-            let place = *self.places.entry_ref(name).or_insert_with(|| {
-                self.figures.push(Figures::default());
-                self.figures.len() as u32 - 1
-            });
-            places[row] = Some(place);
+            let session = self.index_of_session(name);
+            counted.insert(row, session);
 
-            let has = |flag: Flag| u64::from(flag.is_in(flags.get(row)));
-            let figures = &mut self.figures[place as usize];
+            let flags = flags.get(row);
+            let figures = &mut self.figures[session as usize];
             figures.runs += 1;
-            figures.unpriced_runs += has(Flag::Unpriced);
-            figures.unknown_runs += has(Flag::UnknownUsage);
-            figures.failed_runs += has(Flag::Failed);
+            figures.unpriced_runs += u64::from(Flag::Unpriced.is_in(flags));
+            figures.unknown_runs += u64::from(Flag::UnknownUsage.is_in(flags));
+            figures.failed_runs += u64::from(Flag::Failed.is_in(flags));
         }
-        places
+        counted
     }
 
-    /// Adds what spend does: the runs' shares at their dates, and their payments.
-    fn count_costs(&mut self, segment: &Segment, places: &Places) {
-        let [dates, models, costs] = [Field::Dated, Field::Model, Field::ShareCost].map(|field| segment.column(field));
-        for Item { item, row, place } in items(segment, Field::ShareOf, places) {
-            if self.scope.counts(dates.get(row), models.text(item)) {
-                let cost = MicroUsd::new(costs.get(item).saturating_sub(1));
-                self.add_cost(segment, row, place, cost);
-                if self.scope.replaces(models.text(item)) {
-                    self.repricing.add_spend(tokens(segment, Field::SHARE_TOKENS, item), cost);
-                }
+    /// The index of the session with `name`, which is added if it is new.
+    #[inline]
+    fn index_of_session(&mut self, name: &[u8]) -> SessionIndex {
+        *self.indexes.entry_ref(name).or_insert_with(|| {
+            self.figures.push(Figures::default());
+            self.figures.len() as SessionIndex - 1
+        })
+    }
+
+    /// Adds the cost of each run's shares at the run's date, as a sum of spend does.
+    fn count_shares(&mut self, counted: &SessionRows<'_>) {
+        let segment = counted.segment;
+        let dates = segment.column(Field::Dated);
+        let models = segment.column(Field::Model);
+        let costs = segment.column(Field::ShareCost);
+        for Item { item, row, session } in counted.items(Field::ShareOf) {
+            let model = models.text(item);
+            if !self.scope.includes(dates.get(row), model) {
+                continue;
             }
-        }
-        let [times, models, costs] = [Field::PaidAt, Field::PaidModel, Field::PaidCost].map(|it| segment.column(it));
-        for Item { item, row, place } in items(segment, Field::PaymentOf, places) {
-            if self.scope.counts(times.get(item), models.text(item)) {
-                let cost = MicroUsd::new(costs.get(item));
-                self.add_cost(segment, row, place, cost);
-                if self.scope.replaces(models.text(item)) {
-                    self.repricing.add_spend(tokens(segment, Field::PAID_TOKENS, item), cost);
-                }
+            let cost = MicroUsd::new(costs.optional(item).unwrap_or(0));
+            self.add_cost(segment, row, session, cost);
+            if self.scope.replaces(model) {
+                self.repricing.add_spend(segment.tokens(Field::SHARE_TOKENS, item), cost);
             }
         }
     }
 
-    fn add_cost(&mut self, segment: &Segment, row: usize, place: u32, cost: MicroUsd) {
-        let figures = &mut self.figures[place as usize];
+    /// Adds the cost of each payment at its own time, as a sum of spend does.
+    fn count_payments(&mut self, counted: &SessionRows<'_>) {
+        let segment = counted.segment;
+        let times = segment.column(Field::PaidAt);
+        let models = segment.column(Field::PaidModel);
+        let costs = segment.column(Field::PaidCost);
+        for Item { item, row, session } in counted.items(Field::PaymentOf) {
+            let model = models.text(item);
+            if !self.scope.includes(times.get(item), model) {
+                continue;
+            }
+            let cost = MicroUsd::new(costs.get(item));
+            self.add_cost(segment, row, session, cost);
+            if self.scope.replaces(model) {
+                self.repricing.add_spend(segment.tokens(Field::PAID_TOKENS, item), cost);
+            }
+        }
+    }
+
+    /// Adds a cost of the run in `row` to its session. If the run failed, the cost is also a finding.
+    fn add_cost(&mut self, segment: &Segment, row: usize, session: SessionIndex, cost: MicroUsd) {
+        let figures = &mut self.figures[session as usize];
         figures.cost += cost;
         if Flag::Failed.is_in(segment.column(Field::Flags).get(row)) {
             figures.finding_mut(FindingKind::FailedRuns).add(cost, 0);
         }
     }
 
-    fn count_groups(&mut self, segment: &Segment, places: &Places) {
-        let column = |field| segment.column(field);
-        let [times, models, lanes, sizes] =
-            [Field::GroupAt, Field::GroupModel, Field::GroupLane, Field::SizeClass].map(column);
-        let [counts, has_parts, costs, flags] =
-            [Field::GroupRequests, Field::HasParts, Field::GroupCost, Field::Flags].map(column);
-        let parts = Field::PART_COSTS.map(column);
-        for Item { item, row, place } in items(segment, Field::GroupOf, places) {
+    /// Adds the groups of requests. They add no cost, but break down the cost that the shares and payments have added.
+    fn count_groups(&mut self, counted: &SessionRows<'_>) {
+        let segment = counted.segment;
+        let times = segment.column(Field::GroupAt);
+        let models = segment.column(Field::GroupModel);
+        let lanes = segment.column(Field::GroupLane);
+        let size_classes = segment.column(Field::SizeClass);
+        let request_counts = segment.column(Field::GroupRequests);
+        let has_parts = segment.column(Field::HasParts);
+        let costs = segment.column(Field::GroupCost);
+        let flags = segment.column(Field::Flags);
+        let part_costs = Field::PART_COSTS.map(|field| segment.column(field));
+
+        for Item { item, row, session } in counted.items(Field::GroupOf) {
             let model = models.text(item);
-            if !self.scope.counts(times.get(item), model) {
+            if !self.scope.includes(times.get(item), model) {
                 continue;
             }
-            let figures = &mut self.figures[place as usize];
-            let requests = counts.get(item);
+            let figures = &mut self.figures[session as usize];
+
+            let requests = request_counts.get(item);
             figures.requests = figures.requests.saturating_add(requests);
             if has_parts.get(item) == 0 {
                 figures.unrated_requests = figures.unrated_requests.saturating_add(requests);
@@ -225,67 +240,51 @@ impl<'a> SessionLedger<'a> {
             if Flag::Failed.is_in(flags.get(row)) {
                 figures.finding_mut(FindingKind::FailedRuns).add(MicroUsd::ZERO, requests);
             }
-            for (sum, part) in figures.parts.iter_mut().zip(&parts) {
-                *sum += MicroUsd::new(part.get(item));
-            }
 
+            for (sum, part_cost) in figures.parts.iter_mut().zip(&part_costs) {
+                *sum += MicroUsd::new(part_cost.get(item));
+            }
             let lane = lanes.get(item) as usize;
-            let size_class = sizes.get(item) as usize;
             if let Some(sum) = figures.lanes.get_mut(lane) {
                 *sum += MicroUsd::new(costs.get(item));
             }
+
+            let size_class = size_classes.get(item) as usize;
             if lane == Lane::Main as usize
                 && let Some(count) = figures.main_requests_by_size.get_mut(size_class)
             {
                 *count = count.saturating_add(requests as u32);
             }
             if self.scope.replaces(model) {
-                let for_an_hour = column(Field::GroupCacheWrite1h).get(item);
-                self.repricing.add_requests(size_class, tokens(segment, Field::GROUP_TOKENS, item), for_an_hour);
+                let tokens = segment.tokens(Field::GROUP_TOKENS, item);
+                let cache_write_1h = segment.column(Field::GroupCacheWrite1h).get(item);
+                self.repricing.add_requests(size_class, tokens, cache_write_1h);
             }
         }
     }
 
-    fn count_findings(&mut self, segment: &Segment, places: &Places) {
-        let [times, models, kinds, counts, costs] =
-            [Field::FoundAt, Field::FoundModel, Field::FoundKind, Field::FoundRequests, Field::FoundCost]
-                .map(|field| segment.column(field));
-        for Item { item, place, .. } in items(segment, Field::FoundOf, places) {
-            if self.scope.counts(times.get(item), models.text(item))
-                && let Some(amount) = self.figures[place as usize].findings.get_mut(kinds.get(item) as usize)
+    /// Adds the findings that lie within one run. Those between stretches are found later.
+    fn count_findings(&mut self, counted: &SessionRows<'_>) {
+        let segment = counted.segment;
+        let times = segment.column(Field::FoundAt);
+        let models = segment.column(Field::FoundModel);
+        let kinds = segment.column(Field::FoundKind);
+        let request_counts = segment.column(Field::FoundRequests);
+        let costs = segment.column(Field::FoundCost);
+        for Item { item, session, .. } in counted.items(Field::FoundOf) {
+            if self.scope.includes(times.get(item), models.text(item))
+                && let Some(amount) = self.figures[session as usize].findings.get_mut(kinds.get(item) as usize)
             {
-                amount.add(MicroUsd::new(costs.get(item)), counts.get(item));
+                amount.add(MicroUsd::new(costs.get(item)), request_counts.get(item));
             }
         }
     }
 }
 
-/// One item of a list in a segment.
-pub(super) struct Item {
-    pub(super) item: usize,
-    /// That of its run.
-    pub(super) row: usize,
-    /// That of its run's session.
-    pub(super) place: u32,
-}
-
-/// The items of the list whose first field is `owner`, as far as their runs have a place.
-pub(super) fn items<'p>(
-    segment: &Segment,
-    owner: Field,
-    places: &'p [Option<u32>],
-) -> impl Iterator<Item = Item> + use<'p> {
-    segment.column(owner).all().into_iter().enumerate().filter_map(|(item, row)| {
-        let row = row as usize;
-        Some(Item { item, row, place: (*places.get(row)?)? })
-    })
-}
-
-fn tokens(segment: &Segment, fields: [Field; 4], item: usize) -> TokenCounts {
-    let [input, output, read, written] = fields.map(|field| segment.column(field).get(item));
-    TokenCounts::new(input, output).cache_read(read).cache_write(written)
-}
-
+/// The session's name that a key of the ledger is, unless the key stands for runs with no session.
 fn as_session_name(key: &[u8]) -> Option<&str> {
-    if matches!(key, [] | [0, ..]) { None } else { str::from_utf8(key).ok() }
+    match key {
+        [] | [0, ..] => None,
+        name => str::from_utf8(name).ok(),
+    }
 }

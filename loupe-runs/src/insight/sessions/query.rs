@@ -3,24 +3,12 @@
 use std::{fmt, str::FromStr};
 
 use crate::{
-    insight::{GroupBy, GroupCursor, SpendQuery},
+    insight::{GroupBy, GroupCursor, SessionOrder, SpendQuery},
     query::{PageRequest, RunFilter},
-    value::{InvalidValue, TimeZone, UsageModel, named_enum},
+    value::{InvalidValue, TimeZone, UsageModel},
 };
 
-named_enum! {
-    /// The order of a list of sessions.
-    #[derive(Default)]
-    pub enum SessionOrder {
-        /// The dearest first.
-        #[default]
-        Cost = "cost",
-        /// The one that last spent first.
-        Latest = "latest",
-    }
-}
-
-/// Which sessions to list. The default is the 20 dearest of all time.
+/// Which sessions to list. The default is the 20 costliest of all time.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct SessionQuery {
@@ -32,17 +20,17 @@ pub struct SessionQuery {
     pub limit: Option<usize>,
     /// The [`next`](super::answer::SessionPage::next) of the page before.
     pub cursor: Option<GroupCursor>,
-    /// The zone of the time in a title that is made up for a session.
+    /// The time zone for the title that is made up for a session with none, which names its start.
     pub zone: TimeZone,
 }
 
 impl SessionQuery {
-    /// The 20 dearest sessions of the runs that `filter` keeps.
+    /// The 20 costliest sessions of the runs that `filter` keeps.
     pub fn new(filter: RunFilter) -> Self {
         Self { filter, ..Self::default() }
     }
 
-    /// The question about spend whose groups are the sessions of the page.
+    /// The query of spend whose groups are the sessions of the page.
     pub(crate) fn ranking(&self) -> SpendQuery {
         let limit = self.limit.unwrap_or(PageRequest::default().limit).clamp(1, PageRequest::MAX_LIMIT);
         let mut query = SpendQuery::new(GroupBy::Session).matching(self.filter.clone());
@@ -59,7 +47,7 @@ pub struct SavingsQuery {
     pub filter: RunFilter,
     /// Also prices one model's tokens as another's.
     pub as_model: Option<ModelSwap>,
-    /// The zone of the time in a title that is made up for a session.
+    /// The time zone for the title that is made up for a session with none, which names its start.
     pub zone: TimeZone,
 }
 
@@ -91,14 +79,8 @@ impl FromStr for ModelSwap {
     type Err = InvalidValue;
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        // A name may have a colon of its own, as Bedrock's `…-v1:0` has, and then a digit follows it.
-        let begins_a_name =
-            |&(place, _): &(usize, &str)| text[place + 1..].trim_start().starts_with(char::is_alphabetic);
-        let read = || {
-            let (colon, _) = text.rmatch_indices(':').find(begins_a_name)?;
-            Some(Self { from: text[..colon].trim().parse().ok()?, to: text[colon + 1..].trim().parse().ok()? })
-        };
-        read().ok_or(InvalidValue::new("must be two models as FROM:TO, such as claude-opus-4-5:claude-sonnet-4-5"))
+        parse_swap(text)
+            .ok_or(InvalidValue::new("must be two models as FROM:TO, such as claude-opus-4-5:claude-sonnet-4-5"))
     }
 }
 
@@ -106,6 +88,19 @@ impl fmt::Display for ModelSwap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.from, self.to)
     }
+}
+
+/// Splits `text` at the last colon that a letter follows. A model's name may have a colon of its own, as Bedrock's
+/// `…-v1:0` has, but then a digit follows it.
+fn parse_swap(text: &str) -> Option<ModelSwap> {
+    for (colon, _) in text.rmatch_indices(':') {
+        let from = text[..colon].trim();
+        let to = text[colon + 1..].trim();
+        if to.starts_with(char::is_alphabetic) {
+            return Some(ModelSwap { from: from.parse().ok()?, to: to.parse().ok()? });
+        }
+    }
+    None
 }
 
 #[cfg(test)]

@@ -13,27 +13,30 @@ const SIZE_CLASSES: usize = PROMPT_SIZES.len() + 1;
 pub(crate) struct Repricing {
     pub(crate) cost: MicroUsd,
     tokens: TokenCounts,
-    /// As far as requests explain `tokens`.
-    by_size: [Explained; SIZE_CLASSES],
+    /// The part of `tokens` that requests explain, for each class of prompt size.
+    by_size: [RequestTokens; SIZE_CLASSES],
 }
 
 #[derive(Default, Clone, Copy)]
-struct Explained {
+struct RequestTokens {
     tokens: TokenCounts,
-    written_for_an_hour: Count,
+    cache_write_1h: Count,
 }
 
 /// The standard rates of one model, for each class of size.
 pub(crate) struct RatesBySize(Vec<Rates>);
 
 impl RatesBySize {
-    /// `None` where the table has none for the model.
+    /// Asks `prices` about the smallest prompt of each class. Returns `None` if it has no rates for `model`.
     pub(crate) fn of(model: &UsageModel, prices: &dyn PriceTable, now: Timestamp) -> Option<Self> {
         let seq = RequestSeq::try_from(1).ok()?;
         let smallest_prompts = [0].into_iter().chain(PROMPT_SIZES.map(|size| size + 1));
-        let rates = smallest_prompts
-            .map(|prompt| prices.rates(&Request::new(seq, now, model.clone(), TokenCounts::new(prompt, 0))));
-        rates.collect::<Option<_>>().map(Self)
+        let mut rates = Vec::new();
+        for prompt_tokens in smallest_prompts {
+            let request = Request::new(seq, now, model.clone(), TokenCounts::new(prompt_tokens, 0));
+            rates.push(prices.rates(&request)?);
+        }
+        Some(Self(rates))
     }
 }
 
@@ -43,10 +46,11 @@ impl Repricing {
         self.cost += cost;
     }
 
-    pub(super) fn add_requests(&mut self, size_class: usize, tokens: TokenCounts, written_for_an_hour: u64) {
+    /// Tells the size class of some of the tokens that [`add_spend`](Self::add_spend) counts.
+    pub(super) fn add_requests(&mut self, size_class: usize, tokens: TokenCounts, cache_write_1h: u64) {
         if let Some(explained) = self.by_size.get_mut(size_class) {
             explained.tokens += tokens;
-            explained.written_for_an_hour += Count::new(written_for_an_hour);
+            explained.cache_write_1h += Count::new(cache_write_1h);
         }
     }
 
@@ -55,7 +59,7 @@ impl Repricing {
         let mut dollars = 0.0;
         let mut unexplained = self.tokens;
         for (explained, rates) in self.by_size.iter().zip(rates) {
-            dollars += rates.dollars(explained.tokens, explained.written_for_an_hour);
+            dollars += rates.dollars(explained.tokens, explained.cache_write_1h);
             unexplained = unexplained.saturating_sub(explained.tokens);
         }
         dollars + rates[0].dollars(unexplained, Count::ZERO)

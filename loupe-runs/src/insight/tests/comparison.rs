@@ -1,3 +1,5 @@
+//! Tests of the list of experiments, and of the comparison of variants.
+
 use std::{collections::HashMap, error::Error, time::Duration};
 
 use super::*;
@@ -7,15 +9,16 @@ use crate::{
 };
 
 impl World {
+    /// Gives the experiment its weights and metrics, by resolving one pin to the first variant.
     async fn define(&self, variants: &[&str], metrics: &[&str]) {
-        let request = PinRequest::new(label(variants[0]), variants.iter().map(|name| label(name)).collect()).unwrap();
+        let request = PinRequest::new(parse(variants[0]), variants.iter().map(|name| parse(name)).collect()).unwrap();
         let request = request
             .with_weights(&[3, 2, 1][..variants.len()])
             .with_metrics(metrics.iter().map(|key| key.parse().unwrap()).collect());
-        self.runs.reports().resolve_pin(&self.project, &label("model"), SubjectId::random(), &request).await.unwrap();
+        self.runs.reports().resolve_pin(&self.project, &parse("model"), SubjectId::random(), &request).await.unwrap();
     }
 
-    /// One card for each price, numbered from `first`.
+    /// Reports a card of the variant `name` for each price. The cards are numbered from `first`.
     async fn arm(&self, name: &str, first: i64, prices: &[f64]) {
         for (number, &dollars) in (first..).zip(prices) {
             self.report(run(number, State::Succeeded).experiment(variant(name)).usage(costing(dollars))).await;
@@ -23,7 +26,7 @@ impl World {
     }
 
     async fn compare(&self, board: Option<&dyn Board>) -> Comparison {
-        self.runs.comparison(&self.project, &label("model"), board).await.unwrap().unwrap()
+        self.runs.comparison(&self.project, &parse("model"), board).await.unwrap().unwrap()
     }
 }
 
@@ -73,7 +76,7 @@ async fn a_card_that_switched_variant_counts_for_none() {
     let world = World::new();
     world.arm("a", 1, &[1.0, 50.0]).await;
     world.arm("b", 2, &[50.0, 2.0]).await;
-    let switched = Assignment { switched_from: Some(label("retired")), ..variant("b") };
+    let switched = Assignment { switched_from: Some(parse("retired")), ..variant("b") };
     world.report(run(4, State::Succeeded).experiment(switched).usage(costing(50.0))).await;
 
     let comparison = world.compare(None).await;
@@ -91,14 +94,15 @@ async fn a_winner_needs_five_cards_in_each_arm_and_an_interval_clear_of_all_othe
     world.arm("cheap", 20, &[1.0, 1.1, 1.2, 1.3]).await;
     assert_eq!(verdict().await, Verdict::TooFewCards);
     world.arm("cheap", 24, &[1.4]).await;
-    assert_eq!((verdict().await, winner().await), (Verdict::Winner, Some(label("cheap"))));
+    assert_eq!((verdict().await, winner().await), (Verdict::Winner, Some(parse("cheap"))));
     world.arm("middling", 30, &[5.0; 5]).await;
-    assert_eq!((verdict().await, winner().await), (Verdict::Winner, Some(label("cheap"))));
+    assert_eq!((verdict().await, winner().await), (Verdict::Winner, Some(parse("cheap"))));
     world.arm("erratic", 40, &[0.1, 0.2, 0.1, 20.0, 30.0]).await;
     assert_eq!(verdict().await, Verdict::Overlap);
     assert_eq!(world.compare(None).await.metrics[2].verdict, Verdict::Overlap, "equal durations");
 }
 
+/// A board with fixed outcomes. With `None` it fails.
 struct Outcomes(Option<HashMap<SubjectId, CardOutcome>>);
 
 #[async_trait::async_trait]
@@ -124,7 +128,7 @@ async fn the_board_supplies_its_metrics_and_the_others_do_without_it() {
 
     let metrics = world.compare(Some(&Outcomes(Some(outcomes)))).await.metrics;
     assert_eq!(arms(&metrics[0]), [(6, 1, Some(0.0)), (6, 0, Some(1.0))]);
-    assert_eq!(metrics[0].winner, Some(label("b")));
+    assert_eq!(metrics[0].winner, Some(parse("b")));
     assert_eq!(arms(&metrics[1]), [(0, 7, None), (6, 0, Some(2.0))]);
     assert_eq!(arms(&metrics[2]), [(0, 7, None), (6, 0, Some(1.5))]);
 
@@ -137,7 +141,7 @@ async fn the_board_supplies_its_metrics_and_the_others_do_without_it() {
 #[tokio::test]
 async fn experiments_are_known_by_their_weights_or_their_runs_and_outlive_the_sweep() {
     let mut world = World::new();
-    assert_eq!(world.runs.comparison(&world.project, &label("model"), None).await.unwrap(), None);
+    assert_eq!(world.runs.comparison(&world.project, &parse("model"), None).await.unwrap(), None);
     world.define(&["z", "unused"], &[]).await;
     world.arm("a", 1, &[1.0, 2.0, 4.0]).await;
     for model in ["old", "new"] {
@@ -145,11 +149,11 @@ async fn experiments_are_known_by_their_weights_or_their_runs_and_outlive_the_sw
         world.report(run(9, State::Succeeded).experiment(asked)).await;
     }
     for number in 1..=40 {
-        world.report(run(number, State::Running).experiment(Assignment::new(label("effort"), label("low")))).await;
+        world.report(run(number, State::Running).experiment(Assignment::new(parse("effort"), parse("low")))).await;
     }
 
-    let (mut listed, mut compared) =
-        (world.runs.questions().experiments(&world.project).await.unwrap(), world.compare(None).await);
+    let mut listed = world.runs.questions().experiments(&world.project).await.unwrap();
+    let mut compared = world.compare(None).await;
     assert_eq!((listed.len(), listed[0].variants[0].cards, &listed[1]), (2, 40, &compared.experiment));
     let variants = serde_json::json!([
         { "name": "z", "weight": 3, "requestedModel": "new", "cards": 1, "runs": 2,
@@ -164,11 +168,10 @@ async fn experiments_are_known_by_their_weights_or_their_runs_and_outlive_the_sw
     world.move_to_day(181);
     assert_eq!(world.sweep().await, 45);
     // Only the old pin has gone.
-    (listed[1].variants[0].pinned_cards, compared.experiment.variants[0].pinned_cards) = (0, 0);
-    assert_eq!(
-        (world.runs.questions().experiments(&world.project).await.unwrap(), world.compare(None).await),
-        (listed, compared)
-    );
+    listed[1].variants[0].pinned_cards = 0;
+    compared.experiment.variants[0].pinned_cards = 0;
+    assert_eq!(world.runs.questions().experiments(&world.project).await.unwrap(), listed);
+    assert_eq!(world.compare(None).await, compared);
 }
 
 #[tokio::test]
@@ -177,7 +180,7 @@ async fn no_variant_wins_by_the_costs_that_it_lacks() {
     world.arm("a", 1, &[1.0; 19]).await;
     world.arm("b", 101, &[9.0; 19]).await;
     world.report(run(50, State::Running).experiment(variant("a"))).await;
-    for (card, verdict, winner) in [(51, Verdict::Winner, Some(label("a"))), (52, Verdict::MissingValues, None)] {
+    for (card, verdict, winner) in [(51, Verdict::Winner, Some(parse("a"))), (52, Verdict::MissingValues, None)] {
         let unpriced = usage(UsageSource::Reported, &[("local", None)]);
         world.report(run(card, State::Succeeded).experiment(variant("a")).usage(unpriced)).await;
         let cost = world.compare(None).await.metrics.remove(0);
@@ -189,8 +192,8 @@ async fn no_variant_wins_by_the_costs_that_it_lacks() {
 async fn a_withdrawn_variant_is_set_apart_and_one_that_only_a_pin_names_is_counted() {
     let mut world = World::new();
     let pin = async |world: &World, name| {
-        let request = PinRequest::new(label(name), vec![label(name)]).unwrap();
-        world.runs.reports().resolve_pin(&world.project, &label("model"), SubjectId::random(), &request).await.unwrap();
+        let request = PinRequest::new(parse(name), vec![parse(name)]).unwrap();
+        world.runs.reports().resolve_pin(&world.project, &parse("model"), SubjectId::random(), &request).await.unwrap();
     };
     pin(&world, "old").await;
     assert_eq!(world.runs.questions().experiments(&world.project).await.unwrap()[0].variants[0].pinned_cards, 1);
@@ -200,7 +203,7 @@ async fn a_withdrawn_variant_is_set_apart_and_one_that_only_a_pin_names_is_count
         world.arm(name, first, prices).await;
     }
     let cost = world.compare(None).await.metrics.remove(0);
-    assert_eq!((cost.winner, cost.arms[2].is_set_apart), (Some(label("a")), true));
+    assert_eq!((cost.winner, cost.arms[2].is_set_apart), (Some(parse("a")), true));
     world.move_to_day(1);
     pin(&world, "new").await;
     assert_eq!(world.compare(None).await.metrics[0].verdict, Verdict::TooFewCards);
@@ -210,8 +213,8 @@ async fn a_withdrawn_variant_is_set_apart_and_one_that_only_a_pin_names_is_count
 async fn a_variant_is_withdrawn_also_from_a_rule_with_no_weights() {
     let world = World::new();
     for offered in [&["old", "a", "b"][..], &["a", "b"]] {
-        let request = PinRequest::new(label(offered[0]), offered.iter().map(|name| label(name)).collect()).unwrap();
-        world.runs.reports().resolve_pin(&world.project, &label("model"), SubjectId::random(), &request).await.unwrap();
+        let request = PinRequest::new(parse(offered[0]), offered.iter().map(|name| parse(name)).collect()).unwrap();
+        world.runs.reports().resolve_pin(&world.project, &parse("model"), SubjectId::random(), &request).await.unwrap();
     }
     let variants = world.runs.questions().experiments(&world.project).await.unwrap().remove(0).variants;
     let withdrawn: Vec<_> = variants.iter().map(|variant| (variant.name.as_str(), variant.is_withdrawn)).collect();

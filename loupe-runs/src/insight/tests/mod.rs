@@ -5,7 +5,7 @@ mod simulation;
 mod spend;
 
 use crate::{
-    Clock, Project, Runs,
+    Project, Runs,
     record::{Assignment, ModelUsage, TokenCounts, Usage, UsageSource},
     report::{StateReport, StateReportBuilder},
     store::MemoryStore,
@@ -14,14 +14,6 @@ use crate::{
 
 const NOON: &str = "2026-09-13T12:00:00Z";
 
-struct StandsAt(Timestamp);
-
-impl Clock for StandsAt {
-    fn now(&self) -> Timestamp {
-        self.0
-    }
-}
-
 struct World {
     runs: Runs,
     project: Project,
@@ -29,7 +21,7 @@ struct World {
 
 impl World {
     fn new() -> Self {
-        let runs = Runs::new(MemoryStore::new()).with_clock(StandsAt(noon()));
+        let runs = Runs::new(MemoryStore::new()).with_clock(noon());
         Self { runs, project: Project::new(ProjectId::random(), AccountId::random(), "Demo") }
     }
 
@@ -38,7 +30,7 @@ impl World {
     }
 
     fn move_to_day(&mut self, day: i64) {
-        self.runs = self.runs.clone().with_clock(StandsAt(noon().plus_seconds(day * 86_400)));
+        self.runs = self.runs.clone().with_clock(noon().plus_seconds(day * 86_400));
     }
 
     async fn sweep(&self) -> u64 {
@@ -68,23 +60,25 @@ fn run(card_number: i64, state: State) -> StateReportBuilder {
     }
 }
 
+/// A usage with the same tokens for each model, at the given price in dollars.
 fn usage(source: UsageSource, prices: &[(&str, Option<f64>)]) -> Usage {
-    prices.iter().fold(Usage::new(source), |usage, &(model, dollars)| {
+    let tokens = TokenCounts::new(1, 20).cache_read(300).cache_write(4000);
+    let mut usage = Usage::new(source);
+    for &(model, dollars) in prices {
         let cost = dollars.map(|dollars| MicroUsd::from_dollars(dollars).unwrap());
-        usage
-            .with_model(model, ModelUsage::new(TokenCounts::new(1, 20).cache_read(300).cache_write(4000), cost))
-            .unwrap()
-    })
+        usage = usage.with_model(model, ModelUsage::new(tokens, cost)).unwrap();
+    }
+    usage
 }
 
 fn costing(dollars: f64) -> Usage {
     usage(UsageSource::Reported, &[("opus", Some(dollars))])
 }
 
-fn label<T: std::str::FromStr<Err = InvalidValue>>(text: &str) -> T {
+fn parse<T: std::str::FromStr<Err = InvalidValue>>(text: &str) -> T {
     text.parse().unwrap()
 }
 
 fn variant(name: &str) -> Assignment {
-    Assignment::new(label("model"), label(name))
+    Assignment::new(parse("model"), parse(name))
 }

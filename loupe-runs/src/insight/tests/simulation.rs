@@ -4,12 +4,12 @@ use fastrand::Rng;
 
 use super::*;
 use crate::{
-    insight::{Trial, Verdict},
-    record::Experiment,
-    view::Draft,
+    insight::{BoardAnswer, ExperimentLedger},
+    record::{Experiment, Facts},
+    view::{Draft, Segment},
 };
 
-/// Quick by default. `LOUPE_RUNS_TRIALS` asks for more.
+/// The number of trials of each scenario. The default is quick, and `LOUPE_RUNS_TRIALS` asks for more.
 fn trials() -> u32 {
     std::env::var("LOUPE_RUNS_TRIALS").map_or(200, |trials| trials.parse().unwrap())
 }
@@ -30,43 +30,67 @@ impl Scenario {
         let world = World::new();
         let id = world.report(run(1, State::Succeeded)).await;
         let mut facts = world.runs.run(&world.project, id).await.unwrap().facts;
-        let (project, metrics) = (world.project.id, Some(vec![metric.parse().unwrap()]));
-        let definition = Experiment { project, name: label("model"), weights: vec![], metrics, reported_at: noon() };
+        let definition = Experiment {
+            project: world.project.id,
+            name: parse("model"),
+            weights: vec![],
+            metrics: Some(vec![metric.parse().unwrap()]),
+            reported_at: noon(),
+        };
 
-        let (mut random, mut wins) = (Rng::with_seed(5), [0, 0]);
+        let mut random = Rng::with_seed(5);
+        let mut wins_of_a = 0;
+        let mut wins_of_b = 0;
         for _ in 0..trials() {
-            let (mut trial, mut runs_so_far) = (Trial::default(), Draft::new(Trial::parts()));
-            trial.definition = Some(definition.clone());
-            for number in 1..=self.cards * 2 {
-                let (name, factor) = if number % 2 == 0 { ("a", 1.0) } else { ("b", self.factor) };
-                let (cost, runs) = (factor * (self.sigma * normal(&mut random)).exp(), random.u8(1..=3));
-                (facts.subject, facts.experiment) = (card(number), Some(variant(name)));
-                facts.usage = Some(costing(cost / f64::from(runs)));
-                for _ in 0..runs {
-                    facts.state = if random.f64() < 0.2 { State::Failed } else { State::Succeeded };
-                    runs_so_far.add_swept(number, &facts);
-                }
-                facts.state = State::Failed;
-                if self.stuck > 0.0 && random.f64() < self.stuck {
-                    (0..30).for_each(|_| runs_so_far.add_swept(number, &facts));
-                }
+            let segment = self.draw_runs(&mut facts, &mut random);
+            let mut ledger = ExperimentLedger::default();
+            ledger.definition = Some(definition.clone());
+            for row in 0..segment.rows() {
+                ledger.add_run(&segment, row);
             }
-            let segment = runs_so_far.finish();
-            (0..segment.rows()).for_each(|row| trial.add(&segment, row));
-            if let Some(name) = &trial.compare(label("model"), &Err(Verdict::NeedsBoard)).metrics[0].winner {
-                wins[usize::from(name.as_str() == "b")] += 1;
+            let comparison = ledger.compare(parse("model"), &BoardAnswer::NotAsked);
+            match comparison.metrics[0].winner.as_deref() {
+                Some("b") => wins_of_b += 1,
+                Some(_) => wins_of_a += 1,
+                None => {}
             }
         }
-        let shares = wins.map(|wins| f64::from(wins) / f64::from(trials()));
+
+        let shares = [wins_of_a, wins_of_b].map(|wins| f64::from(wins) / f64::from(trials()));
         let Self { cards, sigma, factor, stuck } = self;
         println!(
             "{metric}, {cards} cards an arm, sigma {sigma}, {stuck} stuck, b costs {factor} of a: a and b win {shares:?}"
         );
         shares
     }
+
+    /// The runs of one trial. Each is a variation of `facts`.
+    fn draw_runs(&self, facts: &mut Facts, random: &mut Rng) -> Segment {
+        let mut draft = Draft::new(ExperimentLedger::parts());
+        for number in 1..=self.cards * 2 {
+            let (name, factor) = if number % 2 == 0 { ("a", 1.0) } else { ("b", self.factor) };
+            let cost = factor * (self.sigma * normal(random)).exp();
+            let runs = random.u8(1..=3);
+            facts.subject = card(number);
+            facts.experiment = Some(variant(name));
+            facts.usage = Some(costing(cost / f64::from(runs)));
+            for _ in 0..runs {
+                facts.state = if random.f64() < 0.2 { State::Failed } else { State::Succeeded };
+                draft.add_swept(number, facts);
+            }
+
+            if self.stuck > 0.0 && random.f64() < self.stuck {
+                facts.state = State::Failed;
+                for _ in 0..30 {
+                    draft.add_swept(number, facts);
+                }
+            }
+        }
+        draft.finish()
+    }
 }
 
-/// Box and Muller's transform.
+/// A standard normal number, by Box and Muller's transform.
 fn normal(random: &mut Rng) -> f64 {
     (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
 }
@@ -85,12 +109,12 @@ async fn identical_variants_get_a_winner_in_at_most_one_trial_of_twenty() {
 
 #[tokio::test]
 async fn half_the_cost_is_found_at_thirty_cards_an_arm() {
-    let [dear, cheap] = Scenario { cards: 30, sigma: 0.5, factor: 0.5, stuck: 0.0 }.wins("cost").await;
-    assert!(cheap >= 0.9 && dear == 0.0);
+    let [expensive, cheap] = Scenario { cards: 30, sigma: 0.5, factor: 0.5, stuck: 0.0 }.wins("cost").await;
+    assert!(cheap >= 0.9 && expensive == 0.0);
 }
 
 #[tokio::test]
 async fn costs_that_vary_widely_hide_the_winner_but_do_not_reverse_it() {
-    let [dear, cheap] = Scenario { cards: 30, sigma: 1.0, factor: 0.5, stuck: 0.0 }.wins("cost").await;
-    assert!(cheap >= 0.15 && dear <= 0.005);
+    let [expensive, cheap] = Scenario { cards: 30, sigma: 1.0, factor: 0.5, stuck: 0.0 }.wins("cost").await;
+    assert!(cheap >= 0.15 && expensive <= 0.005);
 }

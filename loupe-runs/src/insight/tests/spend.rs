@@ -1,3 +1,5 @@
+//! Tests of spend, also across a sweep.
+
 use std::collections::HashSet;
 
 use futures_util::{StreamExt, TryStreamExt};
@@ -46,7 +48,7 @@ async fn unknown_is_counted_and_never_passed_off_as_free() {
 }
 
 #[tokio::test]
-async fn a_limit_keeps_the_dearest_groups_and_the_whole_total() {
+async fn a_limit_keeps_the_costliest_groups_and_the_whole_total() {
     let world = World::new();
     for (card, dollars) in [(1, 3.0), (2, 2.0), (2, 2.0), (3, 1.0)] {
         world.report(run(card, State::Succeeded).usage(costing(dollars))).await;
@@ -108,11 +110,11 @@ async fn a_sweep_in_the_middle_of_a_walk_neither_hides_nor_repeats_a_run() {
     for already_read in [1, 32, 33, 200, 599] {
         let mut world = history().await;
         let mut walk = world.runs.facts(world.project.id).map_ok(|run| run.facts);
-        let mut met: Vec<_> = walk.by_ref().take(already_read).try_collect().await.unwrap();
+        let mut seen: Vec<_> = walk.by_ref().take(already_read).try_collect().await.unwrap();
         world.move_to_day(181);
         assert_eq!(world.sweep().await, 300);
-        met.extend(walk.try_collect::<Vec<_>>().await.unwrap());
-        let distinct: HashSet<_> = met.iter().map(|facts| facts.id).collect();
-        assert_eq!((met.len(), distinct.len()), (600, 600), "after {already_read}");
+        seen.extend(walk.try_collect::<Vec<_>>().await.unwrap());
+        let distinct: HashSet<_> = seen.iter().map(|facts| facts.id).collect();
+        assert_eq!((seen.len(), distinct.len()), (600, 600), "after {already_read}");
     }
 }

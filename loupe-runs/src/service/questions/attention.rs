@@ -1,43 +1,43 @@
 //! The summary, and the runs that need attention.
 //!
-//! Whether a run does depends on every later run of the project. So what the older segments say among themselves is
-//! remembered, and only the latest runs are looked at again.
+//! Whether a run needs attention depends on every later run of its project. So the process caches the outcome among the
+//! older segments, which are called *settled*, and a question looks only at the runs that follow them.
 
-use std::{
-    future::ready,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{cmp::Reverse, future::ready, sync::Arc};
 
 use futures_util::TryStreamExt;
 use hashbrown::{HashMap, HashSet};
 use uuid::Uuid;
 
 use super::Questions;
-use crate::service::{
-    Runs,
-    view::{View, Walk},
-};
 use crate::{
     Project, Result,
     answer::Summary,
-    store::StoreError,
+    service::{
+        Runs,
+        view::{View, Walk},
+    },
+    store::{StoreError, nonpoison::Mutex},
     value::{ProjectId, State},
-    view::{Attention, Field, Flag, Matches, Parts, Selection},
+    view::{Attention, AttentionCall, Field, Flag, Matches, Parts, Selection},
 };
 
-/// The remembered segments grow by this many at a time, and leave as many out, since the latest ones still change.
-const STEP: usize = 4;
-const MOST_PROJECTS: usize = 64;
+/// The settled segments grow by this many at a time. At least as many are left unsettled, since the latest still
+/// change.
+const SETTLING_STEP: usize = 4;
+const MAX_CACHED_PROJECTS: usize = 64;
 
+/// A cache of the settled segments of each project.
 #[derive(Default)]
-pub(crate) struct Memory(Mutex<HashMap<ProjectId, Arc<Settled>>>);
+pub(crate) struct AttentionMemory(Mutex<HashMap<ProjectId, Arc<Settled>>>);
 
-/// What needs attention, by a project's first segments alone.
+/// The runs that would need attention if a project had only its first segments.
 #[derive(Default)]
 struct Settled {
-    segments: Vec<Uuid>,
+    segment_ids: Vec<Uuid>,
     attention: Attention,
-    calls: Vec<(i64, State)>,
+    /// The calls of `attention`, sorted once.
+    calls: Vec<AttentionCall>,
 }
 
 impl Questions<'_> {
@@ -62,116 +62,192 @@ impl Questions<'_> {
         self.runs.ensure_not_deleted(project).await?;
         let readable = Selection::default().readable_in(project);
         let view = self.runs.view(project.id, Attention::parts() | readable.parts()).await?;
-        let mut counts: Vec<_> = State::ALL.iter().map(|&state| (state, 0)).collect();
-        let open_runs = readable.clone().with(Flag::Live).with(Flag::Open);
-        for segment in view.hot.iter() {
-            let mut rows = (0..segment.rows()).collect();
-            open_runs.narrow(segment, &mut rows);
-            for state in rows.into_iter().filter_map(|row| segment.parse::<State>(Field::State, row)) {
-                counts[state as usize].1 += 1;
-            }
-        }
-        let open = counts.iter().map(|(_, count)| count).sum();
-        let mut calls = self.runs.needing_attention(&view).await?;
+
+        let mut states = count_open_runs(&view, &readable);
+        let open = states.total();
+
+        let mut calls = self.runs.attention_calls(&view).await?;
         if !project.may_read_all() {
-            let own = sequences(view.walk(&readable.with(Flag::CallsForAttention), Parts::NONE)).await?;
-            calls.retain(|(sequence, _)| own.contains(sequence));
+            let own = sequences_of(view.walk(&readable.with(Flag::CallsForAttention), Parts::NONE)).await?;
+            calls.retain(|call| own.contains(&call.sequence));
         }
-        for &(_, state) in &calls {
-            counts[state as usize].1 += 1;
+        for call in &calls {
+            states.add(call.state);
         }
-        counts.retain(|&(_, count)| count > 0);
-        counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+
         let missed_jobs = self.runs.missed_jobs(project.id).try_fold(0, |count, _| ready(Ok(count + 1))).await?;
-        Ok(Summary { open, needs_attention: calls.len() as u64, missed_jobs, by_state: counts })
+        Ok(Summary { open, needs_attention: calls.len() as u64, missed_jobs, by_state: states.most_frequent_first() })
     }
 }
 
 impl Runs {
-    /// Their sequences and states, in order.
-    pub(crate) async fn needing_attention(&self, view: &View<'_>) -> Result<Vec<(i64, State)>, StoreError> {
-        let count = settled_segments(view);
-        let settled = self.settled(view, count).await?;
-        let start = view.manifest.entries.get(count).map_or(0, |entry| entry.start);
-        let [calling, all] = selections();
-        let [calling, all] = [&calling, &all].map(|selection| {
-            let mut walk = view.walk(selection, Attention::parts());
-            walk.left.start = start;
-            walk
-        });
-        let mut answered: HashSet<_> = view.masked.iter().copied().collect();
-        let answer = |later: &Matches| settled.attention.answered_by(later, |it| _ = answered.insert(it));
-        let (latest, _) = unanswered(calling, all, answer).await?;
-        Ok(settled.calls.iter().copied().filter(|(it, _)| !answered.contains(it)).chain(latest.calls()).collect())
+    /// The view with which to ask `selection`, and the selection to ask it. If that is for the runs that call for
+    /// attention, it is narrowed to those that no later run has taken over from.
+    pub(crate) async fn view_for(
+        &self,
+        project: ProjectId,
+        selection: Selection,
+        parts: Parts,
+    ) -> Result<(View<'_>, Selection), StoreError> {
+        let parts = parts | selection.parts_in_memory();
+        if !selection.requires(Flag::CallsForAttention) {
+            return Ok((self.view(project, parts).await?, selection));
+        }
+        let view = self.view(project, parts | Attention::parts()).await?;
+        let sequences = self.attention_calls(&view).await?.iter().map(|call| call.sequence).collect();
+        Ok((view, selection.among(sequences)))
     }
 
-    async fn settled(&self, view: &View<'_>, count: usize) -> Result<Arc<Settled>, StoreError> {
-        let Some(end) = view.manifest.entries.get(count).filter(|_| count > 0) else { return Ok(Arc::default()) };
-        let memory = || self.attention.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let segments: Vec<_> = view.manifest.entries[..count].iter().map(|entry| entry.id).collect();
-        if let Some(settled) = memory().get(&view.project).filter(|settled| settled.segments == segments) {
-            return Ok(Arc::clone(settled));
+    /// The runs that need attention, in the order of their sequences.
+    async fn attention_calls(&self, view: &View<'_>) -> Result<Vec<AttentionCall>, StoreError> {
+        let settled_count = count_settled_segments(view);
+        let settled = self.settled_attention(view, settled_count).await?;
+        let start = view.manifest.entries.get(settled_count).map_or(0, |entry| entry.start);
+
+        let calling = Selection::default().with(Flag::CallsForAttention);
+        let mut walk = view.walk(&calling, Attention::parts());
+        walk.left.start = start;
+        let mut recent = collect_calls(&mut walk).await?;
+
+        // A settled call is void if a recent run takes over from it, or if its own run has changed and is hot.
+        let mut void_settled: HashSet<_> = view.masked.iter().copied().collect();
+        let mut void_recent = HashSet::new();
+        let all = Selection::default();
+        let mut walk = view.walk(&all, Attention::parts());
+        walk.left.start = start;
+        while let Some(matches) = walk.next().await? {
+            recent.find_taken_over(&matches, &mut void_recent);
+            settled.attention.find_taken_over(&matches, &mut void_settled);
         }
-        let [calling, all] = selections();
-        let [calling, all] = [&calling, &all].map(|selection| {
-            let mut walk = view.walk(selection, Attention::parts()).of_segments_alone();
-            walk.left.end = end.start;
-            walk
-        });
-        let (attention, met_no_change) = unanswered(calling, all, |_| ()).await?;
-        let settled = Arc::new(Settled { segments, calls: attention.calls(), attention });
-        if met_no_change {
-            let mut memory = memory();
-            if memory.len() >= MOST_PROJECTS {
-                memory.extract_if(|_, _| true).next();
-            }
-            memory.insert(view.project, Arc::clone(&settled));
+        recent.remove(&void_recent);
+
+        let settled_calls = settled.calls.iter().copied().filter(|call| !void_settled.contains(&call.sequence));
+        Ok(settled_calls.chain(recent.calls()).collect())
+    }
+
+    /// What needs attention by the first `count` segments alone, from the cache if it has that.
+    async fn settled_attention(&self, view: &View<'_>, count: usize) -> Result<Arc<Settled>, StoreError> {
+        let entries = &view.manifest.entries;
+        if count == 0 || count >= entries.len() {
+            return Ok(Arc::default());
+        }
+        let segment_ids: Vec<_> = entries[..count].iter().map(|entry| entry.id).collect();
+        if let Some(settled) = self.attention.get(view.project, &segment_ids) {
+            return Ok(settled);
+        }
+
+        // The result must hold for later questions too, so it goes by the segments and ignores the hot runs.
+        let sequences = 0..entries[count].start;
+        let calling = Selection::default().with(Flag::CallsForAttention);
+        let mut calling_walk = view.walk(&calling, Attention::parts()).of_the_cold(sequences.clone()).unmasked();
+        let mut attention = collect_calls(&mut calling_walk).await?;
+
+        let all = Selection::default();
+        let mut all_walk = view.walk(&all, Attention::parts()).of_the_cold(sequences).unmasked();
+        let mut taken_over = HashSet::new();
+        while let Some(matches) = all_walk.next().await? {
+            attention.find_taken_over(&matches, &mut taken_over);
+        }
+        attention.remove(&taken_over);
+
+        let settled = Arc::new(Settled { segment_ids, calls: attention.calls(), attention });
+        if calling_walk.met_no_change() && all_walk.met_no_change() {
+            self.attention.put(view.project, Arc::clone(&settled));
         }
         Ok(settled)
     }
 }
 
-async fn sequences(mut walk: Walk<'_>) -> Result<HashSet<i64>, StoreError> {
+impl AttentionMemory {
+    fn get(&self, project: ProjectId, segment_ids: &[Uuid]) -> Option<Arc<Settled>> {
+        self.0.lock().get(&project).filter(|settled| settled.segment_ids == segment_ids).cloned()
+    }
+
+    fn put(&self, project: ProjectId, settled: Arc<Settled>) {
+        let mut projects = self.0.lock();
+        if projects.len() >= MAX_CACHED_PROJECTS
+            && let Some(&evicted) = projects.keys().next()
+        {
+            projects.remove(&evicted);
+        }
+        projects.insert(project, settled);
+    }
+}
+
+/// The number of runs in each state, in the order of [`State::ALL`].
+struct StateCounts(Vec<(State, u64)>);
+
+impl StateCounts {
+    fn new() -> Self {
+        Self(State::ALL.iter().map(|&state| (state, 0)).collect())
+    }
+
+    fn add(&mut self, state: State) {
+        let (_, count) = &mut self.0[state as usize];
+        *count += 1;
+    }
+
+    fn total(&self) -> u64 {
+        self.0.iter().map(|(_, count)| count).sum()
+    }
+
+    /// The states that have any runs, each with its count.
+    fn most_frequent_first(mut self) -> Vec<(State, u64)> {
+        self.0.retain(|&(_, count)| count > 0);
+        self.0.sort_by_key(|&(_, count)| Reverse(count));
+        self.0
+    }
+}
+
+/// Counts the open runs that `readable` keeps. Every open run is hot.
+fn count_open_runs(view: &View<'_>, readable: &Selection) -> StateCounts {
+    let open = readable.clone().with(Flag::Live).with(Flag::Open);
+    let mut counts = StateCounts::new();
+    for segment in &view.hot {
+        let mut rows = (0..segment.rows()).collect();
+        open.apply_conditions(segment, &mut rows);
+        for row in rows {
+            if let Some(state) = segment.parse(Field::State, row) {
+                counts.add(state);
+            }
+        }
+    }
+    counts
+}
+
+/// How many of the first segments can be judged without the hot runs.
+///
+/// A hot run that takes over and calls for nothing can only void more of their calls. Any other hot run may undo what
+/// its old row did, or may itself be taken over from by a later row, so the settled segments end before it.
+fn count_settled_segments(view: &View<'_>) -> usize {
+    let segments_before = |sequence| view.manifest.index_of(sequence).unwrap_or(0);
+    let mut count = segments_before(view.manifest.filled).saturating_sub(SETTLING_STEP);
+    for segment in &view.hot {
+        let flags = segment.column(Field::Flags);
+        let first_unsettling = (0..segment.rows()).find(|&row| {
+            let flags = flags.get(row);
+            Flag::CallsForAttention.is_in(flags) || !Flag::TakesOver.is_in(flags)
+        });
+        if let Some(row) = first_unsettling {
+            count = count.min(segments_before(segment.sequence(row)));
+        }
+    }
+    count / SETTLING_STEP * SETTLING_STEP
+}
+
+/// All runs of a walk over runs that call for attention.
+async fn collect_calls(walk: &mut Walk<'_>) -> Result<Attention, StoreError> {
+    let mut attention = Attention::default();
+    while let Some(matches) = walk.next().await? {
+        attention.add(&matches);
+    }
+    Ok(attention)
+}
+
+async fn sequences_of(mut walk: Walk<'_>) -> Result<HashSet<i64>, StoreError> {
     let mut sequences = HashSet::new();
     while let Some(Matches { segment, rows }) = walk.next().await? {
         sequences.extend(rows.into_iter().map(|row| segment.sequence(row)));
     }
     Ok(sequences)
-}
-
-fn selections() -> [Selection; 2] {
-    [Selection::default().with(Flag::CallsForAttention), Selection::default()]
-}
-
-/// How many of the first segments can be judged without the hot runs.
-///
-/// One that takes over and calls for nothing only adds to what they say. Any other may undo it, or need it.
-fn settled_segments(view: &View<'_>) -> usize {
-    let unsettling = view.hot.iter().filter_map(|segment| {
-        let flags = segment.column(Field::Flags);
-        let unsettles =
-            |&row: &usize| Flag::CallsForAttention.is_in(flags.get(row)) || !Flag::TakesOver.is_in(flags.get(row));
-        (0..segment.rows()).find(unsettles).map(|row| segment.sequence(row))
-    });
-    let before = |sequence| view.manifest.place_of(sequence).unwrap_or(0);
-    let usual = before(view.manifest.filled).saturating_sub(STEP);
-    unsettling.map(before).fold(usual, usize::min) / STEP * STEP
-}
-
-/// The runs of `calling` that none of `all` takes over from, and whether both walks kept to their manifest.
-async fn unanswered(
-    mut calling: Walk<'_>,
-    mut all: Walk<'_>,
-    mut each_of_all: impl FnMut(&Matches),
-) -> Result<(Attention, bool), StoreError> {
-    let (mut attention, mut answered) = (Attention::default(), HashSet::new());
-    while let Some(matches) = calling.next().await? {
-        attention.add(&matches);
-    }
-    while let Some(matches) = all.next().await? {
-        attention.answered_by(&matches, |sequence| _ = answered.insert(sequence));
-        each_of_all(&matches);
-    }
-    attention.retain(|sequence| !answered.contains(&sequence));
-    Ok((attention, calling.met_no_change() && all.met_no_change()))
 }

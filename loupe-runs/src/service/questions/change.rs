@@ -1,12 +1,12 @@
-//! A day against a usual one, and a week against the week before.
+//! Comparing a day with a usual one, and a week with the week before.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::ops::Range;
 
 use super::Questions;
 use crate::{
     Project, Result,
     insight::{
-        COMPARED_BY, Change, DAYS_OF_HISTORY, DayComparison, Digest, GroupBy, SavingsQuery, SpendGroup, SpendQuery,
+        Breakdowns, Change, DAYS_OF_HISTORY, DayComparison, Digest, GroupBy, SavingsQuery, SpendGroup, SpendQuery,
         period_around,
     },
     query::RunFilter,
@@ -33,55 +33,42 @@ impl Questions<'_> {
             ..filter.clone()
         };
         let by_day = SpendQuery::new(GroupBy::Day).in_time_zone(zone.clone()).matching(filter);
-        let whole = self.runs.spend(project, &by_day).await?;
-        let splits = self.splits(project, &by_day).await?;
-        Ok(DayComparison::of(zone.format(at, "%Y-%m-%d"), &whole, splits))
+        let spend = self.runs.spend(project, &by_day).await?;
+        let breakdowns = self.breakdowns(project, &by_day).await?;
+        Ok(DayComparison::of(zone.format(at, "%Y-%m-%d"), &spend, &breakdowns))
     }
 
-    /// The last whole week of `zone` before `at`, against the week before that: by person, by repo and by model, with its
-    /// dearest finding. That is of the runs which the project's caller may read.
+    /// The last whole week of `zone` before `at`, against the week before that: by person, by repo and by model, with
+    /// its costliest finding. The finding covers only the runs that the project's caller may read.
     ///
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn digest(self, project: &Project, at: Timestamp, zone: &TimeZone) -> Result<Digest> {
         let week = week_before(at, zone);
         let first_day = zone.format(week.start, "%Y-%m-%d");
-        let both = week_before(week.start, zone).start..week.end;
-        let by_week = SpendQuery::new(GroupBy::Week).in_time_zone(zone.clone()).since(both.start).before(both.end);
-        let whole = self.runs.spend(project, &by_week).await?;
+        let two_weeks = week_before(week.start, zone).start..week.end;
+        let by_week =
+            SpendQuery::new(GroupBy::Week).in_time_zone(zone.clone()).since(two_weeks.start).before(two_weeks.end);
+        let spend = self.runs.spend(project, &by_week).await?;
+        let total = Change::between_weeks(&spend.groups, &first_day).pop();
+        let breakdowns = self.breakdowns(project, &by_week).await?;
 
-        let changes = |groups: &[SpendGroup]| {
-            let mut by_key = BTreeMap::new();
-            for group in groups {
-                let key = group.keys.get(1).cloned().flatten();
-                let nothing = Change { key: key.clone(), cost: MicroUsd::ZERO, baseline: MicroUsd::ZERO };
-                let change = by_key.entry(key).or_insert(nothing);
-                if group.key() == Some(&first_day) {
-                    change.cost = group.sums.cost;
-                } else {
-                    change.baseline = group.sums.cost;
-                }
-            }
-            Change::dearest(by_key.into_values().collect())
-        };
-        let total = changes(&whole.groups).pop();
-        let [people, repos, models] = self.splits(project, &by_week).await?.map(|groups| changes(&groups));
-
-        let mut of_the_week = SavingsQuery::new(RunFilter::new().dated_from(week.start).dated_before(week.end));
-        of_the_week.zone = zone.clone();
-        let finding = self.savings(project, &of_the_week).await?.findings.into_iter().next();
-        let mut silent = self.people(project, &of_the_week.filter).await?.people;
+        let mut savings_query = SavingsQuery::new(RunFilter::new().dated_from(week.start).dated_before(week.end));
+        savings_query.zone = zone.clone();
+        let finding = self.savings(project, &savings_query).await?.findings.into_iter().next();
+        let mut silent = self.people(project, &savings_query.filter).await?.people;
         silent.retain(|person| person.is_silent);
+
         let mut digest = Digest {
             week_start: week.start,
             week_end: week.end,
             cost: total.as_ref().map_or(MicroUsd::ZERO, |total| total.cost),
             baseline: total.map_or(MicroUsd::ZERO, |total| total.baseline),
-            is_lower_bound: whole.total.is_lower_bound(),
+            is_lower_bound: spend.total.is_lower_bound(),
             summary: String::new(),
-            people,
-            repos,
-            models,
+            people: Change::between_weeks(&breakdowns.people, &first_day),
+            repos: Change::between_weeks(&breakdowns.repos, &first_day),
+            models: Change::between_weeks(&breakdowns.models, &first_day),
             finding,
             silent,
         };
@@ -89,15 +76,19 @@ impl Questions<'_> {
         Ok(digest)
     }
 
-    /// All groups of `query`, each split again by each of [`COMPARED_BY`].
-    async fn splits(self, project: &Project, query: &SpendQuery) -> Result<[Vec<SpendGroup>; 3]> {
-        let mut splits = [const { Vec::new() }; 3];
-        for (groups, (by, _)) in splits.iter_mut().zip(COMPARED_BY) {
-            let by = by.parse().expect("it is a grouping");
-            let split = query.clone().then_by(by).expect("the query has one grouping, by time");
-            *groups = self.all_groups(project, split).await?;
-        }
-        Ok(splits)
+    /// Splits each group of `by_time` again: by person, by repo and by model.
+    async fn breakdowns(self, project: &Project, by_time: &SpendQuery) -> Result<Breakdowns> {
+        Ok(Breakdowns {
+            people: self.split_by(project, by_time, "label:user").await?,
+            repos: self.split_by(project, by_time, "label:repo").await?,
+            models: self.split_by(project, by_time, "model").await?,
+        })
+    }
+
+    async fn split_by(self, project: &Project, by_time: &SpendQuery, grouping: &str) -> Result<Vec<SpendGroup>> {
+        let grouping = grouping.parse().expect("it is a grouping");
+        let query = by_time.clone().then_by(grouping).expect("the query has one grouping, by time");
+        self.all_groups(project, query).await
     }
 }
 

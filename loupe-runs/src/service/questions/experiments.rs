@@ -1,4 +1,4 @@
-//! Experiments.
+//! The list of experiments, and the comparison of the variants of one.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use super::Questions;
 use crate::service::Runs;
 use crate::{
     Project, Result,
-    insight::{Board, BoardAnswer, Comparison, ExperimentSummary, Trial, Verdict},
+    insight::{Board, BoardAnswer, Comparison, ExperimentLedger, ExperimentSummary},
     query::RunFilter,
     record::{Experiment, Pin},
     store::{Key, Scan, Stored, Table},
@@ -23,27 +23,32 @@ impl Questions<'_> {
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn experiments(self, project: &Project) -> Result<Vec<ExperimentSummary>> {
         self.runs.ensure_not_deleted(project).await?;
-        let mut trials = BTreeMap::<ExperimentName, Trial>::new();
+
+        let mut ledgers = BTreeMap::<ExperimentName, ExperimentLedger>::new();
         let mut definitions = self.runs.walk::<Experiment>(Scan::new(Table::EXPERIMENTS.key(), [project.id.into()]));
         while let Some(Stored { record, .. }) = definitions.try_next().await? {
-            let trial = trials.entry(record.name.clone()).or_default();
-            trial.definition = Some(record);
+            let ledger = ledgers.entry(record.name.clone()).or_default();
+            ledger.definition = Some(record);
         }
         let mut pins = self.runs.walk::<Pin>(Scan::new(Table::PINS.key(), [project.id.into()]));
         while let Some(Stored { record: pin, .. }) = pins.try_next().await? {
-            trials.entry(pin.experiment.clone()).or_default().add_pin(pin);
+            ledgers.entry(pin.experiment.clone()).or_default().add_pin(pin);
         }
-        let (view, all) = (self.runs.view(project.id, Trial::parts()).await?, Selection::default());
-        let mut walk = view.walk(&all, Trial::parts());
+
+        let view = self.runs.view(project.id, ExperimentLedger::parts()).await?;
+        let all = Selection::default();
+        let mut walk = view.walk(&all, ExperimentLedger::parts());
         while let Some(matches) = walk.next().await? {
             let names = matches.segment.column(Field::Experiment);
-            for &row in matches.rows.iter().filter(|&&row| !names.text(row).is_empty()) {
-                if let Some(name) = matches.segment.parse(Field::Experiment, row) {
-                    trials.entry(name).or_default().add(&matches.segment, row);
+            for &row in &matches.rows {
+                if !names.text(row).is_empty()
+                    && let Some(name) = matches.segment.parse(Field::Experiment, row)
+                {
+                    ledgers.entry(name).or_default().add_run(&matches.segment, row);
                 }
             }
         }
-        Ok(trials.into_iter().map(|(name, trial)| trial.summary(name)).collect())
+        Ok(ledgers.into_iter().map(|(name, ledger)| ledger.summary(name)).collect())
     }
 }
 
@@ -78,31 +83,39 @@ impl Runs {
         board: Option<&dyn Board>,
     ) -> Result<Option<Comparison>> {
         self.ensure_not_deleted(project).await?;
-        let mut trial = Trial::default();
-        trial.definition = self.begin().get(Key::experiment(project.id, experiment)).await?;
+        let mut ledger = ExperimentLedger::default();
+        ledger.definition = self.begin().get(Key::experiment(project.id, experiment)).await?;
         let mut pins = self.walk::<Pin>(Scan::new(Table::PINS.key(), [project.id.into(), experiment.as_str().into()]));
         while let Some(pin) = pins.try_next().await? {
-            trial.add_pin(pin.record);
+            ledger.add_pin(pin.record);
         }
-        let of_it = Selection::of(&RunFilter { experiment: Some(experiment.to_string()), ..RunFilter::default() });
-        let view = self.view(project.id, Trial::parts()).await?;
-        let mut walk = view.walk(&of_it, Trial::parts());
+
+        let selection = Selection::of(&RunFilter { experiment: Some(experiment.to_string()), ..RunFilter::default() });
+        let view = self.view(project.id, ExperimentLedger::parts()).await?;
+        let mut walk = view.walk(&selection, ExperimentLedger::parts());
         while let Some(matches) = walk.next().await? {
             for &row in &matches.rows {
-                trial.add(&matches.segment, row);
+                ledger.add_run(&matches.segment, row);
             }
         }
-        if trial.is_empty() {
+        if ledger.is_empty() {
             return Ok(None);
         }
-        let answer = if trial.needs_board() { ask(board, project, &trial).await } else { Err(Verdict::NeedsBoard) };
-        Ok(Some(trial.compare(experiment.clone(), &answer)))
+
+        let answer =
+            if ledger.needs_board() { ask_board(board, project, &ledger).await } else { BoardAnswer::NotAsked };
+        Ok(Some(ledger.compare(experiment.clone(), &answer)))
     }
 }
 
-async fn ask(board: Option<&dyn Board>, project: &Project, trial: &Trial) -> BoardAnswer {
-    board.ok_or(Verdict::NeedsBoard)?.outcomes(project, &trial.card_ids()).await.map_err(|error| {
-        tracing::warn!(project = %project.id, %error, "the board gave no outcomes of cards");
-        Verdict::BoardFailed
-    })
+/// Asks the host's board, if there is one, what became of the experiment's cards.
+async fn ask_board(board: Option<&dyn Board>, project: &Project, ledger: &ExperimentLedger) -> BoardAnswer {
+    let Some(board) = board else { return BoardAnswer::NotAsked };
+    match board.outcomes(project, &ledger.card_ids()).await {
+        Ok(outcomes) => BoardAnswer::Outcomes(outcomes),
+        Err(error) => {
+            tracing::warn!(project = %project.id, %error, "the board gave no outcomes of cards");
+            BoardAnswer::Failed
+        }
+    }
 }

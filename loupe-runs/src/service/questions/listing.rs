@@ -4,19 +4,20 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use futures_util::future::try_join_all;
 
-use crate::service::{Runs, controls::pending_command_key, view::View};
 use crate::{
     Project, Result,
     answer::{ListedRun, RunPage},
     query::{Cursor, Order, PageRequest, RunFilter},
     record::{Command, Run},
+    service::{Runs, controls::pending_command_key},
     store::{Index, Scan, Store, StoreError, Stored},
     value::{ProjectId, SessionId},
-    view::{Attention, Field, Flag, Parts, Selection},
+    view::{Field, Flag, Matches, Parts, Selection},
 };
 
 impl Runs {
-    /// A page of the project's runs that `filter` keeps and its caller may read, in its order. Only the last page is short.
+    /// A page of the project's runs that `filter` keeps and its caller may read, in its order. Only the last page is
+    /// short.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, query::{PageRequest, RunFilter}, store::MemoryStore, value::*};
@@ -38,157 +39,51 @@ impl Runs {
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn list(&self, project: &Project, filter: &RunFilter, page: PageRequest) -> Result<RunPage> {
         self.ensure_not_deleted(project).await?;
-        let (mut kept, mut after) = (Vec::new(), page.cursor);
-        // A run may change between being found and being read, which leaves a gap to fill.
-        let next = loop {
-            let wanted = page.limit - kept.len();
-            let (mut found, mut places) = if *filter == RunFilter::default() && project.may_read_all() {
-                self.latest(project.id, after, wanted).await?
+        let is_unfiltered = *filter == RunFilter::default() && project.may_read_all();
+
+        // A run may change between being found and being read. That leaves a gap, which another batch fills.
+        let mut runs = Vec::new();
+        let mut cursor = page.cursor;
+        loop {
+            let count = page.limit - runs.len();
+            let mut batch = if is_unfiltered {
+                self.latest_runs(project.id, cursor, count).await?
             } else {
-                self.first_matches(project, filter, after, wanted).await?
+                self.matching_runs(project, filter, cursor, count).await?
             };
-            kept.append(&mut found);
-            let has_more = places.len() > wanted;
-            places.truncate(wanted);
-            after = if has_more { places.pop() } else { None };
-            if after.is_none() || kept.len() == page.limit {
-                break after;
+            runs.append(&mut batch.runs);
+            cursor = batch.next;
+            if cursor.is_none() || runs.len() == page.limit {
+                break;
             }
-        };
-        self.show_progress(&mut kept).await?;
-        Ok(RunPage { items: self.with_pending_commands(kept).await?, next })
+        }
+
+        self.show_progress(&mut runs).await?;
+        Ok(RunPage { items: self.with_pending_commands(runs).await?, next: cursor })
     }
 
-    /// Up to `count` runs, and their places with that of the next.
-    async fn latest(&self, project: ProjectId, after: Option<Cursor>, count: usize) -> Result<(Vec<Run>, Vec<Cursor>)> {
-        let scan = by_arrival(project).descending().starting_after(after.map(|it| vec![it.sequence.into()]));
-        let found = self.store.scan(&scan.limited_to(count + 1)).await?;
-        let places = found.iter().map(|run| Cursor::at(run.sequence)).collect();
-        Ok((found.into_iter().take(count).map(|run| Ok(run.downcast()?.record)).collect::<Result<_>>()?, places))
-    }
-
-    /// As [`latest`](Self::latest), under a filter.
-    async fn first_matches(
-        &self,
-        project: &Project,
-        filter: &RunFilter,
-        after: Option<Cursor>,
-        count: usize,
-    ) -> Result<(Vec<Run>, Vec<Cursor>)> {
-        let selection = Selection::of(filter).with(Flag::Live).readable_in(project);
-        let places = self.first_places(project.id, filter, selection.clone(), after, count + 1).await?;
-        let sequences: Vec<_> = places.iter().take(count).map(|place| place.sequence).collect();
-        let found = self.runs_at(project.id, sequences).await?;
-
-        let segment = self.segment_of(found.clone(), selection.all_parts()).await?;
-        let mut rows = (0..segment.rows()).collect();
-        selection.narrow(&segment, &mut rows);
-        selection.search(&segment, &mut rows);
-        let still_match: Vec<_> = rows.into_iter().map(|row| segment.sequence(row)).collect();
-        let found = found.into_iter().filter(|run| still_match.binary_search(&run.sequence).is_ok());
-        Ok((found.map(|run| Ok(run.downcast()?.record)).collect::<Result<_>>()?, places))
-    }
-
+    /// The runs of `session` that are not swept, in the order of their arrival.
     pub(crate) async fn runs_of_session(
         &self,
         project: ProjectId,
         session: SessionId,
     ) -> Result<Vec<Stored<Run>>, StoreError> {
         let filter = RunFilter { session: Some(session), ..RunFilter::default() };
-        let places = self.first_places(project, &filter, Selection::of(&filter), None, usize::MAX).await?;
-        let sequences: Vec<_> = places.iter().rev().map(|place| place.sequence).collect();
+        let cursors = self.first_cursors(project, Selection::of(&filter), filter.order, None, usize::MAX).await?;
+        let sequences: Vec<_> = cursors.iter().rev().map(|cursor| cursor.sequence).collect();
         self.runs_with_sequences(project, sequences).await
     }
 
-    /// In the order of `sequences`, as far as they are not swept by now.
+    /// The runs that have `sequences`, in that order. A run that is swept by now is left out.
     pub(super) async fn runs_with_sequences(
         &self,
         project: ProjectId,
         sequences: impl IntoIterator<Item = i64>,
     ) -> Result<Vec<Stored<Run>>, StoreError> {
-        self.runs_at(project, sequences).await?.into_iter().map(Stored::downcast).collect()
+        self.records_with_sequences(project, sequences).await?.into_iter().map(Stored::downcast).collect()
     }
 
-    /// The same, as the store has them.
-    async fn runs_at(
-        &self,
-        project: ProjectId,
-        sequences: impl IntoIterator<Item = i64>,
-    ) -> Result<Vec<Stored>, StoreError> {
-        let mut reads = Vec::new();
-        for sequence in sequences {
-            reads.push(async move {
-                let scan = by_arrival(project).starting_after(Some(vec![(sequence - 1).into()])).limited_to(1);
-                Ok::<_, StoreError>(self.store.scan(&scan).await?.pop().filter(|run| run.sequence == sequence))
-            });
-        }
-        Ok(try_join_all(reads).await?.into_iter().flatten().collect())
-    }
-
-    async fn first_places(
-        &self,
-        project: ProjectId,
-        filter: &RunFilter,
-        selection: Selection,
-        after: Option<Cursor>,
-        count: usize,
-    ) -> Result<Vec<Cursor>, StoreError> {
-        let sorted_by = match filter.order {
-            Order::Arrival => None,
-            Order::Cost => Some(Field::Cost),
-            Order::Duration => Some(Field::Duration),
-        };
-        let parts = sorted_by.map_or(Parts::NONE, |field| field.part().into());
-        let (view, selection) = self.view_for(project, selection, parts).await?;
-        let mut walk = view.walk(&selection, parts);
-        if let (None, Some(after)) = (sorted_by, after) {
-            walk.left.end = after.sequence;
-        }
-
-        let mut best = BinaryHeap::<Reverse<Cursor>>::new();
-        let bar = |best: &BinaryHeap<Reverse<Cursor>>| best.peek().filter(|_| best.len() == count).map(|worst| worst.0);
-        while let Some(matches) = walk.next().await? {
-            let (values, sequences) =
-                (sorted_by.map(|it| matches.segment.column(it)), matches.segment.column(Field::Sequence));
-            if values.zip(bar(&best)).is_some_and(|(values, bar)| *values.span().end() < bar.value) {
-                continue;
-            }
-            for &row in matches.rows.iter().rev() {
-                let place =
-                    Cursor { value: values.map_or(0, |it| it.get(row)), sequence: sequences.get(row).cast_signed() };
-                if Some(place) > bar(&best) && after.is_none_or(|after| place < after) {
-                    best.push(Reverse(place));
-                    if best.len() > count {
-                        best.pop();
-                    }
-                }
-            }
-            if sorted_by.is_none()
-                && walk.is_past_the_hot()
-                && bar(&best).is_some_and(|it| it.sequence >= walk.left.end)
-            {
-                break;
-            }
-        }
-        Ok(best.into_sorted_vec().into_iter().map(|Reverse(place)| place).collect())
-    }
-
-    /// The view with which to ask `selection`, and the selection with its look for later runs added.
-    pub(crate) async fn view_for(
-        &self,
-        project: ProjectId,
-        selection: Selection,
-        parts: Parts,
-    ) -> Result<(View<'_>, Selection), StoreError> {
-        let parts = parts | selection.all_parts();
-        if !selection.requires(Flag::CallsForAttention) {
-            return Ok((self.view(project, parts).await?, selection));
-        }
-        let view = self.view(project, parts | Attention::parts()).await?;
-        let calls = self.needing_attention(&view).await?;
-        Ok((view, selection.among(calls.into_iter().map(|(sequence, _)| sequence).collect())))
-    }
-
+    /// The runs as a list shows them, each with its pending command.
     pub(super) async fn with_pending_commands(&self, runs: Vec<Run>) -> Result<Vec<ListedRun>, StoreError> {
         let mut listed = Vec::with_capacity(runs.len());
         for run in runs {
@@ -200,8 +95,163 @@ impl Runs {
         }
         Ok(listed)
     }
+
+    /// Up to `count` runs that follow `after` in the unfiltered list. An index has those, so the view is not needed.
+    async fn latest_runs(&self, project: ProjectId, after: Option<Cursor>, count: usize) -> Result<Batch> {
+        let position = after.map(|cursor| vec![cursor.sequence.into()]);
+        let scan = runs_by_arrival(project).descending().starting_after(position).limited_to(count + 1);
+        let records = self.store.scan(&scan).await?;
+        let cursors: Vec<_> = records.iter().map(|run| Cursor::at(run.sequence)).collect();
+
+        let mut runs = Vec::new();
+        for record in records.into_iter().take(count) {
+            runs.push(record.downcast()?.record);
+        }
+        Ok(Batch { runs, next: next_cursor(&cursors, count) })
+    }
+
+    /// Up to `count` runs that follow `after` among those that `filter` keeps and the project's caller may read.
+    async fn matching_runs(
+        &self,
+        project: &Project,
+        filter: &RunFilter,
+        after: Option<Cursor>,
+        count: usize,
+    ) -> Result<Batch> {
+        let selection = Selection::of(filter).with(Flag::Live).readable_in(project);
+        let cursors = self.first_cursors(project.id, selection.clone(), filter.order, after, count + 1).await?;
+        let sequences: Vec<_> = cursors.iter().take(count).map(|cursor| cursor.sequence).collect();
+        let records = self.records_with_sequences(project.id, sequences).await?;
+
+        // A run may have changed since the view was read, so the selection is applied again to the records.
+        let segment = self.build_segment(records.clone(), selection.parts_in_memory()).await?;
+        let Matches { segment, rows } = selection.select(segment);
+        let still_matching: Vec<_> = rows.into_iter().map(|row| segment.sequence(row)).collect();
+
+        let mut runs = Vec::new();
+        for record in records {
+            if still_matching.binary_search(&record.sequence).is_ok() {
+                runs.push(record.downcast()?.record);
+            }
+        }
+        Ok(Batch { runs, next: next_cursor(&cursors, count) })
+    }
+
+    /// The cursors of the first `count` runs after `after` that `selection` keeps, in the order of the list.
+    async fn first_cursors(
+        &self,
+        project: ProjectId,
+        selection: Selection,
+        order: Order,
+        after: Option<Cursor>,
+        count: usize,
+    ) -> Result<Vec<Cursor>, StoreError> {
+        let sort_field = match order {
+            Order::Arrival => None,
+            Order::Cost => Some(Field::Cost),
+            Order::Duration => Some(Field::Duration),
+        };
+        let is_by_arrival = sort_field.is_none();
+        let parts = sort_field.map_or(Parts::NONE, |field| field.part().into());
+        let (view, selection) = self.view_for(project, selection, parts).await?;
+        let mut walk = view.walk(&selection, parts);
+        if is_by_arrival && let Some(after) = after {
+            walk.left.end = after.sequence;
+        }
+
+        let mut top = TopCursors { heap: BinaryHeap::new(), capacity: count, after };
+        while let Some(matches) = walk.next().await? {
+            top.add(&matches, sort_field);
+            // Cold runs come the latest first, so those that are left may all be too early for the list.
+            if is_by_arrival
+                && walk.is_past_the_hot()
+                && let Some(threshold) = top.threshold()
+                && threshold.sequence >= walk.left.end
+            {
+                break;
+            }
+        }
+        Ok(top.into_highest_first())
+    }
+
+    /// As [`runs_with_sequences`](Self::runs_with_sequences), as the store gives them.
+    async fn records_with_sequences(
+        &self,
+        project: ProjectId,
+        sequences: impl IntoIterator<Item = i64>,
+    ) -> Result<Vec<Stored>, StoreError> {
+        let mut reads = Vec::new();
+        for sequence in sequences {
+            reads.push(self.record_with_sequence(project, sequence));
+        }
+        Ok(try_join_all(reads).await?.into_iter().flatten().collect())
+    }
+
+    async fn record_with_sequence(&self, project: ProjectId, sequence: i64) -> Result<Option<Stored>, StoreError> {
+        let scan = runs_by_arrival(project).starting_after(Some(vec![(sequence - 1).into()])).limited_to(1);
+        Ok(self.store.scan(&scan).await?.pop().filter(|run| run.sequence == sequence))
+    }
 }
 
-fn by_arrival(project: ProjectId) -> Scan {
+/// Some consecutive runs of a list.
+struct Batch {
+    runs: Vec<Run>,
+    /// Where the list goes on, or `None` at its end.
+    next: Option<Cursor>,
+}
+
+/// The highest cursors among some runs. A list is in descending order, so they are those of its first runs.
+struct TopCursors {
+    /// The lowest cursor is on top.
+    heap: BinaryHeap<Reverse<Cursor>>,
+    capacity: usize,
+    /// Only cursors below this one count.
+    after: Option<Cursor>,
+}
+
+impl TopCursors {
+    /// Adds the runs of one segment. `sort_field` is what the list is sorted by before the sequence.
+    fn add(&mut self, Matches { segment, rows }: &Matches, sort_field: Option<Field>) {
+        let values = sort_field.map(|field| segment.column(field));
+        if let Some(values) = values
+            && let Some(threshold) = self.threshold()
+            && *values.span().end() < threshold.value
+        {
+            return;
+        }
+
+        let sequences = segment.column(Field::Sequence);
+        for &row in rows.iter().rev() {
+            let value = values.map_or(0, |values| values.get(row));
+            let cursor = Cursor { value, sequence: sequences.get(row).cast_signed() };
+            let is_high_enough = self.threshold().is_none_or(|threshold| cursor > threshold);
+            if is_high_enough && self.after.is_none_or(|after| cursor < after) {
+                self.heap.push(Reverse(cursor));
+                if self.heap.len() > self.capacity {
+                    self.heap.pop();
+                }
+            }
+        }
+    }
+
+    /// The cursor that a new one must exceed, or `None` while there is still space.
+    fn threshold(&self) -> Option<Cursor> {
+        if self.heap.len() < self.capacity {
+            return None;
+        }
+        self.heap.peek().map(|&Reverse(lowest)| lowest)
+    }
+
+    fn into_highest_first(self) -> Vec<Cursor> {
+        self.heap.into_sorted_vec().into_iter().map(|Reverse(cursor)| cursor).collect()
+    }
+}
+
+/// The last of the first `count` cursors, if another one follows it.
+fn next_cursor(cursors: &[Cursor], count: usize) -> Option<Cursor> {
+    if cursors.len() > count { cursors[..count].last().copied() } else { None }
+}
+
+fn runs_by_arrival(project: ProjectId) -> Scan {
     Scan::new(Index::RUNS_BY_PROJECT, [project.into()])
 }

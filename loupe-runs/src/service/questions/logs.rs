@@ -1,4 +1,4 @@
-//! Searching the logs of runs. No index has them, so each is read.
+//! Searching the logs of runs. No index has them, so each log is read.
 
 use super::Questions;
 use crate::{
@@ -10,8 +10,10 @@ use crate::{
 };
 
 impl Questions<'_> {
-    /// Of one page of the runs that `filter` keeps without its search, those whose log holds each word and phrase of that
-    /// search. So a page may be empty and have a next one. It reads up to 8 MiB for each run of the page.
+    /// The runs whose logs hold every word and phrase of the filter's search.
+    ///
+    /// It takes one page of the runs that the rest of `filter` keeps, and drops those whose logs do not match. So a
+    /// page may be empty and still have a next one. It reads up to 8 MiB for each run of the page.
     ///
     /// # Errors
     /// [`Error::ProjectDeleted`], or the store failed.
@@ -20,7 +22,7 @@ impl Questions<'_> {
         let candidates = self.runs.list(project, &RunFilter { search: None, ..filter.clone() }, page).await?;
         let mut items = Vec::new();
         for run in candidates.items {
-            match self.log_holds(project, run.id, search).await {
+            match self.log_matches(project, run.id, search).await {
                 Ok(true) => items.push(run),
                 Ok(false) | Err(Error::RunNotFound) => {}
                 Err(error) => return Err(error),
@@ -29,14 +31,14 @@ impl Questions<'_> {
         Ok(RunPage { items, next: candidates.next })
     }
 
-    async fn log_holds(self, project: &Project, run: RunId, search: &str) -> Result<bool> {
+    async fn log_matches(self, project: &Project, run: RunId, search: &str) -> Result<bool> {
         let mut search = TextSearch::new(search);
         let mut offset = 0;
         loop {
             let page = self.runs.output(project, run, offset).await?;
-            search.read(&page.text);
-            if search.is_met() || page.text.is_empty() || page.next >= page.length {
-                return Ok(search.is_met());
+            search.feed(&page.text);
+            if search.has_found_all() || page.text.is_empty() || page.next >= page.length {
+                return Ok(search.has_found_all());
             }
             offset = page.next;
             tokio::task::yield_now().await;

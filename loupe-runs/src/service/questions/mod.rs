@@ -11,10 +11,11 @@ mod rankings;
 mod run;
 mod savings;
 mod segment_sums;
+mod session_figures;
 mod sessions;
 mod spend;
 
-pub(crate) use attention::Memory as AttentionMemory;
+pub(crate) use attention::AttentionMemory;
 pub(crate) use change::week_before;
 pub use moment::Moment;
 pub(crate) use rankings::Rankings;

@@ -12,8 +12,9 @@ use crate::{
     store::{Store, StoreError, migration::MigratingStore},
 };
 
-/// Several answers that belong together. It can only be asked, and does not follow later changes, so drop it when it has
-/// served. Each call is that of [`Runs`] with the same name, and fails as that does.
+/// A read-only handle for several answers that belong together. It does not follow later changes, so drop it after use.
+///
+/// Each method answers and fails as the one of [`Runs`] or [`Questions`] with the same name does.
 #[derive(Debug, Clone)]
 pub struct Moment(Runs);
 
@@ -26,8 +27,8 @@ impl Questions<'_> {
         Ok(Moment(self.runs.on_snapshot().await?))
     }
 
-    /// For the questions of one page. They share one read of the open runs, which each would make alone otherwise, and
-    /// take all else as it is when they are asked. Where a project has 500 open runs or more, that read can be 5 s old.
+    /// A moment for the questions of one web page. They share one read of the open runs, and read all else when they
+    /// are asked. Where a project has 500 open runs or more, the shared read can be 5 s old.
     pub fn at_a_glance(self) -> Moment {
         Moment(Runs { open_runs: Some(Arc::default()), budget_sums: Arc::default(), ..self.runs.clone() })
     }
@@ -66,7 +67,7 @@ impl Moment {
 }
 
 impl Runs {
-    /// The same service on a snapshot of its store. What it remembers of budgets and flags is its own.
+    /// The same service on a snapshot of its store. It has its own caches of budgets and flags.
     pub(crate) async fn on_snapshot(&self) -> Result<Self, StoreError> {
         let store = MigratingStore::new(self.store.snapshot().await?);
         Ok(Self { store, flags: Arc::default(), budget_sums: Arc::default(), ..self.clone() })

@@ -3,14 +3,14 @@
 use super::Questions;
 use crate::{
     Project, Result,
-    insight::{People, Roll, SpendGroup, SpendQuery},
+    insight::{People, PeopleLedger, SpendGroup, SpendQuery},
     query::RunFilter,
     view::Selection,
 };
 
 impl Questions<'_> {
     /// Each person whose runs the project's caller may read: when they were last heard, and what they have spent in the
-    /// runs that `filter` keeps. The filter hides nobody, since one who is silent has no runs.
+    /// runs that `filter` keeps. The filter hides nobody, since a silent person has no runs.
     ///
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
@@ -19,20 +19,22 @@ impl Questions<'_> {
         let spend = self.all_groups(project, by_user).await?;
 
         let readable = Selection::default().readable_in(project);
-        let (view, readable) = self.runs.view_for(project.id, readable, Roll::parts()).await?;
-        let (mut walk, mut roll) = (view.walk(&readable, Roll::parts()), Roll::default());
+        let (view, readable) = self.runs.view_for(project.id, readable, PeopleLedger::parts()).await?;
+        let mut ledger = PeopleLedger::default();
+        let mut walk = view.walk(&readable, PeopleLedger::parts());
         while let Some(matches) = walk.next().await? {
-            roll.add_runs(&matches);
+            ledger.add_runs(&matches);
         }
+
         let bridges = self.runs.readable_bridges(project).await?;
-        let stamped_users = bridges.iter().filter_map(|bridge| bridge.user.as_deref()).collect();
+        let users_with_bridges = bridges.iter().filter_map(|bridge| bridge.user.as_deref()).collect();
         for bridge in &bridges {
-            roll.add_bridge(bridge, &stamped_users);
+            ledger.add_bridge(bridge, &users_with_bridges);
         }
-        Ok(roll.finish(&spend, self.runs.now()))
+        Ok(ledger.finish(&spend, self.runs.now()))
     }
 
-    /// The groups of every page.
+    /// The groups of all pages of the spend that `query` asks for.
     pub(super) async fn all_groups(self, project: &Project, mut query: SpendQuery) -> Result<Vec<SpendGroup>> {
         let mut groups = Vec::new();
         loop {

@@ -5,40 +5,40 @@ use std::collections::BTreeMap;
 use futures_util::{StreamExt, TryStreamExt};
 
 use super::Questions;
-use crate::service::{
-    Runs,
-    reports::{calls_of, requests_of},
-};
 use crate::{
     Error, Project, Result,
     answer::{CommandStatus, ListedRun, RequestPage, RunDetail, ToolCallPage},
     query::{Cursor, PageRequest, RunRef},
     record::{Command, Content, RequestChunk, Run, RunToolCall},
+    service::{
+        Runs,
+        reports::{calls_of, requests_of},
+    },
     store::{Index, Scan, StoreError, Stored, Table},
     value::{Count, ProjectId, RequestSeq, RunId, RunKey},
 };
 
-/// A store holds what it reads once more, and a call can take 130 KB there.
-const CALLS_A_READ: usize = 128;
+/// A store keeps a second copy of what it is reading, and one call can take 130 KB there.
+const CALLS_PER_READ: usize = 128;
 
 impl Questions<'_> {
-    /// A page of the tool calls of a run, named as for [`run`](crate::Runs::run), by `seq`.
+    /// A page of a run's tool calls, in the order of their `seq`. `id` names the run as for [`Runs::run`].
     ///
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn tool_calls(self, project: &Project, id: impl Into<RunRef>, page: PageRequest) -> Result<ToolCallPage> {
         let run = self.runs.find(project, id.into()).await?.record;
-        let scan = calls_of(project.id, run.id).starting_after(page.cursor.map(|cursor| vec![cursor.sequence.into()]));
-        let rows =
-            self.runs.walk::<RunToolCall>(scan.limited_to(CALLS_A_READ.min(page.limit + 1))).take(page.limit + 1);
-        let mut items: Vec<_> = rows.map_ok(|row| row.record.call).try_collect().await?;
-        let has_more = items.len() > page.limit;
-        items.truncate(page.limit);
-        let next = if has_more { items.last().map(|last| Cursor::at(last.seq.get().into())) } else { None };
+        let position = page.cursor.map(|cursor| vec![cursor.sequence.into()]);
+        // One call more than the page takes shows whether there is a next page.
+        let count = page.limit + 1;
+        let scan = calls_of(project.id, run.id).starting_after(position).limited_to(count.min(CALLS_PER_READ));
+        let calls = self.runs.walk::<RunToolCall>(scan).take(count).map_ok(|row| row.record.call);
+        let mut items: Vec<_> = calls.try_collect().await?;
+        let next = cut_to_page(&mut items, page.limit).map(|last| Cursor::at(last.seq.get().into()));
         Ok(ToolCallPage { items, next })
     }
 
-    /// A page of the paid requests of a run, named as for [`run`](crate::Runs::run), by `seq`.
+    /// A page of a run's paid requests, in the order of their `seq`. `id` names the run as for [`Runs::run`].
     ///
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
@@ -58,9 +58,7 @@ impl Questions<'_> {
                 items.extend(chunk.record.requests.into_iter().filter(|priced| priced.request.seq >= first));
             }
         }
-        let has_more = items.len() > page.limit;
-        items.truncate(page.limit);
-        let next = if has_more { items.last().map(|last| Cursor::at(last.request.seq.get().into())) } else { None };
+        let next = cut_to_page(&mut items, page.limit).map(|last| Cursor::at(last.request.seq.get().into()));
         Ok(RequestPage { items, next, count: run.request_count(), rest: run.unexplained_cost() })
     }
 }
@@ -76,7 +74,7 @@ impl Runs {
         Ok(run)
     }
 
-    /// One run, named as for [`run`](Self::run), with its series, bucket times and commands.
+    /// One run with its series, bucket times and commands. `id` names it as for [`run`](Self::run).
     ///
     /// ```
     /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
@@ -100,10 +98,12 @@ impl Runs {
         let bucket_times = self.bucket_times(project, &found.record).await?;
         let mut run = found.record;
         self.show_progress([&mut run]).await?;
-        let commands: Vec<Command> =
-            self.in_order_of_creation(Scan::new(Index::COMMANDS_BY_RUN, [project.id.into(), run.id.into()])).await?;
+
+        let scan = Scan::new(Index::COMMANDS_BY_RUN, [project.id.into(), run.id.into()]);
+        let commands: Vec<Command> = self.in_order_of_creation(scan).await?;
         let commands: Vec<CommandStatus> = commands.into_iter().map(Into::into).collect();
         let pending_command = commands.iter().find(|command| Some(command.id) == run.detail.pending_command).cloned();
+
         let output = run.detail.output.clone();
         let history = std::mem::take(&mut run.detail.history);
         Ok(RunDetail {
@@ -116,17 +116,15 @@ impl Runs {
         })
     }
 
-    /// All records of a scan that covers few.
-    pub(crate) async fn in_order_of_creation<T>(&self, scan: Scan) -> Result<Vec<T>, StoreError>
-    where
-        T: Content,
-    {
+    /// All records of `scan`, in the order of their sequences. They are held in memory, so the scan should cover few.
+    pub(crate) async fn in_order_of_creation<T: Content>(&self, scan: Scan) -> Result<Vec<T>, StoreError> {
         let by_sequence: BTreeMap<_, _> =
             self.walk(scan).map_ok(|found| (found.sequence, found.record)).try_collect().await?;
         Ok(by_sequence.into_values().collect())
     }
 
-    /// The one run that a bridge calls `key` and that `is_wanted`. Two bridges of a project may use the same key.
+    /// The run that a bridge calls `key` and that `is_wanted`, unless there are several. Two bridges of a project may
+    /// use the same key.
     pub(crate) async fn only_run_with_key(
         &self,
         project: ProjectId,
@@ -136,13 +134,18 @@ impl Runs {
         let mut runs = self.walk::<Run>(Scan::new(Table::RUNS.key(), [project.into(), key.into()]).limited_to(4));
         let mut only = None;
         while let Some(run) = runs.try_next().await? {
-            if run.record.detail.key == Some(key) && is_wanted(&run.record) && only.replace(run).is_some() {
+            if run.record.detail.key != Some(key) || !is_wanted(&run.record) {
+                continue;
+            }
+            if only.is_some() {
                 return Ok(None);
             }
+            only = Some(run);
         }
         Ok(only)
     }
 
+    /// The run that `name` stands for, by its id or else by its key, if the project's caller may read it.
     pub(crate) async fn find(&self, project: &Project, name: RunRef) -> Result<Stored<Run>> {
         self.ensure_not_deleted(project).await?;
         if let Some(id) = name.id
@@ -154,8 +157,8 @@ impl Runs {
         self.only_run_with_key(project.id, key, |run| project.may_read(run)).await?.ok_or(Error::RunNotFound)
     }
 
-    /// Climbs to the first run, then gathers all that continue it. A parent arrived before its child, so there is no
-    /// cycle.
+    /// The ids of the series that `member` is in, in the order of arrival: the first run, and all that continue it. A
+    /// parent arrived before its child, so there is no cycle.
     async fn series(&self, member: &Stored<Run>) -> Result<Vec<RunId>, StoreError> {
         let mut root = member.clone();
         while let Some(parent) = root.record.detail.continues
@@ -163,14 +166,25 @@ impl Runs {
         {
             root = parent;
         }
-        let (mut by_arrival, mut unvisited) = (BTreeMap::new(), vec![root]);
+
+        let mut by_arrival = BTreeMap::new();
+        let mut unvisited = vec![root];
         while let Some(Stored { record: run, sequence, .. }) = unvisited.pop() {
             by_arrival.insert(sequence, run.id);
             if run.detail.dependents > Count::ZERO {
-                unvisited
-                    .append(&mut self.walk(Scan::new(Index::RUNS_BY_PARENT, [run.id.into()])).try_collect().await?);
+                let children = self.walk(Scan::new(Index::RUNS_BY_PARENT, [run.id.into()]));
+                unvisited.append(&mut children.try_collect().await?);
             }
         }
         Ok(by_arrival.into_values().collect())
     }
+}
+
+/// Cuts `items` to `limit`. If that drops any, it returns the last one that is kept, after which the next page begins.
+fn cut_to_page<T>(items: &mut Vec<T>, limit: usize) -> Option<&T> {
+    if items.len() <= limit {
+        return None;
+    }
+    items.truncate(limit);
+    items.last()
 }

@@ -4,31 +4,26 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{
     Questions,
-    savings::{Counting, first_within},
+    session_figures::{LedgerInput, count_excess_runs},
 };
-use crate::service::{Runs, view::View};
 use crate::{
     Error, Project, Result,
     insight::{
-        GroupBy, Session, SessionDetail, SessionPage, SessionQuery, Shard, Spend, SpendGroup, SpendQuery, Timeline,
-        sessions::{
-            about::{About, Abouts},
-            figures::{Figures, Total},
-            ledger::{Scope, SessionLedger},
-            timeline::RunRequest,
-        },
+        Finding, GroupBy, Session, SessionDetail, SessionPage, SessionQuery, Shard, Spend, SpendGroup, SpendQuery,
+        Timeline,
+        sessions::{Figures, Profile, RunRequest, SavingsBuilder, Scope},
     },
-    record::{RequestChunk, Run},
-    store::{Key, Store, StoreError},
-    value::{RunId, TimeZone},
+    record::Run,
+    service::{Runs, view::View},
+    store::StoreError,
+    value::TimeZone,
     view::{Field, Part, Selection},
 };
 
-/// How many of a session's runs its detail has.
-const MOST_RUNS: usize = 1000;
-/// How many requests its timeline is made from.
-const MOST_REQUESTS: usize = 100_000;
-const CHUNKS_A_READ: usize = 256;
+/// The most runs that the detail of a session lists.
+const MAX_RUNS: usize = 1000;
+/// The most requests that the timeline of a session is made from.
+const MAX_REQUESTS: usize = 100_000;
 
 impl Questions<'_> {
     /// A page of the sessions that the project's caller may read, swept runs too, each with a diagnosis of its cost.
@@ -59,21 +54,22 @@ impl Questions<'_> {
             .readable_in(project)
             .in_sessions(names.iter().map(|name| name.as_bytes()));
         let (view, selection) = runs.view_for_sessions(project, selection).await?;
-        let figures = runs.figures_of_few(project, &view, &selection, query.filter.used_model.as_deref()).await?;
-        let abouts = runs.abouts(&view, &selection).await?;
+        let figures =
+            runs.figures_of_named_sessions(project, &view, &selection, query.filter.used_model.as_deref()).await?;
+        let profiles = runs.session_profiles(&view, &selection).await?;
 
         let mut sessions = Vec::new();
         for name in names {
-            // One that has changed since it was ranked may be gone.
-            if let (Some(about), Some(figures)) = (abouts.get(name), figures.get(name)) {
-                sessions.push(about.session(name, figures, &query.zone));
+            // A session that has changed since it was ranked may be gone.
+            if let (Some(profile), Some(figures)) = (profiles.get(name), figures.get(name)) {
+                sessions.push(profile.to_session(name, figures, &query.zone));
             }
         }
         Ok(SessionPage { sessions, session_count: ranking.group_count, cost: ranking.total.cost, next: ranking.next })
     }
 
-    /// One session, as far as the project's caller may read its runs. `id` is its id, or a start that only its id has.
-    /// `zone` is that of the time in a title that is made up for it.
+    /// One session, as far as the project's caller may read its runs. `id` is its id, or a prefix that only its id has.
+    /// If the session has no title, one is made up with its start in `zone`.
     ///
     /// # Errors
     /// [`Error::SessionNotFound`], [`Error::AmbiguousSession`], [`Error::ProjectDeleted`], or the store failed.
@@ -81,33 +77,25 @@ impl Questions<'_> {
         let runs = self.runs;
         runs.ensure_not_deleted(project).await?;
         let (view, readable) = runs.view_for_sessions(project, Selection::default().readable_in(project)).await?;
-        let name = whole_name(&view, &readable, id.trim()).await?;
+        let name = resolve_name(&view, &readable, id.trim()).await?;
         let selection = readable.in_sessions([name.as_bytes()]);
-        let figures = runs.figures_of_few(project, &view, &selection, None).await?.remove(&name);
-        let about = runs.abouts(&view, &selection).await?.remove(&name);
-        let (Some(figures), Some(mut about)) = (figures, about) else { return Err(Error::SessionNotFound) };
+        let figures = runs.figures_of_named_sessions(project, &view, &selection, None).await?.remove(&name);
+        let profile = runs.session_profiles(&view, &selection).await?.remove(&name);
+        let (Some(figures), Some(mut profile)) = (figures, profile) else { return Err(Error::SessionNotFound) };
 
-        about.live_runs.sort_unstable();
-        let latest = &about.live_runs[about.live_runs.len().saturating_sub(MOST_RUNS)..];
-        let found = runs.runs_with_sequences(project.id, latest.iter().map(|&(_, sequence)| sequence)).await?;
-        let mut found: Vec<Run> = found.into_iter().map(|run| run.record).collect();
-        runs.show_progress(&mut found).await?;
+        let sequences = profile.latest_live_runs(MAX_RUNS);
+        let stored_runs = runs.runs_with_sequences(project.id, sequences).await?;
+        let mut latest_runs: Vec<Run> = stored_runs.into_iter().map(|run| run.record).collect();
+        runs.show_progress(&mut latest_runs).await?;
 
-        let session: Session = about.session(&name, &figures, zone);
-        let mut total = Total::default();
-        total.add(Some(&name), &figures);
-        let mut findings = total.finish().findings;
-        for own in findings.iter_mut().flat_map(|finding| &mut finding.sessions) {
-            own.title.clone_from(&session.title);
-            own.labels.clone_from(&session.labels);
-        }
+        let session = profile.to_session(&name, &figures, zone);
         Ok(SessionDetail {
+            findings: findings_of(&session, &figures),
             session,
             parts: figures.parts(),
             lanes: figures.lanes(),
-            findings,
-            timeline: runs.timeline(&found).await?,
-            run_list: runs.with_pending_commands(found).await?,
+            timeline: runs.timeline(&latest_runs).await?,
+            run_list: runs.with_pending_commands(latest_runs).await?,
         })
     }
 
@@ -117,23 +105,20 @@ impl Questions<'_> {
     /// # Errors
     /// The store failed.
     pub async fn name_sessions(self, project: &Project, query: &SpendQuery, spend: &mut Spend) -> Result<()> {
-        let place_of = |wanted: GroupBy| query.group_by().iter().position(|by| *by == wanted);
-        let Some(place) = place_of(GroupBy::Session).or(place_of(GroupBy::Subject)) else { return Ok(()) };
-        // An imported prompt has its session as its subject.
-        let name_of = |group: &SpendGroup| {
-            let is_named = group.card_number.is_some() || group.subject_name.is_some();
-            if is_named && query.group_by()[place] == GroupBy::Subject { None } else { group.keys.get(place)?.clone() }
-        };
-        let names: BTreeSet<_> = spend.groups.iter().filter_map(name_of).collect();
+        let names: BTreeSet<_> =
+            spend.groups.iter().filter_map(|group| possible_session(query.group_by(), group)).collect();
         if names.is_empty() {
             return Ok(());
         }
-        let selection = Selection::default().readable_in(project).in_sessions(names.iter().map(String::as_bytes));
-        let (view, selection) = self.runs.view_for(project.id, selection, About::parts()).await?;
-        let abouts = self.runs.abouts(&view, &selection).await?;
+
+        let selection = Selection::default().readable_in(project).in_sessions(names.into_iter().map(str::as_bytes));
+        let (view, selection) = self.runs.view_for(project.id, selection, Profile::parts()).await?;
+        let profiles = self.runs.session_profiles(&view, &selection).await?;
         for group in &mut spend.groups {
-            if let Some(about) = name_of(group).and_then(|name| abouts.get(&name)) {
-                group.session_title = Some(about.title(&query.zone));
+            if let Some(name) = possible_session(query.group_by(), group)
+                && let Some(profile) = profiles.get(name)
+            {
+                group.session_title = Some(profile.title(&query.zone));
             }
         }
         Ok(())
@@ -141,56 +126,8 @@ impl Questions<'_> {
 }
 
 impl Runs {
-    pub(super) async fn view_for_sessions(
-        &self,
-        project: &Project,
-        selection: Selection,
-    ) -> Result<(View<'_>, Selection), StoreError> {
-        self.view_for(project.id, selection, SessionLedger::parts() | About::parts()).await
-    }
-
-    /// `selection` names the sessions.
-    pub(super) async fn abouts(&self, view: &View<'_>, selection: &Selection) -> Result<Abouts, StoreError> {
-        let mut abouts = Abouts::new();
-        let mut walk = view.walk_for(selection, About::parts(), true);
-        while let Some(matches) = walk.next().await? {
-            About::gather(&mut abouts, &matches);
-        }
-
-        let titled = abouts.values().filter_map(|about| about.titled_run).map(|(_, sequence)| sequence);
-        let titled: Vec<_> = titled.collect();
-        let mut titles = HashMap::new();
-        for run in self.runs_with_sequences(view.project, titled).await? {
-            titles.insert(run.sequence, run.record.detail.title);
-        }
-        for about in abouts.values_mut() {
-            let title = about.titled_run.and_then(|(_, sequence)| titles.remove(&sequence)?);
-            about.title = title.map(|title| title.to_string());
-        }
-        Ok(abouts)
-    }
-
-    /// The chunks of each run's requests, as far as the sweep has not taken them meanwhile.
-    pub(super) async fn request_chunks<'r>(
-        &self,
-        runs: impl IntoIterator<Item = &'r Run>,
-    ) -> Result<HashMap<RunId, Vec<RequestChunk>>, StoreError> {
-        let mut keys = Vec::new();
-        for run in runs {
-            keys.extend(run.requests.iter().map(|tally| Key::request_chunk(run.project, run.id, tally.chunk)));
-        }
-        let mut chunks = HashMap::<_, Vec<_>>::new();
-        for some in keys.chunks(CHUNKS_A_READ) {
-            for stored in self.store.get(some).await?.into_iter().flatten() {
-                let chunk = stored.downcast::<RequestChunk>()?.record;
-                chunks.entry(chunk.run).or_default().push(chunk);
-            }
-        }
-        Ok(chunks)
-    }
-
-    /// The figures of the sessions that `selection` names, by their names.
-    async fn figures_of_few(
+    /// The figures of the few sessions that `selection` names, by their names.
+    async fn figures_of_named_sessions(
         &self,
         project: &Project,
         view: &View<'_>,
@@ -198,18 +135,21 @@ impl Runs {
         only_model: Option<&str>,
     ) -> Result<HashMap<String, Figures>, StoreError> {
         let scope = Scope { period: selection.period(), only_model, replaced_model: None };
-        let counting = Counting { project, view, selection, scope, is_of_few: true };
+        let input = LedgerInput { project, view, selection, scope, names_sessions: true };
         let mut by_name = HashMap::new();
-        if let Some(ledger) = self.count_sessions(&counting, &Shard::default()).await? {
+        if let Some(ledger) = self.count_sessions(&input, &Shard::default()).await? {
             for (name, figures) in ledger.sessions() {
-                by_name.extend(name.map(|name| (name.to_owned(), figures.clone())));
+                if let Some(name) = name {
+                    by_name.insert(name.to_owned(), figures.clone());
+                }
             }
         }
         Ok(by_name)
     }
 
+    /// The timeline of the latest of `runs`, which are in the order of their starts.
     async fn timeline(&self, runs: &[Run]) -> Result<Timeline, StoreError> {
-        let latest = &runs[first_within(runs, |run| run, MOST_REQUESTS)..];
+        let latest = &runs[count_excess_runs(runs.iter(), MAX_REQUESTS)..];
         let mut chunks = self.request_chunks(latest).await?;
         let mut requests = Vec::new();
         for run in latest {
@@ -221,24 +161,53 @@ impl Runs {
     }
 }
 
-/// The name of the session that is called `start`, else of the only one whose name begins so.
-async fn whole_name(view: &View<'_>, readable: &Selection, start: &str) -> Result<String> {
-    if start.is_empty() {
+/// The findings of one session, each of which lists just that session.
+fn findings_of(session: &Session, figures: &Figures) -> Vec<Finding> {
+    let mut builder = SavingsBuilder::default();
+    builder.add(Some(&session.id), figures);
+    let mut findings = builder.finish().findings;
+    for listed in findings.iter_mut().flat_map(|finding| &mut finding.sessions) {
+        listed.title.clone_from(&session.title);
+        listed.labels.clone_from(&session.labels);
+    }
+    findings
+}
+
+/// The key of `group` that may be the name of a session.
+fn possible_session<'a>(group_by: &[GroupBy], group: &'a SpendGroup) -> Option<&'a str> {
+    if let Some(index) = group_by.iter().position(|by| *by == GroupBy::Session) {
+        return group.keys.get(index)?.as_deref();
+    }
+    // An imported prompt has its session as its subject. Such a subject has neither a number nor a name.
+    if group.card_number.is_some() || group.subject_name.is_some() {
+        return None;
+    }
+    let index = group_by.iter().position(|by| *by == GroupBy::Subject)?;
+    group.keys.get(index)?.as_deref()
+}
+
+/// The name of the session that is called `prefix`, or else of the only one whose name begins with it.
+async fn resolve_name(view: &View<'_>, readable: &Selection, prefix: &str) -> Result<String> {
+    if prefix.is_empty() {
         return Err(Error::SessionNotFound);
     }
-    let selection = readable.clone().in_sessions_from(start);
+    let selection = readable.clone().in_sessions_with_prefix(prefix);
     let mut walk = view.walk(&selection, Part::Sessions.into());
-    let mut names = BTreeSet::new();
+    let mut candidates = BTreeSet::new();
     while let Some(matches) = walk.next().await? {
         for &row in &matches.rows {
             let Some(name) = matches.segment.parse::<String>(Field::SessionName, row) else { continue };
-            if name == start {
+            if name == prefix {
                 return Ok(name);
             }
-            if names.len() < 2 {
-                names.insert(name);
+            // Two candidates are enough to show that the prefix is ambiguous.
+            if candidates.len() < 2 {
+                candidates.insert(name);
             }
         }
     }
-    if names.len() > 1 { Err(Error::AmbiguousSession) } else { names.pop_first().ok_or(Error::SessionNotFound) }
+    if candidates.len() > 1 {
+        return Err(Error::AmbiguousSession);
+    }
+    candidates.pop_first().ok_or(Error::SessionNotFound)
 }

@@ -2,97 +2,146 @@
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use crate::service::Runs;
 use crate::{
+    Runs,
     record::{Facts, Run},
     store::{Index, Rows, Scan, StoreError, Stored, Table, Value},
     value::{ProjectId, RunKey},
 };
 
-const LONGEST_STRETCH: usize = 256;
+const FIRST_PAGE_SIZE: usize = 32;
+const MAX_PAGE_SIZE: usize = 256;
 
-/// A run or the facts of a swept one, with its sequence. It is an error where its record is damaged.
-pub(crate) type Arrival = (i64, Result<Stored, StoreError>);
-
-/// A walk over a project's runs that meets each once, even while the sweep is at work.
-pub(crate) struct Arrivals {
-    project: ProjectId,
-    /// The sequence beyond which it goes on; `None` at the end.
-    after: Option<i64>,
-    is_descending: bool,
-    /// How many live and how many swept runs to read next. Each follows how many of its kind the last stretch had.
-    limits: [usize; 2],
-}
-
-impl Arrivals {
-    pub(crate) fn after(project: ProjectId, sequence: i64) -> Self {
-        Self { project, after: Some(sequence), is_descending: false, limits: [32; 2] }
-    }
-
-    pub(crate) fn before(project: ProjectId, sequence: i64) -> Self {
-        Self { is_descending: true, ..Self::after(project, sequence) }
-    }
-
-    /// The next few, or `None` at the end.
-    ///
-    /// The sweep moves a run from the first index to the same position in the second. So one that moves between the two
-    /// reads is never missed, and is known by its sequence when it shows up again.
-    pub(crate) async fn next(&mut self, runs: &Runs) -> Result<Option<Vec<Arrival>>, StoreError> {
-        let Some(after) = self.after else { return Ok(None) };
-        let rank = |sequence: i64| if self.is_descending { -sequence } else { sequence };
-        let mut pages = [Vec::new(), Vec::new()];
-        for (nth, index) in [Index::RUNS_BY_PROJECT, Index::FACTS_BY_PROJECT].into_iter().enumerate() {
-            let scan = Scan::new(index, [self.project.into()]).starting_after(Some(vec![after.into()]));
-            let scan = if self.is_descending { scan.descending() } else { scan }.limited_to(self.limits[nth]);
-            pages[nth] = runs.walk(scan).take(self.limits[nth]).map(with_sequence).try_collect().await?;
-        }
-        // Beyond the end of a full page, the other index alone is known.
-        let full = pages.iter().zip(self.limits).filter(|(page, limit)| page.len() == *limit);
-        let end = full.filter_map(|(page, _)| Some(page.last()?.0)).min_by_key(|&end| rank(end));
-        for (page, limit) in pages.iter_mut().zip(&mut self.limits) {
-            page.retain(|&(sequence, _)| end.is_none_or(|end| rank(sequence) <= rank(end)));
-            *limit = (page.len() * 4).clamp(1, LONGEST_STRETCH);
-        }
-        let mut stretch: Vec<_> = pages.into_iter().flatten().collect();
-        stretch.sort_by_key(|&(sequence, _)| rank(sequence));
-        stretch.dedup_by_key(|&mut (sequence, _)| sequence);
-        self.after = end;
-        Ok(Some(stretch))
-    }
-}
-
-fn with_sequence(row: Result<Stored, StoreError>) -> Result<Arrival, StoreError> {
-    match &row {
-        Ok(stored) => Ok((stored.sequence, row)),
-        Err(error) => match error.damaged_position() {
-            Some(&[_, Value::Integer(sequence)]) => Ok((sequence, row)),
-            _ => Err(error.clone()),
-        },
-    }
-}
-
-/// A run's facts, and its bridge's id for it until the sweep takes that.
+/// A run's facts, and its bridge's key for it until the sweep removes that.
 pub(crate) struct KeyedFacts {
     pub(crate) facts: Facts,
     pub(crate) key: Option<RunKey>,
 }
 
+impl Runs {
+    /// The facts of a project's live and swept runs, in the order of their arrival.
+    pub(crate) fn facts(&self, project: ProjectId) -> Rows<KeyedFacts> {
+        let start = (self.clone(), Arrivals::after(project, 0));
+        let batches = stream::try_unfold(start, |(runs, mut arrivals)| async {
+            let Some(batch) = arrivals.next_batch(&runs).await? else { return Ok(None) };
+            let facts = stream::iter(batch).map(|arrival| KeyedFacts::of(arrival.record?));
+            Ok::<_, StoreError>(Some((facts, (runs, arrivals))))
+        });
+        batches.try_flatten().boxed()
+    }
+}
+
 impl KeyedFacts {
-    fn of(found: Stored) -> Result<Self, StoreError> {
-        if found.record.table() == Table::FACTS {
-            return Ok(Self { facts: found.downcast()?.record, key: None });
+    fn of(stored: Stored) -> Result<Self, StoreError> {
+        if stored.record.table() == Table::FACTS {
+            return Ok(Self { facts: stored.downcast()?.record, key: None });
         }
-        let Run { facts, detail } = found.downcast()?.record;
+        let Run { facts, detail } = stored.downcast()?.record;
         Ok(Self { facts, key: detail.key })
     }
 }
 
-impl Runs {
-    /// Those of a project's live and swept runs, in the order of their arrival.
-    pub(crate) fn facts(&self, project: ProjectId) -> Rows<KeyedFacts> {
-        let stretches = stream::try_unfold((self.clone(), Arrivals::after(project, 0)), |(runs, mut walk)| async {
-            Ok::<_, StoreError>(walk.next(&runs).await?.map(|stretch| (stream::iter(stretch), (runs, walk))))
-        });
-        stretches.map_ok(|stretch| stretch.map(|(_, found)| KeyedFacts::of(found?))).try_flatten().boxed()
+/// One run, live or swept.
+pub(super) struct Arrival {
+    pub(super) sequence: i64,
+    /// The run or its facts. It is an error if the record is damaged.
+    pub(super) record: Result<Stored, StoreError>,
+}
+
+impl Arrival {
+    /// A damaged record still has a sequence, and so is an arrival. Any other error is returned.
+    fn of(record: Result<Stored, StoreError>) -> Result<Self, StoreError> {
+        let sequence = match &record {
+            Ok(stored) => stored.sequence,
+            Err(error) => match error.damaged_position() {
+                Some(&[_, Value::Integer(sequence)]) => sequence,
+                _ => return Err(error.clone()),
+            },
+        };
+        Ok(Self { sequence, record })
     }
+}
+
+/// A cursor over a project's runs that gives each once, even while the sweep is at work.
+pub(super) struct Arrivals {
+    project: ProjectId,
+    /// The sequence beyond which it goes on, or `None` at the end.
+    position: Option<i64>,
+    is_descending: bool,
+    /// How many live runs to read next. It follows how many of them the last batch had.
+    live_page_size: usize,
+    /// How many swept runs to read next, chosen in the same way.
+    swept_page_size: usize,
+}
+
+impl Arrivals {
+    /// The runs that arrived after `sequence`, the earliest first.
+    pub(super) fn after(project: ProjectId, sequence: i64) -> Self {
+        Self {
+            project,
+            position: Some(sequence),
+            is_descending: false,
+            live_page_size: FIRST_PAGE_SIZE,
+            swept_page_size: FIRST_PAGE_SIZE,
+        }
+    }
+
+    /// The runs that arrived before `sequence`, the latest first.
+    pub(super) fn before(project: ProjectId, sequence: i64) -> Self {
+        Self { is_descending: true, ..Self::after(project, sequence) }
+    }
+
+    /// The next few runs, or `None` at the end.
+    ///
+    /// The sweep moves a run from the index of live runs to the same position in that of swept runs. They are read in
+    /// that order, so a run that moves between the two reads is never missed. It shows up twice, with the same
+    /// sequence.
+    pub(super) async fn next_batch(&mut self, runs: &Runs) -> Result<Option<Vec<Arrival>>, StoreError> {
+        let Some(position) = self.position else { return Ok(None) };
+        let mut live = self.read_page(runs, Index::RUNS_BY_PROJECT, position, self.live_page_size).await?;
+        let mut swept = self.read_page(runs, Index::FACTS_BY_PROJECT, position, self.swept_page_size).await?;
+
+        // Beyond the end of a full page only the other index is known, so the batch ends with the first such end.
+        let ends = [end_if_full(&live, self.live_page_size), end_if_full(&swept, self.swept_page_size)];
+        self.position = ends.into_iter().flatten().min_by_key(|&end| self.sort_key(end));
+        if let Some(end) = self.position {
+            for page in [&mut live, &mut swept] {
+                page.retain(|arrival| self.sort_key(arrival.sequence) <= self.sort_key(end));
+            }
+        }
+        self.live_page_size = next_page_size(&live);
+        self.swept_page_size = next_page_size(&swept);
+
+        let mut batch = live;
+        batch.append(&mut swept);
+        batch.sort_by_key(|arrival| self.sort_key(arrival.sequence));
+        batch.dedup_by_key(|arrival| arrival.sequence);
+        Ok(Some(batch))
+    }
+
+    async fn read_page(&self, runs: &Runs, index: Index, after: i64, size: usize) -> Result<Vec<Arrival>, StoreError> {
+        let mut scan =
+            Scan::new(index, [self.project.into()]).starting_after(Some(vec![after.into()])).limited_to(size);
+        if self.is_descending {
+            scan = scan.descending();
+        }
+        runs.walk(scan).take(size).map(Arrival::of).try_collect().await
+    }
+
+    /// A number that rises in the cursor's direction.
+    fn sort_key(&self, sequence: i64) -> i64 {
+        if self.is_descending { -sequence } else { sequence }
+    }
+}
+
+/// The last sequence of `page`, if more runs may follow it in its index.
+fn end_if_full(page: &[Arrival], size: usize) -> Option<i64> {
+    if page.len() < size {
+        return None;
+    }
+    Some(page.last()?.sequence)
+}
+
+fn next_page_size(last_page: &[Arrival]) -> usize {
+    (last_page.len() * 4).clamp(1, MAX_PAGE_SIZE)
 }

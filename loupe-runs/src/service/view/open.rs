@@ -1,123 +1,152 @@
-//! Reading a project's open runs, which no stored segment has.
+//! Reading a project's open runs, of which no stored segment has the current state.
 //!
-//! A page must not wait for thousands of them at each refresh. So while pages ask about such a project, the fold reads
-//! them again each time, and the pages go by that read.
+//! A web page must not wait for thousands of them at each refresh. So while pages ask about a project with that many,
+//! each fold reads them again, and the pages use that read.
 
-use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use hashbrown::{HashMap, HashSet};
 use tokio::time::Instant;
 
-use super::{STRIDE, open_runs_of};
+use super::RUNS_PER_BATCH;
 use crate::{
     Runs,
     record::Record,
-    store::StoreError,
-    value::ProjectId,
+    store::{Index, Scan, StoreError, nonpoison::Mutex},
+    value::{ProjectId, State},
     view::{Part, Parts, Segment},
 };
 
-/// From so many open runs on, a project's are kept between pages.
-const MANY: usize = 500;
-/// How old a read may be for a page, as where no fold runs in this process.
-const GOOD_FOR: Duration = Duration::from_secs(5);
-/// How long after the last page the fold goes on reading them.
-const WANTED_FOR: Duration = Duration::from_secs(10);
+/// A project's open runs are cached between pages only if there are at least this many.
+const MIN_RUNS_TO_CACHE: usize = 500;
+/// A page does not use a read that is this old, as it can be where no fold runs in this process.
+const MAX_AGE: Duration = Duration::from_secs(5);
+/// How long after the last page the fold goes on reading a project's open runs.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The open runs of one project, in segments that were built in memory.
 #[derive(Clone, Default)]
-pub(super) struct Open {
+pub(super) struct OpenSegments {
     pub(super) segments: Vec<Segment>,
     pub(super) sequences: HashSet<i64>,
 }
 
-/// The open runs of each project, as the first question of one page has got them.
+/// The open runs that the questions of one page share. The first question about a project reads them.
 #[derive(Default)]
-pub(crate) struct OpenRuns(tokio::sync::Mutex<HashMap<ProjectId, Open>>);
+pub(crate) struct OpenRuns(tokio::sync::Mutex<HashMap<ProjectId, OpenSegments>>);
 
-/// The open runs of the projects that have many, and that a page has lately asked about.
+/// A cache of the open runs of the projects that have many, and that a page has lately asked about.
 #[derive(Default)]
-pub(crate) struct KeptOpenRuns(Mutex<HashMap<ProjectId, Kept>>);
+pub(crate) struct KeptOpenRuns(Mutex<HashMap<ProjectId, Cached>>);
 
-struct Kept {
-    open: Open,
+struct Cached {
+    open: OpenSegments,
     read_at: Instant,
-    wanted_at: Instant,
+    /// When a page last asked for them.
+    used_at: Instant,
+}
+
+/// A scan of the project's open runs.
+pub(crate) fn open_runs_of(project: ProjectId) -> Scan {
+    Scan::new(Index::RUNS_BY_PHASE, [State::Running.phase().into(), project.into()])
 }
 
 impl KeptOpenRuns {
     pub(super) fn projects(&self) -> Vec<ProjectId> {
-        self.lock().keys().copied().collect()
+        self.0.lock().keys().copied().collect()
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<ProjectId, Kept>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The project's open runs, if they were read recently enough. This counts as a use.
+    fn get_fresh(&self, project: ProjectId) -> Option<OpenSegments> {
+        let mut projects = self.0.lock();
+        projects.retain(|_, cached| !cached.is_idle());
+        let cached = projects.get_mut(&project)?;
+        if cached.read_at.elapsed() >= MAX_AGE {
+            return None;
+        }
+        cached.used_at = Instant::now();
+        Some(cached.open.clone())
     }
 
-    fn take_recent(&self, project: ProjectId) -> Option<Open> {
-        let mut all = self.lock();
-        all.retain(|_, kept| kept.wanted_at.elapsed() < WANTED_FOR);
-        let kept = all.get_mut(&project).filter(|kept| kept.read_at.elapsed() < GOOD_FOR)?;
-        kept.wanted_at = Instant::now();
-        Some(kept.open.clone())
+    /// Evicts the projects that are idle. Returns the others, each with the time of its last use.
+    fn evict_idle(&self) -> Vec<(ProjectId, Instant)> {
+        let mut projects = self.0.lock();
+        projects.retain(|_, cached| !cached.is_idle());
+        projects.iter().map(|(&project, cached)| (project, cached.used_at)).collect()
+    }
+
+    /// Replaces the project's open runs, or evicts the project if it has too few.
+    fn put(&self, project: ProjectId, open: &OpenSegments, read_at: Instant, mut used_at: Instant) {
+        let mut projects = self.0.lock();
+        if let Some(replaced) = projects.remove(&project) {
+            used_at = used_at.max(replaced.used_at);
+        }
+        if open.sequences.len() >= MIN_RUNS_TO_CACHE {
+            projects.insert(project, Cached { open: open.clone(), read_at, used_at });
+        }
+    }
+}
+
+impl Cached {
+    fn is_idle(&self) -> bool {
+        self.used_at.elapsed() >= IDLE_TIMEOUT
     }
 }
 
 impl Runs {
-    pub(super) async fn open_runs(&self, project: ProjectId, parts: Parts) -> Result<Open, StoreError> {
-        let Some(of_the_page) = self.open_runs.as_ref().filter(|_| parts.without(usual_parts()) == Parts::NONE) else {
-            return self.read_open_runs(project, parts).await;
-        };
-        let mut of_the_page = of_the_page.0.lock().await;
-        if let Some(open) = of_the_page.get(&project) {
-            return Ok(open.clone());
+    /// The project's open runs, with at least `parts`. Only the questions of a page may get them from an earlier read.
+    pub(super) async fn open_runs(&self, project: ProjectId, parts: Parts) -> Result<OpenSegments, StoreError> {
+        match &self.open_runs {
+            Some(of_page) if cached_parts().has_all(parts) => self.open_runs_for_page(of_page, project).await,
+            _ => self.read_open_runs(project, parts).await,
         }
-        let open = match self.kept_open_runs.take_recent(project) {
-            Some(open) => open,
-            None => self.read_and_keep(project, Instant::now()).await?,
-        };
-        of_the_page.insert(project, open.clone());
-        Ok(open)
     }
 
-    /// Reads the kept open runs again, and forgets those that no page wants any more.
-    pub(crate) async fn renew_kept_open_runs(&self) -> Result<(), StoreError> {
-        self.kept_open_runs.lock().retain(|_, kept| kept.wanted_at.elapsed() < WANTED_FOR);
-        let wanted: Vec<_> =
-            self.kept_open_runs.lock().iter().map(|(&project, kept)| (project, kept.wanted_at)).collect();
-        for (project, wanted_at) in wanted {
-            self.read_and_keep(project, wanted_at).await?;
+    /// Reads the cached open runs again, and evicts those that no page asks for any more.
+    pub(super) async fn refresh_cached_open_runs(&self) -> Result<(), StoreError> {
+        for (project, used_at) in self.kept_open_runs.evict_idle() {
+            self.read_and_cache_open_runs(project, used_at).await?;
         }
         Ok(())
     }
 
-    async fn read_and_keep(&self, project: ProjectId, wanted_at: Instant) -> Result<Open, StoreError> {
-        let read_at = Instant::now();
-        let open = self.read_open_runs(project, usual_parts()).await?;
-        let mut all = self.kept_open_runs.lock();
-        let wanted_at = all.remove(&project).map_or(wanted_at, |kept| kept.wanted_at.max(wanted_at));
-        if open.sequences.len() >= MANY {
-            all.insert(project, Kept { open: open.clone(), read_at, wanted_at });
+    async fn open_runs_for_page(&self, of_page: &OpenRuns, project: ProjectId) -> Result<OpenSegments, StoreError> {
+        // The lock is held during the read, so that the page's other questions wait for it and do not repeat it.
+        let mut of_page = of_page.0.lock().await;
+        if let Some(open) = of_page.get(&project) {
+            return Ok(open.clone());
         }
+        let open = match self.kept_open_runs.get_fresh(project) {
+            Some(open) => open,
+            None => self.read_and_cache_open_runs(project, Instant::now()).await?,
+        };
+        of_page.insert(project, open.clone());
         Ok(open)
     }
 
-    async fn read_open_runs(&self, project: ProjectId, parts: Parts) -> Result<Open, StoreError> {
-        let mut open = Open::default();
-        let mut chunks = self.walk::<Record>(open_runs_of(project).limited_to(STRIDE)).try_chunks(STRIDE);
-        while let Some(found) = chunks.try_next().await.map_err(|failed| failed.1)? {
-            open.sequences.extend(found.iter().map(|run| run.sequence));
-            open.segments.push(self.segment_of(found, parts).await?);
+    async fn read_and_cache_open_runs(&self, project: ProjectId, used_at: Instant) -> Result<OpenSegments, StoreError> {
+        let read_at = Instant::now();
+        let open = self.read_open_runs(project, cached_parts()).await?;
+        self.kept_open_runs.put(project, &open, read_at, used_at);
+        Ok(open)
+    }
+
+    async fn read_open_runs(&self, project: ProjectId, parts: Parts) -> Result<OpenSegments, StoreError> {
+        let mut open = OpenSegments::default();
+        let scan = open_runs_of(project).limited_to(RUNS_PER_BATCH);
+        let mut batches = self.walk::<Record>(scan).try_chunks(RUNS_PER_BATCH);
+        while let Some(records) = batches.try_next().await.map_err(|failed| failed.1)? {
+            open.sequences.extend(records.iter().map(|run| run.sequence));
+            open.segments.push(self.build_segment(records, parts).await?);
         }
         Ok(open)
     }
 }
 
-/// All but those that only a search, the statistics of tools or the findings need.
-fn usual_parts() -> Parts {
-    Parts::ALL
-        .without(Part::Ids | Part::Text | Part::Sieve | Part::Tools | Part::Groups | Part::Findings | Part::Stretches)
+/// All parts but those that only a search, the statistics of tools or the findings need.
+fn cached_parts() -> Parts {
+    let of_search = Part::Ids | Part::Text | Part::Sieve;
+    let of_findings = Part::Groups | Part::Findings | Part::Stretches;
+    Parts::ALL.without(of_search | of_findings | Part::Tools)
 }

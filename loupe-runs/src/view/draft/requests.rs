@@ -10,10 +10,12 @@ use crate::{
     view::{Field, Part, layout::millis_of, number_of},
 };
 
-/// What the requests of one model cost by their own account, and what they count for.
+/// The cost of one model's requests in a run. Surcharges are scaled by the ratio of the two amounts.
 #[derive(Default, Clone, Copy)]
 struct ModelCost {
+    /// What the requests themselves say that they cost.
     claimed: MicroUsd,
+    /// What they count for in the run's cost.
     counted: MicroUsd,
 }
 
@@ -23,16 +25,19 @@ impl Draft<'_> {
             return;
         }
         let name = if run.is_withdrawn { None } else { run.session_name() };
-        self.text(Field::SessionName, name.as_deref());
-        self.number(Field::Started, number_of(run.started_at.unwrap_or(run.received_at)));
-        let of_requests = run.requests.iter().map(|tally| tally.peak).filter(|&peak| peak > Count::ZERO).max();
-        self.known(Field::PeakContext, run.peak_context_tokens.max(of_requests).map(Count::get));
+        self.push_text(Field::SessionName, name.as_deref());
+        self.push_number(Field::Started, number_of(run.started_at.unwrap_or(run.received_at)));
+        let peak_of_requests = run.requests.iter().map(|tally| tally.peak).filter(|&peak| peak > Count::ZERO).max();
+        self.push_optional(Field::PeakContext, run.peak_context_tokens.max(peak_of_requests).map(Count::get));
     }
 
+    /// Adds the groups of the run's requests, their findings, and the run's stretches.
     pub(super) fn add_requests(&mut self, row: u64, run: &Facts, shares: &[DatedShare<'_>]) {
-        if run.requests.is_empty() || !(self.parts.has(Part::Groups) || self.parts.has(Part::Stretches)) {
+        let is_wanted = self.parts.has(Part::Groups) || self.parts.has(Part::Stretches);
+        if !is_wanted || run.requests.is_empty() {
             return;
         }
+
         let mut costs = HashMap::<&UsageModel, ModelCost>::new();
         for counted in run.counted_groups(shares) {
             self.add_group(row, &counted);
@@ -43,6 +48,7 @@ impl Draft<'_> {
                 cost.counted += counted.cost();
             }
         }
+
         for stretch in run.requests.iter().flat_map(|tally| &tally.stretches) {
             self.add_stretch(row, stretch, costs.get(&stretch.first_model).copied().unwrap_or_default());
         }
@@ -51,27 +57,27 @@ impl Draft<'_> {
     fn add_group(&mut self, row: u64, counted: &CountedGroup<'_>) {
         let CountedGroup { group, model, at, spent } = *counted;
         self.weight += REQUESTS_WEIGHT;
-        self.number(Field::GroupOf, row);
-        self.number(Field::GroupAt, number_of(at));
-        self.text(Field::GroupModel, Some(model));
-        self.number(Field::GroupLane, group.lane as u64);
-        self.number(Field::SizeClass, group.size_class.into());
-        self.number(Field::GroupRequests, group.requests.into());
-        self.number(Field::HasParts, group.parts.is_some().into());
-        self.number(Field::GroupCost, counted.cost().get());
+        self.push_number(Field::GroupOf, row);
+        self.push_number(Field::GroupAt, number_of(at));
+        self.push_text(Field::GroupModel, Some(model));
+        self.push_number(Field::GroupLane, group.lane as u64);
+        self.push_number(Field::SizeClass, group.size_class.into());
+        self.push_number(Field::GroupRequests, group.requests.into());
+        self.push_number(Field::HasParts, group.parts.is_some().into());
+        self.push_number(Field::GroupCost, counted.cost().get());
         for (field, cost) in Field::PART_COSTS.into_iter().zip(counted.parts()) {
-            self.number(field, cost);
+            self.push_number(field, cost);
         }
-        self.tokens(Field::GROUP_TOKENS, spent.tokens);
-        self.number(Field::GroupCacheWrite1h, group.cache_write_1h.min(spent.tokens.cache_write).get());
+        self.push_tokens(Field::GROUP_TOKENS, spent.tokens);
+        self.push_number(Field::GroupCacheWrite1h, group.cache_write_1h.min(spent.tokens.cache_write).get());
 
-        for found in &group.findings {
-            self.number(Field::FoundOf, row);
-            self.number(Field::FoundAt, number_of(at));
-            self.text(Field::FoundModel, Some(model));
-            self.number(Field::FoundKind, found.kind as u64);
-            self.number(Field::FoundRequests, found.requests.into());
-            self.number(Field::FoundCost, counted.scaled(found.cost).get());
+        for finding in &group.findings {
+            self.push_number(Field::FoundOf, row);
+            self.push_number(Field::FoundAt, number_of(at));
+            self.push_text(Field::FoundModel, Some(model));
+            self.push_number(Field::FoundKind, finding.kind as u64);
+            self.push_number(Field::FoundRequests, finding.requests.into());
+            self.push_number(Field::FoundCost, counted.scaled(finding.cost).get());
         }
     }
 
@@ -79,21 +85,21 @@ impl Draft<'_> {
         let scaled = |surcharge: MicroUsd| scale(surcharge.get(), cost.counted.get(), cost.claimed.get());
         let first = stretch.first_prompt;
         self.weight += REQUESTS_WEIGHT;
-        self.number(Field::StretchOf, row);
-        self.number(Field::Conversation, stretch.conversation);
-        self.number(Field::FirstSeq, stretch.first_seq.into());
-        self.number(Field::FirstCounted, number_of(stretch.first_arrived_at.unwrap_or(stretch.first_at)));
-        self.number(Field::FirstMillis, millis_of(stretch.first_at));
-        self.number(Field::LengthMillis, Count::millis(stretch.last_at.since(stretch.first_at)).get());
-        self.text(Field::FirstModel, Some(&stretch.first_model));
-        self.number(Field::FirstInput, first.input);
-        self.number(Field::FirstCacheRead, first.read);
-        self.number(Field::FirstCacheWrite, first.written);
-        self.number(Field::InputSurcharge, scaled(first.input_surcharge));
-        self.number(Field::WriteSurcharge, scaled(first.write_surcharge));
-        self.text(Field::LastModel, Some(&stretch.last_model));
-        self.number(Field::LastPrompt, stretch.last_prompt);
-        self.number(Field::ReadsCache, stretch.reads_cache.into());
-        self.number(Field::WritesForAnHour, stretch.writes_for_an_hour.into());
+        self.push_number(Field::StretchOf, row);
+        self.push_number(Field::Conversation, stretch.conversation);
+        self.push_number(Field::FirstSeq, stretch.first_seq.into());
+        self.push_number(Field::FirstCounted, number_of(stretch.first_arrived_at.unwrap_or(stretch.first_at)));
+        self.push_number(Field::FirstMillis, millis_of(stretch.first_at));
+        self.push_number(Field::LengthMillis, Count::millis(stretch.last_at.since(stretch.first_at)).get());
+        self.push_text(Field::FirstModel, Some(&stretch.first_model));
+        self.push_number(Field::FirstInput, first.input);
+        self.push_number(Field::FirstCacheRead, first.read);
+        self.push_number(Field::FirstCacheWrite, first.written);
+        self.push_number(Field::InputSurcharge, scaled(first.input_surcharge));
+        self.push_number(Field::WriteSurcharge, scaled(first.write_surcharge));
+        self.push_text(Field::LastModel, Some(&stretch.last_model));
+        self.push_number(Field::LastPrompt, stretch.last_prompt);
+        self.push_number(Field::ReadsCache, stretch.reads_cache.into());
+        self.push_number(Field::WritesForAnHour, stretch.writes_for_an_hour.into());
     }
 }

@@ -1,4 +1,4 @@
-//! The words of a diagnosis, of a finding and of a mark. Each states only what the figures show.
+//! The wording of a diagnosis, of a finding and of a mark. Each states only what the figures show.
 
 use super::{
     answer::Savings,
@@ -11,8 +11,10 @@ use crate::{
     value::{Count, MicroUsd},
 };
 
-/// From this percentage of the cost on, a finding is a session's diagnosis.
-const TELLING_PERCENT: u64 = 20;
+/// A finding that makes up at least this percentage of a session's cost is the session's diagnosis.
+const MIN_FINDING_PERCENT: u64 = 20;
+/// Without such a finding, subagents are the diagnosis if they make up at least this percentage.
+const MIN_SUBAGENT_PERCENT: u64 = 50;
 
 impl FindingKind {
     /// Its name for people.
@@ -51,7 +53,7 @@ impl MarkKind {
 }
 
 impl Mark {
-    /// What its kind leaves unsaid, in a sentence.
+    /// A sentence with the details that the mark's kind does not tell.
     pub fn story(&self) -> String {
         let context = self.previous_context_tokens.rough();
         let pause = match self.pause_ms.get() / 1000 {
@@ -73,7 +75,8 @@ impl Mark {
 impl Savings {
     /// What `swap` comes to, in a sentence or two; `None` unless these savings were asked for with it.
     pub fn swap_in_words(&self, ModelSwap { from, to }: &ModelSwap) -> Option<String> {
-        let (replaced, repriced) = self.replaced.zip(self.repriced)?;
+        let replaced = self.replaced?;
+        let repriced = self.repriced?;
         let instead = repriced.saturating_sub(self.cost.saturating_sub(replaced));
         if replaced == MicroUsd::ZERO && instead == MicroUsd::ZERO {
             return Some(format!("Nothing here was spent on {from}."));
@@ -89,6 +92,7 @@ impl Savings {
     }
 }
 
+/// What the figures show about a finding, and what a person can do about it.
 pub(super) fn advice(kind: FindingKind, figures: &Figures) -> String {
     let requests = counted(figures.finding(kind).requests, "request");
     match kind {
@@ -118,6 +122,7 @@ pub(super) fn advice(kind: FindingKind, figures: &Figures) -> String {
     }
 }
 
+/// One sentence on where a session's cost went.
 pub(super) fn diagnosis(figures: &Figures, peak_context: Option<Count>) -> String {
     if figures.cost == MicroUsd::ZERO {
         let sentence = if figures.unpriced_runs > 0 {
@@ -130,16 +135,18 @@ pub(super) fn diagnosis(figures: &Figures, peak_context: Option<Count>) -> Strin
         return sentence.to_owned();
     }
     let at_least = if figures.unpriced_runs + figures.unknown_runs > 0 { "At least " } else { "" };
-    let why =
-        telling_finding(figures).or_else(|| subagents(figures)).unwrap_or_else(|| largest_part(figures, peak_context));
+    let why = explain_by_finding(figures)
+        .or_else(|| explain_by_subagents(figures))
+        .unwrap_or_else(|| explain_by_largest_part(figures, peak_context));
     format!("{at_least}{}: {why}.", figures.cost.readable())
 }
 
-fn telling_finding(figures: &Figures) -> Option<String> {
+/// Explains the cost by the costliest finding, if that is large enough.
+fn explain_by_finding(figures: &Figures) -> Option<String> {
     let kind = FindingKind::ALL.iter().copied().max_by_key(|&kind| figures.finding(kind).cost)?;
     let amount = figures.finding(kind);
-    let percent = percent(amount.cost, figures);
-    if percent < TELLING_PERCENT {
+    let percent = percent_of_cost(amount.cost, figures);
+    if percent < MIN_FINDING_PERCENT {
         return None;
     }
     let count = |noun| counted(amount.requests, noun);
@@ -156,15 +163,20 @@ fn telling_finding(figures: &Figures) -> Option<String> {
     Some(format!("{percent}% {what}"))
 }
 
-fn subagents(figures: &Figures) -> Option<String> {
-    let percent = percent(figures.lanes().subagent, figures);
-    (percent >= 50).then(|| format!("{percent}% went to subagents"))
+/// Explains the cost by subagents, if their share is large enough.
+fn explain_by_subagents(figures: &Figures) -> Option<String> {
+    let percent = percent_of_cost(figures.lanes().subagent, figures);
+    if percent < MIN_SUBAGENT_PERCENT {
+        return None;
+    }
+    Some(format!("{percent}% went to subagents"))
 }
 
-fn largest_part(figures: &Figures, peak_context: Option<Count>) -> String {
+/// Explains the cost by the kind of token that cost the most.
+fn explain_by_largest_part(figures: &Figures, peak_context: Option<Count>) -> String {
     let parts = figures.parts();
     let largest = parts.named().into_iter().map(|(_, cost)| cost).max().unwrap_or_default();
-    let percent = percent(largest, figures);
+    let percent = percent_of_cost(largest, figures);
     let requests = counted(figures.requests, "request");
     if figures.requests == 0 {
         "no requests were reported, so nothing tells where it went".to_owned()
@@ -173,7 +185,7 @@ fn largest_part(figures: &Figures, peak_context: Option<Count>) -> String {
     } else if largest == parts.rest {
         format!("{percent}% is explained by none of its {requests}")
     } else if largest == parts.cache_read {
-        format!("{percent}% is cache reads, {}", context(figures, peak_context))
+        format!("{percent}% is cache reads, {}", describe_context(figures, peak_context))
     } else if largest == parts.cache_write {
         format!("{percent}% is cache writes, over {requests}")
     } else if largest == parts.output {
@@ -183,12 +195,14 @@ fn largest_part(figures: &Figures, peak_context: Option<Count>) -> String {
     }
 }
 
-/// The largest size that a quarter of the main conversation's prompts exceed, else the peak.
-fn context(figures: &Figures, peak_context: Option<Count>) -> String {
-    let above = |size_class: usize| figures.main_requests_by_size[size_class..].iter().map(|&it| u64::from(it)).sum();
-    let all: u64 = above(0);
-    for (place, size) in PROMPT_SIZES.into_iter().enumerate().rev() {
-        let count: u64 = above(place + 1);
+/// Names the largest size that a quarter of the main conversation's prompts exceed, or else the largest prompt.
+fn describe_context(figures: &Figures, peak_context: Option<Count>) -> String {
+    let requests_from = |size_class: usize| -> u64 {
+        figures.main_requests_by_size[size_class..].iter().map(|&count| u64::from(count)).sum()
+    };
+    let all = requests_from(0);
+    for (size_class, size) in PROMPT_SIZES.into_iter().enumerate().rev() {
+        let count = requests_from(size_class + 1);
         if count > 0 && count * 4 >= all {
             return format!("as the context stayed over {}k tokens for {}", size / 1000, counted(count, "request"));
         }
@@ -200,11 +214,11 @@ fn context(figures: &Figures, peak_context: Option<Count>) -> String {
     }
 }
 
-fn percent(part: MicroUsd, figures: &Figures) -> u64 {
+fn percent_of_cost(part: MicroUsd, figures: &Figures) -> u64 {
     ((part.to_dollars() / figures.cost.to_dollars() * 100.0).round() as u64).min(100)
 }
 
-/// `1 run`, `1,200 runs`.
+/// A count with its noun, such as `1 run` or `1,200 runs`.
 fn counted(count: u64, noun: &str) -> String {
     Count::new(count).of(noun)
 }

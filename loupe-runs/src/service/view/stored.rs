@@ -1,0 +1,78 @@
+//! Reading a project's manifest, and the parts of its segments, from the store.
+
+use std::sync::Arc;
+
+use crate::{
+    Runs,
+    record::ViewChunk,
+    store::{Store, StoreError, Stored},
+    value::ProjectId,
+    view::{Entry, Manifest, Parts, Segment},
+};
+
+/// Why a segment could not be read.
+#[derive(Debug)]
+pub(super) enum ReadError {
+    /// One of its records is gone. Unless the view is damaged, a later manifest has replaced the segment.
+    Missing,
+    Store(StoreError),
+}
+
+impl From<StoreError> for ReadError {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error)
+    }
+}
+
+impl Runs {
+    pub(super) async fn manifest(&self, project: ProjectId) -> Result<Arc<Manifest>, StoreError> {
+        let record = self.get(Manifest::key(project)).await?;
+        Ok(Arc::new(Manifest::from_record(record)?))
+    }
+
+    /// Gives each segment those of `parts` that it lacks, with one read of the store.
+    pub(super) async fn read_parts(
+        &self,
+        project: ProjectId,
+        mut segments: Vec<(&Entry, &mut Segment)>,
+        parts: Parts,
+    ) -> Result<(), ReadError> {
+        segments.retain(|(_, segment)| !segment.has(parts));
+        let mut keys = Vec::new();
+        for (entry, segment) in &segments {
+            for part in parts.without(segment.parts()).iter() {
+                keys.extend(entry.keys(project, part));
+            }
+        }
+        let chunks = if keys.is_empty() { Vec::new() } else { self.store.get(&keys).await? };
+
+        // The chunks are in the order of the keys.
+        let mut chunks = chunks.into_iter();
+        for (entry, segment) in segments {
+            for part in parts.without(segment.parts()).iter() {
+                let chunk_count = entry.keys(project, part).count();
+                segment.decode(part, concatenate(chunks.by_ref().take(chunk_count))?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The error for a segment that is missing although the latest manifest lists it.
+pub(super) fn missing_segment() -> StoreError {
+    StoreError::corrupt("the derived view lacks a segment; run `rebuild-run-facts`")
+}
+
+/// The bytes of a part, given its records. The first record's bytes are not copied.
+fn concatenate(chunks: impl Iterator<Item = Option<Stored>>) -> Result<Vec<u8>, ReadError> {
+    let mut bytes = Vec::new();
+    for chunk in chunks {
+        let chunk = chunk.ok_or(ReadError::Missing)?.downcast::<ViewChunk>()?.record;
+        if bytes.is_empty() {
+            bytes = chunk.bytes;
+        } else {
+            bytes.extend(chunk.bytes);
+        }
+    }
+    Ok(bytes)
+}
