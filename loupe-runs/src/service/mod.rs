@@ -37,7 +37,7 @@ use crate::{
     clock::SystemClock,
     prices::NoPrices,
     record::{Content, EventType},
-    store::{self, Rows, Scan, Store, Stored, migration::MigratingStore},
+    store::{self, FirstPages, Rows, Scan, Store, Stored, migration::MigratingStore},
     value::Timestamp,
 };
 
@@ -213,6 +213,11 @@ impl Runs {
 
     pub(crate) fn walk<T: Content>(&self, scan: Scan) -> Rows<Stored<T>> {
         store::walk(Arc::clone(&self.store) as Arc<dyn Store>, scan)
+    }
+
+    /// A [walk](Self::walk) that begins with its page among `first_pages`.
+    pub(crate) fn walk_from<T: Content>(&self, scan: Scan, first_pages: &Arc<FirstPages>) -> Rows<Stored<T>> {
+        store::walk_from(Arc::clone(&self.store) as Arc<dyn Store>, scan, Some(Arc::clone(first_pages)))
     }
 
     /// Notes that a pass came to its end.

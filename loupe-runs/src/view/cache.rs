@@ -1,4 +1,8 @@
 //! A cache of the segments that were read lately. A segment never changes, so nothing in it can be out of date.
+//!
+//! The text that searches read is kept apart, still compressed, and only in the room that the other parts leave.
+
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use uuid::Uuid;
@@ -8,7 +12,7 @@ use crate::{store::nonpoison::Mutex, value::ProjectId};
 
 /// About as many bytes as a million runs take.
 const DEFAULT_CAPACITY: usize = 80 << 20;
-/// These parts are large, and seldom needed.
+/// These parts are not cached with their segment, since they are large and seldom needed.
 const UNCACHED_PARTS: [Part; 3] = [Part::Tools, Part::Ids, Part::Text];
 /// About how many bytes a block takes beside its data.
 const BLOCK_OVERHEAD: usize = 1024;
@@ -17,24 +21,30 @@ const BLOCK_OVERHEAD: usize = 1024;
 pub(crate) struct Cache(Mutex<Contents>);
 
 struct Contents {
-    /// The key has the start of the segment's range and not its id, so that a rewritten segment evicts the old one.
-    segments: HashMap<(ProjectId, i64), Cached>,
+    segments: HashMap<Slot, Cached<Segment>>,
+    texts: HashMap<Slot, Cached<Arc<[u8]>>>,
     bytes: usize,
     capacity: usize,
 }
 
-struct Cached {
-    id: Uuid,
-    segment: Segment,
+/// A project, and the start of a segment's range. It is not the segment's id, so that a rewritten segment evicts the old one.
+type Slot = (ProjectId, i64);
+
+struct Cached<T> {
+    segment_id: Uuid,
+    bytes: usize,
+    value: T,
 }
 
 impl Cache {
     /// The segment with those of its parts that are cached, which may be none.
     pub(crate) fn get(&self, project: ProjectId, entry: &Entry) -> Segment {
-        match self.0.lock().segments.get(&(project, entry.start)) {
-            Some(cached) if cached.id == entry.id => cached.segment.clone(),
-            _ => Segment::default(),
-        }
+        find(&self.0.lock().segments, project, entry).unwrap_or_default()
+    }
+
+    /// The segment's text as it is stored, if that is cached.
+    pub(crate) fn get_text(&self, project: ProjectId, entry: &Entry) -> Option<Arc<[u8]>> {
+        find(&self.0.lock().texts, project, entry)
     }
 
     pub(crate) fn put(&self, project: ProjectId, entry: &Entry, segment: &Segment) {
@@ -43,10 +53,21 @@ impl Cache {
             segment.blocks[part as usize] = None;
         }
 
+        let cached = Cached { segment_id: entry.id, bytes: memory_of(&segment), value: segment };
         let mut contents = self.0.lock();
-        contents.bytes += memory_of(&segment);
-        if let Some(replaced) = contents.segments.insert((project, entry.start), Cached { id: entry.id, segment }) {
-            contents.bytes -= memory_of(&replaced.segment);
+        contents.bytes += cached.bytes;
+        if let Some(replaced) = contents.segments.insert((project, entry.start), cached) {
+            contents.bytes -= replaced.bytes;
+        }
+        contents.evict_to_capacity();
+    }
+
+    pub(crate) fn put_text(&self, project: ProjectId, entry: &Entry, text: Arc<[u8]>) {
+        let cached = Cached { segment_id: entry.id, bytes: text.len() + BLOCK_OVERHEAD, value: text };
+        let mut contents = self.0.lock();
+        contents.bytes += cached.bytes;
+        if let Some(replaced) = contents.texts.insert((project, entry.start), cached) {
+            contents.bytes -= replaced.bytes;
         }
         contents.evict_to_capacity();
     }
@@ -64,20 +85,30 @@ impl Cache {
 
 impl Default for Contents {
     fn default() -> Self {
-        Self { segments: HashMap::new(), bytes: 0, capacity: DEFAULT_CAPACITY }
+        Self { segments: HashMap::new(), texts: HashMap::new(), bytes: 0, capacity: DEFAULT_CAPACITY }
     }
 }
 
 impl Contents {
-    /// Evicts at random. If the least recently used went first, a scan of more than fits would get no hit at all.
+    /// Evicts texts, and only when there are none, segments.
     fn evict_to_capacity(&mut self) {
-        while self.bytes > self.capacity
-            && let Some(&key) = self.segments.keys().nth(fastrand::usize(..self.segments.len()))
-            && let Some(evicted) = self.segments.remove(&key)
-        {
-            self.bytes -= memory_of(&evicted.segment);
+        while self.bytes > self.capacity {
+            let Some(freed) = evict_any(&mut self.texts).or_else(|| evict_any(&mut self.segments)) else { return };
+            self.bytes -= freed;
         }
     }
+}
+
+fn find<T: Clone>(map: &HashMap<Slot, Cached<T>>, project: ProjectId, entry: &Entry) -> Option<T> {
+    let cached = map.get(&(project, entry.start))?;
+    if cached.segment_id == entry.id { Some(cached.value.clone()) } else { None }
+}
+
+/// Evicts one value at random, and returns its bytes. If the least recently used went first, a scan of more than fits
+/// would get no hit at all.
+fn evict_any<T>(map: &mut HashMap<Slot, Cached<T>>) -> Option<usize> {
+    let slot = *fastrand::choice(map.keys())?;
+    Some(map.remove(&slot)?.bytes)
 }
 
 /// About how many bytes the parts of `segment` take.
@@ -125,7 +156,31 @@ mod tests {
         assert_eq!(cache.0.lock().bytes, memory_of(&cached));
     }
 
+    #[test]
+    fn text_is_cached_only_in_the_room_that_segments_leave() {
+        let cache = Cache::default();
+        let project = ProjectId::random();
+        let segment = Draft::new(Parts::ALL).finish();
+        let entry = Entry::from_numbers(Default::default());
+        let text: Arc<[u8]> = Arc::from([7; 100]);
+        cache.put(project, &entry, &segment);
+        let one_segment = cache.0.lock().bytes;
+
+        cache.set_capacity(2 * one_segment);
+        cache.put_text(project, &entry, Arc::clone(&text));
+        assert_eq!(cache.get_text(project, &entry), Some(Arc::clone(&text)));
+        let mut rewritten = entry.clone();
+        rewritten.id = Uuid::max();
+        assert_eq!(cache.get_text(project, &rewritten), None);
+
+        cache.put(ProjectId::random(), &entry, &segment);
+        assert_eq!(cache.get_text(project, &entry), None);
+        cache.put_text(project, &entry, text);
+        assert_eq!(cache.get_text(project, &entry), None);
+        assert_eq!(cache.0.lock().segments.len(), 2);
+    }
+
     fn mebibytes(cache: &Cache) -> usize {
-        cache.0.lock().segments.values().map(|cached| memory_of(&cached.segment)).sum::<usize>().div_ceil(1 << 20)
+        cache.0.lock().segments.values().map(|cached| memory_of(&cached.value)).sum::<usize>().div_ceil(1 << 20)
     }
 }

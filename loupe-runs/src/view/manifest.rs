@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     record::ViewChunk,
-    store::{Key, StoreError},
+    store::{Key, Scan, StoreError, Table},
     value::ProjectId,
 };
 
@@ -41,6 +41,11 @@ impl Manifest {
 
     pub(crate) fn key(project: ProjectId) -> Key {
         Key::view_chunk(project, Uuid::nil(), 0)
+    }
+
+    /// A scan that finds only the record under [`key`](Self::key), so that it can be read together with other scans.
+    pub(crate) fn scan(project: ProjectId) -> Scan {
+        Scan::new(Table::VIEW.key(), [project.into(), Uuid::nil().into()]).limited_to(1)
     }
 
     /// Reads the record under [`key`](Self::key). A project that has no such record has nothing filled in.

@@ -183,11 +183,18 @@ impl Segment {
     }
 
     /// Adds a part, given its stored form.
-    pub(crate) fn decode(&mut self, part: Part, mut bytes: Vec<u8>) -> Result<(), StoreError> {
-        if part == Part::Text {
-            let (size, compressed) = lz4_flex::block::uncompressed_size(&bytes).map_err(StoreError::corrupt)?;
-            bytes = lz4_flex::block::decompress(compressed, size.min(MAX_TEXT_BYTES)).map_err(StoreError::corrupt)?;
-        }
+    pub(crate) fn decode(&mut self, part: Part, bytes: Vec<u8>) -> Result<(), StoreError> {
+        if part == Part::Text { self.decode_text(&bytes) } else { self.decode_block(part, bytes) }
+    }
+
+    /// Adds [`Part::Text`], which is stored compressed.
+    pub(crate) fn decode_text(&mut self, stored: &[u8]) -> Result<(), StoreError> {
+        let (size, compressed) = lz4_flex::block::uncompressed_size(stored).map_err(StoreError::corrupt)?;
+        let bytes = lz4_flex::block::decompress(compressed, size.min(MAX_TEXT_BYTES)).map_err(StoreError::corrupt)?;
+        self.decode_block(Part::Text, bytes)
+    }
+
+    fn decode_block(&mut self, part: Part, bytes: Vec<u8>) -> Result<(), StoreError> {
         self.blocks[part as usize] = Some(Arc::new(Block::decode(bytes, part.fields().len())?));
         Ok(())
     }

@@ -25,7 +25,7 @@ pub(crate) use self::{
 };
 use super::Runs;
 use crate::{
-    store::{Scan, StoreError, Table},
+    store::{FirstPages, Scan, StoreError, Table},
     value::ProjectId,
     view::{Manifest, Parts, Segment},
 };
@@ -47,9 +47,21 @@ pub(crate) struct View<'a> {
 impl Runs {
     /// Reads a project's hot runs, and then its manifest. `parts` must be all that the question will need.
     pub(crate) async fn view(&self, project: ProjectId, parts: Parts) -> Result<View<'_>, StoreError> {
-        let OpenSegments { segments: mut hot, sequences: mut hot_sequences } = self.open_runs(project, parts).await?;
+        // Where a read is a round trip, one of them serves all three sources as a rule.
+        let shared_open_runs = self.open_runs_of_page(project, parts).await?;
+        let notes_scan = notes_of(project).limited_to(RUNS_PER_BATCH);
+        let mut scans = vec![notes_scan.clone(), Manifest::scan(project)];
+        if shared_open_runs.is_none() {
+            scans.insert(0, open_runs_of(project).limited_to(RUNS_PER_BATCH));
+        }
+        let first_pages = Arc::new(FirstPages::read(&*self.store, scans).await?);
 
-        let notes = self.walk(notes_of(project).limited_to(RUNS_PER_BATCH)).map_ok(|note| note.record);
+        let OpenSegments { segments: mut hot, sequences: mut hot_sequences } = match shared_open_runs {
+            Some(open) => open,
+            None => self.read_open_runs(project, parts, &first_pages).await?,
+        };
+
+        let notes = self.walk_from(notes_scan, &first_pages).map_ok(|note| note.record);
         let mut batches = notes.try_chunks(RUNS_PER_BATCH);
         while let Some(notes) = batches.try_next().await.map_err(|failed| failed.1)? {
             let mut records = Vec::new();
@@ -64,7 +76,7 @@ impl Runs {
 
         let mut masked = Vec::from_iter(hot_sequences);
         masked.sort_unstable();
-        let manifest = self.manifest(project).await?;
+        let manifest = self.manifest_from(project, &first_pages).await?;
         Ok(View { runs: self, project, hot, masked, manifest })
     }
 }

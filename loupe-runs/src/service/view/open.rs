@@ -3,7 +3,7 @@
 //! A web page must not wait for thousands of them at each refresh. So while pages ask about a project with that many,
 //! each fold reads them again, and the pages use that read.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::TryStreamExt;
 use hashbrown::{HashMap, HashSet};
@@ -13,7 +13,7 @@ use super::RUNS_PER_BATCH;
 use crate::{
     Runs,
     record::Record,
-    store::{Index, Scan, StoreError, nonpoison::Mutex},
+    store::{FirstPages, Index, Scan, StoreError, nonpoison::Mutex},
     value::{ProjectId, State},
     view::{Part, Parts, Segment},
 };
@@ -95,11 +95,15 @@ impl Cached {
 }
 
 impl Runs {
-    /// The project's open runs, with at least `parts`. Only the questions of a page may get them from an earlier read.
-    pub(super) async fn open_runs(&self, project: ProjectId, parts: Parts) -> Result<OpenSegments, StoreError> {
+    /// The project's open runs as the questions of a page share them. `None` where this question must read its own.
+    pub(super) async fn open_runs_of_page(
+        &self,
+        project: ProjectId,
+        parts: Parts,
+    ) -> Result<Option<OpenSegments>, StoreError> {
         match &self.open_runs {
-            Some(of_page) if cached_parts().has_all(parts) => self.open_runs_for_page(of_page, project).await,
-            _ => self.read_open_runs(project, parts).await,
+            Some(of_page) if cached_parts().has_all(parts) => Ok(Some(self.share_open_runs(of_page, project).await?)),
+            _ => Ok(None),
         }
     }
 
@@ -111,7 +115,7 @@ impl Runs {
         Ok(())
     }
 
-    async fn open_runs_for_page(&self, of_page: &OpenRuns, project: ProjectId) -> Result<OpenSegments, StoreError> {
+    async fn share_open_runs(&self, of_page: &OpenRuns, project: ProjectId) -> Result<OpenSegments, StoreError> {
         // The lock is held during the read, so that the page's other questions wait for it and do not repeat it.
         let mut of_page = of_page.0.lock().await;
         if let Some(open) = of_page.get(&project) {
@@ -127,15 +131,20 @@ impl Runs {
 
     async fn read_and_cache_open_runs(&self, project: ProjectId, used_at: Instant) -> Result<OpenSegments, StoreError> {
         let read_at = Instant::now();
-        let open = self.read_open_runs(project, cached_parts()).await?;
+        let open = self.read_open_runs(project, cached_parts(), &Arc::default()).await?;
         self.kept_open_runs.put(project, &open, read_at, used_at);
         Ok(open)
     }
 
-    async fn read_open_runs(&self, project: ProjectId, parts: Parts) -> Result<OpenSegments, StoreError> {
+    pub(super) async fn read_open_runs(
+        &self,
+        project: ProjectId,
+        parts: Parts,
+        first_pages: &Arc<FirstPages>,
+    ) -> Result<OpenSegments, StoreError> {
         let mut open = OpenSegments::default();
         let scan = open_runs_of(project).limited_to(RUNS_PER_BATCH);
-        let mut batches = self.walk::<Record>(scan).try_chunks(RUNS_PER_BATCH);
+        let mut batches = self.walk_from::<Record>(scan, first_pages).try_chunks(RUNS_PER_BATCH);
         while let Some(records) = batches.try_next().await.map_err(|failed| failed.1)? {
             open.sequences.extend(records.iter().map(|run| run.sequence));
             open.segments.push(self.build_segment(records, parts).await?);

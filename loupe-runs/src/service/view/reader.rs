@@ -114,7 +114,7 @@ impl<'a> SegmentReader<'a> {
         search_parts: Parts,
         lazy_parts: Parts,
     ) -> Result<Segment, ReadError> {
-        // The parts of a search are never cached, so only lazy parts can add to the cache.
+        // The parts of a search are not cached with their segment, so only lazy parts can add to it.
         let adds_to_cache = !segment.has(lazy_parts);
         if search_parts.has(Part::Text)
             && let Some(with_text) = self.advance_text_read(index).await?
@@ -123,7 +123,7 @@ impl<'a> SegmentReader<'a> {
         }
 
         let entry = &self.manifest.entries[index];
-        self.runs.read_parts(self.project, vec![(entry, &mut segment)], search_parts | lazy_parts).await?;
+        self.runs.read_for_search(self.project, entry, &mut segment, search_parts | lazy_parts).await?;
         if adds_to_cache {
             self.runs.segments.put(self.project, entry, &segment);
         }
@@ -182,7 +182,7 @@ impl<'a> SegmentReader<'a> {
         }
 
         let read = async move {
-            runs.read_parts(project, vec![(&entry, &mut segment)], search_parts).await?;
+            runs.read_for_search(project, &entry, &mut segment, search_parts).await?;
             Ok(segment)
         };
         let mut read = maybe_done(read.boxed());

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use crate::{
     Runs,
     record::ViewChunk,
-    store::{Store, StoreError, Stored},
+    store::{FirstPages, Store, StoreError, Stored},
     value::ProjectId,
-    view::{Entry, Manifest, Parts, Segment},
+    view::{Entry, Manifest, Part, Parts, Segment},
 };
 
 /// Why a segment could not be read.
@@ -26,8 +26,44 @@ impl From<StoreError> for ReadError {
 
 impl Runs {
     pub(super) async fn manifest(&self, project: ProjectId) -> Result<Arc<Manifest>, StoreError> {
-        let record = self.get(Manifest::key(project)).await?;
+        self.manifest_from(project, &FirstPages::default()).await
+    }
+
+    /// The project's manifest, from `first_pages` if it is there.
+    pub(super) async fn manifest_from(
+        &self,
+        project: ProjectId,
+        first_pages: &FirstPages,
+    ) -> Result<Arc<Manifest>, StoreError> {
+        let record = match first_pages.take_or_read(&*self.store, &Manifest::scan(project)).await?.pop() {
+            Some(stored) => Some(stored.downcast()?.record),
+            None => None,
+        };
         Ok(Arc::new(Manifest::from_record(record)?))
+    }
+
+    /// As [`read_parts`](Self::read_parts) for one segment, but its text comes through the cache.
+    pub(super) async fn read_for_search(
+        &self,
+        project: ProjectId,
+        entry: &Entry,
+        segment: &mut Segment,
+        parts: Parts,
+    ) -> Result<(), ReadError> {
+        if parts.without(segment.parts()).has(Part::Text) {
+            segment.decode_text(&self.compressed_text(project, entry).await?)?;
+        }
+        self.read_parts(project, vec![(entry, segment)], parts).await
+    }
+
+    async fn compressed_text(&self, project: ProjectId, entry: &Entry) -> Result<Arc<[u8]>, ReadError> {
+        if let Some(text) = self.segments.get_text(project, entry) {
+            return Ok(text);
+        }
+        let keys: Vec<_> = entry.keys(project, Part::Text).collect();
+        let text = Arc::from(concatenate(self.store.get(&keys).await?.into_iter())?);
+        self.segments.put_text(project, entry, Arc::clone(&text));
+        Ok(text)
     }
 
     /// Gives each segment those of `parts` that it lacks, with one read of the store.
