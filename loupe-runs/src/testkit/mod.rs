@@ -2,6 +2,7 @@
 
 mod clock;
 mod fixture;
+mod parse;
 mod properties;
 mod suite;
 

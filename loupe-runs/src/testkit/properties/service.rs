@@ -1,4 +1,4 @@
-//! Takes steps on the real service, and reads it in the oracle's terms.
+//! Applies steps to the real service, and reads it in the oracle's terms.
 
 use serde_json::{Value, json};
 
@@ -11,21 +11,13 @@ use crate::{
     insight::{GroupBy, SpendQuery},
     query::{PageRequest, RunFilter},
     record::ToolCall,
-    report::{Heartbeat, Inventory, ReportError, SessionUsage, StateReport, ToolCallBatch},
+    report::{Heartbeat, Inventory, SessionUsage, StateReport, ToolCallBatch},
+    testkit::parse::parsed,
+    value::{AccountId, ProjectId},
 };
 
-fn project(id: Id) -> Project {
-    let mut project = Project::new(uuid(id).into(), uuid(owner_of(id)).into(), "Properties");
-    project.buckets.push(BucketRule::new(format!("{GIT_BUCKET} *"), GIT_BUCKET));
-    project
-}
-
-fn parse<T>(from_json: fn(&[u8]) -> Result<T, ReportError>, body: &Value) -> T {
-    from_json(body.to_string().as_bytes()).unwrap_or_else(|refusal| panic!("{body} is valid, but: {refusal}"))
-}
-
-/// The service's answer to `step`. Only a failure of the store is an error.
-pub(super) async fn take(runs: &Runs, step: &Step) -> Result<Value> {
+/// Applies `step`, and returns the service's answer. A refusal that the oracle knows is an answer too.
+pub(super) async fn apply(runs: &Runs, step: &Step) -> Result<Value> {
     match call(runs, step).await {
         Err(Error::RunNotFound) => Ok(json!("run_not_found")),
         Err(Error::ProcessCountMismatch) => Ok(json!("process_count_mismatch")),
@@ -34,84 +26,93 @@ pub(super) async fn take(runs: &Runs, step: &Step) -> Result<Value> {
     }
 }
 
-async fn call(runs: &Runs, step: &Step) -> Result<Value> {
-    Ok(match *step {
-        Step::Report { run, ref body } => {
-            let report = parse(StateReport::from_json, body);
-            let receipt = runs.report_state(&project(run.project), uuid(run.key).into(), &report).await?;
-            json!(if receipt.is_new { 201 } else { 200 })
-        }
-        Step::Inventory { account, bridge, ref body } => {
-            let inventory = parse(Inventory::from_json, body);
-            let owned = PROJECTS.into_iter().filter(|&id| owner_of(id) == account).map(|id| uuid(id).into());
-            let owned: Vec<_> = owned.collect();
-            json!(
-                runs.bridges()
-                    .inventory(crate::value::AccountId::from(uuid(account)), uuid(bridge).into(), &inventory, &owned)
-                    .await?
-            )
-        }
-        Step::Heartbeat { account, bridge } => {
-            let beat = parse(Heartbeat::from_json, &json!({"projects": [], "cliVersion": "1"}));
-            runs.bridges()
-                .heartbeat(crate::value::AccountId::from(uuid(account)), uuid(bridge).into(), &beat, &[])
-                .await?;
-            Value::Null
-        }
-        Step::SessionUsage { project: id, session, ref body } => {
-            let usage = parse(SessionUsage::from_json, body);
-            let receipt = runs.reports().session_usage(&project(id), uuid(session).into(), &usage).await?;
-            json!({"runs": receipt.runs, "updated": receipt.updated})
-        }
-        Step::ToolCalls { project: id, key, ref body } => {
-            json!(
-                runs.reports()
-                    .tool_calls(&project(id), uuid(key).into(), parse(ToolCallBatch::from_json, body))
-                    .await?
-                    .stored
-            )
-        }
-        Step::SetFlags { heartbeat_seconds, retention_days } => {
-            runs.upkeep()
-                .update_flags(|flags| {
-                    flags.heartbeat_interval_seconds = heartbeat_seconds;
-                    flags.run_retention_days = retention_days;
-                })
-                .await?;
-            Value::Null
-        }
-        Step::Wait { .. } => Value::Null,
-        Step::TimeOut => json!(runs.time_out_runs().await?),
-        Step::Fold => runs.fold().await.map(|_| Value::Null)?,
-        Step::Sweep => json!(runs.purge_expired(|_| ()).await?),
-    })
-}
-
 /// Every run of a project in order of arrival: its detail, its `calls`, and the `parentKey` of the run it continues.
-pub(super) async fn runs_of(runs: &Runs, id: Id) -> Result<Vec<Value>> {
-    let (project, all) = (project(id), PageRequest::new(PageRequest::MAX_LIMIT).unwrap_or_default());
-    let mut found = Vec::new();
-    for listed in runs.list(&project, &RunFilter::default(), all).await?.items.into_iter().rev() {
-        let mut run = json!(runs.run_detail(&project, listed.id).await?);
-        run["calls"] = runs.questions().tool_calls(&project, listed.id, all).await?.items.iter().map(as_sent).collect();
-        run["parentKey"] = match listed.continues {
+pub(super) async fn runs_of(runs: &Runs, project: Id) -> Result<Vec<Value>> {
+    let project = project_with_id(project);
+    let largest_page = PageRequest::new(PageRequest::MAX_LIMIT).unwrap_or_default();
+    let newest_first = runs.list(&project, &RunFilter::default(), largest_page).await?.items;
+
+    let mut details = Vec::new();
+    for run in newest_first.into_iter().rev() {
+        let mut detail = json!(runs.run_detail(&project, run.id).await?);
+        let calls = runs.questions().tool_calls(&project, run.id, largest_page).await?.items;
+        detail["calls"] = calls.iter().map(call_as_sent).collect();
+        detail["parentKey"] = match run.continues {
             Some(parent) => json!(runs.run(&project, parent).await?.detail.key),
             None => Value::Null,
         };
-        found.push(run);
+        details.push(detail);
     }
-    Ok(found)
+    Ok(details)
 }
 
-fn as_sent(call: &ToolCall) -> Value {
-    let mut sent = json!(call);
-    sent["startedAt"] = json!(call.started_at);
-    sent
-}
-
-/// What each card of a project has cost, by its id.
-pub(super) async fn spend_of(runs: &Runs, id: Id) -> Result<Value> {
-    let spend = json!(runs.spend(&project(id), &SpendQuery::new(GroupBy::Subject)).await?);
+/// What each card of a project has cost, by the card's id.
+pub(super) async fn spend_of(runs: &Runs, project: Id) -> Result<Value> {
+    let spend = json!(runs.spend(&project_with_id(project), &SpendQuery::new(GroupBy::Subject)).await?);
     let groups = spend["groups"].as_array().into_iter().flatten();
     Ok(groups.map(|group| (group["key"].as_str().unwrap_or_default(), group.clone())).collect())
+}
+
+async fn call(runs: &Runs, step: &Step) -> Result<Value> {
+    match *step {
+        Step::Report { run, ref body } => {
+            let report = parsed(StateReport::from_json, body);
+            let receipt = runs.report_state(&project_with_id(run.project), uuid(run.key).into(), &report).await?;
+            Ok(json!(if receipt.is_new { 201 } else { 200 }))
+        }
+        Step::Inventory { bridge, ref body } => {
+            let inventory = parsed(Inventory::from_json, body);
+            let account = AccountId::from(uuid(bridge.account));
+            let projects = projects_of(bridge.account);
+            Ok(json!(runs.bridges().inventory(account, uuid(bridge.id).into(), &inventory, &projects).await?))
+        }
+        Step::Heartbeat { bridge } => {
+            let heartbeat = parsed(Heartbeat::from_json, &json!({ "projects": [], "cliVersion": "1" }));
+            let account = AccountId::from(uuid(bridge.account));
+            runs.bridges().heartbeat(account, uuid(bridge.id).into(), &heartbeat, &[]).await?;
+            Ok(Value::Null)
+        }
+        Step::SessionUsage { project, session, ref body } => {
+            let usage = parsed(SessionUsage::from_json, body);
+            let receipt = runs.reports().session_usage(&project_with_id(project), uuid(session).into(), &usage).await?;
+            Ok(json!({ "runs": receipt.runs, "updated": receipt.updated }))
+        }
+        Step::ToolCalls { project, key, ref body } => {
+            let batch = parsed(ToolCallBatch::from_json, body);
+            let receipt = runs.reports().tool_calls(&project_with_id(project), uuid(key).into(), batch).await?;
+            Ok(json!(receipt.stored))
+        }
+        Step::SetFlags { heartbeat_seconds, retention_days } => {
+            let update = runs.upkeep().update_flags(|flags| {
+                flags.heartbeat_interval_seconds = heartbeat_seconds;
+                flags.run_retention_days = retention_days;
+            });
+            update.await?;
+            Ok(Value::Null)
+        }
+        Step::Wait { .. } => Ok(Value::Null),
+        Step::TimeOut => Ok(json!(runs.time_out_runs().await?)),
+        Step::Sweep => Ok(json!(runs.purge_expired(|_| ()).await?)),
+        Step::Fold => {
+            runs.fold().await?;
+            Ok(Value::Null)
+        }
+    }
+}
+
+fn project_with_id(id: Id) -> Project {
+    let mut project = Project::new(uuid(id).into(), uuid(owner_of(id)).into(), "Properties");
+    project.buckets.push(BucketRule::new(format!("{GIT_BUCKET} *"), GIT_BUCKET));
+    project
+}
+
+fn projects_of(account: Id) -> Vec<ProjectId> {
+    PROJECTS.into_iter().filter(|&project| owner_of(project) == account).map(|project| uuid(project).into()).collect()
+}
+
+/// The JSON of a tool call, with its start written as a step writes it.
+fn call_as_sent(call: &ToolCall) -> Value {
+    let mut json = json!(call);
+    json["startedAt"] = json!(call.started_at);
+    json
 }

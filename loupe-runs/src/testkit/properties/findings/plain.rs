@@ -2,98 +2,185 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use super::history::{MadeRequest, MadeRun, rates};
+use super::{
+    history::{GeneratedRequest, GeneratedRun},
+    prices::Tariff,
+};
 
+/// The filter of a question about savings or sessions.
 #[derive(Debug)]
 pub(super) struct Question {
-    /// In Unix seconds, of whole quarter hours.
+    /// The period in Unix seconds. It consists of whole quarter hours.
     pub(super) period: Range<i64>,
     pub(super) repo: Option<&'static str>,
     pub(super) model: Option<&'static str>,
 }
 
-/// Micro-dollars and counts, each under the name that the comparison knows it by. None is 0.
-pub(super) type Figures = BTreeMap<String, u64>;
+impl Question {
+    /// Whether what was paid for `model` at the Unix second `at` counts.
+    fn covers(&self, at: i64, model: &str) -> bool {
+        self.period.contains(&at) && self.model.is_none_or(|wanted| wanted == model)
+    }
+}
 
-/// The figures of each session, and under `None` those of runs with none.
-pub(super) fn figures(runs: &[MadeRun], question: &Question) -> BTreeMap<Option<String>, Figures> {
-    let mut sessions = BTreeMap::<_, Figures>::new();
-    for (place, run) in runs.iter().enumerate() {
+/// Micro-dollars and counts by their names, such as `cost`, `parts.input` or a kind of finding.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(super) struct Figures(
+    /// A figure of 0 is left out, so that equal figures are equal maps.
+    BTreeMap<String, u64>,
+);
+
+impl Figures {
+    pub(super) fn get(&self, name: &str) -> u64 {
+        self.0.get(name).copied().unwrap_or(0)
+    }
+
+    pub(super) fn add(&mut self, name: &str, amount: u64) {
+        if amount > 0 {
+            *self.0.entry(name.to_owned()).or_default() += amount;
+        }
+    }
+
+    fn add_all(&mut self, other: &Self) {
+        for (name, &amount) in &other.0 {
+            self.add(name, amount);
+        }
+    }
+}
+
+/// What the service must answer to a question.
+#[derive(Default)]
+pub(super) struct Expected {
+    pub(super) total: Figures,
+    /// The figures of each session that has any, by its name. A run with no session counts only in the total.
+    pub(super) sessions: BTreeMap<String, Figures>,
+    /// The total cost if each request to `small` had gone to `large`, at the standard tier.
+    pub(super) cost_with_large_for_small: u64,
+}
+
+pub(super) fn answer(runs: &[GeneratedRun], question: &Question) -> Expected {
+    let mut expected = Expected::default();
+    for run in runs {
         if question.repo.is_some_and(|repo| repo != run.repo) {
             continue;
         }
-        let counts = |second, model| question.period.contains(&second) && question.model.is_none_or(|it| it == model);
-        let mut add = |name: &str, amount: u64| {
-            if amount > 0 {
-                *sessions.entry(run.session.clone()).or_default().entry(name.to_owned()).or_default() += amount;
-            }
-        };
-        if let Some(rest) = run.rest.filter(|_| counts(run.end, "large")) {
+
+        let mut figures = Figures::default();
+        if let Some(extra_cost) = run.extra_cost
+            && question.covers(run.ended_at, "large")
+        {
             for name in ["cost", "parts.rest", "lanes.rest"] {
-                add(name, rest);
+                figures.add(name, extra_cost);
             }
-            add("failed-runs", if run.has_failed { rest } else { 0 });
+            expected.cost_with_large_for_small += extra_cost;
+        }
+        let session_requests = requests_of_session(run, runs);
+        for request in &run.requests {
+            if question.covers(request.at_ms / 1000, request.model) {
+                add_request(&mut figures, request, &session_requests);
+                expected.cost_with_large_for_small += cost_with_large_for_small(request);
+            }
+        }
+        if run.has_failed {
+            figures.add("failed-runs", figures.get("cost"));
         }
 
-        let is_of_the_session =
-            |&(other, it): &(usize, &MadeRun)| other == place || (it.session.is_some() && it.session == run.session);
-        let of_session: Vec<_> =
-            runs.iter().enumerate().filter(is_of_the_session).flat_map(|(_, it)| &it.requests).collect();
-        for request in run.requests.iter().filter(|request| counts(request.at / 1000, request.model)) {
-            add("requests", 1);
-            let Some(parts) = parts(request, request.model, request.prompt(), request.is_fast) else { continue };
-            let cost: u64 = parts.iter().sum();
-            add("cost", cost);
-            add(&format!("lanes.{}", request.lane), cost);
-            add("failed-runs", if run.has_failed { cost } else { 0 });
-            for (name, part) in ["input", "output", "cacheRead", "cacheWrite"].iter().zip(parts) {
-                add(&format!("parts.{name}"), part);
-            }
-            add("long-context", cost - cost_of(request, request.model, 0, request.is_fast));
-            add("fast-tier", cost - cost_of(request, request.model, request.prompt(), false));
-            if let Some((kind, cost)) = rebuild(request, &of_session) {
-                add(kind, cost);
-            }
-            if request.model == "small" {
-                add("replaced", cost);
-                add("instead", cost_of(request, "large", request.prompt(), false));
-            }
+        expected.total.add_all(&figures);
+        if let Some(session) = &run.session
+            && !figures.0.is_empty()
+        {
+            expected.sessions.entry(session.clone()).or_default().add_all(&figures);
         }
     }
-    sessions
+    expected
 }
 
-/// What a request costs by the rates of `model` for a prompt of the size `prompt`; 0 where it has none.
-pub(super) fn cost_of(request: &MadeRequest, model: &str, prompt: u64, is_fast: bool) -> u64 {
-    parts(request, model, prompt, is_fast).into_iter().flatten().sum()
+/// The micro-dollars that the tokens of `request` cost at `tariff`, or 0 where its model has no price.
+pub(super) fn cost_at(request: &GeneratedRequest, tariff: Tariff<'_>) -> u64 {
+    cost_parts(request, tariff).iter().map(|(_, cost)| cost).sum()
 }
 
-fn parts(request: &MadeRequest, model: &str, prompt: u64, is_fast: bool) -> Option<[u64; 4]> {
-    let [input, output, read, write, write_for_an_hour] = rates(model, prompt, is_fast)?;
-    let write = if request.is_for_an_hour { write_for_an_hour } else { write };
-    Some([request.input * input, request.output * output, request.read * read, request.written * write])
+/// All requests of the session of `run`. A run that names no session stands alone.
+fn requests_of_session<'a>(run: &'a GeneratedRun, runs: &'a [GeneratedRun]) -> Vec<&'a GeneratedRequest> {
+    if run.session.is_none() {
+        return run.requests.iter().collect();
+    }
+    runs.iter().filter(|other| other.session == run.session).flat_map(|other| &other.requests).collect()
 }
 
-fn rebuild(request: &MadeRequest, of_session: &[&MadeRequest]) -> Option<(&'static str, u64)> {
-    let thread = || of_session.iter().filter(|other| (other.lane, other.thread) == (request.lane, request.thread));
-    let predecessor = thread().filter(|other| other.at < request.at).max_by_key(|other| other.at)?;
-    let is_rebuild = request.prompt() >= predecessor.prompt() && request.read * 2 < predecessor.prompt();
-    if !is_rebuild || of_session.iter().all(|other| other.read == 0) {
+fn add_request(figures: &mut Figures, request: &GeneratedRequest, session_requests: &[&GeneratedRequest]) {
+    let tariff = request.tariff();
+    let cost = cost_at(request, tariff);
+
+    figures.add("requests", 1);
+    figures.add("cost", cost);
+    figures.add(&format!("lanes.{}", request.lane), cost);
+    for (name, part) in cost_parts(request, tariff) {
+        figures.add(name, part);
+    }
+
+    figures.add("long-context", cost - cost_at(request, Tariff { prompt_tokens: 0, ..tariff }));
+    figures.add("fast-tier", cost - cost_at(request, Tariff { is_fast: false, ..tariff }));
+    if let Some(rebuild) = cache_rebuild(request, session_requests) {
+        figures.add(rebuild.kind, rebuild.cost);
+    }
+}
+
+fn cost_with_large_for_small(request: &GeneratedRequest) -> u64 {
+    let tariff = match request.model {
+        "small" => Tariff { model: "large", is_fast: false, ..request.tariff() },
+        _ => request.tariff(),
+    };
+    cost_at(request, tariff)
+}
+
+/// The cost of each kind of token, with the name of its figure. A model with no price has no parts.
+fn cost_parts(request: &GeneratedRequest, tariff: Tariff<'_>) -> Vec<(&'static str, u64)> {
+    let Some(rates) = tariff.rates() else { return Vec::new() };
+    let write_rate = if request.caches_for_an_hour { rates.cache_write_1h } else { rates.cache_write };
+    vec![
+        ("parts.input", request.input * rates.input),
+        ("parts.output", request.output * rates.output),
+        ("parts.cacheRead", request.cache_read * rates.cache_read),
+        ("parts.cacheWrite", request.cache_write * write_rate),
+    ]
+}
+
+/// A request's payment for context that its thread had sent before.
+struct CacheRebuild {
+    /// The kind of finding that it counts for.
+    kind: &'static str,
+    /// The micro-dollars that it cost beyond a read of the cache.
+    cost: u64,
+}
+
+fn cache_rebuild(request: &GeneratedRequest, session_requests: &[&GeneratedRequest]) -> Option<CacheRebuild> {
+    let thread: Vec<_> =
+        session_requests.iter().filter(|other| other.lane == request.lane && other.thread == request.thread).collect();
+    let previous = thread.iter().filter(|other| other.at_ms < request.at_ms).max_by_key(|other| other.at_ms)?;
+
+    let keeps_context = request.prompt_tokens() >= previous.prompt_tokens();
+    let misses_cache = request.cache_read * 2 < previous.prompt_tokens();
+    let session_uses_cache = session_requests.iter().any(|other| other.cache_read > 0);
+    if !(keeps_context && misses_cache && session_uses_cache) {
         return None;
     }
-    let rebuilt = predecessor.prompt() - request.read;
-    let written = rebuilt.min(request.written);
-    let paid_for = MadeRequest { input: rebuilt - written, output: 0, read: 0, written, ..request.clone() };
-    let if_read = MadeRequest { input: 0, output: 0, read: rebuilt, written: 0, ..request.clone() };
-    let [paid, if_read] = [paid_for, if_read].map(|it| cost_of(&it, request.model, request.prompt(), request.is_fast));
 
-    let life = if thread().any(|other| other.is_for_an_hour && other.written > 0) { 3_600_000 } else { 300_000 };
-    let kind = if request.model != predecessor.model {
+    let rebuilt = previous.prompt_tokens() - request.cache_read;
+    let rewritten = rebuilt.min(request.cache_write);
+    let no_tokens = GeneratedRequest { input: 0, output: 0, cache_read: 0, cache_write: 0, ..request.clone() };
+    let as_paid = GeneratedRequest { input: rebuilt - rewritten, cache_write: rewritten, ..no_tokens };
+    let if_cached = GeneratedRequest { cache_read: rebuilt, ..no_tokens };
+    let cost = cost_at(&as_paid, request.tariff()) - cost_at(&if_cached, request.tariff());
+
+    let caches_for_an_hour = thread.iter().any(|other| other.caches_for_an_hour && other.cache_write > 0);
+    let cache_lifetime_ms = if caches_for_an_hour { 3_600_000 } else { 300_000 };
+    let kind = if request.model != previous.model {
         "model-switch"
-    } else if request.at - predecessor.at > life {
+    } else if request.at_ms - previous.at_ms > cache_lifetime_ms {
         "cache-expired"
     } else {
         "cache-broken"
     };
-    Some((kind, paid - if_read))
+    Some(CacheRebuild { kind, cost })
 }

@@ -1,7 +1,7 @@
 //! The specification as a small program, against which the service is compared.
 //!
 //! It must share nothing with the engine, or both would have the same faults. So it knows states only by name, reads
-//! request bodies as plain JSON, keeps a list, and searches that from the top.
+//! request bodies as plain JSON, keeps a list, and searches that from the top. Its times are Unix seconds.
 
 mod figures;
 mod run;
@@ -9,145 +9,213 @@ mod run;
 use std::collections::BTreeMap;
 
 pub(super) use figures::GIT_BUCKET;
-pub(super) use run::Run;
+use run::Run;
 use serde_json::{Value, json};
 
-use super::step::{DAY, Id, Name, Step, owner_of, uuid};
+use super::step::{BridgeIdentity, DAY, Id, RunIdentity, Step, uuid};
 
+/// All that the specification says a server knows.
 pub(super) struct Oracle {
-    /// In order of arrival.
-    pub(super) runs: Vec<Run>,
-    swept: Vec<Run>,
-    last_heartbeats: BTreeMap<(Id, Id), i64>,
+    /// The runs that are not swept, in order of arrival.
+    live_runs: Vec<Run>,
+    swept_runs: Vec<Run>,
+    /// The time of each bridge's last heartbeat.
+    last_heartbeats: BTreeMap<BridgeIdentity, i64>,
     heartbeat_seconds: i64,
     retention_days: i64,
 }
 
 impl Oracle {
     pub(super) fn new() -> Self {
-        let last_heartbeats = BTreeMap::new();
-        Self { runs: Vec::new(), swept: Vec::new(), last_heartbeats, heartbeat_seconds: 60, retention_days: 180 }
+        Self {
+            live_runs: Vec::new(),
+            swept_runs: Vec::new(),
+            last_heartbeats: BTreeMap::new(),
+            heartbeat_seconds: 60,
+            retention_days: 180,
+        }
     }
 
-    /// Takes a step at the second `now`, and says what the service must answer.
-    pub(super) fn take(&mut self, step: &Step, now: i64) -> Value {
+    /// Applies a step at the second `now`, and returns what the service must answer.
+    pub(super) fn apply(&mut self, step: &Step, now: i64) -> Value {
         match *step {
-            Step::Report { run, ref body } => json!(self.report(run, body, now)),
-            Step::Fold => Value::Null,
+            Step::Report { run, ref body } => json!(self.apply_report(run, body, now)),
+            Step::SessionUsage { project, session, ref body } => self.apply_session_usage(project, session, body),
+            Step::ToolCalls { project, key, ref body } => self.apply_tool_calls(project, key, body),
             Step::Inventory { .. } | Step::TimeOut | Step::Sweep => {
-                let names: Vec<_> = self.runs.iter().map(|run| run.name).collect();
-                json!(names.into_iter().filter(|&name| self.visit(step, name, now)).count())
-            }
-            Step::Heartbeat { account, bridge } => {
-                self.last_heartbeats.insert((account, bridge), now);
-                Value::Null
-            }
-            Step::SessionUsage { project, session, ref body } => self.session_usage(project, session, body),
-            Step::ToolCalls { project, key, ref body } => {
-                let mut named = self.runs.iter_mut().filter(|run| (run.name.project, run.name.key) == (project, key));
-                match (named.next(), named.next()) {
-                    (Some(run), None) => json!(run.take_tool_calls(body)),
-                    _ => json!("run_not_found"),
+                let mut changed_count = 0;
+                for run in self.live_identities() {
+                    if self.apply_to_run(step, run, now) {
+                        changed_count += 1;
+                    }
                 }
+                json!(changed_count)
+            }
+            Step::Heartbeat { bridge } => {
+                self.last_heartbeats.insert(bridge, now);
+                Value::Null
             }
             Step::SetFlags { heartbeat_seconds, retention_days } => {
-                (self.heartbeat_seconds, self.retention_days) = (heartbeat_seconds, retention_days);
+                self.heartbeat_seconds = heartbeat_seconds;
+                self.retention_days = retention_days;
                 Value::Null
             }
-            Step::Wait { .. } => Value::Null,
+            Step::Wait { .. } | Step::Fold => Value::Null,
         }
     }
 
-    /// Does to one run what an inventory, a time-out pass or a sweep does to each. Says whether the run changed.
-    pub(super) fn visit(&mut self, step: &Step, name: Name, now: i64) -> bool {
-        let Some(place) = self.place_of(name) else { return false };
-        let (run, its_bridge) = (&mut self.runs[place], (owner_of(name.project), name.bridge));
-        match *step {
-            Step::Inventory { account, bridge, ref body } if (account, bridge) == its_bridge => {
-                let (project, key) = (json!(uuid(name.project)), json!(uuid(name.key)));
-                let entry = list(&body["runs"]).iter().rfind(|run| run["projectId"] == project && run["runId"] == key);
-                match entry {
-                    None if run.is_open() || run.state == "timed-out" => run.enter("lost", now),
-                    Some(entry) if run.state == "timed-out" => run.enter(text(&entry["state"]), now),
-                    _ => return false,
-                }
+    /// Does to one run what an inventory, a time-out pass or a sweep does to each. Returns whether the run changed.
+    pub(super) fn apply_to_run(&mut self, step: &Step, run: RunIdentity, now: i64) -> bool {
+        let Some(index) = self.index_of(run) else { return false };
+        match step {
+            Step::Inventory { bridge, body } if *bridge == run.bridge_identity() => {
+                self.live_runs[index].apply_inventory(body, now)
             }
-            Step::TimeOut if run.is_open() => {
-                let last_heard = self.last_heartbeats.get(&its_bridge).copied().unwrap_or(run.received);
-                if now - last_heard <= 3 * self.heartbeat_seconds.max(60) {
-                    return false;
-                }
-                run.enter("timed-out", now);
-            }
-            Step::Sweep if now - run.received > self.retention_days.max(1) * DAY => {
-                self.swept.push(self.runs.remove(place));
-                self.runs.iter_mut().filter(|run| run.parent == Some(name)).for_each(|child| child.parent = None);
-            }
-            _ => return false,
+            Step::TimeOut => self.time_out_if_quiet(index, now),
+            Step::Sweep => self.sweep_if_expired(index, now),
+            _ => false,
         }
-        true
     }
 
-    pub(super) fn run(&self, name: Name) -> Option<&Run> {
-        self.runs.iter().find(|run| run.name == name)
+    /// The runs that are not swept, in order of arrival.
+    pub(super) fn live_identities(&self) -> Vec<RunIdentity> {
+        self.live_runs.iter().map(|run| run.identity).collect()
     }
 
-    /// Also one that is swept.
-    pub(super) fn run_ever(&self, name: Name) -> Option<&Run> {
-        self.run(name).or(self.swept.iter().find(|run| run.name == name))
+    /// Finds a run, whether it is swept or not.
+    pub(super) fn find_run(&self, identity: RunIdentity) -> Option<&Run> {
+        self.all_runs().find(|run| run.identity == identity)
     }
 
-    /// What each card of a project has cost, by its id.
-    pub(super) fn spend(&self, project: Id) -> Value {
-        figures::spend(self.runs.iter().chain(&self.swept).filter(|run| run.name.project == project))
+    /// The JSON of each run of a project that is not swept, in order of arrival.
+    pub(super) fn runs_of(&self, project: Id) -> Value {
+        self.live_runs.iter().filter(|run| run.identity.project == project).map(to_json).collect()
     }
 
-    fn place_of(&self, name: Name) -> Option<usize> {
-        self.runs.iter().position(|run| run.name == name)
+    /// What each card of a project has cost, by the card's id.
+    pub(super) fn spend_of(&self, project: Id) -> Value {
+        figures::spend(self.all_runs().filter(|run| run.identity.project == project))
     }
 
-    fn report(&mut self, name: Name, body: &Value, now: i64) -> u16 {
-        if let Some(swept) = self.swept.iter_mut().find(|run| run.name == name) {
-            swept.take_report_after_the_sweep(body, now);
+    /// Applies a state report, and returns its HTTP status.
+    fn apply_report(&mut self, identity: RunIdentity, report: &Value, now: i64) -> u16 {
+        if let Some(swept) = self.swept_runs.iter_mut().find(|run| run.identity == identity) {
+            swept.apply_report_after_the_sweep(report, now);
             return 200;
         }
-        let place = self.place_of(name).unwrap_or_else(|| {
-            let parent = self.runs.iter().map(|run| run.name).find(|other| {
-                (other.project, other.bridge) == (name.project, name.bridge)
-                    && body["continues"] == json!(uuid(other.key))
-            });
-            self.runs.push(Run::new(name, parent, body, now));
-            self.runs.len() - 1
-        });
-        let wrote_history = self.runs[place].take_report(body, now);
-        if self.runs[place].concurrent_runs.is_none() {
-            self.runs[place].concurrent_runs = figures::concurrent_runs(&self.runs[place], &self.runs);
+
+        let index = match self.index_of(identity) {
+            Some(index) => index,
+            None => self.create_run(identity, report, now),
+        };
+        let wrote_history = self.live_runs[index].apply_report(report, now);
+        if self.live_runs[index].concurrent_runs.is_none() {
+            self.live_runs[index].concurrent_runs = figures::concurrent_runs(&self.live_runs[index], &self.live_runs);
         }
         if wrote_history { 201 } else { 200 }
     }
 
-    fn session_usage(&mut self, project: Id, session: Id, body: &Value) -> Value {
-        let (session, processes) = (json!(uuid(session)), list(&body["processes"]));
-        let is_process = |run: &Run| {
-            run.name.project == project && run.fields["sessionId"] == session && run.second("startedAt").is_some()
-        };
-        let mut runs: Vec<_> = self.runs.iter_mut().filter(|run| is_process(run)).collect();
-        runs.sort_by_key(|run| run.second("startedAt"));
-        if runs.len() != processes.len() {
-            json!("process_count_mismatch")
-        } else if runs.windows(2).any(|pair| pair[0].second("startedAt") == pair[1].second("startedAt")) {
-            json!("ambiguous_start_order")
-        } else {
-            let updated = runs.into_iter().zip(processes).map(|(run, usage)| usize::from(run.take_usage(usage)));
-            json!({"runs": processes.len(), "updated": updated.sum::<usize>()})
+    /// Adds a run for its first report, and returns its index.
+    fn create_run(&mut self, identity: RunIdentity, report: &Value, now: i64) -> usize {
+        let parent = self.live_identities().into_iter().find(|other| {
+            other.project == identity.project
+                && other.bridge == identity.bridge
+                && report["continues"] == json!(uuid(other.key))
+        });
+        self.live_runs.push(Run::new(identity, parent, report, now));
+        self.live_runs.len() - 1
+    }
+
+    /// Gives each started run of a session, in order of start, the usage of one process. Returns the answer.
+    fn apply_session_usage(&mut self, project: Id, session: Id, body: &Value) -> Value {
+        let mut runs = Vec::new();
+        for run in &mut self.live_runs {
+            let is_in_session = run.identity.project == project && run.fields["sessionId"] == json!(uuid(session));
+            if is_in_session && run.started_at().is_some() {
+                runs.push(run);
+            }
         }
+        runs.sort_by_key(|run| run.started_at());
+
+        let processes = as_list(&body["processes"]);
+        if runs.len() != processes.len() {
+            return json!("process_count_mismatch");
+        }
+        if runs.windows(2).any(|pair| pair[0].started_at() == pair[1].started_at()) {
+            return json!("ambiguous_start_order");
+        }
+
+        let mut updated = 0;
+        for (run, usage) in runs.into_iter().zip(processes) {
+            if run.upgrade_usage(usage) {
+                updated += 1;
+            }
+        }
+        json!({ "runs": processes.len(), "updated": updated })
+    }
+
+    /// Adds a batch of calls to the run with `key`, if the project has exactly one. Returns the answer.
+    fn apply_tool_calls(&mut self, project: Id, key: Id, batch: &Value) -> Value {
+        let runs = self.live_runs.iter_mut().filter(|run| run.identity.project == project && run.identity.key == key);
+        match &mut runs.collect::<Vec<_>>()[..] {
+            [run] => json!(run.add_tool_calls(batch)),
+            _ => json!("run_not_found"),
+        }
+    }
+
+    /// Times an open run out if its bridge has missed three heartbeats. Returns whether it did.
+    fn time_out_if_quiet(&mut self, index: usize, now: i64) -> bool {
+        let run = &mut self.live_runs[index];
+        let last_heartbeat = self.last_heartbeats.get(&run.identity.bridge_identity());
+        let quiet_since = last_heartbeat.copied().unwrap_or(run.received_at);
+        if !run.is_open() || now - quiet_since <= 3 * self.heartbeat_seconds.max(60) {
+            return false;
+        }
+        run.set_state_by_server("timed-out", now);
+        true
+    }
+
+    /// Sweeps a run if it is past its retention. Returns whether it did.
+    fn sweep_if_expired(&mut self, index: usize, now: i64) -> bool {
+        if now - self.live_runs[index].received_at <= self.retention_days.max(1) * DAY {
+            return false;
+        }
+        let swept = self.live_runs.remove(index);
+        for run in &mut self.live_runs {
+            if run.parent == Some(swept.identity) {
+                run.parent = None;
+            }
+        }
+        self.swept_runs.push(swept);
+        true
+    }
+
+    fn index_of(&self, identity: RunIdentity) -> Option<usize> {
+        self.live_runs.iter().position(|run| run.identity == identity)
+    }
+
+    fn all_runs(&self) -> impl Iterator<Item = &Run> {
+        self.live_runs.iter().chain(&self.swept_runs)
     }
 }
 
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+/// What reading a run must give. The API's answer may have more keys.
+fn to_json(run: &Run) -> Value {
+    let mut json = run.stored_json();
+    json["metrics"] = figures::metrics(run);
+    json["bucketTimes"] = figures::bucket_times(run);
+    json
 }
 
-fn text(value: &Value) -> &str {
+/// The items of a JSON array. Any other value has none.
+fn as_list(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        _ => &[],
+    }
+}
+
+/// The text of a JSON string. That of any other value is empty.
+fn as_text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

@@ -4,32 +4,41 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{figures, list, text};
+use super::{as_list, as_text};
 use crate::{
-    testkit::properties::step::{Name, OPEN, OUTCOMES, time, uuid},
+    testkit::properties::step::{OPEN_STATES, OUTCOMES, RunIdentity, json_time, uuid},
     value::Timestamp,
 };
 
-const FROM_THE_CREATOR: [&str; 6] = ["bridgeId", "subjectType", "subjectId", "cardNumber", "workRequestId", "workKind"];
-const FROM_THE_FIRST: [&str; 2] = ["sessionId", "startedAt"];
-const FROM_THE_FIRST_TOGETHER: [&str; 3] = ["experiment", "variant", "switchedFrom"];
-const FROM_THE_LAST: [&str; 3] = ["workerPool", "harness", "model"];
-const FROM_THE_OUTCOME: [&str; 6] = ["endedAt", "output", "exitCode", "hasResult", "failureReason", "resumeSkipped"];
-const NOT_OF_A_COMMAND: [&str; 5] = ["hasResult", "sessionId", "usage", "harness", "model"];
+/// The fields that only the report which creates the run sets.
+const SET_AT_CREATION: [&str; 6] = ["bridgeId", "subjectType", "subjectId", "cardNumber", "workRequestId", "workKind"];
+/// The fields that are each set by the first report that has them.
+const FIRST_VALUE_WINS: [&str; 2] = ["sessionId", "startedAt"];
+/// The fields that are set together, by the first report that names an experiment.
+const EXPERIMENT_FIELDS: [&str; 3] = ["experiment", "variant", "switchedFrom"];
+/// The fields that each report which has them overwrites.
+const LAST_VALUE_WINS: [&str; 3] = ["workerPool", "harness", "model"];
+/// The fields that are set by the outcome that closes the run.
+const SET_BY_THE_OUTCOME: [&str; 6] = ["endedAt", "output", "exitCode", "hasResult", "failureReason", "resumeSkipped"];
+/// The fields that a command run never has.
+const ABSENT_FROM_A_COMMAND: [&str; 5] = ["hasResult", "sessionId", "usage", "harness", "model"];
 
-fn rank(state: &str) -> usize {
-    OPEN.iter().position(|open| *open == state).unwrap_or(OPEN.len())
-}
+/// The states that the server gives a run whose end no bridge has reported.
+const SERVER_STATES: [&str; 2] = ["timed-out", "lost"];
 
 pub(crate) struct Run {
-    pub(crate) name: Name,
+    pub(super) identity: RunIdentity,
+    /// The name of its state, which is empty until the first report is applied.
     pub(crate) state: String,
-    pub(super) parent: Option<Name>,
-    pub(super) received: i64,
-    /// Under their names in the API.
+    /// The run that it continues.
+    pub(super) parent: Option<RunIdentity>,
+    pub(super) received_at: i64,
+    /// What its reports have said, under the names of the API.
     pub(super) fields: Value,
     pub(super) peak_context: Value,
+    /// The `timing` of the last batch of tool calls that had one.
     pub(super) timing: Value,
+    /// Its tool calls, by their `seq`.
     pub(super) calls: BTreeMap<Option<i64>, Value>,
     pub(super) concurrent_runs: Option<usize>,
     history: Vec<Value>,
@@ -37,19 +46,23 @@ pub(crate) struct Run {
 
 impl Run {
     /// A run that its first report is about to give a state.
-    pub(super) fn new(name: Name, parent: Option<Name>, report: &Value, now: i64) -> Self {
-        let mut fields = json!({"kind": report["kind"].as_str().unwrap_or("worker"), "output": "", "usage": null});
-        for field in [&FROM_THE_FIRST[..], &FROM_THE_FIRST_TOGETHER, &FROM_THE_LAST, &FROM_THE_OUTCOME].concat() {
-            fields[field] = fields[field].take();
+    pub(super) fn new(identity: RunIdentity, parent: Option<RunIdentity>, report: &Value, now: i64) -> Self {
+        // A field that is left out is not compared, so those that nothing has set yet are null.
+        let mut fields = json!({ "usage": null });
+        for field in [&FIRST_VALUE_WINS[..], &EXPERIMENT_FIELDS, &LAST_VALUE_WINS, &SET_BY_THE_OUTCOME].concat() {
+            fields[field] = Value::Null;
         }
-        for field in FROM_THE_CREATOR {
+        fields["output"] = json!("");
+        fields["kind"] = json!(report["kind"].as_str().unwrap_or("worker"));
+        for field in SET_AT_CREATION {
             fields[field] = report[field].clone();
         }
+
         Self {
-            name,
+            identity,
             state: String::new(),
             parent,
-            received: now,
+            received_at: now,
             fields,
             peak_context: Value::Null,
             timing: Value::Null,
@@ -60,132 +73,180 @@ impl Run {
     }
 
     pub(super) fn is_open(&self) -> bool {
-        OPEN.contains(&self.state.as_str())
+        OPEN_STATES.contains(&self.state.as_str())
     }
 
-    pub(crate) fn has_seen(&self, state: &str) -> bool {
+    pub(super) fn has_usage(&self) -> bool {
+        !self.fields["usage"].is_null()
+    }
+
+    pub(crate) fn has_in_history(&self, state: &str) -> bool {
         self.history.iter().any(|row| row["state"] == state)
     }
 
-    pub(super) fn second(&self, field: &str) -> Option<i64> {
-        text(&self.fields[field]).parse().ok().map(Timestamp::unix_seconds)
+    pub(super) fn started_at(&self) -> Option<i64> {
+        unix_seconds(&self.fields["startedAt"])
     }
 
-    /// Takes a state on the server's word.
-    pub(super) fn enter(&mut self, state: &str, now: i64) {
-        self.state = state.to_owned();
-        self.history.push(json!({"state": state, "at": time(now), "receivedAt": time(now)}));
+    pub(super) fn ended_at(&self) -> Option<i64> {
+        unix_seconds(&self.fields["endedAt"])
     }
 
-    fn is_moved_by(&self, state: &str) -> bool {
-        match self.state.as_str() {
-            "" => true,
-            "timed-out" => {
-                let reached = self.history.iter().map(|row| text(&row["state"]));
-                reached.filter(|held| !["timed-out", "lost"].contains(held)).all(|held| rank(state) >= rank(held))
-            }
-            "lost" => !OPEN.contains(&state),
-            held => rank(state) > rank(held),
+    /// Applies a state report. Returns whether it wrote a row of history.
+    pub(super) fn apply_report(&mut self, report: &Value, now: i64) -> bool {
+        let state = as_text(&report["state"]);
+        let moves = self.is_moved_by(state);
+        let is_repeat = self.has_in_history(state);
+
+        let writes_history = moves || !is_repeat;
+        if writes_history {
+            let at = if is_repeat { json_time(now) } else { report["at"].clone() };
+            self.history.push(json!({ "state": state, "at": at, "receivedAt": json_time(now) }));
         }
-    }
 
-    /// Says whether the report wrote a history row.
-    pub(super) fn take_report(&mut self, report: &Value, now: i64) -> bool {
-        let state = text(&report["state"]);
-        let (moves, seen) = (self.is_moved_by(state), self.has_seen(state));
-        if moves || !seen {
-            let at = if seen { time(now) } else { report["at"].clone() };
-            self.history.push(json!({"state": state, "at": at, "receivedAt": time(now)}));
-        }
-        self.take_fields(report);
+        self.apply_common_fields(report);
         if moves {
             self.state = state.to_owned();
             if OUTCOMES.contains(&state) || state == "stopped" {
-                self.take_ending(report);
+                self.apply_ending(report);
             }
         }
         if self.fields["kind"] == "command" {
-            for field in NOT_OF_A_COMMAND {
+            for field in ABSENT_FROM_A_COMMAND {
                 self.fields[field] = Value::Null;
             }
         }
-        moves || !seen
+        writes_history
     }
 
-    /// Only the closing report that the run never had counts.
-    pub(super) fn take_report_after_the_sweep(&mut self, report: &Value, now: i64) {
-        let is_unclosed = self.is_open() || ["timed-out", "lost"].contains(&self.state.as_str());
-        if is_unclosed && !OPEN.contains(&text(&report["state"])) {
-            self.take_report(report, now);
-        }
-    }
-
-    fn take_fields(&mut self, report: &Value) {
-        for field in FROM_THE_FIRST {
-            if self.fields[field].is_null() && report["state"] != "not-started" {
-                self.copy(report, &[field]);
-            }
-        }
-        if self.fields["experiment"].is_null() {
-            self.copy(report, &FROM_THE_FIRST_TOGETHER);
-        }
-        self.copy(report, &FROM_THE_LAST);
-    }
-
-    fn take_ending(&mut self, report: &Value) {
-        if report["state"] == "stopped" {
-            self.fields["endedAt"] = report["at"].clone();
-            self.copy(report, &["endedAt", "output"]);
-        } else {
-            self.copy(report, &FROM_THE_OUTCOME);
-        }
-        if report["kind"] == "command" {
-            self.fields["hasResult"] = Value::Null;
-        }
-        self.peak_context = report["peakContextTokens"].clone();
-        self.take_usage(&report["usage"]);
-    }
-
-    /// Takes those of `fields` that the report has.
-    fn copy(&mut self, report: &Value, fields: &[&str]) {
-        for &field in fields.iter().filter(|&field| !report[field].is_null()) {
-            self.fields[field] = report[field].clone();
+    /// Applies a report to a swept run, which takes only the closing report that it never had.
+    pub(super) fn apply_report_after_the_sweep(&mut self, report: &Value, now: i64) {
+        let lacks_closing_report = self.is_open() || SERVER_STATES.contains(&self.state.as_str());
+        let is_closing_report = !OPEN_STATES.contains(&as_text(&report["state"]));
+        if lacks_closing_report && is_closing_report {
+            self.apply_report(report, now);
         }
     }
 
-    /// Says whether the usage changed.
-    pub(super) fn take_usage(&mut self, usage: &Value) -> bool {
-        let sources = (text(&self.fields["usage"]["source"]), text(&usage["source"]));
-        let is_better = matches!(sources, ("", "estimated" | "reported") | ("estimated", "reported"));
+    /// Applies an inventory of the run's own bridge. Returns whether the run changed.
+    pub(super) fn apply_inventory(&mut self, inventory: &Value, now: i64) -> bool {
+        let project = json!(uuid(self.identity.project));
+        let key = json!(uuid(self.identity.key));
+        let entries = as_list(&inventory["runs"]);
+        let last_entry = entries.iter().rfind(|entry| entry["projectId"] == project && entry["runId"] == key);
+
+        let is_timed_out = self.state == "timed-out";
+        let new_state = match last_entry {
+            None if self.is_open() || is_timed_out => "lost",
+            Some(entry) if is_timed_out => as_text(&entry["state"]),
+            _ => return false,
+        };
+        self.set_state_by_server(new_state, now);
+        true
+    }
+
+    /// Moves the run to `state` without a report, as a time-out or an inventory does.
+    pub(super) fn set_state_by_server(&mut self, state: &str, now: i64) {
+        self.state = state.to_owned();
+        self.history.push(json!({ "state": state, "at": json_time(now), "receivedAt": json_time(now) }));
+    }
+
+    /// Keeps `usage` if its source is better than that of the run's. Returns whether it did.
+    pub(super) fn upgrade_usage(&mut self, usage: &Value) -> bool {
+        let old_source = self.fields["usage"]["source"].as_str();
+        let is_better = match usage["source"].as_str() {
+            Some("estimated") => old_source.is_none(),
+            Some("reported") => old_source != Some("reported"),
+            _ => false,
+        };
         if is_better {
             self.fields["usage"] = usage.clone();
         }
         is_better
     }
 
-    /// Says how many calls were new.
-    pub(super) fn take_tool_calls(&mut self, batch: &Value) -> usize {
-        let before = self.calls.len();
-        for call in list(&batch["calls"]) {
+    /// Adds a batch of tool calls. Returns how many of them were new.
+    pub(super) fn add_tool_calls(&mut self, batch: &Value) -> usize {
+        let count_before = self.calls.len();
+        for call in as_list(&batch["calls"]) {
             self.calls.entry(call["seq"].as_i64()).or_insert_with(|| call.clone());
         }
         if !batch["timing"].is_null() {
             self.timing = batch["timing"].clone();
         }
-        self.calls.len() - before
+        self.calls.len() - count_before
     }
 
-    /// What reading the run must give. The API's answer may have more keys.
-    pub(crate) fn to_json(&self) -> Value {
+    /// The run as the API shows it, without the figures that are derived from it.
+    pub(super) fn stored_json(&self) -> Value {
         let mut run = self.fields.clone();
-        run["runKey"] = json!(uuid(self.name.key));
+        run["runKey"] = json!(uuid(self.identity.key));
         run["state"] = json!(self.state);
-        run["receivedAt"] = time(self.received);
+        run["receivedAt"] = json_time(self.received_at);
         run["history"] = json!(self.history);
         run["parentKey"] = json!(self.parent.map(|parent| uuid(parent.key)));
-        run["metrics"] = figures::metrics(self);
-        run["bucketTimes"] = figures::bucket_times(self);
         run["calls"] = self.calls.values().cloned().collect();
         run
     }
+
+    /// Whether a report of the state `reported` moves this run.
+    fn is_moved_by(&self, reported: &str) -> bool {
+        match self.state.as_str() {
+            "" => true,
+            // A time-out is a guess, so a report overrides it, unless the run had already got further.
+            "timed-out" => {
+                let history = self.history.iter().map(|row| as_text(&row["state"]));
+                history.filter(|state| !SERVER_STATES.contains(state)).all(|state| rank(reported) >= rank(state))
+            }
+            "lost" => !OPEN_STATES.contains(&reported),
+            current => rank(reported) > rank(current),
+        }
+    }
+
+    /// Copies the fields that a report sets whether it moves the run or not.
+    fn apply_common_fields(&mut self, report: &Value) {
+        for field in FIRST_VALUE_WINS {
+            if self.fields[field].is_null() && report["state"] != "not-started" {
+                self.copy_fields(report, &[field]);
+            }
+        }
+        if self.fields["experiment"].is_null() {
+            self.copy_fields(report, &EXPERIMENT_FIELDS);
+        }
+        self.copy_fields(report, &LAST_VALUE_WINS);
+    }
+
+    /// Copies the fields of the outcome or the stop that closes the run.
+    fn apply_ending(&mut self, report: &Value) {
+        if report["state"] == "stopped" {
+            // A stop that names no end has ended at the time of its report.
+            self.fields["endedAt"] = report["at"].clone();
+            self.copy_fields(report, &["endedAt", "output"]);
+        } else {
+            self.copy_fields(report, &SET_BY_THE_OUTCOME);
+        }
+        if report["kind"] == "command" {
+            self.fields["hasResult"] = Value::Null;
+        }
+        self.peak_context = report["peakContextTokens"].clone();
+        self.upgrade_usage(&report["usage"]);
+    }
+
+    /// Copies those of `fields` that the report has.
+    fn copy_fields(&mut self, report: &Value, fields: &[&str]) {
+        for &field in fields {
+            if !report[field].is_null() {
+                self.fields[field] = report[field].clone();
+            }
+        }
+    }
+}
+
+/// How far a run in `state` has got. All closed states share the highest rank.
+fn rank(state: &str) -> usize {
+    OPEN_STATES.iter().position(|open| *open == state).unwrap_or(OPEN_STATES.len())
+}
+
+fn unix_seconds(time: &Value) -> Option<i64> {
+    as_text(time).parse().ok().map(Timestamp::unix_seconds)
 }

@@ -1,167 +1,242 @@
-//! Every kind of question against a plain fold over the records, while the view is folded, lost and rebuilt.
+//! Compares every kind of answer with a plain model of the records, while the view is folded, lost and rebuilt.
 
-mod dice;
+mod generator;
 mod plain;
+mod yielding_store;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use async_trait::async_trait;
-use dice::Dice;
-use fastrand::Rng;
 use futures_util::future::join3;
-use plain::Plain;
+use generator::{Generator, Question};
+use plain::{Group, PlainModel};
+use yielding_store::YieldingStore;
 
 use super::{
+    check::{CheckResult, check_answer, ensure},
+    random::RngExt,
     step::{DAY, START},
-    trial::{Verdict, as_if_just_migrated, empty, ensure, records_in, same},
+    tables::{clear_tables, drop_view, read_tables},
 };
 use crate::{
-    Error, Project, Runs,
+    Error, Project, Result, Runs,
     insight::SpendQuery,
     query::{PageRequest, RunFilter},
     report::Inventory,
-    store::{self, ChangeSet, Commit, Key, MemoryStore, Scan, Snapshot, Store, StoreError, Stored, Table},
+    store::{self, MemoryStore, Store, Table},
     testkit::{Fixture, ManualClock},
     value::{AccountId, ProjectId, Timestamp},
 };
 
 const ROUNDS: usize = 14;
 
-pub(super) async fn ask_amid_changes(fixture: &Fixture, seed: u64) -> Verdict {
-    empty(&*fixture.store, Table::ALL).await?;
-    let (mut dice, clock) = (Dice::new(seed), ManualClock::new(Timestamp::from_unix_seconds(START)));
-    let [runs, replica] = [&fixture.store, &fixture.replica].map(|store| {
-        let store = Hesitant(Arc::clone(store), Mutex::new(dice.rng.fork()));
-        Runs::new(store).with_tiny_sizes().with_clock(clock.clone())
-    });
-    let new_project = || Project::new(ProjectId::random(), AccountId::random(), "Questions");
-    let mut projects = [new_project(), new_project()];
-
+/// Changes the store at random for some rounds, and checks random questions on two replicas in each.
+pub(super) async fn answers_match_the_plain_model(fixture: &Fixture, seed: u64) -> CheckResult {
+    clear_tables(&*fixture.store, Table::ALL).await?;
+    let mut scenario = Scenario::new(fixture, seed);
     for _ in 0..ROUNDS {
-        for _ in 0..dice.rng.usize(..40) {
-            let project = &projects[usize::from(dice.rng.u8(..6) == 0)];
-            match dice.write(&runs, project).await {
+        scenario.send_reports().await?;
+        scenario.maybe_disturb().await?;
+
+        let model = PlainModel::new(read_tables(&*fixture.store, Table::ALL).await?);
+        scenario.check_answers_during_upkeep(&model).await?;
+        check_answers(&scenario.replica, &scenario.projects, &model, &mut scenario.generator).await?;
+
+        scenario.clock.advance_seconds(scenario.generator.rng.i64(1..50 * DAY));
+        if scenario.generator.rng.one_in(4) {
+            scenario.check_spend_during_the_sweep(&model).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Two services on one store, and two projects.
+struct Scenario<'a> {
+    store: &'a dyn Store,
+    clock: ManualClock,
+    runs: Runs,
+    replica: Runs,
+    /// Questions are about the first project. Only spend may include the second.
+    projects: [Project; 2],
+    generator: Generator,
+}
+
+/// What one service does to the view while questions are asked.
+#[derive(Clone, Copy)]
+enum ViewWork {
+    Nothing,
+    Fold,
+    Rebuild,
+}
+
+impl<'a> Scenario<'a> {
+    fn new(fixture: &'a Fixture, seed: u64) -> Self {
+        let mut generator = Generator::new(seed);
+        let clock = ManualClock::new(Timestamp::from_unix_seconds(START));
+        let [runs, replica] = [&fixture.store, &fixture.replica].map(|store| {
+            let store = YieldingStore::new(Arc::clone(store), generator.rng.fork());
+            Runs::new(store).with_tiny_sizes().with_clock(clock.clone())
+        });
+        Self { store: &*fixture.store, clock, runs, replica, projects: [new_project(), new_project()], generator }
+    }
+
+    async fn send_reports(&mut self) -> Result<()> {
+        let [main_project, other_project] = &self.projects;
+        for _ in 0..self.generator.rng.usize(..40) {
+            let project = if self.generator.rng.one_in(6) { other_project } else { main_project };
+            match self.generator.send_something(&self.runs, project).await {
                 Ok(()) | Err(Error::RunNotFound) => {}
-                Err(error) => return Err(error.into()),
+                Err(error) => return Err(error),
             }
         }
-        match dice.rng.u8(..12) {
-            0 => as_if_just_migrated(&*fixture.store).await?,
-            1 => copy_out_and_in(&*fixture.store).await?,
-            2 => runs.delete_project(std::mem::replace(&mut projects[1], new_project()).id).await?,
-            3 => drop(
-                runs.bridges()
-                    .inventory(projects[0].owner, dice.bridge(), &Inventory::new(), &[projects[0].id])
-                    .await?,
-            ),
-            4 | 5 => drop(runs.time_out_runs().await?),
-            6 | 7 => drop(runs.purge_expired(|_| ()).await?),
-            _ => {}
-        }
-        // Neither a fold nor a rebuild changes an answer, so each must be right beside them.
-        let (plain, upkeep) = (Plain::of(records_in(&*fixture.store, Table::ALL).await?), dice.rng.u8(..6));
-        let fold = async |runs: &Runs| if upkeep < 4 { runs.fold_now().await } else { Ok(0) };
-        let other = async {
-            if upkeep == 0 { replica.upkeep().rebuild_facts(&projects[0], |_| ()).await } else { fold(&replica).await }
-        };
-        let (asked, folded, other) = join3(ask(&runs, &projects, &plain, &mut dice), fold(&runs), other).await;
-        asked.and(folded.and(other).map_err(Into::into))?;
-        ask(&replica, &projects, &plain, &mut dice).await?;
-
-        // Nor does the sweep change spend.
-        clock.advance_seconds(dice.rng.i64(1..50 * DAY));
-        if dice.rng.u8(..4) == 0 {
-            let mut question = dice.question();
-            question.filter = RunFilter::default();
-            let spend = ask_spend(&runs, &projects, &plain, &question);
-            let (asked, swept, folded) = join3(spend, replica.purge_expired(|_| ()), runs.fold_now()).await;
-            asked.and(swept.and(folded).map_err(Into::into))?;
-        }
-    }
-    Ok(())
-}
-
-async fn copy_out_and_in(store: &dyn Store) -> Verdict {
-    let aside = MemoryStore::new();
-    store::copy(store, &aside, |_| ()).await?;
-    empty(store, Table::ALL).await?;
-    Ok(store::copy(&aside, store, |_| ()).await.map(drop)?)
-}
-
-async fn ask(runs: &Runs, projects: &[Project; 2], plain: &Plain, dice: &mut Dice) -> Verdict {
-    let project = &projects[0];
-    let summary = runs.questions().summary(project).await?;
-    same((summary.open, summary.needs_attention), plain.summary(project.id), "the summary")?;
-    let experiments = runs.questions().experiments(project).await?;
-    let runs_of_variants = experiments.iter().flat_map(|it| &it.variants).map(|variant| variant.runs).sum();
-    same(runs_of_variants, plain.runs_of_steady_cards(project.id), "experiments")?;
-
-    for _ in 0..4 {
-        let question = dice.question();
-        let (mut listed, mut next) = (Vec::new(), PageRequest::new(question.limit).ok());
-        while let Some(request) = next {
-            let page = runs.list(project, &question.filter, request).await?;
-            ensure(page.next.is_none() || page.items.len() == question.limit, || "a page is short".into())?;
-            listed.extend(page.items.iter().map(|row| row.id));
-            next = page.next.map(|cursor| request.at(Some(cursor)));
-        }
-        same(listed, plain.list(project.id, &question.filter), &question)?;
-        same(runs.tool_stats(project, &question.filter).await?, plain.tools(project.id, &question.filter), &question)?;
-        ask_spend(runs, projects, plain, &question).await?;
-    }
-    Ok(())
-}
-
-async fn ask_spend(runs: &Runs, projects: &[Project; 2], plain: &Plain, question: &dice::Question) -> Verdict {
-    let projects = &projects[..question.projects];
-    let first = SpendQuery::new(question.group_by[0].clone()).in_time_zone(plain::ZONE.clone());
-    let query = question.group_by[1..].iter().cloned().try_fold(first, SpendQuery::then_by)?;
-    let query = query.matching(question.filter.clone()).limited_to(question.limit * 3);
-    let (total, expected) = plain.spend(projects, question);
-    let (mut groups, mut next) = (Vec::new(), Some(None));
-    while let Some(cursor) = next {
-        let page = runs.questions().spend_across(projects, &query.clone().at(cursor)).await?;
-        same((page.total, page.group_count), (total, expected.len()), question)?;
-        for group in page.groups {
-            groups.push((group.keys, group.subject_type.map(|kind| (kind, group.card_number)), group.sums));
-        }
-        next = page.next.map(Some);
-    }
-    same(groups, expected, question)
-}
-
-/// Lets other calls go first a random number of times, so that even a store in memory has races.
-struct Hesitant(Arc<dyn Store>, Mutex<Rng>);
-
-impl Hesitant {
-    async fn store(&self) -> &dyn Store {
-        let turns = self.1.lock().map_or(0, |mut rng| rng.u8(..4).pow(2));
-        for _ in 0..turns {
-            tokio::task::yield_now().await;
-        }
-        &*self.0
-    }
-}
-
-#[async_trait]
-impl Store for Hesitant {
-    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
-        self.store().await.get(keys).await
-    }
-
-    async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
-        self.store().await.scan(scan).await
-    }
-
-    async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
-        self.store().await.commit(changes).await
-    }
-
-    async fn snapshot(&self) -> Result<Snapshot, StoreError> {
-        self.0.snapshot().await
-    }
-
-    async fn erase_deleted(&self) -> Result<(), StoreError> {
         Ok(())
     }
+
+    /// Mostly does one of the things that change many records at once.
+    async fn maybe_disturb(&mut self) -> CheckResult {
+        let [main_project, other_project] = &mut self.projects;
+        match self.generator.rng.u8(..12) {
+            0 => drop_view(self.store).await?,
+            1 => copy_out_and_in(self.store).await?,
+            2 => {
+                self.runs.delete_project(other_project.id).await?;
+                *other_project = new_project();
+            }
+            3 => {
+                let bridge = self.generator.bridge();
+                let no_runs = Inventory::new();
+                self.runs.bridges().inventory(main_project.owner, bridge, &no_runs, &[main_project.id]).await?;
+            }
+            4 | 5 => {
+                self.runs.time_out_runs().await?;
+            }
+            6 | 7 => {
+                self.runs.purge_expired(|_| ()).await?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Neither a fold nor a rebuild changes an answer, so each answer must be right while they run.
+    async fn check_answers_during_upkeep(&mut self, model: &PlainModel) -> CheckResult {
+        let (own_work, replica_work) = match self.generator.rng.u8(..6) {
+            0 => (ViewWork::Fold, ViewWork::Rebuild),
+            1..4 => (ViewWork::Fold, ViewWork::Fold),
+            _ => (ViewWork::Nothing, ViewWork::Nothing),
+        };
+        let (answers, own_work, replica_work) = join3(
+            check_answers(&self.runs, &self.projects, model, &mut self.generator),
+            own_work.run(&self.runs, &self.projects[0]),
+            replica_work.run(&self.replica, &self.projects[0]),
+        )
+        .await;
+        answers?;
+        own_work?;
+        replica_work?;
+        Ok(())
+    }
+
+    /// The sweep does not change the spend of all runs, so that must be right while the sweep runs.
+    async fn check_spend_during_the_sweep(&mut self, model: &PlainModel) -> CheckResult {
+        let question = Question { filter: RunFilter::default(), ..self.generator.question() };
+        let (spend, sweep, fold) = join3(
+            check_spend(&self.runs, &self.projects, model, &question),
+            self.replica.purge_expired(|_| ()),
+            self.runs.fold_now(),
+        )
+        .await;
+        spend?;
+        sweep?;
+        fold?;
+        Ok(())
+    }
+}
+
+impl ViewWork {
+    async fn run(self, runs: &Runs, project: &Project) -> Result<u64> {
+        match self {
+            Self::Nothing => Ok(0),
+            Self::Fold => runs.fold_now().await,
+            Self::Rebuild => runs.upkeep().rebuild_facts(project, |_| ()).await,
+        }
+    }
+}
+
+/// Checks the summary, the experiments, and the list, the tools and the spend of four random questions.
+async fn check_answers(
+    runs: &Runs,
+    projects: &[Project; 2],
+    model: &PlainModel,
+    generator: &mut Generator,
+) -> CheckResult {
+    let project = &projects[0];
+    let summary = runs.questions().summary(project).await?;
+    check_answer(summary.open, model.count_open(project.id), "the summary's open runs")?;
+    check_answer(summary.needs_attention, model.count_needing_attention(project.id), "the summary's attention")?;
+
+    let experiments = runs.questions().experiments(project).await?;
+    let variants = experiments.iter().flat_map(|experiment| &experiment.variants);
+    let runs_in_variants = variants.map(|variant| variant.runs).sum();
+    check_answer(runs_in_variants, model.count_runs_in_experiments(project.id), "experiments")?;
+
+    for _ in 0..4 {
+        let question = generator.question();
+        check_list(runs, project, model, &question).await?;
+        let tools = runs.tool_stats(project, &question.filter).await?;
+        check_answer(tools, model.tool_stats(project.id, &question.filter), &question)?;
+        check_spend(runs, projects, model, &question).await?;
+    }
+    Ok(())
+}
+
+async fn check_list(runs: &Runs, project: &Project, model: &PlainModel, question: &Question) -> CheckResult {
+    let mut ids = Vec::new();
+    let mut request = PageRequest::new(question.page_size)?;
+    loop {
+        let page = runs.list(project, &question.filter, request).await?;
+        ids.extend(page.items.iter().map(|run| run.id));
+        if page.next.is_none() {
+            break;
+        }
+        ensure!(page.items.len() == question.page_size, "a page is short");
+        request = request.at(page.next);
+    }
+    check_answer(ids, model.list(project.id, &question.filter), question)
+}
+
+async fn check_spend(runs: &Runs, projects: &[Project; 2], model: &PlainModel, question: &Question) -> CheckResult {
+    let projects = &projects[..question.project_count];
+    let expected = model.spend(projects, &question.filter, &question.group_by);
+
+    let mut query = SpendQuery::new(question.group_by[0].clone()).in_time_zone(plain::ZONE.clone());
+    for grouping in &question.group_by[1..] {
+        query = query.then_by(grouping.clone())?;
+    }
+    query = query.matching(question.filter.clone()).limited_to(question.page_size * 3);
+
+    let mut groups = Vec::new();
+    loop {
+        let page = runs.questions().spend_across(projects, &query).await?;
+        check_answer(page.total, expected.total, question)?;
+        check_answer(page.group_count, expected.groups.len(), question)?;
+        groups.extend(page.groups.into_iter().map(Group::from));
+        if page.next.is_none() {
+            break;
+        }
+        query = query.at(page.next);
+    }
+    check_answer(groups, expected.groups, question)
+}
+
+/// Copies all records to another store, empties this one, and copies them back.
+async fn copy_out_and_in(store: &dyn Store) -> CheckResult {
+    let copy = MemoryStore::new();
+    store::copy(store, &copy, |_| ()).await?;
+    clear_tables(store, Table::ALL).await?;
+    store::copy(&copy, store, |_| ()).await?;
+    Ok(())
+}
+
+fn new_project() -> Project {
+    Project::new(ProjectId::random(), AccountId::random(), "Questions")
 }

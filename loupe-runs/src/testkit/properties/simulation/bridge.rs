@@ -1,44 +1,65 @@
-//! A bridge on a bad network, on a machine that crashes.
+//! A simulated bridge on a bad network, on a machine that crashes.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::testkit::properties::step::{Dice, Id, Name, OPEN, Step, owner_of, uuid};
+use crate::testkit::properties::{
+    generator::StepGenerator,
+    random::RngExt,
+    step::{BridgeIdentity, Id, OPEN_STATES, RunIdentity, Step, owner_of, uuid},
+};
 
 pub(super) struct Bridge {
-    id: Id,
-    /// It works for these projects, which have one owner.
+    identity: BridgeIdentity,
+    /// The projects that it works for, which have one owner.
     projects: &'static [Id],
     rng: Rng,
     is_connected: bool,
-    next_key: Id,
-    /// Its open runs, each with its place in [`OPEN`].
-    held: Vec<(Name, usize)>,
-    /// What the server has not yet answered.
+    /// The key of its newest run.
+    last_key: Id,
+    open_runs: Vec<OpenRun>,
+    /// The calls to which it has not yet had an answer.
     outbox: Vec<Step>,
+}
+
+struct OpenRun {
+    identity: RunIdentity,
+    /// The index of its state in [`OPEN_STATES`].
+    rank: usize,
 }
 
 impl Bridge {
     pub(super) fn new(id: Id, projects: &'static [Id], rng: Rng) -> Self {
-        // Keys differ between bridges, since tool calls name a run by its key alone.
-        Self { id, projects, rng, is_connected: true, next_key: id * 1000, held: Vec::new(), outbox: Vec::new() }
+        Self {
+            identity: BridgeIdentity { account: owner_of(projects[0]), id },
+            projects,
+            rng,
+            is_connected: true,
+            // Keys differ between bridges, since tool calls name a run by its key alone.
+            last_key: id * 1000,
+            open_runs: Vec::new(),
+            outbox: Vec::new(),
+        }
     }
 
-    /// Lives through a round. Returns what it sends that it will not send again.
-    pub(super) fn work(&mut self) -> Option<Step> {
+    /// Works for one round, in which it may crash, disconnect or reconnect.
+    ///
+    /// Returns its heartbeat, if it sends one. A heartbeat is never retried, so it does not go through the outbox.
+    pub(super) fn work_one_round(&mut self) -> Option<Step> {
         self.advance_runs();
-        let account = owner_of(self.projects[0]);
-        match (self.is_connected, self.rng.u8(..12)) {
-            // A crash loses all that it knew.
-            (true, 0) => (self.is_connected, self.held, self.outbox) = (false, Vec::new(), Vec::new()),
-            (true, 1 | 2) => self.is_connected = false,
-            (true, _) => return Some(Step::Heartbeat { account, bridge: self.id }),
-            (false, 0..4) => {
-                self.is_connected = true;
-                let held = self.held.iter().map(|&(run, place)| (run, OPEN[place]));
-                self.outbox.push(Step::inventory(account, self.id, held));
+        self.maybe_start_run();
+
+        let roll = self.rng.u8(..12);
+        if self.is_connected {
+            match roll {
+                0 => self.crash(),
+                1 | 2 => self.is_connected = false,
+                _ => return Some(Step::Heartbeat { bridge: self.identity }),
             }
-            (false, _) => {}
+        } else if roll < 4 {
+            self.reconnect();
+            let runs = self.open_runs.iter().map(|run| (run.identity, OPEN_STATES[run.rank]));
+            self.outbox.push(Step::inventory(self.identity, runs));
         }
         None
     }
@@ -47,61 +68,89 @@ impl Bridge {
         self.is_connected = true;
     }
 
-    /// Some of its outbox, in any order, some of it twice. Now and then it gives a report up.
-    pub(super) fn send(&mut self) -> Vec<Step> {
+    /// The calls of its outbox that reach the server in this round, some of them twice.
+    ///
+    /// Now and then it gives a call up for good.
+    pub(super) fn send_outbox(&mut self) -> Vec<Step> {
         if !self.is_connected {
             return Vec::new();
         }
-        self.outbox.retain(|_| self.rng.u8(..30) > 0);
-        let copies = self.outbox.iter().flat_map(|step| vec![step.clone(); [0, 1, 1, 1, 2][self.rng.usize(..5)]]);
-        copies.collect()
+        self.outbox.retain(|_| !self.rng.one_in(30));
+
+        let mut calls = Vec::new();
+        for step in &self.outbox {
+            let copies = self.rng.pick(&[0, 1, 1, 1, 2]);
+            calls.extend(vec![step.clone(); copies]);
+        }
+        calls
     }
 
-    /// The server answered `step`, though the answer may get lost on its way.
-    pub(super) fn answered(&mut self, step: &Step) {
-        if self.rng.u8(..8) > 0 {
-            self.outbox.retain(|waiting| waiting != step);
+    /// Takes `step` out of the outbox, unless the server's answer to it gets lost.
+    pub(super) fn receive_answer(&mut self, step: &Step) {
+        let is_lost = self.rng.one_in(8);
+        if !is_lost {
+            self.outbox.retain(|pending| pending != step);
         }
     }
 
-    pub(super) fn is_drained(&self) -> bool {
+    pub(super) fn has_empty_outbox(&self) -> bool {
         self.outbox.is_empty()
     }
 
+    /// Loses the connection, and forgets all runs and calls.
+    fn crash(&mut self) {
+        self.is_connected = false;
+        self.open_runs.clear();
+        self.outbox.clear();
+    }
+
+    /// Moves each open run on by up to three ranks, which may close it.
     fn advance_runs(&mut self) {
-        for (run, place) in std::mem::take(&mut self.held) {
-            match place + self.rng.usize(..4) {
-                next if next >= OPEN.len() => self.close(run),
-                next => self.hold(run, next),
+        for run in std::mem::take(&mut self.open_runs) {
+            let rank = run.rank + self.rng.usize(..4);
+            if rank < OPEN_STATES.len() {
+                self.keep_open(OpenRun { rank, ..run });
+            } else {
+                self.close(run.identity);
             }
         }
+    }
+
+    fn maybe_start_run(&mut self) {
         if self.rng.bool() {
-            let project = self.projects[self.rng.usize(..self.projects.len())];
-            self.next_key += 1;
-            self.hold(Name { project, bridge: self.id, key: self.next_key }, 0);
+            let project = self.rng.pick(self.projects);
+            self.last_key += 1;
+            let identity = RunIdentity { project, bridge: self.identity.id, key: self.last_key };
+            self.keep_open(OpenRun { identity, rank: 0 });
         }
     }
 
-    fn hold(&mut self, run: Name, place: usize) {
-        self.held.push((run, place));
-        self.report(run, OPEN[place]);
+    /// Queues a report of the run's open state, and keeps the run for the next round.
+    fn keep_open(&mut self, run: OpenRun) {
+        self.queue_report(run.identity, OPEN_STATES[run.rank]);
+        self.open_runs.push(run);
     }
 
-    fn close(&mut self, run: Name) {
-        let (Name { project, key, .. }, state) = (run, self.dice().closed_state());
-        self.report(run, state);
-        let (calls, usage) = (self.dice().tool_calls(), json!({"processes": [self.dice().usage()]}));
-        self.outbox.push(Step::ToolCalls { project, key, body: calls });
-        self.outbox.push(Step::SessionUsage { project, session: key, body: usage });
+    /// Queues a closing report, the run's tool calls and the usage of its session.
+    fn close(&mut self, run: RunIdentity) {
+        let state = self.generator().closed_state();
+        self.queue_report(run, state);
+
+        let calls = self.generator().tool_call_batch();
+        self.outbox.push(Step::ToolCalls { project: run.project, key: run.key, body: calls });
+
+        let usage = json!({ "processes": [self.generator().usage()] });
+        self.outbox.push(Step::SessionUsage { project: run.project, session: run.key, body: usage });
     }
 
-    /// A parent, and the other runs of a session, are whichever a call happened to see. So each run stands alone.
-    fn report(&mut self, run: Name, state: &str) {
-        let report = self.dice().report(run, state);
-        self.outbox.push(report.with("sessionId", json!(uuid(run.key))).with("continues", Value::Null));
+    fn queue_report(&mut self, run: RunIdentity, state: &str) {
+        // In a race, a run's parent and the other runs of its session are whichever a call happened to see. So each run
+        // has a session of its own, and no parent.
+        let report = self.generator().report(run, state);
+        self.outbox.push(report.with_field("sessionId", json!(uuid(run.key))).with_field("continues", Value::Null));
     }
 
-    fn dice(&mut self) -> Dice {
-        Dice::new(std::array::from_fn(|_| self.rng.u8(..)))
+    fn generator(&mut self) -> StepGenerator {
+        StepGenerator::new(std::array::from_fn(|_| self.rng.u8(..)))
     }
 }

@@ -1,4 +1,4 @@
-//! A store that fails in every way that the contract allows, and writes down what really happened.
+//! A store that fails in every way that the contract allows, and a journal of what really happened.
 
 use std::{
     collections::HashMap,
@@ -14,35 +14,55 @@ use crate::{
     store::{ChangeSet, Commit, Key, Scan, Snapshot, Store, StoreError, Stored, Write},
 };
 
-/// The truth about all calls, which none of the callers has.
+/// The number of a call of the service, counted from 0 over the whole simulation.
+pub(super) type CallId = usize;
+
+/// What really became of each commit, whatever its caller was told.
 #[derive(Default)]
 pub(super) struct Journal {
-    /// The commits that were applied, in their order: the number of the call, and the records that it put.
-    pub(super) applied: Vec<(usize, Vec<Record>)>,
-    /// Commits whose callers were told of a failure, and that are still on their way.
-    pub(super) delayed: Vec<(usize, ChangeSet)>,
-    /// The version of each record that was read last. It is what the store guesses, and is often out of date.
+    /// The commits that were applied, in their order.
+    pub(super) applied: Vec<AppliedCommit>,
+    /// The commits whose callers were told of a failure, and that are still on their way to the store.
+    pub(super) delayed: Vec<DelayedCommit>,
+    /// Each record as it was last read. The store's guesses come from here, and are often out of date.
     last_read: HashMap<Key, Stored>,
     /// A failure of the real store, after which nobody knows what it holds.
-    pub(super) broken: Option<StoreError>,
+    pub(super) real_failure: Option<StoreError>,
+}
+
+pub(super) struct AppliedCommit {
+    pub(super) call: CallId,
+    /// The records that the commit put.
+    pub(super) records: Vec<Record>,
+}
+
+pub(super) struct DelayedCommit {
+    pub(super) call: CallId,
+    pub(super) changes: ChangeSet,
 }
 
 impl Journal {
-    pub(super) async fn commit(&mut self, store: &dyn Store, call: usize, changes: ChangeSet) -> Commit {
-        let put = |write: &Write| match write {
-            Write::Put(record) | Write::Restore(record, _) => Some(record.clone()),
-            Write::Delete(_) => None,
-        };
-        let records = changes.writes.iter().filter_map(put).collect();
+    /// Commits to the real store, and notes what came of it.
+    pub(super) async fn commit(&mut self, store: &dyn Store, call: CallId, changes: ChangeSet) -> Commit {
+        let mut records = Vec::new();
+        for write in &changes.writes {
+            match write {
+                Write::Put(record) | Write::Restore(record, _) => records.push(record.clone()),
+                Write::Delete(_) => {}
+            }
+        }
+
         match store.commit(changes).await {
             Ok(Commit::Applied) => {
-                self.applied.push((call, records));
-                return Commit::Applied;
+                self.applied.push(AppliedCommit { call, records });
+                Commit::Applied
             }
-            Ok(Commit::Conflict) => {}
-            Err(error) => self.broken = Some(error),
+            Ok(Commit::Conflict) => Commit::Conflict,
+            Err(error) => {
+                self.real_failure = Some(error);
+                Commit::Conflict
+            }
         }
-        Commit::Conflict
     }
 }
 
@@ -50,53 +70,28 @@ impl Journal {
 pub(super) struct FaultyStore {
     pub(super) inner: Arc<dyn Store>,
     pub(super) journal: Arc<tokio::sync::Mutex<Journal>>,
-    pub(super) call: usize,
+    pub(super) call: CallId,
     /// Drops the call's future, as a client that hangs up does.
     pub(super) hang_up: AbortHandle,
     pub(super) rng: Mutex<fastrand::Rng>,
 }
 
-impl FaultyStore {
-    fn roll(&self, sides: u8) -> u8 {
-        self.rng.lock().unwrap_or_else(PoisonError::into_inner).u8(..sides)
-    }
-
-    /// Lets other calls overtake this one.
-    async fn dawdle(&self) {
-        for _ in 0..self.roll(4) {
-            task::yield_now().await;
-        }
-    }
-
-    async fn before_reading(&self) -> Result<(), StoreError> {
-        self.dawdle().await;
-        if self.roll(50) == 0 { Err(injected()) } else { Ok(()) }
-    }
-
-    /// Commits on a task of its own, so that the journal is right even where the service drops this future.
-    async fn land(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
-        let (mut journal, store, call) =
-            (Arc::clone(&self.journal).lock_owned().await, Arc::clone(&self.inner), self.call);
-        task::spawn(async move { journal.commit(&*store, call, changes).await }).await.map_err(StoreError::unavailable)
-    }
-
-    async fn fail_or_hang_up(&self) -> Result<Commit, StoreError> {
-        if self.roll(2) == 0 {
-            self.hang_up.abort();
-            future::pending::<()>().await;
-        }
-        Err(injected())
-    }
-}
-
-fn injected() -> StoreError {
-    StoreError::unavailable("a simulated fault")
+/// What can go wrong with a commit.
+enum CommitFault {
+    /// The commit fails, and never reaches the store.
+    LostRequest,
+    /// The commit reaches the store, but its caller sees a failure.
+    LostAnswer,
+    /// The caller sees a failure, and the commit reaches the store later.
+    Delayed,
+    /// The store answers with a conflict, without a look at the guards.
+    NeedlessConflict,
 }
 
 #[async_trait]
 impl Store for FaultyStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
-        self.before_reading().await?;
+        self.delay_or_fail_read().await?;
         let found = self.inner.get(keys).await?;
         let mut journal = self.journal.lock().await;
         for stored in found.iter().flatten() {
@@ -106,24 +101,29 @@ impl Store for FaultyStore {
     }
 
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
-        self.before_reading().await?;
+        self.delay_or_fail_read().await?;
         self.inner.scan(scan).await
     }
 
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
-        self.dawdle().await;
-        match self.roll(16) {
-            0 => {}
-            1 => drop(self.land(changes).await?),
-            2 => self.journal.lock().await.delayed.push((self.call, changes)),
-            3 => return Ok(Commit::Conflict),
-            _ => return self.land(changes).await,
+        self.yield_randomly().await;
+        match self.choose_commit_fault() {
+            None => self.commit_for_real(changes).await,
+            Some(CommitFault::NeedlessConflict) => Ok(Commit::Conflict),
+            Some(CommitFault::LostRequest) => self.fail_or_hang_up().await,
+            Some(CommitFault::LostAnswer) => {
+                let _lost_answer = self.commit_for_real(changes).await?;
+                self.fail_or_hang_up().await
+            }
+            Some(CommitFault::Delayed) => {
+                self.journal.lock().await.delayed.push(DelayedCommit { call: self.call, changes });
+                self.fail_or_hang_up().await
+            }
         }
-        self.fail_or_hang_up().await
     }
 
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {
-        self.before_reading().await?;
+        self.delay_or_fail_read().await?;
         self.inner.snapshot().await
     }
 
@@ -135,4 +135,52 @@ impl Store for FaultyStore {
         let journal = self.journal.try_lock().ok()?;
         Some(keys.iter().map(|key| journal.last_read.get(key).cloned()).collect())
     }
+}
+
+impl FaultyStore {
+    fn choose_commit_fault(&self) -> Option<CommitFault> {
+        match self.random_below(16) {
+            0 => Some(CommitFault::LostRequest),
+            1 => Some(CommitFault::LostAnswer),
+            2 => Some(CommitFault::Delayed),
+            3 => Some(CommitFault::NeedlessConflict),
+            _ => None,
+        }
+    }
+
+    /// Commits on a task of its own, so that the journal is right even where the service drops this future.
+    async fn commit_for_real(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
+        let mut journal = Arc::clone(&self.journal).lock_owned().await;
+        let store = Arc::clone(&self.inner);
+        let call = self.call;
+        task::spawn(async move { journal.commit(&*store, call, changes).await }).await.map_err(StoreError::unavailable)
+    }
+
+    async fn fail_or_hang_up(&self) -> Result<Commit, StoreError> {
+        if self.random_below(2) == 0 {
+            self.hang_up.abort();
+            future::pending::<()>().await;
+        }
+        Err(simulated_fault())
+    }
+
+    async fn delay_or_fail_read(&self) -> Result<(), StoreError> {
+        self.yield_randomly().await;
+        if self.random_below(50) == 0 { Err(simulated_fault()) } else { Ok(()) }
+    }
+
+    /// Lets other calls overtake this one.
+    async fn yield_randomly(&self) {
+        for _ in 0..self.random_below(4) {
+            task::yield_now().await;
+        }
+    }
+
+    fn random_below(&self, bound: u8) -> u8 {
+        self.rng.lock().unwrap_or_else(PoisonError::into_inner).u8(..bound)
+    }
+}
+
+fn simulated_fault() -> StoreError {
+    StoreError::unavailable("a simulated fault")
 }
