@@ -17,12 +17,12 @@ impl ManualClock {
         Self(Arc::new(now.unix_millis().into()))
     }
 
-    /// Makes it show `now`.
+    /// Makes the clock show `now`.
     pub fn set(&self, now: Timestamp) {
         self.0.store(now.unix_millis(), SeqCst);
     }
 
-    /// Moves it forward, or back for a negative number.
+    /// Moves the clock forward, or back for a negative number.
     pub fn advance_seconds(&self, seconds: i64) {
         self.set(self.now().plus_seconds(seconds));
     }

@@ -9,9 +9,9 @@ use crate::store::{Store, Stored};
 /// An empty store for one test, with whatever must live as long as it does.
 pub struct Fixture {
     pub(crate) store: Arc<dyn Store>,
-    /// The same data through another connection, as a second replica sees it. By default the same handle.
+    /// The same data through another connection, as a second replica sees it. By default it is `store` itself.
     pub(crate) replica: Arc<dyn Store>,
-    // Declared last, so that it is dropped after the stores.
+    // This field is declared last, so that it is dropped after the stores.
     _resources: Option<Box<dyn Any + Send + Sync>>,
 }
 

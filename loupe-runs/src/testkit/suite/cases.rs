@@ -29,12 +29,14 @@ macro_rules! __with_quick_cases {
                 a_crowd_of_equal_reports_gets_one_201_for_each_state
                 two_first_pins_get_the_same_variant
                 a_heartbeat_that_overtakes_the_time_out_saves_the_run
-                a_closing_report_that_overtakes_a_time_out_or_an_inventory_stands
+                a_closing_report_that_overtakes_a_time_out_stands
+                an_inventory_loses_no_run_that_closes_or_arrives_while_it_is_taken
                 a_closing_report_and_a_late_sample_never_miss_each_other
                 a_write_that_a_deletion_overtakes_leaves_nothing
                 a_deletion_amid_a_stream_of_reports_leaves_nothing
                 of_two_controls_or_two_settlements_only_one_counts
-                a_hold_stops_a_resume_and_a_pause_outlives_a_heartbeat_that_it_overtakes
+                a_hold_that_overtakes_a_resume_stops_it
+                a_pause_outlives_the_heartbeat_that_it_overtakes
                 overlapping_batches_count_each_call_once
                 an_estimate_never_replaces_the_reported_usage_that_overtook_it
                 what_overtakes_the_sweep_is_neither_lost_nor_left_behind
@@ -81,22 +83,22 @@ macro_rules! __with_service_cases {
                 a_run_is_known_by_its_project_its_bridge_and_its_key
                 resumes_form_a_series_within_one_bridge
                 an_old_bridge_reports_a_whole_run_once
+                a_reason_is_the_last_line_of_output_as_a_terminal_shows_it
             }
-            about {
+            metadata {
                 the_last_title_holds_and_labels_are_merged
-                long_text_is_cut_and_what_is_malformed_is_left_out
+                long_text_is_cut_and_a_malformed_label_is_left_out
+                a_malformed_title_or_cause_is_left_out_and_the_report_is_taken
                 the_cause_is_that_of_the_report_that_closes_the_run
                 runs_are_found_by_title_label_and_cause
                 a_cause_that_is_sent_as_an_outcome_keeps_its_cost
-                an_outcome_without_usage_is_unknown_though_it_has_no_start
-                a_command_names_the_harness_and_a_session_can_be_on_any_subject
             }
             progress {
                 progress_keeps_its_own_run_from_timing_out
                 progress_that_overtakes_the_time_out_saves_the_run
                 the_answer_brings_the_stop_of_that_run_until_it_is_settled
-                the_highest_seq_holds_and_reads_as_estimated
-                any_usage_of_a_report_replaces_it_and_without_one_it_stays
+                the_progress_with_the_highest_seq_holds_and_its_usage_reads_as_estimated
+                the_usage_of_progress_stays_unless_the_closing_report_has_one
                 a_run_that_is_timed_out_or_lost_keeps_its_cost
                 progress_that_a_closing_report_overtakes_leaves_nothing
             }
@@ -105,20 +107,21 @@ macro_rules! __with_service_cases {
                 of_two_texts_at_one_offset_one_is_taken
                 output_ends_at_its_cap_with_a_whole_character
                 output_is_exported_and_swept_with_its_run
-                a_deleted_run_leaves_its_cost_and_none_of_its_words
-                deleting_a_swept_run_drops_its_labels
-                a_deletion_by_the_key_that_was_cut_short_is_finished_by_its_retry
-                a_copy_of_a_store_has_another_id
             }
             budgets {
                 a_budget_counts_what_spend_does_in_its_period_and_labels
                 a_blocking_budget_stops_the_runs_that_it_covers_and_refuses_no_report
                 a_model_with_no_price_keeps_counting_with_its_last_estimate
                 two_replicas_raise_each_event_once_in_each_day_of_any_length
-                a_changed_budget_speaks_again_only_after_it_was_below_the_mark
+                a_changed_budget_repeats_an_event_only_after_spend_was_below_its_threshold
+                the_message_of_a_stop_has_as_many_decimals_as_the_limit_needs
+                a_budget_per_user_stops_runs_and_raises_events_for_each_user_alone
+            }
+            attention {
+                a_run_needs_attention_until_a_later_one_takes_its_subject_over
                 a_dismissal_holds_until_the_state_changes
-                a_stop_by_a_limit_needs_attention_and_clears_nothing
                 each_receiver_hears_once_of_a_run_that_comes_to_need_attention
+                a_stop_by_a_limit_needs_attention_and_takes_over_from_no_run
             }
             members {
                 nobody_reports_on_the_run_of_another_person
@@ -130,25 +133,28 @@ macro_rules! __with_service_cases {
                 the_runs_and_bridges_of_an_earlier_format_go_to_those_who_report_them
             }
             liveness {
-                a_sign_of_life_from_the_future_keeps_no_run_alive
-                each_of_a_crowd_of_runs_that_close_at_once_counts_all_the_others
-                a_long_run_of_a_living_bridge_makes_no_pass_overdue
                 a_heartbeat_replaces_what_it_says_and_keeps_the_rest
                 a_run_times_out_once_its_bridge_is_quiet
                 the_interval_flag_lengthens_the_wait_and_never_shortens_it
+                an_update_of_one_flag_keeps_the_others
+                a_nul_in_a_flag_is_replaced
                 a_pass_takes_the_500_quiet_runs_that_arrived_first
                 a_report_corrects_a_time_out_unless_the_run_had_got_further
                 an_inventory_loses_the_runs_that_it_does_not_name
-                an_inventory_settles_timed_out_runs_either_way
+                an_inventory_revives_a_timed_out_run_that_it_names_and_loses_the_others
                 a_run_follows_its_project_to_a_new_owner
+                a_sign_of_life_from_the_future_keeps_no_run_alive
+                a_long_run_of_a_living_bridge_makes_no_pass_overdue
             }
             usage {
                 session_usage_fills_and_upgrades_in_order_of_start
                 session_usage_that_cannot_be_matched_writes_nothing
                 an_outcome_upgrades_usage_and_unknown_is_never_free
                 host_values_come_from_the_samples_within_a_run_late_ones_too
+                of_two_samples_in_one_second_the_first_counts
                 samples_from_too_long_ago_or_too_far_ahead_are_dropped
                 concurrent_runs_are_counted_once_and_again_by_a_rebuild
+                each_of_a_crowd_of_runs_that_close_at_once_counts_all_the_others
             }
             tool_calls {
                 each_seq_is_stored_once_and_read_back_in_order
@@ -166,8 +172,12 @@ macro_rules! __with_service_cases {
             listing {
                 every_filter_narrows_the_list_and_all_combine
                 a_search_finds_ids_numbers_and_text_in_any_letter_case
-                a_run_needs_attention_until_a_later_one_takes_its_subject_over
                 a_walk_meets_each_run_once_whatever_is_written_meanwhile
+            }
+            spend {
+                spend_names_a_job_by_its_label_and_a_card_by_its_number_alone
+                an_outcome_without_usage_is_unknown_though_it_has_no_start
+                spend_by_day_has_all_of_101_days_on_its_first_page
             }
             view {
                 a_record_of_256_kib_with_every_byte_reads_back
@@ -176,13 +186,13 @@ macro_rules! __with_service_cases {
                 a_later_page_of_spend_reads_no_segment_again_and_misses_no_write
                 a_later_page_of_spend_is_of_its_own_question_and_caller
                 a_sum_is_the_same_whatever_was_asked_before
-                a_sum_that_runs_change_and_folds_overtake_counts_each_once
+                a_sum_counts_each_run_once_though_reports_and_a_fold_overtake_it
                 a_run_that_closes_during_a_sum_never_seems_free
                 a_run_that_is_swept_during_a_sum_never_seems_free
                 a_view_of_another_layout_is_passed_over_and_filled_again
                 swept_text_leaves_the_view_and_tool_statistics_stay
                 a_fold_that_a_deletion_overtakes_leaves_nothing
-                a_fold_that_must_be_whole_goes_on_after_a_lost_race
+                a_fold_of_all_pending_runs_goes_on_after_a_lost_race
                 a_rebuild_that_is_cut_short_changes_no_answer
                 a_damaged_view_fails_its_answers_until_a_rebuild
                 a_damaged_view_keeps_no_other_project_from_its_fold
@@ -190,17 +200,20 @@ macro_rules! __with_service_cases {
                 a_damaged_swept_run_is_not_left_out_of_a_rebuilt_view_in_silence
             }
             controls {
-                a_run_is_resumed_once_unless_that_never_started
-                a_command_rides_on_heartbeats_until_it_is_answered
+                a_command_comes_with_each_heartbeat_until_it_is_answered
                 a_command_is_cancelled_or_expires_and_so_frees_its_run
                 a_control_that_does_not_apply_names_the_first_reason
                 a_pause_reaches_the_bridge_and_never_expires
                 a_card_has_one_hold_and_holds_are_listed_oldest_first
+                a_run_can_be_resumed_again_only_if_no_resume_of_it_has_started
+                a_command_names_the_harness_the_account_and_the_model_of_its_run
+                the_bridge_of_a_former_owner_gets_no_commands
             }
             interactive {
                 an_interactive_run_opens_once_and_never_reopens
                 closing_a_card_closes_its_interactive_runs_and_no_other
                 closing_asks_the_bridges_that_can_hold_the_transcript_for_usage
+                an_interactive_run_can_be_on_any_subject
             }
             events {
                 a_retry_does_not_wait_for_a_clock_that_was_set_back
@@ -209,20 +222,30 @@ macro_rules! __with_service_cases {
                 a_failing_event_is_kept_and_holds_up_only_its_own_card
                 the_event_of_a_replica_that_died_is_offered_again_after_its_lease
             }
-            lifecycle {
+            sweep {
                 the_sweep_takes_old_runs_and_leaves_their_facts_and_usage
                 the_sweep_takes_idle_pins_and_old_samples
                 a_swept_run_is_remembered_and_counts_once
                 a_run_that_was_swept_open_still_gets_its_end_and_its_cost
                 spend_during_the_sweep_counts_each_run_once
-                the_files_of_an_export_are_of_one_moment
-                a_damaged_record_stops_no_pass_and_no_deletion
-                the_passes_look_after_a_project_whose_former_owner_is_deleted
+                calls_that_are_sent_again_during_the_sweep_count_once
+                the_sweep_forgets_a_bridge_after_a_year_unless_it_is_paused
+            }
+            deletion {
+                a_deleted_run_leaves_its_cost_and_none_of_its_words
+                deleting_a_swept_run_drops_its_labels
+                a_deletion_by_the_key_that_was_cut_short_is_finished_by_its_retry
                 a_deleted_project_leaves_nothing_and_stays_deleted
-                a_deleted_account_takes_its_bridges_and_its_name_on_holds
+                a_deleted_account_loses_its_bridges_and_is_named_on_no_hold
                 a_deletion_that_a_crash_cuts_short_is_finished_by_the_sweep
+                the_store_knows_whose_projects_it_holds_also_after_the_sweep
+            }
+            copies {
                 the_export_has_eleven_files_of_one_account
+                the_files_of_an_export_are_of_one_moment
                 a_copy_in_and_out_again_changes_nothing
+                a_copy_of_a_store_has_another_id
+                an_unfinished_copy_is_marked_and_can_be_neither_checked_nor_copied
             }
             requests {
                 a_request_comes_back_as_it_was_sent_and_a_later_one_replaces_it
@@ -232,7 +255,7 @@ macro_rules! __with_service_cases {
                 requests_that_cost_more_than_the_usage_are_scaled_down
                 requests_with_no_price_or_another_name_still_date_a_reported_cost
                 progress_dates_what_a_run_with_no_requests_has_spent
-                what_claims_a_time_over_an_hour_ahead_counts_at_its_arrival
+                a_cost_that_is_dated_over_an_hour_ahead_counts_at_its_arrival
                 a_newer_table_reprices_what_was_estimated_or_unpriced_and_nothing_else
                 two_batches_at_once_both_count
                 an_import_that_knows_more_replaces_the_requests_and_the_calls
@@ -244,9 +267,9 @@ macro_rules! __with_service_cases {
                 a_session_is_its_runs_under_either_id_and_has_a_title_also_after_the_sweep
                 a_pause_a_switch_and_a_compaction_are_the_three_marks_of_a_session
                 a_long_session_has_few_points_that_add_up
-                what_is_unknown_is_said_and_requests_above_the_usage_are_scaled_down
+                findings_count_unpriced_requests_apart_and_scale_requests_down_to_the_usage
                 a_member_sees_only_their_own_sessions_and_findings
-                a_table_that_gains_rates_splits_a_stated_cost
+                a_stated_cost_is_split_into_parts_once_the_price_table_has_rates
             }
             telemetry {
                 requests_find_their_prompts_by_time_in_any_order
@@ -281,34 +304,29 @@ macro_rules! __with_service_cases {
                 a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat
                 a_member_sees_only_themselves_among_the_people
             }
-            pace {
+            trends {
                 a_forecast_is_raised_once_a_period_before_the_warning
-                a_budget_for_each_user_blocks_and_speaks_for_each
                 a_digest_is_queued_once_a_week_and_compares_two_weeks
-                a_dear_day_names_who_and_what_was_above_the_usual
+                a_costly_day_names_who_and_what_was_above_the_usual
             }
             import {
-                a_higher_reader_corrects_the_same_lines_and_a_copy_that_holds_less_does_not
-                a_withdrawn_run_is_in_no_answer_and_does_not_come_back
                 each_run_of_a_batch_has_its_own_answer
                 the_most_complete_import_holds_in_any_order_and_after_the_sweep
-                old_runs_raise_nothing_and_need_no_attention
-                what_a_bridge_recorded_counts_once_whichever_comes_first
+                runs_that_ended_over_an_hour_ago_raise_no_event_and_need_no_attention
+                a_run_that_a_bridge_has_recorded_counts_once_whichever_comes_first
                 two_imports_at_once_make_one_run
                 nobody_changes_the_import_of_another_stamp
+                a_newer_reader_corrects_an_import_unless_it_has_read_less
+                a_withdrawn_run_is_in_no_answer_and_does_not_come_back
             }
             upkeep {
-                a_former_owners_machine_takes_no_orders
-                the_store_knows_whose_projects_it_holds_also_after_the_sweep
-                calls_that_are_sent_again_during_the_sweep_count_once
-                the_sweep_forgets_a_bridge_after_a_year_unless_it_is_paused
                 no_retry_and_no_health_check_succeeds_while_commits_fail
                 no_read_commits
                 a_handler_that_hangs_holds_up_no_later_event
-                a_check_counts_what_is_sound_and_a_cut_copy_passes_for_nothing
+                a_check_of_a_sound_store_counts_every_record_and_finds_no_fault
                 erasing_what_was_deleted_keeps_all_else_and_every_snapshot
-                spend_names_a_job_by_its_label_and_a_card_by_its_number_alone
-                spend_by_day_has_every_day_and_a_reason_is_what_a_terminal_shows
+                a_damaged_record_stops_no_pass_and_no_deletion
+                the_passes_look_after_a_project_whose_former_owner_is_deleted
             }
         }
     };

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::{
-    Checked, broken,
-    duties::{cell, key, read, specimens, stored, write},
-    duty,
+    Checked,
+    counters::{counter, key, read, read_stored, write},
+    failure::{broken_duty, duty},
+    specimens::specimens,
 };
 use crate::{
     Runs,
@@ -14,20 +15,23 @@ use crate::{
     testkit::DurableFixture,
 };
 
-type Data = Arc<dyn DurableFixture>;
+/// The text that must be erased from a store's files.
+const SECRET: &[u8] = b"secret";
+const SECRET_IN_BASE64: &[u8] = b"c2VjcmV0";
 
-async fn open(data: &Data) -> Checked<Arc<dyn Store>> {
-    data.open().await.map_err(|refusal| broken(format!("a store must open its own sound data: {refusal}")))
-}
+/// The data of the store under test.
+type Data = Arc<dyn DurableFixture>;
 
 pub(super) async fn an_acknowledged_commit_outlives_a_kill(data: Data) -> Checked {
     let store = open(&data).await?;
-    write(&*store, [Put(cell(1, 1)), Put(cell(2, 1))]).await?;
-    write(&*store, [Put(cell(1, 2)), Delete(key(2))]).await?;
+    write(&*store, [Put(counter(1, 1)), Put(counter(2, 1))]).await?;
+    write(&*store, [Put(counter(1, 2)), Delete(key(2))]).await?;
 
-    let after = data.open_as_after_a_kill().await;
-    let after = after.map_err(|refusal| broken(format!("a store must open after a kill: {refusal}")))?;
-    let counts = [read(&*after, 1).await?.count, read(&*after, 2).await?.count];
+    let reopened = match data.open_as_after_a_kill().await {
+        Ok(store) => store,
+        Err(refusal) => return Err(broken_duty(format!("a store must open after a kill: {refusal}"))),
+    };
+    let counts = [read(&*reopened, 1).await?.count, read(&*reopened, 2).await?.count];
     duty!(counts == [2, 0], "`commit` must answer `Applied` only once its writes are durable");
     Ok(())
 }
@@ -38,28 +42,31 @@ pub(super) async fn every_record_and_its_numbers_outlive_the_store(data: Data) -
     let keys: Vec<_> = records.iter().map(Record::key).collect();
     write(&*store, records.into_iter().map(Put)).await?;
     let before = store.get(&keys).await?;
-    write(&*store, [Put(cell(1, 0))]).await?;
-    let last = stored(&*store, 1).await?;
+
+    write(&*store, [Put(counter(1, 0))]).await?;
+    let deleted = read_stored(&*store, 1).await?;
     write(&*store, [Delete(key(1))]).await?;
     drop(store);
 
     let store = open(&data).await?;
     duty!(store.get(&keys).await? == before, "a store must open with every record, version and sequence as it was");
-    write(&*store, [Put(cell(1, 0))]).await?;
-    let reborn = stored(&*store, 1).await?;
+
+    write(&*store, [Put(counter(1, 0))]).await?;
+    let recreated = read_stored(&*store, 1).await?;
     duty!(
-        reborn.version != last.version,
+        recreated.version != deleted.version,
         "a key's version must never come back, not even after a delete and a restart"
     );
     Ok(())
 }
 
 pub(super) async fn data_of_a_newer_format_is_refused_and_left_as_it_is(data: Data) -> Checked {
-    write(&*open(&data).await?, [Put(cell(1, 7))]).await?;
+    write(&*open(&data).await?, [Put(counter(1, 7))]).await?;
     data.set_format(FORMAT + 1).await;
     for _ in 0..2 {
         duty!(data.open().await.is_err(), "a store must refuse data whose format is above `FORMAT`; see `Upgrade`");
     }
+
     data.set_format(FORMAT).await;
     duty!(read(&*open(&data).await?, 1).await?.count == 7, "a store must not change data that it refuses");
     Ok(())
@@ -77,29 +84,32 @@ pub(super) async fn the_target_of_an_unfinished_copy_never_answers(data: Data) -
 
 pub(super) async fn a_damaged_record_is_named_in_every_index_and_can_be_deleted(data: Data) -> Checked {
     let store = open(&data).await?;
-    write(&*store, [Put(cell(1, 1)), Put(cell(2, 2))]).await?;
-    let victim = stored(&*store, 1).await?;
+    write(&*store, [Put(counter(1, 1)), Put(counter(2, 2))]).await?;
+    let damaged = read_stored(&*store, 1).await?;
     drop(store);
-    data.damage(&victim).await;
+    data.damage(&damaged).await;
 
     let store = open(&data).await?;
     let snapshot = store.snapshot().await?;
     for reader in [&*store, &snapshot] {
         let is_named = reader.get(&[key(1)]).await.is_err_and(|error| error.damaged_key() == Some(&key(1)));
         duty!(is_named, "`get` must fail with `StoreError::damaged` and the key of a record that it cannot decode");
+
         for index in Table::PINS.indexes() {
-            let position = victim.record.position(index, victim.sequence);
-            let is_named = reader.scan(&Scan::new(index, [])).await.is_err_and(|error| {
-                error.damaged_key() == Some(&key(1)) && error.damaged_position() == position.as_deref()
-            });
+            let position = damaged.record.position(index, damaged.sequence);
+            let is_named = match reader.scan(&Scan::new(index, [])).await {
+                Err(error) => error.damaged_key() == Some(&key(1)) && error.damaged_position() == position.as_deref(),
+                Ok(_) => false,
+            };
             duty!(
                 is_named,
                 "`scan` must fail with `StoreError::damaged`, the record's key and its position in `{}`",
                 index.name()
             );
         }
-        let neighbour = read(reader, 2).await.is_ok_and(|reading| reading.count == 2);
-        duty!(neighbour, "a damaged record must keep no other from being read");
+
+        let is_other_readable = read(reader, 2).await.is_ok_and(|reading| reading.count == 2);
+        duty!(is_other_readable, "a damaged record must keep no other from being read");
     }
     drop(snapshot);
 
@@ -113,28 +123,19 @@ pub(super) async fn a_damaged_record_is_named_in_every_index_and_can_be_deleted(
 }
 
 pub(super) async fn what_was_deleted_or_replaced_is_erased_from_the_files(data: Data) -> Checked {
-    // A store may keep these bytes as they are or in Base64. Any stretch of either shows that they are there.
-    const SECRET: &[u8] = b"secret";
-    const IN_BASE64: &[u8] = b"c2VjcmV0";
-    let chunk = |place, bytes: Vec<u8>| {
-        ViewChunk { project: uuid::Uuid::max().into(), segment: uuid::Uuid::max(), place, layout: 0, bytes }
-            .into_record()
-    };
-    let is_in_the_files = async || {
-        let bytes = data.bytes_of_files().await;
-        [SECRET, IN_BASE64].iter().any(|form| memchr::memmem::find(&bytes, &form.repeat(4)).is_some())
-    };
-
     let store = open(&data).await?;
-    let (deleted, replaced) = (chunk(1, SECRET.repeat(5000)), chunk(2, SECRET.repeat(5000)));
-    write(&*store, [Put(deleted.clone()), Put(replaced), Put(cell(1, 1))]).await?;
+    let deleted = chunk(1, SECRET.repeat(5000));
+    let replaced = chunk(2, SECRET.repeat(5000));
+    write(&*store, [Put(deleted.clone()), Put(replaced), Put(counter(1, 1))]).await?;
     let has_files = !data.bytes_of_files().await.is_empty();
-    duty!(!has_files || is_in_the_files().await, "`bytes_of_files` must show what a commit has written");
+    duty!(!has_files || files_hold_secret(&data).await, "`bytes_of_files` must show what a commit has written");
 
     let snapshot = store.snapshot().await?;
     write(&*store, [Delete(deleted.key()), Put(chunk(2, Vec::new()))]).await?;
     match store.erase_deleted().await {
-        Ok(()) => duty!(!is_in_the_files().await, "`erase_deleted` must not answer `Ok` while deleted data is left"),
+        Ok(()) => {
+            duty!(!files_hold_secret(&data).await, "`erase_deleted` must not answer `Ok` while deleted data is left")
+        }
         Err(error) => duty!(
             error.kind() == StoreErrorKind::Unavailable,
             "`erase_deleted` must fail as unavailable where a snapshot keeps it from its work"
@@ -145,7 +146,25 @@ pub(super) async fn what_was_deleted_or_replaced_is_erased_from_the_files(data: 
     drop(snapshot);
 
     store.erase_deleted().await?;
-    duty!(!is_in_the_files().await, "`erase_deleted` must leave nothing of deleted and replaced records in the files");
+    duty!(
+        !files_hold_secret(&data).await,
+        "`erase_deleted` must leave nothing of deleted and replaced records in the files"
+    );
     duty!(read(&*store, 1).await?.count == 1, "`erase_deleted` must keep every other record");
     Ok(())
+}
+
+async fn open(data: &Data) -> Checked<Arc<dyn Store>> {
+    data.open().await.map_err(|refusal| broken_duty(format!("a store must open its own sound data: {refusal}")))
+}
+
+/// A record that holds any bytes.
+fn chunk(place: i64, bytes: Vec<u8>) -> Record {
+    ViewChunk { project: uuid::Uuid::max().into(), segment: uuid::Uuid::max(), place, layout: 0, bytes }.into_record()
+}
+
+/// Whether the files have a stretch of the repeated [`SECRET`]. A store may keep it as it is or in Base64.
+async fn files_hold_secret(data: &Data) -> bool {
+    let bytes = data.bytes_of_files().await;
+    [SECRET, SECRET_IN_BASE64].iter().any(|form| memchr::memmem::find(&bytes, &form.repeat(4)).is_some())
 }

@@ -1,5 +1,6 @@
-//! Imports: nothing counts twice.
+//! Imports of runs from an agent's files, in which nothing counts twice.
 
+use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
 use super::{Checked, world::*};
@@ -10,16 +11,197 @@ use crate::{
     value::{RunKey, State::*, SubjectId},
 };
 
-/// A run that failed `ago` seconds before the world's first moment.
-fn failed(key: RunKey, ago: i64, fields: Value) -> Value {
+const HOUR: i64 = 3600;
+
+pub(super) async fn each_run_of_a_batch_has_its_own_answer(w: World) -> Checked {
+    let mut runs: Vec<_> = (0..150).map(|_| failed_run(RunKey::random(), DAY, spending("reported", 1))).collect();
+    runs[1] = runs[0].clone();
+    runs[2]["state"] = json!("queued");
+    runs[3]["exitCode"] = json!(0);
+    runs[4] = json!(7);
+
+    let answers = w.send_import_batch(&runs).await?;
+    assert_eq!(answers.len(), 150);
+    assert!(matches!(answers[..2], [Imported::Created { id: first }, Imported::Known { id: again }] if first == again));
+
+    for (index, invalid_field) in [(2, "state"), (3, "exitCode"), (4, "runId")] {
+        assert_eq!(json!(answers[index])["violations"][0]["propertyPath"], invalid_field);
+    }
+    assert_eq!(total_dollars(&w).await?, 146.0);
+    Ok(())
+}
+
+pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sweep(w: World) -> Checked {
+    let key = RunKey::random();
+    let run = |source, tokens| failed_run(key, DAY, spending(source, tokens));
+    let grown = with(run("estimated", 3), json!({ "state": "succeeded", "exitCode": 0 }));
+    let batch = [run("estimated", 2), run("reported", 2), run("estimated", 2), grown, run("reported", 1)];
+    assert_like!(w.send_import_batch(&batch).await?, [
+        { "result": "created" },
+        { "result": "revised" },
+        { "result": "known" },
+        { "result": "revised" },
+        { "result": "known" },
+    ]);
+
+    // An import that has less usage still brings its title.
+    let titled = with(run("reported", 1), json!({ "title": "Fix it" }));
+    let answers = w.send_import_batch(std::slice::from_ref(&titled)).await?;
+    let [Imported::Revised { id }] = answers[..] else { panic!("a title is news") };
+    assert_like!(w.shown(id).await?, { "state": "succeeded", "title": "Fix it" });
+    assert_eq!(w.history(id).await?, [Failed, Succeeded]);
+    assert_eq!(total_dollars(&w).await?, 3.0);
+
+    w.clock.advance_seconds(400 * DAY);
+    assert_eq!(w.purge().await?, 1);
+    assert_eq!(w.result_of_importing(titled).await?, "known");
+    assert_eq!(total_dollars(&w).await?, 3.0);
+
+    for result in ["revised", "known"] {
+        assert_eq!(w.result_of_importing(run("reported", 5)).await?, result);
+        assert_eq!(total_dollars(&w).await?, 5.0);
+    }
+    assert_eq!(w.all_runs().await?, []);
+    Ok(())
+}
+
+pub(super) async fn runs_that_ended_over_an_hour_ago_raise_no_event_and_need_no_attention(w: World) -> Checked {
+    let old_and_recent = [HOUR + 1, HOUR].map(|age| failed_run(RunKey::random(), age, json!({})));
+    let answers = w.send_import_batch(&old_and_recent).await?;
+    let [_, Imported::Created { id: recent }] = answers[..] else { panic!("both are new") };
+    assert_eq!(w.runs_needing_attention().await?, [recent]);
+    assert_eq!(w.events().await?.len(), 1);
+
+    // The same holds where only a later import knows that the runs have failed.
+    let old_key = RunKey::random();
+    let recent_key = RunKey::random();
+    let both_with =
+        |fields: Value| [failed_run(old_key, HOUR + 1, fields.clone()), failed_run(recent_key, HOUR, fields)];
+    let stopped = json!({ "state": "stopped" });
+    w.send_import_batch(&both_with(stopped.clone())).await?;
+    let answers = w.send_import_batch(&both_with(spending("reported", 1))).await?;
+    let [_, Imported::Revised { id: revised }] = answers[..] else { panic!("both know more") };
+
+    // An import that knows no more does not turn them back into stopped runs.
+    w.send_import_batch(&both_with(with(stopped, spending("reported", 1)))).await?;
+    assert_eq!(w.runs_needing_attention().await?, [revised, recent]);
+    Ok(())
+}
+
+pub(super) async fn a_run_that_a_bridge_has_recorded_counts_once_whichever_comes_first(w: World) -> Checked {
+    let [swept, early, late] = std::array::from_fn(|_| RunKey::random());
+    let imported = |key| failed_run(key, DAY, spending("reported", 1));
+    w.send_import_batch(&[imported(swept)]).await?;
+    w.clock.advance_seconds(400 * DAY);
+    w.purge().await?;
+    w.send_import_batch(&[imported(early)]).await?;
+
+    // The bridge's run covers all three, of which the last is not yet imported.
+    let recorded = Job::new();
+    let covers = CoverReport::new(w.bridge, vec![swept, early, late, late]);
+    assert_fails!(w.reports().covers(&w.project, recorded.key, &covers).await, Error::RunNotFound);
+
+    let id = w.report_with(recorded, Succeeded, spending("reported", 3)).await?.id;
+
+    for _is_swept in [false, true] {
+        w.reports().covers(&w.project, recorded.key, &covers).await?;
+        assert_eq!(w.send_import_batch(&[swept, early, late].map(imported)).await?, vec![Imported::Covered { id }; 3]);
+        assert_eq!(total_dollars(&w).await?, 3.0);
+        w.clock.advance_seconds(400 * DAY);
+        w.purge().await?;
+    }
+    assert_eq!(w.other_project().result_of_importing(imported(late)).await?, "created");
+    Ok(())
+}
+
+pub(super) async fn two_imports_at_once_make_one_run(w: World) -> Checked {
+    let run = failed_run(RunKey::random(), DAY, spending("reported", 1));
+    let (slow, fast) = w.race(w.result_of_importing(run.clone()), w.rival().result_of_importing(run)).await;
+    assert_eq!(slow?, "known");
+    assert_eq!(fast?, "created");
+    assert_eq!(total_dollars(&w).await?, 1.0);
+    Ok(())
+}
+
+pub(super) async fn nobody_changes_the_import_of_another_stamp(mut w: World) -> Checked {
+    let key = RunKey::random();
+    w.project.stamp = serde_json::from_value(json!({ "user": "first" }))?;
+    w.send_import_batch(&[failed_run(key, DAY, spending("reported", 1))]).await?;
+
+    w.project.stamp = serde_json::from_value(json!({ "user": "second" }))?;
+    assert_eq!(w.result_of_importing(failed_run(key, DAY, spending("reported", 9))).await?, "known");
+
+    // Nor does a run with the other stamp cover it.
+    let recorded = Job::new();
+    w.report_with(recorded, Succeeded, spending("reported", 3)).await?;
+    w.reports().covers(&w.project, recorded.key, &CoverReport::new(w.bridge, vec![key])).await?;
+    assert_eq!(total_dollars(&w).await?, 4.0);
+    Ok(())
+}
+
+pub(super) async fn a_newer_reader_corrects_an_import_unless_it_has_read_less(w: World) -> Checked {
+    let key = RunKey::random();
+    let by_old_reader = failed_run(key, DAY, spending("reported", 9));
+    let by_new_reader =
+        |extent, age, usage| failed_run(key, age, with(usage, json!({ "reader": 1, "extent": extent })));
+    let mut same_tokens_at_higher_cost = spending("reported", 6);
+    same_tokens_at_higher_cost["usage"]["models"]["opus"]["costUsd"] = json!(7);
+
+    for (run, result, dollars) in [
+        (by_old_reader.clone(), "created", 9.0),
+        (by_new_reader("part", DAY, spending("reported", 2)), "known", 9.0),
+        (by_new_reader("copy", DAY, spending("reported", 3)), "known", 9.0),
+        (by_new_reader("whole", DAY, spending("estimated", 4)), "known", 9.0),
+        (by_new_reader("whole", 9 * DAY, spending("reported", 6)), "revised", 6.0),
+        (by_old_reader, "known", 6.0),
+        (by_new_reader("copy", DAY, spending("reported", 6)), "known", 6.0),
+        (by_new_reader("whole", 9 * DAY, same_tokens_at_higher_cost), "revised", 7.0),
+    ] {
+        assert_eq!(w.result_of_importing(run.clone()).await?, result, "{run}");
+        assert_eq!(total_dollars(&w).await?, dollars, "{run}");
+    }
+
+    let run = w.run(&w.project, key).await?;
+    assert_eq!(run.started_at, Some(at(-9 * DAY - 60)));
+    assert_eq!(run.ended_at, Some(at(-9 * DAY)));
+    Ok(())
+}
+
+pub(super) async fn a_withdrawn_run_is_in_no_answer_and_does_not_come_back(w: World) -> Checked {
+    let [swept, live, of_newer_reader, never_imported] = std::array::from_fn(|_| RunKey::random());
+    w.send_import_batch(&[failed_run(swept, DAY, spending("reported", 1))]).await?;
+    w.clock.advance_seconds(PAST_RETENTION);
+    w.purge().await?;
+    w.send_import_batch(&[
+        failed_run(live, DAY, spending("reported", 2)),
+        failed_run(of_newer_reader, DAY, with(spending("reported", 4), json!({ "reader": 2 }))),
+    ])
+    .await?;
+    w.fold().await?;
+
+    // A reader cannot withdraw what a newer one has imported.
+    let withdrawal = json!({ "runs": [], "withdrawn": [swept, live, of_newer_reader, never_imported], "reader": 1 });
+    for _is_repeat in [false, true] {
+        w.reports().import(&w.project, &parsed(ImportBatch::from_json, &withdrawal)).await?;
+        assert_eq!(w.result_of_importing(failed_run(live, DAY, spending("reported", 8))).await?, "known");
+        assert_like!(w.spent().await?, { "runs": 1, "costMicroUsd": 4_000_000 });
+        assert_eq!(w.all_runs().await?, [w.run(&w.project, of_newer_reader).await?.id]);
+        assert_eq!(w.exported().await?["worker_run_facts.json"].as_array().map(Vec::len), Some(1));
+        w.fold_now().await?;
+    }
+    Ok(())
+}
+
+/// The import of a run that failed `age` seconds before the case began.
+fn failed_run(key: RunKey, age: i64, fields: Value) -> Value {
     let run = json!({
-        "runId": key, "state": "failed", "exitCode": 1, "output": "", "at": at(-ago), "endedAt": at(-ago),
-        "startedAt": at(-ago - 60), "subjectType": "session", "subjectId": SubjectId::from(key.to_uuid()),
+        "runId": key, "state": "failed", "exitCode": 1, "output": "", "at": at(-age), "endedAt": at(-age),
+        "startedAt": at(-age - 60), "subjectType": "session", "subjectId": SubjectId::from(key.to_uuid()),
     });
     with(run, fields)
 }
 
-/// It costs a dollar for each token.
+/// The fields of a run that has used so many tokens, at a dollar each.
 fn spending(source: &str, tokens: u32) -> Value {
     let counts = json!({
         "inputTokens": tokens, "outputTokens": 0, "cacheReadTokens": 0, "cacheWriteTokens": 0, "costUsd": tokens,
@@ -27,164 +209,12 @@ fn spending(source: &str, tokens: u32) -> Value {
     json!({ "usage": { "source": source, "models": { "opus": counts } } })
 }
 
-impl World {
-    async fn take(&self, runs: &[Value]) -> Result<Vec<Imported>> {
-        self.reports().import(&self.project, &parsed(ImportBatch::from_json, &json!({ "runs": runs }))).await
+/// The cost of all of the project's runs, added up from their facts.
+async fn total_dollars(w: &World) -> Result<f64> {
+    let mut runs = w.facts(w.project.id);
+    let mut total = 0.0;
+    while let Some(run) = runs.try_next().await? {
+        total += run.facts.cost().unwrap_or_default().to_dollars();
     }
-
-    async fn results(&self, runs: &[Value]) -> Result<Value> {
-        Ok(self.take(runs).await?.iter().map(|answer| json!(answer)["result"].take()).collect())
-    }
-
-    async fn dollars(&self) -> Result<f64> {
-        let mut facts = self.facts(self.project.id);
-        let mut sum = 0.0;
-        while let Some(run) = futures_util::TryStreamExt::try_next(&mut facts).await? {
-            sum += run.facts.cost().unwrap_or_default().to_dollars();
-        }
-        Ok(sum)
-    }
-}
-
-pub(super) async fn each_run_of_a_batch_has_its_own_answer(w: World) -> Checked {
-    let mut runs: Vec<_> = (0..150).map(|_| failed(RunKey::random(), DAY, spending("reported", 1))).collect();
-    runs[1] = runs[0].clone();
-    runs[2]["state"] = json!("queued");
-    runs[3]["exitCode"] = json!(0);
-    runs[4] = json!(7);
-    let answers = w.take(&runs).await?;
-    assert!(matches!(answers[..2], [Imported::Created { id: first }, Imported::Known { id: again }] if first == again));
-    let blamed = |nth: usize| json!(answers[nth])["violations"][0]["propertyPath"].take();
-    assert_eq!([blamed(2), blamed(3), blamed(4)], ["state", "exitCode", "runId"]);
-    assert_eq!((answers.len(), w.dollars().await?), (150, 146.0));
-    Ok(())
-}
-
-pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sweep(w: World) -> Checked {
-    let key = RunKey::random();
-    let run = |source, tokens| failed(key, DAY, spending(source, tokens));
-    let grown = with(run("estimated", 3), json!({ "state": "succeeded", "exitCode": 0 }));
-    let imports = [run("estimated", 2), run("reported", 2), run("estimated", 2), grown, run("reported", 1)];
-    assert_eq!(w.results(&imports).await?, json!(["created", "revised", "known", "revised", "known"]));
-    let titled = [with(run("reported", 1), json!({ "title": "Fix it" }))];
-    let [Imported::Revised { id }] = w.take(&titled).await?[..] else { panic!("a title is news") };
-    assert_like!(w.shown(id).await?, json!({ "state": "succeeded", "title": "Fix it" }));
-    assert_eq!((w.history(id).await?, w.dollars().await?), (vec![Failed, Succeeded], 3.0));
-
-    w.clock.advance_seconds(400 * DAY);
-    assert_eq!(w.purge().await?, 1);
-    assert_eq!((w.results(&titled).await?, w.dollars().await?), (json!(["known"]), 3.0));
-    for result in ["revised", "known"] {
-        assert_eq!((w.results(&[run("reported", 5)]).await?, w.dollars().await?), (json!([result]), 5.0));
-    }
-    assert_eq!(w.listed(|_| {}).await?, []);
-    Ok(())
-}
-
-pub(super) async fn old_runs_raise_nothing_and_need_no_attention(w: World) -> Checked {
-    let runs = [3601, 3600].map(|ago| failed(RunKey::random(), ago, json!({})));
-    let [_, Imported::Created { id: recent }] = w.take(&runs).await?[..] else { panic!("both are new") };
-    assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, [recent]);
-    assert_eq!(w.events().await?.len(), 1);
-
-    // The same where only a later import knows that they failed. One that knows no more changes nothing.
-    let keys = [(RunKey::random(), 3601), (RunKey::random(), 3600)];
-    let stopped = |more| with(json!({ "state": "stopped" }), more);
-    w.take(&keys.map(|(key, ago)| failed(key, ago, stopped(json!({}))))).await?;
-    let grown = keys.map(|(key, ago)| failed(key, ago, spending("reported", 1)));
-    let [_, Imported::Revised { id: revised }] = w.take(&grown).await?[..] else { panic!("both know more") };
-    w.take(&keys.map(|(key, ago)| failed(key, ago, stopped(spending("reported", 1))))).await?;
-    assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, [revised, recent]);
-    Ok(())
-}
-
-pub(super) async fn what_a_bridge_recorded_counts_once_whichever_comes_first(w: World) -> Checked {
-    let ([swept, early, late], job) = ([(); 3].map(|()| RunKey::random()), Job::new());
-    let run = |key| failed(key, DAY, spending("reported", 1));
-    w.take(&[run(swept)]).await?;
-    w.clock.advance_seconds(400 * DAY);
-    w.purge().await?;
-    w.take(&[run(early)]).await?;
-
-    let covers = CoverReport::new(w.bridge, vec![swept, early, late, late]);
-    assert_fails!(w.reports().covers(&w.project, job.key, &covers).await, Error::RunNotFound);
-    let id = w.report_with(job, Succeeded, spending("reported", 3)).await?.id;
-    for _ in 0..2 {
-        w.reports().covers(&w.project, job.key, &covers).await?;
-        assert_eq!(w.take(&[swept, early, late].map(run)).await?, vec![Imported::Covered { id }; 3]);
-        assert_eq!(w.dollars().await?, 3.0);
-        w.clock.advance_seconds(400 * DAY);
-        w.purge().await?;
-    }
-    assert_eq!(w.other_project().results(&[run(late)]).await?, json!(["created"]));
-    Ok(())
-}
-
-pub(super) async fn two_imports_at_once_make_one_run(w: World) -> Checked {
-    let runs = [failed(RunKey::random(), DAY, spending("reported", 1))];
-    let (slow, rival) = w.race(w.results(&runs), w.rival().results(&runs)).await;
-    assert_eq!((slow?, rival?, w.dollars().await?), (json!(["known"]), json!(["created"]), 1.0));
-    Ok(())
-}
-
-pub(super) async fn nobody_changes_the_import_of_another_stamp(mut w: World) -> Checked {
-    let stamp = |user: &str| serde_json::from_value(json!({ "user": user })).expect("it is a label");
-    let (key, job) = (RunKey::random(), Job::new());
-    w.project.stamp = stamp("first");
-    w.take(&[failed(key, DAY, spending("reported", 1))]).await?;
-
-    w.project.stamp = stamp("second");
-    assert_eq!(w.results(&[failed(key, DAY, spending("reported", 9))]).await?, json!(["known"]));
-    w.report_with(job, Succeeded, spending("reported", 3)).await?;
-    w.reports().covers(&w.project, job.key, &CoverReport::new(w.bridge, vec![key])).await?;
-    assert_eq!(w.dollars().await?, 4.0);
-    Ok(())
-}
-
-pub(super) async fn a_higher_reader_corrects_the_same_lines_and_a_copy_that_holds_less_does_not(w: World) -> Checked {
-    let key = RunKey::random();
-    let read =
-        |reader, extent, ago, usage| failed(key, ago, with(usage, json!({ "reader": reader, "extent": extent })));
-    let mut dearer = spending("reported", 6);
-    dearer["usage"]["models"]["opus"]["costUsd"] = json!(7);
-    for (run, result, dollars) in [
-        (failed(key, DAY, spending("reported", 9)), "created", 9.0),
-        (read(1, "part", DAY, spending("reported", 2)), "known", 9.0),
-        (read(1, "copy", DAY, spending("reported", 3)), "known", 9.0),
-        (read(1, "whole", DAY, spending("estimated", 4)), "known", 9.0),
-        (read(1, "whole", 9 * DAY, spending("reported", 6)), "revised", 6.0),
-        (failed(key, DAY, spending("reported", 9)), "known", 6.0),
-        (read(1, "copy", DAY, spending("reported", 6)), "known", 6.0),
-        (read(1, "whole", 9 * DAY, dearer), "revised", 7.0),
-    ] {
-        assert_eq!(
-            (w.results(std::slice::from_ref(&run)).await?, w.dollars().await?),
-            (json!([result]), dollars),
-            "{run}"
-        );
-    }
-    let run = w.run(&w.project, key).await?;
-    assert_eq!((run.started_at, run.ended_at), (Some(at(-9 * DAY - 60)), Some(at(-9 * DAY))));
-    Ok(())
-}
-
-pub(super) async fn a_withdrawn_run_is_in_no_answer_and_does_not_come_back(w: World) -> Checked {
-    let [swept, live, newer, never] = [(); 4].map(|()| RunKey::random());
-    w.take(&[failed(swept, DAY, spending("reported", 1))]).await?;
-    w.clock.advance_seconds(181 * DAY);
-    w.purge().await?;
-    let by_a_newer_reader = failed(newer, DAY, with(spending("reported", 4), json!({ "reader": 2 })));
-    w.take(&[failed(live, DAY, spending("reported", 2)), by_a_newer_reader]).await?;
-    w.fold().await?;
-
-    let withdrawal = json!({ "runs": [], "withdrawn": [swept, live, newer, never], "reader": 1 });
-    for _ in 0..2 {
-        w.reports().import(&w.project, &parsed(ImportBatch::from_json, &withdrawal)).await?;
-        assert_eq!(w.results(&[failed(live, DAY, spending("reported", 8))]).await?, json!(["known"]));
-        assert_like!(w.spent().await?, { "runs": 1, "costMicroUsd": 4_000_000 });
-        assert_eq!(w.listed(|_| ()).await?, [w.run(&w.project, newer).await?.id]);
-        assert_eq!(w.exported().await?["worker_run_facts.json"].as_array().map(Vec::len), Some(1));
-        w.fold_now().await?;
-    }
-    Ok(())
+    Ok(total)
 }

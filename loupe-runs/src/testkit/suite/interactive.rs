@@ -12,15 +12,17 @@ use crate::{
 };
 
 pub(super) async fn an_interactive_run_opens_once_and_never_reopens(w: World) -> Checked {
-    let job = Job::new();
-    let Receipt { id, is_new } = w.launch(job, json!({ "at": at(-50), "harness": "codex" })).await?;
+    let run = Job::new();
+    let Receipt { id, is_new } = w.report_interactive(run, json!({ "at": at(-50), "harness": "codex" })).await?;
     assert!(is_new);
+
     w.clock.advance_seconds(30);
     assert!(w.controls().close_interactive(&w.project, id).await?);
+
     w.clock.advance_seconds(30);
     assert!(!w.controls().close_interactive(&w.project, id).await?);
 
-    let repeat = w.other_bridge().launch(job, json!({ "workKind": "Other", "model": "gpt" })).await?;
+    let repeat = w.other_bridge().report_interactive(run, json!({ "workKind": "Other", "model": "gpt" })).await?;
     assert_eq!(repeat, Receipt { id, is_new: false });
     assert_like!(w.shown(id).await?, {
         "kind": "interactive", "runKey": null, "bridgeId": w.bridge, "workKind": "Pair on it", "state": "closed",
@@ -28,24 +30,25 @@ pub(super) async fn an_interactive_run_opens_once_and_never_reopens(w: World) ->
         "history": [{ "state": "running", "at": at(0) }, { "state": "closed", "at": at(30) }],
     });
 
+    // The same session on another card is another run.
     let failure = json!({ "state": "not-started", "at": at(-5), "failureReason": "no terminal" });
-    let failed = w.launch(Job { card: SubjectId::random(), ..job }, failure).await?.id;
+    let failed = w.report_interactive(Job { card: SubjectId::random(), ..run }, failure).await?.id;
     assert!(!w.controls().close_interactive(&w.project, failed).await?);
     assert_like!(w.shown(failed).await?, {
-        "sessionId": job.session, "startedAt": null, "endedAt": at(-5), "reason": "no terminal",
+        "sessionId": run.session, "startedAt": null, "endedAt": at(-5), "reason": "no terminal",
         "history": [{ "state": "not-started", "at": at(-5) }],
     });
     Ok(())
 }
 
 pub(super) async fn closing_a_card_closes_its_interactive_runs_and_no_other(w: World) -> Checked {
-    let (job, worker) = w.job_in(Running).await?;
-    let elsewhere = w.launch(Job::new(), json!({})).await?.id;
+    let (run, worker) = w.new_run(Running).await?;
+    let elsewhere = w.report_interactive(Job::new(), json!({})).await?.id;
     for _ in 0..2 {
-        w.launch(Job { session: SessionId::random(), ..job }, json!({})).await?;
+        w.report_interactive(Job { session: SessionId::random(), ..run }, json!({})).await?;
     }
-    for closed in [2, 0] {
-        assert_eq!(w.close_interactive_of_card(&w.project, job.card).await?, closed);
+    for closed_count in [2, 0] {
+        assert_eq!(w.close_interactive_of_card(&w.project, run.card).await?, closed_count);
     }
     assert_fails!(w.controls().close_interactive(&w.project, worker).await, Error::RunNotFound);
     assert_eq!(w.listed(|filter| filter.states = vec![Running]).await?, [elsewhere, worker]);
@@ -53,32 +56,46 @@ pub(super) async fn closing_a_card_closes_its_interactive_runs_and_no_other(w: W
 }
 
 pub(super) async fn closing_asks_the_bridges_that_can_hold_the_transcript_for_usage(w: World) -> Checked {
-    let (able, unable, astray) = (w.other_bridge(), w.other_bridge(), w.other_bridge().other_project());
-    for capable in [&w, &able, &astray] {
-        capable.beat().await?;
+    let able = w.other_bridge();
+    let unable = w.other_bridge();
+    let elsewhere = w.other_bridge().other_project();
+    for capable in [&w, &able, &elsewhere] {
+        capable.heartbeat().await?;
     }
-    unable.beat_with(json!({ "capabilities": ["commands"] })).await?;
+    unable.heartbeat_with(json!({ "capabilities": ["commands"] })).await?;
 
-    let job = Job::new();
-    let own = w.launch(job, json!({})).await?.id;
-    let by_host = InteractiveReport::about(Subject::card(job.card, 7.try_into()?), "review".parse()?);
+    let run = Job::new();
+    let own = w.report_interactive(run, json!({})).await?.id;
+    let by_host = InteractiveReport::about(Subject::card(run.card, 7.try_into()?), "review".parse()?);
     let bridgeless = w.reports().interactive(&w.project, SessionId::random(), &by_host).await?.id;
-    assert_fails!(w.ask(bridgeless, Control::Stop).await, Error::Refused(Refusal::NoBridge));
-    let report = |run, count| json!({ "runId": run, "processes": vec![usage("estimated", 1.0); count] });
-    assert_fails!(w.send_usage(job, report(own, 1)).await, Error::ProcessCountMismatch);
-    w.close_interactive_of_card(&w.project, job.card).await?;
+    assert_fails!(w.send_control(bridgeless, Control::Stop).await, Error::Refused(Refusal::NoBridge));
 
-    for (bridge, runs) in [(&w, &[own, bridgeless][..]), (&able, &[bridgeless]), (&unable, &[]), (&astray, &[])] {
-        assert_eq!(bridge.beat().await?.commands.iter().map(|command| command.run).collect::<Vec<_>>(), runs);
+    let usage_of = |id, count| json!({ "runId": id, "processes": vec![usage("estimated", 1.0); count] });
+    assert_fails!(w.send_usage(run, usage_of(own, 1)).await, Error::ProcessCountMismatch);
+
+    // A run's own bridge is asked. For a run with no bridge, each bridge of the project that can answer is asked.
+    w.close_interactive_of_card(&w.project, run.card).await?;
+    for (bridge, runs) in
+        [(&w, vec![own, bridgeless]), (&able, vec![bridgeless]), (&unable, vec![]), (&elsewhere, vec![])]
+    {
+        let commands = bridge.heartbeat().await?.commands;
+        assert_eq!(commands.iter().map(|command| command.run).collect::<Vec<_>>(), runs);
     }
-    let asked = json!(w.beat().await?.commands[0]);
-    assert_like!(asked, { "kind": "collect-session-usage", "workKind": null, "runKey": null, "endedAt": at(0) });
+
+    let command = json!(w.heartbeat().await?.commands[0]);
+    assert_like!(command, { "kind": "collect-session-usage", "workKind": null, "runKey": null, "endedAt": at(0) });
     assert_fails!(w.cancel_command(&w.project, own).await, Error::Refused(Refusal::NothingWaits));
 
-    for mismatch in [report(own, 2), report(bridgeless, 1)] {
-        assert_fails!(w.send_usage(job, mismatch).await, Error::ProcessCountMismatch);
+    for mismatch in [usage_of(own, 2), usage_of(bridgeless, 1)] {
+        assert_fails!(w.send_usage(run, mismatch).await, Error::ProcessCountMismatch);
     }
-    assert_eq!(w.send_usage(job, report(own, 1)).await?.updated, 1);
+    assert_eq!(w.send_usage(run, usage_of(own, 1)).await?.updated, 1);
     assert_like!(w.shown(own).await?, { "pendingCommand": null, "metrics": { "costMicroUsd": 1_000_000 } });
+    Ok(())
+}
+
+pub(super) async fn an_interactive_run_can_be_on_any_subject(w: World) -> Checked {
+    let id = w.report_interactive(Job::new(), json!({ "subjectType": "review", "cardNumber": null })).await?.id;
+    assert_like!(w.shown(id).await?, { "kind": "interactive", "subjectType": "review", "cardNumber": null });
     Ok(())
 }

@@ -9,24 +9,26 @@ use crate::{
 };
 
 pub(super) async fn every_filter_narrows_the_list_and_all_combine(w: World) -> Checked {
-    let (_, earlier) = w.job_in(Queued).await?;
+    let (_, earlier) = w.new_run(Queued).await?;
     w.clock.advance_seconds(10);
-    let (job, other_bridge) = (Job::new(), w.other_bridge());
+    let run = Job::new();
+    let other_bridge = w.other_bridge();
     let marks = json!({
         "cardNumber": 42, "workKind": "fix", "workerPool": "gpu", "harness": "codex", "account": "work", "model": "gpt",
         "experiment": "impl-model", "variant": "b",
     });
-    let marked = other_bridge.ran(job, (0, 9), marks.clone()).await?;
-    other_bridge.other_project().ran(job, (0, 9), marks).await?;
+    let marked = other_bridge.ran(run, (0, 9), marks.clone()).await?;
+    other_bridge.other_project().ran(run, (0, 9), marks).await?;
     w.clock.advance_seconds(10);
     let later = w.report_with(Job::new(), Running, json!({ "kind": "command" })).await?.id;
 
+    // Only the marked run meets any of these.
     let some = |text: &str| Some(text.to_owned());
-    let only_the_marked: [&dyn Fn(&mut RunFilter); 13] = [
+    let conditions: [&dyn Fn(&mut RunFilter); 13] = [
         &|filter| filter.states = vec![Succeeded, Lost],
-        &|filter| filter.subject = Some(job.card),
+        &|filter| filter.subject = Some(run.card),
         &|filter| filter.card_number = 42.try_into().ok(),
-        &|filter| filter.session = Some(job.session),
+        &|filter| filter.session = Some(run.session),
         &|filter| filter.bridge = Some(other_bridge.bridge),
         &|filter| filter.work_kind = some("fix"),
         &|filter| filter.pool = some("gpu"),
@@ -35,84 +37,83 @@ pub(super) async fn every_filter_narrows_the_list_and_all_combine(w: World) -> C
         &|filter| filter.model = some("gpt"),
         &|filter| filter.experiment = some("impl-model"),
         &|filter| filter.variant = some("b"),
-        &|filter| (filter.received_after, filter.received_before) = (Some(at(10)), Some(at(10))),
+        &|filter| {
+            filter.received_after = Some(at(10));
+            filter.received_before = Some(at(10));
+        },
     ];
-    for (place, narrow) in only_the_marked.iter().enumerate() {
-        assert_eq!(w.listed(narrow).await?, [marked], "filter {place}");
-        let with_a_miss = |filter: &mut RunFilter| {
-            narrow(filter);
+    for (index, add_condition) in conditions.iter().enumerate() {
+        assert_eq!(w.listed(add_condition).await?, [marked], "filter {index}");
+        let and_of_another_kind = |filter: &mut RunFilter| {
+            add_condition(filter);
             filter.kind = Some(RunKind::Command);
         };
-        assert_eq!(w.listed(with_a_miss).await?, [], "filter {place}");
+        assert_eq!(w.listed(and_of_another_kind).await?, [], "filter {index}");
     }
-    assert_eq!(w.listed(|filter| only_the_marked.iter().for_each(|narrow| narrow(filter))).await?, [marked]);
-    assert_eq!(w.listed(|_| ()).await?, [later, marked, earlier]);
+
+    let all_conditions = |filter: &mut RunFilter| {
+        for add_condition in conditions {
+            add_condition(filter);
+        }
+    };
+    assert_eq!(w.listed(all_conditions).await?, [marked]);
+    assert_eq!(w.all_runs().await?, [later, marked, earlier]);
     assert_eq!(w.listed(|filter| filter.states = vec![Queued, Succeeded]).await?, [marked, earlier]);
     assert_eq!(w.listed(|filter| filter.kind = Some(RunKind::Command)).await?, [later]);
     Ok(())
 }
 
 pub(super) async fn a_search_finds_ids_numbers_and_text_in_any_letter_case(w: World) -> Checked {
-    let job = Job::new();
+    let run = Job::new();
     let output = "Stra\u{1b}[1mße\u{1b}[0m ΟΔΟΣ 100%_done \0";
-    let printed = w.ran(job, (0, 9), json!({ "cardNumber": 42, "output": output })).await?;
-    let refused = w.report_with(Job::new(), NotStarted, json!({ "workKind": "review", "cardNumber": 421 })).await?.id;
+    let printed = w.ran(run, (0, 9), json!({ "cardNumber": 42, "output": output })).await?;
+    let not_started =
+        w.report_with(Job::new(), NotStarted, json!({ "workKind": "review", "cardNumber": 421 })).await?.id;
 
-    let (session, end) = (job.session.to_string(), refused.to_string()[28..].to_owned());
-    let (id, key) = (refused.to_string().to_uppercase(), job.key.to_string());
-    for (expected, texts) in [
-        (
-            &[printed][..],
-            &[&key, &session, "42", "#42", " Card #42 ", "done STRASSE", "“straße  οδος”", "οδος", "%_", "\0"][..],
-        ),
-        (&[refused], &[&id, &end, "VIEW", "Such Program"]),
-        (&[], &[&key[..18], &end[1..], "\"done strasse\"", "#4", "[1m", "1%e", "d_ne", "' OR 1=1 --"]),
-    ] {
-        for &text in texts {
-            assert_eq!(w.listed(|filter| filter.search = Some(text.to_owned())).await?, expected, "{text:?}");
-        }
+    let key = run.key.to_string();
+    let session = run.session.to_string();
+    for text in
+        [key.as_str(), &session, "42", "#42", " Card #42 ", "done STRASSE", "“straße  οδος”", "οδος", "%_", "\0"]
+    {
+        assert_eq!(w.search(text).await?, [printed], "{text:?}");
     }
-    Ok(())
-}
 
-pub(super) async fn a_run_needs_attention_until_a_later_one_takes_its_subject_over(w: World) -> Checked {
-    let needy = || w.listed(|filter| filter.needs_attention = true);
-    let (job, failed) = w.job_in(Failed).await?;
-    let (_, lost) = w.job_in(Running).await?;
-    w.inventory(&[]).await?;
-    w.job_in(Unfinished).await?;
-
-    w.report(job.again(), Replaced).await?;
-    for never_started in [Skipped, Dropped, Stopped] {
-        w.report(job.again(), never_started).await?;
+    let id = not_started.to_string();
+    let last_eight = &id[28..];
+    for text in [id.to_uppercase().as_str(), last_eight, "VIEW", "Such Program"] {
+        assert_eq!(w.search(text).await?, [not_started], "{text:?}");
     }
-    w.report_with(job.again(), Queued, json!({ "subjectType": "release", "cardNumber": null })).await?;
-    w.other_project().report(job, Queued).await?;
-    assert_eq!(needy().await?, [lost, failed]);
 
-    w.launch(job, json!({})).await?;
-    assert_eq!(needy().await?, [lost]);
+    for text in [&key[..18], &last_eight[1..], "\"done strasse\"", "#4", "[1m", "1%e", "d_ne", "' OR 1=1 --"] {
+        assert_eq!(w.search(text).await?, [], "{text:?}");
+    }
     Ok(())
 }
 
 pub(super) async fn a_walk_meets_each_run_once_whatever_is_written_meanwhile(w: World) -> Checked {
     // The clock stands still, so only the order of creation tells these apart.
-    let mut jobs = Vec::new();
+    let mut newest_first = Vec::new();
     for state in [Queued, Running, Failed].repeat(3) {
-        jobs.insert(0, w.job_in(state).await?);
+        newest_first.insert(0, w.new_run(state).await?);
     }
-    let filter = RunFilter { states: vec![Queued, Running, Failed], ..RunFilter::default() };
-    let (mut met, mut next) = (Vec::new(), PageRequest::new(2).ok());
-    while let Some(request) = next {
-        let page = w.list(&w.project, &filter, request).await?;
-        met.extend(page.items.iter().map(|row| row.id));
-        next = page.next.map(|cursor| cursor.to_string().parse()).transpose()?.map(|cursor| request.at(Some(cursor)));
+    let (runs, ids): (Vec<_>, Vec<_>) = newest_first.into_iter().unzip();
 
-        w.job_in(Queued).await?;
-        for (job, _) in [jobs[met.len() - 1], jobs[met.len() % jobs.len()]] {
-            w.report(job, Failed).await?;
-        }
+    let filter = RunFilter { states: vec![Queued, Running, Failed], ..RunFilter::default() };
+    let mut met = Vec::new();
+    let mut request = PageRequest::new(2)?;
+    loop {
+        let page = w.list(&w.project, &filter, request).await?;
+        met.extend(page.items.iter().map(|run| run.id));
+
+        // Between two pages a run is added, and the runs on both sides of the cursor fail.
+        w.new_run(Queued).await?;
+        w.report(runs[met.len() - 1], Failed).await?;
+        w.report(runs[met.len() % runs.len()], Failed).await?;
+
+        // The cursor goes through its text form, as it does for a client.
+        let Some(cursor) = page.next else { break };
+        request = request.at(Some(cursor.to_string().parse()?));
     }
-    assert_eq!(met, jobs.iter().map(|&(_, id)| id).collect::<Vec<_>>());
+    assert_eq!(met, ids);
     Ok(())
 }

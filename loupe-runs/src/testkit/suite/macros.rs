@@ -1,6 +1,6 @@
 //! The macros that make a named test of each case.
 
-/// Makes a named `#[test]` of each case that a store's author needs while at work. It takes seconds.
+/// Makes a named `#[test]` of each duty of a bare store, and of each forced race. It takes seconds.
 ///
 /// `fresh` is an `async fn() -> Option<Fixture>`. Each test calls it for an empty store, on a tokio runtime of the
 /// test's own. `None` skips the test, as where there is no database; it is for `fresh` to say so.
@@ -59,6 +59,7 @@ macro_rules! durability_suite {
     };
 }
 
+/// Makes a module of each topic, with a test of each case that hands the case's name to the function `$run`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __test_each_case {

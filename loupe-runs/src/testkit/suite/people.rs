@@ -9,21 +9,7 @@ use crate::{
     value::{AccountId, TimeZone},
 };
 
-const DAY: i64 = 86_400;
-
-fn by(user: &str, host: &str) -> Value {
-    json!({ "labels": { "user": user, "host": host } })
-}
-
-impl World {
-    async fn people_of_the_last(&self, days: i64) -> Checked<Value> {
-        let period = RunFilter::new().dated_from(self.now().plus_seconds(-days * DAY));
-        Ok(json!(self.questions().people(&self.project, &period).await?.people))
-    }
-}
-
 pub(super) async fn a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat(w: World) -> Checked {
-    let began = w.now();
     w.spend_now(5.0, by("away", "old")).await?;
     w.spend_now(1.0, by("idle", "desk")).await?;
     w.spend_now(9.0, json!({})).await?;
@@ -32,26 +18,46 @@ pub(super) async fn a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat
     w.spend_now(2.0, by("away", "new")).await?;
 
     w.clock.advance_seconds(7 * DAY - 1);
-    w.beat_with(json!({ "name": "desk" })).await?;
-    assert_like!(w.people_of_the_last(30).await?, [
-        { "name": "away", "costMicroUsd": 7_000_000, "machines": ["new", "old"], "silent": false, "lastHeardAt": began.plus_seconds(DAY) },
+    w.heartbeat_with(json!({ "name": "desk" })).await?;
+    assert_like!(people_of_the_last_days(&w, 30).await?, [
+        {
+            "name": "away", "costMicroUsd": 7_000_000, "machines": ["new", "old"], "silent": false,
+            "lastHeardAt": at(DAY),
+        },
         { "name": "idle", "costMicroUsd": 1_000_000, "machines": ["desk"], "silent": false, "lastHeardAt": w.now() },
     ]);
+
     w.clock.advance_seconds(1);
-    assert_like!(w.people_of_the_last(1).await?, [{ "name": "away", "costMicroUsd": 0, "silent": true }, { "silent": false }]);
+    assert_like!(people_of_the_last_days(&w, 1).await?, [
+        { "name": "away", "costMicroUsd": 0, "silent": true },
+        { "silent": false },
+    ]);
+
     let digest = w.questions().digest(&w.project, w.now(), &TimeZone::default()).await?;
     assert_eq!(digest.silence(3).as_deref(), Some("Not heard for a week or more: away."));
 
     w.clock.advance_seconds(85 * DAY);
-    assert_like!(w.people_of_the_last(30).await?, [{ "name": "idle" }]);
-    assert_like!(w.people_of_the_last(365).await?, [{ "name": "away" }, { "name": "idle" }]);
+    assert_like!(people_of_the_last_days(&w, 30).await?, [{ "name": "idle" }]);
+    assert_like!(people_of_the_last_days(&w, 365).await?, [{ "name": "away" }, { "name": "idle" }]);
     Ok(())
 }
 
 pub(super) async fn a_member_sees_only_themselves_among_the_people(w: World) -> Checked {
     let member = w.acting_as(AccountId::random(), Role::Member, "member");
     w.spend_now(5.0, by("lead", "desk")).await?;
-    member.beat_with(json!({ "name": "laptop" })).await?;
-    assert_like!(member.people_of_the_last(1).await?, [{ "name": "member", "costMicroUsd": 0, "machines": ["laptop"] }]);
+    member.heartbeat_with(json!({ "name": "laptop" })).await?;
+    assert_like!(people_of_the_last_days(&member, 1).await?, [
+        { "name": "member", "costMicroUsd": 0, "machines": ["laptop"] },
+    ]);
     Ok(())
+}
+
+/// The labels of a run of `user` on the machine `host`.
+fn by(user: &str, host: &str) -> Value {
+    json!({ "labels": { "user": user, "host": host } })
+}
+
+async fn people_of_the_last_days(w: &World, days: i64) -> Checked<Value> {
+    let period = RunFilter::new().dated_from(w.now().plus_seconds(-days * DAY));
+    Ok(json!(w.questions().people(&w.project, &period).await?.people))
 }

@@ -7,14 +7,15 @@ use crate::value::SubjectId;
 
 pub(super) async fn a_card_keeps_its_variant_while_the_rule_offers_it(w: World) -> Checked {
     let card = SubjectId::random();
-    for (candidate, variants, expected) in [
-        ("a", ["a", "b"], json!(["a", null])),
-        ("b", ["a", "b"], json!(["a", null])),
-        ("c", ["b", "c"], json!(["c", "a"])),
-        ("a", ["a", "c"], json!(["c", null])),
+    for (candidate, variants, variant, switched_from) in [
+        ("a", ["a", "b"], "a", None),
+        ("b", ["a", "b"], "a", None),
+        ("c", ["b", "c"], "c", Some("a")),
+        ("a", ["a", "c"], "c", None),
     ] {
         let pinned = w.pin(card, json!({ "candidate": candidate, "variants": variants })).await?;
-        assert_eq!(json!([pinned.variant, pinned.switched_from]), expected);
+        assert_eq!(pinned.variant.as_str(), variant);
+        assert_eq!(json!(pinned.switched_from), json!(switched_from));
         w.clock.advance_seconds(1);
     }
     assert_eq!(w.other_project().pin(card, offer("a")).await?.variant.as_str(), "a");
@@ -29,8 +30,8 @@ pub(super) async fn a_card_keeps_its_variant_while_the_rule_offers_it(w: World) 
 }
 
 pub(super) async fn the_latest_valid_weights_are_kept_with_their_metrics(w: World) -> Checked {
-    let kept = |a, metrics, second| {
-        let weights = json!([{ "name": "a", "weight": a }, { "name": "b", "weight": 1 }]);
+    let kept = |weight_of_a, metrics, second| {
+        let weights = json!([{ "name": "a", "weight": weight_of_a }, { "name": "b", "weight": 1 }]);
         json!([{ "experiment": "impl-model", "weights": weights, "metrics": metrics, "reportedAt": at(second) }])
     };
     for (sent, expected) in [

@@ -1,26 +1,26 @@
-//! Progress: a sign of life, the way of a stop, and the cost so far.
+//! Reports of progress, which are a sign of life, tell the cost so far, and fetch a stop.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Checked, world::*};
 use crate::{
     Error,
+    query::{PageRequest, RunFilter},
     record::{Control, Kind},
     report::CommandAnswer,
     value::State::*,
 };
 
-fn costing(dollars: f64) -> Value {
-    json!({ "usage": usage("reported", dollars) })
-}
-
 pub(super) async fn progress_keeps_its_own_run_from_timing_out(w: World) -> Checked {
-    let ((alive, id), (_, silent)) = (w.job_in(Running).await?, w.job_in(Running).await?);
+    let (alive, id) = w.new_run(Running).await?;
+    let (_, silent) = w.new_run(Running).await?;
     w.clock.advance_seconds(1000);
-    w.progress(alive, 1, json!({})).await?;
+    w.send_progress(alive, 1, json!({})).await?;
     w.clock.advance_seconds(180);
-    w.progress(alive, 1, json!({})).await?;
-    assert_eq!((w.time_out_runs().await?, w.state(id).await?, w.state(silent).await?), (1, Running, TimedOut));
+    w.send_progress(alive, 1, json!({})).await?;
+    assert_eq!(w.time_out_runs().await?, 1);
+    assert_eq!(w.state(id).await?, Running);
+    assert_eq!(w.state(silent).await?, TimedOut);
 
     w.clock.advance_seconds(1);
     assert_eq!(w.time_out_runs().await?, 1, "a repeat is no sign of life");
@@ -28,43 +28,47 @@ pub(super) async fn progress_keeps_its_own_run_from_timing_out(w: World) -> Chec
 }
 
 pub(super) async fn progress_that_overtakes_the_time_out_saves_the_run(w: World) -> Checked {
-    let (job, id) = w.job_in(Running).await?;
-    w.clock.advance_seconds(181);
-    let (timed_out, progress) = w.race(w.time_out_runs(), w.rival().progress(job, 1, json!({}))).await;
+    let (run, id) = w.new_run(Running).await?;
+    w.clock.advance_seconds(PAST_TIME_OUT);
+    let (timed_out, progress) = w.race(w.time_out_runs(), w.rival().send_progress(run, 1, json!({}))).await;
     progress?;
-    assert_eq!((timed_out?, w.state(id).await?), (0, Running));
+    assert_eq!(timed_out?, 0);
+    assert_eq!(w.state(id).await?, Running);
     Ok(())
 }
 
 pub(super) async fn the_answer_brings_the_stop_of_that_run_until_it_is_settled(w: World) -> Checked {
-    w.beat().await?;
-    let ((job, id), (other, _)) = (w.job_in(Running).await?, w.job_in(Running).await?);
-    let stop = w.ask(id, Control::Stop).await?;
-    assert_eq!(w.progress(other, 1, json!({})).await?.commands, []);
-    for _ in 0..2 {
-        assert_eq!(w.progress(job, 1, json!({})).await?.commands, std::slice::from_ref(&stop));
-    }
-    w.bridges().answer_command(w.project.owner, w.bridge, stop.id, &CommandAnswer::refused(None)).await?;
-    assert_eq!(w.progress(job, 2, json!({})).await?.commands, []);
+    w.heartbeat().await?;
+    let (run, id) = w.new_run(Running).await?;
+    let (other, _) = w.new_run(Running).await?;
+    let stop = w.send_control(id, Control::Stop).await?;
+    assert_eq!(w.send_progress(other, 1, json!({})).await?.commands, []);
 
-    w.ask(id, Control::Stop).await?;
+    for _ in 0..2 {
+        assert_eq!(w.send_progress(run, 1, json!({})).await?.commands, std::slice::from_ref(&stop));
+    }
+
+    w.bridges().answer_command(w.project.owner, w.bridge, stop.id, &CommandAnswer::refused(None)).await?;
+    assert_eq!(w.send_progress(run, 2, json!({})).await?.commands, []);
+
+    w.send_control(id, Control::Stop).await?;
     w.clock.advance_seconds(15 * 60);
-    assert_eq!(w.progress(job, 3, json!({})).await?.commands, [], "its time is up");
-    assert_fails!(w.other_bridge().progress(job, 4, json!({})).await, Error::RunNotFound);
+    assert_eq!(w.send_progress(run, 3, json!({})).await?.commands, [], "its time is up");
+    assert_fails!(w.other_bridge().send_progress(run, 4, json!({})).await, Error::RunNotFound);
     Ok(())
 }
 
-pub(super) async fn the_highest_seq_holds_and_reads_as_estimated(w: World) -> Checked {
-    let (job, id) = w.job_in(Running).await?;
-    w.progress(job, 5, with(costing(2.0), json!({ "peakContextTokens": 70, "activity": "cargo test" }))).await?;
-    let held = w.contents().await?;
+pub(super) async fn the_progress_with_the_highest_seq_holds_and_its_usage_reads_as_estimated(w: World) -> Checked {
+    let (run, id) = w.new_run(Running).await?;
+    w.send_progress(run, 5, with(costing(2.0), json!({ "peakContextTokens": 70, "activity": "cargo test" }))).await?;
+    let before = w.contents().await?;
     for late in [4, 5] {
-        w.progress(job, late, costing(9.0)).await?;
+        w.send_progress(run, late, costing(9.0)).await?;
     }
-    assert_eq!(w.contents().await?, held);
+    assert_eq!(w.contents().await?, before);
 
-    w.progress(job, 6, json!({})).await?;
-    let listed = json!(w.list(&w.project, &Default::default(), Default::default()).await?.items[0]);
+    w.send_progress(run, 6, json!({})).await?;
+    let listed = json!(w.list(&w.project, &RunFilter::default(), PageRequest::default()).await?.items[0]);
     for shown in [listed, w.shown(id).await?] {
         assert_like!(shown, {
             "usage": { "source": "estimated" }, "activity": "cargo test",
@@ -74,42 +78,47 @@ pub(super) async fn the_highest_seq_holds_and_reads_as_estimated(w: World) -> Ch
     Ok(())
 }
 
-pub(super) async fn any_usage_of_a_report_replaces_it_and_without_one_it_stays(w: World) -> Checked {
-    for (outcome, cost) in [(json!({ "usage": usage("estimated", 3.0) }), 3_000_000), (json!({}), 2_000_000)] {
-        let (job, id) = w.job_in(Running).await?;
-        w.progress(job, 1, with(costing(2.0), json!({ "activity": "ls" }))).await?;
-        w.report_with(job, Failed, outcome).await?;
-        w.progress(job, 2, costing(9.0)).await?;
+pub(super) async fn the_usage_of_progress_stays_unless_the_closing_report_has_one(w: World) -> Checked {
+    let with_usage = json!({ "usage": usage("estimated", 3.0) });
+    for (outcome, cost, updated_by_session) in [(with_usage, 3_000_000, 0), (json!({}), 2_000_000, 1)] {
+        let (run, id) = w.new_run(Running).await?;
+        w.send_progress(run, 1, with(costing(2.0), json!({ "activity": "ls" }))).await?;
+        w.report_with(run, Failed, outcome).await?;
+        w.send_progress(run, 2, costing(9.0)).await?;
         assert_like!(w.shown(id).await?, { "activity": null, "metrics": { "costMicroUsd": cost } });
 
-        let updated = w.send_usage(job, json!({ "processes": [usage("estimated", 4.0)] })).await?.updated;
-        assert_eq!(updated, usize::from(cost == 2_000_000));
+        // A session's estimate replaces that of progress, but not that of a report.
+        let updated = w.send_usage(run, json!({ "processes": [usage("estimated", 4.0)] })).await?.updated;
+        assert_eq!(updated, updated_by_session);
     }
-    assert!(!w.contents().await?.iter().any(|left| matches!(left.record.0, Kind::Progress(_))));
+    assert!(!w.has_record(|kind| matches!(kind, Kind::Progress(_))).await?);
     Ok(())
 }
 
 pub(super) async fn a_run_that_is_timed_out_or_lost_keeps_its_cost(w: World) -> Checked {
-    let (job, _) = w.job_in(Running).await?;
-    w.progress(job, 1, costing(2.0)).await?;
-    w.clock.advance_seconds(181);
+    let (run, _) = w.new_run(Running).await?;
+    w.send_progress(run, 1, costing(2.0)).await?;
+    w.clock.advance_seconds(PAST_TIME_OUT);
     w.time_out_runs().await?;
     assert_like!(w.spent().await?, { "costMicroUsd": 2_000_000, "estimatedRuns": 1 });
-    w.progress(job, 2, costing(3.0)).await?;
+
+    w.send_progress(run, 2, costing(3.0)).await?;
     assert_like!(w.spent().await?, { "costMicroUsd": 3_000_000 });
 
-    let (lost, _) = w.job_in(Running).await?;
-    w.progress(lost, 1, costing(4.0)).await?;
-    assert_eq!(w.inventory(&[]).await?, 2);
+    let (lost, _) = w.new_run(Running).await?;
+    w.send_progress(lost, 1, costing(4.0)).await?;
+    assert_eq!(w.send_inventory(&[]).await?, 2);
     assert_like!(w.spent().await?, { "runs": 2, "costMicroUsd": 7_000_000, "unknownRuns": 0 });
     Ok(())
 }
 
 pub(super) async fn progress_that_a_closing_report_overtakes_leaves_nothing(w: World) -> Checked {
-    let ((job, id), rival) = (w.job_in(Running).await?, w.rival());
-    let (late, closed) = w.race(w.progress(job, 1, costing(2.0)), rival.report(job, Succeeded)).await;
-    late.and(closed)?;
+    let (run, id) = w.new_run(Running).await?;
+    let rival = w.rival();
+    let (late, closed) = w.race(w.send_progress(run, 1, costing(2.0)), rival.report(run, Succeeded)).await;
+    late?;
+    closed?;
     assert_like!(w.shown(id).await?, { "usage": null });
-    assert!(!w.contents().await?.iter().any(|left| matches!(left.record.0, Kind::Progress(_))));
+    assert!(!w.has_record(|kind| matches!(kind, Kind::Progress(_))).await?);
     Ok(())
 }

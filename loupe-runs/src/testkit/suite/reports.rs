@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Checked, rig::Traffic, world::*};
+use super::{Checked, instrumented_store::Traffic, world::*};
 use crate::{
     Error,
     answer::Receipt,
@@ -11,10 +11,10 @@ use crate::{
 };
 
 pub(super) async fn a_run_keeps_all_that_its_reports_say(w: World) -> Checked {
-    let job = Job::new();
+    let run = Job::new();
     let work = json!({ "workRequestId": WorkRequestId::random(), "workKind": "fix", "ruleId": "fix-on-red" });
     let start = json!({
-        "sessionId": job.session, "startedAt": at(5), "workerPool": "default",
+        "sessionId": run.session, "startedAt": at(5), "workerPool": "default",
         "harness": "codex", "account": "work", "model": "gpt", "harnessSessionId": "thread:1",
         "experiment": "impl-model", "variant": "a", "requestedModel": "gpt-6", "switchedFrom": "b",
     });
@@ -23,16 +23,16 @@ pub(super) async fn a_run_keeps_all_that_its_reports_say(w: World) -> Checked {
         "resultFields": { "pr": 12, "note": null }, "resumeSkipped": "card_moved", "usage": usage("reported", 0.4321),
         "output": "first\n \u{1b}[31mlast\u{1b}[0m \n\n",
     });
-    let id = w.report_with(job, Queued, work.clone()).await?.id;
+    let id = w.report_with(run, Queued, work.clone()).await?.id;
     w.clock.advance_seconds(7);
-    w.report_with(job, Running, with(start.clone(), json!({ "at": "2026-09-13T12:00:05.9+02:00" }))).await?;
-    w.report_with(job, Blocked, with(end.clone(), json!({ "at": at(65), "peakContextTokens": 9000 }))).await?;
+    w.report_with(run, Running, with(start.clone(), json!({ "at": "2026-09-13T12:00:05.9+02:00" }))).await?;
+    w.report_with(run, Blocked, with(end.clone(), json!({ "at": at(65), "peakContextTokens": 9000 }))).await?;
 
     let shown = w.rival().shown(id).await?;
     assert_like!(shown, with(work, with(start, end)));
     assert_like!(shown, {
-        "id": id, "runKey": job.key, "projectId": w.project.id, "bridgeId": w.bridge, "kind": "worker",
-        "state": "blocked", "subjectType": "card", "subjectId": job.card, "cardNumber": 7, "receivedAt": at(0),
+        "id": id, "runKey": run.key, "projectId": w.project.id, "bridgeId": w.bridge, "kind": "worker",
+        "state": "blocked", "subjectType": "card", "subjectId": run.card, "cardNumber": 7, "receivedAt": at(0),
         "failureReason": null, "continues": null, "reason": "last", "series": [id], "pendingCommand": null,
         "metrics": { "durationMs": 60_000, "costMicroUsd": 432_100, "tokensIn": 1200, "peakContextTokens": 9000 },
         "history": [
@@ -46,45 +46,48 @@ pub(super) async fn a_run_keeps_all_that_its_reports_say(w: World) -> Checked {
 
 pub(super) async fn a_retried_report_costs_one_read_and_changes_nothing(w: World) -> Checked {
     for &state in State::ALL.iter().filter(|state| state.is_set_by_bridge()) {
-        let (job, id) = w.job_in(state).await?;
+        let (run, id) = w.new_run(state).await?;
         w.clock.advance_seconds(1);
-        w.store.traffic();
-        assert_eq!(w.report(job, state).await?, Receipt { id, is_new: false });
+        w.store.reset_traffic();
+        assert_eq!(w.report(run, state).await?, Receipt { id, is_new: false });
         assert_eq!(w.store.traffic(), Traffic { gets: 1, ..Traffic::default() });
-        assert_eq!((w.state(id).await?, w.history(id).await?), (state, vec![state]));
+        assert_eq!(w.state(id).await?, state);
+        assert_eq!(w.history(id).await?, [state]);
     }
     Ok(())
 }
 
 pub(super) async fn late_reports_fill_gaps_and_never_move_a_run_back(w: World) -> Checked {
-    let job = Job::new();
-    let id = w.report_with(job, Failed, json!({ "output": "boom", "workerPool": "a", "model": "m1" })).await?.id;
+    let run = Job::new();
+    let id = w.report_with(run, Failed, json!({ "output": "boom", "workerPool": "a", "model": "m1" })).await?.id;
     let late = json!({ "workKind": "fix", "cardNumber": 8, "kind": "command", "experiment": "e", "variant": "a" });
-    assert!(w.report_with(job, Running, late).await?.is_new);
+    assert!(w.report_with(run, Running, late).await?.is_new);
+
     let second_outcome = json!({ "output": "fine", "endedAt": at(99), "usage": usage("reported", 1.0) });
-    assert!(w.report_with(job, Succeeded, second_outcome).await?.is_new);
+    assert!(w.report_with(run, Succeeded, second_outcome).await?.is_new);
+
     let repeat = json!({
         "sessionId": SessionId::random(), "startedAt": at(9), "workerPool": "b", "harness": "codex",
         "experiment": "f", "variant": "b",
     });
-    assert!(!w.report_with(job, Running, repeat).await?.is_new);
+    assert!(!w.report_with(run, Running, repeat).await?.is_new);
 
     assert_eq!(w.history(id).await?, [Failed, Running, Succeeded]);
     assert_like!(w.shown(id).await?, {
         "state": "failed", "exitCode": 1, "output": "boom", "endedAt": at(60), "usage": null,
         "workKind": null, "cardNumber": 7, "kind": "worker",
-        "sessionId": job.session, "startedAt": at(0), "experiment": "e", "variant": "a",
+        "sessionId": run.session, "startedAt": at(0), "experiment": "e", "variant": "a",
         "workerPool": "b", "harness": "codex", "model": "m1", "metrics": { "concurrentRuns": 1 },
     });
     Ok(())
 }
 
 pub(super) async fn each_state_and_kind_keeps_only_its_own_fields(w: World) -> Checked {
-    let much = json!({
+    let many_fields = json!({
         "at": at(30), "sessionId": SessionId::random(), "startedAt": at(0), "harness": "codex", "output": "text",
         "usage": usage("estimated", 1.0),
     });
-    for (state, more, expected) in [
+    for (state, own_fields, expected) in [
         (
             Stopped,
             json!({ "exitCode": 3 }),
@@ -98,38 +101,43 @@ pub(super) async fn each_state_and_kind_keeps_only_its_own_fields(w: World) -> C
             json!({ "hasResult": null, "sessionId": null, "usage": null, "harness": null, "startedAt": at(0) }),
         ),
     ] {
-        let id = w.report_with(Job::new(), state, with(much.clone(), more)).await?.id;
+        let id = w.report_with(Job::new(), state, with(many_fields.clone(), own_fields)).await?.id;
         assert_like!(w.shown(id).await?, expected);
     }
     Ok(())
 }
 
 pub(super) async fn a_run_is_known_by_its_project_its_bridge_and_its_key(w: World) -> Checked {
-    let (job, id) = w.job_in(Running).await?;
+    let (run, id) = w.new_run(Running).await?;
     let elsewhere = w.other_project();
-    let twin = elsewhere.report(job, Failed).await?.id;
-    assert_eq!((w.run(&w.project, job.key).await?.id, w.run(&elsewhere.project, job.key).await?.id), (id, twin));
-    assert_fails!(w.run(&w.project, twin).await, Error::RunNotFound);
+    let of_other_project = elsewhere.report(run, Failed).await?.id;
+    assert_eq!(w.run(&w.project, run.key).await?.id, id);
+    assert_eq!(w.run(&elsewhere.project, run.key).await?.id, of_other_project);
+    assert_fails!(w.run(&w.project, of_other_project).await, Error::RunNotFound);
 
-    let namesake = w.other_bridge().report(job, Queued).await?.id;
-    assert_eq!((w.state(id).await?, w.state(namesake).await?), (Running, Queued));
-    assert_fails!(w.run(&w.project, job.key).await, Error::RunNotFound);
+    let of_other_bridge = w.other_bridge().report(run, Queued).await?.id;
+    assert_eq!(w.state(id).await?, Running);
+    assert_eq!(w.state(of_other_bridge).await?, Queued);
+    assert_fails!(w.run(&w.project, run.key).await, Error::RunNotFound);
     Ok(())
 }
 
 pub(super) async fn resumes_form_a_series_within_one_bridge(w: World) -> Checked {
     let continuing = |parent: Job| json!({ "continues": parent.key });
-    let (first, root) = w.job_in(Unfinished).await?;
-    let second = first.again();
+    let (first, root) = w.new_run(Unfinished).await?;
+    let second = first.successor();
     let child = w.report_with(second, Failed, continuing(first)).await?.id;
-    let grandchild = w.report_with(first.again(), Queued, continuing(second)).await?.id;
-    let sibling = w.report_with(first.again(), Queued, continuing(first)).await?.id;
+    let grandchild = w.report_with(first.successor(), Queued, continuing(second)).await?.id;
+    let sibling = w.report_with(first.successor(), Queued, continuing(first)).await?.id;
     let series = [root, child, grandchild, sibling];
     for (id, parent) in series.into_iter().zip([None, Some(root), Some(child), Some(root)]) {
         assert_like!(w.shown(id).await?, { "continues": parent, "series": series });
     }
 
-    let (itself, early, late) = (Job::new(), Job::new(), Job::new());
+    // No run is linked to a parent of another bridge, to itself, or to a parent that arrives after it.
+    let itself = Job::new();
+    let early = Job::new();
+    let late = Job::new();
     let unlinked = [
         w.other_bridge().report_with(Job::new(), Queued, continuing(first)).await?.id,
         w.report_with(itself, Queued, continuing(itself)).await?.id,
@@ -144,20 +152,21 @@ pub(super) async fn resumes_form_a_series_within_one_bridge(w: World) -> Checked
 }
 
 pub(super) async fn an_old_bridge_reports_a_whole_run_once(w: World) -> Checked {
-    let job = Job::new();
+    let run = Job::new();
     let report = |start, fields| {
         let common = json!({
-            "bridgeId": w.bridge, "cardId": job.card, "cardNumber": 7, "ruleName": " fix ", "sessionId": job.session,
+            "bridgeId": w.bridge, "cardId": run.card, "cardNumber": 7, "ruleName": " fix ", "sessionId": run.session,
             "startedAt": at(start), "endedAt": at(60), "output": "",
         });
         parsed(OneTimeReport::from_json, &with(common, fields))
     };
     let Receipt { id, is_new } = w.reports().one_time(&w.project, &report(0, json!({ "exitCode": 2 }))).await?;
     assert!(is_new);
+
     let retry = report(0, json!({ "exitCode": 0 }));
     assert_eq!(w.reports().one_time(&w.project, &retry).await?, Receipt { id, is_new: false });
     assert_like!(w.shown(id).await?, {
-        "state": "failed", "exitCode": 2, "workKind": "fix", "sessionId": job.session,
+        "state": "failed", "exitCode": 2, "workKind": "fix", "sessionId": run.session,
         "history": [{ "state": "running", "at": at(0) }, { "state": "failed", "at": at(60) }],
     });
 
@@ -166,5 +175,12 @@ pub(super) async fn an_old_bridge_reports_a_whole_run_once(w: World) -> Checked 
     assert_like!(w.shown(id).await?, {
         "workKind": null, "sessionId": null, "startedAt": null, "history": [{ "state": "not-started" }],
     });
+    Ok(())
+}
+
+pub(super) async fn a_reason_is_the_last_line_of_output_as_a_terminal_shows_it(w: World) -> Checked {
+    let output = "\rfetching 2% [#   ]".repeat(31) + "\rerror: the disk is full\r\n";
+    let id = w.ran(Job::new(), (0, 1), json!({ "output": output })).await?;
+    assert_eq!(w.shown(id).await?["reason"], "error: the disk is full");
     Ok(())
 }

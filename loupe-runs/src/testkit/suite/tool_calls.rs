@@ -11,12 +11,12 @@ use crate::{
 };
 
 pub(super) async fn each_seq_is_stored_once_and_read_back_in_order(w: World) -> Checked {
-    let (job, id) = w.job_in(Queued).await?;
+    let (run, id) = w.new_run(Queued).await?;
     let first = call(10, json!({ "startedAt": "2026-09-13T10:00:00.120+00:00", "backgroundId": "b1", "waitsOn": "" }));
-    let impostor = call(10, json!({ "tool": "Read" }));
-    assert_eq!(w.send_calls(job, json!({ "calls": [call(300, json!({})), first, impostor] })).await?, 2);
-    assert_eq!(w.send_calls(job, calls([10, 300, 9, 301, 2])).await?, 3);
-    assert_eq!(w.send_calls(job, calls([2, 301])).await?, 0);
+    let same_seq = call(10, json!({ "tool": "Read" }));
+    assert_eq!(w.send_calls(run, json!({ "calls": [call(300, json!({})), first, same_seq] })).await?, 2);
+    assert_eq!(w.send_calls(run, calls([10, 300, 9, 301, 2])).await?, 3);
+    assert_eq!(w.send_calls(run, calls([2, 301])).await?, 0);
 
     let stored = calls_of(&w, id).await?;
     assert_like!(stored, [{ "seq": 2 }, { "seq": 9 }, first, { "seq": 300 }, { "seq": 301 }]);
@@ -25,22 +25,24 @@ pub(super) async fn each_seq_is_stored_once_and_read_back_in_order(w: World) -> 
 }
 
 pub(super) async fn calls_need_exactly_one_run_of_their_key(w: World) -> Checked {
-    let job = Job::new();
-    w.other_project().report(job, Running).await?;
-    assert_fails!(w.send_calls(job, calls([])).await, Error::RunNotFound);
-    w.report(job, Running).await?;
-    assert_eq!(w.send_calls(job, calls([1])).await?, 1);
-    w.other_bridge().report(job, Running).await?;
-    assert_fails!(w.send_calls(job, calls([2])).await, Error::RunNotFound);
+    let run = Job::new();
+    w.other_project().report(run, Running).await?;
+    assert_fails!(w.send_calls(run, calls([])).await, Error::RunNotFound);
+
+    w.report(run, Running).await?;
+    assert_eq!(w.send_calls(run, calls([1])).await?, 1);
+
+    w.other_bridge().report(run, Running).await?;
+    assert_fails!(w.send_calls(run, calls([2])).await, Error::RunNotFound);
     Ok(())
 }
 
 pub(super) async fn full_text_is_stored_only_where_the_project_collects_it(mut w: World) -> Checked {
-    let (job, id) = w.job_in(Succeeded).await?;
+    let (run, id) = w.new_run(Succeeded).await?;
     let longest = "🦀".repeat(20_000);
     for (seq, collects) in [(1, false), (2, true)] {
         w.project.collect_full_text = collects;
-        w.send_calls(job, json!({ "calls": [call(seq, json!({ "fullText": longest }))] })).await?;
+        w.send_calls(run, json!({ "calls": [call(seq, json!({ "fullText": longest }))] })).await?;
     }
     assert_like!(calls_of(&w, id).await?, [{ "fullText": null }, { "fullText": longest }]);
     Ok(())
@@ -48,24 +50,25 @@ pub(super) async fn full_text_is_stored_only_where_the_project_collects_it(mut w
 
 pub(super) async fn a_large_batch_that_breaks_off_is_made_whole_by_its_repeat(mut w: World) -> Checked {
     w.project.collect_full_text = true;
-    let (job, id) = w.job_in(Succeeded).await?;
+    let (run, id) = w.new_run(Succeeded).await?;
     let calls: Value = (1..=60).map(|seq| call(seq, json!({ "fullText": "🦀".repeat(20_000) }))).collect();
     let batch = json!({ "calls": calls, "timing": { "toolTimeMs": 7 } });
-    w.store.crash_after(Some(1));
-    assert_fails!(w.send_calls(job, batch.clone()).await, Error::Store(_));
+    w.store.crash_after(1);
+    assert_fails!(w.send_calls(run, batch.clone()).await, Error::Store(_));
     assert_like!(w.shown(id).await?["metrics"], { "toolCalls": 52, "toolTimeMs": null });
-    w.store.crash_after(None);
-    assert_eq!(w.send_calls(job, batch).await?, 8);
+
+    w.store.recover();
+    assert_eq!(w.send_calls(run, batch).await?, 8);
     assert_like!(w.shown(id).await?["metrics"], { "toolCalls": 60, "toolTimeMs": 7 });
     Ok(())
 }
 
 pub(super) async fn the_metrics_of_calls_add_up_across_batches(w: World) -> Checked {
-    let job = Job::new();
-    let id = w.ran(job, (0, 60), json!({})).await?;
+    let run = Job::new();
+    let id = w.ran(run, (0, 60), json!({})).await?;
     let unanswered = json!({ "durationMs": null, "isError": null });
     let subagent = |ms: i64| json!({ "kind": "subagent", "durationMs": ms });
-    let inner = json!({ "kind": null, "inSubagent": true, "durationMs": 9000, "isError": true });
+    let within_subagent = json!({ "kind": null, "inSubagent": true, "durationMs": 9000, "isError": true });
     for (batch, metrics) in [
         (
             json!({ "calls": [], "timing": { "toolTimeMs": 10_000, "idleGapMs": 5000 } }),
@@ -76,29 +79,36 @@ pub(super) async fn the_metrics_of_calls_add_up_across_batches(w: World) -> Chec
             json!({ "toolCalls": 1, "failedCalls": 0, "longestCallMs": null, "subagentMs": 0, "toolTimeMs": 10_000 }),
         ),
         (
-            json!({ "calls": [call(2, subagent(700)), call(3, subagent(50)), call(4, inner)], "timing": { "idleGapMs": 1 } }),
+            json!({
+                "calls": [call(2, subagent(700)), call(3, subagent(50)), call(4, within_subagent)],
+                "timing": { "idleGapMs": 1 },
+            }),
             json!({ "toolCalls": 4, "failedCalls": 1, "longestCallMs": 9000, "subagentMs": 750, "modelTimeMs": null }),
         ),
         (
-            json!({ "calls": [call(5, json!({ "kind": null })), call(6, subagent(1))], "timing": { "toolTimeMs": i64::MAX, "idleGapMs": 1 } }),
+            json!({
+                "calls": [call(5, json!({ "kind": null })), call(6, subagent(1))],
+                "timing": { "toolTimeMs": i64::MAX, "idleGapMs": 1 },
+            }),
             json!({ "toolCalls": 6, "subagentMs": null, "modelTimeMs": 0 }),
         ),
     ] {
-        w.send_calls(job, batch).await?;
+        w.send_calls(run, batch).await?;
         assert_like!(w.shown(id).await?["metrics"], metrics);
     }
     Ok(())
 }
 
 pub(super) async fn bucket_times_follow_new_calls_and_new_rules(mut w: World) -> Checked {
-    let (job, id) = w.job_in(Succeeded).await?;
+    let (run, id) = w.new_run(Succeeded).await?;
     assert_eq!(w.shown(id).await?["bucketTimes"], json!({}));
-    w.send_calls(job, json!({ "calls": [call(1, json!({ "inSubagent": true }))] })).await?;
+
+    w.send_calls(run, json!({ "calls": [call(1, json!({ "inSubagent": true }))] })).await?;
     assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "other": 0 }));
 
-    let of = |seq, ms: i64, signatures: &[&str]| call(seq, json!({ "durationMs": ms, "signatures": signatures }));
-    let batch = [of(2, 1500, &["cargo test", "git add"]), of(3, 1000, &["git push"]), of(4, 70, &["go test"])];
-    w.send_calls(job, json!({ "calls": batch })).await?;
+    let shell = |seq, ms: i64, signatures: &[&str]| call(seq, json!({ "durationMs": ms, "signatures": signatures }));
+    let batch = [shell(2, 1500, &["cargo test", "git add"]), shell(3, 1000, &["git push"]), shell(4, 70, &["go test"])];
+    w.send_calls(run, json!({ "calls": batch })).await?;
     assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "git": 2000, "tests": 70 }));
 
     // A rebuild stores the times, with a digest of their rules.
@@ -109,23 +119,26 @@ pub(super) async fn bucket_times_follow_new_calls_and_new_rules(mut w: World) ->
 }
 
 pub(super) async fn earlier_calls_are_reread_only_for_bucket_times(w: World) -> Checked {
-    let (job, id) = w.job_in(Succeeded).await?;
-    let rereads = || w.store.traffic().scans.contains(&Table::TOOL_CALLS.key());
-    assert_eq!(w.send_calls(job, calls(1..=500)).await?, 500);
-    assert_eq!(w.send_calls(job, calls(401..=600)).await?, 100);
-    assert!(!rereads());
+    let (run, id) = w.new_run(Succeeded).await?;
+    let has_reread_calls = || w.store.traffic().scans.contains(&Table::TOOL_CALLS.key());
+    assert_eq!(w.send_calls(run, calls(1..=500)).await?, 500);
+    assert_eq!(w.send_calls(run, calls(401..=600)).await?, 100);
+    assert!(!has_reread_calls());
     assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "git": 60_000 }));
-    assert!(rereads());
+    assert!(has_reread_calls());
     Ok(())
 }
 
 /// All calls of a run, read in pages of two.
 async fn calls_of(w: &World, id: RunId) -> Checked<Vec<Value>> {
-    let (mut all, mut next) = (Vec::new(), PageRequest::new(2).ok());
-    while let Some(request) = next {
+    let mut calls = Vec::new();
+    let mut request = PageRequest::new(2)?;
+    loop {
         let page = w.questions().tool_calls(&w.project, id, request).await?;
-        all.extend(page.items.iter().map(|call| json!(call)));
-        next = page.next.map(|cursor| request.at(Some(cursor)));
+        calls.extend(page.items.iter().map(|call| json!(call)));
+        if page.next.is_none() {
+            return Ok(calls);
+        }
+        request = request.at(page.next);
     }
-    Ok(all)
 }

@@ -3,7 +3,7 @@
 use futures_util::future::try_join_all;
 use serde_json::json;
 
-use super::{Checked, rig::Before, world::*};
+use super::{Checked, instrumented_store::Before, world::*};
 use crate::{
     Error, Role,
     insight::SpendQuery,
@@ -14,86 +14,62 @@ use crate::{
     view::Manifest,
 };
 
-async fn apply(w: &World, writes: Vec<Write>) -> Checked {
-    assert_eq!(w.replica.commit(ChangeSet::new(Vec::new(), writes)).await?, Commit::Applied);
-    Ok(())
-}
-
-async fn keys_in(w: &World, tables: &[Table]) -> Checked<Vec<Key>> {
-    let keys = w.rival().contents().await?.into_iter().map(|stored| stored.record.key());
-    Ok(keys.filter(|key| tables.contains(&key.table())).collect())
-}
-
-async fn a_dollar_each(w: &World, runs: usize) -> Checked {
-    try_join_all((0..runs).map(|_| w.ran(Job::new(), (0, 9), json!({ "usage": usage("reported", 1.0) })))).await?;
-    Ok(())
-}
-
 pub(super) async fn a_record_of_256_kib_with_every_byte_reads_back(w: World) -> Checked {
     let bytes = (0..=u8::MAX).cycle().take(256 << 10).collect();
     let chunk =
         ViewChunk { project: w.project.id, segment: uuid::Uuid::max(), place: 1, layout: 0, bytes }.into_record();
-    apply(&w, vec![Write::Put(chunk.clone())]).await?;
-    assert!(w.store.get(&[chunk.key()]).await?.remove(0).is_some_and(|found| found.record == chunk));
+    commit(&w, vec![Write::Put(chunk.clone())]).await?;
+    let found = w.store.get(&[chunk.key()]).await?.remove(0).unwrap();
+    // A failure of `assert_eq!` would print every byte.
+    assert!(found.record == chunk);
     Ok(())
 }
 
 pub(super) async fn a_failure_and_an_id_are_found_behind_any_number_of_runs(w: World) -> Checked {
-    let (_, failed) = w.job_in(Failed).await?;
-    let answered: Vec<_> = (0..40).map(|_| Job::new()).collect();
-    try_join_all(answered.iter().map(|&job| w.report(job, Failed))).await?;
-    try_join_all(answered.iter().map(|job| w.report(job.again(), Succeeded))).await?;
+    let (_, failed) = w.new_run(Failed).await?;
+    let taken_over: Vec<_> = (0..40).map(|_| Job::new()).collect();
+    try_join_all(taken_over.iter().map(|&run| w.report(run, Failed))).await?;
+    try_join_all(taken_over.iter().map(|run| w.report(run.successor(), Succeeded))).await?;
     for is_folded in [false, true] {
         assert_eq!(
             json!(w.questions().summary(&w.project).await?),
             json!({ "open": 0, "missedJobs": 0, "needsAttention": 1 })
         );
-        assert_eq!(w.listed(|filter| filter.needs_attention = true).await?, [failed]);
-        w.store.traffic();
-        assert_eq!(w.listed(|filter| filter.search = Some(failed.to_string())).await?, [failed]);
-        let walked = w.store.traffic().scans.contains(&Index::FACTS_BY_PROJECT);
-        assert_eq!((walked, w.fold().await? > 0), (!is_folded, !is_folded));
+        assert_eq!(w.runs_needing_attention().await?, [failed]);
+
+        w.store.reset_traffic();
+        assert_eq!(w.search(&failed.to_string()).await?, [failed]);
+        let has_read_whole_runs = w.store.traffic().scans.contains(&Index::FACTS_BY_PROJECT);
+        assert_eq!(has_read_whole_runs, !is_folded);
+
+        let folded_count = w.fold().await?;
+        assert_eq!(folded_count == 0, is_folded);
     }
     Ok(())
 }
 
 pub(super) async fn a_run_that_changes_while_it_is_folded_is_folded_again(w: World) -> Checked {
-    w.job_in(Queued).await?;
+    w.new_run(Queued).await?;
     w.fold().await?;
-    let (job, _) = w.job_in(Running).await?;
-    w.inventory(&[]).await?;
+    let (run, _) = w.new_run(Running).await?;
+    w.send_inventory(&[]).await?;
     let outcome = json!({ "usage": usage("reported", 2.0), "endedAt": at(-DAY), "startedAt": at(-DAY) });
-    let (folded, reported) = w.race(w.fold_now(), w.rival().report_with(job, Failed, outcome)).await;
-    assert_eq!((folded?, reported?.is_new), (2, true));
-    for left in [1, 0] {
+    let (folded, reported) = w.race(w.fold_now(), w.rival().report_with(run, Failed, outcome)).await;
+    assert_eq!(folded?, 2);
+    assert!(reported?.is_new);
+
+    for left_to_fold in [1, 0] {
         assert_like!(w.spent().await?, { "runs": 2, "costMicroUsd": 2_000_000, "failedRuns": 2 });
-        assert_eq!(w.fold_now().await?, left);
+        assert_eq!(w.fold_now().await?, left_to_fold);
     }
     Ok(())
 }
 
-/// Runs on a card each, which cost 1, 2, 3 and 4 dollars by an estimate. They are folded.
-async fn four_cards(w: &World) -> Checked<Vec<Job>> {
-    let mut jobs = Vec::new();
-    for dollars in [1.0, 2.0, 3.0, 4.0] {
-        let job = Job::new();
-        w.ran(job, (0, 9), json!({ "usage": usage("estimated", dollars) })).await?;
-        jobs.push(job);
-    }
-    w.fold().await?;
-    Ok(jobs)
-}
-
-async fn dollars_by_group(w: &World, query: &SpendQuery) -> Checked<Vec<u64>> {
-    let spend = w.spend(&w.project, query).await?;
-    Ok(spend.groups.iter().map(|group| group.sums.cost.get() / 1_000_000).collect())
-}
-
 pub(super) async fn a_later_page_of_spend_reads_no_segment_again_and_misses_no_write(w: World) -> Checked {
-    let jobs = four_cards(&w).await?;
+    let runs = add_four_folded_cards(&w).await?;
     w.upkeep().set_cache_size(0);
     let first = SpendQuery::new(GroupBy::Subject).limited_to(1);
-    w.store.traffic();
+    w.store.reset_traffic();
     let cursor = w.spend(&w.project, &first).await?.next;
     let reads_for_the_first = w.store.traffic().gets;
     let later = first.limited_to(2).at(cursor);
@@ -102,24 +78,28 @@ pub(super) async fn a_later_page_of_spend_reads_no_segment_again_and_misses_no_w
 
     // Another replica takes a new run of the cheapest card, corrects a folded run, and folds a further correction.
     let rival = w.rival();
-    rival.ran(jobs[0].again(), (10, 19), json!({ "usage": usage("reported", 2.0) })).await?;
+    rival.ran(runs[0].successor(), (10, 19), costing(2.0)).await?;
     assert_eq!(dollars_by_group(&w, &later).await?, [3, 3]);
-    rival.send_usage(jobs[2], json!({ "processes": [usage("reported", 1.0)] })).await?;
+
+    rival.send_usage(runs[2], json!({ "processes": [usage("reported", 1.0)] })).await?;
     assert_eq!(dollars_by_group(&w, &later).await?, [3, 2]);
+
     rival.fold_now().await?;
     assert_eq!(dollars_by_group(&w, &later).await?, [3, 2]);
-    rival.send_usage(jobs[1], json!({ "processes": [usage("reported", 1.0)] })).await?;
+
+    rival.send_usage(runs[1], json!({ "processes": [usage("reported", 1.0)] })).await?;
     rival.fold_now().await?;
     assert_eq!(dollars_by_group(&w, &later).await?, [3, 1]);
     Ok(())
 }
 
 pub(super) async fn a_later_page_of_spend_is_of_its_own_question_and_caller(w: World) -> Checked {
-    let jobs = four_cards(&w).await?;
+    let runs = add_four_folded_cards(&w).await?;
     let first = SpendQuery::new(GroupBy::Subject).limited_to(1);
     let later = first.clone().limited_to(9).at(w.spend(&w.project, &first).await?.next);
 
-    assert_eq!(dollars_by_group(&w, &later.clone().of_subject(jobs[1].card)).await?, [2]);
+    assert_eq!(dollars_by_group(&w, &later.clone().of_subject(runs[1].card)).await?, [2]);
+
     let member = w.acting_as(AccountId::random(), Role::Member, "");
     assert!(dollars_by_group(&member, &later).await?.is_empty());
     assert!(dollars_by_group(&w.other_project(), &later).await?.is_empty());
@@ -128,13 +108,13 @@ pub(super) async fn a_later_page_of_spend_is_of_its_own_question_and_caller(w: W
 }
 
 pub(super) async fn a_sum_is_the_same_whatever_was_asked_before(w: World) -> Checked {
-    let jobs: Vec<_> = (0..9).map(|_| Job::new()).collect();
-    for (nth, &job) in (1..).zip(&jobs) {
+    let runs: Vec<_> = (0..9).map(|_| Job::new()).collect();
+    for (nth, &run) in (1..).zip(&runs) {
         let mut usage = usage("reported", nth as f64);
         usage["models"]["local"] =
             json!({ "inputTokens": 1, "outputTokens": 2, "cacheReadTokens": 3, "cacheWriteTokens": 4 });
         let start = -nth * DAY / 4;
-        w.ran(job, (start, start + 9), json!({ "usage": usage })).await?;
+        w.ran(run, (start, start + 9), json!({ "usage": usage })).await?;
     }
     w.fold().await?;
 
@@ -148,52 +128,57 @@ pub(super) async fn a_sum_is_the_same_whatever_was_asked_before(w: World) -> Che
         SpendQuery::new(GroupBy::Model),
         SpendQuery::new(GroupBy::Subject),
     ];
-    queries.extend(jobs.iter().map(|job| by_day.clone().of_subject(job.card)));
+    queries.extend(runs.iter().map(|run| by_day.clone().of_subject(run.card)));
+
+    // One service answers each query twice, and a new replica, which has nothing cached, must agree.
     for query in queries.iter().chain(&queries) {
         assert_eq!(w.spend(&w.project, query).await?, w.rival().spend(&w.project, query).await?, "{query:?}");
     }
     Ok(())
 }
 
-pub(super) async fn a_sum_that_runs_change_and_folds_overtake_counts_each_once(w: World) -> Checked {
-    let jobs: Vec<_> = (0..12).map(|_| Job::new()).collect();
-    try_join_all(jobs.iter().map(|&job| w.report(job, Running))).await?;
-    w.inventory(&[]).await?;
-    a_dollar_each(&w, 12).await?;
+pub(super) async fn a_sum_counts_each_run_once_though_reports_and_a_fold_overtake_it(w: World) -> Checked {
+    let runs: Vec<_> = (0..12).map(|_| Job::new()).collect();
+    try_join_all(runs.iter().map(|&run| w.report(run, Running))).await?;
+    w.send_inventory(&[]).await?;
+    add_runs_of_a_dollar(&w, 12).await?;
     w.fold().await?;
     let rival = w.rival();
     let meanwhile = async {
-        // They move to an earlier date, and into other segments.
-        try_join_all(jobs.iter().map(|&job| rival.report_with(job, Stopped, json!({ "endedAt": at(-DAY) })))).await?;
+        // The lost runs move to an earlier date, and into other segments.
+        try_join_all(runs.iter().map(|&run| rival.report_with(run, Stopped, json!({ "endedAt": at(-DAY) })))).await?;
         rival.fold_now().await
     };
     let (spent, folded) = w.store.overtake(Before::SecondGetOf(Table::VIEW), w.spent(), meanwhile).await;
-    assert_eq!((&spent?["runs"], folded?), (&json!(24), 12));
+    assert_eq!(spent?["runs"], 24);
+    assert_eq!(folded?, 12);
     Ok(())
 }
 
 pub(super) async fn a_run_that_closes_during_a_sum_never_seems_free(w: World) -> Checked {
-    let (job, _) = w.job_in(Running).await?;
-    w.progress(job, 1, json!({ "usage": usage("estimated", 2.0) })).await?;
+    let (run, _) = w.new_run(Running).await?;
+    w.send_progress(run, 1, json!({ "usage": usage("estimated", 2.0) })).await?;
     let (spent, closed) =
-        w.store.overtake(Before::GetOf(Table::PROGRESS), w.spent(), w.rival().report(job, Failed)).await;
-    assert_eq!((&spent?["costMicroUsd"], closed?.is_new), (&json!(2_000_000), true));
+        w.store.overtake(Before::GetOf(Table::PROGRESS), w.spent(), w.rival().report(run, Failed)).await;
+    assert_eq!(spent?["costMicroUsd"], 2_000_000);
+    assert!(closed?.is_new);
     Ok(())
 }
 
 pub(super) async fn a_run_that_is_swept_during_a_sum_never_seems_free(w: World) -> Checked {
-    let (job, _) = w.job_in(Running).await?;
-    w.progress(job, 1, json!({ "usage": usage("estimated", 2.0) })).await?;
-    w.clock.advance_seconds(181 * DAY);
+    let (run, _) = w.new_run(Running).await?;
+    w.send_progress(run, 1, json!({ "usage": usage("estimated", 2.0) })).await?;
+    w.clock.advance_seconds(PAST_RETENTION);
     let (spent, swept) = w.store.overtake(Before::GetOf(Table::PROGRESS), w.spent(), w.rival().purge()).await;
-    assert_eq!((&spent?["costMicroUsd"], swept?), (&json!(2_000_000), 1));
+    assert_eq!(spent?["costMicroUsd"], 2_000_000);
+    assert_eq!(swept?, 1);
     Ok(())
 }
 
 pub(super) async fn a_view_of_another_layout_is_passed_over_and_filled_again(w: World) -> Checked {
-    a_dollar_each(&w, 9).await?;
+    add_runs_of_a_dollar(&w, 9).await?;
     w.fold().await?;
-    let sound = keys_in(&w, &[Table::VIEW]).await?.len();
+    let record_count = keys_in(&w, &[Table::VIEW]).await?.len();
     let mut of_another_release = Vec::new();
     for stored in w.contents().await? {
         if let Kind::ViewChunk(chunk) = stored.record.0 {
@@ -201,20 +186,20 @@ pub(super) async fn a_view_of_another_layout_is_passed_over_and_filled_again(w: 
             of_another_release.push(Write::Put(unreadable.into_record()));
         }
     }
-    apply(&w, of_another_release).await?;
+    commit(&w, of_another_release).await?;
 
     let upgraded = w.rival();
     assert_like!(upgraded.spent().await?, { "runs": 9, "costMicroUsd": 9_000_000 });
     assert_eq!(upgraded.fold().await?, 9);
     assert_like!(upgraded.spent().await?, { "runs": 9, "costMicroUsd": 9_000_000 });
-    assert_eq!(keys_in(&w, &[Table::VIEW]).await?.len(), sound, "the old records are gone");
+    assert_eq!(keys_in(&w, &[Table::VIEW]).await?.len(), record_count, "the old records are gone");
     Ok(())
 }
 
 pub(super) async fn swept_text_leaves_the_view_and_tool_statistics_stay(w: World) -> Checked {
-    let job = Job::new();
-    w.ran(job, (0, 9), json!({ "output": "Zyxwvutsrq" })).await?;
-    w.send_calls(job, json!({ "calls": [call(1, json!({ "isError": true })), call(2, json!({ "durationMs": 7 }))] }))
+    let run = Job::new();
+    w.ran(run, (0, 9), json!({ "output": "Zyxwvutsrq" })).await?;
+    w.send_calls(run, json!({ "calls": [call(1, json!({ "isError": true })), call(2, json!({ "durationMs": 7 }))] }))
         .await?;
     w.fold().await?;
     for is_swept in [false, true] {
@@ -223,40 +208,46 @@ pub(super) async fn swept_text_leaves_the_view_and_tool_statistics_stay(w: World
             json!(tools[0]),
             json!({ "tool": "Bash", "calls": 2, "errors": 1, "durationMs": 107, "longestMs": 100 })
         );
-        let holds_it = w.contents().await?.iter().any(|stored| match &stored.record.0 {
+        let is_chunk_with_text = |kind: &Kind| match kind {
             Kind::ViewChunk(chunk) => memchr::memmem::find(&chunk.bytes, b"zyxwvutsrq").is_some(),
             _ => false,
-        });
-        assert_eq!(holds_it, !is_swept);
-        w.clock.advance_seconds(181 * DAY);
+        };
+        assert_eq!(w.has_record(is_chunk_with_text).await?, !is_swept);
+
+        w.clock.advance_seconds(PAST_RETENTION);
         w.purge().await?;
     }
     Ok(())
 }
 
 pub(super) async fn a_fold_that_a_deletion_overtakes_leaves_nothing(w: World) -> Checked {
-    a_dollar_each(&w, 3).await?;
+    add_runs_of_a_dollar(&w, 3).await?;
     let (folded, deleted) = w.race(w.fold(), w.rival().delete_project(w.project.id)).await;
-    assert_eq!((folded?, deleted?), (0, ()));
+    deleted?;
+    assert_eq!(folded?, 0);
     assert_eq!(keys_in(&w, &[Table::VIEW, Table::UNFOLDED]).await?, []);
     Ok(())
 }
 
-pub(super) async fn a_fold_that_must_be_whole_goes_on_after_a_lost_race(w: World) -> Checked {
-    a_dollar_each(&w, 1).await?;
+pub(super) async fn a_fold_of_all_pending_runs_goes_on_after_a_lost_race(w: World) -> Checked {
+    add_runs_of_a_dollar(&w, 1).await?;
     w.fold().await?;
-    a_dollar_each(&w, 1).await?;
+    add_runs_of_a_dollar(&w, 1).await?;
+
+    // A write of the same manifest gives it a new version, so the first commit of the fold conflicts.
     let manifest = w.store.get(&[Manifest::key(w.project.id)]).await?.remove(0).unwrap().record;
-    let (folded, rewritten) = w.race(w.fold_now(), apply(&w, vec![Write::Put(manifest)])).await;
-    assert_eq!((folded?, rewritten?, keys_in(&w, &[Table::UNFOLDED]).await?), (1, (), vec![]));
+    let (folded, rewritten) = w.race(w.fold_now(), commit(&w, vec![Write::Put(manifest)])).await;
+    rewritten?;
+    assert_eq!(folded?, 1);
+    assert_eq!(keys_in(&w, &[Table::UNFOLDED]).await?, []);
     Ok(())
 }
 
 pub(super) async fn a_rebuild_that_is_cut_short_changes_no_answer(w: World) -> Checked {
-    a_dollar_each(&w, 20).await?;
+    add_runs_of_a_dollar(&w, 20).await?;
     for commits in 0.. {
         w.rival().fold_now().await?;
-        w.store.crash_after(Some(commits));
+        w.store.crash_after(commits);
         let rebuilt = w.upkeep().rebuild_facts(&w.project, |_| ()).await;
         assert_like!(w.rival().spent().await?, { "runs": 20 });
         if rebuilt.is_ok() {
@@ -267,42 +258,42 @@ pub(super) async fn a_rebuild_that_is_cut_short_changes_no_answer(w: World) -> C
 }
 
 pub(super) async fn a_damaged_view_fails_its_answers_until_a_rebuild(w: World) -> Checked {
-    a_dollar_each(&w, 9).await?;
+    add_runs_of_a_dollar(&w, 9).await?;
     w.fold().await?;
-    let sound = keys_in(&w, &[Table::VIEW]).await?.len();
-    let garbled = ViewChunk { bytes: vec![7; 99], ..Manifest::default().to_record(w.project.id) };
-    for damage in [Write::Delete(keys_in(&w, &[Table::VIEW]).await?.remove(1)), Write::Put(garbled.into_record())] {
-        apply(&w, vec![damage]).await?;
+    let record_count = keys_in(&w, &[Table::VIEW]).await?.len();
+    for damage in ways_to_damage_the_view(&w).await? {
+        commit(&w, vec![damage]).await?;
         assert!(w.rival().spent().await.unwrap_err().to_string().contains("rebuild-run-facts"));
         w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
         assert_like!(w.rival().spent().await?, { "costMicroUsd": 9_000_000 });
-        assert_eq!(keys_in(&w, &[Table::VIEW]).await?.len(), sound);
+        assert_eq!(keys_in(&w, &[Table::VIEW]).await?.len(), record_count);
     }
     Ok(())
 }
 
 pub(super) async fn a_damaged_view_keeps_no_other_project_from_its_fold(w: World) -> Checked {
-    a_dollar_each(&w, 1).await?;
+    add_runs_of_a_dollar(&w, 1).await?;
     w.fold().await?;
-    let lost = Write::Delete(keys_in(&w, &[Table::VIEW]).await?.remove(1));
-    let garbled = ViewChunk { bytes: vec![7; 99], ..Manifest::default().to_record(w.project.id) };
-    for damage in [lost, Write::Put(garbled.into_record())] {
-        apply(&w, vec![damage]).await?;
-        a_dollar_each(&w, 1).await?;
-        a_dollar_each(&w.other_project(), 2).await?;
+    for damage in ways_to_damage_the_view(&w).await? {
+        commit(&w, vec![damage]).await?;
+        add_runs_of_a_dollar(&w, 1).await?;
+        add_runs_of_a_dollar(&w.other_project(), 2).await?;
         let waiting = w.upkeep().fold_lag().await?;
         w.fold_now().await?;
         assert_eq!(w.upkeep().fold_lag().await?, waiting - 2);
     }
-    w.store.crash_after(Some(0));
-    a_dollar_each(&w.rival().other_project(), 1).await?;
+
+    // A failure of the store itself still fails the fold.
+    w.store.crash_after(0);
+    add_runs_of_a_dollar(&w.rival().other_project(), 1).await?;
     assert_fails!(w.fold_now().await, Error::Store(_));
     Ok(())
 }
 
 pub(super) async fn a_damaged_run_from_before_the_view_is_never_left_out_in_silence(w: World) -> Checked {
-    a_dollar_each(&w, 3).await?;
-    apply(&w, keys_in(&w, &[Table::UNFOLDED]).await?.into_iter().map(Write::Delete).collect()).await?;
+    add_runs_of_a_dollar(&w, 3).await?;
+    // Runs from before the view have no note that it is behind on them.
+    commit(&w, keys_in(&w, &[Table::UNFOLDED]).await?.into_iter().map(Write::Delete).collect()).await?;
     w.store.damage(keys_in(&w, &[Table::RUNS]).await?.remove(1));
     assert_eq!(w.fold().await?, 2);
     assert_fails!(w.spent().await, Error::Store(_));
@@ -311,7 +302,7 @@ pub(super) async fn a_damaged_run_from_before_the_view_is_never_left_out_in_sile
 }
 
 pub(super) async fn a_damaged_swept_run_is_not_left_out_of_a_rebuilt_view_in_silence(w: World) -> Checked {
-    a_dollar_each(&w, 3).await?;
+    add_runs_of_a_dollar(&w, 3).await?;
     w.clock.advance_seconds(400 * DAY);
     w.purge().await?;
     w.fold_now().await?;
@@ -321,4 +312,45 @@ pub(super) async fn a_damaged_swept_run_is_not_left_out_of_a_rebuilt_view_in_sil
     assert_fails!(w.spent().await, Error::Store(_));
     assert_like!(w.rival().spent().await?, { "runs": 3 });
     Ok(())
+}
+
+/// Writes to the store behind the back of the service.
+async fn commit(w: &World, writes: Vec<Write>) -> Checked {
+    assert_eq!(w.replica.commit(ChangeSet::new(Vec::new(), writes)).await?, Commit::Applied);
+    Ok(())
+}
+
+/// The keys of all records of `tables`, damaged ones too.
+async fn keys_in(w: &World, tables: &[Table]) -> Checked<Vec<Key>> {
+    let keys = w.rival().contents().await?.into_iter().map(|stored| stored.record.key());
+    Ok(keys.filter(|key| tables.contains(&key.table())).collect())
+}
+
+async fn add_runs_of_a_dollar(w: &World, runs: usize) -> Checked {
+    try_join_all((0..runs).map(|_| w.ran(Job::new(), (0, 9), costing(1.0)))).await?;
+    Ok(())
+}
+
+/// Adds and folds four runs, each on a card of its own, which cost 1, 2, 3 and 4 dollars by an estimate.
+async fn add_four_folded_cards(w: &World) -> Checked<Vec<Job>> {
+    let mut runs = Vec::new();
+    for dollars in [1.0, 2.0, 3.0, 4.0] {
+        let run = Job::new();
+        w.ran(run, (0, 9), json!({ "usage": usage("estimated", dollars) })).await?;
+        runs.push(run);
+    }
+    w.fold().await?;
+    Ok(runs)
+}
+
+async fn dollars_by_group(w: &World, query: &SpendQuery) -> Checked<Vec<u64>> {
+    let spend = w.spend(&w.project, query).await?;
+    Ok(spend.groups.iter().map(|group| group.sums.cost.get() / 1_000_000).collect())
+}
+
+/// Two writes, each of which damages the project's view: one deletes a record of it, and one garbles its manifest.
+async fn ways_to_damage_the_view(w: &World) -> Checked<[Write; 2]> {
+    let lost_key = keys_in(w, &[Table::VIEW]).await?.remove(1);
+    let garbled = ViewChunk { bytes: vec![7; 99], ..Manifest::default().to_record(w.project.id) };
+    Ok([Write::Delete(lost_key), Write::Put(garbled.into_record())])
 }

@@ -1,35 +1,33 @@
-//! The duties that [`Store`] states, checked on the bare store. Each failure names the duty, in a line.
+//! The duties that [`Store`] states, checked on the bare store. Each failure names the duty in one sentence.
 
-mod cells;
 mod concurrency;
 mod reads;
 mod writes;
 
 use std::sync::Arc;
 
-pub(super) use cells::{cell, key, read, stored, write};
 pub(super) use concurrency::*;
 pub(super) use reads::*;
 pub(super) use writes::*;
 
-use super::{Checked, Start};
+use super::{Checked, FromFixture};
 use crate::{store::Store, testkit::Fixture};
 
 /// An empty store that no service has touched.
-pub(super) struct Bare {
+pub(crate) struct BareStore {
     store: Arc<dyn Store>,
     /// The same data through another connection.
     replica: Arc<dyn Store>,
 }
 
-impl Start for Bare {
-    async fn on(fixture: &Fixture) -> Checked<Self> {
+impl FromFixture for BareStore {
+    async fn from_fixture(fixture: &Fixture) -> Checked<Self> {
         Ok(Self { store: Arc::clone(&fixture.store), replica: Arc::clone(&fixture.replica) })
     }
 }
 
-impl Bare {
-    fn handles(&self) -> [Arc<dyn Store>; 2] {
+impl BareStore {
+    fn both_connections(&self) -> [Arc<dyn Store>; 2] {
         [Arc::clone(&self.store), Arc::clone(&self.replica)]
     }
 }

@@ -2,27 +2,28 @@
 
 use uuid::Uuid;
 
-use super::{Bare, cells::*};
+use super::BareStore;
 use crate::{
-    record::{BridgeSample, Content, Flags, Hold, HostSample, Mark, Record, RunToolCall, ToolCall},
+    record::{BridgeSample, Content, Flags, Hold, HostSample, Record, RunToolCall, ToolCall},
     store::{Write::*, *},
-    testkit::{
-        Fixture,
-        suite::{Checked, Start, broken, duty, world::*},
+    testkit::suite::{
+        Checked,
+        counters::*,
+        failure::{broken_duty, duty},
+        specimens::specimens,
+        world::at,
     },
     value::*,
 };
 
-fn all_indexes() -> impl Iterator<Item = Index> {
-    Table::ALL.iter().flat_map(|table| table.indexes())
-}
-
-pub(in crate::testkit) async fn an_empty_store_answers_every_call(bare: Bare) -> Checked {
+pub(crate) async fn an_empty_store_answers_every_call(bare: BareStore) -> Checked {
     let store = &*bare.store;
     duty!(store.get(&[]).await?.is_empty(), "`get` of no keys must answer with an empty list");
     let found = store.get(&[key(1), Key::flags()]).await?;
     duty!(found == [None, None], "`get` must answer `None` for each key that names nothing");
     duty!(store.commit(ChangeSet::default()).await? == Commit::Applied, "`commit` must apply an empty change set");
+
+    // The delete of an absent record is no error, and leaves nothing behind.
     write(store, [Delete(key(1))]).await?;
     for index in all_indexes() {
         for scan in [Scan::new(index, []), Scan::new(index, []).descending()] {
@@ -32,16 +33,23 @@ pub(in crate::testkit) async fn an_empty_store_answers_every_call(bare: Bare) ->
     Ok(())
 }
 
-pub(in crate::testkit) async fn every_kind_of_record_reads_back_whole_and_in_the_order_asked(bare: Bare) -> Checked {
+pub(crate) async fn every_kind_of_record_reads_back_whole_and_in_the_order_asked(bare: BareStore) -> Checked {
     let records: Vec<_> = specimens().await?.into_iter().map(|stored| stored.record).collect();
     write(&*bare.store, records.iter().cloned().map(Put)).await?;
 
-    // Tables mixed, a key twice, and one that names nothing.
-    let asked: Vec<_> = records.iter().rev().chain(&records[..3]).map(Some).chain([None]).collect();
-    let keys: Vec<_> = asked.iter().map(|record| record.map_or(key(1), Record::key)).collect();
+    // The keys mix tables, three of them come twice, and the last names nothing.
+    let mut keys = Vec::new();
+    let mut expected_records = Vec::new();
+    for record in records.iter().rev().chain(&records[..3]) {
+        keys.push(record.key());
+        expected_records.push(Some(record));
+    }
+    keys.push(key(1));
+    expected_records.push(None);
+
     let found = bare.replica.get(&keys).await?;
     duty!(found.len() == keys.len(), "`get` must answer once for each key: {} for {}", found.len(), keys.len());
-    for (found, expected) in found.into_iter().zip(asked) {
+    for (found, expected) in found.into_iter().zip(expected_records) {
         let found = found.map(|found| found.record);
         let is_in_its_place = found.as_ref().map(Record::key) == expected.map(Record::key);
         duty!(is_in_its_place, "`get` must answer in the order of its keys, also across tables and for a repeated key");
@@ -62,7 +70,7 @@ pub(in crate::testkit) async fn every_kind_of_record_reads_back_whole_and_in_the
     Ok(())
 }
 
-pub(in crate::testkit) async fn every_index_is_scanned_by_prefix_position_and_direction(bare: Bare) -> Checked {
+pub(crate) async fn every_index_is_scanned_by_prefix_position_and_direction(bare: BareStore) -> Checked {
     let all = specimens().await?;
     write(&*bare.store, all.iter().map(|stored| Restore(stored.record.clone(), stored.sequence))).await?;
     for index in all_indexes() {
@@ -71,10 +79,11 @@ pub(in crate::testkit) async fn every_index_is_scanned_by_prefix_position_and_di
     Ok(())
 }
 
-pub(in crate::testkit) async fn values_sort_as_their_rust_types_do(bare: Bare) -> Checked {
-    let (project, run) = (ProjectId::from(Uuid::max()), RunId::from(Uuid::nil()));
+pub(crate) async fn values_sort_as_their_rust_types_do(bare: BareStore) -> Checked {
+    let project = ProjectId::from(Uuid::max());
+    let run = RunId::from(Uuid::nil());
     let mut records = Vec::new();
-    // A collation for people would skip the signs, and a careless encoding would confuse a text with its prefix.
+    // A collation for people would skip punctuation, and a careless encoding would confuse a text with its prefix.
     for name in ["a", "a-", "a-z", "a0", "a_", "aa", "b", "9"] {
         records.push(pin(project, name, 1, at(0)));
     }
@@ -102,13 +111,15 @@ pub(in crate::testkit) async fn values_sort_as_their_rust_types_do(bare: Bare) -
     Ok(())
 }
 
-pub(in crate::testkit) async fn a_write_moves_a_record_within_into_and_out_of_an_index(bare: Bare) -> Checked {
+pub(crate) async fn a_write_moves_a_record_within_into_and_out_of_an_index(bare: BareStore) -> Checked {
     let [first, second] = [1, 2].map(|id| AccountId::from(Uuid::from_u128(id)));
     let hold = |card, held_by| {
         let card = Uuid::from_u128(card).into();
         Put(Hold { project: Uuid::max().into(), card, run: None, held_by, held_at: at(0) }.into_record())
     };
-    for (writes, in_index) in [
+
+    // The index has the holds that have a holder, in the order of their holders.
+    for (writes, cards_in_index) in [
         ([hold(1, Some(first)), hold(2, None)], &[1][..]),
         ([hold(1, Some(second)), hold(2, Some(first))], &[2, 1]),
         ([hold(2, Some(first)), hold(1, Some(first))], &[1, 2]),
@@ -118,22 +129,22 @@ pub(in crate::testkit) async fn a_write_moves_a_record_within_into_and_out_of_an
         let found = bare.replica.scan(&Scan::new(Index::HOLDS_BY_HOLDER, [])).await?;
         let cards = found.iter().map(|found| found.record.value(Column::SUBJECT));
         duty!(
-            cards.eq(in_index.iter().map(|&card| Some(Uuid::from_u128(card).into()))),
+            cards.eq(cards_in_index.iter().map(|&card| Some(Uuid::from_u128(card).into()))),
             "a put must remove the record's old position in each index, and add the new one where it has one"
         );
     }
     Ok(())
 }
 
-pub(in crate::testkit) async fn a_snapshot_sees_no_later_commit_and_holds_none_up(bare: Bare) -> Checked {
+pub(crate) async fn a_snapshot_sees_no_later_commit_and_holds_none_up(bare: BareStore) -> Checked {
     let flags = Flags::default().into_record();
-    write(&*bare.replica, [Put(cell(1, 1)), Put(cell(2, 1))]).await?;
-    let before = [stored(&*bare.store, 1).await?, stored(&*bare.store, 2).await?];
+    write(&*bare.replica, [Put(counter(1, 1)), Put(counter(2, 1))]).await?;
+    let before = [read_stored(&*bare.store, 1).await?, read_stored(&*bare.store, 2).await?];
 
     // Nothing is read before the writes: a database may begin its snapshot only with the first read.
     let snapshot = bare.store.snapshot().await?;
-    for store in bare.handles() {
-        write(&*store, [Put(cell(1, 2)), Delete(key(2)), Put(cell(3, 2)), Put(flags.clone())]).await?;
+    for store in bare.both_connections() {
+        write(&*store, [Put(counter(1, 2)), Delete(key(2)), Put(counter(3, 2)), Put(flags.clone())]).await?;
     }
     let found = snapshot.get(&[key(1), key(2), key(3), flags.key()]).await?;
     let expected = [Some(before[0].clone()), Some(before[1].clone()), None, None];
@@ -142,67 +153,82 @@ pub(in crate::testkit) async fn a_snapshot_sees_no_later_commit_and_holds_none_u
         let found = snapshot.scan(&Scan::new(index, [])).await?;
         duty!(found == before, "a snapshot's `scan` must see no commit that came after `snapshot` returned");
     }
+
     let later = read(&bare.store.snapshot().await?, 1).await?;
     duty!(later.count == 2, "a snapshot must see every commit that was acknowledged before it was taken");
     Ok(())
 }
 
-/// Every kind of record, of two accounts.
-pub(in crate::testkit) async fn specimens() -> Checked<Vec<Stored>> {
-    let source = <World as Start>::on(&Fixture::new(MemoryStore::new())).await?;
-    source.fill().await?;
-    let other = source.other_account();
-    other.clock.advance_seconds(-200 * DAY);
-    other.fill().await?;
-    write(&*source.store, [Put(Mark::Probe.into_record())]).await?;
-    source.delete_account(AccountId::random(), &[ProjectId::random()]).await?;
-    let mut all = source.contents().await?;
-    all.extend(source.store.get(&[Key::migration()]).await?.pop().flatten());
-    Ok(all)
+/// A record, and its position in an index.
+struct Entry<'a> {
+    position: Vec<Value>,
+    stored: &'a Stored,
 }
 
-/// Compares scans of `index`, for every length of prefix, with what a sorted list of `all` says.
-async fn check_scans(store: &dyn Store, index: Index, all: &[Stored]) -> Checked {
-    let mut rows: Vec<_> =
-        all.iter().filter_map(|row| Some((row.record.position(index, row.sequence)?, row))).collect();
-    rows.sort_by(|(left, _), (right, _)| left.cmp(right));
-    assert!(!rows.is_empty(), "the case has no record in {index:?}");
+/// Compares scans of `index`, for every length of prefix, with what a sorted list of `records` gives.
+async fn check_scans(store: &dyn Store, index: Index, records: &[Stored]) -> Checked {
+    let mut entries = Vec::new();
+    for stored in records {
+        if let Some(position) = stored.record.position(index, stored.sequence) {
+            entries.push(Entry { position, stored });
+        }
+    }
+    entries.sort_by(|left, right| left.position.cmp(&right.position));
+    assert!(!entries.is_empty(), "the case has no record in {index:?}");
 
-    let (first, middle, last) = (&rows[0].0, &rows[rows.len() / 2].0, &rows[rows.len() - 1].0);
+    let first = &entries[0].position;
+    let middle = &entries[entries.len() / 2].position;
+    let last = &entries[entries.len() - 1].position;
     for length in 0..index.columns().len() {
-        // Under another record's prefix, a position is mostly one where no record is.
-        for (prefix, after, limit) in
-            [(first, None, 100), (last, None, 1), (middle, Some(middle), 2), (first, Some(last), 100)]
-        {
-            let (prefix, after) = (&prefix[..length], after.map(|after| &after[length..]));
-            let upwards = Scan::new(index, prefix).starting_after(after.map(<[_]>::to_vec)).limited_to(limit);
-            for scan in [upwards.clone(), upwards.descending()] {
-                let is_beyond = |rest: &[Value]| {
-                    after.is_none_or(|after| if scan.is_descending() { rest < after } else { rest > after })
-                };
-                let covered = rows.iter().filter(|(position, _)| position.strip_prefix(prefix).is_some_and(is_beyond));
-                let mut expected: Vec<_> = covered.map(|&(_, row)| row).collect();
-                if scan.is_descending() {
-                    expected.reverse();
-                }
-                expected.truncate(limit);
-                compare(&scan, &store.scan(&scan).await?, &expected)?;
+        let under_prefix_of = |position: &[Value]| Scan::new(index, &position[..length]);
+        let rest_of = |position: &[Value]| Some(position[length..].to_vec());
+        for ascending in [
+            under_prefix_of(first).limited_to(100),
+            under_prefix_of(last).limited_to(1),
+            under_prefix_of(middle).starting_after(rest_of(middle)).limited_to(2),
+            // Under another record's prefix, a position is mostly one where no record is.
+            under_prefix_of(first).starting_after(rest_of(last)).limited_to(100),
+        ] {
+            for scan in [ascending.clone(), ascending.descending()] {
+                compare_rows(&scan, &store.scan(&scan).await?, &expected_rows(&scan, &entries))?;
             }
         }
     }
     Ok(())
 }
 
-/// Names the first row that is wrong.
-fn compare(scan: &Scan, found: &[Stored], expected: &[&Stored]) -> Checked {
+/// What `scan` must give, where the index has these entries in this order.
+fn expected_rows<'a>(scan: &Scan, entries: &[Entry<'a>]) -> Vec<&'a Stored> {
+    let mut rows = Vec::new();
+    for entry in entries {
+        let Some(rest) = entry.position.strip_prefix(scan.prefix()) else { continue };
+        let is_beyond_start = match scan.after() {
+            None => true,
+            Some(after) if scan.is_descending() => rest < after,
+            Some(after) => rest > after,
+        };
+        if is_beyond_start {
+            rows.push(entry.stored);
+        }
+    }
+    if scan.is_descending() {
+        rows.reverse();
+    }
+    rows.truncate(scan.limit());
+    rows
+}
+
+/// Fails with the first row of a scan that is not the expected one.
+fn compare_rows(scan: &Scan, found: &[Stored], expected: &[&Stored]) -> Checked {
     let position = |row: Option<&Stored>| match row.and_then(|row| scan.position_of(row)) {
         Some(position) => format!("{position:?}"),
         None => "no record".to_owned(),
     };
     for place in 0..found.len().max(expected.len()) {
-        let (found, expected) = (found.get(place), expected.get(place).copied());
+        let found = found.get(place);
+        let expected = expected.get(place).copied();
         if found.map(|row| (&row.record, row.sequence)) != expected.map(|row| (&row.record, row.sequence)) {
-            return Err(broken(format!(
+            return Err(broken_duty(format!(
                 "`scan` must give the records under its prefix and beyond its position, in the order of `Value`, up to \
                  its limit\n  {} `{}`, prefix {:?}, after {:?}, limit {}\n  row {place} is {}\n  and should be {}",
                 if scan.is_descending() { "down" } else { "up" },
@@ -216,4 +242,8 @@ fn compare(scan: &Scan, found: &[Stored], expected: &[&Stored]) -> Checked {
         }
     }
     Ok(())
+}
+
+fn all_indexes() -> impl Iterator<Item = Index> {
+    Table::ALL.iter().flat_map(|table| table.indexes())
 }
