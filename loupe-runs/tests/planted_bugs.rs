@@ -3,13 +3,102 @@
 #![cfg(feature = "testkit")]
 #![allow(clippy::unwrap_used, reason = "the helpers are test code too")]
 
-use std::sync::{Arc, Mutex};
+use std::{
+    panic::{UnwindSafe, catch_unwind},
+    sync::{Arc, Mutex},
+};
 
 use loupe_runs::{
     async_trait,
     store::*,
     testkit::{__run_case, __run_durability_case, DurableFixture, Fixture},
 };
+
+#[test]
+fn ignored_guards_on_absent_records_are_found() {
+    let message = failure_of_case("one_failed_guard_stops_every_write", Bug::IgnoresGuardsOnAbsentRecords);
+    assert_names_a_duty(&message, "once its record was created");
+}
+
+#[test]
+fn ignored_guards_on_records_that_are_only_read_are_found() {
+    let message = failure_of_case(
+        "a_guard_on_a_record_that_is_only_read_holds_in_a_race",
+        Bug::IgnoresGuardsOnRecordsThatAreOnlyRead,
+    );
+    assert_names_a_duty(&message, "a record that it only read");
+}
+
+#[test]
+fn a_scan_that_only_goes_upwards_is_found() {
+    let message = failure_of_case("every_index_is_scanned_by_prefix_position_and_direction", Bug::ScansOnlyUpwards);
+    assert_names_a_duty(&message, "down `");
+}
+
+#[test]
+fn a_get_that_answers_in_its_own_order_is_found() {
+    let message =
+        failure_of_case("every_kind_of_record_reads_back_whole_and_in_the_order_asked", Bug::AnswersInItsOwnOrder);
+    assert_names_a_duty(&message, "order of its keys");
+}
+
+#[test]
+fn a_restore_that_forgets_the_sequence_is_found() {
+    let message = failure_of_case(
+        "a_restored_record_keeps_its_sequence_and_later_ones_are_higher",
+        Bug::ForgetsRestoredSequences,
+    );
+    assert_names_a_duty(&message, "restored");
+}
+
+#[test]
+fn a_snapshot_that_sees_later_commits_is_found() {
+    let message = failure_of_case("a_snapshot_sees_no_later_commit_and_holds_none_up", Bug::HasALiveSnapshot);
+    assert_names_a_duty(&message, "a snapshot's `get`");
+}
+
+#[test]
+fn an_erase_that_does_nothing_is_found() {
+    let message =
+        failure_of_durability_case("what_was_deleted_or_replaced_is_erased_from_the_files", Bug::ErasesNothing);
+    assert_names_a_duty(&message, "`erase_deleted`");
+}
+
+#[test]
+fn a_commit_that_is_acknowledged_before_it_is_durable_is_found() {
+    let message =
+        failure_of_durability_case("an_acknowledged_commit_outlives_a_kill", Bug::AcknowledgesBeforeItIsDurable);
+    assert_names_a_duty(&message, "durable");
+}
+
+#[test]
+fn a_store_that_opens_any_format_is_found() {
+    let message =
+        failure_of_durability_case("data_of_a_newer_format_is_refused_and_left_as_it_is", Bug::OpensAnyFormat);
+    assert_names_a_duty(&message, "above `FORMAT`");
+}
+
+/// The message with which the suite's `case` fails on a store that has `bug`.
+fn failure_of_case(case: &str, bug: Bug) -> String {
+    panic_message(|| __run_case(case, async { Some(Fixture::new(BuggyStore::with(bug))) }))
+}
+
+fn failure_of_durability_case(case: &str, bug: Bug) -> String {
+    panic_message(|| __run_durability_case(case, async { Some(BuggyStore::with(bug)) }))
+}
+
+fn panic_message(case: impl FnOnce() + UnwindSafe) -> String {
+    let payload = catch_unwind(case).expect_err("the bug is not found");
+    *payload.downcast::<String>().unwrap()
+}
+
+/// Asserts that `message` is short, and states a broken duty with these words in it.
+#[track_caller]
+fn assert_names_a_duty(message: &str, words: &str) {
+    assert!(message.starts_with("broken duty: "), "{message}");
+    assert!(message.contains(words), "{message}");
+    assert!(message.len() < 700, "{message}");
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Bug {
@@ -24,22 +113,25 @@ enum Bug {
     OpensAnyFormat,
 }
 
+/// A store in memory with one bug.
+///
+/// The last three bugs need no switch: the store always has them, and only the cases of durability notice.
 #[derive(Clone)]
-struct Buggy {
+struct BuggyStore {
     bug: Bug,
     memory: Arc<MemoryStore>,
     /// All that was ever written, as in a file that is only added to.
     file: Arc<Mutex<Vec<u8>>>,
 }
 
-impl Buggy {
+impl BuggyStore {
     fn with(bug: Bug) -> Self {
         Self { bug, memory: Arc::default(), file: Arc::default() }
     }
 }
 
 #[async_trait]
-impl Store for Buggy {
+impl Store for BuggyStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
         let mut found = self.memory.get(keys).await?;
         if self.bug == Bug::AnswersInItsOwnOrder {
@@ -84,7 +176,7 @@ impl Store for Buggy {
 }
 
 #[async_trait]
-impl SnapshotReader for Buggy {
+impl SnapshotReader for BuggyStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
         self.memory.get(keys).await
     }
@@ -95,7 +187,7 @@ impl SnapshotReader for Buggy {
 }
 
 #[async_trait]
-impl DurableFixture for Buggy {
+impl DurableFixture for BuggyStore {
     async fn open(&self) -> Result<Arc<dyn Store>, String> {
         Ok(Arc::new(self.clone()))
     }
@@ -110,44 +202,5 @@ impl DurableFixture for Buggy {
 
     async fn bytes_of_files(&self) -> Vec<u8> {
         self.file.lock().unwrap().clone()
-    }
-}
-
-#[track_caller]
-fn assert_named(case: impl FnOnce() + std::panic::UnwindSafe, words: &str) {
-    let message = *std::panic::catch_unwind(case).expect_err("the bug is not found").downcast::<String>().unwrap();
-    assert!(message.starts_with("broken duty: ") && message.contains(words) && message.len() < 700, "{message}");
-}
-
-#[test]
-fn each_bug_of_a_bare_store_is_named() {
-    for (bug, case, words) in [
-        (Bug::IgnoresGuardsOnAbsentRecords, "one_failed_guard_stops_every_write", "once its record was created"),
-        (
-            Bug::IgnoresGuardsOnRecordsThatAreOnlyRead,
-            "a_guard_on_a_record_that_is_only_read_holds_in_a_race",
-            "a record that it only read",
-        ),
-        (Bug::ScansOnlyUpwards, "every_index_is_scanned_by_prefix_position_and_direction", "down `"),
-        (
-            Bug::AnswersInItsOwnOrder,
-            "every_kind_of_record_reads_back_whole_and_in_the_order_asked",
-            "order of its keys",
-        ),
-        (Bug::ForgetsRestoredSequences, "a_restored_record_keeps_its_sequence_and_later_ones_are_higher", "restored"),
-        (Bug::HasALiveSnapshot, "a_snapshot_sees_no_later_commit_and_holds_none_up", "a snapshot's `get`"),
-    ] {
-        assert_named(|| __run_case(case, async { Some(Fixture::new(Buggy::with(bug))) }), words);
-    }
-}
-
-#[test]
-fn each_bug_of_durability_is_named() {
-    for (bug, case, words) in [
-        (Bug::ErasesNothing, "what_was_deleted_or_replaced_is_erased_from_the_files", "`erase_deleted`"),
-        (Bug::AcknowledgesBeforeItIsDurable, "an_acknowledged_commit_outlives_a_kill", "durable"),
-        (Bug::OpensAnyFormat, "data_of_a_newer_format_is_refused_and_left_as_it_is", "above `FORMAT`"),
-    ] {
-        assert_named(|| __run_durability_case(case, async { Some(Buggy::with(bug)) }), words);
     }
 }
