@@ -5,27 +5,39 @@ use std::io;
 use futures_util::{TryStreamExt, stream};
 use loupe_runs::store::{self, FORMAT, MemoryStore};
 
-/// Takes `input` as a whole file, as one frame, and as the lines in one. No mutation would get past a checksum.
+/// Restores `input` as a whole file, as the one block of a file, and as the uncompressed lines of that block.
+///
+/// The last two give it a valid frame, since no mutation would get past a checksum.
 pub fn backup(input: &[u8]) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-    for bytes in [input.to_vec(), framed(input), framed(&lz4_flex::block::compress_prepend_size(input))] {
-        runtime.block_on(async {
-            let restored = MemoryStore::new();
-            let Ok(count) = store::restore(stream::iter([Ok(bytes)]), &restored, drop).await else { return };
-            if store::check(&restored, drop, drop).await.is_ok() {
-                let again = store::backup(&restored).await.unwrap().map_err(io::Error::other);
-                assert!(store::restore(again, &MemoryStore::new(), drop).await.unwrap() <= count);
-            }
-        });
+    let compressed = lz4_flex::block::compress_prepend_size(input);
+    for file in [input.to_vec(), file_with_block(input), file_with_block(&compressed)] {
+        runtime.block_on(restore_and_back_up_again(file));
     }
 }
 
-fn framed(block: &[u8]) -> Vec<u8> {
-    let (mut bytes, mut sum) = (b"loupe-runs backup\n".to_vec(), crc32fast::Hasher::new());
-    for frame in [&FORMAT.to_be_bytes(), block, &[]] {
-        let frame = [&(frame.len() as u32).to_be_bytes(), frame].concat();
-        sum.update(&frame);
-        bytes.extend(frame.into_iter().chain(sum.clone().finalize().to_be_bytes()));
+async fn restore_and_back_up_again(file: Vec<u8>) {
+    let restored = MemoryStore::new();
+    let Ok(count) = store::restore(stream::iter([Ok(file)]), &restored, drop).await else { return };
+    if store::check(&restored, drop, drop).await.is_err() {
+        return;
     }
-    bytes
+
+    let second_backup = store::backup(&restored).await.unwrap().map_err(io::Error::other);
+    let second_count = store::restore(second_backup, &MemoryStore::new(), drop).await.unwrap();
+    assert!(second_count <= count);
+}
+
+/// A backup file of three frames: the format, `block`, and the empty frame that ends the file.
+fn file_with_block(block: &[u8]) -> Vec<u8> {
+    let mut file = b"loupe-runs backup\n".to_vec();
+    // The checksum after each frame covers all frames so far.
+    let mut checksum = crc32fast::Hasher::new();
+    for payload in [&FORMAT.to_be_bytes(), block, &[]] {
+        let frame = [&(payload.len() as u32).to_be_bytes(), payload].concat();
+        checksum.update(&frame);
+        file.extend(frame);
+        file.extend(checksum.clone().finalize().to_be_bytes());
+    }
+    file
 }

@@ -1,125 +1,138 @@
 //! Request bodies: each is refused with a cause, or is stored, reads back, and is safe to send again.
 
+use std::collections::BTreeMap;
+
 use loupe_runs::{
     Error,
     answer::{Imported, Receipt},
-    query::PageRequest,
-    record::{Budget, CommandState, Control},
+    insight::SpendQuery,
+    query::{GroupBy, PageRequest},
+    record::{Budget, CommandState, Control, Request},
     report::*,
     value::State,
 };
 
 use crate::host::Host;
 
-fn if_accepted<T>(parsed: Result<T, ReportError>, scenario: impl AsyncFnOnce(&Host, T)) {
-    match parsed {
-        Ok(report) => Host::with(async |host| scenario(host, report).await),
-        Err(refusal) => assert_ne!(refusal.to_string(), ""),
-    }
-}
-
-/// Sends a report that creates a run, twice.
-async fn creates_one_run(host: &Host, send: impl AsyncFn() -> loupe_runs::Result<Receipt>) -> State {
-    let first = send().await.unwrap();
-    let run = host.run(first.id).await;
-    let second = send().await.unwrap();
-    assert_eq!((first.is_new, second.is_new, second.id), (true, false, first.id));
-    assert_eq!(host.run(first.id).await, run);
-    run.state
-}
-
+/// A state report creates one run, in its state.
 pub fn state_report(body: &[u8]) {
     if_accepted(StateReport::from_json(body), async |host, report| {
-        let state = creates_one_run(host, async || host.runs.report_state(&host.project, host.key, &report).await);
-        assert_eq!(state.await, report.state());
+        let send = async || host.runs.report_state(&host.project, host.key, &report).await;
+        assert_eq!(create_run_and_retry(host, send).await, report.state());
     });
 }
 
+/// A one-time report creates one run, which has an outcome.
 pub fn one_time_report(body: &[u8]) {
     if_accepted(OneTimeReport::from_json(body), async |host, report| {
-        let state = creates_one_run(host, async || host.runs.reports().one_time(&host.project, &report).await);
-        assert!(state.await.is_outcome());
+        let send = async || host.runs.reports().one_time(&host.project, &report).await;
+        assert!(create_run_and_retry(host, send).await.is_outcome());
     });
 }
 
+/// An interactive report creates one run, which runs unless the report tells of a failure.
 pub fn interactive_report(body: &[u8]) {
     if_accepted(InteractiveReport::from_json(body), async |host, report| {
         let send = async || host.runs.reports().interactive(&host.project, host.session, &report).await;
         let expected = if report.failure.is_some() { State::NotStarted } else { State::Running };
-        assert_eq!(creates_one_run(host, send).await, expected);
+        assert_eq!(create_run_and_retry(host, send).await, expected);
     });
 }
 
+/// An inventory loses an open run or leaves it, and its retry changes nothing.
 pub fn inventory(body: &[u8]) {
     if_accepted(Inventory::from_json(body), async |host, inventory| {
-        let run = host.report(State::Running).await;
-        let (account, owned) = (host.project.owner, [host.project.id]);
+        let run = host.report_run(State::Running).await;
+        let account = host.project.owner;
+        let owned = [host.project.id];
         let send = async || host.runs.bridges().inventory(account, host.bridge, &inventory, &owned).await.unwrap();
-        let expected = if send().await == 0 { State::Running } else { State::Lost };
-        assert_eq!((send().await, host.run(run).await.state), (0, expected));
+
+        let changed_count = send().await;
+        let expected = if changed_count == 0 { State::Running } else { State::Lost };
+        assert_eq!(send().await, 0);
+        assert_eq!(host.read_run(run).await.state, expected);
     });
 }
 
+/// A heartbeat stores its bridge's version, and its retry changes no run.
 pub fn heartbeat(body: &[u8]) {
-    if_accepted(Heartbeat::from_json(body), async |host, beat| {
+    if_accepted(Heartbeat::from_json(body), async |host, heartbeat| {
         host.runs.upkeep().update_flags(|flags| flags.host_sampling_enabled = true).await.unwrap();
-        let run = host.report(State::Stopped).await;
+        let run = host.report_run(State::Stopped).await;
         let send = async || {
-            host.runs.bridges().heartbeat(host.project.owner, host.bridge, &beat, &[host.project.id]).await.unwrap();
-            host.run(run).await
+            host.runs
+                .bridges()
+                .heartbeat(host.project.owner, host.bridge, &heartbeat, &[host.project.id])
+                .await
+                .unwrap();
+            host.read_run(run).await
         };
-        let measured = send().await;
-        assert_eq!(send().await, measured);
-        assert_eq!(
-            host.runs.controls().standing(&host.project, run).await.unwrap().bridge.unwrap().cli_version,
-            beat.cli_version
-        );
+        let after_first = send().await;
+        assert_eq!(send().await, after_first);
+
+        let bridge = host.runs.controls().standing(&host.project, run).await.unwrap().bridge.unwrap();
+        assert_eq!(bridge.cli_version, heartbeat.cli_version);
     });
 }
 
+/// A session's usage is either stored once, or refused each time for its number of processes.
 pub fn session_usage(body: &[u8]) {
     if_accepted(SessionUsage::from_json(body), async |host, usage| {
-        let run = host.report(State::Stopped).await;
-        let send = async || match host.runs.reports().session_usage(&host.project, host.session, &usage).await {
-            Err(Error::ProcessCountMismatch) => None,
-            answer => Some(answer.unwrap().updated),
-        };
-        let expected = if send().await.is_some() { (Some(0), true) } else { (None, false) };
-        assert_eq!((send().await, host.run(run).await.usage.is_some()), expected);
+        let run = host.report_run(State::Stopped).await;
+        let send = async || host.runs.reports().session_usage(&host.project, host.session, &usage).await;
+
+        match send().await {
+            Ok(_) => {
+                assert_eq!(send().await.unwrap().updated, 0);
+                assert!(host.read_run(run).await.usage.is_some());
+            }
+            Err(Error::ProcessCountMismatch) => {
+                assert!(matches!(send().await, Err(Error::ProcessCountMismatch)));
+                assert!(host.read_run(run).await.usage.is_none());
+            }
+            Err(error) => panic!("{error}"),
+        }
     });
 }
 
+/// A batch parses alike as a stream, and the first call of each `seq` is stored once.
 pub fn tool_calls(body: &[u8]) {
     assert_eq!(ToolCallBatch::from_json_stream(&mut &*body).ok(), ToolCallBatch::from_json(body).ok());
     if_accepted(ToolCallBatch::from_json(body), async |host, batch| {
-        let run = host.report(State::Stopped).await;
+        let run = host.report_run(State::Stopped).await;
         let send =
             async || host.runs.reports().tool_calls(&host.project, host.key, batch.clone()).await.unwrap().stored;
+
         let mut expected = batch.calls.clone();
         expected.sort_by_key(|call| call.seq);
         expected.dedup_by_key(|call| call.seq);
-        assert_eq!((send().await, send().await), (expected.len(), 0));
+        assert_eq!(send().await, expected.len());
+        assert_eq!(send().await, 0);
 
         let page = PageRequest::new(PageRequest::MAX_LIMIT).unwrap();
         assert_eq!(host.runs.questions().tool_calls(&host.project, run, page).await.unwrap().items, expected);
-        assert_eq!(host.run(run).await.metrics().tool_calls.unwrap_or_default().get(), expected.len() as u64);
+        assert_eq!(host.read_run(run).await.metrics().tool_calls.unwrap_or_default().get(), expected.len() as u64);
     });
 }
 
+/// Progress shows on its run, and its retry changes nothing.
 pub fn progress(body: &[u8]) {
     if_accepted(ProgressReport::from_json(body), async |host, mut progress| {
         progress.bridge = host.bridge;
-        let run = host.report(State::Running).await;
+        let run = host.report_run(State::Running).await;
         let send = async || {
             host.runs.report_progress(&host.project, host.key, &progress).await.unwrap();
-            host.run(run).await
+            host.read_run(run).await
         };
-        let read = send().await;
-        assert_eq!((&read.detail.activity, read.usage.is_some()), (&progress.activity, progress.usage.is_some()));
-        assert_eq!(send().await, read);
+
+        let after_first = send().await;
+        assert_eq!(after_first.detail.activity, progress.activity);
+        assert_eq!(after_first.usage.is_some(), progress.usage.is_some());
+        assert_eq!(send().await, after_first);
     });
 }
 
+/// The retry of a request for a pin gets the same answer.
 pub fn pin_request(body: &[u8]) {
     if_accepted(PinRequest::from_json(body), async |host, request| {
         let experiment = "impl-model".parse().unwrap();
@@ -129,12 +142,13 @@ pub fn pin_request(body: &[u8]) {
     });
 }
 
+/// A bridge's answer settles a stop, and its retry changes nothing.
 pub fn command_answer(body: &[u8]) {
     if_accepted(CommandAnswer::from_json(body), async |host, answer| {
-        let mut beat = Heartbeat::new(vec![host.project.id], "1".parse().unwrap());
-        beat.capabilities = Some(vec!["commands".parse().unwrap()]);
-        host.runs.bridges().heartbeat(host.project.owner, host.bridge, &beat, &beat.projects).await.unwrap();
-        let run = host.report(State::Running).await;
+        let mut heartbeat = Heartbeat::new(vec![host.project.id], "1".parse().unwrap());
+        heartbeat.capabilities = Some(vec!["commands".parse().unwrap()]);
+        host.runs.bridges().heartbeat(host.project.owner, host.bridge, &heartbeat, &heartbeat.projects).await.unwrap();
+        let run = host.report_run(State::Running).await;
         let stop = host.runs.control(&host.project, run, Control::Stop).await.unwrap();
 
         let send = async || {
@@ -146,10 +160,11 @@ pub fn command_answer(body: &[u8]) {
     });
 }
 
+/// The retry of a piece of output adds no text.
 pub fn output(body: &[u8]) {
     if_accepted(OutputReport::from_json(body), async |host, mut output| {
         output.bridge = host.bridge;
-        let run = host.report(State::Running).await;
+        let run = host.report_run(State::Running).await;
         let send = async || {
             host.runs.report_output(&host.project, host.key, &output).await.unwrap();
             host.runs.output(&host.project, run, 0).await.unwrap().text
@@ -158,6 +173,7 @@ pub fn output(body: &[u8]) {
     });
 }
 
+/// The retry of an import creates and revises nothing. As a report of covers, the body finds no run.
 pub fn import(body: &[u8]) {
     if_accepted(ImportBatch::from_json(body), async |host, batch| {
         let first = host.runs.reports().import(&host.project, &batch).await.unwrap();
@@ -185,17 +201,36 @@ pub fn budget(body: &[u8]) {
 pub fn requests(body: &[u8]) {
     if_accepted(RequestBatch::from_json(body), async |host, mut batch| {
         batch.bridge = host.bridge;
-        let run = host.report(State::Running).await;
+        let run = host.report_run(State::Running).await;
         host.runs.reports().requests(&host.project, host.key, &batch).await.unwrap();
 
-        let kept =
-            batch.requests.iter().filter(|request| request.seq.get() <= loupe_runs::record::Request::MOST_IN_A_RUN);
-        let expected: std::collections::BTreeMap<_, _> = kept.map(|request| (request.seq, request)).collect();
+        let kept = batch.requests.iter().filter(|request| request.seq.get() <= Request::MOST_IN_A_RUN);
+        let expected: BTreeMap<_, _> = kept.map(|request| (request.seq, request)).collect();
         let page = host.runs.questions().requests(&host.project, run, PageRequest::new(500).unwrap()).await.unwrap();
         assert!(page.items.iter().map(|priced| &priced.request).eq(expected.values().copied()));
 
-        let by_day = loupe_runs::insight::SpendQuery::new(loupe_runs::query::GroupBy::Day);
-        let spent = host.runs.spend(&host.project, &by_day).await.unwrap().total.tokens.output;
-        assert_eq!(spent, expected.values().map(|request| request.tokens.output).sum());
+        let by_day = SpendQuery::new(GroupBy::Day);
+        let output_tokens = host.runs.spend(&host.project, &by_day).await.unwrap().total.tokens.output;
+        assert_eq!(output_tokens, expected.values().map(|request| request.tokens.output).sum());
     });
+}
+
+/// Runs `scenario` on a new host if the body was accepted. Otherwise the refusal must have a message.
+fn if_accepted<T>(parsed: Result<T, ReportError>, scenario: impl AsyncFnOnce(&Host, T)) {
+    match parsed {
+        Ok(report) => Host::with(async |host| scenario(host, report).await),
+        Err(refusal) => assert_ne!(refusal.to_string(), ""),
+    }
+}
+
+/// Sends a report twice, and checks that the first creates a run and the second changes nothing. Returns its state.
+async fn create_run_and_retry(host: &Host, send: impl AsyncFn() -> loupe_runs::Result<Receipt>) -> State {
+    let first = send().await.unwrap();
+    let run = host.read_run(first.id).await;
+    let second = send().await.unwrap();
+    assert!(first.is_new);
+    assert!(!second.is_new);
+    assert_eq!(second.id, first.id);
+    assert_eq!(host.read_run(first.id).await, run);
+    run.state
 }

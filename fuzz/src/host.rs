@@ -1,7 +1,9 @@
 //! The service that an accepted input is handed to.
 
+use std::{hint::black_box, str::FromStr};
+
 use loupe_runs::{
-    ExportPart, Project, Runs,
+    BucketRule, ExportPart, Project, Runs,
     record::{EventType, Run},
     report::StateReport,
     testkit::ManualClock,
@@ -20,20 +22,15 @@ pub(crate) struct Host {
     pub(crate) card: SubjectId,
 }
 
-/// The seeds give everything this id, so that a body can name what the host holds.
-fn id<T: std::str::FromStr<Err = InvalidValue>>() -> T {
-    "0199a0e2-9d4c-7c5e-9f2a-3b1c6d7e8f90".parse().unwrap()
-}
-
 impl Host {
     /// Runs `scenario` on a new host, and then checks that all it stored can be exported as JSON.
     pub(crate) fn with(scenario: impl AsyncFnOnce(&Self)) {
         let clock = ManualClock::new("2026-09-13T10:00:00Z".parse().unwrap());
         let runs = Runs::new(StrictStore::default()).with_clock(clock).with_events(EventType::ALL.iter().copied());
-        let mut project = Project::new(id(), id(), "Fuzz");
+        let mut project = Project::new(seed_id(), seed_id(), "Fuzz");
         project.collect_full_text = true;
-        project.buckets.push(loupe_runs::BucketRule::new("g?t *", "git"));
-        let host = Self { runs, project, bridge: id(), key: id(), session: id(), card: id() };
+        project.buckets.push(BucketRule::new("g?t *", "git"));
+        let host = Self { runs, project, bridge: seed_id(), key: seed_id(), session: seed_id(), card: seed_id() };
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         runtime.block_on(async {
@@ -43,18 +40,19 @@ impl Host {
     }
 
     /// Reports a run that started a minute ago, and has stopped or still runs.
-    pub(crate) async fn report(&self, state: State) -> RunId {
-        let (card, now) = (Subject::card(self.card, 1.try_into().unwrap()), self.runs.now());
+    pub(crate) async fn report_run(&self, state: State) -> RunId {
+        let card = Subject::card(self.card, 1.try_into().unwrap());
+        let now = self.runs.now();
         let report = StateReport::builder(self.bridge, card, state, now).session(self.session);
         let report = report.started_at(now.plus_seconds(-60)).build().unwrap();
         self.runs.report_state(&self.project, self.key, &report).await.unwrap().id
     }
 
-    /// Reads a run back, with all that a page derives from it.
-    pub(crate) async fn run(&self, id: RunId) -> Run {
+    /// Reads a run back. It also computes all that a page derives from the run, so that a panic there shows.
+    pub(crate) async fn read_run(&self, id: RunId) -> Run {
         let detail = self.runs.run_detail(&self.project, id).await.unwrap();
         let run = self.runs.run(&self.project, id).await.unwrap();
-        std::hint::black_box((serde_json::json!(detail), detail.output.plain(), run.likeliest_reason()));
+        black_box((serde_json::json!(detail), detail.output.plain(), run.likeliest_reason()));
         run
     }
 
@@ -71,4 +69,9 @@ impl Host {
             serde_json::from_str::<Vec<serde::de::IgnoredAny>>(&file).unwrap();
         }
     }
+}
+
+/// The seeds give everything this id, so that a body can name what the host holds.
+fn seed_id<T: FromStr<Err = InvalidValue>>() -> T {
+    "0199a0e2-9d4c-7c5e-9f2a-3b1c6d7e8f90".parse().unwrap()
 }

@@ -17,10 +17,11 @@ pub use loupe_runs::testkit::{__fuzz_operations as operations, __fuzz_view as vi
 #[cfg(fuzzing)]
 pub use {row::redb_record, wrapper::*};
 
-/// Their crates show these readers only to a build by cargo-fuzz.
+// The code that these targets call is public only in a build by cargo-fuzz. Any other build gets stand-ins.
 #[cfg(not(fuzzing))]
 pub use {unavailable as prices, unavailable as redb_record, unavailable as secrets, unavailable as spool};
 
+/// Stands in for a target that needs a build by cargo-fuzz.
 #[cfg(not(fuzzing))]
 pub fn unavailable(_: &[u8]) {
     panic!("run this target with `cargo fuzz run`");

@@ -9,8 +9,12 @@ use loupe_runs_redb::fuzzing::{decode, encode};
 pub fn redb_record(row: &[u8]) {
     let record = match decode(row) {
         Ok(record) => record,
-        Err(error) => return assert_eq!(error.kind(), StoreErrorKind::Corrupt),
+        Err(error) => {
+            assert_eq!(error.kind(), StoreErrorKind::Corrupt);
+            return;
+        }
     };
+
     // Bytes are compared, since a record with a NaN does not equal itself.
     let written = encode(&record).unwrap();
     assert_eq!(encode(&decode(&written).unwrap()).unwrap(), written);

@@ -1,4 +1,4 @@
-//! A store that checks what the real ones rely on.
+//! A store that checks that each record could be kept by the real stores.
 
 use async_trait::async_trait;
 use loupe_runs::{
@@ -38,6 +38,7 @@ impl Store for StrictStore {
     }
 }
 
+/// Asserts that `record` survives both stored forms: the JSON of Postgres and the MessagePack of redb.
 fn assert_storable(record: &Record) {
     let json = serde_json::to_string(record).unwrap();
     assert_eq!(serde_json::from_str::<Record>(&json).unwrap(), *record);
