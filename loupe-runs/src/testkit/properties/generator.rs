@@ -90,7 +90,11 @@ impl StepGenerator {
             "continues": self.maybe(&[0, 1]).map(uuid),
             "sessionId": if has_session { Some(uuid(self.pick(&[0, 0, 1]))) } else { None },
             "startedAt": if has_start { Some(json_time(start)) } else { None },
-            "endedAt": if is_outcome || self.one_in(2) { Some(json_time(start + self.pick(&[0, 10, 30]))) } else { None },
+            "endedAt": if is_outcome || self.one_in(2) {
+                Some(json_time(start + self.pick(&[0, 10, 30])))
+            } else {
+                None
+            },
             "output": if is_outcome { Some(self.pick(&["", "Done."])) } else { self.maybe(&["Halted."]) },
             "workerPool": self.maybe(&["default", "large"]),
             "harness": self.maybe(&["claude-code", "codex"]),

@@ -57,7 +57,6 @@ pub(super) async fn a_deletion_by_the_key_that_was_cut_short_is_finished_by_its_
     assert!(w.delete_run(&w.project, run.key).await.is_err());
 
     w.store.recover();
-
     w.delete_run(&w.project, run.key).await?;
     assert_fails!(w.delete_run(&w.project, run.key).await, Error::RunNotFound);
     Ok(())

@@ -95,11 +95,11 @@ pub(super) async fn a_failing_event_is_kept_and_holds_up_only_its_own_card(w: Wo
     // From here on the hold's event waits between tries, and the release must not slip past it.
     assert_eq!(deliver().await?, Delivery::default());
 
-    w.clock.advance_seconds(5);
-
     let mut ids = refused_ids.lock().unwrap().clone();
     ids.dedup();
     assert_eq!(ids.len(), 1);
+
+    w.clock.advance_seconds(5);
     assert_like!(w.events().await?, [{ "id": ids[0] }, { "type": "board.card_released" }]);
     Ok(())
 }

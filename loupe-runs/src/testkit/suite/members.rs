@@ -251,7 +251,7 @@ async fn assert_every_write_misses(caller: &World, run: Job) {
     assert_fails!(caller.send_usage(run, session_usage).await, Error::RunNotFound);
 }
 
-/// Rewrites all bridges and runs as those of an earlier format are read, which did not store who had reported them.
+/// Makes all bridges and runs look as if they were read from an earlier format, which did not store their reporter.
 async fn make_records_as_of_an_earlier_format(w: &World) -> Checked {
     for stored in w.contents().await? {
         let earlier = match stored.record.0 {

@@ -96,7 +96,6 @@ pub(super) async fn a_swept_run_is_remembered_and_counts_once(w: World) -> Check
     let first_receipts = report_all_three().await?;
     w.clock.advance_seconds(PAST_RETENTION);
     assert_eq!(w.purge().await?, 3);
-
     let after_the_sweep = w.contents().await?;
 
     // Neither a repeat nor a report of another state changes anything.
@@ -151,7 +150,6 @@ pub(super) async fn calls_that_are_sent_again_during_the_sweep_count_once(w: Wor
     assert!(w.purge().await.is_err());
 
     w.store.recover();
-
     assert_fails!(w.send_calls(run, calls(1..=10)).await, Error::RunNotFound);
     assert_eq!(w.purge().await?, 1);
     assert_eq!(w.exported().await?["worker_run_facts.json"][0]["toolCalls"], 200);

@@ -4,7 +4,7 @@ use crate::value::Timestamp;
 
 pub(crate) const DAY: i64 = 86_400;
 
-/// The seconds of silence after which a run times out by default: one more than three heartbeats.
+/// The seconds of silence after which a run times out by default: three intervals of heartbeats, and one second.
 pub(crate) const PAST_TIME_OUT: i64 = 181;
 
 /// An age in seconds at which the sweep takes a run by default: a day more than the retention.
