@@ -19,6 +19,7 @@ macro_rules! __with_quick_cases {
                 racing_writers_lose_no_update
                 a_guard_on_a_record_that_is_only_read_holds_in_a_race
                 a_scan_never_sees_half_of_a_commit
+                several_scans_answer_as_each_alone_and_in_their_order
                 a_read_sees_every_acknowledged_commit
                 a_dropped_call_is_whole_or_nothing_and_leaves_the_store_usable
                 a_large_change_set_and_a_large_page_are_whole

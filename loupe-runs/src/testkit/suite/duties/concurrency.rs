@@ -89,6 +89,41 @@ pub(crate) async fn a_scan_never_sees_half_of_a_commit(bare: BareStore) -> Check
     Ok(())
 }
 
+pub(crate) async fn several_scans_answer_as_each_alone_and_in_their_order(bare: BareStore) -> Checked {
+    write(&*bare.store, (1..=3).map(|id| Put(counter(id, 0)))).await?;
+    let counters = Scan::new(Table::PINS.key(), []);
+    let scans = [
+        counters.clone().descending().limited_to(2),
+        Scan::new(Table::HOLDS.key(), []),
+        Scan::new(Index::PINS_BY_AGE, []),
+        counters.clone(),
+    ];
+    let mut pages_alone = Vec::new();
+    for scan in &scans {
+        pages_alone.push(bare.replica.scan(scan).await?);
+    }
+    // Two calls at once, since a store may join them.
+    let (first, second) = join(bare.replica.scan_each(&scans), bare.replica.scan_each(&scans)).await;
+    duty!(first? == pages_alone && second? == pages_alone, "`scan_each` must give each scan the page that `scan` does");
+    duty!(bare.replica.scan_each(&[]).await?.is_empty(), "`scan_each` of no scans must answer with an empty list");
+
+    let store = Arc::clone(&bare.store);
+    let writer = tokio::spawn(async move {
+        for _ in 0..24 {
+            increment(&*store, &[1, 2, 3]).await?;
+        }
+        Ok(())
+    });
+    let scans = [counters.clone().descending(), counters.clone(), counters.descending()];
+    while !writer.is_finished() {
+        let pages = bare.replica.scan_each(&scans).await?;
+        let counts: Vec<_> = pages.iter().flatten().map(count_of).collect();
+        duty!(counts.is_sorted(), "in `scan_each`, a scan must see all that those before it saw: they read {counts:?}");
+        tokio::time::sleep(Duration::from_millis(1)).await;
+    }
+    wait_for_all(vec![writer]).await
+}
+
 pub(crate) async fn a_read_sees_every_acknowledged_commit(bare: BareStore) -> Checked {
     // With many clients, a store that shares reads between callers has a read under way as each commit returns.
     let mut clients = Vec::new();
