@@ -1,4 +1,5 @@
-//! Which parts of an agent's session telemetry has told of, and which parts other runs have recorded.
+//! The log of an agent's session: the prompts that its telemetry has reported, and the stretches that other runs have
+//! recorded.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,36 +17,36 @@ pub(crate) struct SessionLog {
     /// The person who first sent its telemetry, unless that came with a team's shared token.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) sender: Option<LabelValue>,
-    /// The session whose subagent it is. It has no prompts of its own then.
+    /// Set where this session is a subagent: the session that started it. A subagent has no prompts of its own.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) parent: Option<HarnessSessionId>,
-    /// In the order of their times.
+    /// The session's prompts, in the order of their times.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) prompts: Vec<Prompt>,
-    /// In the order of their starts.
+    /// The claims of other runs on the session, in the order of their starts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) claims: Vec<Claim>,
 }
 
-/// A prompt that telemetry has told of.
+/// A prompt that telemetry has reported.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Prompt {
     /// The key of its run.
     pub(crate) key: RunKey,
-    /// When it began. While its start is unseen, this is the time of its first event.
+    /// When it began. While its start is [unseen](PromptStart::Unseen), this is the time of its first event.
     pub(crate) at: Timestamp,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) start: PromptStart,
-    /// Whether its events name it by an id, of which `key` is a hash. Otherwise they are its by their times.
+    /// Whether its events name it by an id, of which `key` is a hash. Otherwise their times assign them to it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) has_id: bool,
     /// The key that an import would give it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) import_key: Option<RunKey>,
-    /// Of a continuation: the earlier prompt whose run has its requests.
+    /// Set only on a continuation: the key of the earlier prompt, whose run gets the continuation's requests.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) joins: Option<RunKey>,
-    /// Whether a [`Claim`] holds it, so that it has no run.
+    /// Whether a [`Claim`] covers it, so that it has no run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_claimed: bool,
 }
@@ -54,12 +55,12 @@ pub(crate) struct Prompt {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum PromptStart {
-    /// Its own event has come.
+    /// The event of the prompt itself has arrived.
     #[default]
     Seen,
-    /// Only its requests have come.
+    /// Only requests of the prompt have arrived.
     Unseen,
-    /// It goes on with the prompt before it.
+    /// It is a command such as `/compact`, which continues the prompt before it.
     Continuation,
 }
 
@@ -69,7 +70,7 @@ pub(crate) struct Claim {
     /// The key of the run that has recorded it.
     pub(crate) key: RunKey,
     pub(crate) from: Timestamp,
-    /// `None` while that run is open.
+    /// The end of the stretch; `None` while that run is open.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) until: Option<Timestamp>,
     /// The person who has reported that run, unless it came with a team's shared token.
@@ -80,13 +81,14 @@ pub(crate) struct Claim {
 /// What a run that is made of telemetry needs in order to close.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct LastHeard {
-    /// When the latest news of it arrived, on the server's clock.
+    /// When the run's latest request or failure arrived, on the server's clock.
     pub(crate) at: Timestamp,
-    /// Its latest failed request.
+    /// The run's latest failed request.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) failure: Option<FailedRequest>,
 }
 
+/// A request to the model's API that ended in an error.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct FailedRequest {
     pub(crate) at: Timestamp,

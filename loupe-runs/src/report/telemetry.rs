@@ -1,4 +1,4 @@
-//! What an agent tells of itself while it works.
+//! The events that an agent sends about itself while it works.
 
 use uuid::Uuid;
 
@@ -7,7 +7,7 @@ use crate::{
     value::{BridgeId, Cause, HarnessSessionId, Labels, RunKey, Slug, Timestamp},
 };
 
-/// One event of an agent's own telemetry, in terms that no agent is particular to. It holds no prompt and no output.
+/// One event of an agent's own telemetry, in a form that is the same for all agents. It holds no prompt and no output.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TelemetryEvent {
@@ -19,30 +19,31 @@ pub struct TelemetryEvent {
     pub at: Timestamp,
     /// What happened.
     pub kind: TelemetryKind,
-    /// The agent's id of the prompt that it is part of. Without one, that is the last prompt before it that has no id.
+    /// The agent's id of the prompt that the event is part of. Without an id, the event belongs to the latest earlier
+    /// prompt that has no id either.
     pub prompt: Option<String>,
     /// The labels that its run gets, such as `user` and `host`.
     pub labels: Labels,
 }
 
-/// What a [`TelemetryEvent`] tells.
+/// What a [`TelemetryEvent`] reports.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TelemetryKind {
     /// A prompt begins, and with it a run.
     Prompt {
-        /// The key that an [import](super::ImportedRun) would give that run, where the event tells it.
+        /// The key that an [import](super::ImportedRun) would give that run, if the event has it.
         import_key: Option<RunKey>,
     },
-    /// The event's [prompt](TelemetryEvent::prompt) is none, as a command that compacts the conversation is none. Its
+    /// The event's [prompt](TelemetryEvent::prompt) is only a command, such as one that compacts the conversation. Its
     /// requests belong to the prompt before it.
     Continuation,
-    /// A request was paid for. Its `seq` does not count. It is known again by its `id`, or without one by its time, model
+    /// A request was paid for. Its `seq` is ignored. A repeat is recognised by its `id`, or without one by its time, model
     /// and tokens.
     Request(Request),
     /// A request failed. The run has failed if no request follows.
     Failure(Cause),
-    /// The session is a subagent of this one, to whose prompts its requests belong.
+    /// The event's session is a subagent of the session named here, to whose prompts its requests belong.
     SubagentOf(HarnessSessionId),
 }
 

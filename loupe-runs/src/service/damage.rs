@@ -1,4 +1,4 @@
-//! Going on past a damaged record, so that one cannot stop the passes of every project.
+//! Skipping damaged records, so that one of them cannot stop the passes of every project.
 
 use std::future::ready;
 
@@ -12,29 +12,40 @@ use crate::{
 };
 
 impl Runs {
-    /// A [walk](Self::walk) that reports each damaged record and leaves it out.
+    /// A [walk](Self::walk) that logs each damaged record and skips it.
     pub(super) fn walk_sound<T: Content>(&self, scan: Scan) -> Rows<Stored<T>> {
         skip_damaged(self.walk(scan))
     }
 }
 
-/// Reports each damaged record among `rows`, and leaves it out.
+/// Logs each damaged record among `rows`, and skips it.
 pub(super) fn skip_damaged<T: Send + 'static>(rows: Rows<T>) -> Rows<T> {
-    rows.filter(|row| ready(!row.as_ref().is_err_and(report))).boxed()
+    let rows = rows.filter_map(|row| match row {
+            Err(error) if error.damaged_key().is_some() => {
+                log_damage(&error);
+                ready(None)
+            }
+            row => ready(Some(row)),
+        });
+        rows.boxed()
 }
 
-/// One step of a pass. It counts for nothing where its project was deleted meanwhile, or it needs a damaged record.
+/// Lets a pass go on after one of its steps. A step whose project was deleted meanwhile, or that has met a damaged record,
+/// gets an empty result in place of its error.
 pub(super) fn step<T: Default>(result: Result<T>) -> Result<T> {
     match unless_deleted(result) {
-        Err(Error::Store(error)) if report(&error) => Ok(T::default()),
+        Err(Error::Store(error)) if error.damaged_key().is_some() => {
+            log_damage(&error);
+            Ok(T::default())
+        }
         other => other,
     }
 }
 
-/// Tells the operator if `error` is about one damaged record, and returns whether it is.
-fn report(error: &StoreError) -> bool {
-    let Some(key) = error.damaged_key() else { return false };
+/// Tells the operator of a damaged record, in the log and in the metrics.
+fn log_damage(error: &StoreError) {
     tracing::error!("{error}; going on without it");
-    metrics::counter!("loupe_runs_damaged_records_total", "table" => key.table().name()).increment(1);
-    true
+    if let Some(key) = error.damaged_key() {
+        metrics::counter!("loupe_runs_damaged_records_total", "table" => key.table().name()).increment(1);
+    }
 }

@@ -13,14 +13,12 @@ mod export;
 mod jobs;
 mod questions;
 mod reports;
+mod sync;
 mod tx;
 mod upkeep;
 mod view;
 
-use std::{
-    fmt,
-    sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
-};
+use std::{fmt, sync::Arc};
 
 pub use bridges::Bridges;
 pub use controls::{Controls, Standing};
@@ -32,17 +30,21 @@ pub use reports::Reports;
 pub use upkeep::{Health, Pass, Passes, StoreId, Upkeep};
 use uuid::Uuid;
 
+use self::sync::RwLock;
 use crate::{
     Clock, PriceTable,
     clock::SystemClock,
     prices::NoPrices,
     record::{Content, EventType},
-    store::{self, FirstPages, Rows, Scan, Store, Stored, migration::MigratingStore},
+    store::{self, FirstPages, Key, Rows, Scan, Store, StoreError, Stored, migration::MigratingStore},
     value::Timestamp,
 };
 
+/// How many runs a pass works on at once, each in a commit of its own. Stores can then commit them in one batch.
+const CONCURRENCY: usize = 16;
+
 /// The service: the one type that a host calls. A clone is cheap and shares everything, its settings too: what
-/// [`with_events`](Self::with_events) and its like set on one holds for all.
+/// [`with_events`](Self::with_events) and the other `with_` methods set on one clone holds for all.
 ///
 /// A call that returns `Ok` is durable, and every call that a bridge causes is safe to repeat. Dropping a call's future
 /// is safe at any point: each of its commits lands whole or not at all. Any number of services may share one store. None
@@ -57,9 +59,9 @@ use crate::{
 pub struct Runs {
     pub(crate) store: Arc<MigratingStore>,
     settings: Arc<RwLock<Settings>>,
-    budget_sums: Arc<budgets::BudgetMemory>,
+    budget_sums: Arc<budgets::BudgetCache>,
     crowds: Arc<reports::overlaps::Crowds>,
-    guess_pause: Arc<reports::guess::GuessPause>,
+    guess_backoff: Arc<reports::guess::GuessBackoff>,
     flags: Arc<upkeep::FlagCache>,
     health: Arc<upkeep::StoreHealth>,
     sizes: Sizes,
@@ -68,14 +70,14 @@ pub struct Runs {
     segment_sums: Arc<questions::SegmentSums>,
     rankings: Arc<questions::Rankings>,
     surveyed: Arc<view::Surveyed>,
-    /// Of a [`Moment`], whose questions share one read of the open runs.
+    /// Set only in a [`Moment`], whose questions share one read of the open runs.
     open_runs: Option<Arc<view::OpenRuns>>,
     kept_open_runs: Arc<view::KeptOpenRuns>,
-    /// The turn of the one sum at a time that may hold very many groups.
+    /// A sum with very many groups holds this lock, so that only one such sum is in memory at a time.
     large_sum: Arc<tokio::sync::Mutex<()>>,
 }
 
-/// What the host has set.
+/// What the host has set through the `with_` methods.
 struct Settings {
     clock: Box<dyn Clock>,
     prices: Arc<dyn PriceTable>,
@@ -86,20 +88,20 @@ struct Settings {
 /// The sizes at which the derived view and its sums are split.
 #[derive(Clone, Copy)]
 struct Sizes {
-    /// The weight of a full segment. With little text, the usual one is 2,048 runs.
+    /// The weight of a full segment. By default that is 2,048 runs with little text.
     segment: usize,
-    /// A sum whose groups take more waits for its turn.
+    /// A sum whose groups take more bytes than this waits for the lock `Runs::large_sum`.
     large_sum: usize,
-    /// One that reaches this is taken in shards.
+    /// A sum whose groups reach this many bytes is computed in shards.
     largest_sum: usize,
-    /// How many groups the first page of spend ranks for those that follow. It is often the only one.
+    /// How many groups the first page of spend ranks for the pages that follow. It is often the only page.
     groups_ranked_first: usize,
-    /// How many a later page ranks.
+    /// How many groups a later page of spend ranks.
     groups_ranked_later: usize,
 }
 
 impl Sizes {
-    const USUAL: Self = Self {
+    const DEFAULT: Self = Self {
         segment: 2 << 20,
         large_sum: 2 << 20,
         largest_sum: 32 << 20,
@@ -109,21 +111,6 @@ impl Sizes {
 }
 
 impl Runs {
-    /// Lets a test with a few dozen runs meet many segments and shards.
-    #[cfg(feature = "testkit")]
-    pub(crate) fn with_tiny_sizes(self) -> Self {
-        Self {
-            sizes: Sizes {
-                segment: 3 << 10,
-                large_sum: 1 << 10,
-                largest_sum: 3 << 10,
-                groups_ranked_first: 5,
-                groups_ranked_later: 8,
-            },
-            ..self
-        }
-    }
-
     /// A service on `store` that reads the system's clock and writes no events.
     pub fn new(store: impl Store) -> Self {
         let settings = Settings {
@@ -137,10 +124,10 @@ impl Runs {
             settings: Arc::new(RwLock::new(settings)),
             budget_sums: Arc::default(),
             crowds: Arc::default(),
-            guess_pause: Arc::default(),
+            guess_backoff: Arc::default(),
             flags: Arc::default(),
             health: Arc::default(),
-            sizes: Sizes::USUAL,
+            sizes: Sizes::DEFAULT,
             segments: Arc::default(),
             attention: Arc::default(),
             segment_sums: Arc::default(),
@@ -155,7 +142,7 @@ impl Runs {
     /// Reads the time of day from `clock`.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
-        self.settings_mut().clock = Box::new(clock);
+        self.settings.write().clock = Box::new(clock);
         self
     }
 
@@ -164,7 +151,7 @@ impl Runs {
     /// A running service may be given a newer one. [`Upkeep::reprice`] then applies it to what is stored.
     #[must_use]
     pub fn with_prices(self, table: impl PriceTable) -> Self {
-        self.settings_mut().prices = Arc::new(table);
+        self.settings.write().prices = Arc::new(table);
         self
     }
 
@@ -173,7 +160,7 @@ impl Runs {
     #[must_use]
     pub fn with_events(self, types: impl IntoIterator<Item = EventType>) -> Self {
         for wanted in types {
-            add_once(&mut self.settings_mut().wanted_events, wanted);
+            add_once(&mut self.settings.write().wanted_events, wanted);
         }
         self
     }
@@ -184,33 +171,48 @@ impl Runs {
     pub fn with_alerts(self, receivers: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         for name in receivers {
             let receiver = delivery::receiver_id(name.as_ref());
-            add_once(&mut self.settings_mut().alert_receivers, receiver);
+            add_once(&mut self.settings.write().alert_receivers, receiver);
         }
         self
     }
 
     /// The present moment on the service's clock.
     pub fn now(&self) -> Timestamp {
-        self.settings().clock.now()
+        self.settings.read().clock.now()
+    }
+
+    /// Lets a test with a few dozen runs meet many segments and shards.
+    #[cfg(feature = "testkit")]
+    pub(crate) fn with_tiny_sizes(self) -> Self {
+        let sizes = Sizes {
+            segment: 3 << 10,
+            large_sum: 1 << 10,
+            largest_sum: 3 << 10,
+            groups_ranked_first: 5,
+            groups_ranked_later: 8,
+        };
+        Self { sizes, ..self }
     }
 
     fn prices(&self) -> Arc<dyn PriceTable> {
-        Arc::clone(&self.settings().prices)
+        Arc::clone(&self.settings.read().prices)
     }
 
-    fn settings(&self) -> RwLockReadGuard<'_, Settings> {
-        self.settings.read().unwrap_or_else(PoisonError::into_inner)
+    fn alert_receivers(&self) -> Vec<Uuid> {
+        self.settings.read().alert_receivers.clone()
     }
 
-    fn settings_mut(&self) -> RwLockWriteGuard<'_, Settings> {
-        self.settings.write().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The time as decisions see it.
+    /// The present moment in whole seconds, which is the time that the engine's decisions go by.
     fn this_second(&self) -> Timestamp {
         self.now().whole_second()
     }
 
+    /// Reads one record outside a transaction, so no commit depends on it.
+    pub(crate) async fn get<T: Content>(&self, key: Key) -> Result<Option<T>, StoreError> {
+        tx::downcast(self.store.get(&[key]).await?.pop().flatten())
+    }
+
+    /// Streams all records of `scan`, which it reads a page at a time.
     pub(crate) fn walk<T: Content>(&self, scan: Scan) -> Rows<Stored<T>> {
         store::walk(Arc::clone(&self.store) as Arc<dyn Store>, scan)
     }
@@ -220,7 +222,7 @@ impl Runs {
         store::walk_from(Arc::clone(&self.store) as Arc<dyn Store>, scan, Some(Arc::clone(first_pages)))
     }
 
-    /// Notes that a pass came to its end.
+    /// Records in the metrics that a pass has just succeeded.
     fn pass_succeeded(&self, pass: Pass) {
         metrics::gauge!("loupe_runs_pass_last_success_timestamp_seconds", "pass" => pass.as_str())
             .set(self.now().unix_seconds() as f64);
@@ -229,7 +231,7 @@ impl Runs {
 
 impl fmt::Debug for Runs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Runs").field("wanted_events", &self.settings().wanted_events).finish_non_exhaustive()
+        f.debug_struct("Runs").field("wanted_events", &self.settings.read().wanted_events).finish_non_exhaustive()
     }
 }
 
@@ -238,6 +240,3 @@ fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
         list.push(item);
     }
 }
-
-/// How many runs a pass works on at once, each in a commit of its own. Stores can then commit them in one batch.
-const CONCURRENCY: usize = 16;

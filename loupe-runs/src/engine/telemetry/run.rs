@@ -14,50 +14,63 @@ use crate::{
     },
 };
 
-/// No agent tells that a prompt is over, so its run closes after this long with no news.
+/// No agent reports that a prompt is over, so its run closes after this long with no new event.
 pub(crate) const SILENCE: Duration = Duration::from_secs(300);
 
 /// What all runs of one session have in common.
-pub(crate) struct About {
+pub(crate) struct SessionInfo {
     pub(crate) harness: Slug,
     pub(crate) session: HarnessSessionId,
     pub(crate) labels: Labels,
 }
 
-/// All that telemetry has told of one run.
+/// The requests of one run, and its latest failed request.
 #[derive(Default)]
-pub(crate) struct Told {
+pub(crate) struct RunEvents {
     pub(crate) requests: Vec<Request>,
     pub(crate) failure: Option<FailedRequest>,
 }
 
-/// What makes two events be of the same request.
+/// What two events of the same request have in common: the provider's id, or else all figures.
 #[derive(PartialEq, Eq, Hash)]
-enum Sameness {
+enum RequestIdentity {
     Id(RequestId),
     Figures(Timestamp, Option<ThreadId>, UsageModel, TokenCounts),
 }
 
-impl Told {
+impl RequestIdentity {
+    fn of(request: &Request) -> Self {
+        match &request.id {
+            Some(id) => Self::Id(id.clone()),
+            None => Self::Figures(request.at, request.thread.clone(), request.model.clone(), request.tokens),
+        }
+    }
+}
+
+impl RunEvents {
     pub(crate) fn is_empty(&self) -> bool {
         self.requests.is_empty() && self.failure.is_none()
     }
 
+    /// Keeps `failure` if it is the latest.
     pub(crate) fn add_failure(&mut self, failure: FailedRequest) {
-        if self.failure.as_ref().is_none_or(|held| held.at < failure.at) {
+        if self.failure.as_ref().is_none_or(|latest| latest.at < failure.at) {
             self.failure = Some(failure);
+        }
+    }
+
+    /// Adds the events of `later`. Where both have the same request, [`put_in_order`](Self::put_in_order) keeps this one's.
+    pub(crate) fn append(&mut self, later: Self) {
+        self.requests.extend(later.requests);
+        if let Some(failure) = later.failure {
+            self.add_failure(failure);
         }
     }
 
     /// Drops the repeats among its requests, and numbers the others in the order of their times.
     pub(crate) fn put_in_order(&mut self) {
         let mut seen = HashSet::new();
-        self.requests.retain(|request| {
-            seen.insert(match &request.id {
-                Some(id) => Sameness::Id(id.clone()),
-                None => Sameness::Figures(request.at, request.thread.clone(), request.model.clone(), request.tokens),
-            })
-        });
+        self.requests.retain(|request| seen.insert(RequestIdentity::of(request)));
         self.requests.sort_by_key(|request| request.at);
         self.requests.truncate(Request::MOST_IN_A_RUN as usize);
         for (request, nth) in self.requests.iter_mut().zip(1..) {
@@ -76,40 +89,46 @@ pub(crate) fn hand_to_parent(request: &mut Request, subagent: &HarnessSessionId)
     }
 }
 
-/// An open run with no requests.
-pub(crate) fn create(project: &Project, key: RunKey, about: &About, outline: &Outline, now: Timestamp) -> Run {
-    let session = about.session.to_session_id();
+/// The new run of a prompt, which is open and has no requests.
+pub(crate) fn create(project: &Project, key: RunKey, info: &SessionInfo, outline: &Outline, now: Timestamp) -> Run {
+    let session = info.session.to_session_id();
     let mut run = Run::new(project, RunKind::Worker, Subject::session(session), State::Running, now);
     run.facts.bridge = Some(TelemetryEvent::BRIDGE);
     run.facts.work.kind = "agent".parse().ok();
     run.facts.session = Some(session);
-    run.facts.harness.name = Some(about.harness.clone());
-    run.facts.harness.session = Some(about.session.clone());
+    run.facts.harness.name = Some(info.harness.clone());
+    run.facts.harness.session = Some(info.session.clone());
     run.detail.key = Some(key);
     run.detail.last_heard = Some(LastHeard { at: now, failure: None });
     run.write_history(State::Running, outline.started_at.whole_second(), now);
     run
 }
 
-/// Brings a run into line with what is `told` of it, whose requests it has already. With `has_new_requests`, one that
-/// was closed for its silence is open again.
-pub(crate) fn settle(run: &mut Run, outline: &Outline, told: &Told, has_new_requests: bool, now: Timestamp) {
-    run.facts.started_at = Some(outline.started_at.whole_second());
-    run.facts.set_sent_usage(told.requests.is_empty().then(|| Usage::new(UsageSource::Estimated)));
-    let of_main = || told.requests.iter().filter(|request| request.lane == Lane::Main);
-    run.facts.peak_context_tokens = of_main().map(Request::prompt_tokens).max();
-    run.facts.harness.model = of_main().next_back().and_then(|request| request.model.parse().ok());
+/// Brings a run's figures and state into line with its `events`, whose requests it holds already. With
+/// `has_new_requests`, a run that was closed for its silence is open again.
+pub(crate) fn settle(run: &mut Run, outline: &Outline, events: &RunEvents, has_new_requests: bool, now: Timestamp) {
+    let main_requests = || events.requests.iter().filter(|request| request.lane == Lane::Main);
+    let last_main_request = main_requests().next_back();
 
-    // A subagent's request in the background does not undo the failure of the conversation.
-    let last_answer = of_main().next_back().map(|request| request.at);
-    let failure = told.failure.clone().filter(|failure| Some(failure.at) >= last_answer);
+    run.facts.started_at = Some(outline.started_at.whole_second());
+    // A run with requests has their sum as its usage, and one without has spent nothing.
+    let usage = if events.requests.is_empty() { Some(Usage::new(UsageSource::Estimated)) } else { None };
+    run.facts.set_sent_usage(usage);
+    run.facts.peak_context_tokens = main_requests().map(Request::prompt_tokens).max();
+    run.facts.harness.model = last_main_request.and_then(|request| request.model.parse().ok());
+
+    // A later request undoes a failure, unless it is that of a subagent in the background.
+    let failure = match (&events.failure, last_main_request) {
+        (Some(failure), Some(request)) if failure.at < request.at => None,
+        (failure, _) => failure.clone(),
+    };
     let heard = run.detail.last_heard.get_or_insert(LastHeard { at: now, failure: None });
     if has_new_requests || heard.failure != failure {
         *heard = LastHeard { at: now, failure };
     }
 
-    let goes_on = run.state.is_open() || (has_new_requests && run.last_request_at() >= run.ended_at);
-    if outline.next_prompt_at.is_some() || !goes_on {
+    let is_active = run.state.is_open() || (has_new_requests && run.last_request_at() >= run.ended_at);
+    if outline.next_prompt_at.is_some() || !is_active {
         close(run, now);
     } else if run.state.is_closed() {
         reopen(run, now);

@@ -1,4 +1,4 @@
-//! The run inventory and the time-out pass.
+//! Closing the runs that their bridge no longer holds: by its inventory, or by a time-out once it has fallen silent.
 
 use std::{
     collections::{BTreeMap, HashMap, hash_map::Entry},
@@ -6,17 +6,17 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::Bridges;
-use crate::service::{CONCURRENCY, Pass, Runs, damage, tx::Abort};
 use crate::{
     Person, Result,
     engine::liveness::{self, TIME_OUTS_PER_PASS},
     record::{Bridge, Flags, Run},
     report::Inventory,
-    store::{Index, Key, Scan},
-    value::{BridgeId, ProjectId, State, Timestamp},
+    service::{CONCURRENCY, Pass, Runs, damage, tx::Abort},
+    store::{Index, Key, Scan, StoreError},
+    value::{AccountId, BridgeId, ProjectId, State, Timestamp},
 };
 
 impl Bridges<'_> {
@@ -47,32 +47,12 @@ impl Bridges<'_> {
         reachable: &[ProjectId],
     ) -> Result<u64> {
         let person = person.into();
-        let account = person.account;
-        // The candidates come from these two walks, begun at once, each newest first. A later page or a retry that found
-        // newer runs would call those lost which the bridge accepted after it made the list.
-        let held = |before: Option<Timestamp>| {
-            let scan = Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).descending();
-            let runs =
-                self.runs.walk_sound::<Run>(scan.starting_after(before.map(|time| vec![time.into(), i64::MAX.into()])));
-            let unsettled = move |run: &Run| ready(Ok(before.is_some() || run.busy_until() == Some(Timestamp::MAX)));
-            runs.map_ok(|found| found.record).try_take_while(unsettled)
+        let is_candidate = |run: &Run| {
+            run.state.may_be_held() && reachable.contains(&run.project) && run.belongs_to(&person, person.account)
         };
-        let all = stream::select(held(Some(Timestamp::MIN)), held(None));
-        let is_candidate =
-            |run: &Run| run.state.may_be_held() && reachable.contains(&run.project) && run.belongs_to(&person, account);
-        let candidates = all.try_filter(|run| ready(is_candidate(run))).try_collect().await?;
-        self.runs
-            .for_each_alone(candidates, |found| async move {
-                let mut tx = self.runs.begin_in_project(found.project);
-                let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };
-                let changed = liveness::reconcile(&mut run, inventory, tx.now);
-                if changed {
-                    tx.keep_progress(&mut run).await?;
-                }
-                tx.put(run);
-                tx.commit(changed).await
-            })
-            .await
+        let unsettled = self.runs.unsettled_runs(person.account, bridge);
+        let candidates = unsettled.try_filter(|run| ready(is_candidate(run))).try_collect().await?;
+        self.runs.change_each(candidates, |candidate| self.runs.reconcile(candidate, inventory)).await
     }
 }
 
@@ -105,33 +85,86 @@ impl Runs {
         if self.health.had_outage_within(quiet_period) {
             return Ok(0);
         }
-        let count = self.for_each_alone(self.quiet_runs(quiet_period).await?, |found| async move {
-            let mut tx = self.begin_in_project(found.project);
-            let Some(mut run) = tx.get::<Run>(found.key).await? else { return Ok(false) };
-            // Read in the transaction, so that a heartbeat or progress which lands meanwhile wins.
-            let (bridge, progress) = (tx.bridge_of(&run, run.owner).await?, tx.progress_of(&run).await?);
-            let is_closed = liveness::time_out(&mut run, bridge.as_ref(), progress.as_ref(), quiet_period, tx.now);
-            if is_closed {
-                tx.keep_progress(&mut run).await?;
-            }
-            let timed_out = is_closed && run.state == State::TimedOut;
-            tx.put(run);
-            tx.commit(timed_out).await
-        });
-        let count = count.await?;
+        let candidates = self.quiet_runs(quiet_period).await?;
+        let count = self.change_each(candidates, |candidate| self.time_out(candidate, quiet_period)).await?;
         metrics::counter!("loupe_runs_time_outs_total").increment(count);
         self.pass_succeeded(Pass::TimeOut);
         Ok(count)
     }
 
+    /// Whether any of the first few open runs has been due for a time-out for longer than `grace`.
+    pub(crate) async fn has_quiet_run(&self, flags: &Flags, grace: Duration) -> Result<bool> {
+        const SAMPLE_SIZE: usize = 64;
+
+        let now = self.this_second();
+        let quiet_period = flags.quiet_period() + grace;
+        let mut bridges = BridgeCache::new();
+        let mut open = self.walk_sound::<Run>(all_open_runs().limited_to(SAMPLE_SIZE)).take(SAMPLE_SIZE);
+        while let Some(mut run) = open.try_next().await? {
+            if now.since(run.record.received_at) > grace
+                && damage::step(self.would_time_out(&mut run.record, &mut bridges, quiet_period, now).await)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The runs of a bridge that an inventory may change, which lie at the two ends of the bridge's index: those that
+    /// are under way count as busy until the latest time, and the others until the earliest.
+    ///
+    /// Both walks begin at once, each with its newest run. A later page or a retry that found newer runs would call those
+    /// lost which the bridge accepted after it made its inventory.
+    fn unsettled_runs(&self, account: AccountId, bridge: BridgeId) -> impl Stream<Item = Result<Run, StoreError>> {
+        let latest_first = Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).descending();
+        let from_the_earliest_time =
+            latest_first.clone().starting_after(Some(vec![Timestamp::MIN.into(), i64::MAX.into()]));
+
+        let not_under_way = self.walk_sound::<Run>(from_the_earliest_time);
+        let under_way = self
+            .walk_sound::<Run>(latest_first)
+            .try_take_while(|run| ready(Ok(run.record.busy_until() == Some(Timestamp::MAX))));
+        stream::select(not_under_way, under_way).map_ok(|run| run.record)
+    }
+
+    /// Brings one run into line with its bridge's inventory. Returns whether it has changed.
+    async fn reconcile(&self, candidate: Candidate, inventory: &Inventory) -> Result<bool, Abort> {
+        let mut tx = self.begin_in_project(candidate.project);
+        let Some(mut run) = tx.get::<Run>(candidate.key).await? else { return Ok(false) };
+        let has_changed = liveness::reconcile(&mut run, inventory, tx.now);
+        if has_changed {
+            tx.copy_progress(&mut run).await?;
+        }
+        tx.put(run);
+        tx.commit(has_changed).await
+    }
+
+    /// Closes one run if it is still quiet. Returns whether it has timed out.
+    async fn time_out(&self, candidate: Candidate, quiet_period: Duration) -> Result<bool, Abort> {
+        let mut tx = self.begin_in_project(candidate.project);
+        let Some(mut run) = tx.get::<Run>(candidate.key).await? else { return Ok(false) };
+        // Both are read in the transaction, so that a heartbeat or progress which lands meanwhile wins.
+        let bridge = tx.bridge_of(&run, run.owner).await?;
+        let progress = tx.progress_of(&run).await?;
+
+        let is_closed = liveness::time_out(&mut run, bridge.as_ref(), progress.as_ref(), quiet_period, tx.now);
+        if is_closed {
+            tx.copy_progress(&mut run).await?;
+        }
+        let has_timed_out = is_closed && run.state == State::TimedOut;
+        tx.put(run);
+        tx.commit(has_timed_out).await
+    }
+
+    /// The open runs that are due for a time-out: as many as one pass takes, of those that arrived first.
     async fn quiet_runs(&self, quiet_period: Duration) -> Result<Vec<Run>> {
         let now = self.this_second();
-        let mut bridges = KnownBridges::new();
+        let mut bridges = BridgeCache::new();
         let mut by_arrival = BTreeMap::new();
-        let mut open = self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_PHASE, [State::Running.phase().into()]));
-        while let Some(mut found) = open.try_next().await? {
-            if damage::step(self.is_quiet(&mut found.record, &mut bridges, quiet_period, now).await)? {
-                by_arrival.insert(found.sequence, found.record);
+        let mut open = self.walk_sound::<Run>(all_open_runs());
+        while let Some(mut run) = open.try_next().await? {
+            if damage::step(self.would_time_out(&mut run.record, &mut bridges, quiet_period, now).await)? {
+                by_arrival.insert(run.sequence, run.record);
             }
             if by_arrival.len() > TIME_OUTS_PER_PASS {
                 by_arrival.pop_last();
@@ -140,62 +173,65 @@ impl Runs {
         Ok(by_arrival.into_values().collect())
     }
 
-    /// Whether any of the first few open runs has been due for a time-out for longer than `grace`.
-    pub(crate) async fn has_quiet_run(&self, flags: &Flags, grace: Duration) -> Result<bool> {
-        const LOOKED_AT: usize = 64;
-
-        let (now, quiet_period) = (self.this_second(), flags.quiet_period() + grace);
-        let mut bridges = KnownBridges::new();
-        let scan = Scan::new(Index::RUNS_BY_PHASE, [State::Running.phase().into()]).limited_to(LOOKED_AT);
-        let mut open = self.walk_sound::<Run>(scan).take(LOOKED_AT);
-        while let Some(mut found) = open.try_next().await? {
-            if now.since(found.record.received_at) > grace
-                && damage::step(self.is_quiet(&mut found.record, &mut bridges, quiet_period, now).await)?
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Tries the time-out on a copy of a run. Its progress is read only where its bridge does not vouch for it.
-    async fn is_quiet(
+    /// Tries the time-out on a copy of a run, which it may change. It reads the run's progress only if its bridge is quiet.
+    async fn would_time_out(
         &self,
         run: &mut Run,
-        bridges: &mut KnownBridges,
+        bridges: &mut BridgeCache,
         quiet_period: Duration,
         now: Timestamp,
     ) -> Result<bool> {
-        let Some(bridge) = run.bridge else { return Ok(false) };
-        let bridge = match bridges.entry((run.possible_reporters(run.owner), bridge)) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert(self.begin().bridge_of(run, run.owner).await?),
+        let Some(id) = run.bridge else { return Ok(false) };
+        let bridge = match bridges.entry((run.possible_reporters(run.owner), id)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(self.begin().bridge_of(run, run.owner).await?),
         };
-        if bridge.as_ref().is_some_and(|bridge| !liveness::is_quiet(bridge.last_seen_at, quiet_period, now)) {
+        if let Some(bridge) = bridge
+            && !liveness::is_quiet(bridge.last_seen_at, quiet_period, now)
+        {
             return Ok(false);
         }
         let progress = self.get(Key::progress(run.identity())).await?;
         Ok(liveness::time_out(run, bridge.as_ref(), progress.as_ref(), quiet_period, now))
     }
 
-    /// Commits and retries the change of each run alone, so that one busy run holds up no other. Counts the changes.
-    async fn for_each_alone<F>(&self, runs: Vec<Run>, attempt: impl Fn(Candidate) -> F) -> Result<u64>
+    /// Runs `attempt` for each run in a transaction of its own, so that one busy run holds up no other. Returns how many of
+    /// the attempts have answered `true`.
+    async fn change_each<F>(&self, runs: Vec<Run>, attempt: impl Fn(Candidate) -> F) -> Result<u64>
     where
         F: Future<Output = Result<bool, Abort>>,
     {
         let attempt = &attempt;
-        let changes = stream::iter(runs).map(|run| async move {
-            let found = || Candidate { key: run.store_key(), project: run.project };
-            damage::step(self.retry(|| attempt(found())).await)
-        });
-        changes.buffer_unordered(CONCURRENCY).try_fold(0, |count, changed| ready(Ok(count + u64::from(changed)))).await
+        let mut changes = stream::iter(runs)
+            .map(|run| async move { damage::step(self.retry(|| attempt(Candidate::of(&run))).await) })
+            .buffer_unordered(CONCURRENCY);
+
+        let mut count = 0;
+        while let Some(has_changed) = changes.try_next().await? {
+            if has_changed {
+                count += 1;
+            }
+        }
+        Ok(count)
     }
 }
 
-type KnownBridges = HashMap<(Vec<Person>, BridgeId), Option<Bridge>>;
+/// The bridges that a pass has read, by the persons who may own each and its id.
+type BridgeCache = HashMap<(Vec<Person>, BridgeId), Option<Bridge>>;
 
-/// Where to find a candidate again.
+/// Where a transaction finds a run that a scan has picked out.
 struct Candidate {
     key: Key,
     project: ProjectId,
+}
+
+impl Candidate {
+    fn of(run: &Run) -> Self {
+        Self { key: run.store_key(), project: run.project }
+    }
+}
+
+/// The open runs of all projects.
+fn all_open_runs() -> Scan {
+    Scan::new(Index::RUNS_BY_PHASE, [State::Running.phase().into()])
 }

@@ -1,6 +1,7 @@
 //! What bridges say of themselves, and what follows when they fall silent.
 
 mod heartbeat;
+mod listing;
 mod liveness;
 
 use super::Runs;

@@ -4,14 +4,14 @@ mod sums;
 mod tally;
 
 use futures_util::TryStreamExt;
-pub(crate) use sums::Memory as BudgetMemory;
+pub(crate) use sums::BudgetCache;
 
-use super::{Runs, damage};
+use super::{Pass, Runs, damage, tx::Abort};
 use crate::{
     Error, Project, Refusal, Result,
-    engine::budget::{MOST_BUDGETS, stop},
+    engine::budget::MOST_BUDGETS,
     record::{AuditAction, Budget, BudgetStatus, Budgets, EventBody, KeptBudget},
-    store::{Key, Scan, StoreError, Table},
+    store::{Key, Scan, StoreError, Stored, Table},
     value::{BudgetName, Cause, Labels, ProjectId},
 };
 
@@ -41,22 +41,24 @@ impl Runs {
     /// [`Refusal::TooManyBudgets`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn set_budget(&self, project: &Project, name: BudgetName, budget: Budget) -> Result<BudgetStatus> {
         project.check_manage()?;
-        let new = KeptBudget { name, budget, said: Default::default() };
         self.ensure_not_deleted(project).await?;
-        self.retry(|| async {
+        let new = KeptBudget { name, budget, said: Default::default() };
+
+        let attempt = || async {
             let mut tx = self.begin_as_owner(project);
-            let mut list = tx.get::<Budgets>(Key::budgets(project.id)).await?.map(|it| it.list).unwrap_or_default();
-            let status = self.statuses(project.id, std::slice::from_ref(&new), tx.now).await?.remove(0);
+            let mut list = list_of(tx.get(Key::budgets(project.id)).await?);
+            let status = self.budget_statuses(project.id, std::slice::from_ref(&new), tx.now).await?.remove(0);
             match list.binary_search_by(|kept| kept.name.cmp(&new.name)) {
-                Ok(place) => list[place].change(&status, tx.now),
+                Ok(index) => list[index].change(&status, tx.now),
                 Err(_) if list.len() >= MOST_BUDGETS => return Err(Refusal::TooManyBudgets.into()),
-                Err(place) => list.insert(place, new.clone()),
+                Err(index) => list.insert(index, new.clone()),
             }
+
             tx.put(Budgets { project: project.id, list });
             tx.audit(project, AuditAction::SetBudget, &new.name);
             tx.commit(status).await
-        })
-        .await
+        };
+        self.retry(attempt).await
     }
 
     /// Removes a budget.
@@ -66,19 +68,22 @@ impl Runs {
     pub async fn remove_budget(&self, project: &Project, name: &BudgetName) -> Result<()> {
         project.check_manage()?;
         self.ensure_not_deleted(project).await?;
-        self.retry(|| async {
-            let (mut tx, key) = (self.begin_as_owner(project), Key::budgets(project.id));
-            let mut budgets: Budgets = tx.get(key.clone()).await?.ok_or(Error::BudgetNotFound)?;
-            budgets.list.extract_if(.., |kept| kept.name == *name).next().ok_or(Error::BudgetNotFound)?;
-            if budgets.list.is_empty() {
-                tx.delete(key);
+
+        let attempt = || async {
+            let mut tx = self.begin_as_owner(project);
+            let mut list = list_of(tx.get(Key::budgets(project.id)).await?);
+            let index = list.iter().position(|kept| kept.name == *name).ok_or(Error::BudgetNotFound)?;
+            list.remove(index);
+
+            if list.is_empty() {
+                tx.delete(Key::budgets(project.id));
             } else {
-                tx.put(budgets);
+                tx.put(Budgets { project: project.id, list });
             }
             tx.audit(project, AuditAction::RemoveBudget, name);
             tx.commit(()).await
-        })
-        .await
+        };
+        self.retry(attempt).await
     }
 
     /// How each of the project's budgets stands now, by name.
@@ -87,7 +92,8 @@ impl Runs {
     /// [`Error::ProjectDeleted`], or the store failed.
     pub async fn budgets(&self, project: &Project) -> Result<Vec<BudgetStatus>> {
         self.ensure_not_deleted(project).await?;
-        Ok(self.statuses(project.id, &self.kept_budgets(project.id).await?, self.this_second()).await?)
+        let budgets = self.stored_budgets(project.id).await?;
+        Ok(self.budget_statuses(project.id, &budgets, self.this_second()).await?)
     }
 
     /// Why a run with these labels should not start: a blocking budget that covers it is exceeded. It is what the run's
@@ -99,52 +105,53 @@ impl Runs {
         self.ensure_not_deleted(project).await?;
         let mut labels = labels.clone();
         project.stamp_on(&mut labels);
-        Ok(self.stop_among(project.id, &self.kept_budgets(project.id).await?, &labels).await?)
+        let budgets = self.stored_budgets(project.id).await?;
+        Ok(self.stop_cause(project.id, &budgets, &labels).await?)
     }
 
     /// The budget pass: raises `budget.forecast`, `budget.warning` and `budget.exceeded` where they are due, and returns
-    /// how many. Run it every few seconds. Each comes once in a period and for a value, however many replicas do.
+    /// how many. Run it every few seconds. Each comes once in a period and for a value, however many replicas run it.
     ///
     /// # Errors
     /// The store failed. The next pass raises what this one left.
     pub async fn check_budgets(&self) -> Result<u64> {
-        let (mut all, mut count) = (self.walk_sound::<Budgets>(Scan::new(Table::BUDGETS.key(), [])), 0);
-        while let Some(project) = all.try_next().await?.map(|found| found.record.project) {
-            let raised = self.retry(|| async {
-                let mut tx = self.begin_in_project(project);
-                let Some(mut budgets) = tx.get::<Budgets>(Key::budgets(project)).await? else { return Ok(0) };
-                let statuses = self.statuses(project, &budgets.list, tx.now).await?;
-                let due =
-                    budgets.list.iter_mut().zip(&statuses).flat_map(|(kept, status)| kept.take_due_events(status));
-                let mut count = 0;
-                for body in due {
-                    // A person who hears that a budget is exceeded needs no forecast of that.
-                    if !matches!(&body, EventBody::BudgetForecast(status) if status.is_exceeded()) {
-                        tx.alert(project, &body);
-                    }
-                    tx.raise(project, body);
-                    count += 1;
-                }
-                tx.put(budgets);
-                tx.commit(count).await
-            });
-            count += damage::step(raised.await)?;
+        let mut count = 0;
+        let mut of_all_projects = self.walk_sound::<Budgets>(Scan::new(Table::BUDGETS.key(), []));
+        while let Some(Stored { record: Budgets { project, .. }, .. }) = of_all_projects.try_next().await? {
+            count += damage::step(self.retry(|| self.raise_budget_events(project)).await)?;
         }
-        self.pass_succeeded(super::Pass::CheckBudgets);
+        self.pass_succeeded(Pass::CheckBudgets);
         Ok(count)
     }
 
-    /// `budgets` are all of the project's.
-    pub(crate) async fn stop_among(
-        &self,
-        project: ProjectId,
-        budgets: &[KeptBudget],
-        labels: &Labels,
-    ) -> Result<Option<Cause>, StoreError> {
-        Ok(self.exceeded_for(project, budgets, labels).await?.as_ref().map(stop))
+    /// Raises the events that are due for the budgets of one project, and returns how many.
+    async fn raise_budget_events(&self, project: ProjectId) -> Result<u64, Abort> {
+        let mut tx = self.begin_in_project(project);
+        let Some(mut budgets) = tx.get::<Budgets>(Key::budgets(project)).await? else { return Ok(0) };
+        let statuses = self.budget_statuses(project, &budgets.list, tx.now).await?;
+
+        let mut count = 0;
+        for (budget, status) in budgets.list.iter_mut().zip(&statuses) {
+            for event in budget.take_due_events(status) {
+                // A person who hears that a budget is exceeded needs no forecast of that.
+                let is_outdated_forecast = matches!(&event, EventBody::BudgetForecast(status) if status.is_exceeded());
+                if !is_outdated_forecast {
+                    tx.alert(project, &event);
+                }
+                tx.raise(project, event);
+                count += 1;
+            }
+        }
+        tx.put(budgets);
+        tx.commit(count).await
     }
 
-    async fn kept_budgets(&self, project: ProjectId) -> Result<Vec<KeptBudget>, StoreError> {
-        Ok(self.get::<Budgets>(Key::budgets(project)).await?.map(|budgets| budgets.list).unwrap_or_default())
+    async fn stored_budgets(&self, project: ProjectId) -> Result<Vec<KeptBudget>, StoreError> {
+        Ok(list_of(self.get(Key::budgets(project)).await?))
     }
+}
+
+/// The budgets in a project's record of them. A project with no budget has no such record.
+pub(super) fn list_of(record: Option<Budgets>) -> Vec<KeptBudget> {
+    record.map(|budgets| budgets.list).unwrap_or_default()
 }

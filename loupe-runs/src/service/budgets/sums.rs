@@ -1,14 +1,15 @@
 //! What each budget has spent.
 //!
-//! A segment never changes, so its share of a budget is summed once, and a check reads only the runs that are open or
-//! have just changed. Progress asks far too often even for that, and goes by the last check while that is good enough.
+//! A segment never changes, so its share of a budget is summed once and cached. A new sum then reads only the runs that
+//! are open or have just changed. Progress asks far too often even for that, so it goes by the last sum while that is
+//! recent and cannot be on the wrong side of a limit.
 
 use std::{
     cmp::Reverse,
     collections::HashMap,
     ops::Range,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
     time::Duration,
@@ -17,64 +18,24 @@ use std::{
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use super::tally::{Question, Scope, Spent, Tally};
-use crate::service::{Runs, view::View};
+use super::tally::{Query, Scope, Spent, Tally};
 use crate::{
-    engine::forecast::Outlook,
+    engine::{self, forecast::Outlook},
     record::{BudgetStatus, BudgetValue, KeptBudget},
+    service::{Runs, sync::Mutex, view::View},
     store::StoreError,
-    value::{LabelValue, Labels, MicroUsd, ProjectId, Timestamp},
+    value::{Cause, LabelValue, Labels, MicroUsd, ProjectId, Timestamp},
     view::{Manifest, Part},
 };
 
-/// How long progress goes by a check, and so how long another replica's spend can go unseen.
+/// How long progress goes by one sum, and so how long another replica's spend can go unseen.
 const FRESH_FOR: Duration = Duration::from_secs(2);
-/// A budget that nothing has asked about for this long is gone, or its period is over.
-const FORGOTTEN_AFTER: Duration = Duration::from_secs(600);
-
-/// Of the projects that have had a budget.
-#[derive(Default)]
-pub(crate) struct Memory(Mutex<HashMap<ProjectId, Arc<Remembered>>>);
-
-#[derive(Default)]
-struct Remembered {
-    /// At least what this process has added to the project's spend, in all. It wraps around.
-    growth: AtomicU64,
-    /// Whoever holds it is checking, and those who wait for it use that check.
-    checks: tokio::sync::Mutex<Checks>,
-}
-
-type Checks = HashMap<Scope, Check>;
-
-struct Check {
-    began: Instant,
-    growth_before: u64,
-    total: Tally,
-    of_segments: HashMap<Uuid, Tally>,
-}
-
-impl Check {
-    fn spent_by(&self, value: &Option<LabelValue>) -> MicroUsd {
-        MicroUsd::new(self.total.0.get(value).map_or(0, |spent| spent.micros))
-    }
-}
-
-impl Memory {
-    /// Notes that a commit has added at most `micros` to a project's spend.
-    pub(crate) fn note_growth(&self, project: ProjectId, micros: u64) {
-        if let Some(remembered) = self.0.lock().unwrap_or_else(PoisonError::into_inner).get(&project) {
-            remembered.growth.fetch_add(micros, Relaxed);
-        }
-    }
-
-    fn of(&self, project: ProjectId) -> Arc<Remembered> {
-        Arc::clone(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(project).or_default())
-    }
-}
+/// A sum that nothing has asked for during this time is dropped: its budget is gone, or its period is over.
+const EVICT_AFTER: Duration = Duration::from_secs(600);
 
 impl Runs {
     /// How each of `budgets` stands, exactly.
-    pub(crate) async fn statuses(
+    pub(super) async fn budget_statuses(
         &self,
         project: ProjectId,
         budgets: &[KeptBudget],
@@ -83,140 +44,214 @@ impl Runs {
         if budgets.is_empty() {
             return Ok(Vec::new());
         }
-        let remembered = self.budget_sums.of(project);
-        let scopes: Vec<_> = budgets.iter().map(|kept| Scope::of(&kept.budget, now)).collect();
-        let mut checks = remembered.checks.lock().await;
-        self.check(project, &scopes, &remembered.growth, &mut checks).await?;
-        Ok(budgets.iter().zip(&scopes).map(|(kept, scope)| status(kept, scope, &checks[scope].total, now)).collect())
+        let cache = self.budget_sums.of(project);
+        let scopes = scopes_of(budgets, now);
+        let mut sums = cache.sums.lock().await;
+        self.refresh_sums(project, &scopes, &cache.added_spend, &mut sums).await?;
+        Ok(budgets.iter().zip(&scopes).map(|(kept, scope)| status(kept, scope, &sums[scope].total, now)).collect())
     }
 
-    /// The first of `budgets` that stops a run with these labels, as it stands for that run and with no forecast. It goes
-    /// by a recent check, unless what this process has taken since may have exceeded one.
-    pub(crate) async fn exceeded_for(
+    /// Why a run with these labels must stop: the first of the project's `budgets` that blocks it is exceeded.
+    ///
+    /// It goes by recent sums, unless what this process has committed since may have exceeded a budget.
+    pub(crate) async fn stop_cause(
         &self,
         project: ProjectId,
         budgets: &[KeptBudget],
         labels: &Labels,
-    ) -> Result<Option<BudgetStatus>, StoreError> {
+    ) -> Result<Option<Cause>, StoreError> {
         let now = self.this_second();
-        let mut blocking = Vec::new();
-        for kept in budgets.iter().filter(|kept| kept.budget.can_stop(labels)) {
-            let value = kept.budget.per.as_ref().and_then(|key| labels.get(key)?.parse().ok());
-            blocking.push((kept, Scope::of(&kept.budget, now), value));
-        }
-        if blocking.is_empty() {
+        let limits: Vec<_> = budgets.iter().filter_map(|kept| Limit::on_run(kept, labels, now)).collect();
+        if limits.is_empty() {
             return Ok(None);
         }
 
-        let remembered = self.budget_sums.of(project);
-        let (asked, growth) = (Instant::now(), remembered.growth.load(Relaxed));
-        let mut checks = remembered.checks.lock().await;
-        let is_good_enough = blocking.iter().all(|(kept, scope, value)| {
-            checks.get(scope).is_some_and(|check| {
-                let left = kept.budget.limit().get().saturating_sub(check.spent_by(value).get());
-                let since = growth.wrapping_sub(check.growth_before).cast_signed().max(0).cast_unsigned();
-                let may_have_crossed = (1..=since).contains(&left);
-                asked < check.began + FRESH_FOR && !may_have_crossed
-            })
-        });
-        if !is_good_enough {
-            let scopes: Vec<_> = budgets.iter().map(|kept| Scope::of(&kept.budget, now)).collect();
-            self.check(project, &scopes, &remembered.growth, &mut checks).await?;
+        let cache = self.budget_sums.of(project);
+        let asked_at = Instant::now();
+        let added_spend = cache.added_spend.load(Relaxed);
+        let mut sums = cache.sums.lock().await;
+        if !limits.iter().all(|limit| limit.can_go_by(&sums, asked_at, added_spend)) {
+            self.refresh_sums(project, &scopes_of(budgets, now), &cache.added_spend, &mut sums).await?;
         }
-        for (kept, scope, value) in blocking {
-            let figures = BudgetValue::new(value.clone(), checks[&scope].spent_by(&value), &kept.budget);
+
+        for Limit { kept, scope, value } in limits {
+            let spent = sums[&scope].total.spent_by(&value);
+            let figures = BudgetValue::new(value, spent, &kept.budget);
             if figures.exceeded {
-                return Ok(Some(BudgetStatus::new(kept.name.clone(), kept.budget.clone(), scope.period, figures)));
+                let status = BudgetStatus::new(kept.name.clone(), kept.budget.clone(), scope.period, figures);
+                return Ok(Some(engine::budget::stop(&status)));
             }
         }
         Ok(None)
     }
 
-    async fn check(
+    /// Sums each of `scopes` anew, into `sums`.
+    async fn refresh_sums(
         &self,
         project: ProjectId,
         scopes: &[Scope],
-        growth: &AtomicU64,
-        checks: &mut Checks,
+        added_spend: &AtomicU64,
+        sums: &mut Sums,
     ) -> Result<(), StoreError> {
-        let (began, growth_before) = (Instant::now(), growth.load(Relaxed));
-        checks.retain(|_, check| check.began.elapsed() < FORGOTTEN_AFTER);
+        let began = Instant::now();
+        let added_spend_before = added_spend.load(Relaxed);
+        sums.retain(|_, sum| sum.began.elapsed() < EVICT_AFTER);
+
         let view = self.view(project, Part::Figures | Part::Payments | Part::Labels).await?;
         for scope in scopes {
-            let known = checks.remove(scope).map(|check| check.of_segments).unwrap_or_default();
-            let (total, of_segments) = sum(&view, &scope.question(), known).await?;
-            checks.insert(scope.clone(), Check { began, growth_before, total, of_segments });
+            let mut shares = sums.remove(scope).map(|sum| sum.shares).unwrap_or_default();
+            let total = sum_view(&view, &scope.query(), &mut shares).await?;
+            sums.insert(scope.clone(), Sum { began, added_spend_before, total, shares });
         }
         Ok(())
     }
 }
 
-/// The whole, and the shares of those segments that no hot run masks a row of.
-async fn sum(
-    view: &View<'_>,
-    question: &Question,
-    mut known: HashMap<Uuid, Tally>,
-) -> Result<(Tally, HashMap<Uuid, Tally>), StoreError> {
-    let selection = &question.selection;
-    let within = |sequences: Range<i64>| view.walk(selection, question.parts()).of_the_cold(sequences);
-    let mut hot = view.walk(selection, question.parts());
-    hot.left = 0..0;
-    let mut total = Tally::of(&mut hot, question).await?;
+/// The latest sums of each project that has had a budget.
+#[derive(Default)]
+pub(crate) struct BudgetCache(Mutex<HashMap<ProjectId, Arc<ProjectCache>>>);
 
-    let mut of_segments = HashMap::new();
-    let mut summed_to = 0;
-    for entry in &view.manifest.entries {
-        summed_to = entry.last + 1;
-        if !selection.may_match(entry) {
-            continue;
-        }
-        let first_masked = view.masked.get(view.masked.partition_point(|&sequence| sequence < entry.start));
-        let is_untouched = first_masked.is_none_or(|&sequence| sequence >= summed_to);
-        let (share, is_lasting) = match known.remove(&entry.id) {
-            Some(share) if is_untouched => (share, true),
-            _ => {
-                let mut walk = within(entry.start..summed_to);
-                (Tally::of(&mut walk, question).await?, is_untouched && walk.met_no_change())
-            }
-        };
-        total += &share;
-        if is_lasting {
-            of_segments.insert(entry.id, share);
+impl BudgetCache {
+    /// Notes that a commit has added at most `micros` to a project's spend.
+    pub(crate) fn count_added_spend(&self, project: ProjectId, micros: u64) {
+        if let Some(cache) = self.0.lock().get(&project) {
+            cache.added_spend.fetch_add(micros, Relaxed);
         }
     }
-    // Runs that are not filled in yet.
-    if view.manifest.filled < Manifest::WHOLE {
-        total += &Tally::of(&mut within(summed_to..i64::MAX), question).await?;
+
+    fn of(&self, project: ProjectId) -> Arc<ProjectCache> {
+        Arc::clone(self.0.lock().entry(project).or_default())
     }
-    Ok((total, of_segments))
 }
 
+#[derive(Default)]
+struct ProjectCache {
+    /// An upper bound on all that this process has added to the project's spend, in micro-dollars. It wraps around.
+    added_spend: AtomicU64,
+    /// The lock is held while the sums are refreshed, so callers that wait for it can use that refresh.
+    sums: tokio::sync::Mutex<Sums>,
+}
+
+type Sums = HashMap<Scope, Sum>;
+
+/// What the runs of one [`Scope`] had spent at one moment.
+struct Sum {
+    began: Instant,
+    /// The value of [`ProjectCache::added_spend`] when the sum began.
+    added_spend_before: u64,
+    total: Tally,
+    /// The shares that the next sum can reuse, by the id of their segment.
+    shares: HashMap<Uuid, Tally>,
+}
+
+/// A blocking budget as it applies to one run.
+struct Limit<'a> {
+    kept: &'a KeptBudget,
+    scope: Scope,
+    /// The run's value of the label that the budget is `per`.
+    value: Option<LabelValue>,
+}
+
+impl<'a> Limit<'a> {
+    /// `None` where the budget cannot stop a run with these labels.
+    fn on_run(kept: &'a KeptBudget, labels: &Labels, now: Timestamp) -> Option<Self> {
+        if !kept.budget.can_stop(labels) {
+            return None;
+        }
+        let value = kept.budget.per.as_ref().and_then(|key| labels.get(key)?.parse().ok());
+        Some(Self { kept, scope: Scope::of(&kept.budget, now), value })
+    }
+
+    /// Whether its cached sum is recent, and what this process has added since cannot have crossed the limit.
+    fn can_go_by(&self, sums: &Sums, asked_at: Instant, added_spend: u64) -> bool {
+        let Some(sum) = sums.get(&self.scope) else { return false };
+        let remaining = self.kept.budget.limit().get().saturating_sub(sum.total.spent_by(&self.value).get());
+        // The difference is negative where the sum began while the caller waited for the lock.
+        let added_since = added_spend.wrapping_sub(sum.added_spend_before).cast_signed().max(0).cast_unsigned();
+        let may_have_crossed = remaining > 0 && added_since >= remaining;
+        asked_at < sum.began + FRESH_FOR && !may_have_crossed
+    }
+}
+
+fn scopes_of(budgets: &[KeptBudget], now: Timestamp) -> Vec<Scope> {
+    budgets.iter().map(|kept| Scope::of(&kept.budget, now)).collect()
+}
+
+/// Sums all runs of a view. It reuses the `shares` of segments from an earlier sum, and leaves there those that the next
+/// sum can reuse. A segment has no such share while a hot run masks one of its rows.
+async fn sum_view(view: &View<'_>, query: &Query, shares: &mut HashMap<Uuid, Tally>) -> Result<Tally, StoreError> {
+    let walk = || view.walk(&query.selection, query.parts());
+    let cold_runs = |sequences: Range<i64>| walk().of_the_cold(sequences);
+    let mut total = Tally::of(&mut walk().of_the_hot(), query).await?;
+
+    let mut earlier_shares = std::mem::take(shares);
+    let mut summed_to = 0;
+    for entry in &view.manifest.entries {
+        let sequences = entry.start..entry.last + 1;
+        summed_to = sequences.end;
+        if !query.selection.may_match(entry) {
+            continue;
+        }
+
+        let is_masked = masks_any(view, &sequences);
+        if !is_masked && let Some(share) = earlier_shares.remove(&entry.id) {
+            total += &share;
+            shares.insert(entry.id, share);
+            continue;
+        }
+        let mut runs = cold_runs(sequences);
+        let share = Tally::of(&mut runs, query).await?;
+        total += &share;
+        if !is_masked && runs.met_no_change() {
+            shares.insert(entry.id, share);
+        }
+    }
+
+    // Some runs are in no segment while the view is being filled.
+    if view.manifest.filled < Manifest::WHOLE {
+        total += &Tally::of(&mut cold_runs(summed_to..i64::MAX), query).await?;
+    }
+    Ok(total)
+}
+
+/// Whether a hot run of the view has one of these sequences.
+fn masks_any(view: &View<'_>, sequences: &Range<i64>) -> bool {
+    let first = view.masked.partition_point(|&sequence| sequence < sequences.start);
+    view.masked.get(first).is_some_and(|sequence| sequences.contains(sequence))
+}
+
+/// How a budget stands. The figures of one that is `per` a label are those of its highest value.
 fn status(kept: &KeptBudget, scope: &Scope, tally: &Tally, now: Timestamp) -> BudgetStatus {
     let outlook = Outlook::of(&kept.budget, &scope.period, now);
-    let figures = |value: &Option<LabelValue>, spent: &Spent| {
-        let mut figures = BudgetValue::new(value.clone(), MicroUsd::new(spent.micros), &kept.budget);
-        figures.unknown_runs = spent.unknown_runs;
-        figures.unpriced_runs = spent.unpriced_runs;
-        if let Some(outlook) = &outlook {
-            let forecast = outlook.forecast(figures.spent, &spent.history);
-            figures.forecast = Some(forecast.cost);
-            figures.reached_at = forecast.reached_at;
-        }
-        figures
-    };
-    let has_values = kept.budget.per.is_some();
+    let is_per_label = kept.budget.per.is_some();
     let mut values = Vec::new();
-    for (value, spent) in &tally.0 {
-        if spent.is_in_period || !has_values {
-            values.push(figures(value, spent));
+    for (value, spent) in &tally.by_value {
+        if spent.is_in_period || !is_per_label {
+            values.push(figures(kept, outlook.as_ref(), value.clone(), spent));
         }
     }
     values.sort_by_key(|value| Reverse(value.spent));
 
-    let highest = values.first().cloned().unwrap_or_else(|| figures(&None, &Spent::default()));
+    let highest = match values.first() {
+        Some(highest) => highest.clone(),
+        None => figures(kept, outlook.as_ref(), None, &Spent::default()),
+    };
     let mut status = BudgetStatus::new(kept.name.clone(), kept.budget.clone(), scope.period.clone(), highest);
-    if has_values {
+    if is_per_label {
         status.values = values;
     }
     status
+}
+
+/// The figures of a budget for one value of its label, with a forecast where there is an `outlook`.
+fn figures(kept: &KeptBudget, outlook: Option<&Outlook>, value: Option<LabelValue>, spent: &Spent) -> BudgetValue {
+    let mut figures = BudgetValue::new(value, MicroUsd::new(spent.micros), &kept.budget);
+    figures.unknown_runs = spent.unknown_runs;
+    figures.unpriced_runs = spent.unpriced_runs;
+    if let Some(outlook) = outlook {
+        let forecast = outlook.forecast(figures.spent, &spent.history);
+        figures.forecast = Some(forecast.cost);
+        figures.reached_at = forecast.reached_at;
+    }
+    figures
 }

@@ -5,18 +5,18 @@ use std::{
     ops::{AddAssign, Range, RangeInclusive},
 };
 
-use crate::service::view::Walk;
 use crate::{
     engine::forecast::History,
     insight::DAYS_OF_HISTORY,
     query::RunFilter,
     record::Budget,
+    service::view::Walk,
     store::StoreError,
-    value::{LabelKey, LabelValue, Labels, TimeZone, Timestamp},
+    value::{LabelKey, LabelValue, Labels, MicroUsd, TimeZone, Timestamp},
     view::{Field, Flag, Matches, Part, Parts, Segment, Selection, number_of},
 };
 
-/// The runs that a budget counts on one day.
+/// Which runs a budget counts, as of one day. Budgets with the same scope share one sum.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Scope {
     pub(super) period: Range<Timestamp>,
@@ -26,8 +26,8 @@ pub(super) struct Scope {
     today: i64,
 }
 
-/// A [`Scope`] in the terms of the view.
-pub(super) struct Question {
+/// A [`Scope`] in the terms of the view, whose times are plain numbers.
+pub(super) struct Query {
     pub(super) selection: Selection,
     per: Option<LabelKey>,
     period: RangeInclusive<u64>,
@@ -35,10 +35,14 @@ pub(super) struct Question {
     midnights: Vec<u64>,
 }
 
-/// By the value of the budget's label. Without `per`, all is under `None`.
+/// What the runs of a [`Scope`] have spent.
 #[derive(Clone, Default)]
-pub(super) struct Tally(pub(super) BTreeMap<Option<LabelValue>, Spent>);
+pub(super) struct Tally {
+    /// By the value of the label that the budget is `per`. Without such a label, all is under `None`.
+    pub(super) by_value: BTreeMap<Option<LabelValue>, Spent>,
+}
 
+/// What the runs with one value of the label have spent. All but `history` is about the budget's period.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Spent {
     pub(super) micros: u64,
@@ -46,6 +50,7 @@ pub(super) struct Spent {
     pub(super) unpriced_runs: u64,
     /// Whether a run is dated in the period, or has paid in it.
     pub(super) is_in_period: bool,
+    /// What was spent on each of the days before today, for the forecast.
     pub(super) history: History,
 }
 
@@ -60,7 +65,7 @@ impl Scope {
         }
     }
 
-    pub(super) fn question(&self) -> Question {
+    pub(super) fn query(&self) -> Query {
         let midnights: Vec<_> =
             (self.today - DAYS_OF_HISTORY..=self.today).map(|day| self.zone.start_of_day(day)).collect();
         let filter = RunFilter {
@@ -69,7 +74,7 @@ impl Scope {
             dated_before: Some(self.period.end),
             ..RunFilter::default()
         };
-        Question {
+        Query {
             selection: Selection::of_spend(&[filter]),
             per: self.per.clone(),
             period: number_of(self.period.start)..=number_of(self.period.end).saturating_sub(1),
@@ -78,12 +83,13 @@ impl Scope {
     }
 }
 
-impl Question {
-    /// What a walk for it must read.
+impl Query {
+    /// The parts of a segment that a walk for it must read.
     pub(super) fn parts(&self) -> Parts {
         if self.per.is_some() { Part::Figures | Part::Labels } else { Part::Figures.into() }
     }
 
+    /// Adds an amount that was paid `at` some time to the period and to the day that it falls in.
     fn add(&self, spent: &mut Spent, at: u64, micros: u64) {
         if self.period.contains(&at) {
             spent.micros = spent.micros.saturating_add(micros);
@@ -98,43 +104,52 @@ impl Question {
 }
 
 impl Tally {
-    pub(super) async fn of(walk: &mut Walk<'_>, question: &Question) -> Result<Self, StoreError> {
+    pub(super) async fn of(walk: &mut Walk<'_>, query: &Query) -> Result<Self, StoreError> {
         let mut tally = Self::default();
         while let Some(matches) = walk.next().await? {
-            tally.add(&matches, question);
+            tally.add(&matches, query);
         }
         Ok(tally)
     }
 
-    fn add(&mut self, matches: &Matches, question: &Question) {
+    pub(super) fn spent_by(&self, value: &Option<LabelValue>) -> MicroUsd {
+        MicroUsd::new(self.by_value.get(value).map_or(0, |spent| spent.micros))
+    }
+
+    /// Adds the matches of one segment. They are grouped by the label's code first, so that each value is decoded once.
+    fn add(&mut self, matches: &Matches, query: &Query) {
         let segment = &matches.segment;
-        let values = question.per.as_ref().map(|key| segment.label_codes(key));
-        let code_of = |row: usize| values.as_ref().and_then(|codes| codes[row]);
+        let codes = query.per.as_ref().map(|key| segment.label_codes(key));
+        let code_of = |row: usize| codes.as_ref().and_then(|codes| codes[row]);
         let mut by_code = BTreeMap::<Option<u64>, Spent>::new();
 
-        let [times, costs] = [Field::PaidAt, Field::PaidCost].map(|field| segment.column(field));
-        for payment in matches.payments_within(&question.selection.period()) {
-            question.add(
-                by_code.entry(code_of(payment.row)).or_default(),
-                times.get(payment.item),
-                costs.get(payment.item),
-            );
+        let paid_at = segment.column(Field::PaidAt);
+        let paid_costs = segment.column(Field::PaidCost);
+        for payment in matches.payments_within(&query.selection.period()) {
+            let spent = by_code.entry(code_of(payment.row)).or_default();
+            query.add(spent, paid_at.get(payment.item), paid_costs.get(payment.item));
         }
-        let [dates, costs, flags] = [Field::Dated, Field::CountedCost, Field::Flags].map(|field| segment.column(field));
+
+        let dates = segment.column(Field::Dated);
+        let costs = segment.column(Field::CountedCost);
+        let flags = segment.column(Field::Flags);
         for &row in &matches.rows {
             let spent = by_code.entry(code_of(row)).or_default();
-            question.add(spent, dates.get(row), costs.get(row));
-            if question.period.contains(&dates.get(row)) {
+            query.add(spent, dates.get(row), costs.get(row));
+            if query.period.contains(&dates.get(row)) {
                 spent.unknown_runs += u64::from(Flag::UnknownUsage.is_in(flags.get(row)));
                 spent.unpriced_runs += u64::from(Flag::Unpriced.is_in(flags.get(row)));
             }
         }
+
         for (code, spent) in by_code {
-            *self.0.entry(code.and_then(|code| label_value(segment, code))).or_default() += spent;
+            let value = code.and_then(|code| label_value(segment, code));
+            *self.by_value.entry(value).or_default() += spent;
         }
     }
 }
 
+/// The value of the label with this code. A segment stores a label as its key, a NUL and its value.
 fn label_value(segment: &Segment, code: u64) -> Option<LabelValue> {
     let (_, value) = str::from_utf8(segment.column(Field::Label).entry(code)).ok()?.split_once('\0')?;
     value.parse().ok()
@@ -142,8 +157,8 @@ fn label_value(segment: &Segment, code: u64) -> Option<LabelValue> {
 
 impl AddAssign<&Self> for Tally {
     fn add_assign(&mut self, more: &Self) {
-        for (value, spent) in &more.0 {
-            *self.0.entry(value.clone()).or_default() += *spent;
+        for (value, spent) in &more.by_value {
+            *self.by_value.entry(value.clone()).or_default() += *spent;
         }
     }
 }

@@ -1,54 +1,20 @@
-//! Asking bridges for things, and settling what was asked.
+//! The life of a command to a bridge: it is given, and then answered, cancelled or expired.
 
 use futures_util::TryStreamExt;
 
-use super::{Controls, Standing};
-use crate::service::{
-    Bridges, Pass, Runs, damage,
-    tx::{Tx, unless_deleted},
-};
 use crate::{
     Error, Person, Project, Refusal, Result,
     answer::CommandStatus,
-    engine::control::{self, Circumstances},
-    record::{AuditAction, BridgeCommand, Command, CommandKind, CommandState, Control, EventBody, Hold, Owner, Run},
+    engine::control,
+    record::{AuditAction, BridgeCommand, Command, CommandState, Control, EventBody, Owner, Run},
     report::CommandAnswer,
-    store::{Index, Key, Scan, StoreError},
-    value::{BridgeId, CommandId, Count, RunId},
+    service::{
+        Bridges, Pass, Runs, damage,
+        tx::{Abort, Tx},
+    },
+    store::{Index, Key, Scan, StoreError, Stored},
+    value::{BridgeId, CommandId, RunId},
 };
-
-impl Controls<'_> {
-    /// All that a page needs to offer the controls of a run. A run that is gone has none.
-    pub async fn standing(self, project: &Project, run: RunId) -> Result<Standing> {
-        let found = self.runs.run_by_id(project.id, run).await?;
-        let Some(run) = found.map(|found| found.record).filter(|run| project.may_read(run)) else {
-            return Ok(Standing::default());
-        };
-        let flags = self.runs.flags().await?;
-        // One transaction, so that the bridge is read once.
-        let mut tx = self.runs.begin();
-        let around = self.runs.circumstances(&mut tx, project, &run).await?;
-        Ok(Standing {
-            may_control: project.may_control(&run),
-            has_ended_badly: run.has_ended_badly(),
-            controls: if project.may_control(&run) { control::available(&run, &around) } else { Vec::new() },
-            bridge: tx.bridge_of(&run, run.owner).await?.map(|bridge| self.runs.status_of(bridge, &flags)),
-            failed_request: self.runs.failed_request(&run).await?,
-            likeliest_reason: run.likeliest_reason(),
-        })
-    }
-
-    /// Why [`control`](crate::Runs::control) would refuse this now; `None` where it would not.
-    ///
-    /// # Errors
-    /// [`Error::RunNotFound`], or the store failed.
-    pub async fn refusal(self, project: &Project, run: RunId, control: Control) -> Result<Option<Refusal>> {
-        let mut tx = self.runs.begin();
-        let run = self.runs.find(project, run.into()).await?.record;
-        let around = self.runs.circumstances(&mut tx, project, &run).await?;
-        Ok(control::check(control, &run, &around).err())
-    }
-}
 
 impl Bridges<'_> {
     /// A command that was given to a bridge of `person`.
@@ -71,16 +37,19 @@ impl Bridges<'_> {
         answer: &CommandAnswer,
     ) -> Result<CommandStatus> {
         let person = person.into();
-        let answered = self.runs.retry(|| async {
+        let attempt = || async {
             let mut tx = self.runs.begin();
             let command = tx.command_for(&person, bridge, id).await?;
             if command.state != CommandState::Pending {
-                return Ok(Some(command.into()));
+                return Ok(command.into());
             }
             let settled = tx.settle(Command { reason: answer.reason.clone(), ..command }, answer.state).await?;
-            tx.commit(Some(settled)).await
-        });
-        unless_deleted(answered.await)?.ok_or(Error::CommandNotFound)
+            tx.commit(settled).await
+        };
+        match self.runs.retry(attempt).await {
+            Err(Error::ProjectDeleted | Error::AccountDeleted) => Err(Error::CommandNotFound),
+            other => other,
+        }
     }
 }
 
@@ -110,53 +79,20 @@ impl Runs {
     /// [`Error::Refused`], [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn control(&self, project: &Project, run: RunId, control: Control) -> Result<BridgeCommand> {
         let flags = self.flags().await?;
-        self.retry(|| async {
+        let attempt = || async {
             let mut tx = self.begin_as_owner(project);
             let mut run = tx.run_to_control(project, run).await?;
-            let bridge = control::check(control, &run, &self.circumstances(&mut tx, project, &run).await?)?;
+            let circumstances = tx.circumstances(project, &run).await?;
+            let bridge = control::check(control, &run, &circumstances)?;
+
             run.follow_owner(project);
             let command = control::ask(control.into(), &mut run, bridge, &flags, tx.now);
             tx.put(run);
-            tx.send(command.clone());
+            tx.send_command(command.clone());
             tx.audit(project, control.into(), command.run);
             tx.commit(command.into()).await
-        })
-        .await
-    }
-
-    /// The controls that [`control`](Self::control) would accept for `run` now.
-    pub async fn available_controls(&self, project: &Project, run: &Run) -> Result<Vec<Control>> {
-        if !project.may_control(run) {
-            return Ok(Vec::new());
-        }
-        let around = self.circumstances(&mut self.begin(), project, run).await?;
-        Ok(control::available(run, &around))
-    }
-
-    /// The run's latest stop, resume or rerun, if its bridge refused that or never answered, and the run has not moved
-    /// since.
-    async fn failed_request(&self, run: &Run) -> Result<Option<CommandStatus>> {
-        if run.detail.dependents == Count::ZERO {
-            return Ok(None);
-        }
-        let all = Scan::new(Index::COMMANDS_BY_RUN, [run.project.into(), run.id.into()]);
-        let all: Vec<Command> = self.in_order_of_creation(all).await?;
-        let Some(latest) = all.into_iter().rfind(|command| command.kind != CommandKind::CollectSessionUsage) else {
-            return Ok(None);
         };
-        let has_failed = matches!(latest.state, CommandState::Refused | CommandState::Expired);
-        let has_moved_since = run.detail.history.iter().any(|entry| entry.received_at > latest.requested_at);
-        Ok((has_failed && !has_moved_since).then(|| latest.into()))
-    }
-
-    /// A run that is made to continue this one changes its version, so `tx` cannot miss one.
-    async fn circumstances(&self, tx: &mut Tx<'_>, project: &Project, run: &Run) -> Result<Circumstances, StoreError> {
-        let children = || self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_PARENT, [run.id.into()]));
-        let is_continued = run.detail.dependents > Count::ZERO
-            && children().try_any(|child| std::future::ready(control::continues(&child.record))).await?;
-        // A former owner's machine takes no orders.
-        let (bridge, is_card_held) = (tx.bridge_of(run, project.owner).await?, tx.card_is_held(run).await?);
-        Ok(Circumstances { bridge, is_card_held, is_continued })
+        self.retry(attempt).await
     }
 
     /// Withdraws the stop, resume or rerun that waits on a run.
@@ -164,34 +100,17 @@ impl Runs {
     /// # Errors
     /// [`Refusal::NothingWaits`], [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn cancel_command(&self, project: &Project, run: RunId) -> Result<CommandStatus> {
-        self.retry(|| async {
+        let attempt = || async {
             let mut tx = self.begin();
             let run = tx.run_to_control(project, run).await?;
-            let command: Option<Command> = tx.get(pending_command_key(&run).ok_or(Refusal::NothingWaits)?).await?;
-            let pending = command.filter(|command| command.state == CommandState::Pending);
-            let cancelled = tx.settle(pending.ok_or(Refusal::NothingWaits)?, CommandState::Cancelled).await?;
+            let key = pending_command_key(&run).ok_or(Refusal::NothingWaits)?;
+            let command = tx.pending_command(key).await?.ok_or(Refusal::NothingWaits)?;
+
+            let cancelled = tx.settle(command, CommandState::Cancelled).await?;
             tx.audit(project, AuditAction::CancelCommand, run.id);
             tx.commit(cancelled).await
-        })
-        .await
-    }
-
-    /// Says that a run needs no attention. That holds until its state changes, as when the outcome of one that timed out
-    /// arrives after all.
-    ///
-    /// # Errors
-    /// [`Refusal::CannotDismiss`], [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
-    pub async fn dismiss(&self, project: &Project, run: RunId) -> Result<()> {
-        self.retry(|| async {
-            let mut tx = self.begin_as_owner(project);
-            let mut run = tx.run_to_control(project, run).await?;
-            control::dismiss(&mut run)?;
-            let id = run.id;
-            tx.put(run);
-            tx.audit(project, AuditAction::Dismiss, id);
-            tx.commit(()).await
-        })
-        .await
+        };
+        self.retry(attempt).await
     }
 
     /// The expiry pass: marks as `expired` the pending commands whose time is up, and returns how many. Run it each
@@ -200,80 +119,60 @@ impl Runs {
     /// # Errors
     /// The store failed. The next pass takes the commands that this one left.
     pub async fn expire_commands(&self) -> Result<u64> {
-        let (now, mut count) = (self.this_second(), 0);
-        let mut pending = self.walk_sound::<Command>(Scan::new(Index::COMMANDS_BY_EXPIRY, []));
-        while let Some(found) =
-            pending.try_next().await?.map(|found| found.record).filter(|found| found.expires_at <= now)
+        let now = self.this_second();
+        let mut count = 0;
+        let mut by_expiry = self.walk_sound::<Command>(Scan::new(Index::COMMANDS_BY_EXPIRY, []));
+        while let Some(Stored { record: command, .. }) = by_expiry.try_next().await?
+            && command.expires_at <= now
         {
-            let expired = self.retry(|| async {
-                let mut tx = self.begin();
-                let command = tx.get::<Command>(Key::command(found.account, found.bridge, found.id)).await?;
-                let Some(command) = command.filter(|command| command.state == CommandState::Pending) else {
-                    return Ok(0);
-                };
-                tx.settle(command, CommandState::Expired).await?;
-                tx.commit(1).await
-            });
-            count += damage::step(expired.await)?;
+            if damage::step(self.retry(|| self.expire(&command)).await)? {
+                count += 1;
+            }
         }
         self.pass_succeeded(Pass::ExpireCommands);
         Ok(count)
     }
 
-    /// Asks a bridge that follows the project to take no new work. A pause never expires.
-    ///
-    /// # Errors
-    /// [`Error::Refused`], [`Error::BridgeNotInProject`], [`Error::ProjectDeleted`], or the store failed.
-    pub async fn pause_bridge(&self, project: &Project, bridge: BridgeId) -> Result<()> {
-        self.request_pause(project, bridge, true).await
+    /// Whether a command that was sent to a bridge of `person`'s account is about a run of theirs.
+    pub(crate) async fn is_meant_for(&self, command: &Command, person: &Person) -> Result<bool, StoreError> {
+        let run = self.run_by_id(command.project, command.run).await?;
+        Ok(run.is_some_and(|run| run.record.belongs_to(person, command.account)))
     }
 
-    /// Ends the pause of a bridge.
-    ///
-    /// # Errors
-    /// As for [`pause_bridge`](Self::pause_bridge).
-    pub async fn unpause_bridge(&self, project: &Project, bridge: BridgeId) -> Result<()> {
-        self.request_pause(project, bridge, false).await
+    /// Marks a command as expired if it is still pending, and returns whether it was.
+    async fn expire(&self, overdue: &Command) -> Result<bool, Abort> {
+        let mut tx = self.begin();
+        let key = Key::command(overdue.account, overdue.bridge, overdue.id);
+        let Some(command) = tx.pending_command(key).await? else { return Ok(false) };
+        tx.settle(command, CommandState::Expired).await?;
+        tx.commit(true).await
     }
+}
 
-    /// Where two persons use the same id in the project, it is asked of both.
-    async fn request_pause(&self, project: &Project, bridge: BridgeId, paused: bool) -> Result<()> {
-        project.check_manage()?;
-        let mut namesakes = self.bridges_around(project).await?;
-        namesakes.retain(|found| found.id == bridge);
-        if namesakes.is_empty() {
-            return Err(Refusal::BridgeNotConnected.into());
-        }
-        namesakes.retain(|found| found.projects.contains(&project.id));
-        if namesakes.is_empty() {
-            return Err(Error::BridgeNotInProject);
-        }
-        self.retry(|| async {
-            let mut tx = self.begin_as_owner(project);
-            for found in &namesakes {
-                let held = tx.get(Key::bridge(&found.person(), bridge)).await?;
-                tx.put(control::request_pause(held, project.id, paused)?);
-            }
-            tx.audit(project, if paused { AuditAction::PauseBridge } else { AuditAction::UnpauseBridge }, bridge);
-            tx.commit(()).await
-        })
-        .await
-    }
+/// The key of the command that waits on a run, if one does.
+pub(crate) fn pending_command_key(run: &Run) -> Option<Key> {
+    Some(Key::command(run.bridge_account(), run.bridge?, run.detail.pending_command?))
 }
 
 impl Tx<'_> {
     /// Writes a new command and its event.
-    pub(crate) fn send(&mut self, command: Command) {
+    pub(super) fn send_command(&mut self, command: Command) {
         self.raise(command.project, EventBody::Command(Box::new(command.clone().into())));
         self.put(command);
     }
 
+    /// A command to a bridge of `person`. One about another person's run is not found.
     async fn command_for(&mut self, person: &Person, bridge: BridgeId, id: CommandId) -> Result<Command> {
         let command = self.get(Key::command(person.account, bridge, id)).await?.ok_or(Error::CommandNotFound)?;
         if self.runs.is_meant_for(&command, person).await? { Ok(command) } else { Err(Error::CommandNotFound) }
     }
 
-    /// Settles a pending command that was read in this transaction.
+    /// The command under `key`, if it is still pending.
+    async fn pending_command(&mut self, key: Key) -> Result<Option<Command>, StoreError> {
+        Ok(self.get::<Command>(key).await?.filter(|command| command.state == CommandState::Pending))
+    }
+
+    /// Gives a pending command, which this transaction has read, its final state.
     async fn settle(&mut self, mut command: Command, state: CommandState) -> Result<CommandStatus, StoreError> {
         self.require(Owner::Project(command.project));
         let mut run = self.run_by_id(command.project, command.run).await?;
@@ -284,13 +183,4 @@ impl Tx<'_> {
         self.put(command.clone());
         Ok(command.into())
     }
-
-    async fn card_is_held(&mut self, run: &Run) -> Result<bool, StoreError> {
-        let subject = &run.subject;
-        Ok(subject.is_card() && self.get::<Hold>(Key::hold(run.project, subject.id())).await?.is_some())
-    }
-}
-
-pub(crate) fn pending_command_key(run: &Run) -> Option<Key> {
-    Some(Key::command(run.bridge_account(), run.bridge?, run.detail.pending_command?))
 }

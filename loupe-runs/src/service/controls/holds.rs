@@ -3,11 +3,11 @@
 use futures_util::TryStreamExt;
 
 use super::Controls;
-use crate::service::{Bridges, Runs};
 use crate::{
     Project, Result,
     answer::CardHold,
     record::{Actor, AuditAction, EventBody, Hold, HoldRequest, Owner},
+    service::{Bridges, Runs},
     store::{Key, Scan, Stored, Table},
     value::{ProjectId, SubjectId},
 };
@@ -24,7 +24,8 @@ impl Bridges<'_> {
     pub async fn card_holds(self, projects: &[ProjectId]) -> Result<Vec<CardHold>> {
         let mut holds: Vec<Stored<Hold>> = Vec::new();
         for &project in projects {
-            holds.append(&mut self.runs.walk(Scan::new(Table::HOLDS.key(), [project.into()])).try_collect().await?);
+            let of_project = self.runs.walk::<Hold>(Scan::new(Table::HOLDS.key(), [project.into()]));
+            holds.extend(of_project.try_collect::<Vec<_>>().await?);
         }
         holds.sort_by_key(|hold| hold.sequence);
         Ok(holds.into_iter().map(|hold| CardHold { project: hold.record.project, card: hold.record.card }).collect())

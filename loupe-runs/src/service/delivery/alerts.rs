@@ -9,19 +9,19 @@ use std::{
 use futures_util::{StreamExt, TryStreamExt};
 use uuid::Uuid;
 
-use super::events::{self, Delivery, LEASE_SECONDS};
-use crate::service::{Runs, Upkeep, damage, tx::Abort, view::View};
+use super::{Delivery, LEASE_SECONDS, is_due, receiver_id, run_handler};
 use crate::{
     Result,
     query::RunFilter,
     record::{Alert, Event, EventBody, QueuedAlert, Run},
+    service::{Runs, Upkeep, damage, tx::Abort, view::View},
     store::{Index, Key, Scan, StoreError, Stored},
     value::{ProjectId, Timestamp},
     view::{Flag, Part, Parts, Selection},
 };
 
-/// How many alerts a handler gets at once.
-const MOST_AT_ONCE: usize = 200;
+/// The most alerts that a handler gets in one call.
+const MAX_BATCH: usize = 200;
 
 impl Upkeep<'_> {
     /// When the oldest alert was raised that one of the [receivers](Runs::with_alerts) has not taken yet.
@@ -29,19 +29,15 @@ impl Upkeep<'_> {
     /// # Errors
     /// The store failed.
     pub async fn oldest_undelivered_alert(self) -> Result<Option<Timestamp>> {
-        let receivers = self.runs.settings().alert_receivers.clone();
-        let mut raised = Vec::new();
-        for receiver in receivers {
-            let first = Scan::new(Index::ALERTS_BY_RECEIVER, [receiver.into()]).limited_to(1);
-            let first = self.runs.walk_sound::<QueuedAlert>(first).try_next().await?;
-            raised.extend(first.map(|first| first.record.raised_at));
+        let mut raised_at = Vec::new();
+        for receiver in self.runs.alert_receivers() {
+            let scan = Scan::new(Index::ALERTS_BY_RECEIVER, [receiver.into()]).limited_to(1);
+            if let Some(oldest) = self.runs.walk_sound::<QueuedAlert>(scan).try_next().await? {
+                raised_at.push(oldest.record.raised_at);
+            }
         }
-        Ok(raised.into_iter().min())
+        Ok(raised_at.into_iter().min())
     }
-}
-
-pub(crate) fn receiver_id(name: &str) -> Uuid {
-    Uuid::new_v5(&Uuid::NAMESPACE_URL, name.as_bytes())
 }
 
 impl Runs {
@@ -49,8 +45,8 @@ impl Runs {
     /// and up to 200 in one call, and forgets them once that succeeds. A pause between two calls makes a burst one digest.
     ///
     /// An alert is committed with its cause, and waits through restarts and failures of the handler for as long as runs
-    /// are kept. One replica has it at a time; it comes twice only where that dies between the handler and the commit.
-    /// A run that had a later one of its subject when it closed never needed attention, and makes no alert.
+    /// are kept. One replica has it at a time; it comes twice only where that replica dies between the handler and the commit.
+    /// A run whose subject had a later run by the time it closed never needed attention, and makes no alert.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, record::Alert, report::StateReport, store::MemoryStore, value::*};
@@ -76,86 +72,118 @@ impl Runs {
         F: Future<Output = Result<(), E>>,
         E: Display,
     {
-        let leased = self.retry(|| self.lease_alerts(receiver_id(receiver))).await?;
-        let (mut alerts, mut views) = (Vec::new(), HashMap::new());
-        for queued in &leased {
-            alerts.extend(damage::step(self.alert_of(queued, &mut views).await)?);
-        }
-        drop(views);
+        let receiver = receiver_id(receiver);
+        let leased = self.retry(|| self.lease_alerts(receiver)).await?;
+        let keys: Vec<_> =
+            leased.iter().map(|queued| Key::alert(queued.record.event.project, queued.record.event.id)).collect();
+        let alerts = self.alerts_of(&leased).await?;
+
         let count = alerts.len() as u64;
-        let is_taken = alerts.is_empty() || events::is_taken(receiver_id(receiver), handler(alerts)).await;
-        self.retry(|| async {
-            let mut tx = self.begin();
-            let keys: Vec<_> =
-                leased.iter().map(|it| Key::alert(it.record.event.project, it.record.event.id)).collect();
-            if !is_taken {
-                tx.fetch(&keys).await?;
-            }
-            for key in keys {
-                if is_taken {
-                    tx.delete(key);
-                } else if let Some(queued) = tx.get::<QueuedAlert>(key).await? {
-                    tx.put(QueuedAlert { leased_until: Timestamp::MIN, ..queued });
-                }
-            }
-            tx.commit(()).await
-        })
-        .await?;
-        Ok(if is_taken { Delivery { delivered: count, failed: 0 } } else { Delivery { delivered: 0, failed: count } })
+        if alerts.is_empty() || run_handler(receiver, handler(alerts)).await {
+            self.erase_keys(&keys).await?;
+            Ok(Delivery { delivered: count, failed: 0 })
+        } else {
+            self.retry(|| self.release_alerts(&keys)).await?;
+            Ok(Delivery { delivered: 0, failed: count })
+        }
     }
 
+    /// Leases the oldest alerts of a receiver that nobody else has leased.
     async fn lease_alerts(&self, receiver: Uuid) -> Result<Vec<Stored<QueuedAlert>>, Abort> {
         let mut tx = self.begin();
-        let (now, waiting) =
-            (tx.now, self.walk_sound::<QueuedAlert>(Scan::new(Index::ALERTS_BY_RECEIVER, [receiver.into()])));
-        let due: Vec<_> = waiting
-            .try_filter(|it| ready(events::is_due(it.record.leased_until, now)))
-            .take(MOST_AT_ONCE)
+        let now = tx.now;
+        let due: Vec<_> = self
+            .walk_sound::<QueuedAlert>(Scan::new(Index::ALERTS_BY_RECEIVER, [receiver.into()]))
+            .try_filter(|queued| ready(is_due(queued.record.leased_until, now)))
+            .take(MAX_BATCH)
             .try_collect()
             .await?;
-        for found in due.iter().cloned() {
-            let queued = tx.adopt(found);
+
+        for stored in &due {
+            let queued = tx.adopt(stored.clone());
             tx.put(QueuedAlert { leased_until: now.plus_seconds(LEASE_SECONDS), ..queued });
         }
         tx.commit(due).await
     }
 
-    /// `None` where its run is gone, or needs no attention after all.
+    /// Ends the leases of alerts that were not delivered, so that the next pass offers them again.
+    async fn release_alerts(&self, keys: &[Key]) -> Result<(), Abort> {
+        let mut tx = self.begin();
+        tx.fetch(keys).await?;
+        for key in keys {
+            if let Some(queued) = tx.get::<QueuedAlert>(key.clone()).await? {
+                tx.put(QueuedAlert { leased_until: Timestamp::MIN, ..queued });
+            }
+        }
+        tx.commit(()).await
+    }
+
+    /// What the handler is to get for the queued alerts, as things stand now.
+    async fn alerts_of(&self, leased: &[Stored<QueuedAlert>]) -> Result<Vec<Alert>> {
+        let mut views = HashMap::new();
+        let mut alerts = Vec::new();
+        for queued in leased {
+            if let Some(alert) = damage::step(self.alert_of(queued, &mut views).await)? {
+                alerts.push(alert);
+            }
+        }
+        Ok(alerts)
+    }
+
+    /// What the handler is to get for one queued alert; `None` where its run is gone, or is worth no alert after all.
+    /// `views` caches the view of each project from one call to the next.
     async fn alert_of<'a>(
         &'a self,
         queued: &Stored<QueuedAlert>,
         views: &mut HashMap<ProjectId, View<'a>>,
     ) -> Result<Option<Alert>> {
-        let Event { project, body, .. } = &queued.record.event;
-        let run = match body {
-            EventBody::BudgetWarning(status) => return Ok(Some(Alert::BudgetWarning(*project, (**status).clone()))),
-            EventBody::BudgetExceeded(status) => return Ok(Some(Alert::BudgetExceeded(*project, (**status).clone()))),
-            EventBody::BudgetForecast(status) => return Ok(Some(Alert::BudgetForecast(*project, (**status).clone()))),
-            EventBody::DigestDue { week_end, time_zone } => {
-                return self.digest_alert(*project, *week_end, time_zone).await;
+        let Event { project, ref body, .. } = queued.record.event;
+        let alert = match body {
+            EventBody::BudgetWarning(status) => Alert::BudgetWarning(project, (**status).clone()),
+            EventBody::BudgetExceeded(status) => Alert::BudgetExceeded(project, (**status).clone()),
+            EventBody::BudgetForecast(status) => Alert::BudgetForecast(project, (**status).clone()),
+            EventBody::DigestDue { week_end, time_zone } => self.digest_alert(project, *week_end, time_zone).await?,
+            EventBody::JobMissed(miss) => Alert::JobMissed(project, (**miss).clone()),
+            EventBody::JobRecovered(miss) => Alert::JobRecovered(project, (**miss).clone()),
+            EventBody::RunClosed { run, .. } => {
+                let Some(run) = self.run_by_id(project, *run).await? else { return Ok(None) };
+                if queued.record.is_of_cost {
+                    return Ok(self.alert_if_dear(run).await?);
+                }
+                if !self.needs_attention(&run, queued.sequence, views).await? {
+                    return Ok(None);
+                }
+                Alert::Run(Box::new(run.record))
             }
-            EventBody::JobMissed(miss) => return Ok(Some(Alert::JobMissed(*project, (**miss).clone()))),
-            EventBody::JobRecovered(miss) => return Ok(Some(Alert::JobRecovered(*project, (**miss).clone()))),
-            EventBody::RunClosed { run, .. } => self.run_by_id(*project, *run).await?,
-            _ => None,
+            _ => return Ok(None),
         };
-        if queued.record.is_of_cost {
-            let Some(run) = run else { return Ok(None) };
-            return Ok(self.alert_if_dear(run).await?);
+        Ok(Some(alert))
+    }
+
+    /// Whether a run calls for attention, and no later run of its subject had arrived when its alert was queued.
+    async fn needs_attention<'a>(
+        &'a self,
+        run: &Stored<Run>,
+        alert_sequence: i64,
+        views: &mut HashMap<ProjectId, View<'a>>,
+    ) -> Result<bool, StoreError> {
+        if !run.record.calls_for_attention() {
+            return Ok(false);
         }
-        let Some(run) = run.filter(|run| run.record.calls_for_attention()) else { return Ok(None) };
-        let view = match views.entry(*project) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert(self.view(*project, Part::Subjects.into()).await?),
+        let view = match views.entry(run.record.project) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(self.view(run.record.project, Part::Subjects.into()).await?),
         };
-        Ok((!was_taken_over(view, &run, queued.sequence).await?).then(|| Alert::Run(Box::new(run.record))))
+        Ok(!was_taken_over(view, run, alert_sequence).await?)
     }
 }
 
-/// Whether a later run of its subject had arrived before the record with the sequence `moment` was made.
-async fn was_taken_over(view: &View<'_>, run: &Stored<Run>, moment: i64) -> Result<bool, StoreError> {
+/// Whether a later run of the same subject arrived between `run` and the record with the sequence `before`.
+async fn was_taken_over(view: &View<'_>, run: &Stored<Run>, before: i64) -> Result<bool, StoreError> {
     let filter = RunFilter { subject: Some(run.record.subject.id()), ..RunFilter::default() };
-    let (selection, between) = (Selection::of(&filter).with(Flag::TakesOver), run.sequence + 1..moment);
+    let selection = Selection::of(&filter).with(Flag::TakesOver);
+    let between = run.sequence + 1..before;
+
     let mut walk = view.walk(&selection, Parts::NONE);
     walk.left = between.clone();
     while let Some(matches) = walk.next().await? {

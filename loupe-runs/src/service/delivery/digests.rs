@@ -1,11 +1,11 @@
 //! Queueing each week's digest once.
 
-use super::alerts::receiver_id;
-use crate::service::{Runs, questions::week_before};
+use super::receiver_id;
 use crate::{
     Project, Result,
     insight::{GroupBy, SpendQuery},
     record::{Alert, EventBody, LastDigest},
+    service::{Runs, questions::week_before},
     store::Key,
     value::{AccountId, MicroUsd, ProjectId, TimeZone, Timestamp},
 };
@@ -17,7 +17,8 @@ impl Runs {
     /// Queues the [digest](crate::Questions::digest) of the project's last week as an alert for one of the service's
     /// [receivers](Self::with_alerts), if that is due, and returns whether it was. Call it every few minutes.
     ///
-    /// It is due once a week, from 08:00 on Monday in `zone`, however many replicas ask. Two weeks with no spend have none.
+    /// It is due once a week, from 08:00 on Monday in `zone`, however many replicas ask. There is none after two weeks
+    /// with no spend.
     ///
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
@@ -28,7 +29,9 @@ impl Runs {
             let week = week_before(tx.now.plus_seconds(-DUE_AFTER_SECONDS), zone);
             let last: Option<LastDigest> = tx.get(Key::last_digest(project.id, receiver)).await?;
             // In another zone the same week begins up to a day apart.
-            if last.is_some_and(|last| last.week_start.plus_seconds(2 * 86_400) > week.start) {
+            if let Some(last) = last
+                && last.week_start.plus_seconds(2 * 86_400) > week.start
+            {
                 return Ok(false);
             }
             let both_weeks =
@@ -36,6 +39,7 @@ impl Runs {
             if self.spend(project, &both_weeks).await?.total.cost == MicroUsd::ZERO {
                 return Ok(false);
             }
+
             let body = EventBody::DigestDue { week_end: week.end, time_zone: zone.clone() };
             tx.put(LastDigest { project: project.id, receiver, week_start: week.start });
             tx.alert_one(receiver, project.id, body.clone());
@@ -45,16 +49,11 @@ impl Runs {
         self.retry(attempt).await
     }
 
-    /// The digest as it stands at the delivery.
-    pub(super) async fn digest_alert(
-        &self,
-        id: ProjectId,
-        week_end: Timestamp,
-        zone: &TimeZone,
-    ) -> Result<Option<Alert>> {
+    /// The alert with a week's digest, as that stands at the time of the delivery.
+    pub(super) async fn digest_alert(&self, id: ProjectId, week_end: Timestamp, zone: &TimeZone) -> Result<Alert> {
         // With no caller, the owner makes no difference to an answer.
         let project = Project::new(id, AccountId::from(uuid::Uuid::nil()), "");
         let digest = self.questions().digest(&project, week_end, zone).await?;
-        Ok(Some(Alert::Digest(id, Box::new(digest))))
+        Ok(Alert::Digest(id, Box::new(digest)))
     }
 }

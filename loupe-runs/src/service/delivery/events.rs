@@ -1,4 +1,7 @@
 //! Handing events to the host.
+//!
+//! The events of one run, or of one card's holds, form a *stream*. A stream is delivered in order, and different streams
+//! concurrently.
 
 use std::{
     collections::HashSet,
@@ -11,50 +14,27 @@ use std::{
 use futures_util::{StreamExt, TryStreamExt, stream::FuturesUnordered};
 use tokio::time::timeout;
 
-use crate::service::{CONCURRENCY, Pass, Runs, Upkeep, damage, tx::Abort};
+use super::{Delivery, LEASE_SECONDS, MAX_BACKOFF_SECONDS, is_due, latest_plausible_due_time, run_handler};
 use crate::{
     Result,
     record::{Event, Owner, QueuedEvent},
-    store::{Index, Key, Scan},
-    value::Timestamp,
+    service::{CONCURRENCY, Pass, Runs, Upkeep, damage, tx::Abort},
+    store::{Index, Key, Rows, Scan, Stored},
+    value::{ProjectId, Timestamp},
 };
 
-/// How long one replica has an event to itself.
-pub(crate) const LEASE_SECONDS: i64 = 60;
-/// Between two tries of one event.
-const LONGEST_WAIT_SECONDS: i64 = 600;
-/// It leaves time to note the failure within the lease.
-const HANDLER_WITHIN: Duration = Duration::from_secs(50);
-/// How often a pass that waits for a handler looks for new events.
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
+/// How often a pass that waits for a slow handler looks for new events.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// A pass gives up after this many failures: the receiver is probably down.
-const FAILURES_PER_PASS: u64 = 32;
-/// So many failures of one event are each retried by the very next pass.
-const PROMPT_RETRIES: u32 = 10;
-
-/// What one pass of [`Runs::deliver_events`] did.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Delivery {
-    /// How many events the handler took.
-    pub delivered: u64,
-    /// How many it refused. They stay queued.
-    pub failed: u64,
-}
-
-#[derive(Default)]
-struct Tally {
-    delivered: AtomicU64,
-    failed: AtomicU64,
-    /// The events that handlers are at.
-    in_hand: AtomicUsize,
-}
+const MAX_FAILURES_PER_PASS: u64 = 32;
+/// After each of its first failures, up to this many, an event is offered again by the very next pass.
+const IMMEDIATE_RETRIES: u32 = 10;
 
 impl Upkeep<'_> {
     /// When the oldest event that is not yet delivered was raised.
     pub async fn oldest_undelivered_event(self) -> Result<Option<Timestamp>> {
-        let oldest =
-            self.runs.walk::<QueuedEvent>(Scan::new(Index::EVENTS_BY_AGE, []).limited_to(1)).try_next().await?;
+        let scan = Scan::new(Index::EVENTS_BY_AGE, []).limited_to(1);
+        let oldest = self.runs.walk::<QueuedEvent>(scan).try_next().await?;
         Ok(oldest.map(|oldest| oldest.record.raised_at))
     }
 }
@@ -67,7 +47,7 @@ impl Runs {
     /// in order, each only after the one before succeeded; those of others come concurrently. An event that fails is
     /// offered again by the next pass, and after ten failures at growing intervals of up to ten minutes, for ever. A
     /// handler that has not returned after 50 seconds is dropped, which is a failure; until then the pass goes on with
-    /// the events that others raise. That of a process which died is offered again after 60 seconds.
+    /// the events that others raise. An event whose process has died is offered again after 60 seconds.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, record::{Actor, HoldRequest, EventType}, store::MemoryStore, value::*};
@@ -85,94 +65,102 @@ impl Runs {
     /// ```
     ///
     /// # Errors
-    /// The store failed, so an event that the handler took may come again. An error of the handler is none of the
-    /// call's: it is counted in the [`Delivery`].
+    /// The store failed, so an event that the handler took may come again. An error of the handler does not fail
+    /// the call: it is counted in the [`Delivery`].
     pub async fn deliver_events<F, E>(&self, handler: impl Fn(Event) -> F) -> Result<Delivery>
     where
         F: Future<Output = Result<(), E>>,
         E: Display,
     {
-        let tally = Tally::default();
-        let mut rounds = FuturesUnordered::from_iter([self.deliver_due(&handler, &tally)]);
-        loop {
-            match timeout(LOOK_AGAIN, rounds.try_next()).await {
-                Ok(round) => {
-                    if round?.is_none() {
-                        break;
-                    }
-                }
-                // Leases keep a second round away from what the first is at.
-                Err(_) if rounds.len() < CONCURRENCY && (1..CONCURRENCY).contains(&tally.in_hand.load(Relaxed)) => {
-                    rounds.push(self.deliver_due(&handler, &tally));
-                }
-                Err(_) => {}
+        let counters = Counters::default();
+        let mut rounds = FuturesUnordered::from_iter([self.deliver_due_events(&handler, &counters)]);
+        while !rounds.is_empty() {
+            if let Ok(finished) = timeout(POLL_INTERVAL, rounds.try_next()).await {
+                finished?;
+                continue;
+            }
+            // A slow handler must not hold up new events. Leases keep the next round away from those in flight.
+            let in_flight = counters.in_flight.load(Relaxed);
+            if rounds.len() < CONCURRENCY && (1..CONCURRENCY).contains(&in_flight) {
+                rounds.push(self.deliver_due_events(&handler, &counters));
             }
         }
+
         self.pass_succeeded(Pass::DeliverEvents);
-        Ok(Delivery { delivered: tally.delivered.load(Relaxed), failed: tally.failed.load(Relaxed) })
+        Ok(Delivery { delivered: counters.delivered.load(Relaxed), failed: counters.failed.load(Relaxed) })
     }
 
-    async fn deliver_due<F, E>(&self, handler: &impl Fn(Event) -> F, tally: &Tally) -> Result<()>
+    /// One round of a pass: delivers each stream that has a due event.
+    async fn deliver_due_events<F, E>(&self, handler: &impl Fn(Event) -> F, counters: &Counters) -> Result<()>
     where
         F: Future<Output = Result<(), E>>,
         E: Display,
     {
-        let now = self.this_second();
-        let may_go_on = || tally.failed.load(Relaxed) < FAILURES_PER_PASS;
         let mut visited = HashSet::new();
-        // Each pass reads from the start: following a sequence would miss an event that is committed late.
-        let by_date = Scan::new(Index::EVENTS_BY_DUE_DATE, []);
-        let too_far_off = by_date.clone().starting_after(Some(vec![furthest_due(now).into(), i64::MAX.into()]));
         let streams = self
-            .walk_sound::<QueuedEvent>(by_date)
-            .try_take_while(|found| ready(Ok(found.record.due_at <= now)))
-            .chain(self.walk_sound::<QueuedEvent>(too_far_off))
-            .try_take_while(|_| ready(Ok(may_go_on())))
-            .map_ok(|found| (found.record.event.stream(), found.record.event.project))
+            .due_events()
+            .try_take_while(|_| ready(Ok(counters.failed.load(Relaxed) < MAX_FAILURES_PER_PASS)))
+            .map_ok(|queued| (queued.record.event.stream(), queued.record.event.project))
             .try_filter(|&stream| ready(visited.insert(stream)))
             .map_ok(|(stream, project)| {
                 Scan::new(Index::EVENTS_BY_STREAM, [stream.into(), project.into()]).limited_to(2)
             });
-        let drain = |oldest| async { damage::step(self.drain(oldest, handler, tally).await) };
-        streams.err_into().try_for_each_concurrent(CONCURRENCY, drain).await
+
+        let deliver = |stream| async { damage::step(self.deliver_stream(stream, handler, counters).await) };
+        streams.err_into().try_for_each_concurrent(CONCURRENCY, deliver).await
     }
 
-    /// Delivers the events of one stream, which `oldest` finds the first of, until one fails or is someone else's.
-    async fn drain<F, E>(&self, oldest: Scan, handler: &impl Fn(Event) -> F, tally: &Tally) -> Result<()>
+    /// The events that [are due](is_due) now. It reads from the start each time: following a sequence would miss an event
+    /// that is committed late.
+    fn due_events(&self) -> Rows<Stored<QueuedEvent>> {
+        let now = self.this_second();
+        let by_date = Scan::new(Index::EVENTS_BY_DUE_DATE, []);
+        let too_late =
+            by_date.clone().starting_after(Some(vec![latest_plausible_due_time(now).into(), i64::MAX.into()]));
+
+        let due = self
+            .walk_sound::<QueuedEvent>(by_date)
+            .try_take_while(move |queued| ready(Ok(queued.record.due_at <= now)));
+        due.chain(self.walk_sound(too_late)).boxed()
+    }
+
+    /// Delivers the events of one stream in order, until one fails, is not due, or is leased by someone else.
+    async fn deliver_stream<F, E>(&self, stream: Scan, handler: &impl Fn(Event) -> F, counters: &Counters) -> Result<()>
     where
         F: Future<Output = Result<(), E>>,
         E: Display,
     {
-        while let Some((event, is_last)) = self.retry(|| self.lease(oldest.clone())).await? {
-            let (project, id) = (event.project, event.id);
-            tally.in_hand.fetch_add(1, Relaxed);
-            let taken = is_taken(id, handler(event)).await;
-            tally.in_hand.fetch_sub(1, Relaxed);
-            self.retry(|| async {
-                let (mut tx, key) = (self.begin_in_project(project), Key::event(project, id));
-                if taken {
-                    tx.delete(key);
-                } else if let Some(queued) = tx.get::<QueuedEvent>(key).await? {
-                    tx.put(postponed(queued, tx.now));
-                }
-                tx.commit(()).await
-            })
-            .await?;
-            if taken { &tally.delivered } else { &tally.failed }.fetch_add(1, Relaxed);
-            if !taken || is_last {
+        while let Some(LeasedEvent { event, is_last }) = self.retry(|| self.lease_first_event(stream.clone())).await? {
+            let project = event.project;
+            let key = Key::event(project, event.id);
+            counters.in_flight.fetch_add(1, Relaxed);
+            let is_delivered = run_handler(event.id, handler(event)).await;
+            counters.in_flight.fetch_sub(1, Relaxed);
+
+            if !is_delivered {
+                self.retry(|| self.postpone_event(project, &key)).await?;
+                counters.failed.fetch_add(1, Relaxed);
+                break;
+            }
+            self.retry(|| self.delete_event(project, &key)).await?;
+            counters.delivered.fetch_add(1, Relaxed);
+            if is_last {
                 break;
             }
         }
         Ok(())
     }
 
-    /// Also tells whether the event is the last of its stream.
-    async fn lease(&self, oldest: Scan) -> Result<Option<(Event, bool)>, Abort> {
+    /// Leases the oldest event of a stream, if that is due.
+    async fn lease_first_event(&self, stream: Scan) -> Result<Option<LeasedEvent>, Abort> {
         let mut tx = self.begin();
-        let mut stream = self.walk::<QueuedEvent>(oldest);
-        let found = stream.try_next().await?;
-        let Some(found) = found.filter(|found| is_due(found.record.due_at, tx.now)) else { return Ok(None) };
-        let queued = tx.adopt(found);
+        let mut events = self.walk::<QueuedEvent>(stream);
+        let Some(first) = events.try_next().await? else { return Ok(None) };
+        if !is_due(first.record.due_at, tx.now) {
+            return Ok(None);
+        }
+
+        let queued = tx.adopt(first);
         let event = queued.event.clone();
         tx.require(Owner::Project(event.project));
         tx.put(QueuedEvent {
@@ -180,31 +168,49 @@ impl Runs {
             raised_at: queued.raised_at.min(tx.now),
             ..queued
         });
-        tx.commit(Some((event, stream.next().await.is_none()))).await
+        let is_last = events.next().await.is_none();
+        tx.commit(Some(LeasedEvent { event, is_last })).await
+    }
+
+    async fn delete_event(&self, project: ProjectId, key: &Key) -> Result<(), Abort> {
+        let mut tx = self.begin_in_project(project);
+        tx.delete(key.clone());
+        tx.commit(()).await
+    }
+
+    /// Counts a failure of an event, and sets the time of its next attempt.
+    async fn postpone_event(&self, project: ProjectId, key: &Key) -> Result<(), Abort> {
+        let mut tx = self.begin_in_project(project);
+        if let Some(queued) = tx.get::<QueuedEvent>(key.clone()).await? {
+            let due_at = tx.now.plus_seconds(backoff_seconds(queued.failures));
+            tx.put(QueuedEvent { failures: queued.failures.saturating_add(1), due_at, ..queued });
+        }
+        tx.commit(()).await
     }
 }
 
-/// Waits for a handler, though not for ever. `of` names the event or the receiver in the log.
-pub(crate) async fn is_taken<E: Display>(of: impl Display, handled: impl Future<Output = Result<(), E>>) -> bool {
-    let handled = timeout(HANDLER_WITHIN, async { handled.await.map_err(|cause| cause.to_string()) }).await;
-    let handled = handled.unwrap_or_else(|_| Err(format!("the handler took over {HANDLER_WITHIN:?}")));
-    handled.inspect_err(|cause| tracing::warn!(%of, %cause, "delivery failed")).is_ok()
+/// What the rounds of one pass have done so far.
+#[derive(Default)]
+struct Counters {
+    delivered: AtomicU64,
+    failed: AtomicU64,
+    /// The number of events whose handlers have not returned yet.
+    in_flight: AtomicUsize,
 }
 
-/// Whether a wait or a lease is over. One that is further off than any can be is from before the clock was set back.
-pub(super) fn is_due(due_at: Timestamp, now: Timestamp) -> bool {
-    due_at <= now || due_at > furthest_due(now)
+struct LeasedEvent {
+    event: Event,
+    /// Whether no other event of its stream was queued.
+    is_last: bool,
 }
 
-/// With room for a replica whose clock is a little ahead.
-fn furthest_due(now: Timestamp) -> Timestamp {
-    now.plus_seconds(LONGEST_WAIT_SECONDS + LEASE_SECONDS)
-}
-
-fn postponed(queued: QueuedEvent, now: Timestamp) -> QueuedEvent {
-    let wait =
-        queued.failures.checked_sub(PROMPT_RETRIES).map_or(0, |late| (5 << late.min(7)).min(LONGEST_WAIT_SECONDS));
-    QueuedEvent { failures: queued.failures.saturating_add(1), due_at: now.plus_seconds(wait), ..queued }
+/// How long an event waits after a failure, given how many it had before. The wait doubles from 5 seconds.
+fn backoff_seconds(earlier_failures: u32) -> i64 {
+    if earlier_failures < IMMEDIATE_RETRIES {
+        return 0;
+    }
+    let doublings = (earlier_failures - IMMEDIATE_RETRIES).min(7);
+    (5 << doublings).min(MAX_BACKOFF_SECONDS)
 }
 
 #[cfg(test)]
@@ -214,7 +220,7 @@ mod tests {
         Project,
         record::{Actor, EventType, HoldRequest},
         store::MemoryStore,
-        value::{AccountId, ProjectId, SubjectId},
+        value::{AccountId, SubjectId},
     };
 
     #[tokio::test(start_paused = true)]

@@ -5,24 +5,21 @@ use std::{collections::BTreeMap, future::ready};
 use futures_util::{TryStreamExt, future::BoxFuture};
 
 use super::Jobs;
-use crate::service::{
-    CONCURRENCY, Pass, damage,
-    tx::{Tx, unless_deleted},
-};
 use crate::{
     Result,
     engine::jobs::JobStart,
     record::{ExpectedJob, Uptime},
+    service::{CONCURRENCY, Pass, damage, tx::Tx},
     store::{Index, Key, Scan, StoreError, Table},
     value::{ProjectId, Timestamp},
 };
 
 impl Jobs<'_> {
-    /// The pass: raises `job.missed` and an alert for each job that is missed, and returns how many. Each comes once,
+    /// The check of jobs: raises `job.missed` and an alert for each job that is missed, and returns how many. Each comes once,
     /// however many replicas run it. It reads no job that is not overdue.
     ///
-    /// This call goes by the clock alone. [`passes`](crate::Runs::passes) also knows when the host was down, and lets the due
-    /// times of an outage go by, since their runs may wait in a spool.
+    /// This call goes by the clock alone. [`passes`](crate::Runs::passes) also knows when the host was down, and skips the due
+    /// times of an outage, since their runs may wait in a spool.
     ///
     /// # Errors
     /// The store failed. The next pass finds what this one left.
@@ -30,61 +27,76 @@ impl Jobs<'_> {
         self.check_since(Timestamp::MIN).await
     }
 
-    /// The pass of a replica that has been up `since` a moment. What other replicas have noted of their time counts too.
+    /// The check of a replica that has been up `since` a moment. It skips the due times at which no replica was up.
     pub(crate) async fn check_after_outage(self, since: Timestamp) -> Result<u64> {
-        let any_job =
-            self.runs.walk_sound::<ExpectedJob>(Scan::new(Table::JOBS.key(), []).limited_to(1)).try_next().await?;
-        if any_job.is_none() {
+        let first_job = Scan::new(Table::JOBS.key(), []).limited_to(1);
+        if self.runs.walk_sound::<ExpectedJob>(first_job).try_next().await?.is_none() {
+            // With no job to watch, the uptime is not worth a commit.
             return self.check().await;
         }
-        let note_uptime = || async {
+
+        let extend_uptime = || async {
             let mut tx = self.runs.begin();
             let uptime = Uptime::with(tx.get(Key::uptime()).await?, since, tx.now);
             tx.put(uptime);
             tx.commit(uptime).await
         };
-        self.check_since(self.runs.retry(note_uptime).await?.since).await
+        let uptime = self.runs.retry(extend_uptime).await?;
+        self.check_since(uptime.since).await
     }
 
+    /// Raises the misses among the due times after `up_since`, and returns how many.
     async fn check_since(self, up_since: Timestamp) -> Result<u64> {
         let now = self.runs.this_second();
         let by_deadline = self.runs.walk_sound::<ExpectedJob>(Scan::new(Index::JOBS_BY_DEADLINE, []).limited_to(8));
-        let overdue = by_deadline.try_take_while(|found| ready(Ok(found.record.deadline() < now))).err_into();
-        let raised = overdue.map_ok(|found| self.raise_if_missed(found.record, up_since));
-        let count = raised.try_buffer_unordered(CONCURRENCY).try_fold(0, |count, more| ready(Ok(count + more))).await?;
+        let overdue = by_deadline.try_take_while(|job| ready(Ok(job.record.deadline() < now))).err_into();
+        let mut checks =
+            overdue.map_ok(|job| self.raise_if_missed(job.record, up_since)).try_buffer_unordered(CONCURRENCY);
+
+        let mut count = 0;
+        while let Some(is_missed) = checks.try_next().await? {
+            if is_missed {
+                count += 1;
+            }
+        }
         metrics::counter!("loupe_runs_job_misses_total").increment(count);
         self.runs.pass_succeeded(Pass::CheckJobs);
         Ok(count)
     }
 
-    async fn raise_if_missed(self, found: ExpectedJob, up_since: Timestamp) -> Result<u64> {
-        let raise = || async {
-            let mut tx = self.runs.begin_in_project(found.project);
-            let Some(mut job) = tx.get::<ExpectedJob>(Key::job(found.project, &found.name)).await? else {
-                return Ok(0);
+    /// Reads an overdue job again, and raises its miss if it has one. Returns whether it has raised one.
+    async fn raise_if_missed(self, overdue: ExpectedJob, up_since: Timestamp) -> Result<bool> {
+        let attempt = || async {
+            let mut tx = self.runs.begin_in_project(overdue.project);
+            let Some(mut job) = tx.get::<ExpectedJob>(Key::job(overdue.project, &overdue.name)).await? else {
+                return Ok(false);
             };
-            let Some(missed) = job.check(up_since, tx.now) else { return Ok(0) };
+            let Some(missed) = job.check(up_since, tx.now) else { return Ok(false) };
             tx.alert(job.project, &missed);
             tx.raise(job.project, missed);
             tx.put(job);
-            tx.commit(1).await
+            tx.commit(true).await
         };
-        damage::step(unless_deleted(self.runs.retry(raise).await))
+        damage::step(self.runs.retry(attempt).await)
     }
 }
 
 impl Tx<'_> {
-    /// Tells the expected jobs of their runs' starts. It is boxed, since each commit may call it and most do not.
-    pub(crate) fn note_job_starts(
+    /// Moves the due times of the expected jobs whose runs have started, and raises the recoveries that follow.
+    ///
+    /// The future is boxed, since it is part of the future of every commit, and most commits do not need it.
+    pub(crate) fn write_job_starts(
         &mut self,
         starts: Vec<(ProjectId, JobStart)>,
     ) -> BoxFuture<'_, Result<(), StoreError>> {
         Box::pin(async move {
-            let mut latest = BTreeMap::<Key, Timestamp>::new();
+            let mut latest_starts = BTreeMap::<Key, Timestamp>::new();
             for (project, JobStart { job, at }) in starts {
-                latest.entry(Key::job(project, &job)).and_modify(|held| *held = at.max(*held)).or_insert(at);
+                let latest = latest_starts.entry(Key::job(project, &job)).or_insert(at);
+                *latest = at.max(*latest);
             }
-            for (key, start) in latest {
+
+            for (key, start) in latest_starts {
                 let Some(mut job) = self.get::<ExpectedJob>(key).await? else { continue };
                 if let Some(recovered) = job.take_start(start, self.now) {
                     self.alert(job.project, &recovered);

@@ -15,26 +15,27 @@ use crate::{
     value::State,
 };
 
-/// A wrong guess costs a commit, which is dearer than a read. Where replicas share the reports of a run, many are wrong.
+/// A wrong guess costs a commit, which is slower than a read, and many are wrong where replicas share the reports of a
+/// run. So after a wrong guess, this many reports read first.
 const READS_AFTER_A_WRONG_GUESS: u32 = 16;
 
-/// How many more reports read first, since a guess was wrong.
+/// The number of reports that must still read first, since a guess was wrong.
 #[derive(Default)]
-pub(crate) struct GuessPause(AtomicU32);
+pub(crate) struct GuessBackoff(AtomicU32);
 
-impl GuessPause {
+impl GuessBackoff {
     fn begin(&self) {
         self.0.store(READS_AFTER_A_WRONG_GUESS, Relaxed);
     }
 
     /// Counts one report, and says whether it must read first.
-    fn holds_back(&self) -> bool {
+    fn must_read_first(&self) -> bool {
         self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
     }
 }
 
 impl Runs {
-    /// `None` where nothing was written, and the report is still to be taken.
+    /// Tries a state report on the store's guess. `None` means that nothing was written, and the report is still to be taken.
     pub(super) async fn report_on_a_guess(
         &self,
         project: &Project,
@@ -43,16 +44,17 @@ impl Runs {
     ) -> Option<Result<Receipt>> {
         let keys = likely_reads(project, identity, report);
         let guesses = self.store.guess(&keys)?;
-        if !is_next_step(guesses.first()?.as_ref(), report) || self.guess_pause.holds_back() {
+        if !is_next_step(guesses.first()?.as_ref(), report) || self.guess_backoff.must_read_first() {
             return None;
         }
+
         let mut tx = self.begin_report(project).ok()?;
         tx.assume(keys, guesses);
-        match self.take_report(tx, project, identity, report).await {
+        match tx.take_report(project, identity, report).await {
             Ok(receipt) => Some(Ok(receipt)),
             Err(Abort::Failed(error @ Error::Store(_))) => Some(Err(error)),
             Err(Abort::Conflict) => {
-                self.guess_pause.begin();
+                self.guess_backoff.begin();
                 None
             }
             // A refusal must rest on what the store really holds.

@@ -1,12 +1,9 @@
 //! Opening interactive runs.
 
-use super::{
-    Reports,
-    state::{Found, counted},
-};
+use super::{Reports, state::count_report};
 use crate::{
     Project, Result, answer::Receipt, engine::interactive, record::Identity, report::InteractiveReport,
-    value::SessionId,
+    service::tx::Found, value::SessionId,
 };
 
 impl Reports<'_> {
@@ -33,18 +30,23 @@ impl Reports<'_> {
         session: SessionId,
         report: &InteractiveReport,
     ) -> Result<Receipt> {
-        let receipt = self.runs.retry(|| async {
+        let identity = Identity::interactive(project.id, report.subject.id(), session);
+        let attempt = || async {
             let mut tx = self.runs.begin_report(project)?;
-            let (mut run, is_new) =
-                match tx.find(Identity::interactive(project.id, report.subject.id(), session)).await? {
-                    Found::Live(run) => (*run, false),
-                    Found::Swept(id) => return Ok(Receipt::repeat(id)),
-                    Found::Nothing => (interactive::create(project, session, report, tx.now), true),
-                };
+            let (mut run, is_new) = match tx.find(identity).await? {
+                Found::Live(run) => (*run, false),
+                Found::Swept(id) => return Ok(Receipt::repeat(id)),
+                Found::Nothing => (interactive::create(project, session, report, tx.now), true),
+            };
             project.check_own(&run)?;
             run.harness.update(&report.harness);
-            self.runs.commit_report(tx, project, run, is_new).await
-        });
-        counted(receipt.await)
+
+            let receipt = Receipt { id: run.id, is_new };
+            tx.put_reported(project, run).await?;
+            tx.commit(receipt).await
+        };
+        let result = self.runs.retry(attempt).await;
+        count_report(&result);
+        result
     }
 }

@@ -1,6 +1,6 @@
 //! Taking what bridges report about runs.
 
-mod claims;
+mod covers;
 pub(super) mod guess;
 mod import;
 mod interactive;
@@ -10,9 +10,11 @@ pub(super) mod overlaps;
 mod pins;
 mod progress;
 mod requests;
+mod session_usage;
 mod state;
 mod telemetry;
 mod tool_calls;
+mod withdrawal;
 
 pub(crate) use requests::requests_of;
 pub(crate) use tool_calls::calls_of;

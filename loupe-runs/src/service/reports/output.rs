@@ -1,11 +1,7 @@
-//! Taking and reading what a run prints while it goes.
+//! Taking, reading and erasing what a run prints while it goes.
 
 use futures_util::{StreamExt, TryStreamExt};
 
-use crate::service::{
-    Runs,
-    tx::{Abort, Tx},
-};
 use crate::{
     Error, Project, Result,
     answer::{OutputPage, OutputReceipt},
@@ -13,12 +9,16 @@ use crate::{
     query::RunRef,
     record::{Identity, OutputHead, OutputPiece},
     report::OutputReport,
-    store::{Key, Scan, Table},
+    service::{
+        Runs,
+        tx::{Abort, Tx},
+    },
+    store::{Key, Scan, Stored, Table},
     value::RunKey,
 };
 
-/// An output that was sent a byte at a time takes more pages, and no longer ones.
-const MOST_PIECES: usize = 4096;
+/// The most pieces that one page reads. An output that was sent a byte at a time so takes more pages, and not slower ones.
+const MAX_PIECES_PER_PAGE: usize = 4096;
 
 impl Runs {
     /// Adds to the output of the run that its bridge calls `key`, if the report's offset is the stored length. So text
@@ -41,26 +41,27 @@ impl Runs {
     /// # Errors
     /// [`Error::RunNotFound`], also for the run of another bridge; [`Error::ProjectDeleted`]; or the store failed.
     pub async fn report_output(&self, project: &Project, key: RunKey, report: &OutputReport) -> Result<OutputReceipt> {
-        let of = Identity::new(project.id, key, report.bridge);
-        self.retry(|| async {
+        let identity = Identity::new(project.id, key, report.bridge);
+        let attempt = || async {
             let mut tx = self.begin_report(project)?;
-            tx.fetch(&[Key::run(of), Key::output_head(of)]).await?;
-            let held = tx.get(Key::output_head(of)).await?.unwrap_or(OutputHead::empty(of));
-            if held.is_sealed || tx.own_run(project, of).await?.is_none() {
+            tx.fetch(&[Key::run(identity), Key::output_head(identity)]).await?;
+            let before = tx.get(Key::output_head(identity)).await?.unwrap_or(OutputHead::empty(identity));
+            if before.is_sealed || tx.own_run(project, identity).await?.is_none() {
                 self.ensure_not_deleted(project).await?;
                 return Err(Error::RunNotFound.into());
             }
-            let mut head = held.clone();
+
+            let mut head = before.clone();
             for piece in engine::output::append(&mut head, report) {
                 tx.put(piece);
             }
             let receipt = OutputReceipt { length: head.length.into(), is_capped: head.is_capped };
-            if head != held {
+            if head != before {
                 tx.put(head);
             }
             tx.commit(receipt).await
-        })
-        .await
+        };
+        self.retry(attempt).await
     }
 
     /// Up to 256 KiB of the output of a run, named as for [`run`](Self::run), from the byte `offset` on. It begins with
@@ -69,51 +70,70 @@ impl Runs {
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn output(&self, project: &Project, id: impl Into<RunRef>, offset: u64) -> Result<OutputPage> {
-        // The run first: all that came before its close is then in the head.
+        // The run is read first, so that the head counts all output that came before the run closed.
         let run = self.find(project, id.into()).await?.record;
-        let of = run.identity();
-        let head = self.get(Key::output_head(of)).await?.unwrap_or(OutputHead::empty(of));
-        let (length, is_capped, is_closed) = (head.length.into(), head.is_capped, run.state.is_closed());
-        let mut page = OutputPage { text: String::new(), next: offset.min(length), length, is_capped, is_closed };
+        let identity = run.identity();
+        let head = self.get(Key::output_head(identity)).await?.unwrap_or(OutputHead::empty(identity));
 
-        let after = pieces_of(of).starting_after(Some(vec![page.next.cast_signed().into()])).limited_to(8);
-        let mut pieces = self.walk::<OutputPiece>(after).take(MOST_PIECES);
-        while page.next < length {
-            let Some(piece) = pieces.try_next().await?.map(|found| found.record) else { break };
+        let length = head.length.into();
+        let mut page = OutputPage {
+            text: String::new(),
+            next: offset.min(length),
+            length,
+            is_capped: head.is_capped,
+            is_closed: run.state.is_closed(),
+        };
+        self.fill_output_page(identity, &mut page).await?;
+        if head.is_sealed { Err(Error::RunNotFound) } else { Ok(page) }
+    }
+
+    /// Appends the output from the offset `page.next` on, until the page is full or the output ends.
+    async fn fill_output_page(&self, run: Identity, page: &mut OutputPage) -> Result<()> {
+        // A piece's key is the offset of its end.
+        let ending_later = pieces_of(run).starting_after(Some(vec![page.next.cast_signed().into()])).limited_to(8);
+        let mut pieces = self.walk::<OutputPiece>(ending_later).take(MAX_PIECES_PER_PAGE);
+        while page.next < page.length
+            && let Some(Stored { record: piece, .. }) = pieces.try_next().await?
+        {
             let text = String::from_utf8_lossy(&piece.text);
-            let start = u64::from(piece.end).saturating_sub(text.len() as u64);
-            let from = text.ceil_char_boundary(page.next.saturating_sub(start) as usize);
-            let to = text.floor_char_boundary(from + OutputPage::MOST_BYTES - page.text.len());
-            // Only the sweep leaves a gap.
-            if start > page.next {
+            let piece_start = u64::from(piece.end).saturating_sub(text.len() as u64);
+            if piece_start > page.next {
+                // Only the removal of the run leaves a gap.
                 return Err(Error::RunNotFound);
             }
+
+            let from = text.ceil_char_boundary((page.next - piece_start) as usize);
+            let to = text.floor_char_boundary(from + OutputPage::MOST_BYTES - page.text.len());
             page.text.push_str(&text[from..to]);
-            page.next = start + to as u64;
+            page.next = piece_start + to as u64;
             if to < text.len() {
                 break;
             }
         }
-        if head.is_sealed { Err(Error::RunNotFound) } else { Ok(page) }
+        Ok(())
     }
 
-    /// Makes the output go with the run that `tx` deletes. There can be many pieces, so they go first, in steps.
-    pub(crate) async fn erase_output(&self, tx: &mut Tx<'_>, of: Identity) -> Result<(), Abort> {
-        match tx.get::<OutputHead>(Key::output_head(of)).await? {
-            Some(head) if head.is_sealed => {
-                self.erase(pieces_of(of)).await?;
-                tx.delete(Key::output_head(of));
-                Ok(())
-            }
-            Some(_) => {
-                let mut sealing = self.begin_in_project(of.project);
-                if let Some(head) = sealing.get(Key::output_head(of)).await? {
-                    sealing.put(OutputHead { is_sealed: true, ..head });
-                }
-                sealing.commit(()).await.and(Err(Abort::Conflict))
-            }
-            None => Ok(()),
+    /// Deletes the output of the run that `tx` removes.
+    ///
+    /// There can be too many pieces for one commit. So the first attempt only seals the output against new pieces, and ends
+    /// in a conflict. The next one erases the pieces in steps, and leaves the head to `tx`.
+    pub(crate) async fn erase_output(&self, tx: &mut Tx<'_>, run: Identity) -> Result<(), Abort> {
+        let Some(head) = tx.get::<OutputHead>(Key::output_head(run)).await? else { return Ok(()) };
+        if !head.is_sealed {
+            self.seal_output(run).await?;
+            return Err(Abort::Conflict);
         }
+        self.erase(pieces_of(run)).await?;
+        tx.delete(Key::output_head(run));
+        Ok(())
+    }
+
+    async fn seal_output(&self, run: Identity) -> Result<(), Abort> {
+        let mut tx = self.begin_in_project(run.project);
+        if let Some(head) = tx.get(Key::output_head(run)).await? {
+            tx.put(OutputHead { is_sealed: true, ..head });
+        }
+        tx.commit(()).await
     }
 }
 

@@ -36,29 +36,34 @@ impl Reports<'_> {
         card: SubjectId,
         request: &PinRequest,
     ) -> Result<PinnedVariant> {
-        self.runs
-            .retry(|| async {
-                let mut tx = self.runs.begin_report(project)?;
-                let now = tx.now;
-                let mut pin = tx.get(Key::pin(project.id, experiment, card)).await?.unwrap_or_else(|| Pin {
+        let attempt = || async {
+            let mut tx = self.runs.begin_report(project)?;
+            let now = tx.now;
+            let mut pin = tx.get(Key::pin(project.id, experiment, card)).await?.unwrap_or_else(|| Pin {
+                project: project.id,
+                experiment: experiment.clone(),
+                card,
+                variant: request.candidate.clone(),
+                offered: Vec::new(),
+                created_at: now,
+                updated_at: now,
+            });
+            let pinned = engine::pin::resolve(&mut pin, request, now);
+            tx.put(pin);
+
+            if let Some(weights) = &request.weights {
+                // It is read only so that an equal definition is not written again.
+                tx.get::<Experiment>(Key::experiment(project.id, experiment)).await?;
+                tx.put(Experiment {
                     project: project.id,
-                    experiment: experiment.clone(),
-                    card,
-                    variant: request.candidate.clone(),
-                    offered: Vec::new(),
-                    created_at: now,
-                    updated_at: now,
+                    name: experiment.clone(),
+                    weights: weights.clone(),
+                    metrics: request.metrics.clone(),
+                    reported_at: now,
                 });
-                let pinned = engine::pin::resolve(&mut pin, request, now);
-                tx.put(pin);
-                if let Some(weights) = request.weights.clone() {
-                    // Read so that an equal definition is not written again.
-                    tx.get::<Experiment>(Key::experiment(project.id, experiment)).await?;
-                    let (name, metrics) = (experiment.clone(), request.metrics.clone());
-                    tx.put(Experiment { project: project.id, name, weights, metrics, reported_at: now });
-                }
-                tx.commit(pinned).await
-            })
-            .await
+            }
+            tx.commit(pinned).await
+        };
+        self.runs.retry(attempt).await
     }
 }

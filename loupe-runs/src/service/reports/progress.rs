@@ -1,21 +1,37 @@
-//! Taking progress, and showing it on the runs that it is of.
+//! Taking progress, and showing it on its run.
 
-use crate::service::{Runs, controls::pending_command_key, tx::Tx};
 use crate::{
-    Error, Project, Result,
+    Project, Result,
     answer::ProgressAnswer,
     engine,
-    record::{Budgets, Command, Identity, Progress, Run},
+    record::{Budgets, Command, Identity, KeptBudget, Progress, Run},
     report::ProgressReport,
-    store::{Key, Store, StoreError, Stored},
-    value::RunKey,
+    service::{
+        Runs,
+        controls::pending_command_key,
+        tx::{Abort, Tx},
+    },
+    store::{Key, Store, StoreError},
+    value::{Labels, RunKey},
 };
+
+/// What the answer to a report of progress needs from the transaction that has stored it.
+struct StoredProgress {
+    pending_command: Option<Key>,
+    /// `None` where the project has no budget, or the run is over.
+    budget_check: Option<BudgetCheck>,
+}
+
+struct BudgetCheck {
+    budgets: Vec<KeptBudget>,
+    run_labels: Labels,
+}
 
 impl Runs {
     /// Takes the progress of the run that its bridge calls `key`. It keeps the run from timing out, as a heartbeat
     /// would, and its answer brings a stop within seconds.
     ///
-    /// Until a report gives the run usage, it reads with that of its progress, as estimated. Progress that is late or
+    /// Until a report gives the run a usage, it shows that of its progress, as estimated. Progress that is late or
     /// repeated, or of a run that its bridge has closed, changes nothing.
     ///
     /// ```
@@ -32,47 +48,28 @@ impl Runs {
     /// ```
     ///
     /// # Errors
-    /// [`Error::RunNotFound`], also for the run of another bridge;
-    /// [`CommandRunHasNoUsage`](crate::Refusal::CommandRunHasNoUsage); [`Error::ProjectDeleted`]; or the store failed.
+    /// [`RunNotFound`](crate::Error::RunNotFound), also for the run of another bridge;
+    /// [`CommandRunHasNoUsage`](crate::Refusal::CommandRunHasNoUsage);
+    /// [`ProjectDeleted`](crate::Error::ProjectDeleted); or the store failed.
     pub async fn report_progress(
         &self,
         project: &Project,
         key: RunKey,
         report: &ProgressReport,
     ) -> Result<ProgressAnswer> {
-        let identity = Identity::new(project.id, key, report.bridge);
-        let budgets = Key::budgets(project.id);
-        let taken = self.retry(|| async {
-            let mut tx = self.begin_report(project)?;
-            tx.fetch(&[Key::run(identity), Key::progress(identity), budgets.clone()]).await?;
-            let Some(mut run) = tx.own_run(project, identity).await? else {
-                self.ensure_not_deleted(project).await?;
-                return Err(Error::RunNotFound.into());
-            };
-            engine::progress::check_usage_fits(&run, report)?;
-            let budgets = tx.peek::<Budgets>(&budgets)?.filter(|_| !run.state.is_final());
-            let found = (pending_command_key(&run), budgets.map(|budgets| (budgets.list, run.labels.clone())));
-            if let Some(progress) = engine::progress::apply(&run, tx.progress_of(&run).await?, report, tx.now) {
-                if run.state.is_closed() {
-                    run.take_progress(&progress);
-                    tx.put(run);
-                }
-                tx.put(progress);
-            }
-            tx.commit(found).await
-        });
-        let (pending, budgets) = taken.await?;
-        let stop = match budgets {
-            Some((budgets, labels)) => self.stop_among(project.id, &budgets, &labels).await?,
-            None => None,
-        };
-        let pending: Option<Command> = match pending {
-            Some(key) => self.get(key).await?,
-            None => None,
-        };
-        let commands =
-            pending.filter(|command| command.expires_at > self.this_second()).into_iter().map(Into::into).collect();
-        Ok(ProgressAnswer { commands, stop })
+        let stored = self.retry(|| self.store_progress(project, key, report)).await?;
+
+        let mut answer = ProgressAnswer { commands: Vec::new(), stop: None };
+        if let Some(BudgetCheck { budgets, run_labels }) = stored.budget_check {
+            answer.stop = self.stop_cause(project.id, &budgets, &run_labels).await?;
+        }
+        if let Some(key) = stored.pending_command
+            && let Some(command) = self.get::<Command>(key).await?
+            && command.expires_at > self.this_second()
+        {
+            answer.commands.push(command.into());
+        }
+        Ok(answer)
     }
 
     /// Gives each open run the figures and the activity of its progress.
@@ -82,13 +79,47 @@ impl Runs {
             return Ok(());
         }
         let keys: Vec<_> = open.iter().map(|run| Key::progress(run.identity())).collect();
-        for (run, found) in open.into_iter().zip(self.store.get(&keys).await?) {
-            if let Some(Stored { record: progress, .. }) = found.map(Stored::downcast::<Progress>).transpose()? {
-                run.take_progress(&progress);
-                run.detail.activity = progress.activity;
-            }
+        for (run, stored) in open.into_iter().zip(self.store.get(&keys).await?) {
+            let Some(stored) = stored else { continue };
+            let progress = stored.downcast::<Progress>()?.record;
+            run.take_progress(&progress);
+            run.detail.activity = progress.activity;
         }
         Ok(())
+    }
+
+    /// One attempt at storing a report of progress.
+    async fn store_progress(
+        &self,
+        project: &Project,
+        key: RunKey,
+        report: &ProgressReport,
+    ) -> Result<StoredProgress, Abort> {
+        let identity = Identity::new(project.id, key, report.bridge);
+        let mut tx = self.begin_report(project)?;
+        let keys = [Key::run(identity), Key::progress(identity), Key::budgets(project.id)];
+        tx.fetch(&keys).await?;
+        let mut run = tx.require_own_run(project, identity).await?;
+        engine::progress::check_usage_fits(&run, report)?;
+
+        let mut stored = StoredProgress { pending_command: pending_command_key(&run), budget_check: None };
+        let [.., budgets_key] = &keys;
+        if let Some(budgets) = tx.take_unguarded::<Budgets>(budgets_key)?
+            && !run.state.is_final()
+        {
+            stored.budget_check = Some(BudgetCheck { budgets: budgets.list, run_labels: run.labels.clone() });
+        }
+
+        let before = tx.progress_of(&run).await?;
+        if let Some(progress) = engine::progress::apply(&run, before, report, tx.now) {
+            // Only an open run is shown with its progress, so one that the server has closed takes the figures itself.
+            if run.state.is_closed() {
+                run.take_progress(&progress);
+                tx.put(run);
+            }
+            tx.put(progress);
+        }
+        tx.commit(stored).await
     }
 }
 
@@ -97,16 +128,17 @@ impl Tx<'_> {
         self.get(Key::progress(run.identity())).await
     }
 
-    /// Gives a run that the server closes the figures of its progress. The record stays, since more may follow.
-    pub(crate) async fn keep_progress(&mut self, run: &mut Run) -> Result<bool, StoreError> {
+    /// Gives a run that the server closes the figures of its progress, and returns whether it has any. The record of the
+    /// progress stays, since more may follow.
+    pub(crate) async fn copy_progress(&mut self, run: &mut Run) -> Result<bool, StoreError> {
         let Some(progress) = self.progress_of(run).await? else { return Ok(false) };
         run.take_progress(&progress);
         Ok(true)
     }
 
-    /// Moves the figures of a run's progress into the run, which takes no more of it.
+    /// Moves the figures of a run's progress into the run, and deletes the record of the progress.
     pub(crate) async fn end_progress(&mut self, run: &mut Run) -> Result<(), StoreError> {
-        if !run.state.is_final() && self.keep_progress(run).await? {
+        if !run.state.is_final() && self.copy_progress(run).await? {
             self.delete(Key::progress(run.identity()));
         }
         Ok(())

@@ -1,13 +1,13 @@
 //! Taking the paid requests of a run.
 
 use super::Reports;
-use crate::service::tx::Tx;
 use crate::{
-    Error, Project, Refusal, Result,
+    Project, Refusal, Result,
     answer::RequestsReceipt,
     engine::requests,
     record::{Facts, Identity, Request, RequestChunk},
     report::RequestBatch,
+    service::tx::Tx,
     store::{Key, Scan, StoreError, Table},
     value::{ProjectId, RunId, RunKey},
 };
@@ -35,17 +35,14 @@ impl Reports<'_> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::RunNotFound`], also for the run of another bridge; [`Refusal::CommandRunHasNoUsage`];
-    /// [`Error::ProjectDeleted`]; or the store failed.
+    /// [`RunNotFound`](crate::Error::RunNotFound), also for the run of another bridge; [`Refusal::CommandRunHasNoUsage`];
+    /// [`ProjectDeleted`](crate::Error::ProjectDeleted); or the store failed.
     pub async fn requests(self, project: &Project, key: RunKey, batch: &RequestBatch) -> Result<RequestsReceipt> {
         let identity = Identity::new(project.id, key, batch.bridge);
         let is_capped = batch.requests.iter().any(|request| request.seq.get() > Request::MOST_IN_A_RUN);
         let attempt = || async {
             let mut tx = self.runs.begin_report(project)?;
-            let Some(mut run) = tx.own_run(project, identity).await? else {
-                self.runs.ensure_not_deleted(project).await?;
-                return Err(Error::RunNotFound.into());
-            };
+            let mut run = tx.require_own_run(project, identity).await?;
             if !run.has_agent() {
                 if batch.origin.is_rust() {
                     return Err(Refusal::CommandRunHasNoUsage.into());
@@ -58,7 +55,9 @@ impl Reports<'_> {
             for (number, sent) in requests::by_chunk(&batch.requests) {
                 let mut chunk = tx.request_chunk(&run, number).await?;
                 for request in sent {
-                    stored += usize::from(requests::put(&mut chunk, request, &*prices, tx.now));
+                    if requests::put(&mut chunk, request, &*prices, tx.now) {
+                        stored += 1;
+                    }
                 }
                 run.count_requests(&chunk, &*prices);
                 tx.put(chunk);
@@ -75,11 +74,11 @@ impl Reports<'_> {
 impl Tx<'_> {
     /// One chunk of a run's requests, which is empty where the run has none there.
     pub(crate) async fn request_chunk(&mut self, run: &Facts, number: u32) -> Result<RequestChunk, StoreError> {
-        let mut held = None;
-        if run.requests.iter().any(|tally| tally.chunk == number) {
-            held = self.get(Key::request_chunk(run.project, run.id, number)).await?;
+        let has_chunk = run.requests.iter().any(|tally| tally.chunk == number);
+        if has_chunk && let Some(chunk) = self.get(Key::request_chunk(run.project, run.id, number)).await? {
+            return Ok(chunk);
         }
-        Ok(held.unwrap_or_else(|| empty_chunk(run, number)))
+        Ok(empty_chunk(run, number))
     }
 
     /// Gives a run these requests in place of all that it has. Returns whether any differs.
@@ -89,15 +88,16 @@ impl Tx<'_> {
         let mut has_changed = false;
         for (&number, sent) in &sent {
             let mut chunk = self.request_chunk(run, number).await?;
-            let held = chunk.requests.len();
-            chunk.requests.retain(|held| sent.iter().any(|request| request.seq == held.request.seq));
-            has_changed |= chunk.requests.len() < held;
+            let count_before = chunk.requests.len();
+            chunk.requests.retain(|stored| sent.iter().any(|request| request.seq == stored.request.seq));
+            has_changed |= chunk.requests.len() < count_before;
             for request in sent {
                 has_changed |= requests::put(&mut chunk, request, &*prices, self.now);
             }
             run.count_requests(&chunk, &*prices);
             self.put(chunk);
         }
+
         for tally in run.requests.extract_if(.., |tally| !sent.contains_key(&tally.chunk)) {
             self.delete(Key::request_chunk(run.project, run.id, tally.chunk));
             has_changed = true;
@@ -132,6 +132,7 @@ fn empty_chunk(run: &Facts, number: u32) -> RequestChunk {
     RequestChunk { project: run.project, run: run.id, number, requests: Vec::new() }
 }
 
+/// The chunks of a run's requests, in order.
 pub(crate) fn requests_of(project: ProjectId, run: RunId) -> Scan {
     Scan::new(Table::REQUESTS.key(), [project.into(), run.into()])
 }

@@ -1,17 +1,17 @@
-//! Taking tool calls, and the bucket times that come of them.
+//! Taking tool calls, and computing the bucket times that follow from them.
 
 use std::collections::{BTreeMap, HashSet};
 
 use futures_util::TryStreamExt;
 
 use super::Reports;
-use crate::service::{Runs, tx::Tx};
 use crate::{
     Error, Project, Result,
     answer::CallsReceipt,
     engine::{buckets, tool_calls},
     record::{BucketCache, Run, RunToolCall, Timing, ToolCall},
     report::ToolCallBatch,
+    service::{Runs, tx::Tx},
     store::{Key, Scan, Store, StoreError, Table},
     value::{CallSeq, Count, ProjectId, RunId, RunKey},
 };
@@ -40,14 +40,16 @@ impl Reports<'_> {
     /// failed.
     pub async fn tool_calls(self, project: &Project, key: RunKey, batch: ToolCallBatch) -> Result<CallsReceipt> {
         self.runs.ensure_not_deleted(project).await?;
-        let (mut calls, mut stored) = (tool_calls::admit(batch.calls, project), 0);
+        let mut remaining = tool_calls::admit(batch.calls, project);
+        let mut stored = 0;
         loop {
-            let step: Vec<_> = calls.drain(..tool_calls::in_one_commit(&calls)).collect();
-            let timing = if calls.is_empty() { batch.timing } else { None };
-            stored += self.runs.store_calls(project, key, &step, timing).await?;
-            if calls.is_empty() {
+            let calls: Vec<_> = remaining.drain(..tool_calls::in_one_commit(&remaining)).collect();
+            if remaining.is_empty() {
+                // The timing goes with the last commit.
+                stored += self.runs.store_calls(project, key, &calls, batch.timing).await?;
                 return Ok(CallsReceipt { stored });
             }
+            stored += self.runs.store_calls(project, key, &calls, None).await?;
         }
     }
 }
@@ -66,8 +68,8 @@ impl Tx<'_> {
             return Ok(());
         }
         if had_calls {
-            let mut held = self.runs.walk::<RunToolCall>(calls_of(run.project, run.id));
-            while let Some(row) = held.try_next().await? {
+            let mut stored = self.runs.walk::<RunToolCall>(calls_of(run.project, run.id));
+            while let Some(row) = stored.try_next().await? {
                 let seq = row.record.call.seq;
                 if calls.binary_search_by_key(&seq, |call| call.seq).is_err() {
                     self.delete(Key::tool_call(run.project, run.id, seq));
@@ -82,6 +84,7 @@ impl Tx<'_> {
 }
 
 impl Runs {
+    /// Stores, in one commit, those of `calls` that the run does not hold yet. Returns how many those were.
     async fn store_calls(
         &self,
         project: &Project,
@@ -89,32 +92,44 @@ impl Runs {
         calls: &[ToolCall],
         timing: Option<Timing>,
     ) -> Result<usize> {
-        self.retry(|| async {
+        let attempt = || async {
             let mut tx = self.begin_report(project)?;
-            let found = self.only_run_with_key(project.id, key, |run| project.is_callers(run)).await?;
-            let mut run =
-                tx.adopt(found.filter(|found| tool_calls::takes_more(&found.record)).ok_or(Error::RunNotFound)?);
+            let mut run = match self.only_run_with_key(project.id, key, |run| project.is_callers(run)).await? {
+                Some(run) if tool_calls::takes_more(&run.record) => tx.adopt(run),
+                _ => return Err(Error::RunNotFound.into()),
+            };
+
             // The run's guard covers its calls: each new one changes the run's tally.
-            let held = self.held_seqs(&run, calls).await?;
-            let mut stored = 0;
-            for call in calls.iter().filter(|call| !held.contains(&call.seq)) {
+            let repeats = self.stored_seqs(&run, calls).await?;
+            let mut count = 0;
+            for call in calls.iter().filter(|call| !repeats.contains(&call.seq)) {
                 tool_calls::count(&mut run, call);
                 tx.put(RunToolCall { project: project.id, run: run.id, call: call.clone() });
-                stored += 1;
+                count += 1;
             }
-            run.timing = timing.unwrap_or(run.timing);
+
+            if let Some(timing) = timing {
+                run.timing = timing;
+            }
             tx.put(run);
-            tx.commit(stored).await
-        })
-        .await
+            tx.commit(count).await
+        };
+        self.retry(attempt).await
     }
 
-    /// Which of the `seq`s of `calls` the run holds.
-    async fn held_seqs(&self, run: &Run, calls: &[ToolCall]) -> Result<HashSet<CallSeq>, StoreError> {
-        let doubtful: Vec<_> =
+    /// Which of the `seq`s of `calls` the run has stored already. It looks up only those that its tally leaves possible.
+    async fn stored_seqs(&self, run: &Run, calls: &[ToolCall]) -> Result<HashSet<CallSeq>, StoreError> {
+        let candidates: Vec<_> =
             calls.iter().map(|call| call.seq).filter(|&seq| tool_calls::may_hold(run, seq)).collect();
-        let keys: Vec<_> = doubtful.iter().map(|&seq| Key::tool_call(run.project, run.id, seq)).collect();
-        Ok(doubtful.into_iter().zip(self.store.get(&keys).await?).filter_map(|(seq, held)| held.map(|_| seq)).collect())
+        let keys: Vec<_> = candidates.iter().map(|&seq| Key::tool_call(run.project, run.id, seq)).collect();
+
+        let mut stored = HashSet::new();
+        for (seq, record) in candidates.into_iter().zip(self.store.get(&keys).await?) {
+            if record.is_some() {
+                stored.insert(seq);
+            }
+        }
+        Ok(stored)
     }
 
     /// A run's time in each bucket under the project's present rules.
@@ -130,11 +145,14 @@ impl Runs {
         Ok(run.detail.buckets.map(|cache| cache.ms).unwrap_or_default())
     }
 
+    /// Computes a run's bucket times into it, unless it has no calls, or has times for the project's present rules.
     pub(crate) async fn fill_bucket_times(&self, project: &Project, run: &mut Run) -> Result<(), StoreError> {
         let rules = buckets::digest(&project.buckets);
-        if run.calls.is_none() || run.detail.buckets.as_ref().is_some_and(|cache| cache.rules == rules) {
+        let is_current = run.detail.buckets.as_ref().is_some_and(|cache| cache.rules == rules);
+        if run.calls.is_none() || is_current {
             return Ok(());
         }
+
         let mut times = buckets::BucketTimes::new(&project.buckets);
         let mut calls = self.walk::<RunToolCall>(calls_of(run.project, run.id));
         while let Some(row) = calls.try_next().await? {
@@ -145,6 +163,7 @@ impl Runs {
     }
 }
 
+/// A run's tool calls, in the order of their `seq`.
 pub(crate) fn calls_of(project: ProjectId, run: RunId) -> Scan {
     Scan::new(Table::TOOL_CALLS.key(), [project.into(), run.into()])
 }

@@ -1,15 +1,17 @@
 //! Reading and changing the feature flags.
 
-use std::{
-    sync::{Arc, PoisonError, RwLock},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
 use super::Upkeep;
-use crate::service::Runs;
-use crate::{Result, record::Flags, store::Key, value::without_nul};
+use crate::{
+    Result,
+    record::Flags,
+    service::{Runs, sync::RwLock},
+    store::Key,
+    value::without_nul,
+};
 
 /// How long another replica's change can go unseen.
 const FRESH_FOR: Duration = Duration::from_secs(2);
@@ -25,15 +27,15 @@ impl Upkeep<'_> {
     /// # Ok(()) }
     /// ```
     pub async fn update_flags(self, change: impl Fn(&mut Flags)) -> Result<Arc<Flags>> {
-        self.runs
-            .retry(|| async {
-                let mut tx = self.runs.begin();
-                let mut flags: Flags = tx.get(Key::flags()).await?.unwrap_or_default();
-                change(&mut flags);
-                tx.put(Flags { subcommand_programs: without_nul(flags.subcommand_programs), ..flags });
-                tx.commit(()).await
-            })
-            .await?;
+        let attempt = || async {
+            let mut tx = self.runs.begin();
+            let mut flags: Flags = tx.get(Key::flags()).await?.unwrap_or_default();
+            change(&mut flags);
+            flags.subcommand_programs = without_nul(flags.subcommand_programs);
+            tx.put(flags);
+            tx.commit(()).await
+        };
+        self.runs.retry(attempt).await?;
         self.runs.stored_flags().await
     }
 }
@@ -47,30 +49,41 @@ impl Runs {
         }
     }
 
-    /// The flags as they are in the store at this moment, which a pass that deletes must go by.
+    /// The flags as they are in the store at this moment. A pass that deletes must not go by cached ones.
     pub(crate) async fn stored_flags(&self) -> Result<Arc<Flags>> {
-        let asked_at = Instant::now();
-        let flags = Arc::new(self.health.watch(self.get::<Flags>(Key::flags()).await)?.unwrap_or_default());
-        self.flags.offer(asked_at, &flags);
+        let read_at = Instant::now();
+        let stored = self.get::<Flags>(Key::flags()).await;
+        self.health.observe(&stored);
+
+        let flags = Arc::new(stored?.unwrap_or_default());
+        self.flags.update(read_at, &flags);
         Ok(flags)
     }
 }
 
-/// The flags, and when the read that gave them began.
+/// The flags that this process has read last.
 #[derive(Default)]
-pub(crate) struct Cache(RwLock<Option<(Instant, Arc<Flags>)>>);
+pub(crate) struct FlagCache(RwLock<Option<CachedFlags>>);
 
-impl Cache {
+struct CachedFlags {
+    flags: Arc<Flags>,
+    /// When the read that gave them began.
+    read_at: Instant,
+}
+
+impl FlagCache {
     fn fresh(&self) -> Option<Arc<Flags>> {
-        let cached = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        cached.as_ref().filter(|(asked_at, _)| asked_at.elapsed() < FRESH_FOR).map(|(_, flags)| Arc::clone(flags))
+        match &*self.0.read() {
+            Some(cached) if cached.read_at.elapsed() < FRESH_FOR => Some(Arc::clone(&cached.flags)),
+            _ => None,
+        }
     }
 
-    /// A slow read must not replace the result of one that began after it.
-    fn offer(&self, asked_at: Instant, flags: &Arc<Flags>) {
-        let mut cached = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        if cached.as_ref().is_none_or(|(held, _)| *held <= asked_at) {
-            *cached = Some((asked_at, Arc::clone(flags)));
+    /// Caches `flags`, unless their read was slow, and one that began later has ended already.
+    fn update(&self, read_at: Instant, flags: &Arc<Flags>) {
+        let mut cached = self.0.write();
+        if cached.as_ref().is_none_or(|cached| cached.read_at <= read_at) {
+            *cached = Some(CachedFlags { flags: Arc::clone(flags), read_at });
         }
     }
 }

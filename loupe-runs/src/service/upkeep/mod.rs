@@ -1,16 +1,18 @@
 //! Keeping a store in order: its flags, health, passes and deletions.
 
 mod deletion;
+mod erasure;
 mod flags;
 mod health;
 mod overdue;
 mod passes;
 mod rebuild;
+mod removal;
 mod reprice;
 mod retention;
 mod store_id;
 
-pub(crate) use flags::Cache as FlagCache;
+pub(crate) use flags::FlagCache;
 pub(crate) use health::StoreHealth;
 pub use overdue::Health;
 pub use passes::{Pass, Passes};
@@ -38,7 +40,7 @@ impl Upkeep<'_> {
         self.runs.segments.capacity()
     }
 
-    /// Sets the [cache's size](Self::cache_size), and frees at once what is over it. With less, the answers are the
+    /// Sets the [cache's size](Self::cache_size), and frees at once what is over it. With a smaller cache, the answers are the
     /// same and come more slowly.
     pub fn set_cache_size(self, bytes: usize) {
         self.runs.segments.set_capacity(bytes);

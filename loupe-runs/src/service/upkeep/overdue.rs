@@ -1,13 +1,16 @@
-//! The check of a service's health, which also tells of passes that nobody runs.
+//! The check of a service's health, which also names the passes that nobody runs.
 //!
 //! A pass may run on another replica or from a cron, so the check looks in the store for work that is long past due.
 
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::StreamExt;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Pass, Upkeep, health::ANSWER_WITHIN};
+use super::{
+    Pass, Upkeep,
+    health::{CHECK_TIMEOUT, check_timed_out},
+};
 use crate::{
     Result, Runs,
     record::{Command, Content, QueuedEvent, Run, Unfolded},
@@ -16,7 +19,7 @@ use crate::{
 
 /// How long work must have been due before its pass is named. Most passes run each minute or more often.
 const GRACE_SECONDS: i64 = 3600;
-/// The same for the sweep, which runs each hour.
+/// How long the sweep's work must have been due. It runs only each hour.
 const SWEEP_GRACE_SECONDS: i64 = 86_400;
 
 /// The state of a service whose store answers.
@@ -49,46 +52,60 @@ impl Upkeep<'_> {
     /// # Errors
     /// The store failed, or is slower than that.
     pub async fn check_health(self) -> Result<Health> {
-        let deadline = Instant::now() + ANSWER_WITHIN;
+        let deadline = Instant::now() + CHECK_TIMEOUT;
         self.runs.check_store().await?;
-        let too_slow = |_| StoreError::unavailable(format!("it gave no answer in {ANSWER_WITHIN:?}"));
-        let overdue_passes = timeout_at(deadline, self.runs.overdue_passes()).await.map_err(too_slow)??;
-        Ok(Health { overdue_passes })
+        let Ok(overdue) = timeout_at(deadline, self.runs.overdue_passes()).await else {
+            return Err(check_timed_out().into());
+        };
+        Ok(Health { overdue_passes: overdue? })
     }
 }
 
 impl Runs {
     async fn overdue_passes(&self) -> Result<Vec<Pass>> {
         let flags = self.flags().await?;
-        let long_ago = self.this_second().plus_seconds(-GRACE_SECONDS);
+        let cutoff = self.this_second().plus_seconds(-GRACE_SECONDS);
         let sweep_cutoff = flags.retention_cutoff(self.this_second()).plus_seconds(-SWEEP_GRACE_SECONDS);
 
         let mut overdue = Vec::new();
-        if self.first::<Unfolded>(Table::UNFOLDED.key()).await?.is_some_and(|note| note.at < long_ago) {
+        if let Some(note) = self.first::<Unfolded>(Table::UNFOLDED.key()).await?
+            && note.at < cutoff
+        {
             overdue.push(Pass::Fold);
         }
         if self.has_quiet_run(&flags, Duration::from_secs(GRACE_SECONDS.unsigned_abs())).await? {
             overdue.push(Pass::TimeOut);
         }
-        if self.first::<Command>(Index::COMMANDS_BY_EXPIRY).await?.is_some_and(|oldest| oldest.expires_at < long_ago) {
+        if let Some(command) = self.first::<Command>(Index::COMMANDS_BY_EXPIRY).await?
+            && command.expires_at < cutoff
+        {
             overdue.push(Pass::ExpireCommands);
         }
-        if self.first::<Run>(Index::RUNS_BY_ID).await?.is_some_and(|oldest| oldest.received_at < sweep_cutoff) {
+        if let Some(run) = self.first::<Run>(Index::RUNS_BY_ID).await?
+            && run.received_at < sweep_cutoff
+        {
             overdue.push(Pass::Sweep);
         }
         // An event that has failed was tried, so its pass runs.
-        let oldest_event = self.first::<QueuedEvent>(Index::EVENTS_BY_AGE).await?;
-        if oldest_event.is_some_and(|oldest| oldest.failures == 0 && oldest.raised_at < long_ago) {
+        if let Some(event) = self.first::<QueuedEvent>(Index::EVENTS_BY_AGE).await?
+            && event.failures == 0
+            && event.raised_at < cutoff
+        {
             overdue.push(Pass::DeliverEvents);
         }
         Ok(overdue)
     }
 
-    /// A damaged record is the passes' to report, not each check's.
+    /// The first record of an index that is not damaged. It does not log damage: the passes do, and checks are frequent.
     async fn first<T: Content>(&self, index: Index) -> Result<Option<T>, StoreError> {
-        let rows = self.walk::<T>(Scan::new(index, []).limited_to(1));
-        let mut sound =
-            rows.filter(|row| std::future::ready(!row.as_ref().is_err_and(|it| it.damaged_key().is_some())));
-        Ok(sound.try_next().await?.map(|stored| stored.record))
+        let mut rows = self.walk::<T>(Scan::new(index, []).limited_to(1));
+        while let Some(row) = rows.next().await {
+            match row {
+                Ok(stored) => return Ok(Some(stored.record)),
+                Err(error) if error.damaged_key().is_some() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
     }
 }

@@ -8,23 +8,26 @@ use futures_util::{
 };
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::service::Runs;
 use crate::{
     Result,
     record::{Alert, Event},
+    service::Runs,
     value::{Timestamp, named_enum},
 };
 
 const SECOND: Duration = Duration::from_secs(1);
-/// What happens within this time is one call of a receiver of alerts.
-const BETWEEN_ALERTS: Duration = Duration::from_secs(5);
-const OFTEN: Duration = Duration::from_secs(2);
 const MINUTE: Duration = Duration::from_secs(60);
 const HOUR_SECONDS: i64 = 3600;
-/// A wait that ends later than this shows that the process did not run meanwhile.
-const LATE: Duration = Duration::from_secs(20);
-const BETWEEN_JOB_CHECKS: Duration = Duration::from_secs(15);
-const LOOK_EVERY: Duration = Duration::from_secs(10);
+
+const FOLD_INTERVAL: Duration = Duration::from_secs(2);
+const BUDGET_INTERVAL: Duration = Duration::from_secs(2);
+const JOB_CHECK_INTERVAL: Duration = Duration::from_secs(15);
+/// A receiver gets the alerts of this much time in one call.
+const ALERT_INTERVAL: Duration = Duration::from_secs(5);
+/// How often the store is checked between two time-out passes.
+const STORE_CHECK_INTERVAL: Duration = Duration::from_secs(10);
+/// A wait that ends later than planned by more than this shows that the process did not run meanwhile.
+const MAX_OVERSLEEP: Duration = Duration::from_secs(20);
 
 named_enum! {
     /// A piece of timed work. Its name is that in logs and metrics.
@@ -48,7 +51,7 @@ named_enum! {
     }
 }
 
-/// From the present moment, how long to wait for a pass; `None` is for ever.
+/// Given the present moment, how long to wait before a pass runs next; `None` means that it runs no more.
 type Timetable = Box<dyn Fn(Timestamp) -> Option<Duration> + Send + Sync>;
 
 /// The passes of a [`Runs`], and when each is due. See [`Runs::passes`].
@@ -61,10 +64,10 @@ pub struct Passes {
     deliveries: Vec<DeliveryPass>,
 }
 
-/// A pass that hands what waits to one of the host's handlers.
+/// A pass that hands queued events or alerts to one of the host's handlers.
 struct DeliveryPass {
     pass: Pass,
-    pause: Duration,
+    interval: Duration,
     run_once: Box<dyn Fn() -> BoxFuture<'static, Result<()>> + Send + Sync>,
 }
 
@@ -74,8 +77,9 @@ impl Runs {
     /// [time-out pass](Self::time_out_runs) and the [expiry](Self::expire_commands) each minute, and the
     /// [sweep](Self::purge_expired) at minute 20 of each hour. Every replica may run it.
     ///
-    /// No heartbeat lands while the host is down or asleep, or its store is down, so after any of that it lets one quiet period go by before it
-    /// times out a run. Nor does it call a job missed that was due while no replica was up. A pass that fails is logged, and runs again when it is due.
+    /// No heartbeat lands while the host is down or asleep, or its store is down. So after any of that, the loop lets one
+    /// quiet period go by before it times out a run. Nor does it call a job missed that was due while no replica was up.
+    /// A pass that fails is logged, and runs again when it is due.
     ///
     /// ```
     /// # use loupe_runs::{Runs, store::MemoryStore};
@@ -87,15 +91,11 @@ impl Runs {
     /// # }
     /// ```
     pub fn passes(&self) -> Passes {
-        let at_minute_20 = |now: Timestamp| {
-            let since_the_last = (now.unix_seconds() - 20 * 60).rem_euclid(HOUR_SECONDS);
-            Some(Duration::from_secs((HOUR_SECONDS - since_the_last).unsigned_abs()))
-        };
         Passes {
             runs: self.clone(),
             time_out: Box::new(|_| Some(MINUTE)),
             expire: Box::new(|_| Some(MINUTE)),
-            purge: Box::new(at_minute_20),
+            purge: Box::new(|now| Some(until_minute_20(now))),
             deliveries: Vec::new(),
         }
     }
@@ -129,7 +129,11 @@ impl Passes {
             }
             .boxed()
         };
-        self.deliveries.push(DeliveryPass { pass: Pass::DeliverEvents, pause: SECOND, run_once: Box::new(run_once) });
+        self.deliveries.push(DeliveryPass {
+            pass: Pass::DeliverEvents,
+            interval: SECOND,
+            run_once: Box::new(run_once),
+        });
         self
     }
 
@@ -154,7 +158,7 @@ impl Passes {
             .boxed()
         };
         let run_once = Box::new(run_once);
-        self.deliveries.push(DeliveryPass { pass: Pass::DeliverAlerts, pause: BETWEEN_ALERTS, run_once });
+        self.deliveries.push(DeliveryPass { pass: Pass::DeliverAlerts, interval: ALERT_INTERVAL, run_once });
         self
     }
 
@@ -163,48 +167,57 @@ impl Passes {
         Self { time_out: Box::new(wait), ..self }
     }
 
-    /// The same for the sweep.
+    /// Runs the sweep after each wait that `wait` gives for the present moment, until that is `None`.
     pub fn purge_after(self, wait: impl Fn(Timestamp) -> Option<Duration> + Send + Sync + 'static) -> Self {
         Self { purge: Box::new(wait), ..self }
     }
 
-    /// Leaves out all but the fold, the budget pass, the check of jobs and the deliveries, which are due more often than a cron can run them.
+    /// Keeps only the passes that are due more often than a cron can run them: the fold, the budget pass, the check of jobs
+    /// and the deliveries.
     pub fn only_the_frequent(self) -> Self {
-        Self { expire: Box::new(|_| None), ..self }.time_out_after(|_| None).purge_after(|_| None)
+        Self { time_out: Box::new(|_| None), expire: Box::new(|_| None), purge: Box::new(|_| None), ..self }
     }
 
-    /// Runs them until it is dropped, which is safe at any moment.
+    /// Runs the passes until the future is dropped, which is safe at any moment.
     pub async fn run(self) -> Infallible {
         let runs = &self.runs;
-        let fold = repeat(Pass::Fold, || Some(OFTEN), || runs.fold().map(|folded| folded.and(Ok(0))).boxed());
         let mut loops = vec![
-            runs.fold().then(|_| fold).boxed(),
-            repeat(Pass::CheckBudgets, || Some(OFTEN), || runs.check_budgets().boxed()).boxed(),
+            self.keep_folding().boxed(),
+            repeat(Pass::CheckBudgets, || Some(BUDGET_INTERVAL), || runs.check_budgets().boxed()).boxed(),
             repeat(Pass::ExpireCommands, || (self.expire)(runs.now()), || runs.expire_commands().boxed()).boxed(),
             repeat(Pass::Sweep, || (self.purge)(runs.now()), || runs.purge_expired(drop).boxed()).boxed(),
             self.keep_timing_out().boxed(),
             self.keep_checking_jobs().boxed(),
         ];
-        for DeliveryPass { pass, pause, run_once } in &self.deliveries {
-            loops.push(repeat(*pass, || Some(*pause), || run_once().map(|done| done.and(Ok(0))).boxed()).boxed());
+        for DeliveryPass { pass, interval, run_once } in &self.deliveries {
+            loops.push(repeat(*pass, || Some(*interval), || without_count(run_once())).boxed());
         }
-        select_all(loops).await.0
+        let (never, ..) = select_all(loops).await;
+        never
     }
 
+    /// Folds at once, and then at intervals.
+    async fn keep_folding(&self) -> Infallible {
+        // Where the first fold fails, the next one tries again and logs.
+        let _ = self.runs.fold().await;
+        repeat(Pass::Fold, || Some(FOLD_INTERVAL), || without_count(self.runs.fold())).await
+    }
+
+    /// Runs the time-out pass, but only once the host and its store have been up for a whole quiet period.
     async fn keep_timing_out(&self) -> Infallible {
-        let (runs, mut up_since) = (&self.runs, Instant::now());
+        let runs = &self.runs;
+        let mut up_since = Instant::now();
         while let Some(wait) = (self.time_out)(runs.now()) {
-            let (before, began) = (runs.now(), Instant::now());
-            timeout(wait, watch_store(runs, &mut up_since)).await.ok();
-            // No sign of life can be trusted then until the next comes.
-            if has_lost_time(runs, before, began, wait) {
+            let stopwatch = Stopwatch::start(runs);
+            // The watch never ends, so this takes the whole wait.
+            let _ = timeout(wait, watch_store(runs, &mut up_since)).await;
+            if stopwatch.has_lost_time(runs, wait) {
                 up_since = Instant::now();
             }
-            let pass = async {
-                let is_fair = up_since.elapsed() >= runs.flags().await?.quiet_period();
-                if is_fair { runs.time_out_runs().await } else { Ok(0) }
-            };
-            if !log(Pass::TimeOut, pass.await) {
+
+            let result = time_out_if_up_long_enough(runs, up_since).await;
+            log(Pass::TimeOut, &result);
+            if result.is_err() {
                 up_since = Instant::now();
             }
         }
@@ -212,32 +225,10 @@ impl Passes {
     }
 
     async fn keep_checking_jobs(&self) -> Infallible {
-        let runs = &self.runs;
         loop {
-            let up_since = runs.now();
-            // By then each replica that was up meanwhile has noted so, and this one's break is no outage.
-            let mut wait = 2 * BETWEEN_JOB_CHECKS;
-            let (mut before, mut began) = (up_since, Instant::now());
-            loop {
-                sleep(wait).await;
-                if has_lost_time(runs, before, began, wait) {
-                    break;
-                }
-                (before, began) = (runs.now(), Instant::now());
-                if !log(Pass::CheckJobs, runs.jobs().check_after_outage(up_since).await) {
-                    break;
-                }
-                wait = BETWEEN_JOB_CHECKS;
-            }
+            check_jobs_until_an_outage(&self.runs).await;
         }
     }
-}
-
-/// Whether the machine has slept or was paused, or its clock was set, during a `wait` that `began` when the service's clock
-/// showed `before`.
-fn has_lost_time(runs: &Runs, before: Timestamp, began: Instant, wait: Duration) -> bool {
-    let waited = began.elapsed().max(runs.now().since(before));
-    runs.now() < before || waited > wait + LATE
 }
 
 impl fmt::Debug for Passes {
@@ -246,37 +237,95 @@ impl fmt::Debug for Passes {
     }
 }
 
-/// The clock says how long to wait, and the monotonic timer waits, so a clock that stands still stops nothing.
+/// A moment by both the service's clock and the monotonic timer.
+struct Stopwatch {
+    clock: Timestamp,
+    timer: Instant,
+}
+
+impl Stopwatch {
+    fn start(runs: &Runs) -> Self {
+        Self { clock: runs.now(), timer: Instant::now() }
+    }
+
+    /// Whether the machine has slept or was paused, or its clock was set, given that only `wait` should have gone by.
+    fn has_lost_time(&self, runs: &Runs, wait: Duration) -> bool {
+        let elapsed = self.timer.elapsed().max(runs.now().since(self.clock));
+        runs.now() < self.clock || elapsed > wait + MAX_OVERSLEEP
+    }
+}
+
+/// Runs a pass after each `wait`, and logs its result. The monotonic timer does the waiting, so a clock that stands still
+/// stops nothing.
 async fn repeat<'a>(
-    name: Pass,
+    pass: Pass,
     wait: impl Fn() -> Option<Duration>,
-    pass: impl Fn() -> BoxFuture<'a, Result<u64>>,
+    run_once: impl Fn() -> BoxFuture<'a, Result<u64>>,
 ) -> Infallible {
     while let Some(wait) = wait() {
         sleep(wait).await;
-        log(name, pass().await);
+        log(pass, &run_once().await);
     }
     pending().await
 }
 
-/// Notices an outage that begins and ends between two passes.
+/// Gives a pass the count 0, so that only its failures are logged.
+fn without_count<'a, T>(pass: impl Future<Output = Result<T>> + Send + 'a) -> BoxFuture<'a, Result<u64>> {
+    pass.map(|result| result.and(Ok(0))).boxed()
+}
+
+async fn time_out_if_up_long_enough(runs: &Runs, up_since: Instant) -> Result<u64> {
+    if up_since.elapsed() < runs.flags().await?.quiet_period() {
+        return Ok(0);
+    }
+    runs.time_out_runs().await
+}
+
+/// Checks the jobs at intervals, as a replica that is up from now on, until a check fails or the process loses time.
+async fn check_jobs_until_an_outage(runs: &Runs) {
+    let mut stopwatch = Stopwatch::start(runs);
+    let up_since = stopwatch.clock;
+    // The first wait is longer, so that each replica which was up during this one's break has recorded that.
+    let mut wait = 2 * JOB_CHECK_INTERVAL;
+    loop {
+        sleep(wait).await;
+        if stopwatch.has_lost_time(runs, wait) {
+            return;
+        }
+
+        stopwatch = Stopwatch::start(runs);
+        let result = runs.jobs().check_after_outage(up_since).await;
+        log(Pass::CheckJobs, &result);
+        if result.is_err() {
+            return;
+        }
+        wait = JOB_CHECK_INTERVAL;
+    }
+}
+
+/// How long it is from `now` until the next minute 20 of an hour.
+fn until_minute_20(now: Timestamp) -> Duration {
+    let since_the_last = (now.unix_seconds() - 20 * 60).rem_euclid(HOUR_SECONDS);
+    Duration::from_secs((HOUR_SECONDS - since_the_last).unsigned_abs())
+}
+
+/// Resets `up_since` whenever the store fails a check, so that an outage between two passes is noticed too.
 async fn watch_store(runs: &Runs, up_since: &mut Instant) -> Infallible {
     loop {
-        sleep(LOOK_EVERY).await;
+        sleep(STORE_CHECK_INTERVAL).await;
         if runs.check_store().await.is_err() {
             *up_since = Instant::now();
         }
     }
 }
 
-/// Returns whether the pass succeeded.
-fn log(pass: Pass, outcome: Result<u64>) -> bool {
-    match &outcome {
+/// Logs a pass that has failed, or that had something to do.
+fn log(pass: Pass, result: &Result<u64>) {
+    match result {
         Ok(0) => {}
         Ok(count) => tracing::info!(%pass, count, "pass done"),
         Err(cause) => tracing::warn!(%pass, %cause, "pass failed"),
     }
-    outcome.is_ok()
 }
 
 #[cfg(test)]

@@ -8,16 +8,16 @@ use std::{
 use futures_util::{TryStreamExt, future::try_join_all};
 
 use super::Upkeep;
-use crate::service::{CONCURRENCY, Runs, damage, tx::Abort};
 use crate::{
     Project, Result,
     engine::measure::{Activity, Timeline},
     record::Run,
-    store::{Index, Scan},
+    service::{CONCURRENCY, Runs, damage, tx::Abort},
+    store::{Index, Scan, StoreError},
     value::{AccountId, BridgeId, Timestamp},
 };
 
-/// Each bridge's runs are read once, where reading them for each run would take quadratic time.
+/// The timeline of each bridge, which is read once. Reading it for each run would take quadratic time.
 type Timelines = HashMap<(AccountId, BridgeId), Timeline>;
 
 impl Upkeep<'_> {
@@ -31,35 +31,51 @@ impl Upkeep<'_> {
     /// # Errors
     /// The store failed. The runs before that are rebuilt.
     pub async fn rebuild_facts(self, project: &Project, mut progress: impl FnMut(u64)) -> Result<u64> {
-        let runs = self.runs.walk_sound::<Run>(Scan::new(Index::RUNS_BY_PROJECT, [project.id.into()]));
-        let mut chunks = runs.map_ok(|found| found.record).try_chunks(CONCURRENCY);
-        let (mut timelines, mut count) = (Timelines::new(), 0);
-        while let Some(chunk) = chunks.try_next().await.map_err(|failed| failed.1)? {
-            for (account, bridge) in chunk.iter().filter_map(bridge_of) {
-                if let Entry::Vacant(unread) = timelines.entry((account, bridge)) {
-                    let all = self.runs.runs_busy_between(account, bridge, Timestamp::MIN, Timestamp::MAX);
-                    let activities = all.try_filter_map(|found| ready(Ok(Activity::of(&found.record))));
-                    unread.insert(Timeline::new(activities.try_collect().await?));
+        let runs = self.runs;
+        let of_project = runs.walk_sound::<Run>(Scan::new(Index::RUNS_BY_PROJECT, [project.id.into()]));
+        let mut batches = of_project.map_ok(|run| run.record).try_chunks(CONCURRENCY);
+
+        let mut timelines = Timelines::new();
+        let mut count = 0;
+        while let Some(batch) = batches.try_next().await.map_err(|failed| failed.1)? {
+            for (account, bridge) in batch.iter().filter_map(bridge_of) {
+                if let Entry::Vacant(entry) = timelines.entry((account, bridge)) {
+                    entry.insert(runs.timeline_of(account, bridge).await?);
                 }
             }
+
             let timelines = &timelines;
-            let rebuilt = chunk.iter().map(|run| async move {
-                damage::step(self.runs.retry(|| self.runs.rebuild(project, run, timelines)).await)
-            });
-            count += try_join_all(rebuilt).await?.iter().sum::<u64>();
+            let rebuilds = batch
+                .iter()
+                .map(|run| async move { damage::step(runs.retry(|| runs.rebuild(project, run, timelines)).await) });
+            count += try_join_all(rebuilds).await?.iter().sum::<u64>();
             progress(count);
         }
-        damage::step(self.runs.rebuild_view(project.id).await)?;
+
+        damage::step(runs.rebuild_view(project.id).await)?;
         Ok(count)
     }
 }
 
 impl Runs {
-    async fn rebuild(&self, project: &Project, found: &Run, timelines: &Timelines) -> Result<u64, Abort> {
+    /// When each run of a bridge was under way.
+    async fn timeline_of(&self, account: AccountId, bridge: BridgeId) -> Result<Timeline, StoreError> {
+        let all = self.runs_busy_between(account, bridge, Timestamp::MIN, Timestamp::MAX);
+        let activities = all.try_filter_map(|run| ready(Ok(Activity::of(&run.record))));
+        Ok(Timeline::new(activities.try_collect().await?))
+    }
+
+    /// Measures one run again. Returns 1, or 0 where the run is gone.
+    async fn rebuild(&self, project: &Project, listed: &Run, timelines: &Timelines) -> Result<u64, Abort> {
         let mut tx = self.begin_as_owner(project);
-        let Some(mut run) = tx.get::<Run>(found.store_key()).await? else { return Ok(0) };
-        let recounted = bridge_of(&run).and_then(|bridge| timelines.get(&bridge)?.concurrent_runs(&run));
-        run.concurrent_runs = recounted.or(run.concurrent_runs);
+        let Some(mut run) = tx.get::<Run>(listed.store_key()).await? else { return Ok(0) };
+        if let Some(bridge) = bridge_of(&run)
+            && let Some(timeline) = timelines.get(&bridge)
+            && let Some(count) = timeline.concurrent_runs(&run)
+        {
+            run.concurrent_runs = Some(count);
+        }
+
         run.detail.buckets = None;
         self.measure_host(&mut tx, &mut run).await?;
         self.fill_bucket_times(project, &mut run).await?;

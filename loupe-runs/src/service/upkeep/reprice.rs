@@ -4,10 +4,10 @@ use futures_util::future::try_join_all;
 use uuid::Uuid;
 
 use super::Upkeep;
-use crate::service::{CONCURRENCY, Runs, damage, tx::Abort};
 use crate::{
     Project, Result,
     engine::requests,
+    service::{CONCURRENCY, Runs, damage, tx::Abort},
     value::RunId,
     view::{Field, Flag, Part, Selection},
 };
@@ -26,12 +26,13 @@ impl Upkeep<'_> {
         let selection = Selection::default().with(Flag::Live).with(Flag::AwaitsPrices);
         let view = runs.view(project.id, Part::Ids.into()).await?;
         let mut walk = view.walk(&selection, Part::Ids.into());
+
         let mut count = 0;
         while let Some(matches) = walk.next().await? {
             let column = matches.segment.column(Field::Id);
             let ids: Vec<_> = matches.rows.iter().flat_map(|&row| Uuid::from_slice(column.text(row))).collect();
-            for some in ids.chunks(CONCURRENCY) {
-                let repriced = some
+            for batch in ids.chunks(CONCURRENCY) {
+                let repriced = batch
                     .iter()
                     .map(|&id| async move { damage::step(runs.retry(|| runs.reprice(project, id.into())).await) });
                 count += try_join_all(repriced).await?.iter().sum::<u64>();
@@ -43,6 +44,7 @@ impl Upkeep<'_> {
 }
 
 impl Runs {
+    /// Prices the requests of one run again. Returns 1 where that has changed it, and otherwise 0.
     async fn reprice(&self, project: &Project, id: RunId) -> Result<u64, Abort> {
         let mut tx = self.begin_in_project(project.id);
         let Some(mut run) = tx.run_by_id(project.id, id).await? else { return Ok(0) };
@@ -53,6 +55,7 @@ impl Runs {
         if !requests::reprice(&mut run, &mut chunks, &*self.prices()) {
             return Ok(0);
         }
+
         for chunk in chunks {
             tx.put(chunk);
         }

@@ -18,7 +18,8 @@ pub struct StoreId {
 }
 
 impl Upkeep<'_> {
-    /// The id of the store. Whoever remembers what a store holds learns by another id that this is no longer so.
+    /// The id of the store. A client that remembers what it has sent to a store learns from a different id that the store
+    /// may no longer hold that.
     ///
     /// # Errors
     /// The store failed.
@@ -36,24 +37,26 @@ impl Upkeep<'_> {
     }
 
     /// Counts one more checkpoint in the store. A host that keeps the answer elsewhere, and passes it as `last` the next
-    /// time, learns when the store was replaced by an older copy of itself: that lacks the checkpoint, and gets a new id.
+    /// time, learns when the store was replaced by an older copy of itself: the copy lacks the checkpoint, and gets a new id.
     ///
     /// # Errors
     /// The store failed.
     pub async fn checkpoint(self, last: Option<(Uuid, u64)>) -> Result<StoreId> {
         let attempt = || async {
             let mut tx = self.runs.begin();
-            let held: Option<StoreName> = tx.get(Key::store_name()).await?;
-            let name = match (held, last) {
-                (Some(held), Some((id, checkpoint))) if held.id == id && held.checkpoint < checkpoint => None,
-                _ => held,
+            let (mut name, is_new) = match tx.get::<StoreName>(Key::store_name()).await? {
+                Some(stored) if !is_older_copy(stored, last) => (stored, false),
+                _ => (StoreName { id: Uuid::new_v4(), checkpoint: 0 }, true),
             };
-            let is_new = name.is_none();
-            let mut name = name.unwrap_or_else(|| StoreName { id: Uuid::new_v4(), checkpoint: 0 });
             name.checkpoint += 1;
             tx.put(name);
             tx.commit(StoreId { id: name.id, is_new, checkpoint: name.checkpoint }).await
         };
         self.runs.retry(attempt).await
     }
+}
+
+/// Whether the store has the id of the `last` checkpoint, and yet has not counted that far.
+fn is_older_copy(stored: StoreName, last: Option<(Uuid, u64)>) -> bool {
+    last.is_some_and(|(id, checkpoint)| stored.id == id && stored.checkpoint < checkpoint)
 }

@@ -38,10 +38,12 @@ impl World {
         Ok(self.report_with(Job::new(), state, with(with(of_job(name), times), fields)).await?.id)
     }
 
+    /// Sets the clock to this second after the case's start.
     fn move_to(&self, second: i64) {
         self.clock.advance_seconds(at(second).unix_seconds() - self.now().unix_seconds());
     }
 
+    /// Delivers all events, and returns those about jobs.
     async fn job_events(&self) -> Result<Vec<Value>> {
         let mut events = self.events().await?;
         events.retain(|event| event["type"].as_str().is_some_and(|name| name.starts_with("job.")));
@@ -108,7 +110,7 @@ pub(super) async fn two_passes_or_a_pass_and_a_run_that_race_tell_no_wrong_miss(
 pub(super) async fn the_due_times_of_an_outage_go_by_unless_another_replica_was_up(w: World) -> Checked {
     w.expect("hourly").await?;
     w.jobs().check_after_outage(at(0)).await?;
-    // It is down for a few seconds of the time in which the run may start.
+    // The server is down for a few seconds of the time in which the run may start.
     w.move_to(HOUR + 601);
     assert_eq!(w.jobs().check_after_outage(at(HOUR - 59)).await?, 0);
     assert_like!(w.listed_jobs().await?, [{ "status": "ok" }]);
@@ -214,7 +216,8 @@ pub(super) async fn a_run_that_is_dear_against_its_jobs_last_ten_alerts_once(w: 
     }
     w.fold_now().await?;
     w.run_of("another", 0, State::Succeeded, costing(90.0)).await?;
-    let (job, dear) = (Job::new(), with(of_job("review"), costing(6.01)));
+    let job = Job::new();
+    let dear = with(of_job("review"), costing(6.01));
     for _repeat in 0..2 {
         w.report_with(job, State::Succeeded, dear.clone()).await?;
     }

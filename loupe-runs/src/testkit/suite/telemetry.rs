@@ -1,4 +1,4 @@
-//! Telemetry: each prompt is a run, and each request counts once whoever tells of it.
+//! Telemetry: each prompt is a run, and each request counts once whoever reports it.
 
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use crate::{
 const SESSION: &str = "0199a0e2-0000-7000-8000-00000000000a";
 const SUBAGENT: &str = "0199a0e2-0000-7000-8000-00000000000b";
 
-/// So many milliseconds after the world's first moment.
+/// The moment that is `millis` milliseconds after the case's start.
 fn ms(millis: i64) -> Timestamp {
     Timestamp::from_unix_millis(at(0).unix_millis() + millis)
 }
@@ -27,7 +27,7 @@ fn prompt(millis: i64) -> TelemetryEvent {
     event(millis, TelemetryKind::Prompt { import_key: None })
 }
 
-/// A request for so many tokens of input.
+/// The event of a paid request with this many tokens of input.
 fn paid(millis: i64, tokens: u64) -> TelemetryEvent {
     let request = Request::new(1.try_into().unwrap(), ms(millis), "opus".parse().unwrap(), TokenCounts::new(tokens, 0));
     event(millis, TelemetryKind::Request(request))
@@ -41,9 +41,9 @@ fn of_subagent(event: TelemetryEvent) -> TelemetryEvent {
     TelemetryEvent { session: SUBAGENT.parse().unwrap(), ..event }
 }
 
-/// The import of a turn that began at a millisecond, with its requests as milliseconds and tokens.
+/// The import of a turn that began at the millisecond `start`. Each request is its millisecond and its tokens of input.
 fn turn(key: &str, start: i64, requests: &[(i64, u64)]) -> Value {
-    let end = ms(requests.last().map_or(start, |last| last.0));
+    let end = ms(requests.last().map_or(start, |&(millis, _)| millis));
     let mut listed = Vec::new();
     for (&(millis, tokens), seq) in requests.iter().zip(1..) {
         listed.push(Request::new(
@@ -60,6 +60,7 @@ fn turn(key: &str, start: i64, requests: &[(i64, u64)]) -> Value {
     })
 }
 
+/// One thing that the server is sent about a session.
 #[derive(Debug, Clone)]
 #[expect(clippy::large_enum_variant, reason = "a case has a handful")]
 enum Source {
@@ -68,8 +69,8 @@ enum Source {
 }
 
 impl World {
-    /// Returns how many events were refused.
-    async fn tell(&self, events: impl IntoIterator<Item = TelemetryEvent>) -> Result<usize> {
+    /// Posts events of telemetry, and returns how many were refused.
+    async fn post_events(&self, events: impl IntoIterator<Item = TelemetryEvent>) -> Result<usize> {
         Ok(self.reports().telemetry(&self.project, events.into_iter().collect()).await?.refused)
     }
 
@@ -78,13 +79,13 @@ impl World {
         self.reports().import(&self.project, &batch).await.map(drop)
     }
 
-    /// The state and the tokens of input of each run, by their starts. They must add up to spend's.
+    /// The state and the tokens of input of each run, in the order of their starts. It checks that spend has their sum.
     async fn prompts(&self) -> Checked<Vec<(State, u64)>> {
         let mut runs = self.list(&self.project, &RunFilter::new(), PageRequest::default()).await?.items;
         runs.sort_by_key(|run| (run.started_at, run.metrics.tokens_in));
         let prompts: Vec<_> =
             runs.iter().map(|run| (run.state, run.metrics.tokens_in.unwrap_or_default().get())).collect();
-        assert_eq!(self.spent().await?["tokensIn"], prompts.iter().map(|prompt| prompt.1).sum::<u64>());
+        assert_eq!(self.spent().await?["tokensIn"], prompts.iter().map(|&(_, tokens)| tokens).sum::<u64>());
         Ok(prompts)
     }
 
@@ -96,7 +97,9 @@ impl World {
             let w = self.other_project();
             for source in &order {
                 match source {
-                    Source::Telemetry(event) => drop(w.tell([event.clone()]).await?),
+                    Source::Telemetry(event) => {
+                        w.post_events([event.clone()]).await?;
+                    }
                     Source::Import(turn) => w.import(turn).await?,
                 }
             }
@@ -150,7 +153,7 @@ pub(super) async fn a_prompt_in_the_last_second_of_an_import_stays(w: World) -> 
     let later = w.other_project();
     w.import(&first).await?;
     for w in [&w, &later] {
-        w.tell(events.clone()).await?;
+        w.post_events(events.clone()).await?;
         w.import(&first).await?;
         assert_eq!(w.prompts().await?, [(State::Succeeded, 2), (State::Running, 1000)]);
     }
@@ -158,14 +161,14 @@ pub(super) async fn a_prompt_in_the_last_second_of_an_import_stays(w: World) -> 
     // The next prompt's own event is lost.
     let lost = w.other_project();
     lost.import(&first).await?;
-    lost.tell([prompt(100), paid(3100, 1), paid(9000, 1000)]).await?;
+    lost.post_events([prompt(100), paid(3100, 1), paid(9000, 1000)]).await?;
     assert_eq!(lost.prompts().await?, [(State::Succeeded, 2), (State::Running, 1000)]);
     Ok(())
 }
 
 pub(super) async fn an_import_takes_its_prompt_by_key_its_subagents_by_thread_and_what_is_swept(w: World) -> Checked {
     let early = event(-500, TelemetryKind::Prompt { import_key: Some(RunKey::named("a")) });
-    w.tell([of_prompt("a", early), of_prompt("a", paid(1000, 1)), of_subagent(paid(2000, 10))]).await?;
+    w.post_events([of_prompt("a", early), of_prompt("a", paid(1000, 1)), of_subagent(paid(2000, 10))]).await?;
     w.clock.advance_seconds(200 * DAY);
     w.time_out_runs().await?;
     assert_eq!(w.purge().await?, 2);
@@ -182,7 +185,7 @@ pub(super) async fn a_long_session_keeps_all_of_its_imports_in_few_claims(w: Wor
     for nth in 0..40 {
         w.import(&turn(&nth.to_string(), nth * 10_000, &[(nth * 10_000 + 900, 1)])).await?;
     }
-    w.tell((0..41).flat_map(|nth| [prompt(nth * 10_000 + 10), paid(nth * 10_000 + 890, 1000)])).await?;
+    w.post_events((0..41).flat_map(|nth| [prompt(nth * 10_000 + 10), paid(nth * 10_000 + 890, 1000)])).await?;
     assert_like!(w.spent().await?, { "runs": 41, "tokensIn": 1040 });
     Ok(())
 }
@@ -190,7 +193,7 @@ pub(super) async fn a_long_session_keeps_all_of_its_imports_in_few_claims(w: Wor
 pub(super) async fn a_bridges_run_takes_over_once_it_knows_a_cost(w: World) -> Checked {
     let job = Job { session: SESSION.parse()?, ..Job::new() };
     w.report(job, State::Running).await?;
-    w.tell([prompt(1000), paid(2000, 7)]).await?;
+    w.post_events([prompt(1000), paid(2000, 7)]).await?;
     assert_like!(w.spent().await?, { "tokensIn": 7 });
     w.report_with(job, State::Succeeded, json!({ "usage": usage("reported", 1.0) })).await?;
     assert_eq!(w.prompts().await?, [(State::Succeeded, 1200)]);
@@ -205,36 +208,38 @@ pub(super) async fn a_bridges_run_takes_over_once_it_knows_a_cost(w: World) -> C
 pub(super) async fn a_wrapped_run_holds_its_sessions_only_while_it_lives(w: World) -> Checked {
     let job = Job { session: SessionId::random(), ..Job::new() };
     w.report(job, State::Running).await?;
-    w.tell([prompt(500), paid(900, 1)]).await?;
+    w.post_events([prompt(500), paid(900, 1)]).await?;
     let mut covers = CoverReport::new(w.bridge, Vec::new());
     covers.sessions.push(SESSION.parse()?);
     w.reports().covers(&w.project, job.key, &covers).await?;
-    w.tell([prompt(100_000), paid(101_000, 10)]).await?;
+    w.post_events([prompt(100_000), paid(101_000, 10)]).await?;
     assert_eq!(w.prompts().await?, [(State::Running, 0)]);
 
     w.clock.advance_seconds(600);
     assert_eq!(w.time_out_runs().await?, 1);
-    w.tell([prompt(600_000), paid(601_000, 100)]).await?;
+    w.post_events([prompt(600_000), paid(601_000, 100)]).await?;
     assert_eq!(w.prompts().await?, [(State::TimedOut, 0), (State::Running, 100)]);
     Ok(())
 }
 
 pub(super) async fn telemetry_and_an_import_that_race_count_once(w: World) -> Checked {
-    let (events, turn) = ([prompt(100), paid(1000, 1)], turn("a", 0, &[(1010, 2)]));
-    let (told, imported) = w.race(w.tell(events.clone()), w.rival().import(&turn)).await;
-    told.and(imported)?;
+    let events = [prompt(100), paid(1000, 1)];
+    let turn = turn("a", 0, &[(1010, 2)]);
+    let (posted, imported) = w.race(w.post_events(events.clone()), w.rival().import(&turn)).await;
+    posted.and(imported)?;
+
     let other = w.other_project();
-    let (imported, told) = other.race(other.import(&turn), other.rival().tell(events)).await;
-    told.and(imported)?;
+    let (imported, posted) = other.race(other.import(&turn), other.rival().post_events(events)).await;
+    posted.and(imported)?;
     assert_eq!([w.prompts().await?, other.prompts().await?], [[(State::Succeeded, 2)]; 2]);
     Ok(())
 }
 
 pub(super) async fn silence_closes_a_prompt_and_a_later_request_opens_it_again(w: World) -> Checked {
     let failure = |millis| event(millis, TelemetryKind::Failure(Cause::usage_limit()));
-    w.tell([prompt(0), failure(500), paid(1000, 1)]).await?;
+    w.post_events([prompt(0), failure(500), paid(1000, 1)]).await?;
     w.clock.advance_seconds(300);
-    w.tell([paid(1000, 1)]).await?;
+    w.post_events([paid(1000, 1)]).await?;
     w.time_out_runs().await?;
     assert_eq!(w.prompts().await?, [(State::Running, 1)]);
     w.clock.advance_seconds(1);
@@ -243,11 +248,11 @@ pub(super) async fn silence_closes_a_prompt_and_a_later_request_opens_it_again(w
     w.fold_now().await?;
 
     w.store.traffic();
-    w.tell([prompt(0), failure(500), paid(1000, 1)]).await?;
+    w.post_events([prompt(0), failure(500), paid(1000, 1)]).await?;
     assert_eq!(w.store.traffic().commits, 0);
-    w.tell([paid(400_000, 10), failure(401_000)]).await?;
+    w.post_events([paid(400_000, 10), failure(401_000)]).await?;
     assert_eq!(w.prompts().await?, [(State::Running, 11)]);
-    w.tell([prompt(500_000)]).await?;
+    w.post_events([prompt(500_000)]).await?;
     assert_eq!(w.prompts().await?, [(State::Failed, 11), (State::Running, 0)]);
     let failed = w.listed(|_| ()).await?[1];
     assert_like!(w.shown(failed).await?, { "endedAt": at(401), "cause": { "kind": "usage-limit" } });
@@ -262,40 +267,41 @@ pub(super) async fn a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_
     let events = [prompt(100), paid(1000, 1)].map(by_email);
     let import = turn("a", 0, &[(1010, 2)]);
     let user = async |w: &World| Checked::Ok(w.shown(w.listed(|_| ()).await?[0]).await?["labels"]["user"].take());
-    w.tell(events.clone()).await?;
+    w.post_events(events.clone()).await?;
     assert_eq!(user(&w).await?, "a@example.com");
     w.acting_as(AccountId::random(), Role::Member, "one").import(&import).await?;
     assert_eq!(w.prompts().await?, [(State::Succeeded, 2)]);
 
     let w = w.other_project();
     let [one, other] = ["one", "other"].map(|name| w.acting_as(AccountId::random(), Role::Member, name));
-    one.tell(events).await?;
+    one.post_events(events).await?;
     assert_eq!(user(&w).await?, "one");
-    assert_eq!(other.tell([paid(2000, 10)]).await?, 1);
+    assert_eq!(other.post_events([paid(2000, 10)]).await?, 1);
     other.import(&import).await?;
     assert_like!(w.spent().await?, { "tokensIn": 3 });
     Ok(())
 }
 
 pub(super) async fn a_session_that_is_its_own_subagent_is_refused(w: World) -> Checked {
-    let below = |parent: &str| event(0, TelemetryKind::SubagentOf(parent.parse().unwrap()));
-    assert_eq!(w.tell([of_subagent(below(SESSION))]).await?, 0);
-    assert_eq!(w.tell([below(SUBAGENT)]).await?, 1);
-    w.tell([of_subagent(paid(0, 1))]).await?;
+    let subagent_of = |parent: &str| event(0, TelemetryKind::SubagentOf(parent.parse().unwrap()));
+    assert_eq!(w.post_events([of_subagent(subagent_of(SESSION))]).await?, 0);
+    assert_eq!(w.post_events([subagent_of(SUBAGENT)]).await?, 1);
+    w.post_events([of_subagent(paid(0, 1))]).await?;
     assert_eq!(w.prompts().await?, [(State::Running, 1)]);
     Ok(())
 }
 
 pub(super) async fn a_request_counts_once_where_the_event_of_its_prompt_is_lost(w: World) -> Checked {
     let events = [prompt(0), paid(2000, 100), paid(62_000, 1000)].map(Source::Telemetry).to_vec();
-    let (first, second) = (turn("a", 0, &[(2000, 101)]), turn("b", 60_000, &[(62_000, 1001)]));
+    let first = turn("a", 0, &[(2000, 101)]);
+    let second = turn("b", 60_000, &[(62_000, 1001)]);
     let with = |turn: Value| [events.clone(), vec![Source::Import(turn)]].concat();
     w.in_any_order(&with(first), &[(State::Succeeded, 101), (State::Running, 1000)]).await?;
     w.in_any_order(&with(second), &[(State::Running, 100), (State::Succeeded, 1001)]).await
 }
 
 pub(super) async fn one_import_takes_two_lost_prompts_from_the_same_run(w: World) -> Checked {
-    w.tell([prompt(0), paid(2000, 10), paid(62_000, 100), paid(122_000, 1000)]).await?;
+    w.post_events([prompt(0), paid(2000, 10), paid(62_000, 100), paid(122_000, 1000)]).await?;
     let turns = [turn("b", 60_000, &[(62_000, 101)]), turn("c", 120_000, &[(122_000, 1001)])];
     w.reports().import(&w.project, &parsed(ImportBatch::from_json, &json!({ "runs": turns }))).await?;
     assert_eq!(w.prompts().await?, [(State::Running, 10), (State::Succeeded, 101), (State::Succeeded, 1001)]);
@@ -306,7 +312,7 @@ pub(super) async fn late_telemetry_gives_way_to_a_bridges_run(w: World) -> Check
     let job = Job { session: SESSION.parse()?, ..Job::new() };
     w.ran(job, (0, 60), json!({ "usage": usage("reported", 1.0) })).await?;
     w.clock.advance_seconds(600);
-    w.tell([prompt(1000), paid(2000, 7), prompt(100_000), paid(101_000, 5)]).await?;
+    w.post_events([prompt(1000), paid(2000, 7), prompt(100_000), paid(101_000, 5)]).await?;
     assert_like!(w.spent().await?, { "tokensIn": 1205 });
     Ok(())
 }

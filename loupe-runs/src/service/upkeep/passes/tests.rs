@@ -1,3 +1,5 @@
+//! The timing of the passes, on tokio's paused clock.
+
 use std::sync::{
     Arc,
     atomic::{AtomicBool, Ordering::Relaxed},
@@ -19,7 +21,7 @@ fn the_sweep_is_due_at_minute_20() {
 
 #[tokio::test(start_paused = true)]
 async fn after_a_start_no_run_times_out_for_one_quiet_period() {
-    let state = a_quiet_run(Arc::default(), 1).await;
+    let state = start_with_a_quiet_run(Arc::default(), 1).await;
     sleep(Duration::from_secs(179)).await;
     assert_eq!(state().await, State::Queued);
     sleep(Duration::from_secs(62)).await;
@@ -27,9 +29,9 @@ async fn after_a_start_no_run_times_out_for_one_quiet_period() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn nor_after_an_outage_between_two_passes() {
-    let store = Arc::<Flaky>::default();
-    let state = a_quiet_run(Arc::clone(&store), 5).await;
+async fn after_an_outage_between_two_passes_no_run_times_out_for_one_quiet_period() {
+    let store = Arc::<FlakyStore>::default();
+    let state = start_with_a_quiet_run(Arc::clone(&store), 5).await;
     for is_down in [true, false] {
         store.is_down.store(is_down, Relaxed);
         sleep(Duration::from_secs(170)).await;
@@ -41,7 +43,7 @@ async fn nor_after_an_outage_between_two_passes() {
 
 #[cfg(feature = "testkit")]
 #[tokio::test(start_paused = true)]
-async fn nor_after_the_machine_has_slept() {
+async fn after_the_machine_has_slept_no_run_times_out_for_one_quiet_period() {
     let clock = crate::testkit::ManualClock::new(Timestamp::from_unix_seconds(0));
     let runs = Runs::new(MemoryStore::new()).with_clock(clock.clone());
     let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
@@ -59,12 +61,13 @@ async fn nor_after_the_machine_has_slept() {
     assert_eq!(runs.run(&project, run).await.unwrap().state, State::TimedOut);
 }
 
-/// The loop of a host that knows nothing of outages.
+/// The loop here is that of a host which calls the pass itself, and knows nothing of outages.
 #[tokio::test(start_paused = true)]
-async fn nor_does_the_pass_by_itself_after_an_outage_that_it_has_seen() {
-    let store = Arc::<Flaky>::default();
-    let _ = a_quiet_run(Arc::clone(&store), 1440).await;
-    let (runs, mut counts) = (Runs::new(Arc::clone(&store)), Vec::new());
+async fn the_bare_time_out_pass_waits_one_quiet_period_after_an_outage_that_it_has_seen() {
+    let store = Arc::<FlakyStore>::default();
+    let _ = start_with_a_quiet_run(Arc::clone(&store), 1440).await;
+    let runs = Runs::new(Arc::clone(&store));
+    let mut counts = Vec::new();
     for minute in 0..7 {
         store.is_down.store(minute < 4, Relaxed);
         counts.push(runs.time_out_runs().await.ok());
@@ -73,14 +76,15 @@ async fn nor_does_the_pass_by_itself_after_an_outage_that_it_has_seen() {
     assert_eq!(counts[3..], [None, Some(0), Some(0), Some(1)]);
 }
 
+/// A store whose reads by key fail while it is down.
 #[derive(Default)]
-struct Flaky {
+struct FlakyStore {
     memory: MemoryStore,
     is_down: AtomicBool,
 }
 
 #[crate::async_trait]
-impl Store for Flaky {
+impl Store for FlakyStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
         if self.is_down.load(Relaxed) { Err(StoreError::unavailable("down")) } else { self.memory.get(keys).await }
     }
@@ -102,8 +106,8 @@ impl Store for Flaky {
     }
 }
 
-/// Starts the passes on a store with one old open run, whose state the answer reads.
-async fn a_quiet_run(store: Arc<Flaky>, minutes_between: u32) -> impl AsyncFn() -> State {
+/// Starts the passes on a store with one old open run. Returns a function that reads that run's state.
+async fn start_with_a_quiet_run(store: Arc<FlakyStore>, minutes_between: u32) -> impl AsyncFn() -> State {
     let long_ago = Runs::new(store).with_clock(Timestamp::from_unix_seconds(0));
     let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
     let card = Subject::card(SubjectId::random(), 1.try_into().unwrap());
@@ -117,15 +121,15 @@ async fn a_quiet_run(store: Arc<Flaky>, minutes_between: u32) -> impl AsyncFn() 
 
 #[tokio::test(start_paused = true)]
 async fn no_job_is_missed_that_was_due_before_a_start_or_in_an_outage() {
-    /// It goes on with tokio's timers, from midnight.
-    struct Running(Instant);
-    impl crate::Clock for Running {
+    /// A clock that starts at midnight, and advances with tokio's timers.
+    struct TimerClock(Instant);
+    impl crate::Clock for TimerClock {
         fn now(&self) -> Timestamp {
             Timestamp::from_unix_seconds(self.0.elapsed().as_secs().cast_signed())
         }
     }
-    let store = Arc::<Flaky>::default();
-    let runs = Runs::new(Arc::clone(&store)).with_clock(Running(Instant::now()));
+    let store = Arc::<FlakyStore>::default();
+    let runs = Runs::new(Arc::clone(&store)).with_clock(TimerClock(Instant::now()));
     let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
     let hourly = crate::record::Schedule::new("@hourly".parse().unwrap()).late_by(600).unwrap();
     runs.jobs().expect(&project, "hourly".parse().unwrap(), hourly).await.unwrap();
