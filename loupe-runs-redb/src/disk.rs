@@ -9,8 +9,9 @@ use std::{
 
 use redb::{StorageBackend, backends::FileBackend};
 
+/// The files that make up a store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Part {
+pub(crate) enum FileKind {
     /// The redb file itself.
     Store,
     /// See [`log`](crate::log).
@@ -20,25 +21,26 @@ pub(crate) enum Part {
     /// See [`page_sums`](crate::page_sums).
     PageSums,
     /// The new file of a [`rewrite`](crate::rewrite), until it is whole.
-    Draft,
+    Rewritten,
 }
 
 pub(crate) type OpenFile = Box<dyn StorageBackend>;
 
+/// Where the files of one store are.
 pub(crate) trait Disk: Debug + Send + Sync {
-    /// `None` where there is no such file.
-    fn open(&self, part: Part) -> io::Result<Option<OpenFile>>;
+    /// Opens a file for reading and writing; `None` where there is no such file.
+    fn open(&self, kind: FileKind) -> io::Result<Option<OpenFile>>;
 
-    /// An empty file, whose name survives a power cut.
-    fn create(&self, part: Part) -> io::Result<OpenFile>;
+    /// Creates an empty file, in place of any other. Its name survives a power cut.
+    fn create(&self, kind: FileKind) -> io::Result<OpenFile>;
 
-    /// A file that is absent is no error.
-    fn remove(&self, part: Part) -> io::Result<()>;
+    /// Deletes a file. One that is absent is no error.
+    fn remove(&self, kind: FileKind) -> io::Result<()>;
 
-    fn rename(&self, from: Part, to: Part) -> io::Result<()>;
+    fn rename(&self, from: FileKind, to: FileKind) -> io::Result<()>;
 
-    /// A new name survives a power cut only after this.
-    fn flush_names(&self) -> io::Result<()>;
+    /// Flushes the files' folder. A new name survives a power cut only after this.
+    fn sync_directory(&self) -> io::Result<()>;
 }
 
 /// The store at a path, and the files beside it.
@@ -47,54 +49,57 @@ pub(crate) struct FileSystem {
     pub(crate) store: PathBuf,
 }
 
-impl Part {
-    pub(crate) fn beside(self, store: &Path) -> PathBuf {
+impl FileKind {
+    /// The path of this file, given that of the store.
+    pub(crate) fn path_for(self, store: &Path) -> PathBuf {
         match self {
             Self::Store => store.to_owned(),
             Self::Log => store.with_added_extension("wal"),
             Self::OrphanedLog => store.with_added_extension("wal.orphaned"),
             Self::PageSums => store.with_added_extension("sums"),
-            Self::Draft => store.with_added_extension("rewriting"),
+            Self::Rewritten => store.with_added_extension("rewriting"),
         }
     }
 }
 
 impl Disk for FileSystem {
-    fn open(&self, part: Part) -> io::Result<Option<OpenFile>> {
-        match private().open(part.beside(&self.store)) {
+    fn open(&self, kind: FileKind) -> io::Result<Option<OpenFile>> {
+        match private_options().open(kind.path_for(&self.store)) {
             Ok(file) => Ok(Some(Box::new(FileBackend::new(file)))),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error),
         }
     }
 
-    /// It has the mode and the owner of the store's file, as where root runs a command on a service's store.
-    fn create(&self, part: Part) -> io::Result<OpenFile> {
-        let (path, of_store) = (part.beside(&self.store), fs::metadata(&self.store)?);
-        self.remove(part)?;
-        let file = private().create_new(true).open(&path)?;
+    /// The new file gets the mode and the owner of the store's file, which matters where root runs a command on a service's
+    /// store.
+    fn create(&self, kind: FileKind) -> io::Result<OpenFile> {
+        let path = kind.path_for(&self.store);
+        let of_store = fs::metadata(&self.store)?;
+        self.remove(kind)?;
+        let file = private_options().create_new(true).open(&path)?;
         file.set_permissions(of_store.permissions())?;
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, fchown};
-            fchown(&file, Some(of_store.uid()), Some(of_store.gid())).ok();
+            let _ = fchown(&file, Some(of_store.uid()), Some(of_store.gid()));
         }
-        self.flush_names()?;
+        self.sync_directory()?;
         Ok(Box::new(FileBackend::new(file)))
     }
 
-    fn remove(&self, part: Part) -> io::Result<()> {
-        match fs::remove_file(part.beside(&self.store)) {
+    fn remove(&self, kind: FileKind) -> io::Result<()> {
+        match fs::remove_file(kind.path_for(&self.store)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             removed => removed,
         }
     }
 
-    fn rename(&self, from: Part, to: Part) -> io::Result<()> {
-        fs::rename(from.beside(&self.store), to.beside(&self.store))
+    fn rename(&self, from: FileKind, to: FileKind) -> io::Result<()> {
+        fs::rename(from.path_for(&self.store), to.path_for(&self.store))
     }
 
-    fn flush_names(&self) -> io::Result<()> {
+    fn sync_directory(&self) -> io::Result<()> {
         match self.store.parent() {
             Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
             _ => Ok(()),
@@ -102,8 +107,8 @@ impl Disk for FileSystem {
     }
 }
 
-/// A file that is created with these is its user's alone: it holds all that the agents printed.
-pub(crate) fn private() -> fs::OpenOptions {
+/// Options for reading and writing. Only its user can read a file that they create, since it holds all that agents print.
+pub(crate) fn private_options() -> fs::OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

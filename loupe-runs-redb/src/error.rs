@@ -2,6 +2,7 @@
 
 use std::{
     io,
+    panic::{self, AssertUnwindSafe},
     path::{Path, PathBuf},
 };
 
@@ -9,7 +10,7 @@ use loupe_runs::store::{NewerFormat, StoreError};
 
 use crate::page_sums::DamagedPage;
 
-/// The file could not be opened. The message is one line that names the file, the cause and the mend.
+/// The file could not be opened. The message is one line that names the file, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot open the store {}: {reason}", path.display())]
 pub struct OpenError {
@@ -50,6 +51,7 @@ impl OpenError {
     }
 }
 
+/// Why a file could not be opened, in the words of the message.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Reason {
     #[error("another process has it open; stop that process, or name another file")]
@@ -76,8 +78,8 @@ pub(crate) enum Reason {
 impl<E: Into<Fault>> From<E> for Reason {
     fn from(error: E) -> Self {
         match error.into() {
-            Fault::Data(cause) | Fault::File(redb::Error::Corrupted(cause)) => Self::Damaged(cause),
-            Fault::Named(error) => Self::Damaged(error.to_string()),
+            Fault::BadRecord(cause) | Fault::File(redb::Error::Corrupted(cause)) => Self::Damaged(cause),
+            Fault::NamedBadRecord(error) => Self::Damaged(error.to_string()),
             Fault::File(redb::Error::DatabaseAlreadyOpen | redb::Error::LockProtocolMismatch) => Self::Held,
             Fault::File(redb::Error::UpgradeRequired(_) | redb::Error::TableTypeMismatch(_)) => Self::Foreign,
             Fault::File(redb::Error::Io(error)) => match error.kind() {
@@ -91,19 +93,21 @@ impl<E: Into<Fault>> From<E> for Reason {
     }
 }
 
-/// Turns a panic into an error. redb panics on a damaged page of a file that is taken on trust.
-pub(crate) fn contained<T, E: From<redb::Error>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-    let unreadable = |_| Err(redb::Error::Corrupted("redb cannot read one of its pages".to_owned()).into());
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(unreadable)
+/// Turns a panic of `work` into an error. redb panics on a damaged page of a file whose pages go unchecked.
+pub(crate) fn catch_panic<T, E: From<redb::Error>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    match panic::catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result,
+        Err(_) => Err(redb::Error::Corrupted("redb cannot read one of its pages".to_owned()).into()),
+    }
 }
 
 /// A failure of an open store.
 #[derive(Debug)]
 pub(crate) enum Fault {
-    /// One record is unreadable. The others are not affected.
-    Data(String),
-    /// The same, where the record can be named.
-    Named(StoreError),
+    /// One record is unreadable, for the reason given. The others are not affected.
+    BadRecord(String),
+    /// One record is unreadable, and the error names its key.
+    NamedBadRecord(StoreError),
     /// redb failed. After an I/O error it refuses all work until the file is opened again.
     File(redb::Error),
 }
@@ -122,8 +126,8 @@ impl<E: Into<redb::Error>> From<E> for Fault {
 impl From<Fault> for StoreError {
     fn from(fault: Fault) -> Self {
         match fault {
-            Fault::Data(cause) | Fault::File(redb::Error::Corrupted(cause)) => Self::corrupt(cause),
-            Fault::Named(error) => error,
+            Fault::BadRecord(cause) | Fault::File(redb::Error::Corrupted(cause)) => Self::corrupt(cause),
+            Fault::NamedBadRecord(error) => error,
             Fault::File(error) => Self::unavailable(error.to_string()),
         }
     }

@@ -3,15 +3,15 @@
 //! | Tree | Key | Value |
 //! |---|---|---|
 //! | `loupe_runs` | `format`, `counter` | the format's version; the last version or sequence handed out |
-//! | | `log_id`, `log_next` | its latest [log](crate::log); while it needs that, the first frame that it lacks |
-//! | | `freed_bytes` | how far the rows have shrunk from their largest size, since the free room was measured |
+//! | | `log_id`, `log_next` | the id of the store's latest [log](crate::log); while the store needs that log, the first frame that it lacks |
+//! | | `freed_bytes` | how far the rows have shrunk from their largest size, since the free space was measured |
 //! | a table's name | sequence | a row: an encoding byte, the version, the record as MessagePack with field names, and a CRC-32 of the record |
 //! | the name of a table's key | position | sequence |
 //! | the name of any other index | position, which ends in the sequence | nothing |
-//! | `pending_entries` | a commit's number | its changes of those two, [until they are merged](crate::pending) |
+//! | `pending_entries` | a commit's number | that commit's changes of keys and indexes, [until they are merged](crate::pending) |
 //!
 //! A position is encoded by the core's [`codec`]. Rows lie in order of creation, so the ones that still change share a
-//! few pages. A row's own sum finds damage also where the host takes the file on trust. Those that format 1 wrote have
+//! few pages. A row's own sum finds damage also where the file's pages go unchecked. The rows of format 1 have
 //! the encoding 1, and no sum.
 
 use loupe_runs::{
@@ -30,20 +30,23 @@ pub(crate) const META_LOG_ID: &str = "log_id";
 pub(crate) const META_LOG_NEXT: &str = "log_next";
 pub(crate) const META_FREED_BYTES: &str = "freed_bytes";
 
-/// An index's name, an entry, and its record's sequence unless the entry is removed.
-type Changes = Vec<(&'static str, Bytes, Option<i64>)>;
-pub(crate) const PENDING: TableDefinition<u64, Changes> = TableDefinition::new("pending_entries");
+/// One commit's changes. Each is an index's name, an entry, and the sequence of its record unless the entry is removed.
+type PendingChanges = Vec<(&'static str, Bytes, Option<i64>)>;
+pub(crate) const PENDING: TableDefinition<u64, PendingChanges> = TableDefinition::new("pending_entries");
 
 pub(crate) type Bytes = &'static [u8];
 
+/// The tree of a table's rows, by sequence.
 pub(crate) fn rows_of(table: Table) -> TableDefinition<'static, i64, Bytes> {
     TableDefinition::new(table.name())
 }
 
+/// The tree that leads from a table's keys to the sequences of its rows.
 pub(crate) fn keys_of(table: Table) -> TableDefinition<'static, Bytes, i64> {
     TableDefinition::new(table.key().name())
 }
 
+/// The tree of a secondary index.
 pub(crate) fn entries_of(index: Index) -> TableDefinition<'static, Bytes, ()> {
     TableDefinition::new(index.name())
 }
@@ -53,39 +56,46 @@ pub(crate) fn secondary(table: Table) -> impl Iterator<Item = Index> {
     table.indexes().skip(1)
 }
 
-/// Where a record stands in a secondary index, but for its sequence, which only the writer knows.
+/// A record's entry in a secondary index, without the sequence at its end, which only the writer knows.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Place(Vec<u8>);
+pub(crate) struct EntryPrefix(Vec<u8>);
 
-impl Place {
-    pub(crate) fn of(record: &Record, index: Index) -> Option<Self> {
-        let values = record.position(index, 0)?;
-        Some(Self(codec::encode(values.split_last()?.1)))
+/// A record's prefix in each [secondary] index of its table, in their order; `None` where it is not in that index.
+pub(crate) type EntryPrefixes = Vec<Option<EntryPrefix>>;
+
+impl EntryPrefix {
+    /// `None` where the record is not in the index.
+    fn of(record: &Record, index: Index) -> Option<Self> {
+        let position = record.position(index, 0)?;
+        let (_sequence, values) = position.split_last()?;
+        Some(Self(codec::encode(values)))
     }
 
-    /// The place of `record` in each [secondary] index of its table.
-    pub(crate) fn all_of(record: &Record) -> Vec<Option<Self>> {
+    /// The prefixes of `record` in all secondary indexes of its table.
+    pub(crate) fn all_of(record: &Record) -> EntryPrefixes {
         secondary(record.table()).map(|index| Self::of(record, index)).collect()
     }
 
+    /// The whole entry of the record with this sequence.
     pub(crate) fn entry(&self, sequence: i64) -> Vec<u8> {
         [self.0.as_slice(), &codec::encode_integer(sequence)].concat()
     }
 }
 
-/// The sequence in which an [entry](Place::entry) ends.
+/// The sequence in which an [entry](EntryPrefix::entry) ends.
 pub(crate) fn sequence_of(entry: &[u8]) -> Result<i64, Fault> {
-    let bytes = entry.last_chunk().ok_or_else(|| Fault::Data("an index entry is cut short".to_owned()))?;
+    let bytes = entry.last_chunk().ok_or_else(|| Fault::BadRecord("an index entry is cut short".to_owned()))?;
     Ok(codec::decode_integer(*bytes))
 }
 
-const UNSUMMED: u8 = 1;
-const SUMMED: u8 = 2;
+const ENCODING_WITHOUT_SUM: u8 = 1;
+const ENCODING_WITH_SUM: u8 = 2;
+/// The encoding byte and the version.
 const HEADER_BYTES: usize = 9;
-/// Far deeper than any record, and far shallower than a thread's stack.
-const DEEPEST_NESTING: usize = 160;
+/// The deepest nesting that is decoded: far deeper than any record, and far shallower than a thread's stack allows.
+const MAX_DEPTH: usize = 160;
 
-/// A row as it was read. The version costs no decoding.
+/// A row as it was read. Its version can be had without decoding its record.
 pub(crate) struct Row<'a> {
     pub(crate) version: i64,
     body: &'a [u8],
@@ -94,26 +104,27 @@ pub(crate) struct Row<'a> {
 
 impl<'a> Row<'a> {
     pub(crate) fn parse(row: &'a [u8]) -> Result<Self, Fault> {
-        let cut_short = || Fault::Data("a record is cut short".to_owned());
+        let cut_short = || Fault::BadRecord("a record is cut short".to_owned());
         let ([encoding, version @ ..], rest) = row.split_first_chunk::<HEADER_BYTES>().ok_or_else(cut_short)?;
         let (body, sum) = match *encoding {
-            UNSUMMED => (rest, None),
-            SUMMED => rest
-                .split_last_chunk()
-                .map(|(body, sum)| (body, Some(u32::from_be_bytes(*sum))))
-                .ok_or_else(cut_short)?,
-            _ => return Err(Fault::Data(format!("a record has the unknown encoding {encoding}"))),
+            ENCODING_WITHOUT_SUM => (rest, None),
+            ENCODING_WITH_SUM => {
+                let (body, sum) = rest.split_last_chunk().ok_or_else(cut_short)?;
+                (body, Some(u32::from_be_bytes(*sum)))
+            }
+            _ => return Err(Fault::BadRecord(format!("a record has the unknown encoding {encoding}"))),
         };
         Ok(Self { version: i64::from_be_bytes(*version), body, sum })
     }
 
     pub(crate) fn record(&self) -> Result<Record, Fault> {
         if self.sum.is_some_and(|sum| sum != crc32fast::hash(self.body)) {
-            return Err(Fault::Data("a record does not match its checksum".to_owned()));
+            return Err(Fault::BadRecord("a record does not match its checksum".to_owned()));
         }
         let mut decoder = rmp_serde::Deserializer::from_read_ref(self.body);
-        decoder.set_max_depth(DEEPEST_NESTING);
-        Record::deserialize(&mut decoder).map_err(|error| Fault::Data(format!("a record cannot be decoded: {error}")))
+        decoder.set_max_depth(MAX_DEPTH);
+        Record::deserialize(&mut decoder)
+            .map_err(|error| Fault::BadRecord(format!("a record cannot be decoded: {error}")))
     }
 }
 
@@ -124,9 +135,9 @@ pub(crate) struct NewRow(#[serde(with = "serde_bytes")] Vec<u8>);
 impl NewRow {
     pub(crate) fn encode(record: &Record) -> Result<Self, Fault> {
         let mut row = Vec::with_capacity(1024);
-        row.resize(HEADER_BYTES, SUMMED);
+        row.resize(HEADER_BYTES, ENCODING_WITH_SUM);
         rmp_serde::encode::write_named(&mut row, record)
-            .map_err(|error| Fault::Data(format!("a record cannot be encoded: {error}")))?;
+            .map_err(|error| Fault::BadRecord(format!("a record cannot be encoded: {error}")))?;
         row.extend(crc32fast::hash(&row[HEADER_BYTES..]).to_be_bytes());
         // A long text doubles the buffer, and the queue counts only what is used.
         row.shrink_to_fit();
@@ -152,7 +163,7 @@ pub(crate) fn row_at(
     rows: &impl redb::ReadableTable<i64, Bytes>,
     sequence: i64,
 ) -> Result<redb::AccessGuard<'_, Bytes>, Fault> {
-    rows.get(sequence)?.ok_or_else(|| Fault::Data(format!("an index names the missing record {sequence}")))
+    rows.get(sequence)?.ok_or_else(|| Fault::BadRecord(format!("an index names the missing record {sequence}")))
 }
 
 #[cfg(test)]
@@ -165,13 +176,13 @@ mod tests {
         let row = NewRow::encode(&record).unwrap().with_version(7);
         let whole = Row::parse(&row).unwrap();
         assert_eq!((whole.version, whole.record().unwrap()), (7, record));
-        for place in HEADER_BYTES..row.len() {
+        for offset in HEADER_BYTES..row.len() {
             let mut changed = row.clone();
-            changed[place] ^= 1;
-            assert!(matches!(Row::parse(&changed).unwrap().record(), Err(Fault::Data(_))));
+            changed[offset] ^= 1;
+            assert!(matches!(Row::parse(&changed).unwrap().record(), Err(Fault::BadRecord(_))));
         }
         for length in 0..row.len() {
-            assert!(matches!(Row::parse(&row[..length]).and_then(|row| row.record()), Err(Fault::Data(_))));
+            assert!(matches!(Row::parse(&row[..length]).and_then(|row| row.record()), Err(Fault::BadRecord(_))));
         }
     }
 }

@@ -1,10 +1,6 @@
 //! What a host can tune.
 
-use std::path::Path;
-
-use crate::{OpenError, RedbStore, file::StoreFile};
-
-/// How a [`RedbStore`] is opened. No option weakens durability.
+/// How a [`RedbStore`](crate::RedbStore) is opened. No option weakens durability.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -36,19 +32,14 @@ impl Options {
         Self { cache_bytes: bytes, ..self }
     }
 
-    /// Whether the file stands alone and is taken on trust: it has no log and no page sums beside it, and no start reads
-    /// it as a whole. Commits are slower under load. Damage fails only the records that it hits, but in an index it may
-    /// go unnoticed until a snapshot of the closed file is taken.
+    /// Whether the file stands alone and its pages go unchecked. It then has no log and no page sums beside it, and no
+    /// start reads it as a whole.
+    ///
+    /// Commits are slower under load. Damage fails only the records that it hits, but in an index it may go unnoticed
+    /// until a snapshot of the closed file is taken.
+    ///
     /// Default: `false`, with which each page is checked before it is used.
     pub fn quick_repair(self, enabled: bool) -> Self {
         Self { quick_repair: enabled, ..self }
-    }
-
-    /// [`RedbStore::open`] with these options.
-    ///
-    /// # Errors
-    /// See [`OpenErrorKind`](crate::OpenErrorKind).
-    pub fn open(self, path: impl AsRef<Path>) -> Result<RedbStore, OpenError> {
-        RedbStore::start(StoreFile::at(path.as_ref(), self)?)
     }
 }

@@ -4,97 +4,143 @@
 //! to one small tree, and they are merged in order once there are thousands. By then most share a page, and many have
 //! cancelled out. Reads see them through a copy in memory.
 
-use std::{
-    collections::BTreeMap,
-    ops::Bound,
-    sync::{Arc, PoisonError, RwLock},
-};
+use std::{collections::BTreeMap, ops::Bound, sync::Arc};
 
 use loupe_runs::store::{Index, Table};
 use redb::{ReadTransaction, ReadableTable, TableError, WriteTransaction};
 
 use crate::{
     error::Fault,
-    format::{self, PENDING},
+    format::{self, Bytes, PENDING},
+    sync::RwLock,
 };
 
-/// More would save little, and a merge holds up the commit that it is in.
-const MOST_PENDING: usize = 4096;
+/// Beyond this many changes, all are merged. More would save little, and a merge holds up the commit that it is in.
+const MAX_PENDING: usize = 4096;
 
-/// An entry of an index, and the sequence of its record; `None` where it was removed.
-pub(crate) type Change = (Vec<u8>, Option<i64>);
+/// What a change has made of an index's entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EntryState {
+    /// The entry leads to the record with this sequence.
+    Present(i64),
+    Removed,
+}
 
-/// What each commit, by its number, made of an entry.
-type History = Vec<(u64, Option<i64>)>;
+impl EntryState {
+    fn of(sequence: Option<i64>) -> Self {
+        sequence.map_or(Self::Removed, Self::Present)
+    }
 
-/// The changed entries of one index.
-type Entries = BTreeMap<Vec<u8>, History>;
+    fn sequence(self) -> Option<i64> {
+        match self {
+            Self::Present(sequence) => Some(sequence),
+            Self::Removed => None,
+        }
+    }
+}
 
-/// The changes up to one commit. Later commits add to the same maps, unseen.
+/// A pending change of one entry of an index.
+pub(crate) struct EntryChange {
+    pub(crate) entry: Vec<u8>,
+    pub(crate) state: EntryState,
+}
+
+/// A range of an index's entries.
+pub(crate) type EntryRange<'a> = (Bound<&'a [u8]>, Bound<&'a [u8]>);
+
+/// What one commit has made of an entry.
+struct Revision {
+    commit: u64,
+    state: EntryState,
+}
+
+/// The changed entries of one index, each with its revisions in order.
+type Entries = BTreeMap<Vec<u8>, Vec<Revision>>;
+
+/// The changes that are pending as of one commit. Later commits add to the same maps, and this does not see them.
 #[derive(Clone, Default)]
 pub(crate) struct Pending {
     indexes: Arc<RwLock<BTreeMap<Index, Entries>>>,
+    /// The number of the last commit that it sees.
     commit: u64,
+    /// The number of changes up to that commit.
     count: usize,
 }
 
 impl Pending {
-    pub(crate) fn of(read: &ReadTransaction) -> Result<Self, Fault> {
+    /// Reads the pending changes from their tree.
+    pub(crate) fn load(read: &ReadTransaction) -> Result<Self, Fault> {
         let mut pending = Self::default();
-        let log = match read.open_table(PENDING) {
+        let tree = match read.open_table(PENDING) {
+            Ok(tree) => tree,
             Err(TableError::TableDoesNotExist(_)) => return Ok(pending),
-            log => log?,
+            Err(error) => return Err(error.into()),
         };
-        for row in log.iter()? {
+        for row in tree.iter()? {
             let (commit, changes) = row?;
             pending.commit = commit.value();
             for (name, entry, sequence) in changes.value() {
-                // A file of an earlier format may have changes of an index that this one has dropped.
-                let mut indexes = Table::ALL.iter().flat_map(|table| table.indexes());
-                if let Some(index) = indexes.find(|index| index.name() == name) {
-                    pending.note(index, entry.into(), sequence);
+                // A file of an earlier format may have changes of an index that this format has dropped.
+                if let Some(index) = index_named(name) {
+                    pending.add(index, entry.into(), EntryState::of(sequence));
                 }
             }
         }
         Ok(pending)
     }
 
-    /// `None` where the tree alone knows.
-    pub(crate) fn get(&self, index: Index, entry: &[u8]) -> Option<Option<i64>> {
-        self.latest(self.indexes.read().unwrap_or_else(PoisonError::into_inner).get(&index)?.get(entry)?)
+    /// The sequence of the record under an encoded `key`: by the pending changes, or else by the table's tree of `keys`.
+    pub(crate) fn sequence_of(
+        &self,
+        table: Table,
+        key: &[u8],
+        keys: &impl ReadableTable<Bytes, i64>,
+    ) -> Result<Option<i64>, Fault> {
+        match self.get(table.key(), key) {
+            Some(state) => Ok(state.sequence()),
+            None => Ok(keys.get(key)?.map(|sequence| sequence.value())),
+        }
     }
 
-    /// The changes within `range`, in the order of a scan, up to the one that adds the `limit`th entry.
+    /// The changes within `range`, in the order of a scan, until `limit` of them have left their entry present.
     pub(crate) fn within(
         &self,
         index: Index,
-        range: [Bound<&[u8]>; 2],
+        range: EntryRange<'_>,
         is_descending: bool,
         limit: usize,
-    ) -> Vec<Change> {
-        let (indexes, mut found, mut added) =
-            (self.indexes.read().unwrap_or_else(PoisonError::into_inner), Vec::new(), 0);
-        let Some(entries) = indexes.get(&index) else { return found };
-        let mut entries = entries.range::<[u8], _>((range[0], range[1]));
-        while added < limit
-            && let Some((entry, history)) = if is_descending { entries.next_back() } else { entries.next() }
-        {
-            if let Some(sequence) = self.latest(history) {
-                added += usize::from(sequence.is_some());
-                found.push((entry.clone(), sequence));
+    ) -> Vec<EntryChange> {
+        let indexes = self.indexes.read();
+        let Some(entries) = indexes.get(&index) else { return Vec::new() };
+        let mut entries = entries.range::<[u8], _>(range);
+
+        let mut changes = Vec::new();
+        let mut present = 0;
+        while present < limit {
+            let next = if is_descending { entries.next_back() } else { entries.next() };
+            let Some((entry, revisions)) = next else { break };
+            let Some(state) = self.visible_state(revisions) else { continue };
+            if state != EntryState::Removed {
+                present += 1;
             }
+            changes.push(EntryChange { entry: entry.clone(), state });
         }
-        found
+        changes
     }
 
-    /// Writes all changes into their trees, and empties the log.
+    /// All changes of one index, in order.
+    pub(crate) fn all_of(&self, index: Index) -> Vec<EntryChange> {
+        let is_descending = false;
+        self.within(index, (Bound::Unbounded, Bound::Unbounded), is_descending, usize::MAX)
+    }
+
+    /// Writes all changes into the trees of their indexes, and empties the tree of pending changes.
     pub(crate) fn merge(&self, write: &WriteTransaction) -> Result<(), Fault> {
-        for (&index, entries) in &*self.indexes.read().unwrap_or_else(PoisonError::into_inner) {
-            let changes = entries.iter().map(|(entry, history)| (entry.as_slice(), self.latest(history).flatten()));
+        for (&index, entries) in &*self.indexes.read() {
             if index == index.table().key() {
-                merge(write.open_table(format::keys_of(index.table()))?, changes)?;
+                self.merge_into(write.open_table(format::keys_of(index.table()))?, entries, |sequence| sequence)?;
             } else {
-                merge(write.open_table(format::entries_of(index))?, changes.map(|(entry, it)| (entry, it.map(drop))))?;
+                self.merge_into(write.open_table(format::entries_of(index))?, entries, |_| ())?;
             }
         }
         write.delete_table(PENDING)?;
@@ -102,59 +148,80 @@ impl Pending {
         Ok(())
     }
 
-    fn latest(&self, history: &History) -> Option<Option<i64>> {
-        history.iter().rev().find(|&&(commit, _)| commit <= self.commit).map(|&(_, sequence)| sequence)
+    /// Writes the changes of one index into its tree. `value_of` makes the tree's value from a record's sequence.
+    fn merge_into<V: redb::Value + 'static>(
+        &self,
+        mut tree: redb::Table<'_, Bytes, V>,
+        entries: &Entries,
+        value_of: impl Fn(i64) -> V::SelfType<'static>,
+    ) -> Result<(), Fault> {
+        for (entry, revisions) in entries {
+            if let Some(EntryState::Present(sequence)) = self.visible_state(revisions) {
+                tree.insert(entry.as_slice(), value_of(sequence))?;
+            } else {
+                tree.remove(entry.as_slice())?;
+            }
+        }
+        Ok(())
     }
 
-    fn note(&mut self, index: Index, entry: Vec<u8>, sequence: Option<i64>) {
-        let mut indexes = self.indexes.write().unwrap_or_else(PoisonError::into_inner);
-        indexes.entry(index).or_default().entry(entry).or_default().push((self.commit, sequence));
+    /// The state of an entry; `None` where it has no pending change, so that its tree alone knows.
+    fn get(&self, index: Index, entry: &[u8]) -> Option<EntryState> {
+        self.visible_state(self.indexes.read().get(&index)?.get(entry)?)
+    }
+
+    /// The state of an entry as of this commit; `None` where only later commits have changed it.
+    fn visible_state(&self, revisions: &[Revision]) -> Option<EntryState> {
+        let latest = revisions.iter().rfind(|revision| revision.commit <= self.commit)?;
+        Some(latest.state)
+    }
+
+    fn add(&mut self, index: Index, entry: Vec<u8>, state: EntryState) {
+        let revision = Revision { commit: self.commit, state };
+        self.indexes.write().entry(index).or_default().entry(entry).or_default().push(revision);
         self.count += 1;
     }
 }
 
-/// The changes of one more commit.
-pub(crate) struct Draft {
-    /// With them.
+/// Collects the index changes of one more commit.
+pub(crate) struct PendingWriter {
+    /// All pending changes, with those of this commit so far.
     pub(crate) pending: Pending,
-    own: Vec<(Index, Change)>,
+    /// The changes of this commit alone.
+    new_changes: Vec<(Index, EntryChange)>,
 }
 
-impl Draft {
+impl PendingWriter {
     pub(crate) fn after(pending: &Pending) -> Self {
-        Self { pending: Pending { commit: pending.commit + 1, ..pending.clone() }, own: Vec::new() }
+        Self { pending: Pending { commit: pending.commit + 1, ..pending.clone() }, new_changes: Vec::new() }
     }
 
-    pub(crate) fn set(&mut self, index: Index, entry: Vec<u8>, sequence: Option<i64>) {
-        self.pending.note(index, entry.clone(), sequence);
-        self.own.push((index, (entry, sequence)));
+    pub(crate) fn set(&mut self, index: Index, entry: Vec<u8>, state: EntryState) {
+        self.pending.add(index, entry.clone(), state);
+        self.new_changes.push((index, EntryChange { entry, state }));
     }
 
-    /// Appends them, or merges all that wait. Returns what is pending once `write` is committed.
+    /// Appends this commit's changes to the tree of pending ones, or merges them all. Returns what is pending once `write`
+    /// is committed.
     pub(crate) fn finish(self, write: &WriteTransaction) -> Result<Pending, Fault> {
-        let Self { pending, own } = self;
-        if own.is_empty() {
+        let Self { pending, new_changes } = self;
+        if new_changes.is_empty() {
             return Ok(pending);
         }
-        if pending.count <= MOST_PENDING {
-            let changes = own.iter().map(|(index, (entry, sequence))| (index.name(), entry.as_slice(), *sequence));
-            write.open_table(PENDING)?.insert(pending.commit, changes.collect::<Vec<_>>())?;
-            return Ok(pending);
+        if pending.count > MAX_PENDING {
+            pending.merge(write)?;
+            return Ok(Pending::default());
         }
-        pending.merge(write)?;
-        Ok(Pending::default())
+
+        let row: Vec<_> = new_changes
+            .iter()
+            .map(|(index, change)| (index.name(), change.entry.as_slice(), change.state.sequence()))
+            .collect();
+        write.open_table(PENDING)?.insert(pending.commit, row)?;
+        Ok(pending)
     }
 }
 
-fn merge<'a, V: redb::Value + 'static>(
-    mut tree: redb::Table<'_, format::Bytes, V>,
-    changes: impl Iterator<Item = (&'a [u8], Option<V::SelfType<'a>>)>,
-) -> Result<(), Fault> {
-    for (entry, value) in changes {
-        match value {
-            Some(value) => drop(tree.insert(entry, value)?),
-            None => drop(tree.remove(entry)?),
-        }
-    }
-    Ok(())
+fn index_named(name: &str) -> Option<Index> {
+    Table::ALL.iter().flat_map(|table| table.indexes()).find(|index| index.name() == name)
 }

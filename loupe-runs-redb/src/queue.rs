@@ -1,19 +1,18 @@
-//! The way to the writer, bounded by bytes.
+//! The queue of jobs for the writer, which is bounded by bytes.
 
 use std::sync::{Arc, mpsc};
 
-use loupe_runs::store::{Commit, StoreError};
+use loupe_runs::store::StoreError;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-use crate::request::Request;
+use crate::request::{Answer, Request};
 
-/// A state report takes a few KiB.
+/// A request of up to this many bytes is small. A state report takes a few KiB.
 const LARGEST_SMALL_REQUEST: u32 = 64 << 10;
-const ROOM_FOR_SMALL: u32 = 16 << 20;
-/// Two of the largest batches of tool calls.
-const ROOM_FOR_LARGE: u32 = 144 << 20;
-
-pub(crate) type Answer = Result<Commit, StoreError>;
+/// The bytes that all small requests in the queue may take.
+const SMALL_BUDGET: u32 = 16 << 20;
+/// The bytes that all large requests may take: two of the largest batches of tool calls.
+const LARGE_BUDGET: u32 = 144 << 20;
 
 pub(crate) enum Job {
     Commit(Request, Caller),
@@ -21,54 +20,58 @@ pub(crate) enum Job {
     Rewrite(Caller),
 }
 
-/// Whoever waits for a job. It keeps the job's room until the job is done, also where the caller has gone.
+/// Whoever waits for a job.
 pub(crate) struct Caller {
     answer: oneshot::Sender<Answer>,
-    room: OwnedSemaphorePermit,
+    /// The job's share of the queue's budget. It is held until the job is done, also where the caller has gone.
+    permit: OwnedSemaphorePermit,
 }
 
 impl Caller {
     pub(crate) fn answer(self, answer: Answer) {
-        // The room is free before the caller can come back for it.
-        drop(self.room);
+        // The budget is free again before the caller can come back with its next job.
+        drop(self.permit);
         let _ = self.answer.send(answer);
     }
 }
 
+/// The sending end of the queue. Small requests have a budget of their own, so that large ones cannot crowd them out.
 pub(crate) struct Queue {
     jobs: mpsc::Sender<Job>,
-    small: Arc<Semaphore>,
-    large: Arc<Semaphore>,
+    small_budget: Arc<Semaphore>,
+    large_budget: Arc<Semaphore>,
 }
 
 impl Queue {
     pub(crate) fn new() -> (Self, mpsc::Receiver<Job>) {
         let (jobs, receiver) = mpsc::channel();
-        let room = |bytes: u32| Arc::new(Semaphore::new(bytes as usize));
-        (Self { jobs, small: room(ROOM_FOR_SMALL), large: room(ROOM_FOR_LARGE) }, receiver)
+        let small_budget = Arc::new(Semaphore::new(SMALL_BUDGET as usize));
+        let large_budget = Arc::new(Semaphore::new(LARGE_BUDGET as usize));
+        (Self { jobs, small_budget, large_budget }, receiver)
     }
 
-    pub(crate) async fn submit(&self, request: Request) -> Answer {
-        self.ask(request.bytes(), |caller| Job::Commit(request, caller)).await
+    pub(crate) async fn commit(&self, request: Request) -> Answer {
+        self.submit(request.bytes(), |caller| Job::Commit(request, caller)).await
     }
 
     pub(crate) async fn rewrite(&self) -> Result<(), StoreError> {
-        self.ask(1, Job::Rewrite).await.map(drop)
+        self.submit(1, Job::Rewrite).await.map(drop)
     }
 
-    async fn ask(&self, bytes: usize, job: impl FnOnce(Caller) -> Job) -> Answer {
-        let room = self.reserve(bytes)?;
-        let (answer, answered) = oneshot::channel();
-        // A job that cannot be sent is dropped, which its caller learns on the next line.
-        let _ = self.jobs.send(job(Caller { answer, room }));
-        answered.await.map_err(|_| StoreError::unavailable("its writer has stopped"))?
+    /// Queues a job that takes `bytes` of the budget, and waits for its answer.
+    async fn submit(&self, bytes: usize, job: impl FnOnce(Caller) -> Job) -> Answer {
+        let permit = self.reserve(bytes)?;
+        let (answer, receiver) = oneshot::channel();
+        // A job that cannot be sent is dropped with its sender, which makes the wait below fail.
+        let _ = self.jobs.send(job(Caller { answer, permit }));
+        receiver.await.map_err(|_| StoreError::unavailable("its writer has stopped"))?
     }
 
-    /// A request that is larger than all the room gets in alone.
+    /// Takes `bytes` of the budget, or fails at once. A request that is larger than the whole budget takes all of it.
     fn reserve(&self, bytes: usize) -> Result<OwnedSemaphorePermit, StoreError> {
-        let bytes = u32::try_from(bytes).unwrap_or(u32::MAX).min(ROOM_FOR_LARGE);
-        let room = if bytes <= LARGEST_SMALL_REQUEST { &self.small } else { &self.large };
-        Arc::clone(room).try_acquire_many_owned(bytes).map_err(|_| StoreError::unavailable("its write queue is full"))
+        let bytes = u32::try_from(bytes).unwrap_or(u32::MAX).min(LARGE_BUDGET);
+        let budget = if bytes <= LARGEST_SMALL_REQUEST { &self.small_budget } else { &self.large_budget };
+        Arc::clone(budget).try_acquire_many_owned(bytes).map_err(|_| StoreError::unavailable("its write queue is full"))
     }
 }
 

@@ -4,56 +4,67 @@ use std::{fs::File, io, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use loupe_runs::store::{Key, Scan, Snapshot, SnapshotReader, StoreError, Stored};
-use redb::{Database, ReadableDatabase, StorageBackend, backends::FileBackend};
+use redb::{Database, ReadableDatabase, backends::FileBackend};
 
 use crate::{
     Options,
-    disk::Part,
-    error::{Reason, contained},
-    file, log, migrate,
-    reading::Reading,
-    untouched::Untouched,
+    disk::{FileKind, OpenFile},
+    error::{Reason, catch_panic},
+    file, log,
+    migrate::{self, EMPTY_FILE},
+    overlay::OverlayFile,
+    reader::{Reader, RetiredFile},
 };
 
-/// A closed file is opened to be read through, so few pages are needed twice.
+/// The cache for a closed file. Such a file is opened to be read through, so few of its pages are needed twice.
 const CACHE_BYTES: usize = 16 << 20;
 
-struct Reader {
-    reading: Arc<Reading>,
-    // Declared last, so that it closes after the reading has ended.
+/// A snapshot of an open store.
+pub(crate) fn of_reader(reader: Arc<Reader>) -> Snapshot {
+    Snapshot::new(RedbSnapshot { reader, _own_file: None })
+}
+
+/// A snapshot of a closed file, with the commits in its log. It changes neither file.
+pub(crate) fn of_file(path: &Path) -> Result<Snapshot, Reason> {
+    let database = catch_panic(|| open_unchanged(path))?;
+    let format = migrate::format_of(&database.begin_read()?)?;
+    if format == EMPTY_FILE {
+        return Err(Reason::Foreign);
+    }
+
+    let log = open_log(path)?;
+    catch_panic(|| log::replay(&database, log.as_deref()))?;
+    let reader = Arc::new(Reader::open(&database, format, &RetiredFile::default())?);
+    Ok(Snapshot::new(RedbSnapshot { reader, _own_file: Some(database) }))
+}
+
+fn open_unchanged(path: &Path) -> Result<Database, Reason> {
+    let options = Options::new().cache_bytes(CACHE_BYTES);
+    Ok(file::builder(&options).create_with_backend(OverlayFile::open(path)?)?)
+}
+
+/// Opens the log of the store at `path` for reading, if it has one.
+fn open_log(path: &Path) -> io::Result<Option<OpenFile>> {
+    match File::open(FileKind::Log.path_for(&path.canonicalize()?)) {
+        Ok(file) => Ok(Some(Box::new(FileBackend::new(file)))),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+struct RedbSnapshot {
+    reader: Arc<Reader>,
+    // Declared last, so that the file closes after the reader is dropped.
     _own_file: Option<Database>,
 }
 
-pub(crate) fn of_reading(reading: Arc<Reading>) -> Snapshot {
-    Snapshot::new(Reader { reading, _own_file: None })
-}
-
-pub(crate) fn of_file(path: &Path) -> Result<Snapshot, Reason> {
-    let open =
-        || Ok(file::builder(&Options::new().cache_bytes(CACHE_BYTES)).create_with_backend(Untouched::open(path)?)?);
-    let database = contained::<_, Reason>(open)?;
-    match migrate::format_of(&database.begin_read()?)? {
-        0 => Err(Reason::Foreign),
-        format => {
-            let log = match File::open(Part::Log.beside(&path.canonicalize()?)) {
-                Ok(file) => Some(FileBackend::new(file)),
-                Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-                Err(error) => return Err(error.into()),
-            };
-            contained(|| log::replay(&database, log.as_ref().map(|log| log as &dyn StorageBackend)))?;
-            let reading = Arc::new(Reading::of(&database, format, &Arc::default())?);
-            Ok(Snapshot::new(Reader { reading, _own_file: Some(database) }))
-        }
-    }
-}
-
 #[async_trait]
-impl SnapshotReader for Reader {
+impl SnapshotReader for RedbSnapshot {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
-        Ok(self.reading.get(keys).await?)
+        Ok(self.reader.get(keys).await?)
     }
 
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
-        Ok(self.reading.scan(scan).await?)
+        Ok(self.reader.scan(scan).await?)
     }
 }

@@ -14,7 +14,7 @@ use crate::{
     error::Fault,
     file::StoreFile,
     queue::Queue,
-    reading::{Latest, Reading},
+    reader::{LatestReader, Reader},
     request::Request,
     snapshot,
     writer::WriterThread,
@@ -26,9 +26,9 @@ use crate::{
 /// loses nothing that was acknowledged, but its next start takes longer.
 pub struct RedbStore {
     path: PathBuf,
-    latest: Latest,
+    latest: LatestReader,
     queue: Queue,
-    // Declared after the queue, whose end it waits for.
+    // Declared after the queue: dropping it waits for the writer, which ends only once the queue is dropped.
     _writer: WriterThread,
 }
 
@@ -53,52 +53,68 @@ impl RedbStore {
         snapshot::of_file(path.as_ref()).map_err(|reason| OpenError::new(path.as_ref(), reason))
     }
 
+    /// Opens `file`, and starts the thread that writes to it.
     pub(crate) fn start(file: StoreFile) -> Result<Self, OpenError> {
-        let (path, latest, (queue, jobs)) = (file.path.clone(), Latest::default(), Queue::new());
+        let path = file.path.clone();
+        let latest = LatestReader::default();
+        let (queue, jobs) = Queue::new();
         let writer = WriterThread::spawn(file, latest.clone(), jobs)?;
         Ok(Self { path, latest, queue, _writer: writer })
     }
 
-    async fn reading(&self) -> Result<Arc<Reading>, StoreError> {
-        if let Some(reading) = self.latest.get() {
-            return Ok(reading);
+    /// The reader of the last commit. Where the file is closed after a failure, it first has the writer try to open it.
+    async fn reader(&self) -> Result<Arc<Reader>, StoreError> {
+        if let Some(reader) = self.latest.get() {
+            return Ok(reader);
         }
-        self.rouse_writer().await?;
+        self.wake_writer().await?;
         self.latest.get().ok_or_else(|| StoreError::unavailable("its file is closed after a failure"))
     }
 
-    async fn settle<T>(&self, read: Result<T, Fault>) -> Result<T, StoreError> {
+    /// Returns the result of a read. Where redb has failed, it first wakes the writer, which alone can reopen the file.
+    async fn recover_if_failed<T>(&self, read: Result<T, Fault>) -> Result<T, StoreError> {
         if let Err(Fault::File(_)) = read {
             // The read's own error says more than the writer's.
-            let _ = self.rouse_writer().await;
+            let _ = self.wake_writer().await;
         }
         Ok(read?)
     }
 
-    /// Any request makes the writer close a file that has failed, or open one that is closed.
-    async fn rouse_writer(&self) -> Result<(), StoreError> {
-        self.queue.submit(Request::default()).await.map(drop)
+    /// Sends an empty request. Any request makes the writer close a file that has failed, or open one that is closed.
+    async fn wake_writer(&self) -> Result<(), StoreError> {
+        let _: Commit = self.queue.commit(Request::default()).await?;
+        Ok(())
+    }
+}
+
+impl Options {
+    /// [`RedbStore::open`] with these options.
+    ///
+    /// # Errors
+    /// See [`OpenErrorKind`](crate::OpenErrorKind).
+    pub fn open(self, path: impl AsRef<Path>) -> Result<RedbStore, OpenError> {
+        RedbStore::start(StoreFile::at(path.as_ref(), self)?)
     }
 }
 
 #[async_trait]
 impl Store for RedbStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Stored>>, StoreError> {
-        let read = self.reading().await?.get(keys).await;
-        self.settle(read).await
+        let read = self.reader().await?.get(keys).await;
+        self.recover_if_failed(read).await
     }
 
     async fn scan(&self, scan: &Scan) -> Result<Vec<Stored>, StoreError> {
-        let read = self.reading().await?.scan(scan).await;
-        self.settle(read).await
+        let read = self.reader().await?.scan(scan).await;
+        self.recover_if_failed(read).await
     }
 
     async fn commit(&self, changes: ChangeSet) -> Result<Commit, StoreError> {
-        self.queue.submit(Request::encode(changes)?).await
+        self.queue.commit(Request::encode(changes)?).await
     }
 
     async fn snapshot(&self) -> Result<Snapshot, StoreError> {
-        self.reading().await.map(snapshot::of_reading)
+        self.reader().await.map(snapshot::of_reader)
     }
 
     async fn erase_deleted(&self) -> Result<(), StoreError> {

@@ -9,6 +9,7 @@ use loupe_runs::{
 
 use super::{disk::Disk, once_it_is_back, project, queue_a_run};
 
+/// The record of the flags, padded with this many bytes.
 fn flags(bytes: usize) -> Record {
     let mut flags = Flags::default();
     flags.subcommand_programs = "x".repeat(bytes);
@@ -25,7 +26,8 @@ fn is_unavailable(error: &Error) -> bool {
 
 #[tokio::test]
 async fn what_was_acknowledged_survives_a_power_cut() {
-    let (disk, project) = (Disk::default(), project());
+    let disk = Disk::default();
+    let project = project();
     let runs = Runs::new(disk.open());
     for _ in 0..5 {
         let id = queue_a_run(&runs, &project).await.unwrap();
@@ -61,7 +63,8 @@ async fn a_disk_that_fills_at_any_step_of_a_commit_loses_nothing_and_service_ret
 
 #[tokio::test]
 async fn reads_alone_bring_the_store_back_after_a_read_error() {
-    let (disk, key) = (Disk::default(), [flags(0).key()]);
+    let disk = Disk::default();
+    let key = [flags(0).key()];
     let store = disk.open();
     assert_eq!(store.commit(put_flags(1)).await.unwrap(), Commit::Applied);
 
@@ -115,7 +118,7 @@ async fn a_full_queue_refuses_at_once_while_reads_go_on() {
     let refusal = refusal.unwrap().unwrap_err();
     assert_eq!(refusal.to_string(), "the store is unavailable: its write queue is full");
     assert_eq!(read.unwrap(), [None]);
-    // A large change set has other room, and is answered after all of those.
+    // A large change set has another budget, and is answered after all of those.
     assert_eq!(store.commit(put_flags(100_000)).await.unwrap(), Commit::Applied);
     assert_eq!(store.commit(put_flags(60_000)).await.unwrap(), Commit::Applied);
 }
@@ -132,7 +135,8 @@ async fn dropping_the_store_waits_for_the_commits_under_way() {
 
 #[tokio::test]
 async fn a_full_disk_is_not_read_over_again_for_each_report() {
-    let (disk, project) = (Disk::default(), project());
+    let disk = Disk::default();
+    let project = project();
     let runs = Runs::new(disk.open());
     disk.state().full_after = Some(0);
     for _ in 0..60 {

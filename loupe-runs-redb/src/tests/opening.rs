@@ -9,7 +9,7 @@ use loupe_runs::{
 use redb::{ReadableTable, TableDefinition};
 use tempfile::NamedTempFile;
 
-use super::{disk::Disk, edit, project, queue_a_run};
+use super::{disk::Disk, edit, project, queue_a_run, report_output};
 use crate::{OpenErrorKind, Options, RedbStore, format};
 
 #[track_caller]
@@ -26,7 +26,7 @@ fn empty_store() -> NamedTempFile {
     file
 }
 
-/// A commit that changes thousands of entries does.
+/// Makes the store merge its pending index changes, by a commit that changes thousands of entries.
 pub(super) async fn merge_what_is_pending(store: &RedbStore) {
     let tombstone = |_| serde_json::json!({"tombstone": {"of": {"project": uuid::Uuid::new_v4()}, "erased": true}});
     let writes = (0..5000).map(tombstone).map(|json| Write::Put(serde_json::from_value(json).unwrap()));
@@ -35,9 +35,11 @@ pub(super) async fn merge_what_is_pending(store: &RedbStore) {
 
 #[tokio::test]
 async fn entries_read_alike_before_and_after_they_are_merged_and_the_file_is_opened_again() {
-    let (file, project) = (empty_store(), project());
+    let file = empty_store();
+    let project = project();
     let mut store = Arc::new(RedbStore::open(&file).unwrap());
-    let (mut random, mut keys) = (fastrand::Rng::with_seed(1), Vec::new());
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut keys = Vec::new();
     for round in 0..6 {
         for _ in 0..20 {
             queue_a_run(&Runs::new(store.clone()), &project).await.unwrap();
@@ -45,14 +47,16 @@ async fn entries_read_alike_before_and_after_they_are_merged_and_the_file_is_ope
         let all = store.scan(&Scan::new(runs_table().key(), []).limited_to(999)).await.unwrap();
         assert!(all.len() == keys.len() + 20 && all.is_sorted_by_key(|run| run.record.key()));
         let (gone, kept): (Vec<_>, _) = all.iter().map(|run| run.record.key()).partition(|_| random.u8(..3) == 0);
-        let (before, deletes) = (store.snapshot().await.unwrap(), gone.into_iter().map(Write::Delete).collect());
+        let before = store.snapshot().await.unwrap();
+        let deletes = gone.into_iter().map(Write::Delete).collect();
         assert_eq!(store.commit(ChangeSet::new(Vec::new(), deletes)).await.unwrap(), Commit::Applied);
         if round % 2 == 0 {
             merge_what_is_pending(&store).await;
         }
         assert_eq!(before.scan(&Scan::new(runs_table().key(), []).limited_to(999)).await.unwrap(), all);
         drop((before, store));
-        (store, keys) = (Arc::new(RedbStore::open(&file).unwrap()), kept);
+        store = Arc::new(RedbStore::open(&file).unwrap());
+        keys = kept;
 
         let last = store.scan(&Scan::new(runs_table().key(), []).descending().limited_to(7)).await.unwrap();
         assert!(last.iter().map(|run| run.record.key()).eq(keys.iter().rev().take(7).cloned()));
@@ -127,7 +131,8 @@ fn a_file_that_lacks_an_index_is_damaged() {
 
 #[tokio::test]
 async fn an_unreadable_record_is_named_in_every_index_and_can_be_deleted() {
-    let (file, project) = (empty_store(), project());
+    let file = empty_store();
+    let project = project();
     let store = Arc::new(RedbStore::open(&file).unwrap());
     let broken = queue_a_run(&Runs::new(store.clone()), &project).await.unwrap();
     let stored = store.scan(&Scan::new(runs_table().key(), [])).await.unwrap().remove(0);
@@ -138,7 +143,8 @@ async fn an_unreadable_record_is_named_in_every_index_and_can_be_deleted() {
         rows.insert(stored.sequence, half.as_slice()).unwrap();
     });
 
-    let (store, key) = (Arc::new(RedbStore::open(&file).unwrap()), stored.record.key());
+    let store = Arc::new(RedbStore::open(&file).unwrap());
+    let key = stored.record.key();
     assert_eq!(store.get(std::slice::from_ref(&key)).await.unwrap_err().damaged_key(), Some(&key));
     for index in runs_table().indexes() {
         let Some(position) = stored.record.position(index, stored.sequence) else { continue };
@@ -158,7 +164,9 @@ async fn an_unreadable_record_is_named_in_every_index_and_can_be_deleted() {
 
 #[tokio::test]
 async fn a_snapshot_reads_a_file_that_was_not_closed_and_changes_no_byte() {
-    let (file, crashed, project) = (empty_store(), NamedTempFile::new().unwrap(), project());
+    let file = empty_store();
+    let crashed = NamedTempFile::new().unwrap();
+    let project = project();
     let runs = Runs::new(RedbStore::open(&file).unwrap());
     let id = queue_a_run(&runs, &project).await.unwrap();
     assert_eq!(RedbStore::open_snapshot(&file).unwrap_err().kind(), OpenErrorKind::Held);
@@ -184,7 +192,8 @@ fn a_snapshot_creates_no_store() {
 
 #[tokio::test]
 async fn a_power_cut_at_any_step_of_the_migration_loses_nothing() {
-    let (file, project) = (empty_store(), project());
+    let file = empty_store();
+    let project = project();
     let store = Arc::new(RedbStore::open(&file).unwrap());
     let id = queue_a_run(&Runs::new(store.clone()), &project).await.unwrap();
     merge_what_is_pending(&store).await;
@@ -193,7 +202,9 @@ async fn a_power_cut_at_any_step_of_the_migration_loses_nothing() {
         for &table in Table::ALL.iter().filter(|table| table.first_format() > 1) {
             assert!(write.delete_table(format::rows_of(table)).unwrap());
             assert!(write.delete_table(format::keys_of(table)).unwrap());
-            format::secondary(table).for_each(|index| assert!(write.delete_table(format::entries_of(index)).unwrap()));
+            for index in format::secondary(table) {
+                assert!(write.delete_table(format::entries_of(index)).unwrap());
+            }
         }
         write.delete_table(format::PENDING).unwrap();
         for name in Upgrade::from_format(1).unwrap().dropped_indexes() {
@@ -215,26 +226,28 @@ async fn a_power_cut_at_any_step_of_the_migration_loses_nothing() {
             queue_a_run(&runs, &project).await.unwrap();
         }
         if migrated {
-            return assert!(steps > 2);
+            assert!(steps > 2);
+            break;
         }
     }
 }
 
 #[tokio::test]
-async fn the_room_of_swept_runs_comes_back_at_the_next_start() {
+async fn the_space_of_swept_runs_comes_back_at_the_next_start() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("runs.redb");
-    let (runs, project) = (loupe_runs::Runs::new(crate::RedbStore::open(&path).unwrap()), super::project());
+    let runs = Runs::new(RedbStore::open(&path).unwrap());
+    let project = project();
     let text = "x".repeat(4000);
-    futures_util::future::join_all((0..2000).map(|_| super::report_output(&runs, &project, &text))).await;
+    futures_util::future::join_all((0..2000).map(|_| report_output(&runs, &project, &text))).await;
     let next_year = runs.now().plus_seconds(400 * 86_400);
     let runs = runs.with_clock(next_year);
-    let kept = super::report_output(&runs, &project, "kept").await;
+    let kept = report_output(&runs, &project, "kept").await;
     assert_eq!(runs.purge_expired(drop).await.unwrap(), 2000);
     drop(runs);
 
     let before = path.metadata().unwrap().len();
-    let runs = loupe_runs::Runs::new(crate::RedbStore::open(&path).unwrap());
+    let runs = Runs::new(RedbStore::open(&path).unwrap());
     let after = path.metadata().unwrap().len();
     assert!(after < before / 2, "{before} bytes, then {after}");
     assert_eq!(runs.run(&project, kept).await.unwrap().detail.output.as_str(), "kept");

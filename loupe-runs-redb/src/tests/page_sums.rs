@@ -9,13 +9,17 @@ use loupe_runs::{
     value::RunId,
 };
 
-use super::{damage::spoil, disk::Disk, project, queue_a_run, report_output};
-use crate::{OpenErrorKind, disk::Part};
+use super::{
+    damage::{Damage, corrupt},
+    disk::Disk,
+    project, queue_a_run, report_output,
+};
+use crate::{OpenErrorKind, disk::FileKind};
 
 const RUNS: usize = 300;
 const OUTPUT_BYTES: usize = 4000;
 
-/// A closed store of over a megabyte, and its one run that has paid.
+/// A closed store of over a megabyte, and the one run in it whose output [`corrupt`] can damage.
 async fn large_store(project: &Project) -> (Disk, RunId) {
     let disk = Disk::default();
     let runs = Runs::new(disk.open());
@@ -51,13 +55,13 @@ async fn a_start_after_a_stop_or_a_kill_reads_little() {
 async fn sums_that_are_missing_changed_or_of_an_earlier_state_are_learned_anew() {
     let project = project();
     let (disk, paid) = large_store(&project).await;
-    let earlier = disk.state().written(Part::PageSums).clone();
+    let earlier = disk.state().written(FileKind::PageSums).clone();
     queue_a_run(&Runs::new(disk.open()), &project).await.unwrap();
 
     let [missing, changed, outdated] = [(); 3].map(|()| disk.after_a_kill());
-    missing.state().files.remove(&Part::PageSums);
-    changed.state().written(Part::PageSums)[100] ^= 1;
-    *outdated.state().written(Part::PageSums) = earlier;
+    missing.state().files.remove(&FileKind::PageSums);
+    changed.state().written(FileKind::PageSums)[100] ^= 1;
+    *outdated.state().written(FileKind::PageSums) = earlier;
     for disk in [missing, changed, outdated] {
         assert!(is_read_whole_at_its_start(&disk));
         drop(disk.open());
@@ -72,7 +76,7 @@ async fn sums_that_are_missing_changed_or_of_an_earlier_state_are_learned_anew()
 async fn damage_that_a_quick_start_has_not_met_fails_its_read_and_the_next_start() {
     let project = project();
     let (disk, paid) = large_store(&project).await;
-    spoil(disk.state().written(Part::Store), false);
+    corrupt(disk.state().written(FileKind::Store), Damage::OneDigit);
 
     let runs = Runs::new(disk.open());
     let read = runs.run(&project, paid).await;
@@ -83,17 +87,18 @@ async fn damage_that_a_quick_start_has_not_met_fails_its_read_and_the_next_start
 
 #[tokio::test]
 async fn a_changed_index_is_an_error_and_never_hides_a_run() {
-    let (disk, project) = (Disk::default(), project());
+    let disk = Disk::default();
+    let project = project();
     let store = Arc::new(disk.open());
     let id = queue_a_run(&Runs::new(store.clone()), &project).await.unwrap();
     super::opening::merge_what_is_pending(&store).await;
     drop(store);
     // Only the index has the id followed by a sequence, which begins with this byte.
     let entry = [id.to_uuid().as_bytes().as_slice(), &[0x80, 0]].concat();
-    let places: Vec<_> = memchr::memmem::find_iter(disk.state().written(Part::Store), &entry).collect();
-    assert!(!places.is_empty());
-    for place in places {
-        disk.state().written(Part::Store)[place] ^= 1;
+    let offsets: Vec<_> = memchr::memmem::find_iter(disk.state().written(FileKind::Store), &entry).collect();
+    assert!(!offsets.is_empty());
+    for offset in offsets {
+        disk.state().written(FileKind::Store)[offset] ^= 1;
     }
 
     let read = Runs::new(disk.open()).run(&project, id).await;

@@ -8,19 +8,25 @@ use std::{
 use loupe_runs::{Runs, store};
 
 use super::{project, queue_a_run, report_output};
-use crate::{RedbStore, disk::Part};
+use crate::{RedbStore, disk::FileKind};
 
 #[tokio::test]
 async fn a_deleted_project_leaves_no_text_in_the_file_and_reports_go_on_meanwhile() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, deleted, kept) = (folder.path().join("runs.redb"), project(), project());
+    let path = folder.path().join("runs.redb");
+    let deleted = project();
+    let kept = project();
     let runs = Runs::new(RedbStore::open(&path).unwrap());
     for _ in 0..100 {
         report_output(&runs, &deleted, "a leaked secret").await;
         queue_a_run(&runs, &kept).await.unwrap();
     }
-    let (is_done, mut meanwhile) = (AtomicBool::new(false), Vec::new());
-    let delete = async { runs.delete_project(deleted.id).await.map(|()| is_done.store(true, Relaxed)).unwrap() };
+    let is_done = AtomicBool::new(false);
+    let mut meanwhile = Vec::new();
+    let delete = async {
+        runs.delete_project(deleted.id).await.unwrap();
+        is_done.store(true, Relaxed);
+    };
     let report = async {
         while !is_done.load(Relaxed) {
             meanwhile.push(queue_a_run(&runs, &kept).await.unwrap());
@@ -30,7 +36,9 @@ async fn a_deleted_project_leaves_no_text_in_the_file_and_reports_go_on_meanwhil
 
     for file in fs::read_dir(folder.path()).unwrap() {
         let file = file.unwrap().path();
-        assert!([Part::Store, Part::Log].iter().any(|part| part.beside(&path).file_name() == file.file_name()));
+        assert!(
+            [FileKind::Store, FileKind::Log].iter().any(|kind| kind.path_for(&path).file_name() == file.file_name())
+        );
         assert!(!fs::read(&file).unwrap().windows(13).any(|bytes| bytes == b"leaked secret"));
     }
     assert_eq!(RedbStore::open(&path).unwrap_err().kind(), crate::OpenErrorKind::Held);
@@ -44,7 +52,8 @@ async fn a_deleted_project_leaves_no_text_in_the_file_and_reports_go_on_meanwhil
 #[tokio::test]
 async fn a_deleted_run_leaves_no_text_in_the_file() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, project) = (folder.path().join("runs.redb"), project());
+    let path = folder.path().join("runs.redb");
+    let project = project();
     let runs = Runs::new(RedbStore::open(&path).unwrap());
     let holds = |text: &[u8]| fs::read(&path).unwrap().windows(text.len()).any(|bytes| bytes == text);
     report_output(&runs, &project, "harmless words").await;
@@ -62,8 +71,10 @@ async fn the_log_is_as_private_as_the_file_and_goes_when_the_store_is_closed() {
     use std::os::unix::fs::MetadataExt;
 
     let folder = tempfile::tempdir().unwrap();
-    let (path, project) = (folder.path().join("runs.redb"), project());
-    let (runs, log) = (Runs::new(RedbStore::open(&path).unwrap()), Part::Log.beside(&path));
+    let path = folder.path().join("runs.redb");
+    let project = project();
+    let runs = Runs::new(RedbStore::open(&path).unwrap());
+    let log = FileKind::Log.path_for(&path);
     for _ in 0..1000 {
         if !log.exists() {
             queue_a_run(&runs, &project).await.unwrap();
