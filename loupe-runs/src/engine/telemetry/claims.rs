@@ -36,11 +36,6 @@ impl Reporter {
     }
 }
 
-/// Whether two [personal names](Reporter::personal_name) may stand for the same person.
-pub(crate) fn may_be_one_person(one: Option<&LabelValue>, other: Option<&LabelValue>) -> bool {
-    one.is_none() || other.is_none() || one == other
-}
-
 impl Run {
     /// Notes that this run has recorded the work of `session` while it ran.
     pub(crate) fn add_session(&mut self, session: SessionId) {
@@ -196,9 +191,15 @@ impl SessionLog {
         }
     }
 
-    /// Whether `claim` counts against this session's telemetry. One person's runs never give way to another's.
+    /// Whether `claim` counts against this session's telemetry.
+    ///
+    /// One person's runs never give way to another's. A shared token does not say whose work it reports, so where either
+    /// side has come with one, they are taken for the same person's. Otherwise that work would count twice.
     fn gives_way_to(&self, claim: &Claim) -> bool {
-        may_be_one_person(claim.by.as_ref(), self.sender.as_ref())
+        match (&claim.by, &self.sender) {
+            (Some(claimant), Some(sender)) => claimant == sender,
+            _ => true,
+        }
     }
 
     /// Merges the two oldest claims into one. An open one among them ends where the later one starts, since its run may be

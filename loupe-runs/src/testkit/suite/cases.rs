@@ -287,6 +287,7 @@ macro_rules! __with_service_cases {
                 telemetry_and_an_import_that_race_count_once
                 silence_closes_a_prompt_and_a_later_request_opens_it_again
                 a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_to_no_other
+                a_shared_token_and_a_person_cannot_post_to_each_others_sessions
                 a_session_that_is_its_own_subagent_is_refused
             }
             jobs {

@@ -282,6 +282,23 @@ pub(super) async fn a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_
     Ok(())
 }
 
+pub(super) async fn a_shared_token_and_a_person_cannot_post_to_each_others_sessions(shared: World) -> Checked {
+    let member = shared.acting_as(AccountId::random(), Role::Member, "one");
+    member.post_events([prompt(100), paid(1000, 1)]).await?;
+    assert_eq!(shared.post_events([paid(2000, 10), prompt(3000)]).await?, 2);
+    let spawn = of_subagent(event(1500, TelemetryKind::SubagentOf(SESSION.parse()?)));
+    assert_eq!(shared.post_events([spawn, of_subagent(paid(2000, 10))]).await?, 2);
+    assert_eq!(shared.prompts().await?, [(State::Running, 1)]);
+
+    let shared = shared.other_project();
+    let member = shared.acting_as(AccountId::random(), Role::Member, "one");
+    shared.post_events([prompt(100), paid(1000, 1)]).await?;
+    assert_eq!(member.post_events([paid(2000, 10)]).await?, 1);
+    assert_eq!(shared.post_events([paid(3000, 100)]).await?, 0);
+    assert_eq!(shared.prompts().await?, [(State::Running, 101)]);
+    Ok(())
+}
+
 pub(super) async fn a_session_that_is_its_own_subagent_is_refused(w: World) -> Checked {
     let subagent_of = |parent: &str| event(0, TelemetryKind::SubagentOf(parent.parse().unwrap()));
     assert_eq!(w.post_events([of_subagent(subagent_of(SESSION))]).await?, 0);

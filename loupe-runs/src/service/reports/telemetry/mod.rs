@@ -17,10 +17,7 @@ use super::Reports;
 use crate::{
     Error, Project, Result,
     answer::TelemetryReceipt,
-    engine::telemetry::{
-        claims::may_be_one_person,
-        run::{self, SessionInfo},
-    },
+    engine::telemetry::run::{self, SessionInfo},
     query::{PageRequest, RunFilter},
     record::SessionLog,
     report::{TelemetryEvent, TelemetryKind},
@@ -122,7 +119,8 @@ impl Reports<'_> {
 }
 
 impl Tx<'_> {
-    /// The log of a session, with the parent that `events` may name. Another person's session is not found.
+    /// The log of a session, with the parent that `events` may name. A session is not found for anyone but its first
+    /// sender. A token that stamps no user is a sender like any other, since every user of a machine may be able to read it.
     async fn log_to_post_to(
         &mut self,
         project: &Project,
@@ -137,7 +135,7 @@ impl Tx<'_> {
         let is_first_post = log.prompts.is_empty() && log.parent.is_none();
         if is_first_post {
             log.sender = sender;
-        } else if !may_be_one_person(log.sender.as_ref(), sender.as_ref()) {
+        } else if log.sender != sender {
             return Err(Error::SessionNotFound);
         }
 
