@@ -26,6 +26,9 @@ pub(crate) struct SessionLog {
     /// The claims of other runs on the session, in the order of their starts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) claims: Vec<Claim>,
+    /// When a run with a claim last changed that claim or what it has spent, on the server's clock.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) last_claimed_at: Option<Timestamp>,
 }
 
 /// A prompt that telemetry has reported.

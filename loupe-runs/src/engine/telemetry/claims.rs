@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    record::{Claim, Facts, Prompt, PromptStart, Reporter, Request, Run, SessionLog},
+    record::{Claim, Facts, Prompt, PromptStart, Reporter, Request, Run, SessionLog, TokenCounts, Usage},
     report::{ImportedRun, TelemetryEvent},
     value::{HarnessSessionId, LabelValue, RunKey, SessionId, Timestamp},
 };
@@ -14,6 +14,10 @@ const MAX_CLAIMS: usize = 32;
 const MAX_SESSIONS: usize = 1000;
 /// An agent's telemetry and its files date the same event up to a second apart, and a run's times are whole seconds.
 const TOLERANCE_SECONDS: i64 = 2;
+
+/// How long after the arrival of a session's last claim a continuation must begin for that claim not to have recorded it.
+/// It allows for a post that has waited, from an agent whose clock is ahead.
+const CLOCK_MARGIN_SECONDS: i64 = 300;
 
 /// The key of a claim or a prompt that stands for no run.
 const NO_RUN: RunKey = RunKey::from_uuid(uuid::Uuid::nil());
@@ -69,15 +73,10 @@ impl Run {
             return None;
         }
 
-        let from = self.started_at?;
-        let until = if self.state.is_closed() { Some(self.end_of_claim(from)) } else { None };
-        let claim = Claim { key: self.identity().key, from, until, by: self.reporter.personal_name() };
-
-        let mut sessions = self.detail.recorded_sessions.clone();
-        if let Some(own_session) = self.harness.session_id(self.session) {
-            sessions.insert(own_session);
-        }
-        Some(RunClaim { claim, sessions, creates_logs: reads_sessions || self.harness.session.is_some() })
+        let mut claim = self.claim_on_own_session(self.identity().key)?;
+        claim.sessions.extend(&self.detail.recorded_sessions);
+        claim.creates_logs |= reads_sessions;
+        Some(claim)
     }
 
     /// The final claim of an open run that is being removed, and so will never close. A closed run has made its own.
@@ -99,9 +98,28 @@ pub(crate) struct RunClaim {
     /// Whether it is also written for a session that has no log yet. That of a run which has only a `sessionId` is not,
     /// since it would cost every run of a bridge one more record. Telemetry that comes late looks for such runs.
     pub(crate) creates_logs: bool,
+    /// The tokens of a closed run. They are not stored, and only make the claim count as changed when they change: a later
+    /// import adds the cost of a continuation to a run without moving its end.
+    tokens: Option<TokenCounts>,
 }
 
 impl Facts {
+    /// The claim of the run `key` on its own session alone, which is all that a swept run remembers.
+    pub(crate) fn claim_on_own_session(&self, key: RunKey) -> Option<RunClaim> {
+        let from = self.started_at?;
+        let mut of_run = RunClaim {
+            claim: Claim { key, from, until: None, by: self.reporter.personal_name() },
+            sessions: self.harness.session_id(self.session).into_iter().collect(),
+            creates_logs: self.harness.session.is_some(),
+            tokens: None,
+        };
+        if self.state.is_closed() {
+            of_run.claim.until = Some(self.end_of_claim(from));
+            of_run.tokens = self.usage.as_ref().map(Usage::tokens);
+        }
+        Some(of_run)
+    }
+
     /// The time of the run's latest request, to the millisecond.
     fn exact_last_request_at(&self) -> Option<Timestamp> {
         self.requests.iter().flat_map(|tally| &tally.stretches).map(|stretch| stretch.last_at).max()
@@ -119,14 +137,17 @@ impl Facts {
 }
 
 impl SessionLog {
-    /// Adds a claim, in place of an earlier one of the same run. Returns the keys of the prompts that give way to it now.
-    pub(crate) fn add_claim(&mut self, claim: &Claim) -> Vec<RunKey> {
+    /// Adds a claim that arrives `now`, in place of an earlier one of the same run. Returns the keys of the prompts that
+    /// give way now.
+    pub(crate) fn add_claim(&mut self, claim: &Claim, now: Timestamp) -> Vec<RunKey> {
         let mut given_way = Vec::new();
         if self.gives_way_to(claim) {
-            for prompt in &mut self.prompts {
-                if !prompt.is_claimed && claim.covers(prompt) {
-                    prompt.is_claimed = true;
+            self.last_claimed_at = self.last_claimed_at.max(Some(now));
+            for index in 0..self.prompts.len() {
+                let prompt = &self.prompts[index];
+                if !prompt.is_claimed && (claim.covers(prompt) || self.is_counted_until_next_claim(prompt)) {
                     given_way.push(prompt.key);
+                    self.prompts[index].is_claimed = true;
                 }
             }
         }
@@ -138,6 +159,16 @@ impl SessionLog {
             self.merge_oldest_claims();
         }
         given_way
+    }
+
+    /// Whether a continuation that began `at` some time is later than all that the claims' runs can have recorded: each of
+    /// those has ended, and was last reported well before.
+    pub(super) fn follows_all_claims(&self, at: Timestamp, now: Timestamp) -> bool {
+        let Some(last_claimed_at) = self.last_claimed_at else { return false };
+        let has_ended = |claim: &Claim| claim.until.is_some_and(|until| until < at);
+        // It cannot have begun after its arrival, whatever its agent's clock says.
+        last_claimed_at.plus_seconds(CLOCK_MARGIN_SECONDS) < at.min(now)
+            && self.claims.iter().filter(|claim| self.gives_way_to(claim)).all(has_ended)
     }
 
     /// Whether a claim covers `prompt`.
@@ -189,6 +220,12 @@ impl SessionLog {
             self.prompts[index].key = RunKey::random();
             self.insert(Prompt::unseen(key, first.at));
         }
+    }
+
+    /// Whether `prompt` is a continuation that has a run only because it [follows all claims](Self::follows_all_claims). It
+    /// gives way to the next claim of any run, since an import may add its cost to any turn of the session.
+    fn is_counted_until_next_claim(&self, prompt: &Prompt) -> bool {
+        prompt.start == PromptStart::Continuation && prompt.joins.is_none() && self.is_claimed(prompt)
     }
 
     /// Whether `claim` counts against this session's telemetry.

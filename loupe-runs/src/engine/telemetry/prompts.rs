@@ -35,7 +35,15 @@ impl Prompt {
 
 impl SessionLog {
     pub(crate) fn new(project: ProjectId, session: SessionId) -> Self {
-        Self { project, session, sender: None, parent: None, prompts: Vec::new(), claims: Vec::new() }
+        Self {
+            project,
+            session,
+            sender: None,
+            parent: None,
+            prompts: Vec::new(),
+            claims: Vec::new(),
+            last_claimed_at: None,
+        }
     }
 
     /// The outline of each prompt that has a run of its own, by the key of that run.
@@ -76,8 +84,9 @@ impl SessionLog {
     }
 
     /// Gives each continuation to the prompt before it. Where that has no run, the continuation gives way to any earlier
-    /// claim, since an agent's files hold its cost only in the totals of the session.
-    pub(crate) fn join_continuations(&mut self) {
+    /// claim, since an agent's files hold its cost only in the totals of the session. It keeps a run of its own only while
+    /// no claim [can have recorded it](Self::follows_all_claims).
+    pub(crate) fn join_continuations(&mut self, now: Timestamp) {
         let mut run_before = None;
         for index in 0..self.prompts.len() {
             let prompt = &self.prompts[index];
@@ -85,7 +94,8 @@ impl SessionLog {
                 PromptStart::Seen if prompt.has_run() => run_before = Some(prompt.key),
                 PromptStart::Seen => run_before = None,
                 PromptStart::Continuation if prompt.has_run() => {
-                    self.prompts[index].is_claimed = run_before.is_none() && self.is_claimed(prompt);
+                    self.prompts[index].is_claimed =
+                        run_before.is_none() && self.is_claimed(prompt) && !self.follows_all_claims(prompt.at, now);
                     self.prompts[index].joins = run_before;
                 }
                 PromptStart::Continuation | PromptStart::Unseen => {}

@@ -194,6 +194,10 @@ impl Tx<'_> {
         if facts == before {
             return Ok(Imported::Known { id });
         }
+        // A commit derives claims only from runs that are not swept.
+        if let Some(claim) = facts.claim_on_own_session(imported.key) {
+            self.add_claim(project.id, claim);
+        }
         self.put(facts);
         Ok(Imported::Revised { id })
     }

@@ -281,6 +281,8 @@ macro_rules! __with_service_cases {
                 one_import_takes_two_lost_prompts_from_the_same_run
                 late_telemetry_gives_way_to_a_bridges_run
                 an_import_takes_its_prompt_by_key_its_subagents_by_thread_and_what_is_swept
+                a_compaction_after_the_last_import_counts_until_an_import_has_it
+                a_compaction_gives_way_to_an_import_that_may_have_it
                 a_long_session_keeps_all_of_its_imports_in_few_claims
                 a_bridges_run_takes_over_once_it_knows_a_cost
                 a_wrapped_run_holds_its_sessions_only_while_it_lives

@@ -181,6 +181,60 @@ pub(super) async fn an_import_takes_its_prompt_by_key_its_subagents_by_thread_an
     Ok(())
 }
 
+/// A `/compact` at a second, which costs 10 tokens.
+fn compaction(second: i64) -> [TelemetryEvent; 2] {
+    [event(second * 1000, TelemetryKind::Continuation), paid(second * 1000 + 500, 10)]
+        .map(|event| of_prompt("compact", event))
+}
+
+pub(super) async fn a_compaction_after_the_last_import_counts_until_an_import_has_it(w: World) -> Checked {
+    let first = turn("a", 0, &[(1000, 1)]);
+    // The totals of the session go to one of its turns, whose times they do not change.
+    let with_totals = turn("a", 0, &[(1000, 11)]);
+    let mut second = 0;
+    for (later_import, is_swept) in
+        [(&with_totals, false), (&turn("b", 5000, &[(6000, 10)]), false), (&with_totals, true)]
+    {
+        let w = w.other_project();
+        w.import(&first).await?;
+        w.clock.advance_seconds(200 * DAY);
+        second += 200 * DAY;
+        if is_swept {
+            w.purge().await?;
+        }
+
+        // The request comes first, and the events have waited for a minute.
+        for event in compaction(second - 60).into_iter().rev() {
+            w.post_events([event]).await?;
+        }
+        w.import(&first).await?;
+        assert_like!(w.spent().await?, { "runs": 2, "tokensIn": 11 });
+
+        w.import(later_import).await?;
+        w.post_events(compaction(second - 60)).await?;
+        assert_like!(w.spent().await?, { "tokensIn": 11 });
+    }
+    Ok(())
+}
+
+pub(super) async fn a_compaction_gives_way_to_an_import_that_may_have_it(w: World) -> Checked {
+    let with_totals = turn("a", 0, &[(1000, 11)]);
+    w.clock.advance_seconds(DAY);
+    w.import(&with_totals).await?;
+    let ahead = w.other_project();
+    ahead.import(&with_totals).await?;
+
+    // This agent's clock is an hour ahead.
+    ahead.post_events(compaction(DAY + 3600)).await?;
+    assert_eq!(ahead.prompts().await?, [(State::Succeeded, 11)]);
+
+    // These events have waited for a day.
+    w.clock.advance_seconds(DAY);
+    w.post_events(compaction(DAY - 1)).await?;
+    assert_eq!(w.prompts().await?, [(State::Succeeded, 11)]);
+    Ok(())
+}
+
 pub(super) async fn a_long_session_keeps_all_of_its_imports_in_few_claims(w: World) -> Checked {
     for nth in 0..40 {
         w.import(&turn(&nth.to_string(), nth * 10_000, &[(nth * 10_000 + 900, 1)])).await?;

@@ -49,7 +49,7 @@ impl Tx<'_> {
 
     /// Adds a claim to a log, and updates each run that may hold requests which the claim covers.
     async fn apply_claim(&mut self, log: &mut SessionLog, claim: &Claim) -> Result<(), Abort> {
-        let mut affected = log.add_claim(claim);
+        let mut affected = log.add_claim(claim, self.now);
         if let Some(key) = log.prompt_before(claim) {
             affected.push(key);
         }

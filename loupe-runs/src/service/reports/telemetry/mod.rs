@@ -110,8 +110,9 @@ impl Reports<'_> {
         for listed in self.runs.list(project, &filter, PageRequest::default()).await?.items {
             if let Some(run) = self.runs.run_by_id(project.id, listed.id).await?
                 && let Some(of_run) = run.record.claim()
+                && !log.claims.contains(&of_run.claim)
             {
-                log.add_claim(&of_run.claim);
+                log.add_claim(&of_run.claim, self.runs.this_second());
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ use crate::{
     report::{TelemetryEvent, TelemetryKind},
     service::tx::{Abort, Found, Tx},
     store::StoreError,
-    value::RunKey,
+    value::{RunKey, Timestamp},
 };
 
 /// The run of a prompt, as the store has it.
@@ -34,7 +34,7 @@ impl Tx<'_> {
         events: Vec<TelemetryEvent>,
     ) -> Result<(), Abort> {
         let outlines_before = log.outlines();
-        let new_events = assign_new_events(log, events);
+        let new_events = assign_new_events(log, events, self.now);
         let mut unread = changed_keys(&outlines_before, &log.outlines());
         unread.extend(new_events.keys());
 
@@ -132,7 +132,7 @@ fn changed_keys(before: &BTreeMap<RunKey, Outline>, after: &BTreeMap<RunKey, Out
 }
 
 /// Adds the prompts among `events` to the log, and returns the other events by the run that they belong to.
-fn assign_new_events(log: &mut SessionLog, mut events: Vec<TelemetryEvent>) -> EventsByRun {
+fn assign_new_events(log: &mut SessionLog, mut events: Vec<TelemetryEvent>, now: Timestamp) -> EventsByRun {
     events.sort_by_key(|event| event.at);
     for event in &events {
         let id = event.prompt.as_deref();
@@ -142,7 +142,7 @@ fn assign_new_events(log: &mut SessionLog, mut events: Vec<TelemetryEvent>) -> E
             _ => {}
         }
     }
-    log.join_continuations();
+    log.join_continuations(now);
 
     let mut by_run = EventsByRun::new();
     for TelemetryEvent { at, kind, prompt, .. } in events {
