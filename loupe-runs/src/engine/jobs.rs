@@ -144,9 +144,11 @@ impl Facts {
         Some(JobStart { job: job.to_owned(), at })
     }
 
-    /// Whether the run is a finished run of a job, and has cost enough that it may be [dear](usual_cost_if_dear).
+    /// Whether the run is a finished run of a job, and has cost enough that it may be [dear](usual_cost_if_dear). A
+    /// command's run always may be, since its cost is in the runs of its prompts.
     pub(crate) fn may_be_dear(&self) -> bool {
-        self.state.is_final() && self.job().is_some() && self.cost() >= Some(MicroUsd::new(DOLLAR))
+        let is_started_command = !self.has_agent() && self.started_at.is_some();
+        self.state.is_final() && self.job().is_some() && (is_started_command || self.cost().is_some_and(can_be_dear))
     }
 
     /// The job that this is a run of.
@@ -157,6 +159,11 @@ impl Facts {
         }
         self.labels.get(Labels::JOB)
     }
+}
+
+/// Whether `cost` is high enough to be [dear](usual_cost_if_dear), however little is usual.
+pub(crate) fn can_be_dear(cost: MicroUsd) -> bool {
+    cost.get() >= DOLLAR
 }
 
 /// A run is dear if its `cost` is over three times the median of its job's `earlier` costs, and at least a dollar more.

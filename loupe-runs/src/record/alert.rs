@@ -28,6 +28,15 @@ pub enum Alert {
     /// A run has cost over three times the median of its job's last ten, and at least a dollar more. The amount is that
     /// median.
     DearRun(Box<Run>, MicroUsd),
+    /// The same for the run of a plain command, which has no cost of its own, but has started an agent.
+    DearCommand {
+        /// The command's run.
+        run: Box<Run>,
+        /// What the prompts of its agent have cost.
+        cost: MicroUsd,
+        /// The median of its job's last ten.
+        usual: MicroUsd,
+    },
     /// A project's last week, for a receiver that has [asked for it](crate::Runs::queue_digest).
     Digest(ProjectId, Box<Digest>),
 }
@@ -36,7 +45,7 @@ impl Alert {
     /// The project in which it happened.
     pub fn project(&self) -> ProjectId {
         match self {
-            Self::Run(run) | Self::DearRun(run, _) => run.project,
+            Self::Run(run) | Self::DearRun(run, _) | Self::DearCommand { run, .. } => run.project,
             Self::BudgetWarning(project, _)
             | Self::BudgetExceeded(project, _)
             | Self::BudgetForecast(project, _)

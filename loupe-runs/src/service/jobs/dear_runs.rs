@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::command_costs::{CommandCosts, cost_in, cost_of_prompts_since, is_prompt};
 use crate::{
-    engine::jobs::{RUNS_OF_A_USUAL_COST, usual_cost_if_dear},
+    engine::jobs::{RUNS_OF_A_USUAL_COST, can_be_dear, usual_cost_if_dear},
     query::RunFilter,
     record::{Alert, Run},
     service::{Runs, view::View},
     store::{StoreError, Stored},
-    value::{Labels, MicroUsd, Subject},
+    value::{Labels, MicroUsd},
     view::{Field, Flag, Part, Selection},
 };
 
@@ -17,12 +18,37 @@ impl Runs {
     pub(crate) async fn alert_if_dear(&self, stored: Stored<Run>) -> Result<Option<Alert>, StoreError> {
         let Stored { record: run, sequence, .. } = stored;
         let Some((key, job)) = run.labels.iter().find(|(key, _)| key.as_str() == Labels::JOB) else { return Ok(None) };
-        let Some(cost) = run.cost() else { return Ok(None) };
+        let of_job = RunFilter { labels: vec![(key.clone(), job.clone())], ..RunFilter::default() };
+        if !run.has_agent() {
+            return self.alert_if_command_is_dear(run, sequence, of_job).await;
+        }
 
-        let of_job = Selection::of(&RunFilter { labels: vec![(key.clone(), job.clone())], ..RunFilter::default() });
+        let Some(cost) = run.cost() else { return Ok(None) };
+        let of_job = Selection::of(&of_job);
         let view = self.view(run.project, of_job.parts() | Part::Figures | Part::Subjects).await?;
         let earlier_costs = costs_before(&view, &of_job, sequence).await?;
         Ok(usual_cost_if_dear(cost, earlier_costs).map(|usual| Alert::DearRun(Box::new(run), usual)))
+    }
+
+    /// The alert for the run of a plain command, which has this `sequence`, if its prompts make it dear.
+    async fn alert_if_command_is_dear(
+        &self,
+        run: Run,
+        sequence: i64,
+        of_job: RunFilter,
+    ) -> Result<Option<Alert>, StoreError> {
+        let Some(start) = run.started_at else { return Ok(None) };
+        let selection = Selection::of(&of_job);
+        let view = self.view(run.project, selection.parts() | CommandCosts::parts()).await?;
+        // Most commands start no agent, and this reads only the latest segments to find that out.
+        if !can_be_dear(cost_of_prompts_since(&view, of_job, start).await?) {
+            return Ok(None);
+        }
+
+        let costs = CommandCosts::read(&view, &selection, sequence).await?;
+        let Some(cost) = costs.of(sequence) else { return Ok(None) };
+        let usual = usual_cost_if_dear(cost, costs.before(sequence));
+        Ok(usual.map(|usual| Alert::DearCommand { run: Box::new(run), cost, usual }))
     }
 }
 
@@ -35,10 +61,8 @@ async fn costs_before(view: &View<'_>, of_job: &Selection, before: i64) -> Resul
         let segment = &matches.segment;
         for &row in &matches.rows {
             let is_open = Flag::Open.is_in(segment.column(Field::Flags).get(row));
-            let is_prompt = segment.column(Field::SubjectKind).text(row) == Subject::SESSION.as_bytes();
-            // The column holds 0 for an unknown cost, and otherwise the cost plus 1.
-            let micros = segment.column(Field::Cost).get(row).saturating_sub(1);
-            if segment.sequence(row) < before && !is_open && !is_prompt && micros > 0 {
+            let micros = cost_in(segment, row).unwrap_or(0);
+            if segment.sequence(row) < before && !is_open && !is_prompt(segment, row) && micros > 0 {
                 costs.insert(segment.sequence(row), MicroUsd::new(micros));
             }
         }

@@ -1,6 +1,7 @@
 //! Declaring when jobs are expected, and asking how they stand.
 
 mod check;
+mod command_costs;
 mod dear_runs;
 mod status;
 

@@ -303,6 +303,7 @@ macro_rules! __with_service_cases {
                 a_member_sees_each_status_and_changes_only_their_own_jobs
                 a_project_expects_only_so_many_jobs_also_in_a_race
                 a_run_that_is_dear_against_its_jobs_last_ten_alerts_once
+                a_command_whose_prompts_are_dear_together_alerts_once
             }
             people {
                 a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat

@@ -230,6 +230,40 @@ pub(super) async fn a_run_that_is_dear_against_its_jobs_last_ten_alerts_once(w: 
     Ok(())
 }
 
+impl World {
+    /// Reports a run of the plain command `make` that took 100 seconds from `start`, after its agent's prompts.
+    async fn make_with_prompts(&self, host: &str, start: i64, prompts: &[f64]) -> Result<RunId> {
+        let labels = json!({ "labels": { "job": "make", "host": host } });
+        for (&dollars, second) in prompts.iter().zip(start..) {
+            let prompt = json!({ "subjectType": "session", "cardNumber": null, "usage": usage("reported", dollars) });
+            self.run_of("make", second, State::Succeeded, with(labels.clone(), prompt)).await?;
+        }
+        let command = json!({ "kind": "command", "endedAt": at(start + 100) });
+        self.run_of("make", start, State::Succeeded, with(labels, command)).await
+    }
+}
+
+pub(super) async fn a_command_whose_prompts_are_dear_together_alerts_once(w: World) -> Checked {
+    let w = w.alerting(&["chat"]);
+    w.move_to(HOUR);
+    for (start, prompts) in [(0, [0.25, 0.25].as_slice()), (200, &[0.5]), (400, &[]), (600, &[0.25, 0.5])] {
+        w.make_with_prompts("one", start, prompts).await?;
+    }
+    w.fold_now().await?;
+
+    // Runs at the same time do not make each other dear, whether on one host or on several.
+    for host in ["one", "one", "one", "one", "two", "three"] {
+        w.make_with_prompts(host, 800, &[0.5]).await?;
+    }
+    let dear = w.make_with_prompts("one", 1000, &[0.75, 0.75, 0.5]).await?;
+    w.make_with_prompts("two", 1000, &[0.5]).await?;
+
+    let [Alert::DearCommand { run, cost, usual }] = &w.alerts("chat").await?[..] else { panic!("one run is dear") };
+    assert_eq!((run.id, cost.to_dollars(), usual.to_dollars()), (dear, 2.0, 0.5));
+    assert_eq!(w.alerts("chat").await?, []);
+    Ok(())
+}
+
 pub(super) async fn a_prompt_of_a_job_is_no_start_of_it_and_never_dear(w: World) -> Checked {
     let w = w.alerting(&["chat"]);
     w.expect("make").await?;

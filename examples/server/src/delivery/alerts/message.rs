@@ -130,14 +130,16 @@ impl Composer<'_> {
                 let text = format!("the job “{name}” has recovered: a run has come since {}.", due_time(miss));
                 Some(self.line(*project, &text, "jobs"))
             }
-            Alert::DearRun(run, usual) => {
-                let name = escape(run.labels.get("job").unwrap_or_default());
-                let cost = dollars(run.metrics().cost.unwrap_or_default());
-                let text = format!("a run of the job “{name}” cost {cost}, where {} is usual.", dollars(*usual));
-                Some(self.line(run.project, &text, &page_of(run)))
-            }
+            Alert::DearRun(run, usual) => Some(self.dear_run_line(run, run.metrics().cost.unwrap_or_default(), *usual)),
+            Alert::DearCommand { run, cost, usual } => Some(self.dear_run_line(run, *cost, *usual)),
             _ => None,
         }
+    }
+
+    fn dear_run_line(&self, run: &Run, cost: MicroUsd, usual: MicroUsd) -> Line {
+        let name = escape(run.labels.get("job").unwrap_or_default());
+        let text = format!("a run of the job “{name}” cost {}, where {} is usual.", dollars(cost), dollars(usual));
+        self.line(run.project, &text, &page_of(run))
     }
 
     /// The line for `alert`, if that is about a run that needs attention.
