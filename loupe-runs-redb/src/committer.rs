@@ -134,7 +134,8 @@ impl Committer {
         Ok(self.disk.remove(FileKind::Log)?)
     }
 
-    /// Starts the count of freed bytes afresh. That is a checkpoint, so it also saves the page sums that a start has learned.
+    /// Starts the count of freed bytes afresh. That is a checkpoint, so it also saves the page sums that a start has
+    /// learned.
     pub(crate) fn reset_freed_bytes(&mut self) -> Result<(), Fault> {
         let write = self.database.begin_write()?;
         write.open_table(META)?.remove(META_FREED_BYTES)?;
@@ -173,7 +174,7 @@ impl Committer {
 
         // With one phase, redb takes damage in the last commit before a crash for a torn write, and drops that commit.
         write.set_two_phase_commit(true);
-        // Only a start that does not read the whole file gains from what a quick repair needs.
+        // Saving what a quick repair needs pays off only where the next start does not read the whole file.
         write.set_quick_repair(self.sums.as_ref().is_none_or(PageSums::are_saved));
         write.commit()?;
 

@@ -71,8 +71,8 @@ impl Disk for FileSystem {
         }
     }
 
-    /// The new file gets the mode and the owner of the store's file, which matters where root runs a command on a service's
-    /// store.
+    /// The new file gets the mode and the owner of the store's file, which matters where root runs a command on a
+    /// service's store.
     fn create(&self, kind: FileKind) -> io::Result<OpenFile> {
         let path = kind.path_for(&self.store);
         let of_store = fs::metadata(&self.store)?;
@@ -107,7 +107,8 @@ impl Disk for FileSystem {
     }
 }
 
-/// Options for reading and writing. Only its user can read a file that they create, since it holds all that agents print.
+/// Options for reading and writing. Only its user can read a file that they create, since it holds all that agents
+/// print.
 pub(crate) fn private_options() -> fs::OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]

@@ -41,16 +41,16 @@ pub(crate) struct Opened {
 }
 
 impl StoreFile {
-    /// Creates an empty file where there is none. Nothing else does: if the file vanishes later, an empty one in its place
-    /// would hide the loss.
+    /// Creates an empty file where there is none. Nothing else does: if the file vanishes later, an empty one in its
+    /// place would hide the loss.
     pub(crate) fn at(path: &Path, options: Options) -> Result<Self, OpenError> {
         let disk = create_if_absent(path).map_err(|cause| OpenError::new(path, cause))?;
         let path = disk.store.clone();
         Ok(Self { path, options, disk: Arc::new(disk), min_bytes_to_save_sums: MIN_BYTES_TO_SAVE_SUMS })
     }
 
-    /// The first opening. It goes by the saved page sums where it can, and compacts a large file that is mostly free, as
-    /// after a sweep. A compaction is possible only now, while nobody reads the file.
+    /// The first opening. It goes by the saved page sums where it can, and compacts a large file that is mostly free,
+    /// as after a sweep. A compaction is possible only now, while nobody reads the file.
     pub(crate) fn open_at_start(&self) -> Result<Committer, OpenError> {
         let (prepared, was_read_whole) = match catch_panic(|| self.open_by_saved_sums()) {
             Ok(Some(opened)) => (catch_panic(|| self.prepare(opened)), false),
@@ -113,8 +113,8 @@ impl StoreFile {
         self.prepare(self.open_checked(self.open_file()?)?)
     }
 
-    /// Opens the file without reading it whole; `None` where it has no saved sums. It fails where the sums are of another
-    /// state of the file, or where redb would have to repair the file.
+    /// Opens the file without reading it whole; `None` where it has no saved sums. It fails where the sums are of
+    /// another state of the file, or where redb would have to repair the file.
     fn open_by_saved_sums(&self) -> Result<Option<Opened>, Fault> {
         let file = self.open_file()?;
         if self.options.quick_repair || file.len().map_err(StorageError::from)? < self.min_bytes_to_save_sums.max(1) {
@@ -183,7 +183,8 @@ fn create_if_absent(path: &Path) -> io::Result<FileSystem> {
 
 /// Compacts a file of `length` bytes if over two thirds of it are free.
 ///
-/// Measuring that reads the whole file. So a start that has not read it whole anyway measures only after much was deleted.
+/// Measuring that reads the whole file. So a start that has not read it whole anyway measures only after much was
+/// deleted.
 fn compact_if_mostly_free(committer: &mut Committer, length: u64, was_read_whole: bool) -> Result<(), Fault> {
     let was_much_freed = freed_bytes(&committer.database)? > length / 16;
     if !was_read_whole && !was_much_freed {

@@ -1,4 +1,5 @@
-//! The stored format. Files outlive releases, so nothing here may change without a new [`FORMAT`](loupe_runs::store::FORMAT).
+//! The stored format. Files outlive releases, so nothing here may change without a new
+//! [`FORMAT`](loupe_runs::store::FORMAT).
 //!
 //! | Tree | Key | Value |
 //! |---|---|---|

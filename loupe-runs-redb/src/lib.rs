@@ -34,7 +34,8 @@
 //! - A new file can be read only by its user. After a deletion it is written afresh beside the old one, which takes space
 //!   for a second copy, so that nothing deleted stays in it.
 //!
-//! The histogram `loupe_runs_commit_batch_size` of the `metrics` crate has the number of change sets in each transaction.
+//! The histogram `loupe_runs_commit_batch_size` of the `metrics` crate has the number of change sets in each
+//! transaction.
 
 #![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
 

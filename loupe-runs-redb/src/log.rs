@@ -1,8 +1,8 @@
 //! The write-ahead log `FILE.wal`, which makes commits durable while the store is busy.
 //!
 //! A durable commit of redb writes every page that it touched, and flushes twice. So a busy writer commits in memory
-//! alone, and appends the commit's requests to the log, with one flush. A *checkpoint* is a durable commit of redb, which
-//! holds all before it. The log is then written over from its start.
+//! alone, and appends the commit's requests to the log, with one flush. A *checkpoint* is a durable commit of redb,
+//! which holds all before it. The log is then written over from its start.
 //!
 //! The log has a fixed length, so that a copy which was cut short is noticed. It begins with a random id of 8 bytes.
 //! Frames follow, in big-endian order:
@@ -137,8 +137,8 @@ impl Log {
     }
 }
 
-/// Replays, in memory, the commits that only `log` holds. Returns whether the store needs a log, which it then does until
-/// its next checkpoint.
+/// Replays, in memory, the commits that only `log` holds. Returns whether the store needs a log, which it then does
+/// until its next checkpoint.
 pub(crate) fn replay(database: &Database, log: Option<&dyn StorageBackend>) -> Result<bool, Reason> {
     let Some(position) = LogPosition::load(database)? else { return Ok(false) };
     let bytes = read_all(log.ok_or(Reason::LogMissing)?).map_err(redb::StorageError::from)?;

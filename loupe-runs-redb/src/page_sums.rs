@@ -110,8 +110,8 @@ impl PageSums {
         self.0.lock().stage = Stage::Checking;
     }
 
-    /// From now on the sums are saved with each durable commit, while the store has at least `min_store_bytes`. The caller
-    /// must hold the lock on the store's file.
+    /// From now on the sums are saved with each durable commit, while the store has at least `min_store_bytes`. The
+    /// caller must hold the lock on the store's file.
     pub(crate) fn save_on(&self, disk: Arc<dyn Disk>, min_store_bytes: u64) {
         self.0.lock().sums_file = Some(SumsFile { disk, min_store_bytes, file: None });
     }
@@ -159,7 +159,8 @@ impl State {
         self.sums_file.as_ref().is_some_and(|sums_file| store_bytes >= sums_file.min_store_bytes)
     }
 
-    /// Writes the changed blocks to the file of sums, with the first page's sums around the write that is about to follow.
+    /// Writes the changed blocks to the file of sums, with the first page's sums around the write that is about to
+    /// follow.
     fn save(&mut self, first_page_before: Sum, first_page_after: Sum) -> Result<(), BackendError> {
         let Some(sums_file) = &mut self.sums_file else { return Ok(()) };
         self.slots[SLOT_OF_FIRST_PAGE_BEFORE] = first_page_before;

@@ -89,7 +89,8 @@ impl Pending {
         Ok(pending)
     }
 
-    /// The sequence of the record under an encoded `key`: by the pending changes, or else by the table's tree of `keys`.
+    /// The sequence of the record under an encoded `key`: by the pending changes, or else by the table's tree of
+    /// `keys`.
     pub(crate) fn sequence_of(
         &self,
         table: Table,
@@ -201,8 +202,8 @@ impl PendingWriter {
         self.new_changes.push((index, EntryChange { entry, state }));
     }
 
-    /// Appends this commit's changes to the tree of pending ones, or merges them all. Returns what is pending once `write`
-    /// is committed.
+    /// Appends this commit's changes to the tree of pending ones, or merges them all. Returns what is pending once
+    /// `write` is committed.
     pub(crate) fn finish(self, write: &WriteTransaction) -> Result<Pending, Fault> {
         let Self { pending, new_changes } = self;
         if new_changes.is_empty() {

@@ -33,8 +33,8 @@ impl LatestReader {
     }
 }
 
-/// A slot that all readers of one file share. Once a rewrite has replaced that file, the slot keeps it open until its last
-/// reader is dropped.
+/// A slot that all readers of one file share. Once a rewrite has replaced that file, the slot keeps it open until its
+/// last reader is dropped.
 pub(crate) type RetiredFile = Arc<OnceLock<Database>>;
 
 /// The store as one commit has left it.
@@ -172,7 +172,8 @@ impl Reader {
         Ok(page)
     }
 
-    /// Reads the record that an `entry` of an index leads to. The error for a damaged one names it, where that can be done.
+    /// Reads the record that an `entry` of an index leads to. The error for a damaged one names it, where that can be
+    /// done.
     fn read_scanned(
         &self,
         rows: &ReadOnlyTable<i64, Bytes>,
@@ -194,8 +195,8 @@ impl Reader {
         Err(Fault::BadRecord(cause))
     }
 
-    /// The encoded key of a damaged record. Its own bytes cannot tell, and no tree leads from a sequence to a key, so this
-    /// searches all keys of the table.
+    /// The encoded key of a damaged record. Its own bytes cannot tell, and no tree leads from a sequence to a key, so
+    /// this searches all keys of the table.
     fn search_key(&self, table: Table, sequence: i64) -> Result<Option<Vec<u8>>, Fault> {
         for change in self.pending.all_of(table.key()) {
             if change.state == EntryState::Present(sequence) {

@@ -1,7 +1,8 @@
 //! Writing the store afresh, which alone rids it of what was deleted.
 //!
-//! redb leaves old bytes in free pages and in the slack of live ones. So a thread copies a snapshot into a new file while
-//! the writer goes on. The writer then replays its commits of that time in the new file, which takes the old one's name.
+//! redb leaves old bytes in free pages and in the slack of live ones. So a thread copies a snapshot into a new file
+//! while the writer goes on. The writer then replays its commits of that time in the new file, which takes the old
+//! one's name.
 
 use std::{
     io,

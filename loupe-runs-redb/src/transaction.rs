@@ -20,8 +20,8 @@ pub(crate) struct Applied {
     pub(crate) pending: Pending,
 }
 
-/// Applies each request whose guards hold, in order. After an error the transaction must not be committed, and `pending`
-/// must not be used again.
+/// Applies each request whose guards hold, in order. After an error the transaction must not be committed, and
+/// `pending` must not be used again.
 pub(crate) fn apply(
     write: &WriteTransaction,
     pending: &Pending,
@@ -65,8 +65,8 @@ pub(crate) fn replay(
     Ok(())
 }
 
-/// The entry prefixes of the rows that were written last, by their versions. With them the writer can replace a row without
-/// decoding it.
+/// The entry prefixes of the rows that were written last, by their versions. With them the writer can replace a row
+/// without decoding it.
 #[derive(Default)]
 pub(crate) struct PrefixCache(HashMap<i64, EntryPrefixes>);
 
@@ -113,8 +113,8 @@ struct OldRow {
 }
 
 impl<'a> Transaction<'a> {
-    /// Applies one request. A conflict or an unreadable record is that request's answer, while any other fault fails the
-    /// whole transaction. Other requests share that, so whatever can refuse this one comes before its first write.
+    /// Applies one request. A conflict or an unreadable record is that request's answer, while any other fault fails
+    /// the whole transaction. Other requests share that, so whatever can refuse this one comes before its first write.
     fn apply(&mut self, request: Request) -> Result<Answer, Fault> {
         let answer = match self.check(&request) {
             Ok(Check::Passed(old_rows)) => {
@@ -128,7 +128,8 @@ impl<'a> Transaction<'a> {
         Ok(answer)
     }
 
-    /// Checks that the request's guards hold, and that the key and the sequence of each record that it restores are free.
+    /// Checks that the request's guards hold, and that the key and the sequence of each record that it restores are
+    /// free.
     fn check(&mut self, request: &Request) -> Result<Check, Fault> {
         for guard in &request.guards {
             if self.open(guard.key.table)?.version(&guard.key)? != guard.version {
@@ -285,8 +286,8 @@ impl OpenTable<'_, '_> {
         Ok(())
     }
 
-    /// Changes a row's entry in each secondary index where its `old` and `new` prefixes differ. An empty list stands for a
-    /// row that is in no index.
+    /// Changes a row's entry in each secondary index where its `old` and `new` prefixes differ. An empty list stands
+    /// for a row that is in no index.
     fn move_entries(&mut self, sequence: i64, old: &[Option<EntryPrefix>], new: &[Option<EntryPrefix>]) {
         for (nth, &index) in self.trees.secondary.iter().enumerate() {
             let old = old.get(nth).and_then(Option::as_ref);

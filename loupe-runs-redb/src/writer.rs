@@ -20,8 +20,8 @@ use crate::{
     rewrite::Rewrite,
 };
 
-/// The first retry after a failure comes at once. The pauses between further ones double within these bounds, since each
-/// retry reads the whole file.
+/// The first retry after a failure comes at once. The pauses between further ones double within these bounds, since
+/// each retry reads the whole file.
 const MIN_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(10);
 /// How often an otherwise idle writer looks whether a rewrite's copy is done.
@@ -188,7 +188,8 @@ impl Writer {
         }
     }
 
-    /// Closes the file and opens it again, since reads can go on where writes cannot. Returns the error for the callers.
+    /// Closes the file and opens it again, since reads can go on where writes cannot. Returns the error for the
+    /// callers.
     fn recover_from(&mut self, fault: Fault) -> StoreError {
         let error = StoreError::from(fault);
         tracing::error!("{error}; closing the file, to open it again");
@@ -252,7 +253,8 @@ impl Writer {
         }
     }
 
-    /// Replaces the open file with its rewritten `copy`, which has the store's name already. After an error no file is open.
+    /// Replaces the open file with its rewritten `copy`, which has the store's name already. After an error no file is
+    /// open.
     fn switch_to(&mut self, copy: Opened) -> Result<(), Fault> {
         let retired = mem::take(&mut self.retired);
         if let Some(old) = self.committer.take() {

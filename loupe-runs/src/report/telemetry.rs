@@ -38,8 +38,8 @@ pub enum TelemetryKind {
     /// The event's [prompt](TelemetryEvent::prompt) is only a command, such as one that compacts the conversation. Its
     /// requests belong to the prompt before it.
     Continuation,
-    /// A request was paid for. Its `seq` is ignored. A repeat is recognised by its `id`, or without one by its time, model
-    /// and tokens.
+    /// A request was paid for. Its `seq` is ignored. A repeat is recognised by its `id`, or without one by its time,
+    /// model and tokens.
     Request(Request),
     /// A request failed. The run has failed if no request follows.
     Failure(Cause),

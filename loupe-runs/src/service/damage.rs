@@ -30,8 +30,8 @@ pub(super) fn skip_damaged<T: Send + 'static>(rows: Rows<T>) -> Rows<T> {
         rows.boxed()
 }
 
-/// Lets a pass go on after one of its steps. A step whose project was deleted meanwhile, or that has met a damaged record,
-/// gets an empty result in place of its error.
+/// Lets a pass go on after one of its steps. A step whose project was deleted meanwhile, or that has met a damaged
+/// record, gets an empty result in place of its error.
 pub(super) fn step<T: Default>(result: Result<T>) -> Result<T> {
     match unless_deleted(result) {
         Err(Error::Store(error)) if error.damaged_key().is_some() => {

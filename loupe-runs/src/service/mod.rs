@@ -47,8 +47,8 @@ const CONCURRENCY: usize = 16;
 /// [`with_events`](Self::with_events) and the other `with_` methods set on one clone holds for all.
 ///
 /// A call that returns `Ok` is durable, and every call that a bridge causes is safe to repeat. Dropping a call's future
-/// is safe at any point: each of its commits lands whole or not at all. Any number of services may share one store. None
-/// starts a timer or a task: the host spawns the [passes](Self::passes), on any number of replicas.
+/// is safe at any point: each of its commits lands whole or not at all. Any number of services may share one store.
+/// None starts a timer or a task: the host spawns the [passes](Self::passes), on any number of replicas.
 ///
 /// The calls that fewer hosts need are grouped by subject: [`reports`](Self::reports), [`bridges`](Self::bridges),
 /// [`controls`](Self::controls), [`jobs`](Self::jobs), [`questions`](Self::questions) and [`upkeep`](Self::upkeep).

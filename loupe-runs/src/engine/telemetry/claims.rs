@@ -15,8 +15,8 @@ const MAX_SESSIONS: usize = 1000;
 /// An agent's telemetry and its files date the same event up to a second apart, and a run's times are whole seconds.
 const TOLERANCE_SECONDS: i64 = 2;
 
-/// How long after the arrival of a session's last claim a continuation must begin for that claim not to have recorded it.
-/// It allows for a post that has waited, from an agent whose clock is ahead.
+/// How long after the arrival of a session's last claim a continuation must begin for that claim not to have recorded
+/// it. It allows for a post that has waited, from an agent whose clock is ahead.
 const CLOCK_MARGIN_SECONDS: i64 = 300;
 
 /// The key of a claim or a prompt that stands for no run.
@@ -48,8 +48,8 @@ impl Run {
         }
     }
 
-    /// Notes the sessions of the subagents that made `requests`. A subagent whose thread is a UUID may send telemetry as
-    /// a session of its own, and the event that names its parent can get lost.
+    /// Notes the sessions of the subagents that made `requests`. A subagent whose thread is a UUID may send telemetry
+    /// as a session of its own, and the event that names its parent can get lost.
     pub(crate) fn add_sessions_of(&mut self, requests: &[Request]) {
         for request in requests {
             if let Some(thread) = &request.thread
@@ -62,8 +62,8 @@ impl Run {
 
     /// The stretch that this run has recorded, and in which sessions.
     ///
-    /// A bridge's run claims nothing until it has a usage, since it may die without ever reporting one. An import, and a
-    /// run that has named its sessions, claim from their start.
+    /// A bridge's run claims nothing until it has a usage, since it may die without ever reporting one. An import, and
+    /// a run that has named its sessions, claim from their start.
     pub(crate) fn claim(&self) -> Option<RunClaim> {
         if self.bridge == Some(TelemetryEvent::BRIDGE) {
             return None;
@@ -98,8 +98,8 @@ pub(crate) struct RunClaim {
     /// Whether it is also written for a session that has no log yet. That of a run which has only a `sessionId` is not,
     /// since it would cost every run of a bridge one more record. Telemetry that comes late looks for such runs.
     pub(crate) creates_logs: bool,
-    /// The tokens of a closed run. They are not stored, and only make the claim count as changed when they change: a later
-    /// import adds the cost of a continuation to a run without moving its end.
+    /// The tokens of a closed run. They are not stored, and only make the claim count as changed when they change: a
+    /// later import adds the cost of a continuation to a run without moving its end.
     tokens: Option<TokenCounts>,
 }
 
@@ -137,8 +137,8 @@ impl Facts {
 }
 
 impl SessionLog {
-    /// Adds a claim that arrives `now`, in place of an earlier one of the same run. Returns the keys of the prompts that
-    /// give way now.
+    /// Adds a claim that arrives `now`, in place of an earlier one of the same run. Returns the keys of the prompts
+    /// that give way now.
     pub(crate) fn add_claim(&mut self, claim: &Claim, now: Timestamp) -> Vec<RunKey> {
         let mut given_way = Vec::new();
         if self.gives_way_to(claim) {
@@ -161,8 +161,8 @@ impl SessionLog {
         given_way
     }
 
-    /// Whether a continuation that began `at` some time is later than all that the claims' runs can have recorded: each of
-    /// those has ended, and was last reported well before.
+    /// Whether a continuation that began `at` some time is later than all that the claims' runs can have recorded: each
+    /// of those has ended, and was last reported well before.
     pub(super) fn follows_all_claims(&self, at: Timestamp, now: Timestamp) -> bool {
         let Some(last_claimed_at) = self.last_claimed_at else { return false };
         let has_ended = |claim: &Claim| claim.until.is_some_and(|until| until < at);
@@ -181,8 +181,8 @@ impl SessionLog {
         self.is_claimed(&Prompt::unseen(NO_RUN, at))
     }
 
-    /// Whether a claim that began after the prompt at `prompt_at` covers the request at `request_at`. That happens where
-    /// the event of the claim's own prompt is lost.
+    /// Whether a claim that began after the prompt at `prompt_at` covers the request at `request_at`. That happens
+    /// where the event of the claim's own prompt is lost.
     pub(super) fn is_claimed_after(&self, prompt_at: Timestamp, request_at: Timestamp) -> bool {
         let request = Prompt::unseen(NO_RUN, request_at);
         self.claims.iter().any(|claim| {
@@ -201,8 +201,8 @@ impl SessionLog {
 
     /// Drops those `requests` of the run `key` that a claim covers.
     ///
-    /// Where the run's prompt has given way and some requests are left, they belong to a later prompt whose event is lost.
-    /// That prompt is added, and takes the run over.
+    /// Where the run's prompt has given way and some requests are left, they belong to a later prompt whose event is
+    /// lost. That prompt is added, and takes the run over.
     pub(crate) fn keep_unclaimed(&mut self, key: RunKey, requests: &mut Vec<Request>) {
         let Some(index) = self.prompts.iter().position(|prompt| prompt.key == key) else { return };
         let Prompt { at, has_id, is_claimed, .. } = self.prompts[index];
@@ -222,16 +222,17 @@ impl SessionLog {
         }
     }
 
-    /// Whether `prompt` is a continuation that has a run only because it [follows all claims](Self::follows_all_claims). It
-    /// gives way to the next claim of any run, since an import may add its cost to any turn of the session.
+    /// Whether `prompt` is a continuation that has a run only because it
+    /// [follows all claims](Self::follows_all_claims). It gives way to the next claim of any run, since an import may
+    /// add its cost to any turn of the session.
     fn is_counted_until_next_claim(&self, prompt: &Prompt) -> bool {
         prompt.start == PromptStart::Continuation && prompt.joins.is_none() && self.is_claimed(prompt)
     }
 
     /// Whether `claim` counts against this session's telemetry.
     ///
-    /// One person's runs never give way to another's. A shared token does not say whose work it reports, so where either
-    /// side has come with one, they are taken for the same person's. Otherwise that work would count twice.
+    /// One person's runs never give way to another's. A shared token does not say whose work it reports, so where
+    /// either side has come with one, they are taken for the same person's. Otherwise that work would count twice.
     fn gives_way_to(&self, claim: &Claim) -> bool {
         match (&claim.by, &self.sender) {
             (Some(claimant), Some(sender)) => claimant == sender,
@@ -239,8 +240,8 @@ impl SessionLog {
         }
     }
 
-    /// Merges the two oldest claims into one. An open one among them ends where the later one starts, since its run may be
-    /// one that never closes.
+    /// Merges the two oldest claims into one. An open one among them ends where the later one starts, since its run may
+    /// be one that never closes.
     fn merge_oldest_claims(&mut self) {
         let oldest = self.claims.remove(0);
         let next = &mut self.claims[0];

@@ -83,9 +83,9 @@ impl SessionLog {
         self.insert(prompt);
     }
 
-    /// Gives each continuation to the prompt before it. Where that has no run, the continuation gives way to any earlier
-    /// claim, since an agent's files hold its cost only in the totals of the session. It keeps a run of its own only while
-    /// no claim [can have recorded it](Self::follows_all_claims).
+    /// Gives each continuation to the prompt before it. Where that has no run, the continuation gives way to any
+    /// earlier claim, since an agent's files hold its cost only in the totals of the session. It keeps a run of its own
+    /// only while no claim [can have recorded it](Self::follows_all_claims).
     pub(crate) fn join_continuations(&mut self, now: Timestamp) {
         let mut run_before = None;
         for index in 0..self.prompts.len() {
@@ -103,8 +103,8 @@ impl SessionLog {
         }
     }
 
-    /// The run of an event that names the prompt `id`, or none; `None` where another run has recorded the event. It adds an
-    /// unseen prompt where the event has none yet.
+    /// The run of an event that names the prompt `id`, or none; `None` where another run has recorded the event. It
+    /// adds an unseen prompt where the event has none yet.
     pub(crate) fn run_for(&mut self, id: Option<&str>, at: Timestamp) -> Option<RunKey> {
         let Some(id) = id else { return self.run_at(at) };
         let key = self.key_of(id);
@@ -128,8 +128,8 @@ impl SessionLog {
 
     /// The run of an event that names no prompt.
     ///
-    /// An event after the end of a claim does not give way with the prompt before it. No other run has recorded it, and the
-    /// event of its own prompt may be late or lost.
+    /// An event after the end of a claim does not give way with the prompt before it. No other run has recorded it, and
+    /// the event of its own prompt may be late or lost.
     fn run_at(&mut self, at: Timestamp) -> Option<RunKey> {
         if let Some(before) = self.prompts.iter().rfind(|prompt| !prompt.has_id && prompt.at <= at)
             && !before.is_claimed
@@ -179,7 +179,8 @@ impl SessionLog {
         if next.start == PromptStart::Unseen && next.has_run() { Some(index) } else { None }
     }
 
-    /// Adds a prompt in the order of time, and returns its key. A full log adds none, and returns the key of its latest.
+    /// Adds a prompt in the order of time, and returns its key. A full log adds none, and returns the key of its
+    /// latest.
     pub(super) fn insert(&mut self, prompt: Prompt) -> RunKey {
         if self.prompts.len() >= MAX_PROMPTS {
             return self.prompts[MAX_PROMPTS - 1].key;

@@ -59,7 +59,8 @@ impl RunEvents {
         }
     }
 
-    /// Adds the events of `later`. Where both have the same request, [`put_in_order`](Self::put_in_order) keeps this one's.
+    /// Adds the events of `later`. Where both have the same request, [`put_in_order`](Self::put_in_order) keeps this
+    /// one's.
     pub(crate) fn append(&mut self, later: Self) {
         self.requests.extend(later.requests);
         if let Some(failure) = later.failure {

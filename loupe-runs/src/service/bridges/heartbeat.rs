@@ -66,7 +66,8 @@ impl Bridges<'_> {
         };
         let paused = self.runs.retry(attempt).await?;
 
-        // This includes samples that were stored already, since this may be the retry of a heartbeat that got no further.
+        // This includes samples that were stored already, since this may be the retry of a heartbeat that got no
+        // further.
         self.runs.remeasure_runs_with(account, bridge, &samples).await?;
         let commands = self.pending_commands(person, bridge, reachable, now).await?;
         Ok(HeartbeatAnswer { paused, commands })

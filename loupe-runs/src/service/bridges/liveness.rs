@@ -20,9 +20,9 @@ use crate::{
 };
 
 impl Bridges<'_> {
-    /// Compares the open and timed-out runs of a bridge of `person`, in the `reachable` projects that they report to, with
-    /// what the bridge says that it holds. A run that it does not name is lost, and a timed-out one that it names is open
-    /// again. Returns how many runs changed.
+    /// Compares the open and timed-out runs of a bridge of `person`, in the `reachable` projects that they report to,
+    /// with what the bridge says that it holds. A run that it does not name is lost, and a timed-out one that it names
+    /// is open again. Returns how many runs changed.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, report::*, store::MemoryStore, value::*};
@@ -57,8 +57,8 @@ impl Bridges<'_> {
 }
 
 impl Runs {
-    /// The time-out pass: marks as `timed-out` the open runs whose bridge is quiet and that send no progress, at most the
-    /// 500 that arrived first, and returns how many. Run it each minute. It also closes the runs of
+    /// The time-out pass: marks as `timed-out` the open runs whose bridge is quiet and that send no progress, at most
+    /// the 500 that arrived first, and returns how many. Run it each minute. It also closes the runs of
     /// [telemetry](crate::Reports::telemetry) that have fallen silent, which do not count as timed out.
     ///
     /// After a start, wait one [quiet period](Flags::quiet_period) before the first pass. No heartbeat could arrive
@@ -113,8 +113,8 @@ impl Runs {
     /// The runs of a bridge that an inventory may change, which lie at the two ends of the bridge's index: those that
     /// are under way count as busy until the latest time, and the others until the earliest.
     ///
-    /// Both walks begin at once, each with its newest run. A later page or a retry that found newer runs would call those
-    /// lost which the bridge accepted after it made its inventory.
+    /// Both walks begin at once, each with its newest run. A later page or a retry that found newer runs would call
+    /// those lost which the bridge accepted after it made its inventory.
     fn unsettled_runs(&self, account: AccountId, bridge: BridgeId) -> impl Stream<Item = Result<Run, StoreError>> {
         let latest_first = Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).descending();
         let from_the_earliest_time =
@@ -173,7 +173,8 @@ impl Runs {
         Ok(by_arrival.into_values().collect())
     }
 
-    /// Tries the time-out on a copy of a run, which it may change. It reads the run's progress only if its bridge is quiet.
+    /// Tries the time-out on a copy of a run, which it may change. It reads the run's progress only if its bridge is
+    /// quiet.
     async fn would_time_out(
         &self,
         run: &mut Run,
@@ -195,8 +196,8 @@ impl Runs {
         Ok(liveness::time_out(run, bridge.as_ref(), progress.as_ref(), quiet_period, now))
     }
 
-    /// Runs `attempt` for each run in a transaction of its own, so that one busy run holds up no other. Returns how many of
-    /// the attempts have answered `true`.
+    /// Runs `attempt` for each run in a transaction of its own, so that one busy run holds up no other. Returns how
+    /// many of the attempts have answered `true`.
     async fn change_each<F>(&self, runs: Vec<Run>, attempt: impl Fn(Candidate) -> F) -> Result<u64>
     where
         F: Future<Output = Result<bool, Abort>>,

@@ -109,8 +109,9 @@ impl Runs {
         Ok(self.stop_cause(project.id, &budgets, &labels).await?)
     }
 
-    /// The budget pass: raises `budget.forecast`, `budget.warning` and `budget.exceeded` where they are due, and returns
-    /// how many. Run it every few seconds. Each comes once in a period and for a value, however many replicas run it.
+    /// The budget pass: raises `budget.forecast`, `budget.warning` and `budget.exceeded` where they are due, and
+    /// returns how many. Run it every few seconds. Each comes once in a period and for a value, however many replicas
+    /// run it.
     ///
     /// # Errors
     /// The store failed. The next pass raises what this one left.

@@ -177,8 +177,8 @@ fn scopes_of(budgets: &[KeptBudget], now: Timestamp) -> Vec<Scope> {
     budgets.iter().map(|kept| Scope::of(&kept.budget, now)).collect()
 }
 
-/// Sums all runs of a view. It reuses the `shares` of segments from an earlier sum, and leaves there those that the next
-/// sum can reuse. A segment has no such share while a hot run masks one of its rows.
+/// Sums all runs of a view. It reuses the `shares` of segments from an earlier sum, and leaves there those that the
+/// next sum can reuse. A segment has no such share while a hot run masks one of its rows.
 async fn sum_view(view: &View<'_>, query: &Query, shares: &mut HashMap<Uuid, Tally>) -> Result<Tally, StoreError> {
     let walk = || view.walk(&query.selection, query.parts());
     let cold_runs = |sequences: Range<i64>| walk().of_the_cold(sequences);

@@ -3,8 +3,8 @@
 use crate::{Project, Result, engine::control, record::AuditAction, service::Runs, value::RunId};
 
 impl Runs {
-    /// Says that a run needs no attention. That holds until its state changes, as when the outcome of a run that timed out
-    /// arrives after all.
+    /// Says that a run needs no attention. That holds until its state changes, as when the outcome of a run that timed
+    /// out arrives after all.
     ///
     /// # Errors
     /// [`CannotDismiss`](crate::Refusal::CannotDismiss), [`RunNotFound`](crate::Error::RunNotFound),

@@ -21,7 +21,8 @@ impl Runs {
         self.request_pause(project, bridge, false).await
     }
 
-    /// Sets whether a bridge is asked to pause. Where two persons use the same id in the project, it sets that for both.
+    /// Sets whether a bridge is asked to pause. Where two persons use the same id in the project, it sets that for
+    /// both.
     async fn request_pause(&self, project: &Project, id: BridgeId, paused: bool) -> Result<()> {
         project.check_manage()?;
         let mut bridges = self.bridges_of_reporters(project).await?;

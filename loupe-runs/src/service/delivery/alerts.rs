@@ -41,12 +41,13 @@ impl Upkeep<'_> {
 }
 
 impl Runs {
-    /// Hands the alerts that wait for one of the service's [receivers](Self::with_alerts) to `handler`, the oldest first
-    /// and up to 200 in one call, and forgets them once that succeeds. A pause between two calls makes a burst one digest.
+    /// Hands the alerts that wait for one of the service's [receivers](Self::with_alerts) to `handler`, the oldest
+    /// first and up to 200 in one call, and forgets them once that succeeds. A pause between two calls makes a burst
+    /// one digest.
     ///
     /// An alert is committed with its cause, and waits through restarts and failures of the handler for as long as runs
-    /// are kept. One replica has it at a time; it comes twice only where that replica dies between the handler and the commit.
-    /// A run whose subject had a later run by the time it closed never needed attention, and makes no alert.
+    /// are kept. One replica has it at a time; it comes twice only where that replica dies between the handler and the
+    /// commit. A run whose subject had a later run by the time it closed never needed attention, and makes no alert.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, record::Alert, report::StateReport, store::MemoryStore, value::*};

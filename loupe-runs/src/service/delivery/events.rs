@@ -1,7 +1,7 @@
 //! Handing events to the host.
 //!
-//! The events of one run, or of one card's holds, form a *stream*. A stream is delivered in order, and different streams
-//! concurrently.
+//! The events of one run, or of one card's holds, form a *stream*. A stream is delivered in order, and different
+//! streams concurrently.
 
 use std::{
     collections::HashSet,
@@ -110,8 +110,8 @@ impl Runs {
         streams.err_into().try_for_each_concurrent(CONCURRENCY, deliver).await
     }
 
-    /// The events that [are due](is_due) now. It reads from the start each time: following a sequence would miss an event
-    /// that is committed late.
+    /// The events that [are due](is_due) now. It reads from the start each time: following a sequence would miss an
+    /// event that is committed late.
     fn due_events(&self) -> Rows<Stored<QueuedEvent>> {
         let now = self.this_second();
         let by_date = Scan::new(Index::EVENTS_BY_DUE_DATE, []);

@@ -1,7 +1,7 @@
 //! Handing events and alerts to the host.
 //!
-//! Both are written in the commit that causes them, and wait in the store. A replica leases what it is about to deliver,
-//! so that no other delivers it meanwhile, and deletes it once the host's handler has succeeded.
+//! Both are written in the commit that causes them, and wait in the store. A replica leases what it is about to
+//! deliver, so that no other delivers it meanwhile, and deletes it once the host's handler has succeeded.
 
 mod alerts;
 mod digests;

@@ -15,11 +15,11 @@ use crate::{
 };
 
 impl Jobs<'_> {
-    /// The check of jobs: raises `job.missed` and an alert for each job that is missed, and returns how many. Each comes once,
-    /// however many replicas run it. It reads no job that is not overdue.
+    /// The check of jobs: raises `job.missed` and an alert for each job that is missed, and returns how many. Each
+    /// comes once, however many replicas run it. It reads no job that is not overdue.
     ///
-    /// This call goes by the clock alone. [`passes`](crate::Runs::passes) also knows when the host was down, and skips the due
-    /// times of an outage, since their runs may wait in a spool.
+    /// This call goes by the clock alone. [`passes`](crate::Runs::passes) also knows when the host was down, and skips
+    /// the due times of an outage, since their runs may wait in a spool.
     ///
     /// # Errors
     /// The store failed. The next pass finds what this one left.

@@ -1,7 +1,7 @@
 //! What the runs of a job have cost where the job is a plain command that starts an agent.
 //!
-//! Such a run has no cost of its own. Each prompt of its agent is another run, with the job's labels. A prompt counts for
-//! the run of the job that was under way on its host when it began, and in equal shares where there were several.
+//! Such a run has no cost of its own. Each prompt of its agent is another run, with the job's labels. A prompt counts
+//! for the run of the job that was under way on its host when it began, and in equal shares where there were several.
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
@@ -67,7 +67,8 @@ impl CommandCosts {
         Some(self.cost_of(self.runs.get(&sequence)?))
     }
 
-    /// The costs of the last ten closed runs before the one with this sequence, leaving out those that have cost nothing.
+    /// The costs of the last ten closed runs before the one with this sequence, leaving out those that have cost
+    /// nothing.
     pub(super) fn before(&self, sequence: i64) -> Vec<MicroUsd> {
         let earlier = self.runs.range(..sequence).rev().take(RUNS_TO_SEARCH).map(|(_, run)| run);
         let costs = earlier.filter(|run| !run.is_open).map(|run| self.cost_of(run));

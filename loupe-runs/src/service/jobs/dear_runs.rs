@@ -52,8 +52,8 @@ impl Runs {
     }
 }
 
-/// The costs of the last ten closed runs of a job that arrived before the run with the sequence `before`. A run that has
-/// cost nothing, such as one that could not log in, says nothing of what is usual, and is left out.
+/// The costs of the last ten closed runs of a job that arrived before the run with the sequence `before`. A run that
+/// has cost nothing, such as one that could not log in, says nothing of what is usual, and is left out.
 async fn costs_before(view: &View<'_>, of_job: &Selection, before: i64) -> Result<Vec<MicroUsd>, StoreError> {
     let mut costs = BTreeMap::new();
     let mut walk = view.walk(of_job, Part::Figures | Part::Subjects);

@@ -17,8 +17,8 @@ use crate::{
 
 /// The jobs that are expected at certain times. See [`Runs::jobs`].
 ///
-/// A job's runs are those that have its name as their label `job`. It is **missed** when none has started between a minute
-/// before a due time and the schedule's lateness after it.
+/// A job's runs are those that have its name as their label `job`. It is **missed** when none has started between a
+/// minute before a due time and the schedule's lateness after it.
 ///
 /// ```
 /// # use loupe_runs::{Project, Runs, insight::JobState, record::Schedule, store::MemoryStore, value::*};
@@ -49,14 +49,14 @@ impl Jobs<'_> {
     /// again changes nothing, so each run may declare it. Another schedule begins anew, and forgets a miss.
     ///
     /// # Errors
-    /// [`Error::Forbidden`] where the caller may not report, or would change the job of another person and is no manager;
-    /// [`Refusal::TooManyJobs`]; [`Error::ProjectDeleted`]; or the store failed.
+    /// [`Error::Forbidden`] where the caller may not report, or would change the job of another person and is no
+    /// manager; [`Refusal::TooManyJobs`]; [`Error::ProjectDeleted`]; or the store failed.
     pub async fn expect(self, project: &Project, name: LabelValue, schedule: Schedule) -> Result<JobStatus> {
         self.set(project, name, schedule, Project::may_change).await
     }
 
-    /// Like [`expect`](Self::expect), for a job that declares itself as it runs. It never changes another person's job, even
-    /// with a manager's credential, since the agents on many machines can read that credential.
+    /// Like [`expect`](Self::expect), for a job that declares itself as it runs. It never changes another person's job,
+    /// even with a manager's credential, since the agents on many machines can read that credential.
     ///
     /// # Errors
     /// As for [`expect`](Self::expect).

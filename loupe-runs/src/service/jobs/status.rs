@@ -19,8 +19,8 @@ use crate::{
 };
 
 impl Jobs<'_> {
-    /// How each job stands, also those that have runs and no schedule. Every caller sees each job's status, and only the
-    /// runs that they may read.
+    /// How each job stands, also those that have runs and no schedule. Every caller sees each job's status, and only
+    /// the runs that they may read.
     ///
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.

@@ -19,9 +19,9 @@ use crate::{
 impl Reports<'_> {
     /// Notes that the run which its bridge calls `key` has recorded the work of some imports.
     ///
-    /// Those imports are not taken from then on. One that came first gives up its usage, and one that a follower has only
-    /// opened is withdrawn. In the sessions that the report names, [telemetry](Self::telemetry) of the run's time gives way
-    /// to the run too.
+    /// Those imports are not taken from then on. One that came first gives up its usage, and one that a follower has
+    /// only opened is withdrawn. In the sessions that the report names, [telemetry](Self::telemetry) of the run's time
+    /// gives way to the run too.
     ///
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.

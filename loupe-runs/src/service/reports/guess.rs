@@ -35,7 +35,8 @@ impl GuessBackoff {
 }
 
 impl Runs {
-    /// Tries a state report on the store's guess. `None` means that nothing was written, and the report is still to be taken.
+    /// Tries a state report on the store's guess. `None` means that nothing was written, and the report is still to be
+    /// taken.
     pub(super) async fn report_on_a_guess(
         &self,
         project: &Project,

@@ -26,8 +26,8 @@ impl Reports<'_> {
     /// Takes closed runs, and says for each what became of it, in their order.
     ///
     /// A key names one run of the project for good, whoever sends it and also after the sweep. The best
-    /// [import](crate::report::Completeness::replaces) of it holds. A run that ended over an hour ago raises no event or
-    /// alert, and needs no attention. A [person](crate::Person) changes only their own runs.
+    /// [import](crate::report::Completeness::replaces) of it holds. A run that ended over an hour ago raises no event
+    /// or alert, and needs no attention. A [person](crate::Person) changes only their own runs.
     ///
     /// ```
     /// # use loupe_runs::{Project, Runs, answer::Imported, report::*, store::MemoryStore, value::*};
@@ -77,8 +77,8 @@ impl Reports<'_> {
         tx.commit(answers).await
     }
 
-    /// Withdraws the imports that the batch says were no runs. Most of those keys name nothing, so one read looks them all
-    /// up first.
+    /// Withdraws the imports that the batch says were no runs. Most of those keys name nothing, so one read looks them
+    /// all up first.
     async fn withdraw_listed(self, project: &Project, batch: &ImportBatch) -> Result<()> {
         if batch.withdrawn.is_empty() {
             return Ok(());

@@ -17,7 +17,8 @@ use crate::{
     value::RunKey,
 };
 
-/// The most pieces that one page reads. An output that was sent a byte at a time so takes more pages, and not slower ones.
+/// The most pieces that one page reads. An output that was sent a byte at a time so takes more pages, and not slower
+/// ones.
 const MAX_PIECES_PER_PAGE: usize = 4096;
 
 impl Runs {
@@ -115,8 +116,8 @@ impl Runs {
 
     /// Deletes the output of the run that `tx` removes.
     ///
-    /// There can be too many pieces for one commit. So the first attempt only seals the output against new pieces, and ends
-    /// in a conflict. The next one erases the pieces in steps, and leaves the head to `tx`.
+    /// There can be too many pieces for one commit. So the first attempt only seals the output against new pieces, and
+    /// ends in a conflict. The next one erases the pieces in steps, and leaves the head to `tx`.
     pub(crate) async fn erase_output(&self, tx: &mut Tx<'_>, run: Identity) -> Result<(), Abort> {
         let Some(head) = tx.get::<OutputHead>(Key::output_head(run)).await? else { return Ok(()) };
         if !head.is_sealed {

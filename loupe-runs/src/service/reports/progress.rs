@@ -128,8 +128,8 @@ impl Tx<'_> {
         self.get(Key::progress(run.identity())).await
     }
 
-    /// Gives a run that the server closes the figures of its progress, and returns whether it has any. The record of the
-    /// progress stays, since more may follow.
+    /// Gives a run that the server closes the figures of its progress, and returns whether it has any. The record of
+    /// the progress stays, since more may follow.
     pub(crate) async fn copy_progress(&mut self, run: &mut Run) -> Result<bool, StoreError> {
         let Some(progress) = self.progress_of(run).await? else { return Ok(false) };
         run.take_progress(&progress);

@@ -35,8 +35,8 @@ impl Reports<'_> {
     /// ```
     ///
     /// # Errors
-    /// [`RunNotFound`](crate::Error::RunNotFound), also for the run of another bridge; [`Refusal::CommandRunHasNoUsage`];
-    /// [`ProjectDeleted`](crate::Error::ProjectDeleted); or the store failed.
+    /// [`RunNotFound`](crate::Error::RunNotFound), also for the run of another bridge;
+    /// [`Refusal::CommandRunHasNoUsage`]; [`ProjectDeleted`](crate::Error::ProjectDeleted); or the store failed.
     pub async fn requests(self, project: &Project, key: RunKey, batch: &RequestBatch) -> Result<RequestsReceipt> {
         let identity = Identity::new(project.id, key, batch.bridge);
         let is_capped = batch.requests.iter().any(|request| request.seq.get() > Request::MOST_IN_A_RUN);

@@ -18,8 +18,8 @@ use crate::{
 impl Runs {
     /// Takes the report that the run which its bridge calls `key` reached a state.
     ///
-    /// **A run is its bridge and its key.** A report that is sent again must have both as they were, or it makes a second
-    /// run, whose cost counts again. [`BridgeId::named`](crate::value::BridgeId::named) gives an id that stays.
+    /// **A run is its bridge and its key.** A report that is sent again must have both as they were, or it makes a
+    /// second run, whose cost counts again. [`BridgeId::named`](crate::value::BridgeId::named) gives an id that stays.
     ///
     /// Reports may come in any order and any number of times: the first creates the run, and a run only moves forward.
     /// A run that the sweep has taken is remembered, so its report is a repeat however late it comes. See the
@@ -73,9 +73,9 @@ impl Reports<'_> {
         result
     }
 
-    /// Whether `report` closes a wrapper's run, or says that the run is stopping. A host lets such a report pass its rate
-    /// limit, since a wrapper does not stay to send it again. A wrapper's run is recognised by its progress, or by the
-    /// capability `per-run` of its bridge.
+    /// Whether `report` closes a wrapper's run, or says that the run is stopping. A host lets such a report pass its
+    /// rate limit, since a wrapper does not stay to send it again. A wrapper's run is recognised by its progress, or by
+    /// the capability `per-run` of its bridge.
     ///
     /// # Errors
     /// The store failed.
@@ -186,7 +186,8 @@ impl Tx<'_> {
     }
 }
 
-/// The keys of the records that a report is likely to need, so that one read can fetch them all. The first is its run's.
+/// The keys of the records that a report is likely to need, so that one read can fetch them all. The first is its
+/// run's.
 pub(super) fn likely_reads(project: &Project, run: Identity, report: &StateReport) -> Vec<Key> {
     let mut keys = vec![Key::run(run), Key::swept_key(run)];
     if report.started_at.is_some()

@@ -18,8 +18,8 @@ use crate::{
 
 impl Reports<'_> {
     /// Stores each call whose `seq` the run does not hold yet, and says how many those were. The run may be of any
-    /// bridge of the caller, and in any state. Over 4 MiB of full text takes several commits, so after a failure some calls may be
-    /// stored, and a repeat adds the others.
+    /// bridge of the caller, and in any state. Over 4 MiB of full text takes several commits, so after a failure some
+    /// calls may be stored, and a repeat adds the others.
     ///
     /// ```
     /// # use loupe_runs::{Error, Project, Runs, query::*, record::*, report::*, store::MemoryStore, value::*};
@@ -117,7 +117,8 @@ impl Runs {
         self.retry(attempt).await
     }
 
-    /// Which of the `seq`s of `calls` the run has stored already. It looks up only those that its tally leaves possible.
+    /// Which of the `seq`s of `calls` the run has stored already. It looks up only those that its tally leaves
+    /// possible.
     async fn stored_seqs(&self, run: &Run, calls: &[ToolCall]) -> Result<HashSet<CallSeq>, StoreError> {
         let candidates: Vec<_> =
             calls.iter().map(|call| call.seq).filter(|&seq| tool_calls::may_hold(run, seq)).collect();

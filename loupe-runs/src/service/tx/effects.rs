@@ -124,8 +124,8 @@ impl Tx<'_> {
         }
     }
 
-    /// Writes the note that the derived view is behind on a run. Every question reads the open runs as they are, so only a
-    /// run that is or was closed needs one.
+    /// Writes the note that the derived view is behind on a run. Every question reads the open runs as they are, so
+    /// only a run that is or was closed needs one.
     pub(super) fn mark_unfolded(&mut self, record: &Record, state_before: Option<State>) {
         let was_closed = state_before.is_some_and(State::is_closed);
         let note = match &record.0 {

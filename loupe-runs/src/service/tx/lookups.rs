@@ -63,7 +63,8 @@ impl Tx<'_> {
         Ok(self.get::<Run>(Key::run(identity)).await?.filter(|run| project.is_callers(run)))
     }
 
-    /// Like [`own_run`](Self::own_run), but a run that is not there is an error, which tells whether its project is gone.
+    /// Like [`own_run`](Self::own_run), but a run that is not there is an error, which tells whether its project is
+    /// gone.
     pub(crate) async fn require_own_run(&mut self, project: &Project, identity: Identity) -> Result<Run> {
         if let Some(run) = self.own_run(project, identity).await? {
             return Ok(run);

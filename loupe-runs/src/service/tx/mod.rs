@@ -1,7 +1,7 @@
 //! Optimistic transactions: the one way in which the service writes.
 //!
-//! A [`Tx`] remembers the version of each record that it reads, and collects its writes. Its commit applies only if none
-//! of those records has changed meanwhile. [`Runs::retry`] repeats an attempt that has lost such a race.
+//! A [`Tx`] remembers the version of each record that it reads, and collects its writes. Its commit applies only if
+//! none of those records has changed meanwhile. [`Runs::retry`] repeats an attempt that has lost such a race.
 
 mod effects;
 mod lookups;
@@ -115,8 +115,8 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Takes the store's guesses as if they were fetched. Only the guards of a commit can prove them, so an attempt that
-    /// then writes nothing ends in a conflict.
+    /// Takes the store's guesses as if they were fetched. Only the guards of a commit can prove them, so an attempt
+    /// that then writes nothing ends in a conflict.
     pub(crate) fn assume(&mut self, keys: Vec<Key>, guesses: Vec<Option<Stored>>) {
         self.prefetched.extend(keys.into_iter().zip(guesses));
         self.is_guessing = true;

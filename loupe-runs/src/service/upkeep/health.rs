@@ -54,8 +54,8 @@ impl Runs {
 
     /// Succeeds if what can be read is also durable.
     ///
-    /// A commit that failed may be visible all the same, as when a standby never confirmed it. Its retry then finds nothing
-    /// to do, and must not report success until a later commit has gone through.
+    /// A commit that failed may be visible all the same, as when a standby never confirmed it. Its retry then finds
+    /// nothing to do, and must not report success until a later commit has gone through.
     pub(crate) async fn confirm_durable(&self) -> Result<(), StoreError> {
         let is_in_doubt = self.health.0.lock().in_doubt_since.is_some();
         if is_in_doubt { self.probe().await } else { Ok(()) }

@@ -40,8 +40,8 @@ impl Upkeep<'_> {
         self.runs.segments.capacity()
     }
 
-    /// Sets the [cache's size](Self::cache_size), and frees at once what is over it. With a smaller cache, the answers are the
-    /// same and come more slowly.
+    /// Sets the [cache's size](Self::cache_size), and frees at once what is over it. With a smaller cache, the answers
+    /// are the same and come more slowly.
     pub fn set_cache_size(self, bytes: usize) {
         self.runs.segments.set_capacity(bytes);
     }

@@ -96,7 +96,8 @@ impl Runs {
         Ok(overdue)
     }
 
-    /// The first record of an index that is not damaged. It does not log damage: the passes do, and checks are frequent.
+    /// The first record of an index that is not damaged. It does not log damage: the passes do, and checks are
+    /// frequent.
     async fn first<T: Content>(&self, index: Index) -> Result<Option<T>, StoreError> {
         let mut rows = self.walk::<T>(Scan::new(index, []).limited_to(1));
         while let Some(row) = rows.next().await {

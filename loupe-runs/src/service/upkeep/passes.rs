@@ -77,9 +77,9 @@ impl Runs {
     /// [time-out pass](Self::time_out_runs) and the [expiry](Self::expire_commands) each minute, and the
     /// [sweep](Self::purge_expired) at minute 20 of each hour. Every replica may run it.
     ///
-    /// No heartbeat lands while the host is down or asleep, or its store is down. So after any of that, the loop lets one
-    /// quiet period go by before it times out a run. Nor does it call a job missed that was due while no replica was up.
-    /// A pass that fails is logged, and runs again when it is due.
+    /// No heartbeat lands while the host is down or asleep, or its store is down. So after any of that, the loop lets
+    /// one quiet period go by before it times out a run. Nor does it call a job missed that was due while no replica
+    /// was up. A pass that fails is logged, and runs again when it is due.
     ///
     /// ```
     /// # use loupe_runs::{Runs, store::MemoryStore};
@@ -172,8 +172,8 @@ impl Passes {
         Self { purge: Box::new(wait), ..self }
     }
 
-    /// Keeps only the passes that are due more often than a cron can run them: the fold, the budget pass, the check of jobs
-    /// and the deliveries.
+    /// Keeps only the passes that are due more often than a cron can run them: the fold, the budget pass, the check of
+    /// jobs and the deliveries.
     pub fn only_the_frequent(self) -> Self {
         Self { time_out: Box::new(|_| None), expire: Box::new(|_| None), purge: Box::new(|_| None), ..self }
     }
@@ -255,8 +255,8 @@ impl Stopwatch {
     }
 }
 
-/// Runs a pass after each `wait`, and logs its result. The monotonic timer does the waiting, so a clock that stands still
-/// stops nothing.
+/// Runs a pass after each `wait`, and logs its result. The monotonic timer does the waiting, so a clock that stands
+/// still stops nothing.
 async fn repeat<'a>(
     pass: Pass,
     wait: impl Fn() -> Option<Duration>,

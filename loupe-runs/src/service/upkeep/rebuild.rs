@@ -21,9 +21,9 @@ use crate::{
 type Timelines = HashMap<(AccountId, BridgeId), Timeline>;
 
 impl Upkeep<'_> {
-    /// Counts the concurrent runs of each run of `project` afresh, and recomputes its host values and bucket times. Then
-    /// it makes the project's derived view anew.
-    /// Returns how many runs it looked at, and tells `progress` that count as it grows.
+    /// Counts the concurrent runs of each run of `project` afresh, and recomputes its host values and bucket times.
+    /// Then it makes the project's derived view anew. Returns how many runs it looked at, and tells `progress` that
+    /// count as it grows.
     ///
     /// The facts of swept runs stay as they are, and so do host values whose samples are gone. It holds about 40 bytes
     /// for each run of the project's bridges.

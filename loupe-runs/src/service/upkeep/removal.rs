@@ -14,10 +14,11 @@ use crate::{
 };
 
 impl Tx<'_> {
-    /// Deletes a run with all that hangs on it. Its key stays, and so do its facts, as `edit` leaves them, under the run's
-    /// sequence.
+    /// Deletes a run with all that hangs on it. Its key stays, and so do its facts, as `edit` leaves them, under the
+    /// run's sequence.
     ///
-    /// Tool calls and output can be too many for one commit. So the first attempts only seal them, and end in a conflict.
+    /// Tool calls and output can be too many for one commit. So the first attempts only seal them, and end in a
+    /// conflict.
     pub(crate) async fn reduce_to_facts(
         &mut self,
         stored: Stored<Run>,

@@ -13,8 +13,8 @@ use crate::{
     value::Timestamp,
 };
 
-/// How many runs the sweep works on at once. It shares each of the store's commits with the reports, and must remove runs
-/// faster than they bring new ones.
+/// How many runs the sweep works on at once. It shares each of the store's commits with the reports, and must remove
+/// runs faster than they bring new ones.
 const SWEEP_CONCURRENCY: usize = 96;
 /// How many old pins, samples or alerts one commit deletes.
 const PURGES_PER_COMMIT: usize = 32;
@@ -24,8 +24,8 @@ impl Runs {
     /// The retention sweep: deletes the runs that arrived before the retention window, open ones too, and returns how
     /// many, telling `progress` that count as it grows. Run it each hour.
     ///
-    /// History, output, tool calls, requests and commands go with a run. Its [`Facts`](crate::record::Facts) stay, so spend
-    /// and experiments do not change. Its key stays too, so that a late report of it is known as a repeat.
+    /// History, output, tool calls, requests and commands go with a run. Its [`Facts`](crate::record::Facts) stay, so
+    /// spend and experiments do not change. Its key stays too, so that a late report of it is known as a repeat.
     ///
     /// Idle pins, old host samples and bridges that were not seen for a year go too, and a deletion that was cut short
     /// is finished. It ends with a [fold](Self::fold).
@@ -46,7 +46,8 @@ impl Runs {
     /// # Errors
     /// The store failed. The next sweep goes on where this one ended.
     pub async fn purge_expired(&self, progress: impl FnMut(u64)) -> Result<u64> {
-        // Its error waits until the end: a deletion may fail for want of the disk space that the sweep is about to free.
+        // Its error waits until the end: a deletion may fail for want of the disk space that the sweep is about to
+        // free.
         let finished_deletions = self.upkeep().finish_deletions().await;
         let cutoff = self.stored_flags().await?.retention_cutoff(self.this_second());
 

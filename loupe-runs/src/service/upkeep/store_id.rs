@@ -18,8 +18,8 @@ pub struct StoreId {
 }
 
 impl Upkeep<'_> {
-    /// The id of the store. A client that remembers what it has sent to a store learns from a different id that the store
-    /// may no longer hold that.
+    /// The id of the store. A client that remembers what it has sent to a store learns from a different id that the
+    /// store may no longer hold that.
     ///
     /// # Errors
     /// The store failed.
@@ -36,8 +36,9 @@ impl Upkeep<'_> {
         self.runs.retry(attempt).await
     }
 
-    /// Counts one more checkpoint in the store. A host that keeps the answer elsewhere, and passes it as `last` the next
-    /// time, learns when the store was replaced by an older copy of itself: the copy lacks the checkpoint, and gets a new id.
+    /// Counts one more checkpoint in the store. A host that keeps the answer elsewhere, and passes it as `last` the
+    /// next time, learns when the store was replaced by an older copy of itself: the copy lacks the checkpoint, and
+    /// gets a new id.
     ///
     /// # Errors
     /// The store failed.

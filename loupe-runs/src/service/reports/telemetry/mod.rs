@@ -1,7 +1,8 @@
 //! Taking an agent's own telemetry.
 //!
 //! The rules are in [`engine::telemetry`](crate::engine::telemetry). This module finds the session that a post's events
-//! belong to, [`prompt_runs`] writes the runs of that session's prompts, and [`claims`] makes those give way to other runs.
+//! belong to, [`prompt_runs`] writes the runs of that session's prompts, and [`claims`] makes those give way to other
+//! runs.
 
 mod claims;
 mod prompt_runs;
@@ -35,8 +36,9 @@ const MAX_SUBAGENT_DEPTH: usize = 16;
 const USUAL_DELAY: Duration = Duration::from_secs(10);
 
 impl Reports<'_> {
-    /// Takes events of agents' own telemetry, in any order and however often. Each prompt becomes a run with its requests.
-    /// That run closes when the next prompt of its session comes, or after 5 minutes with no request. It never times out.
+    /// Takes events of agents' own telemetry, in any order and however often. Each prompt becomes a run with its
+    /// requests. That run closes when the next prompt of its session comes, or after 5 minutes with no request. It
+    /// never times out.
     ///
     /// **Each request counts once.** A prompt gives way to any other run of its session that spans its time and knows a
     /// cost, such as an import or a wrapper's run, whichever of the two comes first.
@@ -55,7 +57,8 @@ impl Reports<'_> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::ProjectDeleted`], or the store failed. Each session is a commit of its own, so some may be stored by then.
+    /// [`Error::ProjectDeleted`], or the store failed. Each session is a commit of its own, so some may be stored by
+    /// then.
     pub async fn telemetry(self, project: &Project, events: Vec<TelemetryEvent>) -> Result<TelemetryReceipt> {
         project.check_report()?;
         let mut by_session = BTreeMap::<SessionId, Vec<TelemetryEvent>>::new();
@@ -121,7 +124,8 @@ impl Reports<'_> {
 
 impl Tx<'_> {
     /// The log of a session, with the parent that `events` may name. A session is not found for anyone but its first
-    /// sender. A token that stamps no user is a sender like any other, since every user of a machine may be able to read it.
+    /// sender. A token that stamps no user is a sender like any other, since every user of a machine may be able to
+    /// read it.
     async fn log_to_post_to(
         &mut self,
         project: &Project,
@@ -146,8 +150,8 @@ impl Tx<'_> {
         Ok(log)
     }
 
-    /// The requests of a subagent, as events for its parent. They are those among `events`, and those that came before the
-    /// parent was known, whose runs are withdrawn.
+    /// The requests of a subagent, as events for its parent. They are those among `events`, and those that came before
+    /// the parent was known, whose runs are withdrawn.
     async fn events_for_parent(
         &mut self,
         log: &mut SessionLog,

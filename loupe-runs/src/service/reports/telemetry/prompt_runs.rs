@@ -25,7 +25,8 @@ pub(super) struct PromptRun {
 type EventsByRun = BTreeMap<RunKey, RunEvents>;
 
 impl Tx<'_> {
-    /// Adds events to the runs of a session. A prompt that comes late also takes its requests from the run that had them.
+    /// Adds events to the runs of a session. A prompt that comes late also takes its requests from the run that had
+    /// them.
     pub(super) async fn add_to_prompt_runs(
         &mut self,
         project: &Project,

@@ -1,7 +1,7 @@
 //! Deleting a project or an account, and finishing deletions that were cut short.
 //!
-//! A deletion first writes a tombstone, which stops every further write. It then deletes the records in steps, and at last
-//! marks the tombstone as erased.
+//! A deletion first writes a tombstone, which stops every further write. It then deletes the records in steps, and at
+//! last marks the tombstone as erased.
 
 mod run;
 
@@ -40,8 +40,9 @@ impl Upkeep<'_> {
         Ok(count)
     }
 
-    /// The projects that `account` owned at their latest run. A host learns here of a project that it no longer lists, and
-    /// that is still to be exported or deleted with the account, unless the host has given it to another account since.
+    /// The projects that `account` owned at their latest run. A host learns here of a project that it no longer lists,
+    /// and that is still to be exported or deleted with the account, unless the host has given it to another account
+    /// since.
     pub async fn projects_held_for(self, account: AccountId) -> Result<Vec<ProjectId>> {
         let mut owners = self.stored_projects().await?;
         owners.retain(|_, owner| *owner == account);

@@ -1,7 +1,7 @@
 //! Deleting one run.
 //!
-//! The commit that removes the run also leaves [`Mark::Erasing`], which stays until the run's text is gone from the view
-//! and from the store's own files. So a deletion that is cut short can be finished.
+//! The commit that removes the run also leaves [`Mark::Erasing`], which stays until the run's text is gone from the
+//! view and from the store's own files. So a deletion that is cut short can be finished.
 
 use crate::{
     Error, Project, Refusal, Result,
@@ -17,14 +17,14 @@ use crate::{
 };
 
 impl Runs {
-    /// Deletes a closed run at once, as for a secret that has leaked into it, and returns when its text is gone from the
-    /// store's own files too. Its cost still counts, as that of a swept run does, also for each budget that counted it.
-    /// Of its labels only those stay that such a budget names, or that its token has stamped. A run that is swept already
-    /// loses the same.
+    /// Deletes a closed run at once, as for a secret that has leaked into it, and returns when its text is gone from
+    /// the store's own files too. Its cost still counts, as that of a swept run does, also for each budget that counted
+    /// it. Of its labels only those stay that such a budget names, or that its token has stamped. A run that is swept
+    /// already loses the same.
     ///
     /// # Errors
-    /// [`Refusal::CannotDelete`] for an open run, [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
-    /// Then repeat the call, or leave the rest to [`finish_deletions`](crate::Upkeep::finish_deletions).
+    /// [`Refusal::CannotDelete`] for an open run, [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store
+    /// failed. Then repeat the call, or leave the rest to [`finish_deletions`](crate::Upkeep::finish_deletions).
     pub async fn delete_run(&self, project: &Project, id: impl Into<RunRef>) -> Result<()> {
         let id = self.id_even_if_swept(project, id.into()).await?;
         let attempt = || async {
