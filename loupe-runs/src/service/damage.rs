@@ -21,13 +21,13 @@ impl Runs {
 /// Logs each damaged record among `rows`, and skips it.
 pub(super) fn skip_damaged<T: Send + 'static>(rows: Rows<T>) -> Rows<T> {
     let rows = rows.filter_map(|row| match row {
-            Err(error) if error.damaged_key().is_some() => {
-                log_damage(&error);
-                ready(None)
-            }
-            row => ready(Some(row)),
-        });
-        rows.boxed()
+        Err(error) if error.damaged_key().is_some() => {
+            log_damage(&error);
+            ready(None)
+        }
+        row => ready(Some(row)),
+    });
+    rows.boxed()
 }
 
 /// Lets a pass go on after one of its steps. A step whose project was deleted meanwhile, or that has met a damaged

@@ -42,7 +42,7 @@ impl<'a> Ledger<'a> {
     pub(crate) fn parts(query: &SpendQuery) -> Parts {
         let mut parts = Part::Shares | Part::Payments;
         for field in query.group_by.iter().filter_map(Field::of) {
-            parts = parts | field.part();
+            parts |= field.part();
         }
         parts
     }

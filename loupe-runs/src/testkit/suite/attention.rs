@@ -4,10 +4,10 @@ use std::future::ready;
 
 use serde_json::json;
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{Error, Refusal, record::Alert, value::State::*};
 
-pub(super) async fn a_run_needs_attention_until_a_later_one_takes_its_subject_over(w: World) -> Checked {
+pub(super) async fn a_run_needs_attention_until_a_later_one_takes_its_subject_over(w: World) -> CaseResult {
     let (run, failed) = w.new_run(Failed).await?;
     let (_, lost) = w.new_run(Running).await?;
     w.send_inventory(&[]).await?;
@@ -26,7 +26,7 @@ pub(super) async fn a_run_needs_attention_until_a_later_one_takes_its_subject_ov
     Ok(())
 }
 
-pub(super) async fn a_dismissal_holds_until_the_state_changes(w: World) -> Checked {
+pub(super) async fn a_dismissal_holds_until_the_state_changes(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
     assert_fails!(w.dismiss(&w.project, id).await, Error::Refused(Refusal::CannotDismiss));
 
@@ -45,8 +45,8 @@ pub(super) async fn a_dismissal_holds_until_the_state_changes(w: World) -> Check
     Ok(())
 }
 
-pub(super) async fn each_receiver_hears_once_of_a_run_that_comes_to_need_attention(w: World) -> Checked {
-    let w = w.alerting(&["a", "b"]);
+pub(super) async fn each_receiver_hears_once_of_a_run_that_comes_to_need_attention(w: World) -> CaseResult {
+    let w = w.with_alert_receivers(&["a", "b"]);
     let (taken_over, _) = w.new_run(Running).await?;
     let (run, id) = w.new_run(Running).await?;
     w.report(taken_over.successor(), Succeeded).await?;
@@ -62,21 +62,21 @@ pub(super) async fn each_receiver_hears_once_of_a_run_that_comes_to_need_attenti
     // The first receiver is down at first, and then two replicas race to deliver to it.
     assert_eq!(w.deliver_alerts("a", |_| ready(Err("down"))).await?.failed, 2);
 
-    let (slow, fast) = w.race(w.alerts("a"), w.rival().alerts("a")).await;
+    let (slow, fast) = w.race(w.take_alerts("a"), w.rival().take_alerts("a")).await;
     assert_eq!(slow?, []);
 
-    for alerts in [fast?, w.alerts("b").await?] {
+    for alerts in [fast?, w.take_alerts("b").await?] {
         let [Alert::Run(alerted), Alert::BudgetWarning(..)] = &alerts[..] else { panic!("{alerts:?}") };
         assert_eq!(alerted.id, id);
         assert_eq!(alerted.state, Failed);
     }
-    assert_eq!(w.alerts("a").await?, []);
-    assert_eq!(w.alerts("b").await?, []);
+    assert_eq!(w.take_alerts("a").await?, []);
+    assert_eq!(w.take_alerts("b").await?, []);
     Ok(())
 }
 
-pub(super) async fn a_stop_by_a_limit_needs_attention_and_takes_over_from_no_run(w: World) -> Checked {
-    let w = w.alerting(&["on-call"]);
+pub(super) async fn a_stop_by_a_limit_needs_attention_and_takes_over_from_no_run(w: World) -> CaseResult {
+    let w = w.with_alert_receivers(&["on-call"]);
     let (run, failed) = w.new_run(Failed).await?;
     let stopped_by = |cause| json!({ "cause": { "kind": cause }, "sessionId": run.session, "startedAt": at(0) });
     let mut newest_first = vec![failed];

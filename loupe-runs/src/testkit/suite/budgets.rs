@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Error,
     insight::{GroupBy, SpendQuery},
@@ -10,7 +10,7 @@ use crate::{
     value::{Cause, Labels, State::*},
 };
 
-pub(super) async fn a_budget_counts_what_spend_does_in_its_period_and_labels(w: World) -> Checked {
+pub(super) async fn a_budget_counts_what_spend_does_in_its_period_and_labels(w: World) -> CaseResult {
     w.put_budget("all", 1000.0, json!({})).await?;
     w.put_budget("shop", 1000.0, json!({ "labels": { "repo": "shop" } })).await?;
 
@@ -34,7 +34,7 @@ pub(super) async fn a_budget_counts_what_spend_does_in_its_period_and_labels(w: 
                 w.time_out_runs().await?;
             }
             (4, _) => {
-                let run = Job::new();
+                let run = TestRun::new();
                 w.report_with(run, Running, labels).await?;
                 started_runs.push(run);
             }
@@ -47,17 +47,17 @@ pub(super) async fn a_budget_counts_what_spend_does_in_its_period_and_labels(w: 
 
     w.remove_budget(&w.project, &"all".parse()?).await?;
     assert_fails!(w.remove_budget(&w.project, &"all".parse()?).await, Error::BudgetNotFound);
-    assert_like!(w.exported().await?["budgets.json"], [{ "name": "shop", "limitUsd": 1000.0 }]);
+    assert_like!(w.export_json().await?["budgets.json"], [{ "name": "shop", "limitUsd": 1000.0 }]);
     Ok(())
 }
 
-pub(super) async fn a_blocking_budget_stops_the_runs_that_it_covers_and_refuses_no_report(w: World) -> Checked {
+pub(super) async fn a_blocking_budget_stops_the_runs_that_it_covers_and_refuses_no_report(w: World) -> CaseResult {
     let in_shop = json!({ "labels": { "repo": "shop" } });
     let blocking_shop = with(in_shop.clone(), json!({ "action": "block" }));
     w.put_budget("only alerts", 1.0, json!({})).await?;
     w.put_budget("shop", 10.0, blocking_shop.clone()).await?;
     let (uncovered, _) = w.new_run(Running).await?;
-    let covered = Job::new();
+    let covered = TestRun::new();
     w.report_with(covered, Running, in_shop.clone()).await?;
     assert_eq!(w.send_progress(covered, 1, costing(9.0)).await?.stop, None);
     assert_eq!(w.send_progress(uncovered, 1, costing(50.0)).await?.stop, None);
@@ -83,7 +83,7 @@ pub(super) async fn a_blocking_budget_stops_the_runs_that_it_covers_and_refuses_
     Ok(())
 }
 
-pub(super) async fn a_model_with_no_price_keeps_counting_with_its_last_estimate(w: World) -> Checked {
+pub(super) async fn a_model_with_no_price_keeps_counting_with_its_last_estimate(w: World) -> CaseResult {
     w.put_budget("monthly", 10.0, json!({ "period": "month" })).await?;
     let (run, _) = w.new_run(Running).await?;
     w.send_progress(run, 1, costing(4.0)).await?;
@@ -99,14 +99,14 @@ pub(super) async fn a_model_with_no_price_keeps_counting_with_its_last_estimate(
     w.upkeep().update_flags(|flags| flags.run_retention_days = 1).await?;
     for _is_swept in [false, true] {
         assert_like!(w.budget_statuses().await?, [{ "spentMicroUsd": 5_000_000, "unpricedRuns": 1 }]);
-        assert_like!(w.spent().await?, { "costMicroUsd": 1_000_000 });
+        assert_like!(w.total_spend().await?, { "costMicroUsd": 1_000_000 });
         w.clock.advance_seconds(2 * DAY);
-        w.purge().await?;
+        w.sweep().await?;
     }
     Ok(())
 }
 
-pub(super) async fn two_replicas_raise_each_event_once_in_each_day_of_any_length(w: World) -> Checked {
+pub(super) async fn two_replicas_raise_each_event_once_in_each_day_of_any_length(w: World) -> CaseResult {
     let rival = w.rival();
     w.put_budget("daily", 10.0, json!({ "timeZone": "Europe/Berlin" })).await?;
     // The second of these days has 25 hours.
@@ -134,7 +134,7 @@ pub(super) async fn two_replicas_raise_each_event_once_in_each_day_of_any_length
     Ok(())
 }
 
-pub(super) async fn a_changed_budget_repeats_an_event_only_after_spend_was_below_its_threshold(w: World) -> Checked {
+pub(super) async fn a_changed_budget_repeats_an_event_only_after_spend_was_below_its_threshold(w: World) -> CaseResult {
     w.spend_now(10.0, json!({})).await?;
     for (limit, new_events) in [(10.0, 2), (10.0, 0), (9.0, 0), (11.0, 0), (10.0, 1), (100.0, 0), (10.0, 2)] {
         w.put_budget("daily", limit, json!({})).await?;
@@ -143,7 +143,7 @@ pub(super) async fn a_changed_budget_repeats_an_event_only_after_spend_was_below
     Ok(())
 }
 
-pub(super) async fn the_message_of_a_stop_has_as_many_decimals_as_the_limit_needs(w: World) -> Checked {
+pub(super) async fn the_message_of_a_stop_has_as_many_decimals_as_the_limit_needs(w: World) -> CaseResult {
     w.spend_now(1.0, json!({})).await?;
     for (limit, ending) in [(1.0, "$1.00 of $1.00"), (0.004, "$1.0000 of $0.0040")] {
         w.put_budget("small", limit, json!({ "action": "block" })).await?;
@@ -153,14 +153,14 @@ pub(super) async fn the_message_of_a_stop_has_as_many_decimals_as_the_limit_need
     Ok(())
 }
 
-pub(super) async fn a_budget_per_user_stops_runs_and_raises_events_for_each_user_alone(w: World) -> Checked {
+pub(super) async fn a_budget_per_user_stops_runs_and_raises_events_for_each_user_alone(w: World) -> CaseResult {
     let by = |user| json!({ "labels": { "user": user, "repo": "shop" } });
     w.put_budget("each", 10.0, json!({ "per": "user", "action": "block" })).await?;
     w.spend_now(8.0, by("a")).await?;
     w.spend_now(3.0, json!({})).await?;
     w.fold_now().await?;
 
-    let run = Job::new();
+    let run = TestRun::new();
     let id = w.report_with(run, Running, by("b")).await?.id;
     let stop = w.send_progress(run, 1, json!({ "usage": usage("estimated", 10.0) })).await?.stop.unwrap();
     assert!(message_of(stop).contains("\"each\" of user b is used up"));
@@ -192,7 +192,7 @@ pub(super) async fn a_budget_per_user_stops_runs_and_raises_events_for_each_user
 }
 
 /// Checks that each budget has counted what spend answers for the budget's period and labels.
-async fn assert_budgets_match_spend(w: &World, step: u32) -> Checked {
+async fn assert_budgets_match_spend(w: &World, step: u32) -> CaseResult {
     for status in w.budgets(&w.project).await? {
         let mut query = SpendQuery::new(GroupBy::Model).since(status.period_start);
         for (key, value) in status.budget.labels.iter() {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Error,
     Refusal::*,
@@ -16,9 +16,9 @@ use crate::{
     value::{State::*, *},
 };
 
-pub(super) async fn a_command_comes_with_each_heartbeat_until_it_is_answered(w: World) -> Checked {
+pub(super) async fn a_command_comes_with_each_heartbeat_until_it_is_answered(w: World) -> CaseResult {
     w.heartbeat().await?;
-    let run = Job::new();
+    let run = TestRun::new();
     let id = w.report_with(run, Running, json!({ "workKind": "fix", "ruleId": "fix-on-red" })).await?.id;
     let stop = w.send_control(id, Stop).await?;
     assert_eq!(
@@ -57,18 +57,18 @@ pub(super) async fn a_command_comes_with_each_heartbeat_until_it_is_answered(w: 
         assert_eq!(settled.state, CommandState::Refused);
     }
     assert_eq!(w.heartbeat().await?.commands, [later]);
-    assert_like!(w.shown(id).await?, {
+    assert_like!(w.run_json(id).await?, {
         "pendingCommand": null,
         "commands": [{ "state": "refused", "reason": "it has ended", "requestedAt": at(0), "settledAt": at(5) }],
     });
     Ok(())
 }
 
-pub(super) async fn a_command_is_cancelled_or_expires_and_so_frees_its_run(w: World) -> Checked {
+pub(super) async fn a_command_is_cancelled_or_expires_and_so_frees_its_run(w: World) -> CaseResult {
     w.heartbeat().await?;
     // A lifetime of 0 reads as the default of 15 minutes.
     w.upkeep().update_flags(|flags| flags.command_ttl_minutes = 0).await?;
-    let id = w.report_with(Job::new(), Failed, json!({ "sessionId": SessionId::random() })).await?.id;
+    let id = w.report_with(TestRun::new(), Failed, json!({ "sessionId": SessionId::random() })).await?.id;
     assert_fails!(w.cancel_command(&w.project, id).await, Error::Refused(NothingWaits));
 
     w.send_control(id, Resume).await?;
@@ -87,7 +87,7 @@ pub(super) async fn a_command_is_cancelled_or_expires_and_so_frees_its_run(w: Wo
     assert_eq!(w.expire_commands().await?, 0);
 
     w.send_control(id, Resume).await?;
-    assert_like!(w.shown(id).await?["commands"], [
+    assert_like!(w.run_json(id).await?["commands"], [
         { "state": "cancelled", "settledAt": at(0) },
         { "state": "expired", "settledAt": at(900) },
         { "state": "pending", "kind": "resume-run" },
@@ -95,9 +95,9 @@ pub(super) async fn a_command_is_cancelled_or_expires_and_so_frees_its_run(w: Wo
     Ok(())
 }
 
-pub(super) async fn a_control_that_does_not_apply_names_the_first_reason(w: World) -> Checked {
-    let command = w.report_with(Job::new(), Failed, json!({ "kind": "command" })).await?.id;
-    let running_command = w.report_with(Job::new(), Running, json!({ "kind": "command" })).await?.id;
+pub(super) async fn a_control_that_does_not_apply_names_the_first_reason(w: World) -> CaseResult {
+    let command = w.report_with(TestRun::new(), Failed, json!({ "kind": "command" })).await?.id;
+    let running_command = w.report_with(TestRun::new(), Running, json!({ "kind": "command" })).await?.id;
     let (run, worker) = w.new_run(Running).await?;
     let interactive = w.report_interactive(run, json!({})).await?.id;
     let held = w.report_with(run.successor(), Failed, json!({ "sessionId": run.session })).await?.id;
@@ -136,7 +136,7 @@ pub(super) async fn a_control_that_does_not_apply_names_the_first_reason(w: Worl
     Ok(())
 }
 
-pub(super) async fn a_pause_reaches_the_bridge_and_never_expires(w: World) -> Checked {
+pub(super) async fn a_pause_reaches_the_bridge_and_never_expires(w: World) -> CaseResult {
     let pause = async || w.pause_bridge(&w.project, w.bridge).await;
     let unpause = async || w.unpause_bridge(&w.project, w.bridge).await;
     assert_fails!(unpause().await, Error::Refused(BridgeNotConnected));
@@ -149,7 +149,7 @@ pub(super) async fn a_pause_reaches_the_bridge_and_never_expires(w: World) -> Ch
 
     pause().await?;
     w.clock.advance_seconds(400 * DAY);
-    w.purge().await?;
+    w.sweep().await?;
     assert!(w.heartbeat_with(json!({ "capabilities": [] })).await?.paused);
 
     let (_, id) = w.new_run(Queued).await?;
@@ -163,7 +163,7 @@ pub(super) async fn a_pause_reaches_the_bridge_and_never_expires(w: World) -> Ch
     Ok(())
 }
 
-pub(super) async fn a_card_has_one_hold_and_holds_are_listed_oldest_first(w: World) -> Checked {
+pub(super) async fn a_card_has_one_hold_and_holds_are_listed_oldest_first(w: World) -> CaseResult {
     let other = w.other_project();
     let [first, in_other_project, last] = std::array::from_fn(|_| SubjectId::random());
     assert!(w.hold(first).await?);
@@ -188,7 +188,7 @@ pub(super) async fn a_card_has_one_hold_and_holds_are_listed_oldest_first(w: Wor
     Ok(())
 }
 
-pub(super) async fn a_run_can_be_resumed_again_only_if_no_resume_of_it_has_started(w: World) -> Checked {
+pub(super) async fn a_run_can_be_resumed_again_only_if_no_resume_of_it_has_started(w: World) -> CaseResult {
     w.heartbeat().await?;
     let (run, id) = w.new_run(Running).await?;
     w.report(run, Failed).await?;
@@ -202,7 +202,7 @@ pub(super) async fn a_run_can_be_resumed_again_only_if_no_resume_of_it_has_start
 
     // A resume has started if it has a start or an outcome, even without the other.
     for (state, started_at) in [(Stopped, Some(at(0))), (Failed, None)] {
-        let run = Job::new();
+        let run = TestRun::new();
         let id = w.report_with(run, Failed, json!({ "sessionId": run.session })).await?.id;
         w.report_with(run.successor(), state, json!({ "continues": run.key, "startedAt": started_at })).await?;
         assert_fails!(w.send_control(id, Resume).await, Error::Refused(AlreadyResumed));
@@ -210,15 +210,15 @@ pub(super) async fn a_run_can_be_resumed_again_only_if_no_resume_of_it_has_start
     Ok(())
 }
 
-pub(super) async fn a_command_names_the_harness_the_account_and_the_model_of_its_run(w: World) -> Checked {
+pub(super) async fn a_command_names_the_harness_the_account_and_the_model_of_its_run(w: World) -> CaseResult {
     w.heartbeat().await?;
     let harness = json!({ "harness": "codex", "account": "work", "model": "gpt" });
-    let id = w.report_with(Job::new(), Running, harness).await?.id;
+    let id = w.report_with(TestRun::new(), Running, harness).await?.id;
     assert_like!(w.send_control(id, Stop).await?, { "harness": "codex", "account": "work", "runModel": "gpt" });
     Ok(())
 }
 
-pub(super) async fn the_bridge_of_a_former_owner_gets_no_commands(w: World) -> Checked {
+pub(super) async fn the_bridge_of_a_former_owner_gets_no_commands(w: World) -> CaseResult {
     let new_owner = w.transfer_project();
     w.heartbeat().await?;
     let (run, failed) = w.new_run(Running).await?;
@@ -237,7 +237,7 @@ pub(super) async fn the_bridge_of_a_former_owner_gets_no_commands(w: World) -> C
     Ok(())
 }
 
-async fn available_controls(w: &World, id: RunId) -> Checked<Vec<Control>> {
+async fn available_controls(w: &World, id: RunId) -> CaseResult<Vec<Control>> {
     let run = w.run(&w.project, id).await?;
     Ok(w.available_controls(&w.project, &run).await?)
 }

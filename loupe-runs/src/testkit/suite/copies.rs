@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::TryStreamExt;
 use serde_json::Value;
 
-use super::{Checked, instrumented_store::InstrumentedStore, specimens::fill_every_table, world::*};
+use super::{CaseResult, instrumented_store::InstrumentedStore, specimens::fill_every_table, world::*};
 use crate::{
     Error,
     record::Record,
@@ -13,16 +13,16 @@ use crate::{
     value::State::*,
 };
 
-pub(super) async fn the_export_has_eleven_files_of_one_account(w: World) -> Checked {
+pub(super) async fn the_export_has_eleven_files_of_one_account(w: World) -> CaseResult {
     fill_every_table(&w).await?;
     let stranger = w.other_account();
-    let empty_export = stranger.exported().await?;
+    let empty_export = stranger.export_json().await?;
     assert_eq!(empty_export.as_object().unwrap().values().map(row_count).collect::<Vec<_>>(), [0; 11]);
 
     stranger.heartbeat().await?;
     stranger.new_run(Failed).await?;
 
-    let export = w.exported().await?;
+    let export = w.export_json().await?;
     for (file, rows, columns) in [
         ("worker_runs.json", 4, 42),
         ("worker_run_usage.json", 2, 12),
@@ -50,8 +50,8 @@ pub(super) async fn the_export_has_eleven_files_of_one_account(w: World) -> Chec
     Ok(())
 }
 
-pub(super) async fn the_files_of_an_export_are_of_one_moment(w: World) -> Checked {
-    w.ran(Job::new(), (0, 9), costing(1.0)).await?;
+pub(super) async fn the_files_of_an_export_are_of_one_moment(w: World) -> CaseResult {
+    w.report_success(TestRun::new(), (0, 9), costing(1.0)).await?;
     let mut undisturbed = w.export(w.project.owner, vec![w.project.clone()]);
     let mut expected_parts = Vec::new();
     while let Some(part) = undisturbed.next_part().await? {
@@ -62,13 +62,13 @@ pub(super) async fn the_files_of_an_export_are_of_one_moment(w: World) -> Checke
     let mut export = w.export(w.project.owner, vec![w.project.clone()]);
     for part in expected_parts {
         assert_eq!(export.next_part().await?, Some(part));
-        w.rival().ran(Job::new(), (0, 9), costing(1.0)).await?;
+        w.rival().report_success(TestRun::new(), (0, 9), costing(1.0)).await?;
     }
     assert_eq!(export.next_part().await?, None);
     Ok(())
 }
 
-pub(super) async fn a_copy_in_and_out_again_changes_nothing(w: World) -> Checked {
+pub(super) async fn a_copy_in_and_out_again_changes_nothing(w: World) -> CaseResult {
     let source = Arc::new(MemoryStore::new());
     let original = w.on_store(Arc::clone(&source));
     let deleted = w.other_project();
@@ -76,7 +76,7 @@ pub(super) async fn a_copy_in_and_out_again_changes_nothing(w: World) -> Checked
     let (run, _) = original.new_run(Failed).await?;
     original.send_calls(run, calls(1..=200)).await?;
     original.delete_project(deleted.project.id).await?;
-    let export = original.exported().await?;
+    let export = original.export_json().await?;
 
     // The records go into the store under test, which must be empty for that.
     let count = store::copy(&source, &w.store, |_| ()).await?;
@@ -94,7 +94,7 @@ pub(super) async fn a_copy_in_and_out_again_changes_nothing(w: World) -> Checked
 
     for copy in [w.clone(), w.on_store(copied), w.on_store(restored)] {
         assert_eq!(records_and_sequences(&copy).await?, records_and_sequences(&original).await?);
-        assert_eq!(copy.exported().await?, export);
+        assert_eq!(copy.export_json().await?, export);
     }
 
     // In the copy, a new run comes after all others, and the deleted project stays deleted.
@@ -104,7 +104,7 @@ pub(super) async fn a_copy_in_and_out_again_changes_nothing(w: World) -> Checked
     Ok(())
 }
 
-pub(super) async fn a_copy_of_a_store_has_another_id(w: World) -> Checked {
+pub(super) async fn a_copy_of_a_store_has_another_id(w: World) -> CaseResult {
     let first = w.upkeep().store_id().await?;
     let again = w.rival().upkeep().store_id().await?;
     assert!(first.is_new);
@@ -117,7 +117,7 @@ pub(super) async fn a_copy_of_a_store_has_another_id(w: World) -> Checked {
     Ok(())
 }
 
-pub(super) async fn an_unfinished_copy_is_marked_and_can_be_neither_checked_nor_copied(w: World) -> Checked {
+pub(super) async fn an_unfinished_copy_is_marked_and_can_be_neither_checked_nor_copied(w: World) -> CaseResult {
     fill_every_table(&w).await?;
     let target = InstrumentedStore::new(Arc::new(MemoryStore::new()));
     target.crash_after(4);
@@ -134,6 +134,6 @@ fn row_count(file: &Value) -> usize {
 }
 
 /// What a copy must keep of each record. Its version may differ.
-async fn records_and_sequences(w: &World) -> Checked<Vec<(Record, i64)>> {
-    Ok(w.contents().await?.into_iter().map(|stored| (stored.record, stored.sequence)).collect())
+async fn records_and_sequences(w: &World) -> CaseResult<Vec<(Record, i64)>> {
+    Ok(w.all_records().await?.into_iter().map(|stored| (stored.record, stored.sequence)).collect())
 }

@@ -4,7 +4,7 @@
 
 use uuid::Uuid;
 
-use super::{Checked, failure::broken_duty, world::at};
+use super::{CaseResult, failure::broken_duty, world::at};
 use crate::{
     record::{Content, Pin, Record},
     store::{ChangeSet, Commit, Guard, Key, Store, Stored, Write},
@@ -50,7 +50,7 @@ pub(super) fn pin(project: ProjectId, experiment: &str, card: u128, updated_at: 
 }
 
 /// Reads the counter `id`, which may be absent.
-pub(super) async fn read(store: &dyn Store, id: u128) -> Checked<Reading> {
+pub(super) async fn read(store: &dyn Store, id: u128) -> CaseResult<Reading> {
     match store.get(&[key(id)]).await?.pop().flatten() {
         Some(stored) => {
             Ok(Reading { count: count_of(&stored), guard: Guard { key: key(id), version: Some(stored.version) } })
@@ -60,13 +60,13 @@ pub(super) async fn read(store: &dyn Store, id: u128) -> Checked<Reading> {
 }
 
 /// Reads the counter `id` with its version and sequence. It must have been written.
-pub(super) async fn read_stored(store: &dyn Store, id: u128) -> Checked<Stored> {
+pub(super) async fn read_stored(store: &dyn Store, id: u128) -> CaseResult<Stored> {
     let found = store.get(&[key(id)]).await?.pop().flatten();
     found.ok_or_else(|| broken_duty("`get` must find a record that a commit has written"))
 }
 
 /// Adds 1 to several counters in one commit, and tries again after each conflict.
-pub(super) async fn increment(store: &dyn Store, ids: &[u128]) -> Checked {
+pub(super) async fn increment(store: &dyn Store, ids: &[u128]) -> CaseResult {
     for _attempt in 0..10_000 {
         let mut changes = ChangeSet::default();
         for &id in ids {
@@ -84,12 +84,12 @@ pub(super) async fn increment(store: &dyn Store, ids: &[u128]) -> Checked {
 }
 
 /// Commits `writes` with no guards.
-pub(super) async fn write(store: &dyn Store, writes: impl IntoIterator<Item = Write>) -> Checked {
+pub(super) async fn write(store: &dyn Store, writes: impl IntoIterator<Item = Write>) -> CaseResult {
     apply(store, ChangeSet::new(Vec::new(), writes.into_iter().collect())).await
 }
 
 /// Commits a change set whose guards hold, and tries again after a needless conflict.
-pub(super) async fn apply(store: &dyn Store, changes: ChangeSet) -> Checked {
+pub(super) async fn apply(store: &dyn Store, changes: ChangeSet) -> CaseResult {
     for _attempt in 0..20 {
         if store.commit(changes.clone()).await? == Commit::Applied {
             return Ok(());

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Checked, specimens::fill_every_table, world::*};
+use super::{CaseResult, specimens::fill_every_table, world::*};
 use crate::{
     Error, Project, Refusal,
     record::{Actor, HoldRequest, Kind},
@@ -10,7 +10,7 @@ use crate::{
     value::{State::*, SubjectId},
 };
 
-pub(super) async fn a_deleted_run_leaves_its_cost_and_none_of_its_words(w: World) -> Checked {
+pub(super) async fn a_deleted_run_leaves_its_cost_and_none_of_its_words(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
     assert_fails!(w.delete_run(&w.project, id).await, Error::Refused(Refusal::CannotDelete));
 
@@ -32,16 +32,16 @@ pub(super) async fn a_deleted_run_leaves_its_cost_and_none_of_its_words(w: World
     }
     w.upkeep().finish_deletions().await?;
     assert!(!w.report_with(run, Failed, leak).await?.is_new);
-    assert_like!(w.spent().await?, { "runs": 1, "costMicroUsd": 2_000_000 });
+    assert_like!(w.total_spend().await?, { "runs": 1, "costMicroUsd": 2_000_000 });
     assert!(!w.store_may_contain("hunter22").await?);
     assert_fails!(w.delete_run(&w.project, id).await, Error::RunNotFound);
     Ok(())
 }
 
-pub(super) async fn deleting_a_swept_run_drops_its_labels(w: World) -> Checked {
-    let id = w.ran(Job::new(), (0, 60), json!({ "labels": { "a": "hunter22" } })).await?;
+pub(super) async fn deleting_a_swept_run_drops_its_labels(w: World) -> CaseResult {
+    let id = w.report_success(TestRun::new(), (0, 60), json!({ "labels": { "a": "hunter22" } })).await?;
     w.clock.advance_seconds(200 * DAY);
-    assert_eq!(w.purge().await?, 1);
+    assert_eq!(w.sweep().await?, 1);
     assert!(w.store_may_contain("hunter22").await?);
 
     w.delete_run(&w.project, id).await?;
@@ -49,9 +49,9 @@ pub(super) async fn deleting_a_swept_run_drops_its_labels(w: World) -> Checked {
     Ok(())
 }
 
-pub(super) async fn a_deletion_by_the_key_that_was_cut_short_is_finished_by_its_retry(w: World) -> Checked {
-    let run = Job::new();
-    w.ran(run, (0, 60), json!({ "title": "hunter2" })).await?;
+pub(super) async fn a_deletion_by_the_key_that_was_cut_short_is_finished_by_its_retry(w: World) -> CaseResult {
+    let run = TestRun::new();
+    w.report_success(run, (0, 60), json!({ "title": "hunter2" })).await?;
     w.fold_now().await?;
     w.store.crash_after(1);
     assert!(w.delete_run(&w.project, run.key).await.is_err());
@@ -62,17 +62,17 @@ pub(super) async fn a_deletion_by_the_key_that_was_cut_short_is_finished_by_its_
     Ok(())
 }
 
-pub(super) async fn a_deleted_project_leaves_nothing_and_stays_deleted(w: World) -> Checked {
+pub(super) async fn a_deleted_project_leaves_nothing_and_stays_deleted(w: World) -> CaseResult {
     let neighbour = w.other_project();
     fill_every_table(&w).await?;
     neighbour.new_run(Failed).await?;
     neighbour.hold(SubjectId::random()).await?;
-    let mut other_records = w.contents().await?;
+    let mut other_records = w.all_records().await?;
     other_records.retain(|stored| !belongs_to(stored, &w.project));
     w.delete_project(w.project.id).await?;
 
     let w = w.rival();
-    let run = Job::new();
+    let run = TestRun::new();
     assert_fails!(w.report(run, Queued).await, Error::ProjectDeleted);
     assert_fails!(w.report_interactive(run, json!({})).await, Error::ProjectDeleted);
     assert_fails!(w.send_calls(run, calls([1])).await, Error::ProjectDeleted);
@@ -86,7 +86,7 @@ pub(super) async fn a_deleted_project_leaves_nothing_and_stays_deleted(w: World)
     Ok(())
 }
 
-pub(super) async fn a_deleted_account_loses_its_bridges_and_is_named_on_no_hold(w: World) -> Checked {
+pub(super) async fn a_deleted_account_loses_its_bridges_and_is_named_on_no_hold(w: World) -> CaseResult {
     let other = w.other_account();
     let hold_by_owner = || HoldRequest::new(w.project.owner, Actor::Human);
     fill_every_table(&w).await?;
@@ -99,7 +99,7 @@ pub(super) async fn a_deleted_account_loses_its_bridges_and_is_named_on_no_hold(
     assert!(!w.upkeep().is_account_deleted(other.project.owner).await?);
     assert_fails!(w.hold_card(&other.project, SubjectId::random(), hold_by_owner()).await, Error::AccountDeleted);
     assert_fails!(w.other_project().new_run(Queued).await, Error::ProjectDeleted);
-    assert_like!(other.exported().await?, {
+    assert_like!(other.export_json().await?, {
         "bridge_card_holds.json": [{ "heldBy": null }],
         "bridges.json": [{ "live": true }],
     });
@@ -112,9 +112,9 @@ pub(super) async fn a_deleted_account_loses_its_bridges_and_is_named_on_no_hold(
     Ok(())
 }
 
-pub(super) async fn a_deletion_that_a_crash_cuts_short_is_finished_by_the_sweep(w: World) -> Checked {
+pub(super) async fn a_deletion_that_a_crash_cuts_short_is_finished_by_the_sweep(w: World) -> CaseResult {
     w.enable_host_sampling().await?;
-    let before = w.contents().await?;
+    let before = w.all_records().await?;
     // Each deletion crashes one commit later than the one before, until a deletion gets through.
     for commits in 1.. {
         let doomed = w.other_account();
@@ -126,7 +126,7 @@ pub(super) async fn a_deletion_that_a_crash_cuts_short_is_finished_by_the_sweep(
         let finished = w.delete_account(doomed.project.owner, &[doomed.project.id]).await.is_ok();
         w.store.recover();
         assert_fails!(doomed.report(run, Queued).await, Error::ProjectDeleted);
-        w.rival().purge().await?;
+        w.rival().sweep().await?;
         assert_eq!(w.records_without_tombstones().await?, before);
         assert_eq!(w.upkeep().finish_deletions().await?, 0);
         if finished {
@@ -137,7 +137,7 @@ pub(super) async fn a_deletion_that_a_crash_cuts_short_is_finished_by_the_sweep(
     Ok(())
 }
 
-pub(super) async fn the_store_knows_whose_projects_it_holds_also_after_the_sweep(w: World) -> Checked {
+pub(super) async fn the_store_knows_whose_projects_it_holds_also_after_the_sweep(w: World) -> CaseResult {
     let swept = w.other_project();
     let live = w.other_project();
     let other = w.other_account();
@@ -145,7 +145,7 @@ pub(super) async fn the_store_knows_whose_projects_it_holds_also_after_the_sweep
         world.new_run(Failed).await?;
     }
     w.clock.advance_seconds(200 * DAY);
-    w.purge().await?;
+    w.sweep().await?;
     let new_owner = w.transfer_project();
     for world in [&live, &other, &new_owner] {
         world.new_run(Failed).await?;

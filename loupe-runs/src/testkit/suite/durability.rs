@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Checked,
+    CaseResult,
     counters::{counter, key, read, read_stored, write},
     failure::{broken_duty, duty},
     specimens::specimens,
@@ -22,7 +22,7 @@ const SECRET_IN_BASE64: &[u8] = b"c2VjcmV0";
 /// The data of the store under test.
 type Data = Arc<dyn DurableFixture>;
 
-pub(super) async fn an_acknowledged_commit_outlives_a_kill(data: Data) -> Checked {
+pub(super) async fn an_acknowledged_commit_outlives_a_kill(data: Data) -> CaseResult {
     let store = open(&data).await?;
     write(&*store, [Put(counter(1, 1)), Put(counter(2, 1))]).await?;
     write(&*store, [Put(counter(1, 2)), Delete(key(2))]).await?;
@@ -36,7 +36,7 @@ pub(super) async fn an_acknowledged_commit_outlives_a_kill(data: Data) -> Checke
     Ok(())
 }
 
-pub(super) async fn every_record_and_its_numbers_outlive_the_store(data: Data) -> Checked {
+pub(super) async fn every_record_and_its_numbers_outlive_the_store(data: Data) -> CaseResult {
     let store = open(&data).await?;
     let records: Vec<_> = specimens().await?.into_iter().map(|stored| stored.record).collect();
     let keys: Vec<_> = records.iter().map(Record::key).collect();
@@ -60,7 +60,7 @@ pub(super) async fn every_record_and_its_numbers_outlive_the_store(data: Data) -
     Ok(())
 }
 
-pub(super) async fn data_of_a_newer_format_is_refused_and_left_as_it_is(data: Data) -> Checked {
+pub(super) async fn data_of_a_newer_format_is_refused_and_left_as_it_is(data: Data) -> CaseResult {
     write(&*open(&data).await?, [Put(counter(1, 7))]).await?;
     data.set_format(FORMAT + 1).await;
     for _ in 0..2 {
@@ -72,7 +72,7 @@ pub(super) async fn data_of_a_newer_format_is_refused_and_left_as_it_is(data: Da
     Ok(())
 }
 
-pub(super) async fn the_target_of_an_unfinished_copy_never_answers(data: Data) -> Checked {
+pub(super) async fn the_target_of_an_unfinished_copy_never_answers(data: Data) -> CaseResult {
     write(&*open(&data).await?, [Put(Mark::Copying.into_record())]).await?;
     // The store may refuse it as it opens. Otherwise the service does.
     if let Ok(store) = data.open().await {
@@ -82,7 +82,7 @@ pub(super) async fn the_target_of_an_unfinished_copy_never_answers(data: Data) -
     Ok(())
 }
 
-pub(super) async fn a_damaged_record_is_named_in_every_index_and_can_be_deleted(data: Data) -> Checked {
+pub(super) async fn a_damaged_record_is_named_in_every_index_and_can_be_deleted(data: Data) -> CaseResult {
     let store = open(&data).await?;
     write(&*store, [Put(counter(1, 1)), Put(counter(2, 2))]).await?;
     let damaged = read_stored(&*store, 1).await?;
@@ -122,7 +122,7 @@ pub(super) async fn a_damaged_record_is_named_in_every_index_and_can_be_deleted(
     Ok(())
 }
 
-pub(super) async fn what_was_deleted_or_replaced_is_erased_from_the_files(data: Data) -> Checked {
+pub(super) async fn what_was_deleted_or_replaced_is_erased_from_the_files(data: Data) -> CaseResult {
     let store = open(&data).await?;
     let deleted = chunk(1, SECRET.repeat(5000));
     let replaced = chunk(2, SECRET.repeat(5000));
@@ -154,7 +154,7 @@ pub(super) async fn what_was_deleted_or_replaced_is_erased_from_the_files(data: 
     Ok(())
 }
 
-async fn open(data: &Data) -> Checked<Arc<dyn Store>> {
+async fn open(data: &Data) -> CaseResult<Arc<dyn Store>> {
     data.open().await.map_err(|refusal| broken_duty(format!("a store must open its own sound data: {refusal}")))
 }
 

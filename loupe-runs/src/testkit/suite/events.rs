@@ -9,16 +9,16 @@ use futures_util::future::select;
 use serde_json::json;
 use tokio::sync::Notify;
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Delivery, Runs,
     record::{Actor, Control, EventType, HoldRequest},
     value::{State::*, *},
 };
 
-pub(super) async fn each_cause_raises_its_event_once_and_in_order(w: World) -> Checked {
+pub(super) async fn each_cause_raises_its_event_once_and_in_order(w: World) -> CaseResult {
     w.heartbeat().await?;
-    let run = Job::new();
+    let run = TestRun::new();
     let work_request = WorkRequestId::random();
     let fix = json!({ "workKind": "fix", "workRequestId": work_request });
     let id = w.report_with(run, Running, fix.clone()).await?.id;
@@ -30,7 +30,7 @@ pub(super) async fn each_cause_raises_its_event_once_and_in_order(w: World) -> C
         w.report_with(run, state, fix.clone()).await?;
     }
     assert_eq!(w.upkeep().oldest_undelivered_event().await?, Some(at(0)));
-    assert_like!(w.events().await?, [
+    assert_like!(w.take_events().await?, [
         {
             "type": "worker_run.fix_opened", "projectId": w.project.id, "runId": id,
             "cardId": run.card, "workRequestId": work_request,
@@ -52,8 +52,8 @@ pub(super) async fn each_cause_raises_its_event_once_and_in_order(w: World) -> C
         w.release_card(&w.project, run.card, Actor::Agent).await?;
     }
     w.report_interactive(run, json!({ "workKind": "fix" })).await?;
-    w.report_with(Job::new(), Queued, with(fix, json!({ "subjectType": "release", "cardNumber": null }))).await?;
-    assert_like!(w.events().await?, [
+    w.report_with(TestRun::new(), Queued, with(fix, json!({ "subjectType": "release", "cardNumber": null }))).await?;
+    assert_like!(w.take_events().await?, [
         { "type": "board.card_held", "subject": { "type": "card", "id": run.card }, "actor": "human" },
         { "type": "board.card_released", "actor": "agent" },
     ]);
@@ -61,16 +61,16 @@ pub(super) async fn each_cause_raises_its_event_once_and_in_order(w: World) -> C
     Ok(())
 }
 
-pub(super) async fn only_the_wanted_types_are_written(w: World) -> Checked {
+pub(super) async fn only_the_wanted_types_are_written(w: World) -> CaseResult {
     let card = SubjectId::random();
     let only_releases = Runs::new(w.replica.clone()).with_clock(w.clock.clone()).with_events([EventType::CardReleased]);
     only_releases.hold_card(&w.project, card, HoldRequest::new(w.project.owner, Actor::Human)).await?;
     only_releases.release_card(&w.project, card, Actor::Human).await?;
-    assert_like!(w.events().await?, [{ "type": "board.card_released" }]);
+    assert_like!(w.take_events().await?, [{ "type": "board.card_released" }]);
     Ok(())
 }
 
-pub(super) async fn a_failing_event_is_kept_and_holds_up_only_its_own_card(w: World) -> Checked {
+pub(super) async fn a_failing_event_is_kept_and_holds_up_only_its_own_card(w: World) -> CaseResult {
     let card = SubjectId::random();
     w.hold(card).await?;
     w.release_card(&w.project, card, Actor::Human).await?;
@@ -100,11 +100,11 @@ pub(super) async fn a_failing_event_is_kept_and_holds_up_only_its_own_card(w: Wo
     assert_eq!(ids.len(), 1);
 
     w.clock.advance_seconds(5);
-    assert_like!(w.events().await?, [{ "id": ids[0] }, { "type": "board.card_released" }]);
+    assert_like!(w.take_events().await?, [{ "id": ids[0] }, { "type": "board.card_released" }]);
     Ok(())
 }
 
-pub(super) async fn the_event_of_a_replica_that_died_is_offered_again_after_its_lease(w: World) -> Checked {
+pub(super) async fn the_event_of_a_replica_that_died_is_offered_again_after_its_lease(w: World) -> CaseResult {
     let (run, _) = w.new_run(Running).await?;
     w.send_inventory(&[]).await?;
     w.report(run, Failed).await?;
@@ -118,20 +118,20 @@ pub(super) async fn the_event_of_a_replica_that_died_is_offered_again_after_its_
     select(Box::pin(stuck), Box::pin(handler_was_called.notified())).await;
 
     w.clock.advance_seconds(59);
-    assert_like!(w.rival().events().await?, []);
+    assert_like!(w.rival().take_events().await?, []);
 
     w.clock.advance_seconds(1);
-    assert_like!(w.rival().events().await?, [{ "state": "lost" }, { "state": "failed" }]);
+    assert_like!(w.rival().take_events().await?, [{ "state": "lost" }, { "state": "failed" }]);
     Ok(())
 }
 
-pub(super) async fn a_retry_does_not_wait_for_a_clock_that_was_set_back(w: World) -> Checked {
+pub(super) async fn a_retry_does_not_wait_for_a_clock_that_was_set_back(w: World) -> CaseResult {
     w.new_run(Failed).await?;
     // The event fails so often that its next try has to wait.
     while w.deliver_events(|_| ready(Err("it is down"))).await?.failed > 0 {}
-    assert_like!(w.events().await?, []);
+    assert_like!(w.take_events().await?, []);
 
     w.clock.advance_seconds(-3600);
-    assert!(!w.events().await?.is_empty());
+    assert!(!w.take_events().await?.is_empty());
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::{fmt, panic::Location};
 
 /// The result of a case, or of a step of one.
-pub(crate) type Checked<T = ()> = Result<T, Failure>;
+pub(crate) type CaseResult<T = ()> = Result<T, Failure>;
 
 pub(crate) enum Failure {
     /// The store has broken the duty that this sentence states.

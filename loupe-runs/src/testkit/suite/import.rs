@@ -3,7 +3,7 @@
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Error, Result,
     answer::Imported,
@@ -13,7 +13,7 @@ use crate::{
 
 const HOUR: i64 = 3600;
 
-pub(super) async fn each_run_of_a_batch_has_its_own_answer(w: World) -> Checked {
+pub(super) async fn each_run_of_a_batch_has_its_own_answer(w: World) -> CaseResult {
     let mut runs: Vec<_> = (0..150).map(|_| failed_run(RunKey::random(), DAY, spending("reported", 1))).collect();
     runs[1] = runs[0].clone();
     runs[2]["state"] = json!("queued");
@@ -31,7 +31,7 @@ pub(super) async fn each_run_of_a_batch_has_its_own_answer(w: World) -> Checked 
     Ok(())
 }
 
-pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sweep(w: World) -> Checked {
+pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sweep(w: World) -> CaseResult {
     let key = RunKey::random();
     let run = |source, tokens| failed_run(key, DAY, spending(source, tokens));
     let grown = with(run("estimated", 3), json!({ "state": "succeeded", "exitCode": 0 }));
@@ -48,12 +48,12 @@ pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sw
     let titled = with(run("reported", 1), json!({ "title": "Fix it" }));
     let answers = w.send_import_batch(std::slice::from_ref(&titled)).await?;
     let [Imported::Revised { id }] = answers[..] else { panic!("a title is news") };
-    assert_like!(w.shown(id).await?, { "state": "succeeded", "title": "Fix it" });
+    assert_like!(w.run_json(id).await?, { "state": "succeeded", "title": "Fix it" });
     assert_eq!(w.history(id).await?, [Failed, Succeeded]);
     assert_eq!(total_dollars(&w).await?, 3.0);
 
     w.clock.advance_seconds(400 * DAY);
-    assert_eq!(w.purge().await?, 1);
+    assert_eq!(w.sweep().await?, 1);
     assert_eq!(w.result_of_importing(titled).await?, "known");
     assert_eq!(total_dollars(&w).await?, 3.0);
 
@@ -65,12 +65,12 @@ pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sw
     Ok(())
 }
 
-pub(super) async fn runs_that_ended_over_an_hour_ago_raise_no_event_and_need_no_attention(w: World) -> Checked {
+pub(super) async fn runs_that_ended_over_an_hour_ago_raise_no_event_and_need_no_attention(w: World) -> CaseResult {
     let old_and_recent = [HOUR + 1, HOUR].map(|age| failed_run(RunKey::random(), age, json!({})));
     let answers = w.send_import_batch(&old_and_recent).await?;
     let [_, Imported::Created { id: recent }] = answers[..] else { panic!("both are new") };
     assert_eq!(w.runs_needing_attention().await?, [recent]);
-    assert_eq!(w.events().await?.len(), 1);
+    assert_eq!(w.take_events().await?.len(), 1);
 
     // The same holds where only a later import knows that the runs have failed.
     let old_key = RunKey::random();
@@ -88,16 +88,16 @@ pub(super) async fn runs_that_ended_over_an_hour_ago_raise_no_event_and_need_no_
     Ok(())
 }
 
-pub(super) async fn a_run_that_a_bridge_has_recorded_counts_once_whichever_comes_first(w: World) -> Checked {
+pub(super) async fn a_run_that_a_bridge_has_recorded_counts_once_whichever_comes_first(w: World) -> CaseResult {
     let [swept, early, late] = std::array::from_fn(|_| RunKey::random());
     let imported = |key| failed_run(key, DAY, spending("reported", 1));
     w.send_import_batch(&[imported(swept)]).await?;
     w.clock.advance_seconds(400 * DAY);
-    w.purge().await?;
+    w.sweep().await?;
     w.send_import_batch(&[imported(early)]).await?;
 
     // The bridge's run covers all three, of which the last is not yet imported.
-    let recorded = Job::new();
+    let recorded = TestRun::new();
     let covers = CoverReport::new(w.bridge, vec![swept, early, late, late]);
     assert_fails!(w.reports().covers(&w.project, recorded.key, &covers).await, Error::RunNotFound);
 
@@ -108,13 +108,13 @@ pub(super) async fn a_run_that_a_bridge_has_recorded_counts_once_whichever_comes
         assert_eq!(w.send_import_batch(&[swept, early, late].map(imported)).await?, vec![Imported::Covered { id }; 3]);
         assert_eq!(total_dollars(&w).await?, 3.0);
         w.clock.advance_seconds(400 * DAY);
-        w.purge().await?;
+        w.sweep().await?;
     }
     assert_eq!(w.other_project().result_of_importing(imported(late)).await?, "created");
     Ok(())
 }
 
-pub(super) async fn two_imports_at_once_make_one_run(w: World) -> Checked {
+pub(super) async fn two_imports_at_once_make_one_run(w: World) -> CaseResult {
     let run = failed_run(RunKey::random(), DAY, spending("reported", 1));
     let (slow, fast) = w.race(w.result_of_importing(run.clone()), w.rival().result_of_importing(run)).await;
     assert_eq!(slow?, "known");
@@ -123,7 +123,7 @@ pub(super) async fn two_imports_at_once_make_one_run(w: World) -> Checked {
     Ok(())
 }
 
-pub(super) async fn nobody_changes_the_import_of_another_stamp(mut w: World) -> Checked {
+pub(super) async fn nobody_changes_the_import_of_another_stamp(mut w: World) -> CaseResult {
     let key = RunKey::random();
     w.project.stamp = serde_json::from_value(json!({ "user": "first" }))?;
     w.send_import_batch(&[failed_run(key, DAY, spending("reported", 1))]).await?;
@@ -132,14 +132,14 @@ pub(super) async fn nobody_changes_the_import_of_another_stamp(mut w: World) -> 
     assert_eq!(w.result_of_importing(failed_run(key, DAY, spending("reported", 9))).await?, "known");
 
     // Nor does a run with the other stamp cover it.
-    let recorded = Job::new();
+    let recorded = TestRun::new();
     w.report_with(recorded, Succeeded, spending("reported", 3)).await?;
     w.reports().covers(&w.project, recorded.key, &CoverReport::new(w.bridge, vec![key])).await?;
     assert_eq!(total_dollars(&w).await?, 4.0);
     Ok(())
 }
 
-pub(super) async fn a_newer_reader_corrects_an_import_unless_it_has_read_less(w: World) -> Checked {
+pub(super) async fn a_newer_reader_corrects_an_import_unless_it_has_read_less(w: World) -> CaseResult {
     let key = RunKey::random();
     let by_old_reader = failed_run(key, DAY, spending("reported", 9));
     let by_new_reader =
@@ -167,11 +167,11 @@ pub(super) async fn a_newer_reader_corrects_an_import_unless_it_has_read_less(w:
     Ok(())
 }
 
-pub(super) async fn a_withdrawn_run_is_in_no_answer_and_does_not_come_back(w: World) -> Checked {
+pub(super) async fn a_withdrawn_run_is_in_no_answer_and_does_not_come_back(w: World) -> CaseResult {
     let [swept, live, of_newer_reader, never_imported] = std::array::from_fn(|_| RunKey::random());
     w.send_import_batch(&[failed_run(swept, DAY, spending("reported", 1))]).await?;
     w.clock.advance_seconds(PAST_RETENTION);
-    w.purge().await?;
+    w.sweep().await?;
     w.send_import_batch(&[
         failed_run(live, DAY, spending("reported", 2)),
         failed_run(of_newer_reader, DAY, with(spending("reported", 4), json!({ "reader": 2 }))),
@@ -184,9 +184,9 @@ pub(super) async fn a_withdrawn_run_is_in_no_answer_and_does_not_come_back(w: Wo
     for _is_repeat in [false, true] {
         w.reports().import(&w.project, &parsed(ImportBatch::from_json, &withdrawal)).await?;
         assert_eq!(w.result_of_importing(failed_run(live, DAY, spending("reported", 8))).await?, "known");
-        assert_like!(w.spent().await?, { "runs": 1, "costMicroUsd": 4_000_000 });
+        assert_like!(w.total_spend().await?, { "runs": 1, "costMicroUsd": 4_000_000 });
         assert_eq!(w.all_runs().await?, [w.run(&w.project, of_newer_reader).await?.id]);
-        assert_eq!(w.exported().await?["worker_run_facts.json"].as_array().map(Vec::len), Some(1));
+        assert_eq!(w.export_json().await?["worker_run_facts.json"].as_array().map(Vec::len), Some(1));
         w.fold_now().await?;
     }
     Ok(())

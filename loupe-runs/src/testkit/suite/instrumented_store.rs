@@ -97,7 +97,7 @@ impl InstrumentedStore {
     }
 
     /// Returns the calls since the count was last reset, and resets it.
-    pub(crate) fn traffic(&self) -> Traffic {
+    pub(crate) fn take_traffic(&self) -> Traffic {
         std::mem::take(&mut self.state().traffic)
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Error, Refusal,
     answer::Receipt,
@@ -11,8 +11,8 @@ use crate::{
     value::{State::*, *},
 };
 
-pub(super) async fn an_interactive_run_opens_once_and_never_reopens(w: World) -> Checked {
-    let run = Job::new();
+pub(super) async fn an_interactive_run_opens_once_and_never_reopens(w: World) -> CaseResult {
+    let run = TestRun::new();
     let Receipt { id, is_new } = w.report_interactive(run, json!({ "at": at(-50), "harness": "codex" })).await?;
     assert!(is_new);
 
@@ -24,7 +24,7 @@ pub(super) async fn an_interactive_run_opens_once_and_never_reopens(w: World) ->
 
     let repeat = w.other_bridge().report_interactive(run, json!({ "workKind": "Other", "model": "gpt" })).await?;
     assert_eq!(repeat, Receipt { id, is_new: false });
-    assert_like!(w.shown(id).await?, {
+    assert_like!(w.run_json(id).await?, {
         "kind": "interactive", "runKey": null, "bridgeId": w.bridge, "workKind": "Pair on it", "state": "closed",
         "startedAt": at(0), "endedAt": at(30), "harness": "codex", "model": "gpt", "metrics": { "concurrentRuns": 1 },
         "history": [{ "state": "running", "at": at(0) }, { "state": "closed", "at": at(30) }],
@@ -32,30 +32,30 @@ pub(super) async fn an_interactive_run_opens_once_and_never_reopens(w: World) ->
 
     // The same session on another card is another run.
     let failure = json!({ "state": "not-started", "at": at(-5), "failureReason": "no terminal" });
-    let failed = w.report_interactive(Job { card: SubjectId::random(), ..run }, failure).await?.id;
+    let failed = w.report_interactive(TestRun { card: SubjectId::random(), ..run }, failure).await?.id;
     assert!(!w.controls().close_interactive(&w.project, failed).await?);
-    assert_like!(w.shown(failed).await?, {
+    assert_like!(w.run_json(failed).await?, {
         "sessionId": run.session, "startedAt": null, "endedAt": at(-5), "reason": "no terminal",
         "history": [{ "state": "not-started", "at": at(-5) }],
     });
     Ok(())
 }
 
-pub(super) async fn closing_a_card_closes_its_interactive_runs_and_no_other(w: World) -> Checked {
+pub(super) async fn closing_a_card_closes_its_interactive_runs_and_no_other(w: World) -> CaseResult {
     let (run, worker) = w.new_run(Running).await?;
-    let elsewhere = w.report_interactive(Job::new(), json!({})).await?.id;
+    let elsewhere = w.report_interactive(TestRun::new(), json!({})).await?.id;
     for _ in 0..2 {
-        w.report_interactive(Job { session: SessionId::random(), ..run }, json!({})).await?;
+        w.report_interactive(TestRun { session: SessionId::random(), ..run }, json!({})).await?;
     }
     for closed_count in [2, 0] {
         assert_eq!(w.close_interactive_of_card(&w.project, run.card).await?, closed_count);
     }
     assert_fails!(w.controls().close_interactive(&w.project, worker).await, Error::RunNotFound);
-    assert_eq!(w.listed(|filter| filter.states = vec![Running]).await?, [elsewhere, worker]);
+    assert_eq!(w.list_ids(|filter| filter.states = vec![Running]).await?, [elsewhere, worker]);
     Ok(())
 }
 
-pub(super) async fn closing_asks_the_bridges_that_can_hold_the_transcript_for_usage(w: World) -> Checked {
+pub(super) async fn closing_asks_the_bridges_that_can_hold_the_transcript_for_usage(w: World) -> CaseResult {
     let able = w.other_bridge();
     let unable = w.other_bridge();
     let elsewhere = w.other_bridge().other_project();
@@ -64,7 +64,7 @@ pub(super) async fn closing_asks_the_bridges_that_can_hold_the_transcript_for_us
     }
     unable.heartbeat_with(json!({ "capabilities": ["commands"] })).await?;
 
-    let run = Job::new();
+    let run = TestRun::new();
     let own = w.report_interactive(run, json!({})).await?.id;
     let by_host = InteractiveReport::about(Subject::card(run.card, 7.try_into()?), "review".parse()?);
     let bridgeless = w.reports().interactive(&w.project, SessionId::random(), &by_host).await?.id;
@@ -90,12 +90,12 @@ pub(super) async fn closing_asks_the_bridges_that_can_hold_the_transcript_for_us
         assert_fails!(w.send_usage(run, mismatch).await, Error::ProcessCountMismatch);
     }
     assert_eq!(w.send_usage(run, usage_of(own, 1)).await?.updated, 1);
-    assert_like!(w.shown(own).await?, { "pendingCommand": null, "metrics": { "costMicroUsd": 1_000_000 } });
+    assert_like!(w.run_json(own).await?, { "pendingCommand": null, "metrics": { "costMicroUsd": 1_000_000 } });
     Ok(())
 }
 
-pub(super) async fn an_interactive_run_can_be_on_any_subject(w: World) -> Checked {
-    let id = w.report_interactive(Job::new(), json!({ "subjectType": "review", "cardNumber": null })).await?.id;
-    assert_like!(w.shown(id).await?, { "kind": "interactive", "subjectType": "review", "cardNumber": null });
+pub(super) async fn an_interactive_run_can_be_on_any_subject(w: World) -> CaseResult {
+    let id = w.report_interactive(TestRun::new(), json!({ "subjectType": "review", "cardNumber": null })).await?.id;
+    assert_like!(w.run_json(id).await?, { "kind": "interactive", "subjectType": "review", "cardNumber": null });
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Error, Refusal, Result, Role,
     engine::jobs::MOST_JOBS,
@@ -35,7 +35,7 @@ impl World {
     /// Reports a run of the job that took a second from `start`.
     async fn run_of(&self, name: &str, start: i64, state: State, fields: Value) -> Result<RunId> {
         let times = json!({ "startedAt": at(start), "endedAt": at(start + 1) });
-        Ok(self.report_with(Job::new(), state, with(with(of_job(name), times), fields)).await?.id)
+        Ok(self.report_with(TestRun::new(), state, with(with(of_job(name), times), fields)).await?.id)
     }
 
     /// Sets the clock to this second after the case's start.
@@ -45,21 +45,21 @@ impl World {
 
     /// Delivers all events, and returns those about jobs.
     async fn job_events(&self) -> Result<Vec<Value>> {
-        let mut events = self.events().await?;
+        let mut events = self.take_events().await?;
         events.retain(|event| event["type"].as_str().is_some_and(|name| name.starts_with("job.")));
         Ok(events)
     }
 }
 
-pub(super) async fn a_miss_speaks_once_and_the_next_run_ends_it(w: World) -> Checked {
-    let w = w.alerting(&["chat"]);
+pub(super) async fn a_miss_speaks_once_and_the_next_run_ends_it(w: World) -> CaseResult {
+    let w = w.with_alert_receivers(&["chat"]);
     assert_like!(w.expect("hourly").await?, { "status": "ok", "dueAt": at(HOUR), "timeZone": "UTC", "lastRun": null });
     w.move_to(HOUR + 600);
     assert_eq!(w.jobs().check().await?, 0);
     w.move_to(HOUR + 601);
     // Neither the same declaration again nor a run that never started is what the job waits for.
     w.expect("hourly").await?;
-    w.report_with(Job::new(), State::Skipped, of_job("hourly")).await?;
+    w.report_with(TestRun::new(), State::Skipped, of_job("hourly")).await?;
     assert_eq!(w.jobs().check().await?, 1);
     w.move_to(3 * HOUR + 700);
     assert_eq!(w.jobs().check().await?, 0);
@@ -74,11 +74,11 @@ pub(super) async fn a_miss_speaks_once_and_the_next_run_ends_it(w: World) -> Che
     assert_like!(w.listed_jobs().await?, [{ "status": "running", "dueAt": at(4 * HOUR), "lastSuccessAt": at(HOUR + 1) }]);
     assert_eq!(w.questions().summary(&w.project).await?.missed_jobs, 0);
     assert_like!(w.job_events().await?, [{ "type": "job.recovered", "name": "hourly" }]);
-    assert!(matches!(&w.alerts("chat").await?[..], [Alert::JobMissed(..), Alert::JobRecovered(..)]));
+    assert!(matches!(&w.take_alerts("chat").await?[..], [Alert::JobMissed(..), Alert::JobRecovered(..)]));
     Ok(())
 }
 
-pub(super) async fn a_run_just_before_its_declaration_meets_the_first_due_time(w: World) -> Checked {
+pub(super) async fn a_run_just_before_its_declaration_meets_the_first_due_time(w: World) -> CaseResult {
     w.move_to(HOUR - 30);
     w.run_of("early", HOUR - 60, State::Running, json!({})).await?;
     w.run_of("too early", HOUR - 61, State::Running, json!({})).await?;
@@ -91,7 +91,7 @@ pub(super) async fn a_run_just_before_its_declaration_meets_the_first_due_time(w
     Ok(())
 }
 
-pub(super) async fn two_passes_or_a_pass_and_a_run_that_race_tell_no_wrong_miss(w: World) -> Checked {
+pub(super) async fn two_passes_or_a_pass_and_a_run_that_race_tell_no_wrong_miss(w: World) -> CaseResult {
     w.expect("twice").await?;
     w.move_to(HOUR + 601);
     let rival = w.rival();
@@ -107,7 +107,7 @@ pub(super) async fn two_passes_or_a_pass_and_a_run_that_race_tell_no_wrong_miss(
     Ok(())
 }
 
-pub(super) async fn the_due_times_of_an_outage_go_by_unless_another_replica_was_up(w: World) -> Checked {
+pub(super) async fn the_due_times_of_an_outage_go_by_unless_another_replica_was_up(w: World) -> CaseResult {
     w.expect("hourly").await?;
     w.jobs().check_after_outage(at(0)).await?;
     // The server is down for a few seconds of the time in which the run may start.
@@ -124,18 +124,18 @@ pub(super) async fn the_due_times_of_an_outage_go_by_unless_another_replica_was_
     Ok(())
 }
 
-pub(super) async fn a_pass_reads_a_few_jobs_however_many_are_not_due(w: World) -> Checked {
+pub(super) async fn a_pass_reads_a_few_jobs_however_many_are_not_due(w: World) -> CaseResult {
     for nth in 0..30 {
         w.expect(&nth.to_string()).await?;
     }
-    w.store.traffic();
+    w.store.reset_traffic();
     w.jobs().check().await?;
-    let traffic = w.store.traffic();
+    let traffic = w.store.take_traffic();
     assert_eq!((traffic.gets, traffic.scans.len(), traffic.commits), (0, 1, 0));
     Ok(())
 }
 
-pub(super) async fn a_job_shows_its_latest_runs_by_their_starts_also_when_they_are_swept(w: World) -> Checked {
+pub(super) async fn a_job_shows_its_latest_runs_by_their_starts_also_when_they_are_swept(w: World) -> CaseResult {
     w.move_to(1000);
     w.run_of("review", 1, State::Succeeded, json!({})).await?;
     let mut last = None;
@@ -159,12 +159,12 @@ pub(super) async fn a_job_shows_its_latest_runs_by_their_starts_also_when_they_a
         w.fold_now().await?;
     }
     w.clock.advance_seconds(200 * DAY);
-    w.purge().await?;
+    w.sweep().await?;
     assert_like!(w.listed_jobs().await?[0], { "status": "failing", "lastRun": { "id": null, "state": "failed" } });
     Ok(())
 }
 
-pub(super) async fn a_member_sees_each_status_and_changes_only_their_own_jobs(w: World) -> Checked {
+pub(super) async fn a_member_sees_each_status_and_changes_only_their_own_jobs(w: World) -> CaseResult {
     let owner = w.acting_as(w.project.owner, Role::Owner, "");
     let member = w.acting_as(AccountId::random(), Role::Member, "member");
     let viewer = w.acting_as(AccountId::random(), Role::Viewer, "");
@@ -188,11 +188,11 @@ pub(super) async fn a_member_sees_each_status_and_changes_only_their_own_jobs(w:
         { "action": "set-job", "actor": "member" },
         { "action": "set-job", "subject": "shared" },
     ]);
-    assert_like!(w.exported().await?["jobs.json"], [{ "name": "shared", "cron": "@hourly", "lateSeconds": 600 }]);
+    assert_like!(w.export_json().await?["jobs.json"], [{ "name": "shared", "cron": "@hourly", "lateSeconds": 600 }]);
     Ok(())
 }
 
-pub(super) async fn a_project_expects_only_so_many_jobs_also_in_a_race(w: World) -> Checked {
+pub(super) async fn a_project_expects_only_so_many_jobs_also_in_a_race(w: World) -> CaseResult {
     w.retry(|| {
         let mut tx = w.begin();
         tx.put(JobCount { project: w.project.id, count: MOST_JOBS - 1 });
@@ -208,15 +208,15 @@ pub(super) async fn a_project_expects_only_so_many_jobs_also_in_a_race(w: World)
     Ok(())
 }
 
-pub(super) async fn a_run_that_is_dear_against_its_jobs_last_ten_alerts_once(w: World) -> Checked {
-    let w = w.alerting(&["chat"]);
+pub(super) async fn a_run_that_is_dear_against_its_jobs_last_ten_alerts_once(w: World) -> CaseResult {
+    let w = w.with_alert_receivers(&["chat"]);
     let costing = |dollars| json!({ "usage": usage("reported", dollars) });
     for dollars in [[50.0; 9].as_slice(), &[2.0; 6], &[0.0; 8], &[6.0]].concat() {
         w.run_of("review", 0, State::Succeeded, costing(dollars)).await?;
     }
     w.fold_now().await?;
     w.run_of("another", 0, State::Succeeded, costing(90.0)).await?;
-    let job = Job::new();
+    let job = TestRun::new();
     let dear = with(of_job("review"), costing(6.01));
     for _repeat in 0..2 {
         w.report_with(job, State::Succeeded, dear.clone()).await?;
@@ -225,7 +225,7 @@ pub(super) async fn a_run_that_is_dear_against_its_jobs_last_ten_alerts_once(w: 
     for _ in 0..6 {
         w.run_of("review", 0, State::Succeeded, costing(5.0)).await?;
     }
-    let [Alert::DearRun(run, usual)] = &w.alerts("chat").await?[..] else { panic!("one run is dear") };
+    let [Alert::DearRun(run, usual)] = &w.take_alerts("chat").await?[..] else { panic!("one run is dear") };
     assert_eq!((run.detail.key, usual.to_dollars()), (Some(job.key), 2.0));
     Ok(())
 }
@@ -243,8 +243,8 @@ impl World {
     }
 }
 
-pub(super) async fn a_command_whose_prompts_are_dear_together_alerts_once(w: World) -> Checked {
-    let w = w.alerting(&["chat"]);
+pub(super) async fn a_command_whose_prompts_are_dear_together_alerts_once(w: World) -> CaseResult {
+    let w = w.with_alert_receivers(&["chat"]);
     w.move_to(HOUR);
     for (start, prompts) in [(0, [0.25, 0.25].as_slice()), (200, &[0.5]), (400, &[]), (600, &[0.25, 0.5])] {
         w.make_with_prompts("one", start, prompts).await?;
@@ -258,14 +258,16 @@ pub(super) async fn a_command_whose_prompts_are_dear_together_alerts_once(w: Wor
     let dear = w.make_with_prompts("one", 1000, &[0.75, 0.75, 0.5]).await?;
     w.make_with_prompts("two", 1000, &[0.5]).await?;
 
-    let [Alert::DearCommand { run, cost, usual }] = &w.alerts("chat").await?[..] else { panic!("one run is dear") };
+    let [Alert::DearCommand { run, cost, usual }] = &w.take_alerts("chat").await?[..] else {
+        panic!("one run is dear")
+    };
     assert_eq!((run.id, cost.to_dollars(), usual.to_dollars()), (dear, 2.0, 0.5));
-    assert_eq!(w.alerts("chat").await?, []);
+    assert_eq!(w.take_alerts("chat").await?, []);
     Ok(())
 }
 
-pub(super) async fn a_prompt_of_a_job_is_no_start_of_it_and_never_dear(w: World) -> Checked {
-    let w = w.alerting(&["chat"]);
+pub(super) async fn a_prompt_of_a_job_is_no_start_of_it_and_never_dear(w: World) -> CaseResult {
+    let w = w.with_alert_receivers(&["chat"]);
     w.expect("make").await?;
     w.move_to(HOUR + 601);
     assert_eq!(w.jobs().check().await?, 1);
@@ -274,6 +276,6 @@ pub(super) async fn a_prompt_of_a_job_is_no_start_of_it_and_never_dear(w: World)
         w.run_of("make", HOUR + 601, State::Succeeded, prompt).await?;
     }
     assert_like!(w.listed_jobs().await?, [{ "status": "missed" }]);
-    assert!(matches!(&w.alerts("chat").await?[..], [Alert::JobMissed(..)]));
+    assert!(matches!(&w.take_alerts("chat").await?[..], [Alert::JobMissed(..)]));
     Ok(())
 }

@@ -2,25 +2,25 @@
 
 use serde_json::json;
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     query::{PageRequest, RunFilter},
     value::{State::*, *},
 };
 
-pub(super) async fn every_filter_narrows_the_list_and_all_combine(w: World) -> Checked {
+pub(super) async fn every_filter_narrows_the_list_and_all_combine(w: World) -> CaseResult {
     let (_, earlier) = w.new_run(Queued).await?;
     w.clock.advance_seconds(10);
-    let run = Job::new();
+    let run = TestRun::new();
     let other_bridge = w.other_bridge();
     let marks = json!({
         "cardNumber": 42, "workKind": "fix", "workerPool": "gpu", "harness": "codex", "account": "work", "model": "gpt",
         "experiment": "impl-model", "variant": "b",
     });
-    let marked = other_bridge.ran(run, (0, 9), marks.clone()).await?;
-    other_bridge.other_project().ran(run, (0, 9), marks).await?;
+    let marked = other_bridge.report_success(run, (0, 9), marks.clone()).await?;
+    other_bridge.other_project().report_success(run, (0, 9), marks).await?;
     w.clock.advance_seconds(10);
-    let later = w.report_with(Job::new(), Running, json!({ "kind": "command" })).await?.id;
+    let later = w.report_with(TestRun::new(), Running, json!({ "kind": "command" })).await?.id;
 
     // Only the marked run meets any of these.
     let some = |text: &str| Some(text.to_owned());
@@ -43,12 +43,12 @@ pub(super) async fn every_filter_narrows_the_list_and_all_combine(w: World) -> C
         },
     ];
     for (index, add_condition) in conditions.iter().enumerate() {
-        assert_eq!(w.listed(add_condition).await?, [marked], "filter {index}");
+        assert_eq!(w.list_ids(add_condition).await?, [marked], "filter {index}");
         let and_of_another_kind = |filter: &mut RunFilter| {
             add_condition(filter);
             filter.kind = Some(RunKind::Command);
         };
-        assert_eq!(w.listed(and_of_another_kind).await?, [], "filter {index}");
+        assert_eq!(w.list_ids(and_of_another_kind).await?, [], "filter {index}");
     }
 
     let all_conditions = |filter: &mut RunFilter| {
@@ -56,19 +56,19 @@ pub(super) async fn every_filter_narrows_the_list_and_all_combine(w: World) -> C
             add_condition(filter);
         }
     };
-    assert_eq!(w.listed(all_conditions).await?, [marked]);
+    assert_eq!(w.list_ids(all_conditions).await?, [marked]);
     assert_eq!(w.all_runs().await?, [later, marked, earlier]);
-    assert_eq!(w.listed(|filter| filter.states = vec![Queued, Succeeded]).await?, [marked, earlier]);
-    assert_eq!(w.listed(|filter| filter.kind = Some(RunKind::Command)).await?, [later]);
+    assert_eq!(w.list_ids(|filter| filter.states = vec![Queued, Succeeded]).await?, [marked, earlier]);
+    assert_eq!(w.list_ids(|filter| filter.kind = Some(RunKind::Command)).await?, [later]);
     Ok(())
 }
 
-pub(super) async fn a_search_finds_ids_numbers_and_text_in_any_letter_case(w: World) -> Checked {
-    let run = Job::new();
+pub(super) async fn a_search_finds_ids_numbers_and_text_in_any_letter_case(w: World) -> CaseResult {
+    let run = TestRun::new();
     let output = "Stra\u{1b}[1mße\u{1b}[0m ΟΔΟΣ 100%_done \0";
-    let printed = w.ran(run, (0, 9), json!({ "cardNumber": 42, "output": output })).await?;
+    let printed = w.report_success(run, (0, 9), json!({ "cardNumber": 42, "output": output })).await?;
     let not_started =
-        w.report_with(Job::new(), NotStarted, json!({ "workKind": "review", "cardNumber": 421 })).await?.id;
+        w.report_with(TestRun::new(), NotStarted, json!({ "workKind": "review", "cardNumber": 421 })).await?.id;
 
     let key = run.key.to_string();
     let session = run.session.to_string();
@@ -90,7 +90,7 @@ pub(super) async fn a_search_finds_ids_numbers_and_text_in_any_letter_case(w: Wo
     Ok(())
 }
 
-pub(super) async fn a_walk_meets_each_run_once_whatever_is_written_meanwhile(w: World) -> Checked {
+pub(super) async fn a_walk_meets_each_run_once_whatever_is_written_meanwhile(w: World) -> CaseResult {
     // The clock stands still, so only the order of creation tells these apart.
     let mut newest_first = Vec::new();
     for state in [Queued, Running, Failed].repeat(3) {

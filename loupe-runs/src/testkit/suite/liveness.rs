@@ -3,13 +3,13 @@
 use futures_util::future::try_join_all;
 use serde_json::json;
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Pass,
     value::{State::*, *},
 };
 
-pub(super) async fn a_heartbeat_replaces_what_it_says_and_keeps_the_rest(w: World) -> Checked {
+pub(super) async fn a_heartbeat_replaces_what_it_says_and_keeps_the_rest(w: World) -> CaseResult {
     let bridges = async || w.bridges().list(&w.project).await;
     let first_fields = json!({
         "name": "Desk", "paused": true, "capabilities": ["commands"],
@@ -34,12 +34,12 @@ pub(super) async fn a_heartbeat_replaces_what_it_says_and_keeps_the_rest(w: Worl
     Ok(())
 }
 
-pub(super) async fn a_run_times_out_once_its_bridge_is_quiet(w: World) -> Checked {
+pub(super) async fn a_run_times_out_once_its_bridge_is_quiet(w: World) -> CaseResult {
     let without_heartbeat = w.other_account();
     let (_, orphan) = without_heartbeat.new_run(Queued).await?;
     let (_, old) = w.new_run(Running).await?;
     let (_, ended) = w.new_run(Succeeded).await?;
-    let interactive = w.report_interactive(Job::new(), json!({})).await?.id;
+    let interactive = w.report_interactive(TestRun::new(), json!({})).await?.id;
     w.clock.advance_seconds(10);
     w.heartbeat().await?;
 
@@ -55,7 +55,7 @@ pub(super) async fn a_run_times_out_once_its_bridge_is_quiet(w: World) -> Checke
     w.clock.advance_seconds(1);
     assert_eq!(w.time_out_runs().await?, 2);
     assert_eq!(w.time_out_runs().await?, 0);
-    assert_like!(w.shown(old).await?, {
+    assert_like!(w.run_json(old).await?, {
         "endedAt": null,
         "history": [{ "state": "running" }, { "state": "timed-out", "at": at(191) }],
     });
@@ -65,7 +65,7 @@ pub(super) async fn a_run_times_out_once_its_bridge_is_quiet(w: World) -> Checke
     Ok(())
 }
 
-pub(super) async fn the_interval_flag_lengthens_the_wait_and_never_shortens_it(w: World) -> Checked {
+pub(super) async fn the_interval_flag_lengthens_the_wait_and_never_shortens_it(w: World) -> CaseResult {
     w.new_run(Running).await?;
     for (interval, seconds_later, timed_out) in [(1, 180, 0), (i64::MAX, 120, 0), (100, 0, 0), (100, 1, 1)] {
         // Another replica sets the flag, and the pass must not go by a stale copy.
@@ -77,7 +77,7 @@ pub(super) async fn the_interval_flag_lengthens_the_wait_and_never_shortens_it(w
     Ok(())
 }
 
-pub(super) async fn an_update_of_one_flag_keeps_the_others(w: World) -> Checked {
+pub(super) async fn an_update_of_one_flag_keeps_the_others(w: World) -> CaseResult {
     w.flags().await?;
     w.rival().upkeep().update_flags(|flags| flags.heartbeat_interval_seconds = 100).await?;
 
@@ -87,13 +87,13 @@ pub(super) async fn an_update_of_one_flag_keeps_the_others(w: World) -> Checked 
     Ok(())
 }
 
-pub(super) async fn a_nul_in_a_flag_is_replaced(w: World) -> Checked {
+pub(super) async fn a_nul_in_a_flag_is_replaced(w: World) -> CaseResult {
     let with_nul = w.upkeep().update_flags(|flags| flags.subcommand_programs = "git,\0".to_owned()).await?;
     assert_eq!(with_nul.subcommand_programs, "git,\u{fffd}");
     Ok(())
 }
 
-pub(super) async fn a_pass_takes_the_500_quiet_runs_that_arrived_first(w: World) -> Checked {
+pub(super) async fn a_pass_takes_the_500_quiet_runs_that_arrived_first(w: World) -> CaseResult {
     // Both projects have early runs, so a pass that went project by project would take the wrong ones.
     let projects = [w.clone(), w.other_project()];
     for _ in 0..10 {
@@ -105,13 +105,13 @@ pub(super) async fn a_pass_takes_the_500_quiet_runs_that_arrived_first(w: World)
     assert_eq!(w.time_out_runs().await?, 500);
 
     for (w, (_, id)) in projects.iter().zip(late) {
-        assert_eq!(w.listed(|filter| filter.states = vec![Queued, Running]).await?, [id]);
+        assert_eq!(w.list_ids(|filter| filter.states = vec![Queued, Running]).await?, [id]);
     }
     assert_eq!(w.time_out_runs().await?, 2);
     Ok(())
 }
 
-pub(super) async fn a_report_corrects_a_time_out_unless_the_run_had_got_further(w: World) -> Checked {
+pub(super) async fn a_report_corrects_a_time_out_unless_the_run_had_got_further(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
     w.clock.advance_seconds(PAST_TIME_OUT);
     w.time_out_runs().await?;
@@ -120,18 +120,18 @@ pub(super) async fn a_report_corrects_a_time_out_unless_the_run_had_got_further(
     assert_eq!(w.state(id).await?, TimedOut);
 
     assert!(w.report(run, Running).await?.is_new);
-    assert_like!(w.shown(id).await?, {
+    assert_like!(w.run_json(id).await?, {
         "state": "running",
         "history": [{ "at": at(0) }, { "state": "timed-out" }, { "at": at(0) }, { "state": "running", "at": at(181) }],
     });
     Ok(())
 }
 
-pub(super) async fn an_inventory_loses_the_runs_that_it_does_not_name(w: World) -> Checked {
+pub(super) async fn an_inventory_loses_the_runs_that_it_does_not_name(w: World) -> CaseResult {
     let (named, named_id) = w.new_run(Queued).await?;
     let (unnamed, unnamed_id) = w.new_run(Running).await?;
     let (_, ended) = w.new_run(Failed).await?;
-    let interactive = w.report_interactive(Job::new(), json!({})).await?.id;
+    let interactive = w.report_interactive(TestRun::new(), json!({})).await?.id;
 
     // These three have the key of the named run.
     let other_project = w.other_project();
@@ -141,14 +141,14 @@ pub(super) async fn an_inventory_loses_the_runs_that_it_does_not_name(w: World) 
     let of_other_account = other_account.report(named, Running).await?.id;
 
     w.clock.advance_seconds(5);
-    assert_eq!(w.send_inventory(&[(named, Running), (Job::new(), Running)]).await?, 2);
+    assert_eq!(w.send_inventory(&[(named, Running), (TestRun::new(), Running)]).await?, 2);
     assert_eq!(w.state(named_id).await?, Queued);
     assert_eq!(w.state(ended).await?, Failed);
     assert_eq!(w.state(interactive).await?, Running);
     assert_eq!(other_project.state(of_other_project).await?, Lost);
     assert_eq!(w.state(of_other_bridge).await?, Running);
     assert_eq!(other_account.state(of_other_account).await?, Running);
-    assert_like!(w.shown(unnamed_id).await?["history"], [{ "state": "running" }, { "state": "lost", "at": at(5) }]);
+    assert_like!(w.run_json(unnamed_id).await?["history"], [{ "state": "running" }, { "state": "lost", "at": at(5) }]);
 
     // Being lost is a fact, which only a closing report replaces.
     assert_eq!(w.send_inventory(&[(named, Running), (unnamed, Running)]).await?, 0);
@@ -162,7 +162,7 @@ pub(super) async fn an_inventory_loses_the_runs_that_it_does_not_name(w: World) 
     Ok(())
 }
 
-pub(super) async fn an_inventory_revives_a_timed_out_run_that_it_names_and_loses_the_others(w: World) -> Checked {
+pub(super) async fn an_inventory_revives_a_timed_out_run_that_it_names_and_loses_the_others(w: World) -> CaseResult {
     let (run, named) = w.new_run(Running).await?;
     let (_, unnamed) = w.new_run(Running).await?;
     w.clock.advance_seconds(PAST_TIME_OUT);
@@ -177,7 +177,7 @@ pub(super) async fn an_inventory_revives_a_timed_out_run_that_it_names_and_loses
     Ok(())
 }
 
-pub(super) async fn a_run_follows_its_project_to_a_new_owner(w: World) -> Checked {
+pub(super) async fn a_run_follows_its_project_to_a_new_owner(w: World) -> CaseResult {
     let (run, id) = w.new_run(Queued).await?;
     let new_owner = w.transfer_project();
     assert_eq!(w.send_inventory(&[]).await?, 0);
@@ -191,7 +191,7 @@ pub(super) async fn a_run_follows_its_project_to_a_new_owner(w: World) -> Checke
     Ok(())
 }
 
-pub(super) async fn a_sign_of_life_from_the_future_keeps_no_run_alive(w: World) -> Checked {
+pub(super) async fn a_sign_of_life_from_the_future_keeps_no_run_alive(w: World) -> CaseResult {
     w.clock.set(at(400 * DAY));
     let (living, living_id) = w.new_run(Running).await?;
     let (_, dead_id) = w.new_run(Running).await?;
@@ -205,7 +205,7 @@ pub(super) async fn a_sign_of_life_from_the_future_keeps_no_run_alive(w: World) 
     Ok(())
 }
 
-pub(super) async fn a_long_run_of_a_living_bridge_makes_no_pass_overdue(w: World) -> Checked {
+pub(super) async fn a_long_run_of_a_living_bridge_makes_no_pass_overdue(w: World) -> CaseResult {
     w.new_run(Running).await?;
     w.fold().await?;
     w.clock.set(at(DAY));

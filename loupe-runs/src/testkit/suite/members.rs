@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Error, Role,
     insight::{GroupBy, SpendQuery},
@@ -35,7 +35,7 @@ impl Team {
     }
 }
 
-pub(super) async fn nobody_reports_on_the_run_of_another_person(w: World) -> Checked {
+pub(super) async fn nobody_reports_on_the_run_of_another_person(w: World) -> CaseResult {
     let Team { owner, first, second } = Team::new(w);
     let stamped = owner.acting_as(owner.project.owner, Role::Owner, "stamped");
     let persons = [&owner, &stamped, &first, &second];
@@ -43,7 +43,7 @@ pub(super) async fn nobody_reports_on_the_run_of_another_person(w: World) -> Che
     let stored_users = ["claimed", "stamped", "first", "member"];
 
     for (index, person) in persons.into_iter().enumerate() {
-        let run = Job::new();
+        let run = TestRun::new();
         let id = person.report_with(run, Running, json!({ "labels": { "user": "claimed" } })).await?.id;
         for other in persons[..index].iter().chain(&persons[index + 1..]) {
             assert_every_write_misses(other, run).await;
@@ -54,7 +54,7 @@ pub(super) async fn nobody_reports_on_the_run_of_another_person(w: World) -> Che
         next_person.other_bridge().report(run, Queued).await?;
         assert_eq!(person.send_calls(run, calls([1])).await?, 1);
         person.report_with(run, Failed, costing(7.0)).await?;
-        assert_like!(owner.shown(id).await?, {
+        assert_like!(owner.run_json(id).await?, {
             "state": "failed", "labels": { "user": stored_users[index] }, "metrics": { "costMicroUsd": 7_000_000 },
         });
     }
@@ -63,7 +63,7 @@ pub(super) async fn nobody_reports_on_the_run_of_another_person(w: World) -> Che
     Ok(())
 }
 
-pub(super) async fn a_bridge_is_known_by_its_person_and_its_id(w: World) -> Checked {
+pub(super) async fn a_bridge_is_known_by_its_person_and_its_id(w: World) -> CaseResult {
     let Team { owner, first, .. } = Team::new(w);
     let stamped = owner.acting_as(owner.project.owner, Role::Owner, "stamped");
     let (_, id) = owner.new_run(Running).await?;
@@ -93,17 +93,17 @@ pub(super) async fn a_bridge_is_known_by_its_person_and_its_id(w: World) -> Chec
     Ok(())
 }
 
-pub(super) async fn a_member_reads_their_own_runs_and_the_whole_spend(w: World) -> Checked {
+pub(super) async fn a_member_reads_their_own_runs_and_the_whole_spend(w: World) -> CaseResult {
     let Team { owner, mut first, second } = Team::new(w);
     let fail_and_queue = async |person: &World, run, dollars| {
         let id = person.report_with(run, Failed, with(costing(dollars), json!({ "title": "Same words" }))).await?.id;
         person.new_run(Queued).await?;
-        Checked::Ok(id)
+        CaseResult::Ok(id)
     };
-    let others_run = Job::new();
-    let own_id = fail_and_queue(&first, Job::new(), 1.0).await?;
+    let others_run = TestRun::new();
+    let own_id = fail_and_queue(&first, TestRun::new(), 1.0).await?;
     let others_id = fail_and_queue(&second, others_run, 2.0).await?;
-    fail_and_queue(&owner, Job::new(), 4.0).await?;
+    fail_and_queue(&owner, TestRun::new(), 4.0).await?;
 
     for is_folded in [false, true] {
         if is_folded {
@@ -113,7 +113,7 @@ pub(super) async fn a_member_reads_their_own_runs_and_the_whole_spend(w: World) 
         assert_eq!(first.search("same").await?, [own_id]);
         assert_eq!(first.runs_needing_attention().await?, [own_id]);
         assert_like!(first.questions().summary(&first.project).await?, { "open": 1, "needsAttention": 1 });
-        assert_fails!(first.shown(others_id).await, Error::RunNotFound);
+        assert_fails!(first.run_json(others_id).await, Error::RunNotFound);
         assert_fails!(first.output(&first.project, others_run.key, 0).await, Error::RunNotFound);
 
         // A sum that could single a run out counts only the member's own.
@@ -132,7 +132,7 @@ pub(super) async fn a_member_reads_their_own_runs_and_the_whole_spend(w: World) 
     Ok(())
 }
 
-pub(super) async fn a_member_controls_their_own_runs_and_nothing_else(w: World) -> Checked {
+pub(super) async fn a_member_controls_their_own_runs_and_nothing_else(w: World) -> CaseResult {
     let Team { owner, first, second } = Team::new(w);
     let (run, id) = first.new_run(Running).await?;
     first.heartbeat().await?;
@@ -160,24 +160,24 @@ pub(super) async fn a_member_controls_their_own_runs_and_nothing_else(w: World) 
     Ok(())
 }
 
-pub(super) async fn a_deleted_run_counts_for_each_budget_that_counted_it(w: World) -> Checked {
+pub(super) async fn a_deleted_run_counts_for_each_budget_that_counted_it(w: World) -> CaseResult {
     let Team { owner, mut first, .. } = Team::new(w);
     first.project.stamp.insert("team".parse()?, "web".parse()?)?;
     owner.put_budget("site", 5.0, json!({ "labels": { "repo": "site" } })).await?;
     let labels = json!({ "repo": "site", "branch": "hunter2" });
     let fields =
         json!({ "usage": usage("reported", 9.0), "labels": labels, "workKind": "hunter2", "ruleId": "hunter2" });
-    let id = first.ran(Job::new(), (0, 60), fields).await?;
+    let id = first.report_success(TestRun::new(), (0, 60), fields).await?;
     first.delete_run(&first.project, id).await?;
 
     owner.put_budget("stamped", 5.0, json!({ "labels": { "user": "first", "team": "web" } })).await?;
     let spent: Vec<_> = owner.budgets(&owner.project).await?.iter().map(|status| status.spent.to_dollars()).collect();
     assert_eq!(spent, [9.0, 9.0]);
-    assert!(!format!("{:?}", owner.contents().await?).contains("hunter2"));
+    assert!(!format!("{:?}", owner.all_records().await?).contains("hunter2"));
     Ok(())
 }
 
-pub(super) async fn the_audit_list_has_what_was_carried_out(w: World) -> Checked {
+pub(super) async fn the_audit_list_has_what_was_carried_out(w: World) -> CaseResult {
     let Team { owner, first, second } = Team::new(w);
     let (run, id) = first.new_run(Failed).await?;
     owner.put_budget("cap", 5.0, json!({})).await?;
@@ -206,15 +206,15 @@ pub(super) async fn the_audit_list_has_what_was_carried_out(w: World) -> Checked
     owner.delete_account(first.project.person().account, &[]).await?;
     assert_eq!(owner.questions().audit(&owner.project, request).await?.entries[0].actor, "a deleted account");
 
-    let export = owner.exported().await?;
+    let export = owner.export_json().await?;
     assert!(export["audit.json"].as_array().unwrap().iter().any(|row| row["actor"] == "a deleted account"));
     assert_fails!(first.new_run(Queued).await, Error::AccountDeleted);
     Ok(())
 }
 
-pub(super) async fn the_runs_and_bridges_of_an_earlier_format_go_to_those_who_report_them(w: World) -> Checked {
-    let own_run = Job::new();
-    let stamped_run = Job::new();
+pub(super) async fn the_runs_and_bridges_of_an_earlier_format_go_to_those_who_report_them(w: World) -> CaseResult {
+    let own_run = TestRun::new();
+    let stamped_run = TestRun::new();
     let stamped = w.other_bridge().acting_as(w.project.owner, Role::Owner, "stamped");
     let without_stamp = stamped.acting_as(w.project.owner, Role::Owner, "");
     let own = w.report_with(own_run, Running, json!({ "labels": { "user": "login" } })).await?.id;
@@ -241,7 +241,7 @@ pub(super) async fn the_runs_and_bridges_of_an_earlier_format_go_to_those_who_re
 }
 
 /// Checks that each kind of report by `caller` about `run` finds no run.
-async fn assert_every_write_misses(caller: &World, run: Job) {
+async fn assert_every_write_misses(caller: &World, run: TestRun) {
     let session_usage = json!({ "processes": [usage("reported", 0.0)] });
     assert_fails!(caller.report(run, Succeeded).await, Error::RunNotFound);
     assert_fails!(caller.send_progress(run, 1, json!({})).await, Error::RunNotFound);
@@ -252,8 +252,8 @@ async fn assert_every_write_misses(caller: &World, run: Job) {
 }
 
 /// Makes all bridges and runs look as if they were read from an earlier format, which did not store their reporter.
-async fn make_records_as_of_an_earlier_format(w: &World) -> Checked {
-    for stored in w.contents().await? {
+async fn make_records_as_of_an_earlier_format(w: &World) -> CaseResult {
+    for stored in w.all_records().await? {
         let earlier = match stored.record.0 {
             Kind::Bridge(bridge) => Kind::Bridge(Box::new(Bridge { is_unclaimed: true, ..*bridge })),
             Kind::Run(mut run) => {

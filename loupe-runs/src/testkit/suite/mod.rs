@@ -50,7 +50,7 @@ mod view;
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use failure::{Checked, Failure};
+use failure::{CaseResult, Failure};
 use futures_util::{FutureExt, future::LocalBoxFuture};
 
 use super::{DurableFixture, Fixture};
@@ -84,11 +84,11 @@ pub fn __run_durability_case(name: &str, fresh: impl Future<Output = Option<impl
 
 /// What a case can take as its argument.
 trait FromFixture: Sized {
-    async fn from_fixture(fixture: &Fixture) -> Checked<Self>;
+    async fn from_fixture(fixture: &Fixture) -> CaseResult<Self>;
 }
 
-type Case = for<'a> fn(&'a Fixture) -> LocalBoxFuture<'a, Checked>;
-type DurabilityCase = fn(Arc<dyn DurableFixture>) -> LocalBoxFuture<'static, Checked>;
+type Case = for<'a> fn(&'a Fixture) -> LocalBoxFuture<'a, CaseResult>;
+type DurabilityCase = fn(Arc<dyn DurableFixture>) -> LocalBoxFuture<'static, CaseResult>;
 
 /// Declares `$list` as the names and functions of cases.
 ///
@@ -111,7 +111,7 @@ crate::__with_quick_cases!(declare_cases, QUICK_CASES);
 crate::__with_service_cases!(declare_cases, SERVICE_CASES);
 crate::__with_durability_cases!(declare_durability_cases, DURABILITY_CASES);
 
-async fn set_up_and_call<A: FromFixture>(fixture: &Fixture, case: impl AsyncFnOnce(A) -> Checked) -> Checked {
+async fn set_up_and_call<A: FromFixture>(fixture: &Fixture, case: impl AsyncFnOnce(A) -> CaseResult) -> CaseResult {
     case(A::from_fixture(fixture).await?).await
 }
 
@@ -121,7 +121,7 @@ fn find_case<C>(cases: impl IntoIterator<Item = &'static (&'static str, C)>, nam
 }
 
 /// Runs a case on a runtime of its own, and turns each kind of failure into a panic that says what to look for.
-fn run_or_panic(name: &str, case: impl Future<Output = Checked>) {
+fn run_or_panic(name: &str, case: impl Future<Output = CaseResult>) {
     let claim = name.replace('_', " ");
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
     let case = AssertUnwindSafe(case).catch_unwind();

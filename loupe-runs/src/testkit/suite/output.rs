@@ -1,6 +1,6 @@
 //! The output that a run sends while it goes.
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Error,
     answer::{OutputPage, OutputReceipt},
@@ -9,7 +9,7 @@ use crate::{
     value::{RunId, State::*},
 };
 
-pub(super) async fn output_is_added_only_at_its_stored_length(w: World) -> Checked {
+pub(super) async fn output_is_added_only_at_its_stored_length(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
     for (offset, text, length_after) in
         [(1, "early", 0), (0, "é\0", 3), (0, "again", 3), (2, "x", 3), (3, "", 3), (3, "日本", 9)]
@@ -27,7 +27,7 @@ pub(super) async fn output_is_added_only_at_its_stored_length(w: World) -> Check
     Ok(())
 }
 
-pub(super) async fn of_two_texts_at_one_offset_one_is_taken(w: World) -> Checked {
+pub(super) async fn of_two_texts_at_one_offset_one_is_taken(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
     let rival = w.rival();
     let (slow, fast) = w.race(w.send_output(run, 0, "the slow one"), rival.send_output(run, 0, "fast")).await;
@@ -37,7 +37,7 @@ pub(super) async fn of_two_texts_at_one_offset_one_is_taken(w: World) -> Checked
     Ok(())
 }
 
-pub(super) async fn output_ends_at_its_cap_with_a_whole_character(w: World) -> Checked {
+pub(super) async fn output_ends_at_its_cap_with_a_whole_character(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
     let text = "日".repeat(400_000);
     let mut receipt = uncapped(0);
@@ -54,18 +54,18 @@ pub(super) async fn output_ends_at_its_cap_with_a_whole_character(w: World) -> C
 
     w.store.reset_traffic();
     w.output(&w.project, id, receipt.length).await?;
-    assert!(!w.store.traffic().scans.contains(&Table::OUTPUT.key()), "a follower with nothing new reads no text");
+    assert!(!w.store.take_traffic().scans.contains(&Table::OUTPUT.key()), "a follower with nothing new reads no text");
     Ok(())
 }
 
-pub(super) async fn output_is_exported_and_swept_with_its_run(w: World) -> Checked {
+pub(super) async fn output_is_exported_and_swept_with_its_run(w: World) -> CaseResult {
     let (run, _) = w.new_run(Running).await?;
     let rival = w.rival();
     w.send_output(run, 0, "zip").await?;
-    assert_like!(w.exported().await?["worker_run_output.json"], [{ "runKey": run.key, "offset": 0, "text": "zip" }]);
+    assert_like!(w.export_json().await?["worker_run_output.json"], [{ "runKey": run.key, "offset": 0, "text": "zip" }]);
 
     w.clock.advance_seconds(200 * DAY);
-    let (late, swept) = w.race(w.send_output(run, 3, "two"), rival.purge()).await;
+    let (late, swept) = w.race(w.send_output(run, 3, "two"), rival.sweep()).await;
     assert_fails!(late, Error::RunNotFound);
     assert_eq!(swept?, 1);
     assert!(!w.store_may_contain("zip").await?);
@@ -77,7 +77,7 @@ fn uncapped(length: u64) -> OutputReceipt {
 }
 
 /// Reads a run's output page by page.
-async fn whole_output(w: &World, id: RunId) -> Checked<String> {
+async fn whole_output(w: &World, id: RunId) -> CaseResult<String> {
     let mut text = String::new();
     loop {
         let page = w.output(&w.project, id, text.len() as u64).await?;

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Role,
     query::RunFilter,
     value::{AccountId, TimeZone},
 };
 
-pub(super) async fn a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat(w: World) -> Checked {
+pub(super) async fn a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat(w: World) -> CaseResult {
     w.spend_now(5.0, by("away", "old")).await?;
     w.spend_now(1.0, by("idle", "desk")).await?;
     w.spend_now(9.0, json!({})).await?;
@@ -42,7 +42,7 @@ pub(super) async fn a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat
     Ok(())
 }
 
-pub(super) async fn a_member_sees_only_themselves_among_the_people(w: World) -> Checked {
+pub(super) async fn a_member_sees_only_themselves_among_the_people(w: World) -> CaseResult {
     let member = w.acting_as(AccountId::random(), Role::Member, "member");
     w.spend_now(5.0, by("lead", "desk")).await?;
     member.heartbeat_with(json!({ "name": "laptop" })).await?;
@@ -57,7 +57,7 @@ fn by(user: &str, host: &str) -> Value {
     json!({ "labels": { "user": user, "host": host } })
 }
 
-async fn people_of_the_last_days(w: &World, days: i64) -> Checked<Value> {
+async fn people_of_the_last_days(w: &World, days: i64) -> CaseResult<Value> {
     let period = RunFilter::new().dated_from(w.now().plus_seconds(-days * DAY));
     Ok(json!(w.questions().people(&w.project, &period).await?.people))
 }

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::value::SubjectId;
 
-pub(super) async fn a_card_keeps_its_variant_while_the_rule_offers_it(w: World) -> Checked {
+pub(super) async fn a_card_keeps_its_variant_while_the_rule_offers_it(w: World) -> CaseResult {
     let card = SubjectId::random();
     for (candidate, variants, variant, switched_from) in [
         ("a", ["a", "b"], "a", None),
@@ -20,7 +20,7 @@ pub(super) async fn a_card_keeps_its_variant_while_the_rule_offers_it(w: World) 
     }
     assert_eq!(w.other_project().pin(card, offer("a")).await?.variant.as_str(), "a");
     assert_eq!(
-        w.exported().await?["experiment_pins.json"],
+        w.export_json().await?["experiment_pins.json"],
         json!([{
             "project": "Website", "cardId": card, "experiment": "impl-model", "variant": "c",
             "createdAt": at(0), "updatedAt": at(3),
@@ -29,7 +29,7 @@ pub(super) async fn a_card_keeps_its_variant_while_the_rule_offers_it(w: World) 
     Ok(())
 }
 
-pub(super) async fn the_latest_valid_weights_are_kept_with_their_metrics(w: World) -> Checked {
+pub(super) async fn the_latest_valid_weights_are_kept_with_their_metrics(w: World) -> CaseResult {
     let kept = |weight_of_a, metrics, second| {
         let weights = json!([{ "name": "a", "weight": weight_of_a }, { "name": "b", "weight": 1 }]);
         json!([{ "experiment": "impl-model", "weights": weights, "metrics": metrics, "reportedAt": at(second) }])
@@ -41,7 +41,7 @@ pub(super) async fn the_latest_valid_weights_are_kept_with_their_metrics(w: Worl
         (json!({ "weights": [5, 1], "metrics": ["cost", "cost"] }), kept(5, json!(null), 3)),
     ] {
         w.pin(SubjectId::random(), with(offer("a"), sent)).await?;
-        assert_like!(w.exported().await?["experiment_definitions.json"], expected);
+        assert_like!(w.export_json().await?["experiment_definitions.json"], expected);
         w.clock.advance_seconds(1);
     }
     Ok(())

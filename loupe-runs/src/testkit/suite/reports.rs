@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Checked, instrumented_store::Traffic, world::*};
+use super::{CaseResult, instrumented_store::Traffic, world::*};
 use crate::{
     Error,
     answer::Receipt,
@@ -10,8 +10,8 @@ use crate::{
     value::{State::*, *},
 };
 
-pub(super) async fn a_run_keeps_all_that_its_reports_say(w: World) -> Checked {
-    let run = Job::new();
+pub(super) async fn a_run_keeps_all_that_its_reports_say(w: World) -> CaseResult {
+    let run = TestRun::new();
     let work = json!({ "workRequestId": WorkRequestId::random(), "workKind": "fix", "ruleId": "fix-on-red" });
     let start = json!({
         "sessionId": run.session, "startedAt": at(5), "workerPool": "default",
@@ -28,7 +28,7 @@ pub(super) async fn a_run_keeps_all_that_its_reports_say(w: World) -> Checked {
     w.report_with(run, Running, with(start.clone(), json!({ "at": "2026-09-13T12:00:05.9+02:00" }))).await?;
     w.report_with(run, Blocked, with(end.clone(), json!({ "at": at(65), "peakContextTokens": 9000 }))).await?;
 
-    let shown = w.rival().shown(id).await?;
+    let shown = w.rival().run_json(id).await?;
     assert_like!(shown, with(work, with(start, end)));
     assert_like!(shown, {
         "id": id, "runKey": run.key, "projectId": w.project.id, "bridgeId": w.bridge, "kind": "worker",
@@ -44,21 +44,21 @@ pub(super) async fn a_run_keeps_all_that_its_reports_say(w: World) -> Checked {
     Ok(())
 }
 
-pub(super) async fn a_retried_report_costs_one_read_and_changes_nothing(w: World) -> Checked {
+pub(super) async fn a_retried_report_costs_one_read_and_changes_nothing(w: World) -> CaseResult {
     for &state in State::ALL.iter().filter(|state| state.is_set_by_bridge()) {
         let (run, id) = w.new_run(state).await?;
         w.clock.advance_seconds(1);
         w.store.reset_traffic();
         assert_eq!(w.report(run, state).await?, Receipt { id, is_new: false });
-        assert_eq!(w.store.traffic(), Traffic { gets: 1, ..Traffic::default() });
+        assert_eq!(w.store.take_traffic(), Traffic { gets: 1, ..Traffic::default() });
         assert_eq!(w.state(id).await?, state);
         assert_eq!(w.history(id).await?, [state]);
     }
     Ok(())
 }
 
-pub(super) async fn late_reports_fill_gaps_and_never_move_a_run_back(w: World) -> Checked {
-    let run = Job::new();
+pub(super) async fn late_reports_fill_gaps_and_never_move_a_run_back(w: World) -> CaseResult {
+    let run = TestRun::new();
     let id = w.report_with(run, Failed, json!({ "output": "boom", "workerPool": "a", "model": "m1" })).await?.id;
     let late = json!({ "workKind": "fix", "cardNumber": 8, "kind": "command", "experiment": "e", "variant": "a" });
     assert!(w.report_with(run, Running, late).await?.is_new);
@@ -73,7 +73,7 @@ pub(super) async fn late_reports_fill_gaps_and_never_move_a_run_back(w: World) -
     assert!(!w.report_with(run, Running, repeat).await?.is_new);
 
     assert_eq!(w.history(id).await?, [Failed, Running, Succeeded]);
-    assert_like!(w.shown(id).await?, {
+    assert_like!(w.run_json(id).await?, {
         "state": "failed", "exitCode": 1, "output": "boom", "endedAt": at(60), "usage": null,
         "workKind": null, "cardNumber": 7, "kind": "worker",
         "sessionId": run.session, "startedAt": at(0), "experiment": "e", "variant": "a",
@@ -82,7 +82,7 @@ pub(super) async fn late_reports_fill_gaps_and_never_move_a_run_back(w: World) -
     Ok(())
 }
 
-pub(super) async fn each_state_and_kind_keeps_only_its_own_fields(w: World) -> Checked {
+pub(super) async fn each_state_and_kind_keeps_only_its_own_fields(w: World) -> CaseResult {
     let many_fields = json!({
         "at": at(30), "sessionId": SessionId::random(), "startedAt": at(0), "harness": "codex", "output": "text",
         "usage": usage("estimated", 1.0),
@@ -101,13 +101,13 @@ pub(super) async fn each_state_and_kind_keeps_only_its_own_fields(w: World) -> C
             json!({ "hasResult": null, "sessionId": null, "usage": null, "harness": null, "startedAt": at(0) }),
         ),
     ] {
-        let id = w.report_with(Job::new(), state, with(many_fields.clone(), own_fields)).await?.id;
-        assert_like!(w.shown(id).await?, expected);
+        let id = w.report_with(TestRun::new(), state, with(many_fields.clone(), own_fields)).await?.id;
+        assert_like!(w.run_json(id).await?, expected);
     }
     Ok(())
 }
 
-pub(super) async fn a_run_is_known_by_its_project_its_bridge_and_its_key(w: World) -> Checked {
+pub(super) async fn a_run_is_known_by_its_project_its_bridge_and_its_key(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
     let elsewhere = w.other_project();
     let of_other_project = elsewhere.report(run, Failed).await?.id;
@@ -122,8 +122,8 @@ pub(super) async fn a_run_is_known_by_its_project_its_bridge_and_its_key(w: Worl
     Ok(())
 }
 
-pub(super) async fn resumes_form_a_series_within_one_bridge(w: World) -> Checked {
-    let continuing = |parent: Job| json!({ "continues": parent.key });
+pub(super) async fn resumes_form_a_series_within_one_bridge(w: World) -> CaseResult {
+    let continuing = |parent: TestRun| json!({ "continues": parent.key });
     let (first, root) = w.new_run(Unfinished).await?;
     let second = first.successor();
     let child = w.report_with(second, Failed, continuing(first)).await?.id;
@@ -131,28 +131,28 @@ pub(super) async fn resumes_form_a_series_within_one_bridge(w: World) -> Checked
     let sibling = w.report_with(first.successor(), Queued, continuing(first)).await?.id;
     let series = [root, child, grandchild, sibling];
     for (id, parent) in series.into_iter().zip([None, Some(root), Some(child), Some(root)]) {
-        assert_like!(w.shown(id).await?, { "continues": parent, "series": series });
+        assert_like!(w.run_json(id).await?, { "continues": parent, "series": series });
     }
 
     // No run is linked to a parent of another bridge, to itself, or to a parent that arrives after it.
-    let itself = Job::new();
-    let early = Job::new();
-    let late = Job::new();
+    let itself = TestRun::new();
+    let early = TestRun::new();
+    let late = TestRun::new();
     let unlinked = [
-        w.other_bridge().report_with(Job::new(), Queued, continuing(first)).await?.id,
+        w.other_bridge().report_with(TestRun::new(), Queued, continuing(first)).await?.id,
         w.report_with(itself, Queued, continuing(itself)).await?.id,
         w.report_with(early, Queued, continuing(late)).await?.id,
     ];
     w.report(late, Failed).await?;
     w.report_with(early, Running, continuing(late)).await?;
     for id in unlinked {
-        assert_like!(w.shown(id).await?, { "continues": null, "series": [id] });
+        assert_like!(w.run_json(id).await?, { "continues": null, "series": [id] });
     }
     Ok(())
 }
 
-pub(super) async fn an_old_bridge_reports_a_whole_run_once(w: World) -> Checked {
-    let run = Job::new();
+pub(super) async fn an_old_bridge_reports_a_whole_run_once(w: World) -> CaseResult {
+    let run = TestRun::new();
     let report = |start, fields| {
         let common = json!({
             "bridgeId": w.bridge, "cardId": run.card, "cardNumber": 7, "ruleName": " fix ", "sessionId": run.session,
@@ -165,22 +165,22 @@ pub(super) async fn an_old_bridge_reports_a_whole_run_once(w: World) -> Checked 
 
     let retry = report(0, json!({ "exitCode": 0 }));
     assert_eq!(w.reports().one_time(&w.project, &retry).await?, Receipt { id, is_new: false });
-    assert_like!(w.shown(id).await?, {
+    assert_like!(w.run_json(id).await?, {
         "state": "failed", "exitCode": 2, "workKind": "fix", "sessionId": run.session,
         "history": [{ "state": "running", "at": at(0) }, { "state": "failed", "at": at(60) }],
     });
 
     let never_ran = report(1, json!({ "failureReason": "no claude", "ruleName": "Fix it" }));
     let id = w.reports().one_time(&w.project, &never_ran).await?.id;
-    assert_like!(w.shown(id).await?, {
+    assert_like!(w.run_json(id).await?, {
         "workKind": null, "sessionId": null, "startedAt": null, "history": [{ "state": "not-started" }],
     });
     Ok(())
 }
 
-pub(super) async fn a_reason_is_the_last_line_of_output_as_a_terminal_shows_it(w: World) -> Checked {
+pub(super) async fn a_reason_is_the_last_line_of_output_as_a_terminal_shows_it(w: World) -> CaseResult {
     let output = "\rfetching 2% [#   ]".repeat(31) + "\rerror: the disk is full\r\n";
-    let id = w.ran(Job::new(), (0, 1), json!({ "output": output })).await?;
-    assert_eq!(w.shown(id).await?["reason"], "error: the disk is full");
+    let id = w.report_success(TestRun::new(), (0, 1), json!({ "output": output })).await?;
+    assert_eq!(w.run_json(id).await?["reason"], "error: the disk is full");
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Error, Price, PriceTable, Result,
     insight::{GroupBy, SpendQuery},
@@ -25,7 +25,7 @@ impl PriceTable for FlatPrice {
     }
 }
 
-pub(super) async fn a_request_comes_back_as_it_was_sent_and_a_later_one_replaces_it(w: World) -> Checked {
+pub(super) async fn a_request_comes_back_as_it_was_sent_and_a_later_one_replaces_it(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
     let whole = json!({
         "seq": 501, "at": "2026-09-13T09:59:59.123+00:00", "model": "opus", "lane": "subagent", "thread": "a1",
@@ -37,7 +37,7 @@ pub(super) async fn a_request_comes_back_as_it_was_sent_and_a_later_one_replaces
 
     w.store.reset_traffic();
     assert_eq!(w.send_requests(run, &sent[..3]).await?.stored, 0);
-    assert_eq!(w.store.traffic().commits, 0, "a repeat writes nothing");
+    assert_eq!(w.store.take_traffic().commits, 0, "a repeat writes nothing");
     assert_eq!(w.send_requests(run, &[request(2, 0, json!({ "outputTokens": 70 }))]).await?.stored, 1);
 
     for page_size in [1, 2, 500] {
@@ -49,12 +49,12 @@ pub(super) async fn a_request_comes_back_as_it_was_sent_and_a_later_one_replaces
         ]);
         assert_eq!(requests[0]["costMicroUsd"], Value::Null);
     }
-    assert_eq!(w.shown(id).await?["metrics"]["tokensOut"], 82);
+    assert_eq!(w.run_json(id).await?["metrics"]["tokensOut"], 82);
     assert_fails!(w.other_bridge().send_requests(run, &sent).await, Error::RunNotFound);
     Ok(())
 }
 
-pub(super) async fn requests_are_the_usage_until_a_newer_estimate_or_a_report_knows_more(w: World) -> Checked {
+pub(super) async fn requests_are_the_usage_until_a_newer_estimate_or_a_report_knows_more(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
     w.send_progress(run, 1, usage_of_requests("estimated", 1, Some(1.0))).await?;
     w.clock.set(at(10));
@@ -75,7 +75,7 @@ pub(super) async fn requests_are_the_usage_until_a_newer_estimate_or_a_report_kn
     Ok(())
 }
 
-pub(super) async fn a_reported_model_with_no_cost_takes_the_price_of_its_requests_in_any_order(w: World) -> Checked {
+pub(super) async fn a_reported_model_with_no_cost_takes_the_price_of_its_requests_in_any_order(w: World) -> CaseResult {
     w.set_prices(FlatPrice(Price::listed(2.0)));
     for is_report_first in [true, false] {
         let (run, _) = w.new_run(Running).await?;
@@ -99,11 +99,11 @@ pub(super) async fn a_reported_model_with_no_cost_takes_the_price_of_its_request
     Ok(())
 }
 
-pub(super) async fn each_day_has_its_requests_and_the_last_has_the_run_and_its_rest(w: World) -> Checked {
-    let run = Job::new();
+pub(super) async fn each_day_has_its_requests_and_the_last_has_the_run_and_its_rest(w: World) -> CaseResult {
+    let run = TestRun::new();
     w.clock.set(at(MIDNIGHT + 60));
     w.put_budget("daily", 10.0, json!({ "action": "block" })).await?;
-    w.ran(run, (MIDNIGHT - 4 * 3600, MIDNIGHT + 60), usage_of_requests("reported", 4, Some(13.0))).await?;
+    w.report_success(run, (MIDNIGHT - 4 * 3600, MIDNIGHT + 60), usage_of_requests("reported", 4, Some(13.0))).await?;
     assert!(w.budgets(&w.project).await?[0].is_exceeded());
 
     let requests = [
@@ -127,10 +127,10 @@ pub(super) async fn each_day_has_its_requests_and_the_last_has_the_run_and_its_r
             [Group { runs: 1, dollars: 9.0, tokens_in: 300 }]
         );
     }
-    assert_eq!(w.exported().await?["worker_run_requests.json"].as_array().map(Vec::len), Some(3));
+    assert_eq!(w.export_json().await?["worker_run_requests.json"].as_array().map(Vec::len), Some(3));
 
     w.clock.set(at(MIDNIGHT + 400 * DAY));
-    assert_eq!(w.purge().await?, 1);
+    assert_eq!(w.sweep().await?, 1);
     assert_eq!(w.count_records(Table::REQUESTS).await?, 0);
     assert_eq!(
         spend_by_day(&w).await?,
@@ -139,9 +139,9 @@ pub(super) async fn each_day_has_its_requests_and_the_last_has_the_run_and_its_r
     Ok(())
 }
 
-pub(super) async fn requests_that_cost_more_than_the_usage_are_scaled_down(w: World) -> Checked {
-    let run = Job::new();
-    w.ran(run, (-3 * DAY, 0), usage_of_requests("reported", 2, Some(2.0))).await?;
+pub(super) async fn requests_that_cost_more_than_the_usage_are_scaled_down(w: World) -> CaseResult {
+    let run = TestRun::new();
+    w.report_success(run, (-3 * DAY, 0), usage_of_requests("reported", 2, Some(2.0))).await?;
     w.send_requests(run, &[request(1, -2 * DAY, stated_cost(6.0)), request(2, -DAY, stated_cost(2.0))]).await?;
     assert_eq!(
         spend_by_day(&w).await?,
@@ -154,9 +154,9 @@ pub(super) async fn requests_that_cost_more_than_the_usage_are_scaled_down(w: Wo
     Ok(())
 }
 
-pub(super) async fn requests_with_no_price_or_another_name_still_date_a_reported_cost(w: World) -> Checked {
-    let run = Job::new();
-    w.ran(run, (-3 * DAY, 0), usage_of_requests("reported", 4, Some(8.0))).await?;
+pub(super) async fn requests_with_no_price_or_another_name_still_date_a_reported_cost(w: World) -> CaseResult {
+    let run = TestRun::new();
+    w.report_success(run, (-3 * DAY, 0), usage_of_requests("reported", 4, Some(8.0))).await?;
     w.send_requests(run, &[request(1, -DAY, json!({ "model": "opus-2026" }))]).await?;
     assert_eq!(
         spend_by_day(&w).await?,
@@ -165,7 +165,7 @@ pub(super) async fn requests_with_no_price_or_another_name_still_date_a_reported
     Ok(())
 }
 
-pub(super) async fn progress_dates_what_a_run_with_no_requests_has_spent(w: World) -> Checked {
+pub(super) async fn progress_dates_what_a_run_with_no_requests_has_spent(w: World) -> CaseResult {
     let (run, _) = w.new_run(Running).await?;
     w.clock.set(at(MIDNIGHT - 60));
     w.send_progress(run, 1, usage_of_requests("estimated", 3, Some(11.0))).await?;
@@ -179,7 +179,7 @@ pub(super) async fn progress_dates_what_a_run_with_no_requests_has_spent(w: Worl
     // A spool has kept the last progress for a day, and the end behind it.
     w.clock.set(at(MIDNIGHT + DAY + 60));
     w.send_progress(run, 3, usage_of_requests("estimated", 5, Some(12.0))).await?;
-    w.ran(run, (0, MIDNIGHT + 60), usage_of_requests("reported", 5, Some(12.0))).await?;
+    w.report_success(run, (0, MIDNIGHT + 60), usage_of_requests("reported", 5, Some(12.0))).await?;
     assert_eq!(
         spend_by_day(&w).await?,
         [Group { runs: 0, dollars: 11.0, tokens_in: 300 }, Group { runs: 1, dollars: 1.0, tokens_in: 200 }]
@@ -187,9 +187,10 @@ pub(super) async fn progress_dates_what_a_run_with_no_requests_has_spent(w: Worl
     Ok(())
 }
 
-pub(super) async fn a_cost_that_is_dated_over_an_hour_ahead_counts_at_its_arrival(w: World) -> Checked {
+pub(super) async fn a_cost_that_is_dated_over_an_hour_ahead_counts_at_its_arrival(w: World) -> CaseResult {
     let (open, _) = w.new_run(Running).await?;
-    let id = w.ran(Job::new(), (2 * DAY, 2 * DAY + 5), usage_of_requests("reported", 1, Some(50.0))).await?;
+    let id =
+        w.report_success(TestRun::new(), (2 * DAY, 2 * DAY + 5), usage_of_requests("reported", 1, Some(50.0))).await?;
     w.send_requests(open, &[request(1, 2 * DAY, stated_cost(3.0))]).await?;
     w.put_budget("daily", 100.0, json!({})).await?;
     assert_eq!(w.budget_statuses().await?[0]["spentMicroUsd"], 53_000_000);
@@ -197,18 +198,18 @@ pub(super) async fn a_cost_that_is_dated_over_an_hour_ahead_counts_at_its_arriva
     w.clock.set(at(DAY));
     w.send_requests(open, &[request(1, 2 * DAY, stated_cost(4.0))]).await?;
     assert_eq!(spend_by_day(&w).await?, [Group { runs: 2, dollars: 54.0, tokens_in: 200 }]);
-    assert_eq!(w.listed(|filter| filter.ended_after = Some(at(DAY))).await?, [id]);
+    assert_eq!(w.list_ids(|filter| filter.ended_after = Some(at(DAY))).await?, [id]);
     Ok(())
 }
 
-pub(super) async fn a_newer_table_reprices_what_was_estimated_or_unpriced_and_nothing_else(w: World) -> Checked {
-    let [unpriced, estimated, listed, stated] = std::array::from_fn(|_| Job::new());
-    w.ran(unpriced, (0, 0), usage_of_requests("reported", 1, None)).await?;
+pub(super) async fn a_newer_table_reprices_what_was_estimated_or_unpriced_and_nothing_else(w: World) -> CaseResult {
+    let [unpriced, estimated, listed, stated] = std::array::from_fn(|_| TestRun::new());
+    w.report_success(unpriced, (0, 0), usage_of_requests("reported", 1, None)).await?;
     w.send_requests(unpriced, &[request(1, 0, json!({}))]).await?;
 
     w.set_prices(FlatPrice(Price::estimated(2.0)));
     // Half of this run's estimate is in no request.
-    w.ran(estimated, (0, 0), usage_of_requests("estimated", 2, Some(4.0))).await?;
+    w.report_success(estimated, (0, 0), usage_of_requests("estimated", 2, Some(4.0))).await?;
     w.send_requests(estimated, &[request(1, 0, json!({}))]).await?;
 
     w.set_prices(FlatPrice(Price::listed(1.0)));
@@ -229,7 +230,7 @@ pub(super) async fn a_newer_table_reprices_what_was_estimated_or_unpriced_and_no
     Ok(())
 }
 
-pub(super) async fn two_batches_at_once_both_count(w: World) -> Checked {
+pub(super) async fn two_batches_at_once_both_count(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
     // The first two requests are in one record, and the other two are not.
     for (slow_seq, fast_seq) in [(1, 2), (3, 600)] {
@@ -244,8 +245,8 @@ pub(super) async fn two_batches_at_once_both_count(w: World) -> Checked {
     Ok(())
 }
 
-pub(super) async fn an_import_that_knows_more_replaces_the_requests_and_the_calls(w: World) -> Checked {
-    let run = Job::new();
+pub(super) async fn an_import_that_knows_more_replaces_the_requests_and_the_calls(w: World) -> CaseResult {
+    let run = TestRun::new();
     // The import has a request of a dollar and a tool call for each of `seqs`.
     let import = |reader: u32, seqs: &[i64]| {
         let requests: Vec<_> = seqs.iter().map(|&seq| request(seq, -30, stated_cost(1.0))).collect();
@@ -256,10 +257,10 @@ pub(super) async fn an_import_that_knows_more_replaces_the_requests_and_the_call
     };
     let assert_requests_and_calls = async |count: usize| {
         let id = w.run(&w.project, run.key).await?.id;
-        assert_eq!(w.shown(id).await?["metrics"]["toolCalls"], count);
+        assert_eq!(w.run_json(id).await?["metrics"]["toolCalls"], count);
         assert_eq!(w.count_records(Table::TOOL_CALLS).await?, count);
         assert_eq!(requests_of(&w, run.key, 10).await?.len(), count);
-        Checked::Ok(())
+        CaseResult::Ok(())
     };
 
     assert_eq!(w.result_of_importing(import(1, &[1, 2, 600])).await?, "created");
@@ -275,7 +276,7 @@ pub(super) async fn an_import_that_knows_more_replaces_the_requests_and_the_call
     Ok(())
 }
 
-pub(super) async fn a_followed_prompt_spends_while_it_is_open_and_its_import_closes_it(mut w: World) -> Checked {
+pub(super) async fn a_followed_prompt_spends_while_it_is_open_and_its_import_closes_it(mut w: World) -> CaseResult {
     w.bridge = ImportedRun::BRIDGE;
     let (run, id) = w.new_run(Running).await?;
     w.send_progress(run, 1, usage_of_requests("estimated", 5, Some(5.0))).await?;
@@ -295,14 +296,14 @@ pub(super) async fn a_followed_prompt_spends_while_it_is_open_and_its_import_clo
     Ok(())
 }
 
-pub(super) async fn a_followed_prompt_that_a_wrapper_records_counts_once_in_either_order(w: World) -> Checked {
+pub(super) async fn a_followed_prompt_that_a_wrapper_records_counts_once_in_either_order(w: World) -> CaseResult {
     let mut follower = w.rival();
     follower.bridge = ImportedRun::BRIDGE;
     let (wrapped, id) = w.new_run(Running).await?;
     let (early, _) = follower.new_run(Running).await?;
     follower.send_requests(early, &[request(1, 0, stated_cost(1.0))]).await?;
 
-    let late = Job::new();
+    let late = TestRun::new();
     w.reports().covers(&w.project, wrapped.key, &CoverReport::new(w.bridge, vec![early.key, late.key])).await?;
     assert_eq!(follower.report(late, Running).await?.id, id);
     assert_eq!(w.all_runs().await?, [id]);
@@ -311,12 +312,12 @@ pub(super) async fn a_followed_prompt_that_a_wrapper_records_counts_once_in_eith
     Ok(())
 }
 
-pub(super) async fn an_import_supersedes_only_a_closed_run_that_has_spent_nothing(w: World) -> Checked {
+pub(super) async fn an_import_supersedes_only_a_closed_run_that_has_spent_nothing(w: World) -> CaseResult {
     let (open, open_id) = w.new_run(Running).await?;
-    let costly = Job::new();
-    let free = Job::new();
-    let costly_id = w.ran(costly, (0, 0), usage_of_requests("reported", 1, Some(1.0))).await?;
-    w.ran(free, (0, 0), json!({})).await?;
+    let costly = TestRun::new();
+    let free = TestRun::new();
+    let costly_id = w.report_success(costly, (0, 0), usage_of_requests("reported", 1, Some(1.0))).await?;
+    w.report_success(free, (0, 0), json!({})).await?;
     for key in [open.key, costly.key, free.key, free.key, RunKey::random()] {
         w.reports().import(&w.project, &ImportBatch::new([]).superseding(w.bridge, key)).await?;
     }
@@ -339,7 +340,7 @@ fn usage_of_requests(source: &str, requests: u32, dollars: Option<f64>) -> Value
 }
 
 /// The import of `run`, which succeeded as the case began.
-fn imported(run: Job, fields: Value) -> Value {
+fn imported(run: TestRun, fields: Value) -> Value {
     let import = json!({
         "runId": run.key, "state": "succeeded", "exitCode": 0, "output": "", "at": at(0), "endedAt": at(0),
         "startedAt": at(-60), "subjectType": "session", "subjectId": run.card,
@@ -348,7 +349,7 @@ fn imported(run: Job, fields: Value) -> Value {
 }
 
 /// All requests of a run, read in pages.
-async fn requests_of(w: &World, run: impl Into<RunRef> + Copy, page_size: usize) -> Checked<Vec<Value>> {
+async fn requests_of(w: &World, run: impl Into<RunRef> + Copy, page_size: usize) -> CaseResult<Vec<Value>> {
     let mut requests = Vec::new();
     let mut page_request = PageRequest::new(page_size)?;
     loop {
@@ -369,7 +370,7 @@ struct Cost {
     dollars: Option<f64>,
 }
 
-async fn cost_of(w: &World, run: Job) -> Result<Cost> {
+async fn cost_of(w: &World, run: TestRun) -> Result<Cost> {
     let usage = w.run(&w.project, run.key).await?.facts.usage.expect("the run has a usage");
     Ok(Cost { source: usage.source().as_str(), dollars: usage.cost().map(|cost| cost.to_dollars()) })
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Error, Price, PriceTable, Rates, Result, Role,
     insight::{GroupBy, SavingsQuery, SessionOrder, SessionQuery, SpendQuery},
@@ -29,15 +29,15 @@ impl PriceTable for TwoModels {
     }
 }
 
-pub(super) async fn a_session_is_its_runs_under_either_id_and_has_a_title_also_after_the_sweep(w: World) -> Checked {
+pub(super) async fn a_session_is_its_runs_under_either_id_and_has_a_title_also_after_the_sweep(w: World) -> CaseResult {
     set_rates_a_day_later(&w);
     let labels = json!({ "repo": "shop", "branch": "main" });
     send_prompt(&w, "abc-1", &[cached(1, 60, "opus", 100_000, 0)], json!({ "title": "Later", "labels": labels }))
         .await?;
     send_prompt(&w, "abc-1", &[cached(1, 0, "opus", 0, 100_000)], json!({ "title": "First" })).await?;
-    let run = Job::new();
-    w.ran(run, (100, 200), json!({ "usage": usage("reported", 0.5), "harness": "codex" })).await?;
-    w.report_with(Job::new(), Stopped, costing(9.0)).await?;
+    let run = TestRun::new();
+    w.report_success(run, (100, 200), json!({ "usage": usage("reported", 0.5), "harness": "codex" })).await?;
+    w.report_with(TestRun::new(), Stopped, costing(9.0)).await?;
 
     let costliest = json!({
         "id": "abc-1", "title": "First", "labels": labels, "startedAt": at(0), "endedAt": at(60), "runs": 2,
@@ -64,7 +64,7 @@ pub(super) async fn a_session_is_its_runs_under_either_id_and_has_a_title_also_a
 
     // After the sweep, the title is made of the labels and the start.
     w.clock.advance_seconds(PAST_RETENTION);
-    w.purge().await?;
+    w.sweep().await?;
     let swept =
         json!({ "title": "shop on main, 13 Sep 10:00", "requests": 2, "runList": [], "timeline": { "points": [] } });
     assert_like!(session_detail(&w, "abc-1").await?, swept);
@@ -76,7 +76,7 @@ pub(super) async fn a_session_is_its_runs_under_either_id_and_has_a_title_also_a
     Ok(())
 }
 
-pub(super) async fn a_pause_a_switch_and_a_compaction_are_the_three_marks_of_a_session(w: World) -> Checked {
+pub(super) async fn a_pause_a_switch_and_a_compaction_are_the_three_marks_of_a_session(w: World) -> CaseResult {
     set_rates_a_day_later(&w);
     // The later prompt arrives first.
     let after_the_pause = [
@@ -109,7 +109,7 @@ pub(super) async fn a_pause_a_switch_and_a_compaction_are_the_three_marks_of_a_s
     Ok(())
 }
 
-pub(super) async fn a_long_session_has_few_points_that_add_up(w: World) -> Checked {
+pub(super) async fn a_long_session_has_few_points_that_add_up(w: World) -> CaseResult {
     set_rates_a_day_later(&w);
     let requests: Vec<_> = (1..=1200).map(|seq| cached(seq, seq, "opus", 500 * seq as u64, 0)).collect();
     send_prompt(&w, "s", &requests, json!({})).await?;
@@ -124,7 +124,9 @@ pub(super) async fn a_long_session_has_few_points_that_add_up(w: World) -> Check
     Ok(())
 }
 
-pub(super) async fn findings_count_unpriced_requests_apart_and_scale_requests_down_to_the_usage(w: World) -> Checked {
+pub(super) async fn findings_count_unpriced_requests_apart_and_scale_requests_down_to_the_usage(
+    w: World,
+) -> CaseResult {
     set_rates_a_day_later(&w);
     send_prompt(&w, "unpriced", &[cached(1, 0, "local", 5, 5)], json!({})).await?;
     assert_like!(session_detail(&w, "unpriced").await?, {
@@ -146,7 +148,7 @@ pub(super) async fn findings_count_unpriced_requests_apart_and_scale_requests_do
     Ok(())
 }
 
-pub(super) async fn a_member_sees_only_their_own_sessions_and_findings(w: World) -> Checked {
+pub(super) async fn a_member_sees_only_their_own_sessions_and_findings(w: World) -> CaseResult {
     set_rates_a_day_later(&w);
     let [first, second] = ["a", "b"].map(|user| w.acting_as(AccountId::random(), Role::Member, user));
     let rebuilt = [cached(1, 0, "opus", 100_000, 0), cached(2, 10, "opus", 0, 100_000)];
@@ -166,7 +168,7 @@ pub(super) async fn a_member_sees_only_their_own_sessions_and_findings(w: World)
     Ok(())
 }
 
-pub(super) async fn a_stated_cost_is_split_into_parts_once_the_price_table_has_rates(w: World) -> Checked {
+pub(super) async fn a_stated_cost_is_split_into_parts_once_the_price_table_has_rates(w: World) -> CaseResult {
     send_prompt(&w, "s", &[with(cached(1, 0, "opus", 120_000, 10_000), json!({ "costUsd": 2.0 }))], json!({})).await?;
     assert_like!(savings(&w).await?, { "parts": { "rest": 2_000_000 }, "lanes": { "main": 2_000_000 } });
 
@@ -190,7 +192,7 @@ fn set_rates_a_day_later(w: &World) {
 
 /// Reports a run of `session` that lasts from the first of `requests` to the last, and sends those.
 async fn send_prompt(w: &World, session: &str, requests: &[Value], fields: Value) -> Result<()> {
-    let run = Job::new();
+    let run = TestRun::new();
     let report = json!({
         "startedAt": requests[0]["at"], "endedAt": requests[requests.len() - 1]["at"], "harnessSessionId": session,
     });

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Checked, FromFixture, counters::write, world::*};
+use super::{CaseResult, FromFixture, counters::write, world::*};
 use crate::{
     Caller, Role,
     record::{Actor, Content, Control, HoldRequest, Mark},
@@ -16,7 +16,7 @@ use crate::{
 const AWKWARD: &str = "'; --\" \\u0000 \\ %_ \0 \r\n\t\u{1b}[31m Ünï 日本語 🦀";
 
 /// Every kind of record, of two accounts.
-pub(super) async fn specimens() -> Checked<Vec<Stored>> {
+pub(super) async fn specimens() -> CaseResult<Vec<Stored>> {
     let w = World::from_fixture(&Fixture::new(MemoryStore::new())).await?;
     fill_every_table(&w).await?;
     w.clock.advance_seconds(-200 * DAY);
@@ -24,7 +24,7 @@ pub(super) async fn specimens() -> Checked<Vec<Stored>> {
     write(&*w.store, [Write::Put(Mark::Probe.into_record())]).await?;
     w.delete_account(AccountId::random(), &[ProjectId::random()]).await?;
 
-    let mut records = w.contents().await?;
+    let mut records = w.all_records().await?;
     records.extend(w.store.get(&[Key::migration()]).await?.pop().flatten());
     Ok(records)
 }
@@ -32,8 +32,8 @@ pub(super) async fn specimens() -> Checked<Vec<Stored>> {
 /// Gives the project and its account a record in every table and every index, except for the tombstones.
 ///
 /// It moves the clock on by 200 days.
-pub(super) async fn fill_every_table(w: &World) -> Checked {
-    let mut w = w.alerting(&["on-call"]);
+pub(super) async fn fill_every_table(w: &World) -> CaseResult {
+    let mut w = w.with_alert_receivers(&["on-call"]);
     w.project.collect_full_text = true;
     w.project.caller = Some(Caller::new(w.project.owner, Role::Owner).named(AWKWARD));
     w.enable_host_sampling().await?;
@@ -64,17 +64,17 @@ fn every_field_of_a_report() -> Value {
     })
 }
 
-async fn add_swept_run_and_digest(w: &World, fields: Value) -> Checked {
-    w.ran(Job::new(), (0, 60), fields).await?;
+async fn add_swept_run_and_digest(w: &World, fields: Value) -> CaseResult {
+    w.report_success(TestRun::new(), (0, 60), fields).await?;
     w.clock.advance_seconds(7 * DAY);
     w.queue_digest(&w.project, "on-call", &"Asia/Kathmandu".parse()?).await?;
     w.clock.advance_seconds(192 * DAY);
-    w.purge().await?;
+    w.sweep().await?;
     Ok(())
 }
 
 /// Adds a job that is missed, and one that is not yet due.
-async fn add_jobs(w: &World) -> Checked {
+async fn add_jobs(w: &World) -> CaseResult {
     w.expect("is missed").await?;
     w.clock.advance_seconds(DAY);
     w.jobs().check().await?;
@@ -82,7 +82,7 @@ async fn add_jobs(w: &World) -> Checked {
     Ok(())
 }
 
-async fn add_paused_bridge(w: &World) -> Checked {
+async fn add_paused_bridge(w: &World) -> CaseResult {
     let now = second_of(w.now());
     let awkward_floats = json!({ "cpuPct": [0.1, 33.333_333_333_333_336], "batteryPct": 5e-324, "onAc": false });
     w.heartbeat().await?;
@@ -96,10 +96,10 @@ async fn add_paused_bridge(w: &World) -> Checked {
 }
 
 /// Adds a run that has just succeeded, with tool calls and requests.
-async fn add_finished_run(w: &World, fields: Value) -> Checked<Job> {
+async fn add_finished_run(w: &World, fields: Value) -> CaseResult<TestRun> {
     let now = second_of(w.now());
-    let run = Job::new();
-    let id = w.ran(run, (now - 60, now), fields).await?;
+    let run = TestRun::new();
+    let id = w.report_success(run, (now - 60, now), fields).await?;
 
     let full_call = json!({ "backgroundId": "", "waitsOn": "b1", "fullText": AWKWARD, "signatures": [AWKWARD, ""] });
     let calls = [call(1, full_call), call(256, json!({})), call(i32::MAX.into(), json!({ "inSubagent": true }))];
@@ -108,12 +108,12 @@ async fn add_finished_run(w: &World, fields: Value) -> Checked<Job> {
     let full_request = json!({ "thread": AWKWARD, "id": AWKWARD, "tier": "fast", "costUsd": 0.25 });
     w.send_requests(run, &[request(1, now - 1000, full_request), request(50_000, now, json!({}))]).await?;
 
-    w.shown(id).await?;
+    w.run_json(id).await?;
     Ok(run)
 }
 
 /// Adds an open run that continues `parent`, with progress, output, a budget, two commands and a hold on its card.
-async fn add_resume_with_commands(w: &World, parent: Job) -> Checked {
+async fn add_resume_with_commands(w: &World, parent: TestRun) -> CaseResult {
     let run = parent.successor();
     let id = w.report_with(run, State::Running, json!({ "continues": parent.key })).await?.id;
     w.send_progress(run, 1, json!({ "usage": usage("estimated", 0.1), "activity": AWKWARD })).await?;
@@ -132,9 +132,9 @@ async fn add_resume_with_commands(w: &World, parent: Job) -> Checked {
 }
 
 /// Adds a command run and an interactive run.
-async fn add_other_kinds_of_run(w: &World) -> Checked {
+async fn add_other_kinds_of_run(w: &World) -> CaseResult {
     let command = json!({ "kind": "command", "subjectType": "release", "cardNumber": null, "failureReason": AWKWARD });
-    w.report_with(Job::new(), State::NotStarted, command).await?;
-    w.report_interactive(Job::new(), json!({ "workKind": AWKWARD })).await?;
+    w.report_with(TestRun::new(), State::NotStarted, command).await?;
+    w.report_interactive(TestRun::new(), json!({ "workKind": AWKWARD })).await?;
     Ok(())
 }

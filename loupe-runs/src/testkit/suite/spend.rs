@@ -2,34 +2,34 @@
 
 use serde_json::json;
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     insight::{GroupBy, SpendQuery},
     value::State::*,
 };
 
-pub(super) async fn spend_names_a_job_by_its_label_and_a_card_by_its_number_alone(w: World) -> Checked {
+pub(super) async fn spend_names_a_job_by_its_label_and_a_card_by_its_number_alone(w: World) -> CaseResult {
     let labelled = json!({ "labels": { "job": "nightly", "card": "other" } });
     let job = json!({ "subjectType": "job", "cardNumber": null, "usage": usage("reported", 1.0) });
-    w.ran(Job::new(), (0, 9), with(job, labelled.clone())).await?;
-    w.ran(Job::new(), (0, 9), labelled).await?;
+    w.report_success(TestRun::new(), (0, 9), with(job, labelled.clone())).await?;
+    w.report_success(TestRun::new(), (0, 9), labelled).await?;
     let groups = w.spend(&w.project, &SpendQuery::new(GroupBy::Subject)).await?.groups;
     let names: Vec<_> = groups.iter().map(|group| group.subject_name.as_deref()).collect();
     assert_eq!(names, [Some("nightly"), None]);
     Ok(())
 }
 
-pub(super) async fn an_outcome_without_usage_is_unknown_though_it_has_no_start(w: World) -> Checked {
+pub(super) async fn an_outcome_without_usage_is_unknown_though_it_has_no_start(w: World) -> CaseResult {
     for state in [Succeeded, NotStarted, Stopped, Dropped] {
         w.new_run(state).await?;
     }
-    assert_like!(w.spent().await?, { "runs": 4, "unknownRuns": 1 });
+    assert_like!(w.total_spend().await?, { "runs": 4, "unknownRuns": 1 });
     Ok(())
 }
 
-pub(super) async fn spend_by_day_has_all_of_101_days_on_its_first_page(w: World) -> Checked {
+pub(super) async fn spend_by_day_has_all_of_101_days_on_its_first_page(w: World) -> CaseResult {
     for day in 0..101 {
-        w.ran(Job::new(), (-day * DAY, -day * DAY + 1), json!({})).await?;
+        w.report_success(TestRun::new(), (-day * DAY, -day * DAY + 1), json!({})).await?;
     }
     assert_eq!(w.spend(&w.project, &SpendQuery::new(GroupBy::Day)).await?.groups.len(), 101);
     Ok(())

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     Result, Role,
     query::{PageRequest, RunFilter},
@@ -80,17 +80,17 @@ impl World {
     }
 
     /// The state and the tokens of input of each run, in the order of their starts. It checks that spend has their sum.
-    async fn prompts(&self) -> Checked<Vec<(State, u64)>> {
+    async fn prompts(&self) -> CaseResult<Vec<(State, u64)>> {
         let mut runs = self.list(&self.project, &RunFilter::new(), PageRequest::default()).await?.items;
         runs.sort_by_key(|run| (run.started_at, run.metrics.tokens_in));
         let prompts: Vec<_> =
             runs.iter().map(|run| (run.state, run.metrics.tokens_in.unwrap_or_default().get())).collect();
-        assert_eq!(self.spent().await?["tokensIn"], prompts.iter().map(|&(_, tokens)| tokens).sum::<u64>());
+        assert_eq!(self.total_spend().await?["tokensIn"], prompts.iter().map(|&(_, tokens)| tokens).sum::<u64>());
         Ok(prompts)
     }
 
     /// Sends each of `sources` twice, in several seeded orders, each to a project of its own.
-    async fn in_any_order(&self, sources: &[Source], expected: &[(State, u64)]) -> Checked {
+    async fn in_any_order(&self, sources: &[Source], expected: &[(State, u64)]) -> CaseResult {
         for seed in 0..12 {
             let mut order = [sources, sources].concat();
             fastrand::Rng::with_seed(seed).shuffle(&mut order);
@@ -116,11 +116,11 @@ fn session_by_times() -> Vec<Source> {
     first.into_iter().chain([prompt(3400), paid(4000, 1000), paid(5000, 1000)]).map(Source::Telemetry).collect()
 }
 
-pub(super) async fn requests_find_their_prompts_by_time_in_any_order(w: World) -> Checked {
+pub(super) async fn requests_find_their_prompts_by_time_in_any_order(w: World) -> CaseResult {
     w.in_any_order(&session_by_times(), &[(State::Succeeded, 111), (State::Running, 2000)]).await
 }
 
-pub(super) async fn requests_find_their_prompts_by_id_in_any_order(w: World) -> Checked {
+pub(super) async fn requests_find_their_prompts_by_id_in_any_order(w: World) -> CaseResult {
     let events = [
         of_prompt("a", prompt(0)),
         of_prompt("a", paid(1000, 1)),
@@ -139,7 +139,7 @@ pub(super) async fn requests_find_their_prompts_by_id_in_any_order(w: World) -> 
     w.in_any_order(&sources, &[(State::Succeeded, 111), (State::Running, 1000)]).await
 }
 
-pub(super) async fn each_prompt_gives_way_to_its_own_import_in_any_order(w: World) -> Checked {
+pub(super) async fn each_prompt_gives_way_to_its_own_import_in_any_order(w: World) -> CaseResult {
     // The files know of one more token in each turn, which tells whose count holds.
     let first = Source::Import(turn("a", 50, &[(1010, 2), (2010, 10), (3110, 100)]));
     let second = Source::Import(turn("b", 3300, &[(4010, 1001), (5010, 1000)]));
@@ -147,7 +147,7 @@ pub(super) async fn each_prompt_gives_way_to_its_own_import_in_any_order(w: Worl
     w.in_any_order(&sources, &[(State::Succeeded, 112), (State::Succeeded, 2001)]).await
 }
 
-pub(super) async fn a_prompt_in_the_last_second_of_an_import_stays(w: World) -> Checked {
+pub(super) async fn a_prompt_in_the_last_second_of_an_import_stays(w: World) -> CaseResult {
     let first = turn("a", 50, &[(3110, 2)]);
     let events = [prompt(100), paid(3100, 1), prompt(3400), paid(4000, 1000)];
     let later = w.other_project();
@@ -166,18 +166,20 @@ pub(super) async fn a_prompt_in_the_last_second_of_an_import_stays(w: World) -> 
     Ok(())
 }
 
-pub(super) async fn an_import_takes_its_prompt_by_key_its_subagents_by_thread_and_what_is_swept(w: World) -> Checked {
+pub(super) async fn an_import_takes_its_prompt_by_key_its_subagents_by_thread_and_what_is_swept(
+    w: World,
+) -> CaseResult {
     let early = event(-500, TelemetryKind::Prompt { import_key: Some(RunKey::named("a")) });
     w.post_events([of_prompt("a", early), of_prompt("a", paid(1000, 1)), of_subagent(paid(2000, 10))]).await?;
     w.clock.advance_seconds(200 * DAY);
     w.time_out_runs().await?;
-    assert_eq!(w.purge().await?, 2);
-    assert_like!(w.spent().await?, { "runs": 2, "tokensIn": 11 });
+    assert_eq!(w.sweep().await?, 2);
+    assert_like!(w.total_spend().await?, { "runs": 2, "tokensIn": 11 });
 
     let mut both = turn("a", 0, &[(1000, 2), (2000, 10)]);
     both["requests"][1]["thread"] = json!(SUBAGENT);
     w.import(&both).await?;
-    assert_like!(w.spent().await?, { "runs": 1, "tokensIn": 12 });
+    assert_like!(w.total_spend().await?, { "runs": 1, "tokensIn": 12 });
     Ok(())
 }
 
@@ -187,7 +189,7 @@ fn compaction(second: i64) -> [TelemetryEvent; 2] {
         .map(|event| of_prompt("compact", event))
 }
 
-pub(super) async fn a_compaction_after_the_last_import_counts_until_an_import_has_it(w: World) -> Checked {
+pub(super) async fn a_compaction_after_the_last_import_counts_until_an_import_has_it(w: World) -> CaseResult {
     let first = turn("a", 0, &[(1000, 1)]);
     // The totals of the session go to one of its turns, whose times they do not change.
     let with_totals = turn("a", 0, &[(1000, 11)]);
@@ -200,7 +202,7 @@ pub(super) async fn a_compaction_after_the_last_import_counts_until_an_import_ha
         w.clock.advance_seconds(200 * DAY);
         second += 200 * DAY;
         if is_swept {
-            w.purge().await?;
+            w.sweep().await?;
         }
 
         // The request comes first, and the events have waited for a minute.
@@ -208,16 +210,16 @@ pub(super) async fn a_compaction_after_the_last_import_counts_until_an_import_ha
             w.post_events([event]).await?;
         }
         w.import(&first).await?;
-        assert_like!(w.spent().await?, { "runs": 2, "tokensIn": 11 });
+        assert_like!(w.total_spend().await?, { "runs": 2, "tokensIn": 11 });
 
         w.import(later_import).await?;
         w.post_events(compaction(second - 60)).await?;
-        assert_like!(w.spent().await?, { "tokensIn": 11 });
+        assert_like!(w.total_spend().await?, { "tokensIn": 11 });
     }
     Ok(())
 }
 
-pub(super) async fn a_compaction_gives_way_to_an_import_that_may_have_it(w: World) -> Checked {
+pub(super) async fn a_compaction_gives_way_to_an_import_that_may_have_it(w: World) -> CaseResult {
     let with_totals = turn("a", 0, &[(1000, 11)]);
     w.clock.advance_seconds(DAY);
     w.import(&with_totals).await?;
@@ -235,32 +237,32 @@ pub(super) async fn a_compaction_gives_way_to_an_import_that_may_have_it(w: Worl
     Ok(())
 }
 
-pub(super) async fn a_long_session_keeps_all_of_its_imports_in_few_claims(w: World) -> Checked {
+pub(super) async fn a_long_session_keeps_all_of_its_imports_in_few_claims(w: World) -> CaseResult {
     for nth in 0..40 {
         w.import(&turn(&nth.to_string(), nth * 10_000, &[(nth * 10_000 + 900, 1)])).await?;
     }
     w.post_events((0..41).flat_map(|nth| [prompt(nth * 10_000 + 10), paid(nth * 10_000 + 890, 1000)])).await?;
-    assert_like!(w.spent().await?, { "runs": 41, "tokensIn": 1040 });
+    assert_like!(w.total_spend().await?, { "runs": 41, "tokensIn": 1040 });
     Ok(())
 }
 
-pub(super) async fn a_bridges_run_takes_over_once_it_knows_a_cost(w: World) -> Checked {
-    let job = Job { session: SESSION.parse()?, ..Job::new() };
+pub(super) async fn a_bridges_run_takes_over_once_it_knows_a_cost(w: World) -> CaseResult {
+    let job = TestRun { session: SESSION.parse()?, ..TestRun::new() };
     w.report(job, State::Running).await?;
     w.post_events([prompt(1000), paid(2000, 7)]).await?;
-    assert_like!(w.spent().await?, { "tokensIn": 7 });
+    assert_like!(w.total_spend().await?, { "tokensIn": 7 });
     w.report_with(job, State::Succeeded, json!({ "usage": usage("reported", 1.0) })).await?;
     assert_eq!(w.prompts().await?, [(State::Succeeded, 1200)]);
 
     // A run of a session that has no telemetry leaves no record for it.
-    let before = w.contents().await?.len();
-    w.ran(Job::new(), (0, 60), json!({ "usage": usage("reported", 1.0) })).await?;
-    assert_eq!(w.contents().await?.len(), before + 3, "the run, its note for the view and its event");
+    let before = w.all_records().await?.len();
+    w.report_success(TestRun::new(), (0, 60), json!({ "usage": usage("reported", 1.0) })).await?;
+    assert_eq!(w.all_records().await?.len(), before + 3, "the run, its note for the view and its event");
     Ok(())
 }
 
-pub(super) async fn a_wrapped_run_holds_its_sessions_only_while_it_lives(w: World) -> Checked {
-    let job = Job { session: SessionId::random(), ..Job::new() };
+pub(super) async fn a_wrapped_run_holds_its_sessions_only_while_it_lives(w: World) -> CaseResult {
+    let job = TestRun { session: SessionId::random(), ..TestRun::new() };
     w.report(job, State::Running).await?;
     w.post_events([prompt(500), paid(900, 1)]).await?;
     let mut covers = CoverReport::new(w.bridge, Vec::new());
@@ -276,7 +278,7 @@ pub(super) async fn a_wrapped_run_holds_its_sessions_only_while_it_lives(w: Worl
     Ok(())
 }
 
-pub(super) async fn telemetry_and_an_import_that_race_count_once(w: World) -> Checked {
+pub(super) async fn telemetry_and_an_import_that_race_count_once(w: World) -> CaseResult {
     let events = [prompt(100), paid(1000, 1)];
     let turn = turn("a", 0, &[(1010, 2)]);
     let (posted, imported) = w.race(w.post_events(events.clone()), w.rival().import(&turn)).await;
@@ -289,7 +291,7 @@ pub(super) async fn telemetry_and_an_import_that_race_count_once(w: World) -> Ch
     Ok(())
 }
 
-pub(super) async fn silence_closes_a_prompt_and_a_later_request_opens_it_again(w: World) -> Checked {
+pub(super) async fn silence_closes_a_prompt_and_a_later_request_opens_it_again(w: World) -> CaseResult {
     let failure = |millis| event(millis, TelemetryKind::Failure(Cause::usage_limit()));
     w.post_events([prompt(0), failure(500), paid(1000, 1)]).await?;
     w.clock.advance_seconds(300);
@@ -301,26 +303,27 @@ pub(super) async fn silence_closes_a_prompt_and_a_later_request_opens_it_again(w
     assert_eq!(w.prompts().await?, [(State::Succeeded, 1)]);
     w.fold_now().await?;
 
-    w.store.traffic();
+    w.store.reset_traffic();
     w.post_events([prompt(0), failure(500), paid(1000, 1)]).await?;
-    assert_eq!(w.store.traffic().commits, 0);
+    assert_eq!(w.store.take_traffic().commits, 0);
     w.post_events([paid(400_000, 10), failure(401_000)]).await?;
     assert_eq!(w.prompts().await?, [(State::Running, 11)]);
     w.post_events([prompt(500_000)]).await?;
     assert_eq!(w.prompts().await?, [(State::Failed, 11), (State::Running, 0)]);
-    let failed = w.listed(|_| ()).await?[1];
-    assert_like!(w.shown(failed).await?, { "endedAt": at(401), "cause": { "kind": "usage-limit" } });
+    let failed = w.list_ids(|_| ()).await?[1];
+    assert_like!(w.run_json(failed).await?, { "endedAt": at(401), "cause": { "kind": "usage-limit" } });
     Ok(())
 }
 
-pub(super) async fn a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_to_no_other(w: World) -> Checked {
+pub(super) async fn a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_to_no_other(w: World) -> CaseResult {
     let by_email = |mut event: TelemetryEvent| {
         event.labels.insert("user".parse().unwrap(), "a@example.com".parse().unwrap()).unwrap();
         event
     };
     let events = [prompt(100), paid(1000, 1)].map(by_email);
     let import = turn("a", 0, &[(1010, 2)]);
-    let user = async |w: &World| Checked::Ok(w.shown(w.listed(|_| ()).await?[0]).await?["labels"]["user"].take());
+    let user =
+        async |w: &World| CaseResult::Ok(w.run_json(w.list_ids(|_| ()).await?[0]).await?["labels"]["user"].take());
     w.post_events(events.clone()).await?;
     assert_eq!(user(&w).await?, "a@example.com");
     w.acting_as(AccountId::random(), Role::Member, "one").import(&import).await?;
@@ -332,11 +335,11 @@ pub(super) async fn a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_
     assert_eq!(user(&w).await?, "one");
     assert_eq!(other.post_events([paid(2000, 10)]).await?, 1);
     other.import(&import).await?;
-    assert_like!(w.spent().await?, { "tokensIn": 3 });
+    assert_like!(w.total_spend().await?, { "tokensIn": 3 });
     Ok(())
 }
 
-pub(super) async fn a_shared_token_and_a_person_cannot_post_to_each_others_sessions(shared: World) -> Checked {
+pub(super) async fn a_shared_token_and_a_person_cannot_post_to_each_others_sessions(shared: World) -> CaseResult {
     let member = shared.acting_as(AccountId::random(), Role::Member, "one");
     member.post_events([prompt(100), paid(1000, 1)]).await?;
     assert_eq!(shared.post_events([paid(2000, 10), prompt(3000)]).await?, 2);
@@ -353,7 +356,7 @@ pub(super) async fn a_shared_token_and_a_person_cannot_post_to_each_others_sessi
     Ok(())
 }
 
-pub(super) async fn a_session_that_is_its_own_subagent_is_refused(w: World) -> Checked {
+pub(super) async fn a_session_that_is_its_own_subagent_is_refused(w: World) -> CaseResult {
     let subagent_of = |parent: &str| event(0, TelemetryKind::SubagentOf(parent.parse().unwrap()));
     assert_eq!(w.post_events([of_subagent(subagent_of(SESSION))]).await?, 0);
     assert_eq!(w.post_events([subagent_of(SUBAGENT)]).await?, 1);
@@ -362,7 +365,7 @@ pub(super) async fn a_session_that_is_its_own_subagent_is_refused(w: World) -> C
     Ok(())
 }
 
-pub(super) async fn a_request_counts_once_where_the_event_of_its_prompt_is_lost(w: World) -> Checked {
+pub(super) async fn a_request_counts_once_where_the_event_of_its_prompt_is_lost(w: World) -> CaseResult {
     let events = [prompt(0), paid(2000, 100), paid(62_000, 1000)].map(Source::Telemetry).to_vec();
     let first = turn("a", 0, &[(2000, 101)]);
     let second = turn("b", 60_000, &[(62_000, 1001)]);
@@ -371,7 +374,7 @@ pub(super) async fn a_request_counts_once_where_the_event_of_its_prompt_is_lost(
     w.in_any_order(&with(second), &[(State::Running, 100), (State::Succeeded, 1001)]).await
 }
 
-pub(super) async fn one_import_takes_two_lost_prompts_from_the_same_run(w: World) -> Checked {
+pub(super) async fn one_import_takes_two_lost_prompts_from_the_same_run(w: World) -> CaseResult {
     w.post_events([prompt(0), paid(2000, 10), paid(62_000, 100), paid(122_000, 1000)]).await?;
     let turns = [turn("b", 60_000, &[(62_000, 101)]), turn("c", 120_000, &[(122_000, 1001)])];
     w.reports().import(&w.project, &parsed(ImportBatch::from_json, &json!({ "runs": turns }))).await?;
@@ -379,11 +382,11 @@ pub(super) async fn one_import_takes_two_lost_prompts_from_the_same_run(w: World
     Ok(())
 }
 
-pub(super) async fn late_telemetry_gives_way_to_a_bridges_run(w: World) -> Checked {
-    let job = Job { session: SESSION.parse()?, ..Job::new() };
-    w.ran(job, (0, 60), json!({ "usage": usage("reported", 1.0) })).await?;
+pub(super) async fn late_telemetry_gives_way_to_a_bridges_run(w: World) -> CaseResult {
+    let job = TestRun { session: SESSION.parse()?, ..TestRun::new() };
+    w.report_success(job, (0, 60), json!({ "usage": usage("reported", 1.0) })).await?;
     w.clock.advance_seconds(600);
     w.post_events([prompt(1000), paid(2000, 7), prompt(100_000), paid(101_000, 5)]).await?;
-    assert_like!(w.spent().await?, { "tokensIn": 1205 });
+    assert_like!(w.total_spend().await?, { "tokensIn": 1205 });
     Ok(())
 }

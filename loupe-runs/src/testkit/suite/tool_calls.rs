@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     BucketRule, Error,
     query::PageRequest,
@@ -10,7 +10,7 @@ use crate::{
     value::{RunId, State::*},
 };
 
-pub(super) async fn each_seq_is_stored_once_and_read_back_in_order(w: World) -> Checked {
+pub(super) async fn each_seq_is_stored_once_and_read_back_in_order(w: World) -> CaseResult {
     let (run, id) = w.new_run(Queued).await?;
     let first = call(10, json!({ "startedAt": "2026-09-13T10:00:00.120+00:00", "backgroundId": "b1", "waitsOn": "" }));
     let same_seq = call(10, json!({ "tool": "Read" }));
@@ -20,12 +20,12 @@ pub(super) async fn each_seq_is_stored_once_and_read_back_in_order(w: World) -> 
 
     let stored = calls_of(&w, id).await?;
     assert_like!(stored, [{ "seq": 2 }, { "seq": 9 }, first, { "seq": 300 }, { "seq": 301 }]);
-    assert_like!(w.shown(id).await?["metrics"], { "toolCalls": 5 });
+    assert_like!(w.run_json(id).await?["metrics"], { "toolCalls": 5 });
     Ok(())
 }
 
-pub(super) async fn calls_need_exactly_one_run_of_their_key(w: World) -> Checked {
-    let run = Job::new();
+pub(super) async fn calls_need_exactly_one_run_of_their_key(w: World) -> CaseResult {
+    let run = TestRun::new();
     w.other_project().report(run, Running).await?;
     assert_fails!(w.send_calls(run, calls([])).await, Error::RunNotFound);
 
@@ -37,7 +37,7 @@ pub(super) async fn calls_need_exactly_one_run_of_their_key(w: World) -> Checked
     Ok(())
 }
 
-pub(super) async fn full_text_is_stored_only_where_the_project_collects_it(mut w: World) -> Checked {
+pub(super) async fn full_text_is_stored_only_where_the_project_collects_it(mut w: World) -> CaseResult {
     let (run, id) = w.new_run(Succeeded).await?;
     let longest = "🦀".repeat(20_000);
     for (seq, collects) in [(1, false), (2, true)] {
@@ -48,24 +48,24 @@ pub(super) async fn full_text_is_stored_only_where_the_project_collects_it(mut w
     Ok(())
 }
 
-pub(super) async fn a_large_batch_that_breaks_off_is_made_whole_by_its_repeat(mut w: World) -> Checked {
+pub(super) async fn a_large_batch_that_breaks_off_is_made_whole_by_its_repeat(mut w: World) -> CaseResult {
     w.project.collect_full_text = true;
     let (run, id) = w.new_run(Succeeded).await?;
     let calls: Value = (1..=60).map(|seq| call(seq, json!({ "fullText": "🦀".repeat(20_000) }))).collect();
     let batch = json!({ "calls": calls, "timing": { "toolTimeMs": 7 } });
     w.store.crash_after(1);
     assert_fails!(w.send_calls(run, batch.clone()).await, Error::Store(_));
-    assert_like!(w.shown(id).await?["metrics"], { "toolCalls": 52, "toolTimeMs": null });
+    assert_like!(w.run_json(id).await?["metrics"], { "toolCalls": 52, "toolTimeMs": null });
 
     w.store.recover();
     assert_eq!(w.send_calls(run, batch).await?, 8);
-    assert_like!(w.shown(id).await?["metrics"], { "toolCalls": 60, "toolTimeMs": 7 });
+    assert_like!(w.run_json(id).await?["metrics"], { "toolCalls": 60, "toolTimeMs": 7 });
     Ok(())
 }
 
-pub(super) async fn the_metrics_of_calls_add_up_across_batches(w: World) -> Checked {
-    let run = Job::new();
-    let id = w.ran(run, (0, 60), json!({})).await?;
+pub(super) async fn the_metrics_of_calls_add_up_across_batches(w: World) -> CaseResult {
+    let run = TestRun::new();
+    let id = w.report_success(run, (0, 60), json!({})).await?;
     let unanswered = json!({ "durationMs": null, "isError": null });
     let subagent = |ms: i64| json!({ "kind": "subagent", "durationMs": ms });
     let within_subagent = json!({ "kind": null, "inSubagent": true, "durationMs": 9000, "isError": true });
@@ -94,43 +94,43 @@ pub(super) async fn the_metrics_of_calls_add_up_across_batches(w: World) -> Chec
         ),
     ] {
         w.send_calls(run, batch).await?;
-        assert_like!(w.shown(id).await?["metrics"], metrics);
+        assert_like!(w.run_json(id).await?["metrics"], metrics);
     }
     Ok(())
 }
 
-pub(super) async fn bucket_times_follow_new_calls_and_new_rules(mut w: World) -> Checked {
+pub(super) async fn bucket_times_follow_new_calls_and_new_rules(mut w: World) -> CaseResult {
     let (run, id) = w.new_run(Succeeded).await?;
-    assert_eq!(w.shown(id).await?["bucketTimes"], json!({}));
+    assert_eq!(w.run_json(id).await?["bucketTimes"], json!({}));
 
     w.send_calls(run, json!({ "calls": [call(1, json!({ "inSubagent": true }))] })).await?;
-    assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "other": 0 }));
+    assert_eq!(w.run_json(id).await?["bucketTimes"], json!({ "other": 0 }));
 
     let shell = |seq, ms: i64, signatures: &[&str]| call(seq, json!({ "durationMs": ms, "signatures": signatures }));
     let batch = [shell(2, 1500, &["cargo test", "git add"]), shell(3, 1000, &["git push"]), shell(4, 70, &["go test"])];
     w.send_calls(run, json!({ "calls": batch })).await?;
-    assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "git": 2000, "tests": 70 }));
+    assert_eq!(w.run_json(id).await?["bucketTimes"], json!({ "git": 2000, "tests": 70 }));
 
     // A rebuild stores the times, with a digest of their rules.
     w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
     w.project.buckets = vec![BucketRule::new("g? test", "go")];
-    assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "go": 70, "other": 2000 }));
+    assert_eq!(w.run_json(id).await?["bucketTimes"], json!({ "go": 70, "other": 2000 }));
     Ok(())
 }
 
-pub(super) async fn earlier_calls_are_reread_only_for_bucket_times(w: World) -> Checked {
+pub(super) async fn earlier_calls_are_reread_only_for_bucket_times(w: World) -> CaseResult {
     let (run, id) = w.new_run(Succeeded).await?;
-    let has_reread_calls = || w.store.traffic().scans.contains(&Table::TOOL_CALLS.key());
+    let has_reread_calls = || w.store.take_traffic().scans.contains(&Table::TOOL_CALLS.key());
     assert_eq!(w.send_calls(run, calls(1..=500)).await?, 500);
     assert_eq!(w.send_calls(run, calls(401..=600)).await?, 100);
     assert!(!has_reread_calls());
-    assert_eq!(w.shown(id).await?["bucketTimes"], json!({ "git": 60_000 }));
+    assert_eq!(w.run_json(id).await?["bucketTimes"], json!({ "git": 60_000 }));
     assert!(has_reread_calls());
     Ok(())
 }
 
 /// All calls of a run, read in pages of two.
-async fn calls_of(w: &World, id: RunId) -> Checked<Vec<Value>> {
+async fn calls_of(w: &World, id: RunId) -> CaseResult<Vec<Value>> {
     let mut calls = Vec::new();
     let mut request = PageRequest::new(2)?;
     loop {

@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{Checked, world::*};
+use super::{CaseResult, world::*};
 use crate::{
     query::RunFilter,
     record::Alert,
     value::{State::*, TimeZone},
 };
 
-pub(super) async fn a_forecast_is_raised_once_a_period_before_the_warning(w: World) -> Checked {
-    let w = w.alerting(&["lead"]);
+pub(super) async fn a_forecast_is_raised_once_a_period_before_the_warning(w: World) -> CaseResult {
+    let w = w.with_alert_receivers(&["lead"]);
     // Each working day costs the same, from Monday the 3rd of August on.
     for monday in [3, 10, 17, 24] {
         for day in monday..monday + 5 {
@@ -32,15 +32,15 @@ pub(super) async fn a_forecast_is_raised_once_a_period_before_the_warning(w: Wor
         { "forecastMicroUsd": 2_200_000_000_u64, "reachedAt": "2026-09-29T00:00:00+00:00", "values": [] },
     ]);
     assert_eq!(w.raise_budget_events().await?, ["budget.forecast null"]);
-    assert!(matches!(&w.alerts("lead").await?[..], [Alert::BudgetForecast(..)]));
+    assert!(matches!(&w.take_alerts("lead").await?[..], [Alert::BudgetForecast(..)]));
 
     w.spend_now(1400.0, json!({})).await?;
     assert_eq!(w.raise_budget_events().await?, ["budget.warning null"]);
     Ok(())
 }
 
-pub(super) async fn a_digest_is_queued_once_a_week_and_compares_two_weeks(w: World) -> Checked {
-    let w = w.alerting(&["lead", "on-call"]);
+pub(super) async fn a_digest_is_queued_once_a_week_and_compares_two_weeks(w: World) -> CaseResult {
+    let w = w.with_alert_receivers(&["lead", "on-call"]);
     let utc = TimeZone::default();
     assert!(!w.queue_digest(&w.project, "lead", &utc).await?, "nothing was spent");
 
@@ -49,7 +49,7 @@ pub(super) async fn a_digest_is_queued_once_a_week_and_compares_two_weeks(w: Wor
     set_date(&w, "09-27");
     w.spend_now(2.0, by("a")).await?;
     let failure = json!({ "endedAt": w.now(), "usage": usage("reported", 11.0) });
-    w.rival().report_with(Job::new(), Failed, with(by("b"), failure)).await?;
+    w.rival().report_with(TestRun::new(), Failed, with(by("b"), failure)).await?;
 
     set_date(&w, "09-28");
     w.spend_now(99.0, by("a")).await?;
@@ -58,9 +58,9 @@ pub(super) async fn a_digest_is_queued_once_a_week_and_compares_two_weeks(w: Wor
         w.race(w.queue_digest(&w.project, "lead", &utc), rival.queue_digest(&w.project, "lead", &utc)).await;
     assert!(!slow?);
     assert!(fast?);
-    assert_eq!(w.alerts("on-call").await?, []);
+    assert_eq!(w.take_alerts("on-call").await?, []);
 
-    let alerts = w.alerts("lead").await?;
+    let alerts = w.take_alerts("lead").await?;
     let [Alert::Digest(_, digest)] = &alerts[..] else { panic!("{alerts:?}") };
     assert_like!(digest, {
         "summary": "The week from 21 Sep 2026 cost $13.00, 30% above the $10.00 of the week before.",
@@ -81,7 +81,7 @@ pub(super) async fn a_digest_is_queued_once_a_week_and_compares_two_weeks(w: Wor
     Ok(())
 }
 
-pub(super) async fn a_costly_day_names_who_and_what_was_above_the_usual(w: World) -> Checked {
+pub(super) async fn a_costly_day_names_who_and_what_was_above_the_usual(w: World) -> CaseResult {
     let summary = async || {
         let day = w.questions().compare_day(&w.project, w.now(), &TimeZone::default(), &RunFilter::new()).await;
         day.map(|day| day.summary)

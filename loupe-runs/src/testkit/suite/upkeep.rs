@@ -4,7 +4,7 @@ use futures_util::future::join;
 use serde_json::json;
 use tokio::sync::Notify;
 
-use super::{Checked, specimens::fill_every_table, world::*};
+use super::{CaseResult, specimens::fill_every_table, world::*};
 use crate::{
     Delivery, Error,
     record::{Control, EventBody},
@@ -12,8 +12,8 @@ use crate::{
     value::{State::*, SubjectId},
 };
 
-pub(super) async fn no_retry_and_no_health_check_succeeds_while_commits_fail(w: World) -> Checked {
-    let run = Job::new();
+pub(super) async fn no_retry_and_no_health_check_succeeds_while_commits_fail(w: World) -> CaseResult {
+    let run = TestRun::new();
     w.store.lose_next_answer();
     assert!(w.report(run, Queued).await.is_err());
 
@@ -27,19 +27,19 @@ pub(super) async fn no_retry_and_no_health_check_succeeds_while_commits_fail(w: 
     Ok(())
 }
 
-pub(super) async fn no_read_commits(w: World) -> Checked {
+pub(super) async fn no_read_commits(w: World) -> CaseResult {
     let (run, id) = w.new_run(Failed).await?;
     w.send_calls(run, calls(1..=3)).await?;
     w.store.reset_traffic();
     assert_ne!(w.run_detail(&w.project, id).await?.bucket_times.len(), 0);
 
     w.all_runs().await?;
-    w.spent().await?;
-    assert_eq!(w.store.traffic().commits, 0);
+    w.total_spend().await?;
+    assert_eq!(w.store.take_traffic().commits, 0);
     Ok(())
 }
 
-pub(super) async fn a_handler_that_hangs_holds_up_no_later_event(w: World) -> Checked {
+pub(super) async fn a_handler_that_hangs_holds_up_no_later_event(w: World) -> CaseResult {
     let first_card = SubjectId::random();
     w.hold(first_card).await?;
 
@@ -66,27 +66,27 @@ pub(super) async fn a_handler_that_hangs_holds_up_no_later_event(w: World) -> Ch
     Ok(())
 }
 
-pub(super) async fn a_check_of_a_sound_store_counts_every_record_and_finds_no_fault(w: World) -> Checked {
+pub(super) async fn a_check_of_a_sound_store_counts_every_record_and_finds_no_fault(w: World) -> CaseResult {
     fill_every_table(&w).await?;
-    let record_count = w.contents().await?.len() as u64;
+    let record_count = w.all_records().await?.len() as u64;
     let mut faults = Vec::new();
     assert_eq!(store::check(&*w.store, |fault| faults.push(fault), |_| ()).await?, record_count);
     assert!(faults.is_empty(), "{faults:?}");
     Ok(())
 }
 
-pub(super) async fn erasing_what_was_deleted_keeps_all_else_and_every_snapshot(w: World) -> Checked {
+pub(super) async fn erasing_what_was_deleted_keeps_all_else_and_every_snapshot(w: World) -> CaseResult {
     fill_every_table(&w).await?;
-    let before = w.contents().await?;
+    let before = w.all_records().await?;
     let snapshot = w.store.snapshot().await?;
     let runs = Scan::new(Table::RUNS.key(), []);
     w.store.erase_deleted().await?;
-    assert_eq!(w.contents().await?, before);
+    assert_eq!(w.all_records().await?, before);
     assert_eq!(Store::scan(&snapshot, &runs).await?, w.store.scan(&runs).await?);
     Ok(())
 }
 
-pub(super) async fn a_damaged_record_stops_no_pass_and_no_deletion(w: World) -> Checked {
+pub(super) async fn a_damaged_record_stops_no_pass_and_no_deletion(w: World) -> CaseResult {
     let neighbour = w.other_project();
     w.heartbeat().await?;
     let mut runs = Vec::new();
@@ -103,22 +103,22 @@ pub(super) async fn a_damaged_record_stops_no_pass_and_no_deletion(w: World) -> 
     let message = w.run(&w.project, damaged.id).await.unwrap_err().to_string();
     assert!(message.contains(&format!("runs({}, {}", w.project.id, damaged.detail.key.unwrap())), "{message}");
 
-    neighbour.ran(Job::new(), (0, 9), json!({})).await?;
+    neighbour.report_success(TestRun::new(), (0, 9), json!({})).await?;
     w.clock.advance_seconds(PAST_RETENTION);
     assert_eq!(w.time_out_runs().await?, 2);
     assert_eq!(w.expire_commands().await?, 2);
-    assert_eq!(w.purge().await?, 3);
+    assert_eq!(w.sweep().await?, 3);
 
     w.delete_project(w.project.id).await?;
     assert_eq!(w.replica.get(&[damaged.store_key()]).await?, [None]);
     Ok(())
 }
 
-pub(super) async fn the_passes_look_after_a_project_whose_former_owner_is_deleted(w: World) -> Checked {
+pub(super) async fn the_passes_look_after_a_project_whose_former_owner_is_deleted(w: World) -> CaseResult {
     w.new_run(Running).await?;
     w.delete_account(w.project.owner, &[]).await?;
     w.clock.advance_seconds(PAST_RETENTION);
     assert_eq!(w.time_out_runs().await?, 1);
-    assert_eq!(w.purge().await?, 1);
+    assert_eq!(w.sweep().await?, 1);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use futures_util::future::try_join_all;
 use serde_json::json;
 
-use super::{Checked, instrumented_store::Before, world::*};
+use super::{CaseResult, instrumented_store::Before, world::*};
 use crate::{
     Error, Role,
     insight::SpendQuery,
@@ -14,7 +14,7 @@ use crate::{
     view::Manifest,
 };
 
-pub(super) async fn a_record_of_256_kib_with_every_byte_reads_back(w: World) -> Checked {
+pub(super) async fn a_record_of_256_kib_with_every_byte_reads_back(w: World) -> CaseResult {
     let bytes = (0..=u8::MAX).cycle().take(256 << 10).collect();
     let chunk =
         ViewChunk { project: w.project.id, segment: uuid::Uuid::max(), place: 1, layout: 0, bytes }.into_record();
@@ -25,9 +25,9 @@ pub(super) async fn a_record_of_256_kib_with_every_byte_reads_back(w: World) -> 
     Ok(())
 }
 
-pub(super) async fn a_failure_and_an_id_are_found_behind_any_number_of_runs(w: World) -> Checked {
+pub(super) async fn a_failure_and_an_id_are_found_behind_any_number_of_runs(w: World) -> CaseResult {
     let (_, failed) = w.new_run(Failed).await?;
-    let taken_over: Vec<_> = (0..40).map(|_| Job::new()).collect();
+    let taken_over: Vec<_> = (0..40).map(|_| TestRun::new()).collect();
     try_join_all(taken_over.iter().map(|&run| w.report(run, Failed))).await?;
     try_join_all(taken_over.iter().map(|run| w.report(run.successor(), Succeeded))).await?;
     for is_folded in [false, true] {
@@ -39,7 +39,7 @@ pub(super) async fn a_failure_and_an_id_are_found_behind_any_number_of_runs(w: W
 
         w.store.reset_traffic();
         assert_eq!(w.search(&failed.to_string()).await?, [failed]);
-        let has_read_whole_runs = w.store.traffic().scans.contains(&Index::FACTS_BY_PROJECT);
+        let has_read_whole_runs = w.store.take_traffic().scans.contains(&Index::FACTS_BY_PROJECT);
         assert_eq!(has_read_whole_runs, !is_folded);
 
         let folded_count = w.fold().await?;
@@ -48,7 +48,7 @@ pub(super) async fn a_failure_and_an_id_are_found_behind_any_number_of_runs(w: W
     Ok(())
 }
 
-pub(super) async fn a_run_that_changes_while_it_is_folded_is_folded_again(w: World) -> Checked {
+pub(super) async fn a_run_that_changes_while_it_is_folded_is_folded_again(w: World) -> CaseResult {
     w.new_run(Queued).await?;
     w.fold().await?;
     let (run, _) = w.new_run(Running).await?;
@@ -59,26 +59,26 @@ pub(super) async fn a_run_that_changes_while_it_is_folded_is_folded_again(w: Wor
     assert!(reported?.is_new);
 
     for left_to_fold in [1, 0] {
-        assert_like!(w.spent().await?, { "runs": 2, "costMicroUsd": 2_000_000, "failedRuns": 2 });
+        assert_like!(w.total_spend().await?, { "runs": 2, "costMicroUsd": 2_000_000, "failedRuns": 2 });
         assert_eq!(w.fold_now().await?, left_to_fold);
     }
     Ok(())
 }
 
-pub(super) async fn a_later_page_of_spend_reads_no_segment_again_and_misses_no_write(w: World) -> Checked {
+pub(super) async fn a_later_page_of_spend_reads_no_segment_again_and_misses_no_write(w: World) -> CaseResult {
     let runs = add_four_folded_cards(&w).await?;
     w.upkeep().set_cache_size(0);
     let first = SpendQuery::new(GroupBy::Subject).limited_to(1);
     w.store.reset_traffic();
     let cursor = w.spend(&w.project, &first).await?.next;
-    let reads_for_the_first = w.store.traffic().gets;
+    let reads_for_the_first = w.store.take_traffic().gets;
     let later = first.limited_to(2).at(cursor);
     assert_eq!(dollars_by_group(&w, &later).await?, [3, 2]);
-    assert!(w.store.traffic().gets < reads_for_the_first);
+    assert!(w.store.take_traffic().gets < reads_for_the_first);
 
     // Another replica takes a new run of the cheapest card, corrects a folded run, and folds a further correction.
     let rival = w.rival();
-    rival.ran(runs[0].successor(), (10, 19), costing(2.0)).await?;
+    rival.report_success(runs[0].successor(), (10, 19), costing(2.0)).await?;
     assert_eq!(dollars_by_group(&w, &later).await?, [3, 3]);
 
     rival.send_usage(runs[2], json!({ "processes": [usage("reported", 1.0)] })).await?;
@@ -93,7 +93,7 @@ pub(super) async fn a_later_page_of_spend_reads_no_segment_again_and_misses_no_w
     Ok(())
 }
 
-pub(super) async fn a_later_page_of_spend_is_of_its_own_question_and_caller(w: World) -> Checked {
+pub(super) async fn a_later_page_of_spend_is_of_its_own_question_and_caller(w: World) -> CaseResult {
     let runs = add_four_folded_cards(&w).await?;
     let first = SpendQuery::new(GroupBy::Subject).limited_to(1);
     let later = first.clone().limited_to(9).at(w.spend(&w.project, &first).await?.next);
@@ -107,14 +107,14 @@ pub(super) async fn a_later_page_of_spend_is_of_its_own_question_and_caller(w: W
     Ok(())
 }
 
-pub(super) async fn a_sum_is_the_same_whatever_was_asked_before(w: World) -> Checked {
-    let runs: Vec<_> = (0..9).map(|_| Job::new()).collect();
+pub(super) async fn a_sum_is_the_same_whatever_was_asked_before(w: World) -> CaseResult {
+    let runs: Vec<_> = (0..9).map(|_| TestRun::new()).collect();
     for (nth, &run) in (1..).zip(&runs) {
         let mut usage = usage("reported", nth as f64);
         usage["models"]["local"] =
             json!({ "inputTokens": 1, "outputTokens": 2, "cacheReadTokens": 3, "cacheWriteTokens": 4 });
         let start = -nth * DAY / 4;
-        w.ran(run, (start, start + 9), json!({ "usage": usage })).await?;
+        w.report_success(run, (start, start + 9), json!({ "usage": usage })).await?;
     }
     w.fold().await?;
 
@@ -137,8 +137,8 @@ pub(super) async fn a_sum_is_the_same_whatever_was_asked_before(w: World) -> Che
     Ok(())
 }
 
-pub(super) async fn a_sum_counts_each_run_once_though_reports_and_a_fold_overtake_it(w: World) -> Checked {
-    let runs: Vec<_> = (0..12).map(|_| Job::new()).collect();
+pub(super) async fn a_sum_counts_each_run_once_though_reports_and_a_fold_overtake_it(w: World) -> CaseResult {
+    let runs: Vec<_> = (0..12).map(|_| TestRun::new()).collect();
     try_join_all(runs.iter().map(|&run| w.report(run, Running))).await?;
     w.send_inventory(&[]).await?;
     add_runs_of_a_dollar(&w, 12).await?;
@@ -149,38 +149,38 @@ pub(super) async fn a_sum_counts_each_run_once_though_reports_and_a_fold_overtak
         try_join_all(runs.iter().map(|&run| rival.report_with(run, Stopped, json!({ "endedAt": at(-DAY) })))).await?;
         rival.fold_now().await
     };
-    let (spent, folded) = w.store.overtake(Before::SecondGetOf(Table::VIEW), w.spent(), meanwhile).await;
+    let (spent, folded) = w.store.overtake(Before::SecondGetOf(Table::VIEW), w.total_spend(), meanwhile).await;
     assert_eq!(spent?["runs"], 24);
     assert_eq!(folded?, 12);
     Ok(())
 }
 
-pub(super) async fn a_run_that_closes_during_a_sum_never_seems_free(w: World) -> Checked {
+pub(super) async fn a_run_that_closes_during_a_sum_never_seems_free(w: World) -> CaseResult {
     let (run, _) = w.new_run(Running).await?;
     w.send_progress(run, 1, json!({ "usage": usage("estimated", 2.0) })).await?;
     let (spent, closed) =
-        w.store.overtake(Before::GetOf(Table::PROGRESS), w.spent(), w.rival().report(run, Failed)).await;
+        w.store.overtake(Before::GetOf(Table::PROGRESS), w.total_spend(), w.rival().report(run, Failed)).await;
     assert_eq!(spent?["costMicroUsd"], 2_000_000);
     assert!(closed?.is_new);
     Ok(())
 }
 
-pub(super) async fn a_run_that_is_swept_during_a_sum_never_seems_free(w: World) -> Checked {
+pub(super) async fn a_run_that_is_swept_during_a_sum_never_seems_free(w: World) -> CaseResult {
     let (run, _) = w.new_run(Running).await?;
     w.send_progress(run, 1, json!({ "usage": usage("estimated", 2.0) })).await?;
     w.clock.advance_seconds(PAST_RETENTION);
-    let (spent, swept) = w.store.overtake(Before::GetOf(Table::PROGRESS), w.spent(), w.rival().purge()).await;
+    let (spent, swept) = w.store.overtake(Before::GetOf(Table::PROGRESS), w.total_spend(), w.rival().sweep()).await;
     assert_eq!(spent?["costMicroUsd"], 2_000_000);
     assert_eq!(swept?, 1);
     Ok(())
 }
 
-pub(super) async fn a_view_of_another_layout_is_passed_over_and_filled_again(w: World) -> Checked {
+pub(super) async fn a_view_of_another_layout_is_passed_over_and_filled_again(w: World) -> CaseResult {
     add_runs_of_a_dollar(&w, 9).await?;
     w.fold().await?;
     let record_count = keys_in(&w, &[Table::VIEW]).await?.len();
     let mut of_another_release = Vec::new();
-    for stored in w.contents().await? {
+    for stored in w.all_records().await? {
         if let Kind::ViewChunk(chunk) = stored.record.0 {
             let unreadable = ViewChunk { layout: chunk.layout ^ 1, bytes: vec![7; 99], ..*chunk };
             of_another_release.push(Write::Put(unreadable.into_record()));
@@ -189,16 +189,16 @@ pub(super) async fn a_view_of_another_layout_is_passed_over_and_filled_again(w: 
     commit(&w, of_another_release).await?;
 
     let upgraded = w.rival();
-    assert_like!(upgraded.spent().await?, { "runs": 9, "costMicroUsd": 9_000_000 });
+    assert_like!(upgraded.total_spend().await?, { "runs": 9, "costMicroUsd": 9_000_000 });
     assert_eq!(upgraded.fold().await?, 9);
-    assert_like!(upgraded.spent().await?, { "runs": 9, "costMicroUsd": 9_000_000 });
+    assert_like!(upgraded.total_spend().await?, { "runs": 9, "costMicroUsd": 9_000_000 });
     assert_eq!(keys_in(&w, &[Table::VIEW]).await?.len(), record_count, "the old records are gone");
     Ok(())
 }
 
-pub(super) async fn swept_text_leaves_the_view_and_tool_statistics_stay(w: World) -> Checked {
-    let run = Job::new();
-    w.ran(run, (0, 9), json!({ "output": "Zyxwvutsrq" })).await?;
+pub(super) async fn swept_text_leaves_the_view_and_tool_statistics_stay(w: World) -> CaseResult {
+    let run = TestRun::new();
+    w.report_success(run, (0, 9), json!({ "output": "Zyxwvutsrq" })).await?;
     w.send_calls(run, json!({ "calls": [call(1, json!({ "isError": true })), call(2, json!({ "durationMs": 7 }))] }))
         .await?;
     w.fold().await?;
@@ -215,12 +215,12 @@ pub(super) async fn swept_text_leaves_the_view_and_tool_statistics_stay(w: World
         assert_eq!(w.has_record(is_chunk_with_text).await?, !is_swept);
 
         w.clock.advance_seconds(PAST_RETENTION);
-        w.purge().await?;
+        w.sweep().await?;
     }
     Ok(())
 }
 
-pub(super) async fn a_fold_that_a_deletion_overtakes_leaves_nothing(w: World) -> Checked {
+pub(super) async fn a_fold_that_a_deletion_overtakes_leaves_nothing(w: World) -> CaseResult {
     add_runs_of_a_dollar(&w, 3).await?;
     let (folded, deleted) = w.race(w.fold(), w.rival().delete_project(w.project.id)).await;
     deleted?;
@@ -229,7 +229,7 @@ pub(super) async fn a_fold_that_a_deletion_overtakes_leaves_nothing(w: World) ->
     Ok(())
 }
 
-pub(super) async fn a_fold_of_all_pending_runs_goes_on_after_a_lost_race(w: World) -> Checked {
+pub(super) async fn a_fold_of_all_pending_runs_goes_on_after_a_lost_race(w: World) -> CaseResult {
     add_runs_of_a_dollar(&w, 1).await?;
     w.fold().await?;
     add_runs_of_a_dollar(&w, 1).await?;
@@ -243,13 +243,13 @@ pub(super) async fn a_fold_of_all_pending_runs_goes_on_after_a_lost_race(w: Worl
     Ok(())
 }
 
-pub(super) async fn a_rebuild_that_is_cut_short_changes_no_answer(w: World) -> Checked {
+pub(super) async fn a_rebuild_that_is_cut_short_changes_no_answer(w: World) -> CaseResult {
     add_runs_of_a_dollar(&w, 20).await?;
     for commits in 0.. {
         w.rival().fold_now().await?;
         w.store.crash_after(commits);
         let rebuilt = w.upkeep().rebuild_facts(&w.project, |_| ()).await;
-        assert_like!(w.rival().spent().await?, { "runs": 20 });
+        assert_like!(w.rival().total_spend().await?, { "runs": 20 });
         if rebuilt.is_ok() {
             break;
         }
@@ -257,21 +257,21 @@ pub(super) async fn a_rebuild_that_is_cut_short_changes_no_answer(w: World) -> C
     Ok(())
 }
 
-pub(super) async fn a_damaged_view_fails_its_answers_until_a_rebuild(w: World) -> Checked {
+pub(super) async fn a_damaged_view_fails_its_answers_until_a_rebuild(w: World) -> CaseResult {
     add_runs_of_a_dollar(&w, 9).await?;
     w.fold().await?;
     let record_count = keys_in(&w, &[Table::VIEW]).await?.len();
     for damage in ways_to_damage_the_view(&w).await? {
         commit(&w, vec![damage]).await?;
-        assert!(w.rival().spent().await.unwrap_err().to_string().contains("rebuild-run-facts"));
+        assert!(w.rival().total_spend().await.unwrap_err().to_string().contains("rebuild-run-facts"));
         w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
-        assert_like!(w.rival().spent().await?, { "costMicroUsd": 9_000_000 });
+        assert_like!(w.rival().total_spend().await?, { "costMicroUsd": 9_000_000 });
         assert_eq!(keys_in(&w, &[Table::VIEW]).await?.len(), record_count);
     }
     Ok(())
 }
 
-pub(super) async fn a_damaged_view_keeps_no_other_project_from_its_fold(w: World) -> Checked {
+pub(super) async fn a_damaged_view_keeps_no_other_project_from_its_fold(w: World) -> CaseResult {
     add_runs_of_a_dollar(&w, 1).await?;
     w.fold().await?;
     for damage in ways_to_damage_the_view(&w).await? {
@@ -290,66 +290,66 @@ pub(super) async fn a_damaged_view_keeps_no_other_project_from_its_fold(w: World
     Ok(())
 }
 
-pub(super) async fn a_damaged_run_from_before_the_view_is_never_left_out_in_silence(w: World) -> Checked {
+pub(super) async fn a_damaged_run_from_before_the_view_is_never_left_out_in_silence(w: World) -> CaseResult {
     add_runs_of_a_dollar(&w, 3).await?;
     // Runs from before the view have no note that it is behind on them.
     commit(&w, keys_in(&w, &[Table::UNFOLDED]).await?.into_iter().map(Write::Delete).collect()).await?;
     w.store.damage(keys_in(&w, &[Table::RUNS]).await?.remove(1));
     assert_eq!(w.fold().await?, 2);
-    assert_fails!(w.spent().await, Error::Store(_));
-    assert_like!(w.rival().spent().await?, { "runs": 3 });
+    assert_fails!(w.total_spend().await, Error::Store(_));
+    assert_like!(w.rival().total_spend().await?, { "runs": 3 });
     Ok(())
 }
 
-pub(super) async fn a_damaged_swept_run_is_not_left_out_of_a_rebuilt_view_in_silence(w: World) -> Checked {
+pub(super) async fn a_damaged_swept_run_is_not_left_out_of_a_rebuilt_view_in_silence(w: World) -> CaseResult {
     add_runs_of_a_dollar(&w, 3).await?;
     w.clock.advance_seconds(400 * DAY);
-    w.purge().await?;
+    w.sweep().await?;
     w.fold_now().await?;
     w.store.damage(keys_in(&w, &[Table::FACTS]).await?.remove(1));
     w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
     assert_eq!(w.upkeep().fold_lag().await?, 1);
-    assert_fails!(w.spent().await, Error::Store(_));
-    assert_like!(w.rival().spent().await?, { "runs": 3 });
+    assert_fails!(w.total_spend().await, Error::Store(_));
+    assert_like!(w.rival().total_spend().await?, { "runs": 3 });
     Ok(())
 }
 
 /// Writes to the store behind the back of the service.
-async fn commit(w: &World, writes: Vec<Write>) -> Checked {
+async fn commit(w: &World, writes: Vec<Write>) -> CaseResult {
     assert_eq!(w.replica.commit(ChangeSet::new(Vec::new(), writes)).await?, Commit::Applied);
     Ok(())
 }
 
 /// The keys of all records of `tables`, damaged ones too.
-async fn keys_in(w: &World, tables: &[Table]) -> Checked<Vec<Key>> {
-    let keys = w.rival().contents().await?.into_iter().map(|stored| stored.record.key());
+async fn keys_in(w: &World, tables: &[Table]) -> CaseResult<Vec<Key>> {
+    let keys = w.rival().all_records().await?.into_iter().map(|stored| stored.record.key());
     Ok(keys.filter(|key| tables.contains(&key.table())).collect())
 }
 
-async fn add_runs_of_a_dollar(w: &World, runs: usize) -> Checked {
-    try_join_all((0..runs).map(|_| w.ran(Job::new(), (0, 9), costing(1.0)))).await?;
+async fn add_runs_of_a_dollar(w: &World, runs: usize) -> CaseResult {
+    try_join_all((0..runs).map(|_| w.report_success(TestRun::new(), (0, 9), costing(1.0)))).await?;
     Ok(())
 }
 
 /// Adds and folds four runs, each on a card of its own, which cost 1, 2, 3 and 4 dollars by an estimate.
-async fn add_four_folded_cards(w: &World) -> Checked<Vec<Job>> {
+async fn add_four_folded_cards(w: &World) -> CaseResult<Vec<TestRun>> {
     let mut runs = Vec::new();
     for dollars in [1.0, 2.0, 3.0, 4.0] {
-        let run = Job::new();
-        w.ran(run, (0, 9), json!({ "usage": usage("estimated", dollars) })).await?;
+        let run = TestRun::new();
+        w.report_success(run, (0, 9), json!({ "usage": usage("estimated", dollars) })).await?;
         runs.push(run);
     }
     w.fold().await?;
     Ok(runs)
 }
 
-async fn dollars_by_group(w: &World, query: &SpendQuery) -> Checked<Vec<u64>> {
+async fn dollars_by_group(w: &World, query: &SpendQuery) -> CaseResult<Vec<u64>> {
     let spend = w.spend(&w.project, query).await?;
     Ok(spend.groups.iter().map(|group| group.sums.cost.get() / 1_000_000).collect())
 }
 
 /// Two writes, each of which damages the project's view: one deletes a record of it, and one garbles its manifest.
-async fn ways_to_damage_the_view(w: &World) -> Checked<[Write; 2]> {
+async fn ways_to_damage_the_view(w: &World) -> CaseResult<[Write; 2]> {
     let lost_key = keys_in(w, &[Table::VIEW]).await?.remove(1);
     let garbled = ViewChunk { bytes: vec![7; 99], ..Manifest::default().to_record(w.project.id) };
     Ok([Write::Delete(lost_key), Write::Put(garbled.into_record())])

@@ -8,12 +8,12 @@ use tokio::task::JoinHandle;
 use super::BareStore;
 use crate::{
     store::{Write::*, *},
-    testkit::suite::{Checked, counters::*, failure::duty},
+    testkit::suite::{CaseResult, counters::*, failure::duty},
 };
 
 const ONE_AFTER_THE_OTHER: &str = "commits that guard and write the same key must take effect one after the other";
 
-pub(crate) async fn racing_writers_lose_no_update(bare: BareStore) -> Checked {
+pub(crate) async fn racing_writers_lose_no_update(bare: BareStore) -> CaseResult {
     let mut writers = Vec::new();
     for store in (0..8).flat_map(|_| bare.both_connections()) {
         writers.push(tokio::spawn(async move {
@@ -33,7 +33,7 @@ pub(crate) async fn racing_writers_lose_no_update(bare: BareStore) -> Checked {
     Ok(())
 }
 
-pub(crate) async fn a_guard_on_a_record_that_is_only_read_holds_in_a_race(bare: BareStore) -> Checked {
+pub(crate) async fn a_guard_on_a_record_that_is_only_read_holds_in_a_race(bare: BareStore) -> CaseResult {
     // Two commits guard both counters, and each writes one. So at most one of them can be applied.
     for round in 0..24 {
         let ids = [2 * round, 2 * round + 1];
@@ -62,7 +62,7 @@ pub(crate) async fn a_guard_on_a_record_that_is_only_read_holds_in_a_race(bare: 
     Ok(())
 }
 
-pub(crate) async fn a_scan_never_sees_half_of_a_commit(bare: BareStore) -> Checked {
+pub(crate) async fn a_scan_never_sees_half_of_a_commit(bare: BareStore) -> CaseResult {
     // The two writers name the records in opposite orders, which invites a deadlock.
     let mut writers = Vec::new();
     for (store, ids) in bare.both_connections().into_iter().zip([[1, 2, 3], [3, 2, 1]]) {
@@ -89,7 +89,7 @@ pub(crate) async fn a_scan_never_sees_half_of_a_commit(bare: BareStore) -> Check
     Ok(())
 }
 
-pub(crate) async fn several_scans_answer_as_each_alone_and_in_their_order(bare: BareStore) -> Checked {
+pub(crate) async fn several_scans_answer_as_each_alone_and_in_their_order(bare: BareStore) -> CaseResult {
     write(&*bare.store, (1..=3).map(|id| Put(counter(id, 0)))).await?;
     let counters = Scan::new(Table::PINS.key(), []);
     let scans = [
@@ -124,7 +124,7 @@ pub(crate) async fn several_scans_answer_as_each_alone_and_in_their_order(bare: 
     wait_for_all(vec![writer]).await
 }
 
-pub(crate) async fn a_read_sees_every_acknowledged_commit(bare: BareStore) -> Checked {
+pub(crate) async fn a_read_sees_every_acknowledged_commit(bare: BareStore) -> CaseResult {
     // With many clients, a store that shares reads between callers has a read under way as each commit returns.
     let mut clients = Vec::new();
     for (store, id) in (0..4).flat_map(|_| bare.both_connections()).zip(1..) {
@@ -144,7 +144,7 @@ pub(crate) async fn a_read_sees_every_acknowledged_commit(bare: BareStore) -> Ch
     wait_for_all(clients).await
 }
 
-pub(crate) async fn a_dropped_call_is_whole_or_nothing_and_leaves_the_store_usable(bare: BareStore) -> Checked {
+pub(crate) async fn a_dropped_call_is_whole_or_nothing_and_leaves_the_store_usable(bare: BareStore) -> CaseResult {
     let everything = Scan::new(Table::PINS.key(), []).limited_to(100);
     for round in 0..24 {
         let ids = [2 * round, 2 * round + 1];
@@ -170,6 +170,6 @@ pub(crate) async fn a_dropped_call_is_whole_or_nothing_and_leaves_the_store_usab
 }
 
 /// Waits for all tasks, and fails as the first of them that has failed.
-async fn wait_for_all(tasks: Vec<JoinHandle<Checked>>) -> Checked {
+async fn wait_for_all(tasks: Vec<JoinHandle<CaseResult>>) -> CaseResult {
     try_join_all(tasks).await?.into_iter().collect()
 }

@@ -10,7 +10,7 @@ pub(super) use concurrency::*;
 pub(super) use reads::*;
 pub(super) use writes::*;
 
-use super::{Checked, FromFixture};
+use super::{CaseResult, FromFixture};
 use crate::{store::Store, testkit::Fixture};
 
 /// An empty store that no service has touched.
@@ -21,7 +21,7 @@ pub(crate) struct BareStore {
 }
 
 impl FromFixture for BareStore {
-    async fn from_fixture(fixture: &Fixture) -> Checked<Self> {
+    async fn from_fixture(fixture: &Fixture) -> CaseResult<Self> {
         Ok(Self { store: Arc::clone(&fixture.store), replica: Arc::clone(&fixture.replica) })
     }
 }

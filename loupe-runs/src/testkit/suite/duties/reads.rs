@@ -7,7 +7,7 @@ use crate::{
     record::{BridgeSample, Content, Flags, Hold, HostSample, Record, RunToolCall, ToolCall},
     store::{Write::*, *},
     testkit::suite::{
-        Checked,
+        CaseResult,
         counters::*,
         failure::{broken_duty, duty},
         specimens::specimens,
@@ -16,7 +16,7 @@ use crate::{
     value::*,
 };
 
-pub(crate) async fn an_empty_store_answers_every_call(bare: BareStore) -> Checked {
+pub(crate) async fn an_empty_store_answers_every_call(bare: BareStore) -> CaseResult {
     let store = &*bare.store;
     duty!(store.get(&[]).await?.is_empty(), "`get` of no keys must answer with an empty list");
     let found = store.get(&[key(1), Key::flags()]).await?;
@@ -33,7 +33,7 @@ pub(crate) async fn an_empty_store_answers_every_call(bare: BareStore) -> Checke
     Ok(())
 }
 
-pub(crate) async fn every_kind_of_record_reads_back_whole_and_in_the_order_asked(bare: BareStore) -> Checked {
+pub(crate) async fn every_kind_of_record_reads_back_whole_and_in_the_order_asked(bare: BareStore) -> CaseResult {
     let records: Vec<_> = specimens().await?.into_iter().map(|stored| stored.record).collect();
     write(&*bare.store, records.iter().cloned().map(Put)).await?;
 
@@ -70,7 +70,7 @@ pub(crate) async fn every_kind_of_record_reads_back_whole_and_in_the_order_asked
     Ok(())
 }
 
-pub(crate) async fn every_index_is_scanned_by_prefix_position_and_direction(bare: BareStore) -> Checked {
+pub(crate) async fn every_index_is_scanned_by_prefix_position_and_direction(bare: BareStore) -> CaseResult {
     let all = specimens().await?;
     write(&*bare.store, all.iter().map(|stored| Restore(stored.record.clone(), stored.sequence))).await?;
     for index in all_indexes() {
@@ -79,7 +79,7 @@ pub(crate) async fn every_index_is_scanned_by_prefix_position_and_direction(bare
     Ok(())
 }
 
-pub(crate) async fn values_sort_as_their_rust_types_do(bare: BareStore) -> Checked {
+pub(crate) async fn values_sort_as_their_rust_types_do(bare: BareStore) -> CaseResult {
     let project = ProjectId::from(Uuid::max());
     let run = RunId::from(Uuid::nil());
     let mut records = Vec::new();
@@ -111,7 +111,7 @@ pub(crate) async fn values_sort_as_their_rust_types_do(bare: BareStore) -> Check
     Ok(())
 }
 
-pub(crate) async fn a_write_moves_a_record_within_into_and_out_of_an_index(bare: BareStore) -> Checked {
+pub(crate) async fn a_write_moves_a_record_within_into_and_out_of_an_index(bare: BareStore) -> CaseResult {
     let [first, second] = [1, 2].map(|id| AccountId::from(Uuid::from_u128(id)));
     let hold = |card, held_by| {
         let card = Uuid::from_u128(card).into();
@@ -136,7 +136,7 @@ pub(crate) async fn a_write_moves_a_record_within_into_and_out_of_an_index(bare:
     Ok(())
 }
 
-pub(crate) async fn a_snapshot_sees_no_later_commit_and_holds_none_up(bare: BareStore) -> Checked {
+pub(crate) async fn a_snapshot_sees_no_later_commit_and_holds_none_up(bare: BareStore) -> CaseResult {
     let flags = Flags::default().into_record();
     write(&*bare.replica, [Put(counter(1, 1)), Put(counter(2, 1))]).await?;
     let before = [read_stored(&*bare.store, 1).await?, read_stored(&*bare.store, 2).await?];
@@ -166,7 +166,7 @@ struct Entry<'a> {
 }
 
 /// Compares scans of `index`, for every length of prefix, with what a sorted list of `records` gives.
-async fn check_scans(store: &dyn Store, index: Index, records: &[Stored]) -> Checked {
+async fn check_scans(store: &dyn Store, index: Index, records: &[Stored]) -> CaseResult {
     let mut entries = Vec::new();
     for stored in records {
         if let Some(position) = stored.record.position(index, stored.sequence) {
@@ -219,7 +219,7 @@ fn expected_rows<'a>(scan: &Scan, entries: &[Entry<'a>]) -> Vec<&'a Stored> {
 }
 
 /// Fails with the first row of a scan that is not the expected one.
-fn compare_rows(scan: &Scan, found: &[Stored], expected: &[&Stored]) -> Checked {
+fn compare_rows(scan: &Scan, found: &[Stored], expected: &[&Stored]) -> CaseResult {
     let position = |row: Option<&Stored>| match row.and_then(|row| scan.position_of(row)) {
         Some(position) => format!("{position:?}"),
         None => "no record".to_owned(),

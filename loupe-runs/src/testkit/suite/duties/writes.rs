@@ -6,10 +6,10 @@ use super::BareStore;
 use crate::{
     record::{Content, Flags},
     store::{Write::*, *},
-    testkit::suite::{Checked, counters::*, failure::duty},
+    testkit::suite::{CaseResult, counters::*, failure::duty},
 };
 
-pub(crate) async fn a_version_never_comes_back_and_a_sequence_stays(bare: BareStore) -> Checked {
+pub(crate) async fn a_version_never_comes_back_and_a_sequence_stays(bare: BareStore) -> CaseResult {
     write(&*bare.store, [Put(counter(2, 0)), Put(counter(1, 0))]).await?;
     let earlier = read_stored(&*bare.store, 2).await?;
     let created = read_stored(&*bare.store, 1).await?;
@@ -36,7 +36,7 @@ pub(crate) async fn a_version_never_comes_back_and_a_sequence_stays(bare: BareSt
     Ok(())
 }
 
-pub(crate) async fn a_restored_record_keeps_its_sequence_and_later_ones_are_higher(bare: BareStore) -> Checked {
+pub(crate) async fn a_restored_record_keeps_its_sequence_and_later_ones_are_higher(bare: BareStore) -> CaseResult {
     write(&*bare.replica, [Put(counter(1, 0))]).await?;
     let high = read_stored(&*bare.store, 1).await?.sequence + (1 << 40);
     write(&*bare.store, [Restore(counter(2, 0), high)]).await?;
@@ -56,7 +56,7 @@ pub(crate) async fn a_restored_record_keeps_its_sequence_and_later_ones_are_high
     Ok(())
 }
 
-pub(crate) async fn one_failed_guard_stops_every_write(bare: BareStore) -> Checked {
+pub(crate) async fn one_failed_guard_stops_every_write(bare: BareStore) -> CaseResult {
     let store = &*bare.store;
     write(store, [1, 2, 3, 4].map(|id| Put(counter(id, 0)))).await?;
     let of_changed = read(store, 1).await?.guard;
@@ -102,7 +102,7 @@ pub(crate) async fn one_failed_guard_stops_every_write(bare: BareStore) -> Check
     Ok(())
 }
 
-pub(crate) async fn a_large_change_set_and_a_large_page_are_whole(bare: BareStore) -> Checked {
+pub(crate) async fn a_large_change_set_and_a_large_page_are_whole(bare: BareStore) -> CaseResult {
     let keys: Vec<_> = (0..1000).map(key).collect();
     let guards = keys.iter().map(|key| Guard { key: key.clone(), version: None }).collect();
     apply(&*bare.store, ChangeSet::new(guards, (0..1000).map(|id| Put(counter(id, 0))).collect())).await?;

@@ -18,7 +18,7 @@ pub(super) use bodies::*;
 pub(super) use time::*;
 
 use super::{
-    Checked, FromFixture,
+    CaseResult, FromFixture,
     instrumented_store::{Before, InstrumentedStore},
 };
 pub(super) use crate::testkit::parse::parsed;
@@ -47,13 +47,13 @@ pub(super) struct World {
 
 /// The ids that a bridge uses for one run.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Job {
+pub(super) struct TestRun {
     pub(super) key: RunKey,
     pub(super) card: SubjectId,
     pub(super) session: SessionId,
 }
 
-impl Job {
+impl TestRun {
     pub(super) fn new() -> Self {
         Self { key: RunKey::random(), card: SubjectId::random(), session: SessionId::random() }
     }
@@ -73,7 +73,7 @@ impl Deref for World {
 }
 
 impl FromFixture for World {
-    async fn from_fixture(fixture: &Fixture) -> Checked<Self> {
+    async fn from_fixture(fixture: &Fixture) -> CaseResult<Self> {
         let clock = ManualClock::new(at(0));
         let store = Arc::new(InstrumentedStore::new(Arc::clone(&fixture.store)));
         let runs = service(Arc::clone(&store), &clock);
@@ -107,7 +107,7 @@ impl World {
     }
 
     /// Another service on the same store, which writes alerts for `receivers`.
-    pub(super) fn alerting(&self, receivers: &[&str]) -> Self {
+    pub(super) fn with_alert_receivers(&self, receivers: &[&str]) -> Self {
         let runs = service(Arc::clone(&self.runs.store), &self.clock).with_alerts(receivers);
         Self { runs, ..self.clone() }
     }

@@ -12,14 +12,14 @@ use crate::{
     query::{PageRequest, RunFilter},
     record::{Alert, Kind, Record},
     store::{self, Key, Scan, Store, Stored, Table},
-    testkit::suite::Checked,
+    testkit::suite::CaseResult,
     value::{RunId, State},
 };
 
 /// The answers of the service.
 impl World {
     /// The run as the API shows it.
-    pub(crate) async fn shown(&self, id: RunId) -> Result<Value> {
+    pub(crate) async fn run_json(&self, id: RunId) -> Result<Value> {
         Ok(json!(self.run_detail(&self.project, id).await?))
     }
 
@@ -33,7 +33,7 @@ impl World {
     }
 
     /// The runs that match the filter which `narrow` sets up, the newest first. They are read in pages of three.
-    pub(crate) async fn listed(&self, narrow: impl FnOnce(&mut RunFilter)) -> Result<Vec<RunId>> {
+    pub(crate) async fn list_ids(&self, narrow: impl FnOnce(&mut RunFilter)) -> Result<Vec<RunId>> {
         let mut filter = RunFilter::default();
         narrow(&mut filter);
 
@@ -50,19 +50,19 @@ impl World {
     }
 
     pub(crate) async fn all_runs(&self) -> Result<Vec<RunId>> {
-        self.listed(|_| ()).await
+        self.list_ids(|_| ()).await
     }
 
     pub(crate) async fn runs_needing_attention(&self) -> Result<Vec<RunId>> {
-        self.listed(|filter| filter.needs_attention = true).await
+        self.list_ids(|filter| filter.needs_attention = true).await
     }
 
     pub(crate) async fn search(&self, text: &str) -> Result<Vec<RunId>> {
-        self.listed(|filter| filter.search = Some(text.to_owned())).await
+        self.list_ids(|filter| filter.search = Some(text.to_owned())).await
     }
 
     /// The sums of spend over all of the project's runs.
-    pub(crate) async fn spent(&self) -> Result<Value> {
+    pub(crate) async fn total_spend(&self) -> Result<Value> {
         Ok(json!(self.spend(&self.project, &SpendQuery::new(GroupBy::Model)).await?.total))
     }
 
@@ -72,7 +72,7 @@ impl World {
     }
 
     /// The owner's export of this project, as an object with the JSON of each file under its name.
-    pub(crate) async fn exported(&self) -> Checked<Value> {
+    pub(crate) async fn export_json(&self) -> CaseResult<Value> {
         let mut export = self.export(self.project.owner, vec![self.project.clone()]);
         let mut texts = BTreeMap::<_, String>::new();
         let mut current_file = "";
@@ -94,7 +94,7 @@ impl World {
 /// Deliveries. What they return has left the store.
 impl World {
     /// Takes every event that is due, as a webhook would receive it.
-    pub(crate) async fn events(&self) -> Result<Vec<Value>> {
+    pub(crate) async fn take_events(&self) -> Result<Vec<Value>> {
         let events = Mutex::new(Vec::new());
         self.deliver_events(|event| {
             events.lock().unwrap().push(event.to_json());
@@ -106,7 +106,7 @@ impl World {
 
     /// Takes every event that is due, and returns those of budgets.
     pub(crate) async fn take_budget_events(&self) -> Result<Vec<Value>> {
-        let mut events = self.events().await?;
+        let mut events = self.take_events().await?;
         events.retain(|event| event["type"].as_str().is_some_and(|name| name.starts_with("budget.")));
         Ok(events)
     }
@@ -119,7 +119,7 @@ impl World {
     }
 
     /// Takes the alerts that wait for `receiver`.
-    pub(crate) async fn alerts(&self, receiver: &str) -> Checked<Vec<Alert>> {
+    pub(crate) async fn take_alerts(&self, receiver: &str) -> CaseResult<Vec<Alert>> {
         let mut alerts = Vec::new();
         self.deliver_alerts(receiver, |batch| {
             alerts = batch;
@@ -133,7 +133,7 @@ impl World {
 /// The records of the store.
 impl World {
     /// Every record in the store, except for the note of its migration.
-    pub(crate) async fn contents(&self) -> Checked<Vec<Stored>> {
+    pub(crate) async fn all_records(&self) -> CaseResult<Vec<Stored>> {
         let mut records: Vec<Stored> = Vec::new();
         for table in Table::ALL {
             let walk = store::walk::<Record>(&*self.runs.store as &dyn Store, Scan::new(table.key(), []));
@@ -143,24 +143,24 @@ impl World {
         Ok(records)
     }
 
-    pub(crate) async fn records_without_tombstones(&self) -> Checked<Vec<Stored>> {
-        let mut records = self.contents().await?;
+    pub(crate) async fn records_without_tombstones(&self) -> CaseResult<Vec<Stored>> {
+        let mut records = self.all_records().await?;
         records.retain(|stored| !matches!(stored.record.0, Kind::Tombstone(_)));
         Ok(records)
     }
 
-    pub(crate) async fn count_records(&self, table: Table) -> Checked<usize> {
-        Ok(self.contents().await?.iter().filter(|stored| stored.record.table() == table).count())
+    pub(crate) async fn count_records(&self, table: Table) -> CaseResult<usize> {
+        Ok(self.all_records().await?.iter().filter(|stored| stored.record.table() == table).count())
     }
 
     /// Whether any record is of a kind that `is_wanted` accepts.
-    pub(crate) async fn has_record(&self, is_wanted: impl Fn(&Kind) -> bool) -> Checked<bool> {
-        Ok(self.contents().await?.iter().any(|stored| is_wanted(&stored.record.0)))
+    pub(crate) async fn has_record(&self, is_wanted: impl Fn(&Kind) -> bool) -> CaseResult<bool> {
+        Ok(self.all_records().await?.iter().any(|stored| is_wanted(&stored.record.0)))
     }
 
     /// Whether any record holds `word`. A run's output cannot be searched, so any record of output counts.
-    pub(crate) async fn store_may_contain(&self, word: &str) -> Checked<bool> {
-        Ok(self.contents().await?.iter().any(|stored| match &stored.record.0 {
+    pub(crate) async fn store_may_contain(&self, word: &str) -> CaseResult<bool> {
+        Ok(self.all_records().await?.iter().any(|stored| match &stored.record.0 {
             Kind::ViewChunk(chunk) => memchr::memmem::find(&chunk.bytes, word.as_bytes()).is_some(),
             _ if [Table::OUTPUT, Table::OUTPUT_HEADS].contains(&stored.record.table()) => true,
             _ => format!("{stored:?}").contains(word),

@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Job, World, at, costing, parsed, second_of, with};
+use super::{TestRun, World, at, costing, parsed, second_of, with};
 use crate::{
     Result,
     answer::{
@@ -21,11 +21,11 @@ use crate::{
 /// What a bridge sends about a run.
 impl World {
     /// Reports `state` with the fewest fields that it needs. The run starts at second 0 and ends at second 60.
-    pub(crate) async fn report(&self, run: Job, state: State) -> Result<Receipt> {
+    pub(crate) async fn report(&self, run: TestRun, state: State) -> Result<Receipt> {
         self.report_with(run, state, json!({})).await
     }
 
-    pub(crate) async fn report_with(&self, run: Job, state: State, fields: Value) -> Result<Receipt> {
+    pub(crate) async fn report_with(&self, run: TestRun, state: State, fields: Value) -> Result<Receipt> {
         let common = json!({
             "bridgeId": self.bridge, "state": state, "at": at(0),
             "subjectType": "card", "subjectId": run.card, "cardNumber": 7,
@@ -35,14 +35,14 @@ impl World {
     }
 
     /// Reports a new run in `state`. Returns the bridge's ids for it, and the id that the service gave it.
-    pub(crate) async fn new_run(&self, state: State) -> Result<(Job, RunId)> {
-        let run = Job::new();
+    pub(crate) async fn new_run(&self, state: State) -> Result<(TestRun, RunId)> {
+        let run = TestRun::new();
         let receipt = self.report(run, state).await?;
         Ok((run, receipt.id))
     }
 
     /// Reports in one go that `run` ran from second `start` to second `end`, and succeeded.
-    pub(crate) async fn ran(&self, run: Job, (start, end): (i64, i64), fields: Value) -> Result<RunId> {
+    pub(crate) async fn report_success(&self, run: TestRun, (start, end): (i64, i64), fields: Value) -> Result<RunId> {
         let span = json!({ "sessionId": run.session, "startedAt": at(start), "endedAt": at(end) });
         Ok(self.report_with(run, State::Succeeded, with(span, fields)).await?.id)
     }
@@ -50,11 +50,11 @@ impl World {
     /// Reports a new run that has cost so many dollars, and that starts and ends at this moment.
     pub(crate) async fn spend_now(&self, dollars: f64, fields: Value) -> Result<RunId> {
         let now = second_of(self.now());
-        self.ran(Job::new(), (now, now), with(costing(dollars), fields)).await
+        self.report_success(TestRun::new(), (now, now), with(costing(dollars), fields)).await
     }
 
     /// Reports an interactive run on the card and in the session of `run`.
-    pub(crate) async fn report_interactive(&self, run: Job, fields: Value) -> Result<Receipt> {
+    pub(crate) async fn report_interactive(&self, run: TestRun, fields: Value) -> Result<Receipt> {
         let body = json!({
             "bridgeId": self.bridge, "state": "running", "at": at(0), "workKind": "Pair on it",
             "subjectType": "card", "subjectId": run.card, "cardNumber": 7,
@@ -63,28 +63,28 @@ impl World {
         self.reports().interactive(&self.project, run.session, &report).await
     }
 
-    pub(crate) async fn send_progress(&self, run: Job, seq: u32, fields: Value) -> Result<ProgressAnswer> {
+    pub(crate) async fn send_progress(&self, run: TestRun, seq: u32, fields: Value) -> Result<ProgressAnswer> {
         let body = with(json!({ "bridgeId": self.bridge, "seq": seq }), fields);
         self.report_progress(&self.project, run.key, &parsed(ProgressReport::from_json, &body)).await
     }
 
-    pub(crate) async fn send_output(&self, run: Job, offset: u64, text: &str) -> Result<OutputReceipt> {
+    pub(crate) async fn send_output(&self, run: TestRun, offset: u64, text: &str) -> Result<OutputReceipt> {
         self.report_output(&self.project, run.key, &OutputReport::new(self.bridge, offset, text)).await
     }
 
     /// Sends a batch of tool calls, and returns how many of them were new.
-    pub(crate) async fn send_calls(&self, run: Job, batch: Value) -> Result<usize> {
+    pub(crate) async fn send_calls(&self, run: TestRun, batch: Value) -> Result<usize> {
         let batch = parsed(ToolCallBatch::from_json, &batch);
         Ok(self.reports().tool_calls(&self.project, run.key, batch).await?.stored)
     }
 
-    pub(crate) async fn send_requests(&self, run: Job, requests: &[Value]) -> Result<RequestsReceipt> {
+    pub(crate) async fn send_requests(&self, run: TestRun, requests: &[Value]) -> Result<RequestsReceipt> {
         let body = json!({ "bridgeId": self.bridge, "requests": requests });
         self.reports().requests(&self.project, run.key, &parsed(RequestBatch::from_json, &body)).await
     }
 
     /// Sends the usage of the session of `run`.
-    pub(crate) async fn send_usage(&self, run: Job, body: Value) -> Result<UsageReceipt> {
+    pub(crate) async fn send_usage(&self, run: TestRun, body: Value) -> Result<UsageReceipt> {
         self.reports().session_usage(&self.project, run.session, &parsed(SessionUsage::from_json, &body)).await
     }
 
@@ -128,7 +128,7 @@ impl World {
     }
 
     /// Says that the bridge holds just these runs, in these states. Returns how many runs that changed.
-    pub(crate) async fn send_inventory(&self, runs: &[(Job, State)]) -> Result<u64> {
+    pub(crate) async fn send_inventory(&self, runs: &[(TestRun, State)]) -> Result<u64> {
         let mut inventory = Inventory::new();
         for &(run, state) in runs {
             inventory = inventory.with_run(self.project.id, run.key, state).unwrap();
@@ -161,13 +161,13 @@ impl World {
     }
 
     /// Runs the sweep, and returns how many runs it took.
-    pub(crate) async fn purge(&self) -> Result<u64> {
+    pub(crate) async fn sweep(&self) -> Result<u64> {
         self.purge_expired(|_| ()).await
     }
 }
 
 /// The fields without which a report of `state` is refused.
-fn fields_needed_by(state: State, run: Job) -> Value {
+fn fields_needed_by(state: State, run: TestRun) -> Value {
     let ended = json!({ "endedAt": at(60), "output": "" });
     match state {
         State::Running => json!({ "sessionId": run.session, "startedAt": at(0) }),
