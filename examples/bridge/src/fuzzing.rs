@@ -1,4 +1,4 @@
-//! The private readers, for the fuzz targets. No other build has them.
+//! Access to private parsers for the fuzz targets. No other build has this module.
 
 use std::{fs, path::Path};
 
@@ -12,21 +12,24 @@ use crate::{
 
 /// Masks `text` as the output of a command that has `secret` in its environment.
 pub fn mask(secret: &str, text: &str) -> String {
-    Secrets::among([("API_TOKEN".to_owned(), secret.to_owned())]).mask(text)
+    Secrets::from_variables([("API_TOKEN".to_owned(), secret.to_owned())]).mask(text)
 }
 
-/// Takes over a journal with these bytes and adds a report. Returns how many waited before, and after a new read.
+/// Takes over a journal with these bytes and adds a report. Returns how many reports were pending before that, and how
+/// many are once the journal is read again.
 pub fn continue_journal(state: &Path, journal: &[u8]) -> std::io::Result<[usize; 2]> {
-    let (spool, key) = (Spool::of(&StateDir { path: state.to_owned() }), RunKey::from(uuid::Uuid::nil()));
+    let spool = Spool::of(&StateDir { path: state.to_owned() });
+    let key = RunKey::from(uuid::Uuid::nil());
     fs::create_dir_all(&spool.folder)?;
     fs::write(spool.folder.join(format!("{key}.jsonl")), journal)?;
-    let mut waiting = [0; 2];
-    for waiting in &mut waiting {
+
+    let mut counts = [0; 2];
+    for count in &mut counts {
         if let Claim::Taken(mut journal) = spool.claim(key)? {
-            *waiting = journal.waiting();
-            std::hint::black_box((journal.open_will(), journal.next().map(|report| report.state())));
-            journal.post(&Destination::default(), crate::client::Route::State, &"new");
+            *count = journal.pending_count();
+            std::hint::black_box((journal.recovery_note(), journal.next_pending().map(|report| report.state())));
+            journal.enqueue(&Destination::default(), crate::client::Route::State, &"new");
         }
     }
-    Ok(waiting)
+    Ok(counts)
 }

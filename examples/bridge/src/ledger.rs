@@ -1,4 +1,4 @@
-//! Asking the server about runs, for someone at a terminal.
+//! Typed reads and controls of one project, for the commands that a person types.
 
 use anyhow::{Context, Result, bail, ensure};
 use loupe_runs::{
@@ -9,18 +9,23 @@ use loupe_runs::{
 };
 use reqwest::Method;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
 
-use crate::{client::courier::Courier, table::print};
+use crate::{
+    client::{Failure, courier::Courier},
+    display::{Printed, print},
+};
 
-const PAGE: usize = 500;
+const PAGE_SIZE: usize = 500;
 
-/// One project of one server.
+/// One project of a server or of the local store.
 pub(crate) struct Ledger {
     pub(crate) courier: Courier,
-    /// What a report says that it has read, such as `the server at https://runs.example`.
+    /// The name of the source in messages, such as `the server at https://runs.example`.
     pub(crate) source: String,
 }
 
+/// The names and values of a URL's query.
 type Query<'a> = [(&'a str, &'a str)];
 
 impl Ledger {
@@ -32,43 +37,75 @@ impl Ledger {
         self.read(&["worker-runs", run], &[]).await
     }
 
+    /// The piece of a run's log that begins at `offset`.
     pub(crate) async fn output(&self, run: &str, offset: u64) -> Result<OutputPage> {
         self.read(&["worker-runs", run, "output"], &[("offset", &offset.to_string())]).await
     }
 
+    /// Up to `limit` runs, as one page.
+    pub(crate) async fn runs(&self, query: &Query<'_>, limit: usize) -> Result<RunPage> {
+        self.read_pages(&["worker-runs"], query, limit).await
+    }
+
+    /// Up to `limit` sessions, as one page.
+    pub(crate) async fn sessions(&self, query: &Query<'_>, limit: usize) -> Result<SessionPage> {
+        self.read_pages(&["sessions"], query, limit).await
+    }
+
+    /// Spend with all of its groups, as one page.
+    pub(crate) async fn spend(&self, query: &Query<'_>) -> Result<Spend> {
+        self.read_pages(&["spend"], query, usize::MAX).await
+    }
+
+    /// The id of the one run whose id begins or ends with `name`. A whole id or key is taken as it is.
+    pub(crate) async fn find_run_id(&self, name: &str) -> Result<String> {
+        let name = name.trim().trim_start_matches('…').to_lowercase();
+        if name.parse::<RunKey>().is_ok() {
+            return Ok(name);
+        }
+        let is_part_of_id = name.len() >= 8 && name.bytes().all(|letter| letter.is_ascii_hexdigit() || letter == b'-');
+        ensure!(is_part_of_id, "a run is named by its id, or by 8 or more characters from the id's start or end");
+
+        // A search also finds the runs that only mention the name.
+        let found = self.runs(&[("search", &name)], 4 * PAGE_SIZE).await?;
+        let mut ids: Vec<_> = found.items.iter().map(|run| run.id.to_string()).collect();
+        ids.retain(|id| id.starts_with(&name) || id.ends_with(&name));
+        match ids.len() {
+            1 => Ok(ids.remove(0)),
+            0 => bail!("no run of the project has an id that begins or ends with {name}"),
+            count => bail!("{count} runs have an id that begins or ends with {name}: give its end, as `ps` prints it"),
+        }
+    }
+
+    /// Asks for a run to be stopped.
     pub(crate) async fn stop(&self, run: &str) -> Result<RunDetail> {
-        Ok(self
-            .courier
-            .client
-            .control(Method::POST, &[&self.courier.project, "worker-runs", run, "stop"], None)
-            .await?)
+        Ok(self.control(Method::POST, &["worker-runs", run, "stop"], None).await?)
     }
 
     pub(crate) async fn set_budget(&self, name: &str, budget: &Budget) -> Result<BudgetStatus> {
-        let body = Some(serde_json::to_value(budget)?);
-        Ok(self.courier.client.control(Method::PUT, &[&self.courier.project, "budgets", name], body).await?)
+        let body = serde_json::to_value(budget)?;
+        Ok(self.control(Method::PUT, &["budgets", name], Some(body)).await?)
     }
 
     pub(crate) async fn remove_budget(&self, name: &str) -> Result<()> {
-        self.remove("budgets", name, "budget_not_found", &format!("has no budget {name}: see `budget list`")).await
-    }
-
-    pub(crate) async fn remove_job(&self, name: &str) -> Result<()> {
-        self.remove("jobs", name, "job_not_found", &format!("expects no job {name}: see `jobs`")).await
-    }
-
-    /// Where the server answers with the code `not_found`, the error says that the ledger `lacks_it`.
-    async fn remove(&self, route: &str, name: &str, not_found: &str, lacks_it: &str) -> Result<()> {
-        match self.courier.client.control(Method::DELETE, &[&self.courier.project, route, name], None).await {
+        match self.control(Method::DELETE, &["budgets", name], None).await {
             Ok(IgnoredAny) => Ok(()),
-            Err(failure) if failure.is(not_found) => bail!("{} {lacks_it}", self.source),
+            Err(failure) if failure.has_code("budget_not_found") => {
+                bail!("{} has no budget {name}: see `budget list`", self.source)
+            }
             Err(failure) => Err(failure.into()),
         }
     }
 
-    /// Up to `most` sessions, as one page.
-    pub(crate) async fn sessions(&self, query: &Query<'_>, most: usize) -> Result<SessionPage> {
-        self.pages(&["sessions"], query, most).await
+    /// Removes a job's schedule.
+    pub(crate) async fn remove_job(&self, name: &str) -> Result<()> {
+        match self.control(Method::DELETE, &["jobs", name], None).await {
+            Ok(IgnoredAny) => Ok(()),
+            Err(failure) if failure.has_code("job_not_found") => {
+                bail!("{} expects no job {name}: see `jobs`", self.source)
+            }
+            Err(failure) => Err(failure.into()),
+        }
     }
 
     /// Prints a route's CSV as it arrives, without the byte order mark that it has for spreadsheets.
@@ -80,61 +117,59 @@ impl Ledger {
             let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
             let _ = decoder.decode_to_string(&bytes, &mut text, false);
             // A terminal must not be steered by a title.
-            if !print(&text.replace(|letter: char| letter.is_control() && !"\r\n\t".contains(letter), " "))? {
+            let text = text.replace(|letter: char| letter.is_control() && !"\r\n\t".contains(letter), " ");
+            if print(&text)? == Printed::ReaderGone {
                 break;
             }
         }
         Ok(())
     }
 
-    /// Up to `most` runs, as one page.
-    pub(crate) async fn runs(&self, query: &Query<'_>, most: usize) -> Result<RunPage> {
-        self.pages(&["worker-runs"], query, most).await
+    /// Reads the route at `path` below the project.
+    pub(crate) async fn read<T: DeserializeOwned>(&self, path: &[&str], query: &Query<'_>) -> Result<T> {
+        Ok(self.courier.client.read(&self.in_project(path), query).await?)
     }
 
-    /// All groups, as one page.
-    pub(crate) async fn spend(&self, query: &Query<'_>) -> Result<Spend> {
-        self.pages(&["spend"], query, usize::MAX).await
-    }
-
-    /// The id of the one run whose id begins or ends with `name`. A whole id or key is taken as it is.
-    pub(crate) async fn find(&self, name: &str) -> Result<String> {
-        let name = name.trim().trim_start_matches('…').to_lowercase();
-        if name.parse::<RunKey>().is_ok() {
-            return Ok(name);
-        }
-        let is_part = name.len() >= 8 && name.bytes().all(|letter| letter.is_ascii_hexdigit() || letter == b'-');
-        ensure!(is_part, "a run is named by its id, or by 8 or more characters from the id's start or end");
-        // A search also finds the runs that only mention it.
-        let found = self.runs(&[("search", &name)], 4 * PAGE).await?;
-        let mut ids: Vec<_> = found.items.iter().map(|run| run.id.to_string()).collect();
-        ids.retain(|id| id.starts_with(&name) || id.ends_with(&name));
-        match ids.len() {
-            1 => Ok(ids.remove(0)),
-            0 => bail!("no run of the project has an id that begins or ends with {name}"),
-            count => bail!("{count} runs have an id that begins or ends with {name}: give its end, as `ps` prints it"),
-        }
-    }
-
-    /// Up to `most` items of a list, as one page.
-    pub(crate) async fn pages<T: Page>(&self, path: &[&str], query: &Query<'_>, most: usize) -> Result<T> {
-        let mut all: T = self.page(path, query, most, "").await?;
-        while all.len() < most
+    /// Reads up to `limit` items of a list, and joins their pages into one.
+    pub(crate) async fn read_pages<T: Page>(&self, path: &[&str], query: &Query<'_>, limit: usize) -> Result<T> {
+        let mut all: T = self.read_page(path, query, limit, "").await?;
+        while all.len() < limit
             && let Some(cursor) = all.next_cursor()
         {
-            all.append(self.page(path, query, most - all.len(), &cursor).await?);
+            all.append(self.read_page(path, query, limit - all.len(), &cursor).await?);
         }
         Ok(all)
     }
 
-    pub(crate) async fn page<T: Page>(&self, path: &[&str], query: &Query<'_>, most: usize, cursor: &str) -> Result<T> {
-        let limit = most.min(PAGE).to_string();
+    /// Reads one page of a list. The first page has an empty `cursor`.
+    pub(crate) async fn read_page<T: Page>(
+        &self,
+        path: &[&str],
+        query: &Query<'_>,
+        limit: usize,
+        cursor: &str,
+    ) -> Result<T> {
+        let limit = limit.min(PAGE_SIZE).to_string();
         self.read(path, &[query, &[("limit", &limit), ("cursor", cursor)]].concat()).await
     }
 
-    pub(crate) async fn read<T: DeserializeOwned>(&self, path: &[&str], query: &Query<'_>) -> Result<T> {
-        Ok(self.courier.client.read(&[&[self.courier.project.as_str()], path].concat(), query).await?)
+    async fn control<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &[&str],
+        body: Option<Value>,
+    ) -> Result<T, Failure> {
+        self.courier.client.control(method, &self.in_project(path), body).await
     }
+
+    fn in_project<'a>(&'a self, path: &[&'a str]) -> Vec<&'a str> {
+        [&[self.courier.project.as_str()], path].concat()
+    }
+}
+
+/// Whether an error of a [`Ledger`] is a refusal with this code, such as `session_not_found`.
+pub(crate) fn has_code(error: &anyhow::Error, code: &str) -> bool {
+    error.downcast_ref::<Failure>().is_some_and(|failure| failure.has_code(code))
 }
 
 /// One page of a route's list.
@@ -147,7 +182,8 @@ pub(crate) trait Page: DeserializeOwned {
     fn append(&mut self, next: Self);
 }
 
-macro_rules! pages {
+/// Implements [`Page`] for each type, given the name of its field of items.
+macro_rules! impl_page {
     ($($page:ty: $items:ident),+) => {$(
         impl Page for $page {
             fn len(&self) -> usize {
@@ -166,4 +202,4 @@ macro_rules! pages {
     )+};
 }
 
-pages!(RunPage: items, RequestPage: items, ToolCallPage: items, SessionPage: sessions, Spend: groups);
+impl_page!(RunPage: items, RequestPage: items, ToolCallPage: items, SessionPage: sessions, Spend: groups);

@@ -20,12 +20,16 @@
 #![cfg(unix)]
 #![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
 
-mod calls;
+mod app;
 mod cli;
 pub mod client;
+mod display;
+mod exit;
+mod files;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
+mod host;
 mod import;
 mod job;
 mod joining;
@@ -35,9 +39,8 @@ mod notice;
 mod reports;
 mod repository;
 mod secrets;
-mod setting;
 mod state;
-mod table;
+mod turns;
 
 pub use cli::{main, main_with_local_store};
 pub use loupe_runs_agents::{self as agents, prices};

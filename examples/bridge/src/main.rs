@@ -1,4 +1,4 @@
-//! The wrapper, with the agents that it knows.
+//! The program `loupe-runs-bridge`: the wrapper, with the built-in agents.
 
 /// An import frees on one thread what another has allocated, which the system's allocator is slow at.
 #[global_allocator]

@@ -1,4 +1,4 @@
-//! The wrapper's own few lines, on stderr.
+//! The wrapper's own messages, on stderr.
 
 use std::{
     collections::BTreeSet,
@@ -7,25 +7,28 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-static NOTICES: Mutex<Notices> = Mutex::new(Notices { is_quiet: false, warned: BTreeSet::new(), held: None });
+use crate::display::single_line;
+
+static NOTICES: Mutex<Notices> = Mutex::new(Notices { is_quiet: false, warnings: BTreeSet::new(), buffer: None });
 
 struct Notices {
     is_quiet: bool,
-    warned: BTreeSet<String>,
-    /// The lines that wait while a program has the screen.
-    held: Option<String>,
+    /// The warnings that were printed already.
+    warnings: BTreeSet<String>,
+    /// The lines that wait while the job has the screen. It is `None` at other times.
+    buffer: Option<String>,
 }
 
-/// Says something, unless the wrapper is quiet.
-pub(crate) fn say(message: impl Display) {
+/// Prints a message, unless the wrapper is quiet.
+pub(crate) fn info(message: impl Display) {
     if !notices().is_quiet {
         print("", message);
     }
 }
 
-/// Warns, once for each text.
+/// Prints a warning, once for each text.
 pub(crate) fn warn(message: impl Display) {
-    if notices().warned.insert(message.to_string()) {
+    if notices().warnings.insert(message.to_string()) {
         print("warning: ", message);
     }
 }
@@ -34,32 +37,35 @@ pub(crate) fn error(message: impl Display) {
     print("error: ", message);
 }
 
+/// Turns [`info`] off.
 pub(crate) fn be_quiet() {
     notices().is_quiet = true;
 }
 
-/// Keeps all lines back until [`release`].
-pub(crate) fn hold() {
-    notices().held.get_or_insert_default();
+/// Keeps all messages back until [`stop_buffering`].
+pub(crate) fn start_buffering() {
+    notices().buffer.get_or_insert_default();
 }
 
-pub(crate) fn release() {
-    let held = notices().held.take();
-    write(&held.unwrap_or_default());
+/// Prints the messages that were kept back.
+pub(crate) fn stop_buffering() {
+    let buffer = notices().buffer.take();
+    write(&buffer.unwrap_or_default());
 }
 
-/// `count` of `noun`, whose plural ends in s.
+/// A count with a noun whose plural ends in s: `1 run`, `2 runs`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn print(level: &str, message: impl Display) {
     // A message may quote a server, a file's name or an agent.
-    let line = format!("loupe-runs: {level}{}\n", message.to_string().replace(char::is_control, " "));
-    let is_held = notices().held.as_mut().map(|held| held.push_str(&line)).is_some();
-    if !is_held {
-        write(&line);
+    let line = format!("loupe-runs: {level}{}\n", single_line(&message.to_string()));
+    if let Some(buffer) = &mut notices().buffer {
+        buffer.push_str(&line);
+        return;
     }
+    write(&line);
 }
 
 /// Unlike `eprint!`, it does not panic once the terminal is gone: the run must still be reported then.

@@ -9,81 +9,124 @@ use loupe_runs::value::{LabelValue, Labels};
 
 use crate::secrets::Secrets;
 
+/// The variables in which CI names the branch, since it checks out a commit.
+const BRANCH_VARIABLES: [&str; 3] = ["GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME"];
+
 pub(crate) struct Repository {
+    /// The top folder of the worktree.
     root: PathBuf,
-    git: PathBuf,
+    git_dir: PathBuf,
 }
 
 impl Repository {
-    pub(crate) fn around(folder: &Path) -> Option<Self> {
-        // Its ancestors must be the real ones, also where it is named with `..`.
+    /// Finds the repository that `folder` is in.
+    pub(crate) fn containing(folder: &Path) -> Option<Self> {
+        // The ancestors must be the real ones, also where the folder is named with `..`.
         let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
         let root = folder.ancestors().find(|folder| folder.join(".git").exists())?.to_owned();
-        // A worktree or a submodule has a file there, which names the folder.
+
+        // In a linked worktree or a submodule, `.git` is a file that names the folder.
         let pointer = fs::read_to_string(root.join(".git")).unwrap_or_default();
-        let git = root.join(pointer.strip_prefix("gitdir:").map_or(".git", str::trim));
-        Some(Self { root, git })
+        let git_dir = match pointer.strip_prefix("gitdir:") {
+            Some(path) => root.join(path.trim()),
+            None => root.join(".git"),
+        };
+        Some(Self { root, git_dir })
     }
 
-    /// `owner/name` of its origin, which leaves out any password. Without an origin, the name of its main
+    /// The `owner/name` of the origin, which leaves out any password. Without an origin, it is the name of the main
     /// worktree's folder.
     pub(crate) fn name(&self) -> Option<String> {
-        let common = self.git.join(self.read("commondir").trim());
-        let config = fs::read_to_string(common.join("config")).unwrap_or_default();
-        let origin = config.split("[remote \"origin\"]").nth(1).and_then(|rest| rest.split("\n[").next());
-        let settings = origin.into_iter().flat_map(str::lines).filter_map(|line| line.split_once('='));
-        let url = settings.filter(|(key, _)| key.trim() == "url").map(|(_, url)| url.trim()).next();
-        let common = common.canonicalize().unwrap_or(common);
-        let main_worktree = if common.ends_with(".git") { common.parent()? } else { &self.root };
-        url.and_then(owner_and_name).or_else(|| Some(main_worktree.file_name()?.to_string_lossy().into_owned()))
+        let common_dir = self.git_dir.join(self.read("commondir").trim());
+        let config = fs::read_to_string(common_dir.join("config")).unwrap_or_default();
+        if let Some(name) = origin_url(&config).and_then(owner_and_name) {
+            return Some(name);
+        }
+
+        let common_dir = common_dir.canonicalize().unwrap_or(common_dir);
+        let main_worktree = if common_dir.ends_with(".git") { common_dir.parent()? } else { &self.root };
+        Some(main_worktree.file_name()?.to_string_lossy().into_owned())
     }
 
-    /// CI checks out a commit, and names the branch in a variable.
+    /// The branch that is checked out, or else the one that CI names.
     pub(crate) fn branch(&self) -> Option<String> {
-        let head = self.read("HEAD");
-        let checked_out = head.trim().strip_prefix("ref: refs/heads/").filter(|&branch| branch != ".invalid");
-        let mut of_ci = ["GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME"].into_iter().flat_map(env::var);
-        checked_out.map(str::to_owned).or_else(|| of_ci.find(|branch| !branch.is_empty()))
+        if let Some(branch) = self.read("HEAD").trim().strip_prefix("ref: refs/heads/")
+            && branch != ".invalid"
+        {
+            return Some(branch.to_owned());
+        }
+        BRANCH_VARIABLES.into_iter().flat_map(env::var).find(|branch| !branch.is_empty())
     }
 
     fn read(&self, file: &str) -> String {
-        fs::read_to_string(self.git.join(file)).unwrap_or_default()
+        fs::read_to_string(self.git_dir.join(file)).unwrap_or_default()
     }
 }
 
-/// `labels` with this `repo` and this `branch`, but for those of the two that are `fixed`. Where there is no room, the
-/// other labels come first.
-pub(crate) fn relabelled(
-    labels: &Labels,
-    fixed: &[String],
-    repo: Option<String>,
-    branch: Option<String>,
-    secrets: &Secrets,
-) -> Labels {
-    let mut new = vec![("repo", repo), ("branch", branch)];
-    new.retain(|(key, _)| !fixed.iter().any(|fixed| fixed == key));
+/// The values of the labels `repo` and `branch`.
+#[derive(Default)]
+pub(crate) struct GitLabels {
+    pub(crate) repo: Option<String>,
+    pub(crate) branch: Option<String>,
+}
 
-    let mut all = Labels::new();
-    for (key, value) in labels.iter().filter(|(held, _)| new.iter().all(|(key, _)| held.as_str() != *key)) {
-        all.insert(key.clone(), value.clone()).ok();
-    }
-    for (key, value) in new {
-        if let (Ok(key), Some(value)) = (key.parse(), value.and_then(|value| LabelValue::cut(&secrets.mask(&value)))) {
-            all.insert(key, value).ok();
+impl GitLabels {
+    /// The labels of the repository that `folder` is in. Outside a repository there are none.
+    pub(crate) fn of_folder(folder: &Path) -> Self {
+        match Repository::containing(folder) {
+            Some(repository) => Self { repo: repository.name(), branch: repository.branch() },
+            None => Self::default(),
         }
     }
-    all
+
+    /// Returns `labels` with its `repo` and `branch` replaced, except for those in `fixed_keys`. Where a run has no
+    /// room for all labels, the others come first.
+    pub(crate) fn applied_to(self, labels: &Labels, fixed_keys: &[String], secrets: &Secrets) -> Labels {
+        let mut replacements = vec![("repo", self.repo), ("branch", self.branch)];
+        replacements.retain(|(key, _)| !fixed_keys.iter().any(|fixed| fixed == key));
+
+        let mut result = Labels::new();
+        for (key, value) in labels.iter() {
+            let is_replaced = replacements.iter().any(|(replaced, _)| key.as_str() == *replaced);
+            if !is_replaced {
+                result.insert(key.clone(), value.clone()).ok();
+            }
+        }
+        for (key, value) in replacements {
+            if let Ok(key) = key.parse()
+                && let Some(value) = value
+                && let Some(value) = LabelValue::cut(&secrets.mask(&value))
+            {
+                result.insert(key, value).ok();
+            }
+        }
+        result
+    }
 }
 
-/// Those in the address of a repository, without any password.
+/// The last two segments of the path in a repository's address. They never hold a password.
 pub(crate) fn owner_and_name(url: &str) -> Option<String> {
     let path = match url.split_once("://") {
-        Some((_, rest)) => rest.rsplit('@').next()?.split_once('/')?.1,
+        Some((_scheme, rest)) => {
+            let (_host, path) = rest.rsplit('@').next()?.split_once('/')?;
+            path
+        }
+        // Such as `git@host:team/site.git`, or a plain path.
         None => url.rsplit(':').next()?,
     };
     let path = path.split('?').next()?.trim_end_matches(['/', '"']).trim_end_matches(".git");
-    let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
-    Some(parts[parts.len().saturating_sub(2)..].join("/")).filter(|name| !name.is_empty())
+    let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+    if segments.is_empty() {
+        return None;
+    }
+    Some(segments[segments.len().saturating_sub(2)..].join("/"))
+}
+
+/// Finds the URL of the remote `origin` in the text of a Git config.
+fn origin_url(config: &str) -> Option<&str> {
+    let section = config.split("[remote \"origin\"]").nth(1)?.split("\n[").next()?;
+    let (_, url) = section.lines().filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "url")?;
+    Some(url.trim())
 }
 
 #[cfg(test)]
@@ -113,7 +156,7 @@ mod tests {
             let path = folder.path().join(path);
             fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
         }
-        let repository = Repository::around(&folder.path().join("fix/src")).unwrap();
+        let repository = Repository::containing(&folder.path().join("fix/src")).unwrap();
         assert_eq!([repository.name(), repository.branch()], ["team/site", "fix/typo"].map(|it| Some(it.to_owned())));
     }
 }

@@ -6,19 +6,25 @@ use regex::bytes::{Regex, RegexBuilder};
 
 const MASK: &str = "[masked]";
 
-/// A word that holds one of these, in a variable's name, suggests a secret.
-const TELLING_PARTS: [&str; 7] = ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "COOKIE", "WEBHOOK"];
-/// These suggest one only at a word's end: `MAX_TOKENS` and `KEYBOARD` do not.
-const TELLING_ENDS: [&str; 6] = ["TOKEN", "KEY", "KEYS", "PASS", "PWD", "AUTH"];
-const TELLING_WORDS: [&str; 5] = ["PW", "AUTHORIZATION", "PAT", "DSN", "JWT"];
+/// A word of a variable's name suggests a secret if it contains one of these.
+const SECRET_INFIXES: [&str; 7] = ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "COOKIE", "WEBHOOK"];
+/// These suggest a secret only at a word's end: `MAX_TOKENS` and `KEYBOARD` do not.
+const SECRET_SUFFIXES: [&str; 6] = ["TOKEN", "KEY", "KEYS", "PASS", "PWD", "AUTH"];
+/// These suggest a secret only as a whole word.
+const SECRET_WORDS: [&str; 5] = ["PW", "AUTHORIZATION", "PAT", "DSN", "JWT"];
 
 /// How a secret is named where it is assigned, in a query, a dump of the environment, JSON, YAML or a header.
 const NAME: &str = r#"(?:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)\\?["']?"#;
 
-/// Each pattern keeps its groups, which are what stands before the secret and after it.
-static SHAPES: LazyLock<[Regex; 12]> = LazyLock::new(|| {
+/// The index of the pattern for private keys in [`PATTERNS`].
+const PRIVATE_KEY: usize = 0;
+
+/// The usual shapes of secrets. A pattern's first group is what stands before the secret, and its second is what stands
+/// after it. Masking keeps both.
+static PATTERNS: LazyLock<[Regex; 12]> = LazyLock::new(|| {
     [
-        // A key goes on only for as long as lines look like its own, since a line may just quote its first one.
+        // A private key. It goes on only for as long as lines look like its own, since a line may just quote its first
+        // one.
         r"(?mx) () -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY
             (?: .*? -----END\ [A-Z\ ]*-----
               | .*
@@ -28,20 +34,25 @@ static SHAPES: LazyLock<[Regex; 12]> = LazyLock::new(|| {
                 )*
                 (?: (?: \n .* )?? \n .*? -----END\ [A-Z\ ]*----- )?
             )",
-        // What has only digits before a slash is a port.
+        // The password in a URL. What has only digits before a slash is a port.
         r"(://[^\s/:@]*:)(?:\d*[^\s\d/]\S*|\d+)(@)",
+        // A token as the user of a URL.
         r"(://)[\w-]{20,}(@)",
+        // The credentials of an Authorization header.
         r#"(?i)((?:\bbearer|authorization"?: *"?(?:basic|token)) +)[\w.~+/=-]{12,}"#,
+        // The tokens that are known by their prefixes.
         concat!(
-            // In JSON, a line begins behind a letter.
+            // In JSON a line begins after `\n`, whose letter hides the word's boundary.
             r"(\b|\\[nrt]|%3D)(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}",
             r"|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|(?:npm|hf|lr)_[A-Za-z0-9]{30,}",
             r"|pypi-[\w-]{40,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|hooks\.slack\.com/services/[\w/]+)",
         ),
+        // A value that is assigned to a secret's name: in quotes, after `=`, or after a space.
         &format!(r#"(?i)({NAME} *[=:] *\\?["'])[^"'\n]{{3,}}[^"'\n\\]"#),
         &format!(r#"(?i)({NAME}=)[^\s"'&]{{6,}}"#),
         // In a sentence, such as "invalid token: expired", what follows has no digit.
         &format!(r#"(?i)({NAME} *[=:] +)[^\s"'\d]*\d[^\s"']{{0,200}}"#),
+        // A password at the end of a line, a Cookie header, and the options of `mysql` and `curl`.
         r#"(?im)((?:password|passwd|passphrase): +)[^\s"']{4,}(\r?)$"#,
         r#"(?i)(\bcookie: *)[^\s=]+=[^\r\n"']*"#,
         r"(\b(?:mysql|mariadb)[^\n]*? -p)\S+",
@@ -50,8 +61,8 @@ static SHAPES: LazyLock<[Regex; 12]> = LazyLock::new(|| {
     .map(compile)
 });
 
-/// An option or a name, and what stands between it and its value.
-static NAMING: LazyLock<Regex> =
+/// An option (the first group) or a name (the second), with all that stands between it and its value.
+static ASSIGNMENT: LazyLock<Regex> =
     LazyLock::new(|| compile(r#"--([\w-]+) +["']?|([\w.-]+)(?:\\?["']? *[=:] *\\?["']|=)"#));
 
 fn compile(pattern: &str) -> Regex {
@@ -64,19 +75,25 @@ pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
     /// Takes the values of the variables whose names suggest a secret, and the password of any that is a URL.
-    pub(crate) fn among(variables: impl IntoIterator<Item = (String, String)>) -> Self {
+    pub(crate) fn from_variables(variables: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut secrets = Vec::new();
         for (name, value) in variables {
+            if let Ok(url) = url::Url::parse(&value)
+                && let Some(password) = url.password()
+                && is_maskable(password, 8)
+            {
+                secrets.push(password.to_owned());
+            }
+
             let name = name.to_ascii_uppercase();
-            let password = url::Url::parse(&value).ok().and_then(|url| url.password().map(str::to_owned));
-            secrets.extend(password.filter(|password| is_distinct(password, 8)));
-            if suggests_a_secret(&name) && !(value.starts_with('/') && std::path::Path::new(&value).exists()) {
-                let shortest = if name.contains("PASS") { 4 } else { 6 };
-                // By lines, since a terminal or a logger may change what is between them.
-                for line in value.lines().map(str::trim).filter(|line| is_distinct(line, shortest)) {
-                    let in_json = serde_json::Value::from(line).to_string();
-                    secrets.extend([line, &in_json[1..in_json.len() - 1]].map(str::to_owned));
-                }
+            if !suggests_a_secret(&name) || is_existing_path(&value) {
+                continue;
+            }
+            let min_length = if name.contains("PASS") { 4 } else { 6 };
+            // Each line is a secret of its own, since a terminal or a logger may change what is between them.
+            for line in value.lines().map(str::trim).filter(|line| is_maskable(line, min_length)) {
+                secrets.push(line.to_owned());
+                secrets.push(json_escaped(line));
             }
         }
         secrets.sort_by_key(|secret| Reverse(secret.len()));
@@ -85,69 +102,94 @@ impl Secrets {
     }
 
     /// Whether `text` begins a private key and does not end it, so that the lines which follow are secret too.
-    pub(crate) fn ends_in_a_key(text: &str) -> bool {
-        let last = SHAPES[0].find_iter(text.as_bytes()).last();
-        last.is_some_and(|key| key.end() == text.len() && memchr::memmem::find(key.as_bytes(), b"-----END ").is_none())
+    pub(crate) fn ends_inside_private_key(text: &str) -> bool {
+        let Some(key) = PATTERNS[PRIVATE_KEY].find_iter(text.as_bytes()).last() else { return false };
+        key.end() == text.len() && memchr::memmem::find(key.as_bytes(), b"-----END ").is_none()
     }
 
-    /// `text` without its secrets, and without the escape sequences that could hide one. Mask before cutting: a part of
-    /// a secret is not found.
+    /// Returns `text` without its secrets, and without the escape sequences that could hide one. Mask a text before
+    /// cutting it, since a part of a secret is not found.
     pub(crate) fn mask(&self, text: &str) -> String {
-        // By lines, so that a sequence which never ends does not take the rest with it.
+        // It goes by lines, so that an escape sequence which never ends does not take the rest with it.
         let lines: Vec<_> = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string()).collect();
         let mut text = lines.join("\n");
+
         for secret in &self.0 {
             if text.contains(secret) {
                 text = text.replace(secret, MASK);
             }
         }
-        for shape in SHAPES.iter() {
-            if let Cow::Owned(masked) = shape.replace_all(text.as_bytes(), format!("${{1}}{MASK}${{2}}").as_bytes()) {
+
+        let replacement = format!("${{1}}{MASK}${{2}}");
+        for pattern in PATTERNS.iter() {
+            if let Cow::Owned(masked) = pattern.replace_all(text.as_bytes(), replacement.as_bytes()) {
                 text = String::from_utf8_lossy(&masked).into_owned();
             }
         }
-        mask_named_values(&text)
+        mask_assigned_values(&text)
     }
 }
 
-/// Masks what is given to a name or an option that would suggest a secret as a variable's name.
-fn mask_named_values(text: &str) -> String {
+/// Masks the value of each name or option that would suggest a secret as a variable's name.
+fn mask_assigned_values(text: &str) -> String {
     let mut masked = String::with_capacity(text.len());
-    let mut copied = 0;
-    for found in NAMING.captures_iter(text.as_bytes()) {
-        let Some(name) = found.get(1).or(found.get(2)) else { continue };
-        let (name, start) = (&text[name.range()], found.get_match().end());
+    let mut copied_to = 0;
+    for assignment in ASSIGNMENT.captures_iter(text.as_bytes()) {
+        let Some(name) = assignment.get(1).or(assignment.get(2)) else { continue };
+        let name = &text[name.range()];
+        let value_start = assignment.get_match().end();
         // Alone and in small letters, these are as a rule the keys of a map.
-        if start < copied || ["key", "keys"].contains(&name) || !suggests_a_secret(&name.to_ascii_uppercase()) {
+        let is_map_key = ["key", "keys"].contains(&name);
+        if value_start < copied_to || is_map_key || !suggests_a_secret(&name.to_ascii_uppercase()) {
             continue;
         }
-        let rest = &text[start..];
-        let end = match text.as_bytes()[start - 1] {
-            quote @ (b'"' | b'\'') => rest.find([char::from(quote), '\n']),
-            _ => rest.find(|next: char| next.is_whitespace() || ['"', '\'', '&'].contains(&next)),
-        };
-        let value = rest[..end.unwrap_or(rest.len())].trim_end_matches('\\');
-        if is_distinct(value, 4) && !value.starts_with(['-', '=']) {
-            masked.push_str(&text[copied..start]);
+
+        let value = value_at(text, value_start);
+        if is_maskable(value, 4) && !value.starts_with(['-', '=']) {
+            masked.push_str(&text[copied_to..value_start]);
             masked.push_str(MASK);
-            copied = start + value.len();
+            copied_to = value_start + value.len();
         }
     }
-    masked + &text[copied..]
+    masked + &text[copied_to..]
 }
 
+/// The value that begins at `start`, right after an [`ASSIGNMENT`]. It ends at its closing quote, or else with its
+/// word.
+fn value_at(text: &str, start: usize) -> &str {
+    let rest = &text[start..];
+    let end = match text.as_bytes()[start - 1] {
+        quote @ (b'"' | b'\'') => rest.find([char::from(quote), '\n']),
+        _ => rest.find(|next: char| next.is_whitespace() || ['"', '\'', '&'].contains(&next)),
+    };
+    rest[..end.unwrap_or(rest.len())].trim_end_matches('\\')
+}
+
+/// Whether a variable's name, in capitals, suggests that its value is a secret.
 fn suggests_a_secret(name: &str) -> bool {
-    !["PWD", "OLDPWD"].contains(&name)
-        && name.split(['_', '-', '.']).any(|word| {
-            TELLING_ENDS.iter().any(|end| word.ends_with(end))
-                || TELLING_WORDS.contains(&word)
-                || TELLING_PARTS.iter().any(|part| word.contains(part))
-        })
+    if ["PWD", "OLDPWD"].contains(&name) {
+        return false;
+    }
+    name.split(['_', '-', '.']).any(|word| {
+        SECRET_SUFFIXES.iter().any(|suffix| word.ends_with(suffix))
+            || SECRET_WORDS.contains(&word)
+            || SECRET_INFIXES.iter().any(|infix| word.contains(infix))
+    })
 }
 
-/// Masking a switch such as `USE_AUTH=true` would garble ordinary text.
-fn is_distinct(value: &str, shortest: usize) -> bool {
-    value.len() >= shortest && !["true", "false", "none", "enabled", "disabled"].contains(&&*value.to_lowercase())
+/// Whether a value can be masked without garbling ordinary text, as that of a switch such as `USE_AUTH=true` would.
+fn is_maskable(value: &str, min_length: usize) -> bool {
+    value.len() >= min_length && !["true", "false", "none", "enabled", "disabled"].contains(&&*value.to_lowercase())
+}
+
+fn is_existing_path(value: &str) -> bool {
+    value.starts_with('/') && std::path::Path::new(value).exists()
+}
+
+/// A text as it stands between the quotes of a JSON string.
+fn json_escaped(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 #[cfg(test)]
@@ -155,7 +197,7 @@ mod tests {
     use super::*;
 
     fn among(variables: &[(&str, &str)]) -> Secrets {
-        Secrets::among(variables.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())))
+        Secrets::from_variables(variables.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())))
     }
 
     #[test]

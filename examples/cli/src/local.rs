@@ -1,4 +1,4 @@
-//! The server's service for one person, as the wrapper's commands call it.
+//! The local store: the server's service for one person, as the wrapper's commands call it.
 
 use std::{fs, sync::Arc, thread};
 
@@ -9,7 +9,7 @@ use axum::{
     http::{Request, Response},
 };
 use loupe_runs_bridge::{
-    local::{LocalStore, Source},
+    local::{LocalStore, SignInLinks, Source},
     prices::Prices,
 };
 use loupe_runs_server::personal::Personal;
@@ -18,12 +18,13 @@ use tokio::sync::{OnceCell, oneshot};
 use crate::shared_store::SharedStore;
 
 /// Fewer changed runs than this are quicker to read whole than to fold into the view.
-const WORTH_FOLDING: u64 = 32;
+const MIN_RUNS_TO_FOLD: u64 = 32;
 
 #[derive(Debug)]
 pub(crate) struct Local {
-    /// `None` for the demo.
+    /// It is `None` for the demo.
     file: Option<LocalFile>,
+    /// The service, which is started by the first call.
     service: OnceCell<Personal>,
 }
 
@@ -53,42 +54,57 @@ impl Local {
         self.service.get_or_try_init(start).await
     }
 
-    /// The store's own words for its last failure, which say what to do. The routes keep those to themselves.
+    /// Replaces a failure with the store's own message for it, which says what to do. The routes keep that to
+    /// themselves.
     fn explain(&self, failure: anyhow::Error) -> anyhow::Error {
         match self.file.as_ref().and_then(|file| file.store.take_failure()) {
-            Some(words) => anyhow!(words),
+            Some(message) => anyhow!(message),
             None => failure,
         }
     }
 
-    /// Computes the derived view anew where it is damaged, and returns whether it was.
-    async fn mend_view(&self) -> Result<bool> {
-        if !self.file.as_ref().is_some_and(|file| file.store.take_damage_of_view()) {
+    /// Computes the derived view anew if a call has found it damaged. Returns whether it did.
+    async fn rebuild_view_if_damaged(&self) -> Result<bool> {
+        let Some(file) = &self.file else { return Ok(false) };
+        if !file.store.take_view_damage() {
             return Ok(false);
         }
         let service = self.service().await?;
-        let rebuilt = service.runs().upkeep().rebuild_facts(service.project(), drop).await;
-        rebuilt.map(|_| true).map_err(|failure| self.explain(failure.into()))
+        match service.runs().upkeep().rebuild_facts(service.project(), drop).await {
+            Ok(_) => Ok(true),
+            Err(failure) => Err(self.explain(failure.into())),
+        }
     }
 
-    async fn run_passes(&self, file: &LocalFile) -> Result<()> {
+    /// Does once what a server's background tasks do, except for the sweep.
+    async fn run_upkeep(&self, file: &LocalFile) -> Result<()> {
         let service = self.service().await?;
+        file.reprice_if_prices_changed(service).await?;
+
         let runs = service.runs();
-        // An import prices anew only the sessions whose files are still there.
-        let (note, edition) = (file.store.path().with_extension("priced-by"), file.prices.edition());
-        if fs::read_to_string(&note).ok().as_ref() != Some(&edition) {
-            if note.exists() {
-                runs.upkeep().reprice(service.project(), drop).await?;
-            }
-            fs::write(&note, edition).with_context(|| format!("cannot write {}", note.display()))?;
-        }
         runs.time_out_runs().await?;
         runs.expire_commands().await?;
         runs.jobs().check().await?;
-        if runs.upkeep().fold_lag().await? >= WORTH_FOLDING {
+        if runs.upkeep().fold_lag().await? >= MIN_RUNS_TO_FOLD {
             runs.fold().await?;
         }
         Ok(())
+    }
+}
+
+impl LocalFile {
+    /// Prices the stored runs anew if the prices are not those of the last time, which a file beside the store names.
+    /// An import would do so only for the sessions whose files are still there.
+    async fn reprice_if_prices_changed(&self, service: &Personal) -> Result<()> {
+        let note = self.store.path().with_extension("priced-by");
+        let edition = self.prices.edition();
+        if fs::read_to_string(&note).is_ok_and(|noted| noted == edition) {
+            return Ok(());
+        }
+        if note.exists() {
+            service.runs().upkeep().reprice(service.project(), drop).await?;
+        }
+        fs::write(&note, edition).with_context(|| format!("cannot write {}", note.display()))
     }
 }
 
@@ -97,9 +113,10 @@ impl LocalStore for Local {
     async fn answer(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>> {
         let service = self.service().await?;
         let mut response = service.answer(request.clone().map(Body::from)).await;
-        if response.status().is_server_error() && self.mend_view().await? {
+        if response.status().is_server_error() && self.rebuild_view_if_damaged().await? {
             response = service.answer(request.map(Body::from)).await;
         }
+
         let (head, body) = response.into_parts();
         let body = to_bytes(body, usize::MAX).await.map_err(|cause| self.explain(cause.into()))?;
         if head.status.is_server_error() {
@@ -110,11 +127,11 @@ impl LocalStore for Local {
 
     async fn tidy(&self) -> Result<()> {
         let Some(file) = &self.file else { return Ok(()) };
-        let mut passed = self.run_passes(file).await;
-        if passed.is_err() && self.mend_view().await? {
-            passed = self.run_passes(file).await;
+        let mut result = self.run_upkeep(file).await;
+        if result.is_err() && self.rebuild_view_if_damaged().await? {
+            result = self.run_upkeep(file).await;
         }
-        passed.map_err(|failure| self.explain(failure))
+        result.map_err(|failure| self.explain(failure))
     }
 
     async fn sweep(&self, days: u32) -> Result<u64> {
@@ -126,22 +143,25 @@ impl LocalStore for Local {
         sweep.await.map_err(|failure| self.explain(failure.into()))
     }
 
-    /// They have a thread of their own, so that no page waits for an import.
-    async fn serve_pages(&self, port: u16) -> Result<[String; 2]> {
+    /// The pages have a thread of their own, so that none waits for an import.
+    async fn serve_pages(&self, port: u16) -> Result<SignInLinks> {
         let service = self.service().await?.clone();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let (tell, told) = oneshot::channel();
+        let (sender, receiver) = oneshot::channel();
         let serve = async move {
             match service.pages(port).await {
                 Ok(pages) => {
-                    tell.send(Ok([pages.link(), pages.link()])).ok();
+                    sender.send(Ok(SignInLinks { to_print: pages.link(), to_open: pages.link() })).ok();
                     pages.serve().await;
                 }
-                Err(cause) => drop(tell.send(Err(cause))),
+                Err(cause) => {
+                    sender.send(Err(cause)).ok();
+                }
             }
         };
         thread::Builder::new().name("pages".to_owned()).spawn(move || runtime.block_on(serve))?;
-        told.await?
+        receiver
+            .await?
             .map_err(|cause| anyhow!("cannot listen on 127.0.0.1:{port}: {cause}; choose another --port, or none"))
     }
 

@@ -4,25 +4,26 @@ use std::{env, ffi::OsString, path::PathBuf, sync::Arc};
 
 use anyhow::Context;
 
-use super::{Agents, prices};
+use super::price_table;
 use crate::{
+    app::{AppContext, MakeAgents},
     client::{Address, Client, courier::Courier, spool::Destination},
     ledger::Ledger,
     local::{self, MakeLocalStore, Source},
     prices::Prices,
     secrets::Secrets,
-    setting::Setting,
     state::{Login, StateDir},
 };
 
 const DEFAULT_URL: &str = "http://127.0.0.1:8080";
 const LOCAL_PROJECT: &str = "local";
 
-/// They are read as text, since a fault in one must not keep a job from running.
+/// The options that say where a command goes. They are read as text, since a fault in one must not keep a job from
+/// running.
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Source")]
 #[group(id = "connection")]
-pub(super) struct Options {
+pub(super) struct Connection {
     /// The server's address, with any prefix under which it serves `/api` [default: that of the login]
     #[arg(long, env = "LOUPE_RUNS_URL", global = true, hide_env_values = true)]
     url: Option<OsString>,
@@ -31,11 +32,13 @@ pub(super) struct Options {
     #[arg(long, env = "LOUPE_RUNS_PROJECT", global = true, value_name = "SLUG_OR_ID")]
     project: Option<OsString>,
 
-    /// A token with the scope `agent`; the reports, `ps` and `logs` need `read`, and `stop` also `control`. Prefer `login` or the variable: `ps` shows a command line to every user
+    /// A token with the scope `agent`; the reports, `ps` and `logs` need `read`, and `stop` also `control`. Prefer
+    /// `login` or the variable: `ps` shows a command line to every user
     #[arg(long, env = "LOUPE_RUNS_TOKEN", global = true, hide_env_values = true)]
     token: Option<OsString>,
 
-    /// The folder of the saved login, the spool and the local store [default: loupe-runs-bridge in $XDG_STATE_HOME or ~/.local/state]
+    /// The folder of the saved login, the spool and the local store [default: loupe-runs-bridge in $XDG_STATE_HOME or
+    /// ~/.local/state]
     #[arg(long, env = "LOUPE_RUNS_STATE_DIR", global = true, value_name = "FOLDER")]
     state_dir: Option<OsString>,
 
@@ -47,27 +50,38 @@ pub(super) struct Options {
     #[arg(long, global = true)]
     pub(super) demo: bool,
 
-    /// `None` in a program that has no local store.
+    /// It is `None` in a program that has no local store.
     #[arg(skip)]
     pub(super) make_local_store: Option<MakeLocalStore>,
 }
 
-impl Options {
+impl Connection {
+    /// The state folder.
     pub(super) fn state(&self) -> StateDir {
-        let given = self.state_dir.clone().filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        StateDir { path: given.unwrap_or_else(usual_state_folder) }
+        match &self.state_dir {
+            Some(folder) if !folder.is_empty() => StateDir { path: folder.into() },
+            _ => StateDir { path: default_state_folder() },
+        }
     }
 
+    /// The server's address: the one that is given, or else that of the `saved` login, or else the default.
     pub(super) fn address(&self, saved: Option<&Login>) -> anyhow::Result<Address> {
-        Ok(text(&self.url).as_deref().or(saved.map(|login| &*login.url)).unwrap_or(DEFAULT_URL).parse()?)
+        let address = match (non_empty(&self.url), saved) {
+            (Some(url), _) => url.parse()?,
+            (None, Some(login)) => login.url.parse()?,
+            (None, None) => DEFAULT_URL.parse()?,
+        };
+        Ok(address)
     }
 
+    /// The project that is given, or else that of the `saved` login.
     pub(super) fn project(&self, saved: Option<&Login>) -> Option<String> {
-        text(&self.project).or(saved.map(|login| login.project.to_string()))
+        non_empty(&self.project).or(saved.map(|login| login.project.to_string()))
     }
 
+    /// The token that is given by its option or its variable.
     pub(super) fn token(&self) -> Option<String> {
-        text(&self.token)
+        non_empty(&self.token)
     }
 
     /// The same state folder, with none of the options and variables that would lead past its login.
@@ -75,10 +89,16 @@ impl Options {
         Self { state_dir: self.state_dir.clone(), make_local_store: self.make_local_store, ..Self::default() }
     }
 
-    /// Whether commands go to the local store. A login that cannot be read still means a server.
+    /// Whether commands go to the local store.
     pub(super) fn is_local(&self) -> bool {
-        let has_no_server = || text(&self.url).is_none() && matches!(self.state().login(), Ok(None));
-        self.make_local_store.is_some() && (self.local || self.demo || has_no_server())
+        if self.make_local_store.is_none() {
+            return false;
+        }
+        if self.local || self.demo {
+            return true;
+        }
+        // A login that cannot be read still means a server.
+        non_empty(&self.url).is_none() && matches!(self.state().login(), Ok(None))
     }
 
     /// The folder of the spool and the notes that belong to where commands go.
@@ -86,13 +106,14 @@ impl Options {
         if self.is_local() { self.state().of_local_store() } else { self.state() }
     }
 
-    /// What tells one destination from another in that folder.
+    /// A text that tells where commands go from any other destination of the same folder.
     pub(super) fn name_of_destination(&self) -> String {
         if self.is_local() {
             return LOCAL_PROJECT.to_owned();
         }
         let saved = self.state().login().ok().flatten();
-        format!("{:?} {:?}", self.address(saved.as_ref()).ok().map(|it| it.to_string()), self.project(saved.as_ref()))
+        let address = self.address(saved.as_ref()).ok().map(|address| address.to_string());
+        format!("{address:?} {:?}", self.project(saved.as_ref()))
     }
 
     /// The ledger that commands go to, as it stands.
@@ -105,8 +126,60 @@ impl Options {
 
     /// The local store, wherever commands go, if the program has one and it exists.
     pub(super) fn existing_local_ledger(&self) -> anyhow::Result<Option<Ledger>> {
-        let exists = self.make_local_store.is_some() && self.state().local_store_file().exists();
-        exists.then(|| self.local_ledger()).transpose()
+        if self.make_local_store.is_none() || !self.state().local_store_file().exists() {
+            return Ok(None);
+        }
+        Ok(Some(self.local_ledger()?))
+    }
+
+    /// Gathers all that a command needs to record runs. `job_variables` are those that the command line sets for a job,
+    /// which may hold secrets too.
+    pub(super) fn app_context(
+        &self,
+        job_variables: Vec<(String, String)>,
+        prices: Prices,
+        agents: MakeAgents,
+    ) -> AppContext {
+        let login = self.state().login();
+        let saved = login.as_ref().ok().and_then(Option::as_ref);
+        let secrets = self.secrets(job_variables, saved);
+        let (destination, courier) = if self.is_local() {
+            (Destination::default(), self.local_courier())
+        } else {
+            (self.server_destination(saved), self.server_courier(login))
+        };
+        AppContext { state: self.state_of_destination(), destination, courier, secrets, prices, agents }
+    }
+
+    /// The secrets of the environment and of `job_variables`, and the wrapper's own tokens.
+    fn secrets(&self, job_variables: Vec<(String, String)>, saved: Option<&Login>) -> Secrets {
+        let inherited = env::vars_os().map(|(name, value)| (name.display().to_string(), value.display().to_string()));
+        let tokens = self.token().into_iter().chain(saved.map(|login| login.token.clone()));
+        let tokens = tokens.map(|token| ("TOKEN".to_owned(), token));
+        Secrets::from_variables(inherited.chain(job_variables).chain(tokens))
+    }
+
+    fn server_destination(&self, saved: Option<&Login>) -> Destination {
+        // With no login at all, the default address is only a guess, and the reports are not bound to it.
+        let is_address_meant = non_empty(&self.url).is_some() || saved.is_some() || self.token().is_some();
+        let url = match self.address(saved) {
+            Ok(address) if is_address_meant => Some(address.to_string()),
+            _ => None,
+        };
+        Destination { url, project: self.project(saved) }
+    }
+
+    fn server_courier(&self, login: anyhow::Result<Option<Login>>) -> anyhow::Result<Courier> {
+        let saved = login.as_ref().ok().and_then(Option::as_ref);
+        let address = self.address(saved)?;
+        let project = self.project(saved);
+        let token = match self.token() {
+            Some(token) => token,
+            // Only now is a login that cannot be read an error.
+            None => saved_token(login?, &address)?,
+        };
+        let project = project.context("there is no project: log in, or set LOUPE_RUNS_PROJECT")?;
+        Ok(Courier::new(Client::new(address, &token)?, project))
     }
 
     fn local_ledger(&self) -> anyhow::Result<Ledger> {
@@ -115,48 +188,24 @@ impl Options {
     }
 
     fn local_courier(&self) -> anyhow::Result<Courier> {
-        let make = self.make_local_store.context("this program has no local store")?;
-        let store = local::IN_USE.get_or_init(|| {
-            if self.demo {
-                return make(Source::Demo);
-            }
-            // The command's own reading of the prices names any fault in them.
-            let prices = prices::load_usual(&self.state()).unwrap_or_default();
-            make(Source::File { path: self.state().local_store_file(), prices })
-        });
+        let make_store = self.make_local_store.context("this program has no local store")?;
+        let store = local::STORE.get_or_init(|| make_store(self.local_source()));
         Ok(Courier::new(Client::of_local_store(Arc::clone(store))?, LOCAL_PROJECT.to_owned()))
     }
 
-    fn server_courier(&self, login: anyhow::Result<Option<Login>>) -> anyhow::Result<Courier> {
-        let saved = login.as_ref().ok().and_then(Option::as_ref);
-        let (address, project) = (self.address(saved)?, self.project(saved));
-        let token = self.token().map_or_else(|| saved_token(login, &address), Ok)?;
-        let project = project.context("there is no project: log in, or set LOUPE_RUNS_PROJECT")?;
-        Ok(Courier::new(Client::new(address, &token)?, project))
-    }
-
-    /// `variables` are those that the command line sets for the job.
-    pub(super) fn setting(&self, variables: Vec<(String, String)>, prices: Prices, agents: Agents) -> Setting {
-        let login = self.state().login();
-        let saved = login.as_ref().ok().and_then(Option::as_ref);
-        let tokens = self.token().into_iter().chain(saved.map(|login| login.token.clone()));
-        let inherited = env::vars_os().map(|(name, value)| (name.display().to_string(), value.display().to_string()));
-        let secrets = Secrets::among(inherited.chain(variables).chain(tokens.map(|token| ("TOKEN".to_owned(), token))));
-
-        let (destination, courier) = if self.is_local() {
-            (Destination { url: None, project: None }, self.local_courier())
-        } else {
-            // With no login at all, the default address is only a guess.
-            let is_meant = text(&self.url).is_some() || saved.is_some() || self.token().is_some();
-            let url = self.address(saved).ok().filter(|_| is_meant).map(|address| address.to_string());
-            (Destination { url, project: self.project(saved) }, self.server_courier(login))
-        };
-        Setting { state: self.state_of_destination(), destination, courier, secrets, prices, agents }
+    fn local_source(&self) -> Source {
+        if self.demo {
+            return Source::Demo;
+        }
+        // The command's own reading of the prices names any fault in them.
+        let prices = price_table::load_by_variable(&self.state()).unwrap_or_default();
+        Source::File { path: self.state().local_store_file(), prices }
     }
 }
 
-/// Below `XDG_STATE_HOME`, unless the folder below the home exists: a spool may wait there.
-fn usual_state_folder() -> PathBuf {
+/// The default state folder. It is below `XDG_STATE_HOME`, unless the one below the home exists: a spool may wait
+/// there.
+fn default_state_folder() -> PathBuf {
     let in_home = env::home_dir().unwrap_or_else(|| "/".into()).join(".local/state/loupe-runs-bridge");
     match env::var_os("XDG_STATE_HOME").map(PathBuf::from) {
         Some(states) if states.is_absolute() && !in_home.exists() => states.join("loupe-runs-bridge"),
@@ -164,14 +213,16 @@ fn usual_state_folder() -> PathBuf {
     }
 }
 
-pub(super) fn saved_token(login: anyhow::Result<Option<Login>>, address: &Address) -> anyhow::Result<String> {
-    let login = login?.context("there is no token: run `loupe-runs-bridge login`, or set LOUPE_RUNS_TOKEN")?;
+/// The token of the `saved` login. It is given only for the server that it is from.
+pub(super) fn saved_token(saved: Option<Login>, address: &Address) -> anyhow::Result<String> {
+    let login = saved.context("there is no token: run `loupe-runs-bridge login`, or set LOUPE_RUNS_TOKEN")?;
     let is_its_server = login.url.parse().is_ok_and(|saved: Address| saved == *address);
     anyhow::ensure!(is_its_server, "the saved token is for {}, and is not sent to {address}: log in there", login.url);
     Ok(login.token)
 }
 
-/// An empty value is none.
-fn text(value: &Option<OsString>) -> Option<String> {
-    Some(value.as_ref()?.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty())
+/// The trimmed value of an option, unless that is empty.
+fn non_empty(value: &Option<OsString>) -> Option<String> {
+    let text = value.as_ref()?.to_string_lossy().trim().to_owned();
+    if text.is_empty() { None } else { Some(text) }
 }

@@ -1,4 +1,4 @@
-//! `doctor`.
+//! The command `doctor`, which says why runs do not arrive.
 
 use std::{
     env, fs,
@@ -6,199 +6,246 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use loupe_runs::{answer::BridgeList, value::Labels};
+use anyhow::{Result, anyhow, bail, ensure};
+use loupe_runs::{
+    answer::BridgeList,
+    value::{Labels, Timestamp},
+};
 
-use super::{Agents, connection};
+use super::{MakeAgents, connection::Connection};
 use crate::{
     agents::{Agent, UNREAD, Variables},
+    app::AppContext,
     client::{
         Address, Client,
         courier::Courier,
         spool::{Claim, Spool},
     },
-    job::Exit,
+    display::{print, table},
+    exit::Exit,
     joining::Joined,
     notice::counted,
     now,
     prices::Prices,
-    setting::Setting,
     state::StateDir,
-    table::{print, table},
 };
 
 /// Beyond this, runs fall on the wrong minute, and a budget's period may miss them.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
 
+/// A machine that the server has not heard for so many days fails its check.
 const SILENT_AFTER_DAYS: u64 = 7;
 
 /// The makers bring out a model about this often.
 const PRICES_ARE_OLD_AFTER_DAYS: u64 = 45;
 
-/// What was looked at, and what is well or wrong with it.
-#[derive(Default)]
-struct Findings(Vec<(&'static str, Result<String, String>)>);
-
-pub(super) async fn doctor(connection: &connection::Options, agents: Agents) -> anyhow::Result<Exit> {
-    let (setting, mut findings) = (connection.setting(Vec::new(), Prices::default(), agents), Findings::default());
+pub(super) async fn doctor(connection: &Connection, agents: MakeAgents) -> Result<Exit> {
+    let app = connection.app_context(Vec::new(), Prices::default(), agents);
+    let mut checks = Checks::default();
     if connection.is_local() {
-        findings.note("store", local_store(connection).await);
+        checks.add("store", check_local_store(connection).await);
     } else {
-        let saved = setting.state.login().ok().flatten();
-        let is_reached = match connection.address(saved.as_ref()) {
-            Ok(address) => findings.reach(address).await?,
-            Err(why) => findings.note("address", Err(why.to_string())),
-        };
-        match &setting.courier {
-            Ok(courier) if is_reached => findings.log_in(courier).await,
-            Ok(_) => {}
-            Err(why) => drop(findings.note("login", Err(format!("{why:#}")))),
-        }
+        checks.add_server(connection, &app).await?;
     }
-    if let Some(finding) = collection(connection).await {
-        findings.note("collection", finding);
+    match Joined::load(&connection.state()) {
+        Ok(Some(joined)) => checks.add("collection", check_collection(connection, &joined).await),
+        Ok(None) => {}
+        Err(why) => checks.add("collection", Err(why)),
     }
-    findings.note("spool", spool(&setting));
-    findings.note("prices", prices(&connection.state()));
-    findings.look_for_sessions(agents);
+    checks.add("spool", check_spool(&app.state));
+    checks.add("prices", check_prices(&connection.state()));
+    checks.add_agents(agents);
     if cfg!(not(target_os = "linux")) {
-        let unseen = "only Linux shows which files a job has open, so `import` must record an interactive `codex`";
-        findings.note("system", Ok(unseen.to_owned()));
+        let limit = "only Linux shows which files a job has open, so `import` must record an interactive `codex`";
+        checks.pass("system", limit);
     }
 
-    let is_well = findings.0.iter().all(|(_, finding)| finding.is_ok());
-    let row = |(what, finding): (&str, Result<_, _>)| {
-        let (Ok(words) | Err(words)) = finding.clone();
-        vec![what.to_owned(), if finding.is_ok() { "ok" } else { "WRONG" }.to_owned(), words]
-    };
-    print(&table(&["CHECK", "RESULT", "DETAIL"], findings.0.into_iter().map(row), &[]))?;
-    Ok(Exit::Code((!is_well).into()))
+    print(&table(&["CHECK", "RESULT", "DETAIL"], checks.0.iter().map(Check::to_row), &[]))?;
+    Ok(if checks.0.iter().all(|check| check.has_passed) { Exit::SUCCESS } else { Exit::FAILURE })
 }
 
-impl Findings {
-    /// Returns whether it is well.
-    fn note(&mut self, what: &'static str, finding: Result<String, String>) -> bool {
-        let is_well = finding.is_ok();
-        self.0.push((what, finding));
-        is_well
+/// The checks that were made, in order.
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+struct Check {
+    name: &'static str,
+    has_passed: bool,
+    detail: String,
+}
+
+impl Check {
+    fn to_row(&self) -> Vec<String> {
+        let result = if self.has_passed { "ok" } else { "WRONG" };
+        vec![self.name.to_owned(), result.to_owned(), self.detail.clone()]
+    }
+}
+
+impl Checks {
+    fn pass(&mut self, name: &'static str, detail: impl ToString) {
+        self.0.push(Check { name, has_passed: true, detail: detail.to_string() });
     }
 
-    async fn reach(&mut self, address: Address) -> anyhow::Result<bool> {
-        let clock = match Client::new(address.clone(), "")?.clock().await {
-            Ok(clock) => clock,
+    fn fail(&mut self, name: &'static str, detail: impl ToString) {
+        self.0.push(Check { name, has_passed: false, detail: detail.to_string() });
+    }
+
+    fn add(&mut self, name: &'static str, result: Result<String>) {
+        match result {
+            Ok(detail) => self.pass(name, detail),
+            Err(why) => self.fail(name, format!("{why:#}")),
+        }
+    }
+
+    /// Checks the way to the server, and then the login.
+    async fn add_server(&mut self, connection: &Connection, app: &AppContext) -> Result<()> {
+        let saved = app.state.login().ok().flatten();
+        let mut is_reached = false;
+        match connection.address(saved.as_ref()) {
+            Ok(address) => is_reached = self.add_address(&address).await?,
+            Err(why) => self.fail("address", why),
+        }
+        match &app.courier {
+            Ok(courier) if is_reached => self.add_login(courier).await,
+            Ok(_) => {}
+            Err(why) => self.fail("login", format!("{why:#}")),
+        }
+        Ok(())
+    }
+
+    /// Checks the address, its TLS and the server's clock. Returns whether the server answers.
+    async fn add_address(&mut self, address: &Address) -> Result<bool> {
+        let server_time = match Client::new(address.clone(), "")?.server_time().await {
+            Ok(time) => time,
             Err(failure) => {
-                return Ok(self.note(if failure.is_of_tls() { "TLS" } else { "address" }, Err(failure.to_string())));
+                self.fail(if failure.is_tls_error() { "TLS" } else { "address" }, failure);
+                return Ok(false);
             }
         };
-        self.note("address", Ok(format!("{address} answers")));
-        let tls = match (address.is_https(), address.is_loopback()) {
-            (true, _) => "its certificate verifies",
-            (_, true) => "none, and none is needed on this machine",
-            _ => "none, so the token crosses the network in clear",
-        };
-        self.note("TLS", Ok(tls.to_owned()));
-        if let Some(theirs) = clock {
-            let apart = SystemTime::now().duration_since(theirs).unwrap_or_else(|behind| behind.duration());
-            let words = format!("{} s from the server's", apart.as_secs());
-            self.note("clock", if apart <= CLOCK_TOLERANCE { Ok(words) } else { Err(words + ": set one of them") });
+        self.pass("address", format!("{address} answers"));
+
+        if address.is_https() {
+            self.pass("TLS", "its certificate verifies");
+        } else if address.is_loopback() {
+            self.pass("TLS", "none, and none is needed on this machine");
+        } else {
+            self.pass("TLS", "none, so the token crosses the network in clear");
+        }
+
+        if let Some(server_time) = server_time {
+            self.add("clock", check_clock(server_time));
         }
         Ok(true)
     }
 
-    async fn log_in(&mut self, Courier { client, project, .. }: &Courier) {
-        let token = client.card_holds().await.map(|_| "it is known, and has the scope `agent`".to_owned());
-        if self.note("token", token.map_err(|failure| failure.to_string())) {
-            let finding = match client.budget_stop(project, &Labels::new()).await {
-                Ok(None) => Ok(format!("{project} takes its reports")),
-                Ok(Some(stop)) => Err(format!("no agent starts. {}", stop.message.as_deref().unwrap_or_default())),
-                Err(failure) => Err(failure.to_string()),
-            };
-            self.note("project", finding);
+    /// Checks the token, and then the project.
+    async fn add_login(&mut self, courier: &Courier) {
+        let Courier { client, project, .. } = courier;
+        if let Err(failure) = client.card_holds().await {
+            self.fail("token", failure);
+            return;
+        }
+        self.pass("token", "it is known, and has the scope `agent`");
+
+        match client.budget_stop(project, &Labels::new()).await {
+            Ok(None) => self.pass("project", format!("{project} takes its reports")),
+            Ok(Some(stop)) => {
+                self.fail("project", format!("no agent starts. {}", stop.message.as_deref().unwrap_or_default()));
+            }
+            Err(failure) => self.fail("project", failure),
         }
     }
 
-    fn look_for_sessions(&mut self, agents: Agents) {
+    /// Checks the sessions of each agent, and names the agents that are not here or that no reader knows.
+    fn add_agents(&mut self, agents: MakeAgents) {
         let variables: Variables = env::vars_os().collect();
         let mut absent = Vec::new();
         for agent in agents() {
             let homes = agent.spec().homes_in(&variables);
             match homes.iter().find(|home| home.exists()) {
-                Some(home) => drop(self.note(agent.spec().harness, sessions(&*agent, home))),
+                Some(home) => self.add(agent.spec().harness, check_sessions(&*agent, home)),
                 None => absent.push(agent.spec().name),
             }
         }
         if !absent.is_empty() {
-            self.note("not here", Ok(absent.join(", ")));
+            self.pass("not here", absent.join(", "));
         }
 
-        let user = env::home_dir().unwrap_or_default();
+        let users_home = env::home_dir().unwrap_or_default();
         let unread: Vec<_> =
-            UNREAD.iter().filter(|agent| user.join(agent.folder).exists()).map(|agent| agent.name).collect();
+            UNREAD.iter().filter(|agent| users_home.join(agent.folder).exists()).map(|agent| agent.name).collect();
         if !unread.is_empty() {
-            self.note("not read", Ok(format!("no total has the spend of {}", unread.join(", "))));
+            self.pass("not read", format!("no total has the spend of {}", unread.join(", ")));
         }
     }
 }
 
-fn sessions(agent: &dyn Agent, home: &Path) -> Result<String, String> {
-    fs::read_dir(home)
-        .map_err(|cause| format!("runs have no usage, since {} cannot be read: {cause}", home.display()))?;
+fn check_clock(server_time: SystemTime) -> Result<String> {
+    let skew = SystemTime::now().duration_since(server_time).unwrap_or_else(|behind| behind.duration());
+    let detail = format!("{} s from the server's", skew.as_secs());
+    ensure!(skew <= CLOCK_TOLERANCE, "{detail}: set one of them");
+    Ok(detail)
+}
+
+fn check_sessions(agent: &dyn Agent, home: &Path) -> Result<String> {
+    if let Err(cause) = fs::read_dir(home) {
+        bail!("runs have no usage, since {} cannot be read: {cause}", home.display());
+    }
     let mut count = 0;
     for folder in agent.spec().folders_in(home) {
         for file in agent.files_in(&folder) {
-            file.map_err(|cause| format!("sessions that cannot be read do not count: {cause}"))?;
+            if let Err(cause) = file {
+                bail!("sessions that cannot be read do not count: {cause}");
+            }
             count += 1;
         }
     }
     Ok(format!("{} in {}", counted(count, "session file"), home.display()))
 }
 
-async fn local_store(connection: &connection::Options) -> Result<String, String> {
-    let read = async { connection.ledger()?.runs(&[], 1).await };
-    read.await.map_err(|why| format!("{why:#}"))?;
+async fn check_local_store(connection: &Connection) -> Result<String> {
+    connection.ledger()?.runs(&[], 1).await?;
     Ok(format!("runs go to {}, and to no server", connection.state().local_store_file().display()))
 }
 
-/// Whether runs arrive by themselves; `None` on a machine that has joined no team.
-async fn collection(connection: &connection::Options) -> Option<Result<String, String>> {
-    let check = async |joined: Joined| {
-        let installed = joined.check()?;
-        let bridges: BridgeList = connection.by_login_alone().ledger()?.read(&["bridges"], &[]).await?;
-        let own = connection.state().bridge();
-        let Some(bridge) = bridges.bridges.iter().find(|bridge| bridge.id == own) else { return Ok(installed) };
-        let days = now().since(bridge.last_seen_at).as_secs() / 86_400;
-        anyhow::ensure!(
-            days < SILENT_AFTER_DAYS,
-            "{installed}, and the server has heard nothing for {days} days: run `import`"
-        );
-        Ok(format!("{installed}; the server last heard this machine at {}", bridge.last_seen_at))
-    };
-    let finding = match Joined::load(&connection.state()).transpose()? {
-        Ok(joined) => check(joined).await,
-        Err(why) => Err(why),
-    };
-    Some(finding.map_err(|why| format!("{why:#}")))
+/// Checks that the runs of a machine which has joined a team arrive by themselves.
+async fn check_collection(connection: &Connection, joined: &Joined) -> Result<String> {
+    let installed = joined.check()?;
+    let list: BridgeList = connection.by_login_alone().ledger()?.read(&["bridges"], &[]).await?;
+    let own_id = connection.state().bridge();
+    let Some(bridge) = list.bridges.iter().find(|bridge| bridge.id == own_id) else { return Ok(installed) };
+
+    let days = days_since(bridge.last_seen_at);
+    ensure!(days < SILENT_AFTER_DAYS, "{installed}, and the server has heard nothing for {days} days: run `import`");
+    Ok(format!("{installed}; the server last heard this machine at {}", bridge.last_seen_at))
 }
 
-/// An old table is no fault: runs arrive all the same.
-fn prices(state: &StateDir) -> Result<String, String> {
-    let date = state.prices().load().map_err(|why| why.to_string())?.date();
-    let days = now().since(date).as_secs() / 86_400;
-    let day = format!("{:.10}", date.to_string());
+/// Checks that the table of prices loads. An old one is no fault: runs arrive all the same.
+fn check_prices(state: &StateDir) -> Result<String> {
+    let date = state.prices().load().map_err(|why| anyhow!("{why}"))?.date();
+    let days = days_since(date);
     if days < PRICES_ARE_OLD_AFTER_DAYS {
-        return Ok(format!("the table is of {day}"));
+        return Ok(format!("the table is of {:.10}", date.to_string()));
     }
     Ok(format!("the table is {days} days old, so newer models are estimated or unpriced: run `prices update`"))
 }
 
-fn spool(setting: &Setting) -> Result<String, String> {
-    let (spool, state) = (Spool::of(&setting.state), setting.state.path.display());
-    setting.state.draft("").map_err(|cause| format!("cannot write in {state}: {cause}; set --state-dir"))?;
-    let keys = spool.keys().map_err(|cause| format!("cannot list {}: {cause}", spool.folder.display()))?;
-    let is_left = |key: &&_| !matches!(spool.claim(**key), Ok(Claim::Held(_) | Claim::Gone));
-    let rejected = fs::read_dir(&spool.rejected).map_or(0, Iterator::count);
-    match (keys.iter().filter(is_left).count(), rejected) {
-        (0, 0) => Ok(format!("nothing waits in {}", spool.folder.display())),
-        (0, _) => Err(format!("the server has refused reports; see why in {}", spool.rejected.display())),
-        (left, _) => Err(format!("the reports of {} wait: run `flush`", counted(left, "run"))),
+fn check_spool(state: &StateDir) -> Result<String> {
+    if let Err(cause) = state.check_writable() {
+        bail!("cannot write in {}: {cause}; set --state-dir", state.path.display());
     }
+    let spool = Spool::of(state);
+    let keys = spool.keys().map_err(|cause| anyhow!("cannot list {}: {cause}", spool.folder.display()))?;
+    let rejected = fs::read_dir(&spool.rejected_folder).map_or(0, Iterator::count);
+    // A journal that is locked has a living wrapper, which will deliver it.
+    let orphans =
+        keys.iter().filter(|&&key| !matches!(spool.claim(key), Ok(Claim::Locked { .. } | Claim::Gone))).count();
+
+    ensure!(orphans == 0, "the reports of {} wait: run `flush`", counted(orphans, "run"));
+    ensure!(rejected == 0, "the server has refused reports; see why in {}", spool.rejected_folder.display());
+    Ok(format!("nothing waits in {}", spool.folder.display()))
+}
+
+fn days_since(time: Timestamp) -> u64 {
+    now().since(time).as_secs() / 86_400
 }

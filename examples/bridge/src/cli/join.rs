@@ -1,4 +1,4 @@
-//! `join` and `leave`.
+//! The commands `join` and `leave`, which connect a machine to a team's server and disconnect it.
 
 use std::{
     io::{self, IsTerminal, Write},
@@ -7,14 +7,14 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Agents, connection, import, login};
+use super::{MakeAgents, connection::Connection, import, login};
 use crate::{
     client::{Address, Client, Failure},
-    job::Exit,
+    display::{print, strip_escapes},
+    exit::Exit,
     joining::Joined,
     notice,
     state::Login,
-    table::{harmless, print},
 };
 
 /// Join a team: log in by an invitation, send this machine's history, and keep sending
@@ -36,40 +36,43 @@ pub(super) struct Options {
     no_service: bool,
 }
 
-pub(super) async fn join(options: Options, connection: &connection::Options, agents: Agents) -> Result<Exit> {
-    let (address, code) = read_invitation(&options.invitation)?;
+pub(super) async fn join(options: Options, connection: &Connection, agents: MakeAgents) -> Result<Exit> {
+    let Invitation { address, code } = Invitation::parse(&options.invitation)?;
     let state = connection.state();
     let earlier = Joined::load(&state)?;
-    let is_first = earlier.is_none();
+    let is_first_join = earlier.is_none();
     let mut joined = earlier.unwrap_or_default();
     if !options.only.is_empty() {
-        let found = |folder: &PathBuf| folder.canonicalize().with_context(|| format!("--only {}", folder.display()));
-        joined.only = options.only.iter().map(found).collect::<Result<_>>()?;
+        let resolve = |folder: &PathBuf| folder.canonicalize().with_context(|| format!("--only {}", folder.display()));
+        joined.only = options.only.iter().map(resolve).collect::<Result<_>>()?;
     }
-    // The code works once, so whatever can fail without it comes first.
-    state.draft("").with_context(|| format!("cannot write in {}", state.path.display()))?;
-    login::warn_if_in_clear(&address);
-    say_what_leaves(&address, &joined);
-    ensure!(is_agreed()?, "nothing was sent, and the invitation is still good");
 
-    let welcome = Client::new(address.clone(), "none")?.redeem(code).await.map_err(explain)?;
-    let token = harmless(&welcome.pages_token);
+    // The code works once, so whatever can fail without it comes first.
+    state.check_writable().with_context(|| format!("cannot write in {}", state.path.display()))?;
+    login::warn_if_in_clear(&address);
+    describe_what_is_sent(&address, &joined);
+    ensure!(ask_to_go_on()?, "nothing was sent, and the invitation is still good");
+
+    let welcome = Client::new(address.clone(), "none")?.redeem(code).await.map_err(explain_failed_invitation)?;
+    let token = strip_escapes(&welcome.pages_token);
     print(&format!("Sign in at {address}/ with this token. It is shown only now, and not saved:\n\n  {token}\n\n"))?;
+
     joined.save(&state)?;
-    if is_first {
+    if is_first_join {
         state.set_login_aside()?;
     }
     let login = Login { url: address.to_string(), project: welcome.project_id, token: welcome.token };
     state.save_login(&login).with_context(|| format!("cannot save the login in {}", state.path.display()))?;
-    notice::say(format_args!("joined {} as {}", welcome.project, welcome.name));
-    // Only now, since the token must be saved whatever fails.
+    notice::info(format_args!("joined {} as {}", welcome.project, welcome.name));
+
+    // What an earlier join has installed goes only now, since the token must be saved whatever fails.
     joined.uninstall(&state)?;
     if !welcome.may_report {
-        notice::say("you may only read there, so this machine sends nothing");
-        return Ok(Exit::Code(0));
+        notice::info("you may only read there, so this machine sends nothing");
+        return Ok(Exit::SUCCESS);
     }
 
-    // What is installed tries again where this import fails.
+    // The install follows also if this import fails, since what it installs will try again.
     let imported = import::import(import::Options::default(), &connection.by_login_alone(), agents).await;
     if !options.no_service {
         joined.install(&state, &agents())?;
@@ -77,37 +80,48 @@ pub(super) async fn join(options: Options, connection: &connection::Options, age
     imported
 }
 
-pub(super) fn leave(connection: &connection::Options) -> Result<Exit> {
+pub(super) fn leave(connection: &Connection) -> Result<Exit> {
     let state = connection.state();
     let Some(mut joined) = Joined::load(&state)? else {
-        notice::say("this machine has joined no team");
-        return Ok(Exit::Code(0));
+        notice::info("this machine has joined no team");
+        return Ok(Exit::SUCCESS);
     };
     joined.uninstall(&state)?;
     state.put_login_back().with_context(|| format!("cannot remove the login from {}", state.path.display()))?;
     Joined::forget(&state)?;
-    notice::say("left: this machine sends nothing more. What it has sent stays on the server");
-    Ok(Exit::Code(0))
+    notice::info("left: this machine sends nothing more. What it has sent stays on the server");
+    Ok(Exit::SUCCESS)
 }
 
-/// No message quotes it, since it is a secret.
-fn read_invitation(text: &str) -> Result<(Address, &str)> {
-    let text = text.trim().trim_start_matches("loupe-runs join").trim_matches([' ', '<', '>', '"', '\'', '`', '.']);
-    match text.split_once('#') {
-        Some((address, code)) if !code.is_empty() => Ok((address.parse()?, code)),
-        _ => bail!("an invitation is an address, a # and a code. If your shell has cut it at the #, put it in quotes"),
+/// An invitation to a server. No message quotes it, since its code is a secret.
+struct Invitation<'a> {
+    address: Address,
+    code: &'a str,
+}
+
+impl<'a> Invitation<'a> {
+    /// Takes an invitation as people paste it: also in quotes, or with the command before it.
+    fn parse(text: &'a str) -> Result<Self> {
+        let text = text.trim().trim_start_matches("loupe-runs join").trim_matches([' ', '<', '>', '"', '\'', '`', '.']);
+        match text.split_once('#') {
+            Some((address, code)) if !code.is_empty() => Ok(Self { address: address.parse()?, code }),
+            _ => bail!(
+                "an invitation is an address, a # and a code. If your shell has cut it at the #, put it in quotes"
+            ),
+        }
     }
 }
 
-fn say_what_leaves(address: &Address, joined: &Joined) {
+fn describe_what_is_sent(address: &Address, joined: &Joined) {
     let folders: Vec<_> = joined.only.iter().map(|folder| folder.display().to_string()).collect();
     let place = if folders.is_empty() { "on this machine".to_owned() } else { format!("in {}", folders.join(", ")) };
-    notice::say(format_args!("of each agent's session {place}, past and future, this will go to {address}:"));
-    notice::say("times, models, tokens and costs; the repo, branch and host; the names of tools and programs; errors");
-    notice::say("prompts, answers, files and the output of tools stay here");
+    notice::info(format_args!("of each agent's session {place}, past and future, this will go to {address}:"));
+    notice::info("times, models, tokens and costs; the repo, branch and host; the names of tools and programs; errors");
+    notice::info("prompts, answers, files and the output of tools stay here");
 }
 
-fn is_agreed() -> io::Result<bool> {
+/// Returns whether the user agrees. Without a terminal it does not ask.
+fn ask_to_go_on() -> io::Result<bool> {
     if !io::stdin().is_terminal() {
         return Ok(true);
     }
@@ -117,9 +131,9 @@ fn is_agreed() -> io::Result<bool> {
     Ok(has_answered && ["", "y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
-fn explain(failure: Failure) -> anyhow::Error {
+fn explain_failed_invitation(failure: Failure) -> anyhow::Error {
     match failure {
-        _ if failure.is("invitation_not_found") => {
+        _ if failure.has_code("invitation_not_found") => {
             anyhow::anyhow!("the invitation is used, expired or mistyped: ask for a new one")
         }
         Failure::Busy { status: 429, .. } => {

@@ -1,14 +1,14 @@
-//! The command line.
+//! The command line: its grammar, and one module for each command that is no report.
 
 mod connection;
 mod doctor;
 mod flush;
-mod gains;
 mod import;
 mod join;
 mod local;
 mod login;
 mod logs;
+mod price_table;
 mod prices;
 mod program;
 mod ps;
@@ -17,6 +17,7 @@ mod setup;
 mod status;
 mod statusline;
 mod stop;
+mod sweep;
 mod ui;
 
 use std::{
@@ -30,18 +31,19 @@ use std::{
 
 use anyhow::Context;
 use clap::{Parser, Subcommand};
+use connection::Connection;
 use program::Program;
 
 use crate::{
     agents::Agent,
-    job::{Exit, OWN_FAILURE, kill_abandoned_job, monitor},
+    app::MakeAgents,
+    display::print,
+    exit::Exit,
+    job::{EXIT_WRAPPER_FAILED, kill_abandoned_job, monitor},
     local::MakeLocalStore,
     notice,
     reports::{budget, digest, jobs, overview, savings, session, sessions, spend},
-    table::print,
 };
-
-type Agents = fn() -> Vec<Box<dyn Agent>>;
 
 // The name and the description are those of the `Program`.
 #[derive(Parser)]
@@ -51,7 +53,7 @@ struct Cli {
     command: Command,
 
     #[command(flatten)]
-    connection: connection::Options,
+    connection: Connection,
 }
 
 #[derive(Subcommand)]
@@ -82,14 +84,14 @@ enum Command {
     ///
     /// It asks for the token, or reads it from stdin.
     Login,
-    Sweep(local::Sweep),
+    Sweep(sweep::Options),
     /// Keep the table of prices up to date
     #[command(subcommand)]
     Prices(prices::Command),
     /// Say why runs do not arrive
     ///
-    /// It checks the address, TLS, the clock, the token, the project, the spool, the prices and the agents' folders, and exits with 1
-    /// if any is wrong.
+    /// It checks the address, TLS, the clock, the token, the project, the spool, the prices and the agents' folders,
+    /// and exits with 1 if any is wrong.
     Doctor,
     /// Print the completions for a shell
     Completions {
@@ -114,7 +116,7 @@ enum Command {
     },
 }
 
-/// The whole program, with the readers that `agents` makes.
+/// Runs the whole program `loupe-runs-bridge`, with the readers that `agents` makes.
 ///
 /// Call it first in `main`: it takes over the process's arguments, signals and children, and may start the program
 /// again for a job at a terminal. It does not return where the job was ended by a signal.
@@ -122,30 +124,34 @@ pub fn main(agents: fn() -> Vec<Box<dyn Agent>>) -> ExitCode {
     main_of(Program::Bridge, agents)
 }
 
-/// The same as the program `loupe-runs`, whose commands go to a local store where no server is named.
+/// Like [`main`], for the program `loupe-runs`, whose commands go to a local store where no server is named.
 pub fn main_with_local_store(agents: fn() -> Vec<Box<dyn Agent>>, store: MakeLocalStore) -> ExitCode {
     main_of(Program::WithLocalStore(store), agents)
 }
 
-fn main_of(program: Program, agents: Agents) -> ExitCode {
+fn main_of(program: Program, agents: MakeAgents) -> ExitCode {
     let Cli { command, connection } = program.parse(env::args_os().collect());
-    let on_failure = if matches!(command, Command::Run(_)) { OWN_FAILURE } else { 1 };
-    let ended = block_on(perform(command, &connection, program, agents));
+    let on_failure = if matches!(command, Command::Run(_)) { Exit::Code(EXIT_WRAPPER_FAILED) } else { Exit::FAILURE };
+    let result = block_on(dispatch(command, &connection, program, agents));
     crate::local::close();
-    let exit = ended.unwrap_or_else(|error| {
-        notice::error(format_args!("{error:#}"));
-        Exit::Code(on_failure)
-    });
-    exit.perform()
+
+    let exit = match result {
+        Ok(exit) => exit,
+        Err(error) => {
+            notice::error(format_args!("{error:#}"));
+            on_failure
+        }
+    };
+    exit.raise_or_exit_code()
 }
 
-async fn perform(
+async fn dispatch(
     command: Command,
-    connection: &connection::Options,
+    connection: &Connection,
     program: Program,
-    agents: Agents,
+    agents: MakeAgents,
 ) -> anyhow::Result<Exit> {
-    let ledger = || local::ledger(connection, agents);
+    let ledger = || local::up_to_date_ledger(connection, agents);
     match command {
         Command::Overview(options) => {
             let hint = program.hint(connection);
@@ -159,9 +165,9 @@ async fn perform(
         Command::Ui(options) => ui::ui(options, connection, agents).await,
         Command::Statusline(options) => statusline::statusline(options, connection, agents).await,
         Command::Budget(command) => {
-            let ended = budget::budget(command, &ledger().await?).await;
-            status::forget(connection);
-            ended
+            let result = budget::budget(command, &ledger().await?).await;
+            status::invalidate(connection);
+            result
         }
         Command::Jobs(options) => jobs::jobs(options, &ledger().await?).await,
         Command::Run(options) => run::run(*options, connection, agents).await,
@@ -174,30 +180,30 @@ async fn perform(
         Command::Leave => join::leave(connection),
         Command::Setup(options) => setup::setup(&options, connection, agents),
         Command::Login => login::login(connection).await,
-        Command::Sweep(options) => local::sweep(options, connection).await,
+        Command::Sweep(options) => sweep::sweep(options, connection).await,
         Command::Prices(command) => prices::prices(command, connection).await,
         Command::Doctor => doctor::doctor(connection, agents).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut program.grammar(), program.name(), &mut script);
             print(&String::from_utf8_lossy(&script))?;
-            Ok(Exit::Code(0))
+            Ok(Exit::SUCCESS)
         }
         Command::Man { folder } => {
             let written = clap_mangen::generate_to(program.grammar(), &folder);
             written.with_context(|| format!("cannot write in {}", folder.display()))?;
-            Ok(Exit::Code(0))
+            Ok(Exit::SUCCESS)
         }
         Command::KillJob { process, run } => {
             kill_abandoned_job(process, run);
-            Ok(Exit::Code(0))
+            Ok(Exit::SUCCESS)
         }
         Command::Monitor { command } => monitor::run(&command),
     }
 }
 
-/// Starts this command line again with one more `option`. It has a process group of its own, since an agent ends that of
-/// a hook or a status line.
+/// Starts this command line again with one more `option`. It has a process group of its own, since an agent ends that
+/// of a hook or a status line.
 fn start_again_in_background(option: &str) -> io::Result<Child> {
     let mut command = process::Command::new(env::current_exe()?);
     command.args(env::args_os().skip(1)).arg(option).process_group(0);
@@ -206,8 +212,8 @@ fn start_again_in_background(option: &str) -> io::Result<Child> {
 
 fn block_on(work: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let ended = runtime.block_on(work);
-    // The lookup of a name may hang for minutes.
+    let result = runtime.block_on(work);
+    // The runtime's threads are not waited for, since the lookup of a name may hang for minutes.
     runtime.shutdown_background();
-    ended
+    result
 }

@@ -1,18 +1,18 @@
-//! `prices`, and the prices that the other commands go by.
+//! The command `prices`, which installs a newer table of prices.
 
-use std::{fs, path::Path, time::Duration};
+use std::time::Duration;
 
 use anyhow::Context;
 use http_body_util::{BodyExt, Limited};
 use reqwest::Body;
 
-use super::connection;
+use super::connection::Connection;
 use crate::{
-    client::{Address, http_client},
-    job::Exit,
+    client::{Address, HttpTarget},
+    exit::Exit,
+    files::create_private_folder,
     notice, now,
-    prices::{InstalledPrices, LITELLM_URL, Prices},
-    state::{StateDir, make_folder},
+    prices::{InstalledPrices, LITELLM_URL},
 };
 
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(60);
@@ -29,42 +29,25 @@ pub(super) enum Command {
     },
 }
 
-pub(super) async fn prices(
-    Command::Update { source }: Command,
-    connection: &connection::Options,
-) -> anyhow::Result<Exit> {
+pub(super) async fn prices(Command::Update { source }: Command, connection: &Connection) -> anyhow::Result<Exit> {
     let state = connection.state();
-    make_folder(&state.path).with_context(|| format!("cannot make {}", state.path.display()))?;
+    create_private_folder(&state.path).with_context(|| format!("cannot make {}", state.path.display()))?;
     let installed = state.prices();
     for warning in installed.update(&source, now(), download).await?.warnings() {
         notice::warn(warning);
     }
-    notice::say(format_args!("wrote {}; the next `import` prices every session by it", installed.path().display()));
-    Ok(Exit::Code(0))
+    notice::info(format_args!("wrote {}; the next `import` prices every session by it", installed.path().display()));
+    Ok(Exit::SUCCESS)
 }
 
 async fn download(url: &str) -> anyhow::Result<Vec<u8>> {
     let url: reqwest::Url = url.parse()?;
     let host: Address = url.origin().ascii_serialization().parse()?;
-    let client = http_client(true, host.is_loopback()).timeout(DOWNLOAD_TIMEOUT).build()?;
-    let body = Limited::new(Body::from(client.get(url).send().await?.error_for_status()?), InstalledPrices::MOST_BYTES);
+    // A redirect may lead to HTTPS, whatever the first address is.
+    let target = HttpTarget { uses_tls: true, is_loopback: host.is_loopback() };
+    let client = target.client_builder().timeout(DOWNLOAD_TIMEOUT).build()?;
+
+    let answer = client.get(url).send().await?.error_for_status()?;
+    let body = Limited::new(Body::from(answer), InstalledPrices::MOST_BYTES);
     Ok(body.collect().await.map_err(anyhow::Error::from_boxed)?.to_bytes().into())
-}
-
-/// The built-in prices, with the installed table over them, and those of `file` over both.
-pub(super) fn load(state: &StateDir, file: Option<&Path>) -> anyhow::Result<Prices> {
-    let installed = state.prices().load()?;
-    let Some(file) = file else { return Ok(installed) };
-    let read = || anyhow::Ok(installed.overridden_by(&fs::read(file)?)?);
-    let prices = read().with_context(|| format!("the prices in {} are not used", file.display()))?;
-    for warning in prices.warnings() {
-        notice::warn(format_args!("in {}, {warning}", file.display()));
-    }
-    Ok(prices)
-}
-
-/// The same for a command that has no `--prices`, with the file that the variable of that option names.
-pub(super) fn load_usual(state: &StateDir) -> anyhow::Result<Prices> {
-    let file = std::env::var_os("LOUPE_RUNS_PRICES").filter(|file| !file.is_empty());
-    load(state, file.as_deref().map(Path::new))
 }

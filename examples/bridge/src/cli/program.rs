@@ -4,7 +4,7 @@ use std::{env, ffi::OsString};
 
 use clap::{Arg, CommandFactory, FromArgMatches, error::ErrorKind};
 
-use super::{Cli, Command, connection};
+use super::{Cli, Command, connection::Connection};
 use crate::{agents::Invocation, local::MakeLocalStore, prices::Prices};
 
 #[derive(Clone, Copy)]
@@ -21,11 +21,10 @@ impl Program {
         }
     }
 
+    /// The command line's definition, with this program's name and description.
     pub(super) fn grammar(self) -> clap::Command {
-        // An empty variable is none, as CI gives for one that is not set.
-        let is_empty = |option: &Arg| option.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
-        let without_empty = |option| if is_empty(&option) { option.env(None) } else { option };
-        let grammar = Cli::command().name(self.name()).mut_subcommands(|command| command.mut_args(without_empty));
+        let grammar =
+            Cli::command().name(self.name()).mut_subcommands(|command| command.mut_args(ignore_empty_variable));
         match self {
             Self::Bridge => grammar
                 .about(
@@ -42,11 +41,11 @@ impl Program {
         }
     }
 
-    /// Ends the process where `words` are wrong, or ask for help.
+    /// Parses the command line. It ends the process if `words` are wrong, or ask for help.
     pub(super) fn parse(self, words: Vec<OsString>) -> Cli {
-        let mut cli = match self.read(&words) {
+        let mut cli = match self.try_parse(&words) {
             Ok(cli) => cli,
-            Err(error) => self.read_without_command(&words, error),
+            Err(error) => self.parse_without_command(&words, error),
         };
         let refuse = |why: &str| self.grammar().error(ErrorKind::ArgumentConflict, why).exit();
         match self {
@@ -56,30 +55,32 @@ impl Program {
             }
             Self::Bridge => {}
         }
-        let records = matches!(cli.command, Command::Run(_) | Command::Import(_) | Command::Flush(_));
-        if cli.connection.demo && records {
+
+        let records_runs = matches!(cli.command, Command::Run(_) | Command::Import(_) | Command::Flush(_));
+        if cli.connection.demo && records_runs {
             refuse("--demo keeps nothing, so nothing can be recorded with it")
         }
         cli
     }
 
-    /// What to type after the overview.
-    pub(super) fn hint(self, connection: &connection::Options) -> String {
+    /// The line that says what to type after the overview.
+    pub(super) fn hint(self, connection: &Connection) -> String {
         let source = match connection {
-            connection::Options { demo: true, .. } => " --demo",
-            connection::Options { local: true, .. } => " --local",
+            Connection { demo: true, .. } => " --demo",
+            Connection { local: true, .. } => " --local",
             _ => "",
         };
         format!("Next: `{}{source} session ID`, or `savings`, `spend --by repo`, `ui`, `--help`.", self.name())
     }
 
-    fn read(self, words: &[OsString]) -> Result<Cli, clap::Error> {
+    fn try_parse(self, words: &[OsString]) -> Result<Cli, clap::Error> {
         Cli::from_arg_matches(&self.grammar().try_get_matches_from(words)?)
     }
 
-    /// Takes `words`, which have given `error`, as those of `overview`, or says that they lack `run`.
-    fn read_without_command(self, words: &[OsString], error: clap::Error) -> Cli {
-        if let Some(line) = self.with_run(words) {
+    /// Deals with a command line that has given `error`, and may only lack its command. It takes it for that of
+    /// `overview` where it can. Otherwise it ends the process, with a hint if `run` is what is missing.
+    fn parse_without_command(self, words: &[OsString], error: clap::Error) -> Cli {
+        if let Some(line) = self.suggest_run(words) {
             self.grammar().error(ErrorKind::MissingSubcommand, format!("`run` is missing. Write:\n\n  {line}")).exit()
         }
         let lacks_command = matches!(
@@ -93,21 +94,30 @@ impl Program {
         if matches!(self, Self::Bridge) || !lacks_command || names_command {
             error.exit()
         }
-        self.read(&with_command("overview", words)).unwrap_or_else(|error| error.exit())
+        self.try_parse(&with_command("overview", words)).unwrap_or_else(|error| error.exit())
     }
 
     /// The command line with `run` put in, as a shell takes it, if that is all that it lacks. Secrets are masked.
-    fn with_run(self, words: &[OsString]) -> Option<String> {
+    fn suggest_run(self, words: &[OsString]) -> Option<String> {
         let words = with_command("run", words);
-        let cli = self.read(&words).ok()?;
+        let cli = self.try_parse(&words).ok()?;
         let Command::Run(options) = &cli.command else { return None };
         let variables = Invocation::of(&options.command).variables;
-        let secrets = cli.connection.setting(variables, Prices::default(), Vec::new).secrets;
+        let secrets = cli.connection.app_context(variables, Prices::default(), Vec::new).secrets;
         let words: Vec<_> = words.iter().map(|word| secrets.mask(&word.to_string_lossy())).collect();
         shlex::try_join(words.iter().map(AsRef::as_ref)).ok()
     }
 }
 
+/// Has an option pass over its variable if that is empty, as CI gives one that is not set.
+fn ignore_empty_variable(option: Arg) -> Arg {
+    match option.get_env().and_then(env::var_os) {
+        Some(value) if value.is_empty() => option.env(None),
+        _ => option,
+    }
+}
+
+/// The command line with `command` put in after the program's name.
 fn with_command(command: &str, words: &[OsString]) -> Vec<OsString> {
     let mut words = words.to_vec();
     words.insert(words.len().min(1), command.into());

@@ -1,4 +1,4 @@
-//! `ps`.
+//! The command `ps`, which lists runs.
 
 use std::time::Duration;
 
@@ -6,12 +6,17 @@ use loupe_runs::{answer::ListedRun, record::UsageSource, value::RunKind};
 use serde_json::json;
 
 use crate::{
-    job::Exit,
+    display::{format_dollars, print, table, truncate},
+    exit::Exit,
     ledger::Ledger,
     notice, now,
     reports::range,
-    table::{cut, dollars, print, table},
 };
+
+const DEFAULT_LIMIT_WITH_ALL: usize = 50;
+/// How many characters of an id's end are shown.
+const SHORT_ID_CHARS: usize = 8;
+const MAX_TEXT_CHARS: usize = 40;
 
 /// List the open runs, with what each has cost and is doing
 #[derive(clap::Args)]
@@ -31,38 +36,53 @@ pub(super) struct Options {
 }
 
 pub(super) async fn ps(options: Options, ledger: Ledger) -> anyhow::Result<Exit> {
-    let (state, most) = if options.all { ("", 50) } else { ("open", usize::MAX) };
-    let page = ledger.runs(&[("state", state)], options.limit.map_or(most, Into::into)).await?;
+    let state = if options.all { "" } else { "open" };
+    let limit = match options.limit {
+        Some(limit) => limit.get(),
+        None if options.all => DEFAULT_LIMIT_WITH_ALL,
+        None => usize::MAX,
+    };
+    let page = ledger.runs(&[("state", state)], limit).await?;
     if options.json {
         print(&format!("{}\n", json!(page)))?;
-        return Ok(Exit::Code(0));
+        return Ok(Exit::SUCCESS);
     }
     print(&table(&["RUN", "STATE", "TIME", "COST", "TITLE", "NOW OR WHY"], page.items.iter().map(row), &[2, 3]))?;
     if page.next.is_some() {
-        notice::say("there are more: raise --limit");
+        notice::info("there are more: raise --limit");
     } else if !options.all && page.items.is_empty() {
-        notice::say("no run is open; `ps --all` lists those that have ended");
+        notice::info("no run is open; `ps --all` lists those that have ended");
     }
-    Ok(Exit::Code(0))
+    Ok(Exit::SUCCESS)
 }
 
 fn row(run: &ListedRun) -> Vec<String> {
     let id = run.id.to_string();
-    let state = match &run.cause {
+    let now_or_why = run.activity.as_deref().or(run.reason.as_deref()).unwrap_or_default();
+    vec![
+        id[id.len() - SHORT_ID_CHARS..].to_owned(),
+        state(run),
+        duration(run),
+        cost(run),
+        truncate(&title(run), MAX_TEXT_CHARS),
+        truncate(now_or_why, MAX_TEXT_CHARS),
+    ]
+}
+
+fn state(run: &ListedRun) -> String {
+    match &run.cause {
         Some(cause) => format!("{} ({})", run.state, cause.kind),
         None => run.state.to_string(),
-    };
-    let time = match (run.metrics.duration_ms, run.started_at) {
-        (Some(ms), _) => clock(Duration::from_millis(ms.get())),
-        (None, Some(start)) if run.state.is_open() => clock(now().since(start)),
+    }
+}
+
+/// How long the run took, or has taken so far.
+fn duration(run: &ListedRun) -> String {
+    match (run.metrics.duration_ms, run.started_at) {
+        (Some(millis), _) => format_duration(Duration::from_millis(millis.get())),
+        (None, Some(start)) if run.state.is_open() => format_duration(now().since(start)),
         _ => "-".to_owned(),
-    };
-    let card = run.subject.card_number().map(|number| format!("Card #{number}"));
-    let zone = range::zone_name().parse().unwrap_or_default();
-    let made_up = run.labels.name_work(run.harness.name.as_deref(), run.started_at.unwrap_or(run.received_at), &zone);
-    let title = run.title.as_deref().or(card.as_deref()).unwrap_or(&made_up);
-    let now_or_why = run.activity.as_deref().or(run.reason.as_deref()).unwrap_or_default();
-    vec![id[id.len() - 8..].to_owned(), state, time, cost(run), cut(title, 40), cut(now_or_why, 40)]
+    }
 }
 
 fn cost(run: &ListedRun) -> String {
@@ -71,13 +91,25 @@ fn cost(run: &ListedRun) -> String {
         return if has_nothing_to_tell { "-" } else { "unknown" }.to_owned();
     };
     match usage.cost() {
-        Some(cost) if usage.source() == UsageSource::Estimated => format!("~{}", dollars(cost)),
-        Some(cost) => dollars(cost),
+        Some(cost) if usage.source() == UsageSource::Estimated => format!("~{}", format_dollars(cost)),
+        Some(cost) => format_dollars(cost),
         None => "unknown".to_owned(),
     }
 }
 
-fn clock(time: Duration) -> String {
+/// The run's title, or else its card, or else a name that is made from its labels and its time.
+fn title(run: &ListedRun) -> String {
+    let zone = range::zone_name().parse().unwrap_or_default();
+    if let Some(title) = run.title.as_deref() {
+        return title.to_owned();
+    }
+    match run.subject.card_number() {
+        Some(number) => format!("Card #{number}"),
+        None => run.labels.name_work(run.harness.name.as_deref(), run.started_at.unwrap_or(run.received_at), &zone),
+    }
+}
+
+fn format_duration(time: Duration) -> String {
     let seconds = time.as_secs();
     format!("{}:{:02}:{:02}", seconds / 3600, seconds % 3600 / 60, seconds % 60)
 }

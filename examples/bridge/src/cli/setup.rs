@@ -1,9 +1,12 @@
-//! `setup`.
+//! The command `setup`, which prints the settings that make an agent send its telemetry.
 
 use anyhow::{Context, Result};
 
-use super::{Agents, connection};
-use crate::{agents::telemetry::Receiver, job::Exit, notice, table::print};
+use super::{
+    MakeAgents,
+    connection::{Connection, saved_token},
+};
+use crate::{agents::telemetry::Receiver, display::print, exit::Exit, notice};
 
 /// What stands in the settings where there is no token to put there.
 const PLACEHOLDER: &str = "PASTE-THE-TOKEN-HERE";
@@ -22,29 +25,33 @@ pub(super) struct Options {
     managed: bool,
 }
 
-pub(super) fn setup(options: &Options, connection: &connection::Options, agents: Agents) -> Result<Exit> {
+pub(super) fn setup(options: &Options, connection: &Connection, agents: MakeAgents) -> Result<Exit> {
     let agents = agents();
     let agent = agents.iter().find(|agent| agent.spec().is_called(&options.agent));
     let exporter = agent.and_then(|agent| agent.exporter()).with_context(|| {
-        let able = agents.iter().filter(|agent| agent.exporter().is_some()).map(|agent| agent.spec().harness);
-        format!("name an agent that exports its usage: {}", able.collect::<Vec<_>>().join(" or "))
+        let exporting = agents.iter().filter(|agent| agent.exporter().is_some());
+        let names: Vec<_> = exporting.map(|agent| agent.spec().harness).collect();
+        format!("name an agent that exports its usage: {}", names.join(" or "))
     })?;
 
     let login = connection.state().login()?;
     anyhow::ensure!(!connection.is_local(), "the settings need a server: join a team, or give --url and --project");
     let address = connection.address(login.as_ref())?;
     let project = connection.project(login.as_ref()).context("there is no project: log in, or give --project")?;
-    let own_token = || connection::saved_token(Ok(login), &address).ok();
-    let token = connection.token().or_else(|| if options.managed { None } else { own_token() });
+    let token = match connection.token() {
+        Some(token) => Some(token),
+        None if options.managed => None,
+        None => saved_token(login, &address).ok(),
+    };
 
     let endpoint = format!("{address}/v1/logs");
     let receiver = Receiver { endpoint: &endpoint, project: &project, token: token.as_deref().unwrap_or(PLACEHOLDER) };
     print(&exporter.settings(&receiver))?;
-    notice::say(format_args!("add this to {}", exporter.settings_file(options.managed)));
+    notice::info(format_args!("add this to {}", exporter.settings_file(options.managed)));
     if token.is_none() {
-        notice::say(format_args!(
+        notice::info(format_args!(
             "in place of {PLACEHOLDER}, put what `loupe-runs-server token new --scope agent --project {project} --write` prints"
         ));
     }
-    Ok(Exit::Code(0))
+    Ok(Exit::SUCCESS)
 }

@@ -1,4 +1,4 @@
-//! `statusline`.
+//! The command `statusline`, which prints one line of figures for Claude Code.
 
 use std::{
     io::{self, IsTerminal, Read},
@@ -10,15 +10,26 @@ use loupe_runs::value::MicroUsd;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep};
 
-use super::{Agents, connection, gains, local, start_again_in_background, status::Status};
-use crate::{job::Exit, notice, now, reports::budget, table::print};
+use super::{
+    MakeAgents,
+    connection::Connection,
+    local, start_again_in_background,
+    status::{Status, gains},
+};
+use crate::{
+    display::{print, single_line},
+    exit::Exit,
+    notice, now,
+    reports::budget,
+};
 
 const REFRESH_AFTER_SECONDS: i64 = 10;
-/// Figures that are older say so.
-const OLD_AFTER: Duration = Duration::from_secs(600);
+/// The line says how old its figures are once they are older than this.
+const SHOW_AGE_AFTER: Duration = Duration::from_secs(600);
 /// How long a line waits for the local store, where it has no figures at all.
-const PATIENCE: Duration = Duration::from_secs(1);
-const LONGEST_INPUT: u64 = 1 << 20;
+const FIRST_REFRESH_TIMEOUT: Duration = Duration::from_secs(1);
+const FIRST_REFRESH_POLL_INTERVAL: Duration = Duration::from_millis(2);
+const MAX_INPUT_BYTES: u64 = 1 << 20;
 
 /// Print a line for Claude Code's status line: this session, today, and the tightest budget
 ///
@@ -32,10 +43,10 @@ pub(super) struct Options {
     refresh: bool,
 }
 
-/// What Claude Code tells of its session.
+/// What Claude Code tells of its session on stdin.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Told {
+struct SessionInput {
     session_id: String,
     cost: Option<Cost>,
 }
@@ -45,87 +56,99 @@ struct Cost {
     total_cost_usd: Option<f64>,
 }
 
-impl Told {
+impl SessionInput {
+    /// Claude Code's own figure of what the session has cost.
     fn figure(&self) -> Option<MicroUsd> {
         MicroUsd::from_dollars(self.cost.as_ref()?.total_cost_usd?).ok()
     }
 }
 
-pub(super) async fn statusline(options: Options, connection: &connection::Options, agents: Agents) -> Result<Exit> {
+pub(super) async fn statusline(options: Options, connection: &Connection, agents: MakeAgents) -> Result<Exit> {
     if options.refresh {
         return refresh(connection, agents).await;
     }
-    let told = read_stdin().unwrap_or_else(|cause| {
+    let input = read_input().unwrap_or_else(|cause| {
         notice::warn(format_args!("stdin is not Claude Code's JSON: {cause}"));
-        Told::default()
+        SessionInput::default()
     });
-    let status =
-        if connection.demo { Some(Status::ask(&connection.ledger()?).await?) } else { latest(connection).await };
-    let mut gained = MicroUsd::default();
-    if !connection.demo {
-        let since = status.as_ref().map_or_else(now, |status| status.asked_at);
-        gained = gains::note(&connection.state(), &told.session_id, told.figure(), since).unwrap_or_default();
-    }
-    print(&format!("{}\n", line(&told, status, gained).replace(char::is_control, " ")))?;
-    Ok(Exit::Code(0))
+
+    let line = if connection.demo {
+        let status = Status::fetch(&connection.ledger()?).await?;
+        format_line(&input, Some(status), MicroUsd::default())
+    } else {
+        let status = cached_status(connection).await;
+        let since = match &status {
+            Some(status) => status.asked_at,
+            None => now(),
+        };
+        let gained = gains::note(&connection.state(), &input.session_id, input.figure(), since).unwrap_or_default();
+        format_line(&input, status, gained)
+    };
+    print(&format!("{}\n", single_line(&line)))?;
+    Ok(Exit::SUCCESS)
 }
 
-async fn refresh(connection: &connection::Options, agents: Agents) -> Result<Exit> {
-    let lock = connection.state_of_destination().lock_file("status.lock")?;
+/// Renews the saved status, unless another process is doing so.
+async fn refresh(connection: &Connection, agents: MakeAgents) -> Result<Exit> {
+    let lock = connection.state_of_destination().open_lock_file("status.lock")?;
     if lock.try_lock().is_ok() {
         if connection.is_local() {
             local::catch_up(connection, agents).await?;
         }
-        Status::ask(&connection.ledger()?).await?.save(connection)?;
+        Status::fetch(&connection.ledger()?).await?.save(connection)?;
     }
-    Ok(Exit::Code(0))
+    Ok(Exit::SUCCESS)
 }
 
-/// The saved figures. Where they are not fresh, another process renews them for the next line.
-async fn latest(connection: &connection::Options) -> Option<Status> {
+/// The saved status. If that is not fresh, another process renews it for the next line.
+async fn cached_status(connection: &Connection) -> Option<Status> {
     let saved = Status::load(connection);
-    if saved
-        .as_ref()
-        .is_some_and(|status| (status.asked_at..status.asked_at.plus_seconds(REFRESH_AFTER_SECONDS)).contains(&now()))
-    {
+    if saved.as_ref().is_some_and(is_fresh) {
         return saved;
     }
     let Ok(mut refresh) = start_again_in_background("--refresh") else { return saved };
     if saved.is_some() || !connection.is_local() {
         return saved;
     }
+
     let began = Instant::now();
-    while matches!(refresh.try_wait(), Ok(None)) && began.elapsed() < PATIENCE {
-        sleep(Duration::from_millis(2)).await;
+    while matches!(refresh.try_wait(), Ok(None)) && began.elapsed() < FIRST_REFRESH_TIMEOUT {
+        sleep(FIRST_REFRESH_POLL_INTERVAL).await;
     }
     Status::load(connection)
 }
 
-fn read_stdin() -> Result<Told> {
-    let mut input = Vec::new();
-    if !io::stdin().is_terminal() {
-        io::stdin().take(LONGEST_INPUT).read_to_end(&mut input)?;
-    }
-    let text = encoding_rs::UTF_8.decode(&input).0;
-    if text.trim().is_empty() { Ok(Told::default()) } else { Ok(serde_json::from_str(&text)?) }
+fn is_fresh(status: &Status) -> bool {
+    (status.asked_at..status.asked_at.plus_seconds(REFRESH_AFTER_SECONDS)).contains(&now())
 }
 
-/// `gained` is what was spent since the status was asked for.
-fn line(told: &Told, status: Option<Status>, gained: MicroUsd) -> String {
-    let known = status.as_ref().and_then(|status| status.sessions.get(&told.session_id).copied());
+fn read_input() -> Result<SessionInput> {
+    let mut bytes = Vec::new();
+    if !io::stdin().is_terminal() {
+        io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    if text.trim().is_empty() {
+        return Ok(SessionInput::default());
+    }
+    Ok(serde_json::from_str(&text)?)
+}
+
+/// Puts the line together. `gained` is what was spent since the status was asked for.
+fn format_line(input: &SessionInput, status: Option<Status>, gained: MicroUsd) -> String {
     let mut parts = Vec::new();
-    if let Some(cost) = told.figure().max(known) {
+    let in_ledger = status.as_ref().and_then(|status| status.sessions.get(&input.session_id).copied());
+    if let Some(cost) = input.figure().max(in_ledger) {
         parts.push(format!("session {}", cost.readable()));
     }
+
     let Some(status) = status else {
         parts.push("today unknown".to_owned());
         return parts.join(" · ");
     };
-    parts.push(format!(
-        "today {}{}",
-        if status.is_lower_bound { "≥ " } else { "" },
-        (status.today + gained).readable()
-    ));
+    let bound = if status.is_lower_bound { "≥ " } else { "" };
+    parts.push(format!("today {bound}{}", (status.today + gained).readable()));
+
     if let Some(mut tightest) = status.budget {
         // Which labels the gains have is not known here.
         if tightest.budget.labels.is_empty() {
@@ -133,8 +156,9 @@ fn line(told: &Told, status: Option<Status>, gained: MicroUsd) -> String {
         }
         parts.push(format!("{} {}", tightest.name, budget::standing(&tightest)));
     }
+
     let age = now().since(status.asked_at);
-    if age > OLD_AFTER {
+    if age > SHOW_AGE_AFTER {
         parts.push(format!("as of {} min ago", age.as_secs() / 60));
     }
     parts.join(" · ")

@@ -1,9 +1,14 @@
-//! `stop`.
+//! The command `stop`, which asks for a run to be stopped.
 
 use loupe_runs::record::CommandKind;
 use serde_json::json;
 
-use crate::{client::Failure, job::Exit, ledger::Ledger, notice, table::print};
+use crate::{
+    display::print,
+    exit::Exit,
+    ledger::{Ledger, has_code},
+    notice,
+};
 
 /// Ask a run's wrapper to stop it, which that does within seconds
 #[derive(clap::Args)]
@@ -18,21 +23,22 @@ pub(super) struct Options {
 }
 
 pub(super) async fn stop(options: Options, ledger: Ledger) -> anyhow::Result<Exit> {
-    let id = ledger.find(&options.run).await?;
+    let id = ledger.find_run_id(&options.run).await?;
     let detail = match ledger.stop(&id).await {
-        Err(cause) if cause.downcast_ref().is_some_and(|failure: &Failure| failure.is("command-waits")) => {
+        // If the command that waits is a stop, the run is being stopped already.
+        Err(cause) if has_code(&cause, "command-waits") => {
             let detail = ledger.run(&id).await?;
-            if detail.run.pending_command.as_ref().is_none_or(|command| command.kind != CommandKind::StopRun) {
-                return Err(cause);
+            match &detail.run.pending_command {
+                Some(command) if command.kind == CommandKind::StopRun => detail,
+                _ => return Err(cause),
             }
-            detail
         }
-        asked => asked?,
+        result => result?,
     };
     if options.json {
         print(&format!("{}\n", json!(detail)))?;
     } else {
-        notice::say(format_args!("asked for a stop of {}", detail.run.title.as_deref().unwrap_or(&id)));
+        notice::info(format_args!("asked for a stop of {}", detail.run.title.as_deref().unwrap_or(&id)));
     }
-    Ok(Exit::Code(0))
+    Ok(Exit::SUCCESS)
 }

@@ -1,4 +1,4 @@
-//! Where a server is.
+//! The address of a server.
 
 use std::{fmt, str::FromStr};
 
@@ -26,6 +26,7 @@ impl Address {
         }
     }
 
+    /// The URL of the route whose segments after `/api` are `path`.
     pub(super) fn api(&self, path: &[&str]) -> Url {
         let mut url = self.0.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
@@ -39,8 +40,10 @@ impl FromStr for Address {
     type Err = InvalidAddress;
 
     fn from_str(text: &str) -> Result<Self, InvalidAddress> {
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.ok_or(InvalidAddress("must be an address such as http://127.0.0.1:8080"))?;
+        let mut url = match Url::parse(text) {
+            Ok(url) if matches!(url.scheme(), "http" | "https") => url,
+            _ => return Err(InvalidAddress("must be an address such as http://127.0.0.1:8080")),
+        };
         if !url.username().is_empty() || url.password().is_some() || url.query().is_some() {
             return Err(InvalidAddress("must have no user, password or query"));
         }

@@ -3,7 +3,6 @@
 use std::{
     cell::{Cell, RefCell},
     collections::HashMap,
-    time::Duration,
 };
 
 use loupe_runs::{
@@ -17,58 +16,40 @@ use uuid::Uuid;
 
 use super::{
     Client, Failure, Route,
-    spool::{Claim, Destination, Journal, Report, Spool},
+    spool::{Journal, Report},
 };
 use crate::{notice, state::StateDir};
 
-/// Stands in a log for what the server has lost of it.
-const GAP: &str = "[… the server has lost some of this log …]\n";
+/// The line that stands in a log for what the server has lost of it.
+const GAP_MARK: &str = "[… the server has lost some of this log …]\n";
 
-/// Delivers with one login.
+/// A client for one project, which delivers spooled reports and caches what the server has said of itself.
 pub(crate) struct Courier {
     pub(crate) client: Client,
-    /// The id or the slug.
+    /// The project's id or slug.
     pub(crate) project: String,
     /// Whether reports that cannot go where they were meant to go are sent to this project.
     pub(crate) redirects: bool,
-    ids: RefCell<HashMap<String, ProjectId>>,
-    /// Whether the server has pages, once it has said.
+    /// The id of each project whose slug was looked up.
+    project_ids: RefCell<HashMap<String, ProjectId>>,
+    /// Whether the server has pages. It is `None` until the server has said.
     has_pages: Cell<Option<bool>>,
-    /// For each run whose log has a gap, how many bytes shorter it is on the server than here.
-    lost_bytes: RefCell<HashMap<RunKey, u64>>,
+    /// For each run whose log has a gap, how many bytes shorter the log is on the server than here.
+    lost_log_bytes: RefCell<HashMap<RunKey, u64>>,
 }
 
 /// Why a run's reports stay in the spool.
 #[derive(Debug, Clone, thiserror::Error)]
-pub(crate) enum Obstacle {
+pub(crate) enum DeliveryError {
     #[error(transparent)]
     Server(#[from] Failure),
-    #[error("{0}: log in there and flush, or send them to this project with `flush --redirect`")]
-    Elsewhere(String),
+    #[error(
+        "reports wait for the project {project} at {url}: log in there and flush, or send them to this project with \
+         `flush --redirect`"
+    )]
+    OtherDestination { project: String, url: String },
     #[error("{0}")]
     Disk(String),
-}
-
-/// What a pass over the spool came to, in reports.
-#[derive(Debug, Default)]
-pub(crate) struct Tally {
-    pub(crate) delivered: usize,
-    pub(crate) left: usize,
-    /// Those that another wrapper is delivering.
-    pub(crate) held: usize,
-    pub(crate) obstacles: Vec<Obstacle>,
-}
-
-impl Tally {
-    /// The failure that ended the sending, which every other report would have met too.
-    pub(crate) fn outage(&self) -> Option<&Failure> {
-        self.obstacles.iter().find_map(|obstacle| match obstacle {
-            Obstacle::Server(failure) if !matches!(failure, Failure::Refused { status: 400 | 413, .. }) => {
-                Some(failure)
-            }
-            _ => None,
-        })
-    }
 }
 
 impl Courier {
@@ -77,202 +58,154 @@ impl Courier {
             client,
             project,
             redirects: false,
-            ids: RefCell::default(),
+            project_ids: RefCell::default(),
             has_pages: Cell::new(None),
-            lost_bytes: RefCell::default(),
+            lost_log_bytes: RefCell::default(),
         }
     }
 
     pub(crate) async fn project_id(&self) -> Result<ProjectId, Failure> {
-        self.id_of(&self.project).await
+        self.look_up_project(&self.project).await
     }
 
-    /// Asks which store the server has, so that nothing counts as sent that went to another.
+    /// Asks which store the server has, and notes it, so that nothing counts as sent that went to another store.
     pub(crate) async fn check_store(&self, state: &StateDir) -> Result<Option<Uuid>, Failure> {
         let store = self.client.store_id(&self.project).await?;
         state.note_store(self.client.address(), store);
         Ok(store)
     }
 
-    /// Asks whether the server has pages, unless it has said. Without an answer, no link is shown.
-    pub(crate) async fn look_for_pages(&self) {
+    /// Asks whether the server has pages, unless it has said already. Without an answer, no link is shown.
+    pub(crate) async fn probe_pages(&self) {
         if self.has_pages.get().is_none() {
             self.has_pages.set(self.client.has_pages().await.ok());
         }
     }
 
-    /// The address of a run's page, where the server is known to have one.
-    pub(crate) fn page_of(&self, run: RunId) -> Option<String> {
-        self.page(&format!("worker-runs/{run}"))
-    }
-
-    pub(crate) fn page(&self, path: &str) -> Option<String> {
+    /// The address of the project's page at `path`, if the server is known to have pages.
+    pub(crate) fn page_url(&self, path: &str) -> Option<String> {
         if self.has_pages.get() != Some(true) {
             return None;
         }
-        Some(format!("{}/projects/{}/{path}", self.client.address(), self.known_id(&self.project)?))
+        Some(format!("{}/projects/{}/{path}", self.client.address(), self.cached_project_id(&self.project)?))
     }
 
-    /// Sends a journal's reports in order, until none waits.
-    pub(crate) async fn deliver(&self, journal: &RefCell<Journal>) -> Result<(), Obstacle> {
+    /// Sends a journal's reports in order, until none is pending. More may be added meanwhile.
+    pub(crate) async fn deliver(&self, journal: &RefCell<Journal>) -> Result<(), DeliveryError> {
         let key = journal.borrow().key;
         loop {
-            let Some(report) = journal.borrow().next().cloned() else { return Ok(()) };
+            let Some(report) = journal.borrow().next_pending().cloned() else { return Ok(()) };
             match self.send(key, &report).await {
                 Ok(id) => journal.borrow_mut().settle(report.number, id),
-                // What only adds to the picture must not keep the run's end from the server.
-                Err(Obstacle::Server(failure @ Failure::Refused { status: 400 | 413 | 422, .. }))
-                    if matches!(report.route, Route::Output | Route::Progress) =>
-                {
-                    notice::warn(format_args!("some of a run's log or progress is left out, since {failure}"));
-                    journal.borrow_mut().settle(report.number, None);
-                }
-                Err(Obstacle::Server(failure @ Failure::Refused { status: 400 | 403..=405 | 409 | 422, .. }))
-                    if report.route == Route::Schedule && !failure.is("project_not_found") =>
-                {
-                    notice::warn(format_args!("the job's schedule is not taken, since {failure}"));
-                    journal.borrow_mut().settle(report.number, None);
-                }
-                // The server has lost the run. The log goes on after a gap once it has it again.
-                Err(Obstacle::Server(failure)) if report.route == Route::Output && failure.is("run_not_found") => {
-                    journal.borrow_mut().settle(report.number, None);
-                }
-                // The run's usage says what it cost, also to a server that keeps no requests.
-                Err(Obstacle::Server(failure @ Failure::Refused { status: 400 | 404 | 405 | 413 | 422, .. }))
-                    if matches!(report.route, Route::Requests | Route::RequestsOf(_) | Route::ToolCallsOf(_))
-                        && !failure.is("project_not_found") =>
-                {
-                    notice::warn(format_args!("some details of a run are left out, since {failure}"));
-                    journal.borrow_mut().settle(report.number, None);
-                }
-                Err(Obstacle::Server(failure)) if failure.is_of_the_report() => {
-                    let rejected = journal.borrow_mut().reject(&report, &failure.to_string());
-                    rejected
-                        .map_err(|cause| Obstacle::Disk(format!("{failure}, and it cannot be set aside: {cause}")))?;
-                }
-                Err(obstacle) => return Err(obstacle),
+                Err(DeliveryError::Server(failure)) => handle_failure(&mut journal.borrow_mut(), &report, failure)?,
+                Err(error) => return Err(error),
             }
         }
     }
 
-    /// Delivers what ended wrappers have left of the runs `keys`. `close` gets each journal first.
-    pub(crate) async fn deliver_left(
-        &self,
-        spool: &Spool,
-        keys: &[RunKey],
-        close: impl AsyncFn(&mut Journal),
-    ) -> Tally {
-        let mut tally = Tally::default();
-        for &key in keys {
-            match spool.claim(key) {
-                Ok(Claim::Taken(mut journal)) => {
-                    close(&mut journal).await;
-                    let (before, journal) = (journal.waiting(), RefCell::new(*journal));
-                    if tally.outage().is_none() {
-                        tally.obstacles.extend(self.deliver(&journal).await.err());
-                    }
-                    let mut journal = journal.into_inner();
-                    tally.delivered += before - journal.waiting();
-                    tally.left += journal.waiting();
-                    journal.release();
-                }
-                Ok(Claim::Held(waiting)) => tally.held += waiting,
-                Ok(Claim::Gone) => {}
-                Err(cause) => {
-                    tally.obstacles.push(Obstacle::Disk(format!("cannot open the journal of {key}: {cause}")))
-                }
-            }
-            // A long spool must not keep a signal from the job.
-            tokio::task::yield_now().await;
-        }
-        tally
+    /// Reports a state at once, with no journal.
+    pub(crate) async fn report_state(&self, key: RunKey, report: &StateReport) -> Result<(), Failure> {
+        let mut body = json!(report);
+        self.fill_in_card_id(&self.project, &mut body).await?;
+        let IgnoredAny = self.client.report(&self.project, key, Route::State, &body).await?;
+        Ok(())
     }
 
-    async fn send(&self, key: RunKey, report: &Report) -> Result<Option<RunId>, Obstacle> {
-        let Destination { url, project } = &report.to;
-        let (here, project) = (self.client.address().to_string(), project.as_ref().unwrap_or(&self.project));
-        let url = url.as_ref().unwrap_or(&here);
-        // A server can move. Its projects' ids move with it, but a slug says nothing.
-        let is_here =
-            *url == here || (project.parse::<ProjectId>().is_ok() && project == &self.project_id().await?.to_string());
-        if is_here {
+    /// Sends a report to the project that it is meant for, or else redirects it if that is allowed. For a report of a
+    /// state, it returns the server's id of the run.
+    async fn send(&self, key: RunKey, report: &Report) -> Result<Option<RunId>, DeliveryError> {
+        let own_url = self.client.address().to_string();
+        let url = report.to.url.as_ref().unwrap_or(&own_url);
+        let project = report.to.project.as_ref().unwrap_or(&self.project);
+
+        if *url == own_url || self.is_own_project_id(project).await? {
             match self.send_to(project, key, report).await {
-                Err(failure) if failure.is("project_not_found") && *project != self.project => {}
-                sent => return Ok(sent?),
+                // A report for another project that is not found may still be redirected.
+                Err(failure) if failure.has_code("project_not_found") && *project != self.project => {}
+                result => return Ok(result?),
             }
         }
         if !self.redirects {
-            return Err(Obstacle::Elsewhere(format!("reports wait for the project {project} at {url}")));
+            return Err(DeliveryError::OtherDestination { project: project.clone(), url: url.clone() });
         }
         Ok(self.send_to(&self.project, key, report).await?)
     }
 
+    /// Whether `project` is the id of this courier's project. That tells a server which has moved: the ids of its
+    /// projects move with it, while a slug says nothing.
+    async fn is_own_project_id(&self, project: &str) -> Result<bool, Failure> {
+        if project.parse::<ProjectId>().is_err() {
+            return Ok(false);
+        }
+        Ok(project == self.project_id().await?.to_string())
+    }
+
     async fn send_to(&self, project: &str, key: RunKey, report: &Report) -> Result<Option<RunId>, Failure> {
         let mut body = report.body.clone();
-        self.name_card(project, &mut body).await?;
-        for imported in body.get_mut("runs").and_then(Value::as_array_mut).into_iter().flatten() {
-            self.name_card(project, imported).await?;
+        self.fill_in_card_id(project, &mut body).await?;
+        if let Some(Value::Array(imported_runs)) = body.get_mut("runs") {
+            for run in imported_runs {
+                self.fill_in_card_id(project, run).await?;
+            }
         }
-        if report.route == Route::Output {
-            return self.send_log(project, key, body).await.map(|()| None);
+
+        match report.route {
+            Route::State => {
+                let receipt: Receipt = self.client.report(project, key, Route::State, &body).await?;
+                return Ok(Some(receipt.id));
+            }
+            Route::Output => self.send_log(project, key, body).await?,
+            route => {
+                let IgnoredAny = self.client.report(project, key, route, &body).await?;
+            }
         }
-        if report.route == Route::State {
-            let receipt: Receipt = self.client.report(project, key, report.route, &body).await?;
-            return Ok(Some(receipt.id));
-        }
-        let IgnoredAny = self.client.report(project, key, report.route, &body).await?;
         Ok(None)
     }
 
-    /// Sends a piece of a log. Where the server has less than came before the piece, as after a restore, the log goes on
+    /// Sends a piece of a log. If the server has less than came before the piece, as after a restore, the log goes on
     /// at the server's end.
     async fn send_log(&self, project: &str, key: RunKey, mut piece: Value) -> Result<(), Failure> {
         let own_offset = piece["offset"].as_u64().unwrap_or_default();
-        let offset = own_offset.saturating_sub(self.lost_bytes.borrow().get(&key).copied().unwrap_or(0));
+        let lost_bytes = self.lost_log_bytes.borrow().get(&key).copied().unwrap_or(0);
+        let offset = own_offset.saturating_sub(lost_bytes);
         piece["offset"] = offset.into();
         let receipt: Value = self.client.report(project, key, Route::Output, &piece).await?;
         let Ok(OutputReceipt { length, is_capped: false, .. }) = serde_json::from_value(receipt) else { return Ok(()) };
         if length >= offset {
             return Ok(());
         }
-        // No longer than the gap, so that the server is never ahead of a process that does not know of it.
-        let mark = if GAP.len() as u64 <= offset - length { GAP } else { "\n" };
+
+        // The mark is no longer than the gap, so that the server is never ahead of a process that does not know of it.
+        let mark = if GAP_MARK.len() as u64 <= offset - length { GAP_MARK } else { "\n" };
         piece["offset"] = length.into();
         piece["text"] = format!("{mark}{}", piece["text"].as_str().unwrap_or_default()).into();
         let IgnoredAny = self.client.report(project, key, Route::Output, &piece).await?;
-        self.lost_bytes.borrow_mut().insert(key, own_offset - length - mark.len() as u64);
+        self.lost_log_bytes.borrow_mut().insert(key, own_offset - length - mark.len() as u64);
         Ok(())
     }
 
-    /// Reports a state at once, with no journal.
-    pub(crate) async fn report_state(&self, key: RunKey, report: &StateReport) -> Result<(), Failure> {
-        let mut body = json!(report);
-        self.name_card(&self.project, &mut body).await?;
-        let IgnoredAny = self.client.report(&self.project, key, Route::State, &body).await?;
-        Ok(())
-    }
-
-    /// Unless it was given, a card's id follows from the project's, which is unknown while the server is down.
-    async fn name_card(&self, project: &str, report: &mut Value) -> Result<(), Failure> {
+    /// Replaces a card's id that is nil. The id follows from the project's, which is unknown while the server is down,
+    /// so the spool holds nil unless the user has given one.
+    async fn fill_in_card_id(&self, project: &str, report: &mut Value) -> Result<(), Failure> {
         if report["subjectId"] == json!(Uuid::nil())
             && let Ok(card) = serde_json::from_value(report["cardNumber"].clone())
         {
-            report["subjectId"] = json!(card_id(self.id_of(project).await?, card));
+            report["subjectId"] = json!(card_id(self.look_up_project(project).await?, card));
         }
         Ok(())
     }
 
-    async fn id_of(&self, project: &str) -> Result<ProjectId, Failure> {
-        if let Some(id) = self.known_id(project) {
+    async fn look_up_project(&self, project: &str) -> Result<ProjectId, Failure> {
+        if let Some(id) = self.cached_project_id(project) {
             return Ok(id);
         }
         let id = self.client.project_id(project).await?;
-        self.ids.borrow_mut().insert(project.to_owned(), id);
+        self.project_ids.borrow_mut().insert(project.to_owned(), id);
         Ok(id)
     }
 
-    fn known_id(&self, project: &str) -> Option<ProjectId> {
-        project.parse().ok().or_else(|| self.ids.borrow().get(project).copied())
+    fn cached_project_id(&self, project: &str) -> Option<ProjectId> {
+        project.parse().ok().or_else(|| self.project_ids.borrow().get(project).copied())
     }
 }
 
@@ -281,14 +214,34 @@ pub(crate) fn card_id(project: ProjectId, card: CardNumber) -> SubjectId {
     SubjectId::from_uuid(Uuid::new_v5(&project.to_uuid(), card.to_string().as_bytes()))
 }
 
-/// The waits between tries: a quarter of a second at first, and 5 s at most, unless the server asks for more.
-pub(crate) fn wait_after(failure: &Failure, failures_before: u32) -> Duration {
-    let growing = Duration::from_millis(250 << failures_before.min(5)).min(Duration::from_secs(5));
-    if failure.is_passing() { growing.max(failure.retry_after()) } else { Duration::from_secs(30) }
-}
-
-/// The runs in the spool, with a warning where it cannot be listed.
-pub(crate) fn keys_in(spool: &Spool) -> Vec<RunKey> {
-    let unlisted = |cause| notice::warn(format_args!("cannot list the spool in {}: {cause}", spool.folder.display()));
-    spool.keys().map_err(unlisted).unwrap_or_default()
+/// Drops a report that has failed, or sets it aside, so that those after it can go on. Returns an error if the report
+/// must stay in the journal.
+fn handle_failure(journal: &mut Journal, report: &Report, failure: Failure) -> Result<(), DeliveryError> {
+    let Failure::Refused { status, .. } = failure else { return Err(failure.into()) };
+    let has_project = !failure.has_code("project_not_found");
+    match (report.route, status) {
+        // What only adds to the picture must not keep the run's end from the server.
+        (Route::Output | Route::Progress, 400 | 413 | 422) => {
+            notice::warn(format_args!("some of a run's log or progress is left out, since {failure}"));
+        }
+        (Route::Schedule, 400 | 403..=405 | 409 | 422) if has_project => {
+            notice::warn(format_args!("the job's schedule is not taken, since {failure}"));
+        }
+        // The server has lost the run. The log goes on after a gap once the server has the run again.
+        (Route::Output, _) if failure.has_code("run_not_found") => {}
+        // The run's usage says what it cost, also to a server that keeps no requests.
+        (Route::Requests | Route::RequestsOf(_) | Route::ToolCallsOf(_), 400 | 404 | 405 | 413 | 422)
+            if has_project =>
+        {
+            notice::warn(format_args!("some details of a run are left out, since {failure}"));
+        }
+        _ if failure.is_fault_of_report() => {
+            return journal
+                .reject(report, &failure.to_string())
+                .map_err(|cause| DeliveryError::Disk(format!("{failure}, and it cannot be set aside: {cause}")));
+        }
+        _ => return Err(failure.into()),
+    }
+    journal.settle(report.number, None);
+    Ok(())
 }

@@ -8,10 +8,10 @@ use loupe_runs::{
 
 use super::{Failure, courier::Courier};
 
-/// What the server has of one run's requests.
+/// Sends one run's requests, and remembers which the server has.
 #[derive(Default)]
 pub(crate) struct RequestFeed {
-    /// By `seq`, with no gap.
+    /// The requests that were sent, in the order of their `seq` and with no gap.
     sent: Vec<Request>,
 }
 
@@ -25,13 +25,13 @@ impl RequestFeed {
         all: Vec<Request>,
     ) -> Result<(), Failure> {
         let mut unsent = Vec::new();
-        for (place, request) in all.iter().enumerate() {
-            if self.sent.get(place) != Some(request) {
+        for (index, request) in all.iter().enumerate() {
+            if self.sent.get(index) != Some(request) {
                 unsent.push(request.clone());
             }
         }
-        for some in unsent.chunks(RequestBatch::MAX) {
-            courier.client.report_requests(&courier.project, key, &RequestBatch::new(bridge, some.to_vec())).await?;
+        for chunk in unsent.chunks(RequestBatch::MAX) {
+            courier.client.report_requests(&courier.project, key, &RequestBatch::new(bridge, chunk.to_vec())).await?;
         }
         self.sent = all;
         Ok(())

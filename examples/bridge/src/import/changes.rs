@@ -13,31 +13,31 @@ use std::{
 
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::Source;
+use super::survey::Source;
 
-pub(crate) struct Changes {
-    /// `None` where the system cannot watch, as past its limit of watches. Anything may have changed then.
+/// Watches the agents' folders.
+pub(super) struct ChangeWatcher {
+    /// It is `None` where the system cannot watch, as past its limit of watches. Anything may have changed then.
     watcher: Option<RecommendedWatcher>,
     has_changed: Arc<AtomicBool>,
     /// The inode of each folder that is watched, since one that is replaced needs a new watch.
     watched: HashMap<PathBuf, u64>,
 }
 
-impl Changes {
-    pub(crate) fn new() -> Self {
+impl ChangeWatcher {
+    pub(super) fn new() -> Self {
         let has_changed = Arc::new(AtomicBool::new(true));
         let flag = Arc::clone(&has_changed);
-        let note = move |event: notify::Result<Event>| {
+        let on_event = move |event: notify::Result<Event>| match event {
             // The follower's own reading is an access.
-            if !event.is_ok_and(|event| event.kind.is_access()) {
-                flag.store(true, Relaxed);
-            }
+            Ok(event) if event.kind.is_access() => {}
+            _ => flag.store(true, Relaxed),
         };
-        Self { watcher: notify::recommended_watcher(note).ok(), has_changed, watched: HashMap::new() }
+        Self { watcher: notify::recommended_watcher(on_event).ok(), has_changed, watched: HashMap::new() }
     }
 
-    /// Whether a file of `sources` may have changed since the last call.
-    pub(crate) fn take(&mut self, sources: &[Source]) -> bool {
+    /// Returns whether a file of `sources` may have changed since the last call. It begins to watch each new folder.
+    pub(super) fn take_changes(&mut self, sources: &[Source]) -> bool {
         let Some(watcher) = &mut self.watcher else { return true };
         let mut has_new_folder = false;
         for source in sources {
@@ -48,7 +48,7 @@ impl Changes {
                 if folder.is_file() {
                     folder.pop();
                 }
-                let Ok(inode) = fs::metadata(&folder).map(|found| found.ino()) else { continue };
+                let Ok(inode) = fs::metadata(&folder).map(|metadata| metadata.ino()) else { continue };
                 if self.watched.get(&folder) == Some(&inode) {
                     continue;
                 }

@@ -1,135 +1,144 @@
 //! Connecting an import to its server, and keeping it going.
 
-use std::time::Duration;
+use std::{convert::Infallible, time::Duration};
 
+use anyhow::Result;
 use indicatif::ProgressBar;
 use loupe_runs::value::Timestamp;
 use nix::time::ClockId;
 use tokio::time::sleep;
 
-use super::{Import, LocalHistory, Memory, Scope, changes::Changes};
+use super::{Import, LocalHistory, Memory, Scope, changes::ChangeWatcher};
 use crate::{
     agents::READER_VERSION,
+    app::AppContext,
     client::{courier::Courier, spool::Spool},
     job::orphans,
     notice, now,
-    setting::Setting,
 };
 
-const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const MIN_PAUSE: Duration = Duration::from_secs(2);
+const MAX_PAUSE: Duration = Duration::from_secs(60);
+/// Between those two, the pause after a pass is this many times the processor time that it took.
+const PAUSE_PER_CPU_TIME: u32 = 20;
+
 /// How often a follower asks whether the server's store was restored or replaced.
-const CHECK_STORE_EVERY: Duration = Duration::from_secs(10);
-const SAY_ALIVE_EVERY: Duration = Duration::from_secs(3600);
-/// How often it looks at the files although it has heard of no change: while a turn is under way, and otherwise. A
-/// network's file system does not tell of what other machines write.
-const LOOK_EVERY_WHILE_OPEN: Duration = Duration::from_secs(15);
-const LOOK_EVERY: Duration = Duration::from_secs(900);
-
-/// When something was last done, by the clock that goes on while a laptop sleeps.
-struct LastDone(Timestamp);
-
-impl LastDone {
-    /// If it is due, it counts as done now.
-    fn is_due(&mut self, every: Duration) -> bool {
-        let is_due = now() < self.0 || now().since(self.0) >= every;
-        if is_due {
-            self.0 = now();
-        }
-        is_due
-    }
-}
+const STORE_CHECK_INTERVAL: Duration = Duration::from_secs(10);
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(3600);
+/// How often a follower makes a pass although it has heard of no change. A network's file system does not tell of what
+/// other machines write.
+const RESCAN_INTERVAL: Duration = Duration::from_secs(900);
+const RESCAN_INTERVAL_WITH_OPEN_WORK: Duration = Duration::from_secs(15);
 
 /// Checks the login, and returns what earlier imports of the same kind have sent there.
-pub(crate) async fn connect(courier: &Courier, setting: &Setting, scope: &Scope) -> anyhow::Result<Memory> {
+pub(crate) async fn connect(courier: &Courier, app: &AppContext, scope: &Scope) -> Result<Memory> {
     let project = courier.project_id().await?;
-    let store = courier.check_store(&setting.state).await?;
-    courier.look_for_pages().await;
-    say_alive(courier, setting).await;
-    // The reports of wrapped runs say which turns are recorded already.
-    let spool = Spool::of(&setting.state);
-    let close = async |journal: &mut _| orphans::close(journal, setting).await;
-    courier
-        .deliver_left(&spool, &spool.keys().unwrap_or_default(), close)
-        .await
-        .obstacles
-        .iter()
-        .for_each(notice::warn);
+    let store = courier.check_store(&app.state).await?;
+    courier.probe_pages().await;
+    send_heartbeat(courier, app).await;
 
+    // The reports of wrapped runs say which turns are recorded already.
+    let spooled_runs = Spool::of(&app.state).keys().unwrap_or_default();
+    orphans::deliver(courier, &spooled_runs, app).await.warn_of_errors();
+
+    let address = courier.client.address();
     let homes: Vec<_> = scope.sources.iter().map(|source| &source.home).collect();
-    let (address, since) = (courier.client.address(), scope.since.unix_seconds());
-    let Scope { has_titles, folders, .. } = scope;
-    let purpose = format!("{address} {store:?} {project} {homes:?} {since} {has_titles} {READER_VERSION} {folders:?}");
-    Ok(Memory::load(&setting.state, store, &purpose, setting.prices.edition()))
+    let since = scope.since.unix_seconds();
+    let Scope { sends_titles, folders, .. } = scope;
+    let kind = format!("{address} {store:?} {project} {homes:?} {since} {sends_titles} {READER_VERSION} {folders:?}");
+    Ok(Memory::load(&app.state, store, &kind, app.prices.edition()))
 }
 
 /// Imports what changes, until that fails. It takes at most a twentieth of a core. A server that gets another store is
 /// sent everything again, the `history` too.
-pub(crate) async fn follow<'a>(
-    import: &mut Import<'a>,
-    setting: &'a Setting,
-    scope: &'a Scope,
-    history: Option<&LocalHistory>,
-) -> anyhow::Error {
-    let [mut checked_store, mut said_alive, mut looked] = [now(); 3].map(LastDone);
-    let mut changes = Changes::new();
+pub(crate) async fn follow(import: &mut Import<'_>, history: Option<&LocalHistory>) -> Result<Infallible> {
+    let mut store_check = Timer::start();
+    let mut heartbeat = Timer::start();
+    let mut rescan = Timer::start();
+    let mut watcher = ChangeWatcher::new();
     loop {
+        let has_changes = watcher.take_changes(&import.scope.sources);
+        let rescan_interval = if import.has_open_work() { RESCAN_INTERVAL_WITH_OPEN_WORK } else { RESCAN_INTERVAL };
+        let is_rescan_due = rescan.restart_if_due(rescan_interval);
+
         let mut has_new_store = false;
-        let mut must_look = changes.take(&scope.sources);
-        must_look |= looked.is_due(if import.has_open_work() { LOOK_EVERY_WHILE_OPEN } else { LOOK_EVERY });
-        if let Some(courier) = import.courier() {
-            // A server that is down is asked again.
-            if checked_store.is_due(CHECK_STORE_EVERY)
-                && let Ok(store) = courier.check_store(&setting.state).await
-                && store != import.store()
-                && let Ok(memory) = connect(courier, setting, scope).await
+        if let Some(courier) = import.courier {
+            if store_check.restart_if_due(STORE_CHECK_INTERVAL)
+                && let Some(memory) = reconnect_if_store_changed(import, courier).await
             {
-                notice::say("the server has another store now, so everything is sent again");
-                match Import::new(scope, setting, Some(courier), memory) {
-                    Ok(anew) => *import = anew,
-                    Err(failure) => return failure,
-                }
+                notice::info("the server has another store now, so everything is sent again");
+                *import = Import::new(import.scope, import.app, Some(courier), memory)?;
                 has_new_store = true;
             }
-            if said_alive.is_due(SAY_ALIVE_EVERY) {
-                say_alive(courier, setting).await;
+            if heartbeat.restart_if_due(HEARTBEAT_INTERVAL) {
+                send_heartbeat(courier, import.app).await;
             }
         }
 
-        let cpu_before = cpu_time();
-        if (must_look || has_new_store)
-            && let Err(failure) = pass(import, setting).await
-        {
-            return failure;
+        let cpu_time_before = process_cpu_time();
+        if has_changes || is_rescan_due || has_new_store {
+            pass_and_tidy(import).await?;
         }
         if has_new_store && let Some(history) = history {
             import.send_history(history).await;
         }
         // Time that was spent waiting for a server does not lengthen the pause.
-        sleep((cpu_time().saturating_sub(cpu_before) * 20).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
+        let work = process_cpu_time().saturating_sub(cpu_time_before);
+        sleep((work * PAUSE_PER_CPU_TIME).clamp(MIN_PAUSE, MAX_PAUSE)).await;
     }
 }
 
-/// Of the whole process.
-fn cpu_time() -> Duration {
-    ClockId::CLOCK_PROCESS_CPUTIME_ID.now().map(Duration::from).unwrap_or_default()
+/// Connects anew if the server has another store than the import has sent to. A server that is down counts as
+/// unchanged, and is asked again later.
+async fn reconnect_if_store_changed(import: &Import<'_>, courier: &Courier) -> Option<Memory> {
+    let store = courier.check_store(&import.app.state).await.ok()?;
+    if store == import.memory.store {
+        return None;
+    }
+    connect(courier, import.app, import.scope).await.ok()
 }
 
-async fn pass(import: &mut Import<'_>, setting: &Setting) -> anyhow::Result<()> {
-    let runs_before = import.tally.runs();
+/// Makes a pass. If that has changed the number of runs, the local store gets its upkeep.
+async fn pass_and_tidy(import: &mut Import<'_>) -> Result<()> {
+    let runs_before = import.tally.run_count();
     import.pass(&ProgressBar::hidden()).await?;
-    match setting.local_store() {
-        Some(store) if import.tally.runs() != runs_before => store.tidy().await,
+    match import.app.local_store() {
+        Some(store) if import.tally.run_count() != runs_before => store.tidy().await,
         _ => Ok(()),
     }
 }
 
 /// Tells a server that this machine reports, so that it is not taken for silent while it spends nothing. Any command in
 /// the answer is for a wrapper, which gets it too.
-async fn say_alive(courier: &Courier, setting: &Setting) {
-    if setting.local_store().is_none()
+async fn send_heartbeat(courier: &Courier, app: &AppContext) {
+    if app.local_store().is_none()
         && let Ok(project) = courier.project_id().await
     {
-        courier.client.heartbeat(setting.state.bridge(), &setting.heartbeat(project)).await.ok();
+        courier.client.heartbeat(app.state.bridge(), &app.heartbeat(project)).await.ok();
+    }
+}
+
+fn process_cpu_time() -> Duration {
+    ClockId::CLOCK_PROCESS_CPUTIME_ID.now().map(Duration::from).unwrap_or_default()
+}
+
+/// Times a recurring task by the wall clock, which goes on while a laptop sleeps.
+struct Timer {
+    started_at: Timestamp,
+}
+
+impl Timer {
+    fn start() -> Self {
+        Self { started_at: now() }
+    }
+
+    /// Returns whether `interval` has passed, or the clock was set back. If so, it starts again.
+    fn restart_if_due(&mut self, interval: Duration) -> bool {
+        let now = now();
+        let is_due = now < self.started_at || now.since(self.started_at) >= interval;
+        if is_due {
+            self.started_at = now;
+        }
+        is_due
     }
 }

@@ -1,207 +1,201 @@
 //! Recording the sessions that agents have left on this machine.
 //!
+//! A pass finds the sessions that have changed ([`survey`]), reads them on other threads ([`reading`]), and sends their
+//! turns in batches ([`sending`]). A [`follower`] makes pass after pass.
+//!
 //! All turns of a session that has changed are sent again where they differ, since the totals at its end correct the
 //! turns before them. The server keeps the best import of each turn, so nothing here has to be exactly once.
 
-pub(crate) mod batches;
 mod changes;
 pub(crate) mod follower;
 mod history;
-pub(crate) mod live;
 mod memory;
 mod reading;
-pub(crate) mod report;
+mod scope;
+mod sending;
 mod survey;
 mod tally;
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
-    path::PathBuf,
     time::Duration,
 };
 
-use batches::Batch;
-use futures_util::{StreamExt, TryStreamExt, stream};
 pub(crate) use history::LocalHistory;
 use indicatif::ProgressBar;
-use live::{Live, OpenTurn};
-use loupe_runs::{
-    record::Extent,
-    report::ImportBatch,
-    value::{RunKey, Timestamp},
-};
+use loupe_runs::{record::Extent, value::RunKey};
 pub(crate) use memory::Memory;
 use reading::{Quiet, Read, Reading};
-use report::{Names, Reporter};
+pub(crate) use scope::Scope;
+use sending::Outbox;
 pub(crate) use survey::Source;
 use survey::{Session, digest};
 pub(crate) use tally::Tally;
-use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
 use crate::{
-    agents::{History, READER_VERSION, SessionReader, Turn, key_of_turn},
-    client::{
-        Failure,
-        courier::{Courier, wait_after},
-    },
+    agents::{History, SessionReader, Turn, key_of_turn},
+    app::AppContext,
+    client::courier::Courier,
     notice, now,
-    prices::Prices,
-    setting::Setting,
-    state::StateDir,
+    turns::{
+        batches,
+        open::{OpenTurn, OpenTurnSender},
+        reporter::{TurnNaming, TurnReporter},
+    },
 };
 
-/// A turn that has not ended, in a session that has been silent for this long, was killed.
-const SILENCE: Duration = Duration::from_secs(30 * 60);
-/// An answer that nothing has followed for this long was the last of its turn, for an agent that does not say so.
-const PAUSE: Duration = Duration::from_secs(120);
-/// A rate limit passes within a minute.
-const PATIENCE: Duration = Duration::from_secs(130);
+/// A session that has not been written for this long is silent: a turn of it that has not ended was killed.
+const SILENT_AFTER: Duration = Duration::from_secs(30 * 60);
+/// A session that has not been written for this long is paused: its last answer was the end of its turn, for an agent
+/// that does not say so.
+const PAUSED_AFTER: Duration = Duration::from_secs(120);
 
-/// Sessions are read on other threads while those before them are sent: so many at most, with so many bytes of files.
-const SESSIONS_AHEAD: usize = 128;
-const BYTES_AHEAD: u64 = 48 << 20;
+// Sessions are read on other threads while those before them are sent. These limit how far the reading is ahead.
+const MAX_SESSIONS_AHEAD: usize = 128;
+const MAX_BYTES_AHEAD: u64 = 48 << 20;
 
-/// What to import.
-pub(crate) struct Scope {
-    pub(crate) sources: Vec<Source>,
-    pub(crate) since: Timestamp,
-    /// If there are any, only the turns that have worked in or below one of these folders.
-    pub(crate) folders: Vec<PathBuf>,
-    pub(crate) has_titles: bool,
-    /// Whether to wait out an outage of any length.
-    pub(crate) follows: bool,
-    /// Whether a turn that is under way is sent as an open run.
-    pub(crate) has_open_turns: bool,
-    /// Whether the server may have lost what this machine has sent it.
-    pub(crate) is_anew: bool,
-}
-
+/// An import, with all that it keeps from one pass to the next.
 pub(crate) struct Import<'a> {
+    pub(crate) tally: Tally,
     scope: &'a Scope,
-    /// `None` in a dry run.
+    app: &'a AppContext,
+    /// It is `None` in a dry run.
     courier: Option<&'a Courier>,
-    reporter: Reporter<'a>,
+    reporter: TurnReporter<'a>,
     memory: Memory,
     /// The turns that this machine's wrappers have recorded on the server, in whichever project.
-    wrapped: HashSet<RunKey>,
+    wrapped_turns: HashSet<RunKey>,
     /// The turns that this machine has imported into the server's other projects.
-    elsewhere: HashSet<RunKey>,
-    state: &'a StateDir,
-    /// The sessions that this process has read and not remembered, each as it was then.
-    left_open: HashSet<Uuid>,
-    /// The sessions that may still grow, so that only their new bytes are read.
-    growing: HashMap<Uuid, SessionReader>,
-    prices: &'a Prices,
-    unsent: Vec<Batch>,
-    /// The turns that a follower sees under way.
-    open: HashMap<RunKey, OpenTurn>,
-    live: Live,
-    /// The keys of runs that were none, which the server has not been told of.
-    withdrawn: Vec<RunKey>,
-    /// The sessions, with their files' stamps, that are done once `unsent` is sent.
-    unconfirmed: Vec<(Uuid, Vec<Uuid>)>,
-    pub(crate) tally: Tally,
+    turns_in_other_projects: HashSet<RunKey>,
+    /// The fingerprints of the sessions that were read and are not done with, since a turn was under way or a file
+    /// could not be read. Such a session is read again only once its fingerprint changes.
+    unfinished_sessions: HashSet<Uuid>,
+    /// The readers of the sessions that may still grow, by the sessions' ids, so that only new bytes are read.
+    readers: HashMap<Uuid, SessionReader>,
+    outbox: Outbox,
+    /// The turns that are under way.
+    open_turns: HashMap<RunKey, OpenTurn>,
+    open_turn_sender: OpenTurnSender,
+}
+
+/// A session that another thread is reading.
+struct PendingRead<'a> {
+    reading: Reading<'a>,
+    /// A digest of the session's files, and of how quiet it was, when the reading began.
+    fingerprint: Uuid,
 }
 
 impl<'a> Import<'a> {
-    pub(crate) fn courier(&self) -> Option<&'a Courier> {
-        self.courier
-    }
-
-    /// Whether time alone can give a pass something to do: a turn under way needs signs of life, and ends by silence.
-    pub(crate) fn has_open_work(&self) -> bool {
-        !self.left_open.is_empty() || !self.open.is_empty()
-    }
-
-    /// The id of the store that it has sent to.
-    pub(crate) fn store(&self) -> Option<Uuid> {
-        self.memory.store
-    }
-
     pub(crate) fn new(
         scope: &'a Scope,
-        setting: &'a Setting,
+        app: &'a AppContext,
         courier: Option<&'a Courier>,
         memory: Memory,
     ) -> anyhow::Result<Self> {
         Ok(Self {
-            scope,
-            courier,
-            reporter: Reporter::new(setting, Names::of_an_import(setting, scope.has_titles)?),
-            memory,
-            wrapped: HashSet::new(),
-            state: &setting.state,
-            left_open: HashSet::new(),
-            growing: HashMap::new(),
-            prices: &setting.prices,
-            unsent: Vec::new(),
-            withdrawn: Vec::new(),
-            unconfirmed: Vec::new(),
             tally: Tally::default(),
-            elsewhere: HashSet::new(),
-            open: HashMap::new(),
-            live: Live::default(),
+            scope,
+            app,
+            courier,
+            reporter: TurnReporter::new(app, TurnNaming::for_import(app, scope.sends_titles)?),
+            memory,
+            wrapped_turns: HashSet::new(),
+            turns_in_other_projects: HashSet::new(),
+            unfinished_sessions: HashSet::new(),
+            readers: HashMap::new(),
+            outbox: Outbox::default(),
+            open_turns: HashMap::new(),
+            open_turn_sender: OpenTurnSender::default(),
         })
     }
 
     /// Imports what has changed, and shows on `bar` how many of its bytes are read.
     pub(crate) async fn pass(&mut self, bar: &ProgressBar) -> anyhow::Result<()> {
-        let mut sessions = survey::sessions(&self.scope.sources, &self.memory, &mut self.tally.unreadable_files);
-        self.memory.keep_only(&sessions.iter().flat_map(|session| session.stamps.iter().copied()).collect());
-        sessions.retain(|session| session.written_at >= self.scope.since);
-        let recent: HashSet<_> =
-            sessions.iter().filter(|session| !is_silent(session)).map(|session| session.id).collect();
-        self.growing.retain(|id, _| recent.contains(id));
-        let (found, left_open) = (sessions.len(), std::mem::take(&mut self.left_open));
-        sessions.retain(|session| session.stamps.iter().any(|&stamp| self.memory.session_of(stamp).is_none()));
-        self.tally.unchanged_sessions = found - sessions.len();
-        self.tally.sessions_read += sessions.len();
-        if let Some(courier) = self.courier.filter(|_| !sessions.is_empty() && !self.scope.is_anew) {
-            self.wrapped = self.state.wrapped_turns(courier.client.address());
-            if self.tally.runs() == 0 {
-                self.elsewhere =
-                    self.state.turns_in_other_projects(courier.client.address(), courier.project_id().await?);
-            }
+        let sessions = self.find_changed_sessions();
+        let unfinished_before = std::mem::take(&mut self.unfinished_sessions);
+        if !sessions.is_empty() {
+            self.load_recorded_turns().await?;
         }
         bar.set_length(sessions.iter().map(|session| session.bytes).sum());
 
-        let mut ahead = VecDeque::new();
+        let mut pending = VecDeque::new();
         for session in sessions {
-            let is_silent = is_silent(&session);
-            // An import that sends no open runs would leave the turn out. The next corrects it, should it go on.
-            let is_paused = !self.scope.has_open_turns || now().since(session.written_at) > PAUSE;
-            let state = digest(&[format!("{:?} {is_silent} {is_paused}", session.stamps).as_bytes()]);
-            if left_open.contains(&state) {
-                self.left_open.insert(state);
+            let quiet = self.quiet_of(&session);
+            let fingerprint = fingerprint_of(&session, quiet);
+            if unfinished_before.contains(&fingerprint) {
+                self.unfinished_sessions.insert(fingerprint);
                 continue;
             }
-            let reader = self.growing.remove(&session.id);
-            let may_grow = self.scope.follows && !is_silent;
-            ahead.push_back((
-                state,
-                Reading::start(session, reader, self.prices.clone(), Quiet { is_paused, is_silent, may_grow })?,
-            ));
-            while (ahead.len() > SESSIONS_AHEAD
-                || ahead.iter().map(|(_, it)| it.session.bytes).sum::<u64>() > BYTES_AHEAD)
-                && let Some((state, reading)) = ahead.pop_front()
+
+            let reader = self.readers.remove(&session.id);
+            let reading = Reading::start(session, reader, self.app.prices.clone(), quiet)?;
+            pending.push_back(PendingRead { reading, fingerprint });
+            while is_too_far_ahead(&pending)
+                && let Some(oldest) = pending.pop_front()
             {
-                self.finish(reading, state, bar).await?;
+                self.finish_read(oldest, bar).await?;
             }
         }
-        for (state, reading) in ahead {
-            self.finish(reading, state, bar).await?;
+        for read in pending {
+            self.finish_read(read, bar).await?;
         }
-        self.send().await?;
+
+        self.send_outbox().await?;
         if let Some(courier) = self.courier {
-            self.live.tell(courier, &self.open).await;
+            self.open_turn_sender.send(courier, &self.open_turns).await;
         }
         Ok(())
     }
 
-    /// Takes a session once it is read, and sends what has piled up. `state` stands for its files as they were.
-    async fn finish(&mut self, reading: Reading<'_>, state: Uuid, bar: &ProgressBar) -> anyhow::Result<()> {
-        let Reading { session, is_silent, work } = reading;
+    /// Whether time alone can give a pass something to do: a turn under way needs keepalives, and ends by silence.
+    fn has_open_work(&self) -> bool {
+        !self.unfinished_sessions.is_empty() || !self.open_turns.is_empty()
+    }
+
+    /// Lists the sessions in scope that have a file of which the server does not have all. It also forgets the files
+    /// that are gone, and the readers of the sessions that have fallen silent.
+    fn find_changed_sessions(&mut self) -> Vec<Session<'a>> {
+        let mut sessions = survey::sessions(&self.scope.sources, &self.memory, &mut self.tally.unreadable_files);
+        self.memory.keep_only(&sessions.iter().flat_map(|session| session.stamps.iter().copied()).collect());
+        sessions.retain(|session| session.written_at >= self.scope.since);
+
+        let active: HashSet<_> =
+            sessions.iter().filter(|session| !is_silent(session)).map(|session| session.id).collect();
+        self.readers.retain(|id, _| active.contains(id));
+
+        let count_in_scope = sessions.len();
+        sessions.retain(|session| session.stamps.iter().any(|&stamp| self.memory.session_of(stamp).is_none()));
+        self.tally.unchanged_sessions = count_in_scope - sessions.len();
+        self.tally.sessions_read += sessions.len();
+        sessions
+    }
+
+    /// Reads this machine's notes of the turns that the server has by another way, which are not to be sent.
+    async fn load_recorded_turns(&mut self) -> anyhow::Result<()> {
+        let Some(courier) = self.courier else { return Ok(()) };
+        if self.scope.sends_again {
+            return Ok(());
+        }
+        let server = courier.client.address();
+        self.wrapped_turns = self.app.state.wrapped_turns(server);
+        if self.tally.run_count() == 0 {
+            self.turns_in_other_projects = self.app.state.turns_in_other_projects(server, courier.project_id().await?);
+        }
+        Ok(())
+    }
+
+    fn quiet_of(&self, session: &Session<'_>) -> Quiet {
+        let is_silent = is_silent(session);
+        // An import that sends no open runs would leave the last turn out, so to it every session is paused. The next
+        // import corrects the turn, should it go on.
+        let is_paused = !self.scope.sends_open_turns || now().since(session.written_at) > PAUSED_AFTER;
+        Quiet { is_paused, is_silent, may_grow: self.scope.follows && !is_silent }
+    }
+
+    /// Waits until a session is read, takes its turns, and sends the outbox if that is full.
+    async fn finish_read(&mut self, read: PendingRead<'_>, bar: &ProgressBar) -> anyhow::Result<()> {
+        let Reading { session, is_silent, work } = read.reading;
         let Read { history, growing, warnings, skipped_lines, unreadable_files } = work.await?;
         self.tally.skipped_lines += skipped_lines;
         self.tally.unreadable_files += unreadable_files;
@@ -209,161 +203,92 @@ impl<'a> Import<'a> {
             bar.suspend(|| notice::warn(warning));
         }
         if let Some(reader) = growing {
-            self.growing.insert(session.id, reader);
+            self.readers.insert(session.id, reader);
         }
-        if let Some(history) = history
-            && self.take(session.source.agent.spec().harness, history, is_silent)?
-        {
-            self.unconfirmed.push((session.id, session.stamps));
+
+        let is_finished = match history {
+            Some(history) => self.take_history(session.source.agent.spec().harness, history, is_silent)?,
+            None => false,
+        };
+        if is_finished {
+            self.outbox.add_finished_session(session.id, session.stamps);
         } else {
-            self.left_open.insert(state);
+            self.unfinished_sessions.insert(read.fingerprint);
         }
-        if self.unsent.len() > self.batches_at_once() || self.withdrawn.len() >= ImportBatch::MAX {
-            self.send().await?;
+
+        if self.is_outbox_full() {
+            self.send_outbox().await?;
         }
         bar.inc(session.bytes);
         Ok(())
     }
 
-    /// Returns whether every turn is over.
-    fn take(&mut self, harness: &str, history: History, is_silent: bool) -> anyhow::Result<bool> {
+    /// Takes the turns of one session. Returns whether all of them are over, as they are in a session that `is_silent`.
+    fn take_history(&mut self, harness: &str, history: History, is_silent: bool) -> anyhow::Result<bool> {
         for id in &history.not_turns {
             let key = key_of_turn(harness, id);
             self.tally.withdraw(key);
-            self.open.remove(&key);
-            self.withdrawn.push(key);
+            self.open_turns.remove(&key);
+            self.outbox.withdrawn.push(key);
         }
-        let mut is_over = true;
-        for turn in history.turns.iter().filter(|turn| self.scope.has_folder_of(turn)) {
+
+        let mut are_all_over = true;
+        for turn in history.turns.iter().filter(|turn| self.scope.includes_folder_of(turn)) {
             let key = key_of_turn(harness, &turn.id);
-            let recorded_by = self.recorded_by(key);
-            self.open.remove(&key);
+            self.open_turns.remove(&key);
             if !turn.has_ended && !is_silent {
-                self.tally.under_way += 1;
-                is_over = false;
-                if self.scope.has_open_turns && recorded_by.is_none() && turn.extent != Extent::Copy {
-                    self.open.insert(key, self.reporter.open_turn(harness, turn)?);
-                }
+                are_all_over = false;
+                self.take_open_turn(harness, key, turn)?;
             } else if turn.ended_at >= self.scope.since {
-                let run = self.reporter.report(harness, turn)?;
-                match (self.tally.add(&run), recorded_by) {
-                    (true, Some(result)) => *self.tally.results.entry(result.to_owned()).or_default() += 1,
-                    (true, None) => batches::add(&mut self.unsent, run, turn.extent),
-                    (false, _) => {}
-                }
+                self.take_closed_turn(harness, key, turn)?;
             }
         }
-        Ok(is_over)
+        Ok(are_all_over)
     }
 
-    /// The result that a turn counts under, if it is not to be sent.
-    fn recorded_by(&self, key: RunKey) -> Option<&'static str> {
-        if self.wrapped.contains(&key) {
+    fn take_open_turn(&mut self, harness: &str, key: RunKey, turn: &Turn) -> anyhow::Result<()> {
+        self.tally.open_turns += 1;
+        if self.scope.sends_open_turns && self.result_without_sending(key).is_none() && turn.extent != Extent::Copy {
+            self.open_turns.insert(key, self.reporter.open_turn(harness, turn)?);
+        }
+        Ok(())
+    }
+
+    fn take_closed_turn(&mut self, harness: &str, key: RunKey, turn: &Turn) -> anyhow::Result<()> {
+        let run = self.reporter.closed_run(harness, turn)?;
+        let is_new = self.tally.add(&run);
+        if !is_new {
+            return Ok(());
+        }
+        match self.result_without_sending(key) {
+            Some(result) => self.tally.count_result(result.to_owned()),
+            None => batches::add(&mut self.outbox.batches, run, turn.extent),
+        }
+        Ok(())
+    }
+
+    /// The result that a turn counts under, if the server has it by another way and it is not to be sent.
+    fn result_without_sending(&self, key: RunKey) -> Option<&'static str> {
+        if self.wrapped_turns.contains(&key) {
             Some("covered")
-        } else if self.elsewhere.contains(&key) {
+        } else if self.turns_in_other_projects.contains(&key) {
             Some("elsewhere")
         } else {
             None
         }
     }
-
-    /// A local store takes one batch to its disk while it decides on the next. A server is shared with others.
-    fn batches_at_once(&self) -> usize {
-        if self.courier.is_some_and(|courier| courier.client.local_store().is_some()) { 4 } else { 1 }
-    }
-
-    async fn send(&mut self) -> anyhow::Result<()> {
-        let mut batches = std::mem::take(&mut self.unsent).into_iter();
-        let withdrawn = std::mem::take(&mut self.withdrawn);
-        let mut withdrawn = withdrawn.chunks(ImportBatch::MAX);
-        let mut sendings = Vec::new();
-        while let Some(courier) = self.courier
-            && batches.len() + withdrawn.len() > 0
-        {
-            let batch = batches.next().unwrap_or_default();
-            sendings.push(self.send_batch(courier, batch, withdrawn.next().unwrap_or_default()));
-        }
-        let results: Vec<Vec<String>> = stream::iter(sendings).buffered(self.batches_at_once()).try_collect().await?;
-        let mut is_all_taken = true;
-        for result in results.into_iter().flatten() {
-            is_all_taken &= result != "refused";
-            *self.tally.results.entry(result).or_default() += 1;
-        }
-        let confirmed = std::mem::take(&mut self.unconfirmed);
-        if is_all_taken {
-            for (session, stamps) in confirmed {
-                self.memory.note(session, &stamps);
-            }
-        }
-        self.memory.save();
-        Ok(())
-    }
-
-    /// Returns the server's result for each run.
-    async fn send_batch(&self, courier: &Courier, batch: Batch, withdrawn: &[RunKey]) -> anyhow::Result<Vec<String>> {
-        let Courier { client, project, .. } = courier;
-        let keys: Vec<_> = batch.runs.iter().map(|run| run.key()).collect();
-        let body = ImportBatch::new(batch.runs).withdrawing(READER_VERSION, withdrawn.iter().copied());
-        let mut results = Vec::new();
-        let mut stored = Vec::new();
-        for (key, answer) in keys.into_iter().zip(self.deliver(|| client.import(project, &body)).await?) {
-            match answer.result.as_str() {
-                "refused" => notice::warn(format_args!("the server refuses a run: {}", answer.violations)),
-                "covered" => {}
-                _ => stored.push(key),
-            }
-            results.push(answer.result);
-        }
-        if client.local_store().is_none() {
-            self.state.note_imported_turns(client.address(), courier.project_id().await?, &stored);
-        }
-
-        for details in batch.details.iter().filter(|details| stored.contains(&details.key)) {
-            let sent = async {
-                for body in details.request_batches() {
-                    self.deliver(|| client.report_requests(project, details.key, &body)).await?;
-                }
-                for body in details.call_batches() {
-                    self.deliver(|| client.report_tool_calls(project, details.key, &body)).await?;
-                }
-                Ok::<_, Failure>(())
-            };
-            match sent.await {
-                // The sweep has taken it.
-                Err(failure) if failure.is("run_not_found") => {}
-                sent => sent?,
-            }
-        }
-        Ok(results)
-    }
-
-    async fn deliver<T, F: Future<Output = Result<T, Failure>>>(&self, send: impl Fn() -> F) -> Result<T, Failure> {
-        let (began, mut failures) = (Instant::now(), 0);
-        loop {
-            match send().await {
-                Err(failure) if failure.is_passing() && (self.scope.follows || began.elapsed() < PATIENCE) => {
-                    notice::warn(format_args!("trying again, since {failure}"));
-                    failures += 1;
-                    sleep(wait_after(&failure, failures)).await;
-                }
-                answer => return answer,
-            }
-        }
-    }
-}
-
-impl Scope {
-    pub(crate) fn homes_in_words(&self) -> String {
-        let homes: Vec<_> = self.sources.iter().map(|source| source.home.display().to_string()).collect();
-        homes.join(", ")
-    }
-
-    fn has_folder_of(&self, turn: &Turn) -> bool {
-        let is_within = |chosen: &PathBuf| turn.folder.as_ref().is_some_and(|folder| folder.starts_with(chosen));
-        self.folders.is_empty() || self.folders.iter().any(is_within)
-    }
 }
 
 fn is_silent(session: &Session<'_>) -> bool {
-    now().since(session.written_at) > SILENCE
+    now().since(session.written_at) > SILENT_AFTER
+}
+
+/// A digest of all that the result of reading a session depends on.
+fn fingerprint_of(session: &Session<'_>, quiet: Quiet) -> Uuid {
+    digest(&[format!("{:?} {} {}", session.stamps, quiet.is_silent, quiet.is_paused).as_bytes()])
+}
+
+fn is_too_far_ahead(pending: &VecDeque<PendingRead<'_>>) -> bool {
+    pending.len() > MAX_SESSIONS_AHEAD
+        || pending.iter().map(|read| read.reading.session.bytes).sum::<u64>() > MAX_BYTES_AHEAD
 }

@@ -1,6 +1,9 @@
 //! What an import has found, with each run counted once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap},
+};
 
 use loupe_runs::{
     record::{ModelUsage, TokenCounts},
@@ -9,115 +12,147 @@ use loupe_runs::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::table::{dollars, table};
+use crate::display::{format_dollars, table};
 
 #[derive(Default)]
 pub(crate) struct Tally {
-    runs: HashMap<RunKey, Counted>,
+    runs: HashMap<RunKey, CountedRun>,
+    /// The names of the models, to which runs refer by index.
     models: Vec<String>,
-    /// How many runs got each of the server's answers.
-    pub(crate) results: BTreeMap<String, usize>,
+    /// How many runs got each result, such as `created` or `refused`.
+    results: BTreeMap<String, usize>,
     pub(crate) skipped_lines: usize,
     pub(crate) unreadable_files: usize,
     pub(crate) unchanged_sessions: usize,
     /// How many sessions were new or had changed.
     pub(crate) sessions_read: usize,
-    pub(crate) under_way: usize,
+    /// How many turns were found under way.
+    pub(crate) open_turns: usize,
 }
 
-/// It is kept small, since a history can have a hundred thousand.
-struct Counted {
+/// What is kept of one run. It is small, since a history can have a hundred thousand.
+struct CountedRun {
     completeness: Completeness,
-    /// Each with the place of its model's name.
-    spent: Box<[(usize, ModelUsage)]>,
+    /// The usage of each model, with the index of the model's name.
+    usage: Box<[(usize, ModelUsage)]>,
 }
 
+/// The sums of one model, or of all.
 #[derive(Default)]
-struct Sum {
+struct Sums {
     runs: usize,
     tokens: TokenCounts,
     known_cost: MicroUsd,
+    /// How many of the usages in it have no cost.
     unpriced: usize,
 }
 
 impl Tally {
-    /// Returns whether the run is news. A fork holds a copy of its parent's, and a session that grows is read again.
+    /// Counts a run, unless it has the same or a better reading of it. Returns whether it did. A run comes again since
+    /// a fork holds a copy of its parent's, and since a session that grows is read again.
     pub(super) fn add(&mut self, run: &ImportedRun) -> bool {
         let completeness = run.completeness();
-        if self
-            .runs
-            .get(&run.key())
-            .is_some_and(|known| known.completeness == completeness || !completeness.replaces(&known.completeness))
+        if let Some(counted) = self.runs.get(&run.key())
+            && (counted.completeness == completeness || !completeness.replaces(&counted.completeness))
         {
             return false;
         }
-        let spent = run.usage().into_iter().flat_map(|usage| usage.models()).map(|(model, &spent)| {
-            let place = self.models.iter().position(|known| known == model).unwrap_or_else(|| {
-                self.models.push(model.to_owned());
-                self.models.len() - 1
-            });
-            (place, spent)
-        });
-        self.runs.insert(run.key(), Counted { completeness, spent: spent.collect() });
+        let by_model = run.usage().into_iter().flat_map(|usage| usage.models());
+        let usage = by_model.map(|(model, &usage)| (self.index_of_model(model), usage)).collect();
+        self.runs.insert(run.key(), CountedRun { completeness, usage });
         true
     }
 
-    /// Forgets a run that has turned out to be none.
+    /// Forgets a run that has turned out to be no turn.
     pub(super) fn withdraw(&mut self, key: RunKey) {
         self.runs.remove(&key);
+    }
+
+    pub(super) fn count_result(&mut self, result: String) {
+        *self.results.entry(result).or_default() += 1;
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = RunKey> {
         self.runs.keys().copied()
     }
 
-    pub(crate) fn runs(&self) -> usize {
+    pub(crate) fn run_count(&self) -> usize {
         self.runs.len()
     }
 
-    fn sums(&self) -> BTreeMap<&str, Sum> {
-        let mut sums = BTreeMap::<_, Sum>::new();
-        for (model, spent) in self.runs.values().flat_map(|run| &run.spent) {
-            let sum = sums.entry(self.models[*model].as_str()).or_default();
-            sum.runs += 1;
-            sum.tokens += spent.tokens;
-            sum.known_cost = [sum.known_cost, spent.cost.unwrap_or_default()].into_iter().sum();
-            sum.unpriced += usize::from(spent.cost.is_none());
-        }
-        sums
+    pub(crate) fn runs_with_result(&self, result: &str) -> usize {
+        self.results.get(result).copied().unwrap_or(0)
     }
 
     pub(crate) fn to_json(&self) -> Value {
-        let model = |(name, sum): (&str, Sum)| {
-            let TokenCounts { input, output, cache_read, cache_write, .. } = sum.tokens;
-            let counts = json!({
-                "inputTokens": input, "outputTokens": output, "cacheReadTokens": cache_read,
-                "cacheWriteTokens": cache_write, "costUsd": (sum.unpriced == 0).then(|| sum.known_cost.to_dollars()),
-            });
-            (name.to_owned(), counts)
-        };
-        let models: Map<_, _> = self.sums().into_iter().map(model).collect();
-        json!({ "runs": self.runs(), "models": models, "skippedLines": self.skipped_lines })
+        let models: Map<_, _> =
+            self.sums_by_model().into_iter().map(|(model, sums)| (model.to_owned(), sums.to_json())).collect();
+        json!({ "runs": self.run_count(), "models": models, "skippedLines": self.skipped_lines })
     }
 
+    /// A table of the models, the dearest first, and their total.
     pub(crate) fn to_table(&self) -> String {
-        let mut sums: Vec<_> = self.sums().into_iter().collect();
-        sums.sort_by_key(|(_, sum)| std::cmp::Reverse(sum.known_cost));
-        let mut all = Sum { runs: self.runs(), ..Sum::default() };
-        sums.iter().for_each(|(_, sum)| all.tokens += sum.tokens);
-        all.known_cost = sums.iter().map(|(_, sum)| sum.known_cost).sum();
-        all.unpriced = sums.iter().map(|(_, sum)| sum.unpriced).sum();
-        let row = |(name, sum): (&str, Sum)| {
-            let cost = match (sum.unpriced, sum.known_cost.get()) {
-                (0, _) => dollars(sum.known_cost),
-                (_, 0) => "no price".to_owned(),
-                _ => format!("over {}", dollars(sum.known_cost)),
-            };
-            let TokenCounts { input, output, cache_read, cache_write, .. } = sum.tokens;
-            let counts = [input, output, cache_read, cache_write].map(|count| count.get().to_string());
-            [name.to_owned(), cost, sum.runs.to_string()].into_iter().chain(counts).collect()
+        let mut by_model: Vec<_> = self.sums_by_model().into_iter().collect();
+        by_model.sort_by_key(|(_, sums)| Reverse(sums.known_cost));
+
+        let mut total = Sums { runs: self.run_count(), ..Sums::default() };
+        let mut rows = Vec::new();
+        for (model, sums) in by_model {
+            total.tokens += sums.tokens;
+            total.known_cost += sums.known_cost;
+            total.unpriced += sums.unpriced;
+            rows.push(sums.to_row(model));
+        }
+        rows.push(total.to_row("total"));
+
+        let header = ["MODEL", "COST", "RUNS", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE"];
+        table(&header, rows, &[1, 2, 3, 4, 5, 6])
+    }
+
+    fn index_of_model(&mut self, model: &str) -> usize {
+        if let Some(index) = self.models.iter().position(|name| name == model) {
+            return index;
+        }
+        self.models.push(model.to_owned());
+        self.models.len() - 1
+    }
+
+    fn sums_by_model(&self) -> BTreeMap<&str, Sums> {
+        let mut by_model = BTreeMap::<_, Sums>::new();
+        for (model, usage) in self.runs.values().flat_map(|run| &run.usage) {
+            let sums = by_model.entry(self.models[*model].as_str()).or_default();
+            sums.runs += 1;
+            sums.tokens += usage.tokens;
+            match usage.cost {
+                Some(cost) => sums.known_cost += cost,
+                None => sums.unpriced += 1,
+            }
+        }
+        by_model
+    }
+}
+
+impl Sums {
+    fn to_json(&self) -> Value {
+        let TokenCounts { input, output, cache_read, cache_write, .. } = self.tokens;
+        let cost = if self.unpriced == 0 { Some(self.known_cost.to_dollars()) } else { None };
+        json!({
+            "inputTokens": input, "outputTokens": output, "cacheReadTokens": cache_read,
+            "cacheWriteTokens": cache_write, "costUsd": cost,
+        })
+    }
+
+    fn to_row(&self, name: &str) -> Vec<String> {
+        let cost = if self.unpriced == 0 {
+            format_dollars(self.known_cost)
+        } else if self.known_cost.get() == 0 {
+            "no price".to_owned()
+        } else {
+            format!("over {}", format_dollars(self.known_cost))
         };
-        let head = ["MODEL", "COST", "RUNS", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE"];
-        table(&head, sums.into_iter().chain([("total", all)]).map(row), &[1, 2, 3, 4, 5, 6])
+        let TokenCounts { input, output, cache_read, cache_write, .. } = self.tokens;
+        let mut row = vec![name.to_owned(), cost, self.runs.to_string()];
+        row.extend([input, output, cache_read, cache_write].map(|count| count.get().to_string()));
+        row
     }
 }

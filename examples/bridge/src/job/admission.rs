@@ -6,100 +6,161 @@ use loupe_runs::value::{Cause, State};
 use tokio::time::{sleep, timeout};
 
 use super::{
-    Job, Setting,
-    record::Record,
-    uplink::{Hold, Uplink},
+    Job,
+    reporting::{
+        reporter::RunReporter,
+        uplink::{Pause, Uplink},
+    },
 };
 use crate::{
-    client::{Failure, courier::Obstacle},
+    app::AppContext,
+    client::{
+        Failure,
+        courier::{Courier, DeliveryError},
+    },
     notice,
 };
 
 /// How long a job waits for a server that does not answer.
-const PATIENCE: Duration = Duration::from_millis(1500);
-/// How long it waits for one without which it must not run.
-const PATIENCE_IF_REQUIRED: Duration = Duration::from_secs(5);
-const ASK_EVERY: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_millis(1500);
+/// How long a job waits for a server without which it must not run.
+const TIMEOUT_IF_REQUIRED: Duration = Duration::from_secs(5);
+/// How often a paused job asks whether it may start.
+const PAUSE_POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Why a job is not started.
 pub(super) enum Refusal {
-    /// It requires the server, which may hold the run as `queued` all the same.
+    /// The job requires the server, which has not confirmed its run.
     NoServer {
         why: String,
-        may_be_known: bool,
+        /// Whether the server may hold the run as `queued` all the same.
+        may_have_run: bool,
     },
+    /// A blocking budget is used up.
     Budget(Cause),
 }
 
-/// Returns when the job may start: at once, unless a person has paused its bridge or card, or a budget is used up.
+/// Returns when the job may start. That is at once, unless a person has paused its bridge or its card.
 pub(super) async fn admit(
     job: &Job,
-    record: &Record<'_>,
+    reporter: &RunReporter<'_>,
     uplink: &Uplink<'_>,
-    setting: &Setting,
+    app: &AppContext,
 ) -> Result<(), Refusal> {
-    let courier = match &setting.courier {
-        Ok(courier) => courier,
-        Err(why) if job.requires_server => {
-            return Err(Refusal::NoServer { why: format!("{why:#}"), may_be_known: false });
-        }
+    match &app.courier {
+        Ok(courier) => Admission { job, reporter, uplink, app, courier }.decide().await,
+        Err(why) if job.requires_server => Err(Refusal::NoServer { why: format!("{why:#}"), may_have_run: false }),
         Err(why) => {
             notice::warn(format_args!("{why:#}"));
-            return Ok(());
+            Ok(())
         }
-    };
-    let queue = || {
-        uplink.with_journal(|journal| {
-            record.leave_will(journal);
-            record.post(journal, State::Queued);
-        });
-    };
-    let timed_out = || courier.client.timed_out();
-    if job.requires_server {
-        queue();
-        let (why, may_be_known) = match timeout(PATIENCE_IF_REQUIRED, uplink.deliver(courier)).await {
-            Ok(Ok(())) if uplink.with_journal(|journal| journal.id.is_some()) => (None, true),
-            Ok(Ok(())) => (Some("the server has refused the run".to_owned()), false),
-            Ok(Err(obstacle)) => (
-                Some(obstacle.to_string()),
-                matches!(obstacle, Obstacle::Server(Failure::Busy { status: 502 | 504, .. })),
-            ),
-            Err(_) => (Some(timed_out().to_string()), true),
-        };
-        why.map_or(Ok(()), |why| Err(Refusal::NoServer { why, may_be_known }))?;
+    }
+}
+
+/// The admission of a job that has a server to ask.
+struct Admission<'a, 'b, 'c> {
+    job: &'a Job,
+    reporter: &'a RunReporter<'b>,
+    uplink: &'a Uplink<'c>,
+    app: &'a AppContext,
+    courier: &'a Courier,
+}
+
+impl Admission<'_, '_, '_> {
+    async fn decide(&self) -> Result<(), Refusal> {
+        if self.job.requires_server {
+            self.report_queued();
+            self.confirm_delivery().await?;
+        }
+
+        let (pause, within_budget, ..) = tokio::join!(
+            self.first_pause(),
+            self.check_budgets(),
+            // These two are asked now, so that the job's end need not wait for them.
+            timeout(TIMEOUT, self.courier.probe_pages()),
+            timeout(TIMEOUT, self.courier.check_store(&self.app.state)),
+        );
+        match pause {
+            Ok(None) => within_budget,
+            Ok(Some(pause)) => {
+                self.wait_out(pause).await;
+                self.check_budgets().await
+            }
+            Err(failure) => {
+                notice::warn(failure);
+                within_budget
+            }
+        }
     }
 
-    let ask = || uplink.hold(courier, &record.about.subject);
-    // A server that cannot say holds no job back.
-    let ask_budgets = async || {
-        if !job.may_spend() {
+    fn report_queued(&self) {
+        self.uplink.with_journal(|journal| {
+            self.reporter.write_recovery_note(journal);
+            self.reporter.report_open_state(journal, State::Queued);
+        });
+    }
+
+    /// Delivers the report of `queued`, and fails unless the server has taken it.
+    async fn confirm_delivery(&self) -> Result<(), Refusal> {
+        match timeout(TIMEOUT_IF_REQUIRED, self.uplink.deliver(self.courier)).await {
+            Ok(Ok(())) if self.uplink.with_journal(|journal| journal.run_id.is_some()) => Ok(()),
+            Ok(Ok(())) => {
+                Err(Refusal::NoServer { why: "the server has refused the run".to_owned(), may_have_run: false })
+            }
+            Ok(Err(error)) => {
+                // A gateway may have passed the report on before it failed.
+                let may_have_run = matches!(error, DeliveryError::Server(Failure::Busy { status: 502 | 504, .. }));
+                Err(Refusal::NoServer { why: error.to_string(), may_have_run })
+            }
+            Err(_elapsed) => {
+                Err(Refusal::NoServer { why: self.courier.client.timeout_failure().to_string(), may_have_run: true })
+            }
+        }
+    }
+
+    /// Asks for a pause, and waits no longer than [`TIMEOUT`] for the answer.
+    async fn first_pause(&self) -> Result<Option<Pause>, Failure> {
+        match timeout(TIMEOUT, self.ask_for_pause()).await {
+            Ok(answer) => answer,
+            Err(_elapsed) => Err(self.courier.client.timeout_failure()),
+        }
+    }
+
+    async fn ask_for_pause(&self) -> Result<Option<Pause>, Failure> {
+        self.uplink.ask_for_pause(self.courier, &self.reporter.metadata.subject).await
+    }
+
+    /// Reports the run as `queued`, and returns once the server has said that it is paused no more.
+    async fn wait_out(&self, pause: Pause) {
+        match pause {
+            Pause::Bridge => {
+                notice::warn("this bridge is paused: the command waits until it is resumed on the Machines page");
+            }
+            Pause::Card(card) => {
+                notice::warn(format_args!("card #{card} is paused: the command waits until it is released"));
+            }
+        }
+        if !self.job.requires_server {
+            self.report_queued();
+        }
+        loop {
+            sleep(PAUSE_POLL_INTERVAL.min(self.job.heartbeat_interval)).await;
+            // A server that cannot be asked does not end a pause.
+            if matches!(self.ask_for_pause().await, Ok(None)) {
+                return;
+            }
+        }
+    }
+
+    async fn check_budgets(&self) -> Result<(), Refusal> {
+        if !self.job.obeys_budgets() {
             return Ok(());
         }
-        let stop = timeout(PATIENCE, courier.client.budget_stop(&courier.project, &record.about.labels)).await;
-        stop.ok().and_then(Result::ok).flatten().map_or(Ok(()), |cause| Err(Refusal::Budget(cause)))
-    };
-    // Now, so that the job's end need not wait for it.
-    let look_for_pages = timeout(PATIENCE, courier.look_for_pages());
-    let check_store = timeout(PATIENCE, courier.check_store(&setting.state));
-    let (answer, within_budget, ..) =
-        tokio::join!(timeout(PATIENCE, ask()), ask_budgets(), look_for_pages, check_store);
-    match answer.unwrap_or_else(|_| Err(timed_out())).map_err(notice::warn) {
-        Ok(None) | Err(()) => return within_budget,
-        Ok(Some(Hold::Bridge)) => {
-            notice::warn("this bridge is paused: the command waits until it is resumed on the Machines page")
-        }
-        Ok(Some(Hold::Card(card))) => {
-            notice::warn(format_args!("card #{card} is paused: the command waits until it is released"))
-        }
-    }
-    if !job.requires_server {
-        queue();
-    }
-    loop {
-        sleep(ASK_EVERY.min(job.heartbeat)).await;
-        // Only the server's word ends a pause.
-        if matches!(ask().await, Ok(None)) {
-            return ask_budgets().await;
+        let Courier { client, project, .. } = self.courier;
+        match timeout(TIMEOUT, client.budget_stop(project, &self.reporter.metadata.labels)).await {
+            Ok(Ok(Some(cause))) => Err(Refusal::Budget(cause)),
+            // A server that cannot say holds no job back.
+            _ => Ok(()),
         }
     }
 }

@@ -2,33 +2,26 @@
 
 use std::time::Duration;
 
-use loupe_runs::{record::Usage, value::Title};
 use tokio::time::Instant;
 
-/// All that changes when a job prints, pays for a request, or begins or ends a tool call.
-#[derive(Default, PartialEq)]
-pub(super) struct Signs {
-    pub(super) printed_bytes: u64,
-    pub(super) usage: Option<Usage>,
-    pub(super) calls: usize,
-    pub(super) activities: Vec<Option<Title>>,
+use super::reporting::reporter::SignsOfWork;
+
+/// Measures the time since a job's signs of work last changed.
+pub(super) struct IdleTimer {
+    signs: SignsOfWork,
+    changed_at: Instant,
 }
 
-pub(super) struct Idleness {
-    signs: Signs,
-    since: Instant,
-}
-
-impl Idleness {
+impl IdleTimer {
     pub(super) fn new() -> Self {
-        Self { signs: Signs::default(), since: Instant::now() }
+        Self { signs: SignsOfWork::default(), changed_at: Instant::now() }
     }
 
-    /// For how long the signs have been as they are now.
-    pub(super) fn with(&mut self, signs: Signs) -> Duration {
+    /// Takes the present signs, and returns for how long they have been as they are.
+    pub(super) fn update(&mut self, signs: SignsOfWork) -> Duration {
         if signs != self.signs {
-            *self = Self { signs, since: Instant::now() };
+            *self = Self { signs, changed_at: Instant::now() };
         }
-        self.since.elapsed()
+        self.changed_at.elapsed()
     }
 }

@@ -3,83 +3,88 @@
 //! The job comes first. Nothing that it reads or writes passes through the task that talks to the server, and no fault
 //! of the wrapper's keeps it from running.
 //!
+//! | Module | Job |
+//! |---|---|
+//! | [`lifecycle`] | The steps of a run: [`admission`], [`supervision`] of the [`child`], and the last reports |
+//! | [`process`] | Processes, signals and terminals |
+//! | [`output`] | Passing the job's output on, and keeping its end and its log |
+//! | [`agent`] | An agent's command line, and finding its sessions |
+//! | [`reporting`] | Building the run's reports, and delivering them |
+//!
+//! All threads tell the main one what happens through one queue of [`Event`]s, the [`inbox`].
+//!
 //! | Thread | Does |
 //! |---|---|
-//! | The main one | [`life`] decides, and [`uplink`] delivers |
-//! | [`signals`] | Waits for those that are sent to the wrapper |
-//! | [`output`], one for each stream | Passes it on, and shows it to the [`capture`] |
-//! | [`terminal`] | Passes on what is typed |
-//! | [`watch`] | Looks for an agent's sessions, and reads them |
+//! | The main one | Decides, and talks to the server |
+//! | [`process::signals`] | Waits for the signals that are sent to the wrapper |
+//! | [`output::stream`], one for each stream | Passes the stream on, and captures it |
+//! | [`process::keyboard`] | Passes on what is typed |
+//! | [`process::monitor`] | Hears what becomes of a job that has a terminal of its own |
+//! | [`agent::watcher`] | Looks for an agent's sessions, and reads them |
 
-mod about;
 mod admission;
-mod agent_command;
-mod capture;
+mod agent;
 mod child;
-mod ending;
 mod idleness;
 mod inbox;
-mod life;
-mod log;
-pub(crate) mod monitor;
-pub(crate) mod orphans;
+mod lifecycle;
 mod output;
 mod process;
-mod prompts;
-mod record;
-mod signals;
+mod reporting;
 mod supervision;
-mod system;
-mod terminal;
-mod tree;
-mod uplink;
-mod watch;
 
-use std::{ffi::OsString, time::Duration};
+use std::{ffi::OsString, sync::Arc, time::Duration};
 
-pub(crate) use life::run;
+pub(crate) use lifecycle::run;
 use loupe_runs::{
     record::Schedule,
     value::{CardNumber, Cause, LabelKey, MicroUsd, Slug, SubjectId},
 };
 use nix::sys::signal::Signal;
-pub(crate) use process::Exit;
-pub(crate) use tree::kill_abandoned_job;
+use output::capture::SessionUpdate;
+use process::{Status, signals::SentTo};
+pub(crate) use process::{monitor, tree::kill_abandoned_job};
+pub(crate) use reporting::orphans;
 
-use crate::{agents::Agent, setting::Setting};
+use crate::agents::Agent;
 
-/// As `env` and `timeout` do, so that it is not taken for the command's own exit code.
-pub(crate) const OWN_FAILURE: u8 = 125;
+/// The exit code for a failure of the wrapper itself. `env` and `timeout` use it too, so that it is not taken for the
+/// command's own code.
+pub(crate) const EXIT_WRAPPER_FAILED: u8 = 125;
 
-/// As `timeout` does, for a job that a limit of time or of money has stopped.
-const AT_A_LIMIT: u8 = 124;
+/// The exit code for a job that a limit of time or of money has stopped. `timeout` uses it too.
+const EXIT_AT_LIMIT: u8 = 124;
 
 /// What to run, and how.
 pub(crate) struct Job {
     pub(crate) command: Vec<OsString>,
-    pub(crate) agent: Option<std::sync::Arc<dyn Agent>>,
+    /// The agent that the command is, or that the user has named.
+    pub(crate) agent: Option<Arc<dyn Agent>>,
     /// Whether a command that is no agent is watched for one that it starts.
     pub(crate) looks_for_agents: bool,
     pub(crate) naming: Naming,
+    /// Whether the job starts only once the server has taken its run.
     pub(crate) requires_server: bool,
+    /// How long delivery may go on after the job's end, if the user has said.
     pub(crate) linger: Option<Duration>,
+    /// The time between SIGTERM and SIGKILL in a stop.
     pub(crate) grace: Duration,
     pub(crate) schedule: Option<Schedule>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) idle_timeout: Option<Duration>,
     pub(crate) max_cost: Option<MicroUsd>,
     pub(crate) keeps_log: bool,
-    pub(crate) heartbeat: Duration,
+    pub(crate) heartbeat_interval: Duration,
 }
 
 impl Job {
-    /// Whether budgets hold it back. They do unless the user says that it starts no agent.
-    fn may_spend(&self) -> bool {
+    /// Whether budgets hold the job back. They do unless the user says that it starts no agent.
+    fn obeys_budgets(&self) -> bool {
         self.agent.is_some() || self.looks_for_agents
     }
 }
 
-/// What the user calls a run.
+/// The subject, title and labels that the user has given a run.
 #[derive(Default)]
 pub(crate) struct Naming {
     pub(crate) card: Option<CardNumber>,
@@ -92,19 +97,19 @@ pub(crate) struct Naming {
     pub(crate) work_kind: Option<Slug>,
 }
 
-/// What the life of a run waits for.
+/// Something that the main thread must act on.
 enum Event {
-    /// The wrapper got a signal, alone or with its whole process group.
-    Signal { signal: Signal, to_group: bool },
+    /// The wrapper got a signal.
+    Signal { signal: Signal, sent_to: SentTo },
     /// A key was typed that sends the job this signal.
     Typed(Signal),
     /// The job has ended or was suspended.
-    Changed(process::Status),
+    StatusChanged(Status),
     /// An agent's sessions were read.
-    Read(Box<capture::Reading>),
+    SessionsRead(Box<SessionUpdate>),
     /// The job has started an agent whose work can be neither counted nor stopped.
-    OutOfReach,
-    /// A person has asked for a stop, or a limit has with this cause.
+    AgentOutOfReach,
+    /// The job is to be stopped: by a limit or a budget with this cause, or with none by a person.
     Stop(Option<Cause>),
     /// The server answers again after a long silence, or has lost the run.
     Reconnected,
@@ -112,4 +117,4 @@ enum Event {
     Drained { has_lost_stdout: bool },
 }
 
-type Events = tokio::sync::mpsc::UnboundedSender<Event>;
+type EventSender = tokio::sync::mpsc::UnboundedSender<Event>;

@@ -1,227 +1,276 @@
-//! A job from its start to its end.
+//! A job from its start to its end: its events, its limits, and the reports that are due while it runs.
 
 use std::{
     io,
-    sync::{Arc, atomic::Ordering::Relaxed},
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use loupe_runs::value::{Cause, State, Timestamp};
 use nix::sys::signal::Signal;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout};
 
 use super::{
-    AT_A_LIMIT, Event, Exit, Job,
-    capture::{Capture, Reading},
+    EXIT_AT_LIMIT, Event, Job,
     child::Child,
-    ending::End,
-    idleness::Idleness,
+    idleness::IdleTimer,
     inbox::Inbox,
-    log::LOG_IN_A_REPORT,
-    output,
-    process::Status,
-    record::Record,
-    signals::{self, ENDING},
-    system,
-    uplink::Uplink,
+    output::{
+        capture::{Capture, SessionUpdate},
+        log::MAX_PIECE_BYTES,
+        stream,
+    },
+    process::{
+        Status,
+        signals::{self, SentTo, TERMINATING},
+        system,
+    },
+    reporting::{ending::Ending, reporter::RunReporter, uplink::Uplink},
 };
-use crate::{notice, now};
+use crate::{exit::Exit, notice, now};
+
+/// How often the limits and the due reports are checked while no event comes.
+const TICK: Duration = Duration::from_millis(500);
+const TICK_WHILE_STOPPING: Duration = Duration::from_millis(50);
 
 /// How long the report of an agent's start waits for its session, which no later report can change.
 const WAIT_FOR_SESSION: Duration = Duration::from_secs(5);
-const LOG_EVERY: Duration = Duration::from_millis(1500);
-const LOG_AT_LEAST_EVERY: Duration = Duration::from_secs(30);
+/// How long that report waits for the agent's model, once the session and the prompt are known.
+const WAIT_FOR_MODEL: Duration = Duration::from_secs(1);
+
+const LOG_INTERVAL: Duration = Duration::from_millis(1500);
+/// How long a log may gather while earlier reports wait.
+const MAX_LOG_INTERVAL: Duration = Duration::from_secs(30);
+
 /// A job that fails later than this after a signal has failed by itself.
-const EFFECT_OF_A_SIGNAL: Duration = Duration::from_secs(30);
-/// A signal to the whole group can end the job before the wrapper has heard of it.
+const MAX_SIGNAL_TO_EXIT: Duration = Duration::from_secs(30);
+/// A signal that the wrapper hears of later than this after the job's exit has not caused that.
+const MAX_EXIT_TO_SIGNAL: Duration = Duration::from_secs(1);
+/// How long a signal is waited for, since one to the whole group can end the job before the wrapper has heard of it.
 const WAIT_FOR_SIGNAL: Duration = Duration::from_millis(200);
 /// How long a killed process is waited for. One that hangs in the kernel may never go.
 const WAIT_AFTER_KILL: Duration = Duration::from_secs(2);
+/// How long the output of a job that has ended is still passed on, once the wrapper is asked to end.
+const DRAIN_AFTER_SIGNAL: Duration = Duration::from_millis(500);
 
-pub(super) struct Ended {
-    pub(super) end: End,
-    pub(super) at: Timestamp,
+/// What has come of a job.
+pub(super) struct JobResult {
+    pub(super) ending: Ending,
+    pub(super) ended_at: Timestamp,
+    /// How the wrapper is to end.
     pub(super) exit: Exit,
+    /// Whether the wrapper has had a signal that asks it to end.
     pub(super) is_signalled: bool,
+    /// Whether some of the job's stdout could not be written.
     pub(super) has_lost_stdout: bool,
 }
 
-pub(super) struct Supervision<'a, 'b> {
-    record: &'a mut Record<'b>,
+impl JobResult {
+    /// The result of a job that ends now, without having started.
+    pub(super) fn unstarted(ending: Ending, exit: Exit) -> Self {
+        Self { ending, ended_at: now(), exit, is_signalled: matches!(exit, Exit::Signal(_)), has_lost_stdout: false }
+    }
+}
+
+/// Looks after a job while it runs.
+pub(super) struct Supervisor<'a, 'b> {
+    reporter: &'a mut RunReporter<'b>,
     uplink: &'a Uplink<'b>,
     child: Child,
     job: &'a Job,
     capture: &'a Capture,
-    logged_at: Instant,
     started: Instant,
     uptime_at_start: Duration,
-    /// Whether `running` was reported, and if so, whether with the agent's model.
-    announced: Option<bool>,
-    signalled: Option<(Signal, Instant)>,
-    /// The cause of a stop, and when to kill.
-    stop: Option<(Option<Cause>, Instant)>,
-    exited: Option<(Exit, Timestamp, Instant)>,
+    announcement: Announcement,
+    /// When the log was last reported.
+    logged_at: Instant,
+    idle_timer: IdleTimer,
+    /// The last signal that asked the job to end.
+    signal: Option<ReceivedSignal>,
+    /// The stop that is under way.
+    stop: Option<Stop>,
+    exited: Option<Exited>,
     has_lost_stdout: bool,
-    idleness: Idleness,
 }
 
-impl<'a, 'b> Supervision<'a, 'b> {
-    /// Starts the job. `record` has its start already.
+/// How far the state `running` has been reported.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Announcement {
+    NotYet,
+    WithoutModel,
+    WithModel,
+}
+
+#[derive(Clone, Copy)]
+struct ReceivedSignal {
+    signal: Signal,
+    at: Instant,
+}
+
+struct Stop {
+    /// The cause that a limit or a budget has given. It is `None` if a person has asked.
+    cause: Option<Cause>,
+    /// When the grace is over.
+    kill_at: Instant,
+}
+
+/// The exit of the job's own process.
+#[derive(Clone, Copy)]
+struct Exited {
+    exit: Exit,
+    /// The time to report.
+    timestamp: Timestamp,
+    at: Instant,
+}
+
+impl<'a, 'b> Supervisor<'a, 'b> {
+    /// Starts the job. The caller has set its start in the `reporter`'s metadata.
     pub(super) fn start(
         job: &'a Job,
-        record: &'a mut Record<'b>,
+        reporter: &'a mut RunReporter<'b>,
         uplink: &'a Uplink<'b>,
         capture: &'a Arc<Capture>,
         inbox: &mut Inbox,
     ) -> io::Result<Self> {
-        uplink.with_journal(|journal| record.leave_will(journal));
-        let child = Child::start(&job.command, record.about.key, capture, &inbox.sender)?;
-        inbox.set_job(Some((child.pid, record.about.key)));
-        let (started, logged_at) = (Instant::now(), Instant::now());
-        let (announced, signalled, stop, exited) = Default::default();
+        uplink.with_journal(|journal| reporter.write_recovery_note(journal));
+        let child = Child::start(&job.command, reporter.metadata.key, capture, &inbox.sender)?;
+        inbox.set_job(child.pid, reporter.metadata.key);
         Ok(Self {
-            record,
+            reporter,
             uplink,
             child,
             job,
             capture,
-            logged_at,
-            started,
+            started: Instant::now(),
             uptime_at_start: system::uptime(),
-            announced,
-            signalled,
-            stop,
-            exited,
+            announcement: Announcement::NotYet,
+            logged_at: Instant::now(),
+            idle_timer: IdleTimer::new(),
+            signal: None,
+            stop: None,
+            exited: None,
             has_lost_stdout: false,
-            idleness: Idleness::new(),
         })
     }
 
     /// Returns when the job has ended and its output is passed on.
-    pub(super) async fn finish(mut self, inbox: &mut Inbox) -> Ended {
-        let (exit, at, when) = loop {
-            self.announce();
-            self.post_log();
-            if self.announced.is_some() && self.record.has_new_turns() {
-                self.uplink.with_journal(|journal| self.record.post_covers(journal));
-            }
-            let left = self.job.timeout.map_or(Duration::MAX, |limit| limit.saturating_sub(self.started.elapsed()));
-            if let Some(limit) = self.job.timeout.filter(|_| left.is_zero()) {
-                let why = format!("It ran for {}, which --timeout allows", humantime::format_duration(limit));
-                self.take(Event::Stop(Some(Cause::timeout().with_message(&why))));
-            }
-            self.stop_if_stalled();
-            let is_gone = self.enforce_stop();
-            if let Some(exited) = self.exited.filter(|_| is_gone) {
-                break exited;
-            }
-            let pause =
-                if self.stop.is_some() { Duration::from_millis(50) } else { left.min(Duration::from_millis(500)) };
-            if let Ok(event) = timeout_at(Instant::now() + pause, inbox.next()).await {
-                self.take(event);
-            }
-            if self.exited.is_some() {
-                inbox.set_job(None);
-            }
-        };
-        self.child.note_end();
-        if self.signalled.is_none() && ENDING.iter().any(|&signal| exit.code() == 128 + signal as u8) {
-            timeout_at(Instant::now() + WAIT_FOR_SIGNAL, self.hear_signal(inbox)).await.ok();
+    pub(super) async fn finish(mut self, inbox: &mut Inbox) -> JobResult {
+        let exited = self.wait_for_exit(inbox).await;
+        self.child.stop_threads();
+
+        let looks_signalled = TERMINATING.iter().any(|&signal| exited.exit.code() == 128 + signal as u8);
+        if looks_signalled && self.signal.is_none() {
+            timeout(WAIT_FOR_SIGNAL, self.wait_for_signal(inbox)).await.ok();
         }
         if self.stop.is_some() {
-            timeout_at(Instant::now() + WAIT_AFTER_KILL, self.drain(inbox)).await.ok();
+            timeout(WAIT_AFTER_KILL, self.drain(inbox)).await.ok();
+        } else {
+            self.drain_until_signalled(inbox).await;
         }
-        // Otherwise a reader may take as long as it likes, as it could have without the wrapper.
-        while self.child.open_streams > 0 && self.stop.is_none() {
-            match inbox.next().await {
-                Event::Signal { signal, .. } if ENDING.contains(&signal) && !self.child.is_echo(signal) => {
-                    self.signalled.get_or_insert((signal, Instant::now() + EFFECT_OF_A_SIGNAL));
-                    if timeout_at(Instant::now() + Duration::from_millis(500), self.drain(inbox)).await.is_err() {
-                        break;
-                    }
-                }
-                Event::Signal { signal: Signal::SIGTSTP, .. } => signals::suspend(false),
-                event @ Event::Drained { .. } => self.take(event),
-                _ => {}
+
+        let result = self.take_result(exited);
+        drop(self.child);
+        stream::release_stdin();
+        result
+    }
+
+    /// Handles events until the job has exited. In a stop it also waits for all that the job has started.
+    async fn wait_for_exit(&mut self, inbox: &mut Inbox) -> Exited {
+        loop {
+            self.announce_if_due();
+            self.report_log_if_due();
+            self.report_covers_if_due();
+            let time_left = self.enforce_timeout();
+            self.enforce_idle_timeout();
+            let has_survivors = self.enforce_stop();
+            if let Some(exited) = self.exited
+                && !has_survivors
+            {
+                return exited;
+            }
+
+            let tick = if self.stop.is_some() { TICK_WHILE_STOPPING } else { TICK.min(time_left) };
+            if let Ok(event) = timeout(tick, inbox.next()).await {
+                self.handle(event);
+            }
+            if self.exited.is_some() {
+                inbox.clear_job();
             }
         }
-        let (is_signalled, has_lost_stdout) = (self.signalled.is_some(), self.has_lost_stdout);
-        let signal = self.signalled.filter(|&(_, then)| {
-            then < when + Duration::from_secs(1) && when.duration_since(then) < EFFECT_OF_A_SIGNAL
-        });
-        let (end, exit) = match self.stop.take() {
-            // The caller has sent no signal, and must not take the stop for one.
-            Some((None, _)) => (End::Stopped(None), Exit::Code(exit.code())),
-            Some((cause, _)) => (End::Stopped(cause), Exit::Code(AT_A_LIMIT)),
-            None => (End::Exited(exit, signal.map(|(signal, _)| signal)), exit),
-        };
-        drop(self.child);
-        output::let_go(nix::unistd::dup2_stdin);
-        Ended { end, at, exit, is_signalled, has_lost_stdout }
     }
 
-    fn stop_if_stalled(&mut self) {
-        let Some(limit) = self.job.idle_timeout.filter(|_| self.stop.is_none()) else { return };
-        let signs = self.record.signs_of_work(self.capture.printed_bytes.load(Relaxed));
-        if self.idleness.with(signs) >= limit {
-            let limit = humantime::format_duration(limit);
-            let why = format!("It showed no output, request or tool call for {limit}, which --idle-timeout allows");
-            self.take(Event::Stop(Some(Cause::stalled().with_message(&why))));
+    async fn wait_for_signal(&mut self, inbox: &mut Inbox) {
+        while self.signal.is_none() {
+            self.handle(inbox.next().await);
         }
     }
 
-    /// The present moment on the clock as it was at the job's start, whatever that was set to since.
-    fn time_by_the_start(&self) -> Timestamp {
-        let lasted = system::uptime().saturating_sub(self.uptime_at_start);
-        self.record.about.started_at.map_or_else(now, |start| (SystemTime::from(start) + lasted).into())
-    }
-
-    async fn hear_signal(&mut self, inbox: &mut Inbox) {
-        while self.signalled.is_none() {
-            self.take(inbox.next().await);
-        }
-    }
-
+    /// Waits until all output is passed on, and drops all other events.
     async fn drain(&mut self, inbox: &mut Inbox) {
         while self.child.open_streams > 0 {
             if let event @ Event::Drained { .. } = inbox.next().await {
-                self.take(event);
+                self.handle(event);
             }
         }
     }
 
-    fn take(&mut self, event: Event) {
-        match event {
-            Event::Signal { signal, to_group } => {
-                if ENDING.contains(&signal) {
-                    self.signalled = Some((signal, Instant::now()));
-                    // Whoever sends one during a stop has run out of patience.
-                    self.stop.iter_mut().for_each(|(_, kill_at)| *kill_at = Instant::now().min(*kill_at));
+    /// Waits until all output is passed on. Its reader may take as long as it likes, as it could have without the
+    /// wrapper, unless a signal asks the wrapper to end.
+    async fn drain_until_signalled(&mut self, inbox: &mut Inbox) {
+        while self.child.open_streams > 0 {
+            match inbox.next().await {
+                Event::Signal { signal, .. } if TERMINATING.contains(&signal) && !self.child.take_echo(signal) => {
+                    // It is dated far ahead, so that it is not taken for the cause of the job's exit.
+                    self.signal.get_or_insert(ReceivedSignal { signal, at: Instant::now() + MAX_SIGNAL_TO_EXIT });
+                    if timeout(DRAIN_AFTER_SIGNAL, self.drain(inbox)).await.is_err() {
+                        return;
+                    }
                 }
-                if self.exited.is_none() {
-                    self.child.pass_on(signal, to_group);
-                }
+                Event::Signal { signal: Signal::SIGTSTP, .. } => signals::suspend_wrapper(),
+                event @ Event::Drained { .. } => self.handle(event),
+                _ => {}
             }
+        }
+    }
+
+    fn take_result(&mut self, exited: Exited) -> JobResult {
+        let (ending, exit) = match self.stop.take() {
+            // The wrapper's caller has sent no signal, and must not take the stop for one.
+            Some(Stop { cause: None, .. }) => (Ending::Stopped(None), Exit::Code(exited.exit.code())),
+            Some(Stop { cause, .. }) => (Ending::Stopped(cause), Exit::Code(EXIT_AT_LIMIT)),
+            None => (Ending::Exited { exit: exited.exit, after_signal: self.signal_that_caused(exited) }, exited.exit),
+        };
+        JobResult {
+            ending,
+            ended_at: exited.timestamp,
+            exit,
+            is_signalled: self.signal.is_some(),
+            has_lost_stdout: self.has_lost_stdout,
+        }
+    }
+
+    /// The last signal, if it came close enough to the job's exit to be its cause.
+    fn signal_that_caused(&self, exited: Exited) -> Option<Signal> {
+        let ReceivedSignal { signal, at } = self.signal?;
+        let is_close = at < exited.at + MAX_EXIT_TO_SIGNAL && exited.at.duration_since(at) < MAX_SIGNAL_TO_EXIT;
+        if is_close { Some(signal) } else { None }
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Signal { signal, sent_to } => self.handle_signal(signal, sent_to),
             Event::Typed(signal) => {
-                self.signalled = Some((signal, Instant::now()));
+                self.signal = Some(ReceivedSignal { signal, at: Instant::now() });
                 self.child.echo(signal);
             }
-            Event::Changed(Status::Suspended(signal)) => self.child.follow_suspension(signal),
-            Event::Changed(Status::Ended(exit)) => self.exited = Some((exit, self.time_by_the_start(), Instant::now())),
-            Event::Read(reading) => self.learn(*reading),
-            Event::OutOfReach => self.refuse_work_out_of_reach(),
-            Event::Stop(cause) if self.stop.is_none() && self.exited.is_none() => {
-                cause.iter().filter_map(|cause| cause.message.as_ref()).for_each(|why| {
-                    notice::warn(format_args!("stopping the command. {why}"));
-                });
-                // A suspended process acts on no signal but SIGKILL.
-                self.child.tree.signal(&[Signal::SIGTERM, Signal::SIGCONT]);
-                self.stop = Some((cause, Instant::now() + self.job.grace));
-                self.announce();
-                self.post_state();
+            Event::StatusChanged(Status::Suspended(signal)) => self.child.follow_suspension(signal),
+            Event::StatusChanged(Status::Ended(exit)) => {
+                self.exited = Some(Exited { exit, timestamp: self.steady_now(), at: Instant::now() });
             }
-            Event::Stop(_) => {}
-            Event::Reconnected => self.post_state(),
+            Event::SessionsRead(update) => self.handle_session_update(*update),
+            Event::AgentOutOfReach => self.handle_agent_out_of_reach(),
+            Event::Stop(cause) => self.begin_stop(cause),
+            Event::Reconnected => self.report_state(),
             Event::Drained { has_lost_stdout } => {
                 self.child.open_streams -= 1;
                 self.has_lost_stdout |= has_lost_stdout;
@@ -229,14 +278,43 @@ impl<'a, 'b> Supervision<'a, 'b> {
         }
     }
 
-    /// A limit that cannot hold must not seem to.
-    fn refuse_work_out_of_reach(&mut self) {
+    fn handle_signal(&mut self, signal: Signal, sent_to: SentTo) {
+        if TERMINATING.contains(&signal) {
+            self.signal = Some(ReceivedSignal { signal, at: Instant::now() });
+            // A signal during a stop ends the grace.
+            if let Some(stop) = &mut self.stop {
+                stop.kill_at = stop.kill_at.min(Instant::now());
+            }
+        }
+        if self.exited.is_none() {
+            self.child.forward_signal(signal, sent_to);
+        }
+    }
+
+    fn handle_session_update(&mut self, update: SessionUpdate) {
+        let metadata_before = self.reporter.metadata.clone();
+        self.reporter.metadata.add_sessions(&update.found_sessions);
+        self.reporter.metadata.add_sessions(&update.transcript.sessions);
+        self.reporter.apply_update(update);
+        if self.reporter.metadata != metadata_before {
+            self.uplink.with_journal(|journal| self.reporter.write_recovery_note(journal));
+        }
+
+        if self.reporter.has_changed_prompts() {
+            self.uplink.with_journal(|journal| self.reporter.report_prompts(journal));
+        }
+        self.uplink.set_live_status(self.reporter.live_status());
+        self.enforce_max_cost();
+    }
+
+    /// Stops a job that has a limit, since a limit that cannot hold must not seem to. Any other job gets a warning.
+    fn handle_agent_out_of_reach(&mut self) {
         let why =
             "The agent has a shared server do its work, which the wrapper cannot stop. Start Codex with --no-daemon";
         if self.job.max_cost.is_some() {
-            self.take(Event::Stop(Some(Cause::budget().with_message(&format!("--max-cost cannot hold. {why}")))));
+            self.begin_stop(Some(Cause::budget().with_message(&format!("--max-cost cannot hold. {why}"))));
         } else if self.job.timeout.is_some() {
-            self.take(Event::Stop(Some(Cause::timeout().with_message(&format!("--timeout cannot hold. {why}")))));
+            self.begin_stop(Some(Cause::timeout().with_message(&format!("--timeout cannot hold. {why}"))));
         } else {
             notice::warn(format_args!(
                 "no stop or budget ends this job's work, and an import records what it misses. {why}"
@@ -244,68 +322,126 @@ impl<'a, 'b> Supervision<'a, 'b> {
         }
     }
 
-    fn learn(&mut self, reading: Reading) {
-        let before = self.record.about.clone();
-        for session in reading.sighted.iter().chain(&reading.transcript.sessions) {
-            if !self.record.about.sessions.contains(session) {
-                self.record.about.sessions.push(session.clone());
-            }
+    /// Stops a job whose time is up. Returns the time that is left.
+    fn enforce_timeout(&mut self) -> Duration {
+        let Some(limit) = self.job.timeout else { return Duration::MAX };
+        let time_left = limit.saturating_sub(self.started.elapsed());
+        if time_left.is_zero() {
+            let why = format!("It ran for {}, which --timeout allows", humantime::format_duration(limit));
+            self.begin_stop(Some(Cause::timeout().with_message(&why)));
         }
-        self.record.learn(reading);
-        if self.record.about != before {
-            self.uplink.with_journal(|journal| self.record.leave_will(journal));
+        time_left
+    }
+
+    fn enforce_idle_timeout(&mut self) {
+        let Some(limit) = self.job.idle_timeout else { return };
+        if self.stop.is_some() {
+            return;
         }
-        if self.record.has_news_of_prompts() {
-            self.uplink.with_journal(|journal| self.record.post_prompts(journal));
-        }
-        self.uplink.news.replace(self.record.news());
-        let spent = self.record.cost_for_limits();
-        if let Some(limit) = self.job.max_cost.filter(|&limit| spent >= limit && self.stop.is_none()) {
-            let why = format!("It had cost ${:.4}, and --max-cost is ${}", spent.to_dollars(), limit.to_dollars());
-            self.take(Event::Stop(Some(Cause::budget().with_message(&why))));
+        let signs = self.reporter.signs_of_work(self.capture.printed_bytes());
+        if self.idle_timer.update(signs) >= limit {
+            let limit = humantime::format_duration(limit);
+            let why = format!("It showed no output, request or tool call for {limit}, which --idle-timeout allows");
+            self.begin_stop(Some(Cause::stalled().with_message(&why)));
         }
     }
 
-    /// While earlier reports wait, it gathers more into one.
-    fn post_log(&mut self) {
-        if self.announced.is_none() || self.logged_at.elapsed() < LOG_EVERY {
+    fn enforce_max_cost(&mut self) {
+        // It is computed also without a limit, since that warns of each model that has no price.
+        let spent = self.reporter.cost_for_limits();
+        if let Some(limit) = self.job.max_cost
+            && spent >= limit
+        {
+            let why = format!("It had cost ${:.4}, and --max-cost is ${}", spent.to_dollars(), limit.to_dollars());
+            self.begin_stop(Some(Cause::budget().with_message(&why)));
+        }
+    }
+
+    /// Asks all of the job's processes to end, unless a stop is under way or the job has exited.
+    fn begin_stop(&mut self, cause: Option<Cause>) {
+        if self.stop.is_some() || self.exited.is_some() {
             return;
         }
-        let may_gather = self.logged_at.elapsed() < LOG_AT_LEAST_EVERY && self.uplink.is_behind();
-        if self.capture.with_log(|log| log.waiting()) > Some(if may_gather { LOG_IN_A_REPORT } else { 0 }) {
-            self.uplink.with_journal(|journal| self.record.post_log(journal, self.capture));
+        if let Some(cause) = &cause
+            && let Some(why) = &cause.message
+        {
+            notice::warn(format_args!("stopping the command. {why}"));
+        }
+        // A suspended process acts on no signal but SIGKILL, so it is continued too.
+        self.child.tree.signal(&[Signal::SIGTERM, Signal::SIGCONT]);
+        self.stop = Some(Stop { cause, kill_at: Instant::now() + self.job.grace });
+        self.announce_if_due();
+        self.report_state();
+    }
+
+    /// Kills what is left after a stop's grace. Returns whether a stop has processes that are still to be waited for.
+    fn enforce_stop(&mut self) -> bool {
+        let Some(Stop { kill_at, .. }) = self.stop else { return false };
+        let has_survivors = if Instant::now() >= kill_at {
+            self.child.tree.signal(&[Signal::SIGKILL])
+        } else {
+            self.child.tree.has_live_members()
+        };
+        has_survivors && Instant::now() < kill_at + WAIT_AFTER_KILL
+    }
+
+    /// Reports `running` once enough is known, and once more for an agent's model.
+    fn announce_if_due(&mut self) {
+        let has_model = self.reporter.transcript().model.is_some();
+        let is_due = match self.announcement {
+            Announcement::NotYet => self.is_ready_to_announce(),
+            Announcement::WithoutModel => has_model && self.stop.is_none(),
+            Announcement::WithModel => false,
+        };
+        if is_due {
+            self.announcement = if has_model { Announcement::WithModel } else { Announcement::WithoutModel };
+            self.uplink.with_journal(|journal| self.reporter.report_open_state(journal, State::Running));
+        }
+    }
+
+    /// Whether the first report of `running` need wait no longer. Only that of an agent waits, for a moment.
+    fn is_ready_to_announce(&self) -> bool {
+        let elapsed = self.started.elapsed();
+        if self.reporter.metadata.harness.is_none() || self.stop.is_some() || elapsed >= WAIT_FOR_SESSION {
+            return true;
+        }
+        let transcript = self.reporter.transcript();
+        if transcript.sessions.is_empty() {
+            return false;
+        }
+        transcript.model.is_some() || (transcript.prompt.is_some() && elapsed >= WAIT_FOR_MODEL)
+    }
+
+    /// Reports what is new in the log. While earlier reports wait, it gathers more into one.
+    fn report_log_if_due(&mut self) {
+        if self.announcement == Announcement::NotYet || self.logged_at.elapsed() < LOG_INTERVAL {
+            return;
+        }
+        let may_gather = self.logged_at.elapsed() < MAX_LOG_INTERVAL && self.uplink.has_pending_reports();
+        let threshold = if may_gather { MAX_PIECE_BYTES } else { 0 };
+        if self.capture.with_log(|log| log.pending_bytes()).unwrap_or(0) > threshold {
+            self.uplink.with_journal(|journal| self.reporter.report_log(journal, self.capture));
             self.logged_at = Instant::now();
         }
     }
 
-    /// Reports `running` once enough is known, and once more for an agent's model.
-    fn announce(&mut self) {
-        let transcript = self.record.transcript();
-        let has_model = transcript.model.is_some();
-        let is_due = match self.announced {
-            None if self.record.about.harness.is_none() || self.stop.is_some() => true,
-            None => {
-                (has_model || transcript.prompt.is_some() && self.started.elapsed().as_secs() >= 1)
-                    && !transcript.sessions.is_empty()
-                    || self.started.elapsed() >= WAIT_FOR_SESSION
-            }
-            Some(had_model) => has_model && !had_model && self.stop.is_none(),
-        };
-        if is_due {
-            self.announced = Some(has_model);
-            self.uplink.with_journal(|journal| self.record.post(journal, State::Running));
+    fn report_covers_if_due(&mut self) {
+        if self.announcement != Announcement::NotYet && self.reporter.has_uncovered_turns() {
+            self.uplink.with_journal(|journal| self.reporter.report_covers(journal));
         }
     }
 
-    fn post_state(&self) {
+    fn report_state(&self) {
         let state = if self.stop.is_some() { State::Stopping } else { State::Running };
-        self.uplink.with_journal(|journal| self.record.post(journal, state));
+        self.uplink.with_journal(|journal| self.reporter.report_open_state(journal, state));
     }
 
-    /// Kills what is left after a stop's grace. Returns whether there is nothing more to wait for.
-    fn enforce_stop(&mut self) -> bool {
-        let Some((_, kill_at)) = self.stop else { return true };
-        let signals: &[_] = if Instant::now() >= kill_at { &[Signal::SIGKILL] } else { &[] };
-        !self.child.tree.signal(signals) || Instant::now() >= kill_at + WAIT_AFTER_KILL
+    /// The present moment by the clock as it was at the job's start, whatever that was set to since.
+    fn steady_now(&self) -> Timestamp {
+        let elapsed = system::uptime().saturating_sub(self.uptime_at_start);
+        match self.reporter.metadata.started_at {
+            Some(start) => (SystemTime::from(start) + elapsed).into(),
+            None => now(),
+        }
     }
 }

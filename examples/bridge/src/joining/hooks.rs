@@ -1,11 +1,12 @@
-//! One entry in an agent's settings, which has it run a command when a session ends. All else in the file stays as it is.
+//! One entry in an agent's settings, which has it run a command when a session ends. All else in the file stays as it
+//! is.
 
 use std::{
     fs, io,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail, ensure};
 use jsonc_parser::{
     ParseOptions,
     cst::{CstNode, CstRootNode},
@@ -19,22 +20,25 @@ use super::{remove_file, replace_file};
 const EVENT: &str = "SessionEnd";
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
+/// A hook in one file of settings, with all that is needed to take it out again.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Hook {
     pub(super) file: PathBuf,
     command: String,
-    /// The file's text without the hook; `None` where there was no file.
+    /// The file's text without the hook, or `None` if there was no file.
     before: Option<String>,
+    /// The file's text with the hook.
     after: String,
 }
 
 impl Hook {
-    /// Changes nothing yet. It fails where the file cannot be read or parsed.
+    /// Works out the file's new text, and changes nothing yet. It fails if the file cannot be read or parsed.
     pub(super) fn plan(file: &Path, command: &str) -> Result<Self> {
-        // Where it is a link, as into a repository of dotfiles, it stays one.
+        // If the file is a link, as into a repository of dotfiles, it stays one.
         let file = file.canonicalize().or_else(|_| std::path::absolute(file))?;
-        anyhow::ensure!(!file.is_symlink(), "{} is a link to nothing", file.display());
-        let before = read(&file)?;
+        ensure!(!file.is_symlink(), "{} is a link to nothing", file.display());
+
+        let before = read_settings(&file)?;
         let add = if is_toml(&file) { add_to_toml } else { add_to_json };
         let after = edit(&file, before.as_deref().unwrap_or_default(), |text| add(text, command))?;
         Ok(Self { file, command: command.to_owned(), before, after })
@@ -44,34 +48,40 @@ impl Hook {
         replace_file(&self.file, &self.after)
     }
 
-    pub(super) fn is_in_place(&self) -> bool {
-        let Ok(Some(text)) = read(&self.file) else { return false };
-        self.taken_out_of(&text).is_ok_and(|without| without != text)
-    }
-
-    fn taken_out_of(&self, text: &str) -> Result<String> {
-        let remove = if is_toml(&self.file) { remove_from_toml } else { remove_from_json };
-        edit(&self.file, text, |text| remove(text, &self.command))
+    pub(super) fn is_installed(&self) -> bool {
+        let Ok(Some(text)) = read_settings(&self.file) else { return false };
+        self.remove_from(&text).is_ok_and(|without_hook| without_hook != text)
     }
 
     /// Gives the file its bytes back. If it has changed since, only the hook is taken out.
     pub(super) fn uninstall(&self) -> Result<()> {
-        let Some(text) = read(&self.file)? else { return Ok(()) };
+        let Some(text) = read_settings(&self.file)? else { return Ok(()) };
         if text == self.after {
             return match &self.before {
                 Some(before) => replace_file(&self.file, before),
                 None => remove_file(&self.file),
             };
         }
-        let without = self.taken_out_of(&text)?;
-        if without == text { Ok(()) } else { replace_file(&self.file, &without) }
+
+        let without_hook = self.remove_from(&text)?;
+        if without_hook != text {
+            replace_file(&self.file, &without_hook)?;
+        }
+        Ok(())
+    }
+
+    fn remove_from(&self, text: &str) -> Result<String> {
+        let remove = if is_toml(&self.file) { remove_from_toml } else { remove_from_json };
+        edit(&self.file, text, |text| remove(text, &self.command))
     }
 }
 
-fn read(file: &Path) -> Result<Option<String>> {
+/// The text of a file, or `None` if there is no such file.
+fn read_settings(file: &Path) -> Result<Option<String>> {
     match fs::read_to_string(file) {
+        Ok(text) => Ok(Some(text)),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-        read => read.map(Some).with_context(|| format!("cannot read {}", file.display())),
+        Err(cause) => Err(cause).with_context(|| format!("cannot read {}", file.display())),
     }
 }
 
@@ -79,12 +89,14 @@ fn is_toml(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension == "toml")
 }
 
-/// A parser's own message could quote a key of the user's.
+/// Applies `change` to the `text` of `file`, and keeps any byte order mark. `change` returns `None` if it cannot parse
+/// the text, and gives no reason, since a parser's own message could quote a key of the user's.
 fn edit(file: &Path, text: &str, change: impl Fn(&str) -> Option<String>) -> Result<String> {
-    let (mark, rest) = text.strip_prefix(BYTE_ORDER_MARK).map_or(("", text), |rest| (BYTE_ORDER_MARK, rest));
-    let changed =
-        change(rest).ok_or_else(|| anyhow!("{} cannot be parsed, or its hooks are no list", file.display()))?;
-    Ok(format!("{mark}{changed}"))
+    let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
+    match change(&text[mark.len()..]) {
+        Some(changed) => Ok(format!("{mark}{changed}")),
+        None => bail!("{} cannot be parsed, or its hooks are no list", file.display()),
+    }
 }
 
 fn parse_json(text: &str) -> Option<CstRootNode> {
@@ -104,37 +116,52 @@ fn add_to_json(text: &str, command: &str) -> Option<String> {
 
 fn remove_from_json(text: &str, command: &str) -> Option<String> {
     let root = parse_json(text)?;
-    let command_of = |hook: &CstNode| hook.as_object()?.get("command")?.value()?.as_string_lit()?.decoded_value().ok();
-    let entries = root.object_value().and_then(|settings| settings.object_value("hooks")?.array_value(EVENT));
-    for entry in entries.iter().flat_map(|entries| entries.elements()) {
+    let Some(entries) = root.object_value().and_then(|settings| settings.object_value("hooks")?.array_value(EVENT))
+    else {
+        return Some(root.to_string());
+    };
+    for entry in entries.elements() {
         let Some(hooks) = entry.as_object().and_then(|entry| entry.array_value("hooks")) else { continue };
-        let Some(ours) = hooks.elements().into_iter().find(|hook| command_of(hook).as_deref() == Some(command)) else {
-            continue;
-        };
-        if hooks.elements().len() == 1 { entry.remove() } else { ours.remove() }
+        let hooks = hooks.elements();
+        let is_only_hook = hooks.len() == 1;
+        let Some(hook) = hooks.into_iter().find(|hook| command_of(hook).as_deref() == Some(command)) else { continue };
+        if is_only_hook {
+            entry.remove();
+        } else {
+            hook.remove();
+        }
     }
     Some(root.to_string())
+}
+
+fn command_of(hook: &CstNode) -> Option<String> {
+    hook.as_object()?.get("command")?.value()?.as_string_lit()?.decoded_value().ok()
 }
 
 /// The entry is put after the text, which so keeps its line ends too.
 fn add_to_toml(text: &str, command: &str) -> Option<String> {
     let hook = Table::from_iter([("type", "command"), ("command", command)]);
-    let added = format!("{text}\n[[hooks.{EVENT}]]\n\n[[hooks.{EVENT}.hooks]]\n{hook}");
-    added.parse::<DocumentMut>().is_ok().then_some(added)
+    let with_hook = format!("{text}\n[[hooks.{EVENT}]]\n\n[[hooks.{EVENT}.hooks]]\n{hook}");
+    with_hook.parse::<DocumentMut>().ok()?;
+    Some(with_hook)
 }
 
 fn remove_from_toml(text: &str, command: &str) -> Option<String> {
     let mut document: DocumentMut = text.parse().ok()?;
-    let is_ours = |hook: &Table| hook.get("command").and_then(Item::as_str) == Some(command);
     let entries = document.get_mut("hooks").and_then(|hooks| hooks.as_table_mut()?.get_mut(EVENT));
     let Some(entries) = entries.and_then(Item::as_array_of_tables_mut) else { return Some(text.to_owned()) };
+
+    let is_ours = |hook: &Table| hook.get("command").and_then(Item::as_str) == Some(command);
     let mut has_changed = false;
-    for place in (0..entries.len()).rev() {
-        let hooks = entries.get_mut(place).and_then(|entry| entry.get_mut("hooks")?.as_array_of_tables_mut());
-        let Some(hooks) = hooks.filter(|hooks| hooks.iter().any(is_ours)) else { continue };
+    for index in (0..entries.len()).rev() {
+        let hooks = entries.get_mut(index).and_then(|entry| entry.get_mut("hooks")?.as_array_of_tables_mut());
+        let Some(hooks) = hooks else { continue };
+        if !hooks.iter().any(is_ours) {
+            continue;
+        }
         hooks.retain(|hook| !is_ours(hook));
         if hooks.is_empty() {
-            entries.remove(place);
+            entries.remove(index);
         }
         has_changed = true;
     }

@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use hooks::Hook;
 use serde::{Deserialize, Serialize};
 use service::Service;
@@ -17,11 +17,13 @@ use tempfile::NamedTempFile;
 
 use crate::{
     agents::{Agent, Variables},
+    files::{ignore_not_found, read_if_exists},
     notice,
-    state::{StateDir, unless_missing},
+    state::StateDir,
 };
 
-/// What a machine has joined with. Each thing is noted before it is installed, so that `leave` also finds it after a kill.
+/// The record of what `join` has set up. Each thing is noted before it is installed, so that `leave` also finds it
+/// after a kill.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Joined {
     /// If there are any, an import to a server takes only what was done in or below these folders.
@@ -31,68 +33,53 @@ pub(crate) struct Joined {
 }
 
 impl Joined {
-    /// A file that cannot be read is an error, since without it an import would send what the user has ruled out.
+    /// Reads the record of a machine that has joined. A file that cannot be read is an error, since without it an
+    /// import would send what the user has ruled out.
     pub(crate) fn load(state: &StateDir) -> Result<Option<Self>> {
-        let path = file(state);
-        let bytes = match fs::read(&path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-            read => read.with_context(|| format!("cannot read {}", path.display()))?,
-        };
-        // The parser's own message could quote an agent's settings.
-        let joined = serde_json::from_slice(&bytes).ok();
-        joined.map(Some).with_context(|| format!("{} is damaged: delete it, and join again", path.display()))
+        let path = record_path(state);
+        let Some(bytes) = read_if_exists(&path)? else { return Ok(None) };
+        match serde_json::from_slice(&bytes) {
+            Ok(joined) => Ok(Some(joined)),
+            // The parser's own message could quote an agent's settings.
+            Err(_) => bail!("{} is damaged: delete it, and join again", path.display()),
+        }
     }
 
     pub(crate) fn save(&self, state: &StateDir) -> Result<()> {
-        let write = || {
-            let draft = state.draft(&serde_json::to_string_pretty(self)?)?;
-            draft.as_file().sync_all()?;
-            io::Result::Ok(draft.persist(file(state))?)
-        };
-        write().map(drop).with_context(|| format!("cannot write in {}", state.path.display()))
+        let write = || state.replace_file_durably(&record_path(state), &serde_json::to_string_pretty(self)?);
+        write().with_context(|| format!("cannot write in {}", state.path.display()))
     }
 
+    /// Removes the record.
     pub(crate) fn forget(state: &StateDir) -> Result<()> {
-        remove_file(&file(state))
+        remove_file(&record_path(state))
     }
 
     /// Installs the follower as a service. Where there is no service manager, it installs the agents' hooks.
     pub(crate) fn install(&mut self, state: &StateDir, agents: &[Box<dyn Agent>]) -> Result<()> {
         let program = env::current_exe().context("cannot find this program's own file")?;
         let folder = std::path::absolute(&state.path)?;
-        let [program, folder] = [program, folder].map(|path| path.into_os_string().into_string().ok());
-        let (program, folder) = program.zip(folder).context("the path of this program or its state is not UTF-8")?;
+        let (Some(program), Some(folder)) = (program.to_str(), folder.to_str()) else {
+            bail!("the path of this program or its state is not UTF-8");
+        };
 
         if let Some(service) = Service::of_this_machine() {
-            self.service = Some(service.clone());
-            self.save(state)?;
-            let homes = agents.iter().flat_map(|agent| agent.spec().home_variables).map(|variable| variable.name);
-            service.install(&[&program, "import", "--follow", "--state-dir", &folder], homes)?;
-            notice::say(format_args!("the follower runs as your service {}", service.file().display()));
-            return Ok(());
+            return self.install_service(
+                &service,
+                &[program, "import", "--follow", "--state-dir", folder],
+                state,
+                agents,
+            );
         }
 
-        let command = shlex::try_join([&program, "import", "--in-background", "--state-dir", &folder])?;
-        let variables: Variables = env::vars_os().collect();
-        for agent in agents {
-            let home = agent.spec().homes_in(&variables).into_iter().next().filter(|home| home.is_dir());
-            let Some((home, name)) = home.zip(agent.hooks_file()) else { continue };
-            match Hook::plan(&home.join(name), &command) {
-                Ok(hook) => {
-                    self.hooks.push(hook.clone());
-                    self.save(state)?;
-                    hook.install()?;
-                    notice::say(format_args!("a hook in {} imports when a session ends", hook.file.display()));
-                }
-                Err(why) => notice::warn(format_args!("{} gets no hook, since {why:#}", agent.spec().name)),
-            }
-        }
-        anyhow::ensure!(
+        let command = shlex::try_join([program, "import", "--in-background", "--state-dir", folder])?;
+        self.install_hooks(&command, state, agents)?;
+        ensure!(
             !self.hooks.is_empty(),
             "there is no service manager, and no agent took a hook. Have cron run `{} import`",
-            shlex::try_quote(&program)?
+            shlex::try_quote(program)?
         );
-        notice::say(
+        notice::info(
             "there is no service manager. Where an agent asks whether to trust the hook, as under /hooks, allow it",
         );
         Ok(())
@@ -105,12 +92,12 @@ impl Joined {
             return Ok("the follower runs".to_owned());
         }
         for hook in &self.hooks {
-            anyhow::ensure!(hook.is_in_place(), "the hook is gone from {}: join again", hook.file.display());
+            ensure!(hook.is_installed(), "the hook is gone from {}: join again", hook.file.display());
         }
         Ok(if self.hooks.is_empty() { "nothing imports by itself" } else { "the agents' hooks import" }.to_owned())
     }
 
-    /// What cannot be taken away stays noted, for another try.
+    /// Removes the service and the hooks. What cannot be removed stays noted, for another try.
     pub(crate) fn uninstall(&mut self, state: &StateDir) -> Result<()> {
         if let Some(service) = &self.service {
             service.uninstall()?;
@@ -124,28 +111,66 @@ impl Joined {
         }
         Ok(())
     }
+
+    fn install_service(
+        &mut self,
+        service: &Service,
+        command: &[&str],
+        state: &StateDir,
+        agents: &[Box<dyn Agent>],
+    ) -> Result<()> {
+        self.service = Some(service.clone());
+        self.save(state)?;
+        let home_variables = agents.iter().flat_map(|agent| agent.spec().home_variables).map(|variable| variable.name);
+        service.install(command, home_variables)?;
+        notice::info(format_args!("the follower runs as your service {}", service.file().display()));
+        Ok(())
+    }
+
+    /// Gives a hook that runs `command` to each agent that takes hooks and has a home on this machine.
+    fn install_hooks(&mut self, command: &str, state: &StateDir, agents: &[Box<dyn Agent>]) -> Result<()> {
+        let variables: Variables = env::vars_os().collect();
+        for agent in agents {
+            let Some(file_name) = agent.hooks_file() else { continue };
+            let Some(home) = agent.spec().homes_in(&variables).into_iter().next() else { continue };
+            if !home.is_dir() {
+                continue;
+            }
+            match Hook::plan(&home.join(file_name), command) {
+                Ok(hook) => {
+                    self.hooks.push(hook.clone());
+                    self.save(state)?;
+                    hook.install()?;
+                    notice::info(format_args!("a hook in {} imports when a session ends", hook.file.display()));
+                }
+                Err(why) => notice::warn(format_args!("{} gets no hook, since {why:#}", agent.spec().name)),
+            }
+        }
+        Ok(())
+    }
 }
 
-fn file(state: &StateDir) -> PathBuf {
+fn record_path(state: &StateDir) -> PathBuf {
     state.path.join("joined.json")
 }
 
 /// Replaces a file whole or not at all. It keeps its mode, and a new one is its user's alone.
 fn replace_file(path: &Path, text: &str) -> Result<()> {
-    let write = || {
+    let write = || -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder)?;
-        let mut draft = NamedTempFile::new_in(folder)?;
-        draft.write_all(text.as_bytes())?;
+        let mut file = NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
         if let Ok(before) = path.metadata() {
-            draft.as_file().set_permissions(before.permissions())?;
+            file.as_file().set_permissions(before.permissions())?;
         }
-        draft.as_file().sync_all()?;
-        io::Result::Ok(draft.persist(path)?)
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
     };
-    write().map(drop).with_context(|| format!("cannot write {}", path.display()))
+    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn remove_file(path: &Path) -> Result<()> {
-    unless_missing(fs::remove_file(path)).with_context(|| format!("cannot remove {}", path.display()))
+    ignore_not_found(fs::remove_file(path)).with_context(|| format!("cannot remove {}", path.display()))
 }

@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::{remove_file, replace_file};
 
 const NAME: &str = "loupe-runs-follower";
-/// A service has none of the shell's variables, and needs these to price as `join` did, and to reach the server.
-const VARIABLES: [&str; 9] = [
+/// The variables that a service is given. It has none of the shell's, and needs these to price as `join` did, and to
+/// reach the server.
+const INHERITED_VARIABLES: [&str; 9] = [
     "LOUPE_RUNS_PRICES",
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
@@ -26,7 +27,7 @@ const VARIABLES: [&str; 9] = [
     "no_proxy",
 ];
 
-/// Each with the file that describes it.
+/// The follower's service under one of the managers, with the path of the file that describes it.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Service {
@@ -35,7 +36,7 @@ pub(super) enum Service {
 }
 
 impl Service {
-    /// `None` where no manager answers for this user, as in a container.
+    /// The service that this machine would have. It is `None` if no manager answers for this user, as in a container.
     pub(super) fn of_this_machine() -> Option<Self> {
         let home = env::home_dir()?;
         if cfg!(target_os = "macos") {
@@ -43,8 +44,11 @@ impl Service {
             return Some(Self::Launchd(home.join(format!("Library/LaunchAgents/{NAME}.plist"))));
         }
         run("systemctl", &["--user", "show-environment"]).ok()?;
-        let config = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-        Some(Self::Systemd(config.unwrap_or_else(|| home.join(".config")).join(format!("systemd/user/{NAME}.service"))))
+        let config = match env::var_os("XDG_CONFIG_HOME").map(PathBuf::from) {
+            Some(folder) if folder.is_absolute() => folder,
+            _ => home.join(".config"),
+        };
+        Some(Self::Systemd(config.join(format!("systemd/user/{NAME}.service"))))
     }
 
     pub(super) fn file(&self) -> &Path {
@@ -54,7 +58,7 @@ impl Service {
 
     /// Starts `command` now and at each login. `home_variables` are those that name the agents' folders.
     pub(super) fn install<'a>(&self, command: &[&str], home_variables: impl Iterator<Item = &'a str>) -> Result<()> {
-        let names = home_variables.chain(VARIABLES);
+        let names = home_variables.chain(INHERITED_VARIABLES);
         let variables: Vec<_> = names.filter_map(|name| Some((name, env::var(name).ok()?))).collect();
         match self {
             Self::Systemd(file) => {
@@ -69,6 +73,7 @@ impl Service {
         }
     }
 
+    /// Fails unless the manager has the service running, or under launchd loaded.
     pub(super) fn check(&self) -> Result<()> {
         match self {
             Self::Systemd(_) => run("systemctl", &["--user", "is-active", NAME])
@@ -95,11 +100,12 @@ impl Service {
     }
 }
 
+/// Runs a command to its end. If it fails, the error quotes its stderr.
 fn run(program: &str, arguments: &[&str]) -> Result<()> {
-    let ended = Command::new(program).args(arguments).stdin(Stdio::null()).output();
-    let ended = ended.with_context(|| format!("cannot start {program}"))?;
-    let complaint = String::from_utf8_lossy(&ended.stderr);
-    ensure!(ended.status.success(), "`{program} {}` has failed: {}", arguments.join(" "), complaint.trim());
+    let output = Command::new(program).args(arguments).stdin(Stdio::null()).output();
+    let output = output.with_context(|| format!("cannot start {program}"))?;
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "`{program} {}` has failed: {}", arguments.join(" "), stderr.trim());
     Ok(())
 }
 
@@ -107,6 +113,7 @@ fn launchd_domain() -> String {
     format!("gui/{}", Uid::current())
 }
 
+/// The text of a systemd unit that runs `command`.
 fn unit(command: &[&str], variables: &[(&str, String)]) -> String {
     let quoted = |text: &str| {
         let escaped = text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n").replace('\r', r"\r");
@@ -124,6 +131,7 @@ fn unit(command: &[&str], variables: &[(&str, String)]) -> String {
     unit + "Restart=always\nRestartSec=30\nNice=10\nNoNewPrivileges=yes\n\n[Install]\nWantedBy=default.target\n"
 }
 
+/// The text of a launchd agent that runs `command`.
 fn property_list(command: &[&str], variables: &[(&str, String)]) -> String {
     let string = |text: &str| {
         format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
@@ -151,7 +159,8 @@ mod tests {
 
     #[test]
     fn a_path_stays_text_in_a_unit_and_in_a_property_list() {
-        let (command, variables) = (["/my bin/x", "50% \"$off\" <b>\n"], [("CODEX_HOME", r"a\b&c".to_owned())]);
+        let command = ["/my bin/x", "50% \"$off\" <b>\n"];
+        let variables = [("CODEX_HOME", r"a\b&c".to_owned())];
         let unit = unit(&command, &variables);
         assert!(unit.contains(r#"ExecStart=:"/my bin/x" "50%% \"$off\" <b>\n""#), "{unit}");
         assert!(unit.contains(r#"Environment="CODEX_HOME=a\\b&c""#), "{unit}");

@@ -1,20 +1,21 @@
-//! `digest`.
+//! The command `digest`, which compares last week with the week before.
 
 use jiff::civil::Date;
 use loupe_runs::insight::Digest;
 
 use super::{
     parts, print_json, range,
-    screen::{Holds, PLAIN, Screen, Table, WARNING},
+    screen::{PLAIN, Screen, WARNING},
+    table::{ColumnKind, Table},
 };
-use crate::{job::Exit, ledger::Ledger};
+use crate::{exit::Exit, ledger::Ledger};
 
 /// Compare last week with the week before, by person, repo and model
 #[derive(clap::Args)]
 #[group(id = "digest")]
 pub(crate) struct Options {
     /// Take the last whole week before this day, in place of today
-    #[arg(long, value_name = "DATE", value_parser = range::day)]
+    #[arg(long, value_name = "DATE", value_parser = range::parse_day)]
     before: Option<Date>,
 
     /// Print the route's JSON
@@ -28,6 +29,7 @@ pub(crate) async fn digest(options: Options, ledger: &Ledger) -> anyhow::Result<
     if options.json {
         return print_json(ledger, &digest);
     }
+
     let mut screen = Screen::new();
     screen.paragraph(PLAIN, 0, &digest.summary);
     if let Some(silence) = digest.silence(10) {
@@ -35,15 +37,20 @@ pub(crate) async fn digest(options: Options, ledger: &Ledger) -> anyhow::Result<
     }
     for (heading, changes) in digest.named().into_iter().filter(|(_, changes)| !changes.is_empty()) {
         let heading = heading.to_uppercase();
-        let mut table = Table::new([(&*heading, Holds::Text), ("COST", Holds::Number), ("CHANGE", Holds::Number)]);
+        let mut table =
+            Table::new([(&*heading, ColumnKind::Text), ("COST", ColumnKind::Number), ("CHANGE", ColumnKind::Number)]);
         for change in changes {
-            table.row([change.key.clone().unwrap_or("(none)".to_owned()), change.cost.readable(), change.difference()]);
+            table.push_row([
+                change.key.clone().unwrap_or("(none)".to_owned()),
+                change.cost.readable(),
+                change.difference(),
+            ]);
         }
-        screen.gap();
+        screen.blank_line();
         screen.table(table);
     }
     if let Some(finding) = &digest.finding {
         parts::finding(&mut screen, finding, digest.cost);
     }
-    screen.show(&ledger.source)
+    screen.print(&ledger.source)
 }

@@ -1,4 +1,4 @@
-//! `jobs`.
+//! The command `jobs`, which lists the jobs and their schedules.
 
 use anyhow::Result;
 use loupe_runs::{
@@ -8,9 +8,10 @@ use loupe_runs::{
 
 use super::{
     print_json, range,
-    screen::{FAINT, Holds, PLAIN, Screen, Table},
+    screen::{FAINT, PLAIN, Screen},
+    table::{ColumnKind, Table},
 };
-use crate::{job::Exit, ledger::Ledger, notice};
+use crate::{exit::Exit, ledger::Ledger, notice};
 
 /// List the jobs: which is missed or failing, when each is next due, and its last runs
 ///
@@ -30,8 +31,8 @@ pub(crate) struct Options {
 pub(crate) async fn jobs(options: Options, ledger: &Ledger) -> Result<Exit> {
     if let Some(name) = &options.remove {
         ledger.remove_job(name.trim()).await?;
-        notice::say(format_args!("{} expects {name} no more", ledger.source));
-        return Ok(Exit::Code(0));
+        notice::info(format_args!("{} expects {name} no more", ledger.source));
+        return Ok(Exit::SUCCESS);
     }
     let list: JobList = ledger.read(&["jobs"], &[]).await?;
     if options.json {
@@ -41,26 +42,26 @@ pub(crate) async fn jobs(options: Options, ledger: &Ledger) -> Result<Exit> {
     let zone: TimeZone = range::zone_name().parse().unwrap_or_default();
     let mut screen = Screen::new();
     screen.title("Jobs", &format!("times in {zone}"));
-    screen.gap();
+    screen.blank_line();
     if list.jobs.is_empty() {
         screen.paragraph(PLAIN, 0, "No job has run. `run --job NAME --expect '0 3 * * *' -- COMMAND` declares one.");
-        return screen.show(&ledger.source);
+        return screen.print(&ledger.source);
     }
     let mut table = Table::new([
-        ("Job", Holds::Text),
-        ("Status", Holds::Key),
-        ("Next due", Holds::Key),
-        ("Last success", Holds::Key),
-        ("Last runs", Holds::Key),
-        ("Last cost", Holds::Number),
+        ("Job", ColumnKind::Text),
+        ("Status", ColumnKind::Key),
+        ("Next due", ColumnKind::Key),
+        ("Last success", ColumnKind::Key),
+        ("Last runs", ColumnKind::Key),
+        ("Last cost", ColumnKind::Number),
     ]);
     for job in list.worst_first() {
-        table.row(cells(&job, &zone));
+        table.push_row(cells(&job, &zone));
     }
     screen.table(table);
-    screen.gap();
+    screen.blank_line();
     screen.paragraph(FAINT, 0, "The latest run is at the right: + succeeded, x failed, > open, - other.");
-    screen.show(&ledger.source)
+    screen.print(&ledger.source)
 }
 
 fn cells(job: &JobStatus, zone: &TimeZone) -> [String; 6] {
@@ -76,11 +77,15 @@ fn cells(job: &JobStatus, zone: &TimeZone) -> [String; 6] {
     ]
 }
 
+/// The sign that stands for a run in the column of the last runs.
 fn mark(run: &JobRun) -> char {
-    match run.state {
-        _ if run.has_failed => 'x',
-        State::Succeeded => '+',
-        state if state.is_open() => '>',
-        _ => '-',
+    if run.has_failed {
+        'x'
+    } else if run.state == State::Succeeded {
+        '+'
+    } else if run.state.is_open() {
+        '>'
+    } else {
+        '-'
     }
 }

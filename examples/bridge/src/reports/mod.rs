@@ -1,6 +1,7 @@
 //! The commands that say what was spent, and why. Each prints what a route answers, and computes no figure itself.
 
 pub(crate) mod budget;
+mod chart;
 pub(crate) mod digest;
 pub(crate) mod jobs;
 pub(crate) mod overview;
@@ -11,11 +12,16 @@ mod screen;
 pub(crate) mod session;
 pub(crate) mod sessions;
 pub(crate) mod spend;
+mod table;
 
-use loupe_runs::{insight::Sums, value::MicroUsd};
+use loupe_runs::{
+    insight::{Spend, Sums},
+    value::MicroUsd,
+};
+use range::Range;
 use serde::Serialize;
 
-use crate::{job::Exit, ledger::Ledger, notice, table::print};
+use crate::{display::print, exit::Exit, ledger::Ledger, notice};
 
 /// The forms of a report other than its table.
 #[derive(clap::Args)]
@@ -30,27 +36,35 @@ pub(crate) struct Format {
     csv: bool,
 }
 
+/// Reads the spend of a range by one grouping, such as `model`.
+async fn spend_by(ledger: &Ledger, range: &Range, grouping: &str) -> anyhow::Result<Spend> {
+    ledger.spend(&range.query(&[("groupBy", grouping)]).pairs()).await
+}
+
 fn print_json(ledger: &Ledger, answer: &impl Serialize) -> anyhow::Result<Exit> {
-    notice::say(format_args!("read from {}", ledger.source));
+    notice::info(format_args!("read from {}", ledger.source));
     print(&format!("{}\n", serde_json::to_string(answer)?))?;
-    Ok(Exit::Code(0))
+    Ok(Exit::SUCCESS)
 }
 
 async fn print_csv(ledger: &Ledger, route: &str, query: &[(&str, &str)]) -> anyhow::Result<Exit> {
-    notice::say(format_args!("read from {}", ledger.source));
+    notice::info(format_args!("read from {}", ledger.source));
     ledger.print_csv(route, query).await?;
-    Ok(Exit::Code(0))
+    Ok(Exit::SUCCESS)
 }
 
-/// `$1.20`; `≥ $1.20` for a lower bound, and `unknown` where that bound is nothing.
-fn at_least(cost: MicroUsd, is_lower_bound: bool) -> String {
-    match (is_lower_bound, cost.get()) {
-        (true, 0) => "unknown".to_owned(),
-        (true, _) => format!("≥ {}", cost.readable()),
-        (false, _) => cost.readable(),
+/// Formats a cost as `$1.20`, or a lower bound as `≥ $1.20`. A lower bound of nothing is `unknown`.
+fn format_cost(cost: MicroUsd, is_lower_bound: bool) -> String {
+    if !is_lower_bound {
+        cost.readable()
+    } else if cost.get() == 0 {
+        "unknown".to_owned()
+    } else {
+        format!("≥ {}", cost.readable())
     }
 }
 
+/// Formats the cost of a group or a total.
 fn cost_of(sums: &Sums) -> String {
-    at_least(sums.cost, sums.is_lower_bound())
+    format_cost(sums.cost, sums.is_lower_bound())
 }

@@ -1,4 +1,4 @@
-//! `savings`.
+//! The command `savings`, which shows where the money went and what would save some.
 
 use loupe_runs::{
     insight::{Finding, ModelSwap, Savings},
@@ -6,10 +6,12 @@ use loupe_runs::{
 };
 
 use super::{
-    Format, at_least, parts, print_csv, print_json, range,
-    screen::{FAINT, Holds, PLAIN, Screen, Table},
+    Format, format_cost, parts, print_csv, print_json, range,
+    screen::{FAINT, PLAIN, Screen},
+    spend_by,
+    table::{ColumnKind, Table},
 };
-use crate::{job::Exit, ledger::Ledger};
+use crate::{exit::Exit, ledger::Ledger};
 
 /// How many sessions are listed under a finding.
 const DEAREST_SESSIONS: usize = 3;
@@ -31,7 +33,8 @@ pub(crate) struct Options {
 
 pub(crate) async fn savings(options: Options, ledger: &Ledger) -> anyhow::Result<Exit> {
     let range = options.range.range()?;
-    let query = range.query(&[("asModel", &options.as_model.as_ref().map(ToString::to_string).unwrap_or_default())]);
+    let as_model = options.as_model.as_ref().map(ToString::to_string).unwrap_or_default();
+    let query = range.query(&[("asModel", &as_model)]);
     if options.format.csv {
         return print_csv(ledger, "savings", &query.pairs()).await;
     }
@@ -41,30 +44,33 @@ pub(crate) async fn savings(options: Options, ledger: &Ledger) -> anyhow::Result
     }
 
     let mut screen = Screen::new();
-    screen.title("Savings", &range.in_words());
-    let cost = at_least(savings.cost, savings.is_lower_bound());
-    let [runs, requests] = [savings.runs, savings.requests].map(Count::new);
-    screen.line(&[(PLAIN, &format!("{cost} in {} and {}.", runs.of("run"), requests.of("request")))]);
+    screen.title("Savings", &range.describe());
+    let cost = format_cost(savings.cost, savings.is_lower_bound());
+    let runs = Count::new(savings.runs).of("run");
+    let requests = Count::new(savings.requests).of("request");
+    screen.line(&[(PLAIN, &format!("{cost} in {runs} and {requests}."))]);
     if savings.is_lower_bound() {
-        parts::gaps(&mut screen, &ledger.spend(&range.query(&[("groupBy", "model")]).pairs()).await?);
+        parts::unknown_costs(&mut screen, &spend_by(ledger, &range, "model").await?);
     }
     if let Some(words) = options.as_model.and_then(|swap| savings.swap_in_words(&swap)) {
-        screen.gap();
+        screen.blank_line();
         screen.paragraph(PLAIN, 0, &words);
     }
-    parts::splits(&mut screen, &savings.parts, &savings.lanes);
+
+    parts::cost_breakdown(&mut screen, &savings.parts, &savings.lanes);
     for finding in &savings.findings {
         parts::finding(&mut screen, finding, savings.cost);
         dearest_sessions(&mut screen, finding);
     }
-    screen.gap();
-    let last_word = if savings.findings.is_empty() {
+
+    screen.blank_line();
+    let footer = if savings.findings.is_empty() {
         "Nothing was found to save."
     } else {
         "Findings overlap, so they do not add up."
     };
-    screen.line(&[(FAINT, last_word)]);
-    screen.show(&ledger.source)
+    screen.line(&[(FAINT, footer)]);
+    screen.print(&ledger.source)
 }
 
 fn dearest_sessions(screen: &mut Screen, finding: &Finding) {
@@ -73,9 +79,9 @@ fn dearest_sessions(screen: &mut Screen, finding: &Finding) {
         return;
     }
     let ids = parts::short_ids(&Vec::from_iter(sessions.iter().map(|session| session.id.as_str())));
-    let mut table = Table::headless(&[Holds::Key, Holds::Number, Holds::Text]);
+    let mut table = Table::headless(&[ColumnKind::Key, ColumnKind::Number, ColumnKind::Text]);
     for (session, id) in sessions.iter().zip(ids) {
-        table.row([format!("  {id}"), session.cost.readable(), session.title.clone()]);
+        table.push_row([format!("  {id}"), session.cost.readable(), session.title.clone()]);
     }
     screen.table(table);
 }

@@ -1,4 +1,4 @@
-//! `sessions`.
+//! The command `sessions`, which lists the dearest or the latest sessions.
 
 use std::num::NonZeroUsize;
 
@@ -8,9 +8,9 @@ use super::{
     Format, parts, print_csv, print_json, range,
     screen::{FAINT, PLAIN, Screen},
 };
-use crate::{job::Exit, ledger::Ledger};
+use crate::{exit::Exit, ledger::Ledger};
 
-const USUAL_ROWS: usize = 20;
+const DEFAULT_ROWS: usize = 20;
 
 /// List the dearest sessions, each with why it cost what it did
 #[derive(clap::Args)]
@@ -39,27 +39,27 @@ pub(crate) async fn sessions(options: Options, ledger: &Ledger) -> anyhow::Resul
         let limit = top.map(|top| top.to_string()).unwrap_or_default();
         return print_csv(ledger, "sessions", &range.query(&[order, ("limit", &limit)]).pairs()).await;
     }
-    let most = top.unwrap_or(if options.format.json { usize::MAX } else { USUAL_ROWS });
-    let page = ledger.sessions(&range.query(&[order]).pairs(), most).await?;
+    let limit = top.unwrap_or(if options.format.json { usize::MAX } else { DEFAULT_ROWS });
+    let page = ledger.sessions(&range.query(&[order]).pairs(), limit).await?;
     if options.format.json {
         return print_json(ledger, &page);
     }
 
     let mut screen = Screen::new();
-    screen.title(if options.latest { "The latest sessions" } else { "The dearest sessions" }, &range.in_words());
+    screen.title(if options.latest { "The latest sessions" } else { "The dearest sessions" }, &range.describe());
     if let Some(day) = range.only_day() {
         let query = range.undated_query(&[("at", &day.to_string())]);
         let day: DayComparison = ledger.read(&["spend", "day"], &query.pairs()).await?;
         screen.paragraph(PLAIN, 0, &format!("This day: {}", day.summary));
     }
-    screen.gap();
+    screen.blank_line();
     if page.sessions.is_empty() {
         screen.paragraph(PLAIN, 0, "No session has spent anything here. --all looks at all time.");
     } else {
-        parts::sessions(&mut screen, &page.sessions, true);
-        screen.gap();
+        parts::sessions(&mut screen, &page.sessions, parts::Header::Shown);
+        screen.blank_line();
         let all = format!("{} for {}.", Count::new(page.session_count as u64).of("session"), page.cost.readable());
         screen.line(&[(PLAIN, &all), (FAINT, " `session ID` shows one request by request.")]);
     }
-    screen.show(&ledger.source)
+    screen.print(&ledger.source)
 }

@@ -1,17 +1,22 @@
-//! `spend`.
+//! The command `spend`, which shows what was spent in groups.
 
 use anyhow::ensure;
 use loupe_runs::{
-    insight::{GroupBy, SpendGroup, Sums},
+    insight::{GroupBy, Spend, SpendGroup, Sums},
     value::Count,
 };
 
 use super::{
-    Format, cost_of, parts, print_csv, print_json, range,
-    screen::{Holds, Screen, Table, bar},
+    Format,
+    chart::bar,
+    cost_of, parts, print_csv, print_json, range,
+    screen::Screen,
+    spend_by,
+    table::{ColumnKind, Table},
 };
-use crate::{job::Exit, ledger::Ledger};
+use crate::{exit::Exit, ledger::Ledger};
 
+/// The keys that `--by` takes, as the help and its error list them.
 const KEYS: &str =
     "day, week, month, model, agent, repo, branch, user, job, session, state, cause, subject and label:KEY";
 
@@ -48,32 +53,49 @@ pub(crate) async fn spend(options: Options, ledger: &Ledger) -> anyhow::Result<E
 
     let names: Vec<_> = options.by.iter().map(|name| name.trim().trim_start_matches("label:").to_uppercase()).collect();
     let mut screen = Screen::new();
-    screen.title(&format!("Spend by {}", names.join(" and ").to_lowercase()), &range.in_words());
-    screen.gap();
-
-    let holds = |name: &str| if ["DAY", "WEEK", "MONTH"].contains(&name) { Holds::Key } else { Holds::Text };
-    let figures = ["RUNS", "FAILED", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE"].map(|name| (name, Holds::Number));
-    let keys = names.iter().map(|name| (name.as_str(), holds(name)));
-    let mut table = Table::new(keys.chain([("COST", Holds::Number)]).chain(figures).chain([("", Holds::Bar)]));
-    let dearest = spend.groups.iter().map(|group| group.sums.cost.get()).max().unwrap_or(0);
-    let bar_width = if screen.width >= 120 { 30 } else { 10 };
-    for group in &spend.groups {
-        let bar = bar(group.sums.cost.get(), dearest, bar_width);
-        table.row(keys_of(group, &groupings).into_iter().chain(figures_of(&group.sums)).chain([bar]));
-    }
-    let mut total = vec![String::new(); names.len()];
-    total[0] = "Total".to_owned();
-    table.total(total.into_iter().chain(figures_of(&spend.total)).chain([String::new()]));
-    table.drop_columns_for(screen.width, names.len() + 1);
-    screen.table(table);
-
+    screen.title(&format!("Spend by {}", names.join(" and ").to_lowercase()), &range.describe());
+    screen.blank_line();
+    screen.table(spend_table(&spend, &names, &groupings, screen.width));
     if spend.total.is_lower_bound() {
-        parts::gaps(&mut screen, &ledger.spend(&range.query(&[("groupBy", "model")]).pairs()).await?);
+        parts::unknown_costs(&mut screen, &spend_by(ledger, &range, "model").await?);
     }
-    screen.show(&ledger.source)
+    screen.print(&ledger.source)
 }
 
-/// What the route calls a grouping.
+/// A table with a column for each grouping, headed by one of `names`, and as many of the figures as fit in `width`.
+fn spend_table(spend: &Spend, names: &[String], groupings: &[String], width: usize) -> Table {
+    let mut columns = Vec::new();
+    for name in names {
+        let is_date = ["DAY", "WEEK", "MONTH"].contains(&name.as_str());
+        columns.push((name.as_str(), if is_date { ColumnKind::Key } else { ColumnKind::Text }));
+    }
+    for name in ["COST", "RUNS", "FAILED", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE"] {
+        columns.push((name, ColumnKind::Number));
+    }
+    columns.push(("", ColumnKind::Bar));
+    let mut table = Table::new(columns);
+
+    let max_cost = spend.groups.iter().map(|group| group.sums.cost.get()).max().unwrap_or(0);
+    let bar_width = if width >= 120 { 30 } else { 10 };
+    for group in &spend.groups {
+        let mut cells = keys_of(group, groupings);
+        cells.extend(figures_of(&group.sums));
+        cells.push(bar(group.sums.cost.get(), max_cost, bar_width));
+        table.push_row(cells);
+    }
+
+    let mut total = vec!["Total".to_owned()];
+    total.resize(names.len(), String::new());
+    total.extend(figures_of(&spend.total));
+    total.push(String::new());
+    table.push_total(total);
+
+    // The keys and the cost always stay.
+    table.drop_columns_to_fit(width, names.len() + 1);
+    table
+}
+
+/// The route's name for a key of `--by`.
 fn grouping(name: &str) -> String {
     match name.to_lowercase().as_str() {
         "agent" => "harness".to_owned(),
@@ -85,19 +107,33 @@ fn grouping(name: &str) -> String {
 
 /// What a group is called in each of its groupings.
 fn keys_of(group: &SpendGroup, groupings: &[String]) -> Vec<String> {
-    let subject = group.card_number.map(|number| format!("Card #{number}")).or(group.subject_name.clone());
     let mut names = Vec::new();
-    for (key, by) in group.keys.iter().zip(groupings) {
-        names.push(match (by.as_str(), key, &subject, &group.session_title) {
-            (_, None, ..) => "(none)".to_owned(),
-            ("subject", _, Some(subject), _) => subject.clone(),
-            ("subject" | "session", Some(id), _, Some(title)) => format!("{} {title}", parts::short_ids(&[id])[0]),
-            (_, Some(key), ..) => key.clone(),
+    for (key, grouping) in group.keys.iter().zip(groupings) {
+        names.push(match key {
+            Some(key) => name_of_key(group, grouping, key),
+            None => "(none)".to_owned(),
         });
     }
     names
 }
 
+/// A group's `key` as people know it. A subject or a session goes by its name, where the group has one.
+fn name_of_key(group: &SpendGroup, grouping: &str, key: &str) -> String {
+    if grouping == "subject" {
+        if let Some(number) = group.card_number {
+            return format!("Card #{number}");
+        }
+        if let Some(name) = &group.subject_name {
+            return name.clone();
+        }
+    }
+    match &group.session_title {
+        Some(title) if matches!(grouping, "subject" | "session") => format!("{} {title}", parts::short_ids(&[key])[0]),
+        _ => key.to_owned(),
+    }
+}
+
+/// The cells of the columns from `COST` to `CACHE WRITE`.
 fn figures_of(sums: &Sums) -> Vec<String> {
     let mut cells = vec![cost_of(sums)];
     cells.extend([sums.runs, sums.failed_runs].map(|count| Count::new(count).readable()));
