@@ -10,7 +10,7 @@ use loupe_runs_bridge::{
 };
 use serde_json::json;
 
-use crate::Bench;
+use crate::{Bench, median_by};
 
 const ROUNDS: usize = 51;
 const REQUESTS_IN_A_TURN: i64 = 10;
@@ -23,6 +23,7 @@ pub(crate) fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+/// The median time that it takes to read one more turn of a session of this size.
 fn seconds_for_a_turn(bench: &Bench, megabytes: u64) -> Result<f64> {
     let path = bench.folder.path().join(format!("{megabytes}.jsonl"));
     let mut file = File::create(&path)?;
@@ -45,7 +46,7 @@ fn seconds_for_a_turn(bench: &Bench, megabytes: u64) -> Result<f64> {
         seconds.push(began.elapsed().as_secs_f64());
         ensure!(changes.turns.last().is_some_and(|turn| turn.spend.charges.len() as i64 == REQUESTS_IN_A_TURN));
     }
-    Ok(*seconds.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1)
+    Ok(median_by(seconds, |&seconds| seconds))
 }
 
 /// A made-up prompt, and requests that each call a tool.

@@ -20,7 +20,7 @@ static UNIQUE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("it is a valid pattern")
 });
 
-/// Writes one into the agent's usual home below `user`.
+/// Writes a history into the agent's usual home below `user`.
 pub(crate) fn write(agent: &dyn Agent, user: &Path) -> Result<()> {
     let recorded = Path::new(env!("CARGO_MANIFEST_DIR")).join("../agents/tests/recorded").join(agent.spec().harness);
     let runs: Value = serde_json::from_slice(&fs::read(recorded.join("runs.json"))?)?;
@@ -42,11 +42,12 @@ fn write_files(agent: &dyn Agent, recorded: &Path, session: &str, home: &Path) -
     let first_line = text.split_inclusive('\n').next().unwrap_or_default();
     let (header, body) = text.split_at(if first_line.contains("Count the rooms.") { 0 } else { first_line.len() });
 
-    let (mut written, mut nth) = (0, 0);
+    let mut written = 0;
+    let mut nth = 0;
     while written < BYTES {
         let text = session_of_copies(header, body, session, nth);
-        let file =
-            home.join(name.replace(&session[..8], &copy_of(&format!("/{session}"), nth * COPIES_IN_A_SESSION)[1..9]));
+        let id = session_id_in_copy(session, nth * COPIES_IN_A_SESSION);
+        let file = home.join(name.replace(&session[..8], &id[..8]));
         fs::create_dir_all(file.parent().context("it is in a folder")?)?;
         fs::write(file, &text)?;
         written += text.len();
@@ -72,14 +73,21 @@ fn write_database(sql: &str, session: &str, file: &Path) -> Result<()> {
     Ok(())
 }
 
+/// The text of the `nth` session: the recording's header, and then copies of its body that all name this session.
 fn session_of_copies(header: &str, body: &str, session: &str, nth: u32) -> String {
     let first = nth * COPIES_IN_A_SESSION;
-    let id_in = |copy: u32| copy_of(&format!("/{session}"), copy)[1..].to_owned();
+    let id_in = |copy: u32| session_id_in_copy(session, copy);
     let mut text = copy_of(header, first);
     for copy in first..first + COPIES_IN_A_SESSION {
         text += &copy_of(body, copy).replace(&id_in(copy), &id_in(first)).replace(OUTPUT, &LINE_OF_CODE.repeat(220));
     }
     text
+}
+
+/// The id that `session` has in a copy.
+fn session_id_in_copy(session: &str, copy: u32) -> String {
+    // An id is recognised only after a sign such as a slash.
+    copy_of(&format!("/{session}"), copy)[1..].to_owned()
 }
 
 /// The same text with other ids, and at a later time for each `copy`.

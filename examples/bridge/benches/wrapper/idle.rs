@@ -84,7 +84,7 @@ fn tokens_on_the_server(bench: &Bench) -> Result<usize> {
     Ok(spend.total.tokens.input.get().try_into()?)
 }
 
-/// Of all its threads.
+/// The processor time of all threads of a process.
 fn cpu_seconds(process: &Child) -> Result<f64> {
     let mut nanoseconds = 0.0;
     for thread in fs::read_dir(format!("/proc/{}/task", process.id()))? {

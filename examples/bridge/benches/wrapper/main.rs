@@ -44,6 +44,7 @@ struct Options {
     bench: bool,
 }
 
+/// A host with one project, which takes any token.
 #[derive(Clone)]
 struct Host(Project);
 
@@ -66,11 +67,18 @@ impl Projects for Host {
     }
 }
 
+/// The server that is reported to, and the folder in which the scripts run.
 struct Bench {
     folder: TempDir,
     url: String,
     runs: Runs,
     project: Project,
+}
+
+/// A script that has run.
+struct Timed {
+    seconds: f64,
+    stdout: String,
 }
 
 impl Bench {
@@ -91,8 +99,8 @@ impl Bench {
         shell
     }
 
-    /// The seconds that a script takes, and what it printed on stdout.
-    fn time(&self, script: &str) -> Result<(f64, String)> {
+    /// Runs a script, which must succeed and leave the spool empty.
+    fn time(&self, script: &str) -> Result<Timed> {
         let mut shell = self.shell(script);
         let began = Instant::now();
         let ended = shell.output()?;
@@ -102,22 +110,31 @@ impl Bench {
             self.folder.path().join("state/spool").read_dir().into_iter().flatten().count() == 0,
             "a report is undelivered"
         );
-        Ok((seconds, String::from_utf8(ended.stdout)?))
+        Ok(Timed { seconds, stdout: String::from_utf8(ended.stdout)? })
     }
 
     /// The median seconds of each script, which take turns.
     fn race(&self, rounds: usize, scripts: [&str; 2]) -> Result<[f64; 2]> {
         let mut times = [Vec::new(), Vec::new()];
-        for turn in 0..2 * rounds {
-            times[turn % 2].push(self.time(scripts[turn % 2])?.0);
+        for _ in 0..rounds {
+            for (script, times) in scripts.iter().zip(&mut times) {
+                times.push(self.time(script)?.seconds);
+            }
         }
-        Ok(times.map(|mut times| *times.select_nth_unstable_by(rounds / 2, f64::total_cmp).1))
+        Ok(times.map(|times| median_by(times, |&seconds| seconds)))
     }
+}
+
+/// The value whose `key` is the median. There must be at least one value.
+fn median_by<T>(mut values: Vec<T>, key: impl Fn(&T) -> f64) -> T {
+    values.sort_by(|left, right| key(left).total_cmp(&key(right)));
+    values.swap_remove(values.len() / 2)
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let (folder, listener) = (TempDir::new()?, TcpListener::bind("127.0.0.1:0")?);
+    let folder = TempDir::new()?;
+    let listener = TcpListener::bind("127.0.0.1:0")?;
     let project = Project::new(ProjectId::random(), AccountId::random(), "Bench");
     let runtime = tokio::runtime::Runtime::new()?;
     let _entered = runtime.enter();

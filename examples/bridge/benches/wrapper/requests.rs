@@ -25,7 +25,8 @@ pub(crate) async fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// Of a copy, since the file that took the reports has free pages.
+/// The size of a redb file with `count` runs of `in_a_run` requests each. The file is a copy, since one that took the
+/// reports would have free pages.
 async fn stored_bytes(bench: &Bench, count: u32, in_a_run: u32) -> Result<u64> {
     let memory = std::sync::Arc::new(store::MemoryStore::new());
     let runs = Runs::new(std::sync::Arc::clone(&memory));
@@ -43,7 +44,7 @@ async fn stored_bytes(bench: &Bench, count: u32, in_a_run: u32) -> Result<u64> {
     Ok(bytes)
 }
 
-/// Its requests come every 2 to 30 seconds, with ids like Anthropic's.
+/// A run of `count` requests, which come every 2 to 30 seconds, with ids like Anthropic's.
 fn made_up_run(random: &mut fastrand::Rng, count: u32) -> Result<ImportedRun> {
     let mut millis = 1_780_000_000_000 + random.i64(0..86_400_000);
     let mut context = 20_000;

@@ -20,14 +20,15 @@ async fn a_stop_gives_all_that_the_job_started_the_grace_and_then_kills_it() {
     fs::write(server.path("job"), script).unwrap();
     let wrapper =
         server.shell("sleep 100 >&- 2>&- & echo $! > outsider; exec $WRAPPER run --job a --grace 3 -- sh job");
-    let (stubborn, _) = (server.line_in("stubborn").await, server.line_in("ready").await);
-    let run = server.run("a", Running).await;
+    let stubborn = server.wait_for_line("stubborn").await;
+    server.wait_for_line("ready").await;
+    let run = server.wait_for_run("a", Running).await;
     server.runs.control(&server.project, run.id, Control::Stop).await.unwrap();
-    assert_eq!(wrapper.end().await.status.code(), Some(143));
+    assert_eq!(wrapper.wait().await.status.code(), Some(143));
 
-    gone(&stubborn).await;
+    wait_until_gone(&stubborn).await;
     assert!(server.path("tidied").exists());
-    assert!(server.shell("kill $(cat outsider)").end().await.status.success(), "it was no part of the job");
+    assert!(server.shell("kill $(cat outsider)").wait().await.status.success(), "it was no part of the job");
     let detail = server.runs.run_detail(&server.project, run.id).await.unwrap();
     assert_eq!(
         (detail.history.iter().map(|entry| entry.state).collect(), detail.commands[0].state),
@@ -40,69 +41,71 @@ async fn a_stop_ends_only_its_own_run_of_a_shared_bridge() {
     let server = Server::start().await;
     let [first, second] =
         ["a", "b"].map(|job| server.wrap(job, &["--heartbeat=1"], "until [ -e go ]; do sleep 0.1; done"));
-    let (a, b) = (server.run("a", Running).await, server.run("b", Running).await);
+    let a = server.wait_for_run("a", Running).await;
+    let b = server.wait_for_run("b", Running).await;
     assert_eq!(a.bridge, b.bridge);
     server.runs.control(&server.project, a.id, Control::Stop).await.unwrap();
-    first.end().await;
+    first.wait().await;
     fs::write(server.path("go"), "").unwrap();
-    second.end().await;
-    assert_eq!(history(&server.run("b", Succeeded).await), [Running, Succeeded]);
+    second.wait().await;
+    assert_eq!(history(&server.wait_for_run("b", Succeeded).await), [Running, Succeeded]);
 }
 
 #[tokio::test]
 async fn a_paused_bridge_holds_a_run_also_at_its_rate_limit() {
     let server = Server::start().await;
-    server.wrap("first", &[], "true").end().await;
-    let bridge = server.run("first", Succeeded).await.bridge.unwrap();
+    server.wrap("first", &[], "true").wait().await;
+    let bridge = server.wait_for_run("first", Succeeded).await.bridge.unwrap();
     server.runs.pause_bridge(&server.project, bridge).await.unwrap();
 
     let held = server.wrap("held", &["--heartbeat=1"], "true");
-    let has_confirmed = async || server.runs.bridges().list(&server.project).await.unwrap()[0].paused.then_some(());
-    eventually("the bridge says that it is paused", has_confirmed).await;
-    server.decide(|body| if body["cliVersion"].is_string() { Fate::Answered(429) } else { Fate::Served });
+    let has_confirmed = async || server.runs.bridges().list(&server.project).await.unwrap()[0].paused;
+    wait_until("the bridge says that it is paused", has_confirmed).await;
+    server.intercept(|body| if body["cliVersion"].is_string() { Handling::Reject(429) } else { Handling::Serve });
     let stopped = server.wrap("stopped", &[], "touch ran");
-    let run = server.run("stopped", Queued).await;
+    let run = server.wait_for_run("stopped", Queued).await;
     server.runs.control(&server.project, run.id, Control::Stop).await.unwrap();
-    assert_eq!((stopped.end().await.status.code(), server.path("ran").exists()), (Some(143), false));
+    assert_eq!((stopped.wait().await.status.code(), server.path("ran").exists()), (Some(143), false));
 
-    server.decide(|_| Fate::Served);
-    server.run("held", Queued).await;
+    server.intercept(|_| Handling::Serve);
+    server.wait_for_run("held", Queued).await;
     server.runs.unpause_bridge(&server.project, bridge).await.unwrap();
-    held.end().await.assert_said("this bridge is paused");
-    assert_eq!(history(&server.run("held", Succeeded).await), [Queued, Running, Succeeded]);
+    held.wait().await.assert_stderr_has("this bridge is paused");
+    assert_eq!(history(&server.wait_for_run("held", Succeeded).await), [Queued, Running, Succeeded]);
 }
 
 #[tokio::test]
 async fn a_paused_card_holds_its_runs_alone() {
     let server = Server::start().await;
-    server.wrap("first", &["--card=7"], "true").end().await;
-    let card = server.run("first", Succeeded).await.subject.id();
+    server.wrap("first", &["--card=7"], "true").wait().await;
+    let card = server.wait_for_run("first", Succeeded).await.subject.id();
     assert_eq!(card.to_uuid(), uuid::Uuid::new_v5(&server.project.id.to_uuid(), b"7"));
     server.runs.hold_card(&server.project, card, HoldRequest::new(server.project.owner, Actor::Human)).await.unwrap();
 
     let held = server.wrap("held", &["--card=7", "--heartbeat=1"], "true");
-    server.run("held", Queued).await;
-    assert!(server.wrap("other", &["--card=8"], "true").end().await.status.success());
+    server.wait_for_run("held", Queued).await;
+    assert!(server.wrap("other", &["--card=8"], "true").wait().await.status.success());
     server.runs.release_card(&server.project, card, Actor::Human).await.unwrap();
-    held.end().await.assert_said("card #7 is paused");
+    held.wait().await.assert_stderr_has("card #7 is paused");
 }
 
 #[tokio::test]
 async fn a_card_with_a_given_id_is_the_hosts_own() {
-    let (server, card) = (Server::start().await, loupe_runs::value::SubjectId::random());
+    let server = Server::start().await;
+    let card = loupe_runs::value::SubjectId::random();
     server.runs.hold_card(&server.project, card, HoldRequest::new(server.project.owner, Actor::Human)).await.unwrap();
     let held = server.wrap("a", &["--card=42", &format!("--card-id={card}"), "--heartbeat=1"], "true");
-    assert_eq!(server.run("a", Queued).await.subject.id(), card);
+    assert_eq!(server.wait_for_run("a", Queued).await.subject.id(), card);
     server.runs.release_card(&server.project, card, Actor::Human).await.unwrap();
-    held.end().await.assert_said("card #42 is paused");
+    held.wait().await.assert_stderr_has("card #42 is paused");
 }
 
 #[tokio::test]
 async fn a_stop_does_not_wait_for_a_reader_that_has_stalled() {
     let server = Server::start().await;
     let _pipeline = server.shell("$WRAPPER run --job a -- yes | sleep 100");
-    server.runs.control(&server.project, server.run("a", Running).await.id, Control::Stop).await.unwrap();
-    assert!(server.run("a", Stopped).await.detail.output.starts_with("y\n"));
+    server.runs.control(&server.project, server.wait_for_run("a", Running).await.id, Control::Stop).await.unwrap();
+    assert!(server.wait_for_run("a", Stopped).await.detail.output.starts_with("y\n"));
 }
 
 #[tokio::test]
@@ -110,18 +113,19 @@ async fn all_of_a_job_ends_with_a_wrapper_that_is_killed() {
     let server = Server::start().await;
     let script = "(setsid sleep 100 & echo $! > orphan); sleep 100 & echo $! > child; wait";
     let wrapper = server.wrap("tree", &[], script);
-    let (orphan, child) = (server.line_in("orphan").await, server.line_in("child").await);
-    server.run("tree", Running).await;
+    let orphan = server.wait_for_line("orphan").await;
+    let child = server.wait_for_line("child").await;
+    server.wait_for_run("tree", Running).await;
     wrapper.signal(nix::sys::signal::Signal::SIGKILL);
-    gone(&child).await;
-    gone(&orphan).await;
+    wait_until_gone(&child).await;
+    wait_until_gone(&orphan).await;
 }
 
 #[tokio::test]
 async fn a_time_limit_in_months_is_refused() {
     let server = Server::start().await;
-    let ended = server.wrap("slip", &["--timeout", "1M"], "touch ran").end().await;
-    ended.assert_said("in small letters");
+    let ended = server.wrap("slip", &["--timeout", "1M"], "touch ran").wait().await;
+    ended.assert_stderr_has("in small letters");
     assert!(!server.path("ran").exists());
 }
 
@@ -130,7 +134,7 @@ async fn the_success_of_a_command_clears_its_failure_only_on_the_same_machine() 
     let server = Server::start().await;
     let mut needing_attention = Vec::new();
     for (host, code) in [("first", 1), ("second", 0), ("first", 0)] {
-        server.shell(&format!("CODE={code} $WRAPPER run --label host={host} -- sh -c 'exit $CODE'")).end().await;
+        server.shell(&format!("CODE={code} $WRAPPER run --label host={host} -- sh -c 'exit $CODE'")).wait().await;
         needing_attention.push(server.runs.questions().summary(&server.project).await.unwrap().needs_attention);
     }
     assert_eq!(needing_attention, [1, 1, 0]);

@@ -5,42 +5,36 @@ use serde_json::Value;
 
 use crate::support::*;
 
+/// The list that `jobs --json` prints.
 async fn jobs(server: &Server) -> Value {
-    let listed = server.shell("$WRAPPER jobs --json --token made-up-read").end().await;
-    serde_json::from_str::<Value>(listed.code_and_stdout().1).unwrap()["jobs"].take()
+    let listed = server.shell("$WRAPPER jobs --json --token made-up-read").wait().await;
+    serde_json::from_str::<Value>(listed.stdout_text()).unwrap()["jobs"].take()
 }
 
 #[tokio::test]
 async fn a_run_declares_its_job_in_the_machines_zone_also_through_the_spool() {
     let server = Server::start().await;
-    server.decide(|_| Fate::Answered(503));
+    server.intercept(|_| Handling::Reject(503));
     let run = "TZ=EST5 CRON_TZ=Asia/Tokyo $WRAPPER run --linger 0 --job 'docs/nightly 1' --expect '0  3 * * mon-fri' --late 1h -- true";
-    assert!(server.shell(run).end().await.status.success());
-    server.decide(|_| Fate::Served);
-    assert!(server.wrapper(&["flush"]).end().await.status.success());
+    assert!(server.shell(run).wait().await.status.success());
+    server.intercept(|_| Handling::Serve);
+    assert!(server.wrapper(&["flush"]).wait().await.status.success());
 
     let job = &jobs(&server).await[0];
     assert_eq!([&job["name"], &job["cron"], &job["timeZone"]], ["docs/nightly 1", "0 3 * * mon-fri", "Asia/Tokyo"]);
     assert_eq!((&job["lateSeconds"], &job["lastRun"]["state"]), (&3600.into(), &"succeeded".into()));
-    assert!(
-        server
-            .shell("$WRAPPER jobs --token made-up-read")
-            .end()
-            .await
-            .code_and_stdout()
-            .1
-            .contains("docs/nightly 1  ok")
-    );
-    assert!(
-        server.shell("$WRAPPER jobs --remove 'docs/nightly 1' --token made-up-control").end().await.status.success()
-    );
+    let table = server.shell("$WRAPPER jobs --token made-up-read").wait().await;
+    assert!(table.stdout_text().contains("docs/nightly 1  ok"));
+
+    let removal = server.shell("$WRAPPER jobs --remove 'docs/nightly 1' --token made-up-control").wait().await;
+    assert!(removal.status.success());
     assert_eq!(jobs(&server).await[0]["cron"], Value::Null);
 }
 
 #[tokio::test]
 async fn a_job_runs_whatever_is_wrong_with_its_schedule() {
     let server = Server::start().await;
-    server.decide(|body| if body["cron"].is_string() { Fate::Answered(404) } else { Fate::Served });
+    server.intercept(|body| if body["cron"].is_string() { Handling::Reject(404) } else { Handling::Serve });
     for (options, words) in [
         (&["--expect", "0 3 * *"][..], "--expect must be five fields"),
         (&["--expect", "-5 3 * * *"], "--expect must be five fields"),
@@ -49,12 +43,12 @@ async fn a_job_runs_whatever_is_wrong_with_its_schedule() {
         (&["--late", "5m"], "--late needs --expect"),
         (&["--expect", "@daily"], "schedule is not taken"),
     ] {
-        let ended = server.wrap("a", options, "echo ran").end().await;
-        ended.assert_said(words);
+        let ended = server.wrap("a", options, "echo ran").wait().await;
+        ended.assert_stderr_has(words);
         assert_eq!(ended.code_and_stdout(), (Some(0), "ran\n"));
     }
-    server.shell("TZ=EST5 $WRAPPER run --job a --expect @daily -- true").end().await.assert_said("--time-zone");
-    assert_eq!((server.all().await.len(), server.files_in("state/spool").len()), (7, 0));
+    server.shell("TZ=EST5 $WRAPPER run --job a --expect @daily -- true").wait().await.assert_stderr_has("--time-zone");
+    assert_eq!((server.all_runs().await.len(), server.files_in("state/spool").len()), (7, 0));
     assert_eq!(jobs(&server).await[0]["cron"], Value::Null);
 }
 
@@ -62,9 +56,9 @@ async fn a_job_runs_whatever_is_wrong_with_its_schedule() {
 async fn a_job_stalls_only_once_it_falls_silent() {
     let server = Server::start().await;
     let script = "for step in $(seq 30); do echo . >&2; sleep 0.1; done; touch worked; sleep 100";
-    let ended = server.wrap("a", &["--idle-timeout=2s"], script).end().await;
+    let ended = server.wrap("a", &["--idle-timeout=2s"], script).wait().await;
     assert_eq!(ended.status.code(), Some(124));
     assert!(server.path("worked").exists());
-    assert_eq!(cause(&server.run("a", Stopped).await), Some("stalled"));
+    assert_eq!(cause(&server.wait_for_run("a", Stopped).await), Some("stalled"));
     assert_eq!(jobs(&server).await[0]["status"], "failing");
 }

@@ -14,9 +14,9 @@ use crate::support::*;
 async fn stdin_arguments_and_both_streams_pass_as_they_are() {
     let server = Server::start().await;
     let script = r#"printf 'in\377\0' | $WRAPPER run -q --job a -- sh -c 'cat; printf %s "$0" >&2; exit 3' '$HOME; *'"#;
-    let ended = server.shell(script).end().await;
-    assert_eq!((ended.status.code(), &*ended.stdout, &*ended.said), (Some(3), &b"in\xff\0"[..], "$HOME; *"));
-    let run = server.run("a", Failed).await;
+    let ended = server.shell(script).wait().await;
+    assert_eq!((ended.status.code(), &*ended.stdout, &*ended.stderr), (Some(3), &b"in\xff\0"[..], "$HOME; *"));
+    let run = server.wait_for_run("a", Failed).await;
     assert_eq!((history(&run), exit_code(&run), cause(&run)), (vec![Running, Failed], Some(3), None));
     assert!(run.detail.output.contains("$HOME; *"));
 }
@@ -26,52 +26,57 @@ async fn two_streams_into_one_keep_their_order_and_stdin_keeps_what_is_not_read(
     let server = Server::start().await;
     let script =
         "seq 2 | { $WRAPPER run -q -- sh -c 'read x; for i in $(seq 500); do echo o; echo e >&2; done' 2>&1; cat; }";
-    assert_eq!(server.shell(script).end().await.code_and_stdout(), (Some(0), &*("o\ne\n".repeat(500) + "2\n")));
+    assert_eq!(server.shell(script).wait().await.code_and_stdout(), (Some(0), &*("o\ne\n".repeat(500) + "2\n")));
 }
 
 #[tokio::test]
 async fn a_late_reader_gets_every_byte_and_one_that_leaves_ends_the_job() {
     let server = Server::start().await;
-    let late = server.shell("$WRAPPER run -- head -c 100000 /dev/zero | { sleep 2; wc -c; }").end().await;
-    assert_eq!(late.code_and_stdout().1.trim(), "100000");
-    server.shell("$WRAPPER run --job yes -- yes | head -n 1").end().await;
-    server.shell("$WRAPPER run --job late -- sh -c 'sleep 1; echo' | true").end().await;
+    let late = server.shell("$WRAPPER run -- head -c 100000 /dev/zero | { sleep 2; wc -c; }").wait().await;
+    assert_eq!(late.stdout_text().trim(), "100000");
+    server.shell("$WRAPPER run --job yes -- yes | head -n 1").wait().await;
+    server.shell("$WRAPPER run --job late -- sh -c 'sleep 1; echo' | true").wait().await;
     for job in ["yes", "late"] {
-        assert_eq!(exit_code(&server.run(job, Failed).await), Some(-(SIGPIPE as i16)));
+        assert_eq!(exit_code(&server.wait_for_run(job, Failed).await), Some(-(SIGPIPE as i16)));
     }
     let closes_early = "$WRAPPER run -- sh -c 'exec >&-; until [ -e seen ]; do sleep 0.1; done' | { cat; touch seen; }";
-    assert!(server.shell(closes_early).end().await.status.success());
+    assert!(server.shell(closes_early).wait().await.status.success());
 }
 
 #[tokio::test]
 async fn what_the_job_leaves_running_neither_holds_up_the_wrapper_nor_loses_its_output() {
     let server = Server::start().await;
     let daemon = "(until [ -e go ]; do sleep 0.1; done; echo late) & echo early";
-    let ended = server.shell(&format!("$WRAPPER run -- sh -c '{daemon}'; echo ended; touch go")).end().await;
-    assert_eq!(ended.code_and_stdout().1, "early\nended\nlate\n");
+    let ended = server.shell(&format!("$WRAPPER run -- sh -c '{daemon}'; echo ended; touch go")).wait().await;
+    assert_eq!(ended.stdout_text(), "early\nended\nlate\n");
 }
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn output_that_cannot_be_written_is_named_and_fails_the_caller_but_not_the_job() {
     let server = Server::start().await;
-    let ended = server.shell("$WRAPPER run -- sh -c 'seq 100000; echo > done' > /dev/full").end().await;
-    ended.assert_said("No space left on device");
+    let ended = server.shell("$WRAPPER run -- sh -c 'seq 100000; echo > done' > /dev/full").wait().await;
+    ended.assert_stderr_has("No space left on device");
     assert_eq!((ended.status.code(), server.path("done").exists()), (Some(1), true));
 }
 
 #[tokio::test]
 async fn a_death_by_signal_and_a_program_that_cannot_start_end_the_wrapper_as_in_a_shell() {
     let server = Server::start().await;
-    assert_eq!(server.wrap("killed", &[], "kill -9 $$").end().await.status.signal(), Some(9));
-    let run = server.run("killed", Failed).await;
+    assert_eq!(server.wrap("killed", &[], "kill -9 $$").wait().await.status.signal(), Some(9));
+    let run = server.wait_for_run("killed", Failed).await;
     assert_eq!((exit_code(&run), cause(&run)), (Some(-9), Some("killed")));
 
     let script = "echo 'exit 7' > bare; for i in missing bare; do $WRAPPER run --job $i -- ./$i; echo $?; done
         chmod +x bare; $WRAPPER run -- ./bare";
-    assert_eq!(server.shell(script).end().await.code_and_stdout(), (Some(7), "127\n126\n"));
+    assert_eq!(server.shell(script).wait().await.code_and_stdout(), (Some(7), "127\n126\n"));
     assert!(
-        server.run("missing", NotStarted).await.reason().unwrap().starts_with("cannot start ./missing: No such file")
+        server
+            .wait_for_run("missing", NotStarted)
+            .await
+            .reason()
+            .unwrap()
+            .starts_with("cannot start ./missing: No such file")
     );
 }
 
@@ -80,61 +85,63 @@ async fn a_signal_reaches_the_job_once_whether_it_is_sent_to_the_wrapper_or_its_
     let server = Server::start().await;
     let script = "trap 'echo >> count' USR1; trap 'echo > marked' USR2; echo > ready; while :; do sleep 0.05; done";
     let wrapper = server.wrap("a", &[], script);
-    server.line_in("ready").await;
-    for (round, send) in [Started::signal, Started::signal_group, Started::signal].into_iter().enumerate() {
+    server.wait_for_line("ready").await;
+    for (round, send) in [Process::signal, Process::signal_group, Process::signal].into_iter().enumerate() {
         send(&wrapper, SIGUSR1);
-        server.line_in("count").await;
+        server.wait_for_line("count").await;
         // Signals are passed on in order, so a second one would have come before this.
         wrapper.signal(SIGUSR2);
-        server.line_in("marked").await;
+        server.wait_for_line("marked").await;
         assert_eq!(fs::read_to_string(server.path("count")).unwrap(), "\n", "round {round}");
-        ["count", "marked"].iter().for_each(|file| fs::remove_file(server.path(file)).unwrap());
+        for file in ["count", "marked"] {
+            fs::remove_file(server.path(file)).unwrap();
+        }
     }
     wrapper.signal(SIGTERM);
-    assert_eq!(wrapper.end().await.status.signal(), Some(SIGTERM as i32));
-    assert_eq!(cause(&server.run("a", Stopped).await), Some("terminated"));
+    assert_eq!(wrapper.wait().await.status.signal(), Some(SIGTERM as i32));
+    assert_eq!(cause(&server.wait_for_run("a", Stopped).await), Some("terminated"));
 }
 
 #[tokio::test]
-async fn nohup_holds() {
+async fn a_job_under_nohup_outlives_a_hangup() {
     let server = Server::start().await;
     let job = "echo > ready; until [ -e go ]; do sleep 0.05; done; exit 3";
     let wrapper = server.shell(&format!("exec nohup $WRAPPER run --job a -- sh -c '{job}'"));
-    server.line_in("ready").await;
+    server.wait_for_line("ready").await;
     wrapper.signal_group(SIGHUP);
     fs::write(server.path("go"), "").unwrap();
-    assert_eq!(wrapper.end().await.status.code(), Some(3));
-    assert_eq!(exit_code(&server.run("a", Failed).await), Some(3));
+    assert_eq!(wrapper.wait().await.status.code(), Some(3));
+    assert_eq!(exit_code(&server.wait_for_run("a", Failed).await), Some(3));
 }
 
 #[tokio::test]
 async fn the_environment_gains_the_run_and_loses_the_token() {
     let server = Server::start().await;
     let ended =
-        server.wrap("a", &[], r#"echo "$LOUPE_RUNS_RUN_ID ${LOUPE_RUNS_TOKEN-none} $LOUPE_RUNS_PROJECT""#).end().await;
-    let key = server.run("a", Succeeded).await.detail.key.unwrap();
+        server.wrap("a", &[], r#"echo "$LOUPE_RUNS_RUN_ID ${LOUPE_RUNS_TOKEN-none} $LOUPE_RUNS_PROJECT""#).wait().await;
+    let key = server.wait_for_run("a", Succeeded).await.detail.key.unwrap();
     assert_eq!(ended.code_and_stdout(), (Some(0), &*format!("{key} none demo\n")));
 }
 
 #[tokio::test]
 async fn no_secret_and_no_argument_leaves_the_machine_or_enters_the_spool() {
     let server = Server::start().await;
-    server.decide(|_| Fate::Answered(401));
+    server.intercept(|_| Handling::Reject(401));
     let job = format!(r#"sh -c 'echo "$DB_PASSWORD $B_KEY {TOKEN} http://me:pw-in-url@host"' pw-argument"#);
     let options = "--title 'Use pw-of-env' --label note=pw-of-env";
     let ended =
-        server.shell(&format!("DB_PASSWORD=pw-of-env $WRAPPER run {options} -- env B_KEY=pw-given {job}")).end().await;
-    assert_eq!(ended.code_and_stdout().1, format!("pw-of-env pw-given {TOKEN} http://me:pw-in-url@host\n"));
+        server.shell(&format!("DB_PASSWORD=pw-of-env $WRAPPER run {options} -- env B_KEY=pw-given {job}")).wait().await;
+    assert_eq!(ended.stdout_text(), format!("pw-of-env pw-given {TOKEN} http://me:pw-in-url@host\n"));
     let spooled = fs::read_to_string(&server.files_in("state/spool")[0]).unwrap();
 
-    server.decide(|_| Fate::Served);
-    server.wrapper(&["flush"]).end().await;
-    let run = server.all().await.remove(0);
+    server.intercept(|_| Handling::Serve);
+    server.wrapper(&["flush"]).wait().await;
+    let run = server.all_runs().await.remove(0);
     assert_eq!(run.detail.output.as_str(), "[masked] [masked] [masked] http://me:[masked]@host\n");
     assert_eq!((run.detail.title.as_deref(), run.labels.get("note")), (Some("Use [masked]"), Some("[masked]")));
-    server.shell("LOUPE_RUNS_CARD= $WRAPPER run -- 'mysql -ppw-1'; $WRAPPER run -- env -S 'true -ppw-2'").end().await;
-    assert_eq!(server.all().await.len(), 3);
-    for text in [spooled, server.heard.lock().unwrap().clone()] {
+    server.shell("LOUPE_RUNS_CARD= $WRAPPER run -- 'mysql -ppw-1'; $WRAPPER run -- env -S 'true -ppw-2'").wait().await;
+    assert_eq!(server.all_runs().await.len(), 3);
+    for text in [spooled, server.received()] {
         assert!(!text.contains("pw-") && !text.contains(TOKEN), "{text}");
     }
 }
@@ -151,7 +158,7 @@ async fn only_a_later_run_of_the_same_command_clears_a_failure() {
         ("sleep 1; $WRAPPER run -- test -e .; mkdir -p sub/there; cd sub; $WRAPPER run -- test -e there", 1),
         ("touch there; $WRAPPER run -- test -e there", 0),
     ] {
-        server.shell(script).end().await;
+        server.shell(script).wait().await;
         assert_eq!(needing().await, expected, "{script}");
     }
 }
@@ -161,8 +168,8 @@ async fn a_run_is_named_by_its_program_and_labelled_with_its_surroundings() {
     let server = Server::start().await;
     let script = "mkdir -p site/.git; cd site; echo 'ref: refs/heads/main' > .git/HEAD; echo > make; chmod +x make
         USER=someone $WRAPPER run --label team=web --label host= -- ./make deploy hunter2";
-    server.shell(script).end().await.assert_said("succeeded");
-    let run = server.all().await.remove(0);
+    server.shell(script).wait().await.assert_stderr_has("succeeded");
+    let run = server.all_runs().await.remove(0);
     let labels = ["repo", "branch", "user", "team", "host"].map(|key| run.labels.get(key).unwrap_or("-"));
     assert_eq!((run.detail.title.as_deref(), labels), (Some("make deploy"), ["site", "main", "someone", "web", "-"]));
     assert!(run.labels.get("job").unwrap().starts_with("make-") && run.subject.kind().as_str() == "job");
@@ -171,18 +178,19 @@ async fn a_run_is_named_by_its_program_and_labelled_with_its_surroundings() {
 #[tokio::test]
 async fn a_link_is_printed_only_where_the_server_has_pages() {
     let server = Server::with_pages().await;
-    let ended = server.wrapper(&["run", "--", "true"]).end().await;
-    let run = server.all().await.remove(0);
-    ended.assert_said(&format!("succeeded: {}/projects/{}/worker-runs/{}", server.url, server.project.id, run.id));
+    let ended = server.wrapper(&["run", "--", "true"]).wait().await;
+    let run = server.all_runs().await.remove(0);
+    ended
+        .assert_stderr_has(&format!("succeeded: {}/projects/{}/worker-runs/{}", server.url, server.project.id, run.id));
 
-    let ended = Server::start().await.wrapper(&["run", "--", "true"]).end().await;
-    assert!(ended.said.ends_with("succeeded\n"), "{}", ended.said);
+    let ended = Server::start().await.wrapper(&["run", "--", "true"]).wait().await;
+    assert!(ended.stderr.ends_with("succeeded\n"), "{}", ended.stderr);
 }
 
 #[tokio::test]
 async fn a_command_line_without_run_starts_nothing_and_is_shown_the_right_line() {
     let server = Server::start().await;
-    let ended = server.wrapper(&["--token", TOKEN, "--job", "my job", "--", "touch", "started"]).end().await;
-    ended.assert_said("loupe-runs-bridge run --token '[masked]' --job 'my job' -- touch started");
+    let ended = server.wrapper(&["--token", TOKEN, "--job", "my job", "--", "touch", "started"]).wait().await;
+    ended.assert_stderr_has("loupe-runs-bridge run --token '[masked]' --job 'my job' -- touch started");
     assert_eq!((ended.status.code(), server.path("started").exists()), (Some(2), false));
 }

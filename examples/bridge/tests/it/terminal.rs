@@ -13,11 +13,12 @@ use rustix::termios::{Winsize, tcsetwinsize};
 
 use crate::support::*;
 
+/// An interactive bash, as a person sees it.
 struct Terminal {
     keys: File,
-    /// What is not yet looked at.
+    /// What the terminal has shown, and the test has not looked at yet.
     screen: Arc<Mutex<String>>,
-    _shell: Started,
+    _shell: Process,
 }
 
 impl Terminal {
@@ -25,10 +26,13 @@ impl Terminal {
         let pty = openpty(None, None).unwrap();
         let mut shell = server.command("setsid");
         shell.args(["--ctty", "bash", "--norc", "--noediting", "-i"]).env("PS1", "prompt> ");
-        let [stdin, stdout] = [(); 2].map(|()| pty.slave.try_clone().unwrap());
-        let _shell = Started::of(shell.stdin(stdin).stdout(stdout).stderr(pty.slave).spawn().unwrap());
-        let (keys, screen) = (File::from(pty.master), Arc::<Mutex<String>>::default());
-        let (mut output, shown) = (keys.try_clone().unwrap(), Arc::clone(&screen));
+        let stdin = pty.slave.try_clone().unwrap();
+        let stdout = pty.slave.try_clone().unwrap();
+        let _shell = Process::of(shell.stdin(stdin).stdout(stdout).stderr(pty.slave).spawn().unwrap());
+        let keys = File::from(pty.master);
+        let screen = Arc::<Mutex<String>>::default();
+        let mut output = keys.try_clone().unwrap();
+        let shown = Arc::clone(&screen);
         thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(length @ 1..) = output.read(&mut buffer) {
@@ -51,6 +55,7 @@ impl Terminal {
         self.expect(until).await
     }
 
+    /// Waits until the screen shows `text`, and returns what it has shown before that.
     async fn expect(&self, text: &str) -> String {
         let shown = async || {
             let mut screen = self.screen.lock().unwrap();
@@ -99,16 +104,16 @@ async fn an_interactive_program_gets_its_keys_its_size_ctrl_c_and_ctrl_z() {
     assert_eq!(terminal.enter("stty -g\n", "prompt> ").await, modes);
     terminal.resize(30, 100);
     terminal.enter("fg\n", "program\r\n").await;
-    eventually("the new size is there", async || {
+    wait_until("the new size is there", async || {
         terminal.enter("size\n", "is ").await;
-        (terminal.expect("\r").await == "30 100").then_some(())
+        terminal.expect("\r").await == "30 100"
     })
     .await;
 
     terminal.enter("quit\n", "prompt> ").await;
     assert_eq!(terminal.enter("echo $?\n", "prompt> ").await, "echo $?\r\n3\r\n");
     assert_eq!(terminal.enter("stty -g\n", "prompt> ").await, modes);
-    assert!(server.all().await[0].detail.output.contains("one\ngot one\n"));
+    assert!(server.all_runs().await[0].detail.output.contains("one\ngot one\n"));
 }
 
 #[tokio::test]
@@ -124,7 +129,7 @@ async fn a_resize_reaches_a_program_with_or_without_the_keyboard() {
         assert!(terminal.enter("\x1a", "prompt> ").await.contains("Stopped"));
         terminal.enter("bg\n", "prompt> ").await;
         terminal.enter("kill %%; wait; echo ended $?\n", "ended 0").await;
-        server.run(&rows.to_string(), Stopped).await;
+        server.wait_for_run(&rows.to_string(), Stopped).await;
     }
 }
 
@@ -136,7 +141,7 @@ async fn ctrl_c_ends_the_loop_around_the_wrapper_too() {
     let terminal = Terminal::open(&server).await;
     terminal.enter("bash loop\n", "round 1").await;
     assert!(!terminal.enter("\x03", "prompt> ").await.contains("round 2"));
-    assert_eq!(cause(&server.run("a", Stopped).await), Some("killed"));
+    assert_eq!(cause(&server.wait_for_run("a", Stopped).await), Some("killed"));
 
     assert!(terminal.enter("$WRAPPER run -- ./missing; echo $?\n", "\r\n127\r\n").await.contains("No such file"));
 }

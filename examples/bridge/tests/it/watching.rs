@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use crate::support::*;
 
-fn ask(server: &Server, arguments: &[&str]) -> Started {
-    Started::new(server.command(WRAPPER).env("LOUPE_RUNS_TOKEN", "made-up-read+control").args(arguments))
+/// Starts the wrapper with a token that may read and control runs.
+fn as_operator(server: &Server, arguments: &[&str]) -> Process {
+    Process::spawn(server.command(WRAPPER).env("LOUPE_RUNS_TOKEN", "made-up-read+control").args(arguments))
 }
 
 #[tokio::test]
@@ -16,59 +17,63 @@ async fn a_run_is_listed_followed_and_stopped_from_a_terminal() {
     let server = Server::start().await;
     let script =
         r#"printf '\033[31mone\033[0m %s\n' "$MY_TOKEN"; trap 'echo two >&2; exit 143' TERM; sleep 100 & wait"#;
-    let job = Started::new(
+    let job = Process::spawn(
         server.command(WRAPPER).env("MY_TOKEN", "hunter22").args(["run", "--job", "a", "--", "sh", "-c", script]),
     );
-    let run = server.run("a", Running).await;
-    eventually("the log has come", async || Some(server.log(&run).await).filter(|log| log == "one [masked]\n")).await;
+    let run = server.wait_for_run("a", Running).await;
+    wait_until("the log has come", async || server.log(&run).await == "one [masked]\n").await;
 
-    let (id, table) = (run.id.to_string(), ask(&server, &["ps"]).end().await);
-    let words: Vec<_> = table.code_and_stdout().1.lines().nth(1).unwrap().split_whitespace().collect();
+    let id = run.id.to_string();
+    let table = as_operator(&server, &["ps"]).wait().await;
+    let words: Vec<_> = table.stdout_text().lines().nth(1).unwrap().split_whitespace().collect();
     assert_eq!([words[0], words[1], words[3], words[4]], [&id[28..], "running", "-", "a"]);
-    let follower = ask(&server, &["logs", "-f", &id[..18]]);
-    server.wrapper(&["stop", &id]).end().await.assert_said("lacks the scope `control`");
-    assert!(ask(&server, &["stop", &id[28..].to_uppercase()]).end().await.status.success());
-    assert_eq!(job.end().await.status.code(), Some(143));
-    assert_eq!(follower.end().await.code_and_stdout(), (Some(0), "one [masked]\ntwo\n"));
+    let follower = as_operator(&server, &["logs", "-f", &id[..18]]);
+    server.wrapper(&["stop", &id]).wait().await.assert_stderr_has("lacks the scope `control`");
+    assert!(as_operator(&server, &["stop", &id[28..].to_uppercase()]).wait().await.status.success());
+    assert_eq!(job.wait().await.status.code(), Some(143));
+    assert_eq!(follower.wait().await.code_and_stdout(), (Some(0), "one [masked]\ntwo\n"));
 
-    ask(&server, &["stop", &id]).end().await.assert_said("Only a queued or running run can stop");
-    ask(&server, &["logs", "00000000"]).end().await.assert_said("no run of the project");
-    ask(&server, &["logs", "abc"]).end().await.assert_said("8 or more characters");
+    as_operator(&server, &["stop", &id]).wait().await.assert_stderr_has("Only a queued or running run can stop");
+    as_operator(&server, &["logs", "00000000"]).wait().await.assert_stderr_has("no run of the project");
+    as_operator(&server, &["logs", "abc"]).wait().await.assert_stderr_has("8 or more characters");
     for (arguments, list, count) in [
         (&["ps", "--json"][..], "runs", 0),
         (&["ps", "--all", "--json"], "runs", 1),
         (&["spend", "--json"], "groups", 1),
     ] {
-        let answer: Value = serde_json::from_slice(&ask(&server, arguments).end().await.stdout).unwrap();
+        let answer: Value = serde_json::from_slice(&as_operator(&server, arguments).wait().await.stdout).unwrap();
         assert_eq!(answer[list].as_array().unwrap().len(), count, "{arguments:?}");
     }
-    let table = ask(&server, &["spend", "--by", "label:job,state"]).end().await;
-    assert!(table.code_and_stdout().1.lines().nth(3).unwrap().split_whitespace().take(3).eq(["a", "stopped", "$0.00"]));
-    ask(&server, &["spend", "--by", "colour"]).end().await.assert_said("no key colour");
+    let table = as_operator(&server, &["spend", "--by", "label:job,state"]).wait().await;
+    assert!(table.stdout_text().lines().nth(3).unwrap().split_whitespace().take(3).eq(["a", "stopped", "$0.00"]));
+    as_operator(&server, &["spend", "--by", "colour"]).wait().await.assert_stderr_has("no key colour");
 }
 
 #[tokio::test]
 async fn a_timeout_stops_a_job_with_no_server_and_its_log_arrives_later() {
     let server = Server::start().await;
-    server.decide(|_| Fate::Answered(503));
-    let ended = server.wrap("a", &["--timeout=1s", "--linger=0"], "echo begun; printf half; sleep 100").end().await;
+    server.intercept(|_| Handling::Reject(503));
+    let ended = server.wrap("a", &["--timeout=1s", "--linger=0"], "echo begun; printf half; sleep 100").wait().await;
     assert_eq!(ended.status.code(), Some(124));
-    server.decide(|_| Fate::Served);
-    assert!(server.wrapper(&["flush"]).end().await.status.success());
-    let run = server.run("a", Stopped).await;
+    server.intercept(|_| Handling::Serve);
+    assert!(server.wrapper(&["flush"]).wait().await.status.success());
+    let run = server.wait_for_run("a", Stopped).await;
     assert_eq!((cause(&run), server.log(&run).await), (Some("timeout"), "begun\nhalf\n".to_owned()));
 }
 
 #[tokio::test]
 async fn a_log_that_is_refused_or_not_wanted_costs_nothing_else() {
     let server = Server::start().await;
-    server.wrap("unwanted", &["--no-log"], "echo text").end().await;
-    server.decide(|body| if body["offset"].is_u64() { Fate::Answered(413) } else { Fate::Served });
-    server.wrap("refused", &[], "echo text").end().await.assert_said("log or progress is left out");
+    server.wrap("unwanted", &["--no-log"], "echo text").wait().await;
+    server.intercept(|body| if body["offset"].is_u64() { Handling::Reject(413) } else { Handling::Serve });
+    server.wrap("refused", &[], "echo text").wait().await.assert_stderr_has("log or progress is left out");
     for job in ["unwanted", "refused"] {
-        let run = server.run(job, Succeeded).await;
+        let run = server.wait_for_run(job, Succeeded).await;
         assert_eq!(server.log(&run).await, "");
-        assert_eq!(ask(&server, &["logs", &run.id.to_string()]).end().await.code_and_stdout(), (Some(0), "text\n"));
+        assert_eq!(
+            as_operator(&server, &["logs", &run.id.to_string()]).wait().await.code_and_stdout(),
+            (Some(0), "text\n")
+        );
     }
     assert_eq!(server.files_in("state/spool"), [] as [std::path::PathBuf; 0]);
 }
@@ -76,8 +81,8 @@ async fn a_log_that_is_refused_or_not_wanted_costs_nothing_else() {
 #[tokio::test]
 async fn a_log_is_whole_up_to_its_cap() {
     let server = Server::start().await;
-    server.wrap("a", &["--linger=90s"], "seq 1500000").end().await;
-    let run = server.run("a", Succeeded).await;
+    server.wrap("a", &["--linger=90s"], "seq 1500000").wait().await;
+    let run = server.wait_for_run("a", Succeeded).await;
     let end = server.runs.output(&server.project, run.id, (8 << 20) - 16).await.unwrap();
     let expected: String = (1..1_200_000).map(|number| format!("{number}\n")).collect();
     assert_eq!((end.is_capped, end.text.as_str()), (true, &expected[(8 << 20) - 16..8 << 20]));

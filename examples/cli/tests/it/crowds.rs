@@ -11,7 +11,8 @@ use crate::support::*;
 
 #[test]
 fn twenty_commands_beside_ui_and_a_run_with_some_killed_count_each_run_once() {
-    let (home, mut dice) = (Home::new(), fastrand::Rng::with_seed(26));
+    let home = Home::new();
+    let mut random = fastrand::Rng::with_seed(26);
     let (mut ui, _) = home.ui("--no-open");
     let job = home.command("run --job long -- sh -c").arg("while [ ! -e end ]; do echo on; sleep 0.2; done").spawn();
     let commands =
@@ -22,28 +23,30 @@ fn twenty_commands_beside_ui_and_a_run_with_some_killed_count_each_run_once() {
         for session in 1..=30 {
             home.add_turn(session, round, 0);
         }
-        let mut doomed = Vec::new();
-        let mut spared = Vec::new();
+        let mut to_kill = Vec::new();
+        let mut to_await = Vec::new();
         for &command in commands.iter().cycle().take(20) {
             let child = home.command(command).spawn().unwrap();
             let is_a_job = command.starts_with("run");
-            short_jobs += usize::from(is_a_job);
-            if !is_a_job && dice.u8(..3) == 0 { doomed.push(Running(child)) } else { spared.push(child) }
+            if is_a_job {
+                short_jobs += 1;
+            }
+            if !is_a_job && random.u8(..3) == 0 { to_kill.push(KillOnDrop(child)) } else { to_await.push(child) }
         }
-        for child in doomed {
-            thread::sleep(Duration::from_millis(dice.u64(..150)));
+        for child in to_kill {
+            thread::sleep(Duration::from_millis(random.u64(..150)));
             drop(child);
         }
-        for child in spared {
-            Ended::of(child.wait_with_output().unwrap()).out();
+        for child in to_await {
+            Finished::of(child.wait_with_output().unwrap()).expect_success();
         }
     }
 
     fs::write(home.path("end"), "").unwrap();
-    Ended::of(job.unwrap().wait_with_output().unwrap()).out();
+    Finished::of(job.unwrap().wait_with_output().unwrap()).expect_success();
     kill(Pid::from_raw(ui.0.id().cast_signed()), Signal::SIGTERM).unwrap();
     assert!(ui.0.wait().unwrap().success());
-    assert_eq!(home.total("--label source:import"), (60, 60 * TURN));
+    assert_eq!(home.total("--label source:import"), (60, 60 * TURN_COST));
     let runs = home.json("ps --all -n 500")["runs"].take();
     assert_eq!(runs.as_array().unwrap().len(), 60 + short_jobs + 1);
     assert!(runs.as_array().unwrap().iter().all(|run| run["state"] == "succeeded"), "{runs}");

@@ -16,15 +16,15 @@ fn the_first_command_shows_the_totals_and_keeps_them_when_the_agent_deletes_its_
     home.add_turn(2, 1, 0);
     let first = home.run("");
     assert_has(
-        first.out(),
+        first.expect_success(),
         &["$0.20 in 2 runs, 100% above the $0.10", "claude-haiku-4-5", "Secret plan 2", "the local store"],
     );
     assert_eq!(fs::metadata(home.path(STORE)).unwrap().permissions().mode() & 0o777, 0o600);
 
     home.add_turn(2, 2, 0);
-    assert_eq!(home.total(""), (4, 4 * TURN));
+    assert_eq!(home.total(""), (4, 4 * TURN_COST));
     fs::remove_dir_all(home.path(".claude")).unwrap();
-    assert_eq!(home.total(""), (4, 4 * TURN));
+    assert_eq!(home.total(""), (4, 4 * TURN_COST));
     assert_eq!(home.json("--days 1")["total"]["runs"], 2);
     assert_eq!(home.json("session 00000001")["requests"], 1);
 }
@@ -33,7 +33,7 @@ fn the_first_command_shows_the_totals_and_keeps_them_when_the_agent_deletes_its_
 fn only_sweep_drops_old_runs() {
     let home = Home::new();
     home.add_turn(1, 0, 0);
-    home.run("").out();
+    home.run("").expect_success();
     let report_long_ago = async {
         let service = Personal::new(RedbStore::open(home.path(STORE)).unwrap(), Default::default());
         let runs = service.runs().clone().with_clock(service.runs().now().plus_seconds(-400 * 86_400));
@@ -46,17 +46,17 @@ fn only_sweep_drops_old_runs() {
     let count = || home.json("ps --all")["runs"].as_array().unwrap().len();
     assert_eq!((count(), count()), (2, 2));
     assert_has(&home.run("sweep --older-than 30").stderr, &["swept 1 run"]);
-    assert_eq!((count(), home.total("")), (1, (2, TURN)));
+    assert_eq!((count(), home.total("")), (1, (2, TURN_COST)));
 }
 
 #[test]
 fn a_prompt_that_is_under_way_counts_already_and_once() {
     let home = Home::new();
     home.append(1, &turn(1, 0, 0, "tool_use"));
-    assert_eq!(home.total(""), (1, TURN));
-    assert_has(home.run("ps").out(), &["running", "Secret plan 1"]);
+    assert_eq!(home.total(""), (1, TURN_COST));
+    assert_has(home.run("ps").expect_success(), &["running", "Secret plan 1"]);
     home.add_turn(1, 1, 0);
-    assert_eq!(home.total(""), (2, 2 * TURN));
+    assert_eq!(home.total(""), (2, 2 * TURN_COST));
     assert_eq!(home.json("ps")["runs"].as_array().unwrap().len(), 0);
 }
 
@@ -66,12 +66,12 @@ fn every_report_fits_the_terminal_and_has_no_escape_code_in_a_pipe() {
     for session in 1..5 {
         home.add_turn(session, 0, session.into());
     }
-    home.run("budget set monthly $1,000 --period week").out();
+    home.run("budget set monthly $1,000 --period week").expect_success();
     let reports =
         ["", "spend --by day,session,repo", "sessions", "session 00000002", "savings", "digest", "budget list"];
     for (report, columns) in reports.into_iter().flat_map(|report| [(report, 60), (report, 80), (report, 200)]) {
-        let shown = Ended::of(home.command(report).env("COLUMNS", columns.to_string()).output().unwrap());
-        assert!(shown.out().lines().all(|line| line.chars().count() <= columns), "{}", shown.stdout);
+        let shown = Finished::of(home.command(report).env("COLUMNS", columns.to_string()).output().unwrap());
+        assert!(shown.expect_success().lines().all(|line| line.chars().count() <= columns), "{}", shown.stdout);
         assert!(!shown.stdout.contains('\u{1b}') && shown.stdout.contains("local store"), "{}", shown.stdout);
     }
     let coloured = |no_colour| {
@@ -88,7 +88,7 @@ fn json_and_csv_have_every_page_and_filters_hold() {
         home.add_turn(session, 0, 1);
     }
     assert_eq!(home.json("spend --by session")["groups"].as_array().unwrap().len(), 210);
-    assert_eq!(home.run("spend --by session --csv").out().lines().count(), 211);
+    assert_eq!(home.run("spend --by session --csv").expect_success().lines().count(), 211);
     assert_eq!(home.json("sessions --top 205")["sessions"].as_array().unwrap().len(), 205);
     assert_eq!(home.total("--label branch:main --agent claude").0, 210);
     assert_eq!(home.total("--agent codex").0, 0);
@@ -96,7 +96,7 @@ fn json_and_csv_have_every_page_and_filters_hold() {
     assert_eq!(home.json("spend --from today")["total"]["runs"], 0);
     assert!(
         home.json("savings --as-model claude-haiku-4-5:claude-opus-4-5")["repricedMicroUsd"].as_u64()
-            > Some(210 * TURN)
+            > Some(210 * TURN_COST)
     );
     home.run("session 000000").assert_failed(&["more of"]);
 
@@ -107,25 +107,25 @@ fn json_and_csv_have_every_page_and_filters_hold() {
 #[test]
 fn a_job_is_recorded_followed_stopped_and_held_back_by_a_budget() {
     let home = Home::new();
-    let mut job = Running(home.command("run --job nap -- sh -c").arg("echo begun; sleep 100").spawn().unwrap());
+    let mut job = KillOnDrop(home.command("run --job nap -- sh -c").arg("echo begun; sleep 100").spawn().unwrap());
     let id = eventually("it is open", || Some(home.json("ps")["runs"][0]["id"].as_str()?.to_owned()));
-    eventually("its log has come", || (home.run(&format!("logs {id}")).out() == "begun\n").then_some(()));
-    eventually("its bridge takes a stop", || (home.run(&format!("stop {id}")).code == Some(0)).then_some(()));
+    wait_until("its log has come", || home.run(&format!("logs {id}")).expect_success() == "begun\n");
+    wait_until("its bridge takes a stop", || home.run(&format!("stop {id}")).code == Some(0));
     assert_eq!(job.0.wait().unwrap().code(), Some(143));
-    assert_has(home.run("ps --all").out(), &["stopped (killed)"]);
+    assert_has(home.run("ps --all").expect_success(), &["stopped (killed)"]);
 
     home.add_turn(1, 0, 0);
-    assert_has(home.run("budget set cap 0.05 --period day --block").out(), &["used up"]);
+    assert_has(home.run("budget set cap 0.05 --period day --block").expect_success(), &["used up"]);
     // On a busy machine the store may not answer in time, which holds no job back.
-    eventually("it is held back", || (home.run("run -- true").code == Some(125)).then_some(()));
-    home.run("budget remove cap").out();
-    home.run("run -- true").out();
+    wait_until("it is held back", || home.run("run -- true").code == Some(125));
+    home.run("budget remove cap").expect_success();
+    home.run("run -- true").expect_success();
 }
 
 #[test]
 fn the_demo_says_that_it_is_made_up_and_keeps_nothing() {
     let home = Home::new();
-    assert_has(home.run("--demo").out(), &["made-up data", "demo-large", "What could have been saved"]);
+    assert_has(home.run("--demo").expect_success(), &["made-up data", "demo-large", "What could have been saved"]);
     home.run("run --demo -- true").assert_failed(&["keeps nothing"]);
     assert_eq!(fs::read_dir(home.path("")).unwrap().count(), 0);
 }
@@ -133,8 +133,8 @@ fn the_demo_says_that_it_is_made_up_and_keeps_nothing() {
 #[test]
 fn completions_and_man_pages_are_those_of_this_program() {
     let home = Home::new();
-    assert_has(home.run("completions bash").out(), &["statusline", " loupe-runs\n"]);
-    home.run("man .").out();
+    assert_has(home.run("completions bash").expect_success(), &["statusline", " loupe-runs\n"]);
+    home.run("man .").expect_success();
     assert_has(&fs::read_to_string(home.path("loupe-runs-savings.1")).unwrap(), &["as\\-model"]);
 }
 
@@ -144,7 +144,7 @@ fn a_file_of_prices_holds_for_as_long_as_it_is_named() {
     home.add_turn(1, 0, 0);
     let copied = r#"{"litellm_provider": "anthropic", "input_cost_per_token": 3e-6, "output_cost_per_token": 0}"#;
     fs::write(home.path("prices.json"), format!(r#"{{"claude-haiku-4-5": {copied}}}"#)).unwrap();
-    assert_eq!(home.total(""), (1, TURN));
-    assert_has(home.shell("LOUPE_RUNS_PRICES=prices.json $PROGRAM").out(), &["$0.30 in 1 run"]);
-    assert_eq!(home.total(""), (1, TURN));
+    assert_eq!(home.total(""), (1, TURN_COST));
+    assert_has(home.shell("LOUPE_RUNS_PRICES=prices.json $PROGRAM").expect_success(), &["$0.30 in 1 run"]);
+    assert_eq!(home.total(""), (1, TURN_COST));
 }

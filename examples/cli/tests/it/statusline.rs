@@ -1,4 +1,4 @@
-//! `statusline`.
+//! The command `statusline`.
 
 use std::net::TcpListener;
 
@@ -6,9 +6,10 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn line(home: &Home, options: &str, dollars: f64) -> String {
-    let told = json!({ "session_id": session_id(1), "cost": { "total_cost_usd": dollars }, "model": {} });
-    home.shell(&format!("echo '{told}' | $PROGRAM statusline {options}")).out().to_owned()
+/// The line that is printed when Claude Code says that session 1 has cost so many `dollars`.
+fn status_line(home: &Home, options: &str, dollars: f64) -> String {
+    let input = json!({ "session_id": session_id(1), "cost": { "total_cost_usd": dollars }, "model": {} });
+    home.shell(&format!("echo '{input}' | $PROGRAM statusline {options}")).expect_success().to_owned()
 }
 
 #[test]
@@ -17,18 +18,18 @@ fn it_shows_the_session_today_and_the_tightest_budget() {
     home.add_turn(1, 0, 1);
     home.add_turn(1, 1, 0);
     home.add_turn(2, 0, 0);
-    home.run("budget set wide 100 --period day").out();
-    home.run("budget set tight 1 --period day").out();
+    home.run("budget set wide 100 --period day").expect_success();
+    home.run("budget set tight 1 --period day").expect_success();
     // Claude Code's figure may count what the ledger does not, and that is none of today's.
-    eventually("the figures are there", || {
-        line(&home, "", 9.0).starts_with("session $9.00 · today $0.20 · tight 20%").then_some(())
+    wait_until("the figures are there", || {
+        status_line(&home, "", 9.0).starts_with("session $9.00 · today $0.20 · tight 20%")
     });
-    assert!(line(&home, "", 0.0).starts_with("session $0.20 · today $0.20"));
+    assert!(status_line(&home, "", 0.0).starts_with("session $0.20 · today $0.20"));
 
     home.add_turn(1, 2, 0);
-    eventually("it has gained", || line(&home, "", 0.1).contains("today $0.30 · tight 30%").then_some(()));
+    wait_until("it has gained", || status_line(&home, "", 0.1).contains("today $0.30 · tight 30%"));
     let confused = home.shell("echo nonsense | $PROGRAM statusline");
-    assert!(confused.out().starts_with("today $0."), "{confused:?}");
+    assert!(confused.expect_success().starts_with("today $0."), "{confused:?}");
     assert_has(&confused.stderr, &["not Claude Code's JSON"]);
 }
 
@@ -36,5 +37,5 @@ fn it_shows_the_session_today_and_the_tightest_budget() {
 fn it_does_not_wait_for_a_server_that_hangs() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let options = format!("--url http://{} --project demo --token made-up", silent.local_addr().unwrap());
-    assert_eq!(line(&Home::new(), &options, 1.5), "session $1.50 · today unknown\n");
+    assert_eq!(status_line(&Home::new(), &options, 1.5), "session $1.50 · today unknown\n");
 }

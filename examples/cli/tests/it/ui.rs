@@ -1,4 +1,4 @@
-//! `ui`.
+//! The command `ui`.
 
 use std::{
     fs,
@@ -9,8 +9,8 @@ use std::{
 
 use crate::support::*;
 
-/// The whole answer, with its head.
-fn ask(address: &str, request: &str, headers: &str) -> String {
+/// Sends a request such as `GET /`, and returns the whole answer, with its head.
+fn http(address: &str, request: &str, headers: &str) -> String {
     let mut stream = TcpStream::connect(address).unwrap();
     write!(stream, "{request} HTTP/1.1\r\n{headers}\r\nconnection: close\r\n\r\n").unwrap();
     let mut answer = String::new();
@@ -34,15 +34,16 @@ fn its_link_signs_in_once_and_nobody_else_gets_anything() {
     let (_ui, link) = home.ui("--no-open");
     let (address, path) = address_and_path(&link);
     assert!(address.starts_with("127.0.0.1:"));
-    let (host, follow) = (format!("host: {address}"), format!("GET {path}"));
+    let host = format!("host: {address}");
+    let follow = format!("GET {path}");
 
-    assert_has(&ask(address, &follow, "host: rebound.example"), &[" 403 "]);
-    assert_has(&ask(address, &format!("HEAD {path}"), &host), &[" 403 "]);
-    let entered = ask(address, &follow, &host);
+    assert_has(&http(address, &follow, "host: rebound.example"), &[" 403 "]);
+    assert_has(&http(address, &format!("HEAD {path}"), &host), &[" 403 "]);
+    let entered = http(address, &follow, &host);
     let cookie = format!("cookie: {}", header(&entered, "set-cookie").split(';').next().unwrap());
     let project = header(&entered, "location").strip_suffix("/spend").unwrap();
     let sessions = format!("GET {project}/sessions");
-    assert_has(&ask(address, &sessions, &format!("{host}\r\n{cookie}")), &[" 200 ", "Secret plan 1"]);
+    assert_has(&http(address, &sessions, &format!("{host}\r\n{cookie}")), &[" 200 ", "Secret plan 1"]);
 
     let strangers = [
         (follow.as_str(), host.clone()),
@@ -52,13 +53,13 @@ fn its_link_signs_in_once_and_nobody_else_gets_anything() {
         ("GET /api/projects/local/sessions", format!("{host}\r\nauthorization: Bearer owner")),
     ];
     for (request, headers) in strangers {
-        let answer = ask(address, request, &headers);
+        let answer = http(address, request, &headers);
         assert!(!answer.contains(" 200 ") && !answer.contains("set-cookie") && !answer.contains("Secret"), "{answer}");
     }
 
     home.add_turn(2, 0, 0);
-    let shows = || ask(address, &sessions, &format!("{host}\r\n{cookie}")).contains("Secret plan 2").then_some(());
-    eventually("the new session shows", shows);
+    let shows = || http(address, &sessions, &format!("{host}\r\n{cookie}")).contains("Secret plan 2");
+    wait_until("the new session shows", shows);
 }
 
 #[test]
@@ -74,7 +75,7 @@ fn the_browser_gets_its_link_in_a_private_file() {
     fs::remove_file(file.trim()).unwrap();
     for link in [page.split("url=").nth(1).unwrap().split('"').next().unwrap(), &printed] {
         let (address, path) = address_and_path(link);
-        assert_has(&ask(address, &format!("GET {path}"), &format!("host: {address}")), &["set-cookie"]);
+        assert_has(&http(address, &format!("GET {path}"), &format!("host: {address}")), &["set-cookie"]);
     }
 }
 
