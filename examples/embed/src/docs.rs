@@ -5,9 +5,12 @@
 #[doc = include_str!("../../../README.md")]
 struct Readme;
 
-#[doc = include_str!("../../../docs/embedding.md")]
+#[doc = include_str!("../../../docs/embedding/host.md")]
 struct Embedding;
 
+#[doc = include_str!("../../../docs/embedding/passes.md")]
+struct Passes;
+
 #[cfg(unix)]
-#[doc = include_str!("../../../docs/adding-an-agent.md")]
+#[doc = include_str!("../../../docs/embedding/adding-an-agent.md")]
 struct AddingAnAgent;

@@ -25,9 +25,9 @@ pub(crate) const RARE_WORD: &str = "ECONNRESET";
 pub(crate) const RUNS_PER_CARD: usize = 5;
 const RUNS_PER_BATCH: usize = 2000;
 const PROSE: [&str; 4] = [
-    include_str!("../../../../docs/operating.md"),
-    include_str!("../../../../docs/states.md"),
-    include_str!("../../../../docs/wrapper.md"),
+    include_str!("../../../../docs/reference/bridge-api.md"),
+    include_str!("../../../../docs/reference/states.md"),
+    include_str!("../../../../docs/using/wrapper.md"),
     include_str!("../../../../LICENSE-APACHE"),
 ];
 const MODELS: [&str; 4] = ["claude-opus-5-5", "claude-sonnet-5", "gpt-5-codex", "claude-haiku-4-5"];

@@ -88,7 +88,7 @@ fn errors(day_of_month: i64, growth: f64) -> [u64; 2] {
     [median.round() as u64, ninth_decile.round() as u64]
 }
 
-/// `docs/budgets.md` gives these figures.
+/// `docs/reference/accuracy.md` gives these figures.
 #[test]
 fn the_error_on_made_up_months_is_what_the_manual_says() {
     let on_the_5th_15th_and_25th = |growth| [5, 15, 25].map(|day| errors(day, growth));
