@@ -2,8 +2,7 @@
 
 use loupe_runs::{
     Moment, Project, Result, Runs,
-    answer::SpendAcrossProjects,
-    insight::{Spend, SpendQuery},
+    insight::{Spend, SpendAcrossProjects, SpendQuery},
 };
 use serde::Serialize;
 

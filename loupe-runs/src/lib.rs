@@ -48,6 +48,7 @@ pub mod store;
 pub mod testkit;
 pub mod value;
 
+mod alert;
 mod body;
 mod caller;
 mod clock;
@@ -56,6 +57,7 @@ mod error;
 mod prices;
 mod project;
 mod service;
+mod sync;
 mod view;
 
 /// The attribute that an implementation of one of this crate's traits needs.

@@ -3,14 +3,14 @@
 use std::{
     collections::{HashMap, VecDeque},
     num::NonZeroU32,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{store::StoreError, value::Timestamp};
+use crate::{store::StoreError, sync::Mutex, value::Timestamp};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -125,7 +125,7 @@ impl MemoryRateLimiter {
 #[async_trait]
 impl RateLimiter for MemoryRateLimiter {
     async fn admit(&self, key: &str, per_minute: NonZeroU32, now: Timestamp) -> Result<Admission, StoreError> {
-        let mut windows = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut windows = self.0.lock();
         // Idle keys are dropped only when the map would have to grow, which keeps the mean cost of a request constant.
         if windows.len() == windows.capacity() && !windows.contains_key(key) {
             windows.retain(|_, window| {
@@ -177,6 +177,6 @@ mod tests {
             let now = Timestamp::from_unix_seconds(minute * 60);
             assert_eq!(limiter.admit(&minute.to_string(), THREE, now).await.unwrap(), Admission::Admitted);
         }
-        assert!(limiter.0.lock().unwrap().len() < 10);
+        assert!(limiter.0.lock().len() < 10);
     }
 }

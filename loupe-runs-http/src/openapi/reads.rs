@@ -2,7 +2,10 @@
 
 use loupe_runs::{
     answer::*,
-    insight::{Comparison, DayComparison, Digest, JobList, People, Savings, SessionDetail, SessionPage, Spend},
+    insight::{
+        Comparison, DayComparison, Digest, ExperimentList, JobList, People, Savings, SessionDetail, SessionPage, Spend,
+        SpendAcrossProjects, ToolList,
+    },
 };
 
 use super::{Operation, failures::Failure, parameters::*};

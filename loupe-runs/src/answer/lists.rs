@@ -6,14 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::{BridgeStatus, CardHold, Imported};
 use crate::{
     Project,
-    insight::{ExperimentSummary, Spend, ToolStats},
     query::Cursor,
     record::{AuditEntry, BudgetStatus},
     value::ProjectId,
 };
 
 /// Declares structs that each wrap one list, under the key that it has in the API.
-macro_rules! lists {
+macro_rules! list_types {
     ($(#[$doc:meta] $name:ident { #[$field_doc:meta] $field:ident: $item:ty })+) => {$(
         #[$doc]
         #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -30,8 +29,9 @@ macro_rules! lists {
         }
     )+};
 }
+pub(crate) use list_types;
 
-lists! {
+list_types! {
     /// The bridges that follow a project.
     BridgeList {
         /// The bridges, in the order of their first heartbeats.
@@ -42,11 +42,6 @@ lists! {
         /// The budgets, sorted by name.
         budgets: BudgetStatus
     }
-    /// The experiments of a project.
-    ExperimentList {
-        /// The experiments, sorted by name.
-        experiments: ExperimentSummary
-    }
     /// The cards whose agents are paused, in all of an account's projects.
     HoldList {
         /// The holds, oldest first.
@@ -56,11 +51,6 @@ lists! {
     ImportAnswer {
         /// An answer for each run, in the order of the import.
         runs: Imported
-    }
-    /// Every tool that was called.
-    ToolList {
-        /// The tools, sorted by their time, the most first.
-        tools: ToolStats
     }
 }
 
@@ -88,24 +78,5 @@ pub struct ProjectName {
 impl From<&Project> for ProjectName {
     fn from(project: &Project) -> Self {
         Self { id: project.id, name: project.name.clone() }
-    }
-}
-
-/// What several projects spent together.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct SpendAcrossProjects {
-    /// The spend of all the projects.
-    #[serde(flatten)]
-    pub spend: Spend,
-    /// The projects that the spend covers.
-    pub projects: Vec<ProjectName>,
-}
-
-impl SpendAcrossProjects {
-    /// The spend of `projects`.
-    pub fn new(spend: Spend, projects: &[Project]) -> Self {
-        Self { spend, projects: projects.iter().map(ProjectName::from).collect() }
     }
 }

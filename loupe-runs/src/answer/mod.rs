@@ -12,14 +12,12 @@ mod receipt;
 mod run;
 
 pub use bridge::{BridgeStatus, CardHold, CommandStatus, HeartbeatAnswer, ProgressAnswer};
-pub use lists::{
-    AuditPage, BridgeList, BudgetList, ExperimentList, HoldList, ImportAnswer, ProjectName, SpendAcrossProjects,
-    ToolList,
-};
+pub(crate) use lists::list_types;
+pub use lists::{AuditPage, BridgeList, BudgetList, HoldList, ImportAnswer, ProjectName};
 pub use metrics::Metrics;
 pub use problem::{ErrorCode, Problem};
 pub use receipt::{
     AdmissionAnswer, CallsReceipt, CommandReceipt, Imported, OutputReceipt, PinnedVariant, Receipt, RequestsReceipt,
     TelemetryReceipt, UsageReceipt,
 };
-pub use run::{ListedRun, OutputPage, Placement, RequestPage, RunDetail, RunPage, Summary, ToolCallPage};
+pub use run::{ListedRun, OutputPage, RequestPage, RunDetail, RunPage, Summary, ToolCallPage};

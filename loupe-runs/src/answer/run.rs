@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::{CommandStatus, Metrics};
 use crate::{
     query::Cursor,
-    record::{Assignment, Harness, HistoryEntry, Outcome, PricedRequest, Run, ToolCall, Usage, Work, agent_has_run},
+    record::{Harness, HistoryEntry, Outcome, Placement, PricedRequest, Run, ToolCall, Usage, Work, agent_has_run},
     value::*,
 };
 
@@ -138,30 +138,6 @@ impl From<Run> for ListedRun {
 impl Serialize for Run {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         ListedRun::from(self.clone()).serialize(serializer)
-    }
-}
-
-/// A run's place in an experiment, if it is in one.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Placement {
-    /// The experiment.
-    pub experiment: Option<ExperimentName>,
-    /// The variant that the run's card runs with.
-    pub variant: Option<VariantName>,
-    /// The model that the variant asked for.
-    pub requested_model: Option<ModelName>,
-    /// The variant that the card had before, which the rule no longer offers.
-    pub switched_from: Option<VariantName>,
-}
-
-impl From<Option<Assignment>> for Placement {
-    fn from(assignment: Option<Assignment>) -> Self {
-        let Some(Assignment { name, variant, requested_model, switched_from }) = assignment else {
-            return Self::default();
-        };
-        Self { experiment: Some(name), variant: Some(variant), requested_model, switched_from }
     }
 }
 

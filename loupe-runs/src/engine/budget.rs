@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use crate::{
-    insight::period_around,
-    query::GroupBy,
     record::{Budget, BudgetAction, BudgetPeriod, BudgetStatus, EventBody, KeptBudget, RaisedEvents},
-    value::{Cause, Labels, Timestamp},
+    value::{
+        Cause, Labels, Timestamp,
+        calendar::{CalendarUnit, period_around},
+    },
 };
 
 /// The most budgets that a project can have.
@@ -16,11 +17,11 @@ impl Budget {
     /// The period that `at` is in.
     pub(crate) fn period_at(&self, at: Timestamp) -> Range<Timestamp> {
         let unit = match self.period {
-            BudgetPeriod::Day => GroupBy::Day,
-            BudgetPeriod::Week => GroupBy::Week,
-            BudgetPeriod::Month => GroupBy::Month,
+            BudgetPeriod::Day => CalendarUnit::Day,
+            BudgetPeriod::Week => CalendarUnit::Week,
+            BudgetPeriod::Month => CalendarUnit::Month,
         };
-        period_around(at, &unit, &self.time_zone)
+        period_around(at, unit, &self.time_zone)
     }
 
     /// Whether the budget, once it is exceeded, stops a run that has these labels.

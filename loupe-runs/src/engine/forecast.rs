@@ -8,9 +8,11 @@
 use std::ops::Range;
 
 use crate::{
-    insight::{DAYS_OF_HISTORY, is_weekend, weekday},
     record::Budget,
-    value::{MicroUsd, Timestamp},
+    value::{
+        MicroUsd, Timestamp,
+        calendar::{DAYS_OF_HISTORY, is_weekend, weekday},
+    },
 };
 
 const SECONDS_PER_DAY: f64 = 86_400.0;

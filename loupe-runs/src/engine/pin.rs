@@ -1,16 +1,19 @@
 //! Which variant of an experiment a card runs with.
 
-use crate::{answer::PinnedVariant, record::Pin, report::PinRequest, value::Timestamp};
+use crate::{
+    record::Pin,
+    report::PinRequest,
+    value::{Timestamp, VariantName},
+};
 
 /// Refreshes a card's pin. The card keeps its variant while the rule still offers it, and otherwise takes the
-/// candidate.
-pub(crate) fn resolve(pin: &mut Pin, request: &PinRequest, now: Timestamp) -> PinnedVariant {
+/// candidate. Returns the variant that it has given up, if any.
+pub(crate) fn resolve(pin: &mut Pin, request: &PinRequest, now: Timestamp) -> Option<VariantName> {
     pin.updated_at = now;
     pin.offered.clone_from(&request.variants);
 
-    let mut switched_from = None;
-    if !request.variants.contains(&pin.variant) {
-        switched_from = Some(std::mem::replace(&mut pin.variant, request.candidate.clone()));
+    if request.variants.contains(&pin.variant) {
+        return None;
     }
-    PinnedVariant { variant: pin.variant.clone(), switched_from }
+    Some(std::mem::replace(&mut pin.variant, request.candidate.clone()))
 }

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Breakdowns, Change, Spend, SpendGroup, change::relation_in_words, is_weekend};
-use crate::value::{MicroUsd, Timestamp};
+use super::{Breakdowns, Change, Spend, SpendGroup, change::relation_in_words};
+use crate::value::{
+    MicroUsd, Timestamp,
+    calendar::{DAYS_OF_HISTORY, is_weekend},
+};
 
-/// How many days before a day tell what is usual for it.
-pub(crate) const DAYS_OF_HISTORY: i64 = 28;
 /// With fewer comparable days than this, nothing counts as usual.
 const MIN_COMPARABLE_DAYS: usize = 3;
 /// The summary names causes only for a day that cost more than this many times the usual.

@@ -8,12 +8,12 @@
 
 use uuid::Uuid;
 
-use super::{
-    GroupBy, SpendQuery,
-    calendar::{Calendar, period_name},
-};
+use super::{GroupBy, SpendQuery};
 use crate::{
-    value::ProjectId,
+    value::{
+        ProjectId,
+        calendar::{Calendar, CalendarUnit, period_name},
+    },
     view::{Column, Field, Segment, time_of},
 };
 
@@ -74,7 +74,8 @@ impl<'a> Codes<'a> {
                 }
                 // The other groupings are those by time.
                 (_, None) => {
-                    let mut periods = Periods { calendar: Calendar::new(grouping, &query.zone), seen: Vec::new() };
+                    let unit = grouping.calendar_unit().unwrap_or(CalendarUnit::Day);
+                    let mut periods = Periods { calendar: Calendar::new(unit, &query.zone), seen: Vec::new() };
                     codes.set_fields(shift, periods.numbers_of_rows(segment, rows));
                     Dictionary::Periods(periods)
                 }
@@ -222,8 +223,8 @@ fn take_value<'a>(grouping: &GroupBy, key: &mut &'a [u8]) -> Option<&'a [u8]> {
 }
 
 fn text_of(grouping: &GroupBy, value: &[u8]) -> Option<String> {
-    if grouping.is_time() {
-        Some(period_name(grouping, decode_period(value)?))
+    if let Some(unit) = grouping.calendar_unit() {
+        Some(period_name(unit, decode_period(value)?))
     } else if is_id(grouping) {
         Some(Uuid::from_slice(value).ok()?.to_string())
     } else {

@@ -6,7 +6,6 @@
 //! [`Questions::experiments`](crate::Questions::experiments) and [`Runs::comparison`](crate::Runs::comparison).
 
 mod board;
-mod calendar;
 mod card;
 mod change;
 mod comparison;
@@ -17,6 +16,7 @@ mod experiment;
 pub(crate) mod jobs;
 mod keys;
 mod ledger;
+mod lists;
 mod metric;
 mod people;
 pub(crate) mod sessions;
@@ -27,18 +27,17 @@ mod tests;
 mod tools;
 
 pub use board::{Board, CardOutcome};
-pub(crate) use calendar::{is_weekend, period_around, weekday};
 pub(crate) use change::Breakdowns;
 pub use change::Change;
 pub(crate) use comparison::BoardAnswer;
 pub use comparison::{Arm, Comparison, MetricComparison, Verdict};
-pub(crate) use day_comparison::DAYS_OF_HISTORY;
 pub use day_comparison::{DayComparison, UsualDays};
 pub use digest::Digest;
 pub(crate) use experiment::ExperimentLedger;
 pub use experiment::{ExperimentSummary, VariantSummary};
 pub use jobs::{JobList, JobRun, JobState, JobStatus};
 pub(crate) use ledger::{Ledger, Ranking, Shard, SpendPage, Subtotal};
+pub use lists::{ExperimentList, SpendAcrossProjects, ToolList};
 pub use metric::{Metric, Unit};
 pub(crate) use people::PeopleLedger;
 pub use people::{People, PersonStatus};

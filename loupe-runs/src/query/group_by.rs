@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::value::{InvalidValue, LabelKey};
+use crate::value::{InvalidValue, LabelKey, calendar::CalendarUnit};
 
 /// What the runs of one group of spend have in common. Its text is that of the API, such as `workKind` or `label:repo`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -63,7 +63,17 @@ impl GroupBy {
 
     /// Whether this groups by day, week or month.
     pub fn is_time(&self) -> bool {
-        matches!(self, Self::Day | Self::Week | Self::Month)
+        self.calendar_unit().is_some()
+    }
+
+    /// The length of this grouping's periods, if it groups by time.
+    pub(crate) fn calendar_unit(&self) -> Option<CalendarUnit> {
+        match self {
+            Self::Day => Some(CalendarUnit::Day),
+            Self::Week => Some(CalendarUnit::Week),
+            Self::Month => Some(CalendarUnit::Month),
+            _ => None,
+        }
     }
 }
 

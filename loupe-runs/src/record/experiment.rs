@@ -1,5 +1,6 @@
 //! Experiments, and the variants that cards and runs have in them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
@@ -27,6 +28,30 @@ impl Assignment {
     /// The variant `variant` of the experiment `name`.
     pub fn new(name: ExperimentName, variant: VariantName) -> Self {
         Self { name, variant, requested_model: None, switched_from: None }
+    }
+}
+
+/// A run's place in an experiment, if it is in one.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Placement {
+    /// The experiment.
+    pub experiment: Option<ExperimentName>,
+    /// The variant that the run's card runs with.
+    pub variant: Option<VariantName>,
+    /// The model that the variant asked for.
+    pub requested_model: Option<ModelName>,
+    /// The variant that the card had before, which the rule no longer offers.
+    pub switched_from: Option<VariantName>,
+}
+
+impl From<Option<Assignment>> for Placement {
+    fn from(assignment: Option<Assignment>) -> Self {
+        let Some(Assignment { name, variant, requested_model, switched_from }) = assignment else {
+            return Self::default();
+        };
+        Self { experiment: Some(name), variant: Some(variant), requested_model, switched_from }
     }
 }
 

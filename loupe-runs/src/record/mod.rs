@@ -22,7 +22,6 @@ mod stored;
 mod tombstone;
 mod view;
 
-pub use alert::Alert;
 pub(crate) use alert::{LastDigest, QueuedAlert};
 pub(crate) use audit::AuditRow;
 pub use audit::{AuditAction, AuditEntry};
@@ -42,7 +41,7 @@ pub(crate) use cost::usage::{Estimates, SentUsage};
 pub use cost::usage::{ModelUsage, TokenCounts, Usage, UsageSource};
 pub(crate) use event::QueuedEvent;
 pub use event::{Event, EventBody, EventType};
-pub use experiment::Assignment;
+pub use experiment::{Assignment, Placement};
 pub(crate) use experiment::{Experiment, Pin, Weight};
 pub use flags::Flags;
 pub use hold::{Actor, Hold, HoldRequest};
@@ -72,6 +71,9 @@ pub use stored::Record;
 pub(crate) use stored::{AnyFormat, Content, Kind};
 pub(crate) use tombstone::{Owner, Tombstone};
 pub(crate) use view::{Unfolded, ViewChunk};
+
+// This is only the public path of `Alert`. No record holds one, since it is built from the layers above.
+pub use crate::alert::Alert;
 
 /// Replaces the `stored` value with the one that a report has `sent`. A report with no value keeps the stored one.
 pub(crate) fn take_if_sent<T: Clone>(stored: &mut Option<T>, sent: &Option<T>) {

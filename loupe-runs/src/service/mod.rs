@@ -11,9 +11,9 @@ mod damage;
 mod delivery;
 mod export;
 mod jobs;
+mod overlaps;
 mod questions;
 mod reports;
-mod sync;
 mod tx;
 mod upkeep;
 mod view;
@@ -30,13 +30,13 @@ pub use reports::Reports;
 pub use upkeep::{Health, Pass, Passes, StoreId, Upkeep};
 use uuid::Uuid;
 
-use self::sync::RwLock;
 use crate::{
     Clock, PriceTable,
     clock::SystemClock,
     prices::NoPrices,
     record::{Content, EventType},
     store::{self, FirstPages, Key, Rows, Scan, Store, StoreError, Stored, migration::MigratingStore},
+    sync::RwLock,
     value::Timestamp,
 };
 
@@ -60,7 +60,7 @@ pub struct Runs {
     pub(crate) store: Arc<MigratingStore>,
     settings: Arc<RwLock<Settings>>,
     budget_sums: Arc<budgets::BudgetCache>,
-    crowds: Arc<reports::overlaps::Crowds>,
+    crowds: Arc<overlaps::Crowds>,
     guess_backoff: Arc<reports::guess::GuessBackoff>,
     flags: Arc<upkeep::FlagCache>,
     health: Arc<upkeep::StoreHealth>,

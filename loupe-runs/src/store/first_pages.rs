@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::{Scan, Store, StoreError, Stored, nonpoison::Mutex};
+use super::{Scan, Store, StoreError, Stored};
+use crate::sync::Mutex;
 
 /// The first page of each of several walks, from one [`Store::scan_each`].
 ///

@@ -10,9 +10,8 @@ use async_trait::async_trait;
 
 use super::{
     ChangeSet, Commit, Guard, Index, Key, Scan, Snapshot, SnapshotReader, Store, StoreError, Stored, Value, Write,
-    nonpoison::Mutex,
 };
-use crate::record::Record;
+use crate::{record::Record, sync::Mutex};
 
 /// A [`Store`] in memory, for tests and trials. It is also the shortest statement of what a store must do.
 #[derive(Debug, Default)]

@@ -19,7 +19,6 @@ mod first_pages;
 mod key;
 mod memory;
 pub(crate) mod migration;
-pub(crate) mod nonpoison;
 mod scan;
 mod schema;
 mod snapshot;

@@ -9,6 +9,7 @@
 //! assert!("Claude Code".parse::<Slug>().unwrap_err().to_string().contains("lower-case"));
 //! ```
 
+pub(crate) mod calendar;
 mod cause;
 mod cron;
 mod error_line;

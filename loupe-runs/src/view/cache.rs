@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use uuid::Uuid;
 
 use super::{Entry, Part, Segment};
-use crate::{store::nonpoison::Mutex, value::ProjectId};
+use crate::{sync::Mutex, value::ProjectId};
 
 /// About as many bytes as a million runs take.
 const DEFAULT_CAPACITY: usize = 80 << 20;

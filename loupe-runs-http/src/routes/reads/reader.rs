@@ -4,12 +4,10 @@ use std::sync::Arc;
 
 use loupe_runs::{
     Project,
-    answer::{
-        AuditPage, BridgeList, BudgetList, ExperimentList, OutputPage, RequestPage, RunDetail, RunPage, Summary,
-        ToolCallPage, ToolList,
-    },
+    answer::{AuditPage, BridgeList, BudgetList, OutputPage, RequestPage, RunDetail, RunPage, Summary, ToolCallPage},
     insight::{
-        Comparison, DayComparison, Digest, GroupBy, JobList, People, Savings, SessionDetail, SessionPage, SpendQuery,
+        Comparison, DayComparison, Digest, ExperimentList, GroupBy, JobList, People, Savings, SessionDetail,
+        SessionPage, SpendQuery, ToolList,
     },
 };
 

@@ -69,7 +69,7 @@ pub struct StateReport {
     #[serde(flatten)]
     pub(crate) harness: Harness,
     #[serde(flatten)]
-    #[schemars(with = "crate::answer::Placement")]
+    #[schemars(with = "crate::record::Placement")]
     pub(crate) experiment: Option<Assignment>,
     #[serde(flatten)]
     pub(crate) ending: Option<Ending>,

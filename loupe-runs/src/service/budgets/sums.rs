@@ -22,8 +22,9 @@ use super::tally::{Query, Scope, Spent, Tally};
 use crate::{
     engine::{self, forecast::Outlook},
     record::{BudgetStatus, BudgetValue, KeptBudget},
-    service::{Runs, sync::Mutex, view::View},
+    service::{Runs, view::View},
     store::StoreError,
+    sync::Mutex,
     value::{Cause, LabelValue, Labels, MicroUsd, ProjectId, Timestamp},
     view::{Manifest, Part},
 };

@@ -7,12 +7,11 @@ use std::{
 
 use crate::{
     engine::forecast::History,
-    insight::DAYS_OF_HISTORY,
     query::RunFilter,
     record::Budget,
     service::view::Walk,
     store::StoreError,
-    value::{LabelKey, LabelValue, Labels, MicroUsd, TimeZone, Timestamp},
+    value::{LabelKey, LabelValue, Labels, MicroUsd, TimeZone, Timestamp, calendar::DAYS_OF_HISTORY},
     view::{Field, Flag, Matches, Part, Parts, Segment, Selection, number_of},
 };
 

@@ -12,8 +12,9 @@ use uuid::Uuid;
 use super::{Delivery, LEASE_SECONDS, is_due, receiver_id, run_handler};
 use crate::{
     Result,
+    alert::Alert,
     query::RunFilter,
-    record::{Alert, Event, EventBody, QueuedAlert, Run},
+    record::{Event, EventBody, QueuedAlert, Run},
     service::{Runs, Upkeep, damage, tx::Abort, view::View},
     store::{Index, Key, Scan, StoreError, Stored},
     value::{ProjectId, Timestamp},

@@ -3,8 +3,9 @@
 use super::receiver_id;
 use crate::{
     Project, Result,
+    alert::Alert,
     insight::{GroupBy, SpendQuery},
-    record::{Alert, EventBody, LastDigest},
+    record::{EventBody, LastDigest},
     service::{Runs, questions::week_before},
     store::Key,
     value::{AccountId, MicroUsd, ProjectId, TimeZone, Timestamp},

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::{
     Project,
-    answer::{CommandStatus, Metrics, Placement},
-    record::*,
+    answer::{CommandStatus, Metrics},
+    record::{Placement, *},
     value::*,
 };
 

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::command_costs::{CommandCosts, cost_in, cost_of_prompts_since, is_prompt};
 use crate::{
+    alert::Alert,
     engine::jobs::{RUNS_OF_A_USUAL_COST, can_be_dear, usual_cost_if_dear},
     query::RunFilter,
-    record::{Alert, Run},
+    record::Run,
     service::{Runs, view::View},
     store::{StoreError, Stored},
     value::{Labels, MicroUsd},

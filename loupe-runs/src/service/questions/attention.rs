@@ -17,7 +17,8 @@ use crate::{
         Runs,
         view::{View, Walk},
     },
-    store::{StoreError, nonpoison::Mutex},
+    store::StoreError,
+    sync::Mutex,
     value::{ProjectId, State},
     view::{Attention, AttentionCall, Field, Flag, Matches, Parts, Selection},
 };

@@ -5,12 +5,12 @@ use std::ops::Range;
 use super::Questions;
 use crate::{
     Project, Result,
-    insight::{
-        Breakdowns, Change, DAYS_OF_HISTORY, DayComparison, Digest, GroupBy, SavingsQuery, SpendGroup, SpendQuery,
-        period_around,
-    },
+    insight::{Breakdowns, Change, DayComparison, Digest, GroupBy, SavingsQuery, SpendGroup, SpendQuery},
     query::RunFilter,
-    value::{MicroUsd, TimeZone, Timestamp},
+    value::{
+        MicroUsd, TimeZone, Timestamp,
+        calendar::{CalendarUnit, DAYS_OF_HISTORY, period_around},
+    },
 };
 
 impl Questions<'_> {
@@ -94,6 +94,6 @@ impl Questions<'_> {
 
 /// The last whole week before `at`.
 pub(crate) fn week_before(at: Timestamp, zone: &TimeZone) -> Range<Timestamp> {
-    let this_week = period_around(at, &GroupBy::Week, zone);
-    period_around(this_week.start.plus_seconds(-1), &GroupBy::Week, zone)
+    let this_week = period_around(at, CalendarUnit::Week, zone);
+    period_around(this_week.start.plus_seconds(-1), CalendarUnit::Week, zone)
 }

@@ -3,16 +3,14 @@
 //! Each page of spend ranks all groups, so each would go through all runs again. A later page is cut from an earlier
 //! one's [`Ranking`] instead, but only if it has just read the same [`Basis`] from the store. So it never misses a write.
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::VecDeque, sync::Arc};
 
 use crate::{
     Project,
     insight::{Grouping, Ranking, SpendQuery},
     query::RunFilter,
     service::view::View,
+    sync::Mutex,
     value::ProjectId,
     view::Manifest,
 };
@@ -66,8 +64,8 @@ impl Basis {
 impl Rankings {
     /// The ranking of the same question, unless the stored runs have changed since it was made.
     pub(super) fn get(&self, basis: &Basis) -> Option<Arc<Ranking>> {
-        let kept = self.kept();
-        let (earlier, ranking) = kept.iter().find(|(earlier, _)| earlier.has_the_question_of(basis))?;
+        let cached = self.0.lock();
+        let (earlier, ranking) = cached.iter().find(|(earlier, _)| earlier.has_the_question_of(basis))?;
         if earlier.manifest != basis.manifest || earlier.masked != basis.masked {
             return None;
         }
@@ -79,15 +77,13 @@ impl Rankings {
             return;
         }
         let ranking = Arc::new(ranking);
-        let mut kept = self.kept();
-        kept.retain(|(earlier, _)| !earlier.has_the_question_of(&basis));
-        kept.push_back((basis, ranking));
-        while kept.len() > MOST_RANKINGS || kept.iter().map(|(_, ranking)| ranking.size()).sum::<usize>() > MOST_BYTES {
-            kept.pop_front();
+        let mut cached = self.0.lock();
+        cached.retain(|(earlier, _)| !earlier.has_the_question_of(&basis));
+        cached.push_back((basis, ranking));
+        while cached.len() > MOST_RANKINGS
+            || cached.iter().map(|(_, ranking)| ranking.size()).sum::<usize>() > MOST_BYTES
+        {
+            cached.pop_front();
         }
-    }
-
-    fn kept(&self) -> MutexGuard<'_, VecDeque<(Basis, Arc<Ranking>)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,13 +2,14 @@
 //!
 //! A segment never changes, so its sums hold for every question that groups it in the same way and keeps the same rows.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use uuid::Uuid;
 
 use crate::{
     insight::{Grouping, Subtotal},
+    sync::Mutex,
     view::Matches,
 };
 
@@ -50,11 +51,11 @@ impl SegmentSums {
     pub(super) const LARGEST_WORTH_KEEPING: usize = 16 << 10;
 
     pub(super) fn get(&self, key: &SumKey) -> Option<Arc<Subtotal>> {
-        self.lock().sums.get(key).cloned()
+        self.0.lock().sums.get(key).cloned()
     }
 
     pub(super) fn keep(&self, key: SumKey, subtotal: Subtotal) {
-        let mut cached = self.lock();
+        let mut cached = self.0.lock();
         if cached.bytes > MOST_BYTES {
             // Any half will do. Dropping the oldest would leave a sum that needs more than fits with no hit at all.
             cached.sums.retain(|_, _| fastrand::bool());
@@ -62,9 +63,5 @@ impl SegmentSums {
         }
         cached.bytes += subtotal.size() + OVERHEAD_BYTES;
         cached.sums.insert(key, Arc::new(subtotal));
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Cached> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -6,7 +6,6 @@ mod import;
 mod interactive;
 mod measure;
 mod output;
-pub(super) mod overlaps;
 mod pins;
 mod progress;
 mod requests;

@@ -48,7 +48,8 @@ impl Reports<'_> {
                 created_at: now,
                 updated_at: now,
             });
-            let pinned = engine::pin::resolve(&mut pin, request, now);
+            let switched_from = engine::pin::resolve(&mut pin, request, now);
+            let pinned = PinnedVariant { variant: pin.variant.clone(), switched_from };
             tx.put(pin);
 
             if let Some(weights) = &request.weights {

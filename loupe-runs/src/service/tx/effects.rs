@@ -10,7 +10,7 @@ use super::{Abort, Notify, Tx};
 use crate::{
     engine::{self, events::Effects, jobs::JobStart, telemetry::claims::RunClaim},
     record::{Content, Event, EventBody, Kind, QueuedAlert, QueuedEvent, Record, Run, Unfolded},
-    service::{Runs, reports::overlaps},
+    service::{Runs, overlaps},
     store::Write,
     value::{ProjectId, State, Timestamp},
 };

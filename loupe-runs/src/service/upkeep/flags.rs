@@ -5,13 +5,7 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::Instant;
 
 use super::Upkeep;
-use crate::{
-    Result,
-    record::Flags,
-    service::{Runs, sync::RwLock},
-    store::Key,
-    value::without_nul,
-};
+use crate::{Result, record::Flags, service::Runs, store::Key, sync::RwLock, value::without_nul};
 
 /// How long another replica's change can go unseen.
 const FRESH_FOR: Duration = Duration::from_secs(2);

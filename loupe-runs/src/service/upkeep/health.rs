@@ -7,8 +7,9 @@ use tokio::time::{Instant, timeout};
 use crate::{
     Result,
     record::{Content, Mark},
-    service::{Runs, sync::Mutex},
+    service::Runs,
     store::{ChangeSet, Commit, Store, StoreError, StoreErrorKind, Write},
+    sync::Mutex,
 };
 
 /// How long a check of the store may take.

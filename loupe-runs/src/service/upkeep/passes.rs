@@ -10,7 +10,8 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
     Result,
-    record::{Alert, Event},
+    alert::Alert,
+    record::Event,
     service::Runs,
     value::{Timestamp, named_enum},
 };

@@ -13,7 +13,8 @@ use super::RUNS_PER_BATCH;
 use crate::{
     Runs,
     record::Record,
-    store::{FirstPages, Index, Scan, StoreError, nonpoison::Mutex},
+    store::{FirstPages, Index, Scan, StoreError},
+    sync::Mutex,
     value::{ProjectId, State},
     view::{Part, Parts, Segment},
 };

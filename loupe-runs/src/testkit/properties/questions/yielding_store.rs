@@ -1,11 +1,14 @@
 //! A store that lets other calls go first, so that even a store in memory has races.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use fastrand::Rng;
 
-use crate::store::{ChangeSet, Commit, Key, Scan, Snapshot, Store, StoreError, Stored};
+use crate::{
+    store::{ChangeSet, Commit, Key, Scan, Snapshot, Store, StoreError, Stored},
+    sync::Mutex,
+};
 
 /// Yields to the runtime a random number of times before each read and each commit.
 pub(super) struct YieldingStore {
@@ -19,7 +22,7 @@ impl YieldingStore {
     }
 
     async fn yield_randomly(&self) {
-        let turns = self.rng.lock().unwrap_or_else(PoisonError::into_inner).u8(..4).pow(2);
+        let turns = self.rng.lock().u8(..4).pow(2);
         for _ in 0..turns {
             tokio::task::yield_now().await;
         }

@@ -1,9 +1,6 @@
 //! A store that fails in every way that the contract allows, and a journal of what really happened.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
 use futures_util::future::{self, AbortHandle};
@@ -12,6 +9,7 @@ use tokio::task;
 use crate::{
     record::Record,
     store::{ChangeSet, Commit, Key, Scan, Snapshot, Store, StoreError, Stored, Write},
+    sync::Mutex,
 };
 
 /// The number of a call of the service, counted from 0 over the whole simulation.
@@ -177,7 +175,7 @@ impl FaultyStore {
     }
 
     fn random_below(&self, bound: u8) -> u8 {
-        self.rng.lock().unwrap_or_else(PoisonError::into_inner).u8(..bound)
+        self.rng.lock().u8(..bound)
     }
 }
 

@@ -7,7 +7,7 @@
 use std::{
     collections::{HashMap, HashSet},
     ops::RangeInclusive,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
@@ -19,6 +19,7 @@ use crate::{
     engine::measure::Activity,
     record::Run,
     store::StoreError,
+    sync::Mutex,
     value::{AccountId, BridgeId, RunId, Timestamp},
 };
 
@@ -62,22 +63,22 @@ impl Change {
 impl Crowds {
     /// Takes the changes of a commit that was applied.
     pub(crate) fn note(&self, changes: Vec<Change>) {
-        let mut crowds = locked(&self.0);
+        let mut crowds = self.0.lock();
         crowds.retain(|_, crowd| !crowd.has_expired());
         for Change { bridge, run, activity } in changes {
             if let Some(crowd) = crowds.get(&bridge) {
-                locked(&crowd.runs).insert(run, activity);
+                crowd.runs.lock().insert(run, activity);
             }
         }
     }
 
     fn find(&self, bridge: BridgeOfAccount, own: &Activity) -> Option<Arc<Crowd>> {
-        locked(&self.0).get(&bridge).filter(|crowd| crowd.serves(own)).cloned()
+        self.0.lock().get(&bridge).filter(|crowd| crowd.serves(own)).cloned()
     }
 
     /// A new crowd is empty. It gets changes from now on, and is read only then, so that no change falls between the two.
     fn find_or_add(&self, bridge: BridgeOfAccount, own: &Activity) -> Arc<Crowd> {
-        let mut crowds = locked(&self.0);
+        let mut crowds = self.0.lock();
         if let Some(crowd) = crowds.get(&bridge).filter(|crowd| crowd.serves(own)) {
             return Arc::clone(crowd);
         }
@@ -125,7 +126,7 @@ impl Runs {
 
     async fn count_in(&self, crowd: &Crowd, bridge: BridgeOfAccount, own: &Activity) -> Result<usize, StoreError> {
         crowd.expires_at.get_or_try_init(|| self.read_crowd(crowd, bridge)).await?;
-        Ok(locked(&crowd.runs).values().flatten().filter(|other| own.overlaps(other)).count())
+        Ok(crowd.runs.lock().values().flatten().filter(|other| own.overlaps(other)).count())
     }
 
     /// Fills a crowd from the store, and returns the time at which it expires. A change that it has got meanwhile stays.
@@ -137,14 +138,10 @@ impl Runs {
         while let Some(run) = stored.try_next().await? {
             found.insert(run.record.id, Activity::of(&run.record));
         }
-        let mut runs = locked(&crowd.runs);
+        let mut runs = crowd.runs.lock();
         for (run, activity) in found {
             runs.entry(run).or_insert(activity);
         }
         Ok(Instant::now() + CACHED_FOR.max(began.elapsed() * 5))
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,14 +4,24 @@
 
 use std::ops::Range;
 
-use super::GroupBy;
-use crate::value::{TimeZone, Timestamp};
+use super::{TimeZone, Timestamp};
 
+/// How many days before a day tell what is usual for it.
+pub(crate) const DAYS_OF_HISTORY: i64 = 28;
 const DAY_SECONDS: i64 = 86_400;
 
+/// The length of a period.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CalendarUnit {
+    Day,
+    /// A week that begins on a Monday.
+    Week,
+    Month,
+}
+
 /// Finds the period of many moments. It caches the last day, since runs come nearly in the order of their dates.
-pub(super) struct Calendar<'a> {
-    unit: &'a GroupBy,
+pub(crate) struct Calendar<'a> {
+    unit: CalendarUnit,
     zone: &'a TimeZone,
     /// The Unix times that are known to be in `cached_period`.
     cached_seconds: Range<i64>,
@@ -19,13 +29,13 @@ pub(super) struct Calendar<'a> {
 }
 
 impl<'a> Calendar<'a> {
-    pub(super) fn new(unit: &'a GroupBy, zone: &'a TimeZone) -> Self {
+    pub(crate) fn new(unit: CalendarUnit, zone: &'a TimeZone) -> Self {
         Self { unit, zone, cached_seconds: 0..0, cached_period: 0 }
     }
 
     /// The first day of the period that `at` is in.
     #[inline]
-    pub(super) fn period_of(&mut self, at: Timestamp) -> i64 {
+    pub(crate) fn period_of(&mut self, at: Timestamp) -> i64 {
         if !self.cached_seconds.contains(&at.unix_seconds()) {
             self.cache_day_of(at);
         }
@@ -47,11 +57,11 @@ impl<'a> Calendar<'a> {
 }
 
 /// The day, week or month of `zone` that `at` is in.
-pub(crate) fn period_around(at: Timestamp, unit: &GroupBy, zone: &TimeZone) -> Range<Timestamp> {
+pub(crate) fn period_around(at: Timestamp, unit: CalendarUnit, zone: &TimeZone) -> Range<Timestamp> {
     let max_days = match unit {
-        GroupBy::Week => 7,
-        GroupBy::Month => 31,
-        _ => 1,
+        CalendarUnit::Week => 7,
+        CalendarUnit::Month => 31,
+        CalendarUnit::Day => 1,
     };
     let utc = TimeZone::default();
     let period_of = |day: i64| Calendar::new(unit, &utc).period_of(Timestamp::from_unix_seconds(day * DAY_SECONDS));
@@ -77,16 +87,16 @@ pub(crate) fn is_weekend(day: i64) -> bool {
 }
 
 /// The name of a period: its first day as `YYYY-MM-DD`, or `YYYY-MM` for a month.
-pub(super) fn period_name(unit: &GroupBy, period: i64) -> String {
+pub(crate) fn period_name(unit: CalendarUnit, period: i64) -> String {
     let mut name = Timestamp::from_unix_seconds(period.saturating_mul(DAY_SECONDS)).to_string();
-    name.truncate(if *unit == GroupBy::Month { "YYYY-MM".len() } else { "YYYY-MM-DD".len() });
+    name.truncate(if unit == CalendarUnit::Month { "YYYY-MM".len() } else { "YYYY-MM-DD".len() });
     name
 }
 
-fn first_day_of_period(unit: &GroupBy, day: i64) -> i64 {
+fn first_day_of_period(unit: CalendarUnit, day: i64) -> i64 {
     match unit {
-        GroupBy::Week => day - weekday(day),
-        GroupBy::Month => day - i64::from(Timestamp::from_unix_seconds(day * DAY_SECONDS).day_of_month() - 1),
-        _ => day,
+        CalendarUnit::Week => day - weekday(day),
+        CalendarUnit::Month => day - i64::from(Timestamp::from_unix_seconds(day * DAY_SECONDS).day_of_month() - 1),
+        CalendarUnit::Day => day,
     }
 }
