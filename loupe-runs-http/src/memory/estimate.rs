@@ -10,9 +10,6 @@ pub(crate) const SUMS: usize = 8 * MIB;
 /// For any other response: one that has no `limit`, or whose rows are small.
 pub(crate) const OTHER: usize = 4 * MIB;
 
-/// The rows on a page whose request has no valid `limit`.
-const DEFAULT_ROWS: usize = 20;
-
 /// For a body of `length` bytes: the body itself, two more copies of its texts, and the tree of up to a million values
 /// that it is parsed into.
 ///
@@ -36,6 +33,6 @@ pub(crate) fn tool_calls(limit: Option<&str>, has_full_text: bool) -> usize {
 fn rows(limit: Option<&str>) -> usize {
     match limit.unwrap_or_default().trim().parse() {
         Ok(limit) if limit <= PageRequest::MAX_LIMIT => limit,
-        _ => DEFAULT_ROWS,
+        _ => PageRequest::DEFAULT_LIMIT,
     }
 }

@@ -4,7 +4,7 @@
 
 use loupe_runs::{
     insight::{GroupBy, GroupCursor, SessionOrder},
-    query::{Cursor, Order},
+    query::{Cursor, Order, PageRequest},
     value::*,
 };
 use schemars::JsonSchema;
@@ -96,7 +96,7 @@ pub(super) struct JobPath {
 #[schemars(rename_all = "camelCase")]
 pub(super) struct Paging {
     /// The most rows on a page.
-    #[schemars(range(min = 1, max = 500), extend("default" = 20))]
+    #[schemars(range(min = 1, max = 500), extend("default" = PageRequest::DEFAULT_LIMIT))]
     limit: u64,
     /// The `next` of the page before. Only the last page is short.
     cursor: Cursor,
@@ -205,7 +205,7 @@ pub(super) struct SessionPaging {
     #[schemars(extend("default" = "cost"))]
     order: SessionOrder,
     /// The most sessions on a page.
-    #[schemars(range(min = 1, max = 500), extend("default" = 20))]
+    #[schemars(range(min = 1, max = 500), extend("default" = PageRequest::DEFAULT_LIMIT))]
     limit: u64,
     /// The `next` of the page before.
     cursor: GroupCursor,

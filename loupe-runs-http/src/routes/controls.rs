@@ -161,7 +161,7 @@ impl FromRequestParts<Arc<Api>> for ControlCall {
 
 /// Refuses a caller who may only view the project. Whether a member owns a run or a job is for the service to check.
 fn ensure_may_control(project: &Project) -> Result<(), Error> {
-    if project.may_manage() || project.may_report() { Ok(()) } else { Err(Error::Forbidden) }
+    if project.may_control_any() { Ok(()) } else { Err(Error::Forbidden) }
 }
 
 /// The name of the budget or the job in the path.

@@ -24,6 +24,11 @@ impl Project {
         self.role() >= Role::Manager
     }
 
+    /// Whether the [caller](Self::caller) may control any runs at all: their own, or other people's.
+    pub fn may_control_any(&self) -> bool {
+        self.may_manage() || self.may_report()
+    }
+
     pub(crate) fn may_read(&self, run: &Facts) -> bool {
         self.may_read_all() || self.is_callers(run)
     }

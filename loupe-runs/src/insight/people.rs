@@ -16,7 +16,6 @@ use crate::{
     view::{Field, Matches, Part, Parts, time_of},
 };
 
-const SILENT_AFTER_DAYS: i64 = 7;
 /// Whoever has been silent for longer has left, and is listed only for a period in which they have spent.
 const GONE_AFTER_DAYS: i64 = 90;
 /// The most machines that are listed for a person. A job in containers has a new host for each run.
@@ -50,6 +49,11 @@ pub struct PersonStatus {
     pub is_lower_bound: bool,
     /// The names of up to ten of their machines, the last heard first.
     pub machines: Vec<String>,
+}
+
+impl PersonStatus {
+    /// Whoever has not been heard for this many days is [silent](Self::is_silent).
+    pub const SILENT_AFTER_DAYS: u32 = 7;
 }
 
 /// Collects when each person, and each of their machines, was last heard.
@@ -121,7 +125,7 @@ impl PeopleLedger {
             people.push(PersonStatus {
                 name,
                 last_heard_at: activity.last_heard_at,
-                is_silent: activity.is_silent_for(SILENT_AFTER_DAYS, now),
+                is_silent: activity.is_silent_for(PersonStatus::SILENT_AFTER_DAYS.into(), now),
                 cost: sums.cost,
                 is_lower_bound: sums.is_lower_bound(),
                 machines: activity.latest_machines(),

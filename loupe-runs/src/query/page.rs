@@ -12,6 +12,8 @@ pub struct PageRequest {
 }
 
 impl PageRequest {
+    /// The rows on a page for which no limit is given.
+    pub const DEFAULT_LIMIT: usize = 20;
     /// The most rows that a page can have.
     pub const MAX_LIMIT: usize = 500;
 
@@ -35,7 +37,7 @@ impl PageRequest {
 
 impl Default for PageRequest {
     fn default() -> Self {
-        Self { limit: 20, cursor: None }
+        Self { limit: Self::DEFAULT_LIMIT, cursor: None }
     }
 }
 

@@ -23,6 +23,9 @@ pub struct ToolCallBatch {
 }
 
 impl ToolCallBatch {
+    /// The most calls in a body.
+    pub const MAX: usize = 500;
+
     /// A batch of these calls, with no timing.
     pub fn new(calls: Vec<ToolCall>) -> Self {
         Self { calls, timing: None }
@@ -47,7 +50,7 @@ impl ToolCallBatch {
 
     fn read(report: &Node<'_>) -> Option<Self> {
         let timing = report.optional("timing");
-        let calls = report.required_list("calls", 0..=500)?;
+        let calls = report.required_list("calls", 0..=Self::MAX)?;
         Some(Self { calls, timing })
     }
 }

@@ -8,7 +8,11 @@ use std::{
 };
 
 use super::{Column, Field, Part, Parts, block::Block, layout::label_text};
-use crate::{record::TokenCounts, store::StoreError, value::Labels};
+use crate::{
+    record::TokenCounts,
+    store::StoreError,
+    value::{Labels, Subject},
+};
 
 /// Far more than the text of any segment. It keeps a damaged size from asking for all memory.
 const MAX_TEXT_BYTES: usize = 32 << 20;
@@ -134,6 +138,19 @@ impl Segment {
     pub(crate) fn label_value(&self, code: u64) -> Option<&str> {
         let (_, value) = split_label(self.column(Field::Label).entry(code))?;
         Some(value)
+    }
+
+    /// The cost of the run in `row` in micro-dollars, if that is known.
+    #[inline]
+    pub(crate) fn cost_micros(&self, row: usize) -> Option<u64> {
+        self.column(Field::Cost).optional(row)
+    }
+
+    /// Whether the run in `row` is a prompt of a session. Among the runs with a job's label, that is a prompt of an
+    /// agent that the job has started, and no run of the job itself.
+    #[inline]
+    pub(crate) fn is_prompt(&self, row: usize) -> bool {
+        self.column(Field::SubjectKind).text(row) == Subject::SESSION.as_bytes()
     }
 
     /// The payments whose times are in `period`, in the order of their runs.

@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Result, anyhow, bail, ensure};
 use loupe_runs::{
     answer::BridgeList,
+    insight::PersonStatus,
     value::{Labels, Timestamp},
 };
 
@@ -32,9 +33,6 @@ use crate::{
 
 /// Beyond this, runs fall on the wrong minute, and a budget's period may miss them.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
-
-/// A machine that the server has not heard for so many days fails its check.
-const SILENT_AFTER_DAYS: u64 = 7;
 
 /// The makers bring out a model about this often.
 const PRICES_ARE_OLD_AFTER_DAYS: u64 = 45;
@@ -216,7 +214,8 @@ async fn check_collection(connection: &Connection, joined: &Joined) -> Result<St
     let Some(bridge) = list.bridges.iter().find(|bridge| bridge.id == own_id) else { return Ok(installed) };
 
     let days = days_since(bridge.last_seen_at);
-    ensure!(days < SILENT_AFTER_DAYS, "{installed}, and the server has heard nothing for {days} days: run `import`");
+    let is_silent = days >= u64::from(PersonStatus::SILENT_AFTER_DAYS);
+    ensure!(!is_silent, "{installed}, and the server has heard nothing for {days} days: run `import`");
     Ok(format!("{installed}; the server last heard this machine at {}", bridge.last_seen_at))
 }
 

@@ -6,8 +6,6 @@ use loupe_runs::{
     value::RunKey,
 };
 
-use super::calls::CALLS_PER_BATCH;
-
 const MAX_BODY_BYTES: usize = 900_000;
 
 // Upper estimates of the size of each record as JSON.
@@ -37,7 +35,7 @@ impl Details {
     }
 
     pub(crate) fn call_batches(&self) -> impl Iterator<Item = ToolCallBatch> {
-        self.calls.chunks(CALLS_PER_BATCH).map(|chunk| ToolCallBatch::new(chunk.to_vec()))
+        self.calls.chunks(ToolCallBatch::MAX).map(|chunk| ToolCallBatch::new(chunk.to_vec()))
     }
 }
 

@@ -12,9 +12,6 @@ use crate::{
     secrets::Secrets,
 };
 
-/// The most tool calls that one report takes.
-pub(crate) const CALLS_PER_BATCH: usize = 500;
-
 const MAX_NAME_BYTES: usize = 64;
 const MAX_SIGNATURE_BYTES: usize = 120;
 const MAX_SIGNATURES: usize = 20;

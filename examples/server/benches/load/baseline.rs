@@ -5,7 +5,11 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use sqlx::{Executor, PgPool};
 
-use crate::{Bench, stage::create_database, traffic::BRIDGES};
+use crate::{
+    Bench,
+    stage::create_database,
+    traffic::{BRIDGES, REPORTS_PER_RUN},
+};
 
 pub(crate) struct Baseline {
     url: String,
@@ -31,6 +35,6 @@ impl Baseline {
         ensure!(output.status.success(), "pgbench: {}", String::from_utf8_lossy(&output.stderr));
         let printed = String::from_utf8(output.stdout)?;
         let runs = printed.split_once("tps = ").and_then(|(_, rest)| rest.split(' ').next());
-        Ok(3.0 * runs.context("pgbench printed no rate")?.parse::<f64>()?)
+        Ok(f64::from(REPORTS_PER_RUN) * runs.context("pgbench printed no rate")?.parse::<f64>()?)
     }
 }

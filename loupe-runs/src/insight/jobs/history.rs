@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::JobRun;
 use crate::{
-    value::{LabelValue, Labels, MicroUsd, RunId, State, Subject, Timestamp},
+    value::{LabelValue, Labels, MicroUsd, RunId, State, Timestamp},
     view::{Field, Flag, Matches, Part, Parts, Segment, time_of},
 };
 
@@ -186,9 +186,8 @@ impl RecentRun {
             has_failed: Flag::Failed.is_in(flags),
             started_at: time(Field::Started),
             ended_at: if Flag::HasEnded.is_in(flags) { Some(time(Field::Ended)) } else { None },
-            cost: segment.column(Field::Cost).optional(row).map(MicroUsd::new),
+            cost: segment.cost_micros(row).map(MicroUsd::new),
         };
-        let is_prompt = segment.column(Field::SubjectKind).text(row) == Subject::SESSION.as_bytes();
-        Some(Self { sequence: segment.sequence(row), run, is_prompt })
+        Some(Self { sequence: segment.sequence(row), run, is_prompt: segment.is_prompt(row) })
     }
 }

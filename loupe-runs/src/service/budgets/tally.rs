@@ -12,7 +12,7 @@ use crate::{
     service::view::Walk,
     store::StoreError,
     value::{LabelKey, LabelValue, Labels, MicroUsd, TimeZone, Timestamp, calendar::DAYS_OF_HISTORY},
-    view::{Field, Flag, Matches, Part, Parts, Segment, Selection, number_of},
+    view::{Field, Flag, Matches, Part, Parts, Selection, number_of},
 };
 
 /// Which runs a budget counts, as of one day. Budgets with the same scope share one sum.
@@ -142,16 +142,10 @@ impl Tally {
         }
 
         for (code, spent) in by_code {
-            let value = code.and_then(|code| label_value(segment, code));
+            let value = code.and_then(|code| segment.label_value(code)?.parse().ok());
             *self.by_value.entry(value).or_default() += spent;
         }
     }
-}
-
-/// The value of the label with this code. A segment stores a label as its key, a NUL and its value.
-fn label_value(segment: &Segment, code: u64) -> Option<LabelValue> {
-    let (_, value) = str::from_utf8(segment.column(Field::Label).entry(code)).ok()?.split_once('\0')?;
-    value.parse().ok()
 }
 
 impl AddAssign<&Self> for Tally {

@@ -10,8 +10,8 @@ use crate::{
     query::RunFilter,
     service::view::View,
     store::StoreError,
-    value::{MicroUsd, Subject, Timestamp},
-    view::{Field, Flag, Matches, Part, Parts, Segment, Selection},
+    value::{MicroUsd, Timestamp},
+    view::{Field, Flag, Matches, Part, Parts, Selection},
 };
 
 /// How many of a job's earlier runs are searched for ten that have cost something.
@@ -91,12 +91,12 @@ impl CommandCosts {
             let started_at = segment.column(Field::Started).get(row);
             let flags = segment.column(Field::Flags).get(row);
 
-            if is_prompt(segment, row) {
-                self.prompts.push(Prompt { host, started_at, cost: cost_in(segment, row).unwrap_or(0) });
+            if segment.is_prompt(row) {
+                self.prompts.push(Prompt { host, started_at, cost: segment.cost_micros(row).unwrap_or(0) });
             } else if Flag::HasStarted.is_in(flags) {
                 let is_open = Flag::Open.is_in(flags);
                 let ended_at = if is_open { u64::MAX } else { segment.column(Field::Ended).get(row) };
-                let run = JobRun { host, span: started_at..=ended_at, is_open, own_cost: cost_in(segment, row) };
+                let run = JobRun { host, span: started_at..=ended_at, is_open, own_cost: segment.cost_micros(row) };
                 self.runs.insert(segment.sequence(row), run);
             }
         }
@@ -120,20 +120,10 @@ pub(super) async fn cost_of_prompts_since(
     let mut micros = 0_u64;
     while let Some(Matches { segment, rows }) = walk.next().await? {
         for row in rows {
-            if is_prompt(&segment, row) {
-                micros = micros.saturating_add(cost_in(&segment, row).unwrap_or(0));
+            if segment.is_prompt(row) {
+                micros = micros.saturating_add(segment.cost_micros(row).unwrap_or(0));
             }
         }
     }
     Ok(MicroUsd::new(micros))
-}
-
-/// Whether a row with a job's label is a prompt of an agent that the job has started, and no run of the job itself.
-pub(super) fn is_prompt(segment: &Segment, row: usize) -> bool {
-    segment.column(Field::SubjectKind).text(row) == Subject::SESSION.as_bytes()
-}
-
-/// A row's cost in micro-dollars, if that is known.
-pub(super) fn cost_in(segment: &Segment, row: usize) -> Option<u64> {
-    segment.column(Field::Cost).get(row).checked_sub(1)
 }

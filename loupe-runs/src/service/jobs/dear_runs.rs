@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::command_costs::{CommandCosts, cost_in, cost_of_prompts_since, is_prompt};
+use super::command_costs::{CommandCosts, cost_of_prompts_since};
 use crate::{
     alert::Alert,
     engine::jobs::{RUNS_OF_A_USUAL_COST, can_be_dear, usual_cost_if_dear},
@@ -62,8 +62,8 @@ async fn costs_before(view: &View<'_>, of_job: &Selection, before: i64) -> Resul
         let segment = &matches.segment;
         for &row in &matches.rows {
             let is_open = Flag::Open.is_in(segment.column(Field::Flags).get(row));
-            let micros = cost_in(segment, row).unwrap_or(0);
-            if segment.sequence(row) < before && !is_open && !is_prompt(segment, row) && micros > 0 {
+            let micros = segment.cost_micros(row).unwrap_or(0);
+            if segment.sequence(row) < before && !is_open && !segment.is_prompt(row) && micros > 0 {
                 costs.insert(segment.sequence(row), MicroUsd::new(micros));
             }
         }

@@ -10,7 +10,7 @@ use crate::{
     client::{Route, spool::Journal},
     job::reporting::ending::{Ending, Verdict},
     notice,
-    turns::calls::{CALLS_PER_BATCH, CallReporter},
+    turns::calls::CallReporter,
 };
 
 impl RunReporter<'_> {
@@ -111,7 +111,7 @@ impl RunReporter<'_> {
         }
 
         let mut batches: Vec<_> =
-            records.chunks(CALLS_PER_BATCH).map(|chunk| ToolCallBatch::new(chunk.into())).collect();
+            records.chunks(ToolCallBatch::MAX).map(|chunk| ToolCallBatch::new(chunk.into())).collect();
         // The timing goes with the first batch, and is sent also where there are no calls.
         if let Some(timing) = calls.timing() {
             if batches.is_empty() {
