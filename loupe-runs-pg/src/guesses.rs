@@ -14,7 +14,7 @@ use loupe_runs::{
 };
 
 /// At this size all records are forgotten. That also rids the memory of the runs that other replicas have closed.
-const MOST_BYTES: usize = 8 << 20;
+const MAX_BYTES: usize = 8 << 20;
 /// A larger record is not remembered.
 const LARGEST_JSON: usize = 16 << 10;
 /// About what a record takes in memory beyond the length of its JSON.
@@ -132,7 +132,7 @@ impl Guesses {
 
 impl Memory {
     fn insert(&mut self, key: Key, stored: Stored, json_bytes: usize) {
-        if self.bytes > MOST_BYTES {
+        if self.bytes > MAX_BYTES {
             *self = Self::default();
         }
         let bytes = json_bytes + OVERHEAD_BYTES;

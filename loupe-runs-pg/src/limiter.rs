@@ -27,7 +27,7 @@ use crate::{
 
 /// A statement reserves one further request for each so many that the limit allows in a minute.
 const LIMIT_FOR_EACH_RESERVED: u32 = 1200;
-const MOST_RESERVED: u32 = 32;
+const MAX_RESERVED: u32 = 32;
 
 /// A [`RateLimiter`] whose counts are in Postgres, so that a limit holds across replicas.
 ///
@@ -186,7 +186,7 @@ async fn decide_all(connection: &mut PgConnection, batch: &[Request]) -> sqlx::R
 
 fn decide(window: &mut Window, request: &Request) -> Decision {
     let admission = window.admit(request.per_minute, request.now);
-    let wanted = (request.per_minute.get() / LIMIT_FOR_EACH_RESERVED).min(MOST_RESERVED);
+    let wanted = (request.per_minute.get() / LIMIT_FOR_EACH_RESERVED).min(MAX_RESERVED);
     let mut reserved = 0;
     while reserved < wanted && window.admit(request.per_minute, request.now) == Admission::Admitted {
         reserved += 1;

@@ -216,24 +216,24 @@ async fn serde_writes_a_run_as_it_is_listed_and_reads_each_answer_back() {
 #[tokio::test(start_paused = true)]
 async fn a_glance_at_many_open_runs_is_as_old_as_the_last_fold_and_at_most_five_seconds() {
     let runs = service();
-    let at_a_glance = async || runs.questions().at_a_glance().summary(&project()).await.unwrap().open;
+    let for_one_page = async || runs.questions().for_one_page().summary(&project()).await.unwrap().open;
     for number in 1..=500 {
         send(&runs, &number.to_string(), running()).await;
         if number >= 498 {
-            assert_eq!(at_a_glance().await, number);
+            assert_eq!(for_one_page().await, number);
         }
     }
 
     send(&runs, "one more", running()).await;
-    assert_eq!(at_a_glance().await, 500);
+    assert_eq!(for_one_page().await, 500);
     assert_eq!(runs.questions().summary(&project()).await.unwrap().open, 501);
 
     runs.fold().await.unwrap();
-    assert_eq!(at_a_glance().await, 501);
+    assert_eq!(for_one_page().await, 501);
 
     send(&runs, "another", running()).await;
     tokio::time::advance(Duration::from_secs(5)).await;
-    assert_eq!(at_a_glance().await, 502);
+    assert_eq!(for_one_page().await, 502);
 }
 
 fn noon() -> Timestamp {

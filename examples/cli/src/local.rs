@@ -46,7 +46,7 @@ impl Local {
     async fn service(&self) -> Result<&Personal> {
         let start = async || match &self.file {
             Some(file) => {
-                loupe_runs_server::survive_faults_of_the_store();
+                loupe_runs_server::turn_store_faults_into_errors();
                 Ok(Personal::new(file.store.clone(), file.prices.clone()))
             }
             None => Personal::demo().await,

@@ -33,4 +33,4 @@ mod net;
 mod process;
 
 pub use commands::main;
-pub use process::survive_faults_of_the_store;
+pub use process::turn_store_faults_into_errors;

@@ -9,7 +9,7 @@ pub(crate) use unix::*;
 /// limit on the size of files, which would end the process.
 ///
 /// This changes the whole process, and needs a Tokio runtime.
-pub fn survive_faults_of_the_store() {
+pub fn turn_store_faults_into_errors() {
     survive_file_size_limit();
     let previous_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| match panic.location() {

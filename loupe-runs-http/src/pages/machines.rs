@@ -34,7 +34,7 @@ struct Pause {
 
 pub(crate) async fn page(visit: Visit) -> Result<Response, Failure> {
     let runs = &visit.api.runs;
-    let moment = runs.questions().at_a_glance();
+    let moment = runs.questions().for_one_page();
     let mut machines = Vec::new();
     for bridge in runs.bridges().list(&visit.project).await? {
         let has_ended = has_ended(&visit, &moment, &bridge).await?;

@@ -8,7 +8,7 @@ use super::EncodedSet;
 use crate::transaction::{Locks, Mode, counter_lock};
 
 /// All transactions share room for a few thousand locks, so above this many keys a batch locks their table.
-const MOST_KEYS_OF_A_TABLE: usize = 256;
+const MAX_KEYS_PER_TABLE: usize = 256;
 
 /// The locks of a batch: exclusive on each key that it writes, and shared on each that it only guards. Every report
 /// guards its project's tombstone, and reports must not wait for each other there.
@@ -27,7 +27,7 @@ pub(super) fn of(batch: &[EncodedSet], moves_counter: bool) -> Locks {
     // `setval` beside another's `nextval` could set the counter back.
     locks.add(counter_lock(), if moves_counter { Mode::Exclusive } else { Mode::Shared });
     for (table, of_keys) in tables {
-        if of_keys.len() > MOST_KEYS_OF_A_TABLE {
+        if of_keys.len() > MAX_KEYS_PER_TABLE {
             locks.add(table_lock(table), Mode::Exclusive);
         } else {
             locks.add(table_lock(table), Mode::Shared);

@@ -223,7 +223,7 @@ pub struct OutputPage {
 
 impl OutputPage {
     /// The most bytes of text on one page.
-    pub const MOST_BYTES: usize = 256 << 10;
+    pub const MAX_BYTES: usize = 256 << 10;
 }
 
 /// How many of a project's runs are under way, and how many need a person.

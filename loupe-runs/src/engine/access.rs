@@ -30,22 +30,22 @@ impl Project {
     }
 
     pub(crate) fn may_read(&self, run: &Facts) -> bool {
-        self.may_read_all() || self.is_callers(run)
+        self.may_read_all() || self.is_callers_run(run)
     }
 
     pub(crate) fn may_control(&self, run: &Facts) -> bool {
-        self.may_manage() || (self.may_report() && self.is_callers(run))
+        self.may_manage() || (self.may_report() && self.is_callers_run(run))
     }
 
     /// Whether the run is the caller's own. A caller reports only on their own runs.
-    pub(crate) fn is_callers(&self, run: &Facts) -> bool {
+    pub(crate) fn is_callers_run(&self, run: &Facts) -> bool {
         run.belongs_to(&self.person(), self.owner)
     }
 
     /// Refuses a report on another person's run. The error is that of a missing run, so that the caller cannot learn
     /// whether the run exists.
-    pub(crate) fn check_own(&self, run: &Facts) -> Result<(), Error> {
-        if self.is_callers(run) { Ok(()) } else { Err(Error::RunNotFound) }
+    pub(crate) fn check_callers_run(&self, run: &Facts) -> Result<(), Error> {
+        if self.is_callers_run(run) { Ok(()) } else { Err(Error::RunNotFound) }
     }
 
     /// Refuses a control that the caller may not use. A run that they may not even read counts as missing.
@@ -87,7 +87,7 @@ impl Project {
     /// Sets the labels that the caller's token stamps, over those of the report.
     ///
     /// A member cannot choose the `user` label. If their token stamps none, it is their name, else their account's id.
-    pub(crate) fn stamp_on(&self, labels: &mut Labels) {
+    pub(crate) fn stamp_labels(&self, labels: &mut Labels) {
         let mut stamp = self.stamp.clone();
         if let Some(caller) = &self.caller
             && caller.role != Role::Owner

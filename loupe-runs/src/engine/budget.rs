@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::{
-    record::{Budget, BudgetAction, BudgetPeriod, BudgetStatus, EventBody, KeptBudget, RaisedEvents},
+    record::{Budget, BudgetAction, BudgetPeriod, BudgetStatus, EventBody, RaisedEvents, StoredBudget},
     value::{
         Cause, Labels, Timestamp,
         calendar::{CalendarUnit, period_around},
@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The most budgets that a project can have.
-pub(crate) const MOST_BUDGETS: usize = 100;
+pub(crate) const MAX_BUDGETS: usize = 100;
 
 impl Budget {
     /// The period that `at` is in.
@@ -30,12 +30,12 @@ impl Budget {
     }
 }
 
-impl KeptBudget {
+impl StoredBudget {
     /// Replaces the budget's settings with those of `status`, which has the figures under the new settings.
     ///
     /// An event that was raised in this period is not raised again, unless the change has brought the budget back below
     /// that event's threshold.
-    pub(crate) fn change(&mut self, status: &BudgetStatus, now: Timestamp) {
+    pub(crate) fn replace_settings(&mut self, status: &BudgetStatus, now: Timestamp) {
         if self.budget == status.budget {
             return;
         }
@@ -46,7 +46,7 @@ impl KeptBudget {
             if was_raised_in_this_period && is_past_threshold { Some(new_period_start) } else { None }
         };
 
-        let raised_before = std::mem::take(&mut self.said);
+        let raised_before = std::mem::take(&mut self.raised);
         for value_status in status.of_each_value() {
             let value = label_value_of(&value_status);
             let Some(before) = raised_before.get(value) else { continue };
@@ -55,7 +55,7 @@ impl KeptBudget {
                 exceeded_in: carry_over(before.exceeded_in, value_status.is_exceeded()),
                 forecast_in: carry_over(before.forecast_in, value_status.is_forecast_to_pass()),
             };
-            self.said.insert(value.to_owned(), raised);
+            self.raised.insert(value.to_owned(), raised);
         }
         self.budget = status.budget.clone();
     }
@@ -78,7 +78,7 @@ impl KeptBudget {
     fn raise_due_events(&mut self, status: &BudgetStatus, events: &mut Vec<EventBody>) {
         let this_period = Some(status.period_start);
         let value = label_value_of(status);
-        let before = self.said.get(value).copied().unwrap_or_default();
+        let before = self.raised.get(value).copied().unwrap_or_default();
         let mut raised = before;
 
         let has_forecast_event = self.budget.period != BudgetPeriod::Day;
@@ -96,19 +96,19 @@ impl KeptBudget {
         }
 
         if raised != before {
-            self.said.insert(value.to_owned(), raised);
+            self.raised.insert(value.to_owned(), raised);
         }
     }
 
     /// Forgets each value whose last event is from before the previous period, where no replica's clock can still be.
     fn forget_old_values(&mut self, period_start: Timestamp) {
         let previous_period_start = self.budget.period_at(period_start.plus_seconds(-1)).start;
-        self.said.retain(|_, raised| raised.warned_in.max(raised.forecast_in) >= Some(previous_period_start));
+        self.raised.retain(|_, raised| raised.warned_in.max(raised.forecast_in) >= Some(previous_period_start));
     }
 }
 
 /// The cause that an exceeded budget gives to the runs which it tells to stop.
-pub(crate) fn stop(status: &BudgetStatus) -> Cause {
+pub(crate) fn stop_cause(status: &BudgetStatus) -> Cause {
     let name = &status.name;
     let holder = match status.holder() {
         Some(holder) => format!(" of {holder}"),
@@ -125,7 +125,7 @@ pub(crate) fn stop(status: &BudgetStatus) -> Cause {
     Cause::budget().with_message(&message)
 }
 
-/// The key of a status in [`KeptBudget::said`]: the value of the budget's label, or the empty text if there is none.
+/// The key of a status in [`StoredBudget::said`]: the value of the budget's label, or the empty text if there is none.
 fn label_value_of(status: &BudgetStatus) -> &str {
     status.value.as_deref().unwrap_or_default()
 }

@@ -3,24 +3,24 @@
 use crate::{
     Error, Refusal,
     record::{
-        Bridge, Budget, Command, CommandKind, CommandState, Control, Facts, Flags, Harness, KeptBudget, Reporter, Run,
-        Work,
+        Bridge, Budget, Command, CommandKind, CommandState, Control, Facts, Flags, Harness, Reporter, Run,
+        StoredBudget, Work,
     },
     value::{BridgeId, CommandId, LabelKey, LabelValue, Labels, ProjectId, RunKind, State, Timestamp},
 };
 
 /// What decides whether a control applies to a run, besides the run itself.
-pub(crate) struct Circumstances {
+pub(crate) struct ControlContext {
     /// The run's bridge, if it has sent a heartbeat.
     pub(crate) bridge: Option<Bridge>,
     /// Whether the agents on the run's card are paused.
     pub(crate) is_card_held: bool,
-    /// Whether a later run [`continues`] this one.
+    /// Whether a later run [has taken over](has_taken_over) from this one.
     pub(crate) is_continued: bool,
 }
 
 /// Whether a run that resumes another has taken up its work, or is about to.
-pub(crate) fn continues(child: &Run) -> bool {
+pub(crate) fn has_taken_over(child: &Run) -> bool {
     match child.state {
         State::NotStarted => false,
         state => state.is_open() || state.is_outcome() || child.started_at.is_some(),
@@ -28,12 +28,12 @@ pub(crate) fn continues(child: &Run) -> bool {
 }
 
 /// The controls that apply to a run.
-pub(crate) fn available(run: &Run, circumstances: &Circumstances) -> Vec<Control> {
-    Control::ALL.iter().copied().filter(|&control| check(control, run, circumstances).is_ok()).collect()
+pub(crate) fn available(run: &Run, context: &ControlContext) -> Vec<Control> {
+    Control::ALL.iter().copied().filter(|&control| check(control, run, context).is_ok()).collect()
 }
 
 /// Checks that `control` applies to the run, and returns the bridge to send it to. The first refusal that matches wins.
-pub(crate) fn check(control: Control, run: &Run, circumstances: &Circumstances) -> Result<BridgeId, Refusal> {
+pub(crate) fn check(control: Control, run: &Run, context: &ControlContext) -> Result<BridgeId, Refusal> {
     if run.bridge.is_none() {
         return Err(Refusal::NoBridge);
     }
@@ -43,11 +43,11 @@ pub(crate) fn check(control: Control, run: &Run, circumstances: &Circumstances) 
 
     match control {
         Control::Stop => check_stop(run)?,
-        Control::Resume => check_resume(run, circumstances)?,
+        Control::Resume => check_resume(run, context)?,
         Control::Rerun => check_rerun(run)?,
     }
 
-    let Some(bridge) = &circumstances.bridge else { return Err(Refusal::BridgeNotConnected) };
+    let Some(bridge) = &context.bridge else { return Err(Refusal::BridgeNotConnected) };
     check_capabilities(control, bridge)?;
 
     if run.detail.pending_command.is_some() {
@@ -69,7 +69,7 @@ pub(crate) fn dismiss(run: &mut Run) -> Result<(), Refusal> {
 ///
 /// None of the text that was sent with the run stays, except the labels that its token stamped and those by which one
 /// of `budgets` counts it.
-pub(crate) fn redact(facts: &mut Facts, budgets: &[KeptBudget]) {
+pub(crate) fn redact(facts: &mut Facts, budgets: &[StoredBudget]) {
     facts.labels.retain(|key, value| {
         is_stamped(key, &facts.reporter) || budgets.iter().any(|kept| counts_by_label(&kept.budget, key, value))
     });
@@ -78,7 +78,13 @@ pub(crate) fn redact(facts: &mut Facts, budgets: &[KeptBudget]) {
 }
 
 /// Creates a pending command about `run`. A stop, a resume or a rerun becomes the command that waits on the run.
-pub(crate) fn ask(kind: CommandKind, run: &mut Run, bridge: BridgeId, flags: &Flags, now: Timestamp) -> Command {
+pub(crate) fn new_command(
+    kind: CommandKind,
+    run: &mut Run,
+    bridge: BridgeId,
+    flags: &Flags,
+    now: Timestamp,
+) -> Command {
     let id = CommandId::random();
     run.detail.dependents += 1.into();
     if kind != CommandKind::CollectSessionUsage {
@@ -124,7 +130,7 @@ pub(crate) fn request_pause(bridge: Option<Bridge>, project: ProjectId, paused: 
         return Err(Error::BridgeNotInProject);
     }
     let is_new_pause = paused && !bridge.pause_requested;
-    if is_new_pause && !bridge.can("commands") {
+    if is_new_pause && !bridge.has_capability("commands") {
         return Err(Refusal::BridgeCannotPause.into());
     }
     Ok(Bridge { pause_requested: paused, ..bridge })
@@ -139,7 +145,7 @@ fn check_stop(run: &Run) -> Result<(), Refusal> {
 }
 
 /// Only an ended run that has a session can resume, and only one that began its work and did not finish it.
-fn check_resume(run: &Run, circumstances: &Circumstances) -> Result<(), Refusal> {
+fn check_resume(run: &Run, context: &ControlContext) -> Result<(), Refusal> {
     use State::{Closed, Dropped, NotStarted, Replaced, Skipped, Succeeded, WaitingOnForge};
 
     if run.session.is_none() {
@@ -150,10 +156,10 @@ fn check_resume(run: &Run, circumstances: &Circumstances) -> Result<(), Refusal>
     if run.state.is_open() || has_nothing_to_resume {
         return Err(Refusal::CannotResume);
     }
-    if circumstances.is_continued {
+    if context.is_continued {
         return Err(Refusal::AlreadyResumed);
     }
-    if circumstances.is_card_held {
+    if context.is_card_held {
         return Err(Refusal::CardHeld);
     }
     Ok(())
@@ -172,10 +178,10 @@ fn check_rerun(run: &Run) -> Result<(), Refusal> {
 
 fn check_capabilities(control: Control, bridge: &Bridge) -> Result<(), Refusal> {
     // A `per-run` bridge exits with its run, so it cannot start another.
-    if control != Control::Stop && bridge.can("per-run") {
+    if control != Control::Stop && bridge.has_capability("per-run") {
         return Err(Refusal::BridgeIsGoneWithRun);
     }
-    if !bridge.can("commands") || (control == Control::Rerun && !bridge.can("rerun-command")) {
+    if !bridge.has_capability("commands") || (control == Control::Rerun && !bridge.has_capability("rerun-command")) {
         return Err(Refusal::BridgeCannotControl);
     }
     Ok(())

@@ -5,7 +5,7 @@
 
 use crate::{
     record::{Facts, ModelUsage, Payment, RequestGroup, TokenCounts, Usage},
-    value::{Count, MicroUsd, Timestamp, UsageModel},
+    value::{Count, MicroUsd, Timestamp, UsageModel, mul_div},
 };
 
 /// How far a sender's clock may be ahead of the server's.
@@ -49,7 +49,7 @@ impl CountedGroup<'_> {
     /// Scales `amount`, which is a part of what the group's requests cost, down as the whole group is.
     pub(crate) fn scaled(&self, amount: MicroUsd) -> MicroUsd {
         let unscaled_cost = self.group.payment.spent.cost.unwrap_or_default();
-        MicroUsd::new(scale(amount.get(), self.cost().get(), unscaled_cost.get()))
+        MicroUsd::new(mul_div(amount.get(), self.cost().get(), unscaled_cost.get()))
     }
 
     /// The micro-dollars of the group's input, output, cache reads and cache writes. They add up to at most its cost.
@@ -110,15 +110,6 @@ impl Facts {
         }
         groups
     }
-}
-
-/// `amount` times `numerator` over `denominator`, rounded down. It is 0 if the denominator is.
-pub(crate) fn scale(amount: u64, numerator: u64, denominator: u64) -> u64 {
-    if denominator == 0 {
-        return 0;
-    }
-    let scaled = u128::from(amount) * u128::from(numerator) / u128::from(denominator);
-    scaled.try_into().unwrap_or(u64::MAX)
 }
 
 /// Returns `arrival` if `claimed` is over an hour after it. What claims such a time is dated at its arrival.
@@ -188,7 +179,7 @@ fn parts_of(whole: ModelUsage, payments: &[IndexedPayment<'_>]) -> Vec<ModelUsag
 fn claimed_cost(payment: ModelUsage, whole: ModelUsage) -> u64 {
     match payment.cost {
         Some(cost) => cost.get(),
-        None => scale(whole.cost.unwrap_or_default().get(), payment.tokens.total().get(), whole.tokens.total().get()),
+        None => mul_div(whole.cost.unwrap_or_default().get(), payment.tokens.total().get(), whole.tokens.total().get()),
     }
 }
 
@@ -206,7 +197,7 @@ fn scale_down_to(limit: u64, parts: impl Iterator<Item = u64> + Clone) -> Vec<u6
     let mut previous_scaled_sum = 0;
     for part in parts {
         running_sum = running_sum.saturating_add(part);
-        let scaled_sum = scale(limit, running_sum, sum);
+        let scaled_sum = mul_div(limit, running_sum, sum);
         scaled_parts.push(scaled_sum - previous_scaled_sum);
         previous_scaled_sum = scaled_sum;
     }

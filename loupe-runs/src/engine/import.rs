@@ -13,7 +13,7 @@ const NEWS_SECONDS: i64 = 3600;
 
 /// Whether a run is too old to be news, so that nobody is told of it or asked to look at it. A run with no end is no
 /// news either.
-pub(crate) fn is_history(run: &Run, now: Timestamp) -> bool {
+pub(crate) fn is_old_news(run: &Run, now: Timestamp) -> bool {
     match run.ended_at {
         Some(end) => end.plus_seconds(NEWS_SECONDS) < now,
         None => true,
@@ -23,9 +23,9 @@ pub(crate) fn is_history(run: &Run, now: Timestamp) -> bool {
 /// The run that a first import creates.
 pub(crate) fn create(project: &Project, imported: &ImportedRun, now: Timestamp) -> Run {
     let mut run = transition::create(project, imported.key, &imported.report, now);
-    project.stamp_on(&mut run.facts.labels);
+    project.stamp_labels(&mut run.facts.labels);
     run.facts.reading = imported.reading;
-    run.detail.is_dismissed = run.has_ended_badly() && is_history(&run, now);
+    run.detail.is_dismissed = run.has_ended_badly() && is_old_news(&run, now);
     run
 }
 
@@ -81,7 +81,7 @@ pub(crate) fn revise(run: &mut Run, imported: &ImportedRun, now: Timestamp) {
     if run.state == state_before {
         run.detail.is_dismissed = was_dismissed;
     } else {
-        run.detail.is_dismissed = run.has_ended_badly() && is_history(run, now);
+        run.detail.is_dismissed = run.has_ended_badly() && is_old_news(run, now);
         run.write_history(report.state, report.at, now);
     }
 }
@@ -90,12 +90,12 @@ pub(crate) fn revise(run: &mut Run, imported: &ImportedRun, now: Timestamp) {
 /// so that no cost can be hidden this way.
 pub(crate) fn may_supersede(facts: &Facts, project: &Project) -> bool {
     let has_spent = matches!(&facts.usage, Some(usage) if !usage.by_model().is_empty());
-    facts.state.is_final() && !has_spent && project.is_callers(facts)
+    facts.state.is_final() && !has_spent && project.is_callers_run(facts)
 }
 
 /// Whether an importer of the version `reader` may withdraw a run. It cannot withdraw what a newer version has read.
 pub(crate) fn may_withdraw(facts: &Facts, project: &Project, reader: u32) -> bool {
-    !facts.is_withdrawn && facts.reading.reader <= reader && project.is_callers(facts)
+    !facts.is_withdrawn && facts.reading.reader <= reader && project.is_callers_run(facts)
 }
 
 /// Marks a run that turned out to be none as withdrawn, and clears its spend and its tool calls.
@@ -110,7 +110,7 @@ pub(crate) fn withdraw(facts: &mut Facts) {
 }
 
 /// Sets an imported run's spend to nothing, since a bridge's own run turns out to have recorded the same work.
-pub(crate) fn count_elsewhere(facts: &mut Facts) {
+pub(crate) fn clear_spend(facts: &mut Facts) {
     facts.requests.clear();
     facts.progress_payments.clear();
     facts.progress_at = None;

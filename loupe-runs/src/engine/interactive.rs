@@ -33,14 +33,14 @@ pub(crate) fn close(run: &mut Run, now: Timestamp) -> bool {
     if run.state.is_closed() {
         return false;
     }
-    run.take_state(State::Closed, now);
+    run.set_state_by_server(State::Closed, now);
     run.ended_at = Some(now);
     true
 }
 
 /// Whether `bridge` is asked for the usage of a run that has just closed.
 pub(crate) fn asks_for_usage(run: &Run, bridge: &Bridge) -> bool {
-    let can_collect_usage = bridge.can("commands") && bridge.can("session-usage");
+    let can_collect_usage = bridge.has_capability("commands") && bridge.has_capability("session-usage");
     run.usage.is_none() && can_collect_usage && may_hold_transcript(bridge, run)
 }
 

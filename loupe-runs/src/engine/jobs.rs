@@ -8,14 +8,14 @@ use crate::{
 };
 
 /// The most jobs that a project can expect.
-pub(crate) const MOST_JOBS: u32 = 10_000;
+pub(crate) const MAX_JOBS: u32 = 10_000;
 /// How long before its due time a run may start, since two machines' clocks differ.
 const EARLY_SECONDS: i64 = 60;
 
 /// A job's usual cost is the median of this many earlier runs.
-pub(crate) const RUNS_OF_A_USUAL_COST: usize = 10;
+pub(crate) const BASELINE_RUNS: usize = 10;
 /// With fewer earlier runs than this, a job has no usual cost.
-const FEWEST_RUNS_OF_A_USUAL_COST: usize = 3;
+const MIN_BASELINE_RUNS: usize = 3;
 /// One dollar, in micro-dollars.
 const DOLLAR: u64 = 1_000_000;
 
@@ -72,7 +72,7 @@ impl ExpectedJob {
     /// if the job was missed.
     ///
     /// A run that is reported late brings no recovery if a due time after its start is missed too.
-    pub(crate) fn take_start(&mut self, start: Timestamp, now: Timestamp) -> Option<EventBody> {
+    pub(crate) fn record_start(&mut self, start: Timestamp, now: Timestamp) -> Option<EventBody> {
         let met_until = arrival_if_misdated(start, now).unwrap_or(start).plus_seconds(EARLY_SECONDS);
         if met_until < self.due_at {
             return None;
@@ -116,7 +116,7 @@ impl Project {
 impl Uptime {
     /// The uptime after a replica has said that it was up from `since` until `now`. That extends the `stored` uptime if
     /// there is no gap between the two, and otherwise replaces it.
-    pub(crate) fn with(stored: Option<Self>, since: Timestamp, now: Timestamp) -> Self {
+    pub(crate) fn extended(stored: Option<Self>, since: Timestamp, now: Timestamp) -> Self {
         match stored {
             Some(stored) if since <= stored.until => Self { since: stored.since.min(since), until: now },
             _ => Self { since, until: now },
@@ -169,7 +169,7 @@ pub(crate) fn can_be_dear(cost: MicroUsd) -> bool {
 /// A run is dear if its `cost` is over three times the median of its job's `earlier` costs, and at least a dollar more.
 /// Returns that median if the run is dear.
 pub(crate) fn usual_cost_if_dear(cost: MicroUsd, mut earlier: Vec<MicroUsd>) -> Option<MicroUsd> {
-    if earlier.len() < FEWEST_RUNS_OF_A_USUAL_COST {
+    if earlier.len() < MIN_BASELINE_RUNS {
         return None;
     }
     earlier.sort_unstable();

@@ -45,7 +45,7 @@ pub(crate) fn time_out(
         return false;
     }
     if let Some(last_heard) = &run.detail.last_heard {
-        let is_silent = is_quiet(last_heard.at, quiet_period.max(telemetry::run::SILENCE), now);
+        let is_silent = is_quiet(last_heard.at, quiet_period.max(telemetry::run::IDLE_TIMEOUT), now);
         if is_silent {
             telemetry::run::close(run, now);
         }
@@ -70,7 +70,7 @@ pub(crate) fn time_out(
         return false;
     }
 
-    run.take_state(State::TimedOut, now);
+    run.set_state_by_server(State::TimedOut, now);
     // A follower only watches. Its silence, as when a laptop sleeps, is no failure of the agent.
     run.detail.is_dismissed = run.bridge == Some(ImportedRun::BRIDGE);
     true
@@ -85,9 +85,9 @@ pub(crate) fn reconcile(run: &mut Run, inventory: &Inventory, now: Timestamp) ->
         // A timed-out run that the list names takes the state that the list gives.
         Some(listed) if run.state == State::TimedOut => listed,
         // An open or timed-out run that the list does not name becomes lost.
-        None if run.state.may_be_held() => State::Lost,
+        None if run.state.may_be_on_bridge() => State::Lost,
         _ => return false,
     };
-    run.take_state(new_state, now);
+    run.set_state_by_server(new_state, now);
     true
 }

@@ -4,9 +4,9 @@
 //!
 //! | Subject | Modules |
 //! |---|---|
-//! | The life of a run | `run`, `transition`, `liveness`, `interactive`, `import`, `telemetry`, `events` |
+//! | The life of a run | `run`, `transition`, `liveness`, `interactive`, `import`, `telemetry`, `effects` |
 //! | What a run sends as it goes | `progress`, `output`, `tool_calls` |
-//! | What a run costs | `usage`, `requests`, `tally`, `rebuild`, `dating` |
+//! | What a run costs | `usage`, `requests`, `tally`, `cache_rebuild`, `dating` |
 //! | A run's other metrics | `buckets`, `measure` |
 //! | What people may do | `access`, `control` |
 //! | Bridges and projects | `heartbeat`, `pin`, `budget`, `forecast`, `jobs` |
@@ -14,9 +14,10 @@
 mod access;
 pub(crate) mod buckets;
 pub(crate) mod budget;
+pub(crate) mod cache_rebuild;
 pub(crate) mod control;
 pub(crate) mod dating;
-pub(crate) mod events;
+pub(crate) mod effects;
 pub(crate) mod forecast;
 pub(crate) mod heartbeat;
 pub(crate) mod import;
@@ -27,7 +28,6 @@ pub(crate) mod measure;
 pub(crate) mod output;
 pub(crate) mod pin;
 pub(crate) mod progress;
-pub(crate) mod rebuild;
 pub(crate) mod requests;
 mod run;
 pub(crate) mod tally;

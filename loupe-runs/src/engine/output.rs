@@ -15,7 +15,7 @@ pub(crate) fn append(head: &mut OutputHead, report: &OutputReport) -> Vec<Output
     if head.is_capped || report.offset.get() != u64::from(head.length) {
         return Vec::new();
     }
-    let free_bytes = OutputReport::MOST_BYTES.saturating_sub(head.length as usize);
+    let free_bytes = OutputReport::MAX_BYTES.saturating_sub(head.length as usize);
     head.is_capped = report.is_cut || report.text.len() >= free_bytes;
 
     let mut pieces = Vec::new();

@@ -2,21 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    dating::{arrival_if_misdated, scale},
-    tally::Cut,
-};
+use super::{dating::arrival_if_misdated, tally::Cut};
 use crate::{
     PriceTable,
     record::{ChunkTally, Facts, ModelUsage, PricedRequest, Request, RequestChunk, Usage, UsageSource},
-    value::{MicroUsd, Timestamp, UsageModel},
+    value::{MicroUsd, Timestamp, UsageModel, mul_div},
 };
 
 /// Groups requests by the number of their chunk. Those beyond the most that a run keeps are left out.
 pub(crate) fn by_chunk(sent: &[Request]) -> BTreeMap<u32, Vec<&Request>> {
     let mut chunks = BTreeMap::<u32, Vec<_>>::new();
     for request in sent {
-        if request.seq.get() <= Request::MOST_IN_A_RUN {
+        if request.seq.get() <= Request::MAX_PER_RUN {
             chunks.entry(RequestChunk::number_of(request.seq)).or_default().push(request);
         }
     }
@@ -74,7 +71,7 @@ pub(crate) fn reprice(facts: &mut Facts, chunks: &mut [RequestChunk], prices: &d
 
 impl Facts {
     /// Replaces the tally of `chunk` with a fresh count. The caller must then call
-    /// [`settle_usage`](Self::settle_usage).
+    /// [`recompute_usage`](Self::recompute_usage).
     pub(crate) fn count_requests(&mut self, chunk: &RequestChunk, prices: &dyn PriceTable) {
         let tally = ChunkTally::of(chunk, prices, Cut::AtPauses);
         match self.requests.binary_search_by_key(&chunk.number, |stored| stored.chunk) {
@@ -126,7 +123,7 @@ fn rescale_estimate(
             && let Some(new_cost) = requests_after.get(model).and_then(|requests| requests.cost)
             && old_cost > MicroUsd::ZERO
         {
-            spent.cost = Some(MicroUsd::new(scale(cost.get(), new_cost.get(), old_cost.get())));
+            spent.cost = Some(MicroUsd::new(mul_div(cost.get(), new_cost.get(), old_cost.get())));
         }
     }
     Usage::estimate_of(models)

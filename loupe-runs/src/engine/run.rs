@@ -57,7 +57,7 @@ impl Run {
     }
 
     /// Moves the run to a state that the server sets, and writes the history row at the server's clock.
-    pub(super) fn take_state(&mut self, state: State, now: Timestamp) {
+    pub(super) fn set_state_by_server(&mut self, state: State, now: Timestamp) {
         self.facts.state = state;
         self.detail.is_dismissed = false;
         self.write_history(state, now, now);

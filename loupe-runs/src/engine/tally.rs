@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use uuid::Uuid;
 
-use super::rebuild::{CACHE_LIFE, Gap};
+use super::cache_rebuild::{CACHE_LIFE, Gap};
 use crate::{
     PriceTable,
     record::{
-        CacheUse, ChunkTally, FindingKind, Found, Lane, ModelUsage, PROMPT_SIZES, Payment, PricedRequest, Request,
-        RequestChunk, RequestGroup, Stretch, TokenCounts,
+        CacheUse, ChunkTally, FindingKind, GroupFinding, Lane, ModelUsage, PROMPT_SIZES, Payment, PricedRequest,
+        Request, RequestChunk, RequestGroup, Stretch, TokenCounts,
     },
     value::{Count, MicroUsd, Timestamp, UsageModel},
 };
@@ -236,7 +236,7 @@ impl RequestGroup {
                 finding.requests += 1;
                 finding.cost += cost;
             }
-            None => self.findings.push(Found { kind, requests: 1, cost }),
+            None => self.findings.push(GroupFinding { kind, requests: 1, cost }),
         }
     }
 }

@@ -146,6 +146,6 @@ fn a_command_carries_the_harness_without_its_session() {
     run.harness.name = "codex".parse().ok();
     run.harness.session = "thread".parse().ok();
     let command =
-        control::ask(CommandKind::CollectSessionUsage, &mut run, BridgeId::random(), &Flags::default(), at(20));
+        control::new_command(CommandKind::CollectSessionUsage, &mut run, BridgeId::random(), &Flags::default(), at(20));
     assert_eq!((command.harness.name.is_some(), command.harness.session), (true, None));
 }

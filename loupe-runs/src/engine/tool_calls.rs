@@ -12,7 +12,7 @@ const MAX_TEXT_PER_COMMIT: usize = 4 << 20;
 
 /// The calls of a batch as they are stored: sorted by `seq`, the first of each `seq`, and with their full text only if
 /// the project collects it.
-pub(crate) fn admit(mut calls: Vec<ToolCall>, project: &Project) -> Vec<ToolCall> {
+pub(crate) fn to_stored_form(mut calls: Vec<ToolCall>, project: &Project) -> Vec<ToolCall> {
     calls.sort_by_key(|call| call.seq);
     calls.dedup_by_key(|call| call.seq);
     if !project.collect_full_text {
@@ -24,7 +24,7 @@ pub(crate) fn admit(mut calls: Vec<ToolCall>, project: &Project) -> Vec<ToolCall
 }
 
 /// How many of `calls`, from the first, fit into one commit.
-pub(crate) fn in_one_commit(calls: &[ToolCall]) -> usize {
+pub(crate) fn count_for_one_commit(calls: &[ToolCall]) -> usize {
     let mut text_bytes = 0;
     for (index, call) in calls.iter().enumerate() {
         if let Some(text) = &call.full_text {
@@ -38,7 +38,7 @@ pub(crate) fn in_one_commit(calls: &[ToolCall]) -> usize {
 }
 
 /// Whether the run still takes tool calls. Once the sweep has begun to delete its calls, a batch finds it gone.
-pub(crate) fn takes_more(run: &Run) -> bool {
+pub(crate) fn accepts_calls(run: &Run) -> bool {
     !run.detail.calls_are_sealed
 }
 
@@ -48,7 +48,7 @@ pub(crate) fn may_hold(run: &Run, seq: CallSeq) -> bool {
 }
 
 /// Counts `calls` in place of those that the run had. Returns whether its tallies have changed.
-pub(crate) fn count_anew(run: &mut Run, calls: &[ToolCall]) -> bool {
+pub(crate) fn recount(run: &mut Run, calls: &[ToolCall]) -> bool {
     let tally_before = run.facts.calls.take();
     let tools_before = std::mem::take(&mut run.facts.tools);
     let last_call_before = run.detail.last_call.take();

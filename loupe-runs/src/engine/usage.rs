@@ -46,7 +46,7 @@ impl Facts {
     }
 
     /// Derives the run's usage again, after its requests have changed.
-    pub(crate) fn settle_usage(&mut self) {
+    pub(crate) fn recompute_usage(&mut self) {
         self.set_sent_usage(self.sent_usage().cloned());
     }
 

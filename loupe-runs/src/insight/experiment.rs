@@ -13,7 +13,7 @@ use super::card::Card;
 use crate::{
     record::{Experiment, Pin},
     value::{ExperimentName, ModelName, SubjectId, Timestamp, VariantName},
-    view::{Field, Part, Parts, Segment, time_of},
+    view::{Field, Part, Parts, Segment, decode_time},
 };
 
 /// An experiment that has weights, pins or runs.
@@ -111,7 +111,7 @@ impl ExperimentLedger {
         let card = self.cards.entry(card_id.into()).or_insert_with(|| Card::new(variant.clone()));
         card.add_run(segment, row, state);
 
-        let received_at = time_of(segment.column(Field::Received).get(row));
+        let received_at = decode_time(segment.column(Field::Received).get(row));
         self.last_run_at = self.last_run_at.max(Some(received_at));
 
         let sequence = segment.sequence(row);

@@ -14,7 +14,7 @@ use crate::{
         ProjectId,
         calendar::{Calendar, CalendarUnit, period_name},
     },
-    view::{Column, Field, Segment, time_of},
+    view::{Column, Field, Segment, decode_time},
 };
 
 /// The width of each grouping's field in a code. No dictionary of a segment needs as many bits.
@@ -53,7 +53,7 @@ enum Dictionary<'a> {
 impl<'a> Codes<'a> {
     /// Computes the codes of `rows`. Those of the segment's other rows mean nothing.
     pub(super) fn new(query: &'a SpendQuery, project: ProjectId, segment: &'a Segment, rows: &[usize]) -> Self {
-        let mut codes = Self { row_codes: vec![0; segment.rows()], model_shift: None, dictionaries: Vec::new() };
+        let mut codes = Self { row_codes: vec![0; segment.row_count()], model_shift: None, dictionaries: Vec::new() };
         for (index, grouping) in query.group_by.iter().enumerate() {
             let shift = index * FIELD_BITS;
             let dictionary = match (grouping, Field::of(grouping)) {
@@ -110,7 +110,7 @@ impl<'a> Codes<'a> {
 
     /// A cheap hash of a code, whose low bits depend on all of its fields.
     #[inline]
-    pub(super) fn mixed(code: u64) -> usize {
+    pub(super) fn hash(code: u64) -> usize {
         code.wrapping_add((code >> FIELD_BITS) * 67).wrapping_add((code >> (2 * FIELD_BITS)) * 521) as usize
     }
 
@@ -164,7 +164,7 @@ impl Periods<'_> {
     fn numbers_of_rows(&mut self, segment: &Segment, rows: &[usize]) -> Vec<u64> {
         // The dates are replaced in place.
         let mut numbers = segment.column(Field::Dated).all();
-        numbers.resize(segment.rows(), 0);
+        numbers.resize(segment.row_count(), 0);
         for &row in rows {
             numbers[row] = self.number_of(numbers[row]);
         }
@@ -174,7 +174,7 @@ impl Periods<'_> {
     /// The number of the period of `time`, which is given as a column holds it.
     #[inline]
     fn number_of(&mut self, time: u64) -> u64 {
-        let period = (self.calendar.period_of(time_of(time)) + PERIOD_BIAS).to_be_bytes();
+        let period = (self.calendar.period_of(decode_time(time)) + PERIOD_BIAS).to_be_bytes();
         let count = self.seen.len() as u64;
         // Runs around a midnight go back and forth between two periods, so the last two are looked at.
         match self.seen[..] {

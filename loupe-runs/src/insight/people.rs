@@ -13,7 +13,7 @@ use super::SpendGroup;
 use crate::{
     record::Bridge,
     value::{MicroUsd, Timestamp},
-    view::{Field, Matches, Part, Parts, time_of},
+    view::{Field, Matches, Part, Parts, decode_time},
 };
 
 /// Whoever has been silent for longer has left, and is listed only for a period in which they have spent.
@@ -90,7 +90,7 @@ impl PeopleLedger {
         for ((user, host), last_arrival) in last_arrivals {
             if let Some(user) = segment.label_value(user) {
                 let host = host.and_then(|code| segment.label_value(code));
-                self.record(user, host, time_of(last_arrival));
+                self.record(user, host, decode_time(last_arrival));
             }
         }
     }

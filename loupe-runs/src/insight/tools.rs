@@ -35,7 +35,7 @@ pub(crate) struct ToolLedger {
 
 impl ToolLedger {
     pub(crate) fn add(&mut self, Matches { segment, rows }: &Matches) {
-        let mut is_match = vec![false; segment.rows()];
+        let mut is_match = vec![false; segment.row_count()];
         for &row in rows {
             is_match[row] = true;
         }

@@ -232,18 +232,18 @@ impl BudgetStatus {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Budgets {
     pub(crate) project: ProjectId,
-    pub(crate) list: Vec<KeptBudget>,
+    pub(crate) list: Vec<StoredBudget>,
 }
 
 /// A budget as it is stored, with the events that it has raised.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct KeptBudget {
+pub(crate) struct StoredBudget {
     pub(crate) name: BudgetName,
     pub(crate) budget: Budget,
     /// The raised events, by the value of the budget's label. The empty text stands for the runs without the label, and
     /// for a budget without `per`.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) said: BTreeMap<String, RaisedEvents>,
+    #[serde(default, skip_serializing_if = "is_default", rename = "said")]
+    pub(crate) raised: BTreeMap<String, RaisedEvents>,
 }
 
 /// For each event of a budget, the start of the latest period in which it was raised.

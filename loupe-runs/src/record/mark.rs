@@ -18,7 +18,7 @@ pub(crate) enum Mark {
 
 impl Mark {
     /// The name under which the mark is stored.
-    pub(crate) fn scope(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Copying => "copying",
             Self::Probe => "probe",

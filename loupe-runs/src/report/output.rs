@@ -27,7 +27,7 @@ pub struct OutputReport {
 
 impl OutputReport {
     /// The most bytes of a run's output that are kept.
-    pub const MOST_BYTES: usize = 8 << 20;
+    pub const MAX_BYTES: usize = 8 << 20;
 
     /// A report that `text` follows the first `offset` bytes of the output.
     pub fn new(bridge: BridgeId, offset: u64, text: impl Into<String>) -> Self {

@@ -44,7 +44,7 @@ impl Questions<'_> {
 impl Runs {
     /// Takes the name of a deleted account out of every project's audit list.
     pub(crate) async fn forget_actor(&self, account: AccountId) -> Result<()> {
-        let mut rows = self.walk_sound::<AuditRow>(Scan::new(Index::AUDIT_BY_ACTOR, [account.into()]));
+        let mut rows = self.walk_undamaged::<AuditRow>(Scan::new(Index::AUDIT_BY_ACTOR, [account.into()]));
         while let Some(found) = rows.try_next().await? {
             let AuditRow { project, id, .. } = found.record;
             let attempt = || async {
@@ -55,7 +55,7 @@ impl Runs {
                 }
                 tx.commit(()).await
             };
-            damage::step(self.retry(attempt).await)?;
+            damage::skip_if_damaged_or_deleted(self.retry(attempt).await)?;
         }
         Ok(())
     }

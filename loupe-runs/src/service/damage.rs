@@ -13,7 +13,7 @@ use crate::{
 
 impl Runs {
     /// A [walk](Self::walk) that logs each damaged record and skips it.
-    pub(super) fn walk_sound<T: Content>(&self, scan: Scan) -> Rows<Stored<T>> {
+    pub(super) fn walk_undamaged<T: Content>(&self, scan: Scan) -> Rows<Stored<T>> {
         skip_damaged(self.walk(scan))
     }
 }
@@ -32,7 +32,7 @@ pub(super) fn skip_damaged<T: Send + 'static>(rows: Rows<T>) -> Rows<T> {
 
 /// Lets a pass go on after one of its steps. A step whose project was deleted meanwhile, or that has met a damaged
 /// record, gets an empty result in place of its error.
-pub(super) fn step<T: Default>(result: Result<T>) -> Result<T> {
+pub(super) fn skip_if_damaged_or_deleted<T: Default>(result: Result<T>) -> Result<T> {
     match unless_deleted(result) {
         Err(Error::Store(error)) if error.damaged_key().is_some() => {
             log_damage(&error);

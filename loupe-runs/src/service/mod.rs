@@ -18,12 +18,13 @@ mod tx;
 mod upkeep;
 mod view;
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 pub use bridges::Bridges;
 pub use controls::{Controls, Standing};
 pub use delivery::Delivery;
 pub use export::{Export, ExportPart};
+use futures_util::TryStreamExt;
 pub use jobs::Jobs;
 pub use questions::{Moment, Questions};
 pub use reports::Reports;
@@ -59,20 +60,20 @@ const CONCURRENCY: usize = 16;
 pub struct Runs {
     pub(crate) store: Arc<MigratingStore>,
     settings: Arc<RwLock<Settings>>,
-    budget_sums: Arc<budgets::BudgetCache>,
+    budget_cache: Arc<budgets::BudgetCache>,
     crowds: Arc<overlaps::Crowds>,
     guess_backoff: Arc<reports::guess::GuessBackoff>,
     flags: Arc<upkeep::FlagCache>,
     health: Arc<upkeep::StoreHealth>,
     sizes: Sizes,
-    segments: Arc<crate::view::Cache>,
-    attention: Arc<questions::AttentionMemory>,
+    segments: Arc<crate::view::SegmentCache>,
+    attention: Arc<questions::AttentionCache>,
     segment_sums: Arc<questions::SegmentSums>,
     rankings: Arc<questions::Rankings>,
-    surveyed: Arc<view::Surveyed>,
+    has_folded_once: Arc<view::HasFoldedOnce>,
     /// Set only in a [`Moment`], whose questions share one read of the open runs.
-    open_runs: Option<Arc<view::OpenRuns>>,
-    kept_open_runs: Arc<view::KeptOpenRuns>,
+    open_runs: Option<Arc<view::PageOpenRuns>>,
+    open_runs_cache: Arc<view::OpenRunsCache>,
     /// A sum with very many groups holds this lock, so that only one such sum is in memory at a time.
     large_sum: Arc<tokio::sync::Mutex<()>>,
 }
@@ -122,7 +123,7 @@ impl Runs {
         Self {
             store: MigratingStore::new(store),
             settings: Arc::new(RwLock::new(settings)),
-            budget_sums: Arc::default(),
+            budget_cache: Arc::default(),
             crowds: Arc::default(),
             guess_backoff: Arc::default(),
             flags: Arc::default(),
@@ -132,9 +133,9 @@ impl Runs {
             attention: Arc::default(),
             segment_sums: Arc::default(),
             rankings: Arc::default(),
-            surveyed: Arc::default(),
+            has_folded_once: Arc::default(),
             open_runs: None,
-            kept_open_runs: Arc::default(),
+            open_runs_cache: Arc::default(),
             large_sum: Arc::default(),
         }
     }
@@ -220,6 +221,13 @@ impl Runs {
     /// A [walk](Self::walk) that begins with its page among `first_pages`.
     pub(crate) fn walk_from<T: Content>(&self, scan: Scan, first_pages: &Arc<FirstPages>) -> Rows<Stored<T>> {
         store::walk_from(Arc::clone(&self.store) as Arc<dyn Store>, scan, Some(Arc::clone(first_pages)))
+    }
+
+    /// All records of `scan`, in the order of their sequences. They are held in memory, so the scan should cover few.
+    pub(crate) async fn in_order_of_creation<T: Content>(&self, scan: Scan) -> Result<Vec<T>, StoreError> {
+        let by_sequence: BTreeMap<_, _> =
+            self.walk(scan).map_ok(|found| (found.sequence, found.record)).try_collect().await?;
+        Ok(by_sequence.into_values().collect())
     }
 
     /// Records in the metrics that a pass has just succeeded.

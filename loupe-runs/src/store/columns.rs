@@ -140,7 +140,7 @@ impl Record {
             (Kind::StoreName(_), Column::SCOPE) => NAME_SCOPE.into(),
             (Kind::Uptime(_), Column::SCOPE) => UPTIME_SCOPE.into(),
             (Kind::Flags(_), Column::SCOPE) => FLAGS_SCOPE.into(),
-            (Kind::Mark(mark), Column::SCOPE) => mark.scope().into(),
+            (Kind::Mark(mark), Column::SCOPE) => mark.name().into(),
             (Kind::Migration(_), Column::SCOPE) => MIGRATION_SCOPE.into(),
 
             (Kind::Tombstone(tombstone), Column::SCOPE | Column::ID) => {
@@ -161,7 +161,7 @@ impl Run {
 
     /// Its value in [`Column::BUSY_UNTIL`].
     pub(crate) fn busy_until(&self) -> Option<Timestamp> {
-        if !self.state.may_be_held() {
+        if !self.state.may_be_on_bridge() {
             self.ended_at
         } else if self.is_under_way() {
             Some(Timestamp::MAX)
@@ -173,7 +173,7 @@ impl Run {
 
 /// The id under which the runs of `bridge` that [were brief](Run::is_brief) are indexed. They are kept apart from the
 /// long runs, so that a search for the runs that overlap a given one can end soon after that run.
-pub(crate) fn lane_of_brief_runs(bridge: BridgeId) -> BridgeId {
+pub(crate) fn bridge_id_of_brief_runs(bridge: BridgeId) -> BridgeId {
     uuid::Uuid::from_u128(!bridge.to_uuid().as_u128()).into()
 }
 
@@ -184,7 +184,7 @@ fn of_run(run: &Run, column: Column) -> Option<Value> {
         Column::ID => run.id.into(),
         Column::PHASE if run.state.is_open() => run.state.phase().into(),
         Column::ACCOUNT => run.bridge_account().into(),
-        Column::BRIDGE if run.is_brief() => lane_of_brief_runs(run.bridge?).into(),
+        Column::BRIDGE if run.is_brief() => bridge_id_of_brief_runs(run.bridge?).into(),
         Column::BRIDGE => run.bridge?.into(),
         Column::BUSY_UNTIL => run.busy_until()?.into(),
         Column::CONTINUES => run.detail.continues?.into(),
@@ -197,7 +197,7 @@ fn of_unmigrated(Unmigrated { run, has_old_places }: &Unmigrated, column: Column
     match column {
         Column::PHASE if *has_old_places => Some(run.state.phase().into()),
         Column::BRIDGE if *has_old_places => Some(run.bridge?.into()),
-        Column::BUSY_UNTIL if *has_old_places && run.state.may_be_held() => Some(Timestamp::MAX.into()),
+        Column::BUSY_UNTIL if *has_old_places && run.state.may_be_on_bridge() => Some(Timestamp::MAX.into()),
         _ => of_run(run, column),
     }
 }

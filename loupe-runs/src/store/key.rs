@@ -54,7 +54,7 @@ impl Key {
     }
 
     pub(crate) fn mark(mark: Mark) -> Self {
-        Self::new(Table::MARKS, [mark.scope().into()])
+        Self::new(Table::MARKS, [mark.name().into()])
     }
 
     pub(crate) fn migration() -> Self {
@@ -109,8 +109,8 @@ impl Key {
         Self::by_identity(Table::PROGRESS, run)
     }
 
-    fn by_identity(table: Table, Identity { project, key, reporter }: Identity) -> Self {
-        Self::new(table, [project.into(), key.into(), reporter.into()])
+    fn by_identity(table: Table, Identity { project, key, bridge }: Identity) -> Self {
+        Self::new(table, [project.into(), key.into(), bridge.into()])
     }
 
     pub(crate) fn facts(run: RunId) -> Self {

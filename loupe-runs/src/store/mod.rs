@@ -32,7 +32,7 @@ use async_trait::async_trait;
 pub use backup::{RestoreError, backup, restore, verify_backup};
 pub use change::{ChangeSet, Commit, Guard, Write};
 pub use check::check;
-pub(crate) use columns::lane_of_brief_runs;
+pub(crate) use columns::bridge_id_of_brief_runs;
 pub use copy::{CopyError, copy, is_empty};
 pub use error::{StoreError, StoreErrorKind};
 pub(crate) use first_pages::FirstPages;

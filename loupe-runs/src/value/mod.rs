@@ -40,11 +40,12 @@ pub use money::MicroUsd;
 pub use name::{
     ExperimentName, HarnessAccount, HarnessSessionId, LabelKey, MetricKey, ModelName, RuleId, Slug, VariantName,
 };
+pub(crate) use number::mul_div;
 pub use number::{CallSeq, CardNumber, Count, ExitCode, Percent, RequestSeq};
 pub use result::{ResultFields, ResultReason, ResultStatus};
 pub use state::{RunKind, State};
 pub use subject::Subject;
-pub(crate) use text::{AskId, folded, without_escapes, without_nul};
+pub(crate) use text::{AskId, case_folded, without_escapes, without_nul};
 pub use text::{
     BackgroundId, BridgeName, BudgetName, CliVersion, LabelValue, Output, Purpose, Reason, RequestId, ServiceName,
     Signature, SkipReason, ThreadId, Title, ToolInput, ToolName, UsageModel,

@@ -195,6 +195,15 @@ impl TryFrom<f64> for Percent {
     }
 }
 
+/// `amount` times `numerator` over `denominator`, rounded down. It is 0 if the denominator is.
+pub(crate) fn mul_div(amount: u64, numerator: u64, denominator: u64) -> u64 {
+    if denominator == 0 {
+        return 0;
+    }
+    let scaled = u128::from(amount) * u128::from(numerator) / u128::from(denominator);
+    scaled.try_into().unwrap_or(u64::MAX)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

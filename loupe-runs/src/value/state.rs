@@ -139,7 +139,7 @@ impl State {
     }
 
     /// Whether the bridge may still hold the run. A stored index depends on this.
-    pub(crate) const fn may_be_held(self) -> bool {
+    pub(crate) const fn may_be_on_bridge(self) -> bool {
         matches!(self.meaning().class, Class::Open { .. } | Class::Guessed)
     }
 

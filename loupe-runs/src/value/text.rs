@@ -144,7 +144,7 @@ pub(crate) fn without_escapes(text: &str) -> Cow<'_, str> {
 }
 
 /// The form in which texts that differ only in letter case are equal.
-pub(crate) fn folded(text: &str) -> String {
+pub(crate) fn case_folded(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { caseless::default_case_fold_str(text) }
 }
 
@@ -204,6 +204,6 @@ mod tests {
 
     #[test]
     fn folding_reaches_beyond_ascii() {
-        assert_eq!(folded("STRASSE ΟΔΟΣ"), folded("Straße οδος"));
+        assert_eq!(case_folded("STRASSE ΟΔΟΣ"), case_folded("Straße οδος"));
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use uuid::Uuid;
 
-use super::{Entry, Part, Segment};
+use super::{Part, Segment, SegmentEntry};
 use crate::{sync::Mutex, value::ProjectId};
 
 /// About as many bytes as a million runs take.
@@ -18,7 +18,7 @@ const UNCACHED_PARTS: [Part; 3] = [Part::Tools, Part::Ids, Part::Text];
 const BLOCK_OVERHEAD: usize = 1024;
 
 #[derive(Default)]
-pub(crate) struct Cache(Mutex<Contents>);
+pub(crate) struct SegmentCache(Mutex<Contents>);
 
 struct Contents {
     segments: HashMap<Slot, Cached<Segment>>,
@@ -36,18 +36,18 @@ struct Cached<T> {
     value: T,
 }
 
-impl Cache {
+impl SegmentCache {
     /// The segment with those of its parts that are cached, which may be none.
-    pub(crate) fn get(&self, project: ProjectId, entry: &Entry) -> Segment {
+    pub(crate) fn get(&self, project: ProjectId, entry: &SegmentEntry) -> Segment {
         find(&self.0.lock().segments, project, entry).unwrap_or_default()
     }
 
     /// The segment's text as it is stored, if that is cached.
-    pub(crate) fn get_text(&self, project: ProjectId, entry: &Entry) -> Option<Arc<[u8]>> {
+    pub(crate) fn get_text(&self, project: ProjectId, entry: &SegmentEntry) -> Option<Arc<[u8]>> {
         find(&self.0.lock().texts, project, entry)
     }
 
-    pub(crate) fn put(&self, project: ProjectId, entry: &Entry, segment: &Segment) {
+    pub(crate) fn put(&self, project: ProjectId, entry: &SegmentEntry, segment: &Segment) {
         let mut segment = segment.clone();
         for part in UNCACHED_PARTS {
             segment.blocks[part as usize] = None;
@@ -62,7 +62,7 @@ impl Cache {
         contents.evict_to_capacity();
     }
 
-    pub(crate) fn put_text(&self, project: ProjectId, entry: &Entry, text: Arc<[u8]>) {
+    pub(crate) fn put_text(&self, project: ProjectId, entry: &SegmentEntry, text: Arc<[u8]>) {
         let cached = Cached { segment_id: entry.id, bytes: text.len() + BLOCK_OVERHEAD, value: text };
         let mut contents = self.0.lock();
         contents.bytes += cached.bytes;
@@ -99,7 +99,7 @@ impl Contents {
     }
 }
 
-fn find<T: Clone>(map: &HashMap<Slot, Cached<T>>, project: ProjectId, entry: &Entry) -> Option<T> {
+fn find<T: Clone>(map: &HashMap<Slot, Cached<T>>, project: ProjectId, entry: &SegmentEntry) -> Option<T> {
     let cached = map.get(&(project, entry.start))?;
     if cached.segment_id == entry.id { Some(cached.value.clone()) } else { None }
 }
@@ -123,9 +123,9 @@ mod tests {
 
     #[test]
     fn it_holds_as_much_as_its_capacity() {
-        let cache = Cache::default();
+        let cache = SegmentCache::default();
         let segment = Draft::new(Parts::ALL).finish();
-        let entry = Entry::from_numbers(Default::default());
+        let entry = SegmentEntry::from_numbers(Default::default());
         let fill = || {
             for _ in 0..=DEFAULT_CAPACITY / 4096 {
                 cache.put(ProjectId::random(), &entry, &segment);
@@ -141,11 +141,11 @@ mod tests {
 
     #[test]
     fn a_rewritten_segment_evicts_the_old_one_and_is_cached_without_its_large_parts() {
-        let cache = Cache::default();
+        let cache = SegmentCache::default();
         let project = ProjectId::random();
         let segment = Draft::new(Parts::ALL).finish();
         let [old, new] = [Uuid::nil(), Uuid::max()].map(|id| {
-            let mut entry = Entry::from_numbers(Default::default());
+            let mut entry = SegmentEntry::from_numbers(Default::default());
             entry.id = id;
             cache.put(project, &entry, &segment);
             entry
@@ -158,10 +158,10 @@ mod tests {
 
     #[test]
     fn text_is_cached_only_in_the_room_that_segments_leave() {
-        let cache = Cache::default();
+        let cache = SegmentCache::default();
         let project = ProjectId::random();
         let segment = Draft::new(Parts::ALL).finish();
-        let entry = Entry::from_numbers(Default::default());
+        let entry = SegmentEntry::from_numbers(Default::default());
         let text: Arc<[u8]> = Arc::from([7; 100]);
         cache.put(project, &entry, &segment);
         let one_segment = cache.0.lock().bytes;
@@ -180,7 +180,7 @@ mod tests {
         assert_eq!(cache.0.lock().segments.len(), 2);
     }
 
-    fn mebibytes(cache: &Cache) -> usize {
+    fn mebibytes(cache: &SegmentCache) -> usize {
         cache.0.lock().segments.values().map(|cached| memory_of(&cached.value)).sum::<usize>().div_ceil(1 << 20)
     }
 }

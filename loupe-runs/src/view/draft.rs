@@ -10,8 +10,8 @@ use super::{
     Field, Flag, Part, Parts, Segment,
     block::BlockWriter,
     bloom::BloomFilterBuilder,
+    encode_time,
     layout::{ColumnType, label_text},
-    number_of,
     search::searchable_text,
 };
 use crate::{
@@ -144,9 +144,9 @@ impl<'a> Draft<'a> {
         let dated = run.spent_at().unwrap_or(run.received_at);
         self.push_number(Field::Sequence, sequence.cast_unsigned());
         self.push_number(Field::Flags, detail_flags | flags_of(run));
-        self.push_number(Field::Dated, number_of(dated));
-        self.push_number(Field::Received, number_of(run.received_at));
-        self.push_number(Field::Ended, number_of(run.ended_at.unwrap_or(dated)));
+        self.push_number(Field::Dated, encode_time(dated));
+        self.push_number(Field::Received, encode_time(run.received_at));
+        self.push_number(Field::Ended, encode_time(run.ended_at.unwrap_or(dated)));
         self.push_optional(Field::Cost, run.cost().map(MicroUsd::get));
         self.push_optional(Field::Duration, run.duration_ms().map(Count::get));
         self.push_bytes(Field::Member, &run.reporter.member_key());
@@ -175,7 +175,7 @@ impl<'a> Draft<'a> {
                 let cost = payment.cost.unwrap_or_default();
                 counted_cost = counted_cost.saturating_sub(cost);
                 self.push_number(Field::PaymentOf, row);
-                self.push_number(Field::PaidAt, number_of(paid_at));
+                self.push_number(Field::PaidAt, encode_time(paid_at));
                 self.push_text(Field::PaidModel, Some(model));
                 self.push_tokens(Field::PAID_TOKENS, payment.tokens);
                 self.push_number(Field::PaidCost, cost.get());

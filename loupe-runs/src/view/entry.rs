@@ -14,7 +14,7 @@ const MAX_CHUNKS_PER_PART: usize = 1000;
 
 /// What is known of a segment without reading it.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Entry {
+pub(crate) struct SegmentEntry {
     pub(crate) id: Uuid,
     /// The first sequence of the segment's range. No run need have it.
     pub(crate) start: i64,
@@ -30,7 +30,7 @@ pub(crate) struct Entry {
     sizes: [u64; Part::ALL.len()],
 }
 
-impl Entry {
+impl SegmentEntry {
     /// How many numbers an entry is stored as.
     pub(super) const NUMBERS: usize = 8 + Part::ALL.len();
 
@@ -53,7 +53,7 @@ impl Entry {
 
         let flags = segment.column(Field::Flags);
         let live_rows = (0..flags.len()).filter(|&row| Flag::Live.is_in(flags.get(row))).count() as u64;
-        let last = segment.sequence(segment.rows() - 1);
+        let last = segment.sequence(segment.row_count() - 1);
         Self { id, start, last, weight, live_rows, time_span: time_span_of(&segment), sizes }
     }
 

@@ -401,7 +401,7 @@ pub(super) fn label_text(key: &str, value: &str) -> Vec<u8> {
 }
 
 /// A time as a column holds it: the seconds since [`Timestamp::MIN`]. Every time of a run is a whole second.
-pub(crate) fn number_of(time: Timestamp) -> u64 {
+pub(crate) fn encode_time(time: Timestamp) -> u64 {
     time.unix_seconds().abs_diff(Timestamp::MIN.unix_seconds())
 }
 
@@ -410,8 +410,8 @@ pub(super) fn millis_of(time: Timestamp) -> u64 {
     time.unix_millis().abs_diff(Timestamp::MIN.unix_millis())
 }
 
-/// The inverse of [`number_of`].
+/// The inverse of [`encode_time`].
 #[inline]
-pub(crate) fn time_of(number: u64) -> Timestamp {
+pub(crate) fn decode_time(number: u64) -> Timestamp {
     Timestamp::MIN.plus_seconds(number.try_into().unwrap_or(i64::MAX))
 }

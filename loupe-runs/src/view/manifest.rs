@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use uuid::Uuid;
 
 use super::{
-    Draft, Entry, Parts, Segment, VERSION,
+    Draft, Parts, Segment, SegmentEntry, VERSION,
     block::{Block, BlockWriter},
     draft::row_weight,
 };
@@ -15,14 +15,14 @@ use crate::{
     value::ProjectId,
 };
 
-/// A project's segments. It is stored as a block: one column for `filled`, and one for each number of an [`Entry`].
+/// A project's segments. It is stored as a block: one column for `filled`, and one for each number of an [`SegmentEntry`].
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Manifest {
     /// The backfill has put every run up to this sequence into the segments. The fold has yet to fill in the later
     /// ones.
     pub(crate) filled: i64,
     /// The segments, in the order of their sequences. The first range starts at 0, and each reaches to the next.
-    pub(crate) entries: Vec<Entry>,
+    pub(crate) entries: Vec<SegmentEntry>,
     /// Whether the stored view has another [`VERSION`]. It then counts as empty, and the fold replaces it.
     pub(crate) is_outdated: bool,
 }
@@ -37,7 +37,7 @@ pub(crate) enum Target {
 
 impl Manifest {
     /// The value of [`filled`](Self::filled) once the backfill is complete.
-    pub(crate) const WHOLE: i64 = i64::MAX;
+    pub(crate) const FILLED_TO_THE_END: i64 = i64::MAX;
 
     pub(crate) fn key(project: ProjectId) -> Key {
         Key::view_chunk(project, Uuid::nil(), 0)
@@ -58,10 +58,10 @@ impl Manifest {
     }
 
     pub(crate) fn to_record(&self, project: ProjectId) -> ViewChunk {
-        let rows: Vec<_> = self.entries.iter().map(Entry::to_numbers).collect();
+        let rows: Vec<_> = self.entries.iter().map(SegmentEntry::to_numbers).collect();
         let mut block = BlockWriter::default();
         block.push_numbers(&[self.filled.cast_unsigned()]);
-        for index in 0..Entry::NUMBERS {
+        for index in 0..SegmentEntry::NUMBERS {
             let column: Vec<_> = rows.iter().map(|numbers| numbers[index]).collect();
             block.push_numbers(&column);
         }
@@ -69,11 +69,11 @@ impl Manifest {
     }
 
     pub(super) fn decode(bytes: Vec<u8>) -> Result<Self, StoreError> {
-        let block = Block::decode(bytes, 1 + Entry::NUMBERS)?;
+        let block = Block::decode(bytes, 1 + SegmentEntry::NUMBERS)?;
         let filled = block.column(0).get(0).cast_signed();
-        let columns: [_; Entry::NUMBERS] = std::array::from_fn(|index| block.column(1 + index));
+        let columns: [_; SegmentEntry::NUMBERS] = std::array::from_fn(|index| block.column(1 + index));
         let entries = (0..columns[0].len())
-            .map(|row| Entry::from_numbers(columns.each_ref().map(|column| column.get(row))))
+            .map(|row| SegmentEntry::from_numbers(columns.each_ref().map(|column| column.get(row))))
             .collect();
         Ok(Self { filled, entries, is_outdated: false })
     }
@@ -105,7 +105,7 @@ impl Manifest {
     ) -> Vec<ViewChunk> {
         let mut by_sequence = BTreeMap::new();
         if let Target::Existing { segment, .. } = target {
-            for row in 0..segment.rows() {
+            for row in 0..segment.row_count() {
                 by_sequence.insert(segment.sequence(row), (segment, row));
             }
         }
@@ -132,7 +132,7 @@ impl Manifest {
             {
                 draft.copy_row(segment, row);
             }
-            let entry = Entry::write(project, start, draft, &mut chunks);
+            let entry = SegmentEntry::write(project, start, draft, &mut chunks);
             start = entry.last + 1;
             entries.push(entry);
         }

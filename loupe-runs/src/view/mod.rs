@@ -25,10 +25,10 @@ mod selection;
 
 pub(crate) use attention::{Attention, AttentionCall};
 pub(crate) use block::Column;
-pub(crate) use cache::Cache;
+pub(crate) use cache::SegmentCache;
 pub(crate) use draft::Draft;
-pub(crate) use entry::Entry;
-pub(crate) use layout::{Field, Flag, Part, Parts, VERSION, number_of, time_of};
+pub(crate) use entry::SegmentEntry;
+pub(crate) use layout::{Field, Flag, Part, Parts, VERSION, decode_time, encode_time};
 pub(crate) use manifest::{Manifest, Target};
 pub(crate) use search::TextSearch;
 pub(crate) use segment::{Matches, Segment};

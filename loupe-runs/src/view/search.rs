@@ -6,7 +6,7 @@ use uuid::Uuid;
 use super::{Field, Part, Parts, Segment, bloom::BloomFilter};
 use crate::{
     record::Run,
-    value::{CardNumber, folded, without_escapes, without_nul},
+    value::{CardNumber, case_folded, without_escapes, without_nul},
 };
 
 /// The fewest hex digits at either end of a run's id by which the run is found. They make four bytes.
@@ -172,7 +172,7 @@ pub(super) fn searchable_text(run: &Run) -> String {
 
 /// Appends `text` in the form that a search compares: case-folded, and with one space between words.
 fn push_normalized(line: &mut String, text: &str) {
-    for (index, word) in folded(text).split_whitespace().enumerate() {
+    for (index, word) in case_folded(text).split_whitespace().enumerate() {
         if index > 0 {
             line.push(' ');
         }

@@ -41,7 +41,7 @@ pub(crate) struct PaymentIndex {
 
 impl Segment {
     /// The number of runs.
-    pub(crate) fn rows(&self) -> usize {
+    pub(crate) fn row_count(&self) -> usize {
         self.column(Field::Sequence).len()
     }
 
@@ -123,7 +123,7 @@ impl Segment {
     pub(crate) fn label_codes(&self, key: &str) -> Vec<Option<u64>> {
         let owners = self.column(Field::LabelOf);
         let wanted = self.codes_of_label_key(key);
-        let mut codes = vec![None; self.rows()];
+        let mut codes = vec![None; self.row_count()];
         for (item, code) in self.column(Field::Label).all().into_iter().enumerate() {
             if wanted.contains(&code)
                 && let Some(code_of_row) = codes.get_mut(owners.get(item) as usize)
@@ -155,7 +155,7 @@ impl Segment {
 
     /// The payments whose times are in `period`, in the order of their runs.
     pub(crate) fn payments_within(&self, period: &RangeInclusive<u64>) -> Vec<PaymentIndex> {
-        let row_count = self.rows();
+        let row_count = self.row_count();
         let owners = self.column(Field::PaymentOf).all();
         let times = self.column(Field::PaidAt).all();
         let mut payments = Vec::new();
@@ -221,7 +221,7 @@ impl Matches {
     /// The payments of the matching runs whose times are in `period`.
     pub(crate) fn payments_within(&self, period: &RangeInclusive<u64>) -> Vec<PaymentIndex> {
         let mut payments = self.segment.payments_within(period);
-        if self.rows.len() < self.segment.rows() {
+        if self.rows.len() < self.segment.row_count() {
             payments.retain(|payment| self.rows.binary_search(&payment.row).is_ok());
         }
         payments

@@ -8,7 +8,8 @@ use uuid::Uuid;
 
 use self::condition::{Condition, overlaps, retain_by_value};
 use super::{
-    Entry, Field, Flag, Matches, Part, Parts, Segment, bloom::BloomFilter, layout::label_text, number_of, search::Term,
+    Field, Flag, Matches, Part, Parts, Segment, SegmentEntry, bloom::BloomFilter, encode_time, layout::label_text,
+    search::Term,
 };
 use crate::{Project, query::RunFilter, value::Timestamp};
 
@@ -46,8 +47,8 @@ impl Selection {
 
         let from = filters.iter().filter_map(|filter| filter.dated_from).max();
         let before = filters.iter().filter_map(|filter| filter.dated_before).min();
-        let first = from.map_or(0, number_of);
-        match before.map(number_of) {
+        let first = from.map_or(0, encode_time);
+        match before.map(encode_time) {
             Some(0) => selection.conditions.push(Condition::NEVER),
             Some(end) => selection.period = Some(first..=end - 1),
             None if from.is_some() => selection.period = Some(first..=u64::MAX),
@@ -123,7 +124,7 @@ impl Selection {
     }
 
     /// Whether a segment may have a match, by what the manifest says of it.
-    pub(crate) fn may_match(&self, entry: &Entry) -> bool {
+    pub(crate) fn may_match(&self, entry: &SegmentEntry) -> bool {
         let needs_live_run = self.requires(Flag::Live) || self.requires(Flag::CallsForAttention);
         if needs_live_run && entry.live_rows == 0 {
             return false;
@@ -182,7 +183,7 @@ impl Selection {
 
     /// The matches in a segment that has the [parts in memory](Self::parts_in_memory).
     pub(crate) fn select(&self, segment: Segment) -> Matches {
-        let rows = (0..segment.rows()).collect();
+        let rows = (0..segment.row_count()).collect();
         self.select_among(segment, rows)
     }
 
@@ -270,7 +271,7 @@ impl Selection {
         if let Some(range) = time_range(filter.dated_from, None) {
             self.conditions.push(Condition::Within(Field::Dated, range));
         }
-        match filter.dated_before.map(number_of) {
+        match filter.dated_before.map(encode_time) {
             None => {}
             Some(0) => self.conditions.push(Condition::NEVER),
             Some(end) => self.conditions.push(Condition::Within(Field::Dated, 0..=end - 1)),
@@ -283,7 +284,7 @@ fn time_range(first: Option<Timestamp>, last: Option<Timestamp>) -> Option<Range
     if first.is_none() && last.is_none() {
         return None;
     }
-    Some(first.map_or(0, number_of)..=last.map_or(u64::MAX, number_of))
+    Some(first.map_or(0, encode_time)..=last.map_or(u64::MAX, encode_time))
 }
 
 /// Keeps the runs that are dated in `period`, or have a payment in it.
@@ -293,7 +294,7 @@ fn retain_spending_within(rows: &mut Vec<usize>, segment: &Segment, period: &Ran
         return;
     }
     let mut is_kept: Vec<_> = dates.all().iter().map(|date| period.contains(date)).collect();
-    is_kept.resize(segment.rows(), false);
+    is_kept.resize(segment.row_count(), false);
     for payment in segment.payments_within(period) {
         is_kept[payment.row] = true;
     }

@@ -27,7 +27,7 @@ use crate::{
 pub async fn main() -> ExitCode {
     let Cli { command, serve } = Cli::read();
     logging::init();
-    process::survive_faults_of_the_store();
+    process::turn_store_faults_into_errors();
 
     match run(command.unwrap_or(Command::Serve(serve))).await {
         Ok(()) => ExitCode::SUCCESS,

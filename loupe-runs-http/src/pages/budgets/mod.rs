@@ -36,7 +36,7 @@ struct BudgetsPage<'a> {
 }
 
 pub(crate) async fn page(visit: Visit) -> Result<Response, Failure> {
-    let moment = visit.api.runs.questions().at_a_glance();
+    let moment = visit.api.runs.questions().for_one_page();
     let budgets = moment.budgets(&visit.project).await?;
     let unmatched = find_unmatched(&visit, &moment, &budgets).await?;
 

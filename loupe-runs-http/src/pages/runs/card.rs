@@ -30,7 +30,7 @@ pub(crate) async fn page(visit: Visit) -> Result<Response, Failure> {
     let request = params.page();
     params.check()?;
 
-    let moment = visit.api.runs.questions().at_a_glance();
+    let moment = visit.api.runs.questions().for_one_page();
     let runs = moment.list(&visit.project, &RunFilter::new().subject(card), request).await?;
     let rows = Row::read_all(&visit, runs.items).await?;
     let title = match rows.first() {

@@ -63,7 +63,7 @@ pub(crate) async fn page(visit: Visit) -> Result<Response, Failure> {
         return Ok(download::runs_as_csv(&visit.api.runs, &visit.project, filter, request, Extent::AllPages).await?);
     }
 
-    let moment = visit.api.runs.questions().at_a_glance();
+    let moment = visit.api.runs.questions().for_one_page();
     let searches_logs = filter.search.is_some() && visit.field("inLogs").is_some();
     let listing = if mistakes.is_some() {
         Listing::default()

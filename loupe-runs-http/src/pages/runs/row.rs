@@ -18,7 +18,7 @@ pub(super) struct Row {
     pub(super) run: ListedRun,
     pub(super) title: String,
     /// The command about the run that the bridge did not carry out, if there is one to show.
-    pub(super) failed_request: Option<CommandStatus>,
+    pub(super) failed_command: Option<CommandStatus>,
     /// The run's bridge. It is `None` if the bridge never sent a heartbeat.
     pub(super) bridge: Option<BridgeStatus>,
     /// Whether the visitor may control this run.
@@ -37,7 +37,7 @@ impl Row {
         Ok(Self {
             title: wording::title(&run, &visit.zone()),
             run,
-            failed_request: standing.failed_request,
+            failed_command: standing.failed_command,
             bridge: standing.bridge,
             may_control,
             actions,

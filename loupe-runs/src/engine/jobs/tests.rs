@@ -114,7 +114,7 @@ fn simulate_a_year(line: &str, fires: Fires, zone: &str, random: &mut Rng) {
         let mut event = None;
         if let Some(run) = runs.next_if(|run| run.arrives_at == now) {
             latest_start = latest_start.max(run.starts_at);
-            event = job.take_start(time(run.starts_at), time(now));
+            event = job.record_start(time(run.starts_at), time(now));
         }
         if event.is_none() {
             event = job.check(Timestamp::MIN, time(now));

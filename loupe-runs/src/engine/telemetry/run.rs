@@ -5,7 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use super::prompts::Outline;
 use crate::{
     Project,
-    engine::{dating::arrival_if_misdated, import::is_history},
+    engine::{dating::arrival_if_misdated, import::is_old_news},
     record::{FailedRequest, Lane, LastHeard, Request, Run, TokenCounts, Usage, UsageSource},
     report::TelemetryEvent,
     value::{
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// No agent reports that a prompt is over, so its run closes after this long with no new event.
-pub(crate) const SILENCE: Duration = Duration::from_secs(300);
+pub(crate) const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// What all runs of one session have in common.
 pub(crate) struct SessionInfo {
@@ -73,7 +73,7 @@ impl RunEvents {
         let mut seen = HashSet::new();
         self.requests.retain(|request| seen.insert(RequestIdentity::of(request)));
         self.requests.sort_by_key(|request| request.at);
-        self.requests.truncate(Request::MOST_IN_A_RUN as usize);
+        self.requests.truncate(Request::MAX_PER_RUN as usize);
         for (request, nth) in self.requests.iter_mut().zip(1..) {
             request.seq = RequestSeq::try_from(nth).unwrap_or(request.seq);
         }
@@ -151,7 +151,7 @@ pub(crate) fn close(run: &mut Run, now: Timestamp) {
     run.detail.cause_message = failure.and_then(|failure| failure.cause.message);
     if run.state != state {
         run.facts.state = state;
-        run.detail.is_dismissed = run.has_ended_badly() && is_history(run, now);
+        run.detail.is_dismissed = run.has_ended_badly() && is_old_news(run, now);
         run.write_history(state, end, now);
     }
 }
@@ -161,5 +161,5 @@ fn reopen(run: &mut Run, now: Timestamp) {
     run.facts.end_arrived_at = None;
     run.facts.cause_kind = None;
     run.detail.cause_message = None;
-    run.take_state(State::Running, now);
+    run.set_state_by_server(State::Running, now);
 }

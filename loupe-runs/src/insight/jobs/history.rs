@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use super::JobRun;
 use crate::{
     value::{LabelValue, Labels, MicroUsd, RunId, State, Timestamp},
-    view::{Field, Flag, Matches, Part, Parts, Segment, time_of},
+    view::{Field, Flag, Matches, Part, Parts, Segment, decode_time},
 };
 
 /// How many runs of each job are shown.
@@ -47,7 +47,7 @@ impl Histories {
     }
 
     /// Also collects the runs of the other jobs that ran most recently.
-    pub(crate) fn and_of_others(self) -> Self {
+    pub(crate) fn with_unscheduled_jobs(self) -> Self {
         Self { free_slots: MAX_UNSCHEDULED_JOBS, ..self }
     }
 
@@ -178,7 +178,7 @@ impl History {
 impl RecentRun {
     /// The run in `row`. It has no id yet, since ids are in a large part that is read only for the runs that are shown.
     fn read(segment: &Segment, row: usize) -> Option<Self> {
-        let time = |field| time_of(segment.column(field).get(row));
+        let time = |field| decode_time(segment.column(field).get(row));
         let flags = segment.column(Field::Flags).get(row);
         let run = JobRun {
             id: None,

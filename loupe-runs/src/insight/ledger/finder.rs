@@ -63,7 +63,7 @@ impl<'a> GroupFinder<'a> {
     /// The place in `sums` of the group with `code`, which is that of `row`. A group that is new is added.
     #[inline(always)]
     pub(super) fn place_of(&mut self, sums: &mut Subtotal, code: u64, row: usize) -> u32 {
-        let slot = Codes::mixed(code) & (self.cache.len() - 1);
+        let slot = Codes::hash(code) & (self.cache.len() - 1);
         if self.cache[slot].code != code {
             self.cache[slot] = CachedGroup { code, place: self.look_up(sums, code, row) };
         }

@@ -84,7 +84,7 @@ impl<'a> Ledger<'a> {
         let counts_by_share = is_filtered || self.query.group_by.contains(&GroupBy::Model);
         let shares = Shares::unpack(segment, counts_by_share, self.counts_tokens());
 
-        let mut flags = unpack(segment, Field::Flags, segment.rows());
+        let mut flags = unpack(segment, Field::Flags, segment.row_count());
         if counts_by_share {
             for &row in &shares.rows {
                 if let Some(flags) = flags.get_mut(row as usize) {
@@ -94,7 +94,7 @@ impl<'a> Ledger<'a> {
         }
 
         let mut total_runs = self.sums.runs;
-        let mut group_of_row = vec![NO_GROUP; segment.rows()];
+        let mut group_of_row = vec![NO_GROUP; segment.row_count()];
         for &row in rows.iter().rev() {
             if !is_filtered {
                 total_runs.add(flags[row]);

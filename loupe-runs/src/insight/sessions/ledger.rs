@@ -94,7 +94,7 @@ impl<'a> SessionLedger<'a> {
 
     /// Adds those of the runs that are in a counted session, and were not counted themselves. This is the second walk.
     pub(crate) fn add_uncounted(&mut self, Matches { segment, rows }: &Matches) {
-        let mut is_counted = vec![false; segment.rows()];
+        let mut is_counted = vec![false; segment.row_count()];
         for row in segment.rows_of(self.stretches.counted_runs()) {
             is_counted[row] = true;
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{answer::Session, figures::Figures, wording};
 use crate::{
     value::{Count, Labels, Slug, TimeZone, Timestamp},
-    view::{Field, Flag, Matches, Part, Parts, Segment, time_of},
+    view::{Field, Flag, Matches, Part, Parts, Segment, decode_time},
 };
 
 /// The profiles of some sessions, by their names.
@@ -90,7 +90,7 @@ impl Profile {
             labels: self.labels.clone(),
             harness: self.harness.clone(),
             started_at: self.started_at(),
-            ended_at: if self.has_open_run { None } else { Some(time_of(self.last_end)) },
+            ended_at: if self.has_open_run { None } else { Some(decode_time(self.last_end)) },
             runs: figures.runs,
             requests: figures.requests,
             cost: figures.cost,
@@ -102,7 +102,7 @@ impl Profile {
     }
 
     fn started_at(&self) -> Timestamp {
-        time_of(self.first_start.unwrap_or_default())
+        decode_time(self.first_start.unwrap_or_default())
     }
 
     fn add_run(&mut self, segment: &Segment, row: usize) {

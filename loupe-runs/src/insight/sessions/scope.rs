@@ -47,7 +47,7 @@ pub(super) struct Item {
 impl<'a> SessionRows<'a> {
     /// Begins with none of the segment's rows.
     pub(super) fn new(segment: &'a Segment) -> Self {
-        Self { segment, sessions: vec![None; segment.rows()] }
+        Self { segment, sessions: vec![None; segment.row_count()] }
     }
 
     pub(super) fn insert(&mut self, row: usize, session: SessionIndex) {

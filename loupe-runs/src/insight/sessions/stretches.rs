@@ -10,7 +10,7 @@ use super::{
     scope::{Item, Scope, SessionIndex, SessionRows},
 };
 use crate::{
-    engine::rebuild::Gap,
+    engine::cache_rebuild::Gap,
     record::{CacheUse, FindingKind},
     value::MicroUsd,
     view::{Column, Field, Flag},

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     PriceTable,
-    engine::{rebuild::Gap, tally::Breakdown},
+    engine::{cache_rebuild::Gap, tally::Breakdown},
     record::{CacheUse, FindingKind, Lane, PricedRequest, Request},
     value::{Count, MicroUsd, RunId, ThreadId, Timestamp, UsageModel, named_enum},
 };

@@ -45,7 +45,7 @@ impl Scenario {
             let segment = self.draw_runs(&mut facts, &mut random);
             let mut ledger = ExperimentLedger::default();
             ledger.definition = Some(definition.clone());
-            for row in 0..segment.rows() {
+            for row in 0..segment.row_count() {
                 ledger.add_run(&segment, row);
             }
             let comparison = ledger.compare(parse("model"), &BoardAnswer::NotAsked);

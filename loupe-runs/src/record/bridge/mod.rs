@@ -68,7 +68,7 @@ impl Bridge {
     }
 
     /// Whether the bridge has reported this capability.
-    pub(crate) fn can(&self, capability: &str) -> bool {
+    pub(crate) fn has_capability(&self, capability: &str) -> bool {
         self.capabilities.iter().any(|reported| reported.as_str() == capability)
     }
 }

@@ -69,12 +69,12 @@ pub(crate) struct RequestGroup {
     /// What the requests' input, output, cache reads and cache writes cost. It is `None` if their rates are unknown.
     pub(crate) parts: Option<[MicroUsd; 4]>,
     /// The findings about the requests. A rebuild by the first request of a [`Stretch`] is not among them.
-    pub(crate) findings: Vec<Found>,
+    pub(crate) findings: Vec<GroupFinding>,
 }
 
 /// One kind of finding in a group: how many requests it applies to, and what it cost.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Found {
+pub(crate) struct GroupFinding {
     pub(crate) kind: FindingKind,
     pub(crate) requests: u32,
     pub(crate) cost: MicroUsd,
@@ -122,7 +122,8 @@ type GroupRow = (Payment, Lane, u8, u32, Count, Option<[MicroUsd; 4]>, Vec<(Find
 
 impl From<GroupRow> for RequestGroup {
     fn from((payment, lane, size_class, requests, cache_write_1h, parts, findings): GroupRow) -> Self {
-        let findings = findings.into_iter().map(|(kind, requests, cost)| Found { kind, requests, cost }).collect();
+        let findings =
+            findings.into_iter().map(|(kind, requests, cost)| GroupFinding { kind, requests, cost }).collect();
         Self { payment, lane, size_class, requests, cache_write_1h, parts, findings }
     }
 }

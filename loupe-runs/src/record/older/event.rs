@@ -50,17 +50,17 @@ impl TryFrom<OldBudgetKeys> for OldBudget {
     }
 }
 
-impl From<OldKeptBudget> for KeptBudget {
+impl From<OldKeptBudget> for StoredBudget {
     fn from(old: OldKeptBudget) -> Self {
         let raised = RaisedEvents { warned_in: old.warned_in, exceeded_in: old.exceeded_in, forecast_in: None };
         // An old budget has no `per`, so its events go under the empty text.
-        Self { name: old.name, budget: old.budget.0, said: [(String::new(), raised)].into() }
+        Self { name: old.name, budget: old.budget.0, raised: [(String::new(), raised)].into() }
     }
 }
 
 impl From<OldBudgets> for Record {
     fn from(old: OldBudgets) -> Self {
-        Budgets { project: old.project, list: old.list.into_iter().map(KeptBudget::from).collect() }.into_record()
+        Budgets { project: old.project, list: old.list.into_iter().map(StoredBudget::from).collect() }.into_record()
     }
 }
 

@@ -13,13 +13,13 @@ use crate::{
 pub(crate) struct Identity {
     pub(crate) project: ProjectId,
     pub(crate) key: RunKey,
-    /// The run's bridge.
-    pub(crate) reporter: BridgeId,
+    #[serde(rename = "reporter")]
+    pub(crate) bridge: BridgeId,
 }
 
 impl Identity {
-    pub(crate) fn new(project: ProjectId, key: RunKey, reporter: BridgeId) -> Self {
-        Self { project, key, reporter }
+    pub(crate) fn new(project: ProjectId, key: RunKey, bridge: BridgeId) -> Self {
+        Self { project, key, bridge }
     }
 
     /// The identity under which a [`SweptKey`] says that a bridge's run has recorded the work that an import calls

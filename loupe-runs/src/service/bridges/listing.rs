@@ -22,7 +22,7 @@ impl Bridges<'_> {
         self.runs.ensure_not_deleted(project).await?;
         let flags = self.runs.flags().await?;
         let bridges = self.runs.readable_bridges(project).await?;
-        Ok(bridges.into_iter().map(|bridge| self.runs.status_of(bridge, &flags)).collect())
+        Ok(bridges.into_iter().map(|bridge| self.runs.bridge_status(bridge, &flags)).collect())
     }
 }
 
@@ -56,7 +56,7 @@ impl Runs {
     }
 
     /// A bridge as the API shows it, which says whether it is live now.
-    pub(crate) fn status_of(&self, bridge: Bridge, flags: &Flags) -> BridgeStatus {
+    pub(crate) fn bridge_status(&self, bridge: Bridge, flags: &Flags) -> BridgeStatus {
         let live = !engine::liveness::is_quiet(bridge.last_seen_at, flags.quiet_period(), self.this_second());
         BridgeStatus::new(bridge, live)
     }

@@ -48,7 +48,7 @@ impl Bridges<'_> {
     ) -> Result<u64> {
         let person = person.into();
         let is_candidate = |run: &Run| {
-            run.state.may_be_held() && reachable.contains(&run.project) && run.belongs_to(&person, person.account)
+            run.state.may_be_on_bridge() && reachable.contains(&run.project) && run.belongs_to(&person, person.account)
         };
         let unsettled = self.runs.unsettled_runs(person.account, bridge);
         let candidates = unsettled.try_filter(|run| ready(is_candidate(run))).try_collect().await?;
@@ -99,10 +99,12 @@ impl Runs {
         let now = self.this_second();
         let quiet_period = flags.quiet_period() + grace;
         let mut bridges = BridgeCache::new();
-        let mut open = self.walk_sound::<Run>(all_open_runs().limited_to(SAMPLE_SIZE)).take(SAMPLE_SIZE);
+        let mut open = self.walk_undamaged::<Run>(all_open_runs().limited_to(SAMPLE_SIZE)).take(SAMPLE_SIZE);
         while let Some(mut run) = open.try_next().await? {
             if now.since(run.record.received_at) > grace
-                && damage::step(self.would_time_out(&mut run.record, &mut bridges, quiet_period, now).await)?
+                && damage::skip_if_damaged_or_deleted(
+                    self.would_time_out(&mut run.record, &mut bridges, quiet_period, now).await,
+                )?
             {
                 return Ok(true);
             }
@@ -120,9 +122,9 @@ impl Runs {
         let from_the_earliest_time =
             latest_first.clone().starting_after(Some(vec![Timestamp::MIN.into(), i64::MAX.into()]));
 
-        let not_under_way = self.walk_sound::<Run>(from_the_earliest_time);
+        let not_under_way = self.walk_undamaged::<Run>(from_the_earliest_time);
         let under_way = self
-            .walk_sound::<Run>(latest_first)
+            .walk_undamaged::<Run>(latest_first)
             .try_take_while(|run| ready(Ok(run.record.busy_until() == Some(Timestamp::MAX))));
         stream::select(not_under_way, under_way).map_ok(|run| run.record)
     }
@@ -161,9 +163,11 @@ impl Runs {
         let now = self.this_second();
         let mut bridges = BridgeCache::new();
         let mut by_arrival = BTreeMap::new();
-        let mut open = self.walk_sound::<Run>(all_open_runs());
+        let mut open = self.walk_undamaged::<Run>(all_open_runs());
         while let Some(mut run) = open.try_next().await? {
-            if damage::step(self.would_time_out(&mut run.record, &mut bridges, quiet_period, now).await)? {
+            if damage::skip_if_damaged_or_deleted(
+                self.would_time_out(&mut run.record, &mut bridges, quiet_period, now).await,
+            )? {
                 by_arrival.insert(run.sequence, run.record);
             }
             if by_arrival.len() > TIME_OUTS_PER_PASS {
@@ -203,9 +207,12 @@ impl Runs {
         F: Future<Output = Result<bool, Abort>>,
     {
         let attempt = &attempt;
-        let mut changes = stream::iter(runs)
-            .map(|run| async move { damage::step(self.retry(|| attempt(Candidate::of(&run))).await) })
-            .buffer_unordered(CONCURRENCY);
+        let mut changes =
+            stream::iter(runs)
+                .map(|run| async move {
+                    damage::skip_if_damaged_or_deleted(self.retry(|| attempt(Candidate::of(&run))).await)
+                })
+                .buffer_unordered(CONCURRENCY);
 
         let mut count = 0;
         while let Some(has_changed) = changes.try_next().await? {

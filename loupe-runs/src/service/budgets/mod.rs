@@ -9,8 +9,8 @@ pub(crate) use sums::BudgetCache;
 use super::{Pass, Runs, damage, tx::Abort};
 use crate::{
     Error, Project, Refusal, Result,
-    engine::budget::MOST_BUDGETS,
-    record::{AuditAction, Budget, BudgetStatus, Budgets, EventBody, KeptBudget},
+    engine::budget::MAX_BUDGETS,
+    record::{AuditAction, Budget, BudgetStatus, Budgets, EventBody, StoredBudget},
     store::{Key, Scan, StoreError, Stored, Table},
     value::{BudgetName, Cause, Labels, ProjectId},
 };
@@ -42,15 +42,15 @@ impl Runs {
     pub async fn set_budget(&self, project: &Project, name: BudgetName, budget: Budget) -> Result<BudgetStatus> {
         project.check_manage()?;
         self.ensure_not_deleted(project).await?;
-        let new = KeptBudget { name, budget, said: Default::default() };
+        let new = StoredBudget { name, budget, raised: Default::default() };
 
         let attempt = || async {
             let mut tx = self.begin_as_owner(project);
             let mut list = list_of(tx.get(Key::budgets(project.id)).await?);
             let status = self.budget_statuses(project.id, std::slice::from_ref(&new), tx.now).await?.remove(0);
             match list.binary_search_by(|kept| kept.name.cmp(&new.name)) {
-                Ok(index) => list[index].change(&status, tx.now),
-                Err(_) if list.len() >= MOST_BUDGETS => return Err(Refusal::TooManyBudgets.into()),
+                Ok(index) => list[index].replace_settings(&status, tx.now),
+                Err(_) if list.len() >= MAX_BUDGETS => return Err(Refusal::TooManyBudgets.into()),
                 Err(index) => list.insert(index, new.clone()),
             }
 
@@ -104,7 +104,7 @@ impl Runs {
     pub async fn budget_stop(&self, project: &Project, labels: &Labels) -> Result<Option<Cause>> {
         self.ensure_not_deleted(project).await?;
         let mut labels = labels.clone();
-        project.stamp_on(&mut labels);
+        project.stamp_labels(&mut labels);
         let budgets = self.stored_budgets(project.id).await?;
         Ok(self.stop_cause(project.id, &budgets, &labels).await?)
     }
@@ -117,9 +117,9 @@ impl Runs {
     /// The store failed. The next pass raises what this one left.
     pub async fn check_budgets(&self) -> Result<u64> {
         let mut count = 0;
-        let mut of_all_projects = self.walk_sound::<Budgets>(Scan::new(Table::BUDGETS.key(), []));
+        let mut of_all_projects = self.walk_undamaged::<Budgets>(Scan::new(Table::BUDGETS.key(), []));
         while let Some(Stored { record: Budgets { project, .. }, .. }) = of_all_projects.try_next().await? {
-            count += damage::step(self.retry(|| self.raise_budget_events(project)).await)?;
+            count += damage::skip_if_damaged_or_deleted(self.retry(|| self.raise_budget_events(project)).await)?;
         }
         self.pass_succeeded(Pass::CheckBudgets);
         Ok(count)
@@ -147,12 +147,12 @@ impl Runs {
         tx.commit(count).await
     }
 
-    async fn stored_budgets(&self, project: ProjectId) -> Result<Vec<KeptBudget>, StoreError> {
+    async fn stored_budgets(&self, project: ProjectId) -> Result<Vec<StoredBudget>, StoreError> {
         Ok(list_of(self.get(Key::budgets(project)).await?))
     }
 }
 
 /// The budgets in a project's record of them. A project with no budget has no such record.
-pub(super) fn list_of(record: Option<Budgets>) -> Vec<KeptBudget> {
+pub(super) fn list_of(record: Option<Budgets>) -> Vec<StoredBudget> {
     record.map(|budgets| budgets.list).unwrap_or_default()
 }

@@ -21,7 +21,7 @@ use uuid::Uuid;
 use super::tally::{Query, Scope, Spent, Tally};
 use crate::{
     engine::{self, forecast::Outlook},
-    record::{BudgetStatus, BudgetValue, KeptBudget},
+    record::{BudgetStatus, BudgetValue, StoredBudget},
     service::{Runs, view::View},
     store::StoreError,
     sync::Mutex,
@@ -39,13 +39,13 @@ impl Runs {
     pub(super) async fn budget_statuses(
         &self,
         project: ProjectId,
-        budgets: &[KeptBudget],
+        budgets: &[StoredBudget],
         now: Timestamp,
     ) -> Result<Vec<BudgetStatus>, StoreError> {
         if budgets.is_empty() {
             return Ok(Vec::new());
         }
-        let cache = self.budget_sums.of(project);
+        let cache = self.budget_cache.of(project);
         let scopes = scopes_of(budgets, now);
         let mut sums = cache.sums.lock().await;
         self.refresh_sums(project, &scopes, &cache.added_spend, &mut sums).await?;
@@ -58,7 +58,7 @@ impl Runs {
     pub(crate) async fn stop_cause(
         &self,
         project: ProjectId,
-        budgets: &[KeptBudget],
+        budgets: &[StoredBudget],
         labels: &Labels,
     ) -> Result<Option<Cause>, StoreError> {
         let now = self.this_second();
@@ -67,7 +67,7 @@ impl Runs {
             return Ok(None);
         }
 
-        let cache = self.budget_sums.of(project);
+        let cache = self.budget_cache.of(project);
         let asked_at = Instant::now();
         let added_spend = cache.added_spend.load(Relaxed);
         let mut sums = cache.sums.lock().await;
@@ -80,7 +80,7 @@ impl Runs {
             let figures = BudgetValue::new(value, spent, &kept.budget);
             if figures.exceeded {
                 let status = BudgetStatus::new(kept.name.clone(), kept.budget.clone(), scope.period, figures);
-                return Ok(Some(engine::budget::stop(&status)));
+                return Ok(Some(engine::budget::stop_cause(&status)));
             }
         }
         Ok(None)
@@ -147,7 +147,7 @@ struct Sum {
 
 /// A blocking budget as it applies to one run.
 struct Limit<'a> {
-    kept: &'a KeptBudget,
+    kept: &'a StoredBudget,
     scope: Scope,
     /// The run's value of the label that the budget is `per`.
     value: Option<LabelValue>,
@@ -155,7 +155,7 @@ struct Limit<'a> {
 
 impl<'a> Limit<'a> {
     /// `None` where the budget cannot stop a run with these labels.
-    fn on_run(kept: &'a KeptBudget, labels: &Labels, now: Timestamp) -> Option<Self> {
+    fn on_run(kept: &'a StoredBudget, labels: &Labels, now: Timestamp) -> Option<Self> {
         if !kept.budget.can_stop(labels) {
             return None;
         }
@@ -174,7 +174,7 @@ impl<'a> Limit<'a> {
     }
 }
 
-fn scopes_of(budgets: &[KeptBudget], now: Timestamp) -> Vec<Scope> {
+fn scopes_of(budgets: &[StoredBudget], now: Timestamp) -> Vec<Scope> {
     budgets.iter().map(|kept| Scope::of(&kept.budget, now)).collect()
 }
 
@@ -182,8 +182,8 @@ fn scopes_of(budgets: &[KeptBudget], now: Timestamp) -> Vec<Scope> {
 /// next sum can reuse. A segment has no such share while a hot run masks one of its rows.
 async fn sum_view(view: &View<'_>, query: &Query, shares: &mut HashMap<Uuid, Tally>) -> Result<Tally, StoreError> {
     let walk = || view.walk(&query.selection, query.parts());
-    let cold_runs = |sequences: Range<i64>| walk().of_the_cold(sequences);
-    let mut total = Tally::of(&mut walk().of_the_hot(), query).await?;
+    let cold_runs = |sequences: Range<i64>| walk().only_cold(sequences);
+    let mut total = Tally::of(&mut walk().only_hot(), query).await?;
 
     let mut earlier_shares = std::mem::take(shares);
     let mut summed_to = 0;
@@ -203,13 +203,13 @@ async fn sum_view(view: &View<'_>, query: &Query, shares: &mut HashMap<Uuid, Tal
         let mut runs = cold_runs(sequences);
         let share = Tally::of(&mut runs, query).await?;
         total += &share;
-        if !is_masked && runs.met_no_change() {
+        if !is_masked && runs.kept_its_manifest() {
             shares.insert(entry.id, share);
         }
     }
 
     // Some runs are in no segment while the view is being filled.
-    if view.manifest.filled < Manifest::WHOLE {
+    if view.manifest.filled < Manifest::FILLED_TO_THE_END {
         total += &Tally::of(&mut cold_runs(summed_to..i64::MAX), query).await?;
     }
     Ok(total)
@@ -222,7 +222,7 @@ fn masks_any(view: &View<'_>, sequences: &Range<i64>) -> bool {
 }
 
 /// How a budget stands. The figures of one that is `per` a label are those of its highest value.
-fn status(kept: &KeptBudget, scope: &Scope, tally: &Tally, now: Timestamp) -> BudgetStatus {
+fn status(kept: &StoredBudget, scope: &Scope, tally: &Tally, now: Timestamp) -> BudgetStatus {
     let outlook = Outlook::of(&kept.budget, &scope.period, now);
     let is_per_label = kept.budget.per.is_some();
     let mut values = Vec::new();
@@ -245,7 +245,7 @@ fn status(kept: &KeptBudget, scope: &Scope, tally: &Tally, now: Timestamp) -> Bu
 }
 
 /// The figures of a budget for one value of its label, with a forecast where there is an `outlook`.
-fn figures(kept: &KeptBudget, outlook: Option<&Outlook>, value: Option<LabelValue>, spent: &Spent) -> BudgetValue {
+fn figures(kept: &StoredBudget, outlook: Option<&Outlook>, value: Option<LabelValue>, spent: &Spent) -> BudgetValue {
     let mut figures = BudgetValue::new(value, MicroUsd::new(spent.micros), &kept.budget);
     figures.unknown_runs = spent.unknown_runs;
     figures.unpriced_runs = spent.unpriced_runs;

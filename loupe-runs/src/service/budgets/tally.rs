@@ -12,7 +12,7 @@ use crate::{
     service::view::Walk,
     store::StoreError,
     value::{LabelKey, LabelValue, Labels, MicroUsd, TimeZone, Timestamp, calendar::DAYS_OF_HISTORY},
-    view::{Field, Flag, Matches, Part, Parts, Selection, number_of},
+    view::{Field, Flag, Matches, Part, Parts, Selection, encode_time},
 };
 
 /// Which runs a budget counts, as of one day. Budgets with the same scope share one sum.
@@ -76,8 +76,8 @@ impl Scope {
         Query {
             selection: Selection::of_spend(&[filter]),
             per: self.per.clone(),
-            period: number_of(self.period.start)..=number_of(self.period.end).saturating_sub(1),
-            midnights: midnights.into_iter().map(number_of).collect(),
+            period: encode_time(self.period.start)..=encode_time(self.period.end).saturating_sub(1),
+            midnights: midnights.into_iter().map(encode_time).collect(),
         }
     }
 }

@@ -82,11 +82,11 @@ impl Runs {
         let attempt = || async {
             let mut tx = self.begin_as_owner(project);
             let mut run = tx.run_to_control(project, run).await?;
-            let circumstances = tx.circumstances(project, &run).await?;
-            let bridge = control::check(control, &run, &circumstances)?;
+            let context = tx.control_context(project, &run).await?;
+            let bridge = control::check(control, &run, &context)?;
 
             run.follow_owner(project);
-            let command = control::ask(control.into(), &mut run, bridge, &flags, tx.now);
+            let command = control::new_command(control.into(), &mut run, bridge, &flags, tx.now);
             tx.put(run);
             tx.send_command(command.clone());
             tx.audit(project, control.into(), command.run);
@@ -121,11 +121,11 @@ impl Runs {
     pub async fn expire_commands(&self) -> Result<u64> {
         let now = self.this_second();
         let mut count = 0;
-        let mut by_expiry = self.walk_sound::<Command>(Scan::new(Index::COMMANDS_BY_EXPIRY, []));
+        let mut by_expiry = self.walk_undamaged::<Command>(Scan::new(Index::COMMANDS_BY_EXPIRY, []));
         while let Some(Stored { record: command, .. }) = by_expiry.try_next().await?
             && command.expires_at <= now
         {
-            if damage::step(self.retry(|| self.expire(&command)).await)? {
+            if damage::skip_if_damaged_or_deleted(self.retry(|| self.expire(&command)).await)? {
                 count += 1;
             }
         }

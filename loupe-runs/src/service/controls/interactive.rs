@@ -49,7 +49,7 @@ impl Controls<'_> {
         let mut commands = Vec::new();
         for bridge in self.runs.in_order_of_creation::<Bridge>(of_account).await? {
             if interactive::asks_for_usage(run, &bridge) {
-                commands.push(control::ask(CommandKind::CollectSessionUsage, run, bridge.id, flags, now));
+                commands.push(control::new_command(CommandKind::CollectSessionUsage, run, bridge.id, flags, now));
             }
         }
         Ok(commands)
@@ -64,7 +64,7 @@ impl Runs {
     pub async fn close_interactive_of_card(&self, project: &Project, card: SubjectId) -> Result<u64> {
         project.check_manage()?;
         let mut count = 0;
-        let mut open = self.walk_sound::<Run>(open_runs_of(project.id));
+        let mut open = self.walk_undamaged::<Run>(open_runs_of(project.id));
         while let Some(Stored { record: run, .. }) = open.try_next().await? {
             if run.kind != RunKind::Interactive || run.subject.id() != card {
                 continue;

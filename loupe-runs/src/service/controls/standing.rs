@@ -8,7 +8,7 @@ use super::Controls;
 use crate::{
     Project, Refusal, Result,
     answer::{BridgeStatus, CommandStatus},
-    engine::control::{self, Circumstances},
+    engine::control::{self, ControlContext},
     record::{Command, CommandKind, CommandState, Control, Hold, Run},
     service::{Runs, tx::Tx},
     store::{Index, Key, Scan, StoreError, Stored},
@@ -28,7 +28,7 @@ pub struct Standing {
     /// Its bridge, whether or not that follows the run's project; `None` if it never sent a heartbeat.
     pub bridge: Option<BridgeStatus>,
     /// Its latest stop, resume or rerun, if the bridge refused that or never answered, and the run has not moved since.
-    pub failed_request: Option<CommandStatus>,
+    pub failed_command: Option<CommandStatus>,
     /// [Why it ended](crate::record::Run::likeliest_reason), for people.
     pub likeliest_reason: Option<String>,
 }
@@ -44,14 +44,14 @@ impl Controls<'_> {
 
         // The transaction only caches, so that the bridge is read once.
         let mut tx = self.runs.begin();
-        let circumstances = tx.circumstances(project, &run).await?;
+        let context = tx.control_context(project, &run).await?;
         let may_control = project.may_control(&run);
         Ok(Standing {
             may_control,
             has_ended_badly: run.has_ended_badly(),
-            controls: if may_control { control::available(&run, &circumstances) } else { Vec::new() },
-            bridge: tx.bridge_of(&run, run.owner).await?.map(|bridge| self.runs.status_of(bridge, &flags)),
-            failed_request: self.failed_request(&run).await?,
+            controls: if may_control { control::available(&run, &context) } else { Vec::new() },
+            bridge: tx.bridge_of(&run, run.owner).await?.map(|bridge| self.runs.bridge_status(bridge, &flags)),
+            failed_command: self.failed_command(&run).await?,
             likeliest_reason: run.likeliest_reason(),
         })
     }
@@ -61,14 +61,14 @@ impl Controls<'_> {
     /// # Errors
     /// [`RunNotFound`](crate::Error::RunNotFound), or the store failed.
     pub async fn refusal(self, project: &Project, run: RunId, control: Control) -> Result<Option<Refusal>> {
-        let run = self.runs.find(project, run.into()).await?.record;
-        let circumstances = self.runs.begin().circumstances(project, &run).await?;
-        Ok(control::check(control, &run, &circumstances).err())
+        let run = self.runs.find_run(project, run.into()).await?.record;
+        let context = self.runs.begin().control_context(project, &run).await?;
+        Ok(control::check(control, &run, &context).err())
     }
 
     /// The run's latest stop, resume or rerun, if its bridge refused that or never answered, and the run has not moved
     /// since.
-    async fn failed_request(self, run: &Run) -> Result<Option<CommandStatus>> {
+    async fn failed_command(self, run: &Run) -> Result<Option<CommandStatus>> {
         if run.detail.dependents == Count::ZERO {
             return Ok(None);
         }
@@ -91,19 +91,19 @@ impl Runs {
         if !project.may_control(run) {
             return Ok(Vec::new());
         }
-        let circumstances = self.begin().circumstances(project, run).await?;
-        Ok(control::available(run, &circumstances))
+        let context = self.begin().control_context(project, run).await?;
+        Ok(control::available(run, &context))
     }
 }
 
 impl Tx<'_> {
     /// Reads what decides, beside the run itself, whether a control is allowed.
-    pub(super) async fn circumstances(&mut self, project: &Project, run: &Run) -> Result<Circumstances, StoreError> {
+    pub(super) async fn control_context(&mut self, project: &Project, run: &Run) -> Result<ControlContext, StoreError> {
         let is_continued = self.is_continued(run).await?;
         // The bridge is looked up under the present owner, since a former owner's machine takes no orders.
         let bridge = self.bridge_of(run, project.owner).await?;
         let is_card_held = self.is_card_held(run).await?;
-        Ok(Circumstances { bridge, is_card_held, is_continued })
+        Ok(ControlContext { bridge, is_card_held, is_continued })
     }
 
     /// Whether another run continues `run`. The scan needs no guard: a new such run changes the version of `run`.
@@ -111,8 +111,8 @@ impl Tx<'_> {
         if run.detail.dependents == Count::ZERO {
             return Ok(false);
         }
-        let children = self.runs.walk_sound::<Run>(Scan::new(Index::RUNS_BY_PARENT, [run.id.into()]));
-        children.try_any(|child| ready(control::continues(&child.record))).await
+        let children = self.runs.walk_undamaged::<Run>(Scan::new(Index::RUNS_BY_PARENT, [run.id.into()]));
+        children.try_any(|child| ready(control::has_taken_over(&child.record))).await
     }
 
     async fn is_card_held(&mut self, run: &Run) -> Result<bool, StoreError> {

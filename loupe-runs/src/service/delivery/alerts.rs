@@ -33,7 +33,7 @@ impl Upkeep<'_> {
         let mut raised_at = Vec::new();
         for receiver in self.runs.alert_receivers() {
             let scan = Scan::new(Index::ALERTS_BY_RECEIVER, [receiver.into()]).limited_to(1);
-            if let Some(oldest) = self.runs.walk_sound::<QueuedAlert>(scan).try_next().await? {
+            if let Some(oldest) = self.runs.walk_undamaged::<QueuedAlert>(scan).try_next().await? {
                 raised_at.push(oldest.record.raised_at);
             }
         }
@@ -95,7 +95,7 @@ impl Runs {
         let mut tx = self.begin();
         let now = tx.now;
         let due: Vec<_> = self
-            .walk_sound::<QueuedAlert>(Scan::new(Index::ALERTS_BY_RECEIVER, [receiver.into()]))
+            .walk_undamaged::<QueuedAlert>(Scan::new(Index::ALERTS_BY_RECEIVER, [receiver.into()]))
             .try_filter(|queued| ready(is_due(queued.record.leased_until, now)))
             .take(MAX_BATCH)
             .try_collect()
@@ -125,7 +125,7 @@ impl Runs {
         let mut views = HashMap::new();
         let mut alerts = Vec::new();
         for queued in leased {
-            if let Some(alert) = damage::step(self.alert_of(queued, &mut views).await)? {
+            if let Some(alert) = damage::skip_if_damaged_or_deleted(self.alert_of(queued, &mut views).await)? {
                 alerts.push(alert);
             }
         }
@@ -187,7 +187,7 @@ async fn was_taken_over(view: &View<'_>, run: &Stored<Run>, before: i64) -> Resu
     let between = run.sequence + 1..before;
 
     let mut walk = view.walk(&selection, Parts::NONE);
-    walk.left = between.clone();
+    walk.remaining = between.clone();
     while let Some(matches) = walk.next().await? {
         if matches.rows.iter().any(|&row| between.contains(&matches.segment.sequence(row))) {
             return Ok(true);

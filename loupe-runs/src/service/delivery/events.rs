@@ -106,7 +106,8 @@ impl Runs {
                 Scan::new(Index::EVENTS_BY_STREAM, [stream.into(), project.into()]).limited_to(2)
             });
 
-        let deliver = |stream| async { damage::step(self.deliver_stream(stream, handler, counters).await) };
+        let deliver =
+            |stream| async { damage::skip_if_damaged_or_deleted(self.deliver_stream(stream, handler, counters).await) };
         streams.err_into().try_for_each_concurrent(CONCURRENCY, deliver).await
     }
 
@@ -119,9 +120,9 @@ impl Runs {
             by_date.clone().starting_after(Some(vec![latest_plausible_due_time(now).into(), i64::MAX.into()]));
 
         let due = self
-            .walk_sound::<QueuedEvent>(by_date)
+            .walk_undamaged::<QueuedEvent>(by_date)
             .try_take_while(move |queued| ready(Ok(queued.record.due_at <= now)));
-        due.chain(self.walk_sound(too_late)).boxed()
+        due.chain(self.walk_undamaged(too_late)).boxed()
     }
 
     /// Delivers the events of one stream in order, until one fails, is not due, or is leased by someone else.

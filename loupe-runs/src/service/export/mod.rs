@@ -115,7 +115,7 @@ impl Runs {
             let runs = runs.clone();
             async move {
                 let flags = runs.get(Key::flags()).await?.unwrap_or_default();
-                Ok(row(runs.status_of(found.record, &flags)))
+                Ok(row(runs.bridge_status(found.record, &flags)))
             }
         });
         rows.boxed()

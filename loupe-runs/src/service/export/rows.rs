@@ -204,7 +204,7 @@ pub(super) fn output(project: &Project, piece: &OutputPiece) -> impl Serialize {
 
     let offset = (piece.end as usize).saturating_sub(piece.text.len());
     let text = String::from_utf8_lossy(&piece.text);
-    of_run(project, Some(piece.of.key), Piece { bridge_id: piece.of.reporter, offset, text })
+    of_run(project, Some(piece.of.key), Piece { bridge_id: piece.of.bridge, offset, text })
 }
 
 pub(super) fn hold(project: &Project, hold: Hold, stopped: Option<RunKey>) -> impl Serialize {
@@ -219,7 +219,7 @@ pub(super) fn hold(project: &Project, hold: Hold, stopped: Option<RunKey>) -> im
     of_run(project, stopped, Keys { card_id: hold.card, held_by: hold.held_by, held_at: hold.held_at })
 }
 
-pub(super) fn budget(project: &Project, kept: KeptBudget) -> impl Serialize {
+pub(super) fn budget(project: &Project, kept: StoredBudget) -> impl Serialize {
     #[derive(Serialize)]
     struct Keys {
         name: BudgetName,

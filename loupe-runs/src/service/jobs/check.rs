@@ -30,14 +30,14 @@ impl Jobs<'_> {
     /// The check of a replica that has been up `since` a moment. It skips the due times at which no replica was up.
     pub(crate) async fn check_after_outage(self, since: Timestamp) -> Result<u64> {
         let first_job = Scan::new(Table::JOBS.key(), []).limited_to(1);
-        if self.runs.walk_sound::<ExpectedJob>(first_job).try_next().await?.is_none() {
+        if self.runs.walk_undamaged::<ExpectedJob>(first_job).try_next().await?.is_none() {
             // With no job to watch, the uptime is not worth a commit.
             return self.check().await;
         }
 
         let extend_uptime = || async {
             let mut tx = self.runs.begin();
-            let uptime = Uptime::with(tx.get(Key::uptime()).await?, since, tx.now);
+            let uptime = Uptime::extended(tx.get(Key::uptime()).await?, since, tx.now);
             tx.put(uptime);
             tx.commit(uptime).await
         };
@@ -48,7 +48,7 @@ impl Jobs<'_> {
     /// Raises the misses among the due times after `up_since`, and returns how many.
     async fn check_since(self, up_since: Timestamp) -> Result<u64> {
         let now = self.runs.this_second();
-        let by_deadline = self.runs.walk_sound::<ExpectedJob>(Scan::new(Index::JOBS_BY_DEADLINE, []).limited_to(8));
+        let by_deadline = self.runs.walk_undamaged::<ExpectedJob>(Scan::new(Index::JOBS_BY_DEADLINE, []).limited_to(8));
         let overdue = by_deadline.try_take_while(|job| ready(Ok(job.record.deadline() < now))).err_into();
         let mut checks =
             overdue.map_ok(|job| self.raise_if_missed(job.record, up_since)).try_buffer_unordered(CONCURRENCY);
@@ -77,7 +77,7 @@ impl Jobs<'_> {
             tx.put(job);
             tx.commit(true).await
         };
-        damage::step(self.runs.retry(attempt).await)
+        damage::skip_if_damaged_or_deleted(self.runs.retry(attempt).await)
     }
 }
 
@@ -98,7 +98,7 @@ impl Tx<'_> {
 
             for (key, start) in latest_starts {
                 let Some(mut job) = self.get::<ExpectedJob>(key).await? else { continue };
-                if let Some(recovered) = job.take_start(start, self.now) {
+                if let Some(recovered) = job.record_start(start, self.now) {
                     self.alert(job.project, &recovered);
                     self.raise(job.project, recovered);
                 }

@@ -6,7 +6,7 @@
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use crate::{
-    engine::jobs::RUNS_OF_A_USUAL_COST,
+    engine::jobs::BASELINE_RUNS,
     query::RunFilter,
     service::view::View,
     store::StoreError,
@@ -55,7 +55,7 @@ impl CommandCosts {
         while let Some(matches) = walk.next().await? {
             costs.add(&matches);
             // The walk has met every run from `left.end` on.
-            if costs.runs.range(walk.left.end.min(before)..before).count() >= RUNS_TO_SEARCH {
+            if costs.runs.range(walk.remaining.end.min(before)..before).count() >= RUNS_TO_SEARCH {
                 break;
             }
         }
@@ -72,7 +72,7 @@ impl CommandCosts {
     pub(super) fn before(&self, sequence: i64) -> Vec<MicroUsd> {
         let earlier = self.runs.range(..sequence).rev().take(RUNS_TO_SEARCH).map(|(_, run)| run);
         let costs = earlier.filter(|run| !run.is_open).map(|run| self.cost_of(run));
-        costs.filter(|&cost| cost != MicroUsd::ZERO).take(RUNS_OF_A_USUAL_COST).collect()
+        costs.filter(|&cost| cost != MicroUsd::ZERO).take(BASELINE_RUNS).collect()
     }
 
     fn cost_of(&self, run: &JobRun) -> MicroUsd {

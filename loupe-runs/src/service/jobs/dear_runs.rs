@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::command_costs::{CommandCosts, cost_of_prompts_since};
 use crate::{
     alert::Alert,
-    engine::jobs::{RUNS_OF_A_USUAL_COST, can_be_dear, usual_cost_if_dear},
+    engine::jobs::{BASELINE_RUNS, can_be_dear, usual_cost_if_dear},
     query::RunFilter,
     record::Run,
     service::{Runs, view::View},
@@ -67,12 +67,12 @@ async fn costs_before(view: &View<'_>, of_job: &Selection, before: i64) -> Resul
                 costs.insert(segment.sequence(row), MicroUsd::new(micros));
             }
         }
-        while costs.len() > RUNS_OF_A_USUAL_COST {
+        while costs.len() > BASELINE_RUNS {
             costs.pop_first();
         }
 
-        let are_the_latest = costs.keys().all(|&sequence| sequence >= walk.left.end);
-        if costs.len() == RUNS_OF_A_USUAL_COST && are_the_latest {
+        let are_the_latest = costs.keys().all(|&sequence| sequence >= walk.remaining.end);
+        if costs.len() == BASELINE_RUNS && are_the_latest {
             break;
         }
     }

@@ -8,7 +8,7 @@ mod status;
 use super::{Runs, tx::Tx};
 use crate::{
     Error, Project, Refusal, Result,
-    engine::jobs::MOST_JOBS,
+    engine::jobs::MAX_JOBS,
     insight::{JobStatus, jobs::Histories},
     record::{AuditAction, ExpectedJob, JobCount, Schedule},
     store::Key,
@@ -125,7 +125,7 @@ impl Tx<'_> {
     /// Counts one more expected job, unless the project has as many as it may.
     async fn count_new_job(&mut self, project: ProjectId) -> Result<()> {
         let count = self.get::<JobCount>(Key::job_count(project)).await?.map_or(0, |jobs| jobs.count);
-        if count >= MOST_JOBS {
+        if count >= MAX_JOBS {
             return Err(Refusal::TooManyJobs.into());
         }
         self.put(JobCount { project, count: count + 1 });

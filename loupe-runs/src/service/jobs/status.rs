@@ -26,7 +26,7 @@ impl Jobs<'_> {
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed.
     pub async fn list(self, project: &Project) -> Result<JobList> {
         let expected = self.expected_jobs(project).await?;
-        let histories = Histories::of(expected.keys().cloned()).and_of_others();
+        let histories = Histories::of(expected.keys().cloned()).with_unscheduled_jobs();
         self.statuses(project, &expected, histories).await
     }
 
@@ -123,7 +123,7 @@ async fn fill(histories: &mut Histories, view: &View<'_>, selection: &Selection)
     while !histories.is_complete()
         && let Some(matches) = walk.next().await?
     {
-        histories.add(&matches, walk.is_in_stored_segments());
+        histories.add(&matches, walk.last_was_cold());
     }
     Ok(())
 }
@@ -133,8 +133,8 @@ async fn ids_of(view: &View<'_>, sequences: Vec<i64>) -> Result<BTreeMap<i64, Ru
     let mut ids = BTreeMap::new();
     let Some(&first) = sequences.first() else { return Ok(ids) };
     let selection = Selection::default().among(sequences.into());
-    let mut walk = view.walk_for(&selection, Part::Ids.into(), true);
-    walk.left.start = first;
+    let mut walk = view.walk_sparse(&selection, Part::Ids.into());
+    walk.remaining.start = first;
     while let Some(matches) = walk.next().await? {
         for &row in &matches.rows {
             if let Ok(id) = uuid::Uuid::from_slice(matches.segment.column(Field::Id).text(row)) {

@@ -30,7 +30,7 @@ const MAX_CACHED_PROJECTS: usize = 64;
 
 /// A cache of the settled segments of each project.
 #[derive(Default)]
-pub(crate) struct AttentionMemory(Mutex<HashMap<ProjectId, Arc<Settled>>>);
+pub(crate) struct AttentionCache(Mutex<HashMap<ProjectId, Arc<Settled>>>);
 
 /// The runs that would need attention if a project had only its first segments.
 #[derive(Default)]
@@ -107,7 +107,7 @@ impl Runs {
 
         let calling = Selection::default().with(Flag::CallsForAttention);
         let mut walk = view.walk(&calling, Attention::parts());
-        walk.left.start = start;
+        walk.remaining.start = start;
         let mut recent = collect_calls(&mut walk).await?;
 
         // A settled call is void if a recent run takes over from it, or if its own run has changed and is hot.
@@ -115,7 +115,7 @@ impl Runs {
         let mut void_recent = HashSet::new();
         let all = Selection::default();
         let mut walk = view.walk(&all, Attention::parts());
-        walk.left.start = start;
+        walk.remaining.start = start;
         while let Some(matches) = walk.next().await? {
             recent.find_taken_over(&matches, &mut void_recent);
             settled.attention.find_taken_over(&matches, &mut void_settled);
@@ -140,11 +140,11 @@ impl Runs {
         // The result must hold for later questions too, so it goes by the segments and ignores the hot runs.
         let sequences = 0..entries[count].start;
         let calling = Selection::default().with(Flag::CallsForAttention);
-        let mut calling_walk = view.walk(&calling, Attention::parts()).of_the_cold(sequences.clone()).unmasked();
+        let mut calling_walk = view.walk(&calling, Attention::parts()).only_cold(sequences.clone()).unmasked();
         let mut attention = collect_calls(&mut calling_walk).await?;
 
         let all = Selection::default();
-        let mut all_walk = view.walk(&all, Attention::parts()).of_the_cold(sequences).unmasked();
+        let mut all_walk = view.walk(&all, Attention::parts()).only_cold(sequences).unmasked();
         let mut taken_over = HashSet::new();
         while let Some(matches) = all_walk.next().await? {
             attention.find_taken_over(&matches, &mut taken_over);
@@ -152,14 +152,14 @@ impl Runs {
         attention.remove(&taken_over);
 
         let settled = Arc::new(Settled { segment_ids, calls: attention.calls(), attention });
-        if calling_walk.met_no_change() && all_walk.met_no_change() {
+        if calling_walk.kept_its_manifest() && all_walk.kept_its_manifest() {
             self.attention.put(view.project, Arc::clone(&settled));
         }
         Ok(settled)
     }
 }
 
-impl AttentionMemory {
+impl AttentionCache {
     fn get(&self, project: ProjectId, segment_ids: &[Uuid]) -> Option<Arc<Settled>> {
         self.0.lock().get(&project).filter(|settled| settled.segment_ids == segment_ids).cloned()
     }
@@ -205,7 +205,7 @@ fn count_open_runs(view: &View<'_>, readable: &Selection) -> StateCounts {
     let open = readable.clone().with(Flag::Live).with(Flag::Open);
     let mut counts = StateCounts::new();
     for segment in &view.hot {
-        let mut rows = (0..segment.rows()).collect();
+        let mut rows = (0..segment.row_count()).collect();
         open.apply_conditions(segment, &mut rows);
         for row in rows {
             if let Some(state) = segment.parse(Field::State, row) {
@@ -225,7 +225,7 @@ fn count_settled_segments(view: &View<'_>) -> usize {
     let mut count = segments_before(view.manifest.filled).saturating_sub(SETTLING_STEP);
     for segment in &view.hot {
         let flags = segment.column(Field::Flags);
-        let first_unsettling = (0..segment.rows()).find(|&row| {
+        let first_unsettling = (0..segment.row_count()).find(|&row| {
             let flags = flags.get(row);
             Flag::CallsForAttention.is_in(flags) || !Flag::TakesOver.is_in(flags)
         });

@@ -156,7 +156,7 @@ impl Runs {
         let (view, selection) = self.view_for(project, selection, parts).await?;
         let mut walk = view.walk(&selection, parts);
         if is_by_arrival && let Some(after) = after {
-            walk.left.end = after.sequence;
+            walk.remaining.end = after.sequence;
         }
 
         let mut top = TopCursors { heap: BinaryHeap::new(), capacity: count, after };
@@ -164,9 +164,9 @@ impl Runs {
             top.add(&matches, sort_field);
             // Cold runs come the latest first, so those that are left may all be too early for the list.
             if is_by_arrival
-                && walk.is_past_the_hot()
+                && walk.is_past_hot_runs()
                 && let Some(threshold) = top.threshold()
-                && threshold.sequence >= walk.left.end
+                && threshold.sequence >= walk.remaining.end
             {
                 break;
             }

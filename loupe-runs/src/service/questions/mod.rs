@@ -15,7 +15,7 @@ mod session_figures;
 mod sessions;
 mod spend;
 
-pub(crate) use attention::AttentionMemory;
+pub(crate) use attention::AttentionCache;
 pub(crate) use change::week_before;
 pub use moment::Moment;
 pub(crate) use rankings::Rankings;

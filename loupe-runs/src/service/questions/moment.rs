@@ -29,8 +29,8 @@ impl Questions<'_> {
 
     /// A moment for the questions of one web page. They share one read of the open runs, and read all else when they
     /// are asked. Where a project has 500 open runs or more, the shared read can be 5 s old.
-    pub fn at_a_glance(self) -> Moment {
-        Moment(Runs { open_runs: Some(Arc::default()), budget_sums: Arc::default(), ..self.runs.clone() })
+    pub fn for_one_page(self) -> Moment {
+        Moment(Runs { open_runs: Some(Arc::default()), budget_cache: Arc::default(), ..self.runs.clone() })
     }
 }
 
@@ -70,6 +70,6 @@ impl Runs {
     /// The same service on a snapshot of its store. It has its own caches of budgets and flags.
     pub(crate) async fn on_snapshot(&self) -> Result<Self, StoreError> {
         let store = MigratingStore::new(self.store.snapshot().await?);
-        Ok(Self { store, flags: Arc::default(), budget_sums: Arc::default(), ..self.clone() })
+        Ok(Self { store, flags: Arc::default(), budget_cache: Arc::default(), ..self.clone() })
     }
 }

@@ -15,9 +15,9 @@ use crate::{
     view::Manifest,
 };
 
-const MOST_RANKINGS: usize = 8;
+const MAX_RANKINGS: usize = 8;
 /// The memory that all rankings may take together. It is enough for about 50,000 groups.
-const MOST_BYTES: usize = 8 << 20;
+const MAX_BYTES: usize = 8 << 20;
 
 /// Each ranking with its basis, the oldest first.
 #[derive(Default)]
@@ -38,7 +38,9 @@ pub(super) struct Basis {
 impl Basis {
     /// `None` where the sum also depends on runs that are in no segment.
     pub(super) fn of(query: &SpendQuery, project: &Project, view: &View<'_>) -> Option<Self> {
-        if view.manifest.filled != Manifest::WHOLE || query.filters.iter().any(|filter| filter.needs_attention) {
+        if view.manifest.filled != Manifest::FILLED_TO_THE_END
+            || query.filters.iter().any(|filter| filter.needs_attention)
+        {
             return None;
         }
         let last_stored = view.manifest.entries.last()?.last;
@@ -73,15 +75,14 @@ impl Rankings {
     }
 
     pub(super) fn keep(&self, basis: Basis, ranking: Ranking) {
-        if ranking.size() > MOST_BYTES {
+        if ranking.size() > MAX_BYTES {
             return;
         }
         let ranking = Arc::new(ranking);
         let mut cached = self.0.lock();
         cached.retain(|(earlier, _)| !earlier.has_the_question_of(&basis));
         cached.push_back((basis, ranking));
-        while cached.len() > MOST_RANKINGS
-            || cached.iter().map(|(_, ranking)| ranking.size()).sum::<usize>() > MOST_BYTES
+        while cached.len() > MAX_RANKINGS || cached.iter().map(|(_, ranking)| ranking.size()).sum::<usize>() > MAX_BYTES
         {
             cached.pop_front();
         }

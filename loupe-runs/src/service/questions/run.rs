@@ -9,7 +9,7 @@ use crate::{
     Error, Project, Result,
     answer::{CommandStatus, ListedRun, RequestPage, RunDetail, ToolCallPage},
     query::{Cursor, PageRequest, RunRef},
-    record::{Command, Content, RequestChunk, Run, RunToolCall},
+    record::{Command, RequestChunk, Run, RunToolCall},
     service::{
         Runs,
         reports::{calls_of, requests_of},
@@ -27,7 +27,7 @@ impl Questions<'_> {
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn tool_calls(self, project: &Project, id: impl Into<RunRef>, page: PageRequest) -> Result<ToolCallPage> {
-        let run = self.runs.find(project, id.into()).await?.record;
+        let run = self.runs.find_run(project, id.into()).await?.record;
         let position = page.cursor.map(|cursor| vec![cursor.sequence.into()]);
         // One call more than the page takes shows whether there is a next page.
         let count = page.limit + 1;
@@ -69,7 +69,7 @@ impl Runs {
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn run(&self, project: &Project, id: impl Into<RunRef>) -> Result<Run> {
-        let mut run = self.find(project, id.into()).await?.record;
+        let mut run = self.find_run(project, id.into()).await?.record;
         self.show_progress([&mut run]).await?;
         Ok(run)
     }
@@ -93,7 +93,7 @@ impl Runs {
     /// # Errors
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn run_detail(&self, project: &Project, id: impl Into<RunRef>) -> Result<RunDetail> {
-        let found = self.find(project, id.into()).await?;
+        let found = self.find_run(project, id.into()).await?;
         let series = self.series(&found).await?;
         let bucket_times = self.bucket_times(project, &found.record).await?;
         let mut run = found.record;
@@ -114,13 +114,6 @@ impl Runs {
             bucket_times,
             commands,
         })
-    }
-
-    /// All records of `scan`, in the order of their sequences. They are held in memory, so the scan should cover few.
-    pub(crate) async fn in_order_of_creation<T: Content>(&self, scan: Scan) -> Result<Vec<T>, StoreError> {
-        let by_sequence: BTreeMap<_, _> =
-            self.walk(scan).map_ok(|found| (found.sequence, found.record)).try_collect().await?;
-        Ok(by_sequence.into_values().collect())
     }
 
     /// The run that a bridge calls `key` and that `is_wanted`, unless there are several. Two bridges of a project may
@@ -146,7 +139,7 @@ impl Runs {
     }
 
     /// The run that `name` stands for, by its id or else by its key, if the project's caller may read it.
-    pub(crate) async fn find(&self, project: &Project, name: RunRef) -> Result<Stored<Run>> {
+    pub(crate) async fn find_run(&self, project: &Project, name: RunRef) -> Result<Stored<Run>> {
         self.ensure_not_deleted(project).await?;
         if let Some(id) = name.id
             && let Some(found) = self.run_by_id(project.id, id).await?

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The memory that all cached sums may take together.
-const MOST_BYTES: usize = 8 << 20;
+const MAX_BYTES: usize = 8 << 20;
 /// About what one segment's entry takes beside its groups.
 const OVERHEAD_BYTES: usize = 1024;
 
@@ -38,7 +38,7 @@ pub(super) struct SumKey {
 
 impl SumKey {
     pub(super) fn new(segment: Uuid, grouping: &Arc<Grouping>, matches: &Matches) -> Self {
-        let mut rows = vec![0; matches.segment.rows().div_ceil(64)];
+        let mut rows = vec![0; matches.segment.row_count().div_ceil(64)];
         for &row in &matches.rows {
             rows[row / 64] |= 1 << (row % 64);
         }
@@ -56,7 +56,7 @@ impl SegmentSums {
 
     pub(super) fn keep(&self, key: SumKey, subtotal: Subtotal) {
         let mut cached = self.0.lock();
-        if cached.bytes > MOST_BYTES {
+        if cached.bytes > MAX_BYTES {
             // Any half will do. Dropping the oldest would leave a sum that needs more than fits with no hit at all.
             cached.sums.retain(|_, _| fastrand::bool());
             cached.bytes = cached.sums.values().map(|kept| kept.size() + OVERHEAD_BYTES).sum();

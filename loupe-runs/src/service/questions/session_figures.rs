@@ -79,7 +79,7 @@ impl Runs {
         selection: &Selection,
     ) -> Result<Profiles, StoreError> {
         let mut profiles = Profiles::new();
-        let mut walk = view.walk_for(selection, Profile::parts(), true);
+        let mut walk = view.walk_sparse(selection, Profile::parts());
         while let Some(matches) = walk.next().await? {
             Profile::add_runs(&mut profiles, &matches);
         }
@@ -131,7 +131,12 @@ impl Runs {
         let mut ledger = SessionLedger::new(input.scope.clone(), shard);
         // Only one large sum is taken at a time.
         let mut large_sum_permit = None;
-        let mut walk = input.view.walk_for(input.selection, SessionLedger::parts(), input.names_sessions);
+        let parts = SessionLedger::parts();
+        let mut walk = if input.names_sessions {
+            input.view.walk_sparse(input.selection, parts)
+        } else {
+            input.view.walk(input.selection, parts)
+        };
         while let Some(matches) = walk.next().await? {
             ledger.count(&refined.remove_from(matches));
             if ledger.size() > self.sizes.largest_sum && !input.names_sessions && ledger.can_be_split() {
@@ -218,7 +223,9 @@ async fn add_uncounted_runs(
         selection = selection.in_sessions(ledger.names());
     }
 
-    let mut walk = input.view.walk_for(&selection, SessionLedger::parts_of_uncounted(), has_few_sessions);
+    let parts = SessionLedger::parts_of_uncounted();
+    let mut walk =
+        if has_few_sessions { input.view.walk_sparse(&selection, parts) } else { input.view.walk(&selection, parts) };
     while let Some(matches) = walk.next().await? {
         ledger.add_uncounted(&refined.remove_from(matches));
     }

@@ -168,7 +168,7 @@ impl Runs {
         let project = basis.project;
         let parts = Ledger::parts(query);
         let mut sum = Sum::new(self, query, &Shard::default());
-        let mut hot_runs = view.walk(selection, parts).of_the_hot();
+        let mut hot_runs = view.walk(selection, parts).only_hot();
         if sum.add(project, &mut hot_runs, selection).await? == Summed::TooManyGroups {
             return Ok(None);
         }
@@ -180,11 +180,11 @@ impl Runs {
             return Ok(Some(page));
         }
 
-        let mut cold = view.walk(selection, parts).of_the_cold(0..i64::MAX);
+        let mut cold = view.walk(selection, parts).only_cold(0..i64::MAX);
         if sum.add(project, &mut cold, selection).await? == Summed::TooManyGroups {
             return Ok(None);
         }
-        if cold.met_no_change() && sum.ledger.has_several_pages() {
+        if cold.kept_its_manifest() && sum.ledger.has_several_pages() {
             let groups_to_rank = if query.is_for_a_later_page() {
                 self.sizes.groups_ranked_later
             } else {

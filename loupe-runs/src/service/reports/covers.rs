@@ -41,7 +41,7 @@ impl Reports<'_> {
     async fn add_sessions(self, project: &Project, key: RunKey, report: &CoverReport) -> Result<RunId, Abort> {
         let mut tx = self.runs.begin_report(project)?;
         let mut run = match tx.find(Identity::new(project.id, key, report.bridge)).await? {
-            Found::Live(run) if project.is_callers(&run) => *run,
+            Found::Live(run) if project.is_callers_run(&run) => *run,
             Found::Swept(id) => return Ok(id),
             Found::Live(_) | Found::Nothing => return Err(Error::RunNotFound.into()),
         };
@@ -71,20 +71,20 @@ impl Tx<'_> {
         }
         match self.find_prefetched(identity_of_import(project, key)).await? {
             Found::Nothing => {}
-            Found::Live(run) if !project.is_callers(&run) => return Ok(()),
+            Found::Live(run) if !project.is_callers_run(&run) => return Ok(()),
             Found::Live(run) if !run.state.is_final() => self.withdraw(&run).await?,
             Found::Live(mut run) => {
                 self.delete_requests(&run);
-                import::count_elsewhere(&mut run);
+                import::clear_spend(&mut run);
                 run.detail.is_dismissed = true;
                 self.put(*run);
             }
             Found::Swept(id) => {
                 if let Some(mut facts) = self.get::<Facts>(Key::facts(id)).await? {
-                    if !project.is_callers(&facts) {
+                    if !project.is_callers_run(&facts) {
                         return Ok(());
                     }
-                    import::count_elsewhere(&mut facts);
+                    import::clear_spend(&mut facts);
                     self.put(facts);
                 }
             }

@@ -123,7 +123,7 @@ impl Tx<'_> {
 
     /// Writes a run. It raises events and alerts only if the run has ended within the last hour.
     pub(super) fn put_quietly_if_old(&mut self, run: Run) {
-        if import::is_history(&run, self.now) {
+        if import::is_old_news(&run, self.now) {
             self.put_quietly(run);
         } else {
             self.put(run);
@@ -155,7 +155,7 @@ impl Tx<'_> {
         imported: &ImportedRun,
     ) -> Result<Imported, StoreError> {
         let id = run.id;
-        if !project.is_callers(&run) {
+        if !project.is_callers_run(&run) {
             return Ok(Imported::Known { id });
         }
 
@@ -182,7 +182,7 @@ impl Tx<'_> {
         imported: &ImportedRun,
     ) -> Result<Imported, StoreError> {
         let Some(mut facts) = self.get::<Facts>(Key::facts(id)).await? else { return Ok(Imported::Known { id }) };
-        if !project.is_callers(&facts) || !import::knows_more(imported, &facts) {
+        if !project.is_callers_run(&facts) || !import::knows_more(imported, &facts) {
             return Ok(Imported::Known { id });
         }
 

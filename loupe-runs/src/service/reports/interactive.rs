@@ -38,7 +38,7 @@ impl Reports<'_> {
                 Found::Swept(id) => return Ok(Receipt::repeat(id)),
                 Found::Nothing => (interactive::create(project, session, report, tx.now), true),
             };
-            project.check_own(&run)?;
+            project.check_callers_run(&run)?;
             run.harness.update(&report.harness);
 
             let receipt = Receipt { id: run.id, is_new };

@@ -8,7 +8,7 @@ use crate::service::{Runs, damage::skip_damaged, tx::Tx};
 use crate::{
     engine::measure::{Activity, LoadMeter},
     record::{BridgeSample, Run},
-    store::{FirstPages, Index, Rows, Scan, Store, StoreError, Stored, Table, lane_of_brief_runs, walk_from},
+    store::{FirstPages, Index, Rows, Scan, Store, StoreError, Stored, Table, bridge_id_of_brief_runs, walk_from},
     value::{AccountId, BridgeId, Count, Timestamp},
 };
 
@@ -39,7 +39,8 @@ impl Runs {
             return Ok(());
         }
         let of_the_bridge = [bridge.account.into(), bridge.person().stored_id_of(bridge.id).into()];
-        let mut samples = self.walk_sound::<BridgeSample>(Scan::new(Table::SAMPLES.key(), of_the_bridge).since(start));
+        let mut samples =
+            self.walk_undamaged::<BridgeSample>(Scan::new(Table::SAMPLES.key(), of_the_bridge).since(start));
         let mut meter = LoadMeter::default();
         while let Some(row) = samples.try_next().await? {
             if row.record.sample.sampled_at > end {
@@ -47,7 +48,7 @@ impl Runs {
             }
             meter.add(&row.record.sample);
         }
-        meter.settle(run);
+        meter.store_on(run);
         Ok(())
     }
 
@@ -66,7 +67,7 @@ impl Runs {
         // and one of its brief runs. A run that ends moves to an earlier place in the first lane, or over to the second.
         // The walks go in that same direction, so no run passes them unseen.
         let long_lane = lane(bridge).descending();
-        let brief_lane = lane(lane_of_brief_runs(bridge)).since(first);
+        let brief_lane = lane(bridge_id_of_brief_runs(bridge)).since(first);
         let latest_end = Some(last.plus_seconds(Run::BRIEF_SECONDS));
 
         let store: Arc<dyn Store> = self.store.clone();

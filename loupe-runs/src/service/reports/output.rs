@@ -72,7 +72,7 @@ impl Runs {
     /// [`Error::RunNotFound`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn output(&self, project: &Project, id: impl Into<RunRef>, offset: u64) -> Result<OutputPage> {
         // The run is read first, so that the head counts all output that came before the run closed.
-        let run = self.find(project, id.into()).await?.record;
+        let run = self.find_run(project, id.into()).await?.record;
         let identity = run.identity();
         let head = self.get(Key::output_head(identity)).await?.unwrap_or(OutputHead::empty(identity));
 
@@ -104,7 +104,7 @@ impl Runs {
             }
 
             let from = text.ceil_char_boundary((page.next - piece_start) as usize);
-            let to = text.floor_char_boundary(from + OutputPage::MOST_BYTES - page.text.len());
+            let to = text.floor_char_boundary(from + OutputPage::MAX_BYTES - page.text.len());
             page.text.push_str(&text[from..to]);
             page.next = piece_start + to as u64;
             if to < text.len() {
@@ -138,6 +138,6 @@ impl Runs {
     }
 }
 
-fn pieces_of(Identity { project, key, reporter }: Identity) -> Scan {
-    Scan::new(Table::OUTPUT.key(), [project.into(), key.into(), reporter.into()])
+fn pieces_of(Identity { project, key, bridge }: Identity) -> Scan {
+    Scan::new(Table::OUTPUT.key(), [project.into(), key.into(), bridge.into()])
 }

@@ -4,7 +4,7 @@ use crate::{
     Project, Result,
     answer::ProgressAnswer,
     engine,
-    record::{Budgets, Command, Identity, KeptBudget, Progress, Run},
+    record::{Budgets, Command, Identity, Progress, Run, StoredBudget},
     report::ProgressReport,
     service::{
         Runs,
@@ -23,7 +23,7 @@ struct StoredProgress {
 }
 
 struct BudgetCheck {
-    budgets: Vec<KeptBudget>,
+    budgets: Vec<StoredBudget>,
     run_labels: Labels,
 }
 

@@ -39,7 +39,7 @@ impl Reports<'_> {
     /// [`Refusal::CommandRunHasNoUsage`]; [`ProjectDeleted`](crate::Error::ProjectDeleted); or the store failed.
     pub async fn requests(self, project: &Project, key: RunKey, batch: &RequestBatch) -> Result<RequestsReceipt> {
         let identity = Identity::new(project.id, key, batch.bridge);
-        let is_capped = batch.requests.iter().any(|request| request.seq.get() > Request::MOST_IN_A_RUN);
+        let is_capped = batch.requests.iter().any(|request| request.seq.get() > Request::MAX_PER_RUN);
         let attempt = || async {
             let mut tx = self.runs.begin_report(project)?;
             let mut run = tx.require_own_run(project, identity).await?;
@@ -62,7 +62,7 @@ impl Reports<'_> {
                 run.count_requests(&chunk, &*prices);
                 tx.put(chunk);
             }
-            run.settle_usage();
+            run.recompute_usage();
             run.add_sessions_of(&batch.requests);
             tx.put(run);
             tx.commit(RequestsReceipt { stored, is_capped }).await
@@ -102,7 +102,7 @@ impl Tx<'_> {
             self.delete(Key::request_chunk(run.project, run.id, tally.chunk));
             has_changed = true;
         }
-        run.settle_usage();
+        run.recompute_usage();
         Ok(has_changed)
     }
 
@@ -117,7 +117,7 @@ impl Tx<'_> {
             }
             run.count_requests(&chunk, &*prices);
         }
-        run.settle_usage();
+        run.recompute_usage();
     }
 
     /// Deletes a run's requests, and leaves their tally. A new chunk changes the run, so none is missed.

@@ -34,7 +34,7 @@ impl Reports<'_> {
             let mut tx = self.runs.begin_report(project)?;
             let mut stored = self.runs.runs_of_session(project.id, session).await?;
             let has_runs = !stored.is_empty();
-            stored.retain(|run| project.is_callers(&run.record));
+            stored.retain(|run| project.is_callers_run(&run.record));
             if has_runs && stored.is_empty() {
                 return Err(Error::RunNotFound.into());
             }

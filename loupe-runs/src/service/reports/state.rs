@@ -55,7 +55,7 @@ impl Reports<'_> {
             let mut tx = self.runs.begin_report(project)?;
             match tx.find(Identity::new(project.id, *key, outcome.bridge)).await? {
                 Found::Live(run) => {
-                    project.check_own(&run)?;
+                    project.check_callers_run(&run)?;
                     Ok(Receipt::repeat(run.id))
                 }
                 Found::Swept(id) => Ok(Receipt::repeat(id)),
@@ -91,7 +91,7 @@ impl Reports<'_> {
         }
 
         if let Some(bridge) = tx.bridge_of(&run, project.owner).await?
-            && bridge.can("per-run")
+            && bridge.has_capability("per-run")
         {
             return Ok(true);
         }
@@ -131,7 +131,7 @@ impl Tx<'_> {
     /// Writes a run that the caller has reported, with the labels that their token stamps and, once it has ended, with
     /// what is measured of it.
     pub(super) async fn put_reported(&mut self, project: &Project, mut run: Run) -> Result<(), StoreError> {
-        project.stamp_on(&mut run.labels);
+        project.stamp_labels(&mut run.labels);
         let runs = self.runs;
         runs.measure_once(self, &mut run).await?;
         self.put(run);
@@ -140,7 +140,7 @@ impl Tx<'_> {
 
     /// Applies a report to a run that is not swept. Returns whether the report is new, and no repeat.
     async fn apply_to_live(&mut self, project: &Project, run: &mut Run, report: &StateReport) -> Result<bool> {
-        project.check_own(run)?;
+        project.check_callers_run(run)?;
         transition::check_usage_fits(run, report)?;
         if run.reporter.is_guess {
             run.reporter = project.reporter();
@@ -155,7 +155,7 @@ impl Tx<'_> {
     /// Applies a report to the facts that the sweep has left of a run.
     async fn apply_to_swept(&mut self, project: &Project, id: RunId, report: &StateReport) -> Result<()> {
         let Some(mut facts) = self.get::<Facts>(Key::facts(id)).await? else { return Ok(()) };
-        project.check_own(&facts)?;
+        project.check_callers_run(&facts)?;
         transition::check_usage_fits(&facts, report)?;
         transition::apply_to_swept(&mut facts, report, self.now);
         self.put(facts);

@@ -40,10 +40,10 @@ impl Reports<'_> {
     /// failed.
     pub async fn tool_calls(self, project: &Project, key: RunKey, batch: ToolCallBatch) -> Result<CallsReceipt> {
         self.runs.ensure_not_deleted(project).await?;
-        let mut remaining = tool_calls::admit(batch.calls, project);
+        let mut remaining = tool_calls::to_stored_form(batch.calls, project);
         let mut stored = 0;
         loop {
-            let calls: Vec<_> = remaining.drain(..tool_calls::in_one_commit(&remaining)).collect();
+            let calls: Vec<_> = remaining.drain(..tool_calls::count_for_one_commit(&remaining)).collect();
             if remaining.is_empty() {
                 // The timing goes with the last commit.
                 stored += self.runs.store_calls(project, key, &calls, batch.timing).await?;
@@ -62,9 +62,9 @@ impl Tx<'_> {
         run: &mut Run,
         calls: &[ToolCall],
     ) -> Result<(), StoreError> {
-        let calls = tool_calls::admit(calls.to_vec(), project);
+        let calls = tool_calls::to_stored_form(calls.to_vec(), project);
         let had_calls = run.calls.is_some();
-        if !tool_calls::takes_more(run) || !tool_calls::count_anew(run, &calls) {
+        if !tool_calls::accepts_calls(run) || !tool_calls::recount(run, &calls) {
             return Ok(());
         }
         if had_calls {
@@ -94,8 +94,8 @@ impl Runs {
     ) -> Result<usize> {
         let attempt = || async {
             let mut tx = self.begin_report(project)?;
-            let mut run = match self.only_run_with_key(project.id, key, |run| project.is_callers(run)).await? {
-                Some(run) if tool_calls::takes_more(&run.record) => tx.adopt(run),
+            let mut run = match self.only_run_with_key(project.id, key, |run| project.is_callers_run(run)).await? {
+                Some(run) if tool_calls::accepts_calls(&run.record) => tx.adopt(run),
                 _ => return Err(Error::RunNotFound.into()),
             };
 

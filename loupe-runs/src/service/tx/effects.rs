@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{Abort, Notify, Tx};
 use crate::{
-    engine::{self, events::Effects, jobs::JobStart, telemetry::claims::RunClaim},
+    engine::{self, effects::Effects, jobs::JobStart, telemetry::claims::RunClaim},
     record::{Content, Event, EventBody, Kind, QueuedAlert, QueuedEvent, Record, Run, Unfolded},
     service::{Runs, overlaps},
     store::Write,
@@ -49,7 +49,7 @@ impl PendingEffects {
     pub(super) fn update_caches(self, runs: &Runs) {
         runs.crowds.note(self.overlap_changes);
         if let Some(Spend { project, micros }) = self.added_spend {
-            runs.budget_sums.count_added_spend(project, micros);
+            runs.budget_cache.count_added_spend(project, micros);
         }
     }
 }
@@ -112,7 +112,7 @@ impl Tx<'_> {
             return;
         }
 
-        let closed = engine::events::run_closed(run);
+        let closed = engine::effects::run_closed(run);
         if effects.calls_for_attention {
             self.alert(run.project, &closed);
         }

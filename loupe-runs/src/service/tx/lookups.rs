@@ -60,7 +60,7 @@ impl Tx<'_> {
 
     /// The run under `identity`, if it is that of the project's caller.
     pub(crate) async fn own_run(&mut self, project: &Project, identity: Identity) -> Result<Option<Run>, StoreError> {
-        Ok(self.get::<Run>(Key::run(identity)).await?.filter(|run| project.is_callers(run)))
+        Ok(self.get::<Run>(Key::run(identity)).await?.filter(|run| project.is_callers_run(run)))
     }
 
     /// Like [`own_run`](Self::own_run), but a run that is not there is an error, which tells whether its project is

@@ -15,7 +15,7 @@ use self::effects::PendingEffects;
 use super::Runs;
 use crate::{
     Error, Project, Result,
-    engine::events::Effects,
+    engine::effects::Effects,
     record::{Content, Kind, Owner, Record, Run},
     store::{ChangeSet, Commit, Guard, Key, Store, StoreError, Stored, Write},
     value::{ProjectId, Timestamp},

@@ -32,7 +32,7 @@ impl Upkeep<'_> {
     /// The store failed. The runs before that are rebuilt.
     pub async fn rebuild_facts(self, project: &Project, mut progress: impl FnMut(u64)) -> Result<u64> {
         let runs = self.runs;
-        let of_project = runs.walk_sound::<Run>(Scan::new(Index::RUNS_BY_PROJECT, [project.id.into()]));
+        let of_project = runs.walk_undamaged::<Run>(Scan::new(Index::RUNS_BY_PROJECT, [project.id.into()]));
         let mut batches = of_project.map_ok(|run| run.record).try_chunks(CONCURRENCY);
 
         let mut timelines = Timelines::new();
@@ -45,14 +45,14 @@ impl Upkeep<'_> {
             }
 
             let timelines = &timelines;
-            let rebuilds = batch
-                .iter()
-                .map(|run| async move { damage::step(runs.retry(|| runs.rebuild(project, run, timelines)).await) });
+            let rebuilds = batch.iter().map(|run| async move {
+                damage::skip_if_damaged_or_deleted(runs.retry(|| runs.rebuild(project, run, timelines)).await)
+            });
             count += try_join_all(rebuilds).await?.iter().sum::<u64>();
             progress(count);
         }
 
-        damage::step(runs.rebuild_view(project.id).await)?;
+        damage::skip_if_damaged_or_deleted(runs.rebuild_view(project.id).await)?;
         Ok(count)
     }
 }

@@ -32,9 +32,9 @@ impl Upkeep<'_> {
             let column = matches.segment.column(Field::Id);
             let ids: Vec<_> = matches.rows.iter().flat_map(|&row| Uuid::from_slice(column.text(row))).collect();
             for batch in ids.chunks(CONCURRENCY) {
-                let repriced = batch
-                    .iter()
-                    .map(|&id| async move { damage::step(runs.retry(|| runs.reprice(project, id.into())).await) });
+                let repriced = batch.iter().map(|&id| async move {
+                    damage::skip_if_damaged_or_deleted(runs.retry(|| runs.reprice(project, id.into())).await)
+                });
                 count += try_join_all(repriced).await?.iter().sum::<u64>();
                 progress(count);
             }

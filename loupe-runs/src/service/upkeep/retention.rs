@@ -68,9 +68,10 @@ impl Runs {
     /// Sweeps the runs that arrived before `cutoff`, and returns how many.
     async fn sweep_runs(&self, cutoff: Timestamp, mut progress: impl FnMut(u64)) -> Result<u64> {
         // A run's id sorts by its time of arrival.
-        let by_arrival = self.walk_sound::<Run>(Scan::new(Index::RUNS_BY_ID, []));
+        let by_arrival = self.walk_undamaged::<Run>(Scan::new(Index::RUNS_BY_ID, []));
         let expired = by_arrival.try_take_while(|run| ready(Ok(run.record.received_at < cutoff))).err_into();
-        let sweeps = expired.map_ok(|run| async { damage::step(self.sweep_with_retries(run).await) });
+        let sweeps =
+            expired.map_ok(|run| async { damage::skip_if_damaged_or_deleted(self.sweep_with_retries(run).await) });
         let mut sweeps = pin!(sweeps.try_buffer_unordered(SWEEP_CONCURRENCY));
 
         let mut count = 0;
@@ -112,7 +113,7 @@ impl Runs {
     /// Deletes the bridges that are gone for good. One that is heard of meanwhile stays.
     async fn purge_bridges(&self) -> Result<()> {
         let now = self.this_second();
-        let mut bridges = self.walk_sound::<Bridge>(Scan::new(Table::BRIDGES.key(), []));
+        let mut bridges = self.walk_undamaged::<Bridge>(Scan::new(Table::BRIDGES.key(), []));
         while let Some(Stored { record: listed, .. }) = bridges.try_next().await? {
             if !is_forgotten(&listed, now) {
                 continue;
@@ -136,7 +137,7 @@ impl Runs {
     async fn purge_older(&self, index: Index, age: Column, cutoff: Timestamp) -> Result<()> {
         let purge_some = || async {
             let mut tx = self.begin();
-            let mut oldest = self.walk_sound::<Record>(Scan::new(index, [])).take(PURGES_PER_COMMIT);
+            let mut oldest = self.walk_undamaged::<Record>(Scan::new(index, [])).take(PURGES_PER_COMMIT);
             while let Some(stored) = oldest.try_next().await?
                 && stored.record.value(age) < Some(cutoff.into())
             {

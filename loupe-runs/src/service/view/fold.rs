@@ -28,12 +28,12 @@ use crate::{
     },
     store::{Column, Index, Scan, StoreError, StoreErrorKind, Table, Value},
     value::ProjectId,
-    view::{Entry, Manifest, Parts},
+    view::{Manifest, Parts, SegmentEntry},
 };
 
-/// Whether this process has looked for projects whose view is missing or outdated.
+/// Whether this process has made a fold, and so has looked for projects whose view is missing or outdated.
 #[derive(Default)]
-pub(crate) struct Surveyed(AtomicBool);
+pub(crate) struct HasFoldedOnce(AtomicBool);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Urgency {
@@ -57,7 +57,7 @@ impl Upkeep<'_> {
     /// # Errors
     /// The store failed.
     pub async fn fold_lag(self) -> Result<u64> {
-        let notes = self.runs.walk_sound::<Unfolded>(Scan::new(Table::UNFOLDED.key(), [])).take(10_000);
+        let notes = self.runs.walk_undamaged::<Unfolded>(Scan::new(Table::UNFOLDED.key(), [])).take(10_000);
         Ok(notes.try_fold(0, |count, _| std::future::ready(Ok(count + 1))).await?)
     }
 }
@@ -84,9 +84,9 @@ impl Runs {
     /// # Errors
     /// The store failed. The next fold goes on where this one ended.
     pub async fn fold(&self) -> Result<u64> {
-        let urgency = if self.surveyed.0.load(Relaxed) { Urgency::WhenWorthIt } else { Urgency::Now };
+        let urgency = if self.has_folded_once.0.load(Relaxed) { Urgency::WhenWorthIt } else { Urgency::Now };
         let count = self.fold_all(urgency).await?;
-        self.surveyed.0.store(true, Relaxed);
+        self.has_folded_once.0.store(true, Relaxed);
         self.refresh_cached_open_runs().await?;
         self.pass_succeeded(Pass::Fold);
         Ok(count)
@@ -111,7 +111,7 @@ impl Runs {
                 Err(Error::Store(error)) if error.kind() == StoreErrorKind::Corrupt => {
                     tracing::error!(%project, "{error}; its derived view stays behind");
                 }
-                outcome => count += damage::step(outcome)?,
+                outcome => count += damage::skip_if_damaged_or_deleted(outcome)?,
             }
         }
         Ok(count)
@@ -120,7 +120,7 @@ impl Runs {
     async fn projects_to_fold(&self, urgency: Urgency) -> Result<BTreeSet<ProjectId>, StoreError> {
         let mut projects = self.projects_in(Table::UNFOLDED.key(), Uuid::max().into()).await?;
         // A project whose runs are all still open has no note. Without a view, each question would read them twice.
-        projects.extend(self.kept_open_runs.projects());
+        projects.extend(self.open_runs_cache.projects());
         if urgency == Urgency::Now {
             for index in [Index::RUNS_BY_PROJECT, Index::FACTS_BY_PROJECT] {
                 projects.append(&mut self.projects_in(index, i64::MAX.into()).await?);
@@ -134,7 +134,7 @@ impl Runs {
     async fn projects_in(&self, index: Index, max_value: Value) -> Result<BTreeSet<ProjectId>, StoreError> {
         let mut projects = BTreeSet::new();
         let mut scan = Scan::new(index, []).limited_to(1);
-        while let Some(first) = self.walk_sound::<Record>(scan.clone()).try_next().await?
+        while let Some(first) = self.walk_undamaged::<Record>(scan.clone()).try_next().await?
             && let Some(Value::Uuid(project)) = first.record.value(Column::PROJECT)
         {
             projects.insert(project.into());
@@ -174,7 +174,7 @@ impl Runs {
             self.discard_outdated_chunks(tx, project).await?;
             return Ok(Step { folded_runs: 0, remaining_notes: Some(notes) });
         }
-        if manifest.filled < Manifest::WHOLE {
+        if manifest.filled < Manifest::FILLED_TO_THE_END {
             let folded_runs = self.backfill_view(tx, project, manifest).await?;
             return Ok(Step { folded_runs, remaining_notes: Some(notes) });
         }
@@ -188,7 +188,7 @@ impl Tx<'_> {
         Manifest::from_record(self.get(Manifest::key(project)).await?)
     }
 
-    fn delete_segment(&mut self, project: ProjectId, entry: &Entry) {
+    fn delete_segment(&mut self, project: ProjectId, entry: &SegmentEntry) {
         for part in Parts::ALL.iter() {
             for key in entry.keys(project, part) {
                 self.delete(key);

@@ -19,8 +19,8 @@ use futures_util::TryStreamExt;
 use self::open::OpenSegments;
 pub(crate) use self::{
     arrivals::KeyedFacts,
-    fold::Surveyed,
-    open::{KeptOpenRuns, OpenRuns, open_runs_of},
+    fold::HasFoldedOnce,
+    open::{OpenRunsCache, PageOpenRuns, open_runs_of},
     walk::Walk,
 };
 use super::Runs;

@@ -35,11 +35,11 @@ pub(super) struct OpenSegments {
 
 /// The open runs that the questions of one page share. The first question about a project reads them.
 #[derive(Default)]
-pub(crate) struct OpenRuns(tokio::sync::Mutex<HashMap<ProjectId, OpenSegments>>);
+pub(crate) struct PageOpenRuns(tokio::sync::Mutex<HashMap<ProjectId, OpenSegments>>);
 
 /// A cache of the open runs of the projects that have many, and that a page has lately asked about.
 #[derive(Default)]
-pub(crate) struct KeptOpenRuns(Mutex<HashMap<ProjectId, Cached>>);
+pub(crate) struct OpenRunsCache(Mutex<HashMap<ProjectId, Cached>>);
 
 struct Cached {
     open: OpenSegments,
@@ -53,7 +53,7 @@ pub(crate) fn open_runs_of(project: ProjectId) -> Scan {
     Scan::new(Index::RUNS_BY_PHASE, [State::Running.phase().into(), project.into()])
 }
 
-impl KeptOpenRuns {
+impl OpenRunsCache {
     pub(super) fn projects(&self) -> Vec<ProjectId> {
         self.0.lock().keys().copied().collect()
     }
@@ -110,19 +110,19 @@ impl Runs {
 
     /// Reads the cached open runs again, and evicts those that no page asks for any more.
     pub(super) async fn refresh_cached_open_runs(&self) -> Result<(), StoreError> {
-        for (project, used_at) in self.kept_open_runs.evict_idle() {
+        for (project, used_at) in self.open_runs_cache.evict_idle() {
             self.read_and_cache_open_runs(project, used_at).await?;
         }
         Ok(())
     }
 
-    async fn share_open_runs(&self, of_page: &OpenRuns, project: ProjectId) -> Result<OpenSegments, StoreError> {
+    async fn share_open_runs(&self, of_page: &PageOpenRuns, project: ProjectId) -> Result<OpenSegments, StoreError> {
         // The lock is held during the read, so that the page's other questions wait for it and do not repeat it.
         let mut of_page = of_page.0.lock().await;
         if let Some(open) = of_page.get(&project) {
             return Ok(open.clone());
         }
-        let open = match self.kept_open_runs.get_fresh(project) {
+        let open = match self.open_runs_cache.get_fresh(project) {
             Some(open) => open,
             None => self.read_and_cache_open_runs(project, Instant::now()).await?,
         };
@@ -133,7 +133,7 @@ impl Runs {
     async fn read_and_cache_open_runs(&self, project: ProjectId, used_at: Instant) -> Result<OpenSegments, StoreError> {
         let read_at = Instant::now();
         let open = self.read_open_runs(project, cached_parts(), &Arc::default()).await?;
-        self.kept_open_runs.put(project, &open, read_at, used_at);
+        self.open_runs_cache.put(project, &open, read_at, used_at);
         Ok(open)
     }
 

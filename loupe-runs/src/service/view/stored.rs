@@ -7,7 +7,7 @@ use crate::{
     record::ViewChunk,
     store::{FirstPages, Store, StoreError, Stored},
     value::ProjectId,
-    view::{Entry, Manifest, Part, Parts, Segment},
+    view::{Manifest, Part, Parts, Segment, SegmentEntry},
 };
 
 /// Why a segment could not be read.
@@ -46,7 +46,7 @@ impl Runs {
     pub(super) async fn read_for_search(
         &self,
         project: ProjectId,
-        entry: &Entry,
+        entry: &SegmentEntry,
         segment: &mut Segment,
         parts: Parts,
     ) -> Result<(), ReadError> {
@@ -56,7 +56,7 @@ impl Runs {
         self.read_parts(project, vec![(entry, segment)], parts).await
     }
 
-    async fn compressed_text(&self, project: ProjectId, entry: &Entry) -> Result<Arc<[u8]>, ReadError> {
+    async fn compressed_text(&self, project: ProjectId, entry: &SegmentEntry) -> Result<Arc<[u8]>, ReadError> {
         if let Some(text) = self.segments.get_text(project, entry) {
             return Ok(text);
         }
@@ -70,7 +70,7 @@ impl Runs {
     pub(super) async fn read_parts(
         &self,
         project: ProjectId,
-        mut segments: Vec<(&Entry, &mut Segment)>,
+        mut segments: Vec<(&SegmentEntry, &mut Segment)>,
         parts: Parts,
     ) -> Result<(), ReadError> {
         segments.retain(|(_, segment)| !segment.has(parts));

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     store::StoreError,
-    view::{Entry, Field, Matches, Part, Parts, Segment, Selection},
+    view::{Field, Matches, Part, Parts, Segment, SegmentEntry, Selection},
 };
 
 /// A walk over cached segments never has to wait, so it yields to other tasks after this many.
@@ -28,7 +28,7 @@ pub(crate) struct Walk<'a> {
     /// The segments of hot runs that are yet to come.
     hot: slice::Iter<'a, Segment>,
     /// The sequences of the cold runs that are yet to come. The end moves down as the walk goes on.
-    pub(crate) left: Range<i64>,
+    pub(crate) remaining: Range<i64>,
     /// The sorted sequences that it skips among the cold runs.
     masked: &'a [i64],
     /// Its position among the runs that the backfill has not reached.
@@ -58,7 +58,7 @@ impl View<'_> {
             parts,
             lazy_parts: Parts::NONE,
             hot: self.hot.iter(),
-            left: 0..i64::MAX,
+            remaining: 0..i64::MAX,
             masked: &self.masked,
             unfilled: None,
             reader: SegmentReader::new(self, selection, parts),
@@ -67,26 +67,22 @@ impl View<'_> {
         }
     }
 
-    /// As [`walk`](Self::walk). If the selection `keeps_few` runs, it reads `parts` only of the segments that have
+    /// As [`walk`](Self::walk), for a selection that keeps few runs. It reads `parts` only of the segments that have
     /// matches.
-    pub(crate) fn walk_for<'a>(&'a self, selection: &'a Selection, parts: Parts, keeps_few: bool) -> Walk<'a> {
-        if keeps_few {
-            Walk { lazy_parts: parts, ..self.walk(selection, Parts::NONE) }
-        } else {
-            self.walk(selection, parts)
-        }
+    pub(crate) fn walk_sparse<'a>(&'a self, selection: &'a Selection, parts: Parts) -> Walk<'a> {
+        Walk { lazy_parts: parts, ..self.walk(selection, Parts::NONE) }
     }
 }
 
 impl Walk<'_> {
     /// Keeps only the hot runs.
-    pub(crate) fn of_the_hot(self) -> Self {
-        Self { left: 0..0, ..self }
+    pub(crate) fn only_hot(self) -> Self {
+        Self { remaining: 0..0, ..self }
     }
 
     /// Keeps only the cold runs that have these sequences.
-    pub(crate) fn of_the_cold(self, sequences: Range<i64>) -> Self {
-        Self { hot: [].iter(), left: sequences, ..self }
+    pub(crate) fn only_cold(self, sequences: Range<i64>) -> Self {
+        Self { hot: [].iter(), remaining: sequences, ..self }
     }
 
     /// Also gives the rows that the stored segments have for hot runs, although those are out of date.
@@ -99,9 +95,9 @@ impl Walk<'_> {
         loop {
             let matches = if let Some(segment) = self.hot.next() {
                 Some(self.selection.select(segment.clone()))
-            } else if self.left.is_empty() {
+            } else if self.remaining.is_empty() {
                 return Ok(None);
-            } else if self.left.end - 1 > self.reader.manifest().filled {
+            } else if self.remaining.end - 1 > self.reader.manifest().filled {
                 Some(self.next_unfilled().await?)
             } else {
                 self.next_stored().await?
@@ -115,22 +111,22 @@ impl Walk<'_> {
     }
 
     /// Whether the walk has kept to the view's own manifest, since no segment that it needed was replaced.
-    pub(crate) fn met_no_change(&self) -> bool {
+    pub(crate) fn kept_its_manifest(&self) -> bool {
         Arc::ptr_eq(self.reader.manifest(), &self.view.manifest)
     }
 
     /// Whether it has given all hot runs.
-    pub(crate) fn is_past_the_hot(&self) -> bool {
+    pub(crate) fn is_past_hot_runs(&self) -> bool {
         self.hot.len() == 0
     }
 
     /// Whether the last matches were of cold runs. Those come in the order of their arrival, the latest first.
-    pub(crate) fn is_in_stored_segments(&self) -> bool {
+    pub(crate) fn last_was_cold(&self) -> bool {
         self.last_source != Source::Hot
     }
 
     /// The stored segment that the last matches came from, if they came from one.
-    pub(crate) fn last_stored(&self) -> Option<&Entry> {
+    pub(crate) fn last_stored(&self) -> Option<&SegmentEntry> {
         match self.last_source {
             Source::Stored(index) => self.reader.manifest().entries.get(index),
             Source::Hot | Source::Unfilled => None,
@@ -140,7 +136,7 @@ impl Walk<'_> {
     /// Reads the next batch of the runs that the backfill has not reached. No segment has them, so they are read whole.
     async fn next_unfilled(&mut self) -> Result<Matches, StoreError> {
         let View { runs, project, .. } = *self.view;
-        let unfilled = self.unfilled.get_or_insert_with(|| Arrivals::before(project, self.left.end));
+        let unfilled = self.unfilled.get_or_insert_with(|| Arrivals::before(project, self.remaining.end));
         let batch = unfilled.next_batch(runs).await?.unwrap_or_default();
 
         // The batch may reach down into the runs that the segments have.
@@ -156,15 +152,15 @@ impl Walk<'_> {
         let parts = self.parts.without(Part::Sieve.into()) | self.selection.parts_in_memory() | self.lazy_parts;
         let segment = runs.build_segment(records, parts).await?;
         let rows = self.rows_left(&segment);
-        self.left.end = start;
+        self.remaining.end = start;
         self.last_source = Source::Unfilled;
         Ok(self.selection.select_among(segment, rows))
     }
 
     /// Visits the next stored segment. Returns `None` if that gave no matches, which need not end the walk.
     async fn next_stored(&mut self) -> Result<Option<Matches>, StoreError> {
-        let Some(index) = self.reader.manifest().index_of(self.left.end - 1) else {
-            self.left.end = 0;
+        let Some(index) = self.reader.manifest().index_of(self.remaining.end - 1) else {
+            self.remaining.end = 0;
             return Ok(None);
         };
         let matches = match self.matches_in_segment(index).await {
@@ -176,7 +172,7 @@ impl Walk<'_> {
             Err(ReadError::Store(error)) => return Err(error),
         };
 
-        self.left.end = self.reader.manifest().entries[index].start;
+        self.remaining.end = self.reader.manifest().entries[index].start;
         self.last_source = Source::Stored(index);
         self.segments_visited += 1;
         if self.segments_visited.is_multiple_of(SEGMENTS_PER_YIELD) {
@@ -193,7 +189,7 @@ impl Walk<'_> {
 
         // A long walk reads far ahead, and a short one hardly does.
         let batch_size = self.segments_visited + 1;
-        let segment = self.reader.read(index, batch_size, self.left.start).await?;
+        let segment = self.reader.read(index, batch_size, self.remaining.start).await?;
         let Some(search_parts) = self.selection.search_parts(&segment) else { return Ok(None) };
         let mut rows = self.rows_left(&segment);
         self.selection.apply_conditions(&segment, &mut rows);
@@ -221,8 +217,8 @@ impl Walk<'_> {
     /// The rows of a cold segment that are yet to come, and that no hot run masks.
     fn rows_left(&self, segment: &Segment) -> Vec<usize> {
         let sequences = segment.column(Field::Sequence);
-        let first = sequences.lower_bound(self.left.start.cast_unsigned());
-        let end = sequences.lower_bound(self.left.end.cast_unsigned());
+        let first = sequences.lower_bound(self.remaining.start.cast_unsigned());
+        let end = sequences.lower_bound(self.remaining.end.cast_unsigned());
         let mut rows = (first..end).collect();
         segment.remove_sequences(&mut rows, self.masked);
         rows

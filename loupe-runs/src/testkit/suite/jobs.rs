@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{CaseResult, world::*};
 use crate::{
     Error, Refusal, Result, Role,
-    engine::jobs::MOST_JOBS,
+    engine::jobs::MAX_JOBS,
     query::PageRequest,
     record::{Alert, JobCount, Schedule},
     value::{AccountId, RunId, State},
@@ -195,7 +195,7 @@ pub(super) async fn a_member_sees_each_status_and_changes_only_their_own_jobs(w:
 pub(super) async fn a_project_expects_only_so_many_jobs_also_in_a_race(w: World) -> CaseResult {
     w.retry(|| {
         let mut tx = w.begin();
-        tx.put(JobCount { project: w.project.id, count: MOST_JOBS - 1 });
+        tx.put(JobCount { project: w.project.id, count: MAX_JOBS - 1 });
         tx.commit(())
     })
     .await?;

@@ -45,7 +45,7 @@ pub(super) async fn output_ends_at_its_cap_with_a_whole_character(w: World) -> C
         receipt = w.send_output(run, receipt.length, &text).await?;
     }
 
-    let characters = OutputReport::MOST_BYTES / "日".len();
+    let characters = OutputReport::MAX_BYTES / "日".len();
     assert_eq!(receipt.length as usize, characters * "日".len());
     assert_eq!(w.send_output(run, receipt.length, "x").await?, receipt);
 
@@ -81,7 +81,7 @@ async fn whole_output(w: &World, id: RunId) -> CaseResult<String> {
     let mut text = String::new();
     loop {
         let page = w.output(&w.project, id, text.len() as u64).await?;
-        assert!(page.text.len() <= OutputPage::MOST_BYTES);
+        assert!(page.text.len() <= OutputPage::MAX_BYTES);
         assert_eq!(page.next as usize, text.len() + page.text.len());
         if page.text.is_empty() {
             return Ok(text);

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::{Draft, REQUESTS_WEIGHT};
 use crate::{
-    engine::dating::{CountedGroup, DatedShare, scale},
+    engine::dating::{CountedGroup, DatedShare},
     record::{Facts, Stretch},
-    value::{Count, MicroUsd, UsageModel},
-    view::{Field, Part, layout::millis_of, number_of},
+    value::{Count, MicroUsd, UsageModel, mul_div},
+    view::{Field, Part, encode_time, layout::millis_of},
 };
 
 /// The cost of one model's requests in a run. Surcharges are scaled by the ratio of the two amounts.
@@ -26,7 +26,7 @@ impl Draft<'_> {
         }
         let name = if run.is_withdrawn { None } else { run.session_name() };
         self.push_text(Field::SessionName, name.as_deref());
-        self.push_number(Field::Started, number_of(run.started_at.unwrap_or(run.received_at)));
+        self.push_number(Field::Started, encode_time(run.started_at.unwrap_or(run.received_at)));
         let peak_of_requests = run.requests.iter().map(|tally| tally.peak).filter(|&peak| peak > Count::ZERO).max();
         self.push_optional(Field::PeakContext, run.peak_context_tokens.max(peak_of_requests).map(Count::get));
     }
@@ -58,7 +58,7 @@ impl Draft<'_> {
         let CountedGroup { group, model, at, spent } = *counted;
         self.weight += REQUESTS_WEIGHT;
         self.push_number(Field::GroupOf, row);
-        self.push_number(Field::GroupAt, number_of(at));
+        self.push_number(Field::GroupAt, encode_time(at));
         self.push_text(Field::GroupModel, Some(model));
         self.push_number(Field::GroupLane, group.lane as u64);
         self.push_number(Field::SizeClass, group.size_class.into());
@@ -73,7 +73,7 @@ impl Draft<'_> {
 
         for finding in &group.findings {
             self.push_number(Field::FoundOf, row);
-            self.push_number(Field::FoundAt, number_of(at));
+            self.push_number(Field::FoundAt, encode_time(at));
             self.push_text(Field::FoundModel, Some(model));
             self.push_number(Field::FoundKind, finding.kind as u64);
             self.push_number(Field::FoundRequests, finding.requests.into());
@@ -82,13 +82,13 @@ impl Draft<'_> {
     }
 
     fn add_stretch(&mut self, row: u64, stretch: &Stretch, cost: ModelCost) {
-        let scaled = |surcharge: MicroUsd| scale(surcharge.get(), cost.counted.get(), cost.claimed.get());
+        let scaled = |surcharge: MicroUsd| mul_div(surcharge.get(), cost.counted.get(), cost.claimed.get());
         let first = stretch.first_prompt;
         self.weight += REQUESTS_WEIGHT;
         self.push_number(Field::StretchOf, row);
         self.push_number(Field::Conversation, stretch.conversation);
         self.push_number(Field::FirstSeq, stretch.first_seq.into());
-        self.push_number(Field::FirstCounted, number_of(stretch.first_arrived_at.unwrap_or(stretch.first_at)));
+        self.push_number(Field::FirstCounted, encode_time(stretch.first_arrived_at.unwrap_or(stretch.first_at)));
         self.push_number(Field::FirstMillis, millis_of(stretch.first_at));
         self.push_number(Field::LengthMillis, Count::millis(stretch.last_at.since(stretch.first_at)).get());
         self.push_text(Field::FirstModel, Some(&stretch.first_model));

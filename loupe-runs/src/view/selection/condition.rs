@@ -149,7 +149,7 @@ fn retain_by_items(rows: &mut Vec<usize>, segment: &Segment, field: Field, codes
     }
 
     let owners = segment.column(owner);
-    let mut has_item = vec![false; segment.rows()];
+    let mut has_item = vec![false; segment.row_count()];
     for (item, code) in column.all().into_iter().enumerate() {
         if codes.contains(&code)
             && let Some(row_has_item) = has_item.get_mut(owners.get(item) as usize)

@@ -191,7 +191,7 @@ impl Log {
 
     /// Cuts the log if it has no room for one more line. Returns whether it is cut.
     fn cut_if_full(&mut self) -> bool {
-        self.is_cut |= self.used_bytes >= OutputReport::MOST_BYTES;
+        self.is_cut |= self.used_bytes >= OutputReport::MAX_BYTES;
         self.is_cut
     }
 }

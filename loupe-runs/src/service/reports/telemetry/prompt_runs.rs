@@ -110,9 +110,9 @@ impl Tx<'_> {
         let has_new_requests = events.requests.len() > stored.requests.len();
         run::settle(&mut run, outline, &events, has_new_requests, self.now);
 
-        if project.is_callers(&run) {
+        if project.is_callers_run(&run) {
             run.facts.labels.insert_what_fits(info.labels.clone());
-            project.stamp_on(&mut run.facts.labels);
+            project.stamp_labels(&mut run.facts.labels);
         }
         self.put_quietly_if_old(run);
         Ok(())

@@ -22,7 +22,7 @@ impl Upkeep<'_> {
     /// Finishes the deletions that a crash cut short, and returns how many there were. The retention sweep does so too.
     pub async fn finish_deletions(self) -> Result<u64> {
         let mut unfinished = Vec::new();
-        let mut tombstones = self.runs.walk_sound::<Tombstone>(Scan::new(Table::TOMBSTONES.key(), []));
+        let mut tombstones = self.runs.walk_undamaged::<Tombstone>(Scan::new(Table::TOMBSTONES.key(), []));
         while let Some(Stored { record: tombstone, .. }) = tombstones.try_next().await? {
             if !tombstone.erased {
                 unfinished.push(tombstone.of);
@@ -55,7 +55,7 @@ impl Upkeep<'_> {
         // A live run is later than any that is swept, so its owner replaces theirs.
         for index in [Index::FACTS_BY_PROJECT, Index::RUNS_BY_PROJECT] {
             let mut scan = Scan::new(index, []).descending().limited_to(1);
-            while let Some(latest) = self.runs.walk_sound::<Record>(scan.clone()).try_next().await? {
+            while let Some(latest) = self.runs.walk_undamaged::<Record>(scan.clone()).try_next().await? {
                 let Some(Facts { project, owner, .. }) = latest.record.into_facts() else { break };
                 owners.insert(project, owner);
                 // This skips all earlier runs of the project.
@@ -172,7 +172,7 @@ impl Runs {
 
     /// Takes the name of a deleted account off the holds that it has placed. The holds stay.
     async fn forget_holder(&self, account: AccountId) -> Result<()> {
-        let mut holds = self.walk_sound::<Hold>(Scan::new(Index::HOLDS_BY_HOLDER, [account.into()]));
+        let mut holds = self.walk_undamaged::<Hold>(Scan::new(Index::HOLDS_BY_HOLDER, [account.into()]));
         while let Some(Stored { record: Hold { project, card, .. }, .. }) = holds.try_next().await? {
             let attempt = || async {
                 let mut tx = self.begin_in_project(project);
@@ -183,7 +183,7 @@ impl Runs {
                 }
                 tx.commit(()).await
             };
-            damage::step(self.retry(attempt).await)?;
+            damage::skip_if_damaged_or_deleted(self.retry(attempt).await)?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use crate::{
     Error, Project, Refusal, Result,
     engine::control,
     query::RunRef,
-    record::{AuditAction, Facts, Identity, KeptBudget, Mark, SweptKey},
+    record::{AuditAction, Facts, Identity, Mark, StoredBudget, SweptKey},
     service::{
         Runs, budgets,
         tx::{Abort, Tx},
@@ -71,7 +71,7 @@ impl Runs {
 
     /// The server's id of a run, named as for [`run`](Self::run), also where it is swept or deleted.
     async fn id_even_if_swept(&self, project: &Project, name: RunRef) -> Result<RunId> {
-        match self.find(project, name).await {
+        match self.find_run(project, name).await {
             Ok(live) => return Ok(live.record.id),
             Err(Error::RunNotFound) => {}
             Err(error) => return Err(error),
@@ -91,7 +91,7 @@ impl Runs {
 impl Tx<'_> {
     /// Redacts the facts of a swept run. One that has nothing left to lose is not found, unless its erasure may be
     /// unfinished.
-    async fn redact_swept(&mut self, project: &Project, id: RunId, budgets: &[KeptBudget]) -> Result<()> {
+    async fn redact_swept(&mut self, project: &Project, id: RunId, budgets: &[StoredBudget]) -> Result<()> {
         let before = match self.get::<Facts>(Key::facts(id)).await? {
             Some(facts) if facts.project == project.id => facts,
             _ => return Err(Error::RunNotFound),

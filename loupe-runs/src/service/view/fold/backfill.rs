@@ -26,9 +26,9 @@ impl Runs {
         let mut arrivals = Arrivals::after(project, manifest.filled);
         let mut draft = Draft::new(Parts::ALL);
         let mut filled = manifest.filled;
-        while draft.weight() < self.sizes.segment && filled < Manifest::WHOLE {
+        while draft.weight() < self.sizes.segment && filled < Manifest::FILLED_TO_THE_END {
             let batch = arrivals.next_batch(self).await?.unwrap_or_default();
-            filled = batch.last().map_or(Manifest::WHOLE, |arrival| arrival.sequence);
+            filled = batch.last().map_or(Manifest::FILLED_TO_THE_END, |arrival| arrival.sequence);
 
             let mut records = Vec::new();
             for arrival in batch {
@@ -45,7 +45,7 @@ impl Runs {
 
         let segment = draft.finish();
         self.write_into_view(tx, project, manifest, &segment, filled).await?;
-        Ok(segment.rows() as u64)
+        Ok(segment.row_count() as u64)
     }
 }
 

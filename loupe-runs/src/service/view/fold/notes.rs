@@ -41,7 +41,7 @@ impl Runs {
         scan: Scan,
         urgency: Urgency,
     ) -> Result<Step, Abort> {
-        let notes = self.walk_sound::<Unfolded>(scan.clone().limited_to(RUNS_PER_BATCH)).take(NOTES_PER_STEP);
+        let notes = self.walk_undamaged::<Unfolded>(scan.clone().limited_to(RUNS_PER_BATCH)).take(NOTES_PER_STEP);
         let notes: Vec<_> = notes.map_ok(|note| note.record).try_collect().await?;
         if urgency == Urgency::WhenWorthIt && !is_worth_folding(&notes, tx.now) {
             return Ok(Step { folded_runs: 0, remaining_notes: None });
@@ -58,8 +58,8 @@ impl Runs {
         records.dedup_by_key(|run| run.sequence);
 
         let segment = self.build_segment(records, Parts::ALL).await?;
-        if segment.rows() > 0 {
-            self.write_into_view(tx, project, manifest, &segment, Manifest::WHOLE).await?;
+        if segment.row_count() > 0 {
+            self.write_into_view(tx, project, manifest, &segment, Manifest::FILLED_TO_THE_END).await?;
         }
         for concurrent in deletions.chunks(CONCURRENT_COMMITS * NOTES_PER_COMMIT) {
             try_join_all(concurrent.chunks(NOTES_PER_COMMIT).map(|batch| self.delete_notes(batch))).await?;
@@ -69,7 +69,7 @@ impl Runs {
             Some(last) if notes.len() == NOTES_PER_STEP => Some(scan.starting_after(Some(vec![last.run.into()]))),
             _ => None,
         };
-        Ok(Step { folded_runs: segment.rows() as u64, remaining_notes })
+        Ok(Step { folded_runs: segment.row_count() as u64, remaining_notes })
     }
 
     /// Each note with the record of its run. A damaged run is left out, so its note stays, and a question that needs
@@ -83,7 +83,7 @@ impl Runs {
                 Err(error) if error.damaged_key().is_some() => {
                     for note in batch {
                         let read = self.noted_runs(std::slice::from_ref(note)).await.map_err(Into::into);
-                        if let Some(record) = damage::step(read)?.pop() {
+                        if let Some(record) = damage::skip_if_damaged_or_deleted(read)?.pop() {
                             undamaged.push((note, record));
                         }
                     }

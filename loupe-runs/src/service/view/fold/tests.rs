@@ -37,7 +37,7 @@ impl Fixture {
         for entry in &entries {
             let mut segment = Segment::default();
             self.runs.read_parts(self.project.id, vec![(entry, &mut segment)], Parts::ALL).await.unwrap();
-            rows.push(segment.rows());
+            rows.push(segment.row_count());
         }
         rows
     }

@@ -7,7 +7,7 @@ use crate::{
         view::stored::{ReadError, missing_segment},
     },
     value::ProjectId,
-    view::{Entry, Manifest, Parts, Segment, Target},
+    view::{Manifest, Parts, Segment, SegmentEntry, Target},
 };
 
 impl Runs {
@@ -21,7 +21,7 @@ impl Runs {
         source: &Segment,
         filled: i64,
     ) -> Result<(), Abort> {
-        let all_rows: Vec<_> = (0..source.rows()).collect();
+        let all_rows: Vec<_> = (0..source.row_count()).collect();
         let mut remaining = all_rows.as_slice();
         loop {
             remaining = self.rewrite_one_segment(&mut tx, project, &mut manifest, source, remaining).await?;
@@ -77,7 +77,7 @@ impl Runs {
         &self,
         project: ProjectId,
         manifest: &Manifest,
-        entry: &Entry,
+        entry: &SegmentEntry,
     ) -> Result<Segment, Abort> {
         let mut segment = Segment::default();
         match self.read_parts(project, vec![(entry, &mut segment)], Parts::ALL).await {

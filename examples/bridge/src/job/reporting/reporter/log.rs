@@ -28,7 +28,7 @@ impl RunReporter<'_> {
     fn append_to_log(&mut self, journal: &mut Journal, text: &str) {
         let Some(mut offset) = self.log_offset else { return };
         // Bytes that are no UTF-8 have grown as text, so the server's limit can come before the log's end.
-        if text.is_empty() || offset > OutputReport::MOST_BYTES {
+        if text.is_empty() || offset > OutputReport::MAX_BYTES {
             return;
         }
         if journal.pending_count() > 0 && self.is_spool_too_full_for_details() {

@@ -42,7 +42,7 @@ pub(super) struct Batch {
 }
 
 /// A session as it goes on.
-struct Session {
+struct ScriptedSession {
     id: Uuid,
     now: Timestamp,
     model: &'static str,
@@ -63,8 +63,13 @@ impl Prompts {
             let is_long = self.made == 0;
             let id = if is_long { LONG_SESSION } else { Uuid::from_u128(self.rng.u128(..)) };
             let now = self.start.plus_seconds((self.made * 360 * 86_400 / self.count) as i64);
-            let mut session =
-                Session { id, now, model: MODELS[self.rng.usize(..2)], context_tokens: 15_000, is_cache_cold: true };
+            let mut session = ScriptedSession {
+                id,
+                now,
+                model: MODELS[self.rng.usize(..2)],
+                context_tokens: 15_000,
+                is_cache_cold: true,
+            };
             let prompts = if is_long { 250 } else { self.rng.usize(1..10) };
             for _ in 0..prompts {
                 let count = if is_long { 20 } else { self.rng.u32(1..40) };
@@ -85,7 +90,7 @@ impl Prompts {
     }
 
     /// The session's next run, with `count` requests. Their lines are added to `rows`.
-    fn prompt(&mut self, session: &mut Session, count: u32, rows: &mut String) -> Result<ImportedRun> {
+    fn prompt(&mut self, session: &mut ScriptedSession, count: u32, rows: &mut String) -> Result<ImportedRun> {
         let pause = if self.rng.u8(..5) == 0 { self.rng.i64(400..4000) } else { self.rng.i64(5..200) };
         session.now = session.now.plus_seconds(pause);
         session.is_cache_cold |= pause > 300;
@@ -122,7 +127,7 @@ impl Prompts {
         Ok(ImportedRun::new(RunKey::random(), report.build()?)?.with_requests(requests))
     }
 
-    fn request(&mut self, session: &mut Session, seq: u32) -> Result<Request> {
+    fn request(&mut self, session: &mut ScriptedSession, seq: u32) -> Result<Request> {
         session.now = session.now.plus_seconds(self.rng.i64(2..20));
         let output = self.rng.u64(50..900);
         if self.rng.u8(..12) == 0 {
@@ -142,7 +147,13 @@ impl Prompts {
     }
 
     /// Adds the line of one request to `rows`. The baseline gets the request's prices for free, as columns.
-    fn write_row(&self, rows: &mut String, session: &Session, request: &Request, has_failed: bool) -> Result<()> {
+    fn write_row(
+        &self,
+        rows: &mut String,
+        session: &ScriptedSession,
+        request: &Request,
+        has_failed: bool,
+    ) -> Result<()> {
         let rates = self.prices.rates(request).unwrap_or_default();
         let cost = MicroUsd::from_dollars(rates.dollars(request.tokens, request.cache_write_1h))?.get();
         // A request without tokens has the base rates, with no surcharge for a long context.

@@ -4,7 +4,7 @@ use super::{PlainRun, grouping::group_key};
 use crate::{
     query::RunFilter,
     record::{Facts, Run},
-    value::{State, Timestamp, folded, without_escapes},
+    value::{State, Timestamp, case_folded, without_escapes},
 };
 
 /// Whether `run` matches every condition of `filter`. `later_runs` are all runs that arrived after it.
@@ -114,7 +114,7 @@ fn searched_texts(run: &Run) -> impl Iterator<Item = &str> {
 
 /// A text without terminal escapes, in one letter case, and with single spaces.
 fn normalized(text: &str) -> String {
-    folded(&without_escapes(text)).split_whitespace().collect::<Vec<_>>().join(" ")
+    case_folded(&without_escapes(text)).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// The time at which a run counts in spend, or else that of its arrival.
