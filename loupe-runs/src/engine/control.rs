@@ -71,7 +71,7 @@ pub(crate) fn dismiss(run: &mut Run) -> Result<(), Refusal> {
 /// of `budgets` counts it.
 pub(crate) fn redact(facts: &mut Facts, budgets: &[StoredBudget]) {
     facts.labels.retain(|key, value| {
-        is_stamped(key, &facts.reporter) || budgets.iter().any(|kept| counts_by_label(&kept.budget, key, value))
+        is_stamped(key, &facts.reporter) || budgets.iter().any(|stored| counts_by_label(&stored.budget, key, value))
     });
     facts.harness.session = None;
     facts.work = Work::default();

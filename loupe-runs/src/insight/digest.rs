@@ -37,10 +37,26 @@ pub struct Digest {
     pub silent: Vec<PersonStatus>,
 }
 
+/// One of the lists of a [`Digest`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DigestSection<'a> {
+    /// What one row is, as people read it.
+    pub heading: &'static str,
+    /// The label whose values the rows are. It is `None` for the list of models.
+    pub label: Option<&'static str>,
+    /// The rows.
+    pub changes: &'a [Change],
+}
+
 impl Digest {
-    /// Each list of changes, with its name for people.
-    pub fn named(&self) -> [(&'static str, &[Change]); 3] {
-        [("Person", &self.people), ("Repo", &self.repos), ("Model", &self.models)]
+    /// The lists of people, repos and models, in that order.
+    pub fn sections(&self) -> [DigestSection<'_>; 3] {
+        [
+            DigestSection { heading: "Person", label: Some("user"), changes: &self.people },
+            DigestSection { heading: "Repo", label: Some("repo"), changes: &self.repos },
+            DigestSection { heading: "Model", label: None, changes: &self.models },
+        ]
     }
 
     /// A sentence that names up to `most` of those who are silent; `None` where nobody is.

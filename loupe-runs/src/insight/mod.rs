@@ -32,7 +32,7 @@ pub use change::Change;
 pub(crate) use comparison::BoardAnswer;
 pub use comparison::{Arm, Comparison, MetricComparison, Verdict};
 pub use day_comparison::{DayComparison, UsualDays};
-pub use digest::Digest;
+pub use digest::{Digest, DigestSection};
 pub(crate) use experiment::ExperimentLedger;
 pub use experiment::{ExperimentSummary, VariantSummary};
 pub use jobs::{JobList, JobRun, JobState, JobStatus};

@@ -15,7 +15,8 @@ use crate::{
     value::ProjectId,
 };
 
-/// A project's segments. It is stored as a block: one column for `filled`, and one for each number of an [`SegmentEntry`].
+/// A project's segments. It is stored as a block: one column for `filled`, and one for each number of a
+/// [`SegmentEntry`].
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Manifest {
     /// The backfill has put every run up to this sequence into the segments. The fold has yet to fill in the later

@@ -1,7 +1,7 @@
 //! The command `digest`, which compares last week with the week before.
 
 use jiff::civil::Date;
-use loupe_runs::insight::Digest;
+use loupe_runs::insight::{Digest, DigestSection};
 
 use super::{
     parts, print_json, range,
@@ -35,7 +35,10 @@ pub(crate) async fn digest(options: Options, ledger: &Ledger) -> anyhow::Result<
     if let Some(silence) = digest.silence(10) {
         screen.paragraph(WARNING, 0, &silence);
     }
-    for (heading, changes) in digest.named().into_iter().filter(|(_, changes)| !changes.is_empty()) {
+    for DigestSection { heading, changes, .. } in digest.sections() {
+        if changes.is_empty() {
+            continue;
+        }
         let heading = heading.to_uppercase();
         let mut table =
             Table::new([(&*heading, ColumnKind::Text), ("COST", ColumnKind::Number), ("CHANGE", ColumnKind::Number)]);

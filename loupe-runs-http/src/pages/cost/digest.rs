@@ -2,7 +2,10 @@
 
 use askama::Template;
 use axum::response::Response;
-use loupe_runs::{insight::Digest, value::Timestamp};
+use loupe_runs::{
+    insight::{Digest, DigestSection},
+    value::Timestamp,
+};
 
 use crate::{
     pages::{failure::Failure, format, visit::Visit},
@@ -36,15 +39,10 @@ impl DigestPage<'_> {
         self.visit.cost_page("savings", &self.week_fields())
     }
 
-    /// A link to this week's sessions of one row, in the table that has `heading`. A row without a `key` stands for the
-    /// runs that have no such value.
-    fn sessions_link(&self, heading: &str, key: &Option<String>) -> String {
-        let label = match heading {
-            "Person" => Some("user"),
-            "Repo" => Some("repo"),
-            _ => None,
-        };
-        let filter = match (label, key) {
+    /// A link to this week's sessions of one row, in the table of `section`. A row without a `key` stands for the runs
+    /// that have no such value.
+    fn sessions_link(&self, section: &DigestSection<'_>, key: &Option<String>) -> String {
+        let filter = match (section.label, key) {
             (Some(label), Some(value)) => ("label", format!("{label}:{value}")),
             (Some(label), None) => ("without", format!("label:{label}")),
             (None, Some(model)) => ("model", model.clone()),

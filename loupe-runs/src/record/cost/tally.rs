@@ -34,7 +34,7 @@ named_enum! {
 
 impl FindingKind {
     /// Whether this kind of finding is about requests that paid for a cache again.
-    pub fn is_rebuild(self) -> bool {
+    pub(crate) fn is_rebuild(self) -> bool {
         matches!(self, Self::ModelSwitch | Self::CacheExpired | Self::CacheBroken)
     }
 }

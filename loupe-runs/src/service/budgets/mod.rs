@@ -48,7 +48,7 @@ impl Runs {
             let mut tx = self.begin_as_owner(project);
             let mut list = list_of(tx.get(Key::budgets(project.id)).await?);
             let status = self.budget_statuses(project.id, std::slice::from_ref(&new), tx.now).await?.remove(0);
-            match list.binary_search_by(|kept| kept.name.cmp(&new.name)) {
+            match list.binary_search_by(|stored| stored.name.cmp(&new.name)) {
                 Ok(index) => list[index].replace_settings(&status, tx.now),
                 Err(_) if list.len() >= MAX_BUDGETS => return Err(Refusal::TooManyBudgets.into()),
                 Err(index) => list.insert(index, new.clone()),
@@ -72,7 +72,7 @@ impl Runs {
         let attempt = || async {
             let mut tx = self.begin_as_owner(project);
             let mut list = list_of(tx.get(Key::budgets(project.id)).await?);
-            let index = list.iter().position(|kept| kept.name == *name).ok_or(Error::BudgetNotFound)?;
+            let index = list.iter().position(|stored| stored.name == *name).ok_or(Error::BudgetNotFound)?;
             list.remove(index);
 
             if list.is_empty() {

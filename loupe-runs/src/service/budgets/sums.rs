@@ -49,7 +49,7 @@ impl Runs {
         let scopes = scopes_of(budgets, now);
         let mut sums = cache.sums.lock().await;
         self.refresh_sums(project, &scopes, &cache.added_spend, &mut sums).await?;
-        Ok(budgets.iter().zip(&scopes).map(|(kept, scope)| status(kept, scope, &sums[scope].total, now)).collect())
+        Ok(budgets.iter().zip(&scopes).map(|(stored, scope)| status(stored, scope, &sums[scope].total, now)).collect())
     }
 
     /// Why a run with these labels must stop: the first of the project's `budgets` that blocks it is exceeded.
@@ -62,7 +62,7 @@ impl Runs {
         labels: &Labels,
     ) -> Result<Option<Cause>, StoreError> {
         let now = self.this_second();
-        let limits: Vec<_> = budgets.iter().filter_map(|kept| Limit::on_run(kept, labels, now)).collect();
+        let limits: Vec<_> = budgets.iter().filter_map(|stored| Limit::on_run(stored, labels, now)).collect();
         if limits.is_empty() {
             return Ok(None);
         }
@@ -75,11 +75,11 @@ impl Runs {
             self.refresh_sums(project, &scopes_of(budgets, now), &cache.added_spend, &mut sums).await?;
         }
 
-        for Limit { kept, scope, value } in limits {
+        for Limit { stored, scope, value } in limits {
             let spent = sums[&scope].total.spent_by(&value);
-            let figures = BudgetValue::new(value, spent, &kept.budget);
+            let figures = BudgetValue::new(value, spent, &stored.budget);
             if figures.exceeded {
-                let status = BudgetStatus::new(kept.name.clone(), kept.budget.clone(), scope.period, figures);
+                let status = BudgetStatus::new(stored.name.clone(), stored.budget.clone(), scope.period, figures);
                 return Ok(Some(engine::budget::stop_cause(&status)));
             }
         }
@@ -147,7 +147,7 @@ struct Sum {
 
 /// A blocking budget as it applies to one run.
 struct Limit<'a> {
-    kept: &'a StoredBudget,
+    stored: &'a StoredBudget,
     scope: Scope,
     /// The run's value of the label that the budget is `per`.
     value: Option<LabelValue>,
@@ -155,18 +155,18 @@ struct Limit<'a> {
 
 impl<'a> Limit<'a> {
     /// `None` where the budget cannot stop a run with these labels.
-    fn on_run(kept: &'a StoredBudget, labels: &Labels, now: Timestamp) -> Option<Self> {
-        if !kept.budget.can_stop(labels) {
+    fn on_run(stored: &'a StoredBudget, labels: &Labels, now: Timestamp) -> Option<Self> {
+        if !stored.budget.can_stop(labels) {
             return None;
         }
-        let value = kept.budget.per.as_ref().and_then(|key| labels.get(key)?.parse().ok());
-        Some(Self { kept, scope: Scope::of(&kept.budget, now), value })
+        let value = stored.budget.per.as_ref().and_then(|key| labels.get(key)?.parse().ok());
+        Some(Self { stored, scope: Scope::of(&stored.budget, now), value })
     }
 
     /// Whether its cached sum is recent, and what this process has added since cannot have crossed the limit.
     fn can_go_by(&self, sums: &Sums, asked_at: Instant, added_spend: u64) -> bool {
         let Some(sum) = sums.get(&self.scope) else { return false };
-        let remaining = self.kept.budget.limit().get().saturating_sub(sum.total.spent_by(&self.value).get());
+        let remaining = self.stored.budget.limit().get().saturating_sub(sum.total.spent_by(&self.value).get());
         // The difference is negative where the sum began while the caller waited for the lock.
         let added_since = added_spend.wrapping_sub(sum.added_spend_before).cast_signed().max(0).cast_unsigned();
         let may_have_crossed = remaining > 0 && added_since >= remaining;
@@ -175,7 +175,7 @@ impl<'a> Limit<'a> {
 }
 
 fn scopes_of(budgets: &[StoredBudget], now: Timestamp) -> Vec<Scope> {
-    budgets.iter().map(|kept| Scope::of(&kept.budget, now)).collect()
+    budgets.iter().map(|stored| Scope::of(&stored.budget, now)).collect()
 }
 
 /// Sums all runs of a view. It reuses the `shares` of segments from an earlier sum, and leaves there those that the
@@ -222,22 +222,22 @@ fn masks_any(view: &View<'_>, sequences: &Range<i64>) -> bool {
 }
 
 /// How a budget stands. The figures of one that is `per` a label are those of its highest value.
-fn status(kept: &StoredBudget, scope: &Scope, tally: &Tally, now: Timestamp) -> BudgetStatus {
-    let outlook = Outlook::of(&kept.budget, &scope.period, now);
-    let is_per_label = kept.budget.per.is_some();
+fn status(stored: &StoredBudget, scope: &Scope, tally: &Tally, now: Timestamp) -> BudgetStatus {
+    let outlook = Outlook::of(&stored.budget, &scope.period, now);
+    let is_per_label = stored.budget.per.is_some();
     let mut values = Vec::new();
     for (value, spent) in &tally.by_value {
         if spent.is_in_period || !is_per_label {
-            values.push(figures(kept, outlook.as_ref(), value.clone(), spent));
+            values.push(figures(stored, outlook.as_ref(), value.clone(), spent));
         }
     }
     values.sort_by_key(|value| Reverse(value.spent));
 
     let highest = match values.first() {
         Some(highest) => highest.clone(),
-        None => figures(kept, outlook.as_ref(), None, &Spent::default()),
+        None => figures(stored, outlook.as_ref(), None, &Spent::default()),
     };
-    let mut status = BudgetStatus::new(kept.name.clone(), kept.budget.clone(), scope.period.clone(), highest);
+    let mut status = BudgetStatus::new(stored.name.clone(), stored.budget.clone(), scope.period.clone(), highest);
     if is_per_label {
         status.values = values;
     }
@@ -245,8 +245,8 @@ fn status(kept: &StoredBudget, scope: &Scope, tally: &Tally, now: Timestamp) -> 
 }
 
 /// The figures of a budget for one value of its label, with a forecast where there is an `outlook`.
-fn figures(kept: &StoredBudget, outlook: Option<&Outlook>, value: Option<LabelValue>, spent: &Spent) -> BudgetValue {
-    let mut figures = BudgetValue::new(value, MicroUsd::new(spent.micros), &kept.budget);
+fn figures(stored: &StoredBudget, outlook: Option<&Outlook>, value: Option<LabelValue>, spent: &Spent) -> BudgetValue {
+    let mut figures = BudgetValue::new(value, MicroUsd::new(spent.micros), &stored.budget);
     figures.unknown_runs = spent.unknown_runs;
     figures.unpriced_runs = spent.unpriced_runs;
     if let Some(outlook) = outlook {

@@ -212,8 +212,8 @@ impl Source {
     }
 
     fn budgets(self) -> Rows<Row> {
-        let kept = self.walk::<Budgets>(Table::BUDGETS.key()).map_ok(|found| stream::iter(found.record.list).map(Ok));
-        kept.try_flatten().map_ok(move |kept| row(rows::budget(&self.project, kept))).boxed()
+        let stored = self.walk::<Budgets>(Table::BUDGETS.key()).map_ok(|found| stream::iter(found.record.list).map(Ok));
+        stored.try_flatten().map_ok(move |stored| row(rows::budget(&self.project, stored))).boxed()
     }
 
     fn audit(self) -> Rows<Row> {

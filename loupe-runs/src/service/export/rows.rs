@@ -219,7 +219,7 @@ pub(super) fn hold(project: &Project, hold: Hold, stopped: Option<RunKey>) -> im
     of_run(project, stopped, Keys { card_id: hold.card, held_by: hold.held_by, held_at: hold.held_at })
 }
 
-pub(super) fn budget(project: &Project, kept: StoredBudget) -> impl Serialize {
+pub(super) fn budget(project: &Project, stored: StoredBudget) -> impl Serialize {
     #[derive(Serialize)]
     struct Keys {
         name: BudgetName,
@@ -227,7 +227,7 @@ pub(super) fn budget(project: &Project, kept: StoredBudget) -> impl Serialize {
         budget: Budget,
     }
 
-    of_project(project, Keys { name: kept.name, budget: kept.budget })
+    of_project(project, Keys { name: stored.name, budget: stored.budget })
 }
 
 pub(super) fn job(project: &Project, job: crate::record::ExpectedJob) -> impl Serialize {

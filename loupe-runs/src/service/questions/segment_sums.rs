@@ -59,7 +59,7 @@ impl SegmentSums {
         if cached.bytes > MAX_BYTES {
             // Any half will do. Dropping the oldest would leave a sum that needs more than fits with no hit at all.
             cached.sums.retain(|_, _| fastrand::bool());
-            cached.bytes = cached.sums.values().map(|kept| kept.size() + OVERHEAD_BYTES).sum();
+            cached.bytes = cached.sums.values().map(|sum| sum.size() + OVERHEAD_BYTES).sum();
         }
         cached.bytes += subtotal.size() + OVERHEAD_BYTES;
         cached.sums.insert(key, Arc::new(subtotal));

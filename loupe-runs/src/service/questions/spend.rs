@@ -241,7 +241,7 @@ impl<'a> Sum<'a> {
             {
                 let key = SumKey::new(entry.id, grouping, &matches);
                 match self.runs.segment_sums.get(&key) {
-                    Some(kept) => self.ledger.sums.merge(&kept),
+                    Some(cached) => self.ledger.sums.merge(&cached),
                     None => self.add_and_cache(key, self.ledger.sum_apart(project, &matches, &period)),
                 }
             } else {

@@ -1,7 +1,7 @@
 //! The texts of alerts, in the markup of Slack's webhooks.
 
 use loupe_runs::{
-    insight::{Digest, Finding},
+    insight::{Digest, DigestSection, Finding},
     record::{Alert, BudgetAction, BudgetPeriod, BudgetStatus, Miss, Run},
     value::{MicroUsd, ProjectId},
 };
@@ -169,7 +169,7 @@ impl Composer<'_> {
 /// The lines between a digest's headline and its link.
 fn digest_details(digest: &Digest, max_listed: usize) -> Vec<String> {
     let mut lines = Vec::new();
-    for (heading, changes) in digest.named() {
+    for DigestSection { heading, changes, .. } in digest.sections() {
         if changes.iter().all(|change| change.key.is_none()) {
             continue;
         }
