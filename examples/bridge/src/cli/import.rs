@@ -27,7 +27,7 @@ use crate::{
     display::print,
     exit::Exit,
     import::{
-        Import, LocalHistory, Memory, Scope, Source, Tally,
+        Import, LocalHistory, Scope, SentFiles, Source, Tally,
         follower::{connect, follow},
     },
     joining::Joined,
@@ -117,16 +117,16 @@ pub(super) async fn import(options: Options, connection: &Connection, agents: Ma
     let prices = price_table::load(&connection.state(), options.prices.as_deref())?;
     let app = connection.app_context(Vec::new(), prices, agents);
     let scope = options.scope(&app)?;
-    let (courier, mut memory) = match &app.courier {
-        _ if options.dry_run => (None, Memory::default()),
+    let (courier, mut sent_files) = match &app.courier {
+        _ if options.dry_run => (None, SentFiles::default()),
         Ok(courier) => (Some(courier), connect(courier, &app, &scope).await?),
         Err(why) => anyhow::bail!("{why:#}. To add up without a server, use --dry-run"),
     };
     if options.again {
-        memory.clear();
+        sent_files.clear();
     }
 
-    let mut import = Import::new(&scope, &app, courier, memory)?;
+    let mut import = Import::new(&scope, &app, courier, sent_files)?;
     pass_with_progress(&mut import).await?;
     if !options.dry_run
         && let Some(store) = app.local_store()

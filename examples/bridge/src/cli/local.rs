@@ -58,12 +58,12 @@ pub(super) async fn catch_up(connection: &Connection, agents: MakeAgents) -> Res
         notice::info("waiting for the local store, which another command holds");
         pending().await
     };
-    let memory = tokio::select! {
-        memory = follower::connect(&ledger.courier, &app, &scope) => memory?,
+    let sent_files = tokio::select! {
+        sent_files = follower::connect(&ledger.courier, &app, &scope) => sent_files?,
         never = announce_wait => never,
     };
 
-    let mut import = Import::new(&scope, &app, Some(&ledger.courier), memory)?;
+    let mut import = Import::new(&scope, &app, Some(&ledger.courier), sent_files)?;
     import::pass_with_progress(&mut import).await?;
     if let Some(store) = app.local_store() {
         store.tidy().await?;

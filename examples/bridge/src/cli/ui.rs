@@ -78,8 +78,8 @@ async fn follow(connection: &Connection, ledger: &Ledger, agents: MakeAgents) ->
     let app = local::import_context(connection, agents)?;
     let mut scope = import::Options::default().scope(&app)?;
     scope.follows = true;
-    let memory = follower::connect(&ledger.courier, &app, &scope).await?;
-    let mut import = Import::new(&scope, &app, Some(&ledger.courier), memory)?;
+    let sent_files = follower::connect(&ledger.courier, &app, &scope).await?;
+    let mut import = Import::new(&scope, &app, Some(&ledger.courier), sent_files)?;
     follower::follow(&mut import, None).await
 }
 

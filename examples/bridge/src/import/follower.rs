@@ -8,7 +8,7 @@ use loupe_runs::value::Timestamp;
 use nix::time::ClockId;
 use tokio::time::sleep;
 
-use super::{Import, LocalHistory, Memory, Scope, changes::ChangeWatcher};
+use super::{Import, LocalHistory, Scope, SentFiles, changes::ChangeWatcher};
 use crate::{
     agents::READER_VERSION,
     app::AppContext,
@@ -31,7 +31,7 @@ const RESCAN_INTERVAL: Duration = Duration::from_secs(900);
 const RESCAN_INTERVAL_WITH_OPEN_WORK: Duration = Duration::from_secs(15);
 
 /// Checks the login, and returns what earlier imports of the same kind have sent there.
-pub(crate) async fn connect(courier: &Courier, app: &AppContext, scope: &Scope) -> Result<Memory> {
+pub(crate) async fn connect(courier: &Courier, app: &AppContext, scope: &Scope) -> Result<SentFiles> {
     let project = courier.project_id().await?;
     let store = courier.check_store(&app.state).await?;
     courier.probe_pages().await;
@@ -46,7 +46,7 @@ pub(crate) async fn connect(courier: &Courier, app: &AppContext, scope: &Scope) 
     let since = scope.since.unix_seconds();
     let Scope { sends_titles, folders, .. } = scope;
     let kind = format!("{address} {store:?} {project} {homes:?} {since} {sends_titles} {READER_VERSION} {folders:?}");
-    Ok(Memory::load(&app.state, store, &kind, app.prices.edition()))
+    Ok(SentFiles::load(&app.state, store, &kind, app.prices.edition()))
 }
 
 /// Imports what changes, until that fails. It takes at most a twentieth of a core. A server that gets another store is
@@ -64,10 +64,10 @@ pub(crate) async fn follow(import: &mut Import<'_>, history: Option<&LocalHistor
         let mut has_new_store = false;
         if let Some(courier) = import.courier {
             if store_check.restart_if_due(STORE_CHECK_INTERVAL)
-                && let Some(memory) = reconnect_if_store_changed(import, courier).await
+                && let Some(sent_files) = reconnect_if_store_changed(import, courier).await
             {
                 notice::info("the server has another store now, so everything is sent again");
-                *import = Import::new(import.scope, import.app, Some(courier), memory)?;
+                *import = Import::new(import.scope, import.app, Some(courier), sent_files)?;
                 has_new_store = true;
             }
             if heartbeat.restart_if_due(HEARTBEAT_INTERVAL) {
@@ -90,9 +90,9 @@ pub(crate) async fn follow(import: &mut Import<'_>, history: Option<&LocalHistor
 
 /// Connects anew if the server has another store than the import has sent to. A server that is down counts as
 /// unchanged, and is asked again later.
-async fn reconnect_if_store_changed(import: &Import<'_>, courier: &Courier) -> Option<Memory> {
+async fn reconnect_if_store_changed(import: &Import<'_>, courier: &Courier) -> Option<SentFiles> {
     let store = courier.check_store(&import.app.state).await.ok()?;
-    if store == import.memory.store {
+    if store == import.sent_files.store {
         return None;
     }
     connect(courier, import.app, import.scope).await.ok()

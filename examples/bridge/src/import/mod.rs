@@ -9,10 +9,10 @@
 mod changes;
 pub(crate) mod follower;
 mod history;
-mod memory;
 mod reading;
 mod scope;
 mod sending;
+mod sent_files;
 mod survey;
 mod tally;
 
@@ -24,12 +24,12 @@ use std::{
 pub(crate) use history::LocalHistory;
 use indicatif::ProgressBar;
 use loupe_runs::{record::Extent, value::RunKey};
-pub(crate) use memory::Memory;
-use reading::{Quiet, Read, Reading};
+use reading::{Quietness, ReadResult, SessionRead};
 pub(crate) use scope::Scope;
 use sending::Outbox;
+pub(crate) use sent_files::SentFiles;
 pub(crate) use survey::Source;
-use survey::{Session, digest};
+use survey::{FoundSession, Survey, hash_parts};
 pub(crate) use tally::Tally;
 use uuid::Uuid;
 
@@ -63,7 +63,7 @@ pub(crate) struct Import<'a> {
     /// It is `None` in a dry run.
     courier: Option<&'a Courier>,
     reporter: TurnReporter<'a>,
-    memory: Memory,
+    sent_files: SentFiles,
     /// The turns that this machine's wrappers have recorded on the server, in whichever project.
     wrapped_turns: HashSet<RunKey>,
     /// The turns that this machine has imported into the server's other projects.
@@ -81,8 +81,8 @@ pub(crate) struct Import<'a> {
 
 /// A session that another thread is reading.
 struct PendingRead<'a> {
-    reading: Reading<'a>,
-    /// A digest of the session's files, and of how quiet it was, when the reading began.
+    read: SessionRead<'a>,
+    /// A digest of the session's files, and of how quiet it was, when the read was started.
     fingerprint: Uuid,
 }
 
@@ -91,7 +91,7 @@ impl<'a> Import<'a> {
         scope: &'a Scope,
         app: &'a AppContext,
         courier: Option<&'a Courier>,
-        memory: Memory,
+        sent_files: SentFiles,
     ) -> anyhow::Result<Self> {
         Ok(Self {
             tally: Tally::default(),
@@ -99,7 +99,7 @@ impl<'a> Import<'a> {
             app,
             courier,
             reporter: TurnReporter::new(app, TurnNaming::for_import(app, scope.sends_titles)?),
-            memory,
+            sent_files,
             wrapped_turns: HashSet::new(),
             turns_in_other_projects: HashSet::new(),
             unfinished_sessions: HashSet::new(),
@@ -121,24 +121,24 @@ impl<'a> Import<'a> {
 
         let mut pending = VecDeque::new();
         for session in sessions {
-            let quiet = self.quiet_of(&session);
-            let fingerprint = fingerprint_of(&session, quiet);
+            let quietness = self.quietness_of(&session);
+            let fingerprint = fingerprint_of(&session, quietness);
             if unfinished_before.contains(&fingerprint) {
                 self.unfinished_sessions.insert(fingerprint);
                 continue;
             }
 
             let reader = self.readers.remove(&session.id);
-            let reading = Reading::start(session, reader, self.app.prices.clone(), quiet)?;
-            pending.push_back(PendingRead { reading, fingerprint });
+            let read = SessionRead::start(session, reader, self.app.prices.clone(), quietness)?;
+            pending.push_back(PendingRead { read, fingerprint });
             while is_too_far_ahead(&pending)
                 && let Some(oldest) = pending.pop_front()
             {
                 self.finish_read(oldest, bar).await?;
             }
         }
-        for read in pending {
-            self.finish_read(read, bar).await?;
+        for oldest in pending {
+            self.finish_read(oldest, bar).await?;
         }
 
         self.send_outbox().await?;
@@ -155,9 +155,10 @@ impl<'a> Import<'a> {
 
     /// Lists the sessions in scope that have a file of which the server does not have all. It also forgets the files
     /// that are gone, and the readers of the sessions that have fallen silent.
-    fn find_changed_sessions(&mut self) -> Vec<Session<'a>> {
-        let mut sessions = survey::sessions(&self.scope.sources, &self.memory, &mut self.tally.unreadable_files);
-        self.memory.keep_only(&sessions.iter().flat_map(|session| session.stamps.iter().copied()).collect());
+    fn find_changed_sessions(&mut self) -> Vec<FoundSession<'a>> {
+        let Survey { mut sessions, unreadable_files } = survey::find_sessions(&self.scope.sources, &self.sent_files);
+        self.tally.unreadable_files += unreadable_files;
+        self.sent_files.keep_only(&sessions.iter().flat_map(|session| session.stamps.iter().copied()).collect());
         sessions.retain(|session| session.written_at >= self.scope.since);
 
         let active: HashSet<_> =
@@ -165,7 +166,7 @@ impl<'a> Import<'a> {
         self.readers.retain(|id, _| active.contains(id));
 
         let count_in_scope = sessions.len();
-        sessions.retain(|session| session.stamps.iter().any(|&stamp| self.memory.session_of(stamp).is_none()));
+        sessions.retain(|session| session.stamps.iter().any(|&stamp| self.sent_files.session_of(stamp).is_none()));
         self.tally.unchanged_sessions = count_in_scope - sessions.len();
         self.tally.sessions_read += sessions.len();
         sessions
@@ -185,35 +186,35 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
-    fn quiet_of(&self, session: &Session<'_>) -> Quiet {
+    fn quietness_of(&self, session: &FoundSession<'_>) -> Quietness {
         let is_silent = is_silent(session);
         // An import that sends no open runs would leave the last turn out, so to it every session is paused. The next
         // import corrects the turn, should it go on.
         let is_paused = !self.scope.sends_open_turns || now().since(session.written_at) > PAUSED_AFTER;
-        Quiet { is_paused, is_silent, may_grow: self.scope.follows && !is_silent }
+        Quietness { is_paused, is_silent, may_grow: self.scope.follows && !is_silent }
     }
 
     /// Waits until a session is read, takes its turns, and sends the outbox if that is full.
-    async fn finish_read(&mut self, read: PendingRead<'_>, bar: &ProgressBar) -> anyhow::Result<()> {
-        let Reading { session, is_silent, work } = read.reading;
-        let Read { history, growing, warnings, skipped_lines, unreadable_files } = work.await?;
+    async fn finish_read(&mut self, pending: PendingRead<'_>, bar: &ProgressBar) -> anyhow::Result<()> {
+        let SessionRead { session, quietness, task } = pending.read;
+        let ReadResult { history, reader, warnings, skipped_lines, unreadable_files } = task.await?;
         self.tally.skipped_lines += skipped_lines;
         self.tally.unreadable_files += unreadable_files;
         for warning in warnings {
             bar.suspend(|| notice::warn(warning));
         }
-        if let Some(reader) = growing {
+        if let Some(reader) = reader {
             self.readers.insert(session.id, reader);
         }
 
         let is_finished = match history {
-            Some(history) => self.take_history(session.source.agent.spec().harness, history, is_silent)?,
+            Some(history) => self.take_history(session.source.agent.spec().harness, history, quietness.is_silent)?,
             None => false,
         };
         if is_finished {
             self.outbox.add_finished_session(session.id, session.stamps);
         } else {
-            self.unfinished_sessions.insert(read.fingerprint);
+            self.unfinished_sessions.insert(pending.fingerprint);
         }
 
         if self.is_outbox_full() {
@@ -279,16 +280,16 @@ impl<'a> Import<'a> {
     }
 }
 
-fn is_silent(session: &Session<'_>) -> bool {
+fn is_silent(session: &FoundSession<'_>) -> bool {
     now().since(session.written_at) > SILENT_AFTER
 }
 
 /// A digest of all that the result of reading a session depends on.
-fn fingerprint_of(session: &Session<'_>, quiet: Quiet) -> Uuid {
-    digest(&[format!("{:?} {} {}", session.stamps, quiet.is_silent, quiet.is_paused).as_bytes()])
+fn fingerprint_of(session: &FoundSession<'_>, quietness: Quietness) -> Uuid {
+    hash_parts(&[format!("{:?} {} {}", session.stamps, quietness.is_silent, quietness.is_paused).as_bytes()])
 }
 
 fn is_too_far_ahead(pending: &VecDeque<PendingRead<'_>>) -> bool {
     pending.len() > MAX_SESSIONS_AHEAD
-        || pending.iter().map(|read| read.reading.session.bytes).sum::<u64>() > MAX_BYTES_AHEAD
+        || pending.iter().map(|pending| pending.read.session.bytes).sum::<u64>() > MAX_BYTES_AHEAD
 }

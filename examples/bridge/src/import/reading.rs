@@ -1,4 +1,4 @@
-//! Reading one session's files, on a thread of its own.
+//! Reading the files of sessions on other threads, while the import sends the sessions before them.
 
 use std::{
     io,
@@ -13,103 +13,109 @@ use tokio::{
     task::JoinHandle,
 };
 
-use super::survey::Session;
+use super::survey::FoundSession;
 use crate::{
     agents::{History, SessionReader},
     notice::counted,
     prices::Prices,
 };
 
-/// More would only take memory, since the sending cannot keep up with them.
-const MOST_THREADS: usize = 4;
+/// More threads would only take memory, since the sending cannot keep up with them.
+const MAX_THREADS: usize = 4;
 
-/// A pool of its own, in which sessions wait their turn and hold up no other work.
-static READERS: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
+/// The threads that read sessions. They are a pool of their own, so that the sessions which wait for one hold up no
+/// other work.
+static READER_POOL: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
-    Builder::new_current_thread().max_blocking_threads(cores.min(MOST_THREADS)).build()
+    Builder::new_current_thread().max_blocking_threads(cores.min(MAX_THREADS)).build()
 });
 
-/// A session that is being read.
-pub(super) struct Reading<'a> {
-    pub(super) session: Session<'a>,
-    /// Whether it has been silent for so long that an open turn of it was killed.
-    pub(super) is_silent: bool,
-    pub(super) work: JoinHandle<Read>,
-}
-
-/// How quiet a session has been.
+/// How quiet a session has been, which decides how its last turn is read.
 #[derive(Clone, Copy)]
-pub(super) struct Quiet {
-    /// For so long that its last answer was the end of a turn.
+pub(super) struct Quietness {
+    /// Whether the session's last answer counts as the end of a turn.
     pub(super) is_paused: bool,
-    /// For so long that an open turn of it was killed.
+    /// Whether the session has been quiet for so long that a turn of it which has not ended was killed.
     pub(super) is_silent: bool,
-    /// Whether its reader is to go on later.
+    /// Whether the session's reader is kept, to read later what the files gain.
     pub(super) may_grow: bool,
 }
 
-/// What a session's files have given.
-pub(super) struct Read {
-    /// The turns that have changed; `None` where a file could not be read.
+/// A session that is being read, or waits for a thread.
+pub(super) struct SessionRead<'a> {
+    pub(super) session: FoundSession<'a>,
+    /// How quiet the session was when the read was started.
+    pub(super) quietness: Quietness,
+    pub(super) task: JoinHandle<ReadResult>,
+}
+
+/// What was read from a session's files.
+pub(super) struct ReadResult {
+    /// The turns that have changed. It is `None` if a file could not be read.
     pub(super) history: Option<History>,
-    /// The reader, where it is to go on later.
-    pub(super) growing: Option<SessionReader>,
+    /// The reader, if the session [may grow](Quietness::may_grow) and all of its files could be read.
+    pub(super) reader: Option<SessionReader>,
     pub(super) warnings: Vec<String>,
     pub(super) skipped_lines: usize,
     pub(super) unreadable_files: usize,
 }
 
-impl<'a> Reading<'a> {
-    /// With the `reader` of an earlier reading, only the new bytes are read.
+impl<'a> SessionRead<'a> {
+    /// Hands `session` to the pool. With the reader of an earlier read, only the new bytes are read.
     pub(super) fn start(
-        session: Session<'a>,
-        reader: Option<SessionReader>,
+        session: FoundSession<'a>,
+        earlier_reader: Option<SessionReader>,
         prices: Prices,
-        quiet: Quiet,
+        quietness: Quietness,
     ) -> anyhow::Result<Self> {
-        let (agent, home) = (Arc::clone(&session.source.agent), session.source.home.clone());
+        let agent = Arc::clone(&session.source.agent);
+        let home = session.source.home.clone();
         let files = session.files.clone();
-        let work = READERS.as_ref()?.spawn_blocking(move || {
-            let reader = reader.unwrap_or_else(|| {
+
+        let task = READER_POOL.as_ref()?.spawn_blocking(move || {
+            let reader = earlier_reader.unwrap_or_else(|| {
                 let id = agent.session_of(&files[0]);
                 SessionReader::new(agent, &home, &id)
             });
-            read(reader, &files, &prices, quiet)
+            read_session(reader, &files, &prices, quietness)
         });
-        Ok(Self { session, is_silent: quiet.is_silent, work })
+        Ok(Self { session, quietness, task })
     }
 }
 
-fn read(mut reader: SessionReader, files: &[PathBuf], prices: &Prices, quiet: Quiet) -> Read {
-    let Quiet { is_paused, is_silent, may_grow } = quiet;
-    reader.set_paused(is_paused);
+/// Reads what `reader` has not yet read of `files`, which are those of one session.
+fn read_session(mut reader: SessionReader, files: &[PathBuf], prices: &Prices, quietness: Quietness) -> ReadResult {
+    reader.set_paused(quietness.is_paused);
     for file in files {
         reader.add_file(file);
     }
-    if may_grow {
+    if quietness.may_grow {
         reader.read();
     } else {
         reader.read_to_the_end();
     }
 
     let problems = reader.problems();
-    let mut read = Read {
+    let mut result = ReadResult {
         history: None,
-        growing: None,
+        reader: None,
         warnings: problems.warnings(),
         skipped_lines: problems.skipped.values().map(|(count, _)| count).sum(),
         unreadable_files: problems.unreadable.len(),
     };
-    // The totals of a session would put the work in an unreadable file on the wrong turn.
-    if read.unreadable_files > 0 {
-        return read;
+    // No turn is taken, since the session's totals would put the work of an unreadable file on the wrong one.
+    if result.unreadable_files > 0 {
+        return result;
     }
-    let history = reader.changes(prices, is_silent);
+
+    let history = reader.changes(prices, quietness.is_silent);
     if history.lacking_files > 0 {
-        let (lacking, file) = (counted(history.lacking_files, "file"), files[0].display());
-        read.warnings.push(format!("a session lacks {lacking} and may count too little: {file}"));
+        let lacking = counted(history.lacking_files, "file");
+        result.warnings.push(format!("a session lacks {lacking} and may count too little: {}", files[0].display()));
     }
-    read.history = Some(history);
-    read.growing = may_grow.then_some(reader);
-    read
+    result.history = Some(history);
+    if quietness.may_grow {
+        result.reader = Some(reader);
+    }
+    result
 }

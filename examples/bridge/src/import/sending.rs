@@ -63,10 +63,10 @@ impl Import<'_> {
         let finished_sessions = std::mem::take(&mut self.outbox.finished_sessions);
         if !has_refusal {
             for session in finished_sessions {
-                self.memory.note(session.id, &session.stamps);
+                self.sent_files.note(session.id, &session.stamps);
             }
         }
-        self.memory.save();
+        self.sent_files.save();
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use crate::{notice, state::StateDir};
 
 /// The files that earlier imports have sent, each by its stamp: a digest of its name, its length and its time.
 #[derive(Default)]
-pub(crate) struct Memory {
+pub(crate) struct SentFiles {
     contents: Contents,
     /// Where it is saved. It is `None` in a dry run.
     location: Option<Location>,
@@ -36,9 +36,9 @@ struct Location {
     path: PathBuf,
 }
 
-impl Memory {
-    /// Loads the memory of the imports that `kind` describes. It is empty if the last of them went by another edition
-    /// of the `prices`, since that import has replaced the costs of all before it.
+impl SentFiles {
+    /// Loads the files that the imports which `kind` describes have sent. There are none if the last of those imports
+    /// went by another edition of the `prices`, since it has replaced the costs of all before it.
     pub(super) fn load(state: &StateDir, store: Option<Uuid>, kind: &str, prices: String) -> Self {
         let name = Uuid::new_v5(&Uuid::NAMESPACE_OID, kind.as_bytes());
         let path = state.path.join(format!("import-{}.json", name.simple()));
