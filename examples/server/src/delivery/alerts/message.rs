@@ -308,7 +308,42 @@ fn could_form_link(first: char, second: char) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use loupe_runs::{
+        Project, Runs,
+        report::StateReport,
+        store::MemoryStore,
+        value::{AccountId, BridgeId, Labels, RunKey, State, Subject, SubjectId},
+    };
+
     use super::*;
+
+    /// A run of the job `nightly` that has no cost of its own.
+    async fn run_of_a_job() -> Run {
+        let runs = Runs::new(MemoryStore::new());
+        let project = Project::new(ProjectId::random(), AccountId::random(), "Demo");
+        let card = Subject::card(SubjectId::random(), 1.try_into().unwrap());
+        let mut labels = Labels::new();
+        labels.insert("job".parse().unwrap(), "nightly".parse().unwrap()).unwrap();
+
+        let report = StateReport::builder(BridgeId::random(), card, State::Queued, runs.now()).labels(labels);
+        let receipt = runs.report_state(&project, RunKey::random(), &report.build().unwrap()).await.unwrap();
+        runs.run(&project, receipt.id).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn the_alert_of_a_dear_command_gives_the_cost_of_its_prompts() {
+        let run = run_of_a_job().await;
+        let project = run.project;
+        let id = run.id;
+        let alert =
+            Alert::DearCommand { run: Box::new(run), cost: MicroUsd::new(7_500_000), usual: MicroUsd::new(2_000_000) };
+        let config = Config::parse(format!("cookie_secret = '{:064}'", 0).as_bytes()).unwrap();
+
+        let text = Composer { config: &config, base_url: "https://runs.test" }.alerts(&[alert], 2000);
+
+        let link = format!("<https://runs.test/projects/{project}/worker-runs/{id}|Open>");
+        assert_eq!(text, format!("{project}: a run of the job “nightly” cost $7.50, where $2.00 is usual. {link}"));
+    }
 
     #[test]
     fn a_users_text_mentions_nobody_and_links_nowhere() {
