@@ -125,7 +125,8 @@ pub(crate) fn stop_cause(status: &BudgetStatus) -> Cause {
     Cause::budget().with_message(&message)
 }
 
-/// The key of a status in [`StoredBudget::raised`]: the value of the budget's label, or the empty text if there is none.
+/// The key of a status in [`StoredBudget::raised`]: the value of the budget's label, or the empty text if there is
+/// none.
 fn label_value_of(status: &BudgetStatus) -> &str {
     status.value.as_deref().unwrap_or_default()
 }

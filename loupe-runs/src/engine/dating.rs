@@ -17,9 +17,15 @@ pub(crate) struct DatedShare<'a> {
     /// The part that counts at the run's date.
     pub(crate) rest: ModelUsage,
     /// The parts that were paid in other quarter hours. Together with the rest, they add up to the share.
-    pub(crate) payments: Vec<(Timestamp, ModelUsage)>,
+    pub(crate) payments: Vec<DatedPayment>,
     /// The part that each of the model's payments accounts for, including those in the quarter hour of the run's date.
     parts: Vec<PaymentPart>,
+}
+
+/// A part of a model's share that counts at the time of its payment, and not at the run's date.
+pub(crate) struct DatedPayment {
+    pub(crate) paid_at: Timestamp,
+    pub(crate) spent: ModelUsage,
 }
 
 /// The part of a model's share that one payment accounts for.
@@ -142,7 +148,7 @@ impl<'a> DatedShare<'a> {
         if let Some(rest_cost) = &mut self.rest.cost {
             *rest_cost = rest_cost.saturating_sub(spent.cost.unwrap_or_default());
         }
-        self.payments.push((at, spent));
+        self.payments.push(DatedPayment { paid_at: at, spent });
     }
 }
 

@@ -15,7 +15,7 @@ use super::{
     search::searchable_text,
 };
 use crate::{
-    engine::dating::DatedShare,
+    engine::dating::{DatedPayment, DatedShare},
     record::{Facts, Run, TokenCounts, UsageSource},
     value::{Count, MicroUsd},
 };
@@ -171,13 +171,13 @@ impl<'a> Draft<'a> {
             self.push_optional(Field::ShareCost, rest.cost.map(MicroUsd::get));
 
             self.weight += payments.len() * PAYMENT_WEIGHT;
-            for (paid_at, payment) in payments {
-                let cost = payment.cost.unwrap_or_default();
+            for DatedPayment { paid_at, spent } in payments {
+                let cost = spent.cost.unwrap_or_default();
                 counted_cost = counted_cost.saturating_sub(cost);
                 self.push_number(Field::PaymentOf, row);
                 self.push_number(Field::PaidAt, encode_time(paid_at));
                 self.push_text(Field::PaidModel, Some(model));
-                self.push_tokens(Field::PAID_TOKENS, payment.tokens);
+                self.push_tokens(Field::PAID_TOKENS, spent.tokens);
                 self.push_number(Field::PaidCost, cost.get());
             }
         }

@@ -12,11 +12,11 @@ use crate::{record::*, value::*};
 #[derive(Deserialize)]
 pub(crate) struct OldBudgets {
     project: ProjectId,
-    list: Vec<OldKeptBudget>,
+    list: Vec<OldStoredBudget>,
 }
 
 #[derive(Deserialize)]
-struct OldKeptBudget {
+struct OldStoredBudget {
     name: BudgetName,
     budget: OldBudget,
     warned_in: Option<Timestamp>,
@@ -50,8 +50,8 @@ impl TryFrom<OldBudgetKeys> for OldBudget {
     }
 }
 
-impl From<OldKeptBudget> for StoredBudget {
-    fn from(old: OldKeptBudget) -> Self {
+impl From<OldStoredBudget> for StoredBudget {
+    fn from(old: OldStoredBudget) -> Self {
         let raised = RaisedEvents { warned_in: old.warned_in, exceeded_in: old.exceeded_in, forecast_in: None };
         // An old budget has no `per`, so its events go under the empty text.
         Self { name: old.name, budget: old.budget.0, raised: [(String::new(), raised)].into() }

@@ -40,7 +40,7 @@ impl ImportedRun {
     pub const BRIDGE: BridgeId = BridgeId::from_uuid(Uuid::from_u128(0x1a90_47ed_0000_8000_8000_0000_0000_0001));
 
     /// The most tool calls that an imported run has in a body.
-    pub const MAX_TOOL_CALLS: usize = 20_000;
+    const MAX_TOOL_CALLS: usize = 20_000;
 
     const STATE_RULE: &str = "must be an outcome or stopped";
 

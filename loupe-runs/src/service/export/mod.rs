@@ -212,8 +212,9 @@ impl Source {
     }
 
     fn budgets(self) -> Rows<Row> {
-        let stored = self.walk::<Budgets>(Table::BUDGETS.key()).map_ok(|found| stream::iter(found.record.list).map(Ok));
-        stored.try_flatten().map_ok(move |stored| row(rows::budget(&self.project, stored))).boxed()
+        let budgets =
+            self.walk::<Budgets>(Table::BUDGETS.key()).map_ok(|found| stream::iter(found.record.list).map(Ok));
+        budgets.try_flatten().map_ok(move |stored| row(rows::budget(&self.project, stored))).boxed()
     }
 
     fn audit(self) -> Rows<Row> {

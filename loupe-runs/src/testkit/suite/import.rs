@@ -11,8 +11,6 @@ use crate::{
     value::{RunKey, State::*, SubjectId},
 };
 
-const HOUR: i64 = 3600;
-
 pub(super) async fn each_run_of_a_batch_has_its_own_answer(w: World) -> CaseResult {
     let mut runs: Vec<_> = (0..150).map(|_| failed_run(RunKey::random(), DAY, spending("reported", 1))).collect();
     runs[1] = runs[0].clone();

@@ -11,19 +11,17 @@ use crate::{
     value::{AccountId, RunId, State},
 };
 
-const HOUR: i64 = 3600;
-
 fn of_job(name: &str) -> Value {
     json!({ "labels": { "job": name } })
 }
 
 impl World {
     /// Expects a job each hour, up to ten minutes late.
-    pub(super) async fn expect(&self, name: &str) -> Result<Value> {
-        self.expect_with(name, json!({ "cron": "@hourly", "lateSeconds": 600 })).await
+    pub(super) async fn expect_job(&self, name: &str) -> Result<Value> {
+        self.expect_job_with(name, json!({ "cron": "@hourly", "lateSeconds": 600 })).await
     }
 
-    async fn expect_with(&self, name: &str, schedule: Value) -> Result<Value> {
+    async fn expect_job_with(&self, name: &str, schedule: Value) -> Result<Value> {
         let schedule = parsed(Schedule::from_json, &schedule);
         Ok(json!(self.jobs().expect(&self.project, name.parse().unwrap(), schedule).await?))
     }
@@ -40,7 +38,7 @@ impl World {
 
     /// Sets the clock to this second after the case's start.
     fn move_to(&self, second: i64) {
-        self.clock.advance_seconds(at(second).unix_seconds() - self.now().unix_seconds());
+        self.clock.set(at(second));
     }
 
     /// Delivers all events, and returns those about jobs.
@@ -53,12 +51,12 @@ impl World {
 
 pub(super) async fn a_miss_speaks_once_and_the_next_run_ends_it(w: World) -> CaseResult {
     let w = w.with_alert_receivers(&["chat"]);
-    assert_like!(w.expect("hourly").await?, { "status": "ok", "dueAt": at(HOUR), "timeZone": "UTC", "lastRun": null });
+    assert_like!(w.expect_job("hourly").await?, { "status": "ok", "dueAt": at(HOUR), "timeZone": "UTC", "lastRun": null });
     w.move_to(HOUR + 600);
     assert_eq!(w.jobs().check().await?, 0);
     w.move_to(HOUR + 601);
     // Neither the same declaration again nor a run that never started is what the job waits for.
-    w.expect("hourly").await?;
+    w.expect_job("hourly").await?;
     w.report_with(TestRun::new(), State::Skipped, of_job("hourly")).await?;
     assert_eq!(w.jobs().check().await?, 1);
     w.move_to(3 * HOUR + 700);
@@ -82,23 +80,23 @@ pub(super) async fn a_run_just_before_its_declaration_meets_the_first_due_time(w
     w.move_to(HOUR - 30);
     w.run_of("early", HOUR - 60, State::Running, json!({})).await?;
     w.run_of("too early", HOUR - 61, State::Running, json!({})).await?;
-    assert_like!(w.expect("early").await?, { "dueAt": at(2 * HOUR) });
-    assert_like!(w.expect("too early").await?, { "dueAt": at(HOUR) });
+    assert_like!(w.expect_job("early").await?, { "dueAt": at(2 * HOUR) });
+    assert_like!(w.expect_job("too early").await?, { "dueAt": at(HOUR) });
 
     // A clock that is a year ahead meets no due time of that year.
     w.run_of("early", 365 * DAY, State::Running, json!({})).await?;
-    assert_like!(w.expect("early").await?, { "dueAt": at(2 * HOUR) });
+    assert_like!(w.expect_job("early").await?, { "dueAt": at(2 * HOUR) });
     Ok(())
 }
 
 pub(super) async fn two_passes_or_a_pass_and_a_run_that_race_tell_no_wrong_miss(w: World) -> CaseResult {
-    w.expect("twice").await?;
+    w.expect_job("twice").await?;
     w.move_to(HOUR + 601);
     let rival = w.rival();
     let (slow, quick) = w.race(w.jobs().check(), rival.jobs().check()).await;
     assert_eq!((slow?, quick?, w.job_events().await?.len()), (0, 1, 1));
 
-    w.expect("just in time").await?;
+    w.expect_job("just in time").await?;
     w.move_to(2 * HOUR + 601);
     let (raised, run) =
         w.race(w.jobs().check(), rival.run_of("just in time", 2 * HOUR, State::Running, json!({}))).await;
@@ -108,7 +106,7 @@ pub(super) async fn two_passes_or_a_pass_and_a_run_that_race_tell_no_wrong_miss(
 }
 
 pub(super) async fn the_due_times_of_an_outage_go_by_unless_another_replica_was_up(w: World) -> CaseResult {
-    w.expect("hourly").await?;
+    w.expect_job("hourly").await?;
     w.jobs().check_after_outage(at(0)).await?;
     // The server is down for a few seconds of the time in which the run may start.
     w.move_to(HOUR + 601);
@@ -126,7 +124,7 @@ pub(super) async fn the_due_times_of_an_outage_go_by_unless_another_replica_was_
 
 pub(super) async fn a_pass_reads_a_few_jobs_however_many_are_not_due(w: World) -> CaseResult {
     for nth in 0..30 {
-        w.expect(&nth.to_string()).await?;
+        w.expect_job(&nth.to_string()).await?;
     }
     w.store.reset_traffic();
     w.jobs().check().await?;
@@ -170,14 +168,14 @@ pub(super) async fn a_member_sees_each_status_and_changes_only_their_own_jobs(w:
     let viewer = w.acting_as(AccountId::random(), Role::Viewer, "");
     let own = member.run_of("shared", 0, State::Succeeded, json!({})).await?;
     owner.run_of("shared", 1, State::Failed, json!({})).await?;
-    owner.expect("shared").await?;
-    assert_like!(member.expect("shared").await?, { "status": "failing", "lastRun": { "id": own }, "recentRuns": [{ "id": own }] });
+    owner.expect_job("shared").await?;
+    assert_like!(member.expect_job("shared").await?, { "status": "failing", "lastRun": { "id": own }, "recentRuns": [{ "id": own }] });
 
-    assert_fails!(member.expect_with("shared", json!({ "cron": "@yearly" })).await, Error::Forbidden);
+    assert_fails!(member.expect_job_with("shared", json!({ "cron": "@yearly" })).await, Error::Forbidden);
     assert_fails!(member.jobs().remove(&member.project, &"shared".parse()?).await, Error::Forbidden);
-    assert_fails!(viewer.expect("new").await, Error::Forbidden);
-    member.expect("own").await?;
-    member.expect_with("own", json!({ "cron": "@daily", "timeZone": "asia/tokyo" })).await?;
+    assert_fails!(viewer.expect_job("new").await, Error::Forbidden);
+    member.expect_job("own").await?;
+    member.expect_job_with("own", json!({ "cron": "@daily", "timeZone": "asia/tokyo" })).await?;
     let never = Schedule::new("0 0 29 2 *".parse()?);
     assert_fails!(owner.jobs().declare(&owner.project, "own".parse()?, never).await, Error::Forbidden);
     owner.jobs().remove(&owner.project, &"own".parse()?).await?;
@@ -200,17 +198,16 @@ pub(super) async fn a_project_expects_only_so_many_jobs_also_in_a_race(w: World)
     })
     .await?;
     let rival = w.rival();
-    let (slow, quick) = w.race(w.expect("slow"), rival.expect("quick")).await;
+    let (slow, quick) = w.race(w.expect_job("slow"), rival.expect_job("quick")).await;
     quick?;
     assert_fails!(slow, Error::Refused(Refusal::TooManyJobs));
     w.jobs().remove(&w.project, &"quick".parse()?).await?;
-    w.expect("slow").await?;
+    w.expect_job("slow").await?;
     Ok(())
 }
 
 pub(super) async fn a_run_that_is_dear_against_its_jobs_last_ten_alerts_once(w: World) -> CaseResult {
     let w = w.with_alert_receivers(&["chat"]);
-    let costing = |dollars| json!({ "usage": usage("reported", dollars) });
     for dollars in [[50.0; 9].as_slice(), &[2.0; 6], &[0.0; 8], &[6.0]].concat() {
         w.run_of("review", 0, State::Succeeded, costing(dollars)).await?;
     }
@@ -268,7 +265,7 @@ pub(super) async fn a_command_whose_prompts_are_dear_together_alerts_once(w: Wor
 
 pub(super) async fn a_prompt_of_a_job_is_no_start_of_it_and_never_dear(w: World) -> CaseResult {
     let w = w.with_alert_receivers(&["chat"]);
-    w.expect("make").await?;
+    w.expect_job("make").await?;
     w.move_to(HOUR + 601);
     assert_eq!(w.jobs().check().await?, 1);
     for dollars in [0.2, 0.2, 0.2, 3.0] {

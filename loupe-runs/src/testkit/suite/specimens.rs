@@ -75,10 +75,10 @@ async fn add_swept_run_and_digest(w: &World, fields: Value) -> CaseResult {
 
 /// Adds a job that is missed, and one that is not yet due.
 async fn add_jobs(w: &World) -> CaseResult {
-    w.expect("is missed").await?;
+    w.expect_job("is missed").await?;
     w.clock.advance_seconds(DAY);
     w.jobs().check().await?;
-    w.expect(AWKWARD).await?;
+    w.expect_job(AWKWARD).await?;
     Ok(())
 }
 

@@ -75,8 +75,8 @@ impl World {
     }
 
     async fn import(&self, turn: &Value) -> Result<()> {
-        let batch = parsed(ImportBatch::from_json, &json!({ "runs": [turn] }));
-        self.reports().import(&self.project, &batch).await.map(drop)
+        self.send_import_batch(std::slice::from_ref(turn)).await?;
+        Ok(())
     }
 
     /// The state and the tokens of input of each run, in the order of their starts. It checks that spend has their sum.

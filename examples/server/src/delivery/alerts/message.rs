@@ -325,7 +325,7 @@ mod tests {
         let mut labels = Labels::new();
         labels.insert("job".parse().unwrap(), "nightly".parse().unwrap()).unwrap();
 
-        let report = StateReport::builder(BridgeId::random(), card, State::Queued, runs.now()).labels(labels);
+        let report = StateReport::builder(BridgeId::random(), card, State::Queued, runs.now()).labels(&labels);
         let receipt = runs.report_state(&project, RunKey::random(), &report.build().unwrap()).await.unwrap();
         runs.run(&project, receipt.id).await.unwrap()
     }

@@ -2,6 +2,7 @@
 
 use crate::value::Timestamp;
 
+pub(crate) const HOUR: i64 = 3600;
 pub(crate) const DAY: i64 = 86_400;
 
 /// The seconds of silence after which a run times out by default: three intervals of heartbeats, and one second.

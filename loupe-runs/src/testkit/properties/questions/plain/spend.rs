@@ -75,9 +75,9 @@ impl SpendTable<'_> {
             self.add_at_date_of_run(run, &shares, date);
         }
         for share in &shares {
-            for &(paid_at, payment) in &share.payments {
-                if is_in_period(self.filter, paid_at) {
-                    self.add_payment(run, share.model.as_str(), payment, paid_at);
+            for payment in &share.payments {
+                if is_in_period(self.filter, payment.paid_at) {
+                    self.add_payment(run, share.model.as_str(), payment.spent, payment.paid_at);
                 }
             }
         }
@@ -168,8 +168,8 @@ fn assert_shares_add_up(run: &Facts, shares: &[DatedShare<'_>]) {
     let mut by_model = BTreeMap::new();
     for share in shares {
         let sum = by_model.entry(share.model.clone()).or_insert(share.rest);
-        for &(_, payment) in &share.payments {
-            sum.add(payment);
+        for payment in &share.payments {
+            sum.add(payment.spent);
         }
     }
     assert_eq!(by_model, run.usage.as_ref().map(|usage| usage.by_model().clone()).unwrap_or_default());
