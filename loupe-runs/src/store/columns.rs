@@ -206,7 +206,7 @@ fn of_identity(run: Identity, column: Column) -> Option<Value> {
     Some(match column {
         Column::PROJECT => run.project.into(),
         Column::RUN_KEY => run.key.into(),
-        Column::REPORTER => run.reporter.into(),
+        Column::REPORTER => run.bridge.into(),
         _ => return None,
     })
 }

@@ -26,6 +26,7 @@ use crate::{
     Error, Runs,
     record::{Kind, Record},
     store::Store,
+    sync::Mutex,
     testkit::Fixture,
 };
 
@@ -179,7 +180,7 @@ impl Simulation {
             journal: Arc::clone(&self.journal),
             call: self.calls.len(),
             hang_up,
-            rng: self.rng.fork().into(),
+            rng: Mutex::new(self.rng.fork()),
         };
         let runs = Runs::new(store).with_tiny_sizes().with_clock(self.trial.clock.clone());
         self.calls.push(Call { step: step.clone(), made_at: self.trial.now() });
