@@ -2,7 +2,7 @@
 
 use crate::{Agent, ClaudeCode, Codex, Copilot, GeminiCli, Pi, QwenCode};
 
-/// Each agent that this crate reads. Where the [marks](crate::Spec::marks) of two are in one line, the later is meant.
+/// Every agent that this crate reads. If a line has the [marks](crate::Spec::marks) of two, the later one is meant.
 pub fn known() -> Vec<Box<dyn Agent>> {
     vec![
         Box::new(ClaudeCode),
@@ -16,7 +16,7 @@ pub fn known() -> Vec<Box<dyn Agent>> {
     ]
 }
 
-/// An agent whose spend is in no total.
+/// An agent that this crate does not read, so that its spend is in no total.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Unread {

@@ -27,52 +27,49 @@ pub mod prices;
 pub mod telemetry;
 
 mod agent;
-mod calls;
-mod cause;
-mod claude;
-mod codex;
-mod command_line;
-mod copilot;
-mod cursor;
-mod event;
+mod decoding;
 mod files;
 mod fold;
-mod gemini;
-mod json;
 mod known;
-mod launch;
-mod lines;
+mod model;
+mod session;
+mod shell;
+#[cfg(test)]
+mod tests;
+mod watch;
+
+// One module for each agent. No other module knows a format.
+mod claude;
+mod codex;
+mod copilot;
+mod gemini;
 #[cfg(feature = "opencode")]
 mod opencode;
 mod pi;
 mod qwen;
-mod session;
-mod signature;
-mod spend;
-#[cfg(test)]
-mod tests;
-mod tools;
-mod turn;
-mod watch;
 
-pub use agent::{Agent, Asked, Decoder, HomeVariable, PrintedDecoder, Spec, Unreadable};
-pub use calls::{Call, Calls};
+pub use agent::{Agent, Asked, Decoder, HomeVariable, Launch, PrintedDecoder, Process, Session, Spec, Variables};
 pub use claude::ClaudeCode;
 pub use codex::Codex;
-pub use command_line::{Invocation, program_in};
 pub use copilot::Copilot;
-pub use event::{Event, ModelTotal, Request, Totals, TurnStart, TurnState};
-pub use files::{LineSource, SessionFile, files_below};
+pub use files::{Line, LineSource, Lines, SessionFile, files_below, text_of};
 pub use gemini::GeminiCli;
 pub use known::{UNREAD, Unread, known};
-pub use launch::{Launch, Process, Session, Variables};
-pub use lines::{Line, Lines, text_of};
+pub use model::{
+    call::Call,
+    calls::Calls,
+    event::{Event, ModelTotal, Request, Totals, TurnStart, TurnState},
+    spend::{Charge, Paid, Service, Spend, Tokens},
+    turn::{History, READER_VERSION, Turn, key_of_turn},
+    unreadable::Unreadable,
+};
 #[cfg(feature = "opencode")]
 pub use opencode::OpenCode;
 pub use pi::Pi;
 pub use qwen::QwenCode;
 pub use session::{Problems, SessionReader};
-pub use signature::of_words as signature_of_words;
-pub use spend::{Charge, Paid, Service, Spend, Tokens};
-pub use turn::{History, READER_VERSION, Turn, key_of_turn};
+pub use shell::{
+    invocation::{Invocation, program_in},
+    signature::signature_of_words,
+};
 pub use watch::{Transcript, Watch};

@@ -16,85 +16,96 @@ use super::{
     prompt::{UserLine, classify},
 };
 use crate::{
-    Call, Decoder, Event, Request, Totals, TurnStart, TurnState, Unreadable,
-    cause::interrupted,
-    json::{self, Text, without_long_strings},
+    Call, Decoder, Event, Request, Tokens, Totals, TurnStart, TurnState, Unreadable,
+    decoding::{
+        cause::interrupted,
+        json::{self, Text, without_long_strings},
+    },
+    model::turn::id_by_time,
     text_of,
-    turn::id_by_time,
 };
 
+/// No session has more tokens of one model in its prompts, or in its output.
+const MAX_TOTAL_TOKENS: u64 = 1 << 40;
+
+/// The decoder of a session's own file, of a subagent's file, or of the lines that are printed about a session.
 #[derive(Default)]
 pub(super) struct SessionDecoder {
     session: String,
-    /// Of a subagent's file.
+    /// It is set if the file is a subagent's.
     subagent: Option<SubagentFile>,
+    /// Whether a line with a `uuid` has come.
     has_messages: bool,
-    /// It stands in where a line has no time.
+    /// The time of the last line that had one. It stands in where a line has none.
     last_time: Option<Timestamp>,
     has_turn: bool,
     is_interactive: bool,
     /// The answer that the last line was a block of, unless a `user` line has come since.
     answer_under_way: Option<Answer>,
-    /// The key of the last answer that called a tool.
-    last_caller: Option<u64>,
+    /// The request key of the last answer that called a tool.
+    last_tool_caller: Option<u64>,
+    /// The state of the present turn, once it has one.
     state: Option<TurnState>,
 }
 
+/// What is known about a subagent from the place of its file.
 pub(super) struct SubagentFile {
     pub(super) thread: String,
-    /// The tool call that started it.
+    /// The id of the tool call that started the subagent.
     pub(super) call: Option<String>,
-    /// Whether it lies beside its session's file, as those of release 2.0 do.
+    /// Whether the file lies beside its session's file, as those of release 2.0 do.
     pub(super) is_beside: bool,
 }
 
+/// The id that Claude Code has for an answer, and the key of its request.
 struct Answer {
     id: String,
     key: u64,
 }
 
-/// No line without one of these is read. In a text, the quote would be escaped.
-static MATTERS: LazyLock<Regex> = LazyLock::new(|| {
+/// A line with none of these words says nothing that is needed. Within a text, the closing quote would be escaped.
+static RELEVANT_WORDS: LazyLock<Regex> = LazyLock::new(|| {
     let words = r#"(assistant|user|cost-state|compact_boundary|turn_duration|stop_hook_summary|max_turns_reached)""#;
     Regex::new(words).expect("it is a valid pattern")
 });
 static TOOL_RESULT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""type":"tool_result""#));
 
-fn matters(line: &[u8]) -> bool {
-    // Such a line is a log of what was sent to the API, and a fifth of a session.
-    !line.starts_with(br#"{"type":"api-request"#) && MATTERS.is_match(line)
-}
-
 impl Decoder for SessionDecoder {
     fn decode(&mut self, bytes: &[u8], events: &mut Vec<Event>) -> Result<(), Unreadable> {
-        // A line that is cut must be parsed, to be told as a problem.
-        if self.has_messages && bytes.starts_with(b"{") && bytes.ends_with(b"}") && !matters(bytes) {
+        // A line that is cut short must be parsed, so that it is reported.
+        let is_whole = bytes.starts_with(b"{") && bytes.ends_with(b"}");
+        if self.has_messages && is_whole && !is_relevant(bytes) {
             return Ok(());
         }
-        let is_a_tools_result = TOOL_RESULT.find(bytes).is_some();
-        let bytes = if is_a_tools_result { without_long_strings(bytes) } else { Cow::Borrowed(bytes) };
+
+        let is_tool_result = TOOL_RESULT.find(bytes).is_some();
+        let bytes = if is_tool_result { without_long_strings(bytes) } else { Cow::Borrowed(bytes) };
         let text = &*text_of(&bytes);
+        // A line is a large struct, so it is borrowed rather than moved out.
         let parsed = parse(text);
         let line = match &parsed {
             Ok(Some(line)) => line,
             Ok(None) => return Ok(()),
             Err(why) => return Err(*why),
         };
-        let is_message = matches!(&*line.r#type, "user" | "assistant");
+
         if line.uuid.0.is_some() && !self.has_messages {
             self.has_messages = true;
+            // The first line of a whole session has no parent.
             if line.parent_uuid.0.is_some() && self.subagent.is_none() {
                 events.push(Event::StartMissing);
             }
         }
+        let is_message = matches!(&*line.r#type, "user" | "assistant");
         if is_message && let Some(entrypoint) = line.entrypoint.0 {
             self.is_interactive = entrypoint == "cli";
         }
+
         self.last_time = line.timestamp.0.or(self.last_time);
         match (&*line.r#type, self.last_time) {
             ("cost-state", _) => events.push(Event::Totals(totals_in(text)?)),
-            ("progress", Some(at)) => self.take_progress(line, at, events)?,
-            (_, Some(at)) => self.take(line, at, self.thread_of(line).as_deref(), events)?,
+            ("progress", Some(at)) => self.decode_progress(line, at, events)?,
+            (_, Some(at)) => self.decode_line(line, at, self.thread_of(line).as_deref(), events)?,
             (_, None) if is_message => return Err(Unreadable::Shape),
             (_, None) => {}
         }
@@ -102,34 +113,12 @@ impl Decoder for SessionDecoder {
     }
 }
 
-/// `None` for a line that has another shape, and does not matter.
-pub(super) fn parse(text: &str) -> Result<Option<Line<'_>>, Unreadable> {
-    if !text.trim_start().starts_with('{') {
-        return Err(Unreadable::NotJson);
-    }
-    let error = match json::parse(text) {
-        Ok(line) => return Ok(Some(line)),
-        Err(error) => error,
-    };
-    match &*json::parse::<Typed<'_>>(text)?.r#type {
-        "assistant" => Ok(Some(json::parse::<OddAnswer<'_>>(text)?.into())),
-        "user" | "cost-state" => Err(error.into()),
-        _ => Ok(None),
-    }
-}
-
-pub(super) fn totals_in(text: &str) -> Result<Totals, Unreadable> {
-    let totals = Totals::from(json::parse::<CostState>(text)?);
-    let is_absurd = totals.models.values().any(|model| model.tokens.context().max(model.tokens.output) > 1 << 40);
-    if is_absurd { Err(Unreadable::Counts) } else { Ok(totals) }
-}
-
 impl SessionDecoder {
     pub(super) fn new(session: String, subagent: Option<SubagentFile>) -> Self {
         Self { session, subagent, ..Self::default() }
     }
 
-    /// For printed lines, of which none begins a turn.
+    /// A decoder for printed lines, none of which begins a turn.
     pub(super) fn within_a_turn(session: String) -> Self {
         Self { session, has_turn: true, ..Self::default() }
     }
@@ -138,7 +127,7 @@ impl SessionDecoder {
         self.state.as_ref()
     }
 
-    /// Release 1.0 kept the lines of subagents in the session's own file, with no id.
+    /// The subagent that a line is from. Release 1.0 kept the lines of subagents in the session's own file, with no id.
     fn thread_of(&self, line: &Line<'_>) -> Option<String> {
         match &self.subagent {
             Some(file) => Some(file.thread.clone()),
@@ -147,19 +136,20 @@ impl SessionDecoder {
         }
     }
 
-    /// Releases 2.1.14 to 2.1.41 repeat a subagent's lines here, and its own file may be gone.
-    fn take_progress(&mut self, line: &Line<'_>, at: Timestamp, events: &mut Vec<Event>) -> Result<(), Unreadable> {
-        let Some(Ok(progress)) = line.data.map(|data| json::parse::<Progress<'_>>(data.get())) else {
-            return Ok(());
-        };
+    /// Decodes the subagent's line within a `progress` line. Releases 2.1.14 to 2.1.41 repeat those lines here, and the
+    /// subagent's own file may be gone.
+    fn decode_progress(&mut self, line: &Line<'_>, at: Timestamp, events: &mut Vec<Event>) -> Result<(), Unreadable> {
+        let Some(data) = line.data else { return Ok(()) };
+        let Ok(progress) = json::parse::<Progress<'_>>(data.get()) else { return Ok(()) };
+
         let mut inner = progress.message;
-        // A copy of such a line is its parent's work.
+        // If a fork has copied the outer line, the inner one is its parent's work too.
         inner.request_session_id.0 = line.forked_from.0.as_ref().map(|from| from.session_id);
-        self.take(&inner, inner.timestamp.0.unwrap_or(at), Some(progress.agent_id), events)
+        self.decode_line(&inner, inner.timestamp.0.unwrap_or(at), Some(progress.agent_id), events)
     }
 
-    /// `thread` is the subagent whose line it is.
-    pub(super) fn take(
+    /// Adds the events of a parsed line. `thread` is the subagent that it is from, if any.
+    pub(super) fn decode_line(
         &mut self,
         line: &Line<'_>,
         at: Timestamp,
@@ -167,12 +157,12 @@ impl SessionDecoder {
         events: &mut Vec<Event>,
     ) -> Result<(), Unreadable> {
         match (&*line.r#type, line.subtype.0) {
-            ("assistant", _) => return self.take_answer(line, at, thread, events),
-            ("user", _) => self.take_user(line, at, thread.is_none(), events),
+            ("assistant", _) => return self.decode_answer(line, at, thread, events),
+            ("user", _) => self.decode_user(line, at, thread.is_none(), events),
             _ if thread.is_some() => {}
             ("system", Some("compact_boundary")) => events.push(Event::Compaction),
             ("system", Some("turn_duration" | "stop_hook_summary")) if self.state == Some(TurnState::Answered) => {
-                // The turn ended with its answer, not with the hooks that followed.
+                // The turn ended with its answer, not with the hooks that followed, so this event has no time.
                 self.set_state(Timestamp::MIN, TurnState::Succeeded, events);
             }
             ("attachment", _) if line.attachment.0.as_ref().is_some_and(|kind| kind.r#type == "max_turns_reached") => {
@@ -188,40 +178,50 @@ impl SessionDecoder {
         events.push(Event::TurnState(at, state));
     }
 
-    fn take_user(&mut self, line: &Line<'_>, at: Timestamp, is_main: bool, events: &mut Vec<Event>) {
+    fn decode_user(&mut self, line: &Line<'_>, at: Timestamp, is_main: bool, events: &mut Vec<Event>) {
         self.answer_under_way = None;
-        let own_id = || line.uuid.0.map_or_else(|| id_by_time(&self.session, at), str::to_owned);
-        let words = match classify(line) {
-            UserLine::ToolResult => return take_tool_results(line, at, is_main, events),
-            _ if !is_main || line.printed_session_id.0.is_some() => return,
-            UserLine::Note => return,
-            UserLine::TaggedNote => return events.push(Event::NotATurn(own_id())),
-            UserLine::Interrupt => return self.set_state(at, TurnState::Failed(interrupted(SPEC.name)), events),
-            UserLine::Prompt(words) => Event::Prompt(words.to_owned()),
-            UserLine::Command(name) => Event::Command(name.to_owned()),
+        let own_id = || match line.uuid.0 {
+            Some(uuid) => uuid.to_owned(),
+            None => id_by_time(&self.session, at),
         };
 
-        let mut start = TurnStart::new(own_id(), at);
+        match classify(line) {
+            UserLine::ToolResult => decode_tool_results(line, at, is_main, events),
+            // Only a stored line of the main conversation begins or ends a turn.
+            _ if !is_main || line.printed_session_id.0.is_some() => {}
+            UserLine::Note => {}
+            UserLine::TaggedNote => events.push(Event::NotATurn(own_id())),
+            UserLine::Interrupt => self.set_state(at, TurnState::Failed(interrupted(SPEC.name)), events),
+            UserLine::Prompt(words) => self.begin_turn(line, own_id(), at, Event::Prompt(words.to_owned()), events),
+            UserLine::Command(name) => self.begin_turn(line, own_id(), at, Event::Command(name.to_owned()), events),
+        }
+    }
+
+    /// Begins the turn of a `user` line, which has the `id` in this file, and whose words are in `prompt`.
+    fn begin_turn(&mut self, line: &Line<'_>, id: String, at: Timestamp, prompt: Event, events: &mut Vec<Event>) {
+        let mut start = TurnStart::new(id, at);
         start.folder = text_in(line.cwd).map(Into::into);
         start.branch = text_in(line.git_branch);
         if let Some(from) = &line.forked_from.0 {
             start.is_copy = true;
             events.push(Event::ForkOf(from.session_id.to_owned()));
+            // A copy is known by the id of its original.
             if start.id != from.message_uuid {
                 let own_id = std::mem::replace(&mut start.id, from.message_uuid.to_owned());
                 events.push(Event::NotATurn(own_id.clone()));
                 start.id_in_forks = Some(own_id);
             }
         }
+
         self.has_turn = true;
         self.state = None;
-        events.extend([Event::TurnStart(start), words]);
+        events.extend([Event::TurnStart(start), prompt]);
         if self.is_interactive {
             events.push(Event::Interactive);
         }
     }
 
-    fn take_answer(
+    fn decode_answer(
         &mut self,
         line: &Line<'_>,
         at: Timestamp,
@@ -237,49 +237,53 @@ impl SessionDecoder {
         if !self.has_turn {
             self.begin_without_prompt(id, at, thread, events);
         }
-        let parent = line.forked_from.0.as_ref().map(|from| from.session_id).or(line.request_session_id.0);
-        let parent = parent.filter(|&parent| parent != self.session);
-        if let (Some(parent), None) = (parent, thread) {
-            // The last one counts: a fork of a fork has the lines of both.
+        let parent = self.copied_from(line);
+        if thread.is_none()
+            && let Some(parent) = parent
+        {
+            // The last such event counts, since a fork of a fork has the lines of both ancestors.
             events.push(Event::ForkOf(parent.to_owned()));
         }
 
         let mut key = None;
         if model != NO_MODEL {
-            let usage =
-                message.usage.0.as_ref().filter(|usage| usage.tokens().is_plausible()).ok_or(Unreadable::Counts)?;
-            let mut request =
-                Request::new(self.key_of(id, usage), at, model.to_owned(), usage.tokens()).by_subagent(thread);
+            let usage = message.usage.0.as_ref().ok_or(Unreadable::Counts)?;
+            let tokens = usage.tokens().checked()?;
+            let mut request = Request::new(self.key_of(id, tokens), at, model.to_owned(), tokens).by_subagent(thread);
             request.id = Some(line.request_id.0.unwrap_or(id).to_owned());
             request.service = usage.service();
             request.cost = line.cost.0.filter(|&cost| cost > 0.0);
             request.context = usage.context();
             request.is_copy = parent.is_some();
             key = Some(request.key);
-            let further = further_requests(&request, usage);
+
+            let side_requests = side_requests(&request, usage);
             events.push(Event::Request(request));
-            events.extend(further.into_iter().map(Event::Request));
-        }
-        if line.blocks().iter().any(|block| block.name.0.is_some()) {
-            self.last_caller = key;
-        }
-        if parent.is_none() {
-            take_content(line, at, thread.is_some(), events);
+            events.extend(side_requests.into_iter().map(Event::Request));
         }
 
-        // Many releases store no `stop_reason`, also on a turn's last answer.
+        if line.blocks().iter().any(|block| block.name.0.is_some()) {
+            self.last_tool_caller = key;
+        }
+        if parent.is_none() {
+            decode_content(line, at, thread.is_some(), events);
+        }
+
         let state = match (failure, message.stop_reason.0) {
             (Some(cause), _) => TurnState::Failed(cause),
             (None, Some("tool_use" | "pause_turn")) => TurnState::Working,
             (None, Some(_)) => TurnState::Succeeded,
-            (None, None) if self.last_caller != key && line.texts().next().is_some() => TurnState::Answered,
+            // Many releases store no `stop_reason`, even on a turn's last answer.
+            (None, None) if self.last_tool_caller != key && line.texts().next().is_some() => TurnState::Answered,
             (None, None) => TurnState::Working,
         };
         match thread {
             None => self.set_state(at, state, events),
             Some(thread) => {
-                let call =
-                    self.subagent.as_ref().filter(|file| file.thread == thread).and_then(|file| file.call.clone());
+                let call = match &self.subagent {
+                    Some(file) if file.thread == thread => file.call.clone(),
+                    _ => None,
+                };
                 let has_answered = state != TurnState::Working;
                 events.push(Event::SubagentSeen { thread: thread.to_owned(), call, has_answered });
             }
@@ -287,7 +291,16 @@ impl SessionDecoder {
         Ok(())
     }
 
-    /// Work that no prompt comes before is known by its first answer.
+    /// The session that a fork has copied an answer from, or `None` if the answer is this session's own.
+    fn copied_from<'a>(&self, line: &Line<'a>) -> Option<&'a str> {
+        let origin = match &line.forked_from.0 {
+            Some(from) => from.session_id,
+            None => line.request_session_id.0?,
+        };
+        if origin == self.session { None } else { Some(origin) }
+    }
+
+    /// Begins a turn for work that no prompt comes before. Its id is that of its first `answer`.
     fn begin_without_prompt(&mut self, answer: &str, at: Timestamp, thread: Option<&str>, events: &mut Vec<Event>) {
         self.has_turn = true;
         match thread {
@@ -299,22 +312,55 @@ impl SessionDecoder {
         }
     }
 
-    /// A gateway may give every answer one id. But the blocks of one answer have one prompt, also with a tool's result
-    /// between them, and two answers have two.
-    fn key_of(&mut self, id: &str, usage: &Usage<'_>) -> u64 {
-        if let Some(answer) = self.answer_under_way.as_ref().filter(|answer| answer.id == id) {
+    /// The key of the request that a block of the answer `id` belongs to.
+    ///
+    /// The id is not enough, since a gateway may give every answer the same one. But the blocks of one answer have the
+    /// same prompt, even with a tool's result between them, and two answers have different prompts.
+    fn key_of(&mut self, id: &str, tokens: Tokens) -> u64 {
+        if let Some(answer) = &self.answer_under_way
+            && answer.id == id
+        {
             return answer.key;
         }
-        let key = Request::key_of((id, usage.tokens().input, usage.tokens().cache_read, usage.tokens().context()));
+        let key = Request::key_of((id, tokens.input, tokens.cache_read, tokens.context()));
         self.answer_under_way = Some(Answer { id: id.to_owned(), key });
         key
     }
 }
 
-/// Those that the provider made for an answer, and that are not in its usage, such as an advisor's.
-fn further_requests(answer: &Request, usage: &Usage<'_>) -> Vec<Request> {
+/// Parses a line. Returns `None` for one that has an unexpected shape, and is of a type that is not needed.
+pub(super) fn parse(text: &str) -> Result<Option<Line<'_>>, Unreadable> {
+    if !text.trim_start().starts_with('{') {
+        return Err(Unreadable::NotJson);
+    }
+    let error = match json::parse(text) {
+        Ok(line) => return Ok(Some(line)),
+        Err(error) => error,
+    };
+    match &*json::parse::<Typed<'_>>(text)?.r#type {
+        "assistant" => Ok(Some(json::parse::<OddAnswer<'_>>(text)?.into())),
+        "user" | "cost-state" => Err(error.into()),
+        _ => Ok(None),
+    }
+}
+
+/// The totals in a stored `cost-state` line, or in a printed `result` line.
+pub(super) fn totals_in(text: &str) -> Result<Totals, Unreadable> {
+    let totals = Totals::from(json::parse::<CostState>(text)?);
+    let is_absurd =
+        totals.models.values().any(|model| model.tokens.context().max(model.tokens.output) > MAX_TOTAL_TOKENS);
+    if is_absurd { Err(Unreadable::Counts) } else { Ok(totals) }
+}
+
+fn is_relevant(line: &[u8]) -> bool {
+    // An `api-request` line is a log of what was sent to the API. Such lines are a fifth of a session.
+    !line.starts_with(br#"{"type":"api-request"#) && RELEVANT_WORDS.is_match(line)
+}
+
+/// The requests that the provider made for an answer and that are not in its usage, such as an advisor's.
+fn side_requests(answer: &Request, usage: &Usage<'_>) -> Vec<Request> {
     let mut requests = Vec::new();
-    for (nth, iteration) in usage.iterations.0.iter().flatten().enumerate() {
+    for (index, iteration) in usage.iterations.0.iter().flatten().enumerate() {
         let lane = match iteration.r#type.0 {
             Some("advisor_message") => Lane::Other,
             Some("compaction") => Lane::Compaction,
@@ -322,16 +368,17 @@ fn further_requests(answer: &Request, usage: &Usage<'_>) -> Vec<Request> {
         };
         if iteration.tokens().is_plausible() {
             let model = iteration.model.0.clone().unwrap_or_else(|| answer.model.clone());
-            let request = Request::new(Request::key_of((answer.key, nth)), answer.at, model, iteration.tokens());
+            let request = Request::new(Request::key_of((answer.key, index)), answer.at, model, iteration.tokens());
             requests.push(Request { lane, thread: answer.thread.clone(), is_copy: answer.is_copy, ..request });
         }
     }
     requests
 }
 
-fn take_content(line: &Line<'_>, at: Timestamp, in_subagent: bool, events: &mut Vec<Event>) {
-    if !in_subagent {
-        events.extend(line.texts().next().map(|text| Event::Said(at, text.to_owned())));
+/// Adds the events for the text and the tool calls of an answer.
+fn decode_content(line: &Line<'_>, at: Timestamp, in_subagent: bool, events: &mut Vec<Event>) {
+    if !in_subagent && let Some(text) = line.texts().next() {
+        events.push(Event::Said(at, text.to_owned()));
     }
     for block in line.blocks() {
         let (Some(id), Some(tool)) = (block.id.0, block.name.0) else { continue };
@@ -347,7 +394,7 @@ fn take_content(line: &Line<'_>, at: Timestamp, in_subagent: bool, events: &mut 
     }
 }
 
-fn take_tool_results(line: &Line<'_>, at: Timestamp, is_main: bool, events: &mut Vec<Event>) {
+fn decode_tool_results(line: &Line<'_>, at: Timestamp, is_main: bool, events: &mut Vec<Event>) {
     let result = line.tool_use_result.0.as_ref();
     for block in line.blocks() {
         let Some(id) = block.tool_use_id.0 else { continue };
@@ -360,16 +407,18 @@ fn take_tool_results(line: &Line<'_>, at: Timestamp, is_main: bool, events: &mut
             events.push(Event::ToolFailed(id.to_owned()));
         }
     }
-    // Other tools name agents that have no file here, such as a remote one.
+
+    // Only these two statuses are of a subagent with a file here. Other tools name agents too, such as a remote one.
     if is_main
         && let Some(result) = result
-        && let (Some(thread), Some(status @ ("completed" | "async_launched"))) =
-            (result.agent_id.0.clone(), result.status.0.as_deref())
+        && let Some(thread) = &result.agent_id.0
+        && let Some(status @ ("completed" | "async_launched")) = result.status.0.as_deref()
     {
-        events.push(Event::SubagentStarted { thread, is_over: status == "completed" });
+        events.push(Event::SubagentStarted { thread: thread.clone(), is_over: status == "completed" });
     }
 }
 
+/// The string in a field that was left unparsed.
 fn text_in(field: Option<&RawValue>) -> Option<String> {
     Some(json::parse::<Text>(field?.get()).ok()?.0)
 }

@@ -6,7 +6,8 @@ use serde_json::json;
 use super::ClaudeCode;
 use crate::{
     Charge, Paid, Service, Tokens,
-    telemetry::{BadAttribute, Exported, ExportedKind, Exporter, LogRecord, Receiver, cause_of_failure},
+    agent::exporter::{BadAttribute, Exported, ExportedKind, Exporter, LogRecord, Receiver},
+    decoding::cause::cause_of_failure,
 };
 
 impl Exporter for ClaudeCode {
@@ -28,10 +29,12 @@ impl Exporter for ClaudeCode {
     }
 
     fn settings_file(&self, is_managed: bool) -> &'static str {
-        match is_managed {
-            false => "~/.claude/settings.json",
-            true if cfg!(target_os = "macos") => "/Library/Application Support/ClaudeCode/managed-settings.json",
-            true => "/etc/claude-code/managed-settings.json",
+        if !is_managed {
+            "~/.claude/settings.json"
+        } else if cfg!(target_os = "macos") {
+            "/Library/Application Support/ClaudeCode/managed-settings.json"
+        } else {
+            "/etc/claude-code/managed-settings.json"
         }
     }
 
@@ -51,6 +54,7 @@ impl Exporter for ClaudeCode {
     }
 }
 
+/// The charge in an `api_request` record.
 fn charge(record: &dyn LogRecord) -> Result<Charge, BadAttribute> {
     let written = record.count("cache_creation_tokens")?.unwrap_or(0);
     let written_for_an_hour = record.count("cache_creation_1h_tokens")?.unwrap_or(0).min(written);
@@ -83,6 +87,7 @@ fn charge(record: &dyn LogRecord) -> Result<Charge, BadAttribute> {
     })
 }
 
+/// What a record's request was for.
 fn lane(record: &dyn LogRecord) -> Lane {
     let source = record.attribute("query_source").unwrap_or_default();
     if source == "compact" {

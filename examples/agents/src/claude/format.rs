@@ -8,8 +8,10 @@ use serde_json::value::RawValue;
 
 use crate::{
     ModelTotal, Service, Tokens, Totals,
-    cause::{cause_of_status, interrupted},
-    json::{Content, ContentPart, Maybe, Text},
+    decoding::{
+        cause::{cause_of_status, interrupted},
+        json::{Content, ContentPart, Maybe, Text},
+    },
 };
 
 /// The tool that starts a subagent, by its new and its old name.
@@ -18,7 +20,7 @@ pub(super) const SUBAGENT_TOOLS: [&str; 2] = ["Agent", "Task"];
 /// The model of a message that Claude Code has written itself.
 pub(super) const NO_MODEL: &str = "<synthetic>";
 
-/// A line of any type, which is read in one pass. Most of its bytes are a tool's output, which no field names.
+/// A line of any type, which is read in one pass. Most of its bytes are a tool's output, which no field here reads.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Line<'a> {
@@ -42,12 +44,12 @@ pub(super) struct Line<'a> {
     pub(super) agent_id: Maybe<&'a str>,
     #[serde(rename = "parent_tool_use_id")]
     pub(super) printed_parent_call: Maybe<&'a str>,
-    /// Of a `progress` line, which may hold a line of a subagent.
+    /// The content of a `progress` line, which may hold a line of a subagent.
     pub(super) data: Option<&'a RawValue>,
 
     /// On an answer that the CLI's fork has copied, the session that it is from.
     pub(super) request_session_id: Maybe<&'a str>,
-    /// On any line that the SDK's fork has copied, and given a new `uuid`.
+    /// On any line that the SDK's fork has copied and given a new `uuid`, where it is from.
     pub(super) forked_from: Maybe<ForkedFrom<'a>>,
 
     pub(super) is_meta: Maybe<bool>,
@@ -59,7 +61,7 @@ pub(super) struct Line<'a> {
     pub(super) tool_use_result: Maybe<ToolResult>,
     pub(super) attachment: Maybe<Typed<'a>>,
 
-    /// Releases before 1.0.9 state it on each answer.
+    /// The answer's cost in dollars. Only releases before 1.0.9 state it.
     #[serde(rename = "costUSD")]
     pub(super) cost: Maybe<f64>,
     #[serde(alias = "is_api_error_message")]
@@ -109,14 +111,18 @@ pub(super) struct ToolResult {
 }
 
 impl ToolResult {
+    /// The id of the background task or the background subagent that the tool has started.
     pub(super) fn background_id(&self) -> Option<String> {
-        let of_subagent = self.agent_id.0.clone().filter(|_| self.is_async.is_true());
-        self.background_task_id.0.clone().or(of_subagent)
+        match &self.background_task_id.0 {
+            Some(task) => Some(task.clone()),
+            None if self.is_async.is_true() => self.agent_id.0.clone(),
+            None => None,
+        }
     }
 }
 
 impl Line<'_> {
-    /// The cause, if this is no answer of the model but the note that it could not be had.
+    /// The cause of the failure, if this line reports an error of the API in place of an answer.
     pub(super) fn failure(&self) -> Option<Cause> {
         if !self.is_api_error_message.is_true() {
             return None;
@@ -132,7 +138,10 @@ impl Line<'_> {
     }
 
     pub(super) fn blocks(&self) -> &[Block<'_>] {
-        self.message.as_ref().map_or(&[], |message| &message.content.0)
+        match &self.message {
+            Some(message) => &message.content.0,
+            None => &[],
+        }
     }
 
     pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
@@ -169,7 +178,7 @@ pub(super) struct Usage<'a> {
     /// The requests that the provider made for this answer. The usage around them has only those of the type `message`.
     #[serde(default)]
     pub(super) iterations: Maybe<Vec<Usage<'a>>>,
-    /// With `model`, of an iteration.
+    /// The type of an iteration. Like `model`, it is set only on an iteration.
     #[serde(default)]
     pub(super) r#type: Maybe<&'a str>,
     #[serde(default)]
@@ -200,18 +209,21 @@ impl Usage<'_> {
         }
     }
 
-    /// The size of the largest prompt. It is unknown where a part of it is.
+    /// The size of the answer's largest prompt. It is unknown if either count of the cache is missing.
     pub(super) fn context(&self) -> Option<u64> {
-        self.cache_read_input_tokens.and(self.cache_creation_input_tokens)?;
-        let own = self.iterations.0.iter().flatten().filter(|iteration| iteration.r#type.0 == Some("message"));
-        own.map(|iteration| iteration.tokens().context()).max().or(Some(self.tokens().context()))
+        if self.cache_read_input_tokens.is_none() || self.cache_creation_input_tokens.is_none() {
+            return None;
+        }
+        let messages = self.iterations.0.iter().flatten().filter(|iteration| iteration.r#type.0 == Some("message"));
+        let largest = messages.map(|iteration| iteration.tokens().context()).max();
+        Some(largest.unwrap_or(self.tokens().context()))
     }
 
     pub(super) fn service(&self) -> Service {
-        let is_a_region = |name: &&str| !["", "global", "not_available"].contains(name);
+        let is_region = |name: &&str| !["", "global", "not_available"].contains(name);
         Service {
             tier: self.speed.0.and_then(Service::tier_named),
-            region: self.inference_geo.0.filter(is_a_region).map(str::to_owned),
+            region: self.inference_geo.0.filter(is_region).map(str::to_owned),
             searches: self.server_tool_use.0.as_ref().map_or(0, |tools| tools.web_search_requests),
         }
     }
@@ -227,7 +239,7 @@ impl ContentPart for Block<'_> {
     }
 }
 
-/// An answer whose content has an unknown shape, which must not cost its usage.
+/// An answer whose content has an unknown shape. Its usage still counts.
 #[derive(Deserialize)]
 pub(super) struct OddAnswer<'a> {
     timestamp: Timestamp,
@@ -260,22 +272,24 @@ impl<'a> From<OddAnswer<'a>> for Line<'a> {
     }
 }
 
+/// One block of a message's content: a text, a tool call, a tool's result, an image or a document.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Block<'a> {
     text: Maybe<Text>,
-    /// With `name` and `input`, of a tool call.
+    /// The id of a tool call, which also has a `name` and an `input`.
     #[serde(borrow)]
     pub(super) id: Maybe<&'a str>,
     pub(super) name: Maybe<&'a str>,
     pub(super) input: Maybe<Input>,
-    /// Of a tool's result.
+    /// In a tool's result, the id of its call.
     pub(super) tool_use_id: Maybe<&'a str>,
     pub(super) is_error: Maybe<bool>,
-    /// Of an image or a document.
+    /// It is present in an image or a document.
     pub(super) source: Option<IgnoredAny>,
 }
 
+/// All that is read of a tool call's arguments.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Input {
@@ -284,7 +298,7 @@ pub(super) struct Input {
     pub(super) task_id: Maybe<String>,
 }
 
-/// A stored `cost-state`, or a printed `result`.
+/// The totals in a stored `cost-state` line, or in a printed `result` line.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct CostState {
@@ -322,19 +336,20 @@ impl From<CostState> for Totals {
                 cache_write: usage.cache_creation_input_tokens - for_an_hour,
                 cache_write_1h: for_an_hour,
             };
-            // It makes a cost up for a model that it does not know. A stored line says only that it did so for some.
+            // Claude Code makes up a cost for a model that it does not know. A stored line says only that it did so for
+            // some model.
             let is_cost_in_doubt = match usage.cost_basis.0 {
                 Some(basis) => basis == "unknown",
                 None => state.has_unknown_model_cost.is_true(),
             };
-            models
-                .insert(name, ModelTotal { tokens, cost: usage.cost.0.filter(|&cost| cost >= 0.0), is_cost_in_doubt });
+            let cost = usage.cost.0.filter(|&cost| cost >= 0.0);
+            models.insert(name, ModelTotal { tokens, cost, is_cost_in_doubt });
         }
         Self { models, counted_since: state.start_time.0 }
     }
 }
 
-/// The printed `result`, besides its totals.
+/// The printed `result` line, apart from its totals.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Ending {
@@ -347,17 +362,34 @@ pub(super) struct Ending {
 }
 
 impl Ending {
+    /// Why the run failed, or `None` if it succeeded.
     pub(super) fn failure(&self) -> Option<Cause> {
-        let said = self.result.text().or_else(|| Some(&self.errors.0.as_ref()?.first()?.0));
-        let cause = match (self.terminal_reason.text(), self.subtype.text(), self.api_error_status.0) {
-            (Some(reason), ..) if reason.starts_with("aborted") => return Some(interrupted(super::SPEC.name)),
-            _ if !self.is_error.is_true() => return None,
-            (Some("max_turns"), ..) | (_, Some("error_max_turns"), _) => Cause::max_turns(),
-            (_, Some("error_max_budget_usd"), _) => Cause::budget(),
-            (.., Some(status)) => cause_of_status(status),
-            _ if said.is_some_and(|said| said.starts_with("API Error: Connection")) => Cause::network(),
-            _ => Cause::provider(),
+        let reason = self.terminal_reason.text().unwrap_or_default();
+        if reason.starts_with("aborted") {
+            return Some(interrupted(super::SPEC.name));
+        }
+        if !self.is_error.is_true() {
+            return None;
+        }
+
+        let subtype = self.subtype.text().unwrap_or_default();
+        let message = self.result.text().or_else(|| self.first_error()).unwrap_or_default();
+        let cause = if reason == "max_turns" || subtype == "error_max_turns" {
+            Cause::max_turns()
+        } else if subtype == "error_max_budget_usd" {
+            Cause::budget()
+        } else if let Some(status) = self.api_error_status.0 {
+            cause_of_status(status)
+        } else if message.starts_with("API Error: Connection") {
+            Cause::network()
+        } else {
+            Cause::provider()
         };
-        Some(cause.with_message(said.unwrap_or_default()))
+        Some(cause.with_message(message))
+    }
+
+    fn first_error(&self) -> Option<&str> {
+        let Text(error) = self.errors.0.as_ref()?.first()?;
+        Some(error)
     }
 }

@@ -12,6 +12,7 @@ mod prompt;
 
 use std::{
     fs,
+    io::{BufReader, Read},
     path::{Path, PathBuf},
 };
 
@@ -20,10 +21,10 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::{
-    Agent, Asked, Decoder, HomeVariable, Launch, PrintedDecoder, Process, Session, Spec, command_line,
-    cursor::first_line,
-    files::{json_lines_below, stem},
-    telemetry::Exporter,
+    Agent, Asked, Decoder, HomeVariable, Launch, PrintedDecoder, Process, Session, Spec,
+    agent::exporter::Exporter,
+    files::{first_line, json_lines_below, stem},
+    shell::options,
 };
 
 const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
@@ -63,6 +64,7 @@ impl Agent for ClaudeCode {
         if let Some(folder) = folder_of_subagents(file) {
             return folder.parent().map(stem).unwrap_or_default();
         }
+        // A subagent's file that lies beside its session's names that session in its first line.
         if stem(file).starts_with("agent-")
             && let Some(first) = first_line(file)
             && let Ok(Some(line)) = decode::parse(&first)
@@ -78,37 +80,23 @@ impl Agent for ClaudeCode {
         if Uuid::try_parse(session).is_err() {
             return Vec::new();
         }
-        let name = format!("{session}.jsonl");
-        let beside_known = known.iter().map(|file| file.with_file_name(&name));
-        let in_any_project = || {
-            let projects = fs::read_dir(home.join("projects")).ok()?;
-            projects.flatten().map(|project| project.path().join(&name)).find(|file| file.is_file())
-        };
-        let Some(main) = beside_known.into_iter().find(|file| file.is_file()).or_else(in_any_project) else {
-            return Vec::new();
-        };
+
+        let Some(main) = find_main_file(home, session, known) else { return Vec::new() };
         let subagents = json_lines_below(&main.with_extension("").join("subagents"));
         [main].into_iter().chain(subagents).collect()
     }
 
     fn decoder(&self, file: &Path) -> Box<dyn Decoder> {
-        let is_below = folder_of_subagents(file).is_some();
-        let name = stem(file);
-        let subagent = (is_below || name.starts_with("agent-")).then(|| SubagentFile {
-            thread: name.trim_start_matches("agent-").to_owned(),
-            call: json_in(&file.with_extension("meta.json"))["toolUseId"].as_str().map(str::to_owned),
-            is_beside: !is_below,
-        });
-        Box::new(SessionDecoder::new(self.session_of(file), subagent))
+        Box::new(SessionDecoder::new(self.session_of(file), subagent_of(file)))
     }
 
     fn asked(&self, arguments: &[String]) -> Asked {
         let switches = ["-p", "--print", "--", "-c", "--continue", "--verbose", "--no-session-persistence"];
-        let has = |names: &[&str]| command_line::has(arguments, names);
-        let format = command_line::option(arguments, &["--output-format"]);
+        let has = |names: &[&str]| options::has(arguments, names);
+        let format = options::value(arguments, &["--output-format"]);
         Asked {
-            prompt: command_line::prompt(arguments, &switches).map(str::to_owned),
-            resumes: command_line::uuid_option(arguments, &["-r", "--resume"]),
+            prompt: options::prompt(arguments, &switches).map(str::to_owned),
+            resumes: options::uuid_value(arguments, &["-r", "--resume"]),
             goes_on: has(&["-r", "--resume", "-c", "--continue"]),
             prints_text: has(&["-p", "--print"]) && format.is_none_or(|format| format == "text"),
             is_batch: has(&["-p", "--print"]),
@@ -120,7 +108,7 @@ impl Agent for ClaudeCode {
     fn sessions_of(&self, process: &Process, launch: &Launch) -> Vec<Session> {
         let tells_its_home = [HOME_VARIABLE, "HOME"].iter().any(|name| process.variables.get(name).is_some());
         let variables = if tells_its_home { &process.variables } else { &launch.variables };
-        let Some(home) = SPEC.homes_in(variables).into_iter().next() else { return Vec::new() };
+        let Some(home) = SPEC.current_home(variables) else { return Vec::new() };
         let entry = json_in(&home.join(format!("sessions/{}.json", process.pid)));
         // A process that was killed leaves its entry, and another may get its pid.
         let is_stale = entry["startedAt"].as_i64().is_some_and(|start| start < launch.started_at.unix_millis());
@@ -135,12 +123,37 @@ impl Agent for ClaudeCode {
     }
 }
 
+/// Looks for a session's own file beside the `known` files, and then in every project.
+fn find_main_file(home: &Path, session: &str, known: &[PathBuf]) -> Option<PathBuf> {
+    let name = format!("{session}.jsonl");
+    if let Some(main) = known.iter().map(|file| file.with_file_name(&name)).find(|file| file.is_file()) {
+        return Some(main);
+    }
+    let projects = fs::read_dir(home.join("projects")).ok()?;
+    projects.flatten().map(|project| project.path().join(&name)).find(|file| file.is_file())
+}
+
+/// The subagent that has written `file`, or `None` if it is a session's own file.
+fn subagent_of(file: &Path) -> Option<SubagentFile> {
+    let is_beside = folder_of_subagents(file).is_none();
+    let name = stem(file);
+    if is_beside && !name.starts_with("agent-") {
+        return None;
+    }
+    Some(SubagentFile {
+        thread: name.trim_start_matches("agent-").to_owned(),
+        call: json_in(&file.with_extension("meta.json"))["toolUseId"].as_str().map(str::to_owned),
+        is_beside,
+    })
+}
+
+/// The folder `subagents` that `file` is in, at a depth of up to three.
 fn folder_of_subagents(file: &Path) -> Option<&Path> {
     file.ancestors().skip(1).take(3).find(|folder| folder.ends_with("subagents"))
 }
 
-/// What a small file holds; null where it is missing or no JSON.
+/// The JSON in a file of up to 64 KiB. It is null if the file is missing or is not JSON.
 fn json_in(file: &Path) -> Value {
-    let reader = crate::cursor::open(file).map(|file| std::io::BufReader::new(std::io::Read::take(file, 64 << 10)));
-    reader.ok().and_then(|reader| serde_json::from_reader(reader).ok()).unwrap_or_default()
+    let Ok(file) = crate::files::open(file) else { return Value::Null };
+    serde_json::from_reader(BufReader::new(file.take(64 << 10))).unwrap_or_default()
 }

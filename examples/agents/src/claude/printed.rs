@@ -9,50 +9,57 @@ use super::{
     decode::{SessionDecoder, parse, totals_in},
     format::Ending,
 };
-use crate::{Event, PrintedDecoder, TurnState, json};
+use crate::{Event, PrintedDecoder, TurnState, decoding::json};
 
 pub(super) struct Printed {
     prints_text: bool,
     sessions: HashMap<String, SessionDecoder>,
-    last_said: Option<String>,
+    /// The last message, which the `result` line may repeat.
+    last_message: Option<String>,
 }
 
 impl Printed {
     pub(super) fn new(prints_text: bool) -> Self {
-        Self { prints_text, sessions: HashMap::new(), last_said: None }
+        Self { prints_text, sessions: HashMap::new(), last_message: None }
     }
 
-    fn take(&mut self, text: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
+    /// Decodes one object of `stream-json`. Returns whether it is Claude Code's.
+    fn decode_object(&mut self, text: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
         let Ok(Some(line)) = parse(text) else { return false };
         let Some(id) = line.printed_session_id.0 else { return false };
         let session =
             self.sessions.entry(id.to_owned()).or_insert_with(|| SessionDecoder::within_a_turn(id.to_owned()));
+
         let at = line.timestamp.0.unwrap_or(now);
         let first = events.len();
         events.push(Event::Session(id.to_owned()));
         if line.r#type != "result" {
             // What cannot be read here is in the session's file too, where it is a warning.
-            session.take(&line, at, line.printed_parent_call.0, events).ok();
+            session.decode_line(&line, at, line.printed_parent_call.0, events).ok();
             for event in &events[first..] {
                 if let Event::Said(_, text) = event {
-                    self.last_said = Some(text.clone());
+                    self.last_message = Some(text.clone());
                 }
             }
             return true;
         }
 
         let ending: Ending = json::parse(text).unwrap_or_default();
-        if let Some(result) = ending.result.text().filter(|&result| Some(result) != self.last_said.as_deref()) {
-            self.last_said = Some(result.to_owned());
+        if let Some(result) = ending.result.text()
+            && Some(result) != self.last_message.as_deref()
+        {
+            self.last_message = Some(result.to_owned());
             events.push(Event::Said(at, result.to_owned()));
         }
-        // The note of an error before the result names its kind better.
+        // An error that was printed before the result names its kind better, so it stays.
         match (ending.failure(), session.state()) {
             (Some(_), Some(TurnState::Failed(_))) => {}
             (Some(cause), _) => events.push(Event::TurnState(at, TurnState::Failed(cause))),
             (None, _) => events.push(Event::TurnState(at, TurnState::Succeeded)),
         }
-        events.extend(totals_in(text).ok().map(Event::Totals));
+        if let Ok(totals) = totals_in(text) {
+            events.push(Event::Totals(totals));
+        }
         true
     }
 }
@@ -71,10 +78,10 @@ impl PrintedDecoder for Printed {
         {
             let mut is_data = false;
             for item in items {
-                is_data |= self.take(item.get(), now, events);
+                is_data |= self.decode_object(item.get(), now, events);
             }
             return is_data;
         }
-        self.take(line, now, events)
+        self.decode_object(line, now, events)
     }
 }

@@ -3,7 +3,7 @@
 use super::format::Line;
 
 /// Tags with which Claude Code begins a note of its own to the model.
-const NOTES: [&str; 6] = [
+const NOTE_TAGS: [&str; 6] = [
     "<local-command-",
     "<bash-stdout>",
     "<bash-stderr>",
@@ -12,10 +12,11 @@ const NOTES: [&str; 6] = [
     "<agent-notification>",
 ];
 /// Tags of what an editor or Claude Code puts before a person's words.
-const CONTEXT: [&str; 3] = ["ide_opened_file", "ide_selection", "system-reminder"];
+const CONTEXT_TAGS: [&str; 3] = ["ide_opened_file", "ide_selection", "system-reminder"];
 
+/// What a line of the type `user` is.
 pub(super) enum UserLine<'a> {
-    /// With the person's own words, which an image alone has none of.
+    /// A prompt with the person's own words. They are empty if it has only an image.
     Prompt(&'a str),
     /// A slash command by its name, or a `!` command.
     Command(&'a str),
@@ -23,6 +24,7 @@ pub(super) enum UserLine<'a> {
     ToolResult,
     /// A note of Claude Code's own, which only its tag or its origin marks.
     TaggedNote,
+    /// Any other line that no person has written.
     Note,
 }
 
@@ -38,11 +40,11 @@ pub(super) fn classify<'a>(line: &'a Line<'_>) -> UserLine<'a> {
         return UserLine::Note;
     }
     let is_notification = line.origin.0.as_ref().is_some_and(|origin| origin.kind.ends_with("notification"));
-    if is_notification || NOTES.iter().any(|tag| first.trim_start().starts_with(tag)) {
+    if is_notification || NOTE_TAGS.iter().any(|tag| first.trim_start().starts_with(tag)) {
         return UserLine::TaggedNote;
     }
     if first.starts_with("<command-")
-        && let Some(name) = within(first, "command-name")
+        && let Some(name) = text_within(first, "command-name")
     {
         return UserLine::Command(name);
     }
@@ -59,16 +61,23 @@ pub(super) fn classify<'a>(line: &'a Line<'_>) -> UserLine<'a> {
     }
 }
 
-fn within<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+/// The text that follows `<tag>`, up to the next tag.
+fn text_within<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     let (_, rest) = text.split_once(&format!("<{tag}>"))?;
     rest.split('<').next()
 }
 
+/// A text without the [context](CONTEXT_TAGS) at its start.
 fn without_context(text: &str) -> &str {
     let mut rest = text.trim_start();
-    while let Some(tag) = CONTEXT.iter().find(|tag| rest.strip_prefix('<').is_some_and(|rest| rest.starts_with(**tag)))
-    {
-        rest = rest.split_once(&format!("</{tag}>")).map_or("", |(_, after)| after).trim_start();
+    while let Some(tag) = leading_context_tag(rest) {
+        let Some((_context, after)) = rest.split_once(&format!("</{tag}>")) else { return "" };
+        rest = after.trim_start();
     }
     rest
+}
+
+fn leading_context_tag(text: &str) -> Option<&'static str> {
+    let after_bracket = text.strip_prefix('<')?;
+    CONTEXT_TAGS.into_iter().find(|tag| after_bracket.starts_with(tag))
 }

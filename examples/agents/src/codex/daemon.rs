@@ -1,7 +1,8 @@
 //! The daemon that does the work of Codex at a keyboard.
 //!
 //! All terminals share it, and it goes on with a turn when its terminal is killed. So a wrapped run is started with
-//! `--no-daemon`. The daemon keeps a thread for a minute after its last use, and until then no other process may write it.
+//! `--no-daemon`. The daemon keeps a thread for a minute after its last use, and until then no other process may write
+//! it.
 
 use std::{
     cmp::Reverse,
@@ -10,7 +11,7 @@ use std::{
 };
 
 use super::{SPEC, meta_of, thread_of};
-use crate::{Asked, Launch, Process, Session, command_line, files::json_lines_below};
+use crate::{Asked, Launch, Process, Session, files::json_lines_below, shell::options};
 
 /// The subcommands that open no conversation at the keyboard.
 const BATCH_COMMANDS: [&str; 27] = [
@@ -63,15 +64,18 @@ const OPTIONS_WITH_A_VALUE: [&str; 18] = [
     "--local-provider",
 ];
 pub(super) const NO_DAEMON: &str = "--no-daemon";
-/// In its home, while the daemon is up.
+/// The socket that exists in Codex's home while the daemon is up.
 const DAEMON_SOCKET: &str = "app-server-control/app-server-control.sock";
-/// In its home, a file for each thread, which the thread's writer has locked.
+/// The folder in Codex's home with a file for each thread, which the thread's writer has locked.
 const LOCKS: &str = "thread-writer-locks";
 
-/// Whether its subcommand is one of [`BATCH_COMMANDS`].
+/// Whether the subcommand in Codex's arguments is one of [`BATCH_COMMANDS`].
 pub(super) fn is_batch(arguments: &[String]) -> bool {
     let mut words = arguments.iter().map(String::as_str);
-    while let Some(word) = words.next().filter(|&word| word != "--") {
+    while let Some(word) = words.next() {
+        if word == "--" {
+            break;
+        }
         if OPTIONS_WITH_A_VALUE.contains(&word) {
             words.next();
         } else if !word.starts_with('-') {
@@ -81,37 +85,49 @@ pub(super) fn is_batch(arguments: &[String]) -> bool {
     false
 }
 
+/// Whether Codex uses the daemon with these arguments, if that is up.
 pub(super) fn may_be_used(arguments: &[String]) -> bool {
-    let rules_it_out = |option: &str| [NO_DAEMON, "--remote", "--help", "-h", "--version", "-V"].contains(&option);
-    !is_batch(arguments) && !arguments.iter().any(|word| rules_it_out(word.split('=').next().unwrap_or(word)))
+    !is_batch(arguments) && !options::has(arguments, &[NO_DAEMON, "--remote", "--help", "-h", "--version", "-V"])
 }
 
+/// Whether `process` is Codex, and has the daemon or a remote server do its work.
 pub(super) fn works_for(process: &Process) -> bool {
     let Some(arguments) = process.arguments_of(&SPEC) else { return false };
-    let is_up = || SPEC.homes_in(&process.variables).first().is_some_and(|home| home.join(DAEMON_SOCKET).exists());
-    command_line::option(arguments, &["--remote"]).is_some() || (may_be_used(arguments) && is_up())
+    if options::value(arguments, &["--remote"]).is_some() {
+        return true;
+    }
+    may_be_used(arguments) && SPEC.current_home(&process.variables).is_some_and(|home| is_up(&home))
 }
 
 /// The thread that `codex resume` names, or that its `--last` stands for, if the daemon has it.
 pub(super) fn held_session(launch: &Launch, asked: &Asked, folder: &Path) -> Option<Session> {
     let has = |word: &str| launch.arguments.iter().any(|argument| argument == word);
-    let home = SPEC.homes_in(&launch.variables).into_iter().next()?;
-    if !has("resume") || !home.join(DAEMON_SOCKET).exists() {
+    let home = SPEC.current_home(&launch.variables)?;
+    if !has("resume") || !is_up(&home) {
         return None;
     }
+
     let id = match &asked.resumes {
         Some(id) => id.clone(),
-        None if has("--last") => latest_thread(&home, (!has("--all")).then_some(folder))?,
+        None if has("--last") && has("--all") => latest_thread(&home, None)?,
+        None if has("--last") => latest_thread(&home, Some(folder))?,
         None => return None,
     };
     let lock = File::open(home.join(LOCKS).join(format!("{id}.lock"))).ok()?;
-    matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)).then_some(Session { id, home, file: None })
+    match lock.try_lock_shared() {
+        Err(TryLockError::WouldBlock) => Some(Session { id, home, file: None }),
+        _ => None,
+    }
 }
 
-/// The one that a person has used last, in `folder` if there is one.
+fn is_up(home: &Path) -> bool {
+    home.join(DAEMON_SOCKET).exists()
+}
+
+/// The thread that a person has used last. If a `folder` is given, only the threads that work there count.
 fn latest_thread(home: &Path, folder: Option<&Path>) -> Option<String> {
     let mut rollouts: Vec<_> = json_lines_below(&home.join("sessions")).collect();
-    rollouts.sort_by_cached_key(|file| Reverse(fs::metadata(file).and_then(|about| about.modified()).ok()));
+    rollouts.sort_by_cached_key(|file| Reverse(fs::metadata(file).and_then(|metadata| metadata.modified()).ok()));
     for file in rollouts {
         if let Some(meta) = meta_of(&file)
             && meta.is_interactive()

@@ -6,8 +6,9 @@ use serde_json::json;
 use super::{Codex, format::Usage};
 use crate::{
     Charge, Paid, Service,
-    event::UNKNOWN_MODEL,
-    telemetry::{BadAttribute, Exported, ExportedKind, Exporter, LogRecord, Receiver, cause_of_failure},
+    agent::exporter::{BadAttribute, Exported, ExportedKind, Exporter, LogRecord, Receiver},
+    decoding::cause::cause_of_failure,
+    model::event::UNKNOWN_MODEL,
 };
 
 impl Exporter for Codex {
@@ -40,7 +41,7 @@ impl Exporter for Codex {
         if is_managed { "/etc/codex/managed_config.toml" } else { "~/.codex/config.toml" }
     }
 
-    /// A string of JSON is one of TOML too.
+    /// The values are quoted as JSON strings, which are valid in TOML too.
     fn settings(&self, receiver: &Receiver<'_>) -> String {
         let endpoint = json!(receiver.endpoint);
         let authorization = json!(format!("Bearer {}", receiver.token));

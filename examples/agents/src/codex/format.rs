@@ -9,11 +9,13 @@ use uuid::Uuid;
 
 use crate::{
     Tokens,
-    cause::{cause_of_error, cause_of_status},
-    json::{Maybe, Text},
+    decoding::{
+        cause::{cause_of_error, cause_of_status},
+        json::{Maybe, Text},
+    },
 };
 
-/// A line of a rollout, which is read in one pass. Most of its bytes are a tool's output, which no field names.
+/// A line of a rollout, which is read in one pass. Most of its bytes are a tool's output, which no field here reads.
 #[derive(Deserialize)]
 pub(super) struct Stored<'a, P> {
     pub(super) timestamp: Timestamp,
@@ -37,6 +39,7 @@ impl<P> Stored<'_, P> {
     }
 }
 
+/// The payload of a rollout's first line.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct SessionMeta {
@@ -56,7 +59,8 @@ impl SessionMeta {
         self.stated_ancestor().or(in_source).or(self.id.text())
     }
 
-    /// Older subagents name their parent only in their source.
+    /// The ancestor that a subagent names in a field of its own. Older subagents name their parent only in their
+    /// `source`.
     pub(super) fn stated_ancestor(&self) -> Option<&str> {
         if self.is_subagent() { self.session_id.text().or(self.parent_thread_id.text()) } else { None }
     }
@@ -79,7 +83,7 @@ impl SessionMeta {
     }
 }
 
-/// `input_tokens` includes both counts of the cache.
+/// Counts of tokens, in which `input_tokens` includes both counts of the cache.
 #[derive(Debug, Clone, Copy, PartialEq, Hash, Deserialize)]
 pub(super) struct Usage {
     pub(super) input_tokens: u64,
@@ -131,7 +135,7 @@ pub(super) struct Settings {
 }
 
 impl Payload {
-    /// The script of a call that runs one.
+    /// The shell script that this tool call runs, if it runs one.
     pub(super) fn script(&self) -> Option<String> {
         #[derive(Deserialize)]
         struct Arguments {
@@ -154,6 +158,7 @@ pub(super) struct TokenCount {
     pub(super) last_token_usage: Usage,
 }
 
+/// One step of a turn, such as a message, a command or a tool call.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Item {
@@ -198,7 +203,7 @@ enum Command {
     Line(String),
 }
 
-/// The script that the words of a command run. As a rule they are those of a shell with its script.
+/// The script that the words of a command run. Usually they are a shell, its option and the script.
 fn script_in(words: &[String]) -> Option<String> {
     match words {
         [shell, option, script] if shell.ends_with("sh") && (option == "-c" || option == "-lc") => Some(script.clone()),
@@ -206,6 +211,7 @@ fn script_in(words: &[String]) -> Option<String> {
     }
 }
 
+/// The error that a turn has ended with.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Failure {
@@ -216,12 +222,14 @@ pub(super) struct Failure {
 impl Failure {
     pub(super) fn cause(&self) -> Cause {
         let message = self.message.text().unwrap_or_default();
+        // A kind of error with details is an object with one field, named after the kind.
         let details = self.codex_error_info.as_object().and_then(|kinds| kinds.values().next());
-        let cause = match (self.codex_error_info.as_str(), details.and_then(|it| it.get("http_status_code"))) {
+        let status = details.and_then(|details| details.get("http_status_code"));
+        let cause = match (self.codex_error_info.as_str(), status) {
             (Some("usage_limit_exceeded"), _) => Cause::usage_limit(),
             (Some("unauthorized"), _) => Cause::auth(),
             (_, Some(Value::Null)) => Cause::network(),
-            (_, Some(status)) => cause_of_status(status.as_u64().and_then(|it| it.try_into().ok()).unwrap_or(0)),
+            (_, Some(status)) => cause_of_status(status.as_u64().and_then(|code| code.try_into().ok()).unwrap_or(0)),
             // A printed failure has only its message, and a stored one can be of the kind `other`.
             _ => cause_of_error(None, message),
         };
@@ -229,7 +237,7 @@ impl Failure {
     }
 }
 
-/// When a turn or a thread began. Its id begins with that time.
+/// When a turn or a thread began, in Unix seconds and nanoseconds. Its id begins with that time.
 pub(super) fn time_in(id: &str) -> Option<(u64, u32)> {
     Some(Uuid::try_parse(id).ok()?.get_timestamp()?.to_unix())
 }
@@ -239,5 +247,8 @@ pub(super) fn own_words(prompt: &str) -> &str {
     if !prompt.starts_with("# Context from my IDE setup:") && !prompt.trim_start().starts_with("# Files mentioned by") {
         return prompt;
     }
-    prompt.split_once("## My request for Codex:").map_or("", |(_, words)| words)
+    match prompt.split_once("## My request for Codex:") {
+        Some((_context, words)) => words,
+        None => "",
+    }
 }

@@ -17,8 +17,11 @@ use loupe_runs::record::CallKind;
 use uuid::Uuid;
 
 use crate::{
-    Agent, Asked, Decoder, HomeVariable, Launch, PrintedDecoder, Process, Session, Spec, command_line,
-    cursor::first_line, files::json_lines_below, json, telemetry::Exporter,
+    Agent, Asked, Decoder, HomeVariable, Launch, PrintedDecoder, Process, Session, Spec,
+    agent::exporter::Exporter,
+    decoding::json,
+    files::{first_line, json_lines_below},
+    shell::options,
 };
 
 const SPEC: Spec = Spec {
@@ -54,7 +57,10 @@ impl Agent for Codex {
 
     fn session_of(&self, file: &Path) -> String {
         let meta = meta_of(file).unwrap_or_default();
-        meta.root().or(thread_of(file)).map_or_else(|| file.display().to_string(), str::to_owned)
+        match meta.root().or(thread_of(file)) {
+            Some(thread) => thread.to_owned(),
+            None => file.display().to_string(),
+        }
     }
 
     fn files_of(&self, home: &Path, thread: &str, known: &[PathBuf]) -> Vec<PathBuf> {
@@ -75,21 +81,21 @@ impl Agent for Codex {
             ["exec", "e", "resume", "fork", "review", "--", "--json", "--ephemeral", "--skip-git-repo-check"];
         let has = |names: &[&str]| arguments.iter().any(|word| names.contains(&word.as_str()));
         let is_id = |word: &&str| Uuid::try_parse(word).is_ok();
-        let configured = arguments.iter().filter_map(|word| word.strip_prefix("model=")).next_back();
-        let model = command_line::option(arguments, &["-m", "--model"]).or(configured);
+        let configured_model = arguments.iter().filter_map(|word| word.strip_prefix("model=")).next_back();
+        let model = options::value(arguments, &["-m", "--model"]).or(configured_model);
         let mut after_the_verb =
             arguments.iter().map(String::as_str).skip_while(|word| !["resume", "fork"].contains(word));
         Asked {
-            prompt: command_line::prompt(arguments, &switches).filter(|word| !is_id(word)).map(str::to_owned),
+            prompt: options::prompt(arguments, &switches).filter(|word| !is_id(word)).map(str::to_owned),
             model: model.map(|model| model.trim_matches(['"', '\'']).to_owned()),
             resumes: after_the_verb.find(is_id).map(str::to_owned),
             goes_on: has(&["resume", "fork"]),
             prints_text: has(&["exec", "e"]) && !has(&["--json", "--experimental-json"]),
             is_batch: daemon::is_batch(arguments),
             hides_its_spend: has(&["--ephemeral"]),
-            folder: command_line::option(arguments, &["-C", "--cd"]).map(PathBuf::from),
+            folder: options::value(arguments, &["-C", "--cd"]).map(PathBuf::from),
             home: None,
-            option_to_work_alone: daemon::may_be_used(arguments).then_some(daemon::NO_DAEMON),
+            option_to_work_alone: if daemon::may_be_used(arguments) { Some(daemon::NO_DAEMON) } else { None },
         }
     }
 
@@ -102,14 +108,7 @@ impl Agent for Codex {
     }
 
     fn sessions_of(&self, process: &Process, _: &Launch) -> Vec<Session> {
-        let session = |file: &PathBuf| {
-            let thread = thread_of(file)?;
-            let home = file.ancestors().find(|folder| folder.ends_with("sessions"))?.parent()?.to_owned();
-            // Until its first line is there, it is not known whether it is a subagent's.
-            let id = meta_of(file)?.root().unwrap_or(thread).to_owned();
-            Some(Session { id, home, file: Some(file.clone()) })
-        };
-        process.open_files.iter().filter_map(session).collect()
+        process.open_files.iter().filter_map(|file| session_of_open_file(file)).collect()
     }
 
     fn printed_decoder(&self, asked: &Asked) -> Option<Box<dyn PrintedDecoder>> {
@@ -117,7 +116,16 @@ impl Agent for Codex {
     }
 }
 
-/// `None` where the file has no whole first line.
+/// The session of a file that a process has open, if that file is a rollout.
+fn session_of_open_file(file: &Path) -> Option<Session> {
+    let thread = thread_of(file)?;
+    let home = file.ancestors().find(|folder| folder.ends_with("sessions"))?.parent()?.to_owned();
+    // Until the first line is there, it is not known whether the rollout is a subagent's.
+    let id = meta_of(file)?.root().unwrap_or(thread).to_owned();
+    Some(Session { id, home, file: Some(file.to_owned()) })
+}
+
+/// The metadata in a rollout's first line, or `None` if that line is not whole.
 fn meta_of(file: &Path) -> Option<SessionMeta> {
     let line = first_line(file)?;
     let first: Stored<'_, SessionMeta> = json::parse(&line).ok()?;
@@ -128,9 +136,9 @@ fn kind_of(tool: &str) -> CallKind {
     if tool == "spawn_agent" { CallKind::Subagent } else { CallKind::Tool }
 }
 
-/// The first id in a rollout's name.
+/// The id of a rollout's thread, which is the first UUID in its name.
 fn thread_of(rollout: &Path) -> Option<&str> {
     let name = rollout.file_name()?.to_str()?.strip_prefix("rollout-")?;
     let name = name.trim_end_matches(".zst").strip_suffix(".jsonl")?.split('_').next()?;
-    name.get(name.len().checked_sub(36)?..)
+    name.get(name.len().checked_sub(uuid::fmt::Hyphenated::LENGTH)?..)
 }

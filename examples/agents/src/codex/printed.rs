@@ -6,21 +6,21 @@ use super::{
     format::{Item, Payload},
     kind_of,
 };
-use crate::{Call, Event, PrintedDecoder, TurnState, json};
+use crate::{Call, Event, PrintedDecoder, TurnState, decoding::json};
 
-/// The start of plain output.
-const HEAD: &str = "OpenAI Codex v";
-/// How many lines the head of plain output has at most.
-const HEAD_LINES: u8 = 16;
+/// The start of the banner that plain output begins with.
+const BANNER: &str = "OpenAI Codex v";
+const MAX_BANNER_LINES: u8 = 16;
 
 #[derive(Debug, Default)]
 pub(super) struct Printed {
     prints_text: bool,
-    /// How many threads have started. Each counts its items from 0.
+    /// The number of threads that have started. Each numbers its items from 0.
     threads: usize,
-    /// How many lines more may be of the head that plain output begins with.
-    head_lines_left: u8,
-    head_model: Option<String>,
+    /// How many more lines may belong to the banner.
+    banner_lines_left: u8,
+    /// The model in the banner, until the banner names its session.
+    banner_model: Option<String>,
 }
 
 impl PrintedDecoder for Printed {
@@ -29,13 +29,13 @@ impl PrintedDecoder for Printed {
             && line.starts_with('{')
             && let Ok(payload) = json::parse(line)
         {
-            return self.take_json(payload, now, events);
+            return self.decode_json(payload, now, events);
         }
-        self.take_plain(line, events)
+        self.decode_plain(line, events)
     }
 
     fn begins_an_echo(&self, line: &str) -> bool {
-        line.starts_with(HEAD) && self.head_lines_left == HEAD_LINES - 1
+        line.starts_with(BANNER) && self.banner_lines_left == MAX_BANNER_LINES - 1
     }
 }
 
@@ -44,8 +44,11 @@ impl Printed {
         Self { prints_text, ..Self::default() }
     }
 
-    fn take_json(&mut self, payload: Payload, now: Timestamp, events: &mut Vec<Event>) -> bool {
-        if let ("thread.started", Some(id)) = (payload.r#type.as_str(), payload.thread_id.text()) {
+    /// Decodes a line of `--json`. Returns whether it is Codex's.
+    fn decode_json(&mut self, payload: Payload, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        if payload.r#type == "thread.started"
+            && let Some(id) = payload.thread_id.text()
+        {
             self.threads += 1;
             events.push(Event::Session(id.to_owned()));
         }
@@ -55,16 +58,20 @@ impl Printed {
         match (payload.r#type.as_str(), &payload.item) {
             ("turn.completed", _) => {
                 events.push(Event::TurnState(now, TurnState::Succeeded));
-                events.extend(payload.usage.0.map(|usage| Event::RunningTotal(usage.tokens())));
+                if let Some(usage) = payload.usage.0 {
+                    events.push(Event::RunningTotal(usage.tokens()));
+                }
             }
             ("turn.failed", _) => {
                 events.push(Event::TurnState(now, TurnState::Failed(payload.error.0.unwrap_or_default().cause())));
             }
             ("item.completed", Some(item)) if item.r#type == "agent_message" => {
-                events.extend(item.text().map(|text| Event::Said(now, text.to_owned())));
+                if let Some(text) = item.text() {
+                    events.push(Event::Said(now, text.to_owned()));
+                }
             }
             (kind @ ("item.started" | "item.completed"), Some(item)) => {
-                self.take_call(item, kind == "item.completed", now, events);
+                self.decode_call(item, kind == "item.completed", now, events);
             }
             ("thread.started" | "turn.started" | "item.updated" | "error", _) => {}
             _ => return false,
@@ -72,30 +79,32 @@ impl Printed {
         true
     }
 
-    /// Returns whether the line is of the head, which is no output of the run.
-    fn take_plain(&mut self, line: &str, events: &mut Vec<Event>) -> bool {
-        // A run that prints the model's words has one head, so a second one is the model's.
-        if line.starts_with(HEAD) && !(self.prints_text && self.threads > 0) {
-            self.head_lines_left = HEAD_LINES;
+    /// Decodes a line of plain output. Returns whether it belongs to the banner, which is no output of the run.
+    fn decode_plain(&mut self, line: &str, events: &mut Vec<Event>) -> bool {
+        // A run that prints the model's words has one banner, so a second one is the model's.
+        if line.starts_with(BANNER) && !(self.prints_text && self.threads > 0) {
+            self.banner_lines_left = MAX_BANNER_LINES;
         }
-        if self.head_lines_left == 0 {
+        if self.banner_lines_left == 0 {
             return false;
         }
-        self.head_lines_left -= 1;
+        self.banner_lines_left -= 1;
         match anstream::adapter::strip_str(line).to_string().split_once(": ") {
-            Some(("model", model)) => self.head_model = Some(model.trim().to_owned()),
+            Some(("model", model)) => self.banner_model = Some(model.trim().to_owned()),
             Some(("session id", id)) => {
                 self.threads += 1;
-                self.head_lines_left = 0;
+                self.banner_lines_left = 0;
                 events.push(Event::Session(id.trim().to_owned()));
-                events.extend(self.head_model.take().map(Event::Model));
+                if let Some(model) = self.banner_model.take() {
+                    events.push(Event::Model(model));
+                }
             }
             _ => {}
         }
         true
     }
 
-    fn take_call(&self, item: &Item, has_ended: bool, now: Timestamp, events: &mut Vec<Event>) {
+    fn decode_call(&self, item: &Item, has_ended: bool, now: Timestamp, events: &mut Vec<Event>) {
         let tool = match item.r#type.as_str() {
             "command_execution" => "exec_command",
             "mcp_tool_call" | "collab_tool_call" => item.tool.text().unwrap_or(&item.r#type),

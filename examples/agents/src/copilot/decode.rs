@@ -11,19 +11,21 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::SPEC;
 use crate::{
     Decoder, Event, Request, Tokens, TurnStart, TurnState, Unreadable,
-    cause::{cause_of_error, interrupted},
-    json::{self, Maybe, Text},
+    decoding::{
+        cause::{cause_of_error, interrupted},
+        json::{self, Maybe, Text},
+        tools::{Arguments, Tools},
+    },
     text_of,
-    tools::{Arguments, Tools},
 };
 
 const NEWEST_FORMAT: u32 = 1;
 const TOOLS: Tools = Tools { shell: &["bash", "powershell"], subagent: &["task"] };
 
-/// The lines that are many or long, and say nothing that is needed.
-const PASSED_OVER: [&str; 3] = [r#"{"type":"system."#, r#"{"type":"assistant.turn_"#, r#"{"type":"hook."#];
-/// The lines whose long texts are a tool's.
-const OF_TOOLS: [&str; 1] = [r#"{"type":"tool."#];
+/// The starts of the lines that are many or long, and say nothing that is needed.
+const IGNORED_LINES: [&str; 3] = [r#"{"type":"system."#, r#"{"type":"assistant.turn_"#, r#"{"type":"hook."#];
+/// The start of the lines whose long texts are a tool's.
+const TOOL_LINES: [&str; 1] = [r#"{"type":"tool."#];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -79,12 +81,12 @@ struct ShellExecution {
     exit_code: Option<i64>,
 }
 
-/// Its `cost` is not read: it is a factor of GitHub's plans, and no price.
+/// The usage of one request. Its `cost` is not read, since that is a multiplier for GitHub's plans rather than a price.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Usage<'a> {
     model: Option<String>,
-    /// With both counts of the cache.
+    /// The size of the prompt, including both counts of the cache.
     input_tokens: Option<u64>,
     output_tokens: Option<u64>,
     cache_read_tokens: u64,
@@ -95,6 +97,7 @@ struct Usage<'a> {
     interaction_type: Maybe<&'a str>,
 }
 
+/// The decoder of a session's file.
 #[derive(Default)]
 pub(super) struct Events {
     folder: Option<PathBuf>,
@@ -107,14 +110,17 @@ pub(super) struct Events {
 
 impl Decoder for Events {
     fn decode(&mut self, line: &[u8], events: &mut Vec<Event>) -> Result<(), Unreadable> {
-        if json::begins_with_any(line, &PASSED_OVER) {
+        if json::begins_with_any(line, &IGNORED_LINES) {
             return Ok(());
         }
-        let line = if json::begins_with_any(line, &OF_TOOLS) { json::without_long_strings(line) } else { line.into() };
+        let line =
+            if json::begins_with_any(line, &TOOL_LINES) { json::without_long_strings(line) } else { line.into() };
         let text = text_of(&line);
         let mut line: Line<'_> = json::parse(&text)?;
         let data = line.data.0.take().unwrap_or_default();
-        let (at, is_main) = (line.timestamp, line.agent_id.is_none());
+
+        let at = line.timestamp;
+        let is_main = line.agent_id.is_none();
         let is_copy = self.began_at.is_some_and(|began_at| at < began_at);
 
         match (line.r#type, data.tool_call_id.0) {
@@ -131,7 +137,7 @@ impl Decoder for Events {
                 let exit_code = data.shell_execution.0.and_then(|shell| shell.exit_code).unwrap_or(0);
                 events.extend(Event::tool_result(id, at, data.success.0 == Some(false) || exit_code != 0));
             }
-            _ if is_main => return self.take_of_main(&line, data, is_copy, events),
+            _ if is_main => return self.decode_main_line(&line, data, is_copy, events),
             _ => {}
         }
         Ok(())
@@ -139,7 +145,8 @@ impl Decoder for Events {
 }
 
 impl Events {
-    fn take_of_main(
+    /// Decodes a line of the main conversation that is neither a usage record nor about a tool.
+    fn decode_main_line(
         &mut self,
         line: &Line<'_>,
         data: Data<'_>,
@@ -157,15 +164,18 @@ impl Events {
                 }
             }
             "session.context_changed" => self.move_to(Context { cwd: data.cwd, branch: data.branch }),
-            "user.message" if data.is_a_prompt() => {
+            "user.message" if data.is_prompt() => {
                 let start = TurnStart::new(data.message_id.0.unwrap_or(line.id).to_owned(), at);
-                let (folder, branch) = (self.folder.clone(), self.branch.clone());
-                events.push(Event::TurnStart(TurnStart { is_copy, folder, branch, ..start }));
+                let start = TurnStart { is_copy, folder: self.folder.clone(), branch: self.branch.clone(), ..start };
+                events.push(Event::TurnStart(start));
                 events.push(Event::Prompt(data.content.into_text().unwrap_or_default()));
             }
             "assistant.message" => {
-                if let Some(said) = data.content.into_text().filter(|said| !said.is_empty() && !is_copy) {
-                    events.push(Event::Said(at, said));
+                if !is_copy
+                    && let Some(text) = data.content.into_text()
+                    && !text.is_empty()
+                {
+                    events.push(Event::Said(at, text));
                 }
                 let calls_a_tool = data.tool_requests.0.is_some_and(|calls| !calls.is_empty());
                 events.push(Event::TurnState(at, if calls_a_tool { TurnState::Working } else { TurnState::Succeeded }));
@@ -182,6 +192,7 @@ impl Events {
         Ok(())
     }
 
+    /// Notes the folder and the branch for the turns that follow.
     fn move_to(&mut self, context: Context) {
         if let Some(folder) = context.cwd.into_text() {
             self.folder = Some(folder.into());
@@ -191,12 +202,11 @@ impl Events {
 }
 
 impl Data<'_> {
-    /// Otherwise it steers the turn that is under way, or Copilot has written it for a skill, a subagent or itself.
-    fn is_a_prompt(&self) -> bool {
-        let is_written_by_copilot = self
-            .source
-            .0
-            .is_some_and(|source| ["skill", "agent", "system"].iter().any(|kind| source.starts_with(kind)));
+    /// Whether a user's message begins a turn. Otherwise it steers the turn that is under way, or Copilot has written
+    /// it for a skill, a subagent or itself.
+    fn is_prompt(&self) -> bool {
+        let source = self.source.0.unwrap_or_default();
+        let is_written_by_copilot = ["skill", "agent", "system"].iter().any(|kind| source.starts_with(kind));
         !is_written_by_copilot && !self.is_autopilot_continuation.is_true() && self.delivery.0 != Some("steering")
     }
 
@@ -211,20 +221,13 @@ impl Data<'_> {
 }
 
 fn request_of(usage: Usage<'_>, line: &Line<'_>) -> Result<Request, Unreadable> {
-    let Usage {
-        input_tokens: Some(input_tokens),
-        output_tokens: Some(output_tokens),
-        cache_read_tokens,
-        cache_write_tokens,
-        ..
-    } = usage
-    else {
-        return Err(Unreadable::NoCounts);
-    };
-    let mut tokens = Tokens::of_whole_prompt(input_tokens, cache_read_tokens, cache_write_tokens, output_tokens);
+    let prompt = usage.input_tokens.ok_or(Unreadable::NoCounts)?;
+    let output = usage.output_tokens.ok_or(Unreadable::NoCounts)?;
+    let mut tokens = Tokens::of_whole_prompt(prompt, usage.cache_read_tokens, usage.cache_write_tokens, output);
     if usage.cache_ttl_seconds.0 == Some(3600.0) {
         tokens.cache_write_1h = std::mem::take(&mut tokens.cache_write);
     }
+
     let model = usage.model.ok_or(Unreadable::Shape)?;
     let mut request =
         Request::new(Request::key_of(line.id), line.timestamp, model, tokens.checked()?).by_subagent(line.agent_id);

@@ -14,7 +14,7 @@ use std::{
 use uuid::Uuid;
 
 use crate::{
-    Agent, Asked, Decoder, HomeVariable, PrintedDecoder, SessionFile, Spec, command_line, files::stem, files_below,
+    Agent, Asked, Decoder, HomeVariable, PrintedDecoder, SessionFile, Spec, files::stem, files_below, shell::options,
 };
 
 const EVENTS: &str = "events.jsonl";
@@ -52,7 +52,10 @@ impl Agent for Copilot {
     }
 
     fn session_of(&self, file: &Path) -> String {
-        stem(file.parent().filter(|_| file.ends_with(EVENTS)).unwrap_or(file))
+        match file.parent() {
+            Some(folder) if file.ends_with(EVENTS) => stem(folder),
+            _ => stem(file),
+        }
     }
 
     fn files_of(&self, home: &Path, session: &str, _known: &[PathBuf]) -> Vec<PathBuf> {
@@ -66,16 +69,16 @@ impl Agent for Copilot {
     }
 
     fn asked(&self, arguments: &[String]) -> Asked {
-        let is_batch = command_line::has(arguments, &["-p", "--prompt"]);
-        let format = command_line::option(arguments, &["--output-format"]);
+        let is_batch = options::has(arguments, &["-p", "--prompt"]);
+        let format = options::value(arguments, &["--output-format"]);
         Asked {
-            prompt: command_line::option(arguments, &["-p", "--prompt", "-i", "--interactive"]).map(str::to_owned),
-            model: command_line::option(arguments, &["--model"]).map(str::to_owned),
-            resumes: command_line::uuid_option(arguments, &["-r", "--resume"]),
-            goes_on: command_line::has(arguments, &["-r", "--resume", "--continue", "--session-id"]),
+            prompt: options::value(arguments, &["-p", "--prompt", "-i", "--interactive"]).map(str::to_owned),
+            model: options::value(arguments, &["--model"]).map(str::to_owned),
+            resumes: options::uuid_value(arguments, &["-r", "--resume"]),
+            goes_on: options::has(arguments, &["-r", "--resume", "--continue", "--session-id"]),
             prints_text: is_batch && format != Some("json"),
             is_batch,
-            folder: command_line::option(arguments, &["-C"]).map(PathBuf::from),
+            folder: options::value(arguments, &["-C"]).map(PathBuf::from),
             ..Asked::default()
         }
     }

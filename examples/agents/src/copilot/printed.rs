@@ -4,7 +4,7 @@ use loupe_runs::value::Timestamp;
 use serde::Deserialize;
 use uuid::Uuid;
 
-use crate::{Event, PrintedDecoder, json};
+use crate::{Event, PrintedDecoder, decoding::json};
 
 pub(super) struct Printed {
     prints_text: bool,
@@ -31,12 +31,15 @@ impl PrintedDecoder for Printed {
             && line.starts_with(r#"{"type":""#)
             && let Ok(event) = json::parse::<Line<'_>>(line)
         {
-            if let ("result", Some(id)) = (event.r#type, event.session_id) {
+            if event.r#type == "result"
+                && let Some(id) = event.session_id
+            {
                 events.push(Event::Session(id.to_owned()));
             }
             return true;
         }
 
+        // Plain output names the session in a hint on how to resume it.
         if line.contains("--resume=")
             && let line = anstream::adapter::strip_str(line).to_string()
             && line.starts_with("Resume ")

@@ -1,185 +1,133 @@
-//! Finishing the turns of a fold.
-
-use std::{collections::HashMap, sync::Arc};
+//! Making finished turns of what a fold has collected.
 
 use loupe_runs::{
     record::{Extent, Lane},
-    value::Timestamp,
+    value::Cause,
 };
 
 use super::{
-    Draft, Filed, Fold, Inheritance,
-    billing::{self, Account},
+    Fold, Inheritance,
+    billing::{self, Share},
+    placement::TurnWork,
 };
-use crate::{Call, Calls, Charge, History, Spend, Turn, TurnStart, TurnState, cause::interrupted, prices::Prices};
+use crate::{Calls, Charge, History, Spend, Turn, TurnState, decoding::cause::interrupted, prices::Prices};
 
-/// A turn with all of its work.
-struct Placed<'a> {
-    draft: Draft,
-    requests: Vec<&'a Filed>,
-    calls: Vec<Arc<Call>>,
-    /// The lines of one of its subagents are missing or cut short, or its own are.
-    lacks_work: bool,
+/// Whether a turn has ended, and how.
+struct Outcome {
+    has_ended: bool,
+    failure: Option<Cause>,
 }
 
 impl Fold {
-    /// Unless the session `is_silent`, its last turn may still go on.
+    /// The session's turns. Unless the session `is_silent`, its last turn may still be under way.
     pub(crate) fn history(&self, inheritance: &Inheritance<'_>, prices: &Prices, is_silent: bool) -> History {
         let mut history = History { not_turns: self.not_turns.clone(), ..History::default() };
-        let placed = self.place_work(&mut history);
-        let mut accounts: Vec<_> = placed.iter().map(Placed::account).collect();
-        billing::share_out(&self.stated, inheritance.totals, &mut accounts, prices);
+        let turns = self.place_work(&mut history);
+        let mut accounts: Vec<_> = turns.iter().map(TurnWork::account).collect();
+        billing::share_out(&self.statements, inheritance.statements, &mut accounts, prices);
 
-        // A turn is over once another has begun, or its process has stated its totals.
-        let over_until = self.stated.last().map_or(0, |last| last.turns).max(self.drafts.len().saturating_sub(1));
-        for (place, (placed, account)) in placed.into_iter().zip(accounts).enumerate() {
-            let is_over = place < over_until;
-            let (is_command, joins_the_last) = (placed.draft.is_command, place < self.drafts.len());
-            let turn = self.finish(placed, account, inheritance, is_over, is_silent);
-            let has_failed = turn.failure.as_ref().is_some_and(|cause| *cause != interrupted(self.spec.name));
-            let is_idle = turn.spend.charges.is_empty() && !turn.has_answer && !has_failed;
-            match history.turns.last_mut() {
-                Some(last) if turn.prompt.is_none() && joins_the_last && last.is_new == turn.is_new => {
-                    last.absorb(turn)
-                }
-                _ if is_idle && (is_command || turn.prompt.is_none()) && (turn.has_ended || is_command) => {
-                    if is_over || is_silent {
-                        history.not_turns.push(turn.id);
-                    }
-                }
-                _ => history.turns.push(turn),
+        let first_open_turn = self.first_open_turn();
+        for (index, (work, account)) in turns.into_iter().zip(accounts).enumerate() {
+            let is_over = index < first_open_turn;
+            let is_command = work.draft.is_command;
+            let outcome = self.outcome_of(&work, is_over, is_silent);
+            let turn = self.finish_turn(work, account.share, outcome, inheritance);
+
+            // A turn without a prompt is part of the turn before it, unless it is known only from a subagent.
+            let is_continuation = turn.prompt.is_none() && index < self.drafts.len();
+            if is_continuation
+                && let Some(previous) = history.turns.last_mut()
+                && previous.is_new == turn.is_new
+            {
+                previous.absorb(turn);
+                continue;
+            }
+
+            let needs_work_to_count = is_command || (turn.prompt.is_none() && turn.has_ended);
+            if !needs_work_to_count || self.has_work_or_error(&turn) {
+                history.turns.push(turn);
+            } else if is_over || is_silent {
+                history.not_turns.push(turn.id);
             }
         }
         history
     }
 
-    /// Gives each request to its turn. The turns that only subagents tell of come after the others.
-    fn place_work(&self, history: &mut History) -> Vec<Placed<'_>> {
-        let new = |draft: Draft| Placed { draft, requests: Vec::new(), calls: Vec::new(), lacks_work: false };
-        let mut placed: Vec<_> = self.drafts.iter().cloned().map(new).collect();
-        let mut further_turns = HashMap::new();
-        let mut has_unplaced_work = false;
-        for filed in &self.requests {
-            let request = &filed.request;
-            let named = request.turn.as_ref();
-            let known = match named {
-                _ if filed.turn.is_some() => filed.turn,
-                Some(id) => self.turns_by_id.get(id).copied(),
-                None => self.turn_at(request.at),
-            };
-            let alone = self.subagents.alone.iter().find(|(thread, _)| Some(thread) == request.thread.as_ref());
-            let place = match (known, named.or(alone.map(|(_, turn)| turn))) {
-                (Some(place), _) => place,
-                (None, Some(id)) => *further_turns.entry(id).or_insert_with(|| {
-                    let mut draft = Draft::new(TurnStart::new(id.clone(), request.at), filed.is_new);
-                    draft.state = TurnState::Answered;
-                    placed.push(Placed { lacks_work: named.is_some(), ..new(draft) });
-                    placed.len() - 1
-                }),
-                // Only the main file has the ids of the turns that this work is part of.
-                (None, None) => {
-                    has_unplaced_work = true;
-                    continue;
-                }
-            };
-            placed[place].draft.last_sign = placed[place].draft.last_sign.max(request.at);
-            placed[place].requests.push(filed);
-        }
-        for (call, turn) in self.calls.as_found().iter().zip(&self.turns_of_calls) {
-            let first_of_a_subagent = (!placed.is_empty()).then_some(0);
-            if let Some(place) = turn.or_else(|| self.turn_at(call.started_at)).or(first_of_a_subagent) {
-                placed[place].calls.push(call.clone());
+    /// The index of the first turn that may still be under way. A turn is over once another has begun, or once its
+    /// process has stated its totals.
+    fn first_open_turn(&self) -> usize {
+        let after_last_statement = self.statements.last().map_or(0, |statement| statement.turn_count);
+        after_last_statement.max(self.drafts.len().saturating_sub(1))
+    }
+
+    /// Whether a turn spent anything, got an answer, or failed for another reason than an interrupt.
+    fn has_work_or_error(&self, turn: &Turn) -> bool {
+        let has_error = turn.failure.as_ref().is_some_and(|cause| *cause != interrupted(self.spec.name));
+        !turn.spend.charges.is_empty() || turn.has_answer || has_error
+    }
+
+    fn outcome_of(&self, work: &TurnWork<'_>, is_over: bool, is_silent: bool) -> Outcome {
+        match &work.draft.state {
+            TurnState::Succeeded => Outcome { has_ended: true, failure: None },
+            TurnState::Failed(cause) => Outcome { has_ended: true, failure: Some(cause.clone()) },
+            TurnState::Answered => {
+                let is_ended_by_pause = self.is_paused && !self.spec.marks_end_of_turn;
+                Outcome { has_ended: is_over || is_silent || is_ended_by_pause, failure: None }
             }
-        }
-        history.lacking_files += usize::from(has_unplaced_work);
-        if !self.drafts.is_empty() {
-            history.not_turns.extend(self.subagents.alone.iter().map(|(_, turn)| turn.clone()));
-        }
-        if !self.spec.lists_every_request {
-            self.note_lacking_subagents(&mut placed, history);
-        }
-        placed
-    }
-
-    fn note_lacking_subagents(&self, placed: &mut [Placed<'_>], history: &mut History) {
-        // A fork's copies name the subagents of its parent.
-        for turn in placed.iter_mut().filter(|turn| turn.requests.iter().any(|filed| !filed.request.is_copy)) {
-            let lacking = turn.draft.started.iter().filter(|started| self.subagents.lacks(started)).count();
-            turn.lacks_work |= lacking > 0;
-            history.lacking_files += lacking;
-        }
-        for place in self.subagents.lacking_nested().filter_map(|at| self.turn_at(at)) {
-            placed[place].lacks_work = true;
-            history.lacking_files += 1;
+            TurnState::Working if !is_over => Outcome { has_ended: false, failure: None },
+            // A command that asks no model never gets an answer.
+            TurnState::Working if work.draft.is_command && work.requests.is_empty() => {
+                Outcome { has_ended: true, failure: None }
+            }
+            TurnState::Working => Outcome { has_ended: true, failure: Some(interrupted(self.spec.name)) },
         }
     }
 
-    /// The turn that was under way at a moment, else the first. A command that asked no model starts no subagent.
-    pub(super) fn turn_at(&self, at: Timestamp) -> Option<usize> {
-        let may_work = |draft: &Draft| !draft.is_command || draft.has_answer;
-        let latest = self.drafts.iter().rposition(|draft| draft.start.at <= at && may_work(draft));
-        latest.or_else(|| self.drafts.iter().position(may_work)).or_else(|| self.drafts.len().checked_sub(1))
-    }
+    fn finish_turn(&self, work: TurnWork<'_>, share: Share, outcome: Outcome, inheritance: &Inheritance<'_>) -> Turn {
+        let is_copy = work.is_copy();
+        let is_fully_counted =
+            if self.spec.lists_every_request { outcome.has_ended && work.has_all_requests() } else { share.is_exact };
+        let is_exact = is_fully_counted && !is_copy && !work.draft.has_gap;
+        let spend = Spend { charges: charges_of(&work, share), is_exact };
 
-    fn finish(
-        &self,
-        placed: Placed<'_>,
-        account: Account<'_>,
-        inheritance: &Inheritance<'_>,
-        is_over: bool,
-        is_silent: bool,
-    ) -> Turn {
-        let Placed { draft, requests, calls, lacks_work } = placed;
-        let is_copy = draft.start.is_copy || requests.iter().any(|filed| filed.request.is_copy);
-        let (has_ended, failure) = match draft.state.clone() {
-            TurnState::Succeeded => (true, None),
-            TurnState::Failed(cause) => (true, Some(cause)),
-            TurnState::Answered => (is_over || is_silent || (self.is_paused && !self.spec.marks_end_of_turn), None),
-            TurnState::Working if draft.is_command && requests.is_empty() => (is_over, None),
-            TurnState::Working => (is_over, is_over.then(|| interrupted(self.spec.name))),
-        };
-
-        let is_whole = if self.spec.lists_every_request {
-            let has_its_end = has_ended && draft.state != TurnState::Working;
-            let lacks_usage = draft.has_uncounted_request || (requests.is_empty() && draft.has_answer);
-            has_its_end && !lacks_usage && !requests.iter().any(|filed| filed.request.is_inferred)
+        let TurnWork { draft, requests, calls, lacks_work } = work;
+        let extent = if is_copy {
+            Extent::Copy
+        } else if outcome.has_ended && !lacks_work && !draft.has_gap {
+            Extent::Whole
         } else {
-            account.is_exact
+            Extent::Part
         };
-        let mut charges = Vec::new();
-        let mut shares = account.shares.into_iter();
-        for filed in &requests {
-            let share = if filed.request.is_copy { None } else { shares.next().flatten() };
-            if filed.is_new {
-                charges.push(Charge { cost: share.or(filed.request.cost), ..Charge::from(&filed.request) });
-            }
-        }
-        charges.extend(account.rest);
 
-        let in_main = || requests.iter().map(|filed| &filed.request).filter(|request| request.lane == Lane::Main);
-        let id = inheritance.ids.get(draft.start.id.as_str()).filter(|_| is_copy);
-        let moments =
-            [draft.start.at, draft.last_sign].into_iter().chain(requests.iter().map(|filed| filed.request.at));
+        // A copy is named as its original is in the parent.
+        let id = match inheritance.original_ids.get(draft.start.id.as_str()) {
+            Some(&original_id) if is_copy => original_id.to_owned(),
+            _ => draft.start.id,
+        };
+        let session = match &self.forked_from {
+            Some(parent) if is_copy => parent.clone(),
+            _ => self.session.clone(),
+        };
+
+        let main_requests = || requests.iter().map(|entry| &entry.request).filter(|request| request.lane == Lane::Main);
+        let request_times = requests.iter().map(|entry| entry.request.at);
+        let activity_times = [draft.start.at, draft.last_activity].into_iter().chain(request_times);
         Turn {
-            calls: Calls::of_turn(calls, moments),
-            origin: draft.start.origin,
-            id: id.map_or(draft.start.id, |id| (*id).to_owned()),
-            session: self.forked_from.clone().filter(|_| is_copy).unwrap_or_else(|| self.session.clone()),
+            id,
+            session,
             started_at: draft.start.at,
-            ended_at: draft.last_sign,
-            has_ended,
+            ended_at: draft.last_activity,
+            has_ended: outcome.has_ended,
             prompt: draft.prompt,
-            model: in_main().next_back().map(|request| request.model.clone()).or(draft.model),
-            failure,
-            spend: Spend { charges, is_exact: is_whole && !is_copy && !draft.has_gap },
-            peak_context: in_main().filter_map(|request| request.context).max(),
+            model: main_requests().next_back().map(|request| request.model.clone()).or(draft.model),
+            failure: outcome.failure,
+            spend,
+            peak_context: main_requests().filter_map(|request| request.context).max(),
+            calls: Calls::of_turn(calls, activity_times),
             folder: draft.start.folder,
+            origin: draft.start.origin,
             branch: draft.start.branch,
-            extent: match is_copy {
-                true => Extent::Copy,
-                false if has_ended && !lacks_work && !draft.has_gap => Extent::Whole,
-                false => Extent::Part,
-            },
+            extent,
             is_new: draft.is_new && !is_copy,
             has_stated_failure: matches!(draft.state, TurnState::Failed(_)),
             has_answer: draft.has_answer,
@@ -188,28 +136,23 @@ impl Fold {
     }
 }
 
-impl<'a> Placed<'a> {
-    fn account(&self) -> Account<'a> {
-        let (copies, own): (Vec<_>, Vec<_>) =
-            self.requests.iter().map(|filed| &filed.request).partition(|request| request.is_copy);
-        Account {
-            started_at: self.draft.start.at,
-            shares: vec![None; own.len()],
-            requests: own,
-            copies,
-            has_compaction: self.draft.has_compaction,
-            has_subagents: !self.draft.started.is_empty(),
-            has_background_subagents: self.draft.started.iter().any(|started| !started.is_over),
-            lacks_work: self.lacks_work,
-            is_billed: false,
-            is_exact: false,
-            rest: Vec::new(),
+/// The charges of a turn: its new requests, each with its part of the stated cost, and any remainder of the totals.
+fn charges_of(work: &TurnWork<'_>, share: Share) -> Vec<Charge> {
+    let mut charges = Vec::new();
+    // The share has a cost for each request that is no copy, in order.
+    let mut costs = share.request_costs.into_iter();
+    for entry in &work.requests {
+        let shared_cost = if entry.request.is_copy { None } else { costs.next().flatten() };
+        if entry.is_new {
+            charges.push(Charge { cost: shared_cost.or(entry.request.cost), ..Charge::from(&entry.request) });
         }
     }
+    charges.extend(share.remainder);
+    charges
 }
 
 impl Turn {
-    /// Takes in the work of a later turn that no prompt began.
+    /// Adds the work of a later turn that has no prompt of its own.
     fn absorb(&mut self, mut later: Self) {
         self.ended_at = self.ended_at.max(later.ended_at);
         self.has_ended = later.has_ended;

@@ -10,28 +10,31 @@ use serde_json::value::RawValue;
 use super::SPEC;
 use crate::{
     Decoder, Event, Request, Tokens, TurnStart, TurnState, Unreadable,
-    cause::{cause_of_error, interrupted},
-    event::UNKNOWN_MODEL,
-    json::{self, Content, ContentPart, Maybe, Text},
+    decoding::{
+        cause::{cause_of_error, interrupted},
+        json::{self, Content, ContentPart, Maybe, Text},
+        tools::{Arguments, Tools},
+    },
+    model::event::UNKNOWN_MODEL,
     text_of,
-    tools::{Arguments, Tools},
 };
 
 const TOOLS: Tools = Tools { shell: &["run_shell_command"], subagent: &["invoke_agent", "delegate_to_agent"] };
 
-/// Such lines change what a resume is to remember. The messages in them are old, and have lost their counts.
+/// The starts of the lines that change what a resume will remember. The messages in them are old, and have lost their
+/// counts.
 const EDITS: [&str; 2] = [r#"{"$set":"#, r#"{"$rewindTo":"#];
 /// The starts of what Gemini CLI says to the model in the user's name.
 const NOTES: [&str; 3] = ["<hook_context>", "Please continue.", "System: "];
 
-/// The answer before such a line has the same result.
+/// The mark of a line with a tool's result. It is skipped, since the answer before it has the same result.
 static TOOL_RESULT: LazyLock<Finder<'_>> =
     LazyLock::new(|| Finder::new(r#""type":"user","content":[{"functionResponse":"#));
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Line<'a> {
-    /// Of the first line.
+    /// Only the first line has this and `kind`.
     session_id: Option<&'a str>,
     kind: Option<&'a str>,
 
@@ -66,9 +69,9 @@ impl ContentPart for Part {
 
 #[derive(Deserialize)]
 struct Counts {
-    /// With those of `cached`.
+    /// The size of the prompt, including `cached`.
     input: u64,
-    /// Without those of `thoughts`.
+    /// The output, without `thoughts`.
     output: u64,
     #[serde(default)]
     cached: u64,
@@ -92,15 +95,17 @@ struct ToolCall<'a> {
     timestamp: Maybe<Timestamp>,
 }
 
+/// The decoder of a session's file, or of a subagent's.
 pub(super) struct Chat {
     folder: Option<PathBuf>,
-    /// The name of the file, by which a subagent's requests are told from others'.
+    /// The name of the file, which serves as the thread of a subagent's requests.
     name: String,
-    is_subagents: bool,
+    is_subagent: bool,
     model: String,
     /// The id of the last answer, which is written again once its tools have ended.
     last_answer: String,
-    /// Whether the conversation is being written again under new ids, as after old results of tools were shortened.
+    /// Whether the conversation is being written again under new ids, as happens after old results of tools were
+    /// shortened.
     is_repeating: bool,
 }
 
@@ -114,24 +119,26 @@ impl Decoder for Chat {
         {
             return Ok(());
         }
+
         let text = text_of(line);
         let line: Line<'_> = json::parse(&text)?;
         if line.session_id.is_some() {
-            self.is_subagents |= line.kind == Some("subagent");
+            self.is_subagent |= line.kind == Some("subagent");
             return Ok(());
         }
         let (Some(id), Some(at)) = (line.id, line.timestamp) else {
-            // An edit that is written in another way.
+            // A line with a key that begins with `$` is an edit, laid out in another way.
             return if text.contains("\"$") { Ok(()) } else { Err(Unreadable::Shape) };
         };
         match line.r#type {
-            // The field is null where the counts follow in a later line, and missing only in a line that adds tool calls.
+            // `tokens` is null if the counts follow in a later line. It is missing only from a line that adds tool
+            // calls.
             "gemini" if line.model.0.is_some() && line.tool_calls.is_empty() && !text.contains("\"tokens\"") => {
                 return Err(Unreadable::NoCounts);
             }
-            "gemini" => self.take_answer(&line, id, at, events)?,
-            _ if self.is_subagents => {}
-            "user" => self.take_prompt(&line, id, at, events),
+            "gemini" => self.decode_answer(&line, id, at, events)?,
+            _ if self.is_subagent => {}
+            "user" => self.decode_prompt(&line, id, at, events),
             "info" if words_of(&line.content) == "Request cancelled." => {
                 events.push(Event::TurnState(at, TurnState::Failed(interrupted(SPEC.name))));
             }
@@ -145,41 +152,44 @@ impl Decoder for Chat {
 }
 
 impl Chat {
-    pub(super) fn new(folder: Option<PathBuf>, name: String, is_subagents: bool) -> Self {
+    pub(super) fn new(folder: Option<PathBuf>, name: String, is_subagent: bool) -> Self {
         Self {
             folder,
             name,
-            is_subagents,
+            is_subagent,
             model: UNKNOWN_MODEL.to_owned(),
             last_answer: String::new(),
             is_repeating: false,
         }
     }
 
-    fn take_prompt(&mut self, line: &Line<'_>, id: &str, at: Timestamp, events: &mut Vec<Event>) {
-        let mut parts = line.content.0.iter().flat_map(|content| &content.0);
+    fn decode_prompt(&mut self, line: &Line<'_>, id: &str, at: Timestamp, events: &mut Vec<Event>) {
         let words = words_of(if line.display_content.0.is_some() { &line.display_content } else { &line.content });
-        // Each conversation begins so.
+        // Each conversation begins with this tag, and so does each repeat of one.
         self.is_repeating |= words.starts_with("<session_context>");
-        let is_a_result = parts.any(|part| part.function_response.is_some());
-        if self.is_repeating || is_a_result || NOTES.iter().any(|note| words.starts_with(note)) {
+
+        let mut parts = line.content.0.iter().flat_map(|content| &content.0);
+        let is_tool_result = parts.any(|part| part.function_response.is_some());
+        if self.is_repeating || is_tool_result || NOTES.iter().any(|note| words.starts_with(note)) {
             return;
         }
         if words.contains("<state_snapshot>") {
-            return events.extend([Event::Compaction, Event::UncountedRequest]);
+            events.extend([Event::Compaction, Event::UncountedRequest]);
+            return;
         }
+
         events.push(Event::TurnStart(TurnStart { folder: self.folder.clone(), ..TurnStart::new(id.to_owned(), at) }));
         events.push(if words.starts_with('/') { Event::Command(words) } else { Event::Prompt(words) });
     }
 
-    fn take_answer(
+    fn decode_answer(
         &mut self,
         line: &Line<'_>,
         id: &str,
         at: Timestamp,
         events: &mut Vec<Event>,
     ) -> Result<(), Unreadable> {
-        // One with neither is no answer: Gemini CLI has made it up to keep the turns of the conversation in order.
+        // Gemini CLI makes up an answer with no model and no tokens, to keep the turns of the conversation in order.
         if line.model.0.is_none() && line.tokens.is_none() {
             return Ok(());
         }
@@ -191,38 +201,48 @@ impl Chat {
             let tokens =
                 Tokens::of_whole_prompt(input.saturating_add(tool), cached, 0, output.saturating_add(thoughts));
             let request = Request::new(Request::key_of(id), at, self.model.clone(), tokens.checked()?);
-            events.push(Event::Request(request.by_subagent(self.is_subagents.then_some(&self.name))));
+            let thread = if self.is_subagent { Some(self.name.as_str()) } else { None };
+            events.push(Event::Request(request.by_subagent(thread)));
         }
 
-        let mut last_sign = at;
+        let mut last_activity = at;
         for call in &line.tool_calls {
             let ended_at = call.timestamp.0.unwrap_or(at);
-            last_sign = last_sign.max(ended_at);
-            events.push(Event::ToolStart(call.id.to_owned(), TOOLS.call(call.name, &call.args, at, self.is_subagents)));
+            last_activity = last_activity.max(ended_at);
+            events.push(Event::ToolStart(call.id.to_owned(), TOOLS.call(call.name, &call.args, at, self.is_subagent)));
             events.extend(Event::tool_result(call.id, ended_at, call.has_failed()));
         }
-        if self.is_subagents {
+        if self.is_subagent {
             return Ok(());
         }
-        let said = words_of(&line.content);
+
+        let text = words_of(&line.content);
         // Until its tools have ended, an answer that calls some looks like the last one, unless it has no text.
-        let may_be_last = line.tool_calls.is_empty() && (!said.is_empty() || line.model.0.is_none());
-        if self.last_answer != id && !said.is_empty() {
-            events.push(Event::Said(at, said));
+        let may_be_last = line.tool_calls.is_empty() && (!text.is_empty() || line.model.0.is_none());
+        if self.last_answer != id && !text.is_empty() {
+            events.push(Event::Said(at, text));
         }
         id.clone_into(&mut self.last_answer);
-        events.push(Event::TurnState(last_sign, if may_be_last { TurnState::Answered } else { TurnState::Working }));
+        events
+            .push(Event::TurnState(last_activity, if may_be_last { TurnState::Answered } else { TurnState::Working }));
         Ok(())
     }
 }
 
 impl ToolCall<'_> {
-    /// A command that fails is a success, with its exit code near the end of what the model is told.
+    /// Whether the call failed. A shell command that fails has the status `success`, with its exit code near the end of
+    /// the result.
     fn has_failed(&self) -> bool {
+        if self.status != "success" {
+            return true;
+        }
+        if !TOOLS.shell.contains(&self.name) {
+            return false;
+        }
         let result = self.result.map_or("", RawValue::get).as_bytes();
         let end = &result[result.len().saturating_sub(120)..];
-        let has_exit_code = TOOLS.shell.contains(&self.name) && memchr::memmem::find(end, br"\nExit Code: ").is_some();
-        self.status != "success" || (has_exit_code && memchr::memmem::find(end, br"\nExit Code: 0").is_none())
+        let end_contains = |text: &[u8]| memchr::memmem::find(end, text).is_some();
+        end_contains(br"\nExit Code: ") && !end_contains(br"\nExit Code: 0")
     }
 }
 

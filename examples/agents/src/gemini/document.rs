@@ -8,14 +8,14 @@ use std::{
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
 
-use crate::{Line, LineSource, cursor::open, text_of};
+use crate::{Line, LineSource, files::open, text_of};
 
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 
-/// Hands over the lines that a newer release would have written.
+/// Reads a document as the lines that a newer release would have written.
 pub(super) struct Document {
     path: PathBuf,
-    /// Its length when it was read.
+    /// The file's length when it was read, or 0 until then.
     length: u64,
 }
 
@@ -49,18 +49,19 @@ impl LineSource for Document {
         if self.length > 0 || length > until {
             return Ok(());
         }
-        if length > MOST_BYTES {
+        if length > MAX_BYTES {
             return Err(io::Error::other("it is over 256 MiB long"));
         }
+
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         let text = text_of(&bytes);
         // The parser's own message could quote a prompt.
         let conversation: Conversation<'_> =
             serde_json::from_str(&text).map_err(|cause| io::Error::other(crate::Unreadable::from(cause)))?;
-        each(Line::Whole(
-            json!({ "sessionId": conversation.session_id, "kind": conversation.kind }).to_string().as_bytes(),
-        ));
+
+        let header = json!({ "sessionId": conversation.session_id, "kind": conversation.kind });
+        each(Line::Whole(header.to_string().as_bytes()));
         for message in conversation.messages {
             each(Line::Whole(message.get().as_bytes()));
         }

@@ -15,10 +15,10 @@ use std::{
 use uuid::Uuid;
 
 use crate::{
-    Agent, Asked, Decoder, HomeVariable, LineSource, PrintedDecoder, SessionFile, Spec, command_line,
-    cursor::{Cursor, start_of},
-    files::{is_json_lines, json_lines_below, stem},
+    Agent, Asked, Decoder, HomeVariable, LineSource, PrintedDecoder, SessionFile, Spec,
+    files::{Cursor, is_json_lines, json_lines_below, read_start, stem},
     files_below,
+    shell::options,
 };
 
 const SPEC: Spec = Spec {
@@ -56,9 +56,13 @@ impl Agent for GeminiCli {
         if let Some(folder) = folder_of_subagents(file) {
             return stem(folder);
         }
-        let start = start_of(file, 200).unwrap_or_default();
+        // The file's name has only the start of the id. The whole id is at the start of its content.
+        let start = read_start(file, 200).unwrap_or_default();
         let id = start.split_once(r#""sessionId""#).and_then(|(_, rest)| rest.split('"').nth(1));
-        id.map_or_else(|| stem(file), str::to_owned)
+        match id {
+            Some(id) => id.to_owned(),
+            None => stem(file),
+        }
     }
 
     fn files_of(&self, home: &Path, session: &str, known: &[PathBuf]) -> Vec<PathBuf> {
@@ -84,25 +88,23 @@ impl Agent for GeminiCli {
 
     fn decoder(&self, file: &Path) -> Box<dyn Decoder> {
         let project = file.ancestors().find(|folder| folder.ends_with("chats")).and_then(Path::parent);
-        let root = project.and_then(|project| start_of(&project.join(".project_root"), 4096));
-        Box::new(decode::Chat::new(
-            root.map(|root| root.trim_end().into()),
-            stem(file),
-            folder_of_subagents(file).is_some(),
-        ))
+        let project_root = project.and_then(|project| read_start(&project.join(".project_root"), 4096));
+        let folder = project_root.map(|root| root.trim_end().into());
+        let is_subagent = folder_of_subagents(file).is_some();
+        Box::new(decode::Chat::new(folder, stem(file), is_subagent))
     }
 
     fn asked(&self, arguments: &[String]) -> Asked {
         let switches = ["--", "-y", "--yolo", "--skip-trust", "-d", "--debug"];
-        let given = command_line::option(arguments, &["-p", "--prompt", "-i", "--prompt-interactive"]);
-        let format = command_line::option(arguments, &["-o", "--output-format"]);
+        let given = options::value(arguments, &["-p", "--prompt", "-i", "--prompt-interactive"]);
+        let format = options::value(arguments, &["-o", "--output-format"]);
         Asked {
-            prompt: given.or(command_line::prompt(arguments, &switches)).map(str::to_owned),
-            model: command_line::option(arguments, &["-m", "--model"]).map(str::to_owned),
-            resumes: command_line::uuid_option(arguments, &["-r", "--resume"]),
-            goes_on: command_line::has(arguments, &["-r", "--resume", "--session-file"]),
+            prompt: given.or(options::prompt(arguments, &switches)).map(str::to_owned),
+            model: options::value(arguments, &["-m", "--model"]).map(str::to_owned),
+            resumes: options::uuid_value(arguments, &["-r", "--resume"]),
+            goes_on: options::has(arguments, &["-r", "--resume", "--session-file"]),
             prints_text: !arguments.is_empty() && format.is_none_or(|format| format == "text"),
-            is_batch: command_line::has(arguments, &["-p", "--prompt"]),
+            is_batch: options::has(arguments, &["-p", "--prompt"]),
             ..Asked::default()
         }
     }
@@ -112,20 +114,24 @@ impl Agent for GeminiCli {
     }
 }
 
+/// Whether a file holds a session's main conversation.
 fn is_main(file: &Path) -> bool {
     // A resume copies an older release's document into a file of lines.
     let is_current = is_json_lines(file) || (is_document(file) && !file.with_extension("jsonl").exists());
     stem(file).starts_with("session-") && is_current
 }
 
+/// Whether a file is an older release's [document](document).
 fn is_document(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension == "json")
 }
 
+/// The folder `chats/ID` that `file` is in, if it is a subagent's.
 fn folder_of_subagents(file: &Path) -> Option<&Path> {
     file.parent().filter(|folder| folder.parent().is_some_and(|chats| chats.ends_with("chats")))
 }
 
+/// The paths in a folder. What cannot be read is left out.
 fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -1,4 +1,5 @@
-//! What Gemini CLI prints. Only here is the cause of a failure, and what it spent on choosing a model and on summaries.
+//! What Gemini CLI prints. Only this has the cause of a failure, and what was spent on choosing a model and on
+//! summaries.
 
 use std::collections::BTreeMap;
 
@@ -7,18 +8,20 @@ use serde::Deserialize;
 
 use crate::{
     Event, ModelTotal, PrintedDecoder, Tokens, Totals, TurnState,
-    cause::cause_of_error,
-    json::{self, Maybe, Text},
+    decoding::{
+        cause::cause_of_error,
+        json::{self, Maybe, Text},
+    },
 };
 
-/// The format `json` is one object over many lines. One that goes on for so long is something else.
-const LONGEST_OBJECT: usize = 4 << 20;
+/// The format `json` is one object over many lines. An object with more bytes than this is something else.
+const MAX_OBJECT_BYTES: usize = 4 << 20;
 
 const API_ERROR: &str = "Error when talking to Gemini API";
 
 pub(super) struct Printed {
     prints_text: bool,
-    /// The lines of an object that has begun.
+    /// The lines so far of an object that has begun and not ended.
     object: Option<String>,
     /// When the process that prints `stream-json` began.
     began_at: Option<Timestamp>,
@@ -40,7 +43,7 @@ struct Error {
     message: Text,
 }
 
-/// Of this process, with its subagents.
+/// What this process has spent, with its subagents.
 #[derive(Deserialize)]
 struct Stats {
     models: BTreeMap<String, ModelStats>,
@@ -61,7 +64,7 @@ struct Counts {
     prompt: u64,
     cached: u64,
     tool: u64,
-    /// Only this has the thoughts in both formats.
+    /// The sum of all tokens. It is the only count that includes the thoughts in both formats.
     #[serde(alias = "total_tokens")]
     total: u64,
 }
@@ -78,12 +81,12 @@ impl PrintedDecoder for Printed {
             return false;
         }
         if line.starts_with(r#"{"type":""#) {
-            return json::parse(line).is_ok_and(|line| self.take(line, now, events));
+            return self.decode_object(line, now, events);
         }
-        self.take_line_of_object(line, now, events)
+        self.decode_line_of_object(line, now, events)
     }
 
-    /// What a tool has said of its failure follows.
+    /// The line is followed by what a tool has said about its failure.
     fn begins_an_echo(&self, line: &str) -> bool {
         line.starts_with("Error executing tool ")
     }
@@ -94,7 +97,9 @@ impl Printed {
         Self { prints_text, object: None, began_at: None }
     }
 
-    fn take_line_of_object(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
+    /// Collects the lines of the format `json`, and decodes the object at its last line. Returns whether the line is
+    /// part of it.
+    fn decode_line_of_object(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
         if line == "{" {
             self.object = Some(line.to_owned());
             return true;
@@ -107,23 +112,36 @@ impl Printed {
         object.push_str(line);
         if line == "}" {
             self.began_at = None;
-            return json::parse(&object).is_ok_and(|line| self.take(line, now, events));
+            return self.decode_object(&object, now, events);
         }
-        self.object = (object.len() < LONGEST_OBJECT).then_some(object);
+        if object.len() < MAX_OBJECT_BYTES {
+            self.object = Some(object);
+        }
         true
     }
 
-    /// Returns whether the line is Gemini CLI's.
-    fn take(&mut self, line: Line<'_>, now: Timestamp, events: &mut Vec<Event>) -> bool {
+    /// Decodes one JSON object. Returns whether it is Gemini CLI's.
+    fn decode_object(&mut self, text: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        let Ok(line) = json::parse::<Line<'_>>(text) else { return false };
         if line.r#type.is_some() && line.timestamp.is_none() {
             return false;
         }
-        events.extend(line.session_id.map(Event::Session));
+
+        if let Some(id) = line.session_id {
+            events.push(Event::Session(id));
+        }
         match line.r#type {
             Some("init") => self.began_at = line.timestamp,
+            // The one object of the format `json` has no type.
             Some("result") | None => {
-                events.push(Event::TurnState(now, line.error.0.map_or(TurnState::Succeeded, Error::into_state)));
-                events.extend(line.stats.0.map(|stats| Event::Totals(stats.into_totals(self.began_at))));
+                let state = match line.error.0 {
+                    Some(error) => TurnState::Failed(error.cause()),
+                    None => TurnState::Succeeded,
+                };
+                events.push(Event::TurnState(now, state));
+                if let Some(stats) = line.stats.0 {
+                    events.push(Event::Totals(stats.into_totals(self.began_at)));
+                }
             }
             Some(_) => {}
         }
@@ -132,11 +150,11 @@ impl Printed {
 }
 
 impl Error {
-    fn into_state(self) -> TurnState {
-        TurnState::Failed(match self.r#type.as_deref() {
+    fn cause(&self) -> Cause {
+        match self.r#type.as_deref() {
             Some("FatalTurnLimitedError") => Cause::max_turns(),
             _ => cause_of_error(None, &self.message.0),
-        })
+        }
     }
 }
 

@@ -13,25 +13,27 @@ use std::{
 
 use rusqlite::{Connection, OpenFlags, config::DbConfig};
 
-use crate::cursor::open as open_file;
+use crate::files::open as open_file;
 
 /// A writer never locks a reader out, except for a moment as it opens or closes the database.
-const WAIT_FOR_LOCK: Duration = Duration::from_secs(1);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
 
 thread_local! {
-    /// Opening reads the whole log, which takes longer than reading a session.
+/// The connection that was used last. Opening one reads the whole log, which takes longer than reading a session.
     static LAST_OPENED: RefCell<Option<(State, Connection)>> = const { RefCell::new(None) };
 }
 
-/// The files of a database. A connection is used for as long as they stay the same.
+/// The state of a database's files. A connection is reused for as long as it stays the same.
 #[derive(PartialEq)]
 struct State {
     path: PathBuf,
     file: Stamp,
     log: Option<Stamp>,
+    /// Whether the log and its shared index both exist, as they do while a program has the database open.
     has_shared_index: bool,
 }
 
+/// What shows that a file has changed.
 #[derive(PartialEq)]
 struct Stamp {
     length: u64,
@@ -41,7 +43,7 @@ struct Stamp {
 /// Runs queries on the database at `path`.
 pub(super) fn read<T>(path: &Path, queries: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> io::Result<T> {
     let state = State::of(path)?;
-    // SQLite would take the log for a leftover, and delete it.
+    // SQLite would take the log of an empty database for a leftover, and delete it.
     if state.file.length == 0 {
         return Err(io::Error::other("it is empty"));
     }
@@ -49,37 +51,46 @@ pub(super) fn read<T>(path: &Path, queries: impl FnOnce(&Connection) -> rusqlite
         Some((opened, connection)) if opened == state => connection,
         _ => open(&state).map_err(io::Error::other)?,
     };
-    let answer = queries(&connection).map_err(in_plain_words)?;
+    let answer = queries(&connection).map_err(explain)?;
     LAST_OPENED.set(Some((state, connection)));
     Ok(answer)
 }
 
-/// Whether the log of a database that nobody has open ends within a page. SQLite reads such a one up to its last whole
-/// commit, and says nothing.
+/// Whether the log of a database that nobody has open ends within a page. SQLite reads such a log up to its last whole
+/// commit, and reports nothing.
 pub(super) fn is_log_cut(path: &Path) -> bool {
-    const HEADER: u64 = 32;
-    const HEADER_OF_A_PAGE: u64 = 24;
+    const LOG_HEADER_BYTES: u64 = 32;
+    const FRAME_HEADER_BYTES: u64 = 24;
+
     let Ok(State { path, log: Some(log), has_shared_index: false, .. }) = State::of(path) else { return false };
-    let mut start = [0; 12];
-    if open_file(&beside(&path, "-wal")).and_then(|mut file| file.read_exact(&mut start)).is_err() {
-        return log.length > 0;
+    let Ok(page_bytes) = page_size_of_log(&beside(&path, "-wal")) else { return log.length > 0 };
+    match log.length.checked_sub(LOG_HEADER_BYTES) {
+        Some(bytes_of_frames) => !bytes_of_frames.is_multiple_of(FRAME_HEADER_BYTES + page_bytes),
+        None => true,
     }
-    let page = u64::from(u32::from_be_bytes([start[8], start[9], start[10], start[11]]));
-    log.length < HEADER || !(log.length - HEADER).is_multiple_of(HEADER_OF_A_PAGE + page)
 }
 
+/// The size of a page, which is the third 32-bit number in the header of a log.
+fn page_size_of_log(log: &Path) -> io::Result<u64> {
+    let mut start = [0; 12];
+    open_file(log)?.read_exact(&mut start)?;
+    Ok(u32::from_be_bytes([start[8], start[9], start[10], start[11]]).into())
+}
+
+/// The path of a database with `ending` added to its name.
 fn beside(database: &Path, ending: &str) -> PathBuf {
     let mut name = database.as_os_str().to_owned();
     name.push(ending);
     name.into()
 }
 
+/// Opens a database read-only, in the way that creates no file beside it.
 fn open(state: &State) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = if state.has_shared_index {
         Connection::open_with_flags(&state.path, flags)?
     } else if state.log.is_some() {
-        // Nobody has it open. An exclusive connection keeps its index in memory, and this file system takes no lock.
+        // Nobody has it open. An exclusive connection keeps its index in memory, and this VFS takes no lock.
         let connection = Connection::open_with_flags_and_vfs(&state.path, flags, "unix-none")?;
         connection.pragma_update(None, "locking_mode", "exclusive")?;
         connection
@@ -88,18 +99,19 @@ fn open(state: &State) -> rusqlite::Result<Connection> {
         Connection::open_with_flags(format!("file://{escaped}?immutable=1"), flags | OpenFlags::SQLITE_OPEN_URI)?
     };
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    connection.busy_timeout(WAIT_FOR_LOCK)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     Ok(connection)
 }
 
-fn in_plain_words(error: rusqlite::Error) -> io::Error {
-    let lacking = match &error {
-        rusqlite::Error::SqlInputError { msg, .. } | rusqlite::Error::SqliteFailure(_, Some(msg)) => Some(msg),
-        _ => None,
-    };
-    match lacking.filter(|message| message.starts_with("no such ")) {
-        Some(lacking) => io::Error::other(format!("it is of a newer release, or has lost its `-wal` file ({lacking})")),
-        None => io::Error::other(error),
+/// Explains an error about a missing table or column. Any other stays as it is.
+fn explain(error: rusqlite::Error) -> io::Error {
+    match &error {
+        rusqlite::Error::SqlInputError { msg, .. } | rusqlite::Error::SqliteFailure(_, Some(msg))
+            if msg.starts_with("no such ") =>
+        {
+            io::Error::other(format!("it is of a newer release, or has lost its `-wal` file ({msg})"))
+        }
+        _ => io::Error::other(error),
     }
 }
 
@@ -110,14 +122,15 @@ impl State {
         if !path.is_file() {
             return Err(io::Error::other("it is no plain file"));
         }
-        let (log, has_shared_index) = (Stamp::of(&beside(&path, "-wal")).ok(), beside(&path, "-shm").exists());
-        Ok(Self { file: Stamp::of(&path)?, has_shared_index: has_shared_index && log.is_some(), log, path })
+        let log = Stamp::of(&beside(&path, "-wal")).ok();
+        let has_shared_index = log.is_some() && beside(&path, "-shm").exists();
+        Ok(Self { file: Stamp::of(&path)?, log, has_shared_index, path })
     }
 }
 
 impl Stamp {
     fn of(path: &Path) -> io::Result<Self> {
-        let about = fs::metadata(path)?;
-        Ok(Self { length: about.len(), written_at: about.modified()? })
+        let metadata = fs::metadata(path)?;
+        Ok(Self { length: metadata.len(), written_at: metadata.modified()? })
     }
 }

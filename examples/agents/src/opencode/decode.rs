@@ -1,7 +1,7 @@
 //! The events in the [rows](super::rows) of one session of OpenCode.
 //!
-//! A fork copies the old messages under new ids, and names no parent. Nothing would tell such a copy from its original,
-//! so it is passed over.
+//! A fork copies the old messages under new ids, and names no parent. The fold could not match such a copy with its
+//! original, so a message that is older than its session is skipped.
 
 use std::{collections::HashMap, path::PathBuf};
 
@@ -14,16 +14,18 @@ use serde::Deserialize;
 use super::SPEC;
 use crate::{
     Decoder, Event, Request, Tokens, TurnStart, TurnState, Unreadable,
-    cause::{cause_of_error, interrupted},
-    json::{self, Maybe, Text},
+    decoding::{
+        cause::{cause_of_error, interrupted},
+        json::{self, Maybe, Text},
+        tools::{Arguments, Tools},
+    },
     text_of,
-    tools::{Arguments, Tools},
 };
 
 const TOOLS: Tools = Tools { shell: &["bash"], subagent: &["task"] };
 
-/// The parts that are many, and say nothing that is needed.
-const PASSED_OVER: [&str; 6] = [
+/// The starts of the parts that are many, and say nothing that is needed.
+const IGNORED_LINES: [&str; 6] = [
     r#"{"snapshot":"#,
     r#"{"reason":"#,
     r#"{"type":"step-"#,
@@ -60,7 +62,8 @@ struct Header {
     is_newer: bool,
 }
 
-/// Its `cost` is not read: it is 0 for a model that OpenCode has no price for, and under a subscription.
+/// A prompt or an answer. Its `cost` is not read, since that is 0 under a subscription, and for a model that OpenCode
+/// has no price for.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Message<'a> {
@@ -78,7 +81,7 @@ struct Message<'a> {
     error: Maybe<Error>,
 }
 
-/// In Unix milliseconds.
+/// The start and the end of a message or a part, in Unix milliseconds.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Times {
@@ -88,7 +91,7 @@ struct Times {
     end: Option<i64>,
 }
 
-/// None is part of another.
+/// Counts of tokens, none of which is part of another.
 #[derive(Deserialize)]
 struct Counts {
     input: u64,
@@ -131,10 +134,12 @@ struct ToolMetadata {
     exit: Option<i64>,
 }
 
+/// The decoder of one session's rows.
 pub(super) struct Messages {
     /// The session's id, if it is a subagent's.
     thread: Option<String>,
     folder: Option<PathBuf>,
+    /// When the session was created, in Unix milliseconds.
     created_at: i64,
     /// The message whose parts come next.
     owner: Owner,
@@ -145,6 +150,7 @@ pub(super) struct Messages {
     working_until: Option<Timestamp>,
 }
 
+/// The kind of message that a part belongs to.
 enum Owner {
     /// A copy, a subagent's task, or a message that cannot be read.
     Nobody,
@@ -159,25 +165,26 @@ enum Owner {
 
 impl Decoder for Messages {
     fn decode(&mut self, line: &[u8], events: &mut Vec<Event>) -> Result<(), Unreadable> {
-        let is_a_message = line.starts_with(br#"{"id":"#);
-        if is_a_message {
+        let is_message = line.starts_with(br#"{"id":"#);
+        if is_message {
             self.owner = Owner::Nobody;
         }
-        if json::begins_with_any(line, &PASSED_OVER) {
+        if json::begins_with_any(line, &IGNORED_LINES) {
             return Ok(());
         }
-        let has_others_text = line.starts_with(br#"{"type":"tool""#);
-        let line = if has_others_text { json::without_long_strings(line) } else { line.into() };
+        let is_tool_part = line.starts_with(br#"{"type":"tool""#);
+        let line = if is_tool_part { json::without_long_strings(line) } else { line.into() };
         let text = text_of(&line);
         let line: Line<'_> = json::parse(&text)?;
 
         if let Some(Header { created, folder, is_newer }) = line.session {
-            (self.created_at, self.folder) = (created, Some(folder));
+            self.created_at = created;
+            self.folder = Some(folder);
             return if is_newer { Err(Unreadable::NewerFormat) } else { Ok(()) };
         }
         match (line.id, &line.message) {
-            (Some(id), Some(message)) => self.take_message(id, message, events)?,
-            _ => self.take_part(line, events),
+            (Some(id), Some(message)) => self.decode_message(id, message, events)?,
+            _ => self.decode_part(line, events),
         }
         Ok(())
     }
@@ -196,20 +203,24 @@ impl Messages {
         }
     }
 
-    fn take_message(&mut self, id: &str, message: &Message<'_>, events: &mut Vec<Event>) -> Result<(), Unreadable> {
+    fn decode_message(&mut self, id: &str, message: &Message<'_>, events: &mut Vec<Event>) -> Result<(), Unreadable> {
         let created_at = message.time.start.ok_or(Unreadable::Shape)?;
+        let is_copy = created_at < self.created_at;
+        if is_copy {
+            return Ok(());
+        }
+
         let at = Timestamp::from_unix_millis(message.time.end.unwrap_or(created_at));
         match message.role {
-            _ if created_at < self.created_at => {}
             "user" if self.thread.is_none() => self.owner = Owner::User { id: id.to_owned(), at },
             "user" => {}
-            "assistant" => self.take_answer(id, message, at, events)?,
+            "assistant" => self.decode_answer(id, message, at, events)?,
             _ => return Err(Unreadable::Shape),
         }
         Ok(())
     }
 
-    fn take_answer(
+    fn decode_answer(
         &mut self,
         id: &str,
         message: &Message<'_>,
@@ -225,12 +236,12 @@ impl Messages {
         } else {
             self.latest_prompt.as_deref()
         };
-        events.extend(prompt.map(|prompt| self.start_of(prompt)));
+        // The answer may be to an earlier prompt than the latest, so the file returns to that turn.
+        if let Some(prompt) = prompt {
+            events.push(self.start_of_turn(prompt));
+        }
 
-        let Counts { input, output, reasoning, cache } = counts;
-        let output = output.saturating_add(*reasoning);
-        let tokens =
-            Tokens { input: *input, output, cache_read: cache.read, cache_write: cache.write, cache_write_1h: 0 };
+        let tokens = counts.tokens();
         // The row is made with zeros before the request is sent.
         if tokens != Tokens::default() {
             let mut request = Request::new(Request::key_of(id), at, model.clone(), tokens.checked()?);
@@ -250,31 +261,37 @@ impl Messages {
         };
         if is_summary {
             events.push(Event::Compaction);
-            // The turn stands as it did, unless the compaction has failed.
+            // The turn keeps its state, unless the compaction has failed.
             if !matches!(state, TurnState::Failed(_)) {
                 return Ok(());
             }
         }
-        self.working_until = (state == TurnState::Working && message.time.end.is_some()).then_some(at);
+        let will_go_on = state == TurnState::Working && message.time.end.is_some();
+        self.working_until = if will_go_on { Some(at) } else { None };
         events.extend([Event::Model(model.clone()), Event::TurnState(at, state)]);
         Ok(())
     }
 
-    fn take_part(&mut self, part: Line<'_>, events: &mut Vec<Event>) {
+    fn decode_part(&mut self, part: Line<'_>, events: &mut Vec<Event>) {
         match (&self.owner, part.r#type) {
             (Owner::User { id, at }, "text") if !part.synthetic.is_true() && !self.prompts.contains_key(id) => {
                 // A prompt that was given while the model worked takes that work over.
-                if let Some(until) = self.working_until.take().filter(|until| at <= until) {
+                if let Some(until) = self.working_until.take()
+                    && *at <= until
+                {
                     events.push(Event::TurnState(until, TurnState::Succeeded));
                 }
                 self.prompts.insert(id.clone(), *at);
                 self.latest_prompt = Some(id.clone());
-                events.extend([self.start_of(id), Event::Prompt(unquoted(part.text.into_text().unwrap_or_default()))]);
+                let words = unquoted(part.text.into_text().unwrap_or_default());
+                events.extend([self.start_of_turn(id), Event::Prompt(words)]);
             }
             (Owner::Answer, "text") if self.thread.is_none() => {
-                let said = part.text.into_text().filter(|said| !said.is_empty());
-                if let (Some(said), Some(end)) = (said, part.time.0.and_then(|time| time.end)) {
-                    events.push(Event::Said(Timestamp::from_unix_millis(end), said));
+                if let Some(text) = part.text.into_text()
+                    && !text.is_empty()
+                    && let Some(end) = part.time.0.and_then(|time| time.end)
+                {
+                    events.push(Event::Said(Timestamp::from_unix_millis(end), text));
                 }
             }
             (Owner::Answer, "tool") => {
@@ -291,9 +308,22 @@ impl Messages {
         }
     }
 
-    fn start_of(&self, prompt: &str) -> Event {
+    /// The event that begins the turn of the prompt with this id, or returns to it.
+    fn start_of_turn(&self, prompt: &str) -> Event {
         let start = TurnStart::new(prompt.to_owned(), self.prompts.get(prompt).copied().unwrap_or(Timestamp::MIN));
         Event::TurnStart(TurnStart { folder: self.folder.clone(), ..start })
+    }
+}
+
+impl Counts {
+    fn tokens(&self) -> Tokens {
+        Tokens {
+            input: self.input,
+            output: self.output.saturating_add(self.reasoning),
+            cache_read: self.cache.read,
+            cache_write: self.cache.write,
+            cache_write_1h: 0,
+        }
     }
 }
 
@@ -308,7 +338,7 @@ impl Error {
     }
 }
 
-/// `opencode run` puts quotes around an argument that has a space.
+/// A prompt without the quotes that `opencode run` puts around an argument that has a space.
 fn unquoted(prompt: String) -> String {
     match prompt.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
         Some(inner) => inner.replace("\\\"", "\""),

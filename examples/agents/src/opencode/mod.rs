@@ -1,7 +1,7 @@
 //! OpenCode.
 //!
-//! All sessions are in the SQLite database `opencode.db` in its home. A subagent is a session with a parent. Each session
-//! is given the path `DATABASE/ROOT/SESSION`, where `ROOT` is the session that a person or a script has begun.
+//! All sessions are in the SQLite database `opencode.db` in its home. A subagent is a session with a parent. Each
+//! session is given the path `DATABASE/ROOT/SESSION`, where `ROOT` is the session that a person or a script has begun.
 
 mod database;
 mod decode;
@@ -9,12 +9,13 @@ mod printed;
 mod rows;
 
 use std::{
+    fmt::Display,
     fs, io,
     path::{Path, PathBuf},
 };
 
 use crate::{
-    Agent, Asked, Decoder, HomeVariable, LineSource, PrintedDecoder, SessionFile, Spec, command_line, files::stem,
+    Agent, Asked, Decoder, HomeVariable, LineSource, PrintedDecoder, SessionFile, Spec, files::stem, shell::options,
 };
 
 const SPEC: Spec = Spec {
@@ -41,33 +42,31 @@ impl Agent for OpenCode {
     }
 
     fn files_in(&self, folder: &Path) -> Vec<io::Result<SessionFile>> {
-        let named = |path: &Path, cause: io::Error| Err(io::Error::other(format!("{}: {cause}", path.display())));
         let databases = match databases_in(folder) {
             Ok(databases) => databases,
-            Err(cause) => return vec![named(folder, cause)],
+            Err(cause) => return vec![Err(error_at(folder, cause))],
         };
-        let older = folder.join("storage/message");
-        if databases.is_empty() && older.exists() {
-            return vec![named(&older, io::Error::other("it is an older OpenCode's, and a newer one converts it"))];
+        let old_storage = folder.join("storage/message");
+        if databases.is_empty() && old_storage.exists() {
+            return vec![Err(error_at(&old_storage, "it is an older OpenCode's, and a newer one converts it"))];
         }
+
         let mut files = Vec::new();
         for database in databases {
             if database::is_log_cut(&database) {
-                files.push(named(
-                    &database,
-                    io::Error::other("its `-wal` file is cut short, and lacks the latest work"),
-                ));
+                files.push(Err(error_at(&database, "its `-wal` file is cut short, and lacks the latest work")));
             }
             match rows::sessions_in(&database) {
                 Ok(sessions) => files.extend(sessions.into_iter().map(Ok)),
-                Err(cause) => files.push(named(&database, cause)),
+                Err(cause) => files.push(Err(error_at(&database, cause))),
             }
         }
         files
     }
 
     fn lines_of(&self, file: &Path) -> Box<dyn LineSource> {
-        Box::new(rows::Rows::new(file.ancestors().nth(2).unwrap_or(file), stem(file)))
+        let database = file.ancestors().nth(2).unwrap_or(file);
+        Box::new(rows::Rows::new(database, stem(file)))
     }
 
     fn session_of(&self, file: &Path) -> String {
@@ -81,22 +80,29 @@ impl Agent for OpenCode {
 
     fn decoder(&self, file: &Path) -> Box<dyn Decoder> {
         let session = stem(file);
-        Box::new(decode::Messages::new((session != self.session_of(file)).then_some(session)))
+        let subagent = if session == self.session_of(file) { None } else { Some(session) };
+        Box::new(decode::Messages::new(subagent))
     }
 
     fn asked(&self, arguments: &[String]) -> Asked {
         let switches = ["run", "--", "-c", "--continue", "--fork", "--auto", "--pure", "--thinking", "--share"];
-        let has_run = command_line::has(arguments, &["run"]);
-        let operand = command_line::prompt(arguments, &switches);
-        let prompt = if has_run { operand } else { command_line::option(arguments, &["--prompt"]) };
+        let has_run = options::has(arguments, &["run"]);
+        let operand = options::prompt(arguments, &switches);
+        let prompt = if options::has(arguments, &["--command"]) {
+            None
+        } else if has_run {
+            operand
+        } else {
+            options::value(arguments, &["--prompt"])
+        };
         // Without `run`, an operand is the folder to work in.
-        let folder = if has_run { command_line::option(arguments, &["--dir"]) } else { operand };
+        let folder = if has_run { options::value(arguments, &["--dir"]) } else { operand };
         Asked {
-            prompt: prompt.filter(|_| !command_line::has(arguments, &["--command"])).map(str::to_owned),
-            resumes: command_line::option(arguments, &["-s", "--session"]).map(str::to_owned),
-            goes_on: command_line::has(arguments, &["-s", "--session", "-c", "--continue"]),
-            prints_text: has_run && command_line::option(arguments, &["--format"]) != Some("json"),
-            is_batch: has_run && !command_line::has(arguments, &["-i", "--interactive"]),
+            prompt: prompt.map(str::to_owned),
+            resumes: options::value(arguments, &["-s", "--session"]).map(str::to_owned),
+            goes_on: options::has(arguments, &["-s", "--session", "-c", "--continue"]),
+            prints_text: has_run && options::value(arguments, &["--format"]) != Some("json"),
+            is_batch: has_run && !options::has(arguments, &["-i", "--interactive"]),
             folder: folder.map(PathBuf::from),
             ..Asked::default()
         }
@@ -107,7 +113,12 @@ impl Agent for OpenCode {
     }
 }
 
-/// A build of another channel than the usual one has `opencode-CHANNEL.db`. A person may name a database itself.
+fn error_at(path: &Path, cause: impl Display) -> io::Error {
+    io::Error::other(format!("{}: {cause}", path.display()))
+}
+
+/// The databases in `home`, which may itself be one. A build of another channel than the usual has
+/// `opencode-CHANNEL.db`.
 fn databases_in(home: &Path) -> io::Result<Vec<PathBuf>> {
     if home.is_file() {
         return Ok(vec![home.to_owned()]);

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::decode::Error;
 use crate::{
     Event, PrintedDecoder, TurnState,
-    json::{self, Maybe},
+    decoding::json::{self, Maybe},
 };
 
 pub(super) struct Printed {
@@ -34,14 +34,16 @@ impl PrintedDecoder for Printed {
             && let Ok(Line { session, error }) = json::parse(line)
         {
             events.push(Event::Session(session));
-            events.extend(error.0.map(|error| Event::TurnState(now, TurnState::Failed(error.cause()))));
+            if let Some(error) = error.0 {
+                events.push(Event::TurnState(now, TurnState::Failed(error.cause())));
+            }
             return true;
         }
         false
     }
 
-    /// On stderr, `> AGENT · MODEL` comes before the tool calls and what they print. A call that is refused is told there
-    /// in every format.
+    /// On stderr, `> AGENT · MODEL` comes before the tool calls and their output. A call that is refused is printed
+    /// there in every format.
     fn begins_an_echo(&self, line: &str) -> bool {
         if !self.prints_text && line.starts_with('{') {
             return false;

@@ -12,10 +12,12 @@ use serde::Deserialize;
 use super::{Pi, SPEC};
 use crate::{
     Agent, Decoder, Event, PrintedDecoder, Request, Tokens, TurnStart, TurnState, Unreadable,
-    cause::{cause_of_error, interrupted},
-    json::{self, Content, ContentPart, Maybe, Text},
+    decoding::{
+        cause::{cause_of_error, interrupted},
+        json::{self, Content, ContentPart, Maybe, Text},
+        tools::{Arguments, Tools},
+    },
     text_of,
-    tools::{Arguments, Tools},
 };
 
 const NEWEST_FORMAT: u32 = 3;
@@ -42,11 +44,11 @@ struct Message<'a> {
     role: &'a str,
     #[serde(borrow)]
     content: Content<Part<'a>>,
-    /// When a prompt was typed, or a request sent, in Unix milliseconds.
+    /// When a prompt was typed or a request was sent, in Unix milliseconds.
     timestamp: Maybe<i64>,
     model: Option<String>,
     response_id: Maybe<String>,
-    /// Its `cost` is not read: for a model that pi does not know, it is at another model's prices.
+    /// The usage of an answer. Its `cost` is not read, since pi prices a model that it does not know as another model.
     usage: Option<Usage>,
     stop_reason: &'a str,
     error_message: Maybe<Text>,
@@ -95,24 +97,25 @@ pub(super) struct Entries {
 
 impl Decoder for Entries {
     fn decode(&mut self, line: &[u8], events: &mut Vec<Event>) -> Result<(), Unreadable> {
-        let is_a_result = json::has_near_start(line, 200, &TOOL_RESULT);
-        let line = if is_a_result { json::without_long_strings(line) } else { line.into() };
+        let is_tool_result = json::has_near_start(line, 200, &TOOL_RESULT);
+        let line = if is_tool_result { json::without_long_strings(line) } else { line.into() };
         let text = text_of(&line);
         let entry: Entry<'_> = json::parse(&text)?;
+
         let at = entry.timestamp.ok_or(Unreadable::Shape)?;
         let is_copy = self.forked_at.is_some_and(|forked_at| at < forked_at);
         match (entry.r#type, &entry.message) {
-            ("session", _) => return self.take_header(entry, at, events),
+            ("session", _) => return self.decode_header(entry, at, events),
             ("compaction", _) => events.extend([Event::Compaction, Event::UncountedRequest]),
             ("branch_summary", _) => events.push(Event::UncountedRequest),
             ("message", None) => return Err(Unreadable::Shape),
             ("message", Some(message)) if message.role == "user" => {
-                self.take_prompt(entry.id.unwrap_or_default(), message, at, is_copy, events);
+                self.decode_prompt(entry.id.unwrap_or_default(), message, at, is_copy, events);
             }
             ("message", Some(message)) => {
                 let is_working = message.role == "toolResult" || message.stop_reason == "toolUse";
-                self.working_at = is_working.then_some(at);
-                take_work(message, at, is_copy, events)?;
+                self.working_at = if is_working { Some(at) } else { None };
+                decode_work(message, at, is_copy, events)?;
             }
             _ => {}
         }
@@ -121,7 +124,7 @@ impl Decoder for Entries {
 }
 
 impl Entries {
-    fn take_header(&mut self, header: Entry<'_>, at: Timestamp, events: &mut Vec<Event>) -> Result<(), Unreadable> {
+    fn decode_header(&mut self, header: Entry<'_>, at: Timestamp, events: &mut Vec<Event>) -> Result<(), Unreadable> {
         self.folder = header.cwd.map(|folder| folder.0.into());
         if let Some(Text(parent)) = &header.parent_session {
             self.forked_at = Some(at);
@@ -130,26 +133,35 @@ impl Entries {
         if header.version > Some(NEWEST_FORMAT) { Err(Unreadable::NewerFormat) } else { Ok(()) }
     }
 
-    fn take_prompt(&self, id: &str, message: &Message<'_>, at: Timestamp, is_copy: bool, events: &mut Vec<Event>) {
+    fn decode_prompt(&self, id: &str, message: &Message<'_>, at: Timestamp, is_copy: bool, events: &mut Vec<Event>) {
         // What a person types while the model works steers the turn that is under way.
         let typed_at = message.timestamp.0.map_or(at, Timestamp::from_unix_millis);
         if self.working_at.is_some_and(|working_at| typed_at < working_at) {
             return;
         }
-        // An id has only eight digits, so it takes the time to tell it from those of other sessions.
+        // An id has only eight digits, so the time is added to keep it apart from those of other sessions.
         let start = TurnStart::new(format!("{id}@{}", at.unix_millis()), at);
         events.push(Event::TurnStart(TurnStart { is_copy, folder: self.folder.clone(), ..start }));
         events.push(Event::Prompt(message.content.text()));
     }
 }
 
-fn take_work(message: &Message<'_>, at: Timestamp, is_copy: bool, events: &mut Vec<Event>) -> Result<(), Unreadable> {
-    if let ("toolResult", Some(id)) = (message.role, message.tool_call_id.0) {
-        events.extend(Event::tool_result(id, at, message.is_error.is_true()));
+/// Decodes an answer or a tool's result. Any other message has no events.
+fn decode_work(message: &Message<'_>, at: Timestamp, is_copy: bool, events: &mut Vec<Event>) -> Result<(), Unreadable> {
+    match (message.role, message.tool_call_id.0) {
+        ("assistant", _) => decode_answer(message, at, is_copy, events)?,
+        ("toolResult", Some(id)) => events.extend(Event::tool_result(id, at, message.is_error.is_true())),
+        _ => {}
     }
-    if message.role != "assistant" {
-        return Ok(());
-    }
+    Ok(())
+}
+
+fn decode_answer(
+    message: &Message<'_>,
+    at: Timestamp,
+    is_copy: bool,
+    events: &mut Vec<Event>,
+) -> Result<(), Unreadable> {
     let (Some(model), Some(usage)) = (&message.model, &message.usage) else { return Err(Unreadable::Shape) };
     let &Usage { input, output, cache_read, cache_write } = usage;
     let tokens = Tokens { input, output, cache_read, cache_write, cache_write_1h: 0 }.checked()?;
@@ -161,9 +173,9 @@ fn take_work(message: &Message<'_>, at: Timestamp, is_copy: bool, events: &mut V
     }
 
     if !is_copy {
-        let said = message.content.text();
-        if !said.is_empty() {
-            events.push(Event::Said(at, said));
+        let text = message.content.text();
+        if !text.is_empty() {
+            events.push(Event::Said(at, text));
         }
         for part in &message.content.0 {
             if let (Some(id), Some(tool)) = (part.id.0, part.name.0) {
@@ -171,6 +183,7 @@ fn take_work(message: &Message<'_>, at: Timestamp, is_copy: bool, events: &mut V
             }
         }
     }
+
     let state = match message.stop_reason {
         "toolUse" => TurnState::Working,
         "aborted" => TurnState::Failed(interrupted(SPEC.name)),
@@ -183,21 +196,22 @@ fn take_work(message: &Message<'_>, at: Timestamp, is_copy: bool, events: &mut V
 
 /// The decoder of `--mode json` and `--mode rpc`. Other lines repeat what a `message_end` says.
 pub(super) struct Printed {
-    /// Whether lines of JSON are pi's. Otherwise a script may print them, until one of pi's first lines has come.
+    /// Whether lines of JSON are known to be pi's. Until one of pi's first lines has come, they may be a script's.
     pub(super) prints_json: bool,
 }
 
 impl PrintedDecoder for Printed {
     fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
         self.prints_json |= SPEC.marks.iter().any(|mark| line.starts_with(mark));
-        let matters = json::begins_with_any(line.as_bytes(), &[r#"{"type":"session","#, r#"{"type":"message_end","#]);
-        if matters && let Ok(entry) = json::parse::<Entry<'_>>(line) {
+        let is_relevant =
+            json::begins_with_any(line.as_bytes(), &[r#"{"type":"session","#, r#"{"type":"message_end","#]);
+        if is_relevant && let Ok(entry) = json::parse::<Entry<'_>>(line) {
             if let Some(id) = entry.id {
                 events.push(Event::Session(id.to_owned()));
             }
             if let Some(message) = &entry.message {
                 // What cannot be read here is in the session's file too, where it is a warning.
-                take_work(message, now, false, events).ok();
+                decode_work(message, now, false, events).ok();
             }
         }
         self.prints_json && line.starts_with('{')

@@ -1,13 +1,13 @@
 //! pi.
 //!
-//! A session is `sessions/--FOLDER--/TIME_ID.jsonl` in its home, which is made with the first answer. A resume appends to
-//! the file, and a fork copies the old lines with their old ids and times into a new one.
+//! A session is `sessions/--FOLDER--/TIME_ID.jsonl` in its home, which is made with the first answer. A resume appends
+//! to the file, and a fork copies the old lines with their old ids and times into a new one.
 
 mod decode;
 
 use std::path::{Path, PathBuf};
 
-use crate::{Agent, Asked, Decoder, HomeVariable, PrintedDecoder, Spec, command_line, files::stem};
+use crate::{Agent, Asked, Decoder, HomeVariable, PrintedDecoder, Spec, files::stem, shell::options};
 
 const SPEC: Spec = Spec {
     harness: "pi",
@@ -37,7 +37,10 @@ impl Agent for Pi {
 
     fn session_of(&self, file: &Path) -> String {
         let name = stem(file);
-        name.split_once("Z_").map_or(name.as_str(), |(_time, id)| id).to_owned()
+        match name.split_once("Z_") {
+            Some((_time, id)) => id.to_owned(),
+            None => name,
+        }
     }
 
     fn decoder(&self, _file: &Path) -> Box<dyn Decoder> {
@@ -46,16 +49,16 @@ impl Agent for Pi {
 
     fn asked(&self, arguments: &[String]) -> Asked {
         let switches = ["-p", "--print", "-c", "--continue", "--no-session", "--no-tools", "--verbose", "--offline"];
-        let mode = command_line::option(arguments, &["--mode"]);
+        let mode = options::value(arguments, &["--mode"]);
         let prints_text = mode.is_none_or(|mode| mode == "text");
         Asked {
-            prompt: command_line::prompt(arguments, &switches).map(str::to_owned),
-            resumes: command_line::uuid_option(arguments, &["--session", "--fork"]),
-            goes_on: command_line::has(arguments, &["-c", "--continue", "-r", "--resume", "--session", "--fork"]),
+            prompt: options::prompt(arguments, &switches).map(str::to_owned),
+            resumes: options::uuid_value(arguments, &["--session", "--fork"]),
+            goes_on: options::has(arguments, &["-c", "--continue", "-r", "--resume", "--session", "--fork"]),
             prints_text,
-            is_batch: command_line::has(arguments, &["-p", "--print"]) || mode.is_some(),
-            hides_its_spend: command_line::has(arguments, &["--no-session"]) && prints_text,
-            home: command_line::option(arguments, &["--session-dir"]).map(PathBuf::from),
+            is_batch: options::has(arguments, &["-p", "--print"]) || mode.is_some(),
+            hides_its_spend: options::has(arguments, &["--no-session"]) && prints_text,
+            home: options::value(arguments, &["--session-dir"]).map(PathBuf::from),
             ..Asked::default()
         }
     }

@@ -21,7 +21,7 @@ pub struct InstalledPrices {
 }
 
 impl InstalledPrices {
-    /// Far more than LiteLLM's table has. A download should end there.
+    /// The size at which a download should be stopped. It is far more than LiteLLM's table has.
     pub const MOST_BYTES: usize = 32 << 20;
 
     /// The table at `path`, which need not exist.
@@ -29,7 +29,7 @@ impl InstalledPrices {
         Self { path }
     }
 
-    /// Where it is.
+    /// The path of the file.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -66,8 +66,8 @@ impl InstalledPrices {
         self.install(&file, now).map_err(|why| InvalidPrices(format!("the table is not installed: {why}")))
     }
 
-    /// Replaces it with `file`, which is in LiteLLM's format and counts as of `now`. Returns the new prices, with their
-    /// [warnings](Prices::warnings).
+    /// Replaces the installed table with `file`, which is in LiteLLM's format and is dated `now`. Returns the new
+    /// prices, with their [warnings](Prices::warnings).
     ///
     /// # Errors
     /// `file` cannot be [used](Prices::with_overrides), or written. The old table then stays.
@@ -76,12 +76,15 @@ impl InstalledPrices {
             return Err(InvalidPrices("it is over 32 MiB".to_owned()));
         }
         let prices = Prices::with_overrides(file)?;
-        let write = || {
-            let draft = self.path.with_extension(format!("{}.tmp", std::process::id()));
-            fs::write(&draft, litellm::excerpt(&encoding_rs::UTF_8.decode(file).0, now)?)?;
-            fs::rename(&draft, &self.path)
-        };
-        write().map_err(|cause| InvalidPrices(format!("cannot write {}: {cause}", self.path.display())))?;
+        self.write_excerpt(file, now)
+            .map_err(|cause| InvalidPrices(format!("cannot write {}: {cause}", self.path.display())))?;
         Ok(prices)
+    }
+
+    /// Writes through a temporary file, so that no reader sees half of a table.
+    fn write_excerpt(&self, file: &[u8], now: Timestamp) -> io::Result<()> {
+        let temporary = self.path.with_extension(format!("{}.tmp", std::process::id()));
+        fs::write(&temporary, litellm::excerpt(&encoding_rs::UTF_8.decode(file).0, now)?)?;
+        fs::rename(&temporary, &self.path)
     }
 }

@@ -8,32 +8,28 @@ mod installed;
 mod list;
 mod litellm;
 mod requests;
+mod table;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::HashSet,
     sync::{Arc, LazyLock},
 };
 
-use family::Families;
-pub(crate) use family::plain_name;
+pub(crate) use family::Lineage;
 pub use installed::{InstalledPrices, LITELLM_URL};
 use list::PriceList;
-use loupe_runs::{
-    Price,
-    record::{ModelUsage, TokenCounts, Usage, UsageSource},
-    value::{MicroUsd, Timestamp},
-};
+use litellm::Entry;
+use loupe_runs::{Price, value::Timestamp};
+use table::Table;
 use uuid::Uuid;
 
-use crate::{Charge, Spend, Tokens};
+use crate::Charge;
 
-const FEWEST_MODELS_OF_A_TABLE: usize = 100;
-
-/// LiteLLM puts these makers' names before those of their models. The last two also sell others' models.
-const MAKERS: [&str; 9] =
-    ["gemini", "deepseek", "moonshot", "zai", "minimax", "xai", "xiaomi_mimo", "dashscope", "mistral"];
+/// A file with this many models is taken for a whole published table, even if it has no date.
+const MIN_MODELS_OF_A_TABLE: usize = 100;
 
 const BUILT_IN_FILE: &str = include_str!("table.json");
 
@@ -41,9 +37,6 @@ static BUILT_IN: LazyLock<Table> = LazyLock::new(|| {
     let entries = litellm::parse(BUILT_IN_FILE).expect("a test reads the built-in table");
     Table::new(entries.into_iter().map(|entry| (entry.model, entry.list)).collect())
 });
-
-/// A usage has at most 20 models, so the last is for all others.
-const MOST_NAMED_MODELS: usize = 19;
 
 /// The built-in prices, with any of the user's own over them. A clone is cheap.
 ///
@@ -59,23 +52,17 @@ const MOST_NAMED_MODELS: usize = 19;
 #[derive(Debug, Clone, Default)]
 pub struct Prices(Option<Arc<Overridden>>);
 
+/// The prices after one or more files were laid over the built-in table.
 #[derive(Debug)]
 struct Overridden {
     table: Table,
-    /// The models whose prices were written by hand. Those hold also where an agent states a cost.
-    own: HashSet<String>,
+    /// The models whose prices the user has set. These prices apply even where an agent states a cost.
+    user_models: HashSet<String>,
     warnings: Vec<String>,
     /// A digest of the files.
-    source: Uuid,
+    digest: Uuid,
     /// When the newest published table among them was made.
     date: Timestamp,
-}
-
-#[derive(Debug)]
-struct Table {
-    /// By the model's name, in lower case.
-    lists: HashMap<String, PriceList>,
-    families: Families,
 }
 
 /// A file of prices cannot be used.
@@ -93,53 +80,58 @@ impl Prices {
         Self::default().overridden_by(file)
     }
 
-    /// The same over these prices. A file whose date is older than theirs replaces no published price.
+    /// Like [`with_overrides`](Self::with_overrides), but over these prices. A file with an older date replaces no
+    /// published price.
     ///
     /// # Errors
     /// As for [`with_overrides`](Self::with_overrides).
     pub fn overridden_by(&self, file: &[u8]) -> Result<Self, InvalidPrices> {
         let text = encoding_rs::UTF_8.decode(file).0;
         let entries = litellm::parse(&text).map_err(InvalidPrices)?;
-        let date = litellm::date_of(&text);
-        let is_older = date.is_some_and(|date| date < self.date());
         if entries.is_empty() {
             return Err(InvalidPrices("no model in it has an `input_cost_per_token`".to_owned()));
         }
-        // A few entries that were copied from the published table are there to be changed.
-        let is_a_table = date.is_some() || entries.len() >= FEWEST_MODELS_OF_A_TABLE;
+        let file_date = litellm::date_of(&text);
+        let is_older = file_date.is_some_and(|date| date < self.date());
+        // A few entries that were copied from the published table are there to be changed, so they count as the user's.
+        let is_whole_table = file_date.is_some() || entries.len() >= MIN_MODELS_OF_A_TABLE;
+
         let mut lists = self.table().lists.clone();
-        let mut own = self.0.as_ref().map(|overridden| overridden.own.clone()).unwrap_or_default();
+        let mut user_models = self.0.as_ref().map(|overridden| overridden.user_models.clone()).unwrap_or_default();
         let mut warnings = Vec::new();
-        for litellm::Entry { model, list, is_published, unknown_keys } in entries {
-            if is_published && is_older && lists.contains_key(&model) {
-                continue;
-            }
-            let known = self.table().find(&model).filter(|found| !found.is_estimate && !is_published);
-            let mut merged = known.map(|found| found.list.clone()).unwrap_or_default();
-            merged.update(list);
-            let is_whole = merged.standard().input.is_some() && merged.standard().output.is_some();
-            if !is_published {
-                if !is_whole {
-                    let fault = format!("{model:?} needs both `input_cost_per_token` and `output_cost_per_token`");
-                    return Err(InvalidPrices(fault));
+        for Entry { model, mut list, is_published, unknown_keys } in entries {
+            if is_published {
+                let is_outdated = is_older && lists.contains_key(&model);
+                if is_outdated || !list.has_input_and_output() {
+                    continue;
                 }
+            } else {
+                list = self.complete_list(&model, list)?;
                 warnings.extend(unknown_keys.iter().map(|key| format!("`{key}` of {model:?} is no known price")));
             }
-            if is_whole {
-                if !is_published || !is_a_table {
-                    own.insert(model.clone());
-                }
-                lists.insert(model, merged);
+
+            if !is_published || !is_whole_table {
+                user_models.insert(model.clone());
             }
+            lists.insert(model, list);
         }
-        let source = Uuid::new_v5(&self.0.as_ref().map_or(Uuid::nil(), |overridden| overridden.source), file);
-        let date = self.date().max(date.unwrap_or(Timestamp::MIN));
-        Ok(Self(Some(Arc::new(Overridden { table: Table::new(lists), own, warnings, source, date }))))
+
+        let overridden = Overridden {
+            table: Table::new(lists),
+            user_models,
+            warnings,
+            digest: Uuid::new_v5(&self.overrides_digest(), file),
+            date: self.date().max(file_date.unwrap_or(Timestamp::MIN)),
+        };
+        Ok(Self(Some(Arc::new(overridden))))
     }
 
-    /// What in the file of overrides was passed over.
+    /// What was ignored in the file of overrides.
     pub fn warnings(&self) -> &[String] {
-        self.0.as_ref().map_or(&[], |overridden| &overridden.warnings)
+        match &self.0 {
+            Some(overridden) => &overridden.warnings,
+            None => &[],
+        }
     }
 
     /// When the newest published table in it was made.
@@ -153,115 +145,56 @@ impl Prices {
     /// A text that changes when a price may have.
     pub fn edition(&self) -> String {
         let built_in = Uuid::new_v5(&Uuid::NAMESPACE_OID, BUILT_IN_FILE.as_bytes());
-        format!("{built_in} {}", self.0.as_ref().map_or(Uuid::nil(), |overridden| overridden.source))
+        format!("{built_in} {}", self.overrides_digest())
     }
 
-    /// What a charge costs by the table, whatever it states. A new model of a known family costs what the newest of
-    /// that family does. One of no known family has no price.
+    /// What a charge costs by the table, whatever cost it states. A new model of a known family costs as much as the
+    /// newest of that family. A model of no known family has no price.
     pub fn list_price(&self, charge: &Charge) -> Option<Price> {
         let found = self.table().find(&charge.model)?;
         let price = found.list.price(charge)?;
         Some(if found.is_estimate { Price::estimated(price.dollars) } else { price })
     }
 
-    /// What was spent, by model. A model of which any part has no price has none. The usage is estimated where the
-    /// counts or a price are.
-    pub fn usage(&self, spend: &Spend) -> Usage {
-        self.usage_with(spend, None)
-    }
-
-    /// The same with a cost for every model, for a limit that must hold whatever runs. One of no known family takes the
-    /// prices of the dearest current model of an agent. Also returns each such model, with its stand-in.
-    pub fn estimate<'a>(&'a self, spend: &'a Spend) -> (Usage, BTreeMap<&'a str, &'a str>) {
-        let table = self.table();
-        let mut stand_ins = BTreeMap::new();
-        let mut dearest = None;
-        for charge in spend.charges.iter().filter(|charge| charge.tokens != Tokens::default()) {
-            if self.cost(charge).is_none() {
-                dearest = dearest.or_else(|| table.families.dearest(&table.lists));
-                stand_ins.extend(dearest.map(|dearest| (charge.model.as_str(), dearest)));
-            }
-        }
-        (self.usage_with(spend, dearest.and_then(|name| table.lists.get(name))), stand_ins)
-    }
-
     fn table(&self) -> &Table {
-        self.0.as_ref().map_or(&BUILT_IN, |overridden| &overridden.table)
+        match &self.0 {
+            Some(overridden) => &overridden.table,
+            None => &BUILT_IN,
+        }
     }
 
-    /// A cost that the agent states wins, unless the user has written the model's prices.
+    fn overrides_digest(&self) -> Uuid {
+        match &self.0 {
+            Some(overridden) => overridden.digest,
+            None => Uuid::nil(),
+        }
+    }
+
+    /// Completes the prices that the user has written for a model with those that it has so far.
+    fn complete_list(&self, model: &str, written: PriceList) -> Result<PriceList, InvalidPrices> {
+        let mut list = match self.table().find(model) {
+            Some(listing) if !listing.is_estimate => listing.list.clone(),
+            _ => PriceList::default(),
+        };
+        list.update(written);
+        if !list.has_input_and_output() {
+            let fault = format!("{model:?} needs both `input_cost_per_token` and `output_cost_per_token`");
+            return Err(InvalidPrices(fault));
+        }
+        Ok(list)
+    }
+
+    /// What a charge costs. A cost that the agent states wins, unless the user has set the model's prices.
     fn cost(&self, charge: &Charge) -> Option<Price> {
-        let is_own = self.0.as_ref().is_some_and(|overridden| {
-            overridden
-                .table
-                .find(&charge.model)
-                .is_some_and(|found| !found.is_estimate && overridden.own.contains(found.name))
-        });
         match charge.cost {
-            Some(dollars) if !is_own => Some(Price::listed(dollars)),
+            Some(dollars) if !self.is_priced_by_user(&charge.model) => Some(Price::listed(dollars)),
             _ => self.list_price(charge),
         }
     }
 
-    fn usage_with(&self, spend: &Spend, stand_in: Option<&PriceList>) -> Usage {
-        let mut models = BTreeMap::<&str, (Tokens, Option<f64>)>::new();
-        let mut is_exact = spend.is_exact;
-        for charge in spend.charges.iter().filter(|charge| charge.tokens != Tokens::default()) {
-            let price = self.cost(charge).or_else(|| Some(Price::estimated(stand_in?.price(charge)?.dollars)));
-            is_exact &= price.is_none_or(|price| !price.is_estimate);
-
-            let model = charge.model.as_str();
-            let has_room = models.len() < MOST_NAMED_MODELS || models.contains_key(model);
-            let name = if has_room && (1..=100).contains(&model.len()) { model } else { "other" };
-            let (tokens, dollars) = models.entry(name).or_insert((Tokens::default(), Some(0.0)));
-            *tokens = *tokens + charge.tokens;
-            *dollars = dollars.zip(price).map(|(sum, price)| sum + price.dollars);
-        }
-
-        let mut usage = Usage::new(if is_exact { UsageSource::Reported } else { UsageSource::Estimated });
-        for (name, (tokens, dollars)) in models {
-            let counts = TokenCounts::from(tokens);
-            // A cost that no usage can hold is unknown, and its tokens still count.
-            let costs = [dollars.and_then(|dollars| MicroUsd::from_dollars(dollars).ok()), None];
-            let grown =
-                costs.into_iter().find_map(|cost| usage.clone().with_model(name, ModelUsage::new(counts, cost)).ok());
-            usage = grown.unwrap_or(usage);
-        }
-        usage
-    }
-}
-
-struct Found<'a> {
-    name: &'a str,
-    list: &'a PriceList,
-    is_estimate: bool,
-}
-
-impl Table {
-    fn new(lists: HashMap<String, PriceList>) -> Self {
-        Self { families: Families::of(lists.keys()), lists }
-    }
-
-    /// Under its own name, else under another of the same model, else that of its family's newest.
-    fn find(&self, model: &str) -> Option<Found<'_>> {
-        if let Some((name, list)) = self.lists.get_key_value(model) {
-            return Some(Found { name, list, is_estimate: false });
-        }
-        // A gateway puts the provider first, and Vertex writes `@` before the date.
-        let lower = model.to_lowercase();
-        let bare = lower.rsplit('/').next().unwrap_or(&lower).replace('@', "-");
-        if let Some((name, list)) = self.lists.get_key_value(&lower).or_else(|| self.lists.get_key_value(&bare)) {
-            return Some(Found { name, list, is_estimate: false });
-        }
-        if let Some((name, list)) = MAKERS.iter().find_map(|maker| self.lists.get_key_value(&format!("{maker}/{bare}")))
-        {
-            return Some(Found { name, list, is_estimate: false });
-        }
-        // LiteLLM drops the plain name of a retired model, and keeps Bedrock's.
-        if let Some((name, list)) = self.lists.get_key_value(&format!("anthropic.{bare}-v1:0")) {
-            return Some(Found { name, list, is_estimate: false });
-        }
-        let relative = self.families.relative_of(model)?;
-        Some(Found { name: relative.name, list: self.lists.get(relative.name)?, is_estimate: !relative.is_same })
+    fn is_priced_by_user(&self, model: &str) -> bool {
+        let Some(overridden) = &self.0 else { return false };
+        let Some(listing) = overridden.table.find(model) else { return false };
+        !listing.is_estimate && overridden.user_models.contains(listing.name)
     }
 }

@@ -9,7 +9,7 @@ use loupe_runs::{
 };
 
 use super::Prices;
-use crate::{Charge, Service, Spend, Tokens};
+use crate::{Charge, Paid, Service, Spend, Tokens};
 
 impl Prices {
     /// The requests of `spend`, in the order of their times. One whose price is an estimate or unknown has no cost, so
@@ -23,24 +23,32 @@ impl Prices {
 
         let mut requests = Vec::with_capacity(paid.len());
         let mut dollars_by_model = BTreeMap::<&str, f64>::new();
-        for (nth, (charge, paid)) in (1..).zip(paid) {
-            let model = charge.model.parse().or_else(|_| "other".parse());
-            let (Ok(seq), Ok(model)) = (RequestSeq::try_from(nth), model) else { continue };
-            let mut request = Request::new(seq, paid.at, model, charge.tokens.into());
-            request.lane = paid.lane;
-            request.thread = paid.thread.as_ref().and_then(|thread| thread.parse().ok());
-            request.id = paid.id.as_ref().and_then(|id| id.parse().ok());
-            request.cache_write_1h = Count::new(charge.tokens.cache_write_1h);
-            request.tier = charge.service.tier.as_ref().and_then(|tier| tier.parse().ok());
-            request.region = charge.service.region.as_ref().and_then(|region| region.parse().ok());
-            request.searches = charge.service.searches.into();
-            if let Some(price) = self.cost(charge).filter(|price| !price.is_estimate) {
+        for (number, (charge, paid)) in (1..).zip(paid) {
+            let Ok(seq) = RequestSeq::try_from(number) else { continue };
+            let Some(mut request) = unpriced_request(seq, charge, paid) else { continue };
+            if let Some(price) = self.cost(charge)
+                && !price.is_estimate
+            {
                 request.cost = add_rounded(dollars_by_model.entry(&charge.model).or_default(), price.dollars);
             }
             requests.push(request);
         }
         requests
     }
+}
+
+/// The request for a charge, with no cost yet. A name or an id that a server would refuse is replaced or left out.
+fn unpriced_request(seq: RequestSeq, charge: &Charge, paid: &Paid) -> Option<Request> {
+    let model = charge.model.parse().or_else(|_| "other".parse()).ok()?;
+    let mut request = Request::new(seq, paid.at, model, charge.tokens.into());
+    request.lane = paid.lane;
+    request.thread = paid.thread.as_ref().and_then(|thread| thread.parse().ok());
+    request.id = paid.id.as_ref().and_then(|id| id.parse().ok());
+    request.cache_write_1h = Count::new(charge.tokens.cache_write_1h);
+    request.tier = charge.service.tier.as_ref().and_then(|tier| tier.parse().ok());
+    request.region = charge.service.region.as_ref().and_then(|region| region.parse().ok());
+    request.searches = charge.service.searches.into();
+    Some(request)
 }
 
 /// Adds `dollars` to `sum`, and returns what the rounded sum has grown by. So the parts add up to the usage's cost.
@@ -57,7 +65,8 @@ impl PriceTable for Prices {
     }
 
     fn rates(&self, request: &Request) -> Option<Rates> {
-        Some(self.table().find(&request.model)?.list.rates_for(&charge_of(request))?.rates)
+        let listing = self.table().find(&request.model)?;
+        Some(listing.list.rates_for(&charge_of(request))?.rates)
     }
 }
 

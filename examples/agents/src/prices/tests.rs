@@ -1,13 +1,19 @@
+//! Prices of single requests, sums by model, and files of overrides.
+
+use loupe_runs::{
+    record::{TokenCounts, UsageSource},
+    value::MicroUsd,
+};
 use serde_json::json;
 
 use super::*;
-use crate::Service;
+use crate::{Service, Spend, Tokens};
 
 fn prices(table: serde_json::Value) -> Prices {
     Prices::with_overrides(format!("\u{feff}{table}").as_bytes()).unwrap()
 }
 
-/// In millionths of a dollar for each token.
+/// Prices for the model `m`, each a round number of millionths of a dollar.
 fn made_up() -> Prices {
     prices(json!({ "m": {
         "input_cost_per_token": 1e-6, "output_cost_per_token": 10e-6, "cache_read_input_token_cost": 0.5e-6,
@@ -24,6 +30,7 @@ fn charge(model: &str, input: u64) -> Charge {
     Charge { model: model.to_owned(), tokens, ..Charge::default() }
 }
 
+/// The list price of a charge, in millionths of a dollar.
 fn micros(prices: &Prices, charge: &Charge) -> Option<f64> {
     prices.list_price(charge).map(|price| (price.dollars * 1e7).round() / 10.0)
 }
@@ -99,7 +106,7 @@ fn a_new_model_of_a_known_family_is_an_estimate_and_one_of_no_family_has_no_pric
 }
 
 #[test]
-fn each_request_is_priced_alone_and_a_stated_cost_wins_but_over_the_users_own_price() {
+fn each_request_is_priced_alone_and_a_stated_cost_wins_unless_the_user_has_set_the_price() {
     let stated = |model| Charge { cost: Some(0.25), ..charge(model, 600) };
     let charges = vec![charge("m", 600), stated("m"), stated("gpt-5.5"), stated("partly"), charge("partly", 600)];
     let usage = made_up().usage(&Spend { charges, is_exact: true });

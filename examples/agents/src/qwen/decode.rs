@@ -8,10 +8,12 @@ use serde::Deserialize;
 
 use crate::{
     Decoder, Event, Request, Tokens, TurnStart, TurnState, Unreadable,
-    cause::cause_of_error,
-    json::{self, Maybe, Text},
+    decoding::{
+        cause::cause_of_error,
+        json::{self, Maybe, Text},
+        tools::{Arguments, Tools},
+    },
     text_of,
-    tools::{Arguments, Tools},
 };
 
 const TOOLS: Tools = Tools { shell: &["run_shell_command"], subagent: &["agent", "task"] };
@@ -89,6 +91,7 @@ struct Payload<'a> {
     ui_event: Option<Telemetry<'a>>,
 }
 
+/// An event of Qwen Code's own telemetry: a request, an error or a tool call.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Telemetry<'a> {
@@ -115,6 +118,7 @@ struct Telemetry<'a> {
     success: Maybe<bool>,
 }
 
+/// The decoder of a session's file.
 #[derive(Default)]
 pub(super) struct Chat {
     /// Whether any telemetry has listed a request. Until then, as in older releases, the answers' own counts are taken.
@@ -125,21 +129,21 @@ pub(super) struct Chat {
 
 impl Decoder for Chat {
     fn decode(&mut self, line: &[u8], events: &mut Vec<Event>) -> Result<(), Unreadable> {
-        let is_a_result = json::has_near_start(line, 300, &TOOL_RESULT);
-        let line = if is_a_result { json::without_long_strings(line) } else { line.into() };
+        let is_tool_result = json::has_near_start(line, 300, &TOOL_RESULT);
+        let line = if is_tool_result { json::without_long_strings(line) } else { line.into() };
         let text = text_of(&line);
         let line: Line<'_> = json::parse(&text)?;
         let (Some(id), Some(at)) = (line.uuid, line.timestamp) else { return Err(Unreadable::Shape) };
         match (line.r#type, line.subtype.0) {
-            // One with a subtype is a notification, or steers the turn that is under way.
-            ("user", None) => take_prompt(line, id, at, events),
-            ("assistant", _) => self.take_answer(&line, id, at, events)?,
+            // A `user` line with a subtype is a notification, or steers the turn that is under way.
+            ("user", None) => decode_prompt(line, id, at, events),
+            ("assistant", _) => self.decode_answer(&line, id, at, events)?,
             ("tool_result", _) => {
                 if let Some(ToolResult { call_id, status }) = line.tool_call_result.0 {
                     events.extend(Event::tool_result(call_id, at, status.is_some_and(|status| status != "success")));
                 }
             }
-            ("system", Some("ui_telemetry")) => self.take_telemetry(&line, id, at, events)?,
+            ("system", Some("ui_telemetry")) => self.decode_telemetry(&line, id, at, events)?,
             ("system", Some("chat_compression")) => {
                 events.push(Event::Compaction);
                 if !self.has_listed_compaction {
@@ -152,7 +156,7 @@ impl Decoder for Chat {
     }
 }
 
-fn take_prompt(line: Line<'_>, id: &str, at: Timestamp, events: &mut Vec<Event>) {
+fn decode_prompt(line: Line<'_>, id: &str, at: Timestamp, events: &mut Vec<Event>) {
     let prompt = line.text();
     let mut start = TurnStart::new(id.to_owned(), at);
     start.folder = line.cwd.into_text().map(Into::into);
@@ -165,7 +169,13 @@ fn take_prompt(line: Line<'_>, id: &str, at: Timestamp, events: &mut Vec<Event>)
 }
 
 impl Chat {
-    fn take_answer(&self, line: &Line<'_>, id: &str, at: Timestamp, events: &mut Vec<Event>) -> Result<(), Unreadable> {
+    fn decode_answer(
+        &self,
+        line: &Line<'_>,
+        id: &str,
+        at: Timestamp,
+        events: &mut Vec<Event>,
+    ) -> Result<(), Unreadable> {
         if !self.has_telemetry {
             let (Some(model), Some(usage)) = (&line.model.0, &line.usage_metadata.0) else {
                 return Err(Unreadable::NoCounts);
@@ -173,11 +183,12 @@ impl Chat {
             let request = Request::new(Request::key_of(id), at, model.clone(), usage.tokens()?);
             events.push(Event::Request(Request { is_copy: line.is_copy(), is_inferred: true, ..request }));
         }
+
         let calls: Vec<_> = line.parts().iter().filter_map(|part| part.function_call.0.as_ref()).collect();
         if !line.is_copy() {
-            let said = line.text();
-            if !said.is_empty() {
-                events.push(Event::Said(at, said));
+            let text = line.text();
+            if !text.is_empty() {
+                events.push(Event::Said(at, text));
             }
             for call in &calls {
                 events.push(Event::ToolStart(call.id.to_owned(), TOOLS.call(call.name, &call.args, at, false)));
@@ -187,7 +198,7 @@ impl Chat {
         Ok(())
     }
 
-    fn take_telemetry(
+    fn decode_telemetry(
         &mut self,
         line: &Line<'_>,
         id: &str,
@@ -210,7 +221,7 @@ impl Chat {
                 let cause = cause_of_error(event.status_code.0, event.error_message.text().unwrap_or_default());
                 events.push(Event::TurnState(at, TurnState::Failed(cause)));
             }
-            // Those of the main conversation are in its messages, from their start.
+            // The main conversation's calls are read from its messages, which have them from their start.
             ("qwen-code.tool_call", Lane::Subagent) if !line.is_copy() => {
                 let call_id = event.call_id.0.unwrap_or(id);
                 let began_at =
@@ -240,11 +251,12 @@ impl<'a> Line<'a> {
 }
 
 impl Telemetry<'_> {
-    /// The id of a prompt is `SESSION########NUMBER` in the main conversation, and `SESSION#SUBAGENT#NUMBER` in a subagent.
+    /// What the event's request was for. The id of a prompt is `SESSION########NUMBER` in the main conversation, and
+    /// `SESSION#SUBAGENT#NUMBER` in a subagent.
     fn lane(&self) -> Lane {
         let prompt = self.prompt_id.0.unwrap_or_default();
         let is_of_main = prompt.contains("########") || !prompt.contains('#');
-        // Such a subagent works for Qwen Code itself, as the one that decides what to remember.
+        // A managed subagent works for Qwen Code itself, like the one that decides what to remember.
         if prompt.contains("#managed-") {
             Lane::Other
         } else if self.subagent_name.0.is_some() || !is_of_main {
@@ -267,7 +279,8 @@ impl Telemetry<'_> {
 }
 
 impl UsageMetadata {
-    /// Google's count of output leaves the thoughts out, and every other provider's has them. The total has them once.
+    /// Google's count of output leaves the thoughts out, while every other provider's includes them. The total always
+    /// has them once.
     fn tokens(&self) -> Result<Tokens, Unreadable> {
         let output = self.candidates_token_count.max(self.total_token_count.saturating_sub(self.prompt_token_count));
         Tokens::of_whole_prompt(self.prompt_token_count, self.cached_content_token_count, 0, output).checked()

@@ -12,9 +12,10 @@ use std::{io, path::Path};
 use uuid::Uuid;
 
 use crate::{
-    Agent, Asked, Decoder, HomeVariable, PrintedDecoder, SessionFile, Spec, command_line,
+    Agent, Asked, Decoder, HomeVariable, PrintedDecoder, SessionFile, Spec,
     files::{is_json_lines, stem},
     files_below,
+    shell::options,
 };
 
 const SPEC: Spec = Spec {
@@ -57,18 +58,17 @@ impl Agent for QwenCode {
 
     fn asked(&self, arguments: &[String]) -> Asked {
         let switches = ["--", "-y", "--yolo", "-c", "--continue", "--fork-session", "-d", "--debug"];
-        let to_work_on =
-            command_line::option(arguments, &["-p", "--prompt"]).or(command_line::prompt(arguments, &switches));
-        let to_begin_with = command_line::option(arguments, &["-i", "--prompt-interactive"]);
-        let format = command_line::option(arguments, &["-o", "--output-format"]);
+        let to_work_on = options::value(arguments, &["-p", "--prompt"]).or(options::prompt(arguments, &switches));
+        let to_begin_with = options::value(arguments, &["-i", "--prompt-interactive"]);
+        let format = options::value(arguments, &["-o", "--output-format"]);
         let is_batch = to_begin_with.is_none() && (to_work_on.is_some() || format.is_some());
         let stores_nothing =
             arguments.iter().any(|word| word == "--no-chat-recording" || word == "--chat-recording=false");
         Asked {
             prompt: to_work_on.or(to_begin_with).map(str::to_owned),
-            model: command_line::option(arguments, &["-m", "--model"]).map(str::to_owned),
-            resumes: command_line::uuid_option(arguments, &["-r", "--resume"]),
-            goes_on: command_line::has(arguments, &["-r", "--resume", "-c", "--continue"]),
+            model: options::value(arguments, &["-m", "--model"]).map(str::to_owned),
+            resumes: options::uuid_value(arguments, &["-r", "--resume"]),
+            goes_on: options::has(arguments, &["-r", "--resume", "-c", "--continue"]),
             prints_text: is_batch && format.is_none_or(|format| format == "text"),
             is_batch,
             hides_its_spend: stores_nothing,

@@ -7,8 +7,10 @@ use serde::Deserialize;
 
 use crate::{
     Event, PrintedDecoder, Tokens, TurnState,
-    cause::cause_of_error,
-    json::{self, Maybe, Text},
+    decoding::{
+        cause::cause_of_error,
+        json::{self, Maybe, Text},
+    },
 };
 
 pub(super) struct Printed {
@@ -27,7 +29,7 @@ struct Line<'a> {
     result: Maybe<Text>,
     #[serde(default)]
     error: Maybe<Error>,
-    /// Of the whole session, with what it has resumed.
+    /// The usage of the whole session, including what it has resumed.
     #[serde(default)]
     usage: Maybe<Usage>,
 }
@@ -52,7 +54,7 @@ impl Printed {
 }
 
 impl PrintedDecoder for Printed {
-    /// What a tool has said of its failure follows.
+    /// The line is followed by what a tool has said about its failure.
     fn begins_an_echo(&self, line: &str) -> bool {
         line.starts_with("Warning: Tool \"") || line.starts_with("Error executing tool ")
     }
@@ -71,8 +73,12 @@ impl PrintedDecoder for Printed {
         for line in lines {
             events.push(Event::Session(line.session_id.to_owned()));
             match line.r#type {
-                "system" => events.extend(line.model.0.map(Event::Model)),
-                "result" => take_result(line, now, events),
+                "system" => {
+                    if let Some(model) = line.model.0 {
+                        events.push(Event::Model(model));
+                    }
+                }
+                "result" => decode_result(line, now, events),
                 _ => {}
             }
         }
@@ -80,16 +86,15 @@ impl PrintedDecoder for Printed {
     }
 }
 
-fn take_result(line: Line<'_>, now: Timestamp, events: &mut Vec<Event>) {
-    events.extend(line.result.into_text().map(|said| Event::Said(now, said)));
-    if let Some(Usage { input_tokens, output_tokens, cache_read_input_tokens }) = line.usage.0 {
-        events.push(Event::RunningTotal(Tokens::of_whole_prompt(
-            input_tokens,
-            cache_read_input_tokens,
-            0,
-            output_tokens,
-        )));
+fn decode_result(line: Line<'_>, now: Timestamp, events: &mut Vec<Event>) {
+    if let Some(text) = line.result.into_text() {
+        events.push(Event::Said(now, text));
     }
+    if let Some(usage) = line.usage.0 {
+        let tokens = Tokens::of_whole_prompt(usage.input_tokens, usage.cache_read_input_tokens, 0, usage.output_tokens);
+        events.push(Event::RunningTotal(tokens));
+    }
+
     let state = match (line.subtype.0, line.error.0) {
         (Some("error_max_turns"), _) => TurnState::Failed(Cause::max_turns()),
         (_, Some(error)) => TurnState::Failed(cause_of_error(None, &error.message.0)),

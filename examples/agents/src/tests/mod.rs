@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod others;
+mod pi_lines;
 mod search;
 
 use std::{collections::BTreeMap, fs, io::Write, sync::Arc};
@@ -16,33 +17,38 @@ use super::{prices::Prices, *};
 const SESSION: &str = "0199a0e2-0000-7000-8000-00000000000a";
 const OTHER: &str = "0199a0e2-ffff-7000-8000-00000000000b";
 
-/// The run starts at second 100.
+/// A time in the tests, in seconds. The watched run starts at second 100.
 fn at(second: i64) -> Timestamp {
     Timestamp::from_unix_seconds(1_790_000_000 + second)
 }
 
+/// `line` with the fields of `more` added.
 fn with(mut line: Value, more: Value) -> Value {
-    more.as_object().unwrap().iter().for_each(|(key, value)| line[key] = value.clone());
+    for (key, value) in more.as_object().unwrap() {
+        line[key] = value.clone();
+    }
     line
 }
 
-struct Reading {
+/// An agent with an empty home, and a watched run of it.
+struct Fixture {
     agent: Arc<dyn Agent>,
     watch: Watch,
     home: TempDir,
 }
 
-impl Reading {
+impl Fixture {
     fn of(agent: impl Agent + 'static, arguments: &[&str]) -> Self {
         let agent: Arc<dyn Agent> = Arc::new(agent);
         let launch = Launch { arguments: arguments.iter().map(|&word| word.into()).collect(), ..Launch::new(at(100)) };
         let watch = Watch::new(Arc::clone(&agent), launch.clone(), Prices::default());
-        let mut reading = Self { agent, watch, home: TempDir::new().unwrap() };
-        reading.begin(launch);
-        reading
+        let mut fixture = Self { agent, watch, home: TempDir::new().unwrap() };
+        fixture.restart(launch);
+        fixture
     }
 
-    fn begin(&mut self, launch: Launch) {
+    /// Replaces the watched run with one in the same home.
+    fn restart(&mut self, launch: Launch) {
         let variables = [(self.agent.spec().home_variables[0].name, self.home.path())].into_iter().collect();
         self.watch = Watch::new(Arc::clone(&self.agent), Launch { variables, ..launch }, Prices::default());
     }
@@ -53,14 +59,21 @@ impl Reading {
         fs::File::options().append(true).create(true).open(path).unwrap().write_all(bytes).unwrap();
     }
 
+    /// Appends lines to a file in the home.
     fn store(&self, path: &str, lines: &[Value]) {
-        lines.iter().for_each(|line| self.append(path, format!("{line}\n").as_bytes()));
+        for line in lines {
+            self.append(path, format!("{line}\n").as_bytes());
+        }
     }
 
+    /// Passes lines to the watch as the run's output, and asserts that each is taken for the agent's data.
     fn print(&mut self, lines: &[Value]) {
-        lines.iter().for_each(|line| assert!(self.watch.read_printed(&line.to_string(), at(150)), "{line}"));
+        for line in lines {
+            assert!(self.watch.read_printed(&line.to_string(), at(150)), "{line}");
+        }
     }
 
+    /// A reader that has read these files of one session, as an import does.
     fn session(&self, files: &[&str]) -> SessionReader {
         let files: Vec<_> = files.iter().map(|file| self.home.path().join(file)).collect();
         let id = self.agent.session_of(&files[0]);
@@ -77,33 +90,20 @@ impl Reading {
         self.session(files).history(&Prices::default(), false)
     }
 
-    fn whole_turns(&self, files: &[&str]) -> Vec<Turn> {
+    fn imported_turns(&self, files: &[&str]) -> Vec<Turn> {
         self.history(files).turns
     }
 
-    /// Each turn of the session in `files`: its prompt, input, stated cost, and marks.
-    fn turns(&self, files: &[&str]) -> Vec<String> {
-        let describe = |turn: Turn| {
-            let input = turn.spend.charges.iter().map(|charge| charge.tokens).sum::<Tokens>().input;
-            let cost = turn
-                .spend
-                .charges
-                .iter()
-                .filter_map(|charge| charge.cost)
-                .reduce(|a, b| a + b)
-                .map(|it| format!("${it:.2}"));
-            let marks = [(!turn.spend.is_exact, "estimated"), (!turn.has_ended, "open")];
-            let marks = marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| mark.to_owned());
-            let words = [turn.prompt, Some(input.to_string()), cost, turn.failure.map(|cause| cause.kind.to_string())];
-            words.into_iter().flatten().chain(marks).collect::<Vec<_>>().join(" ")
-        };
-        self.whole_turns(files).into_iter().map(describe).collect()
+    /// A [summary](summary_of) of each turn of the session in `files`.
+    fn turn_summaries(&self, files: &[&str]) -> Vec<String> {
+        self.imported_turns(files).iter().map(summary_of).collect()
     }
 
     fn messages(&mut self) -> Vec<String> {
         self.watch.take_messages().into_iter().map(|(_, text)| text).collect()
     }
 
+    /// Lets the watch read what is stored, with the `sighted` sessions as the run's.
     fn read(&mut self, sighted: &[&str]) -> Transcript {
         let session = |&id: &&str| Session { id: id.to_owned(), home: self.home.path().to_owned(), file: None };
         self.watch.read_stored(&sighted.iter().map(session).collect::<Vec<_>>(), false);
@@ -111,9 +111,31 @@ impl Reading {
     }
 }
 
-/// Each model's input and output, and whether they are exact.
+/// A turn as words: its prompt, its input, its stated cost, its failure, `estimated` and `open`. Each is left out where
+/// it does not apply.
+fn summary_of(turn: &Turn) -> String {
+    let charges = &turn.spend.charges;
+    let mut words = Vec::from_iter(turn.prompt.clone());
+    words.push(charges.iter().map(|charge| charge.tokens).sum::<Tokens>().input.to_string());
+    if let Some(cost) = charges.iter().filter_map(|charge| charge.cost).reduce(|sum, cost| sum + cost) {
+        words.push(format!("${cost:.2}"));
+    }
+    if let Some(cause) = &turn.failure {
+        words.push(cause.kind.to_string());
+    }
+    if !turn.spend.is_exact {
+        words.push("estimated".to_owned());
+    }
+    if !turn.has_ended {
+        words.push("open".to_owned());
+    }
+    words.join(" ")
+}
+
+/// Each model with its input and output, and whether the spend is exact.
 fn spent(transcript: &Transcript) -> (Vec<(&str, u64, u64)>, bool) {
-    let (spend, mut models) = (transcript.spend.as_ref().unwrap(), BTreeMap::<_, Tokens>::new());
+    let spend = transcript.spend.as_ref().unwrap();
+    let mut models = BTreeMap::<_, Tokens>::new();
     for charge in &spend.charges {
         let sum = models.entry(charge.model.as_str()).or_default();
         *sum = *sum + charge.tokens;
@@ -124,11 +146,13 @@ fn spent(transcript: &Transcript) -> (Vec<(&str, u64, u64)>, bool) {
 /// Each call's signatures, seconds, and whether it failed or was a subagent's.
 fn calls(transcript: &Transcript) -> Vec<String> {
     let describe = |call: &Call| {
-        let seconds =
-            call.ended_at.map_or("open".to_owned(), |end| format!("{}s", end.since(call.started_at).as_secs()));
-        let marks = [(call.is_error == Some(true), " failed"), (call.in_subagent, " in subagent")];
-        let marks: String = marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
-        format!("{} {} {seconds}{marks}", call.kind, call.signatures().join("+"))
+        let duration = match call.ended_at {
+            Some(end) => format!("{}s", end.since(call.started_at).as_secs()),
+            None => "open".to_owned(),
+        };
+        let failed = if call.is_error == Some(true) { " failed" } else { "" };
+        let in_subagent = if call.in_subagent { " in subagent" } else { "" };
+        format!("{} {} {duration}{failed}{in_subagent}", call.kind, call.signatures().join("+"))
     };
     transcript.calls.by_start().into_iter().map(describe).collect()
 }
@@ -144,7 +168,9 @@ fn mangle(line: &mut Value, random: &mut fastrand::Rng) {
         Value::Array(items) => items.iter_mut().collect(),
         _ => Vec::new(),
     };
-    if let Some(child) = random.choice(children).filter(|_| random.u8(..5) > 0) {
+    if let Some(child) = random.choice(children)
+        && random.u8(..5) > 0
+    {
         return mangle(child, random);
     }
     let odd = serde_json::json!([null, -1, u64::MAX, 1e300, "", "é\0", "0001-01-01T00:00:00Z", true, [], [[]], {}]);
@@ -155,20 +181,20 @@ fn mangle(line: &mut Value, random: &mut fastrand::Rng) {
 fn no_change_of_shape_makes_a_reader_or_the_pricing_panic() {
     let mut random = fastrand::Rng::with_seed(1);
     for round in 0..300 {
-        let (mut reading, path, mut lines) = match round % 2 {
-            0 => (Reading::of(ClaudeCode, &[]), claude::file(SESSION), claude::whole_session()),
-            _ => (Reading::of(Codex, &[]), codex::file(SESSION), codex::whole_session()),
+        let (mut fixture, path, mut lines) = match round % 2 {
+            0 => (Fixture::of(ClaudeCode, &[]), claude::file(SESSION), claude::whole_session()),
+            _ => (Fixture::of(Codex, &[]), codex::file(SESSION), codex::whole_session()),
         };
         for _ in 0..8 {
             mangle(random.choice(&mut lines).unwrap(), &mut random);
         }
-        reading.store(&path, &lines);
+        fixture.store(&path, &lines);
         for line in &lines {
-            reading.watch.read_printed(&line.to_string(), at(150));
+            fixture.watch.read_printed(&line.to_string(), at(150));
         }
-        let transcript = reading.read(&[SESSION]);
+        let transcript = fixture.read(&[SESSION]);
         transcript.calls.timing();
-        reading.turns(&[&path]);
+        fixture.turn_summaries(&[&path]);
         let usage = transcript.spend.map(|spend| Prices::default().usage(&spend));
         assert!(usage.is_none_or(|usage| usage.models().len() <= 20), "round {round}");
     }
@@ -176,18 +202,19 @@ fn no_change_of_shape_makes_a_reader_or_the_pricing_panic() {
 
 #[test]
 fn a_file_is_read_as_it_grows_past_bad_bytes_and_a_huge_line() {
-    let reading = Reading::of(ClaudeCode, &[]);
-    let path = reading.home.path().join("file");
-    let (mut cursor, mut seen) = (cursor::Cursor::new(&path), Vec::new());
-    let mut take = |line: Line<'_>| match line {
+    let fixture = Fixture::of(ClaudeCode, &[]);
+    let path = fixture.home.path().join("file");
+    let mut cursor = files::Cursor::new(&path);
+    let mut seen = Vec::new();
+    let mut on_line = |line: Line<'_>| match line {
         Line::Whole(bytes) => seen.push(text_of(bytes).into_owned()),
         Line::TooLong => seen.push("too long".to_owned()),
     };
     for part in [&b"one\ntw"[..], b"o \xff\n", &vec![b'x'; 5 << 20], b"\nthree"] {
-        reading.append("file", part);
-        cursor.read(u64::MAX, &mut take).unwrap();
+        fixture.append("file", part);
+        cursor.read(u64::MAX, &mut on_line).unwrap();
     }
-    cursor.finish(&mut take);
+    cursor.finish(&mut on_line);
     assert_eq!(seen, ["one", "two \u{fffd}", "too long", "three"]);
 
     assert!(!cursor.is_stale().unwrap());
@@ -225,16 +252,18 @@ fn each_agent_is_known_by_its_program_and_has_its_usual_folders() {
 }
 
 #[test]
-fn a_file_that_cannot_be_read_is_named() {
-    let reading = Reading::of(ClaudeCode, &[]);
-    reading.append("b.jsonl/c", b"\n");
-    let warning = format!("cannot read {}: it is no plain file", reading.home.path().join("b.jsonl").display());
-    assert_eq!(reading.session(&["b.jsonl"]).problems().warnings(), [warning]);
+fn a_file_that_cannot_be_read_is_named_in_a_warning() {
+    let fixture = Fixture::of(ClaudeCode, &[]);
+    fixture.append("b.jsonl/c", b"\n");
+    let warning = format!("cannot read {}: it is no plain file", fixture.home.path().join("b.jsonl").display());
+    assert_eq!(fixture.session(&["b.jsonl"]).problems().warnings(), [warning]);
 }
 
 #[test]
 fn a_pause_is_idle_only_when_it_is_over_five_minutes() {
     let mut calls = Calls::default();
-    [0, 300, 601].into_iter().for_each(|second| calls.note_work(at(second)));
+    for second in [0, 300, 601] {
+        calls.note_activity(at(second));
+    }
     assert_eq!(calls.timing().unwrap().idle_gap_ms.unwrap().get(), 301_000);
 }

@@ -1,33 +1,41 @@
-//! One session of a wrapped run: what its files have gained, with what was printed of it.
+//! One session of a wrapped run: what its files have gained, together with what was printed about it.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use loupe_runs::{
     record::CallKind,
     value::{Cause, Timestamp},
 };
 
+use super::{
+    activity::{Activity, Source},
+    window::Window,
+};
 use crate::{
     Agent, Asked, Charge, Event, Request, SessionReader, Spend, Tokens, Totals, Turn, TurnStart, TurnState,
-    event::UNKNOWN_MODEL,
-    fold::{Fold, Place},
+    fold::{CurrentTurn, Fold},
+    model::event::UNKNOWN_MODEL,
     prices::Prices,
+    session::Observer,
 };
 
+/// A session that a [`Watch`](super::Watch) reads.
 #[derive(Debug)]
-pub(super) struct Watched {
+pub(super) struct WatchedSession {
     pub(super) reader: SessionReader,
-    /// Otherwise it is read only for its past, which the run goes on from.
-    pub(super) is_the_runs: bool,
-    pub(super) printed: Printed,
-    /// The subagents whose files are to be found.
-    pub(super) subagents: Vec<String>,
-    /// The same files with their past, once its prompts are asked for.
-    pub(super) as_imported: Option<SessionReader>,
+    /// Whether the run works in this session. Otherwise it is read only for its past, which the run continues from.
+    pub(super) belongs_to_run: bool,
+    pub(super) printed: PrintedOutput,
+    /// The threads of the subagents that the run has started, whose files are looked for.
+    subagents: Vec<String>,
+    /// A second reader of the same files, which reads their past too, as an import does. It is made on first use.
+    import_reader: Option<SessionReader>,
 }
 
+/// What the agent has printed about one session.
 #[derive(Debug, Default)]
-pub(super) struct Printed {
+pub(super) struct PrintedOutput {
+    /// When the output first named the session.
     pub(super) first_at: Option<Timestamp>,
     requests: Vec<Request>,
     totals: Option<Totals>,
@@ -39,42 +47,72 @@ pub(super) struct Printed {
 }
 
 /// What the run did in one session.
-pub(super) struct Work {
+pub(super) struct Work<'a> {
+    pub(super) session: &'a WatchedSession,
+    /// The run's turns. Their charges have been moved to `spend`.
     pub(super) turns: Vec<Turn>,
-    /// The ids that an import would give them.
+    /// The ids that an import would give those turns.
     pub(super) turn_ids: Vec<String>,
+    /// Whether the session's files have any of the work. Otherwise it was only printed.
     pub(super) is_stored: bool,
     pub(super) model: Option<String>,
-    /// `None` where there is nothing to go by.
+    /// What the run spent, or `None` if that is unknown.
     pub(super) spend: Option<Spend>,
 }
 
-impl Printed {
-    pub(super) fn take(&mut self, event: Event) {
-        match event {
-            Event::Request(request) => {
-                self.requests.pop_if(|last| last.key == request.key && last.tokens.output <= request.tokens.output);
-                self.requests.push(request);
-            }
-            Event::Totals(totals) => self.totals = Some(totals),
-            Event::RunningTotal(tokens) => self.running_total = Some(tokens),
-            Event::Model(model) => self.model = Some(model),
-            Event::ToolStart(_, call) => self.has_subagents |= call.kind == CallKind::Subagent,
-            Event::TurnState(_, TurnState::Failed(cause)) => self.failure = Some(cause),
-            Event::TurnState(_, state) => (self.failure, self.has_succeeded) = (None, state == TurnState::Succeeded),
-            _ => {}
-        }
-    }
+/// What the conversation had done before the run.
+#[derive(Clone, Copy)]
+enum Past<'a> {
+    /// No earlier work was found.
+    Empty,
+    /// The earlier work is in this fold.
+    Stored(&'a Fold),
+    /// The run resumes a session of which no file was found, so its printed totals include an unknown amount.
+    Unknown,
 }
 
-impl Watched {
+impl WatchedSession {
+    pub(super) fn new(reader: SessionReader) -> Self {
+        Self {
+            reader,
+            belongs_to_run: false,
+            printed: PrintedOutput::default(),
+            subagents: Vec::new(),
+            import_reader: None,
+        }
+    }
+
+    pub(super) fn id(&self) -> &str {
+        &self.reader.fold.session
+    }
+
+    /// Reads what the files of the session and of its subagents have gained.
+    pub(super) fn read(&mut self, window: &mut Window, activity: &mut Activity, is_last: bool) {
+        self.reader.find_files();
+        // Reading a subagent may reveal another.
+        loop {
+            let subagent_count = self.subagents.len();
+            for thread in &self.subagents {
+                self.reader.find_files_of(thread);
+            }
+
+            let activity = if self.belongs_to_run { Some(&mut *activity) } else { None };
+            let mut observer = RunObserver { window, activity, subagents: &mut self.subagents };
+            self.reader.read_with(&mut observer, is_last);
+            if self.subagents.len() == subagent_count {
+                break;
+            }
+        }
+    }
+
     /// See [`Watch::take_prompts`](super::Watch::take_prompts).
     pub(super) fn take_prompts(&mut self, agent: &Arc<dyn Agent>, prices: &Prices, is_last: bool) -> Vec<Turn> {
         let new_reader = || SessionReader::new(Arc::clone(agent), self.reader.home(), &self.reader.fold.session);
-        let reader = self.as_imported.get_or_insert_with(new_reader);
+        let reader = self.import_reader.get_or_insert_with(new_reader);
         for file in self.reader.files() {
             reader.add_file(file);
         }
+
         let mut history = if is_last {
             reader.read_to_the_end();
             reader.history(prices, true)
@@ -82,24 +120,30 @@ impl Watched {
             reader.read();
             reader.changes(prices, false)
         };
-        let own = self.reader.fold.new_turn_ids();
-        history.turns.retain(|turn| own.contains(&turn.id.as_str()));
+
+        let own_ids = self.reader.fold.new_turn_ids();
+        history.turns.retain(|turn| own_ids.contains(&turn.id.as_str()));
         history.turns
     }
 
-    /// `resumed` is the session that the command line names. `None` where the run has done nothing here.
-    pub(super) fn work(&self, asked: &Asked, resumed: Option<&Fold>, prices: &Prices) -> Option<Work> {
+    /// What the run did in this session, or `None` if it did nothing. `resumed` is the session that the command line
+    /// names.
+    pub(super) fn work(&self, asked: &Asked, resumed: Option<&Fold>, prices: &Prices) -> Option<Work<'_>> {
         let stored = &self.reader.fold;
         let turn_ids: Vec<_> = stored.new_turn_ids().into_iter().map(str::to_owned).collect();
         let is_stored = !turn_ids.is_empty() || stored.has_new_requests();
         if !is_stored && self.printed.first_at.is_none() {
             return None;
         }
-        let past = if stored.has_past() { Some(stored) } else { resumed.filter(|resumed| resumed.has_past()) };
-        let has_unknown_past = asked.goes_on && past.is_none() && !is_stored;
 
-        let mut fold = stored.clone();
-        self.add_printed(&mut fold, is_stored, past, has_unknown_past);
+        let past = match resumed {
+            _ if stored.has_past() => Past::Stored(stored),
+            Some(resumed) if resumed.has_past() => Past::Stored(resumed),
+            _ if asked.goes_on && !is_stored => Past::Unknown,
+            _ => Past::Empty,
+        };
+        let fold = self.fold_with_printed(is_stored, past);
+
         let mut spend = Spend { charges: Vec::new(), is_exact: true };
         let mut turns = Vec::new();
         for mut turn in fold.history(&self.reader.inheritance(), prices, true).turns {
@@ -113,56 +157,137 @@ impl Watched {
         let model = turns.iter().rev().find_map(|turn| turn.model.clone());
         let model = model.or_else(|| self.printed.model.clone()).or_else(|| asked.model.clone());
 
-        let lacks_usage =
-            |turn: &Turn| turn.has_answer && !turn.has_stated_failure && turn.has_ended && turn.failure.is_none();
-        let spend = if !spend.charges.is_empty() || (spend.is_exact && self.printed.totals.is_some()) {
+        let is_counted = !spend.charges.is_empty() || (spend.is_exact && self.printed.totals.is_some());
+        let spend = if is_counted || (is_stored && self.has_spent_nothing(&turns)) {
             Some(spend)
         } else if is_stored {
-            (self.reader.problems().skipped.is_empty() && !turns.iter().any(lacks_usage)).then_some(spend)
-        } else if has_unknown_past {
             None
         } else {
             self.spend_by_running_total(past, model.as_deref())
         };
-        Some(Work { turns, turn_ids, is_stored, model, spend })
+        Some(Work { session: self, turns, turn_ids, is_stored, model, spend })
     }
 
-    /// The file may lag behind the output, or not be written at all.
-    fn add_printed(&self, fold: &mut Fold, is_stored: bool, past: Option<&Fold>, has_unknown_past: bool) {
-        let mut place = fold.latest_new_turn().unwrap_or_default();
-        if let (false, Some(at)) = (is_stored, self.printed.first_at) {
-            let before = past.and_then(|past| past.stated().iter().rfind(|stated| !stated.is_new));
-            if let (Some(before), []) = (before, fold.stated()) {
-                fold.take(&mut Place::default(), Event::StartMissing, false);
-                fold.take(&mut Place::default(), Event::Totals(before.totals.clone()), false);
-            }
-            if has_unknown_past {
-                fold.take(&mut place, Event::StartMissing, true);
-            }
-            fold.take(&mut place, Event::TurnStart(TurnStart::new("printed".to_owned(), at)), true);
-            fold.take(&mut place, Event::Prompt(String::new()), true);
+    /// Whether stored turns that have no charge really cost nothing. That is unknown if a line was skipped, or if a
+    /// turn succeeded with an answer, whose request must then be missing.
+    fn has_spent_nothing(&self, turns: &[Turn]) -> bool {
+        let has_succeeded_with_answer =
+            |turn: &Turn| turn.has_answer && !turn.has_stated_failure && turn.has_ended && turn.failure.is_none();
+        self.reader.problems().skipped.is_empty() && !turns.iter().any(has_succeeded_with_answer)
+    }
+
+    /// A copy of the session's fold, with what was printed added. The file may lag behind the output, or never be
+    /// written.
+    fn fold_with_printed(&self, is_stored: bool, past: Past<'_>) -> Fold {
+        let mut fold = self.reader.fold.clone();
+        let mut current = fold.last_turn_if_new().unwrap_or_default();
+        if !is_stored && let Some(at) = self.printed.first_at {
+            add_baseline(&mut fold, &mut current, past);
+            fold.apply(&mut current, Event::TurnStart(TurnStart::new("printed".to_owned(), at)), true);
+            fold.apply(&mut current, Event::Prompt(String::new()), true);
         }
+
         for request in &self.printed.requests {
-            fold.take(&mut place, Event::Request(request.clone()), true);
+            fold.apply(&mut current, Event::Request(request.clone()), true);
         }
-        let Some(printed) = &self.printed.totals else { return };
-        if !fold.has_final_totals() {
-            return fold.take(&mut place, Event::Totals(printed.clone()), true);
+        if let Some(totals) = &self.printed.totals {
+            if fold.has_final_totals() {
+                copy_doubts_about_costs(totals, &mut fold);
+            } else {
+                fold.apply(&mut current, Event::Totals(totals.clone()), true);
+            }
         }
-        // Printed totals say of each model whether its cost is a price.
-        for stated in fold.stated_mut().iter_mut().filter(|stated| stated.is_new) {
-            for (name, model) in &mut stated.totals.models {
-                model.is_cost_in_doubt =
-                    printed.models.get(name).map_or(model.is_cost_in_doubt, |it| it.is_cost_in_doubt);
+        fold
+    }
+
+    /// What the printed running total has grown by during the run.
+    fn spend_by_running_total(&self, past: Past<'_>, model: Option<&str>) -> Option<Spend> {
+        let total_before = match past {
+            Past::Empty => Tokens::default(),
+            Past::Stored(fold) => fold.past_total(),
+            Past::Unknown => return None,
+        };
+        let tokens = self.printed.running_total?.checked_sub(total_before)?;
+        let charge = Charge::sum(model.unwrap_or(UNKNOWN_MODEL).to_owned(), tokens);
+        // A running total leaves subagents out.
+        Some(Spend { charges: vec![charge], is_exact: !self.printed.has_subagents })
+    }
+}
+
+impl PrintedOutput {
+    pub(super) fn apply(&mut self, event: Event) {
+        match event {
+            Event::Request(request) => {
+                // A repeat of the last request replaces it, unless it has less output.
+                self.requests.pop_if(|last| last.key == request.key && last.tokens.output <= request.tokens.output);
+                self.requests.push(request);
+            }
+            Event::Totals(totals) => self.totals = Some(totals),
+            Event::RunningTotal(tokens) => self.running_total = Some(tokens),
+            Event::Model(model) => self.model = Some(model),
+            Event::ToolStart(_, call) => self.has_subagents |= call.kind == CallKind::Subagent,
+            Event::TurnState(_, TurnState::Failed(cause)) => self.failure = Some(cause),
+            Event::TurnState(_, state) => {
+                self.failure = None;
+                self.has_succeeded = state == TurnState::Succeeded;
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Tells the fold of a run that has stored nothing which totals its printed totals continue from.
+fn add_baseline(fold: &mut Fold, current: &mut CurrentTurn, past: Past<'_>) {
+    match past {
+        Past::Empty => {}
+        Past::Stored(past) => {
+            if fold.statements().is_empty()
+                && let Some(baseline) = past.statements().iter().rfind(|statement| !statement.is_new)
+            {
+                fold.apply(&mut CurrentTurn::default(), Event::StartMissing, false);
+                fold.apply(&mut CurrentTurn::default(), Event::Totals(baseline.totals.clone()), false);
+            }
+        }
+        Past::Unknown => fold.apply(current, Event::StartMissing, true),
+    }
+}
+
+/// Corrects the run's stored totals by the `printed` ones, which say for each model whether its cost is made up.
+fn copy_doubts_about_costs(printed: &Totals, fold: &mut Fold) {
+    for statement in fold.statements_mut().iter_mut().filter(|statement| statement.is_new) {
+        for (name, model) in &mut statement.totals.models {
+            if let Some(printed_model) = printed.models.get(name) {
+                model.is_cost_in_doubt = printed_model.is_cost_in_doubt;
             }
         }
     }
+}
 
-    fn spend_by_running_total(&self, past: Option<&Fold>, model: Option<&str>) -> Option<Spend> {
-        let before = past.and_then(Fold::past_total).unwrap_or_default();
-        let tokens = self.printed.running_total?.checked_sub(before)?;
-        let charge =
-            Charge { model: model.unwrap_or(UNKNOWN_MODEL).to_owned(), tokens, is_sum: true, ..Charge::default() };
-        Some(Spend { charges: vec![charge], is_exact: !self.printed.has_subagents })
+/// Picks out the run's events as a session is read, and notes their messages, tool calls and subagents.
+struct RunObserver<'a> {
+    window: &'a mut Window,
+    /// It is `None` for a session that is not known to be the run's.
+    activity: Option<&'a mut Activity>,
+    subagents: &'a mut Vec<String>,
+}
+
+impl Observer for RunObserver<'_> {
+    fn past_length(&self, file: &Path) -> u64 {
+        self.window.past_length(file)
+    }
+
+    fn observe(&mut self, file: &Path, event: &Event) -> bool {
+        if !self.window.admit(file, event) {
+            return false;
+        }
+        if let Some(activity) = &mut self.activity {
+            activity.apply(Source::Stored, event);
+        }
+        if let Event::SubagentStarted { thread, .. } = event
+            && !self.subagents.contains(thread)
+        {
+            self.subagents.push(thread.clone());
+        }
+        true
     }
 }

@@ -8,6 +8,7 @@ use rusqlite::{Connection, config::DbConfig};
 use tempfile::TempDir;
 
 const RECORDED: &str = include_str!("../recorded/opencode/opencode.sql");
+/// The number of prompts in the recording.
 const PROMPTS: usize = 3;
 
 fn open(home: &Path) -> Connection {
@@ -17,7 +18,7 @@ fn open(home: &Path) -> Connection {
     database
 }
 
-/// All of it is in the log for as long as the connection is open.
+/// Makes the recorded database in `home`. All of it stays in the log for as long as the connection is open.
 pub(crate) fn make_database(home: &Path) -> Connection {
     let database = open(home);
     database.execute_batch(RECORDED).unwrap();
@@ -26,9 +27,16 @@ pub(crate) fn make_database(home: &Path) -> Connection {
 
 /// How many prompts an import finds, and its warnings.
 fn import(home: &Path) -> (usize, Vec<String>) {
-    let (mut sessions, mut warnings) = (BTreeMap::new(), Vec::new());
+    let mut sessions = BTreeMap::new();
+    let mut warnings = Vec::new();
     for file in OpenCode.files_in(home) {
-        let Ok(file) = file.map_err(|cause| warnings.push(cause.to_string())) else { continue };
+        let file = match file {
+            Ok(file) => file,
+            Err(cause) => {
+                warnings.push(cause.to_string());
+                continue;
+            }
+        };
         let id = OpenCode.session_of(&file.path);
         let new = || SessionReader::new(Arc::new(OpenCode), home, &id);
         sessions.entry(id.clone()).or_insert_with(new).add_file(&file.path);
@@ -42,6 +50,7 @@ fn import(home: &Path) -> (usize, Vec<String>) {
     (prompts, warnings)
 }
 
+/// The bytes of each file in `home`, by its name.
 fn contents(home: &Path) -> BTreeMap<String, Vec<u8>> {
     let entries = fs::read_dir(home).unwrap().map(Result::unwrap);
     entries.map(|entry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())).collect()
@@ -58,7 +67,7 @@ fn a_closed_database_is_read_with_or_without_its_log_and_no_file_changes() {
         let before = contents(home.path());
         assert_eq!(before.contains_key("opencode.db-wal"), keeps_log);
 
-        // A thread's connection closes with it.
+        // The reader keeps its connection until its thread ends, and closing it must change no file either.
         let found = std::thread::scope(|scope| scope.spawn(|| import(home.path())).join().unwrap());
         assert_eq!(found, (PROMPTS, vec![]));
         assert!(contents(home.path()) == before);
@@ -81,7 +90,8 @@ fn a_writer_is_neither_waited_for_nor_held_up() {
 
 #[test]
 fn rows_that_are_made_empty_and_filled_later_give_the_same_as_the_whole() {
-    let (whole, home) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let whole = TempDir::new().unwrap();
+    let home = TempDir::new().unwrap();
     let source = make_database(whole.path());
     let root: String = source.query_row("SELECT id FROM session ORDER BY time_created", [], |row| row.get(0)).unwrap();
     let reader_of = |home: &Path| SessionReader::new(Arc::new(OpenCode), home, &root);
@@ -130,7 +140,8 @@ fn a_database_that_cannot_be_read_is_named_and_never_a_silent_zero() {
         ("cut", "malformed"),
     ] {
         let home = TempDir::new().unwrap();
-        let (database, file) = (make_database(home.path()), home.path().join("opencode.db"));
+        let database = make_database(home.path());
+        let file = home.path().join("opencode.db");
         if damage == "cut" {
             database.close().unwrap();
             let bytes = fs::read(&file).unwrap();

@@ -10,7 +10,7 @@ use loupe_runs::{
     store::MemoryStore,
     value::{AccountId, ProjectId, State, Subject, SubjectId, Timestamp},
 };
-use loupe_runs_agents::{Launch, READER_VERSION, SessionReader, Watch, key_of_turn, prices::Prices};
+use loupe_runs_agents::{Launch, READER_VERSION, SessionReader, Transcript, Turn, Watch, key_of_turn, prices::Prices};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -29,37 +29,48 @@ fn length_at(text: &str, moment: Timestamp) -> usize {
     if length == text.len() || has_own_turn { length } else { 0 }
 }
 
+/// The launch of a recorded run, with no environment yet.
+fn launch_of(run: &Value) -> Launch {
+    let mut launch = Launch::new(time(&run["startedAt"]));
+    launch.arguments = serde_json::from_value(run["arguments"].clone()).unwrap();
+    launch
+}
+
+/// Asserts that an imported turn and a wrapped run both have the spend, the peak and the session of the recorded `run`,
+/// and the same tool calls.
+#[track_caller]
+fn assert_both_match(run: &Value, imported: &Turn, wrapped: &Transcript) {
+    assert_spent(&imported.spend, run);
+    assert_spent(wrapped.spend.as_ref().unwrap(), run);
+    assert_eq!([imported.peak_context, wrapped.peak_context], [run["peakContextTokens"].as_u64(); 2]);
+    assert_eq!([&imported.session, &wrapped.sessions[0].id], [run["session"].as_str().unwrap(); 2]);
+    assert_eq!(imported.calls.by_start(), wrapped.calls.by_start());
+}
+
 #[test]
 fn a_wrapped_run_and_an_import_both_give_what_was_spent() {
     for recording in recordings().filter(|recording| recording.agent.spec().shows_its_sessions) {
-        let mut turns: Vec<_> =
-            recording.histories(&recording.folder.join("home")).into_iter().flat_map(|history| history.turns).collect();
+        let mut turns = recording.turns(&recording.folder.join("home"));
         turns.retain(|turn| turn.extent == Extent::Whole);
-        turns.sort_by_key(|turn| turn.started_at);
         assert_eq!(turns.len(), recording.runs.len());
 
         let home = TempDir::new().unwrap();
-        for (nth, (run, turn)) in (1..).zip(recording.runs.iter().zip(turns)) {
-            let mut launch = Launch::new(time(&run["startedAt"]));
-            launch.arguments = serde_json::from_value(run["arguments"].clone()).unwrap();
+        for (number, (run, turn)) in (1..).zip(recording.runs.iter().zip(turns)) {
+            let mut launch = launch_of(run);
             launch.variables = [(recording.agent.spec().home_variables[0].name, home.path())].into_iter().collect();
             let mut watch = Watch::new(Arc::clone(&recording.agent), launch, Prices::default());
             watch.measure_files();
             recording.copy_to(home.path(), |text| length_at(text, time(&run["endedAt"])));
-            for line in fs::read_to_string(recording.folder.join(format!("{nth}.stdout"))).unwrap().lines() {
+            for line in fs::read_to_string(recording.folder.join(format!("{number}.stdout"))).unwrap().lines() {
                 assert!(watch.read_printed(line, time(&run["endedAt"])), "{line}");
             }
             watch.read_stored(&[], true);
             let wrapped = watch.transcript();
 
-            assert_spent(&turn.spend, run);
-            assert_spent(wrapped.spend.as_ref().unwrap(), run);
-            assert_eq!([turn.peak_context, wrapped.peak_context], [run["peakContextTokens"].as_u64(); 2]);
-            assert_eq!([&turn.session, &wrapped.sessions[0].id], [run["session"].as_str().unwrap(); 2]);
+            assert_both_match(run, &turn, &wrapped);
             assert_eq!((&turn.model, &turn.prompt, &turn.failure), (&wrapped.model, &wrapped.prompt, &wrapped.failure));
             let requests = |spend| Prices::default().requests(spend);
             assert_eq!(requests(&turn.spend), requests(wrapped.spend.as_ref().unwrap()));
-            assert_eq!(turn.calls.by_start(), wrapped.calls.by_start());
             assert_eq!(Vec::from_iter(wrapped.turns), [turn.id]);
             assert_eq!((wrapped.final_message.as_deref(), wrapped.warnings.len()), (run["finalMessage"].as_str(), 0));
         }
@@ -69,12 +80,12 @@ fn a_wrapped_run_and_an_import_both_give_what_was_spent() {
 #[test]
 fn an_agent_that_shows_no_session_is_exact_too_in_an_import_and_in_a_run() {
     for recording in recordings().filter(|recording| !recording.agent.spec().shows_its_sessions) {
-        let (user, spec) = (TempDir::new().unwrap(), recording.agent.spec());
+        let user = TempDir::new().unwrap();
+        let spec = recording.agent.spec();
         let home = user.path().join(spec.homes[0]);
         recording.copy_to(&home, str::len);
-        let mut turns: Vec<_> = recording.histories(&home).into_iter().flat_map(|history| history.turns).collect();
+        let mut turns = recording.turns(&home);
         turns.retain(|turn| turn.extent != Extent::Copy);
-        turns.sort_by_key(|turn| turn.started_at);
         let prompts: Vec<_> = turns.iter().map(|turn| turn.prompt.as_deref().unwrap()).collect();
         assert_eq!(prompts, ["Count the rooms.", "And the doors?", "Or the windows?"], "{}", spec.name);
 
@@ -83,15 +94,15 @@ fn an_agent_that_shows_no_session_is_exact_too_in_an_import_and_in_a_run() {
         assert!(calls.iter().any(|call| call.signatures() == ["git status"]), "{}", spec.name);
         assert!(matches!(&failed[..], [call] if call.signatures() == ["cat"]), "{}", spec.name);
 
-        for (nth, (run, turn)) in (1..).zip(recording.runs.iter().zip(turns)) {
-            let mut launch = Launch::new(time(&run["startedAt"]));
+        for (number, (run, turn)) in (1..).zip(recording.runs.iter().zip(turns)) {
+            let mut launch = launch_of(run);
             launch.last_alive_at = Some(time(&run["endedAt"]));
-            launch.arguments = serde_json::from_value(run["arguments"].clone()).unwrap();
             launch.variables = [("HOME", user.path())].into_iter().collect();
             launch.folder = Some("/home/user/project".into());
             let mut watch = Watch::new(Arc::clone(&recording.agent), launch, Prices::default());
             for stream in ["stdout", "stderr"] {
-                let printed = fs::read_to_string(recording.folder.join(format!("{nth}.{stream}"))).unwrap_or_default();
+                let printed =
+                    fs::read_to_string(recording.folder.join(format!("{number}.{stream}"))).unwrap_or_default();
                 for line in printed.lines() {
                     watch.read_printed(line, time(&run["endedAt"]));
                 }
@@ -99,12 +110,8 @@ fn an_agent_that_shows_no_session_is_exact_too_in_an_import_and_in_a_run() {
             watch.read_stored(&[], true);
             let wrapped = watch.transcript();
 
-            assert_spent(&turn.spend, run);
-            assert_spent(wrapped.spend.as_ref().unwrap(), run);
-            assert_eq!([turn.peak_context, wrapped.peak_context], [run["peakContextTokens"].as_u64(); 2]);
-            assert_eq!([&turn.session, &wrapped.sessions[0].id], [run["session"].as_str().unwrap(); 2]);
-            assert_eq!(turn.calls.as_found().len(), run["toolCalls"], "{} {nth}", spec.name);
-            assert_eq!(turn.calls.by_start(), wrapped.calls.by_start());
+            assert_both_match(run, &turn, &wrapped);
+            assert_eq!(turn.calls.as_found().len(), run["toolCalls"], "{} {number}", spec.name);
             assert_eq!(turn.folder.unwrap(), Path::new("/home/user/project"));
             assert_eq!(wrapped.failure.as_ref().map(|cause| cause.kind.as_str()), run["cause"].as_str());
             // Gemini CLI stores no error.
@@ -121,11 +128,13 @@ fn the_changes_of_a_session_that_grows_in_any_steps_add_up_to_its_history() {
         let source = recording.folder.join("home");
         let files: Vec<_> = recording.files_in(&source);
         let texts: Vec<_> = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
-        let mut tails = 0;
+        let mut partial_changes = 0;
         for seed in 0..10 {
-            let (home, mut random) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(seed));
+            let home = TempDir::new().unwrap();
+            let mut random = fastrand::Rng::with_seed(seed);
             let mut unwritten: Vec<_> =
                 files.iter().zip(&texts).map(|(file, text)| (file, text.split_inclusive('\n'))).collect();
+            // For each session, its reader and the latest form of each turn that its changes have had.
             let mut followed = BTreeMap::new();
             while !unwritten.is_empty() {
                 let chosen = random.usize(..unwritten.len());
@@ -140,22 +149,25 @@ fn the_changes_of_a_session_that_grows_in_any_steps_add_up_to_its_history() {
                 fs::File::options().append(true).create(true).open(&file).unwrap().write_all(more.as_bytes()).unwrap();
 
                 let new = || (SessionReader::new(Arc::clone(&recording.agent), home.path(), &id), BTreeMap::new());
-                let (reader, told) = followed.entry(id.clone()).or_insert_with(new);
+                let (reader, reported) = followed.entry(id.clone()).or_insert_with(new);
                 reader.add_file(&file);
                 reader.read();
                 let changes = reader.changes(&Prices::default(), false);
                 let whole = reader.history(&Prices::default(), false);
-                tails += usize::from(changes.turns.len() < whole.turns.len());
-                told.extend(changes.turns.into_iter().map(|turn| (turn.id.clone(), format!("{turn:?}"))));
+                if changes.turns.len() < whole.turns.len() {
+                    partial_changes += 1;
+                }
+                reported.extend(changes.turns.into_iter().map(|turn| (turn.id.clone(), format!("{turn:?}"))));
                 for turn in whole.turns {
-                    assert_eq!(told[&turn.id], format!("{turn:?}"), "seed {seed}");
+                    assert_eq!(reported[&turn.id], format!("{turn:?}"), "seed {seed}");
                 }
             }
         }
-        assert!(tails > 0, "some changes must be less than the history");
+        assert!(partial_changes > 0, "some changes must be less than the history");
     }
 }
 
+/// Imports the sessions in `home` in a random order.
 async fn import(runs: &Runs, project: &Project, recording: &Recording, home: &Path, random: &mut fastrand::Rng) {
     let harness = recording.agent.spec().harness;
     let mut histories = recording.histories(home);
@@ -188,16 +200,20 @@ async fn any_order_and_repetition_of_whole_and_partial_copies_gives_one_total() 
         let once = Runs::new(MemoryStore::new());
         import(&once, &project, &recording, &whole, &mut fastrand::Rng::with_seed(0)).await;
         let expected = once.spend(&project, &query).await.unwrap();
-        // Without marks, a failed turn looks as if it was killed, and a copy that is cut after an answer as if it was whole.
-        let has_marks = recording.agent.spec().marks_end_of_turn;
-        assert_eq!((expected.total.runs, expected.total.estimated_runs), (3, u64::from(!has_marks)));
+        // If an agent does not mark the end of a turn, a failed turn looks killed, and a copy that is cut after an answer looks
+        // whole.
+        let marks_ends = recording.agent.spec().marks_end_of_turn;
+        let estimated_runs = if marks_ends { 0 } else { 1 };
+        assert_eq!((expected.total.runs, expected.total.estimated_runs), (3, estimated_runs));
 
         for seed in 0..40 {
-            let (runs, mut random) = (Runs::new(MemoryStore::new()), fastrand::Rng::with_seed(seed));
-            let turn_of_the_whole = random.usize(..4);
-            for nth in 0..4 {
+            let runs = Runs::new(MemoryStore::new());
+            let mut random = fastrand::Rng::with_seed(seed);
+            // One of four copies is whole. In the others, each file may be missing or cut short.
+            let whole_round = random.usize(..4);
+            for round in 0..4 {
                 let copy = TempDir::new().unwrap();
-                let is_whole = nth == turn_of_the_whole;
+                let is_whole = round == whole_round;
                 recording.copy_to(copy.path(), |text| match random.u8(..4) {
                     0 if !is_whole => 0,
                     1 | 2 if !is_whole => random.usize(..text.len()),
@@ -208,7 +224,7 @@ async fn any_order_and_repetition_of_whole_and_partial_copies_gives_one_total() 
             let found = runs.spend(&project, &query).await.unwrap();
             let figures = |spend: &Spend| (spend.total.runs, spend.total.cost, spend.total.tokens);
             assert_eq!(figures(&found), figures(&expected), "seed {seed}");
-            assert!(found == expected || !has_marks, "seed {seed}");
+            assert!(found == expected || !marks_ends, "seed {seed}");
         }
     }
 }
@@ -225,7 +241,8 @@ fn counts_under_other_names_are_a_warning_and_no_zero() {
             let mut reader = SessionReader::new(Arc::clone(&recording.agent), home.path(), "any");
             reader.add_file(&file);
             reader.read_to_the_end();
-            assert_eq!(reader.problems().warnings().len(), usize::from(text.contains(r#""input"#)), "{file:?}");
+            let expected_warnings = if text.contains(r#""input"#) { 1 } else { 0 };
+            assert_eq!(reader.problems().warnings().len(), expected_warnings, "{file:?}");
         }
     }
 }

@@ -16,6 +16,7 @@ fn prompt(second: i64, text: &str) -> Value {
     json!({ "type": "user", "timestamp": at(second), "message": { "content": text } })
 }
 
+/// One block of an answer, with its tokens of input and output. Blocks of the same `second` belong to one answer.
 fn answer(second: i64, model: &str, [input, output]: [u64; 2], block: Value) -> Value {
     let usage = json!({
         "input_tokens": input, "output_tokens": output, "cache_read_input_tokens": 0, "cache_creation_input_tokens": 0,
@@ -41,6 +42,7 @@ fn out_of_turns(second: i64) -> Value {
     json!({ "type": "attachment", "timestamp": at(second), "attachment": { "type": "max_turns_reached" } })
 }
 
+/// Totals that have counted from the second `since`. Each model has its name, its input, its output and its cost.
 fn totals(since: i64, models: &[(&str, u64, u64, f64)]) -> Value {
     let model = |&(name, input, output, cost): &(&str, u64, u64, f64)| {
         let counts = json!({
@@ -53,15 +55,18 @@ fn totals(since: i64, models: &[(&str, u64, u64, f64)]) -> Value {
     json!({ "type": "cost-state", "startTime": at(since).unix_millis(), "modelUsage": models })
 }
 
-fn stated(transcript: &Transcript) -> f64 {
+/// The sum of the costs that Claude Code has stated, or NaN if a charge has none.
+fn stated_cost(transcript: &Transcript) -> f64 {
     let dollars = |charge: &Charge| charge.cost.unwrap_or(f64::NAN);
     transcript.spend.as_ref().unwrap().charges.iter().map(dollars).sum()
 }
 
+/// A turn from before the run, with its totals.
 fn past() -> Vec<Value> {
     vec![prompt(10, "Before"), answer(11, "big", [900, 9], says("Old")), totals(9, &[("big", 900, 9, 4.0)])]
 }
 
+/// A run with a failed command, a subagent, a long pause, and totals.
 pub(super) fn whole_session() -> Vec<Value> {
     vec![
         prompt(101, "Fix it\nnow"),

@@ -20,7 +20,7 @@ fn event(second: i64, kind: &str, fields: Value) -> Value {
     line(second, "event_msg", with(json!({ "type": kind }), fields))
 }
 
-/// The thread's running count, and its last request.
+/// A token count, with the input of the whole thread and of its last request.
 fn count(second: i64, total: u64, last: u64) -> Value {
     let info = json!({ "total_token_usage": usage([total, 0]), "last_token_usage": usage([last, 0]) });
     event(second, "token_count", json!({ "info": info }))
@@ -40,7 +40,7 @@ fn item(second: i64, item: Value) -> Value {
     event(second, "item_completed", json!({ "item": item }))
 }
 
-/// 100 more of the input are cached.
+/// A usage with these tokens of input and output, and 100 more of input that were read from the cache.
 fn usage([input, output]: [u64; 2]) -> Value {
     json!({ "input_tokens": input + 100, "cached_input_tokens": 100, "output_tokens": output })
 }
@@ -49,7 +49,7 @@ fn request(second: i64, counts: [u64; 2]) -> Value {
     line(second, "token_usage_record", json!({ "response_id": format!("resp_{second}"), "usage": usage(counts) }))
 }
 
-/// A whole turn of `model`.
+/// A whole turn of `model`: three lines that begin it, its `work`, and a last line with the fields of `ending`.
 fn turn(second: i64, model: &str, work: &[Value], ending: Value) -> Vec<Value> {
     let complete = event(second + 30, "task_complete", ending);
     let begun = [
@@ -60,6 +60,7 @@ fn turn(second: i64, model: &str, work: &[Value], ending: Value) -> Vec<Value> {
     [&begun[..], work, &[complete]].concat()
 }
 
+/// A run with a failed command and a subagent.
 pub(super) fn whole_session() -> Vec<Value> {
     let call = |second, id: &str, name: &str, arguments: Value| {
         line(

@@ -1,11 +1,11 @@
 //! A wrapped run, its processes and its sessions.
 
-use std::{collections::HashMap, ffi::OsString, path::PathBuf};
+use std::path::PathBuf;
 
 use loupe_runs::value::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::Spec;
+use super::{spec::Spec, variables::Variables};
 
 /// How a run began.
 #[derive(Debug, Clone)]
@@ -23,8 +23,8 @@ pub struct Launch {
     pub folder: Option<PathBuf>,
     /// Whether the command's input is a terminal.
     pub has_keyboard: bool,
-    /// A folder in which all wrappers of a machine note the prompts that they have taken for their runs', so that no two
-    /// take the same. It is for an agent that does not [show its sessions](Spec::shows_its_sessions).
+    /// A folder in which all wrappers of a machine note the prompts that they have matched with their runs, so that no
+    /// two take the same one. It is used for an agent that does not [show its sessions](Spec::shows_its_sessions).
     pub claims: Option<PathBuf>,
 }
 
@@ -40,30 +40,6 @@ impl Launch {
             has_keyboard: false,
             claims: None,
         }
-    }
-}
-
-/// The environment of a process. Its `Debug` shows no value.
-#[derive(Clone, Default)]
-pub struct Variables(HashMap<OsString, OsString>);
-
-impl Variables {
-    /// The value of `name`, unless it is empty.
-    pub fn get(&self, name: &str) -> Option<&OsString> {
-        self.0.get(std::ffi::OsStr::new(name)).filter(|value| !value.is_empty())
-    }
-}
-
-/// Of two with one name, the later counts.
-impl<N: Into<OsString>, V: Into<OsString>> FromIterator<(N, V)> for Variables {
-    fn from_iter<I: IntoIterator<Item = (N, V)>>(variables: I) -> Self {
-        Self(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
-    }
-}
-
-impl std::fmt::Debug for Variables {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_set().entries(self.0.keys()).finish()
     }
 }
 
@@ -88,14 +64,18 @@ pub struct Process {
 }
 
 impl Process {
-    /// Its arguments, if it is the agent's program, or an interpreter that runs it.
+    /// The agent's arguments, if this process is the agent's program or an interpreter that runs it.
     pub fn arguments_of(&self, agent: &Spec) -> Option<&[String]> {
-        let name = |place: usize| self.words.get(place).and_then(|word| word.rsplit('/').next());
-        let mut program = 0;
-        if matches!(name(0)?, "node" | "bun") {
-            program = 1 + self.words[1..].iter().take_while(|word| word.starts_with('-')).count();
+        let mut words = self.words.as_slice();
+        if let [interpreter, rest @ ..] = words
+            && matches!(file_name(interpreter), "node" | "bun")
+        {
+            let option_count = rest.iter().take_while(|word| word.starts_with('-')).count();
+            words = &rest[option_count..];
         }
-        agent.programs.contains(&name(program)?).then(|| &self.words[program + 1..])
+
+        let (program, arguments) = words.split_first()?;
+        if agent.programs.contains(&file_name(program)) { Some(arguments) } else { None }
     }
 }
 
@@ -110,4 +90,8 @@ pub struct Session {
     /// One of its files, where a process was seen to have that open.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<PathBuf>,
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }

@@ -9,7 +9,10 @@ use loupe_runs::{
     value::Timestamp,
 };
 
-use crate::{Request, Unreadable};
+use crate::Unreadable;
+
+/// No request has more tokens in its prompt, or in its output.
+pub(crate) const MAX_TOKENS_OF_A_REQUEST: u64 = 1_000_000_000;
 
 /// What a turn or a run spent. With no charge, it spent nothing.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -20,7 +23,7 @@ pub struct Spend {
     pub is_exact: bool,
 }
 
-/// Tokens of one model.
+/// Tokens of one model that have to be paid for: one request, or the sum of several.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Charge {
     /// The model.
@@ -31,10 +34,18 @@ pub struct Charge {
     pub service: Service,
     /// The dollars that the agent states.
     pub cost: Option<f64>,
-    /// Whether the tokens are of several requests. Their prompts' sizes are then unknown, so the lowest tier holds.
+    /// Whether the tokens are of several requests. The sizes of their prompts are then unknown, so the lowest tier
+    /// applies.
     pub is_sum: bool,
     /// The request that it is for, unless it is a sum.
     pub paid: Option<Paid>,
+}
+
+impl Charge {
+    /// A charge for an unknown number of requests, at the standard prices.
+    pub(crate) fn sum(model: String, tokens: Tokens) -> Self {
+        Self { model, tokens, is_sum: true, ..Self::default() }
+    }
 }
 
 /// Which request a [`Charge`] is for.
@@ -50,20 +61,6 @@ pub struct Paid {
     pub id: Option<String>,
 }
 
-impl From<&Request> for Charge {
-    fn from(request: &Request) -> Self {
-        let paid = Paid { at: request.at, lane: request.lane, thread: request.thread.clone(), id: request.id.clone() };
-        Self {
-            model: request.model.clone(),
-            tokens: request.tokens,
-            service: request.service.clone(),
-            cost: request.cost,
-            is_sum: false,
-            paid: Some(paid),
-        }
-    }
-}
-
 /// What decides a request's price besides its model and its tokens.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Service {
@@ -76,55 +73,54 @@ pub struct Service {
 }
 
 impl Service {
-    /// The [tier](Self::tier) that a provider calls `name`.
+    /// The [tier](Self::tier) that a provider calls `name`, or `None` for the standard tier.
     pub(crate) fn tier_named(name: &str) -> Option<String> {
         let is_standard = ["", "standard", "default", "auto"].contains(&name);
-        (!is_standard).then(|| name.to_owned())
+        if is_standard { None } else { Some(name.to_owned()) }
     }
 }
 
 /// Counts of tokens, none of which is part of another.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Tokens {
-    /// Read afresh.
+    /// The tokens of the prompt that the cache neither read nor wrote.
     pub input: u64,
-    /// Written, reasoning included.
+    /// The tokens that the model wrote, reasoning included.
     pub output: u64,
-    /// Read from the cache.
+    /// The tokens that were read from the cache.
     pub cache_read: u64,
-    /// Written to the cache, for its usual lifetime.
+    /// The tokens that were written to the cache for its usual lifetime.
     pub cache_write: u64,
-    /// Written to the cache, for an hour.
+    /// The tokens that were written to the cache for an hour.
     pub cache_write_1h: u64,
 }
 
 impl Tokens {
     /// The size of the prompt.
     pub fn context(self) -> u64 {
-        [self.cache_read, self.cache_write, self.cache_write_1h].into_iter().fold(self.input, u64::saturating_add)
+        self.input.saturating_add(self.cache_read).saturating_add(self.all_cache_writes())
     }
 
-    /// From counts in which the size of the `prompt` includes what the cache read and wrote.
+    /// Converts counts in which the size of the `prompt` includes what the cache read and wrote.
     pub(crate) fn of_whole_prompt(prompt: u64, cache_read: u64, cache_write: u64, output: u64) -> Self {
         let input = prompt.saturating_sub(cache_read.saturating_add(cache_write));
         Self { input, output, cache_read, cache_write, cache_write_1h: 0 }
     }
 
-    /// These counts, if one request can have so many.
+    /// Returns these counts if they are [plausible](Self::is_plausible).
     pub(crate) fn checked(self) -> Result<Self, Unreadable> {
         if self.is_plausible() { Ok(self) } else { Err(Unreadable::Counts) }
     }
 
-    /// Whether one request can have so many.
+    /// Whether one request can have this many tokens.
     pub(crate) fn is_plausible(self) -> bool {
-        self.context().max(self.output) <= 1_000_000_000
+        self.context().max(self.output) <= MAX_TOKENS_OF_A_REQUEST
     }
 
-    /// What is left without `part`; `None` where that is no part of it.
+    /// Subtracts `part`. Returns `None` if it has more tokens of any kind.
     pub fn checked_sub(self, part: Self) -> Option<Self> {
-        let writes = |tokens: Self| tokens.cache_write.saturating_add(tokens.cache_write_1h);
-        // Not every figure of an agent tells the two lifetimes apart.
-        let all_writes = writes(self).checked_sub(writes(part))?;
+        // Not every figure of an agent tells the cache's two lifetimes apart, so only their sum has to fit.
+        let all_writes = self.all_cache_writes().checked_sub(part.all_cache_writes())?;
         let cache_write_1h = self.cache_write_1h.saturating_sub(part.cache_write_1h).min(all_writes);
         Some(Self {
             input: self.input.checked_sub(part.input)?,
@@ -134,13 +130,15 @@ impl Tokens {
             cache_write_1h,
         })
     }
+
+    fn all_cache_writes(self) -> u64 {
+        self.cache_write.saturating_add(self.cache_write_1h)
+    }
 }
 
 impl From<Tokens> for TokenCounts {
     fn from(tokens: Tokens) -> Self {
-        Self::new(tokens.input, tokens.output)
-            .cache_read(tokens.cache_read)
-            .cache_write(tokens.cache_write.saturating_add(tokens.cache_write_1h))
+        Self::new(tokens.input, tokens.output).cache_read(tokens.cache_read).cache_write(tokens.all_cache_writes())
     }
 }
 

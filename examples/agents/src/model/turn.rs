@@ -10,8 +10,8 @@ use uuid::Uuid;
 
 use crate::{Calls, Spend};
 
-/// Raise it with each change that reads the same lines otherwise. The next import then reads all again, and corrects
-/// what an earlier reader has stored.
+/// The version of the decoders and the fold. Raise it with each change that reads the same lines differently. The next
+/// import then reads everything again, and corrects what an earlier reader has stored.
 pub const READER_VERSION: u32 = 2;
 
 /// All turns of one session.
@@ -20,9 +20,9 @@ pub const READER_VERSION: u32 = 2;
 pub struct History {
     /// The turns, oldest first.
     pub turns: Vec<Turn>,
-    /// The ids that may have been imported as turns, and are none.
+    /// The ids that may have been imported as turns, but are not turns.
     pub not_turns: Vec<String>,
-    /// How many files the session should have, which are missing or cut short.
+    /// The number of the session's files that are missing or cut short.
     pub lacking_files: usize,
 }
 
@@ -30,13 +30,13 @@ pub struct History {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Turn {
-    /// The same in every copy and fork of its session.
+    /// The turn's id, which is the same in every copy and fork of its session.
     pub id: String,
     /// The agent's id of its session.
     pub session: String,
     /// When it began.
     pub started_at: Timestamp,
-    /// The last sign of it.
+    /// The time of its last activity.
     pub ended_at: Timestamp,
     /// Whether it is known to be over. Otherwise it is under way, or was killed.
     pub has_ended: bool,
@@ -75,7 +75,7 @@ pub fn key_of_turn(harness: &str, turn: &str) -> RunKey {
     Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("{harness}:{turn}").as_bytes()).into()
 }
 
-/// The id of a turn to which an old release of its agent gave none.
+/// An id for a turn that has none, as in the old releases of some agents.
 pub(crate) fn id_by_time(session: &str, at: Timestamp) -> String {
     format!("{session}@{}", at.unix_millis())
 }

@@ -3,63 +3,65 @@
 use std::borrow::Cow;
 
 /// The lines that hold usage are a few KiB long. Only one with a tool's output can reach this.
-const LONGEST_LINE: usize = 4 << 20;
+const MAX_LINE_BYTES: usize = 4 << 20;
 
-/// Most lines fit into this, and a session may have many files.
+/// The capacity that the buffer keeps between lines. Most lines fit into it, and a session may have many files.
 const KEPT_CAPACITY: usize = 16 << 10;
 
 /// One line of a stream.
 #[derive(Debug, Clone, Copy)]
 #[expect(clippy::exhaustive_enums, reason = "a line is read, or it is not")]
 pub enum Line<'a> {
-    /// Without its line feed.
+    /// A line without its line feed.
     Whole(&'a [u8]),
     /// A line of over 4 MiB, which is passed over.
     TooLong,
 }
 
-/// The line that a stream has begun and not ended.
+/// Cuts a stream into lines, and buffers the line that has begun but not ended.
 #[derive(Debug, Default)]
 pub struct Lines {
-    begun: Vec<u8>,
+    partial_line: Vec<u8>,
+    /// Whether the present line is too long, so that its bytes are dropped.
     is_skipping: bool,
 }
 
 impl Lines {
-    /// Hands over each line that `bytes` ends.
+    /// Takes the next `bytes` of the stream, and passes `each` the lines that they complete.
     pub fn push(&mut self, mut bytes: &[u8], mut each: impl FnMut(Line<'_>)) {
         while let Some(end) = memchr::memchr(b'\n', bytes) {
             if self.is_between_lines() {
                 each(Line::Whole(&bytes[..end]));
             } else {
-                self.keep(&bytes[..end], &mut each);
+                self.buffer(&bytes[..end], &mut each);
                 self.finish(&mut each);
             }
             bytes = &bytes[end + 1..];
         }
-        self.keep(bytes, &mut each);
+        self.buffer(bytes, &mut each);
     }
 
-    /// Hands over a last line that has no line feed.
+    /// Passes on a last line that has no line feed.
     pub fn finish(&mut self, mut each: impl FnMut(Line<'_>)) {
-        if !self.is_skipping && !self.begun.is_empty() {
-            each(Line::Whole(&self.begun));
+        if !self.is_skipping && !self.partial_line.is_empty() {
+            each(Line::Whole(&self.partial_line));
         }
         self.is_skipping = false;
-        self.begun.clear();
-        self.begun.shrink_to(KEPT_CAPACITY);
+        self.partial_line.clear();
+        self.partial_line.shrink_to(KEPT_CAPACITY);
     }
 
     fn is_between_lines(&self) -> bool {
-        self.begun.is_empty() && !self.is_skipping
+        self.partial_line.is_empty() && !self.is_skipping
     }
 
-    fn keep(&mut self, bytes: &[u8], mut each: impl FnMut(Line<'_>)) {
-        if self.begun.len() + bytes.len() > LONGEST_LINE {
-            *self = Self { begun: Vec::new(), is_skipping: true };
+    /// Adds to the partial line. If that makes it too long, it is reported and dropped.
+    fn buffer(&mut self, bytes: &[u8], mut each: impl FnMut(Line<'_>)) {
+        if self.partial_line.len() + bytes.len() > MAX_LINE_BYTES {
+            *self = Self { partial_line: Vec::new(), is_skipping: true };
             each(Line::TooLong);
         } else if !self.is_skipping {
-            self.begun.extend_from_slice(bytes);
+            self.partial_line.extend_from_slice(bytes);
         }
     }
 }

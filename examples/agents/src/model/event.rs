@@ -1,4 +1,4 @@
-//! What a line says, in terms that no agent is particular to.
+//! What a line says, in terms that are the same for every agent.
 
 #![expect(clippy::exhaustive_structs, reason = "each agent's decoder makes these")]
 
@@ -13,12 +13,12 @@ use loupe_runs::{
     value::{Cause, Timestamp},
 };
 
-use crate::{Call, Service, Tokens};
+use crate::{Call, Charge, Paid, Service, Tokens};
 
 /// The model of a request whose lines name none.
 pub(crate) const UNKNOWN_MODEL: &str = "unknown";
 
-/// One thing that a line says. Unless it says otherwise, it is about the turn that its file last began.
+/// One thing that a line says. Unless noted otherwise, it is about the turn that its file began last.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
@@ -28,9 +28,9 @@ pub enum Event {
     Prompt(String),
     /// A command of the agent's own, or of the shell. It makes a run only if something is spent on it.
     Command(String),
-    /// How the turn stands from this moment on.
+    /// The state of the turn from this moment on.
     TurnState(Timestamp, TurnState),
-    /// A request was answered. It may be told any number of times, in any files.
+    /// A request was answered. The same request may come any number of times, from any files.
     Request(Request),
     /// The main conversation's model said this.
     Said(Timestamp, String),
@@ -56,11 +56,12 @@ pub enum Event {
     },
     /// The conversation was compacted, by a request that may be in no line.
     Compaction,
-    /// A request was paid for that no line has the counts of, so the turn's usage is an estimate.
+    /// A request was paid for, but no line has its counts, so the turn's usage is an estimate.
     UncountedRequest,
     /// What the session has spent since it began, as a process states it at its end.
     Totals(Totals),
-    /// The same for the main conversation alone, with no cost. It is for a run that stores nothing.
+    /// What the main conversation alone has spent since it began, with no cost. It is used for a run that stores
+    /// nothing.
     RunningTotal(Tokens),
     /// The main conversation runs this model.
     Model(String),
@@ -80,22 +81,22 @@ pub enum Event {
         /// Whether its last answer asks for no tool.
         has_answered: bool,
     },
-    /// The id of the turn that the work of a subagent is, where its session has no turn at all.
+    /// The id of the turn that a subagent's work becomes, if its session has no turn at all.
     SubagentAlone {
         /// Its [thread](Request::thread).
         thread: String,
         /// The id.
         turn: String,
     },
-    /// The session is a fork of this one.
+    /// The session is a fork of the session with this id.
     ForkOf(String),
-    /// The first lines of the file are gone, so the next totals hold turns that it does not.
+    /// The first lines of the file are gone, so the next totals include turns that the file lacks.
     StartMissing,
     /// A person drives the session.
     Interactive,
-    /// An earlier [reader](crate::READER_VERSION) took this for the id of a turn, and imported a run that was none.
+    /// An earlier [reader](crate::READER_VERSION) mistook this for the id of a turn, and imported a run for it.
     NotATurn(String),
-    /// The printed events that follow are of this session.
+    /// The printed events that follow belong to the session with this id.
     Session(String),
 }
 
@@ -103,18 +104,29 @@ impl Event {
     /// The events of a tool call's result.
     pub fn tool_result(id: &str, at: Timestamp, has_failed: bool) -> impl Iterator<Item = Self> + use<> {
         let end = Self::ToolEnd { id: id.to_owned(), at, background_id: None };
-        [end].into_iter().chain(has_failed.then(|| Self::ToolFailed(id.to_owned())))
+        let failure = if has_failed { Some(Self::ToolFailed(id.to_owned())) } else { None };
+        std::iter::once(end).chain(failure)
     }
 
-    /// When it happened, where it says so.
+    /// When the event happened, if it says so. A decoder gives [`Timestamp::MIN`] to an event that has no time of its
+    /// own.
     pub(crate) fn time(&self) -> Option<Timestamp> {
+        let at = match self {
+            Self::TurnStart(start) => start.at,
+            Self::Request(request) => request.at,
+            Self::TurnState(at, _) | Self::Said(at, _) | Self::ToolEnd { at, .. } => *at,
+            Self::ToolStart(_, call) => call.started_at,
+            _ => return None,
+        };
+        if at > Timestamp::MIN { Some(at) } else { None }
+    }
+
+    /// Whether the event is marked as one that a fork has copied from its parent.
+    pub(crate) fn is_copy(&self) -> bool {
         match self {
-            Self::TurnStart(TurnStart { at, .. }) | Self::Request(Request { at, .. }) | Self::ToolEnd { at, .. } => {
-                Some(*at)
-            }
-            Self::TurnState(at, _) | Self::Said(at, _) => Some(*at),
-            Self::ToolStart(_, call) => Some(call.started_at),
-            _ => None,
+            Self::TurnStart(start) => start.is_copy,
+            Self::Request(request) => request.is_copy,
+            _ => false,
         }
     }
 }
@@ -122,7 +134,8 @@ impl Event {
 /// The beginning of a turn.
 #[derive(Debug, Clone, PartialEq)]
 pub struct TurnStart {
-    /// The same in every copy of the turn. Servers have stored its [key](crate::key_of_turn), so it must never change.
+    /// The turn's id, which is the same in every copy. Servers have stored its [key](crate::key_of_turn), so it must
+    /// never change.
     pub id: String,
     /// When it began.
     pub at: Timestamp,
@@ -139,13 +152,13 @@ pub struct TurnStart {
 }
 
 impl TurnStart {
-    /// A turn of which no more is known.
+    /// A turn of which only the id and the time are known.
     pub fn new(id: String, at: Timestamp) -> Self {
         Self { id, at, id_in_forks: None, is_copy: false, folder: None, origin: None, branch: None }
     }
 }
 
-/// How a turn stands.
+/// The state of a turn.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum TurnState {
@@ -162,7 +175,7 @@ pub enum TurnState {
 /// One paid request.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Request {
-    /// The same wherever the request is told, and for no other of its session. See [`Request::key_of`].
+    /// A key that is the same in every repeat of the request, and unique within its session. See [`Request::key_of`].
     pub key: u64,
     /// The provider's id of it.
     pub id: Option<String>,
@@ -170,7 +183,7 @@ pub struct Request {
     pub at: Timestamp,
     /// The model that answered.
     pub model: String,
-    /// Its tokens. Of two tellings, the one with more output holds.
+    /// Its tokens. If the request is repeated, the repeat with the most output counts.
     pub tokens: Tokens,
     /// What else decides its price.
     pub service: Service,
@@ -180,11 +193,11 @@ pub struct Request {
     pub lane: Lane,
     /// The subagent that made it; `None` in the main conversation's file.
     pub thread: Option<String>,
-    /// The turn that a subagent's request is part of. Without it, its time tells.
+    /// The id of the turn that a subagent's request is part of. Without one, the request's time decides.
     pub turn: Option<String>,
     /// The size of its largest prompt, where that is known.
     pub context: Option<u64>,
-    /// All that its conversation has spent with it, forked work too, where the agent says so.
+    /// All that its conversation has spent up to and including it, with the work before a fork, if the agent says so.
     pub running_total: Option<Tokens>,
     /// Whether a fork has copied it from its parent.
     pub is_copy: bool,
@@ -213,7 +226,7 @@ impl Request {
         }
     }
 
-    /// The same as a request of the subagent `thread`, if there is one.
+    /// Marks the request as made by the subagent `thread`, if one is given.
     #[must_use]
     pub fn by_subagent(self, thread: Option<&str>) -> Self {
         match thread {
@@ -230,12 +243,26 @@ impl Request {
     }
 }
 
+impl From<&Request> for Charge {
+    fn from(request: &Request) -> Self {
+        let paid = Paid { at: request.at, lane: request.lane, thread: request.thread.clone(), id: request.id.clone() };
+        Self {
+            model: request.model.clone(),
+            tokens: request.tokens,
+            service: request.service.clone(),
+            cost: request.cost,
+            is_sum: false,
+            paid: Some(paid),
+        }
+    }
+}
+
 /// What a session has spent since it began, across resumes and forks.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Totals {
-    /// By the name that the model was asked for by, which its answers need not have.
+    /// The totals of each model, under the name that it was asked for by. Its answers may have another name.
     pub models: BTreeMap<String, ModelTotal>,
-    /// When the counting began, in Unix milliseconds. It is handed on with the totals.
+    /// When the counting began, in Unix milliseconds. Totals that continue these have the same value.
     pub counted_since: Option<i64>,
 }
 

@@ -1,0 +1,6 @@
+//! Reading command lines and shell scripts, without running them.
+
+pub(crate) mod invocation;
+pub(crate) mod options;
+pub(crate) mod signature;
+mod tokenizer;

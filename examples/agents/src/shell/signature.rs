@@ -1,0 +1,123 @@
+//! The signatures of a shell script: each command's program and subcommand.
+//!
+//! Any other word can be a password or a file's content, so what is not plainly a program is left out.
+
+use std::borrow::Cow;
+
+use super::tokenizer::{Tokenizer, is_command_prefix, unquoted};
+
+/// The most signatures that one tool call keeps.
+const MAX_SIGNATURES: usize = 20;
+
+/// The programs whose first argument is one of a few fixed words.
+const WITH_SUBCOMMAND: [&str; 19] = [
+    "git",
+    "gh",
+    "npm",
+    "cargo",
+    "go",
+    "docker",
+    "pnpm",
+    "yarn",
+    "bun",
+    "deno",
+    "make",
+    "just",
+    "uv",
+    "pip",
+    "poetry",
+    "kubectl",
+    "terraform",
+    "dotnet",
+    "codex",
+];
+/// The keywords that begin something other than a command.
+const NO_COMMAND: [&str; 8] = ["for", "case", "select", "function", "fi", "done", "esac", "}"];
+
+/// The signature of the command that has these words: its program, with the subcommand of a well-known program.
+pub fn signature_of_words(words: &[String]) -> Option<String> {
+    signature_of(words.iter().map(Cow::from))
+}
+
+/// Adds the signatures of a script's commands, until there are [`MAX_SIGNATURES`].
+pub(crate) fn add_signatures(script: &str, signatures: &mut Vec<String>) {
+    let mut tokenizer = Tokenizer::new(script);
+    let mut words = Vec::with_capacity(16);
+    while signatures.len() < MAX_SIGNATURES && tokenizer.read_command(&mut words) {
+        if let Some(signature) = signature_of(words.iter().filter_map(|word| unquoted(word))) {
+            signatures.push(signature);
+        }
+    }
+}
+
+fn signature_of<'a>(mut words: impl Iterator<Item = Cow<'a, str>>) -> Option<String> {
+    let path = words.find(|word| !is_command_prefix(word))?;
+    let program = path.rsplit('/').next()?;
+    if !is_program_name(program) || NO_COMMAND.contains(&program) {
+        return None;
+    }
+
+    if WITH_SUBCOMMAND.contains(&program)
+        && let Some(subcommand) = words.next().filter(|word| is_subcommand(word))
+    {
+        return Some(format!("{program} {subcommand}"));
+    }
+    Some(program.to_owned())
+}
+
+fn is_program_name(word: &str) -> bool {
+    word.len() <= 60
+        && word.starts_with(|first: char| first.is_alphanumeric() || first == '_')
+        && word.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '.' | '_' | '+' | '-'))
+}
+
+fn is_subcommand(word: &str) -> bool {
+    word.len() <= 24
+        && word.starts_with(|first: char| first.is_ascii_lowercase())
+        && word.bytes().all(|letter| letter.is_ascii_lowercase() || letter == b'-')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of_script(script: &str) -> Vec<String> {
+        let mut signatures = Vec::new();
+        add_signatures(script, &mut signatures);
+        signatures
+    }
+
+    #[test]
+    fn each_command_gives_its_program_and_a_known_program_its_subcommand() {
+        for (script, signatures) in [
+            ("sleep 1; git status", "sleep, git status"),
+            ("cd x && RUST_LOG=1 /usr/bin/cargo test -q 2>&1 | tail -n 5", "cd, cargo test, tail"),
+            ("for f in a b; do (wc -l $f) || true; done", "wc, true"),
+            ("if git diff --quiet; then echo same; fi # rm all", "git diff, echo"),
+            (
+                "docker cherry-pick; _tool 1 <in; 2>out ls; ca\\\nrgo te\\st",
+                "docker cherry-pick, _tool, ls, cargo test",
+            ),
+            ("cat>out; '' ls; echo '\\'; wc \"(\"; echo $(sort <in\n); pwd", "cat, ls, echo, wc, echo, pwd"),
+            ("git -C x \\\n  log\nnpm run build &> out", "git, npm run"),
+        ] {
+            assert_eq!(of_script(script).join(", "), signatures);
+        }
+    }
+
+    #[test]
+    fn no_argument_and_no_content_passes_for_a_program() {
+        for (script, signatures) in [
+            ("mysql hunter2", "mysql"),
+            ("echo 'a; hunter2' \"it's\nhunter2\" `x; hunter2` <<< hunter2", "echo"),
+            ("cat > .env <<'EOF'\nhunter2\nit's\nEOF\nls", "cat, ls"),
+            ("git commit -m \"$(cat <<'EOF'\nA \"quote\n\nhunter2 (it's\nEOF\n)\" && git push", "git commit, git push"),
+            ("KEYS=(hunter2 b) TOKEN=$(cat x; hunter2) curl x", "curl"),
+            ("make hunter2; go Hunter; go -hunter; go a-secret-of-many-plain-words; .hunter2", "make, go, go, go"),
+            ("ls # first; hunter2\necho $( (a); hunter2 ) $(cat <<END\n); hunter2\nEND\n)", "ls, echo"),
+            ("$SECRET --now; 'never closed; hunter2", ""),
+        ] {
+            assert_eq!(of_script(script).join(", "), signatures);
+        }
+    }
+}
