@@ -1,13 +1,16 @@
-//! Calls that share a batch, a lane or a lock. On one thread, futures that are joined all queue before a lane runs.
+//! Calls that share a batch, a lane or a lock.
+//!
+//! Each test has one thread, so futures that are joined are all queued before a lane runs. They therefore share a
+//! batch.
 
 use futures_util::{FutureExt, future::join_all};
 use loupe_runs::store::{ChangeSet, Commit, Guard, Scan, Store, StoreErrorKind, Write};
 use loupe_runs_pg::PgStore;
 use sqlx::{PgPool, PgTransaction};
 
-use crate::support::{create, execute, hold, open, put, until};
+use crate::support::{create, execute, hold, open, put, wait_until};
 
-/// Runs `body` for each hold that is written.
+/// Installs a trigger that runs the PL/pgSQL `body` for each hold that is written.
 async fn on_write(pool: &PgPool, body: &str) {
     let function =
         format!("CREATE FUNCTION hook() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN {body}; RETURN new; END$$");
@@ -23,8 +26,10 @@ async fn stall_card_1(pool: &PgPool) -> PgTransaction<'static> {
     pool.begin_with("BEGIN; SELECT pg_advisory_xact_lock(1)").await.unwrap()
 }
 
+/// A query for whether exactly one session waits for an advisory lock.
 const ONE_WAITS: &str =
     "SELECT count(*) = 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
+/// A query for whether exactly two sessions wait for an advisory lock.
 const TWO_WAIT: &str =
     "SELECT count(*) = 2 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
 
@@ -48,8 +53,8 @@ async fn sets_of_one_batch_take_effect_one_after_the_other() {
     let commits: Vec<_> = join_all(sets.map(|set| store.commit(set))).await.into_iter().map(Result::unwrap).collect();
 
     assert_eq!(commits, [Commit::Conflict, Commit::Applied, Commit::Conflict, Commit::Applied, Commit::Applied]);
-    let held = store.get(&[1, 2, 3, 4].map(|card| hold(card).key())).await.unwrap();
-    assert_eq!(held.iter().map(Option::is_some).collect::<Vec<_>>(), [true, false, false, false]);
+    let stored = store.get(&[1, 2, 3, 4].map(|card| hold(card).key())).await.unwrap();
+    assert_eq!(stored.iter().map(Option::is_some).collect::<Vec<_>>(), [true, false, false, false]);
 }
 
 #[tokio::test]
@@ -60,10 +65,12 @@ async fn reads_of_one_batch_each_get_their_own_rows() {
         let key = hold(card).key();
         let (project, position) = key.values().split_at(1);
         let scan = Scan::new(key.table().key(), project).starting_after(Some(position.to_vec())).limited_to(2);
-        let (keys, back) = ([hold(99).key(), key.clone()], scan.clone().descending());
-        let (got, after, before) = tokio::try_join!(store.get(&keys), store.scan(&scan), store.scan(&back)).unwrap();
-        assert_eq!(got[0], None);
-        got.into_iter().flatten().chain(after).chain(before).map(|stored| stored.record).collect::<Vec<_>>()
+        let keys = [hold(99).key(), key.clone()];
+        let backwards = scan.clone().descending();
+        let (by_key, after, before) =
+            tokio::try_join!(store.get(&keys), store.scan(&scan), store.scan(&backwards)).unwrap();
+        assert_eq!(by_key[0], None);
+        by_key.into_iter().flatten().chain(after).chain(before).map(|stored| stored.record).collect::<Vec<_>>()
     };
 
     for (card, records) in (2..).zip(join_all((2..8).map(read)).await) {
@@ -97,15 +104,16 @@ async fn an_unreadable_record_fails_only_its_reader() {
     execute(&pool, "UPDATE loupe_runs.holds SET record = '{}'").await;
     assert_eq!(store.commit(put([2])).await.unwrap(), Commit::Applied);
 
-    let (first, second) = ([hold(1).key()], [hold(2).key()]);
-    let (first, second) = tokio::join!(store.get(&first), store.get(&second));
+    let unreadable_keys = [hold(1).key()];
+    let readable_keys = [hold(2).key()];
+    let (unreadable, readable) = tokio::join!(store.get(&unreadable_keys), store.get(&readable_keys));
 
-    assert_eq!(first.unwrap_err().kind(), StoreErrorKind::Corrupt);
-    assert_eq!(second.unwrap().remove(0).unwrap().record, hold(2));
+    assert_eq!(unreadable.unwrap_err().kind(), StoreErrorKind::Corrupt);
+    assert_eq!(readable.unwrap().remove(0).unwrap().record, hold(2));
 }
 
 #[tokio::test]
-async fn a_commit_is_durable_and_sees_fresh_data_whatever_the_hosts_defaults_which_it_leaves_alone() {
+async fn a_commit_is_durable_and_read_committed_whatever_the_hosts_defaults_and_leaves_them_unchanged() {
     for isolation in ["read committed", "repeatable read", "serializable"] {
         let Some((_database, pool, store)) = open().await else { return };
         // A deferred trigger sees the settings with which the transaction commits.
@@ -116,17 +124,17 @@ async fn a_commit_is_durable_and_sees_fresh_data_whatever_the_hosts_defaults_whi
         execute(&pool, hook).await;
         execute(&pool, &format!("SET synchronous_commit = off; SET default_transaction_isolation = '{isolation}'"))
             .await;
-        let session = async || -> String {
+        let session_settings = async || -> String {
             let all = "SELECT string_agg(name || setting, ' ') FROM pg_settings";
             sqlx::query_scalar(all).fetch_one(&pool).await.unwrap()
         };
-        let before = session().await;
+        let before = session_settings().await;
 
         assert_eq!(store.commit(put([1])).await.unwrap(), Commit::Applied);
 
         let seen: String = sqlx::query_scalar("SELECT settings FROM seen").fetch_one(&pool).await.unwrap();
         assert_eq!(seen, "on, read committed");
-        assert_eq!(session().await, before);
+        assert_eq!(session_settings().await, before);
     }
 }
 
@@ -148,33 +156,35 @@ async fn a_commit_that_fails_after_its_last_write_is_not_acknowledged() {
 async fn a_set_that_takes_several_calls_is_applied_whole_and_in_order_or_not_at_all() {
     let Some((_database, pool, store)) = open().await else { return };
     let cards = 1..=20_000;
+    // The number of holds, the number of transactions that wrote them, and whether their sequences are consecutive.
     let count = "SELECT count(*), count(DISTINCT xmin::text), coalesce(bool_and(sequence = earlier + 1), true) \
         FROM (SELECT xmin, sequence, lag(sequence) OVER (ORDER BY subject_id) AS earlier FROM loupe_runs.holds) AS holds";
-    let held = async || sqlx::query_as::<_, (i64, i64, bool)>(count).fetch_one(&pool).await.unwrap();
+    let stored = async || sqlx::query_as::<_, (i64, i64, bool)>(count).fetch_one(&pool).await.unwrap();
 
     let stale = vec![Guard { key: hold(0).key(), version: Some(-1) }];
     assert_eq!(store.commit(ChangeSet::new(stale, put(cards.clone()).writes)).await.unwrap(), Commit::Conflict);
-    assert_eq!(held().await, (0, 0, true));
+    assert_eq!(stored().await, (0, 0, true));
 
     assert_eq!(store.commit(put(cards)).await.unwrap(), Commit::Applied);
-    assert_eq!(held().await, (20_000, 1, true));
+    assert_eq!(stored().await, (20_000, 1, true));
 }
 
 #[tokio::test]
 async fn a_replica_waits_for_the_commit_that_passed_its_guard_and_then_loses() {
     let guards_card_1 = ChangeSet::new(create([1]).guards, put([2]).writes);
-    // Sets of a thousand keys lock their table.
+    // A set of a thousand keys locks its whole table.
     for (first, second) in
         [(create([1]), guards_card_1), (create(1..1000), create([5])), (create([1]), create(1..1000))]
     {
         let Some((database, _, store)) = open().await else { return };
-        let (pool, replica) = (database.pool(), PgStore::open(database.pool()).await.unwrap());
+        let pool = database.pool();
+        let replica = PgStore::open(database.pool()).await.unwrap();
         let stall = stall_card_1(&pool).await;
 
         let first = tokio::spawn(async move { store.commit(first).await.unwrap() });
-        until(&pool, ONE_WAITS).await;
+        wait_until(&pool, ONE_WAITS).await;
         let second = tokio::spawn(async move { replica.commit(second).await.unwrap() });
-        until(&pool, TWO_WAIT).await;
+        wait_until(&pool, TWO_WAIT).await;
         stall.rollback().await.unwrap();
 
         assert_eq!((first.await.unwrap(), second.await.unwrap()), (Commit::Applied, Commit::Conflict));
@@ -184,12 +194,13 @@ async fn a_replica_waits_for_the_commit_that_passed_its_guard_and_then_loses() {
 #[tokio::test]
 async fn a_small_set_passes_a_large_one_that_guards_the_same_key() {
     let Some((database, ..)) = open().await else { return };
-    let (pool, store) = (database.pool(), PgStore::open(database.pool()).await.unwrap());
+    let pool = database.pool();
+    let store = PgStore::open(database.pool()).await.unwrap();
     let guarded = |set: ChangeSet| ChangeSet::new(create([999]).guards, set.writes);
     let stall = stall_card_1(&pool).await;
 
     let (large, ()) = tokio::join!(store.commit(guarded(put(1..200))), async {
-        until(&pool, ONE_WAITS).await;
+        wait_until(&pool, ONE_WAITS).await;
         assert_eq!(store.commit(guarded(put([500]))).await.unwrap(), Commit::Applied);
         stall.rollback().await.unwrap();
     });
@@ -227,7 +238,7 @@ async fn a_full_queue_refuses_at_once_and_recovers() {
     assert_eq!(store.scan(&scan).await.unwrap(), []);
 }
 
-/// The sweep restores each run's facts under a number that is long past.
+/// This matters because the sweep restores each run's facts under a sequence that is long past.
 #[tokio::test]
 async fn restoring_an_old_sequence_waits_for_no_other_commit() {
     let Some((database, _, store)) = open().await else { return };
@@ -235,12 +246,17 @@ async fn restoring_an_old_sequence_waits_for_no_other_commit() {
     let pool = database.pool();
     execute(&pool, "DELETE FROM loupe_runs.holds").await;
     let other = PgStore::open(pool.clone()).await.unwrap();
+
+    // Another replica's commit is kept waiting for a locked table.
     let mut blocker = pool.begin().await.unwrap();
     sqlx::raw_sql("LOCK loupe_runs.marks").execute(&mut *blocker).await.unwrap();
     let probe = Write::Put(serde_json::from_value(serde_json::json!({ "mark": "probe" })).unwrap());
     let under_way = tokio::spawn(async move { other.commit(ChangeSet::new(Vec::new(), vec![probe])).await });
-    until(&pool, "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND relation = 'loupe_runs.marks'::regclass)")
-        .await;
+    wait_until(
+        &pool,
+        "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND relation = 'loupe_runs.marks'::regclass)",
+    )
+    .await;
 
     let restored = store.commit(ChangeSet::new(Vec::new(), vec![Write::Restore(hold(1), 2)])).await;
     assert_eq!(restored.unwrap(), Commit::Applied);

@@ -1,4 +1,4 @@
-//! A server that goes away.
+//! The store while its Postgres server is stopped and restarted.
 
 use std::time::Duration;
 

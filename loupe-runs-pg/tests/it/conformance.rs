@@ -1,4 +1,4 @@
-//! The core's suite, with its races across two pools.
+//! The core's conformance suite. Its races run between two stores, each with a pool of its own.
 
 use loupe_runs::testkit::Fixture;
 use loupe_runs_pg::PgStore;

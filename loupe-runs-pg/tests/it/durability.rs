@@ -1,4 +1,4 @@
-//! The core's duties of a store whose data outlives it.
+//! The core's durability suite, for a store whose data outlives its process.
 
 use std::sync::Arc;
 

@@ -1,6 +1,7 @@
-//! An address that leads elsewhere for a while, or nowhere.
+//! The store during a failover, when its connections lead to a standby or to nothing.
 
 use std::{
+    path::Path,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -15,9 +16,15 @@ use sqlx::{
     PgPool,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
-use tokio::{io::copy_bidirectional, net::UnixListener, sync::watch};
+use tokio::{
+    io::copy_bidirectional,
+    net::{UnixListener, UnixStream},
+    sync::watch,
+};
 
-use crate::support::{execute, hold, put, until};
+use crate::support::{execute, hold, put, wait_until};
+
+const SOCKET_NAME: &str = ".s.PGSQL.5432";
 
 /// A store whose pool holds six connections, none of which is tested before use.
 async fn with_six_connections(options: PgConnectOptions) -> (PgPool, PgStore) {
@@ -31,7 +38,7 @@ async fn with_six_connections(options: PgConnectOptions) -> (PgPool, PgStore) {
 }
 
 /// How many commits fail before one is applied.
-async fn failures(store: &PgStore) -> usize {
+async fn failures_before_a_commit(store: &PgStore) -> usize {
     let mut failures = 0;
     while let Err(error) = store.commit(put([1])).await {
         assert_eq!(error.kind(), StoreErrorKind::Unavailable);
@@ -41,30 +48,42 @@ async fn failures(store: &PgStore) -> usize {
     failures
 }
 
-#[tokio::test]
-async fn connections_that_fall_silent_cost_one_call_however_many_they_are() {
-    let Some(cluster) = Cluster::start(Fsync::Off) else { return };
-    let (direct, folder): (PgConnectOptions, _) = (cluster.url().parse().unwrap(), tempfile::tempdir().unwrap());
-    let target = direct.get_socket().unwrap().join(".s.PGSQL.5432");
-    let relay = UnixListener::bind(folder.path().join(".s.PGSQL.5432")).unwrap();
-    let (silence, forgotten) = (watch::Sender::new(()), Arc::new(Mutex::new(Vec::new())));
-    let silenced = silence.clone();
+/// Relays the connections to a socket in `folder` to the server's socket in `server_folder`.
+///
+/// A send on the returned channel silences the connections that exist by then: they stay open, and pass on nothing.
+fn start_relay(folder: &Path, server_folder: &Path) -> watch::Sender<()> {
+    let listener = UnixListener::bind(folder.join(SOCKET_NAME)).unwrap();
+    let server_socket = server_folder.join(SOCKET_NAME);
+    let silent_connections = Arc::new(Mutex::new(Vec::new()));
+    let silence = watch::Sender::new(());
+
+    let subscriptions = silence.clone();
     tokio::spawn(async move {
-        while let Ok((mut client, _)) = relay.accept().await {
-            let mut server = tokio::net::UnixStream::connect(&target).await.unwrap();
-            let (mut silenced, forgotten) = (silenced.subscribe(), Arc::clone(&forgotten));
+        while let Ok((mut client, _)) = listener.accept().await {
+            let mut server = UnixStream::connect(&server_socket).await.unwrap();
+            let mut silenced = subscriptions.subscribe();
+            let silent_connections = Arc::clone(&silent_connections);
             tokio::spawn(async move {
                 tokio::select! {
                     _ = copy_bidirectional(&mut client, &mut server) => {}
-                    _ = silenced.changed() => forgotten.lock().unwrap().push((client, server)),
+                    _ = silenced.changed() => silent_connections.lock().unwrap().push((client, server)),
                 }
             });
         }
     });
+    silence
+}
+
+#[tokio::test]
+async fn connections_that_fall_silent_cost_one_call_however_many_they_are() {
+    let Some(cluster) = Cluster::start(Fsync::Off) else { return };
+    let direct: PgConnectOptions = cluster.url().parse().unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let silence = start_relay(folder.path(), direct.get_socket().unwrap());
     let (_pool, store) = with_six_connections(direct.socket(folder.path())).await;
 
     silence.send_replace(());
-    assert_eq!(failures(&store).await, 1);
+    assert_eq!(failures_before_a_commit(&store).await, 1);
     assert!(store.get(&[hold(1).key()]).await.unwrap()[0].is_some());
 }
 
@@ -76,7 +95,7 @@ async fn connections_to_a_standby_cost_one_call_however_many_they_are() {
         sqlx::raw_sql("SET default_transaction_read_only = on").execute(&mut *connection).await.unwrap();
         connection.return_to_pool().await;
     }
-    assert_eq!(failures(&store).await, 1);
+    assert_eq!(failures_before_a_commit(&store).await, 1);
 }
 
 #[tokio::test]
@@ -90,7 +109,7 @@ async fn a_commit_that_waits_for_an_absent_standby_fails_and_leaves_no_session()
 
     name_standbys("absent").await;
     assert_eq!(store.commit(put([1])).await.unwrap_err().kind(), StoreErrorKind::Unavailable);
-    until(&pool, "SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep')").await;
+    wait_until(&pool, "SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep')").await;
     name_standbys("").await;
     assert_eq!(store.commit(put([1])).await.unwrap(), Commit::Applied);
 }

@@ -1,4 +1,4 @@
-//! What one replica remembers, and what another does meanwhile.
+//! The records that one replica guesses from memory, while another replica changes them.
 
 use loupe_runs::{
     Error, Project, Runs,
@@ -28,7 +28,7 @@ impl Job {
         }
     }
 
-    /// Returns whether the report was news.
+    /// Reports a state of the run, and returns whether the report was new.
     async fn report(&self, runs: &Runs, state: State) -> loupe_runs::Result<bool> {
         let mut report = StateReport::builder(BridgeId::named("build-1"), self.card.clone(), state, runs.now());
         if state == State::Running {
@@ -41,14 +41,16 @@ impl Job {
 #[tokio::test]
 async fn an_open_run_is_guessed_as_it_is_stored_and_a_closed_one_is_forgotten() {
     let Some((_database, _, store)) = open().await else { return };
-    let (runs, job) = (Runs::new(store.clone()), Job::new());
+    let runs = Runs::new(store.clone());
+    let job = Job::new();
     let all_runs = Scan::new(Table::ALL.iter().find(|table| table.name() == "runs").unwrap().key(), []);
 
     for state in [State::Queued, State::Running, State::Stopped] {
         assert!(job.report(&runs, state).await.unwrap());
         let stored = store.scan(&all_runs).await.unwrap().remove(0);
         let guess = store.guess(&[stored.record.key()]).unwrap().remove(0);
-        assert_eq!(guess, state.is_open().then_some(stored));
+        let expected = if state.is_open() { Some(stored) } else { None };
+        assert_eq!(guess, expected);
     }
 }
 
@@ -56,7 +58,7 @@ async fn an_open_run_is_guessed_as_it_is_stored_and_a_closed_one_is_forgotten() 
 async fn a_guess_never_hides_the_report_of_another_replica() {
     let Some((database, _, store)) = open().await else { return };
     let other = Runs::new(PgStore::open(database.pool()).await.unwrap());
-    // A service of its own for each report, since one that has guessed wrong reads first for a while.
+    // Each report gets a service of its own, since one that has guessed wrong stops guessing for a while.
     let guessing = async || {
         let runs = Runs::new(store.clone());
         runs.flags().await.unwrap();

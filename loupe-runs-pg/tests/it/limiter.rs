@@ -1,4 +1,4 @@
-//! The shared rate limit.
+//! The rate limit that replicas share through Postgres.
 
 use std::{num::NonZeroU32, time::Duration};
 

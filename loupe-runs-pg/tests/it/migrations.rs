@@ -1,4 +1,4 @@
-//! The schema, and how it comes about.
+//! The schema, and the migrations that make it.
 
 use futures_util::future::try_join_all;
 use loupe_runs::store::{ChangeSet, Column, Commit, Scan, Store, Table, ValueKind, Write};
@@ -10,43 +10,62 @@ use sqlx::{PgPool, postgres::PgPoolOptions};
 
 use crate::support::{execute, hold, open, put};
 
-async fn sorted(pool: &PgPool, query: &'static str) -> Vec<String> {
+/// The texts that `query` selects, sorted.
+async fn select_sorted(pool: &PgPool, query: &'static str) -> Vec<String> {
     let mut lines: Vec<String> = sqlx::query_scalar(query).fetch_all(pool).await.unwrap();
     lines.sort();
     lines
 }
 
-/// That each index has the right condition shows in the plans.
+fn sql_type(kind: ValueKind) -> &'static str {
+    match kind {
+        ValueKind::Uuid => "uuid",
+        ValueKind::Integer => "int8",
+        ValueKind::Time => "timestamptz",
+        ValueKind::Text => "text C",
+    }
+}
+
+/// A line `TABLE COLUMN TYPE` for each column that the core's tables need, sorted.
+fn declared_columns() -> Vec<String> {
+    let mut lines = Vec::new();
+    for table in Table::ALL {
+        for column in table.columns().into_iter().chain([Column::SEQUENCE]) {
+            lines.push(format!("{} {} {}", table.name(), column.name(), sql_type(column.kind())));
+        }
+        lines.push(format!("{} version int8", table.name()));
+        lines.push(format!("{} record json", table.name()));
+    }
+    lines.sort();
+    lines
+}
+
+/// A line `TABLE INDEX COLUMNS` for each index that the core declares, sorted.
+fn declared_indexes() -> Vec<String> {
+    let mut lines = Vec::new();
+    for table in Table::ALL {
+        for index in table.indexes() {
+            let columns: Vec<_> = index.columns().iter().map(|column| column.name()).collect();
+            lines.push(format!("{} {} {}", table.name(), index.name(), columns.join(", ")));
+        }
+    }
+    lines.sort();
+    lines
+}
+
+/// The conditions of the indexes are not checked here, but by the tests of the plans.
 #[tokio::test]
 async fn the_migrations_make_the_tables_and_indexes_that_the_core_declares() {
     let Some((_database, pool, _)) = open().await else { return };
-    let (mut columns, mut indexes) = (Vec::new(), Vec::new());
-    for table in Table::ALL {
-        let declared = table.columns().into_iter().chain([Column::SEQUENCE]).map(|column| {
-            let kind = match column.kind() {
-                ValueKind::Uuid => "uuid",
-                ValueKind::Integer => "int8",
-                ValueKind::Time => "timestamptz",
-                ValueKind::Text => "text C",
-            };
-            (column.name(), kind)
-        });
-        let all = declared.chain([("version", "int8"), ("record", "json")]);
-        columns.extend(all.map(|(name, kind)| format!("{} {name} {kind}", table.name())));
-        indexes.extend(table.indexes().map(|index| {
-            let names: Vec<_> = index.columns().iter().map(|column| column.name()).collect();
-            format!("{} {} {}", table.name(), index.name(), names.join(", "))
-        }));
-    }
-    columns.sort();
-    indexes.sort();
 
-    let made = "SELECT concat_ws(' ', table_name, column_name, udt_name, collation_name) FROM information_schema.columns \
+    let columns = "SELECT concat_ws(' ', table_name, column_name, udt_name, collation_name) \
+        FROM information_schema.columns \
         WHERE table_schema = 'loupe_runs' AND table_name NOT IN ('migrations', 'rate_limits')";
-    assert_eq!(sorted(&pool, made).await, columns);
-    let made = r"SELECT concat_ws(' ', tablename, indexname, substring(indexdef FROM '\(([^)]*)\)')) FROM pg_indexes
+    assert_eq!(select_sorted(&pool, columns).await, declared_columns());
+
+    let indexes = r"SELECT concat_ws(' ', tablename, indexname, substring(indexdef FROM '\(([^)]*)\)')) FROM pg_indexes
         WHERE schemaname = 'loupe_runs' AND tablename NOT IN ('migrations', 'rate_limits')";
-    assert_eq!(sorted(&pool, made).await, indexes);
+    assert_eq!(select_sorted(&pool, indexes).await, declared_indexes());
 }
 
 #[tokio::test]
@@ -56,9 +75,9 @@ async fn replicas_migrate_at_once_and_touch_nothing_of_the_hosts() {
 
     try_join_all(pools.iter().map(PgStore::migrate)).await.unwrap();
 
-    assert_eq!(sorted(&pools[0], "SELECT version::text FROM loupe_runs.migrations").await, ["1", "2", "3"]);
+    assert_eq!(select_sorted(&pools[0], "SELECT version::text FROM loupe_runs.migrations").await, ["1", "2", "3"]);
     let of_the_host = "SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace";
-    assert_eq!(sorted(&pools[0], of_the_host).await, [""; 0]);
+    assert_eq!(select_sorted(&pools[0], of_the_host).await, [""; 0]);
 }
 
 #[tokio::test]
@@ -84,6 +103,7 @@ async fn a_running_store_stops_writing_once_a_newer_release_has_migrated() {
     assert_eq!(store.get(&[hold(2).key()]).await.unwrap(), [None]);
 }
 
+/// The statements that make an empty store of format 1.
 const FORMAT_1: &str = concat!(
     "CREATE SCHEMA loupe_runs;",
     include_str!("../../migrations/0001_create.sql"),
@@ -95,7 +115,7 @@ async fn a_replica_of_format_1_cannot_commit_after_the_migration() {
     let Some(database) = TestDatabase::create().await else { return };
     let old = PgPoolOptions::new().max_connections(1).connect(database.url()).await.unwrap();
     execute(&old, FORMAT_1).await;
-    // Each commit of such a replica draws its numbers with a prepared statement like this one.
+    // Each commit of such a replica draws its sequences with a prepared statement like this one.
     let draw = || sqlx::query("SELECT nextval('loupe_runs.counter')").execute(&old);
     draw().await.unwrap();
 
@@ -115,7 +135,7 @@ async fn a_role_that_only_serves_has_its_rights_on_the_new_tables() {
 
     let rights = "SELECT right_ FROM unnest('{SELECT,INSERT,DELETE}'::text[]) AS right_ \
         WHERE has_table_privilege('pg_monitor', 'loupe_runs.progress', right_)";
-    assert_eq!(sorted(&pool, rights).await, ["INSERT", "SELECT"]);
+    assert_eq!(select_sorted(&pool, rights).await, ["INSERT", "SELECT"]);
 }
 
 #[tokio::test]
@@ -146,7 +166,7 @@ async fn a_snapshot_neither_creates_nor_migrates() {
     for table in Table::ALL {
         assert_eq!(snapshot.scan(&Scan::new(table.key(), [])).await.unwrap(), []);
     }
-    assert_eq!(sorted(&pool, "SELECT version::text FROM loupe_runs.migrations").await, ["1"]);
+    assert_eq!(select_sorted(&pool, "SELECT version::text FROM loupe_runs.migrations").await, ["1"]);
 }
 
 #[tokio::test]
@@ -159,7 +179,7 @@ async fn a_failed_migration_leaves_no_table_and_no_lock() {
 
     assert!(error.to_string().contains(r#""events" already exists"#), "{error}");
     assert_eq!(
-        sorted(&pool, "SELECT tablename::text FROM pg_tables WHERE schemaname = 'loupe_runs'").await,
+        select_sorted(&pool, "SELECT tablename::text FROM pg_tables WHERE schemaname = 'loupe_runs'").await,
         ["events"]
     );
     execute(&pool, "DROP TABLE loupe_runs.events").await;

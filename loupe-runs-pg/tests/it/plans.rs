@@ -1,4 +1,7 @@
-//! Every new database starts empty, and a connection keeps the plans that it made then.
+//! The plans of the store's queries.
+//!
+//! Every new database starts empty, and a connection keeps the plans that it made then. So a plan for an empty table
+//! must already use the right index.
 
 use loupe_runs::{
     store::{ChangeSet, Column, Commit, Guard, Scan, Store, Table, Value, ValueKind, Write},
@@ -9,6 +12,7 @@ use uuid::Uuid;
 
 use crate::support::{execute, hold, open, put};
 
+/// An arbitrary value of the right kind for each column.
 fn any_values(columns: &[Column]) -> Vec<Value> {
     let any = |column: &Column| match column.kind() {
         ValueKind::Uuid => Value::Uuid(Uuid::nil()),
@@ -31,7 +35,7 @@ async fn cached_plan(pool: &PgPool, pattern: &str) -> String {
     lines.iter().map(|line| line.get::<String, _>(0) + "\n").collect()
 }
 
-/// The plan is one loop that goes straight to its rows in `index`, by each of `columns`.
+/// Asserts that the plan is one loop that goes straight to its rows in `index`, by each of `columns`.
 fn assert_seeks(plan: &str, index: &str, columns: &[Column]) {
     assert!(plan.contains(&format!(" using {index} on ")), "not by {index}:\n{plan}");
     assert!(!["Seq Scan", "Sort", "Filter", "Join"].iter().any(|waste| plan.contains(waste)), "{index}:\n{plan}");
@@ -45,6 +49,7 @@ async fn each_scan_of_an_empty_table_walks_its_own_index() {
         let Some((_database, pool, store)) = open().await else { return };
         execute(&pool, statistics).await;
         for index in Table::ALL.iter().flat_map(|table| table.indexes()) {
+            // Each prefix of the index's columns is fixed in turn, and the scan is ordered by the others.
             for (fixed, ordered) in (0..index.columns().len()).map(|length| index.columns().split_at(length)) {
                 let first = Scan::new(index, any_values(fixed));
                 let later = first.clone().starting_after(Some(any_values(ordered)));
@@ -76,7 +81,8 @@ async fn a_guard_a_put_and_a_delete_that_were_planned_for_an_empty_table_read_on
     let version: i32 =
         sqlx::query_scalar("SELECT current_setting('server_version_num')::int").fetch_one(&pool).await.unwrap();
     if version < 150_000 {
-        return eprintln!("skipped: before Postgres 15 a session cannot flush its statistics");
+        eprintln!("skipped: before Postgres 15 a session cannot flush its statistics");
+        return;
     }
     execute(&pool, "VACUUM ANALYZE").await;
     let each_kind_of_step = |card| {

@@ -1,4 +1,4 @@
-//! What the tests share. A hold is the smallest record, so it stands for any.
+//! Helpers that the tests share. A hold on a card is the smallest record, so it stands for any record.
 
 use std::time::Duration;
 
@@ -11,7 +11,8 @@ use serde_json::json;
 use sqlx::{AssertSqlSafe, PgPool, postgres::PgPoolOptions};
 use uuid::Uuid;
 
-/// A store on a pool of one connection, which the test can use too.
+/// A fresh database, a pool of one connection to it, and a store on that pool. Keep the database for as long as the
+/// other two are used. Returns `None` if there is no Postgres to test against.
 pub(crate) async fn open() -> Option<(TestDatabase, PgPool, PgStore)> {
     let database = TestDatabase::create().await?;
     let pool = PgPoolOptions::new().max_connections(1).connect(database.url()).await.unwrap();
@@ -24,7 +25,7 @@ pub(crate) async fn execute(pool: &PgPool, statements: &str) {
 }
 
 /// Waits until `query` selects true.
-pub(crate) async fn until(pool: &PgPool, query: &'static str) {
+pub(crate) async fn wait_until(pool: &PgPool, query: &'static str) {
     for _ in 0..3000 {
         if sqlx::query_scalar(query).fetch_one(pool).await.unwrap() {
             return;
@@ -34,16 +35,18 @@ pub(crate) async fn until(pool: &PgPool, query: &'static str) {
     panic!("never true: {query}");
 }
 
+/// The hold on the card with this number.
 pub(crate) fn hold(card: u128) -> Record {
     let hold = json!({"project": Uuid::from_u128(1), "card": Uuid::from_u128(card), "held_at": "2026-01-01T00:00:00Z"});
     serde_json::from_value(json!({ "hold": hold })).unwrap()
 }
 
+/// A change set that puts the holds on these cards, with no guard.
 pub(crate) fn put(cards: impl IntoIterator<Item = u128>) -> ChangeSet {
     ChangeSet::new(Vec::new(), cards.into_iter().map(hold).map(Write::Put).collect())
 }
 
-/// Puts the holds if none of them exists.
+/// A change set that puts the holds on these cards, if none of them exists.
 pub(crate) fn create(cards: impl IntoIterator<Item = u128>) -> ChangeSet {
     let writes = put(cards).writes;
     ChangeSet::new(writes.iter().map(|write| Guard { key: write.key(), version: None }).collect(), writes)
