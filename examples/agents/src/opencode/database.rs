@@ -40,6 +40,19 @@ struct Stamp {
     written_at: SystemTime,
 }
 
+/// A sign that the log of a database has lost work. SQLite reports none of these.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+pub(super) enum LogFault {
+    #[error("its `-wal` file is cut short, and lacks the latest work")]
+    CutShort,
+    #[error("its `-shm` file is there but its `-wal` file is missing, so the latest work may be missing too")]
+    IndexWithoutLog,
+    #[error(
+        "it has no tables and no `-wal` file, so it was most likely copied without that file, which held all of it"
+    )]
+    NoTablesAndNoLog,
+}
+
 /// Runs queries on the database at `path`.
 pub(super) fn read<T>(path: &Path, queries: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> io::Result<T> {
     let state = State::of(path)?;
@@ -56,14 +69,41 @@ pub(super) fn read<T>(path: &Path, queries: impl FnOnce(&Connection) -> rusqlite
     Ok(answer)
 }
 
+/// What is wrong with the log of the database at `path`, as far as the files show it.
+///
+/// A database that has tables, and was copied without both its log and its index, shows nothing. Only a checkpoint
+/// writes to the database's own file, so the copy has the same bytes as a database that was closed after its last
+/// checkpoint.
+pub(super) fn log_fault(path: &Path) -> Option<LogFault> {
+    let state = State::of(path).ok()?;
+    if state.log.is_some() {
+        return if is_log_cut(&state) { Some(LogFault::CutShort) } else { None };
+    }
+    if has_no_tables(path) {
+        return Some(LogFault::NoTablesAndNoLog);
+    }
+    // SQLite makes the log before its index, and deletes it after. The log is looked for again, in case a program has
+    // opened the database just now.
+    if beside(&state.path, "-shm").exists() && !beside(&state.path, "-wal").exists() {
+        return Some(LogFault::IndexWithoutLog);
+    }
+    None
+}
+
+/// Whether the database can be read, and has no table.
+fn has_no_tables(path: &Path) -> bool {
+    let query = "SELECT NOT EXISTS (SELECT 1 FROM sqlite_schema)";
+    read(path, |database| database.query_row(query, [], |row| row.get(0))).unwrap_or(false)
+}
+
 /// Whether the log of a database that nobody has open ends within a page. SQLite reads such a log up to its last whole
 /// commit, and reports nothing.
-pub(super) fn is_log_cut(path: &Path) -> bool {
+fn is_log_cut(state: &State) -> bool {
     const LOG_HEADER_BYTES: u64 = 32;
     const FRAME_HEADER_BYTES: u64 = 24;
 
-    let Ok(State { path, log: Some(log), has_shared_index: false, .. }) = State::of(path) else { return false };
-    let Ok(page_bytes) = page_size_of_log(&beside(&path, "-wal")) else { return log.length > 0 };
+    let State { path, log: Some(log), has_shared_index: false, .. } = state else { return false };
+    let Ok(page_bytes) = page_size_of_log(&beside(path, "-wal")) else { return log.length > 0 };
     match log.length.checked_sub(LOG_HEADER_BYTES) {
         Some(bytes_of_frames) => !bytes_of_frames.is_multiple_of(FRAME_HEADER_BYTES + page_bytes),
         None => true,

@@ -14,6 +14,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use database::LogFault;
+
 use crate::{
     Agent, Asked, Decoder, HomeVariable, LineSource, PrintedDecoder, SessionFile, Spec, files::stem, shell::options,
 };
@@ -53,8 +55,11 @@ impl Agent for OpenCode {
 
         let mut files = Vec::new();
         for database in databases {
-            if database::is_log_cut(&database) {
-                files.push(Err(error_at(&database, "its `-wal` file is cut short, and lacks the latest work")));
+            if let Some(fault) = database::log_fault(&database) {
+                files.push(Err(error_at(&database, fault)));
+                if fault == LogFault::NoTablesAndNoLog {
+                    continue;
+                }
             }
             match rows::sessions_in(&database) {
                 Ok(sessions) => files.extend(sessions.into_iter().map(Ok)),

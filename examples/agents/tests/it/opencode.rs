@@ -178,3 +178,54 @@ fn a_cut_log_and_an_empty_file_are_named_and_left_as_they_are() {
         assert!(contents(&home) == before);
     }
 }
+
+/// Copies the files of the database in `home` that have these endings into a new home.
+fn copy_of(home: &Path, endings: &[&str]) -> TempDir {
+    let copy = TempDir::new().unwrap();
+    for ending in endings {
+        let name = format!("opencode.db{ending}");
+        fs::copy(home.join(&name), copy.path().join(&name)).unwrap();
+    }
+    copy
+}
+
+#[test]
+fn a_copy_without_the_log_that_held_all_of_it_is_a_warning() {
+    let home = TempDir::new().unwrap();
+    let _database = make_database(home.path());
+
+    for endings in [&[""][..], &["", "-shm"]] {
+        let copy = copy_of(home.path(), endings);
+        let (prompts, warnings) = import(copy.path());
+        assert_eq!((prompts, warnings.len()), (0, 1), "{warnings:?}");
+        assert!(warnings[0].contains("opencode.db: it has no tables and no `-wal` file"), "{warnings:?}");
+    }
+}
+
+#[test]
+fn a_copy_with_the_index_but_without_the_log_is_a_warning_and_is_still_read() {
+    let home = TempDir::new().unwrap();
+    let database = make_database(home.path());
+    database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE); DELETE FROM message").unwrap();
+    let copy = copy_of(home.path(), &["", "-shm"]);
+    let before = contents(copy.path());
+
+    let (prompts, warnings) = import(copy.path());
+
+    assert_eq!((prompts, warnings.len()), (PROMPTS, 1), "{warnings:?}");
+    assert!(warnings[0].contains("its `-wal` file is missing"), "{warnings:?}");
+    assert!(contents(copy.path()) == before);
+}
+
+/// This is why no warning is possible for such a copy.
+#[test]
+fn a_copy_without_log_and_index_has_the_bytes_of_the_database_as_it_was_last_closed() {
+    let home = TempDir::new().unwrap();
+    make_database(home.path()).close().unwrap();
+    let closed = contents(home.path());
+
+    let database = open(home.path());
+    database.execute_batch("DELETE FROM message").unwrap();
+
+    assert!(contents(copy_of(home.path(), &[""]).path()) == closed);
+}

@@ -200,8 +200,8 @@ async fn any_order_and_repetition_of_whole_and_partial_copies_gives_one_total() 
         let once = Runs::new(MemoryStore::new());
         import(&once, &project, &recording, &whole, &mut fastrand::Rng::with_seed(0)).await;
         let expected = once.spend(&project, &query).await.unwrap();
-        // If an agent does not mark the end of a turn, a failed turn looks killed, and a copy that is cut after an answer looks
-        // whole.
+        // If an agent does not mark the end of a turn, a failed turn looks killed, and a copy that is cut after an
+        // answer looks whole.
         let marks_ends = recording.agent.spec().marks_end_of_turn;
         let estimated_runs = if marks_ends { 0 } else { 1 };
         assert_eq!((expected.total.runs, expected.total.estimated_runs), (3, estimated_runs));
