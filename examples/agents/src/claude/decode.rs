@@ -81,7 +81,6 @@ impl Decoder for SessionDecoder {
         let is_tool_result = TOOL_RESULT.find(bytes).is_some();
         let bytes = if is_tool_result { without_long_strings(bytes) } else { Cow::Borrowed(bytes) };
         let text = &*text_of(&bytes);
-        // A line is a large struct, so it is borrowed rather than moved out.
         let parsed = parse(text);
         let line = match &parsed {
             Ok(Some(line)) => line,
@@ -221,6 +220,7 @@ impl SessionDecoder {
         }
     }
 
+    /// Decodes one block of an answer. Each block repeats the answer's request, and the fold merges the repeats.
     fn decode_answer(
         &mut self,
         line: &Line<'_>,
@@ -279,16 +279,18 @@ impl SessionDecoder {
         };
         match thread {
             None => self.set_state(at, state, events),
-            Some(thread) => {
-                let call = match &self.subagent {
-                    Some(file) if file.thread == thread => file.call.clone(),
-                    _ => None,
-                };
-                let has_answered = state != TurnState::Working;
-                events.push(Event::SubagentSeen { thread: thread.to_owned(), call, has_answered });
-            }
+            Some(thread) => events.push(self.subagent_seen(thread, &state)),
         }
         Ok(())
+    }
+
+    /// The event for an answer that leaves the subagent `thread` in this `state`.
+    fn subagent_seen(&self, thread: &str, state: &TurnState) -> Event {
+        let call = match &self.subagent {
+            Some(file) if file.thread == thread => file.call.clone(),
+            _ => None,
+        };
+        Event::SubagentSeen { thread: thread.to_owned(), call, has_answered: *state != TurnState::Working }
     }
 
     /// The session that a fork has copied an answer from, or `None` if the answer is this session's own.
@@ -408,7 +410,7 @@ fn decode_tool_results(line: &Line<'_>, at: Timestamp, is_main: bool, events: &m
         }
     }
 
-    // Only these two statuses are of a subagent with a file here. Other tools name agents too, such as a remote one.
+    // The status is checked since other tools name agents that have no file here, such as a remote one.
     if is_main
         && let Some(result) = result
         && let Some(thread) = &result.agent_id.0
