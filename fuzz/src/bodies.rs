@@ -204,7 +204,7 @@ pub fn requests(body: &[u8]) {
         let run = host.report_run(State::Running).await;
         host.runs.reports().requests(&host.project, host.key, &batch).await.unwrap();
 
-        let kept = batch.requests.iter().filter(|request| request.seq.get() <= Request::MOST_IN_A_RUN);
+        let kept = batch.requests.iter().filter(|request| request.seq.get() <= Request::MAX_PER_RUN);
         let expected: BTreeMap<_, _> = kept.map(|request| (request.seq, request)).collect();
         let page = host.runs.questions().requests(&host.project, run, PageRequest::new(500).unwrap()).await.unwrap();
         assert!(page.items.iter().map(|priced| &priced.request).eq(expected.values().copied()));

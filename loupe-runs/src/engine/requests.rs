@@ -13,7 +13,7 @@ use crate::{
 pub(crate) fn by_chunk(sent: &[Request]) -> BTreeMap<u32, Vec<&Request>> {
     let mut chunks = BTreeMap::<u32, Vec<_>>::new();
     for request in sent {
-        if request.seq.get() <= Request::MOST_IN_A_RUN {
+        if request.seq.get() <= Request::MAX_PER_RUN {
             chunks.entry(RequestChunk::number_of(request.seq)).or_default().push(request);
         }
     }

@@ -22,7 +22,7 @@ pub struct InstalledPrices {
 
 impl InstalledPrices {
     /// The size at which a download should be stopped. It is far more than LiteLLM's table has.
-    pub const MOST_BYTES: usize = 32 << 20;
+    pub const MAX_BYTES: usize = 32 << 20;
 
     /// The table at `path`, which need not exist.
     pub fn at(path: PathBuf) -> Self {
@@ -72,7 +72,7 @@ impl InstalledPrices {
     /// # Errors
     /// `file` cannot be [used](Prices::with_overrides), or written. The old table then stays.
     pub fn install(&self, file: &[u8], now: Timestamp) -> Result<Prices, InvalidPrices> {
-        if file.len() > Self::MOST_BYTES {
+        if file.len() > Self::MAX_BYTES {
             return Err(InvalidPrices("it is over 32 MiB".to_owned()));
         }
         let prices = Prices::with_overrides(file)?;

@@ -19,7 +19,7 @@ impl Prices {
             spend.charges.iter().filter_map(|charge| Some((charge, charge.paid.as_ref()?))).collect();
         paid.retain(|(charge, _)| charge.tokens != Tokens::default());
         paid.sort_by_key(|(_, paid)| paid.at);
-        paid.truncate(Request::MOST_IN_A_RUN as usize);
+        paid.truncate(Request::MAX_PER_RUN as usize);
 
         let mut requests = Vec::with_capacity(paid.len());
         let mut dollars_by_model = BTreeMap::<&str, f64>::new();

@@ -48,6 +48,6 @@ async fn download(url: &str) -> anyhow::Result<Vec<u8>> {
     let client = target.client_builder().timeout(DOWNLOAD_TIMEOUT).build()?;
 
     let answer = client.get(url).send().await?.error_for_status()?;
-    let body = Limited::new(Body::from(answer), InstalledPrices::MOST_BYTES);
+    let body = Limited::new(Body::from(answer), InstalledPrices::MAX_BYTES);
     Ok(body.collect().await.map_err(anyhow::Error::from_boxed)?.to_bytes().into())
 }

@@ -73,8 +73,8 @@ pub(super) struct Options {
     #[arg(long, env = "LOUPE_RUNS_WORK_KIND", value_name = "KIND")]
     work_kind: Option<Slug>,
 
-    /// `claude-code`, `codex`, or `none` for a command that no budget is to hold back [default: told from the command,
-    /// its script, its processes and its output]
+    /// The agent that the command runs, such as `claude-code` or `codex`, or `none` for a command that no budget is to
+    /// hold back [default: told from the command, its script, its processes and its output]
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
 

@@ -28,7 +28,7 @@ async fn download(url: &str) -> Result<Vec<u8>> {
     let url: Url = url.parse()?;
     let client = outbound::http_client(&url).redirect(Policy::default()).timeout(DOWNLOAD_TIMEOUT).build()?;
     let response = client.get(url).send().await?.error_for_status()?;
-    let body = Limited::new(Body::from(response), InstalledPrices::MOST_BYTES);
+    let body = Limited::new(Body::from(response), InstalledPrices::MAX_BYTES);
     let bytes = body.collect().await.map_err(anyhow::Error::from_boxed)?.to_bytes();
     Ok(bytes.into())
 }

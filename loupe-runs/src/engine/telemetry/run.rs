@@ -73,7 +73,7 @@ impl RunEvents {
         let mut seen = HashSet::new();
         self.requests.retain(|request| seen.insert(RequestIdentity::of(request)));
         self.requests.sort_by_key(|request| request.at);
-        self.requests.truncate(Request::MOST_IN_A_RUN as usize);
+        self.requests.truncate(Request::MAX_PER_RUN as usize);
         for (request, nth) in self.requests.iter_mut().zip(1..) {
             request.seq = RequestSeq::try_from(nth).unwrap_or(request.seq);
         }

@@ -67,7 +67,7 @@ pub struct Request {
 impl Request {
     /// The most requests that a run keeps. A request with a higher `seq` is left out, and its cost shows as a part of
     /// the run's rest.
-    pub const MOST_IN_A_RUN: u32 = 50_000;
+    pub const MAX_PER_RUN: u32 = 50_000;
 
     /// A request of the main conversation at the standard tier, with no cost.
     pub fn new(seq: RequestSeq, at: Timestamp, model: UsageModel, tokens: TokenCounts) -> Self {

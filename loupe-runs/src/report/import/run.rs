@@ -110,7 +110,7 @@ impl ImportedRun {
     /// How much of the run this report knows.
     pub fn completeness(&self) -> Completeness {
         let ended_at = self.report.ending.as_ref().map(|ending| ending.at);
-        let requests = self.requests.len().min(Request::MOST_IN_A_RUN as usize) as u32;
+        let requests = self.requests.len().min(Request::MAX_PER_RUN as usize) as u32;
         Completeness::new(self.usage(), ended_at, self.reading, requests)
     }
 
@@ -119,7 +119,7 @@ impl ImportedRun {
         let draft = read_draft(run, Some(Self::BRIDGE));
         let reader = read_reader_version(run);
         let extent = run.optional("extent").unwrap_or(Extent::Part);
-        let requests = run.optional_list("requests", 0..=Request::MOST_IN_A_RUN as usize).unwrap_or_default();
+        let requests = run.optional_list("requests", 0..=Request::MAX_PER_RUN as usize).unwrap_or_default();
         let tool_calls = run.optional_list("toolCalls", 0..=Self::MAX_TOOL_CALLS).unwrap_or_default();
         let timing = run.optional("timing");
         let report = run.between_fields(|rules| draft.finish(rules))?;

@@ -149,10 +149,11 @@ impl Runs {
             EventBody::JobRecovered(miss) => Alert::JobRecovered(project, (**miss).clone()),
             EventBody::RunClosed { run, .. } => {
                 let Some(run) = self.run_by_id(project, *run).await? else { return Ok(None) };
+                let view = self.view_for_alerts(project, views).await?;
                 if queued.record.is_of_cost {
-                    return Ok(self.alert_if_dear(run).await?);
+                    return Ok(view.alert_if_dear(run).await?);
                 }
-                if !self.needs_attention(&run, queued.sequence, views).await? {
+                if !run.record.calls_for_attention() || was_taken_over(view, &run, queued.sequence).await? {
                     return Ok(None);
                 }
                 Alert::Run(Box::new(run.record))
@@ -162,21 +163,17 @@ impl Runs {
         Ok(Some(alert))
     }
 
-    /// Whether a run calls for attention, and no later run of its subject had arrived when its alert was queued.
-    async fn needs_attention<'a>(
+    /// The project's view from `views`, into which it is read the first time.
+    async fn view_for_alerts<'a, 'b>(
         &'a self,
-        run: &Stored<Run>,
-        alert_sequence: i64,
-        views: &mut HashMap<ProjectId, View<'a>>,
-    ) -> Result<bool, StoreError> {
-        if !run.record.calls_for_attention() {
-            return Ok(false);
+        project: ProjectId,
+        views: &'b mut HashMap<ProjectId, View<'a>>,
+    ) -> Result<&'b View<'a>, StoreError> {
+        let parts = View::parts_for_dear_runs() | Part::Subjects;
+        match views.entry(project) {
+            Entry::Occupied(entry) => Ok(entry.into_mut()),
+            Entry::Vacant(entry) => Ok(entry.insert(self.view(project, parts).await?)),
         }
-        let view = match views.entry(run.record.project) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(self.view(run.record.project, Part::Subjects.into()).await?),
-        };
-        Ok(!was_taken_over(view, run, alert_sequence).await?)
     }
 }
 

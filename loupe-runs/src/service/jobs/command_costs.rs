@@ -11,7 +11,7 @@ use crate::{
     service::view::View,
     store::StoreError,
     value::{MicroUsd, Timestamp},
-    view::{Field, Flag, Matches, Part, Parts, Selection},
+    view::{Field, Flag, Matches, Part, Selection},
 };
 
 /// How many of a job's earlier runs are searched for ten that have cost something.
@@ -43,15 +43,10 @@ struct Prompt {
 }
 
 impl CommandCosts {
-    /// The parts of a segment that it reads.
-    pub(super) fn parts() -> Parts {
-        Part::Figures | Part::Subjects | Part::Sessions | Part::Labels
-    }
-
     /// Reads the runs `of_job`, from the latest until it has enough from before the one with the sequence `before`.
     pub(super) async fn read(view: &View<'_>, of_job: &Selection, before: i64) -> Result<Self, StoreError> {
         let mut costs = Self::default();
-        let mut walk = view.walk(of_job, Self::parts());
+        let mut walk = view.walk(of_job, View::parts_for_dear_runs());
         while let Some(matches) = walk.next().await? {
             costs.add(&matches);
             // The walk has met every run from `left.end` on.
@@ -109,19 +104,24 @@ impl JobRun {
     }
 }
 
-/// What all prompts `of_job` have cost that have ended from `since` on. That is a bound on a run which started then.
+/// What all prompts `of_job` have cost that are open, or have ended from `since` on. A run that started then cannot have
+/// cost more.
 pub(super) async fn cost_of_prompts_since(
     view: &View<'_>,
-    of_job: RunFilter,
+    of_job: &RunFilter,
     since: Timestamp,
 ) -> Result<MicroUsd, StoreError> {
-    let selection = Selection::of(&RunFilter { ended_after: Some(since), ..of_job });
-    let mut walk = view.walk(&selection, Part::Figures | Part::Subjects);
+    let open = Selection::of(of_job).with(Flag::Open);
+    let ended = Selection::of(&RunFilter { ended_after: Some(since), ..of_job.clone() });
+    let parts = Part::Figures | Part::Subjects;
+
     let mut micros = 0_u64;
-    while let Some(Matches { segment, rows }) = walk.next().await? {
-        for row in rows {
-            if segment.is_prompt(row) {
-                micros = micros.saturating_add(segment.cost_micros(row).unwrap_or(0));
+    for mut walk in [view.walk(&open, parts).only_hot(), view.walk(&ended, parts)] {
+        while let Some(Matches { segment, rows }) = walk.next().await? {
+            for row in rows {
+                if segment.is_prompt(row) {
+                    micros = micros.saturating_add(segment.cost_micros(row).unwrap_or(0));
+                }
             }
         }
     }

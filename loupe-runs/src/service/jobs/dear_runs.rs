@@ -8,26 +8,29 @@ use crate::{
     engine::jobs::{BASELINE_RUNS, can_be_dear, usual_cost_if_dear},
     query::RunFilter,
     record::Run,
-    service::{Runs, view::View},
+    service::view::View,
     store::{StoreError, Stored},
     value::{Labels, MicroUsd},
-    view::{Field, Flag, Part, Selection},
+    view::{Field, Flag, Part, Parts, Selection},
 };
 
-impl Runs {
+impl View<'_> {
+    /// The parts that a view needs for [`alert_if_dear`](Self::alert_if_dear).
+    pub(crate) fn parts_for_dear_runs() -> Parts {
+        Part::Runs | Part::Figures | Part::Subjects | Part::Sessions | Part::Labels
+    }
+
     /// The alert for a run, if it is dear against the runs of its job that arrived before it.
     pub(crate) async fn alert_if_dear(&self, stored: Stored<Run>) -> Result<Option<Alert>, StoreError> {
         let Stored { record: run, sequence, .. } = stored;
         let Some((key, job)) = run.labels.iter().find(|(key, _)| key.as_str() == Labels::JOB) else { return Ok(None) };
         let of_job = RunFilter { labels: vec![(key.clone(), job.clone())], ..RunFilter::default() };
         if !run.has_agent() {
-            return self.alert_if_command_is_dear(run, sequence, of_job).await;
+            return self.alert_if_command_is_dear(run, sequence, &of_job).await;
         }
 
         let Some(cost) = run.cost() else { return Ok(None) };
-        let of_job = Selection::of(&of_job);
-        let view = self.view(run.project, of_job.parts() | Part::Figures | Part::Subjects).await?;
-        let earlier_costs = costs_before(&view, &of_job, sequence).await?;
+        let earlier_costs = costs_before(self, &Selection::of(&of_job), sequence).await?;
         Ok(usual_cost_if_dear(cost, earlier_costs).map(|usual| Alert::DearRun(Box::new(run), usual)))
     }
 
@@ -36,17 +39,15 @@ impl Runs {
         &self,
         run: Run,
         sequence: i64,
-        of_job: RunFilter,
+        of_job: &RunFilter,
     ) -> Result<Option<Alert>, StoreError> {
         let Some(start) = run.started_at else { return Ok(None) };
-        let selection = Selection::of(&of_job);
-        let view = self.view(run.project, selection.parts() | CommandCosts::parts()).await?;
         // Most commands start no agent, and this reads only the latest segments to find that out.
-        if !can_be_dear(cost_of_prompts_since(&view, of_job, start).await?) {
+        if !can_be_dear(cost_of_prompts_since(self, of_job, start).await?) {
             return Ok(None);
         }
 
-        let costs = CommandCosts::read(&view, &selection, sequence).await?;
+        let costs = CommandCosts::read(self, &Selection::of(of_job), sequence).await?;
         let Some(cost) = costs.of(sequence) else { return Ok(None) };
         let usual = usual_cost_if_dear(cost, costs.before(sequence));
         Ok(usual.map(|usual| Alert::DearCommand { run: Box::new(run), cost, usual }))

@@ -39,7 +39,7 @@ impl Reports<'_> {
     /// [`Refusal::CommandRunHasNoUsage`]; [`ProjectDeleted`](crate::Error::ProjectDeleted); or the store failed.
     pub async fn requests(self, project: &Project, key: RunKey, batch: &RequestBatch) -> Result<RequestsReceipt> {
         let identity = Identity::new(project.id, key, batch.bridge);
-        let is_capped = batch.requests.iter().any(|request| request.seq.get() > Request::MOST_IN_A_RUN);
+        let is_capped = batch.requests.iter().any(|request| request.seq.get() > Request::MAX_PER_RUN);
         let attempt = || async {
             let mut tx = self.runs.begin_report(project)?;
             let mut run = tx.require_own_run(project, identity).await?;

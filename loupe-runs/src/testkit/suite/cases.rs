@@ -299,6 +299,7 @@ macro_rules! __with_service_cases {
                 the_due_times_of_an_outage_go_by_unless_another_replica_was_up
                 a_pass_reads_a_few_jobs_however_many_are_not_due
                 a_job_shows_its_latest_runs_by_their_starts_also_when_they_are_swept
+                a_prompt_that_is_still_open_makes_its_command_dear
                 a_prompt_of_a_job_is_no_start_of_it_and_never_dear
                 a_member_sees_each_status_and_changes_only_their_own_jobs
                 a_project_expects_only_so_many_jobs_also_in_a_race

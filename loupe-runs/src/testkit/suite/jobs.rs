@@ -263,6 +263,25 @@ pub(super) async fn a_command_whose_prompts_are_dear_together_alerts_once(w: Wor
     Ok(())
 }
 
+pub(super) async fn a_prompt_that_is_still_open_makes_its_command_dear(w: World) -> CaseResult {
+    let w = w.with_alert_receivers(&["chat"]);
+    w.move_to(HOUR);
+    for start in [0, 200, 400] {
+        w.make_with_prompts("one", start, &[0.5]).await?;
+    }
+
+    let prompt = TestRun::new();
+    let labels = json!({ "job": "make", "host": "one" });
+    let fields = json!({ "subjectType": "session", "cardNumber": null, "startedAt": at(600), "labels": labels });
+    w.report_with(prompt, State::Running, fields).await?;
+    w.send_progress(prompt, 1, json!({ "usage": usage("estimated", 5.0) })).await?;
+    let dear = w.make_with_prompts("one", 600, &[]).await?;
+
+    let [Alert::DearCommand { run, cost, .. }] = &w.take_alerts("chat").await?[..] else { panic!("one run is dear") };
+    assert_eq!((run.id, cost.to_dollars()), (dear, 5.0));
+    Ok(())
+}
+
 pub(super) async fn a_prompt_of_a_job_is_no_start_of_it_and_never_dear(w: World) -> CaseResult {
     let w = w.with_alert_receivers(&["chat"]);
     w.expect_job("make").await?;
