@@ -64,7 +64,7 @@ impl<'a> Draft<'a> {
         self.push_id(Field::Session, run.session);
 
         let detail_flags = flag_bits([
-            (Flag::Live, true),
+            (Flag::Unswept, true),
             (Flag::CallsForAttention, run.calls_for_attention()),
             (Flag::HasTitle, run.detail.title.is_some()),
         ]);

@@ -23,7 +23,7 @@ pub(crate) struct SegmentEntry {
     /// See [`Draft::weight`].
     pub(super) weight: u64,
     /// The number of runs that are not swept.
-    pub(super) live_rows: u64,
+    pub(super) unswept_rows: u64,
     /// The range that covers the dates, the ends and the payments of all runs.
     pub(super) time_span: RangeInclusive<u64>,
     /// The number of stored bytes of each part.
@@ -52,9 +52,9 @@ impl SegmentEntry {
         }
 
         let flags = segment.column(Field::Flags);
-        let live_rows = (0..flags.len()).filter(|&row| Flag::Live.is_in(flags.get(row))).count() as u64;
+        let unswept_rows = (0..flags.len()).filter(|&row| Flag::Unswept.is_in(flags.get(row))).count() as u64;
         let last = segment.sequence(segment.row_count() - 1);
-        Self { id, start, last, weight, live_rows, time_span: time_span_of(&segment), sizes }
+        Self { id, start, last, weight, unswept_rows, time_span: time_span_of(&segment), sizes }
     }
 
     /// Whether the date, the end and the payments of each of the segment's runs are in `period`.
@@ -76,12 +76,12 @@ impl SegmentEntry {
     /// The entry as the manifest stores it.
     pub(super) fn to_numbers(&self) -> [u64; Self::NUMBERS] {
         let mut numbers = [0; Self::NUMBERS];
-        let [id_high, id_low, start, last, weight, live_rows, earliest, latest, sizes @ ..] = &mut numbers;
+        let [id_high, id_low, start, last, weight, unswept_rows, earliest, latest, sizes @ ..] = &mut numbers;
         (*id_high, *id_low) = self.id.as_u64_pair();
         *start = self.start.cast_unsigned();
         *last = self.last.cast_unsigned();
         *weight = self.weight;
-        *live_rows = self.live_rows;
+        *unswept_rows = self.unswept_rows;
         *earliest = *self.time_span.start();
         *latest = *self.time_span.end();
         *sizes = self.sizes;
@@ -89,13 +89,13 @@ impl SegmentEntry {
     }
 
     pub(super) fn from_numbers(numbers: [u64; Self::NUMBERS]) -> Self {
-        let [id_high, id_low, start, last, weight, live_rows, earliest, latest, sizes @ ..] = numbers;
+        let [id_high, id_low, start, last, weight, unswept_rows, earliest, latest, sizes @ ..] = numbers;
         Self {
             id: Uuid::from_u64_pair(id_high, id_low),
             start: start.cast_signed(),
             last: last.cast_signed(),
             weight,
-            live_rows,
+            unswept_rows,
             time_span: earliest..=latest,
             sizes,
         }

@@ -354,7 +354,7 @@ impl<P: Into<Parts>> BitOr<P> for Part {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Flag {
     /// The run is not swept.
-    Live,
+    Unswept,
     Open,
     CountsAsSpend,
     HasStarted,

@@ -125,8 +125,8 @@ impl Selection {
 
     /// Whether a segment may have a match, by what the manifest says of it.
     pub(crate) fn may_match(&self, entry: &SegmentEntry) -> bool {
-        let needs_live_run = self.requires(Flag::Live) || self.requires(Flag::CallsForAttention);
-        if needs_live_run && entry.live_rows == 0 {
+        let needs_unswept_run = self.requires(Flag::Unswept) || self.requires(Flag::CallsForAttention);
+        if needs_unswept_run && entry.unswept_rows == 0 {
             return false;
         }
         for condition in &self.conditions {
@@ -219,7 +219,7 @@ impl Selection {
             self.terms.extend(Term::parse_all(search));
         }
         if !self.terms.is_empty() {
-            self = self.with(Flag::Live);
+            self = self.with(Flag::Unswept);
         }
         if filter.needs_attention {
             self = self.with(Flag::CallsForAttention);

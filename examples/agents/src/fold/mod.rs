@@ -42,7 +42,7 @@ pub(crate) struct Fold {
     /// The index of the first turn that has changed since the last [tail](Self::take_tail).
     first_changed_turn: usize,
     /// The number of `not_turns` that earlier tails have reported.
-    reported_not_turns: usize,
+    reported_not_turn_count: usize,
     statements: Vec<Statement>,
     subagents: Subagents,
     /// The ids that may have been imported as turns, but are not turns.
@@ -90,7 +90,7 @@ impl Fold {
             calls: Calls::default(),
             turns_of_calls: Vec::new(),
             first_changed_turn: 0,
-            reported_not_turns: 0,
+            reported_not_turn_count: 0,
             statements: Vec::new(),
             subagents: Subagents::default(),
             not_turns: Vec::new(),
@@ -255,6 +255,7 @@ impl Fold {
     }
 
     fn add_call(&mut self, current: CurrentTurn, id: String, call: Call, is_new: bool) {
+        // A subagent may start another one. Any other call shows that the model has answered in the current turn.
         if call.in_subagent && call.kind == CallKind::Subagent {
             self.subagents.note_nested_call(id.clone(), call.started_at);
         } else if let Some(turn) = current.0 {

@@ -40,14 +40,14 @@ impl Fold {
     /// end of this fold's history. Returns `None` if the tail would be the whole session.
     pub(crate) fn take_tail(&mut self) -> Option<Self> {
         let first_changed_turn = std::mem::replace(&mut self.first_changed_turn, usize::MAX);
-        let reported_not_turns = std::mem::replace(&mut self.reported_not_turns, self.not_turns.len());
+        let reported_not_turn_count = std::mem::replace(&mut self.reported_not_turn_count, self.not_turns.len());
         let first = self.start_of_tail(first_changed_turn.min(self.last_turn()?))?;
         let began_at = self.drafts[first].start.at;
 
         let mut tail = Self::new(self.spec, &self.session);
         tail.forked_from.clone_from(&self.forked_from);
         tail.is_paused = self.is_paused;
-        tail.not_turns = self.not_turns[reported_not_turns..].to_vec();
+        tail.not_turns = self.not_turns[reported_not_turn_count..].to_vec();
         tail.subagents = self.subagents.clone();
         tail.subagents.forget_calls_before(began_at);
         tail.drafts = self.drafts[first..].to_vec();

@@ -92,7 +92,10 @@ impl Window {
         if let Some(at) = event.time() {
             self.last_times.insert(file.to_owned(), at);
         }
-        let Some(&at) = self.last_times.get(file) else { return self.past_length(file) > 0 };
+        let Some(&at) = self.last_times.get(file) else {
+            // No line has had a time yet. Only in a file that was there before the run does the position tell enough.
+            return self.past_length(file) > 0;
+        };
         if at < self.earliest_time_in(file) || event.is_copy() {
             return false;
         }

@@ -86,7 +86,7 @@ async fn follow(connection: &Connection, ledger: &Ledger, agents: MakeAgents) ->
 async fn open_servers_pages(options: &Options, ledger: &Ledger) -> Result<Exit> {
     // A page's address needs the project's id, which this looks up.
     ledger.courier.project_id().await?;
-    ledger.courier.probe_pages().await;
+    ledger.courier.ask_if_server_has_web_pages().await;
     let page = ledger.courier.page_url("spend").with_context(|| format!("{} has no pages", ledger.source))?;
     print(&format!("{page}\n"))?;
     notice::info(format_args!("these are the pages of {}. For the local store's, add --local", ledger.source));

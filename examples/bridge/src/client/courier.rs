@@ -76,7 +76,7 @@ impl Courier {
     }
 
     /// Asks whether the server has pages, unless it has said already. Without an answer, no link is shown.
-    pub(crate) async fn probe_pages(&self) {
+    pub(crate) async fn ask_if_server_has_web_pages(&self) {
         if self.has_pages.get().is_none() {
             self.has_pages.set(self.client.has_pages().await.ok());
         }

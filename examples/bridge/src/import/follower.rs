@@ -30,11 +30,12 @@ const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(3600);
 const RESCAN_INTERVAL: Duration = Duration::from_secs(900);
 const RESCAN_INTERVAL_WITH_OPEN_WORK: Duration = Duration::from_secs(15);
 
-/// Checks the login, and returns what earlier imports of the same kind have sent there.
+/// Checks the login, sends a heartbeat, and delivers the reports that ended wrappers have left in the spool. Returns the
+/// files that earlier imports with the same settings have sent to this server.
 pub(crate) async fn connect(courier: &Courier, app: &AppContext, scope: &Scope) -> Result<SentFiles> {
     let project = courier.project_id().await?;
     let store = courier.check_store(&app.state).await?;
-    courier.probe_pages().await;
+    courier.ask_if_server_has_web_pages().await;
     send_heartbeat(courier, app).await;
 
     // The reports of wrapped runs say which turns are recorded already.

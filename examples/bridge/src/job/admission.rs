@@ -77,7 +77,7 @@ impl Admission<'_, '_, '_> {
             self.first_pause(),
             self.check_budgets(),
             // These two are asked now, so that the job's end need not wait for them.
-            timeout(TIMEOUT, self.courier.probe_pages()),
+            timeout(TIMEOUT, self.courier.ask_if_server_has_web_pages()),
             timeout(TIMEOUT, self.courier.check_store(&self.app.state)),
         );
         match pause {

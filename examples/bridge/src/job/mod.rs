@@ -112,7 +112,7 @@ enum Event {
     /// The job is to be stopped: by a limit or a budget with this cause, or with none by a person.
     Stop(Option<Cause>),
     /// The server answers again after a long silence, or has lost the run.
-    Reconnected,
+    StateReportNeeded,
     /// All that the job wrote to one stream is passed on, or could not be.
     Drained { has_lost_stdout: bool },
 }

@@ -270,7 +270,7 @@ impl<'a, 'b> Supervisor<'a, 'b> {
             Event::SessionsRead(update) => self.handle_session_update(*update),
             Event::AgentOutOfReach => self.handle_agent_out_of_reach(),
             Event::Stop(cause) => self.begin_stop(cause),
-            Event::Reconnected => self.report_state(),
+            Event::StateReportNeeded => self.report_state(),
             Event::Drained { has_lost_stdout } => {
                 self.child.open_streams -= 1;
                 self.has_lost_stdout |= has_lost_stdout;

@@ -1,4 +1,7 @@
 //! Which run an event of a session belongs to.
+//!
+//! A *continuation* is a command such as `/compact`, whose requests belong to the prompt before it. A prompt is *seen*
+//! once its own event has arrived, and *claimed* if another run has recorded its work.
 
 use std::collections::BTreeMap;
 

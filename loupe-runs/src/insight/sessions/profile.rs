@@ -23,7 +23,7 @@ pub(crate) struct Profile {
     labels: Labels,
     harness: Option<Slug>,
     /// The runs that are not swept, in no order.
-    live_runs: Vec<RunStart>,
+    unswept_runs: Vec<RunStart>,
     /// The first run that has a title.
     titled_run: Option<RunStart>,
     /// That run's title, once it has been read.
@@ -76,10 +76,10 @@ impl Profile {
     }
 
     /// The sequences of the last `count` runs that are not swept, in the order of their starts.
-    pub(crate) fn latest_live_runs(&mut self, count: usize) -> Vec<i64> {
-        self.live_runs.sort_unstable();
-        let skipped = self.live_runs.len().saturating_sub(count);
-        self.live_runs[skipped..].iter().map(|run| run.sequence).collect()
+    pub(crate) fn latest_unswept_runs(&mut self, count: usize) -> Vec<i64> {
+        self.unswept_runs.sort_unstable();
+        let skipped = self.unswept_runs.len().saturating_sub(count);
+        self.unswept_runs[skipped..].iter().map(|run| run.sequence).collect()
     }
 
     /// The session as a list shows it.
@@ -116,8 +116,8 @@ impl Profile {
         self.has_open_run |= Flag::Open.is_in(flags);
         self.peak_context = self.peak_context.max(segment.column(Field::PeakContext).optional(row).map(Count::new));
 
-        if Flag::Live.is_in(flags) {
-            self.live_runs.push(run);
+        if Flag::Unswept.is_in(flags) {
+            self.unswept_runs.push(run);
         }
         if Flag::HasTitle.is_in(flags) && self.titled_run.is_none_or(|titled| run < titled) {
             self.titled_run = Some(run);

@@ -146,7 +146,7 @@ impl Stretches {
                 last_model: last_model_numbers.get(last_models.get(item) as usize).copied().unwrap_or_default(),
                 last_prompt: last_prompts.get(item),
                 is_in_scope,
-                is_swept: !Flag::Live.is_in(flags.get(row)),
+                is_swept: !Flag::Unswept.is_in(flags.get(row)),
                 reads_cache: reads_cache.get(item) > 0,
                 writes_for_an_hour: writes_for_an_hour.get(item) > 0,
             });

@@ -137,9 +137,9 @@ impl Runs {
                 // A person who hears that a budget is exceeded needs no forecast of that.
                 let is_outdated_forecast = matches!(&event, EventBody::BudgetForecast(status) if status.is_exceeded());
                 if !is_outdated_forecast {
-                    tx.alert(project, &event);
+                    tx.queue_alerts(project, &event);
                 }
-                tx.raise(project, event);
+                tx.queue_event(project, event);
                 count += 1;
             }
         }

@@ -95,6 +95,7 @@ impl Runs {
         sums: &mut Sums,
     ) -> Result<(), StoreError> {
         let began = Instant::now();
+        // It is read before the view, so that whatever is committed during the sum counts as added since.
         let added_spend_before = added_spend.load(Relaxed);
         sums.retain(|_, sum| sum.began.elapsed() < EVICT_AFTER);
 

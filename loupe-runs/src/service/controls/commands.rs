@@ -157,7 +157,7 @@ pub(crate) fn pending_command_key(run: &Run) -> Option<Key> {
 impl Tx<'_> {
     /// Writes a new command and its event.
     pub(super) fn send_command(&mut self, command: Command) {
-        self.raise(command.project, EventBody::Command(Box::new(command.clone().into())));
+        self.queue_event(command.project, EventBody::Command(Box::new(command.clone().into())));
         self.put(command);
     }
 

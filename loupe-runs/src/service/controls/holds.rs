@@ -60,7 +60,7 @@ impl Runs {
             let was_free = tx.get::<Hold>(Key::hold(project.id, card)).await?.is_none();
             if was_free {
                 tx.put(Hold { project: project.id, card, run: stopped, held_by: Some(by), held_at: tx.now });
-                tx.raise(project.id, EventBody::CardHeld { card, actor });
+                tx.queue_event(project.id, EventBody::CardHeld { card, actor });
                 tx.audit(project, AuditAction::HoldCard, card);
             }
             tx.commit(was_free).await
@@ -80,7 +80,7 @@ impl Runs {
             let was_held = tx.get::<Hold>(key.clone()).await?.is_some();
             if was_held {
                 tx.delete(key);
-                tx.raise(project.id, EventBody::CardReleased { card, actor });
+                tx.queue_event(project.id, EventBody::CardReleased { card, actor });
                 tx.audit(project, AuditAction::ReleaseCard, card);
             }
             tx.commit(was_held).await

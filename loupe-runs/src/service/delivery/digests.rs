@@ -43,8 +43,8 @@ impl Runs {
 
             let body = EventBody::DigestDue { week_end: week.end, time_zone: zone.clone() };
             tx.put(LastDigest { project: project.id, receiver, week_start: week.start });
-            tx.alert_one(receiver, project.id, body.clone());
-            tx.raise(project.id, body);
+            tx.queue_alert_for(receiver, project.id, body.clone());
+            tx.queue_event(project.id, body);
             tx.commit(true).await
         };
         self.retry(attempt).await

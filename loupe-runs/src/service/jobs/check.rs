@@ -72,8 +72,8 @@ impl Jobs<'_> {
                 return Ok(false);
             };
             let Some(missed) = job.check(up_since, tx.now) else { return Ok(false) };
-            tx.alert(job.project, &missed);
-            tx.raise(job.project, missed);
+            tx.queue_alerts(job.project, &missed);
+            tx.queue_event(job.project, missed);
             tx.put(job);
             tx.commit(true).await
         };
@@ -99,8 +99,8 @@ impl Tx<'_> {
             for (key, start) in latest_starts {
                 let Some(mut job) = self.get::<ExpectedJob>(key).await? else { continue };
                 if let Some(recovered) = job.record_start(start, self.now) {
-                    self.alert(job.project, &recovered);
-                    self.raise(job.project, recovered);
+                    self.queue_alerts(job.project, &recovered);
+                    self.queue_event(job.project, recovered);
                 }
                 self.put(job);
             }

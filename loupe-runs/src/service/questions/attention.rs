@@ -202,7 +202,7 @@ impl StateCounts {
 
 /// Counts the open runs that `readable` keeps. Every open run is hot.
 fn count_open_runs(view: &View<'_>, readable: &Selection) -> StateCounts {
-    let open = readable.clone().with(Flag::Live).with(Flag::Open);
+    let open = readable.clone().with(Flag::Unswept).with(Flag::Open);
     let mut counts = StateCounts::new();
     for segment in &view.hot {
         let mut rows = (0..segment.row_count()).collect();

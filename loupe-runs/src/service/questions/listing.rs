@@ -118,7 +118,7 @@ impl Runs {
         after: Option<Cursor>,
         count: usize,
     ) -> Result<Batch> {
-        let selection = Selection::of(filter).with(Flag::Live).readable_in(project);
+        let selection = Selection::of(filter).with(Flag::Unswept).readable_in(project);
         let cursors = self.first_cursors(project.id, selection.clone(), filter.order, after, count + 1).await?;
         let sequences: Vec<_> = cursors.iter().take(count).map(|cursor| cursor.sequence).collect();
         let records = self.records_with_sequences(project.id, sequences).await?;

@@ -83,7 +83,7 @@ impl Questions<'_> {
         let profile = runs.session_profiles(&view, &selection).await?.remove(&name);
         let (Some(figures), Some(mut profile)) = (figures, profile) else { return Err(Error::SessionNotFound) };
 
-        let sequences = profile.latest_live_runs(MAX_RUNS);
+        let sequences = profile.latest_unswept_runs(MAX_RUNS);
         let stored_runs = runs.runs_with_sequences(project.id, sequences).await?;
         let mut latest_runs: Vec<Run> = stored_runs.into_iter().map(|run| run.record).collect();
         runs.show_progress(&mut latest_runs).await?;

@@ -69,7 +69,7 @@ impl Spend {
 
 impl Tx<'_> {
     /// Queues an event, if the host wants its type.
-    pub(crate) fn raise(&mut self, project: ProjectId, body: EventBody) {
+    pub(crate) fn queue_event(&mut self, project: ProjectId, body: EventBody) {
         if !self.runs.settings.read().wanted_events.contains(&body.event_type()) {
             return;
         }
@@ -80,14 +80,14 @@ impl Tx<'_> {
     }
 
     /// Queues an alert for each of the host's receivers.
-    pub(crate) fn alert(&mut self, project: ProjectId, body: &EventBody) {
+    pub(crate) fn queue_alerts(&mut self, project: ProjectId, body: &EventBody) {
         for receiver in self.runs.alert_receivers() {
-            self.alert_one(receiver, project, body.clone());
+            self.queue_alert_for(receiver, project, body.clone());
         }
     }
 
     /// Queues an alert for one receiver.
-    pub(crate) fn alert_one(&mut self, receiver: Uuid, project: ProjectId, body: EventBody) {
+    pub(crate) fn queue_alert_for(&mut self, receiver: Uuid, project: ProjectId, body: EventBody) {
         let alert = self.new_alert(receiver, project, body);
         self.writes.push(Write::Put(alert.into_record()));
     }
@@ -114,13 +114,13 @@ impl Tx<'_> {
 
         let closed = engine::effects::run_closed(run);
         if effects.calls_for_attention {
-            self.alert(run.project, &closed);
+            self.queue_alerts(run.project, &closed);
         }
         if effects.may_be_dear {
             self.alert_of_cost(run.project, &closed);
         }
         for body in effects.events {
-            self.raise(run.project, body);
+            self.queue_event(run.project, body);
         }
     }
 

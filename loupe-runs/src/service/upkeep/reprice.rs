@@ -23,7 +23,7 @@ impl Upkeep<'_> {
     pub async fn reprice(self, project: &Project, mut progress: impl FnMut(u64)) -> Result<u64> {
         let runs = self.runs;
         runs.ensure_not_deleted(project).await?;
-        let selection = Selection::default().with(Flag::Live).with(Flag::AwaitsPrices);
+        let selection = Selection::default().with(Flag::Unswept).with(Flag::AwaitsPrices);
         let view = runs.view(project.id, Part::Ids.into()).await?;
         let mut walk = view.walk(&selection, Part::Ids.into());
 

@@ -77,12 +77,12 @@ impl<'a> SegmentReader<'a> {
 
     /// The segment at `index`, with the parts that the walk needs of every segment.
     ///
-    /// If it has to ask the store, it reads up to `batch_size` segments, but none that lies before `first_sequence`.
+    /// If it has to ask the store, it reads up to `batch_size` segments, but none that lies before `lowest_sequence`.
     pub(super) async fn read(
         &mut self,
         index: usize,
         batch_size: usize,
-        first_sequence: i64,
+        lowest_sequence: i64,
     ) -> Result<Segment, ReadError> {
         if let Some(next) = self.ahead.batch.pop_front_if(|next| next.index == index) {
             return Ok(next.segment);
@@ -92,7 +92,7 @@ impl<'a> SegmentReader<'a> {
             return Ok(cached);
         }
 
-        let mut batch = self.plan_batch(index, batch_size, first_sequence);
+        let mut batch = self.plan_batch(index, batch_size, lowest_sequence);
         let entries = &self.manifest.entries;
         let to_read = batch.iter_mut().map(|IndexedSegment { index, segment }| (&entries[*index], segment)).collect();
         self.runs.read_parts(self.project, to_read, self.parts).await?;
@@ -134,11 +134,11 @@ impl<'a> SegmentReader<'a> {
         self.runs.segments.get(self.project, &self.manifest.entries[index])
     }
 
-    /// The segments from `first_index` downwards that are to be read together, each with what the cache has of it.
-    fn plan_batch(&self, first_index: usize, batch_size: usize, first_sequence: i64) -> VecDeque<IndexedSegment> {
+    /// The segments from `highest_index` downwards that are to be read together, each with what the cache has of it.
+    fn plan_batch(&self, highest_index: usize, batch_size: usize, lowest_sequence: i64) -> VecDeque<IndexedSegment> {
         let mut batch = VecDeque::new();
         let mut bytes = 0;
-        for index in (0..=first_index).rev() {
+        for index in (0..=highest_index).rev() {
             let entry = &self.manifest.entries[index];
             if !self.selection.may_match(entry) {
                 continue;
@@ -146,7 +146,7 @@ impl<'a> SegmentReader<'a> {
             let segment = self.cached(index);
             bytes += entry.size(self.parts.without(segment.parts()));
             batch.push_back(IndexedSegment { index, segment });
-            if batch.len() >= batch_size || bytes >= BATCH_BYTES || entry.start <= first_sequence {
+            if batch.len() >= batch_size || bytes >= BATCH_BYTES || entry.start <= lowest_sequence {
                 break;
             }
         }

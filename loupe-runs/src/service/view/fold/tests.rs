@@ -103,7 +103,7 @@ async fn a_segment_of_other_dates_or_of_swept_runs_is_not_read() {
         selection.may_match(&fixture.runs.manifest(fixture.project.id).await.unwrap().entries[0])
     };
     let since = |second| RunFilter { dated_from: Some(Timestamp::from_unix_seconds(second)), ..RunFilter::default() };
-    let live = || Selection::default().with(Flag::Live);
+    let live = || Selection::default().with(Flag::Unswept);
     assert!(is_read(Selection::of(&since(0))).await && !is_read(Selection::of(&since(1))).await);
     assert!(is_read(live()).await);
     fixture.runs.clone().with_clock(Timestamp::from_unix_seconds(400 * 86_400)).purge_expired(|_| ()).await.unwrap();

@@ -141,7 +141,7 @@ impl<'a> Uplink<'a> {
             sleep(failure.retry_delay(failures)).await;
             failures += 1;
         }
-        courier.probe_pages().await;
+        courier.ask_if_server_has_web_pages().await;
         self.deliver_backlog(courier).await;
     }
 

@@ -97,7 +97,7 @@ impl Uplink<'_> {
             Err(failure) => {
                 // The server was restored from a backup that is older than the run.
                 if failure.has_code("run_not_found") && !self.has_pending_reports() {
-                    self.events.send(Event::Reconnected).ok();
+                    self.events.send(Event::StateReportNeeded).ok();
                 }
                 return;
             }
@@ -106,7 +106,7 @@ impl Uplink<'_> {
         let silence = feed.answered_at.elapsed().unwrap_or_default();
         feed.answered_at = SystemTime::now();
         if silence > LONG_SILENCE {
-            self.events.send(Event::Reconnected).ok();
+            self.events.send(Event::StateReportNeeded).ok();
         }
         if answer.stop.is_some() && self.obeys_budgets {
             self.events.send(Event::Stop(answer.stop)).ok();
