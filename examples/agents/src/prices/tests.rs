@@ -230,3 +230,131 @@ fn other_makers_models_have_their_prices_and_none_is_free_unless_the_user_says_s
     let own = format!(r#"{{"llama3": {{{free}}}}}"#);
     assert_eq!(dollars(&Prices::with_overrides(own.as_bytes()).unwrap(), "llama3", 1000).unwrap(), "0.0000");
 }
+
+/// An entry in which each token costs so many dollars, as a user writes it.
+fn flat(dollars: f64) -> serde_json::Value {
+    json!({ "input_cost_per_token": dollars, "output_cost_per_token": dollars })
+}
+
+/// The same entry as LiteLLM publishes it.
+fn published(dollars: f64) -> serde_json::Value {
+    json!({ "litellm_provider": "x", "input_cost_per_token": dollars, "output_cost_per_token": dollars })
+}
+
+#[test]
+fn a_stated_cost_wins_over_a_whole_table_but_not_over_entries_that_the_user_wrote_or_picked() {
+    let numbered = |models: u32| (0..models).map(|nth| (nth.to_string(), published(1e-6))).collect();
+    let date = json!({ "date": "2999-01-01" });
+    for (file, stated_cost_wins) in [
+        (numbered(99), false),
+        (numbered(100), true),
+        (json!({ "_source": date, "0": published(1e-6) }), true),
+        (json!({ "_source": date, "0": flat(1e-6) }), false),
+    ] {
+        let stated = Charge { cost: Some(0.25), ..charge("0", 89) };
+        let usage = prices(file.clone()).usage(&Spend { charges: vec![stated], is_exact: true });
+        let expected = if stated_cost_wins { 250_000 } else { 100 };
+        assert_eq!(usage.cost(), Some(MicroUsd::new(expected)), "{file}");
+    }
+}
+
+#[test]
+fn the_edition_changes_with_each_file_of_prices() {
+    let edition = |dollars| prices(json!({ "m": flat(dollars) })).edition();
+    assert_eq!(edition(1e-6), edition(1e-6));
+    assert_ne!(edition(1e-6), edition(2e-6));
+    assert_ne!(edition(1e-6), Prices::default().edition());
+}
+
+#[test]
+fn a_date_a_revision_or_a_size_of_context_after_its_name_makes_no_other_model() {
+    for ending in ["-20270101", "@20270101", "-v1:0", "-latest", "[1m]"] {
+        assert_eq!(Lineage::of(&format!("claude-opus-5-5{ending}")), Lineage::of("claude-opus-5-5"), "{ending}");
+    }
+}
+
+#[test]
+fn no_old_special_or_other_makers_model_stands_in_for_an_unknown_one() {
+    let dearer = flat(0.009);
+    let prices = prices(json!({
+        "claude-opus-98": flat(0.005), "claude-relic-4": dearer, "gpt-98-pro": dearer, "llama-98": dearer,
+    }));
+    let spend = Spend { charges: vec![charge("unheard-of", 1)], is_exact: true };
+    assert_eq!(prices.estimate(&spend).1["unheard-of"], "claude-opus-98");
+}
+
+#[test]
+fn a_token_may_cost_from_nothing_to_a_cent() {
+    let is_taken = |dollars| Prices::with_overrides(json!({ "m": flat(dollars) }).to_string().as_bytes()).is_ok();
+    assert_eq!([-1e-6, 0.0, 0.01, 0.011].map(is_taken), [false, true, true, false]);
+}
+
+#[test]
+fn a_zero_in_the_table_makes_no_tier_free_or_unpriced() {
+    let prices = prices(json!({ "m": {
+        "input_cost_per_token": 0, "output_cost_per_token": 10e-6, "output_cost_per_token_priority": 30e-6,
+        "provider_specific_entry": { "turbo": 0 },
+    }}));
+    let in_tier = |tier: &str| {
+        let service = Service { tier: Some(tier.into()), ..Service::default() };
+        micros(&prices, &Charge { service, ..charge("m", 1) })
+    };
+    assert_eq!([in_tier("priority"), in_tier("turbo")], [Some(30.0), Some(10.0)]);
+}
+
+#[test]
+fn the_rates_of_a_request_are_those_of_its_size() {
+    use loupe_runs::{PriceTable, record::Request};
+
+    let input_rate = |model: &str, input| {
+        let tokens = TokenCounts::new(input, 0);
+        let request = Request::new(1.try_into().unwrap(), Timestamp::MIN, model.parse().unwrap(), tokens);
+        made_up().rates(&request).map(|rates| rates.input)
+    };
+    assert_eq!(
+        [input_rate("m", 1000), input_rate("m", 1001), input_rate("unheard-of", 1)],
+        [Some(1e-6), Some(3e-6), None]
+    );
+}
+
+#[test]
+fn a_table_of_the_built_in_ones_day_holds_and_an_entry_written_by_hand_is_installed_too() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let installed = InstalledPrices::at(folder.path().join("prices.json"));
+    let table = json!({ "claude-haiku-4-5": published(7e-6), "own": flat(2e-6) });
+    installed.install(table.to_string().as_bytes(), Prices::default().date()).unwrap();
+
+    let loaded = installed.load().unwrap();
+    assert_eq!(
+        ["claude-haiku-4-5", "own"].map(|model| micros(&loaded, &charge(model, 89))),
+        [Some(700.0), Some(200.0)]
+    );
+}
+
+#[test]
+fn a_table_that_cannot_be_read_or_has_over_32_mebibytes_is_refused() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let installed = InstalledPrices::at(folder.path().to_owned());
+    assert!(installed.load().is_err(), "a folder is not a missing table");
+
+    let fault = |bytes| installed.install(&vec![b'x'; bytes], Timestamp::MIN).unwrap_err().to_string();
+    assert!(fault(32 << 20).contains("no JSON"));
+    assert!(fault((32 << 20) + 1).contains("over 32 MiB"));
+}
+
+#[tokio::test]
+async fn an_update_downloads_an_address_and_reads_anything_else_as_a_file() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let installed = InstalledPrices::at(folder.path().join("prices.json"));
+    let table = |dollars| json!({ "m": published(dollars) }).to_string().into_bytes();
+    let file = folder.path().join("new.json");
+    std::fs::write(&file, table(2e-6)).unwrap();
+
+    for (source, expected) in
+        [("https://example.test/t", 100.0), ("http://example.test/t", 100.0), (file.to_str().unwrap(), 200.0)]
+    {
+        let download = async |_: &str| Ok::<_, String>(table(1e-6));
+        installed.update(source, Prices::default().date(), download).await.unwrap();
+        assert_eq!(micros(&installed.load().unwrap(), &charge("m", 89)), Some(expected), "{source}");
+    }
+}
