@@ -112,3 +112,33 @@ impl Project {
 fn user_label_of(caller: &Caller) -> Option<LabelValue> {
     LabelValue::cut(&caller.name).or_else(|| LabelValue::cut(&caller.account.to_string()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{engine::fixtures::project, value::AccountId};
+
+    #[test]
+    fn a_viewer_or_a_manager_reports_only_as_a_member_and_only_a_mere_viewer_controls_nothing() {
+        // Each case ends with whether the caller may report, and whether they may control any run.
+        for (role, is_member, expected) in [
+            (Role::Member, true, (true, true)),
+            (Role::Viewer, false, (false, false)),
+            (Role::Viewer, true, (true, true)),
+            (Role::Manager, false, (false, true)),
+            (Role::Manager, true, (true, true)),
+            (Role::Owner, false, (true, true)),
+        ] {
+            let account = AccountId::random();
+            let members = if is_member { vec![account] } else { Vec::new() };
+            let project = Project { members, caller: Some(Caller::new(account, role)), ..project() };
+            assert_eq!((project.may_report(), project.may_control_any()), expected, "{role}, {is_member}");
+        }
+    }
+
+    #[test]
+    fn an_account_that_the_host_gives_the_owners_role_acts_as_the_owner() {
+        let project = Project { caller: Some(Caller::new(AccountId::random(), Role::Owner)), ..project() };
+        assert_eq!(project.person(), project.owner.into());
+    }
+}

@@ -134,7 +134,7 @@ fn label_value_of(status: &BudgetStatus) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::value::MicroUsd;
+    use crate::{engine::fixtures::at, record::BudgetValue, value::MicroUsd};
 
     #[test]
     fn a_period_runs_from_midnight_to_midnight_whatever_the_clocks_do() {
@@ -156,5 +156,24 @@ mod tests {
             let [at, start, end] = [2, 3, 4].map(|index| words[index].parse().unwrap());
             assert_eq!(budget.period_at(at), start..end, "{case}");
         }
+    }
+
+    #[test]
+    fn raised_events_are_remembered_for_this_period_and_the_one_before() {
+        let mut budget = Budget::new(MicroUsd::new(1), BudgetPeriod::Day).unwrap();
+        budget.per = "user".parse().ok();
+        let mut stored = StoredBudget { name: "daily".parse().unwrap(), budget: budget.clone(), raised: [].into() };
+        let mut events_when_exceeded = |user: &str, day: i64| {
+            let figures = BudgetValue::new(user.parse().ok(), budget.limit(), &budget);
+            let period = budget.period_at(at(day * 86_400));
+            let mut status = BudgetStatus::new(stored.name.clone(), budget.clone(), period, figures.clone());
+            status.values = vec![figures];
+            stored.take_due_events(&status).len()
+        };
+
+        for (day, user) in (0..).zip(["ada", "bob", "cy"]) {
+            assert_eq!(events_when_exceeded(user, day), 2, "a warning, and the excess");
+        }
+        assert_eq!(stored.raised.keys().collect::<Vec<_>>(), ["bob", "cy"]);
     }
 }

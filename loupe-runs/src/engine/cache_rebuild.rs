@@ -64,3 +64,30 @@ impl Gap {
 fn pro_rata(surcharge: MicroUsd, tokens: u64, all_tokens: u64) -> f64 {
     surcharge.get() as f64 * tokens as f64 / all_tokens.max(1) as f64
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prompt_that_is_no_smaller_and_reads_less_than_half_rebuilds_the_cache() {
+        // The predecessor's prompt has 100 tokens.
+        for (read, written, is_rebuild) in [(49, 51, true), (50, 50, false), (49, 50, false)] {
+            let cache_use = CacheUse { read, written, ..CacheUse::default() };
+            assert_eq!(cache_use.rebuild_cost(100).is_some(), is_rebuild, "{cache_use:?}");
+        }
+    }
+
+    #[test]
+    fn a_cache_expires_after_more_than_five_minutes_or_more_than_an_hour() {
+        for (millis, has_long_cache, expected) in [
+            (300_000, false, FindingKind::CacheBroken),
+            (300_001, false, FindingKind::CacheExpired),
+            (3_600_000, true, FindingKind::CacheBroken),
+            (3_600_001, true, FindingKind::CacheExpired),
+        ] {
+            let gap = Gap { has_switched_model: false, pause: Duration::from_millis(millis), has_long_cache };
+            assert_eq!(gap.cause(), expected, "{millis} ms");
+        }
+    }
+}

@@ -197,3 +197,23 @@ fn is_stamped(key: &LabelKey, reporter: &Reporter) -> bool {
 fn counts_by_label(budget: &Budget, key: &LabelKey, value: &LabelValue) -> bool {
     budget.labels.get(key) == Some(value) || budget.per.as_ref() == Some(key)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{engine::fixtures::run_through, value::AccountId};
+
+    #[test]
+    fn a_deleted_run_keeps_its_user_only_if_the_reporter_could_not_choose_it() {
+        for (reporter, expected) in [
+            (Reporter { member: Some(AccountId::random()), ..Reporter::default() }, Some("ada")),
+            (Reporter { user: "ada".parse().ok(), ..Reporter::default() }, Some("ada")),
+            (Reporter::default(), None),
+        ] {
+            let mut facts = Facts { reporter, ..run_through(&[State::Stopped]).facts };
+            facts.labels.insert(Labels::USER.parse().unwrap(), "ada".parse().unwrap()).unwrap();
+            redact(&mut facts, &[]);
+            assert_eq!(facts.labels.get(Labels::USER), expected, "{:?}", facts.reporter);
+        }
+    }
+}

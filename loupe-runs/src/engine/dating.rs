@@ -209,3 +209,14 @@ fn scale_down_to(limit: u64, parts: impl Iterator<Item = u64> + Clone) -> Vec<u6
     }
     scaled_parts
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::fixtures::at;
+
+    #[test]
+    fn only_a_time_over_an_hour_after_its_arrival_is_dated_at_the_arrival() {
+        assert_eq!([3600, 3601].map(|claimed| arrival_if_misdated(at(claimed), at(0))), [None, Some(at(0))]);
+    }
+}

@@ -78,3 +78,22 @@ fn if_changed<T: PartialEq>(before: Option<&Run>, run: &Run, property: impl Fn(&
     }
     Some(value)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{engine::fixtures::run_through, value::State::*};
+
+    #[test]
+    fn a_run_calls_for_attention_when_it_first_ends_badly_and_not_again() {
+        for (state_before, state, expected) in
+            [(Running, Failed, true), (Running, Succeeded, false), (TimedOut, Failed, false)]
+        {
+            let mut before = run_through(&[Running]);
+            before.state = state_before;
+            let mut run = before.clone();
+            run.state = state;
+            assert_eq!(Effects::of(Some(&before), &run).calls_for_attention, expected, "{state_before} to {state}");
+        }
+    }
+}

@@ -103,3 +103,21 @@ fn followed_projects(stored: Option<&Bridge>, heartbeat: &Heartbeat, reachable: 
     projects.dedup();
     projects
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{engine::fixtures::at, value::AccountId};
+
+    #[test]
+    fn an_unclaimed_bridge_is_listed_until_a_person_of_its_account_sends_its_heartbeat() {
+        let heartbeat = Heartbeat::from_json(br#"{"projects": [], "cliVersion": "1"}"#).unwrap();
+        let claimed = apply(None, &AccountId::random().into(), BridgeId::random(), &heartbeat, &[], at(0));
+        let same_unclaimed = Bridge { is_unclaimed: true, ..claimed.clone() };
+        let other_unclaimed = Bridge { id: BridgeId::random(), ..same_unclaimed.clone() };
+
+        let mut bridges = vec![same_unclaimed, claimed.clone(), other_unclaimed.clone()];
+        drop_claimed(&mut bridges);
+        assert_eq!(bridges, [claimed, other_unclaimed]);
+    }
+}

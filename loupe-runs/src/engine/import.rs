@@ -116,3 +116,35 @@ pub(crate) fn clear_spend(facts: &mut Facts) {
     facts.progress_at = None;
     facts.set_sent_usage(Some(Usage::new(UsageSource::Reported)));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        engine::fixtures::{at, report, run_through},
+        record::Reading,
+        value::{RunKey, SessionId, Subject, SubjectId},
+    };
+
+    #[test]
+    fn a_whole_import_corrects_the_subject_but_never_from_a_card_to_a_mere_session() {
+        let card = || Subject::card(SubjectId::random(), 7.try_into().unwrap());
+        let session = || Subject::session(SessionId::random());
+        for (stored, imported, extent, is_corrected) in [
+            (session(), card(), Extent::Whole, true),
+            (session(), session(), Extent::Whole, true),
+            (card(), card(), Extent::Whole, true),
+            (card(), session(), Extent::Whole, false),
+            (session(), card(), Extent::Part, false),
+        ] {
+            let mut facts = Facts { subject: stored.clone(), ..run_through(&[State::Stopped]).facts };
+            let mut report = report(State::Stopped);
+            report.subject = imported.clone();
+            let import = ImportedRun::new(RunKey::random(), report).unwrap().read_as(Reading::new(1, extent));
+
+            revise_facts(&mut facts, &import, at(10));
+            let expected = if is_corrected { &imported } else { &stored };
+            assert_eq!(&facts.subject, expected, "{} to {}, {extent}", stored.kind(), imported.kind());
+        }
+    }
+}

@@ -91,3 +91,30 @@ pub(crate) fn reconcile(run: &mut Run, inventory: &Inventory, now: Timestamp) ->
     run.set_state_by_server(new_state, now);
     true
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        engine::{fixtures::at, heartbeat},
+        report::Heartbeat,
+        value::{AccountId, BridgeId},
+    };
+
+    #[test]
+    fn a_bridge_is_quiet_beyond_the_quiet_period_on_either_side_of_the_present() {
+        let heard_at = [-181, -180, 180, 181];
+        assert_eq!(
+            heard_at.map(|second| is_quiet(at(second), Duration::from_secs(180), at(0))),
+            [true, false, false, true]
+        );
+    }
+
+    #[test]
+    fn a_bridge_is_forgotten_after_over_a_year_of_silence() {
+        let heartbeat = Heartbeat::from_json(br#"{"projects": [], "cliVersion": "1"}"#).unwrap();
+        let bridge = heartbeat::apply(None, &AccountId::random().into(), BridgeId::random(), &heartbeat, &[], at(0));
+        let year = 365 * 86_400;
+        assert_eq!([year, year + 1].map(|second| is_forgotten(&bridge, at(second))), [false, true]);
+    }
+}

@@ -18,6 +18,8 @@ pub(crate) mod cache_rebuild;
 pub(crate) mod control;
 pub(crate) mod dating;
 pub(crate) mod effects;
+#[cfg(test)]
+pub(crate) mod fixtures;
 pub(crate) mod forecast;
 pub(crate) mod heartbeat;
 pub(crate) mod import;

@@ -94,3 +94,60 @@ fn growth(before: &ModelUsage, after: &ModelUsage) -> ModelUsage {
     };
     ModelUsage::new(after.tokens.saturating_sub(before.tokens), cost)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        engine::fixtures::{at, report, run_through, usage},
+        record::{TokenCounts, UsageSource},
+        value::{BridgeId, State},
+    };
+
+    const QUARTER_HOUR: i64 = 900;
+
+    /// The progress after one report in each quarter hour from second 0 on. Each has the run's tokens and cost so far.
+    fn progress_after(totals: impl IntoIterator<Item = (u64, Option<u64>)>) -> Progress {
+        let run = run_through(&[State::Running]);
+        let mut progress = None;
+        for (nth, (tokens, micros)) in (0..).zip(totals) {
+            let mut report = ProgressReport::new(BridgeId::random(), Count::new(nth));
+            report.usage = Some(usage(UsageSource::Estimated, TokenCounts::new(tokens, 0), micros));
+            progress = apply(&run, progress, &report, at(nth.cast_signed() * QUARTER_HOUR));
+        }
+        progress.unwrap()
+    }
+
+    #[test]
+    fn the_highest_seq_holds() {
+        let progress = progress_after([(1, None), (2, None), (3, None)]);
+        let late = ProgressReport::new(BridgeId::random(), Count::new(1));
+        assert_eq!(apply(&run_through(&[State::Running]), Some(progress), &late, at(3 * QUARTER_HOUR)), None);
+    }
+
+    #[test]
+    fn a_report_is_a_payment_if_the_tokens_or_the_cost_have_grown() {
+        for (second_total, is_payment) in
+            [((10, Some(5)), false), ((11, Some(5)), true), ((11, None), true), ((10, Some(6)), true)]
+        {
+            let payments = progress_after([(10, Some(5)), second_total]).payments;
+            assert_eq!(payments.iter().any(|payment| payment.at == at(QUARTER_HOUR)), is_payment, "{second_total:?}");
+        }
+    }
+
+    #[test]
+    fn progress_keeps_a_thousand_payments() {
+        assert_eq!(progress_after((1..=1001).map(|tokens| (tokens, None))).payments.len(), 1000);
+    }
+
+    #[test]
+    fn progress_that_arrived_after_the_end_is_not_dated_apart_from_it() {
+        let mut facts = run_through(&[State::Running]).facts;
+        facts.take_progress(&progress_after([(1, None), (2, None), (3, None)]));
+        let mut stopped = report(State::Stopped);
+        stopped.ending.as_mut().unwrap().at = at(QUARTER_HOUR);
+
+        facts.move_by(&stopped, at(3 * QUARTER_HOUR));
+        assert_eq!(facts.progress_payments.iter().map(|payment| payment.at).collect::<Vec<_>>(), [at(0)]);
+    }
+}

@@ -128,3 +128,43 @@ fn rescale_estimate(
     }
     Usage::estimate_of(models)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Price,
+        engine::fixtures::{FlatPrice, chunk_of, request, run_through, usage},
+        record::TokenCounts,
+        value::State,
+    };
+
+    /// Reprices a run whose one request had the price `old`, and whose usage of 10 dollars has more tokens than that
+    /// request. Returns whether anything changed, and the run's cost in micro-dollars.
+    fn repriced(source: UsageSource, old: Price, new: Price) -> (bool, u64) {
+        let mut facts = run_through(&[State::Stopped]).facts;
+        let chunk = chunk_of([request(0, TokenCounts::new(1, 1))], &FlatPrice(old));
+        facts.count_requests(&chunk, &FlatPrice(old));
+        facts.set_sent_usage(Some(usage(source, TokenCounts::new(9, 9), Some(10_000_000))));
+
+        let has_changed = reprice(&mut facts, &mut [chunk], &FlatPrice(new));
+        (has_changed, facts.cost().unwrap().get())
+    }
+
+    #[test]
+    fn repricing_changes_a_run_if_an_estimate_moves_or_becomes_a_listed_price() {
+        let has_changed = |new| repriced(UsageSource::Reported, Price::estimated(1.0), new).0;
+        assert_eq!(
+            [Price::estimated(1.0), Price::estimated(2.0), Price::listed(1.0)].map(has_changed),
+            [false, true, true]
+        );
+    }
+
+    #[test]
+    fn repricing_scales_an_estimated_usage_as_its_requests_and_never_a_reported_one() {
+        let cost = |source, old_dollars| repriced(source, Price::estimated(old_dollars), Price::listed(3.0)).1;
+        assert_eq!(cost(UsageSource::Estimated, 1.0), 30_000_000);
+        assert_eq!(cost(UsageSource::Estimated, 0.0), 10_000_000, "requests that cost nothing give no ratio");
+        assert_eq!(cost(UsageSource::Reported, 1.0), 10_000_000);
+    }
+}

@@ -285,3 +285,6 @@ fn conversation_of(request: &Request) -> u64 {
     let (high_bits, _) = Uuid::new_v5(&Uuid::nil(), name.as_bytes()).as_u64_pair();
     high_bits >> 16
 }
+
+#[cfg(test)]
+mod tests;

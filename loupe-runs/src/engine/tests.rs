@@ -2,39 +2,16 @@
 //!
 //! The conformance suite has the other rules, through the service.
 
-use super::{control, liveness, measure::Activity, transition};
+use super::{
+    control,
+    fixtures::{at, report, run_through},
+    measure::Activity,
+    transition,
+};
 use crate::{
-    Project,
-    record::{CommandKind, Facts, Flags, Progress, Run, ToolCall, ToolTallies, Usage},
-    report::{Inventory, StateReport},
+    record::{CommandKind, Facts, Flags, Progress, ToolCall, ToolTallies, Usage},
     value::{State::*, *},
 };
-
-fn at(second: i64) -> Timestamp {
-    Timestamp::from_unix_seconds(second)
-}
-
-/// A report of `state`, dated at second 1 of the bridge's clock.
-fn report(state: State) -> StateReport {
-    let id = uuid::Uuid::max();
-    let report = StateReport::builder(id.into(), Subject::card(id.into(), 7.try_into().unwrap()), state, at(1));
-    report.session(id.into()).started_at(at(0)).ended_at(at(1)).build().unwrap()
-}
-
-/// A run that went through `states`. The server sets `timed-out` and `lost`, and reports set the others.
-fn run_through(states: &[State]) -> Run {
-    let project = Project::new(ProjectId::random(), AccountId::random(), "Website");
-    let mut run = transition::create(&project, RunKey::random(), &report(states[0]), at(10));
-    for &state in &states[1..] {
-        let has_changed = match state {
-            TimedOut => liveness::time_out(&mut run, None, None, Flags::default().quiet_period(), at(1000)),
-            Lost => liveness::reconcile(&mut run, &Inventory::new(), at(1000)),
-            _ => transition::apply(&mut run, &report(state), at(10)),
-        };
-        assert!(has_changed);
-    }
-    run
-}
 
 /// Reports a state at second 2000 to a run that went through `states`. Returns the run's state after that, and the
 /// second of the history row that the report wrote, if it wrote one.
@@ -92,6 +69,12 @@ fn runs_that_only_touch_do_not_overlap() {
     };
     let others = [during(0, 10), during(0, 11), during(19, 30), during(20, 30)];
     assert_eq!(others.map(|other| during(10, 20).overlaps(&other)), [false, true, true, false]);
+}
+
+#[test]
+fn a_run_with_no_end_overlaps_later_ones_only_while_it_is_under_way() {
+    assert_eq!(Activity::of(&run_through(&[Running])).map(|activity| activity.end), Some(Timestamp::MAX));
+    assert_eq!(Activity::of(&run_through(&[Running, Lost])), None);
 }
 
 #[test]

@@ -95,3 +95,40 @@ fn add_to_tally(tally: &mut CallTally, call: &ToolCall) {
         *sum += call.duration_ms.unwrap_or_default();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        engine::fixtures::{at, run_through},
+        record::BucketCache,
+        value::State,
+    };
+
+    fn call(seq: i64, tool: &str) -> ToolCall {
+        ToolCall::new(seq.try_into().unwrap(), tool.parse().unwrap(), at(0))
+    }
+
+    #[test]
+    fn one_commit_takes_up_to_four_mebibytes_of_text() {
+        let with_text = ToolCall { full_text: "x".repeat(16 * 1024).parse().ok(), ..call(1, "Bash") };
+        assert_eq!(count_for_one_commit(&vec![with_text; 300]), 256);
+    }
+
+    #[test]
+    fn a_recount_keeps_the_cached_bucket_times_only_if_it_changes_nothing() {
+        for (corrected, is_change) in [
+            (call(1, "Bash"), false),
+            (call(2, "Bash"), true),
+            (call(1, "Read"), true),
+            (ToolCall { kind: Some(CallKind::Shell), ..call(1, "Bash") }, true),
+        ] {
+            let mut run = run_through(&[State::Stopped]);
+            count(&mut run, &call(1, "Bash"));
+            run.detail.buckets = Some(BucketCache { rules: uuid::Uuid::nil(), ms: [].into() });
+
+            assert_eq!(recount(&mut run, std::slice::from_ref(&corrected)), is_change, "{corrected:?}");
+            assert_eq!(run.detail.buckets.is_none(), is_change, "{corrected:?}");
+        }
+    }
+}

@@ -116,3 +116,50 @@ fn fill_missing_costs(usage: &Usage, other: &Usage) -> Option<Usage> {
     }
     if has_filled_any { Some(Usage::estimate_of(models)) } else { None }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        engine::fixtures::{chunk_of, request, run_through, usage},
+        prices::NoPrices,
+        record::{Request, TokenCounts},
+        value::{MicroUsd, State},
+    };
+
+    fn estimate(input: u64, output: u64, micros: Option<u64>) -> Usage {
+        usage(UsageSource::Estimated, TokenCounts::new(input, output), micros)
+    }
+
+    /// An ended run with the `sent` usage, and one earlier request that has the figures of `of_request`.
+    fn run_with(sent: &Usage, of_request: &Usage) -> Facts {
+        let mut facts = run_through(&[State::Stopped]).facts;
+        let request = Request { cost: of_request.cost(), ..request(0, of_request.tokens()) };
+        facts.count_requests(&chunk_of([request], &NoPrices), &NoPrices);
+        facts.set_sent_usage(Some(sent.clone()));
+        facts
+    }
+
+    #[test]
+    fn requests_replace_an_estimate_only_if_they_hold_all_that_it_does() {
+        let sent = estimate(100, 10, Some(50));
+        for (of_request, expected) in [
+            (estimate(100, 9, Some(60)), &sent),
+            (estimate(10, 100, Some(60)), &sent),
+            (estimate(100, 10, Some(60)), &estimate(100, 10, Some(60))),
+            (estimate(200, 10, Some(49)), &sent),
+            (estimate(200, 10, Some(50)), &estimate(200, 10, Some(50))),
+            (estimate(200, 10, None), &estimate(200, 10, Some(50))),
+        ] {
+            assert_eq!(run_with(&sent, &of_request).usage.as_ref(), Some(expected), "{of_request:?}");
+        }
+    }
+
+    #[test]
+    fn a_sent_usage_that_the_requests_confirm_is_stored_once() {
+        let sent = estimate(100, 10, Some(50));
+        let facts = run_with(&sent, &sent);
+        assert_eq!(facts.cost(), Some(MicroUsd::new(50)));
+        assert_eq!(facts.sent_usage, None);
+    }
+}

@@ -64,6 +64,25 @@ fn with_no_earlier_spend_the_pace_so_far_goes_on() {
     assert_eq!(forecast, Forecast { cost: MicroUsd::new(20 * DOLLAR), reached_at: Some(six.plus_seconds(6 * 3600)) });
 }
 
+/// What `today` is expected to cost under a daily budget, after days that have cost `latest_days`, the oldest first.
+fn expected_cost_of(today: &str, latest_days: &[u64]) -> Option<f64> {
+    let budget = Budget::new(MicroUsd::new(DOLLAR), BudgetPeriod::Day).unwrap();
+    let noon: Timestamp = format!("{today}T12:00:00Z").parse().unwrap();
+    let outlook = Outlook::of(&budget, &budget.period_at(noon), noon).unwrap();
+    let mut history: History = [0; _];
+    let first_day = history.len() - latest_days.len();
+    history[first_day..].copy_from_slice(latest_days);
+    outlook.expected_cost(outlook.today, &history)
+}
+
+#[test]
+fn a_weekday_with_no_history_is_expected_to_cost_what_its_kind_of_day_did_or_else_any_day() {
+    // The 10th is a Thursday, and the first spend was on the Friday before.
+    assert_eq!(expected_cost_of("2026-09-10", &[50, 2, 4, 10, 10, 10]), Some(20.0));
+    // The 7th is a Monday, and the first spend was on Saturday.
+    assert_eq!(expected_cost_of("2026-09-07", &[2, 4]), Some(3.0));
+}
+
 /// The median and the ninth decile of the forecast's error in percent, on one day of each of 2,400 made-up months.
 ///
 /// A working day costs from 50% to 150% of its mean, a weekend day a tenth of that, and the mean grows by the factor

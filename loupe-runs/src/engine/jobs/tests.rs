@@ -1,9 +1,14 @@
-//! A year of a job's life on a virtual clock, against a plain oracle that knows only what a zone's clocks show.
+//! A year of a job's life on a virtual clock, against a plain oracle that knows only what a zone's clocks show. The
+//! other tests take one rule each, at its edges.
 
 use fastrand::Rng;
 
 use super::*;
-use crate::value::{AccountId, ProjectId, TimeZone};
+use crate::{
+    engine::fixtures::{at, project, run_through, usage},
+    record::{TokenCounts, UsageSource},
+    value::{RunKind, TimeZone},
+};
 
 /// Whether a cron line fires at the minute that a clock shows.
 type Fires = fn(&Clock) -> bool;
@@ -91,14 +96,13 @@ fn over_a_year_a_job_is_missed_just_while_a_due_time_has_no_run_in_time_or_later
 
 /// Reports runs and checks the job at random times, and compares the job with the oracle after each step.
 fn simulate_a_year(line: &str, fires: Fires, zone: &str, random: &mut Rng) {
-    let project = Project::new(ProjectId::random(), AccountId::random(), "Jobs");
     let time = Timestamp::from_unix_seconds;
     let late = [0, 600, 1800, 7200][random.usize(..4)];
     let mut schedule = Schedule::new(line.parse().unwrap()).late_by(late as u64).unwrap();
     schedule.time_zone = zone.parse().unwrap();
     let due = due_times(fires, &schedule.time_zone);
     let mut runs = runs_for(&due, late, random).into_iter().peekable();
-    let mut job = ExpectedJob::new(&project, "nightly".parse().unwrap(), schedule, None, time(START));
+    let mut job = ExpectedJob::new(&project(), "nightly".parse().unwrap(), schedule, None, time(START));
 
     let mut latest_start = i64::MIN;
     let mut was_missed = false;
@@ -146,4 +150,63 @@ fn a_run_is_dear_above_three_times_the_median_and_a_dollar_more() {
     assert_eq!([usual(301, &[900, 100, 1]), usual(300, &[900, 100, 1])], [Some(cents(100)), None]);
     assert_eq!([usual(115, &[10, 10, 20, 20]), usual(114, &[10, 10, 20, 20])], [Some(cents(15)), None]);
     assert_eq!(usual(900, &[1, 1]), None);
+}
+
+const HOUR: i64 = 3600;
+
+/// A job that was declared at second 0, is due at each full hour, and may start half an hour late.
+fn hourly_job() -> ExpectedJob {
+    ExpectedJob::new(&project(), "hourly".parse().unwrap(), Schedule::new("0 * * * *".parse().unwrap()), None, at(0))
+}
+
+/// The facts of a run of a job that has started at second 0.
+fn run_of_a_job(state: State) -> Facts {
+    let mut facts = Facts { state, ..run_through(&[State::Running]).facts };
+    facts.labels.insert(Labels::JOB.parse().unwrap(), "hourly".parse().unwrap()).unwrap();
+    facts
+}
+
+#[test]
+fn a_due_time_is_missed_only_if_the_server_was_up_from_a_minute_before_it() {
+    let is_missed = |up_since| hourly_job().check(at(up_since), at(2 * HOUR + 1801)).is_some();
+    assert_eq!([2 * HOUR - 60, 2 * HOUR - 59].map(is_missed), [true, false]);
+}
+
+#[test]
+fn a_spooled_run_ends_a_miss_until_the_next_due_time_is_missed_too() {
+    let recovers = |arrival| {
+        let mut job = hourly_job();
+        assert!(job.check(at(0), at(HOUR + 1801)).is_some());
+        job.record_start(at(HOUR), at(arrival)).is_some()
+    };
+    assert_eq!([2 * HOUR + 1800, 2 * HOUR + 1801].map(recovers), [true, false]);
+}
+
+#[test]
+fn without_the_report_of_a_start_only_an_outcome_of_a_process_shows_that_the_job_ran() {
+    for (state, expected) in [
+        (State::Succeeded, Some(at(9))),
+        (State::Failed, Some(at(9))),
+        (State::NotStarted, None),
+        (State::Stopped, None),
+    ] {
+        let facts = Facts { started_at: None, ended_at: Some(at(9)), ..run_of_a_job(state) };
+        assert_eq!(facts.job_start().map(|start| start.at), expected, "{state}");
+    }
+}
+
+#[test]
+fn only_a_finished_run_of_a_job_that_cost_a_dollar_or_ran_a_command_may_be_dear() {
+    let costing = |micros| Facts {
+        usage: Some(usage(UsageSource::Reported, TokenCounts::new(1, 1), Some(micros))),
+        ..run_of_a_job(State::Succeeded)
+    };
+    assert!(costing(DOLLAR).may_be_dear());
+    assert!(!costing(DOLLAR - 1).may_be_dear());
+    assert!(!Facts { state: State::Running, ..costing(DOLLAR) }.may_be_dear());
+    assert!(!Facts { labels: Labels::new(), ..costing(DOLLAR) }.may_be_dear());
+
+    let command = Facts { kind: RunKind::Command, ..run_of_a_job(State::Succeeded) };
+    assert!(command.may_be_dear());
+    assert!(!Facts { started_at: None, ..command }.may_be_dear());
 }

@@ -8,3 +8,5 @@
 pub(crate) mod claims;
 pub(crate) mod prompts;
 pub(crate) mod run;
+#[cfg(test)]
+mod tests;

@@ -288,3 +288,6 @@ fn as_session_name(key: &[u8]) -> Option<&str> {
         name => str::from_utf8(name).ok(),
     }
 }
+
+#[cfg(test)]
+mod tests;

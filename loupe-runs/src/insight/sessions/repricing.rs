@@ -65,3 +65,19 @@ impl Repricing {
         dollars + rates[0].dollars(unexplained, Count::ZERO)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::fixtures::{RoundRates, at};
+
+    #[test]
+    fn requests_are_repriced_by_the_size_of_their_prompts_and_the_rest_at_the_base_tier() {
+        let mut repricing = Repricing::default();
+        repricing.add_spend(TokenCounts::new(1_000_000, 0), MicroUsd::ZERO);
+        repricing.add_requests(PROMPT_SIZES.len(), TokenCounts::new(600_000, 0), 0);
+
+        let rates = RatesBySize::of(&"haiku".parse().unwrap(), &RoundRates, at(0)).unwrap();
+        assert_eq!(MicroUsd::from_dollars(repricing.dollars_at(&rates)).unwrap().get(), 600_000 * 22 + 400_000 * 11);
+    }
+}

@@ -265,3 +265,6 @@ impl Mark {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -271,6 +271,8 @@ macro_rules! __with_service_cases {
                 findings_count_unpriced_requests_apart_and_scale_requests_down_to_the_usage
                 a_member_sees_only_their_own_sessions_and_findings
                 a_stated_cost_is_split_into_parts_once_the_price_table_has_rates
+                savings_count_the_runs_that_failed_and_those_of_unknown_usage
+                a_request_can_rebuild_the_cache_of_another_runs_in_the_same_millisecond
             }
             telemetry {
                 requests_find_their_prompts_by_time_in_any_order

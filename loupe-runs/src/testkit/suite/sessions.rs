@@ -178,6 +178,27 @@ pub(super) async fn a_stated_cost_is_split_into_parts_once_the_price_table_has_r
     Ok(())
 }
 
+pub(super) async fn savings_count_the_runs_that_failed_and_those_of_unknown_usage(w: World) -> CaseResult {
+    w.report_with(TestRun::new(), Failed, costing(1.0)).await?;
+    w.report(TestRun::new(), Failed).await?;
+    w.report_with(TestRun::new(), Succeeded, costing(2.0)).await?;
+
+    let savings = savings(&w).await?;
+    assert_like!(savings, {
+        "runs": 3, "unknownRuns": 1, "findings": [{ "kind": "failed-runs", "costMicroUsd": 1_000_000 }],
+    });
+    assert!(savings["findings"][0]["advice"].as_str().unwrap().starts_with("2 runs failed"), "{savings}");
+    Ok(())
+}
+
+pub(super) async fn a_request_can_rebuild_the_cache_of_another_runs_in_the_same_millisecond(w: World) -> CaseResult {
+    set_rates_a_day_later(&w);
+    send_prompt(&w, "s", &[cached(1, 0, "opus", 100_000, 0)], json!({})).await?;
+    send_prompt(&w, "s", &[cached(2, 0, "opus", 0, 100_000)], json!({})).await?;
+    assert_like!(savings(&w).await?["findings"], [{ "kind": "cache-broken", "costMicroUsd": 1_100_000 }]);
+    Ok(())
+}
+
 /// A request that reads and writes so many tokens of the cache, and has no others.
 fn cached(seq: i64, second: i64, model: &str, read: u64, written: u64) -> Value {
     let counts = json!({ "inputTokens": 0, "outputTokens": 0, "cacheReadTokens": read, "cacheWriteTokens": written });
