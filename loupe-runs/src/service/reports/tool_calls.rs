@@ -141,17 +141,13 @@ impl Runs {
         project: &Project,
         run: &Run,
     ) -> Result<BTreeMap<String, Count>, StoreError> {
-        let mut run = run.clone();
-        self.fill_bucket_times(project, &mut run).await?;
-        Ok(run.detail.buckets.map(|cache| cache.ms).unwrap_or_default())
-    }
-
-    /// Computes a run's bucket times into it, unless it has no calls, or has times for the project's present rules.
-    pub(crate) async fn fill_bucket_times(&self, project: &Project, run: &mut Run) -> Result<(), StoreError> {
-        let rules = buckets::digest(&project.buckets);
-        let is_current = run.detail.buckets.as_ref().is_some_and(|cache| cache.rules == rules);
-        if run.calls.is_none() || is_current {
-            return Ok(());
+        if let Some(cache) = &run.detail.buckets
+            && (run.calls.is_none() || cache.rules == buckets::digest(&project.buckets))
+        {
+            return Ok(cache.ms.clone());
+        }
+        if run.calls.is_none() {
+            return Ok(BTreeMap::new());
         }
 
         let mut times = buckets::BucketTimes::new(&project.buckets);
@@ -159,7 +155,15 @@ impl Runs {
         while let Some(row) = calls.try_next().await? {
             times.add(&row.record.call);
         }
-        run.detail.buckets = Some(BucketCache { rules, ms: times.finish() });
+        Ok(times.finish())
+    }
+
+    /// Keeps a run's bucket times on it, for the project's present rules. A run that has no calls stays as it is.
+    pub(crate) async fn fill_bucket_times(&self, project: &Project, run: &mut Run) -> Result<(), StoreError> {
+        if run.calls.is_some() {
+            let ms = self.bucket_times(project, run).await?;
+            run.detail.buckets = Some(BucketCache { rules: buckets::digest(&project.buckets), ms });
+        }
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use futures_util::TryStreamExt;
 
-use self::open::OpenSegments;
+use self::open::{OpenSegments, first_batch_of_open_runs};
 pub(crate) use self::{
     arrivals::KeyedFacts,
     fold::HasFoldedOnce,
@@ -47,12 +47,13 @@ pub(crate) struct View<'a> {
 impl Runs {
     /// Reads a project's hot runs, and then its manifest. `parts` must be all that the question will need.
     pub(crate) async fn view(&self, project: ProjectId, parts: Parts) -> Result<View<'_>, StoreError> {
-        // Where a read is a round trip, one of them serves all three sources as a rule.
         let shared_open_runs = self.open_runs_of_page(project, parts).await?;
+
+        // The first page of each source is read at once, which on Postgres is one round trip.
         let notes_scan = notes_of(project).limited_to(RUNS_PER_BATCH);
         let mut scans = vec![notes_scan.clone(), Manifest::scan(project)];
         if shared_open_runs.is_none() {
-            scans.insert(0, open_runs_of(project).limited_to(RUNS_PER_BATCH));
+            scans.insert(0, first_batch_of_open_runs(project));
         }
         let first_pages = Arc::new(FirstPages::read(&*self.store, scans).await?);
 

@@ -53,6 +53,11 @@ pub(crate) fn open_runs_of(project: ProjectId) -> Scan {
     Scan::new(Index::RUNS_BY_PHASE, [State::Running.phase().into(), project.into()])
 }
 
+/// The scan with which [`Runs::read_open_runs`] begins.
+pub(super) fn first_batch_of_open_runs(project: ProjectId) -> Scan {
+    open_runs_of(project).limited_to(RUNS_PER_BATCH)
+}
+
 impl OpenRunsCache {
     pub(super) fn projects(&self) -> Vec<ProjectId> {
         self.0.lock().keys().copied().collect()
@@ -144,7 +149,7 @@ impl Runs {
         first_pages: &Arc<FirstPages>,
     ) -> Result<OpenSegments, StoreError> {
         let mut open = OpenSegments::default();
-        let scan = open_runs_of(project).limited_to(RUNS_PER_BATCH);
+        let scan = first_batch_of_open_runs(project);
         let mut batches = self.walk_from::<Record>(scan, first_pages).try_chunks(RUNS_PER_BATCH);
         while let Some(records) = batches.try_next().await.map_err(|failed| failed.1)? {
             open.sequences.extend(records.iter().map(|run| run.sequence));
