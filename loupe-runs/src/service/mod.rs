@@ -12,6 +12,7 @@ mod delivery;
 mod export;
 mod jobs;
 mod overlaps;
+mod pass;
 mod questions;
 mod reports;
 mod tx;
@@ -26,9 +27,10 @@ pub use delivery::Delivery;
 pub use export::{Export, ExportPart};
 use futures_util::TryStreamExt;
 pub use jobs::Jobs;
+pub use pass::Pass;
 pub use questions::{Moment, Questions};
 pub use reports::Reports;
-pub use upkeep::{Health, Pass, Passes, StoreId, Upkeep};
+pub use upkeep::{Health, Passes, StoreId, Upkeep};
 use uuid::Uuid;
 
 use crate::{

@@ -15,7 +15,7 @@ mod store_id;
 pub(crate) use flags::FlagCache;
 pub(crate) use health::StoreHealth;
 pub use overdue::Health;
-pub use passes::{Pass, Passes};
+pub use passes::Passes;
 pub use store_id::StoreId;
 
 use super::Runs;

@@ -8,11 +8,11 @@ use futures_util::StreamExt;
 use tokio::time::{Instant, timeout_at};
 
 use super::{
-    Pass, Upkeep,
+    Upkeep,
     health::{CHECK_TIMEOUT, check_timed_out},
 };
 use crate::{
-    Result, Runs,
+    Pass, Result, Runs,
     record::{Command, Content, QueuedEvent, Run, Unfolded},
     store::{Index, Scan, StoreError, Table},
 };

@@ -12,8 +12,8 @@ use crate::{
     Result,
     alert::Alert,
     record::Event,
-    service::Runs,
-    value::{Timestamp, named_enum},
+    service::{Pass, Runs},
+    value::Timestamp,
 };
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -29,28 +29,6 @@ const ALERT_INTERVAL: Duration = Duration::from_secs(5);
 const STORE_CHECK_INTERVAL: Duration = Duration::from_secs(10);
 /// A wait that ends later than planned by more than this shows that the process did not run meanwhile.
 const MAX_OVERSLEEP: Duration = Duration::from_secs(20);
-
-named_enum! {
-    /// A piece of timed work. Its name is that in logs and metrics.
-    pub enum Pass {
-        /// [`Runs::fold`].
-        Fold = "fold",
-        /// [`Runs::check_budgets`].
-        CheckBudgets = "check-budgets",
-        /// [`Jobs::check`](crate::Jobs::check).
-        CheckJobs = "check-jobs",
-        /// [`Runs::time_out_runs`].
-        TimeOut = "time-out-worker-runs",
-        /// [`Runs::expire_commands`].
-        ExpireCommands = "expire-commands",
-        /// [`Runs::purge_expired`].
-        Sweep = "purge-worker-runs",
-        /// [`Runs::deliver_events`].
-        DeliverEvents = "deliver-events",
-        /// [`Runs::deliver_alerts`].
-        DeliverAlerts = "deliver-alerts",
-    }
-}
 
 /// Given the present moment, how long to wait before a pass runs next; `None` means that it runs no more.
 type Timetable = Box<dyn Fn(Timestamp) -> Option<Duration> + Send + Sync>;
