@@ -47,23 +47,15 @@ pub(crate) fn may_hold(run: &Run, seq: CallSeq) -> bool {
     Some(seq) <= run.detail.last_call
 }
 
-/// Counts `calls` in place of those that the run had. Returns whether its tallies have changed.
-pub(crate) fn recount(run: &mut Run, calls: &[ToolCall]) -> bool {
-    let tally_before = run.facts.calls.take();
-    let tools_before = std::mem::take(&mut run.facts.tools);
-    let last_call_before = run.detail.last_call.take();
-    let cached_buckets = run.detail.buckets.take();
-
+/// Counts `calls` in place of those that the run had.
+pub(crate) fn recount(run: &mut Run, calls: &[ToolCall]) {
+    run.facts.calls = None;
+    run.facts.tools.clear();
+    run.detail.last_call = None;
+    run.detail.buckets = None;
     for call in calls {
         count(run, call);
     }
-
-    let has_changed =
-        run.facts.calls != tally_before || run.facts.tools != tools_before || run.detail.last_call != last_call_before;
-    if !has_changed {
-        run.detail.buckets = cached_buckets;
-    }
-    has_changed
 }
 
 /// Counts a call that is new to the run.
@@ -116,19 +108,14 @@ mod tests {
     }
 
     #[test]
-    fn a_recount_keeps_the_cached_bucket_times_only_if_it_changes_nothing() {
-        for (corrected, is_change) in [
-            (call(1, "Bash"), false),
-            (call(2, "Bash"), true),
-            (call(1, "Read"), true),
-            (ToolCall { kind: Some(CallKind::Shell), ..call(1, "Bash") }, true),
-        ] {
-            let mut run = run_through(&[State::Stopped]);
-            count(&mut run, &call(1, "Bash"));
-            run.detail.buckets = Some(BucketCache { rules: uuid::Uuid::nil(), ms: [].into() });
+    fn a_recount_leaves_nothing_of_the_earlier_calls() {
+        let mut corrected = run_through(&[State::Stopped]);
+        let mut right_at_once = corrected.clone();
+        count(&mut corrected, &ToolCall { kind: Some(CallKind::Shell), ..call(2, "Bash") });
+        corrected.detail.buckets = Some(BucketCache { rules: uuid::Uuid::nil(), ms: [].into() });
 
-            assert_eq!(recount(&mut run, std::slice::from_ref(&corrected)), is_change, "{corrected:?}");
-            assert_eq!(run.detail.buckets.is_none(), is_change, "{corrected:?}");
-        }
+        recount(&mut corrected, &[call(1, "Read")]);
+        count(&mut right_at_once, &call(1, "Read"));
+        assert_eq!(corrected, right_at_once);
     }
 }

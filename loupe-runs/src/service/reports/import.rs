@@ -160,18 +160,23 @@ impl Tx<'_> {
         }
 
         let before = run.clone();
-        let mut have_requests_changed = false;
+        let mut have_details_changed = false;
         if import::knows_more(imported, &run) {
             self.end_progress(&mut run).await?;
             import::revise(&mut run, imported, self.now);
-            have_requests_changed = self.import_details(project, &mut run, imported).await?;
+            have_details_changed = self.import_details(project, &mut run, imported).await?;
         } else if run.detail.title.is_none() {
             run.detail.title.clone_from(&imported.report.title);
         }
 
-        let is_revised = have_requests_changed || run != before;
-        self.put_quietly_if_old(run);
-        Ok(if is_revised { Imported::Revised { id } } else { Imported::Known { id } })
+        if run != before {
+            self.put_quietly_if_old(run);
+        } else if have_details_changed {
+            self.renew_version(run);
+        } else {
+            return Ok(Imported::Known { id });
+        }
+        Ok(Imported::Revised { id })
     }
 
     /// Updates the facts of a swept run with what an import of it adds or corrects.
@@ -202,7 +207,7 @@ impl Tx<'_> {
         Ok(Imported::Revised { id })
     }
 
-    /// Takes the tool calls and the requests of an import that has any. Returns whether a request has changed.
+    /// Takes the tool calls and the requests of an import that has any. Returns whether one of them has changed.
     async fn import_details(
         &mut self,
         project: &Project,
@@ -212,14 +217,15 @@ impl Tx<'_> {
         if let Some(timing) = imported.timing {
             run.timing = timing;
         }
+        let mut has_changed = false;
         if !imported.tool_calls.is_empty() {
-            self.replace_tool_calls(project, run, &imported.tool_calls).await?;
+            has_changed |= self.replace_tool_calls(project, run, &imported.tool_calls).await?;
         }
-        if imported.requests.is_empty() || !run.has_agent() {
-            return Ok(false);
+        if !imported.requests.is_empty() && run.has_agent() {
+            run.add_sessions_of(&imported.requests);
+            has_changed |= self.replace_requests(run, &imported.requests).await?;
         }
-        run.add_sessions_of(&imported.requests);
-        self.replace_requests(run, &imported.requests).await
+        Ok(has_changed)
     }
 }
 

@@ -55,31 +55,48 @@ impl Reports<'_> {
 }
 
 impl Tx<'_> {
-    /// Gives a run these calls in place of all that it has.
+    /// Gives a run these calls in place of all that it has. Returns whether any differs.
     pub(super) async fn replace_tool_calls(
         &mut self,
         project: &Project,
         run: &mut Run,
         calls: &[ToolCall],
-    ) -> Result<(), StoreError> {
-        let calls = tool_calls::to_stored_form(calls.to_vec(), project);
-        let had_calls = run.calls.is_some();
-        if !tool_calls::accepts_calls(run) || !tool_calls::recount(run, &calls) {
-            return Ok(());
+    ) -> Result<bool, StoreError> {
+        if !tool_calls::accepts_calls(run) {
+            return Ok(false);
         }
-        if had_calls {
+        let calls = tool_calls::to_stored_form(calls.to_vec(), project);
+
+        // The run's guard covers its calls, since the run is written whenever one of them is.
+        let mut unchanged = HashSet::new();
+        let mut has_deleted = false;
+        if run.calls.is_some() {
             let mut stored = self.runs.walk::<RunToolCall>(calls_of(run.project, run.id));
             while let Some(row) = stored.try_next().await? {
                 let seq = row.record.call.seq;
-                if calls.binary_search_by_key(&seq, |call| call.seq).is_err() {
-                    self.delete(Key::tool_call(run.project, run.id, seq));
+                match calls.binary_search_by_key(&seq, |call| call.seq) {
+                    Ok(index) if calls[index] == row.record.call => {
+                        unchanged.insert(seq);
+                    }
+                    Ok(_) => {}
+                    Err(_) => {
+                        self.delete(Key::tool_call(run.project, run.id, seq));
+                        has_deleted = true;
+                    }
                 }
             }
         }
-        for call in calls {
-            self.put(RunToolCall { project: run.project, run: run.id, call });
+        if unchanged.len() == calls.len() && !has_deleted {
+            return Ok(false);
         }
-        Ok(())
+
+        tool_calls::recount(run, &calls);
+        for call in calls {
+            if !unchanged.contains(&call.seq) {
+                self.put(RunToolCall { project: run.project, run: run.id, call });
+            }
+        }
+        Ok(true)
     }
 }
 

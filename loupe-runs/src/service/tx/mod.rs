@@ -159,6 +159,11 @@ impl Tx<'_> {
         self.put_if_changed(run.into_record(), Notify::No);
     }
 
+    /// Writes a run that is just as it was read, because a record that its guard covers has changed.
+    pub(crate) fn renew_version(&mut self, run: Run) {
+        self.writes.push(Write::Put(run.into_record()));
+    }
+
     /// Creates a record with the sequence of another, so that it takes that record's place in every order.
     pub(crate) fn restore(&mut self, record: impl Content, sequence: i64) {
         let record = record.into_record();

@@ -163,6 +163,7 @@ macro_rules! __with_service_cases {
                 full_text_is_stored_only_where_the_project_collects_it
                 a_large_batch_that_breaks_off_is_made_whole_by_its_repeat
                 the_metrics_of_calls_add_up_across_batches
+                an_import_corrects_a_call_even_where_no_tally_changes
                 bucket_times_follow_new_calls_and_new_rules
                 earlier_calls_are_reread_only_for_bucket_times
             }

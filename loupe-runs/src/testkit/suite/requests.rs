@@ -339,15 +339,6 @@ fn usage_of_requests(source: &str, requests: u32, dollars: Option<f64>) -> Value
     json!({ "usage": { "source": source, "models": { "opus": opus } } })
 }
 
-/// The import of `run`, which succeeded as the case began.
-fn imported(run: TestRun, fields: Value) -> Value {
-    let import = json!({
-        "runId": run.key, "state": "succeeded", "exitCode": 0, "output": "", "at": at(0), "endedAt": at(0),
-        "startedAt": at(-60), "subjectType": "session", "subjectId": run.card,
-    });
-    with(import, fields)
-}
-
 /// All requests of a run, read in pages.
 async fn requests_of(w: &World, run: impl Into<RunRef> + Copy, page_size: usize) -> CaseResult<Vec<Value>> {
     let mut requests = Vec::new();

@@ -130,6 +130,25 @@ pub(super) async fn earlier_calls_are_reread_only_for_bucket_times(w: World) -> 
 }
 
 /// All calls of a run, read in pages of two.
+pub(super) async fn an_import_corrects_a_call_even_where_no_tally_changes(w: World) -> CaseResult {
+    let run = TestRun::new();
+    let import = |second_call: &Value| {
+        imported(run, json!({ "toolCalls": [call(1, json!({})), second_call], "extent": "whole" }))
+    };
+    assert_eq!(w.result_of_importing(import(&call(2, json!({})))).await?, "created");
+    let id = w.run(&w.project, run.key).await?.id;
+
+    for correction in [json!({ "signatures": ["cargo test"] }), json!({ "startedAt": "2026-09-13T10:00:00.120+00:00" })]
+    {
+        let corrected = call(2, correction.clone());
+        for result in ["revised", "known"] {
+            assert_eq!(w.result_of_importing(import(&corrected)).await?, result);
+            assert_like!(calls_of(&w, id).await?, [{ "signatures": ["git status"] }, correction]);
+        }
+    }
+    Ok(())
+}
+
 async fn calls_of(w: &World, id: RunId) -> CaseResult<Vec<Value>> {
     let mut calls = Vec::new();
     let mut request = PageRequest::new(2)?;

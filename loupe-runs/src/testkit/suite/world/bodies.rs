@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::time::at;
+use super::{TestRun, time::at};
 
 /// The object `base` with the keys of `fields`.
 pub(crate) fn with(mut base: Value, mut fields: Value) -> Value {
@@ -31,6 +31,15 @@ pub(crate) fn call(seq: i64, fields: Value) -> Value {
         "inSubagent": false, "signatures": ["git status"],
     });
     with(call, fields)
+}
+
+/// The import of `run`, which succeeded as the case began.
+pub(crate) fn imported(run: TestRun, fields: Value) -> Value {
+    let import = json!({
+        "runId": run.key, "state": "succeeded", "exitCode": 0, "output": "", "at": at(0), "endedAt": at(0),
+        "startedAt": at(-60), "subjectType": "session", "subjectId": run.card,
+    });
+    with(import, fields)
 }
 
 /// A batch with a [`call`] for each of `seqs`.

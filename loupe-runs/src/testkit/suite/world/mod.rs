@@ -47,7 +47,7 @@ pub(super) struct World {
 
 /// The ids that a bridge uses for one run.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct TestRun {
+pub(crate) struct TestRun {
     pub(super) key: RunKey,
     pub(super) card: SubjectId,
     pub(super) session: SessionId,
