@@ -68,6 +68,9 @@ static RELEVANT_WORDS: LazyLock<Regex> = LazyLock::new(|| {
     let words = r#"(assistant|user|cost-state|compact_boundary|turn_duration|stop_hook_summary|max_turns_reached)""#;
     Regex::new(words).expect("it is a valid pattern")
 });
+/// The type of an attachment is within this many bytes of its line's start. Within a text, its quotes would be escaped.
+const HEAD_BYTES: usize = 160;
+static ATTACHMENT_TYPE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""attachment":{"type":""#));
 static TOOL_RESULT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""type":"tool_result""#));
 
 impl Decoder for SessionDecoder {
@@ -356,7 +359,14 @@ pub(super) fn totals_in(text: &str) -> Result<Totals, Unreadable> {
 
 fn is_relevant(line: &[u8]) -> bool {
     // An `api-request` line is a log of what was sent to the API. Such lines are a fifth of a session.
-    !line.starts_with(br#"{"type":"api-request"#) && RELEVANT_WORDS.is_match(line)
+    if line.starts_with(br#"{"type":"api-request"#) {
+        return false;
+    }
+    // Attachments, such as copies of the system prompt, are another fifth.
+    if let Some(kind) = json::text_near_start(line, HEAD_BYTES, &ATTACHMENT_TYPE) {
+        return kind == b"max_turns_reached";
+    }
+    RELEVANT_WORDS.is_match(line)
 }
 
 /// The requests that the provider made for an answer and that are not in its usage, such as an advisor's.

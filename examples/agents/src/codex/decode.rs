@@ -428,6 +428,5 @@ fn payload_type(line: &[u8]) -> Option<&[u8]> {
     if !line.ends_with(b"}}") {
         return None;
     }
-    let start = PAYLOAD_TYPE.find(&line[..line.len().min(HEAD_BYTES)])? + PAYLOAD_TYPE.needle().len();
-    line[start..].split(|&byte| byte == b'"').next()
+    json::text_near_start(line, HEAD_BYTES, &PAYLOAD_TYPE)
 }

@@ -181,11 +181,23 @@ impl Nesting {
     }
 }
 
-/// Whether a byte means nothing to a shell.
+/// Whether each byte is [plain](is_plain). Most bytes of a script are, and a table is the quickest test.
+const PLAIN_BYTES: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut index = 0;
+    while index < table.len() {
+        let byte = index as u8;
+        table[index] = !ends_a_word(byte) && !matches!(byte, b'\'' | b'"' | b'`' | b'\\');
+        index += 1;
+    }
+    table
+};
+
+/// Whether a byte neither ends a word, nor quotes or escapes anything.
 fn is_plain(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || !byte.is_ascii()
+    PLAIN_BYTES[usize::from(byte)]
 }
 
-fn ends_a_word(byte: u8) -> bool {
+const fn ends_a_word(byte: u8) -> bool {
     byte.is_ascii_whitespace() || matches!(byte, b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
 }

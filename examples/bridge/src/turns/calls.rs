@@ -58,14 +58,15 @@ impl<'a> CallReporter<'a> {
 
     /// Masks a name, cuts it to `max_bytes`, and parses what is left.
     fn mask_and_cut<T: FromStr>(&mut self, name: &str, max_bytes: usize) -> Option<T> {
-        if !self.masked_names.contains_key(name) {
-            if self.masked_names.len() == MAX_CACHED_NAMES {
-                self.masked_names.clear();
-            }
-            self.masked_names.insert(name.to_owned(), self.secrets.mask(name));
+        let cut = |masked: &str| masked[..masked.floor_char_boundary(max_bytes)].parse().ok();
+        if let Some(masked) = self.masked_names.get(name) {
+            return cut(masked);
         }
-        let masked = &self.masked_names[name];
-        masked[..masked.floor_char_boundary(max_bytes)].parse().ok()
+
+        if self.masked_names.len() == MAX_CACHED_NAMES {
+            self.masked_names.clear();
+        }
+        cut(self.masked_names.entry(name.to_owned()).or_insert(self.secrets.mask(name)))
     }
 }
 

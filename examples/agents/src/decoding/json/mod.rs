@@ -4,7 +4,7 @@ mod scan;
 
 use std::{cell::Cell, fmt, marker::PhantomData};
 
-pub(crate) use scan::{begins_with_any, has_near_start, without_long_strings};
+pub(crate) use scan::{begins_with_any, has_near_start, text_near_start, without_long_strings};
 use serde::{
     Deserialize, Deserializer,
     de::{SeqAccess, Visitor, value::SeqAccessDeserializer},

@@ -23,6 +23,13 @@ pub(crate) fn has_near_start(line: &[u8], max_bytes: usize, text: &Finder<'_>) -
     text.find(&line[..line.len().min(max_bytes)]).is_some()
 }
 
+/// The string that follows `opening`, which ends with that string's first quote, if `opening` is in the first `max_bytes`
+/// of a line. It is for names, which have no escapes.
+pub(crate) fn text_near_start<'a>(line: &'a [u8], max_bytes: usize, opening: &Finder<'_>) -> Option<&'a [u8]> {
+    let start = opening.find(&line[..line.len().min(max_bytes)])? + opening.needle().len();
+    line[start..].split(|&byte| byte == b'"').next()
+}
+
 /// Empties the long strings in the fields of a line whose texts are not needed. Strings in lists stay, and so do those
 /// of a field `command`, which say what a tool call ran.
 ///
