@@ -3,6 +3,7 @@
 
 mod crowds;
 mod faults;
+mod formats;
 mod joining;
 mod reports;
 mod statusline;

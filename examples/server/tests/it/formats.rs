@@ -36,7 +36,7 @@ macro_rules! format_files {
     };
 }
 
-const FORMATS: [Format; 2] = [format_files!(1), format_files!(2)];
+const FORMATS: [Format; 3] = [format_files!(1), format_files!(2), format_files!(3)];
 
 #[tokio::test]
 async fn a_redb_file_of_each_format_opens_whole() {
@@ -45,6 +45,20 @@ async fn a_redb_file_of_each_format_opens_whole() {
         std::fs::write(folder.join("old.redb"), format.redb).unwrap();
         check(RedbStore::open(folder.join("old.redb")).unwrap(), format).await;
     }
+}
+
+#[tokio::test]
+async fn a_redb_store_of_format_3_that_was_killed_opens_whole_with_its_log() {
+    const LOG_BYTES: usize = 8 << 20;
+
+    let folder = Folder::empty();
+    std::fs::write(folder.join("old.redb"), include_bytes!("../formats/3.killed.redb")).unwrap();
+    assert!(RedbStore::open(folder.join("old.redb")).is_err(), "the fixture must depend on its log");
+
+    let mut log = include_bytes!("../formats/3.killed.wal").to_vec();
+    log.resize(LOG_BYTES, 0);
+    std::fs::write(folder.join("old.redb.wal"), log).unwrap();
+    check(RedbStore::open(folder.join("old.redb")).unwrap(), &FORMATS[2]).await;
 }
 
 #[tokio::test]
@@ -120,7 +134,7 @@ async fn check(store: impl Store, format: &Format) {
 /// Checks that each old record is there under its sequence, with every value that it had, wherever that now stands.
 fn check_records(all: &[Stored], format: &Format) {
     let mut old_records: Vec<Value> = serde_json::from_str(format.records).unwrap();
-    // The list of sign-outs is no part of a store any more, and the view is filled again.
+    // The list of sign-outs is no part of a store any more, and the view may be filled again.
     old_records.retain(|old| old["record"].get("revocation").or(old["record"].get("view_chunk")).is_none());
     let mut lost = Vec::new();
     for old in old_records {
@@ -178,6 +192,14 @@ async fn check_answers(runs: &Runs, format: &Format) {
         assert_eq!(json!(runs.spend(&project, &query).await.unwrap()), *spend, "{group_by}");
     }
     assert_eq!(json!(runs.tool_stats(&project, &Default::default()).await.unwrap()), expected["tools"]);
+
+    // These two questions came with format 3.
+    if let Some(sessions) = expected.get("sessions") {
+        assert_eq!(json!(runs.questions().sessions(&project, &Default::default()).await.unwrap()), *sessions);
+    }
+    if let Some(savings) = expected.get("savings") {
+        assert_eq!(json!(runs.questions().savings(&project, &Default::default()).await.unwrap()), *savings);
+    }
 
     let mut export = runs.export(project.owner, vec![project.clone()]);
     let mut files = BTreeMap::<_, String>::new();
