@@ -2,6 +2,7 @@
 
 use std::{
     io::{Write, stdout},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     time::SystemTime,
 };
 
@@ -17,6 +18,7 @@ use crate::{
         edit::{Document, edit},
         token::{self, Digest},
     },
+    serve,
 };
 
 const INVITATION_LIFETIME_SECONDS: i64 = 7 * 86_400;
@@ -25,7 +27,7 @@ pub(super) fn add(person: &NewPerson) -> Result<()> {
     let NewPerson { name, project: handle, role, config: file } = person;
     let code = token::random_hex()?;
 
-    let server_url = edit(file.path(), |config, document| {
+    let public_url = edit(file.path(), |config, document| {
         let index = config.project_index(handle.trim());
         let index = index.with_context(|| format!("the config has no project {handle:?}"))?;
         let project = &config.projects[index];
@@ -38,12 +40,19 @@ pub(super) fn add(person: &NewPerson) -> Result<()> {
 
         set_role(document, index, account, Some(*role));
         invite(account, project, &code, config, document);
-        Ok(match &config.public_url {
-            Some(url) => url.0.to_string(),
-            None => format!("http://{DEFAULT_ADDRESS}"),
-        })
+        Ok(config.public_url.as_ref().map(|url| url.0.to_string()))
     })?;
 
+    let server_url = match public_url {
+        Some(url) => url,
+        None => {
+            let address = direct_address(file)?;
+            if address.ip().is_loopback() {
+                eprintln!("warning: the config has no `public_url`, so this line works only on this machine");
+            }
+            format!("http://{address}")
+        }
+    };
     eprintln!("Pass this line on to {name}. It works once, for a week.");
     writeln!(stdout(), "loupe-runs join {}#{code}", server_url.trim_end_matches('/'))?;
     Ok(())
@@ -98,6 +107,21 @@ pub(super) fn set_role(document: &mut Document, project_index: usize, account: A
             document.remove_from_project(project_index, list, account);
         }
     }
+}
+
+/// The address that reaches the server without a proxy: the one on which it last listened, or else the default.
+fn direct_address(file: &ConfigFile) -> Result<SocketAddr> {
+    let Some(mut address) = serve::last_address(file.path()) else {
+        return Ok(DEFAULT_ADDRESS.parse()?);
+    };
+    // A server can listen on 0.0.0.0 or ::, but a client needs the address of one interface.
+    if address.ip().is_unspecified() {
+        match address {
+            SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+            SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        }
+    }
+    Ok(address)
 }
 
 /// Adds an invitation with `code`. It replaces the account's earlier ones to the project, and all that have expired.

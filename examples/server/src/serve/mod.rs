@@ -10,6 +10,7 @@ use std::{io::Write, sync::Arc, time::Duration};
 use anyhow::{Context, Result, anyhow};
 use loupe_runs::{Passes, Project};
 use pairing::Pairing;
+pub(crate) use pairing::last_address;
 use tokio::{
     net::TcpListener,
     runtime::Handle,
@@ -41,14 +42,15 @@ pub(crate) async fn run(options: Serve) -> Result<()> {
     let config_file = &options.data.config;
     let config = if config_file.is_yet_to_be_written() { None } else { Some(Config::load(config_file.path())?) };
     let listener = bind(&options.listen).await?;
-    let origin = format!("http://{}", listener.local_addr()?);
+    let address = listener.local_addr()?;
+    let origin = format!("http://{address}");
 
     // A stop aborts these tasks.
     let mut background = JoinSet::new();
     background.spawn(metrics::init());
 
     let storage = Storage::open(&options.data.store).await?;
-    let mut pairing = Pairing::check(&options, config.as_ref(), &storage).await?;
+    let mut pairing = Pairing::check(&options, config.as_ref(), &storage, address).await?;
     let app = match config {
         Some(config) => App::new(config, config_file.path(), &storage),
         // A first config is written only now, when little can fail, because its tokens are shown only once.

@@ -3,11 +3,14 @@
 //!
 //! A marker file beside the config names the store that the config last served. It also holds that store's latest
 //! checkpoint, which an older copy of the store lacks. A config without a marker, such as a copy, starts afresh.
+//!
+//! The marker also says at which address the store was served, which `person add` needs for an invitation.
 
 use std::{
     convert::Infallible,
     fs,
     io::{self, Write},
+    net::SocketAddr,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -51,11 +54,18 @@ struct Marker {
     has_data: bool,
     #[serde(default)]
     checkpoint: u64,
+    /// Where the server listened.
+    address: Option<SocketAddr>,
 }
 
 impl Pairing {
     /// Refuses a store that is not the one which `config` expects. With no config, a first one is about to be written.
-    pub(super) async fn check(options: &Serve, config: Option<&Config>, storage: &Storage) -> Result<Self> {
+    pub(super) async fn check(
+        options: &Serve,
+        config: Option<&Config>,
+        storage: &Storage,
+        address: SocketAddr,
+    ) -> Result<Self> {
         let marker_file = marker_file_of(options.data.config.path());
         let last = match config {
             None => None,
@@ -66,7 +76,8 @@ impl Pairing {
         let runs = Runs::new(Arc::clone(&storage.store));
         let StoreId { id, is_new, checkpoint, .. } = runs.upkeep().store_id().await?;
         let location = storage::describe(&options.data.store);
-        let mut marker = Marker { id, location, has_data: !storage.is_empty().await?, checkpoint };
+        let has_data = !storage.is_empty().await?;
+        let mut marker = Marker { id, location, has_data, checkpoint, address: Some(address) };
 
         if let Some(last) = &last
             && !options.accept_store
@@ -128,6 +139,12 @@ impl Pairing {
             tracing::warn!(%cause, "{file} cannot be written, so a lost store would go unnoticed");
         }
     }
+}
+
+/// The address on which the last server with this config listened. It is `None` if no readable marker says so.
+pub(crate) fn last_address(config_file: &Path) -> Option<SocketAddr> {
+    let Ok(Some(marker)) = read_marker(&marker_file_of(config_file)) else { return None };
+    marker.address
 }
 
 /// The marker of `loupe-runs.toml` is `loupe-runs.toml.store`.

@@ -101,6 +101,34 @@ fn a_check_of_the_config_names_a_mistyped_scope_with_its_line() {
     assert!(refusal.contains("line 14: there is no scope \"reed\""), "{refusal}");
 }
 
+#[tokio::test]
+async fn an_invitation_has_the_public_url_or_else_the_address_that_the_server_listens_on() {
+    let folder = Folder::with_config(config(""));
+    let add = || {
+        let output = folder.command(&["person", "add", "intern", "--project", "demo"]).output().unwrap();
+        (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    };
+
+    let mut server = folder.serve(&[]).await;
+    let (line, warnings) = add();
+    assert!(line.starts_with(&format!("loupe-runs join {}#", server.origin)), "{line}");
+    assert!(warnings.contains("works only on this machine"), "{warnings}");
+    server.stop().await;
+
+    // This is the marker of a server that listens on every interface.
+    let marker_file = folder.join("loupe-runs.toml.store");
+    let marker = fs::read_to_string(&marker_file).unwrap();
+    fs::write(&marker_file, marker.replace("127.0.0.1:", "0.0.0.0:")).unwrap();
+    let (line, _) = add();
+    assert!(line.starts_with(&format!("loupe-runs join {}#", server.origin)), "{line}");
+
+    let text = format!("public_url = \"https://example.com/runs\"\n{}", config(""));
+    fs::write(folder.join("loupe-runs.toml"), text).unwrap();
+    let (line, warnings) = add();
+    assert!(line.starts_with("loupe-runs join https://example.com/runs#"), "{line}");
+    assert!(!warnings.contains("warning"), "{warnings}");
+}
+
 /// Adds a person, and returns the code of their invitation.
 fn invite(folder: &Folder, name: &str, role: &str) -> String {
     let line = folder.run(&["person", "add", name, "--project", "demo", "--role", role]);
