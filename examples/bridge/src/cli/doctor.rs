@@ -18,7 +18,7 @@ use crate::{
     agents::{Agent, UNREAD, Variables},
     app::AppContext,
     client::{
-        Address, Client,
+        Address, Client, Failure,
         courier::Courier,
         spool::{Claim, Spool},
     },
@@ -140,7 +140,12 @@ impl Checks {
     async fn add_login(&mut self, courier: &Courier) {
         let Courier { client, project, .. } = courier;
         if let Err(failure) = client.card_holds().await {
-            self.fail("token", failure);
+            // A proxy passes the check of the address even if its server is down, or is at another path.
+            let culprit = match failure {
+                Failure::Refused { status: 401 | 403, .. } | Failure::Busy { status: 429, .. } => "token",
+                _ => "server",
+            };
+            self.fail(culprit, failure);
             return;
         }
         self.pass("token", "it is known, and has the scope `agent`");

@@ -85,6 +85,11 @@ async fn the_doctor_names_what_is_wrong() {
     assert_eq!(failed_checks(&["--url", &server.url.replace("http:", "https:")]).await, "TLS");
     assert_eq!(failed_checks(&["--token", "made-up-read"]).await, "token");
     assert_eq!(failed_checks(&["--project", "another"]).await, "project");
+    assert_eq!(failed_checks(&["--token", "unknown"]).await, "token");
+    assert_eq!(failed_checks(&["--url", &format!("{}/elsewhere", server.url)]).await, "server");
+    server.intercept(|_| Handling::Reject(502));
+    assert_eq!(failed_checks(&[]).await, "server");
+    server.intercept(|_| Handling::Serve);
     server.wrap("a", &["--token", "unknown"], "true").wait().await;
     fs::write(server.path(".codex"), "").unwrap();
     assert_eq!(failed_checks(&[]).await, "spoolcodex");
