@@ -266,7 +266,8 @@ pub(crate) struct Serve {
     /// The address to listen on
     #[arg(long, env = "LOUPE_RUNS_LISTEN", value_name = "HOST:PORT", default_value = DEFAULT_ADDRESS)]
     pub(crate) listen: String,
-    /// Run no timed pass, since your own cron does. Budgets are still checked, and events delivered
+    /// Leave the time-outs, the expiry of commands and the sweep to your own cron. The server still folds runs into
+    /// the view, checks budgets and jobs, and delivers events and alerts
     #[arg(long, env = "LOUPE_RUNS_NO_SCHEDULE", value_parser = BoolishValueParser::new())]
     pub(crate) no_schedule: bool,
     /// Serve this store though the config has served another, or lists none of its projects

@@ -33,7 +33,7 @@ pub(super) struct Connection {
     project: Option<OsString>,
 
     /// A token with the scope `agent`; the reports, `ps` and `logs` need `read`, and `stop` also `control`. Prefer
-    /// `login` or the variable: `ps` shows a command line to every user
+    /// `login` or the variable, since every user of a machine can read a command line
     #[arg(long, env = "LOUPE_RUNS_TOKEN", global = true, hide_env_values = true)]
     token: Option<OsString>,
 

@@ -23,7 +23,7 @@ mod ui;
 use std::{
     env,
     ffi::OsString,
-    io,
+    fs, io,
     os::unix::process::CommandExt,
     path::PathBuf,
     process::{self, Child, ExitCode, Stdio},
@@ -184,12 +184,11 @@ async fn dispatch(
         Command::Prices(command) => prices::prices(command, connection).await,
         Command::Doctor => doctor::doctor(connection, agents).await,
         Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut program.grammar(), program.name(), &mut script);
-            print(&String::from_utf8_lossy(&script))?;
+            print(&program.completions(shell))?;
             Ok(Exit::SUCCESS)
         }
         Command::Man { folder } => {
+            fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
             let written = clap_mangen::generate_to(program.grammar(), &folder);
             written.with_context(|| format!("cannot write in {}", folder.display()))?;
             Ok(Exit::SUCCESS)

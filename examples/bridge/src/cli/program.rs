@@ -41,6 +41,23 @@ impl Program {
         }
     }
 
+    /// The script that completes this program's command line in `shell`.
+    pub(super) fn completions(self, shell: clap_complete::Shell) -> String {
+        let name = self.name();
+        let grammar = self.grammar();
+        // clap_complete would also offer the hidden commands, which are not for people to type.
+        let mut public_grammar = clap::Command::new(name)
+            .version(env!("CARGO_PKG_VERSION"))
+            .args(grammar.get_arguments())
+            .subcommands(grammar.get_subcommands().filter(|command| !command.is_hide_set()));
+
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut public_grammar, name, &mut script);
+        // For bash, clap_complete spells the hyphens of a program's name in two ways. Its script then completes nothing
+        // after a subcommand.
+        String::from_utf8_lossy(&script).replace(&name.replace('-', "__subcmd__"), &name.replace('-', "__"))
+    }
+
     /// Parses the command line. It ends the process if `words` are wrong, or ask for help.
     pub(super) fn parse(self, words: Vec<OsString>) -> Cli {
         let mut cli = match self.try_parse(&words) {

@@ -134,8 +134,26 @@ fn the_demo_says_that_it_is_made_up_and_keeps_nothing() {
 fn completions_and_man_pages_are_those_of_this_program() {
     let home = Home::new();
     assert_has(home.run("completions bash").expect_success(), &["statusline", " loupe-runs\n"]);
-    home.run("man .").expect_success();
-    assert_has(&fs::read_to_string(home.path("loupe-runs-savings.1")).unwrap(), &["as\\-model"]);
+    for shell in ["bash", "zsh", "fish"] {
+        let completions = home.run(&format!("completions {shell}"));
+        assert_has(completions.expect_success(), &["sweep", "state-dir", "version"]);
+        assert!(!completions.expect_success().contains("kill-job"), "{shell} offers a hidden command");
+    }
+    home.run("man new/man1").expect_success();
+    assert_has(&fs::read_to_string(home.path("new/man1/loupe-runs-savings.1")).unwrap(), &["as\\-model"]);
+}
+
+#[test]
+fn bash_completes_the_options_of_a_command() {
+    let home = Home::new();
+    let press_tab = r#"
+        COMP_WORDS=(loupe-runs budget set --bl) COMP_CWORD=3
+        _loupe__runs loupe-runs --bl set
+        echo "${COMPREPLY[@]}"
+    "#;
+    let completions = home.run("completions bash");
+    fs::write(home.path("tab.bash"), format!("{}{press_tab}", completions.expect_success())).unwrap();
+    assert_eq!(home.shell("bash tab.bash").expect_success(), "--block\n");
 }
 
 #[test]

@@ -9,7 +9,7 @@ mod target;
 mod tasks;
 mod tokens;
 
-use std::{io::Write, path::Path, process::ExitCode};
+use std::{fs, io::Write, path::Path, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::CommandFactory;
@@ -90,12 +90,17 @@ fn check_config(file: &ConfigFile) -> Result<()> {
 }
 
 fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    let name = env!("CARGO_PKG_NAME");
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
-    std::io::stdout().write_all(&script)?;
+    clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
+    // For bash, clap_complete spells the hyphens of a program's name in two ways. Its script then completes nothing
+    // after a subcommand.
+    let script = String::from_utf8_lossy(&script).replace(&name.replace('-', "__subcmd__"), &name.replace('-', "__"));
+    std::io::stdout().write_all(script.as_bytes())?;
     Ok(())
 }
 
 fn write_man_pages(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).with_context(|| format!("cannot create {folder:?}"))?;
     clap_mangen::generate_to(Cli::command(), folder).with_context(|| format!("cannot write in {folder:?}"))
 }

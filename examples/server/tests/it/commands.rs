@@ -1,6 +1,6 @@
 //! The commands other than `serve`.
 
-use std::{collections::BTreeMap, fs, io::read_to_string};
+use std::{collections::BTreeMap, fs, io::read_to_string, process::Command};
 
 use loupe_runs_pg::testkit::TestDatabase;
 use reqwest::Method;
@@ -150,6 +150,20 @@ async fn a_project_that_left_the_config_is_exported_and_deleted_with_its_owner()
 fn the_program_has_completions_and_man_pages() {
     let folder = Folder::empty();
     assert!(folder.run(&["completions", "bash"]).contains("revoke"));
-    folder.run(&["man", "."]);
-    assert!(fs::read_to_string(folder.join("loupe-runs-server-backup.1")).unwrap().contains("while reports flow"));
+    folder.run(&["man", "new/man1"]);
+    let page = fs::read_to_string(folder.join("new/man1/loupe-runs-server-backup.1")).unwrap();
+    assert!(page.contains("while reports flow"));
+}
+
+#[test]
+fn bash_completes_the_options_of_a_command() {
+    let folder = Folder::empty();
+    let press_tab = r#"
+        COMP_WORDS=(loupe-runs-server check-config --co) COMP_CWORD=2
+        _loupe__runs__server loupe-runs-server --co check-config
+        echo "${COMPREPLY[@]}"
+    "#;
+    fs::write(folder.join("tab.bash"), folder.run(&["completions", "bash"]) + press_tab).unwrap();
+    let output = Command::new("bash").arg(folder.join("tab.bash")).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "--config\n");
 }
