@@ -1,4 +1,6 @@
 //! What the caller of a project may do in it, and who they are.
+//!
+//! A *stamp* is a label that the caller's token puts on every run that it reports, whatever the report says.
 
 use crate::{
     Caller, Error, Person, Project, Role,
@@ -79,6 +81,7 @@ impl Project {
     /// The caller, in the form that is stored on a run which they report.
     pub(crate) fn reporter(&self) -> Reporter {
         let Person { account, user } = self.person();
+        // The owner's account is not stored, so that the owner's runs go with the project to a new owner.
         let member = if account == self.owner { None } else { Some(account) };
         let stamped_keys = self.stamp.iter().map(|(key, _)| key).filter(|key| key.as_str() != Labels::USER);
         Reporter { member, user, stamped_keys: stamped_keys.cloned().collect(), is_guess: false }

@@ -1,4 +1,7 @@
 //! How a run's tool time splits into its project's buckets.
+//!
+//! A *bucket* is a named group of tool calls, such as `git`. A rule picks calls by their *signatures*: the tool's name,
+//! or a shell command's program and subcommand.
 
 use std::collections::BTreeMap;
 
@@ -77,6 +80,7 @@ pub(crate) fn digest(rules: &[BucketRule]) -> Uuid {
     digest
 }
 
+/// The milliseconds that at least one of `spans` covers.
 fn length_of_union(mut spans: Vec<Span>) -> Count {
     spans.sort_unstable();
     let mut length = 0;

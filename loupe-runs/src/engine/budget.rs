@@ -1,4 +1,6 @@
 //! Which runs a budget covers, and when it raises its events.
+//!
+//! A budget that is `per` a label, such as `user`, has its own figures and events for each *value* of that label.
 
 use std::ops::Range;
 
@@ -103,6 +105,7 @@ impl StoredBudget {
     /// Forgets each value whose last event is from before the previous period, where no replica's clock can still be.
     fn forget_old_values(&mut self, period_start: Timestamp) {
         let previous_period_start = self.budget.period_at(period_start.plus_seconds(-1)).start;
+        // `exceeded_in` adds nothing, since an exceeded budget has raised its warning too.
         self.raised.retain(|_, raised| raised.warned_in.max(raised.forecast_in) >= Some(previous_period_start));
     }
 }
@@ -118,6 +121,7 @@ pub(crate) fn stop_cause(status: &BudgetStatus) -> Cause {
     let until = format!("{:.16} UTC", status.period_end.to_string().replace('T', " "));
     let spent = status.spent.to_dollars();
     let limit = status.budget.limit().to_dollars();
+    // Two decimals could show a limit of under a dollar as $0.00.
     let decimals = if limit < 1.0 { 4 } else { 2 };
 
     let message =
@@ -174,6 +178,7 @@ mod tests {
         for (day, user) in (0..).zip(["ada", "bob", "cy"]) {
             assert_eq!(events_when_exceeded(user, day), 2, "a warning, and the excess");
         }
+        // Ada's events are from two days before Cy's, so they are forgotten.
         assert_eq!(stored.raised.keys().collect::<Vec<_>>(), ["bob", "cy"]);
     }
 }

@@ -60,7 +60,7 @@ impl Gap {
     }
 }
 
-/// The micro-dollars of `surcharge` that fall on `tokens` out of `all_tokens`.
+/// The micro-dollars of `surcharge`, which `all_tokens` cost above reading them from the cache, that fall on `tokens`.
 fn pro_rata(surcharge: MicroUsd, tokens: u64, all_tokens: u64) -> f64 {
     surcharge.get() as f64 * tokens as f64 / all_tokens.max(1) as f64
 }

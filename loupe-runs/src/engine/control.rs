@@ -1,4 +1,6 @@
 //! Which controls apply to a run, and the life of a command.
+//!
+//! A *control* is what a person asks for: a stop, a resume or a rerun. A *command* carries it to the run's bridge.
 
 use crate::{
     Error, Refusal,
@@ -86,6 +88,7 @@ pub(crate) fn new_command(
     now: Timestamp,
 ) -> Command {
     let id = CommandId::random();
+    // Counting the command changes the run, so a sweep that is removing the run cannot miss the command.
     run.detail.dependents += 1.into();
     if kind != CommandKind::CollectSessionUsage {
         run.detail.pending_command = Some(id);
@@ -176,6 +179,7 @@ fn check_rerun(run: &Run) -> Result<(), Refusal> {
     }
 }
 
+/// Refuses a control that the bridge, by the capabilities in its heartbeats, cannot carry out.
 fn check_capabilities(control: Control, bridge: &Bridge) -> Result<(), Refusal> {
     // A `per-run` bridge exits with its run, so it cannot start another.
     if control != Control::Stop && bridge.has_capability("per-run") {
@@ -205,6 +209,7 @@ mod tests {
 
     #[test]
     fn a_deleted_run_keeps_its_user_only_if_the_reporter_could_not_choose_it() {
+        // A member's `user` is always set by the server, and the owner's only where their token stamps it.
         for (reporter, expected) in [
             (Reporter { member: Some(AccountId::random()), ..Reporter::default() }, Some("ada")),
             (Reporter { user: "ada".parse().ok(), ..Reporter::default() }, Some("ada")),

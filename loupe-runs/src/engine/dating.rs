@@ -1,7 +1,7 @@
 //! The dates at which a run's spend counts.
 //!
 //! A run's usage is the total. Its requests, else its progress, tell when parts of that total were spent, to the
-//! quarter hour. The rest counts at the run's own [date](Facts::spent_at).
+//! quarter hour: each such part is a *payment*. The rest counts at the run's own [date](Facts::spent_at).
 
 use crate::{
     record::{Facts, ModelUsage, Payment, RequestGroup, TokenCounts, Usage},
@@ -72,6 +72,7 @@ impl Facts {
         let Some(usage) = &self.usage else { return Vec::new() };
         let Some(run_date) = self.spent_at() else { return Vec::new() };
 
+        // Requests tell the times better than progress does, so progress dates only a run that has none.
         let mut payments: Vec<&Payment> = self.request_payments().collect();
         if payments.is_empty() {
             payments.extend(&self.progress_payments);
@@ -101,6 +102,7 @@ impl Facts {
         let mut groups = Vec::new();
         for group in self.request_groups() {
             let Payment { at, model, .. } = &group.payment;
+            // What was paid in the quarter hour of the run's date stays in the share's rest, and so has that date.
             let at = if at.quarter_hour() == run_date.quarter_hour() { run_date } else { *at };
             groups.push(CountedGroup { group, model, at, spent: ModelUsage::NOTHING });
         }
@@ -118,7 +120,8 @@ impl Facts {
     }
 }
 
-/// Returns `arrival` if `claimed` is over an hour after it. What claims such a time is dated at its arrival.
+/// Returns `arrival` if the time that a sender has `claimed` is over an hour after it. The sender's clock is then
+/// wrong, so what it has sent is dated at its arrival.
 pub(super) fn arrival_if_misdated(claimed: Timestamp, arrival: Timestamp) -> Option<Timestamp> {
     if claimed > arrival.plus_seconds(CLOCK_TOLERANCE_SECONDS) { Some(arrival) } else { None }
 }

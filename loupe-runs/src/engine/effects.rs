@@ -14,7 +14,7 @@ pub(crate) struct Effects {
     pub(crate) calls_for_attention: bool,
     /// Whether the run has just become one whose cost must be compared with its job's usual cost.
     pub(crate) may_be_dear: bool,
-    /// The run's claim on a stretch of its session, if that is new or has changed.
+    /// The run's claim, if that is new or has changed: the stretch of its session that telemetry must not count again.
     pub(crate) claim: Option<RunClaim>,
     /// The run's start as a run of its job, if that is new or has changed.
     pub(crate) job_start: Option<JobStart>,
@@ -86,6 +86,7 @@ mod tests {
 
     #[test]
     fn a_run_calls_for_attention_when_it_first_ends_badly_and_not_again() {
+        // A time-out is a bad end too, so the failure that replaces it is the run's second.
         for (state_before, state, expected) in
             [(Running, Failed, true), (Running, Succeeded, false), (TimedOut, Failed, false)]
         {

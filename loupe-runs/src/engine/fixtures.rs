@@ -24,6 +24,7 @@ pub(crate) fn report(state: State) -> StateReport {
 
 /// A run that went through `states`. The server sets `timed-out` and `lost`, and reports set the others.
 pub(crate) fn run_through(states: &[State]) -> Run {
+    // Reports arrive at second 10. By second 1000 the bridge, which sends no heartbeat, is quiet.
     let mut run = transition::create(&project(), RunKey::random(), &report(states[0]), at(10));
     for &state in &states[1..] {
         let has_changed = match state {

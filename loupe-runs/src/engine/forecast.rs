@@ -90,6 +90,7 @@ impl Outlook {
         for DayLeft { day, time_left, fraction_left } in &self.days_left {
             let days_ahead = (day - self.today) as usize;
             let day_cost = week[days_ahead % 7] * fraction_left;
+            // The day's cost is taken to be spread evenly over what is left of the day.
             if cost < self.limit && cost + day_cost >= self.limit {
                 let seconds_to_limit = seconds_in(time_left) * (self.limit - cost) / day_cost;
                 reached_at = Some(time_left.start.plus_seconds(seconds_to_limit as i64));

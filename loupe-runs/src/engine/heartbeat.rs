@@ -84,7 +84,8 @@ pub(crate) fn samples_to_keep(heartbeat: &Heartbeat, flags: &Flags, now: Timesta
     samples
 }
 
-/// Removes each [unclaimed](Bridge::is_unclaimed) bridge for which a person of its account has since sent a heartbeat.
+/// Removes each [unclaimed](Bridge::is_unclaimed) bridge, which an earlier format stored without its person, for which
+/// a person of its account has since sent a heartbeat.
 pub(crate) fn drop_claimed(bridges: &mut Vec<Bridge>) {
     let claimed = bridges.iter().filter(|bridge| !bridge.is_unclaimed);
     let claimed: HashSet<_> = claimed.map(|bridge| (bridge.account, bridge.id)).collect();

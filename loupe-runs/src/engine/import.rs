@@ -25,6 +25,7 @@ pub(crate) fn create(project: &Project, imported: &ImportedRun, now: Timestamp) 
     let mut run = transition::create(project, imported.key, &imported.report, now);
     project.stamp_labels(&mut run.facts.labels);
     run.facts.reading = imported.reading;
+    // Otherwise an import of past sessions would ask for attention to each of their failures.
     run.detail.is_dismissed = run.has_ended_badly() && is_old_news(&run, now);
     run
 }
@@ -34,14 +35,16 @@ pub(crate) fn knows_more(imported: &ImportedRun, facts: &Facts) -> bool {
     if facts.is_withdrawn {
         return false;
     }
-    // An import always has an end, which is more than a follower has told of a run that is under way.
+    // An import always has an end, which is more than a follower of the agent's files has told of a run under way.
     if !facts.state.is_final() {
         return true;
     }
     imported.completeness().replaces(&Completeness::of(facts))
 }
 
-/// Corrects a run's facts by an import that [knows more](knows_more). For a swept run this is the whole correction.
+/// Corrects a run's facts, such as its times, labels and usage, by an import that [knows more](knows_more).
+///
+/// The retention sweep leaves nothing of an old run but its facts, so for such a run this is the whole correction.
 pub(crate) fn revise_facts(facts: &mut Facts, imported: &ImportedRun, now: Timestamp) {
     let report = &imported.report;
     facts.reading = imported.reading;
@@ -61,7 +64,8 @@ pub(crate) fn revise_facts(facts: &mut Facts, imported: &ImportedRun, now: Times
         }
     }
 
-    // The stored usage is cleared first, so that the import's replaces it whatever its source.
+    // `move_by` takes the report's state, end and usage, but a usage only if it is better than the stored one. So that
+    // is cleared first, and the import's replaces it whatever its source.
     facts.progress_at = None;
     facts.set_sent_usage(None);
     facts.fill_session_and_start(report);
@@ -76,6 +80,7 @@ pub(crate) fn revise(run: &mut Run, imported: &ImportedRun, now: Timestamp) {
 
     revise_facts(&mut run.facts, imported, now);
     take_if_sent(&mut run.detail.title, &report.title);
+    // `move_by` clears a dismissal, which must stay while the state does.
     run.detail.move_by(report, run.facts.has_agent());
 
     if run.state == state_before {

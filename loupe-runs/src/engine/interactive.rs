@@ -7,7 +7,7 @@ use crate::{
     value::{RunKind, SessionId, State, Timestamp},
 };
 
-/// The run that a first launch report creates.
+/// The run that a first launch report creates. It is running, or has not started if the launch failed.
 pub(crate) fn create(project: &Project, session: SessionId, report: &InteractiveReport, now: Timestamp) -> Run {
     let mut run = Run::new(project, RunKind::Interactive, report.subject.clone(), State::Running, now);
     run.work =

@@ -1,4 +1,7 @@
 //! When an expected job is missed, when it has recovered, and when one of its runs costs unusually much.
+//!
+//! A due time is *met* by a run that starts no earlier than a minute before it. The job is *missed* while a due time is
+//! unmet after its deadline, and has *recovered* once that is over.
 
 use super::dating::arrival_if_misdated;
 use crate::{
@@ -57,6 +60,7 @@ impl ExpectedJob {
         let earliest_that_counts = up_since.plus_seconds(EARLY_SECONDS);
         let mut due_at = self.due_at;
         if due_at < earliest_that_counts {
+            // One second less, so that a due time at exactly that moment counts.
             due_at = self.schedule.next_after(earliest_that_counts.plus_seconds(-1));
         }
         if now <= self.deadline_of(due_at) {
@@ -144,8 +148,8 @@ impl Facts {
         Some(JobStart { job: job.to_owned(), at })
     }
 
-    /// Whether the run is a finished run of a job, and has cost enough that it may be [dear](usual_cost_if_dear). A
-    /// command's run always may be, since its cost is in the runs of its prompts.
+    /// Whether the run is a finished run of a job, and has cost enough that it may be [dear](usual_cost_if_dear): far
+    /// costlier than usual. A command's run always may be, since its cost is in the runs of its prompts.
     pub(crate) fn may_be_dear(&self) -> bool {
         let is_started_command = !self.has_agent() && self.started_at.is_some();
         self.state.is_final() && self.job().is_some() && (is_started_command || self.cost().is_some_and(can_be_dear))

@@ -1,5 +1,8 @@
 //! How the server closes the runs of a bridge that died: as `timed-out`, which is a guess, or as `lost`, which is a
 //! fact.
+//!
+//! A bridge is *quiet* once its heartbeats have stopped for the quiet period. Its *inventory* lists all of its open
+//! runs.
 
 use std::time::Duration;
 
@@ -44,6 +47,7 @@ pub(crate) fn time_out(
     if run.state.is_closed() {
         return false;
     }
+    // Only a run that is made of telemetry has `last_heard`.
     if let Some(last_heard) = &run.detail.last_heard {
         let is_silent = is_quiet(last_heard.at, quiet_period.max(telemetry::run::IDLE_TIMEOUT), now);
         if is_silent {
@@ -71,7 +75,7 @@ pub(crate) fn time_out(
     }
 
     run.set_state_by_server(State::TimedOut, now);
-    // A follower only watches. Its silence, as when a laptop sleeps, is no failure of the agent.
+    // A follower only watches an agent's files. Its silence, as when a laptop sleeps, is no failure of the agent.
     run.detail.is_dismissed = run.bridge == Some(ImportedRun::BRIDGE);
     true
 }

@@ -86,8 +86,8 @@ impl LoadMeter {
         }
     }
 
-    /// Stores the load on the run, if it comes from more samples than the load that the run has. With fewer, the sweep
-    /// has deleted some of the samples.
+    /// Stores the load on the run, if it comes from more samples than the load that the run has. With fewer, the
+    /// retention sweep has deleted some of the samples.
     pub(crate) fn store_on(self, run: &mut Run) {
         let samples = Count::new(self.samples);
         let stored_samples = run.host.map(|load| load.samples).unwrap_or_default();

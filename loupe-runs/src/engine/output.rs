@@ -8,9 +8,9 @@ use crate::{
 /// The size of a stored piece is bounded, since a reader that begins within a piece reads all of it.
 const MAX_PIECE_BYTES: usize = 16 << 10;
 
-/// Appends the report's text, if its offset is the stored length. Returns the pieces to store.
+/// Appends the report's text, if its offset is the stored length, which `head` keeps. Returns the pieces to store.
 ///
-/// Text beyond the most that a run keeps is cut off, and the output is then capped.
+/// Text beyond the most that a run keeps is cut off, and the output is then capped: it takes no more.
 pub(crate) fn append(head: &mut OutputHead, report: &OutputReport) -> Vec<OutputPiece> {
     if head.is_capped || report.offset.get() != u64::from(head.length) {
         return Vec::new();

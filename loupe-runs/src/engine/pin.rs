@@ -6,8 +6,8 @@ use crate::{
     value::{Timestamp, VariantName},
 };
 
-/// Refreshes a card's pin. The card keeps its variant while the rule still offers it, and otherwise takes the
-/// candidate. Returns the variant that it has given up, if any.
+/// Refreshes the pin, which fixes a card's variant. The card keeps its variant while the request still offers it, and
+/// otherwise takes the candidate that the bridge has drawn. Returns the variant that it has given up, if any.
 pub(crate) fn resolve(pin: &mut Pin, request: &PinRequest, now: Timestamp) -> Option<VariantName> {
     pin.updated_at = now;
     pin.offered.clone_from(&request.variants);

@@ -1,4 +1,7 @@
 //! What a progress report changes.
+//!
+//! *Progress* is a frequent report of an open run's usage so far. What that has grown by is kept as *payments*, one for
+//! each model and quarter hour, which tell when the run spent.
 
 use crate::{
     Refusal,
@@ -148,6 +151,7 @@ mod tests {
         stopped.ending.as_mut().unwrap().at = at(QUARTER_HOUR);
 
         facts.move_by(&stopped, at(3 * QUARTER_HOUR));
+        // The run ended in the second quarter hour, so only the payment of the first keeps a date of its own.
         assert_eq!(facts.progress_payments.iter().map(|payment| payment.at).collect::<Vec<_>>(), [at(0)]);
     }
 }

@@ -1,4 +1,6 @@
 //! What requests add to a run, and what a newer table of prices changes.
+//!
+//! A run's requests are stored in *chunks* of 500. The run itself keeps a *tally* of each chunk: its sums.
 
 use std::collections::BTreeMap;
 
@@ -163,6 +165,7 @@ mod tests {
     #[test]
     fn repricing_scales_an_estimated_usage_as_its_requests_and_never_a_reported_one() {
         let cost = |source, old_dollars| repriced(source, Price::estimated(old_dollars), Price::listed(3.0)).1;
+        // The request's price goes from $1 to $3, so the estimate of $10 triples too.
         assert_eq!(cost(UsageSource::Estimated, 1.0), 30_000_000);
         assert_eq!(cost(UsageSource::Estimated, 0.0), 10_000_000, "requests that cost nothing give no ratio");
         assert_eq!(cost(UsageSource::Reported, 1.0), 10_000_000);

@@ -1,4 +1,8 @@
 //! Tallies a chunk of requests: what each part of their cost was, and what of it could have been saved.
+//!
+//! A request's *lane* is what it was for, such as the main conversation or a subagent, and its *thread* tells two
+//! subagents apart. A *conversation* is one lane and thread, and a *stretch* is a part of it with no pause in which a
+//! cache could expire. A *finding* is a cost that could have been saved.
 
 use std::collections::BTreeMap;
 
@@ -119,6 +123,7 @@ impl ChunkTally {
             group.add(priced, breakdown.as_ref());
 
             let cache_use = CacheUse::of(request, breakdown.as_ref());
+            // The first request of a stretch may follow one in another run, so its rebuild is judged at each question.
             if let Some(predecessor) = previous
                 && cut == Cut::AtPauses
                 && is_in_same_stretch(predecessor, request)
@@ -174,6 +179,7 @@ fn group_of<'a, 'g>(
 ) -> &'g mut RequestGroup {
     let request = &priced.request;
     let at = date_of(priced);
+    // The class is how many of the sizes at which prices rise the prompt exceeds.
     let size_class = PROMPT_SIZES.partition_point(|&size| size < request.prompt_tokens().get()) as u8;
     let key = GroupKey {
         quarter_hour: at.quarter_hour(),

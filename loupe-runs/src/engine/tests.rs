@@ -14,7 +14,8 @@ use crate::{
 };
 
 /// Reports a state at second 2000 to a run that went through `states`. Returns the run's state after that, and the
-/// second of the history row that the report wrote, if it wrote one.
+/// second of the history row that the report wrote, if it wrote one. That is 1 by the bridge's clock, which dates a
+/// state's first row, and 2000 by the server's.
 fn after(states: &[State], reported: State) -> (State, Option<i64>) {
     let before = run_through(states);
     let mut run = before.clone();
@@ -79,6 +80,7 @@ fn a_run_with_no_end_overlaps_later_ones_only_while_it_is_under_way() {
 
 #[test]
 fn a_swept_run_takes_its_start_from_a_late_outcome() {
+    // The retention sweep has left only the facts. The report says that the run started at second 0.
     let mut facts = Facts { started_at: None, ..run_through(&[Queued]).facts };
     transition::apply_to_swept(&mut facts, &report(Stopped), at(0));
     assert_eq!((facts.state, facts.started_at), (Stopped, Some(at(0))));
@@ -87,6 +89,7 @@ fn a_swept_run_takes_its_start_from_a_late_outcome() {
 #[test]
 fn the_calls_of_any_tool_past_the_256th_share_a_tally() {
     let mut tools = ToolTallies::default();
+    // Each of 258 tools is called once, and the first again. So 256 have their own tally, and two share one more.
     for nth in (0..258).chain([0]) {
         let call = ToolCall::new(1.try_into().unwrap(), format!("t{nth}").parse().unwrap(), at(0));
         crate::record::count_by_tool(&mut tools, &call);
@@ -115,9 +118,11 @@ fn progress_replaces_only_the_usage_of_earlier_progress() {
     {
         run.take_progress(&progress);
     }
+    // The third progress has no usage, so that of the second stays.
     assert_eq!((run.usage.is_some(), run.progress_at), (true, Some(at(2))));
 
     let mut run = run_through(&[Running]);
+    // A usage with no `progress_at` is from a report.
     run.usage = Some(usage("reported"));
     run.take_progress(&progress_at(1, Some(usage("estimated"))));
     assert_eq!((run.facts.usage, run.facts.progress_at), (Some(usage("reported")), None));

@@ -1,7 +1,8 @@
 //! How a state report moves a run.
 //!
 //! A run moves forward only. Any report can fill in some of its fields, and only a report that moves the run brings the
-//! others. A swept run is nothing but its facts, so the rules for facts serve it too.
+//! others. A *swept* run is one of which the retention sweep has left only its facts, such as its state, times and
+//! usage. So the rules for facts serve it too.
 
 use super::dating::arrival_if_misdated;
 use crate::{

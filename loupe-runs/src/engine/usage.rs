@@ -76,6 +76,7 @@ impl Facts {
         match of_requests.tokens().total().cmp(&estimate.tokens().total()) {
             Ordering::Less => false,
             Ordering::Equal => of_requests.tokens() == estimate.tokens(),
+            // More tokens at a lower cost do not hold all that the estimate does.
             Ordering::Greater => of_requests.cost().is_none() || of_requests.cost() >= estimate.cost(),
         }
     }
@@ -93,6 +94,7 @@ pub(crate) fn processes(mut runs: Vec<Run>, report: &SessionUsage) -> Result<Vec
         return Err(Error::ProcessCountMismatch);
     }
 
+    // The report names no run, so only the order of the starts tells which usage is whose.
     runs.sort_by_key(|run| run.started_at);
     let two_start_in_the_same_second = runs.windows(2).any(|pair| pair[0].started_at == pair[1].started_at);
     if two_start_in_the_same_second {
@@ -144,9 +146,11 @@ mod tests {
     fn requests_replace_an_estimate_only_if_they_hold_all_that_it_does() {
         let sent = estimate(100, 10, Some(50));
         for (of_request, expected) in [
+            // Fewer tokens, and as many of other kinds, replace nothing. The same tokens do.
             (estimate(100, 9, Some(60)), &sent),
             (estimate(10, 100, Some(60)), &sent),
             (estimate(100, 10, Some(60)), &estimate(100, 10, Some(60))),
+            // More tokens replace the estimate unless they cost less. With no cost, they take the estimate's.
             (estimate(200, 10, Some(49)), &sent),
             (estimate(200, 10, Some(50)), &estimate(200, 10, Some(50))),
             (estimate(200, 10, None), &estimate(200, 10, Some(50))),

@@ -47,11 +47,13 @@ fn even_working_days_are_forecast_exactly_whatever_weekday_a_month_begins_on() {
 #[test]
 fn the_limit_is_met_on_a_working_day_and_not_in_the_first_tenth() {
     let at = |text: &str| text.parse::<Timestamp>().unwrap();
+    // A tenth of September is three days.
     assert_eq!(forecast_at(&monthly(1), at("2026-09-03T23:59:59Z"), working_days), None);
-    // The 7th is the fifth working day, and follows a weekend.
+    // The month begins on a Tuesday, so $300 is spent by the 4th. The 7th is the fifth working day, and follows a
+    // weekend.
     let reached_at = |limit| forecast_at(&monthly(limit), at("2026-09-04T00:00:00Z"), working_days).unwrap().reached_at;
     assert_eq!(reached_at(450), Some(at("2026-09-07T12:00:00Z")));
-    assert_eq!(reached_at(2201), None, "the month costs less");
+    assert_eq!(reached_at(2201), None, "the month's 22 working days cost less");
     assert_eq!(reached_at(300), None, "the limit is met already");
 }
 
@@ -61,6 +63,7 @@ fn with_no_earlier_spend_the_pace_so_far_goes_on() {
     let six: Timestamp = "2026-09-13T06:00:00Z".parse().unwrap();
     let forecast =
         Outlook::of(&budget, &budget.period_at(six), six).unwrap().forecast(MicroUsd::new(5 * DOLLAR), &[0; _]);
+    // $5 in six hours makes $20 in the day, and meets the limit of $10 six hours later.
     assert_eq!(forecast, Forecast { cost: MicroUsd::new(20 * DOLLAR), reached_at: Some(six.plus_seconds(6 * 3600)) });
 }
 
@@ -77,9 +80,9 @@ fn expected_cost_of(today: &str, latest_days: &[u64]) -> Option<f64> {
 
 #[test]
 fn a_weekday_with_no_history_is_expected_to_cost_what_its_kind_of_day_did_or_else_any_day() {
-    // The 10th is a Thursday, and the first spend was on the Friday before.
+    // The 10th is a Thursday, and the first spend was on the Friday before. Working days: (50 + 10 + 10 + 10) / 4.
     assert_eq!(expected_cost_of("2026-09-10", &[50, 2, 4, 10, 10, 10]), Some(20.0));
-    // The 7th is a Monday, and the first spend was on Saturday.
+    // The 7th is a Monday, and the first spend was on Saturday. With no working day, all days count: (2 + 4) / 2.
     assert_eq!(expected_cost_of("2026-09-07", &[2, 4]), Some(3.0));
 }
 
@@ -92,6 +95,7 @@ fn errors(day_of_month: i64, growth: f64) -> [u64; 2] {
     for (seed, month) in (0..2400).zip(months().into_iter().cycle()) {
         let cost_of = |day: i64| {
             let mean = if is_weekend(day) { 10.0 } else { 100.0 } * growth.powf((day - month.start) as f64 / 30.0);
+            // The seed depends on the day, so that the forecast and the actual sum see the same costs.
             let noise = 0.5 + Rng::with_seed(seed << 32 | day as u64).f64();
             (mean * noise * 1e6) as u64
         };
@@ -107,7 +111,8 @@ fn errors(day_of_month: i64, growth: f64) -> [u64; 2] {
     [median.round() as u64, ninth_decile.round() as u64]
 }
 
-/// `docs/reference/accuracy.md` gives these figures.
+/// `docs/reference/accuracy.md` gives these figures. Each pair is the median and the ninth decile, in percent, for a
+/// steady spend and for one that grows by a fifth in a month.
 #[test]
 fn the_error_on_made_up_months_is_what_the_manual_says() {
     let on_the_5th_15th_and_25th = |growth| [5, 15, 25].map(|day| errors(day, growth));

@@ -33,6 +33,9 @@ const END: i64 = START + 365 * 86_400;
 /// A quarter of an hour. Every time of the lines, and every change of the zones' clocks, is on one.
 const STEP: i64 = 900;
 
+/// A run that starts up to this many seconds before a due time still meets it.
+const ALLOWED_HEAD_START: i64 = 60;
+
 /// What a clock shows. The weekday is 0 on a Sunday.
 struct Clock {
     minute: i8,
@@ -46,6 +49,7 @@ fn due_times(fires: Fires, zone: &TimeZone) -> Vec<i64> {
     let shown = |at: i64| at + i64::from(zone.utc_offset(Timestamp::from_unix_seconds(at)));
     let mut due = Vec::new();
     let mut furthest = shown(START);
+    // It goes on past the year, so that there is always a next due time.
     for at in (START..END + 30 * 86_400).step_by(STEP as usize) {
         let mut is_due = false;
         while furthest < shown(at) {
@@ -69,10 +73,12 @@ struct JobRun {
 }
 
 /// Up to two runs around each due time, in the order of their arrivals. Some wait in a spool for days.
-fn runs_for(due: &[i64], late: i64, random: &mut Rng) -> Vec<JobRun> {
+fn runs_for(due: &[i64], allowed_delay: i64, random: &mut Rng) -> Vec<JobRun> {
     let mut runs = Vec::new();
     for &due_at in due {
-        let offsets = [-61, -60, 0, 1, 1, 1, late, late + 1, random.i64(0..3 * 3600)];
+        // A start is on either side of each limit, on time, or anywhere in the next three hours.
+        let earliest = -ALLOWED_HEAD_START;
+        let offsets = [earliest - 1, earliest, 0, 1, 1, 1, allowed_delay, allowed_delay + 1, random.i64(0..3 * 3600)];
         let run_count = [0, 0, 1, 1, 1, 1, 1, 2][random.usize(..8)];
         for _ in 0..run_count {
             let starts_at = due_at + offsets[random.usize(..offsets.len())];
@@ -97,13 +103,15 @@ fn over_a_year_a_job_is_missed_just_while_a_due_time_has_no_run_in_time_or_later
 /// Reports runs and checks the job at random times, and compares the job with the oracle after each step.
 fn simulate_a_year(line: &str, fires: Fires, zone: &str, random: &mut Rng) {
     let time = Timestamp::from_unix_seconds;
-    let late = [0, 600, 1800, 7200][random.usize(..4)];
-    let mut schedule = Schedule::new(line.parse().unwrap()).late_by(late as u64).unwrap();
+    let allowed_delay = [0, 600, 1800, 7200][random.usize(..4)];
+    let mut schedule = Schedule::new(line.parse().unwrap()).late_by(allowed_delay as u64).unwrap();
     schedule.time_zone = zone.parse().unwrap();
     let due = due_times(fires, &schedule.time_zone);
-    let mut runs = runs_for(&due, late, random).into_iter().peekable();
+    let mut runs = runs_for(&due, allowed_delay, random).into_iter().peekable();
     let mut job = ExpectedJob::new(&project(), "nightly".parse().unwrap(), schedule, None, time(START));
 
+    // The server has always been up, so no outage excuses a miss.
+    let server_up_since = Timestamp::MIN;
     let mut latest_start = i64::MIN;
     let mut was_missed = false;
     let mut misses = 0;
@@ -121,11 +129,12 @@ fn simulate_a_year(line: &str, fires: Fires, zone: &str, random: &mut Rng) {
             event = job.record_start(time(run.starts_at), time(now));
         }
         if event.is_none() {
-            event = job.check(Timestamp::MIN, time(now));
+            event = job.check(server_up_since, time(now));
         }
 
-        let first_unmet = due[due.partition_point(|&at| at - 60 <= latest_start)];
-        let is_missed = first_unmet + late < now;
+        // The oracle's rule: the latest run meets every due time up to a minute after its start.
+        let first_unmet = due[due.partition_point(|&at| at - ALLOWED_HEAD_START <= latest_start)];
+        let is_missed = first_unmet + allowed_delay < now;
         let context = format!("{line} in {zone}, at {}", time(now));
         assert_eq!((job.due_at, job.missed_at.is_some()), (time(first_unmet), is_missed), "{context}");
 
@@ -147,8 +156,11 @@ fn simulate_a_year(line: &str, fires: Fires, zone: &str, random: &mut Rng) {
 fn a_run_is_dear_above_three_times_the_median_and_a_dollar_more() {
     let cents = |cents: u64| MicroUsd::new(cents * 10_000);
     let usual = |cost, earlier: &[u64]| usual_cost_if_dear(cents(cost), earlier.iter().copied().map(cents).collect());
+    // The median is 100 cents, and three times that is the higher bar.
     assert_eq!([usual(301, &[900, 100, 1]), usual(300, &[900, 100, 1])], [Some(cents(100)), None]);
+    // The median is 15 cents, and a dollar more is the higher bar.
     assert_eq!([usual(115, &[10, 10, 20, 20]), usual(114, &[10, 10, 20, 20])], [Some(cents(15)), None]);
+    // Two runs are too few for a usual cost.
     assert_eq!(usual(900, &[1, 1]), None);
 }
 
@@ -168,12 +180,14 @@ fn run_of_a_job(state: State) -> Facts {
 
 #[test]
 fn a_due_time_is_missed_only_if_the_server_was_up_from_a_minute_before_it() {
+    // The check comes one second after the deadline of the due time 02:00.
     let is_missed = |up_since| hourly_job().check(at(up_since), at(2 * HOUR + 1801)).is_some();
     assert_eq!([2 * HOUR - 60, 2 * HOUR - 59].map(is_missed), [true, false]);
 }
 
 #[test]
 fn a_spooled_run_ends_a_miss_until_the_next_due_time_is_missed_too() {
+    // The run of 01:00 started in time, and its report arrives at the deadline of 02:00, or a second after it.
     let recovers = |arrival| {
         let mut job = hourly_job();
         assert!(job.check(at(0), at(HOUR + 1801)).is_some());

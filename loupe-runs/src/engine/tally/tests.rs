@@ -16,12 +16,14 @@ fn a_stretch_ends_at_a_pause_of_over_five_minutes_unless_each_request_is_to_be_o
         let stretches = tally([0, 300, 601].map(|second| cached(second, 100, 0)), &RoundRates, cut).stretches;
         stretches.iter().map(|stretch| stretch.first_seq).collect::<Vec<_>>()
     };
+    // The second request comes after exactly 300 seconds, and the third after 301 more.
     assert_eq!(first_seqs(Cut::AtPauses), [1, 3]);
     assert_eq!(first_seqs(Cut::AtEachRequest), [1, 2, 3]);
 }
 
 #[test]
 fn a_group_counts_each_rebuild_and_has_no_finding_for_the_base_and_standard_tiers() {
+    // The second and third requests write 100 tokens that they could have read: at 11 micro-dollars each, and not 1.
     let requests = [cached(0, 100, 0), cached(1, 0, 100), cached(2, 0, 100)];
     let rebuilds =
         GroupFinding { kind: FindingKind::CacheBroken, requests: 2, cost: MicroUsd::new(2 * 100 * (11 - 1)) };

@@ -1,4 +1,8 @@
 //! Which prompts of a session's telemetry give way to a run that has recorded the same work.
+//!
+//! Such a run, as an import is, *claims* a stretch of time in the session's log. A prompt that a claim covers *gives
+//! way*: it has no run of its own, so that its cost counts once. A *continuation* is a command such as `/compact`,
+//! whose requests belong to the prompt before it.
 
 use std::collections::BTreeSet;
 
@@ -65,6 +69,7 @@ impl Run {
     /// A bridge's run claims nothing until it has a usage, since it may die without ever reporting one. An import, and
     /// a run that has named its sessions, claim from their start.
     pub(crate) fn claim(&self) -> Option<RunClaim> {
+        // Claims count against telemetry, so a run that is made of it has none.
         if self.bridge == Some(TelemetryEvent::BRIDGE) {
             return None;
         }
@@ -104,7 +109,7 @@ pub(crate) struct RunClaim {
 }
 
 impl Facts {
-    /// The claim of the run `key` on its own session alone, which is all that a swept run remembers.
+    /// The claim of the run `key` on its own session alone, which is all that is known of it after the retention sweep.
     pub(crate) fn claim_on_own_session(&self, key: RunKey) -> Option<RunClaim> {
         let from = self.started_at?;
         let mut of_run = RunClaim {
@@ -206,10 +211,12 @@ impl SessionLog {
     pub(crate) fn keep_unclaimed(&mut self, key: RunKey, requests: &mut Vec<Request>) {
         let Some(index) = self.prompts.iter().position(|prompt| prompt.key == key) else { return };
         let Prompt { at, has_id, is_claimed, .. } = self.prompts[index];
+        // A prompt that keeps its run loses only the requests of a claim that began after it.
         if !is_claimed {
             requests.retain(|request| !self.is_claimed_after(at, request.at));
             return;
         }
+        // Requests that name their prompt by its id cannot belong to a later one.
         if has_id {
             requests.clear();
             return;
@@ -258,6 +265,7 @@ impl SessionLog {
 impl Claim {
     /// Whether the claim's run has recorded the work of `prompt`.
     fn covers(&self, prompt: &Prompt) -> bool {
+        // The claim is that of this very prompt's import, whatever the times say.
         if prompt.import_key == Some(self.key) {
             return true;
         }

@@ -1,7 +1,8 @@
 //! Which run an event of a session belongs to.
 //!
 //! A *continuation* is a command such as `/compact`, whose requests belong to the prompt before it. A prompt is *seen*
-//! once its own event has arrived, and *claimed* if another run has recorded its work.
+//! once its own event has arrived, and *claimed* if another run has recorded its work. A claimed prompt *gives way*: it
+//! has no run.
 
 use std::collections::BTreeMap;
 
@@ -53,6 +54,7 @@ impl SessionLog {
     pub(crate) fn outlines(&self) -> BTreeMap<RunKey, Outline> {
         let mut outlines = BTreeMap::new();
         let mut next_prompt_at = None;
+        // It goes backwards, so that the start of the next prompt is known by then.
         for prompt in self.prompts.iter().rev() {
             let is_prompted = prompt.start == PromptStart::Seen;
             if prompt.has_run() {
@@ -66,6 +68,8 @@ impl SessionLog {
     }
 
     /// Notes that a prompt, or a continuation, began `at` some time. A repeat changes nothing.
+    ///
+    /// `id` is the agent's name for the prompt, and `import_key` the key that an import would give its run.
     pub(crate) fn begin(&mut self, id: Option<&str>, at: Timestamp, start: PromptStart, import_key: Option<RunKey>) {
         let key = match id {
             Some(id) => self.key_of(id),
@@ -170,6 +174,7 @@ impl SessionLog {
         let is_repeated =
             |prompt: &Prompt| !prompt.has_id && prompt.at == new.at && prompt.start != PromptStart::Unseen;
         match self.prompts.iter().position(is_repeated) {
+            // A claimed prompt must not take the requests after it, which no other run has recorded.
             None if !new.is_claimed => self.next_if_unseen(new.at),
             repeated => repeated,
         }

@@ -1,4 +1,7 @@
 //! The run of one prompt of a session's telemetry.
+//!
+//! A request's *lane* says whether it is of the main conversation or, say, of a subagent. A prompt's *outline* is what
+//! the session's log knows of it: its start, and that of the next prompt.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -128,6 +131,7 @@ pub(crate) fn settle(run: &mut Run, outline: &Outline, events: &RunEvents, has_n
         *heard = LastHeard { at: now, failure };
     }
 
+    // A new request from before a closed run's end is only late, and does not show that the agent is at work again.
     let is_active = run.state.is_open() || (has_new_requests && run.last_request_at() >= run.ended_at);
     if outline.next_prompt_at.is_some() || !is_active {
         close(run, now);

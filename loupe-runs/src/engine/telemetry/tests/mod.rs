@@ -14,7 +14,7 @@ fn empty_log() -> SessionLog {
     SessionLog::new(ProjectId::random(), SessionId::random())
 }
 
-/// The claim of a closed run on the time between two seconds.
+/// The claim of a closed run: it has recorded the session's work between two seconds.
 fn claim(from: i64, until: i64) -> Claim {
     Claim { key: RunKey::random(), from: at(from), until: Some(at(until)), by: None }
 }

@@ -1,4 +1,7 @@
 //! Which run an event belongs to, where it comes before the event of its prompt.
+//!
+//! `begin` takes the event of a prompt, which is then *seen*. `run_for` gives the run of a request, which names its
+//! prompt by an id or not at all. A *claim* is a stretch of seconds that another run has recorded.
 
 use super::{empty_log, log_claimed};
 use crate::{
@@ -13,6 +16,7 @@ fn a_prompt_starts_at_its_earliest_request_until_its_own_event_comes() {
     let [key, ..] = [20, 10, 30].map(|second| log.run_for(Some("a"), at(second)).unwrap());
     assert_eq!(log.outlines()[&key].started_at, at(10));
 
+    // Once the prompt is seen, not even an earlier request moves its start.
     log.begin(Some("a"), at(8), Seen, None);
     log.run_for(Some("a"), at(5));
     assert_eq!(log.outlines()[&key].started_at, at(8));
@@ -36,6 +40,7 @@ fn a_request_that_names_an_unseen_prompt_within_a_claim_has_no_run() {
 #[test]
 fn requests_after_a_claim_share_one_run_that_the_claims_own_prompt_does_not_take() {
     let mut log = log_claimed(0, 10);
+    // The prompt at second 5 is the claim's own. The requests at 90 and 100 are of a prompt whose event is lost.
     let key = log.run_for(None, at(100)).unwrap();
     log.begin(None, at(5), Seen, None);
     assert_eq!(log.run_for(None, at(90)), Some(key));

@@ -21,7 +21,8 @@ fn run_with(failure: Option<FailedRequest>) -> Run {
     let info = SessionInfo { harness: "codex".parse().unwrap(), session: "s".parse().unwrap(), labels: Labels::new() };
     let outline = Outline { started_at: at(0), is_prompted: true, next_prompt_at: None };
     let mut run = create(&project(), RunKey::random(), &info, &outline, at(0));
-    settle(&mut run, &outline, &RunEvents { requests: vec![cached(10, 0, 1)], failure }, true, at(20));
+    let has_new_requests = true;
+    settle(&mut run, &outline, &RunEvents { requests: vec![cached(10, 0, 1)], failure }, has_new_requests, at(20));
     run
 }
 
@@ -46,11 +47,13 @@ fn a_subagents_own_conversation_becomes_a_thread_of_its_parent() {
 
 #[test]
 fn a_new_request_puts_off_the_end_for_silence() {
+    // Silence counts from the request's arrival, and not from its own time, which is second 10.
     assert_eq!(run_with(None).detail.last_heard.unwrap().at, at(20));
 }
 
 #[test]
 fn only_a_later_request_undoes_a_failure() {
+    // The run's one request is at second 10.
     for (failed_at, expected) in [(9, State::Succeeded), (10, State::Failed)] {
         let mut run = run_with(Some(failure(failed_at, Cause::auth())));
         close(&mut run, at(400));
