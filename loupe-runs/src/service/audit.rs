@@ -14,7 +14,7 @@ use crate::{
 
 impl Questions<'_> {
     /// A page of the controls, deletions and changes that [callers](Project::caller) have carried out in the project,
-    /// the latest first. The sweep takes none of them.
+    /// the latest first. The retention sweep takes none of them.
     ///
     /// # Errors
     /// [`Forbidden`](crate::Error::Forbidden) below a manager, [`ProjectDeleted`](crate::Error::ProjectDeleted), or the

@@ -1,8 +1,8 @@
 //! Counting the runs of a bridge that overlap one which has ended.
 //!
-//! As a rule there are a few, and they are read at each close. For thousands that would take quadratic time. So the runs
-//! of a bridge that has so many, a *crowd*, are read once and cached for a moment, during which this process's commits
-//! update the cache. The count misses only the reports that another replica takes during that moment.
+//! As a rule there are a few, and they are read at each close. For thousands that would take quadratic time. So the
+//! runs of a bridge that has so many, a *crowd*, are read once and cached for a moment, during which this process's
+//! commits update the cache. The count misses only the reports that another replica takes during that moment.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -76,7 +76,8 @@ impl Crowds {
         self.0.lock().get(&bridge).filter(|crowd| crowd.serves(own)).cloned()
     }
 
-    /// A new crowd is empty. It gets changes from now on, and is read only then, so that no change falls between the two.
+    /// The crowd that serves `own`, or else a new, empty one. That gets changes from now on, and is read only then, so
+    /// that no change falls between the two.
     fn find_or_add(&self, bridge: BridgeOfAccount, own: &Activity) -> Arc<Crowd> {
         let mut crowds = self.0.lock();
         if let Some(crowd) = crowds.get(&bridge).filter(|crowd| crowd.serves(own)) {
@@ -124,16 +125,17 @@ impl Runs {
         Ok(others.len())
     }
 
+    /// How many runs of `crowd` overlap `own`. The first call reads the crowd from the store.
     async fn count_in(&self, crowd: &Crowd, bridge: BridgeOfAccount, own: &Activity) -> Result<usize, StoreError> {
         crowd.expires_at.get_or_try_init(|| self.read_crowd(crowd, bridge)).await?;
         Ok(crowd.runs.lock().values().flatten().filter(|other| own.overlaps(other)).count())
     }
 
-    /// Fills a crowd from the store, and returns the time at which it expires. A change that it has got meanwhile stays.
+    /// Fills a crowd from the store, and returns when it expires. A change that it has got meanwhile stays.
     async fn read_crowd(&self, crowd: &Crowd, (account, bridge): BridgeOfAccount) -> Result<Instant, StoreError> {
         let began = Instant::now();
         let mut stored = self.runs_busy_between(account, bridge, *crowd.period.start(), *crowd.period.end());
-        // One that ends meanwhile comes twice, the second time with its end.
+        // A run that ends meanwhile comes twice, the second time with its end.
         let mut found = HashMap::new();
         while let Some(run) = stored.try_next().await? {
             found.insert(run.record.id, Activity::of(&run.record));
@@ -142,6 +144,7 @@ impl Runs {
         for (run, activity) in found {
             runs.entry(run).or_insert(activity);
         }
+        // A slow read is cached for longer, so that reading takes at most a sixth of the time.
         Ok(Instant::now() + CACHED_FOR.max(began.elapsed() * 5))
     }
 }

@@ -1,4 +1,4 @@
-//! Taking heartbeats and their host samples.
+//! Taking heartbeats, and the samples of their machine's load that they bring.
 
 use futures_util::TryStreamExt;
 
@@ -53,16 +53,18 @@ impl Bridges<'_> {
             let before = tx.bridge_of_person(person, bridge).await?;
             let mut record = engine::heartbeat::apply(before, person, bridge, beat, reachable, tx.now);
 
-            // The bridge's guard covers its samples: each new one changes the bridge.
+            // The samples are read outside the transaction. That is safe: whoever adds one also counts it in the
+            // bridge's record, so this commit would conflict and be retried.
             for (sample, stored) in samples.iter().zip(self.runs.store.get(&sample_keys).await?) {
                 if stored.is_none() {
                     record.count_sample(sample.sampled_at);
                     tx.put(BridgeSample { account, user: person.user.clone(), bridge, sample: sample.clone() });
                 }
             }
-            let paused = record.pause_requested;
+            let is_pause_requested = record.pause_requested;
             tx.put(record);
-            tx.commit(paused).await
+            // The commit hands its argument back as the attempt's result.
+            tx.commit(is_pause_requested).await
         };
         let paused = self.runs.retry(attempt).await?;
 
@@ -104,6 +106,7 @@ impl Runs {
             .await
     }
 
+    /// Measures the load of an ended run's machine again, if one of `samples` was taken within the run.
     async fn remeasure_if_sampled(&self, candidate: Run, samples: &[HostSample]) -> Result<()> {
         let Some((start, end)) = candidate.span() else { return Ok(()) };
         if !samples.iter().any(|sample| (start..=end).contains(&sample.sampled_at)) {

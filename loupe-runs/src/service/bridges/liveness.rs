@@ -1,4 +1,7 @@
 //! Closing the runs that their bridge no longer holds: by its inventory, or by a time-out once it has fallen silent.
+//!
+//! An *inventory* is a bridge's list of all of its open runs. A bridge is *quiet* once it has sent no heartbeat for the
+//! quiet period.
 
 use std::{
     collections::{BTreeMap, HashMap, hash_map::Entry},
@@ -82,6 +85,7 @@ impl Runs {
     /// The store failed. The next pass takes the runs that this one left.
     pub async fn time_out_runs(&self) -> Result<u64> {
         let quiet_period = self.stored_flags().await?.quiet_period();
+        // No heartbeat could be stored during an outage, so a live bridge may still look quiet.
         if self.health.had_outage_within(quiet_period) {
             return Ok(0);
         }
@@ -119,6 +123,7 @@ impl Runs {
     /// those lost which the bridge accepted after it made its inventory.
     fn unsettled_runs(&self, account: AccountId, bridge: BridgeId) -> impl Stream<Item = Result<Run, StoreError>> {
         let latest_first = Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), bridge.into()]).descending();
+        // `i64::MAX` is above every sequence, so the scan has all runs that are indexed under the earliest time.
         let from_the_earliest_time =
             latest_first.clone().starting_after(Some(vec![Timestamp::MIN.into(), i64::MAX.into()]));
 

@@ -1,8 +1,9 @@
 //! What each budget has spent.
 //!
-//! A segment never changes, so its share of a budget is summed once and cached. A new sum then reads only the runs that
-//! are open or have just changed. Progress asks far too often even for that, so it goes by the last sum while that is
-//! recent and cannot be on the wrong side of a limit.
+//! Sums read the *view*, a copy of a project's runs in columns, which is divided into *segments*. A segment never
+//! changes, so its share of a budget is summed once and cached. A new sum then reads only the *hot* runs, which are
+//! open or have just changed, and which *mask* their old rows in the segments. Progress asks far too often even for
+//! that, so it goes by the last sum while that is recent and cannot be on the wrong side of a limit.
 
 use std::{
     cmp::Reverse,
@@ -71,7 +72,7 @@ impl Runs {
         let asked_at = Instant::now();
         let added_spend = cache.added_spend.load(Relaxed);
         let mut sums = cache.sums.lock().await;
-        if !limits.iter().all(|limit| limit.can_go_by(&sums, asked_at, added_spend)) {
+        if !limits.iter().all(|limit| limit.has_usable_sum(&sums, asked_at, added_spend)) {
             self.refresh_sums(project, &scopes_of(budgets, now), &cache.added_spend, &mut sums).await?;
         }
 
@@ -165,7 +166,7 @@ impl<'a> Limit<'a> {
     }
 
     /// Whether its cached sum is recent, and what this process has added since cannot have crossed the limit.
-    fn can_go_by(&self, sums: &Sums, asked_at: Instant, added_spend: u64) -> bool {
+    fn has_usable_sum(&self, sums: &Sums, asked_at: Instant, added_spend: u64) -> bool {
         let Some(sum) = sums.get(&self.scope) else { return false };
         let remaining = self.stored.budget.limit().get().saturating_sub(sum.total.spent_by(&self.value).get());
         // The difference is negative where the sum began while the caller waited for the lock.
@@ -228,6 +229,7 @@ fn status(stored: &StoredBudget, scope: &Scope, tally: &Tally, now: Timestamp) -
     let is_per_label = stored.budget.per.is_some();
     let mut values = Vec::new();
     for (value, spent) in &tally.by_value {
+        // A value whose runs all lie before the period is in the tally only for the forecast's history.
         if spent.is_in_period || !is_per_label {
             values.push(figures(stored, outlook.as_ref(), value.clone(), spent));
         }

@@ -1,4 +1,7 @@
 //! What the runs that a budget covers have spent: in its period, and on each of the days before today.
+//!
+//! The runs are read from the view, a copy of them in columns. What a run paid at other times than its own date is a
+//! *payment*, which counts at its own time.
 
 use std::{
     collections::BTreeMap,
@@ -94,6 +97,7 @@ impl Query {
             spent.micros = spent.micros.saturating_add(micros);
             spent.is_in_period = true;
         }
+        // Today begins at the last midnight, and has no place in the history.
         if let Some(day) = self.midnights.partition_point(|&midnight| midnight <= at).checked_sub(1)
             && let Some(sum) = spent.history.get_mut(day)
         {

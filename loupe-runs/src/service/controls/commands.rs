@@ -47,6 +47,7 @@ impl Bridges<'_> {
             tx.commit(settled).await
         };
         match self.runs.retry(attempt).await {
+            // The command is being deleted with its project, so to the bridge it is as good as gone.
             Err(Error::ProjectDeleted | Error::AccountDeleted) => Err(Error::CommandNotFound),
             other => other,
         }
@@ -172,7 +173,7 @@ impl Tx<'_> {
         Ok(self.get::<Command>(key).await?.filter(|command| command.state == CommandState::Pending))
     }
 
-    /// Gives a pending command, which this transaction has read, its final state.
+    /// Gives a pending command, which this transaction has read, its final state, and frees its run for the next one.
     async fn settle(&mut self, mut command: Command, state: CommandState) -> Result<CommandStatus, StoreError> {
         self.require(Owner::Project(command.project));
         let mut run = self.run_by_id(command.project, command.run).await?;

@@ -1,4 +1,4 @@
-//! Pausing the agents on a card.
+//! Pausing the agents on a card, which is called a *hold*.
 
 use futures_util::TryStreamExt;
 

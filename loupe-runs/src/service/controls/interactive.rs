@@ -71,7 +71,7 @@ impl Runs {
             }
             match self.controls().close_interactive(project, run.id).await {
                 Ok(true) => count += 1,
-                // It was closed or swept meanwhile.
+                // It was closed or removed meanwhile.
                 Ok(false) | Err(Error::RunNotFound) => {}
                 Err(error) => return Err(error),
             }

@@ -10,7 +10,8 @@ impl Runs {
     /// # Errors
     /// [`Error::Refused`], [`Error::BridgeNotInProject`], [`Error::ProjectDeleted`], or the store failed.
     pub async fn pause_bridge(&self, project: &Project, bridge: BridgeId) -> Result<()> {
-        self.request_pause(project, bridge, true).await
+        let paused = true;
+        self.request_pause(project, bridge, paused).await
     }
 
     /// Ends the pause of a bridge.
@@ -18,7 +19,8 @@ impl Runs {
     /// # Errors
     /// As for [`pause_bridge`](Self::pause_bridge).
     pub async fn unpause_bridge(&self, project: &Project, bridge: BridgeId) -> Result<()> {
-        self.request_pause(project, bridge, false).await
+        let paused = false;
+        self.request_pause(project, bridge, paused).await
     }
 
     /// Sets whether a bridge is asked to pause. Where two persons use the same id in the project, it sets that for

@@ -1,4 +1,6 @@
 //! Which controls a run offers, and why it refuses the others.
+//!
+//! A run's `dependents` count the commands and the runs that point at it. With none, there is nothing to look up.
 
 use std::future::ready;
 
@@ -106,7 +108,8 @@ impl Tx<'_> {
         Ok(ControlContext { bridge, is_card_held, is_continued })
     }
 
-    /// Whether another run continues `run`. The scan needs no guard: a new such run changes the version of `run`.
+    /// Whether another run continues `run`. The scan can be outside the transaction, since a new such run also changes
+    /// `run`, and so makes the commit conflict.
     async fn is_continued(&mut self, run: &Run) -> Result<bool, StoreError> {
         if run.detail.dependents == Count::ZERO {
             return Ok(false);

@@ -1,4 +1,6 @@
 //! Handing alerts to the host, for each of its receivers.
+//!
+//! A replica *leases* the alerts that it is about to deliver, so that no other delivers them for a minute.
 
 use std::{
     collections::{HashMap, hash_map::Entry},
@@ -81,6 +83,7 @@ impl Runs {
         let alerts = self.alerts_of(&leased).await?;
 
         let count = alerts.len() as u64;
+        // The queued alerts that turned out to be worth none are erased with the others.
         if alerts.is_empty() || run_handler(receiver, handler(alerts)).await {
             self.erase_keys(&keys).await?;
             Ok(Delivery { delivered: count, failed: 0 })
@@ -150,6 +153,7 @@ impl Runs {
             EventBody::RunClosed { run, .. } => {
                 let Some(run) = self.run_by_id(project, *run).await? else { return Ok(None) };
                 let view = self.view_for_alerts(project, views).await?;
+                // Such an alert is queued on suspicion, and stands only if the run cost far more than is usual.
                 if queued.record.is_of_cost {
                     return Ok(view.alert_if_dear(run).await?);
                 }
@@ -177,7 +181,8 @@ impl Runs {
     }
 }
 
-/// Whether a later run of the same subject arrived between `run` and the record with the sequence `before`.
+/// Whether a later run of the same subject has ended the need for attention of `run`. It must have arrived before the
+/// record with the sequence `before`: the store numbers all records in the order of their creation.
 async fn was_taken_over(view: &View<'_>, run: &Stored<Run>, before: i64) -> Result<bool, StoreError> {
     let filter = RunFilter { subject: Some(run.record.subject.id()), ..RunFilter::default() };
     let selection = Selection::of(&filter).with(Flag::TakesOver);

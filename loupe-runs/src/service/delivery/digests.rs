@@ -1,4 +1,4 @@
-//! Queueing each week's digest once.
+//! Queueing each week's *digest*, which compares it with the week before, once.
 
 use super::receiver_id;
 use crate::{

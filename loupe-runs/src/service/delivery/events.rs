@@ -1,7 +1,8 @@
 //! Handing events to the host.
 //!
 //! The events of one run, or of one card's holds, form a *stream*. A stream is delivered in order, and different
-//! streams concurrently.
+//! streams concurrently. A replica *leases* an event before it delivers it, by making it due a minute later, so that no
+//! other replica delivers it meanwhile.
 
 use std::{
     collections::HashSet,
@@ -81,6 +82,7 @@ impl Runs {
             }
             // A slow handler must not hold up new events. Leases keep the next round away from those in flight.
             let in_flight = counters.in_flight.load(Relaxed);
+            // With no handler in flight it is the store that is slow, and another round would not help.
             if rounds.len() < CONCURRENCY && (1..CONCURRENCY).contains(&in_flight) {
                 rounds.push(self.deliver_due_events(&handler, &counters));
             }
@@ -103,6 +105,7 @@ impl Runs {
             .map_ok(|queued| (queued.record.event.stream(), queued.record.event.project))
             .try_filter(|&stream| ready(visited.insert(stream)))
             .map_ok(|(stream, project)| {
+                // The first event is delivered, and the second shows whether the stream goes on.
                 Scan::new(Index::EVENTS_BY_STREAM, [stream.into(), project.into()]).limited_to(2)
             });
 
@@ -116,6 +119,7 @@ impl Runs {
     fn due_events(&self) -> Rows<Stored<QueuedEvent>> {
         let now = self.this_second();
         let by_date = Scan::new(Index::EVENTS_BY_DUE_DATE, []);
+        // An event that is due later than any backoff allows is from before the clock was set back, and is due now.
         let too_late =
             by_date.clone().starting_after(Some(vec![latest_plausible_due_time(now).into(), i64::MAX.into()]));
 
@@ -210,6 +214,7 @@ fn backoff_seconds(earlier_failures: u32) -> i64 {
     if earlier_failures < IMMEDIATE_RETRIES {
         return 0;
     }
+    // Seven doublings pass the longest backoff already, and many more would overflow.
     let doublings = (earlier_failures - IMMEDIATE_RETRIES).min(7);
     (5 << doublings).min(MAX_BACKOFF_SECONDS)
 }

@@ -27,8 +27,8 @@ use crate::{
     value::{AccountId, ProjectId, RunId, RunKey},
 };
 
-/// An account's data as eleven JSON files, and one each for requests, output, budgets, jobs and the audit list where it has
-/// any. Each is a list, read from the store as it is asked for.
+/// An account's data as eleven JSON files, and one each for requests, output, budgets, jobs and the audit list where it
+/// has any. Each is a list, read from the store as it is asked for.
 ///
 /// It holds a few pages of records in memory, however large the account. All files are of one
 /// [snapshot](crate::store::Store::snapshot), which is taken when the first part is asked for.
@@ -162,6 +162,7 @@ impl Source {
         Self { runs: runs.clone(), project: project.into(), first_with_calls: Arc::default() }
     }
 
+    /// The rows of the runs. Reading them also sets `first_with_calls`.
     fn runs(self) -> Rows<Row> {
         let first_with_calls = Arc::clone(&self.first_with_calls);
         let all = read_ahead(self.walk::<Run>(Index::RUNS_BY_PROJECT)).inspect_ok(move |found| {
@@ -256,6 +257,7 @@ impl Source {
         self.walk::<Command>(Index::COMMANDS_BY_RUN).map_ok(|found| row(rows::command(found.record))).boxed()
     }
 
+    /// The project's runs that have tool calls. There are none until the file of runs has found the first.
     fn runs_with_calls(&self) -> Rows<Run> {
         let Some(&first) = self.first_with_calls.get() else { return stream::empty().boxed() };
         let scan = Scan::new(Index::RUNS_BY_PROJECT, [self.id().into()]).starting_after(Some(vec![(first - 1).into()]));
@@ -277,12 +279,13 @@ impl Source {
         self.runs.walk(Scan::new(index, [self.id().into()]))
     }
 
-    /// The facts of the live and the swept runs, without those that were withdrawn.
+    /// The facts of all runs, also those whose detail the retention sweep has deleted. A withdrawn run, which turned
+    /// out to be none, is left out.
     fn all_facts(&self) -> Rows<KeyedFacts> {
         read_ahead(self.runs.facts(self.id())).try_filter(|run| ready(!run.facts.is_withdrawn)).boxed()
     }
 
-    /// The bridge's id of a run, until the sweep takes it.
+    /// The bridge's id of a run, until the retention sweep takes it.
     async fn key_of(&self, run: Option<RunId>) -> Result<Option<RunKey>, StoreError> {
         let Some(run) = run else { return Ok(None) };
         Ok(self.runs.run_by_id(self.id(), run).await?.and_then(|found| found.record.detail.key))

@@ -11,6 +11,7 @@ use crate::{
     value::*,
 };
 
+/// `parent` is the key of the run that this one resumes.
 pub(super) fn run(project: &Project, run: Run, parent: Option<RunKey>) -> impl Serialize {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
@@ -81,6 +82,7 @@ pub(super) fn run(project: &Project, run: Run, parent: Option<RunKey>) -> impl S
     }
 }
 
+/// The row of the part of a run that is kept for good, also after the retention sweep.
 pub(super) fn facts<'a>(project: &'a Project, facts: &'a Facts) -> impl Serialize {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
@@ -207,6 +209,7 @@ pub(super) fn output(project: &Project, piece: &OutputPiece) -> impl Serialize {
     of_run(project, Some(piece.of.key), Piece { bridge_id: piece.of.bridge, offset, text })
 }
 
+/// The row of a paused card. `stopped` is the key of the run that the host stopped for the pause.
 pub(super) fn hold(project: &Project, hold: Hold, stopped: Option<RunKey>) -> impl Serialize {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]

@@ -27,7 +27,8 @@ impl Jobs<'_> {
         self.check_since(Timestamp::MIN).await
     }
 
-    /// The check of a replica that has been up `since` a moment. It skips the due times at which no replica was up.
+    /// The check of a replica that has been up `since` a moment. It adds that time to the stored uptime of all
+    /// replicas, and skips the due times at which none was up.
     pub(crate) async fn check_after_outage(self, since: Timestamp) -> Result<u64> {
         let first_job = Scan::new(Table::JOBS.key(), []).limited_to(1);
         if self.runs.walk_undamaged::<ExpectedJob>(first_job).try_next().await?.is_none() {
@@ -48,6 +49,7 @@ impl Jobs<'_> {
     /// Raises the misses among the due times after `up_since`, and returns how many.
     async fn check_since(self, up_since: Timestamp) -> Result<u64> {
         let now = self.runs.this_second();
+        // As a rule no job is overdue, so the first page is small. The walk reads on where it must.
         let by_deadline = self.runs.walk_undamaged::<ExpectedJob>(Scan::new(Index::JOBS_BY_DEADLINE, []).limited_to(8));
         let overdue = by_deadline.try_take_while(|job| ready(Ok(job.record.deadline() < now))).err_into();
         let mut checks =

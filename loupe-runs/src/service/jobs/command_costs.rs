@@ -2,6 +2,8 @@
 //!
 //! Such a run has no cost of its own. Each prompt of its agent is another run, with the job's labels. A prompt counts
 //! for the run of the job that was under way on its host when it began, and in equal shares where there were several.
+//!
+//! A run's *sequence* is its number in the order of arrival.
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
@@ -49,7 +51,7 @@ impl CommandCosts {
         let mut walk = view.walk(of_job, View::parts_for_dear_runs());
         while let Some(matches) = walk.next().await? {
             costs.add(&matches);
-            // The walk has met every run from `left.end` on.
+            // The walk has met every run from `remaining.end` on.
             if costs.runs.range(walk.remaining.end.min(before)..before).count() >= RUNS_TO_SEARCH {
                 break;
             }
@@ -70,6 +72,7 @@ impl CommandCosts {
         costs.filter(|&cost| cost != MicroUsd::ZERO).take(BASELINE_RUNS).collect()
     }
 
+    /// The run's own cost, and its share of each prompt that it may have started.
     fn cost_of(&self, run: &JobRun) -> MicroUsd {
         let mut micros = run.own_cost.unwrap_or(0);
         for prompt in self.prompts.iter().filter(|prompt| run.may_have_started(prompt)) {
@@ -79,6 +82,7 @@ impl CommandCosts {
         MicroUsd::new(micros)
     }
 
+    /// Adds some rows of the view: each is a prompt, or a run of the job, which counts only if it has started.
     fn add(&mut self, Matches { segment, rows }: &Matches) {
         let host_codes = segment.label_codes(HOST);
         for &row in rows {
@@ -104,8 +108,8 @@ impl JobRun {
     }
 }
 
-/// What all prompts `of_job` have cost that are open, or have ended from `since` on. A run that started then cannot have
-/// cost more.
+/// What all prompts `of_job` have cost that are open, or have ended from `since` on. A run that started then cannot
+/// have cost more.
 pub(super) async fn cost_of_prompts_since(
     view: &View<'_>,
     of_job: &RunFilter,
@@ -116,6 +120,7 @@ pub(super) async fn cost_of_prompts_since(
     let parts = Part::Figures | Part::Subjects;
 
     let mut micros = 0_u64;
+    // Every open run is hot, which means that it is in memory, so the first walk reads no stored segment.
     for mut walk in [view.walk(&open, parts).only_hot(), view.walk(&ended, parts)] {
         while let Some(Matches { segment, rows }) = walk.next().await? {
             for row in rows {

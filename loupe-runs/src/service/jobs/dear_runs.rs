@@ -1,4 +1,7 @@
 //! Comparing a run's cost with what its job usually costs.
+//!
+//! A run is *dear* if it costs over three times the median of the job's earlier runs, and at least a dollar more. A
+//! run's *sequence* is its number in the order of arrival.
 
 use std::collections::BTreeMap;
 
@@ -72,6 +75,7 @@ async fn costs_before(view: &View<'_>, of_job: &Selection, before: i64) -> Resul
             costs.pop_first();
         }
 
+        // The walk has met every run from `remaining.end` on, so none that is yet to come can replace one of those.
         let are_the_latest = costs.keys().all(|&sequence| sequence >= walk.remaining.end);
         if costs.len() == BASELINE_RUNS && are_the_latest {
             break;

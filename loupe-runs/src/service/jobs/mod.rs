@@ -96,10 +96,12 @@ impl Jobs<'_> {
         schedule: Schedule,
         may_change: fn(&Project, &ExpectedJob) -> bool,
     ) -> Result<JobStatus> {
+        // Whoever may report may set a schedule, and so may a manager who may not report.
         if !project.may_report() {
             project.check_manage()?;
         }
         self.runs.ensure_not_deleted(project).await?;
+        // The run that declares the job may have come early for the first due time, and then meets it.
         let recent = self.recent_runs(project, Histories::of([name.clone()])).await?;
         let last_start = recent.last_start_of(&name);
 

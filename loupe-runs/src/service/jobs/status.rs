@@ -48,7 +48,8 @@ impl Jobs<'_> {
         Ok(self.runs.missed_jobs(project.id).take(most).map_ok(|job| job.record.miss()).try_collect().await?)
     }
 
-    /// Fills the empty histories `all` with the latest runs of their jobs.
+    /// Fills the empty histories `all` with the latest runs of their jobs. A caller who may not read all runs also gets
+    /// histories of only their own.
     pub(super) async fn recent_runs(self, project: &Project, mut all: Histories) -> Result<RecentRuns, StoreError> {
         let readable = Selection::default().readable_in(project);
         let view = self.runs.view(project.id, Histories::parts() | readable.parts() | Part::Ids).await?;
@@ -128,7 +129,8 @@ async fn fill(histories: &mut Histories, view: &View<'_>, selection: &Selection)
     Ok(())
 }
 
-/// The ids of the runs with these sorted `sequences`. A swept run has none.
+/// The ids of the runs with these sorted `sequences`, which number runs by their arrival. A run that the retention
+/// sweep has taken has no id in the view.
 async fn ids_of(view: &View<'_>, sequences: Vec<i64>) -> Result<BTreeMap<i64, RunId>, StoreError> {
     let mut ids = BTreeMap::new();
     let Some(&first) = sequences.first() else { return Ok(ids) };

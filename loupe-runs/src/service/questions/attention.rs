@@ -2,6 +2,10 @@
 //!
 //! Whether a run needs attention depends on every later run of its project. So the process caches the outcome among the
 //! older segments, which are called *settled*, and a question looks only at the runs that follow them.
+//!
+//! Segments are the pieces of the *view*, a copy of the runs in columns. A *hot* run is open or has just changed, so it
+//! is read whole and its row in a segment is out of date. A *call* is a run that ended badly and is not dismissed. It
+//! is void once a later run of its subject *takes over*. A run's *sequence* is its number in the order of arrival.
 
 use std::{cmp::Reverse, future::ready, sync::Arc};
 
@@ -152,6 +156,7 @@ impl Runs {
         attention.remove(&taken_over);
 
         let settled = Arc::new(Settled { segment_ids, calls: attention.calls(), attention });
+        // If a segment was replaced during the walks, the result is not that of `segment_ids`.
         if calling_walk.kept_its_manifest() && all_walk.kept_its_manifest() {
             self.attention.put(view.project, Arc::clone(&settled));
         }
@@ -233,6 +238,7 @@ fn count_settled_segments(view: &View<'_>) -> usize {
             count = count.min(segments_before(segment.sequence(row)));
         }
     }
+    // Rounding down keeps the count, and so the cached result, the same for a while.
     count / SETTLING_STEP * SETTLING_STEP
 }
 

@@ -50,6 +50,7 @@ impl Questions<'_> {
         let by_week =
             SpendQuery::new(GroupBy::Week).in_time_zone(zone.clone()).since(two_weeks.start).before(two_weeks.end);
         let spend = self.runs.spend(project, &by_week).await?;
+        // The groups have no key beside their week, so there is at most one change: that of the whole.
         let total = Change::between_weeks(&spend.groups, &first_day).pop();
         let breakdowns = self.breakdowns(project, &by_week).await?;
 

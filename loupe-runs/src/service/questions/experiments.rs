@@ -1,4 +1,7 @@
 //! The list of experiments, and the comparison of the variants of one.
+//!
+//! A *pin* fixes which variant a card runs with, and *weights* are the variants' shares of the cards. An experiment's
+//! *ledger* gathers its weights, pins and runs.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,7 @@
 //! The list of a project's runs.
+//!
+//! A run's *sequence* is its number in the order of arrival. A filtered list is found in the *view*, a copy of the runs
+//! in columns. A *swept* run is one whose detail the retention sweep has deleted, and is in no list.
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
@@ -99,6 +102,7 @@ impl Runs {
     /// Up to `count` runs that follow `after` in the unfiltered list. An index has those, so the view is not needed.
     async fn latest_runs(&self, project: ProjectId, after: Option<Cursor>, count: usize) -> Result<Batch> {
         let position = after.map(|cursor| vec![cursor.sequence.into()]);
+        // One run more than `count` shows whether the list goes on.
         let scan = runs_by_arrival(project).descending().starting_after(position).limited_to(count + 1);
         let records = self.store.scan(&scan).await?;
         let cursors: Vec<_> = records.iter().map(|run| Cursor::at(run.sequence)).collect();
@@ -119,6 +123,7 @@ impl Runs {
         count: usize,
     ) -> Result<Batch> {
         let selection = Selection::of(filter).with(Flag::Unswept).readable_in(project);
+        // One run more than `count` shows whether the list goes on.
         let cursors = self.first_cursors(project.id, selection.clone(), filter.order, after, count + 1).await?;
         let sequences: Vec<_> = cursors.iter().take(count).map(|cursor| cursor.sequence).collect();
         let records = self.records_with_sequences(project.id, sequences).await?;
@@ -162,7 +167,8 @@ impl Runs {
         let mut top = TopCursors { heap: BinaryHeap::new(), capacity: count, after };
         while let Some(matches) = walk.next().await? {
             top.add(&matches, sort_field);
-            // Cold runs come the latest first, so those that are left may all be too early for the list.
+            // After the hot runs, which are open or have just changed, the walk goes from the latest to the earliest.
+            // So those that are left may all be too early for the list.
             if is_by_arrival
                 && walk.is_past_hot_runs()
                 && let Some(threshold) = top.threshold()
@@ -213,6 +219,7 @@ impl TopCursors {
     /// Adds the runs of one segment. `sort_field` is what the list is sorted by before the sequence.
     fn add(&mut self, Matches { segment, rows }: &Matches, sort_field: Option<Field>) {
         let values = sort_field.map(|field| segment.column(field));
+        // A segment whose highest value is below the threshold has no run for the list.
         if let Some(values) = values
             && let Some(threshold) = self.threshold()
             && *values.span().end() < threshold.value

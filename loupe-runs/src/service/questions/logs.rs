@@ -41,6 +41,7 @@ impl Questions<'_> {
                 return Ok(search.has_found_all());
             }
             offset = page.next;
+            // A store may answer without ever waiting, and a long log must not keep other tasks from running.
             tokio::task::yield_now().await;
         }
     }

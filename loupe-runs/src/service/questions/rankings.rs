@@ -23,7 +23,7 @@ const MAX_BYTES: usize = 8 << 20;
 #[derive(Default)]
 pub(crate) struct Rankings(Mutex<VecDeque<(Basis, Arc<Ranking>)>>);
 
-/// All that decides what the stored segments add to a sum.
+/// All that decides what the stored segments, which hold the runs in columns, add to a sum.
 pub(super) struct Basis {
     grouping: Grouping,
     filters: Vec<RunFilter>,
@@ -36,7 +36,8 @@ pub(super) struct Basis {
 }
 
 impl Basis {
-    /// `None` where the sum also depends on runs that are in no segment.
+    /// `None` where the sum also depends on runs that are in no segment: while the view is being filled, and for a
+    /// filter on attention, which any later run can end.
     pub(super) fn of(query: &SpendQuery, project: &Project, view: &View<'_>) -> Option<Self> {
         if view.manifest.filled != Manifest::FILLED_TO_THE_END
             || query.filters.iter().any(|filter| filter.needs_attention)
@@ -74,6 +75,7 @@ impl Rankings {
         Some(Arc::clone(ranking))
     }
 
+    /// Caches `ranking` in place of any of the same question, and drops the oldest ones until the cache fits.
     pub(super) fn keep(&self, basis: Basis, ranking: Ranking) {
         if ranking.size() > MAX_BYTES {
             return;

@@ -49,6 +49,7 @@ impl Questions<'_> {
         if let Ok(first) = RequestSeq::try_from(after.saturating_add(1))
             && !run.requests.is_empty()
         {
+            // Requests are stored in numbered chunks, and a scan begins after a position: so after the previous chunk.
             let chunk_before = i64::from(RequestChunk::number_of(first)) - 1;
             let scan = requests_of(project.id, run.id).starting_after(Some(vec![chunk_before.into()])).limited_to(2);
             let mut chunks = self.runs.walk::<RequestChunk>(scan);
@@ -124,6 +125,7 @@ impl Runs {
         key: RunKey,
         is_wanted: impl Fn(&Run) -> bool,
     ) -> Result<Option<Stored<Run>>, StoreError> {
+        // The limit is only the size of the walk's first page, since as a rule one run has the key.
         let mut runs = self.walk::<Run>(Scan::new(Table::RUNS.key(), [project.into(), key.into()]).limited_to(4));
         let mut only = None;
         while let Some(run) = runs.try_next().await? {

@@ -59,7 +59,9 @@ impl Questions<'_> {
 }
 
 impl Runs {
-    /// Adds up the sessions, in as many shards as memory needs. `swap_rates` are those for the replaced model's tokens.
+    /// Adds up the sessions. Where they do not fit in memory at once, they are split into ever smaller *shards*.
+    ///
+    /// With `swap_rates`, it also finds what the runs would have cost had the replaced model's tokens had those rates.
     async fn sum_savings(
         &self,
         input: &LedgerInput<'_>,

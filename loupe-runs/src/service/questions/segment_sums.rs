@@ -1,6 +1,7 @@
 //! What single segments add up to, for groupings that give each of them few groups, such as day or model.
 //!
-//! A segment never changes, so its sums hold for every question that groups it in the same way and keeps the same rows.
+//! A *segment* holds some of a project's runs, one in each row. It never changes, so its sums hold for every question
+//! that groups it in the same way and keeps the same rows.
 
 use std::sync::Arc;
 

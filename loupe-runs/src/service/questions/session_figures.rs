@@ -1,4 +1,9 @@
 //! Reading the figures and the profiles of sessions, which the list of sessions and the savings share.
+//!
+//! A session's *figures* are its sums and findings, and its *profile* is what describes it, such as its title and
+//! labels. A *shard* is a part of all sessions that fits in memory. A *stretch* is a series of requests with no long
+//! pause, of which the view knows only the first and the last. A run's *sequence* is its number in the order of
+//! arrival.
 
 use std::collections::HashMap;
 
@@ -64,6 +69,7 @@ impl Runs {
         if interleaved.is_empty() {
             return Ok(Some(ledger));
         }
+        // The first ledger is freed before the second is filled, since each may be large.
         drop(ledger);
 
         let refined = self.refine_runs(input.project, &interleaved).await?;
@@ -121,7 +127,8 @@ impl Runs {
         Ok(chunks)
     }
 
-    /// Makes the two walks of a [`SessionLedger`]. Returns `None` if the ledger takes too much memory.
+    /// Makes the two walks of a [`SessionLedger`]: one counts the selected runs, and one adds the other runs of their
+    /// sessions, whose requests may come between theirs. Returns `None` if the ledger takes too much memory.
     async fn fill_ledger<'a>(
         &self,
         input: &LedgerInput<'a>,
@@ -172,7 +179,7 @@ impl Runs {
         for mut run in runs {
             let chunks = chunks_by_run.get(&run.record.id).map(Vec::as_slice).unwrap_or_default();
             if chunks.len() != run.record.requests.len() {
-                // The sweep has just taken the run.
+                // The retention sweep has just deleted the run's requests.
                 continue;
             }
             run.record.requests =

@@ -1,4 +1,7 @@
 //! The list of sessions, and one session.
+//!
+//! A session's *figures* are its sums and findings, and its *profile* is what describes it, such as its title and
+//! labels. A *swept* run is one of which the retention sweep has left only the figures.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -47,6 +50,7 @@ impl Questions<'_> {
     pub async fn sessions(self, project: &Project, query: &SessionQuery) -> Result<SessionPage> {
         let runs = self.runs;
         runs.ensure_not_deleted(project).await?;
+        // A sum of spend by session picks the page's sessions, and only those are then looked at closely.
         let ranking = runs.sum(&[project], &query.ranking()).await?;
         let names: Vec<_> = ranking.groups.iter().filter_map(SpendGroup::key).collect();
 
@@ -79,7 +83,8 @@ impl Questions<'_> {
         let (view, readable) = runs.view_for_sessions(project, Selection::default().readable_in(project)).await?;
         let name = resolve_name(&view, &readable, id.trim()).await?;
         let selection = readable.in_sessions([name.as_bytes()]);
-        let figures = runs.figures_of_named_sessions(project, &view, &selection, None).await?.remove(&name);
+        let only_model = None;
+        let figures = runs.figures_of_named_sessions(project, &view, &selection, only_model).await?.remove(&name);
         let profile = runs.session_profiles(&view, &selection).await?.remove(&name);
         let (Some(figures), Some(mut profile)) = (figures, profile) else { return Err(Error::SessionNotFound) };
 

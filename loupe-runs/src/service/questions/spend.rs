@@ -1,4 +1,8 @@
 //! Spend, and the statistics of tools.
+//!
+//! Sums read the *view*, a copy of the runs in columns, whose stored *segments* never change. The *hot* runs, which are
+//! open or have just changed, are read whole, and all others are *cold*. A *shard* is a part of a sum's groups that
+//! fits in memory. A *swept* run is one of which the retention sweep has left only the figures.
 
 use std::sync::Arc;
 
@@ -91,6 +95,7 @@ impl Runs {
     pub async fn tool_stats(&self, project: &Project, filter: &RunFilter) -> Result<Vec<ToolStats>> {
         self.ensure_not_deleted(project).await?;
         let mut selection = Selection::of(filter);
+        // Sums over many runs are open to every caller, but a narrow filter would tell of another person's run.
         if filter.singles_out_runs() {
             selection = selection.readable_in(project);
         }
@@ -157,7 +162,9 @@ impl Runs {
         Ok(Summed::Whole)
     }
 
-    /// A page of one project's spend, which leaves a ranking for the next pages. `None` where there are too many groups.
+    /// A page of one project's spend. `None` where there are too many groups.
+    ///
+    /// It caches a ranking of the groups of the cold runs, so that a later page need only sum the hot runs again.
     async fn page_by_ranking(
         &self,
         query: &SpendQuery,
@@ -184,6 +191,7 @@ impl Runs {
         if sum.add(project, &mut cold, selection).await? == Summed::TooManyGroups {
             return Ok(None);
         }
+        // If a segment was replaced during the walk, the sums are not those of `basis`, and must not be cached.
         if cold.kept_its_manifest() && sum.ledger.has_several_pages() {
             let groups_to_rank = if query.is_for_a_later_page() {
                 self.sizes.groups_ranked_later
@@ -215,7 +223,7 @@ enum Summed {
 struct Sum<'a> {
     runs: &'a Runs,
     ledger: Ledger<'a>,
-    /// The grouping under which each segment's sums are cached. It is `None` once a segment has too many groups for that.
+    /// The grouping under which each segment's sums are cached. It is `None` once a segment has too many groups.
     grouping: Option<Arc<Grouping>>,
     /// The lock that a sum takes once it is large, so that only one large sum is in memory at a time.
     large_sum_lock: Option<MutexGuard<'a, ()>>,
@@ -235,6 +243,7 @@ impl<'a> Sum<'a> {
     ) -> Result<Summed, StoreError> {
         let period = selection.period();
         while let Some(matches) = walk.next().await? {
+            // A stored segment that lies wholly in the period adds the same to any such period, so its sums are cached.
             if let Some(grouping) = &self.grouping
                 && let Some(entry) = walk.last_stored()
                 && entry.lies_within(&period)

@@ -1,4 +1,7 @@
 //! Keeping a prompt that a wrapper has recorded from being imported too.
+//!
+//! The wrapper's run *covers* the import of that prompt. A *follower* is an importer that reports runs while they are
+//! under way. A *swept* run is one of which the retention sweep has left only the facts.
 
 use std::collections::HashSet;
 
@@ -74,6 +77,7 @@ impl Tx<'_> {
             Found::Live(run) if !project.is_callers_run(&run) => return Ok(()),
             Found::Live(run) if !run.state.is_final() => self.withdraw(&run).await?,
             Found::Live(mut run) => {
+                // The import came first. It stays as a run, but its cost now counts in the run that covers it.
                 self.delete_requests(&run);
                 import::clear_spend(&mut run);
                 run.detail.is_dismissed = true;
@@ -89,6 +93,7 @@ impl Tx<'_> {
                 }
             }
         }
+        // This record is the mark. A later import of `key` finds it, and is not taken.
         self.put(SweptKey { of: Identity::covered(project.id, key), run: by });
         Ok(())
     }

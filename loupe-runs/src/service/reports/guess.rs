@@ -1,6 +1,7 @@
 //! Taking a state report without reading first, on what the store [guesses](Store::guess) that it holds.
 //!
-//! The guards of the commit catch a wrong guess. The report is then taken in the usual way.
+//! A commit applies only if the records are as they were guessed, so a wrong guess ends in a conflict. The report is
+//! then taken in the usual way.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -45,6 +46,7 @@ impl Runs {
     ) -> Option<Result<Receipt>> {
         let keys = likely_reads(project, identity, report);
         let guesses = self.store.guess(&keys)?;
+        // The first key is that of the run.
         if !is_next_step(guesses.first()?.as_ref(), report) || self.guess_backoff.must_read_first() {
             return None;
         }
@@ -69,6 +71,7 @@ fn is_next_step(guessed_run: Option<&Stored>, report: &StateReport) -> bool {
     match guessed_run.map(|stored| &stored.record.0) {
         Some(Kind::Run(run)) => run.state.is_open() && report.state.rank() > run.state.rank(),
         Some(_) => false,
+        // A store may know nothing of a run that it has, so only a run's first state is taken to be new.
         None => report.state == State::Queued,
     }
 }

@@ -35,6 +35,7 @@ impl Reports<'_> {
             let mut tx = self.runs.begin_report(project)?;
             let (mut run, is_new) = match tx.find(identity).await? {
                 Found::Live(run) => (*run, false),
+                // The retention sweep has taken the run, and a late report must not make it again.
                 Found::Swept(id) => return Ok(Receipt::repeat(id)),
                 Found::Nothing => (interactive::create(project, session, report, tx.now), true),
             };

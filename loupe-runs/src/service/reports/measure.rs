@@ -52,7 +52,8 @@ impl Runs {
         Ok(())
     }
 
-    /// The runs of a bridge that were under way between two times, and maybe others. One that ends meanwhile may come twice.
+    /// The runs of a bridge that were under way between two times, and maybe others. A run that ends meanwhile may come
+    /// twice.
     ///
     /// A damaged run is left out: it would keep every later run of the bridge from closing.
     pub(crate) fn runs_busy_between(
@@ -64,10 +65,11 @@ impl Runs {
     ) -> Rows<Stored<Run>> {
         let lane = |lane: BridgeId| Scan::new(Index::RUNS_BY_BRIDGE, [account.into(), lane.into()]).limited_to(8);
         // The index has two lanes for a bridge, each in the order of the runs' ends: one of its open and its long runs,
-        // and one of its brief runs. A run that ends moves to an earlier place in the first lane, or over to the second.
-        // The walks go in that same direction, so no run passes them unseen.
+        // and one of its brief runs. A run that ends moves to an earlier place in the first lane, or over to the
+        // second. The walks go in that same direction, so no run passes them unseen.
         let long_lane = lane(bridge).descending();
         let brief_lane = lane(bridge_id_of_brief_runs(bridge)).since(first);
+        // A brief run that ends later than this has started after `last`.
         let latest_end = Some(last.plus_seconds(Run::BRIEF_SECONDS));
 
         let store: Arc<dyn Store> = self.store.clone();

@@ -1,4 +1,7 @@
 //! Taking, reading and erasing what a run prints while it goes.
+//!
+//! The text is stored in *pieces*, and a *head* keeps its length. An output is *sealed* once its run is being removed:
+//! it then takes no new piece, and counts as gone.
 
 use futures_util::{StreamExt, TryStreamExt};
 
@@ -85,6 +88,7 @@ impl Runs {
             is_closed: run.state.is_closed(),
         };
         self.fill_output_page(identity, &mut page).await?;
+        // A sealed output is being erased with its run, so the page may lack pieces.
         if head.is_sealed { Err(Error::RunNotFound) } else { Ok(page) }
     }
 

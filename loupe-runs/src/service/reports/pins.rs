@@ -1,4 +1,4 @@
-//! Resolving experiment pins.
+//! Resolving *pins*, each of which fixes the variant that a card runs with in an experiment.
 
 use super::Reports;
 use crate::{

@@ -1,4 +1,4 @@
-//! Taking progress, and showing it on its run.
+//! Taking *progress*, a frequent report of an open run's usage so far, and showing it on its run.
 
 use crate::{
     Project, Result,
@@ -103,6 +103,7 @@ impl Runs {
         engine::progress::check_usage_fits(&run, report)?;
 
         let mut stored = StoredProgress { pending_command: pending_command_key(&run), budget_check: None };
+        // The commit does not depend on the budgets, so a change of them makes no progress conflict.
         let [.., budgets_key] = &keys;
         if let Some(budgets) = tx.take_unguarded::<Budgets>(budgets_key)?
             && !run.state.is_final()
@@ -138,6 +139,7 @@ impl Tx<'_> {
 
     /// Moves the figures of a run's progress into the run, and deletes the record of the progress.
     pub(crate) async fn end_progress(&mut self, run: &mut Run) -> Result<(), StoreError> {
+        // A run that its bridge has closed has taken its progress already.
         if !run.state.is_final() && self.copy_progress(run).await? {
             self.delete(Key::progress(run.identity()));
         }

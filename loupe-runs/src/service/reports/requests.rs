@@ -1,4 +1,6 @@
 //! Taking the paid requests of a run.
+//!
+//! They are stored in *chunks* of 500. The run keeps a *tally* of each chunk, which outlives the requests.
 
 use super::Reports;
 use crate::{
@@ -44,6 +46,7 @@ impl Reports<'_> {
             let mut tx = self.runs.begin_report(project)?;
             let mut run = tx.require_own_run(project, identity).await?;
             if !run.has_agent() {
+                // A command run has no usage. A caller in Rust is told so, and a batch from JSON is ignored.
                 if batch.origin.is_rust() {
                     return Err(Refusal::CommandRunHasNoUsage.into());
                 }
@@ -106,7 +109,7 @@ impl Tx<'_> {
         Ok(has_changed)
     }
 
-    /// Counts these requests for a swept run in place of those that it had. It keeps only their tally.
+    /// Counts these requests in place of those that a run had before the retention sweep. It keeps only their tally.
     pub(super) fn recount_requests(&self, run: &mut Facts, sent: &[Request]) {
         let prices = self.runs.prices();
         run.requests.clear();

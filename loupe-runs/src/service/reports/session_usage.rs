@@ -35,6 +35,7 @@ impl Reports<'_> {
             let mut stored = self.runs.runs_of_session(project.id, session).await?;
             let has_runs = !stored.is_empty();
             stored.retain(|run| project.is_callers_run(&run.record));
+            // The session is another person's. One with no runs at all fails below, as a mismatch of the count.
             if has_runs && stored.is_empty() {
                 return Err(Error::RunNotFound.into());
             }

@@ -1,4 +1,7 @@
 //! Taking state reports.
+//!
+//! A run is *live* until the retention sweep deletes its detail. It is then *swept*: only its facts and its key are
+//! left.
 
 use super::Reports;
 use crate::{
@@ -35,6 +38,7 @@ impl Runs {
             tx.fetch(&likely_reads(project, identity, report)).await?;
             tx.take_report(project, identity, report).await
         };
+        // A store that can guess the run's record saves the first read. Where that fails, the attempt reads first.
         let result = match self.report_on_a_guess(project, identity, report).await {
             Some(result) => result,
             None => self.retry(attempt).await,
@@ -60,6 +64,7 @@ impl Reports<'_> {
                 }
                 Found::Swept(id) => Ok(Receipt::repeat(id)),
                 Found::Nothing => {
+                    // The one report stands for two: that of the start, if the run had one, and that of the outcome.
                     let mut run = transition::create(project, *key, running.as_ref().unwrap_or(outcome), tx.now);
                     transition::apply(&mut run, outcome, tx.now);
                     let receipt = Receipt { id: run.id, is_new: true };
@@ -142,6 +147,7 @@ impl Tx<'_> {
     async fn apply_to_live(&mut self, project: &Project, run: &mut Run, report: &StateReport) -> Result<bool> {
         project.check_callers_run(run)?;
         transition::check_usage_fits(run, report)?;
+        // An earlier format did not store who reported the run, and this report settles that.
         if run.reporter.is_guess {
             run.reporter = project.reporter();
         }
@@ -162,7 +168,8 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// For a follower's report: the wrapper's run that has recorded the same prompt, if one has.
+    /// For the report of an importer that follows an agent's files: the wrapper's run that has recorded the same
+    /// prompt, if one has.
     async fn run_that_covers(&mut self, identity: Identity, report: &StateReport) -> Result<Option<RunId>, StoreError> {
         if report.bridge != ImportedRun::BRIDGE {
             return Ok(None);

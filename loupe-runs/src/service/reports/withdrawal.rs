@@ -1,6 +1,7 @@
 //! Withdrawing a run that turns out to have been none, or whose work another run has recorded.
 //!
-//! A withdrawn run is removed as by the sweep, and its facts count for nothing.
+//! A withdrawn run is removed as by the retention sweep, which leaves only a run's facts: the run is then *swept*. The
+//! facts of a withdrawn run count for nothing.
 
 use crate::{
     engine::import,
@@ -33,7 +34,7 @@ impl Tx<'_> {
 
     /// Withdraws a run that is not swept.
     pub(super) async fn withdraw(&mut self, run: &Run) -> Result<(), Abort> {
-        // It is read again for its sequence.
+        // It is read again for its sequence, which is the place in the order of arrival that its facts keep.
         let stored = self.runs.run_by_id(run.project, run.id).await?.ok_or(Abort::Conflict)?;
         self.reduce_to_facts(stored, import::withdraw).await
     }

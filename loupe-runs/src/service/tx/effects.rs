@@ -1,6 +1,9 @@
 //! What follows from a write: events, alerts, notes for the view, claims, the starts of jobs, and news for the caches.
 //!
 //! [`Tx`] derives these from each record that is put, so that no path can forget one.
+//!
+//! A *note* says that the view, a copy of the runs in columns, is behind on a run. A *claim* is the stretch of a
+//! session that a run has recorded, and that telemetry must not count again.
 
 use std::mem;
 
@@ -108,6 +111,7 @@ impl Tx<'_> {
         if let Some(start) = effects.job_start {
             self.effects.job_starts.push((run.project, start));
         }
+        // The effects above keep other records right, so they hold for a quiet write too.
         if notify == Notify::No {
             return;
         }
@@ -151,7 +155,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Queues, for each receiver, an alert that the delivery drops unless the closed run turns out to be dear.
+    /// Queues, for each receiver, an alert that the delivery drops unless the run has cost far more than is usual.
     fn alert_of_cost(&mut self, project: ProjectId, closed: &EventBody) {
         for receiver in self.runs.alert_receivers() {
             let alert = QueuedAlert { is_of_cost: true, ..self.new_alert(receiver, project, closed.clone()) };

@@ -14,7 +14,7 @@ use crate::{
 /// What the store has under the identity of a run.
 pub(crate) enum Found {
     Live(Box<Run>),
-    /// The run was swept, deleted or withdrawn. Its facts stay under this id.
+    /// The run was taken by the retention sweep, deleted or withdrawn. Its facts stay under this id.
     Swept(RunId),
     Nothing,
 }
@@ -83,6 +83,7 @@ impl Tx<'_> {
                 candidates.push(bridge);
             }
         }
+        // At equal times, a person's own record wins over one that an earlier format stored without its person.
         Ok(candidates.into_iter().max_by_key(|bridge| (bridge.last_seen_at, !bridge.is_unclaimed)))
     }
 }

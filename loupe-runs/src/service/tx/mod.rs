@@ -2,6 +2,8 @@
 //!
 //! A [`Tx`] remembers the version of each record that it reads, and collects its writes. Its commit applies only if
 //! none of those records has changed meanwhile. [`Runs::retry`] repeats an attempt that has lost such a race.
+//!
+//! Each such condition is a *guard*. A *tombstone* is the record that marks a project or an account as deleted.
 
 mod effects;
 mod lookups;
@@ -164,10 +166,12 @@ impl Tx<'_> {
         self.writes.push(Write::Put(run.into_record()));
     }
 
-    /// Creates a record with the sequence of another, so that it takes that record's place in every order.
+    /// Creates a record with the sequence of another, which is its number in the order of creation, so that it takes
+    /// that record's place in every order.
     pub(crate) fn restore(&mut self, record: impl Content, sequence: i64) {
         let record = record.into_record();
-        self.mark_unfolded(&record, None);
+        let state_before = None;
+        self.mark_unfolded(&record, state_before);
         self.writes.push(Write::Restore(record, sequence));
     }
 
@@ -183,9 +187,11 @@ impl Tx<'_> {
     pub(crate) async fn commit<T>(mut self, answer: T) -> Result<T, Abort> {
         self.write_dependent_records().await?;
         if self.writes.is_empty() {
+            // Only a commit can prove a guess, so the answer must be found again from a real read.
             if self.is_guessing {
                 return Err(Abort::Conflict);
             }
+            // This may be the retry of a commit that failed, and that is visible without being durable.
             self.runs.confirm_durable().await?;
             return Ok(answer);
         }
@@ -204,6 +210,7 @@ impl Tx<'_> {
         }
     }
 
+    /// Writes a record unless it is just as it was read, together with all that its change sets off.
     fn put_if_changed(&mut self, record: Record, notify: Notify) {
         let before = match self.read.get(&record.key()) {
             Some(Some(stored)) => Some(&stored.record),

@@ -49,6 +49,7 @@ impl Runs {
             if max_backoff_ms > 0 {
                 tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=max_backoff_ms))).await;
             }
+            // The longest pause goes from 0 to 2 ms, and then doubles up to 64 ms.
             max_backoff_ms = (max_backoff_ms * 2).clamp(2, 64);
         }
     }

@@ -48,6 +48,7 @@ impl Runs {
         match result {
             Ok(Commit::Applied) => self.health.note_commit(began),
             Ok(Commit::Conflict) => {}
+            // A commit that failed may have landed all the same.
             Err(_) => self.health.0.lock().in_doubt_since = Some(Instant::now()),
         }
         result
@@ -65,6 +66,7 @@ impl Runs {
     /// Commits a record that means nothing, to show that the store takes writes.
     async fn probe(&self) -> Result<(), StoreError> {
         loop {
+            // A conflict proves nothing about writes, so the probe is repeated until it is applied.
             let probe = ChangeSet::new(Vec::new(), vec![Write::Put(Mark::Probe.into_record())]);
             if self.commit(probe).await? == Commit::Applied {
                 return Ok(());

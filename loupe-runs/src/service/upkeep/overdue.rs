@@ -68,6 +68,7 @@ impl Runs {
         let sweep_cutoff = flags.retention_cutoff(self.this_second()).plus_seconds(-SWEEP_GRACE_SECONDS);
 
         let mut overdue = Vec::new();
+        // The fold deletes a note once it has copied the note's run into the view, so an old note shows that none runs.
         if let Some(note) = self.first::<Unfolded>(Table::UNFOLDED.key()).await?
             && note.at < cutoff
         {
@@ -81,6 +82,7 @@ impl Runs {
         {
             overdue.push(Pass::ExpireCommands);
         }
+        // A run's id sorts by its time of arrival, so this is the oldest run that the retention sweep has left.
         if let Some(run) = self.first::<Run>(Index::RUNS_BY_ID).await?
             && run.received_at < sweep_cutoff
         {

@@ -1,4 +1,7 @@
-//! The loop of the passes that every host needs.
+//! The loop of the *passes*, the periodic work that every host needs.
+//!
+//! The *fold* copies changed runs into the view, which answers questions. The *sweep* deletes the detail of old runs.
+//! The *quiet period* is how long a bridge may be silent before its runs time out.
 
 use std::{convert::Infallible, fmt, future::pending, sync::Arc, time::Duration};
 
@@ -164,7 +167,7 @@ impl Passes {
             self.keep_folding().boxed(),
             repeat(Pass::CheckBudgets, || Some(BUDGET_INTERVAL), || runs.check_budgets().boxed()).boxed(),
             repeat(Pass::ExpireCommands, || (self.expire)(runs.now()), || runs.expire_commands().boxed()).boxed(),
-            repeat(Pass::Sweep, || (self.purge)(runs.now()), || runs.purge_expired(drop).boxed()).boxed(),
+            repeat(Pass::Sweep, || (self.purge)(runs.now()), || runs.purge_expired(|_swept_so_far| ()).boxed()).boxed(),
             self.keep_timing_out().boxed(),
             self.keep_checking_jobs().boxed(),
         ];
@@ -235,7 +238,7 @@ impl Stopwatch {
 }
 
 /// Runs a pass after each `wait`, and logs its result. The monotonic timer does the waiting, so a clock that stands
-/// still stops nothing.
+/// still stops nothing. Once `wait` gives `None`, the pass runs no more.
 async fn repeat<'a>(
     pass: Pass,
     wait: impl Fn() -> Option<Duration>,

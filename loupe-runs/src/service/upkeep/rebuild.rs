@@ -76,6 +76,7 @@ impl Runs {
             run.concurrent_runs = Some(count);
         }
 
+        // Clearing the cached times of its tool calls makes them be computed afresh.
         run.detail.buckets = None;
         self.measure_host(&mut tx, &mut run).await?;
         self.fill_bucket_times(project, &mut run).await?;

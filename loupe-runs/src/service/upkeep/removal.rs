@@ -1,4 +1,7 @@
 //! Removing a run and keeping its facts, as the sweep, a deletion and a withdrawal all do.
+//!
+//! Its *facts* are what sums need, such as its state, times and usage. Its *sequence* is its place in the order of
+//! arrival. To *seal* its tool calls or its output is to mark them so that no more are taken.
 
 use futures_util::TryStreamExt;
 
@@ -32,15 +35,18 @@ impl Tx<'_> {
         runs.erase_calls(&run).await?;
         self.delete_requests(&run);
         runs.erase_output(self, run.identity()).await?;
+        // `dependents` counts the commands and the runs that were ever made to point at this run.
         if run.detail.dependents > Count::ZERO {
             self.delete_commands(&run).await?;
             self.unlink_children(&run).await?;
         }
+        // An open run keeps its session's telemetry from counting. It will never close now, so that must end here.
         if let Some(claim) = run.claim_at_removal() {
             self.add_claim(run.project, claim);
         }
 
         self.delete(run.store_key());
+        // The key stays, so that a late report of the run is known as a repeat.
         self.put(SweptKey { of: run.identity(), run: run.id });
         let mut facts = run.facts;
         edit(&mut facts);

@@ -16,7 +16,8 @@ impl Upkeep<'_> {
     /// Prices again, with the service's present [table](Runs::with_prices), each request of `project` that has no price
     /// or an estimate. Returns how many runs have changed, and tells `progress` that count as it grows.
     ///
-    /// It reads only the runs that have such a request. A swept run has no requests left, and stays as it is.
+    /// It reads only the runs that have such a request. A run whose requests the retention sweep has deleted stays as
+    /// it is.
     ///
     /// # Errors
     /// [`ProjectDeleted`](crate::Error::ProjectDeleted), or the store failed. The runs before that are repriced.

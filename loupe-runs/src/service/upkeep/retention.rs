@@ -1,4 +1,6 @@
-//! The retention sweep.
+//! The retention sweep, which deletes the detail of old runs and keeps their *facts*: what sums need.
+//!
+//! The view has a copy of the runs' text, which only a *fold*, its periodic update, removes.
 
 use std::{future::ready, pin::pin};
 
@@ -79,6 +81,7 @@ impl Runs {
             count += swept;
             metrics::counter!("loupe_runs_swept_runs_total").increment(swept);
             progress(count);
+            // Each question reads whole the runs that are changed and not yet folded, so they must not pile up.
             if swept > 0 && count.is_multiple_of(RUNS_BETWEEN_FOLDS) {
                 self.fold_now().await?;
             }
@@ -104,9 +107,10 @@ impl Runs {
         self.retry(attempt).await
     }
 
+    /// One attempt at sweeping a run, whose facts stay as they are. Returns 1, which is the count of runs swept.
     async fn sweep(&self, run: Stored<Run>) -> Result<u64, Abort> {
         let mut tx = self.begin_in_project(run.record.project);
-        tx.reduce_to_facts(run, |_| ()).await?;
+        tx.reduce_to_facts(run, |_facts| ()).await?;
         tx.commit(1).await
     }
 
@@ -147,6 +151,7 @@ impl Runs {
             let has_deleted_any = tx.has_writes();
             tx.commit(has_deleted_any).await
         };
+        // Each commit deletes a few, until one finds none.
         while self.retry(purge_some).await? {}
         Ok(())
     }

@@ -1,4 +1,7 @@
 //! Reading live and swept runs as one list, in the order of their arrival.
+//!
+//! A run is *live* until the retention sweep leaves only its facts, and *swept* from then on. Its *sequence* is its
+//! number in the order of arrival, which its facts keep.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
@@ -54,6 +57,7 @@ impl Arrival {
         let sequence = match &record {
             Ok(stored) => stored.sequence,
             Err(error) => match error.damaged_position() {
+                // A position in either index is the project and the sequence.
                 Some(&[_, Value::Integer(sequence)]) => sequence,
                 _ => return Err(error.clone()),
             },
@@ -142,6 +146,7 @@ fn end_if_full(page: &[Arrival], size: usize) -> Option<i64> {
     Some(page.last()?.sequence)
 }
 
+/// Four times what the last batch took from an index. So an index that has nothing nearby costs one record a read.
 fn next_page_size(last_page: &[Arrival]) -> usize {
     (last_page.len() * 4).clamp(1, MAX_PAGE_SIZE)
 }

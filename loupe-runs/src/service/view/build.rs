@@ -1,4 +1,7 @@
 //! Building a segment in memory from the records of runs.
+//!
+//! A *segment* holds runs in columns, and a *draft* is one that is being built. Its *parts* are the groups of columns
+//! that it has. A *swept* run is one of which the retention sweep has left only the facts.
 
 use crate::{
     Runs,
@@ -25,6 +28,7 @@ impl Runs {
     ) -> Result<(), StoreError> {
         records.sort_unstable_by_key(|stored| stored.sequence);
         self.show_progress(records.iter_mut().filter_map(as_run_mut)).await?;
+        // Only a question about costs would notice a usage that is missing.
         if parts.has(Part::Shares) || parts.has(Part::Figures) {
             self.reread_runs_without_usage(&mut records).await?;
         }
@@ -42,7 +46,7 @@ impl Runs {
         Ok(())
     }
 
-    /// For each note, the record of its run, or the run's facts if it is swept by now.
+    /// For each note that the view is behind on a run: the record of that run, or its facts if it is swept by now.
     pub(super) async fn noted_runs(&self, notes: &[Unfolded]) -> Result<Vec<Option<Stored>>, StoreError> {
         let keys: Vec<_> = notes.iter().map(key_of_noted_run).collect();
         let mut records = self.store.get(&keys).await?;
@@ -76,6 +80,7 @@ impl Runs {
                     *run = current.record;
                 }
             } else if let Some(facts) = self.store.get(&[Key::facts(run.id)]).await?.pop().flatten() {
+                // The run was swept meanwhile, and its facts have taken its progress.
                 *stored = facts;
             }
         }

@@ -1,7 +1,10 @@
 //! The fold, which moves what has changed into the segments of the derived view.
 //!
-//! Each step reads the manifest before any run, and commits under its guard, so no step can put an older row over a
-//! newer one. A note is deleted only afterwards, and only while its run is as it was folded.
+//! The *view* is a copy of a project's runs in columns. Its *manifest* lists its *segments*, and a *note* says that it
+//! is behind on one run.
+//!
+//! Each step reads the manifest before any run, and commits only if that is unchanged, so no step can put an older row
+//! over a newer one. A note is deleted only afterwards, and only while its run is as it was folded.
 
 mod backfill;
 mod discard;
@@ -84,6 +87,7 @@ impl Runs {
     /// # Errors
     /// The store failed. The next fold goes on where this one ended.
     pub async fn fold(&self) -> Result<u64> {
+        // The first fold of a process looks at every project, since an upgrade may have made any view outdated.
         let urgency = if self.has_folded_once.0.load(Relaxed) { Urgency::WhenWorthIt } else { Urgency::Now };
         let count = self.fold_all(urgency).await?;
         self.has_folded_once.0.store(true, Relaxed);
@@ -108,6 +112,7 @@ impl Runs {
         let mut count = 0;
         for project in self.projects_to_fold(urgency).await? {
             match self.fold_project(project, urgency).await {
+                // One project's damaged view must not stop the fold of the others.
                 Err(Error::Store(error)) if error.kind() == StoreErrorKind::Corrupt => {
                     tracing::error!(%project, "{error}; its derived view stays behind");
                 }
@@ -183,7 +188,7 @@ impl Runs {
 }
 
 impl Tx<'_> {
-    /// Reads the project's manifest, and so guards it.
+    /// Reads the project's manifest, so that the commit applies only while that is unchanged.
     async fn manifest(&mut self, project: ProjectId) -> Result<Manifest, StoreError> {
         Manifest::from_record(self.get(Manifest::key(project)).await?)
     }

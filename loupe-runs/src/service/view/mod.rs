@@ -1,5 +1,8 @@
 //! Reading the derived view exactly, however far the fold lags, with no snapshot and no commit.
 //!
+//! The *view* is a copy of a project's runs in columns. Its *manifest* lists its *segments*, and the *fold* is the pass
+//! that writes changed runs into them. A run's *sequence* is its number in the order of arrival.
+//!
 //! A run moves from the open runs to those with an [`Unfolded`](crate::record::Unfolded) note, and from there into a
 //! segment. A question looks in that order, so it misses no run. The runs from the first two sources are *hot*: they
 //! are read whole, and mask whatever a segment says of them. All others are *cold*.
@@ -53,6 +56,7 @@ impl Runs {
         let notes_scan = notes_of(project).limited_to(RUNS_PER_BATCH);
         let mut scans = vec![notes_scan.clone(), Manifest::scan(project)];
         if shared_open_runs.is_none() {
+            // The open runs go first, since the sources must be read in the order in which a run moves through them.
             scans.insert(0, first_batch_of_open_runs(project));
         }
         let first_pages = Arc::new(FirstPages::read(&*self.store, scans).await?);

@@ -1,7 +1,7 @@
 //! Reading a project's open runs, of which no stored segment has the current state.
 //!
 //! A web page must not wait for thousands of them at each refresh. So while pages ask about a project with that many,
-//! each fold reads them again, and the pages use that read.
+//! each fold, the pass that updates the view every few seconds, reads them again, and the pages use that read.
 
 use std::{sync::Arc, time::Duration};
 
@@ -86,6 +86,7 @@ impl OpenRunsCache {
     fn put(&self, project: ProjectId, open: &OpenSegments, read_at: Instant, mut used_at: Instant) {
         let mut projects = self.0.lock();
         if let Some(replaced) = projects.remove(&project) {
+            // A page may have used the old read while this one was under way.
             used_at = used_at.max(replaced.used_at);
         }
         if open.sequences.len() >= MIN_RUNS_TO_CACHE {

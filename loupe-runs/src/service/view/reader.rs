@@ -1,5 +1,7 @@
 //! Reading stored segments for one walk, through the cache and ahead of need.
 //!
+//! A *segment* holds runs in columns, which are stored in groups called *parts*. The *manifest* lists the segments.
+//!
 //! A walk goes from the last segment of the manifest to the first, and reads each in two steps. The reader works ahead
 //! in both. It reads the parts that every segment needs for several segments at once. And while one segment's text is
 //! searched, the store is already reading the text of the next.
@@ -186,6 +188,7 @@ impl<'a> SegmentReader<'a> {
             Ok(segment)
         };
         let mut read = maybe_done(read.boxed());
+        // One poll hands the read to the store, without waiting for its answer.
         poll_immediate(&mut read).await;
         // The store's own task may be waiting for this thread in order to send the request.
         tokio::task::yield_now().await;

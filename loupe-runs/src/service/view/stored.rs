@@ -1,4 +1,7 @@
 //! Reading a project's manifest, and the parts of its segments, from the store.
+//!
+//! A *segment* holds runs in columns, and the *manifest* lists the segments. A *part* is a group of columns, and is
+//! stored in one or more records called *chunks*.
 
 use std::sync::Arc;
 

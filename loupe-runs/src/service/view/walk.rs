@@ -1,4 +1,8 @@
 //! A walk over the runs of a [`View`] that a selection keeps.
+//!
+//! *Hot* runs are open or have just changed. They were read whole, and *mask* their old rows in the stored *segments*,
+//! which the view's *manifest* lists. All others are *cold*. The *backfill* puts runs into a new view, and has reached
+//! the manifest's `filled`. A run's *sequence* is its number in the order of arrival.
 
 use std::{ops::Range, slice, sync::Arc};
 
@@ -149,6 +153,7 @@ impl Walk<'_> {
             }
         }
 
+        // The sieve only spares a search the read of stored text, and this segment's text is in memory.
         let parts = self.parts.without(Part::Sieve.into()) | self.selection.parts_in_memory() | self.lazy_parts;
         let segment = runs.build_segment(records, parts).await?;
         let rows = self.rows_left(&segment);

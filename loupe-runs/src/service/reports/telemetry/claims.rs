@@ -1,4 +1,6 @@
 //! Writing down which stretch of a session a run has recorded, so that the session's telemetry does not count it again.
+//!
+//! Such a stretch is the run's *claim*. A prompt that it covers *gives way*: the prompt's run is withdrawn.
 
 use std::collections::BTreeMap;
 
@@ -50,6 +52,7 @@ impl Tx<'_> {
     /// Adds a claim to a log, and updates each run that may hold requests which the claim covers.
     async fn apply_claim(&mut self, log: &mut SessionLog, claim: &Claim) -> Result<(), Abort> {
         let mut affected = log.add_claim(claim, self.now);
+        // The prompt before the claim keeps its run, but may have been given requests that the claim covers.
         if let Some(key) = log.prompt_before(claim) {
             affected.push(key);
         }

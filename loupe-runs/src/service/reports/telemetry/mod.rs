@@ -2,7 +2,7 @@
 //!
 //! The rules are in [`engine::telemetry`](crate::engine::telemetry). This module finds the session that a post's events
 //! belong to, [`prompt_runs`] writes the runs of that session's prompts, and [`claims`] makes those give way to other
-//! runs.
+//! runs. A session's *log* lists its prompts, and its *claims*: the stretches that other runs have recorded.
 
 mod claims;
 mod prompt_runs;
@@ -75,6 +75,7 @@ impl Reports<'_> {
     async fn take_or_refuse(self, project: &Project, events: Vec<TelemetryEvent>) -> Result<usize> {
         match self.runs.retry(|| self.take_session(project, events.clone())).await {
             Ok(()) => Ok(0),
+            // The session is another sender's, or its chain of parents has no end.
             Err(Error::SessionNotFound) => Ok(events.len()),
             Err(error) => Err(error),
         }
@@ -89,6 +90,7 @@ impl Reports<'_> {
         let mut subagents = BTreeSet::new();
         while let Some(parent) = log.parent.clone() {
             subagents.insert(log.session);
+            // A cycle of parents, or too long a chain, never reaches a session that has prompts.
             if subagents.contains(&parent.to_session_id()) || subagents.len() > MAX_SUBAGENT_DEPTH {
                 return Err(Error::SessionNotFound.into());
             }
@@ -98,6 +100,8 @@ impl Reports<'_> {
             log = tx.log_to_post_to(project, &info.session, &events).await?;
         }
 
+        // A bridge's run writes its claim only into a log that exists. If the session's first post is late, such a run
+        // may have closed before there was one.
         let is_late = events.iter().any(|event| tx.now.since(event.at) > USUAL_DELAY);
         if log.prompts.is_empty() && is_late {
             self.add_claims_of_bridges(project, &mut log).await?;

@@ -1,4 +1,7 @@
 //! Reading and writing the runs of a session's prompts.
+//!
+//! The session's *log* decides which run an event belongs to. It gives an *outline* of each prompt that has a run: its
+//! start, and that of the next prompt. A run whose prompt has lost its outline is withdrawn.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -80,7 +83,7 @@ impl Tx<'_> {
     }
 
     pub(super) async fn withdraw_prompt_run(&mut self, log: &SessionLog, key: RunKey) -> Result<(), Abort> {
-        self.withdraw_if(identity_of(log, key), |_| true).await
+        self.withdraw_if(identity_of(log, key), |_facts| true).await
     }
 
     /// Creates or updates the run of the prompt `key`, so that it has exactly these `events`.
@@ -99,7 +102,7 @@ impl Tx<'_> {
                 run::create(project, key, info, outline, self.now)
             }
             Found::Nothing => return Ok(()),
-            // A swept run has no requests left, so a repeat could not be told from a new one.
+            // The retention sweep has deleted the run's requests, so a repeat could not be told from a new one.
             Found::Swept(_) => return Ok(()),
         };
 
@@ -135,6 +138,7 @@ fn changed_keys(before: &BTreeMap<RunKey, Outline>, after: &BTreeMap<RunKey, Out
 /// Adds the prompts among `events` to the log, and returns the other events by the run that they belong to.
 fn assign_new_events(log: &mut SessionLog, mut events: Vec<TelemetryEvent>, now: Timestamp) -> EventsByRun {
     events.sort_by_key(|event| event.at);
+    // All prompts go into the log first, so that each request finds its own, in whatever order they were sent.
     for event in &events {
         let id = event.prompt.as_deref();
         match event.kind {

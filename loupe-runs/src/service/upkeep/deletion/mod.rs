@@ -52,7 +52,7 @@ impl Upkeep<'_> {
     /// Each project that has runs in the store, with the account that owned it at its latest run.
     pub async fn stored_projects(self) -> Result<BTreeMap<ProjectId, AccountId>> {
         let mut owners = BTreeMap::new();
-        // A live run is later than any that is swept, so its owner replaces theirs.
+        // The retention sweep leaves facts of the oldest runs. Any whole run is later, so its owner replaces theirs.
         for index in [Index::FACTS_BY_PROJECT, Index::RUNS_BY_PROJECT] {
             let mut scan = Scan::new(index, []).descending().limited_to(1);
             while let Some(latest) = self.runs.walk_undamaged::<Record>(scan.clone()).try_next().await? {
@@ -135,6 +135,7 @@ impl Runs {
                 Owner::Account(account) => self.erase_account(account).await?,
             }
         }
+        // The tombstones change only once the store's own files are clean, so that a crash leaves the work marked.
         self.store.erase_deleted().await?;
         self.put_tombstones(owners, Stage::Erased).await
     }

@@ -2,6 +2,9 @@
 //!
 //! The commit that removes the run also leaves [`Mark::Erasing`], which stays until the run's text is gone from the
 //! view and from the store's own files. So a deletion that is cut short can be finished.
+//!
+//! A run is *swept* once the retention sweep has left only its facts. The *view* is a copy of the runs in columns,
+//! which a *fold* brings up to date.
 
 use crate::{
     Error, Project, Refusal, Result,
@@ -64,6 +67,7 @@ impl Runs {
 
         tx.delete(Key::mark(Mark::Erasing));
         match tx.commit(()).await {
+            // After a conflict the mark is another deletion's, which removes it in its turn.
             Ok(()) | Err(Abort::Conflict) => Ok(()),
             Err(Abort::Failed(error)) => Err(error),
         }
@@ -79,6 +83,7 @@ impl Runs {
         if let Some(key) = name.key {
             let with_key = Scan::new(Table::SWEPT_KEYS.key(), [project.id.into(), key.into()]);
             let mut swept: Vec<SweptKey> = self.in_order_of_creation(with_key).await?;
+            // Such a record is no swept run's: it points from an import to the run that has recorded the same work.
             swept.retain(|swept| swept.of != Identity::covered(project.id, key));
             if let [only] = &swept[..] {
                 return Ok(only.run);

@@ -1,4 +1,6 @@
 //! The timing of the passes, on tokio's paused clock.
+//!
+//! A run times out once its bridge has been silent for the *quiet period*, which is three minutes.
 
 use std::sync::{
     Arc,
@@ -21,9 +23,11 @@ fn the_sweep_is_due_at_minute_20() {
 
 #[tokio::test(start_paused = true)]
 async fn after_a_start_no_run_times_out_for_one_quiet_period() {
-    let state = start_with_a_quiet_run(Arc::default(), 1).await;
+    let minutes_between_passes = 1;
+    let state = start_with_a_quiet_run(Arc::default(), minutes_between_passes).await;
     sleep(Duration::from_secs(179)).await;
     assert_eq!(state().await, State::Queued);
+    // The quiet period ends at second 180, and a pass comes within a minute of that.
     sleep(Duration::from_secs(62)).await;
     assert_eq!(state().await, State::TimedOut);
 }
@@ -31,7 +35,9 @@ async fn after_a_start_no_run_times_out_for_one_quiet_period() {
 #[tokio::test(start_paused = true)]
 async fn after_an_outage_between_two_passes_no_run_times_out_for_one_quiet_period() {
     let store = Arc::<FlakyStore>::default();
-    let state = start_with_a_quiet_run(Arc::clone(&store), 5).await;
+    let minutes_between_passes = 5;
+    let state = start_with_a_quiet_run(Arc::clone(&store), minutes_between_passes).await;
+    // The store is down until second 170. The pass at second 300 is too soon after that, and the one at 600 is not.
     for is_down in [true, false] {
         store.is_down.store(is_down, Relaxed);
         sleep(Duration::from_secs(170)).await;
@@ -51,9 +57,11 @@ async fn after_the_machine_has_slept_no_run_times_out_for_one_quiet_period() {
     let queued = StateReport::builder(BridgeId::random(), card, State::Queued, runs.now()).build().unwrap();
     let run = runs.report_state(&project, RunKey::random(), &queued).await.unwrap().id;
     tokio::spawn(runs.passes().run());
+    // The service's clock stands still meanwhile, so the run is not yet quiet.
     sleep(MINUTE * 10 + SECOND).await;
 
-    // The clock goes on during a sleep, and the timers do not.
+    // The clock goes on during a sleep, and the timers do not. The pass at minute 11 notices the jump, so none times
+    // the run out before minute 14.
     clock.advance_seconds(600);
     sleep(MINUTE * 3).await;
     assert_eq!(runs.run(&project, run).await.unwrap().state, State::Queued);
@@ -65,7 +73,8 @@ async fn after_the_machine_has_slept_no_run_times_out_for_one_quiet_period() {
 #[tokio::test(start_paused = true)]
 async fn the_bare_time_out_pass_waits_one_quiet_period_after_an_outage_that_it_has_seen() {
     let store = Arc::<FlakyStore>::default();
-    let _ = start_with_a_quiet_run(Arc::clone(&store), 1440).await;
+    // The spawned loop waits a day for its first time-out pass, and so plays no part.
+    let _ = start_with_a_quiet_run(Arc::clone(&store), 24 * 60).await;
     let runs = Runs::new(Arc::clone(&store));
     let mut counts = Vec::new();
     for minute in 0..7 {
@@ -73,6 +82,7 @@ async fn the_bare_time_out_pass_waits_one_quiet_period_after_an_outage_that_it_h
         counts.push(runs.time_out_runs().await.ok());
         sleep(Duration::from_secs(61)).await;
     }
+    // The last failure is in minute 3, and the pass of minute 6 is the first that comes a quiet period after it.
     assert_eq!(counts[3..], [None, Some(0), Some(0), Some(1)]);
 }
 
@@ -135,12 +145,14 @@ async fn no_job_is_missed_that_was_due_before_a_start_or_in_an_outage() {
     runs.jobs().expect(&project, "hourly".parse().unwrap(), hourly).await.unwrap();
     let missed = async || runs.jobs().missed(&project, 1).await.unwrap().pop().map(|miss| miss.due_at.unix_seconds());
 
+    // The passes start at 01:05, after the first due time. The store is down from 01:59 to 02:02, over the second.
     sleep(MINUTE * 65).await;
     tokio::spawn(runs.passes().run());
     for (is_down, minutes) in [(false, 54), (true, 3), (false, 67)] {
         store.is_down.store(is_down, Relaxed);
         sleep(MINUTE * minutes).await;
     }
+    // It is 03:09, and the run of the third due time may start until 03:10.
     assert_eq!(missed().await, None);
     sleep(MINUTE * 2).await;
     assert_eq!(missed().await, Some(3 * HOUR_SECONDS));

@@ -1,4 +1,7 @@
 //! The backfill, which puts a project's runs into a view that is new or was discarded.
+//!
+//! It goes through the runs in the order of their *sequences*, which number them by arrival. The view's *manifest*
+//! lists its segments, and keeps in `filled` the last sequence that the backfill has reached.
 
 use uuid::Uuid;
 
@@ -26,6 +29,7 @@ impl Runs {
         let mut arrivals = Arrivals::after(project, manifest.filled);
         let mut draft = Draft::new(Parts::ALL);
         let mut filled = manifest.filled;
+        // A draft's weight grows with its rows and their text, and `sizes.segment` is that of a full segment.
         while draft.weight() < self.sizes.segment && filled < Manifest::FILLED_TO_THE_END {
             let batch = arrivals.next_batch(self).await?.unwrap_or_default();
             filled = batch.last().map_or(Manifest::FILLED_TO_THE_END, |arrival| arrival.sequence);
@@ -49,7 +53,8 @@ impl Runs {
     }
 }
 
-/// A note that leads to the record which `error` names, so that a question fails and does not silently lack the run.
+/// A note that the view is behind on the run whose record `error` names. Each question then reads that record and
+/// fails, and does not silently lack the run.
 fn note_for_damaged_run(project: ProjectId, error: &StoreError, now: Timestamp) -> Option<Unfolded> {
     match *error.damaged_key()?.values() {
         // The key of a swept run's facts.

@@ -1,4 +1,6 @@
 //! Deleting a project's view, because it has an earlier version or is to be rebuilt.
+//!
+//! The view's *manifest* lists its *segments*, whose bytes are stored in records called *chunks*.
 
 use futures_util::StreamExt;
 
@@ -67,6 +69,7 @@ impl Runs {
         for entry in &discarded {
             tx.delete_segment(project, entry);
         }
+        // `filled` is the last run that the view has, by its sequence. The backfill goes on after it.
         manifest.filled = match discarded.first() {
             Some(earliest) => (earliest.start - 1).clamp(0, manifest.filled),
             None => 0,

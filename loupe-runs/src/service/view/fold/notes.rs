@@ -1,4 +1,6 @@
 //! Folding the runs that have a note, and deleting those notes.
+//!
+//! A *note* says that the view is behind on a run. To *fold* the run is to write its present row into a segment.
 
 use futures_util::{StreamExt, TryStreamExt, future::try_join_all};
 
@@ -50,6 +52,7 @@ impl Runs {
         let mut records = Vec::new();
         let mut deletions = Vec::new();
         for (note, record) in self.undamaged_noted_runs(&notes).await? {
+            // A run that changes again needs its note, so the note is deleted only while the run has this version.
             let guard = record.as_ref().map(|run| Guard { key: run.record.key(), version: Some(run.version) });
             deletions.push(NoteDeletion { note: Key::unfolded(project, note.run), guard });
             records.extend(record);
@@ -65,6 +68,7 @@ impl Runs {
             try_join_all(concurrent.chunks(NOTES_PER_COMMIT).map(|batch| self.delete_notes(batch))).await?;
         }
 
+        // After a full step more notes may follow.
         let remaining_notes = match notes.last() {
             Some(last) if notes.len() == NOTES_PER_STEP => Some(scan.starting_after(Some(vec![last.run.into()]))),
             _ => None,

@@ -1,4 +1,7 @@
 //! Writing rows into a project's stored segments.
+//!
+//! Each row is a run. The view's *manifest* lists the segments, each of which has a range of runs in the order of their
+//! arrival. A segment never changes, so a merge replaces it with new ones.
 
 use crate::{
     Runs,
@@ -36,6 +39,7 @@ impl Runs {
             }
 
             tx = self.begin_in_project(project);
+            // Another fold may have written newer rows since, which those of `source` must not replace.
             if tx.manifest(project).await? != manifest {
                 return Err(Abort::Conflict);
             }
