@@ -1,4 +1,6 @@
 //! One card's runs in one experiment, and the value that they give it for each metric.
+//!
+//! The runs are read from the view, where each is a *row* of a *segment*.
 
 use std::ops::AddAssign;
 
@@ -68,11 +70,13 @@ impl Card {
             return;
         }
         let has_usage = Flag::HasUsage.is_in(flags);
+        // The report of the start may be lost, so a usage or an outcome also shows that the process ran.
         let has_run = Flag::HasStarted.is_in(flags) || has_usage || (state.is_outcome() && state != State::NotStarted);
         if !has_run {
             return;
         }
         self.duration_ms.add(segment.column(Field::Duration).optional(row).map(Count::new));
+        // A command run never has a usage, and must not make the card's cost unknown.
         if segment.parse(Field::Kind, row) != Some(RunKind::Command) {
             self.cost.add(segment.column(Field::Cost).optional(row).map(MicroUsd::new));
             self.tokens.add(if has_usage { Some(tokens_of(segment, row)) } else { None });
@@ -110,7 +114,7 @@ impl Card {
     }
 }
 
-/// All tokens of the run in `row`: those of its shares and those of its payments.
+/// All tokens of the run in `row`: its shares, which count at its date, and its payments, which count at other times.
 fn tokens_of(segment: &Segment, row: usize) -> TokenCounts {
     let mut sum = TokenCounts::default();
     for share in segment.items(Field::ShareOf, row) {

@@ -1,4 +1,7 @@
 //! Variants side by side, and whether one of them is ahead.
+//!
+//! A *cohort* is the cards that ran with one variant alone, and an *arm* is a cohort's result on one metric. A variant
+//! is *withdrawn* once the experiment no longer offers it.
 
 use std::collections::HashMap;
 
@@ -150,6 +153,7 @@ fn compare_on(key: &str, cohorts: &[Cohort<'_>], board: &BoardAnswer) -> MetricC
         }
     }
 
+    // A withdrawn variant is left out of the verdict only where two others remain to be compared.
     let has_two_offered = cohorts.iter().filter(|cohort| !cohort.is_withdrawn).count() >= 2;
     let mut arms = Vec::new();
     for cohort in cohorts {
@@ -203,6 +207,7 @@ fn find_winner(arms: &[Arm], metric: Metric) -> Result<VariantName, Verdict> {
     if arms.len() < 2 {
         return Err(Verdict::TooFewVariants);
     }
+    // No arm may lack the value of more than a twentieth of its ended cards.
     if arms.iter().any(|arm| arm.missing * 20 > arm.cards + arm.missing) {
         return Err(Verdict::MissingValues);
     }

@@ -73,6 +73,7 @@ fn bootstrap(values: &[f64], mean: f64) -> Interval {
     // an estimate, which plain percentiles do not.
     let degrees_of_freedom = (values.len() - 1) as f64;
     let scale = (draws as f64 / degrees_of_freedom).sqrt() * student_t(degrees_of_freedom) / Z;
+    // A 95% interval leaves out a fortieth at each end.
     let tail = (RESAMPLES + 1) / 40;
     Interval {
         low: (mean + scale * errors[tail - 1]).clamp(0.0, mean),
@@ -138,6 +139,7 @@ mod tests {
         let n = 50_000;
         let Interval { low, high } =
             Estimate::mean((0..n).map(|i| f64::from(i % 2)).collect()).unwrap().interval.unwrap();
+        // Values that are 0 and 1 in turn have a standard deviation of 0.5.
         let expected = 2.0 * Z * 0.5 / f64::from(n).sqrt();
         assert!(low < 0.5 && 0.5 < high && ((high - low) / expected - 1.0).abs() < 0.1, "{low} to {high}");
     }

@@ -1,4 +1,7 @@
 //! An experiment's cards, by variant.
+//!
+//! A *pin* fixes which variant a card runs with. A bridge's *rule* offers the variants, and may give them *weights*:
+//! their shares of the cards.
 
 use std::{
     cmp::Reverse,
@@ -115,6 +118,7 @@ impl ExperimentLedger {
         self.last_run_at = self.last_run_at.max(Some(received_at));
 
         let sequence = segment.sequence(row);
+        // Sequences number runs in the order of their arrival.
         let is_latest = self.requested_models.get(&variant).is_none_or(|latest| sequence > latest.sequence);
         if is_latest && let Some(model) = segment.parse(Field::RequestedModel, row) {
             self.requested_models.insert(variant, RequestedModel { model, sequence });
@@ -123,6 +127,7 @@ impl ExperimentLedger {
 
     pub(crate) fn add_pin(&mut self, pin: Pin) {
         let offer = Offer { variants: pin.offered, updated_at: pin.updated_at, created_at: pin.created_at };
+        // A pin of an earlier format has no offer, and tells nothing of the rule.
         if !offer.variants.is_empty() && self.last_offer.as_ref().is_none_or(|last| offer.is_later_than(last)) {
             self.last_offer = Some(offer);
         }

@@ -3,8 +3,8 @@
 //! A *key* is bytes. For each grouping it has a 0, the value and another 0, or only a 1 where there is no value. So
 //! keys sort as their values do, with a missing value last.
 //!
-//! Within one segment, a *code* of 64 bits stands for a key. It has one field of bits for each grouping. Most rows need
-//! only their code, and no key is written for them.
+//! Within one segment of the view, a *code* of 64 bits stands for a key. It has one field of bits for each grouping.
+//! Most rows need only their code, and no key is written for them.
 
 use uuid::Uuid;
 
@@ -95,7 +95,8 @@ impl<'a> Codes<'a> {
         self.row_codes[row] | model_field
     }
 
-    /// The code of a payment of the run in `row`. It has the period of `paid_at` in place of that of the run's date.
+    /// The code of what the run in `row` paid at another time than its date. It has the period of `paid_at` in place of
+    /// that of the date.
     pub(super) fn of_payment(&mut self, row: usize, model: Option<u64>, paid_at: u64) -> u64 {
         let mut code = self.of(row, model);
         for (index, dictionary) in self.dictionaries.iter_mut().enumerate() {
@@ -199,6 +200,7 @@ pub(super) fn period(group_by: &[GroupBy], mut key: &[u8]) -> i64 {
     for grouping in group_by {
         let value = take_value(grouping, &mut key);
         if grouping.is_time() {
+            // Of the periods around one time, the shortest is taken to be the one that begins last.
             latest = latest.max(value.and_then(decode_period));
         }
     }

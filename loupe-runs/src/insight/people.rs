@@ -79,7 +79,8 @@ impl PeopleLedger {
         let hosts = segment.label_codes("host");
         let arrivals = segment.column(Field::Received);
 
-        // The runs are first grouped by codes, so that a name is decoded only once for each pair of user and host.
+        // The runs are first grouped by the numbers that stand for their labels, so that a name is decoded only once
+        // for each pair of user and host.
         let mut last_arrivals = BTreeMap::<_, u64>::new();
         for &row in rows {
             if let Some(user) = users[row] {

@@ -40,6 +40,7 @@ impl ToolLedger {
             is_match[row] = true;
         }
 
+        // Each item is one run's tally of one tool, and its owner is the row of that run.
         let owners = segment.column(Field::ToolOf);
         let tools = segment.column(Field::Tool);
         let calls = segment.column(Field::Calls);

@@ -1,4 +1,7 @@
 //! Which runs need a person: those that call for attention, unless a later run of their subject has taken over.
+//!
+//! A *call* is a run that has ended badly and is not dismissed. A run's *sequence* is its number in the order of
+//! arrival.
 
 use hashbrown::{HashMap, HashSet};
 

@@ -3,7 +3,7 @@
 //! A block is its columns, one after the other, and eight bytes of padding. A column is two [packed
 //! lists](super::packing) and some bytes: its values, the end offset of each text of its dictionary, and those texts.
 //! A column of numbers has an empty dictionary. A column of texts has each text once, in sorted order, and its values
-//! are the codes of those texts.
+//! are the *codes* of those texts: their indexes in that order.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -199,6 +199,7 @@ impl ColumnHeader {
         let values = Packing::read(block, offset)?;
         let text_ends = Packing::read(block, offset)?;
         let texts_start = *offset;
+        // The highest end of a text is the length of all texts together.
         *offset = texts_start.checked_add(text_ends.max().try_into().ok()?)?;
         Some(Self { values, text_ends, texts_start })
     }
@@ -228,7 +229,8 @@ mod tests {
         let mut writer = BlockWriter::default();
         writer.push_numbers(numbers);
         writer.push_texts(texts);
-        Block::decode(writer.finish().bytes().to_vec(), 2).unwrap()
+        let column_count = 2;
+        Block::decode(writer.finish().bytes().to_vec(), column_count).unwrap()
     }
 
     #[test]
@@ -254,6 +256,7 @@ mod tests {
         let block = block(&[], &texts);
         let column = block.column(1);
         assert_eq!([0, 1, 2, 3, 4, 5].map(|row| column.text(row)), texts.map(str::as_bytes));
+        // The dictionary is "", "a", "ab", "abc" and "b", with the codes 0 to 4.
         assert_eq!(["", "ab", "aa", "c"].map(|text| column.code_of(text.as_bytes())), [Some(0), Some(2), None, None]);
         assert_eq!([column.codes_with_prefix(b"ab"), column.codes_with_prefix(b"")], [2..4, 0..5]);
     }
@@ -265,6 +268,7 @@ mod tests {
             assert!(Block::decode(bytes[..offset].to_vec(), 2).is_err());
 
             let mut changed = bytes.clone();
+            // This flips the byte's highest and lowest bits.
             changed[offset] ^= 0x81;
             let Ok(block) = Block::decode(changed, 2) else { continue };
             for column in [block.column(0), block.column(1)] {

@@ -124,6 +124,7 @@ mod tests {
             builder.insert_id(bytes);
         }
         let words = builder.finish();
+        // Each of the 200 values sets five bits as a text, and four as an id.
         assert_eq!(words.len(), 128, "1,800 bits would fill over a third of half as many");
 
         let mut writer = BlockWriter::default();

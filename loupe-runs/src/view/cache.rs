@@ -1,5 +1,7 @@
 //! A cache of the segments that were read lately. A segment never changes, so nothing in it can be out of date.
 //!
+//! A *segment* holds runs in columns, which are read in groups called *parts*.
+//!
 //! The text that searches read is kept apart, still compressed, and only in the room that the other parts leave.
 
 use std::sync::Arc;
@@ -127,6 +129,7 @@ mod tests {
         let segment = Draft::new(Parts::ALL).finish();
         let entry = SegmentEntry::from_numbers(Default::default());
         let fill = || {
+            // Even an empty segment counts for over 4096 bytes, so this puts in more than fits.
             for _ in 0..=DEFAULT_CAPACITY / 4096 {
                 cache.put(ProjectId::random(), &entry, &segment);
             }
@@ -177,6 +180,7 @@ mod tests {
         assert_eq!(cache.get_text(project, &entry), None);
         cache.put_text(project, &entry, text);
         assert_eq!(cache.get_text(project, &entry), None);
+        // The second segment has filled the cache. It has evicted the text, and the text has evicted no segment.
         assert_eq!(cache.0.lock().segments.len(), 2);
     }
 

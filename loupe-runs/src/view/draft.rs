@@ -1,4 +1,7 @@
 //! Building a segment, from runs or from the rows of other segments.
+//!
+//! A *segment* holds runs in columns, which come in groups called *parts*. A run's *sequence* is its number in the
+//! order of arrival. A run is *swept* once the retention sweep has left only its facts.
 
 mod requests;
 
@@ -73,18 +76,22 @@ impl<'a> Draft<'a> {
 
     /// Adds a swept run, of which only the facts are left.
     pub(crate) fn add_swept(&mut self, sequence: i64, facts: &Facts) {
-        self.weight += base_weight(0, facts.tools.len());
+        let text_bytes = 0;
+        self.weight += base_weight(text_bytes, facts.tools.len());
         for field in [Field::Words, Field::Pool, Field::Id, Field::Key, Field::Session] {
             self.push_text(field, None);
         }
-        self.add_facts(sequence, facts, 0);
+        let detail_flags = 0;
+        self.add_facts(sequence, facts, detail_flags);
     }
 
     /// Adds a row of `source`, which must have all parts.
     pub(super) fn copy_row(&mut self, source: &'a Segment, row: usize) {
         let new_row = self.next_row();
+        // The sieve is the Bloom filter, which has no rows. `finish` builds it anew.
         for part in source.parts().without(Part::Sieve.into()).iter() {
             let first_field = part.fields()[0];
+            // A list has any number of items for each run, and its first column says which row owns each.
             let is_list = first_field.column_type() == ColumnType::Owner;
             let items = if is_list { source.items(first_field, row) } else { row..row + 1 };
             for &field in part.fields() {
@@ -161,7 +168,8 @@ impl<'a> Draft<'a> {
         self.add_tools(row, run);
     }
 
-    /// Adds the run's shares and payments, and the cost that is left to count at its date.
+    /// Adds what the run spent on each model: its share, which counts at the run's date, and its payments, which count
+    /// at other times. It also adds the cost that budgets count at the date.
     fn add_shares(&mut self, row: u64, run: &Facts, shares: Vec<DatedShare<'_>>) {
         let mut counted_cost = run.counted_cost();
         for DatedShare { model, rest, payments, .. } in shares {
@@ -186,6 +194,7 @@ impl<'a> Draft<'a> {
 
     fn add_subject(&mut self, run: &Facts) {
         let subject = &run.subject;
+        // A subject that is no card is named by the label that has its type as the key, such as `job`.
         let name = if subject.is_card() { None } else { run.labels.get(subject.kind()) };
         self.push_id(Field::SubjectId, Some(subject.id()));
         self.push_text(Field::SubjectKind, Some(subject.kind()));

@@ -1,4 +1,7 @@
 //! What the manifest says of one segment, and the records in which that segment is stored.
+//!
+//! A *segment* holds the runs of one range of *sequences*, which number runs by arrival, and the *manifest* lists a
+//! project's segments. Each *part*, or group of columns, is stored in one or more records.
 
 use std::ops::RangeInclusive;
 
@@ -22,7 +25,7 @@ pub(crate) struct SegmentEntry {
     pub(crate) last: i64,
     /// See [`Draft::weight`].
     pub(super) weight: u64,
-    /// The number of runs that are not swept.
+    /// The number of runs that the retention sweep has not taken.
     pub(super) unswept_rows: u64,
     /// The range that covers the dates, the ends and the payments of all runs.
     pub(super) time_span: RangeInclusive<u64>,
@@ -106,6 +109,7 @@ fn time_span_of(segment: &Segment) -> RangeInclusive<u64> {
     let (mut earliest, mut latest) = segment.column(Field::Dated).span().into_inner();
     for field in [Field::Ended, Field::PaidAt] {
         let times = segment.column(field);
+        // An empty column spans the time 0, which must not count.
         if times.len() > 0 {
             earliest = earliest.min(*times.span().start());
             latest = latest.max(*times.span().end());

@@ -1,7 +1,10 @@
 //! Which columns a segment has, and in which of its parts.
 //!
-//! Any change of a name, a type or the order of the columns changes [`VERSION`], and the fold then rebuilds the view
-//! of each project.
+//! A *segment* holds one run in each row, and a *part* is a group of its columns. A run is *swept* once the retention
+//! sweep has left only its facts.
+//!
+//! Any change of a name, a type or the order of the columns changes [`VERSION`], and the fold, which is the pass that
+//! writes the view, then rebuilds the view of each project.
 
 use std::ops::{BitOr, BitOrAssign};
 

@@ -1,4 +1,8 @@
 //! The list of a project's segments, and where new rows go in it.
+//!
+//! A run's *sequence* is its number in the order of arrival, and each segment has one range of sequences. The *fold* is
+//! the pass that writes segments, and its *backfill* puts the existing runs into a new view. A segment's *weight* is
+//! about its size in bytes.
 
 use std::collections::BTreeMap;
 
@@ -91,6 +95,7 @@ impl Manifest {
         let entry = &self.entries[index];
         let is_after_all_runs = index + 1 == self.entries.len() && sequence > entry.last;
         let is_nearly_full = entry.weight >= full_weight as u64 * 7 / 8;
+        // A run within a segment's range must go there, however full that is.
         if is_after_all_runs && is_nearly_full { None } else { Some(index) }
     }
 
@@ -115,6 +120,7 @@ impl Manifest {
         }
 
         let total_weight: usize = by_sequence.values().map(|&(segment, row)| row_weight(segment, row)).sum();
+        // This rounds to the nearest count, so a segment is split only from one and a half times the full weight.
         let segment_count = ((total_weight + full_weight / 2) / full_weight).max(1);
         let weight_per_segment = total_weight.div_ceil(segment_count);
 

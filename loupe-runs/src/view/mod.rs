@@ -1,8 +1,9 @@
 //! The derived view: a project's runs in columns, from which every sum, count, filter and search is answered.
 //!
-//! A [`Segment`] holds the runs of one range of sequences, and never changes. It has several [`Part`]s, so that a
-//! question reads only the columns that it needs. A project's [`Manifest`] lists its segments. This module has the
-//! format and the scans, and does no I/O: `service::view` reads and writes the view.
+//! A run's *sequence* is its number in the order of arrival. A [`Segment`] holds the runs of one range of sequences,
+//! and never changes. It has several [`Part`]s, so that a question reads only the columns that it needs. A project's
+//! [`Manifest`] lists its segments. This module has the format and the scans, and does no I/O: `service::view` reads
+//! and writes the view.
 //!
 //! Three kinds of index occur throughout:
 //!

@@ -62,6 +62,7 @@ impl Packing {
 
     /// The list itself, given the block that it was read from or written to.
     pub(super) fn list_in(self, block: &[u8]) -> PackedList<'_> {
+        // With a width of 0 the shift would be by all 64 bits, and the mask is empty.
         let mask = u64::MAX.checked_shr(u64::BITS - self.bits as u32).unwrap_or(0);
         PackedList { packing: self, mask, bytes: &block[self.start..] }
     }
@@ -118,6 +119,7 @@ impl PackedList<'_> {
         let offsets: [_; 8] = std::array::from_fn(|nth| ((nth * bits / 8) % 64, (nth * bits % 8) as u32));
         let mut unpacked = 0;
         for eight in numbers.as_chunks_mut::<8>().0 {
+            // Eight numbers take at most 64 bytes, and each is read as a word of 8.
             let Some(window) = bytes.get(unpacked / 8 * bits..).and_then(<[u8]>::first_chunk::<72>) else { break };
             for (number, (byte, shift)) in eight.iter_mut().zip(offsets) {
                 // `byte` is below 64 already. The `% 64` shows the compiler that the word lies within the window.

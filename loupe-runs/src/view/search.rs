@@ -1,4 +1,6 @@
 //! Text search: what is searched of a run, how a search is split into terms, and what each term matches.
+//!
+//! A *segment* holds runs in columns, which are read in groups called *parts*. The part `Sieve` is its Bloom filter.
 
 use memchr::memmem::Finder;
 use uuid::Uuid;

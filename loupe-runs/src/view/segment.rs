@@ -1,4 +1,8 @@
 //! A segment: the runs of one range of sequences, in columns.
+//!
+//! A run's *sequence* is its number in the order of arrival, and its *row* is its index here. Columns are read in
+//! groups called *parts*. A part that is a list, such as the labels, has any number of *items* for each run. A *code*
+//! is the index of a text among the distinct texts of its column.
 
 use std::{
     borrow::Cow,
@@ -45,6 +49,8 @@ impl Segment {
         self.column(Field::Sequence).len()
     }
 
+    /// The column of `field`.
+    ///
     /// # Panics
     /// The field's part was not read, which is a mistake in the calling code.
     pub(crate) fn column(&self, field: Field) -> Column<'_> {
@@ -153,7 +159,8 @@ impl Segment {
         self.column(Field::SubjectKind).text(row) == Subject::SESSION.as_bytes()
     }
 
-    /// The payments whose times are in `period`, in the order of their runs.
+    /// What runs have paid apart from their own dates, at times in `period`. The payments are in the order of their
+    /// runs.
     pub(crate) fn payments_within(&self, period: &RangeInclusive<u64>) -> Vec<PaymentIndex> {
         let row_count = self.row_count();
         let owners = self.column(Field::PaymentOf).all();

@@ -1,4 +1,7 @@
 //! A filter of runs, as conditions on the columns of the view.
+//!
+//! The view is divided into *segments*, whose columns are read in groups called *parts*. A run is *swept* once the
+//! retention sweep has left only its facts. A *payment* is what a run paid at another time than its own date.
 
 mod condition;
 
@@ -49,6 +52,7 @@ impl Selection {
         let before = filters.iter().filter_map(|filter| filter.dated_before).min();
         let first = from.map_or(0, encode_time);
         match before.map(encode_time) {
+            // Nothing is before the earliest time, and the range could not end there.
             Some(0) => selection.conditions.push(Condition::NEVER),
             Some(end) => selection.period = Some(first..=end - 1),
             None if from.is_some() => selection.period = Some(first..=u64::MAX),
@@ -194,6 +198,7 @@ impl Selection {
         Matches { segment, rows }
     }
 
+    /// Keeps only the runs that also pass `filter`.
     fn and(mut self, filter: &RunFilter) -> Self {
         if let Some(session) = filter.session {
             self.session_ids.push(session.into());
@@ -218,6 +223,7 @@ impl Selection {
         if let Some(search) = &filter.search {
             self.terms.extend(Term::parse_all(search));
         }
+        // A search never finds a swept run, not even by its card's number.
         if !self.terms.is_empty() {
             self = self.with(Flag::Unswept);
         }
@@ -273,6 +279,7 @@ impl Selection {
         }
         match filter.dated_before.map(encode_time) {
             None => {}
+            // Nothing is before the earliest time, and the range could not end there.
             Some(0) => self.conditions.push(Condition::NEVER),
             Some(end) => self.conditions.push(Condition::Within(Field::Dated, 0..=end - 1)),
         }

@@ -1,4 +1,7 @@
 //! Collecting the latest runs of each job from the view.
+//!
+//! The view holds runs as the *rows* of *segments*. A run's *sequence* is its number in the order of arrival, and a
+//! *code* stands for one label within one segment.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -153,6 +156,7 @@ impl History {
         self.runs.iter().find(|recent| !recent.is_prompt)
     }
 
+    /// Whether no earlier run can add anything: it has all the runs that are shown, and the latest success.
     fn is_complete(&self) -> bool {
         self.stored_runs >= RECENT_RUNS && self.last_success_at.is_some()
     }

@@ -1,4 +1,6 @@
 //! Finding the group that a row of a segment belongs to.
+//!
+//! A *segment* of the view holds runs in columns, one in each row. A group's *place* is its index among the sums.
 
 use super::{Subtotal, subtotal::NO_GROUP};
 use crate::{
@@ -71,6 +73,7 @@ impl<'a> GroupFinder<'a> {
     }
 
     #[inline(never)]
+    /// As [`place_of`](Self::place_of), without the cache. It also describes the group's subject by the run in `row`.
     fn look_up(&self, sums: &mut Subtotal, code: u64, row: usize) -> u32 {
         let place = sums.place_of_key(|bytes| self.codes.write_key(code, bytes));
         if let Some(subjects) = &self.subjects {

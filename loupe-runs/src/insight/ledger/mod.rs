@@ -4,6 +4,9 @@
 //!
 //! - A *share* is what the run spent on one model, as far as that counts on the run's own date.
 //! - A *payment* is what it spent on one model at another time, as its paid requests tell.
+//!
+//! A *code* is a number that stands for a model, or for a group, within one segment. A group's *place* is its index
+//! among the sums.
 
 mod finder;
 mod page;
@@ -81,6 +84,7 @@ impl<'a> Ledger<'a> {
     fn add_runs(&mut self, finder: &mut GroupFinder<'_>, segment: &Segment, rows: &[usize]) {
         let model_filter = ModelFilter::new(self.query, segment);
         let is_filtered = model_filter != ModelFilter::All;
+        // Where the model matters, a run counts once for each of its models, and not once as a whole.
         let counts_by_share = is_filtered || self.query.group_by.contains(&GroupBy::Model);
         let shares = Shares::unpack(segment, counts_by_share, self.counts_tokens());
 
@@ -96,6 +100,7 @@ impl<'a> Ledger<'a> {
         let mut total_runs = self.sums.runs;
         let mut group_of_row = vec![NO_GROUP; segment.row_count()];
         for &row in rows.iter().rev() {
+            // With a filter on the model, a run counts in the total only once its share of that model is found, below.
             if !is_filtered {
                 total_runs.add(flags[row]);
             }
@@ -243,7 +248,7 @@ impl Shares {
         Self {
             models: column(Field::Model, needs_models),
             tokens: token_fields.map(|field| column(field, needs_tokens)),
-            costs: column(Field::ShareCost, true),
+            costs: unpack(segment, Field::ShareCost, rows.len()),
             rows,
         }
     }

@@ -1,4 +1,7 @@
 //! Putting the groups of spend in order, and cutting a page from them.
+//!
+//! A sum with very many groups is taken in *shards*, each of which has a part of the groups. *Stored segments* are the
+//! pieces of the view, the copy of the runs that sums read.
 
 use std::cmp::Reverse;
 
@@ -75,6 +78,7 @@ pub(crate) struct Ranking {
 impl Ranking {
     /// Ranks `wanted` groups of `stored`, or as many as the page of `query` needs.
     pub(crate) fn new(query: &SpendQuery, stored: &Subtotal, hot: &Subtotal, wanted: usize) -> Self {
+        // Each group with a hot run may leave its rank, and one group beyond the page shows that another page follows.
         let wanted = wanted.max(query.limit() + 1 + hot.own_groups().len());
         let mut sums = Subtotal::new(Shard::default());
         for (_, group) in first_after_the_cursor(query, stored, wanted) {
@@ -109,6 +113,7 @@ impl Ranking {
 
     /// The page that `query` asks for, with the `hot` runs added. `None` where that needs a group which was not kept.
     pub(crate) fn page(&self, query: &SpendQuery, hot: &Subtotal) -> Option<SpendPage> {
+        // The page begins before the groups that were ranked.
         if query.after < self.after {
             return None;
         }
@@ -124,6 +129,7 @@ impl Ranking {
             if let Some(stored_group) = self.sums.find(key) {
                 candidates.merge_group(&self.sums, stored_group);
             } else if has_every_group || self.only_hot.find(key).is_some() {
+                // The stored segments are known to lack this group, so it is one more.
                 page.group_count += 1;
             } else {
                 return None;
@@ -140,6 +146,7 @@ impl Ranking {
             candidates.merge_group(&self.sums, group);
             taken += 1;
         }
+        // The ranked groups have run out before the page is full.
         if taken <= query.limit() && !self.reaches_the_end {
             return None;
         }
@@ -187,6 +194,7 @@ fn first_after_the_cursor<'a>(query: &SpendQuery, sums: &'a Subtotal, count: usi
         if Some(rank) > after && too_late.is_none_or(|too_late| rank < too_late) {
             found.push((rank, group));
         }
+        // Cutting back only at twice the count keeps both the memory and the time for each group small.
         if found.len() > 2 * count {
             let (_, &mut (first_dropped, _), _) = found.select_nth_unstable_by_key(count, |&(rank, _)| rank);
             too_late = Some(first_dropped);

@@ -104,7 +104,8 @@ impl Subtotal {
         self.describe_subject(place, theirs.described_by, |bytes| bytes.extend_from_slice(other.subject_of(theirs)));
     }
 
-    /// Gives a group the description of its subject that `write` appends, unless a run later than `sequence` has.
+    /// Gives a group the description of its subject that `write` appends, which is that of the run with `sequence`. The
+    /// run that arrived last describes a subject, so it does nothing where a later one has done so.
     #[inline]
     pub(super) fn describe_subject(&mut self, place: u32, sequence: u64, write: impl FnOnce(&mut Vec<u8>)) {
         let group = &mut self.groups[place as usize];
@@ -125,6 +126,7 @@ impl Subtotal {
     /// The place of the group whose key `write_key` appends. A new group is added, unless it is of another shard.
     #[inline]
     pub(super) fn place_of_key(&mut self, write_key: impl FnOnce(&mut Vec<u8>)) -> u32 {
+        // The key is written where a new group's key would stay, and is taken back unless the group is added.
         let start = self.bytes.len();
         write_key(&mut self.bytes);
         let key = &self.bytes[start..];

@@ -1,4 +1,6 @@
 //! The sums of one session, or of many.
+//!
+//! A *lane* is what a request was for, such as the main conversation. A *finding* is a cost that could have been saved.
 
 use super::answer::{CostParts, LaneCosts};
 use crate::{

@@ -2,6 +2,11 @@
 //!
 //! It takes two walks. The first counts the runs that a question keeps. The second adds the other runs of their
 //! sessions. Those are not counted, but one of them may hold the request that came before a counted one.
+//!
+//! A run's spend is its *shares*, which count at its date, and its *payments*, which count at other times. A *stretch*
+//! is a series of requests with no pause in which a cache could expire. A *finding* is a cost that could have been
+//! saved. A *shard* is a part of all sessions that fits in memory. A run's *sequence* is its number in the order of
+//! arrival.
 
 use hashbrown::HashMap;
 
@@ -136,6 +141,7 @@ impl<'a> SessionLedger<'a> {
         for &row in rows {
             let stand_in_name;
             let mut name = names.text(row);
+            // A run with requests and no session gets a name of its own, so that they follow no other run's.
             if name.is_empty() && !segment.items(Field::StretchOf, row).is_empty() {
                 stand_in_name = [&[0], &segment.sequence(row).to_le_bytes()[..]].concat();
                 name = &stand_in_name;
@@ -208,7 +214,9 @@ impl<'a> SessionLedger<'a> {
         let figures = &mut self.figures[session as usize];
         figures.cost += cost;
         if Flag::Failed.is_in(segment.column(Field::Flags).get(row)) {
-            figures.finding_mut(FindingKind::FailedRuns).add(cost, 0);
+            // The finding's requests are counted with the groups.
+            let requests = 0;
+            figures.finding_mut(FindingKind::FailedRuns).add(cost, requests);
         }
     }
 
@@ -238,6 +246,7 @@ impl<'a> SessionLedger<'a> {
                 figures.unrated_requests = figures.unrated_requests.saturating_add(requests);
             }
             if Flag::Failed.is_in(flags.get(row)) {
+                // The finding's cost came with the shares and payments.
                 figures.finding_mut(FindingKind::FailedRuns).add(MicroUsd::ZERO, requests);
             }
 

@@ -1,4 +1,7 @@
 //! What is known of a session beside its figures: whose it is, where it worked and when.
+//!
+//! A run's *sequence* is its number in the order of arrival. A run is *swept* once the retention sweep has deleted its
+//! detail, such as its title.
 
 use std::collections::HashMap;
 

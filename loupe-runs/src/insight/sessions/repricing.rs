@@ -1,4 +1,7 @@
 //! One model's tokens at another's prices.
+//!
+//! Prices rise with the size of a prompt, so requests are counted apart by their *size class*: how many of the sizes at
+//! which prices rise their prompts exceed.
 
 use crate::{
     PriceTable, Rates,
@@ -78,6 +81,7 @@ mod tests {
         repricing.add_requests(PROMPT_SIZES.len(), TokenCounts::new(600_000, 0), 0);
 
         let rates = RatesBySize::of(&"haiku".parse().unwrap(), &RoundRates, at(0)).unwrap();
+        // Input costs 22 micro-dollars a token in the largest prompts, and 11 at the base tier.
         assert_eq!(MicroUsd::from_dollars(repricing.dollars_at(&rates)).unwrap().get(), 600_000 * 22 + 400_000 * 11);
     }
 }

@@ -1,4 +1,6 @@
 //! Adding up the figures of many sessions into [`Savings`].
+//!
+//! A *finding* is one way in which money could have been saved.
 
 use std::cmp::Reverse;
 

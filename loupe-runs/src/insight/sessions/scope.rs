@@ -54,7 +54,8 @@ impl<'a> SessionRows<'a> {
         self.sessions[row] = Some(session);
     }
 
-    /// The items that the taken rows have in the list whose first field is `owner`.
+    /// The items that the taken rows have in one list, such as that of payments. `owner` is the list's column that has
+    /// the row of each item's run.
     pub(super) fn items(&self, owner: Field) -> impl Iterator<Item = Item> {
         self.segment.column(owner).all().into_iter().enumerate().filter_map(|(item, row)| {
             let row = row as usize;

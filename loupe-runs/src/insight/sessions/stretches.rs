@@ -1,5 +1,8 @@
 //! Putting the [stretches](crate::record::Stretch) of each conversation in order, to find the rebuilds of the cache
 //! between them.
+//!
+//! A *conversation* is the main one of a session, or that of one subagent. A *stretch* is a part of it with no pause in
+//! which a cache could expire. A request *rebuilds* the cache when it pays again for most of the prompt before it.
 
 use std::time::Duration;
 
@@ -70,7 +73,8 @@ impl Stretches {
         self.add(rows, None);
     }
 
-    /// See [`SessionLedger::link_stretches`](super::SessionLedger::link_stretches).
+    /// Adds the rebuilds between stretches to the `figures` of their sessions, and returns the runs whose stretches
+    /// overlap. See [`SessionLedger::link_stretches`](super::SessionLedger::link_stretches).
     pub(super) fn link(mut self, figures: &mut [Figures]) -> Vec<i64> {
         // Requests of the same millisecond go by their `seq`. Nothing here depends on the order in which runs arrived.
         self.all.sort_unstable_by_key(|stretch| {
@@ -173,6 +177,7 @@ fn link_conversation(stretches: &[Stretch], figures: &mut Figures, interleaved_r
         if stretch.first_at < previous.last_at {
             // The request before this stretch lies in the middle of the other one, of which only the ends are known.
             for overlapping in [previous, stretch] {
+                // The retention sweep has deleted a swept run's requests, so they cannot be read again.
                 if !overlapping.is_swept {
                     interleaved_runs.push(overlapping.run);
                 }
@@ -185,7 +190,8 @@ fn link_conversation(stretches: &[Stretch], figures: &mut Figures, interleaved_r
                 pause: Duration::from_millis(stretch.first_at - previous.last_at),
                 has_long_cache,
             };
-            figures.finding_mut(gap.cause()).add(cost, 1);
+            let requests = 1;
+            figures.finding_mut(gap.cause()).add(cost, requests);
         }
         if stretch.last_at >= previous.last_at {
             previous = stretch;

@@ -1,4 +1,7 @@
 //! A session's context and cost, request by request, with what happened on the way.
+//!
+//! A request's *lane* is what it was for, such as the main conversation or a compaction, which summarizes that. A
+//! request *rebuilds* the cache when it pays again for most of the prompt before it.
 
 use std::{
     cmp::Reverse,
@@ -210,6 +213,7 @@ impl<'a> MarkFinder<'a> {
                 self.marks.push(Mark::new(MarkKind::Compaction, position, current, compacted));
                 self.has_pending_compaction = true;
             }
+            // This prompt has shrunk by the compaction that is marked already.
             Lane::Main if self.has_pending_compaction => self.has_pending_compaction = false,
             Lane::Main => {
                 if let Some(previous) = previous
@@ -232,6 +236,7 @@ impl<'a> MarkFinder<'a> {
             has_long_cache: self.with_long_cache.contains(&conversation_of(request)),
         };
 
+        // The tokens alone tell a rebuild. Only its cost needs the model's rates, which may be unknown.
         let is_rebuild = self.reads_cache && CacheUse::of(request, None).rebuild_cost(previous_prompt).is_some();
         if is_rebuild {
             let kind = match gap.cause() {

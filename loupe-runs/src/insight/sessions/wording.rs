@@ -1,4 +1,7 @@
 //! The wording of a diagnosis, of a finding and of a mark. Each states only what the figures show.
+//!
+//! A *diagnosis* says where a session's cost went. A *finding* is a cost that could have been saved, and a *mark* is
+//! something that happened at one request.
 
 use super::{
     answer::Savings,
@@ -77,6 +80,7 @@ impl Savings {
     pub fn swap_in_words(&self, ModelSwap { from, to }: &ModelSwap) -> Option<String> {
         let replaced = self.replaced?;
         let repriced = self.repriced?;
+        // `repriced` is the whole cost, so the other models' part is taken off it.
         let instead = repriced.saturating_sub(self.cost.saturating_sub(replaced));
         if replaced == MicroUsd::ZERO && instead == MicroUsd::ZERO {
             return Some(format!("Nothing here was spent on {from}."));
@@ -202,6 +206,7 @@ fn describe_context(figures: &Figures, peak_context: Option<Count>) -> String {
     };
     let all = requests_from(0);
     for (size_class, size) in PROMPT_SIZES.into_iter().enumerate().rev() {
+        // The prompts that exceed `size` are those of the classes after its index.
         let count = requests_from(size_class + 1);
         if count > 0 && count * 4 >= all {
             return format!("as the context stayed over {}k tokens for {}", size / 1000, counted(count, "request"));

@@ -1,4 +1,8 @@
 //! Tests of the list of experiments, and of the comparison of variants.
+//!
+//! An *arm* is the cards of one variant, and a *pin* fixes a card's variant. An experiment that names no metrics has
+//! `cost`, `stop-rate`, `duration` and `output-tokens`, in that order. Each ended run takes a minute, and each model in
+//! a usage has 1 input, 20 output, 300 cache-read and 4000 cache-write tokens.
 
 use std::{collections::HashMap, error::Error, time::Duration};
 
@@ -44,6 +48,7 @@ async fn runs_are_summed_for_each_card_and_then_averaged() {
         world.report(run(card, state).experiment(variant("a")).usage(costing(1.5))).await;
     }
     let values: Vec<_> = world.compare(None).await.metrics.iter().flat_map(arms).collect();
+    // The cards have three runs and one, so each sum is on average that of two runs. Their stop rates are 2/3 and 0.
     assert_eq!(values, [3.0, 2.0, 40.0, 600.0, 8000.0, 120_000.0, 2.0, 1.0 / 3.0].map(|value| (2, 0, Some(value))));
 }
 
@@ -52,6 +57,8 @@ async fn a_card_whose_value_is_unknown_is_left_out_of_that_metric_alone() {
     let world = World::new();
     world.arm("a", 1, &[1.0, 3.0, 100.0, 100.0, 100.0]).await;
     for report in [
+        // A run that never started adds nothing, so card 2 keeps its values and card 6 has only a stop rate. Card 3
+        // gets a run with no usage, card 4 one with no price, and card 5 one that is open.
         run(2, State::NotStarted),
         run(3, State::Succeeded),
         run(4, State::Succeeded).usage(usage(UsageSource::Reported, &[("local", None)])),
@@ -63,9 +70,12 @@ async fn a_card_whose_value_is_unknown_is_left_out_of_that_metric_alone() {
     let comparison = world.compare(None).await;
     let found: Vec<_> = comparison.metrics.iter().map(|metric| (metric.key.as_str(), arms(metric)[0])).collect();
     let expected = [
+        // Cards 1 and 2.
         ("cost", (2, 4, Some(2.0))),
         ("stop-rate", (6, 0, Some(0.0))),
+        // Cards 1 and 2 took one minute, and cards 3 and 4 two.
         ("duration", (4, 2, Some(90_000.0))),
+        // Cards 1 and 2 have 20 each, and card 4 has 40.
         ("output-tokens", (3, 3, Some(80.0 / 3.0))),
     ];
     assert_eq!(found, expected);
@@ -74,6 +84,7 @@ async fn a_card_whose_value_is_unknown_is_left_out_of_that_metric_alone() {
 #[tokio::test]
 async fn a_card_that_switched_variant_counts_for_none() {
     let world = World::new();
+    // Card 2 runs with both variants, and card 4 says that it has switched. That leaves cards 1 and 3.
     world.arm("a", 1, &[1.0, 50.0]).await;
     world.arm("b", 2, &[50.0, 2.0]).await;
     let switched = Assignment { switched_from: Some(parse("retired")), ..variant("b") };
@@ -124,6 +135,7 @@ async fn the_board_supplies_its_metrics_and_the_others_do_without_it() {
     world.arm("b", 11, &[1.0; 6]).await;
     let merged = CardOutcome::default().merged_after(Duration::from_secs(5400)).fix_rounds(2);
     let abandoned = CardOutcome::default().merged(false);
+    // The board knows six cards of each variant: those of `a` were abandoned, and those of `b` merged in 1.5 hours.
     let outcomes = (1..=6).flat_map(|n| [(card(n).id(), abandoned), (card(n + 10).id(), merged)]).collect();
 
     let metrics = world.compare(Some(&Outcomes(Some(outcomes)))).await.metrics;
@@ -134,6 +146,7 @@ async fn the_board_supplies_its_metrics_and_the_others_do_without_it() {
 
     for (board, why) in [(None, Verdict::NeedsBoard), (Some(&Outcomes(None) as &dyn Board), Verdict::BoardFailed)] {
         let verdicts: Vec<_> = world.compare(board).await.metrics.into_iter().map(|metric| metric.verdict).collect();
+        // `joy` is no metric, and every card has one run.
         assert_eq!(verdicts, [why, why, why, Verdict::UnknownMetric, Verdict::Overlap]);
     }
 }
@@ -165,6 +178,7 @@ async fn experiments_are_known_by_their_weights_or_their_runs_and_outlive_the_sw
     ]);
     assert_eq!(serde_json::json!(compared)["variants"], variants);
 
+    // Runs are kept for 180 days, so the sweep takes all 3 + 2 + 40.
     world.move_to_day(181);
     assert_eq!(world.sweep().await, 45);
     // Only the old pin has gone.
@@ -180,6 +194,7 @@ async fn no_variant_wins_by_the_costs_that_it_lacks() {
     world.arm("a", 1, &[1.0; 19]).await;
     world.arm("b", 101, &[9.0; 19]).await;
     world.report(run(50, State::Running).experiment(variant("a"))).await;
+    // A twentieth of the ended cards may lack a price: one of 20, but not two of 21. The open card does not count.
     for (card, verdict, winner) in [(51, Verdict::Winner, Some(parse("a"))), (52, Verdict::MissingValues, None)] {
         let unpriced = usage(UsageSource::Reported, &[("local", None)]);
         world.report(run(card, State::Succeeded).experiment(variant("a")).usage(unpriced)).await;
@@ -203,7 +218,9 @@ async fn a_withdrawn_variant_is_set_apart_and_one_that_only_a_pin_names_is_count
         world.arm(name, first, prices).await;
     }
     let cost = world.compare(None).await.metrics.remove(0);
+    // The weights leave `old` out, so its two cheap cards neither win nor keep `a` from winning.
     assert_eq!((cost.winner, cost.arms[2].is_set_apart), (Some(parse("a")), true));
+    // A pin that is later than the weights shows that `new` is offered, and it has no cards yet.
     world.move_to_day(1);
     pin(&world, "new").await;
     assert_eq!(world.compare(None).await.metrics[0].verdict, Verdict::TooFewCards);
@@ -212,6 +229,7 @@ async fn a_withdrawn_variant_is_set_apart_and_one_that_only_a_pin_names_is_count
 #[tokio::test]
 async fn a_variant_is_withdrawn_also_from_a_rule_with_no_weights() {
     let world = World::new();
+    // Each pin takes the first variant, and the later offer no longer has `old`.
     for offered in [&["old", "a", "b"][..], &["a", "b"]] {
         let request = PinRequest::new(parse(offered[0]), offered.iter().map(|name| parse(name)).collect()).unwrap();
         world.runs.reports().resolve_pin(&world.project, &parse("model"), SubjectId::random(), &request).await.unwrap();

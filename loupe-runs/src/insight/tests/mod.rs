@@ -33,8 +33,9 @@ impl World {
         self.runs = self.runs.clone().with_clock(noon().plus_seconds(day * 86_400));
     }
 
+    /// Runs the retention sweep, which leaves only the facts of runs over 180 days old. Returns how many it took.
     async fn sweep(&self) -> u64 {
-        self.runs.purge_expired(|_| {}).await.unwrap()
+        self.runs.purge_expired(|_swept_so_far| {}).await.unwrap()
     }
 }
 
@@ -79,6 +80,7 @@ fn parse<T: std::str::FromStr<Err = InvalidValue>>(text: &str) -> T {
     text.parse().unwrap()
 }
 
+/// A run's place in the experiment `model`, which is the one that the tests compare.
 fn variant(name: &str) -> Assignment {
     Assignment::new(parse("model"), parse(name))
 }

@@ -29,6 +29,7 @@ impl Scenario {
     async fn wins(&self, metric: &str) -> [f64; 2] {
         let world = World::new();
         let id = world.report(run(1, State::Succeeded)).await;
+        // One real run is the pattern for all the made-up ones.
         let mut facts = world.runs.run(&world.project, id).await.unwrap().facts;
         let definition = Experiment {
             project: world.project.id,
@@ -110,11 +111,13 @@ async fn identical_variants_get_a_winner_in_at_most_one_trial_of_twenty() {
 #[tokio::test]
 async fn half_the_cost_is_found_at_thirty_cards_an_arm() {
     let [expensive, cheap] = Scenario { cards: 30, sigma: 0.5, factor: 0.5, stuck: 0.0 }.wins("cost").await;
+    // These are the shares of trials that each variant wins.
     assert!(cheap >= 0.9 && expensive == 0.0);
 }
 
 #[tokio::test]
 async fn costs_that_vary_widely_hide_the_winner_but_do_not_reverse_it() {
     let [expensive, cheap] = Scenario { cards: 30, sigma: 1.0, factor: 0.5, stuck: 0.0 }.wins("cost").await;
+    // The cheap variant wins in few trials, but the expensive one in next to none.
     assert!(cheap >= 0.15 && expensive <= 0.005);
 }

@@ -1,4 +1,4 @@
-//! Tests of spend, also across a sweep.
+//! Tests of spend, also across a retention sweep, which leaves only the facts of runs that are over 180 days old.
 
 use std::collections::HashSet;
 
@@ -12,6 +12,7 @@ impl World {
         self.runs.spend(&self.project, &query).await.unwrap()
     }
 
+    /// The spend by subject, by model, by bridge and by day, then that of a span of time, and that of one card.
     async fn every_answer(&self) -> Vec<Spend> {
         let span = SpendQuery::default().since(noon().plus_seconds(100)).before(noon().plus_seconds(500));
         let narrowed = [span, SpendQuery::default().of_subject(card(3).id())];
@@ -40,9 +41,11 @@ async fn unknown_is_counted_and_never_passed_off_as_free() {
 
     let spend = world.spend(SpendQuery::new(GroupBy::Model)).await;
     let total = spend.total;
+    // The open run does not count yet. Three models were used in all, each with 20 output tokens.
     assert_eq!((total.runs, total.cost.get(), total.tokens.output.get()), (4, 2_000_001, 60));
     assert_eq!((total.estimated_runs, total.unpriced_runs, total.unknown_runs), (1, 1, 1));
     assert_eq!(costs(&spend), [(Some("opus"), 2.000_001), (Some("local"), 0.0), (None, 0.0)]);
+    // `local` has no price, and the group with no model has the run with no usage.
     let lower_bounds: Vec<_> = spend.groups.iter().map(|group| group.sums.is_lower_bound()).collect();
     assert_eq!(lower_bounds, [false, true, true]);
 }
@@ -70,6 +73,7 @@ async fn days_are_local_and_a_span_holds_its_start_but_not_its_end() {
     }
     let days = SpendQuery::new(GroupBy::Day);
     assert_eq!(costs(&world.spend(days.clone()).await), [(Some("2026-09-13"), 1.0), (Some("2026-09-14"), 6.0)]);
+    // Cape Verde is an hour behind UTC, so there all three runs end before midnight.
     assert_eq!(
         costs(&world.spend(days.clone().in_time_zone("Atlantic/Cape_Verde".parse().unwrap())).await),
         [(Some("2026-09-13"), 7.0)]
@@ -97,6 +101,7 @@ async fn history() -> World {
 async fn spend_is_the_same_before_and_after_a_sweep() {
     let mut world = history().await;
     let before = world.every_answer().await;
+    // Nine runs in ten cost a cent each.
     assert_eq!((before[0].total.runs, before[0].total.cost.to_dollars()), (600, 5.4));
     for day in [181, 281] {
         world.move_to_day(day);
@@ -107,6 +112,7 @@ async fn spend_is_the_same_before_and_after_a_sweep() {
 
 #[tokio::test]
 async fn a_sweep_in_the_middle_of_a_walk_neither_hides_nor_repeats_a_run() {
+    // The walk's first page has 32 runs, so the sweep comes within a page, at its end, and just after that.
     for already_read in [1, 32, 33, 200, 599] {
         let mut world = history().await;
         let mut walk = world.runs.facts(world.project.id).map_ok(|run| run.facts);

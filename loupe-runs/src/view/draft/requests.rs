@@ -1,4 +1,7 @@
 //! The columns of a run's session and of its requests.
+//!
+//! A *group* is the requests of one quarter hour that are alike. A *stretch* is a series of requests with no pause in
+//! which a cache could expire. A *finding* is a cost that could have been saved.
 
 use std::collections::HashMap;
 
@@ -81,6 +84,8 @@ impl Draft<'_> {
         }
     }
 
+    /// Adds a stretch. `cost` is that of its first model, and scales its surcharges down where the requests claim more
+    /// than the run's usage has.
     fn add_stretch(&mut self, row: u64, stretch: &Stretch, cost: ModelCost) {
         let scaled = |surcharge: MicroUsd| mul_div(surcharge.get(), cost.counted.get(), cost.claimed.get());
         let first = stretch.first_prompt;

@@ -1,4 +1,7 @@
 //! One condition on a column, and the loops that apply it to the rows of a segment.
+//!
+//! Each row is a run. A *list*, such as the labels, has any number of *items* for each run. A column of texts holds
+//! *codes*, each of which stands for one text.
 
 use std::{
     ops::{Range, RangeInclusive},

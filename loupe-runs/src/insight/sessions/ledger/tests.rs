@@ -7,7 +7,8 @@ use crate::{
     view::{Draft, Selection},
 };
 
-/// A ledger of so many sessions. Each has one run, whose requests are an hour apart.
+/// A ledger of so many sessions. Each has one run, whose requests are an hour apart, so that each is a stretch of its
+/// own: a series of requests with no long pause.
 fn ledger_of(shard: &Shard, sessions: i64, requests: i64) -> SessionLedger<'_> {
     let mut draft = Draft::new(Parts::ALL);
     for sequence in 1..=sessions {

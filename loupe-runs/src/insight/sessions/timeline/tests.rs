@@ -1,4 +1,7 @@
 //! The points and the marks of made-up sessions.
+//!
+//! `cached(second, read, written)` is a request that reads and writes so many tokens of the cache. A read costs one
+//! micro-dollar for each token.
 
 use super::{MarkKind::*, *};
 use crate::engine::fixtures::{RoundRates, cached, chunk_of};
@@ -20,6 +23,7 @@ fn in_lane(lane: Lane, request: Request) -> Request {
 #[test]
 fn a_point_of_several_requests_has_the_position_of_its_first() {
     let points = timeline((0..600).map(|second| cached(second, 1, 0))).points;
+    // 600 requests make 200 points of three each.
     assert_eq!([0, 1, 199].map(|index| points[index].request), [1, 4, 598]);
 }
 
@@ -32,7 +36,7 @@ fn the_context_is_the_main_conversations_and_other_lanes_cost_aside() {
 
 #[test]
 fn of_over_a_hundred_marks_the_costliest_stay_in_their_order() {
-    // Each request after the first rebuilds a larger cache than the one before.
+    // Each request after the first rebuilds a larger cache than the one before. So of 103 marks, the first three go.
     let requests = (0..104).map(|nth| cached(nth, 1, 100 + nth.cast_unsigned()));
     assert_eq!(marks(requests), (5..=104).map(|position| (CacheBroken, position)).collect::<Vec<_>>());
 }
