@@ -25,7 +25,7 @@ pub enum Alert {
     /// A run has cost over three times the median of its job's last ten, and at least a dollar more. The amount is that
     /// median.
     DearRun(Box<Run>, MicroUsd),
-    /// The same for the run of a plain command, which has no cost of its own, but has started an agent.
+    /// As `DearRun`, for the run of a plain command, which has no cost of its own, but has started an agent.
     DearCommand {
         /// The command's run.
         run: Box<Run>,

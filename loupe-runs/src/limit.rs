@@ -132,6 +132,7 @@ impl RateLimiter for MemoryRateLimiter {
                 window.forget_expired(now);
                 !window.0.is_empty()
             });
+            // Room for as many keys again puts off the next pass, even if none was idle.
             let active = windows.len();
             windows.reserve(active);
         }
@@ -155,6 +156,7 @@ mod tests {
         for millis in [900, 30_000, 59_000] {
             assert_eq!(admit(&mut window, millis), Admission::Admitted);
         }
+        // The first request expires at 60,900 ms, and the second at 90,000. A wait is rounded up to whole seconds.
         assert_eq!(admit(&mut window, 59_500), Admission::RetryAfter(Duration::from_secs(2)));
         assert_eq!(admit(&mut window, 60_899), Admission::RetryAfter(Duration::from_secs(1)));
         assert_eq!(admit(&mut window, 60_900), Admission::Admitted);
@@ -177,6 +179,7 @@ mod tests {
             let now = Timestamp::from_unix_seconds(minute * 60);
             assert_eq!(limiter.admit(&minute.to_string(), THREE, now).await.unwrap(), Admission::Admitted);
         }
+        // Each of the 1000 keys is idle by the time of the next, and only a few wait to be dropped.
         assert!(limiter.0.lock().len() < 10);
     }
 }

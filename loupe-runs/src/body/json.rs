@@ -44,6 +44,7 @@ pub(crate) fn parse<T>(body: &[u8], read: impl FnOnce(&Json<'_>) -> Result<T, Re
     if is_malformed {
         return Err(ReportError::Malformed(format!("the body is not valid {}", encoding.name())));
     }
+    // A shorter body cannot hold too long a string or number, and is spared the scan.
     if text.len() > MAX_TOKEN_BYTES {
         TokenLengthCheck::default().scan(text.as_bytes()).map_err(malformed)?;
     }
@@ -298,12 +299,14 @@ mod tests {
     #[test]
     fn each_refusal_names_its_cause() {
         let many = format!("[{}0]", "0,".repeat(MAX_VALUES));
+        // Seven texts of 7 MiB: each is within the limit for one, and together they pass that for all.
         let long = format!("[{}0]", format!("\"{}\",", "a".repeat(7 << 20)).repeat(7));
         for (body, cause) in [
             (long.as_bytes(), "more than 48 MiB"),
             (&b"\"\xff\""[..], "UTF-8"),
             (b"", "EOF"),
             (b"{} x", "trailing"),
+            // Half of a surrogate pair.
             (br#""\ud83d""#, "escape"),
             ("[".repeat(200).as_bytes(), "recursion limit"),
             (format!("\"{}\"", r#"\""#.repeat(MAX_TOKEN_BYTES / 2)).as_bytes(), "a text of over 8 MiB"),

@@ -7,7 +7,8 @@ use crate::value::{
 
 /// Conditions on runs, all of which must hold. The default keeps every run.
 ///
-/// A swept run is not found by its session, its pool or its text any more, and needs no attention.
+/// A *swept* run, whose detail the retention sweep has deleted, is not found by its session, its pool or its text any
+/// more, and needs no attention.
 ///
 /// ```
 /// use loupe_runs::{query::RunFilter, value::State};

@@ -1,4 +1,6 @@
 //! Paging by position, so that a walk meets each row once whatever is written meanwhile.
+//!
+//! A row's *sequence* is its number in the list's own order, such as that in which runs arrived.
 
 use std::{fmt, str::FromStr};
 

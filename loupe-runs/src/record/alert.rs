@@ -20,7 +20,7 @@ pub(crate) struct QueuedAlert {
     pub(crate) is_of_cost: bool,
 }
 
-/// The latest week for which a project's digest was queued for one receiver.
+/// The latest week for which a project's digest, its comparison with the week before, was queued for one receiver.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct LastDigest {
     pub(crate) project: ProjectId,

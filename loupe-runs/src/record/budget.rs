@@ -219,6 +219,7 @@ impl BudgetStatus {
 
     /// Whether the spend has reached 80% of the limit.
     pub fn is_at_warning(&self) -> bool {
+        // Four fifths, in whole numbers that cannot overflow.
         u128::from(self.spent.get()) * 5 >= u128::from(self.budget.limit().get()) * 4
     }
 

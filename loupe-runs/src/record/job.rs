@@ -84,7 +84,7 @@ pub(crate) struct ExpectedJob {
     pub(crate) missed_at: Option<Timestamp>,
 }
 
-/// How many [`ExpectedJob`]s a project has. Each declaration guards this record, so two at once cannot pass the limit.
+/// How many [`ExpectedJob`]s a project has. Each new job rewrites this record, so two at once cannot pass the limit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct JobCount {
     pub(crate) project: ProjectId,

@@ -7,7 +7,7 @@ use super::is_default;
 use crate::value::{Cause, HarnessSessionId, LabelValue, ProjectId, RunKey, SessionId, Timestamp};
 
 /// One session of an agent. Telemetry and every other source of the session's requests both write this record, so its
-/// guard decides any race between them.
+/// version decides any race between them.
 ///
 /// The sweep keeps it: an import can come years after the telemetry of the same session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

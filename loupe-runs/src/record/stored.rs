@@ -16,7 +16,8 @@ use super::*;
 pub struct Record(pub(crate) Kind);
 
 impl Record {
-    /// The facts of a run, swept or not. It is `None` for a record of another kind.
+    /// The facts of a run, whether or not the retention sweep has left only those. It is `None` for a record of another
+    /// kind.
     pub(crate) fn into_facts(self) -> Option<Facts> {
         match self.0 {
             Kind::Facts(facts) => Some(*facts),

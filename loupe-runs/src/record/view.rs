@@ -1,4 +1,4 @@
-//! The records of the derived view.
+//! The records of the derived view, a copy of a project's runs in columns. Its *manifest* lists its *segments*.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;

@@ -80,6 +80,7 @@ fn read_draft(report: &Node<'_>) -> Draft {
         failure_reason: report.unless_blank("failureReason"),
         ..Outcome::default()
     };
+    // An old bridge names no state, so that follows from the exit code and the result.
     let state = match (outcome.exit_code, outcome.has_result) {
         (None, _) => State::NotStarted,
         (Some(ExitCode::SUCCESS), Some(false)) => State::NoResult,

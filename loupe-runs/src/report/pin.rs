@@ -1,4 +1,4 @@
-//! A bridge asks which variant a card runs with.
+//! A bridge asks which variant of an experiment a card runs with. The answer is kept as the card's *pin*.
 
 use schemars::JsonSchema;
 

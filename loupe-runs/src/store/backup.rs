@@ -134,6 +134,7 @@ fn decode_page(frame: &[u8]) -> Option<Page> {
     let mut records = Vec::new();
     for line in serde_json::Deserializer::from_slice(&lines).into_iter::<(i64, AnyFormat)>() {
         let (sequence, record) = line.ok()?;
+        // A record whose table a later format has dropped is left out.
         if let Some(record) = record.into_record() {
             records.push((sequence, record));
         }
@@ -166,6 +167,7 @@ mod tests {
         let live = Arc::new(MemoryStore::new());
         Runs::new(Arc::clone(&live)).upkeep().update_flags(|flags| flags.run_retention_days = 30).await.unwrap();
         let whole: Vec<u8> = backup(&live).await.unwrap().try_concat().await.unwrap();
+        // Pieces of seven bytes end in the middle of lengths and checksums.
         let pieces = |bytes: &[u8]| stream::iter(bytes.chunks(7).map(|piece| Ok(piece.to_vec())).collect::<Vec<_>>());
         verify_backup(pieces(&whole)).await.unwrap();
 
@@ -175,7 +177,8 @@ mod tests {
             let target = MemoryStore::new();
             verify_backup(pieces(&bytes)).await.unwrap_err();
             restore(pieces(&bytes), &target, |_| ()).await.unwrap_err();
-            assert!(is_empty(&target).await.unwrap() || check(&target, drop, drop).await.is_err());
+            // `check` fails on a store that is marked as an unfinished copy, as the service does.
+            assert!(is_empty(&target).await.unwrap() || check(&target, |_damage| (), |_count| ()).await.is_err());
         }
         let later = FrameWriter::default().start(FORMAT + 1);
         assert!(matches!(verify_backup(pieces(&later)).await, Err(RestoreError::TooNew(_))));

@@ -58,7 +58,7 @@ pub async fn check(
     Ok(count)
 }
 
-/// Reads an index, and compares it with the digest that its table's records give.
+/// Reads an index, and compares its checksum with the `expected` one, which its table's records give.
 async fn check_index(
     store: &Arc<dyn Store>,
     expected: Digest,

@@ -12,6 +12,8 @@
 //! let prefix = codec::encode(&[Value::from("a")]);
 //! assert!(prefix <= low && Some(high) < codec::end_of_prefix(&prefix));
 //! ```
+//!
+//! A *position* is a record's place in an index: its value in each of the index's columns.
 
 use std::ffi::CStr;
 

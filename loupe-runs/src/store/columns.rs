@@ -159,7 +159,8 @@ impl Run {
         Key::run(self.identity())
     }
 
-    /// Its value in [`Column::BUSY_UNTIL`].
+    /// Its value in [`Column::BUSY_UNTIL`]: until when it may overlap other runs of its bridge. That is its end, or for
+    /// ever while it is under way. A run that the bridge may hold but that overlaps nothing has the earliest time.
     pub(crate) fn busy_until(&self) -> Option<Timestamp> {
         if !self.state.may_be_on_bridge() {
             self.ended_at
@@ -177,6 +178,7 @@ pub(crate) fn bridge_id_of_brief_runs(bridge: BridgeId) -> BridgeId {
     uuid::Uuid::from_u128(!bridge.to_uuid().as_u128()).into()
 }
 
+/// A run's value in `column`. With `None`, the run is in no index that has the column.
 fn of_run(run: &Run, column: Column) -> Option<Value> {
     Some(match column {
         Column::PROJECT => run.project.into(),

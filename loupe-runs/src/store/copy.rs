@@ -138,6 +138,7 @@ pub(super) async fn fill<E: From<CopyError>>(
     }
     let writes = vec![
         Write::Delete(Key::unfinished_copy()),
+        // The store gets a new id, by which a client learns that it may lack what was sent to it.
         Write::Delete(Key::store_name()),
         Write::Put(migration::finished_note().into_record()),
     ];
@@ -186,7 +187,7 @@ async fn first_table_in_use(store: &dyn Store) -> Result<Option<Table>, StoreErr
     Ok(None)
 }
 
-/// Commits `writes` under guards that their keys are free.
+/// Commits `writes`, on the condition that their keys are free.
 async fn create(to: &dyn Store, writes: Vec<Write>) -> Result<(), CopyError> {
     let absent = writes.iter().map(|write| Guard { key: write.key(), version: None }).collect();
     commit(to, ChangeSet::new(absent, writes)).await

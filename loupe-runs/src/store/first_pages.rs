@@ -1,4 +1,6 @@
 //! Reading the first pages of several walks at once, where the order of the walks matters.
+//!
+//! A *walk* reads an index page after page.
 
 use std::collections::VecDeque;
 
@@ -31,6 +33,7 @@ impl FirstPages {
         }
     }
 
+    /// The page of `scan`, if that is the next one. Any other scan reads the store later than these, and so voids them.
     fn take(&self, scan: &Scan) -> Option<Vec<Stored>> {
         let mut pages = self.0.lock();
         let (next_scan, page) = pages.pop_front()?;

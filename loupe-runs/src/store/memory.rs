@@ -40,6 +40,7 @@ impl Store for MemoryStore {
             return Ok(Commit::Conflict);
         }
         for write in changes.writes {
+            // A record that is replaced keeps its sequence, which is its place in the order of creation.
             let old_sequence = contents.remove(&write.key());
             match write {
                 Write::Put(record) => contents.insert(record, old_sequence),
@@ -90,6 +91,7 @@ impl Contents {
         let rows: Box<dyn Iterator<Item = _>> = if scan.is_descending() {
             let end = after.unwrap_or(Bound::Unbounded);
             let rows = index.range((Bound::Unbounded, end)).rev();
+            // With no position to start after, the range begins at the index's end, beyond the prefix.
             Box::new(rows.skip_while(|(position, _)| position[..prefix.len()] > *prefix))
         } else {
             let start = after.unwrap_or(Bound::Included(prefix.to_vec()));
@@ -109,6 +111,7 @@ impl Contents {
 
     /// Adds a record under a free key. Without a `sequence` it gets a new one.
     fn insert(&mut self, record: Record, sequence: Option<i64>) {
+        // The counter passes a restored sequence, so that all later ones are higher.
         self.counter = self.counter.max(sequence.unwrap_or(0)) + 1;
         let stored = Arc::new(Stored::new(record, self.counter, sequence.unwrap_or(self.counter)));
         for (index, position) in positions(&stored) {

@@ -3,7 +3,8 @@
 //! A store only adds and drops tables (see [`Upgrade`](super::Upgrade)), and most old records need nothing more, since
 //! they decode as today's. The migration looks at every run once, and rewrites those that format 1 left
 //! [`Unmigrated`]. Each step commits its runs together with a note of how far it has got, so a kill loses nothing, and
-//! the next start goes on from there. Several replicas may migrate at once: the note's guard lets one step through.
+//! the next start goes on from there. Several replicas may migrate at once: a step commits only if the note is as it
+//! was read, so only one gets through.
 
 use std::{
     sync::{
@@ -134,6 +135,7 @@ async fn read_note(store: &dyn Store) -> Result<(Migration, Guard), StoreError> 
     if let Some(stored) = store.get(&[Key::migration()]).await?.pop().flatten() {
         let stored = stored.downcast::<Migration>()?;
         guard.version = Some(stored.version);
+        // The note of a migration to an earlier format says nothing of this one, which then begins afresh.
         if stored.record.format == FORMAT {
             note = stored.record;
         }

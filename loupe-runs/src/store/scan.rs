@@ -80,6 +80,7 @@ impl Scan {
 
     /// Starts an ascending scan at `time`, inclusive. The column after the prefix must be a time.
     pub(crate) fn since(self, time: Timestamp) -> Self {
+        // A scan starts strictly after a position. Sequences are above 0, so `(time, 0)` is before all at that time.
         let position = match self.index.columns().last() {
             Some(&Column::SEQUENCE) => Some(vec![time.into(), 0.into()]),
             _ => time.just_before().map(|before| vec![before.into()]),

@@ -82,6 +82,7 @@ impl<S: Deref<Target = dyn Store>> Pager<S> {
             self.next_scan = Some(scan);
             return Ok(Vec::new());
         }
+        // This one record is the damaged one, so the walk yields its error and goes on after it.
         self.single_reads_left = 0;
         self.next_scan = Some(scan.starting_after(Some(position)));
         Err(error)

@@ -67,6 +67,7 @@ pub(crate) fn period_around(at: Timestamp, unit: CalendarUnit, zone: &TimeZone) 
     let period_of = |day: i64| Calendar::new(unit, &utc).period_of(Timestamp::from_unix_seconds(day * DAY_SECONDS));
 
     let period = period_of(zone.day_of(at));
+    // The longest that a period can be, counted from its first day, always leads into the next one.
     let next_period = period_of(period + max_days);
     let end = zone.start_of_day(next_period);
     if at < end {

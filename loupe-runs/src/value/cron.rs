@@ -39,7 +39,9 @@ impl CronLine {
     /// the first time.
     pub fn next_after(&self, moment: Timestamp, zone: &TimeZone) -> Timestamp {
         let mut local_time = zone.clock_at(moment);
-        while let Ok(next) = self.times.find_next_occurrence(&local_time, false) {
+        let includes_start = false;
+        // In an hour that the clocks show twice, a later local time may have had its first moment already.
+        while let Ok(next) = self.times.find_next_occurrence(&local_time, includes_start) {
             let due = zone.first_moment_of(next);
             if due > moment {
                 return due;
@@ -74,7 +76,9 @@ impl FromStr for CronLine {
         let text = fields.join(" ");
         let parser = CronParser::builder().dom_and_dow(must_match_both_days).build();
         let times = parser.parse(&text).map_err(|cause| InvalidValue::new(format!("{RULE} ({cause})")))?;
-        if times.find_next_occurrence(&DateTime::constant(2000, 1, 1, 0, 0, 0, 0), true).is_err() {
+        let any_start = DateTime::constant(2000, 1, 1, 0, 0, 0, 0);
+        let includes_start = true;
+        if times.find_next_occurrence(&any_start, includes_start).is_err() {
             return Err(InvalidValue::new("never fires: none of its months has such a day"));
         }
         Ok(Self { text, times: Arc::new(times) })
@@ -153,7 +157,9 @@ mod tests {
                 "Sun 4 Jan 00:00, Sun 11 Jan 00:00, Sun 18 Jan 00:00",
             ),
             (&["0 0 * * 6-7", "0 0 * * SAT-SUN", "0 0 * * 6,0"], "Sat 3 Jan 00:00, Sun 4 Jan 00:00, Sat 10 Jan 00:00"),
+            // With both days restricted, either will do: the 3rd, or a Monday.
             (&["0 0 3 * MON"], "Sat 3 Jan 00:00, Mon 5 Jan 00:00, Mon 12 Jan 00:00"),
+            // A day that begins with a star must match too: a Monday on an odd day.
             (&["0 0 */2 * MON"], "Mon 5 Jan 00:00, Mon 19 Jan 00:00, Mon 9 Feb 00:00"),
             (&["0 0 29 feb *"], "Tue 29 Feb 00:00, Sun 29 Feb 00:00, Fri 29 Feb 00:00"),
         ] {

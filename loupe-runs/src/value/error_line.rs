@@ -57,6 +57,7 @@ mod tests {
     fn an_error_before_a_long_end_leads_the_output() {
         let output = Output::of_failure(&format!("error: no space left\n{}cleaning up\n", "  at frame\n".repeat(500)));
         assert_eq!(error_line(&output), Some("error: no space left"));
+        // An output has at most 4000 characters.
         assert!(output.ends_with("cleaning up\n") && output.chars().count() == 4000);
         assert_eq!(Output::of_failure("error: short\nbye").as_str(), "error: short\nbye");
     }

@@ -96,6 +96,7 @@ impl RunId {
     /// A new id that sorts by `received_at`, so that the retention sweep can walk the index of ids.
     pub(crate) fn received_at(received_at: Timestamp) -> Self {
         let millis = u64::try_from(received_at.unix_millis()).unwrap_or(0);
+        // A version 7 UUID has six bytes of time, and ten that are nearly all random.
         let mut random = [0; 10];
         random.copy_from_slice(&Uuid::new_v4().as_bytes()[6..]);
         Self(Builder::from_unix_timestamp_millis(millis, &random).into_uuid())

@@ -89,7 +89,8 @@ impl Labels {
         others.iter().all(|(key, value)| self.0.get(key) == Some(value))
     }
 
-    /// Sets every label of `stamp`. If there is no room for all, the labels that are not stamped give way.
+    /// Sets every label of `stamp`, which are those that a token puts on each of its runs. If there is no room for all,
+    /// the other labels give way.
     pub(crate) fn stamp(&mut self, stamp: &Self) {
         if self.includes(stamp) {
             return;

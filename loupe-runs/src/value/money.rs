@@ -69,6 +69,7 @@ impl MicroUsd {
             // Trailing zeros go, and the padding leaves at least two decimals.
             return format!("${:0<4}", digits.trim_end_matches('0'));
         }
+        // Adding half a cent rounds to the nearest one.
         let cents = (micros + 5_000) / 10_000;
         format!("${}.{:02}", Count::new(cents / 100).readable(), cents % 100)
     }

@@ -96,6 +96,7 @@ mod tests {
 
     #[test]
     fn a_pattern_matches_the_whole_text() {
+        // A slug has 1 to 40 lower-case letters, digits and hyphens, and starts with a letter.
         for bad in ["", "Fix", "1st", "a_b", "fix\n", "é", &"a".repeat(41)] {
             assert!(bad.parse::<Slug>().is_err(), "{bad:?}");
         }

@@ -185,6 +185,7 @@ mod tests {
     #[test]
     fn a_length_counts_code_points_and_a_nul_is_replaced() {
         assert_eq!("é\0é".parse::<ToolName>().unwrap().as_str(), "é\u{fffd}é");
+        // A tool's name has at most 64 characters, and an output 4000. Each `é` takes two bytes.
         assert_eq!([64, 65].map(|length| "é".repeat(length).parse::<ToolName>().is_ok()), [true, false]);
         let end = "é".repeat(4000);
         assert_eq!(Output::tail(&format!("start {end}")).as_str(), end);
@@ -192,6 +193,7 @@ mod tests {
 
     #[test]
     fn trimmed_text_is_measured_after_trimming() {
+        // This is the longest name that a bridge may have.
         let name = "a".repeat(40);
         assert_eq!(format!("  {name}\n").parse::<BridgeName>().unwrap().as_str(), name);
         assert!(" \t".parse::<BridgeName>().is_err());

@@ -134,7 +134,8 @@ impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let precision = if f.alternate() || self.0 % 1000 != 0 { SecondsFormat::Millis } else { SecondsFormat::Secs };
         let time = DateTime::from_timestamp_millis(self.0).ok_or(fmt::Error)?;
-        f.write_str(&time.to_rfc3339_opts(precision, false))
+        let writes_utc_as_z = false;
+        f.write_str(&time.to_rfc3339_opts(precision, writes_utc_as_z))
     }
 }
 

@@ -57,6 +57,7 @@ impl TimeZone {
         let moments = self.0.to_ambiguous_timestamp(local_time);
         let is_skipped = matches!(moments.offset(), AmbiguousOffset::Gap { .. });
         let Ok(mut moment) = moments.earlier() else { return Timestamp::MAX };
+        // For a skipped time, `earlier` is a moment before the gap, so the next change of the clocks ends that.
         if is_skipped && let Some(change) = self.0.following(moment).next() {
             moment = change.timestamp();
         }

@@ -62,6 +62,7 @@ impl Bridge {
         Person { account: self.account, user: self.user.clone() }
     }
 
+    /// Notes a new sample. That changes this record, so a commit that has read the bridge before the sample conflicts.
     pub(crate) fn count_sample(&mut self, sampled_at: Timestamp) {
         self.last_sampled_at = self.last_sampled_at.max(Some(sampled_at));
         self.samples_taken += 1.into();

@@ -3,6 +3,8 @@
 //! The packed bytes are MessagePack with no field names, in Deflate's raw format. The fields that many requests share
 //! are listed once, and `seq` and the time are stored as deltas from the request before. So a request takes about 15
 //! bytes beside its id, where its JSON takes 250.
+//!
+//! A request's `seq` is its place in the run, from 1.
 
 use std::io::{self, Read, Write};
 

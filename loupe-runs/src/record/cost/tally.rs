@@ -1,5 +1,5 @@
 //! The tallies that a run's facts keep of its requests. They answer every question about a period, and outlive the
-//! requests.
+//! requests. A request's *lane* is what it was for, such as the main conversation or a subagent.
 //!
 //! A run can have many groups and stretches, so each is stored as a list, without the names of its fields.
 

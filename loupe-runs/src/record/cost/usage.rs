@@ -100,6 +100,7 @@ impl Usage {
         if models.len() > Self::MAX_MODELS {
             let name: UsageModel = "other".parse().expect("it is a valid name");
             let mut others = models.remove(&name).unwrap_or(ModelUsage::NOTHING);
+            // This leaves one place free, for `other` itself.
             while models.len() >= Self::MAX_MODELS
                 && let Some((_, spent)) = models.pop_last()
             {

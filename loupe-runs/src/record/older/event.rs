@@ -53,7 +53,8 @@ impl TryFrom<OldBudgetKeys> for OldBudget {
 impl From<OldStoredBudget> for StoredBudget {
     fn from(old: OldStoredBudget) -> Self {
         let raised = RaisedEvents { warned_in: old.warned_in, exceeded_in: old.exceeded_in, forecast_in: None };
-        // An old budget has no `per`, so its events go under the empty text.
+        // Events are kept by the value of the label that a budget is `per`. An old one has none, which is the empty
+        // text.
         Self { name: old.name, budget: old.budget.0, raised: [(String::new(), raised)].into() }
     }
 }

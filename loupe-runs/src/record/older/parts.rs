@@ -118,6 +118,7 @@ impl TryFrom<OldUsageKeys> for OldUsage {
         let mut kept_names = models.len();
         if models.len() > Usage::MAX_MODELS {
             models.sort_by_key(|(_, share)| Reverse(share.cost));
+            // Two places stay free for the merged models, those with a price and those without.
             kept_names = Usage::MAX_MODELS - 2;
         }
 

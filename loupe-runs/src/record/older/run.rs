@@ -203,6 +203,8 @@ impl From<OldRun> for Record {
             dependents: old.dependents,
         };
 
+        // Two things cannot be mended from the record alone: the index entries of format 1, and the tallies by tool,
+        // which need the run's calls.
         let has_old_places = old.v1 != Some(false);
         let lacks_tallies = facts.calls.is_some() && facts.tools.is_empty();
         let run = Run { facts, detail };

@@ -39,6 +39,7 @@ impl Identity {
 }
 
 impl Run {
+    /// The identity under which the run is stored. Only an interactive run has no key.
     pub(crate) fn identity(&self) -> Identity {
         if let Some(key) = self.detail.key
             && let Some(bridge) = self.bridge
@@ -50,7 +51,7 @@ impl Run {
     }
 }
 
-/// What the sweep leaves under a run's identity, so that a report which comes months later is known as a repeat.
+/// What the retention sweep leaves under a run's identity, so that a report months later is known as a repeat.
 ///
 /// Under a [covered](Identity::covered) identity, it names the run that has recorded an import's work.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -14,7 +14,7 @@ pub(crate) struct OutputHead {
     /// Whether the output takes no more text.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_capped: bool,
-    /// Whether the sweep has begun to delete the pieces.
+    /// Whether the removal of the run has begun to delete the pieces.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_sealed: bool,
 }

@@ -1,4 +1,7 @@
 //! The person that a run belongs to.
+//!
+//! A token *stamps* labels: it puts them on every run that it reports. A *person* is an account, together with the
+//! `user` that its token stamps, if any.
 
 use serde::{Deserialize, Serialize};
 

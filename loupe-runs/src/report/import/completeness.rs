@@ -1,4 +1,7 @@
 //! Which of two imports of one run holds.
+//!
+//! A *reader* is a version of the program that imports. Its *extent* says how much of the run it found: the whole, a
+//! part, or a copy in a fork of the session.
 
 use std::cmp::Ordering;
 

@@ -100,7 +100,8 @@ impl StateReport {
     /// The body is not JSON, or breaks rules.
     pub fn from_json(body: &[u8]) -> Result<Self, ReportError> {
         body::read(body, |report| {
-            let draft = read_draft(report, None);
+            let fixed_bridge = None;
+            let draft = read_draft(report, fixed_bridge);
             report.between_fields(|rules| draft.finish(rules))
         })
     }

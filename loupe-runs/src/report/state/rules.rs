@@ -1,4 +1,7 @@
 //! The rules between the fields of a state report, for a body and a builder alike.
+//!
+//! An *outcome* is a closed state that says how the process ended, such as `failed`. `refuse_if` takes the fields that
+//! a rule reads, of which the first gets the violation.
 
 use std::fmt;
 
@@ -46,6 +49,7 @@ impl Draft {
     /// noted.
     pub(crate) fn finish(mut self, rules: &mut RulesBetweenFields<'_>) -> Option<StateReport> {
         let state = self.state?;
+        // A command gives no result, so a flag that was sent all the same is ignored, and breaks no rule.
         if self.kind == RunKind::Command {
             self.outcome.has_result = None;
         }
@@ -107,6 +111,7 @@ impl Draft {
         if state.has_ending() {
             rules.refuse_if(ends_before_start(self.started_at, self.ended_at), ["endedAt"], NOT_BEFORE_START);
         }
+        // A stop with no end ends at the time of its report, so that must not be before the start either.
         if state == Stopped && self.ended_at.is_none() {
             rules.refuse_if(ends_before_start(self.started_at, self.at), ["at", "endedAt"], NOT_BEFORE_START);
         }
@@ -175,7 +180,7 @@ impl OutcomeCheck<'_, '_> {
             // `gave-up` has the outcome that the bridge would have resumed: `failed`, `no-result` or `unfinished`.
             State::GaveUp if !exited_with_0 => self.require("exitCode", "given", exit_code.is_some()),
             State::GaveUp => match has_result {
-                None => self.require("hasResult", "given with exit code 0", false),
+                None => self.require("hasResult", "given with exit code 0", has_result.is_some()),
                 Some(false) => self.require("resultStatus", "null", result_status.is_none()),
                 Some(true) => {
                     self.require("resultStatus", "unfinished", *result_status == Some(ResultStatus::Unfinished))
