@@ -1,4 +1,6 @@
 //! The events in the lines of one file of Claude Code, or in those that it prints of one session.
+//!
+//! A *thread* is the id of a subagent, and is `None` for the main conversation.
 
 use std::{borrow::Cow, sync::LazyLock};
 
@@ -81,6 +83,7 @@ impl Decoder for SessionDecoder {
             return Ok(());
         }
 
+        // A tool's output is long and is not needed, so it is cut out before the line is parsed.
         let is_tool_result = TOOL_RESULT.find(bytes).is_some();
         let bytes = if is_tool_result { without_long_strings(bytes) } else { Cow::Borrowed(bytes) };
         let text = &*text_of(&bytes);
@@ -192,6 +195,7 @@ impl SessionDecoder {
             // Only a stored line of the main conversation begins or ends a turn.
             _ if !is_main || line.printed_session_id.0.is_some() => {}
             UserLine::Note => {}
+            // An earlier reader took such a note for a prompt, so its id is reported as that of no turn.
             UserLine::TaggedNote => events.push(Event::NotATurn(own_id())),
             UserLine::Interrupt => self.set_state(at, TurnState::Failed(interrupted(SPEC.name)), events),
             UserLine::Prompt(words) => self.begin_turn(line, own_id(), at, Event::Prompt(words.to_owned()), events),
@@ -223,7 +227,7 @@ impl SessionDecoder {
         }
     }
 
-    /// Decodes one block of an answer. Each block repeats the answer's request, and the fold merges the repeats.
+    /// Decodes one block of an answer. Each block repeats the answer's request under the same key, so it counts once.
     fn decode_answer(
         &mut self,
         line: &Line<'_>,
@@ -234,6 +238,7 @@ impl SessionDecoder {
         let message = line.message.as_ref().ok_or(Unreadable::Shape)?;
         let (Some(id), Some(model)) = (message.id.0, message.model.0) else { return Err(Unreadable::Shape) };
         let failure = line.failure();
+        // Claude Code writes its own notes and errors as answers of no model. Only the errors matter.
         if model == NO_MODEL && failure.is_none() {
             return Ok(());
         }
@@ -268,6 +273,7 @@ impl SessionDecoder {
         if line.blocks().iter().any(|block| block.name.0.is_some()) {
             self.last_tool_caller = key;
         }
+        // The text and the tool calls of a copied answer are the parent session's.
         if parent.is_none() {
             decode_content(line, at, thread.is_some(), events);
         }
@@ -310,6 +316,7 @@ impl SessionDecoder {
         self.has_turn = true;
         match thread {
             None => events.push(Event::TurnStart(TurnStart::new(answer.to_owned(), at))),
+            // A subagent whose file is in its session's `subagents` folder never makes a turn of its own.
             Some(thread) if self.subagent.as_ref().is_none_or(|file| file.is_beside) => {
                 events.push(Event::SubagentAlone { thread: thread.to_owned(), turn: answer.to_owned() });
             }

@@ -40,6 +40,7 @@ impl Exporter for ClaudeCode {
 
     /// Each variable is for logs alone, so the token goes to no receiver of metrics or traces.
     fn settings(&self, receiver: &Receiver<'_>) -> String {
+        // The headers are one list with separators, so those are percent-encoded within a value.
         let escaped = |value: &str| value.replace('%', "%25").replace(',', "%2C").replace(';', "%3B");
         let headers =
             format!("Authorization=Bearer {},Loupe-Project={}", escaped(receiver.token), escaped(receiver.project));

@@ -106,6 +106,7 @@ impl Agent for ClaudeCode {
     }
 
     fn sessions_of(&self, process: &Process, launch: &Launch) -> Vec<Session> {
+        // Where the system does not show a process's environment, the run's own stands in.
         let tells_its_home = [HOME_VARIABLE, "HOME"].iter().any(|name| process.variables.get(name).is_some());
         let variables = if tells_its_home { &process.variables } else { &launch.variables };
         let Some(home) = SPEC.current_home(variables) else { return Vec::new() };

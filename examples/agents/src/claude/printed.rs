@@ -66,6 +66,7 @@ impl Printed {
 
 impl PrintedDecoder for Printed {
     fn decode(&mut self, line: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
+        // This line is plain text, so it is looked for even if the run prints no JSON.
         if line.starts_with("Error: Exceeded USD budget") {
             events.push(Event::TurnState(now, TurnState::Failed(Cause::budget().with_message(line))));
         }

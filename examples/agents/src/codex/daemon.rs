@@ -3,6 +3,8 @@
 //! All terminals share it, and it goes on with a turn when its terminal is killed. So a wrapped run is started with
 //! `--no-daemon`. The daemon keeps a thread for a minute after its last use, and until then no other process may write
 //! it.
+//!
+//! A *thread* is one conversation, and a *rollout* is its file.
 
 use std::{
     cmp::Reverse,
@@ -114,6 +116,7 @@ pub(super) fn held_session(launch: &Launch, asked: &Asked, folder: &Path) -> Opt
         None => return None,
     };
     let lock = File::open(home.join(LOCKS).join(format!("{id}.lock"))).ok()?;
+    // The lock is refused only while a writer has the thread.
     match lock.try_lock_shared() {
         Err(TryLockError::WouldBlock) => Some(Session { id, home, file: None }),
         _ => None,

@@ -1,4 +1,4 @@
-//! The events in the lines of one rollout.
+//! The events in the lines of one rollout, which is Codex's name for the file of a thread (a conversation).
 //!
 //! Newer releases mark the start and the end of each turn, and store a *usage record* for each request. Older ones have
 //! only the prompts, and a running *token count*.
@@ -81,6 +81,7 @@ impl Decoder for Rollout {
             Ok(line) => line,
             Err(error) => {
                 let line: Stored<'_, IgnoredAny> = json::parse(text)?;
+                // A line of an unexpected shape is an error only if its type is one that usage depends on.
                 let is_needed = matches!(&*line.r#type, "token_usage_record" | "session_meta" | "turn_context");
                 return if is_needed { Err(error.into()) } else { Ok(()) };
             }
@@ -123,6 +124,7 @@ impl Rollout {
     /// A line without the long texts that are not read, or `None` if it only repeats what other lines say.
     fn relevant_part_of<'a>(&self, line: &'a [u8]) -> Option<Cow<'a, [u8]>> {
         match payload_type(line).unwrap_or_default() {
+            // Usage records say what the token counts do, and events say what the messages do.
             b"token_count" if self.has_records => None,
             b"message" | b"reasoning" | b"additional_tools" if self.marks_turns && COMPACTION.find(line).is_none() => {
                 None
@@ -268,7 +270,9 @@ impl Rollout {
         let Some(PendingPrompt { at, words }) = self.pending_prompt.take() else { return };
         self.prompt_count += 1;
         let mut start = TurnStart::new(id_by_time(&self.thread, at), at);
+        // A copy is written with a new time, so only a prompt's number links it to its original.
         start.id_in_forks = Some(format!("{}#{}", self.thread, self.prompt_count));
+        // A copy takes the id by which the parent's turn is known in forks, in place of one of its own.
         if self.is_copying {
             let parent = self.meta.forked_from_id.text().unwrap_or_default();
             let own_id = std::mem::replace(&mut start.id, format!("{parent}#{}", self.prompt_count));

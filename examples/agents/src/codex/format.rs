@@ -15,7 +15,8 @@ use crate::{
     },
 };
 
-/// A line of a rollout, which is read in one pass. Most of its bytes are a tool's output, which no field here reads.
+/// A line of a rollout (a thread's file), which is read in one pass. Most of its bytes are a tool's output, which no
+/// field here reads.
 #[derive(Deserialize)]
 pub(super) struct Stored<'a, P> {
     pub(super) timestamp: Timestamp,

@@ -81,6 +81,7 @@ impl Agent for Codex {
             ["exec", "e", "resume", "fork", "review", "--", "--json", "--ephemeral", "--skip-git-repo-check"];
         let has = |names: &[&str]| arguments.iter().any(|word| names.contains(&word.as_str()));
         let is_id = |word: &&str| Uuid::try_parse(word).is_ok();
+        // The model may also be set as in `-c model=NAME`.
         let configured_model = arguments.iter().filter_map(|word| word.strip_prefix("model=")).next_back();
         let model = options::value(arguments, &["-m", "--model"]).or(configured_model);
         let mut after_the_verb =
@@ -137,6 +138,7 @@ fn kind_of(tool: &str) -> CallKind {
 }
 
 /// The id of a rollout's thread, which is the first UUID in its name.
+/// The name is `rollout-TIME-THREAD.jsonl`, perhaps with `_ROLLOUT` after the thread, and perhaps with `.zst`.
 fn thread_of(rollout: &Path) -> Option<&str> {
     let name = rollout.file_name()?.to_str()?.strip_prefix("rollout-")?;
     let name = name.trim_end_matches(".zst").strip_suffix(".jsonl")?.split('_').next()?;

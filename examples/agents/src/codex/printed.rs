@@ -34,6 +34,8 @@ impl PrintedDecoder for Printed {
         self.decode_plain(line, events)
     }
 
+    /// The banner is followed by the prompt, the commands and their output. The count shows whether `decode_plain` has
+    /// just taken this line for the banner's first.
     fn begins_an_echo(&self, line: &str) -> bool {
         line.starts_with(BANNER) && self.banner_lines_left == MAX_BANNER_LINES - 1
     }
@@ -116,6 +118,7 @@ impl Printed {
         if let Some(script) = item.script() {
             call.ran(&script);
         }
+        // Each thread numbers its items from 0, so the id needs the thread's number too.
         let id = format!("{} {}", self.threads, item.id.text().unwrap_or_default());
         events.push(Event::ToolStart(id.clone(), call));
         if has_ended {

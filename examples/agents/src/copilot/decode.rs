@@ -179,6 +179,7 @@ impl Events {
                 }
                 let calls_a_tool = data.tool_requests.0.is_some_and(|calls| !calls.is_empty());
                 events.push(Event::TurnState(at, if calls_a_tool { TurnState::Working } else { TurnState::Succeeded }));
+                // An answer with no usage record before it is an older release's, which stores no counts.
                 if !self.has_usage {
                     return Err(Unreadable::NoCounts);
                 }
@@ -224,6 +225,7 @@ fn request_of(usage: Usage<'_>, line: &Line<'_>) -> Result<Request, Unreadable> 
     let prompt = usage.input_tokens.ok_or(Unreadable::NoCounts)?;
     let output = usage.output_tokens.ok_or(Unreadable::NoCounts)?;
     let mut tokens = Tokens::of_whole_prompt(prompt, usage.cache_read_tokens, usage.cache_write_tokens, output);
+    // What is cached for an hour has a price of its own.
     if usage.cache_ttl_seconds.0 == Some(3600.0) {
         tokens.cache_write_1h = std::mem::take(&mut tokens.cache_write);
     }

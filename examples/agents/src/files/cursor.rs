@@ -50,6 +50,8 @@ impl LineSource for Cursor {
         self.offset
     }
 
+    /// Whether the file was replaced: a compressed one has another length, or a plain one other bytes before the
+    /// cursor.
     fn is_stale(&self) -> io::Result<bool> {
         if self.offset == 0 {
             return Ok(false);

@@ -1,4 +1,7 @@
-//! Making finished turns of what a fold has collected.
+//! Making finished turns of what a fold has collected from the events of one session.
+//!
+//! Work is *new* unless it is from before the watched run, and a *copy* if a fork has taken it over from its parent. A
+//! session is *silent* if no more lines are expected.
 
 use loupe_runs::{
     record::{Extent, Lane},
@@ -43,6 +46,7 @@ impl Fold {
                 continue;
             }
 
+            // A command, or an ended turn with no prompt, is a turn only if it did something.
             let needs_work_to_count = is_command || (turn.prompt.is_none() && turn.has_ended);
             if !needs_work_to_count || self.has_work_or_error(&turn) {
                 history.turns.push(turn);
@@ -85,6 +89,7 @@ impl Fold {
 
     fn finish_turn(&self, work: TurnWork<'_>, share: Share, outcome: Outcome, inheritance: &Inheritance<'_>) -> Turn {
         let is_copy = work.is_copy();
+        // Files that list every request are exact by themselves. Other agents need totals to confirm them.
         let is_fully_counted =
             if self.spec.lists_every_request { outcome.has_ended && work.has_all_requests() } else { share.is_exact };
         let is_exact = is_fully_counted && !is_copy && !work.draft.has_gap;

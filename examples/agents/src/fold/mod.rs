@@ -197,6 +197,7 @@ impl Fold {
     pub(crate) fn past_total(&self) -> Tokens {
         let mut total = Tokens::default();
         for entry in &self.requests {
+            // A running total that the agent states replaces the sum so far.
             if !entry.is_new && entry.turn.is_some() {
                 total = entry.request.running_total.unwrap_or(total + entry.request.tokens);
             }

@@ -36,6 +36,7 @@ impl Fold {
         if !self.drafts.is_empty() {
             history.not_turns.extend(self.subagents.fallback_turn_ids().map(str::to_owned));
         }
+        // Only where turns are counted by totals could a missing subagent's work go to another turn.
         if !self.spec.lists_every_request {
             self.note_missing_subagents(&mut turns, history);
         }

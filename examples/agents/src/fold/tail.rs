@@ -1,4 +1,7 @@
 //! The last turns of a session, so that a follower's work for a new line does not grow with the session.
+//!
+//! A follower reads a session again and again as it grows. A *statement* is the running totals that an agent writes as
+//! a process ends.
 
 use loupe_runs::value::Timestamp;
 
@@ -8,6 +11,7 @@ use crate::{Event, Request};
 impl Fold {
     /// Notes the first turn that `event` may change. It must be called before the event is recorded.
     pub(super) fn note_change(&mut self, current: CurrentTurn, event: &Event) {
+        // All turns count as changed already.
         if self.first_changed_turn == 0 {
             return;
         }

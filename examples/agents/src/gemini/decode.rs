@@ -27,6 +27,10 @@ const EDITS: [&str; 2] = [r#"{"$set":"#, r#"{"$rewindTo":"#];
 /// The starts of what Gemini CLI says to the model in the user's name.
 const NOTES: [&str; 3] = ["<hook_context>", "Please continue.", "System: "];
 
+/// The mark of a tool's result is within this many bytes of its line's start.
+const HEAD_BYTES: usize = 200;
+/// The exit code of a shell command is within this many bytes of the end of its result.
+const EXIT_CODE_WITHIN_BYTES: usize = 120;
 /// The mark of a line with a tool's result. It is skipped, since the answer before it has the same result.
 static TOOL_RESULT: LazyLock<Finder<'_>> =
     LazyLock::new(|| Finder::new(r#""type":"user","content":[{"functionResponse":"#));
@@ -111,11 +115,12 @@ pub(super) struct Chat {
 
 impl Decoder for Chat {
     fn decode(&mut self, line: &[u8], events: &mut Vec<Event>) -> Result<(), Unreadable> {
+        // This line ends a repeat of the conversation, so the prompts after it count again.
         if line.starts_with(br#"{"$set":{"messages":"#) {
             self.is_repeating = false;
         }
         if json::begins_with_any(line, &EDITS)
-            || (line.ends_with(b"}") && json::has_near_start(line, 200, &TOOL_RESULT))
+            || (line.ends_with(b"}") && json::has_near_start(line, HEAD_BYTES, &TOOL_RESULT))
         {
             return Ok(());
         }
@@ -173,6 +178,7 @@ impl Chat {
         if self.is_repeating || is_tool_result || NOTES.iter().any(|note| words.starts_with(note)) {
             return;
         }
+        // This is the summary that a compaction leaves. No line has the counts of its request.
         if words.contains("<state_snapshot>") {
             events.extend([Event::Compaction, Event::UncountedRequest]);
             return;
@@ -240,7 +246,7 @@ impl ToolCall<'_> {
             return false;
         }
         let result = self.result.map_or("", RawValue::get).as_bytes();
-        let end = &result[result.len().saturating_sub(120)..];
+        let end = &result[result.len().saturating_sub(EXIT_CODE_WITHIN_BYTES)..];
         let end_contains = |text: &[u8]| memchr::memmem::find(end, text).is_some();
         end_contains(br"\nExit Code: ") && !end_contains(br"\nExit Code: 0")
     }

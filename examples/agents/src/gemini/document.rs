@@ -46,6 +46,7 @@ impl LineSource for Document {
     fn read(&mut self, until: u64, each: &mut dyn FnMut(Line<'_>)) -> io::Result<()> {
         let mut file = open(&self.path)?;
         let length = file.metadata()?.len();
+        // A document is read once and whole, or not at all.
         if self.length > 0 || length > until {
             return Ok(());
         }

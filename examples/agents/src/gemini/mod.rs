@@ -76,6 +76,7 @@ impl Agent for GeminiCli {
         };
         let mut files = Vec::new();
         for chats in folders_of_chats {
+            // A file's name has only the first eight digits of the id, so its content decides.
             for file in entries_of(&chats).filter(|file| stem(file).contains(&session[..8])) {
                 if is_main(&file) && self.session_of(&file) == session {
                     files.push(file);

@@ -123,6 +123,7 @@ impl Printed {
     /// Decodes one JSON object. Returns whether it is Gemini CLI's.
     fn decode_object(&mut self, text: &str, now: Timestamp, events: &mut Vec<Event>) -> bool {
         let Ok(line) = json::parse::<Line<'_>>(text) else { return false };
+        // Each line of `stream-json` has a time, so this one is another program's.
         if line.r#type.is_some() && line.timestamp.is_none() {
             return false;
         }
@@ -164,6 +165,7 @@ impl Stats {
         for (model, stats) in self.models {
             let counts = stats.tokens.unwrap_or(stats.beside);
             let prompt = counts.prompt.saturating_add(counts.tool);
+            // The output is the total less the prompt, so that it includes the thoughts.
             let tokens = Tokens::of_whole_prompt(prompt, counts.cached, 0, counts.total.saturating_sub(prompt));
             totals.models.insert(model, ModelTotal { tokens, ..ModelTotal::default() });
         }

@@ -135,6 +135,7 @@ fn open(state: &State) -> rusqlite::Result<Connection> {
         connection.pragma_update(None, "locking_mode", "exclusive")?;
         connection
     } else {
+        // With no log, all is in the one file. Opened as immutable, it gets neither a log nor an index.
         let escaped = state.path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
         Connection::open_with_flags(format!("file://{escaped}?immutable=1"), flags | OpenFlags::SQLITE_OPEN_URI)?
     };

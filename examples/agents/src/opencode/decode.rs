@@ -1,6 +1,6 @@
 //! The events in the [rows](super::rows) of one session of OpenCode.
 //!
-//! A fork copies the old messages under new ids, and names no parent. The fold could not match such a copy with its
+//! A fork copies the old messages under new ids, and names no parent. Such a copy could not be matched with its
 //! original, so a message that is older than its session is skipped.
 
 use std::{collections::HashMap, path::PathBuf};

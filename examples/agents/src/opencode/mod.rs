@@ -70,6 +70,7 @@ impl Agent for OpenCode {
     }
 
     fn lines_of(&self, file: &Path) -> Box<dyn LineSource> {
+        // The path is `DATABASE/ROOT/SESSION`.
         let database = file.ancestors().nth(2).unwrap_or(file);
         Box::new(rows::Rows::new(database, stem(file)))
     }

@@ -128,12 +128,14 @@ impl Rows {
             let data = message.get_ref(2)?.as_bytes()?;
             let created_at: i64 = message.get(3)?;
             self.position = self.position.max(created_at);
+            // Once a later answer has begun, the rows before it need not be read again.
             if created_at > self.settled_before && memchr::memmem::find(data, br#""role":"assistant""#).is_some() {
                 self.settled_before = created_at;
                 self.emitted.clear();
             }
 
             let line = [br#"{"id":"#, json!(id).to_string().as_bytes(), br#","message":"#, data, b"}"].concat();
+            // A message is emitted if it has changed, or else before the first of its parts that has.
             let mut is_message_emitted = self.note_version(message)?;
             if is_message_emitted {
                 each(Line::Whole(&line));

@@ -23,6 +23,8 @@ use crate::{
 const NEWEST_FORMAT: u32 = 3;
 const TOOLS: Tools = Tools { shell: &["bash"], subagent: &[] };
 
+/// The role of a message is within this many bytes of its line's start.
+const HEAD_BYTES: usize = 200;
 static TOOL_RESULT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""role":"toolResult""#));
 
 #[derive(Deserialize)]
@@ -97,7 +99,7 @@ pub(super) struct Entries {
 
 impl Decoder for Entries {
     fn decode(&mut self, line: &[u8], events: &mut Vec<Event>) -> Result<(), Unreadable> {
-        let is_tool_result = json::has_near_start(line, 200, &TOOL_RESULT);
+        let is_tool_result = json::has_near_start(line, HEAD_BYTES, &TOOL_RESULT);
         let line = if is_tool_result { json::without_long_strings(line) } else { line.into() };
         let text = text_of(&line);
         let entry: Entry<'_> = json::parse(&text)?;
@@ -106,6 +108,7 @@ impl Decoder for Entries {
         let is_copy = self.forked_at.is_some_and(|forked_at| at < forked_at);
         match (entry.r#type, &entry.message) {
             ("session", _) => return self.decode_header(entry, at, events),
+            // Both kinds of summary take a request whose counts are in no line.
             ("compaction", _) => events.extend([Event::Compaction, Event::UncountedRequest]),
             ("branch_summary", _) => events.push(Event::UncountedRequest),
             ("message", None) => return Err(Unreadable::Shape),
@@ -179,7 +182,8 @@ fn decode_answer(
         }
         for part in &message.content.0 {
             if let (Some(id), Some(tool)) = (part.id.0, part.name.0) {
-                events.push(Event::ToolStart(id.to_owned(), TOOLS.call(tool, &part.arguments, at, false)));
+                let in_subagent = false;
+                events.push(Event::ToolStart(id.to_owned(), TOOLS.call(tool, &part.arguments, at, in_subagent)));
             }
         }
     }

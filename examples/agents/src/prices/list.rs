@@ -54,6 +54,7 @@ impl PriceList {
     /// for all of its tokens.
     pub(super) fn rates_for(&self, charge: &Charge) -> Option<AppliedRates> {
         let Charge { tokens, service, .. } = charge;
+        // The prompts of a sum have unknown sizes, so it pays the rates for the smallest.
         let prompt = if charge.is_sum { 0 } else { tokens.context() };
         let mut rates = self.rates_at(STANDARD, prompt)?.with_cache_defaults();
         let mut factor = 1.0;
@@ -122,6 +123,7 @@ impl PriceList {
     fn rates_of_tier(&self, tier: &str, prompt: u64, standard: Rates) -> Option<Rates> {
         let base_input = self.standard().input?;
         let ratio = if base_input > 0.0 { self.rates_at(tier, 0)?.input? / base_input } else { 1.0 };
+        // The standard tier decides which size applies.
         let (&size, _) = self.rates.get(STANDARD)?.range(..prompt.max(1)).next_back()?;
         let listed = self.rates.get(tier)?.get(&size).copied().unwrap_or_default();
         Some(listed.or(standard.times(ratio)))

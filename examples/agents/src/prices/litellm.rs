@@ -77,6 +77,7 @@ pub(super) fn excerpt(file: &str, now: Timestamp) -> serde_json::Result<String> 
         keys.retain(|key, _| OTHER_KEYS.contains(&key.as_str()) || RateKey::parse(key).is_some());
     }
     models.retain(|_, keys| keys.keys().any(|key| key != "litellm_provider"));
+    // The first ten characters of a time are its date.
     let day = format!("{:.10}", now.to_string());
     models.insert("_source".to_owned(), Map::from_iter([("date".to_owned(), json!(day))]));
     serde_json::to_string(&models)

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::*;
 use crate::{Service, Spend, Tokens};
 
+/// The built-in prices with `table` over them. Its file begins with a byte order mark, which must be ignored.
 fn prices(table: serde_json::Value) -> Prices {
     Prices::with_overrides(format!("\u{feff}{table}").as_bytes()).unwrap()
 }
@@ -25,6 +26,8 @@ fn made_up() -> Prices {
     }}))
 }
 
+/// A charge of `input` and 11 more tokens, of which 10 are in the prompt. At the `made_up` rates those 11 cost 37
+/// millionths of a dollar: 10 for output, 1 for reads, and 6 and 20 for the two kinds of writes.
 fn charge(model: &str, input: u64) -> Charge {
     let tokens = Tokens { input, output: 1, cache_read: 2, cache_write: 3, cache_write_1h: 5 };
     Charge { model: model.to_owned(), tokens, ..Charge::default() }
@@ -37,8 +40,10 @@ fn micros(prices: &Prices, charge: &Charge) -> Option<f64> {
 
 #[test]
 fn a_prompt_above_a_size_pays_its_prices_for_every_token() {
+    // The prompt has exactly 1,000 tokens. With one more, input and writes for an hour have higher rates.
     assert_eq!(micros(&made_up(), &charge("m", 990)), Some(990.0 + 10.0 + 1.0 + 6.0 + 20.0));
     assert_eq!(micros(&made_up(), &charge("gateway/M", 991)), Some(991.0 * 3.0 + 10.0 + 1.0 + 6.0 + 40.0));
+    // A sum of requests pays the lowest rates, whatever its size.
     assert_eq!(micros(&made_up(), &Charge { is_sum: true, ..charge("m", 991) }), Some(991.0 + 37.0));
 }
 
@@ -49,10 +54,12 @@ fn a_tier_a_region_and_a_search_each_have_their_price() {
         Charge { service, ..charge("m", input) }
     };
     for (charge, expected) in [
+        // The plain price is 63 + 37. `fast` multiplies it by 6, `us` by 1.1, and a search adds 20,000.
         (with(None, None, 0, 63), 100.0),
         (with(Some("fast"), None, 0, 63), 600.0),
         (with(Some("fast"), Some("us"), 0, 63), 660.0),
         (with(None, Some("us"), 2, 63), 40_110.0),
+        // A rate that `priority` does not list is doubled, as its rate for input is.
         (with(Some("priority"), None, 0, 63), 126.0 + 30.0 + 2.0 * 27.0),
         (with(Some("priority"), None, 0, 1000), 2.0 * (3000.0 + 10.0 + 1.0 + 6.0 + 40.0)),
     ] {
@@ -90,6 +97,7 @@ fn the_built_in_table_has_tiers_and_retired_models() {
 fn a_new_model_of_a_known_family_is_an_estimate_and_one_of_no_family_has_no_price() {
     let price = |dollars: f64| json!({ "input_cost_per_token": dollars, "output_cost_per_token": dollars });
     let prices = prices(json!({ "gpt-98.9": price(1e-6), "gpt-98.10": price(2e-6), "claude-opus-98": price(0.005) }));
+    // Each charge has 100 tokens. A new version costs as much as the newest known one, and 98.10 is after 98.9.
     let usage = |model| prices.usage(&Spend { charges: vec![charge(model, 89)], is_exact: true });
     for (model, source, cost) in [
         ("gpt-98.9", UsageSource::Reported, Some(100)),
@@ -101,6 +109,7 @@ fn a_new_model_of_a_known_family_is_an_estimate_and_one_of_no_family_has_no_pric
     }
 
     let spend = Spend { charges: vec![charge("unheard-of", 89)], is_exact: true };
+    // An estimate must have a cost, so the most expensive current model stands in.
     let (estimate, stand_ins) = prices.estimate(&spend);
     assert_eq!((estimate.cost(), stand_ins["unheard-of"]), (Some(MicroUsd::new(500_000)), "claude-opus-98"));
 }
@@ -111,6 +120,7 @@ fn each_request_is_priced_alone_and_a_stated_cost_wins_unless_the_user_has_set_t
     let charges = vec![charge("m", 600), stated("m"), stated("gpt-5.5"), stated("partly"), charge("partly", 600)];
     let usage = made_up().usage(&Spend { charges, is_exact: true });
     let costs: Vec<_> = usage.models().map(|(name, spent)| (name, spent.cost.map(MicroUsd::get))).collect();
+    // The user has priced `m`, so both of its charges cost 600 + 37. One charge of `partly` has no price at all.
     assert_eq!(costs, [("gpt-5.5", Some(250_000)), ("m", Some(2 * 637)), ("partly", None)]);
     assert_eq!(usage.tokens(), TokenCounts::new(3000, 5).cache_read(10).cache_write(40));
 }
@@ -119,6 +129,7 @@ fn each_request_is_priced_alone_and_a_stated_cost_wins_unless_the_user_has_set_t
 fn no_token_is_lost_where_there_are_more_models_than_a_usage_holds() {
     let charges = (0..30).map(|number| Charge { cost: Some(1.0), ..charge(&number.to_string(), 1) }).collect();
     let usage = Prices::default().usage(&Spend { charges, is_exact: false });
+    // A usage holds 20 models, and still has the dollar of each of the 30.
     assert_eq!((usage.models().len(), usage.cost()), (20, Some(MicroUsd::new(30_000_000))));
 }
 
@@ -142,6 +153,7 @@ fn a_bad_file_is_refused_with_its_fault_but_a_published_one_may_have_odd_entries
     ] {
         assert!(Prices::with_overrides(file.as_bytes()).unwrap_err().to_string().contains(fault), "{file}");
     }
+    // A published entry with too high a price, or with none for output, is left out.
     let published = prices(json!({
         "odd": { "litellm_provider": "x", "input_cost_per_token": 0.135, "output_cost_per_token": 0.5 },
         "embeds": { "litellm_provider": "x", "input_cost_per_token": 1e-6 },
@@ -174,6 +186,7 @@ fn an_installed_table_holds_over_the_built_in_one_until_that_is_newer_and_a_bad_
     assert_eq!([dollars("claude-haiku-4-5"), dollars("brand-new")], [Some(1.0); 2]);
     assert_eq!(installed.load().unwrap().date(), built.plus_seconds(86_400));
 
+    // A table that is older than the built-in one only adds the models that are missing there.
     installed.install(table.as_bytes(), built.plus_seconds(-86_400)).unwrap();
     assert_eq!([dollars("claude-haiku-4-5"), dollars("brand-new")], [Some(0.001), Some(1.0)]);
 }
@@ -212,6 +225,7 @@ fn other_makers_models_have_their_prices_and_none_is_free_unless_the_user_says_s
     };
     let built_in = Prices::default();
     for (model, input, expected) in [
+        // Both models ask more for each token of a larger prompt.
         ("gemini-2.5-pro", 100_000, "0.1250"),
         ("google/gemini-2.5-pro", 300_000, "0.7500"),
         ("qwen3-coder-plus", 10_000, "0.0100"),
@@ -246,6 +260,7 @@ fn a_stated_cost_wins_over_a_whole_table_but_not_over_entries_that_the_user_wrot
     let numbered = |models: u32| (0..models).map(|nth| (nth.to_string(), published(1e-6))).collect();
     let date = json!({ "date": "2999-01-01" });
     for (file, stated_cost_wins) in [
+        // A file is a whole table if it has 100 models or a date. An entry written by hand is the user's anyway.
         (numbered(99), false),
         (numbered(100), true),
         (json!({ "_source": date, "0": published(1e-6) }), true),
@@ -253,6 +268,7 @@ fn a_stated_cost_wins_over_a_whole_table_but_not_over_entries_that_the_user_wrot
     ] {
         let stated = Charge { cost: Some(0.25), ..charge("0", 89) };
         let usage = prices(file.clone()).usage(&Spend { charges: vec![stated], is_exact: true });
+        // The stated cost is $0.25. By the file, the 100 tokens cost a millionth of a dollar each.
         let expected = if stated_cost_wins { 250_000 } else { 100 };
         assert_eq!(usage.cost(), Some(MicroUsd::new(expected)), "{file}");
     }
@@ -299,6 +315,7 @@ fn a_zero_in_the_table_makes_no_tier_free_or_unpriced() {
         let service = Service { tier: Some(tier.into()), ..Service::default() };
         micros(&prices, &Charge { service, ..charge("m", 1) })
     };
+    // Only the one token of output has a price. A factor of 0 is ignored.
     assert_eq!([in_tier("priority"), in_tier("turbo")], [Some(30.0), Some(10.0)]);
 }
 
@@ -325,6 +342,7 @@ fn a_table_of_the_built_in_ones_day_holds_and_an_entry_written_by_hand_is_instal
     installed.install(table.to_string().as_bytes(), Prices::default().date()).unwrap();
 
     let loaded = installed.load().unwrap();
+    // Each charge has 100 tokens.
     assert_eq!(
         ["claude-haiku-4-5", "own"].map(|model| micros(&loaded, &charge(model, 89))),
         [Some(700.0), Some(200.0)]
@@ -353,6 +371,7 @@ async fn an_update_downloads_an_address_and_reads_anything_else_as_a_file() {
     for (source, expected) in
         [("https://example.test/t", 100.0), ("http://example.test/t", 100.0), (file.to_str().unwrap(), 200.0)]
     {
+        // The downloaded table asks 1 millionth for each of the charge's 100 tokens, and the file asks 2.
         let download = async |_: &str| Ok::<_, String>(table(1e-6));
         installed.update(source, Prices::default().date(), download).await.unwrap();
         assert_eq!(micros(&installed.load().unwrap(), &charge("m", 89)), Some(expected), "{source}");

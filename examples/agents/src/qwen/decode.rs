@@ -18,6 +18,8 @@ use crate::{
 
 const TOOLS: Tools = Tools { shell: &["run_shell_command"], subagent: &["agent", "task"] };
 
+/// The type of a line is within this many bytes of its start.
+const HEAD_BYTES: usize = 300;
 static TOOL_RESULT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""type":"tool_result""#));
 
 #[derive(Default, Deserialize)]
@@ -129,7 +131,7 @@ pub(super) struct Chat {
 
 impl Decoder for Chat {
     fn decode(&mut self, line: &[u8], events: &mut Vec<Event>) -> Result<(), Unreadable> {
-        let is_tool_result = json::has_near_start(line, 300, &TOOL_RESULT);
+        let is_tool_result = json::has_near_start(line, HEAD_BYTES, &TOOL_RESULT);
         let line = if is_tool_result { json::without_long_strings(line) } else { line.into() };
         let text = text_of(&line);
         let line: Line<'_> = json::parse(&text)?;
@@ -190,8 +192,9 @@ impl Chat {
             if !text.is_empty() {
                 events.push(Event::Said(at, text));
             }
+            let in_subagent = false;
             for call in &calls {
-                events.push(Event::ToolStart(call.id.to_owned(), TOOLS.call(call.name, &call.args, at, false)));
+                events.push(Event::ToolStart(call.id.to_owned(), TOOLS.call(call.name, &call.args, at, in_subagent)));
             }
         }
         events.push(Event::TurnState(at, if calls.is_empty() { TurnState::Succeeded } else { TurnState::Working }));
@@ -226,7 +229,9 @@ impl Chat {
                 let call_id = event.call_id.0.unwrap_or(id);
                 let began_at =
                     Timestamp::from_unix_millis(at.unix_millis() - i64::from(event.duration_ms.0.unwrap_or(0)));
-                let call = TOOLS.call(event.function_name.0.unwrap_or_default(), &event.function_args, began_at, true);
+                let in_subagent = true;
+                let call =
+                    TOOLS.call(event.function_name.0.unwrap_or_default(), &event.function_args, began_at, in_subagent);
                 events.push(Event::ToolStart(call_id.to_owned(), call));
                 events.extend(Event::tool_result(call_id, at, event.success.0 == Some(false)));
             }

@@ -15,7 +15,7 @@ const EXEC_SUBCOMMANDS: [&str; 3] = ["exec", "dlx", "x"];
 
 const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
 
-/// How many levels of scripts and locks are searched for a program.
+/// How many levels of scripts and of programs such as `flock` are searched for a program.
 const MAX_NESTING: usize = 4;
 /// How many commands of each level are looked at. A script may call itself on every line.
 const MAX_COMMANDS: usize = 1000;

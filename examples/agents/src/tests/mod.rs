@@ -87,7 +87,9 @@ impl Fixture {
     }
 
     fn history(&self, files: &[&str]) -> History {
-        self.session(files).history(&Prices::default(), false)
+        // More lines may come, so the last turn may be open.
+        let is_silent = false;
+        self.session(files).history(&Prices::default(), is_silent)
     }
 
     fn imported_turns(&self, files: &[&str]) -> Vec<Turn> {
@@ -106,7 +108,8 @@ impl Fixture {
     /// Lets the watch read what is stored, with the `sighted` sessions as the run's.
     fn read(&mut self, sighted: &[&str]) -> Transcript {
         let session = |&id: &&str| Session { id: id.to_owned(), home: self.home.path().to_owned(), file: None };
-        self.watch.read_stored(&sighted.iter().map(session).collect::<Vec<_>>(), false);
+        let is_last = false;
+        self.watch.read_stored(&sighted.iter().map(session).collect::<Vec<_>>(), is_last);
         self.watch.transcript()
     }
 }
@@ -168,6 +171,7 @@ fn mangle(line: &mut Value, random: &mut fastrand::Rng) {
         Value::Array(items) => items.iter_mut().collect(),
         _ => Vec::new(),
     };
+    // Four times in five it goes deeper.
     if let Some(child) = random.choice(children)
         && random.u8(..5) > 0
     {
@@ -210,6 +214,7 @@ fn a_file_is_read_as_it_grows_past_bad_bytes_and_a_huge_line() {
         Line::Whole(bytes) => seen.push(text_of(bytes).into_owned()),
         Line::TooLong => seen.push("too long".to_owned()),
     };
+    // A line of 5 MiB is over the limit of 4.
     for part in [&b"one\ntw"[..], b"o \xff\n", &vec![b'x'; 5 << 20], b"\nthree"] {
         fixture.append("file", part);
         cursor.read(u64::MAX, &mut on_line).unwrap();
@@ -218,6 +223,7 @@ fn a_file_is_read_as_it_grows_past_bad_bytes_and_a_huge_line() {
     assert_eq!(seen, ["one", "two \u{fffd}", "too long", "three"]);
 
     assert!(!cursor.is_stale().unwrap());
+    // The file is replaced by a longer one, so only its bytes can show that.
     fs::write(&path, vec![b'y'; 6 << 20]).unwrap();
     assert!(cursor.is_stale().unwrap());
 }
@@ -262,6 +268,7 @@ fn a_file_that_cannot_be_read_is_named_in_a_warning() {
 #[test]
 fn a_pause_is_idle_only_when_it_is_over_five_minutes() {
     let mut calls = Calls::default();
+    // The pauses are 300 and 301 seconds long.
     for second in [0, 300, 601] {
         calls.note_activity(at(second));
     }

@@ -1,4 +1,6 @@
 //! What the recordings of pi, Copilot CLI, Qwen Code and Gemini CLI do not show.
+//!
+//! A turn's summary has its prompt and its tokens of input.
 
 use serde_json::json;
 
@@ -8,6 +10,7 @@ use super::{pi_lines::*, *};
 fn a_steering_message_of_pi_is_no_prompt_and_a_compaction_makes_its_turn_an_estimate() {
     let fixture = Fixture::of(Pi, &[]);
     let file = pi_file(SESSION);
+    // The message is stored at second 4, but was typed while the model worked.
     let mut steering = pi_prompt(4, "Not that.");
     steering["message"]["timestamp"] = at(1).unix_millis().into();
     let compaction = json!({ "type": "compaction", "timestamp": at(8) });
@@ -48,6 +51,7 @@ fn an_older_qwen_counts_by_its_answers_with_googles_thoughts_as_output() {
     let prompt = line("user", json!({ "message": { "parts": [{ "text": "One" }] } }));
     fixture.store(&file, &[prompt, line("assistant", json!({ "model": "m", "usageMetadata": usage }))]);
     assert_eq!(fixture.turn_summaries(&[&file]), ["One 10 estimated"]);
+    // The output is the total less the prompt: 15 - 10.
     assert_eq!(fixture.imported_turns(&[&file])[0].spend.charges[0].tokens.output, 5);
 }
 
@@ -63,9 +67,11 @@ fn the_document_of_an_older_gemini_counts_until_a_resume_has_copied_it() {
     ];
     let document = format!("{{\n  \"sessionId\": \"{SESSION}\",\n  \"messages\": {:#}\n}}", json!(messages));
     fixture.append(file, document.as_bytes());
+    // Of the 10 tokens of input, 3 were cached. `/help` has spent nothing, and so is no turn.
     assert_eq!(fixture.turn_summaries(&[file]), ["One 7"]);
     assert_eq!(fixture.imported_turns(&[file])[0].session, SESSION);
 
+    // The copy has the same name, but ends in `.jsonl`.
     fixture.store(&format!("{file}l"), &messages);
     let files = GeminiCli.files_in(fixture.home.path());
     assert!(matches!(&files[..], [Ok(only)] if only.path.extension().unwrap() == "jsonl"));
@@ -87,7 +93,8 @@ fn geminis_repeated_conversation_is_no_prompt_and_a_pause_ends_its_turn() {
 
     let mut session = fixture.session(&[file]);
     session.set_paused(true);
-    assert!(session.history(&Prices::default(), false).turns[1].has_ended);
+    let is_silent = false;
+    assert!(session.history(&Prices::default(), is_silent).turns[1].has_ended);
 }
 
 #[test]
@@ -104,6 +111,7 @@ fn a_line_with_the_input_or_output_of_a_tool_begins_an_echo() {
         let agent = known().into_iter().find(|agent| agent.spec().harness == harness).unwrap();
         let launch = Launch { arguments: ["run", "-p", "Look."].map(String::from).to_vec(), ..Launch::new(at(0)) };
         let mut watch = Watch::new(agent.into(), launch, Prices::default());
+        // An echo is the agent's work, printed for a person to watch. Its first line counts as the agent's data.
         let mut print = |line| (watch.read_printed(line, at(1)), watch.has_begun_an_echo());
         assert_eq!([print("Done."), print(line), print("Done.")], [(false, false), (true, true), (false, false)]);
     }
@@ -169,10 +177,12 @@ fn no_change_of_shape_in_a_recording_makes_a_reader_panic() {
         for _ in 0..20 {
             let mut fold = fold::Fold::new(agent.spec(), SESSION);
             let mut current = fold::CurrentTurn::default();
+            let is_new = true;
+            let is_silent = true;
             for event in decode_mangled(&*agent, &lines, &mut random) {
-                fold.apply(&mut current, event, true);
+                fold.apply(&mut current, event, is_new);
             }
-            for turn in fold.history(&fold::Inheritance::default(), &Prices::default(), true).turns {
+            for turn in fold.history(&fold::Inheritance::default(), &Prices::default(), is_silent).turns {
                 requests += Prices::default().requests(&turn.spend).len();
             }
         }

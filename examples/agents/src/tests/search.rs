@@ -6,6 +6,10 @@ use super::{pi_lines::*, *};
 
 const THIRD: &str = "0199a0e2-0000-7000-8000-00000000000c";
 
+/// The values of `is_last`. A prompt that fits without the exact words is taken at once only when the run has ended.
+const AT_THE_END: bool = true;
+const WHILE_RUNNING: bool = false;
+
 /// A run of pi in the folder `/p`, whose launch `change` may adjust.
 fn run_of(arguments: &[&str], change: impl FnOnce(&mut Launch)) -> Fixture {
     let mut fixture = Fixture::of(Pi, &[]);
@@ -40,23 +44,23 @@ fn a_prompt_of_another_folder_or_with_other_words_is_not_the_runs() {
     let mut fixture = run_of(&["-p", "Look left."], |_| {});
     store_session(&fixture, OTHER, "/elsewhere", 101, "Look left.");
     store_session(&fixture, THIRD, "/p", 102, "Look right.");
-    assert_eq!(found_sessions(&mut fixture, true), [""; 0]);
+    assert_eq!(found_sessions(&mut fixture, AT_THE_END), [""; 0]);
     for (index, part_or_more) in ["ok", "Look", "Look left. Then right."].into_iter().enumerate() {
         store_session(&fixture, &index.to_string(), "/p", 103, part_or_more);
     }
-    assert_eq!(found_sessions(&mut fixture, true), [""; 0]);
+    assert_eq!(found_sessions(&mut fixture, AT_THE_END), [""; 0]);
     store_session(&fixture, SESSION, "/p", 104, "Look left.");
-    assert_eq!(found_sessions(&mut fixture, false), [SESSION]);
+    assert_eq!(found_sessions(&mut fixture, WHILE_RUNNING), [SESSION]);
 }
 
 #[test]
 fn a_prompt_with_more_words_is_taken_only_until_one_has_the_exact_words() {
     let mut fixture = run_of(&["-p", "Look left."], |_| {});
     store_session(&fixture, OTHER, "/p", 101, "Piped in.\nLook left.");
-    assert_eq!(found_sessions(&mut fixture, false), [""; 0]);
-    assert_eq!(found_sessions(&mut fixture, true), [OTHER]);
+    assert_eq!(found_sessions(&mut fixture, WHILE_RUNNING), [""; 0]);
+    assert_eq!(found_sessions(&mut fixture, AT_THE_END), [OTHER]);
     store_session(&fixture, SESSION, "/p", 102, "Look left.");
-    assert_eq!(found_sessions(&mut fixture, true), [SESSION]);
+    assert_eq!(found_sessions(&mut fixture, AT_THE_END), [SESSION]);
 }
 
 #[test]
@@ -72,19 +76,19 @@ fn two_runs_with_the_same_words_never_take_the_same_prompt() {
     let mut fixture = run_of(&["-p", "Look."], |_| {});
     store_session(&fixture, SESSION, "/p", 101, "Look.");
     store_session(&fixture, OTHER, "/p", 102, "Look.");
-    assert_eq!(found_sessions(&mut fixture, false), [SESSION]);
+    assert_eq!(found_sessions(&mut fixture, WHILE_RUNNING), [SESSION]);
     start(&mut fixture, &["-p", "Look."], |_| {});
-    assert_eq!(found_sessions(&mut fixture, false), [OTHER]);
+    assert_eq!(found_sessions(&mut fixture, WHILE_RUNNING), [OTHER]);
 }
 
 #[test]
 fn the_session_that_the_agent_names_replaces_one_that_was_taken_for_it() {
     let mut fixture = run_of(&["-p", "Look.", "--mode", "json"], |_| {});
     store_session(&fixture, OTHER, "/p", 101, "Look.");
-    assert_eq!(found_sessions(&mut fixture, false), [OTHER]);
+    assert_eq!(found_sessions(&mut fixture, WHILE_RUNNING), [OTHER]);
     store_session(&fixture, SESSION, "/p", 102, "Look.");
     assert!(fixture.watch.read_printed(&format!(r#"{{"type":"session","version":3,"id":"{SESSION}"}}"#), at(102)));
-    assert_eq!(found_sessions(&mut fixture, true), [SESSION]);
+    assert_eq!(found_sessions(&mut fixture, AT_THE_END), [SESSION]);
 }
 
 #[test]
@@ -93,8 +97,8 @@ fn a_run_with_a_piped_prompt_takes_only_a_new_session_and_lets_others_claim_firs
     store_session(&fixture, OTHER, "/p", 50, "Yesterday.");
     fixture.store(&pi_file(OTHER), &[pi_prompt(101, "At a keyboard."), pi_answer(102, 1, "stop")]);
     store_session(&fixture, SESSION, "/p", 103, "Piped.");
-    assert_eq!(found_sessions(&mut fixture, false), [""; 0]);
-    assert_eq!(found_sessions(&mut fixture, true), [SESSION]);
+    assert_eq!(found_sessions(&mut fixture, WHILE_RUNNING), [""; 0]);
+    assert_eq!(found_sessions(&mut fixture, AT_THE_END), [SESSION]);
 }
 
 #[test]
@@ -102,8 +106,8 @@ fn at_a_keyboard_each_prompt_of_each_session_is_a_run() {
     let mut fixture = run_of(&[], |launch| launch.has_keyboard = true);
     store_session(&fixture, SESSION, "/p", 101, "One");
     store_session(&fixture, OTHER, "/p", 110, "Two");
-    assert_eq!(found_sessions(&mut fixture, true), [SESSION, OTHER]);
-    assert_eq!((fixture.watch.take_prompts(true).len(), fixture.watch.transcript().spend), (2, None));
+    assert_eq!(found_sessions(&mut fixture, AT_THE_END), [SESSION, OTHER]);
+    assert_eq!((fixture.watch.take_prompts(AT_THE_END).len(), fixture.watch.transcript().spend), (2, None));
 }
 
 #[test]
@@ -117,11 +121,13 @@ fn a_script_has_one_session_for_each_start_however_many_processes_that_takes() {
         variables: [("PI_CODING_AGENT_DIR", fixture.home.path())].into_iter().collect(),
         ..Process::default()
     };
+    // Process 3 is a child of process 2, so there are two starts, and they take the two earliest sessions.
     let processes = [process(2, 1), process(3, 2), process(4, 1)];
     for (session, second) in [(SESSION, 101), (OTHER, 102), (THIRD, 103)] {
         store_session(&fixture, session, "/p", second, "Look.");
     }
     fixture.watch.sessions_of(&processes, at(101));
-    assert_eq!(found_sessions(&mut fixture, true), [SESSION, OTHER]);
+    assert_eq!(found_sessions(&mut fixture, AT_THE_END), [SESSION, OTHER]);
+    // Each of the two has 7 of input and 1 of output, and the sum is exact.
     assert_eq!(json!(spent(&fixture.watch.transcript())), json!([[["m", 14, 2]], true]));
 }

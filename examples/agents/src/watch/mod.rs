@@ -1,4 +1,7 @@
 //! Following a wrapped run: the turns that its sessions gain while it goes on.
+//!
+//! The watch *adopts* a session when it learns that the run works in it. A session is *sighted* if one of the run's
+//! processes shows it. An *echo* is the agent's work, printed for a person to watch.
 
 mod activity;
 mod search;
@@ -91,6 +94,7 @@ impl Watch {
 
     /// Takes all processes that the run has at this moment, and returns the sessions that they show.
     pub fn sessions_of(&mut self, processes: &[Process], now: Timestamp) -> Vec<Session> {
+        // The clock may have been set back, and the run's start with it.
         self.window.note_time(now);
         self.launch.started_at = self.window.start();
         if let Some(search) = &mut self.search {
@@ -181,6 +185,7 @@ impl Watch {
         }
 
         self.activity.apply(Source::Printed, &event);
+        // An event is about the session that the output named last, or else about the run's latest one.
         match self.printing_session.or_else(|| self.sessions.iter().rposition(|session| session.belongs_to_run)) {
             Some(index) => self.sessions[index].printed.apply(event),
             None => self.early_output.apply(event),
@@ -241,6 +246,7 @@ impl Watch {
     /// Forgets a session that was mistaken for the run's only one.
     fn forget_session(&mut self, id: &str) {
         self.sessions.retain(|session| session.id() != id);
+        // The indexes have moved, and the messages and calls so far were those of the wrong session.
         self.printing_session = None;
         self.activity = Activity::default();
     }

@@ -49,6 +49,7 @@ impl Watch {
     pub fn transcript(&self) -> Transcript {
         let works = self.work_by_session();
         let is_stored = works.iter().any(|work| work.is_stored);
+        // Both sources may have the same calls, so the printed ones count only if nothing was stored.
         let calls = if is_stored { &self.activity.stored.calls } else { &self.activity.printed.calls };
 
         let mut transcript = Transcript {
@@ -133,6 +134,7 @@ impl Transcript {
     /// Fills in what the run's first session says about its start. That wins over what the command line says.
     fn describe_start(&mut self, first: &Work<'_>) {
         let fold = &first.session.reader.fold;
+        // A fork that this run has made continues its parent. A session with any other past continues itself.
         if let Some(parent) = &fold.forked_from
             && !fold.has_own_past()
         {

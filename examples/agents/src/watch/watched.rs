@@ -1,4 +1,6 @@
 //! One session of a wrapped run: what its files have gained, together with what was printed about it.
+//!
+//! A session's *fold* is all that its events have said so far. Its *past* is what it held before the run.
 
 use std::{path::Path, sync::Arc};
 
@@ -18,6 +20,10 @@ use crate::{
     prices::Prices,
     session::Observer,
 };
+
+/// The values of `is_new` for an event that is added to a fold.
+const OF_THE_RUN: bool = true;
+const OF_THE_PAST: bool = false;
 
 /// A session that a [`Watch`](super::Watch) reads.
 #[derive(Debug)]
@@ -113,12 +119,14 @@ impl WatchedSession {
             reader.add_file(file);
         }
 
+        // No more lines are expected after the last read.
+        let is_silent = is_last;
         let mut history = if is_last {
             reader.read_to_the_end();
-            reader.history(prices, true)
+            reader.history(prices, is_silent)
         } else {
             reader.read();
-            reader.changes(prices, false)
+            reader.changes(prices, is_silent)
         };
 
         let own_ids = self.reader.fold.new_turn_ids();
@@ -146,7 +154,9 @@ impl WatchedSession {
 
         let mut spend = Spend { charges: Vec::new(), is_exact: true };
         let mut turns = Vec::new();
-        for mut turn in fold.history(&self.reader.inheritance(), prices, true).turns {
+        // The work is summed up as if no more lines came. An earlier turn counts too if it has new charges.
+        let is_silent = true;
+        for mut turn in fold.history(&self.reader.inheritance(), prices, is_silent).turns {
             let is_own = turn.is_new && (!is_stored || turn_ids.contains(&turn.id));
             if is_own || !turn.spend.charges.is_empty() {
                 spend.is_exact &= turn.spend.is_exact;
@@ -157,6 +167,8 @@ impl WatchedSession {
         let model = turns.iter().rev().find_map(|turn| turn.model.clone());
         let model = model.or_else(|| self.printed.model.clone()).or_else(|| asked.model.clone());
 
+        // Without a charge, the spend is zero only if that is certain. A run that stored nothing may have printed a
+        // running total.
         let is_counted = !spend.charges.is_empty() || (spend.is_exact && self.printed.totals.is_some());
         let spend = if is_counted || (is_stored && self.has_spent_nothing(&turns)) {
             Some(spend)
@@ -182,19 +194,21 @@ impl WatchedSession {
         let mut fold = self.reader.fold.clone();
         let mut current = fold.last_turn_if_new().unwrap_or_default();
         if !is_stored && let Some(at) = self.printed.first_at {
+            // No file has the run's turn, so one is made up to hold the printed requests.
             add_baseline(&mut fold, &mut current, past);
-            fold.apply(&mut current, Event::TurnStart(TurnStart::new("printed".to_owned(), at)), true);
-            fold.apply(&mut current, Event::Prompt(String::new()), true);
+            fold.apply(&mut current, Event::TurnStart(TurnStart::new("printed".to_owned(), at)), OF_THE_RUN);
+            fold.apply(&mut current, Event::Prompt(String::new()), OF_THE_RUN);
         }
 
         for request in &self.printed.requests {
-            fold.apply(&mut current, Event::Request(request.clone()), true);
+            fold.apply(&mut current, Event::Request(request.clone()), OF_THE_RUN);
         }
         if let Some(totals) = &self.printed.totals {
+            // If the file has the run's totals already, the printed ones only correct them.
             if fold.has_final_totals() {
                 copy_doubts_about_costs(totals, &mut fold);
             } else {
-                fold.apply(&mut current, Event::Totals(totals.clone()), true);
+                fold.apply(&mut current, Event::Totals(totals.clone()), OF_THE_RUN);
             }
         }
         fold
@@ -244,11 +258,12 @@ fn add_baseline(fold: &mut Fold, current: &mut CurrentTurn, past: Past<'_>) {
             if fold.statements().is_empty()
                 && let Some(baseline) = past.statements().iter().rfind(|statement| !statement.is_new)
             {
-                fold.apply(&mut CurrentTurn::default(), Event::StartMissing, false);
-                fold.apply(&mut CurrentTurn::default(), Event::Totals(baseline.totals.clone()), false);
+                // Totals that follow a missing start pay for no turn, and serve only as a baseline.
+                fold.apply(&mut CurrentTurn::default(), Event::StartMissing, OF_THE_PAST);
+                fold.apply(&mut CurrentTurn::default(), Event::Totals(baseline.totals.clone()), OF_THE_PAST);
             }
         }
-        Past::Unknown => fold.apply(current, Event::StartMissing, true),
+        Past::Unknown => fold.apply(current, Event::StartMissing, OF_THE_RUN),
     }
 }
 

@@ -112,10 +112,12 @@ impl Window {
 
     /// The earliest time that an event of the run can have in `file`.
     fn earliest_time_in(&self, file: &Path) -> Timestamp {
+        // In a measured file the position decides, so any time will do.
         if self.past_lengths.contains_key(file) {
             return Timestamp::MIN;
         }
         let is_in_measured_home = self.measured_home.as_ref().is_some_and(|home| file.starts_with(home));
+        // A file that is really new, and no fork's, is the run's even if its clock is a little behind.
         if is_in_measured_home && !self.is_resuming && !self.past_stems.contains(&stem(file)) {
             return earlier_by(self.start, NEW_FILE_TOLERANCE);
         }

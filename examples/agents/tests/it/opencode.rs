@@ -8,6 +8,8 @@ use rusqlite::{Connection, config::DbConfig};
 use tempfile::TempDir;
 
 const RECORDED: &str = include_str!("../recorded/opencode/opencode.sql");
+/// A history is read as that of a session which gains no more rows.
+const IS_SILENT: bool = true;
 /// The number of prompts in the recording.
 const PROMPTS: usize = 3;
 
@@ -44,7 +46,7 @@ fn import(home: &Path) -> (usize, Vec<String>) {
     let mut prompts = 0;
     for mut session in sessions.into_values() {
         session.read_to_the_end();
-        prompts += session.history(&Prices::default(), true).turns.len();
+        prompts += session.history(&Prices::default(), IS_SILENT).turns.len();
         warnings.extend(session.problems().warnings());
     }
     (prompts, warnings)
@@ -59,6 +61,7 @@ fn contents(home: &Path) -> BTreeMap<String, Vec<u8>> {
 #[test]
 fn a_closed_database_is_read_with_or_without_its_log_and_no_file_changes() {
     for keeps_log in [true, false] {
+        // These characters must be escaped in SQLite's `file:` address.
         let home = TempDir::with_prefix("odd ?#%20").unwrap();
         let database = make_database(home.path());
         database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keeps_log).unwrap();
@@ -83,6 +86,7 @@ fn a_writer_is_neither_waited_for_nor_held_up() {
     assert_eq!(import(home.path()), (PROMPTS, vec![]));
 
     database.execute_batch("COMMIT").unwrap();
+    // This checkpoint would be blocked by a reader that had kept a transaction open.
     let is_blocked: bool = database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)).unwrap();
     assert!(!is_blocked);
     assert_eq!(import(home.path()), (0, vec![]));
@@ -101,7 +105,7 @@ fn rows_that_are_made_empty_and_filled_later_give_the_same_as_the_whole() {
         let describe = |turn: Turn| {
             (turn.id, Prices::default().requests(&turn.spend), turn.calls.by_start().len(), turn.has_ended)
         };
-        reader.history(&Prices::default(), true).turns.into_iter().map(describe).collect::<Vec<_>>()
+        reader.history(&Prices::default(), IS_SILENT).turns.into_iter().map(describe).collect::<Vec<_>>()
     };
 
     let database = make_database(home.path());
@@ -110,6 +114,7 @@ fn rows_that_are_made_empty_and_filled_later_give_the_same_as_the_whole() {
     let mut ids = source.prepare("SELECT id FROM message ORDER BY time_created, id").unwrap();
     let mut followed = reader_of(home.path());
     for id in ids.query_map([], |row| row.get::<_, String>(0)).unwrap().map(Result::unwrap) {
+        // Each message is written as OpenCode does it: first with no counts, then its parts, and then whole.
         let zeros = r#"'$.tokens', json('{"input":0,"output":0,"reasoning":0,"cache":{"read":0,"write":0}}')"#;
         let empty = format!("json_replace(json_remove(data, '$.time.completed', '$.finish'), {zeros})");
         for step in [
@@ -130,6 +135,7 @@ fn rows_that_are_made_empty_and_filled_later_give_the_same_as_the_whole() {
 
 #[test]
 fn a_database_that_cannot_be_read_is_named_and_never_a_silent_zero() {
+    // These rows of a later release's table are over a minute newer than the session's last change.
     let newer_rows =
         "INSERT INTO session_message SELECT id, id, 'assistant', 1, time_updated + 99000, 1, '{}' FROM session";
     for (damage, words) in [
@@ -171,7 +177,8 @@ fn a_cut_log_and_an_empty_file_are_named_and_left_as_they_are() {
         launch.variables = [("XDG_DATA_HOME", data.path())].into_iter().collect();
         launch.folder = Some("/".into());
         let mut watch = Watch::new(Arc::new(OpenCode), launch, Prices::default());
-        watch.read_stored(&[], true);
+        let is_last = true;
+        watch.read_stored(&[], is_last);
 
         assert!(watch.transcript().warnings.iter().any(|warning| warning.contains(words)), "{words}");
         assert!(import(&home).1[0].contains(words));

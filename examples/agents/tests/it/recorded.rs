@@ -36,6 +36,12 @@ fn launch_of(run: &Value) -> Launch {
     launch
 }
 
+/// Lets the watch read for the last time. No process shows it a session, so it must find the run's by itself.
+fn read_at_the_end(watch: &mut Watch) {
+    let is_last = true;
+    watch.read_stored(&[], is_last);
+}
+
 /// Asserts that an imported turn and a wrapped run both have the spend, the peak and the session of the recorded `run`,
 /// and the same tool calls.
 #[track_caller]
@@ -54,17 +60,20 @@ fn a_wrapped_run_and_an_import_both_give_what_was_spent() {
         turns.retain(|turn| turn.extent == Extent::Whole);
         assert_eq!(turns.len(), recording.runs.len());
 
+        // All runs share one home, since a later run resumes or forks the session of an earlier one.
         let home = TempDir::new().unwrap();
         for (number, (run, turn)) in (1..).zip(recording.runs.iter().zip(turns)) {
             let mut launch = launch_of(run);
             launch.variables = [(recording.agent.spec().home_variables[0].name, home.path())].into_iter().collect();
             let mut watch = Watch::new(Arc::clone(&recording.agent), launch, Prices::default());
+            // The watch notes the files' lengths first, so that only what this run adds counts as its own.
             watch.measure_files();
+            // The run is replayed: its files grow to what they were at its end, and its output is read.
             recording.copy_to(home.path(), |text| length_at(text, time(&run["endedAt"])));
             for line in fs::read_to_string(recording.folder.join(format!("{number}.stdout"))).unwrap().lines() {
                 assert!(watch.read_printed(line, time(&run["endedAt"])), "{line}");
             }
-            watch.read_stored(&[], true);
+            read_at_the_end(&mut watch);
             let wrapped = watch.transcript();
 
             assert_both_match(run, &turn, &wrapped);
@@ -96,6 +105,7 @@ fn an_agent_that_shows_no_session_is_exact_too_in_an_import_and_in_a_run() {
 
         for (number, (run, turn)) in (1..).zip(recording.runs.iter().zip(turns)) {
             let mut launch = launch_of(run);
+            // The files already hold all runs, so only the times tell this one from the later ones.
             launch.last_alive_at = Some(time(&run["endedAt"]));
             launch.variables = [("HOME", user.path())].into_iter().collect();
             launch.folder = Some("/home/user/project".into());
@@ -107,7 +117,7 @@ fn an_agent_that_shows_no_session_is_exact_too_in_an_import_and_in_a_run() {
                     watch.read_printed(line, time(&run["endedAt"]));
                 }
             }
-            watch.read_stored(&[], true);
+            read_at_the_end(&mut watch);
             let wrapped = watch.transcript();
 
             assert_both_match(run, &turn, &wrapped);
@@ -152,8 +162,9 @@ fn the_changes_of_a_session_that_grows_in_any_steps_add_up_to_its_history() {
                 let (reader, reported) = followed.entry(id.clone()).or_insert_with(new);
                 reader.add_file(&file);
                 reader.read();
-                let changes = reader.changes(&Prices::default(), false);
-                let whole = reader.history(&Prices::default(), false);
+                let is_silent = false;
+                let changes = reader.changes(&Prices::default(), is_silent);
+                let whole = reader.history(&Prices::default(), is_silent);
                 if changes.turns.len() < whole.turns.len() {
                     partial_changes += 1;
                 }

@@ -56,7 +56,8 @@ impl Recording {
         let mut histories = Vec::new();
         for mut session in sessions.into_values() {
             session.read_to_the_end();
-            histories.push(session.history(&Prices::default(), true));
+            let is_silent = true;
+            histories.push(session.history(&Prices::default(), is_silent));
         }
         histories
     }

@@ -47,6 +47,7 @@ pub(crate) fn without_long_strings(bytes: &[u8]) -> Cow<'_, [u8]> {
             continue;
         }
 
+        // The block has no bare quote, so the nearest ones on both sides may enclose a long string.
         let start = memchr::memrchr_iter(b'"', &bytes[..from + LOOKBEHIND]).find(|&quote| is_bare(bytes, quote));
         let Some(end) = next_bare_quote(bytes, from + LOOKBEHIND + BLOCK) else { break };
         if let Some(start) = start
@@ -120,6 +121,7 @@ mod tests {
             let line = json!({ "a": long, "id": short, "y": [long], "z": long }).to_string();
             let read: Value = serde_json::from_slice(&without_long_strings(line.as_bytes())).unwrap();
             assert_eq!(read, json!({ "a": "", "id": short, "y": [long], "z": "" }));
+            // The cut falls within the last long string.
             assert!(
                 serde_json::from_slice::<Value>(&without_long_strings(&line.as_bytes()[..line.len() - 100])).is_err()
             );

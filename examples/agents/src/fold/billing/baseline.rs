@@ -1,4 +1,6 @@
 //! Finding the earlier totals that a statement continues from.
+//!
+//! A *statement* is the running totals that an agent writes as a process ends. An *account* is one turn's requests.
 
 use super::{Account, Statement, rough_price};
 use crate::Totals;
@@ -27,6 +29,7 @@ impl Baseline {
         {
             return Some(Self { totals: previous.totals.clone(), doubtful_copies_price: 0.0 });
         }
+        // The totals include turns whose lines are gone, so it is not known what those had spent.
         if statement.lacks_turns {
             return None;
         }

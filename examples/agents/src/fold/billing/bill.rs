@@ -1,4 +1,7 @@
 //! Finding the turns that a statement pays for.
+//!
+//! A *statement* is the running totals that an agent writes as a process ends, and their *growth* is what that process
+//! spent. The *remainder* is the part of the growth that is in no request.
 
 use super::{
     Account, Statement,
@@ -54,8 +57,9 @@ impl Bill<'_> {
             return self.first_unbilled_turn;
         };
         let unbilled = &accounts[self.first_unbilled_turn..];
-        let uncounted = unbilled.iter().position(|account| account.started_at.unix_millis() >= counted_since);
-        self.first_unbilled_turn + uncounted.unwrap_or(0)
+        let uncounted_turn_count =
+            unbilled.iter().position(|account| account.started_at.unix_millis() >= counted_since);
+        self.first_unbilled_turn + uncounted_turn_count.unwrap_or(0)
     }
 
     /// Whether the remainder is most likely work that is counted elsewhere: that of the turns which are `left_out`, or

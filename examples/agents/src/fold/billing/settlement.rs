@@ -1,4 +1,7 @@
 //! Dividing a bill among the turns that it pays for.
+//!
+//! A *bill* is what one process spent, by the totals that it stated. Its *remainder* is the tokens that are in no
+//! request, such as those of a compaction.
 
 use super::{
     Account,
@@ -104,6 +107,7 @@ fn share_cost_of_model(
     let are_requests_listed = requests.iter().all(|(weight, _)| weight.is_listed);
 
     let remainder_weight = remainder.as_deref().map(|charge| Weight::of(charge, prices));
+    // With list prices a weight is in dollars already. The least divisor prevents a division by zero.
     let dollars_per_weight = match remainder_weight {
         Some(weight) if weight.is_listed && are_requests_listed && requests_weight < stated_cost => 1.0,
         Some(weight) => stated_cost / (requests_weight + weight.value).max(f64::MIN_POSITIVE),

@@ -1,4 +1,7 @@
 //! Stored sessions of Claude Code, as an import reads them.
+//!
+//! A turn's summary has its prompt, its tokens of input and its stated cost. Totals are those of the whole session so
+//! far, and their *remainder* is the tokens that are in no answer.
 
 use super::*;
 
@@ -16,12 +19,14 @@ fn a_history_shares_the_totals_of_each_process_out_among_its_turns() {
     let subagent = main.replace(".jsonl", "/subagents/agent-1.jsonl");
     fixture.store(&subagent, &[with(done(12, 50), json!({ "isSidechain": true }))]);
     fixture.store(&main, &[prompt(10, "One"), done(11, 50), prompt(20, "Two\nlines"), done(21, 200)]);
+    // The first turn has its subagent's 50 too. Without totals, both turns are estimates.
     assert_eq!(fixture.turn_summaries(&[&subagent, &main]), ["One 100 estimated", "Two 200 estimated"]);
 
-    // 100 tokens of these totals were spent on a compaction.
+    // 100 tokens of these totals are in no answer, as a compaction's are. They go to the last turn that has one.
     fixture.store(&main, &[prompt(25, "<command-name>/exit</command-name>"), totals(9, &[("big", 400, 0, 8.0)])]);
     let killed = [prompt(30, "Killed"), answer(31, "big", [5000, 0], uses("a", "Bash", json!({})))];
     fixture.store(&main, &killed);
+    // These totals grow by 10 tokens and $1, so they cannot include the killed turn.
     fixture.store(&main, &[prompt(40, "Resumed"), done(41, 10), totals(9, &[("big", 410, 0, 9.0)]), prompt(50, "Now")]);
     assert_eq!(
         fixture.turn_summaries(&[&main, &subagent]),
@@ -43,6 +48,7 @@ fn in_a_history_a_fork_pays_only_for_its_own_turns() {
 
     fixture.store(&file(OTHER), &[prompt(10, "Before"), done(11, 900), totals(9, &[("big", 900, 0, 4.0)])]);
     fixture.store(&file(OTHER), &[prompt(30, "Later"), done(31, 1), totals(9, &[("big", 901, 0, 4.1)])]);
+    // The fork pays for what its totals have above the parent's at the fork: 935 - 900 tokens, and $4.50 - $4.
     assert_eq!(fixture.turn_summaries(&[&file(SESSION)]), ["Before 900 estimated", "Own 35 $0.50"]);
 }
 
@@ -69,10 +75,12 @@ fn a_turn_has_its_model_its_end_and_its_failure() {
 #[test]
 fn a_turns_share_of_the_cost_goes_by_its_whole_output_at_five_times_the_input() {
     let fixture = Fixture::of(ClaudeCode, &[]);
+    // Of an answer's blocks, the one with the most output counts.
     let written = |output| answer(21, "big", [0, output], says("Done"));
     let lines = [prompt(10, "Reads"), done(11, 100), prompt(20, "Writes"), written(1), written(60), written(2)];
     fixture.store(&file(SESSION), &lines);
     assert_eq!(fixture.imported_turns(&[&file(SESSION)])[1].spend.charges[0].tokens.output, 60);
+    // The turns weigh 100 and 5 × 60, so they share the $4 as 1 to 3.
     fixture.store(&file(SESSION), &[totals(9, &[("big", 100, 60, 4.0)])]);
     assert_eq!(fixture.turn_summaries(&[&file(SESSION)]), ["Reads 100 $1.00", "Writes 0 $3.00"]);
 }
@@ -82,7 +90,8 @@ fn totals_that_began_anew_have_nothing_of_a_killed_process_or_of_a_parent() {
     let fixture = Fixture::of(ClaudeCode, &[]);
     fixture.store(&file(OTHER), &[prompt(10, "Before"), done(11, 900), totals(9, &[("big", 900, 0, 4.0)])]);
     let copy = with(done(11, 900), json!({ "requestSessionId": OTHER }));
-    // The compaction is large enough to pass for the work of the killed turn.
+    // Both totals count from just before their turn "Anew". Their remainders of 20 and 30 are large enough to pass for
+    // the work of the killed turn.
     let own =
         [prompt(20, "Killed"), done(21, 10), prompt(30, "Anew"), done(31, 30), totals(29, &[("big", 50, 0, 1.0)])];
     let again =
@@ -98,7 +107,8 @@ fn totals_that_began_anew_have_nothing_of_a_killed_process_or_of_a_parent() {
 fn totals_that_do_not_fit_their_turns_are_passed_over_and_count_for_no_later_one() {
     let fixture = Fixture::of(ClaudeCode, &[]);
     let sum = |input| totals(9, &[("big", input, 0, input as f64 / 10.0)]);
-    // Two totals with no prompt between them, and then totals that are less than the messages.
+    // Of two totals with no prompt between them, only the second fits the turn's 30 tokens. The next totals grow by 10,
+    // which is less than their turn's 50. The last ones grow by 10 from there, and fit.
     fixture.store(&file(SESSION), &[prompt(10, "One"), done(11, 10), done(12, 20), sum(10), sum(30)]);
     fixture
         .store(&file(SESSION), &[prompt(20, "Two"), done(21, 50), sum(40), prompt(30, "Three"), done(31, 10), sum(50)]);
@@ -115,6 +125,8 @@ fn a_slash_command_is_a_turn_only_if_it_spent_something() {
 
 #[test]
 fn the_work_of_a_subagents_subagent_goes_to_no_other_turn_where_its_file_is_lacking() {
+    // The first turn spends 100, its subagent `a` 20, and `a`'s subagent `c` 50. The second spends 100, and its
+    // subagent `b` 10. The totals have all 280 tokens, at a cent each. `nested` is what is left of `c`'s lines.
     let launched = |second, id| {
         with(result(second, id, false), json!({ "toolUseResult": { "agentId": id, "status": "completed" } }))
     };

@@ -1,4 +1,6 @@
 //! The shapes of other releases, editors and gateways, and of files that are cut or copied.
+//!
+//! A turn's summary has its prompt, its tokens of input and its stated cost.
 
 use super::*;
 
@@ -36,7 +38,9 @@ fn a_turn_that_ends_in_text_has_succeeded_without_a_stop_reason() {
     let calls = answer(21, "big", [2, 0], uses("a", "Read", json!({})));
     let lines =
         [prompt(10, "One"), reply(11, 1), prompt(20, "Two"), reply(21, 2), calls, prompt(30, "Three"), reply(31, 3)];
+    // The second answer also calls a tool, and no result follows. The third may yet go on.
     assert_eq!(turns_of(&lines), ["One 1 estimated", "Two 2 killed estimated", "Three 3 estimated open"]);
+    // The line that gives a turn's duration shows that it has ended.
     assert_eq!(turns_of(&[&lines[5..], &[timed]].concat()), ["Three 3 estimated"]);
 }
 
@@ -60,6 +64,8 @@ fn only_a_person_begins_a_run() {
     ];
     let fixture = Fixture::of(ClaudeCode, &[]);
     fixture.store(&file(SESSION), &lines);
+    // A shell command is a turn only if it is answered. The answer to the notice belongs to that turn too: 1 + 2. An
+    // image is a prompt with no words.
     assert_eq!(
         fixture.turn_summaries(&[&file(SESSION)]),
         ["A shell command 3 estimated", " 4 estimated", "Sort it 0 estimated open"]
@@ -68,16 +74,19 @@ fn only_a_person_begins_a_run() {
 }
 
 #[test]
-fn answers_with_one_id_are_told_apart_by_their_prompts() {
+fn answers_with_one_id_are_told_apart_by_their_input_tokens() {
+    // A gateway gives every answer the same id.
     let gateway = |second, input, output| {
         let mut line = answer(second, "big", [input, output], uses("a", "Read", json!({})));
         line["message"]["id"] = "the same".into();
         line
     };
-    // The first answer's second block comes after the result of its first.
+    // The first answer has 100 tokens of input. They count once, though a tool's result lies between its two blocks.
     let lines =
         [prompt(10, "One"), gateway(11, 100, 1), result(12, "a", false), gateway(12, 100, 9), result(13, "a", false)];
-    assert_eq!(turns_of(&[&lines[..], &[gateway(14, 0, 0), gateway(14, 120, 5)]].concat()), ["One 220 estimated open"]);
+    // The second answer begins with empty counts, and then has 120.
+    let second_answer = [gateway(14, 0, 0), gateway(14, 120, 5)];
+    assert_eq!(turns_of(&[&lines[..], &second_answer[..]].concat()), ["One 220 estimated open"]);
 }
 
 #[test]
@@ -88,6 +97,7 @@ fn an_advisor_counts_once_and_totals_under_another_name_are_the_models_own() {
     let lines = [prompt(10, "One"), advised.clone(), advised];
     assert_eq!(turns_of(&lines), ["One 510 estimated open"]);
 
+    // The first name says nothing of its model. It is taken for `big`, since its 30 tokens cover that model's 10.
     let stated = totals(9, &[("arn:aws:bedrock:profile/x", 30, 0, 1.0), ("wise", 500, 0, 2.0), ("small", 4, 0, 0.5)]);
     let fixture = Fixture::of(ClaudeCode, &[]);
     fixture.store(&file(SESSION), &[&lines[..], &[stated]].concat());
@@ -110,11 +120,15 @@ fn each_turn_costs_its_own_requests_and_the_remainder_goes_to_the_compacted_turn
         haiku(21, 2_000_000),
         totals(9, &[("claude-haiku-4-5", 3_000_100, 0, 3.5)]),
     ];
+    // The requests cost their list price of $1 for a million. The other 100 tokens get the other $0.50, and `/compact`
+    // is part of the turn before it.
     assert_eq!(turns_of(&lines), ["One 1000100 $1.50", "Two 2000000 $2.00"]);
 }
 
 #[test]
 fn totals_whose_turns_are_gone_from_the_file_go_to_no_other_turn() {
+    // The file's first line has a parent, so earlier lines are gone. The first totals then serve only as a baseline,
+    // and the last turn gets 915 - 905.
     let goes_on = with(prompt(20, "Two"), json!({ "uuid": "b", "parentUuid": "a" }));
     let sum = |input| totals(9, &[("big", input, 0, input as f64)]);
     let lines = [goes_on, reply(21, 5), sum(905), prompt(30, "Three"), reply(31, 7), sum(915)];
@@ -169,6 +183,7 @@ fn a_fork_of_a_fork_by_the_sdk_gives_each_turn_its_first_id() {
     }
     let history = fixture.history(&[&file(THIRD)]);
     let turns: Vec<_> = history.turns.iter().map(|turn| (turn.id.as_str(), turn.extent)).collect();
+    // The last turn has not ended, so it is only a part. The ids that the copies were given are those of no turn.
     assert_eq!(turns, [("1", Extent::Copy), ("2", Extent::Copy), ("3", Extent::Part)]);
     assert_eq!(history.not_turns, ["1bc", "2c"]);
 }

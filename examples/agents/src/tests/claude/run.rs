@@ -1,4 +1,7 @@
 //! One run of Claude Code, read while it goes on.
+//!
+//! The run starts at second 100, so earlier lines are its session's past. `spent` gives each model's input and output,
+//! and whether they are exact.
 
 use super::*;
 
@@ -11,26 +14,30 @@ fn a_session_gives_its_usage_calls_timing_and_messages() {
     fixture.store(&format!("projects/-work/{SESSION}/subagents/agent-1.jsonl"), &subagent);
 
     let transcript = fixture.read(&[SESSION]);
+    // The main model's three answers have 10 + 30 + 20 of input and 5 + 7 + 3 of output. The session's totals confirm
+    // that, and state $0.50 for it and $0.25 for the subagent's model.
     assert_eq!(
         (spent(&transcript), stated_cost(&transcript)),
         ((vec![("big", 60, 15), ("small", 5000, 2)], true), 0.75)
     );
     assert_eq!(calls(&transcript), ["shell cd+git status 3s failed", "subagent Agent 10s", "tool Read 2s in subagent"]);
+    // The two calls of the main conversation take 3 s and 10 s. Nothing happens from second 116 to second 517.
     let timing = transcript.calls.timing().unwrap();
     assert_eq!([timing.tool_time_ms, timing.idle_gap_ms].map(|ms| ms.unwrap().get()), [13_000, 401_000]);
     assert_eq!(
         [&transcript.prompt, &transcript.final_message, &transcript.model].map(Option::as_deref),
         ["Fix it", "Done", "big"].map(Some)
     );
-    assert_eq!(
-        (transcript.peak_context, cause(&transcript), &transcript.continues, transcript.warnings.len()),
-        (Some(30), None, &None, 0)
-    );
+    assert_eq!(transcript.peak_context, Some(30), "the subagent's larger prompt does not count");
+    assert_eq!(cause(&transcript), None);
+    assert_eq!(transcript.continues, None);
+    assert_eq!(transcript.warnings.len(), 0);
 }
 
 #[test]
 fn a_killed_process_has_its_messages_as_an_estimate_and_its_call_open() {
     let mut fixture = Fixture::of(ClaudeCode, &[]);
+    // The lines end with the first answer, which calls a shell command.
     fixture.store(&file(SESSION), &[past(), whole_session()[..3].to_vec()].concat());
     let transcript = fixture.read(&[SESSION]);
     assert_eq!(
@@ -41,6 +48,7 @@ fn a_killed_process_has_its_messages_as_an_estimate_and_its_call_open() {
 
 #[test]
 fn a_resume_and_a_fork_count_only_their_own_work() {
+    // The totals include the past, which had 900 of input, 9 of output and a cost of $4.
     let own = [prompt(101, "More"), answer(102, "big", [7, 1], says("New")), totals(9, &[("big", 907, 10, 4.5)])];
     let copied = past()[..2].iter().map(|line| with(line.clone(), json!({ "requestSessionId": SESSION }))).collect();
     for (session, before) in [(SESSION, Vec::new()), (OTHER, copied)] {
@@ -60,6 +68,7 @@ fn a_resume_and_a_fork_count_only_their_own_work() {
 fn the_run_of_a_killed_wrapper_ends_where_the_next_prompt_begins() {
     let mut fixture = Fixture::of(ClaudeCode, &[]);
     fixture.restart(Launch { last_alive_at: Some(at(103)), ..Launch::new(at(100)) });
+    // The wrapper was last alive at second 103. The answer after that is still to a prompt of its run.
     let own =
         [prompt(101, "Go"), prompt(103, "And this"), answer(104, "big", [7, 1], says("Just after its last sign"))];
     let later =
@@ -73,6 +82,7 @@ fn what_is_printed_is_enough_where_nothing_is_stored() {
     let ending = json!({ "type": "result", "result": "Done", "is_error": false });
     let lines = [answer(102, "big", [10, 1], says("Done")), with(totals(100, &[("big", 10, 5, 0.5)]), ending)];
     let lines = lines.map(|line| with(line, json!({ "session_id": SESSION })));
+    // These are the formats `stream-json`, `json` with `--verbose`, and plain `json`.
     for printed in [lines.to_vec(), vec![json!(lines)], lines[1..].to_vec()] {
         let mut fixture = Fixture::of(ClaudeCode, &["--output-format=json", "-p", "Say it"]);
         fixture.print(&printed);
@@ -123,6 +133,7 @@ fn a_shape_that_is_not_known_is_a_warning_and_never_a_cost_of_zero() {
     fixture.store(&file(SESSION), &[prompt(101, "Go"), json!({ "type": "a-new-kind" }), renamed]);
     let transcript = fixture.read(&[SESSION]);
     assert_eq!(transcript.spend, None);
+    // The warning quotes nothing of the line, which may hold a secret.
     assert!(Vec::from_iter(transcript.warnings)[0].ends_with(".jsonl: its counts of tokens cannot be right"));
 }
 
@@ -139,6 +150,7 @@ fn a_process_is_known_by_its_entry_unless_an_older_one_left_it() {
         variables: [("CLAUDE_CONFIG_DIR", fixture.home.path())].into_iter().collect(),
         ..Launch::new(at(100))
     };
+    // The entry of process 8 is from before the run's start, and process 9 has none.
     let found = [7, 8, 9].map(|pid| fixture.agent.sessions_of(&Process { pid, ..Process::default() }, &launch).len());
     assert_eq!(found, [1, 0, 0]);
 }
@@ -217,6 +229,7 @@ fn a_call_that_is_printed_and_stored_is_one_and_names_its_background_task() {
 #[test]
 fn the_printed_totals_of_a_resume_count_only_where_its_past_is_known() {
     for (arguments, has_past, (input, is_exact)) in [
+        // A new session has spent all 907 tokens of its totals. In a resumed one, only the request's 7 are certain.
         (&["-p", "--output-format=json"][..], false, (907, true)),
         (&["-c"], false, (7, false)),
         (&["--continue"], false, (7, false)),
@@ -238,6 +251,7 @@ fn a_resumed_session_that_was_read_before_it_was_sighted_loses_nothing() {
     let mut fixture = Fixture::of(ClaudeCode, &["--resume", SESSION]);
     fixture
         .store(&file(SESSION), &[past(), vec![prompt(101, "More"), answer(102, "big", [7, 1], says("New"))]].concat());
+    // Until a process shows the session, it is not known to be the run's.
     assert_eq!(fixture.read(&[]).spend, None);
     assert_eq!(spent(&fixture.read(&[SESSION])), (vec![("big", 7, 1)], false));
     assert_eq!(fixture.messages(), ["New"]);
@@ -249,6 +263,7 @@ fn a_killed_process_adds_its_messages_to_the_totals_of_the_one_before() {
     let ended = [prompt(101, "Go"), answer(102, "big", [7, 1], says("Done")), totals(100, &[("big", 27, 1, 0.5)])];
     fixture.store(&file(SESSION), &ended);
     fixture.store(&file(SESSION), &[prompt(110, "More"), answer(110, "big", [100, 1], says("Cut"))]);
+    // The first process's totals have 27, and the killed one's answer has 100.
     assert_eq!(spent(&fixture.read(&[SESSION])), (vec![("big", 127, 2)], false));
 }
 
@@ -263,6 +278,8 @@ fn a_model_without_a_stated_price_keeps_its_requests_and_both_lifetimes_of_the_c
         json!({ "costBasis": "unknown", "cacheCreationInputTokens": 35, "cacheCreationEphemeral1hInputTokens": 23 });
     all["modelUsage"]["new"] = with(all["modelUsage"]["new"].take(), more);
     fixture.store(&file(SESSION), &[prompt(101, "Go"), asked, answer(103, "small", [5, 0], says("Done")), all]);
+    // The two requests come first. The last charge is what the totals of `new` have beyond its request: 9 - 7 of input,
+    // and 35 - 30 of writes, of which 23 - 20 are for an hour.
     let charges = fixture.read(&[SESSION]).spend.unwrap().charges.into_iter();
     let charges = charges.map(|charge| {
         (charge.tokens.input, charge.tokens.cache_write, charge.tokens.cache_write_1h, charge.is_sum, charge.cost)

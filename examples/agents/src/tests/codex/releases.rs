@@ -1,4 +1,6 @@
 //! The shapes of older releases, and of forks and subagents that repeat their parents.
+//!
+//! A turn's summary has its prompt and its tokens of input.
 
 use super::*;
 
@@ -11,6 +13,7 @@ fn prompt_at(millis: i64, words: &str) -> Value {
     line_at(millis, "event_msg", json!({ "type": "user_message", "message": words }))
 }
 
+/// A token count, with the input of the whole thread and of its last request.
 fn count_at(millis: i64, total: u64, last: u64) -> Value {
     let [total, last] = [total, last].map(|input| json!({ "input_tokens": input, "output_tokens": 0 }));
     line_at(
@@ -57,6 +60,7 @@ fn a_subagent_that_names_its_parent_only_in_its_source_and_counts_from_zero_is_w
     let source = json!({ "subagent": { "thread_spawn": { "parent_thread_id": SESSION } } });
     let subagent = meta_at(3000, json!({ "id": OTHER, "source": source, "forked_from_id": SESSION }));
     fixture.store(&file(OTHER), &[subagent, count_at(4000, 100, 100), count_at(5000, 300, 200)]);
+    // The parent has spent 10, and the subagent 100 + 200.
     assert_eq!(fixture.turn_summaries(&[&file(OTHER), &file(SESSION)]), ["One 310 estimated open"]);
 }
 

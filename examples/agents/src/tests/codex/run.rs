@@ -1,4 +1,7 @@
 //! One run of Codex, read while it goes on.
+//!
+//! The run starts at second 100, so earlier lines are its thread's past. `spent` gives each model's input and output,
+//! and whether they are exact. Each request also reads 100 tokens from the cache.
 
 use super::*;
 
@@ -15,6 +18,7 @@ fn a_thread_gives_its_usage_calls_and_words_with_its_subagent() {
     fixture.store(&file(OTHER), &turn(107, "small", &[request(108, [5000, 2])], json!({})));
 
     let transcript = fixture.read(&[SESSION]);
+    // The main thread's two requests have 10 + 30 of input and 5 + 7 of output. Its largest prompt is 30 + 100.
     assert_eq!(spent(&transcript), (vec![("big", 40, 12), ("small", 5000, 2)], true));
     assert_eq!(calls(&transcript), ["shell cargo test+tail 3s failed", "subagent spawn_agent 2s"]);
     assert_eq!(
@@ -33,6 +37,7 @@ fn a_resume_counts_only_its_own_work_and_a_killed_turn_is_an_estimate() {
     let mut fixture = Fixture::of(Codex, &["exec", "resume", "--last"]);
     fixture.store(&file(SESSION), &[line(9, "session_meta", json!({ "source": "exec" }))]);
     fixture.store(&file(SESSION), &turn(10, "big", &[request(11, [900, 9])], json!({})));
+    // The run's turn lacks its last line.
     fixture.store(&file(SESSION), &turn(101, "big", &[request(102, [7, 1])], json!({}))[..4]);
     let transcript = fixture.read(&[SESSION]);
     assert_eq!((spent(&transcript), transcript.continues.as_deref()), ((vec![("big", 7, 1)], false), Some(SESSION)));
@@ -65,6 +70,7 @@ fn the_past_of_a_resumed_thread_is_subtracted_from_the_printed_total() {
         json!({ "type": "thread.started", "thread_id": SESSION }),
         json!({ "type": "item.completed", "item": { "id": "0", "type": "command_execution", "command": "/bin/sh -lc 'git log'" } }),
         json!({ "type": "item.completed", "item": { "id": "1", "type": "agent_message", "text": "Done" } }),
+        // The printed total includes the past's 900 and 9.
         json!({ "type": "turn.completed", "usage": usage([907, 10]) }),
     ]);
     let transcript = fixture.read(&[]);
@@ -146,6 +152,7 @@ fn a_resumed_thread_is_the_runs_only_once_it_is_sighted_and_then_loses_nothing()
     let mut fixture = Fixture::of(Codex, &["resume", SESSION]);
     fixture.store(&file(SESSION), &[line(9, "session_meta", json!({ "source": "cli" }))]);
     fixture.store(&file(SESSION), &turn(100, "big", &[request(100, [7, 1])], json!({})));
+    // Until a process shows the thread, it is not known to be the run's.
     assert_eq!(fixture.read(&[]).spend, None);
     for _ in 0..2 {
         let transcript = fixture.read(&[SESSION]);
@@ -172,9 +179,11 @@ fn a_subagents_copy_of_its_parent_counts_nothing_and_its_words_are_not_logged() 
     fixture.store(&file(SESSION), &turn(101, "big", &work, json!({})));
     let call = |id| line(109, "response_item", json!({ "type": "function_call", "call_id": id, "name": id }));
     let mut subagent = subagent_with_a_copy();
+    // This call lies within the turn that the subagent has copied.
     subagent.insert(3, call("copied"));
     fixture.store(&file(OTHER), &[subagent, vec![call("own"), said(109, "Found")]].concat());
     let transcript = fixture.read(&[SESSION]);
+    // No line names the subagent's model.
     assert_eq!(spent(&transcript).0, [("big", 10, 0), ("unknown", 5000, 0)]);
     assert_eq!(calls(&transcript), ["tool own open in subagent"]);
     fixture.read(&[SESSION]);
@@ -202,6 +211,7 @@ fn a_compaction_is_paid_for_and_is_no_peak_of_the_context() {
     fixture
         .store(&file(SESSION), &turn(101, "big", &[summary, request(102, [900, 0]), request(103, [7, 0])], json!({})));
     let transcript = fixture.read(&[SESSION]);
+    // The request after the summary is the compaction. The peak is that of the other: 7 + 100.
     assert_eq!((spent(&transcript).0, transcript.peak_context), (vec![("big", 907, 0)], Some(107)));
 }
 
@@ -210,9 +220,11 @@ fn without_usage_records_the_running_count_is_an_estimate_and_only_a_cut_turn_ha
     let aborted = event(109, "turn_aborted", json!({}));
     let complete = event(109, "task_complete", json!({}));
     for (rest, spends, failure) in [
+        // The thread had spent 900 before the run. A repeated count adds nothing.
         (vec![count(103, 907, 7), count(104, 907, 7), complete.clone()], Some(vec![("big", 7, 0)]), None),
         (vec![], Some(vec![]), None),
         (vec![aborted], Some(vec![]), Some("killed")),
+        // A turn that succeeds with no request, or has a record that cannot be read, has spent an unknown amount.
         (vec![complete], None, None),
         (vec![line(103, "token_usage_record", json!({}))], None, None),
     ] {

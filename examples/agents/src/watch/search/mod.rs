@@ -70,6 +70,7 @@ impl Search {
                 continue;
             }
 
+            // A start with no pid yet is the run's own command, which takes the first process that is seen.
             if let Some(start) = self.starts.iter_mut().find(|start| start.pid.is_none_or(|pid| pid == process.pid)) {
                 start.note_process(process.pid, folder, now);
             } else if let Some(home) = agent.spec().current_home(&process.variables) {
@@ -112,6 +113,7 @@ impl Search {
                     Some(folder) => claims::try_claim(folder, agent.spec().harness, &turn.id),
                     None => true,
                 };
+                // A prompt that another wrapper has claimed is taken only if its session is known to be this run's.
                 if (is_free || fit == Fit::KnownSession) && !start.sessions.contains(&session.id) {
                     let replaces = start.add_session(session.id.clone(), fit);
                     matches.push(Match { session, is_interactive: start.is_interactive, replaces });
@@ -126,6 +128,7 @@ impl Search {
         self.starts.iter().any(|start| start.fit.is_some_and(Fit::is_doubtful))
     }
 
+    /// Whether to list the files now: always while a start has no session, and else only at intervals and at the end.
     fn needs_scan(&self, is_last: bool) -> bool {
         let is_due = is_last || self.last_scan.is_none_or(|at| at.elapsed() >= SCAN_INTERVAL);
         self.starts.iter().any(|start| start.is_searching() && (is_due || start.sessions.is_empty()))
@@ -147,6 +150,7 @@ impl Search {
                         continue;
                     }
                 };
+                // A file that was not written during the run has no prompt of it.
                 let is_old = window.start().since(file.written_at.into()) > TIME_TOLERANCE;
                 if is_old || file.end == window.past_length(&file.path) {
                     continue;

@@ -138,6 +138,7 @@ impl AgentStart {
         let mut candidates = Vec::new();
         for (index, prompt) in prompts.iter().enumerate() {
             let Some(fit) = self.fit_of(prompt, own_ids) else { continue };
+            // A doubtful prompt is left for a while, in case another wrapper has its exact words.
             let must_wait = fit.is_doubtful() && !is_last && prompt.found_at.elapsed() < WAIT_FOR_OWNER;
             let is_no_better = !self.is_interactive && self.fit.is_some_and(|present_fit| present_fit <= fit);
             if !must_wait && !is_no_better {
@@ -148,9 +149,11 @@ impl AgentStart {
         Some((fit, index))
     }
 
-    /// How well a prompt fits, or `None` if it cannot be this start's.
+    /// How well a prompt fits, or `None` if it cannot be this start's. `own_ids` are the sessions that are known to be
+    /// the run's.
     fn fit_of(&self, prompt: &Prompt, own_ids: &[&str]) -> Option<Fit> {
         let Prompt { session, turn, .. } = prompt;
+        // The prompt must be from the time in which the process was alive.
         if self.first_seen.since(turn.at) > TIME_TOLERANCE || turn.at.since(self.last_seen) > TIME_TOLERANCE {
             return None;
         }
@@ -163,6 +166,7 @@ impl AgentStart {
             return Some(Fit::KnownSession);
         }
 
+        // The prompt must be from the start's folder, unless the command line names its session.
         let is_resumed = self.asked.resumes.as_ref() == Some(&session.id);
         if !is_resumed
             && let Some(folder) = &turn.folder
@@ -171,14 +175,17 @@ impl AgentStart {
             return None;
         }
 
-        // A process that has overwritten its arguments may have been asked for anything.
-        let may_resume = self.asked.goes_on || self.is_interactive || self.arguments.iter().all(String::is_empty);
+        // A session with turns from before the run is this start's only if the start may have resumed one, or if the
+        // words are exact. A process that has overwritten its arguments may have been asked for anything.
+        let asks_to_resume = self.asked.goes_on;
+        let may_resume = asks_to_resume || self.is_interactive || self.arguments.iter().all(String::is_empty);
         if prompt.has_past && !may_resume && fit != Fit::SameWords {
             return None;
         }
         Some(fit)
     }
 
+    /// How well a prompt fits by its words alone, or `None` if they show that it is another command's.
     fn fit_by_words(&self, prompt: &Prompt) -> Option<Fit> {
         if self.has_as_arguments(&prompt.letters) {
             return Some(Fit::SameWords);
