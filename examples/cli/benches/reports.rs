@@ -59,6 +59,7 @@ fn main() -> Result<()> {
             }
         }
         println!("{}", history.display());
+        // The first command is ccusage.
         let baseline = median(&mut costs[0]).seconds;
         for ((what, ..), costs) in commands.iter().zip(&mut costs) {
             let Cost { seconds, mib } = median(costs);
@@ -82,6 +83,7 @@ fn measure(program: &Path, arguments: &[&str], home: &Path, history: &Path) -> R
     let mut command = Command::new("time");
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", home);
     command.env("CLAUDE_CONFIG_DIR", history.join(".claude")).env("CODEX_HOME", history.join(".codex"));
+    // `%M` is the peak of the memory, in KiB.
     command.args(["-f", "%M", "-o"]).arg(&taken).arg(program).args(arguments).stdin(Stdio::null());
     let began = Instant::now();
     let ended = command.output().context("cannot start GNU time")?;

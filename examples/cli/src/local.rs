@@ -1,4 +1,6 @@
 //! The local store: the server's service for one person, as the wrapper's commands call it.
+//!
+//! Its *view* is a copy of the runs in columns, which makes sums fast. A *fold* copies the changed runs into it.
 
 use std::{fs, sync::Arc, thread};
 
@@ -70,13 +72,13 @@ impl Local {
             return Ok(false);
         }
         let service = self.service().await?;
-        match service.runs().upkeep().rebuild_facts(service.project(), drop).await {
+        match service.runs().upkeep().rebuild_facts(service.project(), |_progress| ()).await {
             Ok(_) => Ok(true),
             Err(failure) => Err(self.explain(failure.into())),
         }
     }
 
-    /// Does once what a server's background tasks do, except for the sweep.
+    /// Does once what a server's background tasks do, except for the sweep, which deletes the detail of old runs.
     async fn run_upkeep(&self, file: &LocalFile) -> Result<()> {
         let service = self.service().await?;
         file.reprice_if_prices_changed(service).await?;
@@ -101,8 +103,9 @@ impl LocalFile {
         if fs::read_to_string(&note).is_ok_and(|noted| noted == edition) {
             return Ok(());
         }
+        // Without a note, no earlier prices are known that could differ from these.
         if note.exists() {
-            service.runs().upkeep().reprice(service.project(), drop).await?;
+            service.runs().upkeep().reprice(service.project(), |_progress| ()).await?;
         }
         fs::write(&note, edition).with_context(|| format!("cannot write {}", note.display()))
     }
@@ -134,13 +137,14 @@ impl LocalStore for Local {
         result.map_err(|failure| self.explain(failure))
     }
 
-    async fn sweep(&self, days: u32) -> Result<u64> {
+    /// Stores how long runs are kept, deletes the detail of the older ones, and returns how many those were.
+    async fn sweep(&self, retention_days: u32) -> Result<u64> {
         let runs = self.service().await?.runs();
-        let sweep = async {
-            runs.upkeep().update_flags(|flags| flags.run_retention_days = days.into()).await?;
-            runs.purge_expired(drop).await
+        let attempt = async {
+            runs.upkeep().update_flags(|flags| flags.run_retention_days = retention_days.into()).await?;
+            runs.purge_expired(|_swept_so_far| ()).await
         };
-        sweep.await.map_err(|failure| self.explain(failure.into()))
+        attempt.await.map_err(|failure| self.explain(failure.into()))
     }
 
     /// The pages have a thread of their own, so that none waits for an import.

@@ -32,17 +32,19 @@ fn seconds_for_a_turn(bench: &Bench, megabytes: u64) -> Result<f64> {
         file.write_all(turns.next().unwrap_or_default().as_bytes())?;
     }
     let prices = Prices::default();
+    let is_silent = false;
     let mut reader = SessionReader::new(Arc::new(ClaudeCode), bench.folder.path(), "session");
+    // The session so far is read before the clock starts.
     reader.add_file(&path);
     reader.read();
-    reader.changes(&prices, false);
+    reader.changes(&prices, is_silent);
 
     let mut seconds = Vec::new();
     for lines in turns.take(ROUNDS) {
         file.write_all(lines.as_bytes())?;
         let began = Instant::now();
         reader.read();
-        let changes = reader.changes(&prices, false);
+        let changes = reader.changes(&prices, is_silent);
         seconds.push(began.elapsed().as_secs_f64());
         ensure!(changes.turns.last().is_some_and(|turn| turn.spend.charges.len() as i64 == REQUESTS_IN_A_TURN));
     }

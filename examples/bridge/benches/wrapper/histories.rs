@@ -14,6 +14,9 @@ const COPIES_IN_A_SESSION: u32 = 20;
 const OUTPUT: &str = "No commits yet";
 const LINE_OF_CODE: &str = r#"    let name = names.get(\"key\").map_or(0, |name| name.len()); // look\n"#;
 
+/// So many of those lines make the 16 KB.
+const LINES_OF_CODE: usize = 220;
+
 /// The start of an id, a time as text, or a time in Unix milliseconds.
 static UNIQUE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?-u)(?<before>["'_/-])(?<id>[0-9a-f]{8})|(?<time>20\d\d-[0-9-]+T[0-9:.]+Z)|\b(?<millis>1\d{12})\b"#)
@@ -47,6 +50,7 @@ fn write_files(agent: &dyn Agent, recorded: &Path, session: &str, home: &Path) -
     while written < BYTES {
         let text = session_of_copies(header, body, session, nth);
         let id = session_id_in_copy(session, nth * COPIES_IN_A_SESSION);
+        // Only the first eight digits of an id differ between copies, and some files' names have only those.
         let file = home.join(name.replace(&session[..8], &id[..8]));
         fs::create_dir_all(file.parent().context("it is in a folder")?)?;
         fs::write(file, &text)?;
@@ -79,7 +83,9 @@ fn session_of_copies(header: &str, body: &str, session: &str, nth: u32) -> Strin
     let id_in = |copy: u32| session_id_in_copy(session, copy);
     let mut text = copy_of(header, first);
     for copy in first..first + COPIES_IN_A_SESSION {
-        text += &copy_of(body, copy).replace(&id_in(copy), &id_in(first)).replace(OUTPUT, &LINE_OF_CODE.repeat(220));
+        text += &copy_of(body, copy)
+            .replace(&id_in(copy), &id_in(first))
+            .replace(OUTPUT, &LINE_OF_CODE.repeat(LINES_OF_CODE));
     }
     text
 }
@@ -92,6 +98,7 @@ fn session_id_in_copy(session: &str, copy: u32) -> String {
 
 /// The same text with other ids, and at a later time for each `copy`.
 fn copy_of(text: &str, copy: u32) -> String {
+    // The copies are an hour apart. They begin 10,000 hours before the recording.
     let later_by = (i64::from(copy) - 10_000) * 3_600_000;
     let replace = |found: &Captures<'_>| {
         if let Some(id) = found.name("id").and_then(|id| u32::from_str_radix(id.as_str(), 16).ok()) {

@@ -40,6 +40,7 @@ pub(crate) fn run(bench: &Bench) -> Result<()> {
 }
 
 fn measure(bench: &Bench, follower: &Child) -> Result<()> {
+    // The follower's start is not measured.
     sleep(Duration::from_secs(10));
     let cpu_before = cpu_seconds(follower)?;
     sleep(IDLE_FOR);
@@ -55,6 +56,7 @@ fn measure(bench: &Bench, follower: &Child) -> Result<()> {
         let path = bench.folder.path().join(format!("claude/projects/folder-0/{}.jsonl", Uuid::new_v4()));
         let began = Instant::now();
         fs::write(path, prompt_and_request(SystemTime::now(), "tool_use")?)?;
+        // Each session has one token of input, so the sum counts the sessions that have arrived.
         while tokens_on_the_server(bench)? <= FILES + nth {
             ensure!(began.elapsed() < IDLE_FOR, "the request has not arrived");
             sleep(Duration::from_millis(50));
@@ -78,6 +80,7 @@ fn prompt_and_request(at: SystemTime, stop_reason: &str) -> Result<String> {
 
 fn tokens_on_the_server(bench: &Bench) -> Result<usize> {
     let spend = tokio::runtime::Handle::current().block_on(async {
+        // A fold copies the changed runs into the view, from which sums are answered.
         bench.runs.fold().await?;
         bench.runs.spend(&bench.project, &SpendQuery::new(GroupBy::Model)).await
     })?;

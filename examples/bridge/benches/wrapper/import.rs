@@ -62,6 +62,7 @@ fn medians<const N: usize>(bench: &Bench, commands: [&str; N]) -> Result<[Cost; 
 
 fn measure(bench: &Bench, command: &str) -> Result<Cost> {
     let homes = "-u CLAUDE_CONFIG_DIR -u CODEX_HOME -u XDG_DATA_HOME HOME=$PWD/home";
+    // GNU time writes the seconds in user mode and in the kernel, and the peak of memory in KiB.
     let timed = bench.time(&format!("env {homes} time -o taken -f '%U %S %M' {command} > found && cat taken"))?;
     let figures = timed.stdout.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
     let &[user, system, kib] = figures.as_array().context("`time` is not GNU's")?;

@@ -84,6 +84,7 @@ struct Timed {
 impl Bench {
     /// A script in which `$WRAPPER` reports to the server.
     fn shell(&self, script: &str) -> Command {
+        // This is the line of about 4 KB that a script can print as `$TOOL_RESULT`.
         let result = serde_json::json!({
             "type": "user", "session_id": "0199a0e2-0000-7000-8000-00000000000a",
             "message": { "content": [{ "type": "tool_result", "tool_use_id": "a", "content": "a line of a file\n".repeat(220) }] },

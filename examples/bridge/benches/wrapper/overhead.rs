@@ -31,6 +31,8 @@ pub(crate) fn run(bench: &Bench) -> Result<()> {
 
     for Workload { name, wrapper_options, source } in WORKLOADS {
         let job = format!("{source} | head -c 1000000000");
+        // The job's last command notes the peak memory of its parent. The wrapped job runs last, so that is the
+        // wrapper's.
         std::fs::write(bench.folder.path().join("job"), format!("{job}; grep VmHWM /proc/$PPID/status > peak"))?;
         let wrapped = format!("$WRAPPER run {wrapper_options} -- sh job | cat > /dev/null");
         let [cat, wrapped] = bench.race(5, ["sh job | cat | cat > /dev/null", &wrapped])?;

@@ -1,4 +1,5 @@
-//! The room that a stored request takes, with its part of the run's tally and of the derived view.
+//! The room that a stored request takes, with its part of the run's tally (its sums) and of the view (the copy of the
+//! runs in columns).
 
 use std::{fs, os::unix::fs::MetadataExt};
 
@@ -35,10 +36,12 @@ async fn stored_bytes(bench: &Bench, count: u32, in_a_run: u32) -> Result<u64> {
     for _ in 0..count {
         runs.reports().import(&project, &ImportBatch::new([made_up_run(&mut random, in_a_run)?])).await?;
     }
+    // The fold writes the view.
     runs.fold().await?;
 
     let path = bench.folder.path().join("requests.redb");
-    store::copy(&*memory, &RedbStore::open(&path)?, drop).await?;
+    store::copy(&*memory, &RedbStore::open(&path)?, |_progress| ()).await?;
+    // Only the blocks that are in use count. Each has 512 bytes.
     let bytes = fs::metadata(&path)?.blocks() * 512;
     fs::remove_file(path)?;
     Ok(bytes)

@@ -1,4 +1,8 @@
 //! An agent's run, from its process to the ledger. The agent is a script that does what Claude Code does.
+//!
+//! The script makes one request, with 1,000 tokens of input, which costs $2. It quotes the secret `hunter22` in its
+//! prompt, its answer and a `git push`, and ends once the file `go` exists. The wrapper exits with 124 if a limit stops
+//! the job, and with 125 if it does not start it.
 
 use std::fs;
 
@@ -51,6 +55,7 @@ async fn a_run_shows_its_cost_while_it_goes_and_keeps_it_when_it_is_stopped() {
 #[tokio::test]
 async fn a_killed_wrapper_is_closed_with_its_own_usage_and_a_resume_continues_it() {
     let server = server_with_agent().await;
+    // Reports of progress are refused, so the usage must come from the session's file.
     server.intercept(|body| if body["seq"].is_number() { Handling::Reject(503) } else { Handling::Serve });
     let killed = wrap_agent(&server, "a", "--titles -- ./claude");
     eventually("its model is known", async || server.wait_for_run("a", Running).await.facts.harness.model).await;
@@ -77,6 +82,7 @@ async fn a_killed_wrapper_is_closed_with_its_own_usage_and_a_resume_continues_it
 #[tokio::test]
 async fn a_script_adds_up_its_own_sessions_and_no_others() {
     let server = server_with_agent().await;
+    // This starts the agent in a session whose id differs in its last digit.
     let other = |number: u8| format!("SESSION={}{number} ./claude", &SESSION[..35]);
     let outside = wrap_agent(&server, "outside", "-- ./claude");
     let script = format!("{} & {} & wait", other(1), other(2));
@@ -101,6 +107,7 @@ async fn output_that_no_reader_knows_passes_whole_and_leaves_the_cost_unknown() 
     for warning in ["a line of over 4 MiB", "found no usage of codex", "the prices in missing are not used"] {
         ended.assert_stderr_has(warning);
     }
+    // The script prints 16 + 2 bytes, then 20,000,000, and then 1 + 4.
     assert_eq!((ended.status.code(), ended.stdout.len()), (Some(0), 20_000_023));
     let run = server.wait_for_run("a", Succeeded).await;
     assert!(run.usage.is_none() && run.detail.output.ends_with("\nend\n"));
@@ -134,6 +141,7 @@ async fn a_blocking_budget_stops_one_run_and_lets_no_other_start() {
     assert_eq!(cause(&server.wait_for_run("b", Skipped).await), Some("budget"));
     assert_eq!(server.runs.questions().summary(&server.project).await.unwrap().needs_attention, 2);
 
+    // A budget does not hold back a command that is no agent.
     let backup = server.wrap("c", &["--agent", "none"], "sleep 3").wait().await;
     assert_eq!(backup.status.code(), Some(0));
 }
@@ -142,6 +150,7 @@ async fn a_blocking_budget_stops_one_run_and_lets_no_other_start() {
 async fn a_model_with_no_price_is_not_free_to_a_budget_however_short_its_run() {
     let server = server_with_agent().await;
     set_blocking_budget(&server, 100.0).await;
+    // These prices lack the agent's model.
     fs::write(server.path("prices"), r#"{"other": {"input_cost_per_token": 0, "output_cost_per_token": 0}}"#).unwrap();
     fs::write(server.path("go"), "").unwrap();
     wrap_agent(&server, "a", "-- ./claude").wait().await.assert_stderr_has("progress and limits count it as");
@@ -171,6 +180,7 @@ async fn an_import_leaves_out_what_a_wrapper_has_recorded() {
     let server = server_with_agent().await;
     fs::write(server.path("go"), "").unwrap();
     wrap_agent(&server, "a", "-- ./claude").wait().await;
+    // Another state folder knows nothing of the run, so only the server can tell that it is recorded.
     let import = "touch -t 202601010000 .claude/projects/here/*; $WRAPPER import --state-dir another";
     server.shell(import).wait().await.assert_stderr_has("1 run recorded by the wrapper");
     assert_eq!(server.all_runs().await.len(), 1);
@@ -188,6 +198,7 @@ async fn no_prompt_leaves_the_machine_unless_it_is_asked_for() {
 #[tokio::test]
 async fn what_codex_echoes_is_passed_on_and_not_reported() {
     let server = Server::start().await;
+    // Codex's plain output shows the prompt, the commands and their output on stderr.
     let echo = format!(
         r"OpenAI Codex v0.1\nsession id: {SESSION}\nuser\nA private prompt\nexec\ntail old.log .env\ntokens used\n7\na private line\n"
     );

@@ -1,4 +1,6 @@
 //! Stops and pauses.
+//!
+//! The exit code 143 is 128 + SIGTERM.
 
 use std::fs;
 
@@ -13,6 +15,7 @@ use crate::support::*;
 #[tokio::test]
 async fn a_stop_gives_all_that_the_job_started_the_grace_and_then_kills_it() {
     let server = Server::start().await;
+    // Both processes leave the job's session. One ignores SIGTERM, and the other needs a moment to tidy up.
     let script = r#"
         (setsid sh -c 'trap "" TERM; echo $$ > stubborn; exec sleep 100' &)
         setsid sh -c 'trap "sleep 0.5; echo > tidied; exit" TERM; echo > ready; sleep 100 & wait' &
@@ -61,6 +64,7 @@ async fn a_paused_bridge_holds_a_run_also_at_its_rate_limit() {
     let held = server.wrap("held", &["--heartbeat=1"], "true");
     let has_confirmed = async || server.runs.bridges().list(&server.project).await.unwrap()[0].paused;
     wait_until("the bridge says that it is paused", has_confirmed).await;
+    // Only heartbeats have this field. They are refused as if the token were over its limit.
     server.intercept(|body| if body["cliVersion"].is_string() { Handling::Reject(429) } else { Handling::Serve });
     let stopped = server.wrap("stopped", &[], "touch ran");
     let run = server.wait_for_run("stopped", Queued).await;
@@ -75,10 +79,11 @@ async fn a_paused_bridge_holds_a_run_also_at_its_rate_limit() {
 }
 
 #[tokio::test]
-async fn a_paused_card_holds_its_runs_alone() {
+async fn a_paused_card_holds_only_its_own_runs() {
     let server = Server::start().await;
     server.wrap("first", &["--card=7"], "true").wait().await;
     let card = server.wait_for_run("first", Succeeded).await.subject.id();
+    // Unless a card's id is given, it is made from the project and the card's number.
     assert_eq!(card.to_uuid(), uuid::Uuid::new_v5(&server.project.id.to_uuid(), b"7"));
     server.runs.hold_card(&server.project, card, HoldRequest::new(server.project.owner, Actor::Human)).await.unwrap();
 

@@ -1,4 +1,7 @@
 //! Whatever the server or the disk does, the job runs and its reports arrive.
+//!
+//! Reports wait in the *spool*, a folder with one file for each run. The wrapper *lingers* after its job to deliver
+//! them.
 
 use std::{collections::HashSet, fs};
 
@@ -53,6 +56,8 @@ async fn a_bad_setting_is_named_and_keeps_only_a_job_that_requires_the_server_fr
         ("--url=localhost:8080", "such as http://"),
         (&hangs_up_url, "check that the server runs"),
     ] {
+        // With `--require-server` the wrapper starts nothing and exits with 125. Otherwise the job runs, and its
+        // reports wait in the spool.
         for (mode, expected) in [("--require-server", (Some(125), "")), (SHORT_LINGER[0], (Some(0), "ran\n"))] {
             let waiting = server.files_in("state/spool").len();
             let ended = server.wrap("a", &[option, mode], "echo ran").wait().await;
@@ -61,7 +66,7 @@ async fn a_bad_setting_is_named_and_keeps_only_a_job_that_requires_the_server_fr
             assert_eq!(server.files_in("state/spool").len() - waiting, usize::from(mode == SHORT_LINGER[0]));
         }
     }
-    // Those for another project or address go only where a person says.
+    // Of the eight runs that wait, two are for another project or address. Those go only where a person says.
     let ended = server.wrapper(&["flush"]).wait().await;
     ended.assert_stderr_has("flush --redirect");
     assert_eq!((ended.status.code(), server.all_runs().await.len()), (Some(1), 6));
@@ -80,6 +85,7 @@ async fn plain_http_needs_no_certificate_and_this_machine_no_proxy() {
 #[tokio::test]
 async fn a_report_is_sent_again_after_408_429_and_503_and_set_aside_after_422() {
     let server = Server::start().await;
+    // The statuses are taken from the end: `running` gets the 422, and `succeeded` the other three.
     let mut statuses = vec![503, 429, 408, 422];
     server.intercept(move |body| {
         if body["state"].is_string()
@@ -120,6 +126,7 @@ async fn damage_in_the_spool_costs_only_what_is_damaged() {
         server.wrap(job, &[], "true").wait().await;
     }
     assert!(!flush(&server).await);
+    // The first run loses its report of `running`, and ends in a torn line. The last loses its report of the end.
     let first = server.files_in("state/spool").into_iter().min().unwrap();
     let lines = fs::read_to_string(&first).unwrap().replace(r#""state":"running""#, "\0\0");
     fs::write(&first, [lines.as_bytes(), b"\xff{\"rep"].concat()).unwrap();
@@ -153,6 +160,7 @@ async fn a_killed_wrapper_takes_its_job_along_and_only_its_own_spool_closes_the_
     let wrapper = server.wrap("a", &[], "echo $$ > pid; exec sleep 100");
     let job = server.wait_for_line("pid").await;
     server.wait_for_run("a", Running).await;
+    // While the wrapper lives, neither its spool nor a copy of it closes the run.
     let flush_both = "$WRAPPER flush && cp -r state copy && $WRAPPER flush --state-dir copy";
     assert!(server.shell(flush_both).wait().await.status.success());
     assert_eq!(server.all_runs().await[0].state, Running);
@@ -168,6 +176,7 @@ async fn a_killed_wrapper_takes_its_job_along_and_only_its_own_spool_closes_the_
 async fn fifty_jobs_on_one_token_run_once_and_are_closed_once_through_an_outage() {
     let server = Server::start().await;
     let mut random = fastrand::Rng::with_seed(1);
+    // The outage begins with the 80th request. From then on, one request in eight is stored but its answer is lost.
     let mut requests = 0;
     server.intercept(move |_| {
         requests += 1;
@@ -203,6 +212,7 @@ async fn a_log_goes_on_after_a_gap_where_the_server_has_lost_its_end() {
     let run = server.wait_for_run("restored", Running).await;
     wait_until("the log begins", async || server.log(&run).await == "first\n").await;
 
+    // The piece after the 6 bytes of "first\n" is lost.
     server.intercept(|body| if body["offset"] == 6 { Handling::LoseLogPiece } else { Handling::Serve });
     fs::write(server.path("go"), "").unwrap();
     wait_until("a piece is lost", async || server.received().contains("99\\n100")).await;
@@ -239,6 +249,6 @@ async fn a_log_that_is_cut_is_marked_so_also_where_its_colours_took_the_room() {
     server.wrap("colours", &["--linger", "90s"], script).wait().await;
     let run = server.wait_for_run("colours", Succeeded).await;
     let end = server.runs.output(&server.project, run.id, u64::MAX).await.unwrap();
-    // On a slow machine the wrapper keeps up, and then has room for all.
+    // On a slow machine the wrapper keeps up, and then has room for all. Without its colours, a line has 4 bytes.
     assert!(end.is_capped || end.length == 570_000 * 4, "{end:?}");
 }

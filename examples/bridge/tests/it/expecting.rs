@@ -48,6 +48,7 @@ async fn a_job_runs_whatever_is_wrong_with_its_schedule() {
         assert_eq!(ended.code_and_stdout(), (Some(0), "ran\n"));
     }
     server.shell("TZ=EST5 $WRAPPER run --job a --expect @daily -- true").wait().await.assert_stderr_has("--time-zone");
+    // All seven jobs have run, and no refused schedule is left in the spool.
     assert_eq!((server.all_runs().await.len(), server.files_in("state/spool").len()), (7, 0));
     assert_eq!(jobs(&server).await[0]["cron"], Value::Null);
 }
@@ -55,6 +56,7 @@ async fn a_job_runs_whatever_is_wrong_with_its_schedule() {
 #[tokio::test]
 async fn a_job_stalls_only_once_it_falls_silent() {
     let server = Server::start().await;
+    // The job prints for 3 s, which is longer than its limit of silence. At that limit the wrapper exits with 124.
     let script = "for step in $(seq 30); do echo . >&2; sleep 0.1; done; touch worked; sleep 100";
     let ended = server.wrap("a", &["--idle-timeout=2s"], script).wait().await;
     assert_eq!(ended.status.code(), Some(124));

@@ -13,7 +13,7 @@ use crate::support::*;
 
 const SESSION_FILE: &str = ".claude/projects/here/0199a0e2-0000-7000-8000-00000000000a.jsonl";
 
-/// The lines of the `nth` turn, which reads 1000 tokens.
+/// The lines of the `nth` turn, which has 1000 tokens of input and costs $0.001. It is `nth` days after 28 May 2026.
 fn turn(nth: i64, stop_reason: &str) -> String {
     let at = Timestamp::from_unix_seconds(1_780_000_000 + nth * 86_400);
     let prompt = json!({
@@ -64,6 +64,7 @@ async fn nothing_counts_twice_and_no_prompt_leaves_unasked() {
     assert_eq!((run.state, run.detail.title.as_deref()), (Succeeded, Some("Secret plan 2 with [masked]")));
     assert_eq!(["source", "repo", "branch"].map(|key| run.labels.get(key)), [Some("import"), None, Some("main")]);
 
+    // The sweep deletes the detail of the three runs. Even then an import does not count them again.
     let a_year_on = server.runs.clone().with_clock(server.runs.now().plus_seconds(365 * 86_400));
     assert_eq!(a_year_on.purge_expired(|_| ()).await.unwrap(), 3);
     import(&server, "--again").await.assert_stderr_has("3 runs imported before");
@@ -73,6 +74,7 @@ async fn nothing_counts_twice_and_no_prompt_leaves_unasked() {
 #[tokio::test]
 async fn bad_input_is_counted_or_named_and_the_rest_is_found_without_a_server() {
     let server = Server::start().await;
+    // Three lines are skipped: one that is no JSON, one of over 4 MiB, and the last, which is cut short.
     let huge = format!("{{\"type\":\"user\",\"text\":\"{}\"}}\n", "x".repeat(5 << 20));
     let text =
         ["\u{feff}", &turns(0..2).replace('\n', "\r\n"), "not JSON\n\n", &huge, &turns(2..3), "{\"type\":\"assis"];
@@ -99,6 +101,7 @@ async fn an_import_that_breaks_off_goes_on_from_there() {
     for nth in 0..3 {
         append(&server, &format!(".claude/projects/here/{nth}.jsonl"), &turns(nth * 250..(nth + 1) * 250));
     }
+    // The first batch is stored but its answer is lost, the next try succeeds, and the one after it is refused.
     let mut handlings = [Handling::LoseAnswer, Handling::Serve, Handling::Reject(403)].into_iter();
     server.intercept(move |body| {
         let is_import = body["runs"].is_array();
@@ -107,6 +110,7 @@ async fn an_import_that_breaks_off_goes_on_from_there() {
     assert_eq!(import(&server, "").await.status.code(), Some(1));
     import(&server, "").await.assert_stderr_has("runs imported before");
     import(&server, "").await.assert_stderr_has("3 sessions unchanged");
+    // Each of the 3 × 250 turns counts once.
     assert_eq!(input_tokens(&server).await, 750_000);
 }
 
@@ -155,6 +159,7 @@ async fn a_turn_has_its_requests_and_calls_also_where_they_fit_in_no_body() {
             let run = server.all_runs().await.remove(1);
             assert_eq!((run.request_count(), run.metrics().tool_calls), (count, Some(count.into())));
             let page = server.runs.questions().requests(&server.project, run.id, PageRequest::default()).await.unwrap();
+            // A request costs 1,000 micro-dollars, and no part of the run's cost is outside its requests.
             assert_eq!(json!([page.items[0].cost, page.rest]), json!([1000, 0]));
         }
         assert!(!server.received().contains("hunter22"));
@@ -225,6 +230,7 @@ async fn any_agents_home_can_be_named_and_one_that_is_damaged_costs_only_itself(
 
     let recorded = concat!(env!("CARGO_MANIFEST_DIR"), "/../agents/tests/recorded");
     symlink(recorded, server.path("copies")).unwrap();
+    // Each of the two recordings has three prompts.
     import(&server, "--from pi=copies/pi/home --from 'Qwen=~/copies/qwen-code/home'")
         .await
         .assert_stderr_has("6 runs new");

@@ -36,6 +36,7 @@ async fn a_late_reader_gets_every_byte_and_one_that_leaves_ends_the_job() {
     assert_eq!(late.stdout_text().trim(), "100000");
     server.shell("$WRAPPER run --job yes -- yes | head -n 1").wait().await;
     server.shell("$WRAPPER run --job late -- sh -c 'sleep 1; echo' | true").wait().await;
+    // A death by a signal is stored as the signal's negative number.
     for job in ["yes", "late"] {
         assert_eq!(exit_code(&server.wait_for_run(job, Failed).await), Some(-(SIGPIPE as i16)));
     }
@@ -67,6 +68,8 @@ async fn a_death_by_signal_and_a_program_that_cannot_start_end_the_wrapper_as_in
     let run = server.wait_for_run("killed", Failed).await;
     assert_eq!((exit_code(&run), cause(&run)), (Some(-9), Some("killed")));
 
+    // A shell gives 127 for a missing program, and 126 for one that may not be run. It runs a file with no `#!` line as
+    // a script.
     let script = "echo 'exit 7' > bare; for i in missing bare; do $WRAPPER run --job $i -- ./$i; echo $?; done
         chmod +x bare; $WRAPPER run -- ./bare";
     assert_eq!(server.shell(script).wait().await.code_and_stdout(), (Some(7), "127\n126\n"));
@@ -155,6 +158,7 @@ async fn only_a_later_run_of_the_same_command_clears_a_failure() {
         async || server.runs.list(&server.project, &filter, PageRequest::default()).await.unwrap().items.len();
     for (script, expected) in [
         ("$WRAPPER run -- test -e there", 1),
+        // Neither other arguments nor the same ones in another folder make the same command.
         ("sleep 1; $WRAPPER run -- test -e .; mkdir -p sub/there; cd sub; $WRAPPER run -- test -e there", 1),
         ("touch there; $WRAPPER run -- test -e there", 0),
     ] {

@@ -14,6 +14,7 @@ const LOGIN_FILE: &str = ".local/state/loupe-runs-bridge/login.json";
 #[tokio::test]
 async fn a_login_is_private_and_delivers_what_ran_before_it() {
     let server = Server::start().await;
+    // The token is piped in with a byte order mark and a CR LF, as an editor may save it.
     let login = format!(r"printf '\357\273\277{TOKEN}\r\n' | $WRAPPER login --url $url/ --project demo");
     let script =
         format!("{UNSET_VARIABLES}; $WRAPPER run --job before -- true && {login} && $WRAPPER run --job after -- true");
@@ -92,6 +93,7 @@ async fn the_doctor_names_what_is_wrong() {
     server.intercept(|_| Handling::Serve);
     server.wrap("a", &["--token", "unknown"], "true").wait().await;
     fs::write(server.path(".codex"), "").unwrap();
+    // Two checks fail: a report waits in the spool, and Codex's home is a file.
     assert_eq!(failed_checks(&[]).await, "spoolcodex");
 
     for folder in [".cursor", ".pi/agent/sessions"] {
@@ -115,5 +117,6 @@ async fn a_login_without_tls_warns_and_can_go_through_a_socks_proxy() {
     let login =
         format!("{UNSET_VARIABLES}; echo {TOKEN} | {variables} $WRAPPER login --url http://runs.test --project demo");
     server.shell(&login).wait().await.assert_stderr_has("has no TLS");
+    // A client of SOCKS 5 begins with that number.
     assert_eq!(version.join().unwrap(), 5);
 }

@@ -1,4 +1,6 @@
 //! Prompts that are runs of their own: those that a person types, and those of an agent that a plain command starts.
+//!
+//! The wrapper exits with 124 if a limit stops the job.
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
@@ -54,6 +56,7 @@ async fn each_typed_prompt_is_a_run_at_once_with_no_text_and_an_import_adds_noth
 async fn a_limit_is_for_all_prompts_together_and_is_the_cause_of_the_one_that_it_stops() {
     let totals =
         r#"'echo "{\"type\":\"cost-state\",\"modelUsage\":{}}" >> ~/.claude/projects/here/$SESSION.jsonl; exit 143'"#;
+    // On SIGTERM the agent either just dies, or first writes its totals. Its two prompts cost $4, which is over $3.
     for at_its_end in ["-", totals] {
         let server = server_with_two_prompts().await;
         let script = fs::read_to_string(server.path("claude")).unwrap();
@@ -81,6 +84,7 @@ async fn the_prompts_of_a_killed_wrapper_are_closed_by_the_next() {
 async fn an_agent_that_no_command_line_names_is_found_by_its_process_or_its_output() {
     let printed =
         r#"echo "{\"type\":\"system\",\"subtype\":\"init\",\"session_id\":\"$SESSION\",\"cwd\":\"Private\"}""#;
+    // The agent shows itself either by the name of its process, or by a line that it prints.
     for (says, starts) in [("", "exec -a claude bash hidden"), (printed, "exec bash hidden")] {
         let server = server_with_agent().await;
         fs::write(server.path("hidden"), CLAUDE.replace("sleep 1\n", &format!("{says}\nsleep 1\n"))).unwrap();
@@ -99,6 +103,7 @@ async fn an_agent_that_no_command_line_names_is_found_by_its_process_or_its_outp
 #[tokio::test]
 async fn a_limit_that_cannot_reach_a_shared_server_stops_the_job_at_once() {
     let server = Server::start().await;
+    // With this file, Codex's daemon seems to be up. The daemon's work is in none of the job's processes.
     server
         .shell("mkdir -p .codex/app-server-control; touch .codex/app-server-control/app-server-control.sock")
         .wait()

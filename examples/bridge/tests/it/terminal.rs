@@ -1,4 +1,6 @@
 //! A person at an interactive shell, in a pseudo-terminal.
+//!
+//! `\x03` is Ctrl-C, `\x04` is Ctrl-D and `\x1a` is Ctrl-Z. `stty -g` prints the terminal's modes.
 
 use std::{
     fs::{self, File},
@@ -100,6 +102,7 @@ async fn an_interactive_program_gets_its_keys_its_size_ctrl_c_and_ctrl_z() {
     assert_eq!(terminal.enter("two\n", "got two\r\n").await, "two\r\n", "Ctrl-C came once");
 
     assert!(terminal.enter("\x1a", "prompt> ").await.contains("Stopped"));
+    // The code is 128 + SIGTSTP.
     assert_eq!(terminal.enter("echo $?\n", "prompt> ").await, "echo $?\r\n148\r\n");
     assert_eq!(terminal.enter("stty -g\n", "prompt> ").await, modes);
     terminal.resize(30, 100);
@@ -158,5 +161,6 @@ async fn a_pager_gets_its_keys_and_wrappers_that_overlap_leave_the_terminal_as_i
         .unwrap();
     terminal.enter("sh two\n", "prompt> ").await;
     assert_eq!(terminal.enter("stty -g\n", "prompt> ").await, modes);
+    // The input is typed before the wrapper starts, and `wc` must still get its three bytes and its end.
     terminal.enter("sleep 0.5; $WRAPPER run -q -- wc -c; echo ended $?\nab\n\x04", "3\r\nended 0").await;
 }

@@ -26,6 +26,7 @@ async fn a_run_is_listed_followed_and_stopped_from_a_terminal() {
     let id = run.id.to_string();
     let table = as_operator(&server, &["ps"]).wait().await;
     let words: Vec<_> = table.stdout_text().lines().nth(1).unwrap().split_whitespace().collect();
+    // The table has the last 8 of the id's 36 characters.
     assert_eq!([words[0], words[1], words[3], words[4]], [&id[28..], "running", "-", "a"]);
     let follower = as_operator(&server, &["logs", "-f", &id[..18]]);
     server.wrapper(&["stop", &id]).wait().await.assert_stderr_has("lacks the scope `control`");
@@ -54,6 +55,7 @@ async fn a_timeout_stops_a_job_with_no_server_and_its_log_arrives_later() {
     let server = Server::start().await;
     server.intercept(|_| Handling::Reject(503));
     let ended = server.wrap("a", &["--timeout=1s", "--linger=0"], "echo begun; printf half; sleep 100").wait().await;
+    // This is the wrapper's code for a job that a limit has stopped.
     assert_eq!(ended.status.code(), Some(124));
     server.intercept(|_| Handling::Serve);
     assert!(server.wrapper(&["flush"]).wait().await.status.success());
@@ -65,11 +67,13 @@ async fn a_timeout_stops_a_job_with_no_server_and_its_log_arrives_later() {
 async fn a_log_that_is_refused_or_not_wanted_costs_nothing_else() {
     let server = Server::start().await;
     server.wrap("unwanted", &["--no-log"], "echo text").wait().await;
+    // Only a piece of a log has an offset.
     server.intercept(|body| if body["offset"].is_u64() { Handling::Reject(413) } else { Handling::Serve });
     server.wrap("refused", &[], "echo text").wait().await.assert_stderr_has("log or progress is left out");
     for job in ["unwanted", "refused"] {
         let run = server.wait_for_run(job, Succeeded).await;
         assert_eq!(server.log(&run).await, "");
+        // For a run with no log, `logs` prints the output that came with its end.
         assert_eq!(
             as_operator(&server, &["logs", &run.id.to_string()]).wait().await.code_and_stdout(),
             (Some(0), "text\n")
@@ -83,6 +87,7 @@ async fn a_log_is_whole_up_to_its_cap() {
     let server = Server::start().await;
     server.wrap("a", &["--linger=90s"], "seq 1500000").wait().await;
     let run = server.wait_for_run("a", Succeeded).await;
+    // A log is capped at 8 MiB. The job prints more, and this reads the last 16 bytes below the cap.
     let end = server.runs.output(&server.project, run.id, (8 << 20) - 16).await.unwrap();
     let expected: String = (1..1_200_000).map(|number| format!("{number}\n")).collect();
     assert_eq!((end.is_capped, end.text.as_str()), (true, &expected[(8 << 20) - 16..8 << 20]));

@@ -9,7 +9,7 @@ const CACHE_BYTES: usize = 16 << 20;
 pub(super) const ADVICE_IF_DAMAGED: &str = "Nothing was deleted. The file may hold history that the agents no longer have, \
                                             so keep it. To begin anew from their files, move it away";
 
-/// Opens the store at `path`, and creates it if there is none. The caller must have the turn.
+/// Opens the store at `path`, and creates it if there is none. The caller must hold the file's lock.
 pub(super) fn open_or_create(path: &Path) -> Result<RedbStore, String> {
     match path.metadata() {
         Ok(file) if file.len() == 0 => return Err(format!("{} has been emptied. {ADVICE_IF_DAMAGED}", path.display())),
@@ -24,6 +24,7 @@ pub(super) fn open_or_create(path: &Path) -> Result<RedbStore, String> {
 fn create(path: &Path) -> Result<(), String> {
     let temporary = path.with_added_extension("new");
     fs::remove_file(&temporary).ok();
+    // Opening makes the empty store, which is closed again before it is renamed.
     drop(open(&temporary)?);
     fs::rename(&temporary, path).map_err(|cause| format!("cannot make {}: {cause}", path.display()))
 }

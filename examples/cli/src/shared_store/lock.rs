@@ -57,6 +57,7 @@ impl Waiters {
 
     /// Whether another process waits.
     pub(super) fn any(&self) -> bool {
+        // The exclusive lock is refused while any waiter holds its shared one.
         let is_free = self.0.try_lock().is_ok();
         self.0.unlock().ok();
         !is_free

@@ -80,7 +80,8 @@ impl SharedStore {
         self.0.state().failure.take()
     }
 
-    /// Whether a call has met damage in the derived view, since this was last asked.
+    /// Whether a call has met damage in the view, since this was last asked. The view is a copy of the runs in columns,
+    /// so it can be made anew.
     pub(crate) fn take_view_damage(&self) -> bool {
         std::mem::take(&mut self.0.state().has_damaged_view)
     }
@@ -137,9 +138,11 @@ impl Inner {
     /// user.
     fn take_turn(self: Arc<Self>) -> Result<Arc<Turn>, String> {
         let _transition = self.transition.lock().unwrap_or_else(PoisonError::into_inner);
+        // Another thread may have opened the file while this one waited.
         if let Some(turn) = self.current_turn() {
             return Ok(turn);
         }
+        // A process that has just had a turn pauses, so that those which wait get the lock first.
         let closed_at = self.state().closed_at;
         if let Some(closed_at) = closed_at {
             thread::sleep(PAUSE_BETWEEN_TURNS.saturating_sub(closed_at.elapsed()));
@@ -199,6 +202,7 @@ impl Inner {
     fn close_if_unused(&self) -> bool {
         let _transition = self.transition.lock().unwrap_or_else(PoisonError::into_inner);
         let mut state = self.state();
+        // Each call under way holds a clone of the turn.
         if state.turn.as_ref().is_some_and(|turn| Arc::strong_count(turn) > 1) {
             return false;
         }

@@ -46,6 +46,7 @@ fn twenty_commands_beside_ui_and_a_run_with_some_killed_count_each_run_once() {
     Finished::of(job.unwrap().wait_with_output().unwrap()).expect_success();
     kill(Pid::from_raw(ui.0.id().cast_signed()), Signal::SIGTERM).unwrap();
     assert!(ui.0.wait().unwrap().success());
+    // Each of the 30 sessions got a turn in both rounds. The other runs are the short jobs and the long one.
     assert_eq!(home.total("--label source:import"), (60, 60 * TURN_COST));
     let runs = home.json("ps --all -n 500")["runs"].take();
     assert_eq!(runs.as_array().unwrap().len(), 60 + short_jobs + 1);

@@ -37,6 +37,7 @@ fn a_damaged_store_is_named_and_left_as_it_is() {
     fs::write(home.path(STORE), intact).unwrap();
     assert_eq!(home.json("ps --all")["runs"].as_array().unwrap().len(), 2);
 
+    // A new store has only what the agent's files hold.
     fs::rename(home.path(STORE), home.path("kept")).unwrap();
     assert_eq!(home.total(""), (1, TURN_COST));
 }
@@ -51,6 +52,7 @@ fn a_home_that_cannot_be_written_or_is_full_loses_nothing() {
     assert_eq!(home.total(""), (1, TURN_COST));
     fs::remove_file(home.session_file(1)).unwrap();
     home.add_turn(2, 0, 0);
+    // A limit on the size of files stands in for a full disk.
     home.shell("ulimit -f 8; $PROGRAM").assert_failed(&["runs.redb", "room"]);
     assert_eq!(home.total(""), (2, 2 * TURN_COST));
 }
@@ -58,6 +60,7 @@ fn a_home_that_cannot_be_written_or_is_full_loses_nothing() {
 #[test]
 fn damage_in_the_derived_view_is_mended() {
     let home = Home::new();
+    // The view is a copy of the runs in columns. It is written only once 32 runs have changed.
     for session in 1..=40 {
         home.add_turn(session, 0, 0);
     }

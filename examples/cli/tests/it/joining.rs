@@ -106,7 +106,9 @@ fn join_imports_and_installs_a_follower_that_keeps_to_its_folders() {
     with_systemctl(&home, 0, &format!("join '{}'", invitation(&team, "bad"))).assert_failed(&["used, expired"]);
     let joined = with_systemctl(&home, 0, &format!("join '{}' --only work", invitation(&team, "good")));
     assert_has(joined.expect_success(), &["made-up-for-pages"]);
+    // The token for the pages is printed, but saved in no file.
     assert_eq!(home.shell("grep -r made-up-for-pages .").code, Some(1));
+    // The server gets only the session that worked in the folder `work`.
     assert_eq!(home.total(""), (1, TURN_COST));
     assert_has(with_systemctl(&home, 0, "doctor").expect_success(), &["the follower runs; the server last heard"]);
     assert_has(&with_systemctl(&home, 3, "doctor").stdout, &["the follower does not run"]);
@@ -127,6 +129,7 @@ fn join_imports_and_installs_a_follower_that_keeps_to_its_folders() {
     let asked = fs::read_to_string(home.path("asked")).unwrap();
     assert_has(&asked, &["--user enable --now loupe-runs-follower", "--user disable --now loupe-runs-follower"]);
     assert!(!unit_file.exists());
+    // Back on the local store, all six turns of the two sessions count.
     assert_has(home.run("").expect_success(), &["$0.60", "the local store"]);
 }
 
@@ -189,8 +192,10 @@ fn a_second_join_keeps_its_token_where_the_first_ones_service_cannot_be_removed(
     let team = start_server();
     let join = format!("join '{}'", invitation(&team, "good"));
     with_systemctl(&home, 0, &join).expect_success();
+    // The saved token is changed, so that the last line finds only one that the second join has saved.
     home.shell("sed -i s/made-up-saved/stale/ $(grep -rl made-up-saved .)").expect_success();
     let unit_file = home.path(".config/systemd/user/loupe-runs-follower.service");
+    // A folder in the file's place cannot be removed as a file.
     fs::remove_file(&unit_file).unwrap();
     fs::create_dir(&unit_file).unwrap();
     with_systemctl(&home, 0, &join).assert_failed(&["loupe-runs-follower.service"]);

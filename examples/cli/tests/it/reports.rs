@@ -1,4 +1,6 @@
 //! The reports, on the local store.
+//!
+//! Each turn costs $0.10. `add_turn` takes the session, the turn's number in it, and how many days ago it was.
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
@@ -14,6 +16,7 @@ fn the_first_command_shows_the_totals_and_keeps_them_when_the_agent_deletes_its_
     home.add_turn(1, 0, 40);
     home.add_turn(2, 0, 2);
     home.add_turn(2, 1, 0);
+    // The first report compares the last 30 days, which have two turns, with the 30 before, which have one.
     let first = home.run("");
     assert_has(
         first.expect_success(),
@@ -44,8 +47,10 @@ fn only_sweep_drops_old_runs() {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(report_long_ago);
 
     let count = || home.json("ps --all")["runs"].as_array().unwrap().len();
+    // The old run is still there after a command has run, since none sweeps by itself.
     assert_eq!((count(), count()), (2, 2));
     assert_has(&home.run("sweep --older-than 30").stderr, &["swept 1 run"]);
+    // The swept run is no longer listed, but still counts in the sums.
     assert_eq!((count(), home.total("")), (1, (2, TURN_COST)));
 }
 
@@ -84,6 +89,7 @@ fn every_report_fits_the_terminal_and_has_no_escape_code_in_a_pipe() {
 #[test]
 fn json_and_csv_have_every_page_and_filters_hold() {
     let home = Home::new();
+    // These are more sessions than a page has by default. The CSV also has a header.
     for session in 1..=210 {
         home.add_turn(session, 0, 1);
     }
@@ -98,6 +104,7 @@ fn json_and_csv_have_every_page_and_filters_hold() {
         home.json("savings --as-model claude-haiku-4-5:claude-opus-4-5")["repricedMicroUsd"].as_u64()
             > Some(210 * TURN_COST)
     );
+    // The ids of many sessions begin like this.
     home.run("session 000000").assert_failed(&["more of"]);
 
     let piped = home.shell("$PROGRAM spend --by session | true; $PROGRAM spend --csv --by session | true");
@@ -111,12 +118,14 @@ fn a_job_is_recorded_followed_stopped_and_held_back_by_a_budget() {
     let id = eventually("it is open", || Some(home.json("ps")["runs"][0]["id"].as_str()?.to_owned()));
     wait_until("its log has come", || home.run(&format!("logs {id}")).expect_success() == "begun\n");
     wait_until("its bridge takes a stop", || home.run(&format!("stop {id}")).code == Some(0));
+    // The code is 128 + SIGTERM.
     assert_eq!(job.0.wait().unwrap().code(), Some(143));
     assert_has(home.run("ps --all").expect_success(), &["stopped (killed)"]);
 
     home.add_turn(1, 0, 0);
     assert_has(home.run("budget set cap 0.05 --period day --block").expect_success(), &["used up"]);
-    // On a busy machine the store may not answer in time, which holds no job back.
+    // A job that is held back exits with 125. On a busy machine the store may not answer in time, which holds no job
+    // back.
     wait_until("it is held back", || home.run("run -- true").code == Some(125));
     home.run("budget remove cap").expect_success();
     home.run("run -- true").expect_success();
@@ -163,6 +172,7 @@ fn a_file_of_prices_holds_for_as_long_as_it_is_named() {
     let copied = r#"{"litellm_provider": "anthropic", "input_cost_per_token": 3e-6, "output_cost_per_token": 0}"#;
     fs::write(home.path("prices.json"), format!(r#"{{"claude-haiku-4-5": {copied}}}"#)).unwrap();
     assert_eq!(home.total(""), (1, TURN_COST));
+    // The turn's 100,000 tokens of input cost $0.30 by the file.
     assert_has(home.shell("LOUPE_RUNS_PRICES=prices.json $PROGRAM").expect_success(), &["$0.30 in 1 run"]);
     assert_eq!(home.total(""), (1, TURN_COST));
 }

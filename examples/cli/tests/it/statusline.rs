@@ -1,4 +1,6 @@
 //! The command `statusline`.
+//!
+//! Each turn costs $0.10. `add_turn` takes the session, the turn's number in it, and how many days ago it was.
 
 use std::net::TcpListener;
 
@@ -24,6 +26,7 @@ fn it_shows_the_session_today_and_the_tightest_budget() {
     wait_until("the figures are there", || {
         status_line(&home, "", 9.0).starts_with("session $9.00 · today $0.20 · tight 20%")
     });
+    // Where Claude Code states less than the ledger has for the session, the ledger's figure is shown.
     assert!(status_line(&home, "", 0.0).starts_with("session $0.20 · today $0.20"));
 
     home.add_turn(1, 2, 0);

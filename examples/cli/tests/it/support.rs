@@ -38,7 +38,7 @@ impl Home {
         self.path(&format!(".claude/projects/here/{}.jsonl", session_id(session)))
     }
 
-    /// Adds a turn that has ended to a session.
+    /// Adds the `nth` turn of a session. The turn has ended.
     pub(crate) fn add_turn(&self, session: u32, nth: u32, days_ago: i64) {
         self.append(session, &turn(session, nth, days_ago, "end_turn"));
     }
@@ -54,6 +54,7 @@ impl Home {
         let hour = Timestamp::from(SystemTime::now()).unix_seconds() / 3600 % 24;
         let mut command = Command::new(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.0.path());
+        // The sign of an `Etc/GMT` zone is inverted, so this sets the clock back by `hour - 12`.
         command.env("TZ", format!("Etc/GMT{:+}", hour - 12)).env("PROGRAM", PROGRAM).current_dir(&self.0);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -37,6 +37,7 @@ fn its_link_signs_in_once_and_nobody_else_gets_anything() {
     let host = format!("host: {address}");
     let follow = format!("GET {path}");
 
+    // Neither another host's name nor a `HEAD` request uses the link up.
     assert_has(&http(address, &follow, "host: rebound.example"), &[" 403 "]);
     assert_has(&http(address, &format!("HEAD {path}"), &host), &[" 403 "]);
     let entered = http(address, &follow, &host);
@@ -45,6 +46,7 @@ fn its_link_signs_in_once_and_nobody_else_gets_anything() {
     let sessions = format!("GET {project}/sessions");
     assert_has(&http(address, &sessions, &format!("{host}\r\n{cookie}")), &[" 200 ", "Secret plan 1"]);
 
+    // These have the used link, no cookie, a wrong cookie, another host's name, and a guessed token.
     let strangers = [
         (follow.as_str(), host.clone()),
         (&sessions, host.clone()),

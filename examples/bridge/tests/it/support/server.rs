@@ -105,6 +105,7 @@ impl Server {
 
     /// Makes the store pass for another one, as a restore does.
     pub(crate) async fn forget_store_id(&self) {
+        // The store's id is the mark `name`.
         let marks = Table::ALL.iter().find(|table| table.name() == "marks").unwrap();
         let deletion = Write::Delete(Key::new(*marks, ["name".into()]));
         let _ = self.store.commit(ChangeSet::new(Vec::new(), vec![deletion])).await.unwrap();
