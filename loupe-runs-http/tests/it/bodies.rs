@@ -84,6 +84,7 @@ async fn no_body_is_read_for_a_wrong_token_or_past_its_limit() {
     let heartbeat = format!("/api/bridges/{}/heartbeat", crate::host::ID);
     for (path, token, bytes, status) in [
         (&*calls, "unknown", 10, 401),
+        // Each of these is one byte over its route's limit.
         (RUN, "owner", MIB + 1, 413),
         (&heartbeat, "owner", 8 * MIB + 1, 413),
         (&calls, "owner", 80 * MIB + 1, 413),
@@ -103,6 +104,8 @@ async fn a_body_that_trickles_is_a_408() {
 async fn a_second_large_body_waits_for_memory_while_reports_get_through() {
     let host = Host::new();
     let calls = format!("{RUN}/tool-calls");
+    // Memory is budgeted by classes of size, so a report does not wait behind a batch. A request that has waited 10 s
+    // for its memory gets 503.
     let large = || host.send(request("PUT", &calls, "owner"), endless(2 * MIB, Duration::from_secs(20)));
     let first = tokio::spawn(large());
     sleep(Duration::from_secs(1)).await;
@@ -141,9 +144,11 @@ async fn a_batch_that_is_parsed_as_it_comes_gets_the_same_answers() {
         let answer = host.send(request("PUT", &path, "owner"), body).await;
         (answer.status, answer.json["stored"].as_u64())
     };
+    // A batch of over 4 MiB is parsed as it comes.
     assert_eq!(send("\u{feff}{", 5, &format!(r#""calls":[{call}]}}"#)).await, (200, Some(1)));
     assert_eq!(host.get(&path).await.1["calls"][0]["tool"], "é\n");
     assert_eq!(send("{", 5, "}").await, (422, None));
     assert_eq!(send("{", 5, "").await, (400, None));
+    // A body that is both broken and over the limit of 80 MiB is refused for its length.
     assert_eq!(send("]", 80, "").await, (413, None));
 }

@@ -14,6 +14,7 @@ async fn a_run_is_reported_with_its_calls_and_its_usage() {
         json!({ "seq": 1, "tool": "Bash", "startedAt": "2026-09-13T10:00:00Z", "inSubagent": false, "signatures": [] });
     let batch = json!({ "calls": [call] });
     let processes = json!({ "processes": [usage("reported")] });
+    // Neither calls nor usage are taken before their run.
     assert_eq!(
         host.put(&calls, batch.clone()).await,
         (404, json!({ "error": "run_not_found", "code": "run_not_found" }))
@@ -25,6 +26,7 @@ async fn a_run_is_reported_with_its_calls_and_its_usage() {
 
     let (status, receipt) = host.put(RUN, report("succeeded")).await;
     assert_eq!((status, host.put(RUN, report("succeeded")).await), (201, (200, receipt)));
+    // The second time, nothing is new.
     for count in [1, 0] {
         assert_eq!(host.put(&calls, batch.clone()).await, (200, json!({ "stored": count })));
         assert_eq!(host.put(&session, processes.clone()).await, (200, json!({ "runs": 1, "updated": count })));
@@ -46,6 +48,7 @@ async fn a_command_rides_on_a_heartbeat_and_an_inventory_loses_a_run() {
     assert_eq!(answer("maybe").await, (422, json!({ "error": "invalid_state", "code": "invalid_state" })));
     assert_eq!(answer("done").await, (200, json!({ "commandId": stop.id, "state": "done" })));
 
+    // An inventory lists all of a bridge's open runs, so one that it lacks is lost.
     assert_eq!(host.put(&format!("{bridge}/runs"), json!({ "runs": [] })).await.0, 204);
     assert_eq!(host.get(RUN).await.1["state"], "lost");
     assert_eq!(host.put("/api/bridges/7/runs", json!({})).await.0, 404);
@@ -61,6 +64,7 @@ async fn a_pin_names_a_fault_of_its_path_before_one_of_its_body() {
     {
         assert_eq!(pin(name, card, json!({})).await, (422, json!({ "error": code, "code": code })));
     }
+    // A pin keeps a card on its variant, until that is no longer offered.
     let offer = |variant| json!({ "candidate": variant, "variants": [variant] });
     assert_eq!(pin("x", ID, offer("a")).await, (200, json!({ "variant": "a", "switchedFrom": null })));
     assert_eq!(pin("x", ID, offer("b")).await, (200, json!({ "variant": "b", "switchedFrom": "a" })));
@@ -113,11 +117,13 @@ async fn progress_has_a_limit_of_its_own_and_is_only_for_the_runs_bridge() {
     let progress = json!({ "bridgeId": ID, "seq": 1, "usage": usage("reported"), "activity": "cargo test" });
     assert_eq!(host.put(&path, progress.clone()).await, (200, json!({ "commands": [], "stop": null })));
     let run = host.get(RUN).await.1;
+    // The usage of an open run is an estimate, whatever its progress says.
     assert_eq!((&run["usage"], &run["activity"]), (&usage("estimated"), &progress["activity"]));
 
     assert_eq!(violation_paths(&host.put(&path, json!({ "seq": -1 })).await.1), ["bridgeId", "seq"]);
     let foreign = json!({ "bridgeId": host.project.id, "seq": 2 });
     assert_eq!(host.put(&path, foreign).await.1["code"], "run_not_found");
+    // The two that were refused count against the limit of three too.
     assert_eq!(host.put(&path, progress).await.0, 429);
 }
 

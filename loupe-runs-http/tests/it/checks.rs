@@ -68,8 +68,10 @@ async fn a_token_over_its_limit_is_told_when_to_come_back() {
     host.clock.advance_seconds(20);
     assert_eq!(send("owner").await.status, 201);
     let refused = send("owner").await;
+    // The minute began with the first request, 20 s ago.
     assert_eq!((refused.status, refused.headers[header::RETRY_AFTER].to_str().unwrap()), (429, "40"));
 
+    // Another token has a limit of its own, and reads do not count as reports.
     assert_eq!(send("second").await.status, 200);
     for path in ["/api/card-holds", RUNS] {
         assert_eq!(host.send(request("GET", path, "owner"), ()).await.status, 200);

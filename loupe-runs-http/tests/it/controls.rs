@@ -13,6 +13,7 @@ async fn output_is_answered_with_its_length_and_read_from_an_offset() {
     let piece = |offset: i64| json!({ "bridgeId": ID, "offset": offset, "text": "é\n" });
     assert_eq!(host.put(&output, piece(0)).await.1["error"], "run_not_found");
     host.put(RUN, report("running")).await;
+    // A piece has 3 bytes. One that repeats, or would leave a gap, is not added.
     for (offset, length) in [(0, 3), (0, 3), (9, 3), (3, 6)] {
         assert_eq!(host.put(&output, piece(offset)).await, (200, json!({ "length": length, "capped": false })));
     }
@@ -76,6 +77,7 @@ async fn only_a_manager_with_the_scope_controls() {
 async fn a_budget_is_set_read_back_asked_about_and_removed() {
     let host = Host::new();
     let daily = format!("{BUDGETS}/Team%20A");
+    // The clock moves past the run's end. The run has the label `user=ci`, and costs the whole $0.50 of the limit.
     host.clock.advance_seconds(14 * 3600);
     host.put(RUN, report("succeeded")).await;
     let budget = json!({
@@ -131,6 +133,7 @@ async fn a_bridge_expects_a_job_and_only_a_control_removes_it() {
     let host = Host::new();
     let declared = host.send(request("PUT", JOB, "bridge"), json!({ "cron": "0 3 * * *" }).to_string()).await;
     assert_eq!((declared.status, &declared.json["name"]), (200, &json!("docs/nightly")));
+    // It is 10:00 on 13 September, and a run may be 30 minutes late by default.
     assert_eq!(
         [&declared.json["dueAt"], &declared.json["lateSeconds"]],
         [&json!("2026-09-14T03:00:00+00:00"), &json!(1800)]

@@ -45,6 +45,7 @@ async fn a_token_for_another_project_can_neither_see_nor_touch_this_one() {
 #[tokio::test]
 async fn a_tokens_labels_are_on_each_run_that_it_reports_and_count_for_admission() {
     let host = Host::new();
+    // The token `stamping` puts `user=intern` on every run, even on one that has the most labels or another user.
     let mut run = report("succeeded");
     run["labels"] = (0..16).map(|index| (format!("a{index}"), "crowded")).collect();
     send(&host, "stamping", "PUT", RUN, run.clone()).await;
@@ -62,9 +63,11 @@ async fn a_tokens_labels_are_on_each_run_that_it_reports_and_count_for_admission
 
     let budget = json!({ "limitUsd": 0.1, "period": "day", "action": "block", "labels": { "user": "intern" } });
     host.put("/api/projects/demo/budgets/intern", budget).await;
-    let claim = json!({ "labels": { "user": "owner" } });
-    let admitted = send(&host, "stamping", "POST", "/api/projects/demo/admission", claim).await;
+    // The token's label counts, whatever user the question names.
+    let question = json!({ "labels": { "user": "owner" } });
+    let admitted = send(&host, "stamping", "POST", "/api/projects/demo/admission", question).await;
     assert_eq!(admitted.1["stop"]["kind"], "budget");
+    // A wrapped run covers the imported turns that it has counted itself.
     let covers = json!({ "bridgeId": ID, "runIds": [host.project.id] });
     assert_eq!(send(&host, "stamping", "PUT", &format!("{RUN}/covers"), covers).await.0, 204);
 }
@@ -74,8 +77,10 @@ async fn a_wrapper_whose_start_was_taken_reports_its_end_also_over_the_rate_limi
     let mut limits = loupe_runs_http::RateLimits::default();
     limits.worker_runs_per_minute = 1;
     let host = Host::with_limits(limits);
+    // The start uses the limit up, and the end of a run that has sent no progress is refused.
     let mut statuses = vec![host.put(RUN, report("running")).await.0];
     statuses.push(host.put(RUN, report("succeeded")).await.0);
+    // Progress marks the run as a wrapper's. Then its `stopping` and its end are taken once, but no other report.
     host.put(&format!("{RUN}/progress"), json!({ "bridgeId": ID, "seq": 1 })).await;
     statuses.push(host.put(&format!("{RUNS}/{}", host.project.id), report("succeeded")).await.0);
     for body in [report("running"), json!({}), report("stopping"), report("succeeded"), report("succeeded")] {

@@ -137,7 +137,8 @@ pub(crate) fn request(method: &str, path: &str, token: &str) -> Builder {
         .header(header::CONTENT_TYPE, "application/json")
 }
 
-/// A valid report of `state`, which is open or `succeeded`. The run costs half a dollar.
+/// A valid report of `state`, which is open or `succeeded`. The run costs half a dollar, and lasts from 10:00 to 23:05
+/// UTC on 13 September 2026. The host's clock starts at that 10:00.
 pub(crate) fn report(state: &str) -> Value {
     json!({
         "bridgeId": ID, "state": state, "at": "2026-09-13T10:00:00Z", "subjectType": "card", "subjectId": ID,

@@ -39,6 +39,7 @@ async fn spend_is_dated_in_the_zone_that_is_asked_for() {
     let host = Host::new();
     host.clock.advance_seconds(86_400);
     host.put(RUN, report("succeeded")).await;
+    // The run ends at 23:05 UTC, which in Berlin is on the next day. It costs $0.50.
     for (zone, day) in [("", "2026-09-13"), ("Europe/Berlin", "2026-09-14")] {
         let (_, spend) = host.get(&format!("/api/projects/demo/spend?groupBy=day&timeZone={zone}")).await;
         assert_eq!((&spend["groups"][0]["key"], &spend["total"]["costMicroUsd"]), (&json!(day), &json!(500_000)));
@@ -78,6 +79,7 @@ async fn a_parameter_that_a_route_does_not_know_is_refused_and_a_pasted_time_is_
         assert_eq!((status, &answer["violations"][0]["propertyPath"]), (422, &"acount".into()));
         assert!(answer["violations"][0]["title"].as_str().unwrap().contains(known), "{answer}");
     }
+    // The run was received at 10:00:00 UTC. A `+` that is not escaped arrives as a space.
     for (time, found) in
         [("2026-09-13T12:00:00+02:00", 1), ("2026-09-13+12:00:01+02:00", 0), ("2026-09-13+10:00:00Z", 1)]
     {

@@ -26,6 +26,7 @@ async fn requests_are_taken_of_a_known_run_and_read_in_pages() {
     let (_, first) = host.get(&format!("{path}?limit=2")).await;
     assert_eq!(first["requests"][0]["at"], "2026-09-13T10:00:00.250+00:00");
     assert_eq!(first["requests"][1]["costMicroUsd"], 125_000);
+    // The rest is what the run's $0.50 has beyond its three requests of $0.125.
     assert_eq!(first["restMicroUsd"], 125_000);
     let (_, last) = host.get(&format!("{path}?cursor={}", first["next"].as_str().unwrap())).await;
     assert_eq!(last["requests"][0]["seq"], 3);
@@ -37,6 +38,7 @@ async fn a_batch_that_breaks_rules_is_refused_whole_with_each_of_them() {
     let host = Host::new();
     let path = format!("{RUN}/requests");
     host.put(RUN, report("running")).await;
+    // The last is more than the request's 4 tokens of cache writes, of which it is a part.
     let broken =
         [("seq", json!(0)), ("lane", json!("side")), ("inputTokens", json!(-1)), ("cacheWrite1hTokens", json!(5))];
     let mut requests = vec![request(1)];
@@ -50,6 +52,7 @@ async fn a_batch_that_breaks_rules_is_refused_whole_with_each_of_them() {
     for (index, (key, _)) in broken.iter().enumerate() {
         assert_eq!(problem["violations"][index]["propertyPath"], format!("requests[{}].{key}", index + 1));
     }
+    // A batch holds at most 500.
     assert_eq!(host.put(&path, batch((1..=501).map(request))).await.0, 422);
     assert_eq!(host.get(&path).await.1["count"], 0);
 }

@@ -114,6 +114,7 @@ async fn each_read_takes_every_parameter_that_the_document_names_and_no_other() 
         count += names.len();
         let path = path.replace("{handle}", "demo");
         let path: Vec<_> = path.split('/').map(|part| if part.starts_with('{') { ID } else { part }).collect();
+        // Every known parameter is sent empty, so only the unknown one may be named as a fault.
         let query: String = names.iter().map(|name| format!("{name}=&")).collect();
         let (status, problem) = host.get(&format!("{}?{query}unheard=1", path.join("/"))).await;
         assert_eq!((status, violation_paths(&problem)), (422, vec!["unheard"]), "{path:?}");

@@ -40,6 +40,7 @@ async fn spend_is_filtered_split_and_dated_by_plain_dates() {
     assert_eq!(keys, [&json!(["2026-09", "a:b,c"]), &json!(["2026-09", null])]);
     assert_eq!((&spend["total"]["failedRuns"], &spend["total"]["failedCostMicroUsd"]), (&json!(1), &json!(500_000)));
 
+    // Both runs end at 23:05 UTC on 13 September, which in Berlin is the 14th.
     for (query, runs) in [
         ("account=ada", 1),
         ("harness=+Codex", 1),
@@ -82,6 +83,7 @@ async fn an_unknown_group_zone_or_date_is_named_with_what_is_allowed() {
 async fn a_csv_has_no_live_formula() {
     let host = Host::new();
     add_run(&host, json!({ "title": "=1+1", "labels": { "repo": "@SUM(A1), \"x\";-2" }, "output": " +cmd|x" })).await;
+    // A `'` is put wherever a spreadsheet could begin a formula, also after a `;`.
     let spend = csv(&host, &format!("{SPEND}?groupBy=label:repo,subject&format=csv")).await;
     assert_eq!([&spend[0][0], &spend[0][2], &spend[0][5]], ["label:repo", "cardNumber", "costUsd"]);
     assert_eq!([&spend[1][0], &spend[1][2], &spend[1][5]], ["'@SUM(A1), \"x\";'-2", "7", "0.500000"]);
@@ -102,12 +104,15 @@ async fn more_groups_and_runs_than_a_page_holds_are_all_sent() {
         add_run(&host, json!({ "subjectId": SubjectId::random(), "startedAt": end, "endedAt": end, "usage": usage }))
             .await;
     }
+    // The fold copies the runs into the view, from which sums are answered.
     host.runs.fold().await.unwrap();
+    // There are 1,001 days with 20 models each. Models are sorted as text, so `m9` is the last.
     let (_, days) = host.get(&format!("{SPEND}?groupBy=day,model")).await;
     assert_eq!(days["groups"].as_array().unwrap().len(), 20_020);
     assert_eq!(days["groupCount"], 20_020);
     assert_eq!(days["next"], Value::Null);
     assert_eq!(days["groups"][20_019]["key"], json!(["1972-09-27", "m9"]));
+    // Each file also has a header. A limit holds for the runs, but not for the groups of spend.
     assert_eq!(csv(&host, &format!("{SPEND}?format=csv&limit=5")).await.len(), 1002);
     assert_eq!(csv(&host, &format!("{RUNS}?format=csv&order=cost")).await.len(), 1002);
     assert_eq!(csv(&host, &format!("{RUNS}?format=csv&limit=3")).await.len(), 4);
@@ -121,6 +126,7 @@ async fn more_groups_and_runs_than_a_page_holds_are_all_sent() {
 async fn tools_come_with_the_most_time_first() {
     let host = Host::new();
     host.put(RUN, report("running")).await;
+    // Each call lasts as many milliseconds as its number, so Bash has 2 + 3 and Agent has 4.
     let call = |(seq, tool)| {
         json!({
             "seq": seq, "tool": tool, "startedAt": Timestamp::MIN, "durationMs": seq, "inSubagent": false,

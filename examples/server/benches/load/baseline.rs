@@ -34,6 +34,7 @@ impl Baseline {
             .output()?;
         ensure!(output.status.success(), "pgbench: {}", String::from_utf8_lossy(&output.stderr));
         let printed = String::from_utf8(output.stdout)?;
+        // Each of pgbench's transactions is the reports of one run.
         let runs = printed.split_once("tps = ").and_then(|(_, rest)| rest.split(' ').next());
         Ok(f64::from(REPORTS_PER_RUN) * runs.context("pgbench printed no rate")?.parse::<f64>()?)
     }

@@ -107,6 +107,7 @@ impl Client {
     async fn read_answer(&mut self) -> Result<u16> {
         let mut line = String::new();
         self.stream.read_line(&mut line).await?;
+        // The status follows `HTTP/1.1 `.
         let status = line.get(9..12).context("the server hung up")?.parse()?;
 
         let mut length = 0;

@@ -83,7 +83,7 @@ struct Bench {
     period: Duration,
 }
 
-/// The seeded servers of one backend.
+/// The servers of one backend, whose stores were seeded with made-up runs.
 struct Stages {
     /// The server with 100,000 runs.
     usual: Stage,

@@ -1,4 +1,6 @@
 //! Has a stage's bridges report as fast as the server answers, and measures that.
+//!
+//! A *stage* is one server under test, with its own store.
 
 use std::{
     net::SocketAddr,

@@ -66,6 +66,7 @@ impl Stage {
         let mut stage = Self::without_server(bench, backend, runs).await?;
         let store = stage.open().await?;
         stage.bridges = seed::fill(&store, runs, stage.seeded_at).await?;
+        // The fold copies the runs into the view, from which questions are answered.
         Runs::new(store).fold().await?;
         if runs > 0 {
             stage.vacuum().await?;

@@ -71,7 +71,8 @@ impl Year {
         Self { cards, ..self }
     }
 
-    /// The next runs, until the year is over. A batch has no records of the derived view, as after a migration.
+    /// The next runs, until the year is over. A batch has no records of the view (the copy of the runs in columns), as
+    /// after a migration.
     pub(crate) async fn next_batch(&mut self) -> Result<Option<Batch>> {
         let memory = Arc::new(MemoryStore::new());
         let mut runs = Runs::new(Arc::clone(&memory));
@@ -84,6 +85,7 @@ impl Year {
             let body = self.report(nth, start, &mut batch)?;
             runs = runs.with_clock(start);
             runs.report_state(&project, key, &StateReport::from_json(body.to_string().as_bytes())?).await?;
+            // One run in ten has tool calls.
             if nth % 10 == 0 {
                 let calls = ToolCallBatch::from_json(tool_calls(nth, start).to_string().as_bytes())?;
                 runs.reports().tool_calls(&project, key, calls).await?;
@@ -135,6 +137,7 @@ impl Year {
         let line = self.rng.u16(..900);
         let commit = self.rng.u32(..1 << 28);
         write!(output, " Changed src/{file}.rs:{line} in {commit:07x}.")?;
+        // One run in each tenth of the year gets the rare word. Its place there is arbitrary.
         if nth % (self.count / 10).max(1) == 77 {
             write!(output, " Error: read {RARE_WORD}")?;
         }

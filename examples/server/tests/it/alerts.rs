@@ -93,6 +93,7 @@ async fn a_burst_is_one_message_after_an_outage_and_a_restart_and_another_receiv
     let _server = folder.serve(&["--no-schedule"]).await;
     let message = down.wait_for(1).await[0]["text"].take();
     let lines: Vec<_> = message.as_str().unwrap().lines().collect();
+    // The message has a heading, the nine runs that fit into its length, and a count of the other 21.
     assert_eq!((lines.len(), lines[0]), (11, "30 runs need attention:"));
     assert!(lines[10].starts_with("Demo: and 21 more.") && message.as_str().unwrap().len() < 2000);
 }
@@ -107,6 +108,7 @@ async fn an_alert_that_is_refused_as_too_long_arrives_shorter() {
     let folder = Folder::with_config(config(&format!("[[alerts]]\nwebhook = '{url}'")));
 
     let server = folder.serve(&[]).await;
+    // With these texts the first message is too long for the receiver. A shorter one only links to the list.
     let mut failed = report("failed");
     failed["exitCode"] = json!(1);
     failed["title"] = json!("t".repeat(200));
@@ -125,6 +127,7 @@ async fn two_replicas_raise_each_event_of_a_budget_once() {
     )));
     let options = ["--no-schedule", "--store", database.url()];
     let replicas = [folder.serve(&options).await, folder.serve(&options).await];
+    // Each failure costs a whole budget, which raises both of that budget's events.
     for (name, server, events_so_far) in [("a", &replicas[0], 2), ("b", &replicas[1], 4)] {
         server.put(&format!("/api/projects/demo/budgets/{name}"), &json!({ "limitUsd": 1, "period": "month" })).await;
         report_failure(server, name).await;
@@ -189,6 +192,7 @@ async fn a_weekly_digest_comes_once_also_across_a_restart() {
 #[tokio::test(flavor = "multi_thread")]
 async fn on_two_replicas_a_miss_and_its_recovery_each_alert_once() {
     let Some(database) = TestDatabase::create().await else { return };
+    // The job was declared in 1970, so its last due time has passed with no run.
     let store = loupe_runs_pg::PgStore::open(database.pool()).await.unwrap();
     let long_ago = loupe_runs::Runs::new(store).with_clock(Timestamp::from_unix_seconds(0));
     let project = demo_project();

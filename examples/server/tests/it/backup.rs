@@ -33,7 +33,7 @@ async fn a_backup_under_load_has_all_that_was_acknowledged_before_it() {
         for (key, id) in acknowledged {
             assert_eq!(restored.get(&run_path(key)).await.body["id"], id);
         }
-        // The view is of the same moment as the runs.
+        // The view, which is the copy of the runs that answers sums, is of the same moment as the runs.
         let request = restored.request(reqwest::Method::GET, &format!("{RUNS}?state=succeeded&format=csv"));
         let csv = request.send().await.unwrap().text().await.unwrap();
         let closed = csv.lines().skip(1).count();

@@ -20,6 +20,7 @@ async fn a_teammate_is_added_and_revoked_while_the_server_runs() {
     report["labels"] = json!({ "user": "owner", "repo": "site" });
     let send =
         async |path: &str| answer(server.anonymous(Method::PUT, path).bearer_auth(&token).json(&report)).await.status;
+    // The token works only after a reload, and only in its project. Its label wins over the report's.
     assert_eq!(send(&run).await, 401);
 
     server.reload().await;

@@ -13,6 +13,7 @@ async fn survives_kills(store: &str) {
     let mut server = folder.serve(&["--store", store]).await;
     let load = Load::start(&server);
     for kill in 0..kills {
+        // Each kill comes after another number of reports. Dropping the server is a `kill -9`.
         load.wait_for_reports(20 + kill * 7 % 50).await;
         drop(server);
         server = folder.serve(&["--store", store]).await;
@@ -102,6 +103,7 @@ async fn a_crash_of_postgres_gives_503_and_service_returns_with_it() {
 async fn a_start_says_that_it_waits_for_the_lock_of_a_migration() {
     let Some(database) = TestDatabase::create().await else { return };
     let mut other = database.pool().begin().await.unwrap();
+    // This is the lock that a migration takes.
     sqlx::raw_sql("SELECT pg_advisory_xact_lock(x'6c6f75706572756e'::bigint)").execute(&mut *other).await.unwrap();
     let folder = Folder::with_config(config(""));
     let log = tempfile::NamedTempFile::new().unwrap();

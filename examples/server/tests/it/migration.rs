@@ -69,11 +69,12 @@ async fn check(store: impl Store, copies: u64) {
     let store = Arc::new(store);
     let runs = Runs::new(Arc::clone(&store));
     let project = Project::new(PROJECT_OF_FORMAT_1.parse().unwrap(), AccountId::random(), "Old");
+    // The fixture of format 1 has four runs, and one of them has three calls of the first tool.
     assert_eq!(runs.spend(&project, &SpendQuery::default()).await.unwrap().total.runs, 4 + copies);
     // Format 1 has no tallies by tool, so these are the migration's work: each call once.
     let tools = runs.tool_stats(&project, &Default::default()).await.unwrap();
     assert_eq!(tools[0].calls.get(), 3 * (1 + copies));
-    store::check(&*store, |fault| panic!("{fault}"), drop).await.unwrap();
+    store::check(&*store, |fault| panic!("{fault}"), |_progress| ()).await.unwrap();
 }
 
 #[tokio::test]
@@ -111,6 +112,7 @@ async fn a_migration_goes_on_where_it_stopped_and_replicas_share_it() {
     tokio::try_join!(left, right.upkeep().migrate(|runs| seen_right.push(runs))).unwrap();
     let mut seen = [seen_left, seen_right].concat();
     seen.sort_unstable();
+    // Progress is the count of all runs so far. The first step had 256, and no count may come twice.
     assert!(seen[0] > 256 && seen.is_sorted_by(|earlier, later| earlier < later), "a step was done twice: {seen:?}");
     check(PgStore::open(database.pool()).await.unwrap(), COPIES).await;
 }

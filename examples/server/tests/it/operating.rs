@@ -44,7 +44,9 @@ async fn flags_change_together_or_not_at_all() {
 
     let flags = server.put("/admin/feature-flags", &json!({ push: false })).await.body;
     assert_eq!(flags[push], false);
+    // The refused change has left the default.
     assert_eq!(flags[days], 180);
+    // With push off, the route for reports is not served.
     assert_eq!(server.put(&run_path(CARD), &report("queued")).await.status, 404);
 }
 
@@ -60,6 +62,7 @@ async fn a_deletion_holds_whatever_the_config_lists() {
     let server = folder.serve(&[]).await;
     let status_for_viewer = async || answer(server.anonymous(Method::GET, RUNS).bearer_auth("viewer")).await.status;
     assert_eq!(status_for_viewer().await, 200);
+    // A project's id names no account.
     assert_eq!(answer(server.request(Method::DELETE, &format!("/admin/accounts/{PROJECT}"))).await.status, 404);
     assert_eq!(answer(server.request(Method::DELETE, &format!("/admin/accounts/{viewer}"))).await.status, 204);
     assert_eq!(status_for_viewer().await, 404);
@@ -83,6 +86,7 @@ async fn the_metrics_have_what_an_operator_alerts_on() {
     let mut failed = report("failed");
     failed["exitCode"] = json!(1);
     server.put(&run_path(CARD), &failed).await;
+    // The name has a quote and two backslashes, which a metric's label must escape.
     let budget = "/api/projects/demo/budgets/a%22b%5C%5Cc";
     server.put(budget, &json!({ "limitUsd": 5, "period": "day" })).await;
     let text = server.metrics().await;

@@ -116,11 +116,13 @@ async fn claude_codes_records_count_once_in_every_encoding_and_leave_no_text() {
         server.export(PROTOBUF, protobuf(&records)).header("Loupe-Project", "demo"),
         server.export(PROTOBUF, gzip(&protobuf(&records[..2]))).header("Content-Encoding", "gzip"),
     ];
+    // An answer that rejects nothing is an empty message, in the format of its post.
     for (post, expected) in posts.into_iter().zip(["{}", "{}", "", ""]) {
         let answer = post.send().await.unwrap();
         assert_eq!((answer.status().as_u16(), &*answer.text().await.unwrap()), (200, expected));
     }
 
+    // The command `compact` is part of the prompt before it. A stated cost is dropped for a model with no known price.
     let [first, second] = &server.prompts().await[..] else { panic!("two prompts are two runs") };
     assert_eq!(
         request_fields(first, &["lane", "thread", "model", "tier", "cacheWrite1hTokens", "costMicroUsd"]),
@@ -161,6 +163,7 @@ async fn codexs_records_are_placed_by_time_and_thread() {
         codex("codex.api_request", 6, json!({ "endpoint": "/responses", "http.response.status_code": "401" })),
         codex("codex.user_prompt", 7, json!({})),
     ];
+    // The records arrive in reverse, each in a post of its own.
     for record in records.iter().rev() {
         let post = server.export(JSON, logs(std::slice::from_ref(record)).to_string());
         assert_eq!(answer(post).await, Answer { status: 200, body: json!({}) });
@@ -168,6 +171,7 @@ async fn codexs_records_are_placed_by_time_and_thread() {
 
     let runs = server.prompts().await;
     assert_eq!(runs.iter().map(|run| &run["state"]).collect::<Vec<_>>(), ["succeeded", "failed", "running"]);
+    // Codex's count of input includes both counts of the cache: 1000 - 800 - 50.
     assert_eq!(
         request_fields(&runs[0], &["lane", "thread", "inputTokens", "cacheReadTokens", "cacheWriteTokens"]),
         json!([["main", null, 150, 800, 50], ["subagent", CARD, 150, 800, 50]])
@@ -180,6 +184,7 @@ async fn a_bad_record_costs_only_itself() {
     let folder = Folder::with_config(config(""));
     let server = folder.serve(&[]).await;
     let bad_count = claude_request(1, json!({ "input_tokens": -1 }));
+    // This record is over 1 MiB. Of the five, only the third is good.
     let too_large = claude("tool_result", 2, json!({ "tool_input": "x".repeat(1 << 20) }));
     let records = [bad_count, too_large, claude_request(3, json!({})), json!({ "attributes": PRIVATE }), json!(7)];
 
@@ -210,6 +215,7 @@ async fn a_bad_post_is_refused_with_its_cause_and_stores_nothing() {
         (named(JSON, format!(r#"{{"resourceLogs": "{PRIVATE}"}}"#).as_bytes()), 400, "another shape at line 1"),
         (named(JSON, logs(&vec![json!({}); 50_001]).to_string().as_bytes()), 413, "over 50000 records"),
         (gzipped(b"{}"), 400, "not gzip"),
+        // This unpacks to 1,000 MiB.
         (gzipped(&gzip(&vec![b' '; 1 << 20]).repeat(1000)), 413, "8 MiB"),
     ];
     for (post, status, words) in cases {

@@ -1,4 +1,6 @@
 //! A store that is lost, or is not that of the config.
+//!
+//! A *marker* file beside the config notes which store was last served with it.
 
 use std::fs;
 

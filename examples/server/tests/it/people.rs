@@ -28,6 +28,7 @@ async fn a_person_is_added_given_another_role_and_removed() {
     server.put(&owners_run, &report("succeeded")).await;
     assert_eq!(send(Method::PUT, &own_run, report("succeeded")).await, 201);
     assert_eq!(server.get(&own_run).await.body["labels"], json!({ "user": "intern" }));
+    // A member neither sees another's run nor sets a budget.
     assert_eq!(send(Method::GET, &owners_run, json!({})).await, 404);
     assert_eq!(send(Method::PUT, budget, limit.clone()).await, 403);
 
@@ -158,6 +159,7 @@ async fn an_invitation_gives_tokens_once_and_needs_no_reload() {
     let budget = "/api/projects/demo/budgets/cap";
     let limit = json!({ "limitUsd": 5, "period": "day" });
     assert_eq!(put(saved, &run_path(CARD), report("succeeded")).await, 201);
+    // The token that a machine saves may only report and read. The one for the pages has the person's role.
     assert_eq!(put(saved, budget, limit.clone()).await, 403);
     assert_eq!(put(for_pages, budget, limit).await, 200);
     assert_eq!(server.get("/api/projects/demo/people").await.body["people"][0]["name"], "intern");
@@ -176,9 +178,11 @@ async fn an_expired_invitation_is_refused_and_guesses_are_limited() {
     let folder = Folder::with_config(config(""));
     let [expired, good] = ["late", "timely"].map(|name| invite(&folder, name, "member"));
     let file = folder.join("loupe-runs.toml");
+    // The first invitation's expiry moves back a thousand years.
     fs::write(&file, fs::read_to_string(&file).unwrap().replacen("expires_at = \"2", "expires_at = \"1", 1)).unwrap();
     let server = folder.serve(&[]).await;
     assert_eq!(redeem(&server, &expired).await.status, 404);
+    // After 60 wrong codes in a minute, of which the expired one was the first, even a good one is refused.
     for guess in 1..60 {
         assert_eq!(redeem(&server, &guess.to_string()).await.status, 404);
     }

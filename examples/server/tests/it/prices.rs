@@ -70,5 +70,6 @@ async fn requests_are_priced_at_once_and_again_by_an_installed_table() {
     folder.run(&["prices", "update", "table.json"]);
     assert_eq!(folder.run(&["reprice"]).trim(), "runs repriced: 1");
     let server = folder.serve(&[]).await;
+    // The first request costs 1,000, and the other three 7,000 each. `brand-new` keeps the price that it had.
     assert_eq!(server.get("/api/projects/demo/spend").await.body["total"]["costMicroUsd"], 22_000);
 }

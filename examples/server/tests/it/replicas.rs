@@ -27,6 +27,7 @@ async fn one_replica_answers_201_for_each_new_state() {
     for _ in 0..20 {
         let path = run_path(Uuid::new_v4());
         for body in ["queued", "running", "succeeded"].map(report) {
+            // All three get the same report at once. The one that stores it answers 201.
             let mut answers = join_all(servers.iter().map(|server| server.put(&path, &body))).await;
             answers.sort_by_key(|answer| answer.status);
             let receipt = &answers[0].body;
@@ -49,10 +50,12 @@ async fn the_passes_of_replicas_do_nothing_twice() {
 
     let folder = Folder::with_config(config(""));
     let servers = three_servers(&folder, &database).await;
+    // The runs are from 1970, so each pass has all 100 to do, shared among the replicas.
     for path in ["/admin/tasks/time-out-worker-runs", "/admin/tasks/purge-worker-runs"] {
         let answers = join_all(servers.iter().map(|server| answer(server.request(Method::POST, path)))).await;
         assert_eq!(answers.iter().map(|answer| answer.body["count"].as_u64().unwrap()).sum::<u64>(), 100, "{path}");
     }
+    // Runs that were swept still count in the sums.
     assert_eq!(servers[0].get("/api/projects/demo/spend").await.body["total"]["runs"], 100);
 }
 
@@ -65,6 +68,7 @@ async fn replicas_share_a_rate_limit() {
     let body = report("queued");
     let answers = join_all(servers.iter().cycle().take(30).map(|server| server.put(&path, &body))).await;
     let count = |wanted| answers.iter().filter(|answer| answer.status == wanted).count();
+    // Of the 30 reports, the limit lets ten through, and one of those is new.
     assert_eq!([201, 200, 429].map(count), [1, 9, 20]);
 }
 

@@ -84,6 +84,7 @@ fn a_bad_config_ends_with_one_line_that_names_the_cause() {
     let stranger = ACCOUNT.replace("0001", "0002");
     let twin = format!("[[projects]]\nid = '{CARD}'\nslug = 'demo'\nname = 'Twin'\nowner = '{ACCOUNT}'");
     for (text, cause) in [
+        // The usual config has 14 lines, so what is added begins at line 15.
         (config("[rate_limit]\nworker_runs_per_minut = 1"), "line 16: unknown field `worker_runs_per_minut`"),
         (config("[schedule]\npurge = 'hourly'"), "line 16"),
         (config("[schedule]\npurge = '0 0 31 2 *'"), "`schedule.purge` names a time that never comes"),

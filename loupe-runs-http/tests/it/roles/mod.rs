@@ -97,6 +97,7 @@ fn bridge_routes(prefix: &str) -> Vec<Row> {
         ),
         (
             "PUT /projects/demo/worker-runs/{id}/output",
+            // The log so far is the 14 bytes of `SECRET`.
             json!({ "bridgeId": ID, "offset": 14, "text": "x" }),
             only_the_author(200),
         ),
@@ -150,6 +151,7 @@ fn reads() -> Vec<Row> {
 
 fn controls() -> Vec<Row> {
     let table = vec![
+        // A 409 shows that the person may control the run, though this control is not possible now.
         ("POST /worker-runs/{open}/stop", Value::Null, controllers(409)),
         ("POST /worker-runs/{failed}/resume", Value::Null, controllers(200)),
         ("POST /worker-runs/{failed}/rerun", Value::Null, controllers(409)),
@@ -274,6 +276,7 @@ async fn each_role_and_scope_gets_what_its_row_says() {
             }
             let may_change =
                 person == "author" || (matches!(person, "manager" | "owner") && scopes.contains(&"control"));
+            // Only the author, and a manager or the owner by a control, may change what the snapshot has.
             if !may_change {
                 assert_eq!(team.snapshot().await, before, "{route} as {person}");
             }

@@ -19,7 +19,7 @@ use crate::{
 const SMALL: usize = 500;
 const LARGE: usize = 5000;
 const CLIENTS: usize = 20;
-/// Long enough for the fold to run twice.
+/// Long enough for two folds. A fold copies the changed runs into the view, from which lists are answered.
 const TWO_FOLDS: Duration = Duration::from_secs(4);
 
 pub(crate) async fn run(bench: &Bench, stores: &[Backend]) -> Result<()> {
@@ -61,6 +61,7 @@ async fn times(stage: &Stage, size: usize) -> Result<Vec<(&'static str, f64)>> {
     Ok(times)
 }
 
+/// The median milliseconds of 21 reads of `path`.
 async fn read(client: &mut Client, path: &str) -> Result<f64> {
     client.median_ms("GET", path, "", 21).await
 }

@@ -1,4 +1,6 @@
 //! The mixes of requests that take the most memory, each on a new server whose memory is capped.
+//!
+//! A *stage* is one server under test, with its own store.
 
 use std::{cell::Cell, net::SocketAddr, time::Duration};
 
@@ -43,6 +45,7 @@ pub(crate) async fn run(bench: &Bench, backends: &[Backend]) -> Result<()> {
     for &backend in backends {
         for (index, name) in NAMES.into_iter().enumerate() {
             let mut stage = Stage::start(bench, backend, 0).await?;
+            // The restart makes the peak of memory that of the flood alone.
             let flood = prepare(&mut stage).await?.swap_remove(index);
             stage.restart().await?;
             measure(&mut stage, name, &[flood]).await?;
@@ -98,12 +101,15 @@ async fn prepare(stage: &mut Stage) -> Result<Vec<Flood>> {
         client.time("PUT", &format!("{list}/{key}"), &long_run, 201).await?;
     }
 
+    // Each call has 20 signatures of 120 characters, and a full text of 20,000.
     let control_batch = tool_calls(1, &vec![control_characters(120); 20], &control_characters(20_000));
     client.time("PUT", &calls, &control_batch, 200).await?;
+    // The page from this cursor on will hold the calls with emoji.
     client.get(&format!("{calls}?limit=499")).await?;
     let emoji_cursor = client.json()?["next"].as_str().unwrap_or_default().to_owned();
 
     let mut emoji_batch = tool_calls(501, &vec![emoji(120); 20], &emoji(20_000));
+    // 80 MiB is the route's limit.
     emoji_batch += &" ".repeat((80 << 20) - emoji_batch.len());
     client.time("PUT", &calls, &emoji_batch, 200).await?;
 

@@ -51,7 +51,8 @@ async fn beside_tool_calls(bench: &Bench, stage: &mut Stage) -> Result<()> {
     Ok(())
 }
 
-/// With a retention of one day, nearly all of the seeded runs are due. A restart ends each sweep.
+/// The sweep deletes the detail of old runs. With a retention of one day, nearly all of the seeded runs are due. A
+/// restart ends each sweep.
 async fn beside_the_sweep(bench: &Bench, stage: &mut Stage) -> Result<()> {
     let mut ratios = Vec::new();
     let mut paces = Vec::new();
@@ -71,6 +72,7 @@ async fn beside_the_sweep(bench: &Bench, stage: &mut Stage) -> Result<()> {
         paces.push(pace);
         swept_per_arrival.push(pace / (beside.per_second / f64::from(REPORTS_PER_RUN)));
         stage.restart().await?;
+        // This warms the new server up for the next round.
         report(stage, BRIDGES, bench.period / 4).await?;
     }
     let ratio = median(ratios);

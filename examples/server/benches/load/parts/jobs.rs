@@ -1,4 +1,5 @@
-//! What the pass of jobs costs with many jobs that are not due, and their page with a long history.
+//! What the periodic pass that looks for missed jobs costs with many jobs that are not due, and what their page costs
+//! with a long history.
 
 use std::{ops::Range, time::Duration};
 
@@ -41,6 +42,7 @@ pub(crate) async fn run(bench: &Bench, stores: &[Backend]) -> Result<()> {
 async fn time_pass(client: &mut Client, new_jobs: Range<usize>) -> Result<f64> {
     for nth in new_jobs {
         let path = format!("/api/projects/{}/jobs/job-{nth}", project(1));
+        // The job is due only on 29 February.
         client.time("PUT", &path, r#"{"cron": "0 3 29 2 *"}"#, 200).await?;
     }
     client.median_ms("POST", "/admin/tasks/check-jobs", "", ROUNDS).await
@@ -49,7 +51,7 @@ async fn time_pass(client: &mut Client, new_jobs: Range<usize>) -> Result<f64> {
 /// Adds the runs with these numbers, and returns the milliseconds that the page of jobs then takes.
 async fn time_page(stage: &Stage, new_runs: Range<usize>) -> Result<f64> {
     report_runs(stage, new_runs).await?;
-    // The fold runs every 2 s.
+    // The fold, which copies changed runs into the view that the page reads, runs every 2 s.
     tokio::time::sleep(Duration::from_secs(10)).await;
     // This takes a new connection, since the server has closed an idle one meanwhile.
     let mut client = stage.client().await?;

@@ -79,6 +79,7 @@ impl OpenRun {
     }
 
     async fn append_to_log(&mut self, client: &mut Client, kilobytes: usize) -> Result<f64> {
+        // Twenty of these lines make a kilobyte.
         let text = "test engine::a_late_queued_does_not_reopen ... ok\n".repeat(20 * kilobytes);
         let body = json!({"bridgeId": self.bridge, "offset": self.log_length, "text": text});
         self.log_length += text.len();
@@ -137,8 +138,8 @@ async fn beside_open_runs(bench: &Bench, stage: &mut Stage) -> Result<()> {
         let (beside, _) = tokio::try_join!(report(stage, BRIDGES, bench.period), try_join_all(senders))?;
         ratios.push(beside.per_second / usual.per_second);
     }
-    let beats: u64 = connections.iter().flatten().map(|run| run.seq).sum();
-    let pace = beats as f64 / f64::from(bench.rounds) / bench.period.as_secs_f64();
+    let progress_reports: u64 = connections.iter().flatten().map(|run| run.seq).sum();
+    let pace = progress_reports as f64 / f64::from(bench.rounds) / bench.period.as_secs_f64();
     let ratio = median(ratios);
     show(&stage, "reports/s beside 1,000 live runs", format_args!("{ratio:.2} × the usual, at {pace:.0} beats/s"));
     Ok(())

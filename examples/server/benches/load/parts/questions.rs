@@ -1,4 +1,6 @@
 //! Questions about a year of runs, beside plain SQL on the same rows.
+//!
+//! The *baseline* is that SQL's database. A *stage* is one server under test, with its own store.
 
 use std::{
     fs::File,
@@ -121,30 +123,35 @@ async fn time_pages(stage: &Stage, client: &mut Client) -> Result<()> {
     Ok(())
 }
 
-/// Fills the stores and the baseline with the same runs, and folds those in. `rows` gets the lines of the table `runs`.
+/// Fills the stores and the baseline with the same runs. Then it builds each store's view (the copy of the runs in
+/// columns, which answers questions), and prints how fast that was. `duckdb_input` gets the lines of the table `runs`.
 pub(crate) async fn seed(
     bench: &Bench,
     backends: &[Backend],
     mut year: Year,
     baseline: &mut PgConnection,
-    mut rows: File,
+    mut duckdb_input: File,
 ) -> Result<Vec<Stage>> {
     let mut stages = Vec::new();
     for &backend in backends {
         let mut stage = Stage::without_server(bench, backend, year.count).await?;
         let store = stage.open().await?;
-        stage.bridges = seed::fill(&store, 0, stage.seeded_at).await?;
+        // Only the bridges are wanted here. The runs come from `year`.
+        let run_count = 0;
+        stage.bridges = seed::fill(&store, run_count, stage.seeded_at).await?;
         stages.push((store, stage));
     }
     baseline.execute(TABLES).await?;
     while let Some(batch) = year.next_batch().await? {
         seed::commit_to_each(stages.iter().map(|(store, _)| &**store), batch.records).await?;
-        for (statement, lines) in [("COPY runs FROM STDIN", &batch.sums), ("COPY texts FROM STDIN", &batch.texts)] {
+        let run_rows = &batch.sums;
+        let text_rows = &batch.texts;
+        for (statement, lines) in [("COPY runs FROM STDIN", run_rows), ("COPY texts FROM STDIN", text_rows)] {
             let mut copy = baseline.copy_in_raw(statement).await?;
             copy.send(lines.as_bytes()).await?;
             copy.finish().await?;
         }
-        rows.write_all(batch.sums.as_bytes())?;
+        duckdb_input.write_all(run_rows.as_bytes())?;
     }
     for statement in [INDEXES, "VACUUM ANALYZE"] {
         baseline.execute(statement).await?;
@@ -182,6 +189,7 @@ async fn compare(client: &mut Client, path: &str, baseline: &mut PgConnection, s
     client.get(path).await?;
 
     let mut rounds = Vec::new();
+    // A slow question gets only three rounds.
     while rounds.len() < 3 || (rounds.len() < ROUNDS && began.elapsed() < Duration::from_secs(10)) {
         let ms = client.get(path).await?;
         let sql_began = Instant::now();

@@ -81,6 +81,7 @@ async fn posts_per_second(bench: &Bench, stage: &Stage, shape: Shape, posts: &[V
                     body[offset..offset + SESSION_PLACEHOLDER.len()].copy_from_slice(session.as_bytes());
                 }
                 let status = client.send("POST", "/v1/logs", &body).await?;
+                // An answer that rejects no record is empty, or `{}`.
                 anyhow::ensure!(status == 200 && client.text().len() <= 2, "{status} {}", client.text());
                 count += 1;
             }

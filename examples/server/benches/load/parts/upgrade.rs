@@ -1,4 +1,6 @@
 //! This build beside an earlier release: the migration of that one's store, and the same requests to both in turn.
+//!
+//! The *view* is a copy of the runs in columns, which answers questions. A *fold* copies the changed runs into it.
 
 use std::{
     cell::RefCell,
@@ -73,6 +75,7 @@ async fn fill(stage: &Stage, count: usize) -> Result<()> {
             let body = year.borrow_mut().report(nth, start, &mut Batch::default())?;
             let path = format!("/api/projects/{}/worker-runs/{}", project(0), RunKey::random());
             client.time("PUT", &path, &body.to_string(), 201).await?;
+            // One run in ten has tool calls.
             if nth % 10 == 0 {
                 client.time("PUT", &format!("{path}/tool-calls"), &tool_calls(nth, start).to_string(), 200).await?;
             }
@@ -114,6 +117,7 @@ async fn compare_question(old: &Stage, new: &Stage, question: &str) -> Result<()
 async fn compare_reports(bench: &Bench, old: &mut Stage, new: &mut Stage) -> Result<()> {
     for stage in [&mut *old, &mut *new] {
         stage.bridges = (0..BRIDGES).map(|number| Bridge::new(number, stage.seeded_at, RUN_SECONDS)).collect();
+        // This warms the server up.
         report(stage, BRIDGES, Duration::from_secs(2)).await?;
     }
     for (bridges, what) in [(BRIDGES, "reports/s"), (1, "reports/s of one client")] {

@@ -18,6 +18,10 @@ use crate::{
     traffic::{BRIDGES, Bridge, REPORTS_PER_RUN, RUN_SECONDS},
 };
 
+/// Limits on a token's reports in a minute.
+const LIMIT_OUT_OF_REACH: u32 = 1_000_000;
+const NO_LIMIT: u32 = 0;
+
 /// How many events the webhook has received.
 static DELIVERED: AtomicU32 = AtomicU32::new(0);
 
@@ -42,18 +46,20 @@ async fn settings(bench: &Bench, stage: &mut Stage, webhook: &str) -> Result<()>
     let mut ratios = BTreeMap::<_, Vec<_>>::new();
     for _ in 0..bench.rounds {
         let mut rates = Vec::new();
-        stage.restart_with(1_000_000, "").await?;
+        stage.restart_with(LIMIT_OUT_OF_REACH, "").await?;
         rates.push(("with a rate limit on", report(stage, BRIDGES, period).await?.per_second));
-        stage.restart_with(0, webhook).await?;
+        stage.restart_with(NO_LIMIT, webhook).await?;
         DELIVERED.store(0, Relaxed);
         let with_webhook = report(stage, BRIDGES, period).await?.per_second;
         rates.push(("with a webhook", with_webhook));
         let events_out = f64::from(DELIVERED.load(Relaxed)) / period.as_secs_f64();
+        // Each run raises one event, as it closes.
         let events_in = with_webhook / f64::from(REPORTS_PER_RUN);
         ratios.entry("with a webhook: events out, against in").or_default().push(events_out / events_in);
 
         stage.restart().await?;
         let plain = report(stage, BRIDGES, period).await?.per_second;
+        // With a tenth of a run's length between starts, ten runs of a bridge overlap.
         set_seconds_between_runs(stage, RUN_SECONDS / 10);
         rates.push(("with 10 workers a bridge", report(stage, BRIDGES, period).await?.per_second));
         set_seconds_between_runs(stage, RUN_SECONDS);
@@ -83,6 +89,7 @@ fn set_seconds_between_runs(stage: &mut Stage, seconds: i64) {
 /// ended a month ago.
 async fn closing_reports(stage: &mut Stage) -> Result<()> {
     try_join_all((0..20).map(|part| queue_500_runs(stage, part))).await?;
+    // With a seed of its own, its runs are not those of the stage's bridge with the same number.
     let mut late_bridge = Bridge::new(2, stage.seeded_at.plus_seconds(-30 * 86_400), RUN_SECONDS).with_seed(999);
 
     let mut client = stage.client().await?;

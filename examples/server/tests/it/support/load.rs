@@ -88,6 +88,7 @@ impl Load {
         }
         let total = server.get("/api/projects/demo/spend").await.body["total"].take();
         assert_eq!(total["runs"], ledger.len());
+        // Each run reports a cost of $0.25.
         assert_eq!(total["costMicroUsd"], ledger.len() * 250_000);
         self.shared.acknowledged.load(SeqCst)
     }

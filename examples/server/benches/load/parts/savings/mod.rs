@@ -1,4 +1,6 @@
 //! Savings and sessions over a year, beside the same questions in SQL over a plain table of the requests.
+//!
+//! The *baseline* is that SQL's database. A *stage* is one server under test, with its own store.
 
 mod prompts;
 
@@ -120,6 +122,7 @@ fn check_savings(savings: &Value, totals: &PgRow) -> Result<()> {
 
 async fn time_other_routes(stage: &Stage, client: &mut Client) -> Result<()> {
     let long_session = format!("sessions/{LONG_SESSION}");
+    // The first ten characters of a time are its date.
     let this_month = format!("savings?from={:.10}", stage.seeded_at.plus_seconds(-30 * 86_400).to_string());
     let others =
         ["sessions?order=latest", "sessions?label=user:user-1", "spend?groupBy=session", "digest", "spend/day"];
@@ -158,7 +161,8 @@ async fn time_sql(bench: &Bench, baseline: &mut PgConnection, sql: &'static str)
     rounds.into_iter().min_by(|a, b| a.ms.total_cmp(&b.ms)).context("there are no rounds")
 }
 
-/// Fills the stores and the baseline with the same `count` runs, and folds those in.
+/// Fills the stores and the baseline with the same `count` runs. Then it builds each store's view (the copy of the runs
+/// in columns, which answers questions).
 async fn seed(bench: &Bench, backends: &[Backend], count: usize, baseline: &mut PgConnection) -> Result<Vec<Stage>> {
     let mut stages = Vec::new();
     for &backend in backends {

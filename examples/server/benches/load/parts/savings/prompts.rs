@@ -91,6 +91,7 @@ impl Prompts {
 
     /// The session's next run, with `count` requests. Their lines are added to `rows`.
     fn prompt(&mut self, session: &mut ScriptedSession, count: u32, rows: &mut String) -> Result<ImportedRun> {
+        // One pause in five is longer than the 300 s for which a cache lives. One prompt in 20 chooses its model anew.
         let pause = if self.rng.u8(..5) == 0 { self.rng.i64(400..4000) } else { self.rng.i64(5..200) };
         session.now = session.now.plus_seconds(pause);
         session.is_cache_cold |= pause > 300;
@@ -130,17 +131,20 @@ impl Prompts {
     fn request(&mut self, session: &mut ScriptedSession, seq: u32) -> Result<Request> {
         session.now = session.now.plus_seconds(self.rng.i64(2..20));
         let output = self.rng.u64(50..900);
+        // One request in 12 is a subagent's.
         if self.rng.u8(..12) == 0 {
             let tokens = TokenCounts::new(5, output).cache_read(self.rng.u64(8000..20_000)).cache_write(2000);
             let mut request = Request::new(seq.try_into()?, session.now, MODELS[2].parse()?, tokens);
             request.lane = Lane::Subagent;
             return Ok(request);
         }
+        // The context is compacted.
         if session.context_tokens > 260_000 {
             session.context_tokens = 20_000;
         }
         let read = if session.is_cache_cold { 0 } else { session.context_tokens };
         session.context_tokens += self.rng.u64(300..3000);
+        // One request in 250 loses its cache with no pause and no change of model.
         session.is_cache_cold = self.rng.u8(..250) == 0;
         let tokens = TokenCounts::new(4, output).cache_read(read).cache_write(session.context_tokens - read);
         Ok(Request::new(seq.try_into()?, session.now, session.model.parse()?, tokens))
