@@ -1,4 +1,7 @@
 //! Budgets: what they count, which runs they stop, and when they raise events.
+//!
+//! A budget *covers* the runs that have its labels. It raises a warning at 80% of its limit, and is exceeded at the
+//! limit. `spend_now` reports a run that has just cost so many dollars, and `rival` is a second replica.
 
 use serde_json::json;
 
@@ -14,6 +17,7 @@ pub(super) async fn a_budget_counts_what_spend_does_in_its_period_and_labels(w: 
     w.put_budget("all", 1000.0, json!({})).await?;
     w.put_budget("shop", 1000.0, json!({ "labels": { "repo": "shop" } })).await?;
 
+    // Each step does one random thing that could change a sum.
     let mut rng = fastrand::Rng::with_seed(1);
     let mut started_runs = Vec::new();
     for step in 0..60 {
@@ -30,7 +34,7 @@ pub(super) async fn a_budget_counts_what_spend_does_in_its_period_and_labels(w: 
                 w.report(run, if rng.bool() { Running } else { Failed }).await?;
             }
             (3, _) => {
-                w.clock.advance_seconds(3 * 3600);
+                w.clock.advance_seconds(3 * HOUR);
                 w.time_out_runs().await?;
             }
             (4, _) => {
@@ -71,7 +75,7 @@ pub(super) async fn a_blocking_budget_stops_the_runs_that_it_covers_and_refuses_
 
     w.spend_now(1.0, in_shop.clone()).await?;
 
-    // A higher limit lets the run go on, until that is reached too.
+    // The shop has now spent $11. A limit of $12 lets the run go on, until one more dollar reaches that too.
     w.put_budget("shop", 12.0, blocking_shop).await?;
     assert_eq!(w.send_progress(covered, 3, json!({})).await?.stop, None);
 
@@ -96,6 +100,8 @@ pub(super) async fn a_model_with_no_price_keeps_counting_with_its_last_estimate(
     partly_priced["source"] = json!("reported");
     w.send_usage(run, json!({ "processes": [partly_priced] })).await?;
 
+    // The budget counts 1 + 4 dollars, and spend only the one that is known. Both stay so once the sweep has removed
+    // the run's detail.
     w.upkeep().update_flags(|flags| flags.run_retention_days = 1).await?;
     for _is_swept in [false, true] {
         assert_like!(w.budget_statuses().await?, [{ "spentMicroUsd": 5_000_000, "unpricedRuns": 1 }]);
@@ -116,6 +122,8 @@ pub(super) async fn two_replicas_raise_each_event_once_in_each_day_of_any_length
         ("10-25T23:00:00", "10-26T22:59:59"),
     ] {
         w.clock.set(format!("2026-{first_second}Z").parse()?);
+
+        // The warning comes at $8. Of two checks that race, only the one that commits first raises it.
         w.spend_now(7.99, json!({})).await?;
         assert_eq!(w.check_budgets().await?, 0);
         w.spend_now(0.01, json!({})).await?;
@@ -123,6 +131,7 @@ pub(super) async fn two_replicas_raise_each_event_once_in_each_day_of_any_length
         assert_eq!(slow?, 0);
         assert_eq!(fast?, 1);
 
+        // The limit is reached in the last second of the same day.
         w.clock.set(format!("2026-{last_second}Z").parse()?);
         w.spend_now(2.0, json!({})).await?;
         assert_eq!(w.check_budgets().await?, 1);
@@ -136,6 +145,9 @@ pub(super) async fn two_replicas_raise_each_event_once_in_each_day_of_any_length
 
 pub(super) async fn a_changed_budget_repeats_an_event_only_after_spend_was_below_its_threshold(w: World) -> CaseResult {
     w.spend_now(10.0, json!({})).await?;
+
+    // At $10 both events come. A limit of $11 takes the spend back below the limit but not below 80% of it, so one
+    // event can come again. A limit of $100 takes it below both.
     for (limit, new_events) in [(10.0, 2), (10.0, 0), (9.0, 0), (11.0, 0), (10.0, 1), (100.0, 0), (10.0, 2)] {
         w.put_budget("daily", limit, json!({})).await?;
         assert_eq!(w.check_budgets().await?, new_events, "{limit}");
@@ -145,6 +157,8 @@ pub(super) async fn a_changed_budget_repeats_an_event_only_after_spend_was_below
 
 pub(super) async fn the_message_of_a_stop_has_as_many_decimals_as_the_limit_needs(w: World) -> CaseResult {
     w.spend_now(1.0, json!({})).await?;
+
+    // A limit below a dollar has four decimals.
     for (limit, ending) in [(1.0, "$1.00 of $1.00"), (0.004, "$1.0000 of $0.0040")] {
         w.put_budget("small", limit, json!({ "action": "block" })).await?;
         let stop = w.budget_stop(&w.project, &Labels::new()).await?.unwrap();
@@ -168,13 +182,14 @@ pub(super) async fn a_budget_per_user_stops_runs_and_raises_events_for_each_user
     let of_user_a: Labels = serde_json::from_value(json!({ "user": "a" }))?;
     assert_eq!(w.budget_stop(&w.project, &of_user_a).await?, None);
     assert_eq!(w.budget_stop(&w.project, &Labels::new()).await?, None);
+    // Each event is shown with its user. User `a` has spent $8, which is just enough for the warning.
     assert_eq!(w.raise_budget_events().await?, ["budget.warning b", "budget.exceeded b", "budget.warning a"]);
 
-    // The runs that name no user share one limit.
+    // The runs that name no user share one limit, which their 3 + 7 dollars reach.
     w.spend_now(7.0, json!({})).await?;
     assert_eq!(w.raise_budget_events().await?, ["budget.warning null", "budget.exceeded null"]);
 
-    // A deleted run still counts for its user.
+    // A deleted run still counts for its user. The budget's own figures are those of the user who has spent most.
     w.report_with(run, Succeeded, costing(11.0)).await?;
     w.delete_run(&w.project, id).await?;
     assert_like!(w.budget_statuses().await?, [{

@@ -1,4 +1,7 @@
 //! Controls, the commands that they send, pauses and holds.
+//!
+//! A *control* is what a person does to a run, such as a stop, and it reaches the run's bridge as a *command*. A *hold*
+//! pauses the agents on a card. A bridge takes commands only once it has sent a heartbeat.
 
 use serde_json::json;
 
@@ -16,6 +19,9 @@ use crate::{
     value::{State::*, *},
 };
 
+/// The seconds after which a command expires by default.
+const COMMAND_LIFETIME: i64 = 15 * 60;
+
 pub(super) async fn a_command_comes_with_each_heartbeat_until_it_is_answered(w: World) -> CaseResult {
     w.heartbeat().await?;
     let run = TestRun::new();
@@ -28,7 +34,7 @@ pub(super) async fn a_command_comes_with_each_heartbeat_until_it_is_answered(w: 
             "commandId": stop.id, "kind": "stop-run", "bridgeId": w.bridge, "runId": id, "runKey": run.key,
             "sessionId": run.session, "subjectType": "card", "subjectId": run.card, "cardNumber": 7,
             "workRequestId": null, "workKind": "fix", "ruleId": "fix-on-red", "startedAt": at(0), "endedAt": null,
-            "expiresAt": at(900), "cause": "person",
+            "expiresAt": at(COMMAND_LIFETIME), "cause": "person",
             "harness": null, "account": null, "runModel": null,
         }),
     );
@@ -76,10 +82,11 @@ pub(super) async fn a_command_is_cancelled_or_expires_and_so_frees_its_run(w: Wo
     assert_eq!(w.heartbeat().await?.commands, []);
 
     w.send_control(id, Resume).await?;
-    w.clock.advance_seconds(899);
+    w.clock.advance_seconds(COMMAND_LIFETIME - 1);
     assert_eq!(w.expire_commands().await?, 0);
     assert_eq!(w.heartbeat().await?.commands.len(), 1);
 
+    // Once its time is up the command is no longer sent, but it holds the run's place until the pass expires it.
     w.clock.advance_seconds(1);
     assert_eq!(w.heartbeat().await?.commands, []);
     assert_fails!(w.send_control(id, Resume).await, Error::Refused(CommandWaits));
@@ -89,7 +96,7 @@ pub(super) async fn a_command_is_cancelled_or_expires_and_so_frees_its_run(w: Wo
     w.send_control(id, Resume).await?;
     assert_like!(w.run_json(id).await?["commands"], [
         { "state": "cancelled", "settledAt": at(0) },
-        { "state": "expired", "settledAt": at(900) },
+        { "state": "expired", "settledAt": at(COMMAND_LIFETIME) },
         { "state": "pending", "kind": "resume-run" },
     ]);
     Ok(())
@@ -131,6 +138,7 @@ pub(super) async fn a_control_that_does_not_apply_names_the_first_reason(w: Worl
     }
     assert_like!(w.send_control(command, Rerun).await?, { "kind": "rerun-command", "sessionId": null });
 
+    // Without the hold, nothing speaks against the resume.
     w.release_card(&w.project, run.card, Actor::Human).await?;
     w.send_control(held, Resume).await?;
     Ok(())
@@ -147,11 +155,13 @@ pub(super) async fn a_pause_reaches_the_bridge_and_never_expires(w: World) -> Ca
     w.heartbeat().await?;
     assert_fails!(w.unpause_bridge(&w.other_project().project, w.bridge).await, Error::BridgeNotInProject);
 
+    // The sweep forgets a bridge that has been silent for a year, unless it is paused.
     pause().await?;
     w.clock.advance_seconds(400 * DAY);
     w.sweep().await?;
     assert!(w.heartbeat_with(json!({ "capabilities": [] })).await?.paused);
 
+    // The status has `paused` only once the bridge itself says so in a heartbeat.
     let (_, id) = w.new_run(Queued).await?;
     let status = w.controls().standing(&w.project, id).await?.bridge.unwrap();
     assert_like!(status, { "pauseRequested": true, "paused": false });
@@ -182,6 +192,7 @@ pub(super) async fn a_card_has_one_hold_and_holds_are_listed_oldest_first(w: Wor
     assert!(w.release_card(&w.project, first, Actor::Human).await?);
     assert_eq!(w.controls().card_hold(&w.project, first).await?, None);
 
+    // A card that is held again after its release has the newest hold.
     w.hold(first).await?;
     let holds = w.bridges().card_holds(&[w.project.id, other.project.id]).await?;
     assert_eq!(holds.iter().map(|hold| hold.card).collect::<Vec<_>>(), [in_other_project, last, first]);
@@ -219,6 +230,7 @@ pub(super) async fn a_command_names_the_harness_the_account_and_the_model_of_its
 }
 
 pub(super) async fn the_bridge_of_a_former_owner_gets_no_commands(w: World) -> CaseResult {
+    // From here on `w` is the former owner, whose bridge still reports.
     let new_owner = w.transfer_project();
     w.heartbeat().await?;
     let (run, failed) = w.new_run(Running).await?;

@@ -15,6 +15,8 @@ use crate::{
 
 pub(super) async fn the_export_has_eleven_files_of_one_account(w: World) -> CaseResult {
     fill_every_table(&w).await?;
+
+    // Eleven files are there even for an account that has nothing.
     let stranger = w.other_account();
     let empty_export = stranger.export_json().await?;
     assert_eq!(empty_export.as_object().unwrap().values().map(row_count).collect::<Vec<_>>(), [0; 11]);
@@ -22,6 +24,8 @@ pub(super) async fn the_export_has_eleven_files_of_one_account(w: World) -> Case
     stranger.heartbeat().await?;
     stranger.new_run(Failed).await?;
 
+    // The rows are those of `fill_every_table`, and none of the stranger's. Of its five runs one is swept, which leaves
+    // only its facts and its usage.
     let export = w.export_json().await?;
     for (file, rows, columns) in [
         ("worker_runs.json", 4, 42),
@@ -40,6 +44,7 @@ pub(super) async fn the_export_has_eleven_files_of_one_account(w: World) -> Case
         assert_eq!(export[file][0].as_object().unwrap().len(), columns, "{file}");
     }
 
+    // The second run resumes the first, and a hold names it. The usage of the swept run has lost its key.
     let runs = &export["worker_runs.json"];
     assert_like!(runs[1], { "project": "Website", "continues": runs[0]["runKey"] });
     assert_like!(export["bridge_card_holds.json"], [{ "runKey": runs[1]["runKey"] }]);
@@ -79,8 +84,8 @@ pub(super) async fn a_copy_in_and_out_again_changes_nothing(w: World) -> CaseRes
     let export = original.export_json().await?;
 
     // The records go into the store under test, which must be empty for that.
-    let count = store::copy(&source, &w.store, |_| ()).await?;
-    assert_fails!(store::copy(&source, &w.store, |_| ()).await, CopyError::TargetNotEmpty(_));
+    let count = store::copy(&source, &w.store, |_progress| ()).await?;
+    assert_fails!(store::copy(&source, &w.store, |_progress| ()).await, CopyError::TargetNotEmpty(_));
 
     // They come out again by a copy, and by a backup.
     let copied = Arc::new(MemoryStore::new());
@@ -90,7 +95,7 @@ pub(super) async fn a_copy_in_and_out_again_changes_nothing(w: World) -> CaseRes
 
     let restored = Arc::new(MemoryStore::new());
     let backup = store::backup(&w.replica).await?.map_err(std::io::Error::other);
-    assert_eq!(store::restore(backup, &restored, drop).await?, count);
+    assert_eq!(store::restore(backup, &restored, |_progress| ()).await?, count);
 
     for copy in [w.clone(), w.on_store(copied), w.on_store(restored)] {
         assert_eq!(records_and_sequences(&copy).await?, records_and_sequences(&original).await?);
@@ -106,13 +111,14 @@ pub(super) async fn a_copy_in_and_out_again_changes_nothing(w: World) -> CaseRes
 
 pub(super) async fn a_copy_of_a_store_has_another_id(w: World) -> CaseResult {
     let first = w.upkeep().store_id().await?;
-    let again = w.rival().upkeep().store_id().await?;
+    let second_replica = w.rival();
+    let again = second_replica.upkeep().store_id().await?;
     assert!(first.is_new);
     assert!(!again.is_new);
     assert_eq!(again.id, first.id);
 
     let target = Arc::new(MemoryStore::new());
-    store::copy(&*w.store, &target, |_| ()).await?;
+    store::copy(&*w.store, &target, |_progress| ()).await?;
     assert_ne!(w.on_store(target).upkeep().store_id().await?.id, first.id);
     Ok(())
 }
@@ -120,12 +126,14 @@ pub(super) async fn a_copy_of_a_store_has_another_id(w: World) -> CaseResult {
 pub(super) async fn an_unfinished_copy_is_marked_and_can_be_neither_checked_nor_copied(w: World) -> CaseResult {
     fill_every_table(&w).await?;
     let target = InstrumentedStore::new(Arc::new(MemoryStore::new()));
+
+    // The target takes four commits, which is too few for the whole copy.
     target.crash_after(4);
-    assert!(store::copy(&*w.store, &target, |_| ()).await.is_err());
+    assert!(store::copy(&*w.store, &target, |_progress| ()).await.is_err());
 
     assert!(target.get(&[Key::unfinished_copy()]).await?[0].is_some());
-    assert!(store::check(&target, drop, |_| ()).await.is_err());
-    assert!(store::copy(&target, &MemoryStore::new(), |_| ()).await.is_err());
+    assert!(store::check(&target, |_damage| (), |_progress| ()).await.is_err());
+    assert!(store::copy(&target, &MemoryStore::new(), |_progress| ()).await.is_err());
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Counters that the cases of a bare store read and write.
 //!
-//! A store keeps only the service's own records. So a counter is a pin, whose time of update is the count.
+//! A store keeps only the service's own records. So a counter is an experiment's pin, whose time of update is the
+//! count. A *guard* is a commit's condition that a record is still as it was read.
 
 use uuid::Uuid;
 
@@ -36,6 +37,7 @@ pub(super) fn count_of(counter: &Stored) -> i64 {
     Pin::from_record(counter.record.clone()).unwrap().updated_at.unix_millis()
 }
 
+/// The record that pins a variant of `experiment` to the card whose UUID is the number `card`.
 pub(super) fn pin(project: ProjectId, experiment: &str, card: u128, updated_at: Timestamp) -> Record {
     let pin = Pin {
         offered: Vec::new(),

@@ -1,4 +1,7 @@
 //! Deleting a run, a project or an account.
+//!
+//! A deleted project or account leaves only a *tombstone*, which marks it as deleted. The *sweep* is the pass that
+//! removes the detail of runs that are over 180 days old, and keeps their facts: what sums need, labels too.
 
 use serde_json::json;
 
@@ -14,6 +17,7 @@ pub(super) async fn a_deleted_run_leaves_its_cost_and_none_of_its_words(w: World
     let (run, id) = w.new_run(Running).await?;
     assert_fails!(w.delete_run(&w.project, id).await, Error::Refused(Refusal::CannotDelete));
 
+    // The secret goes wherever a run has text, and the fold copies the run into the view as well.
     let leak = with(costing(2.0), json!({ "title": "hunter22", "labels": { "a": "hunter22" }, "output": "hunter22" }));
     w.send_output(run, 0, "hunter22").await?;
     w.report_with(run, Failed, leak.clone()).await?;
@@ -31,6 +35,8 @@ pub(super) async fn a_deleted_run_leaves_its_cost_and_none_of_its_words(w: World
         }
     }
     w.upkeep().finish_deletions().await?;
+
+    // A repeat of the report does not bring the run or its text back.
     assert!(!w.report_with(run, Failed, leak).await?.is_new);
     assert_like!(w.total_spend().await?, { "runs": 1, "costMicroUsd": 2_000_000 });
     assert!(!w.store_may_contain("hunter22").await?);
@@ -53,6 +59,8 @@ pub(super) async fn a_deletion_by_the_key_that_was_cut_short_is_finished_by_its_
     let run = TestRun::new();
     w.report_success(run, (0, 60), json!({ "title": "hunter2" })).await?;
     w.fold_now().await?;
+
+    // Only the first of the deletion's commits gets through.
     w.store.crash_after(1);
     assert!(w.delete_run(&w.project, run.key).await.is_err());
 
@@ -71,6 +79,7 @@ pub(super) async fn a_deleted_project_leaves_nothing_and_stays_deleted(w: World)
     other_records.retain(|stored| !belongs_to(stored, &w.project));
     w.delete_project(w.project.id).await?;
 
+    // Another replica, which took no part in the deletion, refuses every call too.
     let w = w.rival();
     let run = TestRun::new();
     assert_fails!(w.report(run, Queued).await, Error::ProjectDeleted);
@@ -91,6 +100,8 @@ pub(super) async fn a_deleted_account_loses_its_bridges_and_is_named_on_no_hold(
     let hold_by_owner = || HoldRequest::new(w.project.owner, Actor::Human);
     fill_every_table(&w).await?;
     other.heartbeat().await?;
+
+    // The owner holds a card in another account's project, which will outlive them.
     w.hold_card(&other.project, SubjectId::random(), hold_by_owner()).await?;
     w.delete_account(w.project.owner, &[w.project.id]).await?;
 
@@ -146,6 +157,8 @@ pub(super) async fn the_store_knows_whose_projects_it_holds_also_after_the_sweep
     }
     w.clock.advance_seconds(200 * DAY);
     w.sweep().await?;
+
+    // A project counts for the account that owned it at its latest run.
     let new_owner = w.transfer_project();
     for world in [&live, &other, &new_owner] {
         world.new_run(Failed).await?;

@@ -1,4 +1,7 @@
 //! The duties of a store whose data outlives it, checked through a [`DurableFixture`].
+//!
+//! `counter(id, count)` is a small record to test with. Its *version* changes with each write, and its *sequence* tells
+//! the order in which records were created.
 
 use std::sync::Arc;
 
@@ -31,6 +34,8 @@ pub(super) async fn an_acknowledged_commit_outlives_a_kill(data: Data) -> CaseRe
         Ok(store) => store,
         Err(refusal) => return Err(broken_duty(format!("a store must open after a kill: {refusal}"))),
     };
+
+    // A counter that was deleted reads as 0.
     let counts = [read(&*reopened, 1).await?.count, read(&*reopened, 2).await?.count];
     duty!(counts == [2, 0], "`commit` must answer `Applied` only once its writes are durable");
     Ok(())
@@ -63,6 +68,8 @@ pub(super) async fn every_record_and_its_numbers_outlive_the_store(data: Data) -
 pub(super) async fn data_of_a_newer_format_is_refused_and_left_as_it_is(data: Data) -> CaseResult {
     write(&*open(&data).await?, [Put(counter(1, 7))]).await?;
     data.set_format(FORMAT + 1).await;
+
+    // The second try shows that the first has left the number of the format alone.
     for _ in 0..2 {
         duty!(data.open().await.is_err(), "a store must refuse data whose format is above `FORMAT`; see `Upgrade`");
     }
@@ -76,7 +83,7 @@ pub(super) async fn the_target_of_an_unfinished_copy_never_answers(data: Data) -
     write(&*open(&data).await?, [Put(Mark::Copying.into_record())]).await?;
     // The store may refuse it as it opens. Otherwise the service does.
     if let Ok(store) = data.open().await {
-        let is_refused = Runs::new(store).upkeep().migrate(|_| ()).await.is_err();
+        let is_refused = Runs::new(store).upkeep().migrate(|_progress| ()).await.is_err();
         duty!(is_refused, "a store must keep the mark of an unfinished copy, as it keeps every record");
     }
     Ok(())
@@ -130,6 +137,7 @@ pub(super) async fn what_was_deleted_or_replaced_is_erased_from_the_files(data: 
     let has_files = !data.bytes_of_files().await.is_empty();
     duty!(!has_files || files_hold_secret(&data).await, "`bytes_of_files` must show what a commit has written");
 
+    // While a snapshot still needs the old records, the store may refuse to erase them, but must not pretend to.
     let snapshot = store.snapshot().await?;
     write(&*store, [Delete(deleted.key()), Put(chunk(2, Vec::new()))]).await?;
     match store.erase_deleted().await {

@@ -26,6 +26,8 @@ pub(super) async fn each_cause_raises_its_event_once_and_in_order(w: World) -> C
     w.clock.advance_seconds(PAST_TIME_OUT);
     w.time_out_runs().await?;
     w.send_inventory(&[]).await?;
+
+    // The run has timed out, and is now lost. Only the first of these reports moves it, and so raises an event.
     for state in [Failed, Failed, Succeeded, Queued] {
         w.report_with(run, state, fix.clone()).await?;
     }
@@ -86,8 +88,11 @@ pub(super) async fn a_failing_event_is_kept_and_holds_up_only_its_own_card(w: Wo
             ready(Err("the receiver says no"))
         })
     };
+
+    // The end of the run is delivered. The release waits behind the hold, since both are about one card.
     assert_eq!(deliver().await?, Delivery { delivered: 1, failed: 1 });
 
+    // After each of its first ten failures, an event is offered again by the very next pass.
     for _ in 0..10 {
         assert_eq!(deliver().await?, Delivery { delivered: 0, failed: 1 });
     }
@@ -95,15 +100,18 @@ pub(super) async fn a_failing_event_is_kept_and_holds_up_only_its_own_card(w: Wo
     // From here on the hold's event waits between tries, and the release must not slip past it.
     assert_eq!(deliver().await?, Delivery::default());
 
+    // Every try has had the same id, by which a receiver knows a repeat.
     let mut ids = refused_ids.lock().unwrap().clone();
     ids.dedup();
     assert_eq!(ids.len(), 1);
 
+    // The first wait is five seconds.
     w.clock.advance_seconds(5);
     assert_like!(w.take_events().await?, [{ "id": ids[0] }, { "type": "board.card_released" }]);
     Ok(())
 }
 
+/// A replica has an event to itself for 60 seconds while it delivers it. That is its lease.
 pub(super) async fn the_event_of_a_replica_that_died_is_offered_again_after_its_lease(w: World) -> CaseResult {
     let (run, _) = w.new_run(Running).await?;
     w.send_inventory(&[]).await?;
@@ -131,7 +139,8 @@ pub(super) async fn a_retry_does_not_wait_for_a_clock_that_was_set_back(w: World
     while w.deliver_events(|_| ready(Err("it is down"))).await?.failed > 0 {}
     assert_like!(w.take_events().await?, []);
 
-    w.clock.advance_seconds(-3600);
+    // The try now seems an hour away. No wait is that long, so the event counts as due.
+    w.clock.advance_seconds(-HOUR);
     assert!(!w.take_events().await?.is_empty());
     Ok(())
 }

@@ -1,4 +1,7 @@
 //! Imports of runs from an agent's files, in which nothing counts twice.
+//!
+//! A bridge's run *covers* an import if it has recorded the same work, and then only that run counts. An import's
+//! `reader` is the version of its importer. The *sweep* removes the detail of runs that are over 180 days old.
 
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
@@ -25,6 +28,8 @@ pub(super) async fn each_run_of_a_batch_has_its_own_answer(w: World) -> CaseResu
     for (index, invalid_field) in [(2, "state"), (3, "exitCode"), (4, "runId")] {
         assert_eq!(json!(answers[index])["violations"][0]["propertyPath"], invalid_field);
     }
+
+    // Of the 150 runs of a dollar, one is a repeat and three are invalid.
     assert_eq!(total_dollars(&w).await?, 146.0);
     Ok(())
 }
@@ -33,6 +38,8 @@ pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sw
     let key = RunKey::random();
     let run = |source, tokens| failed_run(key, DAY, spending(source, tokens));
     let grown = with(run("estimated", 3), json!({ "state": "succeeded", "exitCode": 0 }));
+
+    // More tokens win. With as many tokens, reported counts win over estimated ones.
     let batch = [run("estimated", 2), run("reported", 2), run("estimated", 2), grown, run("reported", 1)];
     assert_like!(w.send_import_batch(&batch).await?, [
         { "result": "created" },
@@ -50,6 +57,7 @@ pub(super) async fn the_most_complete_import_holds_in_any_order_and_after_the_sw
     assert_eq!(w.history(id).await?, [Failed, Succeeded]);
     assert_eq!(total_dollars(&w).await?, 3.0);
 
+    // A swept run has no title to gain, but more usage still corrects its cost. It stays out of the list.
     w.clock.advance_seconds(400 * DAY);
     assert_eq!(w.sweep().await?, 1);
     assert_eq!(w.result_of_importing(titled).await?, "known");
@@ -101,6 +109,7 @@ pub(super) async fn a_run_that_a_bridge_has_recorded_counts_once_whichever_comes
 
     let id = w.report_with(recorded, Succeeded, spending("reported", 3)).await?.id;
 
+    // Only the $3 of the bridge's run count: the two imports that came first give up their usage.
     for _is_swept in [false, true] {
         w.reports().covers(&w.project, recorded.key, &covers).await?;
         assert_eq!(w.send_import_batch(&[swept, early, late].map(imported)).await?, vec![Imported::Covered { id }; 3]);
@@ -114,6 +123,8 @@ pub(super) async fn a_run_that_a_bridge_has_recorded_counts_once_whichever_comes
 
 pub(super) async fn two_imports_at_once_make_one_run(w: World) -> CaseResult {
     let run = failed_run(RunKey::random(), DAY, spending("reported", 1));
+
+    // The first import is held before its commit while a second replica overtakes it.
     let (slow, fast) = w.race(w.result_of_importing(run.clone()), w.rival().result_of_importing(run)).await;
     assert_eq!(slow?, "known");
     assert_eq!(fast?, "created");
@@ -121,6 +132,7 @@ pub(super) async fn two_imports_at_once_make_one_run(w: World) -> CaseResult {
     Ok(())
 }
 
+/// A stamp is the labels that a token puts on its runs. Its `user` tells one person from another.
 pub(super) async fn nobody_changes_the_import_of_another_stamp(mut w: World) -> CaseResult {
     let key = RunKey::random();
     w.project.stamp = serde_json::from_value(json!({ "user": "first" }))?;
@@ -129,7 +141,7 @@ pub(super) async fn nobody_changes_the_import_of_another_stamp(mut w: World) -> 
     w.project.stamp = serde_json::from_value(json!({ "user": "second" }))?;
     assert_eq!(w.result_of_importing(failed_run(key, DAY, spending("reported", 9))).await?, "known");
 
-    // Nor does a run with the other stamp cover it.
+    // Nor does a run with the other stamp cover it, so both count: 1 + 3 dollars.
     let recorded = TestRun::new();
     w.report_with(recorded, Succeeded, spending("reported", 3)).await?;
     w.reports().covers(&w.project, recorded.key, &CoverReport::new(w.bridge, vec![key])).await?;
@@ -145,20 +157,25 @@ pub(super) async fn a_newer_reader_corrects_an_import_unless_it_has_read_less(w:
     let mut same_tokens_at_higher_cost = spending("reported", 6);
     same_tokens_at_higher_cost["usage"]["models"]["opus"]["costUsd"] = json!(7);
 
+    // The `extent` says whether the reader found the `whole` run, maybe only a `part`, or a `copy` in a forked session.
     for (run, result, dollars) in [
         (by_old_reader.clone(), "created", 9.0),
+        // With fewer tokens, neither a part, a copy nor an estimate corrects the reported counts.
         (by_new_reader("part", DAY, spending("reported", 2)), "known", 9.0),
         (by_new_reader("copy", DAY, spending("reported", 3)), "known", 9.0),
         (by_new_reader("whole", DAY, spending("estimated", 4)), "known", 9.0),
+        // Reported counts of the whole run do, and then neither the old reader nor a copy changes them.
         (by_new_reader("whole", 9 * DAY, spending("reported", 6)), "revised", 6.0),
         (by_old_reader, "known", 6.0),
         (by_new_reader("copy", DAY, spending("reported", 6)), "known", 6.0),
+        // In a tie the later import of the whole run wins, since it may have better prices.
         (by_new_reader("whole", 9 * DAY, same_tokens_at_higher_cost), "revised", 7.0),
     ] {
         assert_eq!(w.result_of_importing(run.clone()).await?, result, "{run}");
         assert_eq!(total_dollars(&w).await?, dollars, "{run}");
     }
 
+    // The correction has moved the run's times too. Each run here lasts 60 seconds.
     let run = w.run(&w.project, key).await?;
     assert_eq!(run.started_at, Some(at(-9 * DAY - 60)));
     assert_eq!(run.ended_at, Some(at(-9 * DAY)));

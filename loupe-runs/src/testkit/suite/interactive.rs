@@ -1,4 +1,7 @@
 //! Interactive runs, and the collection of their usage.
+//!
+//! An interactive run is a session that a person drives. `report_interactive` reports a running one of the work kind
+//! "Pair on it". Each case begins at `at(0)`.
 
 use serde_json::json;
 
@@ -13,6 +16,8 @@ use crate::{
 
 pub(super) async fn an_interactive_run_opens_once_and_never_reopens(w: World) -> CaseResult {
     let run = TestRun::new();
+
+    // A running session starts at the server's time, whatever its report's `at` says.
     let Receipt { id, is_new } = w.report_interactive(run, json!({ "at": at(-50), "harness": "codex" })).await?;
     assert!(is_new);
 
@@ -22,6 +27,7 @@ pub(super) async fn an_interactive_run_opens_once_and_never_reopens(w: World) ->
     w.clock.advance_seconds(30);
     assert!(!w.controls().close_interactive(&w.project, id).await?);
 
+    // A repeat brings its model, but changes neither the state, the work kind nor the bridge.
     let repeat = w.other_bridge().report_interactive(run, json!({ "workKind": "Other", "model": "gpt" })).await?;
     assert_eq!(repeat, Receipt { id, is_new: false });
     assert_like!(w.run_json(id).await?, {
@@ -70,6 +76,7 @@ pub(super) async fn closing_asks_the_bridges_that_can_hold_the_transcript_for_us
     let bridgeless = w.reports().interactive(&w.project, SessionId::random(), &by_host).await?.id;
     assert_fails!(w.send_control(bridgeless, Control::Stop).await, Error::Refused(Refusal::NoBridge));
 
+    // A run takes its usage only once it is closed.
     let usage_of = |id, count| json!({ "runId": id, "processes": vec![usage("estimated", 1.0); count] });
     assert_fails!(w.send_usage(run, usage_of(own, 1)).await, Error::ProcessCountMismatch);
 
@@ -82,10 +89,12 @@ pub(super) async fn closing_asks_the_bridges_that_can_hold_the_transcript_for_us
         assert_eq!(commands.iter().map(|command| command.run).collect::<Vec<_>>(), runs);
     }
 
+    // A request for usage is no person's control, so it cannot be cancelled.
     let command = json!(w.heartbeat().await?.commands[0]);
     assert_like!(command, { "kind": "collect-session-usage", "workKind": null, "runKey": null, "endedAt": at(0) });
     assert_fails!(w.cancel_command(&w.project, own).await, Error::Refused(Refusal::NothingWaits));
 
+    // The usage must have exactly one process, and name a run of the session that it is sent for.
     for mismatch in [usage_of(own, 2), usage_of(bridgeless, 1)] {
         assert_fails!(w.send_usage(run, mismatch).await, Error::ProcessCountMismatch);
     }

@@ -1,4 +1,9 @@
 //! Jobs that are expected. Every case begins at 10:00 UTC.
+//!
+//! A job is *missed* if no run of it starts between 60 seconds before a due time and its deadline. `check` is the pass
+//! that raises the misses, and returns how many. A run is *dear* if it costs over three times the median of its job's
+//! last ten runs that cost anything, and at least a dollar more. A *prompt* is the run of one turn of an agent that a
+//! job has started. `rival` is a second replica.
 
 use serde_json::{Value, json};
 
@@ -11,6 +16,13 @@ use crate::{
     value::{AccountId, RunId, State},
 };
 
+/// The seconds from a due time to its deadline, in the schedule of `expect_job`.
+const LATE_SECONDS: i64 = 600;
+
+/// The seconds after a due time at which it is first missed.
+const PAST_DEADLINE: i64 = LATE_SECONDS + 1;
+
+/// The fields of a report that make its run one of the job `name`.
 fn of_job(name: &str) -> Value {
     json!({ "labels": { "job": name } })
 }
@@ -18,7 +30,7 @@ fn of_job(name: &str) -> Value {
 impl World {
     /// Expects a job each hour, up to ten minutes late.
     pub(super) async fn expect_job(&self, name: &str) -> Result<Value> {
-        self.expect_job_with(name, json!({ "cron": "@hourly", "lateSeconds": 600 })).await
+        self.expect_job_with(name, json!({ "cron": "@hourly", "lateSeconds": LATE_SECONDS })).await
     }
 
     async fn expect_job_with(&self, name: &str, schedule: Value) -> Result<Value> {
@@ -51,25 +63,35 @@ impl World {
 
 pub(super) async fn a_miss_speaks_once_and_the_next_run_ends_it(w: World) -> CaseResult {
     let w = w.with_alert_receivers(&["chat"]);
-    assert_like!(w.expect_job("hourly").await?, { "status": "ok", "dueAt": at(HOUR), "timeZone": "UTC", "lastRun": null });
-    w.move_to(HOUR + 600);
+    assert_like!(w.expect_job("hourly").await?, {
+        "status": "ok", "dueAt": at(HOUR), "timeZone": "UTC", "lastRun": null,
+    });
+    w.move_to(HOUR + LATE_SECONDS);
     assert_eq!(w.jobs().check().await?, 0);
-    w.move_to(HOUR + 601);
+    w.move_to(HOUR + PAST_DEADLINE);
     // Neither the same declaration again nor a run that never started is what the job waits for.
     w.expect_job("hourly").await?;
     w.report_with(TestRun::new(), State::Skipped, of_job("hourly")).await?;
     assert_eq!(w.jobs().check().await?, 1);
+
+    // Two more deadlines pass, and raise nothing while the job is missed.
     w.move_to(3 * HOUR + 700);
     assert_eq!(w.jobs().check().await?, 0);
     assert_like!(w.listed_jobs().await?, [{ "status": "missed", "dueAt": at(HOUR), "nextDueAt": at(4 * HOUR) }]);
     assert_eq!(w.questions().summary(&w.project).await?.missed_jobs, 1);
-    assert_like!(w.job_events().await?, [{ "type": "job.missed", "name": "hourly", "cron": "@hourly", "dueAt": at(HOUR) }]);
+    assert_like!(w.job_events().await?, [
+        { "type": "job.missed", "name": "hourly", "cron": "@hourly", "dueAt": at(HOUR) },
+    ]);
 
-    // A spooled run makes up for its own due time, and not for the later ones.
+    // A run whose report comes late makes up for its own due time, and not for the later ones.
     w.run_of("hourly", HOUR, State::Succeeded, json!({})).await?;
     assert_like!(w.listed_jobs().await?, [{ "status": "missed", "dueAt": at(2 * HOUR) }]);
+
+    // A run that starts now ends the miss.
     w.run_of("hourly", 3 * HOUR + 700, State::Running, json!({})).await?;
-    assert_like!(w.listed_jobs().await?, [{ "status": "running", "dueAt": at(4 * HOUR), "lastSuccessAt": at(HOUR + 1) }]);
+    assert_like!(w.listed_jobs().await?, [
+        { "status": "running", "dueAt": at(4 * HOUR), "lastSuccessAt": at(HOUR + 1) },
+    ]);
     assert_eq!(w.questions().summary(&w.project).await?.missed_jobs, 0);
     assert_like!(w.job_events().await?, [{ "type": "job.recovered", "name": "hourly" }]);
     assert!(matches!(&w.take_alerts("chat").await?[..], [Alert::JobMissed(..), Alert::JobRecovered(..)]));
@@ -77,6 +99,7 @@ pub(super) async fn a_miss_speaks_once_and_the_next_run_ends_it(w: World) -> Cas
 }
 
 pub(super) async fn a_run_just_before_its_declaration_meets_the_first_due_time(w: World) -> CaseResult {
+    // A run meets a due time if it starts at most 60 seconds before it.
     w.move_to(HOUR - 30);
     w.run_of("early", HOUR - 60, State::Running, json!({})).await?;
     w.run_of("too early", HOUR - 61, State::Running, json!({})).await?;
@@ -91,13 +114,16 @@ pub(super) async fn a_run_just_before_its_declaration_meets_the_first_due_time(w
 
 pub(super) async fn two_passes_or_a_pass_and_a_run_that_race_tell_no_wrong_miss(w: World) -> CaseResult {
     w.expect_job("twice").await?;
-    w.move_to(HOUR + 601);
+    w.move_to(HOUR + PAST_DEADLINE);
     let rival = w.rival();
     let (slow, quick) = w.race(w.jobs().check(), rival.jobs().check()).await;
-    assert_eq!((slow?, quick?, w.job_events().await?.len()), (0, 1, 1));
+    assert_eq!(slow?, 0);
+    assert_eq!(quick?, 1);
+    assert_eq!(w.job_events().await?.len(), 1);
 
+    // The report of a punctual run overtakes the pass that was about to raise the miss.
     w.expect_job("just in time").await?;
-    w.move_to(2 * HOUR + 601);
+    w.move_to(2 * HOUR + PAST_DEADLINE);
     let (raised, run) =
         w.race(w.jobs().check(), rival.run_of("just in time", 2 * HOUR, State::Running, json!({}))).await;
     run?;
@@ -105,18 +131,21 @@ pub(super) async fn two_passes_or_a_pass_and_a_run_that_race_tell_no_wrong_miss(
     Ok(())
 }
 
+/// The argument of `check_after_outage` is the time since which its replica has been up. A due time counts only if some
+/// replica was up for all the time in which its run could start.
 pub(super) async fn the_due_times_of_an_outage_go_by_unless_another_replica_was_up(w: World) -> CaseResult {
     w.expect_job("hourly").await?;
     w.jobs().check_after_outage(at(0)).await?;
-    // The server is down for a few seconds of the time in which the run may start.
-    w.move_to(HOUR + 601);
+
+    // The server is back one second after the earliest time at which the run may start.
+    w.move_to(HOUR + PAST_DEADLINE);
     assert_eq!(w.jobs().check_after_outage(at(HOUR - 59)).await?, 0);
     assert_like!(w.listed_jobs().await?, [{ "status": "ok" }]);
 
-    // A second replica starts while the first is up.
+    // A second replica starts while the first is up, so together they have seen all of the next due time.
     w.move_to(2 * HOUR + 500);
     w.jobs().check_after_outage(at(HOUR - 59)).await?;
-    w.move_to(2 * HOUR + 601);
+    w.move_to(2 * HOUR + PAST_DEADLINE);
     assert_eq!(w.rival().jobs().check_after_outage(at(2 * HOUR + 490)).await?, 1);
     assert_like!(w.job_events().await?, [{ "type": "job.missed", "dueAt": at(2 * HOUR) }]);
     Ok(())
@@ -129,7 +158,9 @@ pub(super) async fn a_pass_reads_a_few_jobs_however_many_are_not_due(w: World) -
     w.store.reset_traffic();
     w.jobs().check().await?;
     let traffic = w.store.take_traffic();
-    assert_eq!((traffic.gets, traffic.scans.len(), traffic.commits), (0, 1, 0));
+    assert_eq!(traffic.gets, 0);
+    assert_eq!(traffic.scans.len(), 1);
+    assert_eq!(traffic.commits, 0);
     Ok(())
 }
 
@@ -140,22 +171,31 @@ pub(super) async fn a_job_shows_its_latest_runs_by_their_starts_also_when_they_a
     for start in 100..120 {
         last = Some(w.run_of("review", start, State::Failed, json!({ "usage": usage("reported", 0.5) })).await?);
     }
+
+    // This run is the last to arrive, but not the last to start.
     w.run_of("review", 50, State::Failed, json!({})).await?;
     // A script has failed, after the agent that it started has succeeded.
     w.run_of("script", 0, State::Failed, json!({})).await?;
     w.run_of("script", 1, State::Succeeded, json!({ "subjectType": "session", "cardNumber": null })).await?;
 
-    for _folded in 0..2 {
+    for _is_folded in [false, true] {
         let jobs = w.listed_jobs().await?;
         assert_like!(jobs, [
-            { "name": "review", "status": "failing", "cron": null, "lastSuccessAt": at(2), "lastRun": { "id": last, "costMicroUsd": 500_000 } },
+            {
+                "name": "review", "status": "failing", "cron": null, "lastSuccessAt": at(2),
+                "lastRun": { "id": last, "costMicroUsd": 500_000 },
+            },
             { "name": "script", "status": "failing", "lastSuccessAt": null },
         ]);
+
+        // A job shows its 14 latest runs.
         let starts: Vec<_> =
             jobs[0]["recentRuns"].as_array().unwrap().iter().map(|run| run["startedAt"].clone()).collect();
         assert_eq!(starts, (106..120).rev().map(|start| json!(at(start))).collect::<Vec<_>>());
         w.fold_now().await?;
     }
+
+    // The sweep takes the detail of runs that are over 180 days old. The job's status stays, but not the run's id.
     w.clock.advance_seconds(200 * DAY);
     w.sweep().await?;
     assert_like!(w.listed_jobs().await?[0], { "status": "failing", "lastRun": { "id": null, "state": "failed" } });
@@ -169,15 +209,21 @@ pub(super) async fn a_member_sees_each_status_and_changes_only_their_own_jobs(w:
     let own = member.run_of("shared", 0, State::Succeeded, json!({})).await?;
     owner.run_of("shared", 1, State::Failed, json!({})).await?;
     owner.expect_job("shared").await?;
-    assert_like!(member.expect_job("shared").await?, { "status": "failing", "lastRun": { "id": own }, "recentRuns": [{ "id": own }] });
+
+    // The status comes from the owner's failed run, though the member is shown only their own.
+    assert_like!(member.expect_job("shared").await?, {
+        "status": "failing", "lastRun": { "id": own }, "recentRuns": [{ "id": own }],
+    });
 
     assert_fails!(member.expect_job_with("shared", json!({ "cron": "@yearly" })).await, Error::Forbidden);
     assert_fails!(member.jobs().remove(&member.project, &"shared".parse()?).await, Error::Forbidden);
     assert_fails!(viewer.expect_job("new").await, Error::Forbidden);
     member.expect_job("own").await?;
     member.expect_job_with("own", json!({ "cron": "@daily", "timeZone": "asia/tokyo" })).await?;
-    let never = Schedule::new("0 0 29 2 *".parse()?);
-    assert_fails!(owner.jobs().declare(&owner.project, "own".parse()?, never).await, Error::Forbidden);
+
+    // A job that declares itself never changes another person's job, even with the owner's token. A removal may.
+    let on_leap_days = Schedule::new("0 0 29 2 *".parse()?);
+    assert_fails!(owner.jobs().declare(&owner.project, "own".parse()?, on_leap_days).await, Error::Forbidden);
     owner.jobs().remove(&owner.project, &"own".parse()?).await?;
     assert_fails!(owner.jobs().remove(&owner.project, &"own".parse()?).await, Error::JobNotFound);
     assert_like!(owner.questions().audit(&owner.project, PageRequest::default()).await?.entries, [
@@ -191,6 +237,7 @@ pub(super) async fn a_member_sees_each_status_and_changes_only_their_own_jobs(w:
 }
 
 pub(super) async fn a_project_expects_only_so_many_jobs_also_in_a_race(w: World) -> CaseResult {
+    // The count is written directly, so that the project has room for just one more job.
     w.retry(|| {
         let mut tx = w.begin();
         tx.put(JobCount { project: w.project.id, count: MAX_JOBS - 1 });
@@ -208,10 +255,14 @@ pub(super) async fn a_project_expects_only_so_many_jobs_also_in_a_race(w: World)
 
 pub(super) async fn a_run_that_is_dear_against_its_jobs_last_ten_alerts_once(w: World) -> CaseResult {
     let w = w.with_alert_receivers(&["chat"]);
+
+    // The median of the last ten runs that cost anything comes to $2. So $6 is not yet dear, and $6.01 is.
     for dollars in [[50.0; 9].as_slice(), &[2.0; 6], &[0.0; 8], &[6.0]].concat() {
         w.run_of("review", 0, State::Succeeded, costing(dollars)).await?;
     }
     w.fold_now().await?;
+
+    // A job with fewer than three earlier runs has no usual cost.
     w.run_of("another", 0, State::Succeeded, costing(90.0)).await?;
     let job = TestRun::new();
     let dear = with(of_job("review"), costing(6.01));
@@ -243,6 +294,8 @@ impl World {
 pub(super) async fn a_command_whose_prompts_are_dear_together_alerts_once(w: World) -> CaseResult {
     let w = w.with_alert_receivers(&["chat"]);
     w.move_to(HOUR);
+
+    // A command costs what its prompts do together. The median of these is $0.50.
     for (start, prompts) in [(0, [0.25, 0.25].as_slice()), (200, &[0.5]), (400, &[]), (600, &[0.25, 0.5])] {
         w.make_with_prompts("one", start, prompts).await?;
     }
@@ -285,11 +338,11 @@ pub(super) async fn a_prompt_that_is_still_open_makes_its_command_dear(w: World)
 pub(super) async fn a_prompt_of_a_job_is_no_start_of_it_and_never_dear(w: World) -> CaseResult {
     let w = w.with_alert_receivers(&["chat"]);
     w.expect_job("make").await?;
-    w.move_to(HOUR + 601);
+    w.move_to(HOUR + PAST_DEADLINE);
     assert_eq!(w.jobs().check().await?, 1);
     for dollars in [0.2, 0.2, 0.2, 3.0] {
         let prompt = json!({ "subjectType": "session", "cardNumber": null, "usage": usage("reported", dollars) });
-        w.run_of("make", HOUR + 601, State::Succeeded, prompt).await?;
+        w.run_of("make", HOUR + PAST_DEADLINE, State::Succeeded, prompt).await?;
     }
     assert_like!(w.listed_jobs().await?, [{ "status": "missed" }]);
     assert!(matches!(&w.take_alerts("chat").await?[..], [Alert::JobMissed(..)]));

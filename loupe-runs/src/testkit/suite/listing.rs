@@ -70,6 +70,8 @@ pub(super) async fn a_search_finds_ids_numbers_and_text_in_any_letter_case(w: Wo
     let not_started =
         w.report_with(TestRun::new(), NotStarted, json!({ "workKind": "review", "cardNumber": 421 })).await?.id;
 
+    // A run is found by its key, its session, its card, and its output without the escape codes. Words match in any
+    // order, and a quoted phrase matches across any white space.
     let key = run.key.to_string();
     let session = run.session.to_string();
     for text in
@@ -78,12 +80,16 @@ pub(super) async fn a_search_finds_ids_numbers_and_text_in_any_letter_case(w: Wo
         assert_eq!(w.search(text).await?, [printed], "{text:?}");
     }
 
+    // Eight characters from the end of an id are enough. The work kind and the failure's reason, "no such program", are
+    // searched too.
     let id = not_started.to_string();
     let last_eight = &id[28..];
     for text in [id.to_uppercase().as_str(), last_eight, "VIEW", "Such Program"] {
         assert_eq!(w.search(text).await?, [not_started], "{text:?}");
     }
 
+    // A part of a key or of a card's number finds nothing, nor do seven characters of an id. No character is a
+    // wildcard.
     for text in [&key[..18], &last_eight[1..], "\"done strasse\"", "#4", "[1m", "1%e", "d_ne", "' OR 1=1 --"] {
         assert_eq!(w.search(text).await?, [], "{text:?}");
     }

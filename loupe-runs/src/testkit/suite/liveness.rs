@@ -1,4 +1,8 @@
 //! Heartbeats, the inventory, the time-out pass, and the flags that they go by.
+//!
+//! A bridge is *quiet* once its last heartbeat is over three intervals old, which is 180 seconds by default. The
+//! time-out pass closes the runs of quiet bridges, and returns how many. An *inventory* is a bridge's list of its open
+//! runs, and its answer is the number of runs that it has changed.
 
 use futures_util::future::try_join_all;
 use serde_json::json;
@@ -23,12 +27,14 @@ pub(super) async fn a_heartbeat_replaces_what_it_says_and_keeps_the_rest(w: Worl
     assert_like!(bridges().await?, [expected]);
     assert_eq!(w.bridges().list(&w.other_account().project).await?, []);
 
+    // A blank name and an empty list do replace what was there.
     w.heartbeat_with(json!({ "name": " ", "workerPools": [] })).await?;
     w.clock.advance_seconds(PAST_TIME_OUT);
     let second = w.other_bridge();
     second.heartbeat().await?;
     assert_like!(bridges().await?, [{ "name": null, "workerPools": [], "live": false }, { "bridgeId": second.bridge }]);
 
+    // A bridge that no longer names the project leaves its list.
     w.heartbeat_with(json!({ "projects": [] })).await?;
     assert_like!(bridges().await?, [{ "bridgeId": second.bridge }]);
     Ok(())
@@ -43,14 +49,16 @@ pub(super) async fn a_run_times_out_once_its_bridge_is_quiet(w: World) -> CaseRe
     w.clock.advance_seconds(10);
     w.heartbeat().await?;
 
+    // Where a bridge has sent no heartbeat, the run's first report counts. That is now exactly 180 seconds old.
     w.clock.advance_seconds(170);
     assert_eq!(w.time_out_runs().await?, 0);
 
+    // At second 190 it is older than that, while the heartbeat of second 10 is not.
     w.clock.advance_seconds(10);
     assert_eq!(w.time_out_runs().await?, 1);
     assert_eq!(without_heartbeat.state(orphan).await?, TimedOut);
 
-    // A report is no sign of life.
+    // A report is no sign of life, so at second 191 the new run times out together with the old one.
     let (_, young) = w.new_run(Queued).await?;
     w.clock.advance_seconds(1);
     assert_eq!(w.time_out_runs().await?, 2);
@@ -67,6 +75,8 @@ pub(super) async fn a_run_times_out_once_its_bridge_is_quiet(w: World) -> CaseRe
 
 pub(super) async fn the_interval_flag_lengthens_the_wait_and_never_shortens_it(w: World) -> CaseResult {
     w.new_run(Running).await?;
+
+    // An interval of 1 counts as 60, so 180 seconds are not too long. With one of 100, the run times out at second 301.
     for (interval, seconds_later, timed_out) in [(1, 180, 0), (i64::MAX, 120, 0), (100, 0, 0), (100, 1, 1)] {
         // Another replica sets the flag, and the pass must not go by a stale copy.
         w.rival().upkeep().update_flags(|flags| flags.heartbeat_interval_seconds = interval).await?;
@@ -115,14 +125,22 @@ pub(super) async fn a_report_corrects_a_time_out_unless_the_run_had_got_further(
     let (run, id) = w.new_run(Running).await?;
     w.clock.advance_seconds(PAST_TIME_OUT);
     w.time_out_runs().await?;
+
+    // The run had got further than `queued`, so that report only adds a row to its history.
     assert!(w.report(run, Queued).await?.is_new);
     assert!(!w.report(run, Queued).await?.is_new);
     assert_eq!(w.state(id).await?, TimedOut);
 
+    // The history has `running` already, so the row that reopens the run has the server's time.
     assert!(w.report(run, Running).await?.is_new);
     assert_like!(w.run_json(id).await?, {
         "state": "running",
-        "history": [{ "at": at(0) }, { "state": "timed-out" }, { "at": at(0) }, { "state": "running", "at": at(181) }],
+        "history": [
+            { "at": at(0) },
+            { "state": "timed-out" },
+            { "at": at(0) },
+            { "state": "running", "at": at(PAST_TIME_OUT) },
+        ],
     });
     Ok(())
 }
@@ -140,6 +158,7 @@ pub(super) async fn an_inventory_loses_the_runs_that_it_does_not_name(w: World) 
     let of_other_bridge = w.other_bridge().report(named, Running).await?.id;
     let of_other_account = other_account.report(named, Running).await?.id;
 
+    // The inventory loses two runs: the unnamed one, and that of the owner's other project. It moves no open run on.
     w.clock.advance_seconds(5);
     assert_eq!(w.send_inventory(&[(named, Running), (TestRun::new(), Running)]).await?, 2);
     assert_eq!(w.state(named_id).await?, Queued);
@@ -167,6 +186,8 @@ pub(super) async fn an_inventory_revives_a_timed_out_run_that_it_names_and_loses
     let (_, unnamed) = w.new_run(Running).await?;
     w.clock.advance_seconds(PAST_TIME_OUT);
     w.time_out_runs().await?;
+
+    // Of two entries for one run, the last counts.
     assert_eq!(w.send_inventory(&[(run, Stopping), (run, Queued)]).await?, 2);
     assert_eq!(w.state(named).await?, Queued);
     assert_eq!(w.state(unnamed).await?, Lost);
@@ -179,6 +200,8 @@ pub(super) async fn an_inventory_revives_a_timed_out_run_that_it_names_and_loses
 
 pub(super) async fn a_run_follows_its_project_to_a_new_owner(w: World) -> CaseResult {
     let (run, id) = w.new_run(Queued).await?;
+
+    // From here on only the new owner's inventory and heartbeat count for the run.
     let new_owner = w.transfer_project();
     assert_eq!(w.send_inventory(&[]).await?, 0);
 
@@ -197,6 +220,7 @@ pub(super) async fn a_sign_of_life_from_the_future_keeps_no_run_alive(w: World) 
     let (_, dead_id) = w.new_run(Running).await?;
     w.heartbeat().await?;
 
+    // The clock is set back, so the heartbeat lies far ahead. Only the run that sends progress now is alive.
     w.clock.set(at(0));
     w.send_progress(living, 1, json!({})).await?;
     assert_eq!(w.time_out_runs().await?, 1);

@@ -1,4 +1,7 @@
 //! Persons, their roles, and the audit list.
+//!
+//! A *person* is an account, together with the label `user` that its token *stamps* on each run, if any. The last
+//! argument of `acting_as` is that user, and is empty for none.
 
 use serde_json::json;
 
@@ -40,6 +43,7 @@ pub(super) async fn nobody_reports_on_the_run_of_another_person(w: World) -> Cas
     let stamped = owner.acting_as(owner.project.owner, Role::Owner, "stamped");
     let persons = [&owner, &stamped, &first, &second];
     // Each person's report claims the user `claimed`. Only the owner's token with no stamp may do that.
+    // A member whose token stamps no user gets their name, which here is that of their role.
     let stored_users = ["claimed", "stamped", "first", "member"];
 
     for (index, person) in persons.into_iter().enumerate() {
@@ -79,10 +83,12 @@ pub(super) async fn a_bridge_is_known_by_its_person_and_its_id(w: World) -> Case
         assert_fails!(answered, Error::CommandNotFound);
     }
 
+    // Each of the three persons now has a bridge under that id. A member sees only their own.
     let versions = json!([{ "cliVersion": "1.4.0" }, { "cliVersion": "6.6.6" }, { "cliVersion": "6.6.6" }]);
     assert_like!(owner.bridges().list(&owner.project).await?, versions);
     assert_eq!(first.bridges().list(&first.project).await?.len(), 1);
 
+    // A run times out after 180 seconds without a heartbeat. The owner's will be 200 seconds old, and the member's 100.
     let (_, members_run) = first.new_run(Running).await?;
     owner.clock.advance_seconds(100);
     assert_eq!(owner.time_out_runs().await?, 1);
@@ -105,6 +111,7 @@ pub(super) async fn a_member_reads_their_own_runs_and_the_whole_spend(w: World) 
     let others_id = fail_and_queue(&second, others_run, 2.0).await?;
     fail_and_queue(&owner, TestRun::new(), 4.0).await?;
 
+    // The answers are the same once the fold has copied the runs into the view.
     for is_folded in [false, true] {
         if is_folded {
             owner.fold_now().await?;
@@ -116,7 +123,7 @@ pub(super) async fn a_member_reads_their_own_runs_and_the_whole_spend(w: World) 
         assert_fails!(first.run_json(others_id).await, Error::RunNotFound);
         assert_fails!(first.output(&first.project, others_run.key, 0).await, Error::RunNotFound);
 
-        // A sum that could single a run out counts only the member's own.
+        // A sum by model has everybody's 1 + 2 + 4 dollars. One that could single a run out has only the member's own.
         let cost = async |query| first.spend(&first.project, &query).await.map(|spend| spend.total.cost.to_dollars());
         assert_eq!(cost(SpendQuery::new(GroupBy::Model)).await?, 7.0);
         assert_eq!(cost(SpendQuery::new(GroupBy::Subject)).await?, 1.0);
@@ -170,6 +177,7 @@ pub(super) async fn a_deleted_run_counts_for_each_budget_that_counted_it(w: Worl
     let id = first.report_success(TestRun::new(), (0, 60), fields).await?;
     first.delete_run(&first.project, id).await?;
 
+    // The run has kept the label that a budget refers to, and those that were stamped, but no other text.
     owner.put_budget("stamped", 5.0, json!({ "labels": { "user": "first", "team": "web" } })).await?;
     let spent: Vec<_> = owner.budgets(&owner.project).await?.iter().map(|status| status.spent.to_dollars()).collect();
     assert_eq!(spent, [9.0, 9.0]);
@@ -212,6 +220,8 @@ pub(super) async fn the_audit_list_has_what_was_carried_out(w: World) -> CaseRes
     Ok(())
 }
 
+/// An earlier format did not store who reported a run. Two tokens of the owner may report on such a run: one that
+/// stamps the run's `user`, and one that stamps none. The first to do so keeps it.
 pub(super) async fn the_runs_and_bridges_of_an_earlier_format_go_to_those_who_report_them(w: World) -> CaseResult {
     let own_run = TestRun::new();
     let stamped_run = TestRun::new();
@@ -223,12 +233,14 @@ pub(super) async fn the_runs_and_bridges_of_an_earlier_format_go_to_those_who_re
     w.pause_bridge(&w.project, without_stamp.bridge).await?;
     make_records_as_of_an_earlier_format(&w).await?;
 
+    // Both bridges have long been quiet. Their heartbeats save both runs, and the stamped token inherits the pause.
     w.clock.advance_seconds(1000);
     w.heartbeat().await?;
     assert!(stamped.heartbeat().await?.paused);
     assert_eq!(w.time_out_runs().await?, 0);
     assert_eq!(w.bridges().list(&w.project).await?.len(), 2);
 
+    // This token stamps a user, but not the one of that run.
     let intruder = w.acting_as(w.project.owner, Role::Owner, "stamped");
     assert_fails!(intruder.report(own_run, Succeeded).await, Error::RunNotFound);
 

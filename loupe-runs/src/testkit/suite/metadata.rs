@@ -34,6 +34,7 @@ pub(super) async fn long_text_is_cut_and_a_malformed_label_is_left_out(w: World)
     });
     let id = w.report_with(TestRun::new(), Failed, fields).await?.id;
 
+    // A title keeps 200 characters of its first line, a label's value 100, and a cause's message 1000.
     let detail = w.run_json(id).await?;
     assert_eq!(detail["title"], format!("a b{}", long(197)));
     assert_eq!(detail["labels"], json!({ "long": long(100), "nul": "\u{fffd}" }));
@@ -87,6 +88,8 @@ pub(super) async fn runs_are_found_by_title_label_and_cause(w: World) -> CaseRes
     Ok(())
 }
 
+/// A bridge may send `usage-limit` or `network` as the state. That is stored as `failed` with this cause, or as
+/// `no-result` if the exit code is 0.
 pub(super) async fn a_cause_that_is_sent_as_an_outcome_keeps_its_cost(w: World) -> CaseResult {
     for (cause, exit_code, state) in [("usage-limit", 1, Failed), ("network", -1, Failed), ("network", 0, NoResult)] {
         let fields = json!({

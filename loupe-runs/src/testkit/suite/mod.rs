@@ -122,6 +122,7 @@ fn find_case<C>(cases: impl IntoIterator<Item = &'static (&'static str, C)>, nam
 
 /// Runs a case on a runtime of its own, and turns each kind of failure into a panic that says what to look for.
 fn run_or_panic(name: &str, case: impl Future<Output = CaseResult>) {
+    // The name of a case is a sentence that says what must hold.
     let claim = name.replace('_', " ");
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
     let case = AssertUnwindSafe(case).catch_unwind();

@@ -1,4 +1,7 @@
 //! The output that a run sends while it goes.
+//!
+//! Offsets and lengths count bytes of UTF-8: `é` has two, and `日` has three. `race` holds its first call before its
+//! commit while the second, on the `rival` replica, overtakes it.
 
 use super::{CaseResult, world::*};
 use crate::{
@@ -64,6 +67,7 @@ pub(super) async fn output_is_exported_and_swept_with_its_run(w: World) -> CaseR
     w.send_output(run, 0, "zip").await?;
     assert_like!(w.export_json().await?["worker_run_output.json"], [{ "runKey": run.key, "offset": 0, "text": "zip" }]);
 
+    // The sweep takes the detail of runs that are over 180 days old. Output that it overtakes must not stay behind.
     w.clock.advance_seconds(200 * DAY);
     let (late, swept) = w.race(w.send_output(run, 3, "two"), rival.sweep()).await;
     assert_fails!(late, Error::RunNotFound);

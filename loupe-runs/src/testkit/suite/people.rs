@@ -12,11 +12,15 @@ use crate::{
 pub(super) async fn a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat(w: World) -> CaseResult {
     w.spend_now(5.0, by("away", "old")).await?;
     w.spend_now(1.0, by("idle", "desk")).await?;
+
+    // A run with no `user` is nobody's.
     w.spend_now(9.0, json!({})).await?;
     w.fold_now().await?;
     w.clock.advance_seconds(DAY);
     w.spend_now(2.0, by("away", "new")).await?;
 
+    // The last run of `away` is a second less than a week old. A heartbeat of `desk` counts for the one who works
+    // there.
     w.clock.advance_seconds(7 * DAY - 1);
     w.heartbeat_with(json!({ "name": "desk" })).await?;
     assert_like!(people_of_the_last_days(&w, 30).await?, [
@@ -34,8 +38,11 @@ pub(super) async fn a_person_is_silent_after_a_week_with_no_run_and_no_heartbeat
     ]);
 
     let digest = w.questions().digest(&w.project, w.now(), &TimeZone::default()).await?;
-    assert_eq!(digest.silence(3).as_deref(), Some("Not heard for a week or more: away."));
+    let max_names = 3;
+    assert_eq!(digest.silence(max_names).as_deref(), Some("Not heard for a week or more: away."));
 
+    // After 90 days of silence, a person is listed only for a period in which they have spent. `away` has now been
+    // silent for 92 days, and `idle` for 85.
     w.clock.advance_seconds(85 * DAY);
     assert_like!(people_of_the_last_days(&w, 30).await?, [{ "name": "idle" }]);
     assert_like!(people_of_the_last_days(&w, 365).await?, [{ "name": "away" }, { "name": "idle" }]);

@@ -1,4 +1,7 @@
 //! Experiment pins, weights and metric keys.
+//!
+//! A *pin* fixes which variant of an experiment a card uses. A bridge asks for it with the variants that its rule
+//! offers, and with the *candidate* that it has drawn from them.
 
 use serde_json::json;
 
@@ -18,6 +21,8 @@ pub(super) async fn a_card_keeps_its_variant_while_the_rule_offers_it(w: World) 
         assert_eq!(json!(pinned.switched_from), json!(switched_from));
         w.clock.advance_seconds(1);
     }
+
+    // A pin holds only in its own project. Each request above has refreshed it, the last at second 3.
     assert_eq!(w.other_project().pin(card, offer("a")).await?.variant.as_str(), "a");
     assert_eq!(
         w.export_json().await?["experiment_pins.json"],
@@ -34,10 +39,14 @@ pub(super) async fn the_latest_valid_weights_are_kept_with_their_metrics(w: Worl
         let weights = json!([{ "name": "a", "weight": weight_of_a }, { "name": "b", "weight": 1 }]);
         json!([{ "experiment": "impl-model", "weights": weights, "metrics": metrics, "reportedAt": at(second) }])
     };
+
+    // One request is sent each second, from second 0.
     for (sent, expected) in [
+        // Each variant needs a weight of at least 1. Otherwise the weights are ignored, and the metrics with them.
         (json!({ "weights": [], "metrics": ["cost"] }), json!([])),
         (json!({ "weights": [3, 1], "metrics": ["runs", "own:key"] }), kept(3, json!(["runs", "own:key"]), 1)),
         (json!({ "weights": [0, 1], "metrics": ["cost"] }), kept(3, json!(["runs", "own:key"]), 1)),
+        // A list of metrics with a repeat is ignored, but its weights are kept.
         (json!({ "weights": [5, 1], "metrics": ["cost", "cost"] }), kept(5, json!(null), 3)),
     ] {
         w.pin(SubjectId::random(), with(offer("a"), sent)).await?;

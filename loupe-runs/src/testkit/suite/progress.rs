@@ -1,4 +1,7 @@
 //! Reports of progress, which are a sign of life, tell the cost so far, and fetch a stop.
+//!
+//! The second argument of `send_progress` is its `seq`. Only a higher one than before is news. `race` holds its first
+//! call before its commit while the second, on the `rival` replica, overtakes it.
 
 use serde_json::json;
 
@@ -14,6 +17,8 @@ use crate::{
 pub(super) async fn progress_keeps_its_own_run_from_timing_out(w: World) -> CaseResult {
     let (alive, id) = w.new_run(Running).await?;
     let (_, silent) = w.new_run(Running).await?;
+
+    // The bridge is long quiet. Progress spares its run for 180 seconds, which the repeat does not prolong.
     w.clock.advance_seconds(1000);
     w.send_progress(alive, 1, json!({})).await?;
     w.clock.advance_seconds(180);
@@ -51,6 +56,7 @@ pub(super) async fn the_answer_brings_the_stop_of_that_run_until_it_is_settled(w
     w.bridges().answer_command(w.project.owner, w.bridge, stop.id, &CommandAnswer::refused(None)).await?;
     assert_eq!(w.send_progress(run, 2, json!({})).await?.commands, []);
 
+    // A command expires after 15 minutes.
     w.send_control(id, Control::Stop).await?;
     w.clock.advance_seconds(15 * 60);
     assert_eq!(w.send_progress(run, 3, json!({})).await?.commands, [], "its time is up");
@@ -67,6 +73,7 @@ pub(super) async fn the_progress_with_the_highest_seq_holds_and_its_usage_reads_
     }
     assert_eq!(w.all_records().await?, before);
 
+    // Later progress keeps the fields that it leaves out.
     w.send_progress(run, 6, json!({})).await?;
     let listed = json!(w.list(&w.project, &RunFilter::default(), PageRequest::default()).await?.items[0]);
     for shown in [listed, w.run_json(id).await?] {
@@ -105,6 +112,7 @@ pub(super) async fn a_run_that_is_timed_out_or_lost_keeps_its_cost(w: World) -> 
     w.send_progress(run, 2, costing(3.0)).await?;
     assert_like!(w.total_spend().await?, { "costMicroUsd": 3_000_000 });
 
+    // The empty inventory loses both runs, with their 3 + 4 dollars.
     let (lost, _) = w.new_run(Running).await?;
     w.send_progress(lost, 1, costing(4.0)).await?;
     assert_eq!(w.send_inventory(&[]).await?, 2);

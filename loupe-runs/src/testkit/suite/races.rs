@@ -1,4 +1,7 @@
 //! The races that the design must win. In most, one call is held before its commit while a replica overtakes it.
+//!
+//! `race(slow, fast)` runs all of `fast` between the reads of `slow` and its first commit, and `rival` is the second
+//! replica. The *sweep* is the pass that removes the detail of old runs, and returns how many it took.
 
 use futures_util::future::{try_join, try_join_all};
 use serde_json::json;
@@ -21,16 +24,20 @@ pub(super) async fn two_first_reports_make_one_run(w: World) -> CaseResult {
         let id = fast?.id;
         assert_eq!(slow?, Receipt { id, is_new });
         assert_eq!(w.history(id).await?, history);
+
+        // A new run of the kind `fix` raises an event, and only one of the two reports has created it.
         assert_like!(w.take_events().await?, [{ "runId": id }]);
     }
     Ok(())
 }
 
+/// Two replicas each take the report of each state three times, all at once. A receipt that `is_new` is HTTP's 201.
 pub(super) async fn a_crowd_of_equal_reports_gets_one_201_for_each_state(w: World) -> CaseResult {
     let run = TestRun::new();
     let replicas = [w.clone(), w.rival()];
+    let states = [Queued, Preparing, Running, Succeeded];
     let mut reports = Vec::new();
-    for state in [Queued, Preparing, Running, Succeeded].repeat(3) {
+    for state in states.repeat(3) {
         for replica in replicas.clone() {
             reports.push(tokio::spawn(async move { replica.report(run, state).await }));
         }
@@ -39,15 +46,17 @@ pub(super) async fn a_crowd_of_equal_reports_gets_one_201_for_each_state(w: Worl
 
     let id = receipts[0].id;
     assert!(receipts.iter().all(|receipt| receipt.id == id));
-    assert_eq!(receipts.iter().filter(|receipt| receipt.is_new).count(), 4);
+    assert_eq!(receipts.iter().filter(|receipt| receipt.is_new).count(), states.len());
     assert_eq!(w.state(id).await?, Succeeded);
-    assert_eq!(w.history(id).await?.len(), 4);
-    assert_eq!(w.take_events().await?.len(), 1);
+    assert_eq!(w.history(id).await?.len(), states.len());
+    assert_eq!(w.take_events().await?.len(), 1, "only the run's end raises an event");
     Ok(())
 }
 
 pub(super) async fn two_first_pins_get_the_same_variant(w: World) -> CaseResult {
     let card = SubjectId::random();
+
+    // Each asks for another variant of an experiment, and the one that commits first decides.
     let (slow, fast) = w.race(w.pin(card, offer("a")), w.rival().pin(card, offer("b"))).await;
     assert_eq!(slow?.variant.as_str(), "b");
     assert_eq!(fast?.variant.as_str(), "b");
@@ -95,6 +104,7 @@ pub(super) async fn an_inventory_loses_no_run_that_closes_or_arrives_while_it_is
 pub(super) async fn a_closing_report_and_a_late_sample_never_miss_each_other(w: World) -> CaseResult {
     w.enable_host_sampling().await?;
     let rival = w.rival();
+    // The memory of each sample is its second, so a run's peak tells which sample it has got.
     let peak = |second| [sample(second, json!({ "memUsed": second }))];
 
     // The sample overtakes the report. In the first round the bridge is new. In the second it has a later sample
@@ -141,6 +151,8 @@ pub(super) async fn a_write_that_a_deletion_overtakes_leaves_nothing(w: World) -
         let (late, deleted) = w.race(late, rival.delete_account(doomed.project.owner, &[doomed.project.id])).await;
         deleted?;
         assert_fails!(late, Error::ProjectDeleted | Error::AccountDeleted);
+
+        // A tombstone only marks the account or the project as deleted.
         assert_eq!(w.records_without_tombstones().await?, []);
     }
     Ok(())
@@ -173,14 +185,14 @@ pub(super) async fn of_two_controls_or_two_settlements_only_one_counts(w: World)
     let (answered, cancelled) = w.race(answer, rival.cancel_command(&w.project, id)).await;
     assert_eq!([answered?.state, cancelled?.state], [CommandState::Cancelled; 2]);
 
-    // The bridge's answer overtakes the expiry.
+    // The bridge's answer overtakes the expiry, which is due after 15 minutes.
     let stop = w.send_control(id, Control::Stop).await?;
-    w.clock.advance_seconds(900);
+    w.clock.advance_seconds(15 * 60);
     let (expired, answered) =
         w.race(w.expire_commands(), rival.bridges().answer_command(w.project.owner, w.bridge, stop.id, &done)).await;
     assert_eq!(expired?, 0);
     assert_eq!(answered?.state, CommandState::Done);
-    assert_eq!(w.take_events().await?.len(), 2);
+    assert_eq!(w.take_events().await?.len(), 2, "each of the two stops that were accepted raises one event");
     Ok(())
 }
 
@@ -207,6 +219,8 @@ pub(super) async fn overlapping_batches_count_each_call_once(w: World) -> CaseRe
     let rival = w.rival();
     let (run, id) = w.new_run(Succeeded).await?;
     let (slow, fast) = w.race(w.send_calls(run, calls(1..=4)), rival.send_calls(run, calls(3..=6))).await;
+
+    // Only the calls 1 and 2 are still new for the slow batch. Each of the six is a `git` call of 100 ms.
     assert_eq!(slow?, 2);
     assert_eq!(fast?, 4);
     assert_like!(w.run_json(id).await?, { "metrics": { "toolCalls": 6 }, "bucketTimes": { "git": 600 } });
@@ -235,6 +249,8 @@ pub(super) async fn what_overtakes_the_sweep_is_neither_lost_nor_left_behind(w: 
         rival.report_with(run.successor(), Queued, json!({ "continues": run.key })).await
     };
     let (swept, child) = w.race(w.sweep(), meanwhile).await;
+
+    // The late cost is kept. The late tool call, the command and the child's link go with the run's detail.
     assert_eq!(swept?, 1);
     assert_eq!(w.run(&w.project, child?.id).await?.detail.continues, None);
     assert_like!(w.export_json().await?["worker_run_usage.json"], [{ "costUsd": "2.000000" }]);
@@ -248,6 +264,8 @@ pub(super) async fn a_pin_that_is_refreshed_during_the_sweep_stays(w: World) -> 
     w.clock.advance_seconds(PAST_RETENTION);
     let (swept, refreshed) = w.race(w.sweep(), w.rival().pin(card, offer("b"))).await;
     assert_eq!(swept?, 0);
+
+    // The card still has `a`. Had the sweep taken its pin, it would now get `b`.
     assert_eq!(refreshed?, w.pin(card, offer("b")).await?);
     Ok(())
 }
@@ -291,6 +309,8 @@ pub(super) async fn an_event_that_is_committed_late_is_still_delivered(w: World)
 pub(super) async fn a_retry_heals_a_commit_that_failed_or_lost_its_answer(w: World) -> CaseResult {
     let run = TestRun::new();
     let fields = || json!({ "workKind": "fix", "usage": usage("reported", 1.0) });
+
+    // The first try stores nothing.
     w.store.crash_after(0);
     assert_fails!(w.report_with(run, Failed, fields()).await, Error::Store(_));
     assert_eq!(w.store.take_traffic().commits, 1, "only a conflict is tried again");
@@ -298,6 +318,7 @@ pub(super) async fn a_retry_heals_a_commit_that_failed_or_lost_its_answer(w: Wor
 
     w.store.recover();
 
+    // The second is stored, though its caller sees a failure. So the third is a repeat.
     w.store.lose_next_answer();
     assert_fails!(w.report_with(run, Failed, fields()).await, Error::Store(_));
 
@@ -313,8 +334,12 @@ pub(super) async fn a_retry_heals_a_commit_that_failed_or_lost_its_answer(w: Wor
     w.store.crash_after(1);
     assert_fails!(w.take_events().await, Error::Store(_));
 
+    // A replica has an event to itself for 60 seconds. Then another offers it again.
     w.clock.advance_seconds(60);
-    assert_like!(w.rival().take_events().await?, [{ "type": "worker_run.fix_opened" }, { "type": "worker_run.closed" }]);
+    assert_like!(w.rival().take_events().await?, [
+        { "type": "worker_run.fix_opened" },
+        { "type": "worker_run.closed" },
+    ]);
     Ok(())
 }
 

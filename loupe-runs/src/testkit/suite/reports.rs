@@ -1,4 +1,7 @@
 //! State reports, and the one-time report of an old bridge.
+//!
+//! Unless a case gives other fields, a report is about the card 7, its run starts at `at(0)` and ends at `at(60)`, and
+//! a failure has the exit code 1. A `usage` has 1200 tokens of input.
 
 use serde_json::json;
 
@@ -25,9 +28,12 @@ pub(super) async fn a_run_keeps_all_that_its_reports_say(w: World) -> CaseResult
     });
     let id = w.report_with(run, Queued, work.clone()).await?.id;
     w.clock.advance_seconds(7);
+
+    // This time is `at(5)` in another zone, with a fraction that is dropped.
     w.report_with(run, Running, with(start.clone(), json!({ "at": "2026-09-13T12:00:05.9+02:00" }))).await?;
     w.report_with(run, Blocked, with(end.clone(), json!({ "at": at(65), "peakContextTokens": 9000 }))).await?;
 
+    // Another replica reads the run back. Its `reason` is the last line of its output, without escape codes.
     let shown = w.rival().run_json(id).await?;
     assert_like!(shown, with(work, with(start, end)));
     assert_like!(shown, {
@@ -60,12 +66,16 @@ pub(super) async fn a_retried_report_costs_one_read_and_changes_nothing(w: World
 pub(super) async fn late_reports_fill_gaps_and_never_move_a_run_back(w: World) -> CaseResult {
     let run = TestRun::new();
     let id = w.report_with(run, Failed, json!({ "output": "boom", "workerPool": "a", "model": "m1" })).await?.id;
+
+    // Only the first report sets the work kind, the card and the kind. A later one can add a start and an experiment.
     let late = json!({ "workKind": "fix", "cardNumber": 8, "kind": "command", "experiment": "e", "variant": "a" });
     assert!(w.report_with(run, Running, late).await?.is_new);
 
+    // A second outcome gets a row of history, and sets nothing.
     let second_outcome = json!({ "output": "fine", "endedAt": at(99), "usage": usage("reported", 1.0) });
     assert!(w.report_with(run, Succeeded, second_outcome).await?.is_new);
 
+    // The first session, start and experiment stay, while the last pool and harness win.
     let repeat = json!({
         "sessionId": SessionId::random(), "startedAt": at(9), "workerPool": "b", "harness": "codex",
         "experiment": "f", "variant": "b",
@@ -87,6 +97,9 @@ pub(super) async fn each_state_and_kind_keeps_only_its_own_fields(w: World) -> C
         "at": at(30), "sessionId": SessionId::random(), "startedAt": at(0), "harness": "codex", "output": "text",
         "usage": usage("estimated", 1.0),
     });
+
+    // A stop has no exit code, and ends at its report's time if it names no end. A dropped run and one that never
+    // started did no work. A command run has no agent.
     for (state, own_fields, expected) in [
         (
             Stopped,
@@ -115,6 +128,7 @@ pub(super) async fn a_run_is_known_by_its_project_its_bridge_and_its_key(w: Worl
     assert_eq!(w.run(&elsewhere.project, run.key).await?.id, of_other_project);
     assert_fails!(w.run(&w.project, of_other_project).await, Error::RunNotFound);
 
+    // Once two bridges of a project have used a key, it names no run by itself.
     let of_other_bridge = w.other_bridge().report(run, Queued).await?.id;
     assert_eq!(w.state(id).await?, Running);
     assert_eq!(w.state(of_other_bridge).await?, Queued);
@@ -163,6 +177,7 @@ pub(super) async fn an_old_bridge_reports_a_whole_run_once(w: World) -> CaseResu
     let Receipt { id, is_new } = w.reports().one_time(&w.project, &report(0, json!({ "exitCode": 2 }))).await?;
     assert!(is_new);
 
+    // A one-time report has no key, so its card and its start name its run. A retry changes nothing.
     let retry = report(0, json!({ "exitCode": 0 }));
     assert_eq!(w.reports().one_time(&w.project, &retry).await?, Receipt { id, is_new: false });
     assert_like!(w.run_json(id).await?, {
@@ -170,6 +185,8 @@ pub(super) async fn an_old_bridge_reports_a_whole_run_once(w: World) -> CaseResu
         "history": [{ "state": "running", "at": at(0) }, { "state": "failed", "at": at(60) }],
     });
 
+    // Another start makes another run. A rule's name is the work kind only if it is a slug, which " fix " is once it is
+    // trimmed, and "Fix it" is not.
     let never_ran = report(1, json!({ "failureReason": "no claude", "ruleName": "Fix it" }));
     let id = w.reports().one_time(&w.project, &never_ran).await?.id;
     assert_like!(w.run_json(id).await?, {
@@ -179,6 +196,7 @@ pub(super) async fn an_old_bridge_reports_a_whole_run_once(w: World) -> CaseResu
 }
 
 pub(super) async fn a_reason_is_the_last_line_of_output_as_a_terminal_shows_it(w: World) -> CaseResult {
+    // A progress bar redraws one line until that is longer than the 300 characters of a reason.
     let output = "\rfetching 2% [#   ]".repeat(31) + "\rerror: the disk is full\r\n";
     let id = w.report_success(TestRun::new(), (0, 1), json!({ "output": output })).await?;
     assert_eq!(w.run_json(id).await?["reason"], "error: the disk is full");

@@ -1,4 +1,8 @@
 //! Paid requests: how they are kept and priced, what they make of a usage, and when their cost counts.
+//!
+//! `request(seq, second, fields)` is a request to `opus` with 100 tokens of input and 10 of output. The *rest* of a run
+//! is the cost that no request explains. A *follower* is an importer that also reports the prompts which are still
+//! under way.
 
 use serde_json::{Value, json};
 
@@ -13,8 +17,8 @@ use crate::{
     value::{RunKey, State::*},
 };
 
-/// The first midnight, in seconds after the case begins.
-const MIDNIGHT: i64 = 14 * 3600;
+/// The first midnight, in seconds after the case begins at 10:00 UTC.
+const MIDNIGHT: i64 = 14 * HOUR;
 
 /// A price table that knows only `opus`, whose requests all have this price.
 struct FlatPrice(Price);
@@ -32,6 +36,8 @@ pub(super) async fn a_request_comes_back_as_it_was_sent_and_a_later_one_replaces
         "inputTokens": 1, "outputTokens": 2, "cacheReadTokens": 3, "cacheWriteTokens": 9, "cacheWrite1hTokens": 4,
         "id": "req_1", "tier": "fast", "region": "us", "searches": 2, "costUsd": 0.125,
     });
+
+    // A request whose `seq` is above 50,000 is left out, and the answer says `capped`.
     let sent = [whole.clone(), request(500, 0, json!({})), request(2, 0, json!({})), request(50_001, 0, json!({}))];
     assert_eq!(json!(w.send_requests(run, &sent).await?), json!({ "stored": 3, "capped": true }));
 
@@ -49,7 +55,7 @@ pub(super) async fn a_request_comes_back_as_it_was_sent_and_a_later_one_replaces
         ]);
         assert_eq!(requests[0]["costMicroUsd"], Value::Null);
     }
-    assert_eq!(w.run_json(id).await?["metrics"]["tokensOut"], 82);
+    assert_eq!(w.run_json(id).await?["metrics"]["tokensOut"], 70 + 10 + 2);
     assert_fails!(w.other_bridge().send_requests(run, &sent).await, Error::RunNotFound);
     Ok(())
 }
@@ -57,13 +63,17 @@ pub(super) async fn a_request_comes_back_as_it_was_sent_and_a_later_one_replaces
 pub(super) async fn requests_are_the_usage_until_a_newer_estimate_or_a_report_knows_more(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
     w.send_progress(run, 1, usage_of_requests("estimated", 1, Some(1.0))).await?;
+
+    // A request that is later than the estimate makes the requests' sum the usage.
     w.clock.set(at(10));
     w.send_requests(run, &[request(1, 0, stated_cost(1.0)), request(2, 10, stated_cost(2.0))]).await?;
     assert_eq!(cost_of(&w, run).await?, Cost { source: "estimated", dollars: Some(3.0) });
 
+    // An estimate that is as recent and has more tokens takes over again.
     w.send_progress(run, 2, usage_of_requests("estimated", 3, Some(4.0))).await?;
     assert_eq!(cost_of(&w, run).await?, Cost { source: "estimated", dollars: Some(4.0) });
 
+    // A reported usage stays the total, whatever comes later. Its rest is 3.50 - 3 dollars.
     w.report_with(run, Succeeded, usage_of_requests("reported", 3, Some(3.5))).await?;
     assert_eq!(cost_of(&w, run).await?, Cost { source: "reported", dollars: Some(3.5) });
 
@@ -87,6 +97,8 @@ pub(super) async fn a_reported_model_with_no_cost_takes_the_price_of_its_request
                 "a usage with no requests is never priced"
             );
         }
+
+        // One request costs the table's $2, and the other states $0.50. A cost that is filled in is an estimate.
         w.send_requests(run, &[request(1, 0, json!({})), request(2, 0, stated_cost(0.5))]).await?;
         w.report_with(run, Succeeded, usage_of_requests("reported", 2, None)).await?;
         assert_eq!(cost_of(&w, run).await?, Cost { source: "estimated", dollars: Some(2.5) });
@@ -94,6 +106,8 @@ pub(super) async fn a_reported_model_with_no_cost_takes_the_price_of_its_request
         let other = usage_of_requests("reported", 9, Some(9.0))["usage"].take();
         assert_eq!(w.send_usage(run, json!({ "processes": [other] })).await?.updated, 0, "it is still reported");
     }
+
+    // A budget counts both runs.
     w.put_budget("daily", 100.0, json!({})).await?;
     assert_eq!(w.budget_statuses().await?[0]["spentMicroUsd"], 5_000_000);
     Ok(())
@@ -103,15 +117,19 @@ pub(super) async fn each_day_has_its_requests_and_the_last_has_the_run_and_its_r
     let run = TestRun::new();
     w.clock.set(at(MIDNIGHT + 60));
     w.put_budget("daily", 10.0, json!({ "action": "block" })).await?;
-    w.report_success(run, (MIDNIGHT - 4 * 3600, MIDNIGHT + 60), usage_of_requests("reported", 4, Some(13.0))).await?;
+
+    // With no requests, all $13 count at the run's end, which is today.
+    w.report_success(run, (MIDNIGHT - 4 * HOUR, MIDNIGHT + 60), usage_of_requests("reported", 4, Some(13.0))).await?;
     assert!(w.budgets(&w.project).await?[0].is_exceeded());
 
     let requests = [
-        request(1, MIDNIGHT - 3600, stated_cost(4.0)),
+        request(1, MIDNIGHT - HOUR, stated_cost(4.0)),
         request(2, MIDNIGHT - 1, stated_cost(7.0)),
         request(3, MIDNIGHT, stated_cost(0.5)),
     ];
     w.send_requests(run, &requests).await?;
+
+    // Yesterday now has 4 + 7 dollars. Today has the third request and the rest of $1.50, with the tokens of a fourth.
     for _is_folded in [false, true] {
         assert_eq!(w.budget_statuses().await?[0]["spentMicroUsd"], 2_000_000);
         assert_eq!(
@@ -129,6 +147,7 @@ pub(super) async fn each_day_has_its_requests_and_the_last_has_the_run_and_its_r
     }
     assert_eq!(w.export_json().await?["worker_run_requests.json"].as_array().map(Vec::len), Some(3));
 
+    // The sweep removes the requests of an old run, but not the dates of its spend.
     w.clock.set(at(MIDNIGHT + 400 * DAY));
     assert_eq!(w.sweep().await?, 1);
     assert_eq!(w.count_records(Table::REQUESTS).await?, 0);
@@ -142,6 +161,8 @@ pub(super) async fn each_day_has_its_requests_and_the_last_has_the_run_and_its_r
 pub(super) async fn requests_that_cost_more_than_the_usage_are_scaled_down(w: World) -> CaseResult {
     let run = TestRun::new();
     w.report_success(run, (-3 * DAY, 0), usage_of_requests("reported", 2, Some(2.0))).await?;
+
+    // The requests state $8 and the usage $2, so each counts with a quarter of its cost.
     w.send_requests(run, &[request(1, -2 * DAY, stated_cost(6.0)), request(2, -DAY, stated_cost(2.0))]).await?;
     assert_eq!(
         spend_by_day(&w).await?,
@@ -157,6 +178,8 @@ pub(super) async fn requests_that_cost_more_than_the_usage_are_scaled_down(w: Wo
 pub(super) async fn requests_with_no_price_or_another_name_still_date_a_reported_cost(w: World) -> CaseResult {
     let run = TestRun::new();
     w.report_success(run, (-3 * DAY, 0), usage_of_requests("reported", 4, Some(8.0))).await?;
+
+    // The request has a quarter of the usage's tokens, so its day gets a quarter of the $8.
     w.send_requests(run, &[request(1, -DAY, json!({ "model": "opus-2026" }))]).await?;
     assert_eq!(
         spend_by_day(&w).await?,
@@ -176,7 +199,7 @@ pub(super) async fn progress_dates_what_a_run_with_no_requests_has_spent(w: Worl
         [Group { runs: 0, dollars: 11.0, tokens_in: 300 }, Group { runs: 1, dollars: 0.5, tokens_in: 100 }]
     );
 
-    // A spool has kept the last progress for a day, and the end behind it.
+    // The last progress and the end arrive a day late. What they add still counts on the day of the run's end.
     w.clock.set(at(MIDNIGHT + DAY + 60));
     w.send_progress(run, 3, usage_of_requests("estimated", 5, Some(12.0))).await?;
     w.report_success(run, (0, MIDNIGHT + 60), usage_of_requests("reported", 5, Some(12.0))).await?;
@@ -195,6 +218,7 @@ pub(super) async fn a_cost_that_is_dated_over_an_hour_ahead_counts_at_its_arriva
     w.put_budget("daily", 100.0, json!({})).await?;
     assert_eq!(w.budget_statuses().await?[0]["spentMicroUsd"], 53_000_000);
 
+    // A later send of the request keeps the date of its first arrival. The run's own end stays as it was reported.
     w.clock.set(at(DAY));
     w.send_requests(open, &[request(1, 2 * DAY, stated_cost(4.0))]).await?;
     assert_eq!(spend_by_day(&w).await?, [Group { runs: 2, dollars: 54.0, tokens_in: 200 }]);
@@ -219,9 +243,10 @@ pub(super) async fn a_newer_table_reprices_what_was_estimated_or_unpriced_and_no
     }
     w.fold_now().await?;
 
+    // The price of the estimated request rises from $2 to $3, and its run's whole estimate with it, from $4 to $6.
     w.set_prices(FlatPrice(Price::listed(3.0)));
-    assert_eq!(w.upkeep().reprice(&w.project, drop).await?, 2);
-    assert_eq!(w.upkeep().reprice(&w.project, drop).await?, 0);
+    assert_eq!(w.upkeep().reprice(&w.project, |_progress| ()).await?, 2);
+    assert_eq!(w.upkeep().reprice(&w.project, |_progress| ()).await?, 0);
 
     for (run, dollars) in [(unpriced, 3.0), (estimated, 6.0), (listed, 1.0), (stated, 0.25)] {
         assert_eq!(cost_of(&w, run).await?, Cost { source: "estimated", dollars: Some(dollars) });
@@ -232,7 +257,7 @@ pub(super) async fn a_newer_table_reprices_what_was_estimated_or_unpriced_and_no
 
 pub(super) async fn two_batches_at_once_both_count(w: World) -> CaseResult {
     let (run, id) = w.new_run(Running).await?;
-    // The first two requests are in one record, and the other two are not.
+    // A record holds 500 requests. So the first two are in one record, and the other two are not.
     for (slow_seq, fast_seq) in [(1, 2), (3, 600)] {
         let slow_batch = [request(slow_seq, 0, stated_cost(1.0))];
         let fast_batch = [request(fast_seq, 0, stated_cost(1.0))];
@@ -247,7 +272,7 @@ pub(super) async fn two_batches_at_once_both_count(w: World) -> CaseResult {
 
 pub(super) async fn an_import_that_knows_more_replaces_the_requests_and_the_calls(w: World) -> CaseResult {
     let run = TestRun::new();
-    // The import has a request of a dollar and a tool call for each of `seqs`.
+    // The import has a request of a dollar and a tool call for each of `seqs`. `reader` is its importer's version.
     let import = |reader: u32, seqs: &[i64]| {
         let requests: Vec<_> = seqs.iter().map(|&seq| request(seq, -30, stated_cost(1.0))).collect();
         let calls: Vec<_> = seqs.iter().map(|&seq| call(seq, json!({}))).collect();
@@ -277,13 +302,14 @@ pub(super) async fn an_import_that_knows_more_replaces_the_requests_and_the_call
 }
 
 pub(super) async fn a_followed_prompt_spends_while_it_is_open_and_its_import_closes_it(mut w: World) -> CaseResult {
+    // A follower reports under the bridge id that all imports share.
     w.bridge = ImportedRun::BRIDGE;
     let (run, id) = w.new_run(Running).await?;
     w.send_progress(run, 1, usage_of_requests("estimated", 5, Some(5.0))).await?;
     w.send_requests(run, &[request(1, 0, stated_cost(1.0)), request(2, 0, stated_cost(1.0))]).await?;
     assert_eq!(spend_by_day(&w).await?, [Group { runs: 1, dollars: 5.0, tokens_in: 500 }]);
 
-    w.clock.set(at(3600));
+    w.clock.set(at(HOUR));
     assert_eq!(w.time_out_runs().await?, 1);
     assert_eq!(w.runs_needing_attention().await?, [], "a laptop that sleeps is no failure");
 
@@ -303,6 +329,8 @@ pub(super) async fn a_followed_prompt_that_a_wrapper_records_counts_once_in_eith
     let (early, _) = follower.new_run(Running).await?;
     follower.send_requests(early, &[request(1, 0, stated_cost(1.0))]).await?;
 
+    // The wrapper says that its run has recorded both prompts. That withdraws the early one, and the late one gets no
+    // run.
     let late = TestRun::new();
     w.reports().covers(&w.project, wrapped.key, &CoverReport::new(w.bridge, vec![early.key, late.key])).await?;
     assert_eq!(follower.report(late, Running).await?.id, id);
@@ -312,6 +340,7 @@ pub(super) async fn a_followed_prompt_that_a_wrapper_records_counts_once_in_eith
     Ok(())
 }
 
+/// To supersede a bridge's run is to withdraw it, since its work has been imported.
 pub(super) async fn an_import_supersedes_only_a_closed_run_that_has_spent_nothing(w: World) -> CaseResult {
     let (open, open_id) = w.new_run(Running).await?;
     let costly = TestRun::new();

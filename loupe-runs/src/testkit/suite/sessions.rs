@@ -1,4 +1,8 @@
 //! Sessions, their timelines, and savings.
+//!
+//! A request *rebuilds* the cache if its context is no smaller than that of the request before it, and it reads less
+//! than half of that from the cache. That costs a write in place of a read: $11 for a million tokens of `opus`. A
+//! *finding* is one way in which money could have been saved.
 
 use serde_json::{Value, json};
 
@@ -35,10 +39,13 @@ pub(super) async fn a_session_is_its_runs_under_either_id_and_has_a_title_also_a
     send_prompt(&w, "abc-1", &[cached(1, 60, "opus", 100_000, 0)], json!({ "title": "Later", "labels": labels }))
         .await?;
     send_prompt(&w, "abc-1", &[cached(1, 0, "opus", 0, 100_000)], json!({ "title": "First" })).await?;
+
+    // The second session has only a `sessionId`. The stopped run has neither id, and so is in no session.
     let run = TestRun::new();
     w.report_success(run, (100, 200), json!({ "usage": usage("reported", 0.5), "harness": "codex" })).await?;
     w.report_with(TestRun::new(), Stopped, costing(9.0)).await?;
 
+    // The cache write costs $1.20, and the read $0.10.
     let costliest = json!({
         "id": "abc-1", "title": "First", "labels": labels, "startedAt": at(0), "endedAt": at(60), "runs": 2,
         "requests": 2, "costMicroUsd": 1_300_000, "peakContextTokens": 100_000,
@@ -62,7 +69,7 @@ pub(super) async fn a_session_is_its_runs_under_either_id_and_has_a_title_also_a
     assert_fails!(session_detail(&w, "abc").await, Error::AmbiguousSession);
     assert_fails!(session_detail(&w, "").await, Error::SessionNotFound);
 
-    // After the sweep, the title is made of the labels and the start.
+    // Once the sweep has removed the runs' detail, the title is made of the labels and the start, here in UTC.
     w.clock.advance_seconds(PAST_RETENTION);
     w.sweep().await?;
     let swept =
@@ -88,6 +95,8 @@ pub(super) async fn a_pause_a_switch_and_a_compaction_are_the_three_marks_of_a_s
     send_prompt(&w, "s", &after_the_pause, json!({})).await?;
     send_prompt(&w, "s", &[cached(1, 0, "opus", 0, 90_000), cached(2, 10, "opus", 90_000, 10_000)], json!({})).await?;
 
+    // The third request rebuilds 100,000 tokens after more than the cache's five minutes. The fourth rebuilds 110,000
+    // on `haiku`. The compaction is in a lane of its own, and costs a read of 120,000.
     let session = session_detail(&w, "s").await?;
     assert_like!(session["timeline"]["marks"], [
         { "kind": "cache-expired", "request": 3, "pauseMs": 990_000, "costMicroUsd": 1_100_000 },
@@ -103,6 +112,7 @@ pub(super) async fn a_pause_a_switch_and_a_compaction_are_the_three_marks_of_a_s
         ],
     });
 
+    // Each request is a point, and a prompt begins at the first and at the third.
     let points = session["timeline"]["points"].as_array().unwrap();
     let prompts: Vec<_> = points.iter().map(|point| &point["prompts"]).collect();
     assert_eq!(prompts, [1, 0, 1, 0, 0, 0]);
@@ -116,9 +126,12 @@ pub(super) async fn a_long_session_has_few_points_that_add_up(w: World) -> CaseR
     let session = session_detail(&w, "s").await?;
     let points = session["timeline"]["points"].as_array().unwrap();
     let sum: Option<u64> = points.iter().map(|point| point["costMicroUsd"].as_u64()).sum();
+
+    // A timeline has at most 200 points. The requests read 500 * (1 + 2 + ... + 1200) tokens, at a micro-dollar each.
     assert_eq!(points.len(), 200);
     assert_eq!(sum, Some(360_300_000));
 
+    // The context is over 272,000 tokens from the 545th request on.
     let diagnosis = "$360.30: 100% is cache reads, as the context stayed over 272k tokens for 656 requests.";
     assert_like!(session, { "diagnosis": diagnosis, "findings": [], "timeline": { "marks": [] } });
     Ok(())
@@ -134,7 +147,8 @@ pub(super) async fn findings_count_unpriced_requests_apart_and_scale_requests_do
         "timeline": { "points": [{ "costMicroUsd": null }] },
     });
 
-    // At their rates these requests cost $2.50, which is twice the usage.
+    // At their rates these requests cost 0.10 + 2.40 dollars, which is twice the usage. So each figure is halved, also
+    // the $1.10 of the rebuild.
     let requests = [cached(1, 0, "opus", 100_000, 0), cached(2, 10, "opus", 0, 200_000)];
     send_prompt(&w, "halved", &requests, costing(1.25)).await?;
     assert_like!(savings(&w).await?, {
@@ -164,6 +178,8 @@ pub(super) async fn a_member_sees_only_their_own_sessions_and_findings(w: World)
 
     let by_session = second.spend(&second.project, &SpendQuery::new(GroupBy::Session)).await?;
     assert_like!(by_session.groups, [{ "key": "shared", "runs": 1 }]);
+
+    // The owner sees a rebuild in each run: that of `b` follows a request of `a` in the shared session.
     assert_like!(savings(&w).await?["findings"], [{ "kind": "cache-broken", "requests": 3 }]);
     Ok(())
 }
@@ -172,8 +188,9 @@ pub(super) async fn a_stated_cost_is_split_into_parts_once_the_price_table_has_r
     send_prompt(&w, "s", &[with(cached(1, 0, "opus", 120_000, 10_000), json!({ "costUsd": 2.0 }))], json!({})).await?;
     assert_like!(savings(&w).await?, { "parts": { "rest": 2_000_000 }, "lanes": { "main": 2_000_000 } });
 
+    // At these rates the reads cost as much as the writes, so each gets half of the $2.
     set_rates_a_day_later(&w);
-    assert_eq!(w.upkeep().reprice(&w.project, |_| ()).await?, 1);
+    assert_eq!(w.upkeep().reprice(&w.project, |_progress| ()).await?, 1);
     assert_like!(savings(&w).await?["parts"], { "cacheRead": 1_000_000, "cacheWrite": 1_000_000, "rest": 0 });
     Ok(())
 }

@@ -19,8 +19,12 @@ const AWKWARD: &str = "'; --\" \\u0000 \\ %_ \0 \r\n\t\u{1b}[31m Ünï 日本語
 pub(super) async fn specimens() -> CaseResult<Vec<Stored>> {
     let w = World::from_fixture(&Fixture::new(MemoryStore::new())).await?;
     fill_every_table(&w).await?;
+
+    // Each filling moves the clock on by 200 days, so the second begins where the first did.
     w.clock.advance_seconds(-200 * DAY);
     fill_every_table(&w.other_account()).await?;
+
+    // What is still missing is the mark of a health check, the tombstones of a deletion, and the note of the migration.
     write(&*w.store, [Write::Put(Mark::Probe.into_record())]).await?;
     w.delete_account(AccountId::random(), &[ProjectId::random()]).await?;
 
@@ -64,6 +68,7 @@ fn every_field_of_a_report() -> Value {
     })
 }
 
+/// Adds the weekly digest of a run, and then lets that run grow old enough for the sweep to remove its detail.
 async fn add_swept_run_and_digest(w: &World, fields: Value) -> CaseResult {
     w.report_success(TestRun::new(), (0, 60), fields).await?;
     w.clock.advance_seconds(7 * DAY);

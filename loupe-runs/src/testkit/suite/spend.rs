@@ -23,10 +23,13 @@ pub(super) async fn an_outcome_without_usage_is_unknown_though_it_has_no_start(w
     for state in [Succeeded, NotStarted, Stopped, Dropped] {
         w.new_run(state).await?;
     }
+
+    // Only the success shows that an agent has run, and so may have cost something.
     assert_like!(w.total_spend().await?, { "runs": 4, "unknownRuns": 1 });
     Ok(())
 }
 
+/// A page has 100 groups by default, but groups by time come all at once.
 pub(super) async fn spend_by_day_has_all_of_101_days_on_its_first_page(w: World) -> CaseResult {
     for day in 0..101 {
         w.report_success(TestRun::new(), (-day * DAY, -day * DAY + 1), json!({})).await?;

@@ -1,4 +1,7 @@
 //! What the sweep takes once it is past its retention, and what it leaves.
+//!
+//! The *retention* is 180 days by default, counted from a run's first report. The sweep removes an older run's detail,
+//! keeps its *facts*, which are what sums need, and returns how many runs it took.
 
 use futures_util::future::try_join_all;
 use serde_json::json;
@@ -26,6 +29,7 @@ pub(super) async fn the_sweep_takes_old_runs_and_leaves_their_facts_and_usage(w:
     let child = w.report_with(run.successor(), Queued, json!({ "continues": run.key })).await?.id;
     let before = w.export_json().await?;
 
+    // The first two runs are now exactly as old as the retention. The child is a second younger.
     w.clock.advance_seconds(180 * DAY - 1);
     assert_eq!(w.sweep().await?, 0);
 
@@ -55,21 +59,26 @@ pub(super) async fn the_sweep_takes_idle_pins_and_old_samples(w: World) -> CaseR
     for card in [active, idle] {
         w.pin(card, with(offer("a"), json!({ "weights": [1, 1] }))).await?;
     }
+
+    // The oldest sample has the most memory: 170 bytes.
     w.send_samples((-70..=1).map(|second| sample(second, json!({ "memUsed": 100 - second })))).await?;
     w.clock.advance_seconds(1);
     w.pin(active, offer("b")).await?;
     let id = w.report_success(TestRun::new(), (-70, 1), json!({})).await?;
 
+    // What is from second 0 or earlier is now over a day old. The run is from second 1, and stays.
     w.clock.advance_seconds(DAY);
     assert_eq!(w.sweep().await?, 0);
     assert_like!(w.export_json().await?, {
         "experiment_pins.json": [{ "cardId": active }], "bridge_host_samples.json": [{ "sampledAt": at(1) }],
         "experiment_definitions.json": [{ "reportedAt": at(0) }],
     });
+
+    // Without its pin, the idle card gets the variant that is drawn for it now.
     assert_eq!(w.pin(idle, offer("b")).await?.variant.as_str(), "b");
 
     // The run keeps the peak of the samples that are gone, also through a rebuild.
-    w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
+    w.upkeep().rebuild_facts(&w.project, |_progress| ()).await?;
     assert_like!(w.run_json(id).await?["metrics"], { "peakMemBytes": 170 });
     Ok(())
 }
@@ -147,6 +156,8 @@ pub(super) async fn calls_that_are_sent_again_during_the_sweep_count_once(w: Wor
     let (run, _) = w.new_run(Failed).await?;
     w.send_calls(run, calls(1..=200)).await?;
     w.clock.advance_seconds(200 * DAY);
+
+    // The sweep breaks off while it deletes the calls. From then on the run takes none, or they would count twice.
     w.store.crash_after(2);
     assert!(w.sweep().await.is_err());
 

@@ -1,4 +1,11 @@
 //! Telemetry: each prompt is a run, and each request counts once whoever reports it.
+//!
+//! A prompt's run is open until the next prompt comes, or until its session falls silent. It *gives way* to an import
+//! or a bridge's run that has recorded the same work, and then counts no more. The stretch of a session that such a run
+//! has recorded is its *claim*.
+//!
+//! The times of events are milliseconds. Requests mostly have 1, 10, 100 or 1000 tokens, so that a sum shows which of
+//! them have counted. An import often has one token more, which shows whose count holds.
 
 use serde_json::{Value, json};
 
@@ -13,6 +20,9 @@ use crate::{
 
 const SESSION: &str = "0199a0e2-0000-7000-8000-00000000000a";
 const SUBAGENT: &str = "0199a0e2-0000-7000-8000-00000000000b";
+
+/// How long a prompt's run stays open with no new event.
+const IDLE_SECONDS: i64 = 300;
 
 /// The moment that is `millis` milliseconds after the case's start.
 fn ms(millis: i64) -> Timestamp {
@@ -33,10 +43,12 @@ fn paid(millis: i64, tokens: u64) -> TelemetryEvent {
     event(millis, TelemetryKind::Request(request))
 }
 
+/// The event, with the id that the agent gives its prompt.
 fn of_prompt(id: &str, event: TelemetryEvent) -> TelemetryEvent {
     TelemetryEvent { prompt: Some(id.to_owned()), ..event }
 }
 
+/// The event, as one of the subagent's own session.
 fn of_subagent(event: TelemetryEvent) -> TelemetryEvent {
     TelemetryEvent { session: SUBAGENT.parse().unwrap(), ..event }
 }
@@ -121,6 +133,7 @@ pub(super) async fn requests_find_their_prompts_by_time_in_any_order(w: World) -
 }
 
 pub(super) async fn requests_find_their_prompts_by_id_in_any_order(w: World) -> CaseResult {
+    // A continuation, such as `/compact`, is no run of its own. Its requests count for the prompt before it.
     let events = [
         of_prompt("a", prompt(0)),
         of_prompt("a", paid(1000, 1)),
@@ -140,7 +153,7 @@ pub(super) async fn requests_find_their_prompts_by_id_in_any_order(w: World) -> 
 }
 
 pub(super) async fn each_prompt_gives_way_to_its_own_import_in_any_order(w: World) -> CaseResult {
-    // The files know of one more token in each turn, which tells whose count holds.
+    // The files know of one more token in each turn.
     let first = Source::Import(turn("a", 50, &[(1010, 2), (2010, 10), (3110, 100)]));
     let second = Source::Import(turn("b", 3300, &[(4010, 1001), (5010, 1000)]));
     let sources = [session_by_times(), vec![first, second]].concat();
@@ -148,8 +161,11 @@ pub(super) async fn each_prompt_gives_way_to_its_own_import_in_any_order(w: Worl
 }
 
 pub(super) async fn a_prompt_in_the_last_second_of_an_import_stays(w: World) -> CaseResult {
+    // The import ends at 3.11 seconds, and the next prompt begins at 3.4.
     let first = turn("a", 50, &[(3110, 2)]);
     let events = [prompt(100), paid(3100, 1), prompt(3400), paid(4000, 1000)];
+
+    // In `w` the import comes before the telemetry too, and in `later` only after it.
     let later = w.other_project();
     w.import(&first).await?;
     for w in [&w, &later] {
@@ -169,13 +185,18 @@ pub(super) async fn a_prompt_in_the_last_second_of_an_import_stays(w: World) -> 
 pub(super) async fn an_import_takes_its_prompt_by_key_its_subagents_by_thread_and_what_is_swept(
     w: World,
 ) -> CaseResult {
+    // The prompt is earlier than its import's start, so only the key ties the two. No event names the subagent's
+    // parent, so its request is a run of its own.
     let early = event(-500, TelemetryKind::Prompt { import_key: Some(RunKey::named("a")) });
     w.post_events([of_prompt("a", early), of_prompt("a", paid(1000, 1)), of_subagent(paid(2000, 10))]).await?;
+
+    // Both runs close, and are old enough for the sweep to remove their detail.
     w.clock.advance_seconds(200 * DAY);
     w.time_out_runs().await?;
     assert_eq!(w.sweep().await?, 2);
     assert_like!(w.total_spend().await?, { "runs": 2, "tokensIn": 11 });
 
+    // The import names the subagent as the thread of a request, and so replaces both runs.
     let mut both = turn("a", 0, &[(1000, 2), (2000, 10)]);
     both["requests"][1]["thread"] = json!(SUBAGENT);
     w.import(&both).await?;
@@ -193,32 +214,36 @@ pub(super) async fn a_compaction_after_the_last_import_counts_until_an_import_ha
     let first = turn("a", 0, &[(1000, 1)]);
     // The totals of the session go to one of its turns, whose times they do not change.
     let with_totals = turn("a", 0, &[(1000, 11)]);
-    let mut second = 0;
+    let mut now_in_seconds = 0;
     for (later_import, is_swept) in
         [(&with_totals, false), (&turn("b", 5000, &[(6000, 10)]), false), (&with_totals, true)]
     {
         let w = w.other_project();
         w.import(&first).await?;
         w.clock.advance_seconds(200 * DAY);
-        second += 200 * DAY;
+        now_in_seconds += 200 * DAY;
         if is_swept {
             w.sweep().await?;
         }
 
         // The request comes first, and the events have waited for a minute.
-        for event in compaction(second - 60).into_iter().rev() {
+        for event in compaction(now_in_seconds - 60).into_iter().rev() {
             w.post_events([event]).await?;
         }
+
+        // The compaction is a run of its own, which a repeat of the first import leaves alone.
         w.import(&first).await?;
         assert_like!(w.total_spend().await?, { "runs": 2, "tokensIn": 11 });
 
+        // Any new import of the session may have its 10 tokens, so it gives way.
         w.import(later_import).await?;
-        w.post_events(compaction(second - 60)).await?;
+        w.post_events(compaction(now_in_seconds - 60)).await?;
         assert_like!(w.total_spend().await?, { "tokensIn": 11 });
     }
     Ok(())
 }
 
+/// A compaction counts by itself only if it began over five minutes after the session's last import arrived.
 pub(super) async fn a_compaction_gives_way_to_an_import_that_may_have_it(w: World) -> CaseResult {
     let with_totals = turn("a", 0, &[(1000, 11)]);
     w.clock.advance_seconds(DAY);
@@ -227,7 +252,7 @@ pub(super) async fn a_compaction_gives_way_to_an_import_that_may_have_it(w: Worl
     ahead.import(&with_totals).await?;
 
     // This agent's clock is an hour ahead.
-    ahead.post_events(compaction(DAY + 3600)).await?;
+    ahead.post_events(compaction(DAY + HOUR)).await?;
     assert_eq!(ahead.prompts().await?, [(State::Succeeded, 11)]);
 
     // These events have waited for a day.
@@ -238,9 +263,12 @@ pub(super) async fn a_compaction_gives_way_to_an_import_that_may_have_it(w: Worl
 }
 
 pub(super) async fn a_long_session_keeps_all_of_its_imports_in_few_claims(w: World) -> CaseResult {
+    // A session keeps 32 claims apart, and merges older ones.
     for nth in 0..40 {
         w.import(&turn(&nth.to_string(), nth * 10_000, &[(nth * 10_000 + 900, 1)])).await?;
     }
+
+    // Only the 41st prompt has no import, so the tokens are 40 * 1 + 1000.
     w.post_events((0..41).flat_map(|nth| [prompt(nth * 10_000 + 10), paid(nth * 10_000 + 890, 1000)])).await?;
     assert_like!(w.total_spend().await?, { "runs": 41, "tokensIn": 1040 });
     Ok(())
@@ -251,6 +279,8 @@ pub(super) async fn a_bridges_run_takes_over_once_it_knows_a_cost(w: World) -> C
     w.report(job, State::Running).await?;
     w.post_events([prompt(1000), paid(2000, 7)]).await?;
     assert_like!(w.total_spend().await?, { "tokensIn": 7 });
+
+    // The run's usage has 1200 tokens, which replace the 7.
     w.report_with(job, State::Succeeded, json!({ "usage": usage("reported", 1.0) })).await?;
     assert_eq!(w.prompts().await?, [(State::Succeeded, 1200)]);
 
@@ -265,12 +295,15 @@ pub(super) async fn a_wrapped_run_holds_its_sessions_only_while_it_lives(w: Worl
     let job = TestRun { session: SessionId::random(), ..TestRun::new() };
     w.report(job, State::Running).await?;
     w.post_events([prompt(500), paid(900, 1)]).await?;
+
+    // Once the wrapper names the session, both of its prompts give way, and only the wrapper's run is left.
     let mut covers = CoverReport::new(w.bridge, Vec::new());
     covers.sessions.push(SESSION.parse()?);
     w.reports().covers(&w.project, job.key, &covers).await?;
     w.post_events([prompt(100_000), paid(101_000, 10)]).await?;
     assert_eq!(w.prompts().await?, [(State::Running, 0)]);
 
+    // The wrapper's run times out, which ends its claim. So a later prompt counts.
     w.clock.advance_seconds(600);
     assert_eq!(w.time_out_runs().await?, 1);
     w.post_events([prompt(600_000), paid(601_000, 100)]).await?;
@@ -281,6 +314,8 @@ pub(super) async fn a_wrapped_run_holds_its_sessions_only_while_it_lives(w: Worl
 pub(super) async fn telemetry_and_an_import_that_race_count_once(w: World) -> CaseResult {
     let events = [prompt(100), paid(1000, 1)];
     let turn = turn("a", 0, &[(1010, 2)]);
+
+    // The import, on a second replica, overtakes the telemetry. In another project it is the other way round.
     let (posted, imported) = w.race(w.post_events(events.clone()), w.rival().import(&turn)).await;
     posted.and(imported)?;
 
@@ -294,27 +329,37 @@ pub(super) async fn telemetry_and_an_import_that_race_count_once(w: World) -> Ca
 pub(super) async fn silence_closes_a_prompt_and_a_later_request_opens_it_again(w: World) -> CaseResult {
     let failure = |millis| event(millis, TelemetryKind::Failure(Cause::usage_limit()));
     w.post_events([prompt(0), failure(500), paid(1000, 1)]).await?;
-    w.clock.advance_seconds(300);
+
+    // The run is open to the end of the idle time. A repeated event does not begin that time anew.
+    w.clock.advance_seconds(IDLE_SECONDS);
     w.post_events([paid(1000, 1)]).await?;
     w.time_out_runs().await?;
     assert_eq!(w.prompts().await?, [(State::Running, 1)]);
+
+    // The pass closes it with an outcome, so it counts no time-out. The request after the failure has undone that.
     w.clock.advance_seconds(1);
     assert_eq!(w.time_out_runs().await?, 0);
     assert_eq!(w.prompts().await?, [(State::Succeeded, 1)]);
+
+    // The fold copies the closed run into the view, which must not hide that it opens again.
     w.fold_now().await?;
 
+    // The same events again write nothing.
     w.store.reset_traffic();
     w.post_events([prompt(0), failure(500), paid(1000, 1)]).await?;
     assert_eq!(w.store.take_traffic().commits, 0);
+
+    // A new request opens the run again. The next prompt closes it, as failed since its last event is a failure.
     w.post_events([paid(400_000, 10), failure(401_000)]).await?;
     assert_eq!(w.prompts().await?, [(State::Running, 11)]);
     w.post_events([prompt(500_000)]).await?;
     assert_eq!(w.prompts().await?, [(State::Failed, 11), (State::Running, 0)]);
-    let failed = w.list_ids(|_| ()).await?[1];
+    let failed = w.all_runs().await?[1];
     assert_like!(w.run_json(failed).await?, { "endedAt": at(401), "cause": { "kind": "usage-limit" } });
     Ok(())
 }
 
+/// `w` has a shared token, which stamps no user. A person's token stamps one, which replaces the event's own.
 pub(super) async fn a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_to_no_other(w: World) -> CaseResult {
     let by_email = |mut event: TelemetryEvent| {
         event.labels.insert("user".parse().unwrap(), "a@example.com".parse().unwrap()).unwrap();
@@ -322,8 +367,7 @@ pub(super) async fn a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_
     };
     let events = [prompt(100), paid(1000, 1)].map(by_email);
     let import = turn("a", 0, &[(1010, 2)]);
-    let user =
-        async |w: &World| CaseResult::Ok(w.run_json(w.list_ids(|_| ()).await?[0]).await?["labels"]["user"].take());
+    let user = async |w: &World| CaseResult::Ok(w.run_json(w.all_runs().await?[0]).await?["labels"]["user"].take());
     w.post_events(events.clone()).await?;
     assert_eq!(user(&w).await?, "a@example.com");
     w.acting_as(AccountId::random(), Role::Member, "one").import(&import).await?;
@@ -333,12 +377,15 @@ pub(super) async fn a_shared_tokens_telemetry_gives_way_to_anyone_and_a_persons_
     let [one, other] = ["one", "other"].map(|name| w.acting_as(AccountId::random(), Role::Member, name));
     one.post_events(events).await?;
     assert_eq!(user(&w).await?, "one");
+
+    // The other person's event is refused. Their import counts beside the telemetry: 1 + 2 tokens.
     assert_eq!(other.post_events([paid(2000, 10)]).await?, 1);
     other.import(&import).await?;
     assert_like!(w.total_spend().await?, { "tokensIn": 3 });
     Ok(())
 }
 
+/// A session takes events only from its first sender. `post_events` returns how many it has refused.
 pub(super) async fn a_shared_token_and_a_person_cannot_post_to_each_others_sessions(shared: World) -> CaseResult {
     let member = shared.acting_as(AccountId::random(), Role::Member, "one");
     member.post_events([prompt(100), paid(1000, 1)]).await?;
@@ -359,6 +406,8 @@ pub(super) async fn a_shared_token_and_a_person_cannot_post_to_each_others_sessi
 pub(super) async fn a_session_that_is_its_own_subagent_is_refused(w: World) -> CaseResult {
     let subagent_of = |parent: &str| event(0, TelemetryKind::SubagentOf(parent.parse().unwrap()));
     assert_eq!(w.post_events([of_subagent(subagent_of(SESSION))]).await?, 0);
+
+    // The second event would close a circle, so it is refused.
     assert_eq!(w.post_events([subagent_of(SUBAGENT)]).await?, 1);
     w.post_events([of_subagent(paid(0, 1))]).await?;
     assert_eq!(w.prompts().await?, [(State::Running, 1)]);
@@ -366,6 +415,7 @@ pub(super) async fn a_session_that_is_its_own_subagent_is_refused(w: World) -> C
 }
 
 pub(super) async fn a_request_counts_once_where_the_event_of_its_prompt_is_lost(w: World) -> CaseResult {
+    // The event of the second prompt, at 60 seconds, is lost. Either import takes only the request of its own turn.
     let events = [prompt(0), paid(2000, 100), paid(62_000, 1000)].map(Source::Telemetry).to_vec();
     let first = turn("a", 0, &[(2000, 101)]);
     let second = turn("b", 60_000, &[(62_000, 1001)]);
@@ -375,6 +425,7 @@ pub(super) async fn a_request_counts_once_where_the_event_of_its_prompt_is_lost(
 }
 
 pub(super) async fn one_import_takes_two_lost_prompts_from_the_same_run(w: World) -> CaseResult {
+    // The events of the prompts at 60 and 120 seconds are lost, so all three requests begin in the first prompt's run.
     w.post_events([prompt(0), paid(2000, 10), paid(62_000, 100), paid(122_000, 1000)]).await?;
     let turns = [turn("b", 60_000, &[(62_000, 101)]), turn("c", 120_000, &[(122_000, 1001)])];
     w.reports().import(&w.project, &parsed(ImportBatch::from_json, &json!({ "runs": turns }))).await?;
@@ -386,6 +437,8 @@ pub(super) async fn late_telemetry_gives_way_to_a_bridges_run(w: World) -> CaseR
     let job = TestRun { session: SESSION.parse()?, ..TestRun::new() };
     w.report_success(job, (0, 60), json!({ "usage": usage("reported", 1.0) })).await?;
     w.clock.advance_seconds(600);
+
+    // The first prompt lies within the run's 60 seconds, and gives way to its 1200 tokens. The second adds 5.
     w.post_events([prompt(1000), paid(2000, 7), prompt(100_000), paid(101_000, 5)]).await?;
     assert_like!(w.total_spend().await?, { "tokensIn": 1205 });
     Ok(())

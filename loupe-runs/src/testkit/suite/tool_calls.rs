@@ -1,4 +1,8 @@
 //! Tool calls, and the metrics and bucket times that come of them.
+//!
+//! `call(seq, fields)` is a `git status` that starts at the second `seq` and takes 100 ms. A *bucket* is a named group
+//! of commands, and the project's rules are `git *` for the bucket `git`, then `* test` for `tests`. `send_calls`
+//! returns how many calls were new.
 
 use serde_json::{Value, json};
 
@@ -53,6 +57,9 @@ pub(super) async fn a_large_batch_that_breaks_off_is_made_whole_by_its_repeat(mu
     let (run, id) = w.new_run(Succeeded).await?;
     let calls: Value = (1..=60).map(|seq| call(seq, json!({ "fullText": "🦀".repeat(20_000) }))).collect();
     let batch = json!({ "calls": calls, "timing": { "toolTimeMs": 7 } });
+
+    // Only one commit gets through. It takes up to 4 MiB of text, which is 52 calls of 80,000 bytes, and not the
+    // timing.
     w.store.crash_after(1);
     assert_fails!(w.send_calls(run, batch.clone()).await, Error::Store(_));
     assert_like!(w.run_json(id).await?["metrics"], { "toolCalls": 52, "toolTimeMs": null });
@@ -70,6 +77,7 @@ pub(super) async fn the_metrics_of_calls_add_up_across_batches(w: World) -> Case
     let subagent = |ms: i64| json!({ "kind": "subagent", "durationMs": ms });
     let within_subagent = json!({ "kind": null, "inSubagent": true, "durationMs": 9000, "isError": true });
     for (batch, metrics) in [
+        // The model's time is the run's 60 seconds, less the time of tools and the idle gap.
         (
             json!({ "calls": [], "timing": { "toolTimeMs": 10_000, "idleGapMs": 5000 } }),
             json!({ "toolCalls": null, "failedCalls": null, "subagentMs": null, "modelTimeMs": 45_000 }),
@@ -78,6 +86,7 @@ pub(super) async fn the_metrics_of_calls_add_up_across_batches(w: World) -> Case
             json!({ "calls": [call(1, unanswered)] }),
             json!({ "toolCalls": 1, "failedCalls": 0, "longestCallMs": null, "subagentMs": 0, "toolTimeMs": 10_000 }),
         ),
+        // Subagent time is that of the calls that start one. A new timing replaces all of the old one.
         (
             json!({
                 "calls": [call(2, subagent(700)), call(3, subagent(50)), call(4, within_subagent)],
@@ -85,6 +94,7 @@ pub(super) async fn the_metrics_of_calls_add_up_across_batches(w: World) -> Case
             }),
             json!({ "toolCalls": 4, "failedCalls": 1, "longestCallMs": 9000, "subagentMs": 750, "modelTimeMs": null }),
         ),
+        // A call of the main agent with no kind makes subagent time unknown. The model's time is never below 0.
         (
             json!({
                 "calls": [call(5, json!({ "kind": null })), call(6, subagent(1))],
@@ -103,16 +113,18 @@ pub(super) async fn bucket_times_follow_new_calls_and_new_rules(mut w: World) ->
     let (run, id) = w.new_run(Succeeded).await?;
     assert_eq!(w.run_json(id).await?["bucketTimes"], json!({}));
 
+    // A call within a subagent counts in no bucket. Where no call counts, `other` has 0.
     w.send_calls(run, json!({ "calls": [call(1, json!({ "inSubagent": true }))] })).await?;
     assert_eq!(w.run_json(id).await?["bucketTimes"], json!({ "other": 0 }));
 
+    // The first rule that matches takes a call. The two of `git` overlap, and together last from second 2 to second 4.
     let shell = |seq, ms: i64, signatures: &[&str]| call(seq, json!({ "durationMs": ms, "signatures": signatures }));
     let batch = [shell(2, 1500, &["cargo test", "git add"]), shell(3, 1000, &["git push"]), shell(4, 70, &["go test"])];
     w.send_calls(run, json!({ "calls": batch })).await?;
     assert_eq!(w.run_json(id).await?["bucketTimes"], json!({ "git": 2000, "tests": 70 }));
 
-    // A rebuild stores the times, with a digest of their rules.
-    w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
+    // A rebuild stores the times, with a hash of their rules. So under other rules they are worked out again.
+    w.upkeep().rebuild_facts(&w.project, |_progress| ()).await?;
     w.project.buckets = vec![BucketRule::new("g? test", "go")];
     assert_eq!(w.run_json(id).await?["bucketTimes"], json!({ "go": 70, "other": 2000 }));
     Ok(())

@@ -1,4 +1,7 @@
 //! Spend over time: the forecast of a budget, the weekly digest, and a day against a usual one.
+//!
+//! `spend_now` reports a run that has just cost so many dollars. `raise_budget_events` gives the type of each event and
+//! the value of its budget's label, which is `null` here.
 
 use serde_json::{Value, json};
 
@@ -23,10 +26,13 @@ pub(super) async fn a_forecast_is_raised_once_a_period_before_the_warning(w: Wor
         set_date(&w, day);
         w.spend_now(100.0, json!({})).await?;
     }
+
+    // There is no forecast in the first tenth of a period, which for September is three days.
     let status = w.put_budget("monthly", 2000.0, json!({ "period": "month" })).await?;
     assert_like!(status, { "forecastMicroUsd": null });
     assert_like!(w.raise_budget_events().await?, []);
 
+    // September has 22 working days of $100. The 20th of them is the 28th, at whose end the limit is reached.
     w.clock.set("2026-09-04T00:00:00Z".parse()?);
     assert_like!(w.budget_statuses().await?, [
         { "forecastMicroUsd": 2_200_000_000_u64, "reachedAt": "2026-09-29T00:00:00+00:00", "values": [] },
@@ -34,6 +40,7 @@ pub(super) async fn a_forecast_is_raised_once_a_period_before_the_warning(w: Wor
     assert_eq!(w.raise_budget_events().await?, ["budget.forecast null"]);
     assert!(matches!(&w.take_alerts("lead").await?[..], [Alert::BudgetForecast(..)]));
 
+    // With the $300 so far, this passes the warning at 80% of the limit.
     w.spend_now(1400.0, json!({})).await?;
     assert_eq!(w.raise_budget_events().await?, ["budget.warning null"]);
     Ok(())
@@ -44,6 +51,7 @@ pub(super) async fn a_digest_is_queued_once_a_week_and_compares_two_weeks(w: Wor
     let utc = TimeZone::default();
     assert!(!w.queue_digest(&w.project, "lead", &utc).await?, "nothing was spent");
 
+    // The 14th and the 28th are Mondays. The digest of the 28th compares the two weeks before it, and omits that day.
     set_date(&w, "09-14");
     w.spend_now(10.0, by("a")).await?;
     set_date(&w, "09-27");
@@ -53,6 +61,8 @@ pub(super) async fn a_digest_is_queued_once_a_week_and_compares_two_weeks(w: Wor
 
     set_date(&w, "09-28");
     w.spend_now(99.0, by("a")).await?;
+
+    // Two replicas race to queue it, and only the one that commits first does.
     let rival = w.rival();
     let (slow, fast) =
         w.race(w.queue_digest(&w.project, "lead", &utc), rival.queue_digest(&w.project, "lead", &utc)).await;
@@ -86,7 +96,8 @@ pub(super) async fn a_costly_day_names_who_and_what_was_above_the_usual(w: World
         let day = w.questions().compare_day(&w.project, w.now(), &TimeZone::default(), &RunFilter::new()).await;
         day.map(|day| day.summary)
     };
-    // The 19th is a Saturday.
+    // A usual day is the median of at least three earlier days of its kind, working day or weekend. The 19th is a
+    // Saturday, and the 21st a Monday.
     for (day, dollars) in [("09-16", 9.0), ("09-17", 500.0), ("09-18", 10.0), ("09-19", 1.0)] {
         set_date(&w, day);
         w.spend_now(dollars, by("a")).await?;

@@ -1,4 +1,6 @@
 //! The passes and the checks of health, where commits fail, a record is damaged or a handler hangs.
+//!
+//! A *pass* is a piece of periodic work, such as the time-out or the *sweep*, which removes the detail of old runs.
 
 use futures_util::future::join;
 use serde_json::json;
@@ -14,9 +16,12 @@ use crate::{
 
 pub(super) async fn no_retry_and_no_health_check_succeeds_while_commits_fail(w: World) -> CaseResult {
     let run = TestRun::new();
+
+    // The report is stored, though its caller sees a failure.
     w.store.lose_next_answer();
     assert!(w.report(run, Queued).await.is_err());
 
+    // Its retry would change nothing, and still fails while the store takes no commit.
     w.store.crash_after(0);
     assert!(w.report(run, Queued).await.is_err());
     assert!(w.upkeep().check_health().await.is_err());
@@ -70,7 +75,7 @@ pub(super) async fn a_check_of_a_sound_store_counts_every_record_and_finds_no_fa
     fill_every_table(&w).await?;
     let record_count = w.all_records().await?.len() as u64;
     let mut faults = Vec::new();
-    assert_eq!(store::check(&*w.store, |fault| faults.push(fault), |_| ()).await?, record_count);
+    assert_eq!(store::check(&*w.store, |fault| faults.push(fault), |_progress| ()).await?, record_count);
     assert!(faults.is_empty(), "{faults:?}");
     Ok(())
 }
@@ -103,12 +108,14 @@ pub(super) async fn a_damaged_record_stops_no_pass_and_no_deletion(w: World) -> 
     let message = w.run(&w.project, damaged.id).await.unwrap_err().to_string();
     assert!(message.contains(&format!("runs({}, {}", w.project.id, damaged.detail.key.unwrap())), "{message}");
 
+    // Each pass skips the damaged run. It takes the neighbour's two open runs, and the sweep takes this closed one too.
     neighbour.report_success(TestRun::new(), (0, 9), json!({})).await?;
     w.clock.advance_seconds(PAST_RETENTION);
     assert_eq!(w.time_out_runs().await?, 2);
     assert_eq!(w.expire_commands().await?, 2);
     assert_eq!(w.sweep().await?, 3);
 
+    // The damage is feigned only in `w.store`, so the replica shows whether the record is really gone.
     w.delete_project(w.project.id).await?;
     assert_eq!(w.replica.get(&[damaged.store_key()]).await?, [None]);
     Ok(())

@@ -1,4 +1,7 @@
 //! The usage of sessions, and the metrics that a run takes from its host's samples and from concurrent runs.
+//!
+//! A `usage` has 1200 tokens of input and 340 of output. The pair of numbers in `report_success` is the run's start and
+//! end, in seconds.
 
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
@@ -21,6 +24,8 @@ pub(super) async fn session_usage_fills_and_upgrades_in_order_of_start(w: World)
     w.other_project().report(run, Running).await?;
 
     let nothing = json!({ "source": "reported", "models": {} });
+
+    // An estimate only fills a gap. Reported counts replace an estimate, and nothing replaces reported ones.
     for (processes, updated, costs) in [
         ([1.0, 5.0, 5.0].map(|dollars| usage("estimated", dollars)), 1, [1_000_000, 2_000_000, 3_000_000]),
         ([usage("reported", 8.2), nothing.clone(), nothing], 2, [8_200_000, 0, 3_000_000]),
@@ -59,6 +64,9 @@ pub(super) async fn an_outcome_upgrades_usage_and_unknown_is_never_free(w: World
         with(usage("reported", 0.0)["models"]["opus"].take(), json!({ "inputTokens": i64::MAX, "costUsd": dollars }))
     };
     let unpriced = json!({ "source": "reported", "models": { "a": huge(1.into()), "b": huge(Value::Null) } });
+
+    // The stop's usage replaces only an estimate. One of its two models has no cost, so the sum is unknown, and their
+    // tokens of input stop at the largest count.
     for (earlier_source, metrics) in [
         ("estimated", json!({ "costMicroUsd": null, "tokensIn": i64::MAX, "tokensOut": 680 })),
         ("reported", json!({ "costMicroUsd": 1_000_000, "tokensIn": 1200, "tokensOut": 340 })),
@@ -85,17 +93,21 @@ pub(super) async fn host_values_come_from_the_samples_within_a_run_late_ones_too
     ];
     w.send_samples(within.into_iter().chain([9, 10, 21].map(|second| sample(second, heavy.clone())))).await?;
 
+    // The mean is that of the one sample with cores, since a sample with none is left out of it.
     let id = w.report_success(TestRun::new(), (10, 20), json!({})).await?;
     let unsampled = w.report_success(TestRun::new(), (11, 14), json!({})).await?;
     assert_like!(w.run_json(id).await?["metrics"], {
         "meanCpuPct": 20.0, "peakMemBytes": 5, "peakSwapBytes": 2, "onBattery": false,
     });
 
+    // Second 20 has a sample already, so only that of second 15 is new. The mean is now that of 20% and 100%.
     w.send_samples([15, 20].map(|second| sample(second, with(heavy.clone(), json!({ "memUsed": second }))))).await?;
     assert_like!(w.run_json(id).await?["metrics"], {
         "meanCpuPct": 60.0, "peakMemBytes": 15, "peakSwapBytes": 63, "onBattery": true,
     });
-    assert_like!(w.run_json(unsampled).await?["metrics"], { "meanCpuPct": null, "peakMemBytes": null, "onBattery": null });
+    assert_like!(w.run_json(unsampled).await?["metrics"], {
+        "meanCpuPct": null, "peakMemBytes": null, "onBattery": null,
+    });
     Ok(())
 }
 
@@ -116,9 +128,11 @@ pub(super) async fn of_two_samples_in_one_second_the_first_counts(w: World) -> C
 
 pub(super) async fn samples_from_too_long_ago_or_too_far_ahead_are_dropped(w: World) -> CaseResult {
     w.enable_host_sampling().await?;
-    let broken = sample(0, json!({ "cpuPct": [101] }));
+    let over_100_percent = sample(0, json!({ "cpuPct": [101] }));
+
+    // A sample may be as old as the retention of 180 days, and up to 300 seconds ahead.
     let samples = [-180 * DAY - 1, -180 * DAY, 300, 301].map(|second| sample(second, json!({})));
-    w.send_samples(samples.iter().cloned().chain([broken])).await?;
+    w.send_samples(samples.iter().cloned().chain([over_100_percent])).await?;
     assert_like!(w.export_json().await?["bridge_host_samples.json"], [
         { "sampledAt": at(-180 * DAY) },
         { "sampledAt": at(300) },
@@ -135,7 +149,7 @@ pub(super) async fn concurrent_runs_are_counted_once_and_again_by_a_rebuild(w: W
     w.other_bridge().report_success(TestRun::new(), (10, 20), json!({})).await?;
     w.other_account().report_success(TestRun::new(), (10, 20), json!({})).await?;
 
-    // Only these two overlap it.
+    // Only these two overlap it. With the run itself, that makes three.
     let (_, open) = w.new_run(Running).await?;
     w.other_project().report_success(TestRun::new(), (19, 25), json!({})).await?;
 
@@ -146,6 +160,7 @@ pub(super) async fn concurrent_runs_are_counted_once_and_again_by_a_rebuild(w: W
     w.report(run, Queued).await?;
     assert_like!(w.run_json(id).await?["metrics"], { "concurrentRuns": 3 });
 
+    // The rebuild goes through the seven runs of this project. An open run has no count yet.
     let mut last_progress = 0;
     assert_eq!(w.upkeep().rebuild_facts(&w.project, |count| last_progress = count).await?, 7);
     assert_eq!(last_progress, 7);
@@ -155,6 +170,7 @@ pub(super) async fn concurrent_runs_are_counted_once_and_again_by_a_rebuild(w: W
 }
 
 pub(super) async fn each_of_a_crowd_of_runs_that_close_at_once_counts_all_the_others(w: World) -> CaseResult {
+    // From 128 overlapping runs on, the service counts them from a cache. So one size is below that, and one above.
     for size in [40, 160] {
         let w = w.other_bridge();
         let mut runs = Vec::new();

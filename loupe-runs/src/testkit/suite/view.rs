@@ -1,4 +1,11 @@
 //! The derived view: answers that are whole, and a fold that races with everything.
+//!
+//! The *view* is a copy of a project's runs in columns, which answers sums and searches. It is divided into *segments*,
+//! which its *manifest* lists. A changed run has a *note* in the table `UNFOLDED` until the *fold* copies it into the
+//! view, and the fold returns how many runs it has copied. The *sweep* removes the detail of old runs.
+//!
+//! `rival` is a second replica, which has its own caches and meets none of the crashes and the damage that `w.store`
+//! feigns. `race` and `overtake` hold their first call at some point while they run all of their second.
 
 use futures_util::future::try_join_all;
 use serde_json::json;
@@ -27,6 +34,8 @@ pub(super) async fn a_record_of_256_kib_with_every_byte_reads_back(w: World) -> 
 
 pub(super) async fn a_failure_and_an_id_are_found_behind_any_number_of_runs(w: World) -> CaseResult {
     let (_, failed) = w.new_run(Failed).await?;
+
+    // Forty later failures need no attention, since a success on the same card follows each.
     let taken_over: Vec<_> = (0..40).map(|_| TestRun::new()).collect();
     try_join_all(taken_over.iter().map(|&run| w.report(run, Failed))).await?;
     try_join_all(taken_over.iter().map(|run| w.report(run.successor(), Succeeded))).await?;
@@ -52,6 +61,8 @@ pub(super) async fn a_run_that_changes_while_it_is_folded_is_folded_again(w: Wor
     w.new_run(Queued).await?;
     w.fold().await?;
     let (run, _) = w.new_run(Running).await?;
+
+    // The empty inventory makes both runs lost. An outcome of the second then overtakes their fold.
     w.send_inventory(&[]).await?;
     let outcome = json!({ "usage": usage("reported", 2.0), "endedAt": at(-DAY), "startedAt": at(-DAY) });
     let (folded, reported) = w.race(w.fold_now(), w.rival().report_with(run, Failed, outcome)).await;
@@ -67,6 +78,8 @@ pub(super) async fn a_run_that_changes_while_it_is_folded_is_folded_again(w: Wor
 
 pub(super) async fn a_later_page_of_spend_reads_no_segment_again_and_misses_no_write(w: World) -> CaseResult {
     let runs = add_four_folded_cards(&w).await?;
+
+    // With no cache, each read of a segment reaches the store. The first page has the card of $4.
     w.upkeep().set_cache_size(0);
     let first = SpendQuery::new(GroupBy::Subject).limited_to(1);
     w.store.reset_traffic();
@@ -76,17 +89,19 @@ pub(super) async fn a_later_page_of_spend_reads_no_segment_again_and_misses_no_w
     assert_eq!(dollars_by_group(&w, &later).await?, [3, 2]);
     assert!(w.store.take_traffic().gets < reads_for_the_first);
 
-    // Another replica takes a new run of the cheapest card, corrects a folded run, and folds a further correction.
+    // Another replica takes a new run of the cheapest card, which then has $3.
     let rival = w.rival();
     rival.report_success(runs[0].successor(), (10, 19), costing(2.0)).await?;
     assert_eq!(dollars_by_group(&w, &later).await?, [3, 3]);
 
+    // The replica corrects the folded run of $3 to $1.
     rival.send_usage(runs[2], json!({ "processes": [usage("reported", 1.0)] })).await?;
     assert_eq!(dollars_by_group(&w, &later).await?, [3, 2]);
 
     rival.fold_now().await?;
     assert_eq!(dollars_by_group(&w, &later).await?, [3, 2]);
 
+    // The replica corrects the run of $2 to $1, and folds that before the question.
     rival.send_usage(runs[1], json!({ "processes": [usage("reported", 1.0)] })).await?;
     rival.fold_now().await?;
     assert_eq!(dollars_by_group(&w, &later).await?, [3, 1]);
@@ -98,6 +113,7 @@ pub(super) async fn a_later_page_of_spend_is_of_its_own_question_and_caller(w: W
     let first = SpendQuery::new(GroupBy::Subject).limited_to(1);
     let later = first.clone().limited_to(9).at(w.spend(&w.project, &first).await?.next);
 
+    // The first page has left its sorted groups in a cache, which no other filter, person or project may get.
     assert_eq!(dollars_by_group(&w, &later.clone().of_subject(runs[1].card)).await?, [2]);
 
     let member = w.acting_as(AccountId::random(), Role::Member, "");
@@ -179,6 +195,8 @@ pub(super) async fn a_view_of_another_layout_is_passed_over_and_filled_again(w: 
     add_runs_of_a_dollar(&w, 9).await?;
     w.fold().await?;
     let record_count = keys_in(&w, &[Table::VIEW]).await?.len();
+
+    // The layout is the version of the view's columns. Every record of the view gets another, and bytes of no meaning.
     let mut of_another_release = Vec::new();
     for stored in w.all_records().await? {
         if let Kind::ViewChunk(chunk) = stored.record.0 {
@@ -202,6 +220,8 @@ pub(super) async fn swept_text_leaves_the_view_and_tool_statistics_stay(w: World
     w.send_calls(run, json!({ "calls": [call(1, json!({ "isError": true })), call(2, json!({ "durationMs": 7 }))] }))
         .await?;
     w.fold().await?;
+
+    // The first call takes 100 ms, and the second 7. The view keeps text in lower case, for the search.
     for is_swept in [false, true] {
         let tools = w.tool_stats(&w.project, &RunFilter::default()).await?;
         assert_eq!(
@@ -248,7 +268,7 @@ pub(super) async fn a_rebuild_that_is_cut_short_changes_no_answer(w: World) -> C
     for commits in 0.. {
         w.rival().fold_now().await?;
         w.store.crash_after(commits);
-        let rebuilt = w.upkeep().rebuild_facts(&w.project, |_| ()).await;
+        let rebuilt = w.upkeep().rebuild_facts(&w.project, |_progress| ()).await;
         assert_like!(w.rival().total_spend().await?, { "runs": 20 });
         if rebuilt.is_ok() {
             break;
@@ -264,7 +284,7 @@ pub(super) async fn a_damaged_view_fails_its_answers_until_a_rebuild(w: World) -
     for damage in ways_to_damage_the_view(&w).await? {
         commit(&w, vec![damage]).await?;
         assert!(w.rival().total_spend().await.unwrap_err().to_string().contains("rebuild-run-facts"));
-        w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
+        w.upkeep().rebuild_facts(&w.project, |_progress| ()).await?;
         assert_like!(w.rival().total_spend().await?, { "costMicroUsd": 9_000_000 });
         assert_eq!(keys_in(&w, &[Table::VIEW]).await?.len(), record_count);
     }
@@ -278,6 +298,8 @@ pub(super) async fn a_damaged_view_keeps_no_other_project_from_its_fold(w: World
         commit(&w, vec![damage]).await?;
         add_runs_of_a_dollar(&w, 1).await?;
         add_runs_of_a_dollar(&w.other_project(), 2).await?;
+
+        // The fold takes the two runs of the other project, and leaves those of the damaged one waiting.
         let waiting = w.upkeep().fold_lag().await?;
         w.fold_now().await?;
         assert_eq!(w.upkeep().fold_lag().await?, waiting - 2);
@@ -295,6 +317,8 @@ pub(super) async fn a_damaged_run_from_before_the_view_is_never_left_out_in_sile
     // Runs from before the view have no note that it is behind on them.
     commit(&w, keys_in(&w, &[Table::UNFOLDED]).await?.into_iter().map(Write::Delete).collect()).await?;
     w.store.damage(keys_in(&w, &[Table::RUNS]).await?.remove(1));
+
+    // The fold skips the damaged run. A sum must then fail, or else count all three where it can read them.
     assert_eq!(w.fold().await?, 2);
     assert_fails!(w.total_spend().await, Error::Store(_));
     assert_like!(w.rival().total_spend().await?, { "runs": 3 });
@@ -307,7 +331,9 @@ pub(super) async fn a_damaged_swept_run_is_not_left_out_of_a_rebuilt_view_in_sil
     w.sweep().await?;
     w.fold_now().await?;
     w.store.damage(keys_in(&w, &[Table::FACTS]).await?.remove(1));
-    w.upkeep().rebuild_facts(&w.project, |_| ()).await?;
+
+    // The damaged run stays waiting for the fold. A sum must then fail, or else count all three where it can read them.
+    w.upkeep().rebuild_facts(&w.project, |_progress| ()).await?;
     assert_eq!(w.upkeep().fold_lag().await?, 1);
     assert_fails!(w.total_spend().await, Error::Store(_));
     assert_like!(w.rival().total_spend().await?, { "runs": 3 });

@@ -1,4 +1,7 @@
 //! What must hold while calls overlap.
+//!
+//! `counter(id, count)` is a small record to test with. A *guard* is a commit's condition that a record is unchanged,
+//! or still absent, since it was read.
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,6 +17,7 @@ use crate::{
 const ONE_AFTER_THE_OTHER: &str = "commits that guard and write the same key must take effect one after the other";
 
 pub(crate) async fn racing_writers_lose_no_update(bare: BareStore) -> CaseResult {
+    // Eight writers on each of the two connections raise every counter once, which makes 16.
     let mut writers = Vec::new();
     for store in (0..8).flat_map(|_| bare.both_connections()) {
         writers.push(tokio::spawn(async move {
@@ -63,7 +67,7 @@ pub(crate) async fn a_guard_on_a_record_that_is_only_read_holds_in_a_race(bare: 
 }
 
 pub(crate) async fn a_scan_never_sees_half_of_a_commit(bare: BareStore) -> CaseResult {
-    // The two writers name the records in opposite orders, which invites a deadlock.
+    // Two writers raise all three counters 12 times each. They name them in opposite orders, which invites a deadlock.
     let mut writers = Vec::new();
     for (store, ids) in bare.both_connections().into_iter().zip([[1, 2, 3], [3, 2, 1]]) {
         writers.push(tokio::spawn(async move {
@@ -107,6 +111,7 @@ pub(crate) async fn several_scans_answer_as_each_alone_and_in_their_order(bare: 
     duty!(first? == pages_alone && second? == pages_alone, "`scan_each` must give each scan the page that `scan` does");
     duty!(bare.replica.scan_each(&[]).await?.is_empty(), "`scan_each` of no scans must answer with an empty list");
 
+    // While a writer raises all counters together, no later scan of one call may read a lower count than an earlier.
     let store = Arc::clone(&bare.store);
     let writer = tokio::spawn(async move {
         for _ in 0..24 {
@@ -159,6 +164,7 @@ pub(crate) async fn a_dropped_call_is_whole_or_nothing_and_leaves_the_store_usab
     }
 
     for round in 0..24 {
+        // The two counters of a round stay equal only if its commit wrote both or neither.
         increment(&*bare.replica, &[2 * round, 2 * round + 1]).await?;
     }
     let counts: Vec<_> = bare.store.scan(&everything).await?.iter().map(count_of).collect();

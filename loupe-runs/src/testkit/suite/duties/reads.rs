@@ -1,4 +1,8 @@
 //! What `get`, `scan` and `snapshot` must answer.
+//!
+//! A record's *position* in an index is its value for each of the index's columns. A scan takes the records whose
+//! positions begin with its *prefix*. `counter(id, count)` is a small record to test with, and the *specimens* are
+//! records of every kind.
 
 use uuid::Uuid;
 
@@ -72,6 +76,8 @@ pub(crate) async fn every_kind_of_record_reads_back_whole_and_in_the_order_asked
 
 pub(crate) async fn every_index_is_scanned_by_prefix_position_and_direction(bare: BareStore) -> CaseResult {
     let all = specimens().await?;
+
+    // A restore keeps each record's sequence number, which is a column of some indexes.
     write(&*bare.store, all.iter().map(|stored| Restore(stored.record.clone(), stored.sequence))).await?;
     for index in all_indexes() {
         check_scans(&*bare.replica, index, &all).await?;
@@ -87,6 +93,8 @@ pub(crate) async fn values_sort_as_their_rust_types_do(bare: BareStore) -> CaseR
     for name in ["a", "a-", "a-z", "a0", "a_", "aa", "b", "9"] {
         records.push(pin(project, name, 1, at(0)));
     }
+
+    // These ids, times and numbers lie where a sign, a byte order or a comparison as text would change the order.
     for card in [0, 0x7f, 0x80, 0xff, 1 << 64, 1 << 127, u128::MAX] {
         records.push(pin(project, "a", card, at(0)));
     }

@@ -1,4 +1,8 @@
 //! What one `commit` at a time must do.
+//!
+//! A record's *version* changes with each write, and its *sequence* tells the order in which records were created. A
+//! *guard* is a commit's condition that a record still has a version, or is still absent. `counter(id, count)` is a
+//! small record to test with.
 
 use std::collections::HashSet;
 
@@ -38,6 +42,8 @@ pub(crate) async fn a_version_never_comes_back_and_a_sequence_stays(bare: BareSt
 
 pub(crate) async fn a_restored_record_keeps_its_sequence_and_later_ones_are_higher(bare: BareStore) -> CaseResult {
     write(&*bare.replica, [Put(counter(1, 0))]).await?;
+
+    // The sequence is far above any that the store has given out, and does not fit in 32 bits.
     let high = read_stored(&*bare.store, 1).await?.sequence + (1 << 40);
     write(&*bare.store, [Restore(counter(2, 0), high)]).await?;
     write(&*bare.store, [Restore(counter(3, 0), high - 5), Put(counter(2, 1))]).await?;
@@ -59,6 +65,8 @@ pub(crate) async fn a_restored_record_keeps_its_sequence_and_later_ones_are_high
 pub(crate) async fn one_failed_guard_stops_every_write(bare: BareStore) -> CaseResult {
     let store = &*bare.store;
     write(store, [1, 2, 3, 4].map(|id| Put(counter(id, 0)))).await?;
+
+    // These three guards are stale once the next commit has changed the counter 1 and deleted the counter 4.
     let of_changed = read(store, 1).await?.guard;
     let of_deleted = read(store, 4).await?.guard;
     let of_created = Guard { key: key(1), version: None };
@@ -72,6 +80,7 @@ pub(crate) async fn one_failed_guard_stops_every_write(bare: BareStore) -> CaseR
     let other_writes =
         vec![Put(counter(2, 9)), Put(counter(5, 9)), Delete(key(3)), Put(Flags::default().into_record())];
 
+    // Each stale guard must stop a commit, whatever that does to the guarded record, and whatever else it has.
     for (stale_guard, id, change) in
         [(of_changed, 1, "changed"), (of_created, 1, "created"), (of_deleted, 4, "deleted")]
     {

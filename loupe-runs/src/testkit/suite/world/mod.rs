@@ -78,7 +78,7 @@ impl FromFixture for World {
         let store = Arc::new(InstrumentedStore::new(Arc::clone(&fixture.store)));
         let runs = service(Arc::clone(&store), &clock);
         // This keeps the reads and the commit of a service's first use out of every case.
-        runs.upkeep().migrate(|_| ()).await?;
+        runs.upkeep().migrate(|_progress| ()).await?;
         store.reset_traffic();
 
         let mut project = Project::new(ProjectId::random(), AccountId::random(), "Website");
@@ -156,12 +156,14 @@ impl World {
         self.store.overtake(Before::Commit, slow, rival).await
     }
 
+    /// The same bridge id, for a new account whose only project is `id`.
     fn new_account_owning(&self, id: ProjectId) -> Self {
         let project = Project { id, owner: AccountId::random(), ..self.project.clone() };
         Self { project, owned_projects: Arc::new(Mutex::new(vec![id])), ..self.clone() }
     }
 }
 
+/// A service that raises every type of event. Its sizes are tiny, so that a few runs fill several segments of the view.
 fn service(store: impl Store, clock: &ManualClock) -> Runs {
     Runs::new(store).with_tiny_sizes().with_clock(clock.clone()).with_events(EventType::ALL.iter().copied())
 }

@@ -143,6 +143,7 @@ impl World {
         Ok(records)
     }
 
+    /// Every record but the tombstones, which mark a project or an account as deleted.
     pub(crate) async fn records_without_tombstones(&self) -> CaseResult<Vec<Stored>> {
         let mut records = self.all_records().await?;
         records.retain(|stored| !matches!(stored.record.0, Kind::Tombstone(_)));

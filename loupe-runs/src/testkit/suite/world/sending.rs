@@ -117,6 +117,8 @@ impl World {
     pub(crate) async fn heartbeat_with(&self, fields: Value) -> Result<HeartbeatAnswer> {
         let body = with(json!({ "projects": [self.project.id], "cliVersion": "1.4.0" }), fields);
         let heartbeat = parsed(Heartbeat::from_json, &body);
+
+        // The host tells the service which projects the sender may report to, and a former owner has none.
         let still_owns_project = self.owned_projects.lock().unwrap().contains(&self.project.id);
         let projects = if still_owns_project { vec![self.project.id] } else { Vec::new() };
         self.bridges().heartbeat(self.project.person(), self.bridge, &heartbeat, &projects).await
@@ -160,9 +162,9 @@ impl World {
         Ok(())
     }
 
-    /// Runs the sweep, and returns how many runs it took.
+    /// Runs the sweep, which removes the detail of the runs that are past their retention. Returns how many it took.
     pub(crate) async fn sweep(&self) -> Result<u64> {
-        self.purge_expired(|_| ()).await
+        self.purge_expired(|_progress| ()).await
     }
 }
 
