@@ -37,7 +37,8 @@ impl StepGenerator {
                 let state = self.closed_state();
                 self.report(run, state)
             }
-            // The limits themselves, and a second beyond them, are the waits that matter most.
+            // The limits themselves, and a second beyond them, are the waits that matter most. A run times out after
+            // three heartbeats of 60 or 120 seconds, and is swept after 1 or 180 days.
             11..16 => Step::Wait { seconds: self.pick(&[1, 180, 181, 181, 181, 361, DAY, 180 * DAY]) },
             16..21 => Step::TimeOut,
             21..24 => {
@@ -118,6 +119,7 @@ impl StepGenerator {
         for _ in 0..self.pick(&[1, 1, 2, 0]) {
             let model = self.pick(&["opus", "sonnet"]);
             let tokens = self.byte();
+            // A 64th of a dollar is exact both as a float and in micro-dollars.
             let cost = if self.one_in(6) { None } else { Some(f64::from(tokens) / 64.0) };
             let share = json!({
                 "inputTokens": tokens, "outputTokens": 2, "cacheReadTokens": 3, "cacheWriteTokens": 5, "costUsd": cost,
@@ -164,6 +166,7 @@ impl StepGenerator {
         report["failureReason"] = if exit_code.is_none() { json!("no such program") } else { Value::Null };
     }
 
+    /// Mostly one of a few runs of one project and bridge, so that the steps often meet the same run.
     fn run_identity(&mut self) -> RunIdentity {
         RunIdentity {
             project: self.pick(&[0, 0, 0, 0, 0, 0, 1, 2]),

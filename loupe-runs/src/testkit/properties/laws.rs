@@ -1,4 +1,7 @@
 //! The properties of calls that come one at a time.
+//!
+//! The *oracle* is a second, simple model of the rules. A *trial* gives each step to the service and to the oracle, and
+//! fails where they differ. The *sweep* removes the detail of runs that are past their retention, of at most 180 days.
 
 use std::sync::Arc;
 
@@ -69,7 +72,8 @@ pub(super) async fn orders_end_alike(store: &Arc<dyn Store>, orders: &[Vec<Repor
         }
     }
 
-    let runs = service::runs_of(&trial.runs, 0).await?;
+    let project = run_with_key(0).project;
+    let runs = service::runs_of(&trial.runs, project).await?;
     let ends: Vec<_> = runs.iter().map(|run| FIELDS_OF_THE_END.map(|field| &run[field])).collect();
     ensure!(ends.len() == orders.len() && ends.iter().all(|end| *end == ends[0]), "the ends are {ends:?}");
     trial.compare_runs().await
@@ -77,12 +81,14 @@ pub(super) async fn orders_end_alike(store: &Arc<dyn Store>, orders: &[Vec<Repor
 
 /// Sends a report of each rank to a run of each rank, also after that run was timed out, lost or set back.
 ///
-/// Random steps would take long to meet all of these combinations.
+/// A rank is how far a run has got, and all closed states share the highest. Random steps would take long to meet all
+/// of these combinations.
 pub(super) async fn every_pair_of_ranks_matches_the_oracle(store: &Arc<dyn Store>) -> CheckResult {
     let state_of_each_rank = [&OPEN_STATES[..], &["failed"]].concat();
     let runs: Vec<_> = (0..).take(state_of_each_rank.len()).map(run_with_key).collect();
 
     let bridge = BridgeIdentity { account: 0, id: 0 };
+    // A run times out after more than 180 seconds with no heartbeat.
     let wait = Step::Wait { seconds: 181 };
     let lose_all = Step::inventory(bridge, []);
     let set_all_to_preparing = Step::inventory(bridge, runs.iter().map(|&run| (run, "preparing")));
@@ -125,6 +131,7 @@ pub(super) async fn spend_outlives_the_sweep(store: &Arc<dyn Store>, steps: &[St
 /// Whether the service's answer to `step` tells of no change.
 fn says_nothing_changed(step: &Step, answer: &Value) -> bool {
     let changed_count = match step {
+        // A report is answered with its HTTP status, which would be 201 if it were news.
         Step::Report { .. } => return *answer == 200,
         Step::SessionUsage { .. } => &answer["updated"],
         _ => answer,
@@ -133,6 +140,7 @@ fn says_nothing_changed(step: &Step, answer: &Value) -> bool {
     matches!(changed_count.as_u64(), None | Some(0))
 }
 
+/// The report of `state` for which the generator makes the plainest choice each time.
 fn plainest_report(run: RunIdentity, state: &str) -> Step {
     StepGenerator::new([0; 64]).report(run, state)
 }

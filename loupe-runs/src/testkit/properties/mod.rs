@@ -66,6 +66,8 @@ macro_rules! __property_tests {
 }
 
 /// The property tests of one store, each as a method that panics if the property fails. Only the macros name it.
+///
+/// The first argument of `check_inputs` and `check_seeds` is the number of cases that a test tries by default.
 #[doc(hidden)]
 #[derive(Debug)]
 pub struct Properties {

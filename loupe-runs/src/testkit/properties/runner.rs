@@ -60,6 +60,7 @@ impl Runner {
             rng_seed: RngSeed::Fixed(number_from_env(SEED_VARIABLE, 0)),
             failure_persistence: None,
             max_shrink_iters: 100_000,
+            // This limit is in milliseconds.
             max_shrink_time: 20_000,
             ..Config::default()
         };

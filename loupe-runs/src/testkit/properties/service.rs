@@ -1,4 +1,6 @@
 //! Applies steps to the real service, and reads it in the oracle's terms.
+//!
+//! The *oracle* is the second, simple model of the rules that the service is compared with.
 
 use serde_json::{Value, json};
 
@@ -53,6 +55,7 @@ pub(super) async fn spend_of(runs: &Runs, project: Id) -> Result<Value> {
     Ok(groups.map(|group| (group["key"].as_str().unwrap_or_default(), group.clone())).collect())
 }
 
+/// Makes the call that `step` stands for, and returns its answer as JSON. That of a report is its HTTP status.
 async fn call(runs: &Runs, step: &Step) -> Result<Value> {
     match *step {
         Step::Report { run, ref body } => {
@@ -92,7 +95,7 @@ async fn call(runs: &Runs, step: &Step) -> Result<Value> {
         }
         Step::Wait { .. } => Ok(Value::Null),
         Step::TimeOut => Ok(json!(runs.time_out_runs().await?)),
-        Step::Sweep => Ok(json!(runs.purge_expired(|_| ()).await?)),
+        Step::Sweep => Ok(json!(runs.purge_expired(|_progress| ()).await?)),
         Step::Fold => {
             runs.fold().await?;
             Ok(Value::Null)

@@ -45,6 +45,9 @@ pub(super) struct BridgeIdentity {
 }
 
 /// One call of the service, with its body as a bridge would send it, or a move of the clock.
+///
+/// The last three are passes. They close the runs of quiet bridges, remove the detail of old runs, and copy changed
+/// runs into the view.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Step {
     Report { run: RunIdentity, body: Value },

@@ -1,4 +1,6 @@
 //! One case of a property: a service and the oracle, which take the same steps and are then compared.
+//!
+//! The *oracle* is a second, simple model of the rules.
 
 use std::sync::Arc;
 

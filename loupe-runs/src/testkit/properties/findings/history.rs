@@ -45,6 +45,7 @@ pub(super) struct GeneratedRequest {
 }
 
 impl GeneratedRequest {
+    /// The size of its context: all tokens that it sends to the model.
     pub(super) fn prompt_tokens(&self) -> u64 {
         self.input + self.cache_read + self.cache_write
     }
@@ -72,6 +73,7 @@ pub(super) fn generate(rng: &mut Rng, order: RunOrder) -> Vec<GeneratedRun> {
         let mut session = SessionGenerator {
             // The runs of the first two name no session.
             name: if number < 2 { None } else { Some(format!("session-{number}")) },
+            // One session never reads the cache, and so can have no rebuild of it.
             reads_cache: number != 2,
             may_cache_for_an_hour: number % 3 == 0,
             now: HISTORY_START + rng.i64(0..DAY),
@@ -108,7 +110,7 @@ impl SessionGenerator<'_> {
         let mut requests = Vec::new();
         let mut seq = 0;
         for _ in 0..rng.usize(0..20) {
-            // The gaps spread a run's requests over several records.
+            // A record has room for 500 values of `seq`, so the gaps spread a run's requests over several records.
             seq += if rng.one_in(8) { 400 } else { 1 };
             requests.push(self.next_request(rng, seq));
         }
@@ -126,6 +128,7 @@ impl SessionGenerator<'_> {
         if rng.one_in(10) {
             self.model = rng.pick(&["large", "large", "small", "small", "unpriced"]);
         }
+        // The context grows, until now and then it shrinks as after a compaction.
         if rng.one_in(10) {
             self.prompt_tokens /= 3;
         } else {
@@ -133,6 +136,7 @@ impl SessionGenerator<'_> {
         }
 
         let prompt = self.prompt_tokens;
+        // A request that reads under half of the context before it rebuilds the cache. The shares lie on both sides.
         let cache_read = if self.reads_cache { rng.pick(&[0, prompt / 3, prompt * 9 / 10, prompt]) } else { 0 };
         let uncached = prompt - cache_read;
         let cache_write = rng.pick(&[0, uncached / 2, uncached]);

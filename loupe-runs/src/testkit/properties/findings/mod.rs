@@ -1,4 +1,7 @@
 //! Compares savings and sessions with a plain computation from the raw requests.
+//!
+//! No answer may change with the *fold*, which copies runs into the view, or with the *sweep*, which removes the detail
+//! and the requests of runs that are over 180 days old.
 
 mod history;
 mod plain;
@@ -51,7 +54,7 @@ pub(super) async fn findings_match_the_plain_model(fixture: &Fixture, seed: u64)
     // A swept run does not keep which of its requests came right before one of another run in its midst.
     if order == RunOrder::Sequential {
         clock.advance_seconds(181 * DAY);
-        let swept_count = runs.purge_expired(|_| ()).await?;
+        let swept_count = runs.purge_expired(|_progress| ()).await?;
         ensure!(swept_count == history.len() as u64, "the sweep has left runs");
         comparison.check_all(&mut rng).await?;
     }
@@ -68,6 +71,7 @@ struct Comparison<'a> {
 impl Comparison<'_> {
     /// Checks the detail of each session, the question about everything, and four random questions.
     async fn check_all(&self, rng: &mut Rng) -> CheckResult {
+        // The whole history lies before `START`, at which the clock began.
         let everything = Question { period: 0..START, repo: None, model: None };
         for (name, expected) in plain::answer(self.history, &everything).sessions {
             let detail = self.runs.questions().session(self.project, &name, &TimeZone::default()).await?;
@@ -89,6 +93,8 @@ impl Comparison<'_> {
 
     async fn check_savings(&self, question: &Question, expected: &Expected) -> CheckResult {
         let mut query = SavingsQuery::new(filter_of(question)?);
+
+        // This also asks what the whole would cost if the tokens of `small` had the prices of `large`.
         query.as_model = Some("small:large".parse()?);
         let savings = self.runs.questions().savings(self.project, &query).await?;
         check_answer(savings.repriced.map(|cost| cost.get()), Some(expected.cost_with_large_for_small), question)?;
@@ -127,6 +133,7 @@ impl Comparison<'_> {
     }
 }
 
+/// A question about less than a day. It spans whole quarter hours, since spend is dated no more exactly than that.
 fn random_question(rng: &mut Rng) -> Question {
     let start = (HISTORY_START + rng.i64(0..DAY)) / QUARTER_HOUR * QUARTER_HOUR;
     Question {

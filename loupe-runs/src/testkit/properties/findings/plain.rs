@@ -1,4 +1,7 @@
-//! Savings straight from the requests, by the words of the specification. It shares no code with the tallies.
+//! Savings straight from the requests, by the words of the specification. It shares no code with the service.
+//!
+//! A cost is split in two ways: into `parts` by kind of token, and into `lanes`, such as the main conversation and
+//! subagents. The `rest` of each is what no request explains. A *finding* is a cost that could have been saved.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -58,6 +61,7 @@ pub(super) struct Expected {
     pub(super) cost_with_large_for_small: u64,
 }
 
+/// What the service must answer to `question`, once it has been sent `runs`.
 pub(super) fn answer(runs: &[GeneratedRun], question: &Question) -> Expected {
     let mut expected = Expected::default();
     for run in runs {
@@ -119,6 +123,7 @@ fn add_request(figures: &mut Figures, request: &GeneratedRequest, session_reques
         figures.add(name, part);
     }
 
+    // Each surcharge is what the request would have saved with a short context, or at the standard tier.
     figures.add("long-context", cost - cost_at(request, Tariff { prompt_tokens: 0, ..tariff }));
     figures.add("fast-tier", cost - cost_at(request, Tariff { is_fast: false, ..tariff }));
     if let Some(rebuild) = cache_rebuild(request, session_requests) {
@@ -154,6 +159,7 @@ struct CacheRebuild {
     cost: u64,
 }
 
+/// What `request` paid to rebuild the cache, if it did. It is compared with the request before it in its thread.
 fn cache_rebuild(request: &GeneratedRequest, session_requests: &[&GeneratedRequest]) -> Option<CacheRebuild> {
     let thread: Vec<_> =
         session_requests.iter().filter(|other| other.lane == request.lane && other.thread == request.thread).collect();
@@ -166,6 +172,7 @@ fn cache_rebuild(request: &GeneratedRequest, session_requests: &[&GeneratedReque
         return None;
     }
 
+    // The part of the earlier context that was not read is paid for again, as cache writes first and then as input.
     let rebuilt = previous.prompt_tokens() - request.cache_read;
     let rewritten = rebuilt.min(request.cache_write);
     let no_tokens = GeneratedRequest { input: 0, output: 0, cache_read: 0, cache_write: 0, ..request.clone() };

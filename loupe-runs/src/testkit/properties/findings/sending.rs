@@ -20,7 +20,8 @@ use crate::{
     value::{BridgeId, RunKey, SubjectId, Timestamp},
 };
 
-/// Reports the end of every run, and then sends all requests in shuffled batches, with a fold now and then.
+/// Reports the end of every run, and then sends all requests in shuffled batches. Now and then a fold copies the runs
+/// into the view, so that later batches change runs that are there already.
 pub(super) async fn send_history(
     runs: &Runs,
     project: &Project,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{as_text, run::Run};
 use crate::{testkit::properties::step::OUTCOMES, value::Timestamp};
 
-/// The only bucket of every project. Its rule matches this word, a space, and anything.
+/// The only bucket, or named group of tool calls, of every project. Its rule matches this word, a space, and anything.
 pub(crate) const GIT_BUCKET: &str = "git";
 
 /// The name of each sum of tokens, and the field of a model's usage that it adds up.
@@ -70,6 +70,7 @@ pub(super) fn bucket_times(run: &Run) -> Value {
         busy_ticks.entry(bucket).or_default().extend(start / TICK_MS..(start + duration) / TICK_MS);
     }
 
+    // A run that has calls, of which none counts, still shows one bucket.
     if busy_ticks.is_empty() && !run.calls.is_empty() {
         return json!({ "other": 0 });
     }
@@ -80,6 +81,7 @@ pub(super) fn bucket_times(run: &Run) -> Value {
 pub(super) fn spend<'a>(runs: impl Iterator<Item = &'a Run>) -> Value {
     let mut cards: BTreeMap<&str, BTreeMap<&str, i64>> = BTreeMap::new();
     for run in runs {
+        // An open run counts only once it has a usage.
         if run.is_open() && !run.has_usage() {
             continue;
         }
@@ -118,6 +120,7 @@ fn duration_ms(run: &Run) -> Option<i64> {
     Some(seconds.max(0) * 1000)
 }
 
+/// The part of the run's duration in which it neither waited for a tool nor was idle.
 fn model_time_ms(run: &Run) -> Option<i64> {
     let tool_time = run.timing["toolTimeMs"].as_i64()?;
     let idle_gap = run.timing["idleGapMs"].as_i64()?;

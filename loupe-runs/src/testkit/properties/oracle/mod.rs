@@ -2,6 +2,8 @@
 //!
 //! It must share nothing with the engine, or both would have the same faults. So it knows states only by name, reads
 //! request bodies as plain JSON, keeps a list, and searches that from the top. Its times are Unix seconds.
+//!
+//! A run is *live* until the *sweep* takes it for its age. A swept run still counts in spend, and is in no list.
 
 mod figures;
 mod run;
@@ -100,6 +102,7 @@ impl Oracle {
     /// Applies a state report, and returns its HTTP status.
     fn apply_report(&mut self, identity: RunIdentity, report: &Value, now: i64) -> u16 {
         if let Some(swept) = self.swept_runs.iter_mut().find(|run| run.identity == identity) {
+            // A swept run has no history to add to, so no report of it is news.
             swept.apply_report_after_the_sweep(report, now);
             return 200;
         }
@@ -109,6 +112,7 @@ impl Oracle {
             None => self.create_run(identity, report, now),
         };
         let wrote_history = self.live_runs[index].apply_report(report, now);
+        // The concurrent runs are counted once, as soon as the run has both a start and an end.
         if self.live_runs[index].concurrent_runs.is_none() {
             self.live_runs[index].concurrent_runs = figures::concurrent_runs(&self.live_runs[index], &self.live_runs);
         }
@@ -164,6 +168,8 @@ impl Oracle {
     }
 
     /// Times an open run out if its bridge has missed three heartbeats. Returns whether it did.
+    ///
+    /// An interval below 60 seconds counts as 60. With no heartbeat at all, the run's first report counts.
     fn time_out_if_quiet(&mut self, index: usize, now: i64) -> bool {
         let run = &mut self.live_runs[index];
         let last_heartbeat = self.last_heartbeats.get(&run.identity.bridge_identity());
@@ -175,7 +181,7 @@ impl Oracle {
         true
     }
 
-    /// Sweeps a run if it is past its retention. Returns whether it did.
+    /// Sweeps a run if it is past its retention, which is at least a day. Returns whether it did.
     fn sweep_if_expired(&mut self, index: usize, now: i64) -> bool {
         if now - self.live_runs[index].received_at <= self.retention_days.max(1) * DAY {
             return false;

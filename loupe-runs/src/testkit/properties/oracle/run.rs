@@ -1,4 +1,6 @@
 //! One run, as the specification describes it.
+//!
+//! A report *moves* a run if it changes its state. A run is *swept* once its detail has been removed for its age.
 
 use std::collections::BTreeMap;
 
@@ -98,6 +100,7 @@ impl Run {
         let moves = self.is_moved_by(state);
         let is_repeat = self.has_in_history(state);
 
+        // A repeat gets a row only if it moves the run, as after a time-out, and that row has the server's time.
         let writes_history = moves || !is_repeat;
         if writes_history {
             let at = if is_repeat { json_time(now) } else { report["at"].clone() };
@@ -128,13 +131,14 @@ impl Run {
         }
     }
 
-    /// Applies an inventory of the run's own bridge. Returns whether the run changed.
+    /// Applies an inventory, in which the run's own bridge lists its open runs. Returns whether the run changed.
     pub(super) fn apply_inventory(&mut self, inventory: &Value, now: i64) -> bool {
         let project = json!(uuid(self.identity.project));
         let key = json!(uuid(self.identity.key));
         let entries = as_list(&inventory["runs"]);
         let last_entry = entries.iter().rfind(|entry| entry["projectId"] == project && entry["runId"] == key);
 
+        // A run that the list lacks is lost. One that it has changes only if it had timed out.
         let is_timed_out = self.state == "timed-out";
         let new_state = match last_entry {
             None if self.is_open() || is_timed_out => "lost",

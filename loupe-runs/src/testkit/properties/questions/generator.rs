@@ -101,6 +101,7 @@ impl Generator {
         Uuid::from_u128(self.rng.u128(1..3)).into()
     }
 
+    /// Sets one random condition of `filter`. One with several numbers in the `match` is that much more likely.
     fn add_condition(&mut self, filter: &mut RunFilter) {
         let name = Some(self.name().to_owned());
         let time = self.rng.choice(self.times.iter().copied());
@@ -130,10 +131,12 @@ impl Generator {
             18 | 19 => self.set_either_bound(&mut filter.dated_from, &mut filter.dated_before, time),
             20..23 => filter.search = Some(self.rng.pick(&SEARCHES).into()),
             23 => {
+                // A search finds an id by eight or more characters from either end, but not by its middle.
                 let pieces_of_id = [&id[..], &id[..8], &id[..15], &id[27..], &id[2..20]];
                 filter.search = Some(self.rng.pick(&pieces_of_id).into());
             }
             24 => {
+                // These are the key of the third run, and the id of one of the sessions.
                 let key_or_session = Uuid::from_u128(self.rng.pick(&[3, 1001]));
                 filter.search = Some(key_or_session.to_string());
             }
@@ -151,6 +154,7 @@ impl Generator {
 
         let state =
             self.rng.pick(&[Queued, Running, Running, Succeeded, Succeeded, Failed, Failed, Stopped, Skipped, Dropped]);
+        // The run starts up to two days or so ago, and may last over a day. So it can span days, or end in the future.
         let start = now.plus_seconds(self.rng.i64(-200_000..0));
         let end = start.plus_seconds(self.rng.pick(&[0, 60, 90_000]));
         self.times.extend([now, end]);
@@ -198,12 +202,14 @@ impl Generator {
         if self.rng.one_in(4) { Value::Null } else { usage }
     }
 
+    /// A request from the last few days, or from up to about three hours ahead.
     fn request(&mut self, now: Timestamp) -> Value {
         let at = now.plus_seconds(self.rng.i64(-300_000..10_000));
         self.times.push(at);
 
         let mut request = self.token_counts(18);
         request["at"] = json!(at);
+        // A `seq` often repeats, which replaces a request. A record has room for 500, so 700 is in a second one.
         request["seq"] = json!(self.rng.pick(&[1, 2, 3, 4, 700]));
         request["model"] = json!(self.name());
         request["costUsd"] = json!(self.rng.pick(&[None, Some(0.1), Some(0.1), Some(7.0)]));

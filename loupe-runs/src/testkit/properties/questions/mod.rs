@@ -1,4 +1,7 @@
 //! Compares every kind of answer with a plain model of the records, while the view is folded, lost and rebuilt.
+//!
+//! The *view* is the copy of the runs in columns that the service answers from, and the *fold* copies changed runs into
+//! it. The *sweep* removes the detail of old runs.
 
 mod generator;
 mod plain;
@@ -84,6 +87,7 @@ impl<'a> Scenario<'a> {
         for _ in 0..self.generator.rng.usize(..40) {
             let project = if self.generator.rng.one_in(6) { other_project } else { main_project };
             match self.generator.send_something(&self.runs, project).await {
+                // Progress, calls and requests may be about a run that no report has created.
                 Ok(()) | Err(Error::RunNotFound) => {}
                 Err(error) => return Err(error),
             }
@@ -110,7 +114,7 @@ impl<'a> Scenario<'a> {
                 self.runs.time_out_runs().await?;
             }
             6 | 7 => {
-                self.runs.purge_expired(|_| ()).await?;
+                self.runs.purge_expired(|_progress| ()).await?;
             }
             _ => {}
         }
@@ -141,7 +145,7 @@ impl<'a> Scenario<'a> {
         let question = Question { filter: RunFilter::default(), ..self.generator.question() };
         let (spend, sweep, fold) = join3(
             check_spend(&self.runs, &self.projects, model, &question),
-            self.replica.purge_expired(|_| ()),
+            self.replica.purge_expired(|_progress| ()),
             self.runs.fold_now(),
         )
         .await;
@@ -157,7 +161,7 @@ impl ViewWork {
         match self {
             Self::Nothing => Ok(0),
             Self::Fold => runs.fold_now().await,
-            Self::Rebuild => runs.upkeep().rebuild_facts(project, |_| ()).await,
+            Self::Rebuild => runs.upkeep().rebuild_facts(project, |_progress| ()).await,
         }
     }
 }
@@ -189,6 +193,7 @@ async fn check_answers(
     Ok(())
 }
 
+/// Reads every page of a list, and compares its runs and their order with the model's.
 async fn check_list(runs: &Runs, project: &Project, model: &PlainModel, question: &Question) -> CheckResult {
     let mut ids = Vec::new();
     let mut request = PageRequest::new(question.page_size)?;
@@ -204,6 +209,7 @@ async fn check_list(runs: &Runs, project: &Project, model: &PlainModel, question
     check_answer(ids, model.list(project.id, &question.filter), question)
 }
 
+/// Reads every page of a sum, and compares its total and its groups with the model's.
 async fn check_spend(runs: &Runs, projects: &[Project; 2], model: &PlainModel, question: &Question) -> CheckResult {
     let projects = &projects[..question.project_count];
     let expected = model.spend(projects, &question.filter, &question.group_by);
@@ -231,9 +237,9 @@ async fn check_spend(runs: &Runs, projects: &[Project; 2], model: &PlainModel, q
 /// Copies all records to another store, empties this one, and copies them back.
 async fn copy_out_and_in(store: &dyn Store) -> CheckResult {
     let copy = MemoryStore::new();
-    store::copy(store, &copy, |_| ()).await?;
+    store::copy(store, &copy, |_progress| ()).await?;
     clear_tables(store, Table::ALL).await?;
-    store::copy(&copy, store, |_| ()).await?;
+    store::copy(&copy, store, |_progress| ()).await?;
     Ok(())
 }
 

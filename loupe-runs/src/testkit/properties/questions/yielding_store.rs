@@ -22,6 +22,7 @@ impl YieldingStore {
     }
 
     async fn yield_randomly(&self) {
+        // The square makes some waits much longer than others.
         let turns = self.rng.lock().u8(..4).pow(2);
         for _ in 0..turns {
             tokio::task::yield_now().await;

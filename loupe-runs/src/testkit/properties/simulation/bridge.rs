@@ -49,6 +49,7 @@ impl Bridge {
         self.advance_runs();
         self.maybe_start_run();
 
+        // Of twelve rounds, a connected bridge crashes in one and disconnects in two. One that is away returns in four.
         let roll = self.rng.u8(..12);
         if self.is_connected {
             match roll {
@@ -104,7 +105,7 @@ impl Bridge {
         self.outbox.clear();
     }
 
-    /// Moves each open run on by up to three ranks, which may close it.
+    /// Moves each open run on by up to three states. Beyond the last open state, it closes.
     fn advance_runs(&mut self) {
         for run in std::mem::take(&mut self.open_runs) {
             let rank = run.rank + self.rng.usize(..4);

@@ -56,6 +56,7 @@ impl Journal {
                 Commit::Applied
             }
             Ok(Commit::Conflict) => Commit::Conflict,
+            // The answer does not matter, since the simulation fails at the end of this round.
             Err(error) => {
                 self.real_failure = Some(error);
                 Commit::Conflict
@@ -129,6 +130,7 @@ impl Store for FaultyStore {
         self.inner.erase_deleted().await
     }
 
+    /// Guesses each record as it was last read. The service must be right even where that is out of date.
     fn guess(&self, keys: &[Key]) -> Option<Vec<Option<Stored>>> {
         let journal = self.journal.try_lock().ok()?;
         Some(keys.iter().map(|key| journal.last_read.get(key).cloned()).collect())
@@ -136,6 +138,7 @@ impl Store for FaultyStore {
 }
 
 impl FaultyStore {
+    /// The fault of the next commit. Each of the four comes once in 16 commits.
     fn choose_commit_fault(&self) -> Option<CommitFault> {
         match self.random_below(16) {
             0 => Some(CommitFault::LostRequest),
@@ -154,6 +157,7 @@ impl FaultyStore {
         task::spawn(async move { journal.commit(&*store, call, changes).await }).await.map_err(StoreError::unavailable)
     }
 
+    /// Fails the commit, or half the time has the whole call dropped while it waits here.
     async fn fail_or_hang_up(&self) -> Result<Commit, StoreError> {
         if self.random_below(2) == 0 {
             self.hang_up.abort();

@@ -2,6 +2,9 @@
 //!
 //! The calls of a round run at the same time. Afterwards the oracle takes them in the order in which their commits
 //! were applied, whatever their callers were told. Each commit must be one that the oracle would make at that point.
+//!
+//! The *oracle* is a second, simple model of the rules. A *pass* is periodic work: the time-out, the *fold*, which
+//! copies runs into the view, and the *sweep*, which leaves only the facts of runs that are over 180 days old.
 
 mod bridge;
 mod faults;
@@ -72,6 +75,7 @@ struct Call {
 impl Simulation {
     async fn start(fixture: &Fixture, seed: u64) -> CheckResult<Self> {
         let mut rng = Rng::with_seed(seed);
+        // Each bridge has an id, and the projects that it works for.
         let bridges = [
             Bridge::new(0, &[0, 1], rng.fork()),
             Bridge::new(1, &[0], rng.fork()),
@@ -103,6 +107,7 @@ impl Simulation {
                 drop_view(&*self.replicas[0]).await?;
             }
             let mut steps: Vec<_> = self.bridges.iter_mut().filter_map(Bridge::work_one_round).collect();
+            // Each pass runs twice, so that it races with itself too.
             steps.extend([Step::TimeOut, Step::TimeOut, Step::Fold, Step::Fold]);
             self.run_round(steps).await?;
         }
@@ -124,7 +129,8 @@ impl Simulation {
     }
 
     async fn wait_for_delayed_commits(&mut self) -> CheckResult {
-        self.run_until(&[], |_| true).await
+        let no_passes: [Step; 0] = [];
+        self.run_until(&no_passes, |_simulation| true).await
     }
 
     /// Runs rounds with `passes` until `is_done`, and then without them until no commit is on its way.
@@ -162,6 +168,7 @@ impl Simulation {
             let step = &steps[index];
             self.check_answer(step, &answer, expected_answers.get(&(first_call + index)))?;
 
+            // A status or a count is a success, while a refusal is a text.
             if matches!(step, Step::Report { .. } | Step::ToolCalls { .. }) && answer.is_number() {
                 self.acknowledged.push(step.clone());
             }
@@ -236,6 +243,7 @@ impl Simulation {
             ensure!(answer == expected, "the answer is {answer}, not {expected}, to {step:?}");
         }
         if let Step::Report { run, body } = step {
+            // Only a report that changes nothing, and so is answered with 200, can do without a commit.
             ensure!(*answer == 200 || expected.is_some(), "201 with no commit for {step:?}");
             let state = body["state"].as_str().unwrap_or_default();
             ensure!(self.has_kept_state(*run, state), "{state} of {run:?} was acknowledged, and is lost");

@@ -1,4 +1,7 @@
 //! Whether a run matches a filter.
+//!
+//! A run's *facts* are kept for good. The rest of it is there only while it is *live*, until the sweep takes it for its
+//! age.
 
 use super::{PlainRun, grouping::group_key};
 use crate::{
@@ -58,6 +61,7 @@ fn matches_detail(filter: &RunFilter, live: Option<&Run>) -> bool {
         && filter.search.as_deref().is_none_or(|search| matches_search(search, run))
 }
 
+/// Whether the run has ended badly, is not swept, and has no later run that takes its subject over.
 fn needs_attention(run: &PlainRun, later_runs: &[PlainRun]) -> bool {
     run.live.is_some()
         && run.facts.state.needs_attention()
@@ -94,6 +98,7 @@ fn matches_term(term: &str, run: &Run) -> bool {
     let is_card_number = run.subject.card_number().is_some_and(|card| card.to_string() == number);
 
     let id = run.id.to_string();
+    // An id is found by eight or more characters from either of its ends.
     let is_end_of_id = term.len() >= 8 && (id.starts_with(term) || id.ends_with(term));
     let is_key = run.detail.key.is_some_and(|key| key.to_string() == term);
     let is_session = run.session.is_some_and(|session| session.to_string() == term);

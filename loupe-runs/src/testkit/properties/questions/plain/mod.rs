@@ -1,4 +1,6 @@
 //! The answers, each by one loop over whole records. It shares no code with the view.
+//!
+//! A run is *swept* once its detail has been removed for its age. Only its *facts*, which sums need, are left then.
 
 mod filter;
 mod grouping;
@@ -31,6 +33,7 @@ struct PlainRun {
 
 impl PlainModel {
     pub(super) fn new(mut records: Vec<Stored>) -> Self {
+        // A record's sequence tells the order in which the runs arrived.
         records.sort_by_key(|stored| Reverse(stored.sequence));
         let mut runs = Vec::new();
         for stored in &records {

@@ -1,4 +1,7 @@
 //! The plain model of spend.
+//!
+//! A run's usage has one *share* for each model. A share's *payments* count at the times at which they were paid, and
+//! its *rest* counts at the run's own date, as the run itself does.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -89,6 +92,7 @@ impl SpendTable<'_> {
         let sums = sums_of(run, &rests);
         self.total += sums;
 
+        // By model, a run counts once in the group of each model that it has used.
         if self.group_by.contains(&GroupBy::Model) && !shares.is_empty() {
             for share in shares {
                 self.add_to_group(run, Some(share.model.as_str()), date, sums_of(run, &[share.rest]));
