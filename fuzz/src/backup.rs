@@ -18,13 +18,13 @@ pub fn backup(input: &[u8]) {
 
 async fn restore_and_back_up_again(file: Vec<u8>) {
     let restored = MemoryStore::new();
-    let Ok(count) = store::restore(stream::iter([Ok(file)]), &restored, drop).await else { return };
-    if store::check(&restored, drop, drop).await.is_err() {
+    let Ok(count) = store::restore(stream::iter([Ok(file)]), &restored, |_progress| ()).await else { return };
+    if store::check(&restored, |_damage| (), |_progress| ()).await.is_err() {
         return;
     }
 
     let second_backup = store::backup(&restored).await.unwrap().map_err(io::Error::other);
-    let second_count = store::restore(second_backup, &MemoryStore::new(), drop).await.unwrap();
+    let second_count = store::restore(second_backup, &MemoryStore::new(), |_progress| ()).await.unwrap();
     assert!(second_count <= count);
 }
 

@@ -132,7 +132,7 @@ pub fn progress(body: &[u8]) {
     });
 }
 
-/// The retry of a request for a pin gets the same answer.
+/// The retry of a request for a pin, which fixes a card's variant of an experiment, gets the same answer.
 pub fn pin_request(body: &[u8]) {
     if_accepted(PinRequest::from_json(body), async |host, request| {
         let experiment = "impl-model".parse().unwrap();
@@ -145,6 +145,7 @@ pub fn pin_request(body: &[u8]) {
 /// A bridge's answer settles a stop, and its retry changes nothing.
 pub fn command_answer(body: &[u8]) {
     if_accepted(CommandAnswer::from_json(body), async |host, answer| {
+        // A run can be stopped only once its bridge has said that it takes commands.
         let mut heartbeat = Heartbeat::new(vec![host.project.id], "1".parse().unwrap());
         heartbeat.capabilities = Some(vec!["commands".parse().unwrap()]);
         host.runs.bridges().heartbeat(host.project.owner, host.bridge, &heartbeat, &heartbeat.projects).await.unwrap();
@@ -173,7 +174,9 @@ pub fn output(body: &[u8]) {
     });
 }
 
-/// The retry of an import creates and revises nothing. As a report of covers, the body finds no run.
+/// The retry of an import creates and revises nothing.
+///
+/// The body is also tried as a report of the imports that a bridge's run covers. The host has no such run to find.
 pub fn import(body: &[u8]) {
     if_accepted(ImportBatch::from_json(body), async |host, batch| {
         let first = host.runs.reports().import(&host.project, &batch).await.unwrap();
@@ -206,7 +209,8 @@ pub fn requests(body: &[u8]) {
 
         let kept = batch.requests.iter().filter(|request| request.seq.get() <= Request::MAX_PER_RUN);
         let expected: BTreeMap<_, _> = kept.map(|request| (request.seq, request)).collect();
-        let page = host.runs.questions().requests(&host.project, run, PageRequest::new(500).unwrap()).await.unwrap();
+        let largest_page = PageRequest::new(PageRequest::MAX_LIMIT).unwrap();
+        let page = host.runs.questions().requests(&host.project, run, largest_page).await.unwrap();
         assert!(page.items.iter().map(|priced| &priced.request).eq(expected.values().copied()));
 
         let by_day = SpendQuery::new(GroupBy::Day);

@@ -20,7 +20,8 @@ pub fn redb_record(row: &[u8]) {
     assert_eq!(encode(&decode(&written).unwrap()).unwrap(), written);
 
     black_box(record.key());
+    let any_sequence = 1;
     for index in record.table().indexes() {
-        black_box(record.position(index, 1));
+        black_box(record.position(index, any_sequence));
     }
 }

@@ -42,6 +42,7 @@ impl Store for StrictStore {
 fn assert_storable(record: &Record) {
     let json = serde_json::to_string(record).unwrap();
     assert_eq!(serde_json::from_str::<Record>(&json).unwrap(), *record);
+    // Escaped backslashes are removed first, so that a text which only spells out the escape of a NUL passes.
     assert!(!json.replace(r"\\", "").contains(r"\u0000"), "Postgres cannot store a NUL: {json}");
 
     let packed = rmp_serde::to_vec_named(record).unwrap();

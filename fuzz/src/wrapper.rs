@@ -34,15 +34,22 @@ pub fn agent_lines(harness: &str, lines: &[u8]) {
 
 /// A file that is accepted gives no price below 0.
 pub fn prices(file: &[u8]) {
+    /// The model that the seed file prices, and so most of its mutations.
+    const MODEL: &str = "m";
+    /// Enough input to reach the seed's higher price, which begins above 200,000 tokens.
+    const LONG_INPUT: u64 = 300_000;
+
     let Ok(prices) = Prices::with_overrides(file) else { return };
-    let tokens = Tokens { input: 300_000, output: 1, cache_read: 1, cache_write: 1, cache_write_1h: 1 };
-    let charge = Charge { model: "m".to_owned(), tokens, ..Charge::default() };
+    let tokens = Tokens { input: LONG_INPUT, output: 1, cache_read: 1, cache_write: 1, cache_write_1h: 1 };
+    let charge = Charge { model: MODEL.to_owned(), tokens, ..Charge::default() };
     if let Some(price) = prices.list_price(&charge) {
         assert!(price.dollars >= 0.0);
     }
 }
 
 /// Whatever a journal holds, a report can be added to it, and the number of reports that wait does not fall.
+///
+/// A journal is one run's file in the spool, which is the wrapper's queue of reports that are not yet delivered.
 pub fn spool(journal: &[u8]) {
     let [waiting_before, waiting_after] = fuzzing::continue_journal(FOLDER.path(), journal).unwrap();
     assert!(waiting_after >= waiting_before.max(1));
@@ -57,6 +64,7 @@ pub fn secrets(text: &[u8]) {
     assert!(!fuzzing::mask(SECRET, &format!("{before}{SECRET}{after}")).contains(SECRET));
 }
 
+/// Reads the lines as the wrapper does while its command runs: first as printed output, and then from `file`.
 fn read_as_wrapped_run(agent: &Arc<dyn Agent>, home: &Path, file: &Path, lines: &[u8], prices: &Prices) {
     let mut launch = Launch::new(Timestamp::from_unix_seconds(0));
     launch.variables = [("HOME", FOLDER.path())].into_iter().collect();
@@ -66,22 +74,29 @@ fn read_as_wrapped_run(agent: &Arc<dyn Agent>, home: &Path, file: &Path, lines: 
     for line in String::from_utf8_lossy(lines).lines() {
         watch.read_printed(line, launch.started_at);
     }
-    watch.read_stored(&[Session { id: SESSION.into(), home: home.to_owned(), file: Some(file.to_owned()) }], true);
+    let session = Session { id: SESSION.into(), home: home.to_owned(), file: Some(file.to_owned()) };
+    let is_last_read = true;
+    watch.read_stored(&[session], is_last_read);
 
     let transcript = watch.transcript();
-    black_box(watch.take_prompts(true));
+    black_box(watch.take_prompts(is_last_read));
     black_box(transcript.spend.map(|spend| prices.usage(&spend)));
     black_box(transcript.calls.by_start().into_iter().map(|call| call.signatures()).collect::<Vec<_>>());
 }
 
+/// Reads `file` as an import does, and prices each turn.
 fn read_as_import(agent: Arc<dyn Agent>, home: &Path, file: &Path, prices: &Prices) {
     let mut session = SessionReader::new(agent, home, SESSION);
     session.add_file(file);
     session.read();
-    black_box(session.changes(prices, false));
+    // Until a session is silent, its last turn may still be under way.
+    let is_silent = false;
+    black_box(session.changes(prices, is_silent));
+
     session.read_to_the_end();
-    black_box(session.changes(prices, true));
-    for turn in session.history(prices, true).turns {
+    let is_silent = true;
+    black_box(session.changes(prices, is_silent));
+    for turn in session.history(prices, is_silent).turns {
         black_box((prices.usage(&turn.spend), prices.requests(&turn.spend), turn.calls.timing()));
     }
 }
@@ -110,7 +125,8 @@ fn write_opencode_database(home: &Path, lines: &[u8]) -> PathBuf {
         .execute_batch(&format!(
             "PRAGMA synchronous = OFF; BEGIN;
             DROP TABLE IF EXISTS session; DROP TABLE IF EXISTS message; DROP TABLE IF EXISTS part;
-            CREATE TABLE session AS SELECT '{SESSION}' id, NULL parent_id, '/' directory, 0 time_created, 0 time_updated;
+            CREATE TABLE session AS
+                SELECT '{SESSION}' id, NULL parent_id, '/' directory, 0 time_created, 0 time_updated;
             CREATE TABLE message (id, session_id, time_created, time_updated, data);
             CREATE TABLE part (id, message_id, time_updated, data);"
         ))
@@ -130,5 +146,7 @@ fn write_opencode_database(home: &Path, lines: &[u8]) -> PathBuf {
         }
     }
     database.execute_batch("COMMIT").unwrap();
+
+    // The reader names a session by its database, its root session and its own id. This one is its own root.
     file.join(SESSION).join(SESSION)
 }

@@ -39,6 +39,7 @@ fn body(state: &str) -> Vec<u8> {
     report.to_string().into_bytes()
 }
 
+/// Times the parsing of each state's report, and of a full batch of tool calls.
 fn parse(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("parse");
     for state in STATES {
@@ -75,6 +76,7 @@ fn decide(criterion: &mut Criterion) {
         let report = StateReport::from_json(&body(state)).unwrap();
         let send = |runs: &Runs| runtime.block_on(runs.report_state(&project, key, black_box(&report))).unwrap();
         group.bench_function(name, |bencher| bencher.iter(|| send(&frozen)));
+        // Only this send is stored, which moves the run on for the next case.
         send(&writing);
     }
 }

@@ -1,4 +1,6 @@
 //! The store suite finds a store's bug, and names the duty that it breaks in a few lines.
+//!
+//! A *duty* is one rule of the `Store` contract, and a *case* is one test of the suite.
 
 #![cfg(feature = "testkit")]
 #![allow(clippy::unwrap_used, reason = "the helpers are test code too")]
@@ -192,6 +194,7 @@ impl DurableFixture for BuggyStore {
         Ok(Arc::new(self.clone()))
     }
 
+    /// Nothing outlives a kill, which is the bug of acknowledging a commit too early.
     async fn open_as_after_a_kill(&self) -> Result<Arc<dyn Store>, String> {
         Ok(Arc::new(MemoryStore::new()))
     }

@@ -92,7 +92,7 @@ fn a_model_that_is_named_twice_adds_up() {
     let again = ModelUsage::new(TokenCounts::new(1, 2), MicroUsd::from_dollars(0.5).ok());
     let both = usage(1.0).with_model("opus", again).unwrap();
     assert_eq!(both.cost().unwrap().to_dollars(), 1.5);
-    assert_eq!(both.tokens().output.get(), 22);
+    assert_eq!(both.tokens().output.get(), 20 + 2);
 }
 
 #[tokio::test]
@@ -139,6 +139,8 @@ async fn a_write_to_a_snapshot_is_an_error_of_its_own() {
 #[tokio::test]
 async fn health_names_each_overdue_pass_until_it_has_run() {
     let runs = service().with_events([EventType::RunClosed]);
+
+    // Each of four passes gets work: a run to fold into the view, one to time out, runs to sweep, and events.
     send(&runs, "ended", succeeded(1.0)).await;
     runs.fold().await.unwrap();
     send(&runs, "ended later", succeeded(1.0)).await;
@@ -146,11 +148,12 @@ async fn health_names_each_overdue_pass_until_it_has_run() {
     let overdue = async |runs: &Runs| runs.upkeep().check_health().await.unwrap().overdue_passes;
     assert_eq!(overdue(&runs).await, []);
 
+    // A pass is overdue once its work has long been waiting. The sweep's begins after the retention of 180 days.
     let runs = runs.with_clock(noon().plus_seconds(200 * DAY));
     assert_eq!(overdue(&runs).await, [Pass::Fold, Pass::TimeOut, Pass::Sweep, Pass::DeliverEvents]);
 
     runs.time_out_runs().await.unwrap();
-    runs.purge_expired(drop).await.unwrap();
+    runs.purge_expired(|_progress| ()).await.unwrap();
     runs.fold().await.unwrap();
     take_events(&runs).await;
     assert_eq!(overdue(&runs).await, []);
@@ -169,6 +172,8 @@ async fn the_passes_deliver_events_and_alerts() {
 
     let failed = report(State::Failed).ended_at(noon()).exit_code(1.try_into().unwrap()).output(Output::default());
     let id = send(&runs, "job", failed).await;
+
+    // The runtime's clock is paused, so this takes no time. It lets each of the two passes run several times.
     tokio::time::sleep(Duration::from_secs(30)).await;
     assert_eq!(json!(delivered_events.try_recv().unwrap())["runId"], json!(id));
     assert_eq!(delivered_alerts.try_recv().unwrap().len(), 1);
@@ -213,6 +218,7 @@ async fn serde_writes_a_run_as_it_is_listed_and_reads_each_answer_back() {
     assert_reads_back::<Spend>(&runs.spend(&project(), &query).await.unwrap());
 }
 
+/// From 500 open runs on, web pages share one cached read of them, which each fold of the view renews.
 #[tokio::test(start_paused = true)]
 async fn a_glance_at_many_open_runs_is_as_old_as_the_last_fold_and_at_most_five_seconds() {
     let runs = service();
@@ -224,6 +230,7 @@ async fn a_glance_at_many_open_runs_is_as_old_as_the_last_fold_and_at_most_five_
         }
     }
 
+    // A page now misses the new run, while an ordinary question sees it.
     send(&runs, "one more", running()).await;
     assert_eq!(for_one_page().await, 500);
     assert_eq!(runs.questions().summary(&project()).await.unwrap().open, 501);
