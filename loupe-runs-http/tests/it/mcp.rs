@@ -40,6 +40,7 @@ async fn each_tool_answers_as_its_route_does() {
         ("bridge_list", json!({}), "/api/projects/demo/bridges"),
     ];
     let listed = rpc(&host, "viewer", "tools/list", json!({})).await.json["result"]["tools"].take();
+    assert!(!listed.to_string().contains(r#""format":"uint"#), "clients warn of a format that no standard has");
     // The one further tool takes no project, and is tried by itself.
     assert_eq!(listed.as_array().unwrap().len(), tools.len() + 1);
     let across = call(&host, "spend_across_projects", json!({ "groupBy": ["project", "label:repo"] })).await;

@@ -5,6 +5,10 @@
 use std::sync::{Arc, LazyLock};
 
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use schemars::{
+    Schema,
+    transform::{RecursiveTransform, Transform},
+};
 use serde_json::{Value, json};
 
 use crate::openapi::{self, Operation};
@@ -33,15 +37,23 @@ fn tool_of(read: &Operation) -> Tool {
 
     let input =
         json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
-    Tool::new(read.id, read.description, into_object(input))
+    Tool::new(read.id, read.description, for_a_tool(input))
         .with_title(read.summary)
-        .with_raw_output_schema(Arc::new(into_object(read.inlined_answer_schema())))
+        .with_raw_output_schema(Arc::new(for_a_tool(read.inlined_answer_schema())))
         .with_annotations(ToolAnnotations::new().read_only(true).open_world(false))
 }
 
-fn into_object(schema: Value) -> JsonObject {
-    match schema {
-        Value::Object(object) => object,
-        _ => JsonObject::new(),
+/// A schema in the form that a tool states it.
+fn for_a_tool(schema: Value) -> JsonObject {
+    let mut schema = Schema::try_from(schema).unwrap_or_default();
+    RecursiveTransform(drop_unsigned_format).transform(&mut schema);
+    std::mem::take(schema.ensure_object())
+}
+
+/// Drops a format such as `uint64`. No standard has it, so Claude Code warns of each. The schema's `minimum` says the same.
+fn drop_unsigned_format(schema: &mut Schema) {
+    let format = schema.get("format").and_then(Value::as_str).unwrap_or_default();
+    if format.starts_with("uint") {
+        schema.remove("format");
     }
 }
