@@ -14,3 +14,6 @@ struct Passes;
 #[cfg(unix)]
 #[doc = include_str!("../../../docs/embedding/adding-an-agent.md")]
 struct AddingAnAgent;
+
+#[doc = include_str!("../../../docs/embedding/writing-a-store.md")]
+struct WritingAStore;

@@ -158,7 +158,8 @@ fn refusal_message(source: &str, status: StatusCode, code: Option<&str>, body: &
             format!("{source} answered {status}: {:.500}", body["detail"].as_str().unwrap_or_default())
         }
         (300..=399 | 404 | 405, None) => {
-            format!("{source} answered {status}: check --url, and that the flag agent.push.enabled is on")
+            let advice = "check --url, that the flag agent.push.enabled is on, and that the server is up to date";
+            format!("{source} answered {status}: {advice}")
         }
         _ if body.is_null() => format!("{source} answered {status}"),
         _ => format!("{source} answered {status}: {:.500}", body.to_string()),
