@@ -343,6 +343,9 @@ async function submitControl(form) {
   const hadFocus = form.contains(document.activeElement);
   form.setAttribute("aria-busy", "true");
   cooldown = { container, until: performance.now() + DOUBLE_CLICK_MS };
+  // A question that is answered must not cover the notice of what came of it.
+  const question = form.closest("[popover]");
+  if (question instanceof HTMLElement) question.hidePopover();
 
   try {
     const response = await fetch(form.action, { method: "POST", body });
@@ -354,7 +357,7 @@ async function submitControl(form) {
     // The button has usually given way to another, and the keyboard must not start again from the top.
     if (hadFocus && !form.isConnected && container instanceof HTMLElement) container.focus({ preventScroll: true });
   } catch {
-    showConnectionProblem("The server cannot be reached, so your request may not have arrived.");
+    showConnectionProblem("The server cannot be reached, so that may not have been done.");
   } finally {
     form.removeAttribute("aria-busy");
   }
@@ -369,7 +372,7 @@ function alertFor(errorPage) {
   const notice = document.createElement("p");
   notice.className = "notice tone-bad";
   notice.role = "alert";
-  notice.textContent = errorPage.getElementById("explanation")?.textContent ?? "The server did not take the request.";
+  notice.textContent = errorPage.getElementById("explanation")?.textContent ?? "The server did not do that.";
   return notice;
 }
 
@@ -389,13 +392,12 @@ document.addEventListener("submit", (event) => {
 
   const isCoolingDown = performance.now() < cooldown.until && form.closest("[tabindex]") === cooldown.container;
   if (form.hasAttribute("aria-busy") || isCoolingDown) return;
-  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
   void submitControl(form);
 });
 
 // This ignores the second half of a double click also where the system allows it more time than the cooldown does.
 document.addEventListener("click", (event) => {
-  const isOnControl = event.target instanceof Element && event.target.closest("[data-control]");
+  const isOnControl = event.target instanceof Element && event.target.closest("[data-control], [popover]");
   if (event.detail > 1 && isOnControl) event.preventDefault();
 });
 

@@ -35,15 +35,15 @@ fn verb(entry: &AuditEntry) -> &'static str {
     match entry.action {
         AuditAction::Stop => "Asked to stop",
         AuditAction::Resume => "Asked to resume",
-        AuditAction::Rerun => "Asked to run again",
-        AuditAction::CancelCommand => "Cancelled the request about",
+        AuditAction::Rerun => "Asked to rerun",
+        AuditAction::CancelCommand => "Cancelled the command for",
         AuditAction::Dismiss => "Dismissed",
         AuditAction::Close => "Closed",
         AuditAction::DeleteRun => "Deleted",
         AuditAction::SetBudget | AuditAction::SetJob => "Set",
         AuditAction::RemoveBudget | AuditAction::RemoveJob => "Removed",
         AuditAction::HoldCard | AuditAction::PauseBridge => "Paused",
-        AuditAction::ReleaseCard | AuditAction::UnpauseBridge => "Ended the pause of",
+        AuditAction::ReleaseCard | AuditAction::UnpauseBridge => "Unpaused",
         other => other.as_str(),
     }
 }
@@ -68,7 +68,7 @@ fn target(entry: &AuditEntry) -> Target {
             Target { name: format!("card {short_id}"), page: Some(format!("worker-runs/card/{subject}")) }
         }
         AuditAction::PauseBridge | AuditAction::UnpauseBridge => {
-            Target { name: format!("machine {short_id}"), page: Some(format!("agents#agent-connection-{subject}")) }
+            Target { name: format!("bridge {short_id}"), page: Some(format!("agents#agent-connection-{subject}")) }
         }
         AuditAction::DeleteRun => Target { name: format!("run {short_id}"), page: None },
         _ => Target { name: format!("run {short_id}"), page: Some(format!("worker-runs/{subject}")) },

@@ -40,9 +40,9 @@ impl Action {
         match self {
             Self::Control(Control::Stop) => "Stop",
             Self::Control(Control::Resume) => "Resume",
-            Self::Control(Control::Rerun) => "Run again",
+            Self::Control(Control::Rerun) => "Rerun",
             Self::Control(other) => other.as_str(),
-            Self::CancelCommand => "Cancel request",
+            Self::CancelCommand => "Cancel",
             Self::Close => "Close session",
             Self::Dismiss => "Dismiss",
         }

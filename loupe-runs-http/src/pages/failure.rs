@@ -21,7 +21,7 @@ pub(crate) enum Failure {
     BadCsrfToken,
     #[error("Your role in this project does not allow that. Its owner and managers can do it.")]
     MayNotControl,
-    #[error("The token that you signed in with lacks the scope `control`, so it can only read.")]
+    #[error("The token that you signed in with lacks the scope “control”, so it can only read.")]
     LacksScope,
     #[error(
         "There is nothing at this address that you can view. A run is deleted once it is past the retention window."

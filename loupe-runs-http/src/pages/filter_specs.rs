@@ -24,8 +24,8 @@ static COMMON: [FilterSpec; 13] = [
     text_field("cardNumber", "Card number", "42"),
     text_field("workKind", "Kind of work", "implement"),
     FilterSpec { name: "kind", label: "Kind of run", example: "", choices: &RUN_KINDS },
-    text_field("harness", "Harness", "claude-code"),
-    text_field("account", "Harness account", ""),
+    text_field("harness", "Agent", "claude-code"),
+    text_field("account", "Agent account", ""),
     text_field("experiment", "Experiment", ""),
     text_field("variant", "Variant", ""),
     text_field("bridgeId", "Bridge id", ""),
@@ -40,7 +40,7 @@ static ONLY_OF_LIST: [FilterSpec; 11] = [
     text_field("model", "Reported model", ""),
     text_field("usedModel", "Used model", ""),
     text_field("workerPool", "Worker pool", ""),
-    text_field("sessionId", "Worker's session id", ""),
+    text_field("sessionId", "Worker session", ""),
     text_field("receivedAfter", "Arrived from", EXAMPLE_DATE),
     text_field("receivedBefore", "Arrived until", EXAMPLE_DATE),
     text_field("endedAfter", "Ended from", EXAMPLE_DATE),
@@ -53,7 +53,7 @@ static ONLY_OF_LIST: [FilterSpec; 11] = [
 const EXAMPLE_DATE: &str = "2026-09-13";
 
 const RUN_KINDS: [Choice; 3] = [
-    Choice { value: "worker", label: "An agent's job, or a typed prompt" },
+    Choice { value: "worker", label: "An agent's work, or a typed prompt" },
     Choice { value: "command", label: "A plain command" },
     Choice { value: "interactive", label: "A session opened from a board" },
 ];

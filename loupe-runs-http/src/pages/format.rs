@@ -11,8 +11,10 @@ use loupe_runs::{
     value::{CardNumber, Count, MicroUsd, Timestamp},
 };
 
-/// The dash that stands where there is no value.
+/// The dash that stands where there is no value, or none yet.
 pub(crate) const NONE: &str = "–";
+/// The word that stands where there is a value, and the server was not told it.
+pub(crate) const UNKNOWN: &str = "Unknown";
 
 /// `$1,234.50`, or `$0.00125`.
 pub(crate) fn money(amount: impl Borrow<MicroUsd>) -> String {
@@ -27,6 +29,14 @@ pub(crate) fn money_at_least(amount: MicroUsd, is_lower_bound: bool) -> String {
 /// The cost of some runs, which may be a lower bound.
 pub(crate) fn cost(sums: &Sums) -> String {
     money_at_least(sums.cost, sums.is_lower_bound())
+}
+
+/// The note below the [`cost`] of some runs, if any of it is an estimate.
+pub(crate) fn estimate_note(sums: &Sums) -> Option<&'static str> {
+    if !sums.is_estimated() || sums.cost.get() == 0 {
+        return None;
+    }
+    Some(if sums.estimated_runs < sums.runs { "partly estimated" } else { "estimated" })
 }
 
 /// The cost of the failed ones among some runs. The sums do not say which runs have an unknown cost, so any such run
@@ -105,6 +115,11 @@ pub(crate) fn words(name: &str) -> String {
     words
 }
 
+/// A name in a form that is safe in a URL and as the id of an element.
+pub(crate) fn encoded(name: &str) -> String {
+    form_urlencoded::byte_serialize(name.as_bytes()).collect()
+}
+
 /// The last eight digits of a uuid. Its first digits are often a time, which many ids share.
 pub(crate) fn short_id(id: impl ToString) -> String {
     id.to_string().chars().skip(28).collect()
@@ -167,7 +182,7 @@ impl Time {
 
 /// Marks `text`, which shows `amount`, as a lower bound.
 fn lower_bound(amount: u64, text: &str) -> String {
-    if amount == 0 { "Unknown".to_owned() } else { format!("≥\u{a0}{text}") }
+    if amount == 0 { UNKNOWN.to_owned() } else { format!("≥\u{a0}{text}") }
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! How each job stands, with its latest runs at a glance.
 
+use std::time::Duration;
+
 use askama::Template;
 use axum::response::Response;
 use loupe_runs::{
@@ -97,7 +99,11 @@ fn status(job: &JobStatus) -> String {
 
 /// How late a run of the job may start before the job counts as missed.
 fn allowed_delay(job: &JobStatus) -> String {
-    format::millis(Count::new(u64::from(job.late_seconds.unwrap_or(0)) * 1000))
+    let seconds = u64::from(job.late_seconds.unwrap_or(0));
+    if seconds > 0 && seconds.is_multiple_of(60) {
+        return format::minutes(Duration::from_secs(seconds));
+    }
+    format::millis(Count::new(seconds * 1000))
 }
 
 /// What the job's last run has cost, and how many of its recent runs have failed.

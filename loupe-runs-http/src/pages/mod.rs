@@ -2,6 +2,7 @@
 
 mod assets;
 mod audit;
+mod bridges;
 mod budgets;
 mod controls;
 mod cost;
@@ -11,7 +12,6 @@ mod filter_field;
 mod filter_specs;
 mod format;
 mod jobs;
-mod machines;
 mod runs;
 mod scale;
 mod sign_in;
@@ -56,7 +56,7 @@ impl Api {
             .route("/worker-runs/card/{card}", get(runs::card::page))
             .route("/budgets", get(budgets::page).post(budgets::set))
             .route("/jobs", get(jobs::page))
-            .route("/agents", get(machines::page))
+            .route("/agents", get(bridges::page))
             .route("/audit", get(audit::page))
             .route("/spend", get(cost::spend::page))
             .route("/sessions", get(cost::sessions::page))

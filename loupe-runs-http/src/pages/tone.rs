@@ -2,7 +2,7 @@
 
 use std::{borrow::Borrow, fmt};
 
-use loupe_runs::value::State;
+use loupe_runs::{record::Lane, value::State};
 
 /// The colour of a badge, a notice or a part of a chart. It displays as its class in the stylesheet.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,6 +25,16 @@ impl Tone {
             Failed | NotStarted | GaveUp | Lost => Self::Bad,
             NoResult | Unfinished | Blocked | WaitingForPerson | TimedOut => Self::Warn,
             _ => Self::Quiet,
+        }
+    }
+
+    /// The colour that a lane has in every chart.
+    pub(crate) fn of_lane(lane: impl Borrow<Lane>) -> Self {
+        match lane.borrow() {
+            Lane::Main => Self::Accent,
+            Lane::Subagent => Self::Quiet,
+            Lane::Compaction => Self::Good,
+            _ => Self::Busy,
         }
     }
 }

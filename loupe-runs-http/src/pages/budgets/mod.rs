@@ -95,8 +95,3 @@ async fn find_unmatched(visit: &Visit, moment: &Moment, budgets: &[BudgetStatus]
     }
     Ok(unmatched)
 }
-
-/// A budget's name in a form that is safe in a URL and as the id of an element.
-fn encoded_name(status: &BudgetStatus) -> String {
-    form_urlencoded::byte_serialize(status.name.as_bytes()).collect()
-}

@@ -2,13 +2,14 @@
 
 use loupe_runs::{
     insight::{CostParts, LaneCosts},
+    record::Lane,
     value::MicroUsd,
 };
 
 use crate::pages::{scale, tone::Tone};
 
-/// The tone of each part, in order. The last part is always the rest, which no other part explains.
-const TONES: [Tone; 5] = [Tone::Accent, Tone::Warn, Tone::Good, Tone::Busy, Tone::Quiet];
+/// The tone of each kind of token, in the order of [`CostParts::named`].
+const TOKEN_TONES: [Tone; 5] = [Tone::Accent, Tone::Warn, Tone::Good, Tone::Busy, Tone::Quiet];
 
 pub(super) struct Split {
     pub(super) heading: &'static str,
@@ -29,14 +30,22 @@ pub(super) struct Slice {
 
 impl Split {
     pub(super) fn by_part_and_lane(parts: &CostParts, lanes: &LaneCosts) -> [Self; 2] {
-        [Self::new("By kind of token", parts.named()), Self::new("By lane", lanes.named())]
+        // The order is that of `LaneCosts::named`, whose last part is the cost that is in no request.
+        let lane_tones = [
+            Tone::of_lane(Lane::Main),
+            Tone::of_lane(Lane::Subagent),
+            Tone::of_lane(Lane::Compaction),
+            Tone::of_lane(Lane::Other),
+            Tone::Warn,
+        ];
+        [Self::new("By kind of token", parts.named(), TOKEN_TONES), Self::new("By lane", lanes.named(), lane_tones)]
     }
 
-    fn new(heading: &'static str, parts: [(&'static str, MicroUsd); 5]) -> Self {
+    fn new(heading: &'static str, parts: [(&'static str, MicroUsd); 5], tones: [Tone; 5]) -> Self {
         let whole: MicroUsd = parts.iter().map(|&(_, cost)| cost).sum();
         let mut slices = Vec::new();
         let mut start = 0.0;
-        for ((name, cost), tone) in parts.into_iter().zip(TONES) {
+        for ((name, cost), tone) in parts.into_iter().zip(tones) {
             if cost.get() > 0 {
                 let width = scale::percent(cost.get(), whole.get());
                 slices.push(Slice { name, cost, tone, start, width });

@@ -116,10 +116,10 @@ impl Row {
     pub(super) fn liveness(&self) -> Option<&'static str> {
         let is_quiet = matches!(&self.bridge, Some(bridge) if !bridge.live);
         match self.run.state {
-            State::TimedOut => Some("Its machine went quiet, so it may still be running."),
-            State::Lost => Some("Its machine came back without it, so it is gone."),
+            State::TimedOut => Some("Its bridge went quiet, so it may still be running."),
+            State::Lost => Some("Its bridge came back without it, so it is gone."),
             state if state.is_open() && is_quiet && self.run.kind != RunKind::Interactive => {
-                Some("Its machine is quiet.")
+                Some("Its bridge is quiet.")
             }
             _ => None,
         }
@@ -141,15 +141,30 @@ impl Row {
         self.run.outcome.result_reason.map(|reason| format::words(reason.as_str()))
     }
 
-    /// How long the run took, or has taken so far, if that is known.
-    pub(super) fn duration(&self, visit: &Visit) -> Option<String> {
+    /// How long the run took, or has taken so far.
+    pub(super) fn duration(&self, visit: &Visit) -> String {
         if let Some(duration) = self.run.metrics.duration_ms {
-            return Some(format::millis(duration));
+            return format::millis(duration);
         }
-        if !self.run.state.is_open() {
-            return None;
+        match self.run.started_at {
+            Some(started_at) if self.run.state.is_open() => format::minutes(visit.now.since(started_at)),
+            Some(_) => format::UNKNOWN.to_owned(),
+            None => format::NONE.to_owned(),
         }
-        Some(format::minutes(visit.now.since(self.run.started_at?)))
+    }
+
+    /// The text of an action's button. A cancellation names the command that it cancels.
+    pub(super) fn label(&self, action: &Action) -> String {
+        match &self.run.pending_command {
+            Some(command) if *action == Action::CancelCommand => {
+                format!("{} {}", action.label(), wording::command_name(command).to_lowercase())
+            }
+            _ => action.label().to_owned(),
+        }
+    }
+
+    pub(super) fn missing_figure(&self) -> &'static str {
+        wording::missing_figure(&self.run)
     }
 
     pub(super) fn cost(&self) -> RunCost {

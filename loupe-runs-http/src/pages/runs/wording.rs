@@ -18,8 +18,7 @@ pub(crate) struct RunCost {
 /// An unknown cost never reads as free.
 pub(crate) fn cost(run: &ListedRun) -> RunCost {
     let Some(usage) = &run.usage else {
-        let text = if run.state.is_closed() && run.has_unknown_usage() { "Unknown" } else { format::NONE };
-        return RunCost { text: text.to_owned(), remark: None };
+        return RunCost { text: missing_figure(run).to_owned(), remark: None };
     };
 
     let remark = if run.state.is_open() {
@@ -34,8 +33,14 @@ pub(crate) fn cost(run: &ListedRun) -> RunCost {
     }
 
     let priced_part: MicroUsd = usage.models().filter_map(|(_, share)| share.cost).sum();
-    let remark = if priced_part.get() == 0 { "no price" } else { remark.unwrap_or("part priced") };
+    let remark = if priced_part.get() == 0 { "no price" } else { remark.unwrap_or("lower bound") };
     RunCost { text: format::money_at_least(priced_part, true), remark: Some(remark) }
+}
+
+/// What stands for a figure of an agent's work that the run lacks, such as its tokens or its tool calls.
+pub(super) fn missing_figure(run: &ListedRun) -> &'static str {
+    let has_agent_run = run.usage.is_some() || run.has_unknown_usage();
+    if run.state.is_closed() && has_agent_run { format::UNKNOWN } else { format::NONE }
 }
 
 /// The run's own title, or else the name of its subject, or else where and when it began.

@@ -60,7 +60,7 @@ async fn a_run_whose_wrapper_was_killed_reads_as_failed_and_not_as_timed_out() {
     let page = site.page(&format!("/worker-runs/{run}")).await.body;
     assert!(!page.contains("Timed out") && !page.contains("id=\"pending\""));
     assert!(page.contains("The run ended first"));
-    assert!(page.find("Its machine went quiet").unwrap() < page.rfind("<strong>Failed").unwrap());
+    assert!(page.find("Its bridge went quiet").unwrap() < page.rfind("<strong>Failed").unwrap());
 }
 
 #[tokio::test]

@@ -115,6 +115,7 @@ impl Site {
             ("owner", (project.owner, Some(Role::Owner))),
             ("manager", (AccountId::random(), Some(Role::Manager))),
             ("viewer", (AccountId::random(), Some(Role::Viewer))),
+            ("member", (AccountId::random(), Some(Role::Member))),
             ("stranger", (AccountId::random(), None)),
         ]);
         let host = Host { project: project.clone(), people };
@@ -151,7 +152,7 @@ impl Site {
         self.run(report.output(output.parse().unwrap())).await
     }
 
-    /// The paths of the list of runs, of one run, of its card and of the machines.
+    /// The paths of the list of runs, of one run, of its card and of the bridges.
     fn pages(&self, run: RunId) -> [String; 4] {
         let card = self.card;
         ["/worker-runs".into(), format!("/worker-runs/{run}"), format!("/worker-runs/card/{card}"), "/agents".into()]

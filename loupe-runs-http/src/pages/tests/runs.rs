@@ -1,4 +1,4 @@
-//! The list, a run, a card and the machines.
+//! The list, a run, a card and the bridges.
 
 use super::*;
 
@@ -167,6 +167,35 @@ async fn unknown_usage_never_reads_as_free() {
 }
 
 #[tokio::test]
+async fn a_figure_that_was_not_reported_is_unknown_and_one_that_is_yet_to_come_is_a_dash() {
+    let site = Site::new().await;
+    let (timed_out, _) = site.run(site.report(State::Running)).await;
+    site.clock.advance_seconds(600);
+    site.runs.time_out_runs().await.unwrap();
+    let (queued, _) = site.run(site.report(State::Queued)).await;
+    for (run, figure) in [(timed_out, "Unknown"), (queued, "–")] {
+        let page = site.page(&format!("/worker-runs/{run}")).await.body;
+        assert_eq!(page.matches(&format!("tile-value\">{figure}<")).count(), 4, "{figure}");
+    }
+}
+
+#[tokio::test]
+async fn the_button_that_cancels_a_command_names_it() {
+    let site = Site::new().await;
+    let (run, _) = site.run(site.report(State::Running)).await;
+    site.runs.control(&site.project, run, loupe_runs::record::Control::Stop).await.unwrap();
+    assert!(site.page("/worker-runs").await.body.contains(">Cancel stop</button>"));
+}
+
+#[tokio::test]
+async fn a_member_without_runs_is_told_how_to_start_though_others_have_runs() {
+    let site = Site::new().await;
+    site.failed_run("").await;
+    let page = site.get("member", "/worker-runs", &[]).await.body;
+    assert!(page.contains("No runs of yours yet") && page.contains("loupe-runs run --"));
+}
+
+#[tokio::test]
 async fn a_bad_filter_is_named_and_what_was_typed_is_kept() {
     let site = Site::new().await;
     let path = "/worker-runs?cardNumber=seven&search=flaky";
@@ -208,7 +237,7 @@ async fn the_chart_of_very_many_calls_is_bounded_and_leads_on() {
 }
 
 #[tokio::test]
-async fn a_request_that_fails_and_a_control_that_is_not_offered_say_why() {
+async fn a_command_that_fails_and_a_control_that_is_not_offered_say_why() {
     let site = Site::new().await;
     let (run, key) = site.failed_run("error: no such crate\nSummary: 0 errors fixed\nCleaning up").await;
     let page = format!("/worker-runs/{run}");

@@ -89,6 +89,16 @@ async fn savings_reprice_by_their_form_and_name_a_model_with_no_prices() {
 }
 
 #[tokio::test]
+async fn the_main_conversation_has_one_colour_on_every_page() {
+    let site = Site::new().await;
+    session_with_a_switch(&site, "s").await;
+    let run = link(&site, &site.page("/sessions/s").await, "/worker-runs/");
+    for path in [run.trim_end_matches("#requests"), "/sessions/s", "/savings"] {
+        assert!(site.page(path).await.body.contains("tone-accent\">Main conversation"), "{path}");
+    }
+}
+
+#[tokio::test]
 async fn a_budget_for_each_value_shows_each_and_its_forecast() {
     let site = Site::new().await;
     session_with_a_switch(&site, "s").await;
@@ -105,7 +115,7 @@ async fn a_budget_for_each_value_shows_each_and_its_forecast() {
 #[tokio::test]
 async fn a_silent_person_is_marked_and_leads_to_their_sessions() {
     let site = Site::new().await;
-    assert!(site.page("/people").await.body.contains("Nobody yet"));
+    assert!(site.page("/people").await.body.contains("No people yet"));
     let mut labels = Labels::new();
     labels.insert("user".parse().unwrap(), MARKUP.parse().unwrap()).unwrap();
     site.run(site.report(State::Stopped).harness_session("s1".parse().unwrap()).labels(&labels)).await;

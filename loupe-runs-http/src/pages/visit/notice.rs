@@ -31,7 +31,7 @@ impl Confirmation {
             Self::SessionClosed => "The session is closed.",
             Self::BudgetSaved => "The budget is saved.",
             Self::BudgetRemoved => "The budget is removed.",
-            Self::JobRemoved => "The job is expected no more. Its next run with --expect would declare it again.",
+            Self::JobRemoved => "The schedule is removed. The job's next run with --expect sets it again.",
         }
     }
 }

@@ -61,6 +61,8 @@ pub(super) fn heading(grouping: &GroupBy) -> String {
     match grouping {
         GroupBy::Subject => "Card, job or session".to_owned(),
         GroupBy::WorkKind => "Kind of work".to_owned(),
+        GroupBy::Harness => "Agent".to_owned(),
+        GroupBy::Account => "Agent account".to_owned(),
         GroupBy::Label(key) => format::words(key),
         other => format::words(&other.to_string()),
     }

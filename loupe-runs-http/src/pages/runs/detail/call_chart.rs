@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use loupe_runs::{
     query::{Cursor, PageRequest},
-    record::ToolCall,
+    record::{Lane, ToolCall},
     value::{CallSeq, Count, RunId, Timestamp},
 };
 
@@ -126,8 +126,8 @@ impl CallStyle {
 
     fn tone(self) -> Tone {
         match self {
-            Self::Subagent => Tone::Quiet,
-            Self::Main => Tone::Busy,
+            Self::Subagent => Tone::of_lane(Lane::Subagent),
+            Self::Main => Tone::of_lane(Lane::Main),
             Self::Failed => Tone::Bad,
         }
     }
@@ -206,7 +206,7 @@ mod tests {
         let mark = |x, width, tone| Mark { x, width, tone };
         assert_eq!(
             chart.tracks[0].marks,
-            [mark(0, 120, Tone::Busy), mark(120, 1, Tone::Bad), mark(121, 119, Tone::Busy)]
+            [mark(0, 120, Tone::Accent), mark(120, 1, Tone::Bad), mark(121, 119, Tone::Accent)]
         );
     }
 

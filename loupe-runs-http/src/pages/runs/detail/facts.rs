@@ -18,7 +18,7 @@ pub(super) struct Fact {
 }
 
 pub(super) fn panels(visit: &Visit, row: &Row) -> Vec<Panel> {
-    let mut panels = vec![outcome(&row.run), agent(visit, row), metrics(&row.run.metrics), ids(visit, &row.run)];
+    let mut panels = vec![outcome(&row.run), setup(visit, row), metrics(&row.run.metrics), ids(visit, &row.run)];
     panels.retain(|panel| !panel.facts.is_empty());
     panels
 }
@@ -35,7 +35,7 @@ fn outcome(run: &ListedRun) -> Panel {
     panel("Outcome", facts)
 }
 
-fn agent(visit: &Visit, row: &Row) -> Panel {
+fn setup(visit: &Visit, row: &Row) -> Panel {
     let run = &row.run;
     let placement = &run.placement;
     let bridge_link = run.bridge.map(|bridge| format!("{}/agents#agent-connection-{bridge}", visit.base));
@@ -43,8 +43,8 @@ fn agent(visit: &Visit, row: &Row) -> Panel {
     let facts = [
         with_link(fact("Bridge", row.bridge.as_ref().map(format::bridge_name)), bridge_link),
         fact("Worker pool", run.pool.as_ref()),
-        fact("Harness", run.harness.name.as_ref()),
-        fact("Account", run.harness.account.as_ref()),
+        fact("Agent", run.harness.name.as_ref()),
+        fact("Agent account", run.harness.account.as_ref()),
         fact("Model", run.harness.model.as_ref()),
         fact("Rule", run.work.rule.as_ref()),
         with_link(fact("Experiment", placement.experiment.as_ref()), experiment_link),
@@ -52,7 +52,7 @@ fn agent(visit: &Visit, row: &Row) -> Panel {
         fact("Requested model", placement.requested_model.as_ref()),
         fact("Switched from", placement.switched_from.as_ref()),
     ];
-    panel("Agent", facts)
+    panel("Setup", facts)
 }
 
 fn metrics(metrics: &Metrics) -> Panel {
@@ -78,10 +78,10 @@ fn ids(visit: &Visit, run: &ListedRun) -> Panel {
     let facts = [
         id("Run", Some(run.id)),
         id("Run key", run.key),
-        with_link(id("Session", run.session), session_link),
-        with_link(id("Harness", run.harness.session.as_ref()), harness_session_link),
+        with_link(id("Worker session", run.session), session_link),
+        with_link(id("Agent session", run.harness.session.as_ref()), harness_session_link),
         id("Subject", Some(run.subject.id())),
-        id("Request", run.work.request),
+        id("Work request", run.work.request),
         id("Bridge", run.bridge),
     ];
     panel("Ids", facts)

@@ -35,7 +35,7 @@ fn state_event(entry: &HistoryEntry, next: Option<&HistoryEntry>) -> Event {
     {
         return Event {
             at: entry.at.min(next.at),
-            title: "Its machine went quiet".to_owned(),
+            title: "Its bridge went quiet".to_owned(),
             tone: Tone::Quiet,
             note: Some("The server took the run for ended, until a later report said more".to_owned()),
         };

@@ -174,7 +174,7 @@ async fn withheld_action(visit: &Visit, row: &Row) -> Result<Option<WithheldActi
     } else if let Some(refusal) = refusal {
         refusal.to_string()
     } else if !row.may_control {
-        "That needs the scope `control`, and the role of a manager or a run of your own".to_owned()
+        "That needs the scope “control”, and the role of a manager or a run of your own".to_owned()
     } else {
         return Ok(None);
     };

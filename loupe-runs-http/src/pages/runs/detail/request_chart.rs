@@ -93,7 +93,7 @@ fn bars(requests: &[PricedRequest]) -> Vec<Bar> {
         bars.push(Bar {
             seq: dearest.request.seq,
             cost: dearest.cost,
-            tone: lane_tone(dearest.request.lane),
+            tone: Tone::of_lane(dearest.request.lane),
             // Even the cheapest request stays visible.
             percent: percent.max(1.0),
         });
@@ -108,7 +108,7 @@ fn lane_sums(requests: &[PricedRequest]) -> Vec<LaneSum> {
         let mut in_lane = requests.iter().filter(|priced| priced.request.lane == lane).peekable();
         if in_lane.peek().is_some() {
             let cost = in_lane.map(|priced| priced.cost).sum();
-            sums.push(LaneSum { name: lane_name(lane), tone: lane_tone(lane), cost });
+            sums.push(LaneSum { name: lane_name(lane), tone: Tone::of_lane(lane), cost });
         }
     }
     sums
@@ -126,14 +126,5 @@ fn lane_name(lane: Lane) -> &'static str {
         Lane::Subagent => "Subagents",
         Lane::Compaction => "Compaction",
         _ => "Other requests",
-    }
-}
-
-fn lane_tone(lane: Lane) -> Tone {
-    match lane {
-        Lane::Main => Tone::Busy,
-        Lane::Subagent => Tone::Quiet,
-        Lane::Compaction => Tone::Warn,
-        _ => Tone::Good,
     }
 }

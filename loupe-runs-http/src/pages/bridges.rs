@@ -1,4 +1,4 @@
-//! The page of machines, which shows each bridge of a project with its health, its pools and its pause.
+//! The page of a project's bridges, each with its health, its pools and its pause.
 
 use askama::Template;
 use axum::response::Response;
@@ -12,15 +12,16 @@ use loupe_runs::{
 use super::{failure::Failure, format, visit::Visit};
 
 #[derive(Template)]
-#[template(path = "machines.html")]
-struct MachinesPage<'a> {
+#[template(path = "bridges.html")]
+struct BridgesPage<'a> {
     visit: &'a Visit,
-    machines: Vec<Machine>,
+    panels: Vec<Panel>,
     /// How long a bridge may go without a heartbeat before it is quiet, in words.
     quiet_after: String,
 }
 
-struct Machine {
+/// What the page shows of one bridge.
+struct Panel {
     bridge: BridgeStatus,
     /// Whether the bridge is a wrapper that has ended with its last run.
     has_ended: bool,
@@ -35,14 +36,14 @@ struct Pause {
 pub(crate) async fn page(visit: Visit) -> Result<Response, Failure> {
     let runs = &visit.api.runs;
     let moment = runs.questions().for_one_page();
-    let mut machines = Vec::new();
+    let mut panels = Vec::new();
     for bridge in runs.bridges().list(&visit.project).await? {
         let has_ended = has_ended(&visit, &moment, &bridge).await?;
-        machines.push(Machine { bridge, has_ended });
+        panels.push(Panel { bridge, has_ended });
     }
 
     let quiet_minutes = runs.flags().await?.quiet_period().as_secs().div_ceil(60);
-    visit.render(&MachinesPage { visit: &visit, machines, quiet_after: format::plural(quiet_minutes, "minute") })
+    visit.render(&BridgesPage { visit: &visit, panels, quiet_after: format::plural(quiet_minutes, "minute") })
 }
 
 /// Whether `bridge` lives only as long as its runs, and is quiet or has no open run.
