@@ -15,30 +15,85 @@ use crate::support::{
 const SCRIPT: &str = "<script>document.title = 'ran'</script>";
 
 #[tokio::test]
-async fn a_person_signs_in_and_stops_a_running_command() {
+async fn a_person_signs_in_stops_a_command_and_deletes_it_with_the_keyboard_in_a_narrow_window() {
     let Some(browser) = Browser::start().await else { return };
     let folder = Folder::with_config(config(""));
     let server = folder.serve(&[]).await;
     let bridge = run_until_stopped(Client::new(server.origin.parse().unwrap(), TOKEN).unwrap());
 
     let person = async {
+        browser.narrow().await;
         browser.open(&format!("{}/projects/{PROJECT}/worker-runs", server.origin)).await;
         browser.type_into("[name=token]", TOKEN).await;
-        browser.click("button").await;
+        browser.tab_to_and_enter("button").await;
 
+        browser.find("[data-zone='Asia/Tokyo']").await;
         browser.find("tr[data-state=running]").await;
         browser.evaluate("window.isTheSamePage = true").await;
-        browser.click("form[action$='/stop'] button").await;
+        browser.tab_to_and_enter("form[action$='/stop'] button").await;
         browser.find("tr[data-state=stopped]").await;
         assert_eq!(browser.evaluate("window.isTheSamePage").await, true);
 
-        browser.click("a.run-link").await;
+        browser.tab_to_and_enter("a.run-link").await;
         browser.find("pre").await;
         assert!(browser.evaluate("document.querySelector('pre').innerText").await.as_str().unwrap().contains(SCRIPT));
         assert_ne!(browser.evaluate("document.title").await, "ran");
+
+        browser.tab_to_and_enter("#delete > button").await;
+        browser.tab_to_and_enter(":popover-open .danger").await;
+        browser.find("#list .empty").await;
         assert_eq!(browser.console_warnings().await, json!([]));
     };
     tokio::join!(bridge, person);
+}
+
+#[tokio::test]
+async fn no_page_scrolls_sideways_in_a_narrow_window() {
+    let Some(browser) = Browser::start().await else { return };
+    let folder = Folder::with_config(config(""));
+    let server = folder.serve(&["--demo"]).await;
+    let long_name = "w".repeat(60);
+    let budget = json!({ "limitUsd": 1, "period": "day", "labels": { "repo": long_name } });
+    assert_eq!(server.put(&format!("/api/projects/demo/budgets/{long_name}"), &budget).await.status, 200);
+    browser.narrow().await;
+    sign_in(&browser, &server, "").await;
+
+    let project = format!("{}/projects/{PROJECT}", server.origin);
+    let tabs = browser.evaluate("[...document.querySelectorAll('.tabs a')].map(tab => tab.href)").await;
+    let mut pages: Vec<String> = serde_json::from_value(tabs).unwrap();
+    pages.push(format!("{project}/digest"));
+    for (list, link) in
+        [("worker-runs?order=cost", ".run-link"), ("sessions", ".run-link"), ("experiments", "footer a")]
+    {
+        browser.open(&format!("{project}/{list}")).await;
+        let first = browser.evaluate(&format!("document.querySelector('{link}').href")).await;
+        pages.push(first.as_str().unwrap().to_owned());
+    }
+
+    for page in pages {
+        browser.open(&page).await;
+        browser.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)").await;
+        let overflow = "document.documentElement.scrollWidth - document.documentElement.clientWidth";
+        assert_eq!(browser.evaluate(overflow).await, 0, "{page}");
+    }
+    assert_eq!(browser.console_warnings().await, json!([]));
+}
+
+#[tokio::test]
+async fn removing_a_schedule_does_not_leave_the_focus_on_the_button_of_another_job() {
+    let Some(browser) = Browser::start().await else { return };
+    let folder = Folder::with_config(config(""));
+    let server = folder.serve(&[]).await;
+    for job in ["first", "second"] {
+        server.put(&format!("/api/projects/demo/jobs/{job}"), &json!({ "cron": "@daily" })).await;
+    }
+    sign_in(&browser, &server, "").await;
+
+    browser.tab_to_and_enter(".tabs [href$=jobs]").await;
+    browser.tab_to_and_enter("#job-first td > button").await;
+    browser.tab_to_and_enter(":popover-open .danger").await;
+    browser.wait_until("!document.getElementById('job-first') && document.activeElement.id == 'jobs'").await;
+    browser.find("#job-second td > button").await;
 }
 
 #[tokio::test]
@@ -79,10 +134,15 @@ async fn open_the_list(browser: &Browser, folder: &Folder, query: &str) -> Serve
     let server = folder.serve(&[]).await;
     let beat = json!({ "projects": [PROJECT], "cliVersion": "1", "capabilities": ["commands"] });
     server.put(&format!("/api/bridges/{BRIDGE}/heartbeat"), &beat).await;
+    sign_in(browser, &server, query).await;
+    server
+}
+
+/// Signs the browser in to the list of runs, and waits until the page has reloaded in the browser's time zone.
+async fn sign_in(browser: &Browser, server: &Server, query: &str) {
     browser.open(&format!("{}/projects/{PROJECT}/worker-runs{query}", server.origin)).await;
     browser.type_into("[name=token]", &format!("{TOKEN}\n")).await;
     browser.find("[data-zone='Asia/Tokyo']").await;
-    server
 }
 
 /// Reports a running run, and returns its id.

@@ -18,6 +18,12 @@ use super::{Answer, Folder, answer, client, eventually, wait_until};
 
 const MISSING: &str = "there is no `chromedriver` on PATH. Install it with `apt install chromium chromium-driver`";
 
+/// WebDriver's codes for two keys.
+const TAB: char = '\u{e004}';
+const ENTER: char = '\u{e007}';
+/// No page of the tests has more stops for the Tab key than this.
+const MAX_TAB_STOPS: usize = 200;
+
 pub(crate) struct Browser {
     driver: Child,
     client: Client,
@@ -87,6 +93,27 @@ impl Browser {
         self.post("actions", json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": actions }] })).await;
     }
 
+    /// Makes the pages as narrow as a phone's. A window cannot be made that narrow.
+    pub(crate) async fn narrow(&self) {
+        let screen = json!({ "width": 375, "height": 800, "deviceScaleFactor": 1, "mobile": false });
+        self.post("goog/cdp/execute", json!({ "cmd": "Emulation.setDeviceMetricsOverride", "params": screen })).await;
+    }
+
+    /// Presses Tab until an element that matches the CSS selector shows that it has the focus, and then presses Enter.
+    pub(crate) async fn tab_to_and_enter(&self, selector: &str) {
+        self.find(selector).await;
+        let has_focus = format!("document.activeElement.matches({selector:?})");
+        for _ in 0..MAX_TAB_STOPS {
+            if self.evaluate(&has_focus).await == true {
+                assert_eq!(self.evaluate("getComputedStyle(document.activeElement).outlineStyle").await, "solid");
+                self.press(ENTER).await;
+                return;
+            }
+            self.press(TAB).await;
+        }
+        panic!("Tab does not reach {selector}");
+    }
+
     pub(crate) async fn wait_until(&self, expression: &str) {
         wait_until(async || self.evaluate(expression).await == true).await;
     }
@@ -102,6 +129,11 @@ impl Browser {
     /// The warnings and errors on the console.
     pub(crate) async fn console_warnings(&self) -> Value {
         self.post("se/log", json!({ "type": "browser" })).await
+    }
+
+    async fn press(&self, key: char) {
+        let actions = json!([{ "type": "keyDown", "value": key }, { "type": "keyUp", "value": key }]);
+        self.post("actions", json!({ "actions": [{ "type": "key", "id": "keyboard", "actions": actions }] })).await;
     }
 
     async fn post(&self, path: &str, body: Value) -> Value {
