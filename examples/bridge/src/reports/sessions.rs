@@ -58,7 +58,8 @@ pub(crate) async fn sessions(options: Options, ledger: &Ledger) -> anyhow::Resul
     } else {
         parts::sessions(&mut screen, &page.sessions, parts::Header::Shown);
         screen.blank_line();
-        let all = format!("{} for {}.", Count::new(page.session_count as u64).of("session"), page.cost.readable());
+        let cost = super::format_cost(page.cost, page.is_lower_bound());
+        let all = format!("{} for {cost}.", Count::new(page.session_count as u64).of("session"));
         screen.line(&[(PLAIN, &all), (FAINT, " `session ID` shows one request by request.")]);
     }
     screen.print(&ledger.source)

@@ -45,6 +45,16 @@ fn link(site: &Site, page: &Answer, part: &str) -> String {
 }
 
 #[tokio::test]
+async fn the_sum_of_sessions_is_a_lower_bound_where_one_has_no_usage() {
+    let site = Site::new().await;
+    session_with_a_switch(&site, "priced").await;
+    assert!(site.page("/sessions").await.body.contains("1 session, for $1.10"));
+
+    site.run(site.report(State::Stopped).harness_session("silent".parse().unwrap())).await;
+    assert!(site.page("/sessions").await.body.contains(", for ≥\u{a0}$1.10"));
+}
+
+#[tokio::test]
 async fn a_bar_of_spend_leads_to_its_sessions_and_those_to_the_cause() {
     let site = Site::new().await;
     for (day, sessions) in [(1, 1), (2, 1), (3, 1), (4, 3)] {

@@ -23,8 +23,19 @@ pub struct SessionPage {
     /// What the sessions of all pages cost. Runs that are in no session are left out.
     #[serde(rename = "costMicroUsd")]
     pub cost: MicroUsd,
+    /// The runs of all pages that used a model with no price.
+    pub unpriced_runs: u64,
+    /// The runs of all pages in which an agent started, and that have no usage.
+    pub unknown_runs: u64,
     /// Where the next page begins; null on the last.
     pub next: Option<GroupCursor>,
+}
+
+impl SessionPage {
+    /// Whether the true cost may be higher than [`cost`](Self::cost), since that of some runs is unknown.
+    pub fn is_lower_bound(&self) -> bool {
+        self.unpriced_runs > 0 || self.unknown_runs > 0
+    }
 }
 
 /// The runs of one `harnessSessionId`, else of one `sessionId`.

@@ -69,7 +69,14 @@ impl Questions<'_> {
                 sessions.push(profile.to_session(name, figures, &query.zone));
             }
         }
-        Ok(SessionPage { sessions, session_count: ranking.group_count, cost: ranking.total.cost, next: ranking.next })
+        Ok(SessionPage {
+            sessions,
+            session_count: ranking.group_count,
+            cost: ranking.total.cost,
+            unpriced_runs: ranking.total.unpriced_runs,
+            unknown_runs: ranking.total.unknown_runs,
+            next: ranking.next,
+        })
     }
 
     /// One session, as far as the project's caller may read its runs. `id` is its id, or a prefix that only its id has.
