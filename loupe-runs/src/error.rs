@@ -96,7 +96,7 @@ pub enum Refusal {
     #[error("Only a failed, timed-out or lost command run can run again")]
     CannotRerun,
     /// The bridge lacks the capability for this command.
-    #[error("Update the bridge to control its runs: it does not say that it takes this request")]
+    #[error("Update the bridge to control its runs: it does not say that it takes this command")]
     BridgeCannotControl,
     /// The bridge lives only as long as its run, so nothing is left to start another.
     #[error("A wrapper lives only as long as its run. Start the command again on its machine")]

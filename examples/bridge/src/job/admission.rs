@@ -134,7 +134,7 @@ impl Admission<'_, '_, '_> {
     async fn wait_out(&self, pause: Pause) {
         match pause {
             Pause::Bridge => {
-                notice::warn("this bridge is paused: the command waits until it is resumed on the Machines page");
+                notice::warn("this bridge is paused: the command waits until it is resumed on the Bridges page");
             }
             Pause::Card(card) => {
                 notice::warn(format_args!("card #{card} is paused: the command waits until it is released"));

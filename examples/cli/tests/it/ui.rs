@@ -45,6 +45,7 @@ fn its_link_signs_in_once_and_nobody_else_gets_anything() {
     let project = header(&entered, "location").strip_suffix("/spend").unwrap();
     let sessions = format!("GET {project}/sessions");
     assert_has(&http(address, &sessions, &format!("{host}\r\n{cookie}")), &[" 200 ", "Secret plan 1"]);
+    assert_has(&http(address, "GET /nowhere", &host), &[" 404 ", "no such page"]);
 
     // These have the used link, no cookie, a wrong cookie, another host's name, and a guessed token.
     let strangers = [

@@ -93,6 +93,7 @@ impl Pages {
             .route("/", get(async move || first_page))
             .route(SIGN_IN, get(sign_in))
             .merge(personal.api.page_routes(Arc::clone(&sessions)))
+            .fallback(async || (StatusCode::NOT_FOUND, "There is no such page. The first page is at /.\n"))
             .layer(from_fn_with_state(Arc::clone(&sessions), check_host))
             .with_state(sessions);
         let demo_bridges = async {

@@ -86,15 +86,15 @@ impl Welcome {
 
 Record an agent. In another terminal, log in once, and paste the bridge token when it asks:
 
-  loupe-runs-bridge login --url {origin} --project demo
+  loupe-runs login --url {origin} --project demo
 
-Then put the wrapper before Claude Code, Codex or any other command:
+Then put the wrapper (`loupe-runs` or `loupe-runs-bridge`) before Claude Code, Codex or any other command:
 
-  loupe-runs-bridge run -- claude -p 'Say hello'
+  loupe-runs run -- claude -p 'Say hello'
 
 Bring in the sessions that your agents have left on this machine:
 
-  loupe-runs-bridge import
+  loupe-runs import
 
 See what they did and cost, after signing in with the owner token:
 

@@ -135,7 +135,7 @@ impl Uplink<'_> {
         };
 
         self.app.state.set_paused(answer.paused);
-        // The Machines page waits for the bridge to confirm a change.
+        // The Bridges page waits for the bridge to confirm a change.
         let has_changed = heartbeat.paused != Some(answer.paused);
         let wait = if has_changed { Duration::ZERO } else { self.heartbeat_interval };
         self.next_heartbeat.set(Instant::now() + wait);
