@@ -1,11 +1,13 @@
 //! Reading the files of one session into the fold.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     fmt, io,
     path::{Path, PathBuf},
     sync::Arc,
 };
+
+use hashbrown::HashMap;
 
 use crate::{
     Agent, Decoder, Event, History, Line, LineSource, Unreadable,

@@ -37,7 +37,8 @@ pub(super) struct Line<'a> {
     pub(super) entrypoint: Maybe<&'a str>,
     pub(super) cwd: Option<&'a RawValue>,
     pub(super) git_branch: Option<&'a RawValue>,
-    pub(super) message: Option<Message<'a>>,
+    /// It is boxed, since a line is moved several times while it is parsed.
+    pub(super) message: Option<Box<Message<'a>>>,
     pub(super) request_id: Maybe<&'a str>,
 
     pub(super) is_sidechain: Maybe<bool>,
@@ -266,7 +267,7 @@ impl<'a> From<OddAnswer<'a>> for Line<'a> {
             r#type: "assistant".into(),
             timestamp: Maybe(Some(odd.timestamp)),
             is_sidechain: odd.is_sidechain,
-            message: Some(Message { id, model, usage, stop_reason, content: Content::default() }),
+            message: Some(Box::new(Message { id, model, usage, stop_reason, content: Content::default() })),
             ..Self::default()
         }
     }

@@ -13,7 +13,8 @@ use super::{
     open::{is_compressed, open},
 };
 
-const CHUNK_BYTES: usize = 64 << 10;
+/// How much is read at once. A line that spans two chunks must be copied, and a larger chunk would not stay in the cache.
+const CHUNK_BYTES: usize = 256 << 10;
 /// How many bytes before the cursor are read again, to tell a file that has grown from one that was replaced.
 const OVERLAP_BYTES: usize = 64;
 

@@ -12,10 +12,11 @@ mod placement;
 mod subagents;
 mod tail;
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 pub(crate) use billing::Statement;
 use draft::Draft;
+use hashbrown::HashMap;
 use loupe_runs::{record::CallKind, value::Timestamp};
 use subagents::Subagents;
 

@@ -3,8 +3,9 @@
 //! The work of the main conversation has its turn from the start. That of a subagent is in another file, which may be
 //! read first, so it is placed only here: by the turn that it names, or else by its time.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
+use hashbrown::HashMap;
 use loupe_runs::value::Timestamp;
 
 use super::{

@@ -1,10 +1,8 @@
 //! The tool calls of a run, and where its time went.
 
-use std::{
-    collections::{BTreeMap, HashMap, hash_map::Entry},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
+use hashbrown::{HashMap, hash_map::Entry};
 use loupe_runs::{
     record::Timing,
     value::{Count, Timestamp},

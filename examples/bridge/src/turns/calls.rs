@@ -1,7 +1,8 @@
 //! An agent's tool calls as they are reported. Every text in them is masked here.
 
-use std::{collections::HashMap, str::FromStr};
+use std::str::FromStr;
 
+use hashbrown::HashMap;
 use loupe_runs::{
     record::ToolCall,
     value::{Count, Title},
