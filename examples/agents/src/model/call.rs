@@ -2,7 +2,7 @@
 
 use loupe_runs::{record::CallKind, value::Timestamp};
 
-use crate::shell::signature;
+use crate::shell::signature::Signatures;
 
 /// One call of a tool.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub struct Call {
     /// The background task that it reads.
     pub waits_on: Option<String>,
     /// The program and subcommand of each command that it ran.
-    pub commands: Vec<String>,
+    commands: Signatures,
 }
 
 impl Call {
@@ -40,18 +40,19 @@ impl Call {
             in_subagent: false,
             background_id: None,
             waits_on: None,
-            commands: Vec::new(),
+            commands: Signatures::default(),
         }
     }
 
     /// Notes that it ran a shell script. Only the programs and their subcommands are kept, never another argument.
     pub fn ran(&mut self, script: &str) {
         self.kind = CallKind::Shell;
-        signature::add_signatures(script, &mut self.commands);
+        self.commands.add_script(script);
     }
 
     /// The commands that the call ran, or else the name of its tool.
-    pub fn signatures(&self) -> &[String] {
-        if self.commands.is_empty() { std::slice::from_ref(&self.tool) } else { &self.commands }
+    pub fn signatures(&self) -> Vec<&str> {
+        let commands = self.commands.to_vec();
+        if commands.is_empty() { vec![&self.tool] } else { commands }
     }
 }

@@ -9,60 +9,67 @@ use super::tokenizer::{Tokenizer, is_command_prefix, unquoted};
 /// The most signatures that one tool call keeps.
 const MAX_SIGNATURES: usize = 20;
 
-/// The programs whose first argument is one of a few fixed words.
-const WITH_SUBCOMMAND: [&str; 19] = [
-    "git",
-    "gh",
-    "npm",
-    "cargo",
-    "go",
-    "docker",
-    "pnpm",
-    "yarn",
-    "bun",
-    "deno",
-    "make",
-    "just",
-    "uv",
-    "pip",
-    "poetry",
-    "kubectl",
-    "terraform",
-    "dotnet",
-    "codex",
-];
-/// The keywords that begin something other than a command.
-const NO_COMMAND: [&str; 8] = ["for", "case", "select", "function", "fi", "done", "esac", "}"];
+/// The signatures of the commands that one tool call ran.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Signatures {
+    /// Each signature with a line feed after it. A history has very many, so they share one allocation.
+    lines: String,
+    count: usize,
+}
+
+impl Signatures {
+    /// Adds the signatures of a script's commands, until there are [`MAX_SIGNATURES`].
+    pub(crate) fn add_script(&mut self, script: &str) {
+        let mut tokenizer = Tokenizer::new(script);
+        let mut words = Vec::with_capacity(16);
+        while self.count < MAX_SIGNATURES && tokenizer.read_command(&mut words) {
+            if write_signature(words.iter().filter_map(|word| unquoted(word)), &mut self.lines) {
+                self.lines.push('\n');
+                self.count += 1;
+            }
+        }
+    }
+
+    pub(crate) fn to_vec(&self) -> Vec<&str> {
+        let mut signatures = Vec::with_capacity(self.count);
+        signatures.extend(self.lines.split_terminator('\n'));
+        signatures
+    }
+}
 
 /// The signature of the command that has these words: its program, with the subcommand of a well-known program.
 pub fn signature_of_words(words: &[String]) -> Option<String> {
-    signature_of(words.iter().map(Cow::from))
+    let mut signature = String::new();
+    if write_signature(words.iter().map(Cow::from), &mut signature) { Some(signature) } else { None }
 }
 
-/// Adds the signatures of a script's commands, until there are [`MAX_SIGNATURES`].
-pub(crate) fn add_signatures(script: &str, signatures: &mut Vec<String>) {
-    let mut tokenizer = Tokenizer::new(script);
-    let mut words = Vec::with_capacity(16);
-    while signatures.len() < MAX_SIGNATURES && tokenizer.read_command(&mut words) {
-        if let Some(signature) = signature_of(words.iter().filter_map(|word| unquoted(word))) {
-            signatures.push(signature);
-        }
-    }
-}
-
-fn signature_of<'a>(mut words: impl Iterator<Item = Cow<'a, str>>) -> Option<String> {
-    let path = words.find(|word| !is_command_prefix(word))?;
-    let program = path.rsplit('/').next()?;
-    if !is_program_name(program) || NO_COMMAND.contains(&program) {
-        return None;
+/// Appends the signature of the command that has these words to `text`. Returns whether it has one.
+fn write_signature<'a>(mut words: impl Iterator<Item = Cow<'a, str>>, text: &mut String) -> bool {
+    let Some(path) = words.find(|word| !is_command_prefix(word)) else { return false };
+    let program = path.rsplit('/').next().unwrap_or_default();
+    if !is_program_name(program) || begins_no_command(program) {
+        return false;
     }
 
-    if WITH_SUBCOMMAND.contains(&program)
+    text.push_str(program);
+    if has_subcommands(program)
         && let Some(subcommand) = words.next().filter(|word| is_subcommand(word))
     {
-        return Some(format!("{program} {subcommand}"));
+        text.push(' ');
+        text.push_str(&subcommand);
     }
-    Some(program.to_owned())
+    true
+}
+
+/// Whether a word is a keyword that begins something other than a command.
+fn begins_no_command(word: &str) -> bool {
+    matches!(word, "for" | "case" | "select" | "function" | "fi" | "done" | "esac" | "}")
+}
+
+/// Whether a program's first argument is one of a few fixed words.
+fn has_subcommands(program: &str) -> bool {
+    matches!(program, "git" | "gh" | "npm" | "cargo" | "go" | "docker" | "pnpm" | "yarn" | "bun" | "deno")
+        || matches!(program, "make" | "just" | "uv" | "pip" | "poetry" | "kubectl" | "terraform" | "dotnet" | "codex")
 }
 
 fn is_program_name(word: &str) -> bool {
@@ -81,10 +88,10 @@ fn is_subcommand(word: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn of_script(script: &str) -> Vec<String> {
-        let mut signatures = Vec::new();
-        add_signatures(script, &mut signatures);
-        signatures
+    fn of_script(script: &str) -> String {
+        let mut signatures = Signatures::default();
+        signatures.add_script(script);
+        signatures.to_vec().join(", ")
     }
 
     #[test]
@@ -101,7 +108,7 @@ mod tests {
             ("cat>out; '' ls; echo '\\'; wc \"(\"; echo $(sort <in\n); pwd", "cat, ls, echo, wc, echo, pwd"),
             ("git -C x \\\n  log\nnpm run build &> out", "git, npm run"),
         ] {
-            assert_eq!(of_script(script).join(", "), signatures);
+            assert_eq!(of_script(script), signatures);
         }
     }
 
@@ -117,7 +124,7 @@ mod tests {
             ("ls # first; hunter2\necho $( (a); hunter2 ) $(cat <<END\n); hunter2\nEND\n)", "ls, echo"),
             ("$SECRET --now; 'never closed; hunter2", ""),
         ] {
-            assert_eq!(of_script(script).join(", "), signatures);
+            assert_eq!(of_script(script), signatures);
         }
     }
 }

@@ -2,10 +2,6 @@
 
 use std::{borrow::Cow, mem::take};
 
-/// The words that may stand before a command's program.
-const COMMAND_PREFIXES: [&str; 15] =
-    ["if", "then", "elif", "else", "while", "until", "do", "!", "{", "time", "exec", "env", "sudo", "nohup", "command"];
-
 /// The words of each command of a script.
 pub(super) fn commands_in(script: &str) -> impl Iterator<Item = Vec<String>> {
     let mut tokenizer = Tokenizer::new(script);
@@ -30,7 +26,9 @@ pub(super) fn unquoted(word: &str) -> Option<Cow<'_, str>> {
 
 /// Whether a word may stand before a command's program, as a keyword or an assignment does.
 pub(super) fn is_command_prefix(word: &str) -> bool {
-    COMMAND_PREFIXES.contains(&word) || word.contains('=')
+    let is_keyword = matches!(word, "if" | "then" | "elif" | "else" | "while" | "until" | "do" | "!" | "{" | "time");
+    let runs_another = matches!(word, "exec" | "env" | "sudo" | "nohup" | "command");
+    is_keyword || runs_another || word.contains('=')
 }
 
 /// Cuts a script into commands and words. It only ever cuts beside an ASCII byte, and so never within a character.
