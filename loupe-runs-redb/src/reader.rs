@@ -8,6 +8,7 @@ use std::{
 
 use loupe_runs::store::{Index, Key, Scan, StoreError, Stored, Table, codec};
 use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable};
+use tokio::sync::Semaphore;
 
 use crate::{
     error::{Fault, catch_panic},
@@ -18,6 +19,11 @@ use crate::{
 
 /// A read of up to this many records takes less time than handing it to another thread would.
 const LARGEST_INLINE_READ: usize = 32;
+
+/// How many larger reads run at once in the process. The runtime would start a thread for each, and an allocator keeps
+/// megabytes for each thread.
+const MAX_BLOCKING_READS: usize = 4;
+static BLOCKING_READS: Semaphore = Semaphore::const_new(MAX_BLOCKING_READS);
 
 /// The reader of the last commit, or none while the file is closed. Clones share it.
 #[derive(Clone, Default)]
@@ -278,5 +284,40 @@ async fn run_inline<T>(read: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fau
 async fn run_on_blocking_thread<T: Send + 'static>(
     read: impl FnOnce() -> Result<T, Fault> + Send + 'static,
 ) -> Result<T, Fault> {
-    tokio::task::spawn_blocking(|| catch_panic(read)).await.map_err(std::io::Error::other)?
+    let permit = BLOCKING_READS.acquire().await.map_err(std::io::Error::other)?;
+    let task = tokio::task::spawn_blocking(move || {
+        // The task outlives a caller that is cancelled, so it holds the permit.
+        let _permit = permit;
+        catch_panic(read)
+    });
+    task.await.map_err(std::io::Error::other)?
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        sync::atomic::{AtomicUsize, Ordering::SeqCst},
+        time::Duration,
+    };
+
+    use super::*;
+
+    #[tokio::test]
+    async fn many_large_reads_share_a_few_threads() {
+        static RUNNING: AtomicUsize = AtomicUsize::new(0);
+        let count_running_reads = || {
+            let running = RUNNING.fetch_add(1, SeqCst) + 1;
+            std::thread::sleep(Duration::from_millis(5));
+            RUNNING.fetch_sub(1, SeqCst);
+            Ok(running)
+        };
+
+        let mut reads = tokio::task::JoinSet::new();
+        for _ in 0..40 {
+            reads.spawn(run_on_blocking_thread(count_running_reads));
+        }
+        for running in reads.join_all().await {
+            assert!(matches!(running, Ok(1..=MAX_BLOCKING_READS)));
+        }
+    }
 }
