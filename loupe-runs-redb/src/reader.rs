@@ -19,6 +19,8 @@ use crate::{
 
 /// A read of up to this many records takes less time than handing it to another thread would.
 const LARGEST_INLINE_READ: usize = 32;
+/// How many records a larger scan reads inline, to see whether it has more. If so, those are read twice.
+const PROBE_LIMIT: usize = 4;
 
 /// How many larger reads run at once in the process. The runtime would start a thread for each, and an allocator keeps
 /// megabytes for each thread.
@@ -86,6 +88,14 @@ impl Reader {
         if scan.limit() <= LARGEST_INLINE_READ {
             return run_inline(|| self.blocking_scan(scan)).await;
         }
+
+        // Most scans with a high limit find next to nothing, such as that of a run's commands. They need no thread.
+        let probe = scan.clone().limited_to(PROBE_LIMIT);
+        let first_records = run_inline(|| self.blocking_scan(&probe)).await?;
+        if first_records.len() < PROBE_LIMIT {
+            return Ok(first_records);
+        }
+
         let reader = Arc::clone(self);
         let scan = scan.clone();
         run_on_blocking_thread(move || reader.blocking_scan(&scan)).await
